@@ -1,0 +1,1 @@
+"""The symbolic half: formulas, claims, derivations and their LaTeX. Nothing here computes with data."""

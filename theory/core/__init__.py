@@ -1,0 +1,1 @@
+"""Formulas, claims, derivations and citations, as plain immutable data."""

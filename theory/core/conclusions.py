@@ -1,0 +1,114 @@
+"""The forms that a hypothesis or a conclusion can take. The kernel decides each by its type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from lemmalab.theory.core.terms import Index, Operand, Symbol, Term, term
+
+if TYPE_CHECKING:
+    from lemmalab.theory.core.derivation import Derivation
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`observed sign bound`, between scalars. The left side comes from the model, the right from the claim.
+
+    `simulated` is a floating-point run of the observed side: it is shown, and can raise suspicion but nothing more.
+    `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
+    `attained` says that the two sides may be equal, which balls cannot show: the verdict then states a width.
+    """
+
+    observed: Term
+    sign: Literal["<", "<=", "=="]
+    bound: Term
+    label: str = ""
+    simulated: Term | None = None
+    trivial: Term | None = None
+    attained: bool = False
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A yes-or-no quantity is true. Its symbol's meaning is the statement."""
+
+    symbol: Symbol
+
+
+@dataclass(frozen=True)
+class AllOf:
+    """Every part holds."""
+
+    parts: tuple[Conclusion, ...]
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    """Some part holds."""
+
+    parts: tuple[Conclusion, ...]
+
+
+@dataclass(frozen=True)
+class Provided:
+    """The body holds if the condition does. Where the condition is false, the body is left out."""
+
+    condition: Conclusion
+    body: Conclusion
+
+
+@dataclass(frozen=True)
+class ForEach:
+    """The body holds for each member of an index."""
+
+    index: Index
+    body: Conclusion
+
+
+@dataclass(frozen=True)
+class ForAll:
+    """The body holds for all values of the variables. It is tried at the exact points that `trials` lists."""
+
+    variables: tuple[Symbol, ...]
+    trials: Symbol
+    body: Conclusion
+
+
+@dataclass(frozen=True)
+class WithProbability:
+    """The body, whose observed sides are random, holds with probability at least 1 - `failure`."""
+
+    failure: Term
+    body: Conclusion
+
+
+@dataclass(frozen=True)
+class Derived:
+    """The derivation that `build` computes is right, on every instance."""
+
+    build: Callable[[], Derivation]
+
+
+Conclusion: TypeAlias = Relation | Fact | AllOf | AnyOf | Provided | ForEach | ForAll | WithProbability | Derived
+
+
+def below(left: Operand, right: Operand, label: str = "") -> Relation:
+    """left < right."""
+    return Relation(term(left), "<", term(right), label)
+
+
+def at_most(left: Operand, right: Operand, label: str = "") -> Relation:
+    """left <= right."""
+    return Relation(term(left), "<=", term(right), label)
+
+
+def equal(left: Operand, right: Operand, label: str = "") -> Relation:
+    """left = right."""
+    return Relation(term(left), "==", term(right), label, attained=True)
+
+
+def all_of(*parts: Conclusion) -> AllOf:
+    """Every part holds."""
+    return AllOf(parts)

@@ -1,0 +1,37 @@
+"""The operations of `shapes.OPERATIONS` as functions, for writing formulas."""
+
+from functools import partial
+
+from lemmalab.theory.core.terms import Call, Over
+
+absolute = partial(Call, "abs")
+sqrt = partial(Call, "sqrt")
+exp = partial(Call, "exp")
+log = partial(Call, "log")
+ceil = partial(Call, "ceil")
+minimum = partial(Call, "min")
+maximum = partial(Call, "max")
+
+inverse = partial(Call, "inverse")
+outer = partial(Call, "outer")
+beside = partial(Call, "beside")
+above = partial(Call, "above")
+trace = partial(Call, "trace")
+norm = partial(Call, "norm")
+frobenius = partial(Call, "frobenius")
+lambda_min = partial(Call, "lambda_min")
+lambda_max = partial(Call, "lambda_max")
+cholesky = partial(Call, "cholesky")
+
+stein = partial(Call, "stein")
+dlyap = partial(Call, "dlyap")
+dare = partial(Call, "dare")
+power_norms = partial(Call, "power_norms")
+series = partial(Call, "series")
+weighted_series = partial(Call, "weighted_series")
+
+sum_over = partial(Over, "add")
+min_over = partial(Over, "min")
+max_over = partial(Over, "max")
+stack_over = partial(Over, "above")
+diagonal_over = partial(Over, "diagonal")

@@ -1,0 +1,40 @@
+"""Citations: one bibliography, and places in its works."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Standing = Literal["as printed", "repaired", "ours"]
+
+
+@dataclass(frozen=True)
+class Work:
+    """An entry of the bibliography, in plain text."""
+
+    key: str
+    authors: str
+    title: str
+    venue: str
+    year: int
+
+    def __str__(self) -> str:
+        return f'{self.authors}, "{self.title}", {self.venue}, {self.year}'
+
+
+@dataclass(frozen=True)
+class Source:
+    """A place in a work, such as "Lemma 2"."""
+
+    work: Work
+    locator: str
+
+    def __str__(self) -> str:
+        return f"{self.locator} in {self.work}"
+
+
+BASAR_TUTORIAL = Work(
+    "basar2024",
+    "Tamer Başar",
+    "Dynamic Games with Networked Players and Learning Algorithms — A Tutorial",
+    "20th ISDGA, Valladolid, Spain",
+    2024,
+)

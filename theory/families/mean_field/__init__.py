@@ -1,0 +1,1 @@
+"""Multi-population linear-quadratic mean-field games."""

@@ -1,0 +1,1 @@
+"""Derivations for mean-field games, computed from the dynamics and the cost."""

@@ -1,0 +1,1 @@
+"""Machine checks of derivation steps."""

@@ -1,0 +1,1 @@
+"""The numerical half: it evaluates the formulas of `lemmalab.theory` on data and judges claims."""

@@ -1,0 +1,1 @@
+"""Cases, lazily computed quantities, judging, certificates and sweeps, for any family."""

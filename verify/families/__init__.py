@@ -1,0 +1,1 @@
+"""One package a model: its case schema, solvers and observations."""

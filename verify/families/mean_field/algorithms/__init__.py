@@ -1,0 +1,1 @@
+"""The learning algorithm in floating point. Nothing here can certify or refute."""

@@ -1,0 +1,1 @@
+"""Floating-point solvers. They only propose; the kernel checks what they return."""
