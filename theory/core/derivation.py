@@ -1,23 +1,97 @@
-"""A derivation: steps, each with its rule and with how it was checked."""
+"""A derivation: steps, each with its rule and with how it was checked, and the prose and tables between them.
 
+Steps are made by `theory.proof.builder.Proof`, which sets `check`. They are never written by hand.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-Check = Literal["checked", "definition", "cited", "rejected"]
+from lemmalab.theory.core.plain import plain
+from lemmalab.theory.core.source import Source
+from lemmalab.theory.core.terms import Term
+
+# checked: follows by machine from the definitions and the steps that it uses. definition: names something new.
+# rule: follows on paper by the rule named. cited: taken from elsewhere, or assumed. rejected: the check failed.
+Check = Literal["checked", "definition", "rule", "cited", "rejected"]
+
+# "<<" is the semidefinite order, and "~" says that the left side is of the order of the right.
+Sign = Literal["=", ":=", "<=", ">=", "<", "<<", "~"]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`left sign right`."""
+
+    left: Term
+    sign: Sign
+    right: Term
 
 
 @dataclass(frozen=True)
 class Step:
-    """One step. `check` is set by the checker that made the step, never by hand."""
+    """One statement. `rule` is plain text, `conditions` are taken for granted, and `uses` holds numbers of earlier steps."""
 
+    number: int
+    statement: Statement
     rule: str
     check: Check
-    side_conditions: tuple[str, ...] = ()
+    conditions: tuple["Prose", ...] = ()
+    uses: tuple[int, ...] = ()
+    assumed: bool = False
+
+    @property
+    def side_conditions(self) -> tuple[str, ...]:
+        """The conditions in plain text."""
+        return tuple(
+            each.filled(plain(part) if isinstance(part, Term) else str(part) for part in each.parts)
+            for each in self.conditions
+        )
+
+
+@dataclass(frozen=True)
+class Prose:
+    """A paragraph. The template is our own LaTeX; each `@` in it takes one part, and a `str` part stays plain text."""
+
+    template: str
+    parts: tuple[Term | Statement | Step | Source | str, ...] = ()
+
+    def filled(self, texts: Iterable[str]) -> str:
+        """The template with these texts for its parts."""
+        first, *others = self.template.split("@")
+        return first + "".join(text + after for text, after in zip(texts, others, strict=True))
+
+
+def condition(template: str, *parts: Term) -> Prose:
+    """A side condition. It is also shown as plain text, so its template holds no LaTeX."""
+    return Prose(template, parts)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The start of a part of a derivation, in plain text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Formulas side by side. The first column names the rows."""
+
+    header: tuple[str, ...]
+    rows: tuple[tuple[Term | str, ...], ...]
+
+
+Block = Step | Prose | Heading | Table
 
 
 @dataclass(frozen=True)
 class Derivation:
-    """Steps in order."""
+    """Blocks in reading order."""
 
     title: str
-    steps: tuple[Step, ...]
+    blocks: tuple[Block, ...]
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(block for block in self.blocks if isinstance(block, Step))

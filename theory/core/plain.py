@@ -1,0 +1,34 @@
+"""Formulas as plain text, for side conditions and messages."""
+
+from lemmalab.theory.core.terms import Call, Identity, Number, Over, Size, Symbol, Term
+from lemmalab.theory.core.traversal import is_call
+
+_JOINED = {"times": " ", "matmul": " ", "divide": "/", "power": "^", "dot": "'"}
+_AFTER = {"transpose": "'", "inverse": "^-1"}
+
+
+def plain(term: Term) -> str:
+    """The formula on one line, with ' for the transpose and the symbols' names for the symbols."""
+    if isinstance(term, Symbol):
+        return term.name
+    if isinstance(term, Number | Size):
+        return str(term.args[0])
+    if isinstance(term, Over):
+        return f"{term.operation}_{term.index.letter}({plain(term.body)})"
+    if not isinstance(term, Call):
+        return "I" if isinstance(term, Identity) else "0"
+    if term.operation == "add":
+        return " + ".join(map(plain, term.operands)).replace("+ -", "- ")
+    if term.operation == "negate":
+        return "-" + _bracketed(term.operands[0], "add", "negate")
+    if term.operation in _AFTER:
+        return _bracketed(term.operands[0], "add", "negate", *_JOINED) + _AFTER[term.operation]
+    if term.operation in _JOINED:
+        loose = ("divide",) if _JOINED[term.operation] == " " else tuple(_JOINED)
+        return _JOINED[term.operation].join(_bracketed(each, "add", "negate", *loose) for each in term.operands)
+    return f"{term.operation}({', '.join(map(plain, term.operands))})"
+
+
+def _bracketed(term: Term, *loose: str) -> str:
+    compound = isinstance(term, Number | Size) and not str(term.args[0]).isalnum()
+    return f"({plain(term)})" if compound or any(is_call(term, each) for each in loose) else plain(term)

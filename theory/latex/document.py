@@ -1,0 +1,72 @@
+"""Derivations and a case's numbers as a LaTeX document, or as a fragment for a paper to input."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+
+from lemmalab.theory.core.derivation import Derivation, Prose, Statement, Step, Table
+from lemmalab.theory.core.source import Source
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.traversal import symbols
+from lemmalab.theory.latex.numbers import Numbers, numbers_section
+from lemmalab.theory.latex.steps import LEGEND, MACROS, Section, tag
+from lemmalab.theory.latex.tables import notation
+from lemmalab.theory.latex.text import escape
+
+_PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,longtable}"
+_LABEL = "\0"  # stands for the labels' prefix until the text that it is a digest of is known
+
+
+def document(derivations: Sequence[Derivation], *, numbers: Numbers | None = None, fragment: bool = False) -> str:
+    """LaTeX for pdflatex, which needs two runs to resolve the references.
+
+    Labels start with a digest of the text, so that different fragments can share a paper.
+    """
+    body = "\n\n".join(_body(derivations, numbers, fragment))
+    body = body.replace(_LABEL, "lemmalab-" + sha256(body.encode()).hexdigest()[:6])
+    # Inline formulas leave few places to break a line, so the spaces may stretch instead.
+    body = f"{MACROS}\n\\begingroup\\emergencystretch=6em\n\n{body}\n\n\\endgroup\n"
+    if fragment:
+        return f"% Written by lemmalab. The preamble needs {_PACKAGES}\n{body}"
+    preamble = ["% Written by lemmalab.", r"\documentclass[a4paper]{article}", r"\usepackage[margin=25mm]{geometry}"]
+    return "\n".join([*preamble, _PACKAGES, r"\begin{document}", body, r"\end{document}", ""])
+
+
+def _body(derivations: Sequence[Derivation], numbers: Numbers | None, fragment: bool) -> Iterator[str]:
+    if not fragment:
+        yield r"\begin{center}\LARGE Derivations\end{center}"
+    if derivations:
+        yield rf"\noindent {LEGEND}"
+    for place, derivation in enumerate(derivations, start=1):
+        yield from Section(derivation, f"{_LABEL}:{place}", fragment).paragraphs()
+    parts = [part for derivation in derivations for part in _parts(derivation)]
+    used = symbols(*(part for part in parts if isinstance(part, Term)))
+    if numbers is not None:
+        yield rf"\section{{Numbers}}\noindent{{\raggedright\textbf{{{escape(numbers.title)}}}\par}}\smallskip\noindent"
+        yield from (
+            rf"\noindent {paragraph}" if paragraph[0].isalpha() else paragraph for paragraph in numbers_section(numbers)
+        )
+        used += [entry.symbol for entry in numbers.entries]
+    if any(symbol.meaning for symbol in used):
+        yield r"\section{Notation}"
+        yield notation(used)
+    if sources := {part.work.key: part for part in parts if isinstance(part, Source)}:
+        yield from _bibliography(list(sources.values()), fragment)
+
+
+def _parts(derivation: Derivation) -> Iterator[object]:
+    """Everything that the derivation prints."""
+    for block in derivation.blocks:
+        if isinstance(block, Table):
+            yield from (cell for row in block.rows for cell in row)
+        for part in (block.statement,) if isinstance(block, Step) else block.parts if isinstance(block, Prose) else ():
+            yield from (part.left, part.right) if isinstance(part, Statement) else (part,)
+
+
+def _bibliography(sources: Sequence[Source], fragment: bool) -> Iterator[str]:
+    yield r"\subsection*{Sources}" if fragment else r"\begin{thebibliography}{9}"
+    for source in sources:
+        work = source.work
+        opening = rf"\noindent [{tag(source)}]" if fragment else rf"\bibitem{{{work.key}}}"
+        yield rf"{opening} {escape(work.authors)}. \emph{{{escape(work.title)}}}. {escape(work.venue)}, {work.year}."
+    if not fragment:
+        yield r"\end{thebibliography}"

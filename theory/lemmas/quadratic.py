@@ -1,0 +1,61 @@
+"""Quadratic functions of vectors: their coefficients, and completing the square."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from lemmalab.theory.core.terms import Symbol, Term, Zero
+from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.proof.collect import Collector
+
+
+def squared(vector: Term, weight: Term) -> Term:
+    """vector' weight vector."""
+    return vector @ (weight @ vector)
+
+
+def half_gradient(collector: Collector, function: Term, variable: Symbol) -> Term:
+    """M x + c, for the function x'M x + 2 x'c + ... of x."""
+    return collector.gradient(function / 2, variable)
+
+
+def signed_sum(*parts: Term) -> Term:
+    """The sum of the parts that are not zero."""
+    return reduce(lambda left, right: left + right, [part for part in parts if not isinstance(part, Zero)] or parts[:1])
+
+
+def twice_product(collector: Collector, variable: Term, coefficient: Term) -> Term:
+    """2 variable' coefficient, with the minus in front if every term of the coefficient has one."""
+    if isinstance(coefficient, Zero):
+        return Zero()
+    parts = children(coefficient) if is_call(coefficient, "add") else (coefficient,)
+    if all(is_call(part, "negate") for part in parts):
+        return -(2 * (variable @ collector.expand(-coefficient)))
+    return 2 * (variable @ coefficient)
+
+
+def by_coefficients(collector: Collector, function: Term, variables: Sequence[Symbol], constant: Term) -> Term:
+    """The quadratic function as its squares, then its cross and linear terms, then the name of its constant."""
+    squares, products = [], []
+    for place, variable in enumerate(variables):
+        weight, rest = collector.split(half_gradient(collector, function, variable), variable)
+        for earlier in variables[:place]:
+            rest = collector.split(rest, earlier)[1]
+        squares.append(Zero() if isinstance(weight, Zero) else squared(variable, weight))
+        products.append(twice_product(collector, variable, rest))
+    return signed_sum(*squares, *products, constant)
+
+
+@dataclass(frozen=True)
+class Square:
+    """A function u'curvature u + 2 u'(slope x + shift) + ... of an input u and a state x."""
+
+    curvature: Term
+    slope: Term
+    shift: Term
+
+
+def square_in(collector: Collector, function: Term, control: Symbol, state: Symbol) -> Square:
+    """What completing the square needs: the least value is at u = -curvature^-1 (slope x + shift)."""
+    curvature, rest = collector.split(half_gradient(collector, function, control), control)
+    return Square(curvature, *collector.split(rest, state))

@@ -1,0 +1,88 @@
+"""Computing with formulas: expanding, collecting coefficients, taking gradients and solving linear equations.
+
+These only propose. A derivation states each result as a step, which is then checked like any other.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import reduce
+
+import sympy
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.scalars import from_sympy
+from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.proof import words
+from lemmalab.theory.proof.calculus import differential
+from lemmalab.theory.proof.normal_form import NormalForm
+from lemmalab.theory.proof.words import Polynomial
+
+
+@dataclass(frozen=True)
+class Collector:
+    """Expands formulas in the order written, and puts `names` for the formulas that they abbreviate."""
+
+    positive: Collection[Symbol] = ()
+    names: Mapping[Symbol, Term] = field(default_factory=dict)
+
+    def expand(self, term: Term) -> Term:
+        """A vector or a matrix as a sum of products."""
+        form = NormalForm(self.positive)
+        return self._term(form, form.of(term), term.shape)
+
+    def split(self, term: Term, factor: Symbol) -> tuple[Term, Term]:
+        """(M, rest) with term = M factor + rest, where no product in the rest ends in the factor."""
+        form = NormalForm(self.positive)
+        polynomial, (letter,) = form.of(term), form.of(factor)
+        inside = {word[:-1]: value for word, value in polynomial.items() if word[-1:] == letter}
+        rest = {word: value for word, value in polynomial.items() if word[-1:] != letter}
+        return self._term(form, inside, (term.shape[0], factor.shape[0])), self._term(form, rest, term.shape)
+
+    def solve(self, zero: Term, unknown: Symbol) -> Term:
+        """The value of the unknown at which M unknown + rest vanishes."""
+        coefficient, rest = self.split(zero, unknown)
+        return fn.inverse(coefficient) @ self.expand(-rest)
+
+    def gradient(self, term: Term, variable: Symbol) -> Term:
+        """The G for which the differential of a scalar is <G, d variable>; symmetric if the variable is."""
+        direction = Symbol(f"direction of {variable.name}", "d", "", variable.shape, variable.indices)
+        form = NormalForm(self.positive)
+        change = sympy.S(form.of(differential(term, {variable: direction})))
+        ((letter,),) = form.of(direction)
+        parts = []
+        for symbol, cycle in list(form.cycles.items()):
+            for word in (cycle, form.alphabet.mirrored(cycle)):
+                if letter in word and change.has(symbol):
+                    # tr(u d v) = <(v u)', d>
+                    place = word.index(letter)
+                    parts.append((form.alphabet.mirrored(word[place + 1 :] + word[:place]), change.diff(symbol)))
+        result = words.collected(parts)
+        if variable.symmetric:
+            result = words.scale(Fraction(1, 2), words.add(result, form.alphabet.transpose(result)))
+        return self._term(form, result, variable.shape)
+
+    def _term(self, form: NormalForm, polynomial: Polynomial, shape: tuple[sympy.Expr, ...]) -> Term:
+        for name, formula in self.names.items():
+            form.rules.relate(form.of(name - formula))
+        meanings = dict(form.scalars)
+        parts = []
+        for word, value in form.rules.reduce(polynomial).items():
+            value = sympy.S(value)
+            meanings.update({each: _trace(form, form.cycles[each]) for each in value.free_symbols & set(form.cycles)})
+            negative = value.could_extract_minus_sign()
+            size = -value if negative else value
+            product = form.word_term(word) if word else Identity(shape[0])
+            product = product if size == 1 else from_sympy(size, meanings) * product
+            parts.append(-product if negative else product)
+        # Papers open a sum with a positive term.
+        first = next((part for part in parts if not is_call(part, "negate")), None)
+        parts.sort(key=lambda part: part is not first)
+        return reduce(lambda left, right: left + right, parts) if parts else Zero(*shape)
+
+
+def _trace(form: NormalForm, cycle: words.Word) -> Term:
+    start = next((i for i, letter in enumerate(cycle) if form.alphabet.letters[letter].rows == 1), 0)
+    product = form.word_term(cycle[start:] + cycle[:start])
+    return fn.trace(product) if product.shape else product

@@ -1,0 +1,249 @@
+"""The normal form of a formula: a polynomial in noncommuting letters, or a commutative expression for a scalar.
+
+Transposes go to the leaves. An inverse is a new letter Y with S Y = Y S = I, and the value of `stein`, `dlyap` or
+`dare` a new letter with its equation. A block matrix is a sum over inclusions J_i with J_i'J_j = I or 0 and
+sum J_i J_i' = I. A trace or a dot product is a sum of symbols, one for each cycle of letters. Whatever else is met is
+an unknown function of the normal forms of its operands.
+"""
+
+from collections.abc import Callable, Collection, Hashable, Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import children, is_constant
+from lemmalab.theory.proof import implicit, stacking, words
+from lemmalab.theory.proof.rewriting import Rules
+from lemmalab.theory.proof.traces import traced
+from lemmalab.theory.proof.words import ONE, Alphabet, Coefficient, Polynomial, Word
+
+# Heavier than a few symbols, so that a definition such as S = Q + sum_k C_k rewrites the sum and not the name.
+_COMPOUND_WEIGHT = 2
+
+
+class NormalForm:
+    """One calculation: its letters, its scalar symbols and the relations between them."""
+
+    def __init__(self, positive: Collection[Symbol] = ()) -> None:
+        self.alphabet = Alphabet()
+        self.rules = Rules(self.alphabet)
+        self.cycles: dict[sympy.Symbol, Word] = {}
+        self.scalars: dict[sympy.Symbol, Term] = {}
+        self._positive = positive
+        self._named: dict[Hashable, Any] = {}
+        self._summands: dict[int, Word] = {}
+        self._done: dict[Term, Any] = {}
+
+    def of(self, term: Term) -> Any:
+        """A `Polynomial` for a vector or a matrix, and a `Coefficient` for a scalar."""
+        if term not in self._done:
+            value = self._compute(term)
+            self._done[term] = value if term.shape else words.tidy(value)
+        return self._done[term]
+
+    def trace(self, polynomial: Polynomial, size: sympy.Expr) -> Coefficient:
+        return self.scalar(traced(self.alphabet, polynomial, size))
+
+    def scalar(self, traces: Polynomial) -> Coefficient:
+        """A sum of cycles as a commutative expression."""
+        return sympy.Add(*(value * self._cycle(word) if word else value for word, value in traces.items()))
+
+    def word_term(self, word: Word) -> Term:
+        """The product of the letters as a formula. It must not be a row, for which there is no formula."""
+        letters = [self.alphabet.letters[letter] for letter in word]
+        row = max((i for i, each in enumerate(letters) if each.flipped and len(each.term.shape) == 1), default=None)
+        if row is None:
+            return reduce(lambda left, right: left @ right, map(self._letter_term, word))
+        if len(letters[-1].term.shape) == 2 or letters[-1].flipped:
+            return Call("outer", self.word_term(word[:row]), self.word_term(self.alphabet.mirrored(word[row:])))
+        number = letters[row].term @ self.word_term(word[row + 1 :])
+        return number * self.word_term(word[:row]) if row else number
+
+    def _letter_term(self, number: int) -> Term:
+        letter = self.alphabet.letters[number]
+        if letter.flipped and number in self._summands:
+            return Over("add", letter.term.index, self.word_term(self._summands[number]))
+        return letter.term.T if letter.flipped else letter.term
+
+    def _compute(self, term: Term) -> Any:
+        if isinstance(term, Number):
+            return term.value
+        if isinstance(term, Size):
+            return term.args[0]
+        if isinstance(term, Identity):
+            return {(): ONE}
+        if isinstance(term, Zero):
+            return {} if term.shape else Fraction(0)
+        if isinstance(term, Symbol):
+            return self._leaf(term, term, symmetric=term.symmetric)
+        if isinstance(term, Over):
+            return self._over(term)
+        operands = [self.of(each) for each in term.operands]
+        if term.operation in implicit.EQUATIONS:
+            return self._solution(term, operands)
+        return _OPERATIONS.get(term.operation, NormalForm._opaque)(self, term, *operands)
+
+    def _leaf(self, key: Hashable, term: Term, *, symmetric: bool = False) -> Any:
+        if key not in self._named:
+            if term.shape:
+                weight = 1 if isinstance(term, Symbol) else _COMPOUND_WEIGHT
+                self._named[key] = {(self.alphabet.new(term, symmetric=symmetric, weight=weight),): ONE}
+            else:
+                known = {"positive": True} if term in self._positive else {"real": True}
+                self._named[key] = sympy.Symbol(f"scalar {len(self.scalars):04}", **known)
+                self.scalars[self._named[key]] = term
+        return self._named[key]
+
+    def _cycle(self, word: Word) -> sympy.Symbol:
+        if ("cycle", word) not in self._named:
+            self._named["cycle", word] = sympy.Symbol(f"trace {len(self.cycles):04}", real=True)
+            self.cycles[self._named["cycle", word]] = word
+        return self._named["cycle", word]
+
+    def _key(self, term: Term) -> Hashable:
+        values = [self.of(child) for child in children(term)]
+        frozen = [frozenset(value.items()) if isinstance(value, dict) else value for value in values]
+        head = term.args[:2] if isinstance(term, Over) else term.args[:1]
+        return (*head, *frozen, *(child.shape for child in children(term)))
+
+    def _symmetric(self, polynomial: Polynomial) -> bool:
+        return not self.rules.reduce(words.subtract(polynomial, self.alphabet.transpose(polynomial)))
+
+    def _opaque(self, term: Term, *_: Any) -> Any:
+        return self._leaf(self._key(term), term)
+
+    def _inverse(self, term: Term, operand: Polynomial) -> Polynomial:
+        key, mirror = (("inverse", term.shape, frozenset(each.items())) for each in (operand, self._flip(operand)))
+        if key not in self._named:
+            letter = self._leaf(key, term, symmetric=self._symmetric(operand))
+            self._named[mirror] = self._flip(letter)
+            for product in (words.multiply(letter, operand), words.multiply(operand, letter)):
+                self.rules.relate(words.subtract(product, {(): ONE}))
+        return self._named[key]
+
+    def _flip(self, polynomial: Polynomial) -> Polynomial:
+        return self.alphabet.transpose(polynomial)
+
+    def _solution(self, term: Call, operands: list[Polynomial]) -> Polynomial:
+        key = self._key(term)
+        if key not in self._named:
+            # The solution of a Lyapunov equation is unique, so it is symmetric if the constant term is.
+            symmetric = term.operation == "dare" or (term.operation == "dlyap" and self._symmetric(operands[1]))
+            self._done[term] = self._leaf(key, term, symmetric=symmetric)
+            self.rules.relate(self.of(term - implicit.right_side(term, term)))
+        return self._named[key]
+
+    def _inclusions(self, sizes: tuple[sympy.Expr, ...]) -> list[Polynomial]:
+        if ("blocks", sizes) not in self._named:
+            columns = [
+                Call("above", *(Identity(size) if i == j else Zero(other, size) for j, other in enumerate(sizes)))
+                for i, size in enumerate(sizes)
+            ]
+            letters = [{(self.alphabet.new(column, symmetric=False),): ONE} for column in columns]
+            self._named["blocks", sizes] = letters
+            for first in letters:
+                for second in letters:
+                    product = words.multiply(self._flip(first), second)
+                    self.rules.relate(words.subtract(product, {(): ONE} if first is second else {}))
+            self.rules.relate(words.add({(): -ONE}, *(words.multiply(each, self._flip(each)) for each in letters)))
+        return self._named["blocks", sizes]
+
+    def _above(self, term: Call, *blocks: Polynomial) -> Polynomial:
+        inclusions = self._inclusions(tuple(each.shape[0] for each in term.operands))
+        return words.add(*map(words.multiply, inclusions, blocks))
+
+    def _beside(self, term: Call, *blocks: Polynomial) -> Polynomial:
+        inclusions = self._inclusions(tuple(each.shape[1] for each in term.operands))
+        return words.add(*map(words.multiply, blocks, map(self._flip, inclusions)))
+
+    def _product(self, term: Call, left: Polynomial, right: Polynomial) -> Any:
+        if term.operation == "dot":
+            return self.trace(self.rules.reduce(words.multiply(self._flip(left), right)), sympy.S.One)
+        return self.rules.reduce(words.multiply(left, self._flip(right) if term.operation == "outer" else right))
+
+    def _times(self, term: Call, *factors: Any) -> Any:
+        number = reduce(lambda a, b: a * b, (each for each in factors if not isinstance(each, dict)), ONE)
+        return words.scale(number, next(each for each in factors if isinstance(each, dict))) if term.shape else number
+
+    def _divide(self, term: Call, top: Any, bottom: Coefficient) -> Any:
+        return self._opaque(term) if bottom == 0 else self._times(term, top, ONE / bottom)
+
+    def _power(self, term: Call, base: Coefficient, exponent: Coefficient) -> Coefficient:
+        whole = isinstance(exponent, Fraction) and exponent.denominator == 1 and abs(exponent) <= 16
+        return base ** int(exponent) if whole and base != 0 else self._opaque(term)
+
+    def _over(self, term: Over) -> Any:
+        if term.operation == "add":
+            return self._sum(term)
+        pushed = stacking.push(term)
+        if pushed is not term:
+            return self.of(pushed)
+        symmetric = term.operation == "diagonal" and len(term.shape) == 2 and self._symmetric(self.of(term.body))
+        return self._leaf(self._key(term), term, symmetric=symmetric)
+
+    def _sum(self, term: Over) -> Any:
+        """A sum over an index is linear, and factors at either end that do not depend on the index come out."""
+        body, parts = self.of(term.body), []
+        if term.shape:
+            for word, value in body.items():
+                parts.append(self._summed(term.index, word) if isinstance(value, Fraction) else None)
+            if None not in parts:
+                return words.add(*(words.scale(a, part or {}) for a, part in zip(body.values(), parts, strict=True)))
+            return self._opaque(term)
+        total = sympy.S.Zero
+        for cycle, value in sympy.S(body).as_coefficients_dict().items():
+            word = self.cycles.get(cycle, ())
+            turns = (word[start:] + word[:start] for start in range(len(word)))
+            # Open the cycle so that the fewest letters stay inside the sum, but never between a row and its column.
+            found = [(inside[1] - inside[0], each) for each in turns if (inside := self._inside(term.index, each))]
+            if not found:
+                return self._opaque(term)
+            total += value * self.trace(self._summed(term.index, min(found)[1]) or {}, sympy.S.One)
+        return total
+
+    def _inside(self, index: Index, word: Word) -> tuple[int, int] | None:
+        letters = [self.alphabet.letters[letter] for letter in word]
+        places = [place for place, each in enumerate(letters) if not is_constant(each.term, index)]
+        if not places or any(each.rows == 1 for each in letters[places[0] + 1 : places[-1] + 1]):
+            return None
+        return places[0], places[-1] + 1
+
+    def _summed(self, index: Index, word: Word) -> Polynomial | None:
+        inside = self._inside(index, word)
+        if inside is None:
+            return None
+        middle = word[inside[0] : inside[1]]
+        mirror = self.alphabet.mirrored(middle)
+        if ("sum", index, middle) not in self._named:
+            flip = self.alphabet.letters[middle[0]].rows == 1
+            body = self.word_term(mirror if flip else middle)
+            # A row times a column is a scalar, which takes part here as a letter with one entry.
+            stands_for = Over("add", index, body)
+            symmetric = middle == mirror or not body.shape
+            term = stands_for if body.shape else stands_for * Identity(1)
+            number = self.alphabet.new(term, symmetric=symmetric, weight=_COMPOUND_WEIGHT)
+            self._summands[self.alphabet.letters[number].mirror] = middle if flip else mirror
+            letter = {(number,): ONE}
+            self._named["sum", index, mirror] = letter if flip else self._flip(letter)
+            self._named["sum", index, middle] = self._flip(letter) if flip else letter
+        return words.between(word[: inside[0]], self._named["sum", index, middle], word[inside[1] :])
+
+
+_OPERATIONS: Mapping[str, Callable[..., Any]] = {
+    "add": lambda form, term, *parts: words.add(*parts) if term.shape else sympy.Add(*parts),
+    "negate": lambda form, term, value: form._times(term, -ONE, value),
+    "times": NormalForm._times,
+    "divide": NormalForm._divide,
+    "power": NormalForm._power,
+    "matmul": NormalForm._product,
+    "dot": NormalForm._product,
+    "outer": NormalForm._product,
+    "transpose": lambda form, term, value: form._flip(value),
+    "inverse": NormalForm._inverse,
+    "above": NormalForm._above,
+    "beside": NormalForm._beside,
+    "trace": lambda form, term, value: form.trace(value, term.operands[0].shape[0]),
+}
