@@ -19,6 +19,7 @@ class Relation:
     `simulated` is a floating-point run of the observed side: it is shown, and can raise suspicion but nothing more.
     `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
     `attained` says that the two sides may be equal, which balls cannot show: the verdict then states a width.
+    A `minor` relation heads the verdict only if it decides it.
     """
 
     observed: Term
@@ -28,6 +29,7 @@ class Relation:
     simulated: Term | None = None
     trivial: Term | None = None
     attained: bool = False
+    minor: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,17 @@ from lemmalab.theory.core.shapes import OPERATIONS, SCALAR, Shape, ShapeError, d
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    # sympy has no annotations, and a type checker takes a subclass of an unknown class for an int in `2 * x`.
+    class _Tree:
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    _Tree = sympy.Basic
+
 Operand: TypeAlias = "Term | int | Fraction"
 
 
-class Term(sympy.Basic):
+class Term(_Tree):
     """A scalar, vector or matrix formula. `@` is the matrix product and `*` needs a scalar."""
 
     __slots__ = ("shape",)
@@ -161,7 +168,7 @@ class Index(sympy.Basic):
 
     @property
     def letter(self) -> str:
-        return str(self.args[0])
+        return self.args[0].name
 
     @property
     def members(self) -> Symbol:

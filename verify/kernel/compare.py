@@ -1,0 +1,86 @@
+"""Deciding one relation between an observed side and a bound."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from flint import arb
+
+from lemmalab.theory.core.conclusions import Relation
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.evidence import Chance
+from lemmalab.verify.kernel.outcome import Comparison, Observed, Outcome, Status
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
+
+# Sides that may be equal count as equal once their difference is enclosed around zero this tightly, both absolutely
+# and relative to their size. The verdict's scope says so.
+WIDTH = "1e-40"
+_STATUS: dict[bool | None, Status] = {True: "holds", False: "fails", None: "undecided"}
+
+
+@dataclass(frozen=True)
+class Sides:
+    """A relation with its bound's value, at one place."""
+
+    relation: Relation
+    place: tuple[str, ...]
+    bound: Scalar
+    simulated: float | None
+
+    def outcome(self, status: Status, observed: Scalar | None, kind: Observed, reason: str = "") -> Outcome:
+        """An outcome whose one comparison shows these numbers."""
+        shown = None if observed is None else decimal(observed)
+        run = None if self.simulated is None else Decimal(repr(self.simulated))
+        row = Comparison(
+            self.relation.label, self.place, status, self.relation.sign, shown, kind, decimal(self.bound), run
+        )
+        return Outcome(status, reason=reason, headline=row)
+
+
+def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
+    """Decides the relation for an exact or enclosed observed side."""
+    bound, sign = sides.bound, sides.relation.sign
+    if sign == "==":
+        answer = True if observed == bound else False if observed < bound or observed > bound else None
+    else:
+        answer = (scalars.less if sign == "<" else scalars.at_most)(observed, bound)
+    if answer is not None:
+        return sides.outcome(_STATUS[answer], observed, "value")
+    width = arb(WIDTH) * (scalars.minimum(abs(bound), scalars.ONE) if bound > 0 or bound < 0 else 1)
+    if sides.relation.attained and sign != "<" and abs(observed - bound) < width:
+        centre = bound if bound > 0 or bound < 0 else ZERO
+        tie = replace(sides, bound=centre).outcome("holds", centre, "value")
+        return replace(tie, notes=(f"sides that balls cannot separate are equal within {WIDTH}",))
+    undecided = sides.outcome("undecided", observed, "value", "the enclosures of the two sides overlap")
+    return replace(undecided, retry=True)
+
+
+def compare_chance(sides: Sides, chance: Chance, allowed: Scalar) -> Outcome:
+    """Decides whether a random observed side obeys the bound with probability at least 1 - `allowed`.
+
+    An outcome that holds does so on the chance's events: the caller must still add up their failure probabilities.
+    """
+    if sides.relation.sign == "==":
+        raise TypeError("a random quantity can only be bounded")
+    bound, failure = sides.bound, sum(chance.events.values(), ZERO)
+    if chance.ceiling is not None and chance.ceiling < bound:
+        return replace(sides.outcome("holds", scalars.upper(chance.ceiling), "upper bound"), events=chance.events)
+    if chance.floor is not None and chance.floor > bound and 1 - failure > allowed:
+        reason = f"the bound is exceeded with probability at least {decimal(scalars.lower(1 - failure)):.3g}"
+        return sides.outcome("fails", scalars.lower(chance.floor), "lower bound", reason)
+    if chance.cap is not None and bound >= 0:
+        success = scalars.upper(chance.cap[0] + chance.cap[1] * bound)
+        if 1 - success > allowed:
+            reason = (
+                f"sampling noise alone leaves a probability of at most {decimal(success):.3g} of meeting the bound "
+                f"{decimal(bound):.3g}, where {decimal(1 - allowed):.3g} is claimed"
+            )
+            return replace(sides, bound=allowed).outcome("fails", 1 - success, "failure probability, at least", reason)
+    retry = chance.ceiling is not None and not chance.ceiling > bound
+    why = chance.why or "the proved upper bound on the observed side is above the claimed bound"
+    if sides.simulated is not None and sides.simulated > float(bound):
+        seen = arb(min(sides.simulated, 1e308))
+        outcome = sides.outcome("fails", seen, "simulated", f"a simulated run exceeds the bound, and {why}")
+        return replace(outcome, rigorous=False, retry=retry)
+    ceiling = None if chance.ceiling is None else scalars.upper(chance.ceiling)
+    reason = f"{why}; it would take a sharper bound to certify the claim, or a lower bound to refute it"
+    return replace(sides.outcome("undecided", ceiling, "upper bound", reason), retry=retry)

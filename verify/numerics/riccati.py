@@ -1,0 +1,100 @@
+"""Approximate solutions of Riccati equations: scipy's, improved by Newton steps to the working precision."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+import numpy as np
+import scipy.linalg
+from flint import ctx
+from numpy.typing import NDArray
+
+from lemmalab.verify.kernel import riccati
+from lemmalab.verify.kernel.matrix import Matrix, beside
+from lemmalab.verify.kernel.scalars import Undecided, exact
+
+Array = NDArray[np.float64]
+
+
+@contextmanager
+def _solver(goal: str) -> Iterator[None]:
+    """A solver's failure proves nothing, and its warnings are moot because the kernel checks the result."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        try:
+            yield
+        except (np.linalg.LinAlgError, ValueError):
+            raise Undecided(f"the floating-point solver found no {goal}") from None
+
+
+def stein_solver(U: Array, V: Array) -> Callable[[Array], Array]:
+    """The map from X to roughly sum_j U^j X V^j, by doubling."""
+    powers: list[tuple[Array, Array]] = []
+    while len(powers) < 64 and np.abs(U).max(initial=0) * np.abs(V).max(initial=0) > 1e-18:
+        powers.append((U, V))
+        U, V = U @ U, V @ V
+    return lambda X: reduce(lambda Y, pair: Y + pair[0] @ Y @ pair[1], powers, X)
+
+
+def _refined(start: Matrix, linearise: Callable[[Matrix], tuple[Matrix, Matrix, Matrix]]) -> Matrix:
+    """Newton's method, with the residual in balls and the correction in floats. At 128 bits it takes no step."""
+    for _ in range(0 if ctx.prec <= 128 else ctx.prec // 32):
+        left, residual, right = linearise(start)
+        if residual.size <= start.size * exact(2) ** (16 - ctx.prec):
+            break
+        start = (start + Matrix.point(stein_solver(left.floats, right.floats)(residual.floats))).midpoint()
+    return start
+
+
+def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
+    """A candidate for `kernel.riccati.enclose_stabilising`."""
+
+    def linearise(P: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        K = riccati.approximate_gain(A, B, R, P)[0]
+        closed = A - B @ K
+        return closed.T, Q + K.T @ R @ K + closed.T @ P @ closed - P, closed
+
+    with _solver("stabilising Riccati solution"):
+        # The equation is homogeneous in the weights, and scipy is most accurate when they are near 1.
+        scale = np.abs(Q.floats).max() or np.abs(R.floats).max()
+        q, r = ((weight.floats + weight.floats.T) / (2 * scale) for weight in (Q, R))
+        start = scipy.linalg.solve_discrete_are(A.floats, B.floats, q, r) * scale
+        return _refined(Matrix.point((start + start.T) / 2), linearise)
+
+
+def _pencil(A: Array, G: Array, M: Array) -> tuple[Array, Array]:
+    """The pair (left, right) of Z+ = A Z - G q+, q = M Z + A'q+, in the unknowns (Z, q)."""
+    one, zero = np.eye(len(A)), np.zeros_like(A)
+    return np.block([[A, zero], [-M, one]]), np.block([[one, G], [zero, A.T]])
+
+
+def dichotomy(A: Matrix, G: Matrix, M: Matrix) -> Matrix:
+    """A candidate for `kernel.riccati.enclose_dichotomy`, from the ordered QZ decomposition."""
+
+    def linearise(Pi: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        near, residual = riccati.linearise(A, G, M, Pi)
+        return near.adjoint, residual, near.F
+
+    n = A.shape[0]
+    with _solver("stable subspace"):
+        # The costate's unit is free; this one gives G and M the same size.
+        g, m = np.abs(G.floats).max(), np.abs(M.floats).max()
+        unit = np.sqrt(m) / np.sqrt(g) if g and m else m or (1 / g if g else 1)
+        vectors = scipy.linalg.ordqz(*_pencil(A.floats, G.floats * unit, M.floats / unit), sort="iuc")[5]
+        return _refined(Matrix.point(np.linalg.solve(vectors[:n, :n].T, vectors[n:, :n].T).T * unit), linearise)
+
+
+def separating_factors(left: Matrix, right: Matrix) -> Matrix:
+    """The `factors` for `kernel.roots.count_pencil_roots`, with one more column: 1 in the rows for roots inside."""
+    with _solver("splitting of the roots"):
+        parts = []
+        for side, top, bottom in (("iuc", left.floats, right.floats), ("ouc", right.floats, left.floats)):
+            _, _, alpha, beta, _, vectors = scipy.linalg.ordqz(left.floats, right.floats, sort=side)
+            count = np.sum(np.abs(alpha) < np.abs(beta) if side == "iuc" else np.abs(alpha) > np.abs(beta))
+            image = bottom @ vectors[:, :count]
+            motion = np.linalg.lstsq(image, top @ vectors[:, :count])[0]
+            weight = stein_solver(motion.T, motion)(np.eye(count))
+            parts.append(image @ np.linalg.inv(np.linalg.cholesky(weight).T))
+        factors = np.linalg.inv(np.hstack(parts))
+    return beside(Matrix.point(factors), Matrix.point(1.0 * (np.arange(len(factors)) < parts[0].shape[1])))
