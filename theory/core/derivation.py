@@ -95,3 +95,10 @@ class Derivation:
     @property
     def steps(self) -> tuple[Step, ...]:
         return tuple(block for block in self.blocks if isinstance(block, Step))
+
+    def right_side(self, left: Term, sign: Sign = ":=") -> Term:
+        """The other side of the first step that has this left side and sign."""
+        for step in self.steps:
+            if (step.statement.left, step.statement.sign) == (left, sign):
+                return step.statement.right
+        raise KeyError(f"no step of {self.title!r} says {plain(left)} {sign} ...")

@@ -76,6 +76,10 @@ class Scalars:
     def term(self, expression: sympy.Expr) -> Term:
         return from_sympy(expression, {symbol: term for term, symbol in self._symbols.items()})
 
+    def slope(self, term: Term, variable: Term) -> Term:
+        """The derivative of a formula in one of the parts that became symbols."""
+        return self.term(self.expression(term).diff(self.expression(variable)))
+
     def solve(self, left: Term, right: Term, unknown: Symbol) -> Term:
         """A value of the unknown at which the two sides are equal; of two opposite roots, the one with no minus."""
         equation = self.expression(left) - self.expression(right)

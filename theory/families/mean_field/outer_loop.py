@@ -8,11 +8,11 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Identity, Size, Symbol, Term
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field.equilibrium import T2, B_all, C, CZ_all, F, F_ball, H, Lam, Y, b, c
-from lemmalab.theory.families.mean_field.model import CU, B, CZ_row, L, delta, epsilon, l, m, n, p
+from lemmalab.theory.families.mean_field.model import CU, B, CZ_row, L, delta, epsilon, l, m, p
 
 f = Symbol("f", "f", "radius of the ball in which the learnt F stays")
 T1_wide = Symbol("T1_wide", "T_1", "contraction modulus of the map on F, on that ball")
-back = Symbol("back", r"\bar{f}", "bound on the norm of the inverse of I - F")
+back = Symbol("back", r"\zeta", "bound on the norm of the inverse of I - F")
 w = Symbol("w", "w^{#1}", "factor from a cost gap to a squared gain error", indices=[l])
 S1 = Symbol("S1", "S_1", "rounds on the gains")
 S2 = Symbol("S2", "S_2", "rounds on the offsets")
@@ -26,8 +26,8 @@ gain_terms = Symbol("gain_terms", "c_j^{#1}", "size of the j-th term of the best
 Nn = Symbol("Nn", r"\Theta^{#1}", "map from a constant pull to the best offset", (p, m), [l])
 Zs = Symbol("Zs", r"\Xi^{#1}", "map from a constant pull to the steady state", (m, m), [l])
 Db = Symbol("Db", r"\bar{D}", "the constants D2 of all populations together")
-rest = Symbol("rest", "c_0", "error of the learnt offsets at C = 0, over epsilon")
-push = Symbol("push", "c_1", "error of the learnt offsets, over epsilon")
+rest = Symbol("rest", r"\chi_0", "error of the learnt offsets at C = 0, over epsilon")
+push = Symbol("push", r"\chi_1", "error of the learnt offsets, over epsilon")
 D2 = Symbol("D2", "D_{#1}^2", "constant of the gain's error", indices=[l])
 D3 = Symbol("D3", "D^3", "constant of the cap on epsilon")
 D4 = Symbol("D4", "D^4", "constant of the drift's error")

@@ -1,0 +1,82 @@
+"""The total number of cost evaluations, and its order in epsilon and delta."""
+
+from collections.abc import Mapping
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
+from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.traversal import unfold
+from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field import outer_loop as outer
+from lemmalab.theory.families.mean_field.derivations.evaluated import tree
+from lemmalab.theory.families.mean_field.derivations.parameters import parameters
+from lemmalab.theory.families.mean_field.inner_loop import (
+    R1,
+    R2,
+    delta1,
+    delta2,
+    eps1,
+    eps2,
+    eta1,
+    eta2,
+    k1,
+    k2,
+    r1,
+    r2,
+)
+from lemmalab.theory.families.mean_field.model import delta, epsilon, l
+from lemmalab.theory.families.mean_field.outer_loop import S1, S2
+from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.orders import order
+
+total = Symbol("total", r"\mathcal{N}", "cost evaluations in all")
+TOTAL = fn.sum_over(l, S1 * R1 * k1 + S2 * R2 * k2)
+
+
+def settings() -> dict[str, Mapping[Symbol, Term]]:
+    """The formulas of all that depends on epsilon or delta, for each choice of parameters."""
+    solved = parameters()
+    printed = {**inner.PRINTED, **outer.PRINTED, **outer.PRINTED_RUNS}
+    repaired = {**printed, **outer.REPAIRED, outer.eps1_repaired: tree(outer.eps1_repaired)}
+    sampled_costs = {each: tree(each) for each in (inner.f_max1, inner.f_max2)}
+    derived = {each: solved.right_side(each) for each in (r1, eta1, k1, R1, r2, eta2, k2, R2)}
+    return {"Derived": {**repaired, **sampled_costs, **derived}, "Printed": printed, "Repaired": repaired}
+
+
+def growth(term: Term, setting: Mapping[Symbol, Term]) -> Term:
+    """The order of a formula in the parameters, as epsilon and delta tend to zero."""
+    return order(unfold(term, setting), (epsilon, delta))
+
+
+def complexity() -> Derivation:
+    """The outer parameters beside the printed ones, and the orders of all parameters and of the total."""
+    proof, choices = Proof("The number of cost evaluations"), settings()
+    proof.say(
+        "The outer parameters stand beside those of @, where the first iterates are 0. A run whose initial gap is below "
+        "its accuracy uses that gap in its place, and is skipped if the gap is below half of it.",
+        Source(BASAR_TUTORIAL, "Theorem 3"),
+    )
+    accuracies = {outer.eps1_outer: outer.eps1_repaired, outer.eps2_outer: outer.eps2_outer}
+    rows = [(each, tree(derived), outer.PRINTED[each]) for each, derived in accuracies.items()]
+    rows += [(each, tree(each), choices["Printed"][each]) for each in (S1, S2, delta1, delta2)]
+    proof.table(("", "Derived", "Printed"), rows)
+    proof.say(
+        "Every population makes $R_i$ updates of $k_i$ evaluations in each of at most $S_i$ rounds. The orders below are "
+        "computed from the formulas as @ and @ tend to zero, with the game fixed and the initial gaps and regularity "
+        "constants bounded away from zero and infinity. \\emph{Derived} uses the parameters solved for here, and "
+        "\\emph{repaired} the printed inner parameters at the derived outer ones.",
+        epsilon, delta,
+    )  # fmt: skip
+    shown = (eps1, r1, R1, k1, S1, eps2, r2, R2, k2, S2)
+    proof.table(("", *choices), [(each, *(growth(each, choice) for choice in choices.values())) for each in shown])
+    counted = proof.define(total, TOTAL, "with the largest counts of any round")
+    for name, choice in choices.items():
+        proof.argue(total, "~", growth(TOTAL, choice), f"{name.lower()} parameters: leading terms", counted)
+    proof.say(
+        "With the derived parameters the gains dominate: their error is the root of a cost gap, so the accuracy of a "
+        "run is of order @, where the printed one is of order @. With the printed parameters the offsets dominate, "
+        "through their needlessly small radius and large batch.",
+        growth(eps1, choices["Derived"]), growth(eps1, choices["Printed"]),
+    )  # fmt: skip
+    return proof.derivation()

@@ -1,0 +1,135 @@
+"""The regularity constants that Lemmas 1 and 2 name but do not define, with their proofs."""
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation, Step
+from lemmalab.theory.core.scalars import Scalars
+from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
+from lemmalab.theory.core.terms import Identity, Number, Symbol
+from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field.derivations.cost_gap import P_best, departure, gap
+from lemmalab.theory.families.mean_field.derivations.decomposition import J1, PK, Bbar, SigK, extended
+from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.game import SIZES
+from lemmalab.theory.families.mean_field.derivations.gradients import EK, dK, gradient1, gradient2
+from lemmalab.theory.families.mean_field.equilibrium import H, Lam
+from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, curvature, level, residual, sigma, spread
+from lemmalab.theory.families.mean_field.model import CU, B, W, l, m, omega, p
+from lemmalab.theory.proof.builder import Proof
+
+LamK = Symbol("LamK", r"\Lambda_K", "curvature in the input under a gain", (p, p), [l], symmetric=True)
+Sig_best = extended("Sig_best", r"\Sigma_*^{#1}", "stationary covariance under the best gain", symmetric=True)
+dSig = extended("dSig", r"\mathrm{d}\Sigma_K", "", symmetric=True)
+bend = Symbol("bend", r"\mathrm{d}^2 J_{#1}^1", "", indices=[l])
+distance = Symbol("distance", r"\lVert K_{#1,2} - \bar{K}_{#1,2}^*\rVert", "", indices=[l])
+offset_gap = Symbol("offset_gap", r"\Delta_{K_2}", "cost gap of an offset", indices=[l])
+
+_least = fn.lambda_min(Lam)
+_POSITIVE = (Gap1, Gap2, sigma, level, spread, curvature, _least, inner.covariance_norm, inner.lambda1, inner.nu)
+_UNKNOWN = Symbol("unknown", "x", "")
+
+
+def constants() -> Derivation:
+    """mu, lambda1, phi1, rho1 and theta1 for the gain, and nu, lambda2, phi2 and rho2 for the offset."""
+    proof = Proof("Regularity constants", positive=_POSITIVE, sizes=SIZES)
+    proof.say(
+        "The constants of @ are named there but not defined; these are ours. Let @ be the cost gap of the initial "
+        "gain. The extended weight is often singular, so the covariance cannot be bounded by the cost, and we compare "
+        "with the best closed loop instead.",
+        Source(BASAR_TUTORIAL, "Lemmas 1 and 2"), Gap1,
+    )  # fmt: skip
+    covariance, size, remainder = _sizes(proof)
+    _domination(proof)
+    _smoothness(proof, covariance, size, remainder)
+    _offset(proof)
+    return proof.derivation()
+
+
+def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
+    proof.heading("Sizes on a sublevel set")
+    confirm(proof, inner.omega_floor, fn.min_over(l, fn.lambda_min(omega)), "the simulator's noise")
+    confirm(proof, sigma, fn.minimum(fn.lambda_min(W), inner.omega_floor), "the noise is block diagonal")
+    confirm(proof, level, 2 * Gap1, "room for one move")
+    inside = proof.assume(gap, "<=", level)
+    identity = proof.cite(gap, "=", fn.trace(departure.T @ Lam @ departure @ SigK), "the cost gap, derived above")
+    floor = proof.argue(sigma * Identity(SigK.shape[0]), "<<", SigK, "first term of the series")
+    proof.argue(fn.frobenius(departure) ** 2, "<=", gap / (sigma * _least), "trace of a product", identity, floor)
+    proof.say(
+        "The loop under the gain is the best loop with the extra input $-\\tilde{K} X_t^l$, whose mean square in the "
+        "weight @ is the gap, by @. That input reaches only the agent's own state, $j$ steps later through @. In any "
+        "direction, the root mean square of the state is at most that of the best loop plus those of the responses.",
+        Lam, identity, inner.response,
+    )  # fmt: skip
+    confirm(proof, inner.response, fn.power_norms(Identity(m), H, B @ fn.cholesky(fn.inverse(Lam))), "one response")
+    confirm(proof, inner.gamma, fn.series(inner.response, 1), "all of them")
+    reach = fn.sqrt(inner.covariance_norm) + inner.gamma * fn.sqrt(level)
+    confirm(proof, spread, reach**2, "squared")
+    covariance = proof.argue(fn.norm(SigK), "<=", spread, "Minkowski's inequality", inside)
+    proof.say(
+        "The gap is also the trace of @ against the noise, and that difference is positive semidefinite.", PK - P_best
+    )
+    excess = proof.argue(fn.trace(PK - P_best), "<=", level / sigma, "trace of a product", inside)
+    proof.define(LamK, CU + Bbar.T @ PK @ Bbar, "curvature under the gain")
+    confirm(proof, curvature, fn.norm(Lam) + fn.norm(B) ** 2 * excess.statement.right, "its bound")
+    size = proof.argue(fn.norm(LamK), "<=", curvature, "triangle inequality", excess)
+    proof.say(
+        "One step of the Riccati recursion takes @ to @. The recursion is monotone and fixes @, so the result is still "
+        "above @.",
+        PK, PK - EK.T @ fn.inverse(LamK) @ EK, P_best, P_best,
+    )  # fmt: skip
+    step = proof.argue(EK.T @ fn.inverse(LamK) @ EK, "<<", PK - P_best, "monotonicity of the Riccati map")
+    solved = Scalars(_POSITIVE).solve(_UNKNOWN**2 / curvature, excess.statement.right, _UNKNOWN)
+    confirm(proof, residual, solved, "solve for the residual")
+    return covariance, size, proof.argue(fn.frobenius(EK), "<=", residual, "take traces", excess, size, step)
+
+
+def _domination(proof: Proof) -> None:
+    proof.heading("Gradient domination")
+    proof.say("Exchanging the roles of the gain and the best gain in the formula for the gap gives its first line.")
+    form = EK.T @ departure + departure.T @ EK - departure.T @ LamK @ departure
+    exchanged = proof.argue(gap, "=", fn.trace(form @ Sig_best), "difference of two value matrices")
+    root, most = departure - fn.inverse(LamK) @ EK, EK.T @ fn.inverse(LamK) @ EK
+    square = proof.drop(form, most, "complete the square and drop it", root, LamK)
+    bound = inner.covariance_norm * fn.frobenius(EK) ** 2 / _least
+    traced = proof.argue(gap, "<=", bound, "trace of a product", exchanged, square)
+    steep = proof.argue(fn.frobenius(EK), "<=", fn.frobenius(gradient1) / (2 * sigma), "least singular value")
+    in_gradient = bound.xreplace({fn.frobenius(EK): steep.statement.right})
+    solved = Scalars(_POSITIVE).solve(fn.frobenius(gradient1) ** 2, _UNKNOWN * in_gradient, _UNKNOWN)
+    confirm(proof, inner.mu, solved, "solve for the constant")
+    proof.argue(inner.mu * gap, "<=", fn.frobenius(gradient1) ** 2, "substitute", traced, steep)
+
+
+def _smoothness(proof: Proof, covariance: Step, size: Step, remainder: Step) -> None:
+    proof.heading("Lipschitz constants")
+    confirm(proof, inner.lambda1, 2 * remainder.statement.right * covariance.statement.right, "sizes of its factors")
+    slope = proof.argue(fn.frobenius(gradient1), "<=", inner.lambda1, "norm of a product", covariance, remainder)
+    proof.say(
+        "Along a direction @ of unit Frobenius norm, @ solves the Lyapunov equation of the closed loop with a forcing "
+        "of norm at most @. The solution for the forcing $I$ is at most @.",
+        dK, dSig, 2 * fn.norm(B) * spread, SigK / sigma,
+    )  # fmt: skip
+    moved = proof.argue(fn.norm(dSig), "<=", 2 * fn.norm(B) * spread**2 / sigma, "a positive map", covariance)
+    second = 2 * fn.trace(dK.T @ LamK @ dK @ SigK) + 4 * fn.trace(dK.T @ EK @ dSig)
+    twice = proof.argue(bend, "=", second, "differentiate the gradient")
+    most = 2 * size.statement.right * covariance.statement.right + 4 * remainder.statement.right * moved.statement.right
+    confirm(proof, inner.phi1, fn.maximum(1, most), "sizes of its factors; at least 1")
+    proof.argue(fn.absolute(bend), "<=", inner.phi1, "Cauchy–Schwarz", covariance, size, remainder, moved, twice)
+    proof.say(
+        "Start where the gap is at most @. While the gap stays below @, the cost @ rises at a rate of at most @, by @, "
+        "and the covariance is bounded, so the loop stays stable. The bounds therefore hold within a distance @.",
+        Gap1, level, J1, inner.lambda1, slope, inner.rho1,
+    )  # fmt: skip
+    room = Scalars(_POSITIVE).solve(Gap1 + inner.lambda1 * _UNKNOWN, proof.definitions[level], _UNKNOWN)
+    confirm(proof, inner.rho1, fn.minimum(1, room), "solve for the distance")
+    confirm(proof, inner.theta1, fn.minimum(1 / (2 * inner.phi1), inner.rho1 / inner.lambda1), "a safe step length")
+
+
+def _offset(proof: Proof) -> None:
+    proof.heading("The offset")
+    proof.say("The second part is quadratic in the offset. Let @ be the gap of the initial offset.", Gap2)
+    confirm(proof, inner.nu, fn.lambda_min(inner.hessian), "strong convexity")
+    confirm(proof, inner.phi2, fn.lambda_max(inner.hessian), "smoothness")
+    confirm(proof, inner.rho2, Number(1), "any distance will do")
+    convex = proof.argue(inner.nu * distance**2 / 2, "<=", offset_gap, "Rayleigh quotient")
+    farthest = Scalars(_POSITIVE).solve(convex.statement.left, Gap2, distance)
+    confirm(proof, inner.lambda2, inner.phi2 * (farthest + inner.rho2), "solve for the distance")
+    proof.argue(fn.norm(gradient2), "<=", inner.lambda2, "within that distance of the sublevel set", convex)

@@ -1,0 +1,66 @@
+"""The best gain against given means, and the cost gap of any other gain as a weighted square."""
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation, condition
+from lemmalab.theory.core.terms import Identity, Symbol, Zero
+from lemmalab.theory.families.mean_field.derivations import decomposition as drifted
+from lemmalab.theory.families.mean_field.derivations.decomposition import AK, J1, PK, QK, Abar, Bbar, K, Qbar, Sig, SigK
+from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
+from lemmalab.theory.families.mean_field.derivations.game import SIZES
+from lemmalab.theory.families.mean_field.derivations.gradients import gradients, shift
+from lemmalab.theory.families.mean_field.equilibrium import K1, F, H, Kz, Lam, P, Y
+from lemmalab.theory.families.mean_field.inner_loop import F_faced, K_best, hessian
+from lemmalab.theory.families.mean_field.model import CU, CZ_row, l, m, n, p
+from lemmalab.theory.proof.builder import Proof
+
+Y_faced = Symbol("Y_faced", "Y_F^{#1}", "value of the means that are faced", (m, n), [l])
+P_means = Symbol("P_means", "P_F^{#1}", "part of the best value matrix on the means alone", (n, n), [l], symmetric=True)
+P_best = drifted.extended("P_best", "P_*", "value matrix of the best gain", symmetric=True)
+A_best = drifted.extended("A_best", "A_*", "closed loop under the best gain")
+shift_best = Symbol("shift_best", r"\Omega_*", "", (m + n, p), [l])
+departure = Symbol("departure", r"\tilde{K}", "departure of a gain from the best one", (p, m + n), [l])
+gap = Symbol("gap", r"\Delta_K", "cost gap of a gain", indices=[l])
+
+
+def cost_gap() -> Derivation:
+    """J1(K) - J1(K*) = tr((K - K*)' Lam (K - K*) SigK), and the Hessian in the offset is 2 Lam at K*."""
+    proof = Proof("The best gain and the cost gap", sizes=SIZES)
+    best, extension = fixed_point(), drifted.decomposition()
+    proof.heading("The best gain")
+    proof.say("The best response to means with any stable dynamics @ also solves the extended problem.", F_faced)
+    proof.unknown(P, P_means)
+    *_, riccati = proof.recall(best, Lam, Kz, H, P)
+    proof.recall(extension, Abar, Bbar, Qbar)
+    changes = {Y: Y_faced, F: F_faced}
+    solution = fn.stein(H.T, CZ_row, F_faced)
+    proof.define(Y_faced, solution, "solves the equation for the value of the means")
+    confirm(proof, K_best, best.right_side(K1).xreplace(changes), "the linear terms")
+    proof.define(A_best, Abar - Bbar @ K_best, "closed loop")
+    proof.define(P_best, fn.above(fn.beside(P, -Y_faced), fn.beside(-Y_faced.T, P_means)), "trial value matrix")
+    lyapunov = Qbar + K_best.T @ CU @ K_best + A_best.T @ P_best @ A_best
+    lower = fn.above(Zero(m, n), Identity(n))
+    corner = lower.T @ lyapunov @ lower
+    last = proof.solve(P_means, corner, "its last block", given=[condition("@ is stable", F_faced)])
+    value = proof.prove(P_best, lyapunov, "block by block", riccati, last)
+    stationary = proof.prove(CU @ K_best, Bbar.T @ P_best @ A_best, "the residual vanishes")
+    curvature = proof.prove(Lam, CU + Bbar.T @ P_best @ Bbar, "multiply out the blocks")
+
+    proof.heading("The gap")
+    *_, covariance, own, _ = proof.recall(extension, AK, QK, SigK, PK, J1)
+    proof.define(departure, K - K_best, "departure from the best gain")
+    proof.define(gap, J1 - fn.trace(P_best @ Sig), "cost gap")
+    keep = (Lam, Abar, Bbar, Qbar, K_best, P_best)
+    excess, square = PK - P_best, departure.T @ Lam @ departure
+    using = (value, stationary, curvature)
+    difference = proof.prove(excess, square + AK.T @ excess @ AK, "complete the square", own, *using, keep=keep)
+    proof.prove(
+        gap, fn.trace(square @ SigK), "rotate under the trace", covariance, difference, keep=(*keep, AK, departure)
+    )
+
+    proof.heading("The Hessian in the offset")
+    derivatives = gradients()
+    proof.define(shift_best, derivatives.right_side(shift).xreplace({AK: A_best}), "steady response")
+    at_best = derivatives.right_side(hessian).xreplace({shift: shift_best, K: K_best})
+    proof.prove(at_best, 2 * Lam, "the Hessian at the best gain", *using, keep=keep)
+    return proof.derivation()

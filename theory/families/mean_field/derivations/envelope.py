@@ -1,0 +1,137 @@
+"""The envelope of one run of ZSO: a bound on its error at any parameters, and the floor that its noise sets."""
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation, Step
+from lemmalab.theory.core.scalars import Scalars
+from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
+from lemmalab.theory.core.terms import Size, Symbol, Term
+from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, err1, err2, lambda1, mu, nu, phi1, phi2, risk
+from lemmalab.theory.families.mean_field.model import l, m, n, p
+from lemmalab.theory.lemmas.concentration import batch_deviation
+from lemmalab.theory.lemmas.descent import inexact_descent
+from lemmalab.theory.lemmas.recursion import resting_level
+from lemmalab.theory.proof.builder import Proof
+
+
+def _each(name: str, latex: str, meaning: str = "") -> Symbol:
+    return Symbol(name, latex, meaning, indices=[l])
+
+
+gap_now = _each("gap_now", r"\Delta^{(i)}", "cost gap after i updates of the gain")
+gap_next = _each("gap_next", r"\Delta^{(i+1)}")
+gap_last = _each("gap_last", r"\Delta^{(R_1)}")
+away_now = _each("away_now", "y^{(i)}", "distance to the best offset after i updates")
+away_next = _each("away_next", "y^{(i+1)}")
+away_first = _each("away_first", "y^{(0)}")
+away_last = _each("away_last", "y^{(R_2)}")
+least_rate = _each("least_rate", r"\underline{q}^{#1}", "least factor by which an exact step scales that distance")
+noise1 = _each("noise1", r"\lVert\hat{g}_1 - \mathbb{E}\hat{g}_1\rVert_F")
+noise2 = _each("noise2", r"\lVert\hat{g}_2 - \mathbb{E}\hat{g}_2\rVert")
+bias = _each("bias", r"\lVert\mathbb{E}\hat{g}_1 - \nabla J_{#1}^1\rVert_F")
+near = _each("near", r"\mathbb{P}(\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F \le t)")
+width = Symbol("width", "t", "")
+pi = Symbol("pi", r"\pi", "")
+
+_POSITIVE = (
+    *(Gap1, Gap2, mu, nu, phi1, phi2, risk, err1, err2, inner.dispersion, inner.reach2, pi),
+    *(inner.d1, inner.d2, inner.r1, inner.r2, inner.k1, inner.k2, inner.R1, inner.R2, inner.f_max1, inner.f_max2),
+    *(inner.step1, inner.step2, 1 - inner.rate2, fn.log(inner.R1 / risk), fn.log(inner.R2 / risk)),
+)
+
+
+def envelope() -> Derivation:
+    """What holds of a run with probability 1 - risk."""
+    proof = Proof("The envelope of one run of ZSO", positive=_POSITIVE)
+    proof.heading("The estimator")
+    proof.say(
+        "ZSO @ draws $k$ points $e^i$ on the sphere of radius $r$ in $\\mathbb{R}^d$ and averages the vectors "
+        "$\\hat{d} r^{-2} f(x + e^i) e^i$, where $f$ is the exact cost and the printed factor is $\\hat{d} = mL$. With "
+        "$\\hat{d} = d$, call the average $\\hat{g}$. By the divergence theorem, its mean is the gradient of $f$ "
+        "averaged over the ball of radius $r$. Any other factor only rescales the step.",
+        Source(BASAR_TUTORIAL, "ZSO Algorithm"),
+    )
+    confirm(proof, inner.d1, Size(p * (m + n)), "entries of the gain")
+    confirm(proof, inner.d2, Size(p), "entries of the offset")
+    confirm(proof, inner.step1, inner.eta1 * inner.Dim1 / inner.d1, "effective step")
+    confirm(proof, inner.step2, inner.eta2 * inner.Dim2 / inner.d2, "effective step")
+    _gain(proof)
+    _noise_floor(proof)
+    _offset(proof)
+    return proof.derivation()
+
+
+def _sampling(proof: Proof, noise: Symbol, d: Term, f_max: Term, r: Term, k: Term, R: Term) -> Step:
+    return batch_deviation(proof, noise, d * f_max / r, k, R / risk)
+
+
+def _gain(proof: Proof) -> None:
+    step, r = inner.step1, inner.r1
+    proof.heading("The gain")
+    proof.say(
+        "Suppose that the gap is at most @ before an update. Sampled costs are then between 0 and @. The deviation of "
+        "a mean of $k$ vectors of norm at most $a$ has mean at most $a/\\sqrt{k}$, and one vector moves it by at most "
+        "$2a/k$. We allow each of the @ updates the probability @ of a larger deviation.",
+        Gap1, inner.f_max1, inner.R1, risk / inner.R1,
+    )  # fmt: skip
+    within = proof.assume(r, "<=", inner.rho1)
+    confirm(proof, inner.f_max1, inner.J_start1 + lambda1 * r, "Lipschitz bound")
+    noise = _sampling(proof, noise1, inner.d1, inner.f_max1, r, inner.k1, inner.R1)
+    smoothed = proof.argue(bias, "<=", phi1 * r, "the gradient is Lipschitz on the ball", within)
+    confirm(proof, err1, smoothed.statement.right + noise.statement.right, "bias and noise")
+    proof.say("The next three conditions keep a step inside the region where the constants hold.")
+    short = proof.assume(step * phi1, "<=", 1)
+    near_by = proof.assume(step * (lambda1 + err1), "<=", inner.rho1)
+    small = proof.assume(err1, "<=", fn.sqrt(mu * Gap1))
+    rate, forcing, descent = inexact_descent(proof, gap_now, gap_next, step, mu, err1, short, near_by)
+    stays = proof.bound(rate * Gap1 + forcing, "<=", Gap1, "so the gap stays below its start", small)
+    level, rests = resting_level(proof, rate, forcing)
+    confirm(proof, inner.gap_envelope, fn.exp(inner.R1 * fn.log(rate)) * Gap1 + level, "unroll")
+    proof.argue(gap_last, "<=", inner.gap_envelope, "induction and a union bound", descent, stays, rests)
+    proof.say("This holds with probability at least @.", 1 - risk)
+
+
+def _noise_floor(proof: Proof) -> None:
+    proof.heading("The floor that the last update sets")
+    proof.say(
+        "Along a unit direction, one sample has second moment at least @ and mean at most @ in size, and it lies within "
+        "@ of its mean. Given the run so far, the last update adds a mean of @ such samples, times the step. It is "
+        "nearly normal, so it seldom lands in a short interval, whatever the constants are.",
+        inner.d1 * (inner.J_least1 / inner.r1) ** 2, lambda1, 2 * inner.d1 * inner.f_max1 / inner.r1, inner.k1,
+    )  # fmt: skip
+    second = (inner.d1 * inner.J_least1 / inner.r1**2) ** 2 * inner.r1**2 / inner.d1
+    confirm(proof, inner.dispersion, fn.sqrt(second - lambda1**2), "least standard deviation")
+    normal = width * fn.sqrt(2 * inner.k1 / pi) / (inner.step1 * inner.dispersion)
+    error = 2 * inner.d1 * inner.f_max1 / (inner.r1 * inner.dispersion * fn.sqrt(inner.k1))
+    proof.cite(near, "<=", risk + normal + error, "Berry–Esseen theorem, with constant 1/2")
+
+
+def _offset(proof: Proof) -> None:
+    step, reach, rate = inner.step2, inner.reach2, inner.rate2
+    proof.heading("The offset")
+    proof.say(
+        "The cost is quadratic in the offset, so smoothing leaves its gradient unchanged and no radius is too large. "
+        "An exact step multiplies the error by @. Let @ be the distance to the best offset, and suppose that it is at "
+        "most @.",
+        Symbol("exact step", r"I - \tilde{\eta}_2 \nabla^2 J_{#1}^2", "", indices=[l]), away_now, reach,
+    )  # fmt: skip
+    start = Scalars(_POSITIVE).solve(nu * away_first**2 / 2, Gap2, away_first)
+    confirm(proof, reach, fn.maximum(start, 1), "at least the first distance")
+    confirm(proof, inner.f_max2, inner.J_least2 + phi2 * (reach + inner.r2) ** 2 / 2, "largest sampled cost")
+    noise = _sampling(proof, noise2, inner.d2, inner.f_max2, inner.r2, inner.k2, inner.R2)
+    confirm(proof, err2, noise.statement.right, "noise alone")
+    confirm(proof, rate, fn.maximum(*(fn.absolute(1 - step * each) for each in (nu, phi2))), "extreme eigenvalues")
+    one = proof.argue(away_next, "<=", rate * away_now + step * err2, "triangle inequality", noise)
+    level, rests = resting_level(proof, rate, step * err2)
+    confirm(proof, inner.drift2, level, "all the noise together")
+    stays = proof.assume(inner.drift2, "<=", reach, "hypothesis; it keeps the distance in range")
+    proof.argue(away_last, "<=", rate**inner.R2 * away_first + inner.drift2, "induction", one, rests, stays)
+    proof.say(
+        "If no eigenvalue of the exact step is smaller in size than @, the exact path shrinks no faster.", least_rate
+    )
+    proof.argue(away_last, ">=", least_rate**inner.R2 * away_first - inner.drift2, "triangle inequality", rests, stays)
+    proof.say(
+        "Both hold with probability at least @, and the gap lies between @ and @.",
+        1 - risk, nu * away_last**2 / 2, phi2 * away_last**2 / 2,
+    )  # fmt: skip

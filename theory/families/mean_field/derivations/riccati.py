@@ -1,0 +1,99 @@
+"""The fixed point for F as one nonsymmetric Riccati equation, which the direct method solves."""
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation, Statement, Step
+from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.families.mean_field import equilibrium as eq
+from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.fixed_point import Phi1, Z_next, Z_own, Z_own_next, fixed_point
+from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Z, stage, u, z
+from lemmalab.theory.families.mean_field.equilibrium import E, F, G, H, Kz, Lam, M, P, S, Y, b
+from lemmalab.theory.families.mean_field.model import A, CZ_row, l, m, n
+from lemmalab.theory.lemmas.quadratic import half_gradient
+from lemmalab.theory.proof.builder import Proof
+
+multiplier = Symbol("multiplier", "p_t^{#1}", "multiplier of the dynamics", (m,), [l])
+multiplier_next = Symbol("multiplier_next", "p_{t+1}^{#1}", "", (m,), [l])
+multipliers = Symbol("multipliers", "p_t", "", (n,))
+multipliers_next = Symbol("multipliers_next", "p_{t+1}", "", (n,))
+S_all = Symbol("S_all", "S", "", (n, n), symmetric=True)
+Pi = Symbol("Pi", r"\Pi", "slope of the multipliers in the means", (n, n))
+
+
+def riccati() -> Derivation:
+    """The first-order conditions for the means, and that P - Y solves their Riccati equation."""
+    proof, earlier = Proof("The fixed point as a nonsymmetric Riccati equation", sizes=SIZES), fixed_point()
+    forward, backward = _first_order(proof, earlier.right_side(stage, "="))
+    proof.heading("The slope of the multipliers")
+    proof.say(
+        "If the multipliers are affine in the means with slope @, and the means move with slope @, then these two "
+        "equations give @ and @. We show that the fixed point provides such a slope.",
+        Pi, F, Statement(F, "=", _slope(proof, forward)), Statement(Pi, "=", _slope(proof, backward)),
+    )  # fmt: skip
+    proof.unknown(P)
+    *_, equation = proof.recall(earlier, Lam, Kz, H, E, P)
+    each = [
+        proof.prove(H, A - G @ P @ H, "push the inverse through"),
+        proof.prove(E, G - G @ P @ E, "likewise"),
+        proof.prove(H.T, A.T - A.T @ P @ E, "substitute"),
+        proof.prove(P, S + A.T @ P @ H, "substitute", equation),
+    ]
+    proof.say("The same holds of the block diagonals. Now let @ be a fixed point.", F)
+    for whole, part in ((eq.P_all, P), (eq.H_all, H), (eq.E_all, E)):
+        confirm(proof, whole, fn.diagonal_over(l, part), "all populations")
+    proof.define(eq.Y_all, fn.stack_over(l, Y), "all populations")
+    loop, effect, transposed, value = (proof.stack(step, l, "diagonal") for step in each)
+    stein = proof.stack(proof.assume(Y, "=", earlier.right_side(Y, "="), "best response"), l)
+    fixed = proof.assume(F, "=", earlier.right_side(Phi1), "consistency")
+    proof.define(Pi, eq.P_all - eq.Y_all, "the slope")
+    keep = set(proof.definitions) - {Pi, M}
+    moves = proof.prove(F, _slope(proof, forward), "substitute", loop, effect, fixed, keep=keep)
+    solved = proof.collector().solve(F - moves.statement.right, F)
+    explicit = proof.prove(F, solved, "solve for the dynamics", moves, keep=keep)
+    using: list[Step] = [transposed, value, stein, fixed]
+    matched = proof.prove(Pi, _slope(proof, backward), "substitute", *using, keep=keep)
+    proof.prove(
+        Pi, matched.statement.right.xreplace({F: solved}), "eliminate the dynamics", explicit, matched, keep=keep
+    )
+    proof.say(
+        "The weight of a population on its own mean cancels in @, so it moves the gains but not the means. As @ need "
+        "not be symmetric, this equation can have no stabilising solution, or several. Solving it, by the stable "
+        "subspace of @ and @, needs no contraction.",
+        M, M, forward, backward,
+    )  # fmt: skip
+    return proof.derivation()
+
+
+def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
+    proof.heading("First-order conditions for the means")
+    hamiltonian, collect = cost + 2 * (multiplier_next @ STANDARD.dynamics), proof.collector()
+    proof.say(
+        "Add the dynamics to the stage cost with a multiplier, as @. Setting the gradient in the input to zero gives "
+        "the input, and half the gradient in the state is the multiplier one step earlier. Both are linear, so they "
+        "hold of the means.",
+        hamiltonian,
+    )
+    best = collect.solve(half_gradient(collect, hamiltonian, u), u)
+    confirm(proof, G, collect.split(-STANDARD.dynamics.xreplace({u: best}), multiplier_next)[0], "reach of the input")
+    proof.define(Z, fn.stack_over(l, Z_own), "the means")
+    moved = proof.collector(G).expand(STANDARD.dynamics.xreplace({u: best, z: Z_own}))
+    each = [
+        proof.define(Z_own_next, moved, "dynamics at that input"),
+        proof.define(multiplier, half_gradient(collect, hamiltonian, z).xreplace({z: Z_own}), "gradient in the state"),
+    ]
+    for whole, part in ((eq.A_all, A), (eq.G_all, G)):
+        confirm(proof, whole, fn.diagonal_over(l, part), "all populations")
+    proof.define(S_all, fn.diagonal_over(l, S), "all populations")
+    for whole, part in ((eq.CZ_all, CZ_row), (eq.b_all, b)):
+        confirm(proof, whole, fn.stack_over(l, part), "all populations")
+    for whole, part in ((Z_next, Z_own_next), (multipliers, multiplier), (multipliers_next, multiplier_next)):
+        proof.define(whole, fn.stack_over(l, part), "all populations")
+    forward, backward = (proof.stack(step, l) for step in each)
+    weight, rest = collect.split(backward.statement.right, Z)
+    confirm(proof, M, weight, "terms in the means")
+    return forward, proof.prove(multipliers, M @ Z + rest, "collect", backward)
+
+
+def _slope(proof: Proof, step: Step) -> Term:
+    """The coefficient of the means on the step's right side, when the next multipliers are Pi F Z."""
+    return proof.collector().split(step.statement.right.xreplace({multipliers_next: Pi @ F @ Z}), Z)[0]

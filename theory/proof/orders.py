@@ -1,0 +1,85 @@
+"""The order of growth of a positive formula as some small parameters tend to zero, the first of them fastest.
+
+An order is a product of powers of the parameters' reciprocals and of logarithms of such products. Every other
+symbol is a positive constant.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import reduce
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.plain import plain
+from lemmalab.theory.core.terms import Call, Number, Over, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, symbols
+
+Powers = dict[Term, Fraction]  # a parameter stands for its reciprocal here
+
+
+class UnknownOrder(ValueError):
+    """The rules here do not give the formula's order."""
+
+
+def order(term: Term, small: Sequence[Symbol]) -> Term:
+    """The formula's leading behaviour, with constant factors dropped."""
+    return _formula(_powers(term, small), small)
+
+
+def _powers(term: Term, small: Sequence[Symbol]) -> Powers:
+    if not set(symbols(term)) & set(small):
+        return {}
+    if isinstance(term, Symbol):
+        return {term: Fraction(-1)}
+    if isinstance(term, Over) and term.operation == "add":
+        return _powers(term.body, small)
+    operation = term.operation if isinstance(term, Call) else ""
+    parts = [_powers(each, small) for each in term.operands] if operation else []
+    if operation in ("times", "divide"):
+        return _product(parts if operation == "times" else [parts[0], _raised(parts[1], Fraction(-1))])
+    if operation == "sqrt" or (operation == "power" and isinstance(term.operands[1], Number)):
+        return _raised(parts[0], Fraction(1, 2) if operation == "sqrt" else term.operands[1].value)
+    if operation in ("add", "max", "min", "ceil"):
+        # A difference could cancel, and a negated operand has no rule, so each part here is positive.
+        choices = [*parts, {}] if operation == "ceil" else parts
+        return reduce(lambda a, b: a if _dominates(a, b, small) != (operation == "min") else b, choices)
+    if operation == "log" and parts[0] and _dominates(parts[0], {}, small):
+        # Under a logarithm, powers become constant factors, and a parameter swallows the logarithms of itself.
+        own = {base for base in parts[0] if base in small}
+        kept = {base: Fraction(1) for base in parts[0] if base in own or not set(symbols(base)) <= own}
+        return {fn.log(_formula(kept, small)): Fraction(1)}
+    raise UnknownOrder(f"the order of {plain(term)} is not known")
+
+
+def _product(factors: Sequence[Powers]) -> Powers:
+    total = {base: sum((each.get(base, 0) for each in factors), Fraction()) for factor in factors for base in factor}
+    return {base: power for base, power in total.items() if power}
+
+
+def _raised(powers: Powers, exponent: Fraction) -> Powers:
+    return {base: power * exponent for base, power in powers.items() if exponent}
+
+
+def _dominates(first: Powers, second: Powers, small: Sequence[Symbol]) -> bool:
+    ratio = _product([first, _raised(second, Fraction(-1))])
+    leading = next((ratio[parameter] for parameter in small if parameter in ratio), None)
+    signs = {power > 0 for power in ratio.values()} if leading is None else {leading > 0}
+    if len(signs) > 1:
+        raise UnknownOrder("two products of logarithms cannot be compared")
+    return signs != {False}
+
+
+def _formula(powers: Powers, small: Sequence[Symbol]) -> Term:
+    def product(factors: list[tuple[Term, Fraction]]) -> Term:
+        parts = [base if power == 1 else base**power for base, power in factors]
+        return reduce(lambda left, right: left * right, parts) if parts else Number(1)
+
+    logarithms = [(base, power) for base, power in powers.items() if is_call(base, "log")]
+    above = [(base, -powers[base]) for base in small if powers.get(base, 0) < 0]
+    below = [(base, powers[base]) for base in small if powers.get(base, 0) > 0]
+    below += [(base, -power) for base, power in logarithms if power < 0]
+    logarithms = [(base, power) for base, power in logarithms if power > 0]
+    if not below:
+        return product([*above, *logarithms])
+    if all(power == 1 for _, power in (*below, *logarithms)) and len(below) == 1:
+        return product([*above, *logarithms]) / product(below)
+    return product([(product(above) / product(below), Fraction(1)), *logarithms])
