@@ -1,0 +1,111 @@
+"""`recheck` accepts what `check` wrote, and nothing that has been made false."""
+
+import copy
+import json
+import subprocess
+import sys
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+import pytest
+from games import case
+
+from lemmalab.verify.engine import certificate
+from lemmalab.verify.engine.family import claim_named
+from lemmalab.verify.engine.judge import Judge
+
+STORED = Path(__file__).parent / "schema-1"
+ISSUED = [
+    ("chain3", "mfg.prop1"),
+    ("chain3", "mfg.thm2"),
+    ("chain3", "mfg.lemma1-norm-step"),
+    ("planar2", "mfg.lemma2"),
+    ("no-equilibrium", "mfg.prop1"),
+]
+
+
+@cache
+def _issued(name, identifier):
+    claim = claim_named(identifier)[1]
+    return json.dumps(certificate.issue(case(name), claim, Judge(case(name))(claim)))
+
+
+def issued(name, identifier):
+    return json.loads(_issued(name, identifier))
+
+
+def leaves(node, path=()):
+    if isinstance(node, dict | list):
+        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from leaves(child, (*path, key))
+    else:
+        yield path, node
+
+
+def changed(document, path, value):
+    document = node = copy.deepcopy(document)
+    for key in path[:-1]:
+        node = node[key]
+    node[path[-1]] = value
+    return document
+
+
+@pytest.mark.parametrize(("name", "claim"), ISSUED)
+def test_any_change_to_the_witness_or_the_verdict_is_rejected(name, claim):
+    document = issued(name, claim)
+    assert certificate.recheck(document).accepted
+    for word in {"proved", "certified", "refuted", "supported"} - {document["verdict"]}:
+        assert not certificate.recheck({**document, "verdict": word}).accepted
+    for path, value in leaves(document["witness"], ("witness",)):
+        wrong = value + "x" if value[0].isalpha() else str(Fraction(value) + 7)
+        assert not certificate.recheck(changed(document, path, wrong)).accepted, path
+    assert not certificate.recheck({**document, "witness": {}}).accepted
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "path", "value"),
+    [
+        ("no-equilibrium", "mfg.prop1", ("case", "coupling", 0, "CZ", 0, 0), "1/2"),
+        ("no-equilibrium", "mfg.prop1", ("case", "population", 0, "B", 0, 0), "0"),
+        ("no-equilibrium", "mfg.prop1", ("claim",), "mfg.prop1-repaired"),
+        ("chain3", "mfg.prop1", ("case", "population", 0, "Q"), "0"),
+        ("chain3", "mfg.prop1", ("case", "population", 0, "Q"), {"file": "q.csv"}),
+        ("chain3", "mfg.prop1", ("claim",), "mfg.zso-practical"),
+        ("chain3", "mfg.thm2", ("case", "population", 2, "N"), 5),
+        ("chain3", "mfg.thm2", ("observed",), "1e-9"),
+        ("chain3", "mfg.thm2", ("bound",), None),
+        ("chain3", "mfg.thm2", ("bits",), 10**9),
+        ("chain3", "mfg.thm2", ("witness", "candidates"), []),
+        ("chain3", "mfg.lemma1-norm-step", ("witness", "point", "K_tried"), [["1"]]),
+        ("chain3", "mfg.lemma1-norm-step", ("witness", "point", "K_tried"), "1"),
+        ("planar2", "mfg.lemma2", ("claim",), "mfg.lemma2-repaired"),
+        ("planar2", "mfg.lemma2", ("case", "learning"), {"epsilon": "10"}),
+    ],
+)
+def test_an_altered_certificate_exits_1(cli, tmp_path, name, claim, path, value):
+    (file := tmp_path / "x.cert.json").write_text(json.dumps(changed(issued(name, claim), path, value)))
+    ran = cli("recheck", file, "--json")
+    assert (ran.code, ran.json["results"][0]["accepted"]) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("{", "not valid JSON"), ("[]", "not a certificate"), ('{"schema": 2}', "schema 2")]
+)
+def test_an_unreadable_certificate_exits_2_and_stops_no_other(cli, tmp_path, text, cause):
+    (tmp_path / "a.cert.json").write_text(text)
+    (tmp_path / "b.cert.json").write_text(_issued("chain3", "mfg.prop1"))
+    ran = cli("recheck", tmp_path, "--json")
+    assert (ran.code, [result["accepted"] for result in ran.json["results"]]) == (2, [True])
+    assert cause in ran.err
+
+
+def test_stored_certificates_recheck_with_no_solver():
+    """The files in schema-1 were written by version 0.1.0. They must always be accepted."""
+    script = (
+        "import sys; from lemmalab.verify.cli.main import execute; code = execute(['recheck', sys.argv[1]]);"
+        "print(code, [name for name in ('scipy', 'cvxpy', 'numba') if name in sys.modules])"
+    )
+    lines = subprocess.run([sys.executable, "-c", script, STORED], capture_output=True, text=True).stdout.splitlines()
+    count = len(list(STORED.glob("*.cert.json")))
+    assert lines[-2:] == [f"{count} of {count} certificates accepted.", "0 []"]

@@ -1,0 +1,1 @@
+"""The claims about mean-field games: one published result a file."""

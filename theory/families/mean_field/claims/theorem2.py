@@ -1,0 +1,64 @@
+"""Theorem 2: the mean-field equilibrium is nearly a Nash equilibrium among finitely many agents.
+
+It is true and loose. On local information a deviator saves nothing, and one who sees all states saves of order 1/N.
+"""
+
+from lemmalab.theory.core.claim import Claim, Twin
+from lemmalab.theory.core.conclusions import ForEach, Relation, all_of, equal
+from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.families.mean_field import observed
+from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, fact
+from lemmalab.theory.families.mean_field.equilibrium import cost_finite, gain_bound, gain_informed, gain_local
+from lemmalab.theory.families.mean_field.model import N, l
+
+_SOURCE = Source(BASAR_TUTORIAL, "Theorem 2")
+_HYPOTHESES = (EQUILIBRIUM, fact(observed.sizes_given), fact(observed.detectable))
+_READING = "agents feed the deterministic equilibrium means into their policies, not the empirical ones"
+
+
+def _saves_at_most(bound: Term) -> ForEach:
+    label = "saving by deviating"
+    return ForEach(
+        l, Relation(observed.saved_informed, "<=", bound, label, trivial=observed.cost_played, attained=True)
+    )
+
+
+PRINTED = Claim(
+    id="mfg.thm2",
+    title="Theorem 2: nearly Nash for finite N",
+    statement="No agent saves more than O(1/sqrt(min N_k)) by deviating from the equilibrium policy.",
+    kind="theorem",
+    standing="as printed",
+    source=_SOURCE,
+    hypotheses=_HYPOTHESES,
+    conclusion=_saves_at_most(gain_bound),
+    twins=(Twin("the bound falls as 1/N^(3/2)", _saves_at_most(gain_bound / N)),),
+    reading=(
+        "the constant in O(.) is ours, and the deviator may see all states, which is more than the source allows",
+        _READING,
+    ),
+)
+
+EXACT = Claim(
+    id="mfg.thm2-exact",
+    title="the exact saving from deviating",
+    statement=(
+        "A deviator with local information saves nothing. One who sees all states saves sum_k tr(D'Lam D V_k)/n_k, "
+        "from a cost that exceeds the mean-field cost by sum_k tr(CZ_lk V_k)/n_k."
+    ),
+    kind="theorem",
+    standing="ours",
+    source=_SOURCE,
+    hypotheses=_HYPOTHESES,
+    conclusion=ForEach(
+        l,
+        all_of(
+            equal(observed.saved_informed, gain_informed, "saving on all states = formula"),
+            equal(observed.saved_local, gain_local, "saving on local information = 0"),
+            equal(observed.cost_played, cost_finite, "cost among N agents = formula"),
+        ),
+    ),
+    twins=(Twin("the saving is doubled", ForEach(l, equal(observed.saved_informed, 2 * gain_informed, "saving"))),),
+    reading=(_READING,),
+)

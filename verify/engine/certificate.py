@@ -1,0 +1,144 @@
+"""Certificates: all that is needed to reach a verdict again with no solver, no search and no experiment."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from lemmalab import __version__
+from lemmalab.theory.core.claim import Claim
+from lemmalab.verify.engine import numbers
+from lemmalab.verify.engine.case import Case, parse_case, read_text
+from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
+from lemmalab.verify.engine.instance import Stored
+from lemmalab.verify.engine.judge import PRECISIONS, Judge, Judgement, scope
+from lemmalab.verify.kernel import rationals
+from lemmalab.verify.kernel.matrix import Matrix
+
+SCHEMA = 1
+CERTIFIABLE = ("proved", "certified", "refuted")
+_KEYS = {"claim": str, "verdict": str, "name": str, "case": dict, "witness": dict, "bits": int}
+# Floating-point eigenvectors differ between machines, and with them the last digits of an enclosure's ends.
+_SAME_NUMBER = Decimal("1e-6")
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """Whether a certificate was accepted. If so, `scope` is the one found again; if not, `reason` says why."""
+
+    case: str
+    claim: str
+    verdict: str
+    accepted: bool
+    reason: str = ""
+    scope: tuple[str, ...] = ()
+
+
+def issue(case: Case, claim: Claim, judgement: Judgement) -> dict[str, Any] | None:
+    """The certificate of a verdict, if it can have one. It is written from a replay, so it holds what that needs."""
+    word = judgement.verdict.word
+    if word not in CERTIFIABLE:
+        return None
+    replay = Judge(case, stored=_stored(_witness(judgement))).at(claim, judgement.bits)
+    if replay.verdict.word != word:
+        raise LemmalabError(f"the verdict {word} was not reached again from its own witness: {replay.verdict.reason}")
+    return {
+        "schema": SCHEMA,
+        "lemmalab": __version__,
+        "name": case.name,
+        "claim": claim.id,
+        "verdict": word,
+        **{side: None if value is None else str(value) for side, value in _sides(replay).items()},
+        "scope": list(scope(case, claim, replay)),
+        "bits": judgement.bits,
+        "case": case.document(),
+        "witness": _witness(replay),
+    }
+
+
+def _witness(judgement: Judgement) -> dict[str, Any]:
+    candidates = {label: rationals.to_json(matrix) for label, matrix in judgement.candidates.items()}
+    return {**judgement.verdict.witness, **({"candidates": candidates} if candidates else {})}
+
+
+def _sides(judgement: Judgement) -> dict[str, Decimal | None]:
+    headline = judgement.verdict.headline
+    return {side: getattr(headline, side, None) for side in ("observed", "bound")}
+
+
+def _stored(witness: Mapping[str, Any]) -> Stored:
+    tables = [witness.get(key, {}) for key in ("candidates", "point")]
+    place = witness.get("at", [])
+    if not all(isinstance(table, dict) for table in tables) or not isinstance(place, list):
+        raise ValueError("its parts are not laid out as lemmalab writes them")
+    candidates, point = ({label: rationals.from_json(data) for label, data in table.items()} for table in tables)
+    if not all(isinstance(candidate, Matrix) for candidate in candidates.values()):
+        raise ValueError("a candidate is not a matrix")
+    return Stored(candidates, tuple(place), point)
+
+
+def read_certificate(path: Path) -> dict[str, Any]:
+    """The certificate in a file, with its layout checked and nothing else."""
+    try:
+        document = json.loads(read_text(path), parse_float=numbers.decimal)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(
+            f"{path}: is not valid JSON ({error}); `lemmalab check --out DIR` writes certificates"
+        ) from None
+    if not isinstance(document, dict) or "schema" not in document:
+        raise InvalidInput(f"{path}: is not a certificate; `lemmalab check --out DIR` writes them")
+    if document["schema"] != SCHEMA:
+        raise InvalidInput(
+            f"{path}: has schema {document['schema']}, and this lemmalab reads {SCHEMA}; upgrade lemmalab"
+        )
+    for key, kind in _KEYS.items():
+        if not isinstance(document.get(key), kind):
+            raise InvalidInput(f"{path}: the key '{key}' is missing or malformed; write the certificate again")
+    return document
+
+
+def recheck(document: Mapping[str, Any]) -> Recheck:
+    """Rebuilds the problem from the case and the claim's id, takes only the witness, and judges it again."""
+
+    def rejected(reason: str) -> Recheck:
+        return Recheck(document["name"], document["claim"], document["verdict"], accepted=False, reason=reason)
+
+    try:
+        case = parse_case(document["case"], document["name"])
+        stored = _stored(document["witness"])
+    except InvalidInput as error:
+        return rejected(f"its case is not valid: {error}")
+    except ValueError as error:
+        return rejected(f"its witness is not valid: {error}")
+    claim = next((claim for claim in case.family.claims if claim.id == document["claim"]), None)
+    if claim is None or document["verdict"] not in CERTIFIABLE or document["bits"] not in PRECISIONS:
+        return rejected("no certificate is issued for this claim, verdict or precision")
+    found = Judge(case, stored=stored).at(claim, document["bits"])
+    if found.verdict.word != document["verdict"]:
+        reason = f" ({found.verdict.reason})" if found.verdict.reason else ""
+        return rejected(f"its case and witness give the verdict {found.verdict.word}{reason}")
+    facts = [
+        {key: value for key, value in witness.items() if key != "candidates"}
+        for witness in (_witness(found), document["witness"])
+    ]
+    if facts[0] != facts[1] or found.candidates.keys() != stored.candidates.keys():
+        return rejected("its witness is not the one that the verdict rests on")
+    for side, value in _sides(found).items():
+        if not _agree(document.get(side), value):
+            return rejected(f"its {side} side is {document.get(side)}, but its case and witness give {value}")
+    return Recheck(case.name, claim.id, document["verdict"], accepted=True, scope=scope(case, claim, found))
+
+
+def _agree(stated: Any, found: Decimal | None) -> bool:
+    if stated is None or found is None:
+        return stated is found
+    try:
+        return (
+            found * (1 - _SAME_NUMBER.copy_sign(found))
+            <= Decimal(str(stated))
+            <= found * (1 + _SAME_NUMBER.copy_sign(found))
+        )
+    except ArithmeticError:
+        return False

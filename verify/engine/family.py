@@ -1,0 +1,119 @@
+"""What a family of models provides, and how families are found."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import TYPE_CHECKING, Any
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.theory.core.conclusions import Conclusion
+from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.verify.engine.errors import InvalidInput, unknown
+
+if TYPE_CHECKING:
+    from lemmalab.theory.core.derivation import Derivation
+    from lemmalab.verify.engine.curves import Experiment
+    from lemmalab.verify.engine.fields import Table
+    from lemmalab.verify.engine.instance import View
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How a symbol gets its value: by a formula, or by a function that reads other quantities from a view.
+
+    A function must return exact or enclosed values, unless the quantity is `floating`. Whatever reads a floating
+    quantity can be no more than supported or suspect. `cites` names results, proved on paper, that the value rests on.
+    """
+
+    symbol: Symbol
+    rule: Term | Callable[[View], Any]
+    floating: bool = False
+    cites: tuple[str, ...] = ()
+
+
+def by_formula(*tables: Mapping[Symbol, Term]) -> tuple[Quantity, ...]:
+    """The quantities that these formulas define."""
+    return tuple(Quantity(symbol, formula) for table in tables for symbol, formula in table.items())
+
+
+@dataclass(frozen=True)
+class Reported:
+    """A quantity that `solve` prints. If it is `essential`, `solve` gives up without it; any other may be absent."""
+
+    name: str
+    symbol: Symbol
+    essential: bool = False
+    setting: Mapping[Symbol, Term] | None = None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A short name for `sweep --vary`: the keys that it sets, and the labelled conditions to tabulate by default."""
+
+    keys: tuple[str, ...]
+    claims: tuple[str, ...] = ()
+    comparison: Conclusion | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How `lemmalab run` repeats a family's experiment. `advance` is called after each run."""
+
+    runs: int
+    rounds: int | None
+    rollout: int | None
+    seed: int
+    jobs: int
+    advance: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Family:
+    """A model with its claims. `solvable` is a yes-or-no quantity that says whether `solve` has an answer."""
+
+    model: str
+    title: str
+    schema: type[Table]
+    template: str
+    claims: tuple[Claim, ...]
+    quantities: tuple[Quantity, ...]
+    reported: tuple[Reported, ...]
+    solvable: Symbol
+    topics: Callable[[], Mapping[str, Callable[[], Derivation]]]
+    parameters: Mapping[str, Parameter]
+    experiment: Callable[[View, RunOptions], Experiment] | None = None
+
+
+@cache
+def families() -> Mapping[str, Family]:
+    """By model name: the `FAMILY` of each bundled package, and each entry point of the group `lemmalab.families`."""
+    package = importlib.import_module("lemmalab.verify.families")
+    names = [module.name for module in pkgutil.iter_modules(package.__path__) if module.ispkg]
+    found = [importlib.import_module(f"{package.__name__}.{name}.family").FAMILY for name in names]
+    found += [entry.load() for entry in entry_points(group="lemmalab.families")]
+    return {family.model: family for family in found}
+
+
+def family_named(model: str) -> Family:
+    """The family of a model, whatever the letter case."""
+    family = families().get(model.strip().lower())
+    if family is None:
+        raise InvalidInput(unknown("model", model, families()))
+    return family
+
+
+def catalogue() -> dict[str, tuple[Family, Claim]]:
+    """All bundled claims, by id."""
+    return {claim.id: (family, claim) for family in families().values() for claim in family.claims}
+
+
+def claim_named(identifier: str) -> tuple[Family, Claim]:
+    """The catalogue's entry."""
+    if identifier not in catalogue():
+        raise InvalidInput(unknown("claim", identifier, catalogue()))
+    return catalogue()[identifier]

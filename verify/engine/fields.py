@@ -1,0 +1,188 @@
+"""The field types from which a family builds the schema of its case files."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+from unicodedata import normalize
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from lemmalab.verify.engine import numbers
+from lemmalab.verify.engine.errors import unknown
+from lemmalab.verify.engine.matrix_files import read_matrix
+from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.kernel import scalars, spectrum
+from lemmalab.verify.kernel.matrix import Matrix
+
+# Entries that mirror each other may differ by this much, relative to their scale, through rounding alone.
+_ROUNDING = Fraction(1, 10**13)
+
+
+@dataclass
+class Reading:
+    """The context of validation: where matrix files lie (None forbids them), and notes that go into the scope."""
+
+    folder: Path | None
+    notes: list[str] = field(default_factory=list)
+
+
+class FieldError(ValueError):
+    """A fault that a table's validator finds in one of the keys below it."""
+
+    def __init__(self, location: tuple[str | int, ...], message: str) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class Table(BaseModel):
+    """A TOML table. An unknown key is an error that suggests the nearest one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        known = [info.alias or name for name, info in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                raise ValueError(unknown("key", key, known))
+        return data
+
+
+def _array(value: Any, info: ValidationInfo) -> tuple[Rows, bool]:
+    """The rows, and whether they were written as a flat list, which is given as a column."""
+    if isinstance(value, dict):
+        return _from_file(value, info)
+    if isinstance(value, str):
+        return numbers.matlab_rows(value), False
+    if not isinstance(value, list | tuple):
+        return numbers.rows_of([[value]]), False
+    if all(isinstance(row, list | tuple) for row in value):
+        return numbers.rows_of([list(row) for row in value]), False
+    return numbers.rows_of([[entry] for entry in value]), True
+
+
+def _from_file(reference: dict[str, Any], info: ValidationInfo) -> tuple[Rows, bool]:
+    for key in reference.keys() - {"file", "name"}:
+        raise ValueError(unknown("key", key, ("file", "name")))
+    if "file" not in reference or not all(isinstance(text, str) for text in reference.values()):
+        raise ValueError('write a reference to a file as {file = "m.npz", name = "A"}')
+    if info.context is None or info.context.folder is None:
+        raise ValueError("a file cannot be referred to here; give the numbers themselves")
+    return read_matrix(info.context.folder, reference["file"], reference.get("name"))
+
+
+def _matrix(value: Any, info: ValidationInfo) -> Rows:
+    rows, flat = _array(value, info)
+    if flat and len(rows) > 1:
+        raise ValueError("a flat list could be a row or a column; write [[1, 2]] for a row or [[1], [2]] for a column")
+    return rows
+
+
+def _vector(value: Any, info: ValidationInfo) -> Rows:
+    rows, _ = _array(value, info)
+    if len(rows) > 1 and len(rows[0]) > 1:
+        raise ValueError(f"expected a vector such as [1, 0], but found a {len(rows)} by {len(rows[0])} matrix")
+    return tuple((entry,) for row in rows for entry in row)
+
+
+def _symmetric(rows: Rows, info: ValidationInfo) -> Rows:
+    size = len(rows)
+    if size != len(rows[0]):
+        raise ValueError(f"must be square, but is {size} by {len(rows[0])}")
+    unequal = [(i, j) for i in range(size) for j in range(i) if rows[i][j] != rows[j][i]]
+    for i, j in unequal:
+        if (rows[i][j] - rows[j][i]) ** 2 > _ROUNDING**2 * max(abs(rows[i][i] * rows[j][j]), rows[i][j] ** 2):
+            entries = [f"({a + 1}, {b + 1}) is {_short(rows[a][b])}" for a, b in ((j, i), (i, j))]
+            raise ValueError(f"must be symmetric, but entry {entries[0]} and entry {entries[1]}; make them equal")
+    if not unequal:
+        return rows
+    if info.context is not None:
+        info.context.notes.append(
+            f"{info.field_name} was unsymmetric by rounding alone, and its symmetric part is used"
+        )
+    return tuple(tuple((rows[i][j] + rows[j][i]) / 2 for j in range(size)) for i in range(size))
+
+
+def _short(value: Fraction) -> str:
+    return f"{scalars.decimal(scalars.exact(value)).normalize():.15g}"
+
+
+def _semidefinite(rows: Rows) -> Rows:
+    least = spectrum.lambda_min(Matrix.rational(rows))
+    if not least >= 0:
+        raise ValueError(
+            f"must be positive semidefinite, but has the eigenvalue {scalars.decimal(least):.3g}; "
+            "check its signs, or add at least that much to its diagonal"
+        )
+    return rows
+
+
+def _definite(rows: Rows) -> Rows:
+    least = spectrum.lambda_min(Matrix.rational(rows))
+    if not least > 0:
+        raise ValueError(
+            f"must be positive definite, but has the eigenvalue {scalars.decimal(least):.3g}; "
+            "check its signs, or raise its diagonal"
+        )
+    return rows
+
+
+def _positive(value: Any) -> Fraction:
+    result = numbers.number(value)
+    if result <= 0:
+        raise ValueError(f"must be positive, but is {_short(result)}")
+    return result
+
+
+def _probability(value: Any) -> Fraction:
+    result = numbers.number(value)
+    if not 0 < result < 1:
+        raise ValueError(f"must lie strictly between 0 and 1, but is {_short(result)}")
+    return result
+
+
+def whole(least: int, most: int = 10**30) -> PlainValidator:
+    """The validator of a whole number within limits, which may be written as 1e6."""
+
+    def validate(value: Any) -> int:
+        result = numbers.number(value)
+        if result.denominator != 1 or not least <= result <= most:
+            raise ValueError(f"must be a whole number from {least} to {most:.0e}, but is {_short(result)}")
+        return int(result)
+
+    return PlainValidator(validate)
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or len(value) > 200:
+        raise ValueError('must be a name in quotes, such as "a", of at most 200 characters')
+    return normalize("NFC", value.strip())
+
+
+_AS_ROWS = PlainSerializer(lambda rows: [[str(entry) for entry in row] for row in rows])
+
+Name = Annotated[str, PlainValidator(_name)]
+Positive = Annotated[Fraction, PlainValidator(_positive), PlainSerializer(lambda value: str(value))]
+Probability = Annotated[Fraction, PlainValidator(_probability), PlainSerializer(lambda value: str(value))]
+AnyMatrix = Annotated[Rows, PlainValidator(_matrix), _AS_ROWS]
+Vector = Annotated[Rows, PlainValidator(_vector), _AS_ROWS]  # held as a column
+Semidefinite = Annotated[AnyMatrix, AfterValidator(_symmetric), AfterValidator(_semidefinite)]
+Definite = Annotated[AnyMatrix, AfterValidator(_symmetric), AfterValidator(_definite)]
+
+
+def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple[int, int], why: str) -> None:
+    """Raises a `FieldError` unless the matrix is absent or has the shape."""
+    if rows is not None and (len(rows), len(rows[0])) != shape:
+        found = f"{len(rows)} by {len(rows[0])}"
+        hint = " (a number stands for a 1 by 1 matrix only)" if found == "1 by 1" else ""
+        raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}")

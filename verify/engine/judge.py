@@ -1,0 +1,85 @@
+"""Judging a case's claims, at rising precision, and setting each verdict against what was expected."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from flint import ctx
+
+from lemmalab.theory.core.claim import Claim, Kind
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.errors import CONTRADICTED, UNDECIDED
+from lemmalab.verify.engine.instance import Instance, Stored
+from lemmalab.verify.kernel import verdict as kernel
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.verdict import Verdict, Word
+
+PRECISIONS = (128, 256, 512)
+FOR: tuple[Word, ...] = ("supported", "certified", "proved")
+AGAINST: tuple[Word, ...] = ("suspect", "refuted")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict, the working precision that gave it, and the paper results and solver candidates that it rests on."""
+
+    verdict: Verdict
+    bits: int
+    cited: tuple[str, ...]
+    candidates: Mapping[str, Matrix]
+
+
+class Judge:
+    """Judges claims on one case. They share its quantities."""
+
+    def __init__(self, case: Case, seed: int = 0, stored: Stored | None = None) -> None:
+        self.instance = cache(lambda bits: Instance(case, seed, stored))
+
+    def __call__(self, claim: Claim) -> Judgement:
+        """The verdict at the least precision that more would not change, or at the greatest."""
+        for bits in PRECISIONS:
+            judgement = self.at(claim, bits)
+            if not judgement.verdict.retry:
+                break
+        return judgement
+
+    def at(self, claim: Claim, bits: int) -> Judgement:
+        """The verdict at one precision."""
+        instance = self.instance(bits)
+        with ctx.workprec(bits), instance.recording(counted=False) as reads:
+            verdict = kernel.judge(claim, instance.view.given(claim.setting))
+        cited = [text for name, quantity in instance.quantities.items() if name in reads for text in quantity.cites]
+        candidates = {label: candidate for label, candidate in instance.candidates.items() if label in reads}
+        return Judgement(verdict, bits, tuple(dict.fromkeys(cited)), candidates)
+
+
+def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
+    """What exactly the verdict speaks of, and what it takes on trust."""
+    word = judgement.verdict.word
+    extent = "every instance" if word == "proved" else "this instance"
+    if word in ("certified", "refuted", "not-applicable"):
+        extent += f", in exact and {judgement.bits}-bit ball arithmetic"
+    origin = {"as printed": "as printed in", "repaired": "our repair of", "ours": "our own statement, on"}[
+        claim.standing
+    ]
+    return (
+        extent,
+        f"{origin} {claim.source}",
+        *claim.reading,
+        *(f"cited: {text}" for text in judgement.cited),
+        *judgement.verdict.notes,
+        *case.notes,
+    )
+
+
+def miss(verdict: Verdict, kind: Kind, *, asked: bool, expected: Word | None) -> int:
+    """The exit code that one verdict calls for; 0 if it is as expected."""
+    if not asked:
+        return CONTRADICTED if kind == "theorem" and verdict.word in AGAINST else 0
+    wanted = expected or "supported"
+    for side, other in ((FOR, AGAINST), (AGAINST, FOR)):
+        if wanted in side:
+            if verdict.word in side[side.index(wanted) :]:
+                return UNDECIDED if expected is None and verdict.vacuous else 0
+            return CONTRADICTED if verdict.word in other else UNDECIDED
+    return 0 if verdict.word == wanted else UNDECIDED

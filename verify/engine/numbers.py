@@ -1,0 +1,84 @@
+"""Numbers as users write them, read exactly."""
+
+import re
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import Any
+
+Rows = tuple[tuple[Fraction, ...], ...]
+
+MOST_DIGITS = 2000
+LARGEST_EXPONENT = 400
+MOST_ENTRIES = 250_000
+_DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
+
+
+def number(value: Any) -> Fraction:
+    """An integer, a decimal, a binary float, or a string such as "0.1" or "1/3"."""
+    if isinstance(value, str):
+        if len(value) > 2 * MOST_DIGITS:
+            raise ValueError(f"a number may have at most {MOST_DIGITS} digits")
+        parts = [part.strip() for part in value.replace("−", "-").split("/")]
+        if len(parts) > 2 or not all(map(_DECIMAL.fullmatch, parts)):
+            raise ValueError(
+                f'{value[:40]!r} is not a number; write a decimal such as 0.25 or a fraction such as "1/3"'
+            )
+        top, *bottom = (number(decimal(part)) for part in parts)
+        if bottom == [0]:
+            raise ValueError(f"{value[:40]!r} divides by zero")
+        return top / bottom[0] if bottom else top
+    if isinstance(value, Fraction):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        raise ValueError(f"expected a number, but found {_kind(value)}")
+    exact = Decimal(value)
+    if not exact.is_finite():
+        raise ValueError(f"{str(exact).lower()} is not a finite number; give a finite value")
+    if len(exact.as_tuple().digits) > MOST_DIGITS:
+        raise ValueError(f"a number may have at most {MOST_DIGITS} digits")
+    if exact and abs(exact.adjusted()) > LARGEST_EXPONENT:
+        raise ValueError(f"numbers must be 0 or lie between 1e-{LARGEST_EXPONENT} and 1e{LARGEST_EXPONENT} in size")
+    return Fraction(exact) if exact else Fraction(0)
+
+
+def decimal(text: str) -> Decimal:
+    """The decimal that a literal spells."""
+    try:
+        return Decimal(text)
+    except InvalidOperation:
+        raise ValueError(f"the exponent of {text[:40]} is too large") from None
+
+
+def rows_of(cells: list[list[Any]]) -> Rows:
+    """A rectangular table of numbers."""
+    if not cells or not cells[0]:
+        raise ValueError("the matrix is empty; give at least one entry")
+    check_entries(sum(map(len, cells)))
+    for position, row in enumerate(cells, start=1):
+        if len(row) != len(cells[0]):
+            raise ValueError(f"row {position} has {len(row)} entries but row 1 has {len(cells[0])}; make them equal")
+    return tuple(tuple(map(number, row)) for row in cells)
+
+
+def check_entries(count: int) -> None:
+    """Refuses a matrix that is past the limit, before it is converted."""
+    if count > MOST_ENTRIES:
+        raise ValueError(f"the matrix has {count} entries, and the limit is {MOST_ENTRIES}")
+
+
+def matlab_rows(text: str) -> Rows:
+    """A matrix such as "[1 0; 0 1]", or one number."""
+    text = text.strip()
+    if not (text.startswith("[") and text.endswith("]")):
+        return ((number(text),),)
+    if "[" in text[1:]:
+        raise ValueError('in quotes, write a matrix as "[1 0; 0 1]"; or drop the quotes from [[1, 0], [0, 1]]')
+    lines = [line.strip() for line in re.split(r"[;\n]", text[1:-1]) if line.strip()]
+    for line in lines:
+        if re.search(r"[0-9],[0-9]", line) and re.search(r"[^,\s]\s+[^,\s]", line):
+            raise ValueError(f"{line[:40]!r} separates entries by both spaces and commas; write decimals with a point")
+    return rows_of([re.split(r"\s*,\s*|\s+", line.rstrip(", ")) for line in lines])
+
+
+def _kind(value: Any) -> str:
+    return {bool: "true or false", list: "a list", dict: "a table"}.get(type(value), f"a {type(value).__name__}")

@@ -1,0 +1,92 @@
+"""A model's solution and constants, with the radii of their enclosures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from flint import arb, ctx
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.errors import NoSolution, Unresolved
+from lemmalab.verify.engine.family import Reported
+from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.engine.judge import PRECISIONS
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import NoValue, Undecided
+
+# Radii, relative to a value's size: the precision is raised until the first is met, and past the second the midpoint
+# would mislead.
+_TIGHT, _USABLE = 1e-9, 1e-4
+
+
+@dataclass(frozen=True)
+class Value:
+    """The rounded midpoints, as rows. The true entries are within `radius` of them; it is None for a float."""
+
+    name: str
+    symbol: Symbol
+    member: str | None
+    rows: tuple[tuple[Decimal, ...], ...]
+    radius: Decimal | None
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The values, and why each of the others is absent."""
+
+    case: Case
+    summary: str
+    values: tuple[Value, ...]
+    absent: Mapping[str, str]
+
+
+def solve(case: Case) -> Solution:
+    """Raises `NoSolution` if it is certified that there is none or several, and `Unresolved` if nothing is."""
+    for bits in PRECISIONS:
+        with ctx.workprec(bits):
+            try:
+                return _solution(Instance(case).view, final=bits == PRECISIONS[-1])
+            except Undecided as error:
+                doubt = f"{error}, even with {bits} bits; rescale the data if they span many orders of magnitude"
+            except NoValue as error:
+                doubt = str(error)
+                break
+    raise Unresolved(f"{case.name}: could not be solved with a certificate: {doubt}")
+
+
+class _TooWide(Undecided):
+    """A value was found, but not to the accuracy wanted."""
+
+
+def _solution(view: View, *, final: bool) -> Solution:
+    case = view.instance.case
+    finding = view[case.family.solvable]
+    if not finding.holds:
+        raise NoSolution(f"{case.name}: {finding.reason}", finding.witness)
+    values, absent = [], dict[str, str]()
+    for item in case.family.reported:
+        where = view.given(item.setting or {})
+        for member in where.each(item.symbol.indices[0]) if item.symbol.indices else [where]:
+            try:
+                values.append(_value(item, member, _USABLE if final else _TIGHT))
+            except NoValue as error:
+                if item.essential or (isinstance(error, _TooWide) and not final):
+                    raise
+                absent.setdefault(item.name, f"for {member.place[0]}: {error}" if member.place else str(error))
+    return Solution(case, finding.reason, tuple(values), absent)
+
+
+def _value(item: Reported, view: View, accuracy: float) -> Value:
+    value, rigorous = view.read(item.symbol)
+    matrix = value if isinstance(value, Matrix) else Matrix.of([[scalars.finite(value)]])
+    # A value that cannot be told from zero has no relative accuracy, so there the radius itself must be small.
+    scale = matrix.size if matrix.frobenius > 0 else arb(accuracy)
+    if not matrix.radius <= scale * arb(accuracy):
+        raise _TooWide(f"the enclosure of {item.name} is too wide to quote")
+    rows = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
+    # Printing rounds the midpoints, and the radius that is reported covers that too.
+    whole = matrix.exact and all(entry.q == 1 and abs(entry) < 2**53 for row in matrix.rows for entry in row)
+    radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
+    return Value(item.name, item.symbol, view.place[0] if view.place else None, rows, radius if rigorous else None)

@@ -1,0 +1,196 @@
+"""Observed sides against bounds as one key of a case varies, with fitted rates."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from statistics import linear_regression
+from typing import Any
+
+from flint import ctx
+
+from lemmalab.verify.engine import numbers
+from lemmalab.verify.engine.case import Case, parse_case
+from lemmalab.verify.engine.curves import Panel, Series
+from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.family import Parameter, claim_named
+from lemmalab.verify.engine.instance import Instance
+from lemmalab.verify.engine.judge import PRECISIONS, Judge
+from lemmalab.verify.kernel.decide import Context, decide
+from lemmalab.verify.kernel.outcome import Comparison
+from lemmalab.verify.kernel.verdict import Word
+
+MOST_POINTS = 200
+PREDICTION = "prediction"
+
+
+@dataclass(frozen=True)
+class Point:
+    """One value of the key. `verdict` is None for a prediction, which is not a claim."""
+
+    value: Fraction
+    verdict: Word | None
+    reason: str
+    comparison: Comparison | None
+
+    def side(self, name: str) -> Decimal | None:
+        """The observed side, the simulated one or the bound."""
+        return getattr(self.comparison, name, None)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One relation of one claim, along the sweep."""
+
+    claim: str
+    label: str
+    points: tuple[Point, ...]
+
+    def curve(self, side: str) -> list[tuple[float, float]]:
+        """The points that a logarithmic plot can show. A probability is not on the scale of the others."""
+        pairs = [
+            (float(point.value), float(point.side(side) or 0))
+            for point in self.points
+            if point.comparison and point.comparison.observed_is != "failure probability, at least"
+        ]
+        return [(x, y) for x, y in pairs if x > 0 and 0 < y < math.inf]
+
+    def rates(self) -> dict[str, float | None]:
+        """For each side, the least-squares exponent a in side ~ value^a. It needs two points."""
+        curves = {side: self.curve(side) for side in ("observed", "simulated", "bound")}
+        return {
+            side: linear_regression(*zip(*((math.log(x), math.log(y)) for x, y in curve), strict=True)).slope
+            if len(curve) > 1
+            else None
+            for side, curve in curves.items()
+        }
+
+    def panel(self, key: str) -> Panel:
+        """The trend as a log-log plot."""
+        kinds = {point.comparison.observed_is for point in self.points if point.comparison}
+        observed = "observed (proved upper bound)" if "upper bound" in kinds else "observed"
+        styles: Any = {
+            "observed": (observed, "observed"),
+            "simulated": ("simulated", "reference"),
+            "bound": ("predicted" if self.claim == PREDICTION else "claimed bound", "bound"),
+        }
+        series = []
+        for side, rate in self.rates().items():
+            if curve := self.curve(side):
+                label = styles[side][0] + ("" if rate is None else f", rate {rate:.2f}")
+                x, y = zip(*curve, strict=True)
+                series.append(Series(label, x, y, role=styles[side][1]))
+        return Panel(self.claim, key, self.label, tuple(series), log_x=True)
+
+
+def parse_range(text: str) -> list[Fraction]:
+    """`a,b,c`; or `first:last[:count[:lin]]`, in equal ratios unless `lin` is given or an end is not positive."""
+    try:
+        if ":" not in text:
+            values = [numbers.number(part) for part in text.split(",")]
+        else:
+            first, last, count, spacing = _range_parts(text.split(":"))
+            steps = [Fraction(i, count - 1) for i in range(count)]
+            if spacing == "lin" or min(first, last) <= 0:
+                values = [first + (last - first) * step for step in steps]
+            else:
+                ratio = Decimal(last.numerator * first.denominator) / (last.denominator * first.numerator)
+                inner = [Fraction(f"{ratio ** (Decimal(s.numerator) / s.denominator):.4g}") for s in steps[1:-1]]
+                values = [first, *(first * factor for factor in inner), last]
+        if len(values) > MOST_POINTS:
+            raise ValueError(f"a sweep has at most {MOST_POINTS} points")
+    except ValueError as error:
+        raise InvalidInput(f"--vary: {error}; write a range as 10,100,1000 or as 1e-2:1e-8:4") from None
+    return list(dict.fromkeys(values))
+
+
+def _range_parts(parts: list[str]) -> tuple[Fraction, Fraction, int, str]:
+    count = numbers.number(parts[2]) if len(parts) > 2 else Fraction(5)
+    spacing = ":".join(parts[3:]) or "log"
+    if count.denominator != 1 or not 2 <= count <= MOST_POINTS or spacing not in ("lin", "log"):
+        raise ValueError(f"after the two ends come a count from 2 to {MOST_POINTS}, and then lin or log")
+    return numbers.number(parts[0]), numbers.number(parts[1]), int(count), spacing
+
+
+def _assign(node: Any, path: Sequence[str], value: str) -> None:
+    """In an array of tables, a step is `*`, a name or a position from 1."""
+    step, *rest = path
+    if isinstance(node, list) and rest and all(isinstance(table, dict) for table in node):
+        chosen = [table for i, table in enumerate(node, 1) if step in ("*", table.get("name"))]
+        chosen = chosen or [table for i, table in enumerate(node, 1) if step == str(i)]
+        if not chosen:
+            raise InvalidInput(f"'{step}' is not a name, a position or *")
+        for table in chosen:
+            _assign(table, rest, value)
+    elif not isinstance(node, dict):
+        raise InvalidInput("write a key as table.key, or as table.NAME.key with a name, a position or *")
+    elif rest:
+        _assign(node.setdefault(step, {}), rest, value)
+    else:
+        node[step] = value
+
+
+def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict[Fraction, Case]:
+    """Where the key takes whole numbers only, a value is rounded to one."""
+    original, cases = case.document(), {}
+
+    def at(value: Fraction) -> Case:
+        document = copy.deepcopy(original)
+        for key in keys:
+            _assign(document, key.split("."), str(value))
+        return replace(parse_case(document, case.name), notes=case.notes)
+
+    for value in values:
+        try:
+            cases[value] = at(value)
+        except InvalidInput as error:
+            if "whole number" not in str(error) or value.denominator == 1 or value in (values[0], values[-1]):
+                raise InvalidInput(f"--vary {keys[0]}={float(value):g}: {error}") from None
+            cases[Fraction(round(value))] = at(Fraction(round(value)))
+    return cases
+
+
+def sweep(
+    case: Case, key: str, values: Sequence[Fraction], claims: Sequence[str], seed: int, advance: Callable[..., None]
+) -> list[Trend]:
+    """`key` is a path into the case file, or one of the family's short names. Every value is validated first."""
+    known = case.family.parameters
+    parameter = known.get(key) or next((each for each in known.values() if key in each.keys), Parameter((key,)))
+    keys = parameter.keys if key in known else (key,)
+    cases = _varied(case, keys, values)
+    chosen = [claim_named(claim)[1] for claim in claims or parameter.claims]
+    if not chosen and parameter.comparison is None:
+        raise InvalidInput(f"--vary {key}: name the claims to follow with --claim, or vary one of {', '.join(known)}")
+    if any(claim not in case.family.claims for claim in chosen):
+        raise InvalidInput(f"--claim: names a claim that is not about the model {case.family.model}")
+    found: dict[str, dict[Fraction, tuple[Word | None, str, Sequence[Comparison]]]] = {}
+    for value, varied in cases.items():
+        advance(f"{key} = {float(value):g}")
+        judge = Judge(varied, seed)
+        for claim in chosen:
+            verdict = judge(claim).verdict
+            found.setdefault(claim.id, {})[value] = (verdict.word, verdict.reason, verdict.comparisons)
+        if not chosen and parameter.comparison is not None:
+            with ctx.workprec(PRECISIONS[0]):
+                outcome = decide(parameter.comparison, Instance(varied, seed).view, Context())
+            reason = outcome.reason if outcome.status == "undecided" else ""
+            found.setdefault(PREDICTION, {})[value] = (None, reason, outcome.comparisons)
+        advance()
+    return [trend for claim, results in found.items() for trend in _trends(claim, results)]
+
+
+def _trends(claim: str, results: Mapping[Fraction, tuple[Word | None, str, Sequence[Comparison]]]) -> list[Trend]:
+    """One trend for each relation, at the place where its ratio is worst, so that a rate follows one curve."""
+    rows = [row for _, _, comparisons in results.values() for row in comparisons]
+    trends = []
+    for label in dict.fromkeys(row.label for row in rows) or [""]:
+        worst = max((row for row in rows if row.label == label), key=lambda row: row.ratio or 0, default=None)
+        place = worst.place if worst else ()
+        points = tuple(
+            Point(value, word, reason, next((row for row in each if (row.label, row.place) == (label, place)), None))
+            for value, (word, reason, each) in results.items()
+        )
+        trends.append(Trend(claim, f"{label} ({', '.join(place)})" if place else label, points))
+    return trends

@@ -1,0 +1,128 @@
+"""Whether some D = diag(w_l I) > 0 and c > 0 give D M + M'D >= c D Q, which repairs Proposition 1.
+
+Weights show that it holds. A semidefinite X shows that it fails, if each population's part of tr(M X) is at most 0 and
+either one is negative or X meets Q: the trace of (D M + M'D - c D Q) X is then negative whatever D and c are.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.families.mean_field.equilibrium import M
+from lemmalab.theory.families.mean_field.model import Q, l
+from lemmalab.theory.families.mean_field.observed import balanced
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel import control, spectrum
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, diagonal
+from lemmalab.verify.kernel.scalars import GaveUp, Undecided
+
+Array = NDArray[np.float64]
+_MOST_CUTS = 400
+_HOLDS = Finding(True, "weights were found")
+_FAILS = Finding(False, "a dual certificate shows that no weights exist")
+
+
+def _check_weights(weights: Matrix, coupling: Matrix, costs: Matrix, m: int) -> Finding:
+    if weights.shape != (coupling.shape[0] // m, 1) or not all(row[0] > 0 for row in weights.rows):
+        raise Undecided("the weights are not positive")
+    weighted = diagonal(*(Matrix.identity(m) * row[0] for row in weights.rows)) @ coupling
+    form = weighted + weighted.T
+    least = spectrum.lambda_min(form)
+    # Where the form is singular, a small c will do exactly if Q vanishes on its null space.
+    if least > 0 or (form.exact and least == 0 and all((costs @ v).is_zero for v in control.null_vectors(form))):
+        return _HOLDS
+    raise Undecided("the weights do not make the coupling dissipative")
+
+
+def _check_dual(factor: Matrix, coupling: Matrix, costs: Matrix, m: int) -> Finding:
+    """X is `factor` times its transpose."""
+    if factor.shape[0] != coupling.shape[0]:
+        raise Undecided("the dual certificate has the wrong shape")
+    product = coupling @ factor @ factor.T
+    parts = [product[i : i + m, i : i + m].trace() for i in range(0, coupling.shape[0], m)]
+    if all(part <= 0 for part in parts) and (any(part < 0 for part in parts) or (costs @ factor).frobenius > 0):
+        return _FAILS
+    raise Undecided("the dual certificate proves nothing")
+
+
+def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix]:
+    """Equal weights, then the left null vector of the graph's Laplacian. They are exact, so they can settle a tie."""
+    starts = range(0, coupling.shape[0], m)
+    yield Matrix.rational([1] for _ in starts)
+    graph = coupling - costs
+    laplacian = Matrix.of([[graph[i : i + m, j : j + m].trace() for j in starts] for i in starts])
+    vectors = [
+        v if (v.T @ Matrix.rational([1] for _ in starts)).trace() > 0 else -v for v in control.null_vectors(laplacian.T)
+    ]
+    yield sum(vectors[1:], vectors[0])
+
+
+def _cutting_planes(coupling: Array, m: int) -> tuple[Array, Array]:
+    """Maximises the least eigenvalue of D M + M'D over weights that sum to 1. Returns the weights and a dual factor."""
+    from scipy.optimize import linprog
+
+    coupling, L = coupling / (np.abs(coupling).max() or 1), len(coupling) // m
+    weights, vectors, cuts, duals = np.full(L, 1 / L), [], [], np.ones(1)
+    for _ in range(_MOST_CUTS):
+        weighted = np.repeat(weights, m)[:, None] * coupling
+        values, directions = np.linalg.eigh(weighted + weighted.T)
+        if values[0] > 1e-12:
+            break
+        for direction in directions[:, : max(1, int(np.sum(values < 0)))].T:
+            vectors.append(direction)
+            cuts.append([*-(direction * (coupling @ direction)).reshape(L, m).sum(axis=1), 1])
+        bounds = [(0, 1)] * L + [(None, None)]
+        best = linprog([0] * L + [-1], cuts, np.zeros(len(cuts)), [[1] * L + [0]], [1], bounds=bounds)
+        if not best.success:
+            raise Undecided("the search for weights failed")
+        weights, duals = best.x[:L], np.maximum(-best.ineqlin.marginals, 0)
+        if best.x[L] < 1e-13:
+            break
+    return weights, np.array(vectors or [np.zeros(len(coupling))]).T[:, duals > 0] * np.sqrt(duals[duals > 0])
+
+
+def _propose_dual(coupling: Matrix, m: int) -> Matrix:
+    """The condition fails for the whole graph if it fails for a strongly connected part, so each part is tried."""
+    from scipy.sparse.csgraph import connected_components
+
+    array, L = coupling.floats, coupling.shape[0] // m
+    count, labels = connected_components(np.abs(array).reshape(L, m, L, m).sum(axis=(1, 3)) > 0, connection="strong")
+    for part in range(count):
+        states = np.repeat(labels == part, m)
+        found = _cutting_planes(array[np.ix_(states, states)], m)[1]
+        factor = np.zeros((len(array), found.shape[1]))
+        factor[states] = found
+        if np.all((factor * (array @ factor)).reshape(L, -1).sum(axis=1)[labels == part] < 0):
+            return Matrix.point(factor)
+    raise Undecided("no dual certificate was found")
+
+
+def _attempts(view: View) -> Iterator[Callable[[], Finding]]:
+    coupling, costs, m = view[M], view[fn.diagonal_over(l, Q)], len(view.data.population[0].A)
+    for weights in _natural_weights(coupling, costs, m):
+        yield lambda weights=weights: _check_weights(weights, coupling, costs, m)  # type: ignore[misc]
+    for vector in control.null_vectors(coupling):
+        yield lambda vector=vector: _check_dual(vector, coupling, costs, m)  # type: ignore[misc]
+    yield lambda: view.checked(
+        "weights",
+        lambda: Matrix.point(_cutting_planes(coupling.floats, m)[0]),
+        lambda weights: _check_weights(weights, coupling, costs, m),
+    )
+    yield lambda: view.checked(
+        "dual factor", lambda: _propose_dual(coupling, m), lambda factor: _check_dual(factor, coupling, costs, m)
+    )
+
+
+def _balanced(view: View) -> Finding:
+    for attempt in _attempts(view):
+        with contextlib.suppress(Undecided):
+            return attempt()
+    raise GaveUp("neither weights nor a proof that there are none was found; the coupling is at the condition's edge")
+
+
+QUANTITIES = (Quantity(balanced, _balanced),)

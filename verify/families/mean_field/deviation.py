@@ -1,0 +1,88 @@
+"""What one agent among finitely many pays, and what a best response would save, from the definitions.
+
+The others follow the equilibrium policy, so each empirical mean is its limit plus an error e_k+ = H_k e_k + noise, of
+covariance W_k / n_k, that the agent cannot move. Against these, a best response is a Riccati problem in (z, e).
+"""
+
+from collections.abc import Callable
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.mean_field import equilibrium as eq
+from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field import observed
+from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, N, W, k, l
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.mean_field import costs
+from lemmalab.verify.kernel import riccati, series
+from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
+
+_CITES = ("the reduction of the N-agent game to one agent and the errors of the means (docs/lemmas.md)",)
+_noise_cost = Symbol("noise_cost", "", "part of the equilibrium policy's cost that the noise causes", indices=[l])
+
+
+def _weights(view: View) -> Matrix:
+    """Of z'Q z + sum_k (z - e_k)' CZ_lk (z - e_k)."""
+    row = view[fn.stack_over(k, CZ)].T
+    return above(beside(view[eq.S], -row), beside(-row.T, view[fn.diagonal_over(k, CZ)]))
+
+
+def _with_errors(view: View, own: Matrix) -> Matrix:
+    return diagonal(own, view[fn.diagonal_over(k, eq.H.at(k))])
+
+
+def _noise(view: View) -> Matrix:
+    return diagonal(view[W], view[fn.diagonal_over(k, W.at(k) / eq.others)])
+
+
+def _cost_of_noise(view: View) -> Scalar:
+    covariance, m = series.dlyap(_with_errors(view, view[eq.H]), _noise(view)), view[A].shape[0]
+    return (_weights(view) @ covariance).trace() + (view[eq.Kz.T @ CU @ eq.Kz] @ covariance[:m, :m]).trace()
+
+
+def _steady_cost(view: View) -> Scalar:
+    return costs.Loop(view, view[eq.K1], inner.F_held).steady_cost(view[eq.K2], view[eq.mean_limit])
+
+
+def _steady_saving(view: View) -> Scalar:
+    loop, Z = costs.Loop(view, view[eq.K1], inner.F_held), view[eq.mean_limit]
+    slope, constant = loop.best_offset()
+    return _steady_cost(view) - loop.steady_cost(slope @ Z + constant, Z)
+
+
+def _saved_local(view: View) -> Scalar:
+    """Unseen errors add the same to every policy's cost, so only the agent's own noise is left to answer."""
+    played = view[fn.trace((eq.S + eq.Kz.T @ CU @ eq.Kz) @ eq.V)]
+    return played - view[fn.trace(eq.P @ W)] + _steady_saving(view)
+
+
+def _saved_informed(view: View) -> Scalar:
+    dynamics, own = _with_errors(view, view[A]), view[B]
+    inputs = above(own, Matrix.zeros(dynamics.shape[0] - own.shape[0], own.shape[1]))
+    problem = (dynamics, inputs, _weights(view), view[CU])
+    value = riccati.enclose_stabilising(*problem, view.riccati_candidate(*problem))
+    return view[_noise_cost] - (value @ _noise(view)).trace() + _steady_saving(view)
+
+
+def _if_defined(rule: Callable[[View], Scalar]) -> Callable[[View], Scalar]:
+    """Letting a mode grow that the cost does not see can beat every stabilising policy."""
+
+    def guarded(view: View) -> Scalar:
+        view[N]
+        if not view[observed.detectable].holds:
+            raise Undefined(view[observed.detectable].reason)
+        return rule(view)
+
+    return guarded
+
+
+QUANTITIES = (
+    Quantity(_noise_cost, _cost_of_noise),
+    Quantity(observed.cost_played, lambda view: view[_noise_cost] + _steady_cost(view), cites=_CITES),
+    Quantity(observed.saved_local, _if_defined(_saved_local), cites=_CITES),
+    Quantity(observed.saved_informed, _if_defined(_saved_informed), cites=_CITES),
+    Quantity(eq.gain_local, _if_defined(lambda view: ZERO)),
+    Quantity(eq.gain_informed, _if_defined(lambda view: view[eq.FORMULAS[eq.gain_informed]])),
+)

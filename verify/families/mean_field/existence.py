@@ -1,0 +1,145 @@
+"""The equilibrium by the direct method, or the reason why there is none or several. No contraction is assumed.
+
+The means Z and their costate q obey Z+ = A Z - G q+ and q = M Z - b + A'q+. Every initial mean has exactly one bounded
+equilibrium, all with one limit, if and only if the pencil of this system has no root on the unit circle and n inside,
+and its stable subspace is the graph of some q = Pi Z.
+"""
+
+from typing import Any
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.mean_field import equilibrium as eq
+from lemmalab.theory.families.mean_field.equilibrium import A_all, G_all, M, b_all
+from lemmalab.theory.families.mean_field.model import A, B, l
+from lemmalab.theory.families.mean_field.observed import unique_equilibrium
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.mean_field.data import all_decay, every_population
+from lemmalab.verify.kernel import control, rationals, riccati, roots
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import GaveUp, Undecided, Undefined
+
+MOST_STATES_COUNTED_EXACTLY = 120
+_dichotomy = Symbol("dichotomy", r"\Pi", "the stable solution of the nonsymmetric Riccati equation")
+_CITES = ("the root condition for a unique equilibrium (docs/lemmas.md)",)
+
+
+def _enclose(view: View) -> riccati.Dichotomy:
+    A, G, weights = view[A_all], view[G_all], view[M]
+
+    def propose() -> Matrix:
+        from lemmalab.verify.numerics.riccati import dichotomy
+
+        return dichotomy(A, G, weights)
+
+    return view.checked("Pi", propose, lambda candidate: riccati.enclose_dichotomy(A, G, weights, candidate))
+
+
+def _pencil(view: View) -> tuple[Matrix, Matrix]:
+    A, n = view[A_all], view[A_all].shape[0]
+    one, zero = Matrix.identity(n), Matrix.zeros(n, n)
+    return above(beside(A, zero), beside(-view[M], one)), above(beside(one, view[G_all]), beside(zero, A.T))
+
+
+def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
+    def propose() -> Matrix:
+        from lemmalab.verify.numerics.riccati import separating_factors
+
+        return separating_factors(left, right)
+
+    def check(candidate: Matrix) -> roots.RootCount:
+        if candidate.shape != (left.shape[0], left.shape[0] + 1):
+            raise Undecided("the proposed factors do not fit the pencil")
+        return roots.count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
+
+    return view.checked("separating factors", propose, check)
+
+
+def _without_one_steady_state(view: View, steady: Matrix) -> Finding | None:
+    """A steady state solves `steady` (Z, q) = (0, b). The time average of a bounded equilibrium would be one."""
+    n, b = view[b_all].shape[0], view[b_all]
+    for w in control.null_vectors(steady.T):
+        if not (w[n:, :].T @ b).is_zero:
+            reason = "there is no equilibrium: the steady-state equations are inconsistent"
+            return Finding(False, reason, {"equilibria": "none", "left_null_vector": rationals.to_json(w.T)[0]})
+    for v in control.null_vectors(steady):
+        reason = "there are several equilibria: any multiple of a direction can be added to a steady one"
+        return Finding(False, reason, {"equilibria": "several", "steady_direction": rationals.to_json(v[:n, :].T)[0]})
+    return None
+
+
+def _obstacle(view: View) -> Finding | None:
+    """Why there is not exactly one equilibrium; None if the root count says nothing against it."""
+    stabilisable = every_population(
+        lambda each: all_decay(control.unreachable_modes(each[A], each[B])), "the input cannot move an unstable mode"
+    )(view)
+    if not stabilisable.holds:
+        reason = f"there is no equilibrium that settles from every initial mean: {stabilisable.reason}"
+        return Finding(False, reason, {"equilibria": "none", "unstabilisable": stabilisable.reason})
+    left, right = _pencil(view)
+    n, witness = left.shape[0] // 2, dict[str, Any]()
+    try:
+        count = _count_in_balls(view, left, right)
+    except Undecided:
+        if finding := _without_one_steady_state(view, right - left):
+            return finding
+        if n > MOST_STATES_COUNTED_EXACTLY:
+            raise GaveUp(
+                f"a root is near the unit circle, and the exact count is limited to {MOST_STATES_COUNTED_EXACTLY} states"
+            ) from None
+        chi = roots.pencil_polynomial(left, right)
+        count, witness = roots.count_roots(chi), {"polynomial": [str(coefficient) for coefficient in chi.coeffs()]}
+    witness |= {"roots_inside": count.inside, "roots_on_circle": count.on, "roots_needed": n}
+    tally = f"{count.inside} roots lie inside the unit circle and {count.on} on it, where {n} and 0 are needed"
+    if count.on:
+        reason = f"there are several equilibria: {tally}, so some oscillate for ever beside the steady one"
+    elif count.inside > n:
+        reason = f"there are several equilibria from one initial mean: {tally}"
+    elif count.inside < n:
+        reason = f"there is no equilibrium from almost any initial mean, though a steady one exists: {tally}"
+    else:
+        return None
+    return Finding(False, reason, {"equilibria": "several" if count.on or count.inside > n else "none", **witness})
+
+
+def _existence(view: View) -> Finding:
+    try:
+        n = view[_dichotomy].F.shape[0]
+    except Undecided as doubt:
+        if finding := _obstacle(view):
+            return finding
+        raise Undecided(
+            f"the root count is right, but the stable subspace could not be shown to be a graph: {doubt}"
+        ) from None
+    return Finding(
+        True, f"there is exactly one equilibrium: {n} of {2 * n} roots lie inside the unit circle, none on it"
+    )
+
+
+def _solution(view: View) -> riccati.Dichotomy:
+    finding = view[unique_equilibrium]
+    if not finding.holds:
+        raise Undefined(finding.reason)
+    return view[_dichotomy]
+
+
+def _fixed_point(slope: Matrix, constant: Matrix) -> Matrix:
+    return (Matrix.identity(slope.shape[0]) - slope).inverse() @ constant
+
+
+def _drift(view: View) -> Matrix:
+    """With q = Pi Z - s, the constant part solves s = b + adjoint s, and C = reach s."""
+    solution = _solution(view)
+    return solution.reach @ _fixed_point(solution.adjoint, view[b_all])
+
+
+QUANTITIES = (
+    Quantity(_dichotomy, _enclose),
+    Quantity(unique_equilibrium, _existence, cites=_CITES),
+    Quantity(eq.F, lambda view: _solution(view).F),
+    Quantity(eq.C, _drift),
+    Quantity(eq.mean_limit, lambda view: _fixed_point(view[eq.F], view[eq.C])),
+    Quantity(eq.Y_all, lambda view: -_solution(view).Pi + view[eq.P_all]),
+    Quantity(eq.Y, lambda view: view[eq.Y_all][view.data.block(view.member(l)), :]),
+)

@@ -1,0 +1,110 @@
+"""The record that the engine finds."""
+
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+
+from lemmalab.theory.core.conclusions import ForEach, at_most
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.families.mean_field import equilibrium as eq
+from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field import observed as seen
+from lemmalab.theory.families.mean_field import outer_loop as outer
+from lemmalab.theory.families.mean_field.claims import (
+    drifted_lqr,
+    experiment,
+    fixed_point,
+    lemma1,
+    lemma2,
+    proposition1,
+    theorem2,
+    theorem3,
+)
+from lemmalab.theory.families.mean_field.model import l
+from lemmalab.verify.engine.family import Family, Parameter, Reported, by_formula
+from lemmalab.verify.families.mean_field import (
+    balance,
+    contraction,
+    costs,
+    data,
+    deviation,
+    envelope,
+    existence,
+    rounds,
+    samples,
+    schedule,
+    simulate,
+)
+from lemmalab.verify.families.mean_field.schema import Game
+
+
+def _topics() -> Mapping[str, Callable[[], Derivation]]:
+    from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
+
+    return TOPICS
+
+
+_COMPUTED = (data, existence, balance, contraction, costs, deviation, envelope, rounds, samples, schedule, simulate)
+_CONSTANTS = (
+    *(seen.F_spectral_radius, eq.F_ball, eq.T1, seen.T1_local, seen.T1_rate, eq.T2, seen.T2_rate),
+    *(eq.cost, eq.cost_finite, eq.gain_local, eq.gain_informed),
+    *(inner.Gap1, inner.mu, inner.lambda1, inner.phi1, inner.rho1, inner.theta1),
+    *(inner.r1, inner.eta1, inner.k1, inner.R1, inner.delta1),
+    *(inner.Gap2, inner.nu, inner.lambda2, inner.phi2, inner.rho2),
+    *(inner.r2, inner.eta2, inner.k2, inner.R2, inner.delta2),
+    *(outer.T1_wide, outer.S1, outer.S2, outer.D2, outer.D3, outer.D4, outer.D5),
+)
+
+FAMILY = Family(
+    model="lq-mean-field",
+    title="Multi-population linear-quadratic mean-field games",
+    schema=Game,
+    template=files(__package__).joinpath("template.toml").read_text(encoding="utf-8"),
+    claims=(
+        fixed_point.FIXED_POINT,
+        proposition1.PRINTED,
+        proposition1.REPAIRED,
+        fixed_point.CONTRACTION,
+        theorem2.PRINTED,
+        theorem2.EXACT,
+        drifted_lqr.DECOMPOSITION,
+        drifted_lqr.CONSTANTS,
+        lemma1.GAP,
+        lemma1.NORM_STEP,
+        lemma1.NORM,
+        lemma1.REPAIRED,
+        lemma2.PRINTED,
+        lemma2.REPAIRED,
+        theorem3.PRINTED,
+        theorem3.REPAIRED,
+        experiment.PRACTICAL,
+    ),
+    # A computed quantity replaces a formula of the same name, which it then guards.
+    quantities=(
+        *by_formula(eq.FORMULAS, inner.CONSTANTS, inner.PRINTED, inner.ENVELOPE, outer.CONSTANTS, outer.PRINTED),
+        *(quantity for module in _COMPUTED for quantity in module.QUANTITIES),
+    ),
+    reported=(
+        *(Reported(symbol.name, symbol, essential=True) for symbol in (eq.F, eq.C, eq.mean_limit, eq.P, eq.K1, eq.K2)),
+        *(Reported(symbol.name, symbol) for symbol in _CONSTANTS),
+        Reported("eps1", outer.eps1_outer),
+        Reported("eps2", outer.eps2_outer),
+        *(
+            Reported(f"{symbol.name}_thm3", symbol, setting=outer.PRINTED_RUNS)
+            for symbol in (inner.delta1, inner.delta2)
+        ),
+        *(Reported(f"{symbol.name}_repaired", symbol, setting=inner.REPAIRED) for symbol in (inner.k1, inner.k2)),
+        Reported("eps1_repaired", outer.eps1_repaired),
+        *(Reported(f"{symbol.name}_repaired", symbol, setting=outer.REPAIRED) for symbol in (outer.S1, outer.S2)),
+    ),
+    solvable=seen.unique_equilibrium,
+    topics=_topics,
+    parameters={
+        "epsilon": Parameter(("learning.epsilon",), claims=(lemma1.GAP.id, lemma1.NORM.id, lemma2.PRINTED.id)),
+        "N": Parameter(("population.*.N",), claims=(theorem2.PRINTED.id,)),
+        "k": Parameter(
+            ("learning.k1", "learning.k2"),
+            comparison=ForEach(l, at_most(seen.noise_observed, seen.noise_predicted, "gain error of sampled runs")),
+        ),
+    },
+    experiment=simulate.experiment,
+)
