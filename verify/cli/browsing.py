@@ -1,0 +1,48 @@
+"""`list`, `explain` and `new`."""
+
+from pathlib import Path
+
+from rich.text import Text
+
+from lemmalab.verify.cli.reply import Reply
+from lemmalab.verify.engine.case import BUNDLED, find_cases
+from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.family import catalogue, claim_named, families, family_named
+from lemmalab.verify.engine.output import write_whole
+from lemmalab.verify.report import records, tables
+from lemmalab.verify.report.text import wrapped
+
+
+def list_claims() -> Reply:
+    """The claims, and the names of the models, topics and bundled cases."""
+    names = {
+        "models": list(families()),
+        "topics": [topic for family in families().values() for topic in family.topics()],
+        "cases": list(find_cases([BUNDLED])),
+    }
+    titles = ("Models, for `new`", "Topics, for `derive`", "Bundled cases")
+    lines = [*tables.catalogue_lines(claim for _, claim in catalogue().values()), Text()]
+    lines += [
+        wrapped(f"{title}: {', '.join(each)}", hang=2) for title, each in zip(titles, names.values(), strict=True)
+    ]
+    return Reply(
+        {"claims": [records.claim(claim, family.model) for family, claim in catalogue().values()], **names}, lines
+    )
+
+
+def explain(identifier: str) -> Reply:
+    """One claim."""
+    family, claim = claim_named(identifier)
+    return Reply({"claim": records.claim(claim, family.model)}, tables.claim_lines(claim))
+
+
+def new(model: str, output: Path | None) -> Reply:
+    """A family's template. It never replaces a file."""
+    family = family_named(model)
+    record = {"model": family.model, "text": family.template}
+    if output is None:
+        return Reply(record, verbatim=family.template)
+    if output.exists():
+        raise InvalidInput(f"{output}: already exists; choose another name")
+    write_whole(output, family.template)
+    return Reply({**record, "output": str(output)}, [wrapped(f"Wrote {output}. Next: lemmalab check {output}")])

@@ -1,0 +1,104 @@
+"""`sweep` and `run`."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from flint import ctx
+
+from lemmalab.verify.cli.reply import Reply, progress
+from lemmalab.verify.engine import errors
+from lemmalab.verify.engine import sweep as sweeper
+from lemmalab.verify.engine.case import load_case, locate
+from lemmalab.verify.engine.curves import Panel
+from lemmalab.verify.engine.family import RunOptions
+from lemmalab.verify.engine.instance import Instance
+from lemmalab.verify.engine.judge import PRECISIONS
+from lemmalab.verify.engine.output import file_name, make_folder, write_whole
+from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.report import records, tables
+from lemmalab.verify.report.text import short, wrapped
+
+_PANELS_IN_A_ROW = 2
+
+
+def _saved(reply: Reply, out: Path | None, stem: str, rows: Sequence[tuple[str, Sequence[Panel]]]) -> Reply:
+    if out is None:
+        return replace(reply, lines=[*reply.lines, wrapped("Add --out DIR for the figure.", style="dim")])
+    from lemmalab.verify.report.figures import figure
+
+    numbers, picture = out / f"{file_name(stem)}.json", out / f"{file_name(stem)}.png"
+    write_whole(numbers, records.stored(reply.document()))
+    if not rows:
+        return reply
+    write_whole(picture, figure(rows))
+    lines = [*reply.lines, wrapped(f"Wrote {picture} and {numbers}.")]
+    return replace(reply, record={**reply.record, "figure": str(picture)}, lines=lines)
+
+
+def sweep(path: Path, vary: str, claims: Sequence[str], seed: int, out: Path | None) -> Reply:
+    """A sweep reports and does not assert: it is undecided only if it could compare nothing."""
+    key, equals, values = (part.strip() for part in vary.partition("="))
+    if not (key and equals):
+        raise errors.InvalidInput(f"--vary {vary}: write KEY=RANGE, such as N=10,100,1000")
+    points, case = sweeper.parse_range(values), load_case(locate(path))
+    if out:
+        make_folder(out)
+    with progress(len(points)) as advance:
+        trends = sweeper.sweep(case, key, points, claims, seed, advance)
+    compared = any(point.comparison for trend in trends for point in trend.points)
+    record = {"case": case.name, "seed": seed, **records.trends(key, trends)}
+    reply = Reply(record, list(tables.sweep_lines(key, trends)), code=0 if compared else errors.UNDECIDED)
+    panels = [panel for trend in trends if (panel := trend.panel(key)).series]
+    rows = [(case.name, panels[i : i + _PANELS_IN_A_ROW]) for i in range(0, len(panels), _PANELS_IN_A_ROW)]
+    return _saved(reply, out, f"{case.name}.sweep-{key}", rows)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity, so the error of a destabilised run is null."""
+    if isinstance(value, Mapping):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def run(
+    paths: Sequence[Path],
+    runs: int,
+    rounds: int | None,
+    rollout: int | None,
+    seed: int,
+    jobs: int | None,
+    out: Path | None,
+) -> Reply:
+    """Repeats each case's experiment. A case that fails stops no other."""
+    if out:
+        make_folder(out)
+    experiments, rows, lines, failures = [], [], [], list[errors.LemmalabError]()
+    with progress(len(paths) * runs) as advance, ctx.workprec(PRECISIONS[1]):
+        for path in paths:
+            try:
+                case = load_case(locate(path))
+                if case.family.experiment is None:
+                    raise errors.InvalidInput(f"{path}: the model {case.family.model} has no algorithm to run")
+                advance(case.name)
+                options = RunOptions(runs, rounds, rollout, seed, jobs or os.cpu_count() or 1, advance)
+                found = case.family.experiment(Instance(case, seed).view, options)
+            except errors.LemmalabError as error:
+                failures.append(error)
+            except NoValue as error:
+                failures.append(errors.Unresolved(f"{path}: {error}"))
+            else:
+                experiments.append({"case": case.name, **_finite(asdict(found))})
+                rows.append((case.name, found.panels))
+                lines.append(
+                    wrapped(f"{case.name}: {found.runs} runs, {len(found.failures)} destabilised", style="bold")
+                )
+                lines += [wrapped(f"{name}: {short(value, 3)}", 2) for name, value in found.summary.items()]
+                lines += [wrapped(failure, 2, "red", hang=2) for failure in found.failures]
+    reply = Reply({"seed": seed, "experiments": experiments}, lines, failures=failures)
+    return _saved(reply, out, "experiment", rows) if rows else reply

@@ -1,0 +1,179 @@
+"""The commands and their options. Each imports its work only when it runs, so `--help` loads no numeric library."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from lemmalab import __version__
+from lemmalab.verify.cli.reply import Reply, send
+from lemmalab.verify.engine import errors
+
+app = typer.Typer(
+    help="Derive, certify and check the results of theory papers. Start with `lemmalab check`.",
+    epilog="Exit codes: 0 as expected, 1 contradicted, 2 bad input, 3 undecided, 4 internal error.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, Option(min=0, help="Seed of all random numbers.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Processes to use.  [default: all cores]")]
+Claims = Annotated[list[str] | None, Option("--claim", metavar="ID", help="Only this claim; repeat it for more.")]
+CaseFile = Annotated[Path, Argument(metavar="CASE", help="A case file, or the name of a bundled case such as chain3.")]
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"lemmalab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+    json: Annotated[bool, Option("--json", hidden=True)] = False,
+) -> None:
+    """`main` looks for `--json` itself, since it must be honoured even when the other arguments are wrong."""
+
+
+@app.command()
+def check(
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Case files or folders.")] = None,
+    claim: Claims = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write certificates and a report here.")] = None,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show hypotheses, witnesses and scopes.")] = False,
+    json: Json = False,
+) -> Reply:
+    """Judge the claims on cases; by default, the bundled ones."""
+    from lemmalab.verify.cli import checking
+
+    return checking.check(paths or [], claim or [], seed, jobs, out, verbose=verbose)
+
+
+@app.command()
+def solve(case: CaseFile, json: Json = False) -> Reply:
+    """Print a case's equilibrium and constants, with error bounds."""
+    from lemmalab.verify.cli import solving
+
+    return solving.solve(case)
+
+
+@app.command()
+def derive(
+    subject: Annotated[str | None, Argument(metavar="[TOPIC or CASE]", help="A case adds its numbers.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.tex", help="[default: print it]")] = None,
+    fragment: Annotated[bool, Option("--fragment", help="Leave out the preamble, for \\input.")] = False,
+    json: Json = False,
+) -> Reply:
+    """Write the derivations as LaTeX."""
+    from lemmalab.verify.cli import solving
+
+    return solving.derive(subject, output, fragment=fragment)
+
+
+@app.command()
+def sweep(
+    case: CaseFile,
+    vary: Annotated[str, Option(metavar="KEY=RANGE", help="Such as N=10,100,1000 or epsilon=1e-2:1e-8:4.")],
+    claim: Claims = None,
+    seed: Seed = 0,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write the figure and the numbers here.")] = None,
+    json: Json = False,
+) -> Reply:
+    """Set observed against bound as one parameter varies."""
+    from lemmalab.verify.cli import experimenting
+
+    return experimenting.sweep(case, vary, claim or [], seed, out)
+
+
+@app.command()
+def run(
+    cases: Annotated[list[Path], Argument(metavar="CASE...", help="Case files, or names of bundled cases.")],
+    runs: Annotated[int, Option(min=1, max=10**4, help="Independent runs for each case.")] = 10,
+    rounds: Annotated[int | None, Option(min=1, max=10**4, help="Outer iterations.  [default: the model's]")] = None,
+    rollout: Annotated[
+        int | None, Option(min=1, max=10**6, metavar="STEPS", help="Use rollouts of this length, not the exact cost.")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write the figure and the numbers here.")] = None,
+    json: Json = False,
+) -> Reply:
+    """Run a model's learning algorithm, and plot its errors."""
+    from lemmalab.verify.cli import experimenting
+
+    return experimenting.run(cases, runs, rounds, rollout, seed, jobs, out)
+
+
+@app.command()
+def recheck(
+    certificates: Annotated[list[Path], Argument(metavar="CERT...", help="Certificates, or folders of them.")],
+    json: Json = False,
+) -> Reply:
+    """Check certificates again, with no solver."""
+    from lemmalab.verify.cli import checking
+
+    return checking.recheck(certificates)
+
+
+@app.command("list")
+def list_claims(json: Json = False) -> Reply:
+    """List the claims that can be judged."""
+    from lemmalab.verify.cli import browsing
+
+    return browsing.list_claims()
+
+
+@app.command()
+def explain(
+    claim: Annotated[str, Argument(metavar="ID", help="A claim, such as mfg.prop1.")], json: Json = False
+) -> Reply:
+    """Show one claim's statement, source and status."""
+    from lemmalab.verify.cli import browsing
+
+    return browsing.explain(claim)
+
+
+@app.command()
+def new(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model; `lemmalab list` names them.")],
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.toml", help="[default: print it]")] = None,
+    json: Json = False,
+) -> Reply:
+    """Write a commented case file to start from."""
+    from lemmalab.verify.cli import browsing
+
+    return browsing.new(model, output)
+
+
+def execute(arguments: list[str]) -> int:
+    """Runs one command line and returns its exit code. No failure escapes as a traceback."""
+    try:
+        reply = typer.main.get_command(app).main(arguments or ["--help"], "lemmalab", standalone_mode=False)
+    except errors.LemmalabError as error:
+        reply = Reply(failures=[error])
+    except typer.TyperException as error:
+        reply = Reply(failures=[errors.InvalidInput(f"{error.format_message().rstrip('.')}. Try --help.")])
+    except typer.Abort:
+        return 130
+    except Exception as error:
+        if os.environ.get("LEMMALAB_TRACEBACK"):
+            raise
+        reply = Reply(failures=[errors.internal(error, "lemmalab")])
+    return send(reply, as_json="--json" in arguments) if isinstance(reply, Reply) else reply
+
+
+def main() -> None:
+    """The entry point."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(execute(sys.argv[1:]))

@@ -1,0 +1,121 @@
+"""Results as JSON values."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from decimal import Decimal
+from typing import Any
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.verify.engine.check import Result
+from lemmalab.verify.engine.solve import Solution, Value
+from lemmalab.verify.engine.sweep import Trend
+from lemmalab.verify.kernel.outcome import Comparison
+
+
+def number(value: Decimal | None) -> float | str | None:
+    """A JSON number; a string if no double comes near it, since JSON has no infinity."""
+    if value is None:
+        return None
+    in_range = value.is_finite() and (not value or sys.float_info.min <= abs(value) <= sys.float_info.max)
+    return float(value) if in_range else str(value)
+
+
+def comparison(row: Comparison | None) -> dict[str, Any]:
+    """Both sides of a relation. Every key is there even if no relation is."""
+    sides = {side: number(getattr(row, side, None)) for side in ("observed", "bound", "ratio", "simulated")}
+    return {
+        "relation": row and row.label,
+        "at": list(row.place) if row else [],
+        **sides,
+        "observed_is": row and row.observed_is,
+        "prescribed": {name: number(value) for name, value in row.shown.items()} if row else {},
+    }
+
+
+def result(checked: Result) -> dict[str, Any]:
+    """One verdict."""
+    verdict = checked.verdict
+    return {
+        "case": checked.case,
+        "claim": checked.claim,
+        "verdict": verdict.word,
+        "reason": verdict.reason,
+        "scope": "; ".join(checked.scope),
+        **comparison(verdict.headline),
+        "vacuous": verdict.vacuous,
+        "witness": dict(verdict.witness) or None,
+        "hypotheses": [asdict(hypothesis) for hypothesis in verdict.hypotheses],
+        "conclusion": verdict.conclusion,
+        "comparisons": [
+            {**comparison(row), "status": row.status, "vacuous": row.vacuous} for row in verdict.comparisons
+        ],
+        "kind": checked.kind,
+        "gaps": list(checked.gaps),
+        "expected": checked.expected,
+        "as_expected": not checked.miss,
+    }
+
+
+def _shaped(value: Value) -> Any:
+    rows = [[number(entry) for entry in row] for row in value.rows]
+    return (rows[0][0], [row[0] for row in rows], rows)[len(value.symbol.shape)]
+
+
+def solution(solved: Solution) -> dict[str, Any]:
+    """The quantities, and in the same layout one radius for each, which is null for a floating-point value."""
+    tables: dict[str, dict[str, Any]] = {"quantities": {}, "radii": {}}
+    for value in solved.values:
+        for table, entry in zip(tables.values(), (_shaped(value), number(value.radius)), strict=True):
+            if value.member is None:
+                table[value.name] = entry
+            else:
+                table.setdefault(value.name, {})[value.member] = entry
+    return {"case": solved.case.name, "summary": solved.summary, **tables, "absent": dict(solved.absent)}
+
+
+def trends(key: str, swept: Sequence[Trend]) -> dict[str, Any]:
+    """A sweep."""
+    return {
+        "vary": key,
+        "trends": [
+            {
+                "claim": trend.claim,
+                "relation": trend.label,
+                "rates": trend.rates(),
+                "points": [
+                    {
+                        "value": float(each.value),
+                        "verdict": each.verdict,
+                        "reason": each.reason,
+                        **comparison(each.comparison),
+                    }
+                    for each in trend.points
+                ],
+            }
+            for trend in swept
+        ],
+    }
+
+
+def claim(entry: Claim, model: str) -> dict[str, Any]:
+    """An entry of the catalogue."""
+    return {
+        "id": entry.id,
+        "model": model,
+        "title": entry.title,
+        "statement": entry.statement,
+        "kind": entry.kind,
+        "standing": entry.standing,
+        "source": str(entry.source),
+        "hypotheses": [hypothesis.text for hypothesis in entry.hypotheses],
+        "reading": list(entry.reading),
+        "rests_on": [step.id for step in entry.rests_on],
+        "twins": [twin.change for twin in entry.twins],
+    }
+
+
+def stored(document: Mapping[str, Any]) -> str:
+    """The text of a JSON file."""
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"

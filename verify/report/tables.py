@@ -1,0 +1,107 @@
+"""Solutions, sweeps and the catalogue, for the terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from rich.text import Text
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.verify.engine.solve import Solution, Value
+from lemmalab.verify.engine.sweep import PREDICTION, Trend
+from lemmalab.verify.report import verdicts
+from lemmalab.verify.report.text import plain, short, wrapped
+
+_MOST_SHOWN = 12  # members of a quantity, and rows or columns of a matrix
+_KINDS = {
+    "theorem": "true on every instance, so a failure fails the run",
+    "false in general": "some instance refutes it, though it may hold on yours",
+    "property": "an instance may have it or lack it",
+}
+
+
+def _radius(values: Sequence[Value]) -> str:
+    radii = [value.radius for value in values]
+    if None in radii:
+        return "floating point"
+    widest = max(radius or 0 for radius in radii)
+    return f"+/- {short(widest)}" if widest else "exact"
+
+
+def _entries(value: Value) -> Iterator[str]:
+    rows = [[row[0] for row in value.rows]] if len(value.symbol.shape) < 2 else value.rows
+    if max(len(rows), len(rows[0])) > _MOST_SHOWN:
+        yield f"({len(value.rows)} by {len(value.rows[0])}; --json prints it)"
+        return
+    digits = 10 if len(rows[0]) <= 3 else 7 if len(rows[0]) == 4 else 4
+    for row in rows:
+        yield "  ".join(short(entry, digits).rjust(digits + 5 if len(row) > 1 else 0) for entry in row)
+
+
+def solution_lines(solution: Solution) -> Iterator[Text]:
+    """Each quantity with its meaning and the radius of its enclosure."""
+    yield wrapped(f"{solution.case.name}: {solution.summary}", style="bold")
+    for name, group in groupby(solution.values, lambda value: value.name):
+        values = list(group)
+        yield wrapped(f"{name}: {values[0].symbol.meaning} ({_radius(values)})", style="cyan", hang=2)
+        shown = values[:_MOST_SHOWN]
+        if values[0].member is not None and not values[0].symbol.shape:
+            yield wrapped("   ".join(f"{value.member}={short(value.rows[0][0], 7)}" for value in shown), 4)
+        else:
+            margin = max(len(plain(value.member or "")[:12]) for value in shown)
+            for value in shown:
+                for i, line in enumerate(_entries(value)):
+                    yield wrapped(
+                        f"{'' if i else plain(value.member or '')[:12]:<{margin}} {line}", 3 + bool(margin), hang=8
+                    )
+        if len(values) > len(shown):
+            yield wrapped(f"and {len(values) - len(shown)} more; --json prints them", 4)
+    for reason in dict.fromkeys(solution.absent.values()):
+        names = [name for name, why in solution.absent.items() if why == reason]
+        yield wrapped(f"Absent: {', '.join(names)} ({reason})", style="dim", hang=2)
+
+
+def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
+    """One table for each trend, with its fitted rates."""
+    for trend in trends:
+        bound = "predicted" if trend.claim == PREDICTION else "bound"
+        yield wrapped(f"{trend.claim}: {trend.label}", style="bold")
+        yield verdicts.heading(plain(key)[:21], bound)
+        for point in trend.points:
+            yield verdicts.columns(short(float(point.value), 6), point.verdict or "", point.comparison)
+            if point.comparison is None:
+                yield wrapped(point.reason or "left out here", 4, "dim")
+        rates = [
+            f"{side.replace('bound', bound)} {rate:.2f}" for side, rate in trend.rates().items() if rate is not None
+        ]
+        if rates:
+            yield wrapped(f"Fitted exponent a in {key}^a, on the range tried: {', '.join(rates)}")
+        yield Text()
+    yield from verdicts.marks([point.comparison for trend in trends for point in trend.points if point.comparison])
+
+
+def catalogue_lines(claims: Iterable[Claim]) -> Iterator[Text]:
+    """A line for each claim."""
+    yield Text(f"{'claim':<22}{'kind':<18}about", "underline")
+    for claim in claims:
+        yield wrapped(f"{claim.id:<22}{claim.kind:<18}{claim.title}", hang=40)
+    yield Text()
+    for kind, meaning in _KINDS.items():
+        yield Text(f"{kind}: {meaning}", "dim")
+
+
+def claim_lines(claim: Claim) -> Iterator[Text]:
+    """One claim's statement, source and status."""
+    yield wrapped(f"{claim.id}: {claim.title}", style="bold")
+    yield wrapped(claim.statement, 2)
+    sections = {
+        "Source": [f"{claim.source} ({claim.standing})"],
+        "Status": [f"{claim.kind}: {_KINDS[claim.kind]}"],
+        "Hypotheses": [hypothesis.text for hypothesis in claim.hypotheses],
+        "How it is read": list(claim.reading),
+        "Rests on": [f"{step.id} ({step.kind})" for step in claim.rests_on],
+        "Wrong twin, which the same check catches": [twin.change for twin in claim.twins],
+    }
+    for title, lines in sections.items():
+        if lines:
+            yield Text(title, "cyan")
+            yield from (wrapped(f"- {line}", 2, hang=2) for line in lines)

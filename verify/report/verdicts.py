@@ -1,0 +1,135 @@
+"""The verdicts of a check, for the terminal."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from lemmalab.verify.engine.check import Checked, Result
+from lemmalab.verify.kernel.outcome import Comparison
+from lemmalab.verify.kernel.verdict import Word
+from lemmalab.verify.report.text import plain, short, wrapped
+
+MEANINGS: dict[Word, str] = {
+    "proved": "holds on every instance; each step was checked by machine",
+    "certified": "holds on this instance, in exact or ball arithmetic",
+    "supported": "holds in floating point, or at every point that was tried",
+    "suspect": "a violation was seen, but not certified",
+    "refuted": "the hypotheses and a violation are certified on this instance",
+    "inconclusive": "undecided, for the reason given",
+    "not-applicable": "a hypothesis is false on this instance",
+}
+_STYLES = {"proved": "green", "certified": "green", "supported": "cyan", "suspect": "yellow", "refuted": "red"}
+_MARKS = {"upper bound": "<=", "lower bound": ">=", "simulated": "~", "failure probability, at least": "P>="}
+_MARK_MEANINGS = {
+    "upper bound": "<= marks a proved upper bound on the observed side",
+    "lower bound": ">= marks a proved lower bound",
+    "simulated": "~ marks a simulated value",
+    "failure probability, at least": "P>= marks the probability of failing, set against the one allowed",
+}
+
+
+def observed(comparison: Comparison) -> str:
+    """The observed side, marked if it is not the value itself."""
+    return "" if comparison.observed is None else _MARKS.get(comparison.observed_is, "") + short(comparison.observed, 3)
+
+
+def columns(first: str, word: str, comparison: Comparison | None) -> Text:
+    """One line of the table."""
+    line = Text(f"{first:<21} ").append(f"{word:<14}", _STYLES.get(word, "dim"))
+    if comparison:
+        cells = (observed(comparison), short(comparison.bound, 3), short(comparison.ratio), short(comparison.simulated))
+        line.append("{:>12}{:>11}{:>9}{:>11}".format(*cells))
+    line.rstrip()
+    return line
+
+
+def heading(first: str, bound: str = "bound") -> Text:
+    """The table's heading."""
+    return Text(f"{first:<21} {'verdict':<14}{'observed':>12}{bound:>11}{'ratio':>9}{'simulated':>11}", "underline")
+
+
+def marks(comparisons: Sequence[Comparison]) -> Iterator[Text]:
+    """What the marks that occur in a table mean."""
+    used = [meaning for kind, meaning in _MARK_MEANINGS.items() if any(row.observed_is == kind for row in comparisons)]
+    if used:
+        yield wrapped(f"The ratio is observed / bound. {'; '.join(used)}.", style="dim")
+
+
+def _about(result: Result) -> str:
+    headline, parts = result.verdict.headline, [result.title]
+    if headline:
+        parts[0] += f" [{headline.label}{''.join(f', {name}' for name in headline.place)}]"
+        if headline.shown:
+            parts.append("prescribed " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
+    if result.verdict.vacuous:
+        parts.append("vacuous: no better than a trivial bound")
+    if result.gaps:
+        parts.append(f"its proof has a gap at {', '.join(result.gaps)}")
+    return "; ".join(parts)
+
+
+def missed(result: Result) -> str:
+    """How the verdict falls short of what was asked."""
+    word = f"{result.verdict.word} but vacuous" if result.verdict.vacuous else result.verdict.word
+    if not result.asked:
+        return f"is {word}, but is listed as a theorem"
+    return f"is {word}, but {result.expected or 'supported or better'} was expected"
+
+
+def case_table(checked: Checked, *, verbose: bool = False) -> Iterator[Text]:
+    """A line for each claim, with what it is about and, unless it holds, the reason."""
+    yield wrapped(checked.name if checked.title == checked.name else f"{checked.name}: {checked.title}", style="bold")
+    yield heading("claim")
+    previous = ""
+    for result in checked.results:
+        verdict = result.verdict
+        yield columns(result.claim, verdict.word, verdict.headline)
+        if verbose:
+            yield from details(result)
+            continue
+        yield wrapped(_about(result), 4, "dim")
+        if verdict.word not in ("proved", "certified", "supported"):
+            yield wrapped("Why: " + ("as above" if verdict.reason == previous else verdict.reason), 4)
+            previous = verdict.reason
+    yield Text()
+
+
+def details(result: Result) -> Iterator[Text]:
+    """All that the verdict rests on: each hypothesis, both sides of each comparison, the witness and the scope."""
+    verdict = result.verdict
+    yield wrapped(_about(result), 4, "dim")
+    if verdict.reason:
+        yield wrapped(f"reason: {verdict.reason}", 4, hang=2)
+    for hypothesis in verdict.hypotheses:
+        yield wrapped(f"hypothesis {hypothesis.status}: {hypothesis.text}", 4, hang=2)
+    for row in verdict.comparisons:
+        sides = f"observed {short(row.observed, 6) or 'unknown'} ({row.observed_is}), bound {short(row.bound, 6)}"
+        yield wrapped(f"{row.status}: {', '.join((row.label, *row.place))}: {sides}", 4, hang=2)
+    if verdict.witness:
+        yield wrapped(f"witness: {str(dict(verdict.witness))[:2000]}", 4, hang=2)
+    yield wrapped(f"scope: {'; '.join(result.scope)}", 4, hang=2)
+
+
+def summary(checked: Sequence[Checked]) -> Iterator[Text]:
+    """The count and the meaning of each verdict that occurs, then whatever was not as expected."""
+    results = [result for each in checked for result in each.results]
+    counts = Counter(result.verdict.word for result in results)
+    for word, meaning in MEANINGS.items():
+        if counts[word]:
+            yield Text(f"{counts[word]:>3} ").append(f"{word:<15}", _STYLES.get(word, "dim")).append(meaning)
+    yield from marks([result.verdict.headline for result in results if result.verdict.headline])
+    misses = [result for result in results if result.miss]
+    for result in misses:
+        yield wrapped(
+            f"NOT AS EXPECTED: {plain(result.case)}, {result.claim} {missed(result)}.", style="bold red", hang=2
+        )
+    failed = sum(bool(each.failures) for each in checked)
+    if failed:
+        yield Text(f"{failed} of {len(checked)} cases had an error.", "bold red")
+    elif not results:
+        yield Text("Nothing was checked: no case file with such a claim was found.", "bold red")
+    elif not misses:
+        yield wrapped(
+            "As expected: every claim that was asked for has its verdict, and no theorem is contradicted.", style="bold"
+        )
