@@ -30,7 +30,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Step:
-    """One statement. `rule` is plain text, `conditions` are taken for granted, and `uses` holds numbers of earlier steps."""
+    """One statement. `rule` is plain text, `conditions` are taken for granted, and `uses` numbers earlier steps."""
 
     number: int
     statement: Statement

@@ -76,6 +76,10 @@ class Scalars:
     def term(self, expression: sympy.Expr) -> Term:
         return from_sympy(expression, {symbol: term for term, symbol in self._symbols.items()})
 
+    def tidy(self, term: Term) -> Term:
+        """An equal formula, with its factors gathered into one fraction."""
+        return self.term(self.expression(term))
+
     def slope(self, term: Term, variable: Term) -> Term:
         """The derivative of a formula in one of the parts that became symbols."""
         return self.term(self.expression(term).diff(self.expression(variable)))

@@ -39,14 +39,12 @@ def _body(derivations: Sequence[Derivation], numbers: Numbers | None, fragment: 
     for place, derivation in enumerate(derivations, start=1):
         yield from Section(derivation, f"{_LABEL}:{place}", fragment).paragraphs()
     parts = [part for derivation in derivations for part in _parts(derivation)]
-    used = symbols(*(part for part in parts if isinstance(part, Term)))
+    used = {each.title: symbols(*(part for part in _parts(each) if isinstance(part, Term))) for each in derivations}
     if numbers is not None:
-        yield rf"\section{{Numbers}}\noindent{{\raggedright\textbf{{{escape(numbers.title)}}}\par}}\smallskip\noindent"
-        yield from (
-            rf"\noindent {paragraph}" if paragraph[0].isalpha() else paragraph for paragraph in numbers_section(numbers)
-        )
-        used += [entry.symbol for entry in numbers.entries]
-    if any(symbol.meaning for symbol in used):
+        yield rf"\section{{Numbers}}\noindent{{\raggedright\textbf{{{escape(numbers.title)}}}\par}}\smallskip"
+        yield from numbers_section(numbers)
+        used["Numbers"] = [entry.symbol for entry in numbers.entries]
+    if any(symbol.meaning for each in used.values() for symbol in each):
         yield r"\section{Notation}"
         yield notation(used)
     if sources := {part.work.key: part for part in parts if isinstance(part, Source)}:

@@ -49,7 +49,7 @@ def numbers_section(numbers: Numbers) -> Iterator[str]:
     everyone = list(dict.fromkeys(name for entry in numbers.entries for name in entry.members))
     shown = everyone[:_MOST_MEMBERS]
     yield (
-        "A radius bounds the error of the values beside it. A dagger marks a floating-point value that is not verified."
+        r"\noindent A radius bounds the error of the values beside it. A dagger marks a value that is not verified."
         + (f" Values are shown for the first {len(shown)} of {len(everyone)} names." if shown != everyone else "")
     )
     entries = [entry for entry in numbers.entries if set(entry.members) <= set(shown)]
@@ -61,8 +61,8 @@ def numbers_section(numbers: Numbers) -> Iterator[str]:
         yield from _by_member([entry for entry in scalars if entry.members], shown[start : start + 3])
     for symbol, group in _by_symbol([entry for entry in entries if entry not in scalars]).items():
         items = "\n\\hspace{2em plus 1em}".join(map(_array, group))
-        heading = f"${latex(symbol)}$: {meaning(symbol)}"
-        yield rf"{{\small\raggedright\lineskip=4pt\lineskiplimit=4pt\medskip {heading}\par\nobreak\smallskip {items}\par}}"
+        heading = rf"\medskip ${latex(symbol)}$: {meaning(symbol)}\par\nobreak\smallskip"
+        yield rf"{{\small\raggedright\lineskip=4pt\lineskiplimit=4pt{heading} {items}\par}}"
 
 
 def _by_symbol(entries: Sequence[Entry]) -> dict[Symbol, list[Entry]]:

@@ -14,7 +14,15 @@ _SIZES = ("", r"\big", r"\Big", r"\bigg", r"\Bigg")
 _INVISIBLE = re.compile(r"\\(bar|hat|tilde|underline|math[a-z]+|operatorname|text|[bB]igg?[lr]|[,;!])|[{}^_ ]|\0\d")
 _SCRIPT = re.compile(r"[_^]\{((?:[^{}]|\{[^{}]*\})*)\}")
 
-FRACTION, MATRIX = 2, 4  # heights, as indices of bracket sizes
+
+class Height(IntEnum):
+    """How tall a piece is, as the place in `_SIZES` of the brackets that fit it."""
+
+    LINE = 0
+    SCRIPTS = 1
+    OPERATOR = 2
+    FRACTION = 3
+    MATRIX = 4
 
 
 class Binding(IntEnum):
@@ -35,23 +43,27 @@ class Piece:
     text: str
     binding: Binding
     width: float
-    height: int = 0
+    height: Height = Height.LINE
 
     @property
     def solid(self) -> str:
         """The LaTeX with no places for breaks."""
-        return _MARK.sub("", self.text)
+        return _tidied(_MARK.sub("", self.text))
 
     @property
     def breakable(self) -> str:
         """The LaTeX with a penalty at each place for a break."""
-        return _MARK.sub(lambda mark: rf"\penalty{100 + 300 * int(mark[1])} ", self.text)
+        return _tidied(_MARK.sub(lambda mark: rf"\penalty{100 + 300 * int(mark[1])} ", self.text))
 
 
-def literal(text: str, binding: Binding = Binding.ATOM, height: int = 0) -> Piece:
+def _tidied(text: str) -> str:
+    return re.sub(r" +(?=[ _^)}])", "", text).strip()
+
+
+def literal(text: str, binding: Binding = Binding.ATOM) -> Piece:
     """A piece with no parts."""
     scripts = "".join(_SCRIPT.findall(text))
-    return Piece(text, binding, _length(_SCRIPT.sub("", text)) + 0.6 * _length(scripts), height)
+    return Piece(text, binding, _length(_SCRIPT.sub("", text)) + 0.6 * _length(scripts))
 
 
 def _length(text: str) -> int:
@@ -73,12 +85,12 @@ def joined(parts: Sequence[Piece | str], binding: Binding) -> Piece:
 
 def enclosed(inner: Piece, left: str = "(", right: str = ")") -> Piece:
     """The piece in brackets that are tall enough, and larger than the round ones inside it."""
-    nested = inner.height == 0 and left == "(" and "(" in _SCRIPT.sub("", inner.text)
-    height = 1 if nested else inner.height
+    nested = inner.height == Height.LINE and left == "(" and "(" in _SCRIPT.sub("", inner.text)
+    height = Height.SCRIPTS if nested else inner.height
     opening, closing = (f"{_SIZES[height]}{side}" if height else "" for side in "lr")
     deeper = _MARK.sub(lambda mark: gap(min(int(mark[1]) + 1, 9)), inner.text)
     space = " " if left[-1].isalpha() else ""
-    return Piece(f"{opening}{left}{space}{deeper}{closing}{right}", Binding.ATOM, inner.width + 2, height)
+    return Piece(f"{opening}{left}{space}{deeper}{closing}{right}{space}", Binding.ATOM, inner.width + 2, height)
 
 
 def at_least(piece: Piece, binding: Binding) -> Piece:

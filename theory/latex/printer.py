@@ -1,115 +1,76 @@
 """Formulas as LaTeX, in the order in which they were written and with no more brackets than they need."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
-import sympy
-
-from lemmalab.theory.core.terms import Call, Identity, Number, Over, Size, Symbol, Term
+from lemmalab.theory.core.terms import Call, Identity, Number, Over, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.latex.pieces import (
-    FRACTION,
-    MATRIX,
-    Binding,
-    Piece,
-    at_least,
-    enclosed,
-    gap,
-    joined,
-    literal,
-    scripted,
-)
+from lemmalab.theory.latex.leaves import leaf
+from lemmalab.theory.latex.pieces import Binding, Height, Piece, at_least, enclosed, gap, joined, literal, scripted
 
-# A fraction or a root cannot break across lines, so one wider than this, in characters, is written on the line.
+# In characters. A fraction or a root cannot break across lines, so a wider one is written on the line.
 _WIDEST = 36
 _LONG_PRODUCT = 24
+_SHORT_ARGUMENT = 16
 
 
 def latex(term: Term) -> str:
     """The formula, for math mode. It needs amsmath."""
-    return piece(term).solid
+    return DISPLAYED(term).solid
 
 
-def piece(term: Term) -> Piece:
-    """The formula with what is needed to lay it out."""
-    if isinstance(term, Symbol):
-        return _symbol(term)
-    if isinstance(term, Number):
-        return _number(term)
-    if isinstance(term, Size):
-        size = sympy.factor(term.args[0])
-        loose = Binding.SUM if size.is_Add else Binding.ATOM if size.is_Atom else Binding.PRODUCT
-        return literal(_size(size), loose)
-    if isinstance(term, Over):
-        return _over(term)
-    if isinstance(term, Call):
-        return FORMS[term.operation](*term.operands)
-    return literal("I" if isinstance(term, Identity) else "0")
+@dataclass(frozen=True)
+class Printer:
+    """`flat` writes fractions with a slash, as suits running text, exponents and the parts of another fraction."""
+
+    flat: bool
+
+    def __call__(self, term: Term) -> Piece:
+        if isinstance(term, Over):
+            return _over(self, term)
+        return FORMS[term.operation](self, *term.operands) if isinstance(term, Call) else leaf(term, flat=self.flat)
+
+    def factors(self, *terms: Term) -> list[Piece]:
+        """The factors of a product, whatever the grouping."""
+        return [
+            factor for term in terms for factor in (self.factors(*term.operands) if _is_product(term) else [self(term)])
+        ]
 
 
-def _size(size: sympy.Expr) -> str:
-    if not size.is_Mul:
-        return sympy.latex(size)
-    factors = sorted(size.args, key=lambda each: (not each.is_number, each.is_Add, str(each).swapcase()))
-    return " ".join(f"({sympy.latex(each)})" if each.is_Add else sympy.latex(each) for each in factors)
+DISPLAYED, FLAT = Printer(flat=False), Printer(flat=True)
 
 
-def _symbol(symbol: Symbol) -> Piece:
-    def letter(mark: re.Match[str]) -> str:
-        place = int(mark[2]) - 1
-        return (f"{mark[1]} " if mark[1] else "") + (
-            symbol.indices[place].letter if place < len(symbol.indices) else ""
-        )
-
-    text = outline = re.sub(r"(\\[a-zA-Z]+)?#(\d)", letter, symbol.latex)
-    # What is left outside all groups, brackets and norms says how the symbol binds.
-    while (flatter := re.sub(r"\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]|\\lVert.*?\\rVert", "x", outline)) != outline:
-        outline = flatter
-    if re.search(r"[+-]", outline):
-        return literal(text, Binding.SUM)
-    if re.match(r"\\(nabla|max|min|mathrm\{d\})(?![a-zA-Z])", text):
-        return literal(text, Binding.PRODUCT)
-    return literal(text, Binding.SCRIPTED if re.search(r"[\^']", outline) else Binding.ATOM)
+def _is_product(term: Term) -> bool:
+    return is_call(term, "times") or is_call(term, "matmul")
 
 
-def _number(number: Number) -> Piece:
-    value = abs(number.value)
-    size = literal(str(value))
-    if value.denominator != 1:
-        size = literal(rf"\tfrac{{{value.numerator}}}{{{value.denominator}}}", Binding.SCRIPTED)
-    return joined(["-", size], Binding.NEGATED) if number.value < 0 else size
-
-
-def _over(over: Over) -> Piece:
-    index, body = over.index, piece(over.body)
-    members = f"{index.letter} \\in {latex(index.members)}"
+def _over(show: Printer, over: Over) -> Piece:
+    index, body = over.index, show(over.body)
     if over.operation in ("above", "diagonal"):
         name = "col" if over.operation == "above" else "diag"
         return joined([rf"\operatorname{{{name}}}_{{{index.letter}}}", enclosed(body)], Binding.PRODUCT)
-    return _big(f"\\{'sum' if over.operation == 'add' else over.operation}_{{{members}}} ", body)
+    name = "sum" if over.operation == "add" else over.operation
+    return _big(show, rf"\{name}_{{{index.letter} \in {latex(index.members)}}}", body)
 
 
-def _big(operator: str, body: Piece) -> Piece:
-    return joined([Piece(operator, Binding.ATOM, 4, FRACTION), at_least(body, Binding.OPEN)], Binding.OPEN)
+def _big(show: Printer, operator: str, body: Piece) -> Piece:
+    body = at_least(body, Binding.OPEN)
+    # TeX leaves no space between an operator and an opening bracket.
+    space = r"\," if re.match(r"\(|\\lVert|\\[bB]ig", body.text) else " "
+    height = Height.SCRIPTS if show.flat else Height.OPERATOR
+    return joined([Piece(operator + space, Binding.ATOM, 4, height), body], Binding.OPEN)
 
 
-def _add(*terms: Term) -> Piece:
-    parts: list[Piece | str] = [piece(terms[0])]
-    for each in terms[1:]:
-        negated = is_call(each, "negate")
-        parts += [
-            gap() + (" - " if negated else " + "),
-            at_least(piece(each.operands[0] if negated else each), Binding.OPEN),
-        ]
+def _add(show: Printer, first: Term, *others: Term) -> Piece:
+    parts: list[Piece | str] = [show(first)]
+    for each in others:
+        sign, size = (" - ", each.operands[0]) if is_call(each, "negate") else (" + ", each)
+        parts += [gap() + sign, at_least(show(size), Binding.OPEN)]
     return joined(parts, Binding.SUM)
-
-
-def _factors(term: Term) -> list[Piece]:
-    """The factors of a product, whatever the grouping."""
-    if is_call(term, "times") or is_call(term, "matmul"):
-        return [factor for each in term.operands for factor in _factors(each)]
-    return [piece(term)]
 
 
 def _product(factors: Sequence[Piece]) -> Piece:
@@ -117,120 +78,133 @@ def _product(factors: Sequence[Piece]) -> Piece:
     closed = [*(at_least(each, Binding.PRODUCT) for each in early), at_least(last, Binding.OPEN)]
     space = gap(2) if sum(each.width for each in closed) > _LONG_PRODUCT else ""
     parts: list[Piece | str] = [closed[0]]
-    for before, each in zip(closed, closed[1:], strict=False):
-        numeral = re.match(r"\d|\\tfrac", each.text) or (before.text.isdigit() and each.text.startswith(r"\frac"))
+    for before, each in pairwise(closed):
+        # Side by side, these would read as one numeral or as a mixed number.
+        numeral = re.match(r"\d|\\tfrac", each.text) or (before.text.isdigit() and re.match(r"\\frac\{\d", each.text))
         parts += [space + (r" \cdot " if numeral else " "), each]
     return joined(parts, Binding.OPEN if last.binding == Binding.OPEN else Binding.PRODUCT)
 
 
-def _multiply(*terms: Term) -> Piece:
-    return _product([factor for each in terms for factor in _factors(each)])
-
-
-def _divide(top: Term, bottom: Term) -> Piece:
-    upper, lower = piece(top), piece(bottom)
+def _divide(show: Printer, top: Term, bottom: Term) -> Piece:
+    upper, lower = FLAT(top), FLAT(bottom)
     width = max(upper.width, lower.width)
-    if width > _WIDEST or upper.height == MATRIX:
-        parts = [at_least(upper, Binding.PRODUCT), gap(1) + r"\big/", at_least(lower, Binding.SCRIPTED)]
-        return joined(parts, Binding.OPEN)
-    tall = max(upper.height, lower.height) >= FRACTION
-    return Piece(rf"\frac{{{upper.solid}}}{{{lower.solid}}}", Binding.SCRIPTED, width + 1, FRACTION + tall)
+    if show.flat or width > _WIDEST or upper.height == Height.MATRIX:
+        upper, lower = at_least(show(top), Binding.PRODUCT), at_least(show(bottom), Binding.SCRIPTED)
+        return joined([upper, gap(2) + "/", lower], Binding.OPEN)
+    return Piece(rf"\frac{{{upper.solid}}}{{{lower.solid}}}", Binding.SCRIPTED, width + 1, Height.FRACTION)
 
 
-def _root(term: Term) -> Piece:
-    inner = piece(term)
+def _power(show: Printer, base: Term, exponent: Term) -> Piece:
+    if is_call(base, "log") and isinstance(exponent, Number) and exponent.value > 0:
+        name = rf"\log^{{{FLAT(exponent).solid}}}"
+        return replace(_logarithm(show, base.operands[0], name), binding=Binding.SCRIPTED)
+    return scripted(show(base), FLAT(exponent).solid)
+
+
+def _root(show: Printer, term: Term) -> Piece:
+    inner = show(term)
     if inner.width > _WIDEST:
         return scripted(inner, "1/2")
-    return Piece(
-        rf"\sqrt{{{inner.solid}}}", Binding.SCRIPTED, inner.width + 2, inner.height + (inner.height == FRACTION)
-    )
+    return Piece(rf"\sqrt{{{inner.solid}}}", Binding.SCRIPTED, inner.width + 2, max(inner.height, Height.SCRIPTS))
 
 
-def _transpose(term: Term) -> Piece:
-    base = piece(term)
-    if isinstance(term, Symbol) and re.search(r"\^\{(#\d)+\}$", term.latex):
+def _transpose(show: Printer, term: Term) -> Piece:
+    base = show(term)
+    if isinstance(term, Symbol) and base.binding == Binding.SCRIPTED and re.search(r"\^\{(#\d)+\}$", term.latex):
         # A superscript that only holds indices takes the sign in, as in B^{l\top}.
         return replace(base, text=base.text[:-1] + r"\top}", width=base.width + 1)
     return scripted(base, r"\top")
 
 
-def _dot(left: Term, right: Term) -> Piece:
+def _dot(show: Printer, left: Term, right: Term) -> Piece:
+    if left == right:
+        return scripted(_norm(show, left), "2")
     if is_call(right, "matmul"):
         weight, vector = right.operands
         if vector == left and isinstance(weight, Symbol) and weight.symmetric:
-            return scripted(_norm(left, f"_{{{latex(weight)}}}"), "2")
-    return _product([_transpose(left), *_factors(right)])
+            return scripted(_norm(show, left, f"_{{{latex(weight)}}}"), "2")
+    if is_call(left, "matmul") and is_call(left.operands[0], "transpose"):
+        # This is how x @ M @ y is stored.
+        transposed, vector = left.operands
+        return _product([_transpose(show, vector), *show.factors(*transposed.operands, right)])
+    return _product([_transpose(show, left), *show.factors(right)])
 
 
-def _norm(term: Term, kind: str = "") -> Piece:
-    return joined([enclosed(piece(term), r"\lVert", r"\rVert"), kind or " "], Binding.ATOM)
+def _norm(show: Printer, term: Term, kind: str = "") -> Piece:
+    return joined([enclosed(show(term), r"\lVert", r"\rVert"), kind], Binding.ATOM)
 
 
 def _function(name: str) -> Callable[..., Piece]:
-    def form(first: Term, *others: Term) -> Piece:
-        parts = [piece(first), *(part for each in others for part in ("," + gap() + " ", piece(each)))]
+    def form(show: Printer, first: Term, *others: Term) -> Piece:
+        parts = [show(first), *(part for each in others for part in (literal("," + gap() + " "), show(each)))]
         return joined([name, enclosed(joined(parts, Binding.SUM))], Binding.ATOM)
 
     return form
 
 
+def _logarithm(show: Printer, term: Term, name: str = r"\log") -> Piece:
+    return _function(name)(FLAT if FLAT(term).width <= _SHORT_ARGUMENT else show, term)
+
+
 def _blocks(rows: Sequence[Sequence[Term]]) -> Piece:
-    cells = [[piece(each) for each in row] for row in rows]
+    cells = [[FLAT(each) for each in row] for row in rows]
     body = r" \\ ".join(" & ".join(cell.solid for cell in row) for row in cells)
     width = max(sum(cell.width + 2 for cell in row) for row in cells)
-    height = MATRIX if len(rows) > 1 else max(1, *(cell.height for cell in cells[0]))
+    height = Height.MATRIX if len(rows) > 1 else max(Height.SCRIPTS, *(cell.height for cell in cells[0]))
+    if len(cells[0]) > 10:  # more columns than amsmath's matrices take
+        text = rf"\left[\begin{{array}}{{{'c' * len(cells[0])}}} {body} \end{{array}}\right]"
+        return Piece(text, Binding.ATOM, width, height)
     return Piece(rf"\begin{{bmatrix}} {body} \end{{bmatrix}}", Binding.ATOM, width, height)
 
 
-def _above(*terms: Term) -> Piece:
+def _above(show: Printer, *terms: Term) -> Piece:
     rows = [each.operands if is_call(each, "beside") else (each,) for each in terms]
     aligned = len({tuple(cell.shape[1:] for cell in row) for row in rows}) == 1
     return _blocks(rows if aligned else [(each,) for each in terms])
 
 
-def _power_of(term: Term) -> Piece:
-    return scripted(piece(term), "j")
+def _series(show: Printer, *factors: Piece) -> Piece:
+    return _big(show, r"\sum_{j \ge 0}", _product(factors))
 
 
-def _series(*factors: Piece) -> Piece:
-    return _big(r"\sum_{j \ge 0} ", _product(factors))
+def _jth(show: Printer, base: Term) -> list[Piece]:
+    return [] if base == Number(1) else [scripted(show(base), "j")]
 
 
-def _power_norms(left: Term, base: Term, right: Term) -> Piece:
-    before = [] if isinstance(left, Identity) else _factors(left)
-    return enclosed(_product([*before, _power_of(base), *_factors(right)]), r"\lVert", r"\rVert")
+def _power_norms(show: Printer, left: Term, base: Term, right: Term) -> Piece:
+    before = [] if isinstance(left, Identity) else show.factors(left)
+    inner = _product([*before, *_jth(show, base), *show.factors(right)])
+    return enclosed(inner, r"\lVert", r"\rVert")
 
 
-def _weights(ratio: Term) -> list[Piece]:
-    return [] if ratio == Number(1) else [_power_of(ratio)]
-
-
+# Each takes the printer and the operands.
 FORMS: Mapping[str, Callable[..., Piece]] = {
     "add": _add,
-    "negate": lambda term: joined(["-", at_least(piece(term), Binding.OPEN)], Binding.NEGATED),
-    "times": _multiply,
-    "matmul": _multiply,
+    "negate": lambda show, term: joined(["-", at_least(show(term), Binding.OPEN)], Binding.NEGATED),
+    "times": lambda show, *terms: _product(show.factors(*terms)),
+    "matmul": lambda show, *terms: _product(show.factors(*terms)),
     "divide": _divide,
-    "power": lambda base, exponent: scripted(piece(base), latex(exponent)),
+    "power": _power,
     "dot": _dot,
-    "outer": lambda left, right: _product([*_factors(left), _transpose(right)]),
+    "outer": lambda show, left, right: _product([*show.factors(left), _transpose(show, right)]),
     "transpose": _transpose,
-    "inverse": lambda term: scripted(piece(term), "-1"),
-    "beside": lambda *terms: _blocks([terms]),
+    "inverse": lambda show, term: scripted(show(term), "-1"),
+    "beside": lambda show, *terms: _blocks([terms]),
     "above": _above,
-    "abs": lambda term: enclosed(piece(term), r"\lvert", r"\rvert"),
-    "ceil": lambda term: enclosed(piece(term), r"\lceil", r"\rceil"),
+    "abs": lambda show, term: enclosed(show(term), r"\lvert", r"\rvert"),
+    "ceil": lambda show, term: enclosed(show(term), r"\lceil", r"\rceil"),
     "sqrt": _root,
-    **{name: _function(f"\\{name}") for name in ("exp", "log", "min", "max")},
+    "log": _logarithm,
+    **{name: _function(f"\\{name}") for name in ("exp", "min", "max")},
     **{name: _function(rf"\operatorname{{{name}}}") for name in ("dlyap", "dare")},
     "trace": _function(r"\operatorname{tr}"),
     "cholesky": _function(r"\operatorname{chol}"),
     "lambda_min": _function(r"\lambda_{\min}"),
     "lambda_max": _function(r"\lambda_{\max}"),
     "norm": _norm,
-    "frobenius": lambda term: _norm(term, "_F"),
-    "stein": lambda left, middle, right: _series(_power_of(left), *_factors(middle), _power_of(right)),
+    "frobenius": lambda show, term: _norm(show, term, "_F"),
+    "stein": lambda show, U, X, V: _series(show, *_jth(show, U), *show.factors(X), *_jth(show, V)),
     "power_norms": _power_norms,
-    "series": lambda terms, ratio: _series(*_weights(ratio), piece(terms)),
-    "weighted_series": lambda terms, ratio: _series(literal("(j + 1)"), *_weights(ratio), piece(terms)),
+    "series": lambda show, terms, ratio: _series(show, *_jth(show, ratio), show(terms)),
+    "weighted_series": lambda show, terms, ratio: _series(show, literal("(j + 1)"), *_jth(show, ratio), show(terms)),
 }

@@ -7,7 +7,7 @@ from itertools import groupby
 from lemmalab.theory.core.derivation import Block, Derivation, Heading, Prose, Statement, Step, Table
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.latex.printer import latex, piece
+from lemmalab.theory.latex.printer import DISPLAYED, FLAT, Printer
 from lemmalab.theory.latex.tables import table
 from lemmalab.theory.latex.text import escape
 
@@ -18,24 +18,30 @@ MACROS = r"""\ifdefined\lemmalabstep\else
 \newcommand{\lemmalabalign}[1]{\par\settowidth{\lemmalabcolumn}{\begin{tabular}{@{}l@{}}#1\end{tabular}}%
   \addtolength{\lemmalabcolumn}{1em}\nopagebreak[2]}
 \newcommand{\lemmalabstep}[4]{\par\addvspace{5pt plus 2pt}\begingroup\refstepcounter{equation}\label{#1}%
-  \rightskip=2.7em plus 1fil \parfillskip=0pt \binoppenalty=10000 \relpenalty=10000 \interlinepenalty=10000
-  \lineskip=3pt \lineskiplimit=3pt \hangindent=\dimexpr\lemmalabcolumn+1.5em\relax \noindent
+  \rightskip=3em plus 1fil \parfillskip=0pt \binoppenalty=10000 \relpenalty=10000 \interlinepenalty=10000
+  \medmuskip=4mu \thickmuskip=5mu \lineskip=3pt \lineskiplimit=3pt
+  \hangindent=\dimexpr\lemmalabcolumn+1.5em\relax \noindent
   \settowidth{\lemmalabwidth}{$\displaystyle#2$}%
   \ifdim\lemmalabwidth<\lemmalabcolumn\hspace*{\dimexpr\lemmalabcolumn-\lemmalabwidth}\else\hspace*{1em}\fi
   $\displaystyle#2#3$\nobreak\hfill\penalty0\quad\mbox{}\nobreak\hfill\settowidth{\lemmalabwidth}{\footnotesize#4}%
   {\footnotesize\ifdim\lemmalabwidth<.7\linewidth\mbox{#4}\else\parbox[b]{.7\linewidth}{\raggedleft#4}\fi}%
-  \rlap{\makebox[2.7em][r]{(\theequation)}}\par\endgroup\addvspace{5pt plus 2pt}}
+  \rlap{\makebox[3em][r]{(\theequation)}}\par\endgroup\addvspace{6pt plus 2pt}}
 \newcommand{\lemmalabsymbol}[1]{\hangindent=4.5em\settowidth{\lemmalabwidth}{$#1$\enspace}%
   \ifdim\lemmalabwidth<4.5em\makebox[4.5em][l]{$#1$}\else$#1$\enspace\fi}
 \fi"""
 
 LEGEND = (
-    r"Each step gives its reason, with the steps that it uses. A tick (\checkmark) means that a machine has checked "
-    "it: a matrix identity for all dimensions, by a noncommutative normal form and again on random matrices, and a "
-    r"scalar relation by the sign of a difference. A step marked \emph{on paper} follows by the rule named and is not "
-    r"checked by machine, and one marked \emph{cited} is taken from elsewhere. Unmarked steps are definitions. "
-    r"$\lVert\cdot\rVert$ is the spectral or Euclidean norm, $\lVert\cdot\rVert_F$ the Frobenius norm, and "
-    r"$\lVert x\rVert_M^2 = x^\top M x$."
+    r"Each step gives its reason and the steps that it uses. A tick (\checkmark) means that a machine has checked that "
+    "it follows: a matrix identity for all dimensions, by a noncommutative normal form and again on random matrices, "
+    r"and a scalar relation by the sign of a difference. A diamond ($\diamond$) marks a definition whose printed form "
+    "was checked to equal the expression that the derivation arrives at; where the numerical checks use the quantity, "
+    r"this form is what they evaluate. A step marked \emph{on paper} follows by the rule named and is not checked by "
+    r"machine, and one marked \emph{cited} is taken from elsewhere. Unmarked steps are definitions and hypotheses."
+    "\n\n"
+    r"\smallskip\noindent We write $\lVert\cdot\rVert$ for the spectral or Euclidean norm, $\lVert\cdot\rVert_F$ for "
+    r"the Frobenius norm and $\lVert x\rVert_M^2$ for $x^\top M x$; $\operatorname{col}$ stacks blocks and "
+    r"$\operatorname{diag}$ sets them on a diagonal; $\operatorname{dare}$ and $\operatorname{dlyap}$ solve the "
+    r"discrete Riccati and Lyapunov equations; and $\operatorname{chol}$ is the Cholesky factor."
 )
 
 _SIGNS = {"=": "=", ":=": ":=", "<=": r"\le", ">=": r"\ge", "<": "<", "<<": r"\preceq", "~": r"\asymp"}
@@ -46,8 +52,9 @@ _MARKS = {
     "cited": r"; \emph{cited}",
     "rejected": r"; \textbf{rejected}",
 }
-_SHORT_SIDE = 10  # in characters: a left side up to this wide is aligned
-_SHORT_FORMULA = 22
+_SHORT_SIDE = 12  # in characters: a left side up to this wide is aligned
+_SHORT_FORMULA = 22  # one up to this wide never breaks
+_SHARED = 18  # and a definition up to this wide may share a row
 
 
 @dataclass(frozen=True)
@@ -91,24 +98,38 @@ class Section:
             locator = escape(part.locator)
             return f"[{tag(part)}, {locator}]" if self.fragment else rf"\cite[{{{locator}}}]{{{part.work.key}}}"
         if isinstance(part, Statement):
-            return f"${latex(part.left)} {_SIGNS[part.sign]} {_formula(part.right)}$"
-        return escape(part) if isinstance(part, str) else f"${_formula(part)}$"
+            return f"${_statement(part, FLAT)}$"
+        return escape(part) if isinstance(part, str) else f"${_formula(part, FLAT)}$"
 
     def _reference(self, number: int) -> str:
         return rf"\eqref{{{self.label}:{number}}}"
 
+    def _rows(self, steps: Sequence[Step]) -> list[list[Step]]:
+        """Each step has a row, except that definitions with one reason share one if nothing refers to them."""
+        cited = {number for step in self.derivation.steps for number in step.uses}
+        prose = [block for block in self.derivation.blocks if isinstance(block, Prose)]
+        cited.update(part.number for block in prose for part in block.parts if isinstance(part, Step))
+
+        def kind(step: Step) -> object:
+            alone = step.statement.sign != ":=" or step.number in cited or step.check == "rejected"
+            return step.number if alone or DISPLAYED(step.statement.right).width > _SHARED else step.rule
+
+        return [list(row) for _, row in groupby(steps, key=kind)]
+
     def _steps(self, steps: Sequence[Step]) -> str:
-        sides = [piece(step.statement.left) for step in steps]
+        rows = self._rows(steps)
+        sides = [DISPLAYED(row[0].statement.left) for row in rows]
         short = dict.fromkeys(rf"$\displaystyle {side.solid}$" for side in sides if side.width <= _SHORT_SIDE)
         lines = [r"\lemmalabalign{" + r" \\ ".join(short) + "}"]
-        for step, side in zip(steps, sides, strict=True):
+        for (step, *others), side in zip(rows, sides, strict=True):
             statement = step.statement
             uses = ", by " + ", ".join(map(self._reference, step.uses)) if step.uses else ""
-            reason = escape(step.rule) + uses + ("" if step.assumed else _MARKS[step.check])
+            mark = _mark(step) if all(each.check == step.check for each in others) else ""
             right = (r"\penalty50 " if side.width > _SHORT_SIDE else "") + _SIGNS[statement.sign]
+            more = "".join(f",\\penalty20\\quad\n  {_statement(each.statement)}" for each in others)
             lines.append(
                 f"\\lemmalabstep{{{self.label}:{step.number}}}{{{_formula(statement.left)}}}\n"
-                f"  {{{right} {_formula(statement.right)}}}\n  {{{reason}}}"
+                f"  {{{right} {_formula(statement.right)}{more}}}\n  {{{escape(step.rule)}{uses}{mark}}}"
             )
         return "\n".join(lines)
 
@@ -116,15 +137,18 @@ class Section:
         """Each condition once, with those that say the same of different formulas joined."""
         alike: dict[str, dict[str, None]] = {}
         others: dict[str, None] = {}
+        solvable = []
         for step in self.derivation.steps:
             for each in step.conditions:
                 if each.template.startswith("@ is ") and len(each.parts) == 1:
                     alike.setdefault(each.template.removeprefix("@ is "), {})[self._part(each.parts[0])] = None
                 elif each.parts[-2:] == (step.statement.left, step.statement.right):
-                    others[f"equation {self._reference(step.number)} has a solution"] = None
+                    solvable.append(self._reference(step.number))
                 else:
                     others[self._prose(each)] = None
         clauses = [f"{_listed(list(each))} {'is' if len(each) == 1 else 'are'} {what}" for what, each in alike.items()]
+        if solvable:
+            clauses.append(f"{_listed(solvable)} can be solved")
         return "; ".join([*clauses, *others])
 
 
@@ -137,6 +161,16 @@ def _listed(items: Sequence[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
-def _formula(term: Term) -> str:
-    printed = piece(term)
+def _mark(step: Step) -> str:
+    if step.check == "checked" and step.statement.sign == ":=":
+        return r"~$\diamond$"
+    return "" if step.assumed else _MARKS[step.check]
+
+
+def _statement(statement: Statement, show: Printer = DISPLAYED) -> str:
+    return f"{_formula(statement.left, show)} {_SIGNS[statement.sign]} {_formula(statement.right, show)}"
+
+
+def _formula(term: Term, show: Printer = DISPLAYED) -> str:
+    printed = show(term)
     return printed.solid if printed.width <= _SHORT_FORMULA else printed.breakable

@@ -1,12 +1,15 @@
 """Tables whose columns are fixed shares of the line, and the table of notation."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.latex.printer import latex
 from lemmalab.theory.latex.text import escape
+
+# In a meaning, a letter on its own, or the name of a small parameter, is mathematics.
+_LETTER = re.compile(r"([B-HJ-Zb-z]|epsilon|delta)(-th|[,.;:]?)")
 
 
 def table(
@@ -19,24 +22,33 @@ def table(
         for place, share in enumerate(shares)
     )
     head = " & ".join(header) + r" \\ \midrule" if header else ""
-    lines = [" & ".join(row) + r" \\" + gap for row in rows]
-    opening = rf"{{\footnotesize\setlength{{\tabcolsep}}{{3pt}}\begin{{longtable}}{{{columns}}}"
-    return "\n".join([opening, rf"\toprule {head} \endhead \bottomrule \endfoot", *lines, r"\end{longtable}}"])
+    body = f" \\\\{gap}\n".join(" & ".join(row) for row in rows)
+    opening = rf"{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}\begin{{longtable}}{{{columns}}}"
+    return "\n".join([opening, rf"\toprule {head} \endhead \bottomrule \endfoot", body + r" \\", r"\end{longtable}}"])
 
 
 def meaning(symbol: Symbol) -> str:
     """The symbol's meaning, less a closing formula in plain text, which the steps give properly."""
-    return escape(re.sub(r":[^:]*[=_][^:]*$", "", symbol.meaning))
+
+    def word(text: str) -> str:
+        match = _LETTER.fullmatch(text)
+        return escape(text) if match is None else "$" + "\\" * (len(match[1]) > 1) + f"{match[1]}${match[2]}"
+
+    return " ".join(map(word, re.sub(r":[^:]*[=_][^:]*$", "", symbol.meaning).split()))
 
 
-def notation(symbols: Iterable[Symbol]) -> str:
-    """The symbols that have a meaning, in two columns: Latin letters first, then Greek, each in order."""
-    first = {symbol.name: symbol for symbol in reversed(list(symbols)) if symbol.meaning}
-    entries = sorted({(latex(symbol), meaning(symbol)) for symbol in first.values()}, key=_alphabetical)
-    cells = [rf"\lemmalabsymbol{{{text}}}{words}" for text, words in entries]
-    return table((), (0.5, 0.5), zip_longest(cells[::2], cells[1::2], fillvalue=""), gap="[1pt]")
-
-
-def _alphabetical(entry: tuple[str, str]) -> tuple[bool, str, tuple[str, str]]:
-    bare = re.sub(r"\\(bar|hat|tilde|underline|math[a-z]+|lVert|nabla)(?![a-z])|[{} ]", "", entry[0])
-    return bare.startswith("\\"), bare.replace(r"\var", "\\").lower(), entry
+def notation(sections: Mapping[str, Sequence[Symbol]]) -> str:
+    """The symbols that have a meaning, each under the title of the section in which it first appears."""
+    rows: list[Sequence[str]] = []
+    seen: set[str] = set()
+    for title, symbols in sections.items():
+        fresh = {symbol.name: symbol for symbol in reversed(symbols) if symbol.meaning and symbol.name not in seen}
+        ordered = sorted(fresh.values(), key=symbols.index)
+        seen.update(fresh)
+        cells = [rf"\lemmalabsymbol{{{latex(symbol)}}}{meaning(symbol)}" for symbol in ordered]
+        if cells and len(sections) > 1:
+            span = r"p{\dimexpr0.998\linewidth-2\tabcolsep}"
+            heading = rf"\multicolumn{{2}}{{{span}}}{{\rule{{0pt}}{{12pt}}\emph{{{escape(title)}}}}} \\* "
+            cells[0] = heading + cells[0]
+        rows += zip_longest(cells[::2], cells[1::2], fillvalue="")
+    return table((), (0.5, 0.5), rows, gap="[1pt]")

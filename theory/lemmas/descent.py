@@ -5,6 +5,7 @@ import sympy
 from lemmalab.theory.core.derivation import Step
 from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.lemmas.quadratic import signed_sum
 from lemmalab.theory.proof.builder import Proof
 
 _d = sympy.Symbol("d", integer=True, positive=True)
@@ -22,7 +23,7 @@ def inexact_descent(
     g, miss = _gradient, _estimate - _gradient
     proof.say("Write the gradient @ and its estimate @ as vectors.", g, _estimate)
     change = step / 2 * (_estimate @ _estimate) - step * (g @ _estimate)
-    smooth = proof.argue(gap_next, "<=", gap + change, "descent lemma", *hypotheses)
+    smooth = proof.argue(gap_next, "<=", signed_sum(gap, change), "descent lemma", *hypotheses)
     completed = step / 2 * (miss @ miss) - step / 2 * (g @ g)
     square = proof.prove(change, completed, "complete the square")
     after = gap + completed.xreplace({miss @ miss: error**2, g @ g: domination * gap})

@@ -20,8 +20,9 @@ def half_gradient(collector: Collector, function: Term, variable: Symbol) -> Ter
 
 
 def signed_sum(*parts: Term) -> Term:
-    """The sum of the parts that are not zero."""
-    return reduce(lambda left, right: left + right, [part for part in parts if not isinstance(part, Zero)] or parts[:1])
+    """The sum of the parts that are not zero, with no brackets around those that are sums."""
+    terms = [each for part in parts for each in (children(part) if is_call(part, "add") else (part,))]
+    return reduce(lambda left, right: left + right, [each for each in terms if not isinstance(each, Zero)] or terms[:1])
 
 
 def twice_product(collector: Collector, variable: Term, coefficient: Term) -> Term:

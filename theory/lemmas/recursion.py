@@ -3,7 +3,7 @@
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Step
 from lemmalab.theory.core.scalars import Scalars
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.proof.builder import Proof
 
 _UNKNOWN = Symbol("unknown", "x", "")
@@ -17,4 +17,4 @@ def resting_level(proof: Proof, rate: Term, forcing: Term) -> tuple[Term, Step]:
 
 def rounds_needed(proof: Proof, decay: Term, ratio: Term) -> Term:
     """The n at which exp(-decay n) ratio = 1. Since 1 - x <= exp(-x), it suffices for a rate of 1 - decay."""
-    return Scalars((*proof.positive, fn.log(ratio))).solve(decay * _UNKNOWN, fn.log(ratio), _UNKNOWN)
+    return Scalars(proof.positive).solve(decay * _UNKNOWN, Number(1), _UNKNOWN) * fn.log(ratio)

@@ -32,8 +32,8 @@ from lemmalab.theory.proof.stacking import distribute
 class Proof:
     """A derivation being written, with the definitions and equations in force.
 
-    The scalars in `positive` are taken to be so, which steps that hold them list as a side condition. The cross-check
-    gives the letters in `sizes` the values 3, 4, ... in that order.
+    A step with a free index speaks of every member. The scalars in `positive` are taken to be so, which the steps
+    that hold them list as a side condition. The cross-check gives the letters in `sizes` the values 3, 4, ...
     """
 
     def __init__(self, title: str, *, positive: Collection[Term] = (), sizes: Sequence[sympy.Symbol] = ()) -> None:
@@ -82,6 +82,9 @@ class Proof:
         if not fault and equals is not None:
             scalar = not formula.shape and inequalities.follows(Statement(formula, "=", equals), (), self.positive)
             fault = "" if formula == equals or scalar else self._identity_fault(formula - equals, (), ())
+        if equals is not None:
+            given = (*implicit.conditions([formula], self.positive), *given)
+            self._mentioned.update(each.name for each in symbols(formula) if each != symbol)
         if symbol in self._open or symbol.name in self._mentioned:
             self._point = None
         step = self._record(
@@ -144,9 +147,7 @@ class Proof:
         left, right = (distribute(Over(operation, index, side)).xreplace(names) for side in sides)
         zeros = [Over(operation, index, zero) for zero in self._zeros([step])]
         fault = self._identity_fault(left - right, zeros, set(self.definitions) - set(names.values()))
-        return self._record(
-            Statement(left, "=", right), f"for all {index.letter} at once", "checked", fault, (), [step]
-        )
+        return self._record(Statement(left, "=", right), "all at once", "checked", fault, (), [step])
 
     def recall(self, earlier: Derivation, *defined: Symbol) -> list[Step]:
         """Repeat the definitions that another derivation gave these symbols."""
@@ -199,13 +200,16 @@ class Proof:
         using: Sequence[Step] = (),
     ) -> Step:
         sides = statement.left, statement.right
+        # A machine check relies on the steps that it uses being defined too. An argument on paper speaks for itself.
+        relied_on = [*sides, *(side for each in using for side in (each.statement.left, each.statement.right))]
+        needed = implicit.conditions(relied_on, self.positive) if check in ("checked", "definition") else []
         self._mentioned.update(symbol.name for symbol in symbols(*sides))
         step = Step(
             number=len(self._steps) + 1,
             statement=statement,
             rule=f"{rule}: {fault}" if fault else rule,
             check="rejected" if fault else check,
-            conditions=(*implicit.conditions(sides, self.positive), *given),
+            conditions=tuple(dict.fromkeys((*needed, *given))),
             uses=tuple(sorted({step.number for step in using})),
         )
         self._steps.append(step)

@@ -1,6 +1,6 @@
 """Differentials by the rules of each operation. sympy's matrix derivatives are not used: some are wrong."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from lemmalab.theory.core import functions as fn
@@ -40,7 +40,7 @@ def _leibniz(term: Call, *changes: Term) -> Term:
     return _sum(parts, term)
 
 
-def _sum(parts: list[Term], like: Term) -> Term:
+def _sum(parts: Sequence[Term], like: Term) -> Term:
     return reduce(lambda left, right: left + right, parts) if parts else Zero(*like.shape)
 
 

@@ -13,9 +13,9 @@ import sympy
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.scalars import from_sympy
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, symbols
 from lemmalab.theory.proof import words
-from lemmalab.theory.proof.calculus import differential
+from lemmalab.theory.proof.calculus import NotDifferentiable, differential
 from lemmalab.theory.proof.normal_form import NormalForm
 from lemmalab.theory.proof.words import Polynomial
 
@@ -24,7 +24,7 @@ from lemmalab.theory.proof.words import Polynomial
 class Collector:
     """Expands formulas in the order written, and puts `names` for the formulas that they abbreviate."""
 
-    positive: Collection[Symbol] = ()
+    positive: Collection[Term] = ()
     names: Mapping[Symbol, Term] = field(default_factory=dict)
 
     def expand(self, term: Term) -> Term:
@@ -51,6 +51,9 @@ class Collector:
         form = NormalForm(self.positive)
         change = sympy.S(form.of(differential(term, {variable: direction})))
         ((letter,),) = form.of(direction)
+        met = [*(each.term for each in form.alphabet.letters), *form.scalars.values()]
+        if any(each != direction and direction in symbols(each) for each in met):
+            raise NotDifferentiable(f"{variable.name} varies inside a sum or the solution of an equation")
         parts = []
         for symbol, cycle in list(form.cycles.items()):
             for word in (cycle, form.alphabet.mirrored(cycle)):

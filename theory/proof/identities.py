@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import sympy
 
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.terms import Term
 from lemmalab.theory.proof import words
 from lemmalab.theory.proof.normal_form import NormalForm
 from lemmalab.theory.proof.traces import TraceEquations
@@ -14,7 +14,7 @@ _OVERLAPS = (0, 10, 30, 60, 150)  # resolved between attempts
 _WIDENINGS = 2
 
 
-def vanishes(term: Term, zeros: Iterable[Term] = (), positive: Collection[Symbol] = ()) -> bool:
+def vanishes(term: Term, zeros: Iterable[Term] = (), positive: Collection[Term] = ()) -> bool:
     """True only if `term` is zero wherever it is defined and all of `zeros` are zero. False means undecided."""
     form = NormalForm(positive)
     value = form.of(term)

@@ -32,7 +32,7 @@ _NEEDS: Mapping[str, Mapping[int, str]] = {
 }
 
 
-def right_side(call: Call, value: Term) -> Term:
+def right_side(call: Term, value: Term) -> Term:
     """f(value), where the call's value solves X = f(X)."""
     return EQUATIONS[call.operation](value, *call.operands)
 

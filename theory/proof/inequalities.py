@@ -26,6 +26,8 @@ def follows(claim: Statement, known: Sequence[Statement] = (), positive: Collect
 
     Each known bound has a symbol on its left, and they are put in in order.
     """
+    if claim.left.shape or claim.right.shape:
+        return False
     # A compound that is listed as positive is tried first as a letter, and then with its parts in view.
     readings = dict.fromkeys((tuple(positive), tuple(each for each in positive if not is_arithmetic(each))))
     return any(_shown(claim, known, each) and not _counterexample(claim, known, each) for each in readings)

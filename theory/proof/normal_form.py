@@ -27,7 +27,7 @@ _COMPOUND_WEIGHT = 2
 class NormalForm:
     """One calculation: its letters, its scalar symbols and the relations between them."""
 
-    def __init__(self, positive: Collection[Symbol] = ()) -> None:
+    def __init__(self, positive: Collection[Term] = ()) -> None:
         self.alphabet = Alphabet()
         self.rules = Rules(self.alphabet)
         self.cycles: dict[sympy.Symbol, Word] = {}
@@ -127,7 +127,7 @@ class NormalForm:
     def _flip(self, polynomial: Polynomial) -> Polynomial:
         return self.alphabet.transpose(polynomial)
 
-    def _solution(self, term: Call, operands: list[Polynomial]) -> Polynomial:
+    def _solution(self, term: Term, operands: list[Polynomial]) -> Polynomial:
         key = self._key(term)
         if key not in self._named:
             # The solution of a Lyapunov equation is unique, so it is symmetric if the constant term is.
@@ -142,7 +142,7 @@ class NormalForm:
                 Call("above", *(Identity(size) if i == j else Zero(other, size) for j, other in enumerate(sizes)))
                 for i, size in enumerate(sizes)
             ]
-            letters = [{(self.alphabet.new(column, symmetric=False),): ONE} for column in columns]
+            letters: list[Polynomial] = [{(self.alphabet.new(column, symmetric=False),): ONE} for column in columns]
             self._named["blocks", sizes] = letters
             for first in letters:
                 for second in letters:
@@ -158,6 +158,18 @@ class NormalForm:
     def _beside(self, term: Call, *blocks: Polynomial) -> Polynomial:
         inclusions = self._inclusions(tuple(each.shape[1] for each in term.operands))
         return words.add(*map(words.multiply, blocks, map(self._flip, inclusions)))
+
+    def _add(self, term: Call, *parts: Any) -> Any:
+        return words.add(*parts) if term.shape else sympy.Add(*parts)
+
+    def _negate(self, term: Call, value: Any) -> Any:
+        return self._times(term, -ONE, value)
+
+    def _transpose(self, term: Call, value: Polynomial) -> Polynomial:
+        return self._flip(value)
+
+    def _trace(self, term: Call, value: Polynomial) -> Coefficient:
+        return self.trace(value, term.operands[0].shape[0])
 
     def _product(self, term: Call, left: Polynomial, right: Polynomial) -> Any:
         if term.operation == "dot":
@@ -226,24 +238,24 @@ class NormalForm:
             term = stands_for if body.shape else stands_for * Identity(1)
             number = self.alphabet.new(term, symmetric=symmetric, weight=_COMPOUND_WEIGHT)
             self._summands[self.alphabet.letters[number].mirror] = middle if flip else mirror
-            letter = {(number,): ONE}
+            letter: Polynomial = {(number,): ONE}
             self._named["sum", index, mirror] = letter if flip else self._flip(letter)
             self._named["sum", index, middle] = self._flip(letter) if flip else letter
         return words.between(word[: inside[0]], self._named["sum", index, middle], word[inside[1] :])
 
 
 _OPERATIONS: Mapping[str, Callable[..., Any]] = {
-    "add": lambda form, term, *parts: words.add(*parts) if term.shape else sympy.Add(*parts),
-    "negate": lambda form, term, value: form._times(term, -ONE, value),
+    "add": NormalForm._add,
+    "negate": NormalForm._negate,
     "times": NormalForm._times,
     "divide": NormalForm._divide,
     "power": NormalForm._power,
     "matmul": NormalForm._product,
     "dot": NormalForm._product,
     "outer": NormalForm._product,
-    "transpose": lambda form, term, value: form._flip(value),
+    "transpose": NormalForm._transpose,
     "inverse": NormalForm._inverse,
     "above": NormalForm._above,
     "beside": NormalForm._beside,
-    "trace": lambda form, term, value: form.trace(value, term.operands[0].shape[0]),
+    "trace": NormalForm._trace,
 }

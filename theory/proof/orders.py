@@ -51,7 +51,9 @@ def _powers(term: Term, small: Sequence[Symbol]) -> Powers:
 
 
 def _product(factors: Sequence[Powers]) -> Powers:
-    total = {base: sum((each.get(base, 0) for each in factors), Fraction()) for factor in factors for base in factor}
+    total = {
+        base: sum((each.get(base, Fraction()) for each in factors), Fraction()) for factor in factors for base in factor
+    }
     return {base: power for base, power in total.items() if power}
 
 
@@ -74,8 +76,8 @@ def _formula(powers: Powers, small: Sequence[Symbol]) -> Term:
         return reduce(lambda left, right: left * right, parts) if parts else Number(1)
 
     logarithms = [(base, power) for base, power in powers.items() if is_call(base, "log")]
-    above = [(base, -powers[base]) for base in small if powers.get(base, 0) < 0]
-    below = [(base, powers[base]) for base in small if powers.get(base, 0) > 0]
+    above: list[tuple[Term, Fraction]] = [(base, -powers[base]) for base in small if powers.get(base, 0) < 0]
+    below: list[tuple[Term, Fraction]] = [(base, powers[base]) for base in small if powers.get(base, 0) > 0]
     below += [(base, -power) for base, power in logarithms if power < 0]
     logarithms = [(base, power) for base, power in logarithms if power > 0]
     if not below:

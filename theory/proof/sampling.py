@@ -96,7 +96,7 @@ class Point:
             return self._solution(unknown - implicit.right_side(term, unknown), unknown, members)
         return self._apply(term, [self._value(each, members) for each in term.operands])
 
-    def _apply(self, term: Call | Over, operands: list[Matrix]) -> Matrix:
+    def _apply(self, term: Term, operands: list[Matrix]) -> Matrix:
         if term.operation in residues.OPERATIONS:
             return residues.OPERATIONS[term.operation](*operands)
         if term.operation == "power":
@@ -118,7 +118,7 @@ class Point:
 
         def at(term: Term, trial: Matrix) -> Matrix:
             if id(term) not in moving:
-                moving[id(term)] = unknown in symbols(term)
+                moving[id(term)] = _degree(term, unknown) > 0
                 if not moving[id(term)]:
                     fixed[id(term)] = self._value(term, members)
             if not moving[id(term)]:

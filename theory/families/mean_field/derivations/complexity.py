@@ -53,8 +53,8 @@ def complexity() -> Derivation:
     """The outer parameters beside the printed ones, and the orders of all parameters and of the total."""
     proof, choices = Proof("The number of cost evaluations"), settings()
     proof.say(
-        "The outer parameters stand beside those of @, where the first iterates are 0. A run whose initial gap is below "
-        "its accuracy uses that gap in its place, and is skipped if the gap is below half of it.",
+        "The outer parameters stand beside those of @, where the first iterates are 0. A run whose initial gap is "
+        "below its accuracy uses that gap in its place, and is skipped if the gap is below half of it.",
         Source(BASAR_TUTORIAL, "Theorem 3"),
     )
     accuracies = {outer.eps1_outer: outer.eps1_repaired, outer.eps2_outer: outer.eps2_outer}
@@ -62,10 +62,10 @@ def complexity() -> Derivation:
     rows += [(each, tree(each), choices["Printed"][each]) for each in (S1, S2, delta1, delta2)]
     proof.table(("", "Derived", "Printed"), rows)
     proof.say(
-        "Every population makes $R_i$ updates of $k_i$ evaluations in each of at most $S_i$ rounds. The orders below are "
-        "computed from the formulas as @ and @ tend to zero, with the game fixed and the initial gaps and regularity "
-        "constants bounded away from zero and infinity. \\emph{Derived} uses the parameters solved for here, and "
-        "\\emph{repaired} the printed inner parameters at the derived outer ones.",
+        "Every population makes $R_i$ updates of $k_i$ evaluations in each of at most $S_i$ rounds. The orders below "
+        "are computed from the formulas as @ and @ tend to zero, with the game fixed and the initial gaps and "
+        "regularity constants bounded away from zero and infinity. \\emph{Derived} uses the parameters solved for "
+        "here, and \\emph{repaired} the printed inner parameters at the derived outer ones.",
         epsilon, delta,
     )  # fmt: skip
     shown = (eps1, r1, R1, k1, S1, eps2, r2, R2, k2, S2)

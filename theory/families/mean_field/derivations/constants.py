@@ -6,25 +6,35 @@ from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Identity, Number, Symbol
 from lemmalab.theory.families.mean_field import inner_loop as inner
-from lemmalab.theory.families.mean_field.derivations.cost_gap import P_best, departure, gap
+from lemmalab.theory.families.mean_field.derivations.cost_gap import EXCHANGED, LamK, P_best, Sig_best, departure, gap
 from lemmalab.theory.families.mean_field.derivations.decomposition import J1, PK, Bbar, SigK, extended
 from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
 from lemmalab.theory.families.mean_field.derivations.gradients import EK, dK, gradient1, gradient2
 from lemmalab.theory.families.mean_field.equilibrium import H, Lam
 from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, curvature, level, residual, sigma, spread
-from lemmalab.theory.families.mean_field.model import CU, B, W, l, m, omega, p
+from lemmalab.theory.families.mean_field.model import CU, B, W, l, m, omega
 from lemmalab.theory.proof.builder import Proof
 
-LamK = Symbol("LamK", r"\Lambda_K", "curvature in the input under a gain", (p, p), [l], symmetric=True)
-Sig_best = extended("Sig_best", r"\Sigma_*^{#1}", "stationary covariance under the best gain", symmetric=True)
 dSig = extended("dSig", r"\mathrm{d}\Sigma_K", "", symmetric=True)
 bend = Symbol("bend", r"\mathrm{d}^2 J_{#1}^1", "", indices=[l])
 distance = Symbol("distance", r"\lVert K_{#1,2} - \bar{K}_{#1,2}^*\rVert", "", indices=[l])
-offset_gap = Symbol("offset_gap", r"\Delta_{K_2}", "cost gap of an offset", indices=[l])
+offset_gap = Symbol("gap_of_offset", r"\Delta_{K_2}", "cost gap of an offset", indices=[l])
 
 _least = fn.lambda_min(Lam)
-_POSITIVE = (Gap1, Gap2, sigma, level, spread, curvature, _least, inner.covariance_norm, inner.lambda1, inner.nu)
+_POSITIVE = (
+    Gap1,
+    Gap2,
+    sigma,
+    level,
+    spread,
+    curvature,
+    _least,
+    inner.covariance_norm,
+    inner.lambda1,
+    inner.nu,
+    inner.phi1,
+)
 _UNKNOWN = Symbol("unknown", "x", "")
 
 
@@ -50,7 +60,7 @@ def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
     confirm(proof, sigma, fn.minimum(fn.lambda_min(W), inner.omega_floor), "the noise is block diagonal")
     confirm(proof, level, 2 * Gap1, "room for one move")
     inside = proof.assume(gap, "<=", level)
-    identity = proof.cite(gap, "=", fn.trace(departure.T @ Lam @ departure @ SigK), "the cost gap, derived above")
+    identity = proof.cite(gap, "=", fn.trace(departure.T @ Lam @ departure @ SigK), "first form of the cost gap")
     floor = proof.argue(sigma * Identity(SigK.shape[0]), "<<", SigK, "first term of the series")
     proof.argue(fn.frobenius(departure) ** 2, "<=", gap / (sigma * _least), "trace of a product", identity, floor)
     proof.say(
@@ -84,13 +94,13 @@ def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
 
 def _domination(proof: Proof) -> None:
     proof.heading("Gradient domination")
-    proof.say("Exchanging the roles of the gain and the best gain in the formula for the gap gives its first line.")
-    form = EK.T @ departure + departure.T @ EK - departure.T @ LamK @ departure
-    exchanged = proof.argue(gap, "=", fn.trace(form @ Sig_best), "difference of two value matrices")
+    exchanged = proof.cite(gap, "=", fn.trace(EXCHANGED @ Sig_best), "second form of the cost gap")
     root, most = departure - fn.inverse(LamK) @ EK, EK.T @ fn.inverse(LamK) @ EK
-    square = proof.drop(form, most, "complete the square and drop it", root, LamK)
+    square = proof.drop(EXCHANGED, most, "complete the square and drop it", root, LamK)
     bound = inner.covariance_norm * fn.frobenius(EK) ** 2 / _least
-    traced = proof.argue(gap, "<=", bound, "trace of a product", exchanged, square)
+    traced = proof.argue(
+        gap, "<=", bound, "trace of a product; the best gain has the least curvature", exchanged, square
+    )
     steep = proof.argue(fn.frobenius(EK), "<=", fn.frobenius(gradient1) / (2 * sigma), "least singular value")
     in_gradient = bound.xreplace({fn.frobenius(EK): steep.statement.right})
     solved = Scalars(_POSITIVE).solve(fn.frobenius(gradient1) ** 2, _UNKNOWN * in_gradient, _UNKNOWN)

@@ -8,7 +8,7 @@ from lemmalab.theory.families.mean_field.derivations.decomposition import AK, J1
 from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
-from lemmalab.theory.families.mean_field.derivations.gradients import gradients, shift
+from lemmalab.theory.families.mean_field.derivations.gradients import EK, gradients, shift
 from lemmalab.theory.families.mean_field.equilibrium import K1, F, H, Kz, Lam, P, Y
 from lemmalab.theory.families.mean_field.inner_loop import F_faced, K_best, hessian
 from lemmalab.theory.families.mean_field.model import CU, CZ_row, l, m, n, p
@@ -20,7 +20,12 @@ P_best = drifted.extended("P_best", "P_*", "value matrix of the best gain", symm
 A_best = drifted.extended("A_best", "A_*", "closed loop under the best gain")
 shift_best = Symbol("shift_best", r"\Omega_*", "", (m + n, p), [l])
 departure = Symbol("departure", r"\tilde{K}", "departure of a gain from the best one", (p, m + n), [l])
+LamK = Symbol("LamK", r"\Lambda_K", "curvature in the input under a gain", (p, p), [l], symmetric=True)
+Sig_best = drifted.extended("Sig_best", r"\Sigma_*^{#1}", "stationary covariance under the best gain", symmetric=True)
 gap = Symbol("gap", r"\Delta_K", "cost gap of a gain", indices=[l])
+
+# The gap is the trace of this against the best covariance.
+EXCHANGED = EK.T @ departure + departure.T @ EK - departure.T @ LamK @ departure
 
 
 def cost_gap() -> Derivation:
@@ -50,17 +55,24 @@ def cost_gap() -> Derivation:
     *_, covariance, own, _ = proof.recall(extension, AK, QK, SigK, PK, J1)
     proof.define(departure, K - K_best, "departure from the best gain")
     proof.define(gap, J1 - fn.trace(P_best @ Sig), "cost gap")
-    keep = (Lam, Abar, Bbar, Qbar, K_best, P_best)
+    keep: tuple[Symbol, ...] = (Lam, Abar, Bbar, Qbar, K_best, P_best)
     excess, square = PK - P_best, departure.T @ Lam @ departure
     using = (value, stationary, curvature)
     difference = proof.prove(excess, square + AK.T @ excess @ AK, "complete the square", own, *using, keep=keep)
     proof.prove(
         gap, fn.trace(square @ SigK), "rotate under the trace", covariance, difference, keep=(*keep, AK, departure)
     )
+    proof.say("Exchanging the roles of the two gains gives a second form, in the residual of the gain.")
+    derivatives = gradients()
+    proof.recall(derivatives, EK)
+    proof.define(LamK, CU + Bbar.T @ PK @ Bbar, "curvature under the gain")
+    settled = proof.solve(Sig_best, Sig + A_best @ Sig_best @ A_best.T, "covariance under the best gain")
+    difference = proof.prove(excess, EXCHANGED + A_best.T @ excess @ A_best, "expand", own, value, keep=keep)
+    keep = (*keep, A_best, departure, EK, LamK)
+    proof.prove(gap, fn.trace(EXCHANGED @ Sig_best), "rotate under the trace", settled, difference, keep=keep)
 
     proof.heading("The Hessian in the offset")
-    derivatives = gradients()
     proof.define(shift_best, derivatives.right_side(shift).xreplace({AK: A_best}), "steady response")
     at_best = derivatives.right_side(hessian).xreplace({shift: shift_best, K: K_best})
-    proof.prove(at_best, 2 * Lam, "the Hessian at the best gain", *using, keep=keep)
+    proof.prove(at_best, 2 * Lam, "the Hessian at the best gain", *using, keep=set(keep) - {A_best})
     return proof.derivation()

@@ -8,7 +8,7 @@ from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Game, Z, Z_tracked, block, stage, u, z
 from lemmalab.theory.families.mean_field.equilibrium import S
 from lemmalab.theory.families.mean_field.inner_loop import C_faced, F_faced
-from lemmalab.theory.families.mean_field.model import CZ_row, W, beta, l, m, n, omega, p
+from lemmalab.theory.families.mean_field.model import CU, CZ_row, W, beta, l, m, n, omega, p
 from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum, squared, twice_product
 from lemmalab.theory.proof.builder import Proof
 
@@ -39,8 +39,8 @@ v = Symbol("v", "v_K", "stationary mean of the input, negated", (p,), [l])
 xi = Symbol("xi", r"\xi_t", "departure of the extended state from its mean", (m + n,), [l])
 stage_mean = Symbol("stage_mean", "c_K", "stage cost at the stationary mean", indices=[l])
 J = Symbol("J", "J_{#1}", "average cost of the affine policy", indices=[l])
-J1 = Symbol("J1", "J_{#1}^1", "its part that the noise causes", indices=[l])
-J2 = Symbol("J2", "J_{#1}^2", "its part that the offsets cause", indices=[l])
+J1 = Symbol("J1", "J_{#1}^1", "part of that cost that the noise causes", indices=[l])
+J2 = Symbol("J2", "J_{#1}^2", "part of that cost that the offsets cause", indices=[l])
 
 _NAMED = (X, Abar, Bbar, Cbar, Qbar, Sig, betabar)
 _STATIONARY = (
@@ -55,7 +55,7 @@ def decomposition(game: Game = STANDARD, *, constant: Term | None = None) -> Der
         raise ValueError("the decomposition is of an average cost, so the game must have no discount")
     proof = Proof("The drifted LQR and the two parts of its cost", sizes=SIZES)
     dynamics, cost = _extend(proof, game)
-    _split_cost(proof, dynamics, cost, squared(betabar, Qbar) if constant is None else constant)
+    _split_cost(proof, dynamics, cost, betabar @ Qbar @ betabar if constant is None else constant)
     return proof.derivation()
 
 
@@ -68,8 +68,8 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
         Source(BASAR_TUTORIAL, "Formulation as Drifted-LQR"), block,
     )  # fmt: skip
     collect = proof.collector()
-    proof.define(Z_tracked, block @ Z, "a tracked mean")
-    proof.define(beta, block @ beta_row, "its offset")
+    proof.define(Z_tracked, block @ Z, "a tracked population")
+    proof.define(beta, block @ beta_row, "a tracked population")
     proof.define(stage, game.stage_cost, "stage cost")
     cost = unfold(game.stage_cost, proof.definitions)
     moves = [game.dynamics, F_faced @ Z + C_faced]
@@ -79,16 +79,16 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
         found = [[proof.collector(S, CZ_row).split(row, column)[0] for column in columns] for row in rows]
         return fn.above(*(fn.beside(*row) if len(row) > 1 else row[0] for row in found))
 
-    proof.define(S, collect.split(slopes[0], z)[0], "weight on the own state")
-    proof.define(CZ_row, collect.split(-slopes[0], Z)[0], "coupling to the means")
+    proof.define(S, collect.split(slopes[0], z)[0], "as in the best response")
+    proof.define(CZ_row, collect.split(-slopes[0], Z)[0], "as in the best response")
     proof.define(X, fn.above(z, Z), "extended state")
     proof.define(X_next, fn.above(*moves), "dynamics")
-    proof.define(Abar, blocks(moves, z, Z), "terms in the state")
-    proof.define(Bbar, blocks(moves, u), "terms in the input")
+    proof.define(Abar, blocks(moves, z, Z), "coefficients")
+    proof.define(Bbar, blocks(moves, u), "coefficients")
     at_zero: dict[Term, Term] = {z: Zero(m), Z: Zero(n), u: Zero(p)}
-    proof.define(Cbar, fn.above(*(collect.expand(row.xreplace(at_zero)) for row in moves)), "constant terms")
+    proof.define(Cbar, fn.above(*(collect.expand(row.xreplace(at_zero)) for row in moves)), "coefficients")
     proof.define(Qbar, blocks(slopes, z, Z), "half the Hessian")
-    proof.define(betabar, fn.above(Zero(m), -beta_row), "where the cost vanishes")
+    proof.define(betabar, fn.above(Zero(m), -beta_row), "target")
     noise = fn.above(fn.beside(W, Zero(m, n)), fn.beside(Zero(n, m), fn.diagonal_over(l, omega)))
     proof.define(Sig, noise, "independent noises")
     dynamics = Abar @ X + Bbar @ u + Cbar
@@ -120,7 +120,9 @@ def _split_cost(proof: Proof, dynamics: Term, cost: Term, constant: Term) -> Non
     moved = cost.xreplace(displaced)
     weight, linear = collect.split(half_gradient(collect, moved, xi), xi)
     proof.define(QK, weight, "quadratic term in the departure")
-    proof.define(stage_mean, cost.xreplace({X: x, u: -v}), "stage cost at rest")
+    proof.define(
+        stage_mean, cost.xreplace({X: x, u: -v}).xreplace({squared(-v, CU): squared(v, CU)}), "stage cost at rest"
+    )
     right = stage_mean + twice_product(collect, xi, linear) + squared(xi, QK)
     proof.prove(moved, right, "expand", keep=(*_NAMED, x, v))
     proof.say("The departure has mean zero, so the middle term averages out, and the last becomes a trace.")

@@ -5,6 +5,7 @@ from lemmalab.theory.core.derivation import Derivation, Step
 from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Size, Symbol, Term
+from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
 from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, err1, err2, lambda1, mu, nu, phi1, phi2, risk
@@ -27,15 +28,14 @@ away_next = _each("away_next", "y^{(i+1)}")
 away_first = _each("away_first", "y^{(0)}")
 away_last = _each("away_last", "y^{(R_2)}")
 least_rate = _each("least_rate", r"\underline{q}^{#1}", "least factor by which an exact step scales that distance")
-noise1 = _each("noise1", r"\lVert\hat{g}_1 - \mathbb{E}\hat{g}_1\rVert_F")
-noise2 = _each("noise2", r"\lVert\hat{g}_2 - \mathbb{E}\hat{g}_2\rVert")
-bias = _each("bias", r"\lVert\mathbb{E}\hat{g}_1 - \nabla J_{#1}^1\rVert_F")
+_SIZES = {run: _each(f"sample_size{run}", rf"\bar{{a}}_{run}") for run in (1, 2)}
+bias = _each("bias", r"\lVert\mathbb{E}\hat{g}_1 - \nabla J_{#1}^1\rVert")
 near = _each("near", r"\mathbb{P}(\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F \le t)")
 width = Symbol("width", "t", "")
 pi = Symbol("pi", r"\pi", "")
 
 _POSITIVE = (
-    *(Gap1, Gap2, mu, nu, phi1, phi2, risk, err1, err2, inner.dispersion, inner.reach2, pi),
+    *(Gap1, Gap2, mu, nu, phi1, phi2, risk, err1, err2, inner.dispersion, inner.reach2, *_SIZES.values()),
     *(inner.d1, inner.d2, inner.r1, inner.r2, inner.k1, inner.k2, inner.R1, inner.R2, inner.f_max1, inner.f_max2),
     *(inner.step1, inner.step2, 1 - inner.rate2, fn.log(inner.R1 / risk), fn.log(inner.R2 / risk)),
 )
@@ -62,8 +62,13 @@ def envelope() -> Derivation:
     return proof.derivation()
 
 
-def _sampling(proof: Proof, noise: Symbol, d: Term, f_max: Term, r: Term, k: Term, R: Term) -> Step:
-    return batch_deviation(proof, noise, d * f_max / r, k, R / risk)
+def _sampling(proof: Proof, run: int, d: Term, f_max: Term, r: Term, k: Term, R: Term) -> tuple[Step, Term]:
+    """The step that bounds the noise of a gradient, and that bound written out."""
+    size, excess = _SIZES[run], _each(f"excess{run}", f"t_{run}")
+    proof.define(size, d * f_max / r, "largest norm of a sample")
+    noise = _each(f"noise{run}", rf"\lVert\hat{{g}}_{run} - \mathbb{{E}}\hat{{g}}_{run}\rVert")
+    step = batch_deviation(proof, noise, size, k, R / risk, excess)
+    return step, unfold(step.statement.right, {each: proof.definitions[each] for each in (size, excess)})
 
 
 def _gain(proof: Proof) -> None:
@@ -77,9 +82,9 @@ def _gain(proof: Proof) -> None:
     )  # fmt: skip
     within = proof.assume(r, "<=", inner.rho1)
     confirm(proof, inner.f_max1, inner.J_start1 + lambda1 * r, "Lipschitz bound")
-    noise = _sampling(proof, noise1, inner.d1, inner.f_max1, r, inner.k1, inner.R1)
+    _, noise = _sampling(proof, 1, inner.d1, inner.f_max1, r, inner.k1, inner.R1)
     smoothed = proof.argue(bias, "<=", phi1 * r, "the gradient is Lipschitz on the ball", within)
-    confirm(proof, err1, smoothed.statement.right + noise.statement.right, "bias and noise")
+    confirm(proof, err1, smoothed.statement.right + noise, "bias and noise")
     proof.say("The next three conditions keep a step inside the region where the constants hold.")
     short = proof.assume(step * phi1, "<=", 1)
     near_by = proof.assume(step * (lambda1 + err1), "<=", inner.rho1)
@@ -95,14 +100,14 @@ def _gain(proof: Proof) -> None:
 def _noise_floor(proof: Proof) -> None:
     proof.heading("The floor that the last update sets")
     proof.say(
-        "Along a unit direction, one sample has second moment at least @ and mean at most @ in size, and it lies within "
-        "@ of its mean. Given the run so far, the last update adds a mean of @ such samples, times the step. It is "
-        "nearly normal, so it seldom lands in a short interval, whatever the constants are.",
+        "Along a unit direction, one sample has second moment at least @ and mean at most @ in size, and it lies "
+        "within @ of its mean. Given the run so far, the last update adds a mean of @ such samples, times the step. "
+        "It is nearly normal, so it seldom lands in a short interval, whatever the constants are.",
         inner.d1 * (inner.J_least1 / inner.r1) ** 2, lambda1, 2 * inner.d1 * inner.f_max1 / inner.r1, inner.k1,
     )  # fmt: skip
     second = (inner.d1 * inner.J_least1 / inner.r1**2) ** 2 * inner.r1**2 / inner.d1
     confirm(proof, inner.dispersion, fn.sqrt(second - lambda1**2), "least standard deviation")
-    normal = width * fn.sqrt(2 * inner.k1 / pi) / (inner.step1 * inner.dispersion)
+    normal = width / (inner.step1 * inner.dispersion) * fn.sqrt(2 * inner.k1 / pi)
     error = 2 * inner.d1 * inner.f_max1 / (inner.r1 * inner.dispersion * fn.sqrt(inner.k1))
     proof.cite(near, "<=", risk + normal + error, "Berry–Esseen theorem, with constant 1/2")
 
@@ -119,10 +124,10 @@ def _offset(proof: Proof) -> None:
     start = Scalars(_POSITIVE).solve(nu * away_first**2 / 2, Gap2, away_first)
     confirm(proof, reach, fn.maximum(start, 1), "at least the first distance")
     confirm(proof, inner.f_max2, inner.J_least2 + phi2 * (reach + inner.r2) ** 2 / 2, "largest sampled cost")
-    noise = _sampling(proof, noise2, inner.d2, inner.f_max2, inner.r2, inner.k2, inner.R2)
-    confirm(proof, err2, noise.statement.right, "noise alone")
+    sampled, noise = _sampling(proof, 2, inner.d2, inner.f_max2, inner.r2, inner.k2, inner.R2)
+    confirm(proof, err2, noise, "noise alone")
     confirm(proof, rate, fn.maximum(*(fn.absolute(1 - step * each) for each in (nu, phi2))), "extreme eigenvalues")
-    one = proof.argue(away_next, "<=", rate * away_now + step * err2, "triangle inequality", noise)
+    one = proof.argue(away_next, "<=", rate * away_now + step * err2, "triangle inequality", sampled)
     level, rests = resting_level(proof, rate, step * err2)
     confirm(proof, inner.drift2, level, "all the noise together")
     stays = proof.assume(inner.drift2, "<=", reach, "hypothesis; it keeps the distance in range")

@@ -27,7 +27,8 @@ def finite_population() -> Derivation:
     proof.say(
         "In @ every agent plays the equilibrium policy, fed with the deterministic means. The agents are then "
         "independent, and each departs from its population's mean by a process with closed loop @. An empirical mean "
-        "is the deterministic one plus an error @, the average of @ such departures: @ of them, or one fewer if $k = l$.",
+        "is the deterministic one plus an error @, the average of @ such departures: @ of them, or one fewer if "
+        "$k = l$.",
         Source(BASAR_TUTORIAL, "Theorem 2"), H, error, others, N.at(k),
     )  # fmt: skip
     stationary = proof.solve(V, W + H @ V @ H.T, "covariance of one departure")

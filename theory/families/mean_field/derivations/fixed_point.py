@@ -21,7 +21,7 @@ from lemmalab.theory.families.mean_field.derivations.game import (
     z_next,
 )
 from lemmalab.theory.families.mean_field.equilibrium import K1, K2, C, E, F, H, Kz, Lam, P, S, Y, b, h
-from lemmalab.theory.families.mean_field.model import CZ_row, W, beta, k, l, m, n, p
+from lemmalab.theory.families.mean_field.model import CZ, CZ_row, W, beta, k, l, m, n, p
 from lemmalab.theory.lemmas import quadratic
 from lemmalab.theory.lemmas.quadratic import half_gradient, squared
 from lemmalab.theory.proof.builder import Proof
@@ -34,7 +34,7 @@ g_next = Symbol("g_next", "g_{t+1}^{#1}", "", (m,), [l])
 u_best = Symbol("u_best", r"\phi_t^{#1*}", "best input", (p,), [l])
 action_value = Symbol("action_value", r"\mathcal{Q}_t^{#1}", "stage cost plus the next state's value", indices=[l])
 stage_rest = Symbol("stage_rest", r"\bar{c}_t^{#1}", "part of the stage cost that the agent cannot move", indices=[l])
-value_rest = Symbol("value_rest", r"\bar{q}_t^{#1}", "part of the action value that it cannot move", indices=[l])
+value_rest = Symbol("value_rest", r"\bar{q}_t^{#1}", "part of the action value that the agent cannot move", indices=[l])
 h_all = Symbol("h_all", "h", "constant parts of the costates, stacked", (n,))
 Phi1 = Symbol("Phi1", r"\Phi_1", "dynamics of the means that the best responses produce", (n, n))
 Phi2 = Symbol("Phi2", r"\Phi_2", "drift of the means that the best responses produce", (n,))
@@ -60,10 +60,12 @@ def fixed_point(game: Game = STANDARD, formulas: Mapping[Symbol, Term] | None = 
 def _stage_cost(proof: Proof, game: Game, formulas: Mapping[Symbol, Term]) -> Term:
     proof.heading("The model")
     proof.say(
-        "The game is that of @. The generic agent of population $l$ moves to @ plus independent noise of mean zero "
-        "and covariance @, and pays @ at each time. The sum runs over $l$ itself, with $\\beta^{ll} = 0$, and over "
+        "The game is that of @, with $L$ populations, states in $\\mathbb{R}^m$ and inputs in $\\mathbb{R}^p$. The "
+        "generic agent of population $l$ moves to @ plus independent noise of mean zero and covariance @. It pays @ at "
+        "each time, and minimises the expected @. The sum below runs over $l$ itself, with $\\beta^{ll} = 0$, and over "
         "the populations that $l$ tracks; @ picks block $k$ out of a stacked vector.",
-        Source(BASAR_TUTORIAL, "Multi-Population MFGs"), z_next, W, stage, block,
+        Source(BASAR_TUTORIAL, "Multi-Population MFGs"), z_next, W, stage,
+        "long-run average" if game.discount == Number(1) else "discounted total", block,
     )  # fmt: skip
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
     proof.define(Z_tracked, block @ Z, "one of them")
@@ -77,7 +79,7 @@ def _stage_cost(proof: Proof, game: Game, formulas: Mapping[Symbol, Term]) -> Te
     proof.define(S, weight, "quadratic term", equals=formulas.get(S))
     proof.define(CZ_row, on_means, "coupling to the means")
     proof.define(b, pull, "linear term", equals=formulas.get(b))
-    at_rest = fn.sum_over(k, squared(beta + Z_tracked, eq.CZ)) if game == STANDARD else None
+    at_rest = fn.sum_over(k, squared(beta + Z_tracked, CZ)) if game == STANDARD else None
     proof.define(
         stage_rest, game.stage_cost.xreplace({z: Zero(m), u: Zero(p)}), "at zero state and input", equals=at_rest
     )
@@ -98,7 +100,7 @@ def _complete_the_square(proof: Proof, game: Game, cost: Term, formulas: Mapping
 
     def with_future(now: Term, state: Term) -> Term:
         future = _value(state, g_next)
-        return now + future if game.discount == Number(1) else now + game.discount * future
+        return quadratic.signed_sum(now, future) if game.discount == Number(1) else now + game.discount * future
 
     proof.define(action_value, with_future(stage, z_next), "action value")
     total, collect = with_future(cost, game.dynamics), proof.collector()
@@ -161,8 +163,8 @@ def _match_coefficients(
     )  # fmt: skip
     proof.say(
         "Summed over time, the values telescope. So any policy pays the weighted square of its departure from @ on "
-        "top of what it cannot move, and @ is the best response. An average cost ignores transients, so other policies "
-        "tie with it; this is the one that tracks the means from every start. It is affine in the state and the means.",
+        "top of what it cannot move, and @ is the best response. (Under an average cost, a policy that differs only in "
+        "a transient ties with it.) It is affine in the state and the means.",
         u_best, u_best,
     )  # fmt: skip
     on_state, rest = collect.split(-unfold(u_best, {each: proof.definitions[each] for each in (u_best, g_next)}), z)
@@ -182,9 +184,9 @@ def _consistency(proof: Proof, game: Game, stein: Step, offset: Step, formulas: 
     each = proof.prove(Z_own_next, proof.collector(H, E).expand(moved), "substitute", keep=(h, Kz, Lam, Z))
     proof.say("A letter without the index $l$ is the block diagonal, or the stack, of the populations' letters.")
     for whole, part in ((eq.H_all, H), (eq.E_all, E)):
-        proof.define(whole, fn.diagonal_over(l, part), equals=formulas.get(whole))
+        proof.define(whole, fn.diagonal_over(l, part), "block diagonals", equals=formulas.get(whole))
     for whole, part in ((eq.CZ_all, CZ_row), (eq.b_all, b), (eq.Y_all, Y), (h_all, h), (Z_next, Z_own_next)):
-        proof.define(whole, fn.stack_over(l, part), equals=formulas.get(whole))
+        proof.define(whole, fn.stack_over(l, part), "stacks", equals=formulas.get(whole))
     proof.stack(stein, l)
     offsets, means = proof.stack(offset, l), proof.stack(each, l)
     slope, drift = proof.collector().split(means.statement.right, Z)

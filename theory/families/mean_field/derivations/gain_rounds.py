@@ -8,7 +8,7 @@ from lemmalab.theory.core.terms import Size, Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import confirm, tree
 from lemmalab.theory.families.mean_field.equilibrium import F, F_ball, H, Lam
 from lemmalab.theory.families.mean_field.model import CU, B, CZ_row, L, delta, epsilon, l, n
 from lemmalab.theory.families.mean_field.observed import F_error, K1_error
@@ -41,8 +41,8 @@ def _modulus(proof: Proof) -> Step:
     proof.heading("The modulus of the exact update")
     proof.say(
         "Solving the equation for $Y$ as a series gives $\\Phi_1(F) = H + \\sum_{j \\ge 0} E (H^\\top)^j C_Z F^{j+1}$. "
-        "Take @ and @ of spectral norm at most @. The difference of their $(j+1)$th powers is a sum of $j + 1$ products, "
-        "each with one factor @.",
+        "Take @ and @ of spectral norm at most @. The difference of their $(j+1)$th powers is a sum of $j + 1$ "
+        "products, each with one factor @.",
         F_one, F_other, eq.radius, F_one - F_other,
     )  # fmt: skip
     confirm(proof, eq.c, fn.power_norms(eq.E_all, eq.H_all.T, eq.CZ_all), "size of a term")
@@ -51,12 +51,15 @@ def _modulus(proof: Proof) -> Step:
     proof.argue(fn.norm(image), "<=", eq.psi, "triangle inequality")
     moved = eq.psi_slope * fn.frobenius(F_one - F_other)
     lipschitz = proof.argue(fn.frobenius(image - image_other), "<=", moved, "triangle inequality")
+    local = Symbol("slope at the root", r"\psi'(f_0)", "")
     proof.say(
         "Let @ be the least root of $\\psi(f) = f$ in $[0, 1)$. The ball of that radius is mapped into itself, with "
         "modulus @. If that is below 1, the ball holds exactly one fixed point. Learnt gains need a wider ball, and "
         "from here on @ is the modulus on that one; it and @ are taken to be below 1.",
-        F_ball, eq.FORMULAS[eq.T1], T1_wide, f,
+        F_ball, local, T1_wide, f,
     )  # fmt: skip
+    at_root = proof.definitions[eq.psi_slope].xreplace({eq.radius: F_ball})
+    proof.define(local, at_root, "modulus on the first ball", equals=tree(eq.T1))
     confirm(proof, f, F_ball + epsilon / 2, "the wider ball")
     confirm(proof, T1_wide, proof.definitions[eq.psi_slope].xreplace({eq.radius: f}), "modulus on it")
     return lipschitz
@@ -66,8 +69,8 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
     accuracy = outer.eps1_repaired
     proof.heading("Accuracy, rounds and confidence")
     proof.say(
-        "Algorithm 1 of @ starts from $F^{(1)} = 0$, and we take its simulator as exact. A gain enters the new dynamics "
-        "twice, through the own state and through the means, which gives the factor 2 below.",
+        "The algorithm of @ starts from $F^{(1)} = 0$, and we take its simulator as exact. A gain enters the new "
+        "dynamics twice, through the own state and through the means, which gives the factor 2 below.",
         Source(BASAR_TUTORIAL, "Theorem 3"),
     )
     proof.unknown(accuracy)
@@ -84,9 +87,10 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
     chosen = confirm(proof, accuracy, Scalars(_POSITIVE).solve(level, epsilon / 2, accuracy), "solve for the accuracy")
     half = proof.bound(level, "=", epsilon / 2, "substitute", chosen)
     proof.say(
-        "Since $\\psi$ is convex, $\\psi(f) \\le f_0 + T_1\\epsilon/2$, and a round adds at most $(1 - T_1)\\epsilon/2$. "
-        "So every @ stays in the wider ball, and is stable. The loop makes $S_1 - 1$ updates, and the last gain answers "
-        "the dynamics before the last, so $S_1 - 2$ updates must bring the first error down to @.",
+        "Since $\\psi$ is convex, $\\psi(f) \\le f_0 + T_1\\epsilon/2$, and the errors of a round add at most "
+        "$(1 - T_1)\\epsilon/2$. So every @ stays in the wider ball, and is stable. The loop makes $S_1 - 1$ updates, "
+        "and the last gain answers the dynamics before the last, so $S_1 - 2$ updates must bring the first error "
+        "down to @.",
         F_now, epsilon / 2,
     )  # fmt: skip
     needed = rounds_needed(proof, 1 - T1_wide, fn.maximum(1, 2 * fn.frobenius(F) / epsilon))

@@ -9,7 +9,7 @@ from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, L, Q, beta, 
 from lemmalab.theory.lemmas.quadratic import squared
 
 z = Symbol("z", "Z_t^{#1}", "state of the generic agent", (m,), [l])
-u = Symbol("u", "U_t^{#1}", "its input", (p,), [l])
+u = Symbol("u", "U_t^{#1}", "input of the generic agent", (p,), [l])
 Z = Symbol("Z", r"\bar{Z}_t", "means of all populations, stacked", (n,))
 Z_tracked = Symbol("Z_tracked", r"\bar{Z}_t^{#1}", "mean of a tracked population", (m,), [k])
 block = Symbol("block", "I_{#1}", "block row k of the identity, which picks out population k", (m, n), [k])

@@ -1,7 +1,7 @@
 """The gradients of the two parts of the cost, the Hessian in the offset, and the cost gap of a gain."""
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Step
+from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term
 from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field.derivations.decomposition import (
@@ -38,7 +38,8 @@ def gradients() -> Derivation:
     """Differentials by the product and inverse rules, and the gradients read off from them."""
     proof, earlier = Proof("Gradients of the two parts", sizes=SIZES), decomposition()
     proof.heading("The gain")
-    *_, covariance, _, _ = proof.recall(earlier, AK, QK, SigK, PK, J1)
+    *_, covariance, _ = proof.recall(earlier, AK, QK, SigK, PK)
+    proof.recall(earlier, J1)
     proof.say("Move the gain by @, and differentiate the equation for the value matrix.", dK)
     collect = proof.collector(AK)
     equation = unfold(earlier.right_side(PK, "="), proof.definitions)
@@ -53,11 +54,11 @@ def gradients() -> Derivation:
 
     proof.heading("The offset")
     proof.recall(earlier, x, v, J2)
-    offset_derivatives(proof)
+    _offset(proof)
     return proof.derivation()
 
 
-def offset_derivatives(proof: Proof) -> Step:
+def _offset(proof: Proof) -> None:
     """The gradient and the Hessian of J2 by the chain rule, each checked against the differential of the whole."""
     collect = proof.collector()
 
@@ -69,8 +70,8 @@ def offset_derivatives(proof: Proof) -> Step:
     slopes[v] = Identity(p) + collect.expand(slopes[v] - Identity(p))
     partials = {each: collect.gradient(proof.definitions[J2] / 2, each) for each in slopes}
     proof.say(
-        "So @ and @ have the slopes @ and @ in the offset, and the chain rule gives the derivatives. The check "
-        "differentiates the whole of @ instead.",
+        "So @ and @ have the slopes @ and @ in the offset, and the chain rule gives the derivatives. Each is "
+        "checked against the differential of the whole of @.",
         v, x, slopes[v], slopes[x], J2,
     )  # fmt: skip
     gradient = 2 * slopes[v].T @ partials[v] - 2 * shift.T @ partials[x]
@@ -78,4 +79,4 @@ def offset_derivatives(proof: Proof) -> Step:
     proof.define(gradient2, whole, "chain rule", equals=gradient)
     weights = {each: collect.split(partials[each], each)[0] for each in slopes}
     second = 2 * shift.T @ weights[x] @ shift + 2 * slopes[v].T @ weights[v] @ slopes[v]
-    return proof.define(hessian, collect.split(whole, offset)[0], "chain rule again", equals=second)
+    proof.define(hessian, collect.split(whole, offset)[0], "chain rule again", equals=second)

@@ -3,7 +3,7 @@
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Statement, Step
 from lemmalab.theory.core.scalars import Scalars
-from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
@@ -27,7 +27,7 @@ Z_rest = Symbol("Z_rest", r"\bar{Z}^{(s)}_\infty", "limit of the means in round 
 pull = Symbol("pull", "y_s^{#1}", "constant pull of those means and the offsets", (m,), [l])
 best = Symbol("best", r"\bar{K}_{#1,2}^{(s)}", "best offset for the learnt gain in round s", (p,), [l])
 ideal = Symbol("ideal", "K_{#1,2}^{(s)*}", "best offset for the equilibrium gain in round s", (p,), [l])
-learnt = Symbol("learnt", "K_{#1,2}^{(s+1)}", "", (p,), [l])
+learnt = Symbol("learnt", "K_{#1,2}^{(s+1)}", "offset learnt in round s", (p,), [l])
 
 _POSITIVE = (epsilon, delta, 1 - T2, D3, fn.norm(B_all), S2, inner.R2, fn.lambda_min(Lam))
 _UNKNOWN = Symbol("unknown", "x", "")
@@ -63,7 +63,7 @@ def _best_offset(proof: Proof, earlier: Derivation) -> tuple[Step, Term]:
     confirm(proof, Zs, collect.split(state, pull)[0], "steady state")
     on_means = earlier.right_side(K1).operands[1]
     proof.define(
-        best, -(Nn @ pull) - own_error @ Zs @ pull - (on_means + means_error) @ Z_rest, "match the steady input"
+        best, -(Nn @ pull) - own_error @ Zs @ pull - (means_error + on_means) @ Z_rest, "match the steady input"
     )
     exact = earlier.right_side(K2).xreplace({h: earlier.right_side(h).xreplace({C: C_now})})
     proof.define(ideal, exact, "the exact update's offset", equals=-(Nn @ (Y @ C_now + b)))
@@ -76,8 +76,8 @@ def _best_offset(proof: Proof, earlier: Derivation) -> tuple[Step, Term]:
 def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
     proof.heading("The error of the learnt offsets")
     proof.say(
-        "By the first loop, the gains are within @ and the dynamics within @. We stack @ over the populations and bound "
-        "its three terms.",
+        "By the first loop, the gains are within @ and the dynamics within @. We stack @ over the populations and "
+        "bound its three terms.",
         D2 * epsilon, epsilon, identity,
     )  # fmt: skip
     confirm(proof, back, 1 / (1 - outer.f), "Neumann series")
@@ -87,16 +87,18 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
     moved = Db * steady + Db * back * size + fn.norm(fn.stack_over(l, slope)) * back**2 * size
     apart = proof.argue(fn.norm(fn.stack_over(l, ideal - best)), "<=", epsilon * moved, "norms of products", identity)
     settle = fn.inverse(Identity(m) - H) @ B
+    equivalent = fn.inverse(Identity(p) + own_error @ settle)
+    same_effect = proof.prove(fn.inverse(Identity(m) - H + B @ own_error) @ B, settle @ equivalent, "push through")
     proof.say(
-        "A change of offset acts as the change @ times it would under the equilibrium gain, where the Hessian is @. So "
-        "a gap of @ leaves an error of order @, and we take @.",
-        fn.inverse(Identity(p) + own_error @ settle), 2 * Lam, outer.eps2_outer / 2, fn.sqrt(outer.eps2_outer),
-        Statement(epsilon, "<=", outer.EPSILON_CAP.operands[0]),
+        "So changing the offset by $x$ has the same steady effect as changing it by @$x$ under the equilibrium "
+        "gain, where the Hessian is @. A gap of @ leaves an error of order @. We take @.",
+        equivalent, 2 * Lam, outer.eps2_outer / 2, fn.sqrt(outer.eps2_outer),
+        Statement(epsilon, "<=", Number(1)),
     )  # fmt: skip
     needed = Scalars(_POSITIVE).solve(fn.sqrt(_UNKNOWN), epsilon, _UNKNOWN)
     accuracy = confirm(proof, outer.eps2_outer, needed, "solve for the accuracy")
     each = (1 + D2 * fn.norm(settle)) ** 2 / (2 * fn.lambda_min(Lam))
-    run = proof.argue(fn.norm(learnt - best) ** 2, "<=", epsilon**2 * each, "Lemma 2, repaired", accuracy)
+    run = proof.argue(fn.norm(learnt - best) ** 2, "<=", epsilon**2 * each, "Lemma 2, repaired", same_effect, accuracy)
     total = moved + fn.sqrt(fn.sum_over(l, each))
     confirm(proof, D3, Scalars(_POSITIVE).slope(total, size), "terms in the drift")
     confirm(proof, rest, total.xreplace({size: Zero()}), "the other terms")
@@ -106,6 +108,7 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
 
 def _rounds(proof: Proof, error: Step) -> None:
     proof.heading("Rounds and constants")
+    confirm(proof, B_all, fn.diagonal_over(l, B), "block diagonal")
     away, gain, size = fn.norm(C_now - C), fn.norm(B_all), fn.norm(C)
     after = T2 * away + gain * error.statement.right
     one = proof.argue(fn.norm(C_next - C), "<=", after, "the drift is linear in the offsets", error)
@@ -115,7 +118,7 @@ def _rounds(proof: Proof, error: Step) -> None:
     edge = size + rest / D3
     at_edge = after.xreplace({away: edge, fn.norm(C_now): size + edge})
     cap = outer.EPSILON_CAP.operands[1]
-    small = proof.assume(epsilon, "<=", cap, "the printed cap")
+    small = proof.assume(epsilon, "<=", cap, "hypothesis: the printed cap")
     stays = proof.bound(at_edge.xreplace({epsilon: cap}), "=", edge, "at the cap")
     confirm(proof, push, D3 * (size + edge) + rest, "at the largest drift")
     level, rests = resting_level(proof, T2, gain * push * epsilon)

@@ -54,7 +54,8 @@ def parameters() -> Derivation:
     proof = Proof("Parameters of one run", positive=(*POSITIVE, *_NOISE_FACTORS))
     proof.say(
         "We solve the envelope for parameters that bring the gap to half the accuracy @ or @, with the true dimension "
-        "in the estimator and a failure probability of @ or @ for each update. The accuracy is at most the initial gap.",
+        "in the estimator and a failure probability of @ or @ for each update. The accuracy is at most the initial "
+        "gap, which keeps the iterates in the region where the envelope holds.",
         eps1, eps2, delta1, delta2,
     )  # fmt: skip
     _gain(proof)
@@ -82,10 +83,9 @@ def _solve(proof: Proof, left: Term, right: Term, unknown: Symbol) -> Term:
 
 
 def _rounds(proof: Proof, count: Symbol, decay: Term, start: Term, target: Term) -> None:
-    ratio = Scalars(proof.positive)
-    needed = rounds_needed(proof, decay, ratio.term(ratio.expression(start / target)))
-    enough = proof.define(count, fn.ceil(needed), "solve for the updates")
-    proof.bound(decay * count, ">=", fn.log(start / target), "enough decay", enough)
+    ratio = Scalars(proof.positive).tidy(start / target)
+    enough = proof.define(count, fn.ceil(rounds_needed(proof, decay, ratio)), "solve for the updates")
+    proof.bound(decay * count, ">=", fn.log(ratio), "enough decay", enough)
 
 
 def _gain(proof: Proof) -> None:
@@ -93,16 +93,17 @@ def _gain(proof: Proof) -> None:
     proof.unknown(r1, eta1, k1)
     budget = eps1 / 4
     allowed = _solve(proof, _UNKNOWN**2 / mu, budget, _UNKNOWN)
+    share = Scalars(proof.positive).tidy(allowed / 2)
     bias, noise = error_bound(err1).operands
     proof.say(
         "Each term of the envelope gets @. The second then allows a gradient error of @, which bias and noise share "
         "equally. The first falls at least as fast as @.",
         budget, allowed, fn.exp(-(eta1 * mu / 2 * R1)),
     )  # fmt: skip
-    radius = proof.define(r1, fn.minimum(inner.rho1, _solve(proof, bias, allowed / 2, r1)), "solve for the radius")
-    proof.bound(bias, "<=", allowed / 2, "bias", radius)
-    batch = proof.define(k1, fn.ceil(_solve(proof, noise, allowed / 2, k1)), "solve for the batch")
-    proof.bound(noise, "<=", allowed / 2, "noise", batch)
+    radius = proof.define(r1, fn.minimum(inner.rho1, _solve(proof, bias, share, r1)), "solve for the radius")
+    proof.bound(bias, "<=", share, "bias", radius)
+    batch = proof.define(k1, fn.ceil(_solve(proof, noise, share, k1)), "solve for the batch")
+    proof.bound(noise, "<=", share, "noise", batch)
     limits: Mapping[Term, Term] = {eta1 * phi1: Number(1), eta1 * (lambda1 + allowed): inner.rho1}
     rate = proof.define(
         eta1, fn.minimum(*(_solve(proof, *limit, eta1) for limit in limits.items())), "solve for the step"
@@ -123,10 +124,11 @@ def _offset(proof: Proof) -> None:
     )  # fmt: skip
     proof.define(r2, Number(1), "there is no bias")
     step = _solve(proof, eta2 * phi2, Number(1), eta2)
-    proof.define(eta2, step, "solve for the step")
-    drift = tree(inner.drift2).xreplace({inner.step2: step, inner.rate2: 1 - step * nu})
+    chosen = proof.define(eta2, step, "solve for the step")
+    drift = tree(inner.drift2).xreplace({inner.step2: eta2, inner.rate2: 1 - eta2 * nu})
     noise = _solve(proof, drift, allowed / 2, err2)
-    proof.bound(drift.xreplace({err2: noise}), "=", allowed / 2, "solve for the gradient error")
+    small = proof.assume(err2, "<=", noise, "what the batch must achieve")
+    proof.bound(drift, "<=", allowed / 2, "effect of all the noise", small, chosen)
     batch = proof.define(k2, fn.ceil(_solve(proof, error_bound(err2), noise, k2)), "solve for the batch")
     proof.bound(error_bound(err2), "<=", noise, "noise", batch)
     _rounds(proof, R2, nu / phi2, fn.sqrt(2 * Gap2 / nu), allowed / 2)

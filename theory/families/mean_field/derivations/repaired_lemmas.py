@@ -37,7 +37,7 @@ _noise = [Symbol(f"sampling{i}", rf"\mathrm{{noise}}_{i}", "", indices=[l]) for 
 def repaired_lemmas() -> Derivation:
     """Both lemmas at their printed parameters."""
     opaque = [part for run in (_GAIN, _OFFSET) for part in (run.logarithm, run.largest_cost)]
-    proof = Proof("Lemmas 1 and 2, repaired", positive=(*POSITIVE, inner.err1, inner.err2, *opaque))
+    proof = Proof("Lemmas 1 and 2, repaired", positive=(*POSITIVE, inner.err1, inner.err2, inner.sigma, *opaque))
     proof.say(
         "Take the parameters of @, with the true dimension in the estimator and in the batch size. Since $r_i \\le "
         "\\rho_i^l \\le 1$, the sampled costs are at most $J_l + \\lambda_i^l/\\rho_i^l$; and $1 + \\sqrt{2\\log(1/"

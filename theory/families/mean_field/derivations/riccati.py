@@ -9,7 +9,7 @@ from lemmalab.theory.families.mean_field.derivations.fixed_point import Phi1, Z_
 from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Z, stage, u, z
 from lemmalab.theory.families.mean_field.equilibrium import E, F, G, H, Kz, Lam, M, P, S, Y, b
 from lemmalab.theory.families.mean_field.model import A, CZ_row, l, m, n
-from lemmalab.theory.lemmas.quadratic import half_gradient
+from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum
 from lemmalab.theory.proof.builder import Proof
 
 multiplier = Symbol("multiplier", "p_t^{#1}", "multiplier of the dynamics", (m,), [l])
@@ -43,8 +43,8 @@ def riccati() -> Derivation:
         confirm(proof, whole, fn.diagonal_over(l, part), "all populations")
     proof.define(eq.Y_all, fn.stack_over(l, Y), "all populations")
     loop, effect, transposed, value = (proof.stack(step, l, "diagonal") for step in each)
-    stein = proof.stack(proof.assume(Y, "=", earlier.right_side(Y, "="), "best response"), l)
-    fixed = proof.assume(F, "=", earlier.right_side(Phi1), "consistency")
+    stein = proof.stack(proof.assume(Y, "=", earlier.right_side(Y, "="), "hypothesis: best response"), l)
+    fixed = proof.assume(F, "=", earlier.right_side(Phi1), "hypothesis: consistency")
     proof.define(Pi, eq.P_all - eq.Y_all, "the slope")
     keep = set(proof.definitions) - {Pi, M}
     moves = proof.prove(F, _slope(proof, forward), "substitute", loop, effect, fixed, keep=keep)
@@ -68,11 +68,10 @@ def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
     proof.heading("First-order conditions for the means")
     hamiltonian, collect = cost + 2 * (multiplier_next @ STANDARD.dynamics), proof.collector()
     proof.say(
-        "Add the dynamics to the stage cost with a multiplier, as @. Setting the gradient in the input to zero gives "
-        "the input, and half the gradient in the state is the multiplier one step earlier. Both are linear, so they "
-        "hold of the means.",
-        hamiltonian,
-    )
+        "Add @ to the stage cost, with a multiplier @. Setting the gradient in the input to zero gives the input, and "
+        "half the gradient in the state is the multiplier one step earlier. Both are linear, so the means obey them.",
+        hamiltonian.operands[-1], multiplier_next,
+    )  # fmt: skip
     best = collect.solve(half_gradient(collect, hamiltonian, u), u)
     confirm(proof, G, collect.split(-STANDARD.dynamics.xreplace({u: best}), multiplier_next)[0], "reach of the input")
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
@@ -91,7 +90,7 @@ def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
     forward, backward = (proof.stack(step, l) for step in each)
     weight, rest = collect.split(backward.statement.right, Z)
     confirm(proof, M, weight, "terms in the means")
-    return forward, proof.prove(multipliers, M @ Z + rest, "collect", backward)
+    return forward, proof.prove(multipliers, signed_sum(M @ Z, rest), "collect", backward)
 
 
 def _slope(proof: Proof, step: Step) -> Term:

@@ -1,0 +1,160 @@
+"""The mean-field derivations are computed from the model, and tied to the formulas that the checker evaluates."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.linalg import solve_discrete_are
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.terms import Call, Identity, Number, Symbol
+from lemmalab.theory.core.traversal import unfold
+from lemmalab.theory.families.mean_field import equilibrium as eq
+from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field import outer_loop as outer
+from lemmalab.theory.families.mean_field.derivations import complexity
+from lemmalab.theory.families.mean_field.derivations.decomposition import QK, K, Qbar, decomposition
+from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
+from lemmalab.theory.families.mean_field.derivations.game import STANDARD, u, z
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS, wrong_decomposition, wrong_fixed_point
+from lemmalab.theory.families.mean_field.model import CU, A, B, CZ_row, delta, epsilon, l, m, n, p
+from lemmalab.theory.proof.identities import vanishes
+
+alpha = Symbol("alpha", r"\alpha", "discount")
+cross = Symbol("cross", "N^{#1}", "cross weight", (m, p), [l])
+CROSSED = replace(STANDARD, stage_cost=STANDARD.stage_cost + 2 * (z @ (cross @ u)))
+DISCOUNTED = replace(STANDARD, discount=alpha)
+
+
+@cache
+def built(topic):
+    return TOPICS[topic]()
+
+
+def rejected(derivation):
+    return [step.statement.left for step in derivation.steps if step.check == "rejected"]
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_no_step_is_rejected(topic):
+    assert built(topic).steps
+    assert rejected(built(topic)) == []
+
+
+@pytest.mark.parametrize("topic", ["fixed-point", "decomposition", "gradients", "cost-gap"])
+def test_identities_rest_on_nothing_but_checks_and_definitions(topic):
+    assert {step.check for step in built(topic).steps} == {"checked", "definition"}
+
+
+def test_wrong_twins_are_rejected_at_the_planted_step():
+    assert [each.name for each in rejected(wrong_fixed_point())][:1] == ["K2"]
+    assert [each.name for each in rejected(wrong_decomposition())] == ["J"]
+
+
+def test_every_evaluated_formula_is_checked_in_some_derivation():
+    checked = {step.statement.right for topic in TOPICS for step in built(topic).steps if step.check == "checked"}
+    tables = (eq.FORMULAS, inner.CONSTANTS, inner.ENVELOPE, outer.CONSTANTS)
+    unchecked = {symbol for table in tables for symbol, formula in table.items() if formula not in checked}
+    # These only say where a run takes place.
+    settings = {inner.F_faced, inner.K_start, inner.F_held, inner.C_faced, inner.K_held, inner.J_start2, inner.risk}
+    assert unchecked <= settings
+
+
+@pytest.mark.parametrize(
+    ("topic", "table", "symbol", "wrong"),
+    [
+        ("fixed-point", eq.FORMULAS, eq.P, fn.dare(A.T, B, eq.S, CU)),
+        ("fixed-point", eq.FORMULAS, eq.h, fn.inverse(Identity(m) - eq.H) @ (eq.Y @ eq.C + eq.b)),
+        ("riccati", eq.FORMULAS, eq.M, fn.diagonal_over(l, eq.S) - eq.CZ_all.T),
+        ("finite-population", eq.FORMULAS, eq.V, fn.dlyap(eq.H.T, eq.W)),
+        ("constants", inner.CONSTANTS, inner.mu, 2 * inner.CONSTANTS[inner.mu]),
+        ("envelope", inner.ENVELOPE, inner.err2, inner.ENVELOPE[inner.err2] / 2),
+        ("gain-rounds", outer.CONSTANTS, outer.eps1_repaired, outer.PRINTED[outer.eps1_outer]),
+        ("offset-rounds", outer.CONSTANTS, outer.D3, outer.CONSTANTS[outer.D3].operands[0]),
+    ],
+    ids=lambda value: getattr(value, "name", None) if isinstance(value, Symbol) else "",
+)
+def test_a_wrong_formula_in_the_checker_is_a_rejected_step(topic, table, symbol, wrong, monkeypatch):
+    monkeypatch.setitem(table, symbol, wrong)
+    assert rejected(TOPICS[topic]())[0] == symbol
+
+
+def test_too_small_a_printed_batch_fails_the_repaired_lemma(monkeypatch):
+    monkeypatch.setitem(inner.PRINTED, inner.k1, inner.PRINTED[inner.k1] / 2)
+    assert rejected(TOPICS["repaired-lemmas"]())
+
+
+def evaluate(term, values):
+    if isinstance(term, Call):
+        operations = {
+            "add": lambda *parts: sum(parts),
+            "negate": np.negative,
+            "times": lambda *parts: np.prod(parts[:-1]) * parts[-1],
+            "power": pow,
+            "matmul": np.matmul,
+            "transpose": np.transpose,
+            "inverse": np.linalg.inv,
+        }
+        return operations[term.operation](*(evaluate(each, values) for each in term.operands))
+    return float(term.value) if isinstance(term, Number) else values[term]
+
+
+@pytest.mark.parametrize(("discounted", "crossed"), [(False, False), (True, False), (False, True), (True, True)])
+def test_a_changed_model_gives_the_equations_that_scipy_solves(discounted, crossed):
+    """scipy solves the extended problem on (z, Z), whose blocks must meet the derived equations for P, Y and Kz."""
+    game = replace(CROSSED if crossed else STANDARD, discount=alpha if discounted else Number(1))
+    derivation = fixed_point(game)
+    assert rejected(derivation) == []
+    draw = np.random.default_rng(5).normal
+    a, b, f, cz = draw(size=(3, 3)), draw(size=(3, 2)), draw(size=(6, 6)) / 6, draw(size=(3, 6)) / 4
+    s, cu, mixed, factor = 4 * np.eye(3), np.diag([2.0, 3.0]), crossed * draw(size=(3, 2)), 0.8 if discounted else 1.0
+    extended_a = np.block([[a, np.zeros((3, 6))], [np.zeros((6, 3)), f]])
+    extended_b, weight = np.vstack([b, np.zeros((6, 2))]), np.block([[s, -cz], [-cz.T, 9 * np.eye(6)]])
+    root, padded = np.sqrt(factor), np.vstack([mixed, np.zeros((6, 2))])
+    value = solve_discrete_are(root * extended_a, root * extended_b, weight, cu, s=padded)
+    gain = np.linalg.solve(
+        cu + factor * extended_b.T @ value @ extended_b, factor * extended_b.T @ value @ extended_a + padded.T
+    )
+    values = {A: a, B: b, eq.F: f, CZ_row: cz, eq.S: s, CU: cu, cross: mixed, alpha: factor}
+    values |= {eq.P: value[:3, :3], eq.Y: -value[:3, 3:]}
+    names = {each: derivation.right_side(each) for each in (eq.Lam, eq.Kz, eq.H)}
+    derived = [
+        derivation.right_side(eq.P, "="),
+        derivation.right_side(eq.Y, "="),
+        *derivation.right_side(eq.K1).operands,
+    ]
+    for formula, expected in zip(derived, (values[eq.P], values[eq.Y], gain[:, :3], gain[:, 3:]), strict=True):
+        # scipy's solution is good to about 1e-12 here, and a missing factor or term is of order 0.1.
+        np.testing.assert_allclose(evaluate(unfold(formula, names), values), expected, atol=1e-9)
+
+
+def test_a_discount_enters_the_offset_equation():
+    known = fn.inverse(Identity(m) - alpha * eq.H.T) @ (eq.Y @ eq.C + eq.b)
+    derived = fixed_point(DISCOUNTED).right_side(eq.h)
+    assert vanishes(derived - known)
+    assert not vanishes(derived - eq.FORMULAS[eq.h])
+
+
+def test_a_changed_model_is_rejected_against_the_standard_formulas():
+    assert eq.Kz in rejected(fixed_point(CROSSED, eq.FORMULAS))
+
+
+def test_a_cross_term_enters_the_closed_loop_weight():
+    derivation, padded = decomposition(CROSSED), fn.above(cross, 0 * CZ_row.T @ B)
+    assert padded.shape == (m + n, p)
+    assert rejected(derivation) == []
+    assert vanishes(derivation.right_side(QK) - (Qbar + K.T @ CU @ K - padded @ K - K.T @ padded.T))
+
+
+def test_the_decomposition_refuses_a_discount():
+    with pytest.raises(ValueError, match="average cost"):
+        decomposition(DISCOUNTED)
+
+
+@pytest.mark.parametrize(("choice", "power"), [("Derived", 4), ("Printed", 8), ("Repaired", 8)])
+def test_order_of_the_total(choice, power):
+    """By hand: S and R are logarithms, and k is 1/(r^2 eps1) for the gain and 1/(r eps2)^2 for the printed offset."""
+    logarithm = fn.log(1 / epsilon)
+    expected = 1 / epsilon**power * logarithm**2 * fn.log(logarithm / delta)
+    assert vanishes(complexity.growth(complexity.TOTAL, complexity.settings()[choice]) - expected)
