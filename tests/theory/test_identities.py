@@ -7,8 +7,10 @@ import pytest
 import sympy
 
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.terms import Identity, Index, Size, Symbol, Zero
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.collect import Collector
 from lemmalab.theory.proof.identities import vanishes
 from lemmalab.theory.proof.sampling import Point
 
@@ -132,3 +134,31 @@ def test_whatever_the_normal_form_equates_is_equal_on_random_matrices():
 def test_side_conditions_name_each_inverse_and_divisor():
     step = Proof("").prove(inv(A + C) @ (A + C) * a / a, I, "cancel")
     assert set(step.side_conditions) == {"A + C is invertible", "a is not zero"}
+
+
+def random_formula(generator, depth):
+    """A square matrix, built from most kinds of operation."""
+    if depth == 0:
+        return generator.choice([A, C, P, I, Ai, B @ K, fn.outer(x, xi)])
+    left, right = (random_formula(generator, generator.randrange(depth)) for _ in range(2))
+    forms = [
+        lambda: left - right,
+        lambda: left @ right,
+        lambda: (left @ right).T,
+        lambda: inv(left + Fraction(7, 3) * I) @ right,
+        lambda: tr(left) * right / a,
+        lambda: (x @ (left @ xi)) * right,
+        lambda: fn.beside(left, B) @ fn.above(right, K),
+        lambda: fn.sum_over(i, left @ Ci @ right),
+        lambda: fn.sum_over(i, xi @ (left @ y)) * right,
+        lambda: fn.stack_over(i, left).T @ fn.stack_over(i, Ai @ right),
+        lambda: fn.stein(A, left, C) @ right,
+    ]
+    return generator.choice(forms)()
+
+
+def test_a_normal_form_has_the_value_of_its_formula():
+    generator, point = random.Random(2), Point({}, [])
+    for _ in range(80):
+        formula = random_formula(generator, 3)
+        assert point.vanishes(formula - Collector().expand(formula)), plain(formula)

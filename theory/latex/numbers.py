@@ -49,7 +49,8 @@ def numbers_section(numbers: Numbers) -> Iterator[str]:
     everyone = list(dict.fromkeys(name for entry in numbers.entries for name in entry.members))
     shown = everyone[:_MOST_MEMBERS]
     yield (
-        r"\noindent A radius bounds the error of the values beside it. A dagger marks a value that is not verified."
+        r"\noindent Values are rounded to the digits shown, and a radius bounds their error before that rounding. "
+        "A dagger marks a value that is not verified."
         + (f" Values are shown for the first {len(shown)} of {len(everyone)} names." if shown != everyone else "")
     )
     entries = [entry for entry in numbers.entries if set(entry.members) <= set(shown)]
@@ -117,8 +118,8 @@ def _array(entry: Entry) -> str:
     if len(rows) < height:
         lines.append([r"\vdots"] * columns)
     body = r" \\ ".join(" & ".join(line) for line in lines)
-    text = rf"$\left[\begin{{array}}{{@{{}}{'r' * len(lines[0])}@{{}}}} {body} \end{{array}}\right]"
+    text = rf"$\left[\begin{{array}}{{@{{\,}}{'r' * len(lines[0])}@{{\,}}}} {body} \end{{array}}\right]"
     text += r"^\dagger$" if entry.radius is None else rf"\penalty200{{}}\pm {_decimal(entry.radius)}$"
     if (len(rows), columns) != (height, width):
-        text += rf" (the first ${len(rows)} \times {columns}$ of ${height} \times {width}$ entries)"
+        text += rf" \mbox{{(the first ${len(rows)} \times {columns}$ of ${height} \times {width}$ entries)}}"
     return (", ".join(map(_name, entry.members)) + r":\penalty300\ " if entry.members else "") + text

@@ -148,7 +148,7 @@ def _logarithm(show: Printer, term: Term, name: str = r"\log") -> Piece:
 
 def _blocks(rows: Sequence[Sequence[Term]]) -> Piece:
     cells = [[FLAT(each) for each in row] for row in rows]
-    body = r" \\ ".join(" & ".join(cell.solid for cell in row) for row in cells)
+    body = r" \\[2pt] ".join(" & ".join(cell.solid for cell in row) for row in cells)
     width = max(sum(cell.width + 2 for cell in row) for row in cells)
     height = Height.MATRIX if len(rows) > 1 else max(Height.SCRIPTS, *(cell.height for cell in cells[0]))
     if len(cells[0]) > 10:  # more columns than amsmath's matrices take

@@ -54,6 +54,7 @@ _MARKS = {
 }
 _SHORT_SIDE = 12  # in characters: a left side up to this wide is aligned
 _SHORT_FORMULA = 22  # one up to this wide never breaks
+_COLUMN_FLOOR = 30  # keeps room in a narrow column for a fraction, which cannot break
 _SHARED = 18  # and a definition up to this wide may share a row
 
 
@@ -79,11 +80,18 @@ class Section:
         if isinstance(block, Heading):
             return rf"\subsection*{{{escape(block.text)}}}"
         if isinstance(block, Table):
-            shares = (0.08, *[0.92 / (len(block.header) - 1)] * (len(block.header) - 1))
-            rows = [[self._cell(cell) for cell in row] for row in block.rows]
-            return table([escape(text) for text in block.header], shares, rows, gap=r" \addlinespace[6pt]")
+            return self._table(block)
         assert isinstance(block, Prose)
         return r"\noindent " + self._prose(block)
+
+    def _table(self, block: Table) -> str:
+        """Columns share the line by their widest formulas, and the table stays on one page."""
+        columns = list(zip(*block.rows, strict=True))[1:]
+        widest = [max(len(c) if isinstance(c, str) else DISPLAYED(c).width for c in column) for column in columns]
+        widths = [width + _COLUMN_FLOOR for width in widest]
+        shares = (0.07, *(0.93 * width / sum(widths) for width in widths))
+        rows = [[self._cell(cell) for cell in row] for row in block.rows]
+        return table([escape(text) for text in block.header], shares, rows, gap=r"* \noalign{\nobreak\vskip5pt}")
 
     def _cell(self, cell: Term | str) -> str:
         return escape(cell) if isinstance(cell, str) else rf"\lineskip=3pt $\displaystyle {_formula(cell)}$"

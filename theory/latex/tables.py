@@ -23,7 +23,8 @@ def table(
     )
     head = " & ".join(header) + r" \\ \midrule" if header else ""
     body = f" \\\\{gap}\n".join(" & ".join(row) for row in rows)
-    opening = rf"{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}\begin{{longtable}}{{{columns}}}"
+    opening = r"{\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.25}"
+    opening += rf"\begin{{longtable}}{{{columns}}}"
     return "\n".join([opening, rf"\toprule {head} \endhead \bottomrule \endfoot", body + r" \\", r"\end{longtable}}"])
 
 
@@ -51,4 +52,4 @@ def notation(sections: Mapping[str, Sequence[Symbol]]) -> str:
             heading = rf"\multicolumn{{2}}{{{span}}}{{\rule{{0pt}}{{12pt}}\emph{{{escape(title)}}}}} \\* "
             cells[0] = heading + cells[0]
         rows += zip_longest(cells[::2], cells[1::2], fillvalue="")
-    return table((), (0.5, 0.5), rows, gap="[1pt]")
+    return table((), (0.5, 0.5), rows)

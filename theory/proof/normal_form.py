@@ -34,7 +34,9 @@ class NormalForm:
         self.scalars: dict[sympy.Symbol, Term] = {}
         self._positive = positive
         self._named: dict[Hashable, Any] = {}
+        # For a letter that is a sum over an index: the summand of its transpose, and its value if that is a scalar.
         self._summands: dict[int, Word] = {}
+        self._numbers: dict[int, Term] = {}
         self._done: dict[Term, Any] = {}
 
     def of(self, term: Term) -> Any:
@@ -53,14 +55,18 @@ class NormalForm:
 
     def word_term(self, word: Word) -> Term:
         """The product of the letters as a formula. It must not be a row, for which there is no formula."""
+        for place, number in enumerate(word):
+            if number in self._numbers:
+                others = word[:place] + word[place + 1 :]
+                return self._numbers[number] * self.word_term(others) if others else self._numbers[number]
         letters = [self.alphabet.letters[letter] for letter in word]
         row = max((i for i, each in enumerate(letters) if each.flipped and len(each.term.shape) == 1), default=None)
         if row is None:
             return reduce(lambda left, right: left @ right, map(self._letter_term, word))
         if len(letters[-1].term.shape) == 2 or letters[-1].flipped:
             return Call("outer", self.word_term(word[:row]), self.word_term(self.alphabet.mirrored(word[row:])))
-        number = letters[row].term @ self.word_term(word[row + 1 :])
-        return number * self.word_term(word[:row]) if row else number
+        product = letters[row].term @ self.word_term(word[row + 1 :])
+        return product * self.word_term(word[:row]) if row else product
 
     def _letter_term(self, number: int) -> Term:
         letter = self.alphabet.letters[number]
@@ -238,6 +244,8 @@ class NormalForm:
             term = stands_for if body.shape else stands_for * Identity(1)
             number = self.alphabet.new(term, symmetric=symmetric, weight=_COMPOUND_WEIGHT)
             self._summands[self.alphabet.letters[number].mirror] = middle if flip else mirror
+            if not body.shape:
+                self._numbers[number] = stands_for
             letter: Polynomial = {(number,): ONE}
             self._named["sum", index, mirror] = letter if flip else self._flip(letter)
             self._named["sum", index, middle] = self._flip(letter) if flip else letter

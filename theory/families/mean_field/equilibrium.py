@@ -50,7 +50,7 @@ radius = Symbol("radius", "f", "radius of a ball of matrices F, in the spectral 
 psi = Symbol("psi", r"\psi(f)", "radius of that ball's image under the map on F")
 psi_slope = Symbol("psi_slope", r"\psi'(f)", "Lipschitz constant of the map on F, on that ball")
 F_ball = Symbol("F_ball", "f_0", "least root of psi(f) = f in [0, 1)")
-T1 = Symbol("T1", "T_1", "contraction modulus of the map on F, on the ball of radius F_ball")
+T1 = Symbol("T1", "T_{1,0}", "contraction modulus of the map on F, on the ball of radius F_ball")
 offset_map = Symbol("offset_map", r"\Gamma", "linear part of the map on C", (n, n))
 T2 = Symbol("T2", "T_2", "Lipschitz constant of the map on C")
 

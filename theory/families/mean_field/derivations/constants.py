@@ -97,10 +97,9 @@ def _domination(proof: Proof) -> None:
     exchanged = proof.cite(gap, "=", fn.trace(EXCHANGED @ Sig_best), "second form of the cost gap")
     root, most = departure - fn.inverse(LamK) @ EK, EK.T @ fn.inverse(LamK) @ EK
     square = proof.drop(EXCHANGED, most, "complete the square and drop it", root, LamK)
+    proof.say("Here @ is at least @, since the best gain has the least value matrix.", LamK, Lam)
     bound = inner.covariance_norm * fn.frobenius(EK) ** 2 / _least
-    traced = proof.argue(
-        gap, "<=", bound, "trace of a product; the best gain has the least curvature", exchanged, square
-    )
+    traced = proof.argue(gap, "<=", bound, "trace of a product", exchanged, square)
     steep = proof.argue(fn.frobenius(EK), "<=", fn.frobenius(gradient1) / (2 * sigma), "least singular value")
     in_gradient = bound.xreplace({fn.frobenius(EK): steep.statement.right})
     solved = Scalars(_POSITIVE).solve(fn.frobenius(gradient1) ** 2, _UNKNOWN * in_gradient, _UNKNOWN)

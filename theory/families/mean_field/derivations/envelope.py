@@ -49,7 +49,8 @@ def envelope() -> Derivation:
         "ZSO @ draws $k$ points $e^i$ on the sphere of radius $r$ in $\\mathbb{R}^d$ and averages the vectors "
         "$\\hat{d} r^{-2} f(x + e^i) e^i$, where $f$ is the exact cost and the printed factor is $\\hat{d} = mL$. With "
         "$\\hat{d} = d$, call the average $\\hat{g}$. By the divergence theorem, its mean is the gradient of $f$ "
-        "averaged over the ball of radius $r$. Any other factor only rescales the step.",
+        "averaged over the ball of radius $r$. Any other factor only rescales the step. A gain is read "
+        "as the vector of its entries.",
         Source(BASAR_TUTORIAL, "ZSO Algorithm"),
     )
     confirm(proof, inner.d1, Size(p * (m + n)), "entries of the gain")
@@ -105,7 +106,8 @@ def _noise_floor(proof: Proof) -> None:
         "It is nearly normal, so it seldom lands in a short interval, whatever the constants are.",
         inner.d1 * (inner.J_least1 / inner.r1) ** 2, lambda1, 2 * inner.d1 * inner.f_max1 / inner.r1, inner.k1,
     )  # fmt: skip
-    second = (inner.d1 * inner.J_least1 / inner.r1**2) ** 2 * inner.r1**2 / inner.d1
+    # A point on the sphere has mean square r^2/d along any direction.
+    second = Scalars(_POSITIVE).tidy((inner.d1 * inner.J_least1 / inner.r1**2) ** 2 * inner.r1**2 / inner.d1)
     confirm(proof, inner.dispersion, fn.sqrt(second - lambda1**2), "least standard deviation")
     normal = width / (inner.step1 * inner.dispersion) * fn.sqrt(2 * inner.k1 / pi)
     error = 2 * inner.d1 * inner.f_max1 / (inner.r1 * inner.dispersion * fn.sqrt(inner.k1))

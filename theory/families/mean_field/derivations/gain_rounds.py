@@ -8,7 +8,7 @@ from lemmalab.theory.core.terms import Size, Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm, tree
+from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
 from lemmalab.theory.families.mean_field.equilibrium import F, F_ball, H, Lam
 from lemmalab.theory.families.mean_field.model import CU, B, CZ_row, L, delta, epsilon, l, n
 from lemmalab.theory.families.mean_field.observed import F_error, K1_error
@@ -51,15 +51,14 @@ def _modulus(proof: Proof) -> Step:
     proof.argue(fn.norm(image), "<=", eq.psi, "triangle inequality")
     moved = eq.psi_slope * fn.frobenius(F_one - F_other)
     lipschitz = proof.argue(fn.frobenius(image - image_other), "<=", moved, "triangle inequality")
-    local = Symbol("slope at the root", r"\psi'(f_0)", "")
     proof.say(
         "Let @ be the least root of $\\psi(f) = f$ in $[0, 1)$. The ball of that radius is mapped into itself, with "
         "modulus @. If that is below 1, the ball holds exactly one fixed point. Learnt gains need a wider ball, and "
         "from here on @ is the modulus on that one; it and @ are taken to be below 1.",
-        F_ball, local, T1_wide, f,
+        F_ball, eq.T1, T1_wide, f,
     )  # fmt: skip
     at_root = proof.definitions[eq.psi_slope].xreplace({eq.radius: F_ball})
-    proof.define(local, at_root, "modulus on the first ball", equals=tree(eq.T1))
+    confirm(proof, eq.T1, at_root, "modulus on the first ball")
     confirm(proof, f, F_ball + epsilon / 2, "the wider ball")
     confirm(proof, T1_wide, proof.definitions[eq.psi_slope].xreplace({eq.radius: f}), "modulus on it")
     return lipschitz

@@ -116,7 +116,7 @@ def _rounds(proof: Proof, error: Step) -> None:
         "The drift starts at 0. Under the printed cap on @, its error cannot grow past @.", epsilon, size + rest / D3
     )
     edge = size + rest / D3
-    at_edge = after.xreplace({away: edge, fn.norm(C_now): size + edge})
+    at_edge = after.xreplace({away: edge, fn.norm(C_now): 2 * size + rest / D3})
     cap = outer.EPSILON_CAP.operands[1]
     small = proof.assume(epsilon, "<=", cap, "hypothesis: the printed cap")
     stays = proof.bound(at_edge.xreplace({epsilon: cap}), "=", edge, "at the cap")

@@ -128,7 +128,7 @@ def _offset(proof: Proof) -> None:
     drift = tree(inner.drift2).xreplace({inner.step2: eta2, inner.rate2: 1 - eta2 * nu})
     noise = _solve(proof, drift, allowed / 2, err2)
     small = proof.assume(err2, "<=", noise, "what the batch must achieve")
-    proof.bound(drift, "<=", allowed / 2, "effect of all the noise", small, chosen)
+    proof.bound(drift, "<=", Scalars(proof.positive).tidy(allowed / 2), "effect of all the noise", small, chosen)
     batch = proof.define(k2, fn.ceil(_solve(proof, error_bound(err2), noise, k2)), "solve for the batch")
     proof.bound(error_bound(err2), "<=", noise, "noise", batch)
     _rounds(proof, R2, nu / phi2, fn.sqrt(2 * Gap2 / nu), allowed / 2)

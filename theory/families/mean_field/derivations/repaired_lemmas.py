@@ -31,6 +31,7 @@ class _Run:
 
 _GAIN = _Run(inner.d1, inner.r1, inner.k1, inner.delta1, inner.J_start1 + lambda1 / inner.rho1)
 _OFFSET = _Run(inner.d2, inner.r2, inner.k2, inner.delta2, inner.J_start2 + lambda2 / inner.rho2)
+_CHANGED = dict.fromkeys((inner.k1, inner.k2), ", with the true dimension")
 _noise = [Symbol(f"sampling{i}", rf"\mathrm{{noise}}_{i}", "", indices=[l]) for i in (1, 2)]
 
 
@@ -51,7 +52,10 @@ def repaired_lemmas() -> Derivation:
 
 def _printed(proof: Proof, *parameters: Symbol) -> list[Step]:
     proof.unknown(*parameters)
-    return [proof.define(each, inner.PRINTED[each].xreplace(inner.REPAIRED), "as printed") for each in parameters]
+    return [
+        proof.define(each, inner.PRINTED[each].xreplace(inner.REPAIRED), "as printed" + _CHANGED.get(each, ""))
+        for each in parameters
+    ]
 
 
 def _sampling(proof: Proof, run: _Run, noise: Symbol, batch: Step, bound: Term) -> Step:
