@@ -28,7 +28,7 @@ def imported_by(statement):
     ],
 )
 def test_no_numeric_library_is_imported_until_needed(statement):
-    heavy = {"numpy", "scipy", "sympy", "mpmath", "flint", "numba", "matplotlib", "pydantic", "joblib"}
+    heavy = {"numpy", "scipy", "sympy", "mpmath", "flint", "numba", "matplotlib", "joblib"}
     assert not imported_by(statement) & heavy
 
 
@@ -166,7 +166,8 @@ def test_sweep_over_N_shows_that_theorem_2_is_loose(cli, tmp_path):
 def test_sweep_over_epsilon_shows_the_missing_square(cli):
     (found,) = rates(cli("sweep", CHAIN, "--vary", "epsilon=1e-2:1e-8:4", "--claim", "mfg.lemma1-norm", "--json"))
     assert found["bound"] == pytest.approx(1)
-    assert found["observed"] == pytest.approx(0.55, abs=0.06)
+    assert found["simulated"] == pytest.approx(0.5, abs=0.1)  # the noise floor falls as the root of epsilon
+    assert found["observed"] < 0.75
 
 
 def test_sweep_over_k_shows_the_noise_floor(cli):

@@ -105,7 +105,8 @@ def test_destabilised_runs_are_reported():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_theorems_hold_on_random_games(seed):
-    game = parse_case(random_document(np.random.default_rng(seed), L=2 + seed % 2, coupling=0.05, growth=0.4), "random")
+    drawn = random_document(np.random.default_rng(seed), L=2 + seed % 2, coupling=0.05, growth=0.4)
+    game = parse_case({**drawn, "learning": {"epsilon": "1e-5"}}, "random")  # within every lemma's range
     theorems = tuple(claim.id for claim in CLAIMS if claim.kind == "theorem")
     checked = check_case(game, Request(theorems))
     assert checked.failures == ()

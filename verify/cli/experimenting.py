@@ -94,7 +94,7 @@ def run(
                 failures.append(errors.Unresolved(f"{path}: {error}"))
             else:
                 experiments.append({"case": case.name, **_finite(asdict(found))})
-                rows.append((case.name, found.panels))
+                rows.append((f"{case.name}, {found.runs} runs, {len(found.failures)} destabilised", found.panels))
                 lines.append(
                     wrapped(f"{case.name}: {found.runs} runs, {len(found.failures)} destabilised", style="bold")
                 )

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -182,11 +183,13 @@ def sweep(
 
 
 def _trends(claim: str, results: Mapping[Fraction, tuple[Word | None, str, Sequence[Comparison]]]) -> list[Trend]:
-    """One trend for each relation, at the place where its ratio is worst, so that a rate follows one curve."""
+    """One trend for each relation, at the place where it fails most or is tightest, so that a rate follows one curve."""
     rows = [row for _, _, comparisons in results.values() for row in comparisons]
     trends = []
     for label in dict.fromkeys(row.label for row in rows) or [""]:
-        worst = max((row for row in rows if row.label == label), key=lambda row: row.ratio or 0, default=None)
+        own = [row for row in rows if row.label == label]
+        failures = Counter(row.place for row in own if row.status == "fails")
+        worst = max(own, key=lambda row: (failures[row.place], row.ratio or 0), default=None)
         place = worst.place if worst else ()
         points = tuple(
             Point(value, word, reason, next((row for row in each if (row.label, row.place) == (label, place)), None))

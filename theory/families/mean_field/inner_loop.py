@@ -54,7 +54,7 @@ rho2 = _each("rho2", r"\rho_2^{#1}", "distance within which these hold")
 
 d1 = _each("d1", "d_1", "number of entries of the gain")
 d2 = _each("d2", "d_2", "number of entries of the offset")
-Dim1 = _each("Dim1", r"\hat{d}_1", "dimension factor in the estimator of the gain's gradient, and in k1")
+Dim1 = _each("Dim1", r"\hat{d}_1", "dimension factor in the estimator of the gain's gradient, and in its batch size")
 Dim2 = _each("Dim2", r"\hat{d}_2", "dimension factor in the estimator of the offset's gradient")
 batch_dimension = _each("batch_dimension", r"\tilde{d}_2", "dimension factor in k2")
 

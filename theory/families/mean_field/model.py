@@ -31,7 +31,7 @@ N = Symbol("N", "N_{#1}", "number of agents", indices=[l])
 
 CZ = Symbol("CZ", "C_Z^{#1#2}", "weight on the distance to a tracked mean", (m, m), [l, k], symmetric=True)
 beta = Symbol("beta", r"\beta^{#1#2}", "wanted offset from a tracked mean", (m,), [l, k])
-CZ_row = Symbol("CZ_row", r"C_Z^{#1\bullet}", "the weights CZ_lk side by side, zero off the graph", (m, n), [l])
+CZ_row = Symbol("CZ_row", r"C_Z^{#1\bullet}", "the tracking weights side by side, zero off the graph", (m, n), [l])
 
 epsilon = Symbol("epsilon", r"\epsilon", "accuracy asked of the learning")
 delta = Symbol("delta", r"\delta", "permitted probability of failure")

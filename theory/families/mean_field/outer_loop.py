@@ -25,7 +25,7 @@ skip2 = Symbol("skip2", r"\underline{\Delta}_2", "gap up to which a run on an of
 gain_terms = Symbol("gain_terms", "c_j^{#1}", "size of the j-th term of the best gain", indices=[l])
 Nn = Symbol("Nn", r"\Theta^{#1}", "map from a constant pull to the best offset", (p, m), [l])
 Zs = Symbol("Zs", r"\Xi^{#1}", "map from a constant pull to the steady state", (m, m), [l])
-Db = Symbol("Db", r"\bar{D}", "the constants D2 of all populations together")
+Db = Symbol("Db", r"\bar{D}", "the gains' constants of all populations together")
 rest = Symbol("rest", r"\chi_0", "error of the learnt offsets at C = 0, over epsilon")
 push = Symbol("push", r"\chi_1", "error of the learnt offsets, over epsilon")
 D2 = Symbol("D2", "D_{#1}^2", "constant of the gain's error", indices=[l])

@@ -86,7 +86,7 @@ def _obstacle(view: View) -> Finding | None:
             return finding
         if n > MOST_STATES_COUNTED_EXACTLY:
             raise GaveUp(
-                f"a root is near the unit circle, and the exact count is limited to {MOST_STATES_COUNTED_EXACTLY} states"
+                f"a root is near the circle, and the exact count is limited to {MOST_STATES_COUNTED_EXACTLY} states"
             ) from None
         chi = roots.pencil_polynomial(left, right)
         count, witness = roots.count_roots(chi), {"polynomial": [str(coefficient) for coefficient in chi.coeffs()]}

@@ -1,4 +1,4 @@
-"""Floating-point runs of the learning algorithm, as quantities. The compiled code is imported only when one is read."""
+"""Floating-point runs of the learning algorithm, as quantities. The solvers are imported only when one is read."""
 
 import math
 from collections.abc import Callable
@@ -18,7 +18,14 @@ from lemmalab.verify.engine.curves import Experiment
 from lemmalab.verify.engine.errors import InvalidInput, NoSolution
 from lemmalab.verify.engine.family import Quantity, RunOptions
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.mean_field.algorithms.game import Agent, Game, Parameters, Schedule
+from lemmalab.verify.families.mean_field.algorithms.game import (
+    Agent,
+    Destabilised,
+    Game,
+    NotAllowed,
+    Parameters,
+    Schedule,
+)
 from lemmalab.verify.families.mean_field.schedule import GAIN_RUN, OFFSET_RUN, Prescribed, schedule
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp
@@ -43,7 +50,8 @@ def _floats(view: View) -> Game:
         for other in each.each(k):
             position = names.index(other.member(k))
             weights[position], offsets[position] = other[CZ].floats, other[beta].floats.ravel()
-        agents.append(Agent(each.member(l), *(each[x].floats for x in (A, B, Q, CU, W, omega, K0)), weights, offsets))
+        own = {symbol.name: each[symbol].floats for symbol in (A, B, Q, CU, W, omega, K0)}
+        agents.append(Agent(each.member(l), CZ=weights, beta=offsets, **own))
     return tuple(agents)
 
 
@@ -58,25 +66,30 @@ def _parameters(prescribed: Prescribed) -> Parameters:
     return Parameters(r, eta, batch, round(R), round(Dim))
 
 
-def _allowed(result: Any) -> Any:
-    if result is None:
-        raise GaveUp("the Gaussian limit cannot be simulated at these parameters")
-    return result
+def _problem(view: View, F: Symbol, C: Symbol | None = None) -> Any:
+    from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem
+
+    view[eq.P]
+    game, dynamics = view[_game], view[F].floats
+    return Problem(
+        game[_position(view)], Means(game, dynamics, view[C].floats.ravel() if C else np.zeros(len(dynamics)))
+    )
 
 
 def _run_gain(view: View) -> Any:
     from lemmalab.verify.families.mean_field.algorithms.gaussian_limit import gain_run
 
     parameters = _parameters(tuple(view[symbol] for symbol in GAIN_RUN))
-    return _allowed(gain_run(view[_game], _position(view), view[inner.F_faced].floats, parameters, view.generator()))
+    return gain_run(_problem(view, inner.F_faced), parameters, view.generator())
 
 
 def _run_offset(view: View) -> Any:
     from lemmalab.verify.families.mean_field.algorithms.gaussian_limit import offset_run
 
     parameters = _parameters(tuple(view[symbol] for symbol in OFFSET_RUN))
-    K, F, C = view[inner.K_held].floats, view[inner.F_held].floats, view[inner.C_faced].floats.ravel()
-    return _allowed(offset_run(view[_game], _position(view), K, F, C, parameters, view.generator()))
+    return offset_run(
+        _problem(view, inner.F_held, inner.C_faced), view[inner.K_held].floats, parameters, view.generator()
+    )
 
 
 def _run_whole(view: View) -> Any:
@@ -86,7 +99,7 @@ def _run_whole(view: View) -> Any:
     gains, offsets = ([[_parameters(run) if run else None for run in runs] for runs in phase] for phase in phases)
     if not offsets:
         raise GaveUp("there is no round on the offsets")
-    return _allowed(algorithm_run(view[_game], gains, offsets, view.generator()))
+    return algorithm_run(view[_game], gains, offsets, view.generator())
 
 
 def _distance(view: View, run: Any, learnt: Callable[[Any], Any], target: Symbol) -> float:
@@ -136,18 +149,16 @@ def _mean_error(iterates: str, target: Symbol) -> Callable[[View], float]:
 def _noise_observed(view: View) -> float:
     from lemmalab.verify.families.mean_field.algorithms.noise_floor import observed_error
 
+    view[inner.Gap1]
     runs = view.data.learning.runs or _NOISE_RUNS
-    error = observed_error(view[_game], _position(view), _practical(view).gain, runs, view.generator())
-    if not math.isfinite(error):
-        raise GaveUp("a run destabilised")
-    return error
+    return observed_error(_problem(view, inner.F_faced), _practical(view).gain, runs, view.generator())
 
 
 def _noise_predicted(view: View) -> float:
     from lemmalab.verify.families.mean_field.algorithms.noise_floor import predicted_error
 
     view[inner.Gap1]
-    return predicted_error(view[_game], _position(view), _practical(view).gain)
+    return predicted_error(_problem(view, inner.F_faced), _practical(view).gain)
 
 
 def experiment(view: View, options: RunOptions) -> Experiment:
@@ -158,6 +169,7 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     for needed in (seen.noisy, seen.starts_stable):
         if not view[needed].holds:
             raise InvalidInput(f"{name}: learning needs that {needed.meaning}, but {view[needed].reason}")
+    from lemmalab.verify.families.mean_field.algorithms.experiment import Target
     from lemmalab.verify.families.mean_field.algorithms.experiment import experiment as repeat
 
     plan, given = _practical(view), view.data.learning.model_fields_set
@@ -165,20 +177,8 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     S1 = plan.S1 if "S1" in given and not options.rounds else rounds + 1
     S2 = plan.S2 if "S2" in given and not options.rounds else rounds
     T1, T2 = (None if value is None else float(value) for value in map(view.aside, (eq.T1, eq.T2)))
-    return repeat(
-        view[_game],
-        replace(plan, S1=S1, S2=S2),
-        view[eq.F].floats,
-        view[eq.C].floats.ravel(),
-        T1,
-        T2,
-        runs=options.runs,
-        seed=options.seed,
-        oracle="rollout" if options.rollout else "exact",
-        horizon=options.rollout or 1,
-        jobs=options.jobs,
-        advance=options.advance,
-    )
+    F, C = Target("F", view[eq.F].floats, T1), Target("C", view[eq.C].floats.ravel(), T2)
+    return repeat(view[_game], replace(plan, S1=S1, S2=S2), F, C, options)
 
 
 def _from_whole_run(learnt: Callable[[View, Any], Any], target: Symbol) -> Callable[[View], float]:
@@ -210,4 +210,18 @@ _RULES: dict[Symbol, Callable[[View], Any]] = {
     seen.noise_predicted: _noise_predicted,
 }
 
-QUANTITIES = tuple(Quantity(symbol, rule, floating=True) for symbol, rule in _RULES.items())
+
+def _in_floats(rule: Callable[[View], Any]) -> Callable[[View], Any]:
+    """A run that floating point cannot carry out has no value."""
+
+    def guarded(view: View) -> Any:
+        try:
+            with np.errstate(all="ignore"):
+                return rule(view)
+        except (Destabilised, NotAllowed, np.linalg.LinAlgError) as error:
+            raise GaveUp(f"a floating-point run stopped: {error}") from None
+
+    return guarded
+
+
+QUANTITIES = tuple(Quantity(symbol, _in_floats(rule), floating=True) for symbol, rule in _RULES.items())

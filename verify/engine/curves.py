@@ -1,0 +1,39 @@
+"""What is to be plotted, as plain numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Series:
+    """One curve, with a band from `low` to `high` if it has a spread."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    low: Sequence[float] | None = None
+    high: Sequence[float] | None = None
+    role: Literal["observed", "reference", "bound"] = "observed"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One plot, with a logarithmic vertical axis that goes no lower than `floor`."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...]
+    log_x: bool = False
+    floor: float = 0
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Repeated runs of an algorithm. Each one that failed has a line in `failures`."""
+
+    panels: tuple[Panel, ...]
+    runs: int
+    failures: tuple[str, ...]
+    summary: Mapping[str, float]

@@ -1,0 +1,101 @@
+"""The tutorial's experiment: repeated runs of Algorithm 1, beside the exact update and the contraction's bounds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from lemmalab.verify.engine.curves import Experiment, Panel, Series
+from lemmalab.verify.engine.family import RunOptions
+from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem, is_stable
+from lemmalab.verify.families.mean_field.algorithms.game import Array, Game, Schedule
+from lemmalab.verify.families.mean_field.algorithms.learn import (
+    exact_update,
+    learn,
+    simulated_drift,
+    simulated_dynamics,
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The equilibrium's F or C, and the modulus of its update where that is known."""
+
+    name: str
+    value: Array
+    modulus: float | None
+
+
+def _errors(iterates: Sequence[Array], target: Array, count: int) -> list[float]:
+    """NaN for the rounds that a destabilised run did not reach."""
+    return [float(np.linalg.norm(each - target)) for each in iterates] + [np.nan] * (count - len(iterates))
+
+
+def _panel(
+    target: Target, paths: list[Sequence[Array]], exact: Sequence[Array], update: Callable[[Array], Array], count: int
+) -> Panel:
+    rounds, errors = list(range(count)), np.ma.masked_invalid([_errors(path, target.value, count) for path in paths])
+    mean, deviation = errors.mean(axis=0).filled(np.nan), errors.std(axis=0).filled(np.nan)
+    low = np.maximum(mean - deviation, errors.min(axis=0).filled(np.nan))
+    series = [
+        Series("ZSO: mean and standard deviation", rounds, mean.tolist(), low.tolist(), (mean + deviation).tolist()),
+        Series("exact update", rounds, _errors(exact, target.value, count), role="reference"),
+    ]
+    modulus, first = target.modulus, float(np.linalg.norm(target.value))
+    if modulus is not None and modulus < 1:
+        slips = [
+            [*_errors([new - update(old) for old, new in pairwise(path)], 0 * target.value, count - 1)]
+            for path in paths
+        ]
+        inner = np.ma.masked_invalid(slips).mean(axis=0).filled(np.nan).tolist()
+        chained = list(accumulate(inner, lambda error, slip: modulus * error + slip, initial=first))
+        series += [
+            Series(
+                f"predicted bound for the exact update, T = {modulus:.2f}",
+                rounds,
+                [first * modulus**s for s in rounds],
+                role="bound",
+            ),
+            Series("that bound, with the measured errors of ZSO added", rounds, chained, role="bound"),
+        ]
+    floor = float(np.nanmin([*mean[mean > 0], 1])) / 30
+    return Panel(
+        f"error of {target.name}",
+        "outer iteration",
+        f"distance to the equilibrium's {target.name}",
+        tuple(series),
+        floor=floor,
+    )
+
+
+def experiment(game: Game, schedule: Schedule, F: Target, C: Target, options: RunOptions) -> Experiment:
+    """A run that destabilises counts in the curves for as long as it lasted, and is listed."""
+    seeds = (np.random.SeedSequence(options.seed, spawn_key=(run,)) for run in range(options.runs))
+    tasks = (delayed(learn)(game, schedule, np.random.default_rng(seed), options.rollout) for seed in seeds)
+    runs = []
+    for run in Parallel(n_jobs=min(options.jobs, options.runs), return_as="generator")(tasks):
+        runs.append(run)
+        options.advance()
+
+    def best_dynamics(old: Array) -> Array:
+        means = Means(game, old, 0 * C.value)
+        return (
+            simulated_dynamics(game, [Problem(agent, means).best_gain for agent in game])
+            if is_stable(old)
+            else np.nan * old
+        )
+
+    def best_drift(old: Array) -> Array:
+        problems = [Problem(agent, Means(game, F.value, old)) for agent in game]
+        return simulated_drift(game, [problem.offset_cost(problem.best_gain).best for problem in problems])
+
+    exact = exact_update(game, schedule.S1, schedule.S2)
+    panels = (
+        _panel(F, [run.F for run in runs], exact.F, best_dynamics, schedule.S1),
+        _panel(C, [run.C for run in runs], exact.C, best_drift, schedule.S2 + 1),
+    )
+    failures = tuple(f"run {number}, {run.failure}" for number, run in enumerate(runs, start=1) if run.failure)
+    summary = {f"mean final {panel.title}": panel.series[0].y[-1] for panel in panels}
+    return Experiment(panels, options.runs, failures, summary)

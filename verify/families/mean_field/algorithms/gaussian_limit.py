@@ -1,0 +1,132 @@
+"""ZSO with batches too large to draw: each update is x -= step (gradient + sqrt(d) cost xi / (r sqrt k)), xi normal.
+
+The steps are tiny, so they are taken many at a time: while the gradient is as good as linear, their sum and the sum of
+their noise have closed forms. A block is halved until the gradient at its end bears that out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from lemmalab.verify.families.mean_field.algorithms.drifted import Problem
+from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Game, NotAllowed, Parameters
+from lemmalab.verify.families.mean_field.algorithms.learn import Run, rounds
+
+MOST_UPDATES = 10**6
+MOST_WORK = 2e6  # see `_work`
+_TOLERANCE = 1e-3  # of a block's error, relative to the distance that is left
+_ABOVE_ROUNDING = 16  # one update's noise, in units of the last place
+Plan = Sequence[Sequence[Parameters | None]]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The cost gap and the distance to the best response; infinite if the run diverged."""
+
+    gap: float
+    distance: float
+
+
+def step_and_noise(parameters: Parameters, x: Array, cost: float) -> tuple[float, float]:
+    """The effective step, and the deviation that one update's sampling adds to each entry."""
+    step = parameters.eta * parameters.Dim / x.size
+    return step, float(step * np.sqrt(x.size) * cost / (parameters.r * np.sqrt(parameters.k)))
+
+
+def block(slope: Array, hessian: Array, step: float, count: int) -> tuple[Array, Array]:
+    """On a quadratic: the move of so many exact steps, and the map from normals to their summed unit noises."""
+    values, vectors = np.linalg.eigh(hessian)
+    q = 1 - step * values
+    with np.errstate(all="ignore"):
+        sums = [np.where(np.abs(1 - x) > 1e-14, (1 - x**count) / (1 - x), count) for x in (q, q * q)]
+        return -step * vectors @ (sums[0] * (vectors.T @ slope)), vectors * np.sqrt(sums[1])
+
+
+def _allow(parameters: Parameters, best: Array, cost: float) -> None:
+    noise = step_and_noise(parameters, best, cost)[1]
+    if parameters.R > MOST_UPDATES or noise < _ABOVE_ROUNDING * np.spacing(np.abs(best).max()):
+        raise NotAllowed("there are too many updates, or their noise is lost in rounding")
+
+
+def follow_gain(problem: Problem, parameters: Parameters, rng: Generator | None) -> Array:
+    """The gain after a run from K0; with no generator, its mean path."""
+    K, left, count = problem.start, parameters.R, 64
+    while left > 0:
+        slope, hessian = problem.slope_and_curvature(K)
+        step, noise = step_and_noise(parameters, K, problem.linear_cost(K) + problem.offsets_cost)
+        count = min(2 * count, left)
+        while True:
+            move, spread = block(slope, hessian, step, count)
+            if count == 1 or _is_linear(problem, K, move, slope, hessian, step, count):
+                break
+            count //= 2
+        K = K + (move + (noise * spread @ rng.standard_normal(K.size) if rng else 0)).reshape(K.shape)
+        problem.check(K)
+        left -= count
+    return K
+
+
+def _is_linear(problem: Problem, K: Array, move: Array, slope: Array, hessian: Array, step: float, count: int) -> bool:
+    moved = K + move.reshape(K.shape)
+    try:
+        problem.check(moved)
+    except Destabilised:
+        return False
+    defect = problem.gradient(moved).ravel() - slope - hessian @ move
+    error = np.linalg.norm(block(defect, hessian, step, count)[0])
+    return bool(error <= _TOLERANCE * np.linalg.norm(moved - problem.best_gain) + 1e-14 * np.linalg.norm(moved))
+
+
+def _gain(problem: Problem, parameters: Parameters, rng: Generator) -> Array:
+    _allow(parameters, problem.best_gain, problem.linear_cost(problem.best_gain) + problem.offsets_cost)
+    return follow_gain(problem, parameters, rng)
+
+
+def _offset(problem: Problem, K: Array, parameters: Parameters, rng: Generator) -> Array:
+    """The cost is quadratic, so one block is exact; its noise is taken at the least cost."""
+    cost = problem.offset_cost(K)
+    _allow(parameters, cost.best, cost.least)
+    step, noise = step_and_noise(parameters, cost.best, cost.least)
+    move, spread = block(-cost.hessian @ cost.best, cost.hessian, step, parameters.R)
+    return move + noise * spread @ rng.standard_normal(len(move))
+
+
+def _work(game: Game, runs: int) -> float:
+    """Roughly the arithmetic of the Hessians in so many runs on a gain."""
+    m, L = len(game[0].A), len(game)
+    return runs * max(agent.B.size for agent in game) * (L + 1) * m * (m * L) ** 2
+
+
+def gain_run(problem: Problem, parameters: Parameters, rng: Generator) -> Errors:
+    """One run on the gain, from K0."""
+    if _work(problem.means.game, len(problem.means.game)) > MOST_WORK:
+        raise NotAllowed("the game is too large")
+    try:
+        K = _gain(problem, parameters, rng)
+    except Destabilised:
+        return Errors(np.inf, np.inf)
+    return Errors(problem.gap(K), float(np.linalg.norm(K - problem.best_gain)))
+
+
+def offset_run(problem: Problem, K: Array, parameters: Parameters, rng: Generator) -> Errors:
+    """One run on the offset, from 0, with the gain held."""
+    cost = problem.offset_cost(K)
+    error = _offset(problem, K, parameters, rng) - cost.best
+    if not np.abs(error).max() < 1e100:
+        return Errors(np.inf, np.inf)
+    return Errors(float(error @ cost.hessian @ error / 2), float(np.linalg.norm(error)))
+
+
+def algorithm_run(game: Game, gains: Plan, offsets: Plan, rng: Generator) -> Run:
+    """Algorithm 1, with parameters for each round and population; None makes no update."""
+    if _work(game, len(gains) * len(game)) > MOST_WORK:
+        raise NotAllowed("the game is too large")
+    return rounds(
+        game,
+        len(gains) + 1,
+        len(offsets),
+        lambda s, l, problem: _gain(problem, given, rng) if (given := gains[s][l]) else problem.start,
+        lambda s, l, problem, K: _offset(problem, K, given, rng) if (given := offsets[s][l]) else np.zeros(len(K)),
+    )
