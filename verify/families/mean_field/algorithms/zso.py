@@ -64,9 +64,11 @@ def _descend(cost: kernels.Cost, start: Array, given: Parameters, rng: Generator
 
 def learn_gain(problem: Problem, parameters: Parameters, rng: Generator, horizon: int | None = None) -> Array:
     """A run from K0."""
-    return _descend(
+    K = _descend(
         rollout_cost(problem, None, horizon) if horizon else gain_cost(problem), problem.start, parameters, rng
     )
+    problem.check(K)  # the last update is never probed
+    return K
 
 
 def learn_offset(
