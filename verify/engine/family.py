@@ -49,6 +49,14 @@ class Reported:
     symbol: Symbol
     essential: bool = False
     setting: Mapping[Symbol, Term] | None = None
+    variant: str = ""  # a word that sets it apart from another value of the same letter
+
+    @property
+    def shown(self) -> Symbol:
+        """The symbol as it is printed."""
+        symbol = self.symbol
+        latex, meaning = rf"{symbol.latex}\,\text{{({self.variant})}}", f"{symbol.meaning} ({self.variant})"
+        return Symbol(self.name, latex, meaning, symbol.shape, symbol.indices) if self.variant else symbol
 
 
 @dataclass(frozen=True)

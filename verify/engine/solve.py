@@ -89,4 +89,4 @@ def _value(item: Reported, view: View, accuracy: float) -> Value:
     # Printing rounds the midpoints, and the radius that is reported covers that too.
     whole = matrix.exact and all(entry.q == 1 and abs(entry) < 2**53 for row in matrix.rows for entry in row)
     radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
-    return Value(item.name, item.symbol, view.place[0] if view.place else None, rows, radius if rigorous else None)
+    return Value(item.name, item.shown, view.place[0] if view.place else None, rows, radius if rigorous else None)

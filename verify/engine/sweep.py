@@ -183,7 +183,7 @@ def sweep(
 
 
 def _trends(claim: str, results: Mapping[Fraction, tuple[Word | None, str, Sequence[Comparison]]]) -> list[Trend]:
-    """One trend for each relation, at the place where it fails most or is tightest, so that a rate follows one curve."""
+    """One trend for each relation, where it fails most or is tightest, so that a rate follows one curve."""
     rows = [row for _, _, comparisons in results.values() for row in comparisons]
     trends = []
     for label in dict.fromkeys(row.label for row in rows) or [""]:

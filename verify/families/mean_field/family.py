@@ -89,12 +89,19 @@ FAMILY = Family(
         Reported("eps1", outer.eps1_outer),
         Reported("eps2", outer.eps2_outer),
         *(
-            Reported(f"{symbol.name}_thm3", symbol, setting=outer.PRINTED_RUNS)
+            Reported(f"{symbol.name}_thm3", symbol, setting=outer.PRINTED_RUNS, variant="Theorem 3")
             for symbol in (inner.delta1, inner.delta2)
         ),
-        *(Reported(f"{symbol.name}_repaired", symbol, setting=inner.REPAIRED) for symbol in (inner.k1, inner.k2)),
-        Reported("eps1_repaired", outer.eps1_repaired),
-        *(Reported(f"{symbol.name}_repaired", symbol, setting=outer.REPAIRED) for symbol in (outer.S1, outer.S2)),
+        *(
+            Reported(f"{name}_repaired", symbol, setting=setting, variant="repaired")
+            for name, symbol, setting in (
+                ("k1", inner.k1, inner.REPAIRED),
+                ("k2", inner.k2, inner.REPAIRED),
+                ("eps1", outer.eps1_outer, outer.REPAIRED),
+                ("S1", outer.S1, outer.REPAIRED),
+                ("S2", outer.S2, outer.REPAIRED),
+            )
+        ),
     ),
     solvable=seen.unique_equilibrium,
     topics=_topics,
