@@ -20,7 +20,8 @@ from flint import ctx
 
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.model import l
-from lemmalab.verify.engine.case import Case, parse_case
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.solve import solve
 from lemmalab.verify.kernel.matrix import Matrix

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import scipy.linalg
 
-from lemmalab.verify.engine.case import BUNDLED, load_case, parse_case
+from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
 from lemmalab.verify.engine.family import claim_named
 from lemmalab.verify.engine.judge import Judge
 

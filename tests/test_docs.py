@@ -36,7 +36,9 @@ def test_examples(page, cli, tmp_path, monkeypatch):
             for test in [key for key in names if key.startswith("test_")]:
                 names.pop(test)()
         elif language == "sh":
-            for words in (shlex.split(line, comments=True) for line in text.splitlines() if line.startswith("lemmalab ")):
+            for words in (
+                shlex.split(line, comments=True) for line in text.splitlines() if line.startswith("lemmalab ")
+            ):
                 assert cli(*words[1:], *SHORTENED.get(words[1], [])).code == 0, words
         elif language == "console":
             for command, expected in re.findall(r"^\$ lemmalab (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):

@@ -34,7 +34,7 @@ def pytest_configure(config: pytest.Config) -> None:
     configured = config.getini("lemmalab_cases")
     if not asked and not configured:
         return
-    from lemmalab.verify.engine.case import find_cases
+    from lemmalab.verify.engine.case_files import find_cases
 
     config.addinivalue_line("markers", "lemmalab: a claim judged on a lemmalab case")
     for path in (*asked, *configured):
@@ -58,20 +58,21 @@ class CaseFile(pytest.File):
     def collect(self) -> Iterator[ClaimItem]:
         from functools import partial
 
-        from lemmalab.verify.engine.case import load_case
+        from lemmalab.verify.engine.case_files import load_case
         from lemmalab.verify.engine.check import Request, check_claim
         from lemmalab.verify.engine.errors import InvalidInput
+        from lemmalab.verify.engine.instance import Options
         from lemmalab.verify.engine.judge import Judge
+        from lemmalab.verify.engine.witness import saved_witness
 
         try:
-            case = load_case(self.path)
+            case, saved = load_case(self.path), saved_witness(self.path.stem, self.path)
         except InvalidInput as error:
             # A failing test, where a collection error would stop the other cases too.
             yield ClaimItem.from_parent(self, name="case-file", judge=partial(pytest.fail, str(error), pytrace=False))
             return
-        seed = self.config.getoption("lemmalab_seed")
-        judge = Judge(case, seed)
-        for claim in case.family.claims:
+        judge = Judge(case, Options(self.config.getoption("lemmalab_seed"), saved=saved))
+        for claim in case.claims:
             yield ClaimItem.from_parent(self, name=claim.id, judge=partial(check_claim, case, claim, judge, Request()))
 
 

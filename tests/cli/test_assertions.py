@@ -25,7 +25,9 @@ def test_listed_folders_become_one_test_a_claim(paper):
     paper.makeini('[pytest]\ntestpaths = tests\nlemmalab_cases = "my cases"')
     ran = paper.runpytest_subprocess()
     ran.assert_outcomes(passed=3, failed=2, skipped=14)
-    ran.stdout.fnmatch_lines(["*mfg.prop1 on a is refuted, but certified was expected*", "*witness*left_null_vector*"])
+    ran.stdout.fnmatch_lines(
+        ["*mfg.prop1 on a is refuted, but certified was expected*", "*witness:", "*left_null_vector = *"]
+    )
     paper.runpytest_subprocess("tests").assert_outcomes(passed=1)
 
 

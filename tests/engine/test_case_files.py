@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 from games import REFERENCE, SCALAR
 
-from lemmalab.verify.engine.case import load_case, parse_case
+from lemmalab.verify.engine.case_files import load_case, parse_case
 from lemmalab.verify.engine.errors import InvalidInput
 
 PLANAR = (REFERENCE / "planar2.toml").read_text()

@@ -9,7 +9,7 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lemmalab.verify.kernel import control, riccati, roots, scalars, series, spectrum
+from lemmalab.verify.kernel import control, pencil, riccati, roots, scalars, series, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
 from lemmalab.verify.numerics import riccati as propose
@@ -164,6 +164,11 @@ def test_the_sign_of_an_exact_eigenvalue_is_always_decided():
     tiny = Fraction(1, 10**80)
     least = [spectrum.lambda_min(Matrix.rational([[1, 1], [1, 1 + shift]])) for shift in (-tiny, 0, tiny)]
     assert (least[0] < 0, least[1] == 0, least[2] > 0) == (True, True, True)
+    with mpmath.workdps(300):
+        for shift in (-tiny, tiny):
+            gap = mpmath.mpf(shift.numerator) / shift.denominator
+            ball = spectrum.lambda_min(Matrix.rational([[1, 1], [1, 1 + shift]]))
+            assert contains(ball * 10**80, (1 + gap / 2 - mpmath.sqrt(1 + gap**2 / 4)) * 10**80)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -197,6 +202,7 @@ FACTORS = [
     ([1, 1, 4], 2, 0),
     ([4, 1, 1], 0, 0),
     ([10**40 - 1, 0, 10**40], 2, 0),
+    ([10**400 - 2, -2 * 10**400, 10**400], 1, 0),  # 1e-200 to either side of 1
     ([1, -1, -1, -1, 1], 1, 2),  # a Salem polynomial
 ]
 
@@ -216,12 +222,12 @@ def test_pencil_counts_agree_and_reject_a_wrong_count(seed):
     rng = np.random.default_rng(seed)
     left, right = (Matrix.rational(np.round(draw(rng, 5, 5) * 99).tolist()) for _ in range(2))
     inside = int(np.sum(np.abs(np.linalg.eigvals(np.linalg.solve(right.floats, left.floats))) < 1))
-    assert roots.count_roots(roots.pencil_polynomial(left, right)) == roots.RootCount(inside, 0)
+    assert roots.count_roots(pencil.pencil_polynomial(left, right)) == roots.RootCount(inside, 0)
     factors = propose.separating_factors(left, right)[:, :-1]
-    assert roots.count_pencil_roots(left, right, factors, inside) == roots.RootCount(inside, 0)
+    assert pencil.count_pencil_roots(left, right, factors, inside) == roots.RootCount(inside, 0)
     for wrong in {0, 1, 2, 3, 4, 5} - {inside}:
         with pytest.raises(Undecided):
-            roots.count_pencil_roots(left, right, factors, wrong)
+            pencil.count_pencil_roots(left, right, factors, wrong)
 
 
 def test_unreachable_modes_do_not_depend_on_the_basis():
@@ -232,6 +238,7 @@ def test_unreachable_modes_do_not_depend_on_the_basis():
 
 
 FUNCTIONS = [
+    (scalars.multiply, lambda x, y: x * y),
     (scalars.divide, lambda x, y: x / y),
     (scalars.power, lambda x, y: x**y),
     (lambda x, y: scalars.power(x, fmpq(2)), lambda x, y: x**2),

@@ -24,9 +24,10 @@ from lemmalab.theory.core.conclusions import (
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Family, Quantity
+from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.judge import Judge, miss
-from lemmalab.verify.kernel.evidence import Chance
+from lemmalab.verify.kernel.evidence import Chance, Trials
 
 x, rough, twice, wide, X, Y, run, t, points = (
     Symbol(name, name, name) for name in ("x", "rough", "twice", "wide", "X", "Y", "run", "t", "points")
@@ -40,7 +41,7 @@ QUANTITIES = (
     Quantity(X, lambda view: Chance({"first": RISK}, ceiling=arb(4), floor=arb(1))),
     Quantity(Y, lambda view: Chance({"second": RISK}, ceiling=arb(4), cap=(RISK, arb(1)))),
     Quantity(run, lambda view: 3.0, floating=True),
-    Quantity(points, lambda view: [(fmpq(1),), (fmpq(3),)]),
+    Quantity(points, lambda view: Trials([(fmpq(1),), (fmpq(3),)])),
 )
 FALSE, TRUE, OPEN = below(x, 1), below(x, 3), below(wide, 2)
 
@@ -48,7 +49,7 @@ FALSE, TRUE, OPEN = below(x, 1), below(x, 3), below(wide, 2)
 def judged(conclusion, *hypotheses, quantities=QUANTITIES, setting=None):
     premises = tuple(Hypothesis("it holds", hypothesis) for hypothesis in hypotheses)
     claim = Claim("toy", "", "", "theorem", "ours", Source(BASAR_TUTORIAL, ""), premises, conclusion, (), setting or {})
-    return Judge(Case("toy", "", SimpleNamespace(quantities=quantities), None, {}, ()))(claim).verdict
+    return Judge(Case("toy", "", Family("toy", "", Table, "", quantities=quantities), None, {}, ()))(claim).verdict
 
 
 def likely(*parts, failure=Fraction(1, 20)):

@@ -8,7 +8,7 @@ import pytest
 import scipy.stats
 from games import REFERENCE, arrays, case, dense_cost, extended, random_document
 
-from lemmalab.verify.engine.case import parse_case
+from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.families.mean_field.algorithms import gaussian_limit, kernels, noise_floor, zso
 from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem

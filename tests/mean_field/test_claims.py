@@ -7,7 +7,7 @@ import pytest
 from games import CASES, case, document, random_document, verdict
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case import load_case, parse_case
+from lemmalab.verify.engine.case_files import load_case, parse_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
@@ -111,3 +111,26 @@ def test_theorems_hold_on_random_games(seed):
     checked = check_case(game, Request(theorems))
     assert checked.failures == ()
     assert {result.claim: result.verdict.reason for result in checked.results if result.verdict.word not in FOR} == {}
+
+
+def scalar_game(epsilon="0.01", **own):
+    population = {"name": "a", "A": "0.9", "B": 1, "Q": "1.46", "CU": 1, "W": 1, **own}
+    return {"model": "lq-mean-field", "population": [population], "learning": {"epsilon": epsilon}}
+
+
+@pytest.mark.parametrize("epsilon", ["1e-17", "1e-20"])
+def test_rounding_raises_no_suspicion_when_the_start_is_already_best(epsilon):
+    assert verdict(parse_case(scalar_game(epsilon, K0="0.6"), "best"), "mfg.thm3-repaired").word == "certified"
+
+
+def test_an_ill_conditioned_offset_is_certified():
+    game = document("planar2")
+    game["population"][0] |= {"B": [[1, 0], [0, 10]], "CU": [[1, 0], [0, 1]]}
+    assert verdict(parse_case(game, "skewed"), "mfg.lemma2-repaired").word == "certified"
+
+
+def test_a_certificate_holds_long_numbers():
+    (result,) = check_case(
+        parse_case(scalar_game(A="0." + "7" * 450), "long"), Request(("mfg.prop1",), certify=True)
+    ).results
+    assert certificate.recheck(result.certificate).accepted

@@ -8,7 +8,7 @@ import pytest
 import scipy.linalg
 from games import REFERENCE, SCALAR, arrays, document, extended, random_document, verdict
 
-from lemmalab.verify.engine.case import parse_case
+from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.errors import NoSolution
 from lemmalab.verify.engine.solve import solve
 from lemmalab.verify.report import records
@@ -201,3 +201,9 @@ def test_the_unit_of_cost_changes_no_gain(unit):
     np.testing.assert_allclose(
         solved(parse_case(game, "scaled"))["F"], solved(parse_case(document("planar2"), ""))["F"], atol=1e-13
     )
+
+
+def test_a_free_mode_on_the_circle_is_not_called_no_equilibrium():
+    game = document("wide-input")
+    game["population"][0] |= {"A": 1, "B": [[0] * 5], "Q": 0, "CZ": 0}
+    assert refusal(parse_case(game, "free"))["equilibria"] == "none or several"

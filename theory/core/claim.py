@@ -42,7 +42,7 @@ class Claim:
     statement: str
     kind: Kind
     standing: Standing
-    source: Source
+    source: Source | None
     hypotheses: tuple[Hypothesis, ...]
     conclusion: Conclusion
     twins: tuple[Twin, ...]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Relation:
-    """`observed sign bound`, between scalars. The left side comes from the model, the right from the claim.
+    """`observed sign bound`, entry by entry. The left side comes from the model, and the right from the claim.
 
     `simulated` is a floating-point run of the observed side: it is shown, and can raise suspicion but nothing more.
     `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
@@ -41,9 +41,10 @@ class Fact:
 
 @dataclass(frozen=True)
 class AllOf:
-    """Every part holds."""
+    """Every part holds. If they are read `in_order`, none is looked at after one that does not."""
 
     parts: tuple[Conclusion, ...]
+    in_order: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,16 @@ class ForEach:
 
 @dataclass(frozen=True)
 class ForAll:
-    """The body holds for all values of the variables. It is tried at the exact points that `trials` lists."""
+    """The body holds for all values of the variables. It is tried at the exact points that `trials` lists.
+
+    `proof` is a yes-or-no quantity that says whether it has been proved for all of them. `whole` are the integers.
+    """
 
     variables: tuple[Symbol, ...]
     trials: Symbol
     body: Conclusion
+    proof: Symbol | None = None
+    whole: tuple[Symbol, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -87,13 +93,22 @@ class WithProbability:
 
 
 @dataclass(frozen=True)
+class InExpectation:
+    """The mean of the relation's random observed side obeys its bound."""
+
+    relation: Relation
+
+
+@dataclass(frozen=True)
 class Derived:
     """The derivation that `build` computes is right, on every instance."""
 
     build: Callable[[], Derivation]
 
 
-Conclusion: TypeAlias = Relation | Fact | AllOf | AnyOf | Provided | ForEach | ForAll | WithProbability | Derived
+Conclusion: TypeAlias = (
+    Relation | Fact | AllOf | AnyOf | Provided | ForEach | ForAll | WithProbability | InExpectation | Derived
+)
 
 
 def below(left: Operand, right: Operand, label: str = "") -> Relation:

@@ -117,6 +117,51 @@ def _power_norms(left: Shape, base: Shape, right: Shape) -> Shape:
     return SCALAR
 
 
+def _first(shape: Shape, *_: Shape) -> Shape:
+    return shape
+
+
+def _number(*_: Shape) -> Shape:
+    return SCALAR
+
+
+def _pair(first: Shape, second: Shape) -> Shape:
+    _alike(first, second)
+    return SCALAR
+
+
+def _controlled(A: Shape, B: Shape) -> Shape:
+    _product(_square(A), B)
+    return SCALAR
+
+
+# The operations that only users' formulas have. `theory.language` checks the ranks of their operands.
+_LANGUAGE: Mapping[str, Callable[..., Shape]] = {
+    **{f"entrywise_{name}": _first for name in ("abs", "sqrt", "exp", "log", "times", "divide", "power")},
+    **dict.fromkeys(("sum", "min_entry", "max_entry", "entropy", "det", "spectral_radius", "sigma_min"), _number),
+    **dict.fromkeys(("norm_one", "norm_infinity", "nuclear"), _number),
+    **dict.fromkeys(("softmax", "proj_simplex", "mpow", "sqrtm"), _first),
+    **dict.fromkeys(("symmetric", "semidefinite", "definite"), _square),  # the operand; undefined unless it is so
+    **dict.fromkeys(("ones", "seq"), _first),  # their operand is a zero vector, which only gives the length
+    "rowmax": lambda values, states: states,  # likewise
+    "vector": lambda *entries: (sympy.Integer(len(entries)),),
+    "rows": lambda *rows: (sympy.Integer(len(rows)), *rows[0]),
+    "diag": lambda shape: shape * 2,
+    "kron": lambda left, right: (left[0] * right[0], left[1] * right[1]),
+    "svdvals": lambda shape: (sympy.Min(*shape),),
+    "eigvalsh": lambda shape: shape[:1],
+    "kl": _pair,
+    "policy_matrix": lambda shape: (shape[0], shape[0] * shape[1]),
+    "stabilizable": _controlled,  # 1 if the pair is, and otherwise 0
+    # These two bind the symbols among their operands, so the walker evaluates them itself.
+    "gradient": _first,  # gradient(direction, change of the value along it, value)
+    "iterate": _first,  # iterate(state, time, next state, first state, steps)
+    # These are only printed.
+    "apply": _first,  # apply(name, *arguments)
+    "iterated": _first,  # iterated(name, first state, steps)
+    "nabla": lambda value, variable: variable,
+}
+
 OPERATIONS: Mapping[str, Callable[..., Shape]] = {
     "add": _alike,
     "negate": _alike,
@@ -149,4 +194,5 @@ OPERATIONS: Mapping[str, Callable[..., Shape]] = {
     "power_norms": _power_norms,  # power_norms(U, H, V): the j-th term of the sequence |U H^j V|, for stable H
     "series": _scalars,  # series(c, f) = sum_j f^j c_j, where c comes from power_norms
     "weighted_series": _scalars,  # weighted_series(c, f) = sum_j (j + 1) f^j c_j
+    **_LANGUAGE,
 }

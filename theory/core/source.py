@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Standing = Literal["as printed", "repaired", "ours"]
+Standing = Literal["as printed", "repaired", "ours", "yours"]
 
 
 @dataclass(frozen=True)

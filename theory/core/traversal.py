@@ -1,6 +1,7 @@
 """Walking over formulas: their parts, their free indices, and substitution."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
 
 from lemmalab.theory.core.terms import Call, Index, Over, Symbol, Term
 
@@ -27,6 +28,12 @@ def subterms(*terms: Term) -> Iterator[Term]:
 def symbols(*terms: Term) -> list[Symbol]:
     """The symbols that occur, in reading order."""
     return [part for part in subterms(*terms) if isinstance(part, Symbol)]
+
+
+@lru_cache(maxsize=2**16)
+def mentioned(term: Term) -> frozenset[Symbol]:
+    """The symbols that occur. It is quick to ask again, also about a part."""
+    return frozenset([term]) if isinstance(term, Symbol) else frozenset().union(*map(mentioned, children(term)))
 
 
 def free_indices(term: Term) -> frozenset[Index]:
@@ -68,3 +75,13 @@ def unfold(term: Term, definitions: Mapping[Symbol, Term]) -> Term:
         return done[part]
 
     return visit(term)
+
+
+def rewriter(rule: Callable[[Term], Term]) -> Callable[[Term], Term]:
+    """The function that applies a rule to each part of a formula, from the leaves up and once for each."""
+
+    @cache
+    def rewrite(term: Term) -> Term:
+        return rule(rebuilt(term, list(map(rewrite, children(term)))))
+
+    return rewrite

@@ -16,12 +16,19 @@ _PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,longtable}"
 _LABEL = "\0"  # stands for the labels' prefix until the text that it is a digest of is known
 
 
-def document(derivations: Sequence[Derivation], *, numbers: Numbers | None = None, fragment: bool = False) -> str:
+def document(
+    derivations: Sequence[Derivation],
+    *,
+    numbers: Numbers | None = None,
+    lemmas: Sequence[str] = (),
+    fragment: bool = False,
+) -> str:
     """LaTeX for pdflatex, which needs two runs to resolve the references.
 
-    Labels start with a digest of the text, so that different fragments can share a paper.
+    Labels start with a digest of the text, so that different fragments can share a paper. `lemmas` are
+    paragraphs of LaTeX that come first.
     """
-    body = "\n\n".join(_body(derivations, numbers, fragment))
+    body = "\n\n".join([*lemmas, *_body(derivations, numbers, titled=not (fragment or lemmas), fragment=fragment)])
     body = body.replace(_LABEL, "lemmalab-" + sha256(body.encode()).hexdigest()[:6])
     # Inline formulas leave few places to break a line, so the spaces may stretch instead.
     body = f"{MACROS}\n\\begingroup\\emergencystretch=6em\n\n{body}\n\n\\endgroup\n"
@@ -31,10 +38,10 @@ def document(derivations: Sequence[Derivation], *, numbers: Numbers | None = Non
     return "\n".join([*preamble, _PACKAGES, r"\begin{document}", body, r"\end{document}", ""])
 
 
-def _body(derivations: Sequence[Derivation], numbers: Numbers | None, fragment: bool) -> Iterator[str]:
-    if not fragment:
+def _body(derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, fragment: bool) -> Iterator[str]:
+    if titled:
         yield r"\begin{center}\LARGE Derivations\end{center}"
-    if derivations:
+    if any(derivation.steps for derivation in derivations):
         yield rf"\noindent {LEGEND}"
     for place, derivation in enumerate(derivations, start=1):
         yield from Section(derivation, f"{_LABEL}:{place}", fragment).paragraphs()

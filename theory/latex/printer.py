@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lemmalab.theory.core.terms import Call, Identity, Number, Over, Symbol, Term
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import children, is_call
 from lemmalab.theory.latex.leaves import leaf
 from lemmalab.theory.latex.pieces import Binding, Height, Piece, at_least, enclosed, gap, joined, literal, scripted
 
@@ -177,8 +177,20 @@ def _power_norms(show: Printer, left: Term, base: Term, right: Term) -> Piece:
     return enclosed(inner, r"\lVert", r"\rVert")
 
 
+def _between(sign: str) -> Callable[..., Piece]:
+    def form(show: Printer, left: Term, right: Term) -> Piece:
+        sides = [at_least(show(each), Binding.SCRIPTED) for each in (left, right)]
+        return joined([sides[0], f"{gap(1)} {sign} ", sides[1]], Binding.OPEN)
+
+    return form
+
+
+def _applied(show: Printer, name: Term, *arguments: Term) -> Piece:
+    return _function(show(name).solid)(show, *arguments)
+
+
 # Each takes the printer and the operands.
-FORMS: Mapping[str, Callable[..., Piece]] = {
+_FORMS: Mapping[str, Callable[..., Piece]] = {
     "add": _add,
     "negate": lambda show, term: joined(["-", at_least(show(term), Binding.OPEN)], Binding.NEGATED),
     "times": lambda show, *terms: _product(show.factors(*terms)),
@@ -207,4 +219,45 @@ FORMS: Mapping[str, Callable[..., Piece]] = {
     "power_norms": _power_norms,
     "series": lambda show, terms, ratio: _series(show, *_jth(show, ratio), show(terms)),
     "weighted_series": lambda show, terms, ratio: _series(show, literal("(j + 1)"), *_jth(show, ratio), show(terms)),
+    **{
+        name: _function(r"\operatorname{" + name.replace("_", r"\_") + "}")
+        for name in ("sum", "diag", "softmax", "proj_simplex", "policy_matrix", "svdvals", "eigvalsh", "stabilizable")
+    },
+    **{
+        name: _function(text)
+        for name, text in {
+            "det": r"\det",
+            "min_entry": r"\min",
+            "max_entry": r"\max",
+            "spectral_radius": r"\operatorname{spr}",
+            "sigma_min": r"\sigma_{\min}",
+            "entropy": r"\operatorname{H}",
+            "kl": r"\operatorname{KL}",
+        }.items()
+    },
+    **dict.fromkeys(("symmetric", "semidefinite", "definite"), lambda show, term: show(term)),
+    "entrywise_times": _between(r"\odot"),
+    "entrywise_divide": _between(r"\oslash"),
+    "kron": _between(r"\otimes"),
+    "entrywise_power": lambda show, base, exponent: scripted(show(base), rf"\odot {FLAT(exponent).solid}"),
+    "mpow": lambda show, base, exponent: scripted(show(base), FLAT(exponent).solid),
+    "sqrtm": lambda show, term: scripted(show(term), "1/2"),
+    "norm_one": lambda show, term: _norm(show, term, "_1"),
+    "norm_infinity": lambda show, term: _norm(show, term, r"_\infty "),
+    "nuclear": lambda show, term: _norm(show, term, "_*"),
+    "ones": lambda show, like: literal(r"\mathbf{1}"),
+    "seq": lambda show, like: literal(r"(1, 2, \dots)"),
+    "rowmax": lambda show, values, states: _function(r"\operatorname{rowmax}")(show, values),
+    "vector": lambda show, *entries: _blocks([[entry] for entry in entries]),
+    "rows": lambda show, *rows: _blocks([children(row) or (row,) for row in rows]),
+    "apply": _applied,
+    "iterated": lambda show, name, start, steps: _function(rf"{{{show(name).solid}}}^{{\circ {FLAT(steps).solid}}}")(
+        show, start
+    ),
+    "iterate": lambda show, state, time, body, start, steps: _function(r"\operatorname{iterate}")(
+        show, body, start, steps
+    ),
+    "nabla": lambda show, value, at: _big(show, rf"\nabla_{{{FLAT(at).solid}}}", show(value)),
+    "gradient": lambda show, direction, change, value: _big(show, r"\nabla", show(value)),
 }
+FORMS = {**_FORMS, **{f"entrywise_{name}": _FORMS[name] for name in ("abs", "sqrt", "exp", "log")}}

@@ -7,8 +7,9 @@ _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
     "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
+GREEK = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _MATH = {
-    **dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True)),
+    **GREEK,
     **{"≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx", "⪯": "preceq", "⪰": "succeq", "∈": "in", "∞": "infty"},
     **{"→": "to", "←": "leftarrow", "×": "times", "·": "cdot", "±": "pm", "∇": "nabla", "∂": "partial", "√": "surd"},
     **{"ϵ": "epsilon", "ϕ": "phi", "ς": "varsigma", "µ": "mu", "ℓ": "ell", "\\": "backslash", "~": "sim"},

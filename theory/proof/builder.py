@@ -34,11 +34,20 @@ class Proof:
 
     A step with a free index speaks of every member. The scalars in `positive` are taken to be so, which the steps
     that hold them list as a side condition. The cross-check gives the letters in `sizes` the values 3, 4, ...
+    An identity may divide by the scalars in `generic`: the caller vouches that it extends to zero by continuity.
     """
 
-    def __init__(self, title: str, *, positive: Collection[Term] = (), sizes: Sequence[sympy.Symbol] = ()) -> None:
+    def __init__(
+        self,
+        title: str,
+        *,
+        positive: Collection[Term] = (),
+        generic: Collection[Term] = (),
+        sizes: Sequence[sympy.Symbol] = (),
+    ) -> None:
         self.definitions: dict[Symbol, Term] = {}
         self.positive = tuple(positive)
+        self._nonzero = (*positive, *generic)
         self._title, self._sizes = title, sizes
         self._blocks: list[Block] = []
         self._steps: list[Step] = []
@@ -271,4 +280,4 @@ class Proof:
             return str(error)
         definitions = {symbol: formula for symbol, formula in self.definitions.items() if symbol not in keep}
         zeros = [unfold(zero, definitions) for zero in zeros]
-        return "" if vanishes(unfold(difference, definitions), zeros, self.positive) else "no proof was found"
+        return "" if vanishes(unfold(difference, definitions), zeros, self._nonzero) else "no proof was found"

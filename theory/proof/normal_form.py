@@ -9,6 +9,7 @@ an unknown function of the normal forms of its operands.
 from collections.abc import Callable, Collection, Hashable, Mapping
 from fractions import Fraction
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import sympy
@@ -180,7 +181,18 @@ class NormalForm:
     def _product(self, term: Call, left: Polynomial, right: Polynomial) -> Any:
         if term.operation == "dot":
             return self.trace(self.rules.reduce(words.multiply(self._flip(left), right)), sympy.S.One)
-        return self.rules.reduce(words.multiply(left, self._flip(right) if term.operation == "outer" else right))
+        product = self.rules.reduce(words.multiply(left, self._flip(right) if term.operation == "outer" else right))
+        return words.collected(self._without_scalars(word, value) for word, value in product.items())
+
+    def _without_scalars(self, word: Word, value: Coefficient) -> tuple[Word, Coefficient]:
+        """In x y'A z, the part from the row y' to the column z is a scalar, and joins the coefficient."""
+        letters = [self.alphabet.letters[letter] for letter in word]
+        vectors = [(place, each.flipped) for place, each in enumerate(letters) if len(each.term.shape) == 1]
+        for (start, row), (end, next_row) in pairwise(vectors):
+            if row and not next_row:
+                inner = self.trace({word[start : end + 1]: ONE}, sympy.S.One)
+                return self._without_scalars(word[:start] + word[end + 1 :], value * inner)
+        return word, value
 
     def _times(self, term: Call, *factors: Any) -> Any:
         number = reduce(lambda a, b: a * b, (each for each in factors if not isinstance(each, dict)), ONE)

@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.text import Text
 
 from lemmalab.verify.cli.reply import Reply
-from lemmalab.verify.engine.case import BUNDLED, find_cases
+from lemmalab.verify.engine.case_files import BUNDLED, find_cases
 from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import catalogue, claim_named, families, family_named
 from lemmalab.verify.engine.output import write_whole

@@ -1,70 +1,122 @@
-"""`check` and `recheck`."""
+"""`check`, `falsify` and `recheck`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from rich.text import Text
 
 from lemmalab import __version__
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.cli.reply import Reply, progress
 from lemmalab.verify.engine import certificate, errors
-from lemmalab.verify.engine.case import BUNDLED, find_cases
-from lemmalab.verify.engine.check import Checked, Request, check_files, exit_code
-from lemmalab.verify.engine.family import claim_named
+from lemmalab.verify.engine.case_files import BUNDLED, find_cases, load_case, locate
+from lemmalab.verify.engine.check import Checked, Request, Result, check_files, exit_code
+from lemmalab.verify.engine.falsify import falsify as falsify_claim
+from lemmalab.verify.engine.family import catalogue, claim_named
+from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.output import file_name, make_folder, write_whole
+from lemmalab.verify.engine.witness import saved_witness
 from lemmalab.verify.report import records, verdicts
 from lemmalab.verify.report.text import wrapped
 
 
-def check(
-    paths: Sequence[Path], claims: Sequence[str], seed: int, jobs: int | None, out: Path | None, *, verbose: bool
-) -> Reply:
-    """Judges the claims, and writes the certificates of each case as soon as it is done."""
-    request = Request(tuple(claim_named(claim)[1].id for claim in claims), seed, certify=out is not None)
+def requested(claims: Sequence[str], seed: int, budget: int | None, out: Path | None, *, drop: bool = False) -> Request:
+    """What the options ask for."""
+    return Request(tuple(claims), Options(seed, budget), certify=out is not None, out=out, drop=drop)
+
+
+def check(paths: Sequence[Path], request: Request, jobs: int | None, *, verbose: bool) -> Reply:
+    """Judges the claims, and writes the files of each case as soon as it is done."""
     files = find_cases(paths or [BUNDLED])
+    with progress(len(files)) as advance:
+        checked = check_files(files, request, jobs or os.cpu_count() or 1, advance)
+        return _reply(checked, request, advance, verbose=verbose)
+
+
+def falsify(subject: str, request: Request, jobs: int | None, *, verbose: bool) -> Reply:
+    """Searches the statements at a path, or the instances of a bundled claim's family."""
+    if subject not in catalogue():
+        path = locate(Path(subject))
+        if not os.path.exists(path) and path.suffix.lower() != ".toml" and path.name == subject:
+            claim_named(subject)
+        if os.path.isfile(path) and not load_case(path).family.written:
+            raise errors.InvalidInput(
+                f"{path}: is one instance, so `lemmalab check` judges it; falsify takes a statement or a claim's id"
+            )
+        return check([path], replace(request, claims=("claim",)), jobs, verbose=verbose)
+    if request.drop:
+        raise errors.InvalidInput("--drop leaves out the lines of a statement's `assume`; name a statement file")
+    family, claim = claim_named(subject)
+    request = replace(request, options=replace(request.options, saved=saved_witness(claim.id, None, request.out)))
+
+    def searched() -> Iterator[Checked]:
+        result = falsify_claim(family, claim, request, advance)
+        yield Checked(claim.id, f"a search over instances of {family.model}", (result,), ())
+
+    with progress(None) as advance:
+        return _reply(searched(), request, advance, verbose=verbose)
+
+
+def _reply(pending: Iterator[Checked], request: Request, advance: Callable[[], None], *, verbose: bool) -> Reply:
+    checked, written, out = [], [], request.out
     if out:
         make_folder(out)
-    checked, written = [], []
-    with progress(len(files)) as advance:
-        for each in check_files(files, request, jobs or os.cpu_count() or 1, advance):
-            checked.append(each)
-            written += [_save(out, result.case, result.claim, result.certificate) for result in each.results]
-            advance()
+    for each in pending:
+        checked.append(each)
+        written += [_save(out, each.name, result) if out else [] for result in each.results]
+        advance()
+    failures = [failure for each in checked for failure in each.failures]
+    known = {**catalogue(), **{claim: None for each in checked for claim in each.claims}}
+    failures += [
+        errors.InvalidInput(unknown("claim", claim, known))
+        for claim in request.claims
+        if claim not in known and not failures
+    ]
     results = [records.result(result) for each in checked for result in each.results]
+    record = {
+        "lemmalab": __version__,
+        "seed": request.options.seed,
+        "results": [{**result, "files": names} for result, names in zip(results, written, strict=True)],
+    }
     reply = Reply(
-        {
-            "lemmalab": __version__,
-            "seed": seed,
-            "results": [{**result, "certificate": name} for result, name in zip(results, written, strict=True)],
-        },
-        list(_lines(checked, verbose=verbose)),
+        record,
+        list(_lines(checked, verbose=verbose)) if results or not failures else [],
         code=exit_code(checked),
-        failures=[failure for each in checked for failure in each.failures],
+        failures=failures,
     )
     if out is None or not results:
         return reply
     write_whole(out / "results.json", records.stored(reply.document()))
     write_whole(out / "report.txt", "".join(f"{line.plain}\n" for line in _lines(checked, verbose=True)))
-    note = wrapped(f"Wrote {sum(map(bool, written))} certificates, report.txt and results.json to {out}.")
-    return replace(reply, lines=[*reply.lines, note])
+    names = [name for each in written for name in each]
+    count = sum(name.endswith(".cert.json") for name in names)
+    listed = [
+        f"{count} certificate{'s' * (count != 1)}",
+        *(name for name in names if not name.endswith(".cert.json")),
+        "report.txt",
+    ]
+    return replace(reply, lines=[*reply.lines, wrapped(f"Wrote {', '.join(listed)} and results.json to {out}.")])
 
 
-def _save(out: Path | None, case: str, claim: str, document: object) -> str | None:
-    if out is None or not isinstance(document, dict):
-        return None
-    name = f"{file_name(case)}.{file_name(claim)}.cert.json"
-    write_whole(out / name, records.stored(document))
-    return name
+def _save(out: Path, case: str, result: Result) -> list[str]:
+    """Writes a result's certificate and witness, and returns the files' names."""
+    files = {
+        file_name(case) + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()
+    }
+    if result.certificate:
+        files[f"{file_name(result.case)}.{file_name(result.claim)}.cert.json"] = records.stored(result.certificate)
+    for name, text in files.items():
+        write_whole(out / name, text)
+    return list(files)
 
 
 def _lines(checked: Sequence[Checked], *, verbose: bool) -> Iterator[Text]:
     for each in checked:
         if each.results:
             yield from verdicts.case_table(each, verbose=verbose)
-    if any(each.results for each in checked) or not any(each.failures for each in checked):
-        yield from verdicts.summary(checked)
+    yield from verdicts.summary(checked)
 
 
 def recheck(paths: Sequence[Path]) -> Reply:

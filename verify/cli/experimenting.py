@@ -12,11 +12,10 @@ from flint import ctx
 from lemmalab.verify.cli.reply import Reply, progress
 from lemmalab.verify.engine import errors
 from lemmalab.verify.engine import sweep as sweeper
-from lemmalab.verify.engine.case import load_case, locate
+from lemmalab.verify.engine.case_files import load_case, locate
 from lemmalab.verify.engine.curves import Panel
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance
-from lemmalab.verify.engine.judge import PRECISIONS
 from lemmalab.verify.engine.output import file_name, make_folder, write_whole
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.report import records, tables
@@ -79,7 +78,7 @@ def run(
     if out:
         make_folder(out)
     experiments, rows, lines, failures = [], [], [], list[errors.LemmalabError]()
-    with progress(len(paths) * runs) as advance, ctx.workprec(PRECISIONS[1]):
+    with progress(len(paths) * runs) as advance:
         for path in paths:
             try:
                 case = load_case(locate(path))
@@ -87,7 +86,8 @@ def run(
                     raise errors.InvalidInput(f"{path}: the model {case.family.model} has no algorithm to run")
                 advance(case.name)
                 options = RunOptions(runs, rounds, rollout, seed, jobs or os.cpu_count() or 1, advance)
-                found = case.family.experiment(Instance(case, seed).view, options)
+                with ctx.workprec(case.family.precisions[1]):
+                    found = case.family.experiment(Instance(case).view, options)
             except errors.LemmalabError as error:
                 failures.append(error)
             except NoValue as error:

@@ -1,7 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, so `--help` loads no numeric library."""
 
 import io
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +25,11 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(min=0, help="Seed of all random numbers.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Processes to use.  [default: all cores]")]
 Claims = Annotated[list[str] | None, Option("--claim", metavar="ID", help="Only this claim; repeat it for more.")]
+Budget = Annotated[int | None, Option(min=1, help="Evaluations in a search.  [default: about ten seconds' worth]")]
+Evidence = Annotated[
+    Path | None, Option("--out", metavar="DIR", help="Write certificates, witnesses and a report here.")
+]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Show hypotheses, witnesses and scopes.")]
 CaseFile = Annotated[Path, Argument(metavar="CASE", help="A case file, or the name of a bundled case such as chain3.")]
 
 
@@ -49,14 +53,32 @@ def check(
     claim: Claims = None,
     seed: Seed = 0,
     jobs: Jobs = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write certificates and a report here.")] = None,
-    verbose: Annotated[bool, Option("--verbose", "-v", help="Show hypotheses, witnesses and scopes.")] = False,
+    budget: Budget = None,
+    out: Evidence = None,
+    verbose: Verbose = False,
     json: Json = False,
 ) -> Reply:
     """Judge the claims on cases; by default, the bundled ones."""
     from lemmalab.verify.cli import checking
 
-    return checking.check(paths or [], claim or [], seed, jobs, out, verbose=verbose)
+    return checking.check(paths or [], checking.requested(claim or [], seed, budget, out), jobs, verbose=verbose)
+
+
+@app.command()
+def falsify(
+    subject: Annotated[str, Argument(metavar="ID or FILE", help="A bundled claim, or a statement file.")],
+    drop: Annotated[bool, Option("--drop", help="If it stands, search again without each hypothesis.")] = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    budget: Budget = None,
+    out: Evidence = None,
+    verbose: Verbose = False,
+    json: Json = False,
+) -> Reply:
+    """Search for a counterexample, shrink it and certify it."""
+    from lemmalab.verify.cli import checking
+
+    return checking.falsify(subject, checking.requested([], seed, budget, out, drop=drop), jobs, verbose=verbose)
 
 
 @app.command()
@@ -69,7 +91,10 @@ def solve(case: CaseFile, json: Json = False) -> Reply:
 
 @app.command()
 def derive(
-    subject: Annotated[str | None, Argument(metavar="[TOPIC or CASE]", help="A case adds its numbers.")] = None,
+    subject: Annotated[
+        str | None,
+        Argument(metavar="[TOPIC or CASE]", help="A case adds its numbers; a statement is printed as a lemma."),
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.tex", help="[default: print it]")] = None,
     fragment: Annotated[bool, Option("--fragment", help="Leave out the preamble, for \\input.")] = False,
     json: Json = False,
@@ -166,8 +191,6 @@ def execute(arguments: list[str]) -> int:
     except typer.Abort:
         return 130
     except Exception as error:
-        if os.environ.get("LEMMALAB_TRACEBACK"):
-            raise
         reply = Reply(failures=[errors.internal(error, "lemmalab")])
     return send(reply, as_json="--json" in arguments) if isinstance(reply, Reply) else reply
 

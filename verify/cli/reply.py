@@ -50,7 +50,7 @@ def send(reply: Reply, *, as_json: bool) -> int:
     except BrokenPipeError:
         console.on_broken_pipe()
     for failure in reply.failures:
-        message = "\n".join(map(plain, str(failure).split("\n  "))).replace("\n", "\n  ")
+        message = "\n  ".join(map(plain, str(failure).split("\n  ")))
         Console(stderr=True, soft_wrap=True).print(Text.assemble(("error: ", "bold red"), message))
     return reply.exit_code()
 

@@ -1,6 +1,5 @@
 """Certificates: all that is needed to reach a verdict again with no solver, no search and no experiment."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,15 +8,16 @@ from typing import Any
 
 from lemmalab import __version__
 from lemmalab.theory.core.claim import Claim
-from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.case import Case, parse_case, read_text
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case_files import parse_case, read_json
 from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
 from lemmalab.verify.engine.instance import Stored
-from lemmalab.verify.engine.judge import PRECISIONS, Judge, Judgement, scope
+from lemmalab.verify.engine.judge import Judge, Judgement, scope
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 
 SCHEMA = 1
+CANDIDATES = "solver candidates"  # a key of the witness; no variable can have this name
 CERTIFIABLE = ("proved", "certified", "refuted")
 _KEYS = {"claim": str, "verdict": str, "name": str, "case": dict, "witness": dict, "bits": int}
 # Floating-point eigenvectors differ between machines, and with them the last digits of an enclosure's ends.
@@ -60,7 +60,7 @@ def issue(case: Case, claim: Claim, judgement: Judgement) -> dict[str, Any] | No
 
 def _witness(judgement: Judgement) -> dict[str, Any]:
     candidates = {label: rationals.to_json(matrix) for label, matrix in judgement.candidates.items()}
-    return {**judgement.verdict.witness, **({"candidates": candidates} if candidates else {})}
+    return {**judgement.verdict.witness, **({CANDIDATES: candidates} if candidates else {})}
 
 
 def _sides(judgement: Judgement) -> dict[str, Decimal | None]:
@@ -69,26 +69,22 @@ def _sides(judgement: Judgement) -> dict[str, Decimal | None]:
 
 
 def _stored(witness: Mapping[str, Any]) -> Stored:
-    tables = [witness.get(key, {}) for key in ("candidates", "point")]
-    place = witness.get("at", [])
-    if not all(isinstance(table, dict) for table in tables) or not isinstance(place, list):
-        raise ValueError("its parts are not laid out as lemmalab writes them")
-    candidates, point = ({label: rationals.from_json(data) for label, data in table.items()} for table in tables)
+    table = witness.get(CANDIDATES, {})
+    if not isinstance(table, dict):
+        raise ValueError("its candidates are not laid out as lemmalab writes them")
+    candidates = {label: rationals.from_json(data) for label, data in table.items()}
     if not all(isinstance(candidate, Matrix) for candidate in candidates.values()):
         raise ValueError("a candidate is not a matrix")
-    return Stored(candidates, tuple(place), point)
+    return Stored(candidates, witness)
 
 
 def read_certificate(path: Path) -> dict[str, Any]:
     """The certificate in a file, with its layout checked and nothing else."""
-    try:
-        document = json.loads(read_text(path), parse_float=numbers.decimal)
-    except (ValueError, RecursionError) as error:
+    document = read_json(path, "`lemmalab check --out DIR` writes certificates")
+    if not isinstance(document, dict) or type(document.get("schema")) is not int:
         raise InvalidInput(
-            f"{path}: is not valid JSON ({error}); `lemmalab check --out DIR` writes certificates"
-        ) from None
-    if not isinstance(document, dict) or "schema" not in document:
-        raise InvalidInput(f"{path}: is not a certificate; `lemmalab check --out DIR` writes them")
+            f"{path}: is not a certificate, with a schema number; `lemmalab check --out DIR` writes them"
+        )
     if document["schema"] != SCHEMA:
         raise InvalidInput(
             f"{path}: has schema {document['schema']}, and this lemmalab reads {SCHEMA}; upgrade lemmalab"
@@ -112,15 +108,15 @@ def recheck(document: Mapping[str, Any]) -> Recheck:
         return rejected(f"its case is not valid: {error}")
     except ValueError as error:
         return rejected(f"its witness is not valid: {error}")
-    claim = next((claim for claim in case.family.claims if claim.id == document["claim"]), None)
-    if claim is None or document["verdict"] not in CERTIFIABLE or document["bits"] not in PRECISIONS:
+    claim = next((claim for claim in case.claims if claim.id == document["claim"]), None)
+    if claim is None or document["verdict"] not in CERTIFIABLE or document["bits"] not in case.family.precisions:
         return rejected("no certificate is issued for this claim, verdict or precision")
     found = Judge(case, stored=stored).at(claim, document["bits"])
     if found.verdict.word != document["verdict"]:
         reason = f" ({found.verdict.reason})" if found.verdict.reason else ""
         return rejected(f"its case and witness give the verdict {found.verdict.word}{reason}")
     facts = [
-        {key: value for key, value in witness.items() if key != "candidates"}
+        {key: value for key, value in witness.items() if key != CANDIDATES}
         for witness in (_witness(found), document["witness"])
     ]
     if facts[0] != facts[1] or found.candidates.keys() != stored.candidates.keys():

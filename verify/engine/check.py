@@ -1,15 +1,22 @@
 """Checking case files: the work behind `lemmalab check`, the pytest plugin and `assert_holds`."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from lemmalab.theory.core.claim import Claim, Kind
+from lemmalab.theory.language.lemma import as_text
 from lemmalab.verify.engine import certificate, errors
-from lemmalab.verify.engine.case import Case, load_case
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case_files import load_case
 from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
-from lemmalab.verify.engine.judge import Judge, miss, scope
+from lemmalab.verify.engine.family import Family, Quantity
+from lemmalab.verify.engine.fields import Table
+from lemmalab.verify.engine.instance import Options
+from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
+from lemmalab.verify.engine.witness import Exhibit, exhibit, saved_witness
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
 
@@ -28,6 +35,37 @@ class Result:
     expected: Word | None
     miss: int
     certificate: Mapping[str, Any] | None = None
+    exhibit: Exhibit | None = None
+    search: Mapping[str, Any] = field(default_factory=dict)  # what a search met, as JSON values
+    instance: Mapping[str, Any] | None = None  # the case, if a search found it
+    dropped: Mapping[str, "Result"] = field(default_factory=dict)  # the results with one hypothesis left out
+
+    @property
+    def witness(self) -> Mapping[str, Any] | None:
+        """What shows that the claim, or one of its hypotheses, fails."""
+        found = {**({"case": self.instance} if self.instance else {}), **self.verdict.witness}
+        return found if found and self.verdict.word in (*AGAINST, "not-applicable") else None
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    def _repr_markdown_(self) -> str:
+        """For notebooks."""
+        headline, word = self.verdict.headline, self.verdict.word
+        parts = [
+            f"**{word}**: {as_text(self.title)}",
+            self.exhibit.markdown if self.exhibit else "",
+            as_text(self.verdict.reason),
+        ]
+        if headline and headline.observed is not None:
+            sides = (
+                rf"\text{{{headline.observed_is}}}",
+                *(f"{float(side):.4g}" for side in (headline.observed, headline.bound)),
+            )
+            parts.append(
+                re.sub(r"e([-+]\d+)", r" \\times 10^{\1}", r"$${}: {} \qquad \text{{bound}}: {}$$".format(*sides))
+            )
+        return "\n\n".join([*filter(None, parts), f"Scope: {as_text('; '.join(self.scope))}"])
 
 
 @dataclass(frozen=True)
@@ -38,22 +76,25 @@ class Checked:
     title: str
     results: tuple[Result, ...]
     failures: tuple[LemmalabError, ...]
+    claims: tuple[str, ...] = ()  # the ids of all that the case has
 
 
 @dataclass(frozen=True)
 class Request:
-    """Which claims to judge (all, if none is named), the seed, and whether to make certificates."""
+    """Which claims to judge (all, if none is named), and how. `out` is where earlier runs may have saved witnesses."""
 
     claims: tuple[str, ...] = ()
-    seed: int = 0
+    options: Options = field(default_factory=Options)
     certify: bool = False
+    out: Path | None = None
+    drop: bool = False  # also search with each hypothesis left out
 
 
 def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Result:
     """Judges one claim."""
     judgement = judge(claim)
     expected = case.expect.get(claim.id)
-    asked = expected is not None or claim.id in request.claims
+    asked = expected is not None or claim.id in request.claims or claim.standing == "yours"
     return Result(
         case=case.name,
         claim=claim.id,
@@ -66,27 +107,52 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         expected=expected,
         miss=miss(judgement.verdict, claim.kind, asked=asked, expected=expected),
         certificate=certificate.issue(case, claim, judgement) if request.certify else None,
+        exhibit=exhibit(case, claim, judgement.verdict),
+        search=judgement.verdict.search,
     )
+
+
+def check_alone(name: str, claim: Claim, quantities: Sequence[Quantity], extent: str) -> Result:
+    """Judges a claim that brings its own quantities and has no case file. It counts as asked for."""
+    family = Family("", "", Table, "", quantities=tuple(quantities), extent=extent, precisions=(128,))
+    case = Case(name, name, family, None, {}, ())
+    return check_claim(case, claim, Judge(case), Request((claim.id,)))
+
+
+def _without_each_hypothesis(case: Case, request: Request) -> dict[str, Result]:
+    results = {}
+    for written in case.written:
+        for position, line in enumerate(written.statement.assumptions if written.without else ()):
+            assert written.without is not None
+            weaker = replace(case, written=(written.without(position),), expect={})
+            judge = Judge(weaker, replace(request.options, saved=None))
+            results["; ".join(link.text for link in line)] = check_claim(
+                weaker, weaker.written[0].claim, judge, Request()
+            )
+    return results
 
 
 def check_case(case: Case, request: Request, starting: Callable[[str], None] | None = None) -> Checked:
     """Judges the requested claims. A crash in one is reported, and the others go on."""
-    judge, results, failures = Judge(case, request.seed), [], []
-    for claim in case.family.claims:
+    judge, results, failures = Judge(case, request.options), [], []
+    for claim in case.claims:
         if not request.claims or claim.id in request.claims:
             if starting:
                 starting(f"{case.name}: {claim.id}")
             try:
-                results.append(check_claim(case, claim, judge, request))
+                result = check_claim(case, claim, judge, request)
+                stands = request.drop and result.verdict.word in FOR
+                results.append(replace(result, dropped=_without_each_hypothesis(case, request)) if stands else result)
             except Exception as error:
                 failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
-    return Checked(case.name, case.title, tuple(results), tuple(failures))
+    return Checked(case.name, case.title, tuple(results), tuple(failures), tuple(claim.id for claim in case.claims))
 
 
 def check_file(name: str, path: Path, request: Request, starting: Callable[[str], None] | None = None) -> Checked:
     """Loads and checks one file. A fault in it is returned, not raised, so that it stops no other."""
     try:
         case = load_case(path, name)
+        request = replace(request, options=replace(request.options, saved=saved_witness(name, path, request.out)))
     except InvalidInput as error:
         return Checked(name, name, (), (error,))
     except Exception as error:

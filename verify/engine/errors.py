@@ -1,7 +1,8 @@
 """Failures that are reported to the user, each with its kind and its exit code."""
 
+import os
+import traceback
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any, ClassVar
 
 CONTRADICTED, BAD_INPUT, UNDECIDED, INTERNAL = 1, 2, 3, 4
@@ -38,17 +39,11 @@ class Unresolved(LemmalabError):
 
 def internal(error: Exception, during: str) -> LemmalabError:
     """A crash, as a failure to report. It is never a verdict."""
+    if os.environ.get("LEMMALAB_TRACEBACK"):
+        traceback.print_exception(error)
     return LemmalabError(f"{during}: internal error, which is a fault of lemmalab: {type(error).__name__}: {error}")
 
 
 def worst(codes: Iterable[int]) -> int:
     """The exit code that takes precedence."""
     return min(codes, key=(INTERNAL, BAD_INPUT, CONTRADICTED, UNDECIDED, 0).index, default=0)
-
-
-def unknown(what: str, name: object, known: Iterable[str]) -> str:
-    """A message about a name that does not exist, with the nearest one that does."""
-    by_folded = {option.casefold(): option for option in known}
-    nearest = get_close_matches(str(name)[:80].casefold(), by_folded, n=1, cutoff=0.5)
-    hint = f"did you mean '{by_folded[nearest[0]]}'?" if nearest else f"choose from {', '.join(by_folded.values())}"
-    return f"unknown {what} '{str(name)[:80]}'; {hint}"

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Conclusion
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.verify.engine.errors import InvalidInput, unknown
+from lemmalab.verify.engine.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from numpy.random import Generator
+
     from lemmalab.theory.core.derivation import Derivation
+    from lemmalab.theory.language.statement import Statement
     from lemmalab.verify.engine.curves import Experiment
     from lemmalab.verify.engine.fields import Table
     from lemmalab.verify.engine.instance import View
@@ -81,20 +85,55 @@ class RunOptions:
 
 
 @dataclass(frozen=True)
+class Written:
+    """A claim that a user wrote, with the quantities that it needs.
+
+    `shown` reads it as written, for printing. `proof` looks for one. `without` drops the assumption at a position.
+    """
+
+    claim: Claim
+    quantities: tuple[Quantity, ...]
+    statement: Statement
+    shown: Callable[[], Statement]
+    proof: Callable[[], list[Derivation] | None] | None = None
+    without: Callable[[int], Written] | None = None
+
+
+@dataclass(frozen=True)
+class Instances:
+    """A model's cases, for `falsify`. `draw` gives the data of one, larger as its second argument goes from 0 to 1.
+
+    `reduce` lists the data with one player or one dimension fewer.
+    """
+
+    draw: Callable[[Generator, float], dict[str, Any]]
+    reduce: Callable[[dict[str, Any]], Iterable[dict[str, Any]]]
+
+
+@dataclass(frozen=True)
 class Family:
-    """A model with its claims. `solvable` is a yes-or-no quantity that says whether `solve` has an answer."""
+    """A model with its claims. `solvable` is a yes-or-no quantity that says whether `solve` has an answer.
+
+    A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. If the data are themselves a
+    claim, `written` reads it. `extent` says what a verdict on one case speaks of.
+    """
 
     model: str
     title: str
     schema: type[Table]
     template: str
-    claims: tuple[Claim, ...]
-    quantities: tuple[Quantity, ...]
-    reported: tuple[Reported, ...]
-    solvable: Symbol
-    topics: Callable[[], Mapping[str, Callable[[], Derivation]]]
-    parameters: Mapping[str, Parameter]
+    claims: tuple[Claim, ...] = ()
+    quantities: tuple[Quantity, ...] = ()
+    data: tuple[Symbol, ...] = ()
+    reported: tuple[Reported, ...] = ()
+    solvable: Symbol | None = None
+    topics: Callable[[], Mapping[str, Callable[[], Derivation]]] = dict
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    instances: Instances | None = None
     experiment: Callable[[View, RunOptions], Experiment] | None = None
+    written: Callable[[Any], Written] | None = None
+    extent: str = "this instance"
+    precisions: tuple[int, ...] = (128, 256, 512)
 
 
 @cache

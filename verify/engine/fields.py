@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.errors import unknown
 from lemmalab.verify.engine.matrix_files import read_matrix
 from lemmalab.verify.engine.numbers import Rows
 from lemmalab.verify.kernel import scalars, spectrum

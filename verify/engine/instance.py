@@ -15,16 +15,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 import sympy
-from flint import arb
+from flint import arb, fmpq
 
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Quantity
-from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.evaluate import evaluate
+from lemmalab.verify.kernel import rationals, scalars
+from lemmalab.verify.kernel.decide import PLACE
+from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.operations import Rigorous
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
+from lemmalab.verify.numerics import doubling
 
+_LARGEST_SIZE = 2000
 T = TypeVar("T")
 Key = tuple[str, tuple[str, ...]]  # a quantity's name, and the members of its indices
 
@@ -34,8 +39,17 @@ class Stored:
     """What a certificate supplies in place of solvers and searches."""
 
     candidates: Mapping[str, Matrix]
-    place: tuple[str, ...] = ()
-    point: Mapping[str, Any] = field(default_factory=dict)
+    witness: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Options:
+    """A search tries the `saved` witness, then at most `budget` evaluations. `simulate` allows runs for display."""
+
+    seed: int = 0
+    budget: int | None = None
+    saved: Mapping[str, Any] | None = None
+    simulate: bool = True
 
 
 @dataclass(frozen=True)
@@ -55,12 +69,14 @@ class _Layer:
 class Instance:
     """One case's values. It must be used at one working precision. With `stored`, no solver or experiment is run."""
 
-    def __init__(self, case: Case, seed: int = 0, stored: Stored | None = None) -> None:
-        self.case, self.seed, self.stored = case, seed, stored
-        self.quantities = {quantity.symbol.name: quantity for quantity in case.family.quantities}
+    def __init__(self, case: Case, options: Options | None = None, stored: Stored | None = None) -> None:
+        self.case, self.options, self.stored = case, options or Options(), stored
+        self.quantities = {quantity.symbol.name: quantity for quantity in case.quantities}
+        self.searches: dict[str, Any] = {}  # results that no precision changes; instances of one case may share them
         self.floating = {name for name, quantity in self.quantities.items() if quantity.floating}
         self.candidates: dict[str, Matrix] = dict(stored.candidates) if stored else {}
         self.reads: set[str] = set()
+        self.computed = 0  # quantities so far: a measure of work that does not depend on the clock
         self.view = View(self, (_Layer(self.quantities),), {}, "")
 
     @contextmanager
@@ -85,7 +101,12 @@ class View:
     computing: str
 
     def __getitem__(self, term: Term) -> Any:
-        return evaluate(term, self)
+        return self.symbol(term) if isinstance(term, Symbol) else Walker(self)(term)
+
+    @property
+    def arithmetic(self) -> Rigorous:
+        """Exact and ball arithmetic."""
+        return Rigorous(self.riccati_candidate)
 
     @property
     def data(self) -> Any:
@@ -149,6 +170,7 @@ class View:
 
     def _compute(self, key: Key) -> _Entry:
         name, members = key
+        self.instance.computed += 1
         quantity = next(layer.rules[name] for layer in reversed(self.layers) if name in layer.rules)
         letters = (index.letter for index in quantity.symbol.indices)
         label = f"{name}{list(members)}" if members else name
@@ -157,7 +179,8 @@ class View:
             try:
                 if quantity.floating and self.instance.stored:
                     raise GaveUp(f"{name} is a floating-point result, which a certificate cannot rest on")
-                value = view[quantity.rule] if isinstance(quantity.rule, Term) else quantity.rule(view)
+                with np.errstate(all="ignore"):  # floats only propose, and the kernel refuses what is not finite
+                    value = view[quantity.rule] if isinstance(quantity.rule, Term) else quantity.rule(view)
             except NoValue as error:
                 value = error
         if isinstance(value, float):
@@ -170,8 +193,11 @@ class View:
         """The value of a size: each letter in it is the quantity of that name."""
         if size.is_Integer:
             return int(size)
-        quantities = self.instance.quantities
-        return int(size.xreplace({letter: int(self[quantities[letter.name].symbol]) for letter in size.free_symbols}))
+        letters = {letter: self[self.instance.quantities[letter.name].symbol] for letter in size.free_symbols}
+        value = size.xreplace({letter: sympy.Integer(int(value)) for letter, value in letters.items()})
+        if not 1 <= value <= _LARGEST_SIZE:
+            raise GaveUp(f"a size is {value}, outside the limits of 1 and {_LARGEST_SIZE}")
+        return int(value)
 
     def read(self, term: Term) -> tuple[Any, bool]:
         """The formula's value, and whether it is free of floating-point results."""
@@ -187,21 +213,41 @@ class View:
             except NoValue:
                 return None
 
-    def trials(self, symbol: Symbol, variables: Sequence[Symbol]) -> Sequence[Sequence[Any]]:
+    def simulated(self, term: Term) -> float | None:
+        """The value of a run that is only for display or suspicion, if such runs are wanted and possible."""
+        value = self.aside(term) if self.instance.options.simulate else None
+        return None if value is None else float(value)
+
+    def trials(self, symbol: Symbol, variables: Sequence[Symbol]) -> Trials:
         """Exact points at which to try the variables: those that `symbol` lists, or the one that is stored."""
         stored = self.instance.stored
         if stored is None:
-            points = self.aside(symbol) or []
-        elif stored.place == self.place and stored.point.keys() == {variable.name for variable in variables}:
-            points = [[stored.point[variable.name] for variable in variables]]
+            found = self.aside(symbol) or Trials([])
         else:
-            points = []
-        return [point for point in points if all(map(self._fits, variables, point))]
+            here = stored.witness.get(PLACE, []) == list(self.place)
+            found = Trials(self.point_from(stored.witness, variables) if here else [])
+        return replace(found, points=[point for point in found.points if self._fits(variables, point)])
 
-    def _fits(self, variable: Symbol, value: Any) -> bool:
-        if not isinstance(value, Matrix):
-            return not variable.shape and scalars.is_zero(scalars.radius(value))
-        return value.shape == (*map(self.size, variable.shape), 1)[:2] and scalars.is_zero(value.radius)
+    def point_from(self, witness: Mapping[str, Any], variables: Sequence[Symbol]) -> list[list[Any]]:
+        """The point that a witness holds, if it has exact values of the right shapes for all the variables."""
+        try:
+            point = [rationals.from_json(witness.get(variable.name)) for variable in variables]
+        except ValueError:
+            return []
+        return [point] if self._fits(variables, point) else []
+
+    def _fits(self, variables: Sequence[Symbol], point: Sequence[Any]) -> bool:
+        """A shape may depend on the scalars before it."""
+        at = self.given(dict(zip(variables, point, strict=True)))
+        try:
+            return all(
+                value.shape == (*map(at.size, variable.shape), 1)[:2] and scalars.is_zero(value.radius)
+                if isinstance(value, Matrix)
+                else not variable.shape and isinstance(value, fmpq)
+                for variable, value in zip(variables, point, strict=True)
+            )
+        except NoValue:
+            return False
 
     def checked(self, purpose: str, propose: Callable[[], Matrix], check: Callable[[Matrix], T]) -> T:
         """What `check` proves from a solver's candidate. A certificate keeps the candidate, so it needs no solver."""
@@ -215,7 +261,9 @@ class View:
         return result
 
     def riccati_candidate(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
-        """An approximate solution of the one Riccati equation in the quantity being computed."""
+        """An approximate solution of a Riccati equation: the one in a family's quantity, or any in a user's formula."""
+        if not self.computing:
+            return doubling.stabilising(A, B, Q, R)
 
         def propose() -> Matrix:
             from lemmalab.verify.numerics.riccati import stabilising
@@ -227,4 +275,4 @@ class View:
     def generator(self) -> np.random.Generator:
         """Random numbers that depend on the seed, the quantity being computed and its members, and on nothing else."""
         key = zlib.crc32(self.computing.encode())
-        return np.random.default_rng(np.random.SeedSequence(self.instance.seed, spawn_key=(key,)))
+        return np.random.default_rng(np.random.SeedSequence(self.instance.options.seed, spawn_key=(key,)))

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 
 from flint import ctx
 
 from lemmalab.theory.core.claim import Claim, Kind
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.errors import CONTRADICTED, UNDECIDED
-from lemmalab.verify.engine.instance import Instance, Stored
+from lemmalab.verify.engine.instance import Instance, Options, Stored
 from lemmalab.verify.kernel import verdict as kernel
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
-PRECISIONS = (128, 256, 512)
 FOR: tuple[Word, ...] = ("supported", "certified", "proved")
 AGAINST: tuple[Word, ...] = ("suspect", "refuted")
 
@@ -32,12 +30,15 @@ class Judgement:
 class Judge:
     """Judges claims on one case. They share its quantities."""
 
-    def __init__(self, case: Case, seed: int = 0, stored: Stored | None = None) -> None:
-        self.instance = cache(lambda bits: Instance(case, seed, stored))
+    def __init__(self, case: Case, options: Options | None = None, stored: Stored | None = None) -> None:
+        self.precisions = case.family.precisions
+        self.instances = {bits: Instance(case, options, stored) for bits in self.precisions}
+        for instance in self.instances.values():
+            instance.searches = self.instances[self.precisions[0]].searches
 
     def __call__(self, claim: Claim) -> Judgement:
         """The verdict at the least precision that more would not change, or at the greatest."""
-        for bits in PRECISIONS:
+        for bits in self.precisions:
             judgement = self.at(claim, bits)
             if not judgement.verdict.retry:
                 break
@@ -45,7 +46,7 @@ class Judge:
 
     def at(self, claim: Claim, bits: int) -> Judgement:
         """The verdict at one precision."""
-        instance = self.instance(bits)
+        instance = self.instances[bits]
         with ctx.workprec(bits), instance.recording(counted=False) as reads:
             verdict = kernel.judge(claim, instance.view.given(claim.setting))
         cited = [text for name, quantity in instance.quantities.items() if name in reads for text in quantity.cites]
@@ -56,15 +57,15 @@ class Judge:
 def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
     """What exactly the verdict speaks of, and what it takes on trust."""
     word = judgement.verdict.word
-    extent = "every instance" if word == "proved" else "this instance"
-    if word in ("certified", "refuted", "not-applicable"):
+    extent = "every instance" if word == "proved" else case.family.extent
+    if word == "refuted" and case.family.written:
+        extent = "the witness"
+    if word in ("certified", "refuted", "not-applicable") and case.data is not None:
         extent += f", in exact and {judgement.bits}-bit ball arithmetic"
-    origin = {"as printed": "as printed in", "repaired": "our repair of", "ours": "our own statement, on"}[
-        claim.standing
-    ]
+    origins = {"as printed": "as printed in", "repaired": "our repair of", "ours": "our own statement, on"}
     return (
         extent,
-        f"{origin} {claim.source}",
+        f"{origins[claim.standing]} {claim.source}" if claim.source else "as you wrote it",
         *claim.reading,
         *(f"cited: {text}" for text in judgement.cited),
         *judgement.verdict.notes,

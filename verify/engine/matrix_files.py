@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.errors import unknown
 from lemmalab.verify.engine.numbers import Rows
 
 LARGEST_FILE = 32 * 2**20

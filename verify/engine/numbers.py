@@ -8,37 +8,41 @@ from typing import Any
 Rows = tuple[tuple[Fraction, ...], ...]
 
 MOST_DIGITS = 2000
-LARGEST_EXPONENT = 400
+_LONGEST, _LARGEST = 10**MOST_DIGITS, Fraction(10**400)
+_LIMITS = f"a number must be 0 or from 1e-400 to 1e400 in size, with at most {MOST_DIGITS} digits as a fraction"
 MOST_ENTRIES = 250_000
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 
 
 def number(value: Any) -> Fraction:
-    """An integer, a decimal, a binary float, or a string such as "0.1" or "1/3"."""
+    """An integer, a decimal, a binary float, or a string such as "0.1" or "1/3". Its own `str` is always accepted."""
     if isinstance(value, str):
-        if len(value) > 2 * MOST_DIGITS:
-            raise ValueError(f"a number may have at most {MOST_DIGITS} digits")
         parts = [part.strip() for part in value.replace("−", "-").split("/")]
         if len(parts) > 2 or not all(map(_DECIMAL.fullmatch, parts)):
             raise ValueError(
                 f'{value[:40]!r} is not a number; write a decimal such as 0.25 or a fraction such as "1/3"'
             )
-        top, *bottom = (number(decimal(part)) for part in parts)
+        top, *bottom = (_exactly(decimal(part)) for part in parts)
         if bottom == [0]:
             raise ValueError(f"{value[:40]!r} divides by zero")
-        return top / bottom[0] if bottom else top
-    if isinstance(value, Fraction):
-        return value
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        value = top / bottom[0] if bottom else top
+    elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        value = _exactly(Decimal(value))
+    elif not isinstance(value, Fraction):
         raise ValueError(f"expected a number, but found {_kind(value)}")
-    exact = Decimal(value)
-    if not exact.is_finite():
-        raise ValueError(f"{str(exact).lower()} is not a finite number; give a finite value")
-    if len(exact.as_tuple().digits) > MOST_DIGITS:
-        raise ValueError(f"a number may have at most {MOST_DIGITS} digits")
-    if exact and abs(exact.adjusted()) > LARGEST_EXPONENT:
-        raise ValueError(f"numbers must be 0 or lie between 1e-{LARGEST_EXPONENT} and 1e{LARGEST_EXPONENT} in size")
-    return Fraction(exact) if exact else Fraction(0)
+    if max(abs(value.numerator), value.denominator) >= _LONGEST or (
+        value and not 1 / _LARGEST <= abs(value) <= _LARGEST
+    ):
+        raise ValueError(_LIMITS)
+    return value
+
+
+def _exactly(value: Decimal) -> Fraction:
+    if not value.is_finite():
+        raise ValueError(f"{str(value).lower()} is not a finite number; give a finite value")
+    if value and max(len(value.as_tuple().digits), abs(value.adjusted())) > MOST_DIGITS:
+        raise ValueError(_LIMITS)
+    return Fraction(value) if value else Fraction(0)
 
 
 def decimal(text: str) -> Decimal:

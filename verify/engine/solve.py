@@ -8,10 +8,9 @@ from flint import arb, ctx
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.errors import NoSolution, Unresolved
+from lemmalab.verify.engine.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, View
-from lemmalab.verify.engine.judge import PRECISIONS
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undecided
@@ -44,10 +43,12 @@ class Solution:
 
 def solve(case: Case) -> Solution:
     """Raises `NoSolution` if it is certified that there is none or several, and `Unresolved` if nothing is."""
-    for bits in PRECISIONS:
+    if case.family.solvable is None:
+        raise InvalidInput(f"{case.name}: the model {case.family.model} has nothing to solve; use `lemmalab check`")
+    for bits in case.family.precisions:
         with ctx.workprec(bits):
             try:
-                return _solution(Instance(case).view, final=bits == PRECISIONS[-1])
+                return _solution(Instance(case).view, case.family.solvable, final=bits == case.family.precisions[-1])
             except Undecided as error:
                 doubt = f"{error}, even with {bits} bits; rescale the data if they span many orders of magnitude"
             except NoValue as error:
@@ -60,9 +61,9 @@ class _TooWide(Undecided):
     """A value was found, but not to the accuracy wanted."""
 
 
-def _solution(view: View, *, final: bool) -> Solution:
+def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
     case = view.instance.case
-    finding = view[case.family.solvable]
+    finding = view[solvable]
     if not finding.holds:
         raise NoSolution(f"{case.name}: {finding.reason}", finding.witness)
     values, absent = [], dict[str, str]()

@@ -13,12 +13,13 @@ from typing import Any
 from flint import ctx
 
 from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.case import Case, parse_case
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.curves import Panel, Series
 from lemmalab.verify.engine.errors import InvalidInput
-from lemmalab.verify.engine.family import Parameter, claim_named
-from lemmalab.verify.engine.instance import Instance
-from lemmalab.verify.engine.judge import PRECISIONS, Judge
+from lemmalab.verify.engine.family import Parameter
+from lemmalab.verify.engine.instance import Instance, Options
+from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
@@ -63,7 +64,7 @@ class Trend:
         curves = {side: self.curve(side) for side in ("observed", "simulated", "bound")}
         return {
             side: linear_regression(*zip(*((math.log(x), math.log(y)) for x, y in curve), strict=True)).slope
-            if len(curve) > 1
+            if len({math.log(x) for x, _ in curve}) > 1
             else None
             for side, curve in curves.items()
         }
@@ -100,8 +101,8 @@ def parse_range(text: str) -> list[Fraction]:
                 ratio = Decimal(last.numerator * first.denominator) / (last.denominator * first.numerator)
                 inner = [Fraction(f"{ratio ** (Decimal(s.numerator) / s.denominator):.4g}") for s in steps[1:-1]]
                 values = [first, *(first * factor for factor in inner), last]
-        if len(values) > MOST_POINTS:
-            raise ValueError(f"a sweep has at most {MOST_POINTS} points")
+        if len(values) > MOST_POINTS or any(value and not 1e-300 <= abs(value) <= 1e300 for value in values):
+            raise ValueError(f"a sweep has at most {MOST_POINTS} points, each 0 or from 1e-300 to 1e300 in size")
     except ValueError as error:
         raise InvalidInput(f"--vary: {error}; write a range as 10,100,1000 or as 1e-2:1e-8:4") from None
     return list(dict.fromkeys(values))
@@ -161,21 +162,21 @@ def sweep(
     parameter = known.get(key) or next((each for each in known.values() if key in each.keys), Parameter((key,)))
     keys = parameter.keys if key in known else (key,)
     cases = _varied(case, keys, values)
-    chosen = [claim_named(claim)[1] for claim in claims or parameter.claims]
+    chosen = [case.claim(claim).id for claim in claims or parameter.claims] or [
+        each.claim.id for each in case.written if key not in known
+    ]
     if not chosen and parameter.comparison is None:
         raise InvalidInput(f"--vary {key}: name the claims to follow with --claim, or vary one of {', '.join(known)}")
-    if any(claim not in case.family.claims for claim in chosen):
-        raise InvalidInput(f"--claim: names a claim that is not about the model {case.family.model}")
     found: dict[str, dict[Fraction, tuple[Word | None, str, Sequence[Comparison]]]] = {}
     for value, varied in cases.items():
         advance(f"{key} = {float(value):g}")
-        judge = Judge(varied, seed)
+        judge = Judge(varied, Options(seed))
         for claim in chosen:
-            verdict = judge(claim).verdict
-            found.setdefault(claim.id, {})[value] = (verdict.word, verdict.reason, verdict.comparisons)
+            verdict = judge(varied.claim(claim)).verdict
+            found.setdefault(claim, {})[value] = (verdict.word, verdict.reason, verdict.comparisons)
         if not chosen and parameter.comparison is not None:
-            with ctx.workprec(PRECISIONS[0]):
-                outcome = decide(parameter.comparison, Instance(varied, seed).view, Context())
+            with ctx.workprec(case.family.precisions[0]):
+                outcome = decide(parameter.comparison, Instance(varied, Options(seed)).view, Context())
             reason = outcome.reason if outcome.status == "undecided" else ""
             found.setdefault(PREDICTION, {})[value] = (None, reason, outcome.comparisons)
         advance()

@@ -8,7 +8,8 @@ from flint import arb
 from lemmalab.theory.core.conclusions import Relation
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Chance
-from lemmalab.verify.kernel.outcome import Comparison, Observed, Outcome, Status
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.outcome import Comparison, Observed, Outcome, Status, conjunction
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
 
 # Sides that may be equal count as equal once their difference is enclosed around zero this tightly, both absolutely
@@ -54,6 +55,12 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
     return replace(undecided, retry=True)
 
 
+def compare_entries(sides: Sides, observed: Matrix, bounds: Matrix) -> Outcome:
+    """Decides the relation for every entry, and shows the one that decides it or is tightest."""
+    pairs = zip(observed.raw.entries(), bounds.raw.entries(), strict=True)
+    return conjunction([compare_numbers(replace(sides, bound=scalars.finite(b)), scalars.finite(a)) for a, b in pairs])
+
+
 def compare_chance(sides: Sides, chance: Chance, allowed: Scalar) -> Outcome:
     """Decides whether a random observed side obeys the bound with probability at least 1 - `allowed`.
 
@@ -75,7 +82,7 @@ def compare_chance(sides: Sides, chance: Chance, allowed: Scalar) -> Outcome:
                 f"{decimal(bound):.3g}, where {decimal(1 - allowed):.3g} is claimed"
             )
             return replace(sides, bound=allowed).outcome("fails", 1 - success, "failure probability, at least", reason)
-    retry = chance.ceiling is not None and not chance.ceiling > bound
+    retry = chance.retry or (chance.ceiling is not None and not chance.ceiling > bound)
     why = chance.why or "the proved upper bound on the observed side is above the claimed bound"
     if sides.simulated is not None and sides.simulated > float(bound):
         seen = arb(min(sides.simulated, 1e308))

@@ -1,10 +1,12 @@
-"""Exact tests of a linear system: which of its modes the input can move."""
+"""Tests of a linear system: which of its modes the input can move."""
 
 from math import gcd
 
 from flint import fmpq_poly
 
-from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel import roots, series, spectrum
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import Undecided
 
 
 def unreachable_modes(A: Matrix, B: Matrix) -> fmpq_poly:
@@ -24,6 +26,19 @@ def unreachable_modes(A: Matrix, B: Matrix) -> fmpq_poly:
             return A.raw.charpoly() // restricted.raw.charpoly()
         basis = wider
     return A.raw.charpoly() if basis is None else fmpq_poly([1])
+
+
+def is_stabilisable(A: Matrix, B: Matrix) -> bool:
+    """Whether some K makes A - B K stable. Exact pairs are always decided."""
+    if A.exact and B.exact:
+        modes = unreachable_modes(A, B)
+        return roots.count_roots(modes).inside == modes.degree()
+    reached = B
+    for _ in range(A.shape[0] - 1):
+        reached = beside(B, A @ reached)
+    if spectrum.lambda_min(reached @ reached.T) > 0 or series.is_stable(A):
+        return True
+    raise Undecided("cannot tell whether the input moves every unstable mode")
 
 
 def _row_basis(rows: Matrix) -> Matrix | None:

@@ -7,13 +7,18 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Protocol, Self, assert_never
 
+from flint import ctx
+
 from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.terms import Index, Symbol, Term
-from lemmalab.verify.kernel import rationals, scalars
-from lemmalab.verify.kernel.compare import Sides, compare_chance, compare_numbers
-from lemmalab.verify.kernel.evidence import Chance
+from lemmalab.verify.kernel import rationals, scalars, statistics
+from lemmalab.verify.kernel.compare import Sides, compare_chance, compare_entries, compare_numbers
+from lemmalab.verify.kernel.evidence import Chance, Sample, Trials
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcome import Outcome, conjunction, disjunction
-from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided
+from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
+
+PLACE = "for members"  # the key of a witness that says where its point lies; no variable can have this name
 
 
 class Environment(Protocol):
@@ -27,9 +32,12 @@ class Environment(Protocol):
         """The formula's value, and whether it is free of floating-point results."""
 
     def aside(self, term: Term) -> Any:
-        """The formula's value, or None. It is for display or suspicion, and is not a part of any proof."""
+        """The formula's value, or None. It is for display, and is not a part of any proof."""
 
-    def trials(self, symbol: Symbol, variables: Sequence[Symbol]) -> Iterable[Sequence[Any]]:
+    def simulated(self, term: Term) -> float | None:
+        """The value of a floating-point run, or None."""
+
+    def trials(self, symbol: Symbol, variables: Sequence[Symbol]) -> Trials:
         """Exact points at which to try the variables."""
 
     def each(self, index: Index) -> Iterable[Self]:
@@ -41,10 +49,11 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class Context:
-    """What an enclosing condition passes down: the failure probability allowed, and quantities to show."""
+    """What enclosing conditions pass down: the failure probability allowed, what to show, and whether means count."""
 
     allowed: Scalar | None = None
     shown: tuple[Symbol, ...] = ()
+    mean: bool = False
 
 
 def decide(condition: form.Conclusion, where: Environment, context: Context) -> Outcome:
@@ -58,7 +67,7 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
                 status = "holds" if finding.holds else "fails"
                 return Outcome(status, rigorous, reason=_at(where, finding.reason), witness=finding.witness)  # type: ignore[arg-type]
             case form.AllOf():
-                return conjunction([decide(part, where, context) for part in condition.parts])
+                return _all_of(condition, where, context)
             case form.AnyOf():
                 return _any_of(condition, where, context)
             case form.ForEach():
@@ -69,28 +78,40 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
                 return _for_all(condition, where, context)
             case form.WithProbability():
                 return _with_probability(condition, where, context)
+            case form.InExpectation():
+                return _relation(condition.relation, where, replace(context, mean=True))
             case form.Derived():
                 return _derived(condition)
             case _:
                 assert_never(condition)
     except NoValue as error:
-        return Outcome("undecided", reason=_at(where, str(error)), retry=isinstance(error, Undecided))
+        retry, undefined = isinstance(error, Undecided), isinstance(error, Undefined)
+        return Outcome("undecided", reason=_at(where, str(error)), retry=retry, undefined=undefined)
 
 
 def _at(where: Environment, text: str) -> str:
     return f"for {', '.join(where.place)}: {text}" if where.place and text else text
 
 
+def _compare(sides: Sides, observed: Any, context: Context) -> Outcome:
+    if isinstance(observed, Matrix):
+        return compare_entries(sides, observed, sides.bound)
+    if isinstance(observed, Sample) and context.mean:
+        return statistics.compare_mean(sides, observed)
+    if not isinstance(observed, Chance | Sample):
+        return compare_numbers(sides, scalars.finite(observed))
+    if context.allowed is None:
+        raise TypeError("a random quantity is compared outside WithProbability and InExpectation")
+    if isinstance(observed, Sample):
+        return statistics.compare_frequency(sides, observed, context.allowed)
+    return compare_chance(sides, observed, context.allowed)
+
+
 def _relation(relation: form.Relation, where: Environment, context: Context) -> Outcome:
     (bound, sure_of_bound), (observed, sure_of_observed) = where.read(relation.bound), where.read(relation.observed)
-    simulated = None if relation.simulated is None else where.aside(relation.simulated)
-    sides = Sides(relation, where.place, scalars.finite(bound), None if simulated is None else float(simulated))
-    if not isinstance(observed, Chance):
-        outcome = compare_numbers(sides, scalars.finite(observed))
-    elif context.allowed is None:
-        raise TypeError("a random quantity is compared outside WithProbability")
-    else:
-        outcome = compare_chance(sides, observed, context.allowed)
+    simulated = None if relation.simulated is None else where.simulated(relation.simulated)
+    sides = Sides(relation, where.place, scalars.finite(bound), simulated)
+    outcome = _compare(sides, observed, context)
     assert outcome.headline is not None
     trivial = None if relation.trivial is None else where.aside(relation.trivial)
     row = replace(
@@ -107,6 +128,15 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
 def _shown(where: Environment, context: Context) -> dict[str, Decimal]:
     values = {symbol.name: where.aside(symbol) for symbol in context.shown if len(symbol.indices) <= len(where.place)}
     return {name: scalars.decimal(value) for name, value in values.items() if value is not None}
+
+
+def _all_of(condition: form.AllOf, where: Environment, context: Context) -> Outcome:
+    outcomes = []
+    for part in condition.parts:
+        outcomes.append(decide(part, where, context))
+        if condition.in_order and outcomes[-1].status != "holds":
+            break
+    return conjunction(outcomes) if outcomes else Outcome("holds")
 
 
 def _any_of(condition: form.AnyOf, where: Environment, context: Context) -> Outcome:
@@ -131,24 +161,46 @@ def _provided(provided: form.Provided, where: Environment, context: Context) -> 
 
 def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Outcome:
     """One point can refute the body. No number of points can certify it."""
-    tried = []
-    for point in where.trials(condition.trials, condition.variables):
+    trials = where.trials(condition.trials, condition.variables)
+    found = _at_points(condition, trials, where, context)
+    found = replace(found, notes=(*trials.notes, *found.notes), report=trials.report, retry=ctx.prec < trials.bits)
+    if found.status == "fails":
+        return found
+    if trials.suspicion:
+        return replace(found, status="fails", rigorous=False, reason=trials.suspicion)
+    # A claim that no point meets the conditions of is not called proved: they may contradict each other.
+    if found.status == "holds" and condition.proof is not None:
+        proof, rigorous = where.read(condition.proof)
+        if proof.holds and rigorous:
+            return replace(
+                found, rigorous=True, universal=True, reason=proof.reason, notes=(*proof.notes, *found.notes)
+            )
+    return replace(found, status="undecided", reason=trials.doubt) if trials.doubt else found
+
+
+def _at_points(condition: form.ForAll, trials: Trials, where: Environment, context: Context) -> Outcome:
+    """The witness is the point that fails, or else the first that meets the body's conditions."""
+    tried: list[Outcome] = []
+    for point in trials.points:
         values = dict(zip(condition.variables, point, strict=True))
         outcome = decide(condition.body, where.given(values), context)
-        if outcome.status == "fails":
-            entries = {symbol.name: rationals.to_json(value, symbol.shape) for symbol, value in values.items()}
-            return replace(outcome, witness={"at": list(where.place), "point": entries}, notes=())
         # A bound that is attained leaves the balls overlapping, and that is no violation.
-        if outcome.comparisons:
-            tried.append(outcome)
+        if outcome.status == "fails" or outcome.comparisons:
+            witness = {
+                symbol.name: int(value) if symbol in condition.whole else rationals.to_json(value, symbol.shape)
+                for symbol, value in values.items()
+            }
+            tried.append(replace(outcome, witness=witness | ({PLACE: list(where.place)} if where.place else {})))
+        if outcome.status == "fails":
+            return replace(tried[-1], notes=())
     if not tried:
         return Outcome("undecided", reason=_at(where, "no point that was tried met the conditions"))
     rows = [row for outcome in tried for row in outcome.comparisons]
     labels = dict.fromkeys(row.label for row in rows)
     worst = tuple(max((row for row in rows if row.label == label), key=lambda row: row.ratio or 0) for label in labels)
     headline = max(worst, key=lambda row: row.ratio or 0)
-    note = _at(where, f"no violation at {len(tried)} sampled points")
-    return Outcome("holds", rigorous=False, headline=headline, comparisons=worst, notes=(note,))
+    note = _at(where, f"no violation at {len(tried)} exact points")
+    return Outcome("holds", False, headline=headline, comparisons=worst, witness=tried[0].witness, notes=(note,))
 
 
 def _with_probability(condition: form.WithProbability, where: Environment, context: Context) -> Outcome:

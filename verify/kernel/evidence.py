@@ -1,6 +1,6 @@
-"""Values that are not numbers: established facts, and what is proved about a random quantity."""
+"""Values that are not numbers: established facts, points to try, and what is known of a random quantity."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,38 @@ class Finding:
     holds: bool
     reason: str = ""
     witness: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Exact points from a search that is not trusted, which take `bits` of precision to decide.
+
+    `doubt` is why the search cannot support the claim even if the points pass; `suspicion` is a violation that it saw
+    but could not make exact. `report` holds JSON values about the search.
+    """
+
+    points: Sequence[Sequence[Any]]
+    bits: int = 0
+    notes: tuple[str, ...] = ()
+    doubt: str = ""
+    suspicion: str = ""
+    report: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Independent draws of a random number, as many as was fixed beforehand. A run that diverged is infinite.
+
+    A test may wrongly support with probability `level`, and wrongly reject with `level` over the number of `tests`.
+    Every possible draw is promised to lie between `low` and `high`, where they are given.
+    """
+
+    draws: Sequence[float]
+    level: Scalar
+    tests: int = 1
+    low: Scalar | None = None
+    high: Scalar | None = None
 
 
 @dataclass(frozen=True)
@@ -22,7 +54,7 @@ class Chance:
 
     Each of `events` is named, and fails with at most the probability given. Where all of them occur, `floor` <= X <=
     `ceiling`. With `cap` = (a, b), the probability of X <= t is at most a + b t for every t >= 0. Any of the three
-    may be missing; `why` then says what stood in the way.
+    may be missing; `why` then says what stood in the way, and `retry` whether more precision may remove it.
     """
 
     events: Mapping[str, Scalar]
@@ -30,3 +62,4 @@ class Chance:
     floor: Scalar | None = None
     cap: tuple[Scalar, Scalar] | None = None
     why: str = ""
+    retry: bool = False

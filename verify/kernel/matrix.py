@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
 
+_MOST_EXACT_BITS = 2**17
+
 
 class Matrix:
     """An immutable matrix. `@` is the product; `*` takes a scalar."""
@@ -143,11 +145,16 @@ class Matrix:
     def inverse(self) -> Matrix:
         """The inverse."""
         try:
-            return Matrix(self.raw.inv())
+            return Matrix(self.raw.inv()).tamed()
         except ZeroDivisionError:
             if self.exact:
                 raise Undefined("the inverse of a singular matrix") from None
             raise Undecided("a matrix cannot be told from a singular one") from None
+
+    def tamed(self) -> Matrix:
+        """The same matrix; in balls if it is exact and its entries have grown too long to go on with."""
+        grown = self.exact and max(entry.height_bits() for entry in self.raw.entries()) > _MOST_EXACT_BITS
+        return Matrix(self.balls) if grown else self
 
     def midpoint(self) -> Matrix:
         """A point near the centre, with no radius."""

@@ -8,7 +8,9 @@ from typing import Any, Literal
 from lemmalab.verify.kernel.scalars import Scalar
 
 Status = Literal["holds", "fails", "undecided", "left out"]
-Observed = Literal["value", "upper bound", "lower bound", "simulated", "failure probability, at least"]
+Observed = Literal[
+    "value", "upper bound", "lower bound", "simulated", "failure probability, at least", "failure rate", "mean"
+]
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Outcome:
     """`rigorous` is false if a float or a search had a part in the status, and `universal` if no data had.
 
     `events` must all occur for a status of "holds" to be true; each fails with at most the probability given.
-    `retry` says that more precision may change an undecided or unproved status.
+    `retry` says that more precision may change an undecided or unproved status, and `undefined` that a formula
+    certainly has no value. `report` holds JSON values about a search.
     """
 
     status: Status
@@ -50,6 +53,8 @@ class Outcome:
     events: Mapping[str, Scalar] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     retry: bool = False
+    undefined: bool = False
+    report: Mapping[str, Any] = field(default_factory=dict)
 
 
 def conjunction(parts: Sequence[Outcome]) -> Outcome:
@@ -63,7 +68,7 @@ def conjunction(parts: Sequence[Outcome]) -> Outcome:
         return Outcome("left out", rigorous=all(part.rigorous for part in parts), **shared)
     open_parts = [part for part in judged if part.status != "holds"]
     if open_parts:
-        worst = min(open_parts, key=lambda part: (part.status != "fails", not part.rigorous))
+        worst = min(open_parts, key=lambda part: (part.status != "fails", not part.rigorous, not part.undefined))
         settled = worst.status == "fails" and worst.rigorous
         return replace(worst, retry=not settled and any(part.retry for part in open_parts), **shared)
     headlines = [part.headline for part in judged if part.headline]

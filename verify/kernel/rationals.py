@@ -31,6 +31,8 @@ def from_json(data: Any) -> fmpq | Matrix:
 
 
 def _rational(text: Any) -> fmpq:
+    if type(text) is int:
+        return fmpq(text)
     match = _RATIONAL.fullmatch(text) if isinstance(text, str) else None
     if match is None:
         raise ValueError(f'{str(text)[:40]!r} is not a rational string such as "-3/7"')

@@ -1,15 +1,13 @@
-"""Where the roots of a rational polynomial or a matrix pencil lie, relative to the unit circle."""
+"""Where the roots of a rational polynomial lie, exactly."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
-from flint import acb, ctx, fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly
 
-from lemmalab.verify.kernel import scalars, spectrum
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, Undecided
+from lemmalab.verify.kernel.scalars import GaveUp
 
-_MOST_BITS = 1 << 15
+_MOST_WORK = 3 * 10**9  # the degree cubed, times the bits of a coefficient
 _X = fmpq_poly([0, 1])
 
 
@@ -22,69 +20,42 @@ class RootCount:
 
 
 def count_roots(polynomial: fmpq_poly) -> RootCount:
-    """The exact count, for a polynomial that is not zero."""
-    mirrored = polynomial.gcd(fmpq_poly(polynomial.coeffs()[::-1]))
-    # A root on the circle is also a root of the reversed polynomial, with the same multiplicity, so all of them are
-    # in `mirrored`. Its other roots pair as x and 1/x, one of each pair inside.
-    on = _on_the_circle(mirrored)
-    others = _count(polynomial // mirrored, lambda z: scalars.less(abs(z), 1))
-    return RootCount(others + (mirrored.degree() - on) // 2, on)
+    """The exact count, for a polynomial that is not zero. No root is isolated, so clusters cost nothing.
 
-
-def _on_the_circle(mirrored: fmpq_poly) -> int:
-    on = 0
-    for root in (1, -1):
-        while mirrored(root) == 0:
-            mirrored //= _X - root
-            on += 1
-    # What is left is x^k h(x + 1/x), and x is on the circle exactly when x + 1/x is real and in (-2, 2).
-    half = mirrored.degree() // 2
-    h, previous, current = fmpq_poly([mirrored[half]]), fmpq_poly([2]), _X
-    for j in range(1, half + 1):
-        h += mirrored[half + j] * current
-        previous, current = current, _X * current - previous
-    return on + 2 * _count(h, _real_and_within_two)
-
-
-def _real_and_within_two(z: acb) -> bool | None:
-    if z.imag == 0:  # FLINT isolates the roots, and gives a real one an exactly zero imaginary part
-        return scalars.less(abs(z.real), 2)
-    return False if z.imag > 0 or z.imag < 0 else None
-
-
-def _count(polynomial: fmpq_poly, test: Callable[[acb], bool | None]) -> int:
-    """How many roots pass a test that no root lies on the edge of."""
-    bits = 64
-    while bits <= _MOST_BITS:
-        with ctx.workprec(bits):
-            answers = [(test(root), multiplicity) for root, multiplicity in polynomial.complex_roots()]
-        if all(answer is not None for answer, _ in answers):
-            return sum(multiplicity for answer, multiplicity in answers if answer)
-        bits *= 4
-    raise GaveUp(f"a root cannot be told from the unit circle with {_MOST_BITS} bits")
-
-
-def pencil_polynomial(left: Matrix, right: Matrix) -> fmpq_poly:
-    """det(x right - left), for exact matrices, by Newton interpolation at whole numbers."""
-    polynomial, basis = fmpq_poly([]), fmpq_poly([1])
-    for x in map(fmpq, range(left.shape[0] + 1)):
-        polynomial += basis * ((right * x - left).raw.det() - polynomial(x)) / basis(x)
-        basis *= _X - x
-    return polynomial
-
-
-def count_pencil_roots(left: Matrix, right: Matrix, factors: Matrix, inside: int) -> RootCount:
-    """Proves that det(x right - left) has `inside` roots inside the circle and none on it.
-
-    Let X be U'U - V'V, where U is the first `inside` rows of the square matrix `factors` and V the rest. If
-    right'X right - left'X left is positive definite, no root is on the circle, X is positive on the image of the
-    stable subspace and negative on that of the unstable one. It has room for no more than `inside` and the rest.
+    x = (1 + s) / (1 - s) takes the left half-plane to the disc, which gives a polynomial q. With q(iw) = U(w) + i V(w),
+    the roots on the axis are the real roots of gcd(U, V), and a Cauchy index is the left ones less the right ones.
     """
-    size = left.shape[0]
-    if factors.shape != (size, size) or not 0 <= inside <= size:
-        raise Undecided("the proposed factors do not fit the pencil")
-    signed = Matrix.of([row if i < inside else [-entry for entry in row] for i, row in enumerate(factors.rows)])
-    X = Matrix(factors.balls).T @ signed
-    if not spectrum.lambda_min(right.T @ X @ right - left.T @ X @ left) > 0:
-        raise Undecided("the roots could not be separated from the unit circle")
-    return RootCount(inside, 0)
+    if polynomial.degree() ** 3 * polynomial.numer().height_bits() > _MOST_WORK:
+        raise GaveUp("the polynomial is too large for its roots to be counted exactly")
+    on = 0
+    while polynomial(-1) == 0:
+        polynomial, on = polynomial // (_X + 1), on + 1
+    degree, q, below = polynomial.degree(), fmpq_poly([]), fmpq_poly([1])
+    for coefficient in reversed(polynomial.coeffs()):
+        q, below = q * (1 + _X) + coefficient * below, below * (1 - _X)
+    U, V = (fmpq_poly([q[k] * (-1) ** (k // 2) * (k % 2 == odd) for k in range(degree + 1)]) for odd in (0, 1))
+    axis = sum(count * _cauchy_index(factor.derivative(), factor) for factor, count in U.gcd(V).factor_squarefree()[1])
+    surplus = _cauchy_index(U, V) if degree % 2 else -_cauchy_index(V, U)
+    return RootCount((degree - axis + surplus) // 2, on + axis)
+
+
+def _cauchy_index(top: fmpq_poly, bottom: fmpq_poly) -> int:
+    """The jumps of top / bottom from -inf to inf along the real line, less those the other way, by Sturm's chain."""
+    index = 0
+    while top != 0:
+        if (bottom.degree() - top.degree()) % 2:
+            index += 1 if bottom.leading_coefficient() * top.leading_coefficient() > 0 else -1
+        bottom, top = top, -(bottom % top)
+        top = top / abs(top.leading_coefficient()) if top != 0 else top
+    return index
+
+
+def roots_above(polynomial: fmpq_poly, point: fmpq) -> int:
+    """How many roots exceed the point, for a polynomial whose roots are all real: Descartes' rule is then exact."""
+    signs = [coefficient > 0 for coefficient in polynomial(_X + point).coeffs() if coefficient != 0]
+    return sum(a != b for a, b in pairwise(signs))
+
+
+def rational_roots(polynomial: fmpq_poly) -> list[tuple[fmpq, int]]:
+    """With their multiplicities."""
+    return [(-factor[0] / factor[1], count) for factor, count in polynomial.factor()[1] if factor.degree() == 1]

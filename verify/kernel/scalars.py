@@ -4,9 +4,12 @@ Each function returns a number that contains the true result for every choice of
 and stays exact where that is cheap. A comparison has three answers: True, False, and None for "cannot tell".
 """
 
+import operator
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
+from itertools import product
 from typing import TypeAlias
 
 from flint import arb, fmpq
@@ -91,13 +94,28 @@ def around(centre: Scalar | int, radius: Scalar) -> arb:
     return arb(centre) + arb(0, arb(radius).abs_upper())
 
 
+def _is_wide(x: Scalar) -> bool:
+    return isinstance(x, arb) and x.rel_accuracy_bits() < 12
+
+
+def _by_ends(function: Callable[..., arb], *operands: Scalar) -> arb:
+    """For a function that is monotone in each operand. On a wide ball, this is far tighter than arb's own bound."""
+    ends = [(arb(lower(x)), arb(upper(x))) if _is_wide(x) else (arb(x),) for x in operands]
+    return reduce(hull, (function(*corner) for corner in product(*ends)))
+
+
+def multiply(a: Scalar, b: Scalar) -> Scalar:
+    """a b."""
+    return signed_like(_by_ends(operator.mul, a, b) if _is_wide(a) and _is_wide(b) else a * b, a, b)
+
+
 def divide(a: Scalar, b: Scalar) -> Scalar:
     """a / b."""
     if is_zero(b):
         raise Undefined("division by zero")
     if not (b > 0 or b < 0):
         raise Undecided("a divisor cannot be told from zero")
-    return signed_like(a / b, a, b)
+    return signed_like(_by_ends(operator.truediv, a, b) if _is_wide(b) else a / b, a, b)
 
 
 def absolute(x: Scalar) -> Scalar:
@@ -110,23 +128,23 @@ def root_of_nonnegative(x: Scalar) -> Scalar:
     if isinstance(x, fmpq):
         top, bottom = x.p.isqrt(), x.q.isqrt()
         return fmpq(top, bottom) if top * top == x.p and bottom * bottom == x.q else arb(x).sqrt()
-    return x.sqrt() if x > 0 else hull(0, x.abs_upper().sqrt())
+    return _by_ends(arb.sqrt, x) if x > 0 else hull(0, x.abs_upper().sqrt())
 
 
 def sqrt(x: Scalar) -> Scalar:
     """The square root."""
-    _check_sign(at_most(0, x), "the square root of a negative number")
+    require(at_most(0, x), "the square root of a negative number")
     return root_of_nonnegative(x)
 
 
 def log(x: Scalar) -> Scalar:
     """The natural logarithm."""
-    _check_sign(less(0, x), "the logarithm of a number that is not positive")
-    return ZERO if x == 1 else arb(x).log()
+    require(less(0, x), "the logarithm of a number that is not positive")
+    return ZERO if x == 1 else _by_ends(arb.log, x)
 
 
 def exp(x: Scalar) -> Scalar:
-    """The exponential. It is monotone, so a wide ball is mapped by its ends."""
+    """The exponential. It magnifies any radius, so the ends are always mapped."""
     return ONE if is_zero(x) else hull(arb(lower(x)).exp(), arb(upper(x)).exp())
 
 
@@ -136,9 +154,14 @@ def power(x: Scalar, y: Scalar) -> Scalar:
         return divide(ONE, _whole_power(x, -int(y))) if y < 0 else _whole_power(x, int(y))
     if is_zero(x) and y > 0:
         return ZERO
-    if isinstance(y, arb) and not x > 0:
+    if isinstance(y, arb) and not x > 0 and y.contains_integer():
         raise Undecided("a power whose base is not certainly positive")
-    return exp(y * log(x))
+    if x >= 0 and y > 0 and not x > 0:
+        return hull(0, power(upper(x), y))
+    if y == fmpq(1, 2):
+        return sqrt(x)
+    require(less(0, x), "a fractional power of a negative number, or a negative power of zero")
+    return exp(multiply(y, log(x)))
 
 
 def _whole_power(x: Scalar, exponent: int) -> Scalar:
@@ -146,7 +169,7 @@ def _whole_power(x: Scalar, exponent: int) -> Scalar:
         return x**exponent
     x = arb(x)
     if exponent == 0 or x > 0 or x < 0:
-        return x**exponent
+        return _by_ends(lambda end: end**exponent, x)
     size = x.abs_upper() ** exponent  # arb gives NaN for a power of a ball around zero
     return hull(-size if exponent % 2 else 0, size)
 
@@ -170,7 +193,15 @@ def maximum(*values: Scalar) -> Scalar:
     return signed_like(greatest) if any(value >= 0 for value in values) else greatest
 
 
-def _check_sign(allowed: bool | None, what: str) -> None:
+def ordered(values: Iterable[Scalar]) -> list[Scalar]:
+    """Enclosures of the values in ascending order: the k-th lies between the k-th lower end and the k-th upper end."""
+    ends = [[end if isinstance(end, fmpq) else finite(end).fmpq() for end in (lower(x), upper(x))] for x in values]
+    lows, highs = map(sorted, zip(*ends, strict=True))
+    return [low if low == high else hull(low, high) for low, high in zip(lows, highs, strict=True)]
+
+
+def require(allowed: bool | None, what: str) -> None:
+    """Raises unless a condition of the domain certainly holds. `what` names its failure."""
     if allowed is None:
         raise Undecided(f"cannot rule out {what}")
     if not allowed:

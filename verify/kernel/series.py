@@ -69,7 +69,7 @@ def stein(U: Matrix, X: Matrix, V: Matrix) -> Matrix:
         stein_gain(U, V)
         operator = Matrix.identity(rows * columns) - kronecker(U, V.T)
         solution = operator.raw.solve(type(X.raw)(rows * columns, 1, X.raw.entries()))
-        return Matrix(type(X.raw)(rows, columns, solution.entries()))
+        return Matrix(type(X.raw)(rows, columns, solution.entries())).tamed()
     Y, small = X, scalars.maximum(arb(2) ** -ctx.prec, scalars.minimum(_blur(U, V), _TAIL))
     for left, right, product in _squarings(U, V):
         if product < small:

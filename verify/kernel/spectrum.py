@@ -3,15 +3,18 @@
 The matrix that a ball stands for must be symmetric; the ball itself need not be.
 """
 
+from bisect import bisect_left
+
 import mpmath
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, ctx, fmpq, fmpq_poly
 
-from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel import roots, scalars
+from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
 
 _DOUBLE_PRECISION_UP_TO = 128  # bits of working precision
+_LARGEST_EXACT = 4  # rows; up to this, rational eigenvalues are always found exactly, which settles ties
 _LARGEST_REFINED = 12  # rows; above this, eigenvectors are only ever found in double precision
 
 
@@ -36,7 +39,8 @@ def eigenvalues(S: Matrix) -> list[Scalar]:
         scalars.around(centre, shift) / scalars.around(1, stretch)
         for centre in sorted(centres.raw[i, i] for i in range(size))
     ]
-    return _exact_eigenvalues(S) if S.exact and not all(value > 0 or value < 0 for value in values) else values
+    unsure = not all(value > 0 or value < 0 for value in values)
+    return _sharpened(values, S.raw.charpoly()) if S.exact and (unsure or size <= _LARGEST_EXACT) else values
 
 
 def _diagonal_part(S: Matrix) -> Matrix:
@@ -57,19 +61,22 @@ def _approximate_eigenvectors(S: Matrix) -> Matrix:
         return Matrix.of([[arb(entry) for entry in row] for row in vectors.tolist()]).midpoint()
 
 
-def _exact_eigenvalues(S: Matrix) -> list[Scalar]:
-    """From the characteristic polynomial: rational roots exactly, the others in balls that exclude zero."""
-    values: list[Scalar] = []
-    for factor, multiplicity in S.raw.charpoly().factor()[1]:
-        roots = [-factor[0] / factor[1]] if factor.degree() == 1 else [z.real for z, _ in factor.complex_roots()]
-        values += roots * multiplicity
-    # The k-th smallest value lies between the k-th smallest lower end and the k-th smallest upper end.
-    lows, highs = (sorted(_rational(end(value)) for value in values) for end in (scalars.lower, scalars.upper))
-    return [low if low == high else scalars.hull(low, high) for low, high in zip(lows, highs, strict=True)]
+def _sharpened(values: list[Scalar], polynomial: fmpq_poly) -> list[Scalar]:
+    """Rational eigenvalues exactly, and the others in balls that exclude zero."""
+    size = len(values)
+    for root, count in roots.rational_roots(polynomial):
+        end = size - roots.roots_above(polynomial, root)
+        values[end - count : end] = [root] * count
+    bits = 2 * polynomial.numer().height_bits() + 2  # no root but zero is further from 1 than 2^bits
+    for k in (k for k in range(size) if not (values[k] > 0 or values[k] < 0 or values[k] == 0)):
+        sign = 1 if size - roots.roots_above(polynomial, ZERO) <= k else -1
 
+        def passed(exponent: int, k: int = k, sign: int = sign) -> bool:
+            return (size - roots.roots_above(polynomial, sign * fmpq(2) ** exponent) > k) == (sign > 0)
 
-def _rational(point: Scalar) -> fmpq:
-    return point if isinstance(point, fmpq) else point.fmpq()
+        exponent = bisect_left(range(-bits, bits), True, key=passed) - bits
+        values[k] = sign * scalars.hull(fmpq(2) ** (exponent - 1), fmpq(2) ** exponent)
+    return values
 
 
 def lambda_min(S: Matrix) -> Scalar:
@@ -84,12 +91,32 @@ def lambda_max(S: Matrix) -> Scalar:
 
 def norm(A: Matrix) -> Scalar:
     """The largest singular value."""
+    return A.frobenius if min(A.shape) == 1 or A.is_zero else singular_values(A)[0]
+
+
+def singular_values(A: Matrix) -> list[Scalar]:
+    """In descending order."""
     rows, columns = A.shape
-    if min(rows, columns) == 1 or A.is_zero:
-        return A.frobenius
     gram = A @ A.T if rows <= columns else A.T @ A
     # A large singular Gram matrix would send an exact one to its characteristic polynomial, for no gain.
-    return scalars.root_of_nonnegative(lambda_max(gram if gram.shape[0] <= _LARGEST_REFINED else Matrix(gram.balls)))
+    squares = eigenvalues(gram if gram.shape[0] <= _LARGEST_REFINED else Matrix(gram.balls))
+    return [scalars.root_of_nonnegative(square) for square in reversed(squares)]
+
+
+def square_root(S: Matrix) -> Matrix:
+    """The semidefinite square root of a semidefinite matrix.
+
+    For any semidefinite R, |sqrt S - R| is at most sqrt|S - R^2|, and at most |S - R^2| / sqrt(lambda_min(S)).
+    """
+    size = S.shape[0]
+    if size == 1 or (S.exact and S.raw == _diagonal_part(S).raw):
+        return diagonal(*(Matrix.of([[scalars.root_of_nonnegative(S.raw[i, i])]]) for i in range(size)))
+    V = _approximate_eigenvectors(S)
+    rotated = (V.T @ S @ V).midpoint()
+    R = V @ diagonal(*(Matrix.of([[abs(rotated.raw[i, i]).sqrt().mid()]]) for i in range(size))) @ V.T
+    error, least = (S - R @ R).size, lambda_min(S)
+    bounds = [scalars.root_of_nonnegative(error), *([error / scalars.sqrt(least)] if least > 0 else [])]
+    return R.widened(scalars.minimum(*bounds))
 
 
 def cholesky(S: Matrix) -> Matrix:

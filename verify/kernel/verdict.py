@@ -35,6 +35,7 @@ class Verdict:
     comparisons: tuple[Comparison, ...]
     witness: Mapping[str, Any]
     notes: tuple[str, ...]
+    search: Mapping[str, Any]
     retry: bool
     maker: InitVar[object]
 
@@ -72,6 +73,7 @@ def judge(claim: Claim, where: Environment) -> Verdict:
         comparisons=outcome.comparisons if applies else (),
         witness=deciding.witness,
         notes=tuple(note for part in (*premises, deciding) for note in part.notes),
+        search=outcome.report,
         retry=deciding.retry,
         maker=_KERNEL,
     )

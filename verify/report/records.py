@@ -36,7 +36,7 @@ def comparison(row: Comparison | None) -> dict[str, Any]:
 
 def result(checked: Result) -> dict[str, Any]:
     """One verdict."""
-    verdict = checked.verdict
+    verdict, files = checked.verdict, checked.exhibit.files if checked.exhibit else {}
     return {
         "case": checked.case,
         "claim": checked.claim,
@@ -45,7 +45,18 @@ def result(checked: Result) -> dict[str, Any]:
         "scope": "; ".join(checked.scope),
         **comparison(verdict.headline),
         "vacuous": verdict.vacuous,
-        "witness": dict(verdict.witness) or None,
+        "witness": checked.witness,
+        **{
+            key: files[ending]
+            for key, ending in (("witness_latex", ".witness.tex"), ("witness_script", ".witness.py"))
+            if ending in files
+        },
+        **({"search": checked.search} if checked.search else {}),
+        **(
+            {"dropped": [{"hypothesis": text, **result(each)} for text, each in checked.dropped.items()]}
+            if checked.dropped
+            else {}
+        ),
         "hypotheses": [asdict(hypothesis) for hypothesis in verdict.hypotheses],
         "conclusion": verdict.conclusion,
         "comparisons": [

@@ -8,6 +8,7 @@ from rich.text import Text
 from lemmalab.verify.engine.check import Checked, Result
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
+from lemmalab.verify.report.searches import point_lines, search_lines
 from lemmalab.verify.report.text import plain, short, wrapped
 
 MEANINGS: dict[Word, str] = {
@@ -15,7 +16,7 @@ MEANINGS: dict[Word, str] = {
     "certified": "holds on this instance, in exact or ball arithmetic",
     "supported": "holds in floating point, or at every point that was tried",
     "suspect": "a violation was seen, but not certified",
-    "refuted": "the hypotheses and a violation are certified on this instance",
+    "refuted": "the hypotheses and a violation are certified on a witness",
     "inconclusive": "undecided, for the reason given",
     "not-applicable": "a hypothesis is false on this instance",
 }
@@ -36,7 +37,7 @@ def observed(comparison: Comparison) -> str:
 
 def columns(first: str, word: str, comparison: Comparison | None) -> Text:
     """One line of the table."""
-    line = Text(f"{first:<21} ").append(f"{word:<14}", _STYLES.get(word, "dim"))
+    line = Text(f"{plain(first):<21} ").append(f"{word:<14}", _STYLES.get(word, "dim"))
     if comparison:
         cells = (observed(comparison), short(comparison.bound, 3), short(comparison.ratio), short(comparison.simulated))
         line.append("{:>12}{:>11}{:>9}{:>11}".format(*cells))
@@ -89,9 +90,10 @@ def case_table(checked: Checked, *, verbose: bool = False) -> Iterator[Text]:
             yield from details(result)
             continue
         yield wrapped(_about(result), 4, "dim")
-        if verdict.word not in ("proved", "certified", "supported"):
+        if verdict.word not in ("proved", "certified", "supported") or (result.search and verdict.reason):
             yield wrapped("Why: " + ("as above" if verdict.reason == previous else verdict.reason), 4)
             previous = verdict.reason
+        yield from search_lines(result)
     yield Text()
 
 
@@ -106,8 +108,9 @@ def details(result: Result) -> Iterator[Text]:
     for row in verdict.comparisons:
         sides = f"observed {short(row.observed, 6) or 'unknown'} ({row.observed_is}), bound {short(row.bound, 6)}"
         yield wrapped(f"{row.status}: {', '.join((row.label, *row.place))}: {sides}", 4, hang=2)
-    if verdict.witness:
-        yield wrapped(f"witness: {str(dict(verdict.witness))[:2000]}", 4, hang=2)
+    if result.witness and not result.search:
+        yield from point_lines("witness:", result.witness)
+    yield from search_lines(result)
     yield wrapped(f"scope: {'; '.join(result.scope)}", 4, hang=2)
 
 

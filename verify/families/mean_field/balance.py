@@ -6,6 +6,7 @@ either one is negative or X meets Q: the trace of (D M + M'D - c D Q) X is then 
 
 import contextlib
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,7 @@ def _check_dual(factor: Matrix, coupling: Matrix, costs: Matrix, m: int) -> Find
 
 
 def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix]:
-    """Equal weights, then the left null vector of the graph's Laplacian. They are exact, so they can settle a tie."""
+    """Equal weights, the left null vector of the graph's Laplacian, and graded ones. Being exact, they settle ties."""
     starts = range(0, coupling.shape[0], m)
     yield Matrix.rational([1] for _ in starts)
     graph = coupling - costs
@@ -60,6 +61,11 @@ def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix
         v if (v.T @ Matrix.rational([1] for _ in starts)).trace() > 0 else -v for v in control.null_vectors(laplacian.T)
     ]
     yield sum(vectors[1:], vectors[0])
+    # Where tracking goes one way, those who are tracked must count for more.
+    reached = np.linalg.matrix_power((laplacian.floats != 0) | np.eye(len(starts), dtype=bool), len(starts)).sum(axis=1)
+    if len(set(reached)) > 1:
+        levels = np.unique(reached, return_inverse=True)[1].tolist()
+        yield from (Matrix.rational([Fraction(1, ratio**level)] for level in levels) for ratio in (4, 2**8, 2**24))
 
 
 def _cutting_planes(coupling: Array, m: int) -> tuple[Array, Array]:

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from flint import fmpq_poly
-
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.mean_field import model, observed
 from lemmalab.theory.families.mean_field.equilibrium import S, others
 from lemmalab.theory.families.mean_field.model import CZ, K0, A, B, N, Q, W, beta, k, l, omega
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel import control, roots, scalars, series, spectrum
+from lemmalab.verify.kernel import control, scalars, series, spectrum
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
@@ -68,11 +66,6 @@ def every_population(test: Callable[[View], bool], fault: str) -> Callable[[View
     return rule
 
 
-def all_decay(modes: fmpq_poly) -> bool:
-    """Whether every root of a characteristic polynomial lies inside the unit circle."""
-    return roots.count_roots(modes).inside == modes.degree()
-
-
 def _setting(key: str) -> Callable[[View], Scalar]:
     return lambda view: scalars.exact(Fraction(getattr(view.data.learning, key)))
 
@@ -109,9 +102,7 @@ QUANTITIES = (
     ),
     Quantity(
         observed.detectable,
-        every_population(
-            lambda view: all_decay(control.unreachable_modes(view[A].T, view[S])), "the cost misses an unstable mode"
-        ),
+        every_population(lambda view: control.is_stabilisable(view[A].T, view[S]), "the cost misses an unstable mode"),
     ),
     Quantity(
         observed.scalar_states, lambda view: Finding(_states(view) == 1, f"each state has dimension {_states(view)}")

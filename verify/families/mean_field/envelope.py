@@ -78,8 +78,12 @@ def distance_after_offset_run(view: View) -> tuple[Scalar, Scalar]:
     ends = [1 - view[inner.step2] * view[curvature] for curvature in (inner.nu, inner.phi2)]
     least = scalars.minimum(*map(abs, ends)) if ends[0] * ends[1] > 0 else ZERO
     floor = _power(scalars.lower(least), scalars.upper(R)) * start - drift if least > 0 else ZERO
-    ceiling = _power(scalars.upper(view[inner.rate2]), scalars.lower(R)) * most + drift
-    return scalars.maximum(scalars.lower(floor), ZERO), ceiling
+    return scalars.maximum(scalars.lower(floor), ZERO), _contraction(view) * most + drift
+
+
+def _contraction(view: View) -> Scalar:
+    """A bound on the factor by which all the exact steps together shrink the offset's error."""
+    return _power(scalars.upper(view[inner.rate2]), scalars.lower(view[inner.R2]))
 
 
 def _power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -109,8 +113,11 @@ def _offset_distance(view: View) -> Chance:
 
 
 def _offset_gap(view: View) -> Chance:
+    """An exact step also contracts the root of the gap itself, which is sharper if the Hessian is ill-conditioned."""
     floor, ceiling = distance_after_offset_run(view)
-    return Chance({}, view[inner.phi2] * ceiling * ceiling / 2, view[inner.nu] * floor * floor / 2)
+    root = _contraction(view) * view[fn.sqrt(inner.Gap2)] + view[inner.drift2 * fn.sqrt(inner.phi2 / 2)]
+    most = scalars.minimum(view[inner.phi2] * ceiling * ceiling / 2, root * root)
+    return Chance({}, most, view[inner.nu] * floor * floor / 2)
 
 
 def _random(symbol: Symbol, run: str, bounds: Callable[[View], Chance], cites: tuple[str, ...]) -> Quantity:

@@ -14,8 +14,8 @@ from lemmalab.theory.families.mean_field.model import A, B, l
 from lemmalab.theory.families.mean_field.observed import unique_equilibrium
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.mean_field.data import all_decay, every_population
-from lemmalab.verify.kernel import control, rationals, riccati, roots
+from lemmalab.verify.families.mean_field.data import every_population
+from lemmalab.verify.kernel import control, pencil, rationals, riccati, roots
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided, Undefined
@@ -51,7 +51,7 @@ def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
     def check(candidate: Matrix) -> roots.RootCount:
         if candidate.shape != (left.shape[0], left.shape[0] + 1):
             raise Undecided("the proposed factors do not fit the pencil")
-        return roots.count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
+        return pencil.count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
 
     return view.checked("separating factors", propose, check)
 
@@ -71,24 +71,37 @@ def _without_one_steady_state(view: View, steady: Matrix) -> Finding | None:
 
 def _obstacle(view: View) -> Finding | None:
     """Why there is not exactly one equilibrium; None if the root count says nothing against it."""
+    witness: dict[str, Any]
     stabilisable = every_population(
-        lambda each: all_decay(control.unreachable_modes(each[A], each[B])), "the input cannot move an unstable mode"
+        lambda each: control.is_stabilisable(each[A], each[B]), "the input cannot move an unstable mode"
     )(view)
     if not stabilisable.holds:
-        reason = f"there is no equilibrium that settles from every initial mean: {stabilisable.reason}"
-        return Finding(False, reason, {"equilibria": "none", "unstabilisable": stabilisable.reason})
+        # A mode on the circle stays bounded, and then each initial mean has a limit, or an orbit, of its own.
+        modes = [control.unreachable_modes(each[A], each[B]) for each in view.each(l)]
+        grows = any((count := roots.count_roots(each)).inside + count.on < each.degree() for each in modes)
+        what = (
+            "no equilibrium from almost any initial mean"
+            if grows
+            else "no one equilibrium that all initial means tend to"
+        )
+        witness = {"equilibria": "none" if grows else "none or several", "unstabilisable": stabilisable.reason}
+        return Finding(False, f"there is {what}: {stabilisable.reason}", witness)
     left, right = _pencil(view)
-    n, witness = left.shape[0] // 2, dict[str, Any]()
+    n, witness = left.shape[0] // 2, {}
     try:
         count = _count_in_balls(view, left, right)
     except Undecided:
+        if not right.exact:
+            raise GaveUp(
+                "a root is near the unit circle, and the data have too many digits for an exact count"
+            ) from None
         if finding := _without_one_steady_state(view, right - left):
             return finding
         if n > MOST_STATES_COUNTED_EXACTLY:
             raise GaveUp(
                 f"a root is near the circle, and the exact count is limited to {MOST_STATES_COUNTED_EXACTLY} states"
             ) from None
-        chi = roots.pencil_polynomial(left, right)
+        chi = pencil.pencil_polynomial(left, right)
         count, witness = roots.count_roots(chi), {"polynomial": [str(coefficient) for coefficient in chi.coeffs()]}
     witness |= {"roots_inside": count.inside, "roots_on_circle": count.on, "roots_needed": n}
     tally = f"{count.inside} roots lie inside the unit circle and {count.on} on it, where {n} and 0 are needed"

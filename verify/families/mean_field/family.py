@@ -7,6 +7,7 @@ from lemmalab.theory.core.conclusions import ForEach, at_most
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field import model
 from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.theory.families.mean_field import outer_loop as outer
 from lemmalab.theory.families.mean_field.claims import (
@@ -20,7 +21,7 @@ from lemmalab.theory.families.mean_field.claims import (
     theorem3,
 )
 from lemmalab.theory.families.mean_field.model import l
-from lemmalab.verify.engine.family import Family, Parameter, Reported, by_formula
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula
 from lemmalab.verify.families.mean_field import (
     balance,
     contraction,
@@ -29,6 +30,7 @@ from lemmalab.verify.families.mean_field import (
     deviation,
     envelope,
     existence,
+    instances,
     rounds,
     samples,
     schedule,
@@ -103,6 +105,14 @@ FAMILY = Family(
             )
         ),
     ),
+    data=(
+        *(model.A, model.B, model.Q, model.CU, model.W, model.omega, model.K0, model.N),
+        model.CZ,
+        model.beta,
+        model.epsilon,
+        model.delta,
+    ),
+    instances=Instances(instances.draw, instances.reduce),
     solvable=seen.unique_equilibrium,
     topics=_topics,
     parameters={

@@ -87,7 +87,7 @@ def _pieces(view: View, gap: Symbol, skip: Term, updates: Symbol) -> Iterator[Vi
     tight; on each, at least one update is made, though a ball at the threshold cannot show it."""
     if view[gap] <= view[skip]:
         return
-    low, high = arb(scalars.lower(scalars.maximum(view[gap], view[skip]))), arb(scalars.upper(view[gap]))
+    low, high = arb(scalars.maximum(*map(scalars.lower, (view[gap], view[skip])))), arb(scalars.upper(view[gap]))
     count = min(_MOST_PIECES, 1 + int(float(scalars.log(scalars.divide(high, low))) * 10))
     ends = [low, *(low * (high / low) ** fmpq(i, count) for i in range(1, count)), high]
     for i in range(count):
@@ -173,7 +173,7 @@ def _after(phases: tuple[Symbol, ...], bounds: Callable[[View, Any], Chance]) ->
         try:
             found = bounds(view, view[phases[-1]])
         except (GaveUp, Undecided) as error:
-            return Chance(events, why=str(error))
+            return Chance(events, why=str(error), retry=isinstance(error, Undecided))
         cap = found.cap and (found.cap[0] + view[delta] / 2, found.cap[1])
         return Chance(events, found.ceiling, found.floor, cap)
 

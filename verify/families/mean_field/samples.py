@@ -12,6 +12,7 @@ from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.mean_field import costs, envelope
+from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar
 
@@ -31,7 +32,7 @@ def _direction(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
     return direction / np.linalg.norm(direction)
 
 
-def _gain_pairs(view: View) -> list[tuple[Matrix, Matrix]]:
+def _gain_pairs(view: View) -> Trials:
     """The first is next to the initial gain. The others come in from outside the sublevel set, some of them far."""
     rng, best, gap = view.generator(), view[inner.K_best].floats, view[inner.Gap1]
     farthest, radius = float(envelope.distance_within_gap(view, gap)), _INSIDE * float(view[inner.rho1])
@@ -45,10 +46,10 @@ def _gain_pairs(view: View) -> list[tuple[Matrix, Matrix]]:
             if found is not None and found <= gap:
                 pairs.append((Matrix.point(K), Matrix.point(K + radius * _direction(rng, best.shape))))
                 break
-    return pairs
+    return Trials(pairs)
 
 
-def _offset_pairs(view: View) -> list[tuple[Matrix, Matrix]]:
+def _offset_pairs(view: View) -> Trials:
     rng, best, hessian = view.generator(), view[seen.offset_best].floats, view[inner.hessian].floats
     pairs = []
     for _ in range(_count(view)):
@@ -56,17 +57,17 @@ def _offset_pairs(view: View) -> list[tuple[Matrix, Matrix]]:
         offset = best + _INSIDE * move * np.sqrt(2 * float(view[inner.Gap2]) / (move.T @ hessian @ move))
         near = offset + _INSIDE * float(view[inner.rho2]) * _direction(rng, best.shape)
         pairs.append((Matrix.point(offset), Matrix.point(near)))
-    return pairs
+    return Trials(pairs)
 
 
-def _gains_near_best(view: View) -> list[tuple[Matrix]]:
+def _gains_near_best(view: View) -> Trials:
     """The best gain to a few decimals, with its first entry on the means moved by 0.01, 0.001 and so on."""
     best, gains = view[inner.K_best].floats, []
     for digits in range(2, 13):
         rows = [[round(Fraction(entry), digits + 2) for entry in row] for row in best.tolist()]
         rows[0][len(view.data.population[0].A)] += Fraction(1, 10**digits)
         gains.append((Matrix.rational(rows),))
-    return gains
+    return Trials(gains)
 
 
 def _gap(gain: Symbol) -> Callable[[View], Scalar]:

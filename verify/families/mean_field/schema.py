@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from lemmalab.verify.engine.errors import unknown
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine.fields import (
     AnyMatrix,
     Definite,

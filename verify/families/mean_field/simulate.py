@@ -34,6 +34,7 @@ _TUTORIAL_ROUNDS = 25
 _QUICK_RUNS = 3
 _QUICK_WORK = 3e9  # see _work
 _NOISE_RUNS = 10
+_RESOLVED = 1000  # an error counts from so many times the uncertainty of its target
 
 _game = Symbol("game", "", "the game in floating point")
 _gain_run = Symbol("gain_run", "", "errors of one run on the gain, in the Gaussian limit", indices=[l])
@@ -104,7 +105,12 @@ def _run_whole(view: View) -> Any:
 
 def _distance(view: View, run: Any, learnt: Callable[[Any], Any], target: Symbol) -> float:
     """Infinite for a run that destabilised."""
-    return math.inf if run.failure else float(np.linalg.norm(np.ravel(learnt(run)) - view[target].floats.ravel()))
+    if run.failure:
+        return math.inf
+    distance = float(np.linalg.norm(np.ravel(learnt(run)) - view[target].floats.ravel()))
+    if 0 < distance < _RESOLVED * (float(view[target].radius) + np.spacing(float(view[target].size))):
+        raise GaveUp("the error is lost in rounding")
+    return distance
 
 
 def _practical(view: View) -> Schedule:
@@ -216,8 +222,7 @@ def _in_floats(rule: Callable[[View], Any]) -> Callable[[View], Any]:
 
     def guarded(view: View) -> Any:
         try:
-            with np.errstate(all="ignore"):
-                return rule(view)
+            return rule(view)
         except (Destabilised, NotAllowed, np.linalg.LinAlgError) as error:
             raise GaveUp(f"a floating-point run stopped: {error}") from None
 

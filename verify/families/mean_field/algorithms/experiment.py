@@ -97,5 +97,6 @@ def experiment(game: Game, schedule: Schedule, F: Target, C: Target, options: Ru
         _panel(C, [run.C for run in runs], exact.C, best_drift, schedule.S2 + 1),
     )
     failures = tuple(f"run {number}, {run.failure}" for number, run in enumerate(runs, start=1) if run.failure)
-    summary = {f"mean final {panel.title}": panel.series[0].y[-1] for panel in panels}
+    survivors = " in the runs that lasted" if failures else ""
+    summary = {f"mean final {panel.title}{survivors}": panel.series[0].y[-1] for panel in panels}
     return Experiment(panels, options.runs, failures, summary)

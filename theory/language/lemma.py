@@ -1,0 +1,122 @@
+"""A statement as a paper would print it, so that its author sees what was understood; and a witness against it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from itertools import groupby
+from typing import Any
+
+import sympy
+
+from lemmalab.theory.core.terms import Number
+from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.language.names import latex_name
+from lemmalab.theory.language.statement import Line, Statement
+from lemmalab.theory.language.variables import Interval, Variable
+from lemmalab.theory.latex.pieces import Piece
+from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
+from lemmalab.theory.latex.text import escape
+
+_DISPLAY = (
+    r"{\par\smallskip\raggedright\leftskip=2em\hangindent=2em\lineskip=3pt"
+    r"\noindent$\displaystyle @$\par\smallskip}\noindent"
+)
+_SIGNS = {"<": ("<", ">"), "<=": (r"\le", r"\ge"), "==": ("=", "="), "<<": (r"\preceq", r"\succeq")}
+_WORDS = {
+    "symmetric": "symmetric",
+    "psd": "symmetric positive semidefinite",
+    "pd": "symmetric positive definite",
+    "stable": "of spectral radius below 1",
+    "simplex": "nonnegative with sum 1",
+    "stochastic": "nonnegative with row sums 1",
+}
+
+
+def _size(size: sympy.Expr) -> str:
+    return sympy.latex(size, symbol_names={letter: latex_name(letter.name) for letter in size.free_symbols})
+
+
+def _end(value: Fraction) -> str:
+    return (
+        str(float(value))
+        if 10**6 % value.denominator == 0 and value.denominator > 4 and abs(value) >= 0.0001
+        else FLAT(Number(value)).solid
+    )
+
+
+def _range(ends: Interval) -> str:
+    low = r"(-\infty" if ends.low is None else "[("[ends.low_open] + _end(ends.low)
+    return low + ", " + (r"\infty)" if ends.high is None else _end(ends.high) + "])"[ends.high_open])
+
+
+def _declaration(variables: list[Variable]) -> str:
+    first = variables[0]
+    numbers = r"\mathbb{R}" if first.interval == Interval() else _range(first.interval)
+    if first.kind == "integer":
+        numbers = r"\mathbb{Z}" + rf" \cap {numbers}" * (first.interval != Interval())
+    sizes = r" \times ".join(map(_size, first.symbol.shape))
+    names = ", ".join(latex(each.symbol) for each in variables)
+    return rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$ {_WORDS.get(first.kind, '')}".rstrip()
+
+
+def _relation(line: Line, text: Callable[[Piece], str]) -> str:
+    if is_call(line[0].right, "stabilizable"):
+        return "(" + ", ".join(text(DISPLAYED(each)) for each in children(line[0].right)) + r") \text{ is stabilizable}"
+    written = text(DISPLAYED(line[0].right if line[0].flipped else line[0].left))
+    for link in line:
+        written += f" {_SIGNS[link.sign][link.flipped]} {text(DISPLAYED(link.left if link.flipped else link.right))}"
+    return written
+
+
+def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]) -> Iterator[str]:
+    """`display` is the template of a displayed formula."""
+    alike = groupby(statement.variables, lambda each: (each.kind, each.interval, each.symbol.shape))
+    if declared := [_declaration(list(group)) for _, group in alike]:
+        yield f"Let {'; '.join(declared)}."
+    if statement.definitions:
+        yield "Define"
+        yield from (
+            display.replace("@", f"{latex(name)} := {text(DISPLAYED(value))}") for name, value in statement.definitions
+        )
+    if statement.assumptions:
+        yield "Assume that"
+        yield from (display.replace("@", _relation(line, text)) for line in statement.assumptions)
+    yield "Then"
+    yield display.replace("@", _relation(statement.claim, text))
+
+
+def lemma(title: str, statement: Statement) -> str:
+    """LaTeX that breaks its long formulas. The statement must have been read as written."""
+    body = "\n".join(_paragraphs(statement, _DISPLAY, lambda piece: piece.breakable))
+    return f"\\par\\medskip\\noindent\\textbf{{Lemma}} ({escape(title)}).\n{body}\\par"
+
+
+def markdown(statement: Statement) -> str:
+    """The same for a notebook."""
+    return "\n\n".join(_paragraphs(statement, "$$@$$", lambda piece: piece.solid))
+
+
+def as_text(text: str) -> str:
+    """Anyone's text, for a notebook: every sign is a character reference, so none is markup or mathematics."""
+    return "".join(each if each.isalnum() or each in " ,.;" else f"&#{ord(each)};" for each in text).replace(
+        "&#36;", "<span>&#36;</span>"
+    )
+
+
+def _value(value: Any) -> str:
+    if not isinstance(value, list):
+        return FLAT(Number(Fraction(value))).solid
+    rows = [row if isinstance(row, list) else [row] for row in value]
+    body = r" \\ ".join(" & ".join(map(_value, row)) for row in rows)
+    return rf"\left[\begin{{array}}{{{'r' * len(rows[0])}}} {body} \end{{array}}\right]"
+
+
+def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[str]:
+    """One equation for each variable, for math mode."""
+    return [f"{latex(each.symbol)} = {_value(witness[each.symbol.name])}" for each in statement.variables]
+
+
+def counterexample(statement: Statement, witness: Mapping[str, Any]) -> str:
+    """A paragraph of LaTeX, which needs amsmath."""
+    values = ", \\quad\n".join(f"${formula}$" for formula in witness_formulas(statement, witness))
+    where = f" at\n{values}" if values else ""
+    return f"{{\\raggedright\\noindent\\textbf{{Counterexample.}} The claim fails{where}.\\par}}\n"

@@ -1,0 +1,153 @@
+"""Limits on formulas, sizes and constants. They lie far above real use, and are checked before any work is done."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import product
+from math import prod
+
+import sympy
+
+from lemmalab.theory.core.shapes import Shape, ShapeError
+from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.traversal import children
+from lemmalab.theory.language.variables import Variable
+
+MOST_NAMES = 200
+MOST_LINES = 100  # of `assume`
+MOST_OPERATIONS = 20_000  # in one formula, with all definitions written out
+MOST_READ = 30_000  # parts read in all, counting each use of a function with new arguments
+TALLEST = 100  # operations inside one another, with all definitions written out
+LARGEST_SIZE = 500
+MOST_STEPS = 10_000
+MOST_ENTRIES = 10_000  # of one value, at the smallest sizes
+LARGEST_EXPONENT = 10**6
+_MOST_SIZE_LETTERS = 6
+_MOST_CONSTANT_BITS = 2**16
+
+
+class TooLarge(ValueError):
+    """A limit is passed."""
+
+
+class Meter:
+    """Measures the formulas of one statement, and keeps one copy of each, so that equal parts compare at once."""
+
+    def __init__(self) -> None:
+        self._measured: dict[Term, tuple[Term, int, int]] = {}
+        self._read = self._depth = 0
+
+    @contextmanager
+    def entering(self) -> Iterator[None]:
+        """Counts one part that is being read."""
+        self._read, self._depth = self._read + 1, self._depth + 1
+        if self._read > MOST_READ or self._depth > TALLEST:
+            raise TooLarge(f"the definitions expand past the limits of {MOST_READ} parts and {TALLEST} levels")
+        yield
+        self._depth -= 1
+
+    def admit(self, term: Term) -> Term:
+        """The one copy of the formula."""
+        if term not in self._measured:
+            below = [self._measured[self.admit(child)] for child in children(term)]
+            operations = 1 + sum(count for _, count, _ in below)
+            height = 1 + max((height for _, _, height in below), default=0)
+            if operations > MOST_OPERATIONS or height > TALLEST:
+                raise TooLarge(
+                    f"written out, it passes the limits of {MOST_OPERATIONS} operations and {TALLEST} levels"
+                )
+            self._measured[term] = term, operations, height
+        return self._measured[term][0]
+
+
+def constant(term: Term) -> Fraction | None:
+    """The value of a formula in numbers and arithmetic alone, if it is rational."""
+    if isinstance(term, Number):
+        return term.value
+    if not isinstance(term, Call) or term.operation not in ("add", "negate", "times", "divide", "power"):
+        return None
+    values = []
+    for operand in term.operands:
+        if (value := constant(operand)) is None:
+            return None
+        values.append(value)
+    bits = [max(abs(value.numerator), value.denominator).bit_length() - 1 for value in values]
+    if (bits[0] * abs(values[1]) if term.operation == "power" else sum(bits)) > _MOST_CONSTANT_BITS:
+        raise TooLarge(
+            f"this constant would have more than {int(_MOST_CONSTANT_BITS * math.log10(2))} digits, which is the limit"
+        )
+    if term.operation == "power":
+        return values[0] ** int(values[1]) if values[1].denominator == 1 and values[0] else None
+    if term.operation == "divide":
+        return values[0] / values[1] if values[1] else None
+    return Fraction(
+        prod(values) if term.operation == "times" else sum(values) if term.operation == "add" else -values[0]
+    )
+
+
+def check_power(base: Term, exponent: Term) -> None:
+    """Refuses a constant exponent, or a constant power, that is past the limits."""
+    value = constant(exponent)
+    if value is not None and abs(value) > LARGEST_EXPONENT:
+        raise TooLarge(f"the exponent is past the limit of {LARGEST_EXPONENT}")
+    if value is not None and not base.shape and abs(value) > 64 and abs(constant(base) or Fraction(0)) >= 2:
+        constant(base**exponent)
+
+
+def check_count(count: Term) -> None:
+    """Refuses a constant number of steps or factors that is not a natural number within the limit."""
+    value = constant(count)
+    if value is not None and not (value.denominator == 1 and 0 <= value <= MOST_STEPS):
+        raise TooLarge(f"the count must be a whole number from 0 to {MOST_STEPS}")
+
+
+def letter(variable: Variable) -> sympy.Expr:
+    """An integer variable as a size; its value, if it has only one."""
+    low, high = variable.interval.low, variable.interval.high
+    return sympy.Integer(low) if low is not None and low == high else sympy.Symbol(variable.symbol.name, integer=True)
+
+
+def size_of(term: Term, integers: Sequence[Variable], stand_ins: Mapping[Term, Term]) -> sympy.Expr:
+    """The formula as a size. It must be at least 1, and within the limit, at the ends of the integers' intervals."""
+    letters = {variable.symbol: letter(variable) for variable in integers}
+
+    def convert(part: Term) -> sympy.Expr:
+        if part in letters or part in stand_ins:
+            return letters[part] if part in letters else convert(stand_ins[part])
+        value = constant(part)
+        if value is not None and value.denominator == 1:
+            return sympy.Integer(value.numerator)
+        operation, operands = getattr(part, "operation", ""), children(part)
+        if operation in ("add", "times", "negate") and not part.shape:
+            sizes = list(map(convert, operands))
+            return sympy.Mul(*sizes) if operation == "times" else sympy.Add(*sizes) if operation == "add" else -sizes[0]
+        if operation == "power" and constant(operands[1]) in range(5) and not children(operands[0]):
+            return convert(operands[0]) ** convert(operands[1])
+        raise ShapeError("a size is built from whole numbers and earlier integer variables, with +, - and *")
+
+    size = convert(term)
+    used = [variable for variable in integers if letters[variable.symbol] in size.free_symbols]
+    if len(used) > _MOST_SIZE_LETTERS or size.count_ops() > 4 * _MOST_SIZE_LETTERS:
+        raise TooLarge("the size is too long a formula")
+    if any(variable.interval.low is None for variable in used):
+        raise ShapeError('a size must be at least 1; give its integers an interval, as in "n: integer in [1, 4]"')
+    ends = [{each.interval.low, each.interval.high} - {None} for each in used]
+    for values in product(*ends):
+        value = size.xreplace(
+            {letters[each.symbol]: sympy.Integer(end) for each, end in zip(used, values, strict=True)}
+        )
+        if value < 1:
+            raise ShapeError("a size must be at least 1, for all values of its integers")
+        if value > LARGEST_SIZE:
+            raise TooLarge(
+                f"a size may be at most {LARGEST_SIZE}; for all dimensions, declare it as integer in [1, inf)"
+            )
+    return sympy.expand(size)
+
+
+def check_entries(shape: Shape, integers: Sequence[Variable]) -> None:
+    """Refuses a value that is past the limit even at the smallest sizes."""
+    least = {letter(each): sympy.Integer(each.interval.low or 1) for each in integers if letter(each).is_Symbol}
+    if prod(size.xreplace(least) for size in shape) > MOST_ENTRIES:
+        raise TooLarge(f"a value may have at most {MOST_ENTRIES} entries at the smallest sizes")

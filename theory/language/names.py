@@ -1,0 +1,25 @@
+"""Users' names as LaTeX."""
+
+import re
+import unicodedata
+
+from lemmalab.theory.latex.text import GREEK, escape
+
+_LETTERS = {**{name: name for name in GREEK.values()}, **GREEK, "ε": "varepsilon", "ϵ": "epsilon"}
+
+
+def latex_name(name: str) -> str:
+    """Such as \\alpha_{t} for alpha_t, or K_{1} for K1. Whatever is not a plain letter or a Greek one stays text."""
+    match = re.fullmatch(r"([^\W\d_]+?)(?:_([^\W_]+)|([0-9₀-₉]+))?", name)
+    if match is None:
+        return rf"\textit{{{escape(name)}}}"
+    stem, below = match[1], match[2] or match[3]
+    return _word(stem, "mathit") + (f"_{{{_word(unicodedata.normalize('NFKC', below), 'mathrm')}}}" if below else "")
+
+
+def _word(word: str, font: str) -> str:
+    if word in _LETTERS or word in ("varepsilon", "varphi", "ell"):
+        return "\\" + _LETTERS.get(word, word)
+    if word.isascii() and word.isalnum():
+        return word if len(word) == 1 or word.isdigit() else rf"\{font}{{{word}}}"
+    return rf"\textit{{{escape(word)}}}"

@@ -1,0 +1,185 @@
+"""Searching a family's instances for a counterexample to a bundled claim, and making it small."""
+
+import contextlib
+import copy
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.theory.core.conclusions import Fact
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case_files import parse_case
+from lemmalab.verify.engine.check import Request, Result, check_alone, check_claim
+from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.family import Family, Instances, Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.judge import FOR, Judge
+from lemmalab.verify.engine.witness import SUFFIX, Exhibit
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.scalars import GaveUp
+from lemmalab.verify.kernel.verdict import Word
+
+INSTANCES = 800  # by default fewer for a costly claim
+_WORK = 120_000  # quantities computed, in the search and again in the shrinking
+Document = dict[str, Any]
+
+
+@dataclass
+class _Trier:
+    family: Family
+    claim: Claim
+    request: Request
+    work: int = 0
+    words: Counter[Word] = field(default_factory=Counter)
+
+    def case(self, document: Mapping[str, Any]) -> Case:
+        return parse_case({**document, "model": self.family.model}, "counterexample")
+
+    def word(self, document: Mapping[str, Any]) -> Word | None:
+        """None if the data are not valid."""
+        with contextlib.suppress(InvalidInput):
+            judge = Judge(self.case(document), replace(self.request.options, simulate=False))
+            word = judge(self.claim).verdict.word
+            self.work += 20 + sum(instance.computed for instance in judge.instances.values())
+            return word
+        return None
+
+
+def _places(node: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Each table's keys, and the tables of each array."""
+    tables = isinstance(node, list) and all(isinstance(each, dict) for each in node)
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if tables else ():
+        yield (*path, key), child
+        yield from _places(child, (*path, key))
+
+
+def _changed(document: Document, path: tuple[Any, ...], value: Any) -> Document:
+    """With the place set to the value, or removed if that is None."""
+    document = node = copy.deepcopy(document)
+    for key in path[:-1]:
+        node = node[key]
+    if value is None:
+        del node[path[-1]]
+    else:
+        node[path[-1]] = value
+    return document
+
+
+def _height(rows: list[list[Any]]) -> int:
+    return sum(abs(entry.numerator) + entry.denominator - 1 for row in rows for entry in map(Fraction, row))
+
+
+def _plainer(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
+    """The whole matrix first, then one entry at a time; a symmetric matrix stays so."""
+    array = np.array([[Fraction(entry) for entry in row] for row in rows])
+    one, symmetric = np.eye(len(rows), len(rows[0]), dtype=int), np.array_equal(array, array.T)
+    options = [0 * one, one, array * one, *(np.vectorize(round)(array * scale) for scale in (Fraction(1, 2), 1, 2))]
+    for (i, j), entry in np.ndenumerate(array):
+        for value in dict.fromkeys((0, 1, -1, int(entry / 2), round(entry), entry - (1 if entry > 0 else -1))):
+            options.append(array.copy())
+            options[-1][i, j] = value
+            if symmetric:
+                options[-1][j, i] = value
+    written = ([[str(entry) for entry in row] for row in option.tolist()] for option in options)
+    return (option for option in written if _height(option) < _height(rows))
+
+
+def _shrunk(document: Document, instances: Instances, trier: _Trier) -> Document:
+    def first(options: Iterator[Document]) -> Document | None:
+        return next((each for each in options if trier.work < limit and trier.word(each) == "refuted"), None)
+
+    limit, before = trier.work + _WORK, None
+    while document != before:
+        before = document
+        while smaller := first(iter(instances.reduce(document))):
+            document = smaller
+        for path, _ in reversed(list(_places(document))):
+            document = first(iter([_changed(document, path, None)])) or document
+        for path, value in list(_places(document)):
+            while isinstance(value, list) and value and isinstance(value[0], list):
+                plainer = first(_changed(document, path, rows) for rows in _plainer(value))
+                document, value = plainer or document, plainer and dict(_places(plainer))[path]
+    return document
+
+
+def _toml(document: Mapping[str, Any]) -> str:
+    def value(data: Any) -> str:
+        if isinstance(data, list):
+            return f"[{', '.join(map(value, data))}]"
+        return data if isinstance(data, str) and data.removeprefix("-").isdigit() else json.dumps(data)
+
+    lines = [f"model = {value(document['model'])}"]
+    for key, tables in document.items():
+        for table in tables if isinstance(tables, list) else [tables] if isinstance(tables, dict) else []:
+            lines += ["", f"[[{key}]]" if isinstance(tables, list) else f"[{key}]"]
+            lines += [f"{name} = {value(data)}" for name, data in table.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _found(document: Mapping[str, Any], trier: _Trier, report: Mapping[str, Any]) -> Result:
+    case = trier.case(document)
+    result = check_claim(case, trier.claim, Judge(case, trier.request.options), trier.request)
+    files = {SUFFIX: json.dumps({"case": case.document()}) + "\n", ".witness.toml": _toml(case.document())}
+    return replace(result, exhibit=Exhibit(files=files), search=report, instance=case.document())
+
+
+def falsify(family: Family, claim: Claim, request: Request, advance: Callable[[], None]) -> Result:
+    """Tries the saved witness, then instances of growing size. The budget counts instances."""
+    if family.instances is None:
+        raise InvalidInput(f"{claim.id}: the model {family.model} has no instances to search")
+    options, trier = request.options, _Trier(family, claim, replace(request, claims=(claim.id,)))
+    saved = (options.saved or {}).get("case")
+    if isinstance(saved, dict) and trier.word(saved) == "refuted":
+        return _found(saved, trier, {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1})
+    rng, count, suspected = (
+        np.random.default_rng(np.random.SeedSequence(options.seed)),
+        options.budget or INSTANCES,
+        None,
+    )
+    word, document = None, {}
+    while (
+        word not in ("refuted", "proved")
+        and (spent := max(trier.words.total() / count, 0 if options.budget else trier.work / _WORK)) < 1
+    ):
+        document = trier.case(family.instances.draw(rng, spent)).document()
+        word = trier.word(document)
+        assert word is not None
+        trier.words[word] += 1
+        suspected = suspected or (document if word == "suspect" else None)
+        advance()
+    tried, held = trier.words.total(), sum(trier.words[each] for each in FOR)
+    report = {
+        "replayed": False,
+        "evaluations": tried,
+        "points": tried,
+        "admissible": tried - trier.words["not-applicable"],
+        "verdicts": dict(trier.words),
+    }
+    if word == "refuted":
+        return _found(_shrunk(document, family.instances, trier), trier, report)
+    if word == "proved":
+        return replace(_found(document, trier, report), exhibit=None, instance=None, case=family.model)
+    if suspected:
+        return _found(suspected, trier, report)
+    tally = ", ".join(f"{number} {each}" for each, number in trier.words.items())
+
+    def nothing_found(view: View) -> Finding:
+        if not held:
+            raise GaveUp(f"the claim was decided on none of {tried} instances ({tally})")
+        return Finding(True, f"no counterexample in {tried} instances ({tally})")
+
+    searched = Symbol("the search", "", "a search found no counterexample")
+    summary = replace(claim, hypotheses=(), conclusion=Fact(searched), setting={})
+    return replace(
+        check_alone(
+            family.model, summary, [Quantity(searched, nothing_found, floating=True)], "the instances that were tried"
+        ),
+        search=report,
+    )

@@ -1,0 +1,51 @@
+"""Witnesses outside a run: the one that was saved before, and the forms in which one is handed over."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.theory.language import lemma
+from lemmalab.theory.language.script import script
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case_files import read_json
+from lemmalab.verify.engine.output import file_name
+from lemmalab.verify.kernel.verdict import Verdict
+
+SUFFIX = ".witness.json"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """The claim and its witness for a notebook, and the text of the witness's files by their endings."""
+
+    markdown: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+def saved_witness(name: str, path: Path | None, out: Path | None = None) -> Mapping[str, Any] | None:
+    """The witness in the output folder, or else the one beside the case file. It is never trusted."""
+    places = [*([out / (file_name(name) + SUFFIX)] if out else []), *([path.with_suffix(SUFFIX)] if path else [])]
+    found = next((read_json(place, "delete it to search again") for place in places if place.is_file()), None)
+    return found if isinstance(found, dict) else None
+
+
+def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
+    """For a claim that the user wrote."""
+    written = next((each for each in case.written if each.claim is claim), None)
+    if written is None:
+        return None
+    shown, witness = written.shown(), dict(verdict.witness)
+    if verdict.word != "refuted" or not case.family.written:
+        return Exhibit(lemma.markdown(shown))
+    values = r",\quad ".join(lemma.witness_formulas(shown, witness))
+    files = {
+        SUFFIX: "{\n"
+        + ",\n".join(f" {json.dumps(name)}: {json.dumps(value)}" for name, value in witness.items())
+        + "\n}\n",
+        ".witness.tex": lemma.counterexample(shown, witness),
+        ".witness.py": script(written.statement, witness),
+    }
+    return Exhibit(f"{lemma.markdown(shown)}\n\nIt fails at\n\n$${values}$$", files)

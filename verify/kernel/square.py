@@ -1,0 +1,83 @@
+"""Powers, the spectral radius and the guards of square matrices, exact or enclosed."""
+
+from flint import arb, ctx, fmpq, fmpq_poly
+
+from lemmalab.theory.language.limits import MOST_STEPS
+from lemmalab.verify.kernel import entries, roots, scalars, spectrum
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
+
+
+def natural(count: Scalar) -> int:
+    """A number of steps or factors."""
+    if isinstance(count, arb) and count.contains_integer() and not count < 0:
+        raise Undecided("a count cannot be told from a whole number")
+    if not isinstance(count, fmpq) or count.q != 1 or count < 0:
+        raise Undefined("a count of steps or factors that is not a whole number from 0 up")
+    if count > MOST_STEPS:
+        raise GaveUp(f"a count is past the limit of {MOST_STEPS}")
+    return int(count)
+
+
+def power(A: Matrix, exponent: Scalar) -> Matrix:
+    """A^k, by squaring."""
+    result = Matrix.identity(A.shape[0])
+    for bit in f"{natural(exponent):b}":
+        result = (result @ result @ A if bit == "1" else result @ result).tamed()
+    return result
+
+
+def spectral_radius(A: Matrix) -> Scalar:
+    """The largest modulus of an eigenvalue. No gap between eigenvalues is needed."""
+    if A.shape[0] == 1:
+        return scalars.absolute(A.trace())
+    radius = _from_powers(A)
+    if A.exact:
+        # Balls cannot show a tie, so the values that a tie is likely to be with are tried exactly.
+        polynomial = A.raw.charpoly()
+        for size in (ONE, max((abs(root) for root, _ in roots.rational_roots(polynomial)), default=ONE)):
+            if size == 0 and polynomial == fmpq_poly([0, 1]) ** A.shape[0]:
+                return ZERO
+            if size > 0 and scalars.less(radius, size) is None:
+                count = roots.count_roots(polynomial(fmpq_poly([0, size])))
+                if count.on and count.inside + count.on == A.shape[0]:
+                    return size
+    return radius
+
+
+def _from_powers(A: Matrix) -> Scalar:
+    """For every k, the k-th power of the radius lies between |tr A^k| / n and |A^k|."""
+    low, high = ZERO, A.size
+    for squarings in range(1, ctx.prec):
+        A = A.squared
+        if A.is_zero:
+            return ZERO
+        if not 2 * A.shape[0] * A.radius < A.size:
+            break
+        root = arb(2) ** -squarings
+        high = min(high, (arb(A.size).log() * root).exp().upper())
+        if (mean := abs(A.trace()) / A.shape[0]) > 0:
+            low = max(low, (mean.lower().log() * root).exp().lower())
+    return scalars.hull(low, high)
+
+
+def symmetric(S: Matrix) -> Matrix:
+    """S itself, if it is symmetric. Balls cannot show that, so a formula's guard is removed where algebra shows it."""
+    differences = entries.of(S - S.T)
+    if any(difference > 0 for difference in differences):
+        raise Undefined("a matrix that must be symmetric is not")
+    if not all(scalars.is_zero(each) for i, each in enumerate(differences) if i % (S.shape[0] + 1)):
+        raise Undecided("a matrix that must be symmetric could not be shown to be; write it as (S + S.T) / 2")
+    return S
+
+
+def semidefinite(S: Matrix) -> Matrix:
+    """The symmetric S itself, if it is positive semidefinite."""
+    scalars.require(scalars.at_most(0, spectrum.lambda_min(S)), "a matrix that must be semidefinite is not")
+    return S
+
+
+def definite(S: Matrix) -> Matrix:
+    """The symmetric S itself, if it is positive definite."""
+    scalars.require(scalars.less(0, spectrum.lambda_min(S)), "a matrix that must be definite is not")
+    return S

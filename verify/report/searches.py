@@ -1,0 +1,79 @@
+"""What a search met, for the terminal: its witness, its coverage, and how tight the claim is where it stands."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any
+
+from rich.text import Text
+
+from lemmalab.verify.engine.check import Result
+from lemmalab.verify.report.text import short, wrapped
+
+_LONGEST_VALUE = 600  # characters
+
+
+def _entries(value: Any, *, rough: bool) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(_entries(each, rough=rough) for each in value)}]"
+    if rough and isinstance(value, str) and len(value) > 8:
+        top, _, bottom = value.partition("/")
+        return short(int(top) / int(bottom or 1), 4)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def point_lines(heading: str, point: Mapping[str, Any], *, rough: bool = False) -> Iterator[Text]:
+    """A value on each line. If `rough`, long fractions are rounded."""
+    yield wrapped(heading, 4, hang=2)
+    for name, value in point.items():
+        text = _entries(value, rough=rough)
+        yield wrapped(f"{name} = {text if len(text) <= _LONGEST_VALUE else '(long; --json prints it)'}", 6, hang=4)
+
+
+def _tightness(rows: list[dict[str, Any]], links: int) -> Iterator[Text]:
+    tops = []
+    for link, group in groupby(sorted(rows, key=lambda row: row["link"]), lambda row: row["link"]):
+        own = list(group)
+        tops.append(max(own, key=lambda row: round(row["ratio"], 6)))
+        sizes = "; ".join(
+            f"{', '.join(f'{name}={size}' for name, size in row['sizes'].items())}: {row['ratio']:.4g}".lstrip(": ")
+            for row in own
+        )
+        yield wrapped(
+            f"Worst ratio found{f' for {link}' * (links > 1)} (the best constant is no less): {sizes}", 4, hang=2
+        )
+    top = max(tops, key=lambda row: row["ratio"])
+    heading = f"The tightest is {top['link']}, at about" if links > 1 else "The worst is at about"
+    yield from point_lines(heading, top["point"], rough=True)
+
+
+def search_lines(result: Result) -> Iterator[Text]:
+    """Nothing, for a result that no search led to."""
+    search = result.search
+    if not search:
+        return
+    if result.instance and result.exhibit:
+        yield wrapped("Witness:", 4)
+        yield from (wrapped(line, 6, hang=4) for line in result.exhibit.files[".witness.toml"].splitlines() if line)
+    elif result.witness and result.verdict.word == "refuted":
+        yield from point_lines("Witness:", result.witness)
+    if "suspected" in search:
+        yield from point_lines("Suspected at about", search["suspected"], rough=True)
+    if search["replayed"]:
+        yield wrapped("The saved witness was replayed, with no search.", 4)
+    else:
+        yield wrapped(
+            "{admissible} of {points} points were admissible; {evaluations} evaluations.".format(**search),
+            4,
+        )
+    if undefined := search.get("undefined"):
+        heading = f"A hypothesis is missing: the claim is undefined ({undefined['reason']}) at points such as"
+        yield from point_lines(heading, undefined["point"], rough=True)
+    if search.get("tightness"):
+        yield from _tightness(search["tightness"], len(result.verdict.comparisons))
+    for hypothesis, weaker in result.dropped.items():
+        if weaker.verdict.word == "refuted" and weaker.witness:
+            yield from point_lines(f"Without {hypothesis}, it is refuted:", weaker.witness)
+        else:
+            undefined = ", but undefined at some points" * ("undefined" in weaker.search)
+            yield wrapped(f"Without {hypothesis}, it is {weaker.verdict.word}{undefined}.", 4, hang=2)
