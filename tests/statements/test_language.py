@@ -1,0 +1,255 @@
+"""What the language accepts, what it means, and what it refuses."""
+
+import contextlib
+import random
+from fractions import Fraction
+
+import pytest
+
+import lemmalab
+from lemmalab.theory.language.statement import StatementError, read_statement
+from lemmalab.verify.engine.instance import Instance
+
+VARS = [
+    "n, m: integer in [1, 3]",
+    "a, b: real",
+    "x, y: vector(n)",
+    "z: vector(m)",
+    "A: matrix(n, n)",
+    "B: matrix(n, m)",
+]
+
+
+def read(claim, let=(), assume=(), variables=VARS):
+    return read_statement(variables, let, assume, claim)
+
+
+def value(expression, let=()):
+    case = lemmalab.statement(vars=[], let=let, claim=f"{expression} == {expression}")
+    found = Instance(case).view[case.written[0].statement.claim[0].left]
+    return [[Fraction(str(x)) for x in row] for row in found.rows] if hasattr(found, "rows") else Fraction(str(found))
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("0.1 + 0.2", Fraction(3, 10)),
+        ("-2^2", -4),
+        ("2^3^2", 512),
+        ("2**-1", Fraction(1, 2)),
+        ("2^-1^2 * 3", Fraction(3, 2)),
+        ("8 / 4 / 2 - 1 - 1", -1),
+        ("0^0 + (-2)^3 + 1e-3 + .5", Fraction(-6499, 1000)),
+        ("3² − 2⁻¹ × 4", 7),
+        ("[1, 2] @ [[1, 2], [3, 4]]", [[7], [10]]),
+        ("[[1, 2], [3, 4]] @ [1, 2]", [[5], [11]]),
+        ("2 * [1, 2] @ [3, 4]", 22),
+        ("[1, 2] * [3, 4] + 1", [[4], [9]]),
+        ("6 / [2, 3] - [1, 2]^2", [[2], [-2]]),
+        ("norm([[1, -2], [3, 4]], 1) + 10 * norm([[1, -2], [3, 4]], inf)", 76),
+        ("rowmax([1, 5, 7, 2, 0, 3], 3)", [[7], [3]]),
+        ("policy_matrix([[1, 2], [3, 4]])", [[1, 2, 0, 0], [0, 0, 3, 4]]),
+        ("proj_simplex([1, 0.5, -1])", [[Fraction(3, 4)], [Fraction(1, 4)], [0]]),
+        ("block([[eye(1), zeros(1, 2)], [[[2, 3, 4]]]])", [[1, 0, 0], [2, 3, 4]]),
+        ("eigvalsh([[2, 1], [1, 2]]) + seq(2)", [[2], [5]]),
+        ("svdvals([[0, 2], [-3, 0]])", [[3], [2]]),
+        ("spectral_radius([[0, 1], [-1, 0]]) + spectral_radius([[0, 9], [0, 0]])", 1),
+        ("dlyap([[0, 1], [0, 0]], eye(2))", [[2, 0], [0, 1]]),
+    ],
+)
+def test_values(expression, expected):
+    assert value(expression) == expected
+
+
+def test_definitions_hide_functions_and_parameters_hide_names():
+    assert value("f(3) + sum", ["sum = 10", "a = 100", "f(a) = a + sum"]) == 23
+    assert value("trace(unit(2))", ["unit(k) = eye(k + 1)"]) == 3
+    assert value("1", ["unused = 1 / 0"]) == 1
+
+
+def test_iterate_counts_its_steps_from_zero():
+    assert value("iterate(f, 1, 4)", ["f(x, t) = x * (t + 1)"]) == 24
+    assert value("iterate(f, [1, 0], 0)", ["f(x) = x / 0"]) == [[1], [0]]
+    assert value("iterate(g, 0, 3)", ["f(x) = x + 1", "g(x) = iterate(f, x, 2)"]) == 6
+
+
+def test_grad_in_a_parameter_holds_other_uses_of_its_argument_fixed():
+    assert value("g(c)", ["c = 3", "g(u) = grad(u^2 * c, u)"]) == 18
+    assert value("h(2)", ["g(u) = grad(u^3, u)", "h(v) = grad(g(v^2), v)"]) == 96
+
+
+def test_pasted_signs_and_names():
+    pasted = read("λ · ‐ϵ ⩽ ε − μ_1²", variables=["λ, ϵ, ε, µ_1: real ∈ (−∞, ∞)"]).claim[0]
+    typed = read("λ * -ϵ <= ε - μ_1^2", variables=["λ, ϵ, ε, μ_1: real"]).claim[0]
+    assert (pasted.left, pasted.sign, pasted.right) == (typed.left, typed.sign, typed.right)
+    assert read("Aᵀ @ A ⪰ A^⊤ @ A").claim[0].left == read("A.T @ A << A").claim[0].left
+    assert len(read("lambda + pi + I + E <= gamma", variables=["lambda, pi, I, E, gamma: real"]).variables) == 5
+
+
+@pytest.mark.parametrize(
+    ("claim", "marked", "cause"),
+    [
+        ("A * A == A", "A * A", "write the matrix product as @"),
+        ("A^2 == A", "A^2", "mpow"),
+        ("A + 1 == A", "1", "eye(n)"),
+        ("A == 0", "A == 0", "zeros"),
+        ("A <= A", "A <= A", "X << Y"),
+        ("A << 0", "A << 0", "square matrices"),
+        ("A << A << A", "A << A << A", "do not chain"),
+        ("a / A == A", "a / A", "inv(A)"),
+        ("exp(A) == A", "exp(A)", "ambiguous"),
+        ("norm(A) <= 1", "norm(A)", "norm(A, 2)"),
+        ("norm(x, 'fro') <= 1", "norm(x, 'fro')", "one of 1, 2, inf"),
+        ("x.T @ x <= 1", "x.T", "x @ y"),
+        ("A' @ A == A", "'", "A.T"),
+        ("a <= 1 + trace(B @ A)", "B @ A", "inner sizes"),
+        ("x + z == x", "z", "length m"),
+        ("a <= trace(B)", "B", "square"),
+        ("trace(A) * eye(1) <= a", "trace(A) * eye(1) <= a", "on a matrix"),
+        ("2 a <= b", "a", "product with *"),
+        ("a (b + 1) <= b", "a (b + 1)", "not a function"),
+        ("a = b", "=", "=="),
+        ("a + b", " ", "a relation"),
+        ("a < b and b < a", "and", "one relation"),
+        ("a <= tarce(A)", "tarce(A)", "did you mean 'trace'"),
+        ("a <= zz", "zz", "did you mean 'z'"),
+        ("a <= inf", "inf", "not a number"),
+        ("x[1] <= a", "x[1]", "by position"),
+        ("eye(a) == A", "a", "a size"),
+        ("eye(n - 1) == A", "n - 1", "at least 1"),
+        ("mpow(A, -1) == A", "mpow(A, -1)", "whole number"),
+        ("grad(x, x) == x", "x", "a scalar"),
+        ("grad(a, n) == a", "grad(a, n)", "real variable"),
+        ("grad(lambda_max(A), A) == A", "grad(lambda_max(A), A)", "lambda_max"),
+        ("iterate(exp, a, 3) <= a", "iterate(exp, a, 3)", "under let"),
+        ("__import__('os') <= 1", "__import__('os')", "unknown function"),
+        ("a.__class__ <= 1", ".", "cannot read"),
+        ("a <= 9^9^9", "9^9^9", "limit"),
+        ("a <= (9^999)^999", "9^999)^999", "limit"),
+        ("a <= 1e999", "1e999", "exponent"),
+        ("trace(eye(10^9)) <= a", "10^9", "at most 500"),
+    ],
+)
+def test_faults_are_marked(claim, marked, cause):
+    with pytest.raises(StatementError) as caught:
+        read(claim)
+    message, line, marks = str(caught.value).split("\n")
+    assert cause in message
+    assert f"{line} "[marks.index("^") : len(marks)] == marked
+
+
+DOUBLING = ["f0(u) = u * u", *(f"f{i + 1}(u) = f{i}(f{i}(u))" for i in range(40))]
+SHARING = ["c0 = a + b", *(f"c{i + 1} = c{i} * c{i}" for i in range(60))]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"claim": "(" * 1000 + "a" + ")" * 1000 + " <= 1"}, "nested"),
+        ({"claim": "-" * 1000 + "a <= 1"}, "nested"),
+        ({"claim": "a" + " + a" * 10**5 + " <= 1"}, "limit is 4000"),
+        ({"claim": "A" + " @ A" * 500 + " == A"}, "levels"),
+        ({"claim": "f40(a) <= 1", "let": DOUBLING}, "limits"),
+        ({"claim": "a <= 1", "let": SHARING}, "operations"),
+        ({"claim": "a <= 1", "let": [f"c{i} = 1" for i in range(300)]}, "200 names"),
+        ({"claim": "a <= 1", "let": ["f(u) = f(u)"]}, "unknown function"),
+        ({"claim": "a <= 1", "let": ["f(u) = u + typo"]}, "unknown name"),
+        ({"claim": "a <= 1", "let": ["a = 1"]}, "already has a meaning"),
+        ({"claim": "1 <= 2", "variables": ["n: integer in [1, 1000000]", "x: vector(n)"]}, "at most 500"),
+        ({"claim": "1 <= 2", "variables": ["X: matrix(500, 500)"]}, "10000 entries"),
+        ({"claim": "trace(kron(kron(X, X), kron(X, X))) <= 2", "variables": ["X: matrix(4, 4)"]}, "10000 entries"),
+        ({"claim": "1 <= 2", "variables": ["n: integer", "x: vector(n)"]}, "an interval"),
+        ({"claim": "1 <= 2", "variables": ["x: vector(n)", "n: integer in [1, 2]"]}, "unknown name"),
+        ({"claim": "1 <= 2", "variables": ["t: real in (1, 1]"]}, "empty"),
+        ({"claim": "1 <= 2", "variables": ["t: integer in (1, 2)"]}, "empty"),
+        ({"claim": "1 <= 2", "variables": ["X: psd(2) in [0, 1]"]}, "take an interval"),
+        ({"claim": "1 <= 2", "variables": ["X: matrix(2)"]}, r"matrix\(m, n\)"),
+        ({"claim": "1 <= 2", "variables": ["t: postive"]}, "did you mean 'positive'"),
+    ],
+)
+def test_refusals(arguments, cause):
+    with pytest.raises(StatementError, match=cause):
+        read(**arguments)
+
+
+PIECES = [
+    *["a", "b", "x", "y", "z", "A", "B", "n", "m", "0", "1", "2", "0.5", "1e3", "inf", "'fro'", "f", "g"],
+    *[
+        "+",
+        "-",
+        "*",
+        "/",
+        "@",
+        "^",
+        "**",
+        ".T",
+        "(",
+        ")",
+        "(",
+        ")",
+        "[",
+        "]",
+        ",",
+        ",",
+        "<=",
+        "==",
+        "<<",
+        ">",
+        "=",
+        ":",
+        "in",
+        "'",
+        "²",
+        "≤",
+        "⊤",
+        "\\",
+        "\x00",
+        "é",
+    ],
+    *(
+        f"{name}("
+        for name in [
+            "norm",
+            "trace",
+            "inv",
+            "eye",
+            "zeros",
+            "block",
+            "grad",
+            "iterate",
+            "dare",
+            "dlyap",
+            "min",
+            "kl",
+            "rowmax",
+            "mpow",
+            "kron",
+            "f",
+            "g",
+        ]
+    ),
+]
+
+
+def test_random_text_gives_a_statement_or_a_marked_fault():
+    rng, accepted = random.Random(0), 0
+    valid = ["norm( A @ x - y , 2 ) <= f( a ) * trace( inv( A ) )", "grad( x @ A @ x , x ) == iterate( g , x , n )"]
+    for _ in range(4000):
+        words = rng.choice(valid).split()
+        for _ in range(rng.choice([1, 1, 2, 8])):
+            start = rng.randrange(len(words) + 1)
+            words[start : start + rng.randrange(3)] = rng.choices(PIECES, k=rng.randrange(3))
+        with contextlib.suppress(StatementError):
+            read(" ".join(words), let=["f(u) = u + 1", "g(u) = A @ u"])
+            accepted += 1
+    assert 200 < accepted < 3000
+
+
+def test_a_file_names_its_key_and_line(cli, tmp_path):
+    (path := tmp_path / "a.toml").write_text(
+        'model = "statement"\nvars = ["a: real"]\nassume = ["a > 0", "a > c"]\nclaim = "a > 0"'
+    )
+    ran = cli("check", path)
+    assert ran.code == 2
+    assert "a.toml: assume 2: unknown name 'c'" in ran.err
+    assert ran.err.endswith("    a > c\n        ^\n")

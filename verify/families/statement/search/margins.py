@@ -1,0 +1,201 @@
+"""By how much the hypotheses and the claim hold or fail at many points, in floating point."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from numpy.random import Generator
+
+from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
+from lemmalab.theory.language import limits
+from lemmalab.theory.language.conditions import premises
+from lemmalab.theory.language.statement import Link
+from lemmalab.verify.families.statement.search.space import Space, Values, sides
+from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.numerics import batched_linear as linear
+from lemmalab.verify.numerics.batched_linear import Batch
+
+# The largest excess at which a hypothesis counts as met, and the least at which the claim counts as violated.
+_MET = {"<": -1e-300, "<=": 1e-15, "<<": 1e-13, "==": 1e-9}
+VIOLATED = {"<": -1e-300, "<=": 1e-12, "<<": 1e-12, "==": 1e-11}
+_NEWTON_STEPS = 6
+_LEAST_CALL = 16  # evaluations that a batch counts as, however small
+# The time of an operation on one small matrix, in matrix products.
+_COSTS = {
+    **dict.fromkeys(("inverse", "det"), 5),
+    **dict.fromkeys(("eigvalsh", "lambda_min", "lambda_max", "semidefinite", "definite", "mpow"), 10),
+    **dict.fromkeys(("norm", "svdvals", "sigma_min", "nuclear", "sqrtm", "spectral_radius", "dlyap"), 20),
+    **{"stabilizable": 40, "dare": 90},
+}
+
+
+def _growth(entries: int) -> float:
+    """The time for a matrix with so many entries, relative to one of 4 by 4."""
+    return max(0.1, (entries / 16) ** 0.75, (entries / 16) ** 1.25)
+
+
+def _addends(term: Term) -> list[Term]:
+    if is_call(term, "add") or is_call(term, "negate"):
+        return [addend for child in children(term) for addend in _addends(child)]
+    return [] if isinstance(term, Zero) or term == Number(0) else [term]
+
+
+def _largest(values: Batch) -> Batch:
+    return np.abs(values).max(axis=(1, 2), keepdims=True)
+
+
+def excess(link: Link, walk: Walker) -> Batch:
+    """left - right, relative to the size of the terms on both sides: about in [-1, 1], and positive where it fails."""
+    difference, addends = walk(link.left) - walk(link.right), _addends(link.left) + _addends(link.right)
+    measure = _largest if link.sign in ("<<", "==") else np.abs
+    if link.sign == "<<":
+        difference = linear.eigenvalues(difference)[:, -1:] / difference.shape[1]
+    if len(addends) > 1:
+        scale = sum(measure(walk(addend)) for addend in addends)
+    elif addends and any(is_call(addends[0], name) for name in ("lambda_min", "lambda_max", "trace")):
+        scale = _largest(walk(children(addends[0])[0])) * 8
+    else:
+        scale = 1 + measure(difference)
+    relative = (np.abs(difference) if link.sign == "==" else difference) / np.where(scale == 0, 1, scale)
+    return relative.max(axis=(1, 2))
+
+
+@dataclass
+class Margins:
+    """One row for each point: the excess of each hypothesis and of each link, and each link's two sides if scalar."""
+
+    hypotheses: Batch
+    admissible: np.typing.NDArray[np.bool_]
+    claim: Batch
+    left: Batch
+    right: Batch
+
+
+class OutOfBudget(Exception):
+    """No more evaluations are allowed."""
+
+
+class Probe:
+    """Evaluates a statement on one space, and counts the evaluations."""
+
+    def __init__(self, space: Space) -> None:
+        statement, self.space, self.evaluations = space.statement, space, 0
+        self.allowed = np.inf
+        assumed = [link for line in statement.assumptions for link in line]
+        self._equations = [
+            (link, unknown) for link in assumed if link.sign == "==" and (unknown := self.unknown_of(link))
+        ]
+        # Meeting an equation can move a variable out of its domain.
+        self.hypotheses = premises(statement) if self._equations else assumed
+        self._met = np.array([_MET[link.sign] for link in self.hypotheses])
+        self._met[: len(self.hypotheses) - len(assumed)] += 1e-13 * (
+            self._met[: len(self.hypotheses) - len(assumed)] > 0
+        )
+
+    def spend(self, count: int) -> None:
+        """Counts evaluations, and refuses any past those `allowed`."""
+        if self.evaluations + count > self.allowed:
+            raise OutOfBudget
+        self.evaluations += count
+
+    def unknown_of(self, link: Link) -> Symbol | None:
+        """The variable that an equation is solved for: one that stands alone on a side, else the freest and latest."""
+        present = mentioned(link.left) | mentioned(link.right)
+        options = [each for each in self.space.statement.variables if each.symbol in present and each.kind != "integer"]
+        ranked = sorted(
+            options,
+            key=lambda each: (each.symbol in (link.left, link.right), each.kind in ("real", "vector", "matrix")),
+        )
+        return ranked[-1].symbol if ranked else None
+
+    def cost(self) -> float:
+        """A rough count of small matrix products in one evaluation. No clock has a part in it."""
+        space, sample = self.space, self.space.draw(np.random.default_rng(0), 32)
+        walk = space.walker(space.values(sample))
+
+        def of(terms: Sequence[Term]) -> float:
+            total = 0.0
+            for part in subterms(*terms):
+                entries = max((prod(map(space.size, each.shape)) for each in (part, *children(part))), default=1)
+                total += _COSTS.get(getattr(part, "operation", ""), 0.5) * _growth(entries)
+                if is_call(part, "gradient"):
+                    total += entries * of(children(part)[1:2]) / 2
+                elif is_call(part, "iterate"):
+                    total += self._steps(walk, children(part)[-1]) * max(of(children(part)[2:3]) / 2, 2)
+            return total
+
+        gains = sum(_COSTS["dare"] * _growth(space.size(each.drift.shape[0]) ** 2) for each in space.feedbacks)
+        return (
+            of(sides(space.statement)) * (1 + 2 * _NEWTON_STEPS * len(self._equations))
+            + gains
+            + space.dimension / 2
+            + 2
+        )
+
+    def _steps(self, walk: Walker, count: Term) -> float:
+        known = mentioned(count) <= {each.symbol for each in self.space.statement.variables}
+        return float(np.clip(np.nan_to_num(walk(count)), 1, limits.MOST_STEPS).max()) if known else 100
+
+    def values(self, points: Batch) -> Values:
+        """The variables at these points, moved so that the equations among the hypotheses hold."""
+        values = self.space.values(points)
+        for link, unknown in self._equations:
+            for step in range(_NEWTON_STEPS):
+                values[unknown] = self._newton(link, unknown, values, scaling=step < 2 and not link.left.shape)
+        return values
+
+    def _newton(self, link: Link, unknown: Symbol, values: Values, *, scaling: bool) -> Batch:
+        """The least change that meets the linearised equation. Scaling comes first, as it keeps most domains."""
+        x = values[unknown]
+        units = np.eye(x[0].size).reshape(-1, 1, *x.shape[1:]) * (_largest(x) + 1e-9)
+        moves = x[None] if scaling else units + units.swapaxes(2, 3) if unknown.symmetric else units
+
+        def residual(at: Batch) -> Batch:
+            difference = self.space.walker({**values, unknown: at})(link.left - link.right)
+            return np.nan_to_num(difference.reshape(len(at), -1), nan=0, posinf=0, neginf=0)
+
+        base = residual(x)
+        slopes = np.stack([(residual(x + 1e-6 * move) - base) / 1e-6 for move in moves], axis=2)
+        normal = slopes @ linear.T(slopes)
+        damped = normal + (1e-12 * _largest(normal) + 1e-300) * np.eye(base.shape[1])
+        weights = -(linear.T(slopes) @ linear.inverse(damped) @ base[:, :, None])[:, :, 0]
+        return x + np.einsum("pk,kpij->pij", np.maximum(weights, -0.999) if scaling else weights, moves)
+
+    def _hypotheses(self, values: Values, walk: Walker) -> tuple[Batch, np.typing.NDArray[np.bool_]]:
+        count = max(map(len, values.values()), default=1)
+        self.spend(max(count, _LEAST_CALL))
+        hypotheses = np.zeros((count, len(self.hypotheses)))
+        for i, link in enumerate(self.hypotheses):
+            hypotheses[:, i] = excess(link, walk)
+        admissible = np.asarray((hypotheses <= self._met).all(axis=1))
+        for value in values.values():
+            admissible &= np.isfinite(value).all(axis=(1, 2))
+        return hypotheses, admissible
+
+    def admissible(self, values: Values) -> np.typing.NDArray[np.bool_]:
+        """Which points meet the hypotheses."""
+        return self._hypotheses(values, self.space.walker(values))[1]
+
+    def __call__(self, values: Values, jitter: Generator | None = None, *, everywhere: bool = False) -> Margins:
+        """The claim is evaluated only at the admissible points, unless it is wanted `everywhere`."""
+        walk, links = self.space.walker(values, jitter), self.space.statement.claim
+        hypotheses, admissible = self._hypotheses(values, walk)
+        count = len(admissible)
+        found = Margins(hypotheses, admissible, *np.full((3, count, len(links)), np.nan))
+        wanted = np.ones(count, bool) if everywhere or admissible.mean() > 0.8 else admissible
+        if wanted.any():
+            walk = (
+                walk if wanted.all() else self.space.walker({x: value[wanted] for x, value in values.items()}, jitter)
+            )
+            for i, link in enumerate(links):
+                found.claim[wanted, i] = excess(link, walk)
+                if not link.left.shape:
+                    found.left[wanted, i], found.right[wanted, i] = walk(link.left).ravel(), walk(link.right).ravel()
+        return found
+
+    def firm(self, values: Values, found: Batch, rng: Generator) -> Batch:
+        """The excess of each link, less what rounding could account for."""
+        again = [self(values, rng, everywhere=True) for _ in range(2)]
+        return found - 4 * np.maximum(*(np.abs(each.claim - found) for each in again))
