@@ -188,7 +188,7 @@ def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path):
     assert cli("falsify", odd, "--out", tmp_path).code == 1
     for path in [odd, *sorted((HERE / "reference").glob("*.toml"))]:
         assert cli("derive", path, "--fragment", "-o", tmp_path / f"{path.stem}.tex").code == 0
-    assert "Proof: an identity" in (tmp_path / "s09.tex").read_text()
+    assert "This is an identity" in (tmp_path / "s09.tex").read_text()
     inputs = "".join(f"\\input{{{path.name}}}\n" for path in sorted(tmp_path.glob("*.tex")))
     preamble = r"\documentclass{article}\usepackage{amsmath,amssymb,array,booktabs,longtable}"
     (tmp_path / "all.tex").write_text(f"{preamble}\\begin{{document}}\n{inputs}\\end{{document}}")
@@ -201,6 +201,6 @@ def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path):
 
 def test_notebooks_show_mathematics_and_keep_titles_as_text():
     statement = lemmalab.statement(title="<b>$x$</b>", vars=["eps: positive"], claim="eps <= 1 / eps")
-    assert r"$$\mathit{eps} \le \frac{1}{\mathit{eps}}$$" in statement._repr_markdown_()
+    assert r"$$\varepsilon \le \frac{1}{\varepsilon}$$" in statement._repr_markdown_()
     assert "<b>" not in statement._repr_markdown_()
     assert "It fails at" in lemmalab.check(statement)[0]._repr_markdown_()

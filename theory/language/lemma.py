@@ -80,7 +80,8 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
     if statement.assumptions:
         yield "Assume that"
         yield from (display.replace("@", _relation(line, text)) for line in statement.assumptions)
-    yield "Then"
+    if declared or statement.definitions or statement.assumptions:
+        yield "Then"
     yield display.replace("@", _relation(statement.claim, text))
 
 

@@ -311,17 +311,20 @@ class Meaning:
         if self._as_written:
             return Call("nabla", self.arguments(node, "s?", scope)[0], at)
         # A parameter may stand for any formula, so a symbol of its own takes its place while it is varied.
-        moving = at if isinstance(meaning, Variable) else self._bound(name.text, at)
+        moving = at if isinstance(meaning, Variable) else self._bound(name.text, latex_name(name.text), at)
         inner = scope if moving is at else Scope(scope.earlier, {**scope.parameters, name.text: moving})
-        value, direction = self.arguments(node, "s?", inner)[0], self._bound(f"change of {name.text}", at)
+        value, direction = (
+            self.arguments(node, "s?", inner)[0],
+            self._bound(f"d{name.text}", rf"\mathrm{{d}}{latex_name(name.text)}", at),
+        )
         assert isinstance(moving, Symbol)
         gradient: Term = Call("gradient", direction, self._meter.admit(differential(value, {moving: direction})), value)
         gradient = gradient if moving is at else unfold(gradient, {moving: at})
         # Among symmetric matrices, authors define the gradient in ways that agree only where this one is symmetric.
         return builtins.symmetric(gradient) if getattr(at, "symmetric", False) else gradient
 
-    def _bound(self, name: str, like: Term) -> Symbol:
-        return Symbol(f"{name} #{next(self._fresh)}", latex_name(name), "", like.shape)
+    def _bound(self, name: str, latex: str, like: Term) -> Symbol:
+        return Symbol(f"{name} #{next(self._fresh)}", latex, "", like.shape)
 
     def _iterate(self, node: Node, scope: Scope) -> Term:
         name = node.parts[0]

@@ -5,7 +5,13 @@ import unicodedata
 
 from lemmalab.theory.latex.text import GREEK, escape
 
-_LETTERS = {**{name: name for name in GREEK.values()}, **GREEK, "ε": "varepsilon", "ϵ": "epsilon"}
+_LETTERS = {
+    **{name: name for name in (*GREEK.values(), "varepsilon", "varphi", "ell")},
+    **GREEK,
+    "eps": "varepsilon",
+    "ε": "varepsilon",
+    "ϵ": "epsilon",
+}
 
 
 def latex_name(name: str) -> str:
@@ -14,12 +20,15 @@ def latex_name(name: str) -> str:
     if match is None:
         return rf"\textit{{{escape(name)}}}"
     stem, below = match[1], match[2] or match[3]
-    return _word(stem, "mathit") + (f"_{{{_word(unicodedata.normalize('NFKC', below), 'mathrm')}}}" if below else "")
+    letter = _word(stem, "mathit")
+    # Spaced like an operator, a name of several letters stands apart from its neighbours in a product.
+    letter = rf"\mathop{{{letter}}}\nolimits" if letter.startswith(r"\mathit") else letter
+    return letter + (f"_{{{_word(unicodedata.normalize('NFKC', below), 'mathrm')}}}" if below else "")
 
 
 def _word(word: str, font: str) -> str:
-    if word in _LETTERS or word in ("varepsilon", "varphi", "ell"):
-        return "\\" + _LETTERS.get(word, word)
+    if word in _LETTERS:
+        return "\\" + _LETTERS[word]
     if word.isascii() and word.isalnum():
         return word if len(word) == 1 or word.isdigit() else rf"\{font}{{{word}}}"
     return rf"\textit{{{escape(word)}}}"

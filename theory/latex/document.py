@@ -28,7 +28,10 @@ def document(
     Labels start with a digest of the text, so that different fragments can share a paper. `lemmas` are
     paragraphs of LaTeX that come first.
     """
-    body = "\n\n".join([*lemmas, *_body(derivations, numbers, titled=not (fragment or lemmas), fragment=fragment)])
+    legend = bool(derivations) and (numbers is not None or not lemmas)  # a lone lemma's proof needs none
+    body = "\n\n".join(
+        [*lemmas, *_body(derivations, numbers, titled=not (fragment or lemmas), legend=legend, fragment=fragment)]
+    )
     body = body.replace(_LABEL, "lemmalab-" + sha256(body.encode()).hexdigest()[:6])
     # Inline formulas leave few places to break a line, so the spaces may stretch instead.
     body = f"{MACROS}\n\\begingroup\\emergencystretch=6em\n\n{body}\n\n\\endgroup\n"
@@ -38,10 +41,12 @@ def document(
     return "\n".join([*preamble, _PACKAGES, r"\begin{document}", body, r"\end{document}", ""])
 
 
-def _body(derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, fragment: bool) -> Iterator[str]:
+def _body(
+    derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, legend: bool, fragment: bool
+) -> Iterator[str]:
     if titled:
         yield r"\begin{center}\LARGE Derivations\end{center}"
-    if any(derivation.steps for derivation in derivations):
+    if legend:
         yield rf"\noindent {LEGEND}"
     for place, derivation in enumerate(derivations, start=1):
         yield from Section(derivation, f"{_LABEL}:{place}", fragment).paragraphs()

@@ -1,9 +1,9 @@
 """`solve` and `derive`."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
+from lemmalab.theory.core.derivation import Derivation, Prose
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.lemma import lemma
 from lemmalab.theory.latex.document import document
@@ -54,7 +54,11 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool) -> Reply
         numbers = _numbers(solver.solve(case)) if case.family.solvable else None
         lemmas = [lemma(case.title if case.family.written else each.claim.id, each.shown()) for each in case.written]
         found = (each.proof() for each in case.written if each.proof)
-        proofs = [replace(proof, title=f"Proof: {proof.title}") for each in found for proof in each or []]
+        proofs = [
+            Derivation("Proof", (Prose("This is @.", (proof.title,)), *proof.blocks))
+            for each in found
+            for proof in each or []
+        ]
     derivations = [*proofs, *(build() for build in topics.values())]
     text = document(derivations, numbers=numbers, lemmas=lemmas, fragment=fragment)
     checks = [step.check for derivation in derivations for step in derivation.steps]

@@ -66,7 +66,7 @@ class _Vocabulary:
             view = view.at(index, member)
         latex = item.symbol.latex
         for place, member in enumerate(members, start=1):
-            latex = latex.replace(f"#{place}", rf"{{\text{{{escape(member).replace('#', '# ')}}}}}")
+            latex = latex.replace(f"#{place}", rf"{{{',' * (place > 1)}\text{{{escape(member).replace('#', '# ')}}}}}")
         shape = tuple(map(view.size, item.symbol.shape))
         symbol = Symbol(f"{name}{list(members)}", latex, "", shape, symmetric=item.symbol.symmetric)
 

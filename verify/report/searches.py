@@ -40,7 +40,7 @@ def _tightness(rows: list[dict[str, Any]], links: int) -> Iterator[Text]:
             for row in own
         )
         yield wrapped(
-            f"Worst ratio found{f' for {link}' * (links > 1)} (the best constant is no less): {sizes}", 4, hang=2
+            f"Worst ratio found{f' for {link}' * (links > 1)} (the true worst is no less): {sizes}", 4, hang=2
         )
     top = max(tops, key=lambda row: row["ratio"])
     heading = f"The tightest is {top['link']}, at about" if links > 1 else "The worst is at about"
