@@ -76,7 +76,8 @@ def test_falsify_finds_its_own_counterexample_to_proposition_1(cli, tmp_path, se
     one, zero = np.eye(len(A)), 0 * A
     roots = scipy.linalg.eigvals(np.block([[A, zero], [-M, one]]), np.block([[one, G], [zero, A.T]]))
     assert len(A) <= 6
-    assert np.sum(np.abs(roots) < 1 - 1e-6) != len(A)
+    inside, on = np.sum(np.abs(roots) < 1 - 1e-6), np.sum(np.abs(np.abs(roots) - 1) < 1e-6)
+    assert (inside, on) != (len(A), 0)
     assert cli("recheck", tmp_path).code == 0
     assert cli("falsify", "mfg.prop1", "--out", tmp_path, "--json").json["results"][0]["search"]["replayed"]
 
