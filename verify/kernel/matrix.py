@@ -31,9 +31,7 @@ class Matrix:
     @staticmethod
     def of(rows: Sequence[Sequence[Scalar]]) -> Matrix:
         """The matrix with these rows."""
-        entries = list(chain.from_iterable(rows))
-        kind = fmpq_mat if set(map(type, entries)) <= {fmpq} else arb_mat
-        return Matrix(kind(len(rows), len(rows[0]), entries))
+        return _filled(len(rows), len(rows[0]), list(chain.from_iterable(rows)))
 
     @staticmethod
     def rational(rows: Iterable[Iterable[Fraction | int]]) -> Matrix:
@@ -138,6 +136,22 @@ class Matrix:
     def __getitem__(self, where: tuple[slice, slice]) -> Matrix:
         return Matrix.of([row[where[1]] for row in self.rows[where[0]]])
 
+    def picked(self, rows: Sequence[int] | None = None, columns: Sequence[int] | None = None) -> Matrix:
+        """The rows and columns at these positions; by default, all. There may be none."""
+        down, across = (
+            range(size) if own is None else own for own, size in zip((rows, columns), self.shape, strict=True)
+        )
+        return Matrix(type(self.raw)(len(down), len(across), [self.rows[i][j] for i in down for j in across]))
+
+    def reshaped(self, rows: int, columns: int) -> Matrix:
+        """The same entries, read row by row."""
+        return self if self.shape == (rows, columns) else Matrix(type(self.raw)(rows, columns, self.raw.entries()))
+
+    def inner(self, other: Matrix) -> Scalar:
+        """The sum of the products of entries, which is the trace of self' other."""
+        count = self.shape[0] * self.shape[1]
+        return (self.reshaped(1, count) @ other.reshaped(count, 1)).trace()
+
     def trace(self) -> Scalar:
         """The sum of the diagonal; for a 1 by 1 matrix, its entry."""
         return sum((self.raw[i, i] for i in range(self.shape[0])), ZERO)
@@ -160,6 +174,12 @@ class Matrix:
         """A point near the centre, with no radius."""
         return Matrix(self.balls.mid())
 
+    def rational_midpoint(self) -> Matrix:
+        """A point near the centre, as an exact matrix."""
+        if self.exact:
+            return self
+        return Matrix(fmpq_mat(*self.shape, [scalars.finite(entry).mid().fmpq() for entry in self.raw.entries()]))
+
     def widened(self, radius: Scalar) -> Matrix:
         """Contains every matrix whose entries are each within `radius` of this one's."""
         if scalars.is_zero(radius):
@@ -173,14 +193,20 @@ class Matrix:
         return ZERO if self.exact else max(entry.rad() for entry in self.raw.entries())
 
 
+def _filled(rows: int, columns: int, entries: list[Scalar]) -> Matrix:
+    return Matrix((fmpq_mat if set(map(type, entries)) <= {fmpq} else arb_mat)(rows, columns, entries))
+
+
 def above(*parts: Matrix) -> Matrix:
     """The parts one above the other."""
-    return Matrix.of([row for part in parts for row in part.rows])
+    entries = list(chain.from_iterable(part.raw.entries() for part in parts))
+    return _filled(sum(part.shape[0] for part in parts), parts[0].shape[1], entries)
 
 
 def beside(*parts: Matrix) -> Matrix:
     """The parts side by side."""
-    return Matrix.of([list(chain(*rows)) for rows in zip(*(part.rows for part in parts), strict=True)])
+    entries = [entry for rows in zip(*(part.rows for part in parts), strict=True) for entry in chain(*rows)]
+    return _filled(parts[0].shape[0], sum(part.shape[1] for part in parts), entries)
 
 
 def diagonal(*parts: Matrix) -> Matrix:

@@ -6,7 +6,7 @@ and stays exact where that is cheap. A comparison has three answers: True, False
 
 import operator
 from collections.abc import Callable, Iterable
-from decimal import Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import reduce
 from itertools import product
@@ -216,6 +216,14 @@ def decimal(x: Scalar) -> Decimal:
     if abs(middle) > arb(2) ** 10**6:
         return Decimal("inf" if middle > 0 else "-inf")
     return Decimal(middle.str(17, radius=False))
+
+
+def rounded(x: Scalar, digits: int, *, up: bool) -> str:
+    """A decimal at or above x, or at or below it, for display."""
+    end = (upper if up else lower)(finite(x))
+    end = end.fmpq() if isinstance(end, arb) else end
+    context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR)
+    return f"{context.divide(Decimal(int(end.p)), Decimal(int(end.q))):g}"
 
 
 def radius(x: Scalar) -> Scalar:

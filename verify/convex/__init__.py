@@ -1,0 +1,1 @@
+"""Enclosing the value of a user's own cvxpy problem."""

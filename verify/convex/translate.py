@@ -1,0 +1,233 @@
+"""A cvxpy problem as an exact program.
+
+cvxpy's own canonical form is not used: it multiplies the constants in floating point, and so states another problem.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import cvxpy
+import numpy as np
+from flint import fmpq
+
+from lemmalab.verify.convex.forms import Affine, constants, tables
+from lemmalab.verify.kernel.conic import Cone, Constraint, Kind, Linear, Program
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
+
+MOST_COORDINATES = 2000
+MOST_COEFFICIENTS = 2 * 10**6  # coordinates times entries of constraints
+_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "symmetric", "diag", "PSD", "NSD", "bounds"}
+_HALF = Affine(fmpq(1, 2))
+
+
+def _diagonal(vector: Any, offset: int = 0) -> Any:
+    places = np.diag(np.arange(1, vector.size + 1), offset)
+    return np.concatenate([[Affine()], vector.ravel()])[places]
+
+
+# By the name of cvxpy's class. Each takes the atom and its operands.
+_AFFINE: Mapping[str, Any] = {
+    "AddExpression": lambda atom, *parts: reduce(np.add, parts),
+    "NegExpression": lambda atom, x: -x,
+    "MulExpression": lambda atom, a, b: a @ b if a.ndim and b.ndim else a * b,
+    "multiply": lambda atom, a, b: a * b,
+    "DivExpression": lambda atom, a, b: a / b,
+    "kron": lambda atom, a, b: np.kron(a, b),
+    "Promote": lambda atom, x: np.broadcast_to(x.ravel()[0], atom.shape),
+    "broadcast_to": lambda atom, x: np.broadcast_to(x, atom.shape),
+    "reshape": lambda atom, x: x.reshape(atom.shape, order=atom.order),
+    "transpose": lambda atom, x: x.transpose(atom.axes),
+    "Sum": lambda atom, x: x.sum(axis=atom.axis),
+    "cumsum": lambda atom, x: x.cumsum(axis=atom.axis),
+    "Trace": lambda atom, x: x.trace(axis1=-2, axis2=-1),
+    "diag_vec": lambda atom, x: _diagonal(x, atom.k),
+    "symmetric_wrap": lambda atom, x: x,
+    "conj": lambda atom, x: x,
+}
+_MOVES = ("index", "special_index", "diag_mat", "upper_tri", "Hstack", "Vstack", "Concatenate")
+_EXTREMES = {"abs": 1, "norm_inf": 1, "max": 1, "maximum": 1, "min": -1, "minimum": -1}  # convex or concave
+
+
+def _moved(atom: Any, parts: list[Any]) -> Any:
+    """An atom that only moves entries: cvxpy's own rule is applied to their positions."""
+    starts = np.cumsum([0, *(part.size for part in parts)])
+    positions = atom.numeric(
+        [start + np.arange(part.size).reshape(part.shape) for start, part in zip(starts, parts, strict=False)]
+    )
+    return np.concatenate([part.ravel() for part in parts])[np.asarray(positions).astype(int)]
+
+
+class Translation:
+    """`program` minimises the objective times `sign`. `values` gives the user's variables at a point of it.
+
+    A convex atom becomes a new variable above it, and a concave one a variable below it. In a problem that follows
+    cvxpy's rules of convexity, that leaves the value as it is.
+    """
+
+    def __init__(self, problem: Any) -> None:
+        if not problem.is_dcp():
+            raise GaveUp("the problem is not convex by cvxpy's rules")
+        self._cones: list[Cone] = []
+        self._rows: list[tuple[Cone, Any]] = []
+        self._known: dict[int, Any] = {}
+        self._check_size(
+            sum(each.size // (1 + each.is_symmetric()) for each in problem.variables()),
+            sum(each.size for each in problem.constraints),
+        )
+        self._forms = {variable: self._value(variable) for variable in problem.variables()}
+        self.sign = -1 if isinstance(problem.objective, cvxpy.Maximize) else 1
+        objective = self._value(problem.objective.expr) * Affine(fmpq(self.sign))
+        for constraint in problem.constraints:
+            self._constrain(constraint)
+        if not self._cones:
+            raise GaveUp("the problem has no variable")
+        self._check_size(sum(len(cone.places) for cone in self._cones), sum(forms.size for _, forms in self._rows))
+        self._lengths = [math.prod(cone.shape) for cone in self._cones]
+        offset, costs = tables(objective, self._lengths)
+        self.program = Program(
+            self._cones,
+            [
+                costs[i].reshaped(*cone.shape) if i in costs else Matrix.zeros(*cone.shape)
+                for i, cone in enumerate(self._cones)
+            ],
+            [
+                Constraint(cone, constant.reshaped(*cone.shape), {i: Linear(table) for i, table in terms.items()})
+                for cone, forms in self._rows
+                for constant, terms in [tables(forms, self._lengths)]
+            ],
+            offset.trace(),
+        )
+
+    @staticmethod
+    def _check_size(coordinates: int, entries: int) -> None:
+        if coordinates > MOST_COORDINATES or coordinates * entries > MOST_COEFFICIENTS:
+            raise GaveUp(
+                f"the problem has {coordinates} unknowns and {entries} entries of constraints; the limits are "
+                f"{MOST_COORDINATES} unknowns, and {MOST_COEFFICIENTS:.0e} for the product"
+            )
+
+    def values(self, point: list[Matrix]) -> dict[Any, Any]:
+        """Rounded to floats."""
+        entries = [X.raw.entries() for X in point]
+
+        def at(form: Affine) -> float:
+            return float(sum((c * entries[i][k] for (i, k), c in form.coefficients.items()), form.constant))
+
+        return {variable: np.vectorize(at, otypes=[float])(forms) for variable, forms in self._forms.items()}
+
+    def _new(self, kind: Kind, shape: tuple[int, ...]) -> Any:
+        position, count = len(self._cones), math.prod(shape)
+        self._cones.append(Cone(kind, shape[0] if kind == "semidefinite" else count))
+        places = np.arange(count).reshape(shape)
+        places = np.maximum(places, places.T) if kind == "semidefinite" else places
+        return np.array([Affine(ZERO, {(position, int(k)): ONE}) for k in places.ravel()]).reshape(shape)
+
+    def _variable(self, variable: Any) -> Any:
+        on = {name for name, value in variable.attributes.items() if value is not False and value is not None}
+        square = on & {"symmetric", "diag", "PSD", "NSD"}
+        if on - _ATTRIBUTES or len(square) > 1 or (square and variable.ndim != 2):
+            raise GaveUp(f"a variable is {' and '.join(sorted(on - _ATTRIBUTES or on))}, which is not supported")
+        signs = [sign for sign, names in ((1, {"nonneg", "pos"}), (-1, {"nonpos", "neg"})) if on & names]
+        if on & {"PSD", "NSD"}:
+            forms = self._new("semidefinite", variable.shape) * Affine(ONE if "PSD" in on else -ONE)
+        elif "diag" in on:
+            forms = _diagonal(self._new("free", variable.shape[:1]))
+        elif "symmetric" in on:
+            i, j = np.sort(np.indices(variable.shape), axis=0)
+            forms = self._new("free", ((variable.size + variable.shape[0]) // 2,))[j * (j + 1) // 2 + i]
+        else:
+            forms = (
+                self._new("nonnegative", variable.shape) * Affine(fmpq(signs.pop()))
+                if signs
+                else self._new("free", variable.shape)
+            )
+        forms = np.asarray(forms)
+        for sign in signs:
+            self._require("nonnegative", forms * Affine(fmpq(sign)))
+        for sign, bound in zip((ONE, -ONE), variable.bounds or (), strict=False):
+            if isinstance(bound, cvxpy.Expression) or np.asarray(bound).dtype == object:
+                raise GaveUp("a variable's bounds are expressions or sparse; write them as constraints")
+            ends = np.broadcast_to(bound, variable.shape)
+            kept = ends != -math.inf * int(sign)
+            self._require("nonnegative", (forms[kept] - constants(ends[kept])) * Affine(sign))
+        return forms
+
+    def _require(self, kind: Kind, forms: Any) -> None:
+        forms = np.asarray(forms)
+        if kind == "semidefinite":
+            for each in forms.reshape(-1, *forms.shape[-2:]):
+                self._rows.append((Cone(kind if len(each) > 1 else "nonnegative", len(each)), (each + each.T) * _HALF))
+        elif forms.size:
+            self._rows.append((Cone(kind, forms.size), forms))
+
+    def _constrain(self, constraint: Any) -> None:
+        rules: Mapping[str, tuple[Kind, fmpq]] = {
+            **dict.fromkeys(("Inequality", "NonPos"), ("nonnegative", -ONE)),
+            **dict.fromkeys(("Equality", "Zero"), ("zero", ONE)),
+            "NonNeg": ("nonnegative", ONE),
+            "PSD": ("semidefinite", ONE),
+        }
+        if type(constraint).__name__ not in rules:
+            raise GaveUp(
+                f"a constraint is of the kind {type(constraint).__name__}, which is not linear or semidefinite"
+            )
+        kind, sign = rules[type(constraint).__name__]
+        self._require(kind, self._value(constraint.expr) * Affine(sign))
+
+    def _value(self, expression: Any) -> Any:
+        if id(expression) not in self._known:
+            forms = np.asarray(self._computed(expression), dtype=object).reshape(expression.shape)
+            self._known[id(expression)] = expression, forms  # holding the expression keeps its id from being used again
+        return self._known[id(expression)][1]
+
+    def _computed(self, atom: Any) -> Any:
+        if isinstance(atom, cvxpy.Variable):
+            return self._variable(atom)
+        if isinstance(atom, cvxpy.Constant | cvxpy.Parameter):
+            if atom.value is None:
+                raise GaveUp(f"the parameter {atom.name()} has no value")
+            return constants(atom.value)
+        name = type(atom).__name__
+        if name not in (*_AFFINE, *_MOVES, *_EXTREMES, "norm1", "lambda_max", "sigma_max"):
+            raise GaveUp(f"the problem uses {name}; write it with linear and semidefinite constraints")
+        operands, axis = list(map(self._value, atom.args)), getattr(atom, "axis", None)
+        if name in _AFFINE:
+            return _AFFINE[name](atom, *operands)
+        if name in _MOVES:
+            return _moved(atom, operands)
+        if name == "norm1":
+            return np.asarray(self._extreme(1, [operands[0], -operands[0]], ())).sum(axis=axis)
+        if name in _EXTREMES:
+            parts = [operands[0], -operands[0]] if name in ("abs", "norm_inf") else operands
+            return self._extreme(_EXTREMES[name], parts, () if name in ("abs", "maximum", "minimum") else axis)
+        return self._spectral(name, atom, operands[0])
+
+    def _extreme(self, sign: int, parts: list[Any], axis: Any) -> Any:
+        stack = np.stack(np.broadcast_arrays(*parts)) * Affine(fmpq(sign))
+        axes = (
+            tuple(range(stack.ndim))
+            if axis is None
+            else (0, *(k % (stack.ndim - 1) + 1 for k in np.ravel(axis).astype(int)))
+        )
+        if any(form.coefficients for form in stack.flat):
+            top = self._new("free", tuple(1 if k in axes else size for k, size in enumerate(stack.shape)))
+            self._require("nonnegative", top - stack)
+        else:
+            numbers = np.vectorize(lambda form: form.constant, otypes=[object])(stack)
+            top = np.vectorize(Affine, otypes=[object])(numbers.max(axis=axes, keepdims=True))
+        return top[0] * Affine(fmpq(sign))
+
+    def _spectral(self, name: str, atom: Any, X: Any) -> Any:
+        if atom.is_constant() or X.ndim != 2:
+            raise GaveUp(f"{name} is supported only of one matrix that holds a variable")
+        top, (m, n) = self._new("free", (1,)), X.shape
+        if name == "lambda_max":
+            skew = (X - X.T)[np.triu_indices(n, 1)]
+            self._require("zero", [form for form in skew if form.constant != 0 or any(form.coefficients.values())])
+            self._require("semidefinite", _diagonal(top.repeat(n)) - X)
+        else:
+            self._require("semidefinite", np.block([[_diagonal(top.repeat(m)), X], [X.T, _diagonal(top.repeat(n))]]))
+        return top

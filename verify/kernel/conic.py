@@ -1,0 +1,223 @@
+"""Linear and semidefinite programs, and what a solver's proposal proves about one.
+
+A program minimises offset + sum <cost_i, X_i>, where each variable X_i lies in its cone, and so does each constraint's
+constant + sum term_i(X_i). A feasible point bounds the value from above. Multipliers bound it from below, by weak
+duality. Nothing else is assumed: neither a strictly feasible point, nor that the optimum is attained.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from lemmalab.verify.kernel import order, scalars
+from lemmalab.verify.kernel.matrix import Matrix, kronecker
+from lemmalab.verify.kernel.scalars import ZERO, Scalar
+
+Kind = Literal["free", "zero", "nonnegative", "semidefinite"]
+_DUAL: Mapping[Kind, Kind] = {"free": "zero", "zero": "free"}
+
+
+@dataclass(frozen=True)
+class Cone:
+    """Vectors of a length, or symmetric matrices of a size."""
+
+    kind: Kind
+    size: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of a member."""
+        return self.size, self.size if self.kind == "semidefinite" else 1
+
+    @cached_property
+    def places(self) -> list[tuple[int, int]]:
+        """The entries that are a member's coordinates: all of a vector, and the lower triangle of a matrix."""
+        return [(i, j) for i in range(self.size) for j in range(i + 1 if self.kind == "semidefinite" else 1)]
+
+    @property
+    def dual(self) -> Cone:
+        """All Z with <Z, X> >= 0 for every member X."""
+        return Cone(_DUAL.get(self.kind, self.kind), self.size)
+
+    def holds(self, value: Matrix) -> bool:
+        """True only if the vector, or the matrix's symmetric part, is a member."""
+        if self.kind == "semidefinite":
+            return order.is_semidefinite(order.symmetrised(value))
+        if self.kind == "zero":
+            return all(map(scalars.is_zero, value.raw.entries()))
+        return self.kind == "free" or all(entry >= 0 for entry in value.raw.entries())
+
+    def assembled(self, coordinates: Sequence[Scalar]) -> Matrix:
+        """The vector or the symmetric matrix with these coordinates."""
+        if self.kind != "semidefinite":
+            return Matrix.of([[entry] for entry in coordinates])
+        span = range(self.size)
+        return Matrix.of([[coordinates[max(i, j) * (max(i, j) + 1) // 2 + min(i, j)] for j in span] for i in span])
+
+
+@dataclass(frozen=True)
+class Congruence:
+    """X -> sign L X L'."""
+
+    factor: Matrix
+    sign: int = 1
+
+    def __call__(self, X: Matrix, shape: tuple[int, int]) -> Matrix:
+        return self.factor @ X @ self.factor.T * self.sign
+
+    @property
+    def adjoint(self) -> Congruence:
+        """The map with <adjoint(Z), X> = <Z, self(X)>."""
+        return Congruence(self.factor.T, self.sign)
+
+    @property
+    def table(self) -> Matrix:
+        """The same map, on entries that are read row by row."""
+        return kronecker(self.factor, self.factor) * self.sign
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Any linear map, on entries that are read row by row."""
+
+    table: Matrix
+
+    def __call__(self, X: Matrix, shape: tuple[int, int]) -> Matrix:
+        return (self.table @ X.reshaped(self.table.shape[1], 1)).reshaped(*shape)
+
+    @property
+    def adjoint(self) -> Linear:
+        """The map with <adjoint(Z), X> = <Z, self(X)>."""
+        return Linear(self.table.T)
+
+
+Map = Congruence | Linear
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """The constant, plus each term at the variable of that position, lies in the cone."""
+
+    cone: Cone
+    constant: Matrix
+    terms: Mapping[int, Map]
+
+    def slack(self, point: Sequence[Matrix]) -> Matrix:
+        """The left side."""
+        return sum((term(point[i], self.cone.shape) for i, term in self.terms.items()), self.constant)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Its data may be balls, except in an equation and in whatever multiplies a free variable."""
+
+    variables: Sequence[Cone]
+    costs: Sequence[Matrix]
+    constraints: Sequence[Constraint]
+    offset: Scalar = ZERO
+
+    @property
+    def multiplier_cones(self) -> list[Cone]:
+        """One for each constraint."""
+        return [constraint.cone.dual for constraint in self.constraints]
+
+    def reduced_costs(self, multipliers: Sequence[Matrix]) -> list[Matrix]:
+        """The Lagrangian's coefficient of each variable."""
+        reduced = list(self.costs)
+        for constraint, Z in zip(self.constraints, multipliers, strict=True):
+            for i, term in constraint.terms.items():
+                reduced[i] -= term.adjoint(Z, self.variables[i].shape)
+        return reduced
+
+    def value_at(self, point: Sequence[Matrix]) -> Scalar | None:
+        """The objective, if the point is certainly feasible."""
+        if all(cone.holds(X) for cone, X in zip(self.variables, point, strict=True)) and all(
+            constraint.cone.holds(constraint.slack(point)) for constraint in self.constraints
+        ):
+            return scalars.finite(sum(map(Matrix.inner, self.costs, point), self.offset))
+        return None
+
+    def dual_value_at(self, multipliers: Sequence[Matrix]) -> Scalar | None:
+        """A value that no feasible point is below, if the multipliers are certainly feasible for the dual."""
+        cones = [*self.multiplier_cones, *(cone.dual for cone in self.variables)]
+        if all(map(Cone.holds, cones, [*multipliers, *self.reduced_costs(multipliers)])):
+            paid = (each.constant.inner(Z) for each, Z in zip(self.constraints, multipliers, strict=True))
+            return scalars.finite(self.offset - sum(paid, ZERO))
+        return None
+
+
+def linear_program(cost: Matrix, *rows: tuple[Kind, Matrix, Matrix], signed: bool = True) -> Program:
+    """Minimise cost'x, with x >= 0 if `signed`. Each of `rows` says that A x + b is "zero" or "nonnegative"."""
+    constraints = [Constraint(Cone(kind, A.shape[0]), b, {0: Linear(A)}) for kind, A, b in rows if A.shape[0]]
+    return Program([Cone("nonnegative" if signed else "free", cost.shape[0])], [cost], constraints)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Exact values from a solver. `ray` is a direction of endless descent, and `conflict` a proof of infeasibility."""
+
+    point: Sequence[Matrix] | None = None
+    multipliers: Sequence[Matrix] | None = None
+    ray: Sequence[Matrix] | None = None
+    conflict: Sequence[Matrix] | None = None
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """What is proved: lower <= the infimum <= upper. `proof` holds the parts of the proposal that passed."""
+
+    lower: Scalar | None
+    upper: Scalar | None
+    infeasible: bool
+    unbounded: bool
+    proof: Proposal
+
+    @property
+    def value(self) -> Scalar:
+        """An enclosure of the infimum. It is exact if the two ends are equal."""
+        if self.infeasible or self.unbounded:
+            raise scalars.Undefined(f"the program is {'infeasible' if self.infeasible else 'unbounded'}")
+        if self.lower is None or self.upper is None:
+            side = "feasible point" if self.upper is None else "lower bound"
+            raise scalars.GaveUp(f"the solver failed: no {side} that it proposed passed the exact check")
+        return self.upper if self.lower == self.upper else scalars.hull(self.lower, self.upper)
+
+
+def verified(program: Program, proposal: Proposal) -> Optimum:
+    """Checks each part of the proposal against the program's own data."""
+    upper = None if proposal.point is None else program.value_at(proposal.point)
+    lower = None if proposal.multipliers is None else program.dual_value_at(proposal.multipliers)
+    infeasible = unbounded = False
+    if proposal.conflict is not None:
+        bound = replace(program, costs=[cost * 0 for cost in program.costs], offset=ZERO).dual_value_at(
+            proposal.conflict
+        )
+        infeasible = bound is not None and bound > 0
+    if proposal.ray is not None and upper is not None:
+        through_zero = [replace(each, constant=Matrix.zeros(*each.cone.shape)) for each in program.constraints]
+        slope = replace(program, constraints=through_zero, offset=ZERO).value_at(proposal.ray)
+        unbounded = slope is not None and slope < 0
+    proof = Proposal(
+        None if upper is None else proposal.point,
+        None if lower is None else proposal.multipliers,
+        proposal.ray if unbounded else None,
+        proposal.conflict if infeasible else None,
+    )
+    return Optimum(lower, upper, infeasible, unbounded, proof)
+
+
+def coordinates(cones: Sequence[Cone], values: Sequence[Matrix]) -> list[Scalar]:
+    """Those of all the values, in one list."""
+    return [value.raw[place] for cone, value in zip(cones, values, strict=True) for place in cone.places]
+
+
+def assembled(cones: Sequence[Cone], entries: Sequence[Scalar]) -> list[Matrix]:
+    """The inverse of `coordinates`."""
+    values, start = [], 0
+    for cone in cones:
+        values.append(cone.assembled(entries[start : start + len(cone.places)]))
+        start += len(cone.places)
+    return values

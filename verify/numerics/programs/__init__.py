@@ -1,0 +1,1 @@
+"""Proposals for linear and semidefinite programs. `kernel.conic` decides what they prove."""

@@ -1,0 +1,82 @@
+"""Floating-point solutions, from cvxpy."""
+
+import warnings
+from typing import Any
+
+import cvxpy
+import numpy as np
+import scipy.sparse
+
+from lemmalab.verify.kernel.conic import Cone, Congruence, Map, Program, Proposal, assembled
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp, exact
+from lemmalab.verify.numerics.programs.flat import all_constraints, spreading
+
+_CLARABEL = {"tol_feas": 1e-10, "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "chordal_decomposition_enable": False}
+
+
+def _table(term: Map, variable: Cone) -> Any:
+    whole = term.sign * np.kron(*[term.factor.floats] * 2) if isinstance(term, Congruence) else term.table.floats
+    return scipy.sparse.csr_array(whole @ spreading(variable).floats if variable.kind == "semidefinite" else whole)
+
+
+def _centre(cone: Cone) -> Any:
+    return np.eye(cone.size).ravel() if cone.kind == "semidefinite" else np.full(cone.size, float(cone.kind != "zero"))
+
+
+def solution(program: Program, margin: float = 0) -> Proposal:
+    """HiGHS's vertex of a linear program, or Clarabel's solution of any other. The status is not believed.
+
+    With a margin, the slacks and the multipliers are both kept that far inside their cones. They are then still inside
+    after the solver's own errors, at a cost to both bounds of about the margin times their traces.
+    """
+    constraints, starts = all_constraints(program), np.cumsum([0, *(len(cone.places) for cone in program.variables)])
+    x, groups = cvxpy.Variable(starts[-1]), dict[Cone, list[int]]()
+    cost = np.concatenate(
+        [
+            each.floats.ravel() @ spreading(cone).floats if cone.kind == "semidefinite" else each.floats.ravel()
+            for each, cone in zip(program.costs, program.variables, strict=True)
+        ]
+    )
+    for position, constraint in enumerate(constraints):
+        groups.setdefault(constraint.cone, []).append(position)
+    batches = []
+    for cone, positions in groups.items():
+        centre, entries = _centre(cone), [(np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
+        for k, position in enumerate(positions):
+            for i, term in constraints[position].terms.items():
+                block = _table(term, program.variables[i]).tocoo()
+                entries.append((block.data, block.row + k * len(centre), block.col + starts[i]))
+        values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+        A = scipy.sparse.csr_array((values, (rows, columns)), shape=(len(positions) * len(centre), starts[-1]))
+        b = np.concatenate([constraints[position].constant.floats.ravel() - margin * centre for position in positions])
+        cost = cost - margin * (np.tile(centre, len(positions)) @ A)
+        if not all(np.isfinite(each).all() for each in (values, b, cost)):
+            raise GaveUp("the data are beyond the range of floating point")
+        # One constraint for all cones of a size: cvxpy takes milliseconds over each constraint.
+        slack = A @ x + b
+        if cone.kind == "semidefinite":
+            batches.append(cvxpy.reshape(slack, (len(positions), *cone.shape), order="C") >> 0)
+        else:
+            batches.append(cvxpy.Zero(-slack) if cone.kind == "zero" else slack >= 0)
+    _solve(cvxpy.Problem(cvxpy.Minimize(cost @ x), batches), linear=all(cone.kind != "semidefinite" for cone in groups))
+    multipliers = {
+        position: Matrix.point((Z + margin * _centre(cone)).reshape(cone.shape)).rational_midpoint()
+        for (cone, positions), batch in zip(groups.items(), batches, strict=True)
+        for position, Z in zip(positions, np.reshape(batch.dual_value, (len(positions), -1)), strict=True)
+    }
+    own = [multipliers[k].raw[place] for k, each in enumerate(program.constraints) for place in each.cone.places]
+    return Proposal(assembled(program.variables, list(map(exact, x.value))), assembled(program.multiplier_cones, own))
+
+
+def _solve(problem: Any, *, linear: bool) -> None:
+    options = {"solver": "HIGHS"} if linear else {"solver": "CLARABEL", "accept_unknown": True, **_CLARABEL}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about accuracy, which the kernel judges
+        try:
+            problem.solve(canon_backend="SCIPY", **options)
+        except cvxpy.SolverError:
+            raise GaveUp(f"the solver {options['solver']} failed") from None
+    values = [problem.variables()[0].value, *(constraint.dual_value for constraint in problem.constraints)]
+    if not all(value is not None and np.isfinite(value).all() for value in values):
+        raise GaveUp(f"the solver {options['solver']} says {problem.status}")
