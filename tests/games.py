@@ -8,7 +8,6 @@ import numpy as np
 import scipy.linalg
 
 from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
-from lemmalab.verify.engine.family import claim_named
 from lemmalab.verify.engine.judge import Judge
 
 REFERENCE = Path(__file__).parent / "mean_field" / "reference"
@@ -34,7 +33,7 @@ def case(name, **learning):
 
 
 def verdict(of, claim):
-    return Judge(of)(claim_named(claim)[1]).verdict
+    return Judge(of)(of.claim(claim)).verdict
 
 
 def random_document(rng, L=3, m=2, inputs=(1, 3, 2), coupling=0.3, growth=0.6):

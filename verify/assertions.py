@@ -1,10 +1,15 @@
-"""Asserting claims from Python."""
+"""Making, solving and checking cases from Python."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.case_files import load_case, locate, parse_case
 from lemmalab.verify.engine.check import Request, Result, check_case
@@ -13,11 +18,39 @@ from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
 from lemmalab.verify.engine.witness import saved_witness
 from lemmalab.verify.kernel.verdict import Word
-from lemmalab.verify.report import verdicts
+from lemmalab.verify.report import records, verdicts
 from lemmalab.verify.report.text import plain
 
 Claims = str | Iterable[str] | None
 Subject = str | PathLike[str] | Case
+
+
+@dataclass(frozen=True)
+class Solved:
+    """`solved[name]` is a float, an array, or a dict of them by name. `radii[name]` bounds each entry's error."""
+
+    summary: str
+    quantities: Mapping[str, Any]
+    radii: Mapping[str, Any]
+    absent: Mapping[str, str]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.quantities:
+            raise KeyError(self.absent.get(name) or unknown("quantity", name, self.quantities))
+        return self.quantities[name]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+
+
+def case(model: str, /, **keys: Any) -> Case:
+    """A case from the keys of its file. A matrix may be a numpy array, and a table is a dict. Floats are exact."""
+    return parse_case({**_plain(keys), "model": model}, model)
 
 
 def statement(
@@ -25,7 +58,7 @@ def statement(
 ) -> Case:
     """A statement from the lines of its file, for `check` and `assert_holds`. A notebook shows it as a lemma."""
     lines = {"vars": vars, "let": let, "assume": assume, "claim": claim}
-    return parse_case({"model": "statement", "title": title, **lines}, "statement")
+    return case("statement", title=title, **lines)
 
 
 def _loaded(subject: Subject, seed: int, budget: int | None) -> tuple[Case, Options]:
@@ -54,6 +87,21 @@ def explanation(result: Result) -> str:
     lines = [verdicts.heading("claim"), verdicts.columns(result.claim, result.verdict.word, result.verdict.headline)]
     table = [line.plain for line in (*lines, *verdicts.details(result))]
     return "\n".join([f"{result.claim} on {plain(result.case)} {verdicts.missed(result)}", *table])
+
+
+def solve(case: Subject) -> Solved:
+    """What `lemmalab solve` prints. Raises `NoSolution` or `Unresolved` where that command fails."""
+    record = records.solution(solver.solve(_loaded(case, 0, None)[0]))
+
+    def arrays(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: arrays(each) for name, each in value.items()}
+        try:
+            return np.array(value, dtype=float) if isinstance(value, list) else float(value)
+        except ValueError:  # matrices of several shapes
+            return list(map(arrays, value))
+
+    return Solved(record["summary"], arrays(record["quantities"]), record["radii"], record["absent"])
 
 
 def check(case: Subject, claim: Claims = None, *, seed: int = 0, budget: int | None = None) -> tuple[Result, ...]:

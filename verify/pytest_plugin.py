@@ -72,7 +72,7 @@ class CaseFile(pytest.File):
             yield ClaimItem.from_parent(self, name="case-file", judge=partial(pytest.fail, str(error), pytrace=False))
             return
         judge = Judge(case, Options(self.config.getoption("lemmalab_seed"), saved=saved))
-        for claim in case.claims:
+        for claim in case.usual_claims:
             yield ClaimItem.from_parent(self, name=claim.id, judge=partial(check_claim, case, claim, judge, Request()))
 
 

@@ -7,33 +7,41 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lemmalab.verify.assertions import assert_holds, check, statement
+    from lemmalab.verify.assertions import Solved, assert_holds, case, check, solve, statement
+    from lemmalab.verify.convex.enclosure import Enclosure, enclose
     from lemmalab.verify.engine.check import Result
-    from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
+    from lemmalab.verify.engine.errors import InvalidInput, LemmalabError, NoSolution, Unresolved
     from lemmalab.verify.kernel.verdict import Verdict
     from lemmalab.verify.statistical import always, in_expectation, of_order, with_probability
 
 __version__ = "0.1.0"
 __all__ = [
+    "Enclosure",
     "InvalidInput",
     "LemmalabError",
+    "NoSolution",
     "Result",
+    "Solved",
+    "Unresolved",
     "Verdict",
     "always",
     "assert_holds",
+    "case",
     "check",
+    "enclose",
     "in_expectation",
     "of_order",
+    "solve",
     "statement",
     "with_probability",
 ]
 
 _MODULES = {
-    **dict.fromkeys(("assert_holds", "check", "statement"), "assertions"),
+    **dict.fromkeys(("Solved", "assert_holds", "case", "check", "solve", "statement"), "assertions"),
     **dict.fromkeys(("always", "in_expectation", "of_order", "with_probability"), "statistical"),
+    **dict.fromkeys(("Enclosure", "enclose"), "convex.enclosure"),
     "Result": "engine.check",
-    "InvalidInput": "engine.errors",
-    "LemmalabError": "engine.errors",
+    **dict.fromkeys(("InvalidInput", "LemmalabError", "NoSolution", "Unresolved"), "engine.errors"),
     "Verdict": "kernel.verdict",
 }
 

@@ -12,7 +12,7 @@ import pytest
 from games import case
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.family import claim_named
+from lemmalab.verify.engine.family import claims_named
 from lemmalab.verify.engine.judge import Judge
 
 STORED = Path(__file__).parent / "schema-1"
@@ -27,7 +27,7 @@ ISSUED = [
 
 @cache
 def _issued(name, identifier):
-    claim = claim_named(identifier)[1]
+    claim = claims_named(identifier)[0][1]
     return json.dumps(certificate.issue(case(name), claim, Judge(case(name))(claim)))
 
 

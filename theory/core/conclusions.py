@@ -20,6 +20,7 @@ class Relation:
     `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
     `attained` says that the two sides may be equal, which balls cannot show: the verdict then states a width.
     A `minor` relation heads the verdict only if it decides it.
+    `witness` is a quantity whose JSON values show why it fails, such as a better strategy.
     """
 
     observed: Term
@@ -30,6 +31,7 @@ class Relation:
     trivial: Term | None = None
     attained: bool = False
     minor: bool = False
+    witness: Symbol | None = None
 
 
 @dataclass(frozen=True)

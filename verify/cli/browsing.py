@@ -7,7 +7,7 @@ from rich.text import Text
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine.case_files import BUNDLED, find_cases
 from lemmalab.verify.engine.errors import InvalidInput
-from lemmalab.verify.engine.family import catalogue, claim_named, families, family_named
+from lemmalab.verify.engine.family import catalogue, claims_named, families, family_named
 from lemmalab.verify.engine.output import write_whole
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import wrapped
@@ -17,23 +17,21 @@ def list_claims() -> Reply:
     """The claims, and the names of the models, topics and bundled cases."""
     names = {
         "models": list(families()),
-        "topics": [topic for family in families().values() for topic in family.topics()],
+        "topics": list({topic: None for family in families().values() for topic in family.topics()}),
         "cases": list(find_cases([BUNDLED])),
     }
     titles = ("Models, for `new`", "Topics, for `derive`", "Bundled cases")
-    lines = [*tables.catalogue_lines(claim for _, claim in catalogue().values()), Text()]
+    lines = [*tables.catalogue_lines(entry[0][1] for entry in catalogue().values()), Text()]
     lines += [
         wrapped(f"{title}: {', '.join(each)}", hang=2) for title, each in zip(titles, names.values(), strict=True)
     ]
-    return Reply(
-        {"claims": [records.claim(claim, family.model) for family, claim in catalogue().values()], **names}, lines
-    )
+    return Reply({"claims": [records.claim(entry) for entry in catalogue().values()], **names}, lines)
 
 
 def explain(identifier: str) -> Reply:
     """One claim."""
-    family, claim = claim_named(identifier)
-    return Reply({"claim": records.claim(claim, family.model)}, tables.claim_lines(claim))
+    entry = claims_named(identifier)
+    return Reply({"claim": records.claim(entry)}, tables.entry_lines(entry))
 
 
 def new(model: str, output: Path | None) -> Reply:

@@ -14,7 +14,7 @@ from lemmalab.verify.engine import certificate, errors
 from lemmalab.verify.engine.case_files import BUNDLED, find_cases, load_case, locate
 from lemmalab.verify.engine.check import Checked, Request, Result, check_files, exit_code
 from lemmalab.verify.engine.falsify import falsify as falsify_claim
-from lemmalab.verify.engine.family import catalogue, claim_named
+from lemmalab.verify.engine.family import catalogue, claims_named
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.output import file_name, make_folder, write_whole
 from lemmalab.verify.engine.witness import saved_witness
@@ -37,10 +37,8 @@ def check(paths: Sequence[Path], request: Request, jobs: int | None, *, verbose:
 
 def falsify(subject: str, request: Request, jobs: int | None, *, verbose: bool) -> Reply:
     """Searches the statements at a path, or the instances of a bundled claim's family."""
-    if subject not in catalogue():
-        path = locate(Path(subject))
-        if not os.path.exists(path) and path.suffix.lower() != ".toml" and path.name == subject:
-            claim_named(subject)
+    path = locate(Path(subject))
+    if os.path.exists(path) or path.suffix.lower() == ".toml" or path.name != subject:
         if os.path.isfile(path) and not load_case(path).family.written:
             raise errors.InvalidInput(
                 f"{path}: is one instance, so `lemmalab check` judges it; falsify takes a statement or a claim's id"
@@ -48,12 +46,15 @@ def falsify(subject: str, request: Request, jobs: int | None, *, verbose: bool) 
         return check([path], replace(request, claims=("claim",)), jobs, verbose=verbose)
     if request.drop:
         raise errors.InvalidInput("--drop leaves out the lines of a statement's `assume`; name a statement file")
-    family, claim = claim_named(subject)
-    request = replace(request, options=replace(request.options, saved=saved_witness(claim.id, None, request.out)))
+    forms = claims_named(subject)
+    request = replace(request, options=replace(request.options, saved=saved_witness(subject, None, request.out)))
 
     def searched() -> Iterator[Checked]:
-        result = falsify_claim(family, claim, request, advance)
-        yield Checked(claim.id, f"a search over instances of {family.model}", (result,), ())
+        for family, claim in forms:
+            result = falsify_claim(family, claim, request, advance)
+            yield Checked(claim.id, f"a search over instances of {family.model}", (result,), ())
+            if result.verdict.word == "refuted":
+                break
 
     with progress(None) as advance:
         return _reply(searched(), request, advance, verbose=verbose)
@@ -68,11 +69,11 @@ def _reply(pending: Iterator[Checked], request: Request, advance: Callable[[], N
         written += [_save(out, each.name, result) if out else [] for result in each.results]
         advance()
     failures = [failure for each in checked for failure in each.failures]
-    known = {**catalogue(), **{claim: None for each in checked for claim in each.claims}}
+    met = [claim for each in checked for claim in each.claims]
     failures += [
-        errors.InvalidInput(unknown("claim", claim, known))
+        errors.InvalidInput(unknown("claim", claim, dict.fromkeys([*catalogue(), *met])))
         for claim in request.claims
-        if claim not in known and not failures
+        if claim not in met and not failures and claim not in catalogue()
     ]
     results = [records.result(result) for each in checked for result in each.results]
     record = {

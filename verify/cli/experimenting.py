@@ -94,10 +94,9 @@ def run(
                 failures.append(errors.Unresolved(f"{path}: {error}"))
             else:
                 experiments.append({"case": case.name, **_finite(asdict(found))})
-                rows.append((f"{case.name}, {found.runs} runs, {len(found.failures)} destabilised", found.panels))
-                lines.append(
-                    wrapped(f"{case.name}: {found.runs} runs, {len(found.failures)} destabilised", style="bold")
-                )
+                tally = f"{found.runs} run{'s' * (found.runs != 1)}, {len(found.failures)} {found.failing}"
+                rows.append((f"{case.name}, {tally}", found.panels))
+                lines.append(wrapped(f"{case.name}: {tally}", style="bold"))
                 lines += [wrapped(f"{name}: {short(value, 3)}", 2) for name, value in found.summary.items()]
                 lines += [wrapped(failure, 2, "red", hang=2) for failure in found.failures]
     reply = Reply({"seed": seed, "experiments": experiments}, lines, failures=failures)

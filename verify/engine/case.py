@@ -30,6 +30,16 @@ class Case:
         """The family's, then the user's."""
         return (*self.family.claims, *(each.claim for each in self.written))
 
+    @property
+    def usual_claims(self) -> tuple[Claim, ...]:
+        """Those that are judged when none is named: all but the ones about a candidate that the case does not offer."""
+        return tuple(claim for claim in self.claims if claim.id not in self.family.candidates or self.asks(claim))
+
+    def asks(self, claim: Claim) -> bool:
+        """Whether the case itself asks for the claim: by expecting a verdict, writing it, or offering a candidate."""
+        offered = self.family.candidates.get(claim.id)
+        return claim.id in self.expect or claim.standing == "yours" or bool(offered and offered(self.data))
+
     def claim(self, identifier: str) -> Claim:
         """The claim with this id."""
         claims = {claim.id: claim for claim in self.claims}

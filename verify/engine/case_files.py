@@ -15,7 +15,7 @@ from lemmalab.theory.language.statement import StatementError
 from lemmalab.verify.engine import numbers
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.errors import InvalidInput
-from lemmalab.verify.engine.family import families, family_named
+from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.engine.fields import FieldError, Reading
 from lemmalab.verify.engine.matrix_files import LARGEST_FILE
 from lemmalab.verify.engine.own_claims import OwnClaims, read_own_claims
@@ -80,7 +80,7 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
         raise InvalidInput(f"format: this lemmalab reads format {FORMAT}, not format {version}; upgrade lemmalab")
     if not isinstance(document.get("model"), str):
         raise InvalidInput(
-            f'model: is missing; put model = "{next(iter(families()))}" or another model on the first line'
+            'model: is missing; put model = "statement" on the first line, or another that `lemmalab list` names'
         )
     try:
         family = family_named(document["model"])

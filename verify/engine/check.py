@@ -94,7 +94,7 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
     """Judges one claim."""
     judgement = judge(claim)
     expected = case.expect.get(claim.id)
-    asked = expected is not None or claim.id in request.claims or claim.standing == "yours"
+    asked = claim.id in request.claims or case.asks(claim)
     return Result(
         case=case.name,
         claim=claim.id,
@@ -135,7 +135,7 @@ def _without_each_hypothesis(case: Case, request: Request) -> dict[str, Result]:
 def check_case(case: Case, request: Request, starting: Callable[[str], None] | None = None) -> Checked:
     """Judges the requested claims. A crash in one is reported, and the others go on."""
     judge, results, failures = Judge(case, request.options), [], []
-    for claim in case.claims:
+    for claim in case.claims if request.claims else case.usual_claims:
         if not request.claims or claim.id in request.claims:
             if starting:
                 starting(f"{case.name}: {claim.id}")

@@ -19,7 +19,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
-    """One plot, with a logarithmic vertical axis that goes no lower than `floor`."""
+    """One plot. A logarithmic vertical axis goes no lower than `floor`."""
 
     title: str
     x_label: str
@@ -27,6 +27,7 @@ class Panel:
     series: tuple[Series, ...]
     log_x: bool = False
     floor: float = 0
+    log_y: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,4 @@ class Experiment:
     runs: int
     failures: tuple[str, ...]
     summary: Mapping[str, float]
+    failing: str = "failed"  # the word for such a run

@@ -27,7 +27,7 @@ from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.kernel.verdict import Word
 
 INSTANCES = 800  # by default fewer for a costly claim
-_WORK = 120_000  # quantities computed, in the search and again in the shrinking
+_WORK = 120_000  # as `Instance.work` counts it, in the search and again in the shrinking
 Document = dict[str, Any]
 
 
@@ -47,15 +47,18 @@ class _Trier:
         with contextlib.suppress(InvalidInput):
             judge = Judge(self.case(document), replace(self.request.options, simulate=False))
             word = judge(self.claim).verdict.word
-            self.work += 20 + sum(instance.computed for instance in judge.instances.values())
+            self.work += 20 + sum(instance.work for instance in judge.instances.values())
             return word
         return None
 
 
+def _holds_tables(node: Any) -> bool:
+    return isinstance(node, dict) or (isinstance(node, list) and all(isinstance(each, dict) for each in node))
+
+
 def _places(node: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """Each table's keys, and the tables of each array."""
-    tables = isinstance(node, list) and all(isinstance(each, dict) for each in node)
-    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if tables else ():
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if _holds_tables(node) else ():
         yield (*path, key), child
         yield from _places(child, (*path, key))
 
@@ -103,7 +106,7 @@ def _shrunk(document: Document, instances: Instances, trier: _Trier) -> Document
         for path, _ in reversed(list(_places(document))):
             document = first(iter([_changed(document, path, None)])) or document
         for path, value in list(_places(document)):
-            while isinstance(value, list) and value and isinstance(value[0], list):
+            while isinstance(value, list) and value and isinstance(value[0], list) and isinstance(value[0][0], str):
                 plainer = first(_changed(document, path, rows) for rows in _plainer(value))
                 document, value = plainer or document, plainer and dict(_places(plainer))[path]
     return document
@@ -115,9 +118,10 @@ def _toml(document: Mapping[str, Any]) -> str:
             return f"[{', '.join(map(value, data))}]"
         return data if isinstance(data, str) and data.removeprefix("-").isdigit() else json.dumps(data)
 
-    lines = [f"model = {value(document['model'])}"]
-    for key, tables in document.items():
-        for table in tables if isinstance(tables, list) else [tables] if isinstance(tables, dict) else []:
+    headed = {key: data for key, data in document.items() if _holds_tables(data)}
+    lines = [f"{key} = {value(data)}" for key, data in document.items() if key not in headed]
+    for key, tables in headed.items():
+        for table in tables if isinstance(tables, list) else [tables]:
             lines += ["", f"[[{key}]]" if isinstance(tables, list) else f"[{key}]"]
             lines += [f"{name} = {value(data)}" for name, data in table.items()]
     return "\n".join(lines) + "\n"
@@ -136,7 +140,7 @@ def falsify(family: Family, claim: Claim, request: Request, advance: Callable[[]
         raise InvalidInput(f"{claim.id}: the model {family.model} has no instances to search")
     options, trier = request.options, _Trier(family, claim, replace(request, claims=(claim.id,)))
     saved = (options.saved or {}).get("case")
-    if isinstance(saved, dict) and trier.word(saved) == "refuted":
+    if isinstance(saved, dict) and saved.get("model") == family.model and trier.word(saved) == "refuted":
         return _found(saved, trier, {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1})
     rng, count, suspected = (
         np.random.default_rng(np.random.SeedSequence(options.seed)),

@@ -47,13 +47,19 @@ def by_formula(*tables: Mapping[Symbol, Term]) -> tuple[Quantity, ...]:
 
 @dataclass(frozen=True)
 class Reported:
-    """A quantity that `solve` prints. If it is `essential`, `solve` gives up without it; any other may be absent."""
+    """A quantity that `solve` prints. If it is `essential`, `solve` gives up without it; any other may be absent.
+
+    If it is `listed`, its members are stages or positions, and JSON has a list. A `rough` one has the width that a
+    solver left, which more precision would not lessen.
+    """
 
     name: str
     symbol: Symbol
     essential: bool = False
     setting: Mapping[Symbol, Term] | None = None
     variant: str = ""  # a word that sets it apart from another value of the same letter
+    listed: bool = False
+    rough: bool = False
 
     @property
     def shown(self) -> Symbol:
@@ -115,7 +121,8 @@ class Family:
     """A model with its claims. `solvable` is a yes-or-no quantity that says whether `solve` has an answer.
 
     A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. If the data are themselves a
-    claim, `written` reads it. `extent` says what a verdict on one case speaks of.
+    claim, `written` reads it. `extent` says what a verdict on one case speaks of. The claims in `candidates` judge a
+    solution that the user offers: each is asked for if its test of the data finds one, and is otherwise not shown.
     """
 
     model: str
@@ -132,34 +139,51 @@ class Family:
     instances: Instances | None = None
     experiment: Callable[[View, RunOptions], Experiment] | None = None
     written: Callable[[Any], Written] | None = None
+    candidates: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
     extent: str = "this instance"
     precisions: tuple[int, ...] = (128, 256, 512)
 
 
 @cache
+def _packages() -> Mapping[str, str]:
+    """The bundled package of each model. Its `__init__` names its `MODELS`, so that only the one in use is loaded."""
+    root = importlib.import_module("lemmalab.verify.families")
+    names = [f"{root.__name__}.{module.name}" for module in pkgutil.iter_modules(root.__path__) if module.ispkg]
+    return {model: name for name in names for model in importlib.import_module(name).MODELS}
+
+
+def _bundled(model: str) -> Family:
+    return next(
+        each for each in importlib.import_module(f"{_packages()[model]}.family").FAMILIES if each.model == model
+    )
+
+
+@cache
 def families() -> Mapping[str, Family]:
-    """By model name: the `FAMILY` of each bundled package, and each entry point of the group `lemmalab.families`."""
-    package = importlib.import_module("lemmalab.verify.families")
-    names = [module.name for module in pkgutil.iter_modules(package.__path__) if module.ispkg]
-    found = [importlib.import_module(f"{package.__name__}.{name}.family").FAMILY for name in names]
-    found += [entry.load() for entry in entry_points(group="lemmalab.families")]
+    """By model name: the `FAMILIES` of each bundled package, and each entry point of the group `lemmalab.families`."""
+    found = [*map(_bundled, _packages()), *(entry.load() for entry in entry_points(group="lemmalab.families"))]
     return {family.model: family for family in found}
 
 
 def family_named(model: str) -> Family:
     """The family of a model, whatever the letter case."""
-    family = families().get(model.strip().lower())
+    name = model.strip().lower()
+    family = _bundled(name) if name in _packages() else families().get(name)
     if family is None:
         raise InvalidInput(unknown("model", model, families()))
     return family
 
 
-def catalogue() -> dict[str, tuple[Family, Claim]]:
-    """All bundled claims, by id."""
-    return {claim.id: (family, claim) for family in families().values() for claim in family.claims}
+def catalogue() -> dict[str, list[tuple[Family, Claim]]]:
+    """All bundled claims, by id. Several models may have a claim of one id, each in its own terms."""
+    entries: dict[str, list[tuple[Family, Claim]]] = {}
+    for family in families().values():
+        for claim in family.claims:
+            entries.setdefault(claim.id, []).append((family, claim))
+    return entries
 
 
-def claim_named(identifier: str) -> tuple[Family, Claim]:
+def claims_named(identifier: str) -> list[tuple[Family, Claim]]:
     """The catalogue's entry."""
     if identifier not in catalogue():
         raise InvalidInput(unknown("claim", identifier, catalogue()))

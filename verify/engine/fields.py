@@ -1,5 +1,6 @@
 """The field types from which a family builds the schema of its case files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -88,6 +89,17 @@ def _matrix(value: Any, info: ValidationInfo) -> Rows:
     return rows
 
 
+def _matrices(value: Any, info: ValidationInfo) -> tuple[Rows, ...]:
+    """A list is one matrix if it holds rows of numbers, and otherwise holds a matrix in each place."""
+
+    def is_row(each: Any) -> bool:
+        return isinstance(each, list | tuple) and not any(isinstance(entry, list | tuple) for entry in each)
+
+    if not isinstance(value, list | tuple) or all(map(is_row, value)):
+        return (_matrix(value, info),)
+    return tuple(_matrix(each, info) for each in value)
+
+
 def _vector(value: Any, info: ValidationInfo) -> Rows:
     rows, _ = _array(value, info)
     if len(rows) > 1 and len(rows[0]) > 1:
@@ -144,6 +156,12 @@ def _positive(value: Any) -> Fraction:
     return result
 
 
+def _not_negative(value: Fraction) -> Fraction:
+    if value < 0:
+        raise ValueError(f"must not be negative, but is {_short(value)}")
+    return value
+
+
 def _probability(value: Any) -> Fraction:
     result = numbers.number(value)
     if not 0 < result < 1:
@@ -157,7 +175,7 @@ def whole(least: int, most: int = 10**30) -> PlainValidator:
     def validate(value: Any) -> int:
         result = numbers.number(value)
         if result.denominator != 1 or not least <= result <= most:
-            raise ValueError(f"must be a whole number from {least} to {most:.0e}, but is {_short(result)}")
+            raise ValueError(f"must be a whole number from {least} to {most:g}, but is {_short(result)}")
         return int(result)
 
     return PlainValidator(validate)
@@ -169,15 +187,27 @@ def _name(value: Any) -> str:
     return normalize("NFC", value.strip())
 
 
-_AS_ROWS = PlainSerializer(lambda rows: [[str(entry) for entry in row] for row in rows])
+def _as_rows(rows: Rows) -> list[list[str]]:
+    return [[str(entry) for entry in row] for row in rows]
+
+
+def _as_matrices(matrices: tuple[Rows, ...]) -> list[Any]:
+    return _as_rows(matrices[0]) if len(matrices) == 1 else list(map(_as_rows, matrices))
+
+
+_AS_ROWS = PlainSerializer(_as_rows)
 
 Name = Annotated[str, PlainValidator(_name)]
+Real = Annotated[Fraction, PlainValidator(numbers.number), PlainSerializer(lambda value: str(value))]
+NotNegative = Annotated[Real, AfterValidator(_not_negative)]
 Positive = Annotated[Fraction, PlainValidator(_positive), PlainSerializer(lambda value: str(value))]
 Probability = Annotated[Fraction, PlainValidator(_probability), PlainSerializer(lambda value: str(value))]
 AnyMatrix = Annotated[Rows, PlainValidator(_matrix), _AS_ROWS]
 Vector = Annotated[Rows, PlainValidator(_vector), _AS_ROWS]  # held as a column
-Semidefinite = Annotated[AnyMatrix, AfterValidator(_symmetric), AfterValidator(_semidefinite)]
-Definite = Annotated[AnyMatrix, AfterValidator(_symmetric), AfterValidator(_definite)]
+Symmetric = Annotated[AnyMatrix, AfterValidator(_symmetric)]
+Semidefinite = Annotated[Symmetric, AfterValidator(_semidefinite)]
+Definite = Annotated[Symmetric, AfterValidator(_definite)]
+Matrices = Annotated[tuple[Rows, ...], PlainValidator(_matrices), PlainSerializer(_as_matrices)]  # one, or a list
 
 
 def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple[int, int], why: str) -> None:
@@ -186,3 +216,11 @@ def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple
         found = f"{len(rows)} by {len(rows[0])}"
         hint = " (a number stands for a 1 by 1 matrix only)" if found == "1 by 1" else ""
         raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}")
+
+
+def check_names(key: str, tables: Sequence[Any]) -> None:
+    """Raises a `FieldError` unless each table of an array has its own name."""
+    first: dict[str, int] = {}
+    for i, table in enumerate(tables):
+        if first.setdefault(table.name, i) != i:
+            raise FieldError((key, i, "name"), f"is already taken; give each {key.replace('_', ' ')} its own name")

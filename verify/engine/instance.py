@@ -76,7 +76,7 @@ class Instance:
         self.floating = {name for name, quantity in self.quantities.items() if quantity.floating}
         self.candidates: dict[str, Matrix] = dict(stored.candidates) if stored else {}
         self.reads: set[str] = set()
-        self.computed = 0  # quantities so far: a measure of work that does not depend on the clock
+        self.work = 0  # so far, by a measure that does not depend on the clock: 1 a quantity, and more for a costly one
         self.view = View(self, (_Layer(self.quantities),), {}, "")
 
     @contextmanager
@@ -170,7 +170,7 @@ class View:
 
     def _compute(self, key: Key) -> _Entry:
         name, members = key
-        self.instance.computed += 1
+        self.instance.work += 1
         quantity = next(layer.rules[name] for layer in reversed(self.layers) if name in layer.rules)
         letters = (index.letter for index in quantity.symbol.indices)
         label = f"{name}{list(members)}" if members else name

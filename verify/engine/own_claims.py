@@ -14,7 +14,7 @@ from lemmalab.theory.language import conditions
 from lemmalab.theory.language.statement import StatementError, read_statement
 from lemmalab.theory.latex.text import escape
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.family import Quantity, Reported, Written, catalogue
+from lemmalab.verify.engine.family import Quantity, Reported, Written
 from lemmalab.verify.engine.fields import Name, Table
 from lemmalab.verify.engine.instance import Instance, View
 
@@ -84,7 +84,7 @@ def read_own_claims(case: Case, tables: OwnClaims) -> tuple[Written, ...]:
     """Raises `StatementError` for the first line that is at fault."""
     found: dict[str, Written] = {}
     for position, table in enumerate(tables.claim):
-        if table.id in found or table.id in catalogue():
+        if table.id in found or any(table.id == claim.id for claim in case.family.claims):
             raise StatementError(("claim", position, "id"), f"'{table.id}' is already a claim's id; choose another")
         try:
             found[table.id] = _written(case, table)

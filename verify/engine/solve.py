@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 
 from flint import arb, ctx
 
@@ -29,6 +30,7 @@ class Value:
     member: str | None
     rows: tuple[tuple[Decimal, ...], ...]
     radius: Decimal | None
+    listed: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,17 +68,25 @@ def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
     finding = view[solvable]
     if not finding.holds:
         raise NoSolution(f"{case.name}: {finding.reason}", finding.witness)
-    values, absent = [], dict[str, str]()
+    values, absent = [], dict[str, dict[tuple[str, ...], str]]()
     for item in case.family.reported:
         where = view.given(item.setting or {})
+        own = []
         for member in where.each(item.symbol.indices[0]) if item.symbol.indices else [where]:
             try:
-                values.append(_value(item, member, _USABLE if final else _TIGHT))
+                own.append(_value(item, member, _USABLE if final or item.rough else _TIGHT))
             except NoValue as error:
                 if item.essential or (isinstance(error, _TooWide) and not final):
                     raise
-                absent.setdefault(item.name, f"for {member.place[0]}: {error}" if member.place else str(error))
-    return Solution(case, finding.reason, tuple(values), absent)
+                absent.setdefault(item.name, {})[member.place] = str(error)
+        values += [] if item.listed and item.name in absent else own
+    found = {value.name for value in values}
+    reasons = {
+        name: f"for {place[0]}: {why}" if name in found or len(set(causes.values())) > 1 else why
+        for name, causes in absent.items()
+        for place, why in islice(causes.items(), 1)
+    }
+    return Solution(case, finding.reason, tuple(values), reasons)
 
 
 def _value(item: Reported, view: View, accuracy: float) -> Value:
@@ -90,4 +100,5 @@ def _value(item: Reported, view: View, accuracy: float) -> Value:
     # Printing rounds the midpoints, and the radius that is reported covers that too.
     whole = matrix.exact and all(entry.q == 1 and abs(entry) < 2**53 for row in matrix.rows for entry in row)
     radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
-    return Value(item.name, item.shown, view.place[0] if view.place else None, rows, radius if rigorous else None)
+    member = view.place[0] if view.place else None
+    return Value(item.name, item.shown, member, rows, radius if rigorous else None, item.listed)

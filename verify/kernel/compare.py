@@ -7,7 +7,7 @@ from flint import arb
 
 from lemmalab.theory.core.conclusions import Relation
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.evidence import Chance
+from lemmalab.verify.kernel.evidence import Bracket, Chance
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcome import Comparison, Observed, Outcome, Status, conjunction
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
@@ -59,6 +59,22 @@ def compare_entries(sides: Sides, observed: Matrix, bounds: Matrix) -> Outcome:
     """Decides the relation for every entry, and shows the one that decides it or is tightest."""
     pairs = zip(observed.raw.entries(), bounds.raw.entries(), strict=True)
     return conjunction([compare_numbers(replace(sides, bound=scalars.finite(b)), scalars.finite(a)) for a, b in pairs])
+
+
+def compare_bracket(sides: Sides, bracket: Bracket) -> Outcome:
+    """Decides an inequality from one end of the observed side."""
+    if sides.relation.sign == "==":
+        raise TypeError("a bracketed quantity can only be bounded")
+    holds = scalars.less if sides.relation.sign == "<" else scalars.at_most
+    above, below = (
+        None if end is None else holds(scalars.finite(end), sides.bound) for end in (bracket.high, bracket.low)
+    )
+    if above:
+        return sides.outcome("holds", bracket.high, "upper bound")
+    if below is False:
+        return sides.outcome("fails", bracket.low, "lower bound")
+    overlap = (bracket.high is not None and above is None) or (bracket.low is not None and below is None)
+    return replace(sides.outcome("undecided", bracket.high, "upper bound", bracket.why), retry=overlap)
 
 
 def compare_chance(sides: Sides, chance: Chance, allowed: Scalar) -> Outcome:

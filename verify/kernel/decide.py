@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Protocol, Self, assert_never
@@ -12,8 +13,8 @@ from flint import ctx
 from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.kernel import rationals, scalars, statistics
-from lemmalab.verify.kernel.compare import Sides, compare_chance, compare_entries, compare_numbers
-from lemmalab.verify.kernel.evidence import Chance, Sample, Trials
+from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
+from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcome import Outcome, conjunction, disjunction
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
@@ -96,6 +97,8 @@ def _at(where: Environment, text: str) -> str:
 def _compare(sides: Sides, observed: Any, context: Context) -> Outcome:
     if isinstance(observed, Matrix):
         return compare_entries(sides, observed, sides.bound)
+    if isinstance(observed, Bracket):
+        return compare_bracket(sides, observed)
     if isinstance(observed, Sample) and context.mean:
         return statistics.compare_mean(sides, observed)
     if not isinstance(observed, Chance | Sample):
@@ -121,6 +124,9 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
     if outcome.status != "holds":
         reason = _at(where, f"{relation.label}: {reason}" if reason else f"{relation.label} does not hold")
     rigorous = outcome.rigorous and sure_of_bound and sure_of_observed
+    if outcome.status == "fails" and relation.witness is not None:
+        with suppress(NoValue):
+            outcome = replace(outcome, witness=where.read(relation.witness)[0])
     headline = None if relation.minor and outcome.status == "holds" else row
     return replace(outcome, rigorous=rigorous, reason=reason, headline=headline, comparisons=(row,))
 

@@ -49,6 +49,15 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Bracket:
+    """A number that is only known to lie from `low` to `high`. If they do not decide a bound, `why` is the reason."""
+
+    low: Scalar | None
+    high: Scalar | None
+    why: str
+
+
+@dataclass(frozen=True)
 class Chance:
     """What is proved about a random number X that is never negative.
 

@@ -15,7 +15,11 @@ from matplotlib.figure import Figure
 from lemmalab.verify.engine.curves import Panel
 from lemmalab.verify.report.text import plain
 
-_COLOURS = {"observed": "#0b5cad", "reference": "#1b7f4b", "bound": "#b3441c"}
+_COLOURS = {
+    "observed": ("#0b5cad", "#7b3fa0", "#c98a00", "#0f9aa8", "#666666"),
+    "reference": ("#1b7f4b",),
+    "bound": ("#b3441c",),
+}
 
 
 def _literal(text: str, width: int = 58) -> str:
@@ -23,24 +27,25 @@ def _literal(text: str, width: int = 58) -> str:
     return textwrap.fill(plain(text)[: 3 * width], width).replace("$", r"\$")
 
 
-def _shown(values: Sequence[float]) -> Any:
-    """What a logarithmic axis cannot show is left as a gap."""
-    array = np.array(values, dtype=float)
-    return np.where(np.isfinite(array) & (array > 0), array, np.nan)
-
-
 def _draw(axes: Axes, case: str, panel: Panel) -> None:
-    dashes = cycle(("--", ":"))
+    def shown(values: Sequence[float]) -> Any:
+        """What the axis cannot show is left as a gap."""
+        array = np.array(values, dtype=float)
+        return np.where(np.isfinite(array) & ((array > 0) | (not panel.log_y)), array, np.nan)
+
+    dashes, colours = cycle(("--", ":", "-.")), {role: cycle(each) for role, each in _COLOURS.items()}
     for series in panel.series:
-        colour, bound = _COLOURS[series.role], series.role == "bound"
+        colour, bound = next(colours[series.role]), series.role == "bound"
         style: dict[str, Any] = {"linestyle": next(dashes)} if bound else {"marker": "o", "markersize": 3}
-        axes.plot(series.x, _shown(series.y), color=colour, label=_literal(series.label), **style)
+        axes.plot(series.x, shown(series.y), color=colour, label=_literal(series.label), **style)
         if series.low is not None and series.high is not None:
-            axes.fill_between(series.x, _shown(series.low), _shown(series.high), color=colour, alpha=0.2, linewidth=0)
-    axes.set(xscale="log" if panel.log_x else "linear", yscale="log", xlabel=_literal(panel.x_label))
-    axes.set(title=_literal(f"{case}: {panel.title}"), ylabel=_literal(panel.y_label, 40))
-    highest = np.nanmax([0, *(value for series in panel.series for value in _shown(series.y))])
-    if axes.get_ylim()[0] < panel.floor < highest:
+            axes.fill_between(series.x, shown(series.low), shown(series.high), color=colour, alpha=0.2, linewidth=0)
+    axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+    axes.set(
+        xlabel=_literal(panel.x_label), title=_literal(f"{case}: {panel.title}"), ylabel=_literal(panel.y_label, 40)
+    )
+    highest = np.nanmax([0, *(value for series in panel.series for value in shown(series.y))])
+    if panel.log_y and axes.get_ylim()[0] < panel.floor < highest:
         axes.set_ylim(panel.floor, 2 * highest)
     axes.grid(alpha=0.25)
     axes.legend(fontsize=8, framealpha=0.9)

@@ -9,6 +9,7 @@ from typing import Any
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.check import Result
+from lemmalab.verify.engine.family import Family
 from lemmalab.verify.engine.solve import Solution, Value
 from lemmalab.verify.engine.sweep import Trend
 from lemmalab.verify.kernel.outcome import Comparison
@@ -81,6 +82,8 @@ def solution(solved: Solution) -> dict[str, Any]:
         for table, entry in zip(tables.values(), (_shaped(value), number(value.radius)), strict=True):
             if value.member is None:
                 table[value.name] = entry
+            elif value.listed:
+                table.setdefault(value.name, []).append(entry)
             else:
                 table.setdefault(value.name, {})[value.member] = entry
     return {"case": solved.case.name, "summary": solved.summary, **tables, "absent": dict(solved.absent)}
@@ -110,11 +113,12 @@ def trends(key: str, swept: Sequence[Trend]) -> dict[str, Any]:
     }
 
 
-def claim(entry: Claim, model: str) -> dict[str, Any]:
-    """An entry of the catalogue."""
+def claim(forms: Sequence[tuple[Family, Claim]]) -> dict[str, Any]:
+    """An entry of the catalogue, in the terms of the first of its models."""
+    entry = forms[0][1]
     return {
         "id": entry.id,
-        "model": model,
+        "models": [family.model for family, _ in forms],
         "title": entry.title,
         "statement": entry.statement,
         "kind": entry.kind,

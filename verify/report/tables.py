@@ -6,6 +6,7 @@ from itertools import groupby
 from rich.text import Text
 
 from lemmalab.theory.core.claim import Claim
+from lemmalab.verify.engine.family import Family
 from lemmalab.verify.engine.solve import Solution, Value
 from lemmalab.verify.engine.sweep import PREDICTION, Trend
 from lemmalab.verify.report import verdicts
@@ -65,7 +66,7 @@ def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
     for trend in trends:
         bound = "predicted" if trend.claim == PREDICTION else "bound"
         yield wrapped(f"{trend.claim}: {trend.label}", style="bold")
-        yield verdicts.heading(plain(key)[:21], bound)
+        yield verdicts.heading(plain(key)[-21:], bound)
         for point in trend.points:
             yield verdicts.columns(short(float(point.value), 6), point.verdict or "", point.comparison)
             if point.comparison is None:
@@ -81,19 +82,26 @@ def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
 
 def catalogue_lines(claims: Iterable[Claim]) -> Iterator[Text]:
     """A line for each claim."""
-    yield Text(f"{'claim':<22}{'kind':<18}about", "underline")
+    yield Text(f"{'claim':<34}{'kind':<18}about", "underline")
     for claim in claims:
-        yield wrapped(f"{claim.id:<22}{claim.kind:<18}{claim.title}", hang=40)
+        yield wrapped(f"{claim.id:<34}{claim.kind:<18}{claim.title}", hang=52)
     yield Text()
     for kind, meaning in _KINDS.items():
         yield Text(f"{kind}: {meaning}", "dim")
 
 
-def claim_lines(claim: Claim) -> Iterator[Text]:
-    """One claim's statement, source and status."""
+def entry_lines(forms: Sequence[tuple[Family, Claim]]) -> Iterator[Text]:
+    """A claim's statement, source and status, in each form that it has."""
+    for _, group in groupby(forms, lambda form: id(form[1])):
+        shared = list(group)
+        yield from _claim_lines(shared[0][1], [family.model for family, _ in shared])
+
+
+def _claim_lines(claim: Claim, models: Sequence[str]) -> Iterator[Text]:
     yield wrapped(f"{claim.id}: {claim.title}", style="bold")
     yield wrapped(claim.statement, 2)
     sections = {
+        "Models": [", ".join(models)],
         "Source": [f"{claim.source} ({claim.standing})"],
         "Status": [f"{claim.kind}: {_KINDS[claim.kind]}"],
         "Hypotheses": [hypothesis.text for hypothesis in claim.hypotheses],

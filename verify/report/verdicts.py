@@ -36,8 +36,11 @@ def observed(comparison: Comparison) -> str:
 
 
 def columns(first: str, word: str, comparison: Comparison | None) -> Text:
-    """One line of the table."""
-    line = Text(f"{plain(first):<21} ").append(f"{word:<14}", _STYLES.get(word, "dim"))
+    """One line of the table, after a line of its own for a name that is too long for its column."""
+    name = plain(first)
+    line = Text(f"{name:<21} " if len(name) <= 21 else f"{name}\n{'':<22}").append(
+        f"{word:<14}", _STYLES.get(word, "dim")
+    )
     if comparison:
         cells = (observed(comparison), short(comparison.bound, 3), short(comparison.ratio), short(comparison.simulated))
         line.append("{:>12}{:>11}{:>9}{:>11}".format(*cells))
@@ -93,6 +96,8 @@ def case_table(checked: Checked, *, verbose: bool = False) -> Iterator[Text]:
         if verdict.word not in ("proved", "certified", "supported") or (result.search and verdict.reason):
             yield wrapped("Why: " + ("as above" if verdict.reason == previous else verdict.reason), 4)
             previous = verdict.reason
+        if result.miss and result.witness and not result.search:
+            yield from point_lines("Witness:", result.witness)
         yield from search_lines(result)
     yield Text()
 

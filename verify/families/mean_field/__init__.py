@@ -1,1 +1,3 @@
 """Multi-population linear-quadratic mean-field games."""
+
+MODELS = ("lq-mean-field",)

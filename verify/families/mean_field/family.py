@@ -56,7 +56,7 @@ _CONSTANTS = (
     *(outer.T1_wide, outer.S1, outer.S2, outer.D2, outer.D3, outer.D4, outer.D5),
 )
 
-FAMILY = Family(
+_FAMILY = Family(
     model="lq-mean-field",
     title="Multi-population linear-quadratic mean-field games",
     schema=Game,
@@ -125,3 +125,4 @@ FAMILY = Family(
     },
     experiment=simulate.experiment,
 )
+FAMILIES = (_FAMILY,)

@@ -17,6 +17,7 @@ from lemmalab.verify.engine.fields import (
     Semidefinite,
     Table,
     Vector,
+    check_names,
     check_shape,
     whole,
 )
@@ -102,9 +103,8 @@ class Game(Table):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         m, names = len(self.population[0].A), [population.name for population in self.population]
+        check_names("population", self.population)
         for i, population in enumerate(self.population):
-            if population.name in names[:i]:
-                raise FieldError(("population", i, "name"), "is already taken; give each population its own name")
             check_shape(("population", i, "A"), population.A, (m, m), "since all populations share one state dimension")
         inputs = sum(len(population.CU) for population in self.population)
         if m * len(names) > MOST_STATES or inputs > MOST_INPUTS:

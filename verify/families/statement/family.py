@@ -91,7 +91,7 @@ def _read(lines: Lines) -> Written:
     return _written(conditions.prepared(read()), partial(read, as_written=True))
 
 
-FAMILY = Family(
+_FAMILY = Family(
     model="statement",
     title="A lemma of your own",
     schema=Lines,
@@ -100,3 +100,4 @@ FAMILY = Family(
     extent="the admissible points that were tried",
     precisions=(128, 256, 512, 2048),
 )
+FAMILIES = (_FAMILY,)

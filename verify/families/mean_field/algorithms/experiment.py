@@ -99,4 +99,4 @@ def experiment(game: Game, schedule: Schedule, F: Target, C: Target, options: Ru
     failures = tuple(f"run {number}, {run.failure}" for number, run in enumerate(runs, start=1) if run.failure)
     survivors = " in the runs that lasted" if failures else ""
     summary = {f"mean final {panel.title}{survivors}": panel.series[0].y[-1] for panel in panels}
-    return Experiment(panels, options.runs, failures, summary)
+    return Experiment(panels, options.runs, failures, summary, "destabilised")
