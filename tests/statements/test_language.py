@@ -253,3 +253,25 @@ def test_a_file_names_its_key_and_line(cli, tmp_path):
     assert ran.code == 2
     assert "a.toml: assume 2: unknown name 'c'" in ran.err
     assert ran.err.endswith("    a > c\n        ^\n")
+
+
+@pytest.mark.parametrize(
+    ("claim", "let", "cause"),
+    [
+        ("norm([a -b]) <= 1", (), "one entry or two"),
+        ("a²^3 <= 1", (), "two ways"),
+        ("f(a) <= 1", ["f(u) = grad(a * u, a)"], "unclear whether the gradient"),
+    ],
+)
+def test_forms_with_two_readings_are_refused(claim, let, cause):
+    with pytest.raises(StatementError, match=cause):
+        read(claim, let)
+
+
+def test_a_difference_in_a_list_is_one_entry():
+    assert value("[3 - 1, 3-1, -1]") == [[2], [2], [-1]]
+
+
+def test_a_recursion_on_vectors_inside_a_semidefinite_order():
+    lines = {"let": ["f(v) = A @ v"], "claim": "outer(iterate(f, x, 2), iterate(f, x, 2)) >> zeros(n, n)"}
+    assert lemmalab.check(lemmalab.statement(vars=VARS, **lines), budget=500)[0].verdict.word in ("supported", "proved")

@@ -204,3 +204,43 @@ def test_notebooks_show_mathematics_and_keep_titles_as_text():
     assert r"$$\varepsilon \le \frac{1}{\varepsilon}$$" in statement._repr_markdown_()
     assert "<b>" not in statement._repr_markdown_()
     assert "It fails at" in lemmalab.check(statement)[0]._repr_markdown_()
+
+
+@pytest.mark.parametrize(
+    ("variable", "claim"),
+    [
+        ("x: real in [0, 1]", "0.9 * abs(x - 0.37) < abs(x - 0.37)"),
+        ("n: integer in [1, 1000000]", "((n - 371234)^2 - 1/2) * n <= ((n - 371234)^2 - 1/2) * n^2"),
+        ("x: real in [-1, 1]", "x <= 2 * x"),
+        ("x: real in [1, 2]", "-x <= -x^2"),
+        ("x: real in [0, 1]", "x < 2 * x"),
+        ("x: real in [0, 1]", "-1 <= -2"),
+    ],
+)
+def test_a_common_factor_of_unknown_sign_is_not_cancelled(variable, claim):
+    assert lemmalab.statement(vars=[variable], claim=claim).written[0].proof() is None
+
+
+@pytest.mark.parametrize(
+    ("variables", "assume", "claim"),
+    [
+        (["x: real"], "x^2 == 0", "x == 0"),
+        (["x: real"], "(x - 1)^2 == 0", "x == 1"),
+        (["x: real", "A: matrix(2, 2)"], "x^2 * A == zeros(2, 2)", "x * A == zeros(2, 2)"),
+    ],
+)
+def test_a_multiple_root_raises_no_suspicion(variables, assume, claim):
+    result = judged(lemmalab.statement(vars=variables, assume=[assume], claim=claim), budget=20_000)
+    assert result.verdict.word not in ("suspect", "refuted")
+
+
+@pytest.mark.parametrize(
+    ("variable", "claim"),
+    [
+        ("k: integer in [90, 100]", "trace(mpow([[2, 0], [0, 1]], k)) <= 1e20"),
+        ("x: real in [0, 1]", "log(1e20) * x <= 1"),
+    ],
+)
+def test_scripts_do_not_overflow_integers(variable, claim, capsys):
+    exec(judged(lemmalab.statement(vars=[variable], claim=claim), budget=2000).exhibit.files[".witness.py"], {})
+    assert capsys.readouterr().out.endswith("is False\n")

@@ -78,7 +78,8 @@ def is_symmetric(S: Term) -> bool:
     def told(part: Term) -> Term:
         # The normal form takes these for unknown functions, so their symmetry is written out.
         opaque = any(is_call(part, name) for name in ("diag", "sqrtm", "mpow", "kron", "iterate"))
-        known = opaque and part != plain and part.shape[0] == part.shape[1] and is_symmetric(part)
+        square = len(part.shape) == 2 and part.shape[0] == part.shape[1]
+        known = opaque and part != plain and square and is_symmetric(part)
         return (
             Symbol(f"symmetric part {parts.setdefault(part, len(parts))}", "S", "", part.shape, symmetric=True)
             if known

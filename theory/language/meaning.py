@@ -12,7 +12,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.shapes import Shape, ShapeError, describe, same
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
-from lemmalab.theory.core.traversal import children, unfold
+from lemmalab.theory.core.traversal import children, mentioned, unfold
 from lemmalab.theory.language import builtins, limits
 from lemmalab.theory.language.builtins import FORMS, FUNCTIONS, MATRIX, SCALAR, VECTOR, rank
 from lemmalab.theory.language.names import latex_name
@@ -51,6 +51,10 @@ class Scope:
 
     earlier: int
     parameters: Mapping[str, Term] = field(default_factory=dict)
+
+
+def _names_in(node: Node) -> list[Node]:
+    return [node] if node.kind == "name" else [name for part in node.parts for name in _names_in(part)]
 
 
 class Meaning:
@@ -202,8 +206,8 @@ class Meaning:
     def _name(self, node: Node, scope: Scope) -> Term:
         meaning = self._lookup(node.text, scope)
         if meaning is None and self._vocabulary and node.text in self._provided():
-            if any(part.kind != "text" for part in node.parts):
-                node.fail(f"write a name in quotes, as {node.text}['a']")
+            if any(part.kind not in ("text", "number") for part in node.parts):
+                node.fail(f"write a name in quotes, as {node.text}['a'], or a stage as {node.text}[1]")
             try:
                 return self._vocabulary.value(node.text, tuple(part.text for part in node.parts))
             except ValueError as error:
@@ -308,6 +312,12 @@ class Meaning:
         if not isinstance(meaning, Term | Variable) or getattr(meaning, "kind", "") == "integer":
             node.fail("write it as grad(expression, X), where X is a real variable or a function's parameter")
         at = meaning.symbol if isinstance(meaning, Variable) else meaning
+        for used in _names_in(node.parts[0]) if isinstance(meaning, Variable) else ():
+            if used.text in scope.parameters and at in mentioned(scope.parameters[used.text]):
+                used.fail(
+                    f"here '{used.text}' stands for a formula in {name.text}, so it is unclear whether the gradient "
+                    f"varies it too; make {name.text} a parameter of the definition, to hold '{used.text}' fixed"
+                )
         if self._as_written:
             return Call("nabla", self.arguments(node, "s?", scope)[0], at)
         # A parameter may stand for any formula, so a symbol of its own takes its place while it is varied.

@@ -39,7 +39,7 @@ _CALLS = {
     },
     **{name: f"np.{name}([{{all}}])" for name in ("min", "max")},
     **dict.fromkeys(("power", "entrywise_power"), "np.float_power({all})"),
-    **dict.fromkeys(("vector", "rows"), "np.array([{all}])"),
+    **dict.fromkeys(("vector", "rows"), "np.array([{all}], dtype=float)"),
     "min_entry": "np.min({0})",
     "max_entry": "np.max({0})",
     "above": "np.vstack([{all}])",
@@ -153,6 +153,8 @@ class _Writer:
         )
 
     def _expression(self, term: Term) -> tuple[str, int]:
+        if isinstance(term, Number) and term.value.denominator == 1 and 2**31 < abs(term.value) < 10**308:
+            return repr(float(term.value)), _ATOM if term.value > 0 else _SUM  # numpy's integers would overflow
         if isinstance(term, Number):
             return _literal(term.value), _ATOM if term.value.denominator == 1 and term.value >= 0 else _SUM
         if not isinstance(term, Call):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from typing import Literal, NoReturn
 
 LONGEST_LINE = 4000  # characters
@@ -102,6 +103,8 @@ def _tokens(line: str) -> list[Node]:
             exponent = unicodedata.normalize("NFKC", text.removeprefix("⁻"))
             if not exponent.isdigit():
                 raise LanguageError("a superscript must be a whole number", line, *span)
+            if line[match.end() :].lstrip().startswith(("^", "**")):
+                raise LanguageError("a power of a superscript could be read in two ways; add brackets", line, *span)
             tokens += [Node("mark", mark, line, *span) for mark in "^-"[: 1 + text.startswith("⁻")]]
             tokens.append(Node("number", exponent, line, *span))
         elif match["text"]:
@@ -114,6 +117,13 @@ def _tokens(line: str) -> list[Node]:
             )
         position = match.end()
     return [*tokens, Node("end", "", line, len(line), len(line) + 1)]
+
+
+def _refuse_spaced_entries(item: Node) -> None:
+    """MATLAB reads [x -y] as two entries."""
+    for before, after in pairwise(item.parts if item.kind == "chain" else ()):
+        if re.fullmatch(r"[)\s]*\s[-+−]\(*", item.line[before.end : after.start]):
+            item.fail("this could be one entry or two; put a comma before the sign, or a space after it")
 
 
 class Parser:
@@ -221,7 +231,10 @@ class Parser:
             self.expect(")")
             return inner
         if opening := self.take("["):
-            return self._joined("list", "", opening, *self._items("]"))
+            items = self._items("]")
+            for item in items:
+                _refuse_spaced_entries(item)
+            return self._joined("list", "", opening, *items)
         if self.next.kind not in ("name", "number", "text"):
             self._unexpected("a name, a number or a bracket")
         token = self._advance()

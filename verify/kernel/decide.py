@@ -16,7 +16,7 @@ from lemmalab.verify.kernel import rationals, scalars, statistics
 from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
 from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcome import Outcome, conjunction, disjunction
+from lemmalab.verify.kernel.outcome import Comparison, Outcome, conjunction, disjunction
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
 
 PLACE = "for members"  # the key of a witness that says where its point lies; no variable can have this name
@@ -122,13 +122,22 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
     )
     reason = outcome.reason
     if outcome.status != "holds":
-        reason = _at(where, f"{relation.label}: {reason}" if reason else f"{relation.label} does not hold")
+        reason = _at(where, f"{relation.label}: {reason}" if reason else _failure(row))
     rigorous = outcome.rigorous and sure_of_bound and sure_of_observed
     if outcome.status == "fails" and relation.witness is not None:
         with suppress(NoValue):
             outcome = replace(outcome, witness=where.read(relation.witness)[0])
     headline = None if relation.minor and outcome.status == "holds" else row
     return replace(outcome, rigorous=rigorous, reason=reason, headline=headline, comparisons=(row,))
+
+
+def _failure(row: Comparison) -> str:
+    """A label that is the relation itself needs no more words."""
+    if row.observed is None or any(sign in row.label for sign in "<=>≤≥⪯⪰"):
+        return f"{row.label} does not hold"
+    observed, bound = (f"{side.normalize():.7g}" for side in (row.observed, row.bound))
+    wanted = {"<": "below", "<=": "at most", "==": "equal to"}[row.sign]
+    return f"{row.label} is {'at least ' * (row.observed_is == 'lower bound')}{observed}, and not {wanted} {bound}"
 
 
 def _shown(where: Environment, context: Context) -> dict[str, Decimal]:
@@ -173,7 +182,7 @@ def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Ou
     if found.status == "fails":
         return found
     if trials.suspicion:
-        return replace(found, status="fails", rigorous=False, reason=trials.suspicion)
+        return replace(found, status="fails", rigorous=False, reason=trials.suspicion, witness={})
     # A claim that no point meets the conditions of is not called proved: they may contradict each other.
     if found.status == "holds" and condition.proof is not None:
         proof, rigorous = where.read(condition.proof)

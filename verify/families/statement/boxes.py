@@ -59,14 +59,29 @@ def boxes_needed(link: Link, variables: Sequence[Variable], assumptions: Sequenc
         each for each in assumptions if not each.left.shape and mentioned(each.left) | mentioned(each.right) <= usable
     ]
     box: Any = {letter: (each.interval.low, each.interval.high) for letter, each in letters.items()}
-    # Wherever the logarithms of the factors are defined, both sides are positive and the second form says the same.
-    forms = [right - left, sympy.expand_log(sympy.log(right) - sympy.log(left), force=True)]
+    # The difference of logarithms says the same only where every factor is positive, also one that cancels in it.
+    bases: list[sympy.Expr] = []
+    forms = [(right - left, []), (_logarithm(right, bases) - _logarithm(left, bases), bases)]
     with ctx.workprec(128):
-        for form in forms[:: -1 if any(power.exp.free_symbols for power in forms[0].atoms(sympy.Pow)) else 1]:
+        for form, positive in forms[
+            :: -1 if any(each.exp.free_symbols for each in (right - left).atoms(sympy.Pow)) else 1
+        ]:
             prover = _Prover(letters)
-            if prover.covers(form, box, known, strict=link.sign == "<"):
+            if prover.covers(form, box, known, positive, strict=link.sign == "<"):
                 return prover.boxes
     return None
+
+
+def _logarithm(product: sympy.Expr, bases: list[sympy.Expr]) -> sympy.Expr:
+    """The logarithm as a sum, if all that is added to `bases` is positive."""
+    if product.is_Mul:
+        return sympy.Add(*(_logarithm(factor, bases) for factor in product.args))
+    if product.is_Pow:
+        return product.exp * _logarithm(product.base, bases)
+    if product.func is sympy.exp:
+        return product.args[0]
+    bases.append(product)
+    return sympy.log(product)
 
 
 class _Prover:
@@ -95,18 +110,24 @@ class _Prover:
         except NoValue:
             return None
 
-    def covers(self, f: sympy.Expr, box: Box, assumptions: Sequence[Link], *, strict: bool) -> bool:
-        """Whether f >= 0, or f > 0, at every point of the box where no assumption fails."""
-        pending = [box]
+    def covers(
+        self, f: sympy.Expr, box: Box, assumptions: Sequence[Link], positive: Sequence[sympy.Expr], *, strict: bool
+    ) -> bool:
+        """Whether f >= 0, or f > 0, and all of `positive` are so, at every point of the box where no assumption fails."""
+        if any(each.is_number and not each.is_positive for each in positive):
+            return False
+        pending, positive = [box], list(dict.fromkeys(each for each in positive if not each.is_number))
         while pending:
             box = pending.pop()
             if self._enclosures > MOST_ENCLOSURES:
                 return False
-            if any(self._fails(link, box) for link in assumptions) or self._shown(
-                sympy.factor_terms(f), box, 0, strict
-            ):
+            if any(self._fails(link, box) for link in assumptions):
                 self.boxes += 1
-            elif halves := list(self._halves(f, box, assumptions)):
+                continue
+            unsigned = next((each for each in positive if not self._shown(each, box, 0, True)), None)
+            if unsigned is None and self._shown(sympy.factor_terms(f), box, 0, strict):
+                self.boxes += 1
+            elif halves := list(self._halves(f if unsigned is None else unsigned, box, assumptions)):
                 pending += halves
             else:
                 return False

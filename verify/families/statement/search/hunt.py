@@ -100,7 +100,7 @@ class _Search:
         """A clear violation in floats that the kernel neither confirms nor explains."""
         equations = [link.text for line in self.examine.statement.assumptions for link in line if link.sign == "=="]
         unmet = [text for text in equations if any(text in reason for reason in (outcome.reason, *outcome.notes))]
-        if unmet and self.examine(point, claim_alone=True)[0].status == "fails":
+        if unmet and self.examine(point, claim_alone=True)[0].status == "fails" and explorer.probe.persists(values):
             self.doubt = (
                 self.doubt or f"a violation was seen in floating point, but no rational point was found with {unmet[0]}"
             )

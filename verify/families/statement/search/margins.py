@@ -146,6 +146,19 @@ class Probe:
                 values[unknown] = self._newton(link, unknown, values, scaling=step < 2 and not link.left.shape)
         return values
 
+    def persists(self, values: Values) -> bool:
+        """Whether a violation survives more steps toward the equations. Near a multiple root, a point meets one closely
+        while it is still far from the root.
+        """
+
+        def violation(at: Values) -> float:
+            return max(float(excess(link, self.space.walker(at))[0]) for link in self.space.statement.claim)
+
+        polished = dict(values)
+        for link, unknown in self._equations * 5 * _NEWTON_STEPS:
+            polished[unknown] = self._newton(link, unknown, polished, scaling=False)
+        return violation(polished) > 0.9 * violation(values)
+
     def _newton(self, link: Link, unknown: Symbol, values: Values, *, scaling: bool) -> Batch:
         """The least change that meets the linearised equation. Scaling comes first, as it keeps most domains."""
         x = values[unknown]
