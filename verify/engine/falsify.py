@@ -21,6 +21,7 @@ from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import Family, Instances, Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.judge import FOR, Judge
+from lemmalab.verify.engine.reduction import holds_tables
 from lemmalab.verify.engine.witness import SUFFIX, Exhibit
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp
@@ -52,13 +53,9 @@ class _Trier:
         return None
 
 
-def _holds_tables(node: Any) -> bool:
-    return isinstance(node, dict) or (isinstance(node, list) and all(isinstance(each, dict) for each in node))
-
-
 def _places(node: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """Each table's keys, and the tables of each array."""
-    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if _holds_tables(node) else ():
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if holds_tables(node) else ():
         yield (*path, key), child
         yield from _places(child, (*path, key))
 
@@ -116,9 +113,11 @@ def _toml(document: Mapping[str, Any]) -> str:
     def value(data: Any) -> str:
         if isinstance(data, list):
             return f"[{', '.join(map(value, data))}]"
+        if isinstance(data, dict):
+            return f"{{{', '.join(f'{json.dumps(key)} = {value(each)}' for key, each in data.items())}}}"
         return data if isinstance(data, str) and data.removeprefix("-").isdigit() else json.dumps(data)
 
-    headed = {key: data for key, data in document.items() if _holds_tables(data)}
+    headed = {key: data for key, data in document.items() if holds_tables(data)}
     lines = [f"{key} = {value(data)}" for key, data in document.items() if key not in headed]
     for key, tables in headed.items():
         for table in tables if isinstance(tables, list) else [tables]:

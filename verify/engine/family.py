@@ -10,11 +10,16 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
 
+import sympy
+from flint import fmpq
+
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -43,6 +48,21 @@ class Quantity:
 def by_formula(*tables: Mapping[Symbol, Term]) -> tuple[Quantity, ...]:
     """The quantities that these formulas define."""
     return tuple(Quantity(symbol, formula) for table in tables for symbol, formula in table.items())
+
+
+def matrix_at(symbol: Symbol) -> Quantity:
+    """The matrix at the case's key of the symbol's name."""
+    return Quantity(symbol, lambda view: Matrix.rational(getattr(view.data, symbol.name)))
+
+
+def number(size: sympy.Symbol, rule: Callable[[View], int], *indices: Index) -> Quantity:
+    """The value of a letter that stands for a size."""
+    return Quantity(Symbol(size.name, size.name, "", indices=indices), lambda view: fmpq(rule(view)))
+
+
+def checked_by(fact: Symbol, test: Callable[[View], bool], otherwise: str) -> Quantity:
+    """A yes-or-no quantity, with the reason to give if it is false."""
+    return Quantity(fact, lambda view: Finding(True) if test(view) else Finding(False, otherwise))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial, reduce
 
+from flint import ctx
 from pydantic import Field
 
 from lemmalab.theory.core.claim import Claim, Hypothesis
@@ -17,6 +18,7 @@ from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Quantity, Reported, Written
 from lemmalab.verify.engine.fields import Name, Table
 from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.kernel.scalars import NoValue
 
 MOST_CLAIMS = 200
 
@@ -40,7 +42,7 @@ class _Vocabulary:
     """A case's names. Each use becomes a quantity of its own, with its members and its sizes fixed."""
 
     def __init__(self, case: Case) -> None:
-        self._view = Instance(case).view
+        self._view, self._bits = Instance(case).view, case.family.precisions[0]
         self._items = {
             item.name: item for item in (*(Reported(x.name, x) for x in case.family.data), *case.family.reported)
         }
@@ -67,7 +69,11 @@ class _Vocabulary:
         latex = item.symbol.latex
         for place, member in enumerate(members, start=1):
             latex = latex.replace(f"#{place}", rf"{{{',' * (place > 1)}\text{{{escape(member).replace('#', '# ')}}}}}")
-        shape = tuple(map(view.size, item.symbol.shape))
+        try:
+            with ctx.workprec(self._bits):
+                shape = tuple(map(view.size, item.symbol.shape))
+        except NoValue as error:
+            raise ValueError(f"{name} has no value in this case: {error}") from None
         symbol = Symbol(f"{name}{list(members)}", latex, "", shape, symmetric=item.symbol.symmetric)
 
         def rule(at: View) -> object:

@@ -58,7 +58,7 @@ def optimum(
     """
 
     def propose() -> Matrix:
-        found, obstacle = enclosed(program, goal, frames() if frames else None, guesses)
+        found, obstacle = enclosed(program, goal, frames, guesses)
         view.instance.work += _WORK if any(cone.kind == "semidefinite" for cone in program.variables) else _WORK // 10
         if found.lower is None and found.upper is None and not found.infeasible:
             raise GaveUp(f"the solver failed: {obstacle}")

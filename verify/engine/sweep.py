@@ -166,7 +166,8 @@ def sweep(
         each.claim.id for each in case.written if key not in known
     ]
     if not chosen and parameter.comparison is None:
-        raise InvalidInput(f"--vary {key}: name the claims to follow with --claim, or vary one of {', '.join(known)}")
+        others = f", or vary one of {', '.join(known)}" * bool(known)
+        raise InvalidInput(f"--vary {key}: name the claims to follow with --claim{others}")
     found: dict[str, dict[Fraction, tuple[Word | None, str, Sequence[Comparison]]]] = {}
     for value, varied in cases.items():
         advance(f"{key} = {float(value):g}")

@@ -167,7 +167,7 @@ class Matrix:
 
     def tamed(self) -> Matrix:
         """The same matrix; in balls if it is exact and its entries have grown too long to go on with."""
-        grown = self.exact and max(entry.height_bits() for entry in self.raw.entries()) > _MOST_EXACT_BITS
+        grown = self.exact and any(entry.height_bits() > _MOST_EXACT_BITS for entry in self.raw.entries())
         return Matrix(self.balls) if grown else self
 
     def midpoint(self) -> Matrix:

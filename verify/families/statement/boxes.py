@@ -113,7 +113,7 @@ class _Prover:
     def covers(
         self, f: sympy.Expr, box: Box, assumptions: Sequence[Link], positive: Sequence[sympy.Expr], *, strict: bool
     ) -> bool:
-        """Whether f >= 0, or f > 0, and all of `positive` are so, at every point of the box where no assumption fails."""
+        """Whether f >= 0, or f > 0, and all of `positive` are so, wherever in the box no assumption fails."""
         if any(each.is_number and not each.is_positive for each in positive):
             return False
         pending, positive = [box], list(dict.fromkeys(each for each in positive if not each.is_number))

@@ -1,30 +1,38 @@
 """The attempts that are made on a program, in order of cost, until its enclosure is narrow enough."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 
-from flint import arb
+from flint import arb, fmpq
 
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
-from lemmalab.verify.numerics.programs import refining, vertices
+from lemmalab.verify.numerics.programs import vertices
+from lemmalab.verify.numerics.programs.flat import newton_work
 from lemmalab.verify.numerics.programs.frames import Frames, plain_frames
 from lemmalab.verify.numerics.programs.repair import Repair, roundings
 
-_MARGINS = (2e-9, 2e-7)
-# Multiplications in one step of the refinement. In all, it then takes about a second, or a minute.
+_MARGIN = 1e-8
+# Multiplications in one step of the refinement. In high precision, it then takes about a second, or a minute.
 _CHEAP, _AFFORDABLE = 5 * 10**5, 3 * 10**7
+_AFFORDABLE_IN_DOUBLES = 10**10
+_AIMS = (fmpq(1, 10**10), fmpq(2, 10**8))  # of an eager goal, up to the first two of those
 _MOST_ROUNDED = 400  # coordinates
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A width that is relative to the value, or else absolute. `aim` is a narrower one, sought where that is cheap."""
+    """A width that is relative to the value, or else absolute. If `eager`, a narrower one is sought where that is cheap."""
 
     relative: Scalar
     absolute: Scalar = ZERO
-    aim: Scalar | None = None
+    eager: bool = False
+
+    def narrowed(self, relative: Scalar) -> "Goal":
+        """The goal at that width, if it is eager."""
+        return replace(self, relative=min(relative, self.relative)) if self.eager else self
 
     def tolerance(self, found: Optimum) -> Scalar:
         """The width that is allowed, by the end that is nearer to zero."""
@@ -49,52 +57,76 @@ def _better(one: Optimum, other: Optimum) -> Optimum:
     return one
 
 
+class _Attempts:
+    """The best that has been proved of a semidefinite program so far, and what stood in the way."""
+
+    def __init__(self, program: Program, frames: Frames, best: Optimum) -> None:
+        self.program, self.frames, self.best, self.obstacles = program, frames, best, list[str]()
+        self.repair, (self.framed, self.unit) = Repair(program), frames.applied(program)
+
+    def tried(self, found: Proposal) -> Optimum:
+        """What one solution proves, as it is or rounded."""
+        found = self.frames.restored(found, self.unit)
+        small = sum(len(cone.places) for cone in self.program.variables) <= _MOST_ROUNDED
+        proposals = (found, *(roundings(self.program, found) if small else ()))
+        latest = reduce(_better, (verified(self.program, self.repair(each)) for each in proposals))
+        self.best = _better(self.best, latest)
+        return latest
+
+    def by_cvxpy(self, goal: Goal, margin: float, tries: int) -> None:
+        """The margin grows if an end fails its check, and otherwise shrinks."""
+        from lemmalab.verify.numerics.programs import floating
+
+        for _ in range(tries):
+            try:
+                latest = self.tried(floating.solution(self.framed, margin))
+                margin *= 10 if latest.lower is None or latest.upper is None else 0.1
+            except GaveUp as error:
+                self.obstacles.append(str(error))
+                margin /= 5
+            if goal.met(self.best):
+                return
+
+    def by_refining(self, goal: Goal, *, long: bool) -> None:
+        from lemmalab.verify.numerics.programs import precisions, refining
+
+        algebra = precisions.Long() if long else precisions.Doubles()
+        for found in refining.proposals(self.framed, algebra, arb(goal.relative), arb(goal.absolute / self.unit)):
+            self.tried(found)
+            if goal.met(self.best):
+                return
+
+
 def enclosed(
-    program: Program, goal: Goal, frames: Frames | None = None, guesses: Iterable[Proposal] = ()
+    program: Program, goal: Goal, frames: Callable[[], Frames] | None = None, guesses: Iterable[Proposal] = ()
 ) -> tuple[Optimum, str]:
     """The best that was proved, and what stood in the way of more. A linear program is solved exactly."""
-    best, obstacles = verified(program, Proposal()), []
+    obstacles, work = [], newton_work(program)
     if all(cone.kind != "semidefinite" for cone in (*program.variables, *program.multiplier_cones)):
         try:
             return vertices.optimum(program), ""
         except GaveUp as error:
             obstacles.append(str(error))
-    work = refining.work(program)
-    aim = replace(goal, relative=min(goal.aim, goal.relative)) if goal.aim is not None and work <= _CHEAP else goal
-    for guess in guesses:
-        best = _better(best, verified(program, guess))
+    best = reduce(_better, (verified(program, guess) for guess in (Proposal(), *guesses)))
+    aim = goal.narrowed(_AIMS[0] if work <= _CHEAP else _AIMS[1] if work <= _AFFORDABLE else goal.relative)
     if aim.met(best):
         return best, ""
-    from lemmalab.verify.numerics.programs import floating
-
-    frames, repair = frames or plain_frames(program), Repair(program)
-    framed, unit = frames.applied(program)
-    small = sum(len(cone.places) for cone in program.variables) <= _MOST_ROUNDED
-
-    def tried(found: Proposal) -> Optimum:
-        found, kept = frames.restored(found, unit), best
-        for proposal in (found, *(roundings(program, found) if small else ())):
-            kept = _better(kept, verified(program, repair(proposal)))
-        return kept
-
-    for margin in (*_MARGINS, 0):
-        try:
-            best = tried(floating.solution(framed, margin))
-        except GaveUp as error:
-            obstacles.append(str(error))
-        if (best.lower is not None and best.upper is not None) or work <= _CHEAP:
-            break
-    if not aim.met(best) and work <= _AFFORDABLE:
-        for found in refining.proposals(framed, arb(aim.relative), arb(aim.absolute / unit)):
-            if aim.met(best := tried(found)):
-                break
+    attempts = _Attempts(program, frames() if frames else plain_frames(program), best)
+    attempts.by_cvxpy(goal, _MARGIN if work > _AFFORDABLE else _MARGIN / 5, 1 if work <= _CHEAP else 2)
+    if not aim.met(attempts.best) and work <= _AFFORDABLE_IN_DOUBLES:
+        attempts.by_refining(aim, long=False)
+    last = aim if work <= _CHEAP else goal
+    if not last.met(attempts.best) and work <= _AFFORDABLE:
+        attempts.by_refining(last, long=True)
+    best, obstacles = attempts.best, obstacles + attempts.obstacles
     if goal.met(best):
         return best, ""
     if work > _AFFORDABLE:
         obstacles.append("the program is too large to be refined in high precision")
     elif best.upper is None or best.lower is None:
-        side = "it" if best.upper is None else "its dual"
-        obstacles.append(f"{side} may be infeasible, or have no strictly feasible point")
+        obstacles.append(
+            f"{'it' if best.upper is None else 'its dual'} may be infeasible, or have no strictly feasible point"
+        )
     else:
-        obstacles.append(f"refinement with {refining.BITS} bits did not close the gap")
+        obstacles.append("refinement in high precision did not close the gap")
     return best, "; ".join(dict.fromkeys(obstacles))

@@ -7,17 +7,13 @@ import cvxpy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.kernel.conic import Cone, Congruence, Map, Program, Proposal, assembled
+from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, exact
 from lemmalab.verify.numerics.programs.flat import all_constraints, spreading
+from lemmalab.verify.numerics.programs.precisions import Doubles
 
 _CLARABEL = {"tol_feas": 1e-10, "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "chordal_decomposition_enable": False}
-
-
-def _table(term: Map, variable: Cone) -> Any:
-    whole = term.sign * np.kron(*[term.factor.floats] * 2) if isinstance(term, Congruence) else term.table.floats
-    return scipy.sparse.csr_array(whole @ spreading(variable).floats if variable.kind == "semidefinite" else whole)
 
 
 def _centre(cone: Cone) -> Any:
@@ -45,7 +41,7 @@ def solution(program: Program, margin: float = 0) -> Proposal:
         centre, entries = _centre(cone), [(np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
         for k, position in enumerate(positions):
             for i, term in constraints[position].terms.items():
-                block = _table(term, program.variables[i]).tocoo()
+                block = scipy.sparse.coo_array(Doubles().table(term, program.variables[i]))
                 entries.append((block.data, block.row + k * len(centre), block.col + starts[i]))
         values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
         A = scipy.sparse.csr_array((values, (rows, columns)), shape=(len(positions) * len(centre), starts[-1]))

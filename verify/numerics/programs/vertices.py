@@ -1,13 +1,15 @@
 """Exact solutions of linear programs: the vertex that HiGHS points to, or else pivoting."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from lemmalab.verify.kernel import subspaces
-from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, assembled, verified
+from lemmalab.verify.kernel.conic import Cone, Linear, Optimum, Program, Proposal, assembled, verified
+from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import GaveUp
+from lemmalab.verify.kernel.scalars import ONE, GaveUp
 from lemmalab.verify.numerics.pivoting import lemke
 from lemmalab.verify.numerics.programs.flat import all_constraints, stacked
 
@@ -18,10 +20,10 @@ _MOST_PIVOTED = 800
 def optimum(program: Program) -> Optimum:
     """The exact value, or a proof that the program is infeasible or unbounded."""
     size = sum(cone.size for cone in (*program.variables, *program.multiplier_cones))
-    if size > _PIVOT_FIRST:
+    for propose in (_vertex, _conflict) if size > _PIVOT_FIRST else ():
         with suppress(GaveUp):
-            found = verified(program, _vertex(program))
-            if found.upper is not None and found.lower == found.upper:
+            found = verified(program, propose(program))
+            if found.infeasible or (found.upper is not None and found.lower == found.upper):
                 return found
     if size > _MOST_PIVOTED:
         raise GaveUp(
@@ -57,6 +59,21 @@ def _vertex(program: Program) -> Proposal:
     return Proposal(
         assembled(program.variables, (x + move).raw.entries()),
         assembled(program.multiplier_cones, subspaces.placed(prices, rows, A.shape[0]).raw.entries()),
+    )
+
+
+def _conflict(program: Program) -> Proposal:
+    """The multipliers of the program that loosens all inequalities by the least amount."""
+    last = len(program.variables)
+    loosened = [
+        replace(each, terms={**each.terms, last: Linear(column([ONE] * each.cone.size))})
+        if each.cone.kind == "nonnegative"
+        else each
+        for each in program.constraints
+    ]
+    costs = [*(cost * 0 for cost in program.costs), column([ONE])]
+    return Proposal(
+        conflict=_vertex(Program([*program.variables, Cone("nonnegative", 1)], costs, loosened)).multipliers
     )
 
 

@@ -1,0 +1,1 @@
+"""Signaling, persuasion and static Stackelberg games. Everyone minimises."""

@@ -1,0 +1,167 @@
+"""Gaussian persuasion, and the sensor that informs a controller."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from lemmalab.theory.core.claim import Twin
+from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, all_of, at_most, below, equal
+from lemmalab.theory.core.terms import Call, Size, Term, Zero
+from lemmalab.theory.families.signaling import gaussian as g
+from lemmalab.theory.families.signaling import stage
+from lemmalab.theory.families.signaling.claims.wording import derived, ours
+
+_TOLERANCE = "the tolerance is `width` times the optimum, or times a millionth of one stage's cost if that is more"
+_LEAST_INFORMATIVE = "where optimal rules tie, this is the least informative one"
+_NEARLY = Fraction(999, 1000)
+
+COST_IDENTITY = ours(
+    "sit.cost-identity",
+    "the sender's cost is linear in the covariances",
+    "Under any rule, the sender's cost is J_none + sum_k <V_k, S_k>, where S_k is the covariance of the estimate.",
+    (),
+    *derived("costs", "V has the other sign", formulas={**stage.PERSUASION, stage.V: -stage.PERSUASION[stage.V]}),
+)
+SENSOR_COST_IDENTITY = ours(
+    COST_IDENTITY.id,
+    COST_IDENTITY.title,
+    "Under any linear-Gaussian sensor, its cost is J_full - sum_k <V_k, P_k>, where P_k is the covariance of the "
+    "error.",
+    (),
+    *derived("sensor", "V has the other sign", formulas={**stage.SENSOR, stage.V: -stage.SENSOR[stage.V]}),
+)
+
+WEAK_DUALITY = ours(
+    "sit.weak-duality",
+    "the gap between the program and its dual",
+    "The primal value less the dual value is sum_k <Z_k, D_k - P_k> + <Z_k - V_k - A'Z_{k+1}A, P_k>.",
+    (),
+    *derived("duality", "the dual value has the other sign", sign=-1),
+)
+
+SDP_VALUE = ours(
+    "sit.sdp-value",
+    "the optimum is enclosed to the width asked for",
+    "The sender's least cost lies between the values of a feasible point and of a dual one, which are within the "
+    "tolerance.",
+    (g.reacts,),
+    at_most(g.gap, g.tolerance, "primal less dual value"),
+    Twin("the optimum is 0.1% below the dual value", at_most(g.J_best, _NEARLY * g.dual, "the optimum")),
+    reading=(_TOLERANCE,),
+)
+
+
+def _enclosed(value: Term) -> AllOf:
+    return all_of(
+        Relation(value, "<=", g.primal, "eigenvalue formula <= primal value", attained=True),
+        Relation(g.dual, "<=", value, "dual value <= eigenvalue formula", attained=True, minor=True),
+    )
+
+
+STATIC_EIGENVALUES = ours(
+    "sit.static-eigenvalues",
+    "one stage: the optimum from eigenvalues",
+    "With one stage, J_none plus the negative eigenvalues of Sigma V lies in the enclosure of the program's value.",
+    (g.reacts, g.one_stage, g.one_type),
+    _enclosed(g.J_spectral),
+    Twin("the eigenvalues are subtracted", _enclosed(2 * g.J_none - g.J_spectral)),
+    reading=("with max_rank, only that many of the most negative eigenvalues count",),
+)
+
+_RULE = at_most(g.rule_excess, 2 * g.tolerance, "the rule's cost less the dual value")
+NOISY_OPTIMAL = ours(
+    "sit.linear-noisy-optimal",
+    "a linear rule with noise is optimal",
+    "The rule y_k = L_k x_k + noise that is recovered from the program costs at most twice the tolerance above "
+    "the optimum.",
+    (g.reacts,),
+    _RULE,
+    Twin("the rule costs 0.1% less than the optimum", at_most(g.rule_cost, _NEARLY * g.dual, "the rule's cost")),
+    reading=(_TOLERANCE, "the rule's cost comes from a Kalman filter and the players' costs, and not from V"),
+)
+
+SENSOR_OPTIMAL = replace(
+    NOISY_OPTIMAL,
+    id="sit.lqg-linear-optimal",
+    title="the optimum is the best among linear-Gaussian sensors",
+    statement=(
+        "No linear-Gaussian sensor costs less than the program's value, and in closed loop one comes within "
+        "twice the tolerance."
+    ),
+    conclusion=all_of(
+        _RULE, Relation(g.dual - g.tolerance, "<=", g.rule_cost, "dual value <= closed-loop cost", minor=True)
+    ),
+    reading=(*NOISY_OPTIMAL.reading, "nothing is claimed against nonlinear sensors"),
+)
+
+NOISELESS_OPTIMAL = ours(
+    "sit.linear-noiseless-optimal",
+    "a linear rule without noise is optimal",
+    "Some rule y_k = L_k x_k, with no noise, costs at most twice the tolerance above the optimum.",
+    (g.reacts,),
+    Relation(g.noiseless_cost, "<=", g.primal + 2 * g.tolerance, "the best noiseless rule", witness=g.better_rule),
+    Twin("it costs 0.1% less than the optimum", at_most(g.noiseless_cost, _NEARLY * g.dual, "the best noiseless rule")),
+    kind="false in general",
+    reading=(_TOLERANCE, 'this is the noiseless reading of "linear rules are optimal", which a paper need not intend'),
+)
+
+
+def _full_disclosure(curvature: Term) -> AllOf:
+    return all_of(
+        Provided(at_most(curvature, 0, "every V <= 0"), equal(g.J_best, g.J_full, "optimum = full disclosure")),
+        Provided(below(0, curvature, "some V is not <= 0"), below(g.J_best, g.J_full, "optimum < full disclosure")),
+    )
+
+
+FULL_DISCLOSURE = ours(
+    "sit.full-disclosure",
+    "when full disclosure is optimal",
+    "Full disclosure is optimal if and only if every V_k is negative semidefinite.",
+    (g.reacts, g.one_type, g.any_rank, g.regular),
+    _full_disclosure(g.most_curved),
+    Twin("the sign of V is changed", _full_disclosure(-g.most_curved)),
+)
+
+ROBUST_MINIMAX = ours(
+    "sit.robust-minimax",
+    "the worst weights on the types give the minimax value",
+    "The least worst-case cost exceeds the least expected cost under the dual's type weights by at most thrice "
+    "the tolerance.",
+    (g.reacts, g.several_types),
+    at_most(g.minimax_excess, 3 * g.tolerance, "minimax less weighted value"),
+    Twin("the weights are equal", setting={g.type_weights: Call("ones", Zero(g.types)) / Size(g.types)}),
+    reading=(_TOLERANCE,),
+)
+
+COMMITMENT = ours(
+    "sit.commitment-value",
+    "commitment never costs the sender",
+    "The sender's least cost with commitment is at most its cost in each Nash equilibrium that was found.",
+    (g.reacts, g.one_stage, g.one_type),
+    Relation(g.J_best, "<=", g.nash_cost, "with commitment", attained=True),
+    Twin("the inequality is reversed", at_most(g.nash_cost, g.J_best, "in a Nash equilibrium")),
+    reading=(
+        "the signals tried for equilibrium are none, the state, the receiver's action, and the sender's ideal one",
+    ),
+)
+
+RULE_IS_NASH = ours(
+    "sit.optimal-rule-is-nash",
+    "the optimal rule needs no commitment",
+    "The optimal rule and the reply to it form a Nash equilibrium: S Lambda'(Q_S Sigma - Lambda S) = 0.",
+    (g.reacts, g.one_stage, g.one_type, g.any_rank),
+    equal(g.nash_residual, 0, "incentive to misreport"),
+    Twin("the incentive is negative", below(g.nash_residual, 0, "incentive to misreport")),
+    kind="false in general",
+    reading=(_LEAST_INFORMATIVE,),
+)
+
+CANDIDATE = ours(
+    "sit.candidate-optimal",
+    "your own rule is optimal",
+    "The rule in [candidate] costs the sender at most its `tolerance` more than the best rule.",
+    (g.offered, g.reacts),
+    Relation(g.shortfall_bounds, "<=", g.allowance, "shortfall", witness=g.better_rule),
+    Twin("it beats the optimum by 0.1%", at_most(g.candidate_cost, _NEARLY * g.J_best, "its cost")),
+    kind="property",
+    reading=("the default tolerance is twice that of the optimum", _TOLERANCE),
+)

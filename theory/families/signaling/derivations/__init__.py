@@ -1,0 +1,1 @@
+"""Derivations from the players' costs."""

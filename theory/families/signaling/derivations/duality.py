@@ -1,0 +1,72 @@
+"""The sender's semidefinite program, its dual from the Lagrangian, and the gap between the two."""
+
+from collections.abc import Callable
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation, Statement
+from lemmalab.theory.core.terms import Symbol, Term, Zero
+from lemmalab.theory.families.signaling.derivations.moments import P
+from lemmalab.theory.families.signaling.stage import A, Sigma, V, W, covariance, p
+from lemmalab.theory.proof.builder import Proof
+
+P_before, P_after = (covariance(f"P {k}", f"P_{{{k}}}", "") for k in ("k-1", "k+1"))
+D = covariance("D", "D_k", "covariance of the error before the signal")
+Z = covariance("Z", "Z_k", "multiplier of the bound on the error")
+Z_after = covariance("Z after", "Z_{k+1}", "")
+Y = covariance("Y", "Y_k", "the Lagrangian's coefficient of the error")
+lagrangian = Symbol("lagrangian", r"\ell_k", "the Lagrangian's terms that hold one stage's error")
+carry, carry_before = Symbol("carry", "b_k", "what one stage passes to the next"), Symbol("carry before", "b_{k-1}", "")
+
+
+def _running(name: str, latex: str, meaning: str) -> tuple[Symbol, Symbol]:
+    return Symbol(name, f"{latex}_k", meaning), Symbol(f"{name} before", f"{latex}_{{k-1}}", "")
+
+
+def _predicted(error: Term) -> Term:
+    return A @ error @ A.T + W
+
+
+def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> Derivation:
+    """`predicted` takes one stage's error to the next one's before its signal. `sign` is that of the dual's terms."""
+    proof, zero = Proof("The sender's semidefinite program and its dual"), Zero(p, p)
+    collect = proof.collector()
+    proof.heading("The program")
+    proof.define(D, predicted(P_before), "the dynamics")
+    proof.say(
+        r"At the first stage, read @ for @, and zero for @. A signal can only lessen the error, so every rule has "
+        r"@ and @. The program minimises $J_{\mathrm{full}}$ less the sum of @ over these constraints.",
+        Sigma, W, P_before, Statement(zero, "<<", P), Statement(P, "<<", D), fn.trace(V @ P),
+    )  # fmt: skip
+
+    proof.heading("The dual")
+    proof.say("Give the upper bounds multipliers @, with zero after the last stage.", Statement(zero, "<<", Z))
+    terms = -fn.trace(V @ P) - fn.trace(Z @ (D - P)) - fn.trace(Z_after @ (predicted(P) - P_after))
+    proof.define(lagrangian, terms, "terms with this stage's error")
+    proof.define(Y, collect.gradient(terms, P), "gradient")
+    paid = fn.trace(Z @ collect.expand(predicted(zero)))
+    proof.say(
+        r"The Lagrangian is bounded below over @ exactly if @ at every stage. The dual maximises what is then left, "
+        r"$J_{\mathrm{full}}$ less the sum of @.",
+        Statement(zero, "<<", P), Statement(zero, "<<", proof.definitions[Y]), paid,
+    )  # fmt: skip
+
+    proof.heading("The gap")
+    (primal, primal_before), (dual, dual_before), (gap, gap_before) = (
+        _running("primal", r"\phi", "the primal objective up to a stage"),
+        _running("dual", r"\psi", "the dual objective up to a stage"),
+        _running("gap", r"\gamma", "the complementary slackness up to a stage"),
+    )
+    proof.define(primal, primal_before - fn.trace(V @ P), "primal objective")
+    proof.define(dual, dual_before - paid if sign > 0 else dual_before + paid, "dual objective")
+    proof.define(gap, gap_before + fn.trace(Z @ (D - P)) + fn.trace(Y @ P), "slackness")
+    for symbol, multiplier, error in ((carry_before, Z, P_before), (carry, Z_after, P)):
+        proof.define(symbol, fn.trace(multiplier @ collect.expand(predicted(error) - predicted(zero))))
+    proof.prove(
+        primal - dual - gap - carry, primal_before - dual_before - gap_before - carry_before, "rotate under the trace"
+    )
+    proof.say(
+        r"Both objectives start from $J_{\mathrm{full}}$, and the slackness from zero, so this difference is zero at "
+        "every stage. Nothing is carried past the last one. Hence the primal value less the dual value is the "
+        "slackness, whose terms are traces of products of semidefinite matrices."
+    )
+    return proof.derivation()

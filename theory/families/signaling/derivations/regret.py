@@ -1,0 +1,60 @@
+"""The steps and the regret bounds of online signaling, from the inequality of projected gradient descent."""
+
+from fractions import Fraction
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.scalars import Scalars
+from lemmalab.theory.core.terms import Number, Symbol, Term
+from lemmalab.theory.families.signaling.claims import online
+from lemmalab.theory.families.signaling.claims.online import FORMULAS, G, N, d, delta, eta, eta_bandit, rank
+from lemmalab.theory.families.signaling.claims.wording import ONLINE
+from lemmalab.theory.families.signaling.derivations.moments import confirm
+from lemmalab.theory.proof.builder import Proof
+
+_POSITIVE = (G, N, d, delta, eta, eta_bandit, rank)
+_DESCENT = "regret of projected gradient descent"
+mean_regret = Symbol("mean regret", r"\mathbb{E} R_{\mathrm{b}}", "expected regret under bandit feedback")
+
+
+def regret() -> Derivation:
+    """Each step and radius is the one that makes its bound least."""
+    proof, scalars = Proof("Online signaling: the regret bounds", positive=_POSITIVE), Scalars(_POSITIVE)
+    proof.unknown(eta, eta_bandit, delta)
+
+    def descent(step: Symbol, slope: Term) -> Term:
+        return scalars.tidy(rank / 4 / (2 * step)) + scalars.tidy(step * slope**2 * N / 2)
+
+    def best(bound: Term, parameter: Symbol) -> Term:
+        return scalars.solve(scalars.slope(bound, parameter), Number(0), parameter)
+
+    def at(bound: Term, parameter: Symbol) -> Term:
+        return scalars.tidy(bound.xreplace({parameter: best(bound, parameter)}))
+
+    proof.heading("Full feedback")
+    proof.say(
+        r"In @, a rule is a matrix $T$ between zero and the identity, and a round costs a constant plus "
+        r"$\operatorname{tr} C_t T$, where the Frobenius norm of $C_t$ is at most @. "
+        r"Every rule is within @ of the first, $I/2$.",
+        ONLINE, G, fn.sqrt(rank) / 2,
+    )  # fmt: skip
+    full = descent(eta, G)
+    proof.cite(online.regret, "<=", full, _DESCENT)
+    confirm(proof, FORMULAS, eta, best(full, eta), "the least of the bound")
+    confirm(proof, FORMULAS, online.bound, at(full, eta), "substitute")
+
+    proof.heading("Bandit feedback")
+    slope, shrinking = d * G * fn.sqrt(rank) / delta, delta * G * fn.sqrt(rank) * N
+    proof.say(
+        "A point at distance @ in a random direction, of which there are @, gives an unbiased gradient of norm at most "
+        "@. Keeping room for it costs at most @ in all.",
+        delta, d, slope, shrinking,
+    )  # fmt: skip
+    bandit = descent(eta_bandit, slope) + shrinking
+    proof.cite(mean_regret, "<=", bandit, _DESCENT)
+    confirm(proof, FORMULAS, eta_bandit, best(bandit, eta_bandit), "the least of the bound")
+    tuned = at(bandit, eta_bandit)
+    confirm(proof, FORMULAS, delta, best(tuned, delta), "likewise")
+    confirm(proof, FORMULAS, online.bandit_bound, at(tuned, delta), "substitute")
+    proof.say("There is room only if @ is at most @.", delta, Number(Fraction(1, 2)))
+    return proof.derivation()

@@ -1,0 +1,12 @@
+"""Signaling, persuasion and static Stackelberg games."""
+
+MODELS = (
+    "gaussian-signaling",
+    "lqg-signaling",
+    "online-signaling",
+    "multi-sender-signaling",
+    "cheap-talk",
+    "bimatrix-stackelberg",
+    "finite-persuasion",
+    "quadratic-stackelberg",
+)

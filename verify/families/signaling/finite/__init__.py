@@ -1,0 +1,1 @@
+"""Bimatrix Stackelberg games and finite persuasion, by exact linear programs."""

@@ -1,0 +1,76 @@
+"""The values of finite persuasion. States of prior 0 are dropped first."""
+
+from flint import fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.signaling.claims import finite as m
+from lemmalab.verify.engine.family import Quantity, matrix_at, number
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.signaling.finite import replies
+from lemmalab.verify.families.signaling.finite.replies import Game, Group, filled, game
+from lemmalab.verify.kernel import rationals
+from lemmalab.verify.kernel.conic import Optimum
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, ZERO
+
+prior = Symbol("prior", r"\mu", "", (m.rows,))
+DATA = (prior, *(Symbol(key, key[0].upper(), "", (m.rows, m.columns)) for key in ("sender", "receiver")))
+_best = Symbol("best commitment", "", "the optimistic optimum")
+
+
+def _possible(view: View) -> list[int]:
+    return [state for state, (chance,) in enumerate(view.data.prior) if chance]
+
+
+def _game(view: View) -> Game:
+    kept = (tuple(rows[state] for state in _possible(view)) for rows in (view.data.sender, view.data.receiver))
+    return Game.of(view, *kept)
+
+
+def _least(view: View, groups: list[Group]) -> Optimum:
+    chances = view[prior].picked(_possible(view))
+    return replies.commitment(view, "recommendations", groups, (Matrix.identity(chances.shape[0]), chances))
+
+
+def _signal(view: View) -> Matrix:
+    """A state that cannot occur recommends the first action."""
+    states, width = _possible(view), view[game].own.shape[1]
+    joint = dict(zip(states, view[_best].proof.point[0].reshaped(width, len(states) + 1).T.rows, strict=False))
+    return Matrix.of(
+        [
+            [entry / chance for entry in joint[state]] if state in joint else [ONE] + [ZERO] * (width - 1)
+            for state, (chance,) in enumerate(view[prior].rows)
+        ]
+    )
+
+
+def _value_of(view: View, signal: Matrix) -> fmpq:
+    """From the definition: the receiver replies to each signal's posterior, and ties go to the sender."""
+    joint = Matrix.of([[view[prior].rows[state][0] * x for x in signal.rows[state]] for state in _possible(view)])
+    return view[m.sense] * sum(
+        (min(view[game].outcomes(joint.picked(columns=[k]))) for k in range(joint.shape[1])), ZERO
+    )
+
+
+QUANTITIES = (
+    *replies.QUANTITIES,
+    *map(matrix_at, DATA),
+    number(m.rows, lambda view: len(view.data.prior)),
+    Quantity(game, _game),
+    Quantity(
+        _best,
+        lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]),
+        cites=("a signal may as well recommend an action",),
+    ),
+    Quantity(m.optimistic, lambda view: view[m.sense] * (view[_best].upper + view[game].floor)),
+    Quantity(m.dual, lambda view: view[m.sense] * (view[_best].lower + view[game].floor)),
+    Quantity(
+        m.pessimistic, lambda view: view[m.sense] * (_least(view, view[replies.classes]).value + view[game].floor)
+    ),
+    Quantity(m.scheme, _signal),
+    Quantity(m.scheme_value, lambda view: _value_of(view, view[m.scheme])),
+    Quantity(m.none, lambda view: _value_of(view, filled(len(view.data.prior), 1))),
+    Quantity(m.full, lambda view: _value_of(view, Matrix.identity(len(view.data.prior)))),
+    Quantity(m.candidate_value, lambda view: _value_of(view, Matrix.rational(replies.candidate(view).signal))),
+    Quantity(m.better, lambda view: {"signal": rationals.to_json(view[m.scheme]), "value": str(view[m.optimistic])}),
+)

@@ -1,0 +1,138 @@
+"""What the two finite models share: one player commits to weights on rows, and the other replies with a best column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from flint import fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.signaling import gaussian as g
+from lemmalab.theory.families.signaling.claims import finite as m
+from lemmalab.verify.engine import programs
+from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.conic import Kind, Optimum, linear_program
+from lemmalab.verify.kernel.entries import column
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undefined
+
+game = Symbol("game", "", "the two players' costs")
+classes = Symbol("classes", "", "the classes of equal columns that are the only best reply to some weights")
+solvable = Symbol("solvable", "", "the game has a value")
+PESSIMISTIC = "the pessimistic value by classes of equal columns"
+Group = Sequence[int]
+
+
+def filled(rows: int, columns: int, value: fmpq = ONE) -> Matrix:
+    """The matrix with one value throughout. It may be empty."""
+    return (Matrix.of([[value] * columns] * rows)) if rows and columns else Matrix.zeros(rows, columns)
+
+
+@dataclass(frozen=True)
+class Game:
+    """The costs of the one who commits, and of the one who replies."""
+
+    own: Matrix
+    other: Matrix
+
+    @staticmethod
+    def of(view: View, own: Rows, other: Rows) -> "Game":
+        """From a case's costs or payoffs."""
+        return Game(Matrix.rational(own) * view[m.sense], Matrix.rational(other) * view[m.sense])
+
+    @cached_property
+    def floor(self) -> fmpq:
+        """The least cost of the one who commits."""
+        return min(self.own.raw.entries())
+
+    def replies(self, weights: Matrix) -> list[int]:
+        """The best columns."""
+        costs = (self.other.T @ weights).raw.entries()
+        least = min(costs)
+        return [j for j, cost in enumerate(costs) if cost == least]
+
+    def outcomes(self, weights: Matrix) -> list[fmpq]:
+        """What each of them costs the one who commits."""
+        costs = (self.own.T @ weights).raw.entries()
+        return [costs[j] for j in self.replies(weights)]
+
+    def regrets(self, j: int, others: Group) -> Matrix:
+        """A row for each other column: what it costs the replier more than column j."""
+        return (self.other.picked(columns=others) - self.other.picked(columns=[j] * len(others))).T
+
+
+def solved(view: View, purpose: str, cost: Matrix, *rows: tuple[Kind, Matrix, Matrix]) -> Optimum:
+    """A linear program in nonnegative variables, with its exact value unless it is infeasible."""
+    found = programs.optimum(view, purpose, linear_program(cost, *rows))
+    if not found.infeasible and not isinstance(found.value, fmpq):
+        raise GaveUp("a linear program could not be solved exactly")
+    return found
+
+
+def commitment(view: View, purpose: str, groups: Sequence[Group], total: tuple[Matrix, Matrix]) -> Optimum:
+    """The least cost above the floor, of weights for each group under which it is a best reply and its worst is played.
+
+    `total` = (E, e) says that E times the sum of all weights is e. A group's variables are its weights, then its cost.
+    """
+    costs: Game = view[game]
+    height, width = costs.own.shape
+    blocks = []
+    for group in groups:
+        regrets = costs.regrets(group[0], [j for j in range(width) if j not in group])
+        excess = costs.own.picked(columns=group).T - filled(len(group), height, costs.floor)
+        blocks.append(above(beside(-excess, filled(len(group), 1)), beside(regrets, Matrix.zeros(regrets.shape[0]))))
+    A, E = diagonal(*blocks), beside(*[beside(total[0], Matrix.zeros(total[0].shape[0]))] * len(groups))
+    cost = column(([ZERO] * height + [ONE]) * len(groups))
+    return solved(view, purpose, cost, ("nonnegative", A, Matrix.zeros(A.shape[0])), ("zero", E, -total[1]))
+
+
+def margin(view: View, purpose: str, j: int, tied: Group, ceiling: fmpq | None = None) -> Optimum:
+    """Minus the most, up to 1, by which a mixture makes column j better than all that are not `tied`, and no worse than
+    those. With a ceiling, none of those may cost more than it. The first multipliers are those of the other columns.
+    """
+    costs: Game = view[game]
+    height, width = costs.own.shape
+    others = [k for k in range(width) if k not in tied]
+    capped = [] if ceiling is None else tied
+    A = above(
+        beside(costs.regrets(j, others), filled(len(others), 1, -ONE)),
+        beside(costs.regrets(j, tied), Matrix.zeros(len(tied))),
+        beside(-costs.own.picked(columns=capped).T, Matrix.zeros(len(capped))),
+        beside(Matrix.zeros(1, height), filled(1, 1, -ONE)),
+    )
+    b = column([ZERO] * width + [ceiling] * len(capped) + [ONE])
+    adding = beside(filled(1, height), Matrix.zeros(1))
+    return solved(
+        view, purpose, column([ZERO] * height + [-ONE]), ("nonnegative", A, b), ("zero", adding, filled(1, 1, -ONE))
+    )
+
+
+def _classes(view: View) -> list[Group]:
+    equal: dict[tuple[fmpq, ...], list[int]] = {}
+    for j, costs in enumerate(view[game].other.T.rows):
+        equal.setdefault(tuple(costs), []).append(j)
+    margins = ((group, margin(view, f"margin of column {group[0] + 1}", group[0], group)) for group in equal.values())
+    return [group for group, found in margins if not found.infeasible and found.value < 0]
+
+
+def candidate(view: View) -> Any:
+    """The case's `[candidate]`."""
+    if view.data.candidate is None:
+        raise Undefined("the case has no [candidate]")
+    return view.data.candidate
+
+
+QUANTITIES = (
+    Quantity(m.sense, lambda view: ONE if view.data.sense == "min" else -ONE),
+    number(m.columns, lambda view: view[game].own.shape[1]),
+    Quantity(solvable, lambda view: Finding(True, f"the values are {'costs' if view[m.sense] > 0 else 'payoffs'}")),
+    Quantity(classes, _classes, cites=(PESSIMISTIC,)),
+    checked_by(g.offered, lambda view: view.data.candidate is not None, "it has none"),
+    Quantity(g.shortfall, m.sense * (m.candidate_value - m.optimistic)),
+    Quantity(g.allowance, lambda view: scalars.exact(view.data.candidate.tolerance) if view.data.candidate else ZERO),
+)

@@ -1,0 +1,176 @@
+"""The sender's semidefinite program, in the errors P_k.
+
+Each P_k lies in the range of the state's covariance, which is found exactly. On those ranges the program has a strictly
+feasible point, even if Sigma and W are singular.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from flint import ctx, fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.signaling import gaussian as g
+from lemmalab.theory.families.signaling.stage import A, Sigma, W
+from lemmalab.verify.engine import programs
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.signaling.gaussian import source
+from lemmalab.verify.families.signaling.gaussian.source import Objective
+from lemmalab.verify.kernel import scalars, subspaces
+from lemmalab.verify.kernel.conic import Cone, Congruence, Constraint, Linear, Optimum, Program, Proposal
+from lemmalab.verify.kernel.entries import column
+from lemmalab.verify.kernel.evidence import Bracket
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
+from lemmalab.verify.numerics.programs.enclosing import Goal
+
+stages = Symbol("reduced stages", "", "each stage, on the range of its covariance")
+program = Symbol("program", "", "the semidefinite program")
+goal = Symbol("goal", "", "how narrow its enclosure is to be")
+solution = Symbol("solution", "", "what is proved of it")
+
+CITED = "the sender's problem is a semidefinite program"
+_SMALLEST_SHARE = fmpq(1, 10**6)  # of one stage's cost, below which the width is no longer relative to the optimum
+TOO_WIDE = "the solver's enclosure of the optimum is too wide; a larger `width` would accept it"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """P = basis X basis', and X is at most `transition` X_before transition' + `noise`."""
+
+    basis: Matrix
+    transition: Matrix
+    noise: Matrix
+
+    def bound(self, before: Matrix) -> Matrix:
+        """The error before the signal."""
+        return self.transition @ before @ self.transition.T + self.noise
+
+
+def _stages(view: View) -> list[Stage]:
+    found: list[Stage] = []
+    before, noise = Matrix.zeros(view[Sigma].shape[0], 1), view[Sigma]
+    while len(found) < view.data.horizon:
+        basis, rows = subspaces.range_basis(beside(view[A] @ before, noise))
+        if rows:
+            found.append(Stage(basis, (view[A] @ before).picked(rows), noise.picked(rows, rows)))
+        else:  # the state is zero, so a variable that nothing depends on stands in
+            found.append(Stage(Matrix.zeros(basis.shape[0], 1), Matrix.zeros(1, before.shape[1]), Matrix.identity(1)))
+        if len(found) > 1 and found[-1].basis.raw == before.raw:
+            found += found[-1:] * (view.data.horizon - len(found))
+        before, noise = found[-1].basis, view[W]
+    return found
+
+
+def weights(view: View, objective: Objective) -> list[Matrix]:
+    """The V_k on the ranges."""
+    return [stage.basis.T @ V @ stage.basis for stage, V in zip(view[stages], objective.V, strict=True)]
+
+
+def _built(view: View, objectives: Sequence[Objective]) -> Program:
+    cones = [Cone("semidefinite", stage.noise.shape[0]) for stage in view[stages]]
+    constraints = [
+        Constraint(
+            cone,
+            stage.noise,
+            {k: Congruence(Matrix.identity(cone.size), -1), **({k - 1: Congruence(stage.transition)} if k else {})},
+        )
+        for k, (cone, stage) in enumerate(zip(cones, view[stages], strict=True))
+    ]
+    spread = max(scalars.radius(each.full) for each in objectives)
+    if not spread * 1000 <= view[goal].absolute and ctx.prec < view.instance.case.family.precisions[-1]:
+        raise Undecided("the costs span too many orders of magnitude")
+    if (most := getattr(view.data, "max_rank", None)) is not None and most < subspaces.rank(view[Sigma]):
+        hidden = Linear(view[stages][0].noise.inverse().reshaped(1, cones[0].size ** 2))
+        constraints.append(Constraint(Cone("nonnegative", 1), column([fmpq(most - cones[0].size)]), {0: hidden}))
+    if len(objectives) == 1:
+        return Program(cones, [-V for V in weights(view, objectives[0])], constraints, objectives[0].full)
+    # One more variable is at least every type's cost. No cost is negative.
+    by_stage = zip(*(weights(view, each) for each in objectives), strict=True)
+    terms = [Linear(above(*(V.reshaped(1, V.shape[0] ** 2) for V in own))) for own in by_stage]
+    terms.append(Linear(column([ONE] * len(objectives))))
+    worst = Constraint(
+        Cone("nonnegative", len(objectives)), column(-each.full for each in objectives), dict(enumerate(terms))
+    )
+    costs = [*(Matrix.zeros(*cone.shape) for cone in cones), Matrix.identity(1)]
+    return Program([*cones, Cone("nonnegative", 1)], costs, [*constraints, worst])
+
+
+def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
+    """Full disclosure and none, with the multipliers that prove them optimal if V has the right sign."""
+    if len(problem.variables) == len(problem.constraints) == view.data.horizon:
+        nothing = [Matrix.zeros(*cone.shape) for cone in problem.variables]
+        yield Proposal(nothing, nothing)
+        if all(prior.exact for prior in view[source.priors]):
+            errors, prices = [Matrix.zeros(1, 1)], [-problem.costs[-1]]
+            for stage in view[stages]:
+                errors.append(stage.bound(errors[-1]))
+            for stage, cost in zip(view[stages][:0:-1], problem.costs[-2::-1], strict=False):
+                prices.append(stage.transition.T @ prices[-1] @ stage.transition - cost)
+            yield Proposal(errors[1:], [Z.rational_midpoint() for Z in reversed(prices)])
+
+
+def solved(view: View, purpose: str, problem: Program, wanted: Goal | None = None) -> Optimum:
+    """Encloses a program whose first variables and constraints are those of the stages."""
+    from lemmalab.verify.families.signaling.gaussian.scaling import frames
+
+    return programs.optimum(
+        view, purpose, problem, wanted or view[goal], lambda: frames(view, problem), _extremes(view, problem)
+    )
+
+
+def _goal(view: View) -> Goal:
+    width = scalars.exact(view.data.width)
+    return Goal(width, width * _SMALLEST_SHARE * view[source.one_stage_cost], view.instance.options.simulate)
+
+
+def _solution(view: View) -> Optimum:
+    found = solved(view, "semidefinite program", view[program])
+    scalars.finite(found.value)
+    assert found.lower is not None
+    return replace(found, lower=found.lower if found.lower > 0 else ZERO)
+
+
+def errors(view: View) -> list[Matrix]:
+    """The feasible point, in the state's own coordinates."""
+    return [stage.basis @ X @ stage.basis.T for stage, X in zip(view[stages], view[solution].proof.point, strict=False)]
+
+
+def _type_weights(view: View) -> Matrix:
+    if len(view[source.objectives]) == 1:
+        raise Undefined("it needs a receiver of several types")
+    prices = view[solution].proof.multipliers[-1].raw.entries()
+    return column(price / sum(prices) if any(prices) else fmpq(1, len(prices)) for price in prices)
+
+
+def _minimax_excess(view: View) -> Bracket:
+    shares, objectives = view[g.type_weights].raw.entries(), view[source.objectives]
+
+    def mean(values: Sequence[Matrix | Scalar]) -> Matrix | Scalar:
+        first, *others = (value * share for value, share in zip(values, shares, strict=True))
+        return sum(others, first)
+
+    V = [mean(own) for own in zip(*(each.V for each in objectives), strict=True)]
+    average = Objective((), V, mean([each.none for each in objectives]), mean([each.full for each in objectives]))
+    return bracketed(view[g.J_best] - solved(view, "weighted program", _built(view, [average])).value)
+
+
+def bracketed(value: Scalar) -> Bracket:
+    """A difference that is enclosed only as narrowly as the solver did."""
+    return Bracket(scalars.lower(value), scalars.upper(value), TOO_WIDE)
+
+
+QUANTITIES = (
+    Quantity(stages, _stages),
+    Quantity(goal, _goal),
+    Quantity(program, lambda view: _built(view, view[source.objectives]), cites=(CITED,)),
+    Quantity(solution, _solution),
+    Quantity(g.J_best, lambda view: view[solution].value),
+    Quantity(g.primal, lambda view: view[solution].upper),
+    Quantity(g.dual, lambda view: view[solution].lower),
+    Quantity(g.tolerance, lambda view: view[goal].tolerance(view[solution])),
+    Quantity(g.gap, lambda view: Bracket(None, scalars.upper(view[g.primal] - view[g.dual]), TOO_WIDE)),
+    Quantity(g.type_weights, _type_weights),
+    Quantity(g.minimax_excess, _minimax_excess),
+)

@@ -1,0 +1,192 @@
+"""Linear rules: their errors by a Kalman filter, the rule that a feasible point stands for, and the user's own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.signaling import gaussian as g
+from lemmalab.theory.families.signaling.stage import Sigma
+from lemmalab.verify.engine.family import Quantity, number
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.signaling import spectral
+from lemmalab.verify.families.signaling.gaussian import program, source
+from lemmalab.verify.families.signaling.gaussian.schema import at
+from lemmalab.verify.families.signaling.gaussian.source import position, predicted
+from lemmalab.verify.kernel import order, scalars, subspaces
+from lemmalab.verify.kernel.evidence import Bracket
+from lemmalab.verify.kernel.matrix import Matrix, diagonal
+from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
+
+recovered = Symbol("recovered rule", "", "an optimal rule, to the tolerance")
+shares = Symbol("shares", "", "what the feasible point discloses at each stage")
+Signal = tuple[Matrix, Matrix]  # L and N
+SNAP = 1e-5  # a share this near to 0 or 1 is first tried as that
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A signal for each stage, and what it leads to."""
+
+    signals: Sequence[Signal]
+    errors: Sequence[Matrix]
+    sender: Scalar
+    receiver: Scalar | None
+
+
+@dataclass(frozen=True)
+class Shares:
+    """In the white coordinates `whiten` x of the error `before`, each of the `directions` is disclosed by its share."""
+
+    before: Matrix
+    whiten: Matrix
+    values: Any
+    directions: Any
+
+
+def filtered(signal: Signal, before: Matrix) -> Matrix:
+    """The error after a signal. It is a minimum over gains, and so monotone in the error before."""
+    L, N = signal
+    # A signal that repeats others tells nothing.
+    rows = subspaces.independent_columns(L @ (before if before.exact else Matrix.identity(L.shape[1])) @ L.T + N)
+    if not rows:
+        return before
+    seen = L.picked(rows) @ before
+    news = seen @ L.picked(rows).T + N.picked(rows, rows)
+    if not news.exact and not order.is_definite(news):
+        raise Undecided("a noiseless signal cannot be told from one that the receiver already knows")
+    return before - seen.T @ news.inverse() @ seen
+
+
+def evaluated(view: View, signals: Sequence[Signal]) -> Rule:
+    """By a Kalman filter and the costs' definitions. V has no part in it."""
+
+    def step(k: int, error: Matrix) -> Matrix:
+        return filtered(signals[k], predicted(view, error) if k else view[Sigma])
+
+    errors = list(order.monotone(view[Sigma], [partial(step, k) for k in range(len(signals))]))
+    return Rule(signals, errors, *view[source.costs](errors))
+
+
+def _shares(view: View) -> list[Shares | None]:
+    found: list[Shares | None] = []
+    errors = program.errors(view)
+    for before, error in zip([view[Sigma], *(predicted(view, each) for each in errors)], errors, strict=False):
+        if before.is_zero:
+            found.append(None)
+        else:
+            whiten = spectral.whitening(before)[0]
+            found.append(Shares(before, whiten, *np.linalg.eigh((whiten @ (before - error) @ whiten.T).floats)))
+    return found
+
+
+def rows_for(view: View, least: float, noiseless: float, digits: int) -> Matrix:
+    """One row (stage, variance of the noise, L) for each share above `least`, with no noise above `noiseless`."""
+    rows = [[ZERO] * (2 + view[Sigma].shape[0])]
+    for k, own in enumerate(view[shares]):
+        for share, direction in zip(own.values[::-1], own.directions.T[::-1], strict=True) if own else ():
+            if share > least:
+                row, variance = spectral.legible(direction, own.whiten, own.before, digits)
+                noise = (
+                    ZERO if share > noiseless else spectral.short(variance * (max(1 - share, 1e-17) / share), digits)
+                )
+                rows.append([fmpq(k + 1), noise, *row])
+    return Matrix.of(rows)
+
+
+def from_rows(view: View, table: Matrix) -> Rule:
+    """The rule that such rows describe."""
+    size, by_stage = view[Sigma].shape[0], dict[fmpq, list[list[fmpq]]]()
+    if table.shape[1] != size + 2 or any(row[1] < 0 for row in table.rows):
+        raise Undecided("a stored rule does not fit the case")
+    for stage, *row in table.rows:
+        by_stage.setdefault(stage, []).append(row)
+    own = (by_stage.get(fmpq(k + 1), [[ZERO] * (size + 1)]) for k in range(view.data.horizon))
+    return evaluated(
+        view,
+        [(Matrix.of([row[1:] for row in rows]), diagonal(*(Matrix.of([row[:1]]) for row in rows))) for rows in own],
+    )
+
+
+def first_within(view: View, purpose: str, tables: Callable[[], Iterator[Matrix]]) -> Rule:
+    """The first of these rules that is as good as the claims ask, or else the best."""
+    known: dict[int, tuple[Matrix, Rule]] = {}
+
+    def propose() -> Matrix:
+        obstacle = None
+        for table in tables():
+            try:
+                known[id(table)] = table, from_rows(view, table)
+            except NoValue as error:
+                obstacle = error
+            else:
+                if known[id(table)][1].sender <= view[g.dual] + 2 * view[g.tolerance]:
+                    return table
+        if obstacle and not known:
+            raise obstacle
+        return min(known.values(), key=lambda each: scalars.upper(each[1].sender))[0]
+
+    return view.checked(
+        purpose, propose, lambda table: known[id(table)][1] if id(table) in known else from_rows(view, table)
+    )
+
+
+def _recovered(view: View) -> Rule:
+    def tables() -> Iterator[Matrix]:
+        for snap, digits in ((SNAP, spectral.DIGITS), (1e-9, spectral.DIGITS), (1e-15, 17)):
+            yield rows_for(view, snap, 1 - snap if digits < 17 else 2, digits)
+
+    return first_within(view, "rule", tables)
+
+
+def described(rule: Rule) -> dict[str, Any]:
+    """The rule as JSON values, in the keys of `[candidate]`."""
+    L, N = ([spectral.as_text(signal[i]) for signal in rule.signals] for i in (0, 1))
+    return {"cost": scalars.rounded(rule.sender, 9, up=True), "L": L, "N": N}
+
+
+def _receiver_cost(view: View) -> Scalar:
+    if view[recovered].receiver is None:
+        raise Undefined("it needs one receiver, of one type")
+    return view[recovered].receiver
+
+
+def _candidate_cost(view: View) -> Scalar:
+    own = view.data.candidate
+    if own is None:
+        raise Undefined("the case has no [candidate]")
+    L = [Matrix.rational(at(own.L, k)) for k in range(view.data.horizon)]
+    N = [Matrix.rational(at(own.N, k)) if own.N else each @ each.T * 0 for k, each in enumerate(L)]
+    return evaluated(view, list(zip(L, N, strict=True))).sender
+
+
+def _allowance(view: View) -> Scalar:
+    given = view.data.candidate and view.data.candidate.tolerance
+    return 2 * view[g.tolerance] if given is None else scalars.exact(given)
+
+
+def _rule_excess(view: View) -> Bracket:
+    why = "the rule that was recovered is not close enough to the dual value; a larger `width` would accept it"
+    return Bracket(None, scalars.upper(view[g.rule_cost] - view[g.dual]), why)
+
+
+QUANTITIES = (
+    Quantity(shares, _shares),
+    Quantity(recovered, _recovered),
+    Quantity(g.L, lambda view: view[recovered].signals[position(view)][0]),
+    Quantity(g.N, lambda view: view[recovered].signals[position(view)][1]),
+    Quantity(g.P, lambda view: view[recovered].errors[position(view)]),
+    number(g.signals, lambda view: view[g.L].shape[0], g.k),
+    Quantity(g.rule_cost, lambda view: view[recovered].sender),
+    Quantity(g.receiver_cost, _receiver_cost),
+    Quantity(g.rule_excess, _rule_excess),
+    Quantity(g.better_rule, lambda view: described(view[recovered])),
+    Quantity(g.candidate_cost, _candidate_cost),
+    Quantity(g.shortfall, g.candidate_cost - g.J_best),
+    Quantity(g.shortfall_bounds, lambda view: program.bracketed(view[g.shortfall])),
+    Quantity(g.allowance, _allowance),
+)

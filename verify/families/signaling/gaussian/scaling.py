@@ -1,0 +1,91 @@
+"""Coordinates in which the optimal errors are about the identity. They only help the solver, and prove nothing.
+
+The state's own covariance removes units. For an unstable source it is far too large wherever the sender discloses, so
+there a few greedy sweeps estimate what stays hidden.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx
+
+from lemmalab.theory.families.signaling.stage import A
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.signaling.gaussian import program as sender
+from lemmalab.verify.families.signaling.gaussian import source
+from lemmalab.verify.families.signaling.gaussian.program import Stage
+from lemmalab.verify.kernel import order, scalars, spectrum
+from lemmalab.verify.kernel.conic import Congruence, Map, Program
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.numerics.programs.frames import Frames, power_of_four, scaling
+
+_SWEEPS = 4
+_SPARE_BITS = 16
+
+
+def _undisclosed(stages: Sequence[Stage], growth: float) -> list[Matrix]:
+    """The errors if nothing is disclosed, with the dynamics slowed by a factor."""
+    slowed = scalars.exact(float(f"{growth**-2:.3g}"))
+    steps = [partial(lambda stage, X: stage.bound(X * slowed), stage) for stage in stages]
+    return list(order.monotone(Matrix.zeros(1, 1), steps))
+
+
+def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Matrix]) -> list[Matrix]:
+    """The errors before each signal, if each stage hides what its weight and the next stage's multiplier reward."""
+    rewards = list(weights)
+    for _ in range(_SWEEPS):
+        error, factors = np.zeros((1, 1)), []
+        for stage, reward, floor in zip(stages, rewards, floors, strict=True):
+            before = stage.transition.floats @ error @ stage.transition.floats.T + stage.noise.floats
+            factors.append(np.linalg.cholesky(before + 1e-6 * floor.floats + 1e-12 * np.diag(np.diag(before))))
+            values, vectors = np.linalg.eigh(factors[-1].T @ reward @ factors[-1])
+            kept = factors[-1] @ vectors[:, values > 0]
+            error = kept @ kept.T
+        carried = 0.0
+        for k in reversed(range(len(stages))):
+            rewards[k] = weights[k] + carried
+            values, vectors = np.linalg.eigh(factors[k].T @ rewards[k] @ factors[k])
+            back = stages[k].transition.floats.T @ np.linalg.solve(factors[k].T, vectors)
+            carried = (back * np.maximum(values, 0)) @ back.T
+    return [Matrix.point(factor) @ Matrix.point(factor).T for factor in factors]
+
+
+def _sizes(view: View) -> list[Matrix]:
+    stages, growth = view[sender.stages], 1.0
+    with suppress(np.linalg.LinAlgError, Undecided):
+        growth = min(np.abs(np.linalg.eigvals(view[A].floats)).max(), 1e100)
+        if growth ** (view.data.horizon - 1) > 4:
+            floors = _undisclosed(stages, growth)
+            by_type = [[V.floats for V in sender.weights(view, each)] for each in view[source.objectives]]
+            hidden = [_hidden(stages, weights, floors) for weights in by_type]
+            return [sum(own, floor) for floor, *own in zip(floors, *hidden, strict=True)]
+    return _undisclosed(stages, 1)
+
+
+def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
+    """A Cholesky factor and its inverse, with no more digits than their condition calls for."""
+    factor = spectrum.cholesky(Matrix(size.balls))
+    loss = max(float((arb(size.raw[i, i]).sqrt() / factor.raw[i, i]).log()) for i in range(size.shape[0]))
+    inverse = factor.inverse()
+    with ctx.workprec(_SPARE_BITS + int(3 * loss)):
+        return (factor * arb(1)).rational_midpoint(), (inverse * arb(1)).rational_midpoint()
+
+
+def frames(view: View, program: Program) -> Frames:
+    """After the stages come a bound on the types' costs, which is a variable, and constraints on numbers."""
+    factors = list(map(_factors, _sizes(view)))
+    variables: list[Map] = [Congruence(factor) for factor, _ in factors]
+    constraints: list[Map] = [Congruence(inverse) for _, inverse in factors]
+    for constraint in program.constraints[len(factors) :]:
+        own = [(term.table @ variables[k].table).size for k, term in constraint.terms.items() if k < len(factors)]
+        unit = power_of_four(max(map(arb, own)) if len(variables) == len(factors) else 1)
+        if len(variables) < len(program.variables):
+            variables.append(scaling(program.variables[-1], unit))
+        elif len(variables) > len(factors):
+            unit = variables[-1].table.trace()
+        constraints.append(scaling(constraint.cone, 1 / unit))
+    return Frames(variables, constraints)

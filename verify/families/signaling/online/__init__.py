@@ -1,0 +1,1 @@
+"""Signaling to a receiver whose type changes from round to round."""

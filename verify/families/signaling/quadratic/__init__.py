@@ -1,0 +1,1 @@
+"""A quadratic leader and its followers, in exact arithmetic."""

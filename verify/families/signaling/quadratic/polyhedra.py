@@ -1,0 +1,185 @@
+"""The least value of a quadratic function on a polyhedron, exactly. It need not be convex.
+
+Pivoting only proposes: its optimality conditions, or its proof that nothing is feasible, are checked here.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from flint import fmpq
+
+from lemmalab.verify.kernel import order, subspaces
+from lemmalab.verify.kernel.conic import linear_program
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp
+from lemmalab.verify.numerics.pivoting import lemke
+from lemmalab.verify.numerics.programs import vertices
+
+MOST_FACES = 100_000
+
+
+@dataclass(frozen=True)
+class Polyhedron:
+    """C x <= d."""
+
+    C: Matrix
+    d: Matrix
+
+    def __and__(self, other: Polyhedron) -> Polyhedron:
+        return Polyhedron(above(self.C, other.C), above(self.d, other.d))
+
+    def holds(self, x: Matrix) -> bool:
+        """Whether the point is in it."""
+        return all(slack >= 0 for slack in (self.d - self.C @ x).raw.entries())
+
+    def along(self, slope: Matrix, start: Matrix) -> Polyhedron:
+        """The y for which slope y + start is in it."""
+        return Polyhedron(self.C @ slope, self.d - self.C @ start)
+
+    @property
+    def faces(self) -> int:
+        """At least as many as it has."""
+        return sum(math.comb(self.C.shape[0], k) for k in range(self.C.shape[1] + 1))
+
+    def point(self) -> Matrix | None:
+        """The one nearest to the origin, unless it is empty."""
+        return equilibrium(Matrix.identity(self.C.shape[1]), Matrix.zeros(self.C.shape[1]), self)
+
+
+def _flat(A: Matrix, b: Matrix | None = None) -> Polyhedron:
+    """A x = b."""
+    b = b or Matrix.zeros(A.shape[0])
+    return Polyhedron(above(A, -A), above(b, -b))
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """x'M x / 2 + g'x + c."""
+
+    M: Matrix
+    g: Matrix
+    c: fmpq
+
+    def __call__(self, x: Matrix) -> fmpq:
+        return x.inner(self.M @ x) / 2 + self.g.inner(x) + self.c
+
+    def slope(self, x: Matrix) -> Matrix:
+        """The gradient."""
+        return self.M @ x + self.g
+
+    def along(self, slope: Matrix, start: Matrix) -> Quadratic:
+        """The function of y at slope y + start."""
+        return Quadratic(slope.T @ self.M @ slope, slope.T @ self.slope(start), self(start))
+
+
+@dataclass(frozen=True)
+class Least:
+    """The value is taken at `point`, and only there if it is `alone`."""
+
+    value: fmpq
+    point: Matrix
+    alone: bool = True
+
+
+class Unbounded(Exception):
+    """The function falls without end from `start` along `direction`, inside the polyhedron."""
+
+    def __init__(self, start: Matrix, direction: Matrix) -> None:
+        super().__init__()
+        self.start, self.direction = start, direction
+
+
+def equilibrium(G: Matrix, g: Matrix, region: Polyhedron) -> Matrix | None:
+    """The one x in the region where -(G x + g) is an outer normal, or None if it is empty.
+
+    G + G' must be definite, unless there is no constraint. For symmetric G, x minimises x'G x / 2 + g'x.
+    """
+    inverse, C = G.inverse(), region.C
+    found = lemke(C @ inverse @ C.T, region.d + C @ inverse @ g)
+    prices, x = found.z, -(inverse @ (g + C.T @ found.z))
+    if all(price >= 0 for price in prices.raw.entries()):
+        if found.solved and region.holds(x) and prices.inner(region.d - C @ x) == 0:
+            return x
+        if (C.T @ prices).is_zero and prices.inner(region.d) < 0:
+            return None
+    raise GaveUp("exact pivoting gave an answer that failed its check")
+
+
+def _stationary(function: Quadratic, region: Polyhedron) -> Iterator[Matrix]:
+    """The points of the region that are the only stationary one on the span of some face.
+
+    Each extreme point of the hull of the optimal points is among them: on a line of stationary points through it, the
+    value would not change.
+    """
+    if region.faces > MOST_FACES:
+        raise GaveUp(f"a piece that is not strictly convex has {region.faces:.3g} faces, and the limit is {MOST_FACES}")
+    count, size = region.C.shape
+    for rows in (rows for k in range(size + 1) for rows in combinations(range(count), k)):
+        active = region.C.picked(rows)
+        system = above(beside(function.M, active.T), beside(active, Matrix.zeros(len(rows), len(rows))))
+        if system.raw.det() != 0:
+            x = Matrix(system.raw.solve(above(-function.g, region.d.picked(rows)).raw)).picked(range(size))
+            if region.holds(x):
+                yield x
+
+
+def _on_faces(function: Quadratic, region: Polyhedron, *, alone: bool = True) -> Least:
+    points = [(function(x), x) for x in _stationary(function, region)]
+    value, best = min(points, key=lambda each: each[0])
+    return Least(value, best, alone and all(x.raw == best.raw for other, x in points if other == value))
+
+
+def _convex(function: Quadratic, region: Polyhedron, start: Matrix) -> Least:
+    """A convex function is bounded below unless it falls along a direction in which it is linear."""
+    level = Polyhedron(region.C, region.d * 0) & _flat(function.M)
+    if descent := (level & Polyhedron(function.g.T, -Matrix.identity(1))).point():
+        raise Unbounded(start, descent)
+    lines = subspaces.null_basis(above(function.M, region.C))
+    inward = Matrix.of([[fmpq(1)] * (region.C.shape[0] + 1)]) @ above(region.C, Matrix.zeros(1, region.C.shape[1]))
+    drifts = (level & _flat(function.g.T) & Polyhedron(inward, -Matrix.identity(1))).point()
+    return _on_faces(function, region & _flat(lines.T), alone=not lines.shape[1] and drifts is None)
+
+
+def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> None:
+    """Raises unless the function grows in every direction in which the region has no end."""
+    size = region.C.shape[1]
+    one, flat = Matrix.identity(size), []
+    directions = Polyhedron(region.C, region.d * 0) & Polyhedron(above(one, -one), Matrix.of([[fmpq(1)]] * 2 * size))
+    for i, sign in product(range(size), (1, -1)):
+        slope, corner = one.picked(columns=[k for k in range(size) if k != i]), one.picked(columns=[i]) * sign
+        side = directions.along(slope, corner)
+        if side.point() is not None:
+            least = _on_faces(Quadratic(function.M, function.g * 0, ZERO).along(slope, corner), side)
+            if least.value < 0:
+                raise Unbounded(start, slope @ least.point + corner)
+            flat += [slope @ least.point + corner] * (least.value == 0)
+    for direction in flat:
+        # Along it the slope is linear in the start, so a linear program finds the steepest.
+        steep = Polyhedron((function.M @ direction).T, Matrix.of([[-function.g.inner(direction) - 1]]))
+        found = vertices.optimum(
+            linear_program(function.M @ direction, ("nonnegative", -region.C, region.d), signed=False)
+        )
+        x = (region & steep).point() if found.unbounded else found.proof.point and found.proof.point[0]
+        if x and function.slope(x).inner(direction) < 0:
+            raise Unbounded(x, direction)
+    if flat:
+        raise GaveUp(
+            "the leader's cost is not convex on an unbounded piece, and is flat in a direction of it; bound the action"
+        )
+
+
+def least(function: Quadratic, region: Polyhedron) -> Least | None:
+    """None if the region is empty. Raises `Unbounded`, or `GaveUp` if it cannot tell."""
+    if order.is_definite(function.M):
+        x = equilibrium(function.M, function.g, region)
+        return Least(function(x), x) if x else None
+    if (start := region.point()) is None:
+        return None
+    if order.is_semidefinite(function.M):
+        return _convex(function, region, start)
+    _check_growth(function, region, start)
+    return _on_faces(function, region)
