@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.case import Case
@@ -89,6 +89,11 @@ def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
     return Solution(case, finding.reason, tuple(values), reasons)
 
 
+def _prints_exactly(entry: fmpq) -> bool:
+    """Both as a double and as a decimal."""
+    return abs(entry) < 2**53 if entry.q == 1 else 2**10 % entry.q == 0 and abs(entry) < 10**6
+
+
 def _value(item: Reported, view: View, accuracy: float) -> Value:
     value, rigorous = view.read(item.symbol)
     matrix = value if isinstance(value, Matrix) else Matrix.of([[scalars.finite(value)]])
@@ -98,7 +103,7 @@ def _value(item: Reported, view: View, accuracy: float) -> Value:
         raise _TooWide(f"the enclosure of {item.name} is too wide to quote")
     rows = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
     # Printing rounds the midpoints, and the radius that is reported covers that too.
-    whole = matrix.exact and all(entry.q == 1 and abs(entry) < 2**53 for row in matrix.rows for entry in row)
+    whole = matrix.exact and all(map(_prints_exactly, matrix.raw.entries()))
     radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
     member = view.place[0] if view.place else None
     return Value(item.name, item.shown, member, rows, radius if rigorous else None, item.listed)

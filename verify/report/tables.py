@@ -81,13 +81,11 @@ def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
 
 
 def catalogue_lines(claims: Iterable[Claim]) -> Iterator[Text]:
-    """A line for each claim."""
-    yield Text(f"{'claim':<34}{'kind':<18}about", "underline")
-    for claim in claims:
-        yield wrapped(f"{claim.id:<34}{claim.kind:<18}{claim.title}", hang=52)
-    yield Text()
+    """A line for each claim, by kind."""
+    everyone = list(claims)
     for kind, meaning in _KINDS.items():
-        yield Text(f"{kind}: {meaning}", "dim")
+        yield Text(f"{kind}: {meaning}", "bold")
+        yield from (wrapped(f"{claim.id:<34}{claim.title}", 2, hang=34) for claim in everyone if claim.kind == kind)
 
 
 def entry_lines(forms: Sequence[tuple[Family, Claim]]) -> Iterator[Text]:

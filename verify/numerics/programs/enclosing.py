@@ -24,7 +24,7 @@ _MOST_ROUNDED = 400  # coordinates
 
 @dataclass(frozen=True)
 class Goal:
-    """A width that is relative to the value, or else absolute. If `eager`, a narrower one is sought where that is cheap."""
+    """A width relative to the value, or else absolute. If `eager`, a narrower one is sought where that is cheap."""
 
     relative: Scalar
     absolute: Scalar = ZERO

@@ -33,9 +33,10 @@ def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> De
     proof.heading("The program")
     proof.define(D, predicted(P_before), "the dynamics")
     proof.say(
-        r"At the first stage, read @ for @, and zero for @. A signal can only lessen the error, so every rule has "
-        r"@ and @. The program minimises $J_{\mathrm{full}}$ less the sum of @ over these constraints.",
-        Sigma, W, P_before, Statement(zero, "<<", P), Statement(P, "<<", D), fn.trace(V @ P),
+        r"At the first stage, read @ for @, and zero for @. A signal can only lessen the error, so no rule does better "
+        r"than the program \begin{center}minimise\quad $J_{\mathrm{full}} - \sum_k$ @ \qquad subject to\quad @ and @."
+        r"\end{center}",
+        Sigma, W, P_before, fn.trace(V @ P), Statement(zero, "<<", P), Statement(P, "<<", D),
     )  # fmt: skip
 
     proof.heading("The dual")
@@ -45,9 +46,10 @@ def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> De
     proof.define(Y, collect.gradient(terms, P), "gradient")
     paid = fn.trace(Z @ collect.expand(predicted(zero)))
     proof.say(
-        r"The Lagrangian is bounded below over @ exactly if @ at every stage. The dual maximises what is then left, "
-        r"$J_{\mathrm{full}}$ less the sum of @.",
-        Statement(zero, "<<", P), Statement(zero, "<<", proof.definitions[Y]), paid,
+        r"The Lagrangian is bounded below over @ exactly if @ at every stage. What is then left gives the dual, "
+        r"\begin{center}maximise\quad $J_{\mathrm{full}} - \sum_k$ @ \qquad subject to\quad @ and @.\end{center}",
+        Statement(zero, "<<", P), Statement(zero, "<<", Y), paid,
+        Statement(zero, "<<", Z), Statement(zero, "<<", proof.definitions[Y]),
     )  # fmt: skip
 
     proof.heading("The gap")
