@@ -244,3 +244,16 @@ def test_a_multiple_root_raises_no_suspicion(variables, assume, claim):
 def test_scripts_do_not_overflow_integers(variable, claim, capsys):
     exec(judged(lemmalab.statement(vars=[variable], claim=claim), budget=2000).exhibit.files[".witness.py"], {})
     assert capsys.readouterr().out.endswith("is False\n")
+
+
+@pytest.mark.parametrize(
+    ("variables", "claim"),
+    [
+        (["x: real in [0, 1]"], "2^(1e6 * x) <= 5"),
+        (["x: real in [1/2, 1]", "y: integer in [0, 3]"], "1 <= abs(x / y)"),
+        (["x: real in [0, 1]", "g: real in [0, 1/2]"], "g * x < x"),
+    ],
+)
+def test_huge_exponents_poles_and_strict_ties(variables, claim):
+    case = lemmalab.statement(vars=variables, claim=claim)
+    assert (case.written[0].proof(), judged(case).verdict.word) == (None, "refuted")

@@ -90,7 +90,7 @@ class _Prover:
         self._term, self._derivative, self._face = cache(self._convert), cache(_derivative), cache(_face)
 
     def _convert(self, expression: sympy.Expr) -> Term | None:
-        if expression.count_ops() > _MOST_OPERATIONS:
+        if expression.count_ops() > _MOST_OPERATIONS or expression.has(sympy.oo, -sympy.oo, sympy.zoo, sympy.nan):
             return None
         try:
             return from_sympy(expression, {letter: each.symbol for letter, each in self._letters.items()})

@@ -1,7 +1,7 @@
 """Proofs of a statement, where one is in reach. Each link of its claim needs one."""
 
+import math
 from dataclasses import replace
-from fractions import Fraction
 from itertools import product
 
 from lemmalab.theory.core import functions as fn
@@ -117,12 +117,24 @@ def _identity(statement: Statement, link: Link) -> Derivation | None:
     return None
 
 
+def _degree(exponent: Term) -> int:
+    """A bound on the degree that factoring meets: sympy reads 2^(1000 x) as a polynomial in 2^x."""
+    value = limits.constant(exponent)
+    if value is not None:
+        return max(abs(value.numerator), value.denominator)
+    degrees = list(map(_degree, children(exponent)))
+    return degrees[0] ** min(degrees[1], _LARGEST_POWER) if is_call(exponent, "power") else math.prod(degrees)
+
+
 def _inequality(statement: Statement, link: Link) -> Derivation | None:
     parts = list(subterms(link.left, link.right))
     if not all(is_arithmetic(part) or not (part.shape or children(part)) for part in parts):
         return None
-    powers = [limits.constant(children(part)[1]) or Fraction(1) for part in parts if is_call(part, "power")]
-    small = all(max(abs(power.numerator), power.denominator) <= _LARGEST_POWER for power in powers)
+    small = all(
+        _degree(children(part)[-1]) <= _LARGEST_POWER
+        for part in parts
+        if is_call(part, "power") or is_call(part, "exp")
+    )
     if link.sign == "<=" and small and len(parts) <= _MOST_SCALAR_PARTS and tractable(link.left - link.right):
         proof = Proof("", positive=[each.symbol for each in statement.variables if _is_positive(each)])
         proof.bound(link.left, "<=", link.right, "the sign of the difference")
