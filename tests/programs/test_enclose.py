@@ -1,6 +1,7 @@
 """`lemmalab.enclose` on cvxpy problems whose values are known by another route."""
 
 import math
+import pickle
 from fractions import Fraction
 
 import cvxpy as cp
@@ -118,6 +119,7 @@ def problems_out_of_reach():
     yield cp.Problem(cp.Minimize(cp.Variable(integer=True))), "integer"
     yield cp.Problem(cp.Minimize(cp.Parameter() * x[0])), "has no value"
     yield cp.Problem(cp.Minimize(cp.sum(cp.Variable(10**6)))), "the limits are"
+    yield cp.Problem(cp.Minimize(cp.Parameter(nonneg=True, value=-1e-11) * cp.abs(x[0])), [x <= 1]), "wrong sign"
     yield cp.Problem(cp.Minimize(X[0, 0]), [cp.trace(X) <= -1]), "infeasible"
     yield cp.Problem(cp.Maximize(X[0, 0])), "unbounded"
     # The value is 1 and the dual's is 0, so no pair of solutions can close the gap.
@@ -143,3 +145,14 @@ def test_a_lying_solver_proves_nothing_false(monkeypatch):
     found = lemmalab.enclose(usual_problem(Sigma=np.eye(2)))
     assert found.verdict.word == "inconclusive"
     assert found.lower <= (3 - math.sqrt(5)) / 2 <= found.upper
+
+
+def test_a_copy_of_a_variable_is_that_variable():
+    x = cp.Variable()
+    certified(cp.Problem(cp.Minimize(x), [*pickle.loads(pickle.dumps([x >= 1])), x >= 0]), 1)
+
+
+def test_an_empty_sum_and_a_value_beyond_floats():
+    v = cp.Variable(2)
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum(v) + cp.sum(v[0:0])), [1e-300 * v >= 1e300]))
+    assert found.lower == found.upper == 2 * Fraction(1e300) / Fraction(1e-300)

@@ -10,7 +10,7 @@ from typing import Any
 
 import cvxpy
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from lemmalab.verify.convex.forms import Affine, constants, tables
 from lemmalab.verify.kernel.conic import Cone, Constraint, Kind, Linear, Program
@@ -63,8 +63,8 @@ def _moved(atom: Any, parts: list[Any]) -> Any:
 class Translation:
     """`program` minimises the objective times `sign`. `values` gives the user's variables at a point of it.
 
-    A convex atom becomes a new variable above it, and a concave one a variable below it. In a problem that follows
-    cvxpy's rules of convexity, that leaves the value as it is.
+    A convex atom becomes a new variable above it, and a concave one is minus a convex one. That leaves the value as it
+    is if nothing gains by raising the variable, which is checked on the exact coefficients: cvxpy's signs are rounded.
     """
 
     def __init__(self, problem: Any) -> None:
@@ -72,7 +72,8 @@ class Translation:
             raise GaveUp("the problem is not convex by cvxpy's rules")
         self._cones: list[Cone] = []
         self._rows: list[tuple[Cone, Any]] = []
-        self._known: dict[int, Any] = {}
+        self._known: dict[object, Any] = {}
+        self._atoms: dict[int, int] = {}  # the variable of each atom, and the row that defines it
         self._check_size(
             sum(each.size // (1 + each.is_symmetric()) for each in problem.variables()),
             sum(each.size for each in problem.constraints),
@@ -85,6 +86,7 @@ class Translation:
         if not self._cones:
             raise GaveUp("the problem has no variable")
         self._check_size(sum(len(cone.places) for cone in self._cones), sum(forms.size for _, forms in self._rows))
+        self._check_sides(objective)
         self._lengths = [math.prod(cone.shape) for cone in self._cones]
         offset, costs = tables(objective, self._lengths)
         self.program = Program(
@@ -109,12 +111,24 @@ class Translation:
                 f"{MOST_COORDINATES} unknowns, and {MOST_COEFFICIENTS:.0e} for the product"
             )
 
+    def _check_sides(self, objective: Any) -> None:
+        """An atom's variable stands above the atom. Lowering it must neither raise the objective nor lessen a slack."""
+        for position, (cone, forms) in enumerate([*self._rows, (Cone("nonnegative", 1), -objective)]):
+            for form in np.ravel(forms):
+                for (variable, _), coefficient in form.coefficients.items():
+                    defining = self._atoms.get(variable, position)
+                    if defining != position and (coefficient > 0 if cone.kind == "nonnegative" else coefficient != 0):
+                        raise GaveUp(
+                            "the problem is not shown to be convex: an atom has a weight of the wrong sign, or a norm "
+                            "holds an atom that is not affine"
+                        )
+
     def values(self, point: list[Matrix]) -> dict[Any, Any]:
         """Rounded to floats."""
         entries = [X.raw.entries() for X in point]
 
         def at(form: Affine) -> float:
-            return float(sum((c * entries[i][k] for (i, k), c in form.coefficients.items()), form.constant))
+            return float(arb(sum((c * entries[i][k] for (i, k), c in form.coefficients.items()), form.constant)))
 
         return {variable: np.vectorize(at, otypes=[float])(forms) for variable, forms in self._forms.items()}
 
@@ -163,6 +177,11 @@ class Translation:
         elif forms.size:
             self._rows.append((Cone(kind, forms.size), forms))
 
+    def _define(self, kind: Kind, forms: Any) -> None:
+        """The constraint that keeps the newest variable above its atom."""
+        self._atoms[len(self._cones) - 1] = len(self._rows)
+        self._require(kind, forms)
+
     def _constrain(self, constraint: Any) -> None:
         rules: Mapping[str, tuple[Kind, fmpq]] = {
             **dict.fromkeys(("Inequality", "NonPos"), ("nonnegative", -ONE)),
@@ -178,10 +197,13 @@ class Translation:
         self._require(kind, self._value(constraint.expr) * Affine(sign))
 
     def _value(self, expression: Any) -> Any:
-        if id(expression) not in self._known:
-            forms = np.asarray(self._computed(expression), dtype=object).reshape(expression.shape)
-            self._known[id(expression)] = expression, forms  # holding the expression keeps its id from being used again
-        return self._known[id(expression)][1]
+        # Copies of a variable are one variable. Holding an expression keeps its `id` from being used again.
+        key = ("variable", expression.id) if isinstance(expression, cvxpy.Variable) else id(expression)
+        if key not in self._known:
+            forms = np.array(self._computed(expression), dtype=object).reshape(expression.shape)
+            forms[forms == 0] = Affine()  # what numpy makes of an empty sum
+            self._known[key] = expression, forms
+        return self._known[key][1]
 
     def _computed(self, atom: Any) -> Any:
         if isinstance(atom, cvxpy.Variable):
@@ -214,7 +236,7 @@ class Translation:
         )
         if any(form.coefficients for form in stack.flat):
             top = self._new("free", tuple(1 if k in axes else size for k, size in enumerate(stack.shape)))
-            self._require("nonnegative", top - stack)
+            self._define("nonnegative", top - stack)
         else:
             numbers = np.vectorize(lambda form: form.constant, otypes=[object])(stack)
             top = np.vectorize(Affine, otypes=[object])(numbers.max(axis=axes, keepdims=True))
@@ -227,7 +249,7 @@ class Translation:
         if name == "lambda_max":
             skew = (X - X.T)[np.triu_indices(n, 1)]
             self._require("zero", [form for form in skew if form.constant != 0 or any(form.coefficients.values())])
-            self._require("semidefinite", _diagonal(top.repeat(n)) - X)
+            self._define("semidefinite", _diagonal(top.repeat(n)) - X)
         else:
-            self._require("semidefinite", np.block([[_diagonal(top.repeat(m)), X], [X.T, _diagonal(top.repeat(n))]]))
+            self._define("semidefinite", np.block([[_diagonal(top.repeat(m)), X], [X.T, _diagonal(top.repeat(n))]]))
         return top
