@@ -24,12 +24,20 @@ class Ran:
         return {result["claim"]: result["verdict"] for result in self.json["results"]}
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LEMMALAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def cli(capsys):
-    """Runs a command line in this process."""
+    """Runs a command line in this process, and starts no other unless it says so."""
 
     def run(*arguments):
-        code = execute([str(argument) for argument in arguments])
+        alone = arguments[:1] in {("check",), ("falsify",), ("sweep",), ("run",)} and not {"--jobs", "-j"} & set(
+            arguments
+        )
+        code = execute([str(argument) for argument in (*arguments, *["--jobs", 1] * alone)])
         return Ran(code, *capsys.readouterr())
 
     return run

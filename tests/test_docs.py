@@ -4,6 +4,7 @@ A TOML block whose first line is `# NAME.toml` is saved under that name. In a co
 """
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -55,3 +56,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_catalogue_is_current():
+    assert runpy.run_path(ROOT / "docs" / "catalogue.py")["page"]() == (ROOT / "docs" / "claims.md").read_text("utf-8")

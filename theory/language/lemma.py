@@ -12,14 +12,11 @@ from lemmalab.theory.core.traversal import children, is_call
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Line, Statement
 from lemmalab.theory.language.variables import Interval, Variable
+from lemmalab.theory.latex.claims import DISPLAY
 from lemmalab.theory.latex.pieces import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
 from lemmalab.theory.latex.text import escape
 
-_DISPLAY = (
-    r"{\par\smallskip\raggedright\leftskip=2em\hangindent=2em\lineskip=3pt"
-    r"\noindent$\displaystyle @$\par\smallskip}\noindent"
-)
 _SIGNS = {"<": ("<", ">"), "<=": (r"\le", r"\ge"), "==": ("=", "="), "<<": (r"\preceq", r"\succeq")}
 _WORDS = {
     "symmetric": "symmetric",
@@ -87,13 +84,18 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
 
 def lemma(title: str, statement: Statement) -> str:
     """LaTeX that breaks its long formulas. The statement must have been read as written."""
-    body = "\n".join(_paragraphs(statement, _DISPLAY, lambda piece: piece.breakable))
+    body = "\n".join(_paragraphs(statement, DISPLAY, lambda piece: piece.breakable))
     return f"\\par\\medskip\\noindent\\textbf{{Lemma}} ({escape(title)}).\n{body}\\par"
 
 
 def markdown(statement: Statement) -> str:
     """The same for a notebook."""
     return "\n\n".join(_paragraphs(statement, "$$@$$", lambda piece: piece.solid))
+
+
+def marked(statement: Statement) -> str:
+    """The same for a report, which reads the dollar signs."""
+    return " ".join(_paragraphs(statement, "$$@$$", lambda piece: piece.breakable))
 
 
 def as_text(text: str) -> str:

@@ -37,6 +37,11 @@ def document(
     body = f"{MACROS}\n\\begingroup\\emergencystretch=6em\n\n{body}\n\n\\endgroup\n"
     if fragment:
         return f"% Written by lemmalab. The preamble needs {_PACKAGES}\n{body}"
+    return standalone(body)
+
+
+def standalone(body: str) -> str:
+    """A whole document."""
     preamble = ["% Written by lemmalab.", r"\documentclass[a4paper]{article}", r"\usepackage[margin=25mm]{geometry}"]
     return "\n".join([*preamble, _PACKAGES, r"\begin{document}", body, r"\end{document}", ""])
 

@@ -6,6 +6,7 @@ import sympy
 
 from lemmalab.theory.core.terms import Identity, Number, Size, Symbol, Term
 from lemmalab.theory.latex.pieces import Binding, Piece, joined, literal
+from lemmalab.theory.latex.text import escape
 
 _GROUP = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]|\\lVert.*?\\rVert")
 
@@ -22,6 +23,10 @@ def leaf(term: Term, *, flat: bool) -> Piece:
 
 
 def _symbol(symbol: Symbol) -> Piece:
+    if not symbol.latex:  # a quantity with no letter of its own is named in words, between which a line may break
+        words = (rf"\text{{{escape(word)}}}" for word in (symbol.meaning or symbol.name).split())
+        return literal("(" + r"\ \allowbreak ".join(words) + ")")
+
     def letter(mark: re.Match[str]) -> str:
         command, place = mark[1], int(mark[2]) - 1
         return (f"{command} " if command else "") + "".join(index.letter for index in symbol.indices[place : place + 1])

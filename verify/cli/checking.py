@@ -1,24 +1,27 @@
 """`check`, `falsify` and `recheck`."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from rich.text import Text
 
-from lemmalab import __version__
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.cli.reply import Reply, progress
 from lemmalab.verify.engine import certificate, errors
+from lemmalab.verify.engine.batch import check_files
 from lemmalab.verify.engine.case_files import BUNDLED, find_cases, load_case, locate
-from lemmalab.verify.engine.check import Checked, Request, Result, check_files, exit_code
+from lemmalab.verify.engine.check import Checked, Request, Result, exit_code
 from lemmalab.verify.engine.falsify import falsify as falsify_claim
 from lemmalab.verify.engine.family import catalogue, claims_named
 from lemmalab.verify.engine.instance import Options
-from lemmalab.verify.engine.output import file_name, make_folder, write_whole
+from lemmalab.verify.engine.journal import versions
+from lemmalab.verify.engine.output import certificate_name, file_name, make_folder, write_whole
 from lemmalab.verify.engine.witness import saved_witness
-from lemmalab.verify.report import records, verdicts
+from lemmalab.verify.engine.workers import Workers
+from lemmalab.verify.report import overview, records
 from lemmalab.verify.report.text import wrapped
 
 
@@ -27,15 +30,15 @@ def requested(claims: Sequence[str], seed: int, budget: int | None, out: Path | 
     return Request(tuple(claims), Options(seed, budget), certify=out is not None, out=out, drop=drop)
 
 
-def check(paths: Sequence[Path], request: Request, jobs: int | None, *, verbose: bool) -> Reply:
+def check(paths: Sequence[Path], request: Request, workers: Workers, *, verbose: bool) -> Reply:
     """Judges the claims, and writes the files of each case as soon as it is done."""
-    files = find_cases(paths or [BUNDLED])
-    with progress(len(files)) as advance:
-        checked = check_files(files, request, jobs or os.cpu_count() or 1, advance)
-        return _reply(checked, request, advance, verbose=verbose)
+    files, brief = find_cases(paths or [BUNDLED]), not (paths or verbose or request.claims)
+    with ExitStack() as stack:
+        checked = check_files(files, request, workers, lambda parts: stack.enter_context(progress(parts)))
+        return _reply(checked, request, verbose=verbose, brief=brief)
 
 
-def falsify(subject: str, request: Request, jobs: int | None, *, verbose: bool) -> Reply:
+def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) -> Reply:
     """Searches the statements at a path, or the instances of a bundled claim's family."""
     path = locate(Path(subject))
     if os.path.exists(path) or path.suffix.lower() == ".toml" or path.name != subject:
@@ -43,7 +46,7 @@ def falsify(subject: str, request: Request, jobs: int | None, *, verbose: bool) 
             raise errors.InvalidInput(
                 f"{path}: is one instance, so `lemmalab check` judges it; falsify takes a statement or a claim's id"
             )
-        return check([path], replace(request, claims=("claim",)), jobs, verbose=verbose)
+        return check([path], replace(request, claims=("claim",)), workers, verbose=verbose)
     if request.drop:
         raise errors.InvalidInput("--drop leaves out the lines of a statement's `assume`; name a statement file")
     forms = claims_named(subject)
@@ -51,23 +54,22 @@ def falsify(subject: str, request: Request, jobs: int | None, *, verbose: bool) 
 
     def searched() -> Iterator[Checked]:
         for family, claim in forms:
-            result = falsify_claim(family, claim, request, advance)
+            result = falsify_claim(family, claim, request, workers, advance)
             yield Checked(claim.id, f"a search over instances of {family.model}", (result,), ())
             if result.verdict.word == "refuted":
                 break
 
     with progress(None) as advance:
-        return _reply(searched(), request, advance, verbose=verbose)
+        return _reply(searched(), request, verbose=verbose)
 
 
-def _reply(pending: Iterator[Checked], request: Request, advance: Callable[[], None], *, verbose: bool) -> Reply:
+def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief: bool = False) -> Reply:
     checked, written, out = [], [], request.out
     if out:
         make_folder(out)
     for each in pending:
         checked.append(each)
         written += [_save(out, each.name, result) if out else [] for result in each.results]
-        advance()
     failures = [failure for each in checked for failure in each.failures]
     met = [claim for each in checked for claim in each.claims]
     failures += [
@@ -77,26 +79,26 @@ def _reply(pending: Iterator[Checked], request: Request, advance: Callable[[], N
     ]
     results = [records.result(result) for each in checked for result in each.results]
     record = {
-        "lemmalab": __version__,
+        "versions": versions(),
         "seed": request.options.seed,
         "results": [{**result, "files": names} for result, names in zip(results, written, strict=True)],
     }
     reply = Reply(
         record,
-        list(_lines(checked, verbose=verbose)) if results or not failures else [],
+        list(overview.lines(checked, verbose=verbose, brief=brief)) if results or not failures else [],
         code=exit_code(checked),
         failures=failures,
     )
     if out is None or not results:
         return reply
-    write_whole(out / "results.json", records.stored(reply.document()))
-    write_whole(out / "report.txt", "".join(f"{line.plain}\n" for line in _lines(checked, verbose=True)))
+    _write_reports(out, checked, request, reply)
     names = [name for each in written for name in each]
     count = sum(name.endswith(".cert.json") for name in names)
     listed = [
         f"{count} certificate{'s' * (count != 1)}",
         *(name for name in names if not name.endswith(".cert.json")),
-        "report.txt",
+        "report.html",
+        "report.tex",
     ]
     return replace(reply, lines=[*reply.lines, wrapped(f"Wrote {', '.join(listed)} and results.json to {out}.")])
 
@@ -107,17 +109,19 @@ def _save(out: Path, case: str, result: Result) -> list[str]:
         file_name(case) + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()
     }
     if result.certificate:
-        files[f"{file_name(result.case)}.{file_name(result.claim)}.cert.json"] = records.stored(result.certificate)
+        files[certificate_name(result.case, result.claim)] = records.stored(result.certificate)
     for name, text in files.items():
         write_whole(out / name, text)
     return list(files)
 
 
-def _lines(checked: Sequence[Checked], *, verbose: bool) -> Iterator[Text]:
-    for each in checked:
-        if each.results:
-            yield from verdicts.case_table(each, verbose=verbose)
-    yield from verdicts.summary(checked)
+def _write_reports(out: Path, checked: Sequence[Checked], request: Request, reply: Reply) -> None:
+    from lemmalab.verify.report import dossier, page, paper
+
+    write_whole(out / "results.json", records.stored(reply.document()))
+    report = dossier.dossier(checked, request.options.seed, request.options.budget, versions())
+    write_whole(out / "report.html", page.page(report))
+    write_whole(out / "report.tex", paper.paper(report))
 
 
 def recheck(paths: Sequence[Path]) -> Reply:

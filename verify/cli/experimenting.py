@@ -1,7 +1,6 @@
 """`sweep` and `run`."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,28 +16,30 @@ from lemmalab.verify.engine.curves import Panel
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.output import file_name, make_folder, write_whole
+from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.kernel.scalars import NoValue
-from lemmalab.verify.report import records, tables
+from lemmalab.verify.report import records, spreadsheet, tables
 from lemmalab.verify.report.text import short, wrapped
 
 _PANELS_IN_A_ROW = 2
 
 
-def _saved(reply: Reply, out: Path | None, stem: str, rows: Sequence[tuple[str, Sequence[Panel]]]) -> Reply:
+def _saved(
+    reply: Reply, out: Path | None, stem: str, rows: Sequence[tuple[str, Sequence[Panel]]], table: str = ""
+) -> Reply:
     if out is None:
         return replace(reply, lines=[*reply.lines, wrapped("Add --out DIR for the figure.", style="dim")])
     from lemmalab.verify.report.figures import figure
 
-    numbers, picture = out / f"{file_name(stem)}.json", out / f"{file_name(stem)}.png"
-    write_whole(numbers, records.stored(reply.document()))
-    if not rows:
-        return reply
-    write_whole(picture, figure(rows))
-    lines = [*reply.lines, wrapped(f"Wrote {picture} and {numbers}.")]
-    return replace(reply, record={**reply.record, "figure": str(picture)}, lines=lines)
+    contents = {"png": figure(rows) if rows else "", "json": records.stored(reply.document()), "csv": table}
+    written = {ending: out / f"{file_name(stem)}.{ending}" for ending, content in contents.items() if content}
+    for ending, path in written.items():
+        write_whole(path, contents[ending])
+    lines = [*reply.lines, wrapped(f"Wrote {', '.join(map(str, written.values()))}.")]
+    return replace(reply, record={**reply.record, **({"figure": str(written["png"])} if rows else {})}, lines=lines)
 
 
-def sweep(path: Path, vary: str, claims: Sequence[str], seed: int, out: Path | None) -> Reply:
+def sweep(path: Path, vary: str, claims: Sequence[str], seed: int, workers: Workers, out: Path | None) -> Reply:
     """A sweep reports and does not assert: it is undecided only if it could compare nothing."""
     key, equals, values = (part.strip() for part in vary.partition("="))
     if not (key and equals):
@@ -47,13 +48,13 @@ def sweep(path: Path, vary: str, claims: Sequence[str], seed: int, out: Path | N
     if out:
         make_folder(out)
     with progress(len(points)) as advance:
-        trends = sweeper.sweep(case, key, points, claims, seed, advance)
+        trends = sweeper.sweep(case, key, points, claims, seed, workers, advance)
     compared = any(point.comparison for trend in trends for point in trend.points)
     record = {"case": case.name, "seed": seed, **records.trends(key, trends)}
     reply = Reply(record, list(tables.sweep_lines(key, trends)), code=0 if compared else errors.UNDECIDED)
     panels = [panel for trend in trends if (panel := trend.panel(key)).series]
     rows = [(case.name, panels[i : i + _PANELS_IN_A_ROW]) for i in range(0, len(panels), _PANELS_IN_A_ROW)]
-    return _saved(reply, out, f"{case.name}.sweep-{key}", rows)
+    return _saved(reply, out, f"{case.name}.sweep-{key}", rows, spreadsheet.sweep_table(key, trends))
 
 
 def _finite(value: Any) -> Any:
@@ -71,7 +72,7 @@ def run(
     rounds: int | None,
     rollout: int | None,
     seed: int,
-    jobs: int | None,
+    workers: Workers,
     out: Path | None,
 ) -> Reply:
     """Repeats each case's experiment. A case that fails stops no other."""
@@ -85,7 +86,7 @@ def run(
                 if case.family.experiment is None:
                     raise errors.InvalidInput(f"{path}: the model {case.family.model} has no algorithm to run")
                 advance(case.name)
-                options = RunOptions(runs, rounds, rollout, seed, jobs or os.cpu_count() or 1, advance)
+                options = RunOptions(runs, rounds, rollout, seed, workers.jobs, advance, workers)
                 with ctx.workprec(case.family.precisions[1]):
                     found = case.family.experiment(Instance(case).view, options)
             except errors.LemmalabError as error:

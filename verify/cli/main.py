@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, so `--help` loads no numeric library."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,7 @@ from typer import Argument, Option
 from lemmalab import __version__
 from lemmalab.verify.cli.reply import Reply, send
 from lemmalab.verify.engine import errors
+from lemmalab.verify.engine.workers import working
 
 app = typer.Typer(
     help="Derive, certify and check the results of theory papers. Start with `lemmalab check`.",
@@ -24,6 +26,7 @@ app = typer.Typer(
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(min=0, help="Seed of all random numbers.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Processes to use.  [default: all cores]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, and not local processes.")]
 Claims = Annotated[list[str] | None, Option("--claim", metavar="ID", help="Only this claim; repeat it for more.")]
 Budget = Annotated[int | None, Option(min=1, help="Evaluations in a search.  [default: about ten seconds' worth]")]
 Evidence = Annotated[
@@ -53,6 +56,7 @@ def check(
     claim: Claims = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     budget: Budget = None,
     out: Evidence = None,
     verbose: Verbose = False,
@@ -61,7 +65,8 @@ def check(
     """Judge the claims on cases; by default, the bundled ones."""
     from lemmalab.verify.cli import checking
 
-    return checking.check(paths or [], checking.requested(claim or [], seed, budget, out), jobs, verbose=verbose)
+    with working(jobs, scheduler) as workers:
+        return checking.check(paths or [], checking.requested(claim or [], seed, budget, out), workers, verbose=verbose)
 
 
 @app.command()
@@ -70,6 +75,7 @@ def falsify(
     drop: Annotated[bool, Option("--drop", help="If it stands, search again without each hypothesis.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     budget: Budget = None,
     out: Evidence = None,
     verbose: Verbose = False,
@@ -78,7 +84,8 @@ def falsify(
     """Search for a counterexample, shrink it and certify it."""
     from lemmalab.verify.cli import checking
 
-    return checking.falsify(subject, checking.requested([], seed, budget, out, drop=drop), jobs, verbose=verbose)
+    with working(jobs, scheduler) as workers:
+        return checking.falsify(subject, checking.requested([], seed, budget, out, drop=drop), workers, verbose=verbose)
 
 
 @app.command()
@@ -97,12 +104,13 @@ def derive(
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.tex", help="[default: print it]")] = None,
     fragment: Annotated[bool, Option("--fragment", help="Leave out the preamble, for \\input.")] = False,
+    check: Annotated[bool, Option("--check", help="Write nothing, and fail if the file is out of date.")] = False,
     json: Json = False,
 ) -> Reply:
     """Write the derivations as LaTeX."""
     from lemmalab.verify.cli import solving
 
-    return solving.derive(subject, output, fragment=fragment)
+    return solving.derive(subject, output, fragment=fragment, check=check)
 
 
 @app.command()
@@ -111,13 +119,18 @@ def sweep(
     vary: Annotated[str, Option(metavar="KEY=RANGE", help="Such as N=10,100,1000 or epsilon=1e-2:1e-8:4.")],
     claim: Claims = None,
     seed: Seed = 0,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write the figure and the numbers here.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the figure, and the numbers as CSV and JSON.")
+    ] = None,
     json: Json = False,
 ) -> Reply:
     """Set observed against bound as one parameter varies."""
     from lemmalab.verify.cli import experimenting
 
-    return experimenting.sweep(case, vary, claim or [], seed, out)
+    with working(jobs, scheduler) as workers:
+        return experimenting.sweep(case, vary, claim or [], seed, workers, out)
 
 
 @app.command()
@@ -130,13 +143,15 @@ def run(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write the figure and the numbers here.")] = None,
     json: Json = False,
 ) -> Reply:
     """Run a model's learning algorithm, and plot its errors."""
     from lemmalab.verify.cli import experimenting
 
-    return experimenting.run(cases, runs, rounds, rollout, seed, jobs, out)
+    with working(jobs, scheduler) as workers:
+        return experimenting.run(cases, runs, rounds, rollout, seed, workers, out)
 
 
 @app.command()
@@ -197,6 +212,8 @@ def execute(arguments: list[str]) -> int:
 
 def main() -> None:
     """The entry point."""
+    # Threads in linear algebra change its last bits, and workers have none.
+    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(execute(sys.argv[1:]))

@@ -1,6 +1,7 @@
 """`solve` and `derive`."""
 
 import os
+from decimal import Decimal
 from pathlib import Path
 
 from lemmalab.theory.core.derivation import Derivation, Prose
@@ -11,7 +12,7 @@ from lemmalab.theory.latex.numbers import Entry, Numbers
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine import errors
 from lemmalab.verify.engine import solve as solver
-from lemmalab.verify.engine.case_files import load_case, locate
+from lemmalab.verify.engine.case_files import load_case, locate, read_text
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.engine.output import write_whole
 from lemmalab.verify.report import records, tables
@@ -24,23 +25,26 @@ def solve(path: Path) -> Reply:
     return Reply(records.solution(solution), tables.solution_lines(solution))
 
 
-def _numbers(solution: solver.Solution) -> Numbers:
-    entries = tuple(
-        Entry(
-            value.symbol,
-            () if value.member is None else (value.member,),
-            tuple(tuple(short(entry, 7) for entry in row) for row in value.rows),
-            None if value.radius is None else short(value.radius),
-        )
-        for value in solution.values
+def _entry(value: solver.Value) -> Entry:
+    """Digits that differ between machines are left out, so that a generated file can be checked on any."""
+    radius = value.radius
+    if radius:
+        largest = max(abs(entry) for row in value.rows for entry in row)
+        radius = Decimal(10) ** (max(radius, largest / 10**9 if largest > radius else Decimal("1e-12")).adjusted() + 1)
+    rows = tuple(
+        tuple(short(entry if abs(entry) >= (radius or 0) / 10 else 0, 7) for entry in row) for row in value.rows
     )
-    return Numbers(solution.case.title, entries)
+    return Entry(
+        value.symbol, () if value.member is None else (value.member,), rows, None if radius is None else short(radius)
+    )
 
 
-def derive(subject: str | None, output: Path | None, *, fragment: bool) -> Reply:
+def derive(subject: str | None, output: Path | None, *, fragment: bool, check: bool) -> Reply:
     """All topics; one topic; or a case's own claims with their proofs, its family's topics and its numbers."""
     if output and output.suffix.lower() == ".toml":
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
+    if check and output is None:
+        raise errors.InvalidInput("--check compares with a file; name it with -o")
     topics = {name: build for family in families().values() for name, build in family.topics().items()}
     numbers, lemmas, proofs = None, [], []
     if subject in topics:
@@ -51,7 +55,7 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool) -> Reply
             raise errors.InvalidInput(unknown("topic", subject, topics))
         case = load_case(path)
         topics = dict(case.family.topics())
-        numbers = _numbers(solver.solve(case)) if case.family.solvable else None
+        numbers = Numbers(case.title, tuple(map(_entry, solver.solve(case).values))) if case.family.solvable else None
         lemmas = [lemma(case.title if case.family.written else each.claim.id, each.shown()) for each in case.written]
         found = (each.proof() for each in case.written if each.proof)
         proofs = [
@@ -70,6 +74,14 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool) -> Reply
     code = errors.CONTRADICTED if "rejected" in checks else 0
     if output is None:
         return Reply({**record, "latex": text}, verbatim=text, code=code)
+    if check:
+        current = os.path.exists(output) and read_text(output) == text
+        state = "is up to date." if current else "is missing or out of date; run this again without --check."
+        return Reply(
+            {**record, "up_to_date": current},
+            [wrapped(f"{output} {state}")],
+            code=code if current else errors.CONTRADICTED,
+        )
     write_whole(output, text)
     tally = ", ".join(f"{checks.count(check)} {check}" for check in dict.fromkeys(checks))
     return Reply(

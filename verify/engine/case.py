@@ -1,7 +1,7 @@
 """A case: exact data, the claims about it, and the verdicts expected of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lemmalab.theory.core.claim import Claim
@@ -58,7 +58,17 @@ class Case:
             [f"**{lemma.as_text(self.title)}**", *(lemma.markdown(each.shown()) for each in self.written)]
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the data, and reads them again."""
+        return _rebuilt, ({**self.document(), "title": self.title, "expect": dict(self.expect)}, self.name, self.notes)
+
     def document(self) -> dict[str, Any]:
         """The data as JSON values, which `parse_case` reads back exactly. It refers to no file."""
         data = self.data.model_dump(by_alias=True, exclude_unset=True, mode="json")
         return {"model": self.family.model, **data, **self.added}
+
+
+def _rebuilt(document: Mapping[str, Any], name: str, notes: tuple[str, ...]) -> Case:
+    from lemmalab.verify.engine.case_files import parse_case
+
+    return replace(parse_case(document, name), notes=notes)

@@ -1,22 +1,25 @@
 """Checking case files: the work behind `lemmalab check`, the pytest plugin and `assert_holds`."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from lemmalab.theory.core.claim import Claim, Kind
-from lemmalab.theory.language.lemma import as_text
+from lemmalab.theory.core.source import Standing
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.language.lemma import as_text, marked
+from lemmalab.theory.latex.claims import Span, concluded, spans
 from lemmalab.verify.engine import certificate, errors
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.case_files import load_case
-from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
+from lemmalab.verify.engine.case_files import BUNDLED
+from lemmalab.verify.engine.errors import LemmalabError
 from lemmalab.verify.engine.family import Family, Quantity
 from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
-from lemmalab.verify.engine.witness import Exhibit, exhibit, saved_witness
+from lemmalab.verify.engine.witness import Exhibit, exhibit
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
 
@@ -39,6 +42,12 @@ class Result:
     search: Mapping[str, Any] = field(default_factory=dict)  # what a search met, as JSON values
     instance: Mapping[str, Any] | None = None  # the case, if a search found it
     dropped: Mapping[str, "Result"] = field(default_factory=dict)  # the results with one hypothesis left out
+    # For reports. `carries` are the case's claims whose proofs rest on this one.
+    statement: str = ""
+    source: str = ""
+    standing: Standing = "yours"
+    mathematics: tuple[Span, ...] = ()
+    carries: tuple[str, ...] = ()
 
     @property
     def witness(self) -> Mapping[str, Any] | None:
@@ -77,6 +86,12 @@ class Checked:
     results: tuple[Result, ...]
     failures: tuple[LemmalabError, ...]
     claims: tuple[str, ...] = ()  # the ids of all that the case has
+    path: Path | None = None
+
+    @property
+    def typed(self) -> str:
+        """How a command names the case."""
+        return str(self.path) if self.path and not self.path.is_relative_to(BUNDLED) else self.name
 
 
 @dataclass(frozen=True)
@@ -102,14 +117,32 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         kind=claim.kind,
         verdict=judgement.verdict,
         scope=scope(case, claim, judgement),
-        gaps=tuple(step.id for step in claim.rests_on if step.kind == "false in general"),
+        gaps=tuple(dict.fromkeys(step.id for step in _steps(claim) if step.kind == "false in general")),
         asked=asked,
         expected=expected,
         miss=miss(judgement.verdict, claim.kind, asked=asked, expected=expected),
         certificate=certificate.issue(case, claim, judgement) if request.certify else None,
         exhibit=exhibit(case, claim, judgement.verdict),
         search=judgement.verdict.search,
+        statement=claim.statement,
+        source=str(claim.source or ""),
+        standing=claim.standing,
+        mathematics=_mathematics(case, claim) if request.certify else (),
+        carries=tuple(other.id for other in case.claims if claim.id in (step.id for step in _steps(other))),
     )
+
+
+def _steps(claim: Claim) -> list[Claim]:
+    """All that its proof rests on, directly or not."""
+    return [step for direct in claim.rests_on for step in (direct, *_steps(direct))]
+
+
+def _mathematics(case: Case, claim: Claim) -> tuple[Span, ...]:
+    for written in (each for each in case.written if each.claim is claim):
+        return spans(marked(written.shown()))
+    formulas = {each.symbol: each.rule for each in case.quantities}
+    known = {symbol: rule for symbol, rule in {**formulas, **claim.setting}.items() if isinstance(rule, Term)}
+    return concluded(claim.conclusion, known)
 
 
 def check_alone(name: str, claim: Claim, quantities: Sequence[Quantity], extent: str) -> Result:
@@ -132,13 +165,11 @@ def _without_each_hypothesis(case: Case, request: Request) -> dict[str, Result]:
     return results
 
 
-def check_case(case: Case, request: Request, starting: Callable[[str], None] | None = None) -> Checked:
+def check_case(case: Case, request: Request) -> Checked:
     """Judges the requested claims. A crash in one is reported, and the others go on."""
     judge, results, failures = Judge(case, request.options), [], []
     for claim in case.claims if request.claims else case.usual_claims:
         if not request.claims or claim.id in request.claims:
-            if starting:
-                starting(f"{case.name}: {claim.id}")
             try:
                 result = check_claim(case, claim, judge, request)
                 stands = request.drop and result.verdict.word in FOR
@@ -146,30 +177,6 @@ def check_case(case: Case, request: Request, starting: Callable[[str], None] | N
             except Exception as error:
                 failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
     return Checked(case.name, case.title, tuple(results), tuple(failures), tuple(claim.id for claim in case.claims))
-
-
-def check_file(name: str, path: Path, request: Request, starting: Callable[[str], None] | None = None) -> Checked:
-    """Loads and checks one file. A fault in it is returned, not raised, so that it stops no other."""
-    try:
-        case = load_case(path, name)
-        request = replace(request, options=replace(request.options, saved=saved_witness(name, path, request.out)))
-    except InvalidInput as error:
-        return Checked(name, name, (), (error,))
-    except Exception as error:
-        return Checked(name, name, (), (errors.internal(error, str(path)),))
-    return check_case(case, request, starting)
-
-
-def check_files(
-    files: Mapping[str, Path], request: Request, jobs: int, starting: Callable[[str], None]
-) -> Iterator[Checked]:
-    """Checks files in order. Processes, never threads: FLINT's working precision is shared by all threads."""
-    if jobs == 1 or len(files) <= 1:
-        return (check_file(name, path, request, starting) for name, path in files.items())
-    from joblib import Parallel, delayed
-
-    tasks = (delayed(check_file)(name, path, request) for name, path in files.items())
-    return Parallel(n_jobs=min(jobs, len(files)), return_as="generator")(tasks)
 
 
 def exit_code(checked: Sequence[Checked]) -> int:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-CONTRADICTED, BAD_INPUT, UNDECIDED, INTERNAL = 1, 2, 3, 4
+CONTRADICTED, BAD_INPUT, UNDECIDED, INTERNAL, INTERRUPTED = 1, 2, 3, 4, 130
 
 
 class LemmalabError(Exception):
@@ -37,6 +37,12 @@ class Unresolved(LemmalabError):
     kind, exit_code = "gave-up", UNDECIDED
 
 
+class Interrupted(LemmalabError):
+    """The user pressed Ctrl-C."""
+
+    kind, exit_code = "gave-up", INTERRUPTED
+
+
 def internal(error: Exception, during: str) -> LemmalabError:
     """A crash, as a failure to report. It is never a verdict."""
     if os.environ.get("LEMMALAB_TRACEBACK"):
@@ -46,4 +52,4 @@ def internal(error: Exception, during: str) -> LemmalabError:
 
 def worst(codes: Iterable[int]) -> int:
     """The exit code that takes precedence."""
-    return min(codes, key=(INTERNAL, BAD_INPUT, CONTRADICTED, UNDECIDED, 0).index, default=0)
+    return min(codes, key=(INTERRUPTED, INTERNAL, BAD_INPUT, CONTRADICTED, UNDECIDED, 0).index, default=0)

@@ -3,9 +3,10 @@
 import contextlib
 import copy
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,20 +15,23 @@ import numpy as np
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Fact
 from lemmalab.theory.core.terms import Symbol
+from lemmalab.verify.engine.batch import MOST_PARTS
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.check import Request, Result, check_alone, check_claim
 from lemmalab.verify.engine.errors import InvalidInput
-from lemmalab.verify.engine.family import Family, Instances, Quantity
-from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.family import Family, Instances, Quantity, family_named
+from lemmalab.verify.engine.instance import Options, View
 from lemmalab.verify.engine.judge import FOR, Judge
 from lemmalab.verify.engine.reduction import holds_tables
 from lemmalab.verify.engine.witness import SUFFIX, Exhibit
+from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.kernel.verdict import Word
 
 INSTANCES = 800  # by default fewer for a costly claim
+_IN_A_PART = 100
 _WORK = 120_000  # as `Instance.work` counts it, in the search and again in the shrinking
 Document = dict[str, Any]
 
@@ -38,7 +42,6 @@ class _Trier:
     claim: Claim
     request: Request
     work: int = 0
-    words: Counter[Word] = field(default_factory=Counter)
 
     def case(self, document: Mapping[str, Any]) -> Case:
         return parse_case({**document, "model": self.family.model}, "counterexample")
@@ -133,37 +136,62 @@ def _found(document: Mapping[str, Any], trier: _Trier, report: Mapping[str, Any]
     return replace(result, exhibit=Exhibit(files=files), search=report, instance=case.document())
 
 
-def falsify(family: Family, claim: Claim, request: Request, advance: Callable[[], None]) -> Result:
-    """Tries the saved witness, then instances of growing size. The budget counts instances."""
+@dataclass(frozen=True)
+class _Part:
+    """What one part of a search met. `last` is the instance that it ended on."""
+
+    words: Counter[Word]
+    word: Word | None
+    last: Document
+    suspected: Document | None
+
+
+def _search(model: str, identifier: str, options: Options, count: int, work: float) -> _Part:
+    """Instances of growing size, until so many were tried or so much work was done."""
+    family = family_named(model)
+    assert family.instances is not None
+    claim = next(claim for claim in family.claims if claim.id == identifier)
+    trier, words = _Trier(family, claim, Request(options=replace(options, part=0))), Counter[Word]()
+    rng = np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=(options.part,)))
+    word, document, suspected = None, {}, None
+    while word not in ("refuted", "proved") and (spent := max(words.total() / count, trier.work / work)) < 1:
+        document = trier.case(family.instances.draw(rng, spent)).document()
+        word = trier.word(document)
+        assert word is not None
+        words[word] += 1
+        suspected = suspected or (document if word == "suspect" else None)
+    return _Part(words, word, document, suspected)
+
+
+def falsify(family: Family, claim: Claim, request: Request, workers: Workers, advance: Callable[[], None]) -> Result:
+    """Tries the saved witness, then independent parts in order. The budget counts instances."""
     if family.instances is None:
         raise InvalidInput(f"{claim.id}: the model {family.model} has no instances to search")
     options, trier = request.options, _Trier(family, claim, replace(request, claims=(claim.id,)))
     saved = (options.saved or {}).get("case")
     if isinstance(saved, dict) and saved.get("model") == family.model and trier.word(saved) == "refuted":
         return _found(saved, trier, {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1})
-    rng, count, suspected = (
-        np.random.default_rng(np.random.SeedSequence(options.seed)),
-        options.budget or INSTANCES,
-        None,
-    )
-    word, document = None, {}
-    while (
-        word not in ("refuted", "proved")
-        and (spent := max(trier.words.total() / count, 0 if options.budget else trier.work / _WORK)) < 1
-    ):
-        document = trier.case(family.instances.draw(rng, spent)).document()
-        word = trier.word(document)
-        assert word is not None
-        trier.words[word] += 1
-        suspected = suspected or (document if word == "suspect" else None)
-        advance()
-    tried, held = trier.words.total(), sum(trier.words[each] for each in FOR)
+    total = options.budget or INSTANCES
+    count = min(-(-total // _IN_A_PART), MOST_PARTS)
+    work = math.inf if options.budget else _WORK / count
+    tasks = [
+        (family.model, claim.id, replace(options, saved=None, part=i), total // count + (i < total % count), work)
+        for i in range(count)
+    ]
+    words, suspected = Counter[Word](), None
+    with contextlib.closing(workers.each(_search, tasks, advance)) as parts:
+        for part in parts:
+            words, suspected = words + part.words, suspected or part.suspected
+            if part.word in ("refuted", "proved"):
+                break
+    word, document = part.word, part.last
+    tried, held = words.total(), sum(words[each] for each in FOR)
     report = {
         "replayed": False,
         "evaluations": tried,
         "points": tried,
-        "admissible": tried - trier.words["not-applicable"],
-        "verdicts": dict(trier.words),
+        "admissible": tried - words["not-applicable"],
+        "verdicts": dict(words),
     }
     if word == "refuted":
         return _found(_shrunk(document, family.instances, trier), trier, report)
@@ -171,7 +199,7 @@ def falsify(family: Family, claim: Claim, request: Request, advance: Callable[[]
         return replace(_found(document, trier, report), exhibit=None, instance=None, case=family.model)
     if suspected:
         return _found(suspected, trier, report)
-    tally = ", ".join(f"{number} {each}" for each, number in trier.words.items())
+    tally = ", ".join(f"{number} {each}" for each, number in words.items())
 
     def nothing_found(view: View) -> Finding:
         if not held:

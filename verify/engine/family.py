@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import sympy
 from flint import fmpq
 
@@ -18,6 +19,7 @@ from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from lemmalab.verify.engine.curves import Experiment
     from lemmalab.verify.engine.fields import Table
     from lemmalab.verify.engine.instance import View
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,16 @@ class RunOptions:
     seed: int
     jobs: int
     advance: Callable[[], None]
+    workers: Workers = field(default_factory=Workers)
+
+    def repeated(self, function: Callable[..., T], *arguments: Any) -> list[T]:
+        """The function's result in each run. Its last argument is a generator of that run's own."""
+        tasks = [(function, arguments, self.seed, run) for run in range(self.runs)]
+        return list(self.workers.each(_seeded, tasks, self.advance))
+
+
+def _seeded(function: Callable[..., T], arguments: tuple[Any, ...], seed: int, run: int) -> T:
+    return function(*arguments, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(run,))))
 
 
 @dataclass(frozen=True)

@@ -44,12 +44,16 @@ class Stored:
 
 @dataclass(frozen=True)
 class Options:
-    """A search tries the `saved` witness, then at most `budget` evaluations. `simulate` allows runs for display."""
+    """A search tries the `saved` witness, then at most `budget` evaluations. `simulate` allows runs for display.
+
+    Each `part` of a long search has random numbers of its own.
+    """
 
     seed: int = 0
     budget: int | None = None
     saved: Mapping[str, Any] | None = None
     simulate: bool = True
+    part: int = 0
 
 
 @dataclass(frozen=True)
@@ -274,5 +278,6 @@ class View:
 
     def generator(self) -> np.random.Generator:
         """Random numbers that depend on the seed, the quantity being computed and its members, and on nothing else."""
-        key = zlib.crc32(self.computing.encode())
-        return np.random.default_rng(np.random.SeedSequence(self.instance.options.seed, spawn_key=(key,)))
+        options, key = self.instance.options, zlib.crc32(self.computing.encode())
+        spawn_key = (key, options.part) if options.part else (key,)
+        return np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=spawn_key))

@@ -38,3 +38,8 @@ def file_name(text: str) -> str:
     """A name that is safe as a file's, and differs whenever the text does."""
     safe = re.sub(r"[^\w.-]+", "_", text).lstrip(".")[-100:]
     return safe if safe == text else f"{safe}-{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+def certificate_name(case: str, claim: str) -> str:
+    """That of its file."""
+    return f"{file_name(case)}.{file_name(claim)}.cert.json"

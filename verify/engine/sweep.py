@@ -20,12 +20,14 @@ from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import Parameter
 from lemmalab.verify.engine.instance import Instance, Options
 from lemmalab.verify.engine.judge import Judge
+from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
 
 MOST_POINTS = 200
 PREDICTION = "prediction"
+Found = tuple[Word | None, str, Sequence[Comparison]]  # the verdict, its reason and its comparisons
 
 
 @dataclass(frozen=True)
@@ -154,37 +156,51 @@ def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict
     return cases
 
 
+def _parameter(case: Case, key: str) -> Parameter:
+    known = case.family.parameters
+    return known.get(key) or next((each for each in known.values() if key in each.keys), Parameter((key,)))
+
+
+def _point(case: Case, key: str, claims: Sequence[str], seed: int) -> dict[str, Found]:
+    """The claims at one value; with none, the prediction that goes with the key."""
+    if claims:
+        judge = Judge(case, Options(seed))
+        verdicts = {claim: judge(case.claim(claim)).verdict for claim in claims}
+        return {claim: (verdict.word, verdict.reason, verdict.comparisons) for claim, verdict in verdicts.items()}
+    comparison = _parameter(case, key).comparison
+    assert comparison is not None
+    for bits in case.family.precisions:
+        with ctx.workprec(bits):
+            outcome = decide(comparison, Instance(case, Options(seed)).view, Context())
+        if outcome.comparisons or not outcome.retry:
+            break
+    return {PREDICTION: (None, outcome.reason if outcome.status == "undecided" else "", outcome.comparisons)}
+
+
 def sweep(
-    case: Case, key: str, values: Sequence[Fraction], claims: Sequence[str], seed: int, advance: Callable[..., None]
+    case: Case,
+    key: str,
+    values: Sequence[Fraction],
+    claims: Sequence[str],
+    seed: int,
+    workers: Workers,
+    advance: Callable[[], None],
 ) -> list[Trend]:
     """`key` is a path into the case file, or one of the family's short names. Every value is validated first."""
-    known = case.family.parameters
-    parameter = known.get(key) or next((each for each in known.values() if key in each.keys), Parameter((key,)))
-    keys = parameter.keys if key in known else (key,)
-    cases = _varied(case, keys, values)
+    known, parameter = case.family.parameters, _parameter(case, key)
+    cases = _varied(case, parameter.keys if key in known else (key,), values)
     chosen = [case.claim(claim).id for claim in claims or parameter.claims] or [
         each.claim.id for each in case.written if key not in known
     ]
     if not chosen and parameter.comparison is None:
         others = f", or vary one of {', '.join(known)}" * bool(known)
         raise InvalidInput(f"--vary {key}: name the claims to follow with --claim{others}")
-    found: dict[str, dict[Fraction, tuple[Word | None, str, Sequence[Comparison]]]] = {}
-    for value, varied in cases.items():
-        advance(f"{key} = {float(value):g}")
-        judge = Judge(varied, Options(seed))
-        for claim in chosen:
-            verdict = judge(varied.claim(claim)).verdict
-            found.setdefault(claim, {})[value] = (verdict.word, verdict.reason, verdict.comparisons)
-        if not chosen and parameter.comparison is not None:
-            with ctx.workprec(case.family.precisions[0]):
-                outcome = decide(parameter.comparison, Instance(varied, Options(seed)).view, Context())
-            reason = outcome.reason if outcome.status == "undecided" else ""
-            found.setdefault(PREDICTION, {})[value] = (None, reason, outcome.comparisons)
-        advance()
-    return [trend for claim, results in found.items() for trend in _trends(claim, results)]
+    points = list(workers.each(_point, [(varied, key, chosen, seed) for varied in cases.values()], advance))
+    by_claim = {claim: {value: point[claim] for value, point in zip(cases, points, strict=True)} for claim in points[0]}
+    return [trend for claim, results in by_claim.items() for trend in _trends(claim, results)]
 
 
-def _trends(claim: str, results: Mapping[Fraction, tuple[Word | None, str, Sequence[Comparison]]]) -> list[Trend]:
+def _trends(claim: str, results: Mapping[Fraction, Found]) -> list[Trend]:
     """One trend for each relation, where it fails most or is tightest, so that a rate follows one curve."""
     rows = [row for _, _, comparisons in results.values() for row in comparisons]
     trends = []

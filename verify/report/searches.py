@@ -13,9 +13,10 @@ from lemmalab.verify.report.text import short, wrapped
 _LONGEST_VALUE = 600  # characters
 
 
-def _entries(value: Any, *, rough: bool) -> str:
+def entries(value: Any, *, rough: bool) -> str:
+    """A witness's value on one line."""
     if isinstance(value, list):
-        return f"[{', '.join(_entries(each, rough=rough) for each in value)}]"
+        return f"[{', '.join(entries(each, rough=rough) for each in value)}]"
     if rough and isinstance(value, str) and len(value) > 8:
         top, _, bottom = value.partition("/")
         return short(int(top) / int(bottom or 1), 4)
@@ -26,7 +27,7 @@ def point_lines(heading: str, point: Mapping[str, Any], *, rough: bool = False) 
     """A value on each line. If `rough`, long fractions are rounded."""
     yield wrapped(heading, 4, hang=2)
     for name, value in point.items():
-        text = _entries(value, rough=rough)
+        text = entries(value, rough=rough)
         yield wrapped(f"{name} = {text if len(text) <= _LONGEST_VALUE else '(long; --json prints it)'}", 6, hang=4)
 
 

@@ -20,7 +20,7 @@ MEANINGS: dict[Word, str] = {
     "inconclusive": "undecided, for the reason given",
     "not-applicable": "a hypothesis is false on this instance",
 }
-_STYLES = {"proved": "green", "certified": "green", "supported": "cyan", "suspect": "yellow", "refuted": "red"}
+STYLES = {"proved": "green", "certified": "green", "supported": "cyan", "suspect": "yellow", "refuted": "red"}
 _MARKS = {"upper bound": "<=", "lower bound": ">=", "simulated": "~", "failure probability, at least": "P>="}
 _MARK_MEANINGS = {
     "upper bound": "<= marks a proved upper bound on the observed side",
@@ -39,7 +39,7 @@ def columns(first: str, word: str, comparison: Comparison | None) -> Text:
     """One line of the table, after a line of its own for a name that is too long for its column."""
     name = plain(first)
     line = Text(f"{name:<21} " if len(name) <= 21 else f"{name}\n{'':<22}").append(
-        f"{word:<14}", _STYLES.get(word, "dim")
+        f"{word:<14}", STYLES.get(word, "dim")
     )
     if comparison:
         cells = (observed(comparison), short(comparison.bound, 3), short(comparison.ratio), short(comparison.simulated))
@@ -119,25 +119,41 @@ def details(result: Result) -> Iterator[Text]:
     yield wrapped(f"scope: {'; '.join(result.scope)}", 4, hang=2)
 
 
-def summary(checked: Sequence[Checked]) -> Iterator[Text]:
-    """The count and the meaning of each verdict that occurs, then whatever was not as expected."""
+def tally(checked: Sequence[Checked]) -> str:
+    """How much was judged."""
+    count = sum(len(each.results) for each in checked)
+    return f"{count} verdict{'s' * (count != 1)} on {len(checked)} case{'s' * (len(checked) != 1)}"
+
+
+def outcome(checked: Sequence[Checked]) -> str:
+    """The whole run in one sentence."""
     results = [result for each in checked for result in each.results]
+    if failed := sum(bool(each.failures) for each in checked):
+        return f"{failed} of {len(checked)} cases had an error."
+    if not results:
+        return "Nothing was checked: no case file with such a claim was found."
+    if misses := sum(bool(result.miss) for result in results):
+        return f"{misses} {'is' if misses == 1 else 'are'} not as expected."
+    return "As expected: every claim that was asked for has its verdict, and no theorem is contradicted."
+
+
+def meanings(results: Sequence[Result]) -> Iterator[Text]:
+    """The count and the meaning of each verdict that occurs."""
     counts = Counter(result.verdict.word for result in results)
     for word, meaning in MEANINGS.items():
         if counts[word]:
-            yield Text(f"{counts[word]:>3} ").append(f"{word:<15}", _STYLES.get(word, "dim")).append(meaning)
-    yield from marks([result.verdict.headline for result in results if result.verdict.headline])
-    misses = [result for result in results if result.miss]
+            yield Text(f"{counts[word]:>3} ").append(f"{word:<15}", STYLES.get(word, "dim")).append(meaning)
+
+
+def closing(checked: Sequence[Checked]) -> Iterator[Text]:
+    """Whatever was not as expected, or that all was."""
+    misses = [result for each in checked for result in each.results if result.miss]
     for result in misses:
         yield wrapped(
             f"NOT AS EXPECTED: {plain(result.case)}, {result.claim} {missed(result)}.", style="bold red", hang=2
         )
-    failed = sum(bool(each.failures) for each in checked)
-    if failed:
-        yield Text(f"{failed} of {len(checked)} cases had an error.", "bold red")
-    elif not results:
-        yield Text("Nothing was checked: no case file with such a claim was found.", "bold red")
-    elif not misses:
+    failed = any(each.failures for each in checked)
+    if failed or not misses:
         yield wrapped(
-            "As expected: every claim that was asked for has its verdict, and no theorem is contradicted.", style="bold"
+            outcome(checked), style="bold red" if failed or not any(each.results for each in checked) else "bold"
         )

@@ -1,0 +1,123 @@
+"""The same results in turn, on local cores and on a cluster; and resuming after an interruption."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import distributed
+import psutil
+import pytest
+
+from lemmalab.verify.engine import batch, journal, workers
+from lemmalab.verify.engine.case_files import BUNDLED
+
+SWEEP = ("sweep", "alternating-types", "--vary", "rounds=200:1000:12", "--json")
+COMMANDS = [
+    ("check", "two-stage-needs-noise", "alternating-types", "gain-error", "entry-deterrence-kink"),
+    ("sweep", "alternating-types", "--vary", "rounds=80,160,320"),
+    ("falsify", "sit.competition-helps-receiver", "--budget", 400),
+    ("run", "alternating-types", "--runs", 3),
+]
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    """One worker has two threads, which must not share FLINT's precision."""
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
+def test_identical_results(cli, scheduler, command):
+    serial, *others = (
+        cli(*command, "--seed", 3, "--json", *how) for how in (("-j", 1), ("-j", 2), ("--scheduler", scheduler))
+    )
+    assert "error" not in serial.json
+    assert [(each.code, each.json) for each in others] == [(serial.code, serial.json)] * 2
+
+
+def test_a_cluster_with_other_code_is_refused(cli, scheduler, monkeypatch):
+    monkeypatch.setattr(workers, "source_digest", lambda: "another")
+    ran = cli("check", "prosecutor", "--scheduler", scheduler)
+    assert (ran.code, "another version of lemmalab" in ran.err) == (2, True)
+
+
+def test_an_address_that_is_none(cli):
+    ran = cli("check", "prosecutor", "--scheduler", "no-such-scheme://127.0.0.1:1")
+    assert (ran.code, "--scheduler" in ran.err) == (2, True)
+
+
+def test_a_long_search_is_made_in_parts(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "LONGEST_PART", 3000)
+    (path := tmp_path / "s.toml").write_text(
+        'model = "statement"\nvars = ["x: vector(2)"]\nclaim = "norm(x, 2) <= norm(x, 1)"'
+    )
+    (one,), (three,) = (cli("falsify", path, "--budget", budget, "--json").json["results"] for budget in (3000, 9000))
+    assert (three["verdict"], "one of 3 independent parts" in three["scope"]) == ("supported", True)
+    assert 2 * one["search"]["evaluations"] < three["search"]["evaluations"] <= 9000
+    assert three["search"]["admissible"] != 3 * one["search"]["admissible"]
+
+
+def kept():
+    return list(Path(os.environ["LEMMALAB_CACHE"]).rglob("*.part-done"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize(("how", "code"), [("interrupt", 130), ("kill a worker", 3)])
+def test_a_stopped_command_resumes(cli, monkeypatch, how, code):
+    command = [sys.executable, "-c", "from lemmalab.verify.cli.main import main; main()", *SWEEP, "-j", "2"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as started:
+        while not kept() and started.poll() is None:
+            time.sleep(0.01)
+        if how == "interrupt":
+            os.killpg(started.pid, signal.SIGINT)
+        else:
+            next(
+                each for each in psutil.Process(started.pid).children() if "LokyProcess" in " ".join(each.cmdline())
+            ).kill()
+        out, err = started.communicate()
+    assert (started.returncode, "the same command resumes" in json.loads(out)["error"]["message"]) == (code, True)
+    assert "Traceback" not in err
+    finished, written, write = len(kept()), [], journal.Journal.write
+    monkeypatch.setattr(journal.Journal, "write", lambda *arguments: (written.append(1), write(*arguments)))
+    resumed = cli(*SWEEP, "-j", 2)
+    assert (resumed.code, len(written), kept()) == (0, 12 - finished, [])
+    assert [point["verdict"] for point in resumed.json["trends"][0]["points"]] == ["certified"] * 12
+
+
+@pytest.mark.parametrize("change", ["nothing", "case", "matrix file", "seed", "code", "library", "damage"])
+def test_nothing_stale_is_served(cli, tmp_path, monkeypatch, change):
+    (tmp_path / "costs.csv").write_text("0,1")
+    (tmp_path / "a.toml").write_text(
+        'model = "bimatrix-stackelberg"\nleader = {file = "costs.csv"}\nfollower = [[0, 0]]'
+    )
+    shutil.copy(BUNDLED / "signaling" / "prosecutor.toml", tmp_path / "b.toml")
+    judged, check_case = [], batch.check_case
+
+    def counted(case, request):
+        judged.append(case.name)
+        if judged == ["a", "b"]:
+            raise KeyboardInterrupt
+        return check_case(case, request)
+
+    monkeypatch.setattr(batch, "check_case", counted)
+    assert cli("check", tmp_path).code == 130
+    if change == "case":
+        (tmp_path / "a.toml").write_text((tmp_path / "a.toml").read_text() + '\nsense = "max"')
+    elif change == "matrix file":
+        (tmp_path / "costs.csv").write_text("1,1")
+    elif change in ("code", "library"):
+        monkeypatch.setattr(journal, "source_digest" if change == "code" else "versions", lambda: "newer")
+    elif change == "damage":
+        kept()[0].write_bytes(kept()[0].read_bytes()[:-1])
+    assert cli("check", tmp_path, "--seed", int(change == "seed")).code == 0
+    assert judged[2:] == (["b"] if change == "nothing" else ["a", "b"])

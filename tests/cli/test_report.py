@@ -1,0 +1,137 @@
+"""The HTML and LaTeX reports: what they say, that a browser draws them, and that names stay text."""
+
+import csv
+import os
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from lemmalab.theory.latex.text import escape, unescaped
+from lemmalab.verify.cli.main import execute
+
+NAME = "=é<b>&$\\input{x}_%"
+TITLE = "<script>document.title = 'run'</script> \\end{document} $x$ \x1b[31m"
+LEADER = f"""
+model = "quadratic-stackelberg"
+title = "{TITLE.encode("unicode_escape").decode().replace("x1b", "u001b")}"
+[[player]]
+name = "leader"
+H = [[2, 1], [1, 0]]
+h = [-1, 0]
+[[player]]
+name = '{NAME}'
+H = [[0, 1], [1, 2]]
+h = [0, -1]
+[candidate]
+action = 0.25
+[[claim]]
+id = '{NAME}'
+claim = '''cost["{NAME}"] <= leader_cost / 4'''
+"""
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a paper")
+    (folder / "l'étude 1.toml").write_text(LEADER, encoding="utf-8")
+    claims = (
+        "mfg.lemma1-norm-step",
+        "mfg.thm2",
+        "claim",
+        NAME,
+        "stackelberg.candidate-optimal",
+        "sit.online-bandit-regret",
+    )
+    cases = ("chain3", "gain-error", "alternating-types", folder / "l'étude 1.toml")
+    options = [word for claim in claims for word in ("--claim", claim)]
+    assert execute(["check", *map(str, cases), *options, "--seed", "7", "-j", "1", "--out", str(folder / "out")]) == 1
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def browser(out):
+    binary, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
+    if not (binary and driver):
+        pytest.skip("needs Chromium and chromedriver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = binary
+    quiet = (
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-background-networking",
+        "disable-component-update",
+        "disable-sync",
+    )
+    for flag in (*quiet, "window-size=1100,900", *["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+        opened.get((out / "report.html").as_uri())
+        yield opened
+
+
+def test_the_page_in_a_browser(browser, out, cli, monkeypatch):
+    def run(script):
+        return browser.execute_script(f"return {script}")
+
+    text = run("document.body.innerText")
+    assert text.index("Summary") < text.index("Seed 7. lemmalab") < text.index("Hypotheses")
+    assert "mfg.thm3 has a gap in its proof here" in text
+    assert "action = [1/2]" in text
+    # Nothing is fetched or run, and nothing sticks out.
+    assert run("[performance.getEntriesByType('resource').length, document.scripts.length]") == [0, 0]
+    assert run("document.documentElement.scrollWidth <= innerWidth")
+    assert (browser.title, TITLE[:50] in text, run("document.querySelectorAll('b').length")) == (
+        "lemmalab report",
+        True,
+        0,
+    )
+    # A fraction is drawn with its top above its bottom, and no command of LaTeX is left.
+    top, bottom = run("[...document.querySelector('mfrac').children].map(each => each.getBoundingClientRect().top)")
+    assert top < bottom
+    formulas = run("[...document.querySelectorAll('math')].map(each => each.textContent).join(' ')")
+    assert (NAME in formulas, "\\" in formulas.replace(NAME, "")) == (True, False)
+    assert run("document.querySelectorAll('svg circle').length") > 5
+    assert run("[...document.links].every(link => document.querySelector(link.hash))")
+    monkeypatch.chdir(out)
+    commands = [
+        shlex.split(each) for each in run("[...document.querySelectorAll('p > code')].map(each => each.textContent)")
+    ]
+    assert {words[1] for words in commands} == {"recheck", "check"}
+    assert [cli(*words[1:]).code for words in commands] == [0] * len(commands)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(out):
+    for _ in range(2):
+        log = subprocess.run(
+            ["pdflatex", "-halt-on-error", "report.tex"], cwd=out, capture_output=True, check=True
+        ).stdout
+    assert b"Overfull" not in log
+    assert b"undefined" not in log
+    assert "\\input" not in (out / "report.tex").read_text()
+
+
+@pytest.mark.parametrize("text", [NAME, "Başar — a--b [中] ≤ α", "a_very_long_name_that_may_break"])
+def test_escaping_is_undone(text):
+    assert unescaped(escape(text)) == text
+
+
+def test_a_sweep_as_csv(cli, out, tmp_path):
+    case = out.parent / "l'étude 1.toml"
+    assert cli("sweep", case, "--vary", "player.leader.c=0,1", "--out", tmp_path).code == 0
+    with next(tmp_path.glob("*.csv")).open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["claim"], row["verdict"]) for row in rows] == [(f"'{NAME}", "certified")] * 2
+    assert [(float(row["observed"]), float(row["bound"])) for row in rows] == [(-1 / 16, -1 / 32), (-1 / 16, 7 / 32)]
+
+
+def test_several_cases_open_with_a_summary(cli):
+    lines = cli("check", "prosecutor", "one-row-tie").out.splitlines()
+    assert lines[0].startswith("8 verdicts on 2 cases. As expected")
+    assert max(map(len, lines)) <= 80

@@ -1,0 +1,200 @@
+"""What a referee's report says, whatever its format. All text here is plain, and each format escapes it."""
+
+import json
+import math
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from lemmalab.theory.latex.claims import Span
+from lemmalab.verify.engine.check import Checked, Result
+from lemmalab.verify.engine.output import certificate_name
+from lemmalab.verify.kernel.outcome import Comparison
+from lemmalab.verify.report import verdicts
+from lemmalab.verify.report.searches import entries
+from lemmalab.verify.report.text import short
+
+_MOST_ROWS = 12  # comparisons of one claim
+_LONGEST_VALUE = 400  # characters of a witness's entry
+
+
+@dataclass(frozen=True)
+class Row:
+    """One comparison. `marks` place its sides along the figure's axis, from 0 to 1."""
+
+    label: str
+    status: str
+    observed: str
+    sign: str
+    bound: str
+    ratio: str
+    marks: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One claim on one case. `facts` are labelled lines of text, and `axis` describes the figure's."""
+
+    anchor: str
+    result: Result
+    mathematics: Sequence[Span]
+    facts: Sequence[tuple[str, Sequence[str]]]
+    rows: Sequence[Row]
+    axis: tuple[str, str, str] | None
+    witness: Sequence[str]
+    command: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """`attention` lists the entries that were not as expected, then the others that did not hold, by claim."""
+
+    headline: str
+    counts: Sequence[tuple[str, int, str]]
+    attention: Sequence[tuple[Sequence[Entry], str]]
+    errors: Sequence[str]
+    cases: Sequence[tuple[Checked, Sequence[Entry]]]
+    provenance: str
+
+
+def _axis(rows: Sequence[Comparison]) -> tuple[list[dict[str, float]], tuple[str, str, str] | None]:
+    """Logarithmic if all sides are positive and differ widely."""
+    sides = [
+        {
+            name: value
+            for name in ("observed", "simulated", "bound")
+            if (value := getattr(row, name)) is not None and value.is_finite()
+        }
+        for row in rows
+    ]
+    values = [value for own in sides for value in own.values()]
+    if not values:
+        return [{} for _ in rows], None
+    low, high = min(values), max(values)
+    if low > 0 and high > 100 * low:
+        low, high = (Decimal(10) ** rounding(end.log10()) for rounding, end in ((math.floor, low), (math.ceil, high)))
+        place, scale = (lambda x: float((x / low).log10() / (high / low).log10())), "logarithmic"
+    else:
+        low, high = (min(low, Decimal(0)), max(high, Decimal(0))) if any(values) else (Decimal(-1), Decimal(1))
+        place, scale = (lambda x: float((x - low) / (high - low))), "linear"
+    return [{name: place(value) for name, value in own.items()} for own in sides], (
+        short(low, 3),
+        scale,
+        short(high, 3),
+    )
+
+
+def _rows(result: Result) -> tuple[list[Row], tuple[str, str, str] | None]:
+    """The deciding comparison first, then those that fail, then the tightest."""
+    verdict = result.verdict
+    ranked = sorted(
+        verdict.comparisons, key=lambda row: (row != verdict.headline, row.status == "holds", -(row.ratio or 0))
+    )
+    marks, axis = _axis(ranked[:_MOST_ROWS])
+    return [
+        Row(
+            ", ".join((row.label, *row.place)),
+            row.status + ", vacuous" * row.vacuous,
+            " ".join(filter(None, (short(row.observed, 6), f"({row.observed_is})" * (row.observed_is != "value")))),
+            {"<=": "≤", "==": "="}.get(row.sign, row.sign),
+            short(row.bound, 6),
+            short(row.ratio, 3),
+            own,
+        )
+        for row, own in zip(ranked, marks, strict=False)
+    ], axis
+
+
+def _facts(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
+    verdict, failed = result.verdict, result.verdict.word in ("refuted", "suspect")
+    yield "Source", [f"{result.source} ({result.standing})" if result.source else "yours"]
+    yield (
+        "Hypotheses",
+        [f"{each.text}: {each.status}" + f" ({each.reason})" * (each.status != "holds") for each in verdict.hypotheses],
+    )
+    yield "Verdict", [f"{verdict.word}: {verdicts.MEANINGS[verdict.word]}", *filter(None, [verdict.reason])]
+    yield "Not as expected", [f"It {verdicts.missed(result)}."] * bool(result.miss)
+    yield "Vacuous", ["The bound is no better than a trivial one."] * verdict.vacuous
+    yield "Scope", result.scope
+    yield "Gap", [f"Its proof rests on {step}, which is false in general." for step in result.gaps]
+    yield (
+        "Rests on it",
+        [f"{other} has a gap in its proof here, and is judged on its own." for other in result.carries if failed],
+    )
+    yield (
+        "Worst ratios",
+        [
+            f"{row['link']}{''.join(f', {name} = {size}' for name, size in row['sizes'].items())}: {row['ratio']:.4g}"
+            for row in result.search.get("tightness", ())[:_MOST_ROWS]
+        ],
+    )
+    yield (
+        "Not shown",
+        [
+            f"{more} more comparisons, which results.json has"
+            for more in [len(verdict.comparisons) - _MOST_ROWS]
+            if more > 0
+        ],
+    )
+
+
+def _witness(point: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in point.items():
+        text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else entries(value, rough=False)
+        yield f"{name} = {text if len(text) <= _LONGEST_VALUE else '(long; results.json has it)'}"
+
+
+def _command(case: Checked, result: Result, options: Sequence[str]) -> tuple[str, str]:
+    if result.certificate:
+        return "Recheck, in this report's folder", shlex.join(
+            ["lemmalab", "recheck", certificate_name(result.case, result.claim)]
+        )
+    subject = ["check", case.typed, "--claim", result.claim] if case.path else ["falsify", result.claim]
+    return "Repeat; this verdict has no certificate", shlex.join(["lemmalab", *subject, *options])
+
+
+def dossier(checked: Sequence[Checked], seed: int, budget: int | None, versions: Mapping[str, str]) -> Dossier:
+    """The whole report."""
+    options = ["--seed", str(seed), *(["--budget", str(budget)] if budget else [])]
+    cases = [
+        (
+            case,
+            [
+                Entry(
+                    f"claim-{i}-{j}",
+                    result,
+                    result.mathematics,
+                    [(label, lines) for label, lines in _facts(result) if lines],
+                    *_rows(result),
+                    list(_witness(result.witness or {})),
+                    _command(case, result, options),
+                )
+                for j, result in enumerate(case.results, start=1)
+            ],
+        )
+        for i, case in enumerate(checked, start=1)
+        if case.results
+    ]
+    everyone = [entry for _, own in cases for entry in own]
+    counts = Counter(entry.result.verdict.word for entry in everyone)
+    doubtful = [
+        entry
+        for entry in everyone
+        if entry.result.miss or entry.result.verdict.word in ("refuted", "suspect", "inconclusive")
+    ]
+    doubtful.sort(key=lambda entry: (not entry.result.miss, entry.result.standing != "as printed"))
+    groups: dict[tuple[str, str, str], list[Entry]] = {}
+    for entry in doubtful:
+        standing = "not as expected" if entry.result.miss else entry.result.standing
+        groups.setdefault((entry.result.claim, entry.result.verdict.word, standing), []).append(entry)
+    return Dossier(
+        f"{verdicts.tally(checked)}. {verdicts.outcome(checked)}",
+        [(word, counts[word], meaning) for word, meaning in verdicts.MEANINGS.items() if counts[word]],
+        [(group, standing) for (_, _, standing), group in groups.items()],
+        [str(failure) for case in checked for failure in case.failures],
+        cases,
+        f"Seed {seed}. " + ", ".join(f"{name} {version}" for name, version in versions.items()) + ".",
+    )

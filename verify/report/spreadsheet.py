@@ -1,0 +1,38 @@
+"""A sweep as CSV."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from lemmalab.verify.engine.sweep import Trend
+from lemmalab.verify.report import records
+from lemmalab.verify.report.text import plain
+
+_SIDES = ("observed", "bound", "ratio", "simulated")
+
+
+def _text(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + plain(text)
+
+
+def sweep_table(key: str, trends: Sequence[Trend]) -> str:
+    """One row for each relation and value. Every text is quoted, so that no separator in it starts a cell."""
+    file = io.StringIO()
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(["claim", "relation", "key", "value", "verdict", *_SIDES, "observed_is", "reason"])
+    for trend in trends:
+        for point in trend.points:
+            found = records.comparison(point.comparison)
+            names = map(_text, (trend.claim, trend.label, key))
+            writer.writerow(
+                [
+                    *names,
+                    float(point.value),
+                    point.verdict,
+                    *map(found.get, _SIDES),
+                    found["observed_is"],
+                    _text(point.reason),
+                ]
+            )
+    return "\ufeff" + file.getvalue()  # with no byte-order mark, Excel would misread accented names
