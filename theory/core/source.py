@@ -38,3 +38,11 @@ BASAR_TUTORIAL = Work(
     "20th ISDGA, Valladolid, Spain",
     2024,
 )
+
+BARAKAT_TALK = Work(
+    "barakat2024",
+    "Anas Barakat, with Pragnya Alatur and Niao He",
+    "Independent Policy Mirror Descent for Markov Potential Games: Scaling to Large Number of Players",
+    "talk at CDC",
+    2024,
+)

@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,29 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import numbers
 from lemmalab.verify.engine.numbers import Rows
 
+T = TypeVar("T")
 LARGEST_FILE = 32 * 2**20
 _STARTS_A_NUMBER = re.compile(r"[+\-−]?([0-9]|[.,][0-9]|nan$|inf$)|#[A-Z/0]+[!?]?$", re.IGNORECASE)
 
 
 def read_matrix(folder: Path, file: str, name: str | None) -> tuple[Rows, bool]:
     """The rows, and whether the file held a flat list, which is given as a column. Raises ValueError."""
+    return _read(folder, file, name, _from_array)
+
+
+def read_array(folder: Path, file: str, name: str | None, check: Callable[[int], None]) -> Any:
+    """The array with all its axes, in the file's own type of number. `check` is first given the count of entries."""
+
+    def copied(array: Any) -> Any:
+        if not _is_real(array):
+            raise ValueError(f"holds an array of {array.dtype}, not of real numbers")
+        check(array.size)
+        return np.array(array)
+
+    return _read(folder, file, name, copied)
+
+
+def _read(folder: Path, file: str, name: str | None, convert: Callable[[Any], T]) -> T:
     path = folder / file.replace("\\", "/")
     try:
         if not path.resolve().is_relative_to(folder.resolve()):
@@ -32,7 +49,7 @@ def read_matrix(folder: Path, file: str, name: str | None) -> tuple[Rows, bool]:
             raise ValueError("does not exist; its path starts from the case file's folder")
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"is larger than the limit of {LARGEST_FILE >> 20} MB")
-        return reader(path, name)
+        return convert(reader(path, name))
     except UnicodeDecodeError:
         raise ValueError(f"{file}: is not UTF-8 text; save it as CSV UTF-8") from None
     except ValueError as error:
@@ -52,26 +69,31 @@ def _choose(name: str | None, names: Iterable[str]) -> str:
     return name or options[0]
 
 
+def _is_real(array: Any) -> bool:
+    """A CSV file gives fractions as objects. No other reader lets an array of objects through."""
+    return array.dtype.kind in "iufO" and array.dtype.itemsize <= 8
+
+
 def _from_array(array: Any) -> tuple[Rows, bool]:
-    if array.dtype.kind not in "iuf" or array.dtype.itemsize > 8 or array.ndim > 2:
+    if not _is_real(array) or array.ndim > 2:
         raise ValueError(f"holds a {array.ndim}-dimensional array of {array.dtype}, not a real matrix")
     numbers.check_entries(array.size)
     return numbers.rows_of((array if array.ndim == 2 else array.reshape(-1, 1)).tolist()), array.ndim == 1
 
 
-def _npy(path: Path, name: str | None) -> tuple[Rows, bool]:
-    return _from_array(np.lib.format.open_memmap(path, mode="r"))
+def _npy(path: Path, name: str | None) -> Any:
+    return np.lib.format.open_memmap(path, mode="r")
 
 
-def _npz(path: Path, name: str | None) -> tuple[Rows, bool]:
+def _npz(path: Path, name: str | None) -> Any:
     with zipfile.ZipFile(path) as archive:
         member = archive.getinfo(_choose(name, (each.removesuffix(".npy") for each in archive.namelist())) + ".npy")
         if member.file_size > LARGEST_FILE:
             raise ValueError(f"unpacks to more than the limit of {LARGEST_FILE >> 20} MB")
-        return _from_array(np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False))
+        return np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
 
 
-def _mat(path: Path, name: str | None) -> tuple[Rows, bool]:
+def _mat(path: Path, name: str | None) -> Any:
     import scipy.io
     import scipy.sparse
 
@@ -82,10 +104,12 @@ def _mat(path: Path, name: str | None) -> tuple[Rows, bool]:
     chosen = _choose(name, shapes)
     numbers.check_entries(math.prod(shapes[chosen]))
     array = scipy.io.loadmat(path, variable_names=[chosen])[chosen]
-    return _from_array(array.toarray() if scipy.sparse.issparse(array) else array)
+    if array.dtype.hasobject:
+        raise ValueError("holds a cell array or a structure, not a real matrix")
+    return array.toarray() if scipy.sparse.issparse(array) else array
 
 
-def _csv(path: Path, name: str | None) -> tuple[Rows, bool]:
+def _csv(path: Path, name: str | None) -> Any:
     """Rows of text above the numbers, empty rows and empty columns are skipped. Semicolons allow decimal commas."""
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     last = next((line for line in reversed(lines) if re.search("[0-9]", line)), "")
@@ -106,7 +130,7 @@ def _csv(path: Path, name: str | None) -> tuple[Rows, bool]:
             cells.append([_cell(row[j] if j < len(row) else "", decimal_commas) for j in columns])
         except ValueError as error:
             raise ValueError(f"line {position}: {error}") from None
-    return numbers.rows_of(cells), False
+    return np.array(numbers.rows_of(cells), dtype=object)
 
 
 def _is_heading(row: list[str], delimiter: str) -> bool:
@@ -121,7 +145,7 @@ def _cell(text: str, decimal_commas: bool) -> Any:
     return numbers.number(text.replace(",", ".") if decimal_commas else text)
 
 
-_READERS: dict[str, Callable[[Path, str | None], tuple[Rows, bool]]] = {
+_READERS: dict[str, Callable[[Path, str | None], Any]] = {
     ".npy": _npy,
     ".npz": _npz,
     ".mat": _mat,

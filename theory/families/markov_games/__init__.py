@@ -1,0 +1,1 @@
+"""Markov games, mirror descent and networked learning: symbols, formulas, claims and derivations."""

@@ -1,0 +1,119 @@
+"""The algebra of fitted Q, of the critic's rest point, of lazy gradients and of the Boltzmann map."""
+
+import sympy
+
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.scalars import Scalars
+from lemmalab.theory.core.terms import Symbol, Zero
+from lemmalab.theory.families.markov_games import mean_field as m
+from lemmalab.theory.families.markov_games import network as n
+from lemmalab.theory.families.markov_games.game import gamma, pairs
+from lemmalab.theory.lemmas.recursion import resting_level
+from lemmalab.theory.proof.builder import Proof
+
+
+def fitted_q() -> Derivation:
+    """The error recursion, unrolled for two rounds, and its level of rest."""
+    errors = [Symbol(f"e{k}", f"e_{k}", f"largest error of an agent's Q after {k} rounds") for k in range(3)]
+    slips = [Symbol(f"eps{k}", rf"\epsilon_{k}", f"measured error of round {k}") for k in range(2)]
+    largest = Symbol("largest slip", r"\bar\epsilon", "a bound on the errors of all rounds")
+    proof = Proof("Decentralized fitted Q", positive=(gamma, *errors, *slips, largest))
+    proof.say(
+        "The value of a matrix game moves by no more than its entries, and the mean of the agents' rewards is the "
+        "team's. So the mean of their targets is within $\\gamma e_k$ of $Q^\\ast$."
+    )
+    rounds = [proof.argue(errors[k + 1], "<=", gamma * errors[k] + slips[k], "triangle inequality") for k in range(2)]
+    unrolled = gamma**2 * errors[0] + gamma * slips[0] + slips[1]
+    proof.bound(errors[2], "<=", unrolled, "substitute; later rounds go alike", *reversed(rounds))
+    level, _ = resting_level(proof, gamma, largest)
+    proof.say(
+        "If no round errs by more than @, the error ends below @. Least squares gives no such bound.", largest, level
+    )
+    return proof.derivation()
+
+
+def critic() -> Derivation:
+    """The mean update vanishes at the projected Bellman fixed point, and mixing keeps a weighted mean."""
+    agents = sympy.Symbol("agents", integer=True, positive=True)
+    Z = Symbol("Z", "Z", "diagonal matrix of the stationary law of the pairs", (pairs, pairs), symmetric=True)
+    M = Symbol("M", "M", "transition matrix of the pairs of a state and a joint action", (pairs, pairs))
+    C = Symbol("C", "C", "mean consensus matrix", (agents, agents))
+    p = Symbol("weights", "p", "weights that consensus gives the agents", (agents,))
+    W = Symbol("critics", "W", "the agents' critics, as rows", (agents, n.k))
+    proof = Proof("The rest point of the critics", sizes=(n.k, pairs))
+    proof.say(
+        "At a fixed policy, the mean of the features times the temporal difference at $\\omega$ is "
+        "$X^\\top Z(\\tilde{r} + MX\\omega - X\\omega)$."
+    )
+    proof.define(n.ZX, Z @ n.X)
+    proof.define(n.MX, M @ n.X)
+    proof.define(n.projected, n.FORMULAS[n.projected])
+    drift = n.X.T @ (Z @ (n.excess + M @ (n.X @ n.projected) - n.X @ n.projected))
+    proof.prove(drift, Zero(n.k), "the mean update vanishes")
+    proof.say("Mixing leaves one weighted mean of the critics unchanged.")
+    fixed = proof.assume(C.T @ p, "=", p, "left eigenvector")
+    proof.prove((C @ W).T @ p, W.T @ p, "mixing keeps the weighted mean", fixed)
+    proof.say(
+        "That mean follows one critic for the reward $\\sum_i p_i r^i$. This is the team's mean reward for all rewards "
+        "only if $p$ is uniform, that is, if @ is column stochastic.",
+        C,
+    )
+    return proof.derivation()
+
+
+def lazy() -> Derivation:
+    """The gain of a step with stale gradients."""
+    size = (sympy.Symbol("logits", integer=True, positive=True),)
+    g = Symbol("gradient of J", "g", "gradient of J", size)
+    move = Symbol("move", r"\Delta", "the step: alpha times the sum of the held gradients", size)
+    rise, square, now, before, stale = (
+        Symbol(name, latex, name)
+        for name, latex in (
+            ("rise of J in a step", r"\delta J"),
+            ("squared norm of the gradient", "u"),
+            ("squared norm of the step", "v"),
+            ("squared norm of the step before", "v_{-}"),
+            ("squared error of the held gradients", "w"),
+        )
+    )
+    alpha, xi, curvature = n.alpha, n.xi, n.smoothness
+    proof = Proof("Lazy gradients", positive=(alpha, square, now, before))
+    miss = g - move / alpha
+    split = alpha / 2 * (g @ g) + (move @ move) / (2 * alpha) - alpha / 2 * (miss @ miss)
+    polar = proof.prove(g @ move, split, "polarisation")
+    named = split.xreplace({g @ g: square, move @ move: now, miss @ miss: stale})
+    ascent = proof.argue(rise, ">=", named - curvature / 2 * now, "descent lemma", polar)
+    trigger = proof.argue(stale, "<=", xi * before / alpha**2, "each agent's trigger, and the triangle inequality")
+    short = proof.assume(curvature, "<=", (1 - xi) / alpha, "the step is in range")
+    gain = rise - xi / (2 * alpha) * (now - before)
+    proof.bound(gain, ">=", alpha / 2 * square, "substitute", ascent, trigger, short)
+    proof.say("The left sides add up to at most the whole rise of $J$, which bounds the least squared gradient.")
+    return proof.derivation()
+
+
+def mean_field() -> Derivation:
+    """The Lipschitz constant of the Boltzmann map, and the enclosure that it gives."""
+    apart, values, laws, images, error, residual = (
+        Symbol(name, latex, name)
+        for name, latex in (
+            ("l1 distance of two laws", "x"),
+            ("largest distance of their optimal action values", "x_Q"),
+            ("largest l1 distance of their policies", r"x_\pi"),
+            ("l1 distance of their images", "x^+"),
+            ("l1 distance of a law from the equilibrium", "e"),
+            ("l1 distance of that law from its image", "r"),
+        )
+    )
+    positive = (m.mixing, m.strength, m.temperature, 1 - gamma, apart, values, laws, error, residual)
+    proof = Proof("The Boltzmann map of a mean-field game", positive=positive)
+    proof.say("The map takes $\\mu$ to $\\mu P_{\\pi_\\mu}$. Take two laws at the distance @.", apart)
+    first = proof.argue(values, "<=", m.strength * apart / (1 - gamma), "Bellman's operator contracts")
+    second = proof.argue(laws, "<=", values / m.temperature, "the softmax is 1-Lipschitz in these norms")
+    third = proof.argue(images, "<=", m.mixing * (apart + laws), "Dobrushin's inequality, twice")
+    chained = third.statement.right.xreplace({laws: second.statement.right}).xreplace({values: first.statement.right})
+    slope = Scalars(positive).slope(chained, apart)
+    named = proof.define(m.contraction, slope, "collect the factors", equals=m.FORMULAS[m.contraction])
+    proof.bound(images, "<=", m.contraction * apart, "substitute", third, second, first, named)
+    level, rests = resting_level(proof, m.contraction, residual)
+    proof.argue(error, "<=", level, "triangle inequality, if q < 1", rests)
+    return proof.derivation()

@@ -1,0 +1,71 @@
+"""Independent policy mirror descent: what a run shows, and our bounds on it."""
+
+from dataclasses import dataclass
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.families.markov_games.game import A, A_sum, L, N, S, gamma, i, kappa_tilde, steps
+
+T = Symbol("T", "T", "number of iterations")
+c = Symbol("c", "c", "least mass on the greedy actions along the KL run")
+c_proved = Symbol("c_proved", r"\underline{c}", "proved lower bound on c")
+
+
+@dataclass(frozen=True)
+class Method:
+    """The symbols of one mirror map. A vector has an entry for each step and each start state.
+
+    `forward` and `backward` are the divergences of the new policy from the old and of the old from the new, summed
+    over the players and weighted by the new policy's visitation. For the Euclidean map both are the squared distance.
+    """
+
+    name: str
+    title: str
+    mark: str  # in LaTeX
+    eta: Symbol
+    regret: Symbol
+    bound: Symbol
+    final_gap: Symbol
+    final_policy: Symbol
+    gain: Symbol
+    forward: Symbol
+    backward: Symbol
+    promise: Symbol
+    tightness: Symbol
+    worst_step: Symbol
+    threshold: Symbol
+    stable_step: Symbol
+    slope: Symbol
+
+
+def _method(name: str, title: str, mark: str) -> Method:
+    return Method(
+        name,
+        title,
+        mark,
+        Symbol(f"eta_{name}", rf"\eta_{{{mark}}}", f"step of the {title} run"),
+        Symbol(f"nash_regret_{name}", rf"R_{{{mark}}}", f"Nash regret of the {title} run"),
+        Symbol(f"regret_bound_{name}", rf"B_{{{mark}}}", f"our bound on the {title} regret"),
+        Symbol(f"final_gap_{name}", rf"\mathrm{{gap}}_{{{mark}}}", f"last Nash gap of the {title} run"),
+        Symbol(f"final_policy_{name}", rf"\pi^{{{mark}}}_{{#1}}", f"last policy of the {title} run", (S, A), [i]),
+        *(Symbol(f"{part} {name}", "", part, (steps,)) for part in ("gain", "forward", "backward", "promise")),
+        Symbol(f"promised_share_{name}", "", "largest share of a step's gain that was promised"),
+        Symbol(f"worst step {name}", "", "the step and start state that fall furthest short"),
+        Symbol(f"threshold_{name}", rf"\eta^\ast_{{{mark}}}", f"largest stable {title} step in the volunteer game"),
+        Symbol(f"stable_step_{name}", "", f"largest stable {title} step, measured"),
+        Symbol(f"slope_{name}", "", f"log-log slope of the largest stable {title} step against N"),
+    )
+
+
+KL, EUCLIDEAN = METHODS = _method("kl", "KL", r"\mathrm{KL}"), _method("euclidean", "Euclidean", r"\mathrm{E}")
+
+LARGEST_STEP: dict[Method, Term] = {KL: 1 / L, EUCLIDEAN: 2 / (L * A_sum)}
+
+FORMULAS: dict[Symbol, Term] = {
+    KL.promise: ((1 / KL.eta - L) * KL.forward + KL.backward / KL.eta) / (1 - gamma),
+    EUCLIDEAN.promise: (1 / EUCLIDEAN.eta - L * A_sum / 4) * EUCLIDEAN.forward / (1 - gamma),
+    KL.bound: fn.sqrt(2 * kappa_tilde * L / (c * KL.eta * T)) / (1 - gamma),
+    EUCLIDEAN.bound: fn.sqrt(9 * kappa_tilde * L / (EUCLIDEAN.eta * T)) / (1 - gamma),
+    KL.threshold: 2 / (1 - 1 / N) ** (N - 1),
+    EUCLIDEAN.threshold: 4 / (N * (1 - 1 / N) ** (N - 2)),
+}

@@ -1,0 +1,201 @@
+"""The records that the engine finds."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+from lemmalab.theory.core.conclusions import all_of, at_most
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.families.markov_games import competition as c
+from lemmalab.theory.families.markov_games import descent as d
+from lemmalab.theory.families.markov_games import game as g
+from lemmalab.theory.families.markov_games import mean_field as m
+from lemmalab.theory.families.markov_games import network as n
+from lemmalab.theory.families.markov_games.claims import competition, descent, games, network
+from lemmalab.theory.families.markov_games.claims import mean_field as crowds
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula
+from lemmalab.verify.families.markov_games import experiments, instances, members
+from lemmalab.verify.families.markov_games.games import (
+    constants,
+    correlated,
+    fitted_q,
+    play,
+    potential,
+    runs,
+    volunteers,
+    zero_sum,
+)
+from lemmalab.verify.families.markov_games.games.schema import CongestionGame, MarkovGame
+from lemmalab.verify.families.markov_games.learning import lazy, mean_field, sampled
+from lemmalab.verify.families.markov_games.learning import network as chains
+from lemmalab.verify.families.markov_games.learning.schema import MeanFieldGame, NetworkedMdp
+
+
+def _topics(*names: str) -> Mapping[str, Callable[[], Derivation]]:
+    from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
+
+    return {f"markov-{name}": TOPICS[f"markov-{name}"] for name in names}
+
+
+def _family(model: str, *topics: str, **fields: Any) -> Family:
+    template = files(__package__).joinpath(f"templates/{model}.toml").read_text(encoding="utf-8")
+    return Family(model, template=template, solvable=g.valid, topics=partial(_topics, *topics), **fields)
+
+
+def _no_step(method: d.Method, data: Any) -> str:
+    return f"[pmd] has no {method.eta.name}" if getattr(data.pmd, method.eta.name) is None else ""
+
+
+def _no_features(data: Any) -> str:
+    return "the case has no features" if data.features is None else ""
+
+
+_OF_RUNS = {
+    name: members.guarded(symbol, partial(_no_step, method))
+    for method in d.METHODS
+    for name, symbol in (
+        *((each.name, each) for each in (method.regret, method.final_gap, method.final_policy)),
+        (method.bound.name, runs.BOUND[method]),
+        *([(d.c.name, d.c)] if method is d.KL else []),
+    )
+}
+_OF_CRITICS = {symbol.name: members.guarded(symbol, _no_features) for symbol in (n.critic_limit, n.actor_drift)}
+
+_GAME_TOPICS = ("values", "improvement", "regret", "orders", "thresholds")
+_GAME_QUANTITIES = (
+    *by_formula(g.FORMULAS, d.FORMULAS),
+    *(each for module in (members, play, potential, constants, runs, volunteers) for each in module.QUANTITIES),
+    *_OF_RUNS.values(),
+)
+_GAME_REPORTED = (
+    *(
+        Reported(each.name, each, essential=True)
+        for each in (g.value, g.q_avg, g.best_response_value, g.gap, g.nash_gap)
+    ),
+    *(Reported(each.name, each) for each in (g.is_mpg, g.stage_games_potential, g.phi_span, g.kappa_tilde, g.kappa)),
+    *(Reported(name, quantity.symbol) for name, quantity in _OF_RUNS.items()),
+)
+_GAME_DATA = (g.gamma, g.rho, g.policy, g.epsilon, g.N, g.A_sum, g.L, d.T, d.KL.eta, d.EUCLIDEAN.eta)
+_GAME_CLAIMS = (
+    games.NASH,
+    games.PERFORMANCE_DIFFERENCE,
+    games.NASH_AS_PRINTED,
+    games.IS_POTENTIAL,
+    games.STAGES_SUFFICE,
+)
+_DESCENT_CLAIMS = (*descent.IMPROVEMENT, *descent.REGRET, descent.TABLE_ORDERS, descent.STEP_THRESHOLD)
+_GAME_PARAMETERS = {
+    "T": Parameter(("pmd.T",), claims=tuple(claim.id for claim in descent.REGRET)),
+    **{
+        method.eta.name: Parameter((f"pmd.{method.eta.name}",), claims=(claim.id,))
+        for method, claim in zip(d.METHODS, descent.REGRET, strict=True)
+    },
+}
+_STABLE_STEPS = all_of(*(at_most(x.stable_step, x.threshold, f"largest stable {x.title} step") for x in d.METHODS))
+
+_MARKOV = _family(
+    "markov-game",
+    *_GAME_TOPICS,
+    "fitted-q",
+    title="Discounted Markov games, with a table over joint actions",
+    schema=MarkovGame,
+    claims=(
+        *_GAME_CLAIMS,
+        games.PURE_CYCLES_SUFFICE,
+        *_DESCENT_CLAIMS,
+        competition.SHAPLEY,
+        competition.FITTED_Q,
+        competition.NO_REGRET_CCE,
+        competition.NO_REGRET_CE,
+        competition.JOINT,
+    ),
+    quantities=(*_GAME_QUANTITIES, *zero_sum.QUANTITIES, *fitted_q.QUANTITIES, *correlated.QUANTITIES),
+    reported=(
+        *_GAME_REPORTED,
+        Reported(c.shapley_value.name, c.shapley_value, rough=True),
+        *(Reported(each.name, each) for each in (c.ce_welfare, c.cce_welfare)),
+    ),
+    data=_GAME_DATA,
+    parameters={**_GAME_PARAMETERS, "K": Parameter(("fitted_q.K",), claims=(competition.FITTED_Q.id,))},
+    instances=Instances(instances.markov_game, instances.smaller_dense),
+    experiment=experiments.mirror_descent,
+    candidates={
+        games.NASH.id: lambda data: "epsilon" in data.model_fields_set and data.joint_policy is None,
+        competition.JOINT.id: lambda data: data.joint_policy is not None,
+    },
+)
+
+_CONGESTION = _family(
+    "congestion-game",
+    *_GAME_TOPICS,
+    title="Congestion games with many players, in structured form",
+    schema=CongestionGame,
+    claims=(*_GAME_CLAIMS, games.STRUCTURED, *_DESCENT_CLAIMS, descent.STEP_SLOPES),
+    quantities=_GAME_QUANTITIES,
+    reported=_GAME_REPORTED,
+    data=_GAME_DATA,
+    parameters={**_GAME_PARAMETERS, "N": Parameter(("population.*.count",), comparison=_STABLE_STEPS)},
+    instances=Instances(instances.congestion_game, instances.smaller_congestion),
+    experiment=experiments.mirror_descent,
+    candidates={games.NASH.id: lambda data: "epsilon" in data.model_fields_set},
+)
+
+_NETWORKED = _family(
+    "networked-mdp",
+    "critic",
+    "lazy",
+    title="Networked MDPs under the average reward",
+    schema=NetworkedMdp,
+    claims=(
+        network.POLICY_GRADIENT,
+        network.STEP_SIZES,
+        network.REST_POINT,
+        network.CRITIC,
+        network.CONSENSUS,
+        network.ONE_ENTRY,
+        network.ROW_STOCHASTIC,
+        network.ACTOR_UNBIASED,
+        network.COUPLED,
+        network.LAZY,
+    ),
+    quantities=(
+        *by_formula(n.FORMULAS),
+        *(each for module in (members, chains, sampled, lazy) for each in module.QUANTITIES),
+        *_OF_CRITICS.values(),
+    ),
+    reported=(
+        *(
+            Reported(x.name, x, essential=True)
+            for x in (n.stationary, n.average_reward, n.relative_q, n.policy_gradient)
+        ),
+        Reported(n.consensus_rate.name, n.consensus_rate),
+        *(Reported(name, quantity.symbol) for name, quantity in _OF_CRITICS.items()),
+    ),
+    data=(g.N, g.policy),
+    parameters={"steps": Parameter(("learning.steps",), claims=(network.CONSENSUS.id, network.ONE_ENTRY.id))},
+    instances=Instances(instances.networked_mdp, instances.smaller_dense),
+    experiment=experiments.actor_critic,
+)
+
+_MEAN_FIELD = _family(
+    "tabular-mfg",
+    "mean-field",
+    title="Tabular mean-field games with Boltzmann policies",
+    schema=MeanFieldGame,
+    claims=(crowds.CONTRACTION, crowds.BOUNDS, crowds.SINGLE_PATH),
+    quantities=(*by_formula(m.FORMULAS), *members.QUANTITIES, *mean_field.QUANTITIES),
+    reported=(
+        Reported(m.contraction.name, m.contraction, essential=True),
+        *(Reported(each.name, each, rough=True) for each in (m.mean_field, m.policy, m.exploitability)),
+    ),
+    data=(g.gamma, m.temperature, m.mixing),
+    parameters={
+        "steps": Parameter(("learning.steps",), claims=(crowds.SINGLE_PATH.id,)),
+        "temperature": Parameter(("temperature",), claims=(crowds.BOUNDS.id,)),
+    },
+    instances=Instances(instances.mean_field_game, instances.smaller_mean_field),
+    experiment=experiments.single_path,
+)
+
+FAMILIES = (_MARKOV, _CONGESTION, _NETWORKED, _MEAN_FIELD)

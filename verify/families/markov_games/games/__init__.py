@@ -1,0 +1,1 @@
+"""Discounted games, in dense and in structured form."""

@@ -1,0 +1,156 @@
+"""Correlated and coarse correlated equilibria: their range of welfare, and how near Hedge comes to them."""
+
+import math
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.markov_games import competition as c
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.programs import optimum
+from lemmalab.verify.families.markov_games import arrays, mdp, precision
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.games.forms import Dense, members
+from lemmalab.verify.families.markov_games.games.play import GAME, START, best_deviation
+from lemmalab.verify.families.markov_games.members import finding, position
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.conic import linear_program
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, GaveUp, Scalar, Undefined
+
+_AVERAGE = Symbol("average play", "", "the time average of Hedge's product laws")
+_FLOAT_AVERAGE = Symbol("average play in floats", "", "the same in floating point")
+_JOINT = Symbol("the joint policy's gaps", "", "each player's gain from leaving the joint policy, and how")
+_MOST_ENTRIES = 2 * 10**6  # of a linear program
+_MOST_FLOAT_WORK = 10**10
+_ROUNDS = 1000
+
+
+def _one_state(view: View) -> Dense:
+    if not view[c.one_state].holds:
+        raise Undefined("the game has several states")
+    return view[GAME]
+
+
+def _swaps(game: Dense, player: int) -> tuple[Array, Array]:
+    """[told][played][others]: the gain from playing one action when told another; and [told][others], the joint action."""
+    reward = game.split(game.rewards[player], player)[0]
+    return reward[None] - reward[:, None], game.split(np.arange(game.P.shape[1])[None], player)[0]
+
+
+def _gains(game: Dense, *, coarse: bool) -> Array:
+    """A row for each deviation, whose product with a law of joint actions is the gain from it."""
+    rows = []
+    for player, count in enumerate(game.actions):
+        gains, joint = _swaps(game, player)
+        own = arrays.filled((1 if coarse else count, count, joint.size), 0, gains)
+        for told in range(count):
+            own[0 if coarse else told][:, joint[told]] = gains[told]
+        rows += [row for row in own.reshape(-1, joint.size) if (row > 0).any()]
+    return np.array(rows).reshape(len(rows), game.P.shape[1])
+
+
+def _welfare(view: View, *, coarse: bool) -> Matrix:
+    game = _one_state(view)
+    if (
+        game.P.shape[1] * sum(count if coarse else count**2 for count in game.actions) > _MOST_ENTRIES
+        or game.P.shape[1] > 1500
+    ):
+        raise GaveUp(f"the program is past the limits of 1500 joint actions and {_MOST_ENTRIES} entries")
+    welfare, gains = game.rewards.sum(0)[0], _gains(game, coarse=coarse)
+    rows: list[Any] = [("zero", arrays.matrix(arrays.filled((1, len(welfare)), 1, welfare)), Matrix.of([[-ONE]]))]
+    rows += [("nonnegative", arrays.matrix(-gains), Matrix.zeros(len(gains)))] if len(gains) else []
+    ends = [("least", 1), ("most", -1)]
+    return Matrix.of(
+        [[sign * optimum(view, end, linear_program(arrays.matrix(welfare * sign), *rows)).value] for end, sign in ends]
+    )
+
+
+def hedge(game: Dense, start: list[Array], eta: Any, rounds: int, watch: precision.Watch | None = None) -> Array:
+    """The time average of the product laws, from the start up to the one before the last step."""
+    tables = [game.split(own, k)[0] * eta for k, own in enumerate(game.rewards)]
+    laws, logits, total = start, [np.log(law[0]) for law in start], 0
+    nobody = [arrays.filled((1, 1), 1, start[0])]
+    for done in range(1, rounds + 1):
+        total = arrays.product_law(laws)[0] + total
+        for k, table in enumerate(tables):
+            logits[k] = logits[k] + table @ arrays.product_law(laws[:k] + laws[k + 1 :] or nobody)[0]
+        laws = []
+        for own in logits:
+            top = own.argmax()
+            own -= own[top]
+            own[top] = 0 if arrays.is_float(own) else arb(0)
+            weights = np.exp(own)
+            laws.append((weights / weights.sum())[None])
+        if watch and (done % 8 == 0 or done == rounds):
+            watch(done, np.concatenate(logits))
+    return np.asarray(total) / rounds
+
+
+def _hedge_in(view: View, convert: arrays.Conversion, watch: precision.Watch | None = None) -> Array:
+    start = [convert(own) for own in members(view[START])]
+    return hedge(view[GAME].converted(convert), start, convert(view[c.hedge_eta]), int(view[c.hedge_T]), watch)
+
+
+def _average(view: View) -> Array:
+    game = _one_state(view)
+    if not view[c.interior].holds:
+        raise Undefined("Hedge from a policy with a zero")
+    rounds, work = int(view[c.hedge_T]), 4 * game.rewards.size + 40 * sum(game.actions)
+    view[c.hedge_eta]
+    try:
+        return precision.enclosed(view, partial(_hedge_in, view, arrays.balls), rounds, work)
+    except GaveUp:
+        if rounds * work > _MOST_FLOAT_WORK:
+            raise
+        return view[_FLOAT_AVERAGE]
+
+
+def _violation(view: View, *, coarse: bool) -> Scalar:
+    game, law, worst = view[GAME], view[_AVERAGE], []
+    for player in range(len(game.actions)):
+        gains, joint = _swaps(game, player)
+        mean = (gains * law[joint][:, None]).sum(-1)
+        worst.append(arrays.largest(mean.sum(0) if coarse else mean))
+    return arrays.largest(np.array(worst))
+
+
+def _eta(view: View) -> Scalar:
+    """By default about the step that makes the bound least from a uniform start, to three digits."""
+    if view.data.pmd.eta_kl is not None:
+        return scalars.exact(view.data.pmd.eta_kl)
+    game = view[GAME]
+    best = math.sqrt(8 * math.log(max(2, *game.actions)) / int(view[c.hedge_T]))
+    return scalars.exact(Fraction(f"{best:.3g}")) / (max(map(np.ptp, game.rewards)) or ONE)
+
+
+def _joint(view: View) -> tuple[Array, list[Array]]:
+    """A player who leaves the joint policy faces its marginal on the others."""
+    game, joint = view[GAME], view.data.joint_policy
+    joint = arrays.product_law(members(view[START])) if joint is None else joint
+    facing = (game.against(k, game.split(joint, k).sum(1)) for k in range(len(game.actions)))
+    values, choices = zip(*(mdp.optimal(problem, game.gamma) for problem in facing), strict=True)
+    return (np.concatenate(values) - game.values(joint)) @ game.rho, members(choices)
+
+
+QUANTITIES = (
+    Quantity(c.one_state, lambda v: finding(len(v[GAME].P) == 1, f"it has {len(v[GAME].P)}")),
+    Quantity(c.ce_welfare, partial(_welfare, coarse=False)),
+    Quantity(c.cce_welfare, partial(_welfare, coarse=True)),
+    Quantity(c.hedge_T, lambda v: fmpq(v.data.pmd.T if "T" in v.data.pmd.model_fields_set else _ROUNDS)),
+    Quantity(c.hedge_eta, _eta),
+    Quantity(c.least_mass, lambda v: v[START][position(v)].min()),
+    Quantity(c.reward_span, lambda v: np.ptp(v[GAME].rewards[position(v)])),
+    Quantity(_AVERAGE, _average),
+    Quantity(_FLOAT_AVERAGE, lambda v: arrays.balls(_hedge_in(v, arrays.floats)), floating=True),
+    Quantity(c.cce_violation, partial(_violation, coarse=True)),
+    Quantity(c.ce_violation, partial(_violation, coarse=False)),
+    Quantity(_JOINT, _joint),
+    Quantity(c.joint_gap, lambda v: arrays.largest(v[_JOINT][0])),
+    Quantity(c.joint_deviation, lambda v: best_deviation(v, *v[_JOINT])),
+)

@@ -1,0 +1,117 @@
+"""Decentralized fitted Q, run in exact arithmetic with its errors measured in every round.
+
+Each agent samples her targets, fits them by least squares, mixes the fit with her neighbours', and rounds it.
+"""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.markov_games import competition as c
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.markov_games import arrays, consensus
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.games import zero_sum
+from lemmalab.verify.families.markov_games.games.forms import Dense
+from lemmalab.verify.families.markov_games.games.play import GAME
+from lemmalab.verify.kernel import subspaces
+from lemmalab.verify.kernel.scalars import ONE, GaveUp
+
+_RUN = Symbol("the fitted Q run", "", "the run")
+_TEAM = Symbol("the team", "", "the agents' rewards and their mixing matrix")
+_KEPT_BITS = 48
+_MOST_GAMES, _MOST_DRAWS = 20_000, 2 * 10**7
+
+
+@dataclass(frozen=True)
+class Run:
+    """`last` is [agent][state][joint action]. `rounds` has the error, the disagreement and the spread of each."""
+
+    first: Array
+    last: Array
+    rounds: Array
+
+
+def _team(view: View) -> tuple[Array, Array]:
+    """By default the first of three agents on a path is paid everything."""
+    keys, reward = view.data.fitted_q, view[GAME].rewards[0]
+    agents = next((len(table) for table in (keys.rewards, keys.C) if table is not None), 3)
+    rewards = arrays.pure(0, agents)[:, None, None] * reward * agents if keys.rewards is None else keys.rewards
+    return rewards, consensus.path(agents) if keys.C is None else keys.C
+
+
+def _sampled(P: Array, samples: int, rng: Random) -> Array:
+    """The empirical law of so many next states, from each state and joint action."""
+    counts = np.empty_like(P)
+    for row in np.ndindex(P.shape[:2]):
+        edges = np.cumsum(arrays.floats(P[row]))[:-1]
+        drawn = np.searchsorted(edges, [rng.random() for _ in range(samples)], side="right")
+        counts[row] = [fmpq(int(count), samples) for count in np.bincount(drawn, minlength=len(P))]
+    return counts
+
+
+def _fitted(targets: Array, features: Array | None) -> Array:
+    if features is None:
+        return targets
+    basis = features[:, subspaces.independent_columns(arrays.matrix(features))]
+    if not basis.size:
+        return targets * 0
+    weights = arrays.solve(basis.T @ basis, basis.T @ targets.reshape(len(targets), -1).T)
+    return (basis @ weights).T.reshape(targets.shape)
+
+
+def _run(view: View) -> Run:
+    view[c.shapley_value]
+    game, keys, (rewards, C) = view[GAME], view.data.fitted_q, view[_TEAM]
+    if keys.K * len(C) * len(game.P) > _MOST_GAMES or keys.K * keys.samples * game.rewards[0].size > _MOST_DRAWS:
+        raise GaveUp(f"fitted Q is limited to {_MOST_GAMES} matrix games and {_MOST_DRAWS} draws; lower fitted_q.K")
+    first = game.rewards[0] * 0 if keys.start is None else keys.start
+    q, rng, rounds = np.stack([first] * len(C)), Random(keys.seed), []
+    unit, mixing = (
+        (max(np.abs(rewards).max(), np.abs(first).max()) or ONE) / 2**_KEPT_BITS,
+        np.linalg.matrix_power(C, keys.mixings),
+    )
+    for k in range(keys.K):
+        solvers = (zero_sum.certified(view, f"round {k}, agent {j}") for j in range(len(C)))
+        values = [zero_sum.stage_games(game, own, solver)[0] for own, solver in zip(q, solvers, strict=True)]
+        seen = _sampled(game.P, keys.samples, rng) if keys.samples else game.P
+        exact, sampled = (rewards + np.stack([P @ own for own in values]) * game.gamma for P in (game.P, seen))
+        fits = _fitted(sampled, keys.features)
+        mixed, mean = np.tensordot(mixing, fits, 1), fits.sum(0) / len(C)
+        q = zero_sum.rounded(mixed, unit)
+        error = np.abs(q - exact.sum(0) / len(C)).max()
+        rounds.append([error, ((mixed - mean) ** 2).max(), ((fits - mean) ** 2).sum(0).max()])
+    return Run(first, q, np.array(rounds))
+
+
+def _optimal_q(view: View) -> Array:
+    return zero_sum.backed_up(view[GAME], arrays.entries(view[c.shapley_value])[:, 0])
+
+
+def _loss(view: View) -> Any:
+    game: Dense = view[GAME]
+    tables = enumerate(view[_RUN].last)
+    policies = [zero_sum.stage_games(game, own, zero_sum.certified(view, f"agent {j}"))[1] for j, own in tables]
+    secured = np.stack([zero_sum.secured(game, x) for x in policies])
+    return arrays.largest(arrays.entries(view[c.shapley_value])[:, 0] - secured)
+
+
+QUANTITIES = (
+    Quantity(_TEAM, _team),
+    Quantity(_RUN, _run),
+    Quantity(c.K, lambda v: fmpq(v.data.fitted_q.K)),
+    Quantity(c.mixings, lambda v: fmpq(v.data.fitted_q.mixings)),
+    Quantity(c.team_rate, lambda v: consensus.rate(v[_TEAM][1][None])),
+    Quantity(c.first_error, lambda v: zero_sum.distance(v[_RUN].first, _optimal_q(v))),
+    Quantity(c.last_error, lambda v: zero_sum.distance(v[_RUN].last, _optimal_q(v))),
+    Quantity(c.round_errors, lambda v: arrays.matrix(v[_RUN].rounds[:, 0])),
+    Quantity(c.disagreement, lambda v: arrays.matrix(v[_RUN].rounds[:, 1])),
+    Quantity(c.spread, lambda v: arrays.matrix(v[_RUN].rounds[:, 2])),
+    Quantity(c.rounds_left, lambda v: arrays.matrix(np.array([v[GAME].gamma ** k for k in range(int(v[c.K]))][::-1]))),
+    Quantity(c.maximin_loss, _loss),
+)

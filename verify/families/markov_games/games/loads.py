@@ -1,0 +1,129 @@
+"""Laws of the load on a facility, as one member of each population sees it. No player is ever divided out of a law."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate
+
+import numpy as np
+
+from lemmalab.verify.families.markov_games import arrays
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.kernel.scalars import ONE, GaveUp
+
+MOST_JOINT_WORK = 2 * 10**7
+_COMPILED_FROM = 48  # populations
+
+
+def _power(factor: Array, exponent: int, length: int) -> Array:
+    result = arrays.filled(1, 1, factor)
+    for bit in f"{exponent:b}" if exponent else "":
+        result = arrays.convolve(result, result)[:length]
+        result = arrays.convolve(result, factor)[:length] if bit == "1" else result
+    return result
+
+
+def _seen_past(weights: Array, law: Array, length: int) -> Array:
+    """The first entries of k -> sum_j law[j] weights[k + j]."""
+    return arrays.convolve(weights, law[::-1])[len(law) - 1 :][:length]
+
+
+def of_all(a: Array, b: Array, counts: Sequence[int], weights: Array) -> Array:
+    """The weighted sum of the coefficients of the product of (a_h + b_h x)^(n_h)."""
+    laws = [_power(np.array([x, y]), n, len(weights)) for x, y, n in zip(a, b, counts, strict=True)]
+    while len(laws) > 1:
+        laws = [reduce(arrays.convolve, laws[k : k + 2])[: len(weights)] for k in range(0, len(laws), 2)]
+    return laws[0] @ weights[: len(laws[0])]
+
+
+def of_others(a: Array, b: Array, counts: Sequence[int], weights: Array) -> Array:
+    """For each population g, the same sum with n_g - 1 in place of n_g.
+
+    With a = 1 - p and b = p the coefficients are the law of the others' load K. With a = 1 they are the means of the
+    binomial coefficients C(K, j). Products go up a binary tree, and the weights come down it.
+    """
+    length = len(weights)
+    if not length:
+        return arrays.filled(len(counts), 0, b)
+    if arrays.is_float(b) and len(counts) >= _COMPILED_FROM:
+        from lemmalab.verify.families.markov_games.kernels import others
+
+        if sum(counts) == len(counts):
+            return others(np.ascontiguousarray(a), np.ascontiguousarray(b), weights)
+        return others(np.repeat(a, counts), np.repeat(b, counts), weights)[np.cumsum(counts) - 1]
+    factors = [np.array(pair) for pair in zip(a, b, strict=True)]
+    rest = [_power(factor, n - 1, length) for factor, n in zip(factors, counts, strict=True)]
+    levels = [[arrays.convolve(*pair)[:length] for pair in zip(rest, factors, strict=True)]]
+    while len(levels[-1]) > 2:
+        below = levels[-1]
+        levels.append([reduce(arrays.convolve, below[k : k + 2])[:length] for k in range(0, len(below), 2)])
+    seen = [weights]
+    for laws in reversed(levels):
+        seen = [
+            _seen_past(seen[k // 2], laws[k ^ 1], len(law)) if k ^ 1 < len(laws) else seen[k // 2]
+            for k, law in enumerate(laws)
+        ]
+    return np.array([law @ own[: len(law)] for law, own in zip(rest, seen, strict=True)])
+
+
+def joint_work(counts: Sequence[int], facilities: int, threshold: int) -> int:
+    """The operations that `overload` spends on a joint law of loads; 0 if it needs none."""
+    players = sum(counts)
+    if len(counts) == 1 or threshold >= players // 2 or threshold * facilities < players:
+        return 0
+    return players * len(counts).bit_length() * facilities * (threshold + 1) ** (facilities - 1)
+
+
+def overload(policy: Array, counts: Sequence[int], threshold: int) -> Array:
+    """[population][facility]: the chance that some load exceeds the threshold, if one member picks that facility."""
+    players, facilities = sum(counts), policy.shape[1]
+    if threshold >= players or threshold * facilities < players:
+        return arrays.filled(policy.shape, int(threshold < players), policy)
+    if threshold >= players // 2:  # no two loads can exceed it at once
+        elsewhere, here = (
+            np.stack([1 - of_others(1 - p, p, counts, arrays.filled(room, 1, p)) for p in policy.T], axis=1)
+            for room in (threshold + 1, threshold)
+        )
+        return elsewhere.sum(1, keepdims=True) - elsewhere + here
+    if len(counts) == 1:
+        over = 1 - _calm_alone(arrays.balls(policy[0]) if arrays.is_float(policy) else policy[0], players, threshold)
+        return (arrays.floats(over) if arrays.is_float(policy) else over)[None]
+    if joint_work(counts, facilities, threshold) > MOST_JOINT_WORK:
+        raise GaveUp("the joint law of the loads is past the limit on work")
+    nobody = arrays.filled((threshold + 1,) * (facilities - 1), 0, policy)
+    nobody[(0,) * nobody.ndim] += 1
+    return 1 - np.array(_calm(nobody, policy, counts, players))
+
+
+def _calm_alone(policy: Array, players: int, threshold: int) -> Array:
+    """A multinomial law is (N - 1)! times a coefficient of the product of the series exp(p_f x), each cut off."""
+    series = [
+        np.array(list(accumulate(range(1, threshold + 1), lambda term, k, p=p: term * p / k, initial=ONE)))  # type: ignore[misc]
+        for p in policy
+    ]
+    cut = ([each[: len(each) - (f == g)] for g, each in enumerate(series)] for f in range(len(policy)))
+    products = (reduce(lambda x, y: arrays.convolve(x, y)[:players], factors) for factors in cut)
+    return np.array([product[players - 1] for product in products]) * math.factorial(players - 1)
+
+
+def _joined(law: Array, policy: Array, counts: Sequence[int]) -> Array:
+    """The joint law of all loads but the last, with these players added and the overloaded outcomes dropped."""
+    for own in np.repeat(policy, counts, axis=0):
+        before, law = law, law * own[-1]
+        for axis in range(law.ndim):
+            law.swapaxes(0, axis)[1:] += before.swapaxes(0, axis)[:-1] * own[axis]
+    return law
+
+
+def _calm(law: Array, policy: Array, counts: Sequence[int], players: int) -> list[Array]:
+    """`law` holds all players outside these populations."""
+    if len(counts) > 1:
+        halves = slice(len(counts) // 2), slice(len(counts) // 2, None)
+        return [
+            row
+            for own, other in (halves, halves[::-1])
+            for row in _calm(_joined(law, policy[other], counts[other]), policy[own], counts[own], players)
+        ]
+    law, loads = _joined(law, policy, [counts[0] - 1]), np.indices(law.shape)
+    last, limit = players - 1 - loads.sum(0), len(law) - 1
+    return [np.array([law[(load < limit) & (last <= limit)].sum() for load in (*loads, last)])]

@@ -1,0 +1,191 @@
+"""What a run of mirror descent shows. It is enclosed in balls where that is affordable, and else run in floats."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.markov_games import descent
+from lemmalab.theory.families.markov_games import game as g
+from lemmalab.theory.families.markov_games.competition import interior
+from lemmalab.theory.families.markov_games.descent import KL, METHODS, Method
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.markov_games import arrays, precision
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.games import forms, mirror
+from lemmalab.verify.families.markov_games.games.forms import Policy
+from lemmalab.verify.families.markov_games.games.mirror import Iterate
+from lemmalab.verify.families.markov_games.games.play import GAME, START, Play, of_member
+from lemmalab.verify.families.markov_games.games.potential import DECISION, potential_of
+from lemmalab.verify.families.markov_games.members import finding
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.scalars import ONE, GaveUp, Scalar, Undefined
+
+RUN = {m: Symbol(f"the {m.name} run", "", "the run") for m in METHODS}
+FLOAT_RUN = {m: Symbol(f"the {m.name} run in floats", "", "the run") for m in METHODS}
+_CHECKED_STEPS = {m: Symbol(f"the {m.name} steps", "", "both sides of each step") for m in METHODS}
+BOUND = {m: Symbol(f"{m.bound.name}, in range", m.bound.latex, m.bound.meaning) for m in METHODS}
+_TIES_COUNTED = Symbol("c with ties", "", "c, where candidates that balls cannot separate count as ties")
+_SPOT_CHECKS = 8  # steps of a run in floats that are taken again in balls
+_MOST_FLOAT_WORK = 2 * 10**11
+_ROUNDING = 1e-14
+
+
+@dataclass
+class Run:
+    """`gaps` start at the first iterate after the start. `kept` are policies of a run in floats, by step."""
+
+    policy: Policy
+    gaps: list[Any] = field(default_factory=list)
+    masses: list[tuple[Any, Any]] = field(default_factory=list)
+    steps: list[Array] = field(default_factory=list)  # gain, forward and backward, by start state
+    kept: list[Policy] = field(default_factory=list)
+
+
+def _potential(view: View, play: Play) -> Array:
+    """The value of the stage potential, by start state."""
+    stage, game = view[DECISION].stage, play.game
+    if stage is None:
+        assert isinstance(game, forms.Congestion)
+        return play.resolvent @ game.rosenthal(play.policy)
+    joint = arrays.product_law(forms.members(forms.one_by_one(play.policy, game.counts)))
+    return play.resolvent @ (joint * stage).sum(1)
+
+
+def _sides(old: Iterate, new: Iterate, gain: Array) -> Array:
+    visits = new.play.resolvent * (1 - new.play.game.gamma)
+    return np.stack([gain, visits @ mirror.divergence(new, old), visits @ mirror.divergence(old, new)])
+
+
+def _in_balls(view: View, method: Method, policy: Policy, count: int, measured: bool, watch: precision.Watch) -> Run:
+    old = mirror.first(view[GAME].converted(arrays.balls), list(map(arrays.balls, policy)), method)
+    run, before = Run(policy), _potential(view, old.play) if measured else None
+    for done, new in enumerate(mirror.iterates(old, arb(view[method.eta]), count), start=1):
+        watch(done, np.concatenate([block.ravel() for block in new.logs or new.play.policy]))
+        run.gaps.append(new.play.nash_gap)
+        run.masses += [mirror.greedy_mass(new.play)] if method is KL else []
+        if before is not None:
+            after = _potential(view, new.play)
+            run.steps.append(_sides(old, new, after - before))
+            before = after
+        old, run.policy = new, new.play.policy
+    return run
+
+
+def _has_potential(view: View) -> bool:
+    """Asked aside, since the regret does not rest on it. What reads the steps asks again."""
+    decision = view.aside(DECISION)
+    return decision is not None and decision.finding.holds
+
+
+def _ready(view: View, method: Method) -> int:
+    """The number of steps, if the run can start. The step is read here, at the working precision."""
+    if method is KL and not view[interior].holds:
+        raise Undefined("a KL run from a policy with a zero")
+    view[method.eta]
+    return int(view[descent.T])
+
+
+def _run(view: View, method: Method) -> Run:
+    count, measured = _ready(view, method), _has_potential(view)
+    run = partial(_in_balls, view, method, view[START], count, measured)
+    try:
+        with view.instance.recording(counted=False):
+            return precision.enclosed(view, run, count, view[GAME].work)
+    except GaveUp:
+        return view[FLOAT_RUN[method]]
+
+
+def _in_floats(view: View, method: Method) -> Run:
+    count, game = _ready(view, method), view[GAME].converted(arrays.floats)
+    if count * game.work > _MOST_FLOAT_WORK:
+        raise GaveUp("the run is past the limit on work; lower pmd.T")
+    run = Run([arrays.floats(block) for block in view[START]])
+    run.kept.append(run.policy)
+    start, marks = mirror.first(game, run.policy, method), set(np.geomspace(1, count, _SPOT_CHECKS).astype(int))
+    for done, new in enumerate(mirror.iterates(start, arrays.floats(view[method.eta]), count), start=1):
+        gap, noise = new.play.nash_gap, _ROUNDING * max(np.abs(q).max() for q in new.play.q) / (1 - game.gamma)
+        if not np.isfinite(gap):
+            raise GaveUp("the run left the range of floating point; rescale the rewards")
+        run.policy = new.play.policy
+        run.gaps.append(arb(float(gap) if gap > noise else 0))
+        run.masses += [tuple(arb(float(x)) for x in mirror.greedy_mass(new.play))] if method is KL else []  # type: ignore[list-item]
+        run.kept += [run.policy] if done in marks and done < count else []
+    return run
+
+
+def _checked_steps(view: View, method: Method) -> Array:
+    """[step][gain, forward, backward][start state]. Of a run in floats, a few steps are taken again in balls."""
+    potential_of(view)
+    run = view[RUN[method]]
+    if run.steps:
+        return np.array(run.steps)
+    starts = [[arrays.exact_laws(block + 1e-300 * (method is KL)) for block in policy] for policy in run.kept]
+    again = (partial(_in_balls, view, method, policy, 1, True) for policy in starts)
+    return np.array([precision.enclosed(view, one, 1, view[GAME].work).steps[0] for one in again])
+
+
+def _eta(view: View, method: Method) -> Scalar:
+    given = getattr(view.data.pmd, method.eta.name)
+    if given is not None:
+        return scalars.exact(given)
+    largest = ONE if scalars.is_zero(view[g.L]) else scalars.lower(view[descent.LARGEST_STEP[method]])
+    return largest if isinstance(largest, fmpq) else largest.fmpq()
+
+
+def _least_mass(view: View, end: int) -> Scalar:
+    return arrays.least(np.array([pair[end] for pair in view[RUN[KL]].masses]))
+
+
+def _c(view: View) -> Scalar:
+    low, high = view[descent.c_proved], _least_mass(view, 1)
+    return scalars.hull(low, high) if high - low < low * arb(2) ** (-ctx.prec // 2) else view[_TIES_COUNTED]
+
+
+def _tightness(view: View, method: Method) -> Scalar:
+    pairs = zip(view[method.promise].raw.entries(), view[method.gain].raw.entries(), strict=True)
+    shares = [promise / gain for promise, gain in pairs if gain > 1000 * scalars.radius(gain)]
+    return arrays.largest(np.array(shares or [scalars.ZERO]))
+
+
+def _worst_step(view: View, method: Method) -> dict[str, int]:
+    step, state = divmod(int(arrays.entries(view[method.promise - method.gain]).argmax()), len(view[GAME].P))
+    return {"step": step + 1, "start state": state}
+
+
+def _bound_in_range(view: View, method: Method) -> Scalar:
+    if not scalars.is_zero(view[g.L]):
+        scalars.require(scalars.at_most(view[method.eta], view[descent.LARGEST_STEP[method]]), "the step is too large")
+    return view[method.bound]
+
+
+def _quantities(method: Method) -> Iterator[Quantity]:
+    def side(position: int) -> Callable[[View], Any]:
+        return lambda v: arrays.matrix(v[_CHECKED_STEPS[method]][:, position].ravel())
+
+    yield Quantity(method.eta, partial(_eta, method=method))
+    yield Quantity(RUN[method], partial(_run, method=method))
+    yield Quantity(FLOAT_RUN[method], partial(_in_floats, method=method), floating=True)
+    yield Quantity(_CHECKED_STEPS[method], partial(_checked_steps, method=method))
+    yield Quantity(BOUND[method], partial(_bound_in_range, method=method))
+    yield Quantity(method.regret, lambda v: sum(v[RUN[method]].gaps) / v[descent.T])
+    yield Quantity(method.final_gap, lambda v: v[RUN[method]].gaps[-1])
+    yield Quantity(method.final_policy, lambda v: arrays.matrix(of_member(v, v[RUN[method]].policy)))
+    yield from map(Quantity, (method.gain, method.forward, method.backward), map(side, range(3)))
+    yield Quantity(method.tightness, partial(_tightness, method=method))
+    yield Quantity(method.worst_step, partial(_worst_step, method=method))
+
+
+QUANTITIES = (
+    Quantity(descent.T, lambda v: fmpq(v.data.pmd.T)),
+    Quantity(interior, lambda v: finding(all(block.min() > 0 for block in v[START]), "the policy has a zero")),
+    Quantity(descent.c_proved, lambda v: _least_mass(v, 0)),
+    Quantity(descent.c, _c),
+    Quantity(_TIES_COUNTED, lambda v: _least_mass(v, 1), floating=True),
+    *(quantity for method in METHODS for quantity in _quantities(method)),
+)

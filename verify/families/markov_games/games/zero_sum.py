@@ -1,0 +1,162 @@
+"""Shapley's value of a zero-sum game, enclosed between the exact best responses to two proposed policies."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from lemmalab.theory.families.markov_games import competition as c
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.programs import optimum
+from lemmalab.verify.families.markov_games import arrays, mdp
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.games.forms import Dense
+from lemmalab.verify.families.markov_games.games.play import GAME, PLAY, START
+from lemmalab.verify.families.markov_games.members import finding
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.conic import Optimum, Program, linear_program
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undecided, Undefined
+from lemmalab.verify.numerics.programs import vertices
+
+_MOST_ROUNDS = 60
+_AIM = fmpq(1, 2**160)  # for the enclosure's width, relative to the size of the rewards
+_KEPT_BITS = 200
+
+
+def maximin(payoff: Array, solver: Callable[[Program], Optimum]) -> tuple[fmpq, Array, Array]:
+    """The exact value of a matrix game, and optimal strategies for the rows and for the columns."""
+    row, column = payoff.min(1).argmax(), payoff.max(0).argmin()
+    if payoff[row].min() == payoff[:, column].max():
+        return payoff[row, column], arrays.pure(row, payoff.shape[0]), arrays.pure(column, payoff.shape[1])
+    # With entries from 1 to 2, the least total weight that secures 1 against every column is one over the value.
+    low, span = payoff.min(), payoff.max() - payoff.min()
+    rows, columns = (arrays.matrix(arrays.filled(size, 1, payoff)) for size in payoff.shape)
+    found = solver(linear_program(rows, ("nonnegative", arrays.matrix((payoff.T - low) / span + 1), -columns)))
+    total = found.value
+    if not isinstance(total, fmpq) or found.proof.point is None or found.proof.multipliers is None:
+        raise GaveUp("a matrix game was not solved exactly")
+    x, y = (arrays.entries(part[0])[:, 0] / total for part in (found.proof.point, found.proof.multipliers))
+    return low + (1 / total - 1) * span, x, y
+
+
+def stage_games(game: Dense, q: Array, solver: Callable[[int, Program], Optimum]) -> tuple[Array, Array, Array]:
+    """By state: the values and both strategies of the matrix games in a table [state][joint action]."""
+    solved = [maximin(own.reshape(game.actions), lambda each, s=s: solver(s, each)) for s, own in enumerate(q)]  # type: ignore[misc]
+    values, x, y = map(np.array, zip(*solved, strict=True))
+    return values, x, y
+
+
+def certified(view: View, purpose: str) -> Callable[[int, Program], Optimum]:
+    """The solver whose solutions a certificate keeps."""
+    return lambda state, program: optimum(view, f"{purpose}, state {state}", program)
+
+
+def backed_up(game: Dense, values: Array) -> Array:
+    """The first player's action values, if the next states have these values."""
+    return game.rewards[0] + game.P @ values * game.gamma
+
+
+def secured(game: Dense, x: Array) -> Array:
+    """The first player's value, if her opponent answers the policy x best."""
+    return -mdp.optimal(game.against(1, x), game.gamma)[0][0]
+
+
+def _conceded(game: Dense, y: Array) -> Array:
+    return mdp.optimal(game.against(0, y), game.gamma)[0][0]
+
+
+def rounded(values: Array, unit: fmpq) -> Array:
+    """The nearest multiples of the unit."""
+    return np.frompyfunc(lambda x: (x / unit).round() * unit, 1, 1)(values)
+
+
+def _proposal(view: View, game: Dense) -> Matrix:
+    """Newton's steps on Shapley's equation while they halve the enclosure, and otherwise Hoffman and Karp's."""
+    scale, values = np.abs(game.rewards).max() or ONE, arrays.filled(len(game.P), 0, game.P)
+    best: tuple[Any, Array, Array] | None = None
+
+    def attempt(at: Array) -> tuple[Any, Array, Array, Array]:
+        view.instance.work += 10 * len(at)
+        _, x, y = stage_games(game, backed_up(game, at), lambda _, program: vertices.optimum(program))
+        x, y = (own if max(p.height_bits() for p in own.flat) < 64 else _shortened(own) for own in (x, y))
+        low = secured(game, x)
+        return (_conceded(game, y) - low).max(), x, y, low
+
+    for _ in range(_MOST_ROUNDS):
+        width, x, y, low = attempt(values)
+        quick = best is None or 2 * width <= best[0]
+        best = (width, x, y) if best is None or width < best[0] else best
+        if width <= _AIM * scale:
+            break
+        values = game.values(arrays.product_law([x, y]))[0] if quick else low
+        values = rounded(values, scale / 2**_KEPT_BITS)
+    assert best is not None
+    if best[0]:  # a rational value is found exactly, if its denominator is modest
+        guess = [Fraction(int(v.p), int(v.q)).limit_denominator(10**12) for v in low]
+        best = min(best, attempt(arrays.rationals(np.array(guess)))[:3], key=lambda each: each[0])
+    return arrays.matrix(np.hstack(best[1:]))
+
+
+def _shortened(laws: Array) -> Array:
+    """Nearby laws of bounded length."""
+    laws = rounded(laws, fmpq(1, 2**_KEPT_BITS))
+    laws[np.arange(len(laws)), laws.argmax(1)] += 1 - laws.sum(1)
+    return laws
+
+
+def _value(view: View) -> Matrix:
+    if not view[c.zero_sum].holds:
+        raise Undefined("the game is not a two-player zero-sum game")
+    game = view[GAME]
+
+    def enclosure(candidate: Matrix) -> Matrix:
+        if candidate.shape != (len(game.P), sum(game.actions)) or not candidate.exact:
+            raise Undecided("the stored policies do not fit the game")
+        x, y = np.hsplit(arrays.entries(candidate), [game.actions[0]])
+        if not all(own.min() >= ZERO and (own.sum(1) == ONE).all() for own in (x, y)):
+            raise Undecided("the stored policies are not probability laws")
+        ends = zip(secured(game, x), _conceded(game, y), strict=True)
+        return Matrix.of([[low if low == high else scalars.hull(low, high)] for low, high in ends])
+
+    return view.checked("policies", lambda: _proposal(view, game), enclosure)
+
+
+def _zero_sum(view: View) -> Finding:
+    rewards = view[GAME].rewards
+    return finding(len(rewards) == 2 and not (rewards.sum(0) != 0).any(), "the rewards are not those of such a game")
+
+
+def _residual(view: View) -> Any:
+    """Shapley's operator is applied exactly, to the exact value of the case's policies."""
+    game, values = view[GAME], _played(view)
+    return np.abs(stage_games(game, backed_up(game, values), certified(view, "stage game"))[0] - values).max()
+
+
+def _played(view: View) -> Array:
+    view[c.shapley_value]
+    return view[GAME].values(arrays.product_law([block[0] for block in view[START]]))[0]
+
+
+def distance(values: Array, target: Array) -> Any:
+    """In the maximum norm."""
+    return scalars.signed_like(arrays.largest(np.abs(values - target)))
+
+
+def _response(view: View, player: int) -> Matrix:
+    view[c.shapley_value]
+    return arrays.matrix(view[PLAY].responses[player][0][0])
+
+
+QUANTITIES = (
+    Quantity(c.zero_sum, _zero_sum),
+    Quantity(c.shapley_value, _value, cites=("Shapley's theorem: a zero-sum game has a value",)),
+    Quantity(c.guaranteed, lambda v: -_response(v, 1)),
+    Quantity(c.conceded, lambda v: _response(v, 0)),
+    Quantity(c.value_error, lambda v: distance(_played(v), arrays.entries(v[c.shapley_value])[:, 0])),
+    Quantity(c.shapley_residual, _residual),
+)

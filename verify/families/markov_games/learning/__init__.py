@@ -1,0 +1,1 @@
+"""Networked and mean-field learning."""

@@ -1,0 +1,93 @@
+"""Lazy policy gradients, enclosed in balls: an agent sends her exact gradient only when it has changed enough."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.markov_games import network as n
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.markov_games import arrays, precision
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.learning.network import CHAIN, Chain
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.scalars import ONE, GaveUp
+
+_RUN = Symbol("the lazy run", "", "the run")
+_COLUMNS = (n.rise, n.slope_along, n.moved, n.moved_before, n.gradient_square)
+_MOST_DOUBLINGS = 30
+
+
+@dataclass(frozen=True)
+class Run:
+    """`steps` has a row for each step, and the columns of `_COLUMNS`."""
+
+    alpha: fmpq
+    smoothness: fmpq
+    steps: Array
+    uploads: int
+
+
+def _gradients(chain: Chain) -> Array:
+    """[agent m][state][all agents' actions]: the gradient of J_m, her own average reward over N."""
+    agents = range(len(chain.laws))
+    tables = [chain.relative(reward) / len(agents) for reward in chain.tables.rewards]
+    return np.stack([np.hstack([chain.scored(k, q) for k in agents]) for q in tables])
+
+
+def _square(array: Array) -> Any:
+    return scalars.signed_like((array * array).sum())
+
+
+def _steps(exact: Chain, alpha: fmpq, xi: fmpq, count: int, watch: precision.Watch) -> tuple[Array, int]:
+    chain = Chain(exact.tables.converted(arrays.balls), list(map(arrays.balls, exact.laws)))
+    logits, agents, cuts = np.log(np.hstack(chain.laws)), len(chain.laws), np.cumsum(chain.tables.actions)[:-1]
+    held, before, uploads, rows = _gradients(chain), arb(0), agents, []
+    for done in range(count):
+        fresh = _gradients(chain) if done else held.copy()
+        for m in range(agents if done else 0):
+            # Where balls cannot tell, she sends, which the guarantee allows.
+            if not _square(fresh[m] - held[m]) <= xi * before / (alpha * agents) ** 2:
+                held[m], uploads = fresh[m], uploads + 1
+        move, gradient = held.sum(0) * alpha, fresh.sum(0)
+        logits = logits + move
+        watch(done + 1, logits)
+        after = Chain(chain.tables, [arrays.softmax(own)[0] for own in np.hsplit(logits, cuts)])
+        rise = after.average(after.mean_reward) - chain.average(chain.mean_reward)
+        rows.append([rise, (gradient * move).sum(), _square(move), before, _square(gradient)])
+        chain, before = after, rows[-1][2]
+    return np.array(rows), uploads
+
+
+def _run(view: View) -> Run:
+    """With no smoothness given, the first of a doubling sequence that is not seen to fail along its own run."""
+    keys, chain, xi = view.data.lazy, view[CHAIN], view[n.xi]
+    smoothness = scalars.exact(keys.smoothness) if keys.smoothness else (np.ptp(chain.mean_reward) or ONE) / 32
+    for _ in range(_MOST_DOUBLINGS):
+        alpha = scalars.exact(keys.alpha) if keys.alpha else (1 - xi if xi < 1 else ONE) / smoothness
+        run = partial(_steps, chain, alpha, xi, keys.K)
+        steps, uploads = precision.enclosed(view, run, keys.K, 2 * len(chain.laws) * chain.tables.work)
+        if keys.smoothness or not (steps[:, 1] - steps[:, 0] > steps[:, 2] * smoothness / 2).any():
+            return Run(alpha, smoothness, steps, uploads)
+        smoothness *= 2
+    raise GaveUp("no bound on the curvature was found; give lazy.smoothness")
+
+
+def _column(view: View, position: int) -> Any:
+    return arrays.matrix(view[_RUN].steps[:, position])
+
+
+QUANTITIES = (
+    Quantity(_RUN, _run),
+    Quantity(n.xi, lambda v: scalars.exact(v.data.lazy.xi)),
+    Quantity(n.lazy_K, lambda v: fmpq(v.data.lazy.K)),
+    Quantity(n.alpha, lambda v: v[_RUN].alpha),
+    Quantity(n.smoothness, lambda v: v[_RUN].smoothness),
+    *(Quantity(symbol, partial(_column, position=k)) for k, symbol in enumerate(_COLUMNS)),
+    Quantity(n.uploads, lambda v: fmpq(v[_RUN].uploads)),
+    Quantity(n.uploads_eager, lambda v: v[n.lazy_K] * len(v.data.agent)),
+)

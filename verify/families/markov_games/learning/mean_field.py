@@ -1,0 +1,173 @@
+"""The Boltzmann equilibrium of a tabular mean-field game, and learning it along one path."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from numpy.random import Generator
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.markov_games import game as g
+from lemmalab.theory.families.markov_games import mean_field as m
+from lemmalab.theory.families.markov_games.network import tolerance
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.markov_games import arrays, consensus, mdp
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.learning.sampled import seen, stages
+from lemmalab.verify.families.markov_games.learning.schema import Path
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import Undecided, Undefined
+
+CROWD = Symbol("the crowd", "", "the game, with exact data")
+_RESPONSE = Symbol("the response", "", "the policy and the optimal values at the equilibrium")
+_MOST_ITERATIONS = 3000
+_MOST_LAWS = 8  # at which the Lipschitz constant is tried
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """The data, exactly or in floats."""
+
+    gamma: Any
+    temperature: Any
+    P: Array
+    reward: Array
+    coupling: Array
+
+    def converted(self, convert: arrays.Conversion) -> Crowd:
+        return Crowd(*(convert(getattr(self, each.name)) for each in fields(self)))
+
+    def problem(self, mu: Array) -> mdp.Mdps:
+        return mdp.Mdps((self.reward + (self.coupling @ mu)[:, None])[None], self.P[None])
+
+    def response(self, mu: Array) -> tuple[Array, Array]:
+        """The softmax of the ordinary optimal action values, and the optimal values."""
+        problem = self.problem(mu)
+        values = mdp.optimal(problem, self.gamma)[0]
+        return arrays.softmax(problem.backed_up(values, self.gamma)[0] / self.temperature)[0], values[0]
+
+    def chain(self, mu: Array) -> Array:
+        return self.problem(mu).chain(0, self.response(mu)[0])
+
+
+def _crowd(view: View) -> Crowd:
+    data = view.data
+    return Crowd(scalars.exact(data.gamma), scalars.exact(data.temperature), data.P, data.reward, data.coupling)
+
+
+def _mixing(view: View) -> fmpq:
+    """Exactly, among the pairs of rows that floating point, with room for its rounding, does not rule out."""
+    rows = np.array(list(dict.fromkeys(map(tuple, view[CROWD].P.reshape(-1, len(view[CROWD].P))))))
+    near = arrays.floats(rows)
+    apart = np.triu([np.abs(near - row).sum(1) for row in near])
+    largest = fmpq(0)
+    for one, other in np.argwhere(np.triu(apart >= apart.max() - 1e-9)):
+        if (largest := max(largest, np.abs(rows[one] - rows[other]).sum() / 2)) == 1:
+            break
+    return largest
+
+
+def _proposal(crowd: Crowd) -> Matrix:
+    """The stationary law of the last response, while that beats one step of the map."""
+    mu, residual, jumping = np.full(len(crowd.P), 1 / len(crowd.P)), np.inf, True
+    for _ in range(_MOST_ITERATIONS):
+        chain = crowd.chain(mu)
+        before, residual = residual, np.abs(mu @ chain - mu).sum()
+        if not residual > 1e-16 or (residual >= before and not jumping):
+            break
+        jumping = jumping and residual < 0.9 * before
+        mu = consensus.stationary(chain) if jumping else mu @ chain
+    return Matrix.point(mu)
+
+
+def _mean_field(view: View) -> Matrix:
+    crowd, q = view[CROWD], view[m.contraction]
+    if not q < 1:
+        raise Undefined("the contraction constant is not below 1, so the equilibrium may not be unique")
+
+    def enclosure(candidate: Matrix) -> Matrix:
+        mu = arrays.entries(candidate.rational_midpoint())
+        if mu.shape != (len(crowd.P), 1) or not mu.max() > 0:
+            raise Undecided("the stored law does not fit the game")
+        mu = np.maximum(mu[:, 0], fmpq(0))
+        mu = mu / mu.sum()
+        residual = np.abs(mu @ crowd.converted(arrays.balls).chain(arrays.balls(mu)) - mu).sum()
+        return arrays.matrix(mu).widened(scalars.upper(scalars.finite(residual / (1 - q))))
+
+    return view.checked("law", lambda: _proposal(crowd.converted(arrays.floats)), enclosure)
+
+
+def _response(view: View) -> tuple[Array, Any]:
+    crowd, mu = view[CROWD].converted(arrays.balls), arrays.entries(view[m.mean_field])[:, 0]
+    (policy, best), problem = crowd.response(mu), crowd.problem(mu)
+    if policy.shape[1] == 1:
+        return policy, scalars.ZERO
+    own = mdp.discounted(problem.chain(0, policy), crowd.gamma, (policy * problem.reward[0]).sum(1))
+    return policy, mu @ (best - own)
+
+
+def _stretch(view: View) -> Any:
+    """Between the uniform law and the laws on one of the first states."""
+    crowd, states = view[CROWD].converted(arrays.balls), len(view[CROWD].P)
+    laws = [arrays.uniform(states), *arrays.pure(range(min(states, _MOST_LAWS) * (states > 1)), states)]
+    images = [mu @ crowd.chain(mu) for mu in laws]
+    ratios = [
+        np.abs(images[j] - images[k]).sum() / np.abs(laws[j] - laws[k]).sum()
+        for j in range(len(laws))
+        for k in range(j)
+    ]
+    return arrays.largest(np.array([scalars.ZERO, *ratios]))
+
+
+def single_path(crowd: Crowd, keys: Path, target: Array, rng: Generator) -> Array:
+    """For each stage: its last time, and the distance of the learnt law from the target."""
+    from lemmalab.verify.families.markov_games import kernels
+
+    (states, actions), rows = crowd.reward.shape, []
+    learnt = np.zeros((states, actions)), np.zeros((states, actions), np.int64), np.full(states, 1 / states)
+    moves, state, rates = crowd.P.cumsum(-1).reshape(-1, states), np.zeros(1, np.int64), np.empty(keys.steps)
+    constants, known = (float(crowd.gamma), 1 / float(crowd.temperature)), 0
+    for stage in stages(keys.steps):
+        for times in stage:
+            needed = int(learnt[1].max()) + len(times)
+            rates[known:needed], known = np.arange(known + 1.0, needed + 1) ** -float(keys.p_q), max(known, needed)
+            drawn, steps = rng.random((len(times), 2)), (times + 2) ** -float(keys.p_mu)
+            kernels.single_path(moves, crowd.reward, crowd.coupling, constants, drawn, steps, rates, state, learnt)
+        rows.append([stage[-1][-1] + 1, np.abs(learnt[2] - target).sum()])
+    return np.array(rows)
+
+
+def _path_error(view: View) -> Any:
+    target, keys = view[m.mean_field].floats[:, 0], view.data.learning
+    view.instance.work += keys.steps // 1000
+    return seen(
+        single_path(view[CROWD].converted(arrays.floats), keys, target, view.generator())[-1, 1], view[tolerance]
+    )
+
+
+def _summary(view: View) -> Finding:
+    unique = view[m.contraction] < 1
+    return Finding(True, "the equilibrium map is " + ("a contraction" if unique else "not shown to be a contraction"))
+
+
+QUANTITIES = (
+    Quantity(CROWD, _crowd),
+    Quantity(g.valid, _summary),
+    Quantity(tolerance, lambda v: scalars.exact(v.data.learning.tolerance)),
+    Quantity(m.choices, lambda v: fmpq(v.data.P.shape[1])),
+    Quantity(m.temperature, lambda v: v[CROWD].temperature),
+    Quantity(m.mixing, _mixing),
+    Quantity(m.strength, lambda v: np.abs(v[CROWD].coupling).max()),
+    Quantity(m.mean_field, _mean_field, cites=("the Lipschitz constant of the Boltzmann map",)),
+    Quantity(_RESPONSE, _response),
+    Quantity(m.policy, lambda v: arrays.matrix(v[_RESPONSE][0])),
+    Quantity(m.exploitability, lambda v: v[_RESPONSE][1]),
+    Quantity(m.stretch, _stretch),
+    Quantity(m.path_error, _path_error, floating=True),
+)

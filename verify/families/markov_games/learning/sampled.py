@@ -1,0 +1,194 @@
+"""Sampled runs of the critics and of the coupled actor-critic, set against their exact limits.
+
+A run that is still far from its limit shows nothing against convergence, so it leaves a claim undecided.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from flint import arb
+from numpy.random import Generator
+
+from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.families.markov_games import network as n
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.markov_games import arrays, consensus
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.learning.network import CHAIN, MIXING, Chain, agreed_reward, learnable
+from lemmalab.verify.families.markov_games.learning.schema import Learning
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.evidence import Bracket
+from lemmalab.verify.kernel.scalars import GaveUp, Scalar
+
+NETWORK = Symbol("the network in floats", "", "the data of a sampled run")
+_RUNS = {name: Symbol(f"the {name} run", "", "the run") for name in (*n.VARIANTS, "coupled")}
+_CHUNK = 2**15  # steps; their random numbers stay in the cache
+_MOST_WORK = 5 * 10**10
+_RATE_ROUNDING = 1e-9
+
+
+def seen(error: float, allowed: Scalar) -> arb | Bracket:
+    """What one run says of the error in the limit: nothing, unless it is already small."""
+    if error <= float(allowed):
+        return arb(float(error))
+    why = f"the run ended at {error:.3g}, which is too far to tell; try more learning.steps, or other step sizes"
+    return Bracket(None, None, why)
+
+
+def stages(steps: int) -> Iterator[list[Array]]:
+    """The times of a run in chunks, in stages that double in length. The last stage is the second half."""
+    marks = [0, *(steps >> k for k in range(max(1, steps.bit_length() - 9), -1, -1))]
+    for first, last in pairwise(marks):
+        yield [np.arange(start, min(start + _CHUNK, last), dtype=float) for start in range(first, last, _CHUNK)]
+
+
+@dataclass(frozen=True)
+class Network:
+    """The features [state][joint action][k] are scaled to a largest norm of 1, and the rewards to a span of 1."""
+
+    chain: Chain
+    X: Array
+    C: Array
+    agreed: Array
+    keys: Learning
+
+    def steps(self, name: str, times: Array) -> Array:
+        a, p, q = (float(getattr(self.keys, f"{letter}_{name}")) for letter in "apq")
+        logarithms = np.log(times + self.keys.t0)
+        return a * np.exp(-p * logarithms - (q * np.log(logarithms) if q else 0))
+
+    def error(self, chain: Chain, omega: Array, reward: Array) -> float:
+        """The worst agent's root mean square error of Q, over the limit's own plus the rewards' standard deviation."""
+
+        def size(table: Array) -> float:
+            return float(np.sqrt(chain.average(table**2)))
+
+        limit = self.X @ chain.rest_point(self.X, reward)
+        scale = size(limit) + max(size(own - chain.average(own)) for own in chain.tables.rewards)
+        return float(np.max([size(self.X @ own - limit) for own in omega])) / (scale if scale > 1e-9 else 1)
+
+    def arguments(self, rewards: Array) -> tuple[Array, Array, Array]:
+        """By pair: the partial sums of the next state's law, the features and the rewards."""
+        tables = (self.chain.tables.P.cumsum(-1), self.X, np.moveaxis(rewards, 0, -1))
+        moves, X, paid = (np.ascontiguousarray(table.reshape(self.chain.z.size, -1)) for table in tables)
+        return moves, X, paid
+
+
+def _network(view: View) -> Network:
+    exact, X, keys = view[CHAIN], learnable(view), view.data.learning
+    agents, low, span = len(exact.laws), exact.tables.rewards.min(), np.ptp(exact.tables.rewards) or 1
+    if keys.steps * (agents**2 * X.shape[2] + sum(X.shape[:2])) > _MOST_WORK:
+        raise GaveUp("the sampled run is past the limit on work; lower learning.steps")
+    view.instance.work += keys.steps // 500
+    tables = exact.tables.converted(arrays.floats)
+    tables.rewards[:] = arrays.floats((exact.tables.rewards - low) / span)
+    X = arrays.floats(X / np.abs(X).max())
+    agreed = tables.rewards.mean(0) if not view[n.agreeing].holds else arrays.floats((agreed_reward(view) - low) / span)
+    chain = Chain(tables, list(map(arrays.floats, exact.laws)))
+    return Network(chain, X / np.linalg.norm(X, axis=-1).max(), arrays.floats(view[MIXING]), agreed, keys)
+
+
+def chances(network: Network) -> Array:
+    """Of each coordinate being the one that is mixed."""
+    given = network.keys.entry_chances
+    return arrays.floats(arrays.uniform(network.X.shape[2]) if given is None else given)
+
+
+def critics(network: Network, variant: str, rng: Generator) -> Array:
+    """For each stage: its last time, the error of the critics' average over it, and that of the average rewards."""
+    from lemmalab.verify.families.markov_games import kernels
+
+    chain, central = network.chain, variant == "central"
+    rewards, C = (chain.mean_reward[None], np.ones((1, 1, 1))) if central else (chain.tables.rewards, network.C)
+    moves, X, paid = network.arguments(rewards)
+    mixed = chances(network).cumsum()[None][: variant == "one-entry"]
+    state, omega, mu, rows = np.zeros(1, np.int64), np.zeros((len(rewards), X.shape[1])), np.zeros(len(rewards)), []
+    for stage in stages(network.keys.steps):
+        total, means, count = 0, [], sum(map(len, stage))
+        for times in stage:
+            drawn, steps = rng.random((len(times), 3)), network.steps("omega", times)
+            total += kernels.critics((moves, chain.joint.cumsum(1)), X, paid, C, mixed, drawn, steps, state, omega, mu)
+            means.append(mu.copy())
+        error = network.error(chain, np.asarray(total) / count, chain.mean_reward if central else network.agreed)
+        rows.append([stage[-1][-1] + 1, error, np.abs(np.mean(means, 0) - list(map(chain.average, rewards))).max()])
+    return np.array(rows)
+
+
+def coupled(network: Network, rng: Generator) -> Array:
+    """For each stage: its last time, the critics' error, the largest exact drift of a logit, and the average reward."""
+    from lemmalab.verify.families.markov_games import kernels
+
+    tables, laws, box = network.chain.tables, network.chain.laws, float(network.keys.box)
+    moves, X, paid = network.arguments(tables.rewards)
+    theta, counts, rows = np.zeros((len(laws), len(tables.P), max(tables.actions))), np.array(tables.actions), []
+    for own, law in zip(theta, laws, strict=True):
+        own[:, : law.shape[1]] = np.clip(np.log(law) - np.log(law).mean(1, keepdims=True), -box, box)
+    state, learnt = np.zeros(1, np.int64), (np.zeros((len(laws), X.shape[1])), np.zeros(len(laws)), theta)
+    for stage in stages(network.keys.steps):
+        critics = []
+        for times in stage:
+            steps = np.stack([network.steps(name, times) for name in ("omega", "theta")], axis=1)
+            drawn = rng.random((len(times), 2 + len(laws)))
+            kernels.actor_critics(moves, X, paid, network.C, counts, drawn, steps, state, learnt, box)
+            critics.append(learnt[0].copy())
+        logits = [own[:, :count] for own, count in zip(theta, counts, strict=True)]
+        chain = Chain(tables, [arrays.softmax(own)[0] for own in logits])
+        q = network.X @ chain.rest_point(network.X, network.agreed)
+        drift = max(np.abs(np.clip(own + chain.scored(k, q), -box, box) - own).max() for k, own in enumerate(logits))
+        error = network.error(chain, np.mean(critics, 0), network.agreed)
+        rows.append([stage[-1][-1] + 1, error, drift, chain.average(chain.mean_reward)])
+    return np.array(rows)
+
+
+def run(network: Network, name: str, rng: Generator) -> Array:
+    """The stages of a variant of the critic, or of the coupled loop."""
+    try:
+        with np.errstate(all="ignore"):
+            return coupled(network, rng) if name == "coupled" else critics(network, name, rng)
+    except np.linalg.LinAlgError:
+        raise GaveUp("the limit cannot be computed in floating point; rescale the features") from None
+
+
+def _sent(view: View, name: str) -> Any:
+    """The mean count, if C is random. One central critic is sent every agent's reward."""
+    C, steps = view[MIXING], view.data.learning.steps
+    links = scalars.exact(int(((C != 0) & ~np.eye(C.shape[1], dtype=bool)).sum())) / len(C)
+    return (
+        steps
+        * {"central": scalars.exact(C.shape[1]), "consensus": links * view[n.feature_count], "one-entry": links}[name]
+    )
+
+
+def _entry_rates(view: View) -> Any:
+    C = view[NETWORK].C
+    mixed, kept = consensus.disagreement(C), consensus.disagreement(np.eye(C.shape[1])[None])
+    rates = [np.linalg.norm(q * mixed + (1 - q) * kept, 2) for q in chances(view[NETWORK])]
+    return arrays.matrix(np.array(rates) - _RATE_ROUNDING)
+
+
+def _last(view: View, name: str, column: int, allowed: Term = n.tolerance) -> arb | Bracket:
+    return seen(view[_RUNS[name]][-1, column], view[allowed])
+
+
+def _run(view: View, name: str) -> Array:
+    return run(view[NETWORK], name, view.generator())
+
+
+QUANTITIES = (
+    Quantity(NETWORK, _network, floating=True),
+    Quantity(n.tolerance, lambda v: scalars.exact(v.data.learning.tolerance)),
+    *(Quantity(symbol, partial(_run, name=name)) for name, symbol in _RUNS.items()),
+    *(Quantity(symbol, partial(_last, name=name, column=1)) for name, symbol in n.ERROR.items()),
+    *(Quantity(symbol, partial(_sent, name=name)) for name, symbol in n.SENT.items()),
+    Quantity(n.own_average_error, partial(_last, name="consensus", column=2)),
+    Quantity(n.tracking_error, partial(_last, name="coupled", column=1, allowed=n.ALLOWED[n.tracking_error])),
+    Quantity(n.drift_left, partial(_last, name="coupled", column=2, allowed=n.ALLOWED[n.drift_left])),
+    Quantity(n.entry_rates, _entry_rates),
+    Quantity(n.entry_chances, lambda v: arrays.matrix(chances(v[NETWORK]))),
+    Quantity(n.every_entry, lambda v: arrays.matrix(np.ones(v[NETWORK].X.shape[2]))),
+)

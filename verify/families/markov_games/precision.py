@@ -1,0 +1,45 @@
+"""Enclosing a trajectory. Balls swell at every step, so a run starts again with as many bits as it will lose."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from flint import arb, ctx
+
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.markov_games import arrays
+from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.kernel.scalars import GaveUp
+
+T = TypeVar("T")
+MOST_WORK = 8 * 10**7  # operations on short balls, which is under a minute
+Watch = Callable[[int, Array], None]
+
+
+class _Swollen(Exception):
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+
+def enclosed(view: View, run: Callable[[Watch], T], steps: int, work: int) -> T:
+    """The result of a run whose radii stay far below the working precision. Raises `GaveUp` past the limit on work.
+
+    The run must make its balls afresh, and show its state to the watch after each step. One step costs `work`.
+    """
+    kept, spare, spent = ctx.prec + 64, 192, 0.0
+    widest = arb(2) ** -kept
+
+    def watch(done: int, state: Array) -> None:
+        if not arrays.width(state) < widest:
+            raise _Swollen(done)
+
+    while spent + (each := work * (1 + ((kept + spare) / 2500) ** 1.6)) * steps <= MOST_WORK:
+        try:
+            with ctx.workprec(kept + spare):
+                result = run(watch)
+        except _Swollen as swollen:
+            spent += each * swollen.steps
+            spare = int(spare * min(8, max(2, 1.2 * steps / swollen.steps)))
+        else:
+            view.instance.work += int(spent + each * steps) // 250
+            return result
+    raise GaveUp("enclosing the whole run is past the limit on work")
