@@ -9,7 +9,7 @@ Decay = tuple[Fraction, Fraction]
 
 
 def sum_diverges(decay: Decay) -> bool:
-    return decay <= (1, 1)
+    return decay <= (Fraction(1), Fraction(1))
 
 
 def squares_converge(decay: Decay) -> bool:

@@ -19,7 +19,8 @@ _ROUNDING = 1e-12  # of the sum of a row of doubles
 _NEAR = fmpq(1, 50)  # a row whose sum is this near to 1 is taken for one of rounded decimals
 
 
-def _check_entries(count: int) -> None:
+def check_entries(count: int) -> None:
+    """Refuses a table that is past the limit, before it is built."""
     if count > MOST_ENTRIES:
         raise ValueError(f"has {count} entries, and the limit is {MOST_ENTRIES}")
 
@@ -38,7 +39,7 @@ def _cells(value: Any, info: ValidationInfo) -> Any:
             raise ValueError('name a file as {file = "game.npz", name = "P"}')
         if info.context is None or info.context.folder is None:
             raise ValueError("a file cannot be referred to here; give the numbers themselves")
-        return read_array(info.context.folder, value["file"], value.get("name"), _check_entries)
+        return read_array(info.context.folder, value["file"], value.get("name"), check_entries)
     if isinstance(value, str):
         return np.array(numbers.matlab_rows(value), dtype=object)
     level, shape = [value], list[int]()
@@ -48,7 +49,7 @@ def _cells(value: Any, info: ValidationInfo) -> Any:
                 first, here = place([0] * len(shape)), place(list(map(int, np.unravel_index(k, shape))))
                 raise ValueError(f"row {here} must be a list of {len(level[0])} entries, as row {first} is")
         shape.append(len(level[0]))
-        _check_entries(len(level) * shape[-1])
+        check_entries(len(level) * shape[-1])
         level = [entry for row in level for entry in row]
     return np.fromiter(level, dtype=object, count=len(level)).reshape(shape)
 

@@ -4,6 +4,7 @@ On an array of objects each function encloses the true result, and a comparison 
 """
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -26,6 +27,11 @@ _SHORT = 12  # terms of a polynomial; below this, numpy's product is quicker tha
 def floats(values: Any) -> Any:
     """The midpoints, rounded."""
     return np.asarray(balls(values), dtype=float)[()]
+
+
+def rounded(number: Fraction) -> float:
+    """The nearest float, which is infinite if there is none."""
+    return float(arb(scalars.exact(number)))
 
 
 def is_float(array: Array) -> bool:
@@ -76,6 +82,11 @@ def solve(A: Array, b: Array) -> Array:
     except ZeroDivisionError:
         raise Undecided("a matrix cannot be told from a singular one") from None
     return np.array(found.entries(), dtype=object).reshape(b.shape)
+
+
+def product(A: Array, B: Array) -> Array:
+    """A B for two matrices, by FLINT if they are not floats."""
+    return A @ B if is_float(A) else entries(matrix(A) @ matrix(B))
 
 
 def largest(array: Array, axis: int | None = None) -> Any:

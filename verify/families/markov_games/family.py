@@ -60,6 +60,7 @@ _OF_RUNS = {
         *([(d.c.name, d.c)] if method is d.KL else []),
     )
 }
+_QUICKLY = {runs.RUN[method]: runs.QUICK_RUN[method] for method in d.METHODS}
 _OF_CRITICS = {symbol.name: members.guarded(symbol, _no_features) for symbol in (n.critic_limit, n.actor_drift)}
 
 _GAME_TOPICS = ("values", "improvement", "regret", "orders", "thresholds")
@@ -74,7 +75,7 @@ _GAME_REPORTED = (
         for each in (g.value, g.q_avg, g.best_response_value, g.gap, g.nash_gap)
     ),
     *(Reported(each.name, each) for each in (g.is_mpg, g.stage_games_potential, g.phi_span, g.kappa_tilde, g.kappa)),
-    *(Reported(name, quantity.symbol) for name, quantity in _OF_RUNS.items()),
+    *(Reported(name, quantity.symbol, setting=_QUICKLY) for name, quantity in _OF_RUNS.items()),
 )
 _GAME_DATA = (g.gamma, g.rho, g.policy, g.epsilon, g.N, g.A_sum, g.L, d.T, d.KL.eta, d.EUCLIDEAN.eta)
 _GAME_CLAIMS = (

@@ -68,9 +68,9 @@ def _hidden_from_pure_policies(rng: Generator, P: Array, gamma: Fraction, action
 def markov_game(rng: Generator, progress: float) -> Document:
     """Generic games have no potential, so most are built: teams in disguise, zero-sum games and near misses."""
     kind = rng.choice(["team", "team", "stages", "zero-sum", "general", "cyclic", "hidden"])
-    actions: tuple[int, ...] = _ACTIONS[int(rng.integers(2 + 5 * progress))]
+    actions: tuple[int, ...] = _ACTIONS[int(rng.integers(int(2 + 5 * progress)))]
     actions = (3, 3) if kind == "cyclic" else actions[:2] if kind == "zero-sum" else actions
-    states = 1 if kind == "cyclic" else int(rng.integers(1 + (kind == "hidden"), 3 + 2 * progress))
+    states = 1 if kind == "cyclic" else int(rng.integers(1 + (kind == "hidden"), int(3 + 2 * progress)))
     gamma, P, pmd = _discount(rng), _laws(rng, states, math.prod(actions), states), _descent(rng)
     rewards = _wholes(rng, len(actions), *P.shape[:2])
     if kind == "team":
@@ -94,8 +94,8 @@ def markov_game(rng: Generator, progress: float) -> Document:
 
 def congestion_game(rng: Generator, progress: float) -> Document:
     """Populations have unequal policies and rewards are not affine, so that whole laws of loads matter."""
-    states, facilities = int(rng.integers(1, 3)), int(rng.integers(2, 3 + 2 * progress))
-    counts = rng.integers(1, 3 + 2 * progress, int(rng.integers(1, 4)))
+    states, facilities = int(rng.integers(1, 3)), int(rng.integers(2, int(3 + 2 * progress)))
+    counts = rng.integers(1, int(3 + 2 * progress), int(rng.integers(1, 4)))
     populations = [
         {"name": name, "count": int(count), "policy": texts(_laws(rng, states, facilities, least=1))}
         for name, count in zip("abc", counts, strict=False)
@@ -117,11 +117,12 @@ def congestion_game(rng: Generator, progress: float) -> Document:
 
 def networked_mdp(rng: Generator, progress: float) -> Document:
     """Half the mixing matrices are only row stochastic."""
-    actions = ((2,), *_ACTIONS)[int(rng.integers(3 + 4 * progress))]
-    states, joint, agents = int(rng.integers(1, 3 + 2 * progress)), math.prod(actions), len(actions)
+    actions = ((2,), *_ACTIONS)[int(rng.integers(int(3 + 4 * progress)))]
+    states, joint, agents = int(rng.integers(1, int(3 + 2 * progress))), math.prod(actions), len(actions)
     C = _laws(rng, agents, agents, least=1)
     if rng.random() < 0.5:
-        C = sum(np.eye(agents, dtype=int)[rng.permutation(agents)] * share for share in _laws(rng, 3, least=1))
+        shuffles = [np.eye(agents, dtype=int)[rng.permutation(agents)] for _ in range(3)]
+        C = np.tensordot(_laws(rng, 3, least=1), shuffles, 1)
     return {
         "P": texts(_laws(rng, states, joint, states, least=1)),
         "C": texts(C),
@@ -134,7 +135,7 @@ def networked_mdp(rng: Generator, progress: float) -> Document:
 
 def mean_field_game(rng: Generator, progress: float) -> Document:
     """Most are contractions."""
-    states, actions = (int(rng.integers(2, 3 + 3 * progress)) for _ in range(2))
+    states, actions = (int(rng.integers(2, int(3 + 3 * progress))) for _ in range(2))
     return {
         "gamma": str(_discount(rng)),
         "temperature": str(rng.choice(["1/4", "1", "2"])),

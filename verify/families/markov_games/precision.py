@@ -11,7 +11,7 @@ from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.kernel.scalars import GaveUp
 
 T = TypeVar("T")
-MOST_WORK = 8 * 10**7  # operations on short balls, which is under a minute
+MOST_WORK = 8 * 10**7  # operations on short balls, which is about half a minute
 Watch = Callable[[int, Array], None]
 
 
@@ -20,7 +20,7 @@ class _Swollen(Exception):
         self.steps = steps
 
 
-def enclosed(view: View, run: Callable[[Watch], T], steps: int, work: int) -> T:
+def enclosed(view: View, run: Callable[[Watch], T], steps: int, work: int, most: int = MOST_WORK) -> T:
     """The result of a run whose radii stay far below the working precision. Raises `GaveUp` past the limit on work.
 
     The run must make its balls afresh, and show its state to the watch after each step. One step costs `work`.
@@ -32,7 +32,7 @@ def enclosed(view: View, run: Callable[[Watch], T], steps: int, work: int) -> T:
         if not arrays.width(state) < widest:
             raise _Swollen(done)
 
-    while spent + (each := work * (1 + ((kept + spare) / 2500) ** 1.6)) * steps <= MOST_WORK:
+    while spent + (each := work * (1 + ((kept + spare) / 2500) ** 1.6)) * steps <= most:
         try:
             with ctx.workprec(kept + spare):
                 result = run(watch)

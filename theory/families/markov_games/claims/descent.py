@@ -61,7 +61,7 @@ def _regret(method: Method, formula: str, *reading: str) -> Claim:
     return Claim(
         id=f"mpg.regret-{method.name}",
         title=f"the {method.title} regret bound",
-        statement=f"If {_IN_RANGE[method].text}, the mean Nash gap of iterates 1 to T is at most {formula}/(1 - gamma).",
+        statement=f"If {_IN_RANGE[method].text}, the Nash regret is at most {formula}/(1 - gamma).",
         kind="theorem",
         standing="ours",
         source=_TABLE,
@@ -145,7 +145,7 @@ def _slopes(kl: Fraction) -> tuple[Relation, ...]:
 STEP_SLOPES = Claim(
     id="mpg.step-slopes",
     title="stable steps against N, measured",
-    statement="In the volunteer game the largest stable step has the log-log slope -1 (Euclidean) or 0 (KL), within 0.1.",
+    statement="The volunteer game's largest stable step has the log-log slope -1 (Euclidean) or 0 (KL), to 0.1.",
     kind="property",
     standing="ours",
     source=TABLE_ORDERS.source,

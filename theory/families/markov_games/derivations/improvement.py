@@ -67,7 +67,8 @@ def _euclidean_progress(proof: Proof) -> tuple[Term, Step]:
     half = proof.bound(_progress(EUCLIDEAN), ">=", _square / (2 * eta), "the curvature costs at most half", short)
     factor = root / eta + 1 / (root * eta)
     proof.say(
-        "By optimality of the projection, $m \\le (\\sqrt2/\\eta + L\\sqrt{|\\mathcal{A}_i|}/2)\\lVert\\delta_i\\rVert$, "
+        "By optimality of the projection, "
+        "$m \\le (\\sqrt2/\\eta + L\\sqrt{|\\mathcal{A}_i|}/2)\\lVert\\delta_i\\rVert$, "
         "and $2 \\le |\\mathcal{A}_i| \\le A_\\Sigma$ for a player who has a choice."
     )
     moved = proof.argue(_square, ">=", (_m / factor) ** 2, "square that bound", short)
@@ -80,7 +81,8 @@ def _kl_progress(proof: Proof) -> tuple[Term, Step]:
     short = proof.assume(L, "<=", LARGEST_STEP[KL].xreplace({L: eta}), "the step is in range")
     dropped = proof.bound(_progress(KL), ">=", _old_new / eta, "drop a term that is not negative", short)
     proof.say(
-        "With $x = \\eta m \\le 1$, the divergence $\\log \\mathbb{E}\\,e^{\\eta\\bar{A}_i}$ is at least $c\\log(e^x - x)$."
+        "With $x = \\eta m \\le 1$, the divergence $\\log \\mathbb{E}\\,e^{\\eta\\bar{A}_i}$ is at least "
+        "$c\\log(e^x - x)$."
     )
     least = c * (eta * _m) ** 2 * Fraction(1, 2)
     moved = proof.argue(_old_new, ">=", least, "expand the logarithm", short)

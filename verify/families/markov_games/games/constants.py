@@ -23,6 +23,7 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undefined
 _VISITS = Symbol("most visits", "D", "the largest visitation of each state under any policy")
 _EXACT_STATES = 10
 _MOST_PROGRAM_ENTRIES = 10**6
+_MOST_LOADS = 5 * 10**6
 _MOST_VISIT_WORK = 10**8
 _MOST_MAX_PLUS = {np.int64: 10**10, object: 10**8}
 
@@ -50,7 +51,9 @@ def _rosenthal_span(rewards: Array) -> fmpq:
 def _phi_span(view: View) -> Scalar:
     stage = potential_of(view).stage
     if stage is None:
-        return _rosenthal_span(forms.by_load(view.data))
+        if view[g.N] * view[g.states] * view.data.facilities > _MOST_LOADS:
+            raise GaveUp(f"phi_span would need the rewards at more than {_MOST_LOADS} loads")
+        return _rosenthal_span(forms.by_load(view.data, np.arange(int(view[g.N])) + 1))
     game, states = view[TABLE], len(stage)
     if uncontrolled(game):
         return (stage.max(1) - stage.min(1)).max()

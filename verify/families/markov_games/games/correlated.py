@@ -38,7 +38,7 @@ def _one_state(view: View) -> Dense:
 
 
 def _swaps(game: Dense, player: int) -> tuple[Array, Array]:
-    """[told][played][others]: the gain from playing one action when told another; and [told][others], the joint action."""
+    """The gain [told][played][others] from playing another action, and the joint action [told][others]."""
     reward = game.split(game.rewards[player], player)[0]
     return reward[None] - reward[:, None], game.split(np.arange(game.P.shape[1])[None], player)[0]
 
@@ -102,6 +102,8 @@ def _average(view: View) -> Array:
     if not view[c.interior].holds:
         raise Undefined("Hedge from a policy with a zero")
     rounds, work = int(view[c.hedge_T]), 4 * game.rewards.size + 40 * sum(game.actions)
+    if game.P.shape[1] * max(game.actions) > 10 * _MOST_ENTRIES:
+        raise GaveUp("the table of all swaps of actions is past the limit")
     view[c.hedge_eta]
     try:
         return precision.enclosed(view, partial(_hedge_in, view, arrays.balls), rounds, work)

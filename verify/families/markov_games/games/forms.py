@@ -94,9 +94,14 @@ class Congestion:
         (states, facilities, _), lengths = self.smooth.shape, [self.smooth.shape[2], self.local.shape[2]]
         lengths += [min(max(self.threshold), sum(self.counts))] * 2 if self.threshold else []
         products = sum(3 + 2 * (n - 1).bit_length() for n in self.counts)
+        tree = 2 * sum(self.counts) * len(self.counts).bit_length()
         joint = sum(loads.joint_work(self.counts, facilities, limit) for limit in self.threshold or ())
         solves = len(self.counts) * states**2 * (facilities + states * bool(self.threshold))
-        return states * facilities * sum(20 * products + 40 * len(self.counts) * n for n in lengths) + joint + solves
+        return (
+            states * facilities * sum(20 * products + 40 * min(len(self.counts) * n, tree) for n in lengths)
+            + joint
+            + solves
+        )
 
     def converted(self, convert: Conversion) -> Congestion:
         keys = ("gamma", "rho", "P", "smooth", "local", "P_over")
@@ -142,39 +147,38 @@ def _written(data: CongestionGame) -> list[Array]:
     return [nothing if table is None else table for table in (data.reward_poly, data.reward_table)]
 
 
-def _polynomial(coefficients: Array, points: int) -> Array:
-    """At the loads 1, 2, ..."""
-    at = np.arange(1, points + 1).astype(object)
-    return coefficients @ np.array([at**degree for degree in range(coefficients.shape[-1])])
+def _polynomial(coefficients: Array, loads: Array) -> Array:
+    return coefficients @ np.array([loads.astype(object) ** degree for degree in range(coefficients.shape[-1])])
 
 
-def by_load(data: CongestionGame) -> Array:
-    """[state][facility][load - 1]: the rewards as the case defines them."""
-    (poly, table), players = _written(data), sum(each.count for each in data.population)
-    return _polynomial(poly, players) + table[..., np.minimum(np.arange(players), table.shape[2] - 1)]
+def by_load(data: CongestionGame, loads: Array) -> Array:
+    """[state][facility][one of the loads]: the rewards as the case defines them."""
+    poly, table = _written(data)
+    return _polynomial(poly, loads) + table[..., np.minimum(loads, table.shape[2]) - 1]
 
 
 def congestion(data: CongestionGame) -> Congestion:
     counts, (poly, table) = tuple(each.count for each in data.population), _written(data)
     players, table = sum(counts), table[..., : sum(counts)]
-    samples = _polynomial(poly, poly.shape[2]) + table[..., -1:]
+    samples = _polynomial(poly, np.arange(poly.shape[2]) + 1) + table[..., -1:]
     smooth = np.stack([np.diff(samples, j)[..., 0] for j in range(poly.shape[2])], axis=-1)  # Newton's differences
     game = Congestion(*_start(data), counts, data.P, smooth, table[..., :-1] - table[..., -1:], None, data.P)
     if data.threshold is None or data.P_over is None:
         return game
-    limits = np.array(data.threshold)[:, None]
-    P = np.where(limits * data.facilities < players, data.P_over, data.P)
-    P_over = np.where(limits >= players, data.P, data.P_over)
+    limits, calm, over = np.array(data.threshold)[:, None], np.asarray(data.P), np.asarray(data.P_over)
+    P, P_over = np.where(limits * data.facilities < players, over, calm), np.where(limits >= players, calm, over)
     return replace(game, P=P, P_over=P_over, threshold=None if (P_over == P).all() else data.threshold)
 
 
-def tabulated(data: CongestionGame) -> Dense:
-    """The same game with a table over joint actions, straight from its definition."""
-    players, F = sum(each.count for each in data.population), data.facilities
+def tabulated(data: CongestionGame, players: int, crowd: Array) -> Dense:
+    """The dense game of so many players, straight from the definition. Others put the loads `crowd` [state][facility]."""
+    states, F = crowd.shape
     picks = np.arange(F**players) // F ** np.arange(players)[::-1, None] % F
-    load = (picks[:, :, None] == np.arange(F)).sum(0)
-    rewards = by_load(data)[:, picks, load[np.arange(len(load)), picks] - 1].swapaxes(0, 1)
-    over = load.max(1) > np.array(data.threshold or [players] * len(data.P))[:, None]
+    load = crowd[:, picks] + np.stack([(picks == own).sum(0) for own in picks])
+    met, where = np.unique(load, return_inverse=True)
+    rewards = by_load(data, met)[np.arange(states)[:, None, None], picks, where.reshape(load.shape)].swapaxes(0, 1)
+    fullest = np.maximum(load.max(1), crowd.max(1, keepdims=True))
+    over = fullest > np.array(data.threshold or [fullest.max()] * states)[:, None]
     P = np.where(over[..., None], (data.P if data.P_over is None else data.P_over)[:, None], data.P[:, None])
     return Dense(*_start(data), (F,) * players, P, rewards)
 

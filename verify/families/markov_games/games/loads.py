@@ -9,9 +9,9 @@ import numpy as np
 
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.arrays import Array
-from lemmalab.verify.kernel.scalars import ONE, GaveUp
+from lemmalab.verify.kernel.scalars import ONE
 
-MOST_JOINT_WORK = 2 * 10**7
+MOST_JOINT_WORK = 10**8
 _COMPILED_FROM = 48  # populations
 
 
@@ -88,8 +88,6 @@ def overload(policy: Array, counts: Sequence[int], threshold: int) -> Array:
     if len(counts) == 1:
         over = 1 - _calm_alone(arrays.balls(policy[0]) if arrays.is_float(policy) else policy[0], players, threshold)
         return (arrays.floats(over) if arrays.is_float(policy) else over)[None]
-    if joint_work(counts, facilities, threshold) > MOST_JOINT_WORK:
-        raise GaveUp("the joint law of the loads is past the limit on work")
     nobody = arrays.filled((threshold + 1,) * (facilities - 1), 0, policy)
     nobody[(0,) * nobody.ndim] += 1
     return 1 - np.array(_calm(nobody, policy, counts, players))

@@ -154,7 +154,7 @@ def _table(view: View) -> Dense:
         return view[GAME]
     if not _fits(view):
         raise GaveUp(f"the dense table would have more than {_MOST_TABULATED} entries")
-    return forms.tabulated(view.data)
+    return forms.tabulated(view.data, int(view[g.N]), np.zeros((len(view.data.P), view.data.facilities), int))
 
 
 def _decision(view: View) -> Decision:
@@ -165,7 +165,7 @@ def _decision(view: View) -> Decision:
     if game.threshold is None or game.gamma == 0:
         reason = "no action moves the state's value, so Rosenthal's sum is a potential"
         return Decision(Finding(True, reason, {"potential": "the sum over facilities of w(1) + ... + w(load)"}))
-    if broken := cycles.in_congestion(game):
+    if broken := cycles.in_congestion(view.data):
         return Decision(broken)
     if not _fits(view):
         raise GaveUp("no four-cycle was found, and the dense table that would decide the question is too large")

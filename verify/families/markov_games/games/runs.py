@@ -27,6 +27,7 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import ONE, GaveUp, Scalar, Undefined
 
 RUN = {m: Symbol(f"the {m.name} run", "", "the run") for m in METHODS}
+QUICK_RUN = {m: Symbol(f"the quick {m.name} run", "", "the run, in balls only if that is quick") for m in METHODS}
 FLOAT_RUN = {m: Symbol(f"the {m.name} run in floats", "", "the run") for m in METHODS}
 _CHECKED_STEPS = {m: Symbol(f"the {m.name} steps", "", "both sides of each step") for m in METHODS}
 BOUND = {m: Symbol(f"{m.bound.name}, in range", m.bound.latex, m.bound.meaning) for m in METHODS}
@@ -91,12 +92,12 @@ def _ready(view: View, method: Method) -> int:
     return int(view[descent.T])
 
 
-def _run(view: View, method: Method) -> Run:
+def _run(view: View, method: Method, most: int = precision.MOST_WORK) -> Run:
     count, measured = _ready(view, method), _has_potential(view)
     run = partial(_in_balls, view, method, view[START], count, measured)
     try:
         with view.instance.recording(counted=False):
-            return precision.enclosed(view, run, count, view[GAME].work)
+            return precision.enclosed(view, run, count, view[GAME].work, most)
     except GaveUp:
         return view[FLOAT_RUN[method]]
 
@@ -114,7 +115,7 @@ def _in_floats(view: View, method: Method) -> Run:
             raise GaveUp("the run left the range of floating point; rescale the rewards")
         run.policy = new.play.policy
         run.gaps.append(arb(float(gap) if gap > noise else 0))
-        run.masses += [tuple(arb(float(x)) for x in mirror.greedy_mass(new.play))] if method is KL else []  # type: ignore[list-item]
+        run.masses += [tuple(arb(float(x)) for x in mirror.greedy_mass(new.play))] if method is KL else []
         run.kept += [run.policy] if done in marks and done < count else []
     return run
 
@@ -170,6 +171,7 @@ def _quantities(method: Method) -> Iterator[Quantity]:
 
     yield Quantity(method.eta, partial(_eta, method=method))
     yield Quantity(RUN[method], partial(_run, method=method))
+    yield Quantity(QUICK_RUN[method], partial(_run, method=method, most=precision.MOST_WORK // 10))
     yield Quantity(FLOAT_RUN[method], partial(_in_floats, method=method), floating=True)
     yield Quantity(_CHECKED_STEPS[method], partial(_checked_steps, method=method))
     yield Quantity(BOUND[method], partial(_bound_in_range, method=method))

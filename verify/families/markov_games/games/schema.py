@@ -6,16 +6,17 @@ from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from lemmalab.verify.engine.fields import FieldError, Name, NotNegative, Positive, Table, whole
-from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, tensor
+from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, check_entries, tensor
 from lemmalab.verify.families.markov_games import keys
 from lemmalab.verify.families.markov_games.games.loads import MOST_JOINT_WORK, joint_work
 from lemmalab.verify.families.markov_games.keys import Discount, Features, Law, Policy
 
 MOST_IN_ALL = 100_000  # players of a congestion game
 _MOST_COEFFICIENTS = 21
+_AS_LIST = PlainSerializer(list)
 Chain = Annotated[Any, tensor("[state][next state]", laws=True), AS_TEXTS]
 
 
@@ -34,6 +35,7 @@ def _padded(value: Any, *, repeat: bool) -> Any:
     if not all(isinstance(row, list) for row in rows):
         return value
     length = max([1, *map(len, rows)])
+    check_entries(length * len(rows))
     return [[row + [row[-1] if repeat and row else 0] * (length - len(row)) for row in state] for state in value]
 
 
@@ -43,7 +45,7 @@ class Descent(Table):
     T: Annotated[int, whole(1, 10**6)] = 20
     eta_kl: Positive | None = None
     eta_euclidean: Positive | None = None
-    sizes: Annotated[tuple[int, ...], _wholes(2, MOST_IN_ALL)] = (64, 250, 1000)
+    sizes: Annotated[tuple[int, ...], _wholes(2, MOST_IN_ALL), _AS_LIST] = (64, 250, 1000)
 
     @model_validator(mode="after")
     def _two_sizes(self) -> Self:
@@ -138,7 +140,7 @@ class CongestionGame(Discounted):
 
     facilities: Annotated[int, whole(1, 1000)]
     P: Chain
-    threshold: Annotated[tuple[int, ...], _wholes(0, 10**9)] | None = None
+    threshold: Annotated[tuple[int, ...], _wholes(0, 10**9), _AS_LIST] | None = None
     P_over: Chain | None = None
     reward_poly: Annotated[Any, _BY_LOAD, BeforeValidator(partial(_padded, repeat=False)), AS_TEXTS] | None = None
     reward_table: Annotated[Any, _BY_LOAD, BeforeValidator(partial(_padded, repeat=True)), AS_TEXTS] | None = None

@@ -67,10 +67,11 @@ def _run(view: View) -> Run:
     """With no smoothness given, the first of a doubling sequence that is not seen to fail along its own run."""
     keys, chain, xi = view.data.lazy, view[CHAIN], view[n.xi]
     smoothness = scalars.exact(keys.smoothness) if keys.smoothness else (np.ptp(chain.mean_reward) or ONE) / 32
+    work = chain.tables.work + 3 * len(chain.laws) * chain.tables.rewards.size
     for _ in range(_MOST_DOUBLINGS):
         alpha = scalars.exact(keys.alpha) if keys.alpha else (1 - xi if xi < 1 else ONE) / smoothness
         run = partial(_steps, chain, alpha, xi, keys.K)
-        steps, uploads = precision.enclosed(view, run, keys.K, 2 * len(chain.laws) * chain.tables.work)
+        steps, uploads = precision.enclosed(view, run, keys.K, work)
         if keys.smoothness or not (steps[:, 1] - steps[:, 0] > steps[:, 2] * smoothness / 2).any():
             return Run(alpha, smoothness, steps, uploads)
         smoothness *= 2

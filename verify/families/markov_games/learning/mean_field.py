@@ -132,23 +132,25 @@ def single_path(crowd: Crowd, keys: Path, target: Array, rng: Generator) -> Arra
     (states, actions), rows = crowd.reward.shape, []
     learnt = np.zeros((states, actions)), np.zeros((states, actions), np.int64), np.full(states, 1 / states)
     moves, state, rates = crowd.P.cumsum(-1).reshape(-1, states), np.zeros(1, np.int64), np.empty(keys.steps)
-    constants, known = (float(crowd.gamma), 1 / float(crowd.temperature)), 0
+    constants, known = (float(crowd.gamma), float(1 / crowd.temperature)), 0
     for stage in stages(keys.steps):
         for times in stage:
             needed = int(learnt[1].max()) + len(times)
-            rates[known:needed], known = np.arange(known + 1.0, needed + 1) ** -float(keys.p_q), max(known, needed)
-            drawn, steps = rng.random((len(times), 2)), (times + 2) ** -float(keys.p_mu)
+            rates[known:needed], known = (
+                np.arange(known + 1.0, needed + 1) ** -arrays.rounded(keys.p_q),
+                max(known, needed),
+            )
+            drawn, steps = rng.random((len(times), 2)), (times + 2) ** -arrays.rounded(keys.p_mu)
             kernels.single_path(moves, crowd.reward, crowd.coupling, constants, drawn, steps, rates, state, learnt)
         rows.append([stage[-1][-1] + 1, np.abs(learnt[2] - target).sum()])
     return np.array(rows)
 
 
 def _path_error(view: View) -> Any:
-    target, keys = view[m.mean_field].floats[:, 0], view.data.learning
+    target, keys = view[m.mean_field], view.data.learning
     view.instance.work += keys.steps // 1000
-    return seen(
-        single_path(view[CROWD].converted(arrays.floats), keys, target, view.generator())[-1, 1], view[tolerance]
-    )
+    rows = single_path(view[CROWD].converted(arrays.floats), keys, target.floats[:, 0], view.generator())
+    return seen(rows[-1, 1] + float(target.radius), view[tolerance])
 
 
 def _summary(view: View) -> Finding:

@@ -27,6 +27,7 @@ CHAIN = Symbol("the chain", "", "the MDP at the case's policy")
 MIXING = Symbol("the mixing matrices", "", "the matrices from which C is drawn")
 FEATURES = Symbol("the features", "", "the features, by state and joint action")
 _MOST_TABULAR = 32  # pairs
+_EXACT_WORK = 2 * 10**6  # past this, rationals grow too long, and balls take over
 
 
 class Chain:
@@ -74,15 +75,15 @@ class Chain:
         by_probability = self.d[:, None] * (
             (tables.split(self.mean_reward, agent) * others).sum(-1) + moves @ through_d
         )
-        softmax = law[:, :, None] * (arrays.identity(law.shape[1], law) - law[:, None, :])
-        return (by_probability[:, None, :] @ softmax)[:, 0]
+        return law * (by_probability - (law * by_probability).sum(1, keepdims=True))
 
     def rest_point(self, features: Array, reward: Array) -> Array:
         """Where the mean of the feature times the temporal difference vanishes, over stationary (s, a, s', a')."""
         weighted = (features * self.z[..., None]).reshape(self.z.size, -1)
-        arriving = weighted.T @ self.tables.P.reshape(self.z.size, -1)
-        slope = arriving @ (self.joint[:, None, :] @ features)[:, 0] - weighted.T @ features.reshape(weighted.shape)
-        return arrays.solve(-slope, weighted.T @ (reward - self.average(reward)).ravel())
+        arriving = arrays.product(weighted.T, self.tables.P.reshape(self.z.size, -1))
+        following = arrays.product(arriving, (self.joint[:, None, :] @ features)[:, 0])
+        present = arrays.product(weighted.T, features.reshape(weighted.shape))
+        return arrays.solve(present - following, weighted.T @ (reward - self.average(reward)).ravel())
 
 
 def _chain(view: View) -> Chain:
@@ -91,7 +92,8 @@ def _chain(view: View) -> Chain:
     laws = [arrays.uniform(len(data.P), each.actions) if each.policy is None else each.policy for each in data.agent]
     tables = Dense(ONE, arrays.uniform(len(data.P)), actions, data.P, rewards)  # no discount or start is read
     view.instance.work += tables.work // 100
-    return Chain(tables, laws)
+    bits = len(data.P) * sum(max(entry.height_bits() for entry in table.flat) for table in (data.P, *laws))
+    return Chain(tables, laws if bits * data.P.size <= _EXACT_WORK else list(map(arrays.balls, laws)))
 
 
 def _mixing(view: View) -> Array:
@@ -119,7 +121,9 @@ def _independent(view: View) -> Finding:
     table = view[FEATURES].reshape(view[CHAIN].z.size, -1)
     kept = subspaces.independent_columns(arrays.matrix(np.hstack([arrays.filled((len(table), 1), 1, table), table])))
     lost = [k for k in range(table.shape[1]) if k + 1 not in kept]
-    return finding(not lost, f"column {lost[:1]} is a combination of a constant and the columns before it; drop it")
+    return finding(
+        not lost, f"column {min(lost, default=0)} is a combination of a constant and the columns before it; drop it"
+    )
 
 
 def learnable(view: View) -> Array:

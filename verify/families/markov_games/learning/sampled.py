@@ -34,7 +34,7 @@ _RATE_ROUNDING = 1e-9
 
 def seen(error: float, allowed: Scalar) -> arb | Bracket:
     """What one run says of the error in the limit: nothing, unless it is already small."""
-    if error <= float(allowed):
+    if arb(float(error)) <= allowed:
         return arb(float(error))
     why = f"the run ended at {error:.3g}, which is too far to tell; try more learning.steps, or other step sizes"
     return Bracket(None, None, why)
@@ -58,7 +58,7 @@ class Network:
     keys: Learning
 
     def steps(self, name: str, times: Array) -> Array:
-        a, p, q = (float(getattr(self.keys, f"{letter}_{name}")) for letter in "apq")
+        a, p, q = (arrays.rounded(getattr(self.keys, f"{letter}_{name}")) for letter in "apq")
         logarithms = np.log(times + self.keys.t0)
         return a * np.exp(-p * logarithms - (q * np.log(logarithms) if q else 0))
 
@@ -123,7 +123,7 @@ def coupled(network: Network, rng: Generator) -> Array:
     """For each stage: its last time, the critics' error, the largest exact drift of a logit, and the average reward."""
     from lemmalab.verify.families.markov_games import kernels
 
-    tables, laws, box = network.chain.tables, network.chain.laws, float(network.keys.box)
+    tables, laws, box = network.chain.tables, network.chain.laws, arrays.rounded(network.keys.box)
     moves, X, paid = network.arguments(tables.rewards)
     theta, counts, rows = np.zeros((len(laws), len(tables.P), max(tables.actions))), np.array(tables.actions), []
     for own, law in zip(theta, laws, strict=True):

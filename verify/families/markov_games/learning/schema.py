@@ -65,11 +65,9 @@ class NetworkedMdp(keys.Tabulated):
             check_axes(("features",), self.features, (states * joint, count), "a row for each state and joint action")
             if count > MOST_FEATURES:
                 raise FieldError(("features",), f"has {count} columns, and the limit is {MOST_FEATURES}")
-        if (chances := self.learning.entry_chances) is not None:
-            if self.features is None or chances.shape != self.features.shape[1:] or not min(chances) > 0:
-                raise FieldError(
-                    ("learning", "entry_chances"), "must have a positive entry for each column of features"
-                )
+        chances, columns = self.learning.entry_chances, None if self.features is None else self.features.shape[1]
+        if chances is not None and (len(chances) != columns or not min(chances) > 0):
+            raise FieldError(("learning", "entry_chances"), "must have a positive entry for each column of features")
         for start, end in np.argwhere(~consensus.reachable((self.P != 0).any(1) | np.eye(states, dtype=bool))):
             raise FieldError(
                 ("P",), f"the chain is reducible: state {end} cannot be reached from state {start}; add a path to it"
