@@ -21,10 +21,6 @@ from lemmalab.verify.families.markov_games.games.forms import Congestion
 STATES, FACILITIES, GAMMA, ETA, STEPS = 2, 3, 0.5, 0.01, 2**15
 
 
-def timed(work, repeats=5):
-    return seconds(work, repeats), work()
-
-
 def recursion(p, w):
     """Backward for the reward, forward for the load of the players before. Leading axes are done together."""
     players = p.shape[-1]
@@ -127,13 +123,13 @@ def plain_path(moves, reward, G, uniforms, steps, rates):
     return mu
 
 
-def loops(rng, length=STEPS):
+def loops(rng):
     """By name: a compiled loop, and the same in plain Python on lists. Both are handed their random numbers."""
     moves, acts = rng.dirichlet(np.ones(2), 16).cumsum(1), rng.dirichlet(np.ones(8), 2).cumsum(1)
     X, rewards, C = rng.uniform(-0.5, 0.5, (16, 3)), rng.random((16, 3)), rng.dirichlet(np.ones(3), (1, 3))
-    times, counts = np.arange(length) + 2.0, np.array([2, 2, 2])
+    times, counts = np.arange(STEPS) + 2.0, np.array([2, 2, 2])
     fast, slow, both = times**-0.65, times**-0.9, np.stack([times**-0.65, times**-0.85], axis=1)
-    two, three, five = (rng.random((length, count)) for count in (2, 3, 5))
+    two, three, five = (rng.random((STEPS, count)) for count in (2, 3, 5))
     sites, reward, G = rng.dirichlet(np.ones(3), 6).cumsum(1), rng.random((3, 2)), -0.3 * np.eye(3)
 
     def critics():
@@ -165,19 +161,19 @@ def loops(rng, length=STEPS):
 def main():
     rng = np.random.default_rng(0)
     ours, plain = descent(1000, rng)
-    (quick, gap), peak = timed(ours, 30), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    gap, peak = ours(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    np.testing.assert_allclose([plain(False), plain(True)], gap, rtol=1e-9)
+    quick, *slow = seconds(ours, lambda: plain(False), lambda: plain(True), tries=15)
     print(f"a step with Nash gaps, 1000 unequal players: {quick * 1e3:.2f} ms, peak memory {peak:.0f} MB")
-    for together, name in ((False, "for each state and facility"), (True, "for all of them at once")):
-        slow, expected = timed(lambda together=together: plain(together))
-        np.testing.assert_allclose(gap, expected, rtol=1e-9)
-        print(f"  the recursion in numpy, {name}: {slow * 1e3:.1f} ms, {slow / quick:.1f} times as long")
+    for each, name in zip(slow, ("for each state and facility", "for all of them at once"), strict=True):
+        print(f"  the recursion in numpy, {name}: {each * 1e3:.1f} ms, {each / quick:.1f} times as long")
     sizes = (250, 500, 1000, 2000, 4000)
-    times = [timed(descent(size, rng)[0], 10)[0] for size in sizes]
+    times = seconds(*(descent(size, rng)[0] for size in sizes))
     slope = linear_regression(np.log(sizes), np.log(times)).slope
     print(f"  N = {sizes}: {', '.join(f'{t * 1e3:.2f}' for t in times)} ms; exponent {slope:.2f}")
     for name, (compiled, python) in loops(rng).items():
-        (quick, found), (slow, expected) = timed(compiled, 20), timed(python, 3)
-        np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-10)
+        np.testing.assert_allclose(compiled(), python(), rtol=1e-7, atol=1e-10)
+        quick, slow = seconds(compiled, python, tries=5)
         print(f"{name}: {quick / STEPS * 1e9:.0f} ns a step; plain Python takes {slow / quick:.0f} times as long")
 
 

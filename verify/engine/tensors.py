@@ -100,7 +100,7 @@ def _laws(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
             raise ValueError(f"{name}has a negative entry, at {row.argmin()}; make it a probability law")
         if excess := row.sum() - 1:
             if abs(excess) > slack:
-                total = f"1 {'+' if excess > 0 else '-'} {scalars.decimal(abs(excess)).normalize():.3g}"
+                total = f"1 {'+' if excess > 0 else '-'} {scalars.decimal(abs(excess)):.1g}"
                 total = total if abs(excess) < fmpq(1, 10**9) else f"{scalars.decimal(excess + 1).normalize():.10g}"
                 raise ValueError(f"{name}sums to {total}, not to 1; {_mend(row)}")
             row[row.argmax()] -= excess

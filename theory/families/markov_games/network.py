@@ -47,7 +47,7 @@ entry_chances = Symbol("entry chances", "q", "chance that each coordinate is mix
 every_entry = Symbol("every entry", r"\mathbf{1}", "ones", (k,))
 drift_left = Symbol("drift left", "", "relative size of the exact drift at the end of the coupled run")
 tracking_error = Symbol("tracking error", "", "relative error of the critics at the end of the coupled run")
-ALLOWED: dict[Symbol, Term] = {drift_left: tolerance / 10, tracking_error: 4 * tolerance}
+ALLOWED: dict[Symbol, Term] = {drift_left: tolerance / 50, tracking_error: 2 * tolerance}
 
 alpha = Symbol("alpha", r"\alpha", "step of the lazy gradient method")
 xi = Symbol("xi", r"\xi", "weight in its trigger")

@@ -47,7 +47,7 @@ def _improvement(method: Method, progress: str) -> Claim:
         source=_TABLE,
         hypotheses=_NEEDS[method],
         conclusion=_gains(method, method.promise),
-        twins=(Twin("twice as much is promised", _gains(method, 2 * method.promise)),),
+        twins=(Twin("three times as much is promised", _gains(method, 3 * method.promise)),),
         reading=(_OURS, _RUN, "every start state is tested, which covers every start law"),
         shown=(method.tightness, method.eta, T),
     )

@@ -11,7 +11,7 @@ from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, K
 from lemmalab.theory.families.markov_games.game import A_sum, L, gamma, kappa_tilde
 from lemmalab.theory.proof.builder import Proof
 
-_square = Symbol("squared move", r"D", "squared move at a state, summed over the players")
+_square = Symbol("squared move", r"D_2", "squared move at a state, summed over the players")
 _new_old = Symbol("KL new old", r"D_{+}", "KL of the new policies from the old, summed over the players")
 _old_new = Symbol("KL old new", r"D_{-}", "KL of the old policies from the new, summed over the players")
 _m = Symbol("largest advantage", "m", "largest averaged advantage at a state")
@@ -38,7 +38,7 @@ def improvement() -> Derivation:
         "$[0, L]$. By the performance difference lemma, the potential gains the mean of $f(1) - f(0)$ under the new "
         "visitation, over $1 - \\gamma$. That is the slope $f'(0)$ plus the remainder "
         "$\\int_0^1 (1 - \\tau) f''(\\tau)\\,d\\tau$.",
-        Source(BARAKAT_TALK, 'the slide "Independent PMD"'),
+        Source(BARAKAT_TALK, "Independent PMD"),
     )
     parts = {
         EUCLIDEAN: (

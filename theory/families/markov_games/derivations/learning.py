@@ -17,7 +17,7 @@ def fitted_q() -> Derivation:
     errors = [Symbol(f"e{k}", f"e_{k}", f"largest error of an agent's Q after {k} rounds") for k in range(3)]
     slips = [Symbol(f"eps{k}", rf"\epsilon_{k}", f"measured error of round {k}") for k in range(2)]
     largest = Symbol("largest slip", r"\bar\epsilon", "a bound on the errors of all rounds")
-    proof = Proof("Decentralized fitted Q", positive=(gamma, *errors, *slips, largest))
+    proof = Proof("Decentralized fitted Q", positive=(gamma, 1 - gamma, *errors, *slips, largest))
     proof.say(
         "The value of a matrix game moves by no more than its entries, and the mean of the agents' rewards is the "
         "team's. So the mean of their targets is within $\\gamma e_k$ of $Q^\\ast$."
@@ -104,7 +104,7 @@ def mean_field() -> Derivation:
             ("l1 distance of that law from its image", "r"),
         )
     )
-    positive = (m.mixing, m.strength, m.temperature, 1 - gamma, apart, values, laws, error, residual)
+    positive = (m.mixing, m.strength, m.temperature, 1 - gamma, 1 - m.contraction, apart, values, laws, error, residual)
     proof = Proof("The Boltzmann map of a mean-field game", positive=positive)
     proof.say("The map takes $\\mu$ to $\\mu P_{\\pi_\\mu}$. Take two laws at the distance @.", apart)
     first = proof.argue(values, "<=", m.strength * apart / (1 - gamma), "Bellman's operator contracts")

@@ -41,7 +41,9 @@ def orders(horizon: int = 4) -> Derivation:
         ratio = scalars.expression((solved / order).xreplace(proof.definitions))
         constant = Number(ratio.subs(dict.fromkeys(ratio.free_symbols, 1)))
         proof.bound(count, "=", constant * scalars.tidy(order), "a constant times the order", named, size)
-        rows.append((name, scalars.tidy(step), scalars.tidy(order), constant))
+        rows.append((count, scalars.tidy(step), scalars.tidy(order), constant))
     proof.table(("", "Step", "Order", "Constant"), rows)
-    proof.say("The first two rows are the talk's. The third is ours, and has no explicit factor in @.", N)
+    proof.say(
+        "The first two rows are the talk's, Euclidean and KL. The third is ours, and has no explicit factor in @.", N
+    )
     return proof.derivation()

@@ -29,6 +29,7 @@ def thresholds(factor: int = 1) -> Derivation:
     proof.define(_lead, binomial, "two terms of the binomial law", equals=lead)
     equilibrium = proof.define(_rest, 1 - 1 / N)
     players = proof.bound(N, "=", 1 / (1 - _rest), "rearrange", equilibrium)
+    proof.bound(lead.xreplace({_x: _rest}), "=", 0, "the lead vanishes there", players)
     at_rest = {_x: 1 - 1 / N}
     # Inside the simplex, the projection takes the mean of the two pushes from each.
     for method, following in ((EUCLIDEAN, _x - _eta * _lead / 2), (KL, _x / (_x + (1 - _x) * fn.exp(_eta * _lead)))):
@@ -37,7 +38,7 @@ def thresholds(factor: int = 1) -> Derivation:
         multiplier = Symbol(f"multiplier {method.name}", rf"\lambda_{{{method.mark}}}", "its derivative in equilibrium")
         proof.define(after, following)
         step = following.xreplace({_lead: lead})
-        proof.bound(scalars.tidy(step.xreplace(at_rest)), "=", _rest, "the step fixes the equilibrium", equilibrium)
+        proof.bound(following.xreplace({_lead: Number(0)}), "=", _x, "with no lead, the step rests")
         # Two routes to the derivative: our rules of differentials, and sympy's.
         ours = scalars.tidy(differential(step, {_x: Number(1)}).xreplace(at_rest))
         slope = scalars.tidy(scalars.slope(step, _x).xreplace(at_rest))

@@ -41,7 +41,7 @@ def _broken(game: Dense, names: list[str], first: list[Array], changes: dict[int
         found = game.values(arrays.product_law([changes[k] if k in moved else own for k, own in enumerate(first)]))
         total = (found[i] - found[j]) * (-1) ** len(moved) + total
     for state, amount in enumerate(np.asarray(total)):
-        if amount:
+        if amount != 0:
             shown = str(amount) if amount.height_bits() < 200 else f"{scalars.decimal(amount):.6g}"
             witness = {
                 "players": [names[i], names[j]],

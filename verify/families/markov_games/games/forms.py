@@ -171,7 +171,7 @@ def congestion(data: CongestionGame) -> Congestion:
 
 
 def tabulated(data: CongestionGame, players: int, crowd: Array) -> Dense:
-    """The dense game of so many players, straight from the definition. Others put the loads `crowd` [state][facility]."""
+    """The dense game of so many players, by its definition. All others make the loads `crowd` [state][facility]."""
     states, F = crowd.shape
     picks = np.arange(F**players) // F ** np.arange(players)[::-1, None] % F
     load = crowd[:, picks] + np.stack([(picks == own).sum(0) for own in picks])

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement, product
+from functools import partial
+from itertools import combinations_with_replacement, product, takewhile
 from random import Random
 
 import numpy as np
@@ -27,7 +28,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 DECISION = Symbol("the decision", "", "whether the game has a potential, and which")
 TABLE = Symbol("the table", "", "the game with a table over joint actions")
 _SAMPLED = Symbol("sampled test", "", "marks a test that passed at random points only")
-_CITED = Symbol("finite test", "", "marks a use of the finite test")
+_EXACTLY = Symbol("finite test", "", "marks a use of the finite test")
 MOST_TESTS = 5_000_000  # operations of the exact test, for one player
 _MOST_TABULATED = 300_000  # entries of P
 
@@ -100,8 +101,9 @@ def _tests(game: Dense, player: int, rest: Array) -> tuple[int, Iterator[bool]]:
     return work, results()
 
 
-def _indifferent(view: View, game: Dense, player: int, rest: Array) -> bool:
-    """Whether the player's policy never changes her value of the reward `rest`, whatever the others do."""
+def _indifferent(view: View, game: Dense, stage: Array, player: int) -> bool | None:
+    """Whether her policy never changes a player's value of her reward less `stage`. None is a pass at random points."""
+    rest = game.rewards[player] - stage
     if _ignores(game, game.P, player):
         return _ignores(game, rest, player)
     level = mdp.discounted(game.P[:, 0], game.gamma, rest[:, 0])
@@ -116,7 +118,7 @@ def _indifferent(view: View, game: Dense, player: int, rest: Array) -> bool:
         play = Play(alone, [cycles.random_policy(rng, len(rest), count, FINE)[None] for count in game.actions])
         if (play.q[player] != play.values[player][..., None]).any():
             return False
-    return view[_SAMPLED]
+    return None
 
 
 def _with_potential(stage: Array, reason: str) -> Decision:
@@ -133,10 +135,11 @@ def _decide(view: View, game: Dense, names: list[str]) -> Decision:
         return Decision(broken)
     else:
         stage = _candidate(game)
-        with view.instance.recording() as reads:
-            passed = view[_CITED] and all(_indifferent(view, game, k, r - stage) for k, r in enumerate(game.rewards))
-        if passed:
-            where = "at random points; the exact test is past its limit" if _SAMPLED.name in reads else "exactly"
+        results = list(
+            takewhile(lambda x: x is not False, map(partial(_indifferent, view, game, stage), range(len(names))))
+        )
+        if len(results) == len(names):
+            where = view[_EXACTLY if all(results) else _SAMPLED]
             return _with_potential(stage, f"each reward less the potential leaves its player indifferent, {where}")
     if broken := cycles.in_dense(game, names, (PURE, PURE, COARSE, FINE, FINE, FINE)):
         return Decision(broken)
@@ -211,8 +214,8 @@ def _averages(view: View, *, dense: bool) -> object:
 QUANTITIES = (
     Quantity(TABLE, _table),
     Quantity(DECISION, _decision),
-    Quantity(_SAMPLED, lambda v: True, floating=True),
-    Quantity(_CITED, lambda v: True, cites=("the finite test for a Markov potential",)),
+    Quantity(_SAMPLED, lambda v: "at random points; the exact test is past its limit", floating=True),
+    Quantity(_EXACTLY, lambda v: "exactly", cites=("the finite test for a Markov potential",)),
     Quantity(g.is_potential, lambda v: v[DECISION].finding),
     Quantity(g.is_mpg, lambda v: fmpq(int(v[g.is_potential].holds))),
     Quantity(g.stages_potential, _stages),
