@@ -141,3 +141,16 @@ def test_iterations_at_the_prescribed_steps_only_echo_them(key, eta, needed):
 def test_sweep_of_the_stable_steps(cli):
     ran = cli("sweep", "distancing-eight", "--vary", "N=100,1000", "--json")
     assert [trend["rates"]["observed"] for trend in ran.json["trends"]] == pytest.approx([0, -1], abs=0.02)
+
+
+def test_a_known_four_cycle_of_the_distancing_game():
+    def lead(first, second):
+        picks = {"one": (first, 0, 1), "other": (second, 3, 1), "low": (0, 3, 3), "high": (3, 3, 3)}
+        crowds = [
+            {"name": name, "count": n, "policy": np.eye(4, dtype=int)[[a, b]].tolist()}
+            for name, (a, b, n) in picks.items()
+        ]
+        value = lemmalab.solve(bundled("distancing-eight", population=crowds, pmd={})).quantities["value"]
+        return value["one"][0] - value["other"][0]
+
+    assert abs(lead(2, 2) - lead(3, 2) - lead(2, 3) + lead(3, 3)) == pytest.approx(4059)

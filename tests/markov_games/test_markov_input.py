@@ -29,7 +29,8 @@ def player(**keys):
         (
             "crowd-averse-mfg",
             {"P": [[["0.333"] * 3] * 2] * 3},
-            'row [0][0] sums to 0.999, not to 1; decimals are read exactly, so write fractions in quotes: ["1/3", "1/3", "1/3"]',
+            "row [0][0] sums to 0.999, not to 1; decimals are read exactly, "
+            'so write fractions in quotes: ["1/3", "1/3", "1/3"]',
         ),
         ("shapley-irrational", {"rho": ["0.3333333333333333", "0.6666666666666666"]}, "rho: sums to 1 - 1e-16"),
         ("shapley-irrational", {"P": [[[1, 0]] * 4, [[1, 0]] * 3 + [[2, -1]]]}, "P: row [1][3] has a negative entry"),

@@ -41,7 +41,7 @@ def test_an_optimal_policy_attains_the_enclosure():
     payoff = np.array([[0, -5, 10], [5, 0, -1], [-10, 1, 0]], dtype=object) * Fraction(1, 20)
     case = matrix_game(payoff, -payoff, policies=[[["1/16", "10/16", "5/16"]]] * 2)
     solved = lemmalab.solve(case).quantities
-    assert (solved["shapley_value"].tolist(), solved["nash_gap"]) == ([0], 0)
+    assert (solved["shapley_value"].tolist(), solved["ce_welfare"].tolist(), solved["nash_gap"]) == ([0], [0, 0], 0)
     assert verdict(case, "marl.shapley-value").word == "certified"
 
 

@@ -26,7 +26,8 @@ from lemmalab.verify.kernel.scalars import ONE, GaveUp, Scalar, Undefined
 _AVERAGE = Symbol("average play", "", "the time average of Hedge's product laws")
 _FLOAT_AVERAGE = Symbol("average play in floats", "", "the same in floating point")
 _JOINT = Symbol("the joint policy's gaps", "", "each player's gain from leaving the joint policy, and how")
-_MOST_ENTRIES = 2 * 10**6  # of a linear program
+_MOST_VARIABLES, _MOST_DEVIATIONS = 256, 300  # of a linear program
+_MOST_SWAPS = 2 * 10**7
 _MOST_FLOAT_WORK = 10**10
 _ROUNDS = 1000
 
@@ -57,12 +58,15 @@ def _gains(game: Dense, *, coarse: bool) -> Array:
 
 def _welfare(view: View, *, coarse: bool) -> Matrix:
     game = _one_state(view)
-    if (
-        game.P.shape[1] * sum(count if coarse else count**2 for count in game.actions) > _MOST_ENTRIES
-        or game.P.shape[1] > 1500
-    ):
-        raise GaveUp(f"the program is past the limits of 1500 joint actions and {_MOST_ENTRIES} entries")
-    welfare, gains = game.rewards.sum(0)[0], _gains(game, coarse=coarse)
+    welfare = game.rewards.sum(0)[0]
+    if not np.ptp(welfare):  # an equilibrium exists, and the program would be as degenerate as can be
+        return arrays.matrix(welfare[[0, 0]])
+    deviations = sum(count if coarse else count**2 for count in game.actions)
+    if game.P.shape[1] > _MOST_VARIABLES or deviations > _MOST_DEVIATIONS:
+        raise GaveUp(
+            f"the exact program is limited to {_MOST_VARIABLES} joint actions and {_MOST_DEVIATIONS} deviations"
+        )
+    gains = _gains(game, coarse=coarse)
     rows: list[Any] = [("zero", arrays.matrix(arrays.filled((1, len(welfare)), 1, welfare)), Matrix.of([[-ONE]]))]
     rows += [("nonnegative", arrays.matrix(-gains), Matrix.zeros(len(gains)))] if len(gains) else []
     ends = [("least", 1), ("most", -1)]
@@ -102,7 +106,7 @@ def _average(view: View) -> Array:
     if not view[c.interior].holds:
         raise Undefined("Hedge from a policy with a zero")
     rounds, work = int(view[c.hedge_T]), 4 * game.rewards.size + 40 * sum(game.actions)
-    if game.P.shape[1] * max(game.actions) > 10 * _MOST_ENTRIES:
+    if game.P.shape[1] * max(game.actions) > _MOST_SWAPS:
         raise GaveUp("the table of all swaps of actions is past the limit")
     view[c.hedge_eta]
     try:

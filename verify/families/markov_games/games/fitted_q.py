@@ -25,6 +25,7 @@ from lemmalab.verify.kernel.scalars import ONE, GaveUp
 _RUN = Symbol("the fitted Q run", "", "the run")
 _TEAM = Symbol("the team", "", "the agents' rewards and their mixing matrix")
 _KEPT_BITS = 48
+_SMALL_GAME = 8**4  # exact pivoting takes about the fourth power of the number of actions
 _MOST_GAMES, _MOST_DRAWS = 20_000, 2 * 10**7
 
 
@@ -68,8 +69,9 @@ def _fitted(targets: Array, features: Array | None) -> Array:
 def _run(view: View) -> Run:
     view[c.shapley_value]
     game, keys, (rewards, C) = view[GAME], view.data.fitted_q, view[_TEAM]
-    if keys.K * len(C) * len(game.P) > _MOST_GAMES or keys.K * keys.samples * game.rewards[0].size > _MOST_DRAWS:
-        raise GaveUp(f"fitted Q is limited to {_MOST_GAMES} matrix games and {_MOST_DRAWS} draws; lower fitted_q.K")
+    games = keys.K * len(C) * len(game.P) * max(1, min(sum(game.actions), 40) ** 4 // _SMALL_GAME)
+    if games > _MOST_GAMES or keys.K * keys.samples * game.rewards[0].size > _MOST_DRAWS:
+        raise GaveUp("fitted Q is past the limit on work; lower fitted_q.K or fitted_q.samples")
     first = game.rewards[0] * 0 if keys.start is None else keys.start
     q, rng, rounds = np.stack([first] * len(C)), Random(keys.seed), []
     unit, mixing = (

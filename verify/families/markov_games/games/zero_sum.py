@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import ctx, fmpq
 
 from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.verify.engine.family import Quantity
@@ -26,6 +26,7 @@ from lemmalab.verify.numerics.programs import vertices
 _MOST_ROUNDS = 60
 _AIM = fmpq(1, 2**160)  # for the enclosure's width, relative to the size of the rewards
 _KEPT_BITS = 200
+_EXACT_STATES = 8
 
 
 def maximin(payoff: Array, solver: Callable[[Program], Optimum]) -> tuple[fmpq, Array, Array]:
@@ -61,13 +62,22 @@ def backed_up(game: Dense, values: Array) -> Array:
     return game.rewards[0] + game.P @ values * game.gamma
 
 
+def _light(game: Dense) -> Dense:
+    """The game in balls, if exact values would be very long."""
+    return game if len(game.P) <= _EXACT_STATES else game.converted(arrays.balls)
+
+
+def _centres(values: Array) -> Array:
+    return arrays.entries(arrays.matrix(values).rational_midpoint())[:, 0]
+
+
 def secured(game: Dense, x: Array) -> Array:
     """The first player's value, if her opponent answers the policy x best."""
-    return -mdp.optimal(game.against(1, x), game.gamma)[0][0]
+    return -mdp.optimal(_light(game).against(1, x), game.gamma)[0][0]
 
 
 def _conceded(game: Dense, y: Array) -> Array:
-    return mdp.optimal(game.against(0, y), game.gamma)[0][0]
+    return mdp.optimal(_light(game).against(0, y), game.gamma)[0][0]
 
 
 def rounded(values: Array, unit: fmpq) -> Array:
@@ -84,8 +94,8 @@ def _proposal(view: View, game: Dense) -> Matrix:
         view.instance.work += 10 * len(at)
         _, x, y = stage_games(game, backed_up(game, at), lambda _, program: vertices.optimum(program))
         x, y = (own if max(p.height_bits() for p in own.flat) < 64 else _shortened(own) for own in (x, y))
-        low = secured(game, x)
-        return (_conceded(game, y) - low).max(), x, y, low
+        low = _centres(secured(game, x))
+        return (_centres(_conceded(game, y)) - low).max(), x, y, low
 
     for _ in range(_MOST_ROUNDS):
         width, x, y, low = attempt(values)
@@ -93,12 +103,12 @@ def _proposal(view: View, game: Dense) -> Matrix:
         best = (width, x, y) if best is None or width < best[0] else best
         if width <= _AIM * scale:
             break
-        values = game.values(arrays.product_law([x, y]))[0] if quick else low
+        values = _centres(_light(game).values(arrays.product_law([x, y]))[0]) if quick else low
         values = rounded(values, scale / 2**_KEPT_BITS)
     assert best is not None
-    if best[0]:  # a rational value is found exactly, if its denominator is modest
-        guess = [Fraction(int(v.p), int(v.q)).limit_denominator(10**12) for v in low]
-        best = min(best, attempt(arrays.rationals(np.array(guess)))[:3], key=lambda each: each[0])
+    guess = arrays.rationals(np.array([Fraction(int(v.p), int(v.q)).limit_denominator(10**12) for v in low]))
+    if best[0] and np.abs(guess - low).max() <= _AIM * scale:  # the value seems rational, and may be found exactly
+        best = min(best, attempt(guess)[:3], key=lambda each: each[0])
     return arrays.matrix(np.hstack(best[1:]))
 
 
@@ -123,7 +133,11 @@ def _value(view: View) -> Matrix:
         ends = zip(secured(game, x), _conceded(game, y), strict=True)
         return Matrix.of([[low if low == high else scalars.hull(low, high)] for low, high in ends])
 
-    return view.checked("policies", lambda: _proposal(view, game), enclosure)
+    def propose() -> Matrix:
+        with ctx.workprec(2 * _KEPT_BITS):
+            return _proposal(view, game)
+
+    return view.checked("policies", propose, enclosure)
 
 
 def _zero_sum(view: View) -> Finding:
