@@ -156,3 +156,17 @@ def test_an_empty_sum_and_a_value_beyond_floats():
     v = cp.Variable(2)
     found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum(v) + cp.sum(v[0:0])), [1e-300 * v >= 1e300]))
     assert found.lower == found.upper == 2 * Fraction(1e300) / Fraction(1e-300)
+
+
+def test_a_lyapunov_inequality_is_shown_feasible():
+    A, W = np.array([[-1, 5], [0, -2]]), cp.Variable((2, 2), symmetric=True)
+    found = certified(cp.Problem(cp.Minimize(0), [np.eye(2) << W, A.T @ W + W @ A << 0]), 0)
+    assert np.linalg.eigvalsh(A.T @ found.point[W] + found.point[W] @ A)[-1] <= 0
+
+
+def test_a_panic_of_the_solver_is_a_failure_like_any_other(monkeypatch):
+    def panic(*_, **__):
+        raise type("PanicException", (BaseException,), {})
+
+    monkeypatch.setattr(cp.Problem, "solve", panic)
+    certified(usual_problem(Sigma=np.eye(2)), (3 - math.sqrt(5)) / 2, 1e-15)

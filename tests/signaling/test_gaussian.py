@@ -254,3 +254,12 @@ def test_own_claims_name_a_stage():
     claims = [{"id": "mine", "claim": "P[1] << Sigma"}, {"id": "wrong", "claim": "V[2] << zeros(2, 2)"}]
     results = lemmalab.check(game(**NOISY, claim=claims), ["mine", "wrong"])
     assert [each.verdict.word for each in results] == ["certified", "refuted"]
+
+
+def test_a_sender_who_wants_no_action():
+    types = [{"name": "a", "Q": [[1, 0]], "R": 1}, {"name": "b", "Q": [[1, 3]], "R": 1}]
+    keys = {"horizon": 2, "Sigma": np.eye(2), "A": [[0.5, 0.1], [0, 0.7]], "W": np.eye(2), "QS": [[0, 0]], "RS": 1}
+    assert (
+        result(lemmalab.case("gaussian-signaling", **keys, receiver_type=types), "sit.sdp-value").verdict.word
+        == "certified"
+    )

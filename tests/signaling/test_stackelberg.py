@@ -192,5 +192,5 @@ def test_ties_against_the_sender():
 
 
 def test_a_prior_must_be_a_law():
-    with pytest.raises(lemmalab.InvalidInput, match=r"adds up to 0\.999, and not to 1; write rounded decimals exactly"):
+    with pytest.raises(lemmalab.InvalidInput, match=r"sums to 0\.999, not to 1; .* write fractions"):
         lemmalab.case("finite-persuasion", prior=["0.333"] * 3, sender=np.eye(3), receiver=np.eye(3))

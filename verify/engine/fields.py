@@ -169,24 +169,6 @@ def _probability(value: Any) -> Fraction:
     return result
 
 
-def _laws(rows: Rows, info: ValidationInfo) -> Rows:
-    """Each row is a probability law. One that is off only by the rounding of binary floats is normalised."""
-    for number, row in enumerate(rows, start=1):
-        which, total = f"row {number} " * (len(rows) > 1), sum(row, Fraction(0))
-        if min(row) < 0:
-            raise ValueError(f"{which}has the entry {_short(min(row))}, but a probability is not negative")
-        if abs(total - 1) > _ROUNDING:
-            mend = 'write rounded decimals exactly, as in "1/3"' if abs(total - 1) < 0.02 else "make it add up to 1"
-            raise ValueError(f"{which}adds up to {_short(total)}, and not to 1; {mend}")
-        if total != 1 and info.context is not None:
-            info.context.notes.append(f"{info.field_name} added up to 1 only within rounding, and is normalised")
-    return tuple(tuple(entry / total for entry in row) for row in rows for total in [sum(row, Fraction(0))])
-
-
-def _law(column: Rows, info: ValidationInfo) -> Rows:
-    return tuple((entry,) for entry in _laws((tuple(entry for (entry,) in column),), info)[0])
-
-
 def whole(least: int, most: int = 10**30) -> PlainValidator:
     """The validator of a whole number within limits, which may be written as 1e6."""
 
@@ -222,8 +204,6 @@ Positive = Annotated[Fraction, PlainValidator(_positive), PlainSerializer(lambda
 Probability = Annotated[Fraction, PlainValidator(_probability), PlainSerializer(lambda value: str(value))]
 AnyMatrix = Annotated[Rows, PlainValidator(_matrix), _AS_ROWS]
 Vector = Annotated[Rows, PlainValidator(_vector), _AS_ROWS]  # held as a column
-Law = Annotated[Vector, AfterValidator(_law)]
-Laws = Annotated[AnyMatrix, AfterValidator(_laws)]  # one in each row
 Symmetric = Annotated[AnyMatrix, AfterValidator(_symmetric)]
 Semidefinite = Annotated[Symmetric, AfterValidator(_semidefinite)]
 Definite = Annotated[Symmetric, AfterValidator(_definite)]

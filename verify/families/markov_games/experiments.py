@@ -79,15 +79,15 @@ def mirror_descent(view: View, options: RunOptions) -> Experiment:
     return Experiment(panels, 1, (), {name: value for _, own in found for name, value in own.items()})
 
 
-def _repeated(options: RunOptions, run: Callable[[np.random.Generator], Any]) -> list[Any]:
+def _repeated(options: RunOptions, run: Callable[..., Any], *arguments: Any) -> list[Any]:
     _no_rollouts(options)
     if options.rounds is not None:
         raise InvalidInput("--rounds: this model takes the length of a run from learning.steps; leave it out")
-    results = []
-    for k in range(options.runs):
-        results.append(run(np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=(k,)))))
-        options.advance()
-    return results
+    return options.repeated(run, *arguments)
+
+
+def _each_variant(network: Any, names: Sequence[str], rng: np.random.Generator) -> dict[str, Array]:
+    return {name: sampled.run(network, name, rng) for name in names}
 
 
 def _band(label: str, stages: Sequence[Array], column: int) -> Series:
@@ -99,7 +99,7 @@ def _band(label: str, stages: Sequence[Array], column: int) -> Series:
 def actor_critic(view: View, options: RunOptions) -> Experiment:
     """The critics against their exact limit, and the coupled loop against its exact drift."""
     network, names = view[sampled.NETWORK], (*n.VARIANTS, "coupled")
-    results = _repeated(options, lambda rng: {name: sampled.run(network, name, rng) for name in names})
+    results = _repeated(options, _each_variant, network, names)
     stages = {name: [each[name] for each in results] for name in names}
     critics = tuple(_band(name, stages[name], 1) for name in n.VARIANTS)
     coupled = _band("exact drift of a logit", stages["coupled"], 2), _band("error of the critics", stages["coupled"], 1)
@@ -121,7 +121,7 @@ def actor_critic(view: View, options: RunOptions) -> Experiment:
 def single_path(view: View, options: RunOptions) -> Experiment:
     """The learnt law against the enclosed equilibrium."""
     crowd, target = view[mean_field.CROWD].converted(arrays.floats), view[m.mean_field].floats[:, 0]
-    stages = _repeated(options, lambda rng: mean_field.single_path(crowd, view.data.learning, target, rng))
+    stages = _repeated(options, mean_field.single_path, crowd, view.data.learning, target)
     curve = _band("median and range of the runs", stages, 1)
     panel = Panel("learning along one path", "steps", "l1 distance from the equilibrium", (curve,), log_x=True)
     return Experiment((panel,), options.runs, (), {"distance": curve.y[-1]})

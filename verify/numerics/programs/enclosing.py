@@ -8,6 +8,7 @@ from flint import arb, fmpq
 
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
 from lemmalab.verify.numerics.programs import vertices
 from lemmalab.verify.numerics.programs.flat import newton_work
@@ -107,7 +108,8 @@ def enclosed(
             return vertices.optimum(program), ""
         except GaveUp as error:
             obstacles.append(str(error))
-    best = reduce(_better, (verified(program, guess) for guess in (Proposal(), *guesses)))
+    unpriced = Proposal(multipliers=[Matrix.zeros(*cone.shape) for cone in program.multiplier_cones])
+    best = reduce(_better, (verified(program, guess) for guess in (unpriced, *guesses)))
     aim = goal.narrowed(_AIMS[0] if work <= _CHEAP else _AIMS[1] if work <= _AFFORDABLE else goal.relative)
     if aim.met(best):
         return best, ""

@@ -71,7 +71,10 @@ def _solve(problem: Any, *, linear: bool) -> None:
         warnings.simplefilter("ignore")  # about accuracy, which the kernel judges
         try:
             problem.solve(canon_backend="SCIPY", **options)
-        except cvxpy.SolverError:
+        except BaseException as error:
+            # A panic in Clarabel arrives as a class that cannot be imported, and that is no `Exception`.
+            if not isinstance(error, cvxpy.SolverError) and type(error).__name__ != "PanicException":
+                raise
             raise GaveUp(f"the solver {options['solver']} failed") from None
     values = [problem.variables()[0].value, *(constraint.dual_value for constraint in problem.constraints)]
     if not all(value is not None and np.isfinite(value).all() for value in values):

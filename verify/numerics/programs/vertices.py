@@ -13,14 +13,16 @@ from lemmalab.verify.kernel.scalars import ONE, GaveUp
 from lemmalab.verify.numerics.pivoting import lemke
 from lemmalab.verify.numerics.programs.flat import all_constraints, stacked
 
-_PIVOT_FIRST = 60  # rows and columns together; up to this, pivoting is quicker than a call of cvxpy
+_PIVOT_FIRST = 60  # rows and columns together; up to this, pivoting on short numbers is quicker than cvxpy
 _MOST_PIVOTED = 800
 
 
 def optimum(program: Program) -> Optimum:
     """The exact value, or a proof that the program is infeasible or unbounded."""
     size = sum(cone.size for cone in (*program.variables, *program.multiplier_cones))
-    for propose in (_vertex, _conflict) if size > _PIVOT_FIRST else ():
+    tables = (term.table for each in program.constraints for term in each.terms.values())
+    short = all(entry.height_bits() < 20 for table in tables for entry in table.raw.entries())
+    for propose in (_vertex, _conflict) if size > (_PIVOT_FIRST if short else _PIVOT_FIRST // 3) else ():
         with suppress(GaveUp):
             found = verified(program, propose(program))
             if found.infeasible or (found.upper is not None and found.lower == found.upper):

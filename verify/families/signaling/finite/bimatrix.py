@@ -13,6 +13,7 @@ from lemmalab.verify.families.signaling.finite import replies
 from lemmalab.verify.families.signaling.finite.replies import Game, Group, filled, game
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
+from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import ONE, GaveUp, Undefined
@@ -104,7 +105,7 @@ def _correlated(view: View) -> fmpq:
 
 
 def _candidate(view: View) -> fmpq:
-    return view[m.sense] * min(view[game].outcomes(Matrix.rational(replies.candidate(view).mixture)))
+    return view[m.sense] * min(view[game].outcomes(column(replies.candidate(view).mixture)))
 
 
 QUANTITIES = (

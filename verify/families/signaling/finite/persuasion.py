@@ -10,6 +10,7 @@ from lemmalab.verify.families.signaling.finite import replies
 from lemmalab.verify.families.signaling.finite.replies import Game, Group, filled, game
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
+from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 
@@ -19,7 +20,7 @@ _best = Symbol("best commitment", "", "the optimistic optimum")
 
 
 def _possible(view: View) -> list[int]:
-    return [state for state, (chance,) in enumerate(view.data.prior) if chance]
+    return [state for state, chance in enumerate(view.data.prior) if chance != 0]
 
 
 def _game(view: View) -> Game:
@@ -54,7 +55,8 @@ def _value_of(view: View, signal: Matrix) -> fmpq:
 
 QUANTITIES = (
     *replies.QUANTITIES,
-    *map(matrix_at, DATA),
+    *map(matrix_at, DATA[1:]),
+    Quantity(prior, lambda view: column(view.data.prior)),
     number(m.rows, lambda view: len(view.data.prior)),
     Quantity(game, _game),
     Quantity(
@@ -71,6 +73,6 @@ QUANTITIES = (
     Quantity(m.scheme_value, lambda view: _value_of(view, view[m.scheme])),
     Quantity(m.none, lambda view: _value_of(view, filled(len(view.data.prior), 1))),
     Quantity(m.full, lambda view: _value_of(view, Matrix.identity(len(view.data.prior)))),
-    Quantity(m.candidate_value, lambda view: _value_of(view, Matrix.rational(replies.candidate(view).signal))),
+    Quantity(m.candidate_value, lambda view: _value_of(view, Matrix.of(replies.candidate(view).signal.tolist()))),
     Quantity(m.better, lambda view: {"signal": rationals.to_json(view[m.scheme]), "value": str(view[m.optimistic])}),
 )

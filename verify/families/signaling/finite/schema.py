@@ -1,12 +1,15 @@
 """The keys of `bimatrix-stackelberg` and `finite-persuasion` case files."""
 
 from fractions import Fraction
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from lemmalab.verify.engine.fields import AnyMatrix, FieldError, Law, Laws, NotNegative, Table, check_shape
+from lemmalab.verify.engine.fields import AnyMatrix, FieldError, NotNegative, Table, check_shape
+from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, tensor
 
+Law = Annotated[Any, tensor("[row]", laws=True), AS_TEXTS]
+Laws = Annotated[Any, tensor("[state][signal]", laws=True), AS_TEXTS]
 MOST_ACTIONS = 100  # of each player of a bimatrix game
 MOST_COEFFICIENTS = 10**6  # of the linear program of persuasion
 
@@ -35,7 +38,7 @@ class Bimatrix(Table):
             )
         check_shape(("follower",), self.follower, shape, "like leader")
         if self.candidate:
-            check_shape(("candidate", "mixture"), self.candidate.mixture, (shape[0], 1), "with one entry for each row")
+            check_axes(("candidate", "mixture"), self.candidate.mixture, shape[:1], "one entry for each row")
         return self
 
 
@@ -67,7 +70,5 @@ class Persuasion(Table):
         check_shape(("sender",), self.sender, shape, "with one row for each state of the prior")
         check_shape(("receiver",), self.receiver, shape, "like sender")
         if own := self.candidate:
-            check_shape(
-                ("candidate", "signal"), own.signal, (shape[0], len(own.signal[0])), "with one row for each state"
-            )
+            check_axes(("candidate", "signal"), own.signal, (shape[0], len(own.signal[0])), "one row for each state")
         return self

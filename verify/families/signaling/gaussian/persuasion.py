@@ -116,7 +116,10 @@ def _datum(key: str, view: View) -> Matrix:
 
 
 def _one_stage_cost(view: View) -> Scalar:
-    return scalars.maximum(*((each.Q.T @ each.Q).inner(view[Sigma] + view[W]) for each in set(view[senders])))
+    """The mean squares of the sender's target and of an informed receiver's action on it, at the stage where most."""
+    pairs = {(sender, K) for each in view[source.objectives] for sender, K in zip(view[senders], each.K, strict=True)}
+    sides = (above(sender.Q, sender.R @ K) for sender, K in pairs)
+    return max((side.T @ side).inner(view[Sigma] + view[W]) for side in sides)
 
 
 QUANTITIES = (

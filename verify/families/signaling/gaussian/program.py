@@ -98,10 +98,10 @@ def _built(view: View, objectives: Sequence[Objective]) -> Program:
 
 
 def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
-    """Full disclosure and none, with the multipliers that prove them optimal if V has the right sign."""
+    """Full disclosure; and none, with the multipliers that prove it optimal if V has the right sign."""
     if len(problem.variables) == len(problem.constraints) == view.data.horizon:
         nothing = [Matrix.zeros(*cone.shape) for cone in problem.variables]
-        yield Proposal(nothing, nothing)
+        yield Proposal(nothing)
         if all(prior.exact for prior in view[source.priors]):
             errors, prices = [Matrix.zeros(1, 1)], [-problem.costs[-1]]
             for stage in view[stages]:

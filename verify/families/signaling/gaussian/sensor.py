@@ -64,6 +64,12 @@ def _costs(view: View) -> source.Costs:
     return costs
 
 
+def _one_stage_cost(view: View) -> Scalar:
+    """The sensor's weights on one stage's state, and on an informed controller's input."""
+    gain = view[source.objectives][0].K[-1]
+    return (view[state_S] + gain.T @ view[input_S] @ gain).inner(view[Sigma] + view[W])
+
+
 QUANTITIES = (
     *by_formula(stage.SENSOR),
     *map(matrix_at, DATA),
@@ -71,5 +77,5 @@ QUANTITIES = (
     Quantity(g.reacts, lambda view: Finding(bool(view[source.objectives]), "the controller's reaction is unique")),
     Quantity(source.objectives, _objectives, cites=(_SEPARATION,)),
     Quantity(source.costs, _costs),
-    Quantity(source.one_stage_cost, lambda view: view[state_S].inner(view[Sigma] + view[W])),
+    Quantity(source.one_stage_cost, _one_stage_cost),
 )

@@ -1,5 +1,7 @@
 """Running the two online algorithms: under full feedback with a proved error, and under bandit feedback in floats."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -80,39 +82,56 @@ def _floating_regret(view: View) -> Scalar:
     return arb(paid - best) * view[m.G]
 
 
-def _bandit_regrets(view: View, runs: int, rng: np.random.Generator) -> Any:
-    """All runs at once."""
-    if scalars.is_zero(view[m.G]):
-        return np.zeros(runs)
-    if view[m.delta] > fmpq(1, 2):
+@dataclass(frozen=True)
+class _Bandit:
+    """The algorithm at one horizon, in floats and in units of G."""
+
+    weights: Any
+    best: float
+    order: Sequence[int]
+    radius: float
+    step: float
+    unit: float
+
+    def regrets(self, runs: int, rng: np.random.Generator) -> Any:
+        """All runs at once."""
+        X, paid = np.tile(np.eye(self.weights.shape[1]) / 2, (runs, 1, 1)), np.zeros(runs)
+        for kind in self.order:
+            U = rng.standard_normal(X.shape)
+            U = U + U.swapaxes(1, 2)
+            U /= np.linalg.norm(U, axis=(1, 2), keepdims=True)
+            seen = ((X + self.radius * U) * self.weights[kind]).sum(axis=(1, 2))
+            paid += seen
+            X = _clipped(X - self.step * seen[:, None, None] * U, self.radius)
+        return (paid - self.best) * self.unit
+
+
+def _algorithm(view: View) -> _Bandit:
+    if 4 * view[m.d] ** 2 * view[m.rank] > view[m.N]:
         raise scalars.Undefined("the radius of exploration is above 1/2")
-    if _size(view) * runs > _MOST_SAMPLED:
-        raise GaveUp(f"runs times rounds times (rank^2 + 4) is past the limit of {_MOST_SAMPLED:.0e} for bandit runs")
-    (weights, best), radius = _in_units(view), float(view[m.delta])
-    step = float(view[m.eta_bandit] * view[m.G] * view[m.d] / view[m.delta])
-    X, paid = np.tile(np.eye(weights.shape[1]) / 2, (runs, 1, 1)), np.zeros(runs)
-    for kind in view[game.order]:
-        U = rng.standard_normal(X.shape)
-        U = U + U.swapaxes(1, 2)
-        U /= np.linalg.norm(U, axis=(1, 2), keepdims=True)
-        seen = ((X + radius * U) * weights[kind]).sum(axis=(1, 2))
-        paid += seen
-        X = _clipped(X - step * seen[:, None, None] * U, radius)
-    view.instance.work += int(view[m.N])
-    regrets = (paid - best) * float(view[m.G])
-    if not np.isfinite(regrets).all() or not float(view[m.G]):
+    if not 1e-250 < arb(view[m.G]) < 1e250:
         raise GaveUp("the costs are beyond the range of floating point")
-    return regrets
+    step = view[m.eta_bandit] * view[m.G] * view[m.d] / view[m.delta]
+    return _Bandit(*_in_units(view), view[game.order], *map(float, (view[m.delta], step, view[m.G])))
 
 
 def _bandit(view: View) -> Sample:
-    regrets = _bandit_regrets(view, view.data.runs, view.generator())
-    return Sample(regrets.tolist(), _LEVEL, high=ZERO if scalars.is_zero(view[m.G]) else None)
+    runs = view.data.runs
+    if scalars.is_zero(view[m.G]):
+        return Sample([0.0] * runs, _LEVEL, high=ZERO)
+    if _size(view) * runs > _MOST_SAMPLED:
+        raise GaveUp(f"runs times rounds times (rank^2 + 4) is past the limit of {_MOST_SAMPLED:.0e} for bandit runs")
+    view.instance.work += int(view[m.N])
+    return Sample(_algorithm(view).regrets(runs, view.generator()).tolist(), _LEVEL)
+
+
+def _one_run(algorithms: Sequence[_Bandit], rng: np.random.Generator) -> list[float]:
+    return [each.regrets(1, rng)[0] for each in algorithms]
 
 
 def experiment(view: View, options: RunOptions) -> Experiment:
     """Each algorithm is tuned to each horizon and run afresh. Bandit runs need 4 d^2 p rounds."""
-    most, rng = options.rounds or view.data.rounds, np.random.default_rng(np.random.SeedSequence(options.seed))
+    most = options.rounds or view.data.rounds
     if scalars.is_zero(view[m.G]):
         raise GaveUp("every rule costs the same, so there is nothing to learn")
 
@@ -131,14 +150,12 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     panels = [panel("full feedback", at, full, m.bound)]
     summary = {"regret / bound, full feedback": full.y[-1] / float(at[most][m.bound])}
     if at := horizons(int(4 * view[m.d] ** 2 * view[m.rank])):
-        runs = np.array([_bandit_regrets(each, options.runs, rng) for each in at.values()])
+        runs = np.transpose(options.repeated(_one_run, list(map(_algorithm, at.values()))))
         mean = Series(
             "mean and range of the runs", list(at), *(each(runs, axis=1).tolist() for each in (np.mean, np.min, np.max))
         )
         panels.append(panel("bandit feedback", at, mean, m.bandit_bound))
         summary["mean regret / bound, bandit feedback"] = mean.y[-1] / float(at[most][m.bandit_bound])
-    for _ in range(options.runs):
-        options.advance()
     return Experiment(tuple(panels), options.runs, (), summary)
 
 
