@@ -263,3 +263,9 @@ def test_a_sender_who_wants_no_action():
         result(lemmalab.case("gaussian-signaling", **keys, receiver_type=types), "sit.sdp-value").verdict.word
         == "certified"
     )
+
+
+def test_no_signal_at_all():
+    """That program has no strictly feasible point."""
+    case = game(Sigma=np.eye(5), QS=[[1, 2, -2, -1, 1]], QR=[[-2, 0, 1, 1, 2]], max_rank=0)
+    assert (lemmalab.solve(case)["sender_cost"], result(case, "sit.sdp-value").verdict.word) == (11, "certified")

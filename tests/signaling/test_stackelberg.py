@@ -122,6 +122,15 @@ def test_own_action_and_reaction():
         cournot(2, signs=True, candidate={"action": -1})
 
 
+def test_an_action_that_leaves_a_follower_no_choice():
+    players = [
+        {"name": "a", "H": np.eye(2), "h": [0, 0]},
+        {"name": "b", "H": np.eye(2), "h": [0, 0], "C": [[1, 1], [0, -1]], "d": [1, 0]},
+    ]
+    with pytest.raises(lemmalab.InvalidInput, match="leaves 'b' no action"):
+        lemmalab.case("quadratic-stackelberg", player=players, candidate={"action": 2})
+
+
 def bimatrix(leader, follower, **keys):
     return lemmalab.case("bimatrix-stackelberg", leader=leader, follower=follower, **keys)
 

@@ -22,6 +22,7 @@ from lemmalab.verify.engine.fields import (
     check_shape,
     whole,
 )
+from lemmalab.verify.families.signaling.quadratic.polyhedra import Polyhedron
 from lemmalab.verify.kernel import order, subspaces
 from lemmalab.verify.kernel.matrix import Matrix
 
@@ -139,4 +140,9 @@ class Game(Table):
                 if (excess := sum(a * b for a, b in zip(row, z, strict=False)) - limit) > 0:
                     message = f"breaks constraint {number} of '{one.name}' by {float(excess):.3g}; move it inside"
                     raise FieldError(("candidate", "action" if one is leader else "reaction"), message)
+        for one in (one for one in followers if one.C and one.d):
+            C = Matrix.rational(one.C or ())
+            room = Matrix.rational(one.d or ()) - C.picked(columns=range(leader.size)) @ Matrix.rational(action)
+            if Polyhedron(C.picked(columns=self.spans[one.name]), room).point() is None:
+                raise FieldError(("candidate", "action"), f"leaves '{one.name}' no action that meets its constraints")
         return self
