@@ -176,7 +176,7 @@ def test_a_larger_game_against_scipy():
 
 
 def test_own_mixture():
-    keys = {"leader": [[2, 4], [1, 3]], "follower": [[1, 0], [0, 1]], "sense": "max"}
+    keys = {"leader": [[2, 4], [1, 3]], "follower": [[1, 0], [0, 1]], "sense": "Max"}
     poor = lemmalab.check(bimatrix(**keys, candidate={"mixture": [0, 1]}), "stackelberg.candidate-optimal")[0]
     assert (poor.verdict.headline.observed, poor.witness) == (0.5, {"mixture": ["1/2", "1/2"], "value": "7/2"})
 

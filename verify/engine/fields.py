@@ -181,6 +181,17 @@ def whole(least: int, most: int = 10**30) -> PlainValidator:
     return PlainValidator(validate)
 
 
+def one_of(*words: str) -> PlainValidator:
+    """The validator of one of these words, in any letter case."""
+
+    def validate(value: Any, info: ValidationInfo) -> str:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(unknown(str(info.field_name), value, words))
+        return word
+
+    return PlainValidator(validate)
+
+
 def _name(value: Any) -> str:
     if not isinstance(value, str) or not value.strip() or len(value) > 200:
         raise ValueError('must be a name in quotes, such as "a", of at most 200 characters')

@@ -1,15 +1,16 @@
 """The keys of `bimatrix-stackelberg` and `finite-persuasion` case files."""
 
 from fractions import Fraction
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from lemmalab.verify.engine.fields import AnyMatrix, FieldError, NotNegative, Table, check_shape
+from lemmalab.verify.engine.fields import AnyMatrix, FieldError, NotNegative, Table, check_shape, one_of
 from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, tensor
 
 Law = Annotated[Any, tensor("[row]", laws=True), AS_TEXTS]
 Laws = Annotated[Any, tensor("[state][signal]", laws=True), AS_TEXTS]
+Sense = Annotated[str, one_of("min", "max")]
 MOST_ACTIONS = 100  # of each player of a bimatrix game
 MOST_COEFFICIENTS = 10**6  # of the linear program of persuasion
 
@@ -26,7 +27,7 @@ class Bimatrix(Table):
 
     leader: AnyMatrix
     follower: AnyMatrix
-    sense: Literal["min", "max"] = "min"
+    sense: Sense = "min"
     candidate: Mixture | None = None
 
     @model_validator(mode="after")

@@ -81,7 +81,9 @@ def _built(view: View, objectives: Sequence[Objective]) -> Program:
     spread = max(scalars.radius(each.full) for each in objectives)
     if not spread * 1000 <= view[goal].absolute and ctx.prec < view.instance.case.family.precisions[-1]:
         raise Undecided("the costs span too many orders of magnitude")
-    if (most := getattr(view.data, "max_rank", None)) is not None and most < subspaces.rank(view[Sigma]):
+    if (most := getattr(view.data, "max_rank", None)) == 0:  # one point is feasible, which no interior method finds
+        return Program(cones, [Matrix.zeros(*cones[0].shape)], constraints, objectives[0].none)
+    if most is not None and most < subspaces.rank(view[Sigma]):
         hidden = Linear(view[stages][0].noise.inverse().reshaped(1, cones[0].size ** 2))
         constraints.append(Constraint(Cone("nonnegative", 1), column([fmpq(most - cones[0].size)]), {0: hidden}))
     if len(objectives) == 1:
