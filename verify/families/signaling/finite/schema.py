@@ -56,7 +56,7 @@ class Persuasion(Table):
     prior: Law
     sender: AnyMatrix
     receiver: AnyMatrix
-    sense: Literal["min", "max"] = "min"
+    sense: Sense = "min"
     candidate: Signal | None = None
 
     @model_validator(mode="after")
