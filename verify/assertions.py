@@ -48,8 +48,37 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
-def case(model: str, /, **keys: Any) -> Case:
-    """A case from the keys of its file. A matrix may be a numpy array, and a table is a dict. Floats are exact."""
+def _with_system(system: Any, keys: dict[str, Any]) -> dict[str, Any]:
+    """The keys with A and B of a discrete state-space system. Its inputs go to the players in order, as many as each
+    one's `inputs` says (1); or its last `disturbances` columns become D."""
+    if not (hasattr(system, "A") and hasattr(system, "B")):
+        raise InvalidInput("system: must be a state-space system, with A and B; convert it with control.ss")
+    if not getattr(system, "dt", None):
+        raise InvalidInput("system: is not in discrete time; sample it with control.c2d, or give it dt=True")
+    B, keys = np.asarray(system.B), dict(keys)
+    if twice := {"A", "B", *(["D"] if "disturbances" in keys else [])} & keys.keys():
+        raise InvalidInput(f"{min(twice)}: the system gives it already; leave one of them out")
+    if not isinstance(players := keys.get("player"), list) or not all(isinstance(each, dict) for each in players):
+        count = keys.pop("disturbances", 0)
+        if not (isinstance(count, int) and 0 <= count < B.shape[1]):
+            raise InvalidInput(f"disturbances: must be a whole number below the system's {B.shape[1]} inputs")
+        ends = B.shape[1] - count
+        return {**keys, "A": system.A, "B": B[:, :ends], **({"D": B[:, ends:]} if count else {})}
+    counts = [each.pop("inputs", 1) for each in players]
+    if not all(isinstance(count, int) and count > 0 for count in counts) or sum(counts) != B.shape[1]:
+        raise InvalidInput(f"player: the players' `inputs` must add up to the system's {B.shape[1]}")
+    if any("B" in each for each in players):
+        raise InvalidInput("player, key B: the system gives it already; leave one of them out")
+    parts = np.split(B, np.cumsum(counts)[:-1], axis=1)
+    return {**keys, "A": system.A, "player": [{**each, "B": own} for each, own in zip(players, parts, strict=True)]}
+
+
+def case(model: str, /, system: Any = None, **keys: Any) -> Case:
+    """A case from the keys of its file. A matrix may be a numpy array, and a table is a dict. Floats are exact.
+
+    `system` is a discrete-time state-space system, such as python-control's, which then gives A and B.
+    """
+    keys = keys if system is None else _with_system(system, _plain(keys))
     return parse_case({**_plain(keys), "model": model}, model)
 
 

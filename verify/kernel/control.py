@@ -2,11 +2,30 @@
 
 from math import gcd
 
-from flint import fmpq_poly
+from flint import fmpq, fmpq_poly, nmod_mat
 
 from lemmalab.verify.kernel import roots, series, spectrum
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.kernel.scalars import ONE, Undecided
+
+_PRIME = 2**61 - 1
+
+
+def reachable(A: Matrix, B: Matrix) -> tuple[Matrix, list[int]] | None:
+    """Rows that span the states that the exact pair can reach, and the columns in which they are the identity.
+
+    It is None if B is zero.
+    """
+    basis = _row_basis(B.T)
+    if basis is None:
+        return None
+    while basis.shape[0] < A.shape[0]:
+        wider = _row_basis(above(basis, basis @ A.T))
+        assert wider is not None
+        if wider.shape == basis.shape:
+            break
+        basis = wider
+    return basis, [next(j for j, entry in enumerate(row) if entry != 0) for row in basis.rows]
 
 
 def unreachable_modes(A: Matrix, B: Matrix) -> fmpq_poly:
@@ -14,25 +33,32 @@ def unreachable_modes(A: Matrix, B: Matrix) -> fmpq_poly:
 
     It is 1 exactly when the pair is controllable. The modes that C cannot see are those of (A', C').
     """
-    size = A.shape[0]
-    basis = _row_basis(B.T)
-    while basis is not None and basis.shape[0] < size:
-        wider = _row_basis(above(basis, basis @ A.T))
-        assert wider is not None
-        if wider.shape == basis.shape:
-            # The rows span an invariant subspace and hold an identity matrix in their leading columns.
-            leading = [next(j for j, entry in enumerate(row) if entry != 0) for row in basis.rows]
-            restricted = Matrix.of([[row[j] for j in leading] for row in (basis @ A.T).rows])
-            return A.raw.charpoly() // restricted.raw.charpoly()
-        basis = wider
-    return A.raw.charpoly() if basis is None else fmpq_poly([1])
+    if _spans_modulo_a_prime(A, B):
+        return fmpq_poly([1])
+    found = reachable(A, B)
+    if found is None:
+        return A.raw.charpoly()
+    basis, leading = found
+    return A.raw.charpoly() // (basis @ A.T).picked(columns=leading).raw.charpoly()
 
 
-def is_stabilisable(A: Matrix, B: Matrix) -> bool:
-    """Whether some K makes A - B K stable. Exact pairs are always decided."""
+def _spans_modulo_a_prime(A: Matrix, B: Matrix) -> bool:
+    """A rank can only fall modulo a prime, so True proves that the pair is controllable, with no long numbers."""
+    step, block = (nmod_mat(each.raw.transpose().numer_denom()[0], _PRIME) for each in (A, B))
+    entries = []
+    for _ in range(A.shape[0]):
+        entries += block.entries()
+        if len(entries) >= 2 * A.shape[0] ** 2:
+            break
+        block *= step
+    return nmod_mat(len(entries) // A.shape[0], A.shape[0], entries, _PRIME).rank() == A.shape[0]
+
+
+def is_stabilisable(A: Matrix, B: Matrix, discount: fmpq = ONE) -> bool:
+    """Whether some K makes sqrt(discount) (A - B K) stable. Exact pairs are always decided."""
     if A.exact and B.exact:
         modes = unreachable_modes(A, B)
-        return roots.count_roots(modes).inside == modes.degree()
+        return roots.count_discounted(modes, discount).inside == modes.degree()
     reached = B
     for _ in range(A.shape[0] - 1):
         reached = beside(B, A @ reached)

@@ -81,31 +81,39 @@ class Dichotomy:
     reach: Matrix
 
 
-def linearise(A: Matrix, G: Matrix, M: Matrix, Pi: Matrix) -> tuple[Dichotomy, Matrix]:
-    """The matrices that go with any Pi, stable or not, and the residual of its equation."""
+def linearise(A: Matrix, G: Matrix, M: Matrix, Pi: Matrix, back: Matrix | None = None) -> tuple[Dichotomy, Matrix]:
+    """The matrices that go with any Pi, stable or not, and the residual of its equation. `back` stands for A'."""
+    back = A.T if back is None else back
     inverse = (Matrix.identity(A.shape[0]) + G @ Pi).inverse()
-    F, reach, pulled = inverse @ A, inverse @ G, A.T @ Pi
-    return Dichotomy(Pi, F, A.T - pulled @ reach, reach), M + pulled @ F - Pi
+    F, reach, pulled = inverse @ A, inverse @ G, back @ Pi
+    return Dichotomy(Pi, F, back - pulled @ reach, reach), M + pulled @ F - Pi
+
+
+def enclose_near(near: Dichotomy, residual: Matrix) -> Dichotomy:
+    """Encloses a solution near the point `near.Pi`, and the matrices that go with it. Their stability is not tested.
+
+    With the point's F, D = adjoint and N = reach, the correction X obeys X - D X F = residual - D X N X
+    (I + N X)^-1 F. The right side, put through the inverse of the left, maps a small ball into itself (Brouwer).
+    If the equation and the point are symmetric, it maps symmetric X to symmetric X, so the solution is symmetric too.
+    """
+    for bound in (series.stein_gain, series.gramian_gain):
+        gain = bound(near.adjoint, near.F)
+        x = scalars.upper(2 * gain * residual.size)
+        turn = near.reach.stretch * x
+        if 2 * turn < 1:
+            remainder = near.adjoint.stretch * x * turn * near.F.stretch / (1 - turn)
+            if gain * (residual.size + remainder) <= x:
+                # F, reach and adjoint change by the factor (I + N X)^-1 on the left, or (I + X N)^-1 on the right.
+                moved = [part.widened(part.stretch * turn / (1 - turn)) for part in (near.F, near.adjoint, near.reach)]
+                return Dichotomy(near.Pi.widened(x), *moved)
+    raise Undecided("the approximate solution is not accurate enough to be certified")
 
 
 def enclose_dichotomy(A: Matrix, G: Matrix, M: Matrix, candidate: Matrix) -> Dichotomy:
-    """Encloses the solution near the candidate. M need not be symmetric, nor A invertible.
-
-    With the candidate's F, D = adjoint and N = reach, the correction X obeys X - D X F = residual - D X N X
-    (I + N X)^-1 F. The right side, put through the inverse of the left, maps a small ball into itself (Brouwer).
-    """
+    """Encloses the solution near the candidate. M need not be symmetric, nor A invertible."""
     if candidate.shape != A.shape:
         raise Undecided("the approximate solution has the wrong shape")
-    near, residual = linearise(A, G, M, candidate.midpoint())
-    gain = series.stein_gain(near.adjoint, near.F)
-    x = scalars.upper(2 * gain * residual.size)
-    turn = near.reach.stretch * x
-    remainder = near.adjoint.stretch * x * turn * near.F.stretch / (1 - turn)
-    if not (2 * turn < 1 and gain * (residual.size + remainder) <= x):
-        raise Undecided("the approximate solution is not accurate enough to be certified")
-    # F, reach and adjoint change by the factor (I + N X)^-1 on the left, or (I + X N)^-1 on the right.
-    moved = [part.widened(part.stretch * turn / (1 - turn)) for part in (near.F, near.adjoint, near.reach)]
-    solution = Dichotomy(near.Pi.widened(x), *moved)
+    solution = enclose_near(*linearise(A, G, M, candidate.midpoint()))
     if not (series.is_stable(solution.F) and series.is_stable(solution.adjoint)):
         raise Undecided("the approximate solution is not the stable one")
     return solution

@@ -39,6 +39,14 @@ def count_roots(polynomial: fmpq_poly) -> RootCount:
     return RootCount((degree - axis + surplus) // 2, on + axis)
 
 
+def count_discounted(polynomial: fmpq_poly, discount: fmpq) -> RootCount:
+    """The count for the roots times sqrt(discount). It goes by their squares, so that all stays rational."""
+    if discount == 1:
+        return count_roots(polynomial)
+    squares = fmpq_poly((polynomial * polynomial(-_X)).coeffs()[::2])
+    return count_roots(squares(_X / discount))
+
+
 def _cauchy_index(top: fmpq_poly, bottom: fmpq_poly) -> int:
     """The jumps of top / bottom from -inf to inf along the real line, less those the other way, by Sturm's chain."""
     index = 0

@@ -41,6 +41,16 @@ def stein_gain(U: Matrix, V: Matrix) -> Scalar:
     return scalars.upper(gain / (1 - product))
 
 
+def gramian_gain(U: Matrix, V: Matrix) -> Scalar:
+    """Another bound on sum_j |U^j| |V^j|, by Cauchy and Schwarz. It costs more, and is far lower if powers swell."""
+    left, right = Matrix.identity(U.shape[0]), Matrix.identity(V.shape[0])
+    for first, second, product in _squarings(U, V):
+        if 2 * product < 1:
+            break
+        left, right = left + first.T @ left @ first, right + second.T @ right @ second
+    return scalars.upper(scalars.root_of_nonnegative(left.trace() * right.trace()) / (1 - product))
+
+
 def is_stable(A: Matrix) -> bool:
     """Whether the spectral radius is below 1. Exact matrices are always decided."""
     try:

@@ -7,6 +7,8 @@ from lemmalab.verify.kernel import entries, roots, scalars, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 
+_MOST_ISOLATED = 40  # rows
+
 
 def natural(count: Scalar) -> int:
     """A number of steps or factors."""
@@ -43,6 +45,23 @@ def spectral_radius(A: Matrix) -> Scalar:
                 if count.on and count.inside + count.on == A.shape[0]:
                     return size
     return radius
+
+
+def sharp_radius(A: Matrix) -> Scalar:
+    """The spectral radius. For a small exact matrix it has the working precision, even at a defective eigenvalue."""
+    if not A.exact or A.shape[0] > _MOST_ISOLATED:
+        return spectral_radius(A)
+    sizes: list[Scalar] = []
+    for factor, _ in A.raw.charpoly().factor()[1]:
+        if factor.degree() == 1:
+            sizes.append(abs(factor[0] / factor[1]))
+        elif factor.degree() == 2 and factor[1] ** 2 < 4 * factor[0] * factor[2]:
+            sizes.append(scalars.sqrt(factor[0] / factor[2]))
+        else:
+            size = scalars.maximum(*(abs(root) for root, _ in factor.complex_roots()))
+            count = roots.count_roots(factor) if scalars.less(size, 1) is None else None
+            sizes.append(ONE if count and count.on and count.inside + count.on == factor.degree() else size)
+    return scalars.maximum(*sizes)
 
 
 def _from_powers(A: Matrix) -> Scalar:

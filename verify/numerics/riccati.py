@@ -18,7 +18,7 @@ Array = NDArray[np.float64]
 
 
 @contextmanager
-def _solver(goal: str) -> Iterator[None]:
+def solver(goal: str) -> Iterator[None]:
     """A solver's failure proves nothing, and its warnings are moot because the kernel checks the result."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
@@ -55,7 +55,7 @@ def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
         closed = A - B @ K
         return closed.T, Q + K.T @ R @ K + closed.T @ P @ closed - P, closed
 
-    with _solver("stabilising Riccati solution"):
+    with solver("stabilising Riccati solution"):
         # The equation is homogeneous in the weights, and scipy is most accurate when they are near 1.
         scale = np.abs(Q.floats).max() or np.abs(R.floats).max()
         q, r = ((weight.floats + weight.floats.T) / (2 * scale) for weight in (Q, R))
@@ -77,7 +77,7 @@ def dichotomy(A: Matrix, G: Matrix, M: Matrix) -> Matrix:
         return near.adjoint, residual, near.F
 
     n = A.shape[0]
-    with _solver("stable subspace"):
+    with solver("stable subspace"):
         # The costate's unit is free; this one gives G and M the same size.
         g, m = np.abs(G.floats).max(), np.abs(M.floats).max()
         unit = np.sqrt(m) / np.sqrt(g) if g and m else m or (1 / g if g else 1)
@@ -87,7 +87,7 @@ def dichotomy(A: Matrix, G: Matrix, M: Matrix) -> Matrix:
 
 def separating_factors(left: Matrix, right: Matrix) -> Matrix:
     """The `factors` for `kernel.roots.count_pencil_roots`, with one more column: 1 in the rows for roots inside."""
-    with _solver("splitting of the roots"):
+    with solver("splitting of the roots"):
         parts = []
         for side, top, bottom in (("iuc", left.floats, right.floats), ("ouc", right.floats, left.floats)):
             _, _, alpha, beta, _, vectors = scipy.linalg.ordqz(left.floats, right.floats, sort=side)

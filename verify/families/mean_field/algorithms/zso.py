@@ -6,9 +6,9 @@ import numpy as np
 import scipy.linalg
 from numpy.random import Generator
 
-from lemmalab.verify.families.mean_field.algorithms import kernels
 from lemmalab.verify.families.mean_field.algorithms.drifted import Problem
 from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Parameters
+from lemmalab.verify.numerics import zso_kernels as kernels
 
 _MOST_UNROLLED = 4  # populations
 

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numba.extending import overload
 
-from lemmalab.verify.families.mean_field.algorithms.game import Array
+from lemmalab.verify.kernel.doubles import Array
 
 LANES = 256
 # No fastmath: it would let freshly compiled code round differently from cached code, and a seed give two results.
@@ -116,7 +116,21 @@ class RolloutCost(NamedTuple):
     of_gain: bool
 
 
-Cost = OffsetCost | ScalarCost | GainCost | RolloutCost
+class RobustCost(NamedTuple):
+    """tr(P start) less a baseline, for the value P of a gain against the worst w in x+ = A x + B u + D w, at the
+    stage cost x'Q x + u'R u - level w'w."""
+
+    A: Array
+    B: Array
+    D: Array
+    Q: Array
+    R: Array
+    start: Array
+    level: float
+    baseline: float
+
+
+Cost = OffsetCost | ScalarCost | GainCost | RolloutCost | RobustCost
 
 
 @_compiled
@@ -299,6 +313,31 @@ def _rollout_cost(cost: Any, x: Any, out: Any, state: Any, words: Any) -> None:
         out[s] = out[s] / cost.horizon + cost.constant
 
 
+def _robust_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
+    """By value iteration, with one entry of w maximised at a time. Where it does not settle, the cost is infinite."""
+    n, m = cost.B.shape
+    gain, closed, weight = K.reshape(m, n, LANES), _in_lanes(cost.A), _in_lanes(cost.Q)
+    _add(closed, _times(_in_lanes(cost.B), gain, False), -1.0)
+    turned, back = np.ascontiguousarray(gain.transpose(1, 0, 2)), np.ascontiguousarray(closed.transpose(1, 0, 2))
+    _add(weight, _times(_times_shared(turned, cost.R), gain, False), 1.0)
+    P, start, before = weight.copy(), _in_lanes(cost.start), np.zeros(LANES)
+    _fill(out, -1.0)
+    for _ in range(5000):
+        for j in range(cost.D.shape[1]):
+            pushed, room = _times_shared(P, cost.D[:, j : j + 1].copy()), np.full(LANES, cost.level)
+            _add_inner(room, _in_lanes(-cost.D[:, j : j + 1]), pushed)
+            _add(P, _times(pushed / np.where(room > 0, room, np.nan), pushed, True), 1.0)
+        P = _times(_times(back, P, False), closed, False)
+        _add(P, weight, 1.0)
+        before[:] = out
+        _fill(out, 0.0)
+        _add_inner(out, P, start)
+        if not (np.abs(out - before) > 1e-10 * out).any():
+            break
+    for s in range(LANES):
+        out[s] = out[s] - cost.baseline if abs(out[s] - before[s]) <= 1e-10 * out[s] else np.inf
+
+
 def _evaluate(cost: Cost, x: Array, out: Array, state: Any, words: Any) -> None:
     """Stands for the function of the cost's type, so that only the kinds in use are compiled."""
     raise NotImplementedError("only compiled code can call this")
@@ -307,7 +346,7 @@ def _evaluate(cost: Cost, x: Array, out: Array, state: Any, words: Any) -> None:
 @overload(_evaluate, jit_options=_FLAGS, strict=False)
 def _by_type(cost: Any, x: Any, out: Any, state: Any, words: Any) -> Any:
     kinds = {OffsetCost: _offset_cost, ScalarCost: _scalar_cost, GainCost: _gain_cost, RolloutCost: _rollout_cost}
-    return kinds[cost.instance_class]
+    return {**kinds, RobustCost: _robust_cost}[cost.instance_class]
 
 
 @_compiled

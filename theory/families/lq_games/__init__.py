@@ -1,0 +1,1 @@
+"""Linear-quadratic control and games, in discrete time."""

@@ -1,0 +1,1 @@
+"""The claims of each model, with the symbols of their observed sides."""

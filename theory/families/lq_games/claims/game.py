@@ -1,0 +1,123 @@
+"""N-player games: that the equilibria are equilibria, how many there are, and how the concepts compare."""
+
+from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, below, equal
+from lemmalab.theory.core.terms import term
+from lemmalab.theory.families.lq_games.claims.stating import (
+    better_gain,
+    infinite,
+    observed,
+    offer_stabilises,
+    offered,
+    ours,
+    tolerance,
+    up_to,
+)
+from lemmalab.theory.families.lq_games.model import epsilon_i, equilibrium_count, i
+
+CONCEPTS = ("feedback-nash", "open-loop-nash", "feedback-stackelberg", "open-loop-stackelberg")
+FEEDBACK_NASH, OPEN_NASH, FEEDBACK_LED, OPEN_LED = CONCEPTS
+exists = {each: observed(f"has {each}", f"the game has its {each} solution") for each in CONCEPTS}
+costs = {each: observed(f"{each} cost", indices=[i]) for each in CONCEPTS}
+leader_costs = {each: observed(f"leader's {each} cost") for each in CONCEPTS}
+
+has_feedback = observed("has_feedback", "the game has its feedback solution")
+has_open_loop = observed("has_open_loop", "the game has its open-loop solution")
+saving = observed("saving", "the most that a player saves by a deviation", indices=[i])
+slope = observed("slope", "size of the gradient of a player's cost in its own path", indices=[i])
+scalar = observed("scalar", "the game is scalar, with own weights only, q and r positive and b not zero")
+listed_saving = observed("listed_saving", "the most that a player saves at a listed equilibrium")
+distinct_count = observed("distinct_count", "number of listed equilibria that are shown distinct and stabilizing")
+known_count = observed("known_count", "number of distinct equilibria that were certified")
+known_gains = observed("known_gains", "their gains")
+all_known = observed("all_known", "there are no other equilibria")
+growth = observed("growth", "the fastest rate at which gradient play leaves an equilibrium")
+repelling = observed("repelling", "that equilibrium")
+
+_START = "without x0, costs are taken from the state of all ones; without a leader, the first player leads"
+_LIMIT = "with an infinite horizon, the solution is the root at which the backward recursion settled numerically"
+
+FEEDBACK = ours(
+    "nash.feedback-equilibrium", "theorem", "no player gains by a feedback deviation",
+    "At the feedback solution, each player's value is that of its best response to the others' gains. A leader's "
+    "gain is the best at each stage, given the followers' reaction.",
+    (has_feedback,), ForEach(i, up_to(saving, 0, "saving by the best deviation")),
+    ("some player saves", ForEach(i, below(term(1) / 10**9, saving, "saving by the best deviation"))),
+    "the solution is Stackelberg if the case asks for feedback-stackelberg, and otherwise Nash", _LIMIT,
+)  # fmt: skip
+
+OPEN_LOOP = ours(
+    "nash.open-loop-equilibrium", "theorem", "no player gains by another path",
+    "At the open-loop solution, each player's cost is stationary and strictly convex in its own path; a leader's is "
+    "so with the followers' response put in.",
+    (has_open_loop,), ForEach(i, equal(slope, 0, "gradient in the own path")),
+    ("some gradient is not zero", ForEach(i, below(term(1) / 10**9, slope, "gradient in the own path"))),
+    "the solution is Stackelberg if the case asks for open-loop-stackelberg, and otherwise Nash", _START,
+)  # fmt: skip
+
+ENUMERATION = ours(
+    "nash.scalar-enumeration", "theorem", "the list of scalar equilibria is complete",
+    "The rows of equilibria_K are distinct stabilizing feedback Nash equilibria, and there is no other.",
+    (infinite, scalar),
+    all_of(equal(distinct_count, equilibrium_count, "equilibria"), up_to(listed_saving, 0, "saving by a deviation")),
+    ("there is one more", equal(distinct_count, equilibrium_count + 1, "equilibria")),
+)  # fmt: skip
+
+UNIQUE = ours(
+    "nash.unique-feedback", "false in general", "the feedback equilibrium is unique",
+    "There is at most one stabilizing feedback Nash equilibrium.",
+    (infinite,), all_of(up_to(known_count, 1, "number of equilibria", known_gains), Fact(all_known)),
+    ("there is none", up_to(known_count, 0, "number of equilibria")),
+)  # fmt: skip
+
+SAME_COSTS = ours(
+    "nash.open-loop-equals-feedback", "false in general", "open-loop and feedback Nash costs agree",
+    "Each player has the same cost in the open-loop and in the feedback Nash equilibrium.",
+    (exists[FEEDBACK_NASH], exists[OPEN_NASH]),
+    ForEach(i, equal(costs[OPEN_NASH], costs[FEEDBACK_NASH], "open-loop against feedback cost")),
+    ("one is twice the other", ForEach(i, equal(costs[OPEN_NASH], 2 * costs[FEEDBACK_NASH], "costs"))),
+    _START, _LIMIT,
+)  # fmt: skip
+
+ADVANTAGE_OPEN_LOOP = ours(
+    "nash.leader-advantage-open-loop", "theorem", "an open-loop leader does no worse than in Nash",
+    "The leader's open-loop Stackelberg cost is at most its open-loop Nash cost.",
+    (exists[OPEN_NASH], exists[OPEN_LED]),
+    up_to(leader_costs[OPEN_LED], leader_costs[OPEN_NASH], "cost as leader against Nash cost"),
+    ("it does no better", up_to(leader_costs[OPEN_NASH], leader_costs[OPEN_LED], "Nash cost against cost as leader")),
+    _START,
+)  # fmt: skip
+
+ADVANTAGE_FEEDBACK = ours(
+    "nash.leader-advantage-feedback", "false in general", "a feedback leader does no worse than in Nash",
+    "The leader's feedback Stackelberg cost is at most its feedback Nash cost.",
+    (exists[FEEDBACK_NASH], exists[FEEDBACK_LED]),
+    up_to(leader_costs[FEEDBACK_LED], leader_costs[FEEDBACK_NASH], "cost as leader against Nash cost"),
+    ("it does no better", up_to(leader_costs[FEEDBACK_NASH], leader_costs[FEEDBACK_LED], "Nash cost against leader's")),
+    _START, _LIMIT,
+)  # fmt: skip
+
+GRADIENT_PLAY = ours(
+    "nash.gradient-play-converges", "false in general", "gradient play converges near each equilibrium",
+    "With small equal steps, gradient play converges locally to each stabilizing feedback Nash equilibrium: every "
+    "eigenvalue of the Jacobian of the stacked gradients has a positive real part.",
+    (infinite,),
+    all_of(Relation(growth, "<", term(0), "minus the least real part", witness=repelling), Fact(all_known)),
+    ("it leaves some equilibrium", below(0, growth, "minus the least real part")),
+    "each player's cost is tr(P Sigma0), with Sigma0 = I unless the case gives one",
+)  # fmt: skip
+
+GIVEN = ours(
+    "nash.given-gains", "property", "your gains are an epsilon-equilibrium",
+    "The players' gains K stabilize, and no player saves more than `tolerance` from a unit state by deviating.",
+    (offered,),
+    AllOf(
+        (Fact(offer_stabilises), ForEach(i, up_to(epsilon_i, tolerance, "saving by a deviation", better_gain.at(i)))),
+        in_order=True,
+    ),
+    ("every deviation loses", ForEach(i, below(epsilon_i, -tolerance, "saving by a deviation"))),
+)  # fmt: skip
+
+CLAIMS = (
+    *(FEEDBACK, OPEN_LOOP, ENUMERATION, UNIQUE, SAME_COSTS),
+    *(ADVANTAGE_OPEN_LOOP, ADVANTAGE_FEEDBACK, GRADIENT_PLAY, GIVEN),
+)

@@ -1,0 +1,59 @@
+"""The record of `lq-game`."""
+
+from collections.abc import Iterator
+
+from numpy.random import Generator
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import game as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.derivations.contents import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
+from lemmalab.verify.families.lq_games import findings, sampling, tables
+from lemmalab.verify.families.lq_games.game import play, several, solution
+from lemmalab.verify.families.lq_games.game.schema import LqGame
+from lemmalab.verify.families.lq_games.sampling import Document
+
+
+def _draw(rng: Generator, progress: float) -> Document:
+    n, finite, players = sampling.states(rng, progress), rng.random() < 0.5, []
+    for name in "abc"[: 2 + (rng.random() < progress / 2)]:
+        own = {"B": sampling.inputs(rng, n, 1), "Q": sampling.weight(rng, n, int(n == 1)), "R": int(rng.integers(1, 4))}
+        ending = {"QT": own["Q"]} if finite else {}
+        players.append({"name": name, **own, **ending, "K": sampling.entries(rng, 1, n, most=1, unit=0.25)})
+    case = {"A": sampling.entries(rng, n, n, most=8 if n == 1 else 2, unit=0.5), "x0": sampling.inputs(rng, n, 1)}
+    case |= {"solution": str(rng.choice(claims.CONCEPTS)), "leader": "a", "player": players}
+    return {**case, "horizon": int(rng.integers(1, 5))} if finite else case
+
+
+def _reduce(case: Document) -> Iterator[Document]:
+    for gone in case["player"] if len(case["player"]) > 1 else ():
+        yield {**case, "player": [each for each in case["player"] if each is not gone]}
+    yield from sampling.fewer_states(case)
+    if case.get("horizon", 1) > 1:
+        yield {**case, "horizon": case["horizon"] - 1}
+
+
+_COMPARED = (claims.ADVANTAGE_OPEN_LOOP.id, claims.ADVANTAGE_FEEDBACK.id, claims.SAME_COSTS.id)
+_REPORTED = (
+    *(model.K_i, model.P_i, model.u0_i, model.cost_i, model.spectral_radius),
+    *(model.equilibrium_count, model.equilibria_K, model.epsilon_i, model.epsilon_x0_i),
+)
+
+FAMILY = Family(
+    model="lq-game",
+    title="Linear-quadratic games of N players",
+    schema=LqGame,
+    template=tables.template("lq-game"),
+    claims=claims.CLAIMS,
+    quantities=(findings.FLOATING, *solution.QUANTITIES, *several.QUANTITIES),
+    data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
+    reported=tuple(Reported(symbol.name, symbol) for symbol in _REPORTED),
+    solvable=stating.solvable,
+    topics=topics("lq-feedback", "lq-open-loop", "lq-scalar"),
+    parameters={key: Parameter((key,), claims=_COMPARED) for key in ("horizon", "discount")},
+    instances=Instances(_draw, _reduce),
+    experiment=play.experiment,
+    candidates={claims.GIVEN.id: lambda data: data.player[0].K is not None},
+    precisions=(128, 256, 512, 1024),
+)

@@ -1,0 +1,113 @@
+"""Feedback equilibria, and what each player can save against any gains."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import optimal
+from lemmalab.verify.families.lq_games.game.schema import LqGame
+from lemmalab.verify.families.lq_games.precision import sharpened, shortened
+from lemmalab.verify.kernel import control, coupled, feedback, order, regulator
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.kernel.stage_game import Game, reaction, static_step
+from lemmalab.verify.numerics import feedback as proposals
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The joint gain and each player's value at t = 0."""
+
+    K: Matrix
+    values: Sequence[Matrix]
+
+
+def _work(data: LqGame) -> int:
+    size = len(data.A) + sum(len(each.B[0]) for each in data.player)
+    return 4 * (data.horizon or 1) * len(data.player) * size**3
+
+
+def backwards(data: LqGame, *, led: bool) -> tuple[list[Matrix], list[list[Matrix]]]:
+    """The gains K_0, ..., K_(T-1), and the values P_0, ..., P_T."""
+    game, gains, values = data.game(led=led), [], [data.terminal()]
+    for time in reversed(range(data.horizon or 0)):
+        pairs = list(zip(game.players, values[-1], strict=True))
+        gains.append(static_step([player.stage(P) for player, P in pairs], game.roles, f" at t = {time}"))
+        values.append([shortened(player.backup(P, gains[-1])) for player, P in pairs])
+    return gains[::-1], values[::-1]
+
+
+def refuse_hopeless(game: Game) -> None:
+    """Raises `Undefined` if no stabilising equilibrium exists, whatever the concept."""
+    first = game.players[0]
+    if not control.is_stabilisable(first.A, first.B, first.discount):
+        raise Undefined(regulator.UNSTABILISABLE.replace("B cannot", "no player can"))
+    for i in game.roles.followers:
+        if order.is_semidefinite(-game.players[i].weights):
+            name = game.roles.names[i]
+            raise Undefined(f"the cost of player '{name}' is not strictly convex: its stage cost is never positive")
+
+
+def solution(view: View, *, led: bool) -> Feedback:
+    """Raises `Undefined` only if there is certainly none, or none that is unique at some stage."""
+    data = view.data
+    view.instance.work += 100
+    if data.horizon:
+        gains, values = sharpened(lambda: backwards(data, led=led), lambda run: [run[0][0], *run[1][0]], _work(data))
+        return Feedback(gains[0], values[0])
+    game = data.game(led=led)
+    if len(game.players) == 1:
+        alone = optimal.stabilising(view, "Riccati solution", game.players[0])
+        return Feedback(alone.K, [alone.P])
+    system = coupled.conditions(game)
+    if (unknowns := system.target.shape[0] * len(data.A)) > feedback.MOST_UNKNOWNS:
+        raise GaveUp(f"the gains have {unknowns} unknown entries, and the limit is {feedback.MOST_UNKNOWNS}")
+    try:
+        found = view.checked(
+            "gains and values", lambda: proposals.limit(system, data.terminal()), lambda Z: feedback.enclose(system, Z)
+        )
+    except NoValue as error:
+        refuse_hopeless(game)
+        raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
+    return Feedback(found.K, found.values)
+
+
+def endless_response(view: View, game: Game, i: int, K: Matrix, value: Matrix) -> tuple[Matrix, Matrix]:
+    """What player i saves by its best response to the others' rows of K, as a form in the state, and that response."""
+    try:
+        best = optimal.stabilising(view, f"best response of player {i + 1}", game.facing(i, K))
+    except Undefined as error:
+        raise Undefined(f"player '{game.roles.names[i]}' has no best response: {error}") from None
+    return value - best.P, best.K
+
+
+def finite_response(data: LqGame, i: int, gains: Callable[[], Sequence[Matrix]]) -> tuple[Matrix, Matrix]:
+    """The same over a horizon. The value of the gains is worked out from the stage costs."""
+
+    def run() -> tuple[Matrix, Matrix, Matrix]:
+        game, path, terminal = data.game(), gains(), data.terminal()[i]
+        best, K = optimal.best_against([game.facing(i, each) for each in path], terminal, f"player '{data.names[i]}'")
+        value = terminal
+        for each in reversed(path):
+            value = shortened(game.players[i].backup(value, each))
+        return value, best, K
+
+    value, best, K = sharpened(run, tuple, 2 * _work(data))
+    return value - best, K
+
+
+def leader_saving(data: LqGame, found: Feedback) -> Matrix:
+    """What the leader saves by its best move at each stage, with the followers reacting, summed over the stages."""
+
+    def at(game: Game, K: Matrix, values: Sequence[Matrix]) -> Matrix:
+        forms = [player.stage(P) for player, P in zip(game.players, values, strict=True)]
+        (E, _), (G, F) = reaction(forms, game.roles), forms[data.lead]
+        slope = E.T @ (G @ K - F)
+        return slope.T @ (E.T @ G @ E).inverse() @ slope
+
+    def run() -> tuple[Matrix, Matrix]:
+        game, (gains, values) = data.game(led=True), backwards(data, led=True)
+        savings = [at(game, K, later) for K, later in zip(gains, values[1:], strict=True)]
+        return sum(savings[1:], savings[0]), gains[0]
+
+    return sharpened(run, tuple, _work(data))[0] if data.horizon else at(data.game(led=True), found.K, found.values)

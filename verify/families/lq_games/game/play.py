@@ -1,0 +1,67 @@
+"""Gradient play, really run from near each known equilibrium, against the rate that its Jacobian predicts."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from lemmalab.verify.engine.curves import Experiment, Panel, Series
+from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.family import RunOptions
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.families.lq_games.game.several import growths
+from lemmalab.verify.kernel import coupled
+from lemmalab.verify.kernel.doubles import Array
+from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.numerics.feedback import Floats, Linearised
+
+_NUDGE, _MOST_SHOWN = 1e-4, 3
+
+
+def gradients(game: Floats, K: Array, start: Array) -> Array:
+    """Each player's gradient of tr(P Sigma0) in its own gain, stacked. Raises `Undecided` unless K stabilises."""
+    linear = Linearised(game, K)
+    return 2 * linear.residual @ _visits(linear, start)
+
+
+def experiment(view: View, options: RunOptions) -> Experiment:
+    """A run fails if it ends further from its equilibrium than it began."""
+    data = view.data
+    if data.horizon:
+        raise InvalidInput("horizon: gradient play is run on games with no horizon; remove the key")
+    game, rng = Floats(coupled.conditions(data.game())), np.random.default_rng(options.seed)
+    start = np.eye(len(data.A)) if data.Sigma0 is None else tables.matrix(data.Sigma0).floats
+    steps, panels, failures, summary = options.rounds or 300, [], [], dict[str, float]()
+    shown = sorted(view[growths], key=lambda pair: -float(pair[0]))[:_MOST_SHOWN]
+    for place, (growth, gain) in enumerate(shown, start=1):
+        centre, name = gain.floats, f"equilibrium {place}"
+        linear = Linearised(game, centre)
+        step = np.linalg.norm(linear.inverse, -2) / (4 * np.linalg.norm(_visits(linear, start), 2))
+        distances = np.full((options.runs, steps + 1), np.nan)
+        for run, row in enumerate(distances, start=1):
+            push = rng.standard_normal(centre.shape)
+            K = centre + _NUDGE * push / np.linalg.norm(push)
+            with suppress(Undecided, np.linalg.LinAlgError):
+                for t in range(steps + 1):
+                    row[t] = np.linalg.norm(K - centre)
+                    K = K - step * gradients(game, K, start)
+            if not row[-1] <= row[0]:
+                failures.append(f"{name}, run {run}: " + ("left the stable set" if np.isnan(row[-1]) else "moved away"))
+            if place == 1:
+                options.advance()
+        times, factor = list(range(steps + 1)), 1 + step * float(growth)
+        series = (
+            Series("median of the runs", times, np.median(distances, axis=0).tolist()),
+            Series(
+                "rate of the Jacobian", times, np.minimum(_NUDGE * factor ** np.array(times), 10).tolist(), role="bound"
+            ),
+        )
+        panels.append(Panel(name, "step", "distance from the equilibrium", series, floor=1e-12))
+        summary |= {f"{name}: step": float(step), f"{name}: predicted factor a step": float(factor)}
+    return Experiment(tuple(panels), options.runs * len(shown), tuple(failures), summary, "missed")
+
+
+def _visits(linear: Linearised, start: Array) -> Array:
+    for power in linear.squares:
+        start = start + power @ start @ power.T
+    return start

@@ -1,0 +1,121 @@
+"""The keys of an `lq-game` case file."""
+
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Self
+
+from pydantic import model_validator
+
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.theory.families.lq_games.claims.game import CONCEPTS, FEEDBACK_NASH
+from lemmalab.verify.engine import fields
+from lemmalab.verify.engine.fields import AnyMatrix, FieldError, Name, Symmetric, Table, check_shape
+from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.matrix import Matrix, beside
+from lemmalab.verify.kernel.regulator import Regulator
+from lemmalab.verify.kernel.stage_game import Game, Roles
+
+
+class Player(Table):
+    """One `[[player]]`."""
+
+    name: Name
+    B: AnyMatrix
+    Q: Symmetric
+    R: Symmetric
+    N: AnyMatrix | None = None
+    QT: Symmetric | None = None
+    K: fields.Matrices | None = None
+
+
+class LqGame(Table):
+    """A whole case."""
+
+    A: AnyMatrix
+    player: list[Player]
+    discount: tables.Discount = Fraction(1)
+    horizon: tables.Horizon | None = None
+    x0: fields.Vector | None = None
+    solution: Name = FEEDBACK_NASH
+    leader: Name | None = None
+    tolerance: fields.NotNegative = tables.TOLERANCE
+    Sigma0: fields.Definite | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        n, m = tables.check_states(self.A), sum(len(each.B[0]) for each in self.player)
+        if not 1 <= m <= tables.MOST_STATES:
+            raise FieldError(("player",), f"there are {m} controls, but there must be from 1 to {tables.MOST_STATES}")
+        fields.check_names("player", self.player)
+        for i, player in enumerate(self.player):
+            self._check_player(("player", i), player, n, m)
+        check_shape(("x0",), self.x0, (n, 1), "with one entry for each state")
+        check_shape(("Sigma0",), self.Sigma0, (n, n), "like A")
+        if self.solution not in CONCEPTS:
+            raise FieldError(("solution",), unknown("solution", self.solution, CONCEPTS))
+        if self.leader is not None and self.leader not in self.names:
+            raise FieldError(("leader",), unknown("player", self.leader, self.names))
+        if self.leader is None and "stackelberg" in self.solution:
+            raise FieldError(("leader",), f"is missing, and {self.solution} needs it; name one of the players")
+        if "open-loop" in self.solution and self.x0 is None:
+            raise FieldError(("x0",), f"is missing, and {self.solution} needs it; add the initial state")
+        if "open-loop" in self.solution and self.horizon is None and not self.own_weights:
+            raise FieldError(("horizon",), "is missing, and an open-loop game with N or a joint R needs one; add it")
+        return self
+
+    def _check_player(self, place: tuple[str, int], player: Player, n: int, m: int) -> None:
+        own = tables.check_input((*place, "B"), player.B, n)
+        for key in ("Q", "QT"):
+            check_shape((*place, key), getattr(player, key), (n, n), "like A")
+        if len(player.R) != m:
+            check_shape((*place, "R"), player.R, (own, own), f"for its own control, or {m} by {m} for all")
+        if player.N is not None:
+            wide = len(player.N[0]) == m
+            check_shape((*place, "N"), player.N, (n, m if wide else own), f"like its B, or {n} by {m} for all controls")
+        if (player.K is None) != (self.player[0].K is None):
+            raise FieldError((*place, "K"), "is given for some players only; give every player's gain, or none")
+        if player.K is not None and len(player.K) not in (1, self.horizon):
+            raise FieldError((*place, "K"), f"has {len(player.K)} gains; give one, or one for each stage of a horizon")
+        for gain in player.K or ():
+            check_shape((*place, "K"), gain, (own, n), "like the transpose of its B")
+
+    @cached_property
+    def names(self) -> list[str]:
+        """In file order."""
+        return [each.name for each in self.player]
+
+    @property
+    def lead(self) -> int:
+        """The position of the leader, or 0."""
+        return self.names.index(self.leader) if self.leader else 0
+
+    @cached_property
+    def own_weights(self) -> bool:
+        """Whether no player has a cross weight, or a weight on another's control."""
+        game = self.game()
+        owns = (game.roles.chooser([i]).T @ game.roles.chooser([i]) for i in range(len(self.player)))
+        return all(
+            each.N.is_zero and (each.R - own @ each.R @ own).is_zero
+            for each, own in zip(game.players, owns, strict=True)
+        )
+
+    def game(self, *, led: bool = False) -> Game:
+        """The exact data, with every weight on the joint control."""
+        ends = accumulate((len(each.B[0]) for each in self.player), initial=0)
+        roles = Roles(self.names, [range(*pair) for pair in pairwise(ends)], self.lead if led else None)
+        A, B, players = tables.matrix(self.A), beside(*(tables.matrix(each.B) for each in self.player)), []
+        for i, each in enumerate(self.player):
+            own, R, N = roles.chooser([i]), tables.matrix(each.R), tables.matrix(each.N, *B.shape)
+            R, N = R if R.shape[0] == B.shape[1] else own.T @ R @ own, N if N.shape == B.shape else N @ own
+            players.append(Regulator(A, B, tables.matrix(each.Q), N, R, scalars.exact(self.discount)))
+        return Game(players, roles)
+
+    def terminal(self) -> list[Matrix]:
+        """Each player's QT."""
+        return [tables.matrix(each.QT, len(self.A), len(self.A)) for each in self.player]
+
+    def start(self) -> Matrix:
+        """x0, or all ones."""
+        return Matrix.rational(self.x0 or [[1]] * len(self.A))

@@ -1,0 +1,191 @@
+"""The feedback Nash equilibria that are known of a game, and whether gradient play reaches them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import game as claims
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.game import scalar
+from lemmalab.verify.families.lq_games.game.feedback import endless_response
+from lemmalab.verify.families.lq_games.paths import repeated
+from lemmalab.verify.kernel import coupled, feedback, scalars, series, square
+from lemmalab.verify.kernel.definiteness import excess
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.numerics import feedback as proposals
+
+listing, known, growths = map(tables.record, ("scalar equilibria", "known equilibria", "growth at each"))
+solutions = {concept: tables.record(f"{concept} solution") for concept in claims.CONCEPTS}
+MOST_SEARCHED, _TRIES, _MOST_RESPONDED = 60, 40, 200  # entries of the gains; random starts; listed equilibria
+_SIGNS = "the equilibria of a scalar game are the roots of one equation in h, over all patterns of signs"
+_LYAPUNOV = (
+    "a rest point attracts for small steps if the Jacobian's real parts are positive, and not if one is negative"
+)
+
+
+def _listing(view: View) -> list[Matrix]:
+    if view.data.horizon or not view[claims.scalar].holds:
+        raise GaveUp("equilibria are listed for scalar games with no horizon, own weights, q, r > 0 and b not 0")
+    view.instance.work += 50
+    return scalar.equilibria(view.data)
+
+
+def listed_limit(view: View) -> Matrix | None:
+    """The listed equilibrium at which the recursion settles, if it does. Unlike an enclosure, it may be a double root."""
+
+    def propose() -> Matrix:
+        game = proposals.Floats(coupled.conditions(view.data.game()))
+        K, _, settled = proposals.recursion(game, np.array([each.floats for each in view.data.terminal()]))
+        if not settled:
+            raise Undecided("the recursion has not settled")
+        return Matrix.point(K)
+
+    def check(near: Matrix) -> Matrix | None:
+        close = [K for K in view[listing] if K.shape == near.shape and (K - near).size <= K.size / 10**6]
+        return min(close, key=lambda K: float((K - near).size), default=None)
+
+    try:
+        return view.checked("limit of the recursion", propose, check)
+    except NoValue:
+        return None
+
+
+def _apart(one: Matrix, other: Matrix) -> bool:
+    return any(entry > 0 or entry < 0 for entry in (one - other).raw.entries())
+
+
+def _distinct(gains: list[Matrix]) -> list[Matrix]:
+    kept: list[Matrix] = []
+    for K in gains:
+        kept += [K] * all(_apart(K, other) for other in kept)
+    return kept
+
+
+def _complete(view: View) -> bool:
+    try:
+        view[listing]
+    except GaveUp:
+        return False
+    return True
+
+
+def _known(view: View) -> list[Matrix]:
+    """All of a scalar game's. Else the recursion's limit, and those that Newton's method finds from random starts."""
+    if view.data.horizon:
+        raise GaveUp("stationary equilibria belong to games with no horizon")
+    if _complete(view):
+        return view[listing]
+    found, system = [], coupled.conditions(view.data.game())
+    with suppress(GaveUp, Undecided):
+        found.append(view[solutions[claims.FEEDBACK_NASH]].K)
+    (m, n), count = system.target.shape, len(view.data.player)
+
+    def propose() -> Matrix:
+        view.instance.work += 3000
+        if not (roots := proposals.search(system, view.generator(), _TRIES)):
+            raise Undecided("no root was found")
+        return above(*roots)
+
+    def check(stack: Matrix) -> None:
+        for top in range(0, stack.shape[0], m + n * count):
+            with suppress(NoValue):
+                found.append(feedback.enclose(system, stack[top : top + m + n * count, :]).K)
+
+    if m * n <= MOST_SEARCHED and count > 1:
+        with suppress(Undecided):
+            view.checked("roots", propose, check)
+    if not found:
+        raise GaveUp("no stabilizing equilibrium was found, which does not prove that there is none")
+    return _distinct(found)
+
+
+def _all_known(view: View) -> Finding:
+    if _complete(view) or len(view.data.player) == 1:
+        return Finding(True)
+    if view.size(model.m * model.n) > MOST_SEARCHED:
+        raise GaveUp(f"other equilibria are only searched for if the gains have at most {MOST_SEARCHED} entries")
+    findings.in_floating_point(view)
+    return Finding(True, f"Newton's method found no other equilibrium from {_TRIES} random starts")
+
+
+def _listed_saving(view: View) -> Scalar:
+    game, gains, savings = view.data.game(), view[listing], [ZERO]
+    if len(gains) > _MOST_RESPONDED:
+        raise GaveUp(f"best responses are checked for up to {_MOST_RESPONDED} equilibria")
+    for place, K in enumerate(gains):
+        here = View(view.instance, view.layers, view.members, f"{view.computing} {place + 1}")
+        savings += [excess(endless_response(here, game, i, K, x.value(K))[0]) for i, x in enumerate(game.players)]
+    return scalars.maximum(*savings)
+
+
+def _distinct_count(view: View) -> Scalar:
+    first = view.data.game().players[0]
+    stable = [K for K in view[listing] if series.is_stable(first.loop(K))]
+    if len(stable) > _MOST_RESPONDED or len(_distinct(stable)) < len(stable):
+        raise Undecided("the listed equilibria are too many or too close to be told apart")
+    return scalars.exact(len(stable))
+
+
+def _growth(view: View, K: Matrix) -> Scalar:
+    """The stacked gradients are 2 f(K) Sigma, with f the equilibrium conditions, so their Jacobian is 2 f' Sigma."""
+    game, (m, n) = view.data.game(), K.shape
+    if m * n > MOST_SEARCHED:
+        raise GaveUp(f"the Jacobian is only enclosed if the gains have at most {MOST_SEARCHED} entries")
+    start = Matrix.identity(n) if view.data.Sigma0 is None else tables.matrix(view.data.Sigma0)
+    visits = series.dlyap(game.players[0].loop(K), start)
+    slope = coupled.jacobian(coupled.conditions(game), K, [player.value(K) for player in game.players])
+    J = repeated(visits, m) @ slope * 2
+    unit = arb(J.size).upper()
+    growth = scalars.log(square.spectral_radius(Matrix((J * (-1 / unit)).balls.exp()))) * unit if unit > 0 else ZERO
+    if not (growth > 0 or growth < 0):
+        raise Undecided("an eigenvalue of the Jacobian cannot be told from the imaginary axis")
+    return growth
+
+
+def _growths(view: View) -> list[tuple[Scalar, Matrix]]:
+    """One equilibrium that repels is enough."""
+    found, doubt = [], None
+    for K in view[known][:_MOST_RESPONDED]:
+        try:
+            found.append((_growth(view, K), K))
+        except Undecided as error:
+            doubt = error
+    if not any(growth > 0 for growth, _ in found) and len(found) < len(view[known]):
+        raise doubt or GaveUp(f"only {_MOST_RESPONDED} equilibria are tried")
+    if not found:
+        raise Undefined("the game has no equilibrium")
+    return found
+
+
+def _repelling(view: View) -> Mapping[str, Any]:
+    return {"K": findings.shown(max(view[growths], key=lambda pair: float(f"{float(pair[0]):.9g}"))[1])}
+
+
+def _rows(view: View) -> int:
+    return max(len(view[listing]), 1) if _complete(view) else 1
+
+
+QUANTITIES = (
+    Quantity(claims.scalar, findings.fact(lambda view: scalar.is_scalar(view.data), "it is not of that kind")),
+    Quantity(listing, _listing, cites=(_SIGNS,)),
+    tables.size(model.listed, _rows),
+    Quantity(model.equilibrium_count, lambda view: scalars.exact(len(view[listing]))),
+    Quantity(model.equilibria_K, lambda view: above(*(K.T for K in view[listing]))),
+    Quantity(claims.listed_saving, _listed_saving),
+    Quantity(claims.distinct_count, _distinct_count),
+    Quantity(known, _known),
+    Quantity(claims.known_count, lambda view: scalars.exact(len(view[known]))),
+    Quantity(claims.known_gains, lambda view: {"K": [findings.shown(K) for K in view[known][:8]]}),
+    Quantity(claims.all_known, _all_known),
+    Quantity(growths, _growths, cites=(_LYAPUNOV,)),
+    Quantity(claims.growth, lambda view: scalars.maximum(*(growth for growth, _ in view[growths]))),
+    Quantity(claims.repelling, _repelling),
+)

@@ -1,0 +1,180 @@
+"""The quantities of a game under each solution concept."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import game as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims.game import FEEDBACK_LED, FEEDBACK_NASH, OPEN_LED, OPEN_NASH
+from lemmalab.theory.families.lq_games.model import i
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.game import costates, feedback, open_loop
+from lemmalab.verify.families.lq_games.game.several import listed_limit, listing, solutions
+from lemmalab.verify.kernel import scalars, series
+from lemmalab.verify.kernel.definiteness import excess
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
+
+game, response = tables.record("game"), tables.record("response to the given gains", indices=[i])
+_KRAWCZYK = "a stabilizing root of the coupled equations at which every player is strictly convex is an equilibrium"
+_COSTATES = "a path that meets a player's costate equations is its best, if its cost is convex in its own path"
+
+
+def _position(view: View) -> int:
+    return view.data.names.index(view.member(i))
+
+
+def _own(view: View, joint: Matrix) -> Matrix:
+    start = sum(len(each.B[0]) for each in view.data.player[: _position(view)])
+    return joint[start : start + view.size(model.own_size), :]
+
+
+def _solve(concept: str, view: View) -> feedback.Feedback | open_loop.OpenLoop:
+    led = concept in (FEEDBACK_LED, OPEN_LED)
+    if concept in (FEEDBACK_NASH, FEEDBACK_LED):
+        try:
+            return feedback.solution(view, led=led)
+        except (GaveUp, Undecided):
+            if led or view.aside(listing) is None or (K := listed_limit(view)) is None:
+                raise
+        return feedback.Feedback(K, [player.value(K) for player in view[game].players])
+    view.instance.work += 100
+    return open_loop.finite(view.data, led=led) if view.data.horizon else costates.infinite(view, led=led)
+
+
+def _exists(concept: str, view: View) -> Finding:
+    how = "the only one" if view.data.horizon else "the stabilizing limit of the backward recursion"
+    return findings.existence(view, solutions[concept], f"{concept} equilibrium: {how}")
+
+
+def _solvable(view: View) -> Finding:
+    """A scalar game's list is an answer even where the recursion has no limit."""
+    try:
+        return view[claims.exists[view.data.solution]]
+    except (GaveUp, Undecided):
+        if view.data.solution != FEEDBACK_NASH or view.aside(listing) is None:
+            raise
+    count = len(view[listing])
+    return Finding(count > 0, f"the game has {count} stabilizing equilibria, and the recursion reaches none")
+
+
+def _cost(concept: str, position: int, view: View) -> Scalar:
+    found = view[solutions[concept]]
+    if isinstance(found, open_loop.OpenLoop):
+        return found.costs[position]
+    x0 = view.data.start()
+    return (x0.T @ found.values[position] @ x0).trace()
+
+
+def _asked(view: View, structure: str) -> Any:
+    if structure not in view.data.solution:
+        raise Undefined(f"it belongs to a {structure} solution")
+    return view[solutions[view.data.solution]]
+
+
+def _needs_start(view: View) -> Matrix:
+    if view.data.x0 is None:
+        raise Undefined("the case has no x0")
+    return view.data.start()
+
+
+def _asked_cost(view: View) -> Scalar:
+    _needs_start(view)
+    return _cost(view.data.solution, _position(view), view)
+
+
+def _radius(view: View) -> Scalar:
+    if view.data.horizon:
+        raise Undefined("the horizon is finite")
+    return findings.rate(view, view[game].players[0].loop(_asked(view, "feedback").K))
+
+
+def _judged(view: View, nash: str, led: str) -> str:
+    return led if view.data.solution == led else nash
+
+
+def _saving(view: View) -> Scalar:
+    data, position, concept = view.data, _position(view), _judged(view, FEEDBACK_NASH, FEEDBACK_LED)
+    found, led = view[solutions[concept]], concept == FEEDBACK_LED
+    if led and position == data.lead:
+        return excess(feedback.leader_saving(data, found))
+    if data.horizon:
+        return excess(feedback.finite_response(data, position, lambda: feedback.backwards(data, led=led)[0])[0])
+    return excess(feedback.endless_response(view, view[game], position, found.K, found.values[position])[0])
+
+
+def _given(view: View, time: int = 0) -> Matrix:
+    if view.data.player[0].K is None:
+        raise Undefined("the players have no gains K")
+    return above(*(tables.matrix(each.K[time % len(each.K)]) for each in view.data.player))
+
+
+def _response(view: View) -> tuple[Matrix, Matrix]:
+    data, position, K = view.data, _position(view), _given(view)
+    if data.horizon:
+        return feedback.finite_response(data, position, lambda: [_given(view, t) for t in range(data.horizon)])
+    return feedback.endless_response(view, view[game], position, K, view[game].players[position].value(K))
+
+
+def _saving_from_start(view: View) -> Scalar:
+    saving, x0 = view[response][0], _needs_start(view)
+    return (x0.T @ saving @ x0).trace()
+
+
+def _better(view: View) -> Mapping[str, Any]:
+    return {"player": view.member(i), "K": findings.shown(view[response][1])}
+
+
+def _given_stabilise(view: View) -> bool:
+    return bool(view.data.horizon) or series.is_stable(view[game].players[0].loop(_given(view)))
+
+
+def _by_concept(concept: str) -> tuple[Quantity, ...]:
+    return (
+        Quantity(solutions[concept], partial(_solve, concept), cites=(_COSTATES if "open" in concept else _KRAWCZYK,)),
+        Quantity(claims.exists[concept], partial(_exists, concept)),
+        Quantity(claims.costs[concept], lambda view: _cost(concept, _position(view), view)),
+        Quantity(claims.leader_costs[concept], lambda view: _cost(concept, view.data.lead, view)),
+    )
+
+
+QUANTITIES = (
+    *map(tables.key, (model.A, model.x0)),
+    tables.size(model.n, lambda view: len(view.data.A)),
+    tables.size(model.m, lambda view: sum(len(each.B[0]) for each in view.data.player)),
+    tables.size(model.own_size, lambda view: len(view.data.player[_position(view)].B[0]), i),
+    tables.size(i.count, lambda view: len(view.data.player)),
+    Quantity(model.players, lambda view: view.data.names),
+    Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
+    Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
+    Quantity(stating.infinite, findings.fact(lambda view: view.data.horizon is None, "the case has a horizon")),
+    Quantity(game, lambda view: view.data.game()),
+    Quantity(model.B_i, lambda view: tables.matrix(view.data.player[_position(view)].B)),
+    Quantity(model.Q_i, lambda view: view[game].players[_position(view)].Q),
+    Quantity(model.R_i, lambda view: view[game].players[_position(view)].R),
+    Quantity(model.N_i, lambda view: view[game].players[_position(view)].N),
+    *(quantity for concept in claims.CONCEPTS for quantity in _by_concept(concept)),
+    Quantity(stating.solvable, _solvable),
+    Quantity(model.K_i, lambda view: _own(view, _asked(view, "feedback").K)),
+    Quantity(model.P_i, lambda view: _asked(view, "feedback").values[_position(view)]),
+    Quantity(model.u0_i, lambda view: _own(view, _asked(view, "open-loop").u0)),
+    Quantity(model.cost_i, _asked_cost),
+    Quantity(model.spectral_radius, _radius),
+    Quantity(claims.has_feedback, lambda view: view[claims.exists[_judged(view, FEEDBACK_NASH, FEEDBACK_LED)]]),
+    Quantity(claims.has_open_loop, lambda view: view[claims.exists[_judged(view, OPEN_NASH, OPEN_LED)]]),
+    Quantity(claims.saving, _saving),
+    Quantity(
+        claims.slope, lambda view: view[solutions[_judged(view, OPEN_NASH, OPEN_LED)]].slopes[_position(view)].frobenius
+    ),
+    Quantity(stating.offered, findings.fact(lambda view: view.data.player[0].K is not None, "no player has a key K")),
+    Quantity(stating.offer_stabilises, findings.fact(_given_stabilise, "the given gains do not stabilize the system")),
+    Quantity(response, _response),
+    Quantity(model.epsilon_i, lambda view: excess(view[response][0])),
+    Quantity(model.epsilon_x0_i, _saving_from_start),
+    Quantity(stating.better_gain.at(i), _better),
+)

@@ -1,0 +1,1 @@
+"""The models `risk-mfg` and `stackelberg-mfg`."""

@@ -1,0 +1,91 @@
+"""The records of `risk-mfg` and `stackelberg-mfg`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from numpy.random import Generator
+
+from lemmalab.theory.core.conclusions import all_of, at_most
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import mean_field as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.derivations.contents import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
+from lemmalab.verify.families.lq_games import sampling, tables
+from lemmalab.verify.families.lq_games.mean_field import solution
+from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
+from lemmalab.verify.families.lq_games.sampling import Document
+
+
+def _draw_crowd(rng: Generator, progress: float) -> Document:
+    n = sampling.states(rng, progress)
+    return {
+        **{key: sampling.entries(rng, n, n, unit=0.5) for key in ("A", "Gamma")},
+        **{key: sampling.inputs(rng, n, 1) for key in ("B", "D", "x0", "eta")},
+        **{"Q": sampling.weight(rng, n, 0), "R": int(rng.integers(1, 4)), "horizon": int(rng.integers(1, 5))},
+        **{"agents": int(rng.choice([2, 5, 50])), "theta": str(rng.choice(["0", "1/200", "1/40", "-1/4"]))},
+    }
+
+
+def _draw_led(rng: Generator, progress: float) -> Document:
+    case = _draw_crowd(rng, progress)
+    n = len(case["A"])
+    own = {
+        "B": sampling.inputs(rng, n, 1),
+        "Q": sampling.weight(rng, n, 0),
+        "R": 1,
+        "target": sampling.inputs(rng, n, 1),
+    }
+    return {**case, "theta": 0, "leader": own}
+
+
+def _reduce(case: Document) -> Iterator[Document]:
+    yield from sampling.fewer_states(case)
+    if case["horizon"] > 1:
+        yield {**case, "horizon": case["horizon"] - 1}
+
+
+# Each gain against its order, with the constant that it has at 1e9 agents.
+_FOLLOWER = at_most(model.eps_F, 10**9 * claims.far_F[-1] / model.agents, "eps_F")
+_LEADER = at_most(model.eps_S, 10**18 * claims.far_S[-1] / model.agents**2, "eps_S")
+
+RISK = Family(
+    model="risk-mfg",
+    title="Risk-sensitive mean-field games",
+    schema=Crowd,
+    template=tables.template("risk-mfg"),
+    claims=(claims.RISK_GAIN, claims.RISK_ORDER),
+    quantities=solution.CROWD,
+    data=(model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta, model.theta, model.agents),
+    reported=(
+        *(Reported(each.name, each, essential=True) for each in (model.mean_field, model.K, model.offset, model.cost)),
+        Reported("contraction", model.contraction),
+        Reported("eps_F", solution.asked[model.eps_F]),
+    ),
+    solvable=stating.solvable,
+    topics=topics("lq-risk-mfg"),
+    parameters={
+        "N": Parameter(("agents",), comparison=_FOLLOWER),
+        "theta": Parameter(("theta",), comparison=_FOLLOWER),
+    },
+    instances=Instances(_draw_crowd, _reduce),
+    precisions=(128, 256, 512, 1024),
+)
+
+STACKELBERG = replace(
+    RISK,
+    model="stackelberg-mfg",
+    title="Stackelberg mean-field games",
+    schema=LedCrowd,
+    template=tables.template("stackelberg-mfg"),
+    claims=(claims.LED_GAIN, claims.LED_ORDER),
+    quantities=(*solution.CROWD, *solution.LEADER),
+    reported=(
+        *RISK.reported,
+        *(Reported(each.name, each, essential=True) for each in (model.plan, model.leader_cost)),
+        Reported("eps_S", solution.asked[model.eps_S]),
+    ),
+    topics=topics("lq-risk-mfg", "lq-stackelberg-mfg"),
+    parameters={"N": Parameter(("agents",), comparison=all_of(_FOLLOWER, _LEADER))},
+    instances=Instances(_draw_led, _reduce),
+)

@@ -1,0 +1,57 @@
+"""The leader's cost as a quadratic in its whole plan, against the response of N followers or of the mean field."""
+
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from lemmalab.verify.families.lq_games import paths
+from lemmalab.verify.families.lq_games.mean_field.crowd import Agents
+from lemmalab.verify.families.lq_games.mean_field.schema import LedCrowd
+from lemmalab.verify.families.lq_games.precision import shortened
+from lemmalab.verify.families.lq_games.tables import matrix
+from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import Scalar, Undefined
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The cost (v, 1)' form (v, 1), less a variance that the plan v does not change."""
+
+    form: Matrix
+
+    def __call__(self, plan: Matrix) -> Scalar:
+        both = above(plan, Matrix.identity(1))
+        return (both.T @ self.form @ both).trace()
+
+    def best(self) -> Matrix:
+        """The plan that minimises it."""
+        curvature = self.form[:-1, :-1]
+        require_definite(curvature, "the leader's cost is not strictly convex in its plan")
+        return -(curvature.inverse() @ self.form[:-1, -1:])
+
+
+def objective(data: LedCrowd, N: int | None) -> Objective:
+    """Each of N followers counts its own share in the mean. With no N, that share is zero."""
+    own, lead, T = Agents(data), data.leader, data.horizon
+    one, who = Matrix.identity(own.n), f"the {N} followers" if N else "the mean field"
+    free, forced = map(shortened, paths.stacked(own.A, own.B, own.x0, T))
+    pushed = shortened(beside(paths.stacked(own.A, matrix(lead.B), own.x0, T)[1], free))
+    constant = Matrix.identity(pushed.shape[1])[-1:, :]
+
+    def each_time(block: Matrix, path: Matrix) -> Matrix:
+        return paths.blockwise([block] * (T + 1), path)
+
+    felt, effort = each_time(one - own.Gamma * (fmpq(1, N) if N else 0), forced), paths.repeated(own.R, T)
+    pull = each_time(own.Q, felt).T
+    require_definite(effort + pull @ felt, f"a follower's cost is not strictly convex in its own path, among {who}")
+    try:
+        inverse = (effort + pull @ each_time(one - own.Gamma, forced)).inverse()
+    except Undefined:
+        raise Undefined(f"the response of {who} to a plan does not exist, or is not unique") from None
+    controls = inverse @ (pull @ (above(*[own.eta] * (T + 1)) @ constant - each_time(one - own.Gamma, pushed)))
+    miss = shortened(pushed + forced @ controls - above(*[matrix(lead.target, own.n)] * (T + 1)) @ constant)
+    plan = Matrix.identity(pushed.shape[1])[:-1, :]
+    return Objective(
+        shortened(miss.T @ each_time(matrix(lead.Q), miss) + plan.T @ paths.repeated(matrix(lead.R), T) @ plan)
+    )

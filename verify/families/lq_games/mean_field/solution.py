@@ -1,0 +1,130 @@
+"""The quantities of both mean-field models."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import mean_field as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.mean_field import leader
+from lemmalab.verify.families.lq_games.mean_field.crowd import Agents, Equilibrium
+from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
+from lemmalab.verify.families.lq_games.precision import sharpened
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
+
+limit, answer = tables.record("mean-field solution"), tables.record("all that the case asks for")
+asked = {x: Symbol(f"{x.name} as asked", x.latex, x.meaning) for x in (model.eps_F, model.eps_S)}
+_DEFAULT_AGENTS = 10
+_EXCHANGEABLE = "the others' mean is all that a deviating agent needs to know of them"
+
+
+@dataclass(frozen=True)
+class _Solved:
+    agents: Agents
+    crowd: Equilibrium
+    plan: Matrix
+    leader_cost: Scalar
+
+
+def _solve(data: Crowd) -> _Solved:
+    if not isinstance(data, LedCrowd):
+        agents = Agents(data)
+        return _Solved(agents, agents.equilibrium(), Matrix.zeros(1), ZERO)
+    cost, B = leader.objective(data, None), tables.matrix(data.leader.B)
+    plan, m = cost.best(), B.shape[1]
+    agents = Agents(data, [B @ plan[m * t : m * (t + 1), :] for t in range(data.horizon)])
+    return _Solved(agents, agents.equilibrium(), plan, cost(plan))
+
+
+def _work(view: View) -> int:
+    view.instance.work += 200
+    return 2 * (view.data.horizon * len(view.data.A)) ** 3 // (1 if isinstance(view.data, LedCrowd) else 4)
+
+
+def _limit(view: View) -> _Solved:
+    def parts(found: _Solved) -> list[Matrix]:
+        own = found.crowd
+        return [
+            above(*own.means),
+            own.policy.gains[0],
+            own.linear,
+            found.plan,
+            Matrix.of([[own.cost, found.leader_cost]]),
+        ]
+
+    return sharpened(lambda: _solve(view.data), parts, _work(view))
+
+
+def _follower_gain(data: Crowd, N: int) -> Scalar:
+    found = _solve(data)
+    return found.agents.deviation(found.crowd.policy, N)
+
+
+def _leader_gain(data: LedCrowd, N: int) -> Scalar:
+    cost = leader.objective(data, N)
+    return cost(leader.objective(data, None).best()) - cost(cost.best())
+
+
+def _among(gain: Callable[..., Scalar], N: int | None, view: View) -> Scalar:
+    count = N or int(view[model.agents])
+    return sharpened(lambda: gain(view.data, count), lambda value: [Matrix.of([[value]])], _work(view))
+
+
+def _if_asked(symbol: Symbol, view: View) -> Scalar:
+    if view.data.agents is None:
+        raise Undefined("the case has no key agents")
+    return view[symbol]
+
+
+def _answer(view: View) -> _Solved:
+    found = view[limit]
+    if view.data.agents is not None:
+        view[model.eps_F]
+        if isinstance(view.data, LedCrowd):
+            view[model.eps_S]
+    return found
+
+
+def _on_a_range(view: View) -> Finding:
+    findings.in_floating_point(view)
+    return Finding(True, "the values are enclosed, and the order is tried on a range")
+
+
+CROWD = (
+    findings.FLOATING,
+    *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta)),
+    tables.size(model.n, lambda view: len(view.data.A)),
+    tables.size(model.m, lambda view: len(view.data.R)),
+    tables.size(model.q, lambda view: len(view.data.D[0])),
+    tables.size(model.T, lambda view: view.data.horizon),
+    Quantity(model.theta, lambda view: scalars.exact(view.data.theta)),
+    Quantity(model.agents, lambda view: scalars.exact(view.data.agents or _DEFAULT_AGENTS)),
+    Quantity(limit, _limit),
+    Quantity(answer, _answer),
+    Quantity(stating.solvable, lambda view: findings.existence(view, answer, "the one mean-field equilibrium")),
+    Quantity(model.mean_field, lambda view: above(*(mean.T for mean in view[limit].crowd.means))),
+    Quantity(model.K, lambda view: view[limit].crowd.policy.gains[0][:, :-1]),
+    Quantity(model.offset, lambda view: view[limit].crowd.policy.gains[0][:, -1:]),
+    Quantity(model.cost, lambda view: view[limit].crowd.cost),
+    Quantity(model.contraction, lambda view: findings.rate(view, view[limit].crowd.linear)),
+    Quantity(model.eps_F, partial(_among, _follower_gain, None), cites=(_EXCHANGEABLE,)),
+    *(Quantity(each, partial(_among, _follower_gain, 1000**k)) for k, each in enumerate(claims.far_F, start=1)),
+    *(Quantity(own, partial(_if_asked, symbol)) for symbol, own in asked.items()),
+    Quantity(claims.on_a_range, _on_a_range),
+)
+
+LEADER = (
+    tables.size(model.m0, lambda view: len(view.data.leader.R)),
+    Quantity(model.plan, lambda view: view[limit].plan.reshaped(view.data.horizon, len(view.data.leader.R))),
+    Quantity(model.leader_cost, lambda view: view[limit].leader_cost),
+    Quantity(model.eps_S, partial(_among, _leader_gain, None)),
+    *(Quantity(each, partial(_among, _leader_gain, 1000**k)) for k, each in enumerate(claims.far_S, start=1)),
+)

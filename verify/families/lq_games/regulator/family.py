@@ -1,0 +1,43 @@
+"""The record of `lqr`."""
+
+from numpy.random import Generator
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import regulator as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.derivations.contents import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
+from lemmalab.verify.families.lq_games import findings, sampling, tables
+from lemmalab.verify.families.lq_games.regulator import routes, solution
+from lemmalab.verify.families.lq_games.regulator.schema import Lqr
+
+
+def _draw(rng: Generator, progress: float) -> sampling.Document:
+    n = sampling.states(rng, progress)
+    m = int(rng.integers(1, n + 1))
+    case = {"A": sampling.entries(rng, n, n, most=4, unit=0.5), "B": sampling.inputs(rng, n, m)}
+    case |= {"Q": sampling.weight(rng, n, int(rng.integers(2))), "R": sampling.weight(rng, m, 1)}
+    if rng.random() < 0.3:
+        case |= {"N": sampling.entries(rng, n, m, most=1, unit=0.25), "discount": "9/10"}
+    return {**case, "K": sampling.entries(rng, m, n, unit=0.5)}
+
+
+FAMILY = Family(
+    model="lqr",
+    title="The linear-quadratic regulator",
+    schema=Lqr,
+    template=tables.template("lqr"),
+    claims=claims.CLAIMS,
+    quantities=(findings.FLOATING, *solution.QUANTITIES, *routes.QUANTITIES),
+    data=(model.A, model.B, model.Q, model.R, model.N, model.x0, model.discount),
+    reported=(
+        *(Reported(symbol.name, symbol, essential=True) for symbol in (model.P, model.K)),
+        *(Reported(symbol.name, symbol) for symbol in (model.spectral_radius, model.cost, model.epsilon)),
+    ),
+    solvable=stating.solvable,
+    topics=topics("lq-regulator"),
+    parameters={"discount": Parameter(("discount",), claims=(claims.POLICY_ITERATION.id,))},
+    instances=Instances(_draw, sampling.fewer_states),
+    candidates={claims.GIVEN.id: lambda data: data.K is not None},
+    precisions=(128, 256, 512, 1024),
+)

@@ -1,0 +1,149 @@
+"""Other routes to the regulator's solution, and the other roots of its equation."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+
+from flint import arb, ctx
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import regulator as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import findings, optimal, programs, tables
+from lemmalab.verify.families.lq_games.regulator.solution import problem
+from lemmalab.verify.kernel import control, order, roots, scalars, series
+from lemmalab.verify.kernel.definiteness import definite, excess
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, beside
+from lemmalab.verify.kernel.regulator import Regulator
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
+from lemmalab.verify.numerics import regulator as proposals
+
+start, values, least_root = map(tables.record, ("first gain", "values of the iterates", "least root"))
+_MOST_ITERATIONS = 200
+_DETECTABLE = "with semidefinite weights that see every unstable mode, the one semidefinite solution stabilizes"
+
+
+def _start(view: View) -> Matrix:
+    if view.data.K0 is not None:
+        return tables.matrix(view.data.K0)
+
+    def propose() -> Matrix:
+        """Off the best gain for unit weights, which may be the answer itself."""
+        own = view[problem]
+        K = proposals.stabiliser(own)
+        nudged = ((K * (1 + arb(2) ** -halvings)).midpoint() for halvings in (3, 8))
+        return next((each for each in nudged if series.is_stable(own.loop(each))), K)
+
+    K = view.checked("gain", propose, Matrix.midpoint)
+    if K.shape != view[model.B].T.shape or not series.is_stable(view[problem].loop(K)):
+        raise scalars.Undecided("no stabilizing gain was found to start from")
+    return K
+
+
+def _gap(view: View, value: Matrix) -> Scalar:
+    P = view[model.P]
+    return (value - P).frobenius / (P.size if P.frobenius > 0 else 1)
+
+
+def _values(view: View) -> list[Matrix] | None:
+    """None if an iterate does not stabilise."""
+    own, found = view[problem], []
+    K = view[start]
+    try:
+        for _ in range(_MOST_ITERATIONS):
+            found.append(own.value(K))
+            view.instance.work += 10
+            if len(found) > 1 and not _gap(view, found[-1]) > arb("1e-13"):
+                return found
+            K = own.gain(found[-1]).midpoint()
+    except Undefined:
+        return None
+    raise GaveUp(f"policy iteration has not converged after {_MOST_ITERATIONS} steps")
+
+
+def _run(view: View) -> list[Matrix]:
+    if view[values] is None:
+        raise Undefined("an iterate has no value")
+    return view[values]
+
+
+def _moved(view: View, sign: int) -> Scalar:
+    """The rounding of the gains is covered, as the values are widened by their own precision."""
+    run, slack = _run(view), arb(2) ** -ctx.prec
+    changes = (((later - earlier) * sign).widened(slack * earlier.size) for earlier, later in pairwise(run))
+    return scalars.maximum(*map(excess, changes))
+
+
+@dataclass(frozen=True)
+class _Root:
+    P: Matrix
+    K: Matrix
+    stabilises: bool
+
+
+def _least_root(view: View) -> _Root:
+    """The user's root if it does not stabilise; else the one that ignores all that the cost does not see."""
+    own = view[problem]
+    if view.data.root is not None:
+        P = tables.matrix(view.data.root)
+        K = own.gain(P)
+        if not ((own.backup(P, K) - P).is_zero and order.is_semidefinite(P)):
+            raise GaveUp("the key root is not exactly a positive semidefinite solution; write it in fractions")
+        poles = roots.count_discounted((own.A - own.B @ K).raw.charpoly(), own.discount)
+        if poles.inside < P.shape[0]:
+            return _Root(P, K, stabilises=False)
+    if not (definite(own.R) and order.is_semidefinite(own.weights)):
+        raise GaveUp("the roots are only listed for a semidefinite stage cost and a definite R; give one as `root`")
+    shift = own.R.inverse() @ own.N.T
+    A, Q, P = own.A - own.B @ shift, own.Q - own.N @ shift, own.Q * 0
+    if seen := control.reachable(A.T, Q):
+        C, at = seen
+        B = C @ own.B
+        part = Regulator((C @ A).picked(columns=at), B, Q.picked(at, at), B * 0, own.R, own.discount)
+        P = C.T @ optimal.stabilising(view, "solution on what is seen", part).P @ C
+    return _Root(P, own.gain(P), control.is_stabilisable(A.T, Q, own.discount))
+
+
+def _roots_stabilise(view: View) -> Finding:
+    root = view[least_root]
+    if root.stabilises:
+        return Finding(True, "the cost sees every unstable mode")
+    witness = {"P": findings.shown(root.P), "K": findings.shown(root.K)}
+    return Finding(False, "a semidefinite solution leaves a pole on or outside the unit circle", witness)
+
+
+def _sdp_error(view: View) -> Scalar:
+    """Every feasible X is below P, so the trace tells the distance."""
+    own, P = view[problem], view[model.P]
+    (n, m), size = own.B.shape, scalars.upper(P.size + own.weights.size * scalars.exact(Fraction(1, 1000)))
+    ahead, now = beside(own.A, own.B), beside(Matrix.identity(n), Matrix.zeros(n, m))
+
+    def terms(X: Matrix) -> Matrix:
+        return ahead.T @ X @ ahead * own.discount - now.T @ X @ now
+
+    unknowns = [(terms(X), -X.trace()) for X in programs.symmetric_basis(n)]
+    return programs.distance(view, own.weights, unknowns, -P.trace(), size)
+
+
+QUANTITIES = (
+    Quantity(start, _start),
+    Quantity(values, _values),
+    Quantity(
+        claims.starts_stable,
+        findings.fact(lambda view: series.is_stable(view[problem].loop(view[start])), "K0 does not stabilize"),
+    ),
+    Quantity(
+        claims.stays_stable, findings.fact(lambda view: view[values] is not None, "an iterate does not stabilize")
+    ),
+    Quantity(claims.rise, lambda view: _moved(view, 1)),
+    Quantity(claims.fall, lambda view: _moved(view, -1)),
+    Quantity(claims.undershoot, lambda view: scalars.maximum(ZERO, *(excess(view[model.P] - V) for V in _run(view)))),
+    Quantity(claims.last_gap, lambda view: _gap(view, _run(view)[-1])),
+    Quantity(least_root, _least_root, cites=(_DETECTABLE,)),
+    Quantity(claims.roots_stabilise, _roots_stabilise),
+    Quantity(claims.root_radius, lambda view: findings.rate(view, view[problem].loop(view[least_root].K))),
+    Quantity(stating.sdp_error, _sdp_error, floating=True),
+)

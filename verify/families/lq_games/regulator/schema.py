@@ -1,0 +1,47 @@
+"""The keys of an `lqr` case file."""
+
+from fractions import Fraction
+from typing import Self
+
+from pydantic import model_validator
+
+from lemmalab.verify.engine.fields import AnyMatrix, NotNegative, Symmetric, Table, Vector, check_shape
+from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.regulator import Regulator
+
+
+class Lqr(Table):
+    """A whole case."""
+
+    A: AnyMatrix
+    B: AnyMatrix
+    Q: Symmetric
+    R: Symmetric
+    N: AnyMatrix | None = None
+    discount: tables.Discount = Fraction(1)
+    horizon: tables.Horizon | None = None
+    QT: Symmetric | None = None
+    x0: Vector | None = None
+    K: AnyMatrix | None = None
+    tolerance: NotNegative = tables.TOLERANCE
+    K0: AnyMatrix | None = None
+    root: Symmetric | None = None
+
+    @model_validator(mode="after")
+    def _shapes(self) -> Self:
+        n = tables.check_states(self.A)
+        m = tables.check_input(("B",), self.B, n)
+        for key in ("Q", "QT", "root"):
+            check_shape((key,), getattr(self, key), (n, n), "like A")
+        for key in ("K", "K0"):
+            check_shape((key,), getattr(self, key), (m, n), "like the transpose of B")
+        check_shape(("R",), self.R, (m, m), "with one row for each column of B")
+        check_shape(("N",), self.N, (n, m), "like B")
+        check_shape(("x0",), self.x0, (n, 1), "with one entry for each state")
+        return self
+
+    def problem(self) -> Regulator:
+        """The exact data."""
+        A, B, Q, R = map(tables.matrix, (self.A, self.B, self.Q, self.R))
+        return Regulator(A, B, Q, tables.matrix(self.N, *B.shape), R, scalars.exact(self.discount))

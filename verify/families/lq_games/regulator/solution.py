@@ -1,0 +1,107 @@
+"""The regulator's solution, and the loss of a gain that the user gives."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import regulator as claims
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import findings, optimal, tables
+from lemmalab.verify.families.lq_games.precision import sharpened
+from lemmalab.verify.kernel import control, definiteness, regulator, scalars, series
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import Scalar, Undefined
+
+problem, solution = tables.record("problem"), tables.record("solution")
+OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and optimal among stabilizing controls"
+
+
+def _solution(view: View) -> tuple[Matrix, Matrix]:
+    data = view.data
+    if data.horizon is None:
+        found = optimal.stabilising(view, "Riccati solution", view[problem])
+        return found.P, found.K
+    n = len(data.A)
+    return sharpened(
+        lambda: optimal.first_stage(data.problem(), tables.matrix(data.QT, n, n), data.horizon),
+        tuple,
+        8 * data.horizon * (n + len(data.R)) ** 3,
+    )
+
+
+def _solvable(view: View) -> Finding:
+    finite = f"every one of the {view.data.horizon} stages is strictly convex; P and K are those of t = 0"
+    endless = "the stabilizing solution, with R + B'PB positive definite"
+    return findings.existence(view, solution, finite if view.data.horizon else endless)
+
+
+def _cost(view: View) -> Scalar:
+    if view.data.x0 is None:
+        raise Undefined("the case has no x0")
+    return view[model.x0 @ (model.P @ model.x0)]
+
+
+def _radius(view: View) -> Scalar:
+    return findings.rate(view, view[problem].loop(view[model.K]))
+
+
+def _given(view: View) -> Matrix:
+    if view.data.K is None:
+        raise Undefined("the case gives no gain K")
+    return tables.matrix(view.data.K)
+
+
+def _given_value(view: View) -> Matrix:
+    data = view.data
+    if data.horizon is None:
+        return view[problem].value(_given(view))
+
+    def run() -> Matrix:
+        own, K, P = data.problem(), _given(view), tables.matrix(data.QT, len(data.A), len(data.A))
+        for _ in range(data.horizon):
+            P = Matrix(own.backup(P, K).balls)
+        return P
+
+    return sharpened(run, lambda P: [P], 4 * data.horizon * len(data.A) ** 3)
+
+
+def _better(view: View) -> Mapping[str, Any]:
+    return {"K": findings.shown(view[model.K])}
+
+
+QUANTITIES = (
+    *map(tables.key, (model.A, model.B, model.Q, model.R, model.N, model.x0)),
+    tables.size(model.n, lambda view: len(view.data.A)),
+    tables.size(model.m, lambda view: len(view.data.R)),
+    Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
+    Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
+    Quantity(stating.infinite, findings.fact(lambda view: view.data.horizon is None, "the case has a horizon")),
+    Quantity(problem, lambda view: view.data.problem()),
+    Quantity(solution, _solution, cites=(OPTIMAL,)),
+    Quantity(stating.solvable, _solvable),
+    Quantity(claims.is_stabilising, _solvable),
+    Quantity(
+        claims.stabilisable,
+        findings.fact(
+            lambda view: control.is_stabilisable(view[model.A], view[model.B], view[model.discount]),
+            regulator.UNSTABILISABLE,
+        ),
+    ),
+    Quantity(model.P, lambda view: view[solution][0]),
+    Quantity(model.K, lambda view: view[solution][1]),
+    Quantity(model.cost, _cost),
+    Quantity(model.spectral_radius, _radius),
+    Quantity(stating.offered, findings.fact(lambda view: view.data.K is not None, "it has no key K")),
+    Quantity(
+        stating.offer_stabilises,
+        findings.fact(
+            lambda view: bool(view.data.horizon) or series.is_stable(view[problem].loop(_given(view))),
+            "the given gain does not stabilize the system",
+        ),
+    ),
+    Quantity(model.epsilon, lambda view: definiteness.excess(_given_value(view) - view[model.P])),
+    Quantity(stating.better_gain, _better),
+)

@@ -1,0 +1,48 @@
+"""Small random matrices with short entries, for `falsify`, and the removal of a state from a case."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+Document = dict[str, Any]
+_ROWS = {"A", "B", "D", "Q", "QT", "N", "x0", "Gamma", "eta", "target", "Sigma0"}
+_COLUMNS = {"A", "Q", "QT", "K", "K0", "Gamma", "Sigma0"}
+
+
+def states(rng: Generator, progress: float) -> int:
+    """From 1 to 3, more as the search goes on."""
+    return int(rng.integers(1, 3 + (progress > 0.3)))
+
+
+def entries(rng: Generator, *shape: int, most: int = 2, unit: float = 1) -> Any:
+    """Multiples of the unit."""
+    return (rng.integers(-most, most + 1, shape) * unit).tolist()
+
+
+def inputs(rng: Generator, rows: int, columns: int) -> Any:
+    """An input matrix with no column of zeros."""
+    B = rng.integers(-2, 3, (rows, columns))
+    B[0] += ~B.any(axis=0)
+    return B.tolist()
+
+
+def weight(rng: Generator, size: int, floor: int) -> Any:
+    """At least `floor` times the identity, and often no more in some directions."""
+    root = rng.integers(-2, 3, (size, rng.choice([1, size])))
+    return (root @ root.T + floor * np.eye(size, dtype=int)).tolist()
+
+
+def _without(node: Any, state: int, name: str = "") -> Any:
+    if isinstance(node, dict):
+        return {key: _without(value, state, key) for key, value in node.items()}
+    if name == "player":
+        return [_without(each, state) for each in node]
+    node = np.delete(node, state, 0).tolist() if name in _ROWS else node
+    return np.delete(node, state, 1).tolist() if name in _COLUMNS else node
+
+
+def fewer_states(case: Document) -> Iterator[Document]:
+    """The case without each state in turn."""
+    return (_without(case, state) for state in range(len(case["A"])) if len(case["A"]) > 1)

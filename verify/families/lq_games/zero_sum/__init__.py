@@ -1,0 +1,1 @@
+"""The model `lq-zero-sum`."""

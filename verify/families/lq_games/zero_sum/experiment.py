@@ -1,0 +1,58 @@
+"""The figure of policy gradient: the cost and the norm of each method's iterates."""
+
+import numpy as np
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import zero_sum as claims
+from lemmalab.verify.engine.curves import Experiment, Panel, Series
+from lemmalab.verify.engine.errors import InvalidInput, NoSolution
+from lemmalab.verify.engine.family import RunOptions
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games.zero_sum import gradient
+from lemmalab.verify.kernel.doubles import Array
+
+
+def experiment(view: View, options: RunOptions) -> Experiment:
+    """Each exact method runs once. The runs are the derivative-free one's, and fail if they stop being robust."""
+    if options.rollout:
+        raise InvalidInput("--rollout: this model's runs use exact costs only; leave it out")
+    if not (found := view[claims.admissible]).holds:
+        raise NoSolution(found.reason)
+    if not view[claims.robust_start].holds:
+        raise InvalidInput("gradient, key K0: must be stable, with a norm below gamma; leave it out for one that is")
+    land, settings, steps = gradient.landscape(view), view.data.gradient, options.rounds or 40
+    K0, step = view[gradient.first_gain].floats, float(view[claims.step])
+    best = float(np.vdot(view[model.P].floats, land.start))
+    radius = float(settings.radius or np.linalg.norm(K0 - view[model.K].floats) / 100 or 1e-3)
+
+    def curves(gains: list[Array]) -> Array:
+        table = np.full((2, steps + 1), np.nan)
+        for t, K in enumerate(gains):
+            loop, local = land.plant.under(K), land.at(K)
+            stable = np.isfinite(K).all() and np.abs(np.linalg.eigvals(loop.A)).max() < 1
+            table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if stable else np.nan
+        return table
+
+    def exact(method: str) -> Array:
+        size = 0.5 if method == "Gauss-Newton" else step
+        return curves(land.run(K0, steps, lambda K, at: size * at.direction(method)))
+
+    def derivative_free(run: int) -> Array:
+        rng = np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=(run,)))
+        return curves(land.run(K0, steps, lambda K, at: step * land.sampled(K, at, radius, settings.batch, rng)))
+
+    tables, sampled = {method: exact(method) for method in gradient.METHODS}, []
+    for run in range(options.runs):
+        sampled.append(derivative_free(run))
+        options.advance()
+    failures = tuple(f"run {run} left the robust set" for run, each in enumerate(sampled, 1) if np.isnan(each[0, -1]))
+    tables["derivative-free natural (median)"], times = np.median(sampled, axis=0), list(range(steps + 1))
+    gaps, norms = ([Series(name, times, table[row].tolist()) for name, table in tables.items()] for row in (0, 1))
+    level = Series("gamma", times, [float(view[model.gamma])] * len(times), role="bound")
+    panels = (
+        Panel("cost", "step", "cost above the optimum", tuple(gaps), floor=1e-12),
+        Panel("robustness", "step", "H-infinity norm of the loop", (*norms, level), log_y=False),
+    )
+    summary = {f"{name}: greatest norm": float(np.nanmax(table[1])) for name, table in tables.items()}
+    summary |= {f"{name}: last gap": float(table[0, -1]) for name, table in tables.items() if table[0, -1] > -np.inf}
+    return Experiment(panels, options.runs, failures, summary, "left the robust set")

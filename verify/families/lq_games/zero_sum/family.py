@@ -1,0 +1,41 @@
+"""The record of `lq-zero-sum`."""
+
+from numpy.random import Generator
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import zero_sum as claims
+from lemmalab.theory.families.lq_games.derivations.contents import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
+from lemmalab.verify.families.lq_games import sampling, tables
+from lemmalab.verify.families.lq_games.zero_sum import gradient, solution
+from lemmalab.verify.families.lq_games.zero_sum.experiment import experiment
+from lemmalab.verify.families.lq_games.zero_sum.schema import ZeroSum
+
+
+def _draw(rng: Generator, progress: float) -> sampling.Document:
+    n = sampling.states(rng, progress)
+    case = {"A": sampling.entries(rng, n, n, unit=0.5), "Q": sampling.weight(rng, n, 1), "R": int(rng.integers(1, 3))}
+    return {**case, **{key: sampling.inputs(rng, n, 1) for key in "BD"}, "gamma": int(rng.choice([1, 2, 3, 5, 9, 20]))}
+
+
+FAMILY = Family(
+    model="lq-zero-sum",
+    title="Zero-sum, H-infinity and risk-sensitive control",
+    schema=ZeroSum,
+    template=tables.template("lq-zero-sum"),
+    claims=claims.CLAIMS,
+    quantities=(*solution.QUANTITIES, *gradient.QUANTITIES),
+    data=(model.A, model.B, model.D, model.Q, model.R, model.gamma, model.x0),
+    reported=(
+        *(Reported(symbol.name, symbol, essential=True) for symbol in (model.P, model.K, model.L, model.risk_cost)),
+        Reported("gamma_star", model.gamma_star, rough=True),
+        Reported("cost", model.cost),
+    ),
+    solvable=stating.solvable,
+    topics=topics("lq-saddle", "lq-policy-gradient"),
+    parameters={"gamma": Parameter(("gamma",), claims=(claims.HINF.id,))},
+    instances=Instances(_draw, sampling.fewer_states),
+    experiment=experiment,
+    precisions=(128, 256, 512, 1024),
+)

@@ -1,0 +1,103 @@
+"""Which levels a plant can meet: one level, the breakdown level, and the norm of a loop."""
+
+from contextlib import suppress
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel import attenuation, control, scalars, series
+from lemmalab.verify.kernel.attenuation import Plant, Root
+from lemmalab.verify.kernel.evidence import Bracket
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.numerics import doubling
+from lemmalab.verify.numerics.attenuation import Floats
+from lemmalab.verify.numerics.regulator import snapped
+
+_WIDTH = fmpq(1, 2**36)  # of the breakdown level, relative to it
+
+
+def candidate(plant: Plant, level: fmpq) -> Matrix:
+    """An approximate stabilising root. It needs no library solver."""
+    P = doubling.horizon_limit(plant.A, plant.A.T, plant.reach(level), plant.Q)
+    return snapped(P) if plant.A.exact else P
+
+
+def admissible(plant: Plant, level: fmpq) -> Root:
+    """The admissible root. Raises `Undefined`, with the cause, only if there is certainly none."""
+    try:
+        root = attenuation.enclose_root(plant, level, candidate(plant, level))
+        attenuation.require_admissible(plant, level, root)
+    except Undecided:
+        if cause := attenuation.obstacle(plant, level):
+            raise Undefined(cause) from None
+        raise
+    return root
+
+
+def _meets(plant: Plant, gamma: fmpq) -> bool:
+    try:
+        admissible(plant, gamma * gamma)
+    except Undefined:
+        return False
+    return True
+
+
+def _bracketed(plant: Plant, high: fmpq) -> Matrix:
+    """Outwards from the floating-point estimate until the two ends are decided, and then by bisection."""
+    low, estimate = ZERO, high
+    with suppress(ValueError, OverflowError):
+        estimate = scalars.exact(Floats.of(plant).breakdown(float(high)))
+    for spread in (_WIDTH / 3, fmpq(1, 2**26), fmpq(1, 2**12), fmpq(1, 2)):
+        for end in (estimate * (1 - spread), estimate * (1 + spread)):
+            if low < end < high:
+                with suppress(Undecided):
+                    low, high = (low, end) if _meets(plant, end) else (end, high)
+    for _ in range(200):
+        if high - low <= _WIDTH * high:
+            return Matrix.of([[low, high]])
+        with ctx.workprec(53):
+            middle = ((arb(low) * high).sqrt() if low else arb(high) / 1024).mid().fmpq()
+        low, high = (low, middle) if _meets(plant, middle) else (middle, high)
+    raise GaveUp("the breakdown level could not be bracketed")
+
+
+def breakdown(view: View, above: fmpq) -> Scalar:
+    """Encloses the infimum of the admissible gamma, given one of them."""
+    with ctx.workprec(max(ctx.prec, 256)):
+        plant = view.data.plant()
+        reached = control.reachable(plant.A, plant.D)
+        if reached is None or (reached[0] @ plant.Q).is_zero:
+            return ZERO
+
+        def check(ends: Matrix) -> Scalar:
+            low, high = ends.rational_midpoint().rows[0] if ends.shape == (1, 2) else (ZERO, ZERO)
+            if not (0 < low < high and _meets(plant, high) and not _meets(plant, low)):
+                raise Undecided("the two levels do not bracket the breakdown")
+            return scalars.hull(low, high)
+
+        return view.checked("bracket", lambda: _bracketed(plant, above), check)
+
+
+def norm(view: View, purpose: str, loop: Plant, gamma: fmpq) -> Bracket:
+    """The H-infinity norm of a stable loop: above its response at one frequency, and below a level that it meets."""
+    if not series.is_stable(loop.A):
+        raise Undefined("the loop is not stable")
+
+    def propose() -> Matrix:
+        try:
+            return Matrix.point(np.array([Floats.of(loop).peak()[0]]))
+        except np.linalg.LinAlgError:
+            return Matrix.zeros(1)
+
+    low = view.checked(purpose, propose, lambda angle: scalars.lower(attenuation.gain_at(loop, angle.raw[0, 0])))
+    low = low if isinstance(low, fmpq) else low.fmpq()
+    if low >= gamma:
+        return Bracket(low, None, "")
+    near = (arb(low) * (1 + arb(2) ** -24)).mid().fmpq() if low else gamma / 2**24
+    for high in (near, (low + gamma) / 2, gamma - (gamma - low) / 2 ** (ctx.prec // 4)):
+        with suppress(NoValue):
+            if high < gamma and _meets(loop, high):
+                return Bracket(low, high, "the norm is only known to lie between two levels")
+    raise Undecided("the norm of a loop cannot be told from gamma")

@@ -1,0 +1,58 @@
+"""The keys of an `lq-zero-sum` case file."""
+
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from lemmalab.verify.engine import fields
+from lemmalab.verify.engine.fields import AnyMatrix, Definite, FieldError, Positive, Table, check_shape
+from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.kernel import control
+from lemmalab.verify.kernel.attenuation import Plant
+from lemmalab.verify.kernel.scalars import GaveUp
+
+
+class Gradient(Table):
+    """`[gradient]`: runs of policy gradient. The last two keys are those of its derivative-free form."""
+
+    K0: AnyMatrix | None = None
+    step: Positive | None = None
+    steps: Annotated[int, fields.whole(1, 100)] = 6
+    Sigma0: Definite | None = None
+    radius: Positive | None = None
+    batch: Annotated[int, fields.whole(1, 10**6)] = 256
+
+
+class ZeroSum(Table):
+    """A whole case."""
+
+    A: AnyMatrix
+    B: AnyMatrix
+    D: AnyMatrix
+    Q: fields.Semidefinite
+    R: Definite
+    gamma: Positive
+    x0: fields.Vector | None = None
+    gradient: Gradient = Gradient()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        n = tables.check_states(self.A)
+        m = tables.check_input(("B",), self.B, n)
+        tables.check_input(("D",), self.D, n)
+        check_shape(("Q",), self.Q, (n, n), "like A")
+        check_shape(("R",), self.R, (m, m), "with one row for each column of B")
+        check_shape(("x0",), self.x0, (n, 1), "with one entry for each state")
+        check_shape(("gradient", "K0"), self.gradient.K0, (m, n), "like the transpose of B")
+        check_shape(("gradient", "Sigma0"), self.gradient.Sigma0, (n, n), "like A")
+        try:
+            detectable = control.is_stabilisable(tables.matrix(self.A).T, tables.matrix(self.Q))
+        except GaveUp:
+            detectable = False
+        if not detectable:
+            raise FieldError(("Q",), "must see every unstable mode, so that (A, Q) is detectable; give each a weight")
+        return self
+
+    def plant(self) -> Plant:
+        """The exact data."""
+        return Plant(*map(tables.matrix, (self.A, self.B, self.D, self.Q, self.R)))

@@ -1,0 +1,189 @@
+"""The game's solution, and its readings as H-infinity and as risk-sensitive control."""
+
+from contextlib import suppress
+
+import numpy as np
+from flint import arb, fmpq
+
+from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import zero_sum as claims
+from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games import findings, programs, tables
+from lemmalab.verify.families.lq_games.zero_sum import levels
+from lemmalab.verify.kernel import attenuation, control, order, regulator, scalars, spectrum, subspaces
+from lemmalab.verify.kernel.attenuation import Root
+from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.numerics.attenuation import Floats
+
+plant, root, saddle = map(tables.record, ("plant", "stabilizing root", "admissible root"))
+BOUNDED_REAL = "an admissible root exists exactly if some stable gain has an H-infinity norm below gamma"
+_INFINITE = "a semidefinite stabilizing root with V indefinite puts gamma below breakdown, where the value is infinite"
+_MOST_ANGLES = 2**18
+
+
+def level(view: View) -> fmpq:
+    """gamma^2."""
+    return view[model.gamma] ** 2
+
+
+def _root(view: View) -> Root:
+    own = view[plant]
+
+    def propose() -> Matrix:
+        with suppress(Undecided):
+            return levels.candidate(own, level(view))
+        from lemmalab.verify.numerics.riccati import dichotomy
+
+        return dichotomy(own.A, own.reach(level(view)), own.Q)
+
+    view.instance.work += 100
+    try:
+        return view.checked("root", propose, lambda P: attenuation.enclose_root(own, level(view), P))
+    except Undecided:
+        if not control.is_stabilisable(own.A, own.B):
+            raise
+        if regulator.meets_the_circle(own.joint(level(view))):
+            raise Undefined("a pole of the worst-case loop lies on the unit circle") from None
+        raise
+
+
+def _saddle(view: View) -> Root:
+    own = view[plant]
+    if not control.is_stabilisable(own.A, own.B):
+        raise Undefined(regulator.UNSTABILISABLE)
+    try:
+        try:
+            attenuation.require_admissible(own, level(view), view[root])
+        except Undecided:
+            if cause := attenuation.obstacle(own, level(view)):
+                raise Undefined(cause) from None
+            raise
+    except Undefined as error:
+        raise Undefined(f"gamma is not above the breakdown level: {error}") from None
+    return view[root]
+
+
+def _solvable(view: View) -> Finding:
+    """A refusal says where the breakdown level is."""
+    found = view[claims.admissible]
+    if found.holds or (star := view.aside(model.gamma_star)) is None:
+        return found
+    return Finding(False, f"{found.reason}; raise it above gamma_star = {scalars.rounded(star, 8, up=True)}")
+
+
+def _gamma_star(view: View) -> Scalar:
+    own, gamma = view[plant], view[model.gamma]
+    if view[claims.admissible].holds:
+        return levels.breakdown(view, gamma)
+    for power in range(8) if control.is_stabilisable(own.A, own.B) else ():
+        gamma *= fmpq(4) ** 2**power
+        with suppress(NoValue):
+            levels.admissible(own, gamma * gamma)
+            return levels.breakdown(view, gamma)
+    raise GaveUp("no admissible level was found")
+
+
+def _positive_root(view: View) -> Finding:
+    with suppress(Undecided):
+        if view[claims.admissible].holds:
+            return Finding(True)
+    try:
+        P = view[root].P
+    except Undefined as error:
+        return Finding(False, str(error))
+    # P vanishes on the states that the cost never sees, so its sign is that of its part on the others.
+    seen = control.reachable(view[plant].A.T, view[plant].Q)
+    if seen is None or definite(P.picked(seen[1], seen[1])) or order.is_semidefinite(P):
+        return Finding(True)
+    scalars.require(scalars.less(spectrum.lambda_min(P), 0) or None, "that the root is semidefinite")
+    return Finding(False, "the stabilizing root has a negative eigenvalue")
+
+
+def _root_pull(view: View) -> Scalar:
+    pull = spectrum.lambda_max(view[plant].D.T @ view[root].P @ view[plant].D)
+    if pull == level(view):
+        raise GaveUp("gamma is exactly at the breakdown level, where the value may or may not be finite")
+    return pull
+
+
+def _risk_cost(view: View) -> Scalar:
+    room = view[plant].room(level(view), view[model.P]) * (1 / level(view))
+    return -level(view) * scalars.log(room.raw.det())
+
+
+def _cost(view: View) -> Scalar:
+    if view.data.x0 is None:
+        raise Undefined("the case has no x0")
+    return view[model.x0 @ (model.P @ model.x0)]
+
+
+def _entropy(view: View) -> Scalar:
+    """By the midpoint rule, which converges geometrically on a periodic function."""
+    loop, square, before, count = Floats.of(view[plant].under(view[model.K])), float(level(view)), np.inf, 64
+    if view[model.risk_cost] == 0 or not view[model.risk_cost] > arb(10) ** -30:
+        return ZERO
+    while count * len(loop.A) ** 2 <= 16 * _MOST_ANGLES and count <= _MOST_ANGLES:
+        mean = -square * np.log1p(-loop.spectra((np.arange(count) + 0.5) * np.pi / count) / square).sum() / count
+        # A slow pole can hide a narrow peak between the points.
+        if abs(mean - before) <= 1e-10 * abs(mean) and _slowest(view, loop) ** count < 1e-6:
+            return scalars.exact(float(mean))
+        before, count = mean, 2 * count
+    raise GaveUp("the integral over the unit circle did not converge: a pole is too near it")
+
+
+def _slowest(view: View, loop: Floats) -> float:
+    return max(np.abs(np.linalg.eigvals(each)).max() for each in (loop.A, view[saddle].F.floats))
+
+
+def _sdp_error(view: View) -> Scalar:
+    """The bounded-real inequality, with Q = C'W^-1 C so that no square root is needed."""
+    own, star = view[plant], view[model.gamma_star]
+    (n, m), q, seen = own.B.shape, own.D.shape[1], subspaces.independent_columns(own.Q) or [0]
+    C, W = own.Q.picked(seen), own.Q.picked(seen, seen) if not own.Q.is_zero else Matrix.identity(1)
+    outputs, zero = diagonal(W, own.R.inverse()), Matrix.zeros
+
+    def block(X: Matrix, Y: Matrix, square: Scalar, one: int) -> Matrix:
+        lower = above(beside(own.A @ X - own.B @ Y, own.D * one), beside(above(C @ X, Y), zero(len(seen) + m, q)))
+        first, last = diagonal(X, Matrix.identity(q) * square), diagonal(X, outputs * one)
+        return above(beside(first, lower.T), beside(lower, last))
+
+    X0, Y0, units = zero(n, n), zero(m, n), Matrix.identity(m * n)
+    unknowns = [
+        *((block(X, Y0, ZERO, 0), ZERO) for X in programs.symmetric_basis(n)),
+        *((block(X0, units.picked([j]).reshaped(m, n), ZERO, 0), ZERO) for j in range(m * n)),
+        (block(X0, Y0, ONE, 0), ONE),
+    ]
+    return programs.distance(view, block(X0, Y0, ZERO, 1), unknowns, star * star, star * star)
+
+
+QUANTITIES = (
+    *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.x0)),
+    tables.size(model.n, lambda view: len(view.data.A)),
+    tables.size(model.m, lambda view: len(view.data.R)),
+    tables.size(model.q, lambda view: len(view.data.D[0])),
+    Quantity(model.gamma, lambda view: scalars.exact(view.data.gamma)),
+    Quantity(stating.infinite, lambda view: Finding(True)),
+    Quantity(plant, lambda view: view.data.plant()),
+    Quantity(root, _root),
+    Quantity(saddle, _saddle, cites=(BOUNDED_REAL,)),
+    Quantity(claims.admissible, lambda view: findings.existence(view, saddle, "gamma is above the breakdown level")),
+    Quantity(stating.solvable, _solvable),
+    Quantity(model.P, lambda view: view[saddle].P),
+    Quantity(model.K, lambda view: view[saddle].K),
+    Quantity(model.L, lambda view: view[saddle].L),
+    Quantity(model.cost, _cost),
+    Quantity(model.risk_cost, _risk_cost),
+    Quantity(model.gamma_star, _gamma_star),
+    Quantity(claims.positive_root, _positive_root),
+    Quantity(claims.root_pull, _root_pull, cites=(_INFINITE,)),
+    Quantity(
+        claims.loop_norm, lambda view: levels.norm(view, "peak", view[plant].under(view[model.K]), view[model.gamma])
+    ),
+    Quantity(claims.entropy, _entropy, floating=True),
+    Quantity(stating.sdp_error, _sdp_error, floating=True),
+)
