@@ -38,7 +38,7 @@ def test_check_reports_both_sides_and_the_sample_size(cli):
     assert (ran.code, ran.json["schema"], result["case"], result["verdict"]) == (0, 1, "chain3", "certified")
     assert (result["bound"], result["observed_is"], result["vacuous"]) == (0.005, "upper bound", False)
     assert result["simulated"] < result["observed"] == pytest.approx(result["ratio"] * 0.005)
-    assert result["prescribed"]["k1"] == pytest.approx(8.2e23, rel=0.01)
+    assert result["parameters"]["k1"] == pytest.approx(8.2e23, rel=0.01)
     assert "cited: the envelope" in result["scope"]
     assert "they are ours" in result["scope"]
 
@@ -186,3 +186,8 @@ def test_run_is_seeded_and_draws_its_figure(cli, tmp_path):
     first, again, other = (cli(*options, "--seed", seed, "--out", tmp_path).json["experiments"] for seed in (1, 1, 2))
     assert first == again != other
     assert (tmp_path / "experiment.png").stat().st_size > 10_000
+
+
+def test_an_output_folder_does_not_hide_the_bundled_case_of_its_name(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [cli("check", "two-stages", "--out", "two-stages").code for _ in range(2)] == [0, 0]

@@ -10,6 +10,7 @@ from games import REFERENCE, arrays, case, dense_cost, extended, random_document
 
 from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.family import RunOptions
+from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.families.mean_field.algorithms import gaussian_limit, noise_floor, zso
 from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem
 from lemmalab.verify.families.mean_field.algorithms.experiment import Target, experiment
@@ -168,7 +169,9 @@ def test_experiments_do_not_depend_on_the_jobs_and_list_every_failure():
 
     def repeated(gain, jobs):
         targets = Target("F", exact.F[-1], 0.32), Target("C", exact.C[-1], 0.36)
-        return experiment(game, Schedule(gain, given, 3, 2), *targets, RunOptions(3, None, None, 5, jobs, lambda: None))
+        return experiment(
+            game, Schedule(gain, given, 3, 2), *targets, RunOptions(3, None, None, 5, lambda: None, Workers(jobs))
+        )
 
     assert repeated(given, 1) == repeated(given, 2)
     failed = repeated(replace(given, r=0.6), 1)

@@ -154,6 +154,13 @@ def test_a_witness_outside_its_domain_or_with_no_violation_is_rejected(change):
     assert not certificate.recheck({**issued, "verdict": "proved"}).accepted
 
 
+def test_a_witness_typed_in_decimals_is_replayed(cli, tmp_path):
+    (tmp_path / "mine.toml").write_text('model = "statement"\nvars = ["x: vector(2)"]\nclaim = "sum(x) <= 2"')
+    (tmp_path / "mine.witness.json").write_text('{"x": [2.0, "0.25"]}')
+    (result,) = cli("falsify", tmp_path / "mine.toml", "--json").json["results"]
+    assert (result["search"]["replayed"], result["witness"]) == (True, {"x": ["2", "1/4"]})
+
+
 def test_falsify_writes_a_witness_and_replays_it(cli, tmp_path):
     first, again = (cli("falsify", HERE / "reference" / "s16.toml", "--out", tmp_path, "--json") for _ in range(2))
     (result,), (replayed,) = first.json["results"], again.json["results"]
@@ -185,7 +192,9 @@ def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path):
         'let = ["f_1(λ) = 1e-3 * λ"]\nclaim = "iterate(f_1, a_b_c, ν) + é <= 数"',
         encoding="utf-8",
     )
-    assert cli("falsify", odd, "--out", tmp_path).code == 1
+    assert cli("falsify", odd, "--out", tmp_path / "found").code == 1
+    for path in (tmp_path / "found").glob("*.witness.tex"):
+        path.rename(tmp_path / path.name)
     for path in [odd, *sorted((HERE / "reference").glob("*.toml"))]:
         assert cli("derive", path, "--fragment", "-o", tmp_path / f"{path.stem}.tex").code == 0
     assert "This is an identity" in (tmp_path / "s09.tex").read_text()

@@ -13,7 +13,8 @@ from lemmalab.theory.core.shapes import OPERATIONS
 from lemmalab.theory.core.terms import Number, Size, Symbol
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
-from lemmalab.theory.families.mean_field.derivations.topics import TOPICS, wrong_fixed_point
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
+from lemmalab.theory.families.mean_field.derivations.twins import wrong_fixed_point
 from lemmalab.theory.families.mean_field.model import CU, B, k, n
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers

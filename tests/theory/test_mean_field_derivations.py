@@ -17,7 +17,8 @@ from lemmalab.theory.families.mean_field.derivations import complexity
 from lemmalab.theory.families.mean_field.derivations.decomposition import QK, K, Qbar, decomposition
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
 from lemmalab.theory.families.mean_field.derivations.game import STANDARD, u, z
-from lemmalab.theory.families.mean_field.derivations.topics import TOPICS, wrong_decomposition, wrong_fixed_point
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
+from lemmalab.theory.families.mean_field.derivations.twins import wrong_decomposition, wrong_fixed_point
 from lemmalab.theory.families.mean_field.model import CU, A, B, CZ_row, delta, epsilon, l, m, n, p
 from lemmalab.theory.proof.identities import vanishes
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from lemmalab.theory.core.conclusions import Conclusion
+from lemmalab.theory.core.conclusions import Conclusion, Fact
 from lemmalab.theory.core.source import Source, Standing
 from lemmalab.theory.core.terms import Symbol, Term
 
@@ -17,6 +17,11 @@ class Hypothesis:
 
     text: str
     condition: Conclusion
+
+
+def given(*facts: Symbol) -> tuple[Hypothesis, ...]:
+    """The hypotheses that these yes-or-no quantities are true."""
+    return tuple(Hypothesis(each.meaning, Fact(each)) for each in facts)
 
 
 @dataclass(frozen=True)

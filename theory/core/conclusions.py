@@ -123,6 +123,11 @@ def at_most(left: Operand, right: Operand, label: str = "") -> Relation:
     return Relation(term(left), "<=", term(right), label)
 
 
+def up_to(left: Operand, right: Operand, label: str = "", witness: Symbol | None = None) -> Relation:
+    """left <= right, where the two may be equal."""
+    return Relation(term(left), "<=", term(right), label, attained=True, witness=witness)
+
+
 def equal(left: Operand, right: Operand, label: str = "") -> Relation:
     """left = right."""
     return Relation(term(left), "==", term(right), label, attained=True)

@@ -3,9 +3,11 @@
 Steps are made by `theory.proof.builder.Proof`, which sets `check`. They are never written by hand.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal
 
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.source import Source
@@ -102,3 +104,8 @@ class Derivation:
             if (step.statement.left, step.statement.sign) == (left, sign):
                 return step.statement.right
         raise KeyError(f"no step of {self.title!r} says {plain(left)} {sign} ...")
+
+
+def deferred(module: str, function: str, **changes: Any) -> Callable[[], Derivation]:
+    """A function of a family's module. The checker of proofs is slow to load, and waits until it is called."""
+    return cache(lambda: getattr(import_module(f"lemmalab.theory.families.{module}"), function)(**changes))

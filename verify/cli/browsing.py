@@ -17,7 +17,7 @@ def list_claims() -> Reply:
     """The claims, and the names of the models, topics and bundled cases."""
     names = {
         "models": list(families()),
-        "topics": list({topic: None for family in families().values() for topic in family.topics()}),
+        "topics": list({topic: None for family in families().values() for topic in family.topics}),
         "cases": list(find_cases([BUNDLED])),
     }
     titles = ("Models, for `new`", "Topics, for `derive`", "Bundled cases")

@@ -86,7 +86,7 @@ def run(
                 if case.family.experiment is None:
                     raise errors.InvalidInput(f"{path}: the model {case.family.model} has no algorithm to run")
                 advance(case.name)
-                options = RunOptions(runs, rounds, rollout, seed, workers.jobs, advance, workers)
+                options = RunOptions(runs, rounds, rollout, seed, advance, workers)
                 with ctx.workprec(case.family.precisions[1]):
                     found = case.family.experiment(Instance(case).view, options)
             except errors.LemmalabError as error:

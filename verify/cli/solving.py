@@ -45,7 +45,7 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
     if check and output is None:
         raise errors.InvalidInput("--check compares with a file; name it with -o")
-    topics = {name: build for family in families().values() for name, build in family.topics().items()}
+    topics = {name: build for family in families().values() for name, build in family.topics.items()}
     numbers, lemmas, proofs = None, [], []
     if subject in topics:
         topics = {subject: topics[subject]}
@@ -54,7 +54,7 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
         if not os.path.exists(path) and not path.suffix:
             raise errors.InvalidInput(unknown("topic", subject, topics))
         case = load_case(path)
-        topics = dict(case.family.topics())
+        topics = dict(case.family.topics)
         numbers = Numbers(case.title, tuple(map(_entry, solver.solve(case).values))) if case.family.solvable else None
         lemmas = [lemma(case.title if case.family.written else each.claim.id, each.shown()) for each in case.written]
         found = (each.proof() for each in case.written if each.proof)

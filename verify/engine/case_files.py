@@ -172,16 +172,16 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 
 def locate(path: Path) -> Path:
-    """The path itself; or, if nothing is there and it is a bare name, the bundled case of that name."""
-    bare = path.name == str(path) and not os.path.exists(path)
+    """The path itself; or, if it is a bare name and no case is there, the bundled case of that name."""
+    bare = path.name == str(path) and not (case_files_in(path) if os.path.isdir(path) else os.path.exists(path))
     return next((file for file in case_files_in(BUNDLED) if bare and file.stem == path.name), path)
 
 
 def find_cases(paths: Sequence[Path]) -> dict[str, Path]:
     """The files named, and the case files below the folders named, each once, by distinct names."""
     files: dict[Path, Path] = {}
-    for path in paths:
-        for file in case_files_in(path) if os.path.isdir(path) else [locate(path)]:
+    for path in map(locate, paths):
+        for file in case_files_in(path) if os.path.isdir(path) else [path]:
             files.setdefault(file.absolute(), file)
     stems = [file.stem for file in files.values()]
     return {file.stem if stems.count(file.stem) == 1 else file.as_posix(): file for file in files.values()}

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 @dataclass(frozen=True)
 class Series:
@@ -15,6 +18,12 @@ class Series:
     low: Sequence[float] | None = None
     high: Sequence[float] | None = None
     role: Literal["observed", "reference", "bound"] = "observed"
+
+
+def spread(label: str, x: Sequence[float], runs: ArrayLike) -> Series:
+    """The median and the range of runs, one in each row."""
+    stack = np.asarray(runs)
+    return Series(label, x, *(how(stack, axis=0).tolist() for how in (np.median, np.min, np.max)))
 
 
 @dataclass(frozen=True)

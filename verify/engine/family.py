@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -93,6 +94,16 @@ class Reported:
         return Symbol(self.name, latex, meaning, symbol.shape, symbol.indices) if self.variant else symbol
 
 
+def reported(*symbols: Symbol, **options: Any) -> tuple[Reported, ...]:
+    """Each under its own name."""
+    return tuple(Reported(symbol.name, symbol, **options) for symbol in symbols)
+
+
+def template(package: str, model: str) -> str:
+    """The commented case file in a package's folder `templates`."""
+    return files(package).joinpath("templates", f"{model}.toml").read_text(encoding="utf-8")
+
+
 @dataclass(frozen=True)
 class Parameter:
     """A short name for `sweep --vary`: the keys that it sets, and the labelled conditions to tabulate by default."""
@@ -110,7 +121,6 @@ class RunOptions:
     rounds: int | None
     rollout: int | None
     seed: int
-    jobs: int
     advance: Callable[[], None]
     workers: Workers = field(default_factory=Workers)
 
@@ -168,7 +178,7 @@ class Family:
     data: tuple[Symbol, ...] = ()
     reported: tuple[Reported, ...] = ()
     solvable: Symbol | None = None
-    topics: Callable[[], Mapping[str, Callable[[], Derivation]]] = dict
+    topics: Mapping[str, Callable[[], Derivation]] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     instances: Instances | None = None
     experiment: Callable[[View, RunOptions], Experiment] | None = None

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.language import lemma
 from lemmalab.theory.language.script import script
+from lemmalab.verify.engine import numbers
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.case_files import read_json
 from lemmalab.verify.engine.output import file_name
@@ -29,7 +31,16 @@ def saved_witness(name: str, path: Path | None, out: Path | None = None) -> Mapp
     """The witness in the output folder, or else the one beside the case file. It is never trusted."""
     places = [*([out / (file_name(name) + SUFFIX)] if out else []), *([path.with_suffix(SUFFIX)] if path else [])]
     found = next((read_json(place, "delete it to search again") for place in places if place.is_file()), None)
-    return found if isinstance(found, dict) else None
+    return {key: _as_written(value) for key, value in found.items()} if isinstance(found, dict) else None
+
+
+def _as_written(value: Any, depth: int = 0) -> Any:
+    """A number that an editor or a spreadsheet has turned into a decimal is a rational string again."""
+    if isinstance(value, list) and depth < 2:
+        return [_as_written(each, depth + 1) for each in value]
+    with suppress(ValueError):
+        return str(numbers.number(value))
+    return value
 
 
 def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:

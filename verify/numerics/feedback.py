@@ -84,7 +84,8 @@ class Linearised:
 def recursion(game: Floats, P: Array) -> tuple[Array, Array, bool]:
     """The unknown and the values after the last step, and whether the values settled. The gains never decide that."""
     size, start = len(game.constant), np.hstack([game.constant, game.target])
-    seen, settled, Z = [], False, game.target
+    seen, settled = [], False
+    Z: Array = game.target
     try:
         for step in range(MOST_STEPS):
             both = start + game.stage(P)

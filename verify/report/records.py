@@ -31,7 +31,7 @@ def comparison(row: Comparison | None) -> dict[str, Any]:
         "at": list(row.place) if row else [],
         **sides,
         "observed_is": row and row.observed_is,
-        "prescribed": {name: number(value) for name, value in row.shown.items()} if row else {},
+        "parameters": {name: number(value) for name, value in row.shown.items()} if row else {},
     }
 
 

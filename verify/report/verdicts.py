@@ -65,7 +65,7 @@ def _about(result: Result) -> str:
     if headline:
         parts[0] += f" [{headline.label}{''.join(f', {name}' for name in headline.place)}]"
         if headline.shown:
-            parts.append("prescribed " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
+            parts.append("with " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
     if result.verdict.vacuous:
         parts.append("vacuous: no better than a trivial bound")
     if result.gaps:

@@ -22,7 +22,7 @@ def repeat(reference):
 
     def run(plan=QUICK, moduli=(0.32, 0.36)):
         F, C = Target("F", limit.F[-1], moduli[0]), Target("C", limit.C[-1], moduli[1])
-        return experiment(game, plan, F, C, RunOptions(4, None, None, 0, 1, lambda: None))
+        return experiment(game, plan, F, C, RunOptions(4, None, None, 0, lambda: None))
 
     return run
 

@@ -1,6 +1,5 @@
 """Turning what the kernel shows into facts, witnesses and rates."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,11 +30,6 @@ def existence(view: View, solution: Symbol, summary: str) -> Finding:
     except Undefined as error:
         return Finding(False, str(error))
     return Finding(True, summary)
-
-
-def fact(test: Callable[[View], bool], failure: str) -> Callable[[View], Finding]:
-    """The rule of a yes-or-no quantity."""
-    return lambda view: Finding(True) if test(view) else Finding(False, failure)
 
 
 def shown(matrix: Matrix) -> list[list[Any]]:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.verify.engine.reduction import without
+
 Document = dict[str, Any]
 _ROWS = {"A", "B", "D", "Q", "QT", "N", "x0", "Gamma", "eta", "target", "Sigma0"}
 _COLUMNS = {"A", "Q", "QT", "K", "K0", "Gamma", "Sigma0"}
@@ -34,15 +36,6 @@ def weight(rng: Generator, size: int, floor: int) -> Any:
     return (root @ root.T + floor * np.eye(size, dtype=int)).tolist()
 
 
-def _without(node: Any, state: int, name: str = "") -> Any:
-    if isinstance(node, dict):
-        return {key: _without(value, state, key) for key, value in node.items()}
-    if name == "player":
-        return [_without(each, state) for each in node]
-    node = np.delete(node, state, 0).tolist() if name in _ROWS else node
-    return np.delete(node, state, 1).tolist() if name in _COLUMNS else node
-
-
 def fewer_states(case: Document) -> Iterator[Document]:
     """The case without each state in turn."""
-    return (_without(case, state) for state in range(len(case["A"])) if len(case["A"]) > 1)
+    return (without(case, state, _ROWS, _COLUMNS) for state in range(len(case["A"])) if len(case["A"]) > 1)

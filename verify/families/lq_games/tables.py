@@ -1,18 +1,13 @@
 """What the case files of all six models share."""
 
-from collections.abc import Callable
 from fractions import Fraction
-from importlib.resources import files
 from typing import Annotated, Any
 
-import sympy
-from flint import fmpq
 from pydantic import AfterValidator
 
-from lemmalab.theory.core.terms import Index, Symbol
+from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.fields import FieldError, Positive, check_shape, whole
-from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.numbers import Rows
 from lemmalab.verify.kernel.matrix import Matrix
 
@@ -57,16 +52,6 @@ def key(symbol: Symbol) -> Quantity:
     return Quantity(symbol, lambda view: matrix(getattr(view.data, symbol.name), *map(view.size, symbol.shape)))
 
 
-def size(letter: sympy.Symbol, count: Callable[[View], int], *indices: Index) -> Quantity:
-    """The value of a letter in the shapes."""
-    return Quantity(Symbol(letter.name, letter.name, "", indices=indices), lambda view: fmpq(count(view)))
-
-
 def record(name: str, **more: Any) -> Symbol:
     """A symbol for an intermediate result that several quantities read."""
     return Symbol(name, "", name, **more)
-
-
-def template(model: str) -> str:
-    """The commented case file of a model."""
-    return files(__package__).joinpath("templates", f"{model}.toml").read_text(encoding="utf-8")

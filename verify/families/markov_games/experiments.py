@@ -12,7 +12,7 @@ from lemmalab.theory.families.markov_games import mean_field as m
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.competition import interior
 from lemmalab.theory.families.markov_games.descent import KL, METHODS, Method
-from lemmalab.verify.engine.curves import Experiment, Panel, Series
+from lemmalab.verify.engine.curves import Experiment, Panel, Series, spread
 from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
@@ -92,8 +92,7 @@ def _each_variant(network: Any, names: Sequence[str], rng: np.random.Generator) 
 
 def _band(label: str, stages: Sequence[Array], column: int) -> Series:
     """The median over the runs, and their range."""
-    low, middle, high = np.percentile([each[:, column] for each in stages], [0, 50, 100], axis=0).tolist()
-    return Series(label, stages[0][:, 0].tolist(), middle, low, high)
+    return spread(label, stages[0][:, 0].tolist(), [each[:, column] for each in stages])
 
 
 def actor_critic(view: View, options: RunOptions) -> Experiment:

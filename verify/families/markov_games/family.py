@@ -1,12 +1,9 @@
 """The records that the engine finds."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
-from importlib.resources import files
 from typing import Any
 
 from lemmalab.theory.core.conclusions import all_of, at_most
-from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.theory.families.markov_games import descent as d
 from lemmalab.theory.families.markov_games import game as g
@@ -14,7 +11,8 @@ from lemmalab.theory.families.markov_games import mean_field as m
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.claims import competition, descent, games, network
 from lemmalab.theory.families.markov_games.claims import mean_field as crowds
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula
+from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula, reported, template
 from lemmalab.verify.families.markov_games import experiments, instances, members
 from lemmalab.verify.families.markov_games.games import (
     constants,
@@ -32,15 +30,9 @@ from lemmalab.verify.families.markov_games.learning import network as chains
 from lemmalab.verify.families.markov_games.learning.schema import MeanFieldGame, NetworkedMdp
 
 
-def _topics(*names: str) -> Mapping[str, Callable[[], Derivation]]:
-    from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
-
-    return {f"markov-{name}": TOPICS[f"markov-{name}"] for name in names}
-
-
 def _family(model: str, *topics: str, **fields: Any) -> Family:
-    template = files(__package__).joinpath(f"templates/{model}.toml").read_text(encoding="utf-8")
-    return Family(model, template=template, solvable=g.valid, topics=partial(_topics, *topics), **fields)
+    derivations = {name: TOPICS[name] for name in (f"markov-{topic}" for topic in topics)}
+    return Family(model, template=template(__package__, model), solvable=g.valid, topics=derivations, **fields)
 
 
 def _no_step(method: d.Method, data: Any) -> str:
@@ -70,11 +62,8 @@ _GAME_QUANTITIES = (
     *_OF_RUNS.values(),
 )
 _GAME_REPORTED = (
-    *(
-        Reported(each.name, each, essential=True)
-        for each in (g.value, g.q_avg, g.best_response_value, g.gap, g.nash_gap)
-    ),
-    *(Reported(each.name, each) for each in (g.is_mpg, g.stage_games_potential, g.phi_span, g.kappa_tilde, g.kappa)),
+    *reported(g.value, g.q_avg, g.best_response_value, g.gap, g.nash_gap, essential=True),
+    *reported(g.is_mpg, g.stage_games_potential, g.phi_span, g.kappa_tilde, g.kappa),
     *(Reported(name, quantity.symbol, setting=_QUICKLY) for name, quantity in _OF_RUNS.items()),
 )
 _GAME_DATA = (g.gamma, g.rho, g.policy, g.epsilon, g.N, g.A_sum, g.L, d.T, d.KL.eta, d.EUCLIDEAN.eta)
@@ -115,7 +104,7 @@ _MARKOV = _family(
     reported=(
         *_GAME_REPORTED,
         Reported(c.shapley_value.name, c.shapley_value, rough=True),
-        *(Reported(each.name, each) for each in (c.ce_welfare, c.cce_welfare)),
+        *reported(c.ce_welfare, c.cce_welfare),
     ),
     data=_GAME_DATA,
     parameters={**_GAME_PARAMETERS, "K": Parameter(("fitted_q.K",), claims=(competition.FITTED_Q.id,))},
@@ -166,10 +155,7 @@ _NETWORKED = _family(
         *_OF_CRITICS.values(),
     ),
     reported=(
-        *(
-            Reported(x.name, x, essential=True)
-            for x in (n.stationary, n.average_reward, n.relative_q, n.policy_gradient)
-        ),
+        *reported(n.stationary, n.average_reward, n.relative_q, n.policy_gradient, essential=True),
         Reported(n.consensus_rate.name, n.consensus_rate),
         *(Reported(name, quantity.symbol) for name, quantity in _OF_CRITICS.items()),
     ),
@@ -188,7 +174,7 @@ _MEAN_FIELD = _family(
     quantities=(*by_formula(m.FORMULAS), *members.QUANTITIES, *mean_field.QUANTITIES),
     reported=(
         Reported(m.contraction.name, m.contraction, essential=True),
-        *(Reported(each.name, each, rough=True) for each in (m.mean_field, m.policy, m.exploitability)),
+        *reported(m.mean_field, m.policy, m.exploitability, rough=True),
     ),
     data=(g.gamma, m.temperature, m.mixing),
     parameters={

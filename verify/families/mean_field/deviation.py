@@ -19,7 +19,7 @@ from lemmalab.verify.kernel import riccati, series
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
 
-_CITES = ("the reduction of the N-agent game to one agent and the errors of the means (docs/lemmas.md)",)
+_CITES = ("the reduction of the N-agent game to one agent and the errors of the means",)
 _noise_cost = Symbol("noise_cost", "", "part of the equilibrium policy's cost that the noise causes", indices=[l])
 
 

@@ -22,9 +22,9 @@ from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.evidence import Chance
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided
 
-GAIN_CITES = ("the regularity constants of J1 (docs/lemmas.md)", "the envelope of a run on the gain (docs/lemmas.md)")
-NOISE_CITES = ("the noise floor of the last update, by the Berry-Esseen theorem (docs/lemmas.md)",)
-OFFSET_CITES = ("the envelope of a run on the offset (docs/lemmas.md)",)
+GAIN_CITES = ("the regularity constants of J1", "the envelope of a run on the gain")
+NOISE_CITES = ("the noise floor of the last update, by the Berry-Esseen theorem",)
+OFFSET_CITES = ("the envelope of a run on the offset",)
 
 _GAIN_CONDITIONS = all_of(
     below(0, inner.R1, "R1 > 0"),

@@ -22,7 +22,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, Undecided, Undefined
 
 MOST_STATES_COUNTED_EXACTLY = 120
 _dichotomy = Symbol("dichotomy", r"\Pi", "the stable solution of the nonsymmetric Riccati equation")
-_CITES = ("the root condition for a unique equilibrium (docs/lemmas.md)",)
+_CITES = ("the root condition for a unique equilibrium",)
 
 
 def _enclose(view: View) -> riccati.Dichotomy:

@@ -1,10 +1,6 @@
 """The record that the engine finds."""
 
-from collections.abc import Callable, Mapping
-from importlib.resources import files
-
 from lemmalab.theory.core.conclusions import ForEach, at_most
-from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import model
@@ -20,8 +16,9 @@ from lemmalab.theory.families.mean_field.claims import (
     theorem2,
     theorem3,
 )
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.model import l
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula, template
 from lemmalab.verify.families.mean_field import (
     balance,
     contraction,
@@ -38,13 +35,6 @@ from lemmalab.verify.families.mean_field import (
 )
 from lemmalab.verify.families.mean_field.schema import Game
 
-
-def _topics() -> Mapping[str, Callable[[], Derivation]]:
-    from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
-
-    return TOPICS
-
-
 _COMPUTED = (data, existence, balance, contraction, costs, deviation, envelope, rounds, samples, schedule, simulate)
 _CONSTANTS = (
     *(seen.F_spectral_radius, eq.F_ball, eq.T1, seen.T1_local, seen.T1_rate, eq.T2, seen.T2_rate),
@@ -60,7 +50,7 @@ _FAMILY = Family(
     model="lq-mean-field",
     title="Multi-population linear-quadratic mean-field games",
     schema=Game,
-    template=files(__package__).joinpath("template.toml").read_text(encoding="utf-8"),
+    template=template(__package__, "lq-mean-field"),
     claims=(
         fixed_point.FIXED_POINT,
         proposition1.PRINTED,
@@ -114,7 +104,7 @@ _FAMILY = Family(
     ),
     instances=Instances(instances.draw, instances.reduce),
     solvable=seen.unique_equilibrium,
-    topics=_topics,
+    topics=TOPICS,
     parameters={
         "epsilon": Parameter(("learning.epsilon",), claims=(lemma1.GAP.id, lemma1.NORM.id, lemma2.PRINTED.id)),
         "N": Parameter(("population.*.N",), claims=(theorem2.PRINTED.id,)),

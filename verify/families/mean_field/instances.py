@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.verify.engine.reduction import without
+
 # Populations and states, in the order in which they are tried.
 _SIZES = ((1, 1), (2, 1), (1, 2), (3, 1), (2, 2), (2, 2), (2, 2), (3, 2), (3, 2), (2, 3))
 
@@ -49,14 +51,6 @@ def draw(rng: Generator, progress: float) -> dict[str, Any]:
     return {"population": populations, "coupling": couplings, "learning": learning}
 
 
-def _without(table: dict[str, Any], position: int, rows: tuple[str, ...], columns: tuple[str, ...]) -> dict[str, Any]:
-    def cut(key: str, value: Any) -> Any:
-        value = np.delete(value, position, 0).tolist() if key in rows else value
-        return np.delete(value, position, 1).tolist() if key in columns else value
-
-    return {key: cut(key, value) for key, value in table.items()}
-
-
 def reduce(game: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The game without one population, one state, or one input of one population."""
     populations, couplings = game["population"], game.get("coupling", [])
@@ -65,12 +59,8 @@ def reduce(game: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {**game, "population": [each for each in populations if each is not gone], "coupling": kept}
     square, m = ("A", "Q", "W", "CZ", "omega"), len(populations[0]["A"])
     for state in range(m) if m > 1 else ():
-        tables = {
-            key: [_without(each, state, (*square, "B", "beta"), (*square, "K0")) for each in game.get(key, [])]
-            for key in ("population", "coupling")
-        }
-        yield {**game, **tables}
+        yield without(game, state, (*square, "B", "beta"), (*square, "K0"))
     for own in populations:
         for column in range(len(own["CU"])) if len(own["CU"]) > 1 else ():
-            smaller = _without(own, column, ("CU", "K0"), ("CU", "B"))
+            smaller = without(own, column, ("CU", "K0"), ("CU", "B"))
             yield {**game, "population": [smaller if each is own else each for each in populations]}

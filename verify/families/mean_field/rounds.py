@@ -28,7 +28,7 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided
 
 MOST_RUNS = 2000  # in one phase
 _MOST_PIECES = 48
-_CITES = (*envelope.GAIN_CITES, "the chaining of envelopes through the rounds (docs/lemmas.md)")
+_CITES = (*envelope.GAIN_CITES, "the chaining of envelopes through the rounds")
 _gain_phase = Symbol("gain_phase", "", "where the rounds on the gains can end")
 _offset_phase = Symbol("offset_phase", "", "where the rounds on the offsets can end")
 

@@ -79,6 +79,6 @@ QUANTITIES = (
     Quantity(
         m.sender_costs, lambda view: column(cost + view[m.b] ** 2 for cost in view[m.receiver_costs].raw.entries())
     ),
-    Quantity(m.committed, m.b**2, cites=("with a constant bias, full disclosure is optimal (docs/lemmas.md)",)),
+    Quantity(m.committed, m.b**2, cites=("with a constant bias, full disclosure is optimal",)),
     Quantity(m.nash_cost, lambda view: _integrated(view, view[m.boundaries].raw.entries())),
 )

@@ -1,12 +1,10 @@
 """The records that the engine finds."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import at_most
-from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.claims import cheap_talk as talk
 from lemmalab.theory.families.signaling.claims import finite, online, quadratic
@@ -14,7 +12,7 @@ from lemmalab.theory.families.signaling.claims import gaussian as sit
 from lemmalab.theory.families.signaling.claims import senders as several
 from lemmalab.theory.families.signaling.claims.wording import derivation
 from lemmalab.theory.families.signaling.stage import A, Sigma, W
-from lemmalab.verify.engine.family import Family, Parameter, Reported
+from lemmalab.verify.engine.family import Family, Parameter, reported, template
 from lemmalab.verify.families.signaling import cheap_talk, senders
 from lemmalab.verify.families.signaling.finite import bimatrix, replies
 from lemmalab.verify.families.signaling.finite import persuasion as finite_persuasion
@@ -44,15 +42,11 @@ def _family(model: str, title: str, derivations: Sequence[str] = (), **fields: A
     return Family(
         model=model,
         title=title,
-        template=files(__package__).joinpath("templates", f"{model}.toml").read_text(encoding="utf-8"),
-        topics=lambda: {_TOPICS[name]: derivation(name) for name in derivations},
+        template=template(__package__, model),
+        topics={_TOPICS[name]: derivation(name) for name in derivations},
         instances=INSTANCES[model],
         **fields,
     )
-
-
-def _reported(*symbols: Symbol, **options: Any) -> tuple[Reported, ...]:
-    return tuple(Reported(symbol.name, symbol, **options) for symbol in symbols)
 
 
 def _offers(data: Any) -> bool:
@@ -60,14 +54,14 @@ def _offers(data: Any) -> bool:
 
 
 _COSTS = (
-    *_reported(g.J_best, essential=True, rough=True),
-    *_reported(g.J_none, g.J_full),
-    *_reported(g.K, g.V, listed=True),
+    *reported(g.J_best, essential=True, rough=True),
+    *reported(g.J_none, g.J_full),
+    *reported(g.K, g.V, listed=True),
 )
 _RULE = (
-    *_reported(g.L, g.N, g.P, listed=True),
-    *_reported(g.receiver_cost, g.candidate_cost),
-    *_reported(g.shortfall, rough=True),
+    *reported(g.L, g.N, g.P, listed=True),
+    *reported(g.receiver_cost, g.candidate_cost),
+    *reported(g.shortfall, rough=True),
 )
 _GAUSSIAN: dict[str, Any] = {
     "solvable": g.reacts,
@@ -100,7 +94,7 @@ FAMILIES = (
         data=(Sigma, A, W, *persuasion.DATA),
         reported=(
             *_COSTS,
-            *_reported(g.eigenvalues, g.signal_rank, g.S_best, g.receiver_range, g.type_weights),
+            *reported(g.eigenvalues, g.signal_rank, g.S_best, g.receiver_range, g.type_weights),
             *_RULE,
         ),
         **_GAUSSIAN,
@@ -128,9 +122,9 @@ FAMILIES = (
         quantities=(*game.QUANTITIES, *runs.QUANTITIES),
         data=(Sigma, online.N),
         reported=(
-            *_reported(online.G, online.best_fixed, essential=True),
-            *_reported(online.regret, rough=True),
-            *_reported(online.bound, online.eta, online.bandit_bound, online.delta, online.eta_bandit),
+            *reported(online.G, online.best_fixed, essential=True),
+            *reported(online.regret, rough=True),
+            *reported(online.bound, online.eta, online.bandit_bound, online.delta, online.eta_bandit),
         ),
         solvable=g.reacts,
         parameters={"rounds": Parameter(("rounds",), claims=(online.FULL.id, online.BANDIT.id))},
@@ -145,8 +139,8 @@ FAMILIES = (
         quantities=senders.QUANTITIES,
         data=(Sigma,),
         reported=(
-            *_reported(several.cost, several.gain, several.receiver_cost, several.cooperative, essential=True),
-            *_reported(several.cooperative_range),
+            *reported(several.cost, several.gain, several.receiver_cost, several.cooperative, essential=True),
+            *reported(several.cooperative_range),
         ),
         solvable=g.reacts,
         precisions=_WIDE,
@@ -159,7 +153,7 @@ FAMILIES = (
         claims=(talk.PARTITION, talk.COMMITMENT),
         quantities=cheap_talk.QUANTITIES,
         data=(talk.b,),
-        reported=_reported(
+        reported=reported(
             talk.most, talk.boundaries, talk.actions, talk.receiver_costs, talk.sender_costs, talk.committed
         ),
         solvable=cheap_talk.solvable,
@@ -176,8 +170,8 @@ FAMILIES = (
         quantities=bimatrix.QUANTITIES,
         data=bimatrix.DATA,
         reported=(
-            *_reported(finite.optimistic, finite.mixture, finite.pessimistic, finite.attained, essential=True),
-            *_reported(finite.pure_optimistic, finite.pure_pessimistic, finite.candidate_value, g.shortfall),
+            *reported(finite.optimistic, finite.mixture, finite.pessimistic, finite.attained, essential=True),
+            *reported(finite.pure_optimistic, finite.pure_pessimistic, finite.candidate_value, g.shortfall),
         ),
         solvable=replies.solvable,
         candidates={finite.LEADER_CANDIDATE.id: _offers},
@@ -190,8 +184,8 @@ FAMILIES = (
         quantities=finite_persuasion.QUANTITIES,
         data=finite_persuasion.DATA,
         reported=(
-            *_reported(finite.optimistic, finite.scheme, finite.pessimistic, essential=True),
-            *_reported(finite.none, finite.full, finite.candidate_value, g.shortfall),
+            *reported(finite.optimistic, finite.scheme, finite.pessimistic, essential=True),
+            *reported(finite.none, finite.full, finite.candidate_value, g.shortfall),
         ),
         solvable=replies.solvable,
         candidates={finite.SENDER_CANDIDATE.id: _offers},
@@ -208,9 +202,9 @@ FAMILIES = (
         quantities=(*pieces.QUANTITIES, *outcomes.QUANTITIES),
         data=(quadratic.H, quadratic.h, quadratic.c),
         reported=(
-            *_reported(quadratic.least, essential=True),
-            *_reported(quadratic.action, quadratic.cost, quadratic.gain, quadratic.offset, quadratic.nash_cost),
-            *_reported(
+            *reported(quadratic.least, essential=True),
+            *reported(quadratic.action, quadratic.cost, quadratic.gain, quadratic.offset, quadratic.nash_cost),
+            *reported(
                 quadratic.team_cost, quadratic.Theta, quadratic.candidate_cost, g.shortfall, quadratic.candidate_saving
             ),
         ),

@@ -15,7 +15,7 @@ from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
 
-CITED = "the eigenvalue formula for one stage (docs/lemmas.md)"
+CITED = "the eigenvalue formula for one stage"
 DIGITS = 12  # of the entries of a rule that is shown
 
 

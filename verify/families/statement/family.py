@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from importlib.resources import files
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import ForAll
@@ -11,7 +10,7 @@ from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.statement import Statement, read_statement
-from lemmalab.verify.engine.family import Family, Quantity, Written
+from lemmalab.verify.engine.family import Family, Quantity, Written, template
 from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Finding, Trials
@@ -95,7 +94,7 @@ _FAMILY = Family(
     model="statement",
     title="A lemma of your own",
     schema=Lines,
-    template=files(__package__).joinpath("template.toml").read_text(encoding="utf-8"),
+    template=template(__package__, "statement"),
     written=_read,
     extent="the admissible points that were tried",
     precisions=(128, 256, 512, 2048),

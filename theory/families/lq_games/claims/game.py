@@ -1,6 +1,6 @@
 """N-player games: that the equilibria are equilibria, how many there are, and how the concepts compare."""
 
-from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, below, equal
+from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, below, equal, up_to
 from lemmalab.theory.core.terms import term
 from lemmalab.theory.families.lq_games.claims.stating import (
     better_gain,
@@ -10,7 +10,6 @@ from lemmalab.theory.families.lq_games.claims.stating import (
     offered,
     ours,
     tolerance,
-    up_to,
 )
 from lemmalab.theory.families.lq_games.model import epsilon_i, equilibrium_count, i
 

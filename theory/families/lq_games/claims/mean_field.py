@@ -1,8 +1,8 @@
 """Mean-field policies among N agents: what a follower and the leader gain by deviating, and its order in N."""
 
-from lemmalab.theory.core.conclusions import Conclusion, Fact, all_of
+from lemmalab.theory.core.conclusions import Conclusion, Fact, all_of, up_to
 from lemmalab.theory.core.terms import Symbol, term
-from lemmalab.theory.families.lq_games.claims.stating import observed, ours, solvable, up_to
+from lemmalab.theory.families.lq_games.claims.stating import observed, ours, solvable
 from lemmalab.theory.families.lq_games.model import eps_F, eps_S
 
 # The gains at 1e3, 1e6 and 1e9 agents.

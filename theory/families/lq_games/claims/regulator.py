@@ -3,10 +3,9 @@
 from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.conclusions import AllOf, Fact, all_of, at_most, below, equal
+from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, all_of, at_most, below, equal, up_to
 from lemmalab.theory.families.lq_games.claims.stating import (
     better_gain,
-    derived,
     infinite,
     observed,
     offer_stabilises,
@@ -15,8 +14,8 @@ from lemmalab.theory.families.lq_games.claims.stating import (
     sdp_error,
     solvable,
     tolerance,
-    up_to,
 )
+from lemmalab.theory.families.lq_games.derivations.topics import derivation
 from lemmalab.theory.families.lq_games.model import RICCATI, P, Q, epsilon
 
 is_stabilising = observed("is_stabilising", "the solution stabilizes, and R + B'PB is positive definite")
@@ -34,7 +33,7 @@ SQUARES = ours(
     "lq.completion-of-squares", "theorem", "completing the square, and the gap of any gain",
     "If P solves the Riccati equation, then stage cost + discount x+'P x+ - x'P x = |u + K x|^2 in G = R + discount "
     "B'PB, and the value of a stable gain H exceeds P by the sum along its loop of (H - K)'G (H - K).",
-    (), derived("lq-regulator"), ("the square has u - K x", derived("lq-regulator", sign=-1)),
+    (), Derived(derivation("lq-regulator")), ("the square has u - K x", Derived(derivation("lq-regulator", sign=-1))),
 )  # fmt: skip
 
 STABILISING = ours(

@@ -1,13 +1,12 @@
 """What the claims of all six models share."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
-from lemmalab.theory.core.claim import Claim, Hypothesis, Kind, Twin
-from lemmalab.theory.core.conclusions import Conclusion, Derived, Fact, Relation
+from lemmalab.theory.core.claim import Claim, Kind, Twin, given
+from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
-from lemmalab.theory.core.terms import Operand, Symbol, Term, term
+from lemmalab.theory.core.terms import Symbol
 
 
 def observed(name: str, meaning: str = "", **more: Any) -> Symbol:
@@ -15,34 +14,21 @@ def observed(name: str, meaning: str = "", **more: Any) -> Symbol:
     return Symbol(name, rf"\mathrm{{{name.replace('_', ' ')}}}", meaning or name.replace("_", " "), **more)
 
 
-def up_to(left: Term, right: Operand, label: str, witness: Symbol | None = None) -> Relation:
-    """left <= right, where the two may be equal."""
-    return Relation(left, "<=", term(right), label, attained=True, witness=witness)
-
-
-def derived(topic: str, **changes: Any) -> Derived:
-    """That the derivation of a topic is right. It is only loaded when it is judged."""
-    return Derived(
-        lambda: import_module("lemmalab.theory.families.lq_games.derivations.topics").TOPICS[topic](**changes)
-    )
-
-
 def ours(
     identifier: str,
     kind: Kind,
     title: str,
     statement: str,
-    given: Sequence[Symbol],
+    facts: Sequence[Symbol],
     conclusion: Conclusion,
     twin: tuple[str, Conclusion],
     *reading: str,
 ) -> Claim:
-    """A statement of ours on a topic that the tutorial names. Each of `given` is a fact that it assumes."""
+    """A statement of ours on a topic that the tutorial names. It assumes the `facts`."""
     topic = "linear-quadratic control" if identifier.startswith("lq.") else "Nash and Stackelberg equilibria"
-    hypotheses = tuple(Hypothesis(fact.meaning, Fact(fact)) for fact in given)
     source = Source(BASAR_TUTORIAL, f"the topic of {topic}")
     return Claim(
-        identifier, title, statement, kind, "ours", source, hypotheses, conclusion, (Twin(*twin),), reading=reading
+        identifier, title, statement, kind, "ours", source, given(*facts), conclusion, (Twin(*twin),), reading=reading
     )
 
 

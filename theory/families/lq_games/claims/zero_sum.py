@@ -4,9 +4,10 @@ from dataclasses import replace
 from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.conclusions import AllOf, Fact, at_most, below
+from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, at_most, below, up_to
 from lemmalab.theory.families.lq_games.claims import regulator
-from lemmalab.theory.families.lq_games.claims.stating import derived, observed, ours, solvable, up_to
+from lemmalab.theory.families.lq_games.claims.stating import observed, ours, solvable
+from lemmalab.theory.families.lq_games.derivations.topics import derivation
 from lemmalab.theory.families.lq_games.model import D, P, gamma, risk_cost
 
 admissible = observed("admissible", "gamma is above the breakdown level")
@@ -33,7 +34,7 @@ SADDLE = ours(
     "lq.saddle-identity", "theorem", "the saddle point, by two squares",
     "If P solves the game's Riccati equation, then stage cost + x+'P x+ - x'P x = |u + K x|^2 in G, less "
     "|w - V^-1 D'P (A x + B u)|^2 in V = gamma^2 I - D'PD.",
-    (), derived("lq-saddle"), ("the second square is added", derived("lq-saddle", sign=-1)),
+    (), Derived(derivation("lq-saddle")), ("the second square is added", Derived(derivation("lq-saddle", sign=-1))),
 )  # fmt: skip
 
 HINF = ours(

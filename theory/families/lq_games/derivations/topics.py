@@ -1,18 +1,32 @@
 """The derivations of this family by name, in the order of the document."""
 
 from collections.abc import Callable
+from typing import Any
 
-from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.families.lq_games.derivations import control, crowds, games
+from lemmalab.theory.core.derivation import Derivation, deferred
 
-TOPICS: dict[str, Callable[..., Derivation]] = {
-    "lq-regulator": control.regulator,
-    "lq-feedback": games.feedback,
-    "lq-open-loop": games.open_loop,
-    "lq-scalar": games.scalar,
-    "lq-saddle": control.saddle,
-    "lq-policy-gradient": control.policy_gradient,
-    "lq-best-responses": games.best_responses,
-    "lq-risk-mfg": crowds.risk,
-    "lq-stackelberg-mfg": crowds.stackelberg,
+_PLACES = {
+    "lq-regulator": ("control", "regulator"),
+    "lq-feedback": ("games", "feedback"),
+    "lq-open-loop": ("games", "open_loop"),
+    "lq-scalar": ("games", "scalar"),
+    "lq-saddle": ("control", "saddle"),
+    "lq-policy-gradient": ("control", "policy_gradient"),
+    "lq-best-responses": ("games", "best_responses"),
+    "lq-risk-mfg": ("crowds", "risk"),
+    "lq-stackelberg-mfg": ("crowds", "stackelberg"),
 }
+
+
+def derivation(topic: str, **changes: Any) -> Callable[[], Derivation]:
+    """With changes, it is a wrong twin."""
+    module, function = _PLACES[topic]
+    return deferred(f"lq_games.derivations.{module}", function, **changes)
+
+
+TOPICS = {topic: derivation(topic) for topic in _PLACES}
+
+
+def topics(*names: str) -> dict[str, Callable[[], Derivation]]:
+    """Those of one model."""
+    return {name: TOPICS[name] for name in names}

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from lemmalab.theory.core.claim import Claim, Twin
-from lemmalab.theory.core.conclusions import AllOf, Relation, all_of
+from lemmalab.theory.core.claim import Claim, Twin, given
+from lemmalab.theory.core.conclusions import AllOf, Relation, all_of, up_to
 from lemmalab.theory.core.functions import max_over
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.families.markov_games import competition as c
-from lemmalab.theory.families.markov_games.claims.hypotheses import given, tutorial, within
+from lemmalab.theory.families.markov_games.claims.sources import tutorial
 from lemmalab.theory.families.markov_games.game import epsilon, gamma, i
 
 _COMPETITIVE = tutorial("Competitive MARL & Finite-sample Analysis")
@@ -17,9 +17,9 @@ _CORRELATED = Source(BASAR_TUTORIAL, "the mention of correlated equilibria")
 
 def _enclosed(error: Term) -> AllOf:
     return all_of(
-        replace(within(c.guaranteed, c.shapley_value, "guaranteed <= value"), minor=True),
-        replace(within(c.shapley_value, c.conceded, "value <= conceded"), minor=True),
-        within(c.value_error, error, "distance from the value"),
+        replace(up_to(c.guaranteed, c.shapley_value, "guaranteed <= value"), minor=True),
+        replace(up_to(c.shapley_value, c.conceded, "value <= conceded"), minor=True),
+        up_to(c.value_error, error, "distance from the value"),
     )
 
 
@@ -51,11 +51,11 @@ FITTED_Q = Claim(
     source=_COMPETITIVE,
     hypotheses=given(c.zero_sum),
     conclusion=all_of(
-        within(c.last_error, c.PROPAGATED, "error of Q"),
-        replace(within(c.maximin_loss, 2 * c.last_error / (1 - gamma), "loss of the maximin policy"), minor=True),
-        replace(within(c.disagreement, c.team_rate**c.mixings * c.spread, "squared error of mixing"), minor=True),
+        up_to(c.last_error, c.PROPAGATED, "error of Q"),
+        replace(up_to(c.maximin_loss, 2 * c.last_error / (1 - gamma), "loss of the maximin policy"), minor=True),
+        replace(up_to(c.disagreement, c.team_rate**c.mixings * c.spread, "squared error of mixing"), minor=True),
     ),
-    twins=(Twin("the rounds add no error", within(c.last_error, gamma**c.K * c.first_error, "error of Q")),),
+    twins=(Twin("the rounds add no error", up_to(c.last_error, gamma**c.K * c.first_error, "error of Q")),),
     reading=(
         "each eps_k is measured on the run of [fitted_q], and need not stay bounded; no sample bound is tested",
         "the first player is a team that can correlate its members' actions",
@@ -103,6 +103,6 @@ JOINT = Claim(
     standing="ours",
     source=_CORRELATED,
     hypotheses=(),
-    conclusion=within(c.joint_gap, epsilon, "gain from leaving", c.joint_deviation),
-    twins=(Twin("the gain is at most half of epsilon", within(c.joint_gap, epsilon / 2, "gain from leaving")),),
+    conclusion=up_to(c.joint_gap, epsilon, "gain from leaving", c.joint_deviation),
+    twins=(Twin("the gain is at most half of epsilon", up_to(c.joint_gap, epsilon / 2, "gain from leaving")),),
 )

@@ -3,20 +3,17 @@
 The regret bounds are often vacuous. The inequality for one step is the sharp test.
 """
 
-from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
-from importlib import import_module
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import Derived, Relation, all_of, at_most
-from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
+from lemmalab.theory.core.conclusions import Derived, Relation, all_of, at_most, up_to
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.families.markov_games import game as g
-from lemmalab.theory.families.markov_games.claims.hypotheses import given, talk, within
+from lemmalab.theory.families.markov_games.claims.sources import talk
 from lemmalab.theory.families.markov_games.competition import interior
+from lemmalab.theory.families.markov_games.derivations.topics import derivation
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL, Method, T, c, c_proved
 
 _TABLE = talk("Nash Regret Analysis")
@@ -31,7 +28,7 @@ _IN_RANGE = {
 
 def _gains(method: Method, promise: Term) -> Relation:
     label = "promised less actual gain of the potential"
-    return within(Call("max_entry", promise - method.gain), 0, label, method.worst_step)
+    return up_to(Call("max_entry", promise - method.gain), 0, label, method.worst_step)
 
 
 def _improvement(method: Method, progress: str) -> Claim:
@@ -88,17 +85,6 @@ REGRET = (
 )
 
 
-def _derived(name: str, **wrong: object) -> Derived:
-    """The derivations are imported only when one is judged."""
-
-    def build() -> Derivation:
-        module = import_module(f"lemmalab.theory.families.markov_games.derivations.{name}")
-        derive: Callable[..., Derivation] = partial(getattr(module, name), **wrong)
-        return derive()
-
-    return Derived(build)
-
-
 TABLE_ORDERS = Claim(
     id="mpg.table-orders",
     title="the talk's two orders",
@@ -110,8 +96,8 @@ TABLE_ORDERS = Claim(
     standing="ours",
     source=Source(_TABLE.work, "Table 1"),
     hypotheses=(),
-    conclusion=_derived("orders"),
-    twins=(Twin("the talk's counts have (1 - gamma)^3", _derived("orders", horizon=3)),),
+    conclusion=Derived(derivation("markov-orders")),
+    twins=(Twin("the talk's counts have (1 - gamma)^3", Derived(derivation("markov-orders", horizon=3))),),
     reading=(_OURS, "what is proved is that the orders follow from the regret bounds, whose own proof is on paper"),
     rests_on=REGRET,
 )
@@ -127,8 +113,8 @@ STEP_THRESHOLD = Claim(
     standing="ours",
     source=TABLE_ORDERS.source,
     hypotheses=(),
-    conclusion=_derived("thresholds"),
-    twins=(Twin("both thresholds are doubled", _derived("thresholds", factor=2)),),
+    conclusion=Derived(derivation("markov-thresholds")),
+    twins=(Twin("both thresholds are doubled", Derived(derivation("markov-thresholds", factor=2))),),
     reading=("a fixed point attracts if its multiplier is below 1 in size, and repels if it is above",),
 )
 

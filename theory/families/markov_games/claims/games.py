@@ -3,11 +3,11 @@
 The talk's test for an equilibrium has its two terms swapped. Two tempting shortcuts to a potential are false.
 """
 
-from lemmalab.theory.core.claim import Claim, Twin
-from lemmalab.theory.core.conclusions import Fact, ForEach, equal
+from lemmalab.theory.core.claim import Claim, Twin, given
+from lemmalab.theory.core.conclusions import Fact, ForEach, equal, up_to
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.families.markov_games import game as g
-from lemmalab.theory.families.markov_games.claims.hypotheses import given, talk, within
+from lemmalab.theory.families.markov_games.claims.sources import talk
 
 _NASH, _POTENTIAL = talk("Mathematical Framework for MARL"), talk("Markov Potential Games")
 _AT_POLICY = "judged at the case's policy alone"
@@ -43,8 +43,8 @@ NASH = Claim(
     standing="repaired",
     source=_NASH,
     hypotheses=(),
-    conclusion=within(g.nash_gap, g.epsilon, "Nash gap", g.best_deviation),
-    twins=(Twin("the gap is at most half of epsilon", within(g.nash_gap, g.epsilon / 2, "Nash gap")),),
+    conclusion=up_to(g.nash_gap, g.epsilon, "Nash gap", g.best_deviation),
+    twins=(Twin("the gap is at most half of epsilon", up_to(g.nash_gap, g.epsilon / 2, "Nash gap")),),
 )
 
 NASH_AS_PRINTED = Claim(
@@ -55,8 +55,8 @@ NASH_AS_PRINTED = Claim(
     standing="as printed",
     source=_NASH,
     hypotheses=(),
-    conclusion=within(g.nash_gap, g.printed_epsilon, "Nash gap", g.best_deviation),
-    twins=(Twin("the gap is at most half of it", within(g.nash_gap, g.printed_epsilon / 2, "Nash gap")),),
+    conclusion=up_to(g.nash_gap, g.printed_epsilon, "Nash gap", g.best_deviation),
+    twins=(Twin("the gap is at most half of it", up_to(g.nash_gap, g.printed_epsilon / 2, "Nash gap")),),
     reading=(f"{_AT_POLICY}, with the least epsilon that passes the printed test",),
 )
 

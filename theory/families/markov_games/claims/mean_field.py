@@ -1,10 +1,9 @@
 """A tabular mean-field game. The tutorial cites learning along one path; the model and the bounds are ours."""
 
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import all_of, at_most, below
+from lemmalab.theory.core.conclusions import all_of, at_most, below, up_to
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.families.markov_games import mean_field as m
-from lemmalab.theory.families.markov_games.claims.hypotheses import within
 from lemmalab.theory.families.markov_games.network import tolerance
 
 _SOURCE = Source(BASAR_TUTORIAL, "the reference to learning along a single sample path")
@@ -32,9 +31,9 @@ BOUNDS = Claim(
     source=_SOURCE,
     hypotheses=(Hypothesis("q < 1", _CONTRACTS),),
     conclusion=all_of(
-        within(m.exploitability, m.EXPLOITABLE, "exploitability"), within(m.stretch, m.contraction, "stretch")
+        up_to(m.exploitability, m.EXPLOITABLE, "exploitability"), up_to(m.stretch, m.contraction, "stretch")
     ),
-    twins=(Twin("it is a Nash equilibrium", within(m.exploitability, 0, "exploitability")),),
+    twins=(Twin("it is a Nash equilibrium", up_to(m.exploitability, 0, "exploitability")),),
     reading=("the stretch is taken among the uniform law and the laws on one of the first eight states",),
 )
 

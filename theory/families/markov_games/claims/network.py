@@ -5,11 +5,11 @@ A rest point is compared exactly. Convergence is a seeded run, which can support
 
 from dataclasses import replace
 
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, at_most, below, equal
+from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
+from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, at_most, below, equal, up_to
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.families.markov_games import network as n
-from lemmalab.theory.families.markov_games.claims.hypotheses import given, tutorial, within
+from lemmalab.theory.families.markov_games.claims.sources import tutorial
 from lemmalab.theory.families.markov_games.game import i
 
 _DECENTRALIZED, _EFFICIENT = tutorial("Decentralized MARL AC"), tutorial("MARL with Efficient Communication")
@@ -174,8 +174,8 @@ _CURVATURE = Call("max_entry", n.slope_along - n.rise - n.smoothness / 2 * n.mov
 def _gains(share: Term) -> AllOf:
     least, total = Call("min_entry", n.gradient_square), Call("sum", n.rise)
     return all_of(
-        within(Call("max_entry", share * n.gradient_square - _GAIN), 0, "promised less actual gain"),
-        within(least, total / (share * n.lazy_K), "least squared gradient"),
+        up_to(Call("max_entry", share * n.gradient_square - _GAIN), 0, "promised less actual gain"),
+        up_to(least, total / (share * n.lazy_K), "least squared gradient"),
     )
 
 
@@ -191,7 +191,7 @@ LAZY = Claim(
     source=_EFFICIENT,
     hypotheses=(
         Hypothesis("alpha Lambda + xi <= 1", at_most(n.alpha * n.smoothness + n.xi, 1, "alpha Lambda + xi <= 1")),
-        Hypothesis("Lambda bounds the curvature along each step", within(_CURVATURE, 0, "the descent inequality")),
+        Hypothesis("Lambda bounds the curvature along each step", up_to(_CURVATURE, 0, "the descent inequality")),
     ),
     conclusion=_gains(n.alpha / 2),
     twins=(Twin("the gain is three times as large", _gains(3 * n.alpha / 2)),),

@@ -5,26 +5,15 @@ from fractions import Fraction
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Twin
 from lemmalab.theory.core.conclusions import Derived, ForAll, ForEach, Provided, all_of, at_most, below
-from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, LEARNABLE, OUR_CONSTANTS
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.model import l
 
 _SOURCE = Source(BASAR_TUTORIAL, 'the slides "Toward RL: Formulation as Drifted-LQR"')
-
-
-def _derivation() -> Derivation:
-    from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
-
-    return TOPICS["decomposition"]()
-
-
-def _wrong_derivation() -> Derivation:
-    from lemmalab.theory.families.mean_field.derivations.topics import wrong_decomposition
-
-    return wrong_decomposition()
 
 
 DECOMPOSITION = Claim(
@@ -35,8 +24,8 @@ DECOMPOSITION = Claim(
     standing="as printed",
     source=_SOURCE,
     hypotheses=(),
-    conclusion=Derived(_derivation),
-    twins=(Twin("one sign is changed", Derived(_wrong_derivation)),),
+    conclusion=Derived(TOPICS["decomposition"]),
+    twins=(Twin("one sign is changed", Derived(deferred("mean_field.derivations.twins", "wrong_decomposition"))),),
     reading=("the source does not write out J1 and J2: they are ours",),
 )
 

@@ -2,24 +2,12 @@
 
 from lemmalab.theory.core.claim import Claim, Twin
 from lemmalab.theory.core.conclusions import Derived, Fact, all_of, below
-from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.equilibrium import T1, T2
 from lemmalab.theory.families.mean_field.observed import has_ball
-
-
-def _derivation() -> Derivation:
-    from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
-
-    return TOPICS["fixed-point"]()
-
-
-def _wrong_derivation() -> Derivation:
-    from lemmalab.theory.families.mean_field.derivations.topics import wrong_fixed_point
-
-    return wrong_fixed_point()
-
 
 FIXED_POINT = Claim(
     id="mfg.fixed-point",
@@ -32,8 +20,8 @@ FIXED_POINT = Claim(
     standing="ours",
     source=Source(BASAR_TUTORIAL, "the form of the equilibrium in Proposition 1"),
     hypotheses=(),
-    conclusion=Derived(_derivation),
-    twins=(Twin("one sign is changed", Derived(_wrong_derivation)),),
+    conclusion=Derived(TOPICS["fixed-point"]),
+    twins=(Twin("one sign is changed", Derived(deferred("mean_field.derivations.twins", "wrong_fixed_point"))),),
 )
 
 CONTRACTION = Claim(

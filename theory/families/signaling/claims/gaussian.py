@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from lemmalab.theory.core.claim import Twin
-from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, all_of, at_most, below, equal
+from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, all_of, at_most, below, equal, up_to
 from lemmalab.theory.core.terms import Call, Size, Term, Zero
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling import stage
@@ -52,7 +52,7 @@ SDP_VALUE = ours(
 
 def _enclosed(value: Term) -> AllOf:
     return all_of(
-        Relation(value, "<=", g.primal, "eigenvalue formula <= primal value", attained=True),
+        up_to(value, g.primal, "eigenvalue formula <= primal value"),
         Relation(g.dual, "<=", value, "dual value <= eigenvalue formula", attained=True, minor=True),
     )
 
@@ -137,7 +137,7 @@ COMMITMENT = ours(
     "commitment never costs the sender",
     "The sender's least cost with commitment is at most its cost in each Nash equilibrium that was found.",
     (g.reacts, g.one_stage, g.one_type),
-    Relation(g.J_best, "<=", g.nash_cost, "with commitment", attained=True),
+    up_to(g.J_best, g.nash_cost, "with commitment"),
     Twin("the inequality is reversed", at_most(g.nash_cost, g.J_best, "in a Nash equilibrium")),
     reading=(
         "the signals tried for equilibrium are none, the state, the receiver's action, and the sender's ideal one",

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import Fact, InExpectation, Relation, at_most
+from lemmalab.theory.core.conclusions import Fact, InExpectation, at_most, up_to
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling.claims.wording import ONLINE, ours
 from lemmalab.theory.families.signaling.gaussian import reacts
@@ -40,7 +40,7 @@ FULL = ours(
     "regret under full feedback",
     "Projected gradient descent on the whitened covariance has regret at most G sqrt(p N) / 2.",
     (reacts,),
-    Relation(regret, "<=", bound, "regret", attained=True),
+    up_to(regret, bound, "regret"),
     Twin("the bound is a tenth", at_most(regret, bound / 10, "regret")),
     source=ONLINE,
     reading=(_FIXED,),

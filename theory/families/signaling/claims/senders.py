@@ -3,7 +3,7 @@
 import sympy
 
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, at_most, below
+from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, at_most, below, up_to
 from lemmalab.theory.core.terms import Call, Index, Number, Symbol
 from lemmalab.theory.families.signaling.claims.wording import SIGNALING, derived, ours
 from lemmalab.theory.families.signaling.gaussian import reacts
@@ -52,7 +52,7 @@ COMPETITION = Claim(
     "ours",
     SIGNALING,
     (Hypothesis(reacts.meaning, Fact(reacts)), Hypothesis("the signals are an equilibrium", _NO_GAIN)),
-    Relation(receiver_cost, "<=", _worst, "the receiver's cost", attained=True),
+    up_to(receiver_cost, _worst, "the receiver's cost"),
     (Twin("the inequality is reversed", at_most(_worst, receiver_cost, "under cooperation")),),
     reading=("where cooperative optima tie, the one that is worst for the receiver counts",),
 )

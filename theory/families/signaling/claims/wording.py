@@ -1,13 +1,11 @@
 """The places on the slides that the claims concern, and the short way to write one."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib import import_module
 from typing import Any
 
-from lemmalab.theory.core.claim import Claim, Hypothesis, Kind, Twin
-from lemmalab.theory.core.conclusions import Conclusion, Derived, Fact
-from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.claim import Claim, Kind, Twin, given
+from lemmalab.theory.core.conclusions import Conclusion, Derived
+from lemmalab.theory.core.derivation import Derivation, deferred
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Symbol
 
@@ -20,7 +18,7 @@ def ours(
     identifier: str,
     title: str,
     statement: str,
-    given: Sequence[Symbol],
+    facts: Sequence[Symbol],
     conclusion: Conclusion,
     twin: Twin,
     *,
@@ -29,14 +27,14 @@ def ours(
     reading: tuple[str, ...] = (),
 ) -> Claim:
     """Our own statement, whose hypotheses are yes-or-no quantities."""
-    hypotheses = tuple(Hypothesis(symbol.meaning, Fact(symbol)) for symbol in given)
-    return Claim(identifier, title, statement, kind, "ours", source, hypotheses, conclusion, (twin,), reading=reading)
+    return Claim(
+        identifier, title, statement, kind, "ours", source, given(*facts), conclusion, (twin,), reading=reading
+    )
 
 
 def derivation(name: str, **changes: Any) -> Callable[[], Derivation]:
-    """The function `name` of the module of that name in `derivations`, which is loaded only when it is called."""
-    module = f"lemmalab.theory.families.signaling.derivations.{name}"
-    return cache(lambda: getattr(import_module(module), name)(**changes))
+    """The function `name` of the module of that name in `derivations`."""
+    return deferred(f"signaling.derivations.{name}", name, **changes)
 
 
 def derived(name: str, change: str, **wrong: Any) -> tuple[Derived, Twin]:

@@ -7,9 +7,10 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.theory.families.lq_games.derivations.contents import topics
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
-from lemmalab.verify.families.lq_games import findings, sampling, tables
+from lemmalab.theory.families.lq_games.derivations.topics import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
+from lemmalab.verify.engine.reduction import one_fewer
+from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.game import play, several, solution
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.sampling import Document
@@ -27,8 +28,7 @@ def _draw(rng: Generator, progress: float) -> Document:
 
 
 def _reduce(case: Document) -> Iterator[Document]:
-    for gone in case["player"] if len(case["player"]) > 1 else ():
-        yield {**case, "player": [each for each in case["player"] if each is not gone]}
+    yield from one_fewer(case, "player")
     yield from sampling.fewer_states(case)
     if case.get("horizon", 1) > 1:
         yield {**case, "horizon": case["horizon"] - 1}
@@ -44,11 +44,11 @@ FAMILY = Family(
     model="lq-game",
     title="Linear-quadratic games of N players",
     schema=LqGame,
-    template=tables.template("lq-game"),
+    template=template("lemmalab.verify.families.lq_games", "lq-game"),
     claims=claims.CLAIMS,
     quantities=(findings.FLOATING, *solution.QUANTITIES, *several.QUANTITIES),
     data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
-    reported=tuple(Reported(symbol.name, symbol) for symbol in _REPORTED),
+    reported=reported(*_REPORTED),
     solvable=stating.solvable,
     topics=topics("lq-feedback", "lq-open-loop", "lq-scalar"),
     parameters={key: Parameter((key,), claims=_COMPARED) for key in ("horizon", "discount")},

@@ -1,14 +1,17 @@
 """Gradient play, really run from near each known equilibrium, against the rate that its Jacobian predicts."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from numpy.random import Generator
 
 from lemmalab.verify.engine.curves import Experiment, Panel, Series
 from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.game.several import growths
 from lemmalab.verify.kernel import coupled
 from lemmalab.verify.kernel.doubles import Array
@@ -24,31 +27,40 @@ def gradients(game: Floats, K: Array, start: Array) -> Array:
     return 2 * linear.residual @ _visits(linear, start)
 
 
+def _run(data: LqGame, start: Array, rests: Sequence[tuple[Array, float]], steps: int, rng: Generator) -> Array:
+    """For each equilibrium and its step size, the distance from it at each step, while the gains stabilise."""
+    game, distances = Floats(coupled.conditions(data.game())), np.full((len(rests), steps + 1), np.nan)
+    for (centre, step), row in zip(rests, distances, strict=True):
+        push = rng.standard_normal(centre.shape)
+        K = centre + _NUDGE * push / np.linalg.norm(push)
+        with suppress(Undecided, np.linalg.LinAlgError):
+            for t in range(steps + 1):
+                row[t] = np.linalg.norm(K - centre)
+                K = K - step * gradients(game, K, start)
+    return distances
+
+
 def experiment(view: View, options: RunOptions) -> Experiment:
     """A run fails if it ends further from its equilibrium than it began."""
     data = view.data
     if data.horizon:
         raise InvalidInput("horizon: gradient play is run on games with no horizon; remove the key")
-    game, rng = Floats(coupled.conditions(data.game())), np.random.default_rng(options.seed)
+    game, steps = Floats(coupled.conditions(data.game())), options.rounds or 300
     start = np.eye(len(data.A)) if data.Sigma0 is None else tables.matrix(data.Sigma0).floats
-    steps, panels, failures, summary = options.rounds or 300, [], [], dict[str, float]()
-    shown = sorted(view[growths], key=lambda pair: -float(pair[0]))[:_MOST_SHOWN]
-    for place, (growth, gain) in enumerate(shown, start=1):
-        centre, name = gain.floats, f"equilibrium {place}"
-        linear = Linearised(game, centre)
-        step = np.linalg.norm(linear.inverse, -2) / (4 * np.linalg.norm(_visits(linear, start), 2))
-        distances = np.full((options.runs, steps + 1), np.nan)
-        for run, row in enumerate(distances, start=1):
-            push = rng.standard_normal(centre.shape)
-            K = centre + _NUDGE * push / np.linalg.norm(push)
-            with suppress(Undecided, np.linalg.LinAlgError):
-                for t in range(steps + 1):
-                    row[t] = np.linalg.norm(K - centre)
-                    K = K - step * gradients(game, K, start)
-            if not row[-1] <= row[0]:
-                failures.append(f"{name}, run {run}: " + ("left the stable set" if np.isnan(row[-1]) else "moved away"))
-            if place == 1:
-                options.advance()
+    shown, rests = sorted(view[growths], key=lambda pair: -float(pair[0]))[:_MOST_SHOWN], []
+    for _, gain in shown:
+        linear = Linearised(game, gain.floats)
+        step = float(np.linalg.norm(linear.inverse, -2) / (4 * np.linalg.norm(_visits(linear, start), 2)))
+        rests.append((gain.floats, step))
+    runs = np.array(options.repeated(_run, data, start, rests, steps))
+    panels, failures, summary = [], list[str](), dict[str, float]()
+    for k, ((growth, _), (_, step)) in enumerate(zip(shown, rests, strict=True)):
+        name, distances = f"equilibrium {k + 1}", runs[:, k]
+        failures += [
+            f"{name}, run {run}: " + ("left the stable set" if np.isnan(row[-1]) else "moved away")
+            for run, row in enumerate(distances, start=1)
+            if not row[-1] <= row[0]
+        ]
         times, factor = list(range(steps + 1)), 1 + step * float(growth)
         series = (
             Series("median of the runs", times, np.median(distances, axis=0).tolist()),
@@ -57,7 +69,7 @@ def experiment(view: View, options: RunOptions) -> Experiment:
             ),
         )
         panels.append(Panel(name, "step", "distance from the equilibrium", series, floor=1e-12))
-        summary |= {f"{name}: step": float(step), f"{name}: predicted factor a step": float(factor)}
+        summary |= {f"{name}: step": step, f"{name}: predicted factor a step": float(factor)}
     return Experiment(tuple(panels), options.runs * len(shown), tuple(failures), summary, "missed")
 
 

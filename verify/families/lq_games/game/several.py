@@ -9,7 +9,7 @@ from flint import arb
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
@@ -39,7 +39,7 @@ def _listing(view: View) -> list[Matrix]:
 
 
 def listed_limit(view: View) -> Matrix | None:
-    """The listed equilibrium at which the recursion settles, if it does. Unlike an enclosure, it may be a double root."""
+    """The listed equilibrium at which the recursion settles, if any. Unlike an enclosure, it may be a double root."""
 
     def propose() -> Matrix:
         game = proposals.Floats(coupled.conditions(view.data.game()))
@@ -174,9 +174,9 @@ def _rows(view: View) -> int:
 
 
 QUANTITIES = (
-    Quantity(claims.scalar, findings.fact(lambda view: scalar.is_scalar(view.data), "it is not of that kind")),
+    checked_by(claims.scalar, lambda view: scalar.is_scalar(view.data), "it is not of that kind"),
     Quantity(listing, _listing, cites=(_SIGNS,)),
-    tables.size(model.listed, _rows),
+    number(model.listed, _rows),
     Quantity(model.equilibrium_count, lambda view: scalars.exact(len(view[listing]))),
     Quantity(model.equilibria_K, lambda view: above(*(K.T for K in view[listing]))),
     Quantity(claims.listed_saving, _listed_saving),

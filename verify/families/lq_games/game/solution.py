@@ -9,7 +9,7 @@ from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.claims.game import FEEDBACK_LED, FEEDBACK_NASH, OPEN_LED, OPEN_NASH
 from lemmalab.theory.families.lq_games.model import i
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import costates, feedback, open_loop
@@ -145,14 +145,14 @@ def _by_concept(concept: str) -> tuple[Quantity, ...]:
 
 QUANTITIES = (
     *map(tables.key, (model.A, model.x0)),
-    tables.size(model.n, lambda view: len(view.data.A)),
-    tables.size(model.m, lambda view: sum(len(each.B[0]) for each in view.data.player)),
-    tables.size(model.own_size, lambda view: len(view.data.player[_position(view)].B[0]), i),
-    tables.size(i.count, lambda view: len(view.data.player)),
+    number(model.n, lambda view: len(view.data.A)),
+    number(model.m, lambda view: sum(len(each.B[0]) for each in view.data.player)),
+    number(model.own_size, lambda view: len(view.data.player[_position(view)].B[0]), i),
+    number(i.count, lambda view: len(view.data.player)),
     Quantity(model.players, lambda view: view.data.names),
     Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
     Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
-    Quantity(stating.infinite, findings.fact(lambda view: view.data.horizon is None, "the case has a horizon")),
+    checked_by(stating.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(game, lambda view: view.data.game()),
     Quantity(model.B_i, lambda view: tables.matrix(view.data.player[_position(view)].B)),
     Quantity(model.Q_i, lambda view: view[game].players[_position(view)].Q),
@@ -171,8 +171,8 @@ QUANTITIES = (
     Quantity(
         claims.slope, lambda view: view[solutions[_judged(view, OPEN_NASH, OPEN_LED)]].slopes[_position(view)].frobenius
     ),
-    Quantity(stating.offered, findings.fact(lambda view: view.data.player[0].K is not None, "no player has a key K")),
-    Quantity(stating.offer_stabilises, findings.fact(_given_stabilise, "the given gains do not stabilize the system")),
+    checked_by(stating.offered, lambda view: view.data.player[0].K is not None, "no player has a key K"),
+    checked_by(stating.offer_stabilises, _given_stabilise, "the given gains do not stabilize the system"),
     Quantity(response, _response),
     Quantity(model.epsilon_i, lambda view: excess(view[response][0])),
     Quantity(model.epsilon_x0_i, _saving_from_start),

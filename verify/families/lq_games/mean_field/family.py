@@ -9,9 +9,9 @@ from lemmalab.theory.core.conclusions import all_of, at_most
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.theory.families.lq_games.derivations.contents import topics
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
-from lemmalab.verify.families.lq_games import sampling, tables
+from lemmalab.theory.families.lq_games.derivations.topics import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
+from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.mean_field import solution
 from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
 from lemmalab.verify.families.lq_games.sampling import Document
@@ -53,12 +53,12 @@ RISK = Family(
     model="risk-mfg",
     title="Risk-sensitive mean-field games",
     schema=Crowd,
-    template=tables.template("risk-mfg"),
+    template=template("lemmalab.verify.families.lq_games", "risk-mfg"),
     claims=(claims.RISK_GAIN, claims.RISK_ORDER),
     quantities=solution.CROWD,
     data=(model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta, model.theta, model.agents),
     reported=(
-        *(Reported(each.name, each, essential=True) for each in (model.mean_field, model.K, model.offset, model.cost)),
+        *reported(model.mean_field, model.K, model.offset, model.cost, essential=True),
         Reported("contraction", model.contraction),
         Reported("eps_F", solution.asked[model.eps_F]),
     ),
@@ -77,12 +77,12 @@ STACKELBERG = replace(
     model="stackelberg-mfg",
     title="Stackelberg mean-field games",
     schema=LedCrowd,
-    template=tables.template("stackelberg-mfg"),
+    template=template("lemmalab.verify.families.lq_games", "stackelberg-mfg"),
     claims=(claims.LED_GAIN, claims.LED_ORDER),
     quantities=(*solution.CROWD, *solution.LEADER),
     reported=(
         *RISK.reported,
-        *(Reported(each.name, each, essential=True) for each in (model.plan, model.leader_cost)),
+        *reported(model.plan, model.leader_cost, essential=True),
         Reported("eps_S", solution.asked[model.eps_S]),
     ),
     topics=topics("lq-risk-mfg", "lq-stackelberg-mfg"),

@@ -8,7 +8,7 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.mean_field import leader
@@ -101,10 +101,10 @@ def _on_a_range(view: View) -> Finding:
 CROWD = (
     findings.FLOATING,
     *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta)),
-    tables.size(model.n, lambda view: len(view.data.A)),
-    tables.size(model.m, lambda view: len(view.data.R)),
-    tables.size(model.q, lambda view: len(view.data.D[0])),
-    tables.size(model.T, lambda view: view.data.horizon),
+    number(model.n, lambda view: len(view.data.A)),
+    number(model.m, lambda view: len(view.data.R)),
+    number(model.q, lambda view: len(view.data.D[0])),
+    number(model.T, lambda view: view.data.horizon),
     Quantity(model.theta, lambda view: scalars.exact(view.data.theta)),
     Quantity(model.agents, lambda view: scalars.exact(view.data.agents or _DEFAULT_AGENTS)),
     Quantity(limit, _limit),
@@ -122,7 +122,7 @@ CROWD = (
 )
 
 LEADER = (
-    tables.size(model.m0, lambda view: len(view.data.leader.R)),
+    number(model.m0, lambda view: len(view.data.leader.R)),
     Quantity(model.plan, lambda view: view[limit].plan.reshaped(view.data.horizon, len(view.data.leader.R))),
     Quantity(model.leader_cost, lambda view: view[limit].leader_cost),
     Quantity(model.eps_S, partial(_among, _leader_gain, None)),

@@ -1,46 +1,60 @@
 """The figure of each scheme against its predicted rate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from flint import ctx
 
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.theory.families.lq_games.claims.stating import solvable
-from lemmalab.verify.engine.curves import Experiment, Panel, Series
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.curves import Experiment, Panel, Series, spread
 from lemmalab.verify.engine.errors import NoSolution
 from lemmalab.verify.engine.family import RunOptions
-from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking
 from lemmalab.verify.families.lq_games.quadratic.solution import G
 from lemmalab.verify.kernel.doubles import Array
-from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue
 
 _MOST_SEEKING_STEPS = 40_000
 
 
-def _band(label: str, times: Array, curves: Array) -> Series:
-    return Series(label, times.tolist(), *(how(curves, axis=0).tolist() for how in (np.median, np.min, np.max)))
-
-
-def _responses(view: View, options: RunOptions, rng: np.random.Generator) -> Panel:
-    times, series = np.arange(1, (options.rounds or 30) + 1), []
-    for scheme in claims.SCHEMES:
+def _run(case: Case, steps: int, rng: np.random.Generator) -> dict[str, Array]:
+    """The errors of each scheme that applies. A third of the stale runs wait as long as they may."""
+    view, curves = Instance(case).view, {}
+    with ctx.workprec(case.family.precisions[1]), np.errstate(all="ignore"):
+        for scheme in claims.SCHEMES:
+            with suppress(NoValue):
+                view[claims.rates[scheme]]
+                curves[scheme] = np.exp(responses.logarithms(view, scheme, steps, rng))
         with suppress(NoValue):
-            rate = float(view[claims.rates[scheme]])
-            curves = np.exp([responses.logarithms(view, scheme, len(times), rng) for _ in range(options.runs)])
-            series.append(_band(scheme + " (mean square)" * (scheme == "random"), times, curves))
-            series.append(Series(f"rate {rate:.3f}", times.tolist(), (rate**times).tolist(), role="bound"))
+            curves["stale"] = responses.asynchronous(view, rng, slowest=rng.random() < 1 / 3)
+    return curves
+
+
+def _responses(view: View, runs: Sequence[Mapping[str, Array]]) -> Panel:
+    series = []
+    for scheme in (each for each in claims.SCHEMES if each in runs[0]):
+        rate, times = float(view[claims.rates[scheme]]), np.arange(1, len(runs[0][scheme]) + 1)
+        label = scheme + " (mean square)" * (scheme == "random")
+        series.append(spread(label, times.tolist(), [run[scheme] for run in runs]))
+        series.append(Series(f"rate {rate:.3f}", times.tolist(), (rate**times).tolist(), role="bound"))
     return Panel("best responses", "step", "error", tuple(series), floor=1e-14)
 
 
-def _asynchronous(view: View, options: RunOptions, rng: np.random.Generator) -> Panel:
-    curves = np.array([responses.asynchronous(view, rng, slowest=run == 0) for run in range(options.runs)])
-    times, rules = np.arange(curves.shape[1]), view.data.asynchronous
+def _asynchronous(view: View, runs: Sequence[Mapping[str, Array]]) -> Panel:
+    if "stale" not in runs[0]:
+        raise GaveUp("the stale runs could not be made")
+    times, rules = np.arange(len(runs[0]["stale"])), view.data.asynchronous
     bound = float(view[claims.modulus]) ** (times // (rules.window + rules.delay))
     label = "bound" if view[claims.contracts].holds else "modulus (no contraction)"
-    series = (_band("runs", times, curves), Series(label, times.tolist(), bound.tolist(), role="bound"))
+    series = (
+        spread("runs", times.tolist(), [run["stale"] for run in runs]),
+        Series(label, times.tolist(), bound.tolist(), role="bound"),
+    )
     return Panel("stale responses", "step", "error in the Perron norm", series, floor=1e-14)
 
 
@@ -77,8 +91,8 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     """A scheme that does not apply has no panel. A fitted rate stands beside each predicted one."""
     if not view[solvable].holds:
         raise NoSolution(view[solvable].reason)
-    rng, panels, summary = np.random.default_rng(options.seed), [], {}
-    makers: list[Callable[[], Panel]] = [partial(each, view, options, rng) for each in (_responses, _asynchronous)]
+    runs, panels, summary = options.repeated(_run, view.instance.case, options.rounds or 30), [], {}
+    makers: list[Callable[[], Panel]] = [partial(each, view, runs) for each in (_responses, _asynchronous)]
     makers += [partial(_seeking, view), partial(_agreement, view)]
     with np.errstate(all="ignore"):
         for make in makers:
@@ -88,6 +102,4 @@ def experiment(view: View, options: RunOptions) -> Experiment:
         with suppress(NoValue):
             summary[f"{scheme}: predicted rate"] = float(view[claims.rates[scheme]])
             summary[f"{scheme}: fitted rate"] = float(view[claims.run_rates[scheme]])
-    for _ in range(options.runs):
-        options.advance()
     return Experiment(tuple(panels), options.runs, (), summary)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.theory.core.conclusions import up_to
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.theory.families.lq_games.derivations.contents import topics
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
-from lemmalab.verify.families.lq_games import findings, sampling, tables
+from lemmalab.theory.families.lq_games.derivations.topics import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
+from lemmalab.verify.engine.reduction import one_fewer, without
+from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking, solution
 from lemmalab.verify.families.lq_games.quadratic.experiment import experiment
 from lemmalab.verify.families.lq_games.quadratic.schema import QuadraticGame
@@ -29,33 +31,26 @@ def _draw(rng: Generator, progress: float) -> Document:
 
 
 def _reduce(case: Document) -> Iterator[Document]:
-    players = case["player"]
-    for k in range(len(players)) if len(players) > 1 else ():
-        kept = [each for each in players if each is not players[k]]
-        cut = [
-            {"H": np.delete(np.delete(x["H"], k, 0), k, 1).tolist(), "h": np.delete(x["h"], k, 0).tolist()}
-            for x in kept
-        ]
-        yield {**case, "player": [{**each, **own} for each, own in zip(kept, cut, strict=True)]}
+    return (without(fewer, k, ("H", "h"), ("H",)) for k, fewer in enumerate(one_fewer(case, "player")))
 
 
 FAMILY = Family(
     model="quadratic-game",
     title="Computing the Nash equilibrium of a static quadratic game",
     schema=QuadraticGame,
-    template=tables.template("quadratic-game"),
+    template=template("lemmalab.verify.families.lq_games", "quadratic-game"),
     claims=claims.CLAIMS,
     quantities=(findings.FLOATING, *(x for each in (solution, responses, seeking, agreement) for x in each.QUANTITIES)),
     data=(solution.G, solution.g),
     reported=(
-        *(Reported(symbol.name, symbol, essential=True) for symbol in (model.u_i, model.cost_i)),
-        *(Reported(each.name, each) for each in (*claims.rates.values(), claims.modulus, claims.seeking_residual)),
+        *reported(model.u_i, model.cost_i, essential=True),
+        *reported(*claims.rates.values(), claims.modulus, claims.seeking_residual),
     ),
     solvable=stating.solvable,
     topics=topics("lq-best-responses"),
     parameters={
         "relaxation": Parameter(
-            ("relaxation",), comparison=stating.up_to(claims.run_rates["relaxed"], claims.rates["relaxed"], "rate")
+            ("relaxation",), comparison=up_to(claims.run_rates["relaxed"], claims.rates["relaxed"], "rate")
         )
     },
     instances=Instances(_draw, _reduce),

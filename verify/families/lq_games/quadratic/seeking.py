@@ -8,9 +8,9 @@ import numpy as np
 from flint import arb, fmpq
 
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games import tables
 from lemmalab.verify.families.lq_games.quadratic.schema import Seeking
 from lemmalab.verify.families.lq_games.quadratic.solution import G, action, cost_at, forms, position
 from lemmalab.verify.kernel import entries, scalars, series
@@ -140,7 +140,7 @@ def _trend(view: View) -> Trend:
 QUANTITIES = (
     Quantity(swing, _swing),
     Quantity(claims.seeking_residual, _residual),
-    Quantity(claims.seekable, findings.fact(_seekable, "one of the two fails")),
+    checked_by(claims.seekable, _seekable, "one of the two fails"),
     Quantity(limit, _trend, floating=True),
     Quantity(claims.orbit_ratio, lambda view: float(view[limit].residuals[-1][position(view)]), floating=True),
     Quantity(claims.exponent_ratio, lambda view: float(view[limit].exponents[-1]), floating=True),

@@ -7,7 +7,7 @@ from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.model import i
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.kernel import scalars, series
@@ -82,8 +82,8 @@ def sizes(view: View) -> Matrix:
 
 
 QUANTITIES = (
-    tables.size(model.m, lambda view: view.data.blocks[-1].stop),
-    tables.size(model.own_size, lambda view: view.data.player[position(view)].size, i),
+    number(model.m, lambda view: view.data.blocks[-1].stop),
+    number(model.own_size, lambda view: view.data.player[position(view)].size, i),
     Quantity(model.players, lambda view: view.data.names),
     Quantity(forms, lambda view: [(tables.matrix(each.H), tables.matrix(each.h)) for each in view.data.player]),
     Quantity(G, lambda view: _own_rows(view, 0)),
@@ -98,5 +98,5 @@ QUANTITIES = (
     Quantity(claims.rates["relaxed"], _relaxed),
     Quantity(claims.rates["random"], _random),
     Quantity(claims.modulus, lambda view: findings.rate(view, sizes(view))),
-    Quantity(claims.contracts, findings.fact(lambda view: series.is_stable(sizes(view)), "it is at least 1")),
+    checked_by(claims.contracts, lambda view: series.is_stable(sizes(view)), "it is at least 1"),
 )

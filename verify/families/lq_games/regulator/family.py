@@ -5,9 +5,9 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.theory.families.lq_games.derivations.contents import topics
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
-from lemmalab.verify.families.lq_games import findings, sampling, tables
+from lemmalab.theory.families.lq_games.derivations.topics import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
+from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.regulator import routes, solution
 from lemmalab.verify.families.lq_games.regulator.schema import Lqr
 
@@ -26,13 +26,13 @@ FAMILY = Family(
     model="lqr",
     title="The linear-quadratic regulator",
     schema=Lqr,
-    template=tables.template("lqr"),
+    template=template("lemmalab.verify.families.lq_games", "lqr"),
     claims=claims.CLAIMS,
     quantities=(findings.FLOATING, *solution.QUANTITIES, *routes.QUANTITIES),
     data=(model.A, model.B, model.Q, model.R, model.N, model.x0, model.discount),
     reported=(
-        *(Reported(symbol.name, symbol, essential=True) for symbol in (model.P, model.K)),
-        *(Reported(symbol.name, symbol) for symbol in (model.spectral_radius, model.cost, model.epsilon)),
+        *reported(model.P, model.K, essential=True),
+        *reported(model.spectral_radius, model.cost, model.epsilon),
     ),
     solvable=stating.solvable,
     topics=topics("lq-regulator"),

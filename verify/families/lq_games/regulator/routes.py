@@ -9,7 +9,7 @@ from flint import arb, ctx
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
@@ -131,13 +131,10 @@ def _sdp_error(view: View) -> Scalar:
 QUANTITIES = (
     Quantity(start, _start),
     Quantity(values, _values),
-    Quantity(
-        claims.starts_stable,
-        findings.fact(lambda view: series.is_stable(view[problem].loop(view[start])), "K0 does not stabilize"),
+    checked_by(
+        claims.starts_stable, lambda view: series.is_stable(view[problem].loop(view[start])), "K0 does not stabilize"
     ),
-    Quantity(
-        claims.stays_stable, findings.fact(lambda view: view[values] is not None, "an iterate does not stabilize")
-    ),
+    checked_by(claims.stays_stable, lambda view: view[values] is not None, "an iterate does not stabilize"),
     Quantity(claims.rise, lambda view: _moved(view, 1)),
     Quantity(claims.fall, lambda view: _moved(view, -1)),
     Quantity(claims.undershoot, lambda view: scalars.maximum(ZERO, *(excess(view[model.P] - V) for V in _run(view)))),

@@ -6,7 +6,7 @@ from typing import Any
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import stating
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
 from lemmalab.verify.families.lq_games.precision import sharpened
@@ -74,33 +74,29 @@ def _better(view: View) -> Mapping[str, Any]:
 
 QUANTITIES = (
     *map(tables.key, (model.A, model.B, model.Q, model.R, model.N, model.x0)),
-    tables.size(model.n, lambda view: len(view.data.A)),
-    tables.size(model.m, lambda view: len(view.data.R)),
+    number(model.n, lambda view: len(view.data.A)),
+    number(model.m, lambda view: len(view.data.R)),
     Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
     Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
-    Quantity(stating.infinite, findings.fact(lambda view: view.data.horizon is None, "the case has a horizon")),
+    checked_by(stating.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(problem, lambda view: view.data.problem()),
     Quantity(solution, _solution, cites=(OPTIMAL,)),
     Quantity(stating.solvable, _solvable),
     Quantity(claims.is_stabilising, _solvable),
-    Quantity(
+    checked_by(
         claims.stabilisable,
-        findings.fact(
-            lambda view: control.is_stabilisable(view[model.A], view[model.B], view[model.discount]),
-            regulator.UNSTABILISABLE,
-        ),
+        lambda view: control.is_stabilisable(view[model.A], view[model.B], view[model.discount]),
+        regulator.UNSTABILISABLE,
     ),
     Quantity(model.P, lambda view: view[solution][0]),
     Quantity(model.K, lambda view: view[solution][1]),
     Quantity(model.cost, _cost),
     Quantity(model.spectral_radius, _radius),
-    Quantity(stating.offered, findings.fact(lambda view: view.data.K is not None, "it has no key K")),
-    Quantity(
+    checked_by(stating.offered, lambda view: view.data.K is not None, "it has no key K"),
+    checked_by(
         stating.offer_stabilises,
-        findings.fact(
-            lambda view: bool(view.data.horizon) or series.is_stable(view[problem].loop(_given(view))),
-            "the given gain does not stabilize the system",
-        ),
+        lambda view: bool(view.data.horizon) or series.is_stable(view[problem].loop(_given(view))),
+        "the given gain does not stabilize the system",
     ),
     Quantity(model.epsilon, lambda view: definiteness.excess(_given_value(view) - view[model.P])),
     Quantity(stating.better_gain, _better),

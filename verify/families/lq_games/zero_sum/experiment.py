@@ -9,7 +9,24 @@ from lemmalab.verify.engine.errors import InvalidInput, NoSolution
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.zero_sum import gradient
+from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
 from lemmalab.verify.kernel.doubles import Array
+
+
+def _curves(land: Landscape, best: float, steps: int, gains: list[Array]) -> Array:
+    """The cost above the best, and the norm, at each step. Both are NaN where they do not exist."""
+    table = np.full((2, steps + 1), np.nan)
+    for t, K in enumerate(gains):
+        loop, local = land.plant.under(K), land.at(K)
+        stable = np.isfinite(K).all() and np.abs(np.linalg.eigvals(loop.A)).max() < 1
+        table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if stable else np.nan
+    return table
+
+
+def _derivative_free(
+    land: Landscape, K0: Array, steps: int, step: float, radius: float, batch: int, rng: np.random.Generator
+) -> list[Array]:
+    return land.run(K0, steps, lambda K, at: step * land.sampled(K, at, radius, batch, rng))
 
 
 def experiment(view: View, options: RunOptions) -> Experiment:
@@ -25,26 +42,13 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     best = float(np.vdot(view[model.P].floats, land.start))
     radius = float(settings.radius or np.linalg.norm(K0 - view[model.K].floats) / 100 or 1e-3)
 
-    def curves(gains: list[Array]) -> Array:
-        table = np.full((2, steps + 1), np.nan)
-        for t, K in enumerate(gains):
-            loop, local = land.plant.under(K), land.at(K)
-            stable = np.isfinite(K).all() and np.abs(np.linalg.eigvals(loop.A)).max() < 1
-            table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if stable else np.nan
-        return table
-
     def exact(method: str) -> Array:
         size = 0.5 if method == "Gauss-Newton" else step
-        return curves(land.run(K0, steps, lambda K, at: size * at.direction(method)))
+        return _curves(land, best, steps, land.run(K0, steps, lambda K, at: size * at.direction(method)))
 
-    def derivative_free(run: int) -> Array:
-        rng = np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=(run,)))
-        return curves(land.run(K0, steps, lambda K, at: step * land.sampled(K, at, radius, settings.batch, rng)))
-
-    tables, sampled = {method: exact(method) for method in gradient.METHODS}, []
-    for run in range(options.runs):
-        sampled.append(derivative_free(run))
-        options.advance()
+    tables = {method: exact(method) for method in gradient.METHODS}
+    paths = options.repeated(_derivative_free, land, K0, steps, step, radius, settings.batch)
+    sampled = [_curves(land, best, steps, gains) for gains in paths]
     failures = tuple(f"run {run} left the robust set" for run, each in enumerate(sampled, 1) if np.isnan(each[0, -1]))
     tables["derivative-free natural (median)"], times = np.median(sampled, axis=0), list(range(steps + 1))
     gaps, norms = ([Series(name, times, table[row].tolist()) for name, table in tables.items()] for row in (0, 1))

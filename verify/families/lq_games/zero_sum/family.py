@@ -5,9 +5,9 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
-from lemmalab.theory.families.lq_games.derivations.contents import topics
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported
-from lemmalab.verify.families.lq_games import sampling, tables
+from lemmalab.theory.families.lq_games.derivations.topics import topics
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
+from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.zero_sum import gradient, solution
 from lemmalab.verify.families.lq_games.zero_sum.experiment import experiment
 from lemmalab.verify.families.lq_games.zero_sum.schema import ZeroSum
@@ -23,12 +23,12 @@ FAMILY = Family(
     model="lq-zero-sum",
     title="Zero-sum, H-infinity and risk-sensitive control",
     schema=ZeroSum,
-    template=tables.template("lq-zero-sum"),
+    template=template("lemmalab.verify.families.lq_games", "lq-zero-sum"),
     claims=claims.CLAIMS,
     quantities=(*solution.QUANTITIES, *gradient.QUANTITIES),
     data=(model.A, model.B, model.D, model.Q, model.R, model.gamma, model.x0),
     reported=(
-        *(Reported(symbol.name, symbol, essential=True) for symbol in (model.P, model.K, model.L, model.risk_cost)),
+        *reported(model.P, model.K, model.L, model.risk_cost, essential=True),
         Reported("gamma_star", model.gamma_star, rough=True),
         Reported("cost", model.cost),
     ),

@@ -10,7 +10,7 @@ from flint import arb, ctx, fmpq
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.zero_sum import levels
@@ -153,7 +153,7 @@ QUANTITIES = (
     Quantity(claims.robust_start, lambda view: view[first_gain] and findings.existence(view, first, "")),
     Quantity(claims.first_value, lambda view: view[first].P),
     Quantity(claims.step, _step),
-    Quantity(claims.small_step, findings.fact(_small_step, "gradient.step is longer")),
+    checked_by(claims.small_step, _small_step, "gradient.step is longer"),
     *(Quantity(symbol, partial(_run, method)) for method, symbol in runs.items()),
     Quantity(claims.natural_robust, partial(_robust, "natural")),
     Quantity(claims.newton_robust, partial(_robust, "Gauss-Newton")),

@@ -8,7 +8,7 @@ from flint import arb, fmpq
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, programs, tables
 from lemmalab.verify.families.lq_games.zero_sum import levels
@@ -163,9 +163,9 @@ def _sdp_error(view: View) -> Scalar:
 
 QUANTITIES = (
     *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.x0)),
-    tables.size(model.n, lambda view: len(view.data.A)),
-    tables.size(model.m, lambda view: len(view.data.R)),
-    tables.size(model.q, lambda view: len(view.data.D[0])),
+    number(model.n, lambda view: len(view.data.A)),
+    number(model.m, lambda view: len(view.data.R)),
+    number(model.q, lambda view: len(view.data.D[0])),
     Quantity(model.gamma, lambda view: scalars.exact(view.data.gamma)),
     Quantity(stating.infinite, lambda view: Finding(True)),
     Quantity(plant, lambda view: view.data.plant()),

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from lemmalab.verify.engine.curves import Experiment, Panel, Series
 from lemmalab.verify.engine.family import RunOptions
@@ -72,12 +72,7 @@ def _panel(
 
 def experiment(game: Game, schedule: Schedule, F: Target, C: Target, options: RunOptions) -> Experiment:
     """A run that destabilises counts in the curves for as long as it lasted, and is listed."""
-    seeds = (np.random.SeedSequence(options.seed, spawn_key=(run,)) for run in range(options.runs))
-    tasks = (delayed(learn)(game, schedule, np.random.default_rng(seed), options.rollout) for seed in seeds)
-    runs = []
-    for run in Parallel(n_jobs=min(options.jobs, options.runs), return_as="generator")(tasks):
-        runs.append(run)
-        options.advance()
+    runs = options.repeated(partial(learn, horizon=options.rollout), game, schedule)
 
     def best_dynamics(old: Array) -> Array:
         means = Means(game, old, 0 * C.value)

@@ -62,7 +62,7 @@ QUANTITIES = (
     Quantity(
         _best,
         lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]),
-        cites=("a signal may as well recommend an action (docs/lemmas.md)",),
+        cites=("a signal may as well recommend an action",),
     ),
     Quantity(m.optimistic, lambda view: view[m.sense] * (view[_best].upper + view[game].floor)),
     Quantity(m.dual, lambda view: view[m.sense] * (view[_best].lower + view[game].floor)),

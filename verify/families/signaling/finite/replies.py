@@ -24,7 +24,7 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undefined
 game = Symbol("game", "", "the two players' costs")
 classes = Symbol("classes", "", "the classes of equal columns that are the only best reply to some weights")
 solvable = Symbol("solvable", "", "the game has a value")
-PESSIMISTIC = "the pessimistic value by classes of equal columns (docs/lemmas.md)"
+PESSIMISTIC = "the pessimistic value by classes of equal columns"
 Group = Sequence[int]
 
 

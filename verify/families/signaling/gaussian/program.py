@@ -30,7 +30,7 @@ program = Symbol("program", "", "the semidefinite program")
 goal = Symbol("goal", "", "how narrow its enclosure is to be")
 solution = Symbol("solution", "", "what is proved of it")
 
-CITED = "the sender's problem is a semidefinite program (docs/lemmas.md)"
+CITED = "the sender's problem is a semidefinite program"
 _SMALLEST_SHARE = fmpq(1, 10**6)  # of one stage's cost, below which the width is no longer relative to the optimum
 TOO_WIDE = "the solver's enclosure of the optimum is too wide; a larger `width` would accept it"
 

@@ -17,7 +17,7 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
 
 DATA = (B, state_S, input_S, state_R, input_R)
-_SEPARATION = "separation under linear-Gaussian sensors (docs/lemmas.md)"
+_SEPARATION = "separation under linear-Gaussian sensors"
 
 
 def _riccati(view: View, X: Matrix) -> Matrix:

@@ -232,7 +232,7 @@ QUANTITIES = (
     Quantity(m.g, lambda view: conditions(sides(view)[1])[1]),
     checked_by(m.unconstrained, lambda view: not any(one.C for one in view.data.player), "a player has C and d"),
     Quantity(m.reacts, _reacts),
-    Quantity(pieces, _pieces, cites=("the reaction is affine on the pieces of its active sets (docs/lemmas.md)",)),
+    Quantity(pieces, _pieces, cites=("the reaction is affine on the pieces of its active sets",)),
     Quantity(optimum, _optimum),
     Quantity(m.solvable, _solvable),
     Quantity(m.least, lambda view: best(view).value),
