@@ -2,15 +2,12 @@
 
 from fractions import Fraction
 from itertools import combinations, product
-from pathlib import Path
 
 import numpy as np
 
 import lemmalab
 from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
 from lemmalab.verify.engine.judge import Judge
-
-REFERENCE = Path(__file__).parent / "markov_games" / "reference"
 
 
 def bundled(name, **changes):

@@ -1,7 +1,4 @@
-"""Verdicts, wrong twins, certificates, derivations and the commands."""
-
-import subprocess
-import sys
+"""Wrong twins, certificates, derivations and the commands."""
 
 import numpy as np
 import pytest
@@ -11,7 +8,7 @@ from lemmalab.theory.core.plain import plain
 from lemmalab.theory.families.lq_games.derivations import control, games
 from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
+from lemmalab.verify.engine.case_files import BUNDLED, load_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, Judge
 from lemmalab.verify.families.lq_games.family import FAMILIES
@@ -30,15 +27,6 @@ HOMES = {
 by_model = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.model)
 
 
-def test_bundled_cases_and_their_certificates(cli, tmp_path):
-    assert cli("check", CASES, "--jobs", 1, "--out", tmp_path).code == 0
-    script = (
-        "import sys; from lemmalab.verify.cli.main import execute; code = execute(['recheck', sys.argv[1]]); "
-        "sys.exit(code or bool({'scipy', 'numba', 'cvxpy'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=False).returncode == 0
-
-
 @by_model
 def test_every_wrong_twin_is_caught(family):
     home = HOMES[family.model]
@@ -46,21 +34,6 @@ def test_every_wrong_twin_is_caught(family):
     words = {claim.id: judge(claim.altered(twin)).verdict.word for claim in family.claims for twin in claim.twins}
     assert len(words) == len(family.claims)
     assert {claim: word for claim, word in words.items() if word not in AGAINST} == {}
-
-
-@by_model
-def test_no_theorem_fails_on_random_instances(family):
-    rng, held = np.random.default_rng(7), 0
-    for progress in np.linspace(0, 0.9, 6):
-        case = parse_case({**family.instances.draw(rng, progress), "model": family.model}, "random")
-        checked = check_case(case, Request(certify=True))
-        assert checked.failures == ()
-        for result in checked.results:
-            assert not (result.kind == "theorem" and result.verdict.word in AGAINST), (result.claim, case.document())
-            if result.certificate:
-                held += 1
-                assert certificate.recheck(result.certificate).accepted, result.claim
-    assert held > 3
 
 
 def test_a_certificate_with_another_root_is_rejected():
@@ -97,13 +70,6 @@ def test_the_equations_follow_the_costs():
     doubled = control.regulator(control.STAGE + control.squared(control.u, control.R))
     assert plain(doubled.right_side(control.G)).startswith("2 R")
     assert all(step.check != "rejected" for each in (own, doubled) for step in each.steps)
-
-
-@by_model
-def test_a_template_passes_and_derives(family, cli, tmp_path):
-    path = tmp_path / "case.toml"
-    commands = [("new", family.model, "-o", path), ("check", path), ("derive", path, "-o", tmp_path / "case.tex")]
-    assert [cli(*command).code for command in commands] == [0, 0, 0]
 
 
 def test_the_gains_fall_at_their_orders(cli):

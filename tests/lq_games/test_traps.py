@@ -153,3 +153,20 @@ def test_the_breakdown_of_risk():
     assert solved("risk-mfg", **keys, theta="1.565149")["cost"] > 0
     with pytest.raises(NoSolution):
         solved("risk-mfg", **keys, theta="1.565151")
+
+
+@pytest.mark.parametrize("solution", ["feedback-nash", "feedback-stackelberg"])
+def test_a_large_game_in_wild_units_has_the_same_costs(solution):
+    rng, n = np.random.default_rng(0), 24
+    A, inputs = rng.standard_normal((n, n)) / n**0.5, rng.standard_normal((2, n, 7)) / n**0.5
+
+    def costs(x, controls, coins):
+        players = [
+            {"name": name, "B": B * u / x[:, None], "Q": np.diag(x * x) * coin, "R": np.diag(u * u) * coin}
+            for name, B, u, coin in zip("ab", inputs, controls, coins, strict=True)
+        ]
+        game = {"A": A * x / x[:, None], "x0": 1 / x, "player": players, "solution": solution, "leader": "a"}
+        return np.array(list(lemmalab.solve(lemmalab.case("lq-game", **game))["cost"].values())) / coins
+
+    wild = costs(2.0 ** rng.integers(-15, 15, n), 2.0 ** rng.integers(-15, 15, (2, 7)), [2.0**20, 2.0**-10])
+    np.testing.assert_allclose(wild, costs(np.ones(n), np.ones((2, 7)), [1, 1]), rtol=1e-14)

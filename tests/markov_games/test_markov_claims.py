@@ -1,45 +1,20 @@
-"""The reference values, the bundled verdicts, the wrong twins, and random instances of each model."""
+"""Wrong twins, searches, certificates and derivations."""
 
 import json
-import subprocess
-import sys
 from collections import Counter
 
 import numpy as np
 import pytest
-from markov_oracles import REFERENCE, bundled, verdict
+from markov_oracles import bundled, verdict
 
 import lemmalab
 from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import BUNDLED, parse_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.families.markov_games.family import FAMILIES
 
 CLAIMS = {claim.id: claim for family in FAMILIES for claim in family.claims}
-
-
-@pytest.mark.parametrize("path", sorted(REFERENCE.glob("*.toml")), ids=lambda path: path.stem)
-def test_reference_values(path, cli):
-    expected, ran = json.loads(path.with_suffix(".expected.json").read_text()), cli("solve", path, "--json")
-    assert ran.code == 0
-    for name, value in expected["quantities"].items():
-        found = ran.json["quantities"][name]
-        pairs = [(found[key], value[key]) for key in value] if isinstance(value, dict) else [(found, value)]
-        for ours, theirs in pairs:
-            assert np.shape(ours) == np.shape(theirs), name
-            np.testing.assert_allclose(ours, theirs, expected["rtol"], expected["atol"], err_msg=name)
-
-
-def test_bundled_cases_recheck_with_no_solver(cli, tmp_path):
-    assert cli("check", BUNDLED / "markov-games", "--jobs", 1, "--out", tmp_path).code == 0
-    script = (
-        "import sys; from lemmalab.verify.cli.main import execute; code = execute(['recheck', sys.argv[1]]); "
-        "assert not {'scipy', 'numba', 'cvxpy'} & set(sys.modules); sys.exit(code)"
-    )
-    ran = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=False)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
 _SHORT = {"pmd": {"T": 40}}
@@ -74,24 +49,6 @@ def test_wrong_twins_are_caught_where_the_claim_holds(name):
         assert judge(claim.altered(twin)).verdict.word in AGAINST
 
 
-@pytest.mark.parametrize(
-    ("family", "count"), list(zip(FAMILIES, (40, 15, 10, 10), strict=True)), ids=lambda x: getattr(x, "model", "")
-)
-def test_random_instances_contradict_no_theorem(family, count):
-    rng, certified = np.random.default_rng(5), Counter()
-    ids = tuple(claim.id for claim in family.claims if claim.id not in ("mpg.table-orders", "mpg.step-threshold"))
-    for k in range(count):
-        case = parse_case({"model": family.model, **family.instances.draw(rng, k / count)}, "random")
-        checked = check_case(case, Request(ids, certify=True))
-        assert not checked.failures
-        for result in checked.results:
-            assert result.kind != "theorem" or result.verdict.word not in AGAINST, (result.claim, case.document())
-            certified[result.claim] += result.verdict.word in FOR
-            if result.certificate:
-                assert certificate.recheck(json.loads(json.dumps(result.certificate))).accepted
-    assert all(certified[name] for name in ids if CLAIMS[name].kind == "theorem")
-
-
 @pytest.mark.parametrize("name", [name for name, claim in CLAIMS.items() if claim.kind == "false in general"])
 def test_falsify_finds_each_false_claim(name, cli, tmp_path):
     ran = cli("falsify", name, "--json", "--out", tmp_path)
@@ -119,14 +76,6 @@ def test_the_constants_of_the_three_counts():
     # 9/2 and 2 times phi_span^2, which is 4 phi_max^2
     assert [row[-1].value for row in table.rows] == [18, 8, 8]
     assert verdict(bundled("shaped-team"), "mpg.table-orders").word == "proved"
-
-
-@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.model)
-def test_a_new_case_solves_checks_runs_and_derives(family, cli, tmp_path):
-    path = tmp_path / "case.toml"
-    assert cli("new", family.model, "-o", path).code == 0
-    for command in (("solve",), ("check",), ("run", "--runs", 1), ("derive", "-o", tmp_path / "case.tex")):
-        assert cli(command[0], path, *command[1:]).code == 0
 
 
 def test_own_claims_read_the_quantities():

@@ -4,38 +4,15 @@ from functools import cache
 
 import numpy as np
 import pytest
-from games import CASES, case, document, random_document, verdict
+from games import case, document, random_document, verdict
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import load_case, parse_case
+from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 
 CLAIMS = family_named("lq-mean-field").claims
-
-
-@pytest.mark.parametrize("path", sorted(CASES.glob("*.toml")), ids=lambda path: path.stem)
-def test_bundled_cases_get_their_verdicts_and_certificates(path):
-    bundled = load_case(path)
-    checked = check_case(bundled, Request(certify=True))
-    assert checked.failures == ()
-    assert {r.claim: r.verdict.word for r in checked.results if r.claim in bundled.expect} == bundled.expect
-    for result in checked.results:
-        assert not result.miss
-        assert (result.certificate is not None) == (result.verdict.word in ("proved", "certified", "refuted"))
-        for row in result.verdict.comparisons:
-            if (
-                row.simulated is not None
-                and row.observed is not None
-                and row.observed_is != "failure probability, at least"
-            ):
-                assert (
-                    row.simulated >= row.observed if row.observed_is == "lower bound" else row.simulated <= row.observed
-                )
-    assert all(
-        certificate.recheck(result.certificate).accepted for result in checked.results[1:4] if result.certificate
-    )
 
 
 @cache

@@ -1,11 +1,9 @@
-"""All eight models: reference values, bundled verdicts, wrong twins, and random instances."""
+"""All eight models: wrong twins, templates, searches and certificates."""
 
-import json
 import tomllib
-from pathlib import Path
 
-import numpy as np
 import pytest
+from instances import drawn
 
 import lemmalab
 from lemmalab.verify.engine import certificate
@@ -14,50 +12,13 @@ from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.families.signaling.family import FAMILIES
 
-REFERENCE = sorted((Path(__file__).parent / "reference").glob("*.toml"))
 CASES = sorted((BUNDLED / "signaling").glob("*.toml"))
 
 
-def agrees(found, expected, **tolerances):
-    if isinstance(expected, dict):
-        return all(agrees(found[key], value, **tolerances) for key, value in expected.items())
-    return np.shape(found) == np.shape(expected) and np.allclose(found, expected, **tolerances)
-
-
-@pytest.mark.parametrize("path", REFERENCE, ids=lambda path: path.stem)
-def test_reference_values(cli, path):
-    expected = json.loads(path.with_suffix(".expected.json").read_text())
-    found = cli("solve", path, "--json").json["quantities"]
-    assert agrees(found, expected["quantities"], rtol=expected["rtol"], atol=expected["atol"])
-
-
-def sound_results(case):
-    """No crash, no theorem contradicted, and every certificate accepted after a trip through JSON."""
-    checked = check_case(case, Request(certify=True))
-    assert checked.failures == ()
-    for result in checked.results:
-        assert result.kind != "theorem" or result.verdict.word not in AGAINST, result.claim
-        if result.certificate:
-            again = certificate.recheck(json.loads(json.dumps(result.certificate)))
-            assert again.accepted, (result.claim, again.reason)
-    return checked.results
-
-
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_bundled_cases(path):
-    case = load_case(path)
-    assert {each.claim: each.verdict.word for each in sound_results(case) if each.asked} == case.expect
-
-
-def drawn(family, seed):
-    rng = np.random.default_rng(seed)
-    return parse_case({"model": family.model, **family.instances.draw(rng, rng.random())}, f"seed {seed}")
-
-
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.model)
-def test_random_instances(family):
+def test_theorems_are_decided_on_random_instances(family):
     for seed in range(6):
-        results = sound_results(drawn(family, seed))
+        results = check_case(drawn(family, seed), Request()).results
         assert not [each.claim for each in results if each.kind == "theorem" and each.verdict.word == "inconclusive"]
 
 

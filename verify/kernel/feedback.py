@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, ctx
 
-from lemmalab.verify.kernel import coupled, entries, order, scalars, series
+from lemmalab.verify.kernel import coupled, entries, order, rescaling, scalars, series
 from lemmalab.verify.kernel.coupled import Conditions
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.rescaling import Units, scaled
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
-from lemmalab.verify.kernel.stage_game import reaction, static_step
+from lemmalab.verify.kernel.stage_game import Game, reaction, static_step
 
 MOST_UNKNOWNS = 2600
 MOST_POWER_ENTRIES = 6 * 10**6
@@ -94,19 +95,32 @@ def enclose(system: Conditions, candidate: Matrix) -> Equilibrium:
         raise Undecided("the approximate equilibrium has the wrong shape")
     Z = candidate[:size, :].midpoint()
     values = [order.symmetrised(candidate[top : top + n, :]).midpoint() for top in range(size, candidate.shape[0], n)]
-    try:
-        with np.errstate(all="ignore"):
-            found = _krawczyk(system, Z, values, _InDoubles, 50)
-    except Undecided:
-        if not affordable_in_balls(system):
-            raise
-        found = _krawczyk(system, Z, values, _InBalls, ctx.prec // 2)
+    units = rescaling.natural(game, values)
+    found = _in_units(units, game, Z, values) if units.needed else _isolated(system, Z, values)
     stages = [player.stage(P) for player, P in zip(game.players, found.values, strict=True)]
     try:
         (reaction if game.roles.leader is None else static_step)(stages, game.roles, " at the limit of the recursion")
     except Undefined as error:  # of this root, which says nothing of the others
         raise GaveUp(str(error)) from None
     return found
+
+
+def _in_units(units: Units, game: Game, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
+    x, rows = units.states, units.unknowns(game)
+    values = [scaled(P, x - c, x) for P, c in zip(values, units.costs, strict=True)]
+    found = _isolated(coupled.conditions(units.game(game)), scaled(Z, -rows, x), values)
+    values = [scaled(P, c - x, -x) for P, c in zip(found.values, units.costs, strict=True)]
+    return Equilibrium(scaled(found.Z, rows, -x), scaled(found.K, units.controls, -x), values)
+
+
+def _isolated(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
+    try:
+        with np.errstate(all="ignore"):
+            return _krawczyk(system, Z, values, _InDoubles, 50)
+    except Undecided:
+        if not affordable_in_balls(system):
+            raise
+        return _krawczyk(system, Z, values, _InBalls, ctx.prec // 2)
 
 
 def _krawczyk(

@@ -12,7 +12,7 @@ from lemmalab.verify.kernel.coupled import Conditions
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
-from lemmalab.verify.numerics import doubling
+from lemmalab.verify.numerics import doubling, units
 
 MOST_STEPS = 3000
 _SETTLED = 1e-14
@@ -120,6 +120,8 @@ def _refuse_nonconvex(game: Floats, seen: Array) -> None:
         own = list(roles.blocks[i])
         rows = own if roles.leader is None else list(range(row, row := row + len(own)))
         blocks = seen[:, rows][:, :, own]
+        sizes = np.sqrt(np.abs(np.diagonal(blocks, axis1=1, axis2=2)))[:, None]
+        blocks = blocks / np.where(sizes > 0, sizes, 1) / np.where(sizes > 0, sizes, 1).mT
         lowest = np.linalg.eigvalsh(blocks[np.isfinite(blocks).all(axis=(1, 2))])[:, 0]
         if (lowest <= 0).any():
             raise GaveUp(
@@ -190,19 +192,22 @@ def _polished_in_balls(system: Conditions, Z: Matrix) -> Matrix:
 def search(system: Conditions, rng: np.random.Generator, tries: int) -> list[Matrix]:
     """Candidates at the distinct roots that damped Newton steps reach from random stabilising gains."""
     game, roots = Floats(system), list[Array]()
-    found = []
+    effort = np.sqrt(np.abs(np.diagonal(game.R, axis1=1, axis2=2)).max(axis=0))
+    effort, found = np.where(effort > 0, effort, 1), []
+    unit = units.balanced(game.A, game.B / effort, np.abs(game.Q).sum(axis=0))
+    A, B, scale = game.A * unit / unit[:, None], game.B / effort / unit[:, None], np.outer(effort, unit)
     for _ in range(tries):
         with suppress(Undecided, np.linalg.LinAlgError):
-            Z, P = _newton(game, _random_start(game, rng))
-            if not any(np.allclose(Z, other, rtol=1e-6, atol=1e-8) for other in roots):
-                roots.append(Z)
+            Z, P = _newton(game, _random_start(A, B, rng) / scale, scale)
+            if not any(np.allclose(Z * scale, other, rtol=1e-6, atol=1e-8) for other in roots):
+                roots.append(Z * scale)
                 found.append(polished(system, game, Z, P))
     return found
 
 
-def _random_start(game: Floats, rng: np.random.Generator) -> Array:
+def _random_start(A: Array, B: Array, rng: np.random.Generator) -> Array:
     """The best gain for random weights, moved at random."""
-    (n, m), A, B = game.B.shape, game.A, game.B
+    n, m = B.shape
     root, R = rng.standard_normal((n, n)), np.diag(10 ** rng.uniform(-2, 2, m))
     P = Q = root @ root.T
     for _ in range(30):
@@ -216,11 +221,11 @@ def _random_start(game: Floats, rng: np.random.Generator) -> Array:
     return K
 
 
-def _newton(game: Floats, Z: Array) -> tuple[Array, Array]:
+def _newton(game: Floats, Z: Array, scale: Array) -> tuple[Array, Array]:
     linear = Linearised(game, Z)
     for _ in range(30):
         step = (linear.inverse @ linear.residual.ravel()).reshape(Z.shape)
-        if np.abs(step).max() <= 1e-11 * (1 + np.abs(Z).max()):
+        if np.abs(step * scale).max() <= 1e-11 * (1 + np.abs(Z * scale).max()):
             return Z, linear.values
         for _ in range(6):
             with suppress(Undecided):

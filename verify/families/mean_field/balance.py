@@ -60,7 +60,7 @@ def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix
     vectors = [
         v if (v.T @ Matrix.rational([1] for _ in starts)).trace() > 0 else -v for v in control.null_vectors(laplacian.T)
     ]
-    yield sum(vectors[1:], vectors[0])
+    yield sum(vectors, Matrix.zeros(len(starts)))
     # Where tracking goes one way, those who are tracked must count for more.
     reached = np.linalg.matrix_power((laplacian.floats != 0) | np.eye(len(starts), dtype=bool), len(starts)).sum(axis=1)
     if len(set(reached)) > 1:

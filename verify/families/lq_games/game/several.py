@@ -83,7 +83,7 @@ def _known(view: View) -> list[Matrix]:
         raise GaveUp("stationary equilibria belong to games with no horizon")
     if _complete(view):
         return view[listing]
-    found, system = [], coupled.conditions(view.data.game())
+    found, doubts, system = [], [], coupled.conditions(view.data.game())
     with suppress(GaveUp, Undecided):
         found.append(view[solutions[claims.FEEDBACK_NASH]].K)
     (m, n), count = system.target.shape, len(view.data.player)
@@ -96,12 +96,16 @@ def _known(view: View) -> list[Matrix]:
 
     def check(stack: Matrix) -> None:
         for top in range(0, stack.shape[0], m + n * count):
-            with suppress(NoValue):
+            try:
                 found.append(feedback.enclose(system, stack[top : top + m + n * count, :]).K)
+            except NoValue as error:
+                doubts.append(error)
 
     if m * n <= MOST_SEARCHED and count > 1:
         with suppress(Undecided):
             view.checked("roots", propose, check)
+    if len(_distinct(found)) < 2 and (doubt := next((each for each in doubts if isinstance(each, Undecided)), None)):
+        raise doubt
     if not found:
         raise GaveUp("no stabilizing equilibrium was found, which does not prove that there is none")
     return _distinct(found)

@@ -2,28 +2,25 @@
 
 from contextlib import suppress
 
-import numpy as np
-from flint import arb, fmpq
+from flint import fmpq
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import findings, programs, tables
+from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.zero_sum import levels
-from lemmalab.verify.kernel import attenuation, control, order, regulator, scalars, spectrum, subspaces
+from lemmalab.verify.kernel import attenuation, control, order, regulator, scalars, spectrum
 from lemmalab.verify.kernel.attenuation import Root
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
-from lemmalab.verify.numerics.attenuation import Floats
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided, Undefined
 
 plant, root, saddle = map(tables.record, ("plant", "stabilizing root", "admissible root"))
 BOUNDED_REAL = "an admissible root exists exactly if some stable gain has an H-infinity norm below gamma"
 _INFINITE = "a semidefinite stabilizing root with V indefinite puts gamma below breakdown, where the value is infinite"
-_MOST_ANGLES = 2**18
 
 
 def level(view: View) -> fmpq:
@@ -122,45 +119,6 @@ def _cost(view: View) -> Scalar:
     return view[model.x0 @ (model.P @ model.x0)]
 
 
-def _entropy(view: View) -> Scalar:
-    """By the midpoint rule, which converges geometrically on a periodic function."""
-    loop, square, before, count = Floats.of(view[plant].under(view[model.K])), float(level(view)), np.inf, 64
-    if view[model.risk_cost] == 0 or not view[model.risk_cost] > arb(10) ** -30:
-        return ZERO
-    while count * len(loop.A) ** 2 <= 16 * _MOST_ANGLES and count <= _MOST_ANGLES:
-        mean = -square * np.log1p(-loop.spectra((np.arange(count) + 0.5) * np.pi / count) / square).sum() / count
-        # A slow pole can hide a narrow peak between the points.
-        if abs(mean - before) <= 1e-10 * abs(mean) and _slowest(view, loop) ** count < 1e-6:
-            return scalars.exact(float(mean))
-        before, count = mean, 2 * count
-    raise GaveUp("the integral over the unit circle did not converge: a pole is too near it")
-
-
-def _slowest(view: View, loop: Floats) -> float:
-    return max(np.abs(np.linalg.eigvals(each)).max() for each in (loop.A, view[saddle].F.floats))
-
-
-def _sdp_error(view: View) -> Scalar:
-    """The bounded-real inequality, with Q = C'W^-1 C so that no square root is needed."""
-    own, star = view[plant], view[model.gamma_star]
-    (n, m), q, seen = own.B.shape, own.D.shape[1], subspaces.independent_columns(own.Q) or [0]
-    C, W = own.Q.picked(seen), own.Q.picked(seen, seen) if not own.Q.is_zero else Matrix.identity(1)
-    outputs, zero = diagonal(W, own.R.inverse()), Matrix.zeros
-
-    def block(X: Matrix, Y: Matrix, square: Scalar, one: int) -> Matrix:
-        lower = above(beside(own.A @ X - own.B @ Y, own.D * one), beside(above(C @ X, Y), zero(len(seen) + m, q)))
-        first, last = diagonal(X, Matrix.identity(q) * square), diagonal(X, outputs * one)
-        return above(beside(first, lower.T), beside(lower, last))
-
-    X0, Y0, units = zero(n, n), zero(m, n), Matrix.identity(m * n)
-    unknowns = [
-        *((block(X, Y0, ZERO, 0), ZERO) for X in programs.symmetric_basis(n)),
-        *((block(X0, units.picked([j]).reshaped(m, n), ZERO, 0), ZERO) for j in range(m * n)),
-        (block(X0, Y0, ONE, 0), ONE),
-    ]
-    return programs.distance(view, block(X0, Y0, ZERO, 1), unknowns, star * star, star * star)
-
-
 QUANTITIES = (
     *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.x0)),
     number(model.n, lambda view: len(view.data.A)),
@@ -184,6 +142,4 @@ QUANTITIES = (
     Quantity(
         claims.loop_norm, lambda view: levels.norm(view, "peak", view[plant].under(view[model.K]), view[model.gamma])
     ),
-    Quantity(claims.entropy, _entropy, floating=True),
-    Quantity(stating.sdp_error, _sdp_error, floating=True),
 )
