@@ -1,5 +1,7 @@
 """Making, solving and checking cases from Python."""
 
+import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -120,7 +122,8 @@ def explanation(result: Result) -> str:
 
 def solve(case: Subject) -> Solved:
     """What `lemmalab solve` prints. Raises `NoSolution` or `Unresolved` where that command fails."""
-    record = records.solution(solver.solve(_loaded(case, 0, None)[0]))
+    solution = solver.solve(_loaded(case, 0, None)[0])
+    record = records.solution(solution)
 
     def arrays(value: Any) -> Any:
         if isinstance(value, dict):
@@ -130,7 +133,16 @@ def solve(case: Subject) -> Solved:
         except ValueError:  # matrices of several shapes
             return list(map(arrays, value))
 
-    return Solved(record["summary"], arrays(record["quantities"]), record["radii"], record["absent"])
+    def radii(value: Any) -> Any:
+        """One that is too small for a float becomes the least that covers what underflow has lost."""
+        if isinstance(value, dict | list):
+            return {k: radii(x) for k, x in value.items()} if isinstance(value, dict) else list(map(radii, value))
+        return max(float(value), sys.float_info.min) if isinstance(value, str) else value
+
+    huge = {value.name for value in solution.values if any(math.isinf(x) for row in value.rows for x in row)}
+    absent = record["absent"] | dict.fromkeys(huge, "it is too large for a float; `lemmalab solve` prints it")
+    quantities = {name: arrays(value) for name, value in record["quantities"].items() if name not in huge}
+    return Solved(record["summary"], quantities, {name: radii(record["radii"][name]) for name in quantities}, absent)
 
 
 def check(case: Subject, claim: Claims = None, *, seed: int = 0, budget: int | None = None) -> tuple[Result, ...]:

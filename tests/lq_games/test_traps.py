@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import lemmalab
+from lemmalab.verify.engine.case_files import BUNDLED, load_case
 from lemmalab.verify.engine.errors import InvalidInput, NoSolution, Unresolved
 
 ONES = {"A": 1, "B": 1, "D": 1, "Q": 1, "R": 1}
@@ -170,3 +171,66 @@ def test_a_large_game_in_wild_units_has_the_same_costs(solution):
 
     wild = costs(2.0 ** rng.integers(-15, 15, n), 2.0 ** rng.integers(-15, 15, (2, 7)), [2.0**20, 2.0**-10])
     np.testing.assert_allclose(wild, costs(np.ones(n), np.ones((2, 7)), [1, 1]), rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        {"A": [[1, 1], [0, 1]], "B": [[1, 1], [1, "1.0000000001"]], "Q": np.eye(2), "R": np.zeros((2, 2))},
+        {"A": [[0.5, 0], [0.75, -1.5]], "B": [[4, 4], [2, "2.0000000001"]], "Q": np.eye(2), "R": np.zeros((2, 2))},
+        {"A": "1e50", "B": 1, "Q": 1, "R": 1},
+    ],
+)
+def test_rounding_a_gain_does_not_refute_policy_iteration(plant):
+    assert lemmalab.check(lemmalab.case("lqr", **plant), "lq.policy-iteration-monotone")[0].verdict.word == "certified"
+
+
+def test_a_cost_that_can_be_zero():
+    A, N = [["0.3", "0.7"], ["-0.2", "0.1"]], np.array([[0.25], [0.5]])
+    for cross in (0 * N, N):
+        assert not solved("lqr", A=A, B=[[0.5], [0.25]], Q=cross @ cross.T, N=cross, R=1)["P"].any()
+
+
+def test_the_edge_of_convexity_is_not_called_nonconvex():
+    """With A = 1/2, the cost at frequency 0 is 1 + 4 Q."""
+
+    def open_loop(Q):
+        tables = players({"B": 1, "Q": Q, "R": 1}, {"B": 1, "Q": 1, "R": 1})
+        return solved("lq-game", A=0.5, x0=1, solution="open-loop-nash", player=tables)
+
+    with pytest.raises(Unresolved, match="edge of convexity"):
+        open_loop("-1/4")
+    with pytest.raises(NoSolution, match="not strictly convex"):
+        open_loop("-0.2500001")
+
+
+def test_a_patient_leader_of_the_duopoly_agrees_with_a_long_horizon():
+    game = load_case(BUNDLED / "lq-games" / "duopoly.toml").document()
+    game = {key: game[key] for key in ("A", "x0", "player")} | {
+        "solution": "open-loop-stackelberg",
+        "discount": "0.999",
+    }
+    endless, long = (solved("lq-game", **game, leader=game["player"][0]["name"], **T) for T in ({}, {"horizon": 100}))
+    np.testing.assert_allclose(list(endless["u0"].values()), list(long["u0"].values()), rtol=1e-6)
+
+
+def test_a_leaders_own_gains_are_not_judged_as_nash():
+    tables = players({"B": 1, "Q": 1, "R": 1, "K": "0.15850582"}, {"B": 1, "Q": 1, "R": 1, "K": "0.42077947"})
+    case = lemmalab.case("lq-game", A="0.9", solution="feedback-stackelberg", leader="a", player=tables)
+    assert lemmalab.check(case, "nash.given-gains")[0].verdict.word == "inconclusive"
+
+
+def test_breakdown_by_a_pole_in_many_states():
+    """Turned copies of scalar games, whose level is d^2 q / ((1 - |a|)^2 + b^2 q / r) when b is small."""
+    a, one = np.linspace(0.25, 0.75, 24).round(3), np.eye(24)
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((24, 24)))[0]
+    plant = {"A": turn @ np.diag(a) @ turn.T, "B": one / 8, "D": one, "Q": one, "R": one}
+    level = (0.25**2 + 1 / 64) ** -0.5
+    assert solved("lq-zero-sum", **plant, gamma=5)["gamma_star"] == pytest.approx(level, rel=1e-10)
+    with pytest.raises(NoSolution, match="breakdown"):
+        solved("lq-zero-sum", **plant, gamma=0.99 * level)
+
+
+def test_a_value_past_the_floats_is_absent_from_python():
+    found = solved("lqr", A=10, B=0, Q=1, R=1, horizon=400)
+    assert "too large for a float" in found.absent["P"]

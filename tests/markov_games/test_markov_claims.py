@@ -2,9 +2,12 @@
 
 import json
 from collections import Counter
+from fractions import Fraction
+from math import comb
 
 import numpy as np
 import pytest
+from flint import fmpq
 from markov_oracles import bundled, verdict
 
 import lemmalab
@@ -12,7 +15,9 @@ from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
+from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.family import FAMILIES
+from lemmalab.verify.families.markov_games.games import loads
 
 CLAIMS = {claim.id: claim for family in FAMILIES for claim in family.claims}
 
@@ -82,3 +87,20 @@ def test_own_claims_read_the_quantities():
     relation = {"id": "mine", "claim": "nash_regret_kl + gap['row'] <= max(q_avg['row'] @ ones(2)) + L"}
     assert verdict(bundled("shaped-team", claim=[relation]), "mine").word == "certified"
     assert verdict(bundled("shaped-team", claim=[{"id": "mine", "claim": "nash_gap <= 0.7"}]), "mine").word == "refuted"
+
+
+@pytest.mark.parametrize(("last", "word"), [([0, 1], "refuted"), ([1, 1], "certified")])
+def test_a_gap_too_small_for_balls_is_not_taken_for_none(last, word):
+    """The only choice that matters comes after 39 steps, at a discount of 1e-10."""
+    ahead = np.eye(40, dtype=int)[np.minimum(np.arange(40) + 1, 39)]
+    player = {"name": "a", "actions": 2, "reward": [[1, 1]] * 39 + [last]}
+    game = {"gamma": "1e-10", "rho": [1] + [0] * 39, "P": np.stack([ahead, ahead], axis=1), "player": [player]}
+    assert verdict(lemmalab.case("markov-game", **game), "mpg.nash").word == word
+
+
+@pytest.mark.parametrize("convert", [np.asarray, arrays.balls, arrays.floats])
+def test_the_law_of_a_large_load(convert):
+    p, weights = np.array([fmpq(2, 7)]), np.arange(150) % 5
+    expected = sum(comb(299, k) * Fraction(2, 7) ** k * Fraction(5, 7) ** (299 - k) * (k % 5) for k in range(150))
+    found = loads.of_others(convert(1 - p), convert(p), [300], convert(arrays.rationals(weights.astype(object))))
+    assert float(found[0]) == pytest.approx(float(expected), rel=1e-12)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from markov_oracles import bundled
+from markov_oracles import bundled, numbers
 
 import lemmalab
 
@@ -110,3 +110,21 @@ def test_bad_binary_files(table, words, cli, tmp_path):
     ran = cli("solve", tmp_path / "case.toml")
     assert ran.code == 2
     assert words in " ".join(ran.err.split())
+
+
+def test_weights_in_floats_stay_doubly_stochastic():
+    rng = np.random.default_rng(0)
+    mixture = sum(weight * np.eye(3)[rng.permutation(3)] for weight in rng.dirichlet(np.ones(5)))
+    for C in (np.array([[2, 1, 0], [1, 1, 1], [0, 1, 2]]) / 3, mixture):
+        keys = {key: value for key, value in bundled("consensus-critic").document().items() if key != "model"}
+        case = lemmalab.case("networked-mdp", **{**keys, "C": C})
+        assert [*case.data.C.sum(0), *case.data.C.sum(1)] == [1] * 6
+        assert np.abs(numbers(case.document()["C"]) - C).max() < 1e-15
+        (result,) = lemmalab.check(case, "marl.rest-point")
+        assert result.verdict.word == "certified"
+        assert "binary rounding alone" in " ".join(result.scope)
+
+
+def test_a_run_with_no_regret_at_all_has_a_figure(cli, tmp_path):
+    (path := tmp_path / "flat.toml").write_text(_ONE_PLAYER.format(P="[[[1], [1]]]", reward="[[1, 1]]"))
+    assert cli("run", path, "--runs", 1, "--out", tmp_path).code == 0

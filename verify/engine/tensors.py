@@ -112,8 +112,45 @@ def _laws(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
     return table
 
 
-def tensor(*layouts: str, laws: bool = False, advice: str = "") -> PlainValidator:
-    """The validator of a table laid out as one of `layouts`, such as "[state][action]". `advice` is for a large one."""
+def _doubly_stochastic(square: Any, slack: fmpq) -> Any | None:
+    """If its rows and columns all sum to 1 but for rounding, a matrix next to it whose sums are exact.
+
+    Rows and columns are joined by their entries. Along a tree of the largest, each sum is mended from the leaves in.
+    """
+    from scipy.sparse import csgraph
+
+    size, mended = len(square), square.copy()
+    lines = [*mended, *mended.T]
+    if square.min() < 0 or max(abs(line.sum() - 1) for line in lines) > slack:
+        return None
+    graph = np.zeros((2 * size, 2 * size))
+    graph[:size, size:] = -np.frompyfunc(float, 1, 1)(square).astype(float)
+    forest = csgraph.minimum_spanning_tree(graph)
+    for root in np.unique(csgraph.connected_components(forest, directed=False)[1], return_index=True)[1]:
+        order, parents = csgraph.breadth_first_order(forest, root, directed=False)
+        for node in order[:0:-1]:
+            lines[node][parents[node] % size] -= lines[node].sum() - 1
+    return mended if mended.min() >= 0 and all(line.sum() == 1 for line in lines) else None
+
+
+def _weights(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
+    """Mending the rows alone would cost a doubly stochastic matrix that property."""
+    for square in table.reshape(-1, *table.shape[-2:]) if slack and table.shape[-1] == table.shape[-2] else ():
+        if (mended := _doubly_stochastic(square, slack)) is not None and (mended != square).any():
+            square[:] = mended
+            if info.context is not None:
+                info.context.notes.append(
+                    f"rows and columns of {info.field_name} missed a sum of 1 by binary rounding alone, and were "
+                    "normalised"
+                )
+    return table
+
+
+def tensor(*layouts: str, laws: bool = False, mixing: bool = False, advice: str = "") -> PlainValidator:
+    """The validator of a table laid out as one of `layouts`, such as "[state][action]". `advice` is for a large one.
+
+    The rows of `laws` sum to 1. So do those of `mixing` weights, and their columns too if they nearly do.
+    """
 
     def validate(value: Any, info: ValidationInfo) -> Any:
         try:
@@ -121,7 +158,8 @@ def tensor(*layouts: str, laws: bool = False, advice: str = "") -> PlainValidato
         except ValueError as error:
             raise ValueError(f"{error}{advice * ('the limit' in str(error))}") from None
         table = _exact(cells, layouts)
-        return _laws(table, _slack(cells), info) if laws else table
+        table = _weights(table, _slack(cells), info) if mixing else table
+        return _laws(table, _slack(cells), info) if laws or mixing else table
 
     return PlainValidator(validate)
 

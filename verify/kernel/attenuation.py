@@ -96,9 +96,16 @@ def obstacle(plant: Plant, level: fmpq) -> str | None:
     return None
 
 
-def gain_at(loop: Plant, angle: Scalar) -> Scalar:
-    """The greatest singular value of the response from w to the output at exp(i angle), written out in real numbers."""
-    one, (sine, cosine) = Matrix.identity(loop.A.shape[0]), arb(angle).sin_cos()
-    real, imaginary = one * cosine - loop.A, one * sine
-    response = above(beside(real, -imaginary), beside(imaginary, real)).inverse() @ diagonal(loop.D, loop.D)
-    return scalars.root_of_nonnegative(spectrum.lambda_max(response.T @ diagonal(loop.Q, loop.Q) @ response))
+def gain_at(plant: Plant, angle: Scalar) -> Scalar:
+    """The greatest gain from w to the output at exp(i angle) that no control can lessen, in real numbers.
+
+    Every stable loop has at least this norm, so an admissible gamma is above it.
+    """
+    one, (sine, cosine) = Matrix.identity(plant.A.shape[0]), arb(angle).sin_cos()
+    real, imaginary = one * cosine - plant.A, one * sine
+    resolvent = above(beside(real, -imaginary), beside(imaginary, real)).inverse()
+    B, D, Q, R = (diagonal(each, each) for each in (plant.B, plant.D, plant.Q, plant.R))
+    by_control, by_disturbance = resolvent @ B, resolvent @ D
+    cross = by_control.T @ Q @ by_disturbance
+    saved = cross.T @ (R + by_control.T @ Q @ by_control).inverse() @ cross
+    return scalars.root_of_nonnegative(spectrum.lambda_max(by_disturbance.T @ Q @ by_disturbance - saved))

@@ -15,6 +15,7 @@ from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
 # Sides that may be equal count as equal once their difference is enclosed around zero this tightly, both absolutely
 # and relative to their size. The verdict's scope says so.
 WIDTH = "1e-40"
+TIE = f"sides that balls cannot separate are equal within {WIDTH}"
 _STATUS: dict[bool | None, Status] = {True: "holds", False: "fails", None: "undecided"}
 
 
@@ -50,7 +51,7 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
     if sides.relation.attained and sign != "<" and abs(observed - bound) < width:
         centre = bound if bound > 0 or bound < 0 else ZERO
         tie = replace(sides, bound=centre).outcome("holds", centre, "value")
-        return replace(tie, notes=(f"sides that balls cannot separate are equal within {WIDTH}",))
+        return replace(tie, notes=(TIE,))
     undecided = sides.outcome("undecided", observed, "value", "the enclosures of the two sides overlap")
     return replace(undecided, retry=True)
 

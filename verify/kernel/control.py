@@ -1,14 +1,16 @@
 """Tests of a linear system: which of its modes the input can move."""
 
+from contextlib import suppress
 from math import gcd
 
 from flint import fmpq, fmpq_poly, nmod_mat
 
-from lemmalab.verify.kernel import roots, series, spectrum
+from lemmalab.verify.kernel import roots, scalars, series, spectrum
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ONE, Undecided
 
 _PRIME = 2**61 - 1
+_MOST_COUNTED_FIRST = 10  # states; past these, stability is the quicker test
 
 
 def reachable(A: Matrix, B: Matrix) -> tuple[Matrix, list[int]] | None:
@@ -16,6 +18,8 @@ def reachable(A: Matrix, B: Matrix) -> tuple[Matrix, list[int]] | None:
 
     It is None if B is zero.
     """
+    if _spans_modulo_a_prime(A, B):
+        return Matrix.identity(A.shape[0]), list(range(A.shape[0]))
     basis = _row_basis(B.T)
     if basis is None:
         return None
@@ -33,9 +37,9 @@ def unreachable_modes(A: Matrix, B: Matrix) -> fmpq_poly:
 
     It is 1 exactly when the pair is controllable. The modes that C cannot see are those of (A', C').
     """
-    if _spans_modulo_a_prime(A, B):
-        return fmpq_poly([1])
     found = reachable(A, B)
+    if found is not None and len(found[1]) == A.shape[0]:
+        return fmpq_poly([1])
     if found is None:
         return A.raw.charpoly()
     basis, leading = found
@@ -57,6 +61,9 @@ def _spans_modulo_a_prime(A: Matrix, B: Matrix) -> bool:
 def is_stabilisable(A: Matrix, B: Matrix, discount: fmpq = ONE) -> bool:
     """Whether some K makes sqrt(discount) (A - B K) stable. Exact pairs are always decided."""
     if A.exact and B.exact:
+        with suppress(Undecided):
+            if A.shape[0] > _MOST_COUNTED_FIRST and series.is_stable(Matrix(A.balls) * scalars.sqrt(discount)):
+                return True
         modes = unreachable_modes(A, B)
         return roots.count_discounted(modes, discount).inside == modes.degree()
     reached = B

@@ -67,7 +67,7 @@ def sharp_radius(A: Matrix) -> Scalar:
 def _from_powers(A: Matrix) -> Scalar:
     """For every k, the k-th power of the radius lies between |tr A^k| / n and |A^k|."""
     low, high = ZERO, A.size
-    for squarings in range(1, ctx.prec):
+    for squarings in range(1, ctx.prec if A.shape[0] <= _MOST_ISOLATED else 44):  # the last leaves 12 digits
         A = A.squared
         if A.is_zero:
             return ZERO

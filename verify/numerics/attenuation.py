@@ -60,13 +60,15 @@ class Floats:
         return float(high)
 
     def spectra(self, angles: Array) -> Array:
-        """For a loop, the eigenvalues of T*T at each angle."""
+        """At each angle, the squared gains that no control can lessen: for a loop, the eigenvalues of T*T."""
         shifted = np.exp(1j * angles)[:, None, None] * np.eye(len(self.A)) - self.A
-        response = np.linalg.solve(shifted, self.D[None].astype(complex))
-        return np.linalg.eigvalsh(response.conj().mT @ self.Q @ response).astype(float)
+        response, m = np.linalg.solve(shifted, np.hstack([self.B, self.D])[None].astype(complex)), len(self.R)
+        form = response.conj().mT @ self.Q @ response
+        saved = form[:, m:, :m] @ np.linalg.solve(self.R + form[:, :m, :m], form[:, :m, m:])
+        return np.linalg.eigvalsh(form[:, m:, m:] - saved).astype(float)
 
     def peak(self) -> tuple[float, float]:
-        """For a loop, the angle of the greatest response that a grid finds, and that response."""
+        """The angle of the greatest such gain that a grid finds, and that gain."""
         angles = np.unique(np.concatenate([np.linspace(0, np.pi, 129), np.abs(np.angle(np.linalg.eigvals(self.A)))]))
         for _ in range(8):
             heights = self.spectra(angles)[:, -1]

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 from flint import arb, ctx
 
-from lemmalab.verify.kernel import order
+from lemmalab.verify.kernel import order, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.regulator import Regulator
@@ -30,6 +30,9 @@ def quick(problem: Regulator) -> Matrix:
 
     from lemmalab.verify.numerics.riccati import solver, stein_solver
 
+    nothing = Matrix.zeros(*problem.A.shape)
+    if definite(problem.R) and problem.weight(K := problem.gain(nothing)).is_zero and series.is_stable(problem.loop(K)):
+        return nothing  # which no relative accuracy could reach
     with solver("stabilizing Riccati solution"):
         scale = np.abs(problem.weights.floats).max() or 1.0
         A, B = (problem.damped(each).floats for each in (problem.A, problem.B))

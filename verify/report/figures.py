@@ -4,6 +4,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -28,6 +29,9 @@ def _literal(text: str, width: int = 58) -> str:
 
 
 def _draw(axes: Axes, case: str, panel: Panel) -> None:
+    # A logarithmic axis needs something positive to show.
+    panel = replace(panel, log_y=panel.log_y and any(0 < y < np.inf for each in panel.series for y in each.y))
+
     def shown(values: Sequence[float]) -> Any:
         """What the axis cannot show is left as a gap."""
         array = np.array(values, dtype=float)

@@ -28,7 +28,9 @@ q_avg = Symbol("q_avg", r"\bar{Q}_{#1}", "action values, averaged over the other
 best_response_value = Symbol("best_response_value", r"V^\ast_{#1}", "value of a best response", (S,), [i])
 gap = Symbol("gap", r"\mathrm{gap}_{#1}", "gain from a best response", (), [i])
 nash_gap = Symbol("nash_gap", r"\mathrm{gap}", "largest gain of one player from deviating")
+settled_gap = Symbol("settled_gap", nash_gap.latex, f"{nash_gap.meaning}, exactly if it is near epsilon")
 best_deviation = Symbol("best deviation", "", "the player who gains most, and her best response")
+settled_deviation = Symbol("settled_deviation", "", best_deviation.meaning)
 printed_epsilon = Symbol("printed epsilon", r"\varepsilon_0", "least epsilon that passes the printed test")
 
 deviation_gain = Symbol("deviation gain", r"\Delta_{#1}", "change of value from a deviation", (), [i])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided
 
 Array: TypeAlias = NDArray[Any]
 Conversion: TypeAlias = Callable[[Any], Any]
@@ -75,7 +75,10 @@ def entries(of: Matrix) -> Array:
 def solve(A: Array, b: Array) -> Array:
     """The solution of A x = b, for a vector or a matrix b. Exact data give an exact result, however long."""
     if is_float(A):
-        return np.linalg.solve(A, b)
+        try:
+            return np.linalg.solve(A, b)
+        except np.linalg.LinAlgError:
+            raise GaveUp("a linear system is singular in floating point, as when gamma rounds to 1") from None
     left, right = matrix(A), matrix(b)
     try:
         found = left.raw.solve(right.raw) if left.exact and right.exact else left.balls.solve(right.balls)

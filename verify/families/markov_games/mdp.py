@@ -42,14 +42,14 @@ def discounted(chain: Array, gamma: Any, reward: Array) -> Array:
     return arrays.solve(arrays.identity(chain.shape[-1], chain) - chain * gamma, reward)
 
 
-def optimal(problems: Mdps, gamma: Any) -> tuple[Array, Array]:
-    """The optimal values [problem][state], and the actions that policy iteration ends with.
+def optimal(problems: Mdps, gamma: Any, guess: Array | None = None) -> tuple[Array, Array]:
+    """The optimal values [problem][state], and the actions that policy iteration ends with, from any `guess`.
 
     Those actions bound the values from below, and their Bellman residual over 1 - gamma bounds what is left. On exact
     data that residual is zero.
     """
     reward, moves = problems.reward, problems.moves
-    choice, floating = reward.argmax(-1), arrays.is_float(reward)
+    choice, floating = reward.argmax(-1) if guess is None else guess, arrays.is_float(reward)
     if moves.shape[2] == 1:
         return discounted(moves[0, :, 0], gamma, arrays.largest(reward, -1).T).T, choice
     for _ in range(_MOST_IMPROVEMENTS):

@@ -105,15 +105,18 @@ GRADIENT_PLAY = ours(
     "each player's cost is tr(P Sigma0), with Sigma0 = I unless the case gives one",
 )  # fmt: skip
 
+_WITHIN_TOLERANCE = Relation(epsilon_i, "<=", tolerance, "saving by a deviation", witness=better_gain.at(i))
+
 GIVEN = ours(
     "nash.given-gains", "property", "your gains are an epsilon-equilibrium",
     "The players' gains K stabilize, and no player saves more than `tolerance` from a unit state by deviating.",
     (offered,),
     AllOf(
-        (Fact(offer_stabilises), ForEach(i, up_to(epsilon_i, tolerance, "saving by a deviation", better_gain.at(i)))),
+        (Fact(offer_stabilises), ForEach(i, _WITHIN_TOLERANCE)),
         in_order=True,
     ),
     ("every deviation loses", ForEach(i, below(epsilon_i, -tolerance, "saving by a deviation"))),
+    "the gains are judged as a feedback Nash equilibrium: each player deviates with the others' gains held fixed",
 )  # fmt: skip
 
 CLAIMS = (

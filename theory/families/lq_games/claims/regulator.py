@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, all_of, at_most, below, equal, up_to
+from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, Relation, all_of, at_most, below, equal, up_to
 from lemmalab.theory.families.lq_games.claims.stating import (
     better_gain,
     infinite,
@@ -53,7 +53,7 @@ POLICY_ITERATION = ours(
         at_most(last_gap, Fraction(1, 10**12), "relative distance of the last value from P"),
     ),
     ("the value increases", up_to(fall, 0, "fall of the value in a step")),
-    "the run starts from K0, or else from a gain of ours, and each improved gain is rounded to the working precision",
+    "the run starts from K0, or else from a gain of ours, and each step from the last gain, slightly rounded",
 )  # fmt: skip
 
 SDP = ours(
@@ -71,11 +71,13 @@ ANY_ROOT = ours(
     ("its loop is unstable", below(1, root_radius, "1 < spectral radius")),
 )  # fmt: skip
 
+_WITHIN_TOLERANCE = Relation(epsilon, "<=", tolerance, "loss of the given gain", witness=better_gain)
+
 GIVEN = ours(
     "lq.given-gain", "property", "your gain is optimal within the tolerance",
     "The gain K of the case stabilizes, and from no unit state does it cost more than `tolerance` above the optimum.",
     (offered,),
-    AllOf((Fact(offer_stabilises), up_to(epsilon, tolerance, "loss of the given gain", better_gain)), in_order=True),
+    AllOf((Fact(offer_stabilises), _WITHIN_TOLERANCE), in_order=True),
     ("it beats the optimum", below(epsilon, -tolerance, "loss of the given gain")),
 )  # fmt: skip
 

@@ -4,7 +4,7 @@ The talk's test for an equilibrium has its two terms swapped. Two tempting short
 """
 
 from lemmalab.theory.core.claim import Claim, Twin, given
-from lemmalab.theory.core.conclusions import Fact, ForEach, equal, up_to
+from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, equal, up_to
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.theory.families.markov_games.claims.sources import talk
@@ -43,7 +43,7 @@ NASH = Claim(
     standing="repaired",
     source=_NASH,
     hypotheses=(),
-    conclusion=up_to(g.nash_gap, g.epsilon, "Nash gap", g.best_deviation),
+    conclusion=Relation(g.settled_gap, "<=", g.epsilon, "Nash gap", witness=g.settled_deviation),
     twins=(Twin("the gap is at most half of epsilon", up_to(g.nash_gap, g.epsilon / 2, "Nash gap")),),
 )
 

@@ -6,16 +6,16 @@ multiplier on each follower's costate equation.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from flint import arb
+from flint import arb, ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import optimal
 from lemmalab.verify.families.lq_games.game.feedback import refuse_hopeless
 from lemmalab.verify.families.lq_games.game.open_loop import OpenLoop
 from lemmalab.verify.families.lq_games.paths import repeated
-from lemmalab.verify.kernel import control, order, riccati, series
+from lemmalab.verify.kernel import control, order, regulator, riccati, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.regulator import Regulator
@@ -24,6 +24,7 @@ from lemmalab.verify.kernel.stage_game import Game
 from lemmalab.verify.numerics import doubling
 
 MOST_COSTATES = 200
+_PATIENT_BITS = 256  # a search that fails with this precision is not tried again with far more
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,12 @@ def _require_convex(view: View, game: Game, i: int) -> None:
     try:
         optimal.stabilising(view, f"convexity of player {i + 1}", part)
     except Undefined:
-        raise Undefined(failure) from None
+        # If there is no solution even with a little more cost, some steady motion has a negative one.
+        for bits in (10, 60):
+            more = [each + Matrix.identity(each.shape[0]) * fmpq(1, 2**bits) for each in (part.Q, part.R)]
+            if regulator.obstacle(replace(part, Q=more[0], R=more[1])):
+                raise Undefined(failure) from None
+        raise GaveUp(f"the cost of player '{game.roles.names[i]}' is at the edge of convexity; add a horizon") from None
 
 
 def _require_convex_leader(view: View, A: Matrix, lead: _Own, followers: Sequence[_Own]) -> None:
@@ -97,7 +103,9 @@ def _require_convex_leader(view: View, A: Matrix, lead: _Own, followers: Sequenc
     for bits in (20, 40, 80):
         with suppress(Undecided, Undefined):
             return view.checked(f"storage function {bits}", lambda bits=bits: propose(arb(2) ** -bits), check)  # type: ignore[misc]
-    raise GaveUp("the leader's cost could not be shown to be convex in its plan")
+    raise (GaveUp if ctx.prec > _PATIENT_BITS else Undecided)(
+        "the leader's cost could not be shown to be convex in its plan"
+    )
 
 
 def infinite(view: View, *, led: bool) -> OpenLoop:
@@ -132,11 +140,17 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
             raise GaveUp("the limit of the recursion does not stabilize the system")
         return found
 
+    def propose() -> Matrix:
+        try:
+            return doubling.horizon_limit(ahead, back, G, M, None if end.is_zero else end)
+        except Undecided:
+            if ctx.prec < _PATIENT_BITS:
+                raise
+        raise GaveUp("the recursion reaches no stabilizing limit; that does not prove that no equilibrium exists")
+
     view.instance.work += 100
     try:
-        found = view.checked(
-            "costate map", lambda: doubling.horizon_limit(ahead, back, G, M, None if end.is_zero else end), check
-        )
+        found = view.checked("costate map", propose, check)
     except NoValue as error:
         refuse_hopeless(game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
@@ -38,7 +38,7 @@ class LqGame(Table):
     discount: tables.Discount = Fraction(1)
     horizon: tables.Horizon | None = None
     x0: fields.Vector | None = None
-    solution: Name = FEEDBACK_NASH
+    solution: Annotated[str, fields.one_of(*CONCEPTS)] = FEEDBACK_NASH
     leader: Name | None = None
     tolerance: fields.NotNegative = tables.TOLERANCE
     Sigma0: fields.Definite | None = None
@@ -53,8 +53,6 @@ class LqGame(Table):
             self._check_player(("player", i), player, n, m)
         check_shape(("x0",), self.x0, (n, 1), "with one entry for each state")
         check_shape(("Sigma0",), self.Sigma0, (n, n), "like A")
-        if self.solution not in CONCEPTS:
-            raise FieldError(("solution",), unknown("solution", self.solution, CONCEPTS))
         if self.leader is not None and self.leader not in self.names:
             raise FieldError(("leader",), unknown("player", self.leader, self.names))
         if self.leader is None and "stackelberg" in self.solution:

@@ -116,6 +116,8 @@ def _given(view: View, time: int = 0) -> Matrix:
 
 def _response(view: View) -> tuple[Matrix, Matrix]:
     data, position, K = view.data, _position(view), _given(view)
+    if data.solution == FEEDBACK_LED and position == data.lead:
+        raise GaveUp("given gains are judged with the others' held fixed, which a leader's are not; remove `solution`")
     if data.horizon:
         return feedback.finite_response(data, position, lambda: [_given(view, t) for t in range(data.horizon)])
     return feedback.endless_response(view, view[game], position, K, view[game].players[position].value(K))

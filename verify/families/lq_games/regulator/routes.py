@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
 
-from flint import arb, ctx
+from flint import arb
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
@@ -48,33 +47,32 @@ def _gap(view: View, value: Matrix) -> Scalar:
     return (value - P).frobenius / (P.size if P.frobenius > 0 else 1)
 
 
-def _values(view: View) -> list[Matrix] | None:
-    """None if an iterate does not stabilise."""
-    own, found = view[problem], []
-    K = view[start]
-    try:
-        for _ in range(_MOST_ITERATIONS):
-            found.append(own.value(K))
-            view.instance.work += 10
-            if len(found) > 1 and not _gap(view, found[-1]) > arb("1e-13"):
-                return found
-            K = own.gain(found[-1]).midpoint()
-    except Undefined:
-        return None
+def _values(view: View) -> list[tuple[Matrix, Matrix]] | None:
+    """The values before and after each step, or None if a step does not stabilise. Only its start is rounded."""
+    own, steps = view[problem], []
+    before = own.value(view[start])
+    for _ in range(_MOST_ITERATIONS):
+        view.instance.work += 20
+        K = own.gain(before)
+        if not series.is_stable(own.loop(K)):
+            return None
+        steps.append((before, own.value(K)))
+        if not _gap(view, steps[-1][1]) > arb("1e-13"):
+            return steps
+        if not series.is_stable(own.loop(K.midpoint())):
+            raise scalars.Undecided("a rounded gain does not stabilize")
+        before = own.value(K.midpoint())
     raise GaveUp(f"policy iteration has not converged after {_MOST_ITERATIONS} steps")
 
 
-def _run(view: View) -> list[Matrix]:
+def _run(view: View) -> list[tuple[Matrix, Matrix]]:
     if view[values] is None:
         raise Undefined("an iterate has no value")
     return view[values]
 
 
 def _moved(view: View, sign: int) -> Scalar:
-    """The rounding of the gains is covered, as the values are widened by their own precision."""
-    run, slack = _run(view), arb(2) ** -ctx.prec
-    changes = (((later - earlier) * sign).widened(slack * earlier.size) for earlier, later in pairwise(run))
-    return scalars.maximum(*map(excess, changes))
+    return scalars.maximum(*(excess((after - before) * sign) for before, after in _run(view)))
 
 
 @dataclass(frozen=True)
@@ -137,8 +135,10 @@ QUANTITIES = (
     checked_by(claims.stays_stable, lambda view: view[values] is not None, "an iterate does not stabilize"),
     Quantity(claims.rise, lambda view: _moved(view, 1)),
     Quantity(claims.fall, lambda view: _moved(view, -1)),
-    Quantity(claims.undershoot, lambda view: scalars.maximum(ZERO, *(excess(view[model.P] - V) for V in _run(view)))),
-    Quantity(claims.last_gap, lambda view: _gap(view, _run(view)[-1])),
+    Quantity(
+        claims.undershoot, lambda view: scalars.maximum(ZERO, *(excess(view[model.P] - V) for _, V in _run(view)))
+    ),
+    Quantity(claims.last_gap, lambda view: _gap(view, _run(view)[-1][1])),
     Quantity(least_root, _least_root, cites=(_DETECTABLE,)),
     Quantity(claims.roots_stabilise, _roots_stabilise),
     Quantity(claims.root_radius, lambda view: findings.rate(view, view[problem].loop(view[least_root].K))),

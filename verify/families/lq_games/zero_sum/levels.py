@@ -24,8 +24,24 @@ def candidate(plant: Plant, level: fmpq) -> Matrix:
     return snapped(P) if plant.A.exact else P
 
 
+def _peak(plant: Plant) -> tuple[float, float]:
+    try:
+        return Floats.of(plant).peak()
+    except np.linalg.LinAlgError:
+        return 0, 0
+
+
+def refuse_by_frequency(plant: Plant, level: fmpq) -> None:
+    """Raises `Undefined` if one frequency shows that the level cannot be met. It needs no root."""
+    angle, gain = _peak(plant)
+    with suppress(Undecided):
+        if gain * gain > float(arb(level)) and attenuation.gain_at(plant, arb(angle)) ** 2 > level:
+            raise Undefined(f"at the frequency {angle:.6g} no control keeps the disturbance's gain below gamma")
+
+
 def admissible(plant: Plant, level: fmpq) -> Root:
     """The admissible root. Raises `Undefined`, with the cause, only if there is certainly none."""
+    refuse_by_frequency(plant, level)
     try:
         root = attenuation.enclose_root(plant, level, candidate(plant, level))
         attenuation.require_admissible(plant, level, root)
@@ -48,7 +64,8 @@ def _bracketed(plant: Plant, high: fmpq) -> Matrix:
     """Outwards from the floating-point estimate until the two ends are decided, and then by bisection."""
     low, estimate = ZERO, high
     with suppress(ValueError, OverflowError):
-        estimate = scalars.exact(Floats.of(plant).breakdown(float(high)))
+        by_roots, by_frequency = Floats.of(plant).breakdown(float(high)), _peak(plant)[1]
+        estimate = scalars.exact(by_frequency if abs(by_frequency - by_roots) < 1e-6 * by_roots else by_roots)
     for spread in (_WIDTH / 3, fmpq(1, 2**26), fmpq(1, 2**12), fmpq(1, 2)):
         for end in (estimate * (1 - spread), estimate * (1 + spread)):
             if low < end < high:
@@ -86,10 +103,7 @@ def norm(view: View, purpose: str, loop: Plant, gamma: fmpq) -> Bracket:
         raise Undefined("the loop is not stable")
 
     def propose() -> Matrix:
-        try:
-            return Matrix.point(np.array([Floats.of(loop).peak()[0]]))
-        except np.linalg.LinAlgError:
-            return Matrix.zeros(1)
+        return Matrix.point(np.array([_peak(loop)[0]], dtype=float))
 
     low = view.checked(purpose, propose, lambda angle: scalars.lower(attenuation.gain_at(loop, angle.raw[0, 0])))
     low = low if isinstance(low, fmpq) else low.fmpq()

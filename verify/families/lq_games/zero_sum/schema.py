@@ -47,8 +47,10 @@ class ZeroSum(Table):
         check_shape(("gradient", "Sigma0"), self.gradient.Sigma0, (n, n), "like A")
         try:
             detectable = control.is_stabilisable(tables.matrix(self.A).T, tables.matrix(self.Q))
-        except GaveUp:
-            detectable = False
+        except GaveUp as error:
+            raise FieldError(
+                ("Q",), f"is not shown to see every unstable mode, since {error}; make it definite"
+            ) from None
         if not detectable:
             raise FieldError(("Q",), "must see every unstable mode, so that (A, Q) is detectable; give each a weight")
         return self

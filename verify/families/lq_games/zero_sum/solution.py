@@ -57,6 +57,7 @@ def _saddle(view: View) -> Root:
         try:
             attenuation.require_admissible(own, level(view), view[root])
         except Undecided:
+            levels.refuse_by_frequency(own, level(view))
             if cause := attenuation.obstacle(own, level(view)):
                 raise Undefined(cause) from None
             raise

@@ -1,6 +1,7 @@
 """The least span of a stage potential, and the mismatch coefficients."""
 
 import math
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -87,7 +88,12 @@ def _visits(view: View) -> Array:
     if states * (moves.size + states**3 // 8) > _MOST_VISIT_WORK:
         raise GaveUp("one decision problem for each state is past the limit on work")
     rewards = (np.broadcast_to(row[None, :, None], (1, *moves.shape[:2])) for row in arrays.identity(states, moves))
-    best = [mdp.optimal(mdp.Mdps(reward, moves[None]), game.gamma)[0][0] @ game.rho for reward in rewards]
+    rough, best = arrays.floats(moves[None]), []
+    for reward in rewards:
+        guess = None
+        with suppress(GaveUp):
+            guess = mdp.optimal(mdp.Mdps(arrays.floats(reward), rough), float(game.gamma))[1]
+        best.append(mdp.optimal(mdp.Mdps(reward, moves[None]), game.gamma, guess)[0][0] @ game.rho)
     return np.array(best) * (1 - game.gamma)
 
 

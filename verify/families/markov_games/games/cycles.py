@@ -52,6 +52,8 @@ def _broken(game: Dense, names: list[str], first: list[Array], changes: dict[int
             }
             size = f"{scalars.decimal(amount).normalize():.6g}"
             reason = f"a four-cycle of {names[i]} and {names[j]} sums to {size} in state {state}, not to 0"
+            if abs(amount) * 10**12 < np.abs(game.rewards).max():
+                reason += "; floats are read exactly, so if that is rounding, give the rewards as fractions"
             return Finding(False, reason, witness)
     return None
 

@@ -4,18 +4,37 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 from itertools import accumulate
+from operator import mul
+from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import ONE
 
 MOST_JOINT_WORK = 10**8
 _COMPILED_FROM = 48  # populations
+_BY_FORMULA_FROM = 64  # coefficients
+
+
+def _binomial_terms(a: Any, b: Any, n: int, count: int) -> Array:
+    if isinstance(a, float):
+        from scipy.stats import binom
+
+        return binom.pmf(np.arange(count), n, np.clip(b / (a + b), 0, 1)) * (a + b) ** n
+    rising = accumulate(range(1, count), lambda term, k: term * b * (n - k + 1) / k, initial=ONE)
+    least = a ** (n - count + 1) if isinstance(a, fmpq) else scalars.power(a, fmpq(n - count + 1))
+    falling = list(accumulate([a] * (count - 1), mul, initial=least))
+    return np.array(list(map(mul, rising, reversed(falling))))
 
 
 def _power(factor: Array, exponent: int, length: int) -> Array:
+    """The first coefficients of (a + b x)^exponent."""
+    if (count := min(exponent + 1, length)) > _BY_FORMULA_FROM:
+        return _binomial_terms(factor[0], factor[1], exponent, count)
     result = arrays.filled(1, 1, factor)
     for bit in f"{exponent:b}" if exponent else "":
         result = arrays.convolve(result, result)[:length]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,14 @@ from lemmalab.verify.families.markov_games.games.schema import MarkovGame
 from lemmalab.verify.families.markov_games.members import position
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.scalars import Undecided
 
 GAME = Symbol("the game", "", "the game, with exact data")
 START = Symbol("the policy", "", "the case's policy, exactly")
 PLAY = Symbol("the play", "", "the game at the case's policy")
 _EXACT_STATES, _EXACT_WORK = 24, 3 * 10**9  # past these, rationals grow too long, and balls take over
+_MOST_BITS, _MOST_EXACT_WORK = 10**6, 3 * 10**10
+_SETTLED = Symbol("the settled play", "", "the same, in a form that decides its gap against epsilon")
 
 
 class Play:
@@ -61,13 +64,31 @@ class Play:
         return [-mdp.optimal(problems.opposed(), self.game.gamma)[0] for problems in self.problems]
 
 
+def _length(game: Game, policy: Policy) -> int:
+    """Roughly the bits of an exact value."""
+    heights = [max(entry.height_bits() for entry in own.flat) for own in members(policy)]
+    return sum(height * count for height, count in zip(heights, game.counts, strict=True)) * len(game.P)
+
+
 def affordable(game: Game, policy: Policy) -> Play:
     """The play in exact arithmetic, or in balls where that would be slow."""
-    heights = [max(entry.height_bits() for entry in own.flat) for own in members(policy)]
-    bits = sum(height * count for height, count in zip(heights, game.counts, strict=True)) * len(game.P)
+    bits = _length(game, policy)
     if len(game.P) <= _EXACT_STATES and bits <= 50_000 and bits * game.work <= _EXACT_WORK:
         return Play(game, policy)
     return Play(game.converted(arrays.balls), list(map(arrays.balls, policy)))
+
+
+def _settled(view: View) -> Play:
+    """An exact equilibrium's gap is 0, which no ball can tell from a tiny one. Then exactness is worth more work."""
+    play, game, epsilon = view[PLAY], view[GAME], view[g.epsilon]
+    if play.nash_gap > epsilon or play.nash_gap <= epsilon:
+        return play
+    bits = _length(game, view[START])
+    if bits > _MOST_BITS or bits * game.work > _MOST_EXACT_WORK:
+        raise Undecided(
+            "the Nash gap cannot be told from epsilon, and is too long to find exactly; raise epsilon a little"
+        )
+    return Play(game, view[START])
 
 
 def _start(view: View) -> Policy:
@@ -97,6 +118,10 @@ def best_deviation(view: View, gaps: Array, responses: Sequence[Array]) -> dict[
     """A witness: who gains most, and by which action in each state."""
     worst = int(gaps.argmax())
     return {"player": view[g.i.members][worst], "best response": responses[worst].tolist()}
+
+
+def _witness(play: Symbol, view: View) -> dict[str, Any]:
+    return best_deviation(view, view[play].gaps, members([choice for _, choice in view[play].responses]))
 
 
 def _printed_epsilon(view: View) -> Any:
@@ -148,10 +173,10 @@ QUANTITIES = (
     Quantity(g.best_response_value, _table(lambda play: [best for best, _ in play.responses])),
     Quantity(g.gap, lambda v: v[PLAY].gaps[position(v)]),
     Quantity(g.nash_gap, lambda v: v[PLAY].nash_gap),
-    Quantity(
-        g.best_deviation,
-        lambda v: best_deviation(v, v[PLAY].gaps, members([choice for _, choice in v[PLAY].responses])),
-    ),
+    Quantity(_SETTLED, _settled),
+    Quantity(g.settled_gap, lambda v: v[_SETTLED].nash_gap),
+    Quantity(g.best_deviation, partial(_witness, PLAY)),
+    Quantity(g.settled_deviation, partial(_witness, _SETTLED)),
     Quantity(g.printed_epsilon, _printed_epsilon),
     Quantity(_DEVIATION, _deviation),
     Quantity(g.deviation_gain, lambda v: v[_DEVIATION].gain),

@@ -79,7 +79,7 @@ class FittedQ(Table):
 
     K: Annotated[int, whole(1, 1000)] = 10
     rewards: Annotated[Any, tensor("[agent][state][joint action]"), AS_TEXTS] | None = None
-    C: Annotated[Any, tensor("[agent][agent]", laws=True), AS_TEXTS] | None = None
+    C: Annotated[Any, tensor("[agent][agent]", mixing=True), AS_TEXTS] | None = None
     mixings: Annotated[int, whole(0, 200)] = 3
     features: Features | None = None
     start: keys.Rewards | None = None

@@ -18,10 +18,11 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games.forms import Dense
+from lemmalab.verify.families.markov_games.learning.schema import MOST_FEATURES
 from lemmalab.verify.families.markov_games.members import finding, position
 from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.scalars import ONE, Undefined
+from lemmalab.verify.kernel.scalars import ONE, GaveUp, Undefined
 
 CHAIN = Symbol("the chain", "", "the MDP at the case's policy")
 MIXING = Symbol("the mixing matrices", "", "the matrices from which C is drawn")
@@ -108,6 +109,8 @@ def _features(view: View) -> Array:
         table = np.delete(arrays.identity(chain.z.size, chain.z), chain.z.argmax(), 1)
     elif table is None:
         sizes = (len(chain.d), *chain.tables.actions)
+        if sum(sizes) - len(sizes) > MOST_FEATURES:
+            raise GaveUp(f"the default features would be more than {MOST_FEATURES}; give `features`")
         digits = np.unravel_index(np.arange(chain.z.size), sizes)
         table = np.hstack([arrays.pure(digit, size)[:, 1:] for digit, size in zip(digits, sizes, strict=True)])
     if not table.size:

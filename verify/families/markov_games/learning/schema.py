@@ -44,7 +44,7 @@ class NetworkedMdp(keys.Tabulated):
     """A `networked-mdp`."""
 
     P: keys.Moves
-    C: Annotated[Any, tensor("[agent][agent]", "[draw][agent][agent]", laws=True), AS_TEXTS] | None = None
+    C: Annotated[Any, tensor("[agent][agent]", "[draw][agent][agent]", mixing=True), AS_TEXTS] | None = None
     features: keys.Features | None = None
     agent: list[keys.Agent]
     learning: Learning = Learning()
