@@ -32,7 +32,9 @@ def _summary(checked: Sequence[Checked], results: Sequence[Result]) -> Iterator[
     yield from _by_folder(checked)
     yield from verdicts.meanings(results)
     printed = dict.fromkeys(
-        each.claim for each in results if (each.verdict.word, each.standing) == ("refuted", "as printed")
+        each.claim
+        for each in results
+        if (each.verdict.word, each.standing) == ("refuted", "as printed") and each.kind != "property"
     )
     if printed:
         yield wrapped(f"Refuted as printed in their sources: {', '.join(printed)}.", hang=2)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from flint import ctx
+
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
@@ -44,6 +46,14 @@ def _solve(data: Crowd) -> _Solved:
     return _Solved(agents, agents.equilibrium(), plan, cost(plan))
 
 
+def _solved(view: View) -> _Solved:
+    """At the precision in force. Every number of agents starts from it."""
+    key, kept = f"mean field in {ctx.prec} bits", view.instance.searches
+    if key not in kept:
+        kept[key] = _solve(view.data)
+    return kept[key]
+
+
 def _work(view: View) -> int:
     view.instance.work += 200
     return 2 * (view.data.horizon * len(view.data.A)) ** 3 // (1 if isinstance(view.data, LedCrowd) else 4)
@@ -60,22 +70,22 @@ def _limit(view: View) -> _Solved:
             Matrix.of([[own.cost, found.leader_cost]]),
         ]
 
-    return sharpened(lambda: _solve(view.data), parts, _work(view))
+    return sharpened(lambda: _solved(view), parts, _work(view))
 
 
-def _follower_gain(data: Crowd, N: int) -> Scalar:
-    found = _solve(data)
+def _follower_gain(view: View, N: int) -> Scalar:
+    found = _solved(view)
     return found.agents.deviation(found.crowd.policy, N)
 
 
-def _leader_gain(data: LedCrowd, N: int) -> Scalar:
-    cost = leader.objective(data, N)
-    return cost(leader.objective(data, None).best()) - cost(cost.best())
+def _leader_gain(view: View, N: int) -> Scalar:
+    cost = leader.objective(view.data, N)
+    return cost(_solved(view).plan) - cost(cost.best())
 
 
 def _among(gain: Callable[..., Scalar], N: int | None, view: View) -> Scalar:
     count = N or int(view[model.agents])
-    return sharpened(lambda: gain(view.data, count), lambda value: [Matrix.of([[value]])], _work(view))
+    return sharpened(lambda: gain(view, count), lambda value: [Matrix.of([[value]])], _work(view))
 
 
 def _if_asked(symbol: Symbol, view: View) -> Scalar:
