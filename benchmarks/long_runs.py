@@ -1,7 +1,7 @@
 """What a second core gives: the wall-clock time of whole commands with `--jobs 1` and `--jobs 2`.
 
-Run it with `python benchmarks/long_runs.py`, on a machine that does nothing else. Both must print the same JSON. The
-ceiling is what the machine itself gives to two copies of the serial command that run side by side.
+Run it with `python benchmarks/long_runs.py`, on a machine that does nothing else. The two take turns, and must print
+the same JSON. Each time is the least of three.
 """
 
 import os
@@ -9,13 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 COMMANDS = (
     "run chain3 --runs 10",
     "falsify lq.policy-iteration-monotone --budget 3200",
     "falsify policy-gradient --budget 6000000",
+    "sweep chain3 --vary epsilon=1e-2:1e-5:16 --claim mfg.thm3",
     "sweep chain3 --vary epsilon=1e-2:1e-6:16 --claim mfg.thm3",
     "check",
 )
@@ -31,13 +31,12 @@ def timed(command: str, jobs: int) -> tuple[float, bytes]:
 
 def main() -> None:
     timed("run chain3 --runs 1", 1)  # compiles the loops
-    print("| command | one core | two cores | ratio | ceiling |")
+    print("| command | one core | two cores | ratio |")
     for command in sys.argv[1:] or COMMANDS:
-        (one, first), (two, second) = timed(command, 1), timed(command, 2)
-        assert first == second, command
-        with ThreadPoolExecutor() as pool:
-            both = max(pool.map(timed, [command] * 2, [1] * 2))[0]
-        print(f"| `{command}` | {one:.0f} s | {two:.0f} s | {one / two:.2f} | {2 * one / both:.2f} |", flush=True)
+        times, outputs = zip(*(timed(command, jobs) for jobs in (1, 2) * 3), strict=True)
+        assert len(set(outputs)) == 1, command
+        one, two = min(times[::2]), min(times[1::2])
+        print(f"| `{command}` | {one:.0f} s | {two:.0f} s | {one / two:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

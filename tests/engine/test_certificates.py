@@ -2,6 +2,7 @@
 
 import copy
 import json
+import shutil
 import subprocess
 import sys
 from fractions import Fraction
@@ -12,7 +13,8 @@ import pytest
 from games import case
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.family import claims_named
+from lemmalab.verify.engine.case_files import load_case, parse_case
+from lemmalab.verify.engine.family import claims_named, families
 from lemmalab.verify.engine.judge import Judge
 
 STORED = Path(__file__).parent / "schema-1"
@@ -109,3 +111,19 @@ def test_stored_certificates_recheck_with_no_solver():
     lines = subprocess.run([sys.executable, "-c", script, STORED], capture_output=True, text=True).stdout.splitlines()
     count = len(list(STORED.glob("*.cert.json")))
     assert lines[-2:] == [f"{count} of {count} certificates accepted.", "0 []"]
+
+
+def test_stored_case_files_of_every_model_open_with_the_data_that_were_certified():
+    models = set()
+    for path in STORED.glob("*.cert.json"):
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        opened = load_case(STORED / f"{stored['name']}.toml")
+        assert opened.document() == parse_case(stored["case"], stored["name"]).document(), path.name
+        models.add(opened.family.model)
+    assert models == set(families())
+
+
+def test_a_stored_witness_is_replayed(cli, tmp_path):
+    shutil.copy(STORED / "gain-error.witness.json", tmp_path)
+    (result,) = cli("falsify", STORED / "gain-error.toml", "--out", tmp_path, "--json").json["results"]
+    assert (result["verdict"], result["search"]["replayed"]) == ("refuted", True)

@@ -1,7 +1,6 @@
 """The mean-field derivations are computed from the model, and tied to the formulas that the checker evaluates."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -28,9 +27,12 @@ CROSSED = replace(STANDARD, stage_cost=STANDARD.stage_cost + 2 * (z @ (cross @ u
 DISCOUNTED = replace(STANDARD, discount=alpha)
 
 
-@cache
 def built(topic):
     return TOPICS[topic]()
+
+
+def built_afresh(topic):
+    return TOPICS[topic].__wrapped__()
 
 
 def rejected(derivation):
@@ -78,12 +80,12 @@ def test_every_evaluated_formula_is_checked_in_some_derivation():
 )
 def test_a_wrong_formula_in_the_checker_is_a_rejected_step(topic, table, symbol, wrong, monkeypatch):
     monkeypatch.setitem(table, symbol, wrong)
-    assert rejected(TOPICS[topic]())[0] == symbol
+    assert rejected(built_afresh(topic))[0] == symbol
 
 
 def test_too_small_a_printed_batch_fails_the_repaired_lemma(monkeypatch):
     monkeypatch.setitem(inner.PRINTED, inner.k1, inner.PRINTED[inner.k1] / 2)
-    assert rejected(TOPICS["repaired-lemmas"]())
+    assert rejected(built_afresh("repaired-lemmas"))
 
 
 def evaluate(term, values):

@@ -67,7 +67,7 @@ def _about(result: Result) -> str:
         parts[0] += f" [{headline.label}{''.join(f', {name}' for name in headline.place)}]"
         if headline.shown:
             parts.append("with " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
-    parts += [f"equal within {WIDTH}"] * (TIE in result.verdict.notes)
+    parts += [f"a tie is taken as equal within {WIDTH}"] * (TIE in result.verdict.notes)
     if result.verdict.vacuous:
         parts.append("vacuous: no better than a trivial bound")
     if result.gaps:

@@ -50,8 +50,10 @@ def _each_run(allowed: Conclusion, *parts: Relation) -> ForEach:
     return ForEach(l, Provided(allowed, WithProbability(delta, all_of(*parts))))
 
 
-def _for_all_gains(factor: int) -> ForEach:
-    bound = factor * seen.gap_tried / (sigma * fn.lambda_min(CU))
+_STEP_BOUND = seen.gap_tried / (sigma * fn.lambda_min(CU))
+
+
+def _for_all_gains(bound: Term) -> ForEach:
     step = at_most(fn.frobenius(seen.K_tried - inner.K_best), bound, "gain error <= gap/(sigma_min sigma_min)")
     return ForEach(l, ForAll((seen.K_tried,), seen.gains_near_best, step))
 
@@ -80,8 +82,8 @@ NORM_STEP = Claim(
     standing="as printed",
     source=Source(BASAR_TUTORIAL, "the step between the two inequalities of Lemma 1"),
     hypotheses=LEARNABLE,
-    conclusion=_for_all_gains(1),
-    twins=(Twin("the bound is ten times as large", _for_all_gains(10)),),
+    conclusion=_for_all_gains(_STEP_BOUND),
+    twins=(Twin("the bound is ten times as large", _for_all_gains(10 * _STEP_BOUND)),),
     reading=("the source gives no proof: this is the step that its two bounds imply, here against F = 0",),
 )
 
