@@ -135,3 +135,10 @@ def test_several_cases_open_with_a_summary(cli):
     lines = cli("check", "prosecutor", "one-row-tie").out.splitlines()
     assert lines[0].startswith("8 verdicts on 2 cases. As expected")
     assert max(map(len, lines)) <= 80
+
+
+def test_a_game_that_lacks_a_property_is_not_held_against_the_source(cli, tmp_path):
+    cli("check", "distancing-eight", "--claim", "mpg.is-potential", "--out", tmp_path)
+    summary = (tmp_path / "report.html").read_text(encoding="utf-8").split("<details")[0]
+    assert "a property" in summary
+    assert "as printed" not in summary

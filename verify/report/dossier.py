@@ -156,6 +156,11 @@ def _command(case: Checked, result: Result, options: Sequence[str]) -> tuple[str
     return "Repeat; this verdict has no certificate", shlex.join(["lemmalab", *subject, *options])
 
 
+def _standing(result: Result) -> str:
+    """An instance that lacks a property says nothing against the source that defines it."""
+    return "not as expected" if result.miss else "a property" if result.kind == "property" else result.standing
+
+
 def dossier(checked: Sequence[Checked], seed: int, budget: int | None, versions: Mapping[str, str]) -> Dossier:
     """The whole report."""
     options = ["--seed", str(seed), *(["--budget", str(budget)] if budget else [])]
@@ -185,11 +190,10 @@ def dossier(checked: Sequence[Checked], seed: int, budget: int | None, versions:
         for entry in everyone
         if entry.result.miss or entry.result.verdict.word in ("refuted", "suspect", "inconclusive")
     ]
-    doubtful.sort(key=lambda entry: (not entry.result.miss, entry.result.standing != "as printed"))
+    doubtful.sort(key=lambda entry: (not entry.result.miss, _standing(entry.result) != "as printed"))
     groups: dict[tuple[str, str, str], list[Entry]] = {}
     for entry in doubtful:
-        standing = "not as expected" if entry.result.miss else entry.result.standing
-        groups.setdefault((entry.result.claim, entry.result.verdict.word, standing), []).append(entry)
+        groups.setdefault((entry.result.claim, entry.result.verdict.word, _standing(entry.result)), []).append(entry)
     return Dossier(
         f"{verdicts.tally(checked)}. {verdicts.outcome(checked)}",
         [(word, counts[word], meaning) for word, meaning in verdicts.MEANINGS.items() if counts[word]],

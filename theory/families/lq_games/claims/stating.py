@@ -11,7 +11,7 @@ from lemmalab.theory.core.terms import Symbol
 
 def observed(name: str, meaning: str = "", **more: Any) -> Symbol:
     """A number or a fact that only verdicts show."""
-    return Symbol(name, rf"\mathrm{{{name.replace('_', ' ')}}}", meaning or name.replace("_", " "), **more)
+    return Symbol(name, rf"\text{{{name.replace('_', ' ')}}}", meaning or name.replace("_", " "), **more)
 
 
 def ours(
