@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -28,7 +28,7 @@ Subject = str | PathLike[str] | Case
 
 
 @dataclass(frozen=True)
-class Solved:
+class Solved(Mapping[str, Any]):
     """`solved[name]` is a float, an array, or a dict of them by name. `radii[name]` bounds each entry's error."""
 
     summary: str
@@ -40,6 +40,12 @@ class Solved:
         if name not in self.quantities:
             raise KeyError(self.absent.get(name) or unknown("quantity", name, self.quantities))
         return self.quantities[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.quantities)
+
+    def __len__(self) -> int:
+        return len(self.quantities)
 
 
 def _plain(value: Any) -> Any:

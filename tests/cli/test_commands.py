@@ -185,7 +185,7 @@ def test_run_is_seeded_and_draws_its_figure(cli, tmp_path):
     options = ("run", path, "--runs", 2, "--rounds", 3, "--jobs", 1, "--json")
     first, again, other = (cli(*options, "--seed", seed, "--out", tmp_path).json["experiments"] for seed in (1, 1, 2))
     assert first == again != other
-    assert (tmp_path / "experiment.png").stat().st_size > 10_000
+    assert (tmp_path / "a.run.png").stat().st_size > 10_000
 
 
 def test_an_output_folder_does_not_hide_the_bundled_case_of_its_name(cli, tmp_path, monkeypatch):

@@ -79,7 +79,7 @@ def test_the_gains_fall_at_their_orders(cli):
 
 def test_derivative_free_steps_descend_and_stay_robust(cli):
     (found,) = cli("run", "robust-scalar", "--runs", 2, "--json").json["experiments"]
-    assert found["failures"] == []
+    assert found["failures"] == ["plain left the robust set at step 1"]
     assert found["summary"]["derivative-free natural (median): last gap"] < 1e-4
     assert found["summary"]["plain: greatest norm"] == pytest.approx(2.738, abs=1e-3)
 

@@ -56,7 +56,7 @@ def test_nothing_to_learn():
 
 def test_the_figure_and_the_rate(cli, tmp_path):
     assert cli("run", "alternating-types", "--rounds", 300, "--runs", 3, "--out", tmp_path).code == 0
-    assert (tmp_path / "experiment.png").stat().st_size
+    assert (tmp_path / "alternating-types.run.png").stat().st_size
     ran = cli("sweep", "alternating-types", "--vary", "rounds=100,400", "--json")
     assert [trend["rates"]["bound"] for trend in ran.json["trends"]] == pytest.approx([0.5, 0.75])
 

@@ -23,6 +23,13 @@ from lemmalab.theory.proof.calculus import NotDifferentiable, differential
 _PRODUCTS = {"*": builtins.times, "/": builtins.divide, "@": builtins.matmul}
 _RANKS = {"s": SCALAR, "v": VECTOR, "M": MATRIX, "S": MATRIX}
 _WANTED = {"s": "a scalar", "v": "a vector", "M": "a matrix", "S": "a square matrix"}
+_INSTEAD = {
+    "T": "declare it under vars, or write a transpose as A.T",
+    "I": "write the identity as eye(n)",
+    "ln": "write log",
+    "λ_max": "write lambda_max",
+    "λ_min": "write lambda_min",
+}
 
 
 class Vocabulary(Protocol):
@@ -123,6 +130,8 @@ class Meaning:
             self._check_names(part, known)
 
     def _unknown(self, node: Node, known: Sequence[str]) -> None:
+        if advice := _INSTEAD.get(node.text):
+            node.fail(f"unknown name '{node.text}'; {advice}")
         if node.kind == "call":
             node.fail(unknown("function", node.text, [*FUNCTIONS, *FORMS, *known]))
         node.fail(unknown("name", node.text, known) if known else f"unknown name '{node.text}'; declare it under vars")
@@ -133,8 +142,8 @@ class Meaning:
         return self.declared[name] if name in list(self.declared)[: scope.earlier] else None
 
     def is_built_in(self, name: str, scope: Scope) -> bool:
-        """Whether no declared name hides the function."""
-        return self._lookup(name, scope) is None and name not in self._provided()
+        """Whether no declared name hides the function. A model's quantity hides none, as it is never called."""
+        return self._lookup(name, scope) is None and (name in (*FUNCTIONS, *FORMS) or name not in self._provided())
 
     @contextmanager
     def at(self, node: Node) -> Iterator[None]:

@@ -12,6 +12,7 @@ from lemmalab.theory.latex.steps import LEGEND, MACROS, Section, tag
 from lemmalab.theory.latex.tables import notation
 from lemmalab.theory.latex.text import escape
 
+SIGNATURE = "% Written by lemmalab."
 _PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,longtable}"
 _LABEL = "\0"  # stands for the labels' prefix until the text that it is a digest of is known
 
@@ -36,13 +37,13 @@ def document(
     # Inline formulas leave few places to break a line, so the spaces may stretch instead.
     body = f"{MACROS}\n\\begingroup\\emergencystretch=6em\n\n{body}\n\n\\endgroup\n"
     if fragment:
-        return f"% Written by lemmalab. The preamble needs {_PACKAGES}\n{body}"
+        return f"{SIGNATURE} The preamble needs {_PACKAGES}\n{body}"
     return standalone(body)
 
 
 def standalone(body: str) -> str:
     """A whole document."""
-    preamble = ["% Written by lemmalab.", r"\documentclass[a4paper]{article}", r"\usepackage[margin=25mm]{geometry}"]
+    preamble = [SIGNATURE, r"\documentclass[a4paper]{article}", r"\usepackage[margin=25mm]{geometry}"]
     return "\n".join([*preamble, _PACKAGES, r"\begin{document}", body, r"\end{document}", ""])
 
 

@@ -30,6 +30,8 @@ def list_claims() -> Reply:
 
 def explain(identifier: str) -> Reply:
     """One claim."""
+    if identifier.lower() in families() or identifier.lower().endswith(".toml"):
+        raise InvalidInput("explain takes a claim's id; `new MODEL` shows a model's keys, and `check FILE` its claims")
     entry = claims_named(identifier)
     return Reply({"claim": records.claim(entry)}, tables.entry_lines(entry))
 

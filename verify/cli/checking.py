@@ -9,16 +9,17 @@ from pathlib import Path
 from rich.text import Text
 
 from lemmalab.theory.core.spelling import unknown
+from lemmalab.verify.cli import evidence
 from lemmalab.verify.cli.reply import Reply, progress
 from lemmalab.verify.engine import certificate, errors
 from lemmalab.verify.engine.batch import check_files
 from lemmalab.verify.engine.case_files import BUNDLED, find_cases, load_case, locate
-from lemmalab.verify.engine.check import Checked, Request, Result, exit_code
+from lemmalab.verify.engine.check import Checked, Request, exit_code
 from lemmalab.verify.engine.falsify import falsify as falsify_claim
 from lemmalab.verify.engine.family import catalogue, claims_named
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.journal import versions
-from lemmalab.verify.engine.output import certificate_name, file_name, make_folder, write_whole
+from lemmalab.verify.engine.output import make_folder
 from lemmalab.verify.engine.witness import saved_witness
 from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.report import overview, records
@@ -64,12 +65,14 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
 
 
 def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief: bool = False) -> Reply:
-    checked, written, out = [], [], request.out
+    checked, written, outdated, out = [], [], [], request.out
     if out:
         make_folder(out)
     for each in pending:
         checked.append(each)
-        written += [_save(out, each.name, result) if out else [] for result in each.results]
+        saved = [evidence.save(out, each.name, result) if out else [] for result in each.results]
+        outdated += evidence.set_aside(out, each, {name for names in saved for name in names}) if out else []
+        written += saved
     failures = [failure for each in checked for failure in each.failures]
     met = [claim for each in checked for claim in each.claims]
     failures += [
@@ -91,7 +94,7 @@ def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief
     )
     if out is None or not results:
         return reply
-    _write_reports(out, checked, request, reply)
+    evidence.write_reports(out, checked, request, reply)
     names = [name for each in written for name in each]
     count = sum(name.endswith(".cert.json") for name in names)
     listed = [
@@ -100,28 +103,9 @@ def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief
         "report.html",
         "report.tex",
     ]
-    return replace(reply, lines=[*reply.lines, wrapped(f"Wrote {', '.join(listed)} and results.json to {out}.")])
-
-
-def _save(out: Path, case: str, result: Result) -> list[str]:
-    """Writes a result's certificate and witness, and returns the files' names."""
-    files = {
-        file_name(case) + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()
-    }
-    if result.certificate:
-        files[certificate_name(result.case, result.claim)] = records.stored(result.certificate)
-    for name, text in files.items():
-        write_whole(out / name, text)
-    return list(files)
-
-
-def _write_reports(out: Path, checked: Sequence[Checked], request: Request, reply: Reply) -> None:
-    from lemmalab.verify.report import dossier, page, paper
-
-    write_whole(out / "results.json", records.stored(reply.document()))
-    report = dossier.dossier(checked, request.options.seed, request.options.budget, versions())
-    write_whole(out / "report.html", page.page(report))
-    write_whole(out / "report.tex", paper.paper(report))
+    lines = [*reply.lines, wrapped(f"Wrote {', '.join(listed)} and results.json to {out}.")]
+    lines += [wrapped(f"These were about earlier data, and now end in .old: {', '.join(outdated)}")] * bool(outdated)
+    return replace(reply, lines=lines)
 
 
 def recheck(paths: Sequence[Path]) -> Reply:

@@ -101,4 +101,4 @@ def run(
                 lines += [wrapped(f"{name}: {short(value, 3)}", 2) for name, value in found.summary.items()]
                 lines += [wrapped(failure, 2, "red", hang=2) for failure in found.failures]
     reply = Reply({"seed": seed, "experiments": experiments}, lines, failures=failures)
-    return _saved(reply, out, "experiment", rows) if rows else reply
+    return _saved(reply, out, "_".join(each["case"] for each in experiments) + ".run", rows) if rows else reply

@@ -116,7 +116,7 @@ def derive(
 @app.command()
 def sweep(
     case: CaseFile,
-    vary: Annotated[str, Option(metavar="KEY=RANGE", help="Such as N=10,100,1000 or epsilon=1e-2:1e-8:4.")],
+    vary: Annotated[list[str], Option(metavar="KEY=RANGE", help="Such as N=10,100,1000 or epsilon=1e-2:1e-8:4.")],
     claim: Claims = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -129,8 +129,10 @@ def sweep(
     """Set observed against bound as one parameter varies."""
     from lemmalab.verify.cli import experimenting
 
+    if len(vary) > 1:
+        raise errors.InvalidInput("--vary: a sweep varies one key; run one for each")
     with working(jobs, scheduler) as workers:
-        return experimenting.sweep(case, vary, claim or [], seed, workers, out)
+        return experimenting.sweep(case, vary[0], claim or [], seed, workers, out)
 
 
 @app.command()

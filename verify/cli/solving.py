@@ -7,7 +7,7 @@ from pathlib import Path
 from lemmalab.theory.core.derivation import Derivation, Prose
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.lemma import lemma
-from lemmalab.theory.latex.document import document
+from lemmalab.theory.latex.document import SIGNATURE, document
 from lemmalab.theory.latex.numbers import Entry, Numbers
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine import errors
@@ -39,10 +39,17 @@ def _entry(value: solver.Value) -> Entry:
     )
 
 
+def _is_ours(path: Path) -> bool:
+    text = read_text(path)
+    return not text.strip() or text.startswith(SIGNATURE)
+
+
 def derive(subject: str | None, output: Path | None, *, fragment: bool, check: bool) -> Reply:
     """All topics; one topic; or a case's own claims with their proofs, its family's topics and its numbers."""
     if output and output.suffix.lower() == ".toml":
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
+    if output and not check and os.path.isfile(output) and not _is_ours(output):
+        raise errors.InvalidInput(f"{output}: was not written by lemmalab; name another file, or delete it first")
     if check and output is None:
         raise errors.InvalidInput("--check compares with a file; name it with -o")
     topics = {name: build for family in families().values() for name, build in family.topics.items()}

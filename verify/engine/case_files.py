@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -70,7 +71,10 @@ def load_case(path: Path, name: str | None = None) -> Case:
 
 def _quoted_line(text: str, error: ValueError) -> str:
     _, found, rest = str(error).rpartition("(at line ")
-    return f"; mend this line: {text.split(chr(10))[int(rest.split(',')[0]) - 1].strip()[:80]}" if found else ""
+    line = text.split("\n")[int(rest.split(",")[0]) - 1].strip()[:80] if found else ""
+    bare = re.search(r"[0-9] *[/;] *-?[0-9]", re.split("[#'\"]", line)[0])
+    advice = ' (a fraction or a MATLAB matrix goes in quotes, as "1/3" or "[1 0; 0 1]")' * bool(bare)
+    return f"; mend this line: {line}{advice}" if found else ""
 
 
 def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = None) -> Case:

@@ -75,6 +75,14 @@ def _changed(document: Document, path: tuple[Any, ...], value: Any) -> Document:
     return document
 
 
+def _without(document: Document, key: str) -> Document:
+    """With the key removed from all tables of an array at once, for one that all or none must have."""
+    for path, _ in list(_places(document)):
+        if len(path) == 3 and path[-1] == key:
+            document = _changed(document, path, None)
+    return document
+
+
 def _height(rows: list[list[Any]]) -> int:
     return sum(abs(entry.numerator) + entry.denominator - 1 for row in rows for entry in map(Fraction, row))
 
@@ -105,6 +113,8 @@ def _shrunk(document: Document, instances: Instances, trier: _Trier) -> Document
             document = smaller
         for path, _ in reversed(list(_places(document))):
             document = first(iter([_changed(document, path, None)])) or document
+        for key in dict.fromkeys(path[-1] for path, _ in _places(document) if len(path) == 3):
+            document = first(iter([_without(document, key)])) or document
         for path, value in list(_places(document)):
             while isinstance(value, list) and value and isinstance(value[0], list) and isinstance(value[0][0], str):
                 plainer = first(_changed(document, path, rows) for rows in _plainer(value))

@@ -20,7 +20,7 @@ def number(value: Any) -> Fraction:
         parts = [part.strip() for part in value.replace("−", "-").split("/")]
         if len(parts) > 2 or not all(map(_DECIMAL.fullmatch, parts)):
             raise ValueError(
-                f'{value[:40]!r} is not a number; write a decimal such as 0.25 or a fraction such as "1/3"'
+                f'{value[:40]!r} is not a number; write a decimal with a point, as 0.25, or a fraction, as "1/3"'
             )
         top, *bottom = (_exactly(decimal(part)) for part in parts)
         if bottom == [0]:
@@ -74,6 +74,10 @@ def matlab_rows(text: str) -> Rows:
     """A matrix such as "[1 0; 0 1]", or one number."""
     text = text.strip()
     if not (text.startswith("[") and text.endswith("]")):
+        if re.search(r"[\[(]|\.(csv|mat|np[yz])$", text, re.IGNORECASE):
+            raise ValueError(
+                f'{text[:40]!r} is not a matrix; write its entries, as "[1 0; 0 1]", or a file as {{file = "m.csv"}}'
+            )
         return ((number(text),),)
     if "[" in text[1:]:
         raise ValueError('in quotes, write a matrix as "[1 0; 0 1]"; or drop the quotes from [[1, 0], [0, 1]]')

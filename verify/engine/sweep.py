@@ -39,6 +39,11 @@ class Point:
     reason: str
     comparison: Comparison | None
 
+    @property
+    def vacuous(self) -> bool:
+        """Whether the bound is no better than a trivial one."""
+        return bool(self.comparison and self.comparison.vacuous)
+
     def side(self, name: str) -> Decimal | None:
         """The observed side, the simulated one or the bound."""
         return getattr(self.comparison, name, None)

@@ -62,7 +62,7 @@ def _exact(cells: Any, layouts: Sequence[str]) -> Any:
     if cells.ndim not in axes and (cells.size == 1 or (axes == [1] and cells.size in cells.shape)):
         cells = cells.reshape([-1] + [1] * (axes[0] - 1))
     if cells.ndim not in axes:
-        raise ValueError(f"has {cells.ndim} levels of brackets, but must be laid out as {' or '.join(layouts)}")
+        raise ValueError(f"has brackets {cells.ndim} deep, but must be laid out as {' or '.join(layouts)}")
     doubles = cells.dtype.kind == "f" and np.isfinite(cells).all()
     entries = cells.ravel().tolist()
     for k, entry in enumerate(entries):

@@ -33,6 +33,7 @@ class Floats:
         """The loop of a gain, with no control left."""
         return replace(self, A=self.A - self.B @ K, B=0 * self.B, Q=self.Q + K.T @ self.R @ K)
 
+    @np.errstate(all="ignore")
     def value(self, level: float) -> tuple[Array, Array] | None:
         """P and the worst-case loop, by doubling the horizon, if the level seems admissible."""
         reach, one = self.B @ np.linalg.solve(self.R, self.B.T), np.eye(len(self.A))

@@ -103,6 +103,7 @@ def trends(key: str, swept: Sequence[Trend]) -> dict[str, Any]:
                         "value": float(each.value),
                         "verdict": each.verdict,
                         "reason": each.reason,
+                        "vacuous": each.vacuous,
                         **comparison(each.comparison),
                     }
                     for each in trend.points

@@ -20,7 +20,7 @@ def sweep_table(key: str, trends: Sequence[Trend]) -> str:
     """One row for each relation and value. Every text is quoted, so that no separator in it starts a cell."""
     file = io.StringIO()
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["claim", "relation", "key", "value", "verdict", *_SIDES, "observed_is", "reason"])
+    writer.writerow(["claim", "relation", "key", "value", "verdict", *_SIDES, "observed_is", "vacuous", "reason"])
     for trend in trends:
         for point in trend.points:
             found = records.comparison(point.comparison)
@@ -32,6 +32,7 @@ def sweep_table(key: str, trends: Sequence[Trend]) -> str:
                     point.verdict,
                     *map(found.get, _SIDES),
                     found["observed_is"],
+                    int(point.vacuous),
                     _text(point.reason),
                 ]
             )

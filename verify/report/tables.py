@@ -1,6 +1,7 @@
 """Solutions, sweeps and the catalogue, for the terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from itertools import groupby
 
 from rich.text import Text
@@ -28,6 +29,11 @@ def _radius(values: Sequence[Value]) -> str:
     return f"+/- {short(widest)}" if widest else "exact"
 
 
+def _digits(entry: Decimal, value: Value, count: int) -> str:
+    """An entry far inside its radius is noise around 0, which the radius covers too."""
+    return short(entry if abs(entry) * 20 >= (value.radius or 0) else 0, count)
+
+
 def _entries(value: Value) -> Iterator[str]:
     rows = [[row[0] for row in value.rows]] if len(value.symbol.shape) < 2 else value.rows
     if max(len(rows), len(rows[0])) > _MOST_SHOWN:
@@ -35,7 +41,7 @@ def _entries(value: Value) -> Iterator[str]:
         return
     digits = 10 if len(rows[0]) <= 3 else 7 if len(rows[0]) == 4 else 4
     for row in rows:
-        yield "  ".join(short(entry, digits).rjust(digits + 5 if len(row) > 1 else 0) for entry in row)
+        yield "  ".join(_digits(entry, value, digits).rjust(digits + 5 if len(row) > 1 else 0) for entry in row)
 
 
 def solution_lines(solution: Solution) -> Iterator[Text]:
@@ -46,7 +52,7 @@ def solution_lines(solution: Solution) -> Iterator[Text]:
         yield wrapped(f"{name}: {values[0].symbol.meaning} ({_radius(values)})", style="cyan", hang=2)
         shown = values[:_MOST_SHOWN]
         if values[0].member is not None and not values[0].symbol.shape:
-            yield wrapped("   ".join(f"{value.member}={short(value.rows[0][0], 7)}" for value in shown), 4)
+            yield wrapped("   ".join(f"{value.member}={_digits(value.rows[0][0], value, 7)}" for value in shown), 4)
         else:
             margin = max(len(plain(value.member or "")[:12]) for value in shown)
             for value in shown:
@@ -71,6 +77,8 @@ def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
             yield verdicts.columns(short(float(point.value), 6), point.verdict or "", point.comparison)
             if point.comparison is None:
                 yield wrapped(point.reason or "left out here", 4, "dim")
+            if point.vacuous:
+                yield wrapped("vacuous: no better than a trivial bound", 4, "dim")
         rates = [
             f"{side.replace('bound', bound)} {rate:.2f}" for side, rate in trend.rates().items() if rate is not None
         ]

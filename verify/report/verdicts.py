@@ -133,7 +133,7 @@ def outcome(checked: Sequence[Checked]) -> str:
     if failed := sum(bool(each.failures) for each in checked):
         return f"{failed} of {len(checked)} cases had an error."
     if not results:
-        return "Nothing was checked: no case file with such a claim was found."
+        return "Nothing was checked: no case has such a claim. `lemmalab explain ID` names a claim's models."
     if misses := sum(bool(result.miss) for result in results):
         return f"{misses} {'is' if misses == 1 else 'are'} not as expected."
     return "As expected: every claim that was asked for has its verdict, and no theorem is contradicted."

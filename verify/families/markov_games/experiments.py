@@ -42,9 +42,9 @@ def _regret(view: View, method: Method) -> tuple[list[Series], dict[str, float]]
     if view.given({descent.c: fmpq(1)}).aside(runs.BOUND[method]) is not None:
         masses = np.minimum.accumulate([low for low, _ in run.masses]) if method is KL else [fmpq(1)] * len(gaps)
         at = (view.given({descent.T: fmpq(int(t)), descent.c: masses[t - 1]}) for t in times)
-        bounds = [float(each.aside(method.bound) or np.nan) for each in at]
+        bounds = [np.nan if (bound := each.aside(method.bound)) is None else float(bound) for each in at]
         curves.append(Series(f"our {method.title} bound", times.tolist(), bounds, role="bound"))
-        summary[method.bound.name] = bounds[-1]
+        summary |= {} if np.isnan(bounds[-1]) else {method.bound.name: bounds[-1]}
     return curves, summary
 
 

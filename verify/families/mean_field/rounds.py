@@ -6,6 +6,7 @@ None of Theorem 3's own constants is used, beyond setting the parameters.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -121,6 +122,21 @@ def _with_risk(view: View, rounds: int) -> View:
     return view.given({inner.risk: view[delta] / (2 * len(view.data.population) * max(rounds, 1))})
 
 
+@contextmanager
+def _starting_from(ball: _Ball, what: str) -> Iterator[None]:
+    """A round that cannot be bounded says how loosely the earlier ones have left its start."""
+    try:
+        yield
+    except (GaveUp, Undecided) as error:
+        if not ball.radius > 0:
+            raise
+        width = scalars.decimal(scalars.upper(ball.radius))
+        raise type(error)(
+            f"the earlier runs' proved errors place {what} only within {width:.2g}, and that round could not be "
+            f"bounded over so wide a ball ({error})"
+        ) from None
+
+
 def _follow_gains(view: View) -> _GainPhase:
     rounds, size = round_count(view, outer.S1 - 1), view.size(n)
     view = _with_risk(view, rounds)
@@ -129,7 +145,8 @@ def _follow_gains(view: View) -> _GainPhase:
     floors: dict[str, Any] = {}
     for number in range(1, rounds + 1):
         runs = view.given({inner.F_faced: F.enclosure()}).each(l)
-        errors = {run.member(l): _gain_error(run) for run in runs}
+        with _starting_from(F, f"F before round {number}"):
+            errors = {run.member(l): _gain_error(run) for run in runs}
         if number == rounds:
             gains = {run.member(l): _Ball.about(run[inner.K_best], errors[run.member(l)]) for run in runs}
             floors = {run.member(l): envelope.noise_floor(run) for run in runs if run[inner.Gap1] > run[outer.skip1]}
@@ -155,7 +172,8 @@ def _follow_offsets(view: View) -> _OffsetPhase:
     constant = -above(*(inputs[name] @ u for name, (_, u) in responses.items()))
     modulus, C = spectrum.norm(slope), _Ball(Matrix.zeros(view.size(n)), ZERO)
     for number in range(1, rounds + 1):
-        errors = {run.member(l): _offset_error(run) for run in view.given({inner.C_faced: C.enclosure()}).each(l)}
+        with _starting_from(C, f"C before round {number}"):
+            errors = {run.member(l): _offset_error(run) for run in view.given({inner.C_faced: C.enclosure()}).each(l)}
         if number == rounds:
             # The theorem bounds C as the last round finds it, and the offsets that this round returns.
             offsets = {

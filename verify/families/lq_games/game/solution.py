@@ -73,7 +73,7 @@ def _cost(concept: str, position: int, view: View) -> Scalar:
 
 def _asked(view: View, structure: str) -> Any:
     if structure not in view.data.solution:
-        raise Undefined(f"it belongs to a {structure} solution")
+        raise Undefined(f"it belongs to {structure} solutions")
     return view[solutions[view.data.solution]]
 
 

@@ -14,12 +14,12 @@ from lemmalab.verify.kernel.doubles import Array
 
 
 def _curves(land: Landscape, best: float, steps: int, gains: list[Array]) -> Array:
-    """The cost above the best, and the norm, at each step. Both are NaN where they do not exist."""
+    """The cost above the best, and the norm, at each step. An unstable loop's norm is infinite; NaN is no value."""
     table = np.full((2, steps + 1), np.nan)
     for t, K in enumerate(gains):
         loop, local = land.plant.under(K), land.at(K)
         stable = np.isfinite(K).all() and np.abs(np.linalg.eigvals(loop.A)).max() < 1
-        table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if stable else np.nan
+        table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if stable else np.inf
     return table
 
 
@@ -30,7 +30,7 @@ def _derivative_free(
 
 
 def experiment(view: View, options: RunOptions) -> Experiment:
-    """Each exact method runs once. The runs are the derivative-free one's, and fail if they stop being robust."""
+    """Each exact method runs once, and the derivative-free one as often as asked. One fails if it is not robust."""
     if options.rollout:
         raise InvalidInput("--rollout: this model's runs use exact costs only; leave it out")
     if not (found := view[claims.admissible]).holds:
@@ -49,9 +49,12 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     tables = {method: exact(method) for method in gradient.METHODS}
     paths = options.repeated(_derivative_free, land, K0, steps, step, radius, settings.batch)
     sampled = [_curves(land, best, steps, gains) for gains in paths]
-    failures = tuple(f"run {run} left the robust set" for run, each in enumerate(sampled, 1) if np.isnan(each[0, -1]))
+    runs = tables | {f"derivative-free run {run}": each for run, each in enumerate(sampled, 1)}
+    left = {name: np.isnan(each[0]).argmax() for name, each in runs.items() if np.isnan(each[0, -1])}
+    failures = tuple(f"{name} left the robust set at step {t}" for name, t in left.items())
     tables["derivative-free natural (median)"], times = np.median(sampled, axis=0), list(range(steps + 1))
-    gaps, norms = ([Series(name, times, table[row].tolist()) for name, table in tables.items()] for row in (0, 1))
+    named = {name + (f" (left at step {left[name]})" if name in left else ""): each for name, each in tables.items()}
+    gaps, norms = ([Series(name, times, table[row].tolist()) for name, table in named.items()] for row in (0, 1))
     level = Series("gamma", times, [float(view[model.gamma])] * len(times), role="bound")
     panels = (
         Panel("cost", "step", "cost above the optimum", tuple(gaps), floor=1e-12),
@@ -59,4 +62,4 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     )
     summary = {f"{name}: greatest norm": float(np.nanmax(table[1])) for name, table in tables.items()}
     summary |= {f"{name}: last gap": float(table[0, -1]) for name, table in tables.items() if table[0, -1] > -np.inf}
-    return Experiment(panels, options.runs, failures, summary, "left the robust set")
+    return Experiment(panels, len(runs), failures, summary, "left the robust set")

@@ -50,7 +50,7 @@ def _broken(game: Dense, names: list[str], first: list[Array], changes: dict[int
                 "deviations": {names[k]: texts(own) for k, own in changes.items()},
                 "four-cycle sum": shown,
             }
-            size = f"{scalars.decimal(amount).normalize():.6g}"
+            size = f"{scalars.decimal(amount).normalize() + 0:.6g}"
             reason = f"a four-cycle of {names[i]} and {names[j]} sums to {size} in state {state}, not to 0"
             if abs(amount) * 10**12 < np.abs(game.rewards).max():
                 reason += "; floats are read exactly, so if that is rounding, give the rewards as fractions"

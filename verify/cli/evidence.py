@@ -1,0 +1,55 @@
+"""The folder of `--out`: certificates, witnesses and the report."""
+
+import glob
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from lemmalab.verify.cli.reply import Reply
+from lemmalab.verify.engine import certificate
+from lemmalab.verify.engine.case_files import load_case
+from lemmalab.verify.engine.check import Checked, Request, Result
+from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.journal import versions
+from lemmalab.verify.engine.output import certificate_name, file_name, write_whole
+from lemmalab.verify.report import records
+
+
+def save(out: Path, case: str, result: Result) -> list[str]:
+    """Writes a result's certificate and witness, and returns the files' names."""
+    files = {
+        file_name(case) + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()
+    }
+    if result.certificate:
+        files[certificate_name(result.case, result.claim)] = records.stored(result.certificate)
+    for name, text in files.items():
+        write_whole(out / name, text)
+    return list(files)
+
+
+def _is_outdated(path: Path, name: str, source: Path) -> bool:
+    try:
+        stored = certificate.read_certificate(path)
+        return bool(stored["name"] == name and stored["case"] != load_case(source).document())
+    except InvalidInput:
+        return False
+
+
+def set_aside(out: Path, case: Checked, written: Collection[str]) -> list[str]:
+    """Adds `.old` to the names of what speaks of this case's earlier data. The witness that is replayed stays."""
+    stem, source = file_name(case.name), case.path
+    left = sorted(path for path in out.glob(f"{glob.escape(stem)}.*") if path.name not in written)
+    old = [path for path in left if source and path.match("*.cert.json") and _is_outdated(path, case.name, source)]
+    old += [path for path in left if case.results and path.name in (f"{stem}.witness.tex", f"{stem}.witness.py")]
+    for path in old:
+        path.replace(f"{path}.old")
+    return [path.name for path in old]
+
+
+def write_reports(out: Path, checked: Sequence[Checked], request: Request, reply: Reply) -> None:
+    """In JSON, HTML and LaTeX."""
+    from lemmalab.verify.report import dossier, page, paper
+
+    write_whole(out / "results.json", records.stored(reply.document()))
+    report = dossier.dossier(checked, request.options.seed, request.options.budget, versions())
+    write_whole(out / "report.html", page.page(report))
+    write_whole(out / "report.tex", paper.paper(report))
