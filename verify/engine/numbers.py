@@ -76,7 +76,8 @@ def matlab_rows(text: str) -> Rows:
     if not (text.startswith("[") and text.endswith("]")):
         if re.search(r"[\[(]|\.(csv|mat|np[yz])$", text, re.IGNORECASE):
             raise ValueError(
-                f'{text[:40]!r} is not a matrix; write its entries, as "[1 0; 0 1]", or a file as {{file = "m.csv"}}'
+                f'{text[:40]!r} is not a number or a matrix; write its entries, as "[1 0; 0 1]", '
+                'or a file as {file = "m.csv"}'
             )
         return ((number(text),),)
     if "[" in text[1:]:
