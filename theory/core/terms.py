@@ -30,8 +30,9 @@ Operand: TypeAlias = "Term | int | Fraction"
 class Term(_Tree):
     """A scalar, vector or matrix formula. `@` is the matrix product and `*` needs a scalar."""
 
-    __slots__ = ("shape",)
+    __slots__ = ("known_symbols", "shape")
     shape: Shape
+    known_symbols: frozenset[Symbol] | None  # kept by `traversal.mentioned`
 
     def __add__(self, other: Operand) -> Term:
         return _chain("add", self, other)
@@ -76,6 +77,7 @@ class Term(_Tree):
 
 def _node(cls: type[Any], shape: Shape, *arguments: sympy.Basic) -> Any:
     node = sympy.Basic.__new__(cls, *arguments)
+    node.known_symbols = None
     node.shape = tuple(sympy.Integer(size) if isinstance(size, int) else size for size in shape)
     return node
 

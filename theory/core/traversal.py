@@ -1,7 +1,7 @@
 """Walking over formulas: their parts, their free indices, and substitution."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import cache
 
 from lemmalab.theory.core.terms import Call, Index, Over, Symbol, Term
 
@@ -30,10 +30,12 @@ def symbols(*terms: Term) -> list[Symbol]:
     return [part for part in subterms(*terms) if isinstance(part, Symbol)]
 
 
-@lru_cache(maxsize=2**16)
 def mentioned(term: Term) -> frozenset[Symbol]:
-    """The symbols that occur. It is quick to ask again, also about a part."""
-    return frozenset([term]) if isinstance(term, Symbol) else frozenset().union(*map(mentioned, children(term)))
+    """The symbols that occur. Each node keeps its own: a shared cache would compare equal trees at every call."""
+    if term.known_symbols is None:
+        own = frozenset([term] if isinstance(term, Symbol) else [])
+        term.known_symbols = own.union(*map(mentioned, children(term)))
+    return term.known_symbols
 
 
 def free_indices(term: Term) -> frozenset[Index]:
