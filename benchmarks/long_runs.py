@@ -12,11 +12,10 @@ import time
 from pathlib import Path
 
 COMMANDS = (
-    "run chain3 --runs 10",
-    "falsify lq.policy-iteration-monotone --budget 3200",
-    "falsify policy-gradient --budget 6000000",
-    "sweep chain3 --vary epsilon=1e-2:1e-5:16 --claim mfg.thm3",
-    "sweep chain3 --vary epsilon=1e-2:1e-6:16 --claim mfg.thm3",
+    "run chain3 --runs 20",
+    "falsify lq.policy-iteration-monotone --budget 6400",
+    "falsify policy-gradient --budget 9000000",
+    "sweep chain3 --vary epsilon=1e-2:1e-5:32 --claim mfg.thm3",
     "check",
 )
 
