@@ -1,7 +1,8 @@
 """The folder of `--out`: certificates, witnesses and the report."""
 
 import glob
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from lemmalab.verify.cli.reply import Reply
@@ -26,19 +27,25 @@ def save(out: Path, case: str, result: Result) -> list[str]:
     return list(files)
 
 
-def _is_outdated(path: Path, name: str, source: Path) -> bool:
+def _outdated(certificates: Sequence[Path], case: Checked) -> Iterator[Path]:
+    if not (certificates and case.path):
+        return
     try:
-        stored = certificate.read_certificate(path)
-        return bool(stored["name"] == name and stored["case"] != load_case(source).document())
+        current = load_case(case.path).document()
     except InvalidInput:
-        return False
+        return
+    for path in certificates:
+        with suppress(InvalidInput):
+            stored = certificate.read_certificate(path)
+            if stored["name"] == case.name and stored["case"] != current:
+                yield path
 
 
 def set_aside(out: Path, case: Checked, written: Collection[str]) -> list[str]:
     """Adds `.old` to the names of what speaks of this case's earlier data. The witness that is replayed stays."""
-    stem, source = file_name(case.name), case.path
+    stem = file_name(case.name)
     left = sorted(path for path in out.glob(f"{glob.escape(stem)}.*") if path.name not in written)
-    old = [path for path in left if source and path.match("*.cert.json") and _is_outdated(path, case.name, source)]
+    old = list(_outdated([path for path in left if path.match("*.cert.json")], case))
     old += [path for path in left if case.results and path.name in (f"{stem}.witness.tex", f"{stem}.witness.py")]
     for path in old:
         path.replace(f"{path}.old")

@@ -78,7 +78,7 @@ def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
             if point.comparison is None:
                 yield wrapped(point.reason or "left out here", 4, "dim")
             if point.vacuous:
-                yield wrapped("vacuous: no better than a trivial bound", 4, "dim")
+                yield wrapped(verdicts.VACUOUS, 4, "dim")
         rates = [
             f"{side.replace('bound', bound)} {rate:.2f}" for side, rate in trend.rates().items() if rate is not None
         ]

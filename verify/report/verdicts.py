@@ -12,6 +12,7 @@ from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report.searches import point_lines, search_lines
 from lemmalab.verify.report.text import plain, short, wrapped
 
+VACUOUS = "vacuous: no better than a trivial bound"
 MEANINGS: dict[Word, str] = {
     "proved": "holds on every instance; each step was checked by machine",
     "certified": "holds on this instance, in exact or ball arithmetic",
@@ -69,7 +70,7 @@ def _about(result: Result) -> str:
             parts.append("with " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
     parts += [f"a tie is taken as equal within {WIDTH}"] * (TIE in result.verdict.notes)
     if result.verdict.vacuous:
-        parts.append("vacuous: no better than a trivial bound")
+        parts.append(VACUOUS)
     if result.gaps:
         parts.append(f"its proof has a gap at {', '.join(result.gaps)}")
     return "; ".join(parts)
