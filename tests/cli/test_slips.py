@@ -50,6 +50,16 @@ def test_derive_replaces_only_what_it_wrote(cli, tmp_path):
         assert cli("derive", "lq-scalar", *options, "-o", tmp_path / "appendix.tex").code == 0
 
 
+@pytest.mark.parametrize("name", ["report.tex", "report.html", "results.json"])
+def test_a_report_of_the_user_is_not_replaced(cli, tmp_path, name):
+    (own := tmp_path / name).write_bytes("Cher éditeur".encode("latin-1"))
+    ran = cli("check", "lqr-two-roots", "--out", tmp_path)
+    assert (ran.code, "not written by lemmalab" in ran.err) == (2, True)
+    assert own.read_bytes() == "Cher éditeur".encode("latin-1")
+    own.unlink()
+    assert [cli("check", "lqr-two-roots", "--out", tmp_path).code for _ in range(2)] == [0, 0]
+
+
 def test_a_second_key_to_vary_is_refused(cli):
     ran = cli("sweep", "robust-scalar", "--vary", "R=1,2", "--vary", "gamma=2,4")
     assert (ran.code, "one key" in ran.err) == (2, True)

@@ -19,7 +19,6 @@ from lemmalab.verify.engine.falsify import falsify as falsify_claim
 from lemmalab.verify.engine.family import catalogue, claims_named
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.journal import versions
-from lemmalab.verify.engine.output import make_folder
 from lemmalab.verify.engine.witness import saved_witness
 from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.report import overview, records
@@ -67,7 +66,7 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
 def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief: bool = False) -> Reply:
     checked, written, outdated, out = [], [], [], request.out
     if out:
-        make_folder(out)
+        evidence.prepare(out)
     for each in pending:
         checked.append(each)
         saved = [evidence.save(out, each.name, result) if out else [] for result in each.results]

@@ -1,18 +1,33 @@
 """The folder of `--out`: certificates, witnesses and the report."""
 
 import glob
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from lemmalab.theory.latex.document import SIGNATURE
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.case_files import load_case
 from lemmalab.verify.engine.check import Checked, Request, Result
 from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.journal import versions
-from lemmalab.verify.engine.output import certificate_name, file_name, write_whole
+from lemmalab.verify.engine.output import certificate_name, file_name, make_folder, refuse_foreign, write_whole
 from lemmalab.verify.report import records
+
+_STARTS = {
+    "report.tex": re.escape(SIGNATURE),
+    "report.html": r"(?s).*<title>lemmalab report</title>",
+    "results.json": r'\{\s*"schema": \d+,\s*"versions": \{\s*"lemmalab"',
+}
+
+
+def prepare(out: Path) -> None:
+    """Makes the folder. A referee's own report may have the name of ours, so that is refused before the work."""
+    make_folder(out)
+    for name, start in _STARTS.items():
+        refuse_foreign(out / name, start)
 
 
 def save(out: Path, case: str, result: Result) -> list[str]:

@@ -1,6 +1,7 @@
 """`solve` and `derive`."""
 
 import os
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from lemmalab.verify.engine import errors
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case_files import load_case, locate, read_text
 from lemmalab.verify.engine.family import families
-from lemmalab.verify.engine.output import write_whole
+from lemmalab.verify.engine.output import refuse_foreign, write_whole
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import short, wrapped
 
@@ -39,17 +40,12 @@ def _entry(value: solver.Value) -> Entry:
     )
 
 
-def _is_ours(path: Path) -> bool:
-    text = read_text(path)
-    return not text.strip() or text.startswith(SIGNATURE)
-
-
 def derive(subject: str | None, output: Path | None, *, fragment: bool, check: bool) -> Reply:
     """All topics; one topic; or a case's own claims with their proofs, its family's topics and its numbers."""
     if output and output.suffix.lower() == ".toml":
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
-    if output and not check and os.path.isfile(output) and not _is_ours(output):
-        raise errors.InvalidInput(f"{output}: was not written by lemmalab; name another file, or delete it first")
+    if output and not check:
+        refuse_foreign(output, re.escape(SIGNATURE))
     if check and output is None:
         raise errors.InvalidInput("--check compares with a file; name it with -o")
     topics = {name: build for family in families().values() for name, build in family.topics.items()}
