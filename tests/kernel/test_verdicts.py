@@ -129,9 +129,23 @@ def test_an_undeclared_float_is_a_crash_and_not_a_verdict():
         judged(TRUE, quantities=(Quantity(x, lambda view: 2.0),))
 
 
-def test_a_tie_states_its_width():
-    assert "within 1e-40" in judged(equal(fn.sqrt(x) ** 2, 2)).notes[0]
-    assert judged(equal(x, 2)).notes == ()
+def test_a_tie_is_only_supported_and_states_its_width():
+    tie = judged(equal(fn.sqrt(x) ** 2, 2))
+    assert tie.word == "supported"
+    assert 0 < float(tie.tie.split()[-1]) < 1e-100
+    assert judged(TRUE, equal(fn.sqrt(x) ** 2, 2)).word == "supported"
+    assert (judged(equal(x, 2)).word, judged(equal(x, 2)).notes) == ("certified", ())
+
+
+def test_precision_rises_until_a_false_equality_is_refuted():
+    assert judged(equal(fn.sqrt(x) ** 2, 2 + Fraction(1, 10**100))).word == "refuted"
+
+
+def test_only_a_certified_argument_certifies_a_tie_and_none_outweighs_the_balls():
+    assert judged(equal(fn.sqrt(x) ** 2, 2, because=TRUE)).word == "certified"
+    assert judged(equal(fn.sqrt(x) ** 2, 2, because=at_most(rough, 3))).word == "supported"
+    assert judged(equal(fn.sqrt(x) ** 2, 2, because=FALSE)).word == "supported"
+    assert judged(equal(fn.sqrt(x) ** 2, 3, because=TRUE)).word == "refuted"
 
 
 def test_a_false_hypothesis_still_reports_the_conclusion():

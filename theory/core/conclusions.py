@@ -18,7 +18,9 @@ class Relation:
 
     `simulated` is a floating-point run of the observed side: it is shown, and can raise suspicion but nothing more.
     `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
-    `attained` says that the two sides may be equal, which balls cannot show: the verdict then states a width.
+    `attained` says that the two sides may be equal, which balls cannot show: narrow balls that overlap then support it.
+    `because` is an argument that implies the relation, such as an enclosed root and a checked identity. Where the balls
+    overlap, it certifies the relation if it is itself certified.
     A `minor` relation heads the verdict only if it decides it.
     `witness` is a quantity whose JSON values show why it fails, such as a better strategy.
     """
@@ -32,6 +34,7 @@ class Relation:
     attained: bool = False
     minor: bool = False
     witness: Symbol | None = None
+    because: Conclusion | None = None
 
 
 @dataclass(frozen=True)
@@ -123,14 +126,16 @@ def at_most(left: Operand, right: Operand, label: str = "") -> Relation:
     return Relation(term(left), "<=", term(right), label)
 
 
-def up_to(left: Operand, right: Operand, label: str = "", witness: Symbol | None = None) -> Relation:
+def up_to(
+    left: Operand, right: Operand, label: str = "", witness: Symbol | None = None, because: Conclusion | None = None
+) -> Relation:
     """left <= right, where the two may be equal."""
-    return Relation(term(left), "<=", term(right), label, attained=True, witness=witness)
+    return Relation(term(left), "<=", term(right), label, attained=True, witness=witness, because=because)
 
 
-def equal(left: Operand, right: Operand, label: str = "") -> Relation:
+def equal(left: Operand, right: Operand, label: str = "", because: Conclusion | None = None) -> Relation:
     """left = right."""
-    return Relation(term(left), "==", term(right), label, attained=True)
+    return Relation(term(left), "==", term(right), label, attained=True, because=because)
 
 
 def all_of(*parts: Conclusion) -> AllOf:

@@ -12,21 +12,21 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcome import Comparison, Observed, Outcome, Status, conjunction
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
 
-# Sides that may be equal count as equal once their difference is enclosed around zero this tightly, both absolutely
-# and relative to their size. The verdict's scope says so.
-WIDTH = "1e-40"
-TIE = f"sides that balls cannot separate are equal within {WIDTH}"
+# Overlapping balls never certify. They support a relation whose sides may be equal, once the difference is enclosed
+# this tightly, both absolutely and relative to the bound.
+_SUPPORTING_WIDTH = "1e-40"
 _STATUS: dict[bool | None, Status] = {True: "holds", False: "fails", None: "undecided"}
 
 
 @dataclass(frozen=True)
 class Sides:
-    """A relation with its bound's value, at one place."""
+    """A relation with its bound's value, at one place. `implied` says that its `because` has been certified."""
 
     relation: Relation
     place: tuple[str, ...]
     bound: Scalar
     simulated: float | None
+    implied: bool = False
 
     def outcome(self, status: Status, observed: Scalar | None, kind: Observed, reason: str = "") -> Outcome:
         """An outcome whose one comparison shows these numbers."""
@@ -47,11 +47,13 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
         answer = (scalars.less if sign == "<" else scalars.at_most)(observed, bound)
     if answer is not None:
         return sides.outcome(_STATUS[answer], observed, "value")
-    width = arb(WIDTH) * (scalars.minimum(abs(bound), scalars.ONE) if bound > 0 or bound < 0 else 1)
-    if sides.relation.attained and sign != "<" and abs(observed - bound) < width:
-        centre = bound if bound > 0 or bound < 0 else ZERO
-        tie = replace(sides, bound=centre).outcome("holds", centre, "value")
-        return replace(tie, notes=(TIE,))
+    signed = bound > 0 or bound < 0
+    tie = replace(sides, bound=bound if signed else ZERO).outcome("holds", bound if signed else ZERO, "value")
+    if sides.implied:
+        return tie
+    width, scale = scalars.upper(abs(observed - bound)), scalars.minimum(abs(bound), scalars.ONE) if signed else 1
+    if sides.relation.attained and sign != "<" and width < arb(_SUPPORTING_WIDTH) * scale:
+        return replace(tie, rigorous=False, retry=True, width=width)
     undecided = sides.outcome("undecided", observed, "value", "the enclosures of the two sides overlap")
     return replace(undecided, retry=True)
 

@@ -115,6 +115,11 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
     simulated = None if relation.simulated is None else where.simulated(relation.simulated)
     sides = Sides(relation, where.place, scalars.finite(bound), simulated)
     outcome = _compare(sides, observed, context)
+    if relation.because is not None and outcome.retry:
+        argument = decide(relation.because, where, Context())
+        if argument.status == "holds" and argument.rigorous:
+            outcome = _compare(replace(sides, implied=True), observed, context)
+            outcome = replace(outcome, notes=(*outcome.notes, *filter(None, [argument.reason]), *argument.notes))
     assert outcome.headline is not None
     trivial = None if relation.trivial is None else where.aside(relation.trivial)
     row = replace(

@@ -40,7 +40,8 @@ class Outcome:
 
     `events` must all occur for a status of "holds" to be true; each fails with at most the probability given.
     `retry` says that more precision may change an undecided or unproved status, and `undefined` that a formula
-    certainly has no value. `report` holds JSON values about a search.
+    certainly has no value. `report` holds JSON values about a search. `width` bounds the difference of sides that
+    were taken as equal because balls could not separate them.
     """
 
     status: Status
@@ -55,6 +56,7 @@ class Outcome:
     retry: bool = False
     undefined: bool = False
     report: Mapping[str, Any] = field(default_factory=dict)
+    width: Scalar | None = None
 
 
 def conjunction(parts: Sequence[Outcome]) -> Outcome:
@@ -80,6 +82,8 @@ def conjunction(parts: Sequence[Outcome]) -> Outcome:
         headline=max(headlines, key=_tightness, default=None),
         witness={key: value for part in judged for key, value in part.witness.items()},
         events={name: failure for part in judged for name, failure in part.events.items()},
+        retry=any(part.width is not None for part in judged),
+        width=max((part.width for part in judged if part.width is not None), default=None),
         **shared,
     )
 

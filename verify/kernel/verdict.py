@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.kernel.decide import Context, Environment, decide
 from lemmalab.verify.kernel.outcome import Comparison, Outcome, Status
+from lemmalab.verify.kernel.scalars import rounded
 
 Word = Literal["proved", "certified", "supported", "suspect", "refuted", "inconclusive", "not-applicable"]
 _KERNEL = object()
@@ -25,7 +26,10 @@ class HypothesisResult:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The word, and everything that it rests on. `headline` is the deciding or the tightest of the comparisons."""
+    """The word, and everything that it rests on. `headline` is the deciding or the tightest of the comparisons.
+
+    `tie` gives the width of an equality that is only supported, and is otherwise empty.
+    """
 
     word: Word
     reason: str
@@ -35,6 +39,7 @@ class Verdict:
     comparisons: tuple[Comparison, ...]
     witness: Mapping[str, Any]
     notes: tuple[str, ...]
+    tie: str
     search: Mapping[str, Any]
     retry: bool
     maker: InitVar[object]
@@ -64,6 +69,8 @@ def judge(claim: Claim, where: Environment) -> Verdict:
     outcome = decide(claim.conclusion, where, Context(shown=claim.shown))
     word, reason, deciding = _word(premises, results, outcome)
     applies = deciding is outcome
+    widths = [part.width for part in (*premises, deciding) if part.width is not None and part.status == "holds"]
+    tie = f"sides that balls cannot separate differ by at most {rounded(max(widths), 1, up=True)}" if widths else ""
     return Verdict(
         word=word,
         reason=reason,
@@ -72,9 +79,10 @@ def judge(claim: Claim, where: Environment) -> Verdict:
         headline=outcome.headline if applies else None,
         comparisons=outcome.comparisons if applies else (),
         witness=deciding.witness,
-        notes=tuple(note for part in (*premises, deciding) for note in part.notes),
+        notes=(*(note for part in (*premises, deciding) for note in part.notes), *filter(None, [tie])),
+        tie=tie,
         search=outcome.report,
-        retry=deciding.retry,
+        retry=deciding.retry or bool(tie),
         maker=_KERNEL,
     )
 

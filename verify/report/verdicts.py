@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from lemmalab.verify.engine.check import Checked, Result
-from lemmalab.verify.kernel.compare import TIE, WIDTH
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report.searches import point_lines, search_lines
@@ -68,7 +67,8 @@ def _about(result: Result) -> str:
         parts[0] += f" [{headline.label}{''.join(f', {name}' for name in headline.place)}]"
         if headline.shown:
             parts.append("with " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
-    parts += [f"a tie is taken as equal within {WIDTH}"] * (TIE in result.verdict.notes)
+    if result.verdict.tie:
+        parts.append(result.verdict.tie)
     if result.verdict.vacuous:
         parts.append(VACUOUS)
     if result.gaps:
