@@ -71,7 +71,7 @@ def steps(*checks):
         ("inconclusive", below(1 / (x - 2), 1), ()),
         ("certified", below(fn.sqrt(x) ** 2, 2 + Fraction(1, 10**100)), ()),  # needs the highest precision
         ("inconclusive", at_most(fn.sqrt(x) ** 2, 2), ()),
-        ("certified", equal(fn.sqrt(x) ** 2, 2), ()),
+        ("supported", equal(fn.sqrt(x) ** 2, 2), ()),
         ("refuted", equal(fn.sqrt(x) ** 2, 2 + Fraction(1, 10**39)), ()),
         ("inconclusive", equal(wide, 2), ()),
         # A float stays a float, however it is wrapped and wherever it enters.
