@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from lemmalab.theory.core.terms import Index, Operand, Symbol, Term, term
@@ -50,6 +50,17 @@ class AllOf:
 
     parts: tuple[Conclusion, ...]
     in_order: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument(AllOf):
+    """Premises and checked identities that together imply the relation with these `sides`, and no other.
+
+    `summary` goes into the scope of a verdict that rests on it.
+    """
+
+    sides: tuple[Term, str, Term]
+    summary: str
 
 
 @dataclass(frozen=True)
@@ -136,6 +147,12 @@ def up_to(
 def equal(left: Operand, right: Operand, label: str = "", because: Conclusion | None = None) -> Relation:
     """left = right."""
     return Relation(term(left), "==", term(right), label, attained=True, because=because)
+
+
+def argued(relation: Relation, summary: str, *parts: Conclusion) -> Relation:
+    """The relation, with an argument for a tie. Its parts are read in order, so cheap premises come first."""
+    sides = relation.observed, relation.sign, relation.bound
+    return replace(relation, because=Argument(parts, in_order=True, sides=sides, summary=summary))
 
 
 def all_of(*parts: Conclusion) -> AllOf:

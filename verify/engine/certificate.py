@@ -113,7 +113,8 @@ def recheck(document: Mapping[str, Any]) -> Recheck:
         return rejected("no certificate is issued for this claim, verdict or precision")
     found = Judge(case, stored=stored).at(claim, document["bits"])
     if found.verdict.word != document["verdict"]:
-        reason = f" ({found.verdict.reason})" if found.verdict.reason else ""
+        causes = "; ".join(filter(None, (found.verdict.reason, found.verdict.tie)))
+        reason = f" ({causes})" if causes else ""
         return rejected(f"its case and witness give the verdict {found.verdict.word}{reason}")
     facts = [
         {key: value for key, value in witness.items() if key != CANDIDATES}
@@ -122,19 +123,19 @@ def recheck(document: Mapping[str, Any]) -> Recheck:
     if facts[0] != facts[1] or found.candidates.keys() != stored.candidates.keys():
         return rejected("its witness is not the one that the verdict rests on")
     for side, value in _sides(found).items():
-        if not _agree(document.get(side), value):
+        ends = getattr(found.verdict.headline, "enclosure", None) if side == "observed" else None
+        if not _agree(document.get(side), value, ends):
             return rejected(f"its {side} side is {document.get(side)}, but its case and witness give {value}")
     return Recheck(case.name, claim.id, document["verdict"], accepted=True, scope=scope(case, claim, found))
 
 
-def _agree(stated: Any, found: Decimal | None) -> bool:
+def _agree(stated: Any, found: Decimal | None, ends: tuple[Decimal, Decimal] | None) -> bool:
+    """A side that is only known to lie between two ends agrees with any number between them."""
     if stated is None or found is None:
         return stated is found
+    low, high = ends or (found, found)
     try:
-        return (
-            found * (1 - _SAME_NUMBER.copy_sign(found))
-            <= Decimal(str(stated))
-            <= found * (1 + _SAME_NUMBER.copy_sign(found))
-        )
+        number = Decimal(str(stated))
+        return low * (1 - _SAME_NUMBER.copy_sign(low)) <= number <= high * (1 + _SAME_NUMBER.copy_sign(high))
     except ArithmeticError:
         return False

@@ -1,11 +1,11 @@
 """Deciding one relation between an observed side and a bound."""
 
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from flint import arb
 
-from lemmalab.theory.core.conclusions import Relation
+from lemmalab.theory.core.conclusions import Argument, Relation
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Bracket, Chance
 from lemmalab.verify.kernel.matrix import Matrix
@@ -15,6 +15,8 @@ from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
 # Overlapping balls never certify. They support a relation whose sides may be equal, once the difference is enclosed
 # this tightly, both absolutely and relative to the bound.
 _SUPPORTING_WIDTH = "1e-40"
+# Radii relative to the sides: up to the first a tie's digits are quoted, and past the second a midpoint would mislead.
+_QUOTABLE, _WIDE = "1e-7", "1e-3"
 _STATUS: dict[bool | None, Status] = {True: "holds", False: "fails", None: "undecided"}
 
 
@@ -46,16 +48,54 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
     else:
         answer = (scalars.less if sign == "<" else scalars.at_most)(observed, bound)
     if answer is not None:
-        return sides.outcome(_STATUS[answer], observed, "value")
+        return _decided(sides, observed, _STATUS[answer])
     signed = bound > 0 or bound < 0
     tie = replace(sides, bound=bound if signed else ZERO).outcome("holds", bound if signed else ZERO, "value")
-    if sides.implied:
-        return tie
     width, scale = scalars.upper(abs(observed - bound)), scalars.minimum(abs(bound), scalars.ONE) if signed else 1
+    if sides.implied and (notes := _argument(sides.relation)) is not None:
+        # The argument settles the status. More precision is only wanted where the numbers could not be quoted.
+        if not signed or (scalars.radius(bound) if sign == "==" else width) <= arb(_QUOTABLE) * abs(bound):
+            return replace(tie, notes=notes)
+        return replace(sides.outcome("holds", bound, "upper bound"), notes=notes, retry=True)
     if sides.relation.attained and sign != "<" and width < arb(_SUPPORTING_WIDTH) * scale:
         return replace(tie, rigorous=False, retry=True, width=width)
     undecided = sides.outcome("undecided", observed, "value", "the enclosures of the two sides overlap")
     return replace(undecided, retry=True)
+
+
+def _argument(relation: Relation) -> tuple[str, ...] | None:
+    """What the scope says of the relation's argument, or None if that was made for other sides."""
+    argument = relation.because
+    if not isinstance(argument, Argument):
+        return ()
+    if argument.sides != (relation.observed, relation.sign, relation.bound):
+        return None
+    return (f"by argument, with its side conditions shown on this instance: {argument.summary}",)
+
+
+def _decided(sides: Sides, observed: Scalar, status: Status) -> Outcome:
+    """A wide observed side is shown by its end that faces the bound. A note gives the ends of each wide side."""
+    bound, below = sides.bound, bool(observed <= sides.bound)
+    if scalars.is_zero(scalars.radius(observed) + scalars.radius(bound)):
+        return sides.outcome(status, observed, "value")
+    allowed = arb(_WIDE) * scalars.upper(scalars.maximum(abs(observed), abs(bound)))
+    kind: Observed = "value"
+    notes, enclosure = [], None
+    if scalars.radius(observed) > allowed:
+        enclosure = decimal(scalars.lower(observed)), decimal(scalars.upper(observed))
+        notes.append(_between(f"observed side of '{sides.relation.label}'", observed))
+        observed, kind = (scalars.upper(observed), "upper bound") if below else (scalars.lower(observed), "lower bound")
+    if scalars.radius(bound) > allowed:
+        notes.append(_between(f"bound of '{sides.relation.label}'", bound))
+    row = sides.outcome(status, observed, kind).headline
+    assert row is not None
+    return Outcome(status, headline=replace(row, enclosure=enclosure), notes=tuple(notes))
+
+
+def _between(name: str, ball: Scalar) -> str:
+    low = Context(4, ROUND_FLOOR).plus(decimal(scalars.lower(ball)))
+    high = Context(4, ROUND_CEILING).plus(decimal(scalars.upper(ball)))
+    return f"the {name} is only known to lie between {low:g} and {high:g}"
 
 
 def compare_entries(sides: Sides, observed: Matrix, bounds: Matrix) -> Outcome:

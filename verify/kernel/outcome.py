@@ -15,7 +15,10 @@ Observed = Literal[
 
 @dataclass(frozen=True)
 class Comparison:
-    """One relation at one place, rounded for display. `observed_is` says what kind of number `observed` is."""
+    """One relation at one place, rounded for display. `observed_is` says what kind of number `observed` is.
+
+    `enclosure` holds the ends of an observed side whose ball is too wide for its midpoint to be shown.
+    """
 
     label: str
     place: tuple[str, ...]
@@ -27,6 +30,7 @@ class Comparison:
     simulated: Decimal | None = None
     vacuous: bool = False
     shown: Mapping[str, Decimal] = field(default_factory=dict)
+    enclosure: tuple[Decimal, Decimal] | None = None
 
     @property
     def ratio(self) -> Decimal | None:
@@ -82,7 +86,7 @@ def conjunction(parts: Sequence[Outcome]) -> Outcome:
         headline=max(headlines, key=_tightness, default=None),
         witness={key: value for part in judged for key, value in part.witness.items()},
         events={name: failure for part in judged for name, failure in part.events.items()},
-        retry=any(part.width is not None for part in judged),
+        retry=any(part.retry for part in judged),
         width=max((part.width for part in judged if part.width is not None), default=None),
         **shared,
     )

@@ -82,7 +82,7 @@ def judge(claim: Claim, where: Environment) -> Verdict:
         notes=(*(note for part in (*premises, deciding) for note in part.notes), *filter(None, [tie])),
         tie=tie,
         search=outcome.report,
-        retry=deciding.retry or bool(tie),
+        retry=deciding.retry or (bool(tie) and word != "not-applicable"),
         maker=_KERNEL,
     )
 

@@ -32,6 +32,10 @@ T2_rate = Symbol("T2_rate", r"T_2^{\mathrm{rate}}", "spectral radius of the line
 cost_played = _each("cost_played", r"J_{n,#1}^{(N)}(\tilde\phi)", "cost of the equilibrium policy among N agents")
 saved_local = _each("saved_local", r"\hat{g}_{#1}^{\mathrm{loc}}", "saving of a best response on local information")
 saved_informed = _each("saved_informed", r"\hat{g}_{#1}^{\mathrm{inf}}", "saving of a best response on all states")
+roots_enclosed = _each(
+    "roots_enclosed", "", "the equations' roots are enclosed, and every loop among N agents is stable"
+)
+enough_others = _each("enough_others", "", "each mean that is tracked has at least sqrt(min N / 2) other agents")
 
 # Points at which inequalities about the cost are tried.
 K_tried = Symbol("K_tried", "K", "a gain", (p, m + n), [l])

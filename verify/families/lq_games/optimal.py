@@ -4,11 +4,14 @@ from collections import deque
 from collections.abc import Sequence
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel import definiteness, regulator
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.families.lq_games.precision import shortened
+from lemmalab.verify.kernel import definiteness, regulator, series
+from lemmalab.verify.kernel.matrix import Matrix, kronecker
 from lemmalab.verify.kernel.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
 from lemmalab.verify.numerics import regulator as proposals
+
+_MOST_EXACT_STATES = 14
 
 
 def stabilising(view: View, purpose: str, problem: Regulator) -> Stabilising:
@@ -41,6 +44,32 @@ def best_against(stages: Sequence[Regulator], terminal: Matrix, who: str) -> tup
     for time in reversed(range(len(stages))):
         failure = f"the cost of {who} is not strictly convex in its own control at t = {time}"
         definiteness.require_definite(stages[time].stage(P)[0], failure)
-        K = Matrix(stages[time].gain(P).balls)
-        P = stages[time].backup(P, K)
+        K = shortened(stages[time].gain(P))
+        P = shortened(stages[time].backup(P, K))
     return P, K
+
+
+def _is_exactly_stationary(problem: Regulator, P: Matrix, K: Matrix) -> bool:
+    G, F = problem.stage(P)
+    return (G @ K - F).is_zero and bool(definiteness.definite(G))
+
+
+def is_exactly_best(problem: Regulator, K: Matrix) -> bool:
+    """True only if the exact gain stabilises, and is the stationary gain of its own value with a definite curvature."""
+    n = problem.A.shape[0]
+    if n > _MOST_EXACT_STATES or not series.is_stable(problem.loop(K)):
+        return False
+    back = (problem.A - problem.B @ K).T
+    operator = Matrix.identity(n * n) - kronecker(back, back) * problem.discount
+    value = Matrix(operator.raw.solve(problem.weight(K).reshaped(n * n, 1).raw)).reshaped(n, n)
+    return _is_exactly_stationary(problem, value, K)
+
+
+def are_exactly_best(stages: Sequence[tuple[Regulator, Matrix]], terminal: Matrix) -> bool:
+    """The same for each stage's problem and gain, over a horizon."""
+    P = terminal
+    for problem, K in reversed(stages):
+        if not _is_exactly_stationary(problem, P, K):
+            return False
+        P = problem.backup(P, K).tamed()
+    return True

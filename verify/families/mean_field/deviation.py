@@ -12,10 +12,12 @@ from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, N, W, k, l
+from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.mean_field import costs
 from lemmalab.verify.kernel import riccati, series
+from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
 
@@ -78,7 +80,23 @@ def _if_defined(rule: Callable[[View], Scalar]) -> Callable[[View], Scalar]:
     return guarded
 
 
+def _roots_enclosed(view: View) -> bool:
+    """The values that are compared exist only once the roots P and Pi, and the deviator's own, are enclosed."""
+    stable = all(series.is_stable(each[eq.H.at(k)]) for each in view.each(k))
+    return view[observed.unique_equilibrium].holds and stable and bool(definite(view[eq.Lam]))
+
+
+def _enough_others(view: View) -> bool:
+    """Whether each 1 / n_k is at most sqrt(2 / min N), in whole numbers."""
+    fewest = min(each[N.at(k)] for each in view.each(k))
+    return all(fewest <= 2 * each[eq.others] ** 2 for each in view.each(k))
+
+
+_OBSERVED = (observed.cost_played, observed.saved_local, observed.saved_informed)
+
 QUANTITIES = (
+    premises(observed.roots_enclosed, (*_OBSERVED, eq.gain_local, eq.gain_informed, eq.cost_finite), _roots_enclosed),
+    premises(observed.enough_others, (eq.gain_bound,), _enough_others),
     Quantity(_noise_cost, _cost_of_noise),
     Quantity(observed.cost_played, lambda view: view[_noise_cost] + _steady_cost(view), cites=_CITES),
     Quantity(observed.saved_local, _if_defined(_saved_local), cites=_CITES),

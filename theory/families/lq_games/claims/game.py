@@ -1,15 +1,17 @@
 """N-player games: that the equilibria are equilibria, how many there are, and how the concepts compare."""
 
-from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, below, equal, up_to
-from lemmalab.theory.core.terms import term
+from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, argued, below, equal, up_to
+from lemmalab.theory.core.terms import Symbol, term
 from lemmalab.theory.families.lq_games.claims.stating import (
     better_gain,
+    identities,
     infinite,
     observed,
     offer_stabilises,
     offered,
     ours,
     tolerance,
+    within_tolerance,
 )
 from lemmalab.theory.families.lq_games.model import epsilon_i, equilibrium_count, i
 
@@ -31,6 +33,55 @@ known_gains = observed("known_gains", "their gains")
 all_known = observed("all_known", "there are no other equilibria")
 growth = observed("growth", "the fastest rate at which gradient play leaves an equilibrium")
 repelling = observed("repelling", "that equilibrium")
+feedback_root = observed("feedback_root", "the gains are a stabilizing root, and the player is convex", indices=[i])
+open_loop_root = observed("open_loop_root", "the paths solve the players' first-order conditions", indices=[i])
+listed_roots = observed("listed_roots", "each listed root stabilizes, and every player is strictly convex at it")
+one_objective = observed("one_objective", "all costs are multiples of one, and none is zero", indices=[i])
+leader_shares_objective = observed(
+    "leader_shares_objective", "all costs are multiples of the leader's, and none is zero"
+)
+nash_is_a_plan = observed("nash_is_a_plan", "the Nash paths are among those over which the leader's cost is convex")
+exactly_best = observed("exactly_best", "the player's given gain is exactly its best response", indices=[i])
+
+_NO_SAVING = argued(
+    up_to(saving, 0, "saving by the best deviation"),
+    "the enclosed gains solve the first-order conditions, so by lq-deviation a player's value solves the Riccati "
+    "equation of its best response, which has one solution at each convex stage and one that stabilizes; by "
+    "lq-static-step, a leader's slope is zero",
+    Fact(feedback_root), *identities("lq-static-step", "lq-deviation"),
+)  # fmt: skip
+_NO_SLOPE = argued(
+    equal(slope, 0, "gradient in the own path"),
+    "over a horizon the paths solve one static step, whose conditions are these gradients by lq-stacked-paths and "
+    "lq-static-step; with none, they come from an enclosed root, which leaves no residual by lq-costate-root",
+    Fact(open_loop_root), *identities("lq-stacked-paths", "lq-static-step", "lq-costate-root"),
+)  # fmt: skip
+_NO_LISTED_SAVING = argued(
+    up_to(listed_saving, 0, "saving by a deviation"),
+    "each row is an exact root of the equations of lq-scalar, so by lq-deviation each player's value is the one "
+    "stabilizing solution of the Riccati equation of its best response",
+    Fact(listed_roots), *identities("lq-scalar", "lq-deviation"),
+)  # fmt: skip
+_NO_WORSE = argued(
+    up_to(leader_costs[OPEN_LED], leader_costs[OPEN_NASH], "cost as leader against Nash cost"),
+    "the Nash paths meet the followers' conditions, so by lq-static-step they cost the leader a square more than its "
+    "stationary plan, in a curvature that is shown to be definite",
+    Fact(nash_is_a_plan), *identities("lq-static-step"),
+)  # fmt: skip
+_SAME_COST = equal(costs[OPEN_NASH], costs[FEEDBACK_NASH], "open-loop against feedback cost")
+_NO_WORSE_IN_FEEDBACK = up_to(
+    leader_costs[FEEDBACK_LED], leader_costs[FEEDBACK_NASH], "cost as leader against Nash cost"
+)
+
+
+def _with_one_objective(relation: Relation, premise: Symbol) -> Relation:
+    return argued(
+        relation,
+        "the costs are exact multiples of one, so each concept solves that cost's first-order conditions in all the "
+        "controls, and these have one solution",
+        Fact(premise), *identities("lq-static-step", "lq-one-stage"),
+    )  # fmt: skip
+
 
 _START = "without x0, costs are taken from the state of all ones; without a leader, the first player leads"
 _LIMIT = "with an infinite horizon, the solution is the root at which the backward recursion settled numerically"
@@ -39,7 +90,7 @@ FEEDBACK = ours(
     "nash.feedback-equilibrium", "theorem", "no player gains by a feedback deviation",
     "At the feedback solution, each player's value is that of its best response to the others' gains. A leader's "
     "gain is the best at each stage, given the followers' reaction.",
-    (has_feedback,), ForEach(i, up_to(saving, 0, "saving by the best deviation")),
+    (has_feedback,), ForEach(i, _NO_SAVING),
     ("some player saves", ForEach(i, below(term(1) / 10**9, saving, "saving by the best deviation"))),
     "the solution is Stackelberg if the case asks for feedback-stackelberg, and otherwise Nash", _LIMIT,
 )  # fmt: skip
@@ -48,7 +99,7 @@ OPEN_LOOP = ours(
     "nash.open-loop-equilibrium", "theorem", "no player gains by another path",
     "At the open-loop solution, each player's cost is stationary and strictly convex in its own path; a leader's is "
     "so with the followers' response put in.",
-    (has_open_loop,), ForEach(i, equal(slope, 0, "gradient in the own path")),
+    (has_open_loop,), ForEach(i, _NO_SLOPE),
     ("some gradient is not zero", ForEach(i, below(term(1) / 10**9, slope, "gradient in the own path"))),
     "the solution is Stackelberg if the case asks for open-loop-stackelberg, and otherwise Nash", _START,
 )  # fmt: skip
@@ -57,7 +108,7 @@ ENUMERATION = ours(
     "nash.scalar-enumeration", "theorem", "the list of scalar equilibria is complete",
     "The rows of equilibria_K are distinct stabilizing feedback Nash equilibria, and there is no other.",
     (infinite, scalar),
-    all_of(equal(distinct_count, equilibrium_count, "equilibria"), up_to(listed_saving, 0, "saving by a deviation")),
+    all_of(equal(distinct_count, equilibrium_count, "equilibria"), _NO_LISTED_SAVING),
     ("there is one more", equal(distinct_count, equilibrium_count + 1, "equilibria")),
 )  # fmt: skip
 
@@ -72,7 +123,7 @@ SAME_COSTS = ours(
     "nash.open-loop-equals-feedback", "false in general", "open-loop and feedback Nash costs agree",
     "Each player has the same cost in the open-loop and in the feedback Nash equilibrium.",
     (exists[FEEDBACK_NASH], exists[OPEN_NASH]),
-    ForEach(i, equal(costs[OPEN_NASH], costs[FEEDBACK_NASH], "open-loop against feedback cost")),
+    ForEach(i, _with_one_objective(_SAME_COST, one_objective)),
     ("one is twice the other", ForEach(i, equal(costs[OPEN_NASH], 2 * costs[FEEDBACK_NASH], "costs"))),
     _START, _LIMIT,
 )  # fmt: skip
@@ -81,7 +132,7 @@ ADVANTAGE_OPEN_LOOP = ours(
     "nash.leader-advantage-open-loop", "theorem", "an open-loop leader does no worse than in Nash",
     "The leader's open-loop Stackelberg cost is at most its open-loop Nash cost.",
     (exists[OPEN_NASH], exists[OPEN_LED]),
-    up_to(leader_costs[OPEN_LED], leader_costs[OPEN_NASH], "cost as leader against Nash cost"),
+    _NO_WORSE,
     ("it does no better", up_to(leader_costs[OPEN_NASH], leader_costs[OPEN_LED], "Nash cost against cost as leader")),
     _START,
 )  # fmt: skip
@@ -90,7 +141,7 @@ ADVANTAGE_FEEDBACK = ours(
     "nash.leader-advantage-feedback", "false in general", "a feedback leader does no worse than in Nash",
     "The leader's feedback Stackelberg cost is at most its feedback Nash cost.",
     (exists[FEEDBACK_NASH], exists[FEEDBACK_LED]),
-    up_to(leader_costs[FEEDBACK_LED], leader_costs[FEEDBACK_NASH], "cost as leader against Nash cost"),
+    _with_one_objective(_NO_WORSE_IN_FEEDBACK, leader_shares_objective),
     ("it does no better", up_to(leader_costs[FEEDBACK_NASH], leader_costs[FEEDBACK_LED], "Nash cost against leader's")),
     _START, _LIMIT,
 )  # fmt: skip
@@ -105,7 +156,7 @@ GRADIENT_PLAY = ours(
     "each player's cost is tr(P Sigma0), with Sigma0 = I unless the case gives one",
 )  # fmt: skip
 
-_WITHIN_TOLERANCE = Relation(epsilon_i, "<=", tolerance, "saving by a deviation", witness=better_gain.at(i))
+_WITHIN_TOLERANCE = within_tolerance(epsilon_i, "saving by a deviation", better_gain.at(i), exactly_best)
 
 GIVEN = ours(
     "nash.given-gains", "property", "your gains are an epsilon-equilibrium",

@@ -1,13 +1,15 @@
 """Mean-field policies among N agents: what a follower and the leader gain by deviating, and its order in N."""
 
-from lemmalab.theory.core.conclusions import Conclusion, Fact, all_of, up_to
+from lemmalab.theory.core.conclusions import Conclusion, Fact, all_of, argued, up_to
 from lemmalab.theory.core.terms import Symbol, term
-from lemmalab.theory.families.lq_games.claims.stating import observed, ours, solvable
+from lemmalab.theory.families.lq_games.claims.stating import identities, observed, ours, solvable
 from lemmalab.theory.families.lq_games.model import eps_F, eps_S
 
 # The gains at 1e3, 1e6 and 1e9 agents.
 far_F, far_S = ([observed(f"{each.name} at 1e{power}") for power in (3, 6, 9)] for each in (eps_F, eps_S))
 on_a_range = observed("on_a_range", "the order was tried on a range of N")
+deviator_convex = observed("deviator_convex", "a deviator is below breakdown and strictly convex at every stage")
+leader_convex = observed("leader_convex", "the leader of N followers is strictly convex in its plan")
 
 _AGENTS = "without the key agents, N is 10"
 _RANGE = (
@@ -20,7 +22,16 @@ def _order(far: list[Symbol], power: int, name: str) -> Conclusion:
     return all_of(up_to(last, first + second + second, f"N^{power} {name} at 1e9 agents"), Fact(on_a_range))
 
 
-_FOLLOWER, _LEADER = up_to(term(0), eps_F, "0 <= eps_F"), up_to(term(0), eps_S, "0 <= eps_S")
+_FOLLOWER = argued(
+    up_to(term(0), eps_F, "0 <= eps_F"),
+    "by lq-risk-mfg and lq-one-stage, the kept policy adds a square to the best one's value at each stage",
+    Fact(deviator_convex), *identities("lq-risk-mfg", "lq-one-stage"),
+)  # fmt: skip
+_LEADER = argued(
+    up_to(term(0), eps_S, "0 <= eps_S"),
+    "by lq-static-step, the kept plan costs a square more than the stationary one",
+    Fact(leader_convex), *identities("lq-static-step"),
+)  # fmt: skip
 
 RISK_GAIN = ours(
     "nash.risk-mfg-gain", "theorem", "eps_F is enclosed at this N",

@@ -3,9 +3,10 @@
 from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, Relation, all_of, at_most, below, equal, up_to
+from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, all_of, argued, at_most, below, equal, up_to
 from lemmalab.theory.families.lq_games.claims.stating import (
     better_gain,
+    identities,
     infinite,
     observed,
     offer_stabilises,
@@ -14,8 +15,9 @@ from lemmalab.theory.families.lq_games.claims.stating import (
     sdp_error,
     solvable,
     tolerance,
+    within_tolerance,
 )
-from lemmalab.theory.families.lq_games.derivations.topics import derivation
+from lemmalab.theory.families.lq_games.derivations.topics import TOPICS, derivation
 from lemmalab.theory.families.lq_games.model import RICCATI, P, Q, epsilon
 
 is_stabilising = observed("is_stabilising", "the solution stabilizes, and R + B'PB is positive definite")
@@ -28,19 +30,39 @@ undershoot = observed("undershoot", "the most that a value lies below P")
 last_gap = observed("last_gap", "relative distance of the last value from P")
 roots_stabilise = observed("roots_stabilise", "every positive semidefinite solution gives a stabilizing gain")
 root_radius = observed("root_radius", "spectral radius of the loop of the least such solution")
+root_enclosed = observed("root_enclosed", "P encloses a root of P = the value of one step under its stationary gain")
+steps_convex = observed("steps_convex", "R + B'PB is positive definite at each value, and each next gain stabilizes")
+exactly_best = observed("exactly_best", "the given gain is exactly optimal")
+
+_RESIDUAL = argued(
+    equal(fn.frobenius(RICCATI - P), 0, "residual of the equation"),
+    "the enclosure of P holds a fixed point of one step under the stationary gain, which by lq-one-stage is the right "
+    "side of the equation",
+    Fact(root_enclosed), *identities("lq-one-stage"),
+)  # fmt: skip
+_RISE = argued(
+    up_to(rise, 0, "rise of the value in a step"),
+    "by lq-policy-step, each fall of the value is the sum along a stable loop of a square in a definite curvature",
+    Fact(steps_convex), *identities("lq-policy-step"),
+)  # fmt: skip
+_UNDERSHOOT = argued(
+    up_to(undershoot, 0, "fall below P"),
+    "by lq-regulator, each value exceeds the enclosed root by the sum along a stable loop of a square",
+    Fact(root_enclosed), Fact(steps_convex), *identities("lq-regulator"),
+)  # fmt: skip
 
 SQUARES = ours(
     "lq.completion-of-squares", "theorem", "completing the square, and the gap of any gain",
     "If P solves the Riccati equation, then stage cost + discount x+'P x+ - x'P x = |u + K x|^2 in G = R + discount "
     "B'PB, and the value of a stable gain H exceeds P by the sum along its loop of (H - K)'G (H - K).",
-    (), Derived(derivation("lq-regulator")), ("the square has u - K x", Derived(derivation("lq-regulator", sign=-1))),
+    (), Derived(TOPICS["lq-regulator"]), ("the square has u - K x", Derived(derivation("lq-regulator", sign=-1))),
 )  # fmt: skip
 
 STABILISING = ours(
     "lq.stabilizing-solution", "property", "the stabilizing solution exists",
     "An enclosure of P solves the Riccati equation, with R + discount B'PB positive definite and a stable closed loop.",
     (infinite,),
-    AllOf((Fact(is_stabilising), equal(fn.frobenius(RICCATI - P), 0, "residual of the equation")), in_order=True),
+    AllOf((Fact(is_stabilising), _RESIDUAL), in_order=True),
     ("Q counts twice", equal(fn.frobenius(RICCATI + Q - P), 0, "residual of the equation")),
 )  # fmt: skip
 
@@ -49,7 +71,7 @@ POLICY_ITERATION = ours(
     "From a stabilizing gain, every iterate of policy iteration stabilizes, and its value decreases to P.",
     (infinite, solvable, starts_stable),
     all_of(
-        Fact(stays_stable), up_to(rise, 0, "rise of the value in a step"), up_to(undershoot, 0, "fall below P"),
+        Fact(stays_stable), _RISE, _UNDERSHOOT,
         at_most(last_gap, Fraction(1, 10**12), "relative distance of the last value from P"),
     ),
     ("the value increases", up_to(fall, 0, "fall of the value in a step")),
@@ -71,7 +93,7 @@ ANY_ROOT = ours(
     ("its loop is unstable", below(1, root_radius, "1 < spectral radius")),
 )  # fmt: skip
 
-_WITHIN_TOLERANCE = Relation(epsilon, "<=", tolerance, "loss of the given gain", witness=better_gain)
+_WITHIN_TOLERANCE = within_tolerance(epsilon, "loss of the given gain", better_gain, exactly_best)
 
 GIVEN = ours(
     "lq.given-gain", "property", "your gain is optimal within the tolerance",

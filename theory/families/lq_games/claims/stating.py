@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from lemmalab.theory.core.claim import Claim, Kind, Twin, given
-from lemmalab.theory.core.conclusions import Conclusion
+from lemmalab.theory.core.conclusions import Conclusion, Derived, Fact, Relation, argued
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 
 
 def observed(name: str, meaning: str = "", **more: Any) -> Symbol:
@@ -29,6 +30,22 @@ def ours(
     source = Source(BASAR_TUTORIAL, f"the topic of {topic}")
     return Claim(
         identifier, title, statement, kind, "ours", source, given(*facts), conclusion, (Twin(*twin),), reading=reading
+    )
+
+
+def identities(*topics: str) -> tuple[Derived, ...]:
+    """That the machine accepts these derivations."""
+    return tuple(Derived(TOPICS[topic]) for topic in topics)
+
+
+def within_tolerance(loss: Symbol, label: str, witness: Symbol, exactly_best: Symbol) -> Relation:
+    """loss <= tolerance. A tolerance of 0 is met only by an argument about the user's own gain."""
+    return argued(
+        Relation(loss, "<=", tolerance, label, witness=witness),
+        "in exact arithmetic, the given gain meets the first-order condition of its own value, so by lq-one-stage it "
+        "loses nothing",
+        Fact(exactly_best),
+        *identities("lq-one-stage"),
     )
 
 

@@ -25,6 +25,7 @@ residuals = observed("residuals", "sum of the squared residuals of the natural-g
 plain_stable = observed("plain_stable", "every plain-gradient iterate is stable")
 plain_norm = observed("plain_norm", "the greatest norm of a plain-gradient iterate")
 plain_run = observed("plain_run", "the run")
+start_settled = observed("start_settled", "the run is the one that the claim speaks of")
 
 _RUN = "the run starts from gradient.K0, or else from a gain of ours near the edge of the robust set"
 _PLAIN_NORM = replace(below(plain_norm, gamma, "norm of an iterate"), witness=plain_run)
@@ -75,7 +76,7 @@ PLAIN = ours(
     "lq.plain-gradient-stays-robust", "false in general", "plain gradient steps stay robust",
     "From a stable gain with a norm below gamma, plain gradient steps of eta <= 1 / (2 |G|) keep both properties.",
     (solvable, robust_start, small_step),
-    AllOf((Fact(plain_stable), _PLAIN_NORM), in_order=True),
+    AllOf((Fact(plain_stable), _PLAIN_NORM, Fact(start_settled)), in_order=True),
     ("the norms stay below gamma / 2", below(plain_norm, gamma / 2, "norm of an iterate")),
     _RUN, "it has gradient.steps steps",
 )  # fmt: skip

@@ -15,6 +15,12 @@ _PLACES = {
     "lq-best-responses": ("games", "best_responses"),
     "lq-risk-mfg": ("crowds", "risk"),
     "lq-stackelberg-mfg": ("crowds", "stackelberg"),
+    "lq-one-stage": ("optimality", "one_stage"),
+    "lq-policy-step": ("optimality", "policy_step"),
+    "lq-deviation": ("optimality", "deviation"),
+    "lq-static-step": ("optimality", "static_step"),
+    "lq-stacked-paths": ("optimality", "stacked_paths"),
+    "lq-costate-root": ("optimality", "costate_root"),
 }
 
 

@@ -75,11 +75,11 @@ CONSTANTS = Claim(
                 ForAll((seen.K_tried, seen.K_near), seen.gain_pairs, _gains),
             ),
             Provided(
-                below(Fraction(1, 10**20), inner.Gap2, "the zero offset is not the best"),
+                below(Fraction(1, 10**20), inner.Gap2, "the zero offset has a cost gap > 1e-20"),
                 ForAll((seen.offset_tried, seen.offset_near), seen.offset_pairs, _offsets),
             ),
         ),
     ),
     twins=(Twin("mu is ten times as large", setting={inner.mu: 10 * inner.CONSTANTS[inner.mu]}),),
-    reading=(OUR_CONSTANTS,),
+    reading=(OUR_CONSTANTS, "offsets are tried only where the zero offset has a cost gap above 1e-20"),
 )

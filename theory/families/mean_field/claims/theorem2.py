@@ -4,11 +4,12 @@ It is true and loose. On local information a deviator saves nothing, and one who
 """
 
 from lemmalab.theory.core.claim import Claim, Twin
-from lemmalab.theory.core.conclusions import ForEach, Relation, all_of, equal
+from lemmalab.theory.core.conclusions import Conclusion, Derived, Fact, ForEach, Relation, all_of, argued, equal
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, fact
+from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.equilibrium import cost_finite, gain_bound, gain_informed, gain_local
 from lemmalab.theory.families.mean_field.model import N, l
 
@@ -17,11 +18,27 @@ _HYPOTHESES = (EQUILIBRIUM, fact(observed.sizes_given), fact(observed.detectable
 _READING = "agents feed the deterministic equilibrium means into their policies, not the empirical ones"
 
 
-def _saves_at_most(bound: Term) -> ForEach:
+_IDENTITIES = (
+    "by noise-cost, the formulas solve the Lyapunov and Riccati equations of the observed costs, which have one stable "
+    "solution each; by steady-state, the enclosed root leaves the offset nothing to save"
+)
+
+
+def _saves_at_most(bound: Term) -> Relation:
     label = "saving by deviating"
-    return ForEach(
-        l, Relation(observed.saved_informed, "<=", bound, label, trivial=observed.cost_played, attained=True)
-    )
+    return Relation(observed.saved_informed, "<=", bound, label, trivial=observed.cost_played, attained=True)
+
+
+def _by_identities(relation: Relation, summary: str = _IDENTITIES, *more: Conclusion) -> Relation:
+    derived = (Derived(TOPICS[topic]) for topic in ("noise-cost", "steady-state"))
+    return argued(relation, summary, Fact(observed.roots_enclosed), *more, *derived)
+
+
+_BOUND = _by_identities(
+    _saves_at_most(gain_bound),
+    f"{_IDENTITIES}; so the saving is the sum of s_k / n_k with s_k >= 0, and min N <= 2 n_k^2 in exact arithmetic",
+    Fact(observed.enough_others),
+)
 
 
 PRINTED = Claim(
@@ -32,8 +49,8 @@ PRINTED = Claim(
     standing="as printed",
     source=_SOURCE,
     hypotheses=_HYPOTHESES,
-    conclusion=_saves_at_most(gain_bound),
-    twins=(Twin("the bound falls as 1/N^(3/2)", _saves_at_most(gain_bound / N)),),
+    conclusion=ForEach(l, _BOUND),
+    twins=(Twin("the bound falls as 1/N^(3/2)", ForEach(l, _saves_at_most(gain_bound / N))),),
     reading=(
         "the constant in O(.) is ours, and the deviator may see all states, which is more than the source allows",
         _READING,
@@ -54,9 +71,9 @@ EXACT = Claim(
     conclusion=ForEach(
         l,
         all_of(
-            equal(observed.saved_informed, gain_informed, "saving on all states = formula"),
-            equal(observed.saved_local, gain_local, "saving on local information = 0"),
-            equal(observed.cost_played, cost_finite, "cost among N agents = formula"),
+            _by_identities(equal(observed.saved_informed, gain_informed, "saving on all states = formula")),
+            _by_identities(equal(observed.saved_local, gain_local, "saving on local information = 0")),
+            _by_identities(equal(observed.cost_played, cost_finite, "cost among N agents = formula")),
         ),
     ),
     twins=(Twin("the saving is doubled", ForEach(l, equal(observed.saved_informed, 2 * gain_informed, "saving"))),),

@@ -7,3 +7,7 @@ _MODULES = (
     *("envelope", "parameters", "repaired_lemmas", "gain_rounds", "offset_rounds", "complexity"),
 )
 TOPICS = {name.replace("_", "-"): deferred(f"mean_field.derivations.{name}", name) for name in _MODULES}
+TOPICS |= {
+    name.replace("_", "-"): deferred("mean_field.derivations.exact_saving", name)
+    for name in ("noise_cost", "steady_state")
+}

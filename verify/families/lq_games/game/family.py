@@ -50,7 +50,10 @@ FAMILY = Family(
     data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
     reported=reported(*_REPORTED),
     solvable=stating.solvable,
-    topics=topics("lq-feedback", "lq-open-loop", "lq-scalar"),
+    topics=topics(
+        *("lq-feedback", "lq-open-loop", "lq-scalar"),
+        *("lq-deviation", "lq-static-step", "lq-stacked-paths", "lq-costate-root"),
+    ),
     parameters={key: Parameter((key,), claims=_COMPARED) for key in ("horizon", "discount")},
     instances=Instances(_draw, _reduce),
     experiment=play.experiment,

@@ -7,7 +7,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import optimal
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
-from lemmalab.verify.kernel import control, coupled, feedback, order, regulator
+from lemmalab.verify.kernel import control, coupled, feedback, order, regulator, series
+from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
 from lemmalab.verify.kernel.stage_game import Game, reaction, static_step
@@ -48,6 +49,19 @@ def refuse_hopeless(game: Game) -> None:
             raise Undefined(f"the cost of player '{name}' is not strictly convex: its stage cost is never positive")
 
 
+def apart(one: Matrix, other: Matrix) -> bool:
+    """Whether the two certainly differ."""
+    return any(entry > 0 or entry < 0 for entry in (one - other).raw.entries())
+
+
+def stable_and_convex(game: Game, i: int, K: Matrix, value: Matrix) -> bool:
+    """True only if the gains stabilise, and player i's curvature in its own control is definite at its value."""
+    own = game.roles.blocks[i]
+    return bool(definite(game.players[i].stage(value)[0].picked(own, own))) and series.is_stable(
+        game.players[i].loop(K)
+    )
+
+
 def solution(view: View, *, led: bool) -> Feedback:
     """Raises `Undefined` only if there is certainly none, or none that is unique at some stage."""
     data = view.data
@@ -62,10 +76,22 @@ def solution(view: View, *, led: bool) -> Feedback:
     system = coupled.conditions(game)
     if (unknowns := system.target.shape[0] * len(data.A)) > feedback.MOST_UNKNOWNS:
         raise GaveUp(f"the gains have {unknowns} unknown entries, and the limit is {feedback.MOST_UNKNOWNS}")
+
+    def propose() -> Matrix:
+        return proposals.limit(system, data.terminal())
+
+    def check(candidate: Matrix) -> feedback.Equilibrium:
+        """The recursion defines which root is meant, so a certificate's candidate has no say in that."""
+        offered = feedback.enclose(system, candidate)
+        if view.instance.stored is None:
+            return offered
+        meant = feedback.enclose(system, propose())
+        if apart(offered.K, meant.K):
+            raise Undecided("the candidate is not the root at which the backward recursion settles")
+        return meant
+
     try:
-        found = view.checked(
-            "gains and values", lambda: proposals.limit(system, data.terminal()), lambda Z: feedback.enclose(system, Z)
-        )
+        found = view.checked("gains and values", propose, check)
     except NoValue as error:
         refuse_hopeless(game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None

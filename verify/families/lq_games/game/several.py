@@ -9,11 +9,12 @@ from flint import arb
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
+from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
-from lemmalab.verify.families.lq_games.game.feedback import endless_response
+from lemmalab.verify.families.lq_games.game.feedback import apart, endless_response, stable_and_convex
 from lemmalab.verify.families.lq_games.paths import repeated
 from lemmalab.verify.kernel import coupled, feedback, scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
@@ -48,9 +49,14 @@ def listed_limit(view: View) -> Matrix | None:
             raise Undecided("the recursion has not settled")
         return Matrix.point(K)
 
-    def check(near: Matrix) -> Matrix | None:
+    def nearest(near: Matrix) -> Matrix | None:
         close = [K for K in view[listing] if K.shape == near.shape and (K - near).size <= K.size / 10**6]
         return min(close, key=lambda K: float((K - near).size), default=None)
+
+    def check(near: Matrix) -> Matrix | None:
+        """A certificate's candidate must pick the row that the recursion does."""
+        K = nearest(near)
+        return K if view.instance.stored is None or K is nearest(propose()) else None
 
     try:
         return view.checked("limit of the recursion", propose, check)
@@ -58,14 +64,11 @@ def listed_limit(view: View) -> Matrix | None:
         return None
 
 
-def _apart(one: Matrix, other: Matrix) -> bool:
-    return any(entry > 0 or entry < 0 for entry in (one - other).raw.entries())
-
-
 def _distinct(gains: list[Matrix]) -> list[Matrix]:
     kept: list[Matrix] = []
     for K in gains:
-        kept += [K] * all(_apart(K, other) for other in kept)
+        if all(apart(K, other) for other in kept):
+            kept.append(K)
     return kept
 
 
@@ -130,6 +133,11 @@ def _listed_saving(view: View) -> Scalar:
     return scalars.maximum(*savings)
 
 
+def _listed_roots(view: View) -> bool:
+    game = view.data.game()
+    return all(stable_and_convex(game, i, K, x.value(K)) for K in view[listing] for i, x in enumerate(game.players))
+
+
 def _distinct_count(view: View) -> Scalar:
     first = view.data.game().players[0]
     stable = [K for K in view[listing] if series.is_stable(first.loop(K))]
@@ -184,6 +192,7 @@ QUANTITIES = (
     Quantity(model.equilibrium_count, lambda view: scalars.exact(len(view[listing]))),
     Quantity(model.equilibria_K, lambda view: above(*(K.T for K in view[listing]))),
     Quantity(claims.listed_saving, _listed_saving),
+    premises(claims.listed_roots, (claims.listed_saving,), _listed_roots),
     Quantity(claims.distinct_count, _distinct_count),
     Quantity(known, _known),
     Quantity(claims.known_count, lambda view: scalars.exact(len(view[known]))),

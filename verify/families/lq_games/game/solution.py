@@ -9,15 +9,17 @@ from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.claims.game import FEEDBACK_LED, FEEDBACK_NASH, OPEN_LED, OPEN_NASH
 from lemmalab.theory.families.lq_games.model import i
+from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games import findings, optimal, tables
 from lemmalab.verify.families.lq_games.game import costates, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.several import listed_limit, listing, solutions
 from lemmalab.verify.kernel import scalars, series
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
+from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 
 game, response = tables.record("game"), tables.record("response to the given gains", indices=[i])
@@ -108,6 +110,26 @@ def _saving(view: View) -> Scalar:
     return excess(feedback.endless_response(view, view[game], position, found.K, found.values[position])[0])
 
 
+def _feedback_root(view: View) -> bool:
+    """Over a horizon, each static step has solved its conditions, and has required every player to be convex."""
+    concept, position = _judged(view, FEEDBACK_NASH, FEEDBACK_LED), _position(view)
+    if view.data.horizon or (concept == FEEDBACK_LED and position == view.data.lead):
+        return view[claims.exists[concept]].holds
+    found = view[solutions[concept]]
+    return feedback.stable_and_convex(view[game], position, found.K, found.values[position])
+
+
+def _one_objective(view: View) -> bool:
+    """By the equality case of Cauchy and Schwarz, in exact arithmetic."""
+    first, *others = (diagonal(x.weights, QT) for x, QT in zip(view[game].players, view.data.terminal(), strict=True))
+    return all(0 < first.inner(each) ** 2 == first.inner(first) * each.inner(each) for each in others)
+
+
+def _nash_is_a_plan(view: View) -> bool:
+    """The Stackelberg solution has a value only once the leader's cost is shown to be convex in its plan."""
+    return view[claims.exists[OPEN_NASH]].holds and view[claims.exists[OPEN_LED]].holds
+
+
 def _given(view: View, time: int = 0) -> Matrix:
     if view.data.player[0].K is None:
         raise Undefined("the players have no gains K")
@@ -121,6 +143,15 @@ def _response(view: View) -> tuple[Matrix, Matrix]:
     if data.horizon:
         return feedback.finite_response(data, position, lambda: [_given(view, t) for t in range(data.horizon)])
     return feedback.endless_response(view, view[game], position, K, view[game].players[position].value(K))
+
+
+def _exactly_best(view: View) -> bool:
+    def faced(time: int) -> tuple[Regulator, Matrix]:
+        return view[game].facing(_position(view), _given(view, time)), _own(view, _given(view, time))
+
+    if view.data.horizon is None:
+        return optimal.is_exactly_best(*faced(0))
+    return optimal.are_exactly_best(list(map(faced, range(view.data.horizon))), view.data.terminal()[_position(view)])
 
 
 def _saving_from_start(view: View) -> Scalar:
@@ -179,4 +210,14 @@ QUANTITIES = (
     Quantity(model.epsilon_i, lambda view: excess(view[response][0])),
     Quantity(model.epsilon_x0_i, _saving_from_start),
     Quantity(stating.better_gain.at(i), _better),
+    premises(claims.feedback_root, (claims.saving,), _feedback_root),
+    premises(claims.open_loop_root, (claims.slope,), lambda view: view[claims.has_open_loop].holds),
+    premises(claims.nash_is_a_plan, [claims.leader_costs[each] for each in (OPEN_NASH, OPEN_LED)], _nash_is_a_plan),
+    premises(claims.one_objective, [claims.costs[each] for each in (OPEN_NASH, FEEDBACK_NASH)], _one_objective),
+    premises(
+        claims.leader_shares_objective,
+        [claims.leader_costs[each] for each in (FEEDBACK_NASH, FEEDBACK_LED)],
+        _one_objective,
+    ),
+    premises(claims.exactly_best, (model.epsilon_i, stating.tolerance), _exactly_best),
 )

@@ -10,6 +10,7 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
 from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
@@ -26,6 +27,7 @@ limit, answer = tables.record("mean-field solution"), tables.record("all that th
 asked = {x: Symbol(f"{x.name} as asked", x.latex, x.meaning) for x in (model.eps_F, model.eps_S)}
 _DEFAULT_AGENTS = 10
 _EXCHANGEABLE = "the others' mean is all that a deviating agent needs to know of them"
+_MONOTONE = "below breakdown, the risk-sensitive value of the noise rises with the value after it"
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,11 @@ def _answer(view: View) -> _Solved:
     return found
 
 
+def _has_value(gain: Symbol, view: View) -> bool:
+    """A gain has a value only once every curvature in its best deviation is shown to be definite."""
+    return findings.existence(view, gain, "").holds
+
+
 def _on_a_range(view: View) -> Finding:
     findings.in_floating_point(view)
     return Finding(True, "the values are enclosed, and the order is tried on a range")
@@ -129,6 +136,7 @@ CROWD = (
     *(Quantity(each, partial(_among, _follower_gain, 1000**k)) for k, each in enumerate(claims.far_F, start=1)),
     *(Quantity(own, partial(_if_asked, symbol)) for symbol, own in asked.items()),
     Quantity(claims.on_a_range, _on_a_range),
+    premises(claims.deviator_convex, (), partial(_has_value, model.eps_F), _MONOTONE),
 )
 
 LEADER = (
@@ -136,5 +144,6 @@ LEADER = (
     Quantity(model.plan, lambda view: view[limit].plan.reshaped(view.data.horizon, len(view.data.leader.R))),
     Quantity(model.leader_cost, lambda view: view[limit].leader_cost),
     Quantity(model.eps_S, partial(_among, _leader_gain, None)),
+    premises(claims.leader_convex, (), partial(_has_value, model.eps_S)),
     *(Quantity(each, partial(_among, _leader_gain, 1000**k)) for k, each in enumerate(claims.far_S, start=1)),
 )

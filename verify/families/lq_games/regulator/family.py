@@ -35,7 +35,7 @@ FAMILY = Family(
         *reported(model.spectral_radius, model.cost, model.epsilon),
     ),
     solvable=stating.solvable,
-    topics=topics("lq-regulator"),
+    topics=topics("lq-regulator", "lq-one-stage", "lq-policy-step"),
     parameters={"discount": Parameter(("discount",), claims=(claims.POLICY_ITERATION.id,))},
     instances=Instances(_draw, sampling.fewer_states),
     candidates={claims.GIVEN.id: lambda data: data.K is not None},

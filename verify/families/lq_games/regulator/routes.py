@@ -8,6 +8,7 @@ from flint import arb
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, programs, tables
@@ -44,7 +45,7 @@ def _start(view: View) -> Matrix:
 
 def _gap(view: View, value: Matrix) -> Scalar:
     P = view[model.P]
-    return (value - P).frobenius / (P.size if P.frobenius > 0 else 1)
+    return value.frobenius if P.is_zero else scalars.divide((value - P).frobenius, P.frobenius)
 
 
 def _values(view: View) -> list[tuple[Matrix, Matrix]] | None:
@@ -73,6 +74,11 @@ def _run(view: View) -> list[tuple[Matrix, Matrix]]:
 
 def _moved(view: View, sign: int) -> Scalar:
     return scalars.maximum(*(excess((after - before) * sign) for before, after in _run(view)))
+
+
+def _steps_convex(view: View) -> bool:
+    """A run exists only if each of its gains stabilises."""
+    return all(definite(view[problem].stage(before)[0]) for before, _ in _run(view))
 
 
 @dataclass(frozen=True)
@@ -138,6 +144,7 @@ QUANTITIES = (
     Quantity(
         claims.undershoot, lambda view: scalars.maximum(ZERO, *(excess(view[model.P] - V) for _, V in _run(view)))
     ),
+    premises(claims.steps_convex, (claims.rise, claims.undershoot), _steps_convex),
     Quantity(claims.last_gap, lambda view: _gap(view, _run(view)[-1][1])),
     Quantity(least_root, _least_root, cites=(_DETECTABLE,)),
     Quantity(claims.roots_stabilise, _roots_stabilise),

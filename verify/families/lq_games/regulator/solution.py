@@ -6,6 +6,7 @@ from typing import Any
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
@@ -68,6 +69,18 @@ def _given_value(view: View) -> Matrix:
     return sharpened(run, lambda P: [P], 4 * data.horizon * len(data.A) ** 3)
 
 
+def _exactly_best(view: View) -> bool:
+    data, own, K = view.data, view[problem], _given(view)
+    if data.horizon is None:
+        return optimal.is_exactly_best(own, K)
+    return optimal.are_exactly_best([(own, K)] * data.horizon, tables.matrix(data.QT, *own.A.shape))
+
+
+def _root_enclosed(view: View) -> bool:
+    """With no horizon, P has a value only once the kernel has shown that its enclosure holds a root."""
+    return view[stating.infinite].holds and view[claims.is_stabilising].holds
+
+
 def _better(view: View) -> Mapping[str, Any]:
     return {"K": findings.shown(view[model.K])}
 
@@ -99,5 +112,7 @@ QUANTITIES = (
         "the given gain does not stabilize the system",
     ),
     Quantity(model.epsilon, lambda view: definiteness.excess(_given_value(view) - view[model.P])),
+    premises(claims.root_enclosed, (model.RICCATI,), _root_enclosed),
+    premises(claims.exactly_best, (model.epsilon, stating.tolerance), _exactly_best),
     Quantity(stating.better_gain, _better),
 )

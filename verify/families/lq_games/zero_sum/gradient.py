@@ -140,6 +140,14 @@ def _plain_norm(view: View) -> Bracket:
     return Bracket(low, scalars.maximum(*highs) if len(highs) == len(norms) else None, "the norm is only bracketed")
 
 
+def _start_settled(view: View) -> Finding:
+    """A start of ours is only a search for a run that fails, and another start might."""
+    if view.data.gradient.K0 is not None:
+        return Finding(True)
+    findings.in_floating_point(view)
+    return Finding(True, "no run was found that leaves the robust set; give gradient.K0 to certify one run")
+
+
 def _plain_run(view: View) -> Mapping[str, Any]:
     points, outside = view[runs["plain"]]
     last = points[-1].K if outside is None else outside
@@ -161,4 +169,5 @@ QUANTITIES = (
     Quantity(claims.plain_stable, _plain_stable),
     Quantity(claims.plain_norm, _plain_norm),
     Quantity(claims.plain_run, _plain_run),
+    Quantity(claims.start_settled, _start_settled),
 )

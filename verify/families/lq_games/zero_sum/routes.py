@@ -23,8 +23,10 @@ _MOST_ANGLES = 2**18
 def _entropy(view: View) -> Scalar:
     """By the midpoint rule, which converges geometrically on a periodic function."""
     loop, square, before, count = Floats.of(view[plant].under(view[model.K])), float(level(view)), np.inf, 64
-    if view[model.risk_cost] == 0 or not view[model.risk_cost] > arb(10) ** -30:
+    if not view[model.risk_cost] > 0:
         return ZERO
+    if not min(view[model.risk_cost], view[model.risk_cost] / level(view)) > arb(10) ** -290:
+        raise GaveUp("the cost is too small for the integral to be taken in floating point")
     while count * len(loop.A) ** 2 <= 16 * _MOST_ANGLES and count <= _MOST_ANGLES:
         mean = -square * np.log1p(-loop.spectra((np.arange(count) + 0.5) * np.pi / count) / square).sum() / count
         # A slow pole can hide a narrow peak between the points.
