@@ -70,7 +70,7 @@ def _argument(relation: Relation) -> tuple[str, ...] | None:
         return ()
     if argument.sides != (relation.observed, relation.sign, relation.bound):
         return None
-    return (f"by argument, with its side conditions shown on this instance: {argument.summary}",)
+    return (f"argument (its side conditions are shown on this instance): {argument.summary}",)
 
 
 def _decided(sides: Sides, observed: Scalar, status: Status) -> Outcome:
