@@ -25,17 +25,21 @@ J_none = Symbol("no_information_cost", r"J_{\mathrm{none}}", "the sender's cost 
 J_full = Symbol("full_information_cost", r"J_{\mathrm{full}}", "the sender's cost if all is disclosed")
 J_best = Symbol("sender_cost", r"J^\star", "the sender's least cost")
 
-primal = Symbol("primal_value", r"J_{\mathrm{P}}", "value of a feasible point of the semidefinite program")
-dual = Symbol("dual_value", r"J_{\mathrm{D}}", "value of a feasible point of its dual")
+# A certificate may hold any feasible points. So the optimum and the tolerance are enclosures, which poor points widen.
+optimum = Symbol("program_value", r"J_{\mathrm{SDP}}", "the value of the semidefinite program")
 gap = Symbol("gap", r"J_{\mathrm{P}} - J^\star", "how far the feasible point is from the optimum")
 tolerance = Symbol("tolerance", r"\tau", "the width that was asked for, in units of cost")
+upper_end = Symbol("upper_end", r"J_{\mathrm{P}}", "upper end of an enclosure of the optimum within the tolerance")
+lower_end = Symbol("lower_end", r"J_{\mathrm{D}}", "lower end of that enclosure")
+hiding_gain = Symbol("hiding_gain", r"J_{\mathrm{full}} - J^\star", "what the best rule saves over full disclosure")
 
 L = Symbol("L", "L_{#1}", "an optimal rule, to the tolerance: y = L x + noise", (signals, p), [k])
 N = Symbol("N", "N_{#1}", "covariance of that rule's noise", (signals, signals), [k], symmetric=True)
 P = Symbol("P", "P_{#1}", "covariance of the receiver's error under that rule", (p, p), [k], symmetric=True)
-rule_cost = Symbol("rule_cost", r"J_S", "the sender's cost under that rule, by a Kalman filter")
 receiver_cost = Symbol("receiver_cost", "J_R", "the receiver's cost under that rule")
+rule_cost = Symbol("rule_cost", r"J_S", "the sender's cost under the rule that was recovered, by a Kalman filter")
 rule_excess = Symbol("rule_excess", r"J_S - J^\star", "what that rule costs above the optimum")
+linear_cost = Symbol("linear_cost", r"J_{\mathrm{noisy}}", "the least cost of linear rules with noise")
 noiseless_cost = Symbol("noiseless_cost", r"J_{\mathrm{lin}}", "the least cost of noiseless linear rules")
 better_rule = Symbol("better_rule", "", "the rule that was recovered, with its cost")
 

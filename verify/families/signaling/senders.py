@@ -18,7 +18,6 @@ from lemmalab.verify.families.signaling.gaussian.rules import filtered
 from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_replies, weighed
 from lemmalab.verify.families.signaling.spectral import OneStage
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import Scalar, Undecided
 
@@ -103,7 +102,7 @@ def _receiver_cost(view: View, error: Matrix) -> Scalar:
 
 
 def _range(view: View) -> Matrix:
-    return column(_receiver_cost(view, view[Sigma] - view[_joint].estimate(ties=ties)) for ties in (True, False))
+    return view[_joint].cost_range(_receiver(view), view.each(m.i)[0][_weighed][0])
 
 
 QUANTITIES = (

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from flint import acb_poly, arb, fmpq, fmpq_poly
 
+from lemmalab.verify.families.signaling.players import Player
 from lemmalab.verify.kernel import scalars, spectrum, subspaces
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix
@@ -29,6 +30,10 @@ def _roots(factor: fmpq_poly) -> list[Scalar]:
     return roots
 
 
+def _disclosed(roots: list[Scalar], *, ties: bool) -> list[Scalar]:
+    return [root for root in roots if root < 0 or (ties and root == 0)]
+
+
 class OneStage:
     """Sigma and V are exact, and Sigma may be singular. With `most`, only that many signals are allowed."""
 
@@ -42,14 +47,47 @@ class OneStage:
 
     @cached_property
     def least(self) -> Scalar:
-        """The sum of the negative eigenvalues. A factor whose roots are all negative adds its exact sum."""
-        if self.signals < self._negative:
-            return sum(self.eigenvalues[: self.signals], ZERO)
-        total = ZERO
+        """The sum of the eigenvalues that are disclosed. A factor whose roots all are adds its exact sum."""
+        cut = self.eigenvalues[self.signals] if self.signals < self._negative else ZERO
+        total, left, others = ZERO, self.signals, list[Scalar]()
         for factor, count, roots in self._factors:
-            negative = [root for root in roots if root < 0]
-            whole = -factor[factor.degree() - 1] / factor.leading_coefficient()
-            total += count * (whole if len(negative) == len(roots) else sum(negative, ZERO))
+            if all(root < cut for root in roots):
+                total -= count * factor[factor.degree() - 1] / factor.leading_coefficient()
+                left -= count * len(roots)
+            else:
+                others += roots * count
+        return sum(scalars.ordered(others)[:left], total) if left else total
+
+    @cached_property
+    def _minimal(self) -> fmpq_poly:
+        return reduce(lambda left, right: left * right, (factor for factor, _, _ in self._factors))
+
+    def cost_range(self, receiver: Player, gain: Matrix) -> Matrix:
+        """The receiver's least and greatest cost over all optima."""
+        miss, target = receiver.Q - receiver.R @ gain, receiver.Q.T @ receiver.Q
+        uninformed = target.inner(self.Sigma)
+        return column(uninformed + self._weighed(miss.T @ miss - target, ties=ties) for ties in (True, False))
+
+    def _weighed(self, M: Matrix, *, ties: bool) -> Scalar:
+        """<M, S> for the S of `estimate`. It is exact also where S is not, if conjugate eigenvalues weigh alike.
+
+        With m the minimal polynomial, an eigenvalue x adds <M, p(Sigma V) Sigma> for p(t) = m(t) / ((t - x) m'(x)).
+        That is a polynomial in x, which is reduced by the factor of x.
+        """
+        S = self.estimate(ties=ties)
+        if S.exact:
+            return M.inner(S)
+        numerator, power, product = fmpq_poly([]), self.Sigma, self.Sigma @ self.V
+        for j in range(self._minimal.degree()):
+            numerator, power = numerator + self._minimal.right_shift(j + 1) * M.inner(power), product @ power
+        total = ZERO
+        for factor, _, roots in self._factors:
+            if chosen := _disclosed(roots, ties=ties):
+                divisor, inverse, _ = self._minimal.derivative().xgcd(factor)
+                weight = numerator * inverse / divisor[0] % factor
+                if weight.degree() > 0:
+                    return M.inner(S)
+                total += len(chosen) * weight[0]
         return total
 
     def estimate(self, *, ties: bool = False) -> Matrix:
@@ -58,10 +96,9 @@ class OneStage:
         It is h(Sigma V) Sigma, where h is 1 at the eigenvalues disclosed and 0 at the others. On the range of Sigma,
         the matrix is diagonalisable.
         """
-        minimal = reduce(lambda left, right: left * right, (factor for factor, _, _ in self._factors))
-        exact, inexact = fmpq_poly([]), acb_poly([])
+        minimal, exact, inexact = self._minimal, fmpq_poly([]), acb_poly([])
         for factor, _, roots in self._factors:
-            chosen, others = [root for root in roots if root < 0 or (ties and root == 0)], minimal // factor
+            chosen, others = _disclosed(roots, ties=ties), minimal // factor
             if len(chosen) == len(roots):
                 divisor, inverse, _ = others.xgcd(factor)
                 exact += inverse * others / divisor[0]

@@ -13,6 +13,7 @@ from lemmalab.theory.families.signaling.claims.wording import derived, ours
 _TOLERANCE = "the tolerance is `width` times the optimum, or times a millionth of one stage's cost if that is more"
 _LEAST_INFORMATIVE = "where optimal rules tie, this is the least informative one"
 _NEARLY = Fraction(999, 1000)
+_BELOW_OPTIMUM = _NEARLY * g.optimum
 
 COST_IDENTITY = ours(
     "sit.cost-identity",
@@ -45,26 +46,27 @@ SDP_VALUE = ours(
     "tolerance.",
     (g.reacts,),
     at_most(g.gap, g.tolerance, "primal less dual value"),
-    Twin("the optimum is 0.1% below the dual value", at_most(g.J_best, _NEARLY * g.dual, "the optimum")),
+    Twin("the least cost is 0.1% below the program's value", at_most(g.J_best, _BELOW_OPTIMUM, "the optimum")),
     reading=(_TOLERANCE,),
 )
 
 
 def _enclosed(value: Term) -> AllOf:
     return all_of(
-        up_to(value, g.primal, "eigenvalue formula <= primal value"),
-        Relation(g.dual, "<=", value, "dual value <= eigenvalue formula", attained=True, minor=True),
+        up_to(value, g.upper_end, "eigenvalue formula <= primal value"),
+        Relation(g.lower_end, "<=", value, "dual value <= eigenvalue formula", attained=True, minor=True),
     )
 
 
 STATIC_EIGENVALUES = ours(
     "sit.static-eigenvalues",
     "one stage: the optimum from eigenvalues",
-    "With one stage, J_none plus the negative eigenvalues of Sigma V lies in the enclosure of the program's value.",
+    "With one stage, J_none plus the negative eigenvalues of Sigma V lies in an enclosure of the program's value that "
+    "is no wider than the tolerance.",
     (g.reacts, g.one_stage, g.one_type),
     _enclosed(g.J_spectral),
     Twin("the eigenvalues are subtracted", _enclosed(2 * g.J_none - g.J_spectral)),
-    reading=("with max_rank, only that many of the most negative eigenvalues count",),
+    reading=("with max_rank, only that many of the most negative eigenvalues count", _TOLERANCE),
 )
 
 _RULE = at_most(g.rule_excess, 2 * g.tolerance, "the rule's cost less the dual value")
@@ -75,7 +77,7 @@ NOISY_OPTIMAL = ours(
     "the optimum.",
     (g.reacts,),
     _RULE,
-    Twin("the rule costs 0.1% less than the optimum", at_most(g.rule_cost, _NEARLY * g.dual, "the rule's cost")),
+    Twin("some rule costs 0.1% less than the optimum", at_most(g.linear_cost, _BELOW_OPTIMUM, "the best rule")),
     reading=(_TOLERANCE, "the rule's cost comes from a Kalman filter and the players' costs, and not from V"),
 )
 
@@ -88,7 +90,7 @@ SENSOR_OPTIMAL = replace(
         "twice the tolerance."
     ),
     conclusion=all_of(
-        _RULE, Relation(g.dual - g.tolerance, "<=", g.rule_cost, "dual value <= closed-loop cost", minor=True)
+        _RULE, Relation(g.optimum - g.tolerance, "<=", g.rule_cost, "optimum <= closed-loop cost", minor=True)
     ),
     reading=(*NOISY_OPTIMAL.reading, "nothing is claimed against nonlinear sensors"),
 )
@@ -98,16 +100,17 @@ NOISELESS_OPTIMAL = ours(
     "a linear rule without noise is optimal",
     "Some rule y_k = L_k x_k, with no noise, costs at most twice the tolerance above the optimum.",
     (g.reacts,),
-    Relation(g.noiseless_cost, "<=", g.primal + 2 * g.tolerance, "the best noiseless rule", witness=g.better_rule),
-    Twin("it costs 0.1% less than the optimum", at_most(g.noiseless_cost, _NEARLY * g.dual, "the best noiseless rule")),
+    Relation(g.noiseless_cost, "<=", g.optimum + 2 * g.tolerance, "the best noiseless rule", witness=g.better_rule),
+    Twin("it costs 0.1% less than the optimum", at_most(g.noiseless_cost, _BELOW_OPTIMUM, "the best noiseless rule")),
     kind="false in general",
     reading=(_TOLERANCE, 'this is the noiseless reading of "linear rules are optimal", which a paper need not intend'),
 )
 
 
 def _full_disclosure(curvature: Term) -> AllOf:
+    optimal = equal(g.J_best, g.J_full, "optimum = full disclosure", because=equal(g.hiding_gain, 0, "gain of hiding"))
     return all_of(
-        Provided(at_most(curvature, 0, "every V <= 0"), equal(g.J_best, g.J_full, "optimum = full disclosure")),
+        Provided(at_most(curvature, 0, "every V <= 0"), optimal),
         Provided(below(0, curvature, "some V is not <= 0"), below(g.J_best, g.J_full, "optimum < full disclosure")),
     )
 

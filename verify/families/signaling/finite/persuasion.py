@@ -64,7 +64,7 @@ QUANTITIES = (
         lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]),
         cites=("a signal may as well recommend an action",),
     ),
-    Quantity(m.optimistic, lambda view: view[m.sense] * (view[_best].upper + view[game].floor)),
+    Quantity(m.optimistic, lambda view: view[m.sense] * (view[_best].value + view[game].floor)),
     Quantity(m.dual, lambda view: view[m.sense] * (view[_best].lower + view[game].floor)),
     Quantity(
         m.pessimistic, lambda view: view[m.sense] * (_least(view, view[replies.classes]).value + view[game].floor)

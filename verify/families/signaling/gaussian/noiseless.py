@@ -88,8 +88,9 @@ def _needs_noise(view: View, name: str, k: int, basis: Matrix, level: Scalar) ->
 
 
 def _cost(view: View) -> Bracket:
-    least, bound = view[g.dual], view[g.primal] + 2 * view[g.tolerance]
-    high = _rounded(view).sender
+    found, high = view[program.solution], _rounded(view).sender
+    least, tolerance = found.lower, program.tolerance_at(view, found.upper)
+    bound = found.upper + 2 * tolerance  # at or above the claim's, so a level beyond it refutes the claim
     if not high > bound:
         return Bracket(least, high, _WHY)
     stages = view[program.stages]
@@ -105,7 +106,7 @@ def _cost(view: View) -> Bracket:
             f"{_WHY.partition(', but')[0]}, and the case is past the limit for proving that noise is needed",
         )
     for name, share in (("wide", fmpq(1, 10)), ("middling", fmpq(1, 300)), ("narrow", ZERO)):
-        level = bound + view[g.tolerance] + share * (high - bound)
+        level = bound + tolerance + share * (high - bound)
         with suppress(NoValue):
             if _needs_noise(view, f"{name} level", int(k), basis, level):
                 return Bracket(level, high, _WHY)

@@ -17,12 +17,12 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.source import Objective
-from lemmalab.verify.kernel import scalars, subspaces
+from lemmalab.verify.kernel import conic, scalars, subspaces
 from lemmalab.verify.kernel.conic import Cone, Congruence, Constraint, Linear, Optimum, Program, Proposal
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics.programs.enclosing import Goal
 
 stages = Symbol("reduced stages", "", "each stage, on the range of its covariance")
@@ -134,15 +134,43 @@ def _solution(view: View) -> Optimum:
     return replace(found, lower=found.lower if found.lower > 0 else ZERO)
 
 
+def tolerance_at(view: View, least: Scalar) -> Scalar:
+    """Encloses the width that was asked for, given an enclosure of the least cost."""
+    return scalars.maximum(view[goal].relative * least, view[goal].absolute)
+
+
+def excess(view: View, cost: Scalar, why: str = TOO_WIDE) -> Bracket:
+    """An upper bound on what a solver's point or rule costs above the optimum. A poor one refutes nothing."""
+    return Bracket(None, scalars.upper(cost - view[solution].lower), why)
+
+
+def _within(view: View, tolerances: int) -> Optimum:
+    """The solution, if its primal and dual values are at most so many tolerances apart."""
+    if not view[g.gap].high <= tolerances * view[g.tolerance]:
+        raise GaveUp(TOO_WIDE)
+    return view[solution]
+
+
+def _hiding_gain(view: View) -> Scalar:
+    """Zero errors and zero multipliers have the same value, exactly, even where the cost of disclosing is a ball."""
+    if not view[g.any_rank].holds:
+        raise Undefined("it needs a case with no max_rank")
+    source.only_objective(view)
+    relative = replace(view[program], offset=ZERO)
+    zeros = [Matrix.zeros(*cone.shape) for cone in relative.variables]
+    return -conic.verified(relative, Proposal(zeros, zeros)).value
+
+
 def errors(view: View) -> list[Matrix]:
     """The feasible point, in the state's own coordinates."""
     return [stage.basis @ X @ stage.basis.T for stage, X in zip(view[stages], view[solution].proof.point, strict=False)]
 
 
 def _type_weights(view: View) -> Matrix:
+    """The least cost under them is at least the dual value, so they are the worst to within the gap."""
     if len(view[source.objectives]) == 1:
         raise Undefined("it needs a receiver of several types")
-    prices = view[solution].proof.multipliers[-1].raw.entries()
+    prices = _within(view, 3).proof.multipliers[-1].raw.entries()
     return column(price / sum(prices) if any(prices) else fmpq(1, len(prices)) for price in prices)
 
 
@@ -168,11 +196,13 @@ QUANTITIES = (
     Quantity(goal, _goal),
     Quantity(program, lambda view: _built(view, view[source.objectives]), cites=(CITED,)),
     Quantity(solution, _solution),
-    Quantity(g.J_best, lambda view: view[solution].value),
-    Quantity(g.primal, lambda view: view[solution].upper),
-    Quantity(g.dual, lambda view: view[solution].lower),
-    Quantity(g.tolerance, lambda view: view[goal].tolerance(view[solution])),
-    Quantity(g.gap, lambda view: Bracket(None, scalars.upper(view[g.primal] - view[g.dual]), TOO_WIDE)),
+    Quantity(g.optimum, lambda view: view[solution].value),
+    Quantity(g.J_best, lambda view: view[g.optimum]),
+    Quantity(g.tolerance, lambda view: tolerance_at(view, view[g.optimum])),
+    Quantity(g.gap, lambda view: excess(view, view[solution].upper)),
+    Quantity(g.upper_end, lambda view: _within(view, 1).upper),
+    Quantity(g.lower_end, lambda view: _within(view, 1).lower),
+    Quantity(g.hiding_gain, _hiding_gain),
     Quantity(g.type_weights, _type_weights),
     Quantity(g.minimax_excess, _minimax_excess),
 )

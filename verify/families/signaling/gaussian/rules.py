@@ -22,10 +22,12 @@ from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
 
-recovered = Symbol("recovered rule", "", "an optimal rule, to the tolerance")
+recovered = Symbol("recovered rule", "", "the rule that a solver proposes, which may be poor")
+_optimal = Symbol("optimal rule", "", "that rule, once it is proved to be optimal to twice the tolerance")
 shares = Symbol("shares", "", "what the feasible point discloses at each stage")
 Signal = tuple[Matrix, Matrix]  # L and N
 SNAP = 1e-5  # a share this near to 0 or 1 is first tried as that
+_TOO_COSTLY = "the rule that was recovered is not close enough to the dual value; a larger `width` would accept it"
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ def first_within(view: View, purpose: str, tables: Callable[[], Iterator[Matrix]
             except NoValue as error:
                 obstacle = error
             else:
-                if known[id(table)][1].sender <= view[g.dual] + 2 * view[g.tolerance]:
+                if known[id(table)][1].sender <= view[g.optimum] + 2 * view[g.tolerance]:
                     return table
         if obstacle and not known:
             raise obstacle
@@ -143,6 +145,12 @@ def _recovered(view: View) -> Rule:
     return first_within(view, "rule", tables)
 
 
+def _optimal_rule(view: View) -> Rule:
+    if not view[recovered].sender - view[g.J_best] <= 2 * program.tolerance_at(view, view[g.J_best]):
+        raise Undecided(_TOO_COSTLY)
+    return view[recovered]
+
+
 def described(rule: Rule) -> dict[str, Any]:
     """The rule as JSON values, in the keys of `[candidate]`."""
     L, N = ([spectral.as_text(signal[i]) for signal in rule.signals] for i in (0, 1))
@@ -150,9 +158,9 @@ def described(rule: Rule) -> dict[str, Any]:
 
 
 def _receiver_cost(view: View) -> Scalar:
-    if view[recovered].receiver is None:
+    if view[_optimal].receiver is None:
         raise Undefined("it needs one receiver, of one type")
-    return view[recovered].receiver
+    return view[_optimal].receiver
 
 
 def _candidate_cost(view: View) -> Scalar:
@@ -169,21 +177,18 @@ def _allowance(view: View) -> Scalar:
     return 2 * view[g.tolerance] if given is None else scalars.exact(given)
 
 
-def _rule_excess(view: View) -> Bracket:
-    why = "the rule that was recovered is not close enough to the dual value; a larger `width` would accept it"
-    return Bracket(None, scalars.upper(view[g.rule_cost] - view[g.dual]), why)
-
-
 QUANTITIES = (
     Quantity(shares, _shares),
     Quantity(recovered, _recovered),
-    Quantity(g.L, lambda view: view[recovered].signals[position(view)][0]),
-    Quantity(g.N, lambda view: view[recovered].signals[position(view)][1]),
-    Quantity(g.P, lambda view: view[recovered].errors[position(view)]),
+    Quantity(_optimal, _optimal_rule),
+    Quantity(g.L, lambda view: view[_optimal].signals[position(view)][0]),
+    Quantity(g.N, lambda view: view[_optimal].signals[position(view)][1]),
+    Quantity(g.P, lambda view: view[_optimal].errors[position(view)]),
     number(g.signals, lambda view: view[g.L].shape[0], g.k),
     Quantity(g.rule_cost, lambda view: view[recovered].sender),
     Quantity(g.receiver_cost, _receiver_cost),
-    Quantity(g.rule_excess, _rule_excess),
+    Quantity(g.rule_excess, lambda view: program.excess(view, view[g.rule_cost], _TOO_COSTLY)),
+    Quantity(g.linear_cost, lambda view: Bracket(view[program.solution].lower, view[g.rule_cost], _TOO_COSTLY)),
     Quantity(g.better_rule, lambda view: described(view[recovered])),
     Quantity(g.candidate_cost, _candidate_cost),
     Quantity(g.shortfall, g.candidate_cost - g.J_best),

@@ -28,17 +28,15 @@ def _one_stage(view: View) -> OneStage:
     return OneStage(view[Sigma], source.only_objective(view).V[0], view.data.max_rank)
 
 
-def _estimate(view: View, *, ties: bool = False) -> Matrix:
+def _any_rank(view: View) -> OneStage:
     problem = view[_spectrum]
     if view.data.max_rank is not None:
         raise Undefined("it needs a case with no max_rank")
-    return problem.estimate(ties=ties)
+    return problem
 
 
 def _receiver_range(view: View) -> Matrix:
-    estimates = _estimate(view, ties=True), view[g.S_best]
-    receiver, gain = persuasion.only_receiver(view)[0], source.only_objective(view).K[0]
-    return column(receiver.cost(gain, view[Sigma], view[Sigma] - S) for S in estimates)
+    return _any_rank(view).cost_range(persuasion.only_receiver(view)[0], source.only_objective(view).K[0])
 
 
 def _misreporting(view: View, S: Matrix) -> Matrix:
@@ -89,7 +87,7 @@ QUANTITIES = (
     Quantity(g.eigenvalues, lambda view: column(view[_spectrum].eigenvalues)),
     Quantity(g.signal_rank, lambda view: fmpq(view[_spectrum].signals)),
     Quantity(g.J_spectral, lambda view: view[g.J_none] + view[_spectrum].least),
-    Quantity(g.S_best, _estimate),
+    Quantity(g.S_best, lambda view: _any_rank(view).estimate()),
     Quantity(g.receiver_range, _receiver_range),
     Quantity(g.nash_residual, lambda view: _misreporting(view, view[g.S_best]).frobenius),
     Quantity(g.nash_cost, _nash_cost),
