@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.families.markov_games.game import A, A_sum, L, N, S, gamma, i, kappa_tilde, steps
+from lemmalab.theory.families.markov_games.game import A, A_sum, L, N, S, fact, gamma, i, kappa_tilde, steps
 
 T = Symbol("T", "T", "number of iterations")
 c = Symbol("c", "c", "least mass on the greedy actions along the KL run")
-c_proved = Symbol("c_proved", r"\underline{c}", "proved lower bound on c")
+c_proved = Symbol(
+    "c_proved", r"\underline{c}", "lower bound on c, where one of several near ties may be the only greedy action"
+)
+exact_shortfall = Symbol("exact shortfall", "", "largest promised less actual gain of the Euclidean run, in rationals")
+at_rest = fact("at rest", "the start is an equilibrium in every state, so no step moves it")
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ def _no_rollouts(options: RunOptions) -> None:
 def _regret(view: View, method: Method) -> tuple[list[Series], dict[str, float]]:
     """The regret up to each time, and the bound for that time where the step is in its range."""
     run = view[runs.FLOAT_RUN[method]]
+    if run.sensitive:
+        run = runs.course(view, method)
     gaps, times = (
         arrays.floats(np.array(run.gaps)),
         np.unique(np.geomspace(1, len(run.gaps), _POINTS).round()).astype(int),

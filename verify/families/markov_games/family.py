@@ -49,7 +49,7 @@ _OF_RUNS = {
     for name, symbol in (
         *((each.name, each) for each in (method.regret, method.final_gap, method.final_policy)),
         (method.bound.name, runs.BOUND[method]),
-        *([(d.c.name, d.c)] if method is d.KL else []),
+        *([(d.c.name, d.c), ("c_lower", d.c_proved)] if method is d.KL else []),
     )
 }
 _QUICKLY = {runs.RUN[method]: runs.QUICK_RUN[method] for method in d.METHODS}

@@ -1,8 +1,12 @@
-"""Enclosing a trajectory. Balls swell at every step, so a run starts again with as many bits as it will lose."""
+"""Enclosing a trajectory. Balls swell at every step, so a run starts again with as many bits as it will lose.
+
+A run that is too long for that is made twice in floats, from nearby starts, and counts only if the two agree.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.engine.instance import View
@@ -12,12 +16,22 @@ from lemmalab.verify.kernel.scalars import GaveUp
 
 T = TypeVar("T")
 MOST_WORK = 8 * 10**7  # operations on short balls, which is about half a minute
+AGREEMENT = 1e-6  # of two runs in floats
+SENSITIVE = "the run is past the limit on work for balls, and too sensitive to rounding for floating point"
+_NUDGE = 1e-13  # relative, and so some hundreds of roundings
 Watch = Callable[[int, Array], None]
 
 
 class _Swollen(Exception):
     def __init__(self, steps: int) -> None:
         self.steps = steps
+
+
+def nudged(policy: list[Array]) -> list[Array]:
+    """A policy in floats that differs from this one by a little more than rounding, and has none of its symmetries."""
+    rng = np.random.default_rng(0)
+    moved = [laws * (1 + _NUDGE * rng.uniform(-1, 1, laws.shape)) for laws in policy]
+    return [laws / laws.sum(-1, keepdims=True) for laws in moved]
 
 
 def enclosed(view: View, run: Callable[[Watch], T], steps: int, work: int, most: int = MOST_WORK) -> T:

@@ -7,14 +7,23 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
-from lemmalab.theory.core.conclusions import Derived, Relation, all_of, at_most, up_to
+from lemmalab.theory.core.conclusions import Derived, Fact, Relation, all_of, at_most, up_to
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.theory.families.markov_games.claims.sources import talk
 from lemmalab.theory.families.markov_games.competition import interior
 from lemmalab.theory.families.markov_games.derivations.topics import derivation
-from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL, Method, T, c, c_proved
+from lemmalab.theory.families.markov_games.descent import (
+    EUCLIDEAN,
+    KL,
+    Method,
+    T,
+    at_rest,
+    c,
+    c_proved,
+    exact_shortfall,
+)
 
 _TABLE = talk("Nash Regret Analysis")
 _OURS = "the source gives orders only: the constants are ours, with phi_span for its phi_max"
@@ -26,12 +35,12 @@ _IN_RANGE = {
 }
 
 
-def _gains(method: Method, promise: Term) -> Relation:
+def _gains(method: Method, promise: Term, because: Relation | None = None) -> Relation:
     label = "promised less actual gain of the potential"
-    return up_to(Call("max_entry", promise - method.gain), 0, label, method.worst_step)
+    return up_to(Call("max_entry", promise - method.gain), 0, label, method.worst_step, because)
 
 
-def _improvement(method: Method, progress: str) -> Claim:
+def _improvement(method: Method, progress: str, because: Relation | None = None) -> Claim:
     return Claim(
         id=f"mpg.improvement-{method.name}",
         title=f"each {method.title} step gains potential",
@@ -43,7 +52,7 @@ def _improvement(method: Method, progress: str) -> Claim:
         standing="ours",
         source=_TABLE,
         hypotheses=_NEEDS[method],
-        conclusion=_gains(method, method.promise),
+        conclusion=_gains(method, method.promise, because),
         twins=(Twin("three times as much is promised", _gains(method, 3 * method.promise)),),
         reading=(_OURS, _RUN, "every start state is tested, which covers every start law"),
         shown=(method.tightness, method.eta, T),
@@ -51,7 +60,9 @@ def _improvement(method: Method, progress: str) -> Claim:
 
 
 def _regret_below(method: Method, bound: Term) -> Relation:
-    return Relation(method.regret, "<=", bound, "Nash regret", trivial=g.L, attained=True)
+    """A run that is at rest has no regret."""
+    no_regret = all_of(Fact(at_rest), at_most(0, bound))
+    return Relation(method.regret, "<=", bound, "Nash regret", trivial=g.L, attained=True, because=no_regret)
 
 
 def _regret(method: Method, formula: str, *reading: str) -> Claim:
@@ -73,7 +84,7 @@ def _regret(method: Method, formula: str, *reading: str) -> Claim:
 
 IMPROVEMENT = (
     _improvement(KL, "sum_i KL(pi_i, pi_i+)/eta + (1/eta - L) sum_i KL(pi_i+, pi_i)"),
-    _improvement(EUCLIDEAN, "(1/eta - L A_sum/4) sum_i |pi_i+ - pi_i|^2"),
+    _improvement(EUCLIDEAN, "(1/eta - L A_sum/4) sum_i |pi_i+ - pi_i|^2", at_most(exact_shortfall, 0)),
 )
 REGRET = (
     _regret(

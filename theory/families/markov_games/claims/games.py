@@ -4,10 +4,11 @@ The talk's test for an equilibrium has its two terms swapped. Two tempting short
 """
 
 from lemmalab.theory.core.claim import Claim, Twin, given
-from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, equal, up_to
+from lemmalab.theory.core.conclusions import Derived, Fact, ForEach, Relation, equal, up_to
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.theory.families.markov_games.claims.sources import talk
+from lemmalab.theory.families.markov_games.derivations.topics import derivation
 
 _NASH, _POTENTIAL = talk("Mathematical Framework for MARL"), talk("Markov Potential Games")
 _AT_POLICY = "judged at the case's policy alone"
@@ -15,8 +16,8 @@ _CHANGE = g.performance_difference(g.deviation_visits, g.deviation_advantage)
 _STAGES = Twin("it is the stage games that have potentials", Fact(g.stages_potential))
 
 
-def _changes_by(amount: Term) -> ForEach:
-    return ForEach(g.i, equal(g.deviation_gain, amount, "change of value = weighted advantage"))
+def _changes_by(amount: Term, because: Derived | None = None) -> ForEach:
+    return ForEach(g.i, equal(g.deviation_gain, amount, "change of value = weighted advantage", because))
 
 
 PERFORMANCE_DIFFERENCE = Claim(
@@ -30,7 +31,7 @@ PERFORMANCE_DIFFERENCE = Claim(
     standing="ours",
     source=talk("Independent PMD"),
     hypotheses=(),
-    conclusion=_changes_by(_CHANGE),
+    conclusion=_changes_by(_CHANGE, Derived(derivation("markov-values"))),
     twins=(Twin("the factor 1/(1 - gamma) is left out", _changes_by(_CHANGE * (1 - g.gamma))),),
     reading=("each player goes from the case's policy to her `deviation`, or else to a best response",),
 )

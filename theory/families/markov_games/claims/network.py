@@ -6,7 +6,20 @@ A rest point is compared exactly. Convergence is a seeded run, which can support
 from dataclasses import replace
 
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
-from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, at_most, below, equal, up_to
+from lemmalab.theory.core.conclusions import (
+    AllOf,
+    Conclusion,
+    Derived,
+    Fact,
+    ForEach,
+    Relation,
+    all_of,
+    at_most,
+    below,
+    equal,
+    up_to,
+)
+from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.claims.sources import tutorial
@@ -58,8 +71,12 @@ STEP_SIZES = Claim(
 )
 
 
-def _rests(point: Term, target: Term = n.projected) -> Relation:
-    return replace(equal(point, target, "rest point = projected Bellman fixed point"), minor=True)
+def _rests(point: Term, because: Conclusion | None = None) -> Relation:
+    return replace(equal(point, n.projected, "rest point = projected Bellman fixed point", because), minor=True)
+
+
+def _both_rest(central: Conclusion | None = None, consensus: Conclusion | None = None) -> AllOf:
+    return all_of(_rests(n.central_rest, central), replace(_rests(n.critic_limit, consensus), minor=False))
 
 
 def _converges(point: Term, variant: str, *more: Relation) -> AllOf:
@@ -67,6 +84,8 @@ def _converges(point: Term, variant: str, *more: Relation) -> AllOf:
 
 
 _OPPOSITE = Twin("the reward enters with the other sign", setting={n.projected: -n.FORMULAS[n.projected]})
+# Enclosing a rest point proves that it is the only one. With uniform weights, consensus follows the mean reward.
+_VANISHES = Derived(deferred("markov_games.derivations.learning", "rest_point"))
 
 REST_POINT = Claim(
     id="marl.rest-point",
@@ -76,8 +95,8 @@ REST_POINT = Claim(
     standing="ours",
     source=_DECENTRALIZED,
     hypotheses=_CONSENSUS,
-    conclusion=all_of(_rests(n.central_rest), replace(_rests(n.critic_limit), minor=False)),
-    twins=(_OPPOSITE,),
+    conclusion=_both_rest(_VANISHES, all_of(Fact(n.column_stochastic), _VANISHES)),
+    twins=(replace(_OPPOSITE, conclusion=_both_rest()),),
 )
 
 CRITIC = Claim(

@@ -32,14 +32,9 @@ def fitted_q() -> Derivation:
     return proof.derivation()
 
 
-def critic() -> Derivation:
-    """The mean update vanishes at the projected Bellman fixed point, and mixing keeps a weighted mean."""
-    agents = sympy.Symbol("agents", integer=True, positive=True)
+def _mean_update() -> Proof:
     Z = Symbol("Z", "Z", "diagonal matrix of the stationary law of the pairs", (pairs, pairs), symmetric=True)
     M = Symbol("M", "M", "transition matrix of the pairs of a state and a joint action", (pairs, pairs))
-    C = Symbol("C", "C", "mean consensus matrix", (agents, agents))
-    p = Symbol("weights", "p", "weights that consensus gives the agents", (agents,))
-    W = Symbol("critics", "W", "the agents' critics, as rows", (agents, n.k))
     proof = Proof("The rest point of the critics", sizes=(n.k, pairs))
     proof.say(
         "At a fixed policy, the mean of the features times the temporal difference at $\\omega$ is "
@@ -50,6 +45,21 @@ def critic() -> Derivation:
     proof.define(n.projected, n.FORMULAS[n.projected])
     drift = n.X.T @ (Z @ (n.excess + M @ (n.X @ n.projected) - n.X @ n.projected))
     proof.prove(drift, Zero(n.k), "the mean update vanishes")
+    return proof
+
+
+def rest_point() -> Derivation:
+    """The mean update of one critic vanishes at the projected Bellman fixed point."""
+    return _mean_update().derivation()
+
+
+def critic() -> Derivation:
+    """The rest point of one critic, and the weighted mean that mixing keeps."""
+    agents = sympy.Symbol("agents", integer=True, positive=True)
+    C = Symbol("C", "C", "mean consensus matrix", (agents, agents))
+    p = Symbol("weights", "p", "weights that consensus gives the agents", (agents,))
+    W = Symbol("critics", "W", "the agents' critics, as rows", (agents, n.k))
+    proof = _mean_update()
     proof.say("Mixing leaves one weighted mean of the critics unchanged.")
     fixed = proof.assume(C.T @ p, "=", p, "left eigenvector")
     proof.prove((C @ W).T @ p, W.T @ p, "mixing keeps the weighted mean", fixed)

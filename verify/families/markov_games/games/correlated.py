@@ -96,9 +96,18 @@ def hedge(game: Dense, start: list[Array], eta: Any, rounds: int, watch: precisi
     return np.asarray(total) / rounds
 
 
-def _hedge_in(view: View, convert: arrays.Conversion, watch: precision.Watch | None = None) -> Array:
-    start = [convert(own) for own in members(view[START])]
-    return hedge(view[GAME].converted(convert), start, convert(view[c.hedge_eta]), int(view[c.hedge_T]), watch)
+def _hedge_in_balls(view: View, watch: precision.Watch) -> Array:
+    start = [arrays.balls(own) for own in members(view[START])]
+    return hedge(view[GAME].converted(arrays.balls), start, arb(view[c.hedge_eta]), int(view[c.hedge_T]), watch)
+
+
+def _hedge_in_floats(view: View) -> Array:
+    game, start = view[GAME].converted(arrays.floats), [arrays.floats(own) for own in members(view[START])]
+    eta, rounds = arrays.floats(view[c.hedge_eta]), int(view[c.hedge_T])
+    average, other = (hedge(game, own, eta, rounds) for own in (start, precision.nudged(start)))
+    if not np.abs(average - other).sum() <= precision.AGREEMENT:
+        raise GaveUp(f"{precision.SENSITIVE}; lower pmd.T or pmd.eta_kl")
+    return arrays.balls(average)
 
 
 def _average(view: View) -> Array:
@@ -110,7 +119,7 @@ def _average(view: View) -> Array:
         raise GaveUp("the table of all swaps of actions is past the limit")
     view[c.hedge_eta]
     try:
-        return precision.enclosed(view, partial(_hedge_in, view, arrays.balls), rounds, work)
+        return precision.enclosed(view, partial(_hedge_in_balls, view), rounds, work)
     except GaveUp:
         if rounds * work > _MOST_FLOAT_WORK:
             raise
@@ -153,7 +162,7 @@ QUANTITIES = (
     Quantity(c.least_mass, lambda v: v[START][position(v)].min()),
     Quantity(c.reward_span, lambda v: np.ptp(v[GAME].rewards[position(v)])),
     Quantity(_AVERAGE, _average),
-    Quantity(_FLOAT_AVERAGE, lambda v: arrays.balls(_hedge_in(v, arrays.floats)), floating=True),
+    Quantity(_FLOAT_AVERAGE, _hedge_in_floats, floating=True),
     Quantity(c.cce_violation, partial(_violation, coarse=True)),
     Quantity(c.ce_violation, partial(_violation, coarse=False)),
     Quantity(_JOINT, _joint),

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from lemmalab.theory.families.markov_games.descent import KL, Method
-from lemmalab.verify.families.markov_games import arrays
+from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games.forms import Game, Policy
 from lemmalab.verify.families.markov_games.games.play import Play
 from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 
-TIE = 1e-9
+_TIE = 1e-11  # in floats, relative to the size of the action values
 
 
 @dataclass(frozen=True)
@@ -82,15 +82,42 @@ def divergence(new: Iterate, old: Iterate) -> Array:
     return np.array(new.play.game.counts) @ np.concatenate([block.sum(-1) for block in terms])
 
 
+def _confined(states: Array, edges: Array) -> Array:
+    """Those of the states from which no path along the edges leaves them."""
+    if states.all() or not states.any():
+        return states
+    return ~(consensus.reachable(edges | np.eye(len(states), dtype=bool)) & ~states).any(1)
+
+
+def at_rest(play: Play) -> Array:
+    """By state, whether it is certain that no run from this policy ever changes it there, or anywhere that follows.
+
+    Both steps keep a law that has mass on greedy actions alone. The action values stay too, as long as that is so in
+    every state that a player can lead to.
+    """
+    greedy = [(law == 0) | (q >= arrays.largest(q, -1)[..., None]) for law, q in zip(play.policy, play.q, strict=True)]
+    barred = [(problems.moves == 0).all((0, 2)) for problems in play.problems]
+    return _confined(np.all([own.all((0, 2)) for own in greedy], 0), ~np.all(barred, 0))
+
+
+def unchanged(old: Play, new: Play, resting: Array) -> Array:
+    """By start state, whether both policies are certainly the same in every state that is visited.
+
+    They are known to be the same in the `resting` states.
+    """
+    same = np.all([(one == other).all((0, 2)) for one, other in zip(old.policy, new.policy, strict=True)], 0)
+    return _confined(same | resting, np.logical_not(new.chain == 0))
+
+
 def greedy_mass(play: Play) -> tuple[Any, Any]:
     """The least mass on the greedy actions of any player and state: at least, and with all near ties counted.
 
-    Where balls leave several candidates, at least one of them is greedy. In floats a tie is one within `TIE`.
+    Where balls leave several candidates, at least one of them is greedy. In floats a tie is one within rounding.
     """
     lows, highs = [], []
     for law, q in zip(play.policy, play.q, strict=True):
         floating = arrays.is_float(q)
-        beaten = q < arrays.picked(q, q.argmax(-1))[..., None] - (TIE if floating else 0)
+        beaten = q < arrays.picked(q, q.argmax(-1))[..., None] - (_TIE * np.abs(q).max() if floating else 0)
         highs.append(arrays.least(np.where(beaten, 0 if floating else ZERO, law).sum(-1)))
-        lows.append(highs[-1] if floating else arrays.least(law[~beaten]))
+        lows.append(arrays.least(law[~beaten]))
     return arrays.least(np.array(lows)), arrays.least(np.array(highs))

@@ -35,8 +35,8 @@ class Play:
 
     def __init__(self, game: Game, policy: Policy) -> None:
         self.game, self.policy, self.problems = game, policy, game.problems(policy)
-        chain = self.problems[0].chain(0, policy[0][0])
-        self.resolvent = mdp.discounted(chain, game.gamma, arrays.identity(len(chain), chain))
+        self.chain = self.problems[0].chain(0, policy[0][0])
+        self.resolvent = mdp.discounted(self.chain, game.gamma, arrays.identity(len(self.chain), self.chain))
         self.values = [
             np.einsum("gsa,gsa->gs", own, problems.reward) @ self.resolvent.T
             for own, problems in zip(policy, self.problems, strict=True)

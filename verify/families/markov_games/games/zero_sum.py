@@ -93,7 +93,8 @@ def _proposal(view: View, game: Dense) -> Matrix:
     def attempt(at: Array) -> tuple[Any, Array, Array, Array]:
         view.instance.work += 10 * len(at)
         _, x, y = stage_games(game, backed_up(game, at), lambda _, program: vertices.optimum(program))
-        x, y = (own if max(p.height_bits() for p in own.flat) < 64 else _shortened(own) for own in (x, y))
+        if len(at) > 1:  # with one state, these are optimal already
+            x, y = (np.array(list(map(_shortened, own))) for own in (x, y))
         low = _centres(secured(game, x))
         return (_centres(_conceded(game, y)) - low).max(), x, y, low
 
@@ -112,11 +113,13 @@ def _proposal(view: View, game: Dense) -> Matrix:
     return arrays.matrix(np.hstack(best[1:]))
 
 
-def _shortened(laws: Array) -> Array:
-    """Nearby laws of bounded length."""
-    laws = rounded(laws, fmpq(1, 2**_KEPT_BITS))
-    laws[np.arange(len(laws)), laws.argmax(1)] += 1 - laws.sum(1)
-    return laws
+def _shortened(law: Array) -> Array:
+    """The law if it is short, and else a nearby one of bounded length."""
+    if max(p.height_bits() for p in law) < 64:
+        return law
+    law = rounded(law, fmpq(1, 2**_KEPT_BITS))
+    law[law.argmax()] += 1 - law.sum()
+    return law
 
 
 def _value(view: View) -> Matrix:

@@ -15,7 +15,7 @@ from lemmalab.verify.families.markov_games import arrays, precision
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.learning.network import CHAIN, Chain
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.scalars import ONE, GaveUp
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 
 _RUN = Symbol("the lazy run", "", "the run")
 _COLUMNS = (n.rise, n.slope_along, n.moved, n.moved_before, n.gradient_square)
@@ -63,15 +63,22 @@ def _steps(exact: Chain, alpha: fmpq, xi: fmpq, count: int, watch: precision.Wat
     return np.array(rows), uploads
 
 
+def _is_stationary(chain: Chain) -> bool:
+    """Whether the gradient is exactly zero. Then no step moves, and only the first gradients are sent."""
+    q = chain.relative(chain.mean_reward)
+    return all((chain.scored(agent, q) == 0).all() for agent in range(len(chain.laws)))
+
+
 def _run(view: View) -> Run:
     """With no smoothness given, the first of a doubling sequence that is not seen to fail along its own run."""
     keys, chain, xi = view.data.lazy, view[CHAIN], view[n.xi]
     smoothness = scalars.exact(keys.smoothness) if keys.smoothness else (np.ptp(chain.mean_reward) or ONE) / 32
     work = chain.tables.work + 3 * len(chain.laws) * chain.tables.rewards.size
+    at_rest = (np.full((keys.K, len(_COLUMNS)), ZERO), len(chain.laws)) if _is_stationary(chain) else None
     for _ in range(_MOST_DOUBLINGS):
         alpha = scalars.exact(keys.alpha) if keys.alpha else (1 - xi if xi < 1 else ONE) / smoothness
         run = partial(_steps, chain, alpha, xi, keys.K)
-        steps, uploads = precision.enclosed(view, run, keys.K, work)
+        steps, uploads = at_rest or precision.enclosed(view, run, keys.K, work)
         if keys.smoothness or not (steps[:, 1] - steps[:, 0] > steps[:, 2] * smoothness / 2).any():
             return Run(alpha, smoothness, steps, uploads)
         smoothness *= 2

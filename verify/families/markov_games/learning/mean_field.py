@@ -113,10 +113,11 @@ def _response(view: View) -> tuple[Array, Any]:
 
 
 def _stretch(view: View) -> Any:
-    """Between the uniform law and the laws on one of the first states."""
-    crowd, states = view[CROWD].converted(arrays.balls), len(view[CROWD].P)
+    """Between the uniform law and the laws on one of the first states. It is exact if no action moves the state."""
+    P, crowd, states = view[CROWD].P, view[CROWD].converted(arrays.balls), len(view[CROWD].P)
+    uncontrolled = (P[:, :1] == P).all()
     laws = [arrays.uniform(states), *arrays.pure(range(min(states, _MOST_LAWS) * (states > 1)), states)]
-    images = [mu @ crowd.chain(mu) for mu in laws]
+    images = [mu @ (P[:, 0] if uncontrolled else crowd.chain(mu)) for mu in laws]
     ratios = [
         np.abs(images[j] - images[k]).sum() / np.abs(laws[j] - laws[k]).sum()
         for j in range(len(laws))

@@ -30,6 +30,7 @@ _RUNS = {name: Symbol(f"the {name} run", "", "the run") for name in (*n.VARIANTS
 _CHUNK = 2**15  # steps; their random numbers stay in the cache
 _MOST_WORK = 5 * 10**10
 _RATE_ROUNDING = 1e-9
+_LIMIT_ROUNDING = 1e-6  # relative; errors are measured from a limit in floats, which must be this near the true one
 
 
 def seen(error: float, allowed: Scalar) -> arb | Bracket:
@@ -87,9 +88,15 @@ def _network(view: View) -> Network:
     view.instance.work += keys.steps // 500
     tables = exact.tables.converted(arrays.floats)
     tables.rewards[:] = arrays.floats((exact.tables.rewards - low) / span)
+    limit = arrays.floats(X @ arrays.entries(view[n.central_rest])[:, 0] / span)
     X = arrays.floats(X / np.abs(X).max())
     agreed = tables.rewards.mean(0) if not view[n.agreeing].holds else arrays.floats((agreed_reward(view) - low) / span)
     chain = Chain(tables, list(map(arrays.floats, exact.laws)))
+    errors = np.append(X @ chain.rest_point(X, chain.mean_reward) - limit, chain.d - arrays.floats(exact.d))
+    if not np.abs(errors).max() <= _LIMIT_ROUNDING * (1 + np.abs(limit).max()):
+        raise GaveUp(
+            "floating point misses the critics' limit: the features are nearly dependent, or the chain nearly reducible"
+        )
     return Network(chain, X / np.linalg.norm(X, axis=-1).max(), arrays.floats(view[MIXING]), agreed, keys)
 
 
