@@ -65,6 +65,17 @@ def test_rest_point_in_balls(monkeypatch):
     assert (verdict(faint, "marl.rest-point").word, twin_word(faint, "marl.rest-point")) == ("certified", "supported")
 
 
+def test_the_policy_gradient_in_balls_and_then_exactly(monkeypatch):
+    monkeypatch.setattr(network, "_EXACT_WORK", 0)
+    case = bundled("consensus-critic")
+    assert (verdict(case, "marl.policy-gradient").word, twin_word(case, "marl.policy-gradient")) == (
+        "certified",
+        "refuted",
+    )
+    monkeypatch.setattr(network, "_MOST_EXACT_WORK", 0)
+    assert verdict(case, "marl.policy-gradient").word == "supported"
+
+
 def test_the_value_at_a_saddle_point_of_many_states():
     """Matching pennies in each state, with a bonus: uniform play is optimal."""
     rng = np.random.default_rng(1)

@@ -28,6 +28,10 @@ central_rest = Symbol("central rest point", "", "where the mean update of one cr
 critic_limit = Symbol("critic_limit", r"\omega_C", "limit of the consensus critic", (k,))
 actor_drift = Symbol("actor_drift", "g_{#1}", "mean step of the actor at that limit", (S, A), [i])
 consensus_rate = Symbol("consensus_rate", r"\rho_C", "rate at which disagreement shrinks in mean square")
+EXACT = {
+    each: Symbol(f"exact {each.name}", "", f"{each.meaning}, in rationals however long", (S, A), [i])
+    for each in (policy_gradient, actor_drift, *SCORED.values())
+}
 
 independent = fact("independent", "the features and the constant are linearly independent")
 agreeing = fact("agreeing", "the powers of the mean of C tend to a matrix of equal rows")

@@ -20,7 +20,7 @@ from lemmalab.theory.core.conclusions import (
     up_to,
 )
 from lemmalab.theory.core.derivation import deferred
-from lemmalab.theory.core.terms import Call, Term
+from lemmalab.theory.core.terms import Call, Symbol, Term
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.claims.sources import tutorial
 from lemmalab.theory.families.markov_games.game import i
@@ -35,9 +35,14 @@ _SAMPLED = (
 _FORMS = list(n.SCORED.items())
 
 
-def _gradient_is(*forms: tuple[str, Term]) -> ForEach:
+def _same(left: Symbol, right: Symbol, label: str) -> Relation:
+    """On a large chain the two are balls, which can only show them apart. If they do not, both are found exactly."""
+    return equal(left, right, label, because=equal(n.EXACT[left], n.EXACT[right], label))
+
+
+def _gradient_is(*forms: tuple[str, Symbol]) -> ForEach:
     return ForEach(
-        i, all_of(*(equal(n.policy_gradient, form, f"gradient = score times {name}") for name, form in forms))
+        i, all_of(*(_same(n.policy_gradient, form, f"gradient = score times {name}") for name, form in forms))
     )
 
 
@@ -158,7 +163,7 @@ ACTOR_UNBIASED = Claim(
     standing="ours",
     source=_DECENTRALIZED,
     hypotheses=given(n.independent, n.agreeing),
-    conclusion=ForEach(i, equal(n.actor_drift, n.policy_gradient, "mean step = gradient")),
+    conclusion=ForEach(i, _same(n.actor_drift, n.policy_gradient, "mean step = gradient")),
     twins=(Twin("it is twice the gradient", ForEach(i, equal(n.actor_drift, 2 * n.policy_gradient, "mean step"))),),
     reading=("a tempting reading, which the source does not claim; it holds if the features and a constant span Q",),
 )

@@ -86,7 +86,7 @@ def _confined(states: Array, edges: Array) -> Array:
     """Those of the states from which no path along the edges leaves them."""
     if states.all() or not states.any():
         return states
-    return ~(consensus.reachable(edges | np.eye(len(states), dtype=bool)) & ~states).any(1)
+    return ~(consensus.reachable(edges | np.eye(len(states), dtype=bool)) @ ~states)
 
 
 def at_rest(play: Play) -> Array:

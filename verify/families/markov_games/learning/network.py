@@ -29,6 +29,8 @@ MIXING = Symbol("the mixing matrices", "", "the matrices from which C is drawn")
 FEATURES = Symbol("the features", "", "the features, by state and joint action")
 _MOST_TABULAR = 32  # pairs
 _EXACT_WORK = 2 * 10**6  # past this, rationals grow too long, and balls take over
+_MOST_EXACT_WORK = 6 * 10**7  # up to this, rationals settle an equality that balls leave open
+_EXACT_CHAIN = Symbol("the exact chain", "", "the MDP at the case's policy, in rationals")
 
 
 class Chain:
@@ -87,14 +89,20 @@ class Chain:
         return arrays.solve(present - following, weighted.T @ (reward - self.average(reward)).ravel())
 
 
-def _chain(view: View) -> Chain:
+def _chain(view: View, *, exactly: bool = False) -> Chain:
     data = view.data
     actions, rewards = tuple(each.actions for each in data.agent), np.stack([each.reward for each in data.agent])
     laws = [arrays.uniform(len(data.P), each.actions) if each.policy is None else each.policy for each in data.agent]
     tables = Dense(ONE, arrays.uniform(len(data.P)), actions, data.P, rewards)  # no discount or start is read
     view.instance.work += tables.work // 100
     bits = len(data.P) * sum(max(entry.height_bits() for entry in table.flat) for table in (data.P, *laws))
-    return Chain(tables, laws if bits * data.P.size <= _EXACT_WORK else list(map(arrays.balls, laws)))
+    if exactly and bits * data.P.size > _MOST_EXACT_WORK:
+        raise GaveUp("the exact values are too long")
+    return Chain(tables, laws if exactly or bits * data.P.size <= _EXACT_WORK else list(map(arrays.balls, laws)))
+
+
+def _exactly(symbol: Symbol, view: View) -> Any:
+    return view.given({CHAIN: _EXACT_CHAIN})[symbol]
 
 
 def _mixing(view: View) -> Array:
@@ -193,6 +201,8 @@ def _slower(view: View, slow: str, fast: str) -> Finding:
 _BERTRAND = ("Bertrand's series",)
 QUANTITIES = (
     Quantity(CHAIN, _chain),
+    Quantity(_EXACT_CHAIN, partial(_chain, exactly=True)),
+    *(Quantity(exact, partial(_exactly, symbol)) for symbol, exact in n.EXACT.items()),
     Quantity(MIXING, _mixing),
     Quantity(FEATURES, _features),
     Quantity(g.valid, lambda v: Finding(True, f"agents: {len(v.data.agent)}, states: {len(v.data.P)}; irreducible")),

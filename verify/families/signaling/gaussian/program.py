@@ -170,7 +170,9 @@ def _type_weights(view: View) -> Matrix:
     """The least cost under them is at least the dual value, so they are the worst to within the gap."""
     if len(view[source.objectives]) == 1:
         raise Undefined("it needs a receiver of several types")
-    prices = _within(view, 3).proof.multipliers[-1].raw.entries()
+    multipliers = _within(view, 3).proof.multipliers
+    assert multipliers is not None
+    prices = multipliers[-1].raw.entries()
     return column(price / sum(prices) if any(prices) else fmpq(1, len(prices)) for price in prices)
 
 
