@@ -63,7 +63,7 @@ def test_a_worse_dual_point_does_not_shrink_the_tolerance():
 
 
 def test_a_wide_enclosure_does_not_confirm_a_wrong_formula():
-    """V has the eigenvalues 4 and -1. The twin's value is 1 above that of silence, and full disclosure costs 3 above."""
+    """V has the eigenvalues 4 and -1. Over silence, the twin adds 1 and full disclosure adds 3."""
     case = game(QS=[["1/4", 1]], RS=2)
     claim = case.claim("sit.static-eigenvalues")
     twin = claim.altered(claim.twins[0])

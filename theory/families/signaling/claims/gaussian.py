@@ -61,12 +61,15 @@ def _enclosed(value: Term) -> AllOf:
 STATIC_EIGENVALUES = ours(
     "sit.static-eigenvalues",
     "one stage: the optimum from eigenvalues",
-    "With one stage, J_none plus the negative eigenvalues of Sigma V lies in an enclosure of the program's value that "
-    "is no wider than the tolerance.",
+    "With one stage, J_none plus the negative eigenvalues of Sigma V lies in the enclosure of the program's value.",
     (g.reacts, g.one_stage, g.one_type),
     _enclosed(g.J_spectral),
     Twin("the eigenvalues are subtracted", _enclosed(2 * g.J_none - g.J_spectral)),
-    reading=("with max_rank, only that many of the most negative eigenvalues count", _TOLERANCE),
+    reading=(
+        "with max_rank, only that many of the most negative eigenvalues count",
+        "the enclosure must be no wider than the tolerance",
+        _TOLERANCE,
+    ),
 )
 
 _RULE = at_most(g.rule_excess, 2 * g.tolerance, "the rule's cost less the dual value")
