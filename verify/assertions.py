@@ -14,8 +14,8 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.case_files import load_case, locate, parse_case
-from lemmalab.verify.engine.check import Request, Result, check_case
-from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.check import Checked, Request, Result, check_case
+from lemmalab.verify.engine.errors import Contradicted, InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
 from lemmalab.verify.engine.witness import saved_witness
@@ -48,12 +48,17 @@ class Solved(Mapping[str, Any]):
         return len(self.quantities)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, precision: Any = float) -> Any:
+    """Arrays as lists. A float keeps its precision, which says how much rounding to allow for."""
+    if isinstance(value, np.longdouble):
+        return value
     if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
+        return _plain(value.tolist(), value.dtype.type if value.dtype in (np.float16, np.float32) else float)
+    if isinstance(value, float):
+        return precision(value)
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+    return [_plain(each, precision) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _with_system(system: Any, keys: dict[str, Any]) -> dict[str, Any]:
@@ -112,11 +117,13 @@ def _named(case: Case, claim: Claims) -> tuple[str, ...]:
     return tuple(case.claim(name).id for name in names)
 
 
-def _results(case: Case, claims: tuple[str, ...], options: Options) -> tuple[Result, ...]:
-    checked = check_case(case, Request(claims, options))
+def _checked(case: Case, request: Request) -> Checked:
+    """Raises any failure but that of a case with no solution, or with nothing checked."""
+    checked = check_case(case, request)
     for failure in checked.failures:
-        raise failure
-    return checked.results
+        if not isinstance(failure, NoSolution | Unresolved | Contradicted):
+            raise failure
+    return checked
 
 
 def explanation(result: Result) -> str:
@@ -154,7 +161,7 @@ def solve(case: Subject) -> Solved:
 def check(case: Subject, claim: Claims = None, *, seed: int = 0, budget: int | None = None) -> tuple[Result, ...]:
     """The verdicts on a case or a statement, of one claim, several or all. It asserts nothing."""
     loaded, options = _loaded(case, seed, budget)
-    return _results(loaded, _named(loaded, claim), options)
+    return _checked(loaded, Request(_named(loaded, claim), options)).results
 
 
 def assert_holds(
@@ -169,6 +176,7 @@ def assert_holds(
 
     A claim holds if it is `supported` or better and not vacuous, or else as good as `at_least`; the case's `[expect]`
     table has no say. With none named, a statement must hold, and any other case must pass as under `lemmalab check`.
+    A case with no solution fails either way, unless that table foresees it.
     A result that is already there, such as that of `with_probability`, is asserted in the same way.
     """
     __tracebackhide__ = True
@@ -176,6 +184,7 @@ def assert_holds(
         raise InvalidInput(f"at_least is one of {', '.join(FOR)}")
     results: tuple[Result, ...]
     names: tuple[str, ...]
+    failures: list[str] = []
     if isinstance(case, Result):
         results, names = (case,), (case.claim,)
     else:
@@ -183,7 +192,8 @@ def assert_holds(
         names = _named(loaded, "claim" if claim is None and loaded.family.written else claim)
         if at_least and not names:
             raise InvalidInput("at_least needs a claim to be named")
-        results = _results(loaded, names, options)
+        checked = _checked(loaded, Request(names, options, gate=True))
+        results, failures = checked.results, [plain(str(failure)) for failure in checked.failures]
     if names:
         results = tuple(
             replace(
@@ -191,6 +201,6 @@ def assert_holds(
             )
             for each in results
         )
-    if misses := [explanation(result) for result in results if result.miss]:
+    if misses := [explanation(result) for result in results if result.miss] + failures:
         raise AssertionError("\n\n".join(misses))
     return results

@@ -6,6 +6,9 @@ pytest loads this module in every project, so it imports nothing more of lemmala
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fnmatch import fnmatch
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +17,11 @@ import pytest
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from lemmalab.verify.engine.check import Result
+    from lemmalab.verify.engine.case import Case
+    from lemmalab.verify.engine.instance import Options
 
-_FILES = pytest.StashKey[frozenset[Path]]()
+_FILES = pytest.StashKey[frozenset[Path]]()  # the identities of the listed cases
+_FOLDERS = pytest.StashKey[frozenset[Path]]()  # all that lie on the way to one
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,68 +40,120 @@ def pytest_configure(config: pytest.Config) -> None:
     if not asked and not configured:
         return
     from lemmalab.verify.engine.case_files import find_cases
+    from lemmalab.verify.engine.errors import InvalidInput
+    from lemmalab.verify.engine.folders import identity
 
     config.addinivalue_line("markers", "lemmalab: a claim judged on a lemmalab case")
+    files: list[Path] = []
     for path in (*asked, *configured):
-        if not (path.exists() and find_cases([path])):
-            raise pytest.UsageError(f"lemmalab: {path} holds no case file; check the path")
-    config.stash[_FILES] = frozenset(file.resolve() for file in find_cases([*asked, *configured]).values())
+        try:
+            found = find_cases([path]).values()
+        except InvalidInput as error:
+            raise pytest.UsageError(f"lemmalab: {error}") from None
+        for each in found or [path]:
+            if not each.is_file():
+                raise pytest.UsageError(f"lemmalab: {each} holds no case file; check the path")
+        files += found
+    config.stash[_FILES] = frozenset(map(identity, files))
+    config.stash[_FOLDERS] = frozenset(folder.resolve() for file in files for folder in file.parents)
     wanted = asked if config.args_source == pytest.Config.ArgsSource.ARGS else [*asked, *configured]
     roots = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
     config.args += [str(path) for path in wanted if not any(path.resolve().is_relative_to(root) for root in roots)]
 
 
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Among the cases, pytest must not go round a loop of links, nor pass over a folder with a name such as `build`."""
+    if _FOLDERS not in config.stash or not collection_path.is_dir():
+        return None
+    folder = collection_path.resolve()
+    if folder not in config.stash[_FOLDERS]:
+        return None
+    if folder in map(Path.resolve, collection_path.parents):
+        return True
+    return False if any(fnmatch(collection_path.name, each) for each in config.getini("norecursedirs")) else None
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> CaseFile | None:
     """Collects a file only if it was listed."""
-    listed = parent.config.stash.get(_FILES, None)
-    return CaseFile.from_parent(parent, path=file_path) if listed and file_path.resolve() in listed else None
+    if _FILES not in parent.config.stash:
+        return None
+    from lemmalab.verify.engine.folders import identity
+
+    return CaseFile.from_parent(parent, path=file_path) if identity(file_path) in parent.config.stash[_FILES] else None
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Keeps one test of a claim whose case was reached by several paths."""
+    if _FILES not in config.stash:
+        return
+    from lemmalab.verify.engine.folders import identity
+
+    first: dict[object, pytest.Item] = {}
+    for item in items:
+        first.setdefault((identity(item.path), item.name) if isinstance(item, ClaimItem) else id(item), item)
+    items[:] = first.values()
 
 
 class CaseFile(pytest.File):
     """A case. Its claims share their quantities."""
 
     def collect(self) -> Iterator[ClaimItem]:
-        from functools import partial
-
         from lemmalab.verify.engine.case_files import load_case
-        from lemmalab.verify.engine.check import Request, check_claim
         from lemmalab.verify.engine.errors import InvalidInput
         from lemmalab.verify.engine.instance import Options
-        from lemmalab.verify.engine.judge import Judge
         from lemmalab.verify.engine.witness import saved_witness
 
         try:
             case, saved = load_case(self.path), saved_witness(self.path.stem, self.path)
         except InvalidInput as error:
+            message = str(error)
             # A failing test, where a collection error would stop the other cases too.
-            yield ClaimItem.from_parent(self, name="case-file", judge=partial(pytest.fail, str(error), pytrace=False))
+            yield ClaimItem.from_parent(self, name="case-file", test=lambda _: pytest.fail(message, pytrace=False))
             return
-        judge = Judge(case, Options(self.config.getoption("lemmalab_seed"), saved=saved))
+        test = _claim_test(case, Options(self.config.getoption("lemmalab_seed"), saved=saved))
         for claim in case.usual_claims:
-            yield ClaimItem.from_parent(self, name=claim.id, judge=partial(check_claim, case, claim, judge, Request()))
+            yield ClaimItem.from_parent(self, name=claim.id, test=test)
 
 
-class ClaimItem(pytest.Item):
+def _claim_test(case: Case, options: Options) -> Callable[[pytest.Item], None]:
     """Fails where `lemmalab check` would. A claim that was not asked for and does not hold is skipped, not passed."""
+    from lemmalab.verify.assertions import explanation
+    from lemmalab.verify.engine.check import Request, check_claim, unchecked
+    from lemmalab.verify.engine.judge import FOR, Judge
+    from lemmalab.verify.engine.solvability import unforeseen
+    from lemmalab.verify.report.text import plain
 
-    def __init__(self, *, judge: Callable[[], Result], **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self.judge = judge
-        self.add_marker("lemmalab")
+    judge = Judge(case, options)
+    judged = cache(lambda name: check_claim(case, case.claim(name), judge, Request()))
+    unsolved = cache(partial(unforeseen, case, judge, whole=True))
 
-    def runtest(self) -> None:
-        from lemmalab.verify.assertions import explanation
-        from lemmalab.verify.engine.judge import FOR
-
-        result = self.judge()
-        self.user_properties.append(("verdict", result.verdict.word))
+    def test(item: pytest.Item) -> None:
+        result = judged(item.name)
+        item.user_properties.append(("verdict", result.verdict.word))
         if result.miss:
             pytest.fail(explanation(result), pytrace=False)
+        everything = chain([result], (judged(claim.id) for claim in case.usual_claims))
+        if failure := unsolved() or unchecked(case, everything):
+            pytest.fail(plain(str(failure)), pytrace=False)
         if not result.asked and (result.verdict.word not in FOR or result.verdict.vacuous):
             reason = (
                 f"{result.claim} is {result.verdict.word}, and was not asked for: {result.verdict.reason or 'vacuous'}"
             )
             raise pytest.skip.Exception(reason, _use_item_location=True)
+
+    return test
+
+
+class ClaimItem(pytest.Item):
+    """One claim on one case."""
+
+    def __init__(self, *, test: Callable[[pytest.Item], None], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.test = test
+        self.add_marker("lemmalab")
+
+    def runtest(self) -> None:
+        self.test(self)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.name}: {self.name}"

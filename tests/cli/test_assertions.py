@@ -11,7 +11,7 @@ BROKEN = (REFERENCE / "no-equilibrium.toml").read_text()
 @pytest.fixture
 def paper(pytester):
     (pytester.path / "my cases").mkdir()
-    (pytester.path / "my cases" / "a.toml").write_text(BROKEN + '[expect]\nmfg.prop1 = "certified"')
+    (pytester.path / "my cases" / "a.toml").write_text(BROKEN + '[expect]\nmfg.prop1 = "certified"\nsolution = "none"')
     pytester.makepyfile(**{"tests/test_own": "def test_own(): assert True"})
     return pytester
 

@@ -46,10 +46,10 @@ def test_check_reports_both_sides_and_the_sample_size(cli):
 @pytest.mark.parametrize(
     ("arguments", "code", "kind"),
     [
-        (("check", REFERENCE / "no-equilibrium.toml"), 0, None),
-        (("check", REFERENCE / "no-equilibrium.toml", *PROP1), 1, None),
+        (("check", REFERENCE / "no-equilibrium.toml"), 1, "no-solution"),
+        (("check", REFERENCE / "no-equilibrium.toml", *PROP1), 1, "no-solution"),
         (("check", "no-equilibrium", *PROP1), 0, None),  # the bundled case expects its refutation
-        (("check", REFERENCE / "no-equilibrium.toml", "--claim", "mfg.thm2"), 3, None),
+        (("check", "no-equilibrium", "--claim", "mfg.thm2-exact"), 3, None),
         (("check", CHAIN, "--claim", "mfg.prop"), 2, "invalid-input"),
         (("check", "absent.toml"), 2, "invalid-input"),
         (("check", "--seed", "-1"), 2, "invalid-input"),

@@ -70,7 +70,7 @@ def kept():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
-@pytest.mark.parametrize(("how", "code"), [("interrupt", 130), ("kill a worker", 3)])
+@pytest.mark.parametrize(("how", "code"), [("interrupt", 130), ("terminate", 143), ("kill a worker", 3)])
 def test_a_stopped_command_resumes(cli, monkeypatch, how, code):
     command = [sys.executable, "-c", "from lemmalab.verify.cli.main import main; main()", *SWEEP, "-j", "2"]
     with subprocess.Popen(
@@ -78,13 +78,14 @@ def test_a_stopped_command_resumes(cli, monkeypatch, how, code):
     ) as started:
         while not kept() and started.poll() is None:
             time.sleep(0.01)
+        children = psutil.Process(started.pid).children()
         if how == "interrupt":
             os.killpg(started.pid, signal.SIGINT)
+        elif how == "terminate":
+            started.terminate()
         else:
-            next(
-                each for each in psutil.Process(started.pid).children() if "LokyProcess" in " ".join(each.cmdline())
-            ).kill()
-        out, err = started.communicate()
+            next(each for each in children if "LokyProcess" in " ".join(each.cmdline())).kill()
+        out, err = started.communicate(timeout=120)  # an orphan would hold the pipes open
     assert (started.returncode, "the same command resumes" in json.loads(out)["error"]["message"]) == (code, True)
     assert "Traceback" not in err
     finished, written, write = len(kept()), [], journal.Journal.write

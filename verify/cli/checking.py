@@ -2,23 +2,25 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from rich.text import Text
 
-from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.cli import evidence
-from lemmalab.verify.cli.reply import Reply, progress
+from lemmalab.verify.cli.reply import Reply, kept_lines, progress
 from lemmalab.verify.engine import certificate, errors
-from lemmalab.verify.engine.batch import check_files
+from lemmalab.verify.engine.batch import Loaded, check_files, load_files
 from lemmalab.verify.engine.case_files import BUNDLED, find_cases, load_case, locate
 from lemmalab.verify.engine.check import Checked, Request, exit_code
+from lemmalab.verify.engine.falsify import FOUND
 from lemmalab.verify.engine.falsify import falsify as falsify_claim
-from lemmalab.verify.engine.family import catalogue, claims_named
+from lemmalab.verify.engine.family import claims_named
+from lemmalab.verify.engine.folders import files_below, identity
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.journal import versions
+from lemmalab.verify.engine.ownership import OutputFolder
 from lemmalab.verify.engine.witness import saved_witness
 from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.report import overview, records
@@ -27,15 +29,30 @@ from lemmalab.verify.report.text import wrapped
 
 def requested(claims: Sequence[str], seed: int, budget: int | None, out: Path | None, *, drop: bool = False) -> Request:
     """What the options ask for."""
-    return Request(tuple(claims), Options(seed, budget), certify=out is not None, out=out, drop=drop)
+    return Request(tuple(claims), Options(seed, budget), certify=out is not None, out=out, drop=drop, gate=True)
 
 
 def check(paths: Sequence[Path], request: Request, workers: Workers, *, verbose: bool) -> Reply:
     """Judges the claims, and writes the files of each case as soon as it is done."""
-    files, brief = find_cases(paths or [BUNDLED]), not (paths or verbose or request.claims)
+    loaded = load_files(find_cases(paths or [BUNDLED]), request)
+    cases = [each for each in loaded if isinstance(each, Loaded)]
+    chosen = [(each.case.name, request.chosen(each.case)) for each in cases]
+    folder = evidence.prepare(request.out, chosen) if request.out else None
+    loaded += _passed_over(paths, cases, request)
     with ExitStack() as stack:
-        checked = check_files(files, request, workers, lambda parts: stack.enter_context(progress(parts)))
-        return _reply(checked, request, verbose=verbose, brief=brief)
+        checked = check_files(loaded, request, workers, lambda parts: stack.enter_context(progress(parts)))
+        brief = not (paths or verbose or request.claims)
+        return _reply(stack.enter_context(closing(checked)), request, folder, verbose=verbose, brief=brief)
+
+
+def _passed_over(paths: Sequence[Path], cases: Sequence[Loaded], request: Request) -> Iterator[Checked]:
+    """A failure for each path at which nothing will be judged. Within a folder, `--claim` may leave cases out."""
+    idle = {identity(each.path) for each in cases if not request.chosen(each.case)}
+    for path in paths:
+        files = find_cases([path]).values()
+        if idle.issuperset(map(identity, files)):
+            why = "has none of the claims that were asked for" if files else "holds no case file"
+            yield Checked(str(path), str(path), (), (errors.Unresolved(f"{path}: {why}, so nothing was checked"),))
 
 
 def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) -> Reply:
@@ -59,26 +76,28 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
             if result.verdict.word == "refuted":
                 break
 
+    certified = [(name, [claim]) for family, claim in forms for name in (FOUND, family.model)]
+    folder = evidence.prepare(request.out, certified) if request.out else None
     with progress(None) as advance:
-        return _reply(searched(), request, verbose=verbose)
+        return _reply(searched(), request, folder, verbose=verbose)
 
 
-def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief: bool = False) -> Reply:
-    checked, written, outdated, out = [], [], [], request.out
-    if out:
-        evidence.prepare(out)
+def _reply(
+    pending: Iterator[Checked],
+    request: Request,
+    folder: OutputFolder | None,
+    *,
+    verbose: bool,
+    brief: bool = False,
+) -> Reply:
+    checked, written, faults = [], [], list[errors.LemmalabError]()
     for each in pending:
         checked.append(each)
-        saved = [evidence.save(out, each.name, result) if out else [] for result in each.results]
-        outdated += evidence.set_aside(out, each, {name for names in saved for name in names}) if out else []
+        saved = [evidence.save(folder, each.name, result, faults) if folder else [] for result in each.results]
+        if folder:
+            evidence.set_aside(folder, each, {name for names in saved for name in names})
         written += saved
-    failures = [failure for each in checked for failure in each.failures]
-    met = [claim for each in checked for claim in each.claims]
-    failures += [
-        errors.InvalidInput(unknown("claim", claim, dict.fromkeys([*catalogue(), *met])))
-        for claim in request.claims
-        if claim not in met and not failures and claim not in catalogue()
-    ]
+    failures = [*(failure for each in checked for failure in each.failures), *faults]
     results = [records.result(result) for each in checked for result in each.results]
     record = {
         "versions": versions(),
@@ -87,13 +106,13 @@ def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief
     }
     reply = Reply(
         record,
-        list(overview.lines(checked, verbose=verbose, brief=brief)) if results or not failures else [],
+        list(overview.lines(checked, verbose=verbose, brief=brief)) if results else [],
         code=exit_code(checked),
         failures=failures,
     )
-    if out is None or not results:
+    if folder is None or not results:
         return reply
-    evidence.write_reports(out, checked, request, reply)
+    evidence.write_reports(folder, checked, request, reply)
     names = [name for each in written for name in each]
     count = sum(name.endswith(".cert.json") for name in names)
     listed = [
@@ -102,15 +121,20 @@ def _reply(pending: Iterator[Checked], request: Request, *, verbose: bool, brief
         "report.html",
         "report.tex",
     ]
-    lines = [*reply.lines, wrapped(f"Wrote {', '.join(listed)} and results.json to {out}.")]
-    lines += [wrapped(f"These were about earlier data, and now end in .old: {', '.join(outdated)}")] * bool(outdated)
-    return replace(reply, lines=lines)
+    lines = [*reply.lines, wrapped(f"Wrote {', '.join(listed)} and results.json to {folder.path}.")]
+    return replace(reply, lines=[*lines, *kept_lines(folder.kept)])
 
 
 def recheck(paths: Sequence[Path]) -> Reply:
     """Rechecks each certificate. One that cannot be read stops no other."""
-    files = [file for path in paths for file in (sorted(path.rglob("*.cert.json")) if path.is_dir() else [path])]
-    results, lines, failures = [], [], list[errors.LemmalabError]()
+    below = {path: files_below(path, ".cert.json", hidden=True) if path.is_dir() else [path] for path in paths}
+    files = list({identity(file): file for own in below.values() for file in own}.values())
+    results, lines = [], []
+    failures: list[errors.LemmalabError] = [
+        errors.Unresolved(f"{path}: holds no certificate, so nothing was checked")
+        for path, own in below.items()
+        if not own
+    ]
     with progress(len(files)) as advance:
         for file in files:
             advance(file.name)

@@ -1,45 +1,49 @@
 """The folder of `--out`: certificates, witnesses and the report."""
 
 import glob
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from lemmalab.theory.latex.document import SIGNATURE
+from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.case_files import load_case
 from lemmalab.verify.engine.check import Checked, Request, Result
-from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
 from lemmalab.verify.engine.journal import versions
-from lemmalab.verify.engine.output import certificate_name, file_name, make_folder, refuse_foreign, write_whole
+from lemmalab.verify.engine.output import certificate_name, file_name
+from lemmalab.verify.engine.ownership import OutputFolder
+from lemmalab.verify.engine.witness import SUFFIX
 from lemmalab.verify.report import records
 
-_STARTS = {
-    "report.tex": re.escape(SIGNATURE),
-    "report.html": r"(?s).*<title>lemmalab report</title>",
-    "results.json": r'\{\s*"schema": \d+,\s*"versions": \{\s*"lemmalab"',
-}
+_REPORTS = ("results.json", "report.html", "report.tex")
 
 
-def prepare(out: Path) -> None:
-    """Makes the folder. A referee's own report may have the name of ours, so that is refused before the work."""
-    make_folder(out)
-    for name, start in _STARTS.items():
-        refuse_foreign(out / name, start)
+def prepare(out: Path, cases: Iterable[tuple[str, Iterable[Claim]]]) -> OutputFolder:
+    """A referee's own report may have the name of ours, so that is refused before the work, as is a certificate.
+
+    A user's witness is no obstacle yet: it is replayed, and the claim may well hold.
+    """
+    folder = OutputFolder(out)
+    folder.reserve(*_REPORTS, *(certificate_name(name, claim.id) for name, claims in cases for claim in claims))
+    return folder
 
 
-def save(out: Path, case: str, result: Result) -> list[str]:
-    """Writes a result's certificate and witness, and returns the files' names."""
-    files = {
-        file_name(case) + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()
-    }
+def save(folder: OutputFolder, case: str, result: Result, failures: list[LemmalabError]) -> list[str]:
+    """Writes a result's certificate and witness, and returns the names of those files that could be written."""
+    stem, written = file_name(case), []
+    files = {stem + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()}
     if result.certificate:
         files[certificate_name(result.case, result.claim)] = records.stored(result.certificate)
     for name, text in files.items():
-        write_whole(out / name, text)
-    return list(files)
+        try:
+            folder.write(name, text)
+            written.append(name)
+        except InvalidInput as error:
+            if not (name.endswith(SUFFIX) and result.search.get("replayed")):  # the user's own witness was used
+                failures.append(error)
+    return written
 
 
 def _outdated(certificates: Sequence[Path], case: Checked) -> Iterator[Path]:
@@ -56,22 +60,23 @@ def _outdated(certificates: Sequence[Path], case: Checked) -> Iterator[Path]:
                 yield path
 
 
-def set_aside(out: Path, case: Checked, written: Collection[str]) -> list[str]:
+def set_aside(folder: OutputFolder, case: Checked, written: Collection[str]) -> None:
     """Adds `.old` to the names of what speaks of this case's earlier data. The witness that is replayed stays."""
     stem = file_name(case.name)
-    left = sorted(path for path in out.glob(f"{glob.escape(stem)}.*") if path.name not in written)
+    left = sorted(
+        path for path in folder.path.glob(f"{glob.escape(stem)}.*") if path.name not in written and path.is_file()
+    )
     old = list(_outdated([path for path in left if path.match("*.cert.json")], case))
     old += [path for path in left if case.results and path.name in (f"{stem}.witness.tex", f"{stem}.witness.py")]
     for path in old:
-        path.replace(f"{path}.old")
-    return [path.name for path in old]
+        folder.set_aside(path.name)
 
 
-def write_reports(out: Path, checked: Sequence[Checked], request: Request, reply: Reply) -> None:
+def write_reports(folder: OutputFolder, checked: Sequence[Checked], request: Request, reply: Reply) -> None:
     """In JSON, HTML and LaTeX."""
     from lemmalab.verify.report import dossier, page, paper
 
-    write_whole(out / "results.json", records.stored(reply.document()))
+    folder.write("results.json", records.stored(reply.document()))
     report = dossier.dossier(checked, request.options.seed, request.options.budget, versions())
-    write_whole(out / "report.html", page.page(report))
-    write_whole(out / "report.tex", paper.paper(report))
+    folder.write("report.html", page.page(report))
+    folder.write("report.tex", paper.paper(report))

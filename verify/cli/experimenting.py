@@ -8,14 +8,16 @@ from typing import Any
 
 from flint import ctx
 
-from lemmalab.verify.cli.reply import Reply, progress
+from lemmalab.verify.cli.reply import Reply, kept_lines, progress
 from lemmalab.verify.engine import errors
 from lemmalab.verify.engine import sweep as sweeper
 from lemmalab.verify.engine.case_files import load_case, locate
 from lemmalab.verify.engine.curves import Panel
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance
-from lemmalab.verify.engine.output import file_name, make_folder, write_whole
+from lemmalab.verify.engine.judge import AGAINST, FOR
+from lemmalab.verify.engine.output import file_name
+from lemmalab.verify.engine.ownership import OutputFolder
 from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.report import records, spreadsheet, tables
@@ -24,37 +26,58 @@ from lemmalab.verify.report.text import short, wrapped
 _PANELS_IN_A_ROW = 2
 
 
+def _reserved(out: Path | None, stem: str, *endings: str) -> OutputFolder | None:
+    """The folder, once it is known that the files to come would replace none of the user's."""
+    folder = OutputFolder(out) if out else None
+    if folder:
+        folder.reserve(*(f"{file_name(stem)}.{ending}" for ending in endings))
+    return folder
+
+
 def _saved(
-    reply: Reply, out: Path | None, stem: str, rows: Sequence[tuple[str, Sequence[Panel]]], table: str = ""
+    reply: Reply, folder: OutputFolder | None, stem: str, rows: Sequence[tuple[str, Sequence[Panel]]], table: str = ""
 ) -> Reply:
-    if out is None:
+    if folder is None:
         return replace(reply, lines=[*reply.lines, wrapped("Add --out DIR for the figure.", style="dim")])
     from lemmalab.verify.report.figures import figure
 
     contents = {"png": figure(rows) if rows else "", "json": records.stored(reply.document()), "csv": table}
-    written = {ending: out / f"{file_name(stem)}.{ending}" for ending, content in contents.items() if content}
-    for ending, path in written.items():
-        write_whole(path, contents[ending])
-    lines = [*reply.lines, wrapped(f"Wrote {', '.join(map(str, written.values()))}.")]
+    written = {ending: folder.path / f"{file_name(stem)}.{ending}" for ending, content in contents.items() if content}
+    try:
+        for ending, path in written.items():
+            folder.write(path.name, contents[ending])
+    except errors.InvalidInput as error:
+        return replace(reply, failures=[*reply.failures, error])
+    lines = [*reply.lines, wrapped(f"Wrote {', '.join(map(str, written.values()))}."), *kept_lines(folder.kept)]
     return replace(reply, record={**reply.record, **({"figure": str(written["png"])} if rows else {})}, lines=lines)
 
 
 def sweep(path: Path, vary: str, claims: Sequence[str], seed: int, workers: Workers, out: Path | None) -> Reply:
-    """A sweep reports and does not assert: it is undecided only if it could compare nothing."""
+    """A sweep reports and does not assert: it is undecided if it compared nothing, or never judged a claim named."""
     key, equals, values = (part.strip() for part in vary.partition("="))
     if not (key and equals):
         raise errors.InvalidInput(f"--vary {vary}: write KEY=RANGE, such as N=10,100,1000")
     points, case = sweeper.parse_range(values), load_case(locate(path))
-    if out:
-        make_folder(out)
+    stem = f"{case.name}.sweep-{key}"
+    folder = _reserved(out, stem, "png", "json", "csv")
     with progress(len(points)) as advance:
         trends = sweeper.sweep(case, key, points, claims, seed, workers, advance)
     compared = any(point.comparison for trend in trends for point in trend.points)
+    judged = {
+        trend.claim for trend in trends for point in trend.points if point.comparison or point.verdict in FOR + AGAINST
+    }
+    failures = [
+        errors.Unresolved(f"--claim {claim}: is not-applicable or inconclusive at every value, so it was not checked")
+        for claim in claims
+        if claim not in judged
+    ]
     record = {"case": case.name, "seed": seed, **records.trends(key, trends)}
-    reply = Reply(record, list(tables.sweep_lines(key, trends)), code=0 if compared else errors.UNDECIDED)
+    reply = Reply(
+        record, list(tables.sweep_lines(key, trends)), code=0 if compared else errors.UNDECIDED, failures=failures
+    )
     panels = [panel for trend in trends if (panel := trend.panel(key)).series]
     rows = [(case.name, panels[i : i + _PANELS_IN_A_ROW]) for i in range(0, len(panels), _PANELS_IN_A_ROW)]
-    return _saved(reply, out, f"{case.name}.sweep-{key}", rows, spreadsheet.sweep_table(key, trends))
+    return _saved(reply, folder, stem, rows, spreadsheet.sweep_table(key, trends))
 
 
 def _finite(value: Any) -> Any:
@@ -76,8 +99,7 @@ def run(
     out: Path | None,
 ) -> Reply:
     """Repeats each case's experiment. A case that fails stops no other."""
-    if out:
-        make_folder(out)
+    folder = _reserved(out, "_".join(path.stem for path in paths) + ".run", "png", "json")
     experiments, rows, lines, failures = [], [], [], list[errors.LemmalabError]()
     with progress(len(paths) * runs) as advance:
         for path in paths:
@@ -101,4 +123,4 @@ def run(
                 lines += [wrapped(f"{name}: {short(value, 3)}", 2) for name, value in found.summary.items()]
                 lines += [wrapped(failure, 2, "red", hang=2) for failure in found.failures]
     reply = Reply({"seed": seed, "experiments": experiments}, lines, failures=failures)
-    return _saved(reply, out, "_".join(each["case"] for each in experiments) + ".run", rows) if rows else reply
+    return _saved(reply, folder, "_".join(each["case"] for each in experiments) + ".run", rows) if rows else reply

@@ -10,9 +10,10 @@ from rich.console import Console
 from rich.text import Text
 
 from lemmalab.verify.engine import errors
-from lemmalab.verify.report.text import plain
+from lemmalab.verify.report.text import plain, wrapped
 
 SCHEMA = 1
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Reply:
         codes = [each.exit_code for each in self.failures]
         failed = {"error": found[codes.index(errors.worst(codes))], "errors": found} if found else {}
         return {"schema": SCHEMA, **self.record, **failed}
+
+
+def kept_lines(names: Sequence[str]) -> list[Text]:
+    """Says which files were set aside."""
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return [wrapped(f"Earlier files were kept as {', '.join(names[:_MOST_NAMED])}{more}.")] if names else []
 
 
 def send(reply: Reply, *, as_json: bool) -> int:

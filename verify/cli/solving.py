@@ -1,21 +1,20 @@
 """`solve` and `derive`."""
 
 import os
-import re
 from decimal import Decimal
 from pathlib import Path
 
 from lemmalab.theory.core.derivation import Derivation, Prose
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.lemma import lemma
-from lemmalab.theory.latex.document import SIGNATURE, document
+from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers
-from lemmalab.verify.cli.reply import Reply
+from lemmalab.verify.cli.reply import Reply, kept_lines
 from lemmalab.verify.engine import errors
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case_files import load_case, locate, read_text
 from lemmalab.verify.engine.family import families
-from lemmalab.verify.engine.output import refuse_foreign, write_whole
+from lemmalab.verify.engine.ownership import OutputFolder
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import short, wrapped
 
@@ -45,7 +44,8 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
     if output and output.suffix.lower() == ".toml":
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
     if output and not check:
-        refuse_foreign(output, re.escape(SIGNATURE))
+        folder = OutputFolder(output.parent)
+        folder.reserve(output.name)
     if check and output is None:
         raise errors.InvalidInput("--check compares with a file; name it with -o")
     topics = {name: build for family in families().values() for name, build in family.topics.items()}
@@ -85,8 +85,7 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
             [wrapped(f"{output} {state}")],
             code=code if current else errors.CONTRADICTED,
         )
-    write_whole(output, text)
+    folder.write(output.name, text)
     tally = ", ".join(f"{checks.count(check)} {check}" for check in dict.fromkeys(checks))
-    return Reply(
-        {**record, "output": str(output)}, [wrapped(f"Wrote {output}." + f" Steps: {tally}." * bool(checks))], code=code
-    )
+    wrote = wrapped(f"Wrote {output}." + f" Steps: {tally}." * bool(checks))
+    return Reply({**record, "output": str(output)}, [wrote, *kept_lines(folder.kept)], code=code)

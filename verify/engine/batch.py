@@ -1,16 +1,19 @@
 """Checking many case files, and long searches, as parts that workers share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import errors
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.case_files import load_case
 from lemmalab.verify.engine.check import Checked, Request, Result, check_case
 from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.engine.family import catalogue
 from lemmalab.verify.engine.witness import saved_witness
 from lemmalab.verify.engine.workers import Workers
 
@@ -19,15 +22,41 @@ MOST_PARTS = 10_000
 _DECISIVE = ("refuted", "proved", "suspect", "supported")
 
 
-def _parts(name: str, path: Path, request: Request) -> list[tuple[Case, Request]] | Checked:
+@dataclass(frozen=True)
+class Loaded:
+    """A case file, with the witness that was saved for it."""
+
+    path: Path
+    case: Case
+    saved: Mapping[str, Any] | None
+
+
+def _loaded(name: str, path: Path, out: Path | None) -> Loaded | Checked:
     """A fault in the file is returned, not raised, so that it stops no other."""
     try:
-        case = load_case(path, name)
-        options = replace(request.options, saved=saved_witness(name, path, request.out))
+        return Loaded(path, load_case(path, name), saved_witness(name, path, out))
     except InvalidInput as error:
-        return Checked(name, name, (), (error,))
+        return Checked(name, name, (), (error,), path)
     except Exception as error:
-        return Checked(name, name, (), (errors.internal(error, str(path)),))
+        return Checked(name, name, (), (errors.internal(error, str(path)),), path)
+
+
+def load_files(files: Mapping[str, Path], request: Request) -> list[Loaded | Checked]:
+    """Raises if a claim is asked for that no case has. That cannot be known while a file is at fault."""
+    loaded = [_loaded(name, path, request.out) for name, path in files.items()]
+    cases = [each.case for each in loaded if isinstance(each, Loaded)]
+    known = dict.fromkeys(claim.id for case in cases for claim in case.claims)
+    for claim in request.claims:
+        if claim not in known and len(cases) == len(loaded):
+            if claim not in catalogue():
+                raise InvalidInput(unknown("claim", claim, {**known, **catalogue()}))
+            models = ", ".join(family.model for family, _ in catalogue()[claim])
+            raise InvalidInput(f"--claim {claim}: no case here has this claim, which belongs to {models}")
+    return loaded
+
+
+def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request]]:
+    case, options = loaded.case, replace(request.options, saved=loaded.saved)
     if not case.family.written or not options.budget or options.budget <= LONGEST_PART:
         return [(case, replace(request, options=options))]
     count = min(-(-options.budget // LONGEST_PART), MOST_PARTS)
@@ -64,11 +93,17 @@ def _merged(parts: Sequence[Checked]) -> Checked:
 
 
 def check_files(
-    files: Mapping[str, Path], request: Request, workers: Workers, progress: Callable[[int], Callable[[], None]]
-) -> Iterator[Checked]:
+    loaded: Sequence[Loaded | Checked],
+    request: Request,
+    workers: Workers,
+    progress: Callable[[int], Callable[[], None]],
+) -> Generator[Checked, None, None]:
     """In order. `progress` is told the number of parts, and gives what to call after each."""
-    loaded = [_parts(name, path, request) for name, path in files.items()]
-    tasks = [task for each in loaded if isinstance(each, list) for task in each]
-    finished = workers.each(check_case, tasks, progress(len(tasks)))
-    for path, each in zip(files.values(), loaded, strict=True):
-        yield replace(_merged(list(islice(finished, len(each)))) if isinstance(each, list) else each, path=path)
+    parts = [_parts(each, request) if isinstance(each, Loaded) else [] for each in loaded]
+    tasks = [task for own in parts for task in own]
+    with closing(workers.each(check_case, tasks, progress(len(tasks)))) as finished:
+        for each, own in zip(loaded, parts, strict=True):
+            if isinstance(each, Loaded):
+                yield replace(_merged(list(islice(finished, len(own)))), path=each.path)
+            else:
+                yield each

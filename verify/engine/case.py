@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.spelling import unknown
@@ -11,10 +11,17 @@ from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import Family, Quantity, Written
 from lemmalab.verify.kernel.verdict import Word
 
+Unsolved = Literal["none", "undecided"]
+ROUNDED = "the data hold binary floats, which are read exactly, so their rounding may be the cause"
+
 
 @dataclass(frozen=True)
 class Case:
-    """`notes` go into the scope of every verdict. `written` are the user's own claims, and `added` their tables."""
+    """`notes` go into the scope of every verdict. `written` are the user's own claims, and `added` their tables.
+
+    The data are `rounded` if they hold a binary float that is not the decimal which it prints as, such as 0.1.
+    `unsolved` is what `[expect]` says of the solution, if anything.
+    """
 
     name: str
     title: str
@@ -24,6 +31,8 @@ class Case:
     notes: tuple[str, ...]
     written: tuple[Written, ...] = ()
     added: Mapping[str, Any] = field(default_factory=dict)
+    rounded: bool = False
+    unsolved: Unsolved | None = None
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -60,7 +69,9 @@ class Case:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the data, and reads them again."""
-        return _rebuilt, ({**self.document(), "title": self.title, "expect": dict(self.expect)}, self.name, self.notes)
+        expect = {**self.expect, **({"solution": self.unsolved} if self.unsolved else {})}
+        document = {**self.document(), "title": self.title, "expect": expect}
+        return _rebuilt, (document, self.name, self.notes, self.rounded)
 
     def document(self) -> dict[str, Any]:
         """The data as JSON values, which `parse_case` reads back exactly. It refers to no file."""
@@ -68,7 +79,7 @@ class Case:
         return {"model": self.family.model, **data, **self.added}
 
 
-def _rebuilt(document: Mapping[str, Any], name: str, notes: tuple[str, ...]) -> Case:
+def _rebuilt(document: Mapping[str, Any], name: str, notes: tuple[str, ...], rounded: bool) -> Case:
     from lemmalab.verify.engine.case_files import parse_case
 
-    return replace(parse_case(document, name), notes=notes)
+    return replace(parse_case(document, name), notes=notes, rounded=rounded)

@@ -14,12 +14,14 @@ from pydantic import ValidationError
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.statement import StatementError
 from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case import Case, Unsolved
 from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import family_named
-from lemmalab.verify.engine.fields import FieldError, Reading
+from lemmalab.verify.engine.fields import FieldError
+from lemmalab.verify.engine.folders import files_below, identity
 from lemmalab.verify.engine.matrix_files import LARGEST_FILE
 from lemmalab.verify.engine.own_claims import OwnClaims, read_own_claims
+from lemmalab.verify.engine.reading import Reading, doubts, settled
 from lemmalab.verify.kernel.verdict import Word
 
 FORMAT = 1
@@ -98,9 +100,9 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
     title = document.get("title", name)
     if not isinstance(title, str):
         raise InvalidInput("title: must be text in quotes")
-    reading = Reading(folder)
+    body, first = {key: document[key] for key in own if key in document}, Reading(folder)
     try:
-        data = family.schema.model_validate({key: document[key] for key in own if key in document}, context=reading)
+        data, reading = settled(lambda each: family.schema.model_validate(body, context=each), first)
         added = OwnClaims.model_validate({key: document[key] for key in document.keys() & {"claim"} - set(own)})
         case = Case(
             name,
@@ -110,14 +112,17 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
             {},
             tuple(dict.fromkeys(reading.notes)),
             added=added.model_dump(exclude_unset=True, mode="json"),
+            rounded=reading.rounded or numbers.is_rounded(body),
         )
         written = (family.written(data),) if family.written else read_own_claims(case, added)
     except ValidationError as error:
-        raise InvalidInput(_faults(error, document)) from None
+        raise InvalidInput("\n  ".join([_faults(error, document), *doubts(first)])) from None
     except StatementError as error:
         raise InvalidInput(f"{_place(error.location, document)}: {error}") from None
     case = replace(case, written=written)
-    return replace(case, expect=_expectations(document.get("expect", {}), [claim.id for claim in case.claims]))
+    expect = _expectations(document.get("expect", {}), case)
+    unsolved = expect.pop("solution") if expect.get("solution") in get_args(Unsolved) else None
+    return replace(case, expect=expect, unsolved=unsolved)
 
 
 def _faults(error: ValidationError, body: Mapping[str, Any]) -> str:
@@ -151,17 +156,21 @@ def _place(location: Sequence[str | int], node: Any) -> str:
     return ", ".join(words)
 
 
-def _expectations(table: Any, claims: Sequence[str]) -> dict[str, Word]:
+def _expectations(table: Any, case: Case) -> dict[str, Any]:
+    """A verdict for each claim, and perhaps a word for the key `solution`, unless a claim has that id."""
+    words = dict.fromkeys((claim.id for claim in case.claims), get_args(Word))
+    if case.family.solvable:
+        words.setdefault("solution", get_args(Unsolved))
     if not isinstance(table, dict):
         raise InvalidInput('expect: must be a table, [expect], of lines such as claim-id = "certified"')
     expect: dict[str, Any] = {}
     for claim, word in _flattened(table):
-        if claim not in claims:
-            raise InvalidInput(f"expect: {unknown('claim', claim, claims)}")
+        if claim not in words:
+            raise InvalidInput(f"expect: {unknown('claim', claim, words)}")
         if claim in expect:
             raise InvalidInput(f"expect: {claim} is given twice; keep one")
-        if word not in get_args(Word):
-            raise InvalidInput(f"expect, key {claim}: {unknown('verdict', word, get_args(Word))}")
+        if word not in words[claim]:
+            raise InvalidInput(f"expect, key {claim}: {unknown('verdict', word, words[claim])}")
         expect[claim] = word
     return expect
 
@@ -186,15 +195,11 @@ def find_cases(paths: Sequence[Path]) -> dict[str, Path]:
     files: dict[Path, Path] = {}
     for path in map(locate, paths):
         for file in case_files_in(path) if os.path.isdir(path) else [path]:
-            files.setdefault(file.absolute(), file)
+            files.setdefault(identity(file), file)
     stems = [file.stem for file in files.values()]
     return {file.stem if stems.count(file.stem) == 1 else file.as_posix(): file for file in files.values()}
 
 
 def case_files_in(folder: Path) -> list[Path]:
     """All TOML files below a folder, but for hidden ones and `pyproject.toml`."""
-    return [
-        file
-        for file in sorted(folder.rglob("*.[tT][oO][mM][lL]"))
-        if file.name != "pyproject.toml" and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    ]
+    return [file for file in files_below(folder, ".toml", hidden=False) if file.name != "pyproject.toml"]

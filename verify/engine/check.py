@@ -1,7 +1,7 @@
 """Checking case files: the work behind `lemmalab check`, the pytest plugin and `assert_holds`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,12 @@ from lemmalab.theory.latex.claims import Span, concluded, spans
 from lemmalab.verify.engine import certificate, errors
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.case_files import BUNDLED
-from lemmalab.verify.engine.errors import LemmalabError
+from lemmalab.verify.engine.errors import LemmalabError, Unresolved
 from lemmalab.verify.engine.family import Family, Quantity
 from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
+from lemmalab.verify.engine.solvability import unforeseen
 from lemmalab.verify.engine.witness import Exhibit, exhibit
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
@@ -85,7 +86,6 @@ class Checked:
     title: str
     results: tuple[Result, ...]
     failures: tuple[LemmalabError, ...]
-    claims: tuple[str, ...] = ()  # the ids of all that the case has
     path: Path | None = None
 
     @property
@@ -103,6 +103,11 @@ class Request:
     certify: bool = False
     out: Path | None = None
     drop: bool = False  # also search with each hypothesis left out
+    gate: bool = False  # also fail a case that has no solution, or on which nothing is checked
+
+    def chosen(self, case: Case) -> tuple[Claim, ...]:
+        """The claims to judge on the case."""
+        return tuple(claim for claim in case.claims if claim.id in self.claims) if self.claims else case.usual_claims
 
 
 def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Result:
@@ -165,18 +170,33 @@ def _without_each_hypothesis(case: Case, request: Request) -> dict[str, Result]:
     return results
 
 
+def unchecked(case: Case, results: Iterable[Result]) -> Unresolved | None:
+    """The failure of a case on which no claim was asked for or decided."""
+    if case.unsolved or any(result.asked or result.verdict.word in (*FOR, *AGAINST) for result in results):
+        return None
+    return Unresolved(
+        f"{case.name}: nothing was checked, since every claim is not-applicable or inconclusive. "
+        "If that is meant, put one of those verdicts under [expect]"
+    )
+
+
 def check_case(case: Case, request: Request) -> Checked:
     """Judges the requested claims. A crash in one is reported, and the others go on."""
     judge, results, failures = Judge(case, request.options), [], []
-    for claim in case.claims if request.claims else case.usual_claims:
-        if not request.claims or claim.id in request.claims:
-            try:
-                result = check_claim(case, claim, judge, request)
-                stands = request.drop and result.verdict.word in FOR
-                results.append(replace(result, dropped=_without_each_hypothesis(case, request)) if stands else result)
-            except Exception as error:
-                failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
-    return Checked(case.name, case.title, tuple(results), tuple(failures), tuple(claim.id for claim in case.claims))
+    for claim in request.chosen(case):
+        try:
+            result = check_claim(case, claim, judge, request)
+            stands = request.drop and result.verdict.word in FOR
+            results.append(replace(result, dropped=_without_each_hypothesis(case, request)) if stands else result)
+        except Exception as error:
+            failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
+    if request.gate and results and not failures:
+        try:
+            if failure := unforeseen(case, judge, whole=not request.claims) or unchecked(case, results):
+                failures.append(failure)
+        except Exception as error:
+            failures.append(errors.internal(error, case.name))
+    return Checked(case.name, case.title, tuple(results), tuple(failures))
 
 
 def exit_code(checked: Sequence[Checked]) -> int:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-CONTRADICTED, BAD_INPUT, UNDECIDED, INTERNAL, INTERRUPTED = 1, 2, 3, 4, 130
+CONTRADICTED, BAD_INPUT, UNDECIDED, INTERNAL, INTERRUPTED, TERMINATED = 1, 2, 3, 4, 130, 143
 
 
 class LemmalabError(Exception):
@@ -31,6 +31,12 @@ class NoSolution(LemmalabError):
     kind, exit_code = "no-solution", CONTRADICTED
 
 
+class Contradicted(LemmalabError):
+    """A case has a solution where it expects none."""
+
+    kind, exit_code = "contradicted", CONTRADICTED
+
+
 class Unresolved(LemmalabError):
     """Neither an answer nor its absence could be certified."""
 
@@ -43,6 +49,12 @@ class Interrupted(LemmalabError):
     kind, exit_code = "gave-up", INTERRUPTED
 
 
+class Terminated(LemmalabError):
+    """The process was sent SIGTERM."""
+
+    kind, exit_code = "gave-up", TERMINATED
+
+
 def internal(error: Exception, during: str) -> LemmalabError:
     """A crash, as a failure to report. It is never a verdict."""
     if os.environ.get("LEMMALAB_TRACEBACK"):
@@ -52,4 +64,4 @@ def internal(error: Exception, during: str) -> LemmalabError:
 
 def worst(codes: Iterable[int]) -> int:
     """The exit code that takes precedence."""
-    return min(codes, key=(INTERRUPTED, INTERNAL, BAD_INPUT, CONTRADICTED, UNDECIDED, 0).index, default=0)
+    return min(codes, key=(TERMINATED, INTERRUPTED, INTERNAL, BAD_INPUT, CONTRADICTED, UNDECIDED, 0).index, default=0)

@@ -31,6 +31,7 @@ from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.kernel.verdict import Word
 
 INSTANCES = 800  # by default fewer for a costly claim
+FOUND = "counterexample"  # the name of a case that the search made
 _IN_A_PART = 100
 _WORK = 120_000  # as `Instance.work` counts it, in the search and again in the shrinking
 Document = dict[str, Any]
@@ -44,7 +45,7 @@ class _Trier:
     work: int = 0
 
     def case(self, document: Mapping[str, Any]) -> Case:
-        return parse_case({**document, "model": self.family.model}, "counterexample")
+        return parse_case({**document, "model": self.family.model}, FOUND)
 
     def word(self, document: Mapping[str, Any]) -> Word | None:
         """None if the data are not valid."""

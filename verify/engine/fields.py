@@ -1,9 +1,7 @@
 """The field types from which a family builds the schema of its case files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
-from pathlib import Path
 from typing import Annotated, Any
 from unicodedata import normalize
 
@@ -19,21 +17,13 @@ from pydantic import (
 
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.matrix_files import read_matrix
 from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.engine.reading import array_in
 from lemmalab.verify.kernel import scalars, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
 
 # Entries that mirror each other may differ by this much, relative to their scale, through rounding alone.
 _ROUNDING = Fraction(1, 10**13)
-
-
-@dataclass
-class Reading:
-    """The context of validation: where matrix files lie (None forbids them), and notes that go into the scope."""
-
-    folder: Path | None
-    notes: list[str] = field(default_factory=list)
 
 
 class FieldError(ValueError):
@@ -73,13 +63,10 @@ def _array(value: Any, info: ValidationInfo) -> tuple[Rows, bool]:
 
 
 def _from_file(reference: dict[str, Any], info: ValidationInfo) -> tuple[Rows, bool]:
-    for key in reference.keys() - {"file", "name"}:
-        raise ValueError(unknown("key", key, ("file", "name")))
-    if "file" not in reference or not all(isinstance(text, str) for text in reference.values()):
-        raise ValueError('write a reference to a file as {file = "m.npz", name = "A"}')
-    if info.context is None or info.context.folder is None:
-        raise ValueError("a file cannot be referred to here; give the numbers themselves")
-    return read_matrix(info.context.folder, reference["file"], reference.get("name"))
+    array = array_in(reference, info.context, numbers.check_entries)
+    if array.ndim > 2:
+        raise ValueError(f"{reference['file']}: holds a {array.ndim}-dimensional array, not a matrix")
+    return numbers.rows_of((array if array.ndim == 2 else array.reshape(-1, 1)).tolist()), array.ndim == 1
 
 
 def _matrix(value: Any, info: ValidationInfo) -> Rows:
@@ -115,7 +102,10 @@ def _symmetric(rows: Rows, info: ValidationInfo) -> Rows:
     for i, j in unequal:
         if (rows[i][j] - rows[j][i]) ** 2 > _ROUNDING**2 * max(abs(rows[i][i] * rows[j][j]), rows[i][j] ** 2):
             entries = [f"({a + 1}, {b + 1}) is {_short(rows[a][b])}" for a, b in ((j, i), (i, j))]
-            raise ValueError(f"must be symmetric, but entry {entries[0]} and entry {entries[1]}; make them equal")
+            caveat = numbers.rounding_caveat(rows[i][j] - rows[j][i], rows[i][j])
+            raise ValueError(
+                f"must be symmetric, but entry {entries[0]} and entry {entries[1]}{caveat}; make them equal"
+            )
     if not unequal:
         return rows
     if info.context is not None:
@@ -129,11 +119,16 @@ def _short(value: Fraction) -> str:
     return f"{scalars.decimal(scalars.exact(value)).normalize():.15g}"
 
 
+def _eigenvalue(value: scalars.Scalar, rows: Rows) -> str:
+    scale = max(abs(entry) for row in rows for entry in row)
+    return f"{scalars.decimal(value):.3g}{numbers.rounding_caveat(Fraction(scalars.decimal(value)), scale)}"
+
+
 def _semidefinite(rows: Rows) -> Rows:
     least = spectrum.lambda_min(Matrix.rational(rows))
     if not least >= 0:
         raise ValueError(
-            f"must be positive semidefinite, but has the eigenvalue {scalars.decimal(least):.3g}; "
+            f"must be positive semidefinite, but has the eigenvalue {_eigenvalue(least, rows)}; "
             "check its signs, or add at least that much to its diagonal"
         )
     return rows
@@ -143,7 +138,7 @@ def _definite(rows: Rows) -> Rows:
     least = spectrum.lambda_min(Matrix.rational(rows))
     if not least > 0:
         raise ValueError(
-            f"must be positive definite, but has the eigenvalue {scalars.decimal(least):.3g}; "
+            f"must be positive definite, but has the eigenvalue {_eigenvalue(least, rows)}; "
             "check its signs, or raise its diagonal"
         )
     return rows

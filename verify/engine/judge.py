@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flint import ctx
 
 from lemmalab.theory.core.claim import Claim, Kind
-from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case import ROUNDED, Case
 from lemmalab.verify.engine.errors import CONTRADICTED, UNDECIDED
 from lemmalab.verify.engine.instance import Instance, Options, Stored
 from lemmalab.verify.kernel import verdict as kernel
@@ -19,12 +19,16 @@ AGAINST: tuple[Word, ...] = ("suspect", "refuted")
 
 @dataclass(frozen=True)
 class Judgement:
-    """A verdict, the working precision that gave it, and the paper results and solver candidates that it rests on."""
+    """A verdict, the working precision that gave it, and the paper results and solver candidates that it rests on.
+
+    `reads` are the names of all that was read to reach it.
+    """
 
     verdict: Verdict
     bits: int
     cited: tuple[str, ...]
     candidates: Mapping[str, Matrix]
+    reads: frozenset[str]
 
 
 class Judge:
@@ -51,7 +55,7 @@ class Judge:
             verdict = kernel.judge(claim, instance.view.given(claim.setting))
         cited = [text for name, quantity in instance.quantities.items() if name in reads for text in quantity.cites]
         candidates = {label: candidate for label, candidate in instance.candidates.items() if label in reads}
-        return Judgement(verdict, bits, tuple(dict.fromkeys(cited)), candidates)
+        return Judgement(verdict, bits, tuple(dict.fromkeys(cited)), candidates, frozenset(reads))
 
 
 def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
@@ -70,6 +74,7 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
         *(f"cited: {text}" for text in judgement.cited),
         *judgement.verdict.notes,
         *case.notes,
+        *([ROUNDED] if case.rounded and word in ("refuted", "not-applicable") else []),
     )
 
 

@@ -1,55 +1,82 @@
-"""Matrices in `.npy`, `.npz`, `.mat` and `.csv` files beside a case. Nothing is ever unpickled."""
+"""Arrays in `.npy`, `.npz`, `.mat` and CSV files beside a case. Nothing is ever unpickled."""
 
-import csv
 import io
 import math
-import re
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.engine import csv_files
+from lemmalab.verify.engine.csv_files import Layout
 
-T = TypeVar("T")
 LARGEST_FILE = 32 * 2**20
-_STARTS_A_NUMBER = re.compile(r"[+\-−]?([0-9]|[.,][0-9]|nan$|inf$)|#[A-Z/0]+[!?]?$", re.IGNORECASE)
+_TEXT = (".csv", ".tsv", ".txt")
+_KEYS = ("file", "name", *(each.name for each in fields(Layout)))
+Check = Callable[[int], None]  # refuses a count of entries
 
 
-def read_matrix(folder: Path, file: str, name: str | None) -> tuple[Rows, bool]:
-    """The rows, and whether the file held a flat list, which is given as a column. Raises ValueError."""
-    return _read(folder, file, name, _from_array)
+@dataclass(frozen=True)
+class Reference:
+    """A table such as `{file = "m.npz", name = "A"}`."""
+
+    file: str
+    name: str | None
+    layout: Layout
 
 
-def read_array(folder: Path, file: str, name: str | None, check: Callable[[int], None]) -> Any:
-    """The array with all its axes, in the file's own type of number. `check` is first given the count of entries."""
+@dataclass(frozen=True)
+class Array:
+    """An array in the file's own type of number. If it is one reading of a CSV file, `keys` choose it."""
 
-    def copied(array: Any) -> Any:
-        if not _is_real(array):
-            raise ValueError(f"holds an array of {array.dtype}, not of real numbers")
-        check(array.size)
-        return np.array(array)
-
-    return _read(folder, file, name, copied)
+    cells: Any
+    keys: Mapping[str, Any] = field(default_factory=dict)
 
 
-def _read(folder: Path, file: str, name: str | None, convert: Callable[[Any], T]) -> T:
+def reference(table: Mapping[str, Any]) -> Reference:
+    """Raises ValueError for a key or a value that has no meaning."""
+    for key in table.keys() - set(_KEYS):
+        raise ValueError(unknown("key", key, _KEYS))
+    if not isinstance(table.get("file"), str) or not isinstance(table.get("name", ""), str):
+        raise ValueError('write a reference to a file as {file = "m.npz", name = "A"}')
+    for key in ("header", "row_labels"):
+        if not isinstance(table.get(key, False), bool):
+            raise ValueError(f"{key} must be true or false, with no quotes")
+    if table.get("delimiter", ",") not in csv_files.DELIMITERS:
+        raise ValueError(r'delimiter must be ",", ";", "\t" or " "')
+    if table.get("decimal", ".") not in (".", ","):
+        raise ValueError('decimal must be "." or ","')
+    layout = Layout(**{key: value for key, value in table.items() if key not in ("file", "name")})
+    return Reference(table["file"], table.get("name"), layout)
+
+
+def read_arrays(folder: Path, reference: Reference, check: Check) -> list[Array]:
+    """The array, or each that a CSV file may stand for. Raises ValueError."""
+    file = reference.file
     path = folder / file.replace("\\", "/")
     try:
         if not path.resolve().is_relative_to(folder.resolve()):
             raise ValueError("is outside the case's folder; put it beside the case or in a folder below")
-        reader = _READERS.get(path.suffix.lower())
-        if reader is None:
-            raise ValueError(f"must be one of {', '.join(_READERS)}")
+        if path.suffix.lower() not in (*_BINARY, *_TEXT):
+            raise ValueError(f"must be one of {', '.join((*_BINARY, *_TEXT))}")
         if not path.is_file():
             raise ValueError("does not exist; its path starts from the case file's folder")
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"is larger than the limit of {LARGEST_FILE >> 20} MB")
-        return convert(reader(path, name))
+        if path.suffix.lower() in _TEXT:
+            found = csv_files.readings(path.read_text(encoding="utf-8-sig"), reference.layout, check)
+            return [Array(np.array(rows, dtype=object), keys) for rows, keys in found.items()]
+        if reference.layout != Layout():
+            raise ValueError("is not a CSV file, so it takes only the keys file and name")
+        array = _BINARY[path.suffix.lower()](path, reference.name, check)
+        if array.dtype.kind not in "iuf":
+            raise ValueError(f"holds an array of {array.dtype}, not of real numbers")
+        check(array.size)
+        return [Array(np.array(array))]
     except UnicodeDecodeError:
         raise ValueError(f"{file}: is not UTF-8 text; save it as CSV UTF-8") from None
     except ValueError as error:
@@ -62,6 +89,8 @@ def _read(folder: Path, file: str, name: str | None, convert: Callable[[Any], T]
 
 def _choose(name: str | None, names: Iterable[str]) -> str:
     options = list(names)
+    if not options:
+        raise ValueError("holds no array of numbers")
     if name is None and len(options) != 1:
         raise ValueError(f'holds {len(options)} arrays ({", ".join(options[:10])}); add name = "..." to choose one')
     if name is not None and name not in options:
@@ -69,23 +98,11 @@ def _choose(name: str | None, names: Iterable[str]) -> str:
     return name or options[0]
 
 
-def _is_real(array: Any) -> bool:
-    """A CSV file gives fractions as objects. No other reader lets an array of objects through."""
-    return array.dtype.kind in "iufO" and array.dtype.itemsize <= 8
-
-
-def _from_array(array: Any) -> tuple[Rows, bool]:
-    if not _is_real(array) or array.ndim > 2:
-        raise ValueError(f"holds a {array.ndim}-dimensional array of {array.dtype}, not a real matrix")
-    numbers.check_entries(array.size)
-    return numbers.rows_of((array if array.ndim == 2 else array.reshape(-1, 1)).tolist()), array.ndim == 1
-
-
-def _npy(path: Path, name: str | None) -> Any:
+def _npy(path: Path, name: str | None, check: Check) -> Any:
     return np.lib.format.open_memmap(path, mode="r")
 
 
-def _npz(path: Path, name: str | None) -> Any:
+def _npz(path: Path, name: str | None, check: Check) -> Any:
     with zipfile.ZipFile(path) as archive:
         member = archive.getinfo(_choose(name, (each.removesuffix(".npy") for each in archive.namelist())) + ".npy")
         if member.file_size > LARGEST_FILE:
@@ -93,61 +110,32 @@ def _npz(path: Path, name: str | None) -> Any:
         return np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
 
 
-def _mat(path: Path, name: str | None) -> Any:
+def _mat(path: Path, name: str | None, check: Check) -> Any:
     import scipy.io
     import scipy.sparse
 
-    try:
-        shapes = {key: shape for key, shape, _ in scipy.io.whosmat(path)}
-    except NotImplementedError:
-        raise ValueError("is in MATLAB's v7.3 format; save it with the option -v7") from None
-    chosen = _choose(name, shapes)
-    numbers.check_entries(math.prod(shapes[chosen]))
-    array = scipy.io.loadmat(path, variable_names=[chosen])[chosen]
+    content = path.read_bytes()
+    if content and b"\0" not in content[:128]:  # every binary header has a zero byte
+        if b"# name:" in content[:1024]:
+            raise ValueError("is in Octave's text format; save it with the option -v7")
+        raise ValueError("is text, as from MATLAB's save -ascii; give it the ending .txt, or save it with -v7")
+    version, _ = scipy.io.matlab.matfile_version(io.BytesIO(content))
+    if version == 2:
+        raise ValueError("is in MATLAB's v7.3 format; save it with the option -v7")
+    if version == 1:
+        # scipy cannot list a file that holds an object, but it can split it. It calls each object "None".
+        parts = scipy.io.matlab.varmats_from_mat(io.BytesIO(content))
+        variables = {key: part for key, part in parts if key not in ("", "None")}
+        if name not in (None, *variables) and any(key == "None" for key, _ in parts):
+            raise ValueError(f"{unknown('array', name, variables)} (of an object, save the matrices themselves)")
+    else:
+        variables = {key: io.BytesIO(content) for key, _, _ in scipy.io.whosmat(path)}
+    chosen = _choose(name, variables)
+    check(next(math.prod(shape) for key, shape, _ in scipy.io.whosmat(variables[chosen]) if key == chosen))
+    array = scipy.io.loadmat(variables[chosen], variable_names=[chosen])[chosen]
     if array.dtype.hasobject:
-        raise ValueError("holds a cell array or a structure, not a real matrix")
+        raise ValueError("holds a cell array, a structure or an object, not a real matrix")
     return array.toarray() if scipy.sparse.issparse(array) else array
 
 
-def _csv(path: Path, name: str | None) -> Any:
-    """Rows of text above the numbers, empty rows and empty columns are skipped. Semicolons allow decimal commas."""
-    lines = path.read_text(encoding="utf-8-sig").splitlines()
-    last = next((line for line in reversed(lines) if re.search("[0-9]", line)), "")
-    delimiter = next((mark for mark in ";\t," if mark in last), " ")
-    table = [
-        (position, [cell.strip() for cell in row])
-        for position, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), start=1)
-        if any(map(str.strip, row))
-    ]
-    while table and _is_heading(table[0][1], delimiter):
-        del table[0]
-    numbers.check_entries(sum(len(row) for _, row in table))
-    columns = sorted({j for _, row in table for j, cell in enumerate(row) if cell})
-    decimal_commas = delimiter in ";\t" and not any("." in cell for _, row in table for cell in row)
-    cells = []
-    for position, row in table:
-        try:
-            cells.append([_cell(row[j] if j < len(row) else "", decimal_commas) for j in columns])
-        except ValueError as error:
-            raise ValueError(f"line {position}: {error}") from None
-    return np.array(numbers.rows_of(cells), dtype=object)
-
-
-def _is_heading(row: list[str], delimiter: str) -> bool:
-    if delimiter == " ":
-        return not _STARTS_A_NUMBER.match(row[0])
-    return not any(_STARTS_A_NUMBER.match(cell) for cell in row)
-
-
-def _cell(text: str, decimal_commas: bool) -> Any:
-    if not text:
-        raise ValueError("a cell is empty; write 0 if that is meant")
-    return numbers.number(text.replace(",", ".") if decimal_commas else text)
-
-
-_READERS: dict[str, Callable[[Path, str | None], Any]] = {
-    ".npy": _npy,
-    ".npz": _npz,
-    ".mat": _mat,
-    ".csv": _csv,
-}
+_BINARY: dict[str, Callable[[Path, str | None, Check], Any]] = {".npy": _npy, ".npz": _npz, ".mat": _mat}

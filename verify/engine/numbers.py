@@ -5,6 +5,8 @@ from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 Rows = tuple[tuple[Fraction, ...], ...]
 
 MOST_DIGITS = 2000
@@ -28,6 +30,8 @@ def number(value: Any) -> Fraction:
         value = top / bottom[0] if bottom else top
     elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         value = _exactly(Decimal(value))
+    elif isinstance(value, np.floating):
+        value = Fraction(*value.as_integer_ratio()) if np.isfinite(value) else _exactly(Decimal(float(value)))
     elif not isinstance(value, Fraction):
         raise ValueError(f"expected a number, but found {_kind(value)}")
     if max(abs(value.numerator), value.denominator) >= _LONGEST or (
@@ -43,6 +47,20 @@ def _exactly(value: Decimal) -> Fraction:
     if value and max(len(value.as_tuple().digits), abs(value.adjusted())) > MOST_DIGITS:
         raise ValueError(_LIMITS)
     return Fraction(value) if value else Fraction(0)
+
+
+def is_rounded(value: Any) -> bool:
+    """Whether it is a binary float other than the decimal that it prints as, or a list or a table that holds one."""
+    if isinstance(value, float | np.floating):
+        return bool(np.isfinite(value)) and Fraction(*value.as_integer_ratio()) != Fraction(str(value))
+    if isinstance(value, dict | list | tuple):
+        return any(map(is_rounded, value.values() if isinstance(value, dict) else value))
+    return False
+
+
+def rounding_caveat(gap: Fraction, scale: Fraction) -> str:
+    """For the message on data that miss a condition by `gap`, if that is within the rounding of single precision."""
+    return ", which rounding alone can cause" if 0 < abs(gap) * 10**6 <= abs(scale) else ""
 
 
 def decimal(text: str) -> Decimal:

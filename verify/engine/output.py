@@ -26,19 +26,6 @@ def write_whole(path: Path, content: str | bytes) -> None:
         raise InvalidInput(f"{path}: cannot be written ({error.strerror}); choose another place") from None
 
 
-def refuse_foreign(path: Path, start: str) -> None:
-    """Raises if the file holds something, and does not begin as the pattern says that ours do."""
-    if not os.path.isfile(path):
-        return
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            head = file.read(4096)
-    except OSError as error:
-        raise InvalidInput(f"{path}: cannot be read ({error.strerror}); choose another place") from None
-    if head.strip() and not re.match(start, head):
-        raise InvalidInput(f"{path}: was not written by lemmalab; choose another place, or move it first")
-
-
 def make_folder(path: Path) -> None:
     """Makes the folder for a command's output, so that a bad path is refused before the work and not after it."""
     try:

@@ -149,7 +149,7 @@ def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict
         document = copy.deepcopy(original)
         for key in keys:
             _assign(document, key.split("."), str(value))
-        return replace(parse_case(document, case.name), notes=case.notes)
+        return replace(parse_case(document, case.name), notes=case.notes, rounded=case.rounded)
 
     for value in values:
         try:

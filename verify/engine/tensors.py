@@ -8,10 +8,9 @@ import numpy as np
 from flint import fmpq
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import numbers
 from lemmalab.verify.engine.fields import FieldError
-from lemmalab.verify.engine.matrix_files import read_array
+from lemmalab.verify.engine.reading import array_in
 from lemmalab.verify.kernel import scalars
 
 MOST_ENTRIES = 2_000_000
@@ -33,13 +32,7 @@ def place(position: Sequence[int]) -> str:
 def _cells(value: Any, info: ValidationInfo) -> Any:
     """The entries as they were written."""
     if isinstance(value, dict):
-        for key in value.keys() - {"file", "name"}:
-            raise ValueError(unknown("key", key, ("file", "name")))
-        if "file" not in value or not all(isinstance(text, str) for text in value.values()):
-            raise ValueError('name a file as {file = "game.npz", name = "P"}')
-        if info.context is None or info.context.folder is None:
-            raise ValueError("a file cannot be referred to here; give the numbers themselves")
-        return read_array(info.context.folder, value["file"], value.get("name"), check_entries)
+        return array_in(value, info.context, check_entries)
     if isinstance(value, str):
         return np.array(numbers.matlab_rows(value), dtype=object)
     level, shape = [value], list[int]()
@@ -63,7 +56,7 @@ def _exact(cells: Any, layouts: Sequence[str]) -> Any:
         cells = cells.reshape([-1] + [1] * (axes[0] - 1))
     if cells.ndim not in axes:
         raise ValueError(f"has brackets {cells.ndim} deep, but must be laid out as {' or '.join(layouts)}")
-    doubles = cells.dtype.kind == "f" and np.isfinite(cells).all()
+    doubles = cells.dtype.kind == "f" and cells.dtype.itemsize <= 8 and np.isfinite(cells).all()
     entries = cells.ravel().tolist()
     for k, entry in enumerate(entries):
         try:
@@ -73,11 +66,27 @@ def _exact(cells: Any, layouts: Sequence[str]) -> Any:
     return np.fromiter(entries, dtype=object, count=cells.size).reshape(cells.shape)
 
 
+def _rounding(kind: type) -> fmpq:
+    """How far a probability, or the sum of a row, may be off by rounding in this type of number. Decimals are exact."""
+    if not issubclass(kind, float | np.floating):
+        return fmpq(0)
+    return scalars.exact(min(max(_ROUNDING, 16 * float(np.finfo(kind).eps)), 2e-3))
+
+
 def _slack(cells: Any) -> fmpq:
-    """How far the sum of a row may be from 1 by binary rounding alone. Decimals in a text are exact."""
-    if cells.dtype.kind == "f":
-        return scalars.exact(min(max(_ROUNDING, 16 * float(np.finfo(cells.dtype).eps)), 2e-3))
-    return scalars.exact(_ROUNDING * any(isinstance(entry, float) for entry in cells.flat))
+    """That of the coarsest entry."""
+    return max(map(_rounding, set(map(type, cells.flat)) if cells.dtype.hasobject else [cells.dtype.type]))
+
+
+def _clear_dust(table: Any, cells: Any, info: ValidationInfo) -> None:
+    """Sets to 0 each binary float that is negative by rounding alone."""
+    for k in np.flatnonzero(table < 0):
+        if -table.flat[k] <= _rounding(type(cells.flat[k])):
+            table.flat[k] = fmpq(0)
+            if info.context is not None:
+                info.context.notes.append(
+                    f"entries of {info.field_name} were below 0 by binary rounding alone, and were set to 0"
+                )
 
 
 def _mend(row: Any) -> str:
@@ -97,7 +106,8 @@ def _laws(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
     for position in np.ndindex(table.shape[:-1]):
         row, name = table[position], f"row {place(position)} " if position else ""
         if min(row) < 0:
-            raise ValueError(f"{name}has a negative entry, at {row.argmin()}; make it a probability law")
+            entry = f"{scalars.decimal(min(row)).normalize():.3g}"
+            raise ValueError(f"{name}has a negative entry, {entry} at {row.argmin()}; make it a probability law")
         if excess := row.sum() - 1:
             if abs(excess) > slack:
                 total = f"1 {'+' if excess > 0 else '-'} {scalars.decimal(abs(excess)):.1g}"
@@ -158,6 +168,8 @@ def tensor(*layouts: str, laws: bool = False, mixing: bool = False, advice: str 
         except ValueError as error:
             raise ValueError(f"{error}{advice * ('the limit' in str(error))}") from None
         table = _exact(cells, layouts)
+        if laws or mixing:
+            _clear_dust(table, cells, info)
         table = _weights(table, _slack(cells), info) if mixing else table
         return _laws(table, _slack(cells), info) if laws or mixing else table
 

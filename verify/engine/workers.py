@@ -1,16 +1,18 @@
 """Running a command's independent parts: in turn, on local cores, or on a Dask cluster, with the same results."""
 
+import os
 import pickle
 import signal
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from lemmalab.verify.engine.errors import Interrupted, InvalidInput, Unresolved
+from lemmalab.verify.engine.errors import Interrupted, InvalidInput, Terminated, Unresolved
 from lemmalab.verify.engine.journal import Journal, source_digest
 
 T = TypeVar("T")
@@ -27,15 +29,24 @@ def _work(position: int, task: bytes, digest: str) -> tuple[int, bytes]:
         return position, pickle.dumps(function(*arguments))
 
 
-def _leave_interrupts_to_the_parent() -> None:
+def _start_worker(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends by itself if the parent is killed with no chance to end it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _locally(tasks: Mapping[int, bytes], jobs: int) -> Finished:
     from joblib import Parallel, delayed, effective_n_jobs
 
-    options = {"batch_size": 1, "return_as": "generator_unordered", "initializer": _leave_interrupts_to_the_parent}
-    results = Parallel(min(effective_n_jobs(jobs), len(tasks)), "loky", **options)(
+    options = {"batch_size": 1, "return_as": "generator_unordered", "initializer": _start_worker}
+    results = Parallel(min(effective_n_jobs(jobs), len(tasks)), "loky", initargs=(os.getpid(),), **options)(
         delayed(_work)(*task, source_digest()) for task in tasks.items()
     )
     try:
@@ -111,6 +122,14 @@ def _connected(address: str) -> Any:
     return client
 
 
+class _Termination(KeyboardInterrupt):
+    """SIGTERM, which unwinds the command as Ctrl-C does."""
+
+
+def _terminate(number: int, frame: Any) -> NoReturn:
+    raise _Termination
+
+
 @contextmanager
 def working(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
     """The workers of one command. If it does not get to its end, what they finished is kept for the next try."""
@@ -120,9 +139,13 @@ def working(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
         return f". {len(journal.kept)} finished parts are kept, and the same command resumes" * bool(journal.kept)
 
     with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _terminate))
         try:
             client = stack.enter_context(_connected(scheduler)) if scheduler else None
             yield Workers(jobs or -1, client, journal)
+        except _Termination:
+            raise Terminated(f"terminated{kept()}") from None
         except KeyboardInterrupt:
             raise Interrupted(f"interrupted{kept()}") from None
         except Unresolved as error:

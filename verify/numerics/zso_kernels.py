@@ -7,15 +7,12 @@ the dimensions are. All of it is in one file because numba's cache does not noti
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import overload
 
 from lemmalab.verify.kernel.doubles import Array
+from lemmalab.verify.numerics.compiling import OPTIONS, compiled
 
 LANES = 256
-# No fastmath: it would let freshly compiled code round differently from cached code, and a seed give two results.
-_FLAGS = {"error_model": "numpy"}
-_compiled = njit(cache=True, **_FLAGS)
 _U, _F = np.uint64, np.float32
 
 
@@ -24,7 +21,7 @@ def seeded(rng: np.random.Generator) -> Any:
     return np.vstack([rng.integers(2**64, size=(3, LANES), dtype=_U), np.ones((1, LANES), dtype=_U)])
 
 
-@_compiled
+@compiled
 def next_words(state: Any, words: Any) -> None:
     """One step of each lane's SFC64."""
     for s in range(LANES):
@@ -35,7 +32,7 @@ def next_words(state: Any, words: Any) -> None:
         words[s] = word
 
 
-@_compiled
+@compiled
 def normals(state: Any, words: Any, out: Any) -> None:
     """Fills an even number of rows with standard normals, a pair from each word, by Box and Muller's method.
 
@@ -133,7 +130,7 @@ class RobustCost(NamedTuple):
 Cost = OffsetCost | ScalarCost | GainCost | RolloutCost | RobustCost
 
 
-@_compiled
+@compiled
 def _add_mapped(out: Any, first: int, M: Any, X: Any, start: int, stride: int, sign: float) -> None:
     """Rows of `out` from `first` get sign M x, where x is the rows of X from `start`, `stride` apart."""
     last = M.shape[1] - 1
@@ -156,13 +153,13 @@ def _add_mapped(out: Any, first: int, M: Any, X: Any, start: int, stride: int, s
             j += 3 if a != 0 else 1
 
 
-@_compiled
+@compiled
 def _add_product(target: Any, x: Any, y: Any) -> None:
     for s in range(LANES):
         target[s] += x[s] * y[s]
 
 
-@_compiled
+@compiled
 def _fill(target: Any, value: float) -> None:
     for s in range(LANES):
         target[s] = value
@@ -203,7 +200,7 @@ def _scalar_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
         out[s] = value if abs(c) < 1 else np.inf
 
 
-@_compiled
+@compiled
 def _times(X: Any, Y: Any, transposed: bool) -> Any:
     """X Y or X Y', for a matrix in each lane."""
     out = np.zeros((len(X), len(Y) if transposed else Y.shape[1], LANES))
@@ -214,7 +211,7 @@ def _times(X: Any, Y: Any, transposed: bool) -> Any:
     return out
 
 
-@_compiled
+@compiled
 def _times_shared(X: Any, M: Any) -> Any:
     """X M, for one M in all lanes."""
     out = np.zeros((len(X), M.shape[1], LANES))
@@ -223,7 +220,7 @@ def _times_shared(X: Any, M: Any) -> Any:
     return out
 
 
-@_compiled
+@compiled
 def _in_lanes(M: Any) -> Any:
     out = np.empty((M.shape[0], M.shape[1], LANES))
     for i in range(M.shape[0]):
@@ -232,14 +229,14 @@ def _in_lanes(M: Any) -> Any:
     return out
 
 
-@_compiled
+@compiled
 def _add(X: Any, Y: Any, factor: float) -> None:
     target, source = X.reshape(-1), Y.reshape(-1)
     for s in range(len(target)):
         target[s] += factor * source[s]
 
 
-@_compiled
+@compiled
 def _add_inner(out: Any, X: Any, Y: Any) -> None:
     for i in range(X.shape[0]):
         for j in range(X.shape[1]):
@@ -343,13 +340,13 @@ def _evaluate(cost: Cost, x: Array, out: Array, state: Any, words: Any) -> None:
     raise NotImplementedError("only compiled code can call this")
 
 
-@overload(_evaluate, jit_options=_FLAGS, strict=False)
+@overload(_evaluate, jit_options=OPTIONS, strict=False)
 def _by_type(cost: Any, x: Any, out: Any, state: Any, words: Any) -> Any:
     kinds = {OffsetCost: _offset_cost, ScalarCost: _scalar_cost, GainCost: _gain_cost, RolloutCost: _rollout_cost}
     return {**kinds, RobustCost: _robust_cost}[cost.instance_class]
 
 
-@_compiled
+@compiled
 def costs(cost: Any, points: Any, state: Any) -> Any:
     """The costs at `LANES` points, given as columns."""
     out = np.empty(LANES)
@@ -357,7 +354,7 @@ def costs(cost: Any, points: Any, state: Any) -> Any:
     return out
 
 
-@_compiled
+@compiled
 def descend(cost: Any, x: Any, state: Any, r: float, rate: float, k: int, R: int) -> int:
     """Makes R updates x -= rate / (k r^2) sum_i f(x + e_i) e_i, in place. Returns how many had finite costs."""
     d, words = len(x), np.empty(LANES, _U)

@@ -125,16 +125,17 @@ def details(result: Result) -> Iterator[Text]:
 def tally(checked: Sequence[Checked]) -> str:
     """How much was judged."""
     count = sum(len(each.results) for each in checked)
-    return f"{count} verdict{'s' * (count != 1)} on {len(checked)} case{'s' * (len(checked) != 1)}"
+    idle = sum(not (each.results or each.failures) for each in checked)
+    cases = len(checked) - idle
+    left_out = f", leaving out {idle} with none of the claims asked for" if idle else ""
+    return f"{count} verdict{'s' * (count != 1)} on {cases} case{'s' * (cases != 1)}{left_out}"
 
 
 def outcome(checked: Sequence[Checked]) -> str:
     """The whole run in one sentence."""
     results = [result for each in checked for result in each.results]
     if failed := sum(bool(each.failures) for each in checked):
-        return f"{failed} of {len(checked)} cases had an error."
-    if not results:
-        return "Nothing was checked: no case has such a claim. `lemmalab explain ID` names a claim's models."
+        return f"{failed} of {len(checked)} cases failed, for the reasons given as errors."
     if misses := sum(bool(result.miss) for result in results):
         return f"{misses} {'is' if misses == 1 else 'are'} not as expected."
     return "As expected: every claim that was asked for has its verdict, and no theorem is contradicted."
@@ -157,6 +158,4 @@ def closing(checked: Sequence[Checked]) -> Iterator[Text]:
         )
     failed = any(each.failures for each in checked)
     if failed or not misses:
-        yield wrapped(
-            outcome(checked), style="bold red" if failed or not any(each.results for each in checked) else "bold"
-        )
+        yield wrapped(outcome(checked), style="bold red" if failed else "bold")

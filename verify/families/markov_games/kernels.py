@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-# No fastmath: it would let freshly compiled code round differently from cached code.
-_compiled = njit(cache=True, error_model="numpy")
+from lemmalab.verify.numerics.compiling import compiled
+
 _inlined = njit(inline="always", error_model="numpy")
 _NEGLIGIBLE = 1e-150  # products of smaller coefficients would be subnormal, which is very slow
 _U = np.uint64  # an unsigned index needs no test for a negative one, so loops over it are vectorised
@@ -22,7 +22,7 @@ def _add_multiple(out: Any, start: int, factor: float, values: Any, offset: int,
             out[_U(start) + k] += factor * values[_U(offset) + k]
 
 
-@_compiled
+@compiled
 def others(a: Any, b: Any, weights: Any) -> Any:
     """For each player, the weighted sum of the coefficients of the product of all others' a + b x.
 
@@ -71,7 +71,7 @@ def _drawn(edges: Any, row: int, u: float) -> int:
     return outcome
 
 
-@_compiled
+@compiled
 def critics(
     edges: Any, X: Any, rewards: Any, C: Any, chances: Any, uniforms: Any, steps: Any, state: Any, omega: Any, mu: Any
 ) -> Any:
@@ -108,7 +108,7 @@ def critics(
     return total
 
 
-@_compiled
+@compiled
 def actor_critics(
     moves: Any,
     X: Any,
@@ -172,7 +172,7 @@ def actor_critics(
     state[0] = pair
 
 
-@_compiled
+@compiled
 def single_path(
     moves: Any, reward: Any, G: Any, constants: Any, uniforms: Any, steps: Any, rates: Any, state: Any, learnt: Any
 ) -> None:

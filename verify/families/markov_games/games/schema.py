@@ -9,10 +9,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from lemmalab.verify.engine.fields import FieldError, Name, NotNegative, Positive, Table, whole
+from lemmalab.verify.engine.numbers import rounding_caveat
 from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, check_entries, tensor
 from lemmalab.verify.families.markov_games import keys
 from lemmalab.verify.families.markov_games.games.loads import MOST_JOINT_WORK, joint_work
 from lemmalab.verify.families.markov_games.keys import Discount, Features, Law, Policy
+from lemmalab.verify.kernel import scalars
 
 MOST_IN_ALL = 100_000  # players of a congestion game
 _MOST_COEFFICIENTS = 21
@@ -113,8 +115,13 @@ class MarkovGame(Discounted, keys.Tabulated):
             check_axes(("fitted_q", "features"), fit.features, rows, "a row for each state and joint action")
         if fit.rewards is not None:
             check_axes(("fitted_q", "rewards"), fit.rewards, (len(fit.rewards), *table), "a table for each agent")
-            if (fit.rewards.sum(0) != self.player[0].reward * len(fit.rewards)).any():
-                raise FieldError(("fitted_q", "rewards"), "must have the first player's reward as their exact mean")
+            if gap := abs(fit.rewards.sum(0) / len(fit.rewards) - self.player[0].reward).max():
+                caveat = rounding_caveat(Fraction(str(gap)), Fraction(str(abs(fit.rewards).max())))
+                raise FieldError(
+                    ("fitted_q", "rewards"),
+                    "must have the first player's reward as their exact mean, but miss it by "
+                    f"{scalars.decimal(gap):.3g}{caveat}",
+                )
         if fit.C is not None:
             agents = len(fit.C if fit.rewards is None else fit.rewards)
             check_axes(("fitted_q", "C"), fit.C, (agents, agents), "a row and a column for each agent")

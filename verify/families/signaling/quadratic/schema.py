@@ -22,6 +22,7 @@ from lemmalab.verify.engine.fields import (
     check_shape,
     whole,
 )
+from lemmalab.verify.engine.numbers import rounding_caveat
 from lemmalab.verify.families.signaling.quadratic.polyhedra import Polyhedron
 from lemmalab.verify.kernel import order, subspaces
 from lemmalab.verify.kernel.matrix import Matrix
@@ -138,7 +139,8 @@ class Game(Table):
         for one in self.player if reaction is not None else [leader]:
             for number, (row, (limit,)) in enumerate(zip(one.C or (), one.d or (), strict=True), start=1):
                 if (excess := sum(a * b for a, b in zip(row, z, strict=False)) - limit) > 0:
-                    message = f"breaks constraint {number} of '{one.name}' by {float(excess):.3g}; move it inside"
+                    amount = f"{float(excess):.3g}{rounding_caveat(excess, max(map(abs, (limit, *z))))}"
+                    message = f"breaks constraint {number} of '{one.name}' by {amount}; move it inside"
                     raise FieldError(("candidate", "action" if one is leader else "reaction"), message)
         for one in (one for one in followers if one.C and one.d):
             C = Matrix.rational(one.C or ())

@@ -1,0 +1,97 @@
+"""Whether a case has its solution, and whether its `[expect]` table foresees that it has none."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flint import ctx
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.verify.engine.case import ROUNDED, Case, Unsolved
+from lemmalab.verify.engine.errors import Contradicted, LemmalabError, NoSolution, Unresolved
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.judge import FOR, Judge, miss
+from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.scalars import NoValue, Undecided
+from lemmalab.verify.kernel.verdict import Word
+
+
+@dataclass(frozen=True)
+class _Lack:
+    """Why a case has no solution, or none that is certified. `failed` names the quantities that failed on the way."""
+
+    kind: Unsolved
+    reason: str
+    witness: Mapping[str, Any]
+    failed: frozenset[str]
+
+
+def unforeseen(case: Case, judge: Judge, *, whole: bool) -> LemmalabError | None:
+    """The failure of a case that has no solution, or whose solution is undecided, unless it expects that.
+
+    It does so by the key `solution`, or by expecting a verdict that the lack brings about, such as `not-applicable` for
+    a claim that assumes a solution. For the `whole` case the solution must be found, and not only be known to exist.
+    """
+    lack = _lack(case, judge, whole or case.unsolved is not None)
+    if lack is None:
+        surprise = f'{case.name}: has a solution, but its [expect] says solution = "{case.unsolved}"'
+        return Contradicted(surprise) if case.unsolved else None
+    if lack.kind == case.unsolved or any(
+        _foresees(case.claim(x), word, lack, judge) for x, word in case.expect.items()
+    ):
+        return None
+    advice = f'If that is meant, put solution = "{lack.kind}" under [expect]'
+    if lack.kind == "undecided":
+        return Unresolved(f"{case.name}: could not be solved with a certificate: {lack.reason}. {advice}")
+    caveat = f" ({ROUNDED})" if case.rounded else ""
+    return NoSolution(f"{case.name}: has no solution: {lack.reason}{caveat}. {advice}", lack.witness)
+
+
+def _lack(case: Case, judge: Judge, whole: bool) -> _Lack | None:
+    for bits, instance in judge.instances.items():
+        kind: Unsolved = "none"
+        with ctx.workprec(bits):
+            with instance.recording(counted=False) as reads:
+                try:
+                    finding = _solved(case, instance.view, whole)
+                except NoValue as error:
+                    if isinstance(error, Undecided) and bits != judge.precisions[-1]:
+                        continue
+                    kind, finding = "undecided", Finding(False, str(error))
+            if finding.holds:
+                break
+            return _Lack(kind, finding.reason, finding.witness, frozenset(_failed(instance.view)) & reads)
+    return None
+
+
+def _solved(case: Case, view: View, whole: bool) -> Finding:
+    """Raises `NoValue` if there may be a solution, but a quantity that is essential to it has no value."""
+    finding = view[case.family.solvable] if case.family.solvable else Finding(True)
+    for item in case.family.reported:
+        if whole and finding.holds and item.essential:
+            where = view.given(item.setting or {})
+            for member in where.each(item.symbol.indices[0]) if item.symbol.indices else [where]:
+                member[item.symbol]
+    return finding
+
+
+def _failed(view: View) -> Iterator[str]:
+    """The names of the quantities computed so far that are false or have no value."""
+    for (name, _), entry in view.layers[0].cache.items():
+        if isinstance(entry.value, NoValue) or (isinstance(entry.value, Finding) and not entry.value.holds):
+            yield name
+
+
+def _foresees(claim: Claim, expected: Word, lack: _Lack, judge: Judge) -> bool:
+    """Whether the claim is expected not to hold, and does not, for the cause that leaves the case with no solution."""
+    if expected in FOR:
+        return False
+    judgement = judge(claim)
+    if miss(judgement.verdict, claim.kind, asked=True, expected=expected):
+        return False
+    for status in ("fails", "undecided"):
+        for hypothesis, result in zip(claim.hypotheses, judgement.verdict.hypotheses, strict=False):
+            if result.status == status:
+                alone = judge(replace(claim, hypotheses=(), conclusion=hypothesis.condition, shown=()))
+                return result.reason == lack.reason or not lack.failed.isdisjoint(alone.reads)
+    return not lack.failed.isdisjoint(judgement.reads)
