@@ -1,13 +1,14 @@
 """Certificates whose candidates are valid but poor, and ties that balls cannot show."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from persuasion import BIASED
 
 import lemmalab
-from lemmalab.verify.engine import certificate
+from lemmalab.verify.engine import certificate, programs
 from lemmalab.verify.engine.case_files import BUNDLED, load_case
 from lemmalab.verify.engine.instance import Stored
 from lemmalab.verify.engine.judge import Judge
@@ -83,6 +84,20 @@ def test_solve_shows_no_rule_that_is_far_from_optimal(monkeypatch):
     solved = lemmalab.solve(game())
     assert {"L", "N", "P", "receiver_cost"} <= set(solved.absent)
     assert solved["sender_cost"] == pytest.approx((3 - math.sqrt(5)) / 2)
+
+
+def test_a_sweep_marks_an_optimum_that_is_only_bounded(cli, monkeypatch):
+    def kinds():
+        ran = cli("sweep", "two-stage-needs-noise", "--vary", "horizon=2,3", "--json")
+        return {point["observed_is"] for point in ran.json["trends"][0]["points"]}
+
+    def disclosing_all(*arguments, solve=programs.enclosed):
+        found, obstacle = solve(*arguments)
+        return replace(found, proof=replace(found.proof, point=[P * 0 for P in found.proof.point])), obstacle
+
+    assert kinds() == {"value"}
+    monkeypatch.setattr(programs, "enclosed", disclosing_all)
+    assert kinds() == {"upper bound"}
 
 
 def test_full_disclosure_where_its_cost_is_a_ball():

@@ -24,6 +24,7 @@ most_curved = Symbol("most_curved", r"\lambda_V", "the largest eigenvalue of any
 J_none = Symbol("no_information_cost", r"J_{\mathrm{none}}", "the sender's cost if nothing is disclosed")
 J_full = Symbol("full_information_cost", r"J_{\mathrm{full}}", "the sender's cost if all is disclosed")
 J_best = Symbol("sender_cost", r"J^\star", "the sender's least cost")
+least_or_bounds = Symbol("least_or_bounds", J_best.latex, "that cost, or bounds on it if it is only loosely enclosed")
 
 # A certificate may hold any feasible points. So the optimum and the tolerance are enclosures, which poor points widen.
 optimum = Symbol("program_value", r"J_{\mathrm{SDP}}", "the value of the semidefinite program")

@@ -70,7 +70,7 @@ _GAUSSIAN: dict[str, Any] = {
         "horizon": Parameter(
             ("horizon",),
             comparison=at_most(
-                g.J_best, fn.minimum(g.J_none, g.J_full), "least cost, against disclosing all or nothing"
+                g.least_or_bounds, fn.minimum(g.J_none, g.J_full), "least cost, against disclosing all or nothing"
             ),
         )
     },

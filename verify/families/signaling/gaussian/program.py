@@ -151,6 +151,12 @@ def _within(view: View, tolerances: int) -> Optimum:
     return view[solution]
 
 
+def _least_or_bounds(view: View) -> Scalar | Bracket:
+    """A table shows a ball as its midpoint, which must not stand for a wide one."""
+    least = view[g.J_best]
+    return least if scalars.radius(least) <= tolerance_at(view, least) else bracketed(least)
+
+
 def _hiding_gain(view: View) -> Scalar:
     """Zero errors and zero multipliers have the same value, exactly, even where the cost of disclosing is a ball."""
     if not view[g.any_rank].holds:
@@ -200,6 +206,7 @@ QUANTITIES = (
     Quantity(solution, _solution),
     Quantity(g.optimum, lambda view: view[solution].value),
     Quantity(g.J_best, lambda view: view[g.optimum]),
+    Quantity(g.least_or_bounds, _least_or_bounds),
     Quantity(g.tolerance, lambda view: tolerance_at(view, view[g.optimum])),
     Quantity(g.gap, lambda view: excess(view, view[solution].upper)),
     Quantity(g.upper_end, lambda view: _within(view, 1).upper),
