@@ -10,10 +10,13 @@ from typing import Any
 
 import cvxpy
 import numpy as np
+import scipy.sparse
 from flint import arb, fmpq
 
-from lemmalab.verify.convex.forms import Affine, constants, tables
-from lemmalab.verify.kernel.conic import Cone, Constraint, Kind, Linear, Program
+from lemmalab.verify.convex import rounding
+from lemmalab.verify.convex.forms import Affine, constants, product, summed
+from lemmalab.verify.convex.system import System
+from lemmalab.verify.kernel.conic import Cone, Kind
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 
@@ -32,7 +35,7 @@ def _diagonal(vector: Any, offset: int = 0) -> Any:
 _AFFINE: Mapping[str, Any] = {
     "AddExpression": lambda atom, *parts: reduce(np.add, parts),
     "NegExpression": lambda atom, x: -x,
-    "MulExpression": lambda atom, a, b: a @ b if a.ndim and b.ndim else a * b,
+    "MulExpression": lambda atom, a, b: product(a, b) if a.ndim and b.ndim else a * b,
     "multiply": lambda atom, a, b: a * b,
     "DivExpression": lambda atom, a, b: a / b,
     "kron": lambda atom, a, b: np.kron(a, b),
@@ -40,7 +43,7 @@ _AFFINE: Mapping[str, Any] = {
     "broadcast_to": lambda atom, x: np.broadcast_to(x, atom.shape),
     "reshape": lambda atom, x: x.reshape(atom.shape, order=atom.order),
     "transpose": lambda atom, x: x.transpose(atom.axes),
-    "Sum": lambda atom, x: x.sum(axis=atom.axis),
+    "Sum": lambda atom, x: summed(x, atom.axis),
     "cumsum": lambda atom, x: x.cumsum(axis=atom.axis),
     "Trace": lambda atom, x: x.trace(axis1=-2, axis2=-1),
     "diag_vec": lambda atom, x: _diagonal(x, atom.k),
@@ -61,15 +64,18 @@ def _moved(atom: Any, parts: list[Any]) -> Any:
 
 
 class Translation:
-    """`program` minimises the objective times `sign`. `values` gives the user's variables at a point of it.
+    """`system` minimises the objective times `sign`. `values` gives the user's variables at a point of it.
+
+    If `wary`, its forms have all the errors that are possible, and otherwise those of which the constants show signs.
 
     A convex atom becomes a new variable above it, and a concave one is minus a convex one. That leaves the value as it
     is if nothing gains by raising the variable, which is checked on the exact coefficients: cvxpy's signs are rounded.
     """
 
-    def __init__(self, problem: Any) -> None:
+    def __init__(self, problem: Any, *, wary: bool) -> None:
         if not problem.is_dcp():
             raise GaveUp("the problem is not convex by cvxpy's rules")
+        self._wary, self._precision = wary, rounding.DOUBLE
         self._cones: list[Cone] = []
         self._rows: list[tuple[Cone, Any]] = []
         self._known: dict[object, Any] = {}
@@ -80,28 +86,16 @@ class Translation:
         )
         self._forms = {variable: self._value(variable) for variable in problem.variables()}
         self.sign = -1 if isinstance(problem.objective, cvxpy.Maximize) else 1
-        objective = self._value(problem.objective.expr) * Affine(fmpq(self.sign))
+        objective = self._value(problem.objective.expr).item() * Affine(fmpq(self.sign))
         for constraint in problem.constraints:
             self._constrain(constraint)
         if not self._cones:
             raise GaveUp("the problem has no variable")
         self._check_size(sum(len(cone.places) for cone in self._cones), sum(forms.size for _, forms in self._rows))
         self._check_sides(objective)
-        self._lengths = [math.prod(cone.shape) for cone in self._cones]
-        offset, costs = tables(objective, self._lengths)
-        self.program = Program(
-            self._cones,
-            [
-                costs[i].reshaped(*cone.shape) if i in costs else Matrix.zeros(*cone.shape)
-                for i, cone in enumerate(self._cones)
-            ],
-            [
-                Constraint(cone, constant.reshaped(*cone.shape), {i: Linear(table) for i, table in terms.items()})
-                for cone, forms in self._rows
-                for constant, terms in [tables(forms, self._lengths)]
-            ],
-            offset.trace(),
-        )
+        constraints = [(cone, list(np.ravel(forms))) for cone, forms in self._rows]
+        system = System(self._cones, constraints, objective, self._precision)
+        self.system = system.with_dust() if wary else system
 
     @staticmethod
     def _check_size(coordinates: int, entries: int) -> None:
@@ -131,6 +125,15 @@ class Translation:
             return float(arb(sum((c * entries[i][k] for (i, k), c in form.coefficients.items()), form.constant)))
 
         return {variable: np.vectorize(at, otypes=[float])(forms) for variable, forms in self._forms.items()}
+
+    def _constants(self, value: Any) -> Any:
+        array = np.asarray(value.toarray() if scipy.sparse.issparse(value) else value)
+        if np.iscomplexobj(array) or not np.isfinite(array).all():
+            raise GaveUp("the problem has a constant that is complex, infinite or NaN")
+        doubles = array.astype(float).ravel()
+        errors, precision = rounding.estimated(doubles, wary=self._wary)
+        self._precision = max(self._precision, precision)
+        return constants(doubles, errors).reshape(array.shape)
 
     def _new(self, kind: Kind, shape: tuple[int, ...]) -> Any:
         position, count = len(self._cones), math.prod(shape)
@@ -166,7 +169,7 @@ class Translation:
                 raise GaveUp("a variable's bounds are expressions or sparse; write them as constraints")
             ends = np.broadcast_to(bound, variable.shape)
             kept = ends != -math.inf * int(sign)
-            self._require("nonnegative", (forms[kept] - constants(ends[kept])) * Affine(sign))
+            self._require("nonnegative", (forms[kept] - self._constants(ends[kept])) * Affine(sign))
         return forms
 
     def _require(self, kind: Kind, forms: Any) -> None:
@@ -201,7 +204,6 @@ class Translation:
         key = ("variable", expression.id) if isinstance(expression, cvxpy.Variable) else id(expression)
         if key not in self._known:
             forms = np.array(self._computed(expression), dtype=object).reshape(expression.shape)
-            forms[forms == 0] = Affine()  # what numpy makes of an empty sum
             self._known[key] = expression, forms
         return self._known[key][1]
 
@@ -211,7 +213,7 @@ class Translation:
         if isinstance(atom, cvxpy.Constant | cvxpy.Parameter):
             if atom.value is None:
                 raise GaveUp(f"the parameter {atom.name()} has no value")
-            return constants(atom.value)
+            return self._constants(atom.value)
         name = type(atom).__name__
         if name not in (*_AFFINE, *_MOVES, *_EXTREMES, "norm1", "lambda_max", "sigma_max"):
             raise GaveUp(f"the problem uses {name}; write it with linear and semidefinite constraints")
@@ -221,7 +223,7 @@ class Translation:
         if name in _MOVES:
             return _moved(atom, operands)
         if name == "norm1":
-            return np.asarray(self._extreme(1, [operands[0], -operands[0]], ())).sum(axis=axis)
+            return summed(np.asarray(self._extreme(1, [operands[0], -operands[0]], ())), axis)
         if name in _EXTREMES:
             parts = [operands[0], -operands[0]] if name in ("abs", "norm_inf") else operands
             return self._extreme(_EXTREMES[name], parts, () if name in ("abs", "maximum", "minimum") else axis)
@@ -238,8 +240,8 @@ class Translation:
             top = self._new("free", tuple(1 if k in axes else size for k, size in enumerate(stack.shape)))
             self._define("nonnegative", top - stack)
         else:
-            numbers = np.vectorize(lambda form: form.constant, otypes=[object])(stack)
-            top = np.vectorize(Affine, otypes=[object])(numbers.max(axis=axes, keepdims=True))
+            larger = np.frompyfunc(lambda a, b: a if a.constant >= b.constant else b, 2, 1)
+            top = reduce(lambda forms, k: larger.reduce(forms, axis=k, keepdims=True), axes, stack)
         return top[0] * Affine(fmpq(sign))
 
     def _spectral(self, name: str, atom: Any, X: Any) -> Any:

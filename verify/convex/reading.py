@@ -1,0 +1,155 @@
+"""The answer to a problem whose data may be rounded.
+
+The kernel proves every answer, of the problem as it is read or of one within rounding of it. Which of those is given,
+and whether any is, depends on estimates of the rounding. An answer that those could overturn is not given.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from flint import arb, fmpq
+
+from lemmalab.verify.convex.dependence import Reduction
+from lemmalab.verify.convex.loosening import loosened_optimum
+from lemmalab.verify.convex.rounding import SINGLE
+from lemmalab.verify.convex.sensitivity import SMALL, is_moderate, is_stable, value_error
+from lemmalab.verify.convex.system import System
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.conic import Optimum, Proposal
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp
+from lemmalab.verify.numerics.programs import vertices
+from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed
+from lemmalab.verify.numerics.programs.flat import newton_work
+
+_MOST_LOOSENED = 10**6  # work in a step of a semidefinite program, which then needs high precision
+_MOST_PIVOTED = 80  # variables and constraints of a loosened linear program, which is solved several times
+_NOTHING = Optimum(None, None, False, False, Proposal())
+_DEPENDENT = "equations that are dependent up to rounding of the data were treated as dependent"
+_LOOSENED = (
+    "constraints and costs that are dependent up to rounding of the data were treated as dependent, by loosening each "
+    "by its rounding error"
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`obstacle` is why it is not settled. `changes` says how the problem that was solved differs from the one read."""
+
+    found: Optimum
+    obstacle: str = ""
+    changes: tuple[str, ...] = ()
+    error: fmpq = ZERO  # how far rounding of the data may move the value
+
+
+def is_settled(found: Optimum, goal: Goal) -> bool:
+    """Whether there is nothing more to ask."""
+    return found.infeasible or found.unbounded or goal.met(found)
+
+
+def _attempt(system: System, goal: Goal) -> Answer:
+    """Long pivoting is left for last: what HiGHS cannot solve is often decided by rounding."""
+    if not system.is_linear:
+        return Answer(*enclosed(system.program, goal))
+    try:
+        return Answer(vertices.quick_optimum(system.program))
+    except GaveUp as error:
+        return Answer(_NOTHING, str(error))
+
+
+def _direct(system: System, goal: Goal) -> tuple[Answer, System]:
+    """The answer without the dependent equations, if it meets them up to rounding; and the system that it is for."""
+    reduction = Reduction.of(system)
+    answer = _attempt(reduction.system, goal)
+    found = replace(answer.found, proof=reduction.restored(answer.found.proof))
+    by_rounding = reduction.misses(found.proof)
+    if not all(by_rounding):
+        return _attempt(system, goal), system
+    return replace(answer, found=found, changes=(_DEPENDENT,) if by_rounding else ()), reduction.system
+
+
+def _loose(system: System, goal: Goal) -> Optimum | None:
+    def solve(loosened: System) -> Optimum | None:
+        found = _attempt(loosened, goal).found
+        if loosened.is_linear and not is_settled(found, goal) and vertices.size(loosened.program) <= _MOST_PIVOTED:
+            found = vertices.optimum(loosened.program)
+        return found if is_settled(found, goal) else None
+
+    if not system.is_linear and newton_work(system.program) > _MOST_LOOSENED:
+        return None
+    found = loosened_optimum(system, solve)
+    if found is None:
+        return None
+    if found.infeasible or found.unbounded:
+        # This certificate may only just hold. One of a system that is loosened far more holds with room to spare.
+        if not is_stable(system, found, SMALL):
+            found = loosened_optimum(system, solve, 16)
+        return found if found and (found.infeasible or found.unbounded) and is_stable(system, found, SMALL) else None
+    # Loosening shifts the value. Where that shows, as it does for float32, a part of the errors may be enough.
+    if 16 * (error := value_error(system, found.proof)) > goal.tolerance(found):
+        closer = loosened_optimum(system, solve, 1 / 8)
+        return closer if closer and _agree(found, closer, error) else found
+    return found
+
+
+def _agree(one: Optimum, other: Optimum, error: arb) -> bool:
+    if one.lower is None or one.upper is None or other.lower is None or other.upper is None:
+        return False
+    return max(one.lower - other.upper, other.lower - one.upper) <= 4 * error
+
+
+def _with_error(answer: Answer, system: System, proof: Proposal, goal: Goal) -> Answer:
+    """A value that is within its error of zero has no sign. That of a changed problem is widened, if there is room."""
+    found, error = answer.found, value_error(system, proof).fmpq()
+    if found.lower is None or found.upper is None:
+        return answer
+    widened = replace(found, lower=found.lower - 2 * error, upper=found.upper + 2 * error)
+    if found.lower <= 0 <= found.upper:
+        return replace(answer, error=error)
+    # The errors of doubles leave room for many roundings, which only loosening uses in full.
+    noise = 2 * error if answer.changes or system.precision == SINGLE else error / 16
+    if min(abs(found.lower), abs(found.upper)) > noise:
+        room = answer.changes and 16 * error <= goal.tolerance(found) and goal.met(widened)
+        return replace(answer, found=widened if room else found, error=error)
+    if answer.changes and goal.met(found) and arb(error) < SMALL and is_moderate(system, proof, SMALL):
+        changes = (*answer.changes, "a value that is 0 up to rounding of the data was taken as 0")
+        return Answer(replace(found, lower=ZERO, upper=ZERO), "", changes, error)
+    obstacle = f"rounding of the data may move it by {scalars.rounded(error, 1, up=True)}, and so decides its sign"
+    return Answer(widened, obstacle, answer.changes, error)
+
+
+def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answer:
+    """`system` has all errors that are possible. `evident` gives it with only those that its constants show.
+
+    A tiny constant may be a rounded zero, so it must not make the problem infeasible. But it may well be the value.
+    """
+    if system.is_exact:
+        return Answer(*enclosed(system.program, goal))
+
+    def as_read(answer: Answer, proof: Proposal) -> Answer:
+        judged = _with_error(answer, system, proof, goal)
+        plain = answer.changes or judged.error <= goal.tolerance(answer.found)
+        return judged if plain else _with_error(answer, evident(), proof, goal)
+
+    direct, solved = _direct(system, goal)
+    if is_settled(direct.found, goal) and is_stable(solved, direct.found, system.precision**0.5):
+        return as_read(direct, direct.found.proof)
+    if loose := _loose(system, goal):
+        if loose.infeasible or (loose.unbounded and direct.found.unbounded and not direct.changes):
+            return Answer(loose if loose.infeasible else direct.found)
+        if goal.met(direct.found) and _agree(direct.found, loose, value_error(system, loose.proof)):
+            return as_read(direct, loose.proof)
+        return _with_error(Answer(loose, changes=(_LOOSENED,)), system, loose.proof, goal)
+    if system.is_linear and not is_settled(direct.found, goal):
+        direct, solved = Answer(*enclosed(system.program, goal)), system
+    if is_stable(solved, direct.found, SMALL):
+        return as_read(direct, direct.found.proof)
+    return Answer(_NOTHING, "; ".join(filter(None, [_doubt(direct.found), direct.obstacle])))
+
+
+def _doubt(found: Optimum) -> str:
+    if found.infeasible or found.unbounded:
+        return (
+            f"as it is read the problem is {'infeasible' if found.infeasible else 'unbounded'}, but by so little that "
+            "rounding of the data may be the cause; scale the data to integers, if they are exact"
+        )
+    return "rounding of the data may decide it, since some constraints or variables are nearly dependent"

@@ -1,0 +1,44 @@
+"""How far rounding may have moved a problem's constants, judged by their bits.
+
+cvxpy turns every constant into doubles at once, so that neither its type nor how it was typed can be asked.
+"""
+
+from typing import Any
+
+import numpy as np
+
+# Relative errors that are put down to rounding. They allow for the few operations that data have been through.
+DOUBLE, SINGLE = 2.0**-47, 2.0**-22
+DUST = 2.0**-50  # what is left of a zero that was computed from numbers near 1
+_SHORT, _SINGLE_BITS = 16, 24  # significant bits
+
+
+def _last_bits(sizes: Any) -> tuple[Any, Any]:
+    """The value of each number's last bit that is set, and how many significant bits it has."""
+    fractions, exponents = np.frexp(sizes)
+    mantissas = np.ldexp(fractions, 53).astype(np.int64)
+    lowest = (mantissas & -mantissas).astype(float)
+    return np.ldexp(lowest, exponents - 53), np.where(sizes > 0, 54 - np.frexp(lowest)[1], 0)
+
+
+def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
+    """The error of each entry, and the array's precision. If `wary`, also errors of which there is little or no sign.
+
+    An array of short binary fractions and multiples of 1/8 is exact. One whose other entries mostly fit a float32 was
+    a float32; it takes three of them to show that. An entry with few bits that end far below the point is a difference
+    such as 0.999 - 1, and keeps the absolute error of its terms. An integer beyond 2^53 may be rounded without a sign,
+    and an entry that vanishes beside the others may be the remains of a zero.
+    """
+    sizes = np.abs(array)
+    (last, bits), largest = _last_bits(sizes), sizes.max(initial=0)
+    long = (bits > _SHORT) & (last < 1 / 8)
+    fitting = sizes[long & (bits <= _SINGLE_BITS)]
+    single = 2 * fitting.size >= long.sum() and np.unique(fitting).size >= (1 if wary else 3)
+    precision, unit, dust = (SINGLE, 2.0**-23, 2.0**-23) if single else (DOUBLE, 2.0**-52, DUST)
+    cancelled = (bits > _SHORT // 2) & (last < unit * 2**8)
+    terms = np.minimum(last * cancelled / unit, max(1, largest))
+    errors = precision * np.maximum(sizes, terms / 4) if long.any() else np.zeros(array.shape)
+    if wary:
+        errors = np.maximum(errors, DOUBLE * sizes * (sizes >= 2**53))
+        errors = np.maximum(errors, sizes * (sizes <= dust * min(1, largest)) * 2)
+    return errors, precision
