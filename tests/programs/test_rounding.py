@@ -200,6 +200,7 @@ def really_without_a_value():
         yield cp.Problem(cp.Minimize((1 + margin) * x - y), [x >= y]), "unbounded"
     yield cp.Problem(cp.Minimize(x), [x >= 2e-20, x <= 1e-20]), "infeasible"
     yield cp.Problem(cp.Minimize(x), [x >= 10**15 + 1, x <= 10**15]), "infeasible"
+    yield transport(np.eye(2), np.array([10**9, 3 * 10**9]), np.array([10**9 + 1, 3 * 10**9])), "infeasible"
     yield cp.Problem(cp.Minimize(x), [x >= 0, x <= -1e-12, y <= 1e20]), "infeasible"
     yield cp.Problem(cp.Minimize(x), [0.1 * x + 0.3 * y >= 1, 0.1 * x + 0.3 * y <= 0.9]), "infeasible"
     yield cp.Problem(cp.Minimize(1e-20 * x), [x <= 0.1]), "unbounded"
@@ -258,3 +259,32 @@ def test_the_scope_says_what_cvxpy_rounded(typed):
 def test_a_value_of_thousands_of_digits():
     x = cp.Variable(300)
     has_value(cp.Problem(cp.Minimize(x[-1]), [x[0] >= 0.3, x[1:] >= 0.9 * x[:-1] + 0.1]), 1 - 0.7 * 0.9**299)
+
+
+@FLOATS
+@WRITTEN
+def test_a_chain_with_two_closed_classes(written, kind):
+    rng = np.random.default_rng(3)
+    classes, cost, x = [laws(rng, n, n, kind=kind) for n in (3, 4)], rng.random(7), cp.Variable(7, nonneg=True)
+    values = [stationary(P) @ own for P, own in zip(classes, np.split(cost, [3]), strict=True)]
+    constraints = [*equal(written, scipy.linalg.block_diag(*classes).T @ x, x), cp.sum(x) == 1]
+    has_value(cp.Problem(cp.Minimize(cost @ x), constraints), min(values), CLOSE[kind])
+    has_value(cp.Problem(cp.Maximize(cost @ x), constraints), max(values), CLOSE[kind])
+
+
+def test_a_solution_that_grows_by_twenty_orders_is_no_artefact():
+    x, y = cp.Variable(21), cp.Variable(21)
+    growing = [x[0] >= 0.1, x[1:] >= 10.1 * x[:-1]]
+    assert not was_changed(has_value(cp.Problem(cp.Minimize(x[-1]), growing), 0.1 * 10.1**20))
+    # Rounding makes this infeasible, which shows only at the far end.
+    capped = [y[0] == x[0], y[1:] <= np.nextafter(10.1, 0) * y[:-1], x[-1] <= y[-1]]
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(x[0]), growing + capped))
+    assert found.lower <= 0.1 <= found.upper
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e6, 1e12])
+def test_float32_in_other_units(scale):
+    rng = np.random.default_rng(1)
+    cost, supply, demand = rng.random((5, 5)), laws(rng, 5), laws(rng, 5)
+    problem = transport(cost, np.float32(supply * scale), np.float32(demand * scale))
+    has_value(problem, transport_by_linprog(cost, supply, demand) * scale, CLOSE[np.float32])

@@ -21,7 +21,7 @@ from lemmalab.verify.numerics.programs import vertices
 from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed
 from lemmalab.verify.numerics.programs.flat import newton_work
 
-_MOST_LOOSENED = 10**6  # work in a step of a semidefinite program, which then needs high precision
+_MOST_LOOSENED = 10**7  # work in a step of a semidefinite program, which then needs high precision
 _MOST_PIVOTED = 80  # variables and constraints of a loosened linear program, which is solved several times
 _NOTHING = Optimum(None, None, False, False, Proposal())
 _DEPENDENT = "equations that are dependent up to rounding of the data were treated as dependent"
@@ -113,8 +113,10 @@ def _with_error(answer: Answer, system: System, proof: Proposal, goal: Goal) -> 
     if answer.changes and goal.met(found) and arb(error) < SMALL and is_moderate(system, proof, SMALL):
         changes = (*answer.changes, "a value that is 0 up to rounding of the data was taken as 0")
         return Answer(replace(found, lower=ZERO, upper=ZERO), "", changes, error)
+    if answer.changes:
+        return Answer(_NOTHING, _doubt(found))
     obstacle = f"rounding of the data may move it by {scalars.rounded(error, 1, up=True)}, and so decides its sign"
-    return Answer(widened, obstacle, answer.changes, error)
+    return Answer(widened, obstacle, error=error)
 
 
 def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answer:

@@ -32,6 +32,10 @@ def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
     sizes = np.abs(array)
     (last, bits), largest = _last_bits(sizes), sizes.max(initial=0)
     long = (bits > _SHORT) & (last < 1 / 8)
+    # Large float32 are integers, with low bits that are all 0. Round decimal numbers have those too.
+    large = (bits > _SHORT) & (sizes >= 2**26) & (sizes % 125 != 0)
+    if (bits <= _SINGLE_BITS).all() and np.unique(sizes[large]).size >= 2:
+        long |= large
     fitting = sizes[long & (bits <= _SINGLE_BITS)]
     single = 2 * fitting.size >= long.sum() and np.unique(fitting).size >= (1 if wary else 3)
     precision, unit, dust = (SINGLE, 2.0**-23, 2.0**-23) if single else (DOUBLE, 2.0**-52, DUST)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from operator import mul
 
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat, fmpq
 
 from lemmalab.verify.convex.forms import CONSTANT, Place, Sizes, Values
 from lemmalab.verify.convex.system import Side, System, sizes, values
@@ -12,6 +12,7 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 
 _CLEARANCE = 3  # times the errors, by which a Farkas certificate must hold
+_DAMPINGS = (2.0**-30, 2.0**-80, 2.0**-190)  # of least squares; the first that comes near enough is used
 SMALL = 2.0**-11  # an error beside the data: far above the rounding of a float32, and far below 1
 
 
@@ -26,20 +27,22 @@ def value_error(system: System, proof: Proposal) -> arb:
     return (system.objective.error_at(x) + weighted(system.primal.errors_at(x), y)).mid()
 
 
-def is_moderate(system: System, proof: Proposal, small: float) -> bool:
+def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only: bool = False) -> bool:
     """Whether the errors of the coefficients, at this solution, stay small beside the largest constant or cost.
 
     A solution that exists only because equations are not quite dependent is about as large as 1 over their error.
+    `unpriced_only` leaves out the forms that have a multiplier, since `value_error` counts theirs.
     """
-    for side, part in ((system.primal, proof.point), (system.dual, proof.multipliers)):
-        errors = side.errors_at(sizes(values(part or (), direction=True))).values()
-        if side.largest_constant > 0 and any(error > small * side.largest_constant for error in errors):
-            return False
+    x, y = (values(part or (), direction=True) for part in (proof.point, proof.multipliers))
+    for side, at, prices in ((system.primal, x, y), (system.dual, y, x)):
+        for place, error in side.errors_at(sizes(at)).items() if side.largest_constant > 0 else ():
+            if error > small * side.largest_constant and not (unpriced_only and place in prices):
+                return False
     return True
 
 
 def _nearest_sizes(side: Side, weights: Values, gap: fmpq) -> Sizes:
-    """Those of the least point that misses all constraints of a Farkas certificate by one distance.
+    """Those of a small point that misses all constraints of a Farkas certificate by about one distance.
 
     An unknown whose weighted coefficients do not all but cancel is held by its sign, which is such a constraint too.
     """
@@ -58,9 +61,12 @@ def _nearest_sizes(side: Side, weights: Values, gap: fmpq) -> Sizes:
         b[i, 0] = -rest / slope - distance * price.sgn()
         for k, place in enumerate(unknowns):
             A[i, k] = form.coefficients.get(place, ZERO) / slope
-    gram = A * A.transpose() + Matrix.identity(len(forms)).balls * arb(2) ** (-ctx.prec * 3 // 4)
-    point = (A.transpose() * gram.solve(b, algorithm="approx")).entries()
-    found = {CONSTANT: arb(1), **dict.fromkeys(held, distance), **dict(zip(unknowns, point, strict=True))}
+    gram, one = A * A.transpose(), Matrix.identity(len(forms)).balls
+    for damping in _DAMPINGS:
+        point = A.transpose() * (gram + one * damping).solve(b, algorithm="approx")
+        if all(abs(miss.mid()) < 16 * distance for miss in (A * point - b).entries()):
+            break
+    found = {CONSTANT: arb(1), **dict.fromkeys(held, distance), **dict(zip(unknowns, point.entries(), strict=True))}
     return {place: abs(size.mid()) for place, size in found.items()}
 
 
@@ -77,11 +83,12 @@ def is_stable(system: System, found: Optimum, small: float) -> bool:
     proof = found.proof
     if proof.conflict is not None:
         return _is_clear(system.primal, values(proof.conflict, direction=True))
-    if not is_moderate(system, proof, small):
+    signed = found.lower is not None and found.upper is not None and not found.lower <= 0 <= found.upper
+    if not is_moderate(system, proof, small, unpriced_only=signed and system.is_linear):
         return False
     if proof.ray is not None:
         return _is_clear(system.dual, values(proof.ray, direction=True))
-    if found.lower is None or found.upper is None or found.lower <= 0 <= found.upper:
+    if found.upper is None or not signed:
         return True
     # Terms that cancel in both objectives make the value sensitive, but are no sign of dependent constraints.
     x, y = values(proof.point or ()), values(proof.multipliers or (), direction=True)

@@ -22,7 +22,7 @@ from lemmalab.verify.kernel.conic import Program, Proposal, assembled, coordinat
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 
 _MOST_ROUNDS = 12
-_FAR = 1e9  # a magnified bound or cost is cut off here
+_FAR = 1e7  # a magnified bound or cost is cut off here
 _Status = highspy.HighsBasisStatus
 
 
@@ -146,7 +146,8 @@ def _equilibrated(standard: _Standard) -> tuple[Any, Any, Any]:
 def _magnified(values: Any, misses: Any) -> Any:
     """The values in units of the largest miss, or else of the least of them."""
     unit = misses.max(initial=0) or np.abs(values[values != 0]).min(initial=1e200)
-    return np.clip(values, -_FAR * unit, _FAR * unit) / unit
+    with np.errstate(over="ignore"):
+        return np.clip(values / unit, -_FAR, _FAR)
 
 
 def _solved(standard: _Standard) -> tuple[list[fmpq], list[fmpq]] | None:
