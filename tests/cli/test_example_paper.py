@@ -1,7 +1,6 @@
 """The paper's repository in docs/: its workflow passes, and fails once the appendix or a claim goes wrong."""
 
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -9,31 +8,55 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example-paper"
-WORKFLOW = (EXAMPLE / ".github" / "workflows" / "claims.yml").read_text()
-STEPS = [shlex.split(line) for line in re.findall(r"- run: (?!pip)(.*)", WORKFLOW)]
+STEPS = yaml.safe_load((EXAMPLE / ".github" / "workflows" / "claims.yml").read_text())["jobs"]["claims"]["steps"]
+DERIVE = next(shlex.split(step["run"])[1:] for step in STEPS if "lemmalab derive" in step.get("run", ""))
+RUNS_AFTER_A_FAILURE = {None: False, "${{ !cancelled() }}": True}
 
 
 @pytest.fixture
 def paper(tmp_path, monkeypatch):
+    """With a test where the workflow checks lemmalab out, which fails if it is collected."""
     monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "my paper"))
+    install = next(shlex.split(step["run"]) for step in STEPS if step.get("run", "").startswith("pip install"))
+    tests = Path(install[2], "tests")
+    tests.mkdir(parents=True)
+    (tests / "test_own.py").write_text("raise RuntimeError('a test of the submodule was collected')\n")
 
 
-def codes(cli):
-    """Of the workflow's steps, in order."""
+def run_pytest(*arguments):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST")}
-    return [
-        cli(*step[1:]).code
-        if step[0] == "lemmalab"
-        else subprocess.run([sys.executable, "-m", *step], env=environment, capture_output=True).returncode
-        for step in STEPS
-    ]
+    return subprocess.run([sys.executable, "-m", "pytest", *arguments], env=environment, capture_output=True, text=True)
+
+
+def job(cli):
+    """Runs the steps that GitHub would, after the installation. Gives their exit codes, and the uploaded files."""
+    codes, uploaded = [], []
+    for step in STEPS:
+        if any(codes) and not RUNS_AFTER_A_FAILURE[step.get("if")]:
+            continue
+        command, *arguments = shlex.split(step.get("run") or step["uses"])
+        if command == "lemmalab":
+            codes.append(cli(*arguments).code)
+        elif command == "pytest":
+            codes.append(run_pytest(*arguments).returncode)
+        elif command.startswith("actions/upload-artifact"):
+            uploaded += [file.name for file in Path(step["with"]["path"]).glob("*")]
+    return codes, uploaded
+
+
+def test_a_bare_pytest_collects_the_papers_tests_only(paper):
+    Path("test_mine.py").write_text("def test_mine(): ...\n")
+    ran = run_pytest("--collect-only", "-q")
+    files = {line.split("::")[0] for line in ran.stdout.splitlines() if "::" in line}
+    assert (ran.returncode, files) == (0, {"cases/lemma1.toml", "cases/two-stages.toml", "test_mine.py"})
 
 
 def test_the_workflow_passes(paper, cli):
-    assert codes(cli) == [0, 0, 0]
-    assert Path("report/report.html").exists()
+    codes, uploaded = job(cli)
+    assert (codes, "report.html" in uploaded) == ([0, 0, 0], True)
     if shutil.which("pdflatex"):
         assert (
             b"Overfull"
@@ -41,14 +64,16 @@ def test_the_workflow_passes(paper, cli):
         )
 
 
-def test_a_changed_case_fails_it_and_changes_no_file(paper, cli):
+def test_a_changed_case_fails_it_with_a_report_and_changes_no_file(paper, cli):
     case, before = Path("cases/two-stages.toml"), Path("appendix.tex").read_bytes()
     case.write_text(case.read_text().replace("RS = 1", "RS = 0.1"))
-    assert codes(cli) == [1, 1, 1]
+    codes, uploaded = job(cli)
+    assert (codes, "report.html" in uploaded) == ([1, 1], True)
+    assert cli(*DERIVE).code == 1
     assert Path("appendix.tex").read_bytes() == before
-    assert [cli(*STEPS[1][1:-1]).code, cli(*STEPS[1][1:]).code] == [0, 0]
+    assert [cli(*DERIVE[:-1]).code, cli(*DERIVE).code] == [0, 0]
 
 
 def test_windows_line_endings_are_not_a_change(paper, cli):
     Path("appendix.tex").write_bytes(Path("appendix.tex").read_bytes().replace(b"\n", b"\r\n"))
-    assert cli(*STEPS[1][1:]).code == 0
+    assert cli(*DERIVE).code == 0

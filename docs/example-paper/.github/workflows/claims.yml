@@ -13,10 +13,13 @@ jobs:
         with:
           python-version: "3.13"
       - run: pip install ./lemmalab pytest
-      - run: pytest cases
+      - run: pytest
       - run: lemmalab derive cases/two-stages.toml --fragment -o appendix.tex --check
+      # The report is needed most when a step above has failed.
       - run: lemmalab check cases --out report
+        if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
         with:
           name: report
           path: report
