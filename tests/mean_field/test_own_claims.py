@@ -25,8 +25,8 @@ def with_claims(tmp_path, *tables, name="planar2"):
         ("claim = \"dare(A['wing'], B['wing'], Q['wing'], CU['wing']) << P['wing']\"", "certified", 0),
         ('claim = "S1 + 2 == S1_repaired"', "certified", 0),
         ("claim = \"cost['wing'] <= trace(P['wing'] @ W['wing'])\"", "refuted", 1),
-        ('claim = "T1_rate <= T1"', "supported", 0),  # a floating-point quantity
-        ('claim = "T1_rate >= T1"', "suspect", 1),
+        ('claim = "T1_rate <= T1"', "certified", 0),
+        ('claim = "T1_rate >= T1"', "refuted", 1),
         ('assume = ["T1 > 1"]\nclaim = "T2 > 1"', "not-applicable", 3),
         ('claim = "T2 <= T2"', "inconclusive", 3),
     ],

@@ -28,7 +28,7 @@ def solve(path: Path) -> Reply:
 def _entry(value: solver.Value) -> Entry:
     """Digits that differ between machines are left out, so that a generated file can be checked on any."""
     radius = value.radius
-    if radius:
+    if radius and not value.ends:
         largest = max(abs(entry) for row in value.rows for entry in row)
         radius = Decimal(10) ** (max(radius, largest / 10**9 if largest > radius else Decimal("1e-12")).adjusted() + 1)
     rows = tuple(

@@ -1,8 +1,8 @@
 """A model's solution and constants, with the radii of their enclosures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import islice
 
 from flint import arb, ctx, fmpq
@@ -14,16 +14,32 @@ from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import NoValue, Undecided
+from lemmalab.verify.kernel.scalars import NoValue, Scalar, Undecided
 
 # Radii, relative to a value's size: the precision is raised until the first is met, and past the second the midpoint
 # would mislead.
 _TIGHT, _USABLE = 1e-9, 1e-4
+# A rate is sought again with more bits while the solution's entries times those bits are within a limit: the first for
+# a rate that is usable, and the second for one that is not.
+_CHEAP, _AFFORDABLE = 2 * 10**5, 3 * 10**6
+
+
+class Rate(Reported):
+    """A number, never negative, that is reported however wide its enclosure is. It may be ill-conditioned, as the
+    spectral radius is at a Jordan block, so that no precision in reach would make it tight."""
+
+
+def rates(*symbols: Symbol) -> tuple[Rate, ...]:
+    """Each under its own name."""
+    return tuple(Rate(symbol.name, symbol) for symbol in symbols)
 
 
 @dataclass(frozen=True)
 class Value:
-    """The rounded midpoints, as rows. The true entries are within `radius` of them; it is None for a float."""
+    """The rounded midpoints, as rows. The true entries are within `radius` of them; it is None for a float.
+
+    `ends` are those of a rate whose enclosure is too wide for its midpoint to be quoted.
+    """
 
     name: str
     symbol: Symbol
@@ -31,6 +47,7 @@ class Value:
     rows: tuple[tuple[Decimal, ...], ...]
     radius: Decimal | None
     listed: bool = False
+    ends: tuple[Decimal, Decimal] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,12 +86,17 @@ def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
     if not finding.holds:
         raise NoSolution(f"{case.name}: {finding.reason}", finding.witness)
     values, absent = [], dict[str, dict[tuple[str, ...], str]]()
+    finer = {bits: Instance(case).view for bits in case.family.precisions if bits > ctx.prec}
     for item in case.family.reported:
         where = view.given(item.setting or {})
         own = []
         for member in where.each(item.symbol.indices[0]) if item.symbol.indices else [where]:
             try:
-                own.append(_value(item, member, _USABLE if final or item.rough else _TIGHT))
+                if isinstance(item, Rate):
+                    entries = sum(len(row) for value in values for row in value.rows)
+                    own.append(_rate(item, _narrowed(item, view, finer, entries)))
+                else:
+                    own.append(_value(item, member, _USABLE if final or item.rough else _TIGHT))
             except NoValue as error:
                 if item.essential or (isinstance(error, _TooWide) and not final):
                     raise
@@ -94,16 +116,56 @@ def _prints_exactly(entry: fmpq) -> bool:
     return abs(entry) < 2**53 if entry.q == 1 else 2**10 % entry.q == 0 and abs(entry) < 10**6
 
 
+def _as_matrix(value: Matrix | Scalar) -> Matrix:
+    return value if isinstance(value, Matrix) else Matrix.of([[scalars.finite(value)]])
+
+
+def _is_within(value: Matrix | Scalar, accuracy: float) -> bool:
+    """A value that cannot be told from zero has no relative accuracy, so there the radius itself must be small."""
+    matrix = _as_matrix(value)
+    return bool(matrix.radius <= (matrix.size if matrix.frobenius > 0 else arb(accuracy)) * arb(accuracy))
+
+
+def _narrowed(item: Rate, view: View, finer: Mapping[int, View], entries: int) -> Scalar:
+    """The rate alone is computed again with more bits, for as long as that is wanted, cheap and of some use."""
+    ball = view[item.symbol]
+    for bits, other in finer.items():
+        limit = _CHEAP if _is_within(ball, _USABLE) else _AFFORDABLE
+        if item.rough or _is_within(ball, _TIGHT) or entries * bits > limit:
+            break
+        with ctx.workprec(bits):
+            before, again = scalars.radius(ball), other.aside(item.symbol)
+        if again is None or not scalars.radius(again) < before:
+            break
+        ball = again
+        if not 10 * scalars.radius(ball) < 9 * before:
+            break
+    return ball
+
+
+def _rate(item: Rate, ball: Scalar) -> Value:
+    """A wide one's ends are rounded outwards, to two digits of its width."""
+    value = _rounded(item, _as_matrix(ball), None)
+    if scalars.radius(ball) <= ball * arb(_USABLE):
+        return value
+    low, high = max(scalars.decimal(scalars.lower(ball)), Decimal(0)), scalars.decimal(scalars.upper(ball))
+    step = Decimal(1).scaleb((high - low).adjusted() - 1)
+    low, high = low.quantize(step, ROUND_FLOOR), high.quantize(step, ROUND_CEILING)
+    return replace(value, rows=(((low + high) / 2,),), radius=(high - low) * Decimal("0.55"), ends=(low, high))
+
+
 def _value(item: Reported, view: View, accuracy: float) -> Value:
     value, rigorous = view.read(item.symbol)
-    matrix = value if isinstance(value, Matrix) else Matrix.of([[scalars.finite(value)]])
-    # A value that cannot be told from zero has no relative accuracy, so there the radius itself must be small.
-    scale = matrix.size if matrix.frobenius > 0 else arb(accuracy)
-    if not matrix.radius <= scale * arb(accuracy):
+    matrix = _as_matrix(value)
+    if not _is_within(matrix, accuracy):
         raise _TooWide(f"the enclosure of {item.name} is too wide to quote")
+    rounded = _rounded(item, matrix, view.place[0] if view.place else None)
+    return rounded if rigorous else replace(rounded, radius=None)
+
+
+def _rounded(item: Reported, matrix: Matrix, member: str | None) -> Value:
     rows = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
     # Printing rounds the midpoints, and the radius that is reported covers that too.
     whole = matrix.exact and all(map(_prints_exactly, matrix.raw.entries()))
     radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
-    member = view.place[0] if view.place else None
-    return Value(item.name, item.shown, member, rows, radius if rigorous else None, item.listed)
+    return Value(item.name, item.shown, member, rows, radius, item.listed)

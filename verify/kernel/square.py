@@ -1,13 +1,21 @@
 """Powers, the spectral radius and the guards of square matrices, exact or enclosed."""
 
-from flint import arb, ctx, fmpq, fmpq_poly
+from contextlib import suppress
+from math import comb
+
+import numpy as np
+from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from lemmalab.theory.language.limits import MOST_STEPS
-from lemmalab.verify.kernel import entries, roots, scalars, spectrum
+from lemmalab.verify.kernel import discs, entries, roots, scalars, spectrum
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 
-_MOST_ISOLATED = 40  # rows
+# Rows, up to which the roots of the characteristic polynomial are isolated; ties are settled exactly; and the
+# working precision is used.
+_MOST_ISOLATED, _MOST_EXACT, _MOST_IN_BALLS = 40, 100, 200
+_MOST_GRAEFFE_STEPS = 40
 
 
 def natural(count: Scalar) -> int:
@@ -48,9 +56,56 @@ def spectral_radius(A: Matrix) -> Scalar:
 
 
 def sharp_radius(A: Matrix) -> Scalar:
-    """The spectral radius. For a small exact matrix it has the working precision, even at a defective eigenvalue."""
-    if not A.exact or A.shape[0] > _MOST_ISOLATED:
-        return spectral_radius(A)
+    """The spectral radius at any size, as tightly as is cheap. It is the largest of the irreducible blocks' own."""
+    parts = discs.components(np.array([[not scalars.is_zero(entry) for entry in row] for row in A.rows]))
+    return scalars.maximum(*(_of_irreducible(A if len(parts) == 1 else A.picked(part, part)) for part in parts))
+
+
+def _of_irreducible(A: Matrix) -> Scalar:
+    size = A.shape[0]
+    if size == 1 or A.is_zero:
+        return scalars.absolute(A.trace())
+    if A.exact and size <= _MOST_EXACT:
+        return _from_roots(A) if size <= _MOST_ISOLATED else spectral_radius(A)
+    unit = arb(A.size)
+    M, found = A * (1 / unit), scalars.hull(0, 1)
+    methods = [lambda: discs.largest_modulus(discs.eigenvalues(Doubles.of(M)))]
+    if size <= _MOST_IN_BALLS:
+        methods += [
+            lambda: discs.largest_modulus(discs.eigenvalues_from_balls(M)),
+            lambda: _from_polynomial(M),
+            lambda: _from_powers(M),
+        ]
+    else:
+        methods.append(lambda: discs.from_powers(Doubles.of(M)))
+    # More than the least precision is only used when nine digits have not been enough.
+    exhaustive = ctx.prec > 128 and size <= _MOST_ISOLATED
+    for method in methods:
+        with suppress(Undecided), np.errstate(all="ignore"):
+            found = discs.common_part(found, method())
+        if discs.is_tight(found) and not exhaustive:
+            break
+    return scalars.multiply(unit, found)
+
+
+def _from_polynomial(A: Matrix) -> Scalar:
+    """By Graeffe's squaring of the roots of x^n + c_1 x^(n-1) + ... + c_n. Unlike powers, it loses nothing to a delay.
+
+    The largest root is at least each (|c_k| / binomial(n, k))^(1/k), and at most twice the largest |c_k|^(1/k).
+    """
+    n, polynomial, low, high = A.shape[0], A.balls.charpoly(), arb(0), arb(A.size)
+    for squarings in range(_MOST_GRAEFFE_STEPS):
+        sizes = [(k, scalars.finite(polynomial[n - k]), arb(2) ** -squarings / k) for k in range(1, n + 1)]
+        most = max(((c.abs_upper() ** root).upper() for _, c, root in sizes if not scalars.is_zero(c)), default=arb(0))
+        least = [((c.abs_lower() / comb(n, k)) ** root).lower() for k, c, root in sizes if c > 0 or c < 0]
+        low, high = max([low, *least]), min(high, (most * 2 ** arb(2) ** -squarings).upper())
+        even, odd = (arb_poly(polynomial.coeffs()[start::2]) for start in (0, 1))
+        polynomial = even * even - arb_poly([0, 1]) * odd * odd
+    return scalars.hull(low, high)
+
+
+def _from_roots(A: Matrix) -> Scalar:
+    """For an exact matrix. It has the working precision, even at a defective eigenvalue."""
     sizes: list[Scalar] = []
     for factor, _ in A.raw.charpoly().factor()[1]:
         if factor.degree() == 1:
@@ -71,10 +126,10 @@ def _from_powers(A: Matrix) -> Scalar:
         A = A.squared
         if A.is_zero:
             return ZERO
-        if not 2 * A.shape[0] * A.radius < A.size:
-            break
         root = arb(2) ** -squarings
         high = min(high, (arb(A.size).log() * root).exp().upper())
+        if not 2 * A.shape[0] * A.radius < A.size:  # the power is lost in its radius, as a nilpotent one is
+            break
         if (mean := abs(A.trace()) / A.shape[0]) > 0:
             low = max(low, (mean.lower().log() * root).exp().lower())
     return scalars.hull(low, high)

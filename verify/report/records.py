@@ -76,7 +76,10 @@ def _shaped(value: Value) -> Any:
 
 
 def solution(solved: Solution) -> dict[str, Any]:
-    """The quantities, and in the same layout one radius for each, which is null for a floating-point value."""
+    """The quantities, and in the same layout one radius for each, which is null for a floating-point value.
+
+    `wide` has the two ends of each rate whose midpoint must not be quoted.
+    """
     tables: dict[str, dict[str, Any]] = {"quantities": {}, "radii": {}}
     for value in solved.values:
         for table, entry in zip(tables.values(), (_shaped(value), number(value.radius)), strict=True):
@@ -86,7 +89,8 @@ def solution(solved: Solution) -> dict[str, Any]:
                 table.setdefault(value.name, []).append(entry)
             else:
                 table.setdefault(value.name, {})[value.member] = entry
-    return {"case": solved.case.name, "summary": solved.summary, **tables, "absent": dict(solved.absent)}
+    wide = {value.name: list(map(number, value.ends)) for value in solved.values if value.ends}
+    return {"case": solved.case.name, "summary": solved.summary, **tables, "wide": wide, "absent": dict(solved.absent)}
 
 
 def trends(key: str, swept: Sequence[Trend]) -> dict[str, Any]:

@@ -25,12 +25,18 @@ def _radius(values: Sequence[Value]) -> str:
     radii = [value.radius for value in values]
     if None in radii:
         return "floating point"
+    if any(value.ends for value in values):
+        return "only enclosed"
     widest = max(radius or 0 for radius in radii)
     return f"+/- {short(widest)}" if widest else "exact"
 
 
 def _digits(entry: Decimal, value: Value, count: int) -> str:
-    """An entry far inside its radius is noise around 0, which the radius covers too."""
+    """No digit lies past the radius's first. An entry far inside its radius is noise around 0, which that covers."""
+    if value.ends:
+        return f"between {short(value.ends[0], 7)} and {short(value.ends[1], 7)}"
+    if value.radius:
+        count = max(1, min(count, entry.adjusted() - value.radius.adjusted() + 1))
     return short(entry if abs(entry) * 20 >= (value.radius or 0) else 0, count)
 
 

@@ -19,6 +19,7 @@ from lemmalab.theory.families.mean_field.claims import (
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.model import l
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula, template
+from lemmalab.verify.engine.solve import Rate
 from lemmalab.verify.families.mean_field import (
     balance,
     contraction,
@@ -28,6 +29,7 @@ from lemmalab.verify.families.mean_field import (
     envelope,
     existence,
     instances,
+    rates,
     rounds,
     samples,
     schedule,
@@ -35,9 +37,16 @@ from lemmalab.verify.families.mean_field import (
 )
 from lemmalab.verify.families.mean_field.schema import Game
 
-_COMPUTED = (data, existence, balance, contraction, costs, deviation, envelope, rounds, samples, schedule, simulate)
+_COMPUTED = (
+    *(data, existence, balance, contraction, rates, costs, deviation),
+    *(envelope, rounds, samples, schedule, simulate),
+)
+_RATES = (
+    *(Rate(symbol.name, symbol) for symbol in (seen.F_spectral_radius, seen.T1_rate, seen.T2_rate)),
+    Rate(seen.T1_local.name, seen.T1_local, rough=True),
+)
 _CONSTANTS = (
-    *(seen.F_spectral_radius, eq.F_ball, eq.T1, seen.T1_local, seen.T1_rate, eq.T2, seen.T2_rate),
+    *(eq.F_ball, eq.T1, eq.T2),
     *(eq.cost, eq.cost_finite, eq.gain_local, eq.gain_informed),
     *(inner.Gap1, inner.mu, inner.lambda1, inner.phi1, inner.rho1, inner.theta1),
     *(inner.r1, inner.eta1, inner.k1, inner.R1, inner.delta1),
@@ -77,6 +86,7 @@ _FAMILY = Family(
     ),
     reported=(
         *(Reported(symbol.name, symbol, essential=True) for symbol in (eq.F, eq.C, eq.mean_limit, eq.P, eq.K1, eq.K2)),
+        *_RATES,
         *(Reported(symbol.name, symbol) for symbol in _CONSTANTS),
         Reported("eps1", outer.eps1_outer),
         Reported("eps2", outer.eps2_outer),

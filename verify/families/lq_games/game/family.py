@@ -10,6 +10,7 @@ from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.reduction import one_fewer
+from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.game import play, several, solution
 from lemmalab.verify.families.lq_games.game.schema import LqGame
@@ -36,8 +37,9 @@ def _reduce(case: Document) -> Iterator[Document]:
 
 _COMPARED = (claims.ADVANTAGE_OPEN_LOOP.id, claims.ADVANTAGE_FEEDBACK.id, claims.SAME_COSTS.id)
 _REPORTED = (
-    *(model.K_i, model.P_i, model.u0_i, model.cost_i, model.spectral_radius),
-    *(model.equilibrium_count, model.equilibria_K, model.epsilon_i, model.epsilon_x0_i),
+    *reported(model.K_i, model.P_i, model.u0_i, model.cost_i),
+    *rates(model.spectral_radius),
+    *reported(model.equilibrium_count, model.equilibria_K, model.epsilon_i, model.epsilon_x0_i),
 )
 
 FAMILY = Family(
@@ -48,7 +50,7 @@ FAMILY = Family(
     claims=claims.CLAIMS,
     quantities=(findings.FLOATING, *solution.QUANTITIES, *several.QUANTITIES),
     data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
-    reported=reported(*_REPORTED),
+    reported=_REPORTED,
     solvable=stating.solvable,
     topics=topics(
         *("lq-feedback", "lq-open-loop", "lq-scalar"),

@@ -15,7 +15,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
 from lemmalab.verify.families.lq_games.game import costates, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.several import listed_limit, listing, solutions
-from lemmalab.verify.kernel import scalars, series
+from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
@@ -93,7 +93,7 @@ def _asked_cost(view: View) -> Scalar:
 def _radius(view: View) -> Scalar:
     if view.data.horizon:
         raise Undefined("the horizon is finite")
-    return findings.rate(view, view[game].players[0].loop(_asked(view, "feedback").K))
+    return square.sharp_radius(view[game].players[0].loop(_asked(view, "feedback").K))
 
 
 def _judged(view: View, nash: str, led: str) -> str:

@@ -11,6 +11,7 @@ from lemmalab.theory.families.lq_games.claims import mean_field as claims
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
+from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.mean_field import solution
 from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
@@ -59,7 +60,7 @@ RISK = Family(
     data=(model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta, model.theta, model.agents),
     reported=(
         *reported(model.mean_field, model.K, model.offset, model.cost, essential=True),
-        Reported("contraction", model.contraction),
+        *rates(model.contraction),
         Reported("eps_F", solution.asked[model.eps_F]),
     ),
     solvable=stating.solvable,

@@ -18,7 +18,7 @@ from lemmalab.verify.families.lq_games.mean_field import leader
 from lemmalab.verify.families.lq_games.mean_field.crowd import Agents, Equilibrium
 from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
 from lemmalab.verify.families.lq_games.precision import sharpened
-from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel import scalars, square
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
@@ -131,7 +131,7 @@ CROWD = (
     Quantity(model.K, lambda view: view[limit].crowd.policy.gains[0][:, :-1]),
     Quantity(model.offset, lambda view: view[limit].crowd.policy.gains[0][:, -1:]),
     Quantity(model.cost, lambda view: view[limit].crowd.cost),
-    Quantity(model.contraction, lambda view: findings.rate(view, view[limit].crowd.linear)),
+    Quantity(model.contraction, lambda view: square.sharp_radius(view[limit].crowd.linear)),
     Quantity(model.eps_F, partial(_among, _follower_gain, None), cites=(_EXCHANGEABLE,)),
     *(Quantity(each, partial(_among, _follower_gain, 1000**k)) for k, each in enumerate(claims.far_F, start=1)),
     *(Quantity(own, partial(_if_asked, symbol)) for symbol, own in asked.items()),

@@ -12,7 +12,8 @@ from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.reduction import one_fewer, without
-from lemmalab.verify.families.lq_games import findings, sampling
+from lemmalab.verify.engine.solve import rates
+from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking, solution
 from lemmalab.verify.families.lq_games.quadratic.experiment import experiment
 from lemmalab.verify.families.lq_games.quadratic.schema import QuadraticGame
@@ -40,11 +41,12 @@ FAMILY = Family(
     schema=QuadraticGame,
     template=template("lemmalab.verify.families.lq_games", "quadratic-game"),
     claims=claims.CLAIMS,
-    quantities=(findings.FLOATING, *(x for each in (solution, responses, seeking, agreement) for x in each.QUANTITIES)),
+    quantities=tuple(x for each in (solution, responses, seeking, agreement) for x in each.QUANTITIES),
     data=(solution.G, solution.g),
     reported=(
         *reported(model.u_i, model.cost_i, essential=True),
-        *reported(*claims.rates.values(), claims.modulus, claims.seeking_residual),
+        *rates(*claims.rates.values(), claims.modulus),
+        *reported(claims.seeking_residual),
     ),
     solvable=stating.solvable,
     topics=topics("lq-best-responses"),

@@ -10,7 +10,7 @@ from lemmalab.theory.families.lq_games.model import i
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
-from lemmalab.verify.kernel import scalars, series
+from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar
 from lemmalab.verify.kernel.stage_game import Roles, static_step
@@ -46,7 +46,7 @@ def _sequential(view: View) -> Scalar:
     view[action]
     ends = [block.stop for block in view.data.blocks for _ in block]
     lower = Matrix.of([row[:end] + [fmpq(0)] * (len(row) - end) for row, end in zip(view[G].rows, ends, strict=True)])
-    return findings.rate(view, lower.inverse() @ (view[G] - lower))
+    return square.sharp_radius(lower.inverse() @ (view[G] - lower))
 
 
 def _relaxed(view: View) -> Scalar:
@@ -56,7 +56,7 @@ def _relaxed(view: View) -> Scalar:
         raise GaveUp(f"the actions times the weights of the memory are past the limit of {MOST_RELAXED}")
     one = Matrix.identity(size)
     top = beside(*(M * (alpha * scalars.exact(weight)) for weight in weights)) + one[:m, :] * (1 - alpha)
-    return findings.rate(view, above(top, one[: size - m, :]) if size > m else top)
+    return square.sharp_radius(above(top, one[: size - m, :]) if size > m else top)
 
 
 def _random(view: View) -> Scalar:
@@ -73,7 +73,7 @@ def _random(view: View) -> Scalar:
             for c, left in rows[a]:
                 for d, right in rows[b]:
                     line[place[c, d]] += left * right
-    return findings.rate(view, Matrix.of(table) * fmpq(1, len(blocks)))
+    return square.sharp_radius(Matrix.of(table) * fmpq(1, len(blocks)))
 
 
 def sizes(view: View) -> Matrix:
@@ -93,10 +93,10 @@ QUANTITIES = (
     Quantity(model.u_i, lambda view: view[action].picked(view.data.blocks[position(view)])),
     Quantity(model.cost_i, lambda view: cost_at(view, position(view), view[action])),
     Quantity(response, _response),
-    Quantity(claims.rates["synchronous"], lambda view: findings.rate(view, view[response])),
+    Quantity(claims.rates["synchronous"], lambda view: square.sharp_radius(view[response])),
     Quantity(claims.rates["sequential"], _sequential),
     Quantity(claims.rates["relaxed"], _relaxed),
     Quantity(claims.rates["random"], _random),
-    Quantity(claims.modulus, lambda view: findings.rate(view, sizes(view))),
+    Quantity(claims.modulus, lambda view: square.sharp_radius(sizes(view))),
     checked_by(claims.contracts, lambda view: series.is_stable(sizes(view)), "it is at least 1"),
 )

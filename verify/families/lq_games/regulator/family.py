@@ -7,7 +7,8 @@ from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
-from lemmalab.verify.families.lq_games import findings, sampling
+from lemmalab.verify.engine.solve import rates
+from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.regulator import routes, solution
 from lemmalab.verify.families.lq_games.regulator.schema import Lqr
 
@@ -28,11 +29,12 @@ FAMILY = Family(
     schema=Lqr,
     template=template("lemmalab.verify.families.lq_games", "lqr"),
     claims=claims.CLAIMS,
-    quantities=(findings.FLOATING, *solution.QUANTITIES, *routes.QUANTITIES),
+    quantities=(*solution.QUANTITIES, *routes.QUANTITIES),
     data=(model.A, model.B, model.Q, model.R, model.N, model.x0, model.discount),
     reported=(
         *reported(model.P, model.K, essential=True),
-        *reported(model.spectral_radius, model.cost, model.epsilon),
+        *rates(model.spectral_radius),
+        *reported(model.cost, model.epsilon),
     ),
     solvable=stating.solvable,
     topics=topics("lq-regulator", "lq-one-stage", "lq-policy-step"),

@@ -13,7 +13,7 @@ from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
-from lemmalab.verify.kernel import control, order, roots, scalars, series
+from lemmalab.verify.kernel import control, order, roots, scalars, series, square
 from lemmalab.verify.kernel.definiteness import definite, excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, beside
@@ -148,6 +148,6 @@ QUANTITIES = (
     Quantity(claims.last_gap, lambda view: _gap(view, _run(view)[-1][1])),
     Quantity(least_root, _least_root, cites=(_DETECTABLE,)),
     Quantity(claims.roots_stabilise, _roots_stabilise),
-    Quantity(claims.root_radius, lambda view: findings.rate(view, view[problem].loop(view[least_root].K))),
+    Quantity(claims.root_radius, lambda view: square.sharp_radius(view[problem].loop(view[least_root].K))),
     Quantity(stating.sdp_error, _sdp_error, floating=True),
 )

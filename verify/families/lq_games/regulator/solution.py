@@ -11,7 +11,7 @@ from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
 from lemmalab.verify.families.lq_games.precision import sharpened
-from lemmalab.verify.kernel import control, definiteness, regulator, scalars, series
+from lemmalab.verify.kernel import control, definiteness, regulator, scalars, series, square
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
@@ -46,7 +46,7 @@ def _cost(view: View) -> Scalar:
 
 
 def _radius(view: View) -> Scalar:
-    return findings.rate(view, view[problem].loop(view[model.K]))
+    return square.sharp_radius(view[problem].loop(view[model.K]))
 
 
 def _given(view: View) -> Matrix:

@@ -1,0 +1,129 @@
+"""Eigenvalues, spectral radii and norms of matrices of any size, enclosed in double precision.
+
+Each function speaks of every matrix that its argument contains. The entries should be scaled to about 1.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from flint import acb_mat, arb
+
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.doubles import Array, Doubles
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
+
+_OUTWARD = 1 + 2.0**-40  # more than the rounding of a few operations on numbers that are not negative
+_MOST_SQUARINGS = 44
+_PARTS = ("real", "imag")
+
+
+@dataclass(frozen=True)
+class Disc:
+    """A closed disc in the complex plane."""
+
+    centre: complex
+    radius: float
+
+    @staticmethod
+    def around(centres: Array, radii: Array) -> "Disc":
+        """One that covers these."""
+        centre = centres.mean()
+        return Disc(complex(centre), float((np.abs(centres - centre) + radii).max() * _OUTWARD))
+
+    @property
+    def modulus(self) -> Scalar:
+        """Encloses the modulus of each of its points."""
+        real, imaginary = arb(self.centre.real), arb(self.centre.imag)
+        size = scalars.root_of_nonnegative(real * real + imaginary * imaginary)
+        return scalars.signed_like(scalars.around(size, arb(self.radius)))
+
+
+def components(linked: Array) -> list[list[int]]:
+    """The strongly connected components of a directed graph, from its matrix of truth values."""
+    reached = linked | np.eye(len(linked), dtype=bool)
+    while not np.array_equal(further := reached.astype(float) @ reached.astype(float) > 0, reached):
+        reached = further
+    first = (reached & reached.T).argmax(axis=1)
+    return [np.flatnonzero(first == label).tolist() for label in np.unique(first)]
+
+
+def eigenvalues(M: Doubles, *, symmetric: bool = False) -> list[Disc]:
+    """Discs that hold all the eigenvalues between them, and at least one each.
+
+    They cover the connected parts of the union of Gershgorin's discs for V^-1 M V, where V holds approximate
+    eigenvectors. Raises `Undecided` if those are not shown to be independent, as near a Jordan block.
+    """
+    V = Doubles.point(_eigenvectors(M.mid, symmetric=symmetric))
+    return _gershgorin(V.inverse() @ (M @ V))
+
+
+def eigenvalues_from_balls(M: Matrix) -> list[Disc]:
+    """The same, with V^-1 M V at the working precision. It costs more, and loses less if V is ill-conditioned."""
+    V = acb_mat(_eigenvectors(M.floats, symmetric=False).astype(complex).tolist())
+    try:
+        turned = V.solve(acb_mat(M.balls) * V, algorithm="precond").tolist()
+    except ZeroDivisionError:
+        raise Undecided("the approximate eigenvectors are not shown to be independent") from None
+    real, imaginary = (Doubles.of(Matrix.of([[getattr(z, part) for z in row] for row in turned])) for part in _PARTS)
+    return _gershgorin(real + Doubles(1j * imaginary.mid, imaginary.rad))
+
+
+def _eigenvectors(M: Array, *, symmetric: bool) -> Array:
+    try:
+        return (np.linalg.eigh if symmetric else np.linalg.eig)(M)[1]
+    except np.linalg.LinAlgError:
+        raise Undecided("no approximate eigenvectors were found") from None
+
+
+def _gershgorin(M: Doubles) -> list[Disc]:
+    centres = np.diag(M.mid)
+    radii = Doubles(M.mid - np.diag(centres), M.rad).each_row_sum
+    if not (np.isfinite(centres).all() and np.isfinite(radii).all()):
+        raise Undecided("the eigenvalues are past the range of double precision")
+    return merged(centres, radii)
+
+
+def merged(centres: Array, radii: Array) -> list[Disc]:
+    """One disc around each connected part of the union of these."""
+    touching = np.abs(centres[:, None] - centres) <= (radii[:, None] + radii) * _OUTWARD
+    return [Disc.around(centres[part], radii[part]) for part in components(touching)]
+
+
+def largest_modulus(found: Iterable[Disc]) -> Scalar:
+    """The spectral radius, from the discs of the eigenvalues."""
+    return scalars.maximum(*(disc.modulus for disc in found))
+
+
+def from_powers(M: Doubles, enough: Scalar = ZERO) -> Scalar:
+    """The spectral radius, whose k-th power lies between |tr M^k| / n and |M^k|. It stops once it is below `enough`."""
+    n, scale = len(M.mid), arb(1)  # M^k is `scale` times the matrix at hand
+    low, high = arb(0), scalars.finite(arb(M.squares)).sqrt().upper()
+    for squarings in range(1, _MOST_SQUARINGS):
+        if high <= enough or not 1e-150 < M.squares < 1e150 or M.rad.max() > np.abs(M.mid).max():
+            break
+        unit = 2.0 ** np.frexp(M.squares**0.5)[1]
+        M = M.scaled(1 / unit)
+        M, scale, root = M @ M, (scale * unit) ** 2, arb(2) ** -squarings
+        high = min(high, ((scale * arb(M.squares).sqrt()) ** root).upper())
+        trace = M.arranged(lambda x: np.diag(x)[None]) @ Doubles.point(np.ones((n, 1)))
+        if (least := scalars.lower(Disc(complex(trace.mid.item()), trace.rad.item()).modulus)) > 0:
+            low = max(low, ((scale * least / n) ** root).lower())
+    return scalars.hull(low, high)
+
+
+def norm(M: Doubles) -> Scalar:
+    """The largest singular value of a real matrix."""
+    return scalars.root_of_nonnegative(largest_modulus(eigenvalues(M.arranged(np.transpose) @ M, symmetric=True)))
+
+
+def common_part(one: Scalar, other: Scalar) -> Scalar:
+    """Encloses a number that is not negative and that both enclose."""
+    low, high = max(map(scalars.lower, (one, other))), min(map(scalars.upper, (one, other)))
+    return scalars.signed_like(scalars.hull(low, high))
+
+
+def is_tight(ball: Scalar) -> bool:
+    """Whether it has the nine digits that a solution is quoted to."""
+    return bool(scalars.radius(ball) * 2 * 10**9 <= ball)
