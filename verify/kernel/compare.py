@@ -48,7 +48,7 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
     else:
         answer = (scalars.less if sign == "<" else scalars.at_most)(observed, bound)
     if answer is not None:
-        return _decided(sides, observed, _STATUS[answer])
+        return _shown(sides, observed, _STATUS[answer])
     signed = bound > 0 or bound < 0
     tie = replace(sides, bound=bound if signed else ZERO).outcome("holds", bound if signed else ZERO, "value")
     width, scale = scalars.upper(abs(observed - bound)), scalars.minimum(abs(bound), scalars.ONE) if signed else 1
@@ -59,7 +59,10 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
         return replace(sides.outcome("holds", bound, "upper bound"), notes=notes, retry=True)
     if sides.relation.attained and sign != "<" and width < arb(_SUPPORTING_WIDTH) * scale:
         return replace(tie, rigorous=False, retry=True, width=width)
-    undecided = sides.outcome("undecided", observed, "value", "the enclosures of the two sides overlap")
+    reason = "the enclosures of the two sides overlap"
+    if signed:
+        return replace(_shown(sides, observed, "undecided", reason), retry=True)
+    undecided = sides.outcome("undecided", observed, "value", reason)
     return replace(undecided, retry=True)
 
 
@@ -73,23 +76,26 @@ def _argument(relation: Relation) -> tuple[str, ...] | None:
     return (f"argument (its side conditions are shown on this instance): {argument.summary}",)
 
 
-def _decided(sides: Sides, observed: Scalar, status: Status) -> Outcome:
-    """A wide observed side is shown by its end that faces the bound. A note gives the ends of each wide side."""
-    bound, below = sides.bound, bool(observed <= sides.bound)
+def _shown(sides: Sides, observed: Scalar, status: Status, reason: str = "") -> Outcome:
+    """A wide observed side is shown by one end. A note gives both ends of a side that is wide beside the other too."""
+    outcome, bound = sides.outcome(status, observed, "value", reason), sides.bound
     if scalars.is_zero(scalars.radius(observed) + scalars.radius(bound)):
-        return sides.outcome(status, observed, "value")
-    allowed = arb(_WIDE) * scalars.upper(scalars.maximum(abs(observed), abs(bound)))
-    kind: Observed = "value"
-    notes, enclosure = [], None
-    if scalars.radius(observed) > allowed:
-        enclosure = decimal(scalars.lower(observed)), decimal(scalars.upper(observed))
-        notes.append(_between(f"observed side of '{sides.relation.label}'", observed))
-        observed, kind = (scalars.upper(observed), "upper bound") if below else (scalars.lower(observed), "lower bound")
-    if scalars.radius(bound) > allowed:
-        notes.append(_between(f"bound of '{sides.relation.label}'", bound))
-    row = sides.outcome(status, observed, kind).headline
-    assert row is not None
-    return Outcome(status, headline=replace(row, enclosure=enclosure), notes=tuple(notes))
+        return outcome
+    if _is_wide(observed, observed):
+        ends = scalars.lower(observed), scalars.upper(observed)
+        if observed > bound or (observed >= bound and status == "fails"):
+            row = sides.outcome(status, ends[0], "lower bound").headline
+        else:
+            row = sides.outcome(status, ends[1], "upper bound").headline
+        assert row is not None
+        outcome = replace(outcome, headline=replace(row, enclosure=(decimal(ends[0]), decimal(ends[1]))))
+    larger, named = scalars.maximum(abs(observed), abs(bound)), {"observed side": observed, "bound": bound}
+    notes = (_between(f"{name} of '{sides.relation.label}'", x) for name, x in named.items() if _is_wide(x, larger))
+    return replace(outcome, notes=tuple(notes))
+
+
+def _is_wide(ball: Scalar, size: Scalar) -> bool:
+    return bool(scalars.radius(ball) > arb(_WIDE) * scalars.upper(abs(size)))
 
 
 def _between(name: str, ball: Scalar) -> str:

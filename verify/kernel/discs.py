@@ -97,11 +97,14 @@ def largest_modulus(found: Iterable[Disc]) -> Scalar:
 
 
 def from_powers(M: Doubles, enough: Scalar = ZERO) -> Scalar:
-    """The spectral radius, whose k-th power lies between |tr M^k| / n and |M^k|. It stops once it is below `enough`."""
+    """The spectral radius, whose k-th power lies between |tr M^k| / n and |M^k|.
+
+    It stops as soon as the radius is known to lie on one side of a positive `enough`.
+    """
     n, scale = len(M.mid), arb(1)  # M^k is `scale` times the matrix at hand
     low, high = arb(0), scalars.finite(arb(M.squares)).sqrt().upper()
     for squarings in range(1, _MOST_SQUARINGS):
-        if high <= enough or not 1e-150 < M.squares < 1e150 or M.rad.max() > np.abs(M.mid).max():
+        if high <= enough or 0 < enough < low or not 1e-150 < M.squares < 1e150 or M.rad.max() > np.abs(M.mid).max():
             break
         unit = 2.0 ** np.frexp(M.squares**0.5)[1]
         M = M.scaled(1 / unit)

@@ -9,7 +9,7 @@ from lemmalab.verify.families.lq_games.tables import record
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Undefined
+from lemmalab.verify.kernel.scalars import Scalar, Undefined
 
 _floating = record("floating point")
 FLOATING = Quantity(_floating, lambda view: True, floating=True)
@@ -27,6 +27,18 @@ def existence(view: View, solution: Symbol, summary: str) -> Finding:
     except Undefined as error:
         return Finding(False, str(error))
     return Finding(True, summary)
+
+
+def is_quotable(value: Scalar) -> bool:
+    """Whether an enclosure's midpoint is right to the few digits that an experiment shows."""
+    return bool(scalars.radius(value) * 10**4 <= scalars.maximum(abs(value), scalars.ONE))
+
+
+def quoted(label: str, value: Scalar) -> dict[str, float]:
+    """For an experiment's summary: the value, or both its ends if its enclosure is wide."""
+    if is_quotable(value):
+        return {label: float(value)}
+    return {f"{label}, at least": float(scalars.lower(value)), f"{label}, at most": float(scalars.upper(value))}
 
 
 def shown(matrix: Matrix) -> list[list[Any]]:

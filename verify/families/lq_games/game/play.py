@@ -10,10 +10,10 @@ from lemmalab.verify.engine.curves import Experiment, Panel, Series
 from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.game.several import growths
-from lemmalab.verify.kernel import coupled
+from lemmalab.verify.kernel import coupled, scalars
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.scalars import Undecided
 from lemmalab.verify.numerics.feedback import Floats, Linearised
@@ -69,7 +69,10 @@ def experiment(view: View, options: RunOptions) -> Experiment:
             ),
         )
         panels.append(Panel(name, "step", "distance from the equilibrium", series, floor=1e-12))
-        summary |= {f"{name}: step": step, f"{name}: predicted factor a step": float(factor)}
+        summary |= {
+            f"{name}: step": step,
+            **findings.quoted(f"{name}: predicted factor a step", 1 + growth * scalars.exact(step)),
+        }
     return Experiment(tuple(panels), options.runs * len(shown), tuple(failures), summary, "missed")
 
 

@@ -14,9 +14,12 @@ from lemmalab.verify.engine.curves import Experiment, Panel, Series, spread
 from lemmalab.verify.engine.errors import NoSolution
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.families.lq_games import findings
 from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking
 from lemmalab.verify.families.lq_games.quadratic.solution import G
+from lemmalab.verify.kernel import scalars, square
 from lemmalab.verify.kernel.doubles import Array
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue
 
 _MOST_SEEKING_STEPS = 40_000
@@ -38,10 +41,11 @@ def _run(case: Case, steps: int, rng: np.random.Generator) -> dict[str, Array]:
 def _responses(view: View, runs: Sequence[Mapping[str, Array]]) -> Panel:
     series = []
     for scheme in (each for each in claims.SCHEMES if each in runs[0]):
-        rate, times = float(view[claims.rates[scheme]]), np.arange(1, len(runs[0][scheme]) + 1)
-        label = scheme + " (mean square)" * (scheme == "random")
+        ball, times = view[claims.rates[scheme]], np.arange(1, len(runs[0][scheme]) + 1)
+        rate, name = float(scalars.upper(ball)), "rate" if findings.is_quotable(ball) else "rate at most"
+        label = "random (mean square)" if scheme == "random" else scheme
         series.append(spread(label, times.tolist(), [run[scheme] for run in runs]))
-        series.append(Series(f"rate {rate:.3f}", times.tolist(), (rate**times).tolist(), role="bound"))
+        series.append(Series(f"{name} {rate:.3f}", times.tolist(), (rate**times).tolist(), role="bound"))
     return Panel("best responses", "step", "error", tuple(series), floor=1e-14)
 
 
@@ -49,7 +53,7 @@ def _asynchronous(view: View, runs: Sequence[Mapping[str, Array]]) -> Panel:
     if "stale" not in runs[0]:
         raise GaveUp("the stale runs could not be made")
     times, rules = np.arange(len(runs[0]["stale"])), view.data.asynchronous
-    bound = float(view[claims.modulus]) ** (times // (rules.window + rules.delay))
+    bound = float(scalars.upper(view[claims.modulus])) ** (times // (rules.window + rules.delay))
     label = "bound" if view[claims.contracts].holds else "modulus (no contraction)"
     series = (
         spread("runs", times.tolist(), [run["stale"] for run in runs]),
@@ -61,7 +65,8 @@ def _asynchronous(view: View, runs: Sequence[Mapping[str, Array]]) -> Panel:
 def _seeking(view: View) -> Panel:
     seeker = seeking.Seeker(view)
     count, period = len(seeker.H), len(seeker.sines)
-    rate = np.abs(np.linalg.eigvals(np.eye(count) - seeker.step * view[G].floats)).max()
+    ball = square.sharp_radius(Matrix.identity(count) - view[G] * scalars.exact(seeker.step))
+    rate, name = float(scalars.upper(ball)), "rate" if findings.is_quotable(ball) else "bound on the rate"
     periods = int(min(_MOST_SEEKING_STEPS, 10 / max(1 - rate, 1e-9)) // period + 2)
     error, sizes = np.linspace(1, -0.5, count)[None], []
     for _ in range(periods):
@@ -72,7 +77,7 @@ def _seeking(view: View) -> Panel:
     times, floor = np.arange(0, periods, every) * period, seeker.step * max(map(float, view[seeking.swing]))
     series = (
         Series("run", times.tolist(), sizes[::every]),
-        Series("rate of I - step G", times.tolist(), (rate**times).tolist(), role="bound"),
+        Series(f"{name} of I - step G", times.tolist(), (rate**times).tolist(), role="bound"),
         Series("predicted residual", times.tolist(), [floor] * len(times), role="bound"),
     )
     return Panel("extremum seeking", "step", "largest error in a period", series, floor=floor / 10)
@@ -100,6 +105,6 @@ def experiment(view: View, options: RunOptions) -> Experiment:
                 panels.append(make())
     for scheme in claims.SCHEMES:
         with suppress(NoValue):
-            summary[f"{scheme}: predicted rate"] = float(view[claims.rates[scheme]])
+            summary |= findings.quoted(f"{scheme}: predicted rate", view[claims.rates[scheme]])
             summary[f"{scheme}: fitted rate"] = float(view[claims.run_rates[scheme]])
     return Experiment(tuple(panels), options.runs, (), summary)

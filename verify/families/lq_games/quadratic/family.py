@@ -12,7 +12,7 @@ from lemmalab.theory.families.lq_games.claims import stating
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.reduction import one_fewer, without
-from lemmalab.verify.engine.solve import rates
+from lemmalab.verify.engine.solve import Rate, rates
 from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking, solution
 from lemmalab.verify.families.lq_games.quadratic.experiment import experiment
@@ -45,7 +45,9 @@ FAMILY = Family(
     data=(solution.G, solution.g),
     reported=(
         *reported(model.u_i, model.cost_i, essential=True),
-        *rates(*claims.rates.values(), claims.modulus),
+        # The random scheme's matrix is soon so large that only double precision is used, which more bits do not help.
+        *(Rate(symbol.name, symbol, rough=scheme == "random") for scheme, symbol in claims.rates.items()),
+        *rates(claims.modulus),
         *reported(claims.seeking_residual),
     ),
     solvable=stating.solvable,
