@@ -73,11 +73,20 @@ def test_a_lone_player_has_one_cost_under_every_concept(claim):
     assert_argued(random_game(3, (2,)), claim.id)
 
 
+@pytest.mark.parametrize("claim", [claims.SAME_COSTS, claims.ADVANTAGE_OPEN_LOOP, claims.ADVANTAGE_FEEDBACK])
+def test_players_with_states_of_their_own_have_one_cost(claim):
+    def game(link):
+        players = [{"name": x, "B": B[:, None], "Q": np.diag(B), "R": 1} for x, B in zip("ab", np.eye(2), strict=True)]
+        return lemmalab.case("lq-game", A=[[0.9, link], [link, 0.5]], player=players)
+
+    assert_argued(game(0), claim.id)
+    assert judged(game("1e-200"), claims.SAME_COSTS.id).verdict.word != "certified"
+
+
 def test_a_tie_with_no_argument_is_only_supported():
-    """Each player has a state of its own, so the concepts agree."""
-    players = [
-        {"name": name, "B": B[:, None], "Q": np.diag(B), "R": 1} for name, B in zip("ab", np.eye(2), strict=True)
-    ]
+    """In turned coordinates each player has a state of its own, so the concepts agree."""
+    axes = {"a": [1, 1], "b": [1, -1]}
+    players = [{"name": name, "B": np.c_[axis], "Q": np.outer(axis, axis), "R": 1} for name, axis in axes.items()]
     verdict = judged(lemmalab.case("lq-game", A=np.eye(2) / 2, player=players), claims.SAME_COSTS.id).verdict
     assert verdict.word == "supported"
     assert "differ by at most" in verdict.tie

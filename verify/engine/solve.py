@@ -85,7 +85,7 @@ def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
     finding = view[solvable]
     if not finding.holds:
         raise NoSolution(f"{case.name}: {finding.reason}", finding.witness)
-    values, absent = [], dict[str, dict[tuple[str, ...], str]]()
+    values, absent = list[Value](), dict[str, dict[tuple[str, ...], str]]()
     finer = {bits: Instance(case).view for bits in case.family.precisions if bits > ctx.prec}
     for item in case.family.reported:
         where = view.given(item.setting or {})

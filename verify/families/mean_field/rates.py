@@ -17,7 +17,7 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import discs, riccati, scalars, series, square
 from lemmalab.verify.kernel.discs import Disc
-from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.doubles import Array, Doubles
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
 
@@ -37,7 +37,7 @@ def _triangular_groups(view: View) -> list[list[int]]:
     n, count = A.shape[0], len(view.data.population)
     m, Pi = n // count, view[eq.P_all] - view[eq.Y_all]
     tracks = np.array([[entry != 0 for entry in row] for row in M.rows]).reshape(count, m, count, m).any(axis=(1, 3))
-    groups = [[m * each + row for each in part for row in range(m)] for part in discs.components(tracks)]
+    groups = [[m * each + row for each in part for row in range(m)] for part in discs.components(np.asarray(tracks))]
     try:
         for rows in groups if len(groups) > 1 else ():
             riccati.enclose_dichotomy(*(each.picked(rows, rows) for each in (A, G, M, Pi)))
@@ -99,10 +99,10 @@ def _norm_by_series(derivative: _Derivative, F: Matrix) -> Scalar:
         tail = scalars.finite(arb(pulled.squares) * power.squares).sqrt() * gain
         if tail < total / 10**4:
             break
-    X = np.outer(np.linalg.svd(terms[0][0].mid)[2][0], np.linalg.svd(ahead.mid)[0][:, 0])
+    X: Array = np.outer(np.linalg.svd(terms[0][0].mid)[2][0], np.linalg.svd(ahead.mid)[0][:, 0])
     for _ in range(_POWER_STEPS):
         image = sum(left.mid @ X @ right.mid for left, right in terms)
-        X = sum(left.mid.T @ image @ right.mid.T for left, right in terms)
+        X = np.sum([left.mid.T @ image @ right.mid.T for left, right in terms], axis=0)
         X = X / (np.abs(X).max() or 1)
     first, *others = (left @ Doubles.point(X) @ right for left, right in terms)
     moved = sum(others, first)

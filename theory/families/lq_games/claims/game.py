@@ -36,10 +36,8 @@ repelling = observed("repelling", "that equilibrium")
 feedback_root = observed("feedback_root", "the gains are a stabilizing root, and the player is convex", indices=[i])
 open_loop_root = observed("open_loop_root", "the paths solve the players' first-order conditions", indices=[i])
 listed_roots = observed("listed_roots", "each listed root stabilizes, and every player is strictly convex at it")
-one_objective = observed("one_objective", "all costs are multiples of one, and none is zero", indices=[i])
-leader_shares_objective = observed(
-    "leader_shares_objective", "all costs are multiples of the leader's, and none is zero"
-)
+costs_coincide = observed("costs_coincide", "the players have one objective, or play apart", indices=[i])
+leader_costs_coincide = observed("leader_costs_coincide", costs_coincide.meaning)
 nash_is_a_plan = observed("nash_is_a_plan", "the Nash paths are among those over which the leader's cost is convex")
 exactly_best = observed("exactly_best", "the player's given gain is exactly its best response", indices=[i])
 
@@ -74,11 +72,11 @@ _NO_WORSE_IN_FEEDBACK = up_to(
 )
 
 
-def _with_one_objective(relation: Relation, premise: Symbol) -> Relation:
+def _where_concepts_coincide(relation: Relation, premise: Symbol) -> Relation:
     return argued(
         relation,
-        "the costs are exact multiples of one, so each concept solves that cost's first-order conditions in all the "
-        "controls, and these have one solution",
+        "by the exact data, the costs are multiples of one or each player has states of its own, so both concepts "
+        "solve the first-order conditions of the same regulators, which have one solution",
         Fact(premise), *identities("lq-static-step", "lq-one-stage"),
     )  # fmt: skip
 
@@ -123,7 +121,7 @@ SAME_COSTS = ours(
     "nash.open-loop-equals-feedback", "false in general", "open-loop and feedback Nash costs agree",
     "Each player has the same cost in the open-loop and in the feedback Nash equilibrium.",
     (exists[FEEDBACK_NASH], exists[OPEN_NASH]),
-    ForEach(i, _with_one_objective(_SAME_COST, one_objective)),
+    ForEach(i, _where_concepts_coincide(_SAME_COST, costs_coincide)),
     ("one is twice the other", ForEach(i, equal(costs[OPEN_NASH], 2 * costs[FEEDBACK_NASH], "costs"))),
     _START, _LIMIT,
 )  # fmt: skip
@@ -141,7 +139,7 @@ ADVANTAGE_FEEDBACK = ours(
     "nash.leader-advantage-feedback", "false in general", "a feedback leader does no worse than in Nash",
     "The leader's feedback Stackelberg cost is at most its feedback Nash cost.",
     (exists[FEEDBACK_NASH], exists[FEEDBACK_LED]),
-    _with_one_objective(_NO_WORSE_IN_FEEDBACK, leader_shares_objective),
+    _where_concepts_coincide(_NO_WORSE_IN_FEEDBACK, leader_costs_coincide),
     ("it does no better", up_to(leader_costs[FEEDBACK_NASH], leader_costs[FEEDBACK_LED], "Nash cost against leader's")),
     _START, _LIMIT,
 )  # fmt: skip

@@ -1,6 +1,6 @@
 """The quantities of a game under each solution concept."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,12 @@ from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
-from lemmalab.verify.families.lq_games.game import costates, feedback, open_loop
+from lemmalab.verify.families.lq_games.game import coincidence, costates, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.several import listed_limit, listing, solutions
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
+from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 
@@ -119,10 +119,10 @@ def _feedback_root(view: View) -> bool:
     return feedback.stable_and_convex(view[game], position, found.K, found.values[position])
 
 
-def _one_objective(view: View) -> bool:
-    """By the equality case of Cauchy and Schwarz, in exact arithmetic."""
-    first, *others = (diagonal(x.weights, QT) for x, QT in zip(view[game].players, view.data.terminal(), strict=True))
-    return all(0 < first.inner(each) ** 2 == first.inner(first) * each.inner(each) for each in others)
+def _coincide(feedback_concepts: Sequence[str], view: View) -> bool:
+    terminal = view.data.terminal()
+    gains = [] if view.data.horizon else [view[solutions[concept]].K for concept in feedback_concepts]
+    return coincidence.have_one_objective(view[game], terminal) or coincidence.play_apart(view[game], terminal, gains)
 
 
 def _nash_is_a_plan(view: View) -> bool:
@@ -213,11 +213,15 @@ QUANTITIES = (
     premises(claims.feedback_root, (claims.saving,), _feedback_root),
     premises(claims.open_loop_root, (claims.slope,), lambda view: view[claims.has_open_loop].holds),
     premises(claims.nash_is_a_plan, [claims.leader_costs[each] for each in (OPEN_NASH, OPEN_LED)], _nash_is_a_plan),
-    premises(claims.one_objective, [claims.costs[each] for each in (OPEN_NASH, FEEDBACK_NASH)], _one_objective),
     premises(
-        claims.leader_shares_objective,
+        claims.costs_coincide,
+        [claims.costs[each] for each in (OPEN_NASH, FEEDBACK_NASH)],
+        partial(_coincide, [FEEDBACK_NASH]),
+    ),
+    premises(
+        claims.leader_costs_coincide,
         [claims.leader_costs[each] for each in (FEEDBACK_NASH, FEEDBACK_LED)],
-        _one_objective,
+        partial(_coincide, [FEEDBACK_NASH, FEEDBACK_LED]),
     ),
     premises(claims.exactly_best, (model.epsilon_i, stating.tolerance), _exactly_best),
 )

@@ -96,7 +96,7 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     """A scheme that does not apply has no panel. A fitted rate stands beside each predicted one."""
     if not view[solvable].holds:
         raise NoSolution(view[solvable].reason)
-    runs, panels, summary = options.repeated(_run, view.instance.case, options.rounds or 30), [], {}
+    runs, panels, summary = options.repeated(_run, view.instance.case, options.rounds or 30), [], dict[str, float]()
     makers: list[Callable[[], Panel]] = [partial(each, view, runs) for each in (_responses, _asynchronous)]
     makers += [partial(_seeking, view), partial(_agreement, view)]
     with np.errstate(all="ignore"):

@@ -144,6 +144,10 @@ def _start_settled(view: View) -> Finding:
     """A start of ours is only a search for a run that fails, and another start might."""
     if view.data.gradient.K0 is not None:
         return Finding(True)
+    if view.instance.stored:
+        raise GaveUp(
+            "this run stays robust, but its start is not the case's gradient.K0, so it only supports the claim"
+        )
     findings.in_floating_point(view)
     return Finding(True, "no run was found that leaves the robust set; give gradient.K0 to certify one run")
 
