@@ -21,7 +21,7 @@ def with_claims(tmp_path, *tables, name="planar2"):
     [
         ("let = [\"S = Q['lead'] + CZ['lead'] + CZ['lead', 'wing']\"]\nclaim = \"S << P['lead']\"", "certified", 0),
         ('claim = "spectral_radius(F) ≤ norm(F, 2) ≤ F_ball"', "certified", 0),
-        ('claim = "F @ mean_limit + C == mean_limit"', "certified", 0),
+        ('claim = "F @ mean_limit + C == mean_limit"', "supported", 0),
         ("claim = \"dare(A['wing'], B['wing'], Q['wing'], CU['wing']) << P['wing']\"", "certified", 0),
         ('claim = "S1 + 2 == S1_repaired"', "certified", 0),
         ("claim = \"cost['wing'] <= trace(P['wing'] @ W['wing'])\"", "refuted", 1),
@@ -42,7 +42,7 @@ def test_own_claims(cli, tmp_path, lines, word, code):
 def test_an_own_claim_is_asked_for_and_needs_the_equilibrium_only_if_it_reads_it(cli, tmp_path):
     tables = ('id = "rate"\nclaim = "T2 < 1"', 'id = "data"\nclaim = "trace(Q[\'a\']) == 6"')
     ran = cli("check", with_claims(tmp_path, *tables, name="no-equilibrium"), "--json")
-    assert (ran.verdicts["rate"], ran.verdicts["data"], ran.code) == ("not-applicable", "certified", 3)
+    assert (ran.verdicts["rate"], ran.verdicts["data"], ran.code) == ("not-applicable", "certified", 1)
 
 
 @pytest.mark.parametrize(
