@@ -42,8 +42,9 @@ _COMPUTED = (
     *(envelope, rounds, samples, schedule, simulate),
 )
 _RATES = (
-    *(Rate(symbol.name, symbol) for symbol in (seen.F_spectral_radius, seen.T1_rate, seen.T2_rate)),
+    Rate(seen.F_spectral_radius.name, seen.F_spectral_radius),
     Rate(seen.T1_local.name, seen.T1_local, rough=True),
+    *(Rate(symbol.name, symbol) for symbol in (seen.T1_rate, seen.T2_rate)),
 )
 _CONSTANTS = (
     *(eq.F_ball, eq.T1, eq.T2),
