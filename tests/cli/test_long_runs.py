@@ -15,6 +15,7 @@ import pytest
 
 from lemmalab.verify.engine import batch, journal, workers
 from lemmalab.verify.engine.case_files import BUNDLED
+from lemmalab.verify.numerics.compiling import compiled
 
 SWEEP = ("sweep", "alternating-types", "--vary", "rounds=200:1000:12", "--json")
 COMMANDS = [
@@ -63,6 +64,11 @@ def test_a_long_search_is_made_in_parts(cli, tmp_path, monkeypatch):
     assert (three["verdict"], "one of 3 independent parts" in three["scope"]) == ("supported", True)
     assert 2 * one["search"]["evaluations"] < three["search"]["evaluations"] <= 9000
     assert three["search"]["admissible"] != 3 * one["search"]["admissible"]
+
+
+def test_a_loop_is_compiled_where_it_cannot_be_cached():
+    """numba finds no folder for a function that has no file, as for one in a read-only install with no home."""
+    assert compiled(eval("lambda x: x + 1"))(1) == 2
 
 
 def kept():

@@ -66,7 +66,8 @@ def test_a_folder_with_no_ledger_is_written_again_and_loses_nothing(check, cli, 
     after = contents(out)
     assert all(after[name] != content for name, content in before.items())
     assert {name for name, content in before.items() if after.get(f"{name}.old") != content} == {
-        "a.witness.tex",  # results.json quotes these two, so it is known that nobody edited them
+        "a.witness.json",
+        "a.witness.tex",  # results.json quotes the witness, so it is known that nobody edited it
         "a.witness.py",
     }
 

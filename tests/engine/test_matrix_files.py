@@ -73,6 +73,7 @@ def test_labels_are_not_data(read, name):
         ("1.250;2\n", "thousands", {'decimal = ","': ((1250, 2),), 'decimal = "."': ((1.25, 2),)}),
         ("1,5;\n", "two marks", {'delimiter = ","': ((1, 5),), 'delimiter = ";"': ((1.5,),)}),
         ('"x"\n2,25\n2,75\n', "two marks", {'delimiter = ";"': ((2.25,), (2.75,))}),
+        ("a,5\nTotal,5\n", "Total", {"row_labels = true": ((5,), (5,))}),
         ("NA,NA\n2,4\n", "missing value", {"header = true": ((2, 4),)}),
         ("NA 5\nNA 6\n", "missing value", {"row_labels = true": ((5,), (6,))}),
         (",7\n1,4\n", "empty", {"header = true": ((4,),)}),

@@ -19,7 +19,7 @@ ROUNDED = "the data hold binary floats, which are read exactly, so their roundin
 class Case:
     """`notes` go into the scope of every verdict. `written` are the user's own claims, and `added` their tables.
 
-    The data are `rounded` if they hold a binary float that is not the decimal which it prints as, such as 0.1.
+    The data are `rounded` if they hold a binary float such as 0.1, which is not exactly what was meant.
     `unsolved` is what `[expect]` says of the solution, if anything.
     """
 

@@ -22,7 +22,8 @@ _GROUPED = {
     for decimal, group in (".,", ",.")
 }
 _DIGITS = re.compile(r"[+\-−]?[0-9.,]*[0-9]([eE][+-]?[0-9]+)?")
-_SEPARATED = re.compile(r"[;\t]|[0-9],")  # in a label, a sign that the line was split at the wrong mark
+# Row labels that show a line split at the wrong mark, or a spreadsheet's row of totals.
+_DOUBTFUL_LABEL = re.compile(r".*[,;\t][+\-−]?[0-9.]+|(grand )?totals?|sum", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,27 +96,31 @@ def _matrices(
     for header in table.headers(layout.row_labels) if layout.header is None else [layout.header]:
         for labelled in table.row_labels(header) if layout.row_labels is None else [layout.row_labels]:
             rows = table.below(header)
-            if labelled and layout.row_labels is None and any(_SEPARATED.search(row.cells[0]) for row in rows):
-                raise ValueError(f"line {rows[0].line}: has several separators; name the one meant with delimiter")
+            for row in rows if labelled and layout.row_labels is None else ():
+                if _DOUBTFUL_LABEL.fullmatch(row.cells[0]):
+                    raise ValueError(
+                        f"line {row.line}: {row.cells[0][:40]!r} may not label a row of the matrix; "
+                        "mend the line, or add row_labels = true if it does"
+                    )
             rows = [replace(row, cells=row.cells[1:]) for row in rows] if labelled else rows
             check(sum(len(row.cells) for row in rows))
             if not (rows and rows[0].cells):
                 raise ValueError("holds labels, but no numbers")
             keys = {"delimiter": delimiter, "header": header, "row_labels": labelled}
-            found.append((_numbers(rows, delimiter, layout.decimal), keys))
+            found.append((_numbers(rows, layout.decimal or _decimal_mark(rows, delimiter), keys), keys))
     return found
 
 
-def _numbers(rows: Sequence[Row], delimiter: str, declared: str | None) -> Rows:
-    decimal = declared or _decimal_mark(rows, delimiter)
+def _numbers(rows: Sequence[Row], decimal: str, keys: Mapping[str, Any]) -> Rows:
     matrix: list[tuple[Fraction, ...]] = []
     for row in rows:
         entries: list[Fraction] = []
         try:
             entries.extend(_number(cell, decimal) for cell in row.cells)
         except ValueError as error:
-            keys = [f"{key} = true" for key, first in (("header", not matrix), ("row_labels", not entries)) if first]
-            advice = f"; if this is a label, add {' or '.join(keys)} beside the key file" if keys else ""
+            first = {"header": not matrix, "row_labels": not entries}
+            mends = [f"{key} = true" for key in first if first[key] and not keys[key]]
+            advice = f"; if this is a label, add {' or '.join(mends)} beside the key file" if mends else ""
             raise ValueError(f"line {row.line}: {error}{advice}") from None
         matrix.append(tuple(entries))
     return tuple(matrix)

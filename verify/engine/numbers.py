@@ -1,5 +1,6 @@
 """Numbers as users write them, read exactly."""
 
+import math
 import re
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -13,6 +14,7 @@ MOST_DIGITS = 2000
 _LONGEST, _LARGEST = 10**MOST_DIGITS, Fraction(10**400)
 _LIMITS = f"a number must be 0 or from 1e-400 to 1e400 in size, with at most {MOST_DIGITS} digits as a fraction"
 MOST_ENTRIES = 250_000
+_SHORT = 2**10  # a float with no larger denominator is taken to be meant exactly
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 
 
@@ -50,9 +52,9 @@ def _exactly(value: Decimal) -> Fraction:
 
 
 def is_rounded(value: Any) -> bool:
-    """Whether it is a binary float other than the decimal that it prints as, or a list or a table that holds one."""
+    """Whether it is a binary float that looks rounded, as 0.1 does and 0.5 does not, or a list or a table that holds one."""
     if isinstance(value, float | np.floating):
-        return bool(np.isfinite(value)) and Fraction(*value.as_integer_ratio()) != Fraction(str(value))
+        return math.isfinite(value) and value.as_integer_ratio()[1] > _SHORT
     if isinstance(value, dict | list | tuple):
         return any(map(is_rounded, value.values() if isinstance(value, dict) else value))
     return False

@@ -40,6 +40,8 @@ class OutputFolder:
 
     def __init__(self, path: Path) -> None:
         make_folder(path)
+        if not os.access(path, os.W_OK):
+            raise InvalidInput(f"{path}: cannot be written in; choose another place")
         self.path, self.kept = path, list[str]()
         lines = (line.split() for line in _read(path / LEDGER).decode(errors="replace").splitlines())
         self._entries = {(how, digest, unquote(name)) for how, digest, name in (x for x in lines if len(x) == 3)}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lemmalab.theory.latex.document import SIGNATURE
+from lemmalab.verify.engine.witness import witness_text
 
 _RESULTS = r'\{\s*"schema": \d+,\s*"versions": \{\s*"lemmalab"'
 _EXPERIMENT = r'\{\s*"schema": \d+,\s*("case": ".*",\s*"seed": \d+,\s*"vary"|"seed": \d+,\s*"experiments")'
@@ -23,7 +24,6 @@ _STARTS = (
 )
 # These files have no mark of their own, but are written together with one that has.
 _COMPANIONS = {_EXPERIMENT: (".png", ".csv"), _SCRIPT: (".json", ".tex")}
-_QUOTED = {".witness.tex": "witness_latex", ".witness.py": "witness_script"}  # keys of a result that hold a file's text
 
 
 def recognised(folder: Path, listed: Collection[str]) -> Iterator[tuple[str, bytes, bool]]:
@@ -39,15 +39,20 @@ def recognised(folder: Path, listed: Collection[str]) -> Iterator[tuple[str, byt
                 for ending in (path.suffix, *_COMPANIONS.get(start, ())):
                     found.setdefault(path.with_suffix(ending).name, None)
                 if start == _RESULTS:
-                    found.update(_named_in(json.loads(path.read_bytes())["results"]))
+                    found.update(_witnesses(json.loads(path.read_bytes())["results"]))
     for name, text in found.items():
         if name not in listed and os.path.isfile(folder / name):
             with suppress(OSError):
                 yield name, (folder / name).read_bytes() if text is None else text.encode(), text is not None
 
 
-def _named_in(results: list[dict[str, Any]]) -> Iterator[tuple[str, str | None]]:
-    """The files that a report lists, each with its text if the report quotes that."""
+def _witnesses(results: list[dict[str, Any]]) -> Iterator[tuple[str, str | None]]:
+    """The witnesses' files that a report lists. For a statement, it also has their text."""
     for result in results:
-        for name in result["files"]:
-            yield name, next((result[key] for ending, key in _QUOTED.items() if name.endswith(ending)), None)
+        texts = {}
+        if "witness_script" in result:
+            texts = {".json": witness_text(result["witness"]), ".tex": result["witness_latex"]}
+            texts[".py"] = result["witness_script"]
+        for path in map(Path, result["files"]):
+            if path.stem.endswith(".witness"):
+                yield path.name, texts.get(path.suffix)

@@ -43,6 +43,12 @@ def _as_written(value: Any, depth: int = 0) -> Any:
     return value
 
 
+def witness_text(witness: Mapping[str, Any]) -> str:
+    """JSON, with a line for each variable."""
+    lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in witness.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
 def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
     """For a claim that the user wrote."""
     written = next((each for each in case.written if each.claim is claim), None)
@@ -53,9 +59,7 @@ def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
         return Exhibit(lemma.markdown(shown))
     values = r",\quad ".join(lemma.witness_formulas(shown, witness))
     files = {
-        SUFFIX: "{\n"
-        + ",\n".join(f" {json.dumps(name)}: {json.dumps(value)}" for name, value in witness.items())
-        + "\n}\n",
+        SUFFIX: witness_text(witness),
         ".witness.tex": lemma.counterexample(shown, witness),
         ".witness.py": script(written.statement, witness),
     }
