@@ -12,7 +12,7 @@ from lemmalab.verify.cli import evidence
 from lemmalab.verify.cli.reply import Reply, kept_lines, progress
 from lemmalab.verify.engine import certificate, errors
 from lemmalab.verify.engine.batch import Loaded, check_files, load_files
-from lemmalab.verify.engine.case_files import BUNDLED, find_cases, load_case, locate
+from lemmalab.verify.engine.case_files import BUNDLED, find_cases, locate
 from lemmalab.verify.engine.check import Checked, Request, exit_code
 from lemmalab.verify.engine.falsify import FOUND
 from lemmalab.verify.engine.falsify import falsify as falsify_claim
@@ -59,9 +59,10 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
     """Searches the statements at a path, or the instances of a bundled claim's family."""
     path = locate(Path(subject))
     if os.path.exists(path) or path.suffix.lower() == ".toml" or path.name != subject:
-        if os.path.isfile(path) and not load_case(path).family.written:
+        loaded = load_files(find_cases([path]), Request())
+        if all(isinstance(each, Loaded) and not each.case.family.written for each in loaded):
             raise errors.InvalidInput(
-                f"{path}: is one instance, so `lemmalab check` judges it; falsify takes a statement or a claim's id"
+                f"{path}: holds no statement; falsify takes one or a claim's id, and `lemmalab check` judges instances"
             )
         return check([path], replace(request, claims=("claim",)), workers, verbose=verbose)
     if request.drop:

@@ -52,7 +52,7 @@ def _exactly(value: Decimal) -> Fraction:
 
 
 def is_rounded(value: Any) -> bool:
-    """Whether it is a binary float that looks rounded, as 0.1 does and 0.5 does not, or a list or a table that holds one."""
+    """Whether it is or holds a binary float that looks rounded, as 0.1 does and 0.5 does not."""
     if isinstance(value, float | np.floating):
         return math.isfinite(value) and value.as_integer_ratio()[1] > _SHORT
     if isinstance(value, dict | list | tuple):
