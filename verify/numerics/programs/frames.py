@@ -26,9 +26,19 @@ def scaling(cone: Cone, factor: fmpq) -> Map:
     )
 
 
+def _multiple(frame: Map) -> fmpq | None:
+    """The number that the map multiplies by, if that is all it does. Its table is then not needed."""
+    matrix = frame.factor if isinstance(frame, Congruence) else frame.table
+    if not matrix.exact or matrix.raw != Matrix.identity(matrix.shape[0]).raw * matrix.raw[0, 0]:
+        return None
+    return frame.sign * matrix.raw[0, 0] ** 2 if isinstance(frame, Congruence) else matrix.raw[0, 0]
+
+
 def _composed(outer: Map, term: Map, inner: Map) -> Map:
     if isinstance(outer, Congruence) and isinstance(term, Congruence) and isinstance(inner, Congruence):
         return Congruence(outer.factor @ term.factor @ inner.factor, term.sign)
+    if (left := _multiple(outer)) and (right := _multiple(inner)):
+        return Linear(term.table * (left * right))
     return Linear(outer.table @ term.table @ inner.table)
 
 
