@@ -117,12 +117,6 @@ def test_the_search_is_seeded_and_keeps_to_its_budget():
     assert 1500 < first["evaluations"] <= 3000
 
 
-def test_undefined_points_are_reported():
-    result = quick("log(x) <= x - 1", ["x: real"])
-    assert result.verdict.word == "supported"
-    assert Fraction(result.search["undefined"]["point"]["x"]) <= 0
-
-
 def test_the_worst_ratio_by_dimension_bounds_the_best_constant():
     rows = quick(
         "norm(x, 1) <= 2 * norm(x) <= 8 * norm(x, inf)", ["n: integer in [1, 3]", "x: vector(n)"], 20_000

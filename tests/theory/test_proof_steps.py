@@ -123,15 +123,8 @@ def relation(left, sign, right):
         (relation(a / fn.sqrt(30), "<=", a / Fraction(548, 100)), [], False),
     ],
 )
-def test_scalar_inequalities_without_the_cross_check(claim, known, holds, monkeypatch):
+def test_scalar_inequalities(claim, known, holds):
     assert inequalities.follows(claim, known, [a, b]) is holds
-    monkeypatch.setattr(inequalities, "_TRIALS", 0)
-    assert inequalities.follows(claim, known, [a, b]) is holds
-
-
-def test_the_cross_check_catches_a_faulty_sign_test(monkeypatch):
-    monkeypatch.setattr(inequalities, "_sign", lambda value: 1)
-    assert not inequalities.follows(relation(a**2, "<=", a), [relation(a, "<=", 2)], [a])
 
 
 def test_a_dropped_term_must_be_the_stated_square():

@@ -1,10 +1,14 @@
-"""Scalar formulas as ordinary sympy expressions, which commute and simplify, and back."""
+"""Scalar formulas as ordinary sympy expressions, which commute and simplify, and back.
+
+sympy takes the signs of constants from floats, so what it returns is only ever a proposal for a step that is checked.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import reduce
 
 import sympy
 
+from lemmalab.theory.algebra.scalars import is_arithmetic
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Call, Number, Size, Symbol, Term, Zero
 
@@ -46,11 +50,6 @@ _FORWARDS: Mapping[str, Callable[..., sympy.Expr]] = {
 }
 _BACKWARDS = {_FORWARDS[name]: name for name in ("abs", "exp", "log", "ceil", "min", "max")}
 _NEVER_NEGATIVE = ("norm", "frobenius")
-
-
-def is_arithmetic(term: Term) -> bool:
-    """Whether the formula's outermost operation takes scalars to a scalar."""
-    return isinstance(term, Call) and not term.shape and term.operation in _FORWARDS
 
 
 class Scalars:

@@ -88,7 +88,7 @@ class Number(Term):
     __slots__ = ()
 
     def __new__(cls, value: int | Fraction | sympy.Rational) -> Number:
-        return _node(cls, SCALAR, sympy.Rational(value.numerator, value.denominator))
+        return _node(cls, SCALAR, sympy.Rational(int(value.numerator), int(value.denominator)))
 
     @property
     def value(self) -> Fraction:

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, lru_cache, reduce
-from math import prod
+from functools import cache, reduce
 
+from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.conclusions import AllOf, Conclusion, Provided, Relation
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, rewriter, subterms
+from lemmalab.theory.core.traversal import is_call, rewriter
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
 from lemmalab.theory.proof.identities import vanishes
 
-_MOST_MONOMIALS = 600
-_MOST_PARTS = 600
+_MOST_WORK = 2 * SECOND
 _LONGEST_POWER = 12
 _ALWAYS_SYMMETRIC = ("diag", "sqrtm", "dare", *builtins.GUARDS)
 _KEEP_SYMMETRY = ("add", "negate", "times", "divide", "transpose", "inverse", "mpow", "kron")
@@ -41,77 +41,71 @@ def algebraic(term: Term) -> Term:
     return rewriter(_for_algebra)(term)
 
 
-def tractable(term: Term) -> bool:
-    """Whether multiplying out gives few enough terms to try."""
+class _Symmetry:
+    """Shows matrices to be symmetric, with one budget for a whole statement."""
 
-    @cache
-    def count(part: Term) -> int:
-        counts, operation = list(map(count, children(part))), getattr(part, "operation", "")
-        if operation == "power" and isinstance(exponent := children(part)[1], Number):
-            return counts[0] ** min(int(abs(exponent.value)), 17)
-        if operation in ("add", "negate", "transpose", "trace", "above", "beside"):
-            return sum(counts)
-        return prod(counts) if operation in ("matmul", "times", "divide", "dot", "outer") else 1
-
-    parts = list(subterms(term))
-    return len(parts) <= _MOST_PARTS and all(count(part) <= _MOST_MONOMIALS for part in reversed(parts))
-
-
-@lru_cache(maxsize=4096)
-def is_symmetric(S: Term) -> bool:
-    """True only if the square matrix is symmetric wherever it is defined."""
-    if not isinstance(S, Call):
-        return not isinstance(S, Symbol) or S.symmetric or S.shape[0] == 1
-    if S.operation == "iterate":
-        state, _, body, start, _ = S.operands
-        assert isinstance(state, Symbol)
-        steady = Symbol(state.name, state.latex, "", state.shape, symmetric=True)
-        return is_symmetric(start) and is_symmetric(body.xreplace({state: steady}))
-    matrices = [operand for operand in S.operands if operand.shape]
-    if S.operation in _ALWAYS_SYMMETRIC or (S.operation == "dlyap" and is_symmetric(S.operands[1])):
-        return True
-    if S.operation in _KEEP_SYMMETRY and all(
-        each.shape[0] == each.shape[1] and is_symmetric(each) for each in matrices
-    ):
-        return True
-
-    def told(part: Term) -> Term:
-        # The normal form takes these for unknown functions, so their symmetry is written out.
-        opaque = any(is_call(part, name) for name in ("diag", "sqrtm", "mpow", "kron", "iterate"))
-        square = len(part.shape) == 2 and part.shape[0] == part.shape[1]
-        known = opaque and part != plain and square and is_symmetric(part)
-        return (
-            Symbol(f"symmetric part {parts.setdefault(part, len(parts))}", "S", "", part.shape, symmetric=True)
-            if known
-            else part
+    def __init__(self) -> None:
+        self._budget, self.holds = Budget(_MOST_WORK), cache(self._holds)
+        self.without_needless_guards = rewriter(
+            lambda part: part.operands[0] if is_call(part, "symmetric") and self.holds(part.operands[0]) else part
         )
 
-    plain, parts = algebraic(S), dict[Term, int]()
-    if any(is_call(plain, name) for name in ("mpow", "kron", "gradient")):
-        return False
-    difference = rewriter(told)(plain - plain.T)
-    return tractable(difference) and vanishes(difference)
+    def _holds(self, S: Term) -> bool:
+        """True only if the square matrix is symmetric wherever it is defined."""
+        if not isinstance(S, Call):
+            return not isinstance(S, Symbol) or S.symmetric or S.shape[0] == 1
+        if S.operation == "iterate":
+            state, _, body, start, _ = S.operands
+            assert isinstance(state, Symbol)
+            steady = Symbol(state.name, state.latex, "", state.shape, symmetric=True)
+            return self.holds(start) and self.holds(body.xreplace({state: steady}))
+        matrices = [operand for operand in S.operands if operand.shape]
+        if S.operation in _ALWAYS_SYMMETRIC or (S.operation == "dlyap" and self.holds(S.operands[1])):
+            return True
+        if S.operation in _KEEP_SYMMETRY and all(
+            each.shape[0] == each.shape[1] and self.holds(each) for each in matrices
+        ):
+            return True
+        return self._budget.left > SECOND / 100 and self._by_algebra(algebraic(S))
 
+    def _by_algebra(self, S: Term) -> bool:
+        def told(part: Term) -> Term:
+            # The normal form takes these for unknown functions, so their symmetry is written out.
+            opaque = any(is_call(part, name) for name in ("diag", "sqrtm", "mpow", "kron", "iterate"))
+            if opaque and part != S and len(part.shape) == 2 and part.shape[0] == part.shape[1] and self.holds(part):
+                return Symbol(
+                    f"symmetric part {parts.setdefault(part, len(parts))}", "S", "", part.shape, symmetric=True
+                )
+            return part
 
-def _lowered(link: Link) -> Link:
-    """Balls can never show that a matrix is symmetric, so each guard goes where algebra shows it."""
-    left, right = map(_without_needless_guards, (link.left, link.right))
-    if link.sign == "<<" and not is_symmetric(left - right):
-        return replace(link, left=builtins.symmetric(left - right), right=Zero(*left.shape))
-    return replace(link, left=left, right=right)
+        parts = dict[Term, int]()
+        if any(is_call(S, name) for name in ("mpow", "kron", "gradient")):
+            return False
+        return vanishes(rewriter(told)(S - S.T), budget=Budget(_MOST_WORK / 2, self._budget))
 
-
-def _without_needless_guards(term: Term) -> Term:
-    return rewriter(
-        lambda part: part.operands[0] if is_call(part, "symmetric") and is_symmetric(part.operands[0]) else part
-    )(term)
+    def lowered(self, link: Link) -> Link:
+        """Balls can never show that a matrix is symmetric, so each guard goes where algebra shows it."""
+        left, right = map(self.without_needless_guards, (link.left, link.right))
+        if link.sign == "<<" and not self.holds(left - right):
+            if isinstance(left, Zero):
+                return replace(link, right=builtins.symmetric(right))
+            difference = left if isinstance(right, Zero) else left - right
+            return replace(link, left=builtins.symmetric(difference), right=Zero(*left.shape))
+        return replace(link, left=left, right=right)
 
 
 def prepared(statement: Statement) -> Statement:
     """The statement, ready to be evaluated."""
-    assumptions = tuple(tuple(map(_lowered, line)) for line in statement.assumptions)
-    names = {_without_needless_guards(term): name for term, name in statement.names.items()}
-    return replace(statement, assumptions=assumptions, claim=tuple(map(_lowered, statement.claim)), names=names)
+    symmetry = _Symmetry()
+    assumptions = tuple(tuple(map(symmetry.lowered, line)) for line in statement.assumptions)
+    claim = tuple(map(symmetry.lowered, statement.claim))
+    names = {symmetry.without_needless_guards(term): name for term, name in statement.names.items()}
+    return replace(statement, assumptions=assumptions, claim=claim, names=names)
+
+
+def signs(statement: Statement) -> dict[Term, Signs]:
+    """The signs that the intervals of the scalar variables allow."""
+    return {each.symbol: each.interval.signs for each in statement.variables if not each.symbol.shape}
 
 
 def relation(link: Link, *, width_allowed: bool = False) -> Relation:

@@ -11,7 +11,7 @@ import sympy
 
 from lemmalab.theory.core.shapes import Shape, ShapeError
 from lemmalab.theory.core.terms import Call, Number, Term
-from lemmalab.theory.core.traversal import children
+from lemmalab.theory.core.traversal import children, is_call
 from lemmalab.theory.language.variables import Variable
 
 MOST_NAMES = 200
@@ -21,6 +21,7 @@ MOST_READ = 30_000  # parts read in all, counting each use of a function with ne
 TALLEST = 100  # operations inside one another, with all definitions written out
 LARGEST_SIZE = 500
 MOST_STEPS = 10_000
+MOST_NESTED_STEPS = 1_000_000  # of iterations inside one another, whose counts are constant
 MOST_ENTRIES = 10_000  # of one value, at the smallest sizes
 LARGEST_EXPONENT = 10**6
 _MOST_SIZE_LETTERS = 6
@@ -36,6 +37,7 @@ class Meter:
 
     def __init__(self) -> None:
         self._measured: dict[Term, tuple[Term, int, int]] = {}
+        self._steps: dict[Term, Fraction] = {}
         self._read = self._depth = 0
 
     @contextmanager
@@ -57,6 +59,12 @@ class Meter:
                 raise TooLarge(
                     f"written out, it passes the limits of {MOST_OPERATIONS} operations and {TALLEST} levels"
                 )
+            steps = [self._steps[child] for child in children(term)]
+            if is_call(term, "iterate"):
+                steps[2] *= constant(children(term)[-1]) or 1
+            self._steps[term] = max(steps, default=Fraction(1))
+            if self._steps[term] > MOST_NESTED_STEPS:
+                raise TooLarge(f"iterations inside one another may take at most {MOST_NESTED_STEPS} steps in all")
             self._measured[term] = term, operations, height
         return self._measured[term][0]
 

@@ -109,13 +109,7 @@ class _Writer:
         self._taken = {*keyword.kwlist, *dir(builtins), *_HELPERS, "np", "la", "left", "right"}
         self._names: dict[Term, str] = {each.symbol: self.fresh(each.symbol.name) for each in statement.variables}
         self._variables, self._given = frozenset(self._names), statement.names
-        sides = [
-            side
-            for line in (*statement.assumptions, statement.claim)
-            for link in line
-            for side in (link.left, link.right)
-        ]
-        self._uses = Counter(child for part in subterms(*sides) for child in children(part))
+        self._uses = Counter(child for part in subterms(*statement.sides) for child in children(part))
 
     def fresh(self, wanted: str) -> str:
         name = re.sub(r"[^A-Za-z0-9_]", "", wanted)

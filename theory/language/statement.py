@@ -50,6 +50,11 @@ class Statement:
     names: Mapping[Term, str]
     definitions: tuple[tuple[Term, Term], ...]
 
+    @property
+    def sides(self) -> list[Term]:
+        """Both sides of every link."""
+        return [side for line in (*self.assumptions, self.claim) for link in line for side in (link.left, link.right)]
+
 
 def read_statement(
     variables: Sequence[str],

@@ -33,6 +33,19 @@ class Interval:
     low_open: bool = False
     high_open: bool = False
 
+    @property
+    def closed(self) -> "Interval":
+        """The interval with its finite ends."""
+        return Interval(self.low, self.high)
+
+    @property
+    def signs(self) -> frozenset[int]:
+        """The signs of its numbers."""
+        below = self.low is None or self.low < 0
+        above = self.high is None or self.high > 0
+        zero = (below or (self.low == 0 and not self.low_open)) and (above or (self.high == 0 and not self.high_open))
+        return frozenset(sign for sign, present in ((-1, below), (0, zero), (1, above)) if present)
+
 
 @dataclass(frozen=True)
 class Variable:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sympy
 
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.derivation import (
     Block,
     Check,
@@ -35,6 +36,7 @@ class Proof:
     A step with a free index speaks of every member. The scalars in `positive` are taken to be so, which the steps
     that hold them list as a side condition. The cross-check gives the letters in `sizes` the values 3, 4, ...
     An identity may divide by the scalars in `generic`: the caller vouches that it extends to zero by continuity.
+    A step that would pass the `budget` is rejected.
     """
 
     def __init__(
@@ -44,7 +46,9 @@ class Proof:
         positive: Collection[Term] = (),
         generic: Collection[Term] = (),
         sizes: Sequence[sympy.Symbol] = (),
+        budget: Budget | None = None,
     ) -> None:
+        self._budget = budget or Budget()
         self.definitions: dict[Symbol, Term] = {}
         self.positive = tuple(positive)
         self._nonzero = (*positive, *generic)
@@ -89,10 +93,12 @@ class Proof:
         if not fault and symbol in self._depends_on(formula):
             fault = "the definition is circular"
         if not fault and equals is not None:
-            scalar = not formula.shape and inequalities.follows(Statement(formula, "=", equals), (), self.positive)
+            scalar = not formula.shape and inequalities.follows(
+                Statement(formula, "=", equals), (), self.positive, self._budget
+            )
             fault = "" if formula == equals or scalar else self._identity_fault(formula - equals, (), ())
         if equals is not None:
-            given = (*implicit.conditions([formula], self.positive), *given)
+            given = (*implicit.conditions([formula], self.positive, self._budget), *given)
             self._mentioned.update(each.name for each in symbols(formula) if each != symbol)
         if symbol in self._open or symbol.name in self._mentioned:
             self._point = None
@@ -170,7 +176,11 @@ class Proof:
         """Check a relation between scalars from the bounds and definitions in `using`, put in in that order."""
         statement = Statement(term(left), sign, term(right))
         known = [step.statement for step in self._usable(using)]
-        fault = "" if inequalities.follows(statement, known, self.positive) else "the sign of the difference is unknown"
+        fault = (
+            ""
+            if inequalities.follows(statement, known, self.positive, self._budget)
+            else "the sign of the difference is unknown"
+        )
         return self._record(statement, rule, "checked", fault, (), using)
 
     def drop(self, left: Term, right: Term, rule: str, root: Term, weight: Term, *using: Step) -> Step:
@@ -211,7 +221,9 @@ class Proof:
         sides = statement.left, statement.right
         # A machine check relies on the steps that it uses being defined too. An argument on paper speaks for itself.
         relied_on = [*sides, *(side for each in using for side in (each.statement.left, each.statement.right))]
-        needed = implicit.conditions(relied_on, self.positive) if check in ("checked", "definition") else []
+        needed = (
+            implicit.conditions(relied_on, self.positive, self._budget) if check in ("checked", "definition") else []
+        )
         self._mentioned.update(symbol.name for symbol in symbols(*sides))
         step = Step(
             number=len(self._steps) + 1,
@@ -249,7 +261,7 @@ class Proof:
             return "the two sides differ in shape"
         if not free_indices(formula) <= set(symbol.indices):
             return "the formula depends on an index that the symbol lacks"
-        if symbol.symmetric and not vanishes(formula - formula.T, (), self.positive):
+        if symbol.symmetric and not vanishes(formula - formula.T, (), self.positive, self._budget):
             return self._identity_fault(formula - formula.T, (), ()) and "the formula is not shown to be symmetric"
         return ""
 
@@ -267,9 +279,9 @@ class Proof:
     def _sample(self, *terms: Term) -> Point:
         riccati = riccati_equations(*(unfold(each, self.definitions) for each in (*terms, *self._equations)))
         if riccati:
-            return Point(self.definitions, [*riccati, *self._equations], self._sizes)
+            return Point(self.definitions, [*riccati, *self._equations], self._sizes, self._budget)
         if self._point is None:
-            self._point = Point(self.definitions, list(self._equations), self._sizes)
+            self._point = Point(self.definitions, list(self._equations), self._sizes, self._budget)
         return self._point
 
     def _identity_fault(self, difference: Term, zeros: Sequence[Term], keep: Collection[Symbol]) -> str:
@@ -280,4 +292,8 @@ class Proof:
             return str(error)
         definitions = {symbol: formula for symbol, formula in self.definitions.items() if symbol not in keep}
         zeros = [unfold(zero, definitions) for zero in zeros]
-        return "" if vanishes(unfold(difference, definitions), zeros, self._nonzero) else "no proof was found"
+        return (
+            ""
+            if vanishes(unfold(difference, definitions), zeros, self._nonzero, self._budget)
+            else "no proof was found"
+        )

@@ -1,11 +1,14 @@
 """Differentials by the rules of each operation. sympy's matrix derivatives are not used: some are wrong."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from functools import cache, reduce
+from operator import mul
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.terms import Call, Identity, Over, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import mentioned
+from lemmalab.theory.core.terms import Call, Identity, Number, Over, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import children, is_call, mentioned
 
 
 class NotDifferentiable(ValueError):
@@ -23,11 +26,67 @@ def differential(term: Term, directions: Mapping[Symbol, Term]) -> Term:
             return directions[part]
         if isinstance(part, Over) and part.operation in ("add", "above", "diagonal"):
             return Over(part.operation, part.index, change(part.body))
+        if (smooth := _through_squared_lengths(part)) is not None:
+            return change(smooth)
         if isinstance(part, Over) or part.operation not in _RULES:
             raise NotDifferentiable(f"there is no rule for the differential of {part.operation}")
         return _RULES[part.operation](part, *map(change, part.operands))
 
     return change(term)
+
+
+def _squared(length: Term) -> Term | None:
+    """The square of a Euclidean length or an absolute value, as a formula with no kink; None for any other formula."""
+    if not isinstance(length, Call):
+        return None
+    inner = length.operands[0]
+    if length.operation == "frobenius" and len(inner.shape) == 2:
+        return fn.trace(inner.T @ inner)
+    if length.operation in ("norm", "frobenius") and len(inner.shape) == 1:
+        return inner @ inner
+    if length.operation == "sqrt" and is_call(inner, "dot") and inner.operands[0] == inner.operands[1]:
+        return inner
+    if length.operation in ("abs", "entrywise_abs"):
+        return Call(length.operation.replace("abs", "times"), inner, inner)
+    return None
+
+
+def _scalar_factors(term: Term, exponent: int = 1) -> list[tuple[Term, int]]:
+    """Whole powers whose product is the scalar."""
+    parts = children(term)
+    if is_call(term, "times") or is_call(term, "negate"):
+        sign: list[Term] = [Number(-1)] if is_call(term, "negate") else []
+        return [pair for part in (*sign, *parts) for pair in _scalar_factors(part, exponent)]
+    if is_call(term, "divide"):
+        return [*_scalar_factors(parts[0], exponent), (parts[1], -exponent)]
+    if (
+        is_call(term, "power")
+        and isinstance(parts[1], Number)
+        and parts[1].value.denominator == 1
+        and parts[1].value > 0
+    ):
+        return _scalar_factors(parts[0], exponent * int(parts[1].value))
+    return [(term, exponent)]
+
+
+def _through_squared_lengths(term: Term) -> Term | None:
+    """The formula with |v|^p written as (v'v)^(p/2), whose differential exists at v = 0 for p >= 2; or None."""
+    if not isinstance(term, Call) or term.operation not in ("times", "power", "entrywise_power"):
+        return None
+    factors = [] if term.shape else _scalar_factors(term)
+    lengths: Counter[Term] = Counter()
+    for base, power in factors:
+        lengths[base] += power if power > 0 and _squared(base) is not None else 0
+    if squares := {base: _squared(base) for base, power in lengths.items() if power >= 2}:
+        kept = [(base, power) for base, power in factors if power < 0 or base not in squares]
+        powers: list[tuple[Term, int | Fraction]] = [
+            *kept,
+            *((square, Fraction(lengths[base], 2)) for base, square in squares.items() if square),
+        ]
+        return reduce(mul, (base if power == 1 else base**power for base, power in powers))
+    if term.operation != "times" and (square := _squared(term.operands[0])) is not None:
+        return Call(term.operation, square, term.operands[1] / 2)
+    return None
 
 
 def _linear(term: Call, *changes: Term) -> Term:

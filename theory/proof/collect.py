@@ -5,14 +5,14 @@ These only propose. A derivation states each result as a step, which is then che
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import reduce
 
 import sympy
+from flint import fmpq
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.scalars import from_sympy
-from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Identity, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, symbols
 from lemmalab.theory.proof import words
 from lemmalab.theory.proof.calculus import NotDifferentiable, differential
@@ -49,31 +49,29 @@ class Collector:
         """The G for which the differential of a scalar is <G, d variable>; symmetric if the variable is."""
         direction = Symbol(f"direction of {variable.name}", "d", "", variable.shape, variable.indices)
         form = NormalForm(self.positive)
-        change = sympy.S(form.of(differential(term, {variable: direction})))
+        change = form.field.constant(1) * form.of(differential(term, {variable: direction}))
         ((letter,),) = form.of(direction)
         met = [*(each.term for each in form.alphabet.letters), *form.scalars.values()]
         if any(each != direction and direction in symbols(each) for each in met):
             raise NotDifferentiable(f"{variable.name} varies inside a sum or the solution of an equation")
         parts = []
-        for symbol, cycle in list(form.cycles.items()):
+        for number, cycle in list(form.cycles.items()):
             for word in (cycle, form.alphabet.mirrored(cycle)):
-                if letter in word and change.has(symbol):
+                if letter in word and number in change.degrees():
                     # tr(u d v) = <(v u)', d>
                     place = word.index(letter)
-                    parts.append((form.alphabet.mirrored(word[place + 1 :] + word[:place]), change.diff(symbol)))
+                    parts.append((form.alphabet.mirrored(word[place + 1 :] + word[:place]), change.coefficient(number)))
         result = words.collected(parts)
         if variable.symmetric:
-            result = words.scale(Fraction(1, 2), words.add(result, form.alphabet.transpose(result)))
+            result = words.scale(fmpq(1, 2), words.add(result, form.alphabet.transpose(result)))
         return self._term(form, result, variable.shape)
 
     def _term(self, form: NormalForm, polynomial: Polynomial, shape: tuple[sympy.Expr, ...]) -> Term:
         for name, formula in self.names.items():
             form.rules.relate(form.of(name - formula))
-        meanings = dict(form.scalars)
-        parts = []
-        for word, value in form.rules.reduce(polynomial).items():
-            value = sympy.S(value)
-            meanings.update({each: _trace(form, form.cycles[each]) for each in value.free_symbols & set(form.cycles)})
+        meanings, parts = dict[sympy.Symbol, Term](), []
+        for word, coefficient in form.rules.reduce(polynomial).items():
+            value = _as_sympy(form, coefficient, meanings)
             negative = value.could_extract_minus_sign()
             size = -value if negative else value
             product = form.word_term(word) if word else Identity(shape[0])
@@ -83,6 +81,22 @@ class Collector:
         first = next((part for part in parts if not is_call(part, "negate")), None)
         parts.sort(key=lambda part: part is not first)
         return reduce(lambda left, right: left + right, parts) if parts else Zero(*shape)
+
+
+def _as_sympy(form: NormalForm, coefficient: words.Coefficient, meanings: dict[sympy.Symbol, Term]) -> sympy.Expr:
+    """A coefficient as sympy would print it. The formula that each of its symbols stands for goes into `meanings`."""
+
+    def power(number: int, exponent: int) -> sympy.Expr:
+        term = form.scalars[number] if number in form.scalars else _trace(form, form.cycles[number])
+        if isinstance(term, Size):
+            return term.args[0] ** exponent
+        symbol = sympy.Symbol(f"{'scalar' if number in form.scalars else 'trace'} {number:04}")
+        meanings[symbol] = term
+        return symbol**exponent
+
+    value = form.field.constant(1) * coefficient
+    expression = value.evaluated(power, sympy.S.One)
+    return sympy.expand(expression) if len(value.parts[1]) == 1 else sympy.cancel(expression)
 
 
 def _trace(form: NormalForm, cycle: words.Word) -> Term:

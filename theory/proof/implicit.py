@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+from lemmalab.theory.algebra.signs import POSITIVE
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.derivation import Prose, condition
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.proof.inequalities import has_sign
 
 
 def _riccati(X: Term, A: Term, B: Term, Q: Term, R: Term) -> Term:
@@ -37,7 +39,7 @@ def right_side(call: Term, value: Term) -> Term:
     return EQUATIONS[call.operation](value, *call.operands)
 
 
-def conditions(terms: Sequence[Term], positive: Collection[Term] = ()) -> list[Prose]:
+def conditions(terms: Sequence[Term], positive: Collection[Term] = (), budget: Budget | None = None) -> list[Prose]:
     """What must hold for the formulas to be defined, and which of their parts are taken to be positive."""
     found = []
     for part in subterms(*terms):
@@ -49,7 +51,7 @@ def conditions(terms: Sequence[Term], positive: Collection[Term] = ()) -> list[P
             continue
         for place, need in _NEEDS.get(part.operation, {}).items():
             operand = part.operands[place]
-            if operand.shape or not Scalars(positive).expression(operand).is_positive:
+            if operand.shape or not has_sign(operand, POSITIVE, dict.fromkeys(positive, POSITIVE), budget=budget):
                 found.append(condition(f"@ is {need}", operand))
     return list(dict.fromkeys(found))
 

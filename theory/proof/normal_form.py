@@ -1,19 +1,22 @@
-"""The normal form of a formula: a polynomial in noncommuting letters, or a commutative expression for a scalar.
+"""The normal form of a formula: a polynomial in noncommuting letters, or a rational function for a scalar.
 
 Transposes go to the leaves. An inverse is a new letter Y with S Y = Y S = I, and the value of `stein`, `dlyap` or
 `dare` a new letter with its equation. A block matrix is a sum over inclusions J_i with J_i'J_j = I or 0 and
-sum J_i J_i' = I. A trace or a dot product is a sum of symbols, one for each cycle of letters. Whatever else is met is
-an unknown function of the normal forms of its operands.
+sum J_i J_i' = I. A trace or a dot product is a sum of generators, one for each cycle of letters. Whatever else is met
+is an unknown function of the normal forms of its operands.
 """
 
 from collections.abc import Callable, Collection, Hashable, Mapping
-from fractions import Fraction
 from functools import reduce
 from itertools import pairwise
 from typing import Any
 
 import sympy
+from flint import fmpq
 
+from lemmalab.theory.algebra.rational_functions import Field, RationalFunction
+from lemmalab.theory.algebra.scalars import size_value
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_constant
 from lemmalab.theory.proof import implicit, stacking, words
@@ -26,13 +29,13 @@ _COMPOUND_WEIGHT = 2
 
 
 class NormalForm:
-    """One calculation: its letters, its scalar symbols and the relations between them."""
+    """One calculation: its letters, the generators that stand for scalars and cycles, and the relations."""
 
-    def __init__(self, positive: Collection[Term] = ()) -> None:
-        self.alphabet = Alphabet()
-        self.rules = Rules(self.alphabet)
-        self.cycles: dict[sympy.Symbol, Word] = {}
-        self.scalars: dict[sympy.Symbol, Term] = {}
+    def __init__(self, positive: Collection[Term] = (), budget: Budget | None = None) -> None:
+        self.alphabet = Alphabet(budget or Budget())
+        self.field, self.rules = Field(self.alphabet.budget), Rules(self.alphabet)
+        self.cycles: dict[int, Word] = {}
+        self.scalars: dict[int, Term] = {}
         self._positive = positive
         self._named: dict[Hashable, Any] = {}
         # For a letter that is a sum over an index: the summand of its transpose, and its value if that is a scalar.
@@ -43,16 +46,21 @@ class NormalForm:
     def of(self, term: Term) -> Any:
         """A `Polynomial` for a vector or a matrix, and a `Coefficient` for a scalar."""
         if term not in self._done:
+            self.field.budget.spend(30)
             value = self._compute(term)
             self._done[term] = value if term.shape else words.tidy(value)
         return self._done[term]
 
     def trace(self, polynomial: Polynomial, size: sympy.Expr) -> Coefficient:
-        return self.scalar(traced(self.alphabet, polynomial, size))
+        return self.scalar(traced(self.alphabet, polynomial, self.size(size)))
+
+    def size(self, size: sympy.Expr) -> Coefficient:
+        """A size as a coefficient."""
+        return words.tidy(size_value(size, lambda letter: self._leaf(Size(letter), Size(letter)), self.field))
 
     def scalar(self, traces: Polynomial) -> Coefficient:
-        """A sum of cycles as a commutative expression."""
-        return sympy.Add(*(value * self._cycle(word) if word else value for word, value in traces.items()))
+        """A sum of cycles as a rational function."""
+        return sum((value * self._cycle(word) if word else value for word, value in traces.items()), fmpq())
 
     def word_term(self, word: Word) -> Term:
         """The product of the letters as a formula. It must not be a row, for which there is no formula."""
@@ -76,14 +84,12 @@ class NormalForm:
         return letter.term.T if letter.flipped else letter.term
 
     def _compute(self, term: Term) -> Any:
-        if isinstance(term, Number):
-            return term.value
-        if isinstance(term, Size):
-            return term.args[0]
+        if isinstance(term, Number | Size):
+            return self.size(term.args[0])
         if isinstance(term, Identity):
             return {(): ONE}
         if isinstance(term, Zero):
-            return {} if term.shape else Fraction(0)
+            return {} if term.shape else fmpq()
         if isinstance(term, Symbol):
             return self._leaf(term, term, symmetric=term.symmetric)
         if isinstance(term, Over):
@@ -99,15 +105,17 @@ class NormalForm:
                 weight = 1 if isinstance(term, Symbol) else _COMPOUND_WEIGHT
                 self._named[key] = {(self.alphabet.new(term, symmetric=symmetric, weight=weight),): ONE}
             else:
-                known = {"positive": True} if term in self._positive else {"real": True}
-                self._named[key] = sympy.Symbol(f"scalar {len(self.scalars):04}", **known)
-                self.scalars[self._named[key]] = term
+                declared = isinstance(term, Size) and term.args[0].assumptions0.get("positive")
+                if declared or term in self._positive:
+                    self.alphabet.positive.add(self.field.count)
+                self.scalars[self.field.count] = term
+                self._named[key] = self.field.generator()
         return self._named[key]
 
-    def _cycle(self, word: Word) -> sympy.Symbol:
+    def _cycle(self, word: Word) -> RationalFunction:
         if ("cycle", word) not in self._named:
-            self._named["cycle", word] = sympy.Symbol(f"trace {len(self.cycles):04}", real=True)
-            self.cycles[self._named["cycle", word]] = word
+            self.cycles[self.field.count] = word
+            self._named["cycle", word] = self.field.generator()
         return self._named["cycle", word]
 
     def _key(self, term: Term) -> Hashable:
@@ -127,7 +135,7 @@ class NormalForm:
         if key not in self._named:
             letter = self._leaf(key, term, symmetric=self._symmetric(operand))
             self._named[mirror] = self._flip(letter)
-            for product in (words.multiply(letter, operand), words.multiply(operand, letter)):
+            for product in (self.alphabet.multiply(letter, operand), self.alphabet.multiply(operand, letter)):
                 self.rules.relate(words.subtract(product, {(): ONE}))
         return self._named[key]
 
@@ -153,21 +161,23 @@ class NormalForm:
             self._named["blocks", sizes] = letters
             for first in letters:
                 for second in letters:
-                    product = words.multiply(self._flip(first), second)
+                    product = self.alphabet.multiply(self._flip(first), second)
                     self.rules.relate(words.subtract(product, {(): ONE} if first is second else {}))
-            self.rules.relate(words.add({(): -ONE}, *(words.multiply(each, self._flip(each)) for each in letters)))
+            self.rules.relate(
+                words.add({(): -ONE}, *(self.alphabet.multiply(each, self._flip(each)) for each in letters))
+            )
         return self._named["blocks", sizes]
 
     def _above(self, term: Call, *blocks: Polynomial) -> Polynomial:
         inclusions = self._inclusions(tuple(each.shape[0] for each in term.operands))
-        return words.add(*map(words.multiply, inclusions, blocks))
+        return words.add(*map(self.alphabet.multiply, inclusions, blocks))
 
     def _beside(self, term: Call, *blocks: Polynomial) -> Polynomial:
         inclusions = self._inclusions(tuple(each.shape[1] for each in term.operands))
-        return words.add(*map(words.multiply, blocks, map(self._flip, inclusions)))
+        return words.add(*map(self.alphabet.multiply, blocks, map(self._flip, inclusions)))
 
     def _add(self, term: Call, *parts: Any) -> Any:
-        return words.add(*parts) if term.shape else sympy.Add(*parts)
+        return words.add(*parts) if term.shape else sum(parts, fmpq())
 
     def _negate(self, term: Call, value: Any) -> Any:
         return self._times(term, -ONE, value)
@@ -180,8 +190,10 @@ class NormalForm:
 
     def _product(self, term: Call, left: Polynomial, right: Polynomial) -> Any:
         if term.operation == "dot":
-            return self.trace(self.rules.reduce(words.multiply(self._flip(left), right)), sympy.S.One)
-        product = self.rules.reduce(words.multiply(left, self._flip(right) if term.operation == "outer" else right))
+            return self.trace(self.rules.reduce(self.alphabet.multiply(self._flip(left), right)), sympy.S.One)
+        product = self.rules.reduce(
+            self.alphabet.multiply(left, self._flip(right) if term.operation == "outer" else right)
+        )
         return words.collected(self._without_scalars(word, value) for word, value in product.items())
 
     def _without_scalars(self, word: Word, value: Coefficient) -> tuple[Word, Coefficient]:
@@ -202,8 +214,8 @@ class NormalForm:
         return self._opaque(term) if bottom == 0 else self._times(term, top, ONE / bottom)
 
     def _power(self, term: Call, base: Coefficient, exponent: Coefficient) -> Coefficient:
-        whole = isinstance(exponent, Fraction) and exponent.denominator == 1 and abs(exponent) <= 16
-        return base ** int(exponent) if whole and base != 0 else self._opaque(term)
+        whole = isinstance(exponent, fmpq) and exponent.q == 1 and abs(exponent) <= 16
+        return (self.field.constant(1) * base) ** int(exponent) if whole and base != 0 else self._opaque(term)
 
     def _over(self, term: Over) -> Any:
         if term.operation == "add":
@@ -219,13 +231,15 @@ class NormalForm:
         body, parts = self.of(term.body), []
         if term.shape:
             for word, value in body.items():
-                parts.append(self._summed(term.index, word) if isinstance(value, Fraction) else None)
+                parts.append(self._summed(term.index, word) if isinstance(value, fmpq) else None)
             if None not in parts:
                 return words.add(*(words.scale(a, part or {}) for a, part in zip(body.values(), parts, strict=True)))
             return self._opaque(term)
-        total = sympy.S.Zero
-        for cycle, value in sympy.S(body).as_coefficients_dict().items():
-            word = self.cycles.get(cycle, ())
+        if not isinstance(body, RationalFunction) or body.bottom != 1:
+            return self._opaque(term)
+        total = fmpq()
+        for monomial, value in body.terms():
+            word = self.cycles.get(monomial[0][0], ()) if sum(power for _, power in monomial) == 1 else ()
             turns = (word[start:] + word[:start] for start in range(len(word)))
             # Open the cycle so that the fewest letters stay inside the sum, but never between a row and its column.
             found = [(inside[1] - inside[0], each) for each in turns if (inside := self._inside(term.index, each))]

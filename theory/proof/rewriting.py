@@ -28,9 +28,11 @@ class Rules:
         """An equal polynomial to which no rule applies."""
         lengths = sorted({len(lead) for lead in self.rules})
         while True:
+            self._alphabet.budget.spend(sum(5 + len(word) * len(lengths) / 2 for word in polynomial))
             rewritten = [(self._rewrite(word, lengths), word, value) for word, value in polynomial.items()]
             if all(result is None for result, _, _ in rewritten):
                 return polynomial
+            self._alphabet.budget.spend(sum(4 * len(result or ()) for result, _, _ in rewritten))
             polynomial = words.collected(
                 (new, value * factor)
                 for result, word, value in rewritten
@@ -68,8 +70,9 @@ class Rules:
             relation = self.reduce(pending.pop())
             lead = max(relation, key=self._alphabet.rank, default=())
             # Dropping a relation only proves less. One that says I = 0 would prove everything, so it is dropped too.
-            if not lead or not words.invertible(relation[lead]):
+            if not lead or not self._alphabet.is_invertible(relation[lead]):
                 continue
+            self._alphabet.budget.spend(len(self.rules) * (6 + 2 * len(lead)))
             for longer in [other for other in self.rules if _contains(other, lead)]:
                 pending.append(words.subtract({longer: ONE}, self.rules.pop(longer)))
             rest = {word: value for word, value in relation.items() if word != lead}

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
+from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
@@ -30,7 +31,14 @@ class NoPoint(Exception):
 class Point:
     """Values for all symbols. `zeros` are formulas that must vanish, each best solved for its first symbol."""
 
-    def __init__(self, definitions: Mapping[Symbol, Term], zeros: Sequence[Term], sizes: Sequence[sympy.Symbol] = ()):
+    def __init__(
+        self,
+        definitions: Mapping[Symbol, Term],
+        zeros: Sequence[Term],
+        sizes: Sequence[sympy.Symbol] = (),
+        budget: Budget | None = None,
+    ):
+        self._budget = budget or Budget()
         self._definitions = definitions
         self._sizes = {size: 3 + place for place, size in enumerate(sizes)}
         self._zeros = [unfold(zero, definitions) for zero in zeros]
@@ -52,7 +60,14 @@ class Point:
 
     def _dimensions(self, term: Term) -> tuple[int, int]:
         rows, columns, *_ = (*map(self._size, term.shape), 1, 1)
+        self._spend(20 + rows * columns * (1 + rows / 500))
         return rows, columns
+
+    def _spend(self, work: float) -> None:
+        try:
+            self._budget.spend(work)
+        except OutOfWork:
+            raise NoPoint("the cross-check on random matrices takes more work than is allowed") from None
 
     def _draw(self, term: Term, seed: object, *, symmetric: bool = False) -> Matrix:
         (rows, columns), generator = self._dimensions(term), random.Random(repr(seed))
@@ -97,6 +112,7 @@ class Point:
         return self._apply(term, [self._value(each, members) for each in term.operands])
 
     def _apply(self, term: Term, operands: list[Matrix]) -> Matrix:
+        self._spend(sum(10 + each.nrows() * each.ncols() * (1 + each.nrows() / 500) for each in operands))
         if term.operation in residues.OPERATIONS:
             return residues.OPERATIONS[term.operation](*operands)
         if term.operation == "power":
@@ -125,7 +141,9 @@ class Point:
                 return fixed[id(term)]
             return self._apply(term, [at(each, trial) for each in term.operands]) if isinstance(term, Call) else trial
 
-        value, unique = residues.solve_affine(lambda x: at(zero, x), *self._dimensions(unknown), unknown.symmetric)
+        rows, columns = self._dimensions(unknown)
+        self._spend((rows * columns) ** 2 * (1 + rows * columns / 1000))
+        value, unique = residues.solve_affine(lambda x: at(zero, x), rows, columns, unknown.symmetric)
         return value, unique, not any(map(int, at(zero, value).entries()))
 
 

@@ -4,12 +4,11 @@ Rewriting alone misses these: tr(P W) = tr(Q S) for two Lyapunov equations needs
 equations tr(r w) = 0 are gathered, for the relations r that touch the words in hand, and solved by elimination.
 """
 
-from collections.abc import Iterable, Iterator
-
-import sympy
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from lemmalab.theory.proof import words
-from lemmalab.theory.proof.words import ONE, Alphabet, Polynomial, Word
+from lemmalab.theory.proof.words import ONE, Alphabet, Coefficient, Polynomial, Word
 
 _MOST_EQUATIONS = 3000
 
@@ -17,8 +16,14 @@ _MOST_EQUATIONS = 3000
 class TraceEquations:
     """Linear equations between traces. A polynomial here means its trace, except that the empty word means 1."""
 
-    def __init__(self, alphabet: Alphabet, relations: list[Polynomial], cycles: Iterable[Word]) -> None:
-        self._alphabet, self._relations = alphabet, relations
+    def __init__(
+        self,
+        alphabet: Alphabet,
+        relations: list[Polynomial],
+        cycles: Iterable[Word],
+        size: Callable[[Any], Coefficient],
+    ) -> None:
+        self._alphabet, self._relations, self._size = alphabet, relations, size
         self._pivots: dict[Word, Polynomial] = {}
         self._tried: set[tuple[int, Word]] = set()
         self._known: dict[Word, None] = {}
@@ -32,6 +37,7 @@ class TraceEquations:
         """An equal sum of traces in which no word can be eliminated."""
         while pivots := [word for word in traces if word in self._pivots]:
             word = max(pivots, key=self._alphabet.rank)
+            self._alphabet.budget.spend(4 * (len(traces) + 2 * len(self._pivots[word]) + len(pivots)))
             traces = words.add(traces, words.scale(-traces[word], self._pivots[word]))
         return traces
 
@@ -44,6 +50,7 @@ class TraceEquations:
 
     def _gather(self, cycle: Word, *, backwards: bool) -> Iterator[Word]:
         for start in range(len(cycle)):
+            self._alphabet.budget.spend(sum(map(len, self._relations)))
             turned = cycle[start:] + cycle[:start]
             for number, relation in enumerate(self._relations):
                 for word in relation if backwards else [next(iter(relation))]:
@@ -51,7 +58,7 @@ class TraceEquations:
                     fresh = (number, rest) not in self._tried and len(self._tried) < _MOST_EQUATIONS
                     if word and fresh and turned[: len(word)] == word:
                         self._tried.add((number, rest))
-                        size = self._alphabet.letters[word[0]].rows
+                        size = self._size(self._alphabet.letters[word[0]].rows)
                         equation = traced(self._alphabet, words.between((), relation, rest), size)
                         self._insert(equation)
                         yield from equation
@@ -59,11 +66,11 @@ class TraceEquations:
     def _insert(self, equation: Polynomial) -> None:
         equation = self.reduce(equation)
         lead = max(equation, key=self._alphabet.rank, default=())
-        if lead and words.invertible(equation[lead]):
+        if lead and self._alphabet.is_invertible(equation[lead]):
             self._pivots[lead] = words.scale(ONE / equation[lead], equation)
 
 
-def traced(alphabet: Alphabet, polynomial: Polynomial, size: sympy.Expr) -> Polynomial:
+def traced(alphabet: Alphabet, polynomial: Polynomial, size: Coefficient) -> Polynomial:
     """The trace of a polynomial with `size` rows: each word becomes its cycle, and the identity counts `size` times."""
     return words.collected(
         (alphabet.cycle(word), value) if word else ((), value * size) for word, value in polynomial.items()

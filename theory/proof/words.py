@@ -1,38 +1,31 @@
 """Polynomials in letters that do not commute, with coefficients that do.
 
 A letter is a matrix, or a vector read as one column. A word is a product of letters, and the empty word is the
-identity. A coefficient is a fraction, or a sympy expression in symbols that stand for scalars.
+identity. A coefficient is a rational number, or a rational function whose generators stand for scalars.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, TypeAlias
 
 import sympy
+from flint import fmpq
 
+from lemmalab.theory.algebra.rational_functions import RationalFunction
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.terms import Term
 
 Word: TypeAlias = tuple[int, ...]
 Coefficient: TypeAlias = Any
 Polynomial: TypeAlias = dict[Word, Coefficient]
 
-ONE = Fraction(1)
+ONE = fmpq(1)
 
 
 def tidy(value: Coefficient) -> Coefficient:
-    """The coefficient in a form that is the fraction 0 whenever it is zero as a rational function."""
-    if isinstance(value, Fraction):
-        return value
-    value = sympy.expand(value)
-    if any(power.exp.is_negative and power.base.is_Add for power in value.atoms(sympy.Pow)):
-        value = sympy.cancel(value)
-    return Fraction(int(value.p), int(value.q)) if value.is_Rational else value
-
-
-def invertible(value: Coefficient) -> bool:
-    """Whether the coefficient is never zero, so that a relation may be divided by it."""
-    return bool(value) if isinstance(value, Fraction) else value.is_nonzero is True
+    """The coefficient as a number, if it is constant."""
+    number = value.number if isinstance(value, RationalFunction) else value
+    return value if number is None else number
 
 
 def collected(terms: Iterable[tuple[Word, Coefficient]]) -> Polynomial:
@@ -55,10 +48,6 @@ def subtract(left: Polynomial, right: Polynomial) -> Polynomial:
     return add(left, scale(-ONE, right))
 
 
-def multiply(left: Polynomial, right: Polynomial) -> Polynomial:
-    return collected((u + v, a * b) for u, a in left.items() for v, b in right.items())
-
-
 def between(before: Word, polynomial: Polynomial, after: Word) -> Polynomial:
     return {before + word + after: value for word, value in polynomial.items()}
 
@@ -78,10 +67,27 @@ class Letter:
 
 
 class Alphabet:
-    """The letters of one calculation, numbered as they are met."""
+    """The letters of one calculation, numbered as they are met; its budget; and its generators that are positive."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
         self.letters: list[Letter] = []
+        self.positive: set[int] = set()
+        self.budget = budget
+
+    def multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        """The product."""
+        longest = max(map(len, left), default=0) + max(map(len, right), default=0)
+        self.budget.spend(len(left) * len(right) * (4 + longest / 8))
+        return collected((u + v, a * b) for u, a in left.items() for v, b in right.items())
+
+    def is_invertible(self, value: Coefficient) -> bool:
+        """Whether the coefficient is never zero, so that a relation may be divided by it."""
+        if not isinstance(value, RationalFunction):
+            return bool(value)
+        return all(
+            self.positive.issuperset(part.degrees()) and len({number > 0 for _, number in part.terms()}) == 1
+            for part in (value.top, value.bottom)
+        )
 
     def new(self, term: Term, *, symmetric: bool, weight: int = 1) -> int:
         """A new letter, and one for its transpose unless it is symmetric."""
@@ -103,4 +109,5 @@ class Alphabet:
 
     def cycle(self, word: Word) -> Word:
         """One representative of all the words that have this word's trace by rotation and transposition."""
+        self.budget.spend(5 + len(word) * (1 + len(word) / 50))
         return min(each[start:] + each[:start] for each in (word, self.mirrored(word)) for start in range(len(word)))

@@ -17,6 +17,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Quantity
@@ -30,6 +31,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
 from lemmalab.verify.numerics import doubling
 
 _LARGEST_SIZE = 2000
+_MOST_WORK = 10 * SECOND  # for one side of a claim
 T = TypeVar("T")
 Key = tuple[str, tuple[str, ...]]  # a quantity's name, and the members of its indices
 
@@ -97,20 +99,36 @@ class Instance:
 
 @dataclass(frozen=True)
 class View:
-    """An instance, with some indices at given members and some symbols given other rules. `view[term]` is a value."""
+    """An instance, with some indices at given members and some symbols given other rules. `view[term]` is a value.
+
+    The work of a formula is charged to `budget`, if there is one. That of the quantities in it is not.
+    """
 
     instance: Instance
     layers: tuple[_Layer, ...]
     members: Mapping[str, str]
     computing: str
+    budget: Budget | None = None
 
     def __getitem__(self, term: Term) -> Any:
-        return self.symbol(term) if isinstance(term, Symbol) else Walker(self)(term)
+        return self.symbol(term) if isinstance(term, Symbol) else self.walker()(term)
+
+    def walker(self) -> Callable[[Term], Any]:
+        """Evaluates formulas, and each part that they share only once."""
+        walk = Walker(self)
+
+        def value(term: Term) -> Any:
+            try:
+                return walk(term)
+            except OutOfWork:
+                raise GaveUp("evaluating the formula takes more work than is allowed") from None
+
+        return value
 
     @property
     def arithmetic(self) -> Rigorous:
         """Exact and ball arithmetic."""
-        return Rigorous(self.riccati_candidate)
+        return Rigorous(self.riccati_candidate, self.budget)
 
     @property
     def data(self) -> Any:
@@ -128,7 +146,7 @@ class View:
 
     def at(self, index: Index, member: str) -> View:
         """The view with an index at a member."""
-        return View(self.instance, self.layers, {**self.members, index.letter: member}, self.computing)
+        return View(self.instance, self.layers, {**self.members, index.letter: member}, self.computing, self.budget)
 
     def each(self, index: Index) -> list[View]:
         """The view at each member of an index."""
@@ -206,7 +224,7 @@ class View:
     def read(self, term: Term) -> tuple[Any, bool]:
         """The formula's value, and whether it is free of floating-point results."""
         with self.instance.recording() as reads:
-            value = self[term]
+            value = replace(self, budget=self.budget or Budget(_MOST_WORK))[term]
         return value, reads.isdisjoint(self.instance.floating)
 
     def aside(self, term: Term) -> Any:

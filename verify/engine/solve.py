@@ -8,7 +8,7 @@ from itertools import islice
 from flint import arb, ctx, fmpq
 
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case import ROUNDED, Case
 from lemmalab.verify.engine.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, View
@@ -84,7 +84,8 @@ def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
     case = view.instance.case
     finding = view[solvable]
     if not finding.holds:
-        raise NoSolution(f"{case.name}: {finding.reason}", finding.witness)
+        warning = f" ({ROUNDED})" if case.rounded else ""
+        raise NoSolution(f"{case.name}: {finding.reason}{warning}", finding.witness)
     values, absent = list[Value](), dict[str, dict[tuple[str, ...], str]]()
     finer = {bits: Instance(case).view for bits in case.family.precisions if bits > ctx.prec}
     for item in case.family.reported:

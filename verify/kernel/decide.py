@@ -183,7 +183,12 @@ def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Ou
     """One point can refute the body. No number of points can certify it."""
     trials = where.trials(condition.trials, condition.variables)
     found = _at_points(condition, trials, where, context)
-    found = replace(found, notes=(*trials.notes, *found.notes), report=trials.report, retry=ctx.prec < trials.bits)
+    found = replace(
+        found,
+        notes=(*trials.notes, *found.notes),
+        report=trials.report,
+        retry=ctx.prec < trials.bits or (found.status == "undecided" and found.retry),
+    )
     if found.status == "fails":
         return found
     if trials.suspicion:
@@ -195,7 +200,9 @@ def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Ou
             return replace(
                 found, rigorous=True, universal=True, reason=proof.reason, notes=(*proof.notes, *found.notes)
             )
-    return replace(found, status="undecided", reason=trials.doubt) if trials.doubt else found
+    if trials.doubt:
+        return replace(found, status="undecided", reason=trials.doubt, retry=False)
+    return found
 
 
 def _at_points(condition: form.ForAll, trials: Trials, where: Environment, context: Context) -> Outcome:
@@ -204,7 +211,9 @@ def _at_points(condition: form.ForAll, trials: Trials, where: Environment, conte
     for point in trials.points:
         values = dict(zip(condition.variables, point, strict=True))
         outcome = decide(condition.body, where.given(values), context)
-        # A bound that is attained leaves the balls overlapping, and that is no violation.
+        if outcome.status != "fails" and any(row.sign == "<" and row.status != "holds" for row in outcome.comparisons):
+            return Outcome("undecided", reason=outcome.reason, retry=True)
+        # A bound that is attained leaves the balls overlapping, and that is no violation unless the bound is strict.
         if outcome.status == "fails" or outcome.comparisons:
             witness = {
                 symbol.name: int(value) if symbol in condition.whole else rationals.to_json(value, symbol.shape)

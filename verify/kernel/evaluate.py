@@ -10,6 +10,7 @@ import sympy
 
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import mentioned
+from lemmalab.verify.kernel.scalars import NoValue
 
 
 class Arithmetic(Protocol):
@@ -59,7 +60,11 @@ class Walker:
     def __call__(self, term: Term) -> Any:
         if term not in self._known:
             inherited = self._outer if self._outer and mentioned(term).isdisjoint(self._bound) else None
-            self._known[term] = inherited(term) if inherited else self._value(term)
+            try:
+                self._known[term] = inherited(term) if inherited else self._value(term)
+            except NoValue as error:
+                error.term = term if error.term is None else error.term
+                raise
         return self._known[term]
 
     def _value(self, term: Term) -> Any:

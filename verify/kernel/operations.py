@@ -8,9 +8,11 @@ from typing import Any
 
 from flint import arb
 
+from lemmalab.theory.core.budget import Budget
 from lemmalab.verify.kernel import control, entries, matrix, riccati, roots, scalars, series, spectrum, square
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.work import work
 
 _MOST_ITERATED_BITS = 2048
 
@@ -101,15 +103,21 @@ _OPERATIONS: Mapping[str, Callable[..., Any]] = {
 
 @dataclass(frozen=True)
 class Rigorous:
-    """Exact arithmetic for as long as it lasts, and then balls. `candidate` proposes Riccati solutions."""
+    """Exact arithmetic for as long as it lasts, and then balls. `candidate` proposes Riccati solutions.
+
+    With a `budget`, each operation is paid for before it is done, or raises `OutOfWork`.
+    """
 
     candidate: Callable[[Matrix, Matrix, Matrix, Matrix], Matrix]
+    budget: Budget | None = None
     number = staticmethod(scalars.exact)
     identity = staticmethod(Matrix.identity)
     zeros = staticmethod(Matrix.zeros)
 
     def apply(self, operation: str, operands: Sequence[Any]) -> Any:
         """Encloses the result, or raises `NoValue`."""
+        if self.budget:
+            self.budget.spend(work(operation, operands))
         return self._riccati(*operands) if operation == "dare" else scalars.finite(_OPERATIONS[operation](*operands))
 
     def _riccati(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
@@ -125,6 +133,8 @@ class Rigorous:
     def repeat(self, step: Callable[[Any, Any], Any], state: Any, count: Scalar) -> Any:
         """The state after so many steps. Each is given the state, and the number of steps before it."""
         for time in range(square.natural(count)):
+            if self.budget:
+                self.budget.spend(work("iterate", [state]))
             state = step(state, scalars.exact(time))
             grown = state if isinstance(state, Matrix) else Matrix.of([[state]])
             if grown.exact and max(entry.height_bits() for entry in entries.of(grown)) > _MOST_ITERATED_BITS:

@@ -10,7 +10,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import reduce
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flint import arb, fmpq
 
@@ -19,10 +19,13 @@ Scalar: TypeAlias = fmpq | arb
 ZERO = fmpq(0)
 ONE = fmpq(1)
 _EXACT_POWER_BITS = 1 << 14
+_LONGEST_EXPONENT = 1 << 14
 
 
 class NoValue(ArithmeticError):
-    """A formula has no value that can be vouched for. The message says why."""
+    """A formula has no value that can be vouched for. The message says why, and `term` is the part at fault."""
+
+    term: Any = None
 
 
 class Undefined(NoValue):
@@ -140,6 +143,8 @@ def sqrt(x: Scalar) -> Scalar:
 def log(x: Scalar) -> Scalar:
     """The natural logarithm."""
     require(less(0, x), "the logarithm of a number that is not positive")
+    if isinstance(x, fmpq) and 2 * abs(x - 1) < 1:
+        return ZERO if x == 1 else arb(x - 1).log1p()
     return ZERO if x == 1 else _by_ends(arb.log, x)
 
 
@@ -195,9 +200,21 @@ def maximum(*values: Scalar) -> Scalar:
 
 def ordered(values: Iterable[Scalar]) -> list[Scalar]:
     """Enclosures of the values in ascending order: the k-th lies between the k-th lower end and the k-th upper end."""
-    ends = [[end if isinstance(end, fmpq) else finite(end).fmpq() for end in (lower(x), upper(x))] for x in values]
+    ends = [[_rational_end(x, up=up) for up in (False, True)] for x in values]
     lows, highs = map(sorted, zip(*ends, strict=True))
     return [low if low == high else hull(low, high) for low, high in zip(lows, highs, strict=True)]
+
+
+def _rational_end(x: Scalar, *, up: bool) -> fmpq:
+    """A rational at or above x, or at or below it. A ball's own end can have more digits than memory holds."""
+    end = (upper if up else lower)(finite(x))
+    if isinstance(end, fmpq):
+        return end
+    if abs(end) > arb(2) ** _LONGEST_EXPONENT:
+        raise GaveUp("a number is too large to be written as a fraction")
+    if end != 0 and abs(end) < arb(2) ** -_LONGEST_EXPONENT:
+        return ZERO if (end < 0) == up else fmpq(1 if up else -1, 2**_LONGEST_EXPONENT)
+    return end.fmpq()
 
 
 def require(allowed: bool | None, what: str) -> None:
@@ -220,8 +237,7 @@ def decimal(x: Scalar) -> Decimal:
 
 def rounded(x: Scalar, digits: int, *, up: bool) -> str:
     """A decimal at or above x, or at or below it, for display."""
-    end = (upper if up else lower)(finite(x))
-    end = end.fmpq() if isinstance(end, arb) else end
+    end = _rational_end(x, up=up)
     context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR)
     return f"{context.divide(Decimal(int(end.p)), Decimal(int(end.q))):g}"
 

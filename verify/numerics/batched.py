@@ -6,13 +6,14 @@ point, and is broadcast. A value that is undefined at a point, or overflows ther
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.language.limits import MOST_STEPS
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch, T, only
@@ -152,16 +153,35 @@ _FREE_OF_ROUNDING = frozenset(
 # The error of these is relative to their operand's norm, however small the result.
 _NORMWISE = frozenset({"eigvalsh", "lambda_min", "lambda_max", "svdvals", "sigma_min", "det", "inverse", "sqrtm"})
 _JITTER = 2.0**-46
+# The time of an operation on one small matrix, in products of 4 by 4 matrices.
+_COSTS = {
+    **dict.fromkeys(("inverse", "det"), 5),
+    **dict.fromkeys(("eigvalsh", "lambda_min", "lambda_max", "semidefinite", "definite", "mpow"), 10),
+    **dict.fromkeys(("norm", "svdvals", "sigma_min", "nuclear", "sqrtm", "spectral_radius", "dlyap"), 20),
+    **{"stabilizable": 40, "dare": 90},
+}
+PRODUCT = 0.12  # the work of one such product, in the units of a budget
+_CALL = 60  # however few the points, an operation takes as long as on so many more
+
+
+def cost(operation: str, entries: int) -> float:
+    """The time of an operation at one point, in products of 4 by 4 matrices, if its largest value has these entries."""
+    return _COSTS.get(operation, 0.5) * max(0.1, (entries / 16) ** 0.75, (entries / 16) ** 1.25)
 
 
 @dataclass(frozen=True)
 class Batched:
-    """With `jitter`, each result is disturbed by some 60 rounding errors: what survives that is not an artefact."""
+    """With `jitter`, each result is disturbed by some 60 rounding errors: what survives that is not an artefact.
+
+    Each operation is paid for from the `budget` before it is done, or raises `OutOfWork`.
+    """
 
     jitter: np.random.Generator | None = None
+    budget: Budget = field(default_factory=Budget)
 
     def number(self, value: int | Fraction) -> Batch:
         """A constant scalar."""
+        self.budget.spend(4)
         return np.full((1, 1, 1), float(value) if -1e308 < value < 1e308 else np.nan)
 
     def identity(self, size: int) -> Batch:
@@ -174,6 +194,7 @@ class Batched:
 
     def apply(self, operation: str, operands: Sequence[Batch]) -> Batch:
         """The result. Call it under `numpy.errstate(all="ignore")`."""
+        self._pay(operation, operands)
         if self.jitter and operation in _NORMWISE:
             noise = self.jitter.standard_normal(operands[0].shape)
             noise = noise if operation in ("svdvals", "sigma_min") else noise + T(noise)
@@ -189,9 +210,16 @@ class Batched:
             only(np.isfinite(result), result) if operation.endswith(("divide", "log", "power", "exp", "kl")) else result
         )
 
+    def _pay(self, operation: str, operands: Sequence[Batch]) -> None:
+        sizes = [operand.shape[1] * operand.shape[2] for operand in operands]
+        entries = sizes[0] * sizes[1] if operation in ("kron", "outer") else max(sizes)
+        points, calls = max(map(len, operands)), len(operands) + (4 if self.jitter else 1)
+        self.budget.spend(2 * calls + PRODUCT * (points * cost(operation, entries) + _CALL * cost(operation, 16)))
+
     def repeat(self, step: Callable[[Batch, Batch], Batch], state: Batch, count: Batch) -> Batch:
         """Each point's state after its own number of steps."""
         state, count = only(_is_count(count), state), np.where(_is_count(count), count, 0)
         for time in range(int(count.max())):
+            self._pay("iterate", [state, count])
             state = np.where(time < count, step(state, self.number(time)), state)
         return state

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
@@ -19,7 +20,7 @@ def entries(value: Any, *, rough: bool) -> str:
         return f"[{', '.join(entries(each, rough=rough) for each in value)}]"
     if rough and isinstance(value, str) and len(value) > 8:
         top, _, bottom = value.partition("/")
-        return short(int(top) / int(bottom or 1), 4)
+        return short(Decimal(top) / Decimal(bottom or 1), 4)
     return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -68,13 +69,17 @@ def search_lines(result: Result) -> Iterator[Text]:
             4,
         )
     if undefined := search.get("undefined"):
-        heading = f"A hypothesis is missing: the claim is undefined ({undefined['reason']}) at points such as"
+        heading = f"It is undefined ({undefined['reason']}) at points such as"
+        if undefined["thin"]:
+            heading = f"It needs {undefined['hypothesis']}, which fails on a thin set, at points such as"
         yield from point_lines(heading, undefined["point"], rough=True)
+    if tie := search.get("tie"):
+        yield from point_lines("The sides meet at about", tie["point"], rough=True)
     if search.get("tightness"):
         yield from _tightness(search["tightness"], len(result.verdict.comparisons))
     for hypothesis, weaker in result.dropped.items():
         if weaker.verdict.word == "refuted" and weaker.witness:
             yield from point_lines(f"Without {hypothesis}, it is refuted:", weaker.witness)
         else:
-            undefined = ", but undefined at some points" * ("undefined" in weaker.search)
-            yield wrapped(f"Without {hypothesis}, it is {weaker.verdict.word}{undefined}.", 4, hang=2)
+            reason = f": {weaker.verdict.reason}" if weaker.verdict.word == "inconclusive" else ""
+            yield wrapped(f"Without {hypothesis}, it is {weaker.verdict.word}{reason}.", 4, hang=2)

@@ -8,27 +8,31 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
+from operator import mul
 from typing import Any, NoReturn
 
-import sympy
 from flint import ctx
 
-from lemmalab.theory.core.scalars import Scalars, from_sympy
-from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.core.traversal import mentioned
+from lemmalab.theory.algebra.scalars import ScalarAlgebra
+from lemmalab.theory.algebra.signs import Signs
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term
+from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms, unfold
 from lemmalab.theory.language.statement import Link
 from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.proof.calculus import NotDifferentiable, differential
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.operations import Rigorous
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar
 
-MOST_ENCLOSURES = 12_000  # for each form of the difference
+_MOST_WORK = 2 * SECOND  # for each form of the difference
 _MOST_DERIVATIVES = 4
-_MOST_OPERATIONS = 300
 _NARROWEST = Fraction(1, 10**12)
-Box = Mapping[sympy.Symbol, tuple[Fraction, Fraction]]
+Box = Mapping[Symbol, tuple[Fraction, Fraction]]
+Factors = list[tuple[Term, int]]
 
 
 def _unavailable(*_: object) -> NoReturn:
@@ -39,95 +43,110 @@ def _unavailable(*_: object) -> NoReturn:
 class _Balls:
     """The variables as balls, for the walker."""
 
-    values: Mapping[Term, Scalar]
-    arithmetic = Rigorous(_unavailable)
+    values: Mapping[Symbol, Scalar]
+    arithmetic: Rigorous
     size = each = staticmethod(_unavailable)
 
     def symbol(self, symbol: Symbol) -> Scalar:
         return self.values[symbol]
 
 
-def boxes_needed(link: Link, variables: Sequence[Variable], assumptions: Sequence[Link]) -> int | None:
+def boxes_needed(link: Link, variables: Sequence[Variable], assumptions: Sequence[Link], budget: Budget) -> int | None:
     """How many boxes prove the link, on the closed box of these variables; None if it was not proved."""
     if link.sign not in ("<", "<=") or any(None in (each.interval.low, each.interval.high) for each in variables):
         return None
-    translation = Scalars()
-    left, right = translation.expression(link.left), translation.expression(link.right)
-    letters = {translation.expression(each.symbol): each for each in variables}
-    usable = {each.symbol for each in variables}
-    known = [
-        each for each in assumptions if not each.left.shape and mentioned(each.left) | mentioned(each.right) <= usable
-    ]
-    box: Any = {letter: (each.interval.low, each.interval.high) for letter, each in letters.items()}
+    box: Any = {each.symbol: (each.interval.low, each.interval.high) for each in variables}
+    known = [each for each in assumptions if not each.left.shape and mentioned(each.left - each.right) <= box.keys()]
     # The difference of logarithms says the same only where every factor is positive, also one that cancels in it.
-    bases: list[sympy.Expr] = []
-    forms = [(right - left, []), (_logarithm(right, bases) - _logarithm(left, bases), bases)]
+    bases: list[Term] = []
+    forms = [(link.right - link.left, []), (_logarithm(link.right, bases) - _logarithm(link.left, bases), bases)]
+    if any(is_call(part, "power") and mentioned(children(part)[1]) for part in subterms(link.left, link.right)):
+        forms.reverse()
     with ctx.workprec(128):
-        for form, positive in forms[
-            :: -1 if any(each.exp.free_symbols for each in (right - left).atoms(sympy.Pow)) else 1
-        ]:
-            prover = _Prover(letters)
-            if prover.covers(form, box, known, positive, strict=link.sign == "<"):
-                return prover.boxes
+        for form, positive in forms:
+            prover = _Prover(variables, known, Budget(_MOST_WORK, budget))
+            try:
+                if prover.covers(form, box, list(dict.fromkeys(positive)), strict=link.sign == "<"):
+                    return prover.boxes
+            except OutOfWork:
+                continue
     return None
 
 
-def _logarithm(product: sympy.Expr, bases: list[sympy.Expr]) -> sympy.Expr:
+def _logarithm(product: Term, bases: list[Term]) -> Term:
     """The logarithm as a sum, if all that is added to `bases` is positive."""
-    if product.is_Mul:
-        return sympy.Add(*(_logarithm(factor, bases) for factor in product.args))
-    if product.is_Pow:
-        return product.exp * _logarithm(product.base, bases)
-    if product.func is sympy.exp:
-        return product.args[0]
+    parts = children(product)
+    match getattr(product, "operation", ""):
+        case "times":
+            return Call("add", *(_logarithm(factor, bases) for factor in parts))
+        case "divide":
+            return _logarithm(parts[0], bases) - _logarithm(parts[1], bases)
+        case "power":
+            return parts[1] * _logarithm(parts[0], bases)
+        case "sqrt":
+            return _logarithm(parts[0], bases) / 2
+        case "exp":
+            return parts[0]
     bases.append(product)
-    return sympy.log(product)
+    return fn.log(product)
 
 
 class _Prover:
-    def __init__(self, letters: Mapping[sympy.Symbol, Variable]) -> None:
-        self._letters, self._enclosures, self.boxes = letters, 0, 0
-        self._term, self._derivative, self._face = cache(self._convert), cache(_derivative), cache(_face)
+    def __init__(self, variables: Sequence[Variable], assumptions: Sequence[Link], budget: Budget) -> None:
+        self._variables, self._assumptions = {each.symbol: each for each in variables}, assumptions
+        self._budget, self.boxes = budget, 0
+        self._signs: dict[Term, Signs] = {each.symbol: each.interval.closed.signs for each in variables}
+        self._factors, self._derivative = cache(self._factored), cache(self._differentiated)
+        self._face = cache(self._put_in)
 
-    def _convert(self, expression: sympy.Expr) -> Term | None:
-        if expression.count_ops() > _MOST_OPERATIONS or expression.has(sympy.oo, -sympy.oo, sympy.zoo, sympy.nan):
-            return None
+    def _factored(self, f: Term) -> Factors:
+        """Powers whose product is f wherever that is defined. The first is a number."""
+        found = []
+        for expand in (False, True):
+            algebra = ScalarAlgebra(self._signs, Budget(_MOST_WORK / 20, self._budget), expand=expand)
+            try:
+                number, factors = algebra.of(f).factors()
+                found.append([(Number(number), 1), *((algebra.term(factor), power) for factor, power in factors)])
+            except (OutOfWork, ZeroDivisionError):
+                continue
+        unfactored: Factors = [(Number(1), 1), (f, 1)]
+        return min(found, key=lambda each: max(len(list(subterms(x))) for x, _ in each), default=unfactored)
+
+    def _differentiated(self, f: Term, variable: Symbol) -> Term | None:
+        self._budget.spend(150 * len(list(subterms(f))))
         try:
-            return from_sympy(expression, {letter: each.symbol for letter, each in self._letters.items()})
-        except KeyError:  # such as the derivative of a maximum, or the logarithm of a negative constant
+            return differential(f, {variable: Number(1)})
+        except NotDifferentiable:
             return None
+
+    def _put_in(self, f: Term, variable: Symbol, value: Fraction) -> Term:
+        self._budget.spend(30 * len(list(subterms(f))))
+        return unfold(f, {variable: Number(value)})
 
     def _value(self, term: Term | None, box: Box) -> Scalar | None:
-        self._enclosures += 1
-        values: dict[Term, Scalar] = {
-            self._letters[letter].symbol: scalars.exact(low)
-            if low == high
-            else scalars.hull(*map(scalars.exact, (low, high)))
-            for letter, (low, high) in box.items()
+        """An enclosure on the box. If there is one, the formula is defined and continuous on the whole box."""
+        self._budget.spend(20 * (1 + len(box)))
+        values = {
+            symbol: scalars.exact(low) if low == high else scalars.hull(*map(scalars.exact, (low, high)))
+            for symbol, (low, high) in box.items()
         }
         try:
-            return None if term is None else Walker(_Balls(values))(term)
+            return None if term is None else Walker(_Balls(values, Rigorous(_unavailable, self._budget)))(term)
         except NoValue:
             return None
 
-    def covers(
-        self, f: sympy.Expr, box: Box, assumptions: Sequence[Link], positive: Sequence[sympy.Expr], *, strict: bool
-    ) -> bool:
+    def covers(self, f: Term, box: Box, positive: Sequence[Term], *, strict: bool) -> bool:
         """Whether f >= 0, or f > 0, and all of `positive` are so, wherever in the box no assumption fails."""
-        if any(each.is_number and not each.is_positive for each in positive):
-            return False
-        pending, positive = [box], list(dict.fromkeys(each for each in positive if not each.is_number))
+        pending = [box]
         while pending:
             box = pending.pop()
-            if self._enclosures > MOST_ENCLOSURES:
-                return False
-            if any(self._fails(link, box) for link in assumptions):
+            if any(self._fails(link, box) for link in self._assumptions):
                 self.boxes += 1
                 continue
             unsigned = next((each for each in positive if not self._shown(each, box, 0, True)), None)
-            if unsigned is None and self._shown(sympy.factor_terms(f), box, 0, strict):
+            if unsigned is None and self._shown(f, box, 0, strict):
                 self.boxes += 1
-            elif halves := list(self._halves(f if unsigned is None else unsigned, box, assumptions)):
+            elif halves := list(self._halves(f if unsigned is None else unsigned, box)):
                 pending += halves
             else:
                 return False
@@ -137,79 +156,80 @@ class _Prover:
         excess = self._value(link.left - link.right, box)
         return excess is not None and bool(excess > 0)
 
-    def _shown(self, f: sympy.Expr, box: Box, order: int, strict: bool) -> bool:
-        """Whether f >= 0, or f > 0, on the whole box, without dividing it."""
-        for letter in f.free_symbols:
-            if box[letter][0] == box[letter][1]:
-                return self._shown(self._face(f, letter, box[letter][0]), box, order, strict)
-        value = self._value(self._term(f), box)
+    def _shown(self, f: Term | None, box: Box, order: int, strict: bool) -> bool:
+        """Whether f is defined, and f >= 0 or f > 0, on the whole box, without dividing it."""
+        if f is None:
+            return False
+        for variable in box:
+            if box[variable][0] == box[variable][1] and variable in mentioned(f):
+                f = self._face(f, variable, box[variable][0])
+        value = self._value(f, box)
         if value is None or value < 0:
             return False
         if value > 0 or (value >= 0 and not strict):
             return True
-        for factor in f.args if f.is_Mul else ():
-            if factor != -1 and (size := self._value(self._term(factor), box)) is not None and (size > 0 or size < 0):
-                return self._shown(
-                    f.func(*(each for each in f.args if each != factor)) * (1 if size > 0 else -1), box, order, strict
-                )
+        # Each factor that has a sign is taken out.
+        sign, rest = 1, []
+        for factor, power in self._factors(f):
+            size = self._value(factor, box)
+            if size is not None and (size > 0 or size < 0 or (not strict and (size >= 0 or size <= 0))):
+                if scalars.is_zero(size):
+                    return True
+                sign *= 1 if size >= 0 else (-1) ** abs(power)
+            elif power % 2:
+                rest.append(factor)
+            elif strict:
+                rest += [factor, factor]
+        if not rest:
+            return sign > 0
+        return self._monotone(reduce(mul, rest, Number(sign)), box, order, strict)
+
+    def _monotone(self, f: Term, box: Box, order: int, strict: bool) -> bool:
+        """The sign from the mean value theorem, or from one face of the box and the sign of a derivative."""
+        if self._value(f, box) is None:
+            return False
         if not order and self._mean_value(f, box):
             return True
-        # f is finite on the box, and so is any derivative that is shown to have a sign: then f is monotone.
         return order < _MOST_DERIVATIVES and any(
-            self._shown(self._face(f, letter, end), box, order, strict)
-            and self._shown(self._derivative(f, letter) * sign, box, order + 1, False)
-            for letter in sorted(f.free_symbols, key=str)
-            for end, sign in zip(box[letter], (1, -1), strict=True)
-            if self._enclosures <= MOST_ENCLOSURES
+            self._shown(self._face(f, variable, end), box, order, strict)
+            and (slope := self._derivative(f, variable)) is not None
+            and self._shown(slope if sign > 0 else -slope, box, order + 1, False)
+            for variable in box
+            if variable in mentioned(f)
+            for end, sign in zip(box[variable], (1, -1), strict=True)
         )
 
-    def _mean_value(self, f: sympy.Expr, box: Box) -> bool:
-        centre = {letter: ((low + high) / 2,) * 2 for letter, (low, high) in box.items()}
-        total = self._value(self._term(f), centre)
-        for letter in f.free_symbols:
-            slope = self._value(self._term(self._derivative(f, letter)), box)
+    def _mean_value(self, f: Term, box: Box) -> bool:
+        total = self._value(f, {variable: ((low + high) / 2,) * 2 for variable, (low, high) in box.items()})
+        for variable in (each for each in box if each in mentioned(f)):
+            slope = self._value(self._derivative(f, variable), box)
             if total is None or slope is None:
                 return False
-            total -= abs(slope) * scalars.exact((box[letter][1] - box[letter][0]) / 2)
+            total -= abs(slope) * scalars.exact((box[variable][1] - box[variable][0]) / 2)
         return total is not None and bool(total > 0)
 
-    def _halves(self, f: sympy.Expr, box: Box, assumptions: Sequence[Link]) -> Iterator[Box]:
+    def _halves(self, f: Term, box: Box) -> Iterator[Box]:
         """Cuts the widest side at a simple number, since that is where a bound tends to be attained."""
 
-        def share(letter: sympy.Symbol) -> Fraction:
-            whole: Any = self._letters[letter].interval
-            return (box[letter][1] - box[letter][0]) / (whole.high - whole.low or 1)
+        def share(variable: Symbol) -> Fraction:
+            whole: Any = self._variables[variable].interval
+            return (box[variable][1] - box[variable][0]) / (whole.high - whole.low or 1)
 
-        moving = [letter for letter in box if assumptions or letter in _unsigned_part(f).free_symbols] or list(box)
-        letter = max(moving, key=share, default=None)
-        if letter is None or share(letter) < _NARROWEST:
+        # A variable that is only a factor needs no dividing.
+        inside = {x for factor, _ in self._factors(f) if not isinstance(factor, Symbol) for x in mentioned(factor)}
+        moving = [each for each in box if share(each) >= _NARROWEST]
+        variable = max(
+            [each for each in moving if self._assumptions or each in inside] or moving, key=share, default=None
+        )
+        if variable is None or any(0 < share(each) < _NARROWEST for each in box):
             return
-        low, high = box[letter]
-        if self._letters[letter].kind == "integer":
+        low, high = box[variable]
+        if self._variables[variable].kind == "integer":
             middle = Fraction(math.floor((low + high) / 2))
-            yield from ({**box, letter: ends} for ends in ((low, middle), (middle + 1, high)))
+            yield from ({**box, variable: ends} for ends in ((low, middle), (middle + 1, high)))
         else:
             middle = _simplest(low + (high - low) / 4, high - (high - low) / 4)
-            yield from ({**box, letter: ends} for ends in ((low, middle), (middle, high)))
-
-
-@cache
-def _unsigned_part(f: sympy.Expr) -> sympy.Expr:
-    """Without its factors that are single variables, whose ranges need no dividing."""
-    return sympy.Mul(*(factor for factor in sympy.Mul.make_args(sympy.factor_terms(f)) if not factor.is_Symbol))
-
-
-def _derivative(f: sympy.Expr, letter: sympy.Symbol) -> sympy.Expr:
-    return sympy.factor_terms(f.diff(letter))
-
-
-def _face(f: sympy.Expr, letter: sympy.Symbol, end: Fraction) -> sympy.Expr:
-    """NaN, which proves nothing, where working out a power exactly would take long."""
-    value = {letter: sympy.Rational(end)}
-    exponents = [power.exp.xreplace(value) for power in f.atoms(sympy.Pow)]
-    if any(each.is_Rational and max(abs(each.p), each.q) > 1000 for each in exponents):
-        return sympy.nan
-    return f.xreplace(value)
+            yield from ({**box, variable: ends} for ends in ((low, middle), (middle, high)))
 
 
 def _simplest(low: Fraction, high: Fraction) -> Fraction:

@@ -1,16 +1,16 @@
 """Proofs of a statement, where one is in reach. Each link of its claim needs one."""
 
-import math
 from dataclasses import replace
 from itertools import product
 
+from lemmalab.theory.algebra.scalars import is_arithmetic
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.scalars import is_arithmetic
 from lemmalab.theory.core.terms import Call, Identity, Size, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, subterms, unfold
 from lemmalab.theory.language import limits
-from lemmalab.theory.language.conditions import algebraic, tractable
+from lemmalab.theory.language.conditions import algebraic
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
@@ -18,15 +18,15 @@ from lemmalab.theory.proof import implicit
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.verify.families.statement.boxes import boxes_needed
 
-_MOST_SCALAR_PARTS = 40
-_LARGEST_POWER = 12
+_MOST_WORK = 4 * SECOND
 
 
 def prove(statement: Statement) -> list[Derivation] | None:
     """A derivation of each link, with its method as the title; None if some link was not proved."""
-    found = []
+    found, budget = [], Budget(_MOST_WORK)
     for link in statement.claim:
-        derivation = _identity(statement, link) if link.sign == "==" else _inequality(statement, link)
+        derivation = _identity(statement, link, Budget(_MOST_WORK * 0.7, budget)) if link.sign == "==" else None
+        derivation = derivation or _scalar(statement, link, budget)
         if derivation is None:
             return None
         found.append(derivation)
@@ -98,7 +98,7 @@ def _goals(left: Term, right: Term) -> list[tuple[Term, Term, str]]:
     return [(left, right, "multiplying out"), *goals]
 
 
-def _identity(statement: Statement, link: Link) -> Derivation | None:
+def _identity(statement: Statement, link: Link, budget: Budget) -> Derivation | None:
     equations = [each for line in statement.assumptions for each in line if each.sign == "=="]
     sides = algebraic(link.left), algebraic(link.right)
     # Both sides are rational in a free scalar, so what holds where it is not zero holds there too. That fails if an
@@ -106,42 +106,27 @@ def _identity(statement: Statement, link: Link) -> Derivation | None:
     free = not any(is_call(part, "symmetric") for part in subterms(link.left, link.right))
     scalars = [each.symbol for each in statement.variables if not each.symbol.shape]
     for assumed, (left, right, reason) in product([[], equations][: 1 + bool(equations)], _goals(*sides)):
-        proof = Proof("", generic=scalars if free and not assumed else ())
+        proof = Proof("", generic=scalars if free and not assumed else (), budget=Budget(_MOST_WORK / 3, budget))
         named = _Names(statement, proof)
-        if all(tractable(named.plain(a - b)) for a, b in [(left, right), *((x.left, x.right) for x in assumed)]):
-            known = [proof.assume(named(each.left), "=", named(each.right)) for each in assumed]
-            needs = implicit.conditions([named(side) for side in sides if not is_call(side, "gradient")])
-            proof.prove(named(left), named(right), reason, *known, given=needs)
-            if derivation := _finished(proof, "an identity in all dimensions, by a noncommutative normal form"):
-                return derivation
+        known = [proof.assume(named(each.left), "=", named(each.right)) for each in assumed]
+        needs = implicit.conditions([named(side) for side in sides if not is_call(side, "gradient")], budget=budget)
+        proof.prove(named(left), named(right), reason, *known, given=needs)
+        if derivation := _finished(proof, "an identity in all dimensions, by a noncommutative normal form"):
+            return derivation
     return None
 
 
-def _degree(exponent: Term) -> int:
-    """A bound on the degree that factoring meets: sympy reads 2^(1000 x) as a polynomial in 2^x."""
-    value = limits.constant(exponent)
-    if value is not None:
-        return max(abs(value.numerator), value.denominator)
-    degrees = list(map(_degree, children(exponent)))
-    return degrees[0] ** min(degrees[1], _LARGEST_POWER) if is_call(exponent, "power") else math.prod(degrees)
-
-
-def _inequality(statement: Statement, link: Link) -> Derivation | None:
-    parts = list(subterms(link.left, link.right))
-    if not all(is_arithmetic(part) or not (part.shape or children(part)) for part in parts):
+def _scalar(statement: Statement, link: Link, budget: Budget) -> Derivation | None:
+    if not all(is_arithmetic(part) or not (part.shape or children(part)) for part in subterms(link.left, link.right)):
         return None
-    small = all(
-        _degree(children(part)[-1]) <= _LARGEST_POWER
-        for part in parts
-        if is_call(part, "power") or is_call(part, "exp")
-    )
-    if link.sign == "<=" and small and len(parts) <= _MOST_SCALAR_PARTS and tractable(link.left - link.right):
-        proof = Proof("", positive=[each.symbol for each in statement.variables if _is_positive(each)])
-        proof.bound(link.left, "<=", link.right, "the sign of the difference")
-        if derivation := _finished(proof, "a scalar inequality, by the sign of the difference"):
-            return derivation
+    proof = Proof("", positive=[each.symbol for each in statement.variables if _is_positive(each)], budget=budget)
+    proof.bound(link.left, "=" if link.sign == "==" else link.sign, link.right, "the sign of the difference")
+    if derivation := _finished(
+        proof, f"a scalar {'identity' if link.sign == '==' else 'inequality'}, by the sign of the difference"
+    ):
+        return derivation
     used = [each for each in statement.variables if each.symbol in mentioned(link.left) | mentioned(link.right)]
-    count = boxes_needed(link, used, [each for line in statement.assumptions for each in line])
+    count = boxes_needed(link, used, [each for line in statement.assumptions for each in line], budget)
     if count is None:
         return None
     proof = Proof("")

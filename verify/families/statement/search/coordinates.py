@@ -2,9 +2,11 @@
 
 Scales are logarithmic, and a coordinate beyond `EDGE` gives the boundary itself: an end, a zero probability, a lower
 rank. The last coordinate of a variable is its overall scale. `heat` says how far from 1 a point's scales are drawn.
+A `unit` is the logarithm of a factor that takes a variable to the scale of one of the statement's constants.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +18,7 @@ from lemmalab.verify.numerics.batched_linear import Batch, T
 
 EDGE = 24.0
 LIMIT = 26.0
+Unit = Batch | float
 
 
 class Coordinates(Protocol):
@@ -24,8 +27,12 @@ class Coordinates(Protocol):
     def draw(self, rng: Generator, heat: Batch) -> Batch:
         """Random coordinates."""
 
-    def value(self, coordinates: Batch) -> Batch:
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
         """The variable's values."""
+
+
+def _double(end: Fraction | int) -> float:
+    return float(min(max(end, -(10**307)), 10**307))
 
 
 def _scales(rng: Generator, heat: Batch, count: int = 1) -> Batch:
@@ -73,8 +80,8 @@ class _Signed:
         near_ends = np.log(reach) * (rng.random(heat.shape) < (0.5 if reach < 1e10 else 0))
         return np.hstack([_patterns(rng, heat, self.rows, self.columns), _scales(rng, heat) + near_ends])
 
-    def value(self, coordinates: Batch) -> Batch:
-        Z = (coordinates[:, :-1] * np.exp(coordinates[:, -1:])).reshape(-1, self.rows, self.columns)
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
+        Z = (coordinates[:, :-1] * np.exp(coordinates[:, -1:] + unit)).reshape(-1, self.rows, self.columns)
         return np.triu(Z) + T(np.triu(Z, 1)) if self.symmetric else np.clip(Z, self.low, self.high)
 
 
@@ -95,16 +102,16 @@ class _OneSided:
         shift = _scales(rng, heat if not bounded else heat * (rng.random(heat.shape) < 0.3))
         return np.clip(np.hstack([entries, shift]), -LIMIT, LIMIT)
 
-    def value(self, coordinates: Batch) -> Batch:
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
         entries, ends = coordinates[:, :-1], self.interval
-        t = np.clip(entries + coordinates[:, -1:], -EDGE, EDGE)
+        t = np.clip(entries + coordinates[:, -1:], -EDGE, EDGE) + unit
         t = np.where((entries < -EDGE) & (not (ends.low_open if ends.low is not None else ends.high_open)), -np.inf, t)
         if ends.low is None or ends.high is None:
-            x = float(ends.high or 0) - np.exp(t) if ends.low is None else float(ends.low) + np.exp(t)
+            x = _double(ends.high or 0) - np.exp(t) if ends.low is None else _double(ends.low) + np.exp(t)
         else:
             t = np.where((entries > EDGE) & (not ends.high_open), np.inf, t)
-            offset = float(ends.high - ends.low) / (1 + np.exp(np.abs(t)))
-            x = np.where(t < 0, float(ends.low) + offset, float(ends.high) - offset)
+            offset = _double(ends.high - ends.low) / (1 + np.exp(np.abs(t)))
+            x = np.where(t < 0, _double(ends.low) + offset, _double(ends.high) - offset)
         return x.reshape(-1, self.rows, self.columns)
 
 
@@ -119,8 +126,8 @@ class _Whole:
     def draw(self, rng: Generator, heat: Batch) -> Batch:
         return self.real.draw(rng, heat + 1)
 
-    def value(self, coordinates: Batch) -> Batch:
-        return np.clip(np.round(self.real.value(coordinates)), self.low, self.high)
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
+        return np.clip(np.round(self.real.value(coordinates, unit)), self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -144,12 +151,12 @@ class _Semidefinite:
         )
         return np.hstack([vectors, spread, _scales(rng, heat)])
 
-    def value(self, coordinates: Batch) -> Batch:
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
         n = self.size
         logs = coordinates[:, n * n : -1]
         # Beyond this spread, floats cannot tell a definite matrix from a singular one.
         floor = np.maximum(logs, logs.max(axis=1, keepdims=True) - EDGE)
-        values = np.where((logs < -EDGE) & self.singular, 0, np.exp(floor + coordinates[:, -1:]))
+        values = np.where((logs < -EDGE) & self.singular, 0, np.exp(floor + coordinates[:, -1:] + unit))
         vectors = np.linalg.qr(coordinates[:, : n * n].reshape(-1, n, n)).Q if n > 1 else np.ones((len(logs), 1, 1))
         S = vectors * values[:, None, :] @ T(vectors)
         return (S + T(S)) / 2
@@ -165,8 +172,11 @@ class _Stable:
         limit = np.clip(1 + rng.logistic(size=heat.shape) * rng.choice([1, 3], heat.shape), -EDGE, 18)
         return np.hstack([limit, _Signed(self.size, self.size).draw(rng, heat)])
 
-    def value(self, coordinates: Batch) -> Batch:
-        A, limit = _Signed(self.size, self.size).value(coordinates[:, 1:]), 1 / (1 + np.exp(-coordinates[:, :1, None]))
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
+        A, limit = (
+            _Signed(self.size, self.size).value(coordinates[:, 1:], unit),
+            1 / (1 + np.exp(-coordinates[:, :1, None])),
+        )
         return A * np.minimum(1, limit / (linear.spectral_radius(A) + 1e-300))
 
 
@@ -184,7 +194,7 @@ class _Stochastic:
         logs[rng.random(shape) < rng.choice([0, 0, 0, 0.4], heat.shape)] = -LIMIT
         return np.hstack([logs, rng.choice([-4, -1.5, 0, 0, 0, 0.7, 1.4, 2, 4], heat.shape)])
 
-    def value(self, coordinates: Batch) -> Batch:
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
         logs = coordinates[:, :-1].reshape(-1, self.rows, self.columns)
         top = logs.max(axis=2, keepdims=True)
         sharp = (logs - top) * np.exp(coordinates[:, -1:, None])
@@ -193,8 +203,45 @@ class _Stochastic:
         return T(weights) if self.vector else weights
 
 
-def coordinates_of(variable: Variable, shape: tuple[int, ...], largest_whole: float) -> Coordinates:
+@dataclass(frozen=True)
+class _InUnits:
+    """A first coordinate that, if it is positive, picks one of the units."""
+
+    inner: Coordinates
+    units: tuple[float, ...]
+
+    def draw(self, rng: Generator, heat: Batch) -> Batch:
+        return np.hstack([rng.uniform(-LIMIT, LIMIT, heat.shape), self.inner.draw(rng, heat)])
+
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
+        place = np.clip(coordinates[:, :1] / LIMIT * len(self.units), 0, len(self.units) - 1).astype(int)
+        return self.inner.value(coordinates[:, 1:], np.where(coordinates[:, :1] > 0, np.array(self.units)[place], 0))
+
+
+def interior(variable: Variable, like: Batch, rng: Generator) -> Batch:
+    """Values from a continuous law inside the variable's domain, each about as large as the one that it is `like`."""
+    size = np.abs(like).max(axis=(1, 2), keepdims=True)
+    size, noise, ends = np.where(size > 0, size, 1), rng.uniform(-1, 1, like.shape), variable.interval
+    if variable.kind in ("simplex", "stochastic"):
+        return (2 + noise) / (2 + noise).sum(axis=1 if variable.kind == "simplex" else 2, keepdims=True)
+    if variable.kind == "stable":
+        return noise / like.shape[1]
+    if variable.symbol.symmetric:
+        return size * (noise + T(noise) + 2 * like.shape[1] * (variable.kind != "symmetric") * np.eye(like.shape[1]))
+    low = like - size if ends.low is None else np.maximum(like - size, _double(ends.low))
+    high = like + size if ends.high is None else np.minimum(like + size, _double(ends.high))
+    return (low + high) / 2 + noise * (high - low) / 2
+
+
+def coordinates_of(
+    variable: Variable, shape: tuple[int, ...], largest_whole: float, units: tuple[float, ...]
+) -> Coordinates:
     """For a variable of this shape. An integer stays within `largest_whole` of its interval's nearer end."""
+    plain = _plain_coordinates(variable, shape, largest_whole)
+    return _InUnits(plain, units) if units and not isinstance(plain, _Stochastic) else plain
+
+
+def _plain_coordinates(variable: Variable, shape: tuple[int, ...], largest_whole: float) -> Coordinates:
     rows, columns = (*shape, 1, 1)[:2]
     kind, ends = variable.kind, variable.interval
     if kind in ("psd", "pd"):
@@ -203,7 +250,7 @@ def coordinates_of(variable: Variable, shape: tuple[int, ...], largest_whole: fl
         return _Stochastic(1, rows, vector=True) if kind == "simplex" else _Stochastic(rows, columns, vector=False)
     if kind == "stable":
         return _Stable(rows)
-    low, high = (sign * np.inf if end is None else float(end) for sign, end in ((-1, ends.low), (1, ends.high)))
+    low, high = (sign * np.inf if end is None else _double(end) for sign, end in ((-1, ends.low), (1, ends.high)))
     inside = (low * (1 - 1e-10 * ends.low_open), high * (1 - 1e-10 * ends.high_open))
     real = _Signed(rows, columns, *inside, kind == "symmetric") if low < 0 < high else _OneSided(rows, columns, ends)
     if kind != "integer":

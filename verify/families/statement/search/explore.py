@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from lemmalab.theory.core.traversal import mentioned
-from lemmalab.verify.families.statement.search.coordinates import EDGE, LIMIT
-from lemmalab.verify.families.statement.search.margins import VIOLATED, Margins, Probe
+from lemmalab.verify.families.statement.search.coordinates import EDGE, LIMIT, interior
+from lemmalab.verify.families.statement.search.margins import LEAST_CALL, VIOLATED, Margins, Probe
 from lemmalab.verify.families.statement.search.space import Values
 from lemmalab.verify.numerics.batched_linear import Batch
 
@@ -20,6 +20,11 @@ _GENERATIONS = 24
 _MOST_ITERATIONS = 60
 _CALL = 48  # evaluations that one call of the optimiser counts as, at least
 _LARGEST_BATCH = 2**24  # numbers held at once, roughly
+_FIRST_POINTS = 3000  # among which the plainest are kept
+_NEIGHBOURS, _MOST_LOOKS = 64, 12  # undefined points whose neighbours are looked at in one batch, and such batches
+_CLOSE = 1e-3  # a gap, relative or absolute, that may be near a tie
+_SHARP = 0.9999  # a ratio that needs no more improving
+Kept = list[tuple[float, Values]]  # points with their scores, best first
 _INADMISSIBLE, _NOISE, _UNDEFINED = -100.0, -50.0, -1000.0
 
 
@@ -36,18 +41,54 @@ def _at(values: Values, chosen: Any) -> Values:
     return {symbol: value[chosen] for symbol, value in values.items()}
 
 
+def _best(kept: Kept, scores: Batch, values: Values, count: int = _KEPT) -> None:
+    """Adds the points of the highest finite scores to those that are kept, and keeps the best of all."""
+    kept += [(float(scores[i]), _at(values, [i])) for i in np.argsort(-scores)[:count] if np.isfinite(scores[i])]
+    kept[:] = sorted(kept, key=lambda pair: -pair[0])[:count]
+
+
 class Explorer:
-    """Keeps the likeliest violations, the tightest points of each link, and points where the claim has no value."""
+    """Keeps points for the kernel: likely violations; for each link its `tightest` ratios and, if it is strict, the
+    plainest points where its sides are `closest`; plain points where the claim has a value, and where it has none.
+    """
 
     def __init__(self, probe: Probe, rng: Generator) -> None:
         self.probe, self.space, self._rng = probe, probe.space, rng
         self._links = self.space.statement.claim
         self._thresholds = np.array([VIOLATED[link.sign] for link in self._links])
         self.points = self.admissible = self.unevaluated = 0
-        self.violations: list[tuple[float, Values]] = []
-        self.tightest: list[list[tuple[float, Values]]] = [[] for _ in self._links]
-        self.undefined: list[Values] = []
-        self.ordinary: list[Values] = []
+        self.violations: Kept = []
+        self.tightest: list[Kept] = [[] for _ in self._links]
+        self.closest: list[Kept] = [[] for _ in self._links]
+        self.ordinary: Kept = []
+        self._undefined: tuple[Kept, Kept] = [], []  # at a point and nearby too, and at the point alone
+        self.refused: Kept = []  # seeming violations at which the kernel found no value
+        self._looks = 0
+        self._aim: int | None = None  # the link whose ratio is being maximised, if it is not the violation
+
+    @property
+    def undefined(self) -> Kept:
+        """Those that seem to lie in an open set come first."""
+        return [*self.refused[:_KEPT], *self._undefined[0], *self._undefined[1][:1]]
+
+    def sample(self, count: int) -> list[Values]:
+        """Random points that seem admissible."""
+        values = self.probe.values(self.space.draw(self._rng, 4 * count))
+        admissible = self.probe.admissible(values, counted=False)
+        return [_at(values, [i]) for i in np.flatnonzero(admissible)[:count]] if values else [{}]
+
+    def tighten(self, link: int, evaluations: int) -> Iterator[None]:
+        """Explores for the largest ratio of a link's sides, until it is 1 or has stopped rising."""
+        self._aim, stalled, end = link, 0, self.probe.evaluations + evaluations
+        try:
+            while self.tightest[link] and stalled < 2 and self.space.dimension and self.probe.evaluations < end:
+                before = self.tightest[link][0][0]
+                if before > _SHARP:
+                    return
+                yield from self.explore(min(end - self.probe.evaluations, 8000))
+                stalled = stalled + 1 if self.tightest[link][0][0] < before + 1e-4 * abs(before) else 0
+        finally:
+            self._aim = None
 
     def explore(self, evaluations: int) -> Iterator[None]:
         """Spends about so many evaluations, and pauses after each stage so that violations can be examined."""
@@ -55,7 +96,7 @@ class Explorer:
         while self.probe.evaluations < end:
             share = min(end - self.probe.evaluations, 4 * _LARGEST_BATCH // self.space.footprint, 40_000)
             stop = self.probe.evaluations + share
-            points = self.space.draw(self._rng, max(2, share * 3 // 10))
+            points = self.space.draw(self._rng, max(LEAST_CALL, share * 3 // 10))
             merit = self._merit(points)
             yield
             if not self.space.dimension:
@@ -84,42 +125,72 @@ class Explorer:
 
     def _note(self, values: Values, found: Margins) -> Batch:
         """Keeps what is worth keeping. Returns how near each point is to a violation, or else to being admissible."""
-        defined = found.admissible & np.isfinite(found.claim).all(axis=1)
+        known = found.admissible[:, None] & np.isfinite(found.claim)
+        defined, plainness = np.asarray(known.all(axis=1)), -self._wildness(values)
         self.points += len(defined)
         self.admissible += int(found.admissible.sum())
         self.unevaluated += int((found.admissible & ~defined).sum())
-        for examples, which in ((self.undefined, found.admissible & ~defined), (self.ordinary, defined)):
-            examples += self._plainest(values, which, 2 if len(examples) < 2 * _KEPT else 0)
-        claim = np.where(found.admissible[:, None], found.claim, np.nan)
-        merit = np.where(defined, _stretched(claim).max(axis=1), _UNDEFINED)
-        shortfall = np.nan_to_num(np.maximum(_stretched(found.hypotheses), 0), nan=100).sum(axis=1)
-        merit = np.where(found.admissible, merit, _INADMISSIBLE - shortfall)
-        ratios = np.where(defined[:, None] & (found.right > 0), found.left / found.right, -np.inf)
-        ratios -= 1e-6 * np.abs(ratios) * self._wildness(values)[:, None]  # of equal ratios, the plainer point wins
-        failing = defined & (claim > self._thresholds).any(axis=1)
-        doubtful = failing.copy()
+        if self.points < _FIRST_POINTS or len(self.ordinary) < _KEPT:
+            _best(self.ordinary, np.where(defined, plainness, -np.inf), values, 2 * _KEPT)
+        self._note_undefined(values, np.where(found.admissible & ~defined, plainness, -np.inf))
+        claim = np.where(known, found.claim, -1)
+        for i in np.flatnonzero(self._thresholds < 0).tolist():
+            gap = np.fmin(np.abs(claim[:, i]), np.abs(found.left - found.right)[:, i])
+            scores = plainness - np.log10(1e-9 + gap) / 4
+            _best(self.closest[i], np.where(defined & (gap < _CLOSE), scores, -np.inf), values)
+        merit = np.where(known.any(axis=1), _stretched(claim).max(axis=1), _UNDEFINED)
+        ratios = np.nan_to_num(
+            np.where(defined[:, None], found.ratios, np.nan), nan=-np.inf, posinf=-np.inf, neginf=-np.inf
+        )
+        failing = np.asarray((claim > self._thresholds).any(axis=1))
+        doubtful = failing | (ratios[:, self._aim] > 0 if self._aim is not None else False)
         for i, kept in enumerate(self.tightest):
-            better = np.where(failing, -np.inf, ratios[:, i])
-            best = np.argsort(-better)[:_KEPT]
+            better = np.where(failing, -np.inf, ratios[:, i] + 1e-6 * np.abs(ratios[:, i]) * plainness)
+            best = np.argsort(-np.nan_to_num(better, nan=-np.inf))[:_KEPT]
             doubtful[best[better[best] > (kept[-1][0] + 1e-7 if len(kept) == _KEPT else -np.inf)]] = True
         if doubtful.any():
             chosen = np.flatnonzero(doubtful)
-            firm = self.probe.firm(_at(values, chosen), claim[chosen], self._rng)
-            real = self._keep(_at(values, chosen), claim[chosen], firm, ratios[chosen])
+            firm, firm_ratios = self.probe.firm(_at(values, chosen), found.at(chosen), self._rng)
+            ratios[chosen] = np.where(defined[chosen, None] & np.isfinite(firm_ratios), firm_ratios, -np.inf)
+            real = self._keep(_at(values, chosen), claim[chosen], firm, ratios[chosen], plainness[chosen])
             merit[chosen[failing[chosen] & ~real]] = _NOISE
-        return merit
+        if self._aim is not None:
+            merit = np.maximum(np.arcsinh(ratios[:, self._aim]), _NOISE + 1)
+        shortfall = np.nan_to_num(np.maximum(_stretched(found.hypotheses), 0), nan=100).sum(axis=1)
+        return np.where(found.admissible, merit, _INADMISSIBLE - shortfall)
 
-    def _keep(self, values: Values, claim: Batch, firm: Batch, ratios: Batch) -> np.typing.NDArray[np.bool_]:
+    def _note_undefined(self, values: Values, scores: Batch) -> None:
+        """Sorts the plainest points that have no value by whether a random point nearby has none either."""
+        lasting, passing = self._undefined
+        chosen = np.argsort(-scores)[:_NEIGHBOURS]
+        chosen = chosen[scores[chosen] > (lasting[-1][0] + 1 if len(lasting) == _KEPT else -np.inf)]
+        if not len(chosen) or self._looks == _MOST_LOOKS:
+            return
+        self._looks += 1
+        here = _at(values, chosen)
+        nearby = dict(here)
+        for each in (each for each in self.space.statement.variables if each.kind != "integer"):
+            nearby[each.symbol] = (
+                here[each.symbol] + (interior(each, here[each.symbol], self._rng) - here[each.symbol]) / 1e6
+            )
+        still = np.isnan(self.probe(nearby, everywhere=True).claim).any(axis=1)
+        _best(lasting, np.where(still, scores[chosen], -np.inf), here)
+        _best(passing, np.where(still, -np.inf, scores[chosen]), here)
+
+    def _keep(self, values: Values, claim: Batch, firm: Batch, ratios: Batch, plainness: Batch) -> Batch:
         """Returns which points violate the claim by more than rounding. A tie does, if the claim is strict."""
         tied = (self._thresholds < 0) & (np.abs(claim) < 1e-14) & (firm > -1e-9)
         real = np.asarray(((firm > self._thresholds) | tied).any(axis=1))
         size = np.nan_to_num(firm, nan=-1).max(axis=1)
-        preference = np.where(real, np.log(np.clip(size, 1e-16, 1e-3)) - self._wildness(values) / 4, -np.inf)
+        preference = np.where(real, np.log(np.clip(size, 1e-16, 1e-3)) + plainness / 4, -np.inf)
         self.violations += [(float(size[i]), _at(values, [i])) for i in np.argsort(-preference)[:_KEPT] if real[i]]
         for i, kept in enumerate(self.tightest):
-            steady = np.where(np.abs(firm[:, i] - claim[:, i]) < 1e-6, ratios[:, i], -np.inf)
-            kept += [(float(steady[j]), _at(values, [j])) for j in np.argsort(-steady)[:_KEPT] if steady[j] > -np.inf]
-            kept[:] = sorted(kept, key=lambda pair: -pair[0])[:_KEPT]
+            # Of equal ratios, the plainer point wins.
+            _best(
+                kept,
+                np.nan_to_num(ratios[:, i] + 1e-6 * np.abs(ratios[:, i]) * plainness, nan=-np.inf, neginf=-np.inf),
+                values,
+            )
         return real
 
     @staticmethod
@@ -127,13 +198,6 @@ class Explorer:
         """How far the variables' scales are from 1."""
         sizes = [np.abs(value).max(axis=(1, 2)) for value in values.values()] or [np.ones(1)]
         return np.abs(np.log(np.where(np.array(sizes) > 0, sizes, 1))).sum(axis=0)
-
-    def _plainest(self, values: Values, which: np.typing.NDArray[np.bool_], count: int) -> list[Values]:
-        if not count or not which.any():
-            return []
-        return [
-            _at(values, [i]) for i in np.argsort(np.where(which, self._wildness(values), np.inf))[:count] if which[i]
-        ]
 
     def _to_edges(self, points: Batch) -> Batch:
         """Scales one variable of each point until the hypotheses only just hold, by bisection.
@@ -178,10 +242,8 @@ class Explorer:
         from scipy.optimize import minimize
 
         rng, probe = self._rng, self.probe
-        link, free = (
-            rng.integers(len(self._links)),
-            np.sort(rng.permutation(len(start))[: min(200, 8 + _LARGEST_BATCH // self.space.footprint)]),
-        )
+        link = rng.integers(len(self._links)) if self._aim is None else self._aim
+        free = np.sort(rng.permutation(len(start))[: min(200, 8 + _LARGEST_BATCH // self.space.footprint)])
         inequalities = [i for i, each in enumerate(probe.hypotheses) if each.sign != "=="]
         # Where the sides differ in sign, their relative excess is flat, and their plain difference is the guide.
         plain = not self._links[link].left.shape and self._links[link].sign != "==" and rng.random() < 0.2
@@ -196,10 +258,11 @@ class Explorer:
                 values = probe.values(points)
                 found = probe(values, everywhere=True)
                 probe.spend(max(0, _CALL - max(len(points), 16)))
-                first = Margins(*(part[:1] for part in vars(found).values()))
-                if self._note(_at(values, [0]), first)[0] == _NOISE:
+                self.space.budget.spend(300 + len(free) ** 3 / 1000)
+                if self._note(_at(values, [0]), found.at([0]))[0] == _NOISE:
                     raise _Spent
                 goal = np.arcsinh(found.left - found.right)[:, link] if plain else _stretched(found.claim[:, link])
+                goal = goal if self._aim is None else np.arcsinh(found.ratios[:, link])
                 table = np.column_stack([goal, _stretched(found.hypotheses[:, inequalities]) + 1e-8])
                 slopes = np.nan_to_num((table[1:] - table[0]).T / 1e-6, nan=0, posinf=0, neginf=0)
                 latest.clear()

@@ -1,29 +1,35 @@
-"""The whole search: a saved witness first, then all sizes in rounds of growing effort, within a budget."""
+"""The whole search: a saved witness, then violations, undefined points, ties, and how tight the claim is."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.statement.search import definedness
+from lemmalab.verify.families.statement.search.definedness import Gap
 from lemmalab.verify.families.statement.search.exact import Examiner, Point, kernel_values
 from lemmalab.verify.families.statement.search.explore import Explorer
-from lemmalab.verify.families.statement.search.margins import OutOfBudget, Probe, excess
+from lemmalab.verify.families.statement.search.rounds import Search
+from lemmalab.verify.families.statement.search.scales import constants
 from lemmalab.verify.families.statement.search.shrink import shrink
-from lemmalab.verify.families.statement.search.space import Space, Values, size_choices
-from lemmalab.verify.kernel import rationals
+from lemmalab.verify.families.statement.search.ties import ties
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcome import Outcome
+from lemmalab.verify.kernel.scalars import NoValue
 
 BUDGET = 1_500_000  # evaluations; by default fewer for a costly statement, so that all take about as long
-_WORK = 3e7  # evaluations times the cost of each
-_ROUNDS = (0.01, 0.07, 0.3, 0.62)
-_MOST_EXAMINED = 60
-_CLEAR = 1e-6  # a relative violation that rounding the point cannot explain
+_PRODUCTS = 3e7  # evaluations times the cost of each
+_FLOAT_WORK = 10 * SECOND  # a budget above both the default and the next figure raises it in proportion
+_SMALL_BUDGET = 100_000
+_FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
+_EXACT_POINTS = 240  # given straight to the kernel, if the constants are beyond doubles
 
 
 @dataclass(frozen=True)
@@ -38,179 +44,207 @@ class Hunt:
         return replace(self.summary, points=[list(kernel_values(point).values()) for point in self.points])
 
 
-@dataclass
-class _Search:
-    examine: Examiner
-    explorers: list[Explorer]
-    witness: tuple[Explorer, Point, int] | None = None
-    examined: int = 0
-    doubt: str = ""
-    suspicion: str = ""
-    suspected: dict[str, Any] = field(default_factory=dict)
-
-    def json(self, point: Point) -> dict[str, Any]:
-        """A point as a witness is written."""
-        values, variables = kernel_values(point), self.examine.statement.variables
-        return {
-            x.symbol.name: int(values[x.symbol])
-            if x.kind == "integer"
-            else rationals.to_json(values[x.symbol], x.symbol.shape)
-            for x in variables
-        }
-
-    def run(self, budget: int | None, is_proved: Callable[[], bool]) -> None:
-        """After a hit, smaller sizes get two more rounds. A claim that stands two and is proved needs no more."""
-        costs = np.array([explorer.probe.cost() for explorer in self.explorers])
-        shares = 1 / np.sqrt(costs) / np.sum(1 / np.sqrt(costs))
-        total = budget or min(BUDGET, _WORK / float(shares @ costs))
-        last, count = len(_ROUNDS), len(self.explorers)
-        for number in range(len(_ROUNDS)):
-            if number == 2 and not self.witness and is_proved():
-                return
-            for position, explorer in enumerate(self.explorers[:count] if number <= last else []):
-                due = total * shares[position] * sum(_ROUNDS[: number + 1]) - explorer.probe.evaluations
-                left = total - sum(each.probe.evaluations for each in self.explorers)
-                if due > 0 and self._explore(explorer, int(due) + 1, left):
-                    last, count = min(last, number + 2), position
-                    break
-
-    def _explore(self, explorer: Explorer, due: int, left: float) -> bool:
-        explorer.probe.allowed = explorer.probe.evaluations + left
-        try:
-            return any(self._confirm(explorer) for _ in explorer.explore(due))
-        except OutOfBudget:
-            return self._confirm(explorer)
-        finally:
-            explorer.probe.allowed = np.inf
-
-    def _confirm(self, explorer: Explorer) -> bool:
-        candidates, explorer.violations = explorer.violations, []
-        for size, values in candidates[:3] if self.examined < _MOST_EXAMINED else []:
-            self.examined += 10 if self.doubt else 1
-            for point in self.examine.near(explorer.probe, values):
-                outcome, bits = self.examine(point, 2**20 if size > _CLEAR else 256)
-                if outcome.status == "fails":
-                    self.witness = explorer, point, bits
-                    return True
-            if size > _CLEAR and not outcome.undefined:
-                self._note_failure(point, outcome, explorer, values)
-        return False
-
-    def _note_failure(self, point: Point, outcome: Outcome, explorer: Explorer, values: Values) -> None:
-        """A clear violation in floats that the kernel neither confirms nor explains."""
-        equations = [link.text for line in self.examine.statement.assumptions for link in line if link.sign == "=="]
-        unmet = [text for text in equations if any(text in reason for reason in (outcome.reason, *outcome.notes))]
-        if unmet and self.examine(point, claim_alone=True)[0].status == "fails" and explorer.probe.persists(values):
-            self.doubt = (
-                self.doubt or f"a violation was seen in floating point, but no rational point was found with {unmet[0]}"
-            )
-            strict = [link for link in explorer.probe.hypotheses if link.sign == "<"]
-            if all(excess(link, explorer.space.walker(values))[0] < -_CLEAR for link in strict):
-                self.suspected = self.suspected or self.json(point)
-        elif outcome.status == "undecided" and "could not be shown to be" in outcome.reason:
-            self.doubt = self.doubt or f"a violation in floating point could not be certified: {outcome.reason}"
-
-    def first(self, explorer: Explorer, candidates: list[Values], wanted: str) -> tuple[Point, Outcome] | None:
-        """The first rational point near a candidate at which the claim is evaluated, or else is `undefined`."""
-        for values in candidates:
-            for point in list(self.examine.near(explorer.probe, values))[:: 1 if wanted != "tight" else -1]:
-                outcome, bits = self.examine(point, 256)
-                if outcome.status == "fails":
-                    self.witness = self.witness or (explorer, point, bits)
-                if outcome.undefined if wanted == "undefined" else outcome.comparisons:
-                    return point, outcome
-        return None
-
-    def tightness(self) -> tuple[list[Point], list[dict[str, Any]]]:
-        """For each link and size, the worst ratio that the kernel confirms; and the worst point of each link."""
-        rows, worst = [], dict[int, tuple[float, Point]]()
-        for explorer in self.explorers:
-            for i, link in enumerate(self.examine.statement.claim):
-                found = link.sign != "==" and self.first(
-                    explorer, [values for _, values in explorer.tightest[i]], "tight"
-                )
-                ratios = [row.ratio for row in found[1].comparisons if row.label == link.text] if found else []
-                if found and ratios and ratios[0] is not None:
-                    rows.append(
-                        {
-                            "link": link.text,
-                            "sizes": dict(explorer.space.sizes),
-                            "ratio": float(ratios[0]),
-                            "point": self.json(found[0]),
-                        }
-                    )
-                    worst[i] = max(
-                        worst.get(i, (-np.inf, found[0])), (float(ratios[0]), found[0]), key=lambda pair: pair[0]
-                    )
-        return [point for _, point in worst.values()], rows
+def hunt(statement: Statement, view: View, is_proved: Callable[[], bool]) -> Hunt:
+    """Searches, with the seed, the budget and the saved witness of the view's options."""
+    saved = view.instance.options.saved
+    if saved is not None and (replayed := _saved(Examiner(statement, view), view, saved)):
+        return replayed
+    with np.errstate(all="ignore"):
+        return _Stages(statement, view, is_proved).run()
 
 
-def _saved(statement: Statement, view: View, examine: Examiner, witness: Mapping[str, Any]) -> Hunt | None:
-    symbols = [variable.symbol for variable in statement.variables]
+def _saved(examine: Examiner, view: View, witness: Mapping[str, Any]) -> Hunt | None:
+    symbols = [variable.symbol for variable in examine.statement.variables]
     for values in view.point_from(witness, symbols):
         rows = [value.rows if isinstance(value, Matrix) else [[value]] for value in values]
         point = {
             symbol: np.array([[Fraction(int(entry.p), int(entry.q)) for entry in row] for row in each])
             for symbol, each in zip(symbols, rows, strict=True)
         }
-        outcome, bits = examine(point)
+        outcome, bits = examine.allowing(10 * SECOND)(point)
         if outcome.status == "fails":
             report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
             return Hunt([point], Trials([], bits, ("the saved witness was replayed, with no search",), report=report))
     return None
 
 
-def hunt(statement: Statement, view: View, is_proved: Callable[[], bool]) -> Hunt:
-    """Searches, with the seed, the budget and the saved witness of the view's options."""
-    options, rng, examine = view.instance.options, view.generator(), Examiner(statement, replace(view, computing=""))
-    if options.saved is not None and (replayed := _saved(statement, view, examine, options.saved)):
-        return replayed
-    with np.errstate(all="ignore"):
-        explorers = [Explorer(Probe(Space(statement, sizes, rng)), rng) for sizes in size_choices(statement)]
-        search = _Search(examine, explorers)
-        if explorers:
-            search.run(options.budget, is_proved)
-        report: dict[str, Any] = {
-            "replayed": False,
-            "evaluations": sum(explorer.probe.evaluations for explorer in explorers),
+def _has_open_strict_link(outcome: Outcome) -> bool:
+    return any(row.sign == "<" and row.status == "undecided" for row in outcome.comparisons)
+
+
+class _Stages:
+    """Each stage has its own allowance of work in the kernel, so that a costly one cannot starve the next."""
+
+    def __init__(self, statement: Statement, view: View, is_proved: Callable[[], bool]) -> None:
+        self._statement, self._view, self._is_proved = statement, view, is_proved
+        self._rng, self._examine = view.generator(), Examiner(statement, view)
+        self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
+        self._search = Search(self._examine, self._constants, _FLOAT_WORK, self._rng)
+        usual = np.clip(_PRODUCTS / self._search.mean_cost, 500, BUDGET)
+        self._total = view.instance.options.budget or usual
+        for explorer in self._search.explorers:
+            explorer.probe.space.budget.limit *= max(1, self._total / max(usual, _SMALL_BUDGET))
+        self._most_bits = 2048 if self._constants.beyond_doubles else 256
+        self._bits, self._elsewhere, self._obstacle = 256, 0, ""
+        self._report: dict[str, Any] = {"replayed": False}
+
+    def run(self) -> Hunt:
+        search = self._search
+        self._examine.allowing(2 * SECOND)
+        search.run(self._total * (1 - _FOR_REQUIREMENTS - _FOR_RATIOS), self._is_proved)
+        if self._constants.beyond_doubles:
+            self._sample_exactly()
+        gap = None if search.witness else self._gap()
+        tight = [] if search.witness else self._tightest()
+        tie = "" if search.witness or self._is_proved() else self._tie()
+        points = [] if search.witness else [*self._plain(), *tight]
+        notes = self._coverage()
+        if gap:
+            notes.append(self._described(gap))
+        if search.witness:
+            self._report.pop("tightness", None)
+            search.witness.probe.space.budget = Budget(2 * SECOND)
+            found = search.witness
+            point, bits = shrink(self._examine.allowing(3 * SECOND), found.probe, found.point, found.bits)
+            return Hunt([point], Trials([], bits, tuple(notes), report=self._report))
+        summary = Trials([], self._bits, tuple(notes), report=self._report)
+        if search.suspected:
+            self._report["suspected"] = self._examine.json(search.suspected)
+            return Hunt(points, replace(summary, suspicion=search.doubt))
+        if gap and not gap.thin:
+            return Hunt([], replace(summary, doubt=notes.pop(), notes=tuple(notes)))
+        return Hunt(points, replace(summary, doubt=search.doubt or tie or ("" if points else self._why_none())))
+
+    def _sample_exactly(self) -> None:
+        self._examine.allowing(SECOND)
+        explorers = self._search.explorers[:4]
+        for explorer in explorers:
+            explorer.probe.space.budget = Budget(SECOND / 10)
+            with suppress(OutOfWork):
+                self._search.try_exactly(explorer, explorer.sample(_EXACT_POINTS // len(explorers)))
+
+    def _gap(self) -> Gap | None:
+        """Where the claim has no value: a set that is not thin, if one is found."""
+        if not definedness.has_partial_operations(self._statement):
+            return None
+        needs = definedness.open_requirements(self._statement, Budget(SECOND / 2))
+        if needs.claim:
+            other = Search(Examiner(needs, self._view).allowing(SECOND), self._constants, SECOND, self._rng)
+            other.run(self._total * _FOR_REQUIREMENTS)
+            self._elsewhere = other.evaluations
+            if found := other.witness:
+                found.probe.space.budget = Budget(SECOND / 2)
+                point, _ = shrink(other.examine.allowing(SECOND / 2), found.probe, found.point, found.bits)
+                if (gap := definedness.gap_at(self._examine.allowing(SECOND), point)) and not gap.thin:
+                    return gap
+        self._examine.allowing(1.5 * SECOND)
+        thin = None
+        for explorer in self._search.explorers:
+            for _, values in [*explorer.undefined, *explorer.ordinary[:1]]:
+                point = next(self._examine.near(explorer.probe, values))
+                if self._search.tried(explorer.probe, point, 256)[0].status == "fails":
+                    return None
+                gap = definedness.gap_near(self._examine, explorer.probe, point, self._rng)
+                if gap and not gap.thin:
+                    return gap
+                thin = thin or gap
+        return thin
+
+    def _described(self, gap: Gap) -> str:
+        self._report["undefined"] = {
+            "count": sum(each.unevaluated for each in self._search.explorers),
+            "reason": gap.reason,
+            "point": self._examine.json(gap.point),
+            "hypothesis": gap.hypothesis,
+            "thin": gap.thin,
+        }
+        if gap.thin:
+            return f"side condition: {gap.hypothesis}, which failed only on a thin set"
+        return f"the claim is undefined on more than a thin set ({gap.reason}); assume {gap.hypothesis}"
+
+    def _tightest(self) -> list[Point]:
+        """Maximises the ratio of each link at each size. Returns each link's worst point, as the kernel confirms it."""
+        search, rows, worst = self._search, [], dict[int, tuple[float, Point]]()
+        links = [i for i, link in enumerate(self._statement.claim) if link.sign in ("<", "<=") and not link.left.shape]
+        for explorer in search.explorers:
+            explorer.probe.space.budget = Budget(1.5 * SECOND / len(search.explorers))
+            self._examine.allowing(2.5 * SECOND / len(search.explorers))
+            for i in links:
+                share = self._total * _FOR_RATIOS / len(search.explorers) / len(links)
+                if search.witness or search.follow(explorer, explorer.tighten(i, int(share)), share):
+                    return []
+                if confirmed := list(self._confirmed_ratios(explorer, i)):
+                    ratio, bits, point = max(confirmed, key=lambda each: round(each[0], 6))
+                    link, sizes = self._statement.claim[i].text, dict(explorer.space.sizes)
+                    rows.append({"link": link, "sizes": sizes, "ratio": ratio, "point": self._examine.json(point)})
+                    worst[i] = max(worst.get(i, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
+                    self._bits = max(self._bits, bits)
+        self._report["tightness"] = rows
+        return [point for _, point in worst.values()]
+
+    def _confirmed_ratios(self, explorer: Explorer, link: int) -> Iterator[tuple[float, int, Point]]:
+        """The kernel's ratio near each of the tightest points, until one is as large as the floats promised."""
+        label = self._statement.claim[link].text
+        for promised, values in explorer.tightest[link]:
+            for point in reversed(list(self._examine.near(explorer.probe, values))):
+                outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)
+                ratio = next((row.ratio for row in outcome.comparisons if row.label == label), None)
+                if ratio is not None and not _has_open_strict_link(outcome):
+                    yield float(ratio), bits, point
+                    if ratio > promised - 1e-4 * abs(promised):
+                        return
+                    break
+
+    def _tie(self) -> str:
+        self._examine.allowing(1.5 * SECOND)
+        for explorer in self._search.explorers:
+            with suppress(NoValue):
+                for link, point in ties(self._examine, explorer):
+                    self._search.tried(explorer.probe, point)
+                    self._report["tie"] = {"link": link.text, "point": self._examine.json(point)}
+                    return f"the sides of {link.text} cannot be separated, and if they are equal it is false"
+        return ""
+
+    def _plain(self) -> list[Point]:
+        """One point of moderate size at which the claim is evaluated, and each strict link holds."""
+        self._examine.allowing(2 * SECOND)
+        explorers, strict = self._search.explorers, any(link.sign == "<" for link in self._statement.claim)
+        # A proof needs only one admissible point, and that may be one where doubles overflow.
+        kept = [(each, each.ordinary) for each in explorers]
+        for explorer, candidates in kept + [(each, each.undefined) for each in explorers if self._is_proved()]:
+            for point in (point for _, values in candidates for point in self._examine.near(explorer.probe, values)):
+                outcome, bits = self._search.tried(explorer.probe, point, 2048 if strict else self._most_bits)
+                if outcome.comparisons and not _has_open_strict_link(outcome):
+                    self._bits = max(self._bits, bits)
+                    return [point]
+                self._obstacle = self._obstacle or outcome.reason
+        return []
+
+    def _coverage(self) -> list[str]:
+        explorers = self._search.explorers
+        searched = [dict(explorer.space.sizes) for explorer in explorers if explorer.points]
+        self._report |= {
+            "evaluations": self._search.evaluations + self._elsewhere,
             "points": sum(explorer.points for explorer in explorers),
             "admissible": sum(explorer.admissible for explorer in explorers),
-            "sizes": [dict(explorer.space.sizes) for explorer in explorers],
+            "sizes": searched,
         }
-        return _conclude(search, report, options.seed)
+        counts = "{admissible} of {points} points were admissible, in {evaluations} evaluations".format(**self._report)
+        notes = [f"{counts} with seed {self._view.instance.options.seed}"]
+        if searched and searched[0]:
+            tried = {name: [sizes[name] for sizes in searched] for name in searched[0]}
+            notes.append(
+                "sizes " + ", ".join(f"{name} from {min(each)} to {max(each)}" for name, each in tried.items())
+            )
+        return notes
 
-
-def _conclude(search: _Search, report: dict[str, Any], seed: int) -> Hunt:
-    explorers = search.explorers
-    counts = "{admissible} of {points} points were admissible, in {evaluations} evaluations".format(**report)
-    notes = [f"{counts} with seed {seed}"]
-    if explorers and explorers[0].space.sizes:
-        tried = {name: [each.space.sizes[name] for each in explorers] for name in explorers[0].space.sizes}
-        notes.append("sizes " + ", ".join(f"{name} from {min(each)} to {max(each)}" for name, each in tried.items()))
-    undefined = next(filter(None, (search.first(each, each.undefined, "undefined") for each in explorers)), None)
-    if undefined:
-        count, (point, outcome) = sum(each.unevaluated for each in explorers), undefined
-        report["undefined"] = {"count": count, "reason": outcome.reason, "point": search.json(point)}
-        notes.append(f"the claim is undefined at some admissible points ({outcome.reason}), so a hypothesis is missing")
-    points: list[Point] = []
-    if search.witness is None:
-        points, report["tightness"] = search.tightness()
-        plain = next(filter(None, (search.first(each, each.ordinary, "ordinary") for each in explorers)), None)
-        points = [plain[0], *points] if plain else points
-    if search.witness is not None:
-        explorer, point, bits = search.witness
-        point, bits = shrink(search.examine, explorer.probe, point, bits)
-        report.pop("tightness", None)
-        return Hunt([point], Trials([], bits, tuple(notes), report=report))
-    if search.suspected:
-        report["suspected"] = search.suspected
-        return Hunt(points, Trials([], 256, tuple(notes), suspicion=search.doubt, report=report))
-    return Hunt(points, Trials([], 256, tuple(notes), search.doubt if points else _why_none(report), report=report))
-
-
-def _why_none(report: Mapping[str, Any]) -> str:
-    if "undefined" in report:
-        return f"the claim is undefined at the admissible points that were tried ({report['undefined']['reason']})"
-    if report["admissible"]:
-        return "points were admissible in floating point, but the claim could be evaluated exactly at none"
-    return "no admissible point was found; the hypotheses may contradict each other, or hold only on a thin set"
+    def _why_none(self) -> str:
+        report = self._report
+        if not report["points"]:
+            return "evaluating the statement takes more work than the budget allows"
+        if "undefined" in report:
+            return f"the claim is undefined at the admissible points that were tried ({report['undefined']['reason']})"
+        if report["admissible"]:
+            cause = self._obstacle or "doubles overflow there"
+            return f"points were admissible in floating point, but the claim could be decided at none ({cause})"
+        return "no admissible point was found; the hypotheses may contradict each other, or hold only on a thin set"

@@ -1,39 +1,31 @@
 """By how much the hypotheses and the claim hold or fail at many points, in floating point."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.conditions import premises
 from lemmalab.theory.language.statement import Link
-from lemmalab.verify.families.statement.search.space import Space, Values, sides
+from lemmalab.verify.families.statement.search.space import Space, Values
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
+from lemmalab.verify.numerics.batched import cost
 from lemmalab.verify.numerics.batched_linear import Batch
 
 # The largest excess at which a hypothesis counts as met, and the least at which the claim counts as violated.
 _MET = {"<": -1e-300, "<=": 1e-15, "<<": 1e-13, "==": 1e-9}
 VIOLATED = {"<": -1e-300, "<=": 1e-12, "<<": 1e-12, "==": 1e-11}
 _NEWTON_STEPS = 6
-_LEAST_CALL = 16  # evaluations that a batch counts as, however small
-# The time of an operation on one small matrix, in matrix products.
-_COSTS = {
-    **dict.fromkeys(("inverse", "det"), 5),
-    **dict.fromkeys(("eigvalsh", "lambda_min", "lambda_max", "semidefinite", "definite", "mpow"), 10),
-    **dict.fromkeys(("norm", "svdvals", "sigma_min", "nuclear", "sqrtm", "spectral_radius", "dlyap"), 20),
-    **{"stabilizable": 40, "dare": 90},
-}
-
-
-def _growth(entries: int) -> float:
-    """The time for a matrix with so many entries, relative to one of 4 by 4."""
-    return max(0.1, (entries / 16) ** 0.75, (entries / 16) ** 1.25)
+LEAST_CALL = 16  # evaluations that a batch counts as, however small
 
 
 def _addends(term: Term) -> list[Term]:
@@ -72,9 +64,14 @@ class Margins:
     left: Batch
     right: Batch
 
+    @property
+    def ratios(self) -> Batch:
+        """left / right, where the right side is positive; elsewhere NaN."""
+        return np.where(self.right > 0, self.left / self.right, np.nan)
 
-class OutOfBudget(Exception):
-    """No more evaluations are allowed."""
+    def at(self, chosen: Any) -> "Margins":
+        """The rows of some points."""
+        return Margins(*(part[chosen] for part in vars(self).values()))
 
 
 class Probe:
@@ -84,11 +81,11 @@ class Probe:
         statement, self.space, self.evaluations = space.statement, space, 0
         self.allowed = np.inf
         assumed = [link for line in statement.assumptions for link in line]
-        self._equations = [
-            (link, unknown) for link in assumed if link.sign == "==" and (unknown := self.unknown_of(link))
+        self.equations = [
+            (link, unknowns[0]) for link in assumed if link.sign == "==" and (unknowns := self.unknowns_of(link))
         ]
         # Meeting an equation can move a variable out of its domain.
-        self.hypotheses = premises(statement) if self._equations else assumed
+        self.hypotheses = premises(statement) if self.equations else assumed
         self._met = np.array([_MET[link.sign] for link in self.hypotheses])
         self._met[: len(self.hypotheses) - len(assumed)] += 1e-13 * (
             self._met[: len(self.hypotheses) - len(assumed)] > 0
@@ -97,67 +94,56 @@ class Probe:
     def spend(self, count: int) -> None:
         """Counts evaluations, and refuses any past those `allowed`."""
         if self.evaluations + count > self.allowed:
-            raise OutOfBudget
+            raise OutOfWork
         self.evaluations += count
 
-    def unknown_of(self, link: Link) -> Symbol | None:
-        """The variable that an equation is solved for: one that stands alone on a side, else the freest and latest."""
+    def unknowns_of(self, link: Link) -> list[Symbol]:
+        """The variables to solve an equation for: first one that stands alone on a side, then the freest and latest."""
         present = mentioned(link.left) | mentioned(link.right)
         options = [each for each in self.space.statement.variables if each.symbol in present and each.kind != "integer"]
         ranked = sorted(
             options,
             key=lambda each: (each.symbol in (link.left, link.right), each.kind in ("real", "vector", "matrix")),
         )
-        return ranked[-1].symbol if ranked else None
+        return [each.symbol for each in reversed(ranked)]
 
     def cost(self) -> float:
         """A rough count of small matrix products in one evaluation. No clock has a part in it."""
-        space, sample = self.space, self.space.draw(np.random.default_rng(0), 32)
-        walk = space.walker(space.values(sample))
+        space = self.space
 
         def of(terms: Sequence[Term]) -> float:
             total = 0.0
             for part in subterms(*terms):
                 entries = max((prod(map(space.size, each.shape)) for each in (part, *children(part))), default=1)
-                total += _COSTS.get(getattr(part, "operation", ""), 0.5) * _growth(entries)
+                total += cost(getattr(part, "operation", ""), entries)
                 if is_call(part, "gradient"):
                     total += entries * of(children(part)[1:2]) / 2
                 elif is_call(part, "iterate"):
-                    total += self._steps(walk, children(part)[-1]) * max(of(children(part)[2:3]) / 2, 2)
+                    total += self._steps(children(part)[-1]) * max(of(children(part)[2:3]) / 2, 2)
             return total
 
-        gains = sum(_COSTS["dare"] * _growth(space.size(each.drift.shape[0]) ** 2) for each in space.feedbacks)
+        gains = sum(cost("dare", space.size(each.drift.shape[0]) ** 2) for each in space.feedbacks)
         return (
-            of(sides(space.statement)) * (1 + 2 * _NEWTON_STEPS * len(self._equations))
-            + gains
-            + space.dimension / 2
-            + 2
+            of(space.statement.sides) * (1 + 2 * _NEWTON_STEPS * len(self.equations)) + gains + space.dimension / 2 + 2
         )
 
-    def _steps(self, walk: Walker, count: Term) -> float:
-        known = mentioned(count) <= {each.symbol for each in self.space.statement.variables}
-        return float(np.clip(np.nan_to_num(walk(count)), 1, limits.MOST_STEPS).max()) if known else 100
+    def _steps(self, count: Term) -> float:
+        """About the most steps that an iteration takes."""
+        space = self.space
+        if mentioned(count) <= {each.symbol for each in space.statement.variables}:
+            space.budget = Budget(SECOND / 100)
+            with suppress(OutOfWork):
+                walk = space.walker(space.values(space.draw(np.random.default_rng(0), 32)))
+                return float(np.clip(np.nan_to_num(walk(count)), 1, limits.MOST_STEPS).max())
+        return 100
 
     def values(self, points: Batch) -> Values:
         """The variables at these points, moved so that the equations among the hypotheses hold."""
         values = self.space.values(points)
-        for link, unknown in self._equations:
+        for link, unknown in self.equations:
             for step in range(_NEWTON_STEPS):
                 values[unknown] = self._newton(link, unknown, values, scaling=step < 2 and not link.left.shape)
         return values
-
-    def persists(self, values: Values) -> bool:
-        """Whether a violation survives more steps toward the equations. Near a multiple root, a point meets one closely
-        while it is still far from the root.
-        """
-
-        def violation(at: Values) -> float:
-            return max(float(excess(link, self.space.walker(at))[0]) for link in self.space.statement.claim)
-
-        polished = dict(values)
-        for link, unknown in self._equations * 5 * _NEWTON_STEPS:
-            polished[unknown] = self._newton(link, unknown, polished, scaling=False)
-        return violation(polished) > 0.9 * violation(values)
 
     def _newton(self, link: Link, unknown: Symbol, values: Values, *, scaling: bool) -> Batch:
         """The least change that meets the linearised equation. Scaling comes first, as it keeps most domains."""
@@ -176,9 +162,13 @@ class Probe:
         weights = -(linear.T(slopes) @ linear.inverse(damped) @ base[:, :, None])[:, :, 0]
         return x + np.einsum("pk,kpij->pij", np.maximum(weights, -0.999) if scaling else weights, moves)
 
-    def _hypotheses(self, values: Values, walk: Walker) -> tuple[Batch, np.typing.NDArray[np.bool_]]:
+    def _hypotheses(
+        self, values: Values, walk: Walker, *, counted: bool = True
+    ) -> tuple[Batch, np.typing.NDArray[np.bool_]]:
         count = max(map(len, values.values()), default=1)
-        self.spend(max(count, _LEAST_CALL))
+        self.space.budget.spend(150 + count * (1 + len(values)) / 10)
+        if counted:
+            self.spend(max(count, LEAST_CALL))
         hypotheses = np.zeros((count, len(self.hypotheses)))
         for i, link in enumerate(self.hypotheses):
             hypotheses[:, i] = excess(link, walk)
@@ -187,9 +177,9 @@ class Probe:
             admissible &= np.isfinite(value).all(axis=(1, 2))
         return hypotheses, admissible
 
-    def admissible(self, values: Values) -> np.typing.NDArray[np.bool_]:
+    def admissible(self, values: Values, *, counted: bool = True) -> np.typing.NDArray[np.bool_]:
         """Which points meet the hypotheses."""
-        return self._hypotheses(values, self.space.walker(values))[1]
+        return self._hypotheses(values, self.space.walker(values), counted=counted)[1]
 
     def __call__(self, values: Values, jitter: Generator | None = None, *, everywhere: bool = False) -> Margins:
         """The claim is evaluated only at the admissible points, unless it is wanted `everywhere`."""
@@ -208,7 +198,13 @@ class Probe:
                     found.left[wanted, i], found.right[wanted, i] = walk(link.left).ravel(), walk(link.right).ravel()
         return found
 
-    def firm(self, values: Values, found: Batch, rng: Generator) -> Batch:
-        """The excess of each link, less what rounding could account for."""
-        again = [self(values, rng, everywhere=True) for _ in range(2)]
-        return found - 4 * np.maximum(*(np.abs(each.claim - found) for each in again))
+    def firm(self, values: Values, found: Margins, rng: Generator) -> tuple[Batch, Batch]:
+        """The excess and the ratio of each link, less what rounding could account for."""
+        # A violation that was seen is looked into even if the evaluations have just run out.
+        allowed, self.allowed = self.allowed, np.inf
+        try:
+            again = [self(values, rng, everywhere=True) for _ in range(2)]
+        finally:
+            self.allowed, self.evaluations = allowed, int(min(self.evaluations, allowed))
+        claim = found.claim - 4 * np.maximum(*(np.abs(each.claim - found.claim) for each in again))
+        return claim, found.ratios - 4 * np.maximum(*(np.abs(each.ratios - found.ratios) for each in again))

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
+from lemmalab.theory.core.budget import OutOfWork
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.families.statement.search.exact import Array, Examiner, Point, floats, in_domain, rounded
 from lemmalab.verify.families.statement.search.margins import Probe
@@ -51,13 +54,23 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
 class _Shrinker:
     def __init__(self, examine: Examiner, probe: Probe, point: Point, bits: int) -> None:
         self._examine, self._probe, self.point, self.bits, self._decisions = examine, probe, point, bits, 0
-        self._visible = min(_VISIBLE, float(self._excess([point])[0]) / 4)
+        self._start = point
+
+    @cached_property
+    def _visible(self) -> float:
+        """The least violation in floats that a change must keep. If floats see none, only the kernel can tell."""
+        excess = float(self._excess([self._start])[0])
+        return min(_VISIBLE, excess / 4) if excess >= 0 else -np.inf
 
     def _excess(self, points: list[Point]) -> np.typing.NDArray[np.float64]:
         return np.nan_to_num(self._probe(floats(points), everywhere=True).claim, nan=-1).max(axis=1)
 
     def attempt(self, changes: list[Point]) -> bool:
         """Takes the simplest of these changes that leaves a witness."""
+        size = sum(array.size for array in self.point.values())
+        self._probe.space.budget.spend(
+            len(changes) * (20 * sum(map(np.size, changes[0].values())) + 5 * size) if changes else 0
+        )
         options = [{**self.point, **change} for change in changes]
         options = [self._examine.solved(self._probe, option) for option in options]
         lengths = [
@@ -96,6 +109,12 @@ def shrink(examine: Examiner, probe: Probe, point: Point, bits: int) -> tuple[Po
     if not variables:
         return point, bits
     shrinker = _Shrinker(examine, probe, point, bits)
+    with suppress(OutOfWork):
+        _simplify(shrinker, variables)
+    return shrinker.point, shrinker.bits
+
+
+def _simplify(shrinker: _Shrinker, variables: list[Variable]) -> None:
     for _ in range(_PASSES):
         together = [
             {x.symbol: in_domain(x, rounded(shrinker.point[x.symbol], digits)) for x in variables}
@@ -108,4 +127,3 @@ def shrink(examine: Examiner, probe: Probe, point: Point, bits: int) -> tuple[Po
             changed += [shrinker.entry(variable, place) for place in places if len(places) <= _MOST_ENTRIES]
         if not any(changed):
             break
-    return shrinker.point, shrinker.bits

@@ -10,13 +10,15 @@ import numpy as np
 import sympy
 from numpy.random import Generator
 
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.terms import Call, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.families.statement.search.coordinates import coordinates_of
+from lemmalab.verify.families.statement.search.scales import NO_CONSTANTS, Constants
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
-from lemmalab.verify.numerics.batched import Batched
+from lemmalab.verify.numerics.batched import PRODUCT, Batched, cost
 from lemmalab.verify.numerics.batched_linear import Batch, T
 
 MOST_SPACES = 24
@@ -28,16 +30,9 @@ _HEATS = (0, 0.5, 1, 1, 2, 2, 3, 5)
 Values = dict[Symbol, Batch]
 
 
-def sides(statement: Statement) -> list[Term]:
-    """Both sides of every link."""
-    return [
-        side for line in (*statement.assumptions, statement.claim) for link in line for side in (link.left, link.right)
-    ]
-
-
 def size_choices(statement: Statement) -> list[dict[str, int]]:
     """Values of the integers that serve as sizes, smallest first: all of them if they are few, else a spread."""
-    shapes = {term.shape for term in subterms(*sides(statement), *(each.symbol for each in statement.variables))}
+    shapes = {term.shape for term in subterms(*statement.sides, *(each.symbol for each in statement.variables))}
     sizes = {size for shape in shapes for size in shape}
     letters = {letter.name: letter for size in sizes for letter in size.free_symbols}
     ranges = {}
@@ -101,7 +96,7 @@ def _feedbacks(statement: Statement) -> Iterator[_Feedback]:
     free = {
         each.symbol for each in statement.variables if each.kind == "matrix" and each.interval.low is each.interval.high
     }
-    for part in subterms(*sides(statement)):
+    for part in subterms(*statement.sides):
         loop = children(part)[0] if is_call(part, "spectral_radius") or is_call(part, "dlyap") else part
         while loop is not part and (is_call(loop, "transpose") or is_call(loop, "times")):
             loop = next(each for each in children(loop) if each.shape)
@@ -118,11 +113,17 @@ def _feedbacks(statement: Statement) -> Iterator[_Feedback]:
 
 
 class Space:
-    """A gain that must stabilise has two more coordinates: whether it starts from a best gain, and for which effort."""
+    """A gain that must stabilise has two more coordinates: whether it starts from a best gain, and for which effort.
 
-    def __init__(self, statement: Statement, sizes: Mapping[str, int], rng: Generator) -> None:
+    All floating-point work on the space is charged to its `budget`.
+    """
+
+    def __init__(
+        self, statement: Statement, sizes: Mapping[str, int], rng: Generator, constants: Constants = NO_CONSTANTS
+    ) -> None:
+        self.constants, self.budget = constants, Budget()
         self.statement, self.sizes, self._sizes = statement, sizes, dict[sympy.Expr, int]()
-        counts = [children(part)[-1] for part in subterms(*sides(statement)) if is_call(part, "iterate")]
+        counts = [children(part)[-1] for part in subterms(*statement.sides) if is_call(part, "iterate")]
         counted = frozenset().union(*map(mentioned, counts))
         self._free = {
             each.symbol: coordinates_of(
@@ -130,7 +131,8 @@ class Space:
                 tuple(map(self.size, each.symbol.shape)),
                 (_BOUNDED_STEPS if each.interval.high else _UNBOUNDED_STEPS)
                 if each.symbol in counted
-                else _LARGEST_WHOLE,
+                else _LARGEST_WHOLE * np.exp(max(constants.units, default=0)),
+                () if each.symbol in counted else constants.units,
             )
             for each in statement.variables
             if each.symbol.name not in sizes
@@ -139,8 +141,9 @@ class Space:
         self.blocks = {symbol: slice(*ends[i : i + 2]) for i, symbol in enumerate(self._free)}
         self.feedbacks = list(_feedbacks(statement))
         self.dimension = ends[-1] + 2 * len(self.feedbacks)
+        self._cost = sum(PRODUCT * cost("inverse", block.stop - block.start) for block in self.blocks.values())
         self.footprint = 4 * self.dimension + sum(
-            prod(map(self.size, part.shape)) for part in subterms(*sides(statement))
+            prod(map(self.size, part.shape)) for part in subterms(*statement.sides)
         )
 
     def size(self, size: sympy.Expr) -> int:
@@ -152,10 +155,11 @@ class Space:
 
     def walker(self, values: Values, jitter: Generator | None = None) -> Walker:
         """Evaluates formulas at these points."""
-        return Walker(Floats(self, values, Batched(jitter)))
+        return Walker(Floats(self, values, Batched(jitter, self.budget)), self.constants.values)
 
     def draw(self, rng: Generator, count: int) -> Batch:
         """Random points. Some variables are small perturbations of earlier ones of their kind."""
+        self.budget.spend(300 * len(self._free) + count * self._cost)
         heat, drawn = rng.choice(_HEATS, (count, 1)), dict[Symbol, Batch]()
         for symbol, coordinates in self._free.items():
             own = coordinates.draw(rng, heat)
@@ -168,6 +172,7 @@ class Space:
 
     def values(self, points: Batch) -> Values:
         """The variables at these points."""
+        self.budget.spend(60 * len(self._free) + len(points) * self._cost)
         values = {symbol: self._free[symbol].value(points[:, block]) for symbol, block in self.blocks.items()}
         for variable in self.statement.variables:
             if variable.symbol.name in self.sizes:
