@@ -21,9 +21,9 @@ from flint import ctx
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.model import l
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.solve import solve
+from lemmalab.verify.files.case_files import parse_case
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.riccati import enclose_stabilising
 from lemmalab.verify.numerics.riccati import stabilising

@@ -16,8 +16,8 @@ from certificates import seconds
 from flint import ctx
 
 import lemmalab
-from lemmalab.verify.kernel import coupled, feedback
-from lemmalab.verify.numerics import feedback as proposals
+from lemmalab.verify.families.lq_games.solvers import feedback as proposals
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 
 
 def measure(n: int, m: int, rng: np.random.Generator) -> None:

@@ -18,9 +18,9 @@ import numpy as np
 import scipy.linalg
 
 import lemmalab
-from lemmalab.verify.engine.case_files import load_case
-from lemmalab.verify.families.statement.search.margins import Probe
-from lemmalab.verify.families.statement.search.space import Space
+from lemmalab.verify.files.case_files import load_case
+from lemmalab.verify.search.margins import Probe
+from lemmalab.verify.search.space import Space
 
 STATEMENTS = Path(__file__).parents[1] / "tests" / "statements"
 TRIALS = 2000

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import scipy.linalg
 
-from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
 from lemmalab.verify.engine.judge import Judge
+from lemmalab.verify.files.case_files import BUNDLED, load_case, parse_case
 
 REFERENCE = Path(__file__).parent / "mean_field" / "reference"
 CASES = BUNDLED / "mean-field"

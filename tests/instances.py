@@ -5,11 +5,11 @@ import json
 import numpy as np
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST
+from lemmalab.verify.files.case_files import parse_case
 
 SAMPLED = [family for family in families().values() if family.instances]
 

@@ -6,8 +6,8 @@ from itertools import combinations, product
 import numpy as np
 
 import lemmalab
-from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
 from lemmalab.verify.engine.judge import Judge
+from lemmalab.verify.files.case_files import BUNDLED, load_case, parse_case
 
 
 def bundled(name, **changes):

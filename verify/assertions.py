@@ -13,12 +13,12 @@ import numpy as np
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.case_files import load_case, locate, parse_case
 from lemmalab.verify.engine.check import Checked, Request, Result, check_case
-from lemmalab.verify.engine.errors import Contradicted, InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
-from lemmalab.verify.engine.witness import saved_witness
+from lemmalab.verify.errors import Contradicted, InvalidInput, NoSolution, Unresolved
+from lemmalab.verify.files.case_files import load_case, locate, parse_case
+from lemmalab.verify.files.witness import saved_witness
 from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report import records, verdicts
 from lemmalab.verify.report.text import plain

@@ -39,9 +39,9 @@ def pytest_configure(config: pytest.Config) -> None:
     configured = config.getini("lemmalab_cases")
     if not asked and not configured:
         return
-    from lemmalab.verify.engine.case_files import find_cases
-    from lemmalab.verify.engine.errors import InvalidInput
-    from lemmalab.verify.engine.folders import identity
+    from lemmalab.verify.errors import InvalidInput
+    from lemmalab.verify.files.case_files import find_cases
+    from lemmalab.verify.files.folders import identity
 
     config.addinivalue_line("markers", "lemmalab: a claim judged on a lemmalab case")
     files: list[Path] = []
@@ -77,7 +77,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> CaseFile |
     """Collects a file only if it was listed."""
     if _FILES not in parent.config.stash:
         return None
-    from lemmalab.verify.engine.folders import identity
+    from lemmalab.verify.files.folders import identity
 
     return CaseFile.from_parent(parent, path=file_path) if identity(file_path) in parent.config.stash[_FILES] else None
 
@@ -86,7 +86,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     """Keeps one test of a claim whose case was reached by several paths."""
     if _FILES not in config.stash:
         return
-    from lemmalab.verify.engine.folders import identity
+    from lemmalab.verify.files.folders import identity
 
     first: dict[object, pytest.Item] = {}
     for item in items:
@@ -98,10 +98,10 @@ class CaseFile(pytest.File):
     """A case. Its claims share their quantities."""
 
     def collect(self) -> Iterator[ClaimItem]:
-        from lemmalab.verify.engine.case_files import load_case
-        from lemmalab.verify.engine.errors import InvalidInput
         from lemmalab.verify.engine.instance import Options
-        from lemmalab.verify.engine.witness import saved_witness
+        from lemmalab.verify.errors import InvalidInput
+        from lemmalab.verify.files.case_files import load_case
+        from lemmalab.verify.files.witness import saved_witness
 
         try:
             case, saved = load_case(self.path), saved_witness(self.path.stem, self.path)

@@ -18,8 +18,8 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.terms import Index, Number, Symbol
 from lemmalab.verify.engine.check import Result, check_alone
-from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import Quantity
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding, Sample
 from lemmalab.verify.kernel.scalars import GaveUp

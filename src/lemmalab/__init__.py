@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from lemmalab.verify.assertions import Solved, assert_holds, case, check, solve, statement
     from lemmalab.verify.convex.enclosure import Enclosure, enclose
     from lemmalab.verify.engine.check import Result
-    from lemmalab.verify.engine.errors import InvalidInput, LemmalabError, NoSolution, Unresolved
+    from lemmalab.verify.errors import InvalidInput, LemmalabError, NoSolution, Unresolved
     from lemmalab.verify.kernel.verdict import Verdict
     from lemmalab.verify.statistical import always, in_expectation, of_order, with_probability
 
@@ -41,7 +41,7 @@ _MODULES = {
     **dict.fromkeys(("always", "in_expectation", "of_order", "with_probability"), "statistical"),
     **dict.fromkeys(("Enclosure", "enclose"), "convex.enclosure"),
     "Result": "engine.check",
-    **dict.fromkeys(("InvalidInput", "LemmalabError", "NoSolution", "Unresolved"), "engine.errors"),
+    **dict.fromkeys(("InvalidInput", "LemmalabError", "NoSolution", "Unresolved"), "errors"),
     "Verdict": "kernel.verdict",
 }
 

@@ -7,8 +7,8 @@ import pytest
 
 import lemmalab
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.case_files import find_cases
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.files.case_files import find_cases
 from lemmalab.verify.kernel.scalars import GaveUp
 
 LQR = 'model = "lqr"\nA = 2\nB = {}\nQ = 1\nR = 1\n'

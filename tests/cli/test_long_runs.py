@@ -13,9 +13,9 @@ import distributed
 import psutil
 import pytest
 
-from lemmalab.verify.engine import batch, journal, workers
-from lemmalab.verify.engine.case_files import BUNDLED
+from lemmalab.verify.files.case_files import BUNDLED
 from lemmalab.verify.numerics.compiling import compiled
+from lemmalab.verify.runs import batch, journal, workers
 
 SWEEP = ("sweep", "alternating-types", "--vary", "rounds=200:1000:12", "--json")
 COMMANDS = [

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lemmalab.verify.engine import batch
-from lemmalab.verify.engine.ownership import LEDGER
+from lemmalab.verify.files.ownership import LEDGER
+from lemmalab.verify.runs import batch
 
 LEMMA = 'model = "statement"\nvars = ["x: real in [0, 9]"]\nclaim = "{}"\n'
 SWEEP = ("sweep", "uniform-bias-one-twentieth", "--vary", "bias=0.1,0.2")

@@ -9,8 +9,8 @@ import scipy.io
 import scipy.sparse
 from games import REFERENCE, SCALAR
 
-from lemmalab.verify.engine.case_files import load_case, parse_case
-from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files.case_files import load_case, parse_case
 
 PLANAR = (REFERENCE / "planar2.toml").read_text()
 CHAIN = (REFERENCE / "chain3.toml").read_text()

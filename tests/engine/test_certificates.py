@@ -13,9 +13,9 @@ import pytest
 from games import case
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import load_case, parse_case
 from lemmalab.verify.engine.family import claims_named, families
 from lemmalab.verify.engine.judge import Judge
+from lemmalab.verify.files.case_files import load_case, parse_case
 
 STORED = Path(__file__).parent / "schema-1"
 ISSUED = [

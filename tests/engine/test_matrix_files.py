@@ -9,8 +9,8 @@ import pytest
 import scipy.io
 
 import lemmalab
-from lemmalab.verify.engine.case_files import load_case
-from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files.case_files import load_case
 
 SQUARE = ((2, Fraction(9, 2)), (-1, 3))
 COLUMN = ((Fraction(1, 4),), (Fraction(3, 4),))

@@ -25,8 +25,8 @@ from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Family, Quantity
-from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.judge import Judge, miss
+from lemmalab.verify.files.fields import Table
 from lemmalab.verify.kernel.evidence import Chance, Trials
 
 x, rough, twice, wide, X, Y, run, t, points = (

@@ -6,7 +6,7 @@ import pytest
 import quantecon
 
 import lemmalab
-from lemmalab.verify.engine.errors import InvalidInput
+from lemmalab.verify.errors import InvalidInput
 
 CONCEPTS = ("feedback-nash", "open-loop-nash", "feedback-stackelberg", "open-loop-stackelberg")
 

@@ -5,12 +5,13 @@ import pytest
 from flint import fmpq
 
 import lemmalab
-from lemmalab.verify.kernel import coupled, feedback, series
+from lemmalab.verify.families.lq_games.solvers import feedback as proposals
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback
+from lemmalab.verify.kernel import series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue
-from lemmalab.verify.numerics import feedback as proposals
 
 
 def exact(array):

@@ -8,10 +8,10 @@ from lemmalab.theory.core.plain import plain
 from lemmalab.theory.families.lq_games.derivations import control, games
 from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import BUNDLED, load_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, Judge
 from lemmalab.verify.families.lq_games.family import FAMILIES
+from lemmalab.verify.files.case_files import BUNDLED, load_case
 
 CASES = BUNDLED / "lq-games"
 PAIR = [{"name": "a", "H": [[2, 1], [1, 0]], "h": [1, 0]}, {"name": "b", "H": [[0, 1], [1, 2]], "h": [0, 1]}]

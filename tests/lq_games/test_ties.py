@@ -15,11 +15,12 @@ from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import regulator
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import BUNDLED, load_case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.lq_games.game.several import listing
-from lemmalab.verify.kernel import coupled, feedback, rationals
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback
+from lemmalab.verify.files.case_files import BUNDLED, load_case
+from lemmalab.verify.kernel import rationals
 
 TINY = Fraction(1, 10**400)  # far below the width of any ball
 

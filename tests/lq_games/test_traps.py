@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import lemmalab
-from lemmalab.verify.engine.case_files import BUNDLED, load_case
-from lemmalab.verify.engine.errors import InvalidInput, NoSolution, Unresolved
+from lemmalab.verify.errors import InvalidInput, NoSolution, Unresolved
+from lemmalab.verify.files.case_files import BUNDLED, load_case
 
 ONES = {"A": 1, "B": 1, "D": 1, "Q": 1, "R": 1}
 

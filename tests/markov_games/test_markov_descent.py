@@ -8,9 +8,9 @@ from markov_oracles import Game, bundled, dense_case, laws, numbers, verdict, wr
 
 import lemmalab
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.families.markov_games import instances, precision
 from lemmalab.verify.families.markov_games.games import loads, runs, volunteers
+from lemmalab.verify.files.case_files import parse_case
 
 
 def volunteer_game(count, policy=None, **keys):

@@ -8,9 +8,9 @@ from markov_oracles import Game, bundled, dense_case, laws, numbers, verdict
 from scipy.optimize import linprog
 
 import lemmalab
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.families.markov_games import instances
 from lemmalab.verify.families.markov_games.games import potential
+from lemmalab.verify.files.case_files import parse_case
 
 
 def drawn(count, seed=1):

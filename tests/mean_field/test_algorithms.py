@@ -8,15 +8,15 @@ import pytest
 import scipy.stats
 from games import REFERENCE, arrays, case, dense_cost, extended, random_document
 
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.family import RunOptions
-from lemmalab.verify.engine.workers import Workers
 from lemmalab.verify.families.mean_field.algorithms import gaussian_limit, noise_floor, zso
 from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem
 from lemmalab.verify.families.mean_field.algorithms.experiment import Target, experiment
 from lemmalab.verify.families.mean_field.algorithms.game import Agent, NotAllowed, Parameters, Schedule
 from lemmalab.verify.families.mean_field.algorithms.learn import exact_update, learn
+from lemmalab.verify.files.case_files import parse_case
 from lemmalab.verify.numerics import zso_kernels as kernels
+from lemmalab.verify.runs.workers import Workers
 
 LANES = kernels.LANES
 

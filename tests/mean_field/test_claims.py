@@ -7,10 +7,10 @@ import pytest
 from games import case, document, random_document, verdict
 
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
+from lemmalab.verify.files.case_files import parse_case
 
 CLAIMS = family_named("lq-mean-field").claims
 

@@ -9,10 +9,10 @@ from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.theory.families.mean_field.model import l
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.solve import solve
 from lemmalab.verify.families.mean_field import costs
+from lemmalab.verify.files.case_files import parse_case
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.report import records
 

@@ -7,9 +7,9 @@ import pytest
 import scipy.linalg
 from games import SCALAR, arrays, document, extended, random_document, verdict
 
-from lemmalab.verify.engine.case_files import parse_case
-from lemmalab.verify.engine.errors import NoSolution
 from lemmalab.verify.engine.solve import solve
+from lemmalab.verify.errors import NoSolution
+from lemmalab.verify.files.case_files import parse_case
 from lemmalab.verify.report import records
 
 

@@ -7,7 +7,7 @@ import pytest
 import scipy.linalg
 from games import REFERENCE, arrays
 
-from lemmalab.verify.engine.case_files import parse_case
+from lemmalab.verify.files.case_files import parse_case
 
 
 def with_claims(tmp_path, *tables, name="planar2"):

@@ -11,9 +11,9 @@ from lemmalab.theory.core.claim import Twin
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.claims import theorem2
 from lemmalab.theory.families.mean_field.derivations import exact_saving
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.mean_field import rates
+from lemmalab.verify.files.case_files import parse_case
 
 RATES = ("F_spectral_radius", "T1_local", "T1_rate", "T2_rate")
 NEARLY_ONE = 1 + Fraction(1, 10**300)

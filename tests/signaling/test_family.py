@@ -7,10 +7,10 @@ from instances import drawn
 
 import lemmalab
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import BUNDLED, load_case, parse_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.families.signaling.family import FAMILIES
+from lemmalab.verify.files.case_files import BUNDLED, load_case, parse_case
 
 CASES = sorted((BUNDLED / "signaling").glob("*.toml"))
 

@@ -9,10 +9,10 @@ from persuasion import BIASED
 
 import lemmalab
 from lemmalab.verify.engine import certificate, programs
-from lemmalab.verify.engine.case_files import BUNDLED, load_case
 from lemmalab.verify.engine.instance import Stored
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.signaling import spectral
+from lemmalab.verify.files.case_files import BUNDLED, load_case
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 

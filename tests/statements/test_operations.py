@@ -13,10 +13,10 @@ from flint import ctx
 import lemmalab
 from lemmalab.theory.language.script import script
 from lemmalab.verify.engine.instance import Instance
-from lemmalab.verify.families.statement.search.exact import kernel_values, rounded
-from lemmalab.verify.families.statement.search.space import Space
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undefined
+from lemmalab.verify.search.exact import kernel_values, rounded
+from lemmalab.verify.search.space import Space
 
 VARS = ["t: real", "x, y: vector(3)", "p, q: vector(3)", "A: matrix(3, 3)", "B: matrix(3, 2)", "S: pd(3)", "R: pd(2)"]
 LET = ["step(u) = A @ u + x", "irrational = exp(1) / 3"]

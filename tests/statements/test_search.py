@@ -13,9 +13,9 @@ import pytest
 
 import lemmalab
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import load_case
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.instance import Options
+from lemmalab.verify.files.case_files import load_case
 
 HERE = Path(__file__).parent
 LABELS = json.loads((HERE / "reference" / "labels.json").read_text())

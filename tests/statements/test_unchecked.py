@@ -188,7 +188,7 @@ def test_a_prover_that_runs_out_of_work_leaves_the_claim_to_the_search_and_runs_
 def test_nested_iterations_are_refused_or_run_out_of_work(monkeypatch):
     with pytest.raises(lemmalab.InvalidInput, match="1000000 steps in all"):
         judged("iterate(g, 0, 10000) <= 1", let=["f(u) = u / 2 + 1/4", "g(u) = iterate(f, u, 10000)"])
-    monkeypatch.setattr("lemmalab.verify.families.statement.search.hunt._FLOAT_WORK", 1e5)
+    monkeypatch.setattr("lemmalab.verify.search.stages._FLOAT_WORK", 1e5)
     result = judged(
         "iterate(g, 0, T) <= 1", "T: integer in [900, 1000]", let=["f(u) = u / 2", "g(u) = iterate(f, u, T)"]
     )

@@ -8,7 +8,6 @@ import sympy
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Statement
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Identity, Index, Symbol, term
 from lemmalab.theory.proof import inequalities
 from lemmalab.theory.proof.builder import Proof
@@ -16,6 +15,7 @@ from lemmalab.theory.proof.calculus import NotDifferentiable
 from lemmalab.theory.proof.collect import Collector
 from lemmalab.theory.proof.identities import vanishes
 from lemmalab.theory.proof.orders import UnknownOrder, order
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 n = sympy.Symbol("n", integer=True, positive=True)
 A, C, X, Y = (Symbol(name, name, "", (n, n)) for name in "ACXY")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from instances import sound_results
 
-from lemmalab.verify.engine.case_files import BUNDLED, case_files_in, load_case
 from lemmalab.verify.engine.family import families
+from lemmalab.verify.files.case_files import BUNDLED, case_files_in, load_case
 
 ANSWERS = sorted(Path(__file__).parents[1].glob("*/reference/*.expected.json"))
 

@@ -4,10 +4,10 @@ import pytest
 from disguises import RELABELLED, UNITS, in_other_units
 from instances import drawn
 
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import Judge
+from lemmalab.verify.files.case_files import parse_case
 
 # These measure errors in the Euclidean norm, or against a fixed tolerance.
 _IN_NORMS = ("mfg.contraction", "mfg.constants", "mfg.lemma", "mfg.thm3", "mfg.zso-practical")

@@ -19,9 +19,9 @@ from instances import SAMPLED, drawn
 from lemmalab.theory.families.signaling import gaussian
 from lemmalab.theory.families.signaling.claims import finite
 from lemmalab.verify.engine import programs
-from lemmalab.verify.engine.case_files import BUNDLED, case_files_in, load_case
 from lemmalab.verify.engine.instance import Instance, Options, Stored
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
+from lemmalab.verify.files.case_files import BUNDLED, case_files_in, load_case
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue

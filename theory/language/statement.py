@@ -9,7 +9,7 @@ from lemmalab.theory.core.shapes import ShapeError, describe, same
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.language import builtins, limits
 from lemmalab.theory.language.builtins import MATRIX, rank
-from lemmalab.theory.language.meaning import Meaning, Vocabulary
+from lemmalab.theory.language.elaborate import Meaning, Vocabulary
 from lemmalab.theory.language.syntax import LanguageError, Node, Parser
 from lemmalab.theory.language.variables import Variable, declarations
 

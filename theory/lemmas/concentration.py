@@ -2,9 +2,9 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 
 def batch_deviation(proof: Proof, deviation: Term, size: Symbol, batch: Term, odds: Term, excess: Symbol) -> Step:

@@ -3,10 +3,10 @@
 import sympy
 
 from lemmalab.theory.core.derivation import Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.lemmas.quadratic import signed_sum
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _d = sympy.Symbol("d", integer=True, positive=True)
 _gradient = Symbol("true gradient", "g", "", (_d,))

@@ -2,9 +2,9 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _UNKNOWN = Symbol("unknown", "x", "")
 

@@ -11,12 +11,12 @@ import sympy
 from flint import fmpq
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.scalars import from_sympy
 from lemmalab.theory.core.terms import Identity, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, symbols
 from lemmalab.theory.proof import words
 from lemmalab.theory.proof.calculus import NotDifferentiable, differential
 from lemmalab.theory.proof.normal_form import NormalForm
+from lemmalab.theory.proof.sympy_scalars import from_sympy
 from lemmalab.theory.proof.words import Polynomial
 
 

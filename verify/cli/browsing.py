@@ -5,10 +5,10 @@ from pathlib import Path
 from rich.text import Text
 
 from lemmalab.verify.cli.reply import Reply
-from lemmalab.verify.engine.case_files import BUNDLED, find_cases
-from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import catalogue, claims_named, families, family_named
-from lemmalab.verify.engine.output import write_whole
+from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files.case_files import BUNDLED, find_cases
+from lemmalab.verify.files.output import write_whole
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import wrapped
 

@@ -8,23 +8,24 @@ from pathlib import Path
 
 from rich.text import Text
 
+from lemmalab.verify import errors
 from lemmalab.verify.cli import evidence
 from lemmalab.verify.cli.reply import Reply, kept_lines, progress
-from lemmalab.verify.engine import certificate, errors
-from lemmalab.verify.engine.batch import Loaded, check_files, load_files
-from lemmalab.verify.engine.case_files import BUNDLED, find_cases, locate
+from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Checked, Request, exit_code
-from lemmalab.verify.engine.falsify import FOUND
-from lemmalab.verify.engine.falsify import falsify as falsify_claim
 from lemmalab.verify.engine.family import claims_named
-from lemmalab.verify.engine.folders import files_below, identity
 from lemmalab.verify.engine.instance import Options
-from lemmalab.verify.engine.journal import versions
-from lemmalab.verify.engine.ownership import OutputFolder
-from lemmalab.verify.engine.witness import saved_witness
-from lemmalab.verify.engine.workers import Workers
+from lemmalab.verify.files.case_files import BUNDLED, find_cases, locate
+from lemmalab.verify.files.folders import files_below, identity
+from lemmalab.verify.files.ownership import OutputFolder
+from lemmalab.verify.files.witness import saved_witness
 from lemmalab.verify.report import overview, records
 from lemmalab.verify.report.text import wrapped
+from lemmalab.verify.runs.batch import Loaded, check_files, load_files
+from lemmalab.verify.runs.falsify import FOUND
+from lemmalab.verify.runs.falsify import falsify as falsify_claim
+from lemmalab.verify.runs.journal import versions
+from lemmalab.verify.runs.workers import Workers
 
 
 def requested(claims: Sequence[str], seed: int, budget: int | None, out: Path | None, *, drop: bool = False) -> Request:

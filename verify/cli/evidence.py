@@ -8,14 +8,14 @@ from pathlib import Path
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case_files import load_case
 from lemmalab.verify.engine.check import Checked, Request, Result
-from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
-from lemmalab.verify.engine.journal import versions
-from lemmalab.verify.engine.output import certificate_name, file_name
-from lemmalab.verify.engine.ownership import OutputFolder
-from lemmalab.verify.engine.witness import SUFFIX
+from lemmalab.verify.errors import InvalidInput, LemmalabError
+from lemmalab.verify.files.case_files import load_case
+from lemmalab.verify.files.output import certificate_name, file_name
+from lemmalab.verify.files.ownership import OutputFolder
+from lemmalab.verify.files.witness import SUFFIX
 from lemmalab.verify.report import records
+from lemmalab.verify.runs.journal import versions
 
 _REPORTS = ("results.json", "report.html", "report.tex")
 

@@ -8,20 +8,20 @@ from typing import Any
 
 from flint import ctx
 
+from lemmalab.verify import errors
 from lemmalab.verify.cli.reply import Reply, kept_lines, progress
-from lemmalab.verify.engine import errors
-from lemmalab.verify.engine import sweep as sweeper
-from lemmalab.verify.engine.case_files import load_case, locate
 from lemmalab.verify.engine.curves import Panel
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.judge import AGAINST, FOR
-from lemmalab.verify.engine.output import file_name
-from lemmalab.verify.engine.ownership import OutputFolder
-from lemmalab.verify.engine.workers import Workers
+from lemmalab.verify.files.case_files import load_case, locate
+from lemmalab.verify.files.output import file_name
+from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.report import records, spreadsheet, tables
 from lemmalab.verify.report.text import short, wrapped
+from lemmalab.verify.runs import sweep as sweeper
+from lemmalab.verify.runs.workers import Workers
 
 _PANELS_IN_A_ROW = 2
 

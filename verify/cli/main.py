@@ -10,9 +10,9 @@ import typer
 from typer import Argument, Option
 
 from lemmalab import __version__
+from lemmalab.verify import errors
 from lemmalab.verify.cli.reply import Reply, send
-from lemmalab.verify.engine import errors
-from lemmalab.verify.engine.workers import working
+from lemmalab.verify.runs.workers import working
 
 app = typer.Typer(
     help="Derive, certify and check the results of theory papers. Start with `lemmalab check`.",

@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from lemmalab.verify.engine import errors
+from lemmalab.verify import errors
 from lemmalab.verify.report.text import plain, wrapped
 
 SCHEMA = 1

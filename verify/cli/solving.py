@@ -9,12 +9,12 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.lemma import lemma
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers
+from lemmalab.verify import errors
 from lemmalab.verify.cli.reply import Reply, kept_lines
-from lemmalab.verify.engine import errors
 from lemmalab.verify.engine import solve as solver
-from lemmalab.verify.engine.case_files import load_case, locate, read_text
 from lemmalab.verify.engine.family import families
-from lemmalab.verify.engine.ownership import OutputFolder
+from lemmalab.verify.files.case_files import load_case, locate, read_text
+from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import short, wrapped
 

@@ -15,9 +15,9 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.convex.reading import answered, is_settled
 from lemmalab.verify.convex.translate import Translation
 from lemmalab.verify.engine.check import check_alone
-from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.evidence import Finding

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language import lemma
-from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import Family, Quantity, Written
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel.verdict import Word
 
 Unsolved = Literal["none", "undecided"]
@@ -80,6 +80,6 @@ class Case:
 
 
 def _rebuilt(document: Mapping[str, Any], name: str, notes: tuple[str, ...], rounded: bool) -> Case:
-    from lemmalab.verify.engine.case_files import parse_case
+    from lemmalab.verify.files.case_files import parse_case
 
     return replace(parse_case(document, name), notes=notes, rounded=rounded)

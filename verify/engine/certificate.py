@@ -9,10 +9,10 @@ from typing import Any
 from lemmalab import __version__
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.case_files import parse_case, read_json
-from lemmalab.verify.engine.errors import InvalidInput, LemmalabError
 from lemmalab.verify.engine.instance import Stored
 from lemmalab.verify.engine.judge import Judge, Judgement, scope
+from lemmalab.verify.errors import InvalidInput, LemmalabError
+from lemmalab.verify.files.case_files import parse_case, read_json
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 

@@ -11,16 +11,17 @@ from lemmalab.theory.core.source import Standing
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.lemma import as_text, marked
 from lemmalab.theory.latex.claims import Span, concluded, spans
-from lemmalab.verify.engine import certificate, errors
+from lemmalab.verify import errors
+from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.case_files import BUNDLED
-from lemmalab.verify.engine.errors import LemmalabError, Unresolved
 from lemmalab.verify.engine.family import Family, Quantity
-from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
 from lemmalab.verify.engine.solvability import unforeseen
-from lemmalab.verify.engine.witness import Exhibit, exhibit
+from lemmalab.verify.errors import LemmalabError, Unresolved
+from lemmalab.verify.files.case_files import BUNDLED
+from lemmalab.verify.files.fields import Table
+from lemmalab.verify.files.witness import Exhibit, exhibit
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
 

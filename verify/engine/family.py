@@ -19,10 +19,10 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Index, Symbol, Term
-from lemmalab.verify.engine.errors import InvalidInput
-from lemmalab.verify.engine.workers import Workers
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.runs.workers import Workers
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from lemmalab.theory.core.derivation import Derivation
     from lemmalab.theory.language.statement import Statement
     from lemmalab.verify.engine.curves import Experiment
-    from lemmalab.verify.engine.fields import Table
     from lemmalab.verify.engine.instance import View
+    from lemmalab.verify.files.fields import Table
 
 T = TypeVar("T")
 

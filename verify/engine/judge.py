@@ -7,8 +7,8 @@ from flint import ctx
 
 from lemmalab.theory.core.claim import Claim, Kind
 from lemmalab.verify.engine.case import ROUNDED, Case
-from lemmalab.verify.engine.errors import CONTRADICTED, UNDECIDED
 from lemmalab.verify.engine.instance import Instance, Options, Stored
+from lemmalab.verify.errors import CONTRADICTED, UNDECIDED
 from lemmalab.verify.kernel import verdict as kernel
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.verdict import Verdict, Word

@@ -8,9 +8,9 @@ from flint import ctx
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.case import ROUNDED, Case, Unsolved
-from lemmalab.verify.engine.errors import Contradicted, LemmalabError, NoSolution, Unresolved
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.judge import FOR, Judge, miss
+from lemmalab.verify.errors import Contradicted, LemmalabError, NoSolution, Unresolved
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import NoValue, Undecided
 from lemmalab.verify.kernel.verdict import Word

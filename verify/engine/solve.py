@@ -9,9 +9,9 @@ from flint import arb, ctx, fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.case import ROUNDED, Case
-from lemmalab.verify.engine.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Scalar, Undecided

@@ -11,7 +11,7 @@ from typing import Any
 
 from lemmalab.theory.latex.claims import Span
 from lemmalab.verify.engine.check import Checked, Result
-from lemmalab.verify.engine.output import certificate_name
+from lemmalab.verify.files.output import certificate_name
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.report import verdicts
 from lemmalab.verify.report.searches import entries

@@ -11,8 +11,8 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.check import Result
 from lemmalab.verify.engine.family import Family
 from lemmalab.verify.engine.solve import Solution, Value
-from lemmalab.verify.engine.sweep import Trend
 from lemmalab.verify.kernel.outcome import Comparison
+from lemmalab.verify.runs.sweep import Trend
 
 
 def number(value: Decimal | None) -> float | str | None:

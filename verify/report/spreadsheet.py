@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Sequence
 
-from lemmalab.verify.engine.sweep import Trend
 from lemmalab.verify.report import records
 from lemmalab.verify.report.text import plain
+from lemmalab.verify.runs.sweep import Trend
 
 _SIDES = ("observed", "bound", "ratio", "simulated")
 

@@ -9,9 +9,9 @@ from rich.text import Text
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.family import Family
 from lemmalab.verify.engine.solve import Solution, Value
-from lemmalab.verify.engine.sweep import PREDICTION, Trend
 from lemmalab.verify.report import verdicts
 from lemmalab.verify.report.text import plain, short, wrapped
+from lemmalab.verify.runs.sweep import PREDICTION, Trend
 
 _MOST_SHOWN = 12  # members of a quantity, and rows or columns of a matrix
 _KINDS = {

@@ -5,9 +5,9 @@ import games
 import numpy as np
 import pytest
 
-from lemmalab.verify.engine.case_files import parse_case
 from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem
 from lemmalab.verify.families.mean_field.algorithms.game import Agent
+from lemmalab.verify.files.case_files import parse_case
 
 
 def floats(case):

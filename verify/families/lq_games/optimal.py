@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.precision import shortened
-from lemmalab.verify.kernel import definiteness, regulator, series
+from lemmalab.verify.families.lq_games.solvers import regulator as proposals
+from lemmalab.verify.families.lq_games.trusted import regulator
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator, Stabilising
+from lemmalab.verify.kernel import definiteness, series
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
-from lemmalab.verify.kernel.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
-from lemmalab.verify.numerics import regulator as proposals
 
 _MOST_EXACT_STATES = 14
 

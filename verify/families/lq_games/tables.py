@@ -7,8 +7,8 @@ from pydantic import AfterValidator
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.family import Quantity
-from lemmalab.verify.engine.fields import FieldError, Positive, check_shape, whole
-from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.files.fields import FieldError, Positive, check_shape, whole
+from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel.matrix import Matrix
 
 MOST_STATES = 200  # and controls

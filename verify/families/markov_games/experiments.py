@@ -13,9 +13,9 @@ from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.competition import interior
 from lemmalab.theory.families.markov_games.descent import KL, METHODS, Method
 from lemmalab.verify.engine.curves import Experiment, Panel, Series, spread
-from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import runs, volunteers

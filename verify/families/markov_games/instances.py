@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from lemmalab.verify.engine.tensors import texts
 from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.files.tensors import texts
 
 Document = dict[str, Any]
 _ACTIONS = ((2, 2), (2, 2), (2, 3), (3, 3), (2, 2, 2), (3, 2, 2))

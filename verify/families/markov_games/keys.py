@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, model_validator
 
-from lemmalab.verify.engine import numbers
-from lemmalab.verify.engine.fields import FieldError, Name, Real, Table, check_names, whole
-from lemmalab.verify.engine.tensors import AS_TEXTS, MOST_ENTRIES, check_axes, tensor
+from lemmalab.verify.files import numbers
+from lemmalab.verify.files.fields import FieldError, Name, Real, Table, check_names, whole
+from lemmalab.verify.files.tensors import AS_TEXTS, MOST_ENTRIES, check_axes, tensor
 
 MOST_STATES = 200
 MOST_PLAYERS = 24  # of a dense table

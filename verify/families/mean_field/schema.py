@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.verify.engine.fields import (
+from lemmalab.verify.files.fields import (
     AnyMatrix,
     Definite,
     FieldError,

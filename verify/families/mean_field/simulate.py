@@ -15,9 +15,9 @@ from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.theory.families.mean_field.model import CU, CZ, K0, A, B, Q, W, beta, k, l, n, omega
 from lemmalab.verify.engine.curves import Experiment
-from lemmalab.verify.engine.errors import InvalidInput, NoSolution
 from lemmalab.verify.engine.family import Quantity, RunOptions
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.errors import InvalidInput, NoSolution
 from lemmalab.verify.families.mean_field.algorithms.game import (
     Agent,
     Destabilised,

@@ -11,8 +11,8 @@ from pydantic import model_validator
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import cheap_talk as m
 from lemmalab.verify.engine.family import Quantity
-from lemmalab.verify.engine.fields import FieldError, Real, Table
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.files.fields import FieldError, Real, Table
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evaluate import Walker

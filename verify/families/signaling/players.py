@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lemmalab.theory.families.signaling import stage
-from lemmalab.verify.engine.fields import FieldError, check_shape
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.files.fields import FieldError, check_shape
+from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix

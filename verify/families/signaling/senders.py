@@ -11,12 +11,12 @@ from lemmalab.theory.families.signaling.claims import senders as m
 from lemmalab.theory.families.signaling.gaussian import reacts
 from lemmalab.theory.families.signaling.stage import Sigma
 from lemmalab.verify.engine.family import Quantity, by_formula, checked_by, matrix_at, number
-from lemmalab.verify.engine.fields import AnyMatrix, Name, Positive, Semidefinite, Table, check_names, check_shape
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian.rules import filtered
 from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_replies, weighed
 from lemmalab.verify.families.signaling.spectral import OneStage
+from lemmalab.verify.files.fields import AnyMatrix, Name, Positive, Semidefinite, Table, check_names, check_shape
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import Scalar, Undecided

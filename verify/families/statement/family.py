@@ -11,8 +11,8 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.statement import Statement, read_statement
 from lemmalab.verify.engine.family import Family, Quantity, Written, template
-from lemmalab.verify.engine.fields import Table
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.files.fields import Table
 from lemmalab.verify.kernel.evidence import Finding, Trials
 from lemmalab.verify.kernel.scalars import Undefined
 
@@ -37,7 +37,7 @@ def _unset(view: View) -> None:
 def _written(statement: Statement, shown: Callable[[], Statement]) -> Written:
     @cache
     def proof() -> list[Derivation] | None:
-        from lemmalab.verify.families.statement.proofs import prove
+        from lemmalab.verify.provers.statements import prove
 
         return prove(statement)
 
@@ -49,11 +49,11 @@ def _written(statement: Statement, shown: Callable[[], Statement]) -> Written:
         return Finding(bool(derivations), methods, notes=("wherever both sides are defined", *needs))
 
     def search(view: View) -> Trials:
-        from lemmalab.verify.families.statement.search.hunt import hunt
+        from lemmalab.verify.search.stages import search_statement
 
         searches = view.instance.searches
         if _search.name not in searches:
-            searches[_search.name] = hunt(statement, view, lambda: proof() is not None)
+            searches[_search.name] = search_statement(statement, view, lambda: proof() is not None)
         return searches[_search.name].trials()
 
     def without(position: int) -> Written:

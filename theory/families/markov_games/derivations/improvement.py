@@ -4,12 +4,12 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BARAKAT_TALK, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL, LARGEST_STEP, METHODS, Method, T, c
 from lemmalab.theory.families.markov_games.game import A_sum, L, gamma, kappa_tilde
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _square = Symbol("squared move", r"D_2", "squared move at a state, summed over the players")
 _new_old = Symbol("KL new old", r"D_{+}", "KL of the new policies from the old, summed over the players")

@@ -3,13 +3,13 @@
 import sympy
 
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Symbol, Zero
 from lemmalab.theory.families.markov_games import mean_field as m
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.game import gamma, pairs
 from lemmalab.theory.lemmas.recursion import resting_level
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 
 def fitted_q() -> Derivation:

@@ -2,13 +2,13 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BARAKAT_TALK, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.markov_games import game
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL, LARGEST_STEP, T, c
 from lemmalab.theory.families.markov_games.game import A_sum, L, N, epsilon, gamma, kappa_tilde, phi_span
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _phi_max = Symbol("phi_max", r"\phi_{\max}", "largest size of a stage potential, shaped to make it least")
 _POSITIVE = (phi_span, _phi_max, kappa_tilde, A_sum, N, c, epsilon, T, L, 1 - gamma)

@@ -2,12 +2,12 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL
 from lemmalab.theory.families.markov_games.game import N
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.theory.proof.calculus import differential
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _x = Symbol("x", "x", "chance that a player stays out")
 _rest = Symbol("x*", r"x_\ast", "that chance in equilibrium")

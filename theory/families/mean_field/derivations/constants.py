@@ -2,7 +2,6 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Identity, Number, Symbol
 from lemmalab.theory.families.mean_field import inner_loop as inner
@@ -15,6 +14,7 @@ from lemmalab.theory.families.mean_field.equilibrium import H, Lam
 from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, curvature, level, residual, sigma, spread
 from lemmalab.theory.families.mean_field.model import CU, B, W, l, m, omega
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 dSig = extended("dSig", r"\mathrm{d}\Sigma_K", "", symmetric=True)
 bend = Symbol("bend", r"\mathrm{d}^2 J_{#1}^1", "", indices=[l])

@@ -2,7 +2,6 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Size, Symbol, Term
 from lemmalab.theory.core.traversal import unfold
@@ -14,6 +13,7 @@ from lemmalab.theory.lemmas.concentration import batch_deviation
 from lemmalab.theory.lemmas.descent import inexact_descent
 from lemmalab.theory.lemmas.recursion import resting_level
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 
 def _each(name: str, latex: str, meaning: str = "") -> Symbol:

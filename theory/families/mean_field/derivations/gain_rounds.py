@@ -2,7 +2,6 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Size, Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
@@ -15,6 +14,7 @@ from lemmalab.theory.families.mean_field.observed import F_error, K1_error
 from lemmalab.theory.families.mean_field.outer_loop import S1, T1_wide, f, w
 from lemmalab.theory.lemmas.recursion import resting_level, rounds_needed
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 F_one, F_other = Symbol("F_one", "F", "", (n, n)), Symbol("F_other", "F'", "", (n, n))
 image = Symbol("image", r"\Phi_1(F)", "", (n, n))

@@ -2,7 +2,6 @@
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Statement, Step
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
@@ -17,6 +16,7 @@ from lemmalab.theory.families.mean_field.observed import C_error, K2_error
 from lemmalab.theory.families.mean_field.outer_loop import D2, D3, D4, D5, S2, Db, Nn, Zs, back, push, rest
 from lemmalab.theory.lemmas.recursion import resting_level, rounds_needed
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 F_learnt = Symbol("F_learnt", "F^{(S_1)}", "", (n, n))
 C_now = Symbol("C_now", "C^{(s)}", "drift of the means in round s", (n,))

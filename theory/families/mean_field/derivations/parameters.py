@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.mean_field import inner_loop as inner
@@ -34,6 +33,7 @@ from lemmalab.theory.families.mean_field.inner_loop import (
 )
 from lemmalab.theory.lemmas.recursion import rounds_needed
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _UNKNOWN = Symbol("unknown", "x", "")
 _ODDS = {R1 / inner.risk: 1 / delta1, R2 / inner.risk: 1 / delta2}

@@ -5,11 +5,11 @@ from fractions import Fraction
 import sympy
 
 from lemmalab.theory.core.derivation import Derivation, Statement
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims.cheap_talk import FORMULAS, J_R, N, b, cut, i
 from lemmalab.theory.families.signaling.derivations.moments import Formulas, confirm
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 before, after = Symbol("cut before", "a_{i-1}", ""), Symbol("cut after", "a_{i+1}", "")
 below, above = Symbol("action below", "u_i", "the action on an interval"), Symbol("action above", "u_{i+1}", "")

@@ -4,13 +4,13 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.scalars import Scalars
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims import online
 from lemmalab.theory.families.signaling.claims.online import FORMULAS, G, N, d, delta, eta, eta_bandit, rank
 from lemmalab.theory.families.signaling.claims.wording import ONLINE
 from lemmalab.theory.families.signaling.derivations.moments import confirm
 from lemmalab.theory.proof.builder import Proof
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _POSITIVE = (G, N, d, delta, eta, eta_bandit, rank)
 _DESCENT = "regret of projected gradient descent"

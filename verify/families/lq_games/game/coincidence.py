@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lemmalab.verify.families.lq_games.trusted.stage_game import Game
 from lemmalab.verify.kernel import discs, series
 from lemmalab.verify.kernel.matrix import Matrix, beside, diagonal
-from lemmalab.verify.kernel.stage_game import Game
 
 
 def have_one_objective(game: Game, terminal: Sequence[Matrix]) -> bool:

@@ -15,12 +15,13 @@ from lemmalab.verify.families.lq_games import optimal
 from lemmalab.verify.families.lq_games.game.feedback import refuse_hopeless
 from lemmalab.verify.families.lq_games.game.open_loop import OpenLoop
 from lemmalab.verify.families.lq_games.paths import repeated
-from lemmalab.verify.kernel import control, order, regulator, riccati, series
+from lemmalab.verify.families.lq_games.trusted import regulator
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
+from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.kernel import control, order, riccati, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
-from lemmalab.verify.kernel.stage_game import Game
 from lemmalab.verify.numerics import doubling
 
 MOST_COSTATES = 200

@@ -7,12 +7,13 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import optimal
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
-from lemmalab.verify.kernel import control, coupled, feedback, order, regulator, series
+from lemmalab.verify.families.lq_games.solvers import feedback as proposals
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback, regulator
+from lemmalab.verify.families.lq_games.trusted.stage_game import Game, reaction, static_step
+from lemmalab.verify.kernel import control, order, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
-from lemmalab.verify.kernel.stage_game import Game, reaction, static_step
-from lemmalab.verify.numerics import feedback as proposals
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from lemmalab.verify.families.lq_games import paths
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
+from lemmalab.verify.families.lq_games.trusted.stage_game import Roles, reaction, static_step
 from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
-from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
-from lemmalab.verify.kernel.stage_game import Roles, reaction, static_step
 
 MOST_CONTROLS = 600  # of all players at all times
 

@@ -7,16 +7,17 @@ import numpy as np
 from numpy.random import Generator
 
 from lemmalab.verify.engine.curves import Experiment, Panel, Series
-from lemmalab.verify.engine.errors import InvalidInput
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.game.several import growths
-from lemmalab.verify.kernel import coupled, scalars
+from lemmalab.verify.families.lq_games.solvers.feedback import Floats, Linearised
+from lemmalab.verify.families.lq_games.trusted import coupled
+from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.scalars import Undecided
-from lemmalab.verify.numerics.feedback import Floats, Linearised
 
 _NUDGE, _MOST_SHOWN = 1e-4, 3
 

@@ -9,13 +9,13 @@ from pydantic import model_validator
 
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.families.lq_games.claims.game import CONCEPTS, FEEDBACK_NASH
-from lemmalab.verify.engine import fields
-from lemmalab.verify.engine.fields import AnyMatrix, FieldError, Name, Symmetric, Table, check_shape
 from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
+from lemmalab.verify.families.lq_games.trusted.stage_game import Game, Roles
+from lemmalab.verify.files import fields
+from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Symmetric, Table, check_shape
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix, beside
-from lemmalab.verify.kernel.regulator import Regulator
-from lemmalab.verify.kernel.stage_game import Game, Roles
 
 
 class Player(Table):

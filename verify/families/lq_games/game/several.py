@@ -16,12 +16,13 @@ from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
 from lemmalab.verify.families.lq_games.game.feedback import apart, endless_response, stable_and_convex
 from lemmalab.verify.families.lq_games.paths import repeated
-from lemmalab.verify.kernel import coupled, feedback, scalars, series, square
+from lemmalab.verify.families.lq_games.solvers import feedback as proposals
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback
+from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
-from lemmalab.verify.numerics import feedback as proposals
 
 listing, known, growths = map(tables.record, ("scalar equilibria", "known equilibria", "growth at each"))
 solutions = {concept: tables.record(f"{concept} solution") for concept in claims.CONCEPTS}

@@ -15,11 +15,11 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
 from lemmalab.verify.families.lq_games.game import coincidence, costates, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.several import listed_limit, listing, solutions
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above
-from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 
 game, response = tables.record("game"), tables.record("response to the given gains", indices=[i])

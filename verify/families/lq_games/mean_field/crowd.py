@@ -11,10 +11,10 @@ from flint import fmpq
 from lemmalab.verify.families.lq_games.mean_field.schema import Crowd
 from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.tables import matrix
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.definiteness import require_definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
 
 _ONE = Matrix.identity(1)

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from lemmalab.verify.engine.fields import AnyMatrix, FieldError, Real, Symmetric, Table, Vector, check_shape, whole
 from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.files.fields import AnyMatrix, FieldError, Real, Symmetric, Table, Vector, check_shape, whole
 
 MOST_UNKNOWNS = 600  # the horizon, times the states or the controls
 

@@ -11,9 +11,9 @@ from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.theory.families.lq_games.claims.stating import solvable
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.curves import Experiment, Panel, Series, spread
-from lemmalab.verify.engine.errors import NoSolution
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.errors import NoSolution
 from lemmalab.verify.families.lq_games import findings
 from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking
 from lemmalab.verify.families.lq_games.quadratic.solution import G

@@ -7,9 +7,9 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from lemmalab.verify.engine import fields
-from lemmalab.verify.engine.fields import FieldError, Positive, Table, Vector, check_shape, whole
 from lemmalab.verify.families.lq_games.tables import MOST_STATES
+from lemmalab.verify.files import fields
+from lemmalab.verify.files.fields import FieldError, Positive, Table, Vector, check_shape, whole
 
 MOST_MEMORY, MOST_SIGNALS = 20, 24
 

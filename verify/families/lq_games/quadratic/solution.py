@@ -10,10 +10,10 @@ from lemmalab.theory.families.lq_games.model import i
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.trusted.stage_game import Roles, static_step
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar
-from lemmalab.verify.kernel.stage_game import Roles, static_step
 
 forms, action, response = map(tables.record, ("costs", "joint action", "response map"))
 G = Symbol("G", "G", "each player's own rows of its H", (model.m, model.m))

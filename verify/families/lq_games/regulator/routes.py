@@ -13,13 +13,13 @@ from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
+from lemmalab.verify.families.lq_games.solvers import regulator as proposals
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import control, order, roots, scalars, series, square
 from lemmalab.verify.kernel.definiteness import definite, excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, beside
-from lemmalab.verify.kernel.regulator import Regulator
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
-from lemmalab.verify.numerics import regulator as proposals
 
 start, values, least_root = map(tables.record, ("first gain", "values of the iterates", "least root"))
 _MOST_ITERATIONS = 200

@@ -11,7 +11,8 @@ from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, optimal, tables
 from lemmalab.verify.families.lq_games.precision import sharpened
-from lemmalab.verify.kernel import control, definiteness, regulator, scalars, series, square
+from lemmalab.verify.families.lq_games.trusted import regulator
+from lemmalab.verify.kernel import control, definiteness, scalars, series, square
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined

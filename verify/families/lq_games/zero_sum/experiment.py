@@ -5,9 +5,9 @@ import numpy as np
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.curves import Experiment, Panel, Series
-from lemmalab.verify.engine.errors import InvalidInput, NoSolution
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.errors import InvalidInput, NoSolution
 from lemmalab.verify.families.lq_games.zero_sum import gradient
 from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
 from lemmalab.verify.kernel.doubles import Array

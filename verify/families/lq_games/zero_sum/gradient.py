@@ -13,6 +13,7 @@ from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.solvers.attenuation import Floats
 from lemmalab.verify.families.lq_games.zero_sum import levels
 from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
 from lemmalab.verify.families.lq_games.zero_sum.solution import level, plant
@@ -20,7 +21,6 @@ from lemmalab.verify.kernel import scalars, series, spectrum
 from lemmalab.verify.kernel.evidence import Bracket, Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undecided, Undefined
-from lemmalab.verify.numerics.attenuation import Floats
 
 METHODS = ("natural", "Gauss-Newton", "plain")
 MOST_STATES = 30

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.verify.families.lq_games.solvers.attenuation import Floats
 from lemmalab.verify.kernel.doubles import Array
-from lemmalab.verify.numerics.attenuation import Floats
 
 _DIRECTIONS = 6
 

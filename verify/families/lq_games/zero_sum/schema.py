@@ -4,11 +4,11 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from lemmalab.verify.engine import fields
-from lemmalab.verify.engine.fields import AnyMatrix, Definite, FieldError, Positive, Table, check_shape
 from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
+from lemmalab.verify.files import fields
+from lemmalab.verify.files.fields import AnyMatrix, Definite, FieldError, Positive, Table, check_shape
 from lemmalab.verify.kernel import control
-from lemmalab.verify.kernel.attenuation import Plant
 from lemmalab.verify.kernel.scalars import GaveUp
 
 

@@ -10,9 +10,10 @@ from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.trusted import attenuation, regulator
+from lemmalab.verify.families.lq_games.trusted.attenuation import Root
 from lemmalab.verify.families.lq_games.zero_sum import levels
-from lemmalab.verify.kernel import attenuation, control, order, regulator, scalars, spectrum
-from lemmalab.verify.kernel.attenuation import Root
+from lemmalab.verify.kernel import control, order, scalars, spectrum
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix

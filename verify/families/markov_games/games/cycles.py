@@ -12,12 +12,12 @@ from random import Random
 import numpy as np
 from flint import fmpq
 
-from lemmalab.verify.engine.tensors import texts
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import forms
 from lemmalab.verify.families.markov_games.games.forms import Dense
 from lemmalab.verify.families.markov_games.games.schema import CongestionGame
+from lemmalab.verify.files.tensors import texts
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding
 

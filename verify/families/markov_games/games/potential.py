@@ -14,7 +14,6 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.engine.tensors import texts
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import cycles, forms
@@ -22,6 +21,7 @@ from lemmalab.verify.families.markov_games.games.cycles import COARSE, FINE, PUR
 from lemmalab.verify.families.markov_games.games.forms import Congestion, Dense
 from lemmalab.verify.families.markov_games.games.play import GAME, START, Play
 from lemmalab.verify.families.markov_games.members import finding
+from lemmalab.verify.files.tensors import texts
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 

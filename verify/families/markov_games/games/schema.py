@@ -8,12 +8,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
-from lemmalab.verify.engine.fields import FieldError, Name, NotNegative, Positive, Table, whole
-from lemmalab.verify.engine.numbers import rounding_caveat
-from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, check_entries, tensor
 from lemmalab.verify.families.markov_games import keys
 from lemmalab.verify.families.markov_games.games.loads import MOST_JOINT_WORK, joint_work
 from lemmalab.verify.families.markov_games.keys import Discount, Features, Law, Policy
+from lemmalab.verify.files.fields import FieldError, Name, NotNegative, Positive, Table, whole
+from lemmalab.verify.files.numbers import rounding_caveat
+from lemmalab.verify.files.tensors import AS_TEXTS, check_axes, check_entries, tensor
 from lemmalab.verify.kernel import scalars
 
 MOST_IN_ALL = 100_000  # players of a congestion game

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from lemmalab.verify.engine.fields import FieldError, NotNegative, Positive, Real, Table, whole
-from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, tensor
 from lemmalab.verify.families.markov_games import consensus, keys
+from lemmalab.verify.files.fields import FieldError, NotNegative, Positive, Real, Table, whole
+from lemmalab.verify.files.tensors import AS_TEXTS, check_axes, tensor
 
 MOST_FEATURES = 300
 Steps = Annotated[int, whole(100, 2 * 10**7)]

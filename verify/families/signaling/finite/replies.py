@@ -13,7 +13,7 @@ from lemmalab.theory.families.signaling.claims import finite as m
 from lemmalab.verify.engine import programs
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.engine.numbers import Rows
+from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Kind, Optimum, linear_program
 from lemmalab.verify.kernel.entries import column

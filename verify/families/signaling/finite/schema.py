@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from lemmalab.verify.engine.fields import AnyMatrix, FieldError, NotNegative, Table, check_shape, one_of
-from lemmalab.verify.engine.tensors import AS_TEXTS, check_axes, tensor
+from lemmalab.verify.files.fields import AnyMatrix, FieldError, NotNegative, Table, check_shape, one_of
+from lemmalab.verify.files.tensors import AS_TEXTS, check_axes, tensor
 
 Law = Annotated[Any, tensor("[row]", laws=True), AS_TEXTS]
 Laws = Annotated[Any, tensor("[state][signal]", laws=True), AS_TEXTS]

@@ -9,11 +9,11 @@ from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.stage import PERSUASION, Sigma, W, p, r, s, t
 from lemmalab.verify.engine.family import Quantity, by_formula, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.engine.numbers import Rows
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.schema import at
 from lemmalab.verify.families.signaling.gaussian.source import Objective, position
 from lemmalab.verify.families.signaling.players import Player, unique_replies, weighed
+from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from lemmalab.verify.engine.fields import (
+from lemmalab.verify.families.signaling.players import Place, check_player
+from lemmalab.verify.files.fields import (
     AnyMatrix,
     Definite,
     FieldError,
@@ -20,8 +21,7 @@ from lemmalab.verify.engine.fields import (
     check_shape,
     whole,
 )
-from lemmalab.verify.engine.numbers import Rows
-from lemmalab.verify.families.signaling.players import Place, check_player
+from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.matrix import Matrix
 

@@ -13,10 +13,10 @@ from lemmalab.theory.families.signaling.claims import online as m
 from lemmalab.theory.families.signaling.gaussian import reacts
 from lemmalab.theory.families.signaling.stage import Sigma
 from lemmalab.verify.engine.family import Quantity, by_formula, matrix_at, number
-from lemmalab.verify.engine.fields import AnyMatrix, FieldError, Name, Semidefinite, Table, check_names, whole
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_replies, weighed
+from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Semidefinite, Table, check_names, whole
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar

@@ -9,7 +9,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.verify.engine.fields import (
+from lemmalab.verify.families.signaling.quadratic.polyhedra import Polyhedron
+from lemmalab.verify.files.fields import (
     AnyMatrix,
     FieldError,
     Name,
@@ -22,8 +23,7 @@ from lemmalab.verify.engine.fields import (
     check_shape,
     whole,
 )
-from lemmalab.verify.engine.numbers import rounding_caveat
-from lemmalab.verify.families.signaling.quadratic.polyhedra import Polyhedron
+from lemmalab.verify.files.numbers import rounding_caveat
 from lemmalab.verify.kernel import order, subspaces
 from lemmalab.verify.kernel.matrix import Matrix
 

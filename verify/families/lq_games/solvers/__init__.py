@@ -1,0 +1,1 @@
+"""Floating-point and high-precision solvers for this family. They only propose."""

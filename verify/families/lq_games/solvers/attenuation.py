@@ -1,0 +1,80 @@
+"""The zero-sum game in floating point: values, the breakdown level, and the response at each frequency."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
+from lemmalab.verify.kernel.doubles import Array
+
+
+def _stable(A: Array) -> bool:
+    return bool(np.isfinite(A).all() and np.abs(np.linalg.eigvals(A)).max() < 1)
+
+
+@dataclass(frozen=True)
+class Floats:
+    """The midpoints of a `Plant`."""
+
+    A: Array
+    B: Array
+    D: Array
+    Q: Array
+    R: Array
+
+    @staticmethod
+    def of(plant: Plant) -> Floats:
+        """Rounded."""
+        return Floats(*(each.floats for each in (plant.A, plant.B, plant.D, plant.Q, plant.R)))
+
+    def under(self, K: Array) -> Floats:
+        """The loop of a gain, with no control left."""
+        return replace(self, A=self.A - self.B @ K, B=0 * self.B, Q=self.Q + K.T @ self.R @ K)
+
+    @np.errstate(all="ignore")
+    def value(self, level: float) -> tuple[Array, Array] | None:
+        """P and the worst-case loop, by doubling the horizon, if the level seems admissible."""
+        reach, one = self.B @ np.linalg.solve(self.R, self.B.T), np.eye(len(self.A))
+        A, P = self.A, self.Q
+        G = first = reach - self.D @ self.D.T / level
+        try:
+            for _ in range(50):
+                inverse = np.linalg.inv(one + G @ P)
+                A, G, P = A @ inverse @ A, G + A @ inverse @ G @ A.T, P + A.T @ P @ inverse @ A
+                if not np.abs(A).max() > 1e-12:
+                    F = np.linalg.solve(one + first @ P, self.A)
+                    solved = np.abs(self.Q + self.A.T @ P @ F - P).max() <= 1e-6 * np.abs(P).max()
+                    concave = np.linalg.eigvalsh(self.D.T @ P @ self.D)[-1] < level
+                    return (P, F) if solved and concave and _stable(F) and _stable(self.A - reach @ P @ F) else None
+        except np.linalg.LinAlgError:
+            pass
+        return None
+
+    def breakdown(self, admissible: float) -> float:
+        """Roughly the least gamma, by bisection below one that is admissible."""
+        low, high = admissible * 1e-30, admissible
+        for _ in range(52):
+            middle = np.sqrt(low) * np.sqrt(high)
+            low, high = (middle, high) if self.value(middle * middle) is None else (low, middle)
+        return float(high)
+
+    def spectra(self, angles: Array) -> Array:
+        """At each angle, the squared gains that no control can lessen: for a loop, the eigenvalues of T*T."""
+        shifted = np.exp(1j * angles)[:, None, None] * np.eye(len(self.A)) - self.A
+        response, m = np.linalg.solve(shifted, np.hstack([self.B, self.D])[None].astype(complex)), len(self.R)
+        form = response.conj().mT @ self.Q @ response
+        saved = form[:, m:, :m] @ np.linalg.solve(self.R + form[:, :m, :m], form[:, :m, m:])
+        return np.linalg.eigvalsh(form[:, m:, m:] - saved).astype(float)
+
+    def peak(self) -> tuple[float, float]:
+        """The angle of the greatest such gain that a grid finds, and that gain."""
+        angles = np.unique(np.concatenate([np.linspace(0, np.pi, 129), np.abs(np.angle(np.linalg.eigvals(self.A)))]))
+        for _ in range(8):
+            heights = self.spectra(angles)[:, -1]
+            best = int(heights.argmax())
+            angle = angles[best]
+            sides = (np.linspace(angle, angles[end], 9) for end in (max(best - 1, 0), min(best + 1, len(angles) - 1)))
+            angles = np.unique(np.concatenate(list(sides)))
+        return float(angle), float(np.sqrt(max(heights[best], 0)))

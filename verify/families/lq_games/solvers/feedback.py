@@ -1,0 +1,239 @@
+"""Candidates for `kernel.feedback.enclose`: the backward recursion in floats, and Newton's method to polish it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+
+import numpy as np
+from flint import arb, ctx
+
+from lemmalab.verify.families.lq_games.solvers import units
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback
+from lemmalab.verify.families.lq_games.trusted.coupled import Conditions
+from lemmalab.verify.kernel import order
+from lemmalab.verify.kernel.doubles import Array
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp, Undecided
+from lemmalab.verify.numerics import doubling
+
+MOST_STEPS = 3000
+_SETTLED = 1e-14
+_NO_PROOF = "; that does not prove that no equilibrium exists, and another QT may reach one"
+
+
+class Floats:
+    """The conditions in floating point, with the players along the first axis and the discount folded in."""
+
+    def __init__(self, system: Conditions) -> None:
+        players, terms = system.game.players, system.terms
+        self.roles, self.root = system.game.roles, float(players[0].discount) ** 0.5
+        self.A, self.B = players[0].A.floats * self.root, players[0].B.floats * self.root
+        self.Q, self.N, self.R = (np.array([getattr(each, key).floats for each in players]) for key in "QNR")
+        self.constant, self.target, self.m = system.constant.floats, system.target.floats, self.B.shape[1]
+        self.who = [term.player for term in terms]
+        self.U = np.array([term.U.floats for term in terms]) / self.root
+        n = len(self.A)
+        ends = [(t.V.floats, np.zeros((n, n)) if t.A is None else t.A.floats) for t in terms]
+        self.VA = np.array([np.hstack(pair) for pair in ends]) * self.root
+
+    def stage(self, P: Array) -> Array:
+        """The coefficient of Z and the right side, side by side, less their constant parts."""
+        return (self.U @ (P if len(P) == len(self.who) else P[self.who]) @ self.VA).sum(axis=0)
+
+    def weights(self, K: Array) -> Array:
+        """Each player's stage cost under the gain."""
+        half = K.T @ (self.R @ K / 2 - self.N.mT)
+        return self.Q + half + half.mT
+
+    def motions(self, Z: Array) -> Array:
+        """V Z - A for each term."""
+        return self.VA[:, :, : len(Z)] @ Z - self.VA[:, :, len(Z) :]
+
+
+class Linearised:
+    """The derivative of the conditions at stabilising gains."""
+
+    def __init__(self, game: Floats, Z: Array) -> None:
+        self.game, K, n = game, Z[: game.m], len(game.A)
+        F = power = game.A - game.B @ K
+        self.squares, powers = list[Array](), np.eye(n)[None]
+        while not (size := np.vdot(power, power)) < 1e-18:
+            if not size < 1e100 or len(self.squares) > 14 or powers.size > feedback.MOST_POWER_ENTRIES:
+                raise Undecided("the closed loop is unstable, or too slow for double precision")
+            self.squares.append(power)
+            powers, power = np.concatenate([powers, powers @ power]) if size > 1e-9 else powers, power @ power
+        self.values, self.Y = self.summed(game.weights(K)), game.motions(Z)
+        self.E = game.R @ K - game.N.mT - game.B.T @ self.values @ F
+        both = game.stage(self.values)
+        W = game.constant + both[:, : len(Z)]
+        self.residual = W @ Z - game.target - both[:, len(Z) :]
+        terms = zip(game.who, game.U, self.Y, strict=True)
+        parts = (coupled.padded(coupled.series_part(powers, powers @ Y, U.T, self.E[i])) for i, U, Y in terms)
+        self.inverse = np.linalg.inv(sum(parts, np.kron(W, np.eye(n))))
+
+    def summed(self, X: Array) -> Array:
+        """sum_t F'^t X F^t."""
+        return reduce(lambda total, power: total + power.T @ total @ power, self.squares, X)
+
+    def correction(self, residual: Array, misses: Array) -> tuple[Array, Array]:
+        """Newton's step for the unknown and the values, from the residuals of the conditions and of the values."""
+        total = residual + (self.game.U @ self.summed(misses)[self.game.who] @ self.Y).sum(axis=0)
+        dZ = -(self.inverse @ total.ravel()).reshape(total.shape)
+        half = dZ[: self.game.m].T @ self.E
+        return dZ, self.summed(misses + half + half.mT)
+
+
+def recursion(game: Floats, P: Array) -> tuple[Array, Array, bool]:
+    """The unknown and the values after the last step, and whether the values settled. The gains never decide that."""
+    size, start = len(game.constant), np.hstack([game.constant, game.target])
+    seen, settled = [], False
+    Z: Array = game.target
+    try:
+        for step in range(MOST_STEPS):
+            both = start + game.stage(P)
+            seen.append(both[:, :size])
+            Z = np.linalg.solve(seen[-1], both[:, size:])
+            K = Z[: game.m]
+            F, weights = game.A - game.B @ K, game.weights(K)
+            before, P = P, weights + F.T @ P @ F
+            if step % 4 == 3:
+                P = (P + P.mT) / 2
+                change, largest = np.abs(P - before), np.abs(P).max(axis=(1, 2), keepdims=True)
+                if not largest.max() < 1e300:
+                    raise GaveUp(f"the values of the recursion grow without bound{_NO_PROOF}")
+                if (change <= _SETTLED * largest).all():
+                    # In each entry's own units too, so that a small state is not hidden by a large one.
+                    units = np.sqrt(np.abs(np.diagonal(P, axis1=1, axis2=2)))[:, None]
+                    scale = units * units.mT + np.abs(weights) + np.abs(F).T @ np.abs(P) @ np.abs(F)
+                    if settled := bool((change <= 100 * _SETTLED * scale).all()):
+                        break
+    except np.linalg.LinAlgError:
+        raise GaveUp(
+            f"the first-order conditions are singular at step {len(seen)} of the recursion{_NO_PROOF}"
+        ) from None
+    finally:
+        _refuse_nonconvex(game, np.array(seen))
+    return Z, P, settled
+
+
+def _refuse_nonconvex(game: Floats, seen: Array) -> None:
+    roles, row = game.roles, game.m
+    for i in roles.followers:
+        own = list(roles.blocks[i])
+        rows = own if roles.leader is None else list(range(row, row := row + len(own)))
+        blocks = seen[:, rows][:, :, own]
+        sizes = np.sqrt(np.abs(np.diagonal(blocks, axis1=1, axis2=2)))[:, None]
+        blocks = blocks / np.where(sizes > 0, sizes, 1) / np.where(sizes > 0, sizes, 1).mT
+        lowest = np.linalg.eigvalsh(blocks[np.isfinite(blocks).all(axis=(1, 2))])[:, 0]
+        if (lowest <= 0).any():
+            raise GaveUp(
+                f"the cost of player '{roles.names[i]}' is not strictly convex in its own control at step "
+                f"{np.argmax(lowest <= 0) + 1} of the recursion{_NO_PROOF}"
+            )
+
+
+def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
+    """The candidate at the limit of the recursion from the terminal weights."""
+    game = Floats(system)
+    Z, P, settled = recursion(game, np.array([each.floats for each in terminal]))
+    if settled:
+        with suppress(Undecided, np.linalg.LinAlgError):
+            return polished(system, game, Z, P)
+    radius = np.abs(np.linalg.eigvals(game.A - game.B @ Z[: game.m])).max()
+    if settled and radius > 1 + 1e-9:
+        raise GaveUp(f"the limit of the recursion does not stabilize the system{_NO_PROOF}")
+    wandering = GaveUp(f"the recursion has not settled after {MOST_STEPS} steps{_NO_PROOF}")
+    if settled or abs(1 - radius) * MOST_STEPS < 40:
+        # A slow pole explains a slow recursion, and Newton's method can finish it.
+        with suppress(Undecided):
+            return _polished_in_balls(system, Matrix.point(Z))
+        raise Undecided(f"the recursion reached no gains that are shown to stabilize{_NO_PROOF}")
+    with suppress(Undecided, np.linalg.LinAlgError):
+        found = polished(system, game, Z, P)
+        if np.abs(found.floats[len(Z) :] - P.reshape(-1, len(game.A))).max() < 1e-4 * np.abs(P).max():
+            return found
+    raise wandering
+
+
+def polished(system: Conditions, game: Floats, start: Array, P: Array) -> Matrix:
+    """Newton steps whose residuals are in balls and whose corrections are in floats."""
+    linear, players = Linearised(game, start), system.game.players
+    Z, values = Matrix.point(start), [Matrix.point((each + each.T) / 2) for each in P]
+    scale, last = max(np.abs(P).max(), 1e-300), np.inf
+    for _ in range(ctx.prec // 8):
+        K = system.gain(Z)
+        misses = np.array([(player.backup(V, K) - V).floats for player, V in zip(players, values, strict=True)])
+        dZ, dP = linear.correction(system.residual(Z, values).floats, misses)
+        Z = (Z + Matrix.point(dZ)).midpoint()
+        values = [(V + Matrix.point((each + each.T) / 2)).midpoint() for V, each in zip(values, dP, strict=True)]
+        size = max(np.abs(dP).max() / scale, np.abs(dZ).max() / (np.abs(start).max() or 1))
+        if size <= max(2.0 ** (88 - ctx.prec), 1e-280):
+            return coupled.packed(Z, values)
+        if not size < last:
+            break
+        last = size
+    raise Undecided("Newton's method did not converge in double precision")
+
+
+def _polished_in_balls(system: Conditions, Z: Matrix) -> Matrix:
+    if not feedback.affordable_in_balls(system):
+        raise GaveUp("the game is too ill-conditioned for double precision, and too large for more")
+    close = False
+    for _ in range(60):
+        K = system.gain(Z)
+        sums = (doubling.stein_sum(player.loop(K), player.weight(K)) for player in system.game.players)
+        values = [order.symmetrised(each).midpoint() for each in sums]
+        if close:
+            return coupled.packed(Z, values)
+        inverse = coupled.jacobian(system, Z, values).midpoint().inverse()
+        step = (inverse @ system.residual(Z, values).reshaped(inverse.shape[0], 1)).reshaped(*Z.shape).midpoint()
+        Z, close = (Z - step).midpoint(), bool(step.size <= Z.size * arb(2) ** (-2 * ctx.prec // 3))
+    raise Undecided("Newton's method did not converge")
+
+
+def search(system: Conditions, rng: np.random.Generator, tries: int) -> list[Matrix]:
+    """Candidates at the distinct roots that damped Newton steps reach from random stabilising gains."""
+    game, roots = Floats(system), list[Array]()
+    effort = np.sqrt(np.abs(np.diagonal(game.R, axis1=1, axis2=2)).max(axis=0))
+    effort, found = np.where(effort > 0, effort, 1), []
+    unit = units.balanced(game.A, game.B / effort, np.abs(game.Q).sum(axis=0))
+    A, B, scale = game.A * unit / unit[:, None], game.B / effort / unit[:, None], np.outer(effort, unit)
+    for _ in range(tries):
+        with suppress(Undecided, np.linalg.LinAlgError):
+            Z, P = _newton(game, _random_start(A, B, rng) / scale, scale)
+            if not any(np.allclose(Z * scale, other, rtol=1e-6, atol=1e-8) for other in roots):
+                roots.append(Z * scale)
+                found.append(polished(system, game, Z, P))
+    return found
+
+
+def _random_start(A: Array, B: Array, rng: np.random.Generator) -> Array:
+    """The best gain for random weights, moved at random."""
+    n, m = B.shape
+    root, R = rng.standard_normal((n, n)), np.diag(10 ** rng.uniform(-2, 2, m))
+    P = Q = root @ root.T
+    for _ in range(30):
+        K = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+        P = Q + K.T @ R @ K + (A - B @ K).T @ P @ (A - B @ K)
+    push = rng.standard_normal((m, n)) * rng.choice([0, 1, 1]) / (np.abs(B).max() or 1)
+    for _ in range(8):
+        if np.abs(np.linalg.eigvals(A - B @ (K + push))).max() < 0.98:
+            return K + push
+        push /= 2
+    return K
+
+
+def _newton(game: Floats, Z: Array, scale: Array) -> tuple[Array, Array]:
+    linear = Linearised(game, Z)
+    for _ in range(30):
+        step = (linear.inverse @ linear.residual.ravel()).reshape(Z.shape)
+        if np.abs(step * scale).max() <= 1e-11 * (1 + np.abs(Z * scale).max()):
+            return Z, linear.values
+        for _ in range(6):
+            with suppress(Undecided):
+                linear, Z = Linearised(game, Z - step), Z - step
+                break
+            step = step / 3
+        else:
+            break
+    raise Undecided("Newton's method did not converge")

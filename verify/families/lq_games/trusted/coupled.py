@@ -1,0 +1,131 @@
+"""The coupled Riccati equations of a feedback equilibrium, as equations in the gains alone.
+
+The unknown Z is the joint gain K, and below it the leader's multipliers on the followers' conditions if there is a
+leader. With P_i the value of K to player i, the conditions are `constant` Z - `target` + sum U P_i (V Z - A) = 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.kernel import series
+from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """One term U P (V Z - A) in a player's value P. A term in the multipliers has no A."""
+
+    player: int
+    U: Matrix
+    V: Matrix
+    A: Matrix | None
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The first-order conditions of all players."""
+
+    game: Game
+    constant: Matrix
+    target: Matrix
+    terms: Sequence[Coupling]
+
+    def gain(self, Z: Matrix) -> Matrix:
+        """The joint gain."""
+        return Z[: self.game.players[0].B.shape[1], :]
+
+    def motions(self, Z: Matrix) -> list[Matrix]:
+        """V Z - A for each term. Those that have an A all have the same."""
+        first = self.terms[0]
+        shared = first.V @ Z - self.game.players[0].A
+        return [term.V @ Z if term.A is None else shared for term in self.terms]
+
+    def curvature(self, values: Sequence[Matrix]) -> Matrix:
+        """The coefficient of Z when the values are held."""
+        return sum((term.U @ values[term.player] @ term.V for term in self.terms), self.constant)
+
+    def residual(self, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
+        """The left side."""
+        parts = (term.U @ values[term.player] @ Y for term, Y in zip(self.terms, self.motions(Z), strict=True))
+        return sum(parts, self.constant @ Z - self.target)
+
+    def slopes(self, Z: Matrix, values: Sequence[Matrix]) -> list[Matrix]:
+        """Each player's E: a change dK of the gain adds dK'E + E'dK to the equation of its value."""
+        K = self.gain(Z)
+        stages = (player.stage(P) for player, P in zip(self.game.players, values, strict=True))
+        return [G @ K - F for G, F in stages]
+
+
+def conditions(game: Game) -> Conditions:
+    """Those of Nash, or of the leader's problem with the followers' as its constraints."""
+    roles, first = game.roles, game.players[0]
+    A, B, m = first.A, first.B, first.B.shape[1]
+    led = roles.leader is not None
+    size = m + (sum(len(roles.blocks[i]) for i in roles.followers) if led else 0)
+    one = Matrix.identity(size)
+    gains, pull = one.picked(range(m)), B.T * first.discount
+    constant, target, terms, late = Matrix.zeros(size, size), Matrix.zeros(size, A.shape[0]), [], []
+    for i, player in enumerate(game.players):
+        if i == roles.leader:
+            rows = gains.T
+        else:
+            own = roles.chooser([i])
+            rows = one.picked(columns=range(m, size)) @ roles.chooser(roles.followers) if led else gains.T
+            rows = rows @ own.T @ own
+        constant, target = constant + rows @ player.R @ gains, target + rows @ player.N.T
+        terms.append(Coupling(i, rows @ pull, B @ gains, A))
+        if led and i != roles.leader:
+            constant += gains.T @ player.R @ rows.T
+            late.append(Coupling(i, gains.T @ pull, B @ rows.T, None))
+    return Conditions(game, constant, target, [*terms, *late])
+
+
+def jacobian(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
+    """Encloses the derivative of the left side, on entries read row by row, if `values` enclose those of all of Z."""
+    (size, n), F = Z.shape, system.game.players[0].loop(system.gain(Z))
+    W, slopes, motions = system.curvature(values), system.slopes(Z, values), system.motions(Z)
+    units, columns = Matrix.identity(size * n), []
+    for place in range(size * n):
+        direction = units.picked([place]).reshaped(size, n)
+        change, dK = W @ direction, system.gain(direction)
+        if not dK.is_zero:
+            moved = [series.stein(F.T, dK.T @ E + E.T @ dK, F) for E in slopes]
+            change = sum((t.U @ moved[t.player] @ Y for t, Y in zip(system.terms, motions, strict=True)), change)
+        columns.append(change.reshaped(size * n, 1))
+    return beside(*columns)
+
+
+def series_part(powers: Any, moved: Any, U: Any, E: Any) -> Any:
+    """The derivative of U P Y in the gain, from the first powers of the loop and `moved`, their products with Y.
+
+    The change of P is sum_t F'^t (dK'E + E'dK) F^t. The operands are all `Doubles`, or all arrays; U is transposed.
+    """
+
+    def arranged(value: Any, move: Any) -> Any:
+        return value.arranged(move) if isinstance(value, Doubles) else move(value)
+
+    def paired(left: Any, right: Any, axes: tuple[int, ...]) -> Any:
+        shape = [size for each in (left, right) for size in getattr(each, "mid", each).shape[1:]]
+        total = arranged(left, lambda x: x.reshape(len(x), -1).T) @ arranged(right, lambda x: x.reshape(len(x), -1))
+        rows = shape[1] * shape[3]
+        return arranged(total, lambda x: x.reshape(shape).transpose(axes).reshape(rows, -1))
+
+    reached = powers @ U
+    return paired(reached, E @ moved, (1, 3, 2, 0)) + paired(E @ reached, moved, (1, 3, 0, 2))
+
+
+def padded(part: Any) -> Any:
+    """With columns of zeros for the multipliers, which move no value."""
+    return part if part.shape[0] == part.shape[1] else np.pad(part, ((0, 0), (0, part.shape[0] - part.shape[1])))
+
+
+def packed(Z: Matrix, values: Sequence[Matrix]) -> Matrix:
+    """A candidate: the unknown, with each player's value below it."""
+    return above(Z, *values)

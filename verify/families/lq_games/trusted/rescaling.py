@@ -1,0 +1,72 @@
+"""A game in other units of its states, controls and costs. Bounds in norms are far sharper in well-chosen ones.
+
+The units are powers of two and the change is exact, so a poor choice can only make a proof fail.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import ArrayLike
+
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
+from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.kernel.matrix import Matrix, diagonal
+
+_MOST_SPREAD = 4  # of the exponents of one kind, up to which a game is left as it is
+
+
+def scaled(matrix: Matrix, rows: ArrayLike, columns: ArrayLike) -> Matrix:
+    """Each row and each column times 2 to the power of its exponent."""
+    left, right = (diagonal(*(Matrix.of([[fmpq(2) ** int(k)]]) for k in np.asarray(each))) for each in (rows, columns))
+    return left @ matrix @ right
+
+
+@dataclass(frozen=True)
+class Units:
+    """Exponents of two: each old state and control is its unit times the new one, and so is each player's cost."""
+
+    states: np.ndarray
+    controls: np.ndarray
+    costs: np.ndarray
+
+    @property
+    def needed(self) -> bool:
+        """Whether the old units are far from these."""
+        return any(np.ptp(each) > _MOST_SPREAD for each in (self.states, self.controls, self.costs))
+
+    def game(self, old: Game) -> Game:
+        """The game in these units."""
+        x, u = self.states, self.controls
+        A, B = scaled(old.players[0].A, -x, x), scaled(old.players[0].B, -x, u)
+        players = [
+            Regulator(A, B, scaled(own.Q, x - c, x), scaled(own.N, x - c, u), scaled(own.R, u - c, u), own.discount)
+            for own, c in zip(old.players, self.costs, strict=True)
+        ]
+        return Game(players, old.roles)
+
+    def unknowns(self, old: Game) -> np.ndarray:
+        """The units of the rows of the unknown of `kernel.coupled`: the gains, and then any multipliers."""
+        roles = old.roles
+        led = [] if roles.leader is None else [(i, roles.leader) for i in roles.followers]
+        multipliers = [self.controls[list(roles.blocks[i])] + self.costs[head] - self.costs[i] for i, head in led]
+        return np.concatenate([self.controls, *multipliers])
+
+
+def natural(game: Game, values: Sequence[Matrix]) -> Units:
+    """Those in which the diagonals of the values, and of each player's own curvature, are near 1."""
+
+    def exponents(sizes: np.ndarray) -> np.ndarray:
+        return np.round(np.log2(np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))).astype(int)
+
+    with np.errstate(all="ignore"):
+        sizes = np.abs([np.diag(P.floats) for P in values])
+        states = -exponents(np.nansum(sizes / sizes.max(axis=1, keepdims=True), axis=0)) // 2
+        costs, B = exponents((sizes * 4.0**states).max(axis=1)), game.players[0].B.floats
+        controls = np.zeros(B.shape[1], dtype=int)
+        for own, P, cost, block in zip(game.players, values, costs, game.roles.blocks, strict=True):
+            controls[list(block)] = (cost - exponents(np.diag(own.R.floats + B.T @ P.floats @ B)))[list(block)] // 2
+    return Units(states, controls, costs)

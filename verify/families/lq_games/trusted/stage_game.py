@@ -1,0 +1,84 @@
+"""A linear-quadratic game, and the static step that serves every solution concept."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
+from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.scalars import Undefined
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each player's name and entries of the joint control, and the position of the leader if there is one."""
+
+    names: Sequence[str]
+    blocks: Sequence[Sequence[int]]
+    leader: int | None = None
+
+    @property
+    def followers(self) -> list[int]:
+        """Those who play Nash among themselves: everyone, if nobody leads."""
+        return [i for i in range(len(self.names)) if i != self.leader]
+
+    def chooser(self, players: Sequence[int]) -> Matrix:
+        """The rows of the identity that pick these players' entries."""
+        one = Matrix.identity(sum(map(len, self.blocks)))
+        return one.picked([row for i in players for row in self.blocks[i]])
+
+
+@dataclass(frozen=True)
+class Game:
+    """Each player's cost, as a regulator in the joint control. All have the same dynamics and discount."""
+
+    players: Sequence[Regulator]
+    roles: Roles
+
+    def facing(self, i: int, K: Matrix) -> Regulator:
+        """Player i's own problem when the others keep their rows of K."""
+        player, own = self.players[i], self.roles.chooser([i])
+        others = (Matrix.identity(K.shape[0]) - own.T @ own) @ K
+        cross, effort = (player.N - others.T @ player.R) @ own.T, own @ player.R @ own.T
+        A, B = player.A - player.B @ others, player.B @ own.T
+        return Regulator(A, B, player.weight(others), cross, effort, player.discount)
+
+
+Forms = Sequence[tuple[Matrix, Matrix]]
+
+
+def reaction(forms: Forms, roles: Roles, when: str = "") -> tuple[Matrix, Matrix]:
+    """(E, Y) such that the followers' equilibrium makes the joint control E v - Y x, if the leader plays v.
+
+    Player i minimises u'G u + 2 u'F x, for the pair (G, F) in its place. With no leader, E is zero.
+    """
+    size, followers = forms[0][0].shape[0], roles.followers
+    lead = Matrix.zeros(size) if roles.leader is None else roles.chooser([roles.leader]).T
+    if not followers:
+        return lead, Matrix.zeros(*forms[0][1].shape)
+    for i in followers:
+        failure = f"the cost of player '{roles.names[i]}' is not strictly convex in its own control{when}"
+        require_definite(forms[i][0].picked(roles.blocks[i], roles.blocks[i]), failure)
+    G, F = (above(*(forms[i][part].picked(roles.blocks[i]) for i in followers)) for part in (0, 1))
+    place = roles.chooser(followers).T
+    try:
+        response = place @ (G @ place).inverse()
+    except Undefined:
+        raise Undefined(
+            f"the players' first-order conditions are singular{when}, so they have no solution or infinitely many"
+        ) from None
+    return lead - response @ (G @ lead), response @ F
+
+
+def static_step(forms: Forms, roles: Roles, when: str = "") -> Matrix:
+    """The K for which u = -K x is the one equilibrium. Raises `Undefined`, with the cause, unless there is one."""
+    E, Y = reaction(forms, roles, when)
+    if roles.leader is None:
+        return Y
+    G, F = forms[roles.leader]
+    curvature = E.T @ G @ E
+    name = roles.names[roles.leader]
+    require_definite(curvature, f"the cost of the leader '{name}' is not strictly convex, given the response{when}")
+    return Y + E @ (curvature.inverse() @ (E.T @ (F - G @ Y)))

@@ -1,0 +1,205 @@
+"""Case files: reading, validating and finding them."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.theory.language.statement import StatementError
+from lemmalab.verify.engine.case import Case, Unsolved
+from lemmalab.verify.engine.family import family_named
+from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files import numbers
+from lemmalab.verify.files.fields import FieldError
+from lemmalab.verify.files.folders import files_below, identity
+from lemmalab.verify.files.matrix_files import LARGEST_FILE
+from lemmalab.verify.files.own_claims import OwnClaims, read_own_claims
+from lemmalab.verify.files.reading import Reading, doubts, settled
+from lemmalab.verify.kernel.verdict import Word
+
+FORMAT = 1
+BUNDLED = Path(__file__).parents[2] / "cases"
+_COMMON_KEYS = ("model", "format", "title", "expect")
+_MOST_FAULTS_SHOWN = 3
+
+
+def read_text(path: Path) -> str:
+    """The text of a user's file."""
+    try:
+        if path.is_dir():
+            raise InvalidInput(f"{path}: is a folder; name one file in it")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_FILE + 1)
+    except FileNotFoundError:
+        raise InvalidInput(f"{path}: no such file or folder; check the path") from None
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path}: is not UTF-8 text; save it with the encoding UTF-8") from None
+    except OSError as error:
+        raise InvalidInput(f"{path}: cannot be read ({error.strerror})") from None
+    if len(text) > LARGEST_FILE:
+        raise InvalidInput(f"{path}: is larger than the limit of {LARGEST_FILE >> 20} MB")
+    return text
+
+
+def read_json(path: Path, mend: str) -> Any:
+    """The JSON in a user's file."""
+    try:
+        return json.loads(read_text(path), parse_float=numbers.decimal)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{path}: is not valid JSON ({error}); {mend}") from None
+
+
+def load_case(path: Path, name: str | None = None) -> Case:
+    """The case in a TOML file."""
+    text = read_text(path)
+    try:
+        document = tomllib.loads(text, parse_float=numbers.decimal)
+    except ValueError as error:
+        raise InvalidInput(f"{path}: is not valid TOML: {error}{_quoted_line(text, error)}") from None
+    except RecursionError:
+        raise InvalidInput(f"{path}: its brackets are nested too deeply") from None
+    try:
+        return parse_case(document, name or path.stem, path.parent)
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error}") from None
+
+
+def _quoted_line(text: str, error: ValueError) -> str:
+    _, found, rest = str(error).rpartition("(at line ")
+    line = text.split("\n")[int(rest.split(",")[0]) - 1].strip()[:80] if found else ""
+    bare = re.search(r"[0-9] *[/;] *-?[0-9]", re.split("[#'\"]", line)[0])
+    advice = ' (a fraction or a MATLAB matrix goes in quotes, as "1/3" or "[1 0; 0 1]")' * bool(bare)
+    return f"; mend this line: {line}{advice}" if found else ""
+
+
+def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = None) -> Case:
+    """The case that a document holds. Matrix files are looked for in `folder`, and refused without one."""
+    version = document.get("format", FORMAT)
+    if type(version) is not int or version != FORMAT:
+        raise InvalidInput(f"format: this lemmalab reads format {FORMAT}, not format {version}; upgrade lemmalab")
+    if not isinstance(document.get("model"), str):
+        raise InvalidInput(
+            'model: is missing; put model = "statement" on the first line, or another that `lemmalab list` names'
+        )
+    try:
+        family = family_named(document["model"])
+    except InvalidInput as error:
+        raise InvalidInput(f"model: {error}") from None
+    own = [info.alias or key for key, info in family.schema.model_fields.items()]
+    known = dict.fromkeys([*_COMMON_KEYS, *own, "claim"])
+    for key in document:
+        if key not in known:
+            raise InvalidInput(unknown("key", key, known))
+    title = document.get("title", name)
+    if not isinstance(title, str):
+        raise InvalidInput("title: must be text in quotes")
+    body, first = {key: document[key] for key in own if key in document}, Reading(folder)
+    try:
+        data, reading = settled(lambda each: family.schema.model_validate(body, context=each), first)
+        added = OwnClaims.model_validate({key: document[key] for key in document.keys() & {"claim"} - set(own)})
+        case = Case(
+            name,
+            title,
+            family,
+            data,
+            {},
+            tuple(dict.fromkeys(reading.notes)),
+            added=added.model_dump(exclude_unset=True, mode="json"),
+            rounded=reading.rounded or numbers.is_rounded(body),
+        )
+        written = (family.written(data),) if family.written else read_own_claims(case, added)
+    except ValidationError as error:
+        raise InvalidInput("\n  ".join([_faults(error, document), *doubts(first)])) from None
+    except StatementError as error:
+        raise InvalidInput(f"{_place(error.location, document)}: {error}") from None
+    case = replace(case, written=written)
+    expect = _expectations(document.get("expect", {}), case)
+    unsolved = expect.pop("solution") if expect.get("solution") in get_args(Unsolved) else None
+    return replace(case, expect=expect, unsolved=unsolved)
+
+
+def _faults(error: ValidationError, body: Mapping[str, Any]) -> str:
+    plain = {
+        "missing": "is missing; add it",
+        "list_type": "must be an array of tables; write its header in double brackets, [[like this]]",
+        "model_type": "must be a table of keys",
+        "string_type": "must be text in quotes",
+        "tuple_type": 'must be a list of lines in quotes, such as ["x > 0"]',
+    }
+    lines = []
+    for fault in error.errors()[:_MOST_FAULTS_SHOWN]:
+        cause = fault.get("ctx", {}).get("error")
+        location = (*fault["loc"], *(cause.location if isinstance(cause, FieldError) else ()))
+        message = str(cause) if cause else plain.get(fault["type"], fault["msg"].lower())
+        lines.append(f"{_place(location, body)}: {message}" if location else message)
+    more = error.error_count() - len(lines)
+    return "\n  ".join(lines + [f"and {more} more"] * bool(more))
+
+
+def _place(location: Sequence[str | int], node: Any) -> str:
+    """Such as `population 2 ('b'), key Q`."""
+    words: list[str] = []
+    for step in location:
+        node = node[step] if isinstance(step, int) else node.get(step) if isinstance(node, dict) else None
+        if isinstance(step, int):
+            name = node.get("name", node.get("id")) if isinstance(node, dict) else None
+            words[-1] += f" {step + 1}" + (f" ('{name[:40]}')" if isinstance(name, str) else "")
+        else:
+            words.append(f"key {step}" if words else step)
+    return ", ".join(words)
+
+
+def _expectations(table: Any, case: Case) -> dict[str, Any]:
+    """A verdict for each claim, and perhaps a word for the key `solution`, unless a claim has that id."""
+    words = dict.fromkeys((claim.id for claim in case.claims), get_args(Word))
+    if case.family.solvable:
+        words.setdefault("solution", get_args(Unsolved))
+    if not isinstance(table, dict):
+        raise InvalidInput('expect: must be a table, [expect], of lines such as claim-id = "certified"')
+    expect: dict[str, Any] = {}
+    for claim, word in _flattened(table):
+        if claim not in words:
+            raise InvalidInput(f"expect: {unknown('claim', claim, words)}")
+        if claim in expect:
+            raise InvalidInput(f"expect: {claim} is given twice; keep one")
+        if word not in words[claim]:
+            raise InvalidInput(f"expect, key {claim}: {unknown('verdict', word, words[claim])}")
+        expect[claim] = word
+    return expect
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads a bare dotted key as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict) and value and prefix.count(".") < 8:
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def locate(path: Path) -> Path:
+    """The path itself; or, if it is a bare name and no case is there, the bundled case of that name."""
+    bare = path.name == str(path) and not (case_files_in(path) if os.path.isdir(path) else os.path.exists(path))
+    return next((file for file in case_files_in(BUNDLED) if bare and file.stem == path.name), path)
+
+
+def find_cases(paths: Sequence[Path]) -> dict[str, Path]:
+    """The files named, and the case files below the folders named, each once, by distinct names."""
+    files: dict[Path, Path] = {}
+    for path in map(locate, paths):
+        for file in case_files_in(path) if os.path.isdir(path) else [path]:
+            files.setdefault(identity(file), file)
+    stems = [file.stem for file in files.values()]
+    return {file.stem if stems.count(file.stem) == 1 else file.as_posix(): file for file in files.values()}
+
+
+def case_files_in(folder: Path) -> list[Path]:
+    """All TOML files below a folder, but for hidden ones and `pyproject.toml`."""
+    return [file for file in files_below(folder, ".toml", hidden=False) if file.name != "pyproject.toml"]

@@ -1,0 +1,235 @@
+"""The field types from which a family builds the schema of its case files."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Any
+from unicodedata import normalize
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.verify.files import numbers
+from lemmalab.verify.files.numbers import Rows
+from lemmalab.verify.files.reading import array_in
+from lemmalab.verify.kernel import scalars, spectrum
+from lemmalab.verify.kernel.matrix import Matrix
+
+# Entries that mirror each other may differ by this much, relative to their scale, through rounding alone.
+_ROUNDING = Fraction(1, 10**13)
+
+
+class FieldError(ValueError):
+    """A fault that a table's validator finds in one of the keys below it."""
+
+    def __init__(self, location: tuple[str | int, ...], message: str) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class Table(BaseModel):
+    """A TOML table. An unknown key is an error that suggests the nearest one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        known = [info.alias or name for name, info in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                raise ValueError(unknown("key", key, known))
+        return data
+
+
+def _array(value: Any, info: ValidationInfo) -> tuple[Rows, bool]:
+    """The rows, and whether they were written as a flat list, which is given as a column."""
+    if isinstance(value, dict):
+        return _from_file(value, info)
+    if isinstance(value, str):
+        return numbers.matlab_rows(value), False
+    if not isinstance(value, list | tuple):
+        return numbers.rows_of([[value]]), False
+    if all(isinstance(row, list | tuple) for row in value):
+        return numbers.rows_of([list(row) for row in value]), False
+    return numbers.rows_of([[entry] for entry in value]), True
+
+
+def _from_file(reference: dict[str, Any], info: ValidationInfo) -> tuple[Rows, bool]:
+    array = array_in(reference, info.context, numbers.check_entries)
+    if array.ndim > 2:
+        raise ValueError(f"{reference['file']}: holds a {array.ndim}-dimensional array, not a matrix")
+    return numbers.rows_of((array if array.ndim == 2 else array.reshape(-1, 1)).tolist()), array.ndim == 1
+
+
+def _matrix(value: Any, info: ValidationInfo) -> Rows:
+    rows, flat = _array(value, info)
+    if flat and len(rows) > 1:
+        raise ValueError("a flat list could be a row or a column; write [[1, 2]] for a row or [[1], [2]] for a column")
+    return rows
+
+
+def _matrices(value: Any, info: ValidationInfo) -> tuple[Rows, ...]:
+    """A list is one matrix if it holds rows of numbers, and otherwise holds a matrix in each place."""
+
+    def is_row(each: Any) -> bool:
+        return isinstance(each, list | tuple) and not any(isinstance(entry, list | tuple) for entry in each)
+
+    if not isinstance(value, list | tuple) or all(map(is_row, value)):
+        return (_matrix(value, info),)
+    return tuple(_matrix(each, info) for each in value)
+
+
+def _vector(value: Any, info: ValidationInfo) -> Rows:
+    rows, _ = _array(value, info)
+    if len(rows) > 1 and len(rows[0]) > 1:
+        raise ValueError(f"expected a vector such as [1, 0], but found a {len(rows)} by {len(rows[0])} matrix")
+    return tuple((entry,) for row in rows for entry in row)
+
+
+def _symmetric(rows: Rows, info: ValidationInfo) -> Rows:
+    size = len(rows)
+    if size != len(rows[0]):
+        raise ValueError(f"must be square, but is {size} by {len(rows[0])}")
+    unequal = [(i, j) for i in range(size) for j in range(i) if rows[i][j] != rows[j][i]]
+    for i, j in unequal:
+        if (rows[i][j] - rows[j][i]) ** 2 > _ROUNDING**2 * max(abs(rows[i][i] * rows[j][j]), rows[i][j] ** 2):
+            entries = [f"({a + 1}, {b + 1}) is {_short(rows[a][b])}" for a, b in ((j, i), (i, j))]
+            caveat = numbers.rounding_caveat(rows[i][j] - rows[j][i], rows[i][j])
+            raise ValueError(
+                f"must be symmetric, but entry {entries[0]} and entry {entries[1]}{caveat}; make them equal"
+            )
+    if not unequal:
+        return rows
+    if info.context is not None:
+        info.context.notes.append(
+            f"{info.field_name} was unsymmetric by rounding alone, and its symmetric part is used"
+        )
+    return tuple(tuple((rows[i][j] + rows[j][i]) / 2 for j in range(size)) for i in range(size))
+
+
+def _short(value: Fraction) -> str:
+    return f"{scalars.decimal(scalars.exact(value)).normalize():.15g}"
+
+
+def _eigenvalue(value: scalars.Scalar, rows: Rows) -> str:
+    scale = max(abs(entry) for row in rows for entry in row)
+    return f"{scalars.decimal(value):.3g}{numbers.rounding_caveat(Fraction(scalars.decimal(value)), scale)}"
+
+
+def _semidefinite(rows: Rows) -> Rows:
+    least = spectrum.lambda_min(Matrix.rational(rows))
+    if not least >= 0:
+        raise ValueError(
+            f"must be positive semidefinite, but has the eigenvalue {_eigenvalue(least, rows)}; "
+            "check its signs, or add at least that much to its diagonal"
+        )
+    return rows
+
+
+def _definite(rows: Rows) -> Rows:
+    least = spectrum.lambda_min(Matrix.rational(rows))
+    if not least > 0:
+        raise ValueError(
+            f"must be positive definite, but has the eigenvalue {_eigenvalue(least, rows)}; "
+            "check its signs, or raise its diagonal"
+        )
+    return rows
+
+
+def _positive(value: Any) -> Fraction:
+    result = numbers.number(value)
+    if result <= 0:
+        raise ValueError(f"must be positive, but is {_short(result)}")
+    return result
+
+
+def _not_negative(value: Fraction) -> Fraction:
+    if value < 0:
+        raise ValueError(f"must not be negative, but is {_short(value)}")
+    return value
+
+
+def _probability(value: Any) -> Fraction:
+    result = numbers.number(value)
+    if not 0 < result < 1:
+        raise ValueError(f"must lie strictly between 0 and 1, but is {_short(result)}")
+    return result
+
+
+def whole(least: int, most: int = 10**30) -> PlainValidator:
+    """The validator of a whole number within limits, which may be written as 1e6."""
+
+    def validate(value: Any) -> int:
+        result = numbers.number(value)
+        if result.denominator != 1 or not least <= result <= most:
+            raise ValueError(f"must be a whole number from {least} to {most:g}, but is {_short(result)}")
+        return int(result)
+
+    return PlainValidator(validate)
+
+
+def one_of(*words: str) -> PlainValidator:
+    """The validator of one of these words, in any letter case."""
+
+    def validate(value: Any, info: ValidationInfo) -> str:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(unknown(str(info.field_name), value, words))
+        return word
+
+    return PlainValidator(validate)
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or len(value) > 200:
+        raise ValueError('must be a name in quotes, such as "a", of at most 200 characters')
+    return normalize("NFC", value.strip())
+
+
+def _as_rows(rows: Rows) -> list[list[str]]:
+    return [[str(entry) for entry in row] for row in rows]
+
+
+def _as_matrices(matrices: tuple[Rows, ...]) -> list[Any]:
+    return _as_rows(matrices[0]) if len(matrices) == 1 else list(map(_as_rows, matrices))
+
+
+_AS_ROWS = PlainSerializer(_as_rows)
+
+Name = Annotated[str, PlainValidator(_name)]
+Real = Annotated[Fraction, PlainValidator(numbers.number), PlainSerializer(lambda value: str(value))]
+NotNegative = Annotated[Real, AfterValidator(_not_negative)]
+Positive = Annotated[Fraction, PlainValidator(_positive), PlainSerializer(lambda value: str(value))]
+Probability = Annotated[Fraction, PlainValidator(_probability), PlainSerializer(lambda value: str(value))]
+AnyMatrix = Annotated[Rows, PlainValidator(_matrix), _AS_ROWS]
+Vector = Annotated[Rows, PlainValidator(_vector), _AS_ROWS]  # held as a column
+Symmetric = Annotated[AnyMatrix, AfterValidator(_symmetric)]
+Semidefinite = Annotated[Symmetric, AfterValidator(_semidefinite)]
+Definite = Annotated[Symmetric, AfterValidator(_definite)]
+Matrices = Annotated[tuple[Rows, ...], PlainValidator(_matrices), PlainSerializer(_as_matrices)]  # one, or a list
+SemidefiniteMatrices = Annotated[
+    Matrices, AfterValidator(lambda each, info: tuple(_semidefinite(_symmetric(rows, info)) for rows in each))
+]
+
+
+def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple[int, int], why: str) -> None:
+    """Raises a `FieldError` unless the matrix is absent or has the shape."""
+    if rows is not None and (len(rows), len(rows[0])) != shape:
+        found = f"{len(rows)} by {len(rows[0])}"
+        hint = " (a number stands for a 1 by 1 matrix only)" if found == "1 by 1" else ""
+        raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}")
+
+
+def check_names(key: str, tables: Sequence[Any]) -> None:
+    """Raises a `FieldError` unless each table of an array has its own name."""
+    first: dict[str, int] = {}
+    for i, table in enumerate(tables):
+        if first.setdefault(table.name, i) != i:
+            raise FieldError((key, i, "name"), f"is already taken; give each {key.replace('_', ' ')} its own name")

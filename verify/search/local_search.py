@@ -1,0 +1,285 @@
+"""Looking for violations on one space: sampling, moving to the hypotheses' edges, hill climbing, and SLSQP."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from lemmalab.theory.core.traversal import mentioned
+from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.search.coordinates import EDGE, LIMIT, interior
+from lemmalab.verify.search.margins import LEAST_CALL, VIOLATED, Margins, Probe
+from lemmalab.verify.search.space import Values
+
+_KEPT = 3  # points of each sort that are kept for the kernel
+_BISECTIONS = 14
+_GENERATIONS = 24
+_MOST_ITERATIONS = 60
+_CALL = 48  # evaluations that one call of the optimiser counts as, at least
+_LARGEST_BATCH = 2**24  # numbers held at once, roughly
+_FIRST_POINTS = 3000  # among which the plainest are kept
+_NEIGHBOURS, _MOST_LOOKS = 64, 12  # undefined points whose neighbours are looked at in one batch, and such batches
+_CLOSE = 1e-3  # a gap, relative or absolute, that may be near a tie
+_SHARP = 0.9999  # a ratio that needs no more improving
+Kept = list[tuple[float, Values]]  # points with their scores, best first
+_INADMISSIBLE, _NOISE, _UNDEFINED = -100.0, -50.0, -1000.0
+
+
+class _Spent(Exception):
+    """The optimiser has used its share of the budget, or has found a violation."""
+
+
+def _stretched(excess: Batch) -> Batch:
+    """The logarithm of left / right, for positive sides; so it is not flat where one is far below the other."""
+    return 2 * np.arctanh(np.clip(excess, -1 + 1e-15, 1 - 1e-15))
+
+
+def _at(values: Values, chosen: Any) -> Values:
+    return {symbol: value[chosen] for symbol, value in values.items()}
+
+
+def _best(kept: Kept, scores: Batch, values: Values, count: int = _KEPT) -> None:
+    """Adds the points of the highest finite scores to those that are kept, and keeps the best of all."""
+    kept += [(float(scores[i]), _at(values, [i])) for i in np.argsort(-scores)[:count] if np.isfinite(scores[i])]
+    kept[:] = sorted(kept, key=lambda pair: -pair[0])[:count]
+
+
+class Explorer:
+    """Keeps points for the kernel: likely violations; for each link its `tightest` ratios and, if it is strict, the
+    plainest points where its sides are `closest`; plain points where the claim has a value, and where it has none.
+    """
+
+    def __init__(self, probe: Probe, rng: Generator) -> None:
+        self.probe, self.space, self._rng = probe, probe.space, rng
+        self._links = self.space.statement.claim
+        self._thresholds = np.array([VIOLATED[link.sign] for link in self._links])
+        self.points = self.admissible = self.unevaluated = 0
+        self.violations: Kept = []
+        self.tightest: list[Kept] = [[] for _ in self._links]
+        self.closest: list[Kept] = [[] for _ in self._links]
+        self.ordinary: Kept = []
+        self._undefined: tuple[Kept, Kept] = [], []  # at a point and nearby too, and at the point alone
+        self.refused: Kept = []  # seeming violations at which the kernel found no value
+        self._looks = 0
+        self._aim: int | None = None  # the link whose ratio is being maximised, if it is not the violation
+
+    @property
+    def undefined(self) -> Kept:
+        """Those that seem to lie in an open set come first."""
+        return [*self.refused[:_KEPT], *self._undefined[0], *self._undefined[1][:1]]
+
+    def sample(self, count: int) -> list[Values]:
+        """Random points that seem admissible."""
+        values = self.probe.values(self.space.draw(self._rng, 4 * count))
+        admissible = self.probe.admissible(values, counted=False)
+        return [_at(values, [i]) for i in np.flatnonzero(admissible)[:count]] if values else [{}]
+
+    def tighten(self, link: int, evaluations: int) -> Iterator[None]:
+        """Explores for the largest ratio of a link's sides, until it is 1 or has stopped rising."""
+        self._aim, stalled, end = link, 0, self.probe.evaluations + evaluations
+        try:
+            while self.tightest[link] and stalled < 2 and self.space.dimension and self.probe.evaluations < end:
+                before = self.tightest[link][0][0]
+                if before > _SHARP:
+                    return
+                yield from self.explore(min(end - self.probe.evaluations, 8000))
+                stalled = stalled + 1 if self.tightest[link][0][0] < before + 1e-4 * abs(before) else 0
+        finally:
+            self._aim = None
+
+    def explore(self, evaluations: int) -> Iterator[None]:
+        """Spends about so many evaluations, and pauses after each stage so that violations can be examined."""
+        end = self.probe.evaluations + evaluations
+        while self.probe.evaluations < end:
+            share = min(end - self.probe.evaluations, 4 * _LARGEST_BATCH // self.space.footprint, 40_000)
+            stop = self.probe.evaluations + share
+            points = self.space.draw(self._rng, max(LEAST_CALL, share * 3 // 10))
+            merit = self._merit(points)
+            yield
+            if not self.space.dimension:
+                return
+            if self.probe.hypotheses:
+                moved = self._to_edges(points[: max(2, share // (8 * _BISECTIONS))])
+                points, merit = np.vstack([points, moved]), np.concatenate([merit, self._merit(moved)])
+                yield
+            starts = self._choose(merit, max(4, share // (4 * _GENERATIONS)))
+            points, merit = self._climb(points[starts], merit[starts])
+            yield
+            for start in self._choose(merit, len(merit)):
+                if self.probe.evaluations >= stop:
+                    break
+                self._optimise(points[start], stop)
+                yield
+
+    def _choose(self, merit: Batch, count: int) -> np.typing.NDArray[np.intp]:
+        """Good points in random order of preference. Ties are last: they are plateaus that lead nowhere."""
+        ranks = np.argsort(np.argsort(-np.where(np.abs(merit) < 1e-7, _NOISE, merit)))
+        return np.argsort(np.log(ranks + count / 4) + 1.5 * self._rng.standard_normal(len(ranks)))[:count]
+
+    def _merit(self, points: Batch) -> Batch:
+        values = self.probe.values(points)
+        return self._note(values, self.probe(values))
+
+    def _note(self, values: Values, found: Margins) -> Batch:
+        """Keeps what is worth keeping. Returns how near each point is to a violation, or else to being admissible."""
+        known = found.admissible[:, None] & np.isfinite(found.claim)
+        defined, plainness = np.asarray(known.all(axis=1)), -self._wildness(values)
+        self.points += len(defined)
+        self.admissible += int(found.admissible.sum())
+        self.unevaluated += int((found.admissible & ~defined).sum())
+        if self.points < _FIRST_POINTS or len(self.ordinary) < _KEPT:
+            _best(self.ordinary, np.where(defined, plainness, -np.inf), values, 2 * _KEPT)
+        self._note_undefined(values, np.where(found.admissible & ~defined, plainness, -np.inf))
+        claim = np.where(known, found.claim, -1)
+        for i in np.flatnonzero(self._thresholds < 0).tolist():
+            gap = np.fmin(np.abs(claim[:, i]), np.abs(found.left - found.right)[:, i])
+            scores = plainness - np.log10(1e-9 + gap) / 4
+            _best(self.closest[i], np.where(defined & (gap < _CLOSE), scores, -np.inf), values)
+        merit = np.where(known.any(axis=1), _stretched(claim).max(axis=1), _UNDEFINED)
+        ratios = np.nan_to_num(
+            np.where(defined[:, None], found.ratios, np.nan), nan=-np.inf, posinf=-np.inf, neginf=-np.inf
+        )
+        failing = np.asarray((claim > self._thresholds).any(axis=1))
+        doubtful = failing | (ratios[:, self._aim] > 0 if self._aim is not None else False)
+        for i, kept in enumerate(self.tightest):
+            better = np.where(failing, -np.inf, ratios[:, i] + 1e-6 * np.abs(ratios[:, i]) * plainness)
+            best = np.argsort(-np.nan_to_num(better, nan=-np.inf))[:_KEPT]
+            doubtful[best[better[best] > (kept[-1][0] + 1e-7 if len(kept) == _KEPT else -np.inf)]] = True
+        if doubtful.any():
+            chosen = np.flatnonzero(doubtful)
+            firm, firm_ratios = self.probe.firm(_at(values, chosen), found.at(chosen), self._rng)
+            ratios[chosen] = np.where(defined[chosen, None] & np.isfinite(firm_ratios), firm_ratios, -np.inf)
+            real = self._keep(_at(values, chosen), claim[chosen], firm, ratios[chosen], plainness[chosen])
+            merit[chosen[failing[chosen] & ~real]] = _NOISE
+        if self._aim is not None:
+            merit = np.maximum(np.arcsinh(ratios[:, self._aim]), _NOISE + 1)
+        shortfall = np.nan_to_num(np.maximum(_stretched(found.hypotheses), 0), nan=100).sum(axis=1)
+        return np.where(found.admissible, merit, _INADMISSIBLE - shortfall)
+
+    def _note_undefined(self, values: Values, scores: Batch) -> None:
+        """Sorts the plainest points that have no value by whether a random point nearby has none either."""
+        lasting, passing = self._undefined
+        chosen = np.argsort(-scores)[:_NEIGHBOURS]
+        chosen = chosen[scores[chosen] > (lasting[-1][0] + 1 if len(lasting) == _KEPT else -np.inf)]
+        if not len(chosen) or self._looks == _MOST_LOOKS:
+            return
+        self._looks += 1
+        here = _at(values, chosen)
+        nearby = dict(here)
+        for each in (each for each in self.space.statement.variables if each.kind != "integer"):
+            nearby[each.symbol] = (
+                here[each.symbol] + (interior(each, here[each.symbol], self._rng) - here[each.symbol]) / 1e6
+            )
+        still = np.isnan(self.probe(nearby, everywhere=True).claim).any(axis=1)
+        _best(lasting, np.where(still, scores[chosen], -np.inf), here)
+        _best(passing, np.where(still, -np.inf, scores[chosen]), here)
+
+    def _keep(self, values: Values, claim: Batch, firm: Batch, ratios: Batch, plainness: Batch) -> Batch:
+        """Returns which points violate the claim by more than rounding. A tie does, if the claim is strict."""
+        tied = (self._thresholds < 0) & (np.abs(claim) < 1e-14) & (firm > -1e-9)
+        real = np.asarray(((firm > self._thresholds) | tied).any(axis=1))
+        size = np.nan_to_num(firm, nan=-1).max(axis=1)
+        preference = np.where(real, np.log(np.clip(size, 1e-16, 1e-3)) + plainness / 4, -np.inf)
+        self.violations += [(float(size[i]), _at(values, [i])) for i in np.argsort(-preference)[:_KEPT] if real[i]]
+        for i, kept in enumerate(self.tightest):
+            # Of equal ratios, the plainer point wins.
+            _best(
+                kept,
+                np.nan_to_num(ratios[:, i] + 1e-6 * np.abs(ratios[:, i]) * plainness, nan=-np.inf, neginf=-np.inf),
+                values,
+            )
+        return real
+
+    @staticmethod
+    def _wildness(values: Values) -> Batch:
+        """How far the variables' scales are from 1."""
+        sizes = [np.abs(value).max(axis=(1, 2)) for value in values.values()] or [np.ones(1)]
+        return np.abs(np.log(np.where(np.array(sizes) > 0, sizes, 1))).sum(axis=0)
+
+    def _to_edges(self, points: Batch) -> Batch:
+        """Scales one variable of each point until the hypotheses only just hold, by bisection.
+
+        That makes a perturbation as large as it may be, and also finds the admissible scale of one that is too large.
+        """
+        present = frozenset().union(*(mentioned(link.left) | mentioned(link.right) for link in self.probe.hypotheses))
+        knobs = [block.stop - 1 for symbol, block in self.space.blocks.items() if symbol in present]
+        if not knobs:
+            return points
+        rows, knob = np.arange(len(points)), self._rng.choice(knobs, len(points))
+
+        def met(scale: Batch) -> np.typing.NDArray[np.bool_]:
+            points[rows, knob] = scale
+            return self.probe.admissible(self.probe.values(points))
+
+        points, own = points.copy(), points[rows, knob]
+        start, low = met(own), met(np.full(len(points), -EDGE / 2))
+        other = np.where(low != start, -EDGE / 2, EDGE / 2)
+        inside, outside = np.where(start, own, other), np.where(start, other, own)
+        for _ in range(_BISECTIONS):
+            middle = (inside + outside) / 2
+            holds = met(middle)
+            inside, outside = np.where(holds, middle, inside), np.where(holds, outside, middle)
+        points[rows, knob] = inside
+        return points
+
+    def _climb(self, points: Batch, merit: Batch) -> tuple[Batch, Batch]:
+        """Each point tries random steps, in a few coordinates or in all, and keeps those that help."""
+        rng = self._rng
+        for _ in range(_GENERATIONS):
+            share = rng.choice([1.5 / points.shape[1], 0.3, 1], (len(points), 1))
+            steps = rng.standard_normal(points.shape) * 10 ** rng.uniform(-2, 0.5, (len(points), 1))
+            steps *= np.where(rng.random((len(points), 1)) < 0.3, np.minimum(np.abs(points), 1), 1)  # small stays small
+            tried = np.clip(points + steps * (rng.random(points.shape) < share), -LIMIT, LIMIT)
+            found = self._merit(tried)
+            points, merit = np.where((found > merit)[:, None], tried, points), np.maximum(found, merit)
+        return points, merit
+
+    def _optimise(self, start: Batch, stop: int) -> None:
+        """Maximises one link's excess subject to the hypotheses, with all the finite differences in one batch."""
+        from scipy.optimize import minimize
+
+        rng, probe = self._rng, self.probe
+        link = rng.integers(len(self._links)) if self._aim is None else self._aim
+        free = np.sort(rng.permutation(len(start))[: min(200, 8 + _LARGEST_BATCH // self.space.footprint)])
+        inequalities = [i for i, each in enumerate(probe.hypotheses) if each.sign != "=="]
+        # Where the sides differ in sign, their relative excess is flat, and their plain difference is the guide.
+        plain = not self._links[link].left.shape and self._links[link].sign != "==" and rng.random() < 0.2
+        latest: dict[bytes, tuple[Batch, Batch]] = {}
+
+        def sampled(x: Batch) -> tuple[Batch, Batch]:
+            if x.tobytes() not in latest:
+                if probe.evaluations >= stop + 20 * len(free) or len(self.violations) > 4 * _KEPT:
+                    raise _Spent
+                points = np.tile(start, (len(free) + 1, 1))
+                points[:, free] = np.clip(x, -LIMIT, LIMIT) + 1e-6 * np.eye(len(free) + 1, len(free), -1)
+                values = probe.values(points)
+                found = probe(values, everywhere=True)
+                probe.spend(max(0, _CALL - max(len(points), 16)))
+                self.space.budget.spend(300 + len(free) ** 3 / 1000)
+                if self._note(_at(values, [0]), found.at([0]))[0] == _NOISE:
+                    raise _Spent
+                goal = np.arcsinh(found.left - found.right)[:, link] if plain else _stretched(found.claim[:, link])
+                goal = goal if self._aim is None else np.arcsinh(found.ratios[:, link])
+                table = np.column_stack([goal, _stretched(found.hypotheses[:, inequalities]) + 1e-8])
+                slopes = np.nan_to_num((table[1:] - table[0]).T / 1e-6, nan=0, posinf=0, neginf=0)
+                latest.clear()
+                latest[x.tobytes()] = (
+                    -np.where(np.isfinite(table[0]), table[0], [-80, *[80] * len(inequalities)]),
+                    -slopes,
+                )
+            return latest[x.tobytes()]
+
+        constraints = {"type": "ineq", "fun": lambda x: sampled(x)[0][1:], "jac": lambda x: sampled(x)[1][1:]}
+        with contextlib.suppress(_Spent), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            minimize(
+                lambda x: sampled(x)[0][0],
+                start[free],
+                jac=lambda x: sampled(x)[1][0].copy(),
+                method="SLSQP",
+                constraints=[constraints] if inequalities else [],
+                options={"maxiter": _MOST_ITERATIONS, "ftol": 1e-9},
+            )

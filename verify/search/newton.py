@@ -1,0 +1,92 @@
+"""Newton's method at an exact point, with the kernel's values, for questions that doubles cannot settle."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from lemmalab.theory.language.statement import Link
+from lemmalab.theory.language.variables import Variable
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.search.exact import Examiner, Point, in_domain
+
+BITS = 512
+_STEP = Fraction(1, 2**200)  # of a finite difference, relative to the variable
+_MOST_ITERATIONS = 40
+
+
+class _Residual:
+    """Some function of the point that is to become zero, by moving the entries of some variables."""
+
+    def __init__(self, value: Callable[[Point], Matrix], variables: Sequence[Variable], start: Point) -> None:
+        self.value = value
+        self._moves = [
+            (each, place, Fraction(abs(start[each.symbol]).max() or 1))
+            for each in variables
+            for place in np.ndindex(start[each.symbol].shape)
+            if not each.symbol.symmetric or place[0] <= place[1]
+        ]
+
+    def moved(self, point: Point, amounts: Sequence[Fraction]) -> Point:
+        arrays = {each: point[each.symbol].copy() for each, _, _ in self._moves}
+        for (each, place, unit), amount in zip(self._moves, amounts, strict=True):
+            arrays[each][place] += unit * amount
+        return {**point, **{each.symbol: in_domain(each, array) for each, array in arrays.items()}}
+
+    def step(self, point: Point) -> list[Fraction]:
+        """The least move that makes the linearised residual zero."""
+        base, count = self.value(point), len(self._moves)
+        nudged = (self.moved(point, [_STEP * (i == j) for j in range(count)]) for i in range(count))
+        slopes = beside(*((self.value(each) - base) * _STEP.denominator for each in nudged)).midpoint()
+        normal = (slopes @ slopes.T).midpoint()
+        damped = normal + Matrix.identity(base.shape[0]) * (normal.size * arb(2) ** -160)
+        move = -(slopes.T @ damped.midpoint().inverse() @ base.midpoint())
+        with ctx.workprec(192):
+            short = Matrix(arb_mat(move.raw.mid() * 1)).rational_midpoint()
+        return [Fraction(int(entry.p), int(entry.q)) for entry in short.raw.entries()]
+
+    def size(self, point: Point) -> arb:
+        return arb(self.value(point).size)
+
+    def descend(self, point: Point, multiplicities: Sequence[int]) -> Iterator[Point]:
+        """The iterates, for as long as the residual falls. A root of order m needs m times Newton's step."""
+        try:
+            for _ in range(_MOST_ITERATIONS if self._moves else 0):
+                step = self.step(point)
+                best = min((self.moved(point, [m * each for each in step]) for m in multiplicities), key=self.size)
+                if not self.size(best) < self.size(point):
+                    return
+                yield (point := best)
+        except NoValue:
+            return
+
+
+def onto_equations(
+    examine: Examiner, equations: Sequence[Link], unknowns: Sequence[Variable], point: Point
+) -> Point | None:
+    """A point that meets the equations far better than doubles can; None if there seems to be no root nearby."""
+    residual = _Residual(lambda at: above(*(examine.residual(link, at) for link in equations)), unknowns, point)
+    with ctx.workprec(BITS):
+        goal = residual.size(point) * arb(2) ** -60
+        for iterate in residual.descend(point, (1,)):
+            if residual.size(iterate) <= goal:
+                return iterate
+    return None
+
+
+def toward_tie(examine: Examiner, link: Link, point: Point) -> Point | None:
+    """A point nearby at which the link's sides are closer by dozens of digits; None if they stay apart."""
+
+    def gap(at: Point) -> Matrix:
+        return Matrix.of([[min(examine.residual(link, at).raw.entries(), key=lambda each: abs(arb(each)).mid())]])
+
+    residual = _Residual(gap, [each for each in examine.statement.variables if each.kind != "integer"], point)
+    with ctx.workprec(BITS):
+        best, start = point, residual.size(point)
+        for count, best in enumerate(residual.descend(point, (1, 2, 4)), start=1):
+            vanished = residual.size(best) < start * arb(2) ** -250
+            if vanished or (count == _MOST_ITERATIONS and residual.size(best) < start * arb(2) ** -30):
+                return best
+    return None

@@ -1,0 +1,252 @@
+"""The whole search: a saved witness, then violations, undefined points, ties, and how tight the claim is."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.language.statement import Statement
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.outcome import Outcome
+from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.search import definedness
+from lemmalab.verify.search.definedness import Gap
+from lemmalab.verify.search.exact import Examiner, Point, kernel_values
+from lemmalab.verify.search.local_search import Explorer
+from lemmalab.verify.search.rounds import Search
+from lemmalab.verify.search.scales import constants
+from lemmalab.verify.search.shrink import shrink
+from lemmalab.verify.search.ties import ties
+
+BUDGET = 1_500_000  # evaluations; by default fewer for a costly statement, so that all take about as long
+_PRODUCTS = 3e7  # evaluations times the cost of each
+_FLOAT_WORK = 10 * SECOND  # a budget above both the default and the next figure raises it in proportion
+_SMALL_BUDGET = 100_000
+_FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
+_EXACT_POINTS = 240  # given straight to the kernel, if the constants are beyond doubles
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """What a search found. `summary` is all of it but the points."""
+
+    points: list[Point]
+    summary: Trials
+
+    def trials(self) -> Trials:
+        """The points, for the kernel at its current precision."""
+        return replace(self.summary, points=[list(kernel_values(point).values()) for point in self.points])
+
+
+def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool]) -> SearchResult:
+    """Searches, with the seed, the budget and the saved witness of the view's options."""
+    saved = view.instance.options.saved
+    if saved is not None and (replayed := _saved(Examiner(statement, view), view, saved)):
+        return replayed
+    with np.errstate(all="ignore"):
+        return _Stages(statement, view, is_proved).run()
+
+
+def _saved(examine: Examiner, view: View, witness: Mapping[str, Any]) -> SearchResult | None:
+    symbols = [variable.symbol for variable in examine.statement.variables]
+    for values in view.point_from(witness, symbols):
+        rows = [value.rows if isinstance(value, Matrix) else [[value]] for value in values]
+        point = {
+            symbol: np.array([[Fraction(int(entry.p), int(entry.q)) for entry in row] for row in each])
+            for symbol, each in zip(symbols, rows, strict=True)
+        }
+        outcome, bits = examine.allowing(10 * SECOND)(point)
+        if outcome.status == "fails":
+            report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
+            return SearchResult(
+                [point], Trials([], bits, ("the saved witness was replayed, with no search",), report=report)
+            )
+    return None
+
+
+def _has_open_strict_link(outcome: Outcome) -> bool:
+    return any(row.sign == "<" and row.status == "undecided" for row in outcome.comparisons)
+
+
+class _Stages:
+    """Each stage has its own allowance of work in the kernel, so that a costly one cannot starve the next."""
+
+    def __init__(self, statement: Statement, view: View, is_proved: Callable[[], bool]) -> None:
+        self._statement, self._view, self._is_proved = statement, view, is_proved
+        self._rng, self._examine = view.generator(), Examiner(statement, view)
+        self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
+        self._search = Search(self._examine, self._constants, _FLOAT_WORK, self._rng)
+        usual = np.clip(_PRODUCTS / self._search.mean_cost, 500, BUDGET)
+        self._total = view.instance.options.budget or usual
+        for explorer in self._search.explorers:
+            explorer.probe.space.budget.limit *= max(1, self._total / max(usual, _SMALL_BUDGET))
+        self._most_bits = 2048 if self._constants.beyond_doubles else 256
+        self._bits, self._elsewhere, self._obstacle = 256, 0, ""
+        self._report: dict[str, Any] = {"replayed": False}
+
+    def run(self) -> SearchResult:
+        search = self._search
+        self._examine.allowing(2 * SECOND)
+        search.run(self._total * (1 - _FOR_REQUIREMENTS - _FOR_RATIOS), self._is_proved)
+        if self._constants.beyond_doubles:
+            self._sample_exactly()
+        gap = None if search.witness else self._gap()
+        tight = [] if search.witness else self._tightest()
+        tie = "" if search.witness or self._is_proved() else self._tie()
+        points = [] if search.witness else [*self._plain(), *tight]
+        notes = self._coverage()
+        if gap:
+            notes.append(self._described(gap))
+        if search.witness:
+            self._report.pop("tightness", None)
+            search.witness.probe.space.budget = Budget(2 * SECOND)
+            found = search.witness
+            point, bits = shrink(self._examine.allowing(3 * SECOND), found.probe, found.point, found.bits)
+            return SearchResult([point], Trials([], bits, tuple(notes), report=self._report))
+        summary = Trials([], self._bits, tuple(notes), report=self._report)
+        if search.suspected:
+            self._report["suspected"] = self._examine.json(search.suspected)
+            return SearchResult(points, replace(summary, suspicion=search.doubt))
+        if gap and not gap.thin:
+            return SearchResult([], replace(summary, doubt=notes.pop(), notes=tuple(notes)))
+        return SearchResult(points, replace(summary, doubt=search.doubt or tie or ("" if points else self._why_none())))
+
+    def _sample_exactly(self) -> None:
+        self._examine.allowing(SECOND)
+        explorers = self._search.explorers[:4]
+        for explorer in explorers:
+            explorer.probe.space.budget = Budget(SECOND / 10)
+            with suppress(OutOfWork):
+                self._search.try_exactly(explorer, explorer.sample(_EXACT_POINTS // len(explorers)))
+
+    def _gap(self) -> Gap | None:
+        """Where the claim has no value: a set that is not thin, if one is found."""
+        if not definedness.has_partial_operations(self._statement):
+            return None
+        needs = definedness.open_requirements(self._statement, Budget(SECOND / 2))
+        if needs.claim:
+            other = Search(Examiner(needs, self._view).allowing(SECOND), self._constants, SECOND, self._rng)
+            other.run(self._total * _FOR_REQUIREMENTS)
+            self._elsewhere = other.evaluations
+            if found := other.witness:
+                found.probe.space.budget = Budget(SECOND / 2)
+                point, _ = shrink(other.examine.allowing(SECOND / 2), found.probe, found.point, found.bits)
+                if (gap := definedness.gap_at(self._examine.allowing(SECOND), point)) and not gap.thin:
+                    return gap
+        self._examine.allowing(1.5 * SECOND)
+        thin = None
+        for explorer in self._search.explorers:
+            for _, values in [*explorer.undefined, *explorer.ordinary[:1]]:
+                point = next(self._examine.near(explorer.probe, values))
+                if self._search.tried(explorer.probe, point, 256)[0].status == "fails":
+                    return None
+                gap = definedness.gap_near(self._examine, explorer.probe, point, self._rng)
+                if gap and not gap.thin:
+                    return gap
+                thin = thin or gap
+        return thin
+
+    def _described(self, gap: Gap) -> str:
+        self._report["undefined"] = {
+            "count": sum(each.unevaluated for each in self._search.explorers),
+            "reason": gap.reason,
+            "point": self._examine.json(gap.point),
+            "hypothesis": gap.hypothesis,
+            "thin": gap.thin,
+        }
+        if gap.thin:
+            return f"side condition: {gap.hypothesis}, which failed only on a thin set"
+        return f"the claim is undefined on more than a thin set ({gap.reason}); assume {gap.hypothesis}"
+
+    def _tightest(self) -> list[Point]:
+        """Maximises the ratio of each link at each size. Returns each link's worst point, as the kernel confirms it."""
+        search, rows, worst = self._search, [], dict[int, tuple[float, Point]]()
+        links = [i for i, link in enumerate(self._statement.claim) if link.sign in ("<", "<=") and not link.left.shape]
+        for explorer in search.explorers:
+            explorer.probe.space.budget = Budget(1.5 * SECOND / len(search.explorers))
+            self._examine.allowing(2.5 * SECOND / len(search.explorers))
+            for i in links:
+                share = self._total * _FOR_RATIOS / len(search.explorers) / len(links)
+                if search.witness or search.follow(explorer, explorer.tighten(i, int(share)), share):
+                    return []
+                if confirmed := list(self._confirmed_ratios(explorer, i)):
+                    ratio, bits, point = max(confirmed, key=lambda each: round(each[0], 6))
+                    link, sizes = self._statement.claim[i].text, dict(explorer.space.sizes)
+                    rows.append({"link": link, "sizes": sizes, "ratio": ratio, "point": self._examine.json(point)})
+                    worst[i] = max(worst.get(i, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
+                    self._bits = max(self._bits, bits)
+        self._report["tightness"] = rows
+        return [point for _, point in worst.values()]
+
+    def _confirmed_ratios(self, explorer: Explorer, link: int) -> Iterator[tuple[float, int, Point]]:
+        """The kernel's ratio near each of the tightest points, until one is as large as the floats promised."""
+        label = self._statement.claim[link].text
+        for promised, values in explorer.tightest[link]:
+            for point in reversed(list(self._examine.near(explorer.probe, values))):
+                outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)
+                ratio = next((row.ratio for row in outcome.comparisons if row.label == label), None)
+                if ratio is not None and not _has_open_strict_link(outcome):
+                    yield float(ratio), bits, point
+                    if ratio > promised - 1e-4 * abs(promised):
+                        return
+                    break
+
+    def _tie(self) -> str:
+        self._examine.allowing(1.5 * SECOND)
+        for explorer in self._search.explorers:
+            with suppress(NoValue):
+                for link, point in ties(self._examine, explorer):
+                    self._search.tried(explorer.probe, point)
+                    self._report["tie"] = {"link": link.text, "point": self._examine.json(point)}
+                    return f"the sides of {link.text} cannot be separated, and if they are equal it is false"
+        return ""
+
+    def _plain(self) -> list[Point]:
+        """One point of moderate size at which the claim is evaluated, and each strict link holds."""
+        self._examine.allowing(2 * SECOND)
+        explorers, strict = self._search.explorers, any(link.sign == "<" for link in self._statement.claim)
+        # A proof needs only one admissible point, and that may be one where doubles overflow.
+        kept = [(each, each.ordinary) for each in explorers]
+        for explorer, candidates in kept + [(each, each.undefined) for each in explorers if self._is_proved()]:
+            for point in (point for _, values in candidates for point in self._examine.near(explorer.probe, values)):
+                outcome, bits = self._search.tried(explorer.probe, point, 2048 if strict else self._most_bits)
+                if outcome.comparisons and not _has_open_strict_link(outcome):
+                    self._bits = max(self._bits, bits)
+                    return [point]
+                self._obstacle = self._obstacle or outcome.reason
+        return []
+
+    def _coverage(self) -> list[str]:
+        explorers = self._search.explorers
+        searched = [dict(explorer.space.sizes) for explorer in explorers if explorer.points]
+        self._report |= {
+            "evaluations": self._search.evaluations + self._elsewhere,
+            "points": sum(explorer.points for explorer in explorers),
+            "admissible": sum(explorer.admissible for explorer in explorers),
+            "sizes": searched,
+        }
+        counts = "{admissible} of {points} points were admissible, in {evaluations} evaluations".format(**self._report)
+        notes = [f"{counts} with seed {self._view.instance.options.seed}"]
+        if searched and searched[0]:
+            tried = {name: [sizes[name] for sizes in searched] for name in searched[0]}
+            notes.append(
+                "sizes " + ", ".join(f"{name} from {min(each)} to {max(each)}" for name, each in tried.items())
+            )
+        return notes
+
+    def _why_none(self) -> str:
+        report = self._report
+        if not report["points"]:
+            return "evaluating the statement takes more work than the budget allows"
+        if "undefined" in report:
+            return f"the claim is undefined at the admissible points that were tried ({report['undefined']['reason']})"
+        if report["admissible"]:
+            cause = self._obstacle or "doubles overflow there"
+            return f"points were admissible in floating point, but the claim could be decided at none ({cause})"
+        return "no admissible point was found; the hypotheses may contradict each other, or hold only on a thin set"
