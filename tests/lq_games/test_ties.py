@@ -103,7 +103,7 @@ def test_agents_who_ignore_the_mean_field_gain_nothing():
 def test_a_changed_relation_or_formula_has_no_argument():
     judge = Judge(random_game(4))
     relation = claims.FEEDBACK.conclusion.body
-    changed = Twin("", ForEach(model.i, replace(relation, observed=relation.observed + TINY)))
+    changed = Twin("", ForEach(model.i, replace(relation, left=relation.left + TINY)))
     assert judge(claims.FEEDBACK.altered(changed)).verdict.word in ("supported", "refuted")
     judge = Judge(lemmalab.case("lqr", A=1, B=1, Q=1, R=1))
     assert judge(regulator.STABILISING).verdict.word == "certified"

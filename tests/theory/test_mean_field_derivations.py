@@ -123,8 +123,8 @@ def test_a_changed_model_gives_the_equations_that_scipy_solves(discounted, cross
     values |= {eq.P: value[:3, :3], eq.Y: -value[:3, 3:]}
     names = {each: derivation.right_side(each) for each in (eq.Lam, eq.Kz, eq.H)}
     derived = [
-        derivation.right_side(eq.P, "="),
-        derivation.right_side(eq.Y, "="),
+        derivation.right_side(eq.P, "=="),
+        derivation.right_side(eq.Y, "=="),
         *derivation.right_side(eq.K1).operands,
     ]
     for formula, expected in zip(derived, (values[eq.P], values[eq.Y], gain[:, :3], gain[:, 3:]), strict=True):

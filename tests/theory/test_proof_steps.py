@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Statement
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Identity, Index, Symbol, term
 from lemmalab.theory.proof import inequalities
 from lemmalab.theory.proof.builder import Proof
@@ -70,7 +70,7 @@ def test_only_the_equation_that_a_call_solves_is_identified_with_it():
 
 def test_a_hypothesis_is_used_but_never_passes_for_a_check():
     proof = Proof("")
-    hypothesis = proof.assume(X, "=", A @ C)
+    hypothesis = proof.assume(X, "==", A @ C)
     assert hypothesis.check == "cited"
     assert proof.prove(X.T, C.T @ A.T, "transpose", hypothesis).check == "checked"
     assert proof.prove(X.T, C.T @ A.T, "without it").check == "rejected"
@@ -101,7 +101,7 @@ def test_a_gradient_out_of_reach_is_refused(function):
 
 
 def relation(left, sign, right):
-    return Statement(term(left), sign, term(right))
+    return Proposition(term(left), sign, term(right))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def relation(left, sign, right):
         (relation(a**2, "<=", a), [relation(a, "<=", 1)], True),
         (relation(a**2, "<=", a), [relation(a, "<=", 2)], False),
         (relation(c**2, "<=", 1), [relation(c, "<=", 1)], False),  # c may be negative
-        (relation(fn.sqrt(c**2), "=", c), [], False),
+        (relation(fn.sqrt(c**2), "==", c), [], False),
         (relation(1 / c, ">=", 0), [], False),
         (relation(a * fn.minimum(b, 1 / a), "<=", 1), [], True),
         (relation(a * fn.maximum(b, 1 / a), "<=", 1), [], False),

@@ -116,7 +116,7 @@ def test_the_sign_of_a_constant_is_not_taken_from_floats(digits):
         assert has_sign(fn.absolute(difference) - difference, ZERO, {})
         assert has_sign(-p * difference, NEGATIVE, KNOWN)
         assert Proof("").bound(difference, "<=", 0, "").check == "rejected"
-        assert Proof("").bound(1 / -difference, "=", 1 / -difference, "").side_conditions != ()
+        assert Proof("").bound(1 / -difference, "==", 1 / -difference, "").side_conditions != ()
 
 
 @pytest.mark.parametrize(

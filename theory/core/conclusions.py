@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Index, Operand, Symbol, Term, term
 
 if TYPE_CHECKING:
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Relation:
-    """`observed sign bound`, entry by entry. The left side comes from the model, and the right from the claim.
+class Relation(Proposition):
+    """A comparison to decide, entry by entry. Its left side is observed in the model, and its right is the bound.
 
     `simulated` is a floating-point run of the observed side: it is shown, and can raise suspicion but nothing more.
     `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
@@ -25,9 +26,7 @@ class Relation:
     `witness` is a quantity whose JSON values show why it fails, such as a better strategy.
     """
 
-    observed: Term
     sign: Literal["<", "<=", "=="]
-    bound: Term
     label: str = ""
     simulated: Term | None = None
     trivial: Term | None = None
@@ -151,7 +150,7 @@ def equal(left: Operand, right: Operand, label: str = "", because: Conclusion | 
 
 def argued(relation: Relation, summary: str, *parts: Conclusion) -> Relation:
     """The relation, with an argument for a tie. Its parts are read in order, so cheap premises come first."""
-    sides = relation.observed, relation.sign, relation.bound
+    sides = relation.left, relation.sign, relation.right
     return replace(relation, because=Argument(parts, in_order=True, sides=sides, summary=summary))
 
 

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, Literal
 
 from lemmalab.theory.core.plain import plain
+from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
 
@@ -17,25 +18,13 @@ from lemmalab.theory.core.terms import Term
 # rule: follows on paper by the rule named. cited: taken from elsewhere, or assumed. rejected: the check failed.
 Check = Literal["checked", "definition", "rule", "cited", "rejected"]
 
-# "<<" is the semidefinite order, and "~" says that the left side is of the order of the right.
-Sign = Literal["=", ":=", "<=", ">=", "<", "<<", "~"]
-
-
-@dataclass(frozen=True)
-class Statement:
-    """`left sign right`."""
-
-    left: Term
-    sign: Sign
-    right: Term
-
 
 @dataclass(frozen=True)
 class Step:
     """One statement. `rule` is plain text, `conditions` are taken for granted, and `uses` numbers earlier steps."""
 
     number: int
-    statement: Statement
+    statement: Proposition
     rule: str
     check: Check
     conditions: tuple["Prose", ...] = ()
@@ -56,7 +45,7 @@ class Prose:
     """A paragraph. The template is our own LaTeX; each `@` in it takes one part, and a `str` part stays plain text."""
 
     template: str
-    parts: tuple[Term | Statement | Step | Source | str, ...] = ()
+    parts: tuple[Term | Proposition | Step | Source | str, ...] = ()
 
     def filled(self, texts: Iterable[str]) -> str:
         """The template with these texts for its parts."""

@@ -40,10 +40,10 @@ def _relations(condition: form.Conclusion, chance: Term | None = None) -> Iterat
     match condition:
         case form.Relation() | form.InExpectation():
             relation = condition if isinstance(condition, form.Relation) else condition.relation
-            left, right = (DISPLAYED(side).breakable for side in (relation.observed, relation.bound))
+            left, right = (DISPLAYED(side).breakable for side in (relation.left, relation.right))
             left = left if relation is condition else rf"\mathbb{{E}}[{left}]"
             sure = rf"\quad \text{{with probability }} {latex(1 - chance)}" if chance is not None else ""
-            yield f"{left} {_SIGNS[relation.sign]} {right}{sure}", (relation.observed, relation.bound)
+            yield f"{left} {_SIGNS[relation.sign]} {right}{sure}", (relation.left, relation.right)
         case form.AllOf():
             for part in condition.parts:
                 yield from _relations(part, chance)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
-from lemmalab.theory.core.derivation import Derivation, Prose, Statement, Step, Table
+from lemmalab.theory.core.derivation import Derivation, Prose, Step, Table
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.core.traversal import symbols
@@ -75,7 +76,7 @@ def _parts(derivation: Derivation) -> Iterator[object]:
         if isinstance(block, Table):
             yield from (cell for row in block.rows for cell in row)
         for part in (block.statement,) if isinstance(block, Step) else block.parts if isinstance(block, Prose) else ():
-            yield from (part.left, part.right) if isinstance(part, Statement) else (part,)
+            yield from (part.left, part.right) if isinstance(part, Proposition) else (part,)
 
 
 def _bibliography(sources: Sequence[Source], fragment: bool) -> Iterator[str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from lemmalab.theory.core.derivation import Block, Derivation, Heading, Prose, Statement, Step, Table
+from lemmalab.theory.core.derivation import Block, Derivation, Heading, Prose, Step, Table
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, Printer
@@ -44,7 +45,7 @@ LEGEND = (
     r"discrete Riccati and Lyapunov equations; and $\operatorname{chol}$ is the Cholesky factor."
 )
 
-_SIGNS = {"=": "=", ":=": ":=", "<=": r"\le", ">=": r"\ge", "<": "<", "<<": r"\preceq", "~": r"\asymp"}
+_SIGNS = {"==": "=", ":=": ":=", "<=": r"\le", ">=": r"\ge", "<": "<", "<<": r"\preceq", "~": r"\asymp"}
 _MARKS = {
     "checked": r"~\checkmark",
     "definition": "",
@@ -99,13 +100,13 @@ class Section:
     def _prose(self, prose: Prose) -> str:
         return prose.filled(map(self._part, prose.parts))
 
-    def _part(self, part: Term | Statement | Step | Source | str) -> str:
+    def _part(self, part: Term | Proposition | Step | Source | str) -> str:
         if isinstance(part, Step):
             return self._reference(part.number)
         if isinstance(part, Source):
             locator = escape(part.locator)
             return f"[{tag(part)}, {locator}]" if self.fragment else rf"\cite[{{{locator}}}]{{{part.work.key}}}"
-        if isinstance(part, Statement):
+        if isinstance(part, Proposition):
             return f"${_statement(part, FLAT)}$"
         return escape(part) if isinstance(part, str) else f"${_formula(part, FLAT)}$"
 
@@ -175,7 +176,7 @@ def _mark(step: Step) -> str:
     return "" if step.assumed else _MARKS[step.check]
 
 
-def _statement(statement: Statement, show: Printer = DISPLAYED) -> str:
+def _statement(statement: Proposition, show: Printer = DISPLAYED) -> str:
     return f"{_formula(statement.left, show)} {_SIGNS[statement.sign]} {_formula(statement.right, show)}"
 
 

@@ -15,5 +15,5 @@ def batch_deviation(proof: Proof, deviation: Term, size: Symbol, batch: Term, od
     """
     exponent = 2 * excess**2 / (batch * (2 * size / batch) ** 2)
     solved = proof.define(excess, Scalars(proof.positive).solve(exponent, fn.log(odds), excess), "solve for the excess")
-    tail = proof.bound(exponent, "=", fn.log(odds), "exponent of the tail", solved)
+    tail = proof.bound(exponent, "==", fn.log(odds), "exponent of the tail", solved)
     return proof.cite(deviation, "<=", size / fn.sqrt(batch) + excess, "McDiarmid's inequality", tail)

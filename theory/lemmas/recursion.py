@@ -12,7 +12,7 @@ _UNKNOWN = Symbol("unknown", "x", "")
 def resting_level(proof: Proof, rate: Term, forcing: Term) -> tuple[Term, Step]:
     """The level x = rate x + forcing, solved for and checked. By induction, e_n <= rate^n e_0 + x."""
     level = Scalars(proof.positive).solve((1 - rate) * _UNKNOWN, forcing, _UNKNOWN)
-    return level, proof.bound(rate * level + forcing, "=", level, "solve for the level of rest")
+    return level, proof.bound(rate * level + forcing, "==", level, "solve for the level of rest")
 
 
 def rounds_needed(proof: Proof, decay: Term, ratio: Term) -> Term:

@@ -6,18 +6,8 @@ from dataclasses import replace
 import sympy
 
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.derivation import (
-    Block,
-    Check,
-    Derivation,
-    Heading,
-    Prose,
-    Sign,
-    Statement,
-    Step,
-    Table,
-    condition,
-)
+from lemmalab.theory.core.derivation import Block, Check, Derivation, Heading, Prose, Step, Table, condition
+from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Call, Index, Operand, Over, Symbol, Term, term
@@ -66,7 +56,7 @@ class Proof:
     def heading(self, text: str) -> None:
         self._blocks.append(Heading(text))
 
-    def say(self, template: str, *parts: Term | Statement | Step | Source | str) -> None:
+    def say(self, template: str, *parts: Term | Proposition | Step | Source | str) -> None:
         """A paragraph; see `Prose`."""
         self._blocks.append(Prose(template, parts))
 
@@ -88,13 +78,13 @@ class Proof:
         self, symbol: Symbol, formula: Term, rule: str = "", *, equals: Term | None = None, given: Sequence[Prose] = ()
     ) -> Step:
         """Name a formula. With `equals`, check that the two agree, and show that one in its place."""
-        statement = Statement(symbol, ":=", formula if equals is None else equals)
+        statement = Proposition(symbol, ":=", formula if equals is None else equals)
         fault = self._naming_fault(symbol, formula)
         if not fault and symbol in self._depends_on(formula):
             fault = "the definition is circular"
         if not fault and equals is not None:
             scalar = not formula.shape and inequalities.follows(
-                Statement(formula, "=", equals), (), self.positive, self._budget
+                Proposition(formula, "==", equals), (), self.positive, self._budget
             )
             fault = "" if formula == equals or scalar else self._identity_fault(formula - equals, (), ())
         if equals is not None:
@@ -128,7 +118,7 @@ class Proof:
             else:
                 self._open.discard(symbol)
         exists = condition("@ = @ has a solution", symbol, right)
-        return self._record(Statement(symbol, "=", right), rule, "definition", fault, (exists, *given))
+        return self._record(Proposition(symbol, "==", right), rule, "definition", fault, (exists, *given))
 
     def identify(self, equation: Step, call: Term, rule: str) -> Step:
         """Check that the equation that defined a symbol is the one that `call`, such as a `dare`, solves."""
@@ -137,7 +127,7 @@ class Proof:
         if defining and isinstance(call, Call) and call.operation in implicit.EQUATIONS:
             fault = self._identity_fault(equation.statement.right - implicit.right_side(call, symbol), (), ())
         which = [condition("@ is the stabilising solution", symbol)] if is_call(call, "dare") else []
-        return self._record(Statement(symbol, "=", call), rule, "checked", fault, which, [equation])
+        return self._record(Proposition(symbol, "==", call), rule, "checked", fault, which, [equation])
 
     def prove(
         self,
@@ -153,7 +143,7 @@ class Proof:
         The definitions of the symbols in `keep` are not used, which keeps the polynomials small.
         """
         fault = self._identity_fault(left - right, self._zeros(using), keep)
-        return self._record(Statement(left, "=", term(right)), rule, "checked", fault, given, using)
+        return self._record(Proposition(left, "==", term(right)), rule, "checked", fault, given, using)
 
     def stack(self, step: Step, index: Index, operation: str = "above") -> Step:
         """One equation for all members of the index, by stacking ("above") or on a block "diagonal"."""
@@ -162,7 +152,7 @@ class Proof:
         left, right = (distribute(Over(operation, index, side)).xreplace(names) for side in sides)
         zeros = [Over(operation, index, zero) for zero in self._zeros([step])]
         fault = self._identity_fault(left - right, zeros, set(self.definitions) - set(names.values()))
-        return self._record(Statement(left, "=", right), "all at once", "checked", fault, (), [step])
+        return self._record(Proposition(left, "==", right), "all at once", "checked", fault, (), [step])
 
     def recall(self, earlier: Derivation, *defined: Symbol) -> list[Step]:
         """Repeat the definitions that another derivation gave these symbols."""
@@ -174,7 +164,7 @@ class Proof:
 
     def bound(self, left: Operand, sign: Sign, right: Operand, rule: str, *using: Step) -> Step:
         """Check a relation between scalars from the bounds and definitions in `using`, put in in that order."""
-        statement = Statement(term(left), sign, term(right))
+        statement = Proposition(term(left), sign, term(right))
         known = [step.statement for step in self._usable(using)]
         fault = (
             ""
@@ -191,19 +181,21 @@ class Proof:
             square = root @ (weight @ root) if len(root.shape) == 1 else Call("trace", root.T @ weight @ root)
         fault = self._identity_fault(right - left - square, self._zeros(using), ())
         given = [condition("@ is positive semidefinite", weight)]
-        return self._record(Statement(left, "<<" if left.shape else "<=", right), rule, "checked", fault, given, using)
+        return self._record(
+            Proposition(left, "<<" if left.shape else "<=", right), rule, "checked", fault, given, using
+        )
 
     def argue(self, left: Operand, sign: Sign, right: Operand, rule: str, *using: Step) -> Step:
         """A step that follows on paper by the rule named, and that no machine checks."""
-        return self._record(Statement(term(left), sign, term(right)), rule, "rule", "", (), using)
+        return self._record(Proposition(term(left), sign, term(right)), rule, "rule", "", (), using)
 
     def cite(self, left: Operand, sign: Sign, right: Operand, result: str, *using: Step) -> Step:
         """A step taken from a known result."""
-        return self._record(Statement(term(left), sign, term(right)), result, "cited", "", (), using)
+        return self._record(Proposition(term(left), sign, term(right)), result, "cited", "", (), using)
 
     def assume(self, left: Term, sign: Sign, right: Operand, rule: str = "") -> Step:
         """A hypothesis. It counts as cited, so a derivation with one never passes for an unconditional proof."""
-        if sign == "=":
+        if sign == "==":
             self._equations[left - right], self._point = None, None
         step = replace(self.cite(left, sign, right, rule or "hypothesis"), assumed=True)
         self._blocks[-1] = self._steps[-1] = step
@@ -211,7 +203,7 @@ class Proof:
 
     def _record(
         self,
-        statement: Statement,
+        statement: Proposition,
         rule: str,
         check: Check,
         fault: str,
@@ -244,7 +236,7 @@ class Proof:
 
     def _zeros(self, steps: Sequence[Step]) -> list[Term]:
         known = [step.statement for step in self._usable(steps)]
-        return [each.left - each.right for each in known if each.sign in ("=", ":=")]
+        return [each.left - each.right for each in known if each.sign in ("==", ":=")]
 
     def _depends_on(self, formula: Term) -> set[Symbol]:
         """The symbols that the value depends on, through definitions and through the equations that fix unknowns."""

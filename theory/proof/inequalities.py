@@ -11,16 +11,16 @@ from itertools import count
 from lemmalab.theory.algebra.scalars import ScalarAlgebra, is_arithmetic
 from lemmalab.theory.algebra.signs import ANY, NONNEGATIVE, POSITIVE, ZERO, Signs
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.core.derivation import Statement
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Symbol, Term
 from lemmalab.theory.core.traversal import rebuilt
 
-_SIDES = {"<=": -1, "<": -1, ">=": 1, "=": 0, ":=": 0}
-_WANTED = {"<=": NONNEGATIVE, "<": POSITIVE, ">=": NONNEGATIVE, "=": ZERO}
+_SIDES = {"<=": -1, "<": -1, ">=": 1, "==": 0, ":=": 0}
+_WANTED = {"<=": NONNEGATIVE, "<": POSITIVE, ">=": NONNEGATIVE, "==": ZERO}
 
 
 def follows(
-    claim: Statement, known: Sequence[Statement] = (), positive: Collection[Term] = (), budget: Budget | None = None
+    claim: Proposition, known: Sequence[Proposition] = (), positive: Collection[Term] = (), budget: Budget | None = None
 ) -> bool:
     """True only if the claim holds wherever it is defined and the known bounds hold. False means undecided.
 
@@ -40,7 +40,7 @@ def has_sign(
     term: Term,
     wanted: Signs,
     signs: Mapping[Term, Signs],
-    bounds: Sequence[Statement] = (),
+    bounds: Sequence[Proposition] = (),
     budget: Budget | None = None,
 ) -> bool:
     """True only if the scalar has one of the wanted signs, wherever it is defined and the signs and bounds hold."""

@@ -71,7 +71,7 @@ def _argument(relation: Relation) -> tuple[str, ...] | None:
     argument = relation.because
     if not isinstance(argument, Argument):
         return ()
-    if argument.sides != (relation.observed, relation.sign, relation.bound):
+    if argument.sides != (relation.left, relation.sign, relation.right):
         return None
     return (f"argument (its side conditions are shown on this instance): {argument.summary}",)
 

@@ -111,7 +111,7 @@ def _compare(sides: Sides, observed: Any, context: Context) -> Outcome:
 
 
 def _relation(relation: form.Relation, where: Environment, context: Context) -> Outcome:
-    (bound, sure_of_bound), (observed, sure_of_observed) = where.read(relation.bound), where.read(relation.observed)
+    (bound, sure_of_bound), (observed, sure_of_observed) = where.read(relation.right), where.read(relation.left)
     simulated = None if relation.simulated is None else where.simulated(relation.simulated)
     sides = Sides(relation, where.place, scalars.finite(bound), simulated)
     outcome = _compare(sides, observed, context)

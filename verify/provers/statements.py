@@ -108,7 +108,7 @@ def _identity(statement: Statement, link: Link, budget: Budget) -> Derivation | 
     for assumed, (left, right, reason) in product([[], equations][: 1 + bool(equations)], _goals(*sides)):
         proof = Proof("", generic=scalars if free and not assumed else (), budget=Budget(_MOST_WORK / 3, budget))
         named = _Names(statement, proof)
-        known = [proof.assume(named(each.left), "=", named(each.right)) for each in assumed]
+        known = [proof.assume(named(each.left), "==", named(each.right)) for each in assumed]
         needs = implicit.conditions([named(side) for side in sides if not is_call(side, "gradient")], budget=budget)
         proof.prove(named(left), named(right), reason, *known, given=needs)
         if derivation := _finished(proof, "an identity in all dimensions, by a noncommutative normal form"):
@@ -120,7 +120,7 @@ def _scalar(statement: Statement, link: Link, budget: Budget) -> Derivation | No
     if not all(is_arithmetic(part) or not (part.shape or children(part)) for part in subterms(link.left, link.right)):
         return None
     proof = Proof("", positive=[each.symbol for each in statement.variables if _is_positive(each)], budget=budget)
-    proof.bound(link.left, "=" if link.sign == "==" else link.sign, link.right, "the sign of the difference")
+    proof.bound(link.left, link.sign, link.right, "the sign of the difference")
     if derivation := _finished(
         proof, f"a scalar {'identity' if link.sign == '==' else 'inequality'}, by the sign of the difference"
     ):

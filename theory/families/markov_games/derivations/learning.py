@@ -61,7 +61,7 @@ def critic() -> Derivation:
     W = Symbol("critics", "W", "the agents' critics, as rows", (agents, n.k))
     proof = _mean_update()
     proof.say("Mixing leaves one weighted mean of the critics unchanged.")
-    fixed = proof.assume(C.T @ p, "=", p, "left eigenvector")
+    fixed = proof.assume(C.T @ p, "==", p, "left eigenvector")
     proof.prove((C @ W).T @ p, W.T @ p, "mixing keeps the weighted mean", fixed)
     proof.say(
         "That mean follows one critic for the reward $\\sum_i p_i r^i$. This is the team's mean reward for all rewards "

@@ -35,12 +35,12 @@ def orders(horizon: int = 4) -> Derivation:
         bound = FORMULAS[method.bound].xreplace({method.eta: step})
         solved = scalars.tidy(scalars.solve(bound**2, epsilon**2, T).xreplace(proof.definitions))
         count = Symbol(f"T{k}", f"T_{k}", f"iterations that suffice ({name})")
-        proof.bound(bound.xreplace({T: solved}), "=", epsilon, f"{name}: put in the step and solve", span)
+        proof.bound(bound.xreplace({T: solved}), "==", epsilon, f"{name}: put in the step and solve", span)
         named = proof.define(count, solved)
         # The constant is the ratio at one point, so the next step fails unless the ratio is the same everywhere.
         ratio = scalars.expression((solved / order).xreplace(proof.definitions))
         constant = Number(ratio.subs(dict.fromkeys(ratio.free_symbols, 1)))
-        proof.bound(count, "=", constant * scalars.tidy(order), "a constant times the order", named, size)
+        proof.bound(count, "==", constant * scalars.tidy(order), "a constant times the order", named, size)
         rows.append((count, scalars.tidy(step), scalars.tidy(order), constant))
     proof.table(("", "Step", "Order", "Constant"), rows)
     proof.say(

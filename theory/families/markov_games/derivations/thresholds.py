@@ -28,8 +28,8 @@ def thresholds(factor: int = 1) -> Derivation:
     lead = _x ** (N - 2) * (1 - N * (1 - _x))
     proof.define(_lead, binomial, "two terms of the binomial law", equals=lead)
     equilibrium = proof.define(_rest, 1 - 1 / N)
-    players = proof.bound(N, "=", 1 / (1 - _rest), "rearrange", equilibrium)
-    proof.bound(lead.xreplace({_x: _rest}), "=", 0, "the lead vanishes there", players)
+    players = proof.bound(N, "==", 1 / (1 - _rest), "rearrange", equilibrium)
+    proof.bound(lead.xreplace({_x: _rest}), "==", 0, "the lead vanishes there", players)
     at_rest = {_x: 1 - 1 / N}
     # Inside the simplex, the projection takes the mean of the two pushes from each.
     for method, following in ((EUCLIDEAN, _x - _eta * _lead / 2), (KL, _x / (_x + (1 - _x) * fn.exp(_eta * _lead)))):
@@ -38,7 +38,7 @@ def thresholds(factor: int = 1) -> Derivation:
         multiplier = Symbol(f"multiplier {method.name}", rf"\lambda_{{{method.mark}}}", "its derivative in equilibrium")
         proof.define(after, following)
         step = following.xreplace({_lead: lead})
-        proof.bound(following.xreplace({_lead: Number(0)}), "=", _x, "with no lead, the step rests")
+        proof.bound(following.xreplace({_lead: Number(0)}), "==", _x, "with no lead, the step rests")
         # Two routes to the derivative: our rules of differentials, and sympy's.
         ours = scalars.tidy(differential(step, {_x: Number(1)}).xreplace(at_rest))
         slope = scalars.tidy(scalars.slope(step, _x).xreplace(at_rest))
@@ -46,7 +46,7 @@ def thresholds(factor: int = 1) -> Derivation:
         named = proof.define(
             method.threshold, FORMULAS[method.threshold] * factor if factor != 1 else FORMULAS[method.threshold]
         )
-        proof.bound(multiplier, "=", 1 - 2 * _eta / method.threshold, "substitute", linear, named, players)
+        proof.bound(multiplier, "==", 1 - 2 * _eta / method.threshold, "substitute", linear, named, players)
     proof.say(
         "So the equilibrium attracts symmetric starts near it below these steps, and repels them above. For large $N$ "
         "they are about $4e/N$ and $2e$: the slopes against $N$ are $-1$ and $0$, and neither is $-1/2$."

@@ -60,7 +60,7 @@ def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
     confirm(proof, sigma, fn.minimum(fn.lambda_min(W), inner.omega_floor), "the noise is block diagonal")
     confirm(proof, level, 2 * Gap1, "room for one move")
     inside = proof.assume(gap, "<=", level)
-    identity = proof.cite(gap, "=", fn.trace(departure.T @ Lam @ departure @ SigK), "first form of the cost gap")
+    identity = proof.cite(gap, "==", fn.trace(departure.T @ Lam @ departure @ SigK), "first form of the cost gap")
     floor = proof.argue(sigma * Identity(SigK.shape[0]), "<<", SigK, "first term of the series")
     proof.argue(fn.frobenius(departure) ** 2, "<=", gap / (sigma * _least), "trace of a product", identity, floor)
     proof.say(
@@ -94,7 +94,7 @@ def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
 
 def _domination(proof: Proof) -> None:
     proof.heading("Gradient domination")
-    exchanged = proof.cite(gap, "=", fn.trace(EXCHANGED @ Sig_best), "second form of the cost gap")
+    exchanged = proof.cite(gap, "==", fn.trace(EXCHANGED @ Sig_best), "second form of the cost gap")
     root, most = departure - fn.inverse(LamK) @ EK, EK.T @ fn.inverse(LamK) @ EK
     square = proof.drop(EXCHANGED, most, "complete the square and drop it", root, LamK)
     proof.say("Here @ is at least @, since the best gain has the least value matrix.", LamK, Lam)
@@ -118,7 +118,7 @@ def _smoothness(proof: Proof, covariance: Step, size: Step, remainder: Step) -> 
     )  # fmt: skip
     moved = proof.argue(fn.norm(dSig), "<=", 2 * fn.norm(B) * spread**2 / sigma, "a positive map", covariance)
     second = 2 * fn.trace(dK.T @ LamK @ dK @ SigK) + 4 * fn.trace(dK.T @ EK @ dSig)
-    twice = proof.argue(bend, "=", second, "differentiate the gradient")
+    twice = proof.argue(bend, "==", second, "differentiate the gradient")
     most = 2 * size.statement.right * covariance.statement.right + 4 * remainder.statement.right * moved.statement.right
     confirm(proof, inner.phi1, fn.maximum(1, most), "sizes of its factors; at least 1")
     proof.argue(fn.absolute(bend), "<=", inner.phi1, "Cauchy–Schwarz", covariance, size, remainder, moved, twice)

@@ -1,7 +1,8 @@
 """The drifted LQR: the agent's problem on the extended state, and the two parts of the cost of an affine policy."""
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement, condition
+from lemmalab.theory.core.derivation import Derivation, condition
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import unfold
@@ -108,7 +109,7 @@ def _split_cost(proof: Proof, dynamics: Term, cost: Term, constant: Term) -> Non
     proof.say(
         "Take a policy @ whose closed loop is stable. The extended state settles to a law with mean @ and covariance "
         "@, and we write @ for its departure from that mean.",
-        Statement(u, "=", policy), x, SigK, xi,
+        Proposition(u, "==", policy), x, SigK, xi,
     )  # fmt: skip
     loop, drift = collect.split(dynamics.xreplace({u: policy}), X)
     proof.define(AK, loop, "closed loop")

@@ -1,7 +1,8 @@
 """Finitely many agents: what the sampling errors of the means cost, and what tracking them can save."""
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Over, Symbol, Zero
 from lemmalab.theory.core.traversal import subterms
@@ -33,7 +34,7 @@ def finite_population() -> Derivation:
     )  # fmt: skip
     stationary = proof.solve(V, W + H @ V @ H.T, "covariance of one departure")
     proof.identify(stationary, tree(V), "a Lyapunov equation")
-    second_moment = proof.argue(moment, "=", V.at(k) / others, "variance of a mean of independent vectors", stationary)
+    second_moment = proof.argue(moment, "==", V.at(k) / others, "variance of a mean of independent vectors", stationary)
     (tracking,) = (part.body for part in subterms(STANDARD.stage_cost) if isinstance(part, Over))
     disturbed, collect = tracking.xreplace({Z_tracked: Z_tracked + error}), proof.collector()
     weight, linear = collect.split(half_gradient(collect, disturbed, error), error)
@@ -53,7 +54,7 @@ def finite_population() -> Derivation:
         H.at(k), H.at(k), CZ, D @ error,
     )  # fmt: skip
     earlier, changes = fixed_point(), {CZ_row: CZ, F: H.at(k)}
-    stein = proof.solve(Y_error, earlier.right_side(Y, "=").xreplace({**changes, Y: Y_error}), "value of an error")
+    stein = proof.solve(Y_error, earlier.right_side(Y, "==").xreplace({**changes, Y: Y_error}), "value of an error")
     solution = fn.stein(H.T, CZ, H.at(k))
     proof.identify(stein, solution, "a Stein equation")
     on_means = earlier.right_side(K1).operands[1]
@@ -75,6 +76,6 @@ def finite_population() -> Derivation:
     proof.say(
         "This is the printed bound, and it is loose: @ with local information, and the saving falls as $1/N$ with all "
         "states in view.",
-        Statement(eq.gain_local, "=", Zero()),
+        Proposition(eq.gain_local, "==", Zero()),
     )
     return proof.derivation()

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement, Step, condition
+from lemmalab.theory.core.derivation import Derivation, Step, condition
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import unfold
@@ -141,7 +142,7 @@ def _match_coefficients(
     proof.say(
         "Let the means move by @, where for now @ is any stable matrix and @ any vector. We try a costate that is "
         "affine in the means, and match the linear terms.",
-        Statement(Z_next, "=", F @ Z + C), F, C,
+        Proposition(Z_next, "==", F @ Z + C), F, C,
     )  # fmt: skip
     proof.unknown(Y, h)
     proof.define(g, Y @ (Z - C) + h, "trial costate")
@@ -197,5 +198,5 @@ def _consistency(proof: Proof, game: Game, stein: Step, offset: Step, formulas: 
     proof.say(
         "The best responses therefore reproduce the means that they answer, from every start, exactly when @ and @. "
         "The first equation couples all populations and does not involve @; given its solution, the second is linear.",
-        Statement(F, "=", slope), Statement(C, "=", proof.definitions[Phi2]), C,
+        Proposition(F, "==", slope), Proposition(C, "==", proof.definitions[Phi2]), C,
     )  # fmt: skip

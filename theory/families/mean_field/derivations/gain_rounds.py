@@ -84,7 +84,7 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
     )
     level, rests = resting_level(proof, T1_wide, forcing)
     chosen = confirm(proof, accuracy, Scalars(_POSITIVE).solve(level, epsilon / 2, accuracy), "solve for the accuracy")
-    half = proof.bound(level, "=", epsilon / 2, "substitute", chosen)
+    half = proof.bound(level, "==", epsilon / 2, "substitute", chosen)
     proof.say(
         "Since $\\psi$ is convex, $\\psi(f) \\le f_0 + T_1\\epsilon/2$, and the errors of a round add at most "
         "$(1 - T_1)\\epsilon/2$. So every @ stays in the wider ball, and is stable. The loop makes $S_1 - 1$ updates, "

@@ -42,7 +42,7 @@ def gradients() -> Derivation:
     proof.recall(earlier, J1)
     proof.say("Move the gain by @, and differentiate the equation for the value matrix.", dK)
     collect = proof.collector(AK)
-    equation = unfold(earlier.right_side(PK, "="), proof.definitions)
+    equation = unfold(earlier.right_side(PK, "=="), proof.definitions)
     forcing = collect.expand(differential(equation, {K: dK}))
     moved = proof.solve(dP, forcing + collect.expand(differential(equation, {PK: dP})), "product rule")
     proof.define(dJ1, differential(proof.definitions[J1], {PK: dP}), "the trace is linear")

@@ -1,7 +1,8 @@
 """The second loop of Algorithm 1: the modulus T2, the error of the learnt offsets, and the constants D3 to D5."""
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement, Step
+from lemmalab.theory.core.derivation import Derivation, Step
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
@@ -93,7 +94,7 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
         "So changing the offset by $x$ has the same steady effect as changing it by @$x$ under the equilibrium "
         "gain, where the Hessian is @. A gap of @ leaves an error of order @. We take @.",
         equivalent, 2 * Lam, outer.eps2_outer / 2, fn.sqrt(outer.eps2_outer),
-        Statement(epsilon, "<=", Number(1)),
+        Proposition(epsilon, "<=", Number(1)),
     )  # fmt: skip
     needed = Scalars(_POSITIVE).solve(fn.sqrt(_UNKNOWN), epsilon, _UNKNOWN)
     accuracy = confirm(proof, outer.eps2_outer, needed, "solve for the accuracy")
@@ -119,7 +120,7 @@ def _rounds(proof: Proof, error: Step) -> None:
     at_edge = after.xreplace({away: edge, fn.norm(C_now): 2 * size + rest / D3})
     cap = outer.EPSILON_CAP.operands[1]
     small = proof.assume(epsilon, "<=", cap, "hypothesis: the printed cap")
-    stays = proof.bound(at_edge.xreplace({epsilon: cap}), "=", edge, "at the cap")
+    stays = proof.bound(at_edge.xreplace({epsilon: cap}), "==", edge, "at the cap")
     confirm(proof, push, D3 * (size + edge) + rest, "at the largest drift")
     level, rests = resting_level(proof, T2, gain * push * epsilon)
     needed = rounds_needed(proof, 1 - T2, fn.maximum(1, 2 * size / epsilon))

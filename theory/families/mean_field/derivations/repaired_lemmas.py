@@ -105,6 +105,6 @@ def _offset(proof: Proof) -> None:
     short = proof.bound(inner.eta2 * phi2, "<=", 1, "sign of the difference", step)
     decay = fn.log(4 * Gap2 / eps2)
     enough = proof.bound(inner.eta2 * nu * inner.R2, ">=", decay, "sign of the difference", count)
-    left = proof.bound(fn.exp(-decay) * Gap2, "=", eps2 / 4, "simplify")
+    left = proof.bound(fn.exp(-decay) * Gap2, "==", eps2 / 4, "simplify")
     final = proof.argue(offset_gap, "<=", eps2 / 4 + eps2 / 512, "the envelope", floor, stays, short, enough, left)
     proof.argue(offset_distance, "<=", fn.sqrt(eps2 / nu), "strong convexity", final)

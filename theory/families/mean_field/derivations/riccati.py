@@ -1,7 +1,8 @@
 """The fixed point for F as one nonsymmetric Riccati equation, which the direct method solves."""
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement, Step
+from lemmalab.theory.core.derivation import Derivation, Step
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
@@ -23,12 +24,12 @@ Pi = Symbol("Pi", r"\Pi", "slope of the multipliers in the means", (n, n))
 def riccati() -> Derivation:
     """The first-order conditions for the means, and that P - Y solves their Riccati equation."""
     proof, earlier = Proof("The fixed point as a nonsymmetric Riccati equation", sizes=SIZES), fixed_point()
-    forward, backward = _first_order(proof, earlier.right_side(stage, "="))
+    forward, backward = _first_order(proof, earlier.right_side(stage, "=="))
     proof.heading("The slope of the multipliers")
     proof.say(
         "If the multipliers are affine in the means with slope @, and the means move with slope @, then these two "
         "equations give @ and @. We show that the fixed point provides such a slope.",
-        Pi, F, Statement(F, "=", _slope(proof, forward)), Statement(Pi, "=", _slope(proof, backward)),
+        Pi, F, Proposition(F, "==", _slope(proof, forward)), Proposition(Pi, "==", _slope(proof, backward)),
     )  # fmt: skip
     proof.unknown(P)
     *_, equation = proof.recall(earlier, Lam, Kz, H, E, P)
@@ -43,8 +44,8 @@ def riccati() -> Derivation:
         confirm(proof, whole, fn.diagonal_over(l, part), "all populations")
     proof.define(eq.Y_all, fn.stack_over(l, Y), "all populations")
     loop, effect, transposed, value = (proof.stack(step, l, "diagonal") for step in each)
-    stein = proof.stack(proof.assume(Y, "=", earlier.right_side(Y, "="), "hypothesis: best response"), l)
-    fixed = proof.assume(F, "=", earlier.right_side(Phi1), "hypothesis: consistency")
+    stein = proof.stack(proof.assume(Y, "==", earlier.right_side(Y, "=="), "hypothesis: best response"), l)
+    fixed = proof.assume(F, "==", earlier.right_side(Phi1), "hypothesis: consistency")
     proof.define(Pi, eq.P_all - eq.Y_all, "the slope")
     keep = set(proof.definitions) - {Pi, M}
     moves = proof.prove(F, _slope(proof, forward), "substitute", loop, effect, fixed, keep=keep)

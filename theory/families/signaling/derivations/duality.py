@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Symbol, Term, Zero
 from lemmalab.theory.families.signaling.derivations.moments import P
 from lemmalab.theory.families.signaling.stage import A, Sigma, V, W, covariance, p
@@ -36,11 +37,11 @@ def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> De
         r"At the first stage, read @ for @, and zero for @. A signal can only lessen the error, so no rule does better "
         r"than the program \begin{center}minimise\quad $J_{\mathrm{full}} - \sum_k$ @ \qquad subject to\quad @ and @."
         r"\end{center}",
-        Sigma, W, P_before, fn.trace(V @ P), Statement(zero, "<<", P), Statement(P, "<<", D),
+        Sigma, W, P_before, fn.trace(V @ P), Proposition(zero, "<<", P), Proposition(P, "<<", D),
     )  # fmt: skip
 
     proof.heading("The dual")
-    proof.say("Give the upper bounds multipliers @, with zero after the last stage.", Statement(zero, "<<", Z))
+    proof.say("Give the upper bounds multipliers @, with zero after the last stage.", Proposition(zero, "<<", Z))
     terms = -fn.trace(V @ P) - fn.trace(Z @ (D - P)) - fn.trace(Z_after @ (predicted(P) - P_after))
     proof.define(lagrangian, terms, "terms with this stage's error")
     proof.define(Y, collect.gradient(terms, P), "gradient")
@@ -48,8 +49,8 @@ def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> De
     proof.say(
         r"The Lagrangian is bounded below over @ exactly if @ at every stage. What is then left gives the dual, "
         r"\begin{center}maximise\quad $J_{\mathrm{full}} - \sum_k$ @ \qquad subject to\quad @ and @.\end{center}",
-        Statement(zero, "<<", P), Statement(zero, "<<", Y), paid,
-        Statement(zero, "<<", Z), Statement(zero, "<<", proof.definitions[Y]),
+        Proposition(zero, "<<", P), Proposition(zero, "<<", Y), paid,
+        Proposition(zero, "<<", Z), Proposition(zero, "<<", proof.definitions[Y]),
     )  # fmt: skip
 
     proof.heading("The gap")

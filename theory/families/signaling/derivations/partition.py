@@ -4,7 +4,8 @@ from fractions import Fraction
 
 import sympy
 
-from lemmalab.theory.core.derivation import Derivation, Statement
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims.cheap_talk import FORMULAS, J_R, N, b, cut, i
 from lemmalab.theory.families.signaling.derivations.moments import Formulas, confirm
@@ -56,6 +57,6 @@ def partition(ideal: Term = cut + b, formulas: Formulas = FORMULAS) -> Derivatio
     proof.say(
         "The sender pays @ more. The equilibrium exists exactly if every length is positive, which is @.",
         scalars.tidy(ideal - cut) ** 2,
-        Statement(scalars.term(abs(curvature / 2) * count * (count - 1)), "<", Number(1)),
+        Proposition(scalars.term(abs(curvature / 2) * count * (count - 1)), "<", Number(1)),
     )  # fmt: skip
     return proof.derivation()

@@ -1,7 +1,8 @@
 """A linear rule with noise that leaves any feasible error."""
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Derivation, Statement
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Identity, Symbol, Zero
 from lemmalab.theory.families.signaling.derivations.duality import D
 from lemmalab.theory.families.signaling.derivations.moments import P, x
@@ -21,7 +22,7 @@ def rule() -> Derivation:
     proof.say(
         "Work in the range of @, where it is definite. Every @ between zero and @ can be written as follows, "
         "with @ and @.",
-        D, P, D, Statement(Zero(p, p), "<<", root), Statement(root, "<<", one),
+        D, P, D, Proposition(Zero(p, p), "<<", root), Proposition(root, "<<", one),
     )  # fmt: skip
     proof.define(D, C @ C.T, "factorise")
     proof.define(P, C @ (one - root @ root) @ C.T, "whiten")
