@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 
-from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST
 from lemmalab.verify.files.case_files import parse_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 SAMPLED = [family for family in families().values() if family.instances]
 
@@ -28,6 +28,6 @@ def sound_results(case, *, simulate=True):
         assert not listed_as_true or result.verdict.word not in AGAINST, (result.claim, case.document())
         assert bool(result.certificate) == (result.verdict.word in ("proved", "certified", "refuted"))
         if result.certificate:
-            again = certificate.recheck(json.loads(json.dumps(result.certificate)))
+            again = recheck_certificate(json.loads(json.dumps(result.certificate)))
             assert again.accepted, (result.claim, again.reason)
     return checked.results

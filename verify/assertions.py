@@ -189,7 +189,7 @@ def assert_holds(
         results, names = (case,), (case.claim,)
     else:
         loaded, options = _loaded(case, seed, budget)
-        names = _named(loaded, "claim" if claim is None and loaded.family.written else claim)
+        names = loaded.universal_claims if claim is None else _named(loaded, claim)
         if at_least and not names:
             raise InvalidInput("at_least needs a claim to be named")
         checked = _checked(loaded, Request(names, options, gate=True))

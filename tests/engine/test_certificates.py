@@ -16,6 +16,7 @@ from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.family import claims_named, families
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.files.case_files import load_case, parse_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 STORED = Path(__file__).parent / "schema-1"
 ISSUED = [
@@ -56,13 +57,13 @@ def changed(document, path, value):
 @pytest.mark.parametrize(("name", "claim"), ISSUED)
 def test_any_change_to_the_witness_or_the_verdict_is_rejected(name, claim):
     document = issued(name, claim)
-    assert certificate.recheck(document).accepted
+    assert recheck_certificate(document).accepted
     for word in {"proved", "certified", "refuted", "supported"} - {document["verdict"]}:
-        assert not certificate.recheck({**document, "verdict": word}).accepted
+        assert not recheck_certificate({**document, "verdict": word}).accepted
     for path, value in leaves(document["witness"], ("witness",)):
         wrong = value + "x" if value[0].isalpha() else str(Fraction(value) + 7)
-        assert not certificate.recheck(changed(document, path, wrong)).accepted, path
-    assert not certificate.recheck({**document, "witness": {}}).accepted
+        assert not recheck_certificate(changed(document, path, wrong)).accepted, path
+    assert not recheck_certificate({**document, "witness": {}}).accepted
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, Judge
 from lemmalab.verify.families.lq_games.family import FAMILIES
 from lemmalab.verify.files.case_files import BUNDLED, load_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 CASES = BUNDLED / "lq-games"
 PAIR = [{"name": "a", "H": [[2, 1], [1, 0]], "h": [1, 0]}, {"name": "b", "H": [[0, 1], [1, 2]], "h": [0, 1]}]
@@ -40,7 +41,7 @@ def test_a_certificate_with_another_root_is_rejected():
     case = load_case(CASES / "lqr-two-roots.toml")
     (result,) = check_case(case, Request(("lq.stabilizing-solution",), certify=True)).results
     forged = {label: [["0"]] for label in result.certificate["witness"][certificate.CANDIDATES]}
-    assert not certificate.recheck({**result.certificate, "witness": {certificate.CANDIDATES: forged}}).accepted
+    assert not recheck_certificate({**result.certificate, "witness": {certificate.CANDIDATES: forged}}).accepted
 
 
 def test_witnesses_need_no_further_keys():

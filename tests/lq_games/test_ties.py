@@ -20,6 +20,7 @@ from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.lq_games.game.several import listing
 from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.files.case_files import BUNDLED, load_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 from lemmalab.verify.kernel import rationals
 
 TINY = Fraction(1, 10**400)  # far below the width of any ball
@@ -34,7 +35,7 @@ def assert_argued(case, identifier):
     claim = next(claim for claim in case.claims if claim.id == identifier)
     found = Judge(case)(claim)
     assert (found.verdict.word, found.bits) == ("certified", 128), (identifier, found.verdict.reason)
-    again = certificate.recheck(json.loads(json.dumps(certificate.issue(case, claim, found))))
+    again = recheck_certificate(json.loads(json.dumps(certificate.issue(case, claim, found))))
     assert again.accepted
     assert any(line.startswith("argument") for line in again.scope), identifier
 
@@ -132,7 +133,7 @@ def test_own_equalities_are_never_certified_from_a_width():
     assert [judged(case, each["id"]).verdict.word for each in own] == ["supported", "refuted"]
     claim = next(claim for claim in case.claims if claim.id == "no-gain")
     document = certificate.issue(case, claim, Judge(case)(claim))
-    again = certificate.recheck({**document, "claim": "no-benefit", "verdict": "certified"})
+    again = recheck_certificate({**document, "claim": "no-benefit", "verdict": "certified"})
     assert not again.accepted
 
 
@@ -151,7 +152,7 @@ def test_a_certificate_cannot_choose_another_equilibrium():
         gains = feedback.enclose(coupled.conditions(game), other).K.floats
     assert gains[0, 0] + 0.1 < gains[1, 0]
     witness = {certificate.CANDIDATES: dict.fromkeys(found.candidates, rationals.to_json(other))}
-    again = certificate.recheck({**issued, "verdict": "certified", "witness": witness})
+    again = recheck_certificate({**issued, "verdict": "certified", "witness": witness})
     assert not again.accepted
     assert "inconclusive" in again.reason
 

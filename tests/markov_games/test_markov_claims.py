@@ -12,12 +12,12 @@ from markov_oracles import bundled, verdict
 
 import lemmalab
 from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
-from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.family import FAMILIES
 from lemmalab.verify.families.markov_games.games import loads
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 CLAIMS = {claim.id: claim for family in FAMILIES for claim in family.claims}
 
@@ -66,7 +66,7 @@ def test_a_changed_certificate_is_rejected():
     (result,) = check_case(case, Request(("marl.shapley-value",), certify=True)).results
     forged = json.loads(json.dumps(result.certificate))
     forged["witness"]["solver candidates"]["shapley_value: policies"][0][:2] = ["2", "-1"]
-    assert "probability laws" in certificate.recheck(forged).reason
+    assert "probability laws" in recheck_certificate(forged).reason
 
 
 @pytest.mark.parametrize("topic", TOPICS)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from games import case, document, random_document, verdict
 
-from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.files.case_files import parse_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 CLAIMS = family_named("lq-mean-field").claims
 
@@ -110,4 +110,4 @@ def test_a_certificate_holds_long_numbers():
     (result,) = check_case(
         parse_case(scalar_game(A="0." + "7" * 450), "long"), Request(("mfg.prop1",), certify=True)
     ).results
-    assert certificate.recheck(result.certificate).accepted
+    assert recheck_certificate(result.certificate).accepted

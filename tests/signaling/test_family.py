@@ -11,6 +11,7 @@ from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.families.signaling.family import FAMILIES
 from lemmalab.verify.files.case_files import BUNDLED, load_case, parse_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 CASES = sorted((BUNDLED / "signaling").glob("*.toml"))
 
@@ -79,7 +80,7 @@ def test_an_altered_certificate_is_rejected():
         candidates = issued["witness"][certificate.CANDIDATES]
         zeroed = {label: [["1"]] + [["0"]] * (len(rows) - 1) for label, rows in candidates.items()}
         other_witness = {**issued, "witness": {**issued["witness"], certificate.CANDIDATES: zeroed}}
-        assert [certificate.recheck(each).accepted for each in (issued, other_case, other_witness)] == [
+        assert [recheck_certificate(each).accepted for each in (issued, other_case, other_witness)] == [
             True,
             False,
             False,

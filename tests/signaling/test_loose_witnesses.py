@@ -13,6 +13,7 @@ from lemmalab.verify.engine.instance import Stored
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.files.case_files import BUNDLED, load_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 
@@ -51,7 +52,7 @@ def test_a_worse_primal_point_does_not_make_a_noiseless_rule_optimal():
         "bits": 128,
         "witness": {certificate.CANDIDATES: candidates},
     }
-    found = certificate.recheck(document)
+    found = recheck_certificate(document)
     assert not found.accepted
     assert "give the verdict inconclusive" in found.reason
 

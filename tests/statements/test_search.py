@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import lemmalab
-from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.files.case_files import load_case
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 HERE = Path(__file__).parent
 LABELS = json.loads((HERE / "reference" / "labels.json").read_text())
@@ -47,7 +47,7 @@ def quick(claim, variables, budget=6000, **lines):
 def test_false_statements_are_refuted_and_numpy_agrees(name, capsys):
     result = judged(stated(name))
     assert result.verdict.word == "refuted"
-    assert certificate.recheck(json.loads(json.dumps(result.certificate))).accepted
+    assert recheck_certificate(json.loads(json.dumps(result.certificate))).accepted
     exec(result.exhibit.files[".witness.py"], {})
     outcomes = re.findall(r"(?s)(hypothesis|claim).*? is (True|False)", capsys.readouterr().out)
     assert ("claim", "False") in outcomes
@@ -144,8 +144,8 @@ def test_a_stale_witness_is_passed_over(witness):
 )
 def test_a_witness_outside_its_domain_or_with_no_violation_is_rejected(change):
     issued = judged(stated("s04"), saved=LABELS["s04"]["witness"]).certificate
-    assert not certificate.recheck({**issued, "witness": {**issued["witness"], **change}}).accepted
-    assert not certificate.recheck({**issued, "verdict": "proved"}).accepted
+    assert not recheck_certificate({**issued, "witness": {**issued["witness"], **change}}).accepted
+    assert not recheck_certificate({**issued, "verdict": "proved"}).accepted
 
 
 def test_a_witness_typed_in_decimals_is_replayed(cli, tmp_path):

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 import lemmalab
-from lemmalab.verify.engine import certificate
+from lemmalab.verify.files.certificate_files import recheck_certificate
 
 SIZE = "n: integer in [1, 3]"
 
@@ -51,7 +51,7 @@ def test_a_stored_proof_of_something_false_is_rejected():
         "claim": "T * log(1 + 1e-20) <= 1 + T * 1e-20 / 2",
     }
     stored = {"name": "", "claim": "claim", "verdict": "proved", "bits": 256, "case": case, "witness": {"T": 1}}
-    found = certificate.recheck({**stored, "observed": "1e-20", "bound": "1"})
+    found = recheck_certificate({**stored, "observed": "1e-20", "bound": "1"})
     assert (found.accepted, "the verdict supported" in found.reason) == (False, True)
 
 

@@ -11,11 +11,11 @@ from rich.text import Text
 from lemmalab.verify import errors
 from lemmalab.verify.cli import evidence
 from lemmalab.verify.cli.reply import Reply, kept_lines, progress
-from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Checked, Request, exit_code
 from lemmalab.verify.engine.family import claims_named
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.files.case_files import BUNDLED, find_cases, locate
+from lemmalab.verify.files.certificate_files import read_certificate, recheck_certificate
 from lemmalab.verify.files.folders import files_below, identity
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.files.witness import saved_witness
@@ -61,11 +61,12 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
     path = locate(Path(subject))
     if os.path.exists(path) or path.suffix.lower() == ".toml" or path.name != subject:
         loaded = load_files(find_cases([path]), Request())
-        if all(isinstance(each, Loaded) and not each.case.family.written for each in loaded):
+        if all(isinstance(each, Loaded) and not each.case.universal_claims for each in loaded):
             raise errors.InvalidInput(
                 f"{path}: holds no statement; falsify takes one or a claim's id, and `lemmalab check` judges instances"
             )
-        return check([path], replace(request, claims=("claim",)), workers, verbose=verbose)
+        claims = {claim: None for each in loaded if isinstance(each, Loaded) for claim in each.case.universal_claims}
+        return check([path], replace(request, claims=tuple(claims) or ("claim",)), workers, verbose=verbose)
     if request.drop:
         raise errors.InvalidInput("--drop leaves out the lines of a statement's `assume`; name a statement file")
     forms = claims_named(subject)
@@ -141,7 +142,7 @@ def recheck(paths: Sequence[Path]) -> Reply:
         for file in files:
             advance(file.name)
             try:
-                found = certificate.recheck(certificate.read_certificate(file))
+                found = recheck_certificate(read_certificate(file))
             except errors.InvalidInput as error:
                 failures.append(error)
             except Exception as error:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.cli.reply import Reply
-from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Checked, Request, Result
+from lemmalab.verify.engine.exhibit import SUFFIX
 from lemmalab.verify.errors import InvalidInput, LemmalabError
 from lemmalab.verify.files.case_files import load_case
+from lemmalab.verify.files.certificate_files import read_certificate
 from lemmalab.verify.files.output import certificate_name, file_name
 from lemmalab.verify.files.ownership import OutputFolder
-from lemmalab.verify.files.witness import SUFFIX
 from lemmalab.verify.report import records
 from lemmalab.verify.runs.journal import versions
 
@@ -55,7 +55,7 @@ def _outdated(certificates: Sequence[Path], case: Checked) -> Iterator[Path]:
         return
     for path in certificates:
         with suppress(InvalidInput):
-            stored = certificate.read_certificate(path)
+            stored = read_certificate(path)
             if stored["name"] == case.name and stored["case"] != current:
                 yield path
 

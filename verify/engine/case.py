@@ -1,13 +1,16 @@
 """A case: exact data, the claims about it, and the verdicts expected of them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lemmalab.theory.core.claim import Claim
+from lemmalab.theory.core.conclusions import ForAll
+from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language import lemma
-from lemmalab.verify.engine.family import Family, Quantity, Written
+from lemmalab.theory.language.statement import Statement
+from lemmalab.verify.engine.family import Family, Quantity
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel.verdict import Word
 
@@ -16,8 +19,30 @@ ROUNDED = "the data hold binary floats, which are read exactly, so their roundin
 
 
 @dataclass(frozen=True)
+class Written:
+    """A claim that a user wrote, with the quantities that it needs.
+
+    `heading` is its title in a document. Only a claim with `vars` has `proof` and `without`.
+    `shown` reads it as written, for printing. `proof` looks for one. `without` drops the assumption at a position.
+    """
+
+    claim: Claim
+    heading: str
+    quantities: tuple[Quantity, ...]
+    statement: Statement
+    shown: Callable[[], Statement]
+    proof: Callable[[], list[Derivation] | None] | None = None
+    without: Callable[[int], "Written"] | None = None
+
+    @property
+    def universal(self) -> bool:
+        """Whether it is about all values of its variables, so that a search can refute it."""
+        return isinstance(self.claim.conclusion, ForAll)
+
+
+@dataclass(frozen=True)
 class Case:
-    """`notes` go into the scope of every verdict. `written` are the user's own claims, and `added` their tables.
+    """`notes` go into the scope of every verdict. `written` are the user's own claims, read from `claim_keys`.
 
     The data are `rounded` if they hold a binary float such as 0.1, which is not exactly what was meant.
     `unsolved` is what `[expect]` says of the solution, if anything.
@@ -30,7 +55,7 @@ class Case:
     expect: Mapping[str, Word]
     notes: tuple[str, ...]
     written: tuple[Written, ...] = ()
-    added: Mapping[str, Any] = field(default_factory=dict)
+    claim_keys: Mapping[str, Any] = field(default_factory=dict)
     rounded: bool = False
     unsolved: Unsolved | None = None
 
@@ -38,6 +63,16 @@ class Case:
     def claims(self) -> tuple[Claim, ...]:
         """The family's, then the user's."""
         return (*self.family.claims, *(each.claim for each in self.written))
+
+    @property
+    def universal_claims(self) -> tuple[str, ...]:
+        """The ids of the user's claims that have variables."""
+        return tuple(each.claim.id for each in self.written if each.universal)
+
+    @property
+    def precisions(self) -> tuple[int, ...]:
+        """The working precisions to try, in bits."""
+        return self.family.precisions
 
     @property
     def usual_claims(self) -> tuple[Claim, ...]:
@@ -67,19 +102,7 @@ class Case:
             [f"**{lemma.as_text(self.title)}**", *(lemma.markdown(each.shown()) for each in self.written)]
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the data, and reads them again."""
-        expect = {**self.expect, **({"solution": self.unsolved} if self.unsolved else {})}
-        document = {**self.document(), "title": self.title, "expect": expect}
-        return _rebuilt, (document, self.name, self.notes, self.rounded)
-
     def document(self) -> dict[str, Any]:
         """The data as JSON values, which `parse_case` reads back exactly. It refers to no file."""
         data = self.data.model_dump(by_alias=True, exclude_unset=True, mode="json")
-        return {"model": self.family.model, **data, **self.added}
-
-
-def _rebuilt(document: Mapping[str, Any], name: str, notes: tuple[str, ...], rounded: bool) -> Case:
-    from lemmalab.verify.files.case_files import parse_case
-
-    return replace(parse_case(document, name), notes=notes, rounded=rounded)
+        return {"model": self.family.model, **data, **self.claim_keys}

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from lemmalab import __version__
@@ -11,15 +10,13 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.instance import Stored
 from lemmalab.verify.engine.judge import Judge, Judgement, scope
-from lemmalab.verify.errors import InvalidInput, LemmalabError
-from lemmalab.verify.files.case_files import parse_case, read_json
+from lemmalab.verify.errors import LemmalabError
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 
 SCHEMA = 1
 CANDIDATES = "solver candidates"  # a key of the witness; no variable can have this name
 CERTIFIABLE = ("proved", "certified", "refuted")
-_KEYS = {"claim": str, "verdict": str, "name": str, "case": dict, "witness": dict, "bits": int}
 # Floating-point eigenvectors differ between machines, and with them the last digits of an enclosure's ends.
 _SAME_NUMBER = Decimal("1e-6")
 
@@ -78,34 +75,14 @@ def _stored(witness: Mapping[str, Any]) -> Stored:
     return Stored(candidates, witness)
 
 
-def read_certificate(path: Path) -> dict[str, Any]:
-    """The certificate in a file, with its layout checked and nothing else."""
-    document = read_json(path, "`lemmalab check --out DIR` writes certificates")
-    if not isinstance(document, dict) or type(document.get("schema")) is not int:
-        raise InvalidInput(
-            f"{path}: is not a certificate, with a schema number; `lemmalab check --out DIR` writes them"
-        )
-    if document["schema"] != SCHEMA:
-        raise InvalidInput(
-            f"{path}: has schema {document['schema']}, and this lemmalab reads {SCHEMA}; upgrade lemmalab"
-        )
-    for key, kind in _KEYS.items():
-        if not isinstance(document.get(key), kind):
-            raise InvalidInput(f"{path}: the key '{key}' is missing or malformed; write the certificate again")
-    return document
-
-
-def recheck(document: Mapping[str, Any]) -> Recheck:
-    """Rebuilds the problem from the case and the claim's id, takes only the witness, and judges it again."""
+def recheck_on(case: Case, document: Mapping[str, Any]) -> Recheck:
+    """Judges the certificate's claim again on its case, and takes nothing from the certificate but the witness."""
 
     def rejected(reason: str) -> Recheck:
         return Recheck(document["name"], document["claim"], document["verdict"], accepted=False, reason=reason)
 
     try:
-        case = parse_case(document["case"], document["name"])
         stored = _stored(document["witness"])
-    except InvalidInput as error:
-        return rejected(f"its case is not valid: {error}")
     except ValueError as error:
         return rejected(f"its witness is not valid: {error}")
     claim = next((claim for claim in case.claims if claim.id == document["claim"]), None)

@@ -14,14 +14,12 @@ from lemmalab.theory.latex.claims import Span, concluded, spans
 from lemmalab.verify import errors
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.family import Family, Quantity
+from lemmalab.verify.engine.exhibit import Exhibit, exhibit
+from lemmalab.verify.engine.family import Family, NoData, Quantity
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
 from lemmalab.verify.engine.solvability import unforeseen
 from lemmalab.verify.errors import LemmalabError, Unresolved
-from lemmalab.verify.files.case_files import BUNDLED
-from lemmalab.verify.files.fields import Table
-from lemmalab.verify.files.witness import Exhibit, exhibit
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
 
@@ -89,11 +87,6 @@ class Checked:
     failures: tuple[LemmalabError, ...]
     path: Path | None = None
 
-    @property
-    def typed(self) -> str:
-        """How a command names the case."""
-        return str(self.path) if self.path and not self.path.is_relative_to(BUNDLED) else self.name
-
 
 @dataclass(frozen=True)
 class Request:
@@ -153,7 +146,7 @@ def _mathematics(case: Case, claim: Claim) -> tuple[Span, ...]:
 
 def check_alone(name: str, claim: Claim, quantities: Sequence[Quantity], extent: str) -> Result:
     """Judges a claim that brings its own quantities and has no case file. It counts as asked for."""
-    family = Family("", "", Table, "", quantities=tuple(quantities), extent=extent, precisions=(128,))
+    family = Family("", "", NoData, "", quantities=tuple(quantities), extent=extent, precisions=(128,))
     case = Case(name, name, family, None, {}, ())
     return check_claim(case, claim, Judge(case), Request((claim.id,)))
 

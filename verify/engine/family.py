@@ -4,50 +4,32 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import sympy
 from flint import fmpq
+from numpy.random import Generator
+from pydantic import BaseModel
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Conclusion
+from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Index, Symbol, Term
+from lemmalab.verify.engine.curves import Experiment
+from lemmalab.verify.engine.instance import Quantity as Quantity
+from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.runs.workers import Workers
-
-if TYPE_CHECKING:
-    from numpy.random import Generator
-
-    from lemmalab.theory.core.derivation import Derivation
-    from lemmalab.theory.language.statement import Statement
-    from lemmalab.verify.engine.curves import Experiment
-    from lemmalab.verify.engine.instance import View
-    from lemmalab.verify.files.fields import Table
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Quantity:
-    """How a symbol gets its value: by a formula, or by a function that reads other quantities from a view.
-
-    A function must return exact or enclosed values, unless the quantity is `floating`. Whatever reads a floating
-    quantity can be no more than supported or suspect. `cites` names results, proved on paper, that the value rests on.
-    """
-
-    symbol: Symbol
-    rule: Term | Callable[[View], Any]
-    floating: bool = False
-    cites: tuple[str, ...] = ()
 
 
 def by_formula(*tables: Mapping[Symbol, Term]) -> tuple[Quantity, ...]:
@@ -113,6 +95,15 @@ class Parameter:
     comparison: Conclusion | None = None
 
 
+class Executor(Protocol):
+    """Runs independent tasks, perhaps in other processes."""
+
+    def each(
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], advance: Callable[[], None]
+    ) -> Iterable[T]:
+        """The function's result on each task's arguments, in order. `advance` is called as each one ends."""
+
+
 @dataclass(frozen=True)
 class RunOptions:
     """How `lemmalab run` repeats a family's experiment. `advance` is called after each run."""
@@ -122,7 +113,7 @@ class RunOptions:
     rollout: int | None
     seed: int
     advance: Callable[[], None]
-    workers: Workers = field(default_factory=Workers)
+    workers: Executor
 
     def repeated(self, function: Callable[..., T], *arguments: Any) -> list[T]:
         """The function's result in each run. Its last argument is a generator of that run's own."""
@@ -132,21 +123,6 @@ class RunOptions:
 
 def _seeded(function: Callable[..., T], arguments: tuple[Any, ...], seed: int, run: int) -> T:
     return function(*arguments, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(run,))))
-
-
-@dataclass(frozen=True)
-class Written:
-    """A claim that a user wrote, with the quantities that it needs.
-
-    `shown` reads it as written, for printing. `proof` looks for one. `without` drops the assumption at a position.
-    """
-
-    claim: Claim
-    quantities: tuple[Quantity, ...]
-    statement: Statement
-    shown: Callable[[], Statement]
-    proof: Callable[[], list[Derivation] | None] | None = None
-    without: Callable[[int], Written] | None = None
 
 
 @dataclass(frozen=True)
@@ -164,14 +140,14 @@ class Instances:
 class Family:
     """A model with its claims. `solvable` is a yes-or-no quantity that says whether `solve` has an answer.
 
-    A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. If the data are themselves a
-    claim, `written` reads it. `extent` says what a verdict on one case speaks of. The claims in `candidates` judge a
-    solution that the user offers: each is asked for if its test of the data finds one, and is otherwise not shown.
+    A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. `extent` says what a verdict
+    on one case speaks of. The claims in `candidates` judge a solution that the user offers: each is asked for if its
+    test of the data finds one, and is otherwise not shown.
     """
 
     model: str
     title: str
-    schema: type[Table]
+    schema: type[BaseModel]
     template: str
     claims: tuple[Claim, ...] = ()
     quantities: tuple[Quantity, ...] = ()
@@ -182,10 +158,23 @@ class Family:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     instances: Instances | None = None
     experiment: Callable[[View, RunOptions], Experiment] | None = None
-    written: Callable[[Any], Written] | None = None
     candidates: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
     extent: str = "this instance"
     precisions: tuple[int, ...] = (128, 256, 512)
+
+
+class NoData(BaseModel):
+    """The data of a case whose claims declare all that they speak of."""
+
+
+NO_MODEL = Family(
+    model="statement",
+    title="A lemma of your own",
+    schema=NoData,
+    template=template(__package__, "statement"),
+    extent="the admissible points that were tried",
+    precisions=(128, 256, 512, 2048),
+)
 
 
 @cache
@@ -205,13 +194,16 @@ def _bundled(model: str) -> Family:
 @cache
 def families() -> Mapping[str, Family]:
     """By model name: the `FAMILIES` of each bundled package, and each entry point of the group `lemmalab.families`."""
-    found = [*map(_bundled, _packages()), *(entry.load() for entry in entry_points(group="lemmalab.families"))]
+    plugins = (entry.load() for entry in entry_points(group="lemmalab.families"))
+    found = [*map(_bundled, _packages()), NO_MODEL, *plugins]
     return {family.model: family for family in found}
 
 
 def family_named(model: str) -> Family:
     """The family of a model, whatever the letter case."""
     name = model.strip().lower()
+    if name == NO_MODEL.model:
+        return NO_MODEL
     family = _bundled(name) if name in _packages() else families().get(name)
     if family is None:
         raise InvalidInput(unknown("model", model, families()))

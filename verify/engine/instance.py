@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import sympy
@@ -19,8 +19,6 @@ from flint import arb, fmpq
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Index, Symbol, Term
-from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.kernel import rationals, scalars
 from lemmalab.verify.kernel.decide import PLACE
 from lemmalab.verify.kernel.evaluate import Walker
@@ -34,6 +32,33 @@ _LARGEST_SIZE = 2000
 _MOST_WORK = 10 * SECOND  # for one side of a claim
 T = TypeVar("T")
 Key = tuple[str, tuple[str, ...]]  # a quantity's name, and the members of its indices
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How a symbol gets its value: by a formula, or by a function that reads other quantities from a view.
+
+    A function must return exact or enclosed values, unless the quantity is `floating`. Whatever reads a floating
+    quantity can be no more than supported or suspect. `cites` names results, proved on paper, that the value rests on.
+    """
+
+    symbol: Symbol
+    rule: Term | Callable[[View], Any]
+    floating: bool = False
+    cites: tuple[str, ...] = ()
+
+
+class Problem(Protocol):
+    """What an instance reads of a case."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def data(self) -> Any: ...
+    @property
+    def quantities(self) -> Sequence[Quantity]: ...
+    @property
+    def precisions(self) -> Sequence[int]: ...
 
 
 @dataclass(frozen=True)
@@ -75,7 +100,7 @@ class _Layer:
 class Instance:
     """One case's values. It must be used at one working precision. With `stored`, no solver or experiment is run."""
 
-    def __init__(self, case: Case, options: Options | None = None, stored: Stored | None = None) -> None:
+    def __init__(self, case: Problem, options: Options | None = None, stored: Stored | None = None) -> None:
         self.case, self.options, self.stored = case, options or Options(), stored
         self.quantities = {quantity.symbol.name: quantity for quantity in case.quantities}
         self.searches: dict[str, Any] = {}  # results that no precision changes; instances of one case may share them

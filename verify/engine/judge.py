@@ -62,7 +62,7 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
     """What exactly the verdict speaks of, and what it takes on trust."""
     word = judgement.verdict.word
     extent = "every instance" if word == "proved" else case.family.extent
-    if word == "refuted" and case.family.written:
+    if word == "refuted" and claim.id in case.universal_claims:
         extent = "the witness"
     if word in ("certified", "refuted", "not-applicable") and case.data is not None:
         extent += f", in exact and {judgement.bits}-bit ball arithmetic"

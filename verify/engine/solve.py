@@ -67,7 +67,7 @@ def solve(case: Case) -> Solution:
     for bits in case.family.precisions:
         with ctx.workprec(bits):
             try:
-                return _solution(Instance(case).view, case.family.solvable, final=bits == case.family.precisions[-1])
+                return _solution(case, case.family.solvable, final=bits == case.family.precisions[-1])
             except Undecided as error:
                 doubt = f"{error}, even with {bits} bits; rescale the data if they span many orders of magnitude"
             except NoValue as error:
@@ -80,8 +80,8 @@ class _TooWide(Undecided):
     """A value was found, but not to the accuracy wanted."""
 
 
-def _solution(view: View, solvable: Symbol, *, final: bool) -> Solution:
-    case = view.instance.case
+def _solution(case: Case, solvable: Symbol, *, final: bool) -> Solution:
+    view = Instance(case).view
     finding = view[solvable]
     if not finding.holds:
         warning = f" ({ROUNDED})" if case.rounded else ""

@@ -1,5 +1,6 @@
 """Case files: reading, validating and finding them."""
 
+import copyreg
 import json
 import os
 import re
@@ -20,7 +21,7 @@ from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError
 from lemmalab.verify.files.folders import files_below, identity
 from lemmalab.verify.files.matrix_files import LARGEST_FILE
-from lemmalab.verify.files.own_claims import OwnClaims, read_own_claims
+from lemmalab.verify.files.own_claims import claim_keys, with_own_claims
 from lemmalab.verify.files.reading import Reading, doubts, settled
 from lemmalab.verify.kernel.verdict import Word
 
@@ -93,7 +94,7 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
     except InvalidInput as error:
         raise InvalidInput(f"model: {error}") from None
     own = [info.alias or key for key, info in family.schema.model_fields.items()]
-    known = dict.fromkeys([*_COMMON_KEYS, *own, "claim"])
+    known = dict.fromkeys([*_COMMON_KEYS, *own, *claim_keys(family)])
     for key in document:
         if key not in known:
             raise InvalidInput(unknown("key", key, known))
@@ -103,26 +104,28 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
     body, first = {key: document[key] for key in own if key in document}, Reading(folder)
     try:
         data, reading = settled(lambda each: family.schema.model_validate(body, context=each), first)
-        added = OwnClaims.model_validate({key: document[key] for key in document.keys() & {"claim"} - set(own)})
-        case = Case(
-            name,
-            title,
-            family,
-            data,
-            {},
-            tuple(dict.fromkeys(reading.notes)),
-            added=added.model_dump(exclude_unset=True, mode="json"),
-            rounded=reading.rounded or numbers.is_rounded(body),
-        )
-        written = (family.written(data),) if family.written else read_own_claims(case, added)
+        notes, rounded = tuple(dict.fromkeys(reading.notes)), reading.rounded or numbers.is_rounded(body)
+        case = with_own_claims(Case(name, title, family, data, {}, notes, rounded=rounded), document)
     except ValidationError as error:
         raise InvalidInput("\n  ".join([_faults(error, document), *doubts(first)])) from None
     except StatementError as error:
         raise InvalidInput(f"{_place(error.location, document)}: {error}") from None
-    case = replace(case, written=written)
     expect = _expectations(document.get("expect", {}), case)
     unsolved = expect.pop("solution") if expect.get("solution") in get_args(Unsolved) else None
     return replace(case, expect=expect, unsolved=unsolved)
+
+
+def _pickled(case: Case) -> tuple[Any, ...]:
+    """A case holds functions, so another process gets its document and parses that again."""
+    expect = {**case.expect, **({"solution": case.unsolved} if case.unsolved else {})}
+    return _unpickled, ({**case.document(), "title": case.title, "expect": expect}, case.name, case.notes, case.rounded)
+
+
+def _unpickled(document: Mapping[str, Any], name: str, notes: tuple[str, ...], rounded: bool) -> Case:
+    return replace(parse_case(document, name), notes=notes, rounded=rounded)
+
+
+copyreg.pickle(Case, _pickled)
 
 
 def _faults(error: ValidationError, body: Mapping[str, Any]) -> str:

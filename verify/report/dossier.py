@@ -11,6 +11,7 @@ from typing import Any
 
 from lemmalab.theory.latex.claims import Span
 from lemmalab.verify.engine.check import Checked, Result
+from lemmalab.verify.files.case_files import BUNDLED
 from lemmalab.verify.files.output import certificate_name
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.report import verdicts
@@ -152,7 +153,9 @@ def _command(case: Checked, result: Result, options: Sequence[str]) -> tuple[str
         return "Recheck, in this report's folder", shlex.join(
             ["lemmalab", "recheck", certificate_name(result.case, result.claim)]
         )
-    subject = ["check", case.typed, "--claim", result.claim] if case.path else ["falsify", result.claim]
+    subject = ["falsify", result.claim]
+    if case.path:
+        subject = ["check", case.name if case.path.is_relative_to(BUNDLED) else str(case.path), "--claim", result.claim]
     return "Repeat; this verdict has no certificate", shlex.join(["lemmalab", *subject, *options])
 
 

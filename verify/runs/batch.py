@@ -57,7 +57,7 @@ def load_files(files: Mapping[str, Path], request: Request) -> list[Loaded | Che
 
 def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request]]:
     case, options = loaded.case, replace(request.options, saved=loaded.saved)
-    if not case.family.written or not options.budget or options.budget <= LONGEST_PART:
+    if not case.universal_claims or not options.budget or options.budget <= LONGEST_PART:
         return [(case, replace(request, options=options))]
     count = min(-(-options.budget // LONGEST_PART), MOST_PARTS)
     return [

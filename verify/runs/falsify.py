@@ -17,13 +17,13 @@ from lemmalab.theory.core.conclusions import Fact
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.check import Request, Result, check_alone, check_claim
+from lemmalab.verify.engine.exhibit import SUFFIX, Exhibit
 from lemmalab.verify.engine.family import Family, Instances, Quantity, family_named
 from lemmalab.verify.engine.instance import Options, View
 from lemmalab.verify.engine.judge import FOR, Judge
 from lemmalab.verify.engine.reduction import holds_tables
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import parse_case
-from lemmalab.verify.files.witness import SUFFIX, Exhibit
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.kernel.verdict import Word

@@ -84,7 +84,7 @@ class Examiner:
     def __init__(self, statement: Statement, view: View) -> None:
         self.statement, self._view = statement, replace(view, computing="")
         self._body = conditions.provided(conditions.premises(statement), conditions.conclusion(statement.claim))
-        self.precisions = view.instance.case.family.precisions
+        self.precisions = view.instance.case.precisions
 
     def allowing(self, work: float) -> Self:
         """Starts a new allowance. Once it is spent, every point is undecided."""

@@ -11,6 +11,7 @@ from lemmalab.verify.families.mean_field.algorithms.experiment import Target, ex
 from lemmalab.verify.families.mean_field.algorithms.game import Parameters, Schedule
 from lemmalab.verify.families.mean_field.algorithms.learn import exact_update
 from lemmalab.verify.report.figures import figure
+from lemmalab.verify.runs.workers import Workers
 
 QUICK = Schedule(Parameters(0.2, 3e-3, 300, 200, 3), Parameters(1.0, 3e-3, 300, 200, 3), 4, 3)
 
@@ -22,7 +23,7 @@ def repeat(reference):
 
     def run(plan=QUICK, moduli=(0.32, 0.36)):
         F, C = Target("F", limit.F[-1], moduli[0]), Target("C", limit.C[-1], moduli[1])
-        return experiment(game, plan, F, C, RunOptions(4, None, None, 0, lambda: None))
+        return experiment(game, plan, F, C, RunOptions(4, None, None, 0, lambda: None, Workers()))
 
     return run
 

@@ -79,7 +79,7 @@ def _built(view: View, objectives: Sequence[Objective]) -> Program:
         for k, (cone, stage) in enumerate(zip(cones, view[stages], strict=True))
     ]
     spread = max(scalars.radius(each.full) for each in objectives)
-    if not spread * 1000 <= view[goal].absolute and ctx.prec < view.instance.case.family.precisions[-1]:
+    if not spread * 1000 <= view[goal].absolute and ctx.prec < view.instance.case.precisions[-1]:
         raise Undecided("the costs span too many orders of magnitude")
     if (most := getattr(view.data, "max_rank", None)) == 0:  # one point is feasible, which no interior method finds
         return Program(cones, [Matrix.zeros(*cones[0].shape)], constraints, objectives[0].none)

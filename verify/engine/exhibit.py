@@ -1,0 +1,45 @@
+"""A user's claim and its counterexample, as Markdown, JSON, LaTeX and a Python script."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from lemmalab.theory.core.claim import Claim
+from lemmalab.theory.language import lemma
+from lemmalab.theory.language.script import script
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.kernel.verdict import Verdict
+
+SUFFIX = ".witness.json"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """The claim and its witness for a notebook, and the text of the witness's files by their endings."""
+
+    markdown: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+def witness_text(witness: Mapping[str, Any]) -> str:
+    """JSON, with a line for each variable."""
+    lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in witness.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
+    """For a claim that the user wrote."""
+    written = next((each for each in case.written if each.claim is claim), None)
+    if written is None:
+        return None
+    shown, witness = written.shown(), dict(verdict.witness)
+    if verdict.word != "refuted" or not written.universal:
+        return Exhibit(lemma.markdown(shown))
+    values = r",\quad ".join(lemma.witness_formulas(shown, witness))
+    files = {
+        SUFFIX: witness_text(witness),
+        ".witness.tex": lemma.counterexample(shown, witness),
+        ".witness.py": script(written.statement, witness),
+    }
+    return Exhibit(f"{lemma.markdown(shown)}\n\nIt fails at\n\n$${values}$$", files)

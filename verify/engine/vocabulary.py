@@ -1,0 +1,66 @@
+"""The names that a case offers to a user's claim: its data, and the quantities that `solve` reports."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from flint import ctx
+
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.latex.text import escape
+from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.family import Reported
+from lemmalab.verify.engine.instance import Instance, Quantity, View
+from lemmalab.verify.kernel.scalars import NoValue
+
+
+class CaseVocabulary:
+    """A case's names. Each use becomes a quantity of its own, with its members and its sizes fixed."""
+
+    def __init__(self, case: Case) -> None:
+        self._view, self._bits, self._solvable = Instance(case).view, case.precisions[0], case.family.solvable
+        self._items = {
+            item.name: item for item in (*(Reported(x.name, x) for x in case.family.data), *case.family.reported)
+        }
+        self._data = {symbol.name for symbol in case.family.data}
+        self.quantities: dict[Symbol, Quantity] = {}
+        self._solved: set[Symbol] = set()
+
+    def names(self) -> Sequence[str]:
+        return list(self._items)
+
+    def value(self, name: str, members: tuple[str, ...]) -> Term:
+        item, view = self._items[name], self._view
+        indices = item.symbol.indices
+        if len(members) > len(indices) or (indices and not members):
+            example = ", ".join(repr(view[indices[0].members][0]) for _ in indices)
+            raise ValueError(
+                f"write it as {name}[{example}]" if indices else f"{name} is one value; write it with no [...]"
+            )
+        members += members[-1:] * (len(indices) - len(members))
+        for index, member in zip(indices, members, strict=True):
+            if member not in view[index.members]:
+                raise ValueError(unknown("name", member, view[index.members]))
+            view = view.at(index, member)
+        latex = item.symbol.latex
+        for place, member in enumerate(members, start=1):
+            latex = latex.replace(f"#{place}", rf"{{{',' * (place > 1)}\text{{{escape(member).replace('#', '# ')}}}}}")
+        try:
+            with ctx.workprec(self._bits):
+                shape = tuple(map(view.size, item.symbol.shape))
+        except NoValue as error:
+            raise ValueError(f"{name} has no value in this case: {error}") from None
+        symbol = Symbol(f"{name}{list(members)}", latex, "", shape, symmetric=item.symbol.symmetric)
+
+        def rule(at: View) -> object:
+            placed = reduce(lambda each, pair: each.at(*pair), zip(indices, members, strict=True), at)
+            return placed.given(item.setting or {})[item.symbol]
+
+        self.quantities[symbol] = Quantity(symbol, rule)
+        if name not in self._data:
+            self._solved.add(symbol)
+        return symbol
+
+    def presupposed(self, used: Iterable[Symbol]) -> tuple[Symbol, ...]:
+        """The fact that the case has a solution, if any of these symbols is part of that solution."""
+        return (self._solvable,) if self._solvable and not self._solved.isdisjoint(used) else ()

@@ -1,0 +1,105 @@
+"""A claim that a user wrote, as the engine judges it. A statement is such a claim on a case with no data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from lemmalab.theory.core.claim import Claim, Hypothesis, given
+from lemmalab.theory.core.conclusions import ForAll
+from lemmalab.theory.core.derivation import Derivation
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.core.traversal import symbols
+from lemmalab.theory.language import conditions
+from lemmalab.theory.language.statement import Statement, read_statement
+from lemmalab.verify.engine.case import Case, Written
+from lemmalab.verify.engine.instance import Quantity, View
+from lemmalab.verify.engine.vocabulary import CaseVocabulary
+from lemmalab.verify.kernel.evidence import Finding, Trials
+from lemmalab.verify.kernel.scalars import Undefined
+
+# With spaces, so that no variable can have these names.
+_search = Symbol("the search", "", "points that a search found")
+_proved = Symbol("the proof", "", "the statement is proved")
+
+
+@dataclass(frozen=True)
+class ClaimText:
+    """The lines of a claim. With `vars`, it is for all their values; with None, it is about the case's data alone."""
+
+    id: str
+    heading: str
+    claim: str
+    vars: Sequence[str] | None = None
+    let: Sequence[str] = ()
+    assume: Sequence[str] = ()
+
+
+def read_claim(case: Case, text: ClaimText) -> Written:
+    """Parses the lines, with the case's data and quantities as names. Raises `StatementError` at the first fault."""
+    vocabulary = CaseVocabulary(case)
+    read = partial(read_statement, text.vars or (), text.let, text.assume, text.claim, vocabulary)
+    statement, shown = conditions.prepared(read()), partial(read, as_written=True)
+    if text.vars is not None:
+        return _for_all(text, statement, shown)
+    claim = _on_instance(text, statement, vocabulary)
+    return Written(claim, text.heading, tuple(vocabulary.quantities.values()), statement, shown)
+
+
+def _on_instance(text: ClaimText, statement: Statement, vocabulary: CaseVocabulary) -> Claim:
+    """With no variable, each assumption is a hypothesis about the case. So is having a solution, if one is read."""
+    links = [link for line in (*statement.assumptions, statement.claim) for link in line]
+    solved = given(*vocabulary.presupposed(symbols(*(side for link in links for side in (link.left, link.right)))))
+    assumed = (
+        Hypothesis(" ".join(source.split()), conditions.conclusion(line))
+        for source, line in zip(text.assume, statement.assumptions, strict=True)
+    )
+    wording, conclusion = " ".join(text.claim.split()), conditions.conclusion(statement.claim, width_allowed=True)
+    return Claim(text.id, "your own claim", wording, "property", "yours", None, (*solved, *assumed), conclusion, ())
+
+
+def _unset(view: View) -> None:
+    raise Undefined("a variable has no value")
+
+
+def _for_all(text: ClaimText, statement: Statement, shown: Callable[[], Statement]) -> Written:
+    """The assumptions restrict the variables. The search looks for a counterexample, and the provers for a proof."""
+
+    @cache
+    def proof() -> list[Derivation] | None:
+        from lemmalab.verify.provers.statements import prove
+
+        return prove(statement)
+
+    def proved(view: View) -> Finding:
+        derivations = proof() or []
+        steps = [step for derivation in derivations for step in derivation.steps]
+        needs = dict.fromkeys(f"side condition: {text}" for step in steps for text in step.side_conditions)
+        methods = "; ".join(dict.fromkeys(derivation.title for derivation in derivations))
+        return Finding(bool(derivations), methods, notes=("wherever both sides are defined", *needs))
+
+    def search(view: View) -> Trials:
+        from lemmalab.verify.search.stages import search_statement
+
+        searches = view.instance.searches
+        if _search.name not in searches:
+            searches[_search.name] = search_statement(statement, view, lambda: proof() is not None)
+        return searches[_search.name].trials()
+
+    def without(position: int) -> Written:
+        def dropped(whole: Statement) -> Statement:
+            return replace(whole, assumptions=whole.assumptions[:position] + whole.assumptions[position + 1 :])
+
+        return _for_all(text, dropped(statement), lambda: dropped(shown()))
+
+    variables = tuple(variable.symbol for variable in statement.variables)
+    body = conditions.provided(conditions.premises(statement), conditions.conclusion(statement.claim))
+    whole = tuple(variable.symbol for variable in statement.variables if variable.kind == "integer")
+    conclusion = ForAll(variables, _search, body, _proved, whole)
+    wording = "; ".join(link.text for link in statement.claim)
+    claim = Claim(text.id, "your statement", wording, "theorem", "yours", None, (), conclusion, ())
+    quantities = (
+        *(Quantity(symbol, _unset) for symbol in variables),
+        Quantity(_search, search, floating=True),
+        Quantity(_proved, proved),
+    )
+    return Written(claim, text.heading, quantities, statement, shown, proof, without)
