@@ -24,6 +24,7 @@ from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undecided, Unde
 
 METHODS = ("natural", "Gauss-Newton", "plain")
 MOST_STATES = 30
+_DIRECTIONS = np.random.SeedSequence(0, spawn_key=(1558570282,))  # fixed, since they define the first gain
 first_gain, first = tables.record("first gain"), tables.record("at the first gain")
 runs = {method: tables.record(f"{method} run") for method in METHODS}
 
@@ -55,17 +56,20 @@ def _first_gain(view: View) -> Matrix:
     if view.data.gradient.K0 is not None:
         return tables.matrix(view.data.gradient.K0)
     best = view[model.K]
+    if not best.radius * 10**12 <= 1 + best.size:
+        raise Undecided("the optimal gain is not enclosed tightly enough to define a first gain")
+    try:
+        ours = Matrix.point(landscape(view).near_the_edge(best.floats, np.random.default_rng(_DIRECTIONS)))
+    except np.linalg.LinAlgError:
+        raise GaveUp("no first gain was found; give one as gradient.K0") from None
 
-    def propose() -> Matrix:
-        try:
-            return Matrix.point(landscape(view).near_the_edge(best.floats, view.generator()))
-        except np.linalg.LinAlgError:
-            raise GaveUp("no first gain was found; give one as gradient.K0") from None
+    def check(K: Matrix) -> Matrix:
+        """The first gain defines the run that is judged, so it depends on the case alone: a certificate has no say."""
+        if K.shape != ours.shape or not (K - ours).size <= ours.size / 10**9:
+            raise Undecided("the stored first gain is not the one that this case starts from; give it as gradient.K0")
+        return ours.rational_midpoint()
 
-    K = view.checked("gain", propose, Matrix.rational_midpoint)
-    if K.shape != best.shape:
-        raise Undecided("the first gain has the wrong shape")
-    return K
+    return view.checked("gain", lambda: ours, check)
 
 
 def _at(view: View, K: Matrix) -> _Point:
