@@ -26,7 +26,7 @@ def distance(
 ) -> Scalar:
     """How far, in the unit, the least sum of x_j cost_j with constant + sum x_j term_j >= 0 is from the claimed value.
 
-    A solver that stops short must not cast doubt on the claim, so a large distance is only returned if it is proved.
+    A small distance needs both the primal and the dual bound. One bound alone can only show that the distance is large.
     """
     from lemmalab.verify.engine.programs import optimum
     from lemmalab.verify.numerics.programs.enclosing import Goal
@@ -38,8 +38,10 @@ def distance(
     unit = scalars.upper(unit) if unit > 0 else scalars.ONE
     near = (unit if isinstance(unit, fmpq) else unit.fmpq()) / 10**6
     found = optimum(view, "program", program, Goal(fmpq(0), near))
-    if found.upper is not None and found.upper - claimed < 5 * near:
-        return abs(found.upper - claimed) / unit
-    if found.lower is not None and found.lower - claimed > 5 * near:
+    if found.lower is not None and found.upper is not None and found.upper - found.lower < 5 * near:
+        return abs(scalars.hull(found.lower, found.upper) - claimed) / unit
+    if found.lower is not None and found.lower - claimed > 10 * near:
         return (found.lower - claimed) / unit
+    if found.upper is not None and claimed - found.upper > 10 * near:
+        return (claimed - found.upper) / unit
     raise GaveUp("the semidefinite program was not solved accurately enough to compare; rescale the data")
