@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import ValidationInfo, model_validator
 
 from lemmalab.verify.families.lq_games.tables import MOST_STATES
 from lemmalab.verify.files import fields
@@ -73,7 +73,7 @@ class QuadraticGame(Table):
     agreement: Agreement | None = None
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _consistent(self, info: ValidationInfo) -> Self:
         m = sum(each.size for each in self.player)
         if not 1 <= m <= MOST_STATES:
             raise FieldError(("player",), f"there are {m} actions, but there must be from 1 to {MOST_STATES}")
@@ -85,6 +85,10 @@ class QuadraticGame(Table):
         if abs(total - 1) * 10**14 > 1 or len(self.memory) > MOST_MEMORY:
             raise FieldError(
                 ("memory",), f'must be at most {MOST_MEMORY} weights that sum to 1; write a third as "1/3"'
+            )
+        if total != 1 and info.context is not None:
+            info.context.notes.append(
+                "memory missed a sum of 1 by binary rounding alone, and was normalised in its first weight"
             )
         if self.seeking is not None:
             if m != len(self.player):
