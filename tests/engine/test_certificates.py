@@ -93,7 +93,7 @@ def test_an_altered_certificate_exits_1(cli, tmp_path, name, claim, path, value)
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("{", "not valid JSON"), ("[]", "not a certificate"), ('{"schema": 2}', "schema 2")]
+    ("text", "cause"), [("{", "not valid JSON"), ("[]", "not a certificate"), ('{"schema": 3}', "schema 3")]
 )
 def test_an_unreadable_certificate_exits_2_and_stops_no_other(cli, tmp_path, text, cause):
     (tmp_path / "a.cert.json").write_text(text)

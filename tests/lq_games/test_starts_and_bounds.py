@@ -15,7 +15,7 @@ from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp
 
-FIRST_GAIN = "first gain: gain"
+FIRST_GAIN = "first-gain/gain"
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_a_changed_certificate_is_rejected():
     case = bundled("shapley-irrational")
     (result,) = check_case(case, Request(("marl.shapley-value",), certify=True)).results
     forged = json.loads(json.dumps(result.certificate))
-    forged["witness"]["solver candidates"]["shapley_value: policies"][0][:2] = ["2", "-1"]
+    forged["witness"]["solver candidates"]["shapley-value/policies"][0][:2] = ["2", "-1"]
     assert "probability laws" in recheck_certificate(forged).reason
 
 

@@ -17,7 +17,7 @@ from lemmalab.verify.files.certificate_files import recheck_certificate
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 
-SOLUTION = "solution: semidefinite program"
+SOLUTION = "solution/program"
 LOOSE = {SOLUTION: [1, 0, 0, 0, 1, 10, 0, 10, 0, 0]}  # for two states: full disclosure, and the multiplier 10 I
 
 
@@ -40,7 +40,7 @@ def test_a_worse_primal_point_does_not_make_a_noiseless_rule_optimal():
     """The optimum is 7/4, and the rule costs 2. The point is feasible, with the value 7/2."""
     candidates = {
         SOLUTION: [[entry] for entry in ("1", "0", "0", "3/4", "7/2", "1", "0", "0", "0", "1/4", "3/4", "0", "0")],
-        "noiseless_cost: noiseless rule": [["0", "0", "0", "0"], ["1", "0", "1", "0"]],
+        "noiseless-cost/rule": [["0", "0", "0", "0"], ["1", "0", "1", "0"]],
     }
     document = {
         "name": "robust-two-types",
@@ -77,7 +77,7 @@ def test_an_own_claim_is_not_judged_on_a_poor_rule():
     """The optimal rule leaves the receiver 0.276, and silence leaves it 1."""
     case = game(claim=[{"id": "mine", "claim": "receiver_cost >= 0.9"}])
     assert verdict(case, "mine").word == "refuted"
-    assert replayed(case, case.claim("mine"), {"recovered rule: rule": [[1, 0, 0, 0]]}) == "inconclusive"
+    assert replayed(case, case.claim("mine"), {"recovered-rule/rule": [[1, 0, 0, 0]]}) == "inconclusive"
 
 
 def test_solve_shows_no_rule_that_is_far_from_optimal(monkeypatch):

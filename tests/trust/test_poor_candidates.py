@@ -75,7 +75,7 @@ def poor(case, label, honest, program_of, rng):
     else:
         found = list(poor_candidates.for_matrix(candidate, rng))
         found += [stored(other) for other in honest.values() if other.shape == candidate.shape][:2]
-    if label.endswith(": policies"):
+    if label.endswith("/policies"):
         found += poor_candidates.for_policies(candidate, [player.actions for player in case.data.player])
     if case.family.model == "lqr":
         data = (np.array(getattr(case.data, key), dtype=float) for key in "ABQR")

@@ -14,7 +14,8 @@ from lemmalab.verify.errors import LemmalabError
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
 
-SCHEMA = 1
+SCHEMA = 2
+ORIGINAL_SCHEMA = "original schema"  # a key of a migrated certificate, with the schema that it was written in
 CANDIDATES = "solver candidates"  # a key of the witness; no variable can have this name
 CERTIFIABLE = ("proved", "certified", "refuted")
 # Floating-point eigenvectors differ between machines, and with them the last digits of an enclosure's ends.

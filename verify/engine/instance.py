@@ -7,6 +7,7 @@ some symbols are given other values.
 
 from __future__ import annotations
 
+import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,12 +41,20 @@ class Quantity:
 
     A function must return exact or enclosed values, unless the quantity is `floating`. Whatever reads a floating
     quantity can be no more than supported or suspect. `cites` names results, proved on paper, that the value rests on.
+
+    A quantity that asks a solver for a candidate declares an `id`. Stored certificates hold it, so it never changes.
     """
 
     symbol: Symbol
     rule: Term | Callable[[View], Any]
     floating: bool = False
     cites: tuple[str, ...] = ()
+    id: str | None = None
+
+
+def candidate_id(quantity: str, step: str, members: Sequence[str]) -> str:
+    """The key of a solver's candidate in a certificate, such as `saving/best-response/1["north"]`."""
+    return f"{quantity}/{step}{json.dumps(list(members), ensure_ascii=False) if members else ''}"
 
 
 class Problem(Protocol):
@@ -108,7 +117,7 @@ class Instance:
         self.candidates: dict[str, Matrix] = dict(stored.candidates) if stored else {}
         self.reads: set[str] = set()
         self.work = 0  # so far, by a measure that does not depend on the clock: 1 a quantity, and more for a costly one
-        self.view = View(self, (_Layer(self.quantities),), {}, "")
+        self.view = View(self, (_Layer(self.quantities),), {}, None)
 
     @contextmanager
     def recording(self, *, counted: bool = True) -> Iterator[set[str]]:
@@ -132,7 +141,7 @@ class View:
     instance: Instance
     layers: tuple[_Layer, ...]
     members: Mapping[str, str]
-    computing: str
+    computing: Key | None
     budget: Budget | None = None
 
     def __getitem__(self, term: Term) -> Any:
@@ -220,8 +229,7 @@ class View:
         self.instance.work += 1
         quantity = next(layer.rules[name] for layer in reversed(self.layers) if name in layer.rules)
         letters = (index.letter for index in quantity.symbol.indices)
-        label = f"{name}{list(members)}" if members else name
-        view = View(self.instance, self.layers, dict(zip(letters, members, strict=True)), label)
+        view = View(self.instance, self.layers, dict(zip(letters, members, strict=True)), key)
         with self.instance.recording(counted=False) as reads:
             try:
                 if quantity.floating and self.instance.stored:
@@ -296,9 +304,20 @@ class View:
         except NoValue:
             return False
 
-    def checked(self, purpose: str, propose: Callable[[], Matrix], check: Callable[[Matrix], T]) -> T:
-        """What `check` proves from a solver's candidate. A certificate keeps the candidate, so it needs no solver."""
-        label = f"{self.computing}: {purpose}"
+    @property
+    def _declared_id(self) -> str | None:
+        """That of the quantity being computed, also where a claim's setting has replaced its rule."""
+        quantity = self.instance.quantities.get(self.computing[0]) if self.computing else None
+        return quantity.id if quantity else None
+
+    def checked(self, step: str, propose: Callable[[], Matrix], check: Callable[[Matrix], T]) -> T:
+        """What `check` proves from a solver's candidate. A certificate keeps the candidate, so it needs no solver.
+
+        `step` tells the candidates of one quantity apart. Like the quantity's `id`, it must never change.
+        """
+        if self.computing is None or self._declared_id is None:
+            raise TypeError(f"a quantity that asks for the candidate '{step}' must declare an id")
+        label = candidate_id(self._declared_id, step, self.computing[1])
         if self.instance.stored is None:
             self.instance.candidates[label] = propose()
         elif label not in self.instance.candidates:
@@ -308,8 +327,8 @@ class View:
         return result
 
     def riccati_candidate(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
-        """An approximate solution of a Riccati equation: the one in a family's quantity, or any in a user's formula."""
-        if not self.computing:
+        """An approximate solution of a Riccati equation. A certificate keeps it if the quantity declares an id."""
+        if self._declared_id is None:
             return doubling.stabilising(A, B, Q, R)
 
         def propose() -> Matrix:
@@ -317,10 +336,11 @@ class View:
 
             return stabilising(A, B, Q, R)
 
-        return self.checked("Riccati solution", propose, lambda candidate: candidate)
+        return self.checked("riccati", propose, lambda candidate: candidate)
 
     def generator(self) -> np.random.Generator:
         """Random numbers that depend on the seed, the quantity being computed and its members, and on nothing else."""
-        options, key = self.instance.options, zlib.crc32(self.computing.encode())
+        name, members = self.computing or ("", ())
+        options, key = self.instance.options, zlib.crc32((f"{name}{list(members)}" if members else name).encode())
         spawn_key = (key, options.part) if options.part else (key,)
         return np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=spawn_key))

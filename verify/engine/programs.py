@@ -46,13 +46,13 @@ def _unpacked(program: Program, packed: Matrix) -> Proposal:
 
 def optimum(
     view: View,
-    purpose: str,
+    step: str,
     program: Program,
     goal: Goal = _EXACT,
     frames: Callable[[], Frames] | None = None,
     guesses: Iterable[Proposal] = (),
 ) -> Optimum:
-    """What can be proved of the program. A certificate keeps the solution under `purpose`, and needs no solver.
+    """What can be proved of the program. A certificate keeps the solution under `step`, and needs no solver.
 
     Raises `GaveUp` with the cause if nothing at all is proved. An enclosure may be wider than the goal.
     """
@@ -64,4 +64,4 @@ def optimum(
             raise GaveUp(f"the solver failed: {obstacle}")
         return _packed(program, found.proof)
 
-    return view.checked(purpose, propose, lambda packed: conic.verified(program, _unpacked(program, packed)))
+    return view.checked(step, propose, lambda packed: conic.verified(program, _unpacked(program, packed)))

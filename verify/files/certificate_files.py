@@ -6,6 +6,7 @@ from typing import Any
 
 from lemmalab.verify.engine.certificate import SCHEMA, Recheck, recheck_on
 from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files import schema_1
 from lemmalab.verify.files.case_files import parse_case, read_json
 
 _KEYS = {"claim": str, "verdict": str, "name": str, "case": dict, "witness": dict, "bits": int}
@@ -18,9 +19,9 @@ def read_certificate(path: Path) -> dict[str, Any]:
         raise InvalidInput(
             f"{path}: is not a certificate, with a schema number; `lemmalab check --out DIR` writes them"
         )
-    if document["schema"] != SCHEMA:
+    if not 1 <= document["schema"] <= SCHEMA:
         raise InvalidInput(
-            f"{path}: has schema {document['schema']}, and this lemmalab reads {SCHEMA}; upgrade lemmalab"
+            f"{path}: has schema {document['schema']}, and this lemmalab reads 1 to {SCHEMA}; upgrade lemmalab"
         )
     for key, kind in _KEYS.items():
         if not isinstance(document.get(key), kind):
@@ -30,6 +31,8 @@ def read_certificate(path: Path) -> dict[str, Any]:
 
 def recheck_certificate(document: Mapping[str, Any]) -> Recheck:
     """Parses the certificate's case as any case file is parsed, and rechecks the verdict on it."""
+    if document.get("schema") == 1:
+        document = schema_1.migrated(document)
     try:
         case = parse_case(document["case"], document["name"])
     except InvalidInput as error:

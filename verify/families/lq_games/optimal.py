@@ -15,7 +15,7 @@ from lemmalab.verify.kernel.scalars import Undecided, Undefined
 _MOST_EXACT_STATES = 14
 
 
-def stabilising(view: View, purpose: str, problem: Regulator) -> Stabilising:
+def stabilising(view: View, step: str, problem: Regulator) -> Stabilising:
     """The infinite-horizon solution. Raises `Undefined`, with the cause, only if there is certainly none."""
 
     def check(candidate: Matrix) -> Stabilising:
@@ -23,12 +23,12 @@ def stabilising(view: View, purpose: str, problem: Regulator) -> Stabilising:
 
     view.instance.work += 50
     try:
-        return view.checked(purpose, lambda: proposals.quick(problem), check)
+        return view.checked(step, lambda: proposals.quick(problem), check)
     except (Undecided, Undefined):
         if cause := regulator.obstacle(problem):
             raise Undefined(cause) from None
     try:
-        return view.checked(f"{purpose}, by policy iteration", lambda: proposals.patient(problem), check)
+        return view.checked(f"{step}/policy-iteration", lambda: proposals.patient(problem), check)
     except Undefined as error:  # of a candidate, which shows nothing
         raise Undecided(str(error)) from None
 

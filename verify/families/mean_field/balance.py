@@ -120,7 +120,7 @@ def _attempts(view: View) -> Iterator[Callable[[], Finding]]:
         lambda weights: _check_weights(weights, coupling, costs, m),
     )
     yield lambda: view.checked(
-        "dual factor", lambda: _propose_dual(coupling, m), lambda factor: _check_dual(factor, coupling, costs, m)
+        "dual", lambda: _propose_dual(coupling, m), lambda factor: _check_dual(factor, coupling, costs, m)
     )
 
 
@@ -131,4 +131,4 @@ def _balanced(view: View) -> Finding:
     raise GaveUp("neither weights nor a proof that there are none was found; the coupling is at the condition's edge")
 
 
-QUANTITIES = (Quantity(balanced, _balanced),)
+QUANTITIES = (Quantity(balanced, _balanced, id="balance"),)

@@ -100,7 +100,7 @@ QUANTITIES = (
     Quantity(_noise_cost, _cost_of_noise),
     Quantity(observed.cost_played, lambda view: view[_noise_cost] + _steady_cost(view), cites=_CITES),
     Quantity(observed.saved_local, _if_defined(_saved_local), cites=_CITES),
-    Quantity(observed.saved_informed, _if_defined(_saved_informed), cites=_CITES),
+    Quantity(observed.saved_informed, _if_defined(_saved_informed), cites=_CITES, id="informed-deviation"),
     Quantity(eq.gain_local, _if_defined(lambda view: ZERO)),
     Quantity(eq.gain_informed, _if_defined(lambda view: view[eq.FORMULAS[eq.gain_informed]])),
 )

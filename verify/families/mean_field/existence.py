@@ -33,7 +33,7 @@ def _enclose(view: View) -> riccati.Dichotomy:
 
         return dichotomy(A, G, weights)
 
-    return view.checked("Pi", propose, lambda candidate: riccati.enclose_dichotomy(A, G, weights, candidate))
+    return view.checked("riccati", propose, lambda candidate: riccati.enclose_dichotomy(A, G, weights, candidate))
 
 
 def _pencil(view: View) -> tuple[Matrix, Matrix]:
@@ -53,7 +53,7 @@ def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
             raise Undecided("the proposed factors do not fit the pencil")
         return pencil.count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
 
-    return view.checked("separating factors", propose, check)
+    return view.checked("factors", propose, check)
 
 
 def _without_one_steady_state(view: View, steady: Matrix) -> Finding | None:
@@ -148,8 +148,8 @@ def _drift(view: View) -> Matrix:
 
 
 QUANTITIES = (
-    Quantity(_dichotomy, _enclose),
-    Quantity(unique_equilibrium, _existence, cites=_CITES),
+    Quantity(_dichotomy, _enclose, id="dichotomy"),
+    Quantity(unique_equilibrium, _existence, cites=_CITES, id="existence"),
     Quantity(eq.F, lambda view: _solution(view).F),
     Quantity(eq.C, _drift),
     Quantity(eq.mean_limit, lambda view: _fixed_point(view[eq.F], view[eq.C])),

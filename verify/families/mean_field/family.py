@@ -18,7 +18,7 @@ from lemmalab.theory.families.mean_field.claims import (
 )
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.model import l
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula, template
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Quantity, Reported, by_formula, template
 from lemmalab.verify.engine.solve import Rate
 from lemmalab.verify.families.mean_field import (
     balance,
@@ -82,7 +82,8 @@ _FAMILY = Family(
     ),
     # A computed quantity replaces a formula of the same name, which it then guards.
     quantities=(
-        *by_formula(eq.FORMULAS, inner.CONSTANTS, inner.PRINTED, inner.ENVELOPE, outer.CONSTANTS, outer.PRINTED),
+        *(Quantity(symbol, rule, id="value" if symbol == eq.P else None) for symbol, rule in eq.FORMULAS.items()),
+        *by_formula(inner.CONSTANTS, inner.PRINTED, inner.ENVELOPE, outer.CONSTANTS, outer.PRINTED),
         *(quantity for module in _COMPUTED for quantity in module.QUANTITIES),
     ),
     reported=(

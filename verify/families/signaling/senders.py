@@ -85,7 +85,7 @@ def _gain(view: View) -> Scalar:
 
 
 def _deviation(view: View) -> dict[str, Any]:
-    L = view.checked("deviation", view[_open].rule, lambda rule: rule)
+    L = view.checked("rule", view[_open].rule, lambda rule: rule)
     if L.shape[1] != len(view.data.Sigma):
         raise Undecided("a stored rule does not fit the case")
     cost = _cost(view, _error(view, view.member(m.i), L))
@@ -121,7 +121,7 @@ QUANTITIES = (
     ),
     Quantity(m.cost, lambda view: _cost(view, _error(view))),
     Quantity(m.gain, _gain),
-    Quantity(m.deviation, _deviation),
+    Quantity(m.deviation, _deviation, id="deviation"),
     Quantity(m.receiver_cost, lambda view: _receiver_cost(view, _error(view))),
     Quantity(m.cooperative, lambda view: _weighted(view, lambda each: _cost(each, view[Sigma])) + view[_joint].least),
     Quantity(m.cooperative_range, _range),

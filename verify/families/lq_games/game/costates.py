@@ -60,7 +60,7 @@ def _require_convex(view: View, game: Game, i: int) -> None:
     B = alone.B.picked(at)
     part = Regulator(alone.A.picked(at) @ basis.T, B, basis @ alone.Q @ basis.T, B * 0, alone.R, alone.discount)
     try:
-        optimal.stabilising(view, f"convexity of player {i + 1}", part)
+        optimal.stabilising(view, f"convexity/{i + 1}", part)
     except Undefined:
         # If there is no solution even with a little more cost, some steady motion has a negative one.
         for bits in (10, 60):
@@ -103,7 +103,7 @@ def _require_convex_leader(view: View, A: Matrix, lead: _Own, followers: Sequenc
 
     for bits in (20, 40, 80):
         with suppress(Undecided, Undefined):
-            return view.checked(f"storage function {bits}", lambda bits=bits: propose(arb(2) ** -bits), check)  # type: ignore[misc]
+            return view.checked(f"storage/{bits}", lambda bits=bits: propose(arb(2) ** -bits), check)  # type: ignore[misc]
     raise (GaveUp if ctx.prec > _PATIENT_BITS else Undecided)(
         "the leader's cost could not be shown to be convex in its plan"
     )
@@ -151,7 +151,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
 
     view.instance.work += 100
     try:
-        found = view.checked("costate map", propose, check)
+        found = view.checked("costate-map", propose, check)
     except NoValue as error:
         refuse_hopeless(game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None

@@ -72,7 +72,7 @@ def solution(view: View, *, led: bool) -> Feedback:
         return Feedback(gains[0], values[0])
     game = data.game(led=led)
     if len(game.players) == 1:
-        alone = optimal.stabilising(view, "Riccati solution", game.players[0])
+        alone = optimal.stabilising(view, "riccati", game.players[0])
         return Feedback(alone.K, [alone.P])
     system = coupled.conditions(game)
     if (unknowns := system.target.shape[0] * len(data.A)) > feedback.MOST_UNKNOWNS:
@@ -92,17 +92,19 @@ def solution(view: View, *, led: bool) -> Feedback:
         return meant
 
     try:
-        found = view.checked("gains and values", propose, check)
+        found = view.checked("coupled-riccati", propose, check)
     except NoValue as error:
         refuse_hopeless(game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
     return Feedback(found.K, found.values)
 
 
-def endless_response(view: View, game: Game, i: int, K: Matrix, value: Matrix) -> tuple[Matrix, Matrix]:
+def endless_response(
+    view: View, game: Game, i: int, K: Matrix, value: Matrix, step: str = "best-response"
+) -> tuple[Matrix, Matrix]:
     """What player i saves by its best response to the others' rows of K, as a form in the state, and that response."""
     try:
-        best = optimal.stabilising(view, f"best response of player {i + 1}", game.facing(i, K))
+        best = optimal.stabilising(view, f"{step}/{i + 1}", game.facing(i, K))
     except Undefined as error:
         raise Undefined(f"player '{game.roles.names[i]}' has no best response: {error}") from None
     return value - best.P, best.K

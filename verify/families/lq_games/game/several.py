@@ -60,7 +60,7 @@ def listed_limit(view: View) -> Matrix | None:
         return K if view.instance.stored is None or K is nearest(propose()) else None
 
     try:
-        return view.checked("limit of the recursion", propose, check)
+        return view.checked("recursion-limit", propose, check)
     except NoValue:
         return None
 
@@ -129,8 +129,8 @@ def _listed_saving(view: View) -> Scalar:
     if len(gains) > _MOST_RESPONDED:
         raise GaveUp(f"best responses are checked for up to {_MOST_RESPONDED} equilibria")
     for place, K in enumerate(gains):
-        here = View(view.instance, view.layers, view.members, f"{view.computing} {place + 1}")
-        savings += [excess(endless_response(here, game, i, K, x.value(K))[0]) for i, x in enumerate(game.players)]
+        for i, player in enumerate(game.players):
+            savings.append(excess(endless_response(view, game, i, K, player.value(K), f"{place + 1}/best-response")[0]))
     return scalars.maximum(*savings)
 
 
@@ -192,10 +192,10 @@ QUANTITIES = (
     number(model.listed, _rows),
     Quantity(model.equilibrium_count, lambda view: scalars.exact(len(view[listing]))),
     Quantity(model.equilibria_K, lambda view: above(*(K.T for K in view[listing]))),
-    Quantity(claims.listed_saving, _listed_saving),
+    Quantity(claims.listed_saving, _listed_saving, id="listed-saving"),
     premises(claims.listed_roots, (claims.listed_saving,), _listed_roots),
     Quantity(claims.distinct_count, _distinct_count),
-    Quantity(known, _known),
+    Quantity(known, _known, id="known-equilibria"),
     Quantity(claims.known_count, lambda view: scalars.exact(len(view[known]))),
     Quantity(claims.known_gains, lambda view: {"K": [findings.shown(K) for K in view[known][:8]]}),
     Quantity(claims.all_known, _all_known),

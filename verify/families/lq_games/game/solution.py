@@ -169,7 +169,12 @@ def _given_stabilise(view: View) -> bool:
 
 def _by_concept(concept: str) -> tuple[Quantity, ...]:
     return (
-        Quantity(solutions[concept], partial(_solve, concept), cites=(_COSTATES if "open" in concept else _KRAWCZYK,)),
+        Quantity(
+            solutions[concept],
+            partial(_solve, concept),
+            cites=(_COSTATES if "open" in concept else _KRAWCZYK,),
+            id=concept,
+        ),
         Quantity(claims.exists[concept], partial(_exists, concept)),
         Quantity(claims.costs[concept], lambda view: _cost(concept, _position(view), view)),
         Quantity(claims.leader_costs[concept], lambda view: _cost(concept, view.data.lead, view)),
@@ -200,13 +205,13 @@ QUANTITIES = (
     Quantity(model.spectral_radius, _radius),
     Quantity(claims.has_feedback, lambda view: view[claims.exists[_judged(view, FEEDBACK_NASH, FEEDBACK_LED)]]),
     Quantity(claims.has_open_loop, lambda view: view[claims.exists[_judged(view, OPEN_NASH, OPEN_LED)]]),
-    Quantity(claims.saving, _saving),
+    Quantity(claims.saving, _saving, id="saving"),
     Quantity(
         claims.slope, lambda view: view[solutions[_judged(view, OPEN_NASH, OPEN_LED)]].slopes[_position(view)].frobenius
     ),
     checked_by(stating.offered, lambda view: view.data.player[0].K is not None, "no player has a key K"),
     checked_by(stating.offer_stabilises, _given_stabilise, "the given gains do not stabilize the system"),
-    Quantity(response, _response),
+    Quantity(response, _response, id="given-gains"),
     Quantity(model.epsilon_i, lambda view: excess(view[response][0])),
     Quantity(model.epsilon_x0_i, _saving_from_start),
     Quantity(stating.better_gain.at(i), _better),

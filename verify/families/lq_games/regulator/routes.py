@@ -107,7 +107,7 @@ def _least_root(view: View) -> _Root:
         C, at = seen
         B = C @ own.B
         part = Regulator((C @ A).picked(columns=at), B, Q.picked(at, at), B * 0, own.R, own.discount)
-        P = C.T @ optimal.stabilising(view, "solution on what is seen", part).P @ C
+        P = C.T @ optimal.stabilising(view, "observable-part", part).P @ C
     return _Root(P, own.gain(P), control.is_stabilisable(A.T, Q, own.discount))
 
 
@@ -133,7 +133,7 @@ def _sdp_error(view: View) -> Scalar:
 
 
 QUANTITIES = (
-    Quantity(start, _start),
+    Quantity(start, _start, id="first-gain"),
     Quantity(values, _values),
     checked_by(
         claims.starts_stable, lambda view: series.is_stable(view[problem].loop(view[start])), "K0 does not stabilize"
@@ -146,8 +146,8 @@ QUANTITIES = (
     ),
     premises(claims.steps_convex, (claims.rise, claims.undershoot), _steps_convex),
     Quantity(claims.last_gap, lambda view: _gap(view, _run(view)[-1][1])),
-    Quantity(least_root, _least_root, cites=(_DETECTABLE,)),
+    Quantity(least_root, _least_root, cites=(_DETECTABLE,), id="least-root"),
     Quantity(claims.roots_stabilise, _roots_stabilise),
     Quantity(claims.root_radius, lambda view: square.sharp_radius(view[problem].loop(view[least_root].K))),
-    Quantity(stating.sdp_error, _sdp_error, floating=True),
+    Quantity(stating.sdp_error, _sdp_error, floating=True, id="sdp"),
 )

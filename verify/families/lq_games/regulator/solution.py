@@ -24,7 +24,7 @@ OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and
 def _solution(view: View) -> tuple[Matrix, Matrix]:
     data = view.data
     if data.horizon is None:
-        found = optimal.stabilising(view, "Riccati solution", view[problem])
+        found = optimal.stabilising(view, "riccati", view[problem])
         return found.P, found.K
     n = len(data.A)
     return sharpened(
@@ -94,7 +94,7 @@ QUANTITIES = (
     Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
     checked_by(stating.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(problem, lambda view: view.data.problem()),
-    Quantity(solution, _solution, cites=(OPTIMAL,)),
+    Quantity(solution, _solution, cites=(OPTIMAL,), id="solution"),
     Quantity(stating.solvable, _solvable),
     Quantity(claims.is_stabilising, _solvable),
     checked_by(

@@ -23,6 +23,7 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undecided, Undefined
 
 METHODS = ("natural", "Gauss-Newton", "plain")
+_RUN_IDS = dict(zip(METHODS, ("natural-run", "gauss-newton-run", "plain-run"), strict=True))
 MOST_STATES = 30
 _DIRECTIONS = np.random.SeedSequence(0, spawn_key=(1558570282,))  # fixed, since they define the first gain
 first_gain, first = tables.record("first gain"), tables.record("at the first gain")
@@ -117,7 +118,7 @@ def _run(method: str, view: View) -> tuple[list[_Point], Matrix | None]:
         except Undefined:
             return points, K
         except Undecided:
-            if levels.norm(view, f"peak {count}", view[plant].under(K), view[model.gamma]).high is None:
+            if levels.norm(view, f"peak/{count}", view[plant].under(K), view[model.gamma]).high is None:
                 return points, K
             raise
     return points, None
@@ -138,7 +139,7 @@ def _plain_stable(view: View) -> Finding:
 def _plain_norm(view: View) -> Bracket:
     points, outside = view[runs["plain"]]
     gains = [point.K for point in points[1:]] if outside is None else [outside]
-    norms = [levels.norm(view, f"peak {k}", view[plant].under(K), view[model.gamma]) for k, K in enumerate(gains)]
+    norms = [levels.norm(view, f"peak/{k}", view[plant].under(K), view[model.gamma]) for k, K in enumerate(gains)]
     highs = [each.high for each in norms if each.high is not None]
     low = scalars.maximum(*(each.low or ZERO for each in norms))
     return Bracket(low, scalars.maximum(*highs) if len(highs) == len(norms) else None, "the norm is only bracketed")
@@ -164,18 +165,18 @@ def _plain_run(view: View) -> Mapping[str, Any]:
 
 
 QUANTITIES = (
-    Quantity(first_gain, _first_gain),
+    Quantity(first_gain, _first_gain, id="first-gain"),
     Quantity(first, lambda view: _at(view, view[first_gain])),
     Quantity(claims.robust_start, lambda view: view[first_gain] and findings.existence(view, first, "")),
     Quantity(claims.first_value, lambda view: view[first].P),
     Quantity(claims.step, _step),
     checked_by(claims.small_step, _small_step, "gradient.step is longer"),
-    *(Quantity(symbol, partial(_run, method)) for method, symbol in runs.items()),
+    *(Quantity(symbol, partial(_run, method), id=_RUN_IDS[method]) for method, symbol in runs.items()),
     Quantity(claims.natural_robust, partial(_robust, "natural")),
     Quantity(claims.newton_robust, partial(_robust, "Gauss-Newton")),
     Quantity(claims.residuals, lambda view: sum((each.E.inner(each.E) for each in view[runs["natural"]][0]), ZERO)),
     Quantity(claims.plain_stable, _plain_stable),
-    Quantity(claims.plain_norm, _plain_norm),
+    Quantity(claims.plain_norm, _plain_norm, id="plain-norm"),
     Quantity(claims.plain_run, _plain_run),
     Quantity(claims.start_settled, _start_settled),
 )

@@ -98,7 +98,7 @@ def breakdown(view: View, above: fmpq) -> Scalar:
         return view.checked("bracket", lambda: _bracketed(plant, above), check)
 
 
-def norm(view: View, purpose: str, loop: Plant, gamma: fmpq) -> Bracket:
+def norm(view: View, step: str, loop: Plant, gamma: fmpq) -> Bracket:
     """The H-infinity norm of a stable loop: above its response at one frequency, and below a level that it meets."""
     if not series.is_stable(loop.A):
         raise Undefined("the loop is not stable")
@@ -106,7 +106,7 @@ def norm(view: View, purpose: str, loop: Plant, gamma: fmpq) -> Bracket:
     def propose() -> Matrix:
         return Matrix.point(np.array([_peak(loop)[0]], dtype=float))
 
-    low = view.checked(purpose, propose, lambda angle: scalars.lower(attenuation.gain_at(loop, angle.raw[0, 0])))
+    low = view.checked(step, propose, lambda angle: scalars.lower(attenuation.gain_at(loop, angle.raw[0, 0])))
     low = low if isinstance(low, fmpq) else low.fmpq()
     if low >= gamma:
         return Bracket(low, None, "")

@@ -73,5 +73,5 @@ def _sdp_error(view: View) -> Scalar:
 
 QUANTITIES = (
     Quantity(claims.entropy, _entropy, floating=True),
-    Quantity(stating.sdp_error, _sdp_error, floating=True),
+    Quantity(stating.sdp_error, _sdp_error, floating=True, id="sdp"),
 )

@@ -41,7 +41,7 @@ def _root(view: View) -> Root:
 
     view.instance.work += 100
     try:
-        return view.checked("root", propose, lambda P: attenuation.enclose_root(own, level(view), P))
+        return view.checked("riccati", propose, lambda P: attenuation.enclose_root(own, level(view), P))
     except Undecided:
         if not control.is_stabilisable(own.A, own.B):
             raise
@@ -129,7 +129,7 @@ QUANTITIES = (
     Quantity(model.gamma, lambda view: scalars.exact(view.data.gamma)),
     Quantity(stating.infinite, lambda view: Finding(True)),
     Quantity(plant, lambda view: view.data.plant()),
-    Quantity(root, _root),
+    Quantity(root, _root, id="root"),
     Quantity(saddle, _saddle, cites=(BOUNDED_REAL,)),
     Quantity(claims.admissible, lambda view: findings.existence(view, saddle, "gamma is above the breakdown level")),
     Quantity(stating.solvable, _solvable),
@@ -138,10 +138,12 @@ QUANTITIES = (
     Quantity(model.L, lambda view: view[saddle].L),
     Quantity(model.cost, _cost),
     Quantity(model.risk_cost, _risk_cost),
-    Quantity(model.gamma_star, _gamma_star),
+    Quantity(model.gamma_star, _gamma_star, id="breakdown-level"),
     Quantity(claims.positive_root, _positive_root),
     Quantity(claims.root_pull, _root_pull, cites=(_INFINITE,)),
     Quantity(
-        claims.loop_norm, lambda view: levels.norm(view, "peak", view[plant].under(view[model.K]), view[model.gamma])
+        claims.loop_norm,
+        lambda view: levels.norm(view, "peak", view[plant].under(view[model.K]), view[model.gamma]),
+        id="loop-norm",
     ),
 )

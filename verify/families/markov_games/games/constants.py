@@ -69,7 +69,7 @@ def _phi_span(view: View) -> Scalar:
     b = np.array([min(each) for each in ends.values()] + [-max(each) for each in ends.values()])
     cost = arrays.matrix(arrays.pure(states, states + 1))
     program = linear_program(cost, ("nonnegative", arrays.matrix(A), arrays.matrix(b)), signed=False)
-    return optimum(view, "shaping", program).value
+    return optimum(view, "program", program).value
 
 
 def _visits(view: View) -> Array:
@@ -104,7 +104,7 @@ def _kappa(view: View) -> Scalar:
 
 
 QUANTITIES = (
-    Quantity(g.phi_span, _phi_span),
+    Quantity(g.phi_span, _phi_span, id="potential-span"),
     Quantity(_VISITS, _visits),
     Quantity(g.kappa_tilde, lambda v: v[_VISITS].sum()),
     Quantity(g.kappa, _kappa),

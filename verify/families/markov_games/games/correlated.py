@@ -69,7 +69,7 @@ def _welfare(view: View, *, coarse: bool) -> Matrix:
     gains = _gains(game, coarse=coarse)
     rows: list[Any] = [("zero", arrays.matrix(arrays.filled((1, len(welfare)), 1, welfare)), Matrix.of([[-ONE]]))]
     rows += [("nonnegative", arrays.matrix(-gains), Matrix.zeros(len(gains)))] if len(gains) else []
-    ends = [("least", 1), ("most", -1)]
+    ends = [("min", 1), ("max", -1)]
     return Matrix.of(
         [[sign * optimum(view, end, linear_program(arrays.matrix(welfare * sign), *rows)).value] for end, sign in ends]
     )
@@ -155,8 +155,8 @@ def _joint(view: View) -> tuple[Array, list[Array]]:
 
 QUANTITIES = (
     Quantity(c.one_state, lambda v: finding(len(v[GAME].P) == 1, f"it has {len(v[GAME].P)}")),
-    Quantity(c.ce_welfare, partial(_welfare, coarse=False)),
-    Quantity(c.cce_welfare, partial(_welfare, coarse=True)),
+    Quantity(c.ce_welfare, partial(_welfare, coarse=False), id="ce-welfare"),
+    Quantity(c.cce_welfare, partial(_welfare, coarse=True), id="cce-welfare"),
     Quantity(c.hedge_T, lambda v: fmpq(v.data.pmd.T if "T" in v.data.pmd.model_fields_set else _ROUNDS)),
     Quantity(c.hedge_eta, _eta),
     Quantity(c.least_mass, lambda v: v[START][position(v)].min()),

@@ -79,7 +79,7 @@ def _run(view: View) -> Run:
         np.linalg.matrix_power(C, keys.mixings),
     )
     for k in range(keys.K):
-        solvers = (zero_sum.certified(view, f"round {k}, agent {j}") for j in range(len(C)))
+        solvers = (zero_sum.certified(view, f"round/{k}/agent/{j}") for j in range(len(C)))
         values = [zero_sum.stage_games(game, own, solver)[0] for own, solver in zip(q, solvers, strict=True)]
         seen = _sampled(game.P, keys.samples, rng) if keys.samples else game.P
         exact, sampled = (rewards + np.stack([P @ own for own in values]) * game.gamma for P in (game.P, seen))
@@ -98,14 +98,14 @@ def _optimal_q(view: View) -> Array:
 def _loss(view: View) -> Any:
     game: Dense = view[GAME]
     tables = enumerate(view[_RUN].last)
-    policies = [zero_sum.stage_games(game, own, zero_sum.certified(view, f"agent {j}"))[1] for j, own in tables]
+    policies = [zero_sum.stage_games(game, own, zero_sum.certified(view, f"agent/{j}"))[1] for j, own in tables]
     secured = np.stack([zero_sum.secured(game, x) for x in policies])
     return arrays.largest(arrays.entries(view[c.shapley_value])[:, 0] - secured)
 
 
 QUANTITIES = (
     Quantity(_TEAM, _team),
-    Quantity(_RUN, _run),
+    Quantity(_RUN, _run, id="fitted-q"),
     Quantity(c.K, lambda v: fmpq(v.data.fitted_q.K)),
     Quantity(c.mixings, lambda v: fmpq(v.data.fitted_q.mixings)),
     Quantity(c.team_rate, lambda v: consensus.rate(v[_TEAM][1][None])),
@@ -115,5 +115,5 @@ QUANTITIES = (
     Quantity(c.disagreement, lambda v: arrays.matrix(v[_RUN].rounds[:, 1])),
     Quantity(c.spread, lambda v: arrays.matrix(v[_RUN].rounds[:, 2])),
     Quantity(c.rounds_left, lambda v: arrays.matrix(np.array([v[GAME].gamma ** k for k in range(int(v[c.K]))][::-1]))),
-    Quantity(c.maximin_loss, _loss),
+    Quantity(c.maximin_loss, _loss, id="maximin-loss"),
 )

@@ -52,9 +52,9 @@ def stage_games(game: Dense, q: Array, solver: Callable[[int, Program], Optimum]
     return values, x, y
 
 
-def certified(view: View, purpose: str) -> Callable[[int, Program], Optimum]:
+def certified(view: View, step: str) -> Callable[[int, Program], Optimum]:
     """The solver whose solutions a certificate keeps."""
-    return lambda state, program: optimum(view, f"{purpose}, state {state}", program)
+    return lambda state, program: optimum(view, f"{step}/state/{state}", program)
 
 
 def backed_up(game: Dense, values: Array) -> Array:
@@ -151,7 +151,7 @@ def _zero_sum(view: View) -> Finding:
 def _residual(view: View) -> Any:
     """Shapley's operator is applied exactly, to the exact value of the case's policies."""
     game, values = view[GAME], _played(view)
-    return np.abs(stage_games(game, backed_up(game, values), certified(view, "stage game"))[0] - values).max()
+    return np.abs(stage_games(game, backed_up(game, values), certified(view, "stage-game"))[0] - values).max()
 
 
 def _played(view: View) -> Array:
@@ -171,9 +171,9 @@ def _response(view: View, player: int) -> Matrix:
 
 QUANTITIES = (
     Quantity(c.zero_sum, _zero_sum),
-    Quantity(c.shapley_value, _value, cites=("Shapley's theorem: a zero-sum game has a value",)),
+    Quantity(c.shapley_value, _value, cites=("Shapley's theorem: a zero-sum game has a value",), id="shapley-value"),
     Quantity(c.guaranteed, lambda v: -_response(v, 1)),
     Quantity(c.conceded, lambda v: _response(v, 0)),
     Quantity(c.value_error, lambda v: distance(_played(v), arrays.entries(v[c.shapley_value])[:, 0])),
-    Quantity(c.shapley_residual, _residual),
+    Quantity(c.shapley_residual, _residual, id="shapley-residual"),
 )

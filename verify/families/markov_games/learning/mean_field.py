@@ -167,7 +167,7 @@ QUANTITIES = (
     Quantity(m.temperature, lambda v: v[CROWD].temperature),
     Quantity(m.mixing, _mixing),
     Quantity(m.strength, lambda v: np.abs(v[CROWD].coupling).max()),
-    Quantity(m.mean_field, _mean_field, cites=("the Lipschitz constant of the Boltzmann map",)),
+    Quantity(m.mean_field, _mean_field, cites=("the Lipschitz constant of the Boltzmann map",), id="mean-field"),
     Quantity(_RESPONSE, _response),
     Quantity(m.policy, lambda v: arrays.matrix(v[_RESPONSE][0])),
     Quantity(m.exploitability, lambda v: v[_RESPONSE][1]),

@@ -27,7 +27,7 @@ _equilibria = Symbol("pure equilibria", "", "the leader's cost, the row and the 
 
 def _least(view: View, groups: list[Group]) -> Optimum:
     total = filled(1, view[game].own.shape[0]), filled(1, 1)
-    found = (replies.commitment(view, f"column {group[0] + 1}", [group], total) for group in groups)
+    found = (replies.commitment(view, f"column/{group[0] + 1}", [group], total) for group in groups)
     return min((each for each in found if not each.infeasible), key=lambda each: each.value)
 
 
@@ -42,7 +42,7 @@ def _attainment(view: View) -> Finding:
     ceiling, (height, width) = view[m.sense] * view[m.pessimistic], view[game].own.shape
     for j in range(width):
         tied = [j]
-        while not (found := replies.margin(view, f"column {j + 1}, {len(tied)} tied", j, tied, ceiling)).infeasible:
+        while not (found := replies.margin(view, f"column/{j + 1}/tied/{len(tied)}", j, tied, ceiling)).infeasible:
             assert found.proof.point is not None
             assert found.proof.multipliers is not None
             if found.value < 0:
@@ -97,7 +97,7 @@ def _correlated(view: View) -> fmpq:
     by_column = by_column.picked(columns=[j * height + i for i, j in product(range(height), range(width))])
     return replies.solved(
         view,
-        "correlated equilibria",
+        "program",
         costs.own.reshaped(cells, 1),
         *(("nonnegative", A, Matrix.zeros(A.shape[0])) for A in (by_row, by_column)),
         ("zero", filled(1, cells), filled(1, 1, -ONE)),
@@ -113,11 +113,11 @@ QUANTITIES = (
     *map(matrix_at, DATA),
     number(m.rows, lambda view: len(view.data.leader)),
     Quantity(game, lambda view: Game.of(view, view.data.leader, view.data.follower)),
-    Quantity(_best, lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])])),
+    Quantity(_best, lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]), id="optimistic"),
     Quantity(m.optimistic, lambda view: _value(view, view[_best])),
     Quantity(m.mixture, lambda view: view[_best].proof.point[0].picked(range(len(view.data.leader)))),
-    Quantity(m.pessimistic, lambda view: _value(view, _least(view, view[replies.classes]))),
-    Quantity(m.attainment, _attainment),
+    Quantity(m.pessimistic, lambda view: _value(view, _least(view, view[replies.classes])), id="pessimistic"),
+    Quantity(m.attainment, _attainment, id="attainment"),
     Quantity(m.attained, lambda view: fmpq(int(view[m.attainment].holds))),
     Quantity(_pure, _pure_outcomes),
     Quantity(m.pure_optimistic, lambda view: view[m.sense] * min(map(min, view[_pure]))),
@@ -128,7 +128,7 @@ QUANTITIES = (
     checked_by(m.has_pure_nash, lambda view: bool(view[_equilibria]), "there is none"),
     Quantity(m.pure_nash, lambda view: _best_pure(view)[0]),
     Quantity(m.pure_nash_pair, lambda view: {"row": _best_pure(view)[1], "column": _best_pure(view)[2]}),
-    Quantity(m.correlated, _correlated),
+    Quantity(m.correlated, _correlated, id="correlated"),
     Quantity(m.candidate_value, _candidate),
     Quantity(
         m.better,

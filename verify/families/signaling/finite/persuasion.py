@@ -30,7 +30,7 @@ def _game(view: View) -> Game:
 
 def _least(view: View, groups: list[Group]) -> Optimum:
     chances = view[prior].picked(_possible(view))
-    return replies.commitment(view, "recommendations", groups, (Matrix.identity(chances.shape[0]), chances))
+    return replies.commitment(view, "program", groups, (Matrix.identity(chances.shape[0]), chances))
 
 
 def _signal(view: View) -> Matrix:
@@ -63,11 +63,14 @@ QUANTITIES = (
         _best,
         lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]),
         cites=("a signal may as well recommend an action",),
+        id="optimistic",
     ),
     Quantity(m.optimistic, lambda view: view[m.sense] * (view[_best].value + view[game].floor)),
     Quantity(m.dual, lambda view: view[m.sense] * (view[_best].lower + view[game].floor)),
     Quantity(
-        m.pessimistic, lambda view: view[m.sense] * (_least(view, view[replies.classes]).value + view[game].floor)
+        m.pessimistic,
+        lambda view: view[m.sense] * (_least(view, view[replies.classes]).value + view[game].floor),
+        id="pessimistic",
     ),
     Quantity(m.scheme, _signal),
     Quantity(m.scheme_value, lambda view: _value_of(view, view[m.scheme])),

@@ -66,15 +66,15 @@ class Game:
         return (self.other.picked(columns=others) - self.other.picked(columns=[j] * len(others))).T
 
 
-def solved(view: View, purpose: str, cost: Matrix, *rows: tuple[Kind, Matrix, Matrix]) -> Optimum:
+def solved(view: View, step: str, cost: Matrix, *rows: tuple[Kind, Matrix, Matrix]) -> Optimum:
     """A linear program in nonnegative variables, with its exact value unless it is infeasible."""
-    found = programs.optimum(view, purpose, linear_program(cost, *rows))
+    found = programs.optimum(view, step, linear_program(cost, *rows))
     if not found.infeasible and not isinstance(found.value, fmpq):
         raise GaveUp("a linear program could not be solved exactly")
     return found
 
 
-def commitment(view: View, purpose: str, groups: Sequence[Group], total: tuple[Matrix, Matrix]) -> Optimum:
+def commitment(view: View, step: str, groups: Sequence[Group], total: tuple[Matrix, Matrix]) -> Optimum:
     """The least cost above the floor, of weights for each group under which it is a best reply and its worst is played.
 
     `total` = (E, e) says that E times the sum of all weights is e. A group's variables are its weights, then its cost.
@@ -88,10 +88,10 @@ def commitment(view: View, purpose: str, groups: Sequence[Group], total: tuple[M
         blocks.append(above(beside(-excess, filled(len(group), 1)), beside(regrets, Matrix.zeros(regrets.shape[0]))))
     A, E = diagonal(*blocks), beside(*[beside(total[0], Matrix.zeros(total[0].shape[0]))] * len(groups))
     cost = column(([ZERO] * height + [ONE]) * len(groups))
-    return solved(view, purpose, cost, ("nonnegative", A, Matrix.zeros(A.shape[0])), ("zero", E, -total[1]))
+    return solved(view, step, cost, ("nonnegative", A, Matrix.zeros(A.shape[0])), ("zero", E, -total[1]))
 
 
-def margin(view: View, purpose: str, j: int, tied: Group, ceiling: fmpq | None = None) -> Optimum:
+def margin(view: View, step: str, j: int, tied: Group, ceiling: fmpq | None = None) -> Optimum:
     """Minus the most, up to 1, by which a mixture makes column j better than all that are not `tied`, and no worse than
     those. With a ceiling, none of those may cost more than it. The first multipliers are those of the other columns.
     """
@@ -108,7 +108,7 @@ def margin(view: View, purpose: str, j: int, tied: Group, ceiling: fmpq | None =
     b = column([ZERO] * width + [ceiling] * len(capped) + [ONE])
     adding = beside(filled(1, height), Matrix.zeros(1))
     return solved(
-        view, purpose, column([ZERO] * height + [-ONE]), ("nonnegative", A, b), ("zero", adding, filled(1, 1, -ONE))
+        view, step, column([ZERO] * height + [-ONE]), ("nonnegative", A, b), ("zero", adding, filled(1, 1, -ONE))
     )
 
 
@@ -116,7 +116,7 @@ def _classes(view: View) -> list[Group]:
     equal: dict[tuple[fmpq, ...], list[int]] = {}
     for j, costs in enumerate(view[game].other.T.rows):
         equal.setdefault(tuple(costs), []).append(j)
-    margins = ((group, margin(view, f"margin of column {group[0] + 1}", group[0], group)) for group in equal.values())
+    margins = ((group, margin(view, f"column/{group[0] + 1}", group[0], group)) for group in equal.values())
     return [group for group, found in margins if not found.infeasible and found.value < 0]
 
 
@@ -131,7 +131,7 @@ QUANTITIES = (
     Quantity(m.sense, lambda view: ONE if view.data.sense == "min" else -ONE),
     number(m.columns, lambda view: view[game].own.shape[1]),
     Quantity(solvable, lambda view: Finding(True, f"the values are {'costs' if view[m.sense] > 0 else 'payoffs'}")),
-    Quantity(classes, _classes, cites=(PESSIMISTIC,)),
+    Quantity(classes, _classes, cites=(PESSIMISTIC,), id="inducible-columns"),
     checked_by(g.offered, lambda view: view.data.candidate is not None, "it has none"),
     Quantity(g.shortfall, m.sense * (m.candidate_value - m.optimistic)),
     Quantity(g.allowance, lambda view: scalars.exact(view.data.candidate.tolerance) if view.data.candidate else ZERO),

@@ -40,7 +40,7 @@ def _rounded(view: View) -> rules.Rule:
     def tables() -> Iterator[Matrix]:
         return (rules.rows_for(view, least, least, spectral.DIGITS) for least in (0.5, 0.01, 0.99))
 
-    rule = rules.first_within(view, "noiseless rule", tables)
+    rule = rules.first_within(view, "rule", tables)
     if not all(noise.is_zero for _, noise in rule.signals):
         raise Undecided("a stored rule has noise")
     return rule
@@ -57,12 +57,12 @@ def _noisiest(view: View) -> Matrix:
     return Matrix.of([[fmpq(k), *(spectral.short(entry, spectral.DIGITS) for entry in row)] for row in rows])
 
 
-def _range(view: View, purpose: str, near: Program, k: int, weight: Matrix) -> Scalar:
+def _range(view: View, step: str, near: Program, k: int, weight: Matrix) -> Scalar:
     """Contains <weight, X_k> at every feasible point."""
     ends = []
-    for sign in (1, -1):
+    for end, sign in (("min", 1), ("max", -1)):
         costs = [order.symmetrised(weight) * sign if i == k else cost * 0 for i, cost in enumerate(near.costs)]
-        lower = program.solved(view, f"{purpose}, {sign:+}", replace(near, costs=costs, offset=ZERO), _ROUGHLY).lower
+        lower = program.solved(view, f"{step}/{end}", replace(near, costs=costs, offset=ZERO), _ROUGHLY).lower
         if lower is None:
             raise GaveUp("the solver failed")
         ends.append(lower * sign)
@@ -78,12 +78,12 @@ def _needs_noise(view: View, name: str, k: int, basis: Matrix, level: Scalar) ->
     )
 
     def entry(what: str, rows: Matrix, variable: int, i: int, j: int) -> Scalar:
-        return _range(view, f"{name}, {what}[{i}, {j}]", near, variable, rows.picked([i]).T @ rows.picked([j]))
+        return _range(view, f"{name}/{what}/{i}/{j}", near, variable, rows.picked([i]).T @ rows.picked([j]))
 
-    first = [entry("P", basis, k, 0, j) for j in range(size)]
+    first = [entry("p", basis, k, 0, j) for j in range(size)]
     before, cone = basis @ stage.noise @ basis.T, Cone("semidefinite", size)
     if k and not stage.transition.is_zero:
-        before += cone.assembled([entry("D", basis @ stage.transition, k - 1, i, j) for i, j in cone.places])
+        before += cone.assembled([entry("d", basis @ stage.transition, k - 1, i, j) for i, j in cone.places])
     return bool(first[0] > (column(first).T @ before.inverse() @ column(first)).trace())
 
 
@@ -94,7 +94,7 @@ def _cost(view: View) -> Bracket:
     if not high > bound:
         return Bracket(least, high, _WHY)
     stages = view[program.stages]
-    table = view.checked("noisy stage", lambda: _noisiest(view), lambda table: table)
+    table = view.checked("noisy-stage", lambda: _noisiest(view), lambda table: table)
     k, basis = table.rows[0][0], table.picked(columns=range(1, table.shape[1]))
     if k not in range(len(stages)) or basis.shape != stages[int(k)].noise.shape:
         return Bracket(least, high, _WHY)
@@ -108,9 +108,9 @@ def _cost(view: View) -> Bracket:
     for name, share in (("wide", fmpq(1, 10)), ("middling", fmpq(1, 300)), ("narrow", ZERO)):
         level = bound + tolerance + share * (high - bound)
         with suppress(NoValue):
-            if _needs_noise(view, f"{name} level", int(k), basis, level):
+            if _needs_noise(view, name, int(k), basis, level):
                 return Bracket(level, high, _WHY)
     return Bracket(least, high, _WHY)
 
 
-QUANTITIES = (Quantity(g.noiseless_cost, _cost),)
+QUANTITIES = (Quantity(g.noiseless_cost, _cost, id="noiseless-cost"),)

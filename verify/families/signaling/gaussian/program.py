@@ -113,12 +113,12 @@ def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
             yield Proposal(errors[1:], [Z.rational_midpoint() for Z in reversed(prices)])
 
 
-def solved(view: View, purpose: str, problem: Program, wanted: Goal | None = None) -> Optimum:
+def solved(view: View, step: str, problem: Program, wanted: Goal | None = None) -> Optimum:
     """Encloses a program whose first variables and constraints are those of the stages."""
     from lemmalab.verify.families.signaling.gaussian.scaling import frames
 
     return programs.optimum(
-        view, purpose, problem, wanted or view[goal], lambda: frames(view, problem), _extremes(view, problem)
+        view, step, problem, wanted or view[goal], lambda: frames(view, problem), _extremes(view, problem)
     )
 
 
@@ -128,7 +128,7 @@ def _goal(view: View) -> Goal:
 
 
 def _solution(view: View) -> Optimum:
-    found = solved(view, "semidefinite program", view[program])
+    found = solved(view, "program", view[program])
     scalars.finite(found.value)
     assert found.lower is not None
     return replace(found, lower=found.lower if found.lower > 0 else ZERO)
@@ -191,7 +191,7 @@ def _minimax_excess(view: View) -> Bracket:
 
     V = [mean(own) for own in zip(*(each.V for each in objectives), strict=True)]
     average = Objective((), V, mean([each.none for each in objectives]), mean([each.full for each in objectives]))
-    return bracketed(view[g.J_best] - solved(view, "weighted program", _built(view, [average])).value)
+    return bracketed(view[g.J_best] - solved(view, "program", _built(view, [average])).value)
 
 
 def bracketed(value: Scalar) -> Bracket:
@@ -203,7 +203,7 @@ QUANTITIES = (
     Quantity(stages, _stages),
     Quantity(goal, _goal),
     Quantity(program, lambda view: _built(view, view[source.objectives]), cites=(CITED,)),
-    Quantity(solution, _solution),
+    Quantity(solution, _solution, id="solution"),
     Quantity(g.optimum, lambda view: view[solution].value),
     Quantity(g.J_best, lambda view: view[g.optimum]),
     Quantity(g.least_or_bounds, _least_or_bounds),
@@ -213,5 +213,5 @@ QUANTITIES = (
     Quantity(g.lower_end, lambda view: _within(view, 1).lower),
     Quantity(g.hiding_gain, _hiding_gain),
     Quantity(g.type_weights, _type_weights),
-    Quantity(g.minimax_excess, _minimax_excess),
+    Quantity(g.minimax_excess, _minimax_excess, id="minimax"),
 )

@@ -114,7 +114,7 @@ def from_rows(view: View, table: Matrix) -> Rule:
     )
 
 
-def first_within(view: View, purpose: str, tables: Callable[[], Iterator[Matrix]]) -> Rule:
+def first_within(view: View, step: str, tables: Callable[[], Iterator[Matrix]]) -> Rule:
     """The first of these rules that is as good as the claims ask, or else the best."""
     known: dict[int, tuple[Matrix, Rule]] = {}
 
@@ -133,7 +133,7 @@ def first_within(view: View, purpose: str, tables: Callable[[], Iterator[Matrix]
         return min(known.values(), key=lambda each: scalars.upper(each[1].sender))[0]
 
     return view.checked(
-        purpose, propose, lambda table: known[id(table)][1] if id(table) in known else from_rows(view, table)
+        step, propose, lambda table: known[id(table)][1] if id(table) in known else from_rows(view, table)
     )
 
 
@@ -179,7 +179,7 @@ def _allowance(view: View) -> Scalar:
 
 QUANTITIES = (
     Quantity(shares, _shares),
-    Quantity(recovered, _recovered),
+    Quantity(recovered, _recovered, id="recovered-rule"),
     Quantity(_optimal, _optimal_rule),
     Quantity(g.L, lambda view: view[_optimal].signals[position(view)][0]),
     Quantity(g.N, lambda view: view[_optimal].signals[position(view)][1]),
