@@ -118,14 +118,14 @@ class CaseFile(pytest.File):
 def _claim_test(case: Case, options: Options) -> Callable[[pytest.Item], None]:
     """Fails where `lemmalab check` would. A claim that was not asked for and does not hold is skipped, not passed."""
     from lemmalab.verify.assertions import explanation
-    from lemmalab.verify.engine.check import Request, check_claim, unchecked
+    from lemmalab.verify.engine.check import Request, check_claim, nothing_checked
     from lemmalab.verify.engine.judge import FOR, Judge
-    from lemmalab.verify.engine.solvability import unforeseen
+    from lemmalab.verify.engine.solvability import solvability_failure
     from lemmalab.verify.report.text import plain
 
     judge = Judge(case, options)
     judged = cache(lambda name: check_claim(case, case.claim(name), judge, Request()))
-    unsolved = cache(partial(unforeseen, case, judge, whole=True))
+    unsolved = cache(partial(solvability_failure, case, judge, whole=True))
 
     def test(item: pytest.Item) -> None:
         result = judged(item.name)
@@ -133,7 +133,7 @@ def _claim_test(case: Case, options: Options) -> Callable[[pytest.Item], None]:
         if result.miss:
             pytest.fail(explanation(result), pytrace=False)
         everything = chain([result], (judged(claim.id) for claim in case.usual_claims))
-        if failure := unsolved() or unchecked(case, everything):
+        if failure := unsolved() or nothing_checked(case, everything):
             pytest.fail(plain(str(failure)), pytrace=False)
         if not result.asked and (result.verdict.word not in FOR or result.verdict.vacuous):
             reason = (

@@ -107,7 +107,7 @@ def _allowing_rounding(label: str) -> form.Relation:
 
 
 def always(algorithm: Algorithm, instances: Instances, bound: PerInstance, *, runs: int = 100, seed: int = 0) -> Result:
-    """That no run exceeds the bound. A run in floating point that does is `suspect`, and never `refuted`."""
+    """Tests that no run exceeds the bound. A floating-point run that does is `suspect`, and never `refuted`."""
 
     def worst(draws: list[float], *_: Any) -> float:
         return min(max(draws), 1e308)
@@ -128,7 +128,7 @@ def with_probability(
     level: float = 0.01,
     seed: int = 0,
 ) -> Result:
-    """That on each instance a run is within the bound with probability at least 1 - delta, by exact binomial tests.
+    """Tests that on each instance P(run <= bound) >= 1 - delta, by exact binomial tests.
 
     A true claim is `refuted`, and a false one `supported`, with probability at most `level` each. By default there
     are three times as many runs as it takes to support the claim with no failure.
@@ -155,7 +155,7 @@ def in_expectation(
     level: float = 0.01,
     seed: int = 0,
 ) -> Result:
-    """That on each instance the mean of a run is at most the bound.
+    """Tests that on each instance the mean of a run is at most the bound.
 
     `low` and `high` promise that no run can fall outside them. With `low`, such as 0 for an error, the test against the
     claim is valid for every distribution and can refute. Without it, the normal approximation gives only `suspect`.
@@ -182,7 +182,7 @@ def of_order(
     level: float = 0.01,
     seed: int = 0,
 ) -> Result:
-    """That the mean size of a run is O(rate(size)), as the size goes the way that the list does.
+    """Tests that E|run| = O(rate(size)), as the size tends in the direction of the list.
 
     It fits the exponent by which mean / rate grows over the later half of the sizes. Finite data can only support
     this or make it suspect.

@@ -6,6 +6,8 @@ The public names are imported when first used: pytest loads this package in ever
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lemmalab.verify.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from lemmalab.verify.assertions import Solved, assert_holds, case, check, solve, statement
     from lemmalab.verify.convex.enclosure import Enclosure, enclose
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
     from lemmalab.verify.kernel.verdict import Verdict
     from lemmalab.verify.statistical import always, in_expectation, of_order, with_probability
 
-__version__ = "0.1.0"
 __all__ = [
     "Enclosure",
     "InvalidInput",

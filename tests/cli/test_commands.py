@@ -175,6 +175,14 @@ def test_sweep_over_k_shows_the_noise_floor(cli):
     assert found["observed"] == pytest.approx(found["bound"], abs=0.2)  # ten runs a point
 
 
+def test_a_sweep_rounds_only_the_inner_values_of_a_whole_number(cli):
+    (trend, *_) = cli("sweep", CHAIN, "--vary", "N=10:100:3", "--json").json["trends"]
+    assert [point["value"] for point in trend["points"]] == [10, round(1000**0.5), 100]
+    for values, named in (("10.5,20", "10.5"), ("10,0.4,20", "0.4")):
+        ran = cli("sweep", CHAIN, "--vary", f"N={values}")
+        assert (ran.code, f"={named}: " in ran.err) == (2, True)
+
+
 def test_sweep_over_any_key(cli):
     ran = cli("sweep", CHAIN, "--vary", "population.a.A=0.5:8:2", "--claim", "mfg.lemma1-norm-step", "--json")
     assert [point["verdict"] for point in ran.json["trends"][0]["points"]] == ["refuted", "not-applicable"]

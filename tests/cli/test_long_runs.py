@@ -15,7 +15,7 @@ import pytest
 
 from lemmalab.verify.files.case_files import BUNDLED
 from lemmalab.verify.numerics.compiling import compiled
-from lemmalab.verify.runs import batch, journal, workers
+from lemmalab.verify.runs import batch, checkpoints, workers
 
 SWEEP = ("sweep", "alternating-types", "--vary", "rounds=200:1000:12", "--json")
 COMMANDS = [
@@ -94,8 +94,8 @@ def test_a_stopped_command_resumes(cli, monkeypatch, how, code):
         out, err = started.communicate(timeout=120)  # an orphan would hold the pipes open
     assert (started.returncode, "the same command resumes" in json.loads(out)["error"]["message"]) == (code, True)
     assert "Traceback" not in err
-    finished, written, write = len(kept()), [], journal.Journal.write
-    monkeypatch.setattr(journal.Journal, "write", lambda *arguments: (written.append(1), write(*arguments)))
+    finished, written, write = len(kept()), [], checkpoints.Checkpoints.write
+    monkeypatch.setattr(checkpoints.Checkpoints, "write", lambda *arguments: (written.append(1), write(*arguments)))
     resumed = cli(*SWEEP, "-j", 2)
     assert (resumed.code, len(written), kept()) == (0, 12 - finished, [])
     assert [point["verdict"] for point in resumed.json["trends"][0]["points"]] == ["certified"] * 12
@@ -123,7 +123,7 @@ def test_nothing_stale_is_served(cli, tmp_path, monkeypatch, change):
     elif change == "matrix file":
         (tmp_path / "costs.csv").write_text("1,1")
     elif change in ("code", "library"):
-        monkeypatch.setattr(journal, "source_digest" if change == "code" else "versions", lambda: "newer")
+        monkeypatch.setattr(checkpoints, "source_digest" if change == "code" else "versions", lambda: "newer")
     elif change == "damage":
         kept()[0].write_bytes(kept()[0].read_bytes()[:-1])
     assert cli("check", tmp_path, "--seed", int(change == "seed")).code == 0

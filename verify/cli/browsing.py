@@ -29,7 +29,7 @@ def list_claims() -> Reply:
 
 
 def explain(identifier: str) -> Reply:
-    """One claim."""
+    """Shows one claim of the catalogue."""
     if identifier.lower() in families() or identifier.lower().endswith(".toml"):
         raise InvalidInput("explain takes a claim's id; `new MODEL` shows a model's keys, and `check FILE` its claims")
     entry = claims_named(identifier)

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.text import Text
 
 from lemmalab.verify import errors
-from lemmalab.verify.cli import evidence
+from lemmalab.verify.cli import out_folder
 from lemmalab.verify.cli.reply import Reply, kept_lines, progress
 from lemmalab.verify.engine.check import Checked, Request, exit_code
 from lemmalab.verify.engine.family import claims_named
@@ -20,16 +20,16 @@ from lemmalab.verify.files.folders import files_below, identity
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.files.witness import saved_witness
 from lemmalab.verify.report import overview, records
-from lemmalab.verify.report.text import wrapped
+from lemmalab.verify.report.text import counted, wrapped
 from lemmalab.verify.runs.batch import Loaded, check_files, load_files
+from lemmalab.verify.runs.checkpoints import versions
 from lemmalab.verify.runs.falsify import FOUND
 from lemmalab.verify.runs.falsify import falsify as falsify_claim
-from lemmalab.verify.runs.journal import versions
 from lemmalab.verify.runs.workers import Workers
 
 
 def requested(claims: Sequence[str], seed: int, budget: int | None, out: Path | None, *, drop: bool = False) -> Request:
-    """What the options ask for."""
+    """The request that the command's options describe."""
     return Request(tuple(claims), Options(seed, budget), certify=out is not None, out=out, drop=drop, gate=True)
 
 
@@ -38,16 +38,16 @@ def check(paths: Sequence[Path], request: Request, workers: Workers, *, verbose:
     loaded = load_files(find_cases(paths or [BUNDLED]), request)
     cases = [each for each in loaded if isinstance(each, Loaded)]
     chosen = [(each.case.name, request.chosen(each.case)) for each in cases]
-    folder = evidence.prepare(request.out, chosen) if request.out else None
-    loaded += _passed_over(paths, cases, request)
+    folder = out_folder.prepare(request.out, chosen) if request.out else None
+    loaded += _unchecked_paths(paths, cases, request)
     with ExitStack() as stack:
         checked = check_files(loaded, request, workers, lambda parts: stack.enter_context(progress(parts)))
         brief = not (paths or verbose or request.claims)
         return _reply(stack.enter_context(closing(checked)), request, folder, verbose=verbose, brief=brief)
 
 
-def _passed_over(paths: Sequence[Path], cases: Sequence[Loaded], request: Request) -> Iterator[Checked]:
-    """A failure for each path at which nothing will be judged. Within a folder, `--claim` may leave cases out."""
+def _unchecked_paths(paths: Sequence[Path], cases: Sequence[Loaded], request: Request) -> Iterator[Checked]:
+    """An error for each path at which nothing will be judged. Within a folder, `--claim` may leave cases out."""
     idle = {identity(each.path) for each in cases if not request.chosen(each.case)}
     for path in paths:
         files = find_cases([path]).values()
@@ -80,7 +80,7 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
                 break
 
     certified = [(name, [claim]) for family, claim in forms for name in (FOUND, family.model)]
-    folder = evidence.prepare(request.out, certified) if request.out else None
+    folder = out_folder.prepare(request.out, certified) if request.out else None
     with progress(None) as advance:
         return _reply(searched(), request, folder, verbose=verbose)
 
@@ -96,9 +96,9 @@ def _reply(
     checked, written, faults = [], [], list[errors.LemmalabError]()
     for each in pending:
         checked.append(each)
-        saved = [evidence.save(folder, each.name, result, faults) if folder else [] for result in each.results]
+        saved = [out_folder.save(folder, each.name, result, faults) if folder else [] for result in each.results]
         if folder:
-            evidence.set_aside(folder, each, {name for names in saved for name in names})
+            out_folder.set_aside(folder, each, {name for names in saved for name in names})
         written += saved
     failures = [*(failure for each in checked for failure in each.failures), *faults]
     results = [records.result(result) for each in checked for result in each.results]
@@ -115,11 +115,11 @@ def _reply(
     )
     if folder is None or not results:
         return reply
-    evidence.write_reports(folder, checked, request, reply)
+    out_folder.write_reports(folder, checked, request, reply)
     names = [name for each in written for name in each]
     count = sum(name.endswith(".cert.json") for name in names)
     listed = [
-        f"{count} certificate{'s' * (count != 1)}",
+        counted(count, "certificate"),
         *(name for name in names if not name.endswith(".cert.json")),
         "report.html",
         "report.tex",

@@ -19,7 +19,7 @@ from lemmalab.verify.files.output import file_name
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.report import records, spreadsheet, tables
-from lemmalab.verify.report.text import short, wrapped
+from lemmalab.verify.report.text import counted, short, wrapped
 from lemmalab.verify.runs import sweep as sweeper
 from lemmalab.verify.runs.workers import Workers
 
@@ -27,7 +27,7 @@ _PANELS_IN_A_ROW = 2
 
 
 def _reserved(out: Path | None, stem: str, *endings: str) -> OutputFolder | None:
-    """The folder, once it is known that the files to come would replace none of the user's."""
+    """Opens the output folder, and refuses if a file to be written would replace one of the user's."""
     folder = OutputFolder(out) if out else None
     if folder:
         folder.reserve(*(f"{file_name(stem)}.{ending}" for ending in endings))
@@ -53,7 +53,7 @@ def _saved(
 
 
 def sweep(path: Path, vary: str, claims: Sequence[str], seed: int, workers: Workers, out: Path | None) -> Reply:
-    """A sweep reports and does not assert: it is undecided if it compared nothing, or never judged a claim named."""
+    """Tabulates the claims along a range. It fails only if it compared nothing, or never judged a named claim."""
     key, equals, values = (part.strip() for part in vary.partition("="))
     if not (key and equals):
         raise errors.InvalidInput(f"--vary {vary}: write KEY=RANGE, such as N=10,100,1000")
@@ -117,7 +117,7 @@ def run(
                 failures.append(errors.Unresolved(f"{path}: {error}"))
             else:
                 experiments.append({"case": case.name, **_finite(asdict(found))})
-                tally = f"{found.runs} run{'s' * (found.runs != 1)}, {len(found.failures)} {found.failing}"
+                tally = f"{counted(found.runs, 'run')}, {len(found.failures)} {found.failing}"
                 rows.append((f"{case.name}, {tally}", found.panels))
                 lines.append(wrapped(f"{case.name}: {tally}", style="bold"))
                 lines += [wrapped(f"{name}: {short(value, 3)}", 2) for name, value in found.summary.items()]

@@ -1,4 +1,4 @@
-"""The commands and their options. Each imports its work only when it runs, so `--help` loads no numeric library."""
+"""The commands and their options. Each imports its module only when it runs, so `--help` loads no numeric library."""
 
 import io
 import os
@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from lemmalab import __version__
 from lemmalab.verify import errors
 from lemmalab.verify.cli.reply import Reply, send
 from lemmalab.verify.runs.workers import working
+from lemmalab.verify.version import __version__
 
 app = typer.Typer(
     help="Derive, certify and check the results of theory papers. Start with `lemmalab check`.",
@@ -72,7 +72,7 @@ def check(
 @app.command()
 def falsify(
     subject: Annotated[str, Argument(metavar="ID or FILE", help="A bundled claim, or a statement file.")],
-    drop: Annotated[bool, Option("--drop", help="If it stands, search again without each hypothesis.")] = False,
+    drop: Annotated[bool, Option("--drop", help="If it is not refuted, search again without each hypothesis.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -126,7 +126,7 @@ def sweep(
     ] = None,
     json: Json = False,
 ) -> Reply:
-    """Set observed against bound as one parameter varies."""
+    """Compare observed values and bounds as a parameter varies."""
     from lemmalab.verify.cli import experimenting
 
     if len(vary) > 1:

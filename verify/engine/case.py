@@ -42,10 +42,11 @@ class Written:
 
 @dataclass(frozen=True)
 class Case:
-    """`notes` go into the scope of every verdict. `written` are the user's own claims, read from `claim_keys`.
+    """A model's data, with the claims about them and the verdicts that are expected.
 
-    The data are `rounded` if they hold a binary float such as 0.1, which is not exactly what was meant.
-    `unsolved` is what `[expect]` says of the solution, if anything.
+    `written` are the user's own claims, which were read from the keys in `claim_keys`. `notes` go into the scope of
+    every verdict. The data are `rounded` if they hold a binary float such as 0.1, which is not exactly what was meant.
+    `unsolved` is the value of `solution` under `[expect]`, if there is one.
     """
 
     name: str
@@ -61,7 +62,7 @@ class Case:
 
     @property
     def claims(self) -> tuple[Claim, ...]:
-        """The family's, then the user's."""
+        """The family's claims, then the user's."""
         return (*self.family.claims, *(each.claim for each in self.written))
 
     @property
@@ -76,7 +77,7 @@ class Case:
 
     @property
     def usual_claims(self) -> tuple[Claim, ...]:
-        """Those that are judged when none is named: all but the ones about a candidate that the case does not offer."""
+        """The claims to judge when none is named. Those about a candidate solution need the case to give one."""
         return tuple(claim for claim in self.claims if claim.id not in self.family.candidates or self.asks(claim))
 
     def asks(self, claim: Claim) -> bool:
@@ -93,7 +94,7 @@ class Case:
 
     @property
     def quantities(self) -> tuple[Quantity, ...]:
-        """All that those claims can read."""
+        """The family's quantities, and those that the user's claims add."""
         return (*self.family.quantities, *(quantity for each in self.written for quantity in each.quantities))
 
     def _repr_markdown_(self) -> str:

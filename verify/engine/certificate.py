@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from lemmalab import __version__
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.instance import Stored
@@ -13,6 +12,7 @@ from lemmalab.verify.engine.judge import Judge, Judgement, scope
 from lemmalab.verify.errors import LemmalabError
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.version import __version__
 
 SCHEMA = 2
 ORIGINAL_SCHEMA = "original schema"  # a key of a migrated certificate, with the schema that it was written in

@@ -1,4 +1,4 @@
-"""Checking case files: the work behind `lemmalab check`, the pytest plugin and `assert_holds`."""
+"""Judging the claims of a case, for `lemmalab check`, the pytest plugin and `assert_holds`."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,14 +18,18 @@ from lemmalab.verify.engine.exhibit import Exhibit, exhibit
 from lemmalab.verify.engine.family import Family, NoData, Quantity
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
-from lemmalab.verify.engine.solvability import unforeseen
+from lemmalab.verify.engine.solvability import solvability_failure
 from lemmalab.verify.errors import LemmalabError, Unresolved
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
 
 @dataclass(frozen=True)
 class Result:
-    """One claim on one case. `miss` is the exit code that it calls for, and `gaps` the false steps that it rests on."""
+    """The verdict of one claim on one case.
+
+    `miss` is its exit code, which is 0 if it is as expected. `gaps` are the ids of the steps in its published proof
+    that are false in general.
+    """
 
     case: str
     claim: str
@@ -42,16 +46,16 @@ class Result:
     search: Mapping[str, Any] = field(default_factory=dict)  # what a search met, as JSON values
     instance: Mapping[str, Any] | None = None  # the case, if a search found it
     dropped: Mapping[str, "Result"] = field(default_factory=dict)  # the results with one hypothesis left out
-    # For reports. `carries` are the case's claims whose proofs rest on this one.
+    # For reports. `used_by` are the case's claims whose proofs use this one.
     statement: str = ""
     source: str = ""
     standing: Standing = "yours"
     mathematics: tuple[Span, ...] = ()
-    carries: tuple[str, ...] = ()
+    used_by: tuple[str, ...] = ()
 
     @property
     def witness(self) -> Mapping[str, Any] | None:
-        """What shows that the claim, or one of its hypotheses, fails."""
+        """The values at which the claim, or one of its hypotheses, fails."""
         found = {**({"case": self.instance} if self.instance else {}), **self.verdict.witness}
         return found if found and self.verdict.word in (*AGAINST, "not-applicable") else None
 
@@ -59,7 +63,7 @@ class Result:
         return bool(self.verdict)
 
     def _repr_markdown_(self) -> str:
-        """For notebooks."""
+        """The verdict as a notebook shows it."""
         headline, word = self.verdict.headline, self.verdict.word
         parts = [
             f"**{word}**: {as_text(self.title)}",
@@ -79,7 +83,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Checked:
-    """All that came of one case file."""
+    """The results and the errors of one case file."""
 
     name: str
     title: str
@@ -127,12 +131,12 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         source=str(claim.source or ""),
         standing=claim.standing,
         mathematics=_mathematics(case, claim) if request.certify else (),
-        carries=tuple(other.id for other in case.claims if claim.id in (step.id for step in _steps(other))),
+        used_by=tuple(other.id for other in case.claims if claim.id in (step.id for step in _steps(other))),
     )
 
 
 def _steps(claim: Claim) -> list[Claim]:
-    """All that its proof rests on, directly or not."""
+    """The claims that this claim's proof uses, directly or not."""
     return [step for direct in claim.rests_on for step in (direct, *_steps(direct))]
 
 
@@ -164,8 +168,8 @@ def _without_each_hypothesis(case: Case, request: Request) -> dict[str, Result]:
     return results
 
 
-def unchecked(case: Case, results: Iterable[Result]) -> Unresolved | None:
-    """The failure of a case on which no claim was asked for or decided."""
+def nothing_checked(case: Case, results: Iterable[Result]) -> Unresolved | None:
+    """The error to report if no claim of the case was asked for or decided."""
     if case.unsolved or any(result.asked or result.verdict.word in (*FOR, *AGAINST) for result in results):
         return None
     return Unresolved(
@@ -180,13 +184,13 @@ def check_case(case: Case, request: Request) -> Checked:
     for claim in request.chosen(case):
         try:
             result = check_claim(case, claim, judge, request)
-            stands = request.drop and result.verdict.word in FOR
-            results.append(replace(result, dropped=_without_each_hypothesis(case, request)) if stands else result)
+            holds = request.drop and result.verdict.word in FOR
+            results.append(replace(result, dropped=_without_each_hypothesis(case, request)) if holds else result)
         except Exception as error:
             failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
     if request.gate and results and not failures:
         try:
-            if failure := unforeseen(case, judge, whole=not request.claims) or unchecked(case, results):
+            if failure := solvability_failure(case, judge, whole=not request.claims) or nothing_checked(case, results):
                 failures.append(failure)
         except Exception as error:
             failures.append(errors.internal(error, case.name))

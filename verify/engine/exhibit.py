@@ -29,7 +29,7 @@ def witness_text(witness: Mapping[str, Any]) -> str:
 
 
 def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
-    """For a claim that the user wrote."""
+    """Renders a claim that the user wrote, with its counterexample if it has one. Returns None for any other claim."""
     written = next((each for each in case.written if each.claim is claim), None)
     if written is None:
         return None

@@ -54,10 +54,10 @@ def checked_by(fact: Symbol, test: Callable[[View], bool], otherwise: str) -> Qu
 
 @dataclass(frozen=True)
 class Reported:
-    """A quantity that `solve` prints. If it is `essential`, `solve` gives up without it; any other may be absent.
+    """A quantity that `solve` prints. If it is `essential`, `solve` fails without it; any other may be absent.
 
-    If it is `listed`, its members are stages or positions, and JSON has a list. A `rough` one has the width that a
-    solver left, which more precision would not lessen.
+    If it is `listed`, its members are stages or positions, and JSON has a list. If it is `rough`, the width of its
+    enclosure comes from a solver's accuracy, so a higher working precision would not narrow it.
     """
 
     name: str
@@ -77,7 +77,7 @@ class Reported:
 
 
 def reported(*symbols: Symbol, **options: Any) -> tuple[Reported, ...]:
-    """Each under its own name."""
+    """Reports each symbol under its own name, with the same options."""
     return tuple(Reported(symbol.name, symbol, **options) for symbol in symbols)
 
 
@@ -116,7 +116,7 @@ class RunOptions:
     workers: Executor
 
     def repeated(self, function: Callable[..., T], *arguments: Any) -> list[T]:
-        """The function's result in each run. Its last argument is a generator of that run's own."""
+        """Calls the function once for each run, with that run's own random generator as the last argument."""
         tasks = [(function, arguments, self.seed, run) for run in range(self.runs)]
         return list(self.workers.each(_seeded, tasks, self.advance))
 
@@ -127,9 +127,10 @@ def _seeded(function: Callable[..., T], arguments: tuple[Any, ...], seed: int, r
 
 @dataclass(frozen=True)
 class Instances:
-    """A model's cases, for `falsify`. `draw` gives the data of one, larger as its second argument goes from 0 to 1.
+    """A sampler of a model's cases, for `falsify`.
 
-    `reduce` lists the data with one player or one dimension fewer.
+    `draw(rng, size)` returns the data of a random case, which grows as `size` goes from 0 to 1. `reduce(data)` lists
+    the cases with one player or one dimension fewer, for shrinking a counterexample.
     """
 
     draw: Callable[[Generator, float], dict[str, Any]]
@@ -140,9 +141,9 @@ class Instances:
 class Family:
     """A model with its claims. `solvable` is a yes-or-no quantity that says whether `solve` has an answer.
 
-    A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. `extent` says what a verdict
-    on one case speaks of. The claims in `candidates` judge a solution that the user offers: each is asked for if its
-    test of the data finds one, and is otherwise not shown.
+    A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. `extent` is the first line of a
+    verdict's scope. `candidates` maps the id of each claim about a user's own solution to a test of whether the data
+    include such a solution; the claim is judged only if they do.
     """
 
     model: str
@@ -220,7 +221,7 @@ def catalogue() -> dict[str, list[tuple[Family, Claim]]]:
 
 
 def claims_named(identifier: str) -> list[tuple[Family, Claim]]:
-    """The catalogue's entry."""
+    """The bundled claims with this id, each with its model. Raises `InvalidInput` if there is none."""
     if identifier not in catalogue():
         raise InvalidInput(unknown("claim", identifier, catalogue()))
     return catalogue()[identifier]

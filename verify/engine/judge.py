@@ -41,7 +41,7 @@ class Judge:
             instance.searches = self.instances[self.precisions[0]].searches
 
     def __call__(self, claim: Claim) -> Judgement:
-        """The verdict at the least precision that more would not change, or at the greatest."""
+        """Raises the precision until the verdict no longer depends on it, or the highest one is reached."""
         for bits in self.precisions:
             judgement = self.at(claim, bits)
             if not judgement.verdict.retry:
@@ -59,7 +59,7 @@ class Judge:
 
 
 def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
-    """What exactly the verdict speaks of, and what it takes on trust."""
+    """The lines that qualify a verdict: what it covers, its source, and the results that it takes on trust."""
     word = judgement.verdict.word
     extent = "every instance" if word == "proved" else case.family.extent
     if word == "refuted" and claim.id in case.universal_claims:
@@ -79,7 +79,11 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
 
 
 def miss(verdict: Verdict, kind: Kind, *, asked: bool, expected: Word | None) -> int:
-    """The exit code that one verdict calls for; 0 if it is as expected."""
+    """The exit code for one verdict: 0 if it is as expected, else `CONTRADICTED` or `UNDECIDED`.
+
+    A claim that was asked for must be `supported` or stronger, unless another verdict is `expected`. A stronger verdict
+    on the same side also passes. A claim that was not asked for fails only if it is a theorem with a violation.
+    """
     if not asked:
         return CONTRADICTED if kind == "theorem" and verdict.word in AGAINST else 0
     wanted = expected or "supported"

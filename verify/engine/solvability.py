@@ -1,4 +1,4 @@
-"""Whether a case has its solution, and whether its `[expect]` table foresees that it has none."""
+"""Whether a case has a solution, and whether that agrees with its `[expect]` table."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from lemmalab.verify.kernel.verdict import Word
 
 
 @dataclass(frozen=True)
-class _Lack:
+class _Obstacle:
     """Why a case has no solution, or none that is certified. `failed` names the quantities that failed on the way."""
 
     kind: Unsolved
@@ -26,28 +26,29 @@ class _Lack:
     failed: frozenset[str]
 
 
-def unforeseen(case: Case, judge: Judge, *, whole: bool) -> LemmalabError | None:
-    """The failure of a case that has no solution, or whose solution is undecided, unless it expects that.
+def solvability_failure(case: Case, judge: Judge, *, whole: bool) -> LemmalabError | None:
+    """The error to report if the case has no certified solution and does not expect that, or the reverse.
 
-    It does so by the key `solution`, or by expecting a verdict that the lack brings about, such as `not-applicable` for
-    a claim that assumes a solution. For the `whole` case the solution must be found, and not only be known to exist.
+    A case expects it by the key `solution`, or by expecting a verdict that has the same cause, such as `not-applicable`
+    for a claim that assumes a solution. With `whole`, the solution must be computed, and not only be known to exist.
     """
-    lack = _lack(case, judge, whole or case.unsolved is not None)
-    if lack is None:
+    obstacle = _obstacle(case, judge, whole or case.unsolved is not None)
+    if obstacle is None:
         surprise = f'{case.name}: has a solution, but its [expect] says solution = "{case.unsolved}"'
         return Contradicted(surprise) if case.unsolved else None
-    if lack.kind == case.unsolved or any(
-        _foresees(case.claim(x), word, lack, judge) for x, word in case.expect.items()
+    if obstacle.kind == case.unsolved or any(
+        _explains(case.claim(x), word, obstacle, judge) for x, word in case.expect.items()
     ):
         return None
-    advice = f'If that is meant, put solution = "{lack.kind}" under [expect]'
-    if lack.kind == "undecided":
-        return Unresolved(f"{case.name}: could not be solved with a certificate: {lack.reason}. {advice}")
+    advice = f'If that is meant, put solution = "{obstacle.kind}" under [expect]'
+    if obstacle.kind == "undecided":
+        return Unresolved(f"{case.name}: could not be solved with a certificate: {obstacle.reason}. {advice}")
     caveat = f" ({ROUNDED})" if case.rounded else ""
-    return NoSolution(f"{case.name}: has no solution: {lack.reason}{caveat}. {advice}", lack.witness)
+    return NoSolution(f"{case.name}: has no solution: {obstacle.reason}{caveat}. {advice}", obstacle.witness)
 
 
-def _lack(case: Case, judge: Judge, whole: bool) -> _Lack | None:
+def _obstacle(case: Case, judge: Judge, whole: bool) -> _Obstacle | None:
+    """Solves at rising precision, and returns None if that succeeds."""
     for bits, instance in judge.instances.items():
         kind: Unsolved = "none"
         with ctx.workprec(bits):
@@ -60,7 +61,7 @@ def _lack(case: Case, judge: Judge, whole: bool) -> _Lack | None:
                     kind, finding = "undecided", Finding(False, str(error))
             if finding.holds:
                 break
-            return _Lack(kind, finding.reason, finding.witness, frozenset(_failed(instance.view)) & reads)
+            return _Obstacle(kind, finding.reason, finding.witness, frozenset(_failed(instance.view)) & reads)
     return None
 
 
@@ -82,7 +83,7 @@ def _failed(view: View) -> Iterator[str]:
             yield name
 
 
-def _foresees(claim: Claim, expected: Word, lack: _Lack, judge: Judge) -> bool:
+def _explains(claim: Claim, expected: Word, obstacle: _Obstacle, judge: Judge) -> bool:
     """Whether the claim is expected not to hold, and does not, for the cause that leaves the case with no solution."""
     if expected in FOR:
         return False
@@ -93,5 +94,5 @@ def _foresees(claim: Claim, expected: Word, lack: _Lack, judge: Judge) -> bool:
         for hypothesis, result in zip(claim.hypotheses, judgement.verdict.hypotheses, strict=False):
             if result.status == status:
                 alone = judge(replace(claim, hypotheses=(), conclusion=hypothesis.condition, shown=()))
-                return result.reason == lack.reason or not lack.failed.isdisjoint(alone.reads)
-    return not lack.failed.isdisjoint(judgement.reads)
+                return result.reason == obstacle.reason or not obstacle.failed.isdisjoint(alone.reads)
+    return not obstacle.failed.isdisjoint(judgement.reads)

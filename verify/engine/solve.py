@@ -30,7 +30,7 @@ class Rate(Reported):
 
 
 def rates(*symbols: Symbol) -> tuple[Rate, ...]:
-    """Each under its own name."""
+    """Reports each symbol as a `Rate`, under its own name."""
     return tuple(Rate(symbol.name, symbol) for symbol in symbols)
 
 
@@ -61,7 +61,7 @@ class Solution:
 
 
 def solve(case: Case) -> Solution:
-    """Raises `NoSolution` if it is certified that there is none or several, and `Unresolved` if nothing is."""
+    """Raises `NoSolution` if it is certified that there is none or several, and `Unresolved` if that is undecided."""
     if case.family.solvable is None:
         raise InvalidInput(f"{case.name}: the model {case.family.model} has nothing to solve; use `lemmalab check`")
     for bits in case.family.precisions:
@@ -113,7 +113,7 @@ def _solution(case: Case, solvable: Symbol, *, final: bool) -> Solution:
 
 
 def _prints_exactly(entry: fmpq) -> bool:
-    """Both as a double and as a decimal."""
+    """Whether the entry is exactly representable both as a double and as a short decimal."""
     return abs(entry) < 2**53 if entry.q == 1 else 2**10 % entry.q == 0 and abs(entry) < 10**6
 
 
@@ -122,13 +122,13 @@ def _as_matrix(value: Matrix | Scalar) -> Matrix:
 
 
 def _is_within(value: Matrix | Scalar, accuracy: float) -> bool:
-    """A value that cannot be told from zero has no relative accuracy, so there the radius itself must be small."""
+    """Whether the radius is within the accuracy: relatively, or absolutely if the enclosure contains zero."""
     matrix = _as_matrix(value)
     return bool(matrix.radius <= (matrix.size if matrix.frobenius > 0 else arb(accuracy)) * arb(accuracy))
 
 
 def _narrowed(item: Rate, view: View, finer: Mapping[int, View], entries: int) -> Scalar:
-    """The rate alone is computed again with more bits, for as long as that is wanted, cheap and of some use."""
+    """Recomputes the rate at higher precisions, until it is tight, stops narrowing or would cost too much."""
     ball = view[item.symbol]
     for bits, other in finer.items():
         limit = _CHEAP if _is_within(ball, _USABLE) else _AFFORDABLE
@@ -145,7 +145,7 @@ def _narrowed(item: Rate, view: View, finer: Mapping[int, View], entries: int) -
 
 
 def _rate(item: Rate, ball: Scalar) -> Value:
-    """A wide one's ends are rounded outwards, to two digits of its width."""
+    """The rate to report. If its enclosure is wide, the ends are rounded outwards to two digits of the width."""
     value = _rounded(item, _as_matrix(ball), None)
     if scalars.radius(ball) <= ball * arb(_USABLE):
         return value

@@ -15,7 +15,7 @@ from lemmalab.verify.kernel.scalars import NoValue
 
 
 class CaseVocabulary:
-    """A case's names. Each use becomes a quantity of its own, with its members and its sizes fixed."""
+    """Resolves names for the parser. A use such as `K['a']` becomes a new quantity, of fixed members and shape."""
 
     def __init__(self, case: Case) -> None:
         self._view, self._bits, self._solvable = Instance(case).view, case.precisions[0], case.family.solvable
@@ -44,7 +44,9 @@ class CaseVocabulary:
             view = view.at(index, member)
         latex = item.symbol.latex
         for place, member in enumerate(members, start=1):
-            latex = latex.replace(f"#{place}", rf"{{{',' * (place > 1)}\text{{{escape(member).replace('#', '# ')}}}}}")
+            comma = "," if place > 1 else ""
+            label = escape(member).replace("#", "# ")  # so that a #1 in the name is not taken for an index
+            latex = latex.replace(f"#{place}", rf"{{{comma}\text{{{label}}}}}")
         try:
             with ctx.workprec(self._bits):
                 shape = tuple(map(view.size, item.symbol.shape))

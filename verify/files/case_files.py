@@ -18,17 +18,21 @@ from lemmalab.verify.engine.case import Case, Unsolved
 from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.fields import FieldError
+from lemmalab.verify.files.fields import FieldError, NotWhole
 from lemmalab.verify.files.folders import files_below, identity
 from lemmalab.verify.files.matrix_files import LARGEST_FILE
 from lemmalab.verify.files.own_claims import claim_keys, with_own_claims
-from lemmalab.verify.files.reading import Reading, doubts, settled
+from lemmalab.verify.files.references import Reading, ambiguities, validate_unambiguously
 from lemmalab.verify.kernel.verdict import Word
 
 FORMAT = 1
 BUNDLED = Path(__file__).parents[2] / "cases"
 _COMMON_KEYS = ("model", "format", "title", "expect")
 _MOST_FAULTS_SHOWN = 3
+
+
+class WholeNumberNeeded(InvalidInput):
+    """A case gives a fraction to a key that takes whole numbers."""
 
 
 def read_text(path: Path) -> str:
@@ -49,12 +53,12 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_json(path: Path, mend: str) -> Any:
+def read_json(path: Path, advice: str) -> Any:
     """The JSON in a user's file."""
     try:
         return json.loads(read_text(path), parse_float=numbers.decimal)
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"{path}: is not valid JSON ({error}); {mend}") from None
+        raise InvalidInput(f"{path}: is not valid JSON ({error}); {advice}") from None
 
 
 def load_case(path: Path, name: str | None = None) -> Case:
@@ -73,11 +77,12 @@ def load_case(path: Path, name: str | None = None) -> Case:
 
 
 def _quoted_line(text: str, error: ValueError) -> str:
+    """Quotes the faulty line. Before Python 3.14, tomllib gives its number only in the message."""
     _, found, rest = str(error).rpartition("(at line ")
     line = text.split("\n")[int(rest.split(",")[0]) - 1].strip()[:80] if found else ""
     bare = re.search(r"[0-9] *[/;] *-?[0-9]", re.split("[#'\"]", line)[0])
-    advice = ' (a fraction or a MATLAB matrix goes in quotes, as "1/3" or "[1 0; 0 1]")' * bool(bare)
-    return f"; mend this line: {line}{advice}" if found else ""
+    advice = ' (a fraction or a MATLAB matrix goes in quotes, as "1/3" or "[1 0; 0 1]")' if bare else ""
+    return f"; correct this line: {line}{advice}" if found else ""
 
 
 def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = None) -> Case:
@@ -103,11 +108,13 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
         raise InvalidInput("title: must be text in quotes")
     body, first = {key: document[key] for key in own if key in document}, Reading(folder)
     try:
-        data, reading = settled(lambda each: family.schema.model_validate(body, context=each), first)
+        data, reading = validate_unambiguously(lambda each: family.schema.model_validate(body, context=each), first)
         notes, rounded = tuple(dict.fromkeys(reading.notes)), reading.rounded or numbers.is_rounded(body)
         case = with_own_claims(Case(name, title, family, data, {}, notes, rounded=rounded), document)
     except ValidationError as error:
-        raise InvalidInput("\n  ".join([_faults(error, document), *doubts(first)])) from None
+        causes = (fault.get("ctx", {}).get("error") for fault in error.errors())
+        failure = WholeNumberNeeded if any(isinstance(cause, NotWhole) for cause in causes) else InvalidInput
+        raise failure("\n  ".join([_faults(error, document), *ambiguities(first)])) from None
     except StatementError as error:
         raise InvalidInput(f"{_place(error.location, document)}: {error}") from None
     expect = _expectations(document.get("expect", {}), case)
@@ -129,7 +136,8 @@ copyreg.pickle(Case, _pickled)
 
 
 def _faults(error: ValidationError, body: Mapping[str, Any]) -> str:
-    plain = {
+    """The first few validation errors, each with its location in the document."""
+    messages = {
         "missing": "is missing; add it",
         "list_type": "must be an array of tables; write its header in double brackets, [[like this]]",
         "model_type": "must be a table of keys",
@@ -140,14 +148,15 @@ def _faults(error: ValidationError, body: Mapping[str, Any]) -> str:
     for fault in error.errors()[:_MOST_FAULTS_SHOWN]:
         cause = fault.get("ctx", {}).get("error")
         location = (*fault["loc"], *(cause.location if isinstance(cause, FieldError) else ()))
-        message = str(cause) if cause else plain.get(fault["type"], fault["msg"].lower())
+        message = str(cause) if cause else messages.get(fault["type"], fault["msg"].lower())
         lines.append(f"{_place(location, body)}: {message}" if location else message)
-    more = error.error_count() - len(lines)
-    return "\n  ".join(lines + [f"and {more} more"] * bool(more))
+    if more := error.error_count() - len(lines):
+        lines.append(f"and {more} more")
+    return "\n  ".join(lines)
 
 
 def _place(location: Sequence[str | int], node: Any) -> str:
-    """Such as `population 2 ('b'), key Q`."""
+    """A location in the document in words, such as `population 2 ('b'), key Q`."""
     words: list[str] = []
     for step in location:
         node = node[step] if isinstance(step, int) else node.get(step) if isinstance(node, dict) else None
@@ -179,7 +188,7 @@ def _expectations(table: Any, case: Case) -> dict[str, Any]:
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML reads a bare dotted key as nested tables."""
+    """The table's entries under dotted keys. TOML reads a bare id such as mfg.prop1 as nested tables."""
     for key, value in table.items():
         if isinstance(value, dict) and value and prefix.count(".") < 8:
             yield from _flattened(value, f"{prefix}{key}.")

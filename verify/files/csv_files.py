@@ -100,7 +100,7 @@ def _matrices(
                 if _DOUBTFUL_LABEL.fullmatch(row.cells[0]):
                     raise ValueError(
                         f"line {row.line}: {row.cells[0][:40]!r} may not label a row of the matrix; "
-                        "mend the line, or add row_labels = true if it does"
+                        "correct the line, or add row_labels = true if it does"
                     )
             rows = [replace(row, cells=row.cells[1:]) for row in rows] if labelled else rows
             check(sum(len(row.cells) for row in rows))

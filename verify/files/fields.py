@@ -18,7 +18,7 @@ from pydantic import (
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.numbers import Rows
-from lemmalab.verify.files.reading import array_in
+from lemmalab.verify.files.references import array_in
 from lemmalab.verify.kernel import scalars, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
 
@@ -32,6 +32,10 @@ class FieldError(ValueError):
     def __init__(self, location: tuple[str | int, ...], message: str) -> None:
         super().__init__(message)
         self.location = location
+
+
+class NotWhole(ValueError):
+    """A key that takes whole numbers was given a fraction."""
 
 
 class Table(BaseModel):
@@ -77,7 +81,7 @@ def _matrix(value: Any, info: ValidationInfo) -> Rows:
 
 
 def _matrices(value: Any, info: ValidationInfo) -> tuple[Rows, ...]:
-    """A list is one matrix if it holds rows of numbers, and otherwise holds a matrix in each place."""
+    """One matrix, or a list of matrices. A list of rows of numbers is one matrix."""
 
     def is_row(each: Any) -> bool:
         return isinstance(each, list | tuple) and not any(isinstance(entry, list | tuple) for entry in each)
@@ -170,7 +174,8 @@ def whole(least: int, most: int = 10**30) -> PlainValidator:
     def validate(value: Any) -> int:
         result = numbers.number(value)
         if result.denominator != 1 or not least <= result <= most:
-            raise ValueError(f"must be a whole number from {least} to {most:g}, but is {_short(result)}")
+            fault = ValueError if result.denominator == 1 else NotWhole
+            raise fault(f"must be a whole number from {least} to {most:g}, but is {_short(result)}")
         return int(result)
 
     return PlainValidator(validate)

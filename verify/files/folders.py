@@ -7,7 +7,7 @@ from lemmalab.verify.errors import InvalidInput
 
 
 def identity(file: Path) -> Path:
-    """The same for all paths to one file's place. A link to a file stays apart, since other data may lie beside it."""
+    """A canonical path, with links to folders resolved. A link to a file is kept, as other data may lie beside it."""
     return Path(os.path.realpath(file.parent), file.name)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.files import csv_files
 from lemmalab.verify.files.csv_files import Layout
+from lemmalab.verify.files.numbers import TooLarge
 
 LARGEST_FILE = 32 * 2**20
 _TEXT = (".csv", ".tsv", ".txt")
@@ -66,7 +67,7 @@ def read_arrays(folder: Path, reference: Reference, check: Check) -> list[Array]
         if not path.is_file():
             raise ValueError("does not exist; its path starts from the case file's folder")
         if path.stat().st_size > LARGEST_FILE:
-            raise ValueError(f"is larger than the limit of {LARGEST_FILE >> 20} MB")
+            raise TooLarge(f"is larger than the limit of {LARGEST_FILE >> 20} MB")
         if path.suffix.lower() in _TEXT:
             found = csv_files.readings(path.read_text(encoding="utf-8-sig"), reference.layout, check)
             return [Array(np.array(rows, dtype=object), keys) for rows, keys in found.items()]
@@ -79,6 +80,8 @@ def read_arrays(folder: Path, reference: Reference, check: Check) -> list[Array]
         return [Array(np.array(array))]
     except UnicodeDecodeError:
         raise ValueError(f"{file}: is not UTF-8 text; save it as CSV UTF-8") from None
+    except TooLarge as error:
+        raise TooLarge(f"{file}: {error}") from None
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
     except ImportError:
@@ -106,7 +109,7 @@ def _npz(path: Path, name: str | None, check: Check) -> Any:
     with zipfile.ZipFile(path) as archive:
         member = archive.getinfo(_choose(name, (each.removesuffix(".npy") for each in archive.namelist())) + ".npy")
         if member.file_size > LARGEST_FILE:
-            raise ValueError(f"unpacks to more than the limit of {LARGEST_FILE >> 20} MB")
+            raise TooLarge(f"unpacks to more than the limit of {LARGEST_FILE >> 20} MB")
         return np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
 
 

@@ -18,6 +18,10 @@ _SHORT = 2**10  # a float with no larger denominator is taken to be meant exactl
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 
 
+class TooLarge(ValueError):
+    """A table or a file is past the limit on its size."""
+
+
 def number(value: Any) -> Fraction:
     """An integer, a decimal, a binary float, or a string such as "0.1" or "1/3". Its own `str` is always accepted."""
     if isinstance(value, str):
@@ -87,7 +91,7 @@ def rows_of(cells: list[list[Any]]) -> Rows:
 def check_entries(count: int) -> None:
     """Refuses a matrix that is past the limit, before it is converted."""
     if count > MOST_ENTRIES:
-        raise ValueError(f"the matrix has {count} entries, and the limit is {MOST_ENTRIES}")
+        raise TooLarge(f"the matrix has {count} entries, and the limit is {MOST_ENTRIES}")
 
 
 def matlab_rows(text: str) -> Rows:

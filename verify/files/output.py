@@ -10,7 +10,7 @@ from lemmalab.verify.errors import InvalidInput
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """Writes beside the target and renames, so that a failure leaves what was there before."""
+    """Writes atomically, through a temporary file and a rename, so that a failure leaves the old content."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{uuid4().hex}.part"
     try:
@@ -35,11 +35,11 @@ def make_folder(path: Path) -> None:
 
 
 def file_name(text: str) -> str:
-    """A name that is safe as a file's, and differs whenever the text does."""
+    """A safe file name for the text. If characters had to be replaced, a checksum keeps it distinct."""
     safe = re.sub(r"[^\w.-]+", "_", text).lstrip(".")[-100:]
     return safe if safe == text else f"{safe}-{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def certificate_name(case: str, claim: str) -> str:
-    """That of its file."""
+    """The name of the file that holds a claim's certificate on a case."""
     return f"{file_name(case)}.{file_name(claim)}.cert.json"

@@ -12,19 +12,19 @@ from urllib.parse import quote, unquote
 
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.output import make_folder, write_whole
-from lemmalab.verify.files.unlisted import recognised
+from lemmalab.verify.files.signatures import recognised
 
 LEDGER = ".lemmalab-written"
 _LISTED, _FOUND = "wrote", "found"  # a file that was found may have been edited before that
 
 
 def _digest(content: bytes) -> str:
-    """Git may change line endings, which is no edit."""
+    """A SHA-256 digest that ignores line endings, which git may change."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _read(path: Path) -> bytes:
-    """Nothing, if there is no such file."""
+    """The file's content, which is empty if the file does not exist."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise InvalidInput(f"{path}: is not a regular file; name a file to write")
     try:
@@ -55,7 +55,10 @@ class OutputFolder:
             self._unsaved.append(f"{how} {entry[1]} {quote(name, errors='replace')}\n")
 
     def _origin(self, name: str) -> str | None:
-        """How the file came into the ledger, or None for a user's. One that is absent or empty has nothing to lose."""
+        """`_LISTED` or `_FOUND` if the ledger has this content, and None for a user's file.
+
+        A file that is absent or empty counts as listed, since replacing it loses nothing.
+        """
         content = _read(self.path / name)
         if not content.strip():
             return _LISTED
@@ -71,7 +74,7 @@ class OutputFolder:
                 raise InvalidInput(f"{self.path / name}: {what}; choose another place, or move it first")
 
     def write(self, name: str, content: str | bytes) -> None:
-        """Raises if the file is the user's. Of one that only looks like lemmalab's, a copy is kept."""
+        """Raises if the file is the user's. A file that was only recognised by its signature is kept as a copy."""
         data = content.encode() if isinstance(content, str) else content
         if _digest(_read(self.path / name)) != _digest(data):
             self.reserve(name)

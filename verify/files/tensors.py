@@ -10,7 +10,7 @@ from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError
-from lemmalab.verify.files.reading import array_in
+from lemmalab.verify.files.references import array_in
 from lemmalab.verify.kernel import scalars
 
 MOST_ENTRIES = 2_000_000
@@ -21,7 +21,7 @@ _NEAR = fmpq(1, 50)  # a row whose sum is this near to 1 is taken for one of rou
 def check_entries(count: int) -> None:
     """Refuses a table that is past the limit, before it is built."""
     if count > MOST_ENTRIES:
-        raise ValueError(f"has {count} entries, and the limit is {MOST_ENTRIES}")
+        raise numbers.TooLarge(f"has {count} entries, and the limit is {MOST_ENTRIES}")
 
 
 def place(position: Sequence[int]) -> str:
@@ -74,11 +74,11 @@ def _rounding(kind: type) -> fmpq:
 
 
 def _slack(cells: Any) -> fmpq:
-    """That of the coarsest entry."""
+    """The rounding tolerance of the least precise number type in the table."""
     return max(map(_rounding, set(map(type, cells.flat)) if cells.dtype.hasobject else [cells.dtype.type]))
 
 
-def _clear_dust(table: Any, cells: Any, info: ValidationInfo) -> None:
+def _clip_negatives(table: Any, cells: Any, info: ValidationInfo) -> None:
     """Sets to 0 each binary float that is negative by rounding alone."""
     for k in np.flatnonzero(table < 0):
         if -table.flat[k] <= _rounding(type(cells.flat[k])):
@@ -89,7 +89,8 @@ def _clear_dust(table: Any, cells: Any, info: ValidationInfo) -> None:
                 )
 
 
-def _mend(row: Any) -> str:
+def _advice_on_sum(row: Any) -> str:
+    """What to change in a row that does not sum to 1. It suggests the fractions that rounded decimals may stand for."""
     guess = [Fraction(int(entry.p), int(entry.q)).limit_denominator(max(12, len(row))) for entry in row]
     if abs(row.sum() - 1) > _NEAR:
         return "make it a probability law"
@@ -102,7 +103,8 @@ def _mend(row: Any) -> str:
     return 'decimals are read exactly, so write fractions in quotes, such as "1/3", or adjust one entry'
 
 
-def _laws(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
+def _normalised_rows(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
+    """Checks that each row is a probability law. An error of at most `slack` in its sum goes into its largest entry."""
     for position in np.ndindex(table.shape[:-1]):
         row, name = table[position], f"row {place(position)} " if position else ""
         if min(row) < 0:
@@ -112,7 +114,7 @@ def _laws(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
             if abs(excess) > slack:
                 total = f"1 {'+' if excess > 0 else '-'} {scalars.decimal(abs(excess)):.1g}"
                 total = total if abs(excess) < fmpq(1, 10**9) else f"{scalars.decimal(excess + 1).normalize():.10g}"
-                raise ValueError(f"{name}sums to {total}, not to 1; {_mend(row)}")
+                raise ValueError(f"{name}sums to {total}, not to 1; {_advice_on_sum(row)}")
             row[row.argmax()] -= excess
             if info.context is not None:
                 info.context.notes.append(
@@ -123,14 +125,15 @@ def _laws(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
 
 
 def _doubly_stochastic(square: Any, slack: fmpq) -> Any | None:
-    """If its rows and columns all sum to 1 but for rounding, a matrix next to it whose sums are exact.
+    """An exactly doubly stochastic matrix near this one, if all its sums are within `slack` of 1; otherwise None.
 
-    Rows and columns are joined by their entries. Along a tree of the largest, each sum is mended from the leaves in.
+    The entries are the edges of a bipartite graph on the rows and columns. Each sum is corrected in one entry of a
+    maximum spanning tree, from the leaves to the root.
     """
     from scipy.sparse import csgraph
 
-    size, mended = len(square), square.copy()
-    lines = [*mended, *mended.T]
+    size, corrected = len(square), square.copy()
+    lines = [*corrected, *corrected.T]
     if square.min() < 0 or max(abs(line.sum() - 1) for line in lines) > slack:
         return None
     graph = np.zeros((2 * size, 2 * size))
@@ -140,14 +143,14 @@ def _doubly_stochastic(square: Any, slack: fmpq) -> Any | None:
         order, parents = csgraph.breadth_first_order(forest, root, directed=False)
         for node in order[:0:-1]:
             lines[node][parents[node] % size] -= lines[node].sum() - 1
-    return mended if mended.min() >= 0 and all(line.sum() == 1 for line in lines) else None
+    return corrected if corrected.min() >= 0 and all(line.sum() == 1 for line in lines) else None
 
 
-def _weights(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
-    """Mending the rows alone would cost a doubly stochastic matrix that property."""
+def _normalised_weights(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
+    """Makes each nearly doubly stochastic matrix exactly so, which normalising its rows alone would not do."""
     for square in table.reshape(-1, *table.shape[-2:]) if slack and table.shape[-1] == table.shape[-2] else ():
-        if (mended := _doubly_stochastic(square, slack)) is not None and (mended != square).any():
-            square[:] = mended
+        if (corrected := _doubly_stochastic(square, slack)) is not None and (corrected != square).any():
+            square[:] = corrected
             if info.context is not None:
                 info.context.notes.append(
                     f"rows and columns of {info.field_name} missed a sum of 1 by binary rounding alone, and were "
@@ -157,21 +160,22 @@ def _weights(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
 
 
 def tensor(*layouts: str, laws: bool = False, mixing: bool = False, advice: str = "") -> PlainValidator:
-    """The validator of a table laid out as one of `layouts`, such as "[state][action]". `advice` is for a large one.
+    """The validator of a table laid out as one of `layouts`, such as "[state][action]".
 
-    The rows of `laws` sum to 1. So do those of `mixing` weights, and their columns too if they nearly do.
+    The rows of `laws` sum to 1. So do those of `mixing` weights, and their columns too if they nearly do. `advice` is
+    appended to the error for a table that is too large.
     """
 
     def validate(value: Any, info: ValidationInfo) -> Any:
         try:
             cells = _cells(value, info)
-        except ValueError as error:
-            raise ValueError(f"{error}{advice * ('the limit' in str(error))}") from None
+        except numbers.TooLarge as error:
+            raise numbers.TooLarge(f"{error}{advice}") from None
         table = _exact(cells, layouts)
         if laws or mixing:
-            _clear_dust(table, cells, info)
-        table = _weights(table, _slack(cells), info) if mixing else table
-        return _laws(table, _slack(cells), info) if laws or mixing else table
+            _clip_negatives(table, cells, info)
+        table = _normalised_weights(table, _slack(cells), info) if mixing else table
+        return _normalised_rows(table, _slack(cells), info) if laws or mixing else table
 
     return PlainValidator(validate)
 

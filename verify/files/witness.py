@@ -12,14 +12,14 @@ from lemmalab.verify.files.output import file_name
 
 
 def saved_witness(name: str, path: Path | None, out: Path | None = None) -> Mapping[str, Any] | None:
-    """The witness in the output folder, or else the one beside the case file. It is never trusted."""
+    """The witness in the output folder, or else the one beside the case file. The kernel checks it again."""
     places = [*([out / (file_name(name) + SUFFIX)] if out else []), *([path.with_suffix(SUFFIX)] if path else [])]
     found = next((read_json(place, "delete it to search again") for place in places if place.is_file()), None)
     return {key: _as_written(value) for key, value in found.items()} if isinstance(found, dict) else None
 
 
 def _as_written(value: Any, depth: int = 0) -> Any:
-    """A number that an editor or a spreadsheet has turned into a decimal is a rational string again."""
+    """Turns each number back into a rational string, in case an editor or a spreadsheet made it a decimal."""
     if isinstance(value, list) and depth < 2:
         return [_as_written(each, depth + 1) for each in value]
     with suppress(ValueError):

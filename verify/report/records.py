@@ -36,7 +36,7 @@ def comparison(row: Comparison | None) -> dict[str, Any]:
 
 
 def result(checked: Result) -> dict[str, Any]:
-    """One verdict."""
+    """The record of one claim's verdict."""
     verdict, files = checked.verdict, checked.exhibit.files if checked.exhibit else {}
     return {
         "case": checked.case,
@@ -94,7 +94,7 @@ def solution(solved: Solution) -> dict[str, Any]:
 
 
 def trends(key: str, swept: Sequence[Trend]) -> dict[str, Any]:
-    """A sweep."""
+    """The record of a sweep."""
     return {
         "vary": key,
         "trends": [

@@ -1,4 +1,4 @@
-"""What a search met, for the terminal: its witness, its coverage, and how tight the claim is where it stands."""
+"""The results of a search, for the terminal: its witness, its coverage, and the worst ratios that it found."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -41,16 +41,15 @@ def _tightness(rows: list[dict[str, Any]], links: int) -> Iterator[Text]:
             f"{', '.join(f'{name}={size}' for name, size in row['sizes'].items())}: {row['ratio']:.4g}".lstrip(": ")
             for row in own
         )
-        yield wrapped(
-            f"Worst ratio found{f' for {link}' * (links > 1)} (the true worst is no less): {sizes}", 4, hang=2
-        )
+        which = f" for {link}" if links > 1 else ""
+        yield wrapped(f"Worst ratio found{which} (the true worst is no less): {sizes}", 4, hang=2)
     top = max(tops, key=lambda row: row["ratio"])
     heading = f"The tightest is {top['link']}, at about" if links > 1 else "The worst is at about"
     yield from point_lines(heading, top["point"], rough=True)
 
 
 def search_lines(result: Result) -> Iterator[Text]:
-    """Nothing, for a result that no search led to."""
+    """The lines about a result's search; none if it had no search."""
     search = result.search
     if not search:
         return

@@ -13,7 +13,7 @@ _SIDES = ("observed", "bound", "ratio", "simulated")
 
 def _text(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + plain(text)
+    return f"'{plain(text)}" if text.lstrip().startswith(("=", "+", "-", "@")) else plain(text)
 
 
 def sweep_table(key: str, trends: Sequence[Trend]) -> str:

@@ -32,7 +32,7 @@ def _radius(values: Sequence[Value]) -> str:
 
 
 def _digits(entry: Decimal, value: Value, count: int) -> str:
-    """No digit lies past the radius's first. An entry far inside its radius is noise around 0, which that covers."""
+    """The entry, with no digit past the radius's first. An entry far smaller than its radius is printed as 0."""
     if value.ends:
         return f"between {short(value.ends[0], 7)} and {short(value.ends[1], 7)}"
     if value.radius:
@@ -64,7 +64,7 @@ def solution_lines(solution: Solution) -> Iterator[Text]:
             for value in shown:
                 for i, line in enumerate(_entries(value)):
                     yield wrapped(
-                        f"{'' if i else plain(value.member or '')[:12]:<{margin}} {line}", 3 + bool(margin), hang=8
+                        f"{'' if i else plain(value.member or '')[:12]:<{margin}} {line}", 4 if margin else 3, hang=8
                     )
         if len(values) > len(shown):
             yield wrapped(f"and {len(values) - len(shown)} more; --json prints them", 4)
@@ -86,7 +86,9 @@ def sweep_lines(key: str, trends: Sequence[Trend]) -> Iterator[Text]:
             if point.vacuous:
                 yield wrapped(verdicts.VACUOUS, 4, "dim")
         rates = [
-            f"{side.replace('bound', bound)} {rate:.2f}" for side, rate in trend.rates().items() if rate is not None
+            f"{bound if side == 'bound' else side} {rate:.2f}"
+            for side, rate in trend.rates().items()
+            if rate is not None
         ]
         if rates:
             yield wrapped(f"Fitted exponent a in {key}^a, on the range tried: {', '.join(rates)}")

@@ -21,6 +21,11 @@ def wrapped(text: str, indent: int = 0, style: str = "", hang: int = 0) -> Text:
     return Text(textwrap.fill(plain(text), WIDTH, break_on_hyphens=False, **margins), style)  # type: ignore[arg-type]
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 case" or "2 cases"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def short(value: Decimal | float | None, digits: int = 2) -> str:
     """A number to so many significant digits; nothing for None."""
     if value is None:

@@ -9,7 +9,7 @@ from lemmalab.verify.engine.check import Checked, Result
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report.searches import point_lines, search_lines
-from lemmalab.verify.report.text import plain, short, wrapped
+from lemmalab.verify.report.text import counted, plain, short, wrapped
 
 VACUOUS = "vacuous: no better than a trivial bound"
 MEANINGS: dict[Word, str] = {
@@ -55,7 +55,7 @@ def heading(first: str, bound: str = "bound") -> Text:
 
 
 def marks(comparisons: Sequence[Comparison]) -> Iterator[Text]:
-    """What the marks that occur in a table mean."""
+    """A legend for the marks, such as <= and ~, that occur in a table."""
     used = [meaning for kind, meaning in _MARK_MEANINGS.items() if any(row.observed_is == kind for row in comparisons)]
     if used:
         yield wrapped(f"The ratio is observed / bound. {'; '.join(used)}.", style="dim")
@@ -123,12 +123,12 @@ def details(result: Result) -> Iterator[Text]:
 
 
 def tally(checked: Sequence[Checked]) -> str:
-    """How much was judged."""
+    """The numbers of verdicts and cases, such as "8 verdicts on 2 cases"."""
     count = sum(len(each.results) for each in checked)
     idle = sum(not (each.results or each.failures) for each in checked)
     cases = len(checked) - idle
     left_out = f", leaving out {idle} with none of the claims asked for" if idle else ""
-    return f"{count} verdict{'s' * (count != 1)} on {cases} case{'s' * (cases != 1)}{left_out}"
+    return f"{counted(count, 'verdict')} on {counted(cases, 'case')}{left_out}"
 
 
 def outcome(checked: Sequence[Checked]) -> str:
@@ -150,7 +150,7 @@ def meanings(results: Sequence[Result]) -> Iterator[Text]:
 
 
 def closing(checked: Sequence[Checked]) -> Iterator[Text]:
-    """Whatever was not as expected, or that all was."""
+    """The last lines: each verdict that was not as expected, or that all were."""
     misses = [result for each in checked for result in each.results if result.miss]
     for result in misses:
         yield wrapped(

@@ -42,7 +42,7 @@ def _loaded(name: str, path: Path, out: Path | None) -> Loaded | Checked:
 
 
 def load_files(files: Mapping[str, Path], request: Request) -> list[Loaded | Checked]:
-    """Raises if a claim is asked for that no case has. That cannot be known while a file is at fault."""
+    """Loads the files. If all are valid, it raises `InvalidInput` for a requested claim that no case has."""
     loaded = [_loaded(name, path, request.out) for name, path in files.items()]
     cases = [each.case for each in loaded if isinstance(each, Loaded)]
     known = dict.fromkeys(claim.id for case in cases for claim in case.claims)
@@ -56,6 +56,7 @@ def load_files(files: Mapping[str, Path], request: Request) -> list[Loaded | Che
 
 
 def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request]]:
+    """The tasks for one case. A search with a large budget is split into parts with independent random numbers."""
     case, options = loaded.case, replace(request.options, saved=loaded.saved)
     if not case.universal_claims or not options.budget or options.budget <= LONGEST_PART:
         return [(case, replace(request, options=options))]
@@ -66,7 +67,7 @@ def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request]]:
 
 
 def _strongest(results: Sequence[Result]) -> Result:
-    """The result of the part that decides a search or comes nearest to a violation, with the counts of all parts."""
+    """Merges the parts of a long search: the most decisive or tightest result, with the counts of all parts."""
 
     def strength(result: Result) -> tuple[int, Any]:
         word, headline = result.verdict.word, result.verdict.headline
@@ -98,7 +99,7 @@ def check_files(
     workers: Workers,
     progress: Callable[[int], Callable[[], None]],
 ) -> Generator[Checked, None, None]:
-    """In order. `progress` is told the number of parts, and gives what to call after each."""
+    """Yields each file's results in order. `progress(number of tasks)` returns a callback for each finished task."""
     parts = [_parts(each, request) if isinstance(each, Loaded) else [] for each in loaded]
     tasks = [task for own in parts for task in own]
     with closing(workers.each(check_case, tasks, progress(len(tasks)))) as finished:

@@ -1,4 +1,4 @@
-"""Searching a family's instances for a counterexample to a bundled claim, and making it small."""
+"""Searching a family's instances for a counterexample to a bundled claim, and shrinking it."""
 
 import contextlib
 import copy
@@ -32,13 +32,15 @@ from lemmalab.verify.runs.workers import Workers
 
 INSTANCES = 800  # by default fewer for a costly claim
 FOUND = "counterexample"  # the name of a case that the search made
-_IN_A_PART = 100
+_INSTANCES_PER_PART = 100
 _WORK = 120_000  # as `Instance.work` counts it, in the search and again in the shrinking
 Document = dict[str, Any]
 
 
 @dataclass
-class _Trier:
+class _Tester:
+    """Judges one claim on trial instances, and adds up the work that this takes."""
+
     family: Family
     claim: Claim
     request: Request
@@ -48,7 +50,7 @@ class _Trier:
         return parse_case({**document, "model": self.family.model}, FOUND)
 
     def word(self, document: Mapping[str, Any]) -> Word | None:
-        """None if the data are not valid."""
+        """The claim's verdict on the instance, or None if its data are not valid."""
         with contextlib.suppress(InvalidInput):
             judge = Judge(self.case(document), replace(self.request.options, simulate=False))
             word = judge(self.claim).verdict.word
@@ -58,14 +60,14 @@ class _Trier:
 
 
 def _places(node: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """Each table's keys, and the tables of each array."""
+    """The path and the value of every key, through all nested tables and arrays of tables."""
     for key, child in node.items() if isinstance(node, dict) else enumerate(node) if holds_tables(node) else ():
         yield (*path, key), child
         yield from _places(child, (*path, key))
 
 
 def _changed(document: Document, path: tuple[Any, ...], value: Any) -> Document:
-    """With the place set to the value, or removed if that is None."""
+    """A copy of the document with the value at the path replaced, or removed if the value is None."""
     document = node = copy.deepcopy(document)
     for key in path[:-1]:
         node = node[key]
@@ -77,7 +79,7 @@ def _changed(document: Document, path: tuple[Any, ...], value: Any) -> Document:
 
 
 def _without(document: Document, key: str) -> Document:
-    """With the key removed from all tables of an array at once, for one that all or none must have."""
+    """Removes the key from all tables of an array at once, since some keys must be in all of them or in none."""
     for path, _ in list(_places(document)):
         if len(path) == 3 and path[-1] == key:
             document = _changed(document, path, None)
@@ -85,11 +87,12 @@ def _without(document: Document, key: str) -> Document:
 
 
 def _height(rows: list[list[Any]]) -> int:
+    """The size of a rational matrix, which shrinking lowers: the sum of |p| + q - 1 over its entries p/q."""
     return sum(abs(entry.numerator) + entry.denominator - 1 for row in rows for entry in map(Fraction, row))
 
 
-def _plainer(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
-    """The whole matrix first, then one entry at a time; a symmetric matrix stays so."""
+def _simpler(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
+    """Matrices of lower height to try: changes of the whole first, then of single entries. Symmetry is kept."""
     array = np.array([[Fraction(entry) for entry in row] for row in rows])
     one, symmetric = np.eye(len(rows), len(rows[0]), dtype=int), np.array_equal(array, array.T)
     options = [0 * one, one, array * one, *(np.vectorize(round)(array * scale) for scale in (Fraction(1, 2), 1, 2))]
@@ -103,11 +106,13 @@ def _plainer(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
     return (option for option in written if _height(option) < _height(rows))
 
 
-def _shrunk(document: Document, instances: Instances, trier: _Trier) -> Document:
-    def first(options: Iterator[Document]) -> Document | None:
-        return next((each for each in options if trier.work < limit and trier.word(each) == "refuted"), None)
+def _shrunk(document: Document, instances: Instances, tester: _Tester) -> Document:
+    """Greedily drops players, dimensions and keys, and simplifies entries, as long as the claim stays refuted."""
 
-    limit, before = trier.work + _WORK, None
+    def first(options: Iterator[Document]) -> Document | None:
+        return next((each for each in options if tester.work < limit and tester.word(each) == "refuted"), None)
+
+    limit, before = tester.work + _WORK, None
     while document != before:
         before = document
         while smaller := first(iter(instances.reduce(document))):
@@ -118,38 +123,35 @@ def _shrunk(document: Document, instances: Instances, trier: _Trier) -> Document
             document = first(iter([_without(document, key)])) or document
         for path, value in list(_places(document)):
             while isinstance(value, list) and value and isinstance(value[0], list) and isinstance(value[0][0], str):
-                plainer = first(_changed(document, path, rows) for rows in _plainer(value))
-                document, value = plainer or document, plainer and dict(_places(plainer))[path]
+                simpler = first(_changed(document, path, rows) for rows in _simpler(value))
+                document, value = simpler or document, simpler and dict(_places(simpler))[path]
     return document
 
 
-def _toml(document: Mapping[str, Any]) -> str:
-    def value(data: Any) -> str:
-        if isinstance(data, list):
-            return f"[{', '.join(map(value, data))}]"
+def _toml(document: Document) -> str:
+    """The document as a case file. Integers lose their quotes, except in a name."""
+    import tomlkit
+
+    def unquoted(data: Any) -> Any:
         if isinstance(data, dict):
-            return f"{{{', '.join(f'{json.dumps(key)} = {value(each)}' for key, each in data.items())}}}"
-        return data if isinstance(data, str) and data.removeprefix("-").isdigit() else json.dumps(data)
+            return {key: each if key == "name" else unquoted(each) for key, each in data.items()}
+        if isinstance(data, list):
+            return list(map(unquoted, data))
+        return int(data) if isinstance(data, str) and data.removeprefix("-").isdecimal() else data
 
-    headed = {key: data for key, data in document.items() if holds_tables(data)}
-    lines = [f"{key} = {value(data)}" for key, data in document.items() if key not in headed]
-    for key, tables in headed.items():
-        for table in tables if isinstance(tables, list) else [tables]:
-            lines += ["", f"[[{key}]]" if isinstance(tables, list) else f"[{key}]"]
-            lines += [f"{name} = {value(data)}" for name, data in table.items()]
-    return "\n".join(lines) + "\n"
+    return tomlkit.dumps(unquoted(document))
 
 
-def _found(document: Mapping[str, Any], trier: _Trier, report: Mapping[str, Any]) -> Result:
-    case = trier.case(document)
-    result = check_claim(case, trier.claim, Judge(case, trier.request.options), trier.request)
+def _found(document: Mapping[str, Any], tester: _Tester, report: Mapping[str, Any]) -> Result:
+    case = tester.case(document)
+    result = check_claim(case, tester.claim, Judge(case, tester.request.options), tester.request)
     files = {SUFFIX: json.dumps({"case": case.document()}) + "\n", ".witness.toml": _toml(case.document())}
     return replace(result, exhibit=Exhibit(files=files), search=report, instance=case.document())
 
 
 @dataclass(frozen=True)
 class _Part:
-    """What one part of a search met. `last` is the instance that it ended on."""
+    """The outcome of one part of a search: its counts of verdicts, and the last instance with its verdict."""
 
     words: Counter[Word]
     word: Word | None
@@ -158,16 +160,16 @@ class _Part:
 
 
 def _search(model: str, identifier: str, options: Options, count: int, work: float) -> _Part:
-    """Instances of growing size, until so many were tried or so much work was done."""
+    """Draws instances of growing size, until one decides the claim or `count` or `work` is used up."""
     family = family_named(model)
     assert family.instances is not None
     claim = next(claim for claim in family.claims if claim.id == identifier)
-    trier, words = _Trier(family, claim, Request(options=replace(options, part=0))), Counter[Word]()
+    tester, words = _Tester(family, claim, Request(options=replace(options, part=0))), Counter[Word]()
     rng = np.random.default_rng(np.random.SeedSequence(options.seed, spawn_key=(options.part,)))
     word, document, suspected = None, {}, None
-    while word not in ("refuted", "proved") and (spent := max(words.total() / count, trier.work / work)) < 1:
-        document = trier.case(family.instances.draw(rng, spent)).document()
-        word = trier.word(document)
+    while word not in ("refuted", "proved") and (spent := max(words.total() / count, tester.work / work)) < 1:
+        document = tester.case(family.instances.draw(rng, spent)).document()
+        word = tester.word(document)
         assert word is not None
         words[word] += 1
         suspected = suspected or (document if word == "suspect" else None)
@@ -178,12 +180,12 @@ def falsify(family: Family, claim: Claim, request: Request, workers: Workers, ad
     """Tries the saved witness, then independent parts in order. The budget counts instances."""
     if family.instances is None:
         raise InvalidInput(f"{claim.id}: the model {family.model} has no instances to search")
-    options, trier = request.options, _Trier(family, claim, replace(request, claims=(claim.id,)))
+    options, tester = request.options, _Tester(family, claim, replace(request, claims=(claim.id,)))
     saved = (options.saved or {}).get("case")
-    if isinstance(saved, dict) and saved.get("model") == family.model and trier.word(saved) == "refuted":
-        return _found(saved, trier, {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1})
+    if isinstance(saved, dict) and saved.get("model") == family.model and tester.word(saved) == "refuted":
+        return _found(saved, tester, {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1})
     total = options.budget or INSTANCES
-    count = min(-(-total // _IN_A_PART), MOST_PARTS)
+    count = min(-(-total // _INSTANCES_PER_PART), MOST_PARTS)
     work = math.inf if options.budget else _WORK / count
     tasks = [
         (family.model, claim.id, replace(options, saved=None, part=i), total // count + (i < total % count), work)
@@ -205,11 +207,11 @@ def falsify(family: Family, claim: Claim, request: Request, workers: Workers, ad
         "verdicts": dict(words),
     }
     if word == "refuted":
-        return _found(_shrunk(document, family.instances, trier), trier, report)
+        return _found(_shrunk(document, family.instances, tester), tester, report)
     if word == "proved":
-        return replace(_found(document, trier, report), exhibit=None, instance=None, case=family.model)
+        return replace(_found(document, tester, report), exhibit=None, instance=None, case=family.model)
     if suspected:
-        return _found(suspected, trier, report)
+        return _found(suspected, tester, report)
     tally = ", ".join(f"{number} {each}" for each, number in words.items())
 
     def nothing_found(view: View) -> Finding:

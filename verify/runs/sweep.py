@@ -19,7 +19,7 @@ from lemmalab.verify.engine.instance import Instance, Options
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.case_files import parse_case
+from lemmalab.verify.files.case_files import WholeNumberNeeded, parse_case
 from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
@@ -124,7 +124,7 @@ def _range_parts(parts: list[str]) -> tuple[Fraction, Fraction, int, str]:
 
 
 def _assign(node: Any, path: Sequence[str], value: str) -> None:
-    """In an array of tables, a step is `*`, a name or a position from 1."""
+    """Sets the value at a dotted path. In an array of tables, a step is `*`, a name or a position from 1."""
     step, *rest = path
     if isinstance(node, list) and rest and all(isinstance(table, dict) for table in node):
         chosen = [table for i, table in enumerate(node, 1) if step in ("*", table.get("name"))]
@@ -142,7 +142,7 @@ def _assign(node: Any, path: Sequence[str], value: str) -> None:
 
 
 def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict[Fraction, Case]:
-    """Where the key takes whole numbers only, a value is rounded to one."""
+    """The case at each value. If the key takes whole numbers only, the values between the two ends are rounded."""
     original, cases = case.document(), {}
 
     def at(value: Fraction) -> Case:
@@ -153,11 +153,14 @@ def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict
 
     for value in values:
         try:
-            cases[value] = at(value)
+            try:
+                cases[value] = at(value)
+            except WholeNumberNeeded:
+                if value in (values[0], values[-1]):
+                    raise
+                cases[Fraction(round(value))] = at(Fraction(round(value)))
         except InvalidInput as error:
-            if "whole number" not in str(error) or value.denominator == 1 or value in (values[0], values[-1]):
-                raise InvalidInput(f"--vary {keys[0]}={float(value):g}: {error}") from None
-            cases[Fraction(round(value))] = at(Fraction(round(value)))
+            raise InvalidInput(f"--vary {keys[0]}={float(value):g}: {error}") from None
     return cases
 
 
@@ -167,7 +170,7 @@ def _parameter(case: Case, key: str) -> Parameter:
 
 
 def _point(case: Case, key: str, claims: Sequence[str], seed: int) -> dict[str, Found]:
-    """The claims at one value; with none, the prediction that goes with the key."""
+    """Judges the claims at one value of the key. With no claims, it evaluates the family's prediction for that key."""
     if claims:
         judge = Judge(case, Options(seed))
         verdicts = {claim: judge(case.claim(claim)).verdict for claim in claims}
@@ -198,7 +201,7 @@ def sweep(
         each.claim.id for each in case.written if key not in known
     ]
     if not chosen and parameter.comparison is None:
-        others = f", or vary one of {', '.join(known)}" * bool(known)
+        others = f", or vary one of {', '.join(known)}" if known else ""
         raise InvalidInput(f"--vary {key}: name the claims to follow with --claim{others}")
     points = list(workers.each(_point, [(varied, key, chosen, seed) for varied in cases.values()], advance))
     by_claim = {claim: {value: point[claim] for value, point in zip(cases, points, strict=True)} for claim in points[0]}
@@ -206,7 +209,7 @@ def sweep(
 
 
 def _trends(claim: str, results: Mapping[Fraction, Found]) -> list[Trend]:
-    """One trend for each relation, where it fails most or is tightest, so that a rate follows one curve."""
+    """One trend for each relation, at the index (such as a player) where it fails most often or is tightest."""
     rows = [row for _, _, comparisons in results.values() for row in comparisons]
     trends = []
     for label in dict.fromkeys(row.label for row in rows) or [""]:

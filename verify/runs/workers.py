@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
 from lemmalab.verify.errors import Interrupted, InvalidInput, Terminated, Unresolved
-from lemmalab.verify.runs.journal import Journal, source_digest
+from lemmalab.verify.runs.checkpoints import Checkpoints, source_digest
 
 T = TypeVar("T")
 Finished = Generator[tuple[int, bytes], None, None]
 _ONE_AT_A_TIME = threading.Lock()  # FLINT's working precision is shared by all threads of a process
-_PATIENCE = 30  # seconds, for a cluster to answer
+_TIMEOUT = 30  # seconds, for a cluster to answer
 
 
 def _work(position: int, task: bytes, digest: str) -> tuple[int, bytes]:
@@ -30,7 +30,7 @@ def _work(position: int, task: bytes, digest: str) -> tuple[int, bytes]:
 
 
 def _start_worker(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and ends by itself if the parent is killed with no chance to end it."""
+    """Makes a worker ignore Ctrl-C, which its parent handles, and exit if the parent is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -73,19 +73,19 @@ def _on_cluster(tasks: Mapping[int, bytes], client: Any) -> Finished:
 
 @dataclass(frozen=True)
 class Workers:
-    """By default, all is done in this process and nothing is kept. `jobs` = -1 means all cores."""
+    """Runs tasks: by default in this process, with no checkpoints. `jobs` = -1 means all cores; `client` is Dask's."""
 
     jobs: int = 1
     client: Any = None
-    journal: Journal | None = None
+    checkpoints: Checkpoints | None = None
 
     def each(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], advance: Callable[[], None] = lambda: None
     ) -> Generator[T, None, None]:
-        """The results, in order. The function and its arguments must pickle, and must fix the result."""
-        journal, name = self.journal if len(tasks) > 1 else None, (function.__module__, function.__qualname__)
-        paths = [journal.path((name, task)) for task in tasks] if journal else []
-        done = {i: found for i, path in enumerate(paths) if journal and (found := journal.read(path))}
+        """Yields the results in order. The function must be deterministic, and it and its arguments must pickle."""
+        checkpoints, name = self.checkpoints if len(tasks) > 1 else None, (function.__module__, function.__qualname__)
+        paths = [checkpoints.path((name, task)) for task in tasks] if checkpoints else []
+        done = {i: found for i, path in enumerate(paths) if checkpoints and (found := checkpoints.read(path))}
         waiting = {i: task for i, task in enumerate(tasks) if i not in done}
         for _ in done:
             advance()
@@ -93,8 +93,8 @@ class Workers:
             for position in range(len(tasks)):
                 while position not in done:
                     i, done[i] = next(finished)
-                    if journal:
-                        journal.write(paths[i], done[i])
+                    if checkpoints:
+                        checkpoints.write(paths[i], done[i])
                     advance()
                 yield pickle.loads(done.pop(position))
 
@@ -111,11 +111,11 @@ def _connected(address: str) -> Any:
     except ImportError:
         raise InvalidInput('--scheduler needs Dask; in the checkout, run pip install ".[cluster]"') from None
     try:
-        client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+        client = distributed.Client(address, timeout=_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InvalidInput(f"--scheduler {address}: no scheduler answers ({error}); check the address") from None
     try:
-        client.wait_for_workers(1, timeout=_PATIENCE)
+        client.wait_for_workers(1, timeout=_TIMEOUT)
     except TimeoutError:
         client.close()
         raise InvalidInput(f"--scheduler {address}: the cluster has no worker; start one") from None
@@ -132,22 +132,23 @@ def _terminate(number: int, frame: Any) -> NoReturn:
 
 @contextmanager
 def working(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """The workers of one command. If it does not get to its end, what they finished is kept for the next try."""
-    journal = Journal()
+    """The workers of one command. If it is interrupted, its checkpoints are kept so that it can resume."""
+    checkpoints = Checkpoints()
 
     def kept() -> str:
-        return f". {len(journal.kept)} finished parts are kept, and the same command resumes" * bool(journal.kept)
+        count = len(checkpoints.kept)
+        return f". {count} finished parts are kept, and the same command resumes" if count else ""
 
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _terminate))
         try:
             client = stack.enter_context(_connected(scheduler)) if scheduler else None
-            yield Workers(jobs or -1, client, journal)
+            yield Workers(jobs or -1, client, checkpoints)
         except _Termination:
             raise Terminated(f"terminated{kept()}") from None
         except KeyboardInterrupt:
             raise Interrupted(f"interrupted{kept()}") from None
         except Unresolved as error:
             raise Unresolved(f"{error}{kept()}") from None
-    journal.clear()
+    checkpoints.clear()

@@ -11,7 +11,7 @@ from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
 from lemmalab.theory.latex.text import unescaped
-from lemmalab.verify.report.dossier import Dossier
+from lemmalab.verify.report.contents import Report
 from lemmalab.verify.report.text import plain
 
 _LAYOUT = re.compile(
@@ -45,8 +45,8 @@ def _mathml(formula: str) -> Markup:
     return Markup(ElementTree.tostring(root, encoding="unicode"))
 
 
-def page(report: Dossier) -> str:
-    """Every value is escaped, with its control characters spelt out."""
+def to_html(report: Report) -> str:
+    """The page. Every value in it is escaped, with its control characters spelt out."""
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,
@@ -54,5 +54,5 @@ def page(report: Dossier) -> str:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: value if isinstance(value, Markup) else plain(str(value)),
     )
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    template = environment.from_string(files(__package__).joinpath("template.html").read_text(encoding="utf-8"))
     return template.render(report=report, mathml=_mathml, few=sum(len(own) for _, own in report.cases) <= 25)

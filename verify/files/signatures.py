@@ -1,4 +1,4 @@
-"""Recognising lemmalab's files where no ledger lists them: in a copy of a folder, or in an earlier version's."""
+"""Recognising lemmalab's files by their content, where no ledger lists them: in a copied folder, or an older one."""
 
 import json
 import os
@@ -27,7 +27,7 @@ _COMPANIONS = {_EXPERIMENT: (".png", ".csv"), _SCRIPT: (".json", ".tex")}
 
 
 def recognised(folder: Path, listed: Collection[str]) -> Iterator[tuple[str, bytes, bool]]:
-    """The name and the content of each such file, and whether that content is certainly as lemmalab wrote it."""
+    """Yields each such file's name and content, and whether that content is certainly as lemmalab wrote it."""
     found: dict[str, str | None] = {}
     for path in (path for ending in ("tex", "html", "json", "py") for path in folder.glob(f"*.{ending}")):
         if path.name in listed or not os.path.isfile(path):
@@ -47,7 +47,7 @@ def recognised(folder: Path, listed: Collection[str]) -> Iterator[tuple[str, byt
 
 
 def _witnesses(results: list[dict[str, Any]]) -> Iterator[tuple[str, str | None]]:
-    """The witnesses' files that a report lists. For a statement, it also has their text."""
+    """The witness files that `results.json` lists, each with the text that was written if the results hold it."""
     for result in results:
         texts = {}
         if "witness_script" in result:

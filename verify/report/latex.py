@@ -6,7 +6,7 @@ from lemmalab.theory.latex.claims import DISPLAY, Span
 from lemmalab.theory.latex.document import standalone
 from lemmalab.theory.latex.tables import table
 from lemmalab.theory.latex.text import escape
-from lemmalab.verify.report.dossier import Dossier, Entry, Row
+from lemmalab.verify.report.contents import Entry, Report, Row
 
 _AXIS = 84  # points
 _MARKS = {"observed": r"\circle*{4}", "simulated": r"\circle{5}", "bound": r"\line(0,1){5}\line(0,-1){5}"}
@@ -24,7 +24,8 @@ def _code(text: str) -> str:
 def _spans(spans: Sequence[Span]) -> str:
     def one(span: Span) -> str:
         if span.kind == "text":
-            return " " * span.text.startswith(" ") + _text(span.text) + " " * span.text.endswith(" ")
+            before, after = (" " if end == " " else "" for end in (span.text[:1], span.text[-1:]))
+            return before + _text(span.text) + after
         return f"${span.text}$" if span.kind == "math" else DISPLAY.replace("@", span.text) + " "
 
     return "".join(map(one, spans))
@@ -42,7 +43,8 @@ def _entry(entry: Entry) -> Iterator[str]:
     if entry.mathematics:
         yield _spans(entry.mathematics)
     facts = [(label, r"\newline ".join(map(_text, lines))) for label, lines in entry.facts]
-    facts += [("Witness", r"\newline ".join(map(_code, entry.witness)))] * bool(entry.witness)
+    if entry.witness:
+        facts.append(("Witness", r"\newline ".join(map(_code, entry.witness))))
     yield from (rf"{{\small\hangindent=2em\textbf{{{label}.}} {text}\par}}" for label, text in facts)
     if entry.rows:
         rows = [
@@ -65,7 +67,7 @@ def _entry(entry: Entry) -> Iterator[str]:
     yield rf"{{\small {entry.command[0]}: {_code(entry.command[1])}\par}}"
 
 
-def _body(report: Dossier) -> Iterator[str]:
+def _body(report: Report) -> Iterator[str]:
     yield r"\begin{center}\LARGE lemmalab report\end{center}\raggedright\parskip=3pt"
     yield rf"\section*{{Summary}}{_text(report.headline)}"
     yield table(
@@ -88,11 +90,11 @@ def _body(report: Dossier) -> Iterator[str]:
         yield table(("Verdict", "Claim", "Cases", ""), (0.13, 0.33, 0.38, 0.16), rows)
     yield f"Quote a verdict with its scope. In a figure, a ring marks a simulated value. {_text(report.provenance)}"
     for case, entries in report.cases:
-        yield rf"\section{{{_text(case.name)}}}" + _text(case.title) * (case.title != case.name)
+        yield rf"\section{{{_text(case.name)}}}" + (_text(case.title) if case.title != case.name else "")
         for entry in entries:
             yield from _entry(entry)
 
 
-def paper(report: Dossier) -> str:
-    """pdflatex needs two runs to resolve the references."""
+def to_latex(report: Report) -> str:
+    """The document. pdflatex needs two runs to resolve its references."""
     return standalone("\n\n".join(_body(report)) + "\n")

@@ -1,4 +1,4 @@
-"""The finished parts of a command that has not finished, so that it can resume.
+"""Checkpoints: the results of a command's finished tasks, from which it resumes after an interruption.
 
 They are pickles, and so are kept only in the user's own cache folder, and never beside a case or a report.
 """
@@ -14,9 +14,9 @@ from pathlib import Path
 
 import platformdirs
 
-from lemmalab import __version__
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.output import write_whole
+from lemmalab.verify.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "sympy", "mpmath", "python-flint", "cvxpy", "clarabel", "highspy", "numba")
 _KEPT_FOR = 30 * 24 * 3600  # seconds
@@ -24,14 +24,14 @@ _KEPT_FOR = 30 * 24 * 3600  # seconds
 
 @cache
 def versions() -> dict[str, str]:
-    """Of all that a result depends on."""
+    """The versions of lemmalab, Python and the libraries that a result depends on."""
     python = ".".join(map(str, sys.version_info[:3]))
     return {"lemmalab": __version__, "python": python, **{name: metadata.version(name) for name in _LIBRARIES}}
 
 
 @cache
 def source_digest() -> str:
-    """Differs between any two states of lemmalab's code, also within one version."""
+    """A hash of lemmalab's source files, which also tells apart two states of one version."""
     root, digest = Path(__file__).parents[2], hashlib.sha256(__version__.encode())
     for path in sorted(
         path.relative_to(root).as_posix() for part in ("theory", "verify") for path in (root / part).rglob("*.py")
@@ -40,8 +40,8 @@ def source_digest() -> str:
     return digest.hexdigest()
 
 
-class Journal:
-    """A part is found again only if its task, the code and the libraries' versions are all the same."""
+class Checkpoints:
+    """One file for each finished task, named by a hash of the task, the source and the libraries' versions."""
 
     def __init__(self) -> None:
         self._folder = Path(os.environ.get("LEMMALAB_CACHE") or platformdirs.user_cache_dir("lemmalab")) / "unfinished"
@@ -64,14 +64,14 @@ class Journal:
         return None
 
     def write(self, path: Path, result: bytes) -> None:
-        """With no folder to write in, the command still runs, but cannot resume."""
+        """Stores the result with its checksum. If the cache cannot be written, the command just cannot resume."""
         with suppress(OSError, InvalidInput):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(path, hashlib.sha256(result).digest() + result)
             self.kept.add(path)
 
     def clear(self) -> None:
-        """Forgets this command's parts, and those of commands that were given up long ago."""
+        """Deletes this command's checkpoints, and any that are older than 30 days."""
         for path in self._folder.glob("*.part-done") if self.kept else ():
             with suppress(OSError):
                 if path in self.kept or path.stat().st_mtime < time.time() - _KEPT_FOR:

@@ -1,4 +1,4 @@
-"""Validating a case whose files may each be read in several ways."""
+"""References from a case to matrix files. A CSV file may have several readings, of which the model must accept one."""
 
 import json
 import math
@@ -21,9 +21,10 @@ _MOST_COMBINATIONS = 1024
 
 @dataclass
 class Reading:
-    """The context of validation: where matrix files lie (None forbids them), and notes that go into the scope.
+    """pydantic's context while a case is validated. Matrix files are looked for in `folder`; None forbids them.
 
-    `files` has the readings of each file met, and `choices` which to take, if not the first. `rounded` is as in a case.
+    `files` caches the possible readings of each file, and `choices` selects one of them (by default the first).
+    Validators add `notes` for the verdicts' scope, and set `rounded` on meeting a rounded binary float.
     """
 
     folder: Path | None
@@ -46,38 +47,41 @@ def array_in(table: Mapping[str, Any], reading: Reading | None, check: Check) ->
     return cells
 
 
-def settled(validate: Callable[[Reading], T], first: Reading) -> tuple[T, Reading]:
-    """The data under the one choice of readings that the model accepts. If it accepts none, the first one's fault."""
+def validate_unambiguously(validate: Callable[[Reading], T], first: Reading) -> tuple[T, Reading]:
+    """Validates under every combination of the files' readings, and returns the data of the only valid one.
+
+    If none is valid, it raises the first combination's error. If several are, it names the keys that would choose.
+    """
     valid: list[tuple[T, Reading]] = []
     fault = None
     try:
         valid.append((validate(first), first))
     except ValidationError as error:
         fault = error
-    doubtful = {file: arrays for file, arrays in first.files.items() if len(arrays) > 1}
-    if math.prod(map(len, doubtful.values())) > _MOST_COMBINATIONS:
-        raise InvalidInput("\n  ".join(doubts(first)))
-    for choice in product(*(range(len(arrays)) for arrays in doubtful.values())):
+    ambiguous = {file: arrays for file, arrays in first.files.items() if len(arrays) > 1}
+    if math.prod(map(len, ambiguous.values())) > _MOST_COMBINATIONS:
+        raise InvalidInput("\n  ".join(ambiguities(first)))
+    for choice in product(*(range(len(arrays)) for arrays in ambiguous.values())):
         if any(choice):
-            reading = Reading(first.folder, first.files, dict(zip(doubtful, choice, strict=True)))
+            reading = Reading(first.folder, first.files, dict(zip(ambiguous, choice, strict=True)))
             with suppress(ValidationError):
                 valid.append((validate(reading), reading))
     if fault and not valid:
         raise fault
-    left = {file: sorted({reading.choices.get(file, 0) for _, reading in valid}) for file in doubtful}
+    left = {file: sorted({reading.choices.get(file, 0) for _, reading in valid}) for file in ambiguous}
     if len(valid) > 1:
-        unsettled = (_doubt(file, [doubtful[file][k] for k in own]) for file, own in left.items() if len(own) > 1)
+        unsettled = (_ambiguity(file, [ambiguous[file][k] for k in own]) for file, own in left.items() if len(own) > 1)
         raise InvalidInput("\n  ".join(unsettled))
     for file, (k,) in left.items():
         if k:
-            keys = _keys(doubtful[file][k], doubtful[file])
+            keys = _keys(ambiguous[file][k], ambiguous[file])
             valid[0][1].notes.append(f"{file.file} fits the model only with {keys}, and was read so")
     return valid[0]
 
 
-def doubts(reading: Reading) -> list[str]:
-    """A line for each file that may have been meant otherwise, to follow a fault in the case."""
-    lines = [_doubt(file, arrays) for file, arrays in reading.files.items() if len(arrays) > 1]
+def ambiguities(reading: Reading) -> list[str]:
+    """A hint for each file that has another possible reading, to print after a validation error."""
+    lines = [_ambiguity(file, arrays) for file, arrays in reading.files.items() if len(arrays) > 1]
     for file, (array, *_) in reading.files.items():
         pairs = array.keys.get("delimiter") == "," and array.cells.shape[1] == 2 and not file.layout.delimiter
         if pairs and all(a.denominator == b.denominator == 1 and b >= 0 for a, b in array.cells):
@@ -91,7 +95,7 @@ def _keys(array: Array, among: Sequence[Array]) -> str:
     return ", ".join(f"{key} = {json.dumps(array.keys[key])}" for key in differing)
 
 
-def _doubt(file: Reference, arrays: Sequence[Array]) -> str:
+def _ambiguity(file: Reference, arrays: Sequence[Array]) -> str:
     causes = {
         "delimiter": "it has two marks that may separate its entries",
         "header": "its first row may be labels or numbers",

@@ -15,15 +15,15 @@ from lemmalab.verify.files.certificate_files import read_certificate
 from lemmalab.verify.files.output import certificate_name, file_name
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.report import records
-from lemmalab.verify.runs.journal import versions
+from lemmalab.verify.runs.checkpoints import versions
 
 _REPORTS = ("results.json", "report.html", "report.tex")
 
 
 def prepare(out: Path, cases: Iterable[tuple[str, Iterable[Claim]]]) -> OutputFolder:
-    """A referee's own report may have the name of ours, so that is refused before the work, as is a certificate.
+    """Opens the folder, and refuses before any work if a report or a certificate would replace a file of the user's.
 
-    A user's witness is no obstacle yet: it is replayed, and the claim may well hold.
+    A user's own witness file is not refused here, since it may only be replayed and not written.
     """
     folder = OutputFolder(out)
     folder.reserve(*_REPORTS, *(certificate_name(name, claim.id) for name, claims in cases for claim in claims))
@@ -47,6 +47,7 @@ def save(folder: OutputFolder, case: str, result: Result, failures: list[Lemmala
 
 
 def _outdated(certificates: Sequence[Path], case: Checked) -> Iterator[Path]:
+    """The certificates of this case whose data differ from the case file's present data."""
     if not (certificates and case.path):
         return
     try:
@@ -61,7 +62,7 @@ def _outdated(certificates: Sequence[Path], case: Checked) -> Iterator[Path]:
 
 
 def set_aside(folder: OutputFolder, case: Checked, written: Collection[str]) -> None:
-    """Adds `.old` to the names of what speaks of this case's earlier data. The witness that is replayed stays."""
+    """Renames to `.old` the files about an earlier version of this case. Its JSON witness stays, to be replayed."""
     stem = file_name(case.name)
     left = sorted(
         path for path in folder.path.glob(f"{glob.escape(stem)}.*") if path.name not in written and path.is_file()
@@ -73,10 +74,12 @@ def set_aside(folder: OutputFolder, case: Checked, written: Collection[str]) -> 
 
 
 def write_reports(folder: OutputFolder, checked: Sequence[Checked], request: Request, reply: Reply) -> None:
-    """In JSON, HTML and LaTeX."""
-    from lemmalab.verify.report import dossier, page, paper
+    """Writes the report as JSON, HTML and LaTeX."""
+    from lemmalab.verify.report.contents import build_report
+    from lemmalab.verify.report.html import to_html
+    from lemmalab.verify.report.latex import to_latex
 
     folder.write("results.json", records.stored(reply.document()))
-    report = dossier.dossier(checked, request.options.seed, request.options.budget, versions())
-    folder.write("report.html", page.page(report))
-    folder.write("report.tex", paper.paper(report))
+    report = build_report(checked, request.options.seed, request.options.budget, versions())
+    folder.write("report.html", to_html(report))
+    folder.write("report.tex", to_latex(report))

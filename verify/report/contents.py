@@ -1,4 +1,4 @@
-"""What a referee's report says, whatever its format. All text here is plain, and each format escapes it."""
+"""The contents of a referee's report, for HTML and LaTeX alike. All text here is plain, and each format escapes it."""
 
 import json
 import math
@@ -37,7 +37,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Entry:
-    """One claim on one case. `facts` are labelled lines of text, and `axis` describes the figure's."""
+    """One claim on one case. `facts` are labelled lines of text; `axis` is the figure's low end, scale and high end."""
 
     anchor: str
     result: Result
@@ -50,8 +50,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Dossier:
-    """`attention` lists the entries that were not as expected, then the others that did not hold, by claim."""
+class Report:
+    """The whole report. `attention` groups by claim the entries that were not as expected, then others that failed."""
 
     headline: str
     counts: Sequence[tuple[str, int, str]]
@@ -62,7 +62,7 @@ class Dossier:
 
 
 def _axis(rows: Sequence[Comparison]) -> tuple[list[dict[str, float]], tuple[str, str, str] | None]:
-    """Logarithmic if all sides are positive and differ widely."""
+    """Places each row's sides on one axis, which is logarithmic if all are positive and span a factor over 100."""
     sides = [
         {
             name: value
@@ -88,6 +88,11 @@ def _axis(rows: Sequence[Comparison]) -> tuple[list[dict[str, float]], tuple[str
     )
 
 
+def _observed(row: Comparison) -> str:
+    number = short(row.observed, 6)
+    return number if row.observed_is == "value" else f"{number} ({row.observed_is})".lstrip()
+
+
 def _rows(result: Result) -> tuple[list[Row], tuple[str, str, str] | None]:
     """The deciding comparison first, then those that fail, then the tightest."""
     verdict = result.verdict
@@ -98,8 +103,8 @@ def _rows(result: Result) -> tuple[list[Row], tuple[str, str, str] | None]:
     return [
         Row(
             ", ".join((row.label, *row.place)),
-            row.status + ", vacuous" * row.vacuous,
-            " ".join(filter(None, (short(row.observed, 6), f"({row.observed_is})" * (row.observed_is != "value")))),
+            f"{row.status}, vacuous" if row.vacuous else row.status,
+            _observed(row),
             {"<=": "≤", "==": "="}.get(row.sign, row.sign),
             short(row.bound, 6),
             short(row.ratio, 3),
@@ -114,16 +119,21 @@ def _facts(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
     yield "Source", [f"{result.source} ({result.standing})" if result.source else "yours"]
     yield (
         "Hypotheses",
-        [f"{each.text}: {each.status}" + f" ({each.reason})" * (each.status != "holds") for each in verdict.hypotheses],
+        [
+            f"{each.text}: holds" if each.status == "holds" else f"{each.text}: {each.status} ({each.reason})"
+            for each in verdict.hypotheses
+        ],
     )
     yield "Verdict", [f"{verdict.word}: {verdicts.MEANINGS[verdict.word]}", *filter(None, [verdict.reason])]
-    yield "Not as expected", [f"It {verdicts.missed(result)}."] * bool(result.miss)
-    yield "Vacuous", ["The bound is no better than a trivial one."] * verdict.vacuous
+    if result.miss:
+        yield "Not as expected", [f"It {verdicts.missed(result)}."]
+    if verdict.vacuous:
+        yield "Vacuous", ["The bound is no better than a trivial one."]
     yield "Scope", result.scope
     yield "Gap", [f"Its proof rests on {step}, which is false in general." for step in result.gaps]
     yield (
-        "Rests on it",
-        [f"{other} has a gap in its proof here, and is judged on its own." for other in result.carries if failed],
+        "Used by",
+        [f"{other} has a gap in its proof here, and is judged on its own." for other in result.used_by if failed],
     )
     yield (
         "Worst ratios",
@@ -132,14 +142,8 @@ def _facts(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
             for row in result.search.get("tightness", ())[:_MOST_ROWS]
         ],
     )
-    yield (
-        "Not shown",
-        [
-            f"{more} more comparisons, which results.json has"
-            for more in [len(verdict.comparisons) - _MOST_ROWS]
-            if more > 0
-        ],
-    )
+    if (more := len(verdict.comparisons) - _MOST_ROWS) > 0:
+        yield "Not shown", [f"{more} more comparisons, which results.json has"]
 
 
 def _witness(point: Mapping[str, Any]) -> Iterator[str]:
@@ -160,12 +164,12 @@ def _command(case: Checked, result: Result, options: Sequence[str]) -> tuple[str
 
 
 def _standing(result: Result) -> str:
-    """An instance that lacks a property says nothing against the source that defines it."""
+    """The summary's label for an entry. A property that an instance lacks is not a fault of the property's source."""
     return "not as expected" if result.miss else "a property" if result.kind == "property" else result.standing
 
 
-def dossier(checked: Sequence[Checked], seed: int, budget: int | None, versions: Mapping[str, str]) -> Dossier:
-    """The whole report."""
+def build_report(checked: Sequence[Checked], seed: int, budget: int | None, versions: Mapping[str, str]) -> Report:
+    """The report on a run. The seed and the budget go into the commands that repeat its verdicts."""
     options = ["--seed", str(seed), *(["--budget", str(budget)] if budget else [])]
     cases = [
         (
@@ -197,7 +201,7 @@ def dossier(checked: Sequence[Checked], seed: int, budget: int | None, versions:
     groups: dict[tuple[str, str, str], list[Entry]] = {}
     for entry in doubtful:
         groups.setdefault((entry.result.claim, entry.result.verdict.word, _standing(entry.result)), []).append(entry)
-    return Dossier(
+    return Report(
         f"{verdicts.tally(checked)}. {verdicts.outcome(checked)}",
         [(word, counts[word], meaning) for word, meaning in verdicts.MEANINGS.items() if counts[word]],
         [(group, standing) for (_, _, standing), group in groups.items()],
