@@ -1,8 +1,8 @@
 """A claim that a user wrote, as the engine judges it. A statement is such a claim on a case with no data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 from lemmalab.theory.core.claim import Claim, Hypothesis, given
 from lemmalab.theory.core.conclusions import ForAll
@@ -37,12 +37,11 @@ class ClaimText:
 def read_claim(case: Case, text: ClaimText) -> Written:
     """Parses the lines, with the case's data and quantities as names. Raises `StatementError` at the first fault."""
     vocabulary = CaseVocabulary(case)
-    read = partial(read_statement, text.vars or (), text.let, text.assume, text.claim, vocabulary)
-    statement, shown = conditions.prepared(read()), partial(read, as_written=True)
+    statement = conditions.prepared(read_statement(text.vars or (), text.let, text.assume, text.claim, vocabulary))
     if text.vars is not None:
-        return _for_all(text, statement, shown)
+        return _for_all(text, statement)
     claim = _on_instance(text, statement, vocabulary)
-    return Written(claim, text.heading, tuple(vocabulary.quantities.values()), statement, shown)
+    return Written(claim, text.heading, tuple(vocabulary.quantities.values()), statement)
 
 
 def _on_instance(text: ClaimText, statement: Statement, vocabulary: CaseVocabulary) -> Claim:
@@ -61,7 +60,7 @@ def _unset(view: View) -> None:
     raise Undefined("a variable has no value")
 
 
-def _for_all(text: ClaimText, statement: Statement, shown: Callable[[], Statement]) -> Written:
+def _for_all(text: ClaimText, statement: Statement) -> Written:
     """The assumptions restrict the variables. The search looks for a counterexample, and the provers for a proof."""
 
     @cache
@@ -86,10 +85,8 @@ def _for_all(text: ClaimText, statement: Statement, shown: Callable[[], Statemen
         return searches[_search.name].trials()
 
     def without(position: int) -> Written:
-        def dropped(whole: Statement) -> Statement:
-            return replace(whole, assumptions=whole.assumptions[:position] + whole.assumptions[position + 1 :])
-
-        return _for_all(text, dropped(statement), lambda: dropped(shown()))
+        kept = statement.assumptions[:position] + statement.assumptions[position + 1 :]
+        return _for_all(text, replace(statement, assumptions=kept))
 
     variables = tuple(variable.symbol for variable in statement.variables)
     body = conditions.provided(conditions.premises(statement), conditions.conclusion(statement.claim))
@@ -102,4 +99,4 @@ def _for_all(text: ClaimText, statement: Statement, shown: Callable[[], Statemen
         Quantity(_search, search, floating=True),
         Quantity(_proved, proved),
     )
-    return Written(claim, text.heading, quantities, statement, shown, proof, without)
+    return Written(claim, text.heading, quantities, statement, proof, without)

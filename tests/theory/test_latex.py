@@ -9,7 +9,6 @@ import pytest
 import sympy
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.shapes import OPERATIONS
 from lemmalab.theory.core.terms import Number, Size, Symbol
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
@@ -18,7 +17,7 @@ from lemmalab.theory.families.mean_field.derivations.twins import wrong_fixed_po
 from lemmalab.theory.families.mean_field.model import CU, B, k, n
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers
-from lemmalab.theory.latex.printer import FLAT, FORMS, latex
+from lemmalab.theory.latex.printer import FLAT, latex
 from lemmalab.theory.latex.text import escape
 
 size = sympy.Symbol("n")
@@ -64,10 +63,6 @@ def test_order_and_brackets(term, expected):
 )
 def test_slashes_are_never_ambiguous(term, expected):
     assert FLAT(term).solid == expected
-
-
-def test_every_operation_has_a_form():
-    assert set(FORMS) == set(OPERATIONS)
 
 
 def test_escaped_text_is_ascii_and_holds_only_known_commands():

@@ -1,4 +1,4 @@
-"""The operations of `shapes.OPERATIONS` as functions, for writing formulas."""
+"""The operations that models use, as functions, for writing formulas."""
 
 from functools import partial
 

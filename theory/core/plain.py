@@ -1,6 +1,6 @@
 """Formulas as plain text, for side conditions and messages."""
 
-from lemmalab.theory.core.terms import Call, Identity, Number, Over, Size, Symbol, Term
+from lemmalab.theory.core.terms import Compound, Identity, Number, Over, Size, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
 
 _JOINED = {"times": " ", "matmul": " ", "divide": "/", "power": "^", "dot": "'"}
@@ -15,7 +15,7 @@ def plain(term: Term) -> str:
         return str(term.args[0])
     if isinstance(term, Over):
         return f"{term.operation}_{term.index.letter}({plain(term.body)})"
-    if not isinstance(term, Call):
+    if not isinstance(term, Compound):
         return "I" if isinstance(term, Identity) else "0"
     if term.operation == "add":
         return " + ".join(map(plain, term.operands)).replace("+ -", "- ")

@@ -1,7 +1,7 @@
 """Formulas: sympy trees that keep the order in which they were written and never simplify themselves.
 
 sympy's own sums and products sort their arguments and its matrix rules are not all sound, so the nodes are ours.
-`==` compares trees. Relations between formulas are in `theory.core.conclusions`.
+`==` compares trees, bound names included; `theory.core.scope` has all that depends on what is bound.
 """
 
 from __future__ import annotations
@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import sympy
 from sympy.core.symbol import Str
 
-from lemmalab.theory.core.shapes import OPERATIONS, SCALAR, Shape, ShapeError, describe
+from lemmalab.theory.core.records import Operation, operations
+from lemmalab.theory.core.shapes import SCALAR, Shape, ShapeError, describe
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     # sympy has no annotations, and a type checker takes a subclass of an unknown class for an int in `2 * x`.
     class _Tree:
@@ -30,9 +31,19 @@ Operand: TypeAlias = "Term | int | Fraction"
 class Term(_Tree):
     """A scalar, vector or matrix formula. `@` is the matrix product and `*` needs a scalar."""
 
-    __slots__ = ("known_symbols", "shape")
+    __slots__ = ("known_free", "known_symbols", "shape")
     shape: Shape
-    known_symbols: frozenset[Symbol] | None  # kept by `traversal.mentioned`
+    known_symbols: frozenset[Symbol] | None  # cached by `traversal.mentioned`
+    known_free: frozenset[Symbol] | None  # cached by `scope.free_symbols`
+
+    @property
+    def operands(self) -> tuple[Term, ...]:
+        """The formulas directly below this one."""
+        return ()
+
+    def with_operands(self, operands: Sequence[Term]) -> Term:
+        """The same kind of formula on other operands."""
+        return self
 
     def __add__(self, other: Operand) -> Term:
         return _chain("add", self, other)
@@ -77,7 +88,7 @@ class Term(_Tree):
 
 def _node(cls: type[Any], shape: Shape, *arguments: sympy.Basic) -> Any:
     node = sympy.Basic.__new__(cls, *arguments)
-    node.known_symbols = None
+    node.known_symbols = node.known_free = None
     node.shape = tuple(sympy.Integer(size) if isinstance(size, int) else size for size in shape)
     return node
 
@@ -181,30 +192,88 @@ class Index(sympy.Basic):
         return self.args[2]
 
 
-class Call(Term):
-    """An operation of `shapes.OPERATIONS` on operands."""
+def _result_shape(operation: str, operands: Sequence[Term]) -> Shape:
+    try:
+        return operations()[operation].shape(*(each.shape for each in operands))
+    except ShapeError as error:
+        given = " and ".join(describe(each.shape) for each in operands)
+        raise ShapeError(f"{operation} needs {error}, but was given {given}") from None
+
+
+class Compound(Term):
+    """A formula with operands: a `Call` or a `Bind`."""
 
     __slots__ = ()
-
-    def __new__(cls, operation: str | Str, *operands: Operand) -> Call:
-        terms = [term(operand) for operand in operands]
-        try:
-            shape = OPERATIONS[str(operation)](*(each.shape for each in terms))
-        except ShapeError as error:
-            given = " and ".join(describe(each.shape) for each in terms)
-            raise ShapeError(f"{operation} needs {error}, but was given {given}") from None
-        return _node(cls, shape, Str(str(operation)), *terms)
 
     @property
     def operation(self) -> str:
         return self.args[0].name
 
     @property
+    def record(self) -> Operation:
+        return operations()[self.operation]
+
+
+class Call(Compound):
+    """An operation of `theory.operations` on operands."""
+
+    __slots__ = ()
+
+    def __new__(cls, operation: str | Str, *operands: Operand) -> Call:
+        terms = [term(operand) for operand in operands]
+        return _node(cls, _result_shape(str(operation), terms), Str(str(operation)), *terms)
+
+    @property
     def operands(self) -> tuple[Term, ...]:
         return self.args[1:]
 
+    def with_operands(self, operands: Sequence[Term]) -> Term:
+        return Call(self.operation, *operands)
 
-class Over(Term):
+
+class Bind(Compound):
+    """A formula whose `variables` are bound in its `body`. The formulas of its `range` lie outside their scope.
+
+    kind       variables    range               body
+    iterate    state, time  first state, steps  the next state
+    gradient   direction    value               the first-order change of the value along the direction
+    nabla      variable     point               a scalar, whose gradient at the point is meant
+    `Over` and `Defined` are the other kinds. The operands are the bound symbols, then the body, then the range.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, kind: str | Str, variables: Iterable[Symbol], range: Iterable[Term], body: Term) -> Bind:
+        bound, outside = _tuple(variables), _tuple(range)
+        return _node(cls, _result_shape(str(kind), (*bound, body, *outside)), Str(str(kind)), bound, outside, body)
+
+    @property
+    def kind(self) -> str:
+        return self.operation
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        """Symbols, or for `Over` an index."""
+        return self.args[1].args
+
+    @property
+    def range(self) -> tuple[Term, ...]:
+        return self.args[2].args
+
+    @property
+    def body(self) -> Term:
+        return self.args[-1]
+
+    @property
+    def operands(self) -> tuple[Term, ...]:
+        return (*self.variables, self.body, *self.range)
+
+    def with_operands(self, operands: Sequence[Term]) -> Term:
+        count = len(self.variables)
+        return self.func(self.args[0], operands[:count], operands[count + 1 :], operands[count])
+
+
+class Over(Bind):
     """The values of `body` for all members of an index, joined by `add`, `min`, `max`, `above` or `diagonal`."""
 
     __slots__ = ()
@@ -215,16 +284,48 @@ class Over(Term):
         return _node(cls, shape, Str(str(operation)), index, body)
 
     @property
-    def operation(self) -> str:
-        return self.args[0].name
-
-    @property
     def index(self) -> Index:
         return self.args[1]
 
     @property
-    def body(self) -> Term:
-        return self.args[2]
+    def variables(self) -> tuple[Index]:
+        return (self.index,)
+
+    @property
+    def range(self) -> tuple[Term, ...]:
+        """Empty: an index carries its own members."""
+        return ()
+
+    @property
+    def operands(self) -> tuple[Term, ...]:
+        return (self.body,)
+
+    def with_operands(self, operands: Sequence[Term]) -> Term:
+        return Over(self.operation, self.index, *operands)
+
+
+class Defined(Bind):
+    """A use of a definition: its `body`, with the parameters `variables` at the arguments `range`.
+
+    It is printed as `name(arguments)`, and unfolded before it is evaluated.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, name: Symbol, parameters: Iterable[Symbol], arguments: Iterable[Term], body: Term) -> Defined:
+        return _node(cls, body.shape, name, _tuple(parameters), _tuple(arguments), body)
+
+    @property
+    def name(self) -> Symbol:
+        return self.args[0]
+
+    @property
+    def operation(self) -> str:
+        return "definition"
+
+
+def _tuple(terms: Iterable[Term]) -> sympy.Tuple:
+    return sympy.Tuple(*terms, sympify=False)
 
 
 def term(operand: Operand) -> Term:

@@ -1,16 +1,16 @@
-"""Walking over formulas: their parts, their free indices, and substitution."""
+"""Walking over formulas: their parts, their symbols, and rewriting."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
-from lemmalab.theory.core.terms import Call, Index, Over, Symbol, Term
+from lemmalab.theory.core.scope import free_indices as free_indices
+from lemmalab.theory.core.scope import free_symbols, substitute
+from lemmalab.theory.core.terms import Compound, Index, Over, Symbol, Term
 
 
 def children(term: Term) -> tuple[Term, ...]:
-    """The formulas directly below this one."""
-    if isinstance(term, Call):
-        return term.operands
-    return (term.body,) if isinstance(term, Over) else ()
+    """The formulas directly below this one. Those of a `Bind` include the symbols that it binds."""
+    return term.operands
 
 
 def subterms(*terms: Term) -> Iterator[Term]:
@@ -31,19 +31,11 @@ def symbols(*terms: Term) -> list[Symbol]:
 
 
 def mentioned(term: Term) -> frozenset[Symbol]:
-    """The symbols that occur. Each node keeps its own: a shared cache would compare equal trees at every call."""
+    """The symbols that occur, free or bound. Each node caches its own: a shared cache would compare equal trees."""
     if term.known_symbols is None:
         own = frozenset([term] if isinstance(term, Symbol) else [])
         term.known_symbols = own.union(*map(mentioned, children(term)))
     return term.known_symbols
-
-
-def free_indices(term: Term) -> frozenset[Index]:
-    """The indices on whose members the value depends."""
-    if isinstance(term, Symbol):
-        return frozenset(term.indices)
-    below = frozenset().union(*map(free_indices, children(term)))
-    return (below - {term.index}) | free_indices(term.index.members) if isinstance(term, Over) else below
 
 
 def is_constant(term: Term, index: Index) -> bool:
@@ -53,28 +45,27 @@ def is_constant(term: Term, index: Index) -> bool:
 
 
 def is_call(term: Term, operation: str) -> bool:
-    """Whether the formula's outermost operation is this one."""
-    return isinstance(term, Call) and term.operation == operation
+    """Whether the formula's outermost operation is this one. A sum over an index does not count as `add`."""
+    return isinstance(term, Compound) and term.operation == operation and not isinstance(term, Over)
 
 
 def rebuilt(term: Term, parts: list[Term]) -> Term:
     """The same operation on other children."""
     if all(new is old for new, old in zip(parts, children(term), strict=True)):
         return term
-    return Over(term.operation, term.index, *parts) if isinstance(term, Over) else Call(term.operation, *parts)
+    return term.with_operands(parts)
 
 
 def unfold(term: Term, definitions: Mapping[Symbol, Term]) -> Term:
-    """Put formulas for symbols until no defined symbol is left. The definitions must not be circular."""
-    done: dict[Term, Term] = {}
+    """Substitutes formulas for free symbols until no defined one is left. The definitions must not be circular."""
+    unfolded: dict[Symbol, Term] = {}
 
-    def visit(part: Term) -> Term:
-        if part not in done:
-            if isinstance(part, Symbol):
-                done[part] = visit(definitions[part]) if part in definitions else part
-            else:
-                done[part] = rebuilt(part, [visit(child) for child in children(part)])
-        return done[part]
+    def visit(formula: Term) -> Term:
+        defined = [symbol for symbol in free_symbols(formula) if symbol in definitions]
+        for symbol in defined:
+            if symbol not in unfolded:
+                unfolded[symbol] = visit(definitions[symbol])
+        return substitute(formula, {symbol: unfolded[symbol] for symbol in defined})
 
     return visit(term)
 

@@ -1,19 +1,19 @@
-"""What the operators and the built-in functions mean, for each shape of operand.
+"""The operation that an operator stands for, for each shape of operand; and the functions of the language.
 
 Where numpy, MATLAB and a paper would not read a form alike, it is an error and never a guess. A `guard` is an operation
 that returns its operand, and is undefined unless the operand is, say, symmetric.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
-import sympy
-
+from lemmalab.theory.core.records import Function, Sort, operations
 from lemmalab.theory.core.shapes import ShapeError, describe, same
 from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
+from lemmalab.theory.core.traversal import is_call
 
 SCALAR, VECTOR, MATRIX = 0, 1, 2
-GUARDS = ("symmetric", "semidefinite", "definite")
 
 
 def rank(term: Term) -> int:
@@ -87,13 +87,11 @@ def transpose(term: Term) -> Term:
     return term.T
 
 
-def listed(*items: Term) -> Term:
-    """`[a, b]` or `[[a, b], [c, d]]`."""
+def listed(items: Sequence[Term], values: Sequence[Term]) -> Term:
+    """`[a, b]` or `[[a, b], [c, d]]`. `values` are the items with their definitions unfolded."""
     if all(rank(item) == SCALAR for item in items):
         return Call("vector", *items)
-    if not all(
-        isinstance(item, Call) and item.operation == "vector" and item.shape == items[0].shape for item in items
-    ):
+    if not all(is_call(value, "vector") and value.shape == values[0].shape for value in values):
         raise ShapeError("a list holds scalars, or rows of scalars of one length; join matrices with block([[A, B]])")
     return Call("rows", *items)
 
@@ -117,81 +115,20 @@ def symmetric(S: Term) -> Term:
     return Call("symmetric", S)
 
 
-def _semidefinite(S: Term) -> Term:
-    return Call("semidefinite", symmetric(S))
+def guarded(argument: Term, sort: Sort) -> Term:
+    """The argument, under the guards that its sort asks for."""
+    if sort in ("semidefinite", "definite"):
+        return Call(sort, symmetric(argument))
+    return symmetric(argument) if sort == "symmetric" else argument
 
 
-def _entrywise(name: str) -> Callable[[Term], Term]:
-    def apply(term: Term) -> Term:
-        if rank(term) == MATRIX:
-            raise ShapeError(f"{name} of a matrix is ambiguous" + "; write sqrtm(S)" * (name == "sqrt"))
-        return Call(name if rank(term) == SCALAR else f"entrywise_{name}", term)
-
-    return apply
-
-
-def _extreme(name: str) -> Callable[..., Term]:
-    def apply(*terms: Term) -> Term:
-        if [rank(term) for term in terms] == [VECTOR]:
-            return Call(f"{name}_entry", *terms)
-        if len(terms) < 2 or any(map(rank, terms)):
-            raise ShapeError(f"{name} takes one vector, or two or more scalars")
-        return Call(name, *terms)
-
-    return apply
-
-
-@dataclass(frozen=True)
-class Builtin:
-    """`takes` has a letter for each argument: s scalar, v vector, M matrix, S square matrix, n size, ? anything.
-
-    A final * repeats the last letter.
-    """
-
-    takes: str
-    build: Callable[..., Term]
-
-
-def _plain(takes: str, operation: str) -> Builtin:
-    return Builtin(takes, lambda *terms: Call(operation, *terms))
-
-
-def _of_symmetric(operation: str) -> Builtin:
-    return Builtin("S", lambda S: Call(operation, symmetric(S)))
-
-
-def _riccati(A: Term, B: Term, Q: Term, R: Term) -> Term:
-    return Call("dare", A, B, _semidefinite(Q), Call("definite", symmetric(R)))
-
-
-def _row_maxima(q: Term, actions: sympy.Expr) -> Term:
-    states = sympy.cancel(q.shape[0] / actions)
-    if sympy.denom(states) != 1:
-        raise ShapeError(f"rowmax needs a length that is a multiple of {actions}, not {q.shape[0]}")
-    return Call("rowmax", q, Zero(states))
-
-
-FUNCTIONS: Mapping[str, Builtin] = {
-    **{name: Builtin("?", _entrywise(name)) for name in ("abs", "sqrt", "exp", "log")},
-    **{name: Builtin("?*", _extreme(name)) for name in ("min", "max")},
-    **{name: _plain("v", name) for name in ("sum", "diag", "entropy", "softmax", "proj_simplex")},
-    **{name: _plain("S", name) for name in ("trace", "det", "spectral_radius")},
-    **{name: _plain("M", name) for name in ("svdvals", "sigma_min", "policy_matrix")},
-    **{name: _of_symmetric(name) for name in ("eigvalsh", "lambda_min", "lambda_max")},
-    "eye": Builtin("n", Identity),
-    "zeros": Builtin("nn", Zero),
-    "ones": Builtin("n", lambda size: Call("ones", Zero(size))),
-    "seq": Builtin("n", lambda size: Call("seq", Zero(size))),
-    "outer": _plain("vv", "outer"),
-    "kron": _plain("MM", "kron"),
-    "inv": _plain("S", "inverse"),
-    "mpow": _plain("Ss", "mpow"),
-    "sqrtm": Builtin("S", lambda S: Call("sqrtm", _semidefinite(S))),
-    "sigma_max": _plain("M", "norm"),
-    "dlyap": _plain("SS", "dlyap"),
-    "dare": Builtin("SMSS", _riccati),
-    "kl": _plain("vv", "kl"),
-    "rowmax": Builtin("vn", _row_maxima),
+# The functions that the records of operations declare, and the two that give constants.
+FUNCTIONS: Mapping[str, Function] = {
+    "eye": Function("eye", ("size",), Identity),
+    "zeros": Function("zeros", ("size", "size"), Zero),
+    **{
+        each.function.name: replace(each.function, build=each.function.build or partial(Call, name))
+        for name, each in operations().items()
+        if each.function
+    },
 }
-# These read their arguments in their own way.
-FORMS = ("norm", "block", "grad", "iterate", "stabilizable")

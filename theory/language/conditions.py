@@ -1,44 +1,41 @@
 """A statement as the conditions that the kernel decides, and as formulas that the checker of identities can read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 
 from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.conclusions import AllOf, Conclusion, Provided, Relation
-from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Bind, Call, Compound, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
 from lemmalab.theory.proof.identities import vanishes
 
 _MOST_WORK = 2 * SECOND
-_LONGEST_POWER = 12
-_ALWAYS_SYMMETRIC = ("diag", "sqrtm", "dare", *builtins.GUARDS)
-_KEEP_SYMMETRY = ("add", "negate", "times", "divide", "transpose", "inverse", "mpow", "kron")
+# The normal form multiplies these out. It takes any other operation with no defining equation for an unknown function.
+_RING_OPERATIONS = ("add", "negate", "times", "divide", "transpose", "inverse")
 
 
-def _for_algebra(term: Term) -> Term:
-    """One rewriting step that keeps the value wherever there is one."""
-    if not isinstance(term, Call):
-        return term
-    first, last = term.operands[0], term.operands[-1]
-    if term.operation in builtins.GUARDS:
-        return first
-    if term.operation == "mpow" and isinstance(last, Number) and last.value <= _LONGEST_POWER:
-        return reduce(Term.__matmul__, [first] * int(last.value)) if last.value else Identity(term.shape[0])
-    if term.operation == "power" and last == Number(2) and isinstance(first, Call):
-        (inner, *_), squared = first.operands, first.operation
-        if squared == "frobenius" or (squared == "norm" and len(inner.shape) == 1):
-            return inner @ inner if len(inner.shape) == 1 else fn.trace(inner.T @ inner)
-    return Call("ones", Zero(*first.shape)) @ first if term.operation == "sum" else term
+def _expanded(term: Term) -> Term:
+    rule = term.record.expanded if isinstance(term, Call) else None
+    return (rule(*term.operands) if rule else None) or term
+
+
+def _symmetry_rule(term: Term) -> Callable[..., bool] | None:
+    return term.record.symmetric if isinstance(term, Compound) else None
+
+
+def _hides_symmetry(term: Term) -> bool:
+    """Whether the operation has a rule of symmetry that the normal form does not know."""
+    return bool(_symmetry_rule(term)) and not term.record.equation and term.operation not in _RING_OPERATIONS
 
 
 def algebraic(term: Term) -> Term:
     """The formula with no guards, and with powers and squared norms written as products."""
-    return rewriter(_for_algebra)(term)
+    return rewriter(_expanded)(term)
 
 
 class _Symmetry:
@@ -52,36 +49,25 @@ class _Symmetry:
 
     def _holds(self, S: Term) -> bool:
         """True only if the square matrix is symmetric wherever it is defined."""
-        if not isinstance(S, Call):
+        if not isinstance(S, Compound):
             return not isinstance(S, Symbol) or S.symmetric or S.shape[0] == 1
-        if S.operation == "iterate":
-            state, _, body, start, _ = S.operands
-            assert isinstance(state, Symbol)
-            steady = Symbol(state.name, state.latex, "", state.shape, symmetric=True)
-            return self.holds(start) and self.holds(body.xreplace({state: steady}))
-        matrices = [operand for operand in S.operands if operand.shape]
-        if S.operation in _ALWAYS_SYMMETRIC or (S.operation == "dlyap" and self.holds(S.operands[1])):
-            return True
-        if S.operation in _KEEP_SYMMETRY and all(
-            each.shape[0] == each.shape[1] and self.holds(each) for each in matrices
-        ):
+        if (rule := _symmetry_rule(S)) and rule(self.holds, *S.operands):
             return True
         return self._budget.left > SECOND / 100 and self._by_algebra(algebraic(S))
 
     def _by_algebra(self, S: Term) -> bool:
-        def told(part: Term) -> Term:
-            # The normal form takes these for unknown functions, so their symmetry is written out.
-            opaque = any(is_call(part, name) for name in ("diag", "sqrtm", "mpow", "kron", "iterate"))
-            if opaque and part != S and len(part.shape) == 2 and part.shape[0] == part.shape[1] and self.holds(part):
-                return Symbol(
-                    f"symmetric part {parts.setdefault(part, len(parts))}", "S", "", part.shape, symmetric=True
-                )
+        """Whether S - S' multiplies out to zero, with a symmetric letter for each part that a rule shows to be so."""
+        letters = dict[Term, int]()
+
+        def as_letter(part: Term) -> Term:
+            if _hides_symmetry(part) and len(part.shape) == 2 and part.shape[0] == part.shape[1] and self.holds(part):
+                number = letters.setdefault(part, len(letters))
+                return Symbol(f"symmetric part {number}", "S", "", part.shape, symmetric=True)
             return part
 
-        parts = dict[Term, int]()
-        if any(is_call(S, name) for name in ("mpow", "kron", "gradient")):
+        if _hides_symmetry(S) or isinstance(S, Bind):
             return False
-        return vanishes(rewriter(told)(S - S.T), budget=Budget(_MOST_WORK / 2, self._budget))
+        return vanishes(rewriter(as_letter)(S - S.T), budget=Budget(_MOST_WORK / 2, self._budget))
 
     def lowered(self, link: Link) -> Link:
         """Balls can never show that a matrix is symmetric, so each guard goes where algebra shows it."""
@@ -95,7 +81,7 @@ class _Symmetry:
 
 
 def prepared(statement: Statement) -> Statement:
-    """The statement, ready to be evaluated."""
+    """The statement without the guards of symmetry that algebra shows to hold."""
     symmetry = _Symmetry()
     assumptions = tuple(tuple(map(symmetry.lowered, line)) for line in statement.assumptions)
     claim = tuple(map(symmetry.lowered, statement.claim))

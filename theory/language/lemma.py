@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from lemmalab.theory.core.terms import Number
+from lemmalab.theory.core.terms import Defined, Number
 from lemmalab.theory.core.traversal import children, is_call
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Line, Statement
@@ -49,19 +49,24 @@ def _declaration(variables: list[Variable]) -> str:
     first = variables[0]
     numbers = r"\mathbb{R}" if first.interval == Interval() else _range(first.interval)
     if first.kind == "integer":
-        numbers = r"\mathbb{Z}" + rf" \cap {numbers}" * (first.interval != Interval())
+        numbers = r"\mathbb{Z}" if first.interval == Interval() else rf"\mathbb{{Z}} \cap {numbers}"
     sizes = r" \times ".join(map(_size, first.symbol.shape))
     names = ", ".join(latex(each.symbol) for each in variables)
     return rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$ {_WORDS.get(first.kind, '')}".rstrip()
 
 
 def _relation(line: Line, text: Callable[[Piece], str]) -> str:
-    if is_call(line[0].right, "stabilizable"):
-        return "(" + ", ".join(text(DISPLAYED(each)) for each in children(line[0].right)) + r") \text{ is stabilizable}"
-    written = text(DISPLAYED(line[0].right if line[0].flipped else line[0].left))
-    for link in line:
-        written += f" {_SIGNS[link.sign][link.flipped]} {text(DISPLAYED(link.left if link.flipped else link.right))}"
-    return written
+    written = [link.written or link for link in line]
+    if is_call(pair := written[0].right, "stabilizable"):
+        return "(" + ", ".join(text(DISPLAYED(each)) for each in children(pair)) + r") \text{ is stabilizable}"
+    parts = [text(DISPLAYED(written[0].right if line[0].flipped else written[0].left))]
+    for link, sides in zip(line, written, strict=True):
+        parts += [_SIGNS[sides.sign][link.flipped], text(DISPLAYED(sides.left if link.flipped else sides.right))]
+    return " ".join(parts)
+
+
+def _definition(use: Defined, text: Callable[[Piece], str]) -> str:
+    return f"{latex(Defined(use.name, use.variables, use.variables, use.body))} := {text(DISPLAYED(use.body))}"
 
 
 def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]) -> Iterator[str]:
@@ -71,9 +76,7 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
         yield f"Let {'; '.join(declared)}."
     if statement.definitions:
         yield "Define"
-        yield from (
-            display.replace("@", f"{latex(name)} := {text(DISPLAYED(value))}") for name, value in statement.definitions
-        )
+        yield from (display.replace("@", _definition(each, text)) for each in statement.definitions)
     if statement.assumptions:
         yield "Assume that"
         yield from (display.replace("@", _relation(line, text)) for line in statement.assumptions)
@@ -83,7 +86,7 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
 
 
 def lemma(title: str, statement: Statement) -> str:
-    """LaTeX that breaks its long formulas. The statement must have been read as written."""
+    """LaTeX that breaks its long formulas."""
     body = "\n".join(_paragraphs(statement, DISPLAY, lambda piece: piece.breakable))
     return f"\\par\\medskip\\noindent\\textbf{{Lemma}} ({escape(title)}).\n{body}\\par"
 

@@ -1,7 +1,6 @@
 """Limits on formulas, sizes and constants. They lie far above real use, and are checked before any work is done."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import product
@@ -9,9 +8,10 @@ from math import prod
 
 import sympy
 
+from lemmalab.theory.core.constants import TooLarge, constant
 from lemmalab.theory.core.shapes import Shape, ShapeError
-from lemmalab.theory.core.terms import Call, Number, Term
-from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.traversal import children, is_call, rebuilt
 from lemmalab.theory.language.variables import Variable
 
 MOST_NAMES = 200
@@ -25,11 +25,6 @@ MOST_NESTED_STEPS = 1_000_000  # of iterations inside one another, whose counts 
 MOST_ENTRIES = 10_000  # of one value, at the smallest sizes
 LARGEST_EXPONENT = 10**6
 _MOST_SIZE_LETTERS = 6
-_MOST_CONSTANT_BITS = 2**16
-
-
-class TooLarge(ValueError):
-    """A limit is passed."""
 
 
 class Meter:
@@ -53,6 +48,7 @@ class Meter:
         """The one copy of the formula."""
         if term not in self._measured:
             below = [self._measured[self.admit(child)] for child in children(term)]
+            term = rebuilt(term, [child for child, _, _ in below])
             operations = 1 + sum(count for _, count, _ in below)
             height = 1 + max((height for _, _, height in below), default=0)
             if operations > MOST_OPERATIONS or height > TALLEST:
@@ -67,31 +63,6 @@ class Meter:
                 raise TooLarge(f"iterations inside one another may take at most {MOST_NESTED_STEPS} steps in all")
             self._measured[term] = term, operations, height
         return self._measured[term][0]
-
-
-def constant(term: Term) -> Fraction | None:
-    """The value of a formula in numbers and arithmetic alone, if it is rational."""
-    if isinstance(term, Number):
-        return term.value
-    if not isinstance(term, Call) or term.operation not in ("add", "negate", "times", "divide", "power"):
-        return None
-    values = []
-    for operand in term.operands:
-        if (value := constant(operand)) is None:
-            return None
-        values.append(value)
-    bits = [max(abs(value.numerator), value.denominator).bit_length() - 1 for value in values]
-    if (bits[0] * abs(values[1]) if term.operation == "power" else sum(bits)) > _MOST_CONSTANT_BITS:
-        raise TooLarge(
-            f"this constant would have more than {int(_MOST_CONSTANT_BITS * math.log10(2))} digits, which is the limit"
-        )
-    if term.operation == "power":
-        return values[0] ** int(values[1]) if values[1].denominator == 1 and values[0] else None
-    if term.operation == "divide":
-        return values[0] / values[1] if values[1] else None
-    return Fraction(
-        prod(values) if term.operation == "times" else sum(values) if term.operation == "add" else -values[0]
-    )
 
 
 def check_power(base: Term, exponent: Term) -> None:
@@ -116,13 +87,13 @@ def letter(variable: Variable) -> sympy.Expr:
     return sympy.Integer(low) if low is not None and low == high else sympy.Symbol(variable.symbol.name, integer=True)
 
 
-def size_of(term: Term, integers: Sequence[Variable], stand_ins: Mapping[Term, Term]) -> sympy.Expr:
+def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
     """The formula as a size. It must be at least 1, and within the limit, at the ends of the integers' intervals."""
     letters = {variable.symbol: letter(variable) for variable in integers}
 
     def convert(part: Term) -> sympy.Expr:
-        if part in letters or part in stand_ins:
-            return letters[part] if part in letters else convert(stand_ins[part])
+        if part in letters:
+            return letters[part]
         value = constant(part)
         if value is not None and value.denominator == 1:
             return sympy.Integer(value.numerator)

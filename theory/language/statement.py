@@ -1,15 +1,16 @@
 """A user's statement: for all values of the variables that satisfy every assumption, the claim holds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import ShapeError, describe, same
-from lemmalab.theory.core.terms import Call, Number, Term, Zero
+from lemmalab.theory.core.terms import Call, Defined, Number, Term, Zero
 from lemmalab.theory.language import builtins, limits
 from lemmalab.theory.language.builtins import MATRIX, rank
-from lemmalab.theory.language.elaborate import Meaning, Vocabulary
+from lemmalab.theory.language.elaborate import Elaborator, Vocabulary
 from lemmalab.theory.language.syntax import LanguageError, Node, Parser
 from lemmalab.theory.language.variables import Variable, declarations
 
@@ -27,14 +28,17 @@ class StatementError(ValueError):
 
 
 @dataclass(frozen=True)
-class Link:
-    """One comparison, with its smaller side on the left. `flipped` says that it was written the other way round."""
+class Link(Proposition):
+    """One comparison, with its smaller side on the left and its definitions unfolded.
 
-    left: Term
+    `written` is the comparison from which it was unfolded, and is what gets printed. `flipped` says that the larger
+    side was written first.
+    """
+
     sign: Sign
-    right: Term
     text: str
     flipped: bool = False
+    written: Proposition | None = field(default=None, compare=False, repr=False)
 
 
 Line = tuple[Link, ...]  # a chain of comparisons
@@ -42,13 +46,13 @@ Line = tuple[Link, ...]  # a chain of comparisons
 
 @dataclass(frozen=True)
 class Statement:
-    """`definitions` holds both sides of each line of `let` if the statement was read as written, and is else empty."""
+    """`names` maps each unfolded formula of `let` to its name. `definitions` holds the first use of each line."""
 
     variables: tuple[Variable, ...]
     assumptions: tuple[Line, ...]
     claim: Line
     names: Mapping[Term, str]
-    definitions: tuple[tuple[Term, Term], ...]
+    definitions: tuple[Defined, ...]
 
     @property
     def sides(self) -> list[Term]:
@@ -62,15 +66,13 @@ def read_statement(
     assume: Sequence[str],
     claim: str,
     vocabulary: Vocabulary | None = None,
-    *,
-    as_written: bool = False,
 ) -> Statement:
-    """Parses the lines. With `as_written`, definitions are not put in: that is only for printing."""
-    meaning = Meaning(vocabulary, as_written=as_written)
+    """Parses the lines. Raises `StatementError` at the first fault."""
+    elaborator = Elaborator(vocabulary)
 
     def declare(line: str) -> None:
-        for name, variable in declarations(line, meaning.size):
-            meaning.declare(name, variable)
+        for name, variable in declarations(line, elaborator.size):
+            elaborator.declare(name, variable)
 
     def each(key: str, lines: Sequence[str], read: Callable[[str], T]) -> Iterator[T]:
         for position, line in enumerate(lines):
@@ -82,35 +84,35 @@ def read_statement(
     if len(assume) > limits.MOST_LINES:
         raise StatementError(("assume",), f"there may be at most {limits.MOST_LINES} lines")
     list(each("vars", variables, declare))
-    list(each("let", let, meaning.define))
-    assumptions = tuple(each("assume", assume, lambda line: _line(meaning, line)))
-    (conclusion,) = each("claim", [claim], lambda line: _line(meaning, line))
-    shown = tuple(meaning.shown[name] for name in meaning.declared if name in meaning.shown)
-    return Statement(meaning.variables, assumptions, conclusion, meaning.named, shown)
+    list(each("let", let, elaborator.define))
+    assumptions = tuple(each("assume", assume, lambda line: _line(elaborator, line)))
+    (conclusion,) = each("claim", [claim], lambda line: _line(elaborator, line))
+    return Statement(elaborator.variables, assumptions, conclusion, elaborator.names, elaborator.definitions)
 
 
-def _line(meaning: Meaning, text: str) -> Line:
-    parser, scope = Parser(text), meaning.everything
+def _line(elaborator: Elaborator, text: str) -> Line:
+    parser, scope = Parser(text), elaborator.everything
     node = parser.relation()
     parser.finish()
     if node.kind == "call":
-        if not meaning.is_built_in(node.text, scope):
+        if not elaborator.is_built_in(node.text, scope):
             node.fail("expected a relation such as <=, == or <<")
-        with meaning.at(node):
-            return (Link(Number(0), "<", Call("stabilizable", *meaning.arguments(node, "SM", scope)), text.strip()),)
-    signs, sides = node.text.split(), [meaning.term(part, scope) for part in node.parts]
+        with elaborator.at(node):
+            pair = elaborator.arguments(node, ("square", "matrix"), scope)
+            return (_link(elaborator, Number(0), "<", Call("stabilizable", *pair), text.strip()),)
+    signs, sides = node.text.split(), [elaborator.term(part, scope) for part in node.parts]
     if len(signs) > 1 and {"<<", ">>"} & set(signs):
         node.fail("<< and >> do not chain; write one on each line")
     links = []
     for i, sign in enumerate(signs):
         place = node if len(signs) == 1 else Node("chain", sign, text, node.parts[i].start, node.parts[i + 1].end)
         written = text.strip() if len(signs) == 1 else f"link {i + 1}: {text[place.start : place.end]}"
-        with meaning.at(place):
-            links.append(_link(sides[i], sign, sides[i + 1], " ".join(written.split())))
+        with elaborator.at(place):
+            links.append(_link(elaborator, sides[i], sign, sides[i + 1], " ".join(written.split())))
     return tuple(links)
 
 
-def _link(first: Term, written: str, second: Term, text: str) -> Link:
+def _link(elaborator: Elaborator, first: Term, written: str, second: Term, text: str) -> Link:
     sign: Sign = _REVERSED.get(written, written)  # type: ignore[assignment]
     if sign == "<<" and not all(
         rank(side) == MATRIX and same(side.shape[:1], side.shape[1:]) for side in (first, second)
@@ -122,7 +124,11 @@ def _link(first: Term, written: str, second: Term, text: str) -> Link:
     if sign in ("<", "<=") and MATRIX in (rank(first), rank(second)):
         raise ShapeError(f"{written} on a matrix is ambiguous; write X << Y for the semidefinite order")
     first, second = builtins.matched(first, second, written)
-    return Link(second, sign, first, text, flipped=True) if written in _REVERSED else Link(first, sign, second, text)
+    flipped = written in _REVERSED
+    left, right = (second, first) if flipped else (first, second)
+    return Link(
+        elaborator.unfolded(left), sign, elaborator.unfolded(right), text, flipped, Proposition(left, sign, right)
+    )
 
 
 def domain(variable: Variable) -> Iterator[Link]:

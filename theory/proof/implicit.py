@@ -3,22 +3,15 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from lemmalab.theory.algebra.signs import POSITIVE
-from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.derivation import Prose, condition
+from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.proof.inequalities import has_sign
 
-
-def _riccati(X: Term, A: Term, B: Term, Q: Term, R: Term) -> Term:
-    return Q + A.T @ X @ A - A.T @ X @ B @ fn.inverse(R + B.T @ X @ B) @ B.T @ X @ A
-
-
 EQUATIONS: Mapping[str, Callable[..., Term]] = {
-    "stein": lambda X, U, C, V: C + U @ X @ V,
-    "dlyap": lambda X, A, Q: Q + A @ X @ A.T,
-    "dare": _riccati,
+    name: each.equation for name, each in operations().items() if each.equation
 }
 
 # What must hold of the operand in each place.

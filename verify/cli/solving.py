@@ -59,7 +59,7 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
         case = load_case(path)
         topics = dict(case.family.topics)
         numbers = Numbers(case.title, tuple(map(_entry, solver.solve(case).values))) if case.family.solvable else None
-        lemmas = [lemma(each.heading, each.shown()) for each in case.written]
+        lemmas = [lemma(each.heading, each.statement) for each in case.written]
         found = (each.proof() for each in case.written if each.proof)
         proofs = [
             Derivation("Proof", (Prose("This is @.", (proof.title,)), *proof.blocks))

@@ -23,14 +23,13 @@ class Written:
     """A claim that a user wrote, with the quantities that it needs.
 
     `heading` is its title in a document. Only a claim with `vars` has `proof` and `without`.
-    `shown` reads it as written, for printing. `proof` looks for one. `without` drops the assumption at a position.
+    `proof` looks for one. `without` drops the assumption at a position.
     """
 
     claim: Claim
     heading: str
     quantities: tuple[Quantity, ...]
     statement: Statement
-    shown: Callable[[], Statement]
     proof: Callable[[], list[Derivation] | None] | None = None
     without: Callable[[int], "Written"] | None = None
 
@@ -100,7 +99,7 @@ class Case:
     def _repr_markdown_(self) -> str:
         """For notebooks: the claims that the user wrote."""
         return "\n\n".join(
-            [f"**{lemma.as_text(self.title)}**", *(lemma.markdown(each.shown()) for each in self.written)]
+            [f"**{lemma.as_text(self.title)}**", *(lemma.markdown(each.statement) for each in self.written)]
         )
 
     def document(self) -> dict[str, Any]:

@@ -142,7 +142,7 @@ def _steps(claim: Claim) -> list[Claim]:
 
 def _mathematics(case: Case, claim: Claim) -> tuple[Span, ...]:
     for written in (each for each in case.written if each.claim is claim):
-        return spans(marked(written.shown()))
+        return spans(marked(written.statement))
     formulas = {each.symbol: each.rule for each in case.quantities}
     known = {symbol: rule for symbol, rule in {**formulas, **claim.setting}.items() if isinstance(rule, Term)}
     return concluded(claim.conclusion, known)

@@ -33,13 +33,13 @@ def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
     written = next((each for each in case.written if each.claim is claim), None)
     if written is None:
         return None
-    shown, witness = written.shown(), dict(verdict.witness)
+    statement, witness = written.statement, dict(verdict.witness)
     if verdict.word != "refuted" or not written.universal:
-        return Exhibit(lemma.markdown(shown))
-    values = r",\quad ".join(lemma.witness_formulas(shown, witness))
+        return Exhibit(lemma.markdown(statement))
+    values = r",\quad ".join(lemma.witness_formulas(statement, witness))
     files = {
         SUFFIX: witness_text(witness),
-        ".witness.tex": lemma.counterexample(shown, witness),
-        ".witness.py": script(written.statement, witness),
+        ".witness.tex": lemma.counterexample(statement, witness),
+        ".witness.py": script(statement, witness),
     }
-    return Exhibit(f"{lemma.markdown(shown)}\n\nIt fails at\n\n$${values}$$", files)
+    return Exhibit(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$", files)

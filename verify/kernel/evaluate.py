@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 import sympy
 
-from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import mentioned
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Bind, Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.verify.kernel.scalars import NoValue
 
 
@@ -26,7 +26,7 @@ class Arithmetic(Protocol):
         """A zero vector or matrix."""
 
     def apply(self, operation: str, operands: Sequence[Any]) -> Any:
-        """An operation of `theory.core.shapes`."""
+        """The value of an operation of `theory.operations`."""
 
     def repeat(self, step: Callable[[Any, Any], Any], state: Any, count: Any) -> Any:
         """The state after so many steps."""
@@ -50,7 +50,10 @@ class Values(Protocol):
 
 
 class Walker:
-    """Evaluates formulas at one set of values, and each distinct part only once."""
+    """Evaluates formulas at one set of values, and each distinct part only once.
+
+    `bound` holds the values of the innermost binder's variables. A part that has none of them free is left to `outer`.
+    """
 
     def __init__(self, values: Values, bound: Mapping[Term, Any] | None = None, outer: Walker | None = None) -> None:
         self._values, self._arithmetic = values, values.arithmetic
@@ -59,7 +62,7 @@ class Walker:
 
     def __call__(self, term: Term) -> Any:
         if term not in self._known:
-            inherited = self._outer if self._outer and mentioned(term).isdisjoint(self._bound) else None
+            inherited = self._outer if self._outer and free_symbols(term).isdisjoint(self._bound) else None
             try:
                 self._known[term] = inherited(term) if inherited else self._value(term)
             except NoValue as error:
@@ -70,10 +73,6 @@ class Walker:
     def _value(self, term: Term) -> Any:
         values, arithmetic = self._values, self._arithmetic
         match term:
-            case Call(operation="iterate"):
-                return self._iterate(*term.operands)
-            case Call(operation="gradient"):
-                return self._gradient(*term.operands)
             case Call():
                 return arithmetic.apply(term.operation, list(map(self, term.operands)))
             case Symbol():
@@ -87,11 +86,19 @@ class Walker:
             case Zero():
                 return arithmetic.zeros(*map(values.size, term.shape)) if term.shape else arithmetic.number(0)
             case Over():
-                return arithmetic.apply(term.operation, [Walker(each)(term.body) for each in values.each(term.index)])
-        raise TypeError(f"{type(term).__name__} is not a formula")
+                members = [Walker(each, self._in_scope())(term.body) for each in values.each(term.index)]
+                return arithmetic.apply(term.operation, members)
+            case Bind(kind="iterate"):
+                return self._iterate(*term.operands)
+            case Bind(kind="gradient"):
+                return self._gradient(*term.operands)
+        raise TypeError(f"{type(term).__name__} has no value until it is unfolded")
+
+    def _in_scope(self) -> Mapping[Term, Any]:
+        """The values of the variables of all enclosing binders."""
+        return {**self._outer._in_scope(), **self._bound} if self._outer else self._bound
 
     def _with(self, bound: Mapping[Term, Any]) -> Walker:
-        """A walker that binds more symbols, and leaves to this one the parts that hold none of the new ones."""
         return Walker(self._values, bound, self)
 
     def _iterate(self, state: Term, time: Term, body: Term, start: Term, steps: Term) -> Any:

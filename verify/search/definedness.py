@@ -13,7 +13,8 @@ from numpy.random import Generator
 
 from lemmalab.theory.algebra.signs import NONNEGATIVE
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.traversal import mentioned, subterms
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.domains import Requirement, requirements
 from lemmalab.theory.language.statement import Link, Statement
@@ -48,7 +49,7 @@ def open_requirements(statement: Statement, budget: Budget) -> Statement:
     signs = conditions.signs(statement)
 
     def is_open(link: Link) -> bool:
-        if (link.left, link.right) in known or not mentioned(link.left - link.right) <= free:
+        if (link.left, link.right) in known or not free_symbols(link.left - link.right) <= free:
             return False
         return bool(link.left.shape) or not has_sign(link.right - link.left, NONNEGATIVE, signs, budget=budget)
 
@@ -63,7 +64,7 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
     if not isinstance(fault, Undefined):
         return None
     needed, names = requirements(fault.term), examine.statement.names
-    if not mentioned(fault.term) <= point.keys():
+    if not free_symbols(fault.term) <= point.keys():
         return Gap(point, str(fault), " and ".join(each.text(names) for each in needed) + " at every step", thin=True)
 
     def fails(link: Link) -> bool:

@@ -14,10 +14,11 @@ from flint import ctx
 
 from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.conclusions import Conclusion
+from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.functions import lambda_min
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call
-from lemmalab.theory.language import conditions, limits
+from lemmalab.theory.language import conditions
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
@@ -178,7 +179,7 @@ class Examiner:
         x = point[unknown]
         yield x
         for side, other in ((link.left, link.right), (link.right, link.left)):
-            if (radius := _radius(side, unknown, limits.constant(other))) and x.any():
+            if (radius := _radius(side, unknown, constant(other))) and x.any():
                 yield radius * _on_sphere(x)
         if x.size > _MOST_UNKNOWNS:
             return

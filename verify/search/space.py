@@ -15,9 +15,9 @@ from lemmalab.theory.core.terms import Call, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.kernel.evaluate import Walker
-from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched import PRODUCT, Batched, cost
 from lemmalab.verify.numerics.batched_linear import Batch, T
+from lemmalab.verify.numerics.values.control import stabilising_gain
 from lemmalab.verify.search.coordinates import coordinates_of
 from lemmalab.verify.search.scales import NO_CONSTANTS, Constants
 
@@ -184,6 +184,6 @@ class Space:
                 flip = T if feedback.reversed else np.asarray
                 A, B = flip(walk(feedback.drift)), flip(walk(feedback.inputs))
                 unit = np.abs(B).max(axis=(1, 2), keepdims=True) + 1e-300
-                best = flip(linear.stabilising_gain(A, B / unit, np.exp(effort[gate > 0, None, None])))
+                best = flip(stabilising_gain(A, B / unit, np.exp(effort[gate > 0, None, None])))
                 values[feedback.gain][gate > 0] = (feedback.sign * best + walk(feedback.gain) / 8) / unit
         return values

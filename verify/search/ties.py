@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb, ctx
 
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
+from lemmalab.theory.core.traversal import mentioned, subterms
 from lemmalab.theory.language.conditions import premises
 from lemmalab.theory.language.statement import Link
 from lemmalab.verify.kernel import entries
@@ -18,7 +18,6 @@ from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.newton import BITS, toward_tie
 
 _EXTREME = 256  # the binary exponent of a value beside which a real gap may be too small to see
-_MANY_STEPS = 30  # after which a contraction may have come that close to its limit
 _MOST_REFINED = 16  # entries of a point
 
 
@@ -28,8 +27,7 @@ def _is_ordinary(examine: Examiner, link: Link, point: Point) -> bool:
     def is_extreme(part: Term) -> bool:
         value = walk(part)
         sizes = [abs(arb(entry)) for entry in (entries.of(value) if isinstance(value, Matrix) else [value])]
-        long = is_call(part, "iterate") and walk(children(part)[-1]) > _MANY_STEPS
-        return long or any(size > arb(2) ** _EXTREME or 0 < size < arb(2) ** -_EXTREME for size in sizes)
+        return any(size > arb(2) ** _EXTREME or 0 < size < arb(2) ** -_EXTREME for size in sizes)
 
     with ctx.workprec(BITS), suppress(NoValue):
         walk = examine.walker(point)

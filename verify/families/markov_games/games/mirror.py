@@ -13,6 +13,7 @@ from lemmalab.verify.families.markov_games.games.forms import Game, Policy
 from lemmalab.verify.families.markov_games.games.play import Play
 from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.scalars import ONE, ZERO
+from lemmalab.verify.kernel.values.probability import projection_on_simplex
 
 _TIE = 1e-11  # in floats, relative to the size of the action values
 
@@ -38,7 +39,7 @@ def _projected_row(law: Array, push: Array, support: Array) -> Array:
         level = (push[support].sum() - law[~support].sum()) / size  # the law's entries sum to 1
         if (point[~support] <= level).all() and (size == 1 or (point[support] >= level).all()):
             return np.where(support, ONE if size == 1 else point - level, ZERO)
-    return arrays.entries(entries.projection_on_simplex(entries.column(point)))[:, 0]
+    return arrays.entries(projection_on_simplex(entries.column(point)))[:, 0]
 
 
 def projected(laws: Array, push: Array) -> Array:

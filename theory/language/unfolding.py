@@ -1,0 +1,36 @@
+"""From the tree that is printed to the tree that is evaluated."""
+
+from lemmalab.theory.core.scope import fresh, substitute
+from lemmalab.theory.core.terms import Bind, Defined, Symbol, Term
+from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt
+from lemmalab.theory.language.limits import Meter
+from lemmalab.theory.proof.calculus import differential
+
+
+class Unfolder:
+    """Puts each definition's body in place of its uses, and differentiates each gradient, from the leaves up."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter, self._done = meter, dict[Term, Term]()
+
+    def __call__(self, term: Term) -> Term:
+        """An equal formula with no `Defined` and no `nabla`. Raises `TooLarge` or `NotDifferentiable`."""
+        if term not in self._done:
+            self._done[term] = self._meter.admit(self._unfolded(term))
+        return self._done[term]
+
+    def _unfolded(self, term: Term) -> Term:
+        if isinstance(term, Defined):
+            body = self(term.body)
+        elif is_call(term, "nabla"):
+            body = self._meter.admit(_gradient(self(term.body), *term.variables))
+        else:
+            return rebuilt(term, list(map(self, children(term))))
+        return substitute(body, dict(zip(term.variables, map(self, term.range), strict=True)))
+
+
+def _gradient(value: Term, variable: Symbol) -> Term:
+    direction = fresh(
+        Symbol(f"d{variable.name}", rf"\mathrm{{d}}{variable.latex}", "", variable.shape), mentioned(value)
+    )
+    return Bind("gradient", [direction], [value], differential(value, {variable: direction}))

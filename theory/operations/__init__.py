@@ -1,0 +1,1 @@
+"""One record for each operation, grouped by subject. `theory.core.records` says what a record holds."""

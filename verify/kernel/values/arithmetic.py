@@ -1,0 +1,60 @@
+"""Arithmetic and elementary functions, on scalars and on each entry of a vector."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.entries import column, of
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, Scalar
+
+
+def add(*terms: Scalar | Matrix) -> Scalar | Matrix:
+    """The sum. If all its terms have one sign, so has the enclosure."""
+    return scalars.signed_like(reduce(operator.add, terms), *terms)
+
+
+def _times(*factors: Scalar | Matrix) -> Scalar | Matrix:
+    number = reduce(scalars.multiply, (factor for factor in factors if not isinstance(factor, Matrix)))
+    return next((factor * number for factor in factors if isinstance(factor, Matrix)), number)
+
+
+def _divide(top: Scalar | Matrix, bottom: Scalar) -> Scalar | Matrix:
+    return top * scalars.divide(ONE, bottom) if isinstance(top, Matrix) else scalars.divide(top, bottom)
+
+
+def _entrywise(function: Callable[..., Scalar]) -> Callable[..., Matrix]:
+    """The function of scalars, applied to each entry of a vector. A further operand is a vector or a scalar."""
+
+    def apply(first: Matrix, *others: Matrix | Scalar) -> Matrix:
+        spread = [of(other) if isinstance(other, Matrix) else [other] * first.shape[0] for other in others]
+        return column(map(function, of(first), *spread))
+
+    return apply
+
+
+_ELEMENTARY: Mapping[str, Callable[..., Scalar]] = {
+    "power": scalars.power,
+    "abs": scalars.absolute,
+    "sqrt": scalars.sqrt,
+    "exp": scalars.exp,
+    "log": scalars.log,
+}
+VALUES: Mapping[str, Callable[..., Any]] = {
+    **_ELEMENTARY,
+    **{f"entrywise_{name}": _entrywise(function) for name, function in _ELEMENTARY.items()},
+    "add": add,
+    "negate": operator.neg,
+    "times": _times,
+    "divide": _divide,
+    "entrywise_times": _entrywise(scalars.multiply),
+    "entrywise_divide": _entrywise(scalars.divide),
+    "ceil": scalars.ceil,
+    "min": scalars.minimum,
+    "max": scalars.maximum,
+    "min_entry": lambda x: scalars.minimum(*of(x)),
+    "max_entry": lambda x: scalars.maximum(*of(x)),
+    "sum": lambda x: add(*of(x)),
+}

@@ -1,0 +1,82 @@
+"""Lyapunov and Riccati equations, by doubling."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lemmalab.verify.numerics.batched_linear import (
+    Batch,
+    T,
+    inverse,
+    only,
+    singular_values,
+    spectral_radius,
+)
+from lemmalab.verify.numerics.values.rule import Rule
+
+_MOST_DOUBLINGS = 48
+
+
+def _largest(A: Batch) -> Batch:
+    return np.abs(A).reshape(len(A), -1).max(axis=1)
+
+
+def _doubled(step: Callable[..., tuple[Batch, ...]], *state: Batch) -> Batch:
+    """Repeats a step until the first part of the state, a power of the dynamics, has died out; returns the last part.
+
+    Points that are finished, or have blown up, leave the stack now and then.
+    """
+    points = max(map(len, state))
+    state = tuple(np.broadcast_to(part, (points, *part.shape[1:])) for part in state)
+    result, active = np.full(state[-1].shape, np.nan), np.arange(points)
+    for _ in range(_MOST_DOUBLINGS // 2):
+        state = step(*step(*state))
+        size = _largest(state[0])
+        done, going = size < 1e-10, (size >= 1e-10) & (size < 1e60)
+        result[active[done]] = state[-1][done]
+        if not going.any():
+            break
+        active, state = active[going], tuple(part[going] for part in state)
+    return result
+
+
+def lyapunov(A: Batch, Q: Batch) -> Batch:
+    """X = A X A' + Q, for stable A."""
+    if A.shape[1] == 1:
+        return only(np.abs(A) < 1, Q / (1 - A * A))
+    return _doubled(lambda power, X: (power @ power, X + power @ X @ T(power).copy()), A, Q)
+
+
+def riccati(A: Batch, B: Batch, Q: Batch, R: Batch) -> Batch:
+    """The stabilising solution, as the cost of a horizon that doubles at each step."""
+    one = np.eye(A.shape[1])
+
+    def step(A: Batch, G: Batch, P: Batch) -> tuple[Batch, Batch, Batch]:
+        through, transposed = inverse(one + G @ P), T(A).copy()
+        moved = through @ A
+        return A @ moved, G + A @ through @ G @ transposed, P + transposed @ P @ moved
+
+    # A trace of the identity makes the limit stabilise the modes that Q does not see.
+    floor = 1e-15 * np.where(_largest(Q) > 0, _largest(Q), 1e-15)[:, None, None] * one
+    P = _doubled(step, A, B @ inverse(R) @ T(B), Q + floor)
+    return (P + T(P)) / 2
+
+
+def stabilising_gain(A: Batch, B: Batch, effort: Batch) -> Batch:
+    """The best gain for the weights I and `effort` times I."""
+    R = effort * np.eye(B.shape[2])
+    weighted = T(B) @ riccati(A, B, np.eye(A.shape[1])[None], R)
+    return inverse(R + weighted @ B) @ weighted @ A
+
+
+def stabilisable(A: Batch, B: Batch) -> Batch:
+    """1 where the pair is controllable by a clear margin or A is stable, and otherwise 0."""
+    reached = [np.broadcast_to(B, (max(len(A), len(B)), *B.shape[1:]))]
+    for _ in range(A.shape[1] - 1):
+        reached.append(A @ reached[-1])
+    blocks = [block / (_largest(block)[:, None, None] + 1e-300) for block in reached]
+    values = singular_values(np.concatenate(blocks, axis=2))
+    return only(np.isfinite(values[:, :1]), 1.0 * ((values[:, -1:] > 1e-10) | (spectral_radius(A) < 1)))
+
+
+RULES = {"dlyap": Rule(lyapunov), "dare": Rule(riccati), "stabilizable": Rule(stabilisable, "none")}
