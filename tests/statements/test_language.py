@@ -7,7 +7,10 @@ from fractions import Fraction
 import pytest
 
 import lemmalab
+from lemmalab.theory.language.lemma import markdown
+from lemmalab.theory.language.limits import Meter
 from lemmalab.theory.language.statement import StatementError, read_statement
+from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.verify.engine.instance import Instance
 
 VARS = [
@@ -275,3 +278,32 @@ def test_a_difference_in_a_list_is_one_entry():
 def test_a_recursion_on_vectors_inside_a_semidefinite_order():
     lines = {"let": ["f(v) = A @ v"], "claim": "outer(iterate(f, x, 2), iterate(f, x, 2)) >> zeros(n, n)"}
     assert lemmalab.check(lemmalab.statement(vars=VARS, **lines), budget=500)[0].verdict.word in ("supported", "proved")
+
+
+def test_what_is_judged_is_the_printed_tree_unfolded():
+    let = ["c = 0.50", "f(u) = c * u^2", "step(v) = v - grad(f(v), v)"]
+    statement = read("iterate(step, a, 2) >= f(b)", let)
+    (link,) = statement.claim
+    assert markdown(statement).split("\n\n")[2:] == [
+        "$$c := 0.50$$",
+        "$$f(u) := c u^{2}$$",
+        r"$$\mathop{\mathit{step}}\nolimits(v) := v - \nabla_{v} f(v)$$",
+        "Then",
+        r"$${\mathop{\mathit{step}}\nolimits}^{\circ 2}(a) \ge f(b)$$",
+    ]
+    unfolded = Unfolder(Meter())
+    assert (unfolded(link.written.left), unfolded(link.written.right)) == (link.left, link.right)
+    assert value("f(3) + iterate(step, 5, 2)", let) == Fraction(9, 2)
+
+
+def test_rows_that_have_names_are_printed_as_rows():
+    statement = read("det([r, [b, a]]) == 0", ["r = [a, b]"])
+    assert r"\end{bmatrix}^{\top}" in markdown(statement)
+    assert value("[r, [3, 4]]", ["r = [1, 2]"]) == [[1, 2], [3, 4]]
+
+
+def test_a_function_of_a_recursion_is_not_taken_for_a_part_of_its_steps():
+    lines = {"let": ["f(u) = u / 2"], "claim": "sqrt(iterate(f, a, 2)) >= 0"}
+    verdict = lemmalab.check(lemmalab.statement(vars=["a: real"], **lines), budget=500)[0].verdict
+    assert verdict.word not in ("supported", "proved")
+    assert "at every step" not in repr(verdict)

@@ -1,8 +1,14 @@
-"""Each function in three arithmetics: the kernel's, the batched floats, and the witness's numpy script.
+"""Every rule of every operation's record, and each function in three arithmetics.
 
-The expected values come from numpy and scipy directly, and the gradients from central differences.
+The arithmetics are the kernel's, the batched floats, and the witness's numpy script. The expected values come from
+numpy and scipy directly, and the derivatives from central differences.
 """
 
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import latex2mathml.converter
 import numpy as np
 import pytest
 import scipy.linalg
@@ -11,14 +17,35 @@ import scipy.special
 from flint import ctx
 
 import lemmalab
+from lemmalab.theory.core.records import operations
+from lemmalab.theory.core.scope import free_symbols, substitute
+from lemmalab.theory.core.terms import Bind, Call, Zero, term
+from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.language import builtins, conditions
+from lemmalab.theory.language.domains import requirements
+from lemmalab.theory.language.limits import Meter
 from lemmalab.theory.language.script import script
+from lemmalab.theory.language.spelled import spelled
+from lemmalab.theory.language.statement import Link, read_statement
+from lemmalab.theory.language.unfolding import Unfolder
+from lemmalab.theory.latex.printer import latex
+from lemmalab.theory.proof.calculus import NotDifferentiable, differential
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Undefined
+from lemmalab.verify.kernel.scalars import NoValue, Undefined
 from lemmalab.verify.search.exact import kernel_values, rounded
 from lemmalab.verify.search.space import Space
 
-VARS = ["t: real", "x, y: vector(3)", "p, q: vector(3)", "A: matrix(3, 3)", "B: matrix(3, 2)", "S: pd(3)", "R: pd(2)"]
+# The operands that a record's sample may name. A is stable, and t, u, p and q are positive.
+VARS = [
+    "t, u: real",
+    "x, y, p, q: vector(3)",
+    "z: vector(6)",
+    "A: matrix(3, 3)",
+    "B: matrix(3, 2)",
+    "S: pd(3)",
+    "R: pd(2)",
+]
 LET = ["step(u) = A @ u + x", "irrational = exp(1) / 3"]
 la = np.linalg
 
@@ -79,32 +106,46 @@ def drawn(seed):
     }
     values |= {"A": rng.uniform(-0.3, 0.3, (3, 3)), "B": rng.normal(size=(3, 2))}
     values |= {name: (root := rng.integers(-3, 4, (n, n))) @ root.T + np.eye(n) for name, n in (("S", 3), ("R", 2))}
+    values |= {"u": 1.3, "z": rng.normal(size=6)}
     return {name: np.round(value, 6) for name, value in values.items()}
 
 
-def three_ways(expression, values):
-    case = lemmalab.statement(vars=VARS, let=LET, claim=f"{expression} == {expression}")
-    statement = case.written[0].statement
-    term, symbols = statement.claim[0].left, [variable.symbol for variable in statement.variables]
-    arrays = {x: np.reshape(values[x.name], (*np.shape(values[x.name]), 1, 1)[:2]) for x in symbols}
-    point = {x: rounded(array, 15) for x, array in arrays.items()}
+CASE = lemmalab.statement(vars=VARS, claim="t == t")
+STATEMENT = CASE.written[0].statement
+SYMBOLS = {each.symbol.name: each.symbol for each in STATEMENT.variables}
+
+
+def read(expression):
+    return conditions.prepared(read_statement(VARS, LET, (), f"{expression} == {expression}")).claim[0].left
+
+
+def as_matrices(values):
+    return {x: np.reshape(values[name], (*np.shape(values[name]), 1, 1)[:2]) for name, x in SYMBOLS.items()}
+
+
+def in_balls(formula, values):
+    point = {x: rounded(array, 15) for x, array in as_matrices(values).items()}
     with ctx.workprec(128):
-        exact = Instance(case).view.given(kernel_values(point))[term]
+        exact = Instance(CASE).view.given(kernel_values(point))[formula]
         exact = exact if isinstance(exact, Matrix) else Matrix.of([[exact]])
         assert float(exact.radius) < 1e-9
+    return exact.floats
+
+
+def in_floats(formula, values):
+    batch = {x: np.stack([array, array]) for x, array in as_matrices(values).items()}
     with np.errstate(all="ignore"):
-        batch = Space(statement, {}, np.random.default_rng(0)).walker({x: np.stack([a, a]) for x, a in arrays.items()})(
-            term
-        )
-    names = {}
-    exec(
-        script(
-            statement,
-            {name: np.asarray(value).astype(str).tolist() for name, value in values.items()},
-        ),
-        names,
-    )
-    return exact.floats.ravel(), batch[-1].ravel(), np.ravel(names["left"])
+        return Space(STATEMENT, {}, np.random.default_rng(0)).walker(batch)(formula)[-1]
+
+
+def in_script(formula, values):
+    names, witness = {}, {name: np.asarray(value).astype(str).tolist() for name, value in values.items()}
+    exec(script(replace(STATEMENT, claim=(Link(formula, "==", formula, ""),)), witness), names)
+    return names["left"]
+
+
+def three_ways(expression, values):
+    return [np.ravel(way(read(expression), values)) for way in (in_balls, in_floats, in_script)]
 
 
 @pytest.mark.parametrize("expression", EXPECTED)
@@ -137,7 +178,7 @@ def test_gradients(expression, name):
     values = drawn(0)
     moves = 1e-5 * np.eye(np.size(values[name])).reshape(-1, *np.shape(values[name]))
     ends = [
-        [three_ways(expression, {**values, name: values[name] + sign * move})[0][0] for sign in (1, -1)]
+        [in_balls(read(expression), {**values, name: values[name] + sign * move}).item() for sign in (1, -1)]
         for move in moves
     ]
     for found in three_ways(f"grad({expression}, {name})", values):
@@ -178,3 +219,128 @@ def test_gradients(expression, name):
 def test_outside_its_conditions_a_function_is_undefined(expression):
     with pytest.raises(Undefined):
         three_ways(expression, drawn(0))
+
+
+def powers(A):
+    return [la.matrix_power(A, j) for j in range(200)]
+
+
+# Only models use these, so they have no floats and no numpy text to be compared with.
+MODELS_ONLY = {
+    "diagonal": lambda A, R, **_: scipy.linalg.block_diag(A, R),
+    "cholesky": lambda S, **_: la.cholesky(S),
+    "stein": lambda A, S, **_: sum(P @ S @ P for P in powers(A)),
+    "series": lambda A, B, S, t, **_: sum(t**j * la.norm(S @ P @ B, 2) for j, P in enumerate(powers(A))),
+    "weighted_series": lambda A, B, S, t, **_: sum(
+        (j + 1) * t**j * la.norm(S @ P @ B, 2) for j, P in enumerate(powers(A))
+    ),
+}
+BOUND = {"iterate": 2, "gradient": 1, "nabla": 1}  # how many variables each binds
+# These are never typed as they are spelled: they are implied, or part of `block`, or refer to a line of `let`.
+UNTYPED = {*BOUND, *MODELS_ONLY, "power_norms", "beside", "ceil", "stabilizable"}
+
+
+def sample(record):
+    """The operation on its sample, under the guards that the language would add."""
+    names = {**{name: partial(Call, name) for name in operations()}, **SYMBOLS, "zeros": Zero(3)}
+    names["norms"] = Call("power_norms", *(SYMBOLS[name] for name in "SAB"))
+    operands = [term(eval(text, names)) for text in record.sample.split()]
+    if count := BOUND.get(record.name):
+        return Bind(record.name, operands[:count], operands[count + 1 :], operands[count])
+    sorts = (record.function and record.function.takes) or ["any"] * len(operands)
+    return Call(record.name, *map(builtins.guarded, operands, sorts))
+
+
+def holds(link, values):
+    gap = in_balls(link.right - link.left, values)
+    if link.sign == "<<":
+        return la.eigvalsh(gap)[0] >= 0
+    return {"<": gap > 0, "<=": gap >= 0, "==": gap == 0}[link.sign].all()
+
+
+def is_in_domain(formula, values):
+    parts = sorted(subterms(formula), key=lambda part: len(list(subterms(part))))  # operands first
+    return all(holds(each.link, values) for part in parts for each in requirements(part))
+
+
+def check_value(record, formula, values):
+    exact = in_balls(formula, values)
+    assert exact.shape == (*formula.shape, 1, 1)[:2]
+    if record.name in MODELS_ONLY:
+        others = [MODELS_ONLY[record.name](**values)]
+    else:
+        others = [in_floats(formula, values), in_script(formula, values)]
+    for other in others:
+        np.testing.assert_allclose(exact.ravel(), np.ravel(other), rtol=1e-9, atol=1e-11)
+
+
+def check_derivative(record, formula, values):
+    if formula.record.derivative is None and free_symbols(formula):
+        with pytest.raises(NotDifferentiable):
+            differential(formula, {x: x for x in free_symbols(formula)})
+        return
+    for x in free_symbols(formula):
+        # Symmetric variables stay symmetric along this direction, which is no multiple of the variable.
+        direction = x @ x.T @ x if len(x.shape) == 2 else builtins.times(x, x)
+        moved = [substitute(formula, {x: x + Fraction(sign, 10**12) * direction}) for sign in (1, -1)]
+        expected = in_balls((moved[0] - moved[1]) * Fraction(10**12, 2), values)
+        np.testing.assert_allclose(in_balls(differential(formula, {x: direction}), values), expected, 1e-9, 1e-12)
+
+
+def check_domain(record, formula, values):
+    """Wherever the propositions hold, there is a value. If there are any, one of these points is outside."""
+    assert is_in_domain(formula, values)
+    if record.name in ("mpow", "iterate"):  # the count must be free to vary
+        formula, values = formula.with_operands([*formula.operands[:-1], SYMBOLS["u"]]), {**values, "u": 2.0}
+    undefined = False
+    for x in free_symbols(formula):
+        value = values[x.name]
+        for changed in (-value, 0 * value, 10.25 * value, np.triu(value) if x.symmetric else value):
+            at = {**values, x.name: changed}
+            try:
+                in_balls(formula, at)
+            except NoValue:
+                undefined = True
+                assert not is_in_domain(formula, at)
+    assert undefined or not requirements(formula)
+
+
+def check_algebra(record, formula, values):
+    exact = in_balls(formula, values)
+    if record.equation:
+        np.testing.assert_allclose(in_balls(record.equation(formula, *formula.operands), values), exact, 1e-12)
+    np.testing.assert_allclose(in_balls(conditions.algebraic(formula), values), exact, 1e-12)
+    for each in (formula, substitute(formula, {SYMBOLS["A"]: SYMBOLS["S"] / 100})):
+        if (
+            record.symmetric
+            and len(each.shape) == 2
+            and record.symmetric(partial(is_symmetric, values), *each.operands)
+        ):
+            assert is_symmetric(values, each)
+
+
+def is_symmetric(values, formula):
+    value = in_balls(formula, values)
+    return np.allclose(value, value.T, rtol=1e-12, atol=0)
+
+
+def check_texts(record, written, formula, values):
+    printed = latex(written)
+    assert printed.count("{") == printed.count("}")
+    assert "<math" in latex2mathml.converter.convert(printed)
+    assert all(x.latex in printed for x in free_symbols(written))
+    text = spelled(formula, {})
+    if record.name not in UNTYPED:
+        np.testing.assert_array_equal(in_balls(read(text), values), in_balls(formula, values))
+
+
+@pytest.mark.parametrize("name", operations())
+def test_every_rule_of_every_record(name):
+    record, values = operations()[name], drawn(0)
+    written = sample(record)
+    formula = Unfolder(Meter())(written)
+    check_texts(record, written, formula, values)
+    if name == "power_norms":  # a sequence, which has a value only inside a series
+        record, formula = operations()["series"], Call("series", formula, SYMBOLS["t"])
+    for check in (check_value, check_derivative, check_domain, check_algebra):
+        check(record, formula, values)

@@ -66,6 +66,16 @@ def _print_power_norms(show: Printer, U: Term, H: Term, V: Term) -> Piece:
     return enclosed(printer.product([*before, *_jth(show, H), *show.factors(V)]), r"\lVert", r"\rVert")
 
 
+def _series(name: str, *weight: Piece) -> Operation:
+    return Operation(
+        name,
+        shapes.scalars,
+        lambda show, c, f: _print_series(show, *weight, *_jth(show, f), show(c)),
+        "norms t",
+        domain=lambda c, f: [Proposition(fn.absolute(f), "<=", Number(1))],
+    )
+
+
 RECORDS = (
     Operation(
         "stein",
@@ -135,11 +145,6 @@ RECORDS = (
     ),
     # The sequence c_j = |U H^j V|, which only the next two take: sum_j f^j c_j, and sum_j (j + 1) f^j c_j.
     Operation("power_norms", _power_norms, _print_power_norms, "S A B", domain=lambda U, H, V: _stable(H)),
-    Operation("series", shapes.scalars, lambda show, c, f: _print_series(show, *_jth(show, f), show(c)), "norms t"),
-    Operation(
-        "weighted_series",
-        shapes.scalars,
-        lambda show, c, f: _print_series(show, literal("(j + 1)"), *_jth(show, f), show(c)),
-        "norms t",
-    ),
+    _series("series"),
+    _series("weighted_series", literal("(j + 1)")),
 )

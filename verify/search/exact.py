@@ -83,7 +83,7 @@ class Examiner:
     """Asks the kernel about exact points, within an allowance of work."""
 
     def __init__(self, statement: Statement, view: View) -> None:
-        self.statement, self._view = statement, replace(view, computing="")
+        self.statement, self._view = statement, replace(view, computing=None)
         self._body = conditions.provided(conditions.premises(statement), conditions.conclusion(statement.claim))
         self.precisions = view.instance.case.precisions
 
