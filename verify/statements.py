@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
+from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.claim import Claim, Hypothesis, given
 from lemmalab.theory.core.conclusions import ForAll
 from lemmalab.theory.core.derivation import Derivation
@@ -14,7 +16,8 @@ from lemmalab.theory.language.statement import Statement, read_statement
 from lemmalab.verify.engine.case import Case, Written
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
-from lemmalab.verify.kernel.evidence import Finding, Trials
+from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.proofs.statements import check_statement
 from lemmalab.verify.kernel.scalars import Undefined
 
 # With spaces, so that no variable can have these names.
@@ -64,24 +67,29 @@ def _for_all(text: ClaimText, statement: Statement) -> Written:
     """The assumptions restrict the variables. The search looks for a counterexample, and the provers for a proof."""
 
     @cache
-    def proof() -> list[Derivation] | None:
+    def found() -> Any:
         from lemmalab.verify.provers.statements import prove
 
         return prove(statement)
 
-    def proved(view: View) -> Finding:
-        derivations = proof() or []
-        steps = [step for derivation in derivations for step in derivation.steps]
-        needs = dict.fromkeys(f"side condition: {text}" for step in steps for text in step.side_conditions)
-        methods = "; ".join(dict.fromkeys(derivation.title for derivation in derivations))
-        return Finding(bool(derivations), methods, notes=("wherever both sides are defined", *needs))
+    def proof() -> list[Derivation] | None:
+        from lemmalab.verify.provers.statements import derivations
+
+        return None if found() is None else derivations(statement, found())
+
+    def proved(view: View) -> Theorem | Rejected | None:
+        """The theorem, or why a stored proof is none."""
+        try:
+            return view.theorem(found, partial(check_statement, statement))
+        except Rejected as error:
+            return error if view.instance.stored else None
 
     def search(view: View) -> Trials:
         from lemmalab.verify.search.stages import search_statement
 
         searches = view.instance.searches
         if _search.name not in searches:
-            searches[_search.name] = search_statement(statement, view, lambda: proof() is not None)
+            searches[_search.name] = search_statement(statement, view, lambda: found() is not None)
         return searches[_search.name].trials()
 
     def without(position: int) -> Written:

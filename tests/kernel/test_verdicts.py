@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from types import SimpleNamespace
 
 import pytest
 from flint import arb, fmpq
@@ -23,6 +22,7 @@ from lemmalab.theory.core.conclusions import (
 )
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol
+from lemmalab.theory.proof.builder import Proof
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Family, Quantity
 from lemmalab.verify.engine.judge import Judge, miss
@@ -57,9 +57,15 @@ def likely(*parts, failure=Fraction(1, 20)):
 
 
 def steps(*checks):
-    return Derived(
-        lambda: SimpleNamespace(steps=[SimpleNamespace(check=c, rule="", side_conditions=()) for c in checks])
-    )
+    proof, a = Proof(""), Symbol("a", "a", "")
+    write = {
+        "definition": lambda: proof.define(Symbol("b", "b", ""), 2 * a),
+        "checked": lambda: proof.prove(a + a, 2 * a, ""),
+        "cited": lambda: proof.cite(a, "<=", a, ""),
+        "rejected": lambda: proof.prove(a, 2 * a, ""),
+    }
+    assert [write[check]().check for check in checks] == list(checks)
+    return Derived(proof.derivation)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,15 @@ from fractions import Fraction
 import pytest
 import sympy
 
+from lemmalab.theory.algebra.calculus import NotDifferentiable
+from lemmalab.theory.algebra.signs import POSITIVE
+from lemmalab.theory.checkers.signs import comparison
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Identity, Index, Symbol, term
 from lemmalab.theory.proof import inequalities
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.calculus import NotDifferentiable
 from lemmalab.theory.proof.collect import Collector
 from lemmalab.theory.proof.identities import vanishes
 from lemmalab.theory.proof.orders import UnknownOrder, order
@@ -124,7 +127,11 @@ def relation(left, sign, right):
     ],
 )
 def test_scalar_inequalities(claim, known, holds):
-    assert inequalities.follows(claim, known, [a, b]) is holds
+    (goal,) = comparison(claim, {a: POSITIVE, b: POSITIVE}, known)
+    proof = inequalities.sign_proof(goal)
+    assert (proof is not None) is holds
+    if holds:
+        goal.check(proof, Budget())
 
 
 def test_a_dropped_term_must_be_the_stated_square():

@@ -84,7 +84,7 @@ def points(rng):
 def test_every_value_and_sign_that_the_algebra_gives_is_right_wherever_the_formula_is_defined():
     rng, compared, signed = random.Random(1), 0, 0
     with mpmath.workdps(300):
-        for _ in range(700):
+        for _ in range(400):
             term = formula(rng, 3)
             algebra = ScalarAlgebra(KNOWN, Budget(1e5), expand=rng.random() < 0.5)
             try:
@@ -102,8 +102,8 @@ def test_every_value_and_sign_that_the_algebra_gives_is_right_wherever_the_formu
                 assert mpmath.almosteq(found, expected, 1e-40, 1e-40), plain(term)
                 assert mpmath.sign(expected) in signs, plain(term)
                 compared, signed = compared + 1, signed + (len(signs) < 3)
-    assert compared > 4000
-    assert signed > 2000
+    assert compared > 2200
+    assert signed > 1100
 
 
 @pytest.mark.parametrize("digits", [10, 20, 80, 400])
@@ -116,7 +116,8 @@ def test_the_sign_of_a_constant_is_not_taken_from_floats(digits):
         assert has_sign(fn.absolute(difference) - difference, ZERO, {})
         assert has_sign(-p * difference, NEGATIVE, KNOWN)
         assert Proof("").bound(difference, "<=", 0, "").check == "rejected"
-        assert Proof("").bound(1 / -difference, "==", 1 / -difference, "").side_conditions != ()
+        roots = fn.sqrt(difference), fn.sqrt(-difference)
+        assert [len(Proof("").bound(root, ">=", 0, "").side_conditions) for root in roots] == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
+from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Index, Operand, Symbol, Term, term
-
-if TYPE_CHECKING:
-    from lemmalab.theory.core.derivation import Derivation
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ class ForEach:
 class ForAll:
     """The body holds for all values of the variables. It is tried at the exact points that `trials` lists.
 
-    `proof` is a yes-or-no quantity that says whether it has been proved for all of them. `whole` are the integers.
+    The value of `proof` is a checker's theorem that it holds for all of them, or None. `whole` are the integers.
     """
 
     variables: tuple[Symbol, ...]

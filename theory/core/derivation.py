@@ -1,18 +1,19 @@
-"""A derivation: steps, each with its rule and with how it was checked, and the prose and tables between them.
+"""A derivation: steps, each with its justification, and the prose and tables between them.
 
-Steps are made by `theory.proof.builder.Proof`, which sets `check`. They are never written by hand.
+Steps are written by `theory.proof.builder.Proof`. Nothing here is trusted: `theory.checkers` reads what a step says and
+how it is justified, and checks its proofs again.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.source import Source
-from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.terms import Index, Symbol, Term
 
 # checked: follows by machine from the definitions and the steps that it uses. definition: names something new.
 # rule: follows on paper by the rule named. cited: taken from elsewhere, or assumed. rejected: the check failed.
@@ -20,24 +21,59 @@ Check = Literal["checked", "definition", "rule", "cited", "rejected"]
 
 
 @dataclass(frozen=True)
-class Step:
-    """One statement. `rule` is plain text, `conditions` are taken for granted, and `uses` numbers earlier steps."""
+class Definition:
+    """The left side names this formula, which equals the right side. If that is to be shown, it is `derived`."""
 
-    number: int
-    statement: Proposition
-    rule: str
-    check: Check
-    conditions: tuple["Prose", ...] = ()
-    uses: tuple[int, ...] = ()
-    assumed: bool = False
+    formula: Term
+    derived: bool = False
 
-    @property
-    def side_conditions(self) -> tuple[str, ...]:
-        """The conditions in plain text."""
-        return tuple(
-            each.filled(plain(part) if isinstance(part, Term) else str(part) for part in each.parts)
-            for each in self.conditions
-        )
+
+@dataclass(frozen=True)
+class Solution:
+    """The left side names a solution of the step's equation."""
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The equation that defined the left side is the one that the right side, such as a `dare`, solves."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The sides are equal by the equations used, and by the definitions of all symbols but those in `keep`."""
+
+    keep: Collection[Symbol] = ()
+
+
+@dataclass(frozen=True)
+class Stacking:
+    """The equation used, for all members of an index at once: stacked ("above") or on a block "diagonal"."""
+
+    index: Index
+    operation: str
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The difference of two scalars has its sign, once the bounds used are put in, in their order."""
+
+
+@dataclass(frozen=True)
+class Square:
+    """The right side less the left is the square of `root`, in a semidefinite `weight`."""
+
+    root: Term
+    weight: Term
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """No machine checks it: it follows on paper by a "rule", or is "cited" or "assumed"."""
+
+    kind: Literal["rule", "cited", "assumed"]
+
+
+Justification = Definition | Solution | Identification | Identity | Stacking | Bound | Square | Unchecked
 
 
 @dataclass(frozen=True)
@@ -45,7 +81,7 @@ class Prose:
     """A paragraph. The template is our own LaTeX; each `@` in it takes one part, and a `str` part stays plain text."""
 
     template: str
-    parts: tuple[Term | Proposition | Step | Source | str, ...] = ()
+    parts: tuple["Term | Proposition | Step | Source | str", ...] = ()
 
     def filled(self, texts: Iterable[str]) -> str:
         """The template with these texts for its parts."""
@@ -53,9 +89,94 @@ class Prose:
         return first + "".join(text + after for text, after in zip(texts, others, strict=True))
 
 
-def condition(template: str, *parts: Term) -> Prose:
-    """A side condition. It is also shown as plain text, so its template holds no LaTeX."""
-    return Prose(template, parts)
+@dataclass(frozen=True)
+class SideCondition(Prose):
+    """Something that is taken for granted, in words with no LaTeX; and as a proposition, if it can be one."""
+
+    proposition: Proposition | None = None
+
+    @property
+    def text(self) -> str:
+        """In plain text."""
+        return self.filled(plain(part) if isinstance(part, Term) else str(part) for part in self.parts)
+
+
+def condition(template: str, *parts: Term) -> SideCondition:
+    """A side condition that only words can state."""
+    return SideCondition(template, parts)
+
+
+class Attempt(Protocol):
+    """The work on one step. It is done when first asked for, so that a stored proof is replayed with no prover."""
+
+    @property
+    def proofs(self) -> Any:
+        """What the provers found, as JSON data; None if they failed."""
+
+    @property
+    def fault(self) -> str:
+        """Why the provers failed or the checker refused; empty if the step stands."""
+
+    @property
+    def conditions(self) -> tuple[SideCondition, ...]:
+        """All that the step takes for granted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One proposition. `reason` is plain text, and `premises` number the earlier steps that it uses, in their order.
+
+    `unknowns` are new symbols that stay arbitrary until this step or a later one fixes them.
+    """
+
+    number: int
+    statement: Proposition
+    reason: str
+    justification: Justification
+    attempt: Attempt
+    premises: tuple[int, ...] = ()
+    given: tuple[SideCondition, ...] = ()
+    unknowns: tuple[Symbol, ...] = ()
+
+    @property
+    def only_names(self) -> bool:
+        """Whether it is a definition and nothing more."""
+        kind = self.justification
+        return isinstance(kind, Solution) or (isinstance(kind, Definition) and not kind.derived)
+
+    @property
+    def assumed(self) -> bool:
+        """Whether it is a hypothesis."""
+        return self.justification == Unchecked("assumed")
+
+    @property
+    def check(self) -> Check:
+        """How it was checked."""
+        if isinstance(self.justification, Unchecked):
+            return "rule" if self.justification.kind == "rule" else "cited"
+        if self.attempt.fault:
+            return "rejected"
+        return "definition" if self.only_names else "checked"
+
+    @property
+    def rule(self) -> str:
+        """The reason, with the fault if the step was rejected."""
+        return f"{self.reason}: {self.attempt.fault}" if self.check == "rejected" else self.reason
+
+    @property
+    def uses(self) -> tuple[int, ...]:
+        """The premises in ascending order."""
+        return tuple(sorted(set(self.premises)))
+
+    @property
+    def conditions(self) -> tuple[SideCondition, ...]:
+        """All that it takes for granted."""
+        return self.attempt.conditions
+
+    @property
+    def side_conditions(self) -> tuple[str, ...]:
+        """The conditions in plain text."""
+        return tuple(each.text for each in self.conditions)
 
 
 @dataclass(frozen=True)
@@ -76,14 +197,15 @@ class Table:
 Block = Step | Prose | Heading | Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Derivation:
-    """Blocks in reading order."""
+    """Blocks in reading order. The scalars in `positive` are taken to be so, wherever they occur."""
 
     title: str
     blocks: tuple[Block, ...]
+    positive: tuple[Term, ...] = ()
 
-    @property
+    @cached_property
     def steps(self) -> tuple[Step, ...]:
         return tuple(block for block in self.blocks if isinstance(block, Step))
 
@@ -96,5 +218,5 @@ class Derivation:
 
 
 def deferred(module: str, function: str, **changes: Any) -> Callable[[], Derivation]:
-    """A function of a family's module. The checker of proofs is slow to load, and waits until it is called."""
+    """A function of a family's module, which is not imported until it is called."""
     return cache(lambda: getattr(import_module(f"lemmalab.theory.families.{module}"), function)(**changes))

@@ -1,14 +1,15 @@
-"""A statement as the conditions that the kernel decides, and as formulas that the checker of identities can read."""
+"""A statement as the conditions that the kernel decides."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
+from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.conclusions import AllOf, Conclusion, Provided, Relation
-from lemmalab.theory.core.terms import Bind, Call, Compound, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Bind, Compound, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
@@ -19,11 +20,6 @@ _MOST_WORK = 2 * SECOND
 _RING_OPERATIONS = ("add", "negate", "times", "divide", "transpose", "inverse")
 
 
-def _expanded(term: Term) -> Term:
-    rule = term.record.expanded if isinstance(term, Call) else None
-    return (rule(*term.operands) if rule else None) or term
-
-
 def _symmetry_rule(term: Term) -> Callable[..., bool] | None:
     return term.record.symmetric if isinstance(term, Compound) else None
 
@@ -31,11 +27,6 @@ def _symmetry_rule(term: Term) -> Callable[..., bool] | None:
 def _hides_symmetry(term: Term) -> bool:
     """Whether the operation has a rule of symmetry that the normal form does not know."""
     return bool(_symmetry_rule(term)) and not term.record.equation and term.operation not in _RING_OPERATIONS
-
-
-def algebraic(term: Term) -> Term:
-    """The formula with no guards, and with powers and squared norms written as products."""
-    return rewriter(_expanded)(term)
 
 
 class _Symmetry:

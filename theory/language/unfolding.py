@@ -1,10 +1,10 @@
 """From the tree that is printed to the tree that is evaluated."""
 
+from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core.scope import fresh, substitute
 from lemmalab.theory.core.terms import Bind, Defined, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt
 from lemmalab.theory.language.limits import Meter
-from lemmalab.theory.proof.calculus import differential
 
 
 class Unfolder:

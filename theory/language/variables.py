@@ -34,11 +34,6 @@ class Interval:
     high_open: bool = False
 
     @property
-    def closed(self) -> "Interval":
-        """The interval with its finite ends."""
-        return Interval(self.low, self.high)
-
-    @property
     def signs(self) -> frozenset[int]:
         """The signs of its numbers."""
         below = self.low is None or self.low < 0

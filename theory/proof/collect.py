@@ -10,14 +10,14 @@ from functools import reduce
 import sympy
 from flint import fmpq
 
+from lemmalab.theory.algebra import words
+from lemmalab.theory.algebra.calculus import NotDifferentiable, differential
+from lemmalab.theory.algebra.words import Polynomial
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Identity, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, symbols
-from lemmalab.theory.proof import words
-from lemmalab.theory.proof.calculus import NotDifferentiable, differential
-from lemmalab.theory.proof.normal_form import NormalForm
+from lemmalab.theory.proof.rewriting import NormalForm
 from lemmalab.theory.proof.sympy_scalars import from_sympy
-from lemmalab.theory.proof.words import Polynomial
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ class Collector:
 
     def _term(self, form: NormalForm, polynomial: Polynomial, shape: tuple[sympy.Expr, ...]) -> Term:
         for name, formula in self.names.items():
-            form.rules.relate(form.of(name - formula))
+            form.relate(form.of(name - formula), name.shape)
         meanings, parts = dict[sympy.Symbol, Term](), []
-        for word, coefficient in form.rules.reduce(polynomial).items():
+        for word, coefficient in form.reduced(polynomial, shape).items():
             value = _as_sympy(form, coefficient, meanings)
             negative = value.could_extract_minus_sign()
             size = -value if negative else value

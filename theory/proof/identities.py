@@ -1,76 +1,138 @@
-"""Proofs of identities for all dimensions: the difference of the two sides reduces to zero."""
+"""The search for a proof of an identity in all dimensions; `theory.checkers.identities` says what one is."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
+from lemmalab.theory.algebra import words
 from lemmalab.theory.algebra.rational_functions import RationalFunction
+from lemmalab.theory.algebra.words import ONE, Coefficient, Polynomial, Word
+from lemmalab.theory.checkers.identities import Vanishes, numerator
+from lemmalab.theory.checkers.theorem import Rejected, checking
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.proof import words
-from lemmalab.theory.proof.normal_form import NormalForm
+from lemmalab.theory.proof.rewriting import Multiple, NormalForm
 from lemmalab.theory.proof.traces import TraceEquations
-from lemmalab.theory.proof.words import ONE
 
 _OVERLAPS = (0, 10, 30, 60, 150)  # resolved between attempts
 _WIDENINGS = 2
 _MOST_WORK = 5 * SECOND
 
 
+def identity_proof(goal: Vanishes, budget: Budget | None = None) -> Any:
+    """A proof, or None."""
+    try:
+        return _Search(goal.positive, Budget(_MOST_WORK, budget)).proof(goal)
+    except OutOfWork:
+        return None
+
+
 def vanishes(
     term: Term, zeros: Iterable[Term] = (), positive: Collection[Term] = (), budget: Budget | None = None
 ) -> bool:
-    """True only if `term` is zero wherever it is defined and all of `zeros` are zero. False means undecided."""
-    try:
-        return _reduces(NormalForm(positive, Budget(_MOST_WORK, budget)), term, zeros)
-    except OutOfWork:
+    """Whether a proof is found and checked that `term` is zero wherever it is defined and all of `zeros` are zero."""
+    goal = Vanishes(term, tuple(zeros), positive)
+    if (proof := identity_proof(goal, budget)) is None:
         return False
+    try:
+        with checking() as allowed:
+            goal.check(proof, allowed)
+    except Rejected:
+        return False
+    return True
 
 
-def _reduces(form: NormalForm, term: Term, zeros: Iterable[Term]) -> bool:
-    value, one = form.of(term), form.field.constant(1)
-    scalar_zeros = []
-    for zero in zeros:
-        if zero.shape:
-            form.rules.relate(form.of(zero))
-        else:
-            scalar_zeros.append(one * form.of(zero))
-    remainder = value if term.shape else words.collected([((), value)])
-    for overlaps in _OVERLAPS:
-        if overlaps and not form.rules.complete(overlaps):
-            break
-        remainder = form.rules.reduce(remainder)
-        if not remainder or _coefficients_vanish(form, [one * each for each in remainder.values()], scalar_zeros):
-            return True
-    return False
+class _Search(NormalForm):
+    """A normal form that records what each reduction subtracts."""
+
+    def __init__(self, positive: Collection[Term], budget: Budget) -> None:
+        super().__init__(positive, budget)
+        self._reductions: list[list[Multiple]] = []
+
+    def reduced(self, polynomial: Polynomial, shape: Shape) -> Polynomial:
+        polynomial, subtracted = self.rules.reduce(polynomial)
+        self._reductions.append(subtracted)
+        return self.alphabet.in_order(polynomial)
+
+    def proof(self, goal: Vanishes) -> Any:
+        remainder, zeros = goal.expanded(self)
+        self._reductions.append([])
+        for overlaps in _OVERLAPS:
+            if overlaps and not self.rules.complete(overlaps):
+                break
+            remainder, subtracted = self.rules.reduce(remainder)
+            self._reductions[-1] += subtracted
+            values = [self.field.constant(1) * each for each in self.alphabet.in_order(remainder).values()]
+            if found := self._vanishing(values, zeros):
+                return self._written(*found)
+        return None
+
+    def _vanishing(
+        self, values: list[RationalFunction], zeros: list[RationalFunction]
+    ) -> tuple[dict[Word, list[Multiple]], list[list[RationalFunction]]] | None:
+        """The equations of traces and the multipliers of the zeros by which all the values vanish."""
+        met = {number for value in (*values, *zeros) for number in value.degrees()} if values else set()
+        cycles = {number: word for number, word in self.cycles.items() if number in met}
+        equations = TraceEquations(self, cycles.values())
+        for widening in range(_WIDENINGS + 1):
+            if widening:
+                equations.widen()
+            reduced = {number: equations.reduce({word: ONE}) for number, word in cycles.items()}
+            put_in = {number: self.field.constant(1) * self.scalar(rest) for number, (rest, _) in reduced.items()}
+            divisors = [numerator(zero, put_in) for zero in zeros]
+            multipliers = []
+            for value in values:
+                if (quotients := _quotients(numerator(value, put_in), divisors)) is None:
+                    break
+                multipliers.append(quotients)
+            else:
+                return {
+                    cycles[i]: list(equations.sources(used)) for i, (_, used) in reduced.items() if used
+                }, multipliers
+        return None
+
+    def _written(self, traces: dict[Word, list[Multiple]], multipliers: list[list[RationalFunction]]) -> Any:
+        """The proof as JSON data, with only the lemmas that it needs."""
+        needed = {each.relation for sums in (*self._reductions, *traces.values()) for each in sums}
+        for number in range(-len(self.rules.lemmas), 0):
+            if number in needed:
+                needed.update(each.relation for each in self.rules.lemmas[-1 - number])
+        kept = sorted((number for number in needed if number < 0), reverse=True)
+        renumbered = {number: -1 - position for position, number in enumerate(kept)}
+
+        def written(multiples: list[Multiple]) -> list[Any]:
+            self.field.budget.spend(10 * len(multiples))
+            return [
+                [self._coefficient(c), list(u), renumbered.get(r, r), int(transposed), list(v)]
+                for c, u, r, transposed, v in multiples
+            ]
+
+        return {
+            "lemmas": [written(self.rules.lemmas[-1 - number]) for number in kept],
+            "reductions": {str(call): written(each) for call, each in enumerate(self._reductions) if each},
+            "traces": [[list(word), [written([each]) for each in sums]] for word, sums in traces.items()],
+            "multipliers": [list(map(self._coefficient, quotients)) for quotients in multipliers],
+        }
+
+    def _coefficient(self, value: Coefficient) -> Any:
+        value = words.tidy(value)
+        if not isinstance(value, RationalFunction):
+            return str(value)
+        names: dict[int, Any] = {number: list(word) for number, word in self.cycles.items()}
+        names |= {number: position for position, number in enumerate(self.scalars)}
+        return [
+            [[str(number), [[names[i], power] for i, power in monomial]] for monomial, number in part.terms()]
+            for part in (value.top, value.bottom)
+        ]
 
 
-def _coefficients_vanish(form: NormalForm, values: list[RationalFunction], zeros: list[RationalFunction]) -> bool:
-    met = {number for value in (*values, *zeros) for number in value.degrees()}
-    cycles = {number: word for number, word in form.cycles.items() if number in met}
-    equations = TraceEquations(form.alphabet, form.rules.relations(), cycles.values(), form.size)
-    reduced: dict[int, RationalFunction] = {}
-
-    def numerator(value: RationalFunction) -> RationalFunction:
-        def power(number: int, exponent: int) -> RationalFunction:
-            return reduced[number] ** exponent if number in reduced else form.field.monomial(((number, exponent),))
-
-        return value.top.evaluated(power, form.field.constant(1)).top
-
-    for widening in range(_WIDENINGS + 1):
-        if widening:
-            equations.widen()
-        for number, word in cycles.items():
-            reduced[number] = form.field.constant(1) * form.scalar(equations.reduce({word: ONE}))
-        divisors = [top for top in map(numerator, zeros) if top.number is None]
-        if all(_is_multiple(numerator(value), divisors) for value in values):
-            return True
-    return False
-
-
-def _is_multiple(polynomial: RationalFunction, divisors: list[RationalFunction]) -> bool:
-    """Whether division shows the polynomial to be a sum of multiples of the divisors."""
-    before = None
+def _quotients(polynomial: RationalFunction, divisors: list[RationalFunction]) -> list[RationalFunction] | None:
+    """The q_j for which the polynomial is the sum of q_j times divisor j, if division finds them."""
+    quotients, before = [polynomial.field.constant(0)] * len(divisors), None
     while polynomial not in (0, before):
         before = polynomial
-        for divisor in divisors:
-            polynomial = polynomial.divided(divisor)[1]
-    return polynomial == 0
+        for j, divisor in enumerate(divisors):
+            if divisor.number is None:
+                quotient, polynomial = polynomial.divided(divisor)
+                quotients[j] = quotients[j] + quotient
+    return quotients if polynomial == 0 else None

@@ -1,86 +1,136 @@
 """Reduction modulo relations, with Buchberger's completion for words under a budget.
 
-Every rule is a sum of multiples u r v of the relations r, so whatever reduces to zero is zero wherever the relations
-hold, in all dimensions. The converse fails: no procedure decides every such question.
+Every rule is kept with the sum of multiples u r v of relations and earlier rules that it came from, so a reduction
+gives its own proof. Failing to reach zero shows nothing: no procedure decides every such question.
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from lemmalab.theory.proof import words
-from lemmalab.theory.proof.words import ONE, Alphabet, Polynomial, Word
+from lemmalab.theory.algebra import words
+from lemmalab.theory.algebra.expansion import Expansion
+from lemmalab.theory.algebra.words import ONE, Alphabet, Coefficient, Polynomial, Word
+from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.shapes import Shape
+from lemmalab.theory.core.terms import Term
+
+
+class Multiple(NamedTuple):
+    """c u R v, where R is a relation of the expansion by its number r >= 0, or the lemma -1 - r."""
+
+    coefficient: Coefficient
+    before: Word
+    relation: int
+    transposed: bool
+    after: Word
+
+
+def scaled(factor: Coefficient, multiples: list[Multiple]) -> list[Multiple]:
+    """Each multiple times the factor."""
+    return [each._replace(coefficient=words.tidy(factor * each.coefficient)) for each in multiples]
 
 
 class Rules:
-    """Relations, each solved for its highest word."""
+    """Relations, each solved for its highest word. Lemma `number[lead]` is `lead` less its rule."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
         self.rules: dict[Word, Polynomial] = {}
+        self.number: dict[Word, int] = {}
+        self.lemmas: list[list[Multiple]] = []
         self._overlaps: list[tuple[tuple[int, Word], Word, Word]] = []
 
-    def relate(self, relation: Polynomial) -> None:
+    def relate(self, relation: Polynomial, number: int) -> None:
         """Take it that the polynomial, and so its transpose, is zero."""
-        self._insert(relation)
-        self._insert(self._alphabet.transpose(relation))
+        self._insert(relation, [Multiple(ONE, (), number, False, ())])
+        self._insert(self._alphabet.transpose(relation), [Multiple(ONE, (), number, True, ())])
 
-    def reduce(self, polynomial: Polynomial) -> Polynomial:
-        """An equal polynomial to which no rule applies."""
-        lengths = sorted({len(lead) for lead in self.rules})
+    def reduce(self, polynomial: Polynomial) -> tuple[Polynomial, list[Multiple]]:
+        """An equal polynomial to which no rule applies, and what was subtracted to get it."""
+        lengths, subtracted = sorted({len(lead) for lead in self.rules}), list[Multiple]()
         while True:
             self._alphabet.budget.spend(sum(5 + len(word) * len(lengths) / 2 for word in polynomial))
-            rewritten = [(self._rewrite(word, lengths), word, value) for word, value in polynomial.items()]
-            if all(result is None for result, _, _ in rewritten):
-                return polynomial
-            self._alphabet.budget.spend(sum(4 * len(result or ()) for result, _, _ in rewritten))
-            polynomial = words.collected(
-                (new, value * factor)
-                for result, word, value in rewritten
-                for new, factor in ({word: ONE} if result is None else result).items()
-            )
+            terms, count = list[tuple[Word, Coefficient]](), len(subtracted)
+            for word, value in polynomial.items():
+                if found := self._match(word, lengths):
+                    before, lead, after = found
+                    self._alphabet.budget.spend(4 * len(self.rules[lead]))
+                    subtracted.append(Multiple(value, before, self.number[lead], False, after))
+                    terms += [(before + new + after, value * factor) for new, factor in self.rules[lead].items()]
+                else:
+                    terms.append((word, value))
+            if len(subtracted) == count:
+                return polynomial, subtracted
+            polynomial = words.collected(terms)
 
-    def complete(self, budget: int) -> bool:
-        """Resolve up to `budget` overlaps of two rules, lowest first. False if there was none left."""
+    def complete(self, count: int) -> bool:
+        """Resolve up to so many overlaps of two rules, lowest first. False if there was none left."""
         if not self._overlaps:
             return False
-        while self._overlaps and budget:
+        while self._overlaps and count:
             (_, word), first, second = heapq.heappop(self._overlaps)
             if first in self.rules and second in self.rules:
-                budget -= 1
-                one_way = words.between((), self.rules[first], word[len(first) :])
-                other_way = words.between(word[: -len(second)], self.rules[second], ())
-                self._insert(words.subtract(one_way, other_way))
+                count -= 1
+                head, tail = word[: -len(second)], word[len(first) :]
+                one_way, other_way = (
+                    words.between((), self.rules[first], tail),
+                    words.between(head, self.rules[second], ()),
+                )
+                source = [
+                    Multiple(ONE, head, self.number[second], False, ()),
+                    Multiple(-ONE, (), self.number[first], False, tail),
+                ]
+                self._insert(words.subtract(one_way, other_way), source)
         return True
 
-    def relations(self) -> list[Polynomial]:
-        """The rules as polynomials that are zero, the highest word first."""
-        return [words.subtract({lead: ONE}, rest) for lead, rest in self.rules.items()]
+    def relations(self) -> dict[int, Polynomial]:
+        """The rules as polynomials that are zero, the highest word first, by their numbers."""
+        return {self.number[lead]: words.subtract({lead: ONE}, rest) for lead, rest in self.rules.items()}
 
-    def _rewrite(self, word: Word, lengths: list[int]) -> Polynomial | None:
+    def _match(self, word: Word, lengths: list[int]) -> tuple[Word, Word, Word] | None:
         for length in lengths:
             for start in range(len(word) - length + 1):
-                rest = self.rules.get(word[start : start + length])
-                if rest is not None:
-                    return words.between(word[:start], rest, word[start + length :])
+                if word[start : start + length] in self.rules:
+                    return word[:start], word[start : start + length], word[start + length :]
         return None
 
-    def _insert(self, relation: Polynomial) -> None:
-        pending = [relation]
+    def _insert(self, relation: Polynomial, source: list[Multiple]) -> None:
+        pending = [(relation, source)]
         while pending:
-            relation = self.reduce(pending.pop())
+            relation, source = pending.pop()
+            relation, subtracted = self.reduce(relation)
             lead = max(relation, key=self._alphabet.rank, default=())
             # Dropping a relation only proves less. One that says I = 0 would prove everything, so it is dropped too.
             if not lead or not self._alphabet.is_invertible(relation[lead]):
                 continue
             self._alphabet.budget.spend(len(self.rules) * (6 + 2 * len(lead)))
             for longer in [other for other in self.rules if _contains(other, lead)]:
-                pending.append(words.subtract({longer: ONE}, self.rules.pop(longer)))
-            rest = {word: value for word, value in relation.items() if word != lead}
-            self.rules[lead] = words.scale(-ONE / relation[lead], rest)
+                whole = words.subtract({longer: ONE}, self.rules.pop(longer))
+                pending.append((whole, [Multiple(ONE, (), self.number[longer], False, ())]))
+            scale = ONE / relation[lead]
+            self.lemmas.append(scaled(scale, source) + scaled(-scale, subtracted))
+            self.number[lead] = -len(self.lemmas)
+            self.rules[lead] = words.scale(-scale, {word: value for word, value in relation.items() if word != lead})
             for other in self.rules:
                 for first, second in {(lead, other), (other, lead)}:
                     for word in _overlapping(first, second):
                         heapq.heappush(self._overlaps, (self._alphabet.rank(word), first, second))
+
+
+class NormalForm(Expansion):
+    """An expansion that rewrites each product by the relations that it has met."""
+
+    def __init__(self, positive: Collection[Term] = (), budget: Budget | None = None) -> None:
+        super().__init__(positive, budget)
+        self.rules = Rules(self.alphabet)
+
+    def relate(self, polynomial: Polynomial, shape: Shape) -> None:
+        super().relate(polynomial, shape)
+        self.rules.relate(polynomial, len(self.relations) - 1)
+
+    def reduced(self, polynomial: Polynomial, shape: Shape) -> Polynomial:
+        return self.rules.reduce(polynomial)[0]
 
 
 def _contains(word: Word, part: Word) -> bool:

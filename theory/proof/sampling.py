@@ -7,15 +7,17 @@ equation by drawing its solution and solving for the weight.
 
 import random
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import sympy
 
-from lemmalab.theory.core.budget import Budget, OutOfWork
+from lemmalab.theory.algebra import implicit
+from lemmalab.theory.algebra.calculus import NotDifferentiable, differential
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, free_indices, is_call, subterms, symbols, unfold
-from lemmalab.theory.proof import implicit, residues
+from lemmalab.theory.proof import residues
 from lemmalab.theory.proof.residues import PRIME, Matrix
 
 Members = tuple[tuple[Index, int], ...]
@@ -31,14 +33,7 @@ class NoPoint(Exception):
 class Point:
     """Values for all symbols. `zeros` are formulas that must vanish, each best solved for its first symbol."""
 
-    def __init__(
-        self,
-        definitions: Mapping[Symbol, Term],
-        zeros: Sequence[Term],
-        sizes: Sequence[sympy.Symbol] = (),
-        budget: Budget | None = None,
-    ):
-        self._budget = budget or Budget()
+    def __init__(self, definitions: Mapping[Symbol, Term], zeros: Sequence[Term], sizes: Sequence[sympy.Symbol] = ()):
         self._definitions = definitions
         self._sizes = {size: 3 + place for place, size in enumerate(sizes)}
         self._zeros = [unfold(zero, definitions) for zero in zeros]
@@ -60,14 +55,7 @@ class Point:
 
     def _dimensions(self, term: Term) -> tuple[int, int]:
         rows, columns, *_ = (*map(self._size, term.shape), 1, 1)
-        self._spend(20 + rows * columns * (1 + rows / 500))
         return rows, columns
-
-    def _spend(self, work: float) -> None:
-        try:
-            self._budget.spend(work)
-        except OutOfWork:
-            raise NoPoint("the cross-check on random matrices takes more work than is allowed") from None
 
     def _draw(self, term: Term, seed: object, *, symmetric: bool = False) -> Matrix:
         (rows, columns), generator = self._dimensions(term), random.Random(repr(seed))
@@ -112,7 +100,6 @@ class Point:
         return self._apply(term, [self._value(each, members) for each in term.operands])
 
     def _apply(self, term: Term, operands: list[Matrix]) -> Matrix:
-        self._spend(sum(10 + each.nrows() * each.ncols() * (1 + each.nrows() / 500) for each in operands))
         if term.operation in residues.OPERATIONS:
             return residues.OPERATIONS[term.operation](*operands)
         if term.operation == "power":
@@ -142,12 +129,56 @@ class Point:
             return self._apply(term, [at(each, trial) for each in term.operands]) if isinstance(term, Call) else trial
 
         rows, columns = self._dimensions(unknown)
-        self._spend((rows * columns) ** 2 * (1 + rows * columns / 1000))
         value, unique = residues.solve_affine(lambda x: at(zero, x), rows, columns, unknown.symmetric)
         return value, unique, not any(map(int, at(zero, value).entries()))
 
 
-def riccati_equations(*terms: Term) -> list[Term]:
+class CrossCheck:
+    """Tries identities at a random point of the definitions and the equations that are in force at some step."""
+
+    def __init__(self, definitions: dict[Symbol, Term], zeros: Sequence[Term], sizes: Sequence[sympy.Symbol]) -> None:
+        self._definitions, self._zeros, self._sizes = definitions, zeros, sizes
+
+    def defining(self, symbol: Symbol, formula: Term, *, in_use: bool) -> "CrossCheck":
+        """With one more definition. The point is kept, unless the symbol has had a value there."""
+        if in_use:
+            return CrossCheck({**self._definitions, symbol: formula}, self._zeros, self._sizes)
+        self._definitions[symbol] = formula
+        return self
+
+    def assuming(self, zero: Term) -> "CrossCheck":
+        """With one more formula that is zero."""
+        return CrossCheck(dict(self._definitions), (*self._zeros, zero), self._sizes)
+
+    @cached_property
+    def _plain_point(self) -> Point:
+        return Point(self._definitions, self._zeros, self._sizes)
+
+    def _point(self, *terms: Term) -> Point:
+        riccati = _riccati_equations(*(unfold(each, self._definitions) for each in (*terms, *self._zeros)))
+        return Point(self._definitions, [*riccati, *self._zeros], self._sizes) if riccati else self._plain_point
+
+    def fault(self, difference: Term) -> str:
+        """Why the formula does not pass for zero; empty if it does."""
+        try:
+            return "" if self._point(difference).vanishes(difference) else "false on random matrices"
+        except NoPoint as error:
+            return str(error)
+
+    def solvability_fault(self, symbol: Symbol, right: Term) -> str:
+        """Why `symbol = right` does not fix the symbol; empty if its derivative is invertible at the point."""
+        change = Symbol(f"change of {symbol.name}", "d", "", symbol.shape, symbol.indices, symmetric=symbol.symmetric)
+        try:
+            point = self._point()
+            derivative = differential(unfold(symbol - right, self._definitions), {symbol: change})
+            if point.vanishes(symbol - right) and point.one_to_one(derivative, change):
+                return ""
+        except (NoPoint, NotDifferentiable) as error:
+            return str(error)
+        return f"the equation does not fix {symbol.name}"
+
+
+def _riccati_equations(*terms: Term) -> list[Term]:
     """The equations that a point must meet for the values of `dare` in the formulas to be solutions."""
     return [each - implicit.right_side(each, each) for each in subterms(*terms) if is_call(each, "dare")]
 

@@ -4,27 +4,32 @@ Rewriting alone misses these: tr(P W) = tr(Q S) for two Lyapunov equations needs
 equations tr(r w) = 0 are gathered, for the relations r that touch the words in hand, and solved by elimination.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from lemmalab.theory.proof import words
-from lemmalab.theory.proof.words import ONE, Alphabet, Coefficient, Polynomial, Word
+from lemmalab.theory.algebra import words
+from lemmalab.theory.algebra.words import ONE, Coefficient, Polynomial, Word
+from lemmalab.theory.proof.rewriting import Multiple, NormalForm
 
 _MOST_EQUATIONS = 3000
+
+
+@dataclass(frozen=True)
+class _Pivot:
+    """`equation` is the trace of `source`, less multiples of the equations of `earlier` pivots, all times `scale`."""
+
+    equation: Polynomial
+    source: Multiple
+    earlier: Polynomial
+    scale: Coefficient
 
 
 class TraceEquations:
     """Linear equations between traces. A polynomial here means its trace, except that the empty word means 1."""
 
-    def __init__(
-        self,
-        alphabet: Alphabet,
-        relations: list[Polynomial],
-        cycles: Iterable[Word],
-        size: Callable[[Any], Coefficient],
-    ) -> None:
-        self._alphabet, self._relations, self._size = alphabet, relations, size
-        self._pivots: dict[Word, Polynomial] = {}
+    def __init__(self, form: NormalForm, cycles: Iterable[Word]) -> None:
+        self._form, self._alphabet, self._relations = form, form.alphabet, form.rules.relations()
+        self._pivots: dict[Word, _Pivot] = {}
         self._tried: set[tuple[int, Word]] = set()
         self._known: dict[Word, None] = {}
         self._descend(list(cycles))
@@ -33,13 +38,23 @@ class TraceEquations:
         """Also use each relation backwards, once, on every word met so far."""
         self._descend([word for cycle in list(self._known) for word in self._gather(cycle, backwards=True)])
 
-    def reduce(self, traces: Polynomial) -> Polynomial:
-        """An equal sum of traces in which no word can be eliminated."""
+    def reduce(self, traces: Polynomial) -> tuple[Polynomial, Polynomial]:
+        """An equal sum of traces in which no word can be eliminated, and how much of each pivot was subtracted."""
+        subtracted = {}
         while pivots := [word for word in traces if word in self._pivots]:
             word = max(pivots, key=self._alphabet.rank)
-            self._alphabet.budget.spend(4 * (len(traces) + 2 * len(self._pivots[word]) + len(pivots)))
-            traces = words.add(traces, words.scale(-traces[word], self._pivots[word]))
-        return traces
+            self._alphabet.budget.spend(4 * (len(traces) + 2 * len(self._pivots[word].equation) + len(pivots)))
+            subtracted[word] = traces[word]
+            traces = words.add(traces, words.scale(-traces[word], self._pivots[word].equation))
+        return traces, subtracted
+
+    def sources(self, subtracted: Polynomial) -> Iterator[Multiple]:
+        """The multiples of relations whose traces add up to these multiples of pivots."""
+        for word, pivot in reversed(self._pivots.items()):
+            if word in subtracted:
+                factor = words.tidy(subtracted[word] * pivot.scale)
+                subtracted = words.add(subtracted, words.scale(-factor, pivot.earlier))
+                yield pivot.source._replace(coefficient=factor)
 
     def _descend(self, pending: list[Word]) -> None:
         while pending:
@@ -50,28 +65,22 @@ class TraceEquations:
 
     def _gather(self, cycle: Word, *, backwards: bool) -> Iterator[Word]:
         for start in range(len(cycle)):
-            self._alphabet.budget.spend(sum(map(len, self._relations)))
+            self._alphabet.budget.spend(sum(map(len, self._relations.values())))
             turned = cycle[start:] + cycle[:start]
-            for number, relation in enumerate(self._relations):
+            for number, relation in self._relations.items():
                 for word in relation if backwards else [next(iter(relation))]:
                     rest = turned[len(word) :]
                     fresh = (number, rest) not in self._tried and len(self._tried) < _MOST_EQUATIONS
                     if word and fresh and turned[: len(word)] == word:
                         self._tried.add((number, rest))
-                        size = self._size(self._alphabet.letters[word[0]].rows)
-                        equation = traced(self._alphabet, words.between((), relation, rest), size)
-                        self._insert(equation)
+                        size = self._form.size(self._alphabet.letters[word[0]].rows)
+                        equation = self._alphabet.traced(words.between((), relation, rest), size)
+                        self._insert(equation, Multiple(ONE, (), number, False, rest))
                         yield from equation
 
-    def _insert(self, equation: Polynomial) -> None:
-        equation = self.reduce(equation)
+    def _insert(self, equation: Polynomial, source: Multiple) -> None:
+        equation, earlier = self.reduce(equation)
         lead = max(equation, key=self._alphabet.rank, default=())
         if lead and self._alphabet.is_invertible(equation[lead]):
-            self._pivots[lead] = words.scale(ONE / equation[lead], equation)
-
-
-def traced(alphabet: Alphabet, polynomial: Polynomial, size: Coefficient) -> Polynomial:
-    """The trace of a polynomial with `size` rows: each word becomes its cycle, and the identity counts `size` times."""
-    return words.collected(
-        (alphabet.cycle(word), value) if word else ((), value * size) for word, value in polynomial.items()
-    )
+            scale = ONE / equation[lead]
+            self._pivots[lead] = _Pivot(words.scale(scale, equation), source, earlier, scale)

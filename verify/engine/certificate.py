@@ -39,7 +39,7 @@ def issue(case: Case, claim: Claim, judgement: Judgement) -> dict[str, Any] | No
     word = judgement.verdict.word
     if word not in CERTIFIABLE:
         return None
-    replay = Judge(case, stored=_stored(_witness(judgement))).at(claim, judgement.bits)
+    replay = Judge(case, stored=_stored(_witness(judgement), list(judgement.proofs))).at(claim, judgement.bits)
     if replay.verdict.word != word:
         raise LemmalabError(f"the verdict {word} was not reached again from its own witness: {replay.verdict.reason}")
     return {
@@ -53,6 +53,7 @@ def issue(case: Case, claim: Claim, judgement: Judgement) -> dict[str, Any] | No
         "bits": judgement.bits,
         "case": case.document(),
         "witness": _witness(replay),
+        "proofs": list(replay.proofs),
     }
 
 
@@ -66,30 +67,37 @@ def _sides(judgement: Judgement) -> dict[str, Decimal | None]:
     return {side: getattr(headline, side, None) for side in ("observed", "bound")}
 
 
-def _stored(witness: Mapping[str, Any]) -> Stored:
+def _stored(witness: Mapping[str, Any], proofs: Any) -> Stored:
     table = witness.get(CANDIDATES, {})
     if not isinstance(table, dict):
         raise ValueError("its candidates are not laid out as lemmalab writes them")
     candidates = {label: rationals.from_json(data) for label, data in table.items()}
     if not all(isinstance(candidate, Matrix) for candidate in candidates.values()):
         raise ValueError("a candidate is not a matrix")
-    return Stored(candidates, witness)
+    if proofs is not None and not isinstance(proofs, list):
+        raise ValueError("its proofs are not a list")
+    return Stored(candidates, witness, proofs)
 
 
 def recheck_on(case: Case, document: Mapping[str, Any]) -> Recheck:
-    """Judges the certificate's claim again on its case, and takes nothing from the certificate but the witness."""
+    """Judges the certificate's claim again on its case, and takes nothing from the certificate but the witness and
+    the proofs. Schema 1 held no proofs, so they are found afresh.
+    """
 
     def rejected(reason: str) -> Recheck:
         return Recheck(document["name"], document["claim"], document["verdict"], accepted=False, reason=reason)
 
     try:
-        stored = _stored(document["witness"])
+        afresh = document.get(ORIGINAL_SCHEMA) == 1
+        stored = _stored(document["witness"], None if afresh else document.get("proofs") or [])
     except ValueError as error:
         return rejected(f"its witness is not valid: {error}")
     claim = next((claim for claim in case.claims if claim.id == document["claim"]), None)
     if claim is None or document["verdict"] not in CERTIFIABLE or document["bits"] not in case.family.precisions:
         return rejected("no certificate is issued for this claim, verdict or precision")
     found = Judge(case, stored=stored).at(claim, document["bits"])
+    if afresh and found.verdict.word == "proved" and any(each.claim is claim for each in case.written):
+        found = _with_definedness(case, claim, found)
     if found.verdict.word != document["verdict"]:
         causes = "; ".join(filter(None, (found.verdict.reason, found.verdict.tie)))
         reason = f" ({causes})" if causes else ""
@@ -105,6 +113,12 @@ def recheck_on(case: Case, document: Mapping[str, Any]) -> Recheck:
         if not _agree(document.get(side), value, ends):
             return rejected(f"its {side} side is {document.get(side)}, but its case and witness give {value}")
     return Recheck(case.name, claim.id, document["verdict"], accepted=True, scope=scope(case, claim, found))
+
+
+def _with_definedness(case: Case, claim: Claim, found: Judgement) -> Judgement:
+    """Schema 1 let a proved statement be undefined on most points. If it has side conditions, it is searched too."""
+    searched = Judge(case)(claim) if found.verdict.side_conditions else found
+    return found if searched.verdict.word == "proved" else searched
 
 
 def _agree(stated: Any, found: Decimal | None, ends: tuple[Decimal, Decimal] | None) -> bool:

@@ -18,6 +18,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
+from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.kernel import rationals, scalars
@@ -72,10 +73,11 @@ class Problem(Protocol):
 
 @dataclass(frozen=True)
 class Stored:
-    """What a certificate supplies in place of solvers and searches."""
+    """What a certificate supplies for solvers, searches and provers. With no `proofs`, they are found afresh."""
 
     candidates: Mapping[str, Matrix]
     witness: Mapping[str, Any]
+    proofs: Sequence[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ class Instance:
         self.searches: dict[str, Any] = {}  # results that no precision changes; instances of one case may share them
         self.floating = {name for name, quantity in self.quantities.items() if quantity.floating}
         self.candidates: dict[str, Matrix] = dict(stored.candidates) if stored else {}
+        self.proofs: dict[str, Any] = {}  # those that a checker has accepted, by the label under which they are read
         self.reads: set[str] = set()
         self.work = 0  # so far, by a measure that does not depend on the clock: 1 a quantity, and more for a costly one
         self.view = View(self, (_Layer(self.quantities),), {}, None)
@@ -325,6 +328,21 @@ class View:
         result = check(self.instance.candidates[label])
         self.instance.reads.add(label)
         return result
+
+    def theorem(self, find: Callable[[], Any], check: Callable[[Any], Theorem]) -> Theorem:
+        """What the checker makes of a proof: the one that is found, or else the first stored one that it accepts."""
+        stored, refusal = self.instance.stored, Rejected("there is no proof")
+        for proof in [find()] if stored is None or stored.proofs is None else stored.proofs:
+            try:
+                theorem = check(proof)
+            except Rejected as error:
+                refusal = error
+                continue
+            label = f"the proof {json.dumps(proof)}"
+            self.instance.proofs[label] = proof
+            self.instance.reads.add(label)
+            return theorem
+        raise refusal
 
     def riccati_candidate(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
         """An approximate solution of a Riccati equation. A certificate keeps it if the quantity declares an id."""

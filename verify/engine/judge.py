@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from flint import ctx
 
@@ -19,7 +20,7 @@ AGAINST: tuple[Word, ...] = ("suspect", "refuted")
 
 @dataclass(frozen=True)
 class Judgement:
-    """A verdict, the working precision that gave it, and the paper results and solver candidates that it rests on.
+    """A verdict, the working precision that gave it, and the paper results, candidates and proofs that it rests on.
 
     `reads` are the names of all that was read to reach it.
     """
@@ -29,6 +30,7 @@ class Judgement:
     cited: tuple[str, ...]
     candidates: Mapping[str, Matrix]
     reads: frozenset[str]
+    proofs: tuple[Any, ...]
 
 
 class Judge:
@@ -55,7 +57,8 @@ class Judge:
             verdict = kernel.judge(claim, instance.view.given(claim.setting))
         cited = [text for name, quantity in instance.quantities.items() if name in reads for text in quantity.cites]
         candidates = {label: candidate for label, candidate in instance.candidates.items() if label in reads}
-        return Judgement(verdict, bits, tuple(dict.fromkeys(cited)), candidates, frozenset(reads))
+        proofs = tuple(proof for label, proof in instance.proofs.items() if label in reads)
+        return Judgement(verdict, bits, tuple(dict.fromkeys(cited)), candidates, frozenset(reads), proofs)
 
 
 def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Protocol, Self, assert_never
 
 from flint import ctx
 
+from lemmalab.theory.checkers.derivations import check_derivation
+from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core import conclusions as form
+from lemmalab.theory.core.derivation import Derivation, Unchecked
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.kernel import rationals, scalars, statistics
 from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
@@ -40,6 +45,9 @@ class Environment(Protocol):
 
     def trials(self, symbol: Symbol, variables: Sequence[Symbol]) -> Trials:
         """Exact points at which to try the variables."""
+
+    def theorem(self, find: Callable[[], Any], check: Callable[[Any], Theorem]) -> Theorem:
+        """What the checker makes of the proof that is found, or of a stored one. Raises `Rejected` if there is none."""
 
     def each(self, index: Index) -> Iterable[Self]:
         """The environment at each member of the index."""
@@ -82,7 +90,7 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
             case form.InExpectation():
                 return _relation(condition.relation, where, replace(context, mean=True))
             case form.Derived():
-                return _derived(condition)
+                return _derived(condition, where)
             case _:
                 assert_never(condition)
     except NoValue as error:
@@ -195,11 +203,14 @@ def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Ou
         return replace(found, status="fails", rigorous=False, reason=trials.suspicion, witness={})
     # A claim that no point meets the conditions of is not called proved: they may contradict each other.
     if found.status == "holds" and condition.proof is not None:
-        proof, rigorous = where.read(condition.proof)
-        if proof.holds and rigorous:
-            return replace(
-                found, rigorous=True, universal=True, reason=proof.reason, notes=(*proof.notes, *found.notes)
-            )
+        theorem, rigorous = where.read(condition.proof)
+        if isinstance(theorem, Theorem) and rigorous:
+            proved = _proved(theorem)
+            notes = ("wherever both sides are defined", *proved.notes) if proved.notes else ()
+            shown = {name: getattr(found, name) for name in ("headline", "comparisons", "witness", "report", "retry")}
+            return replace(proved, reason=theorem.method, notes=(*notes, *found.notes), **shown)
+        if isinstance(theorem, Rejected):
+            found = replace(found, reason=f"the proof was not accepted: {theorem}")
     if trials.doubt:
         return replace(found, status="undecided", reason=trials.doubt, retry=False)
     return found
@@ -245,13 +256,36 @@ def _with_probability(condition: form.WithProbability, where: Environment, conte
     return replace(body, rigorous=body.rigorous and rigorous, events={})
 
 
-def _derived(condition: form.Derived) -> Outcome:
-    steps = condition.build().steps
-    for number, step in enumerate(steps, start=1):
-        if step.check == "rejected":
-            return Outcome("fails", rigorous=False, reason=f"step {number} ({step.rule}) was rejected")
-    checked = sum(step.check == "checked" for step in steps)
-    if not checked or any(step.check not in ("checked", "definition") for step in steps):
-        return Outcome("undecided", reason="the derivation has steps that no machine checked")
-    conditions = dict.fromkeys(f"side condition: {text}" for step in steps for text in step.side_conditions)
-    return Outcome("holds", universal=True, notes=(f"{checked} steps checked by machine", *conditions))
+def _proved(theorem: Theorem) -> Outcome:
+    """The one way in which something comes to hold on every instance."""
+    notes = tuple(f"side condition: {text}" for text in theorem.side_conditions)
+    return Outcome("holds", universal=True, notes=notes, side_conditions=theorem.side_conditions)
+
+
+def _derived(condition: form.Derived, where: Environment) -> Outcome:
+    derivation = condition.build()
+
+    def find() -> list[Any]:
+        for step in derivation.steps:
+            if step.attempt.proofs is None and not isinstance(step.justification, Unchecked):
+                raise _FalseStep(f"step {step.number} ({step.rule}) was rejected")
+        return [step.attempt.proofs for step in derivation.steps]
+
+    try:
+        theorem = where.theorem(find, lambda proof: _checked_once(derivation, json.dumps(proof)))
+    except _FalseStep as error:
+        return Outcome("fails", rigorous=False, reason=str(error))
+    except Rejected as error:
+        return Outcome("undecided", reason=f"the proof of the derivation was not accepted: {error}")
+    proved = _proved(theorem)
+    return replace(proved, notes=(theorem.method, *proved.notes))
+
+
+class _FalseStep(Exception):
+    """The provers failed on a step, which may well be false."""
+
+
+@lru_cache(maxsize=64)
+def _checked_once(derivation: Derivation, proof: str) -> Theorem:
+    """Many cases rest on one derivation."""
+    return check_derivation(derivation, json.loads(proof))

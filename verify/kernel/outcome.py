@@ -61,12 +61,14 @@ class Outcome:
     undefined: bool = False
     report: Mapping[str, Any] = field(default_factory=dict)
     width: Scalar | None = None
+    side_conditions: tuple[str, ...] = ()
 
 
 def conjunction(parts: Sequence[Outcome]) -> Outcome:
     """The outcome of "all of these". One proved failure settles it, and otherwise the weakest part does."""
     shared: dict[str, Any] = {
         "comparisons": tuple(comparison for part in parts for comparison in part.comparisons),
+        "side_conditions": tuple(dict.fromkeys(each for part in parts for each in part.side_conditions)),
         "notes": tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     }
     judged = [part for part in parts if part.status != "left out"]

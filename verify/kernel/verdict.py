@@ -40,6 +40,7 @@ class Verdict:
     witness: Mapping[str, Any]
     notes: tuple[str, ...]
     tie: str
+    side_conditions: tuple[str, ...]
     search: Mapping[str, Any]
     retry: bool
     maker: InitVar[object]
@@ -81,6 +82,7 @@ def judge(claim: Claim, where: Environment) -> Verdict:
         witness=deciding.witness,
         notes=(*(note for part in (*premises, deciding) for note in part.notes), *filter(None, [tie])),
         tie=tie,
+        side_conditions=deciding.side_conditions,
         search=outcome.report,
         retry=deciding.retry or (bool(tie) and word != "not-applicable"),
         maker=_KERNEL,

@@ -1,140 +1,113 @@
-"""Proofs of a statement, where one is in reach. Each link of its claim needs one."""
+"""The search for a proof of a statement, and that proof as a derivation to print."""
 
-from dataclasses import replace
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from lemmalab.theory.algebra.scalars import is_arithmetic
-from lemmalab.theory.core import functions as fn
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.budget import SECOND, Budget
-from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.terms import Call, Identity, Size, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, subterms, unfold
-from lemmalab.theory.language import limits
-from lemmalab.theory.language.conditions import algebraic
+from lemmalab.theory.core.derivation import Block, Derivation, Prose, SideCondition, Step
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Symbol, Term
+from lemmalab.theory.core.traversal import children, is_call, rebuilt
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Link, Statement
-from lemmalab.theory.language.variables import Variable
-from lemmalab.theory.proof import implicit
-from lemmalab.theory.proof.builder import Proof
-from lemmalab.verify.provers.boxes import boxes_needed
+from lemmalab.theory.proof.goals import proof_of
+from lemmalab.verify.kernel.proofs.boxes import OnBox
+from lemmalab.verify.kernel.proofs.statements import Route, check_statement, for_algebra, routes, side_conditions
+from lemmalab.verify.provers.boxes import box_proof
 
 _MOST_WORK = 4 * SECOND
 
 
-def prove(statement: Statement) -> list[Derivation] | None:
-    """A derivation of each link, with its method as the title; None if some link was not proved."""
-    found, budget = [], Budget(_MOST_WORK)
+def prove(statement: Statement) -> Any:
+    """A proof that `check_statement` accepts, or None. No one route may take all the work."""
+    budget, proof = Budget(_MOST_WORK), []
     for link in statement.claim:
-        derivation = _identity(statement, link, Budget(_MOST_WORK * 0.7, budget)) if link.sign == "==" else None
-        derivation = derivation or _scalar(statement, link, budget)
-        if derivation is None:
+        for position, route in enumerate(routes(statement, link)):
+            goal = route.goal
+            own = box_proof(goal, budget) if isinstance(goal, OnBox) else proof_of(goal, Budget(_MOST_WORK / 3, budget))
+            if own is not None:
+                proof.append([position, own])
+                break
+        else:
             return None
-        found.append(derivation)
-    return found
+    try:
+        check_statement(statement, proof)
+    except Rejected:
+        return None
+    return proof
 
 
-def _finished(proof: Proof, method: str) -> Derivation | None:
-    derivation = replace(proof.derivation(), title=method)
-    return None if any(step.check == "rejected" for step in derivation.steps) else derivation
+def derivations(statement: Statement, proof: Any) -> list[Derivation]:
+    """One for each link, with its method as the title. Raises `Rejected` unless the checker accepts the proof."""
+    check_statement(statement, proof)
+    chosen = [
+        (link, routes(statement, link)[position], own)
+        for link, (position, own) in zip(statement.claim, proof, strict=True)
+    ]
+    return [Derivation(route.method, tuple(_Writer(statement).blocks(link, route, own))) for link, route, own in chosen]
 
 
-def _is_positive(variable: Variable) -> bool:
-    low = variable.interval.low
-    return not variable.symbol.shape and low is not None and (low > 0 or (low == 0 and variable.interval.low_open))
+@dataclass(frozen=True)
+class _Accepted:
+    """The attempt at a step of a proof that was checked as a whole."""
+
+    conditions: tuple[SideCondition, ...]
+    proofs: Any = None
+    fault: str = ""
 
 
-class _Names:
+class _Writer:
     """Puts the user's names into formulas, and a name for each solution of an equation, and defines them as it goes."""
 
-    def __init__(self, statement: Statement, proof: Proof) -> None:
-        letters = {letter for each in statement.variables for size in each.symbol.shape for letter in size.free_symbols}
-        # An integer that serves as a size must be that size, so that trace(eye(n)) is n.
-        self._sizes: dict[Symbol, Term] = {
-            each.symbol: Size(limits.letter(each))
-            for each in statement.variables
-            if each.kind == "integer" and each.symbol.latex == each.symbol.name and limits.letter(each) in letters
-        }
-        self._proof, self._done = proof, dict[Term, Term]()
-        self._given = {self.plain(term): name for term, name in statement.names.items()}
+    def __init__(self, statement: Statement) -> None:
+        self._statement, self._steps, self._done = statement, list[Step](), dict[Term, Term]()
+        self._given = {for_algebra(statement, term): name for term, name in statement.names.items()}
 
-    def plain(self, term: Term) -> Term:
-        return unfold(algebraic(term), self._sizes)
+    def blocks(self, link: Link, route: Route, proof: Any) -> Sequence[Block]:
+        if isinstance(route.goal, OnBox):
+            relation = "below" if link.sign == "<" else "at most"
+            count = sum(node[0] != "split" for node in proof)
+            template = (
+                "The box of the variables was divided into @. On each, either a hypothesis fails throughout, or ball "
+                f"arithmetic shows that @ is {relation} @, directly or from derivatives."
+            )
+            return [Prose(template, ("1 part" if count == 1 else f"{count} parts", link.left, link.right))]
+        used = [self._step(self._folded(each), "hypothesis", form.Unchecked("assumed")) for each in route.equations]
+        needed = [
+            SideCondition(each.template, tuple(map(self._part, each.parts)), each.proposition)
+            for each in side_conditions(self._statement, link)
+        ]
+        self._step(self._folded(route.shown), route.reason, form.Identity(), used, needed)
+        return self._steps
 
-    def __call__(self, term: Term) -> Term:
-        return self._named(self.plain(term))
+    def _step(
+        self,
+        statement: Proposition,
+        reason: str,
+        kind: form.Justification,
+        used: Sequence[int] = (),
+        needed: Sequence[SideCondition] = (),
+    ) -> int:
+        self._steps.append(Step(len(self._steps) + 1, statement, reason, kind, _Accepted(tuple(needed)), tuple(used)))
+        return len(self._steps)
+
+    def _part(self, part: Any) -> Term:
+        return self._named(for_algebra(self._statement, part))
+
+    def _folded(self, proposition: Proposition) -> Proposition:
+        return Proposition(self._part(proposition.left), proposition.sign, self._part(proposition.right))
 
     def _named(self, part: Term) -> Term:
         if part not in self._done:
-            binds = is_call(part, "iterate") or is_call(part, "gradient")
-            value = part if binds else rebuilt(part, list(map(self._named, children(part))))
+            value = rebuilt(part, list(map(self._named, children(part)))) if isinstance(part, Call) else part
             if children(part) and (part in self._given or is_call(part, "dlyap") or is_call(part, "dare")):
-                number, name = len(self._proof.definitions) + 1, self._given.get(part)
+                number, name = len(self._steps) + 1, self._given.get(part)
                 latex = latex_name(name) if name else rf"\mathcal{{X}}_{{{number}}}"
                 symbol = Symbol(name or f"X({number})", latex, "", part.shape)
-                self._proof.define(symbol, value)
+                self._step(Proposition(symbol, ":=", value), "definition", form.Definition(value))
                 value = symbol
             self._done[part] = value
         return self._done[part]
-
-
-def _paired(left: Term, right: Term) -> Term:
-    """The sum of the products of their entries."""
-    if len(left.shape) == 2:
-        return fn.trace(left.T @ right)
-    return left @ right if left.shape else left * right
-
-
-def _goals(left: Term, right: Term) -> list[tuple[Term, Term, str]]:
-    """Identities any one of which gives left = right, wherever both are defined; each with its reason."""
-    goals = []
-    for one, other in ((left, right), (right, left)):
-        if is_call(one, "gradient"):
-            direction, change, _ = children(one)
-            return [(change, _paired(other, direction), "the change along any direction")]
-        if isinstance(one, Call) and one.operation == "dlyap":
-            goals.append((other, implicit.right_side(one, other), "the Lyapunov equation, which has one solution"))
-        if is_call(one, "inverse"):
-            goals.append((children(one)[0] @ other, Identity(one.shape[0]), "the product that defines the inverse"))
-    return [(left, right, "multiplying out"), *goals]
-
-
-def _identity(statement: Statement, link: Link, budget: Budget) -> Derivation | None:
-    equations = [each for line in statement.assumptions for each in line if each.sign == "=="]
-    sides = algebraic(link.left), algebraic(link.right)
-    # Both sides are rational in a free scalar, so what holds where it is not zero holds there too. That fails if an
-    # equation is assumed, or if a matrix need be symmetric for some values of the scalar only.
-    free = not any(is_call(part, "symmetric") for part in subterms(link.left, link.right))
-    scalars = [each.symbol for each in statement.variables if not each.symbol.shape]
-    for assumed, (left, right, reason) in product([[], equations][: 1 + bool(equations)], _goals(*sides)):
-        proof = Proof("", generic=scalars if free and not assumed else (), budget=Budget(_MOST_WORK / 3, budget))
-        named = _Names(statement, proof)
-        known = [proof.assume(named(each.left), "==", named(each.right)) for each in assumed]
-        needs = implicit.conditions([named(side) for side in sides if not is_call(side, "gradient")], budget=budget)
-        proof.prove(named(left), named(right), reason, *known, given=needs)
-        if derivation := _finished(proof, "an identity in all dimensions, by a noncommutative normal form"):
-            return derivation
-    return None
-
-
-def _scalar(statement: Statement, link: Link, budget: Budget) -> Derivation | None:
-    if not all(is_arithmetic(part) or not (part.shape or children(part)) for part in subterms(link.left, link.right)):
-        return None
-    proof = Proof("", positive=[each.symbol for each in statement.variables if _is_positive(each)], budget=budget)
-    proof.bound(link.left, link.sign, link.right, "the sign of the difference")
-    if derivation := _finished(
-        proof, f"a scalar {'identity' if link.sign == '==' else 'inequality'}, by the sign of the difference"
-    ):
-        return derivation
-    used = [each for each in statement.variables if each.symbol in mentioned(link.left) | mentioned(link.right)]
-    count = boxes_needed(link, used, [each for line in statement.assumptions for each in line], budget)
-    if count is None:
-        return None
-    proof = Proof("")
-    proof.say(
-        "The box of the variables was divided into @. On each, either a hypothesis fails throughout, or ball "
-        f"arithmetic shows that @ is {'below' if link.sign == '<' else 'at most'} @, directly or from derivatives.",
-        f"{count} part{'s' * (count > 1)}",
-        link.left,
-        link.right,
-    )
-    return _finished(proof, "a scalar inequality on a box, by subdivision in ball arithmetic")

@@ -1,5 +1,6 @@
 """One player: completing the square against no one, and against a disturbance, and the gradient of a robust gain."""
 
+from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, condition
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
@@ -8,7 +9,6 @@ from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.model import A, B, D, K, L, N, P, Q, R, discount, gamma, m, n, q
 from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum, square_in, squared
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.calculus import differential
 
 SIZES = (n, m, q)
 x, u, w = Symbol("x", "x", "state", (n,)), Symbol("u", "u", "control", (m,)), Symbol("w", "w", "disturbance", (q,))

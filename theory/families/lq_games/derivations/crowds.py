@@ -11,7 +11,7 @@ from lemmalab.theory.proof.builder import Proof
 
 def risk() -> Derivation:
     """The Gaussian integral is a maximum over the noise, and then the square in the control is completed."""
-    proof = Proof("A risk-sensitive agent against a mean field", generic=[theta], sizes=SIZES)
+    proof = Proof("A risk-sensitive agent against a mean field", sizes=SIZES)
     P, P_now = (Symbol(a, b, "", (n, n), symmetric=True) for a, b in (("P_next", "P_{t+1}"), ("P_now", "P_t")))
     s, s_now, s_tilted, target = (
         Symbol(a, b, "", (n,)) for a, b in (("s", "s_{t+1}"), ("s_now", "s_t"), ("s~", r"\tilde{s}"), ("target", "m_t"))

@@ -129,7 +129,7 @@ def scalar() -> Derivation:
     """The quadratic that each player's share of the feedback obeys."""
     b, q, r, f, y, p, k = (Symbol(f"scalar {a}", a, "") for a in ("b", "q", "r", "f", "y", "p", "k"))
     sigma, h = Symbol("sigma", r"\sigma", "a player's strength"), Symbol("h", "h", "the mean of the two roots")
-    proof = Proof("All equilibria of a scalar game", positive=[discount, r], generic=[b, f])
+    proof = Proof("All equilibria of a scalar game", positive=[discount, r])
     proof.say("Let @ be the closed loop, and @ the part of it that one player's gain @ takes away.", f, y, k)
     proof.define(k, y / b, "the gain")
     proof.define(p, r * k / (discount * b * f), "a player's first-order condition")

@@ -1,12 +1,12 @@
 """The largest stable step in the volunteer game, by linearising symmetric play at its equilibrium."""
 
+from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL
 from lemmalab.theory.families.markov_games.game import N
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.calculus import differential
 from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _x = Symbol("x", "x", "chance that a player stays out")

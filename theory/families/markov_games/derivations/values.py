@@ -23,7 +23,7 @@ def _resolvent(chain: Term) -> Term:
 
 def values() -> Derivation:
     """Both identities hold for any number of states."""
-    proof = Proof("Markov games: performance difference and shaping", positive=[1 - gamma], generic=[gamma])
+    proof = Proof("Markov games: performance difference and shaping", positive=[1 - gamma])
     proof.say("One player deviates alone, which changes the joint policy from $\\pi$ to $\\sigma$.")
     proof.define(_V, _resolvent(_P) @ _r)
     proof.define(_V_new, _resolvent(_P_new) @ _r_new)

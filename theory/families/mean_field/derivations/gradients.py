@@ -1,5 +1,6 @@
 """The gradients of the two parts of the cost, the Hessian in the offset, and the cost gap of a gain."""
 
+from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term
@@ -22,7 +23,6 @@ from lemmalab.theory.families.mean_field.derivations.game import SIZES
 from lemmalab.theory.families.mean_field.inner_loop import hessian
 from lemmalab.theory.families.mean_field.model import l, m, n, p
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.calculus import differential
 
 dK = Symbol("dK", r"\mathrm{d}K_{#1,1}", "", (p, m + n), [l])
 dP = extended("dP", r"\mathrm{d}P_K", "", symmetric=True)

@@ -13,6 +13,7 @@ from flint import fmpq
 
 from lemmalab.theory.algebra.rational_functions import RationalFunction
 from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Term
 
 Word: TypeAlias = tuple[int, ...]
@@ -20,6 +21,11 @@ Coefficient: TypeAlias = Any
 Polynomial: TypeAlias = dict[Word, Coefficient]
 
 ONE = fmpq(1)
+
+
+def as_matrix(shape: Shape) -> Shape:
+    """The shape with a vector read as one column, and a scalar as one entry."""
+    return (*shape, sympy.S.One, sympy.S.One)[:2]
 
 
 def tidy(value: Coefficient) -> Coefficient:
@@ -63,7 +69,11 @@ class Letter:
 
     @property
     def rows(self) -> sympy.Expr:
-        return (*self.term.shape, sympy.S.One)[self.flipped]
+        return as_matrix(self.term.shape)[self.flipped]
+
+    @property
+    def columns(self) -> sympy.Expr:
+        return as_matrix(self.term.shape)[not self.flipped]
 
 
 class Alphabet:
@@ -111,3 +121,13 @@ class Alphabet:
         """One representative of all the words that have this word's trace by rotation and transposition."""
         self.budget.spend(5 + len(word) * (1 + len(word) / 50))
         return min(each[start:] + each[:start] for each in (word, self.mirrored(word)) for start in range(len(word)))
+
+    def traced(self, polynomial: Polynomial, size: Coefficient) -> Polynomial:
+        """The trace of a polynomial with `size` rows: each word becomes its cycle, and the identity `size` times 1."""
+        return collected(
+            (self.cycle(word), value) if word else ((), value * size) for word, value in polynomial.items()
+        )
+
+    def in_order(self, polynomial: Polynomial) -> Polynomial:
+        """The same polynomial, with its words in an order that does not depend on how it was computed."""
+        return dict(sorted(polynomial.items(), key=lambda item: item[0]))

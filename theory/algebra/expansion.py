@@ -1,12 +1,14 @@
-"""The normal form of a formula: a polynomial in noncommuting letters, or a rational function for a scalar.
+"""A formula multiplied out: a polynomial in noncommuting letters, or a rational function for a scalar.
 
 Transposes go to the leaves. An inverse is a new letter Y with S Y = Y S = I, and the value of `stein`, `dlyap` or
 `dare` a new letter with its equation. A block matrix is a sum over inclusions J_i with J_i'J_j = I or 0 and
 sum J_i J_i' = I. A trace or a dot product is a sum of generators, one for each cycle of letters. Whatever else is met
-is an unknown function of the normal forms of its operands.
+is an unknown function of the expansions of its operands.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -14,26 +16,38 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from lemmalab.theory.algebra import implicit, stacking, words
 from lemmalab.theory.algebra.rational_functions import Field, RationalFunction
 from lemmalab.theory.algebra.scalars import size_value
+from lemmalab.theory.algebra.words import ONE, Alphabet, Coefficient, Polynomial, Word, as_matrix
 from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_constant
-from lemmalab.theory.proof import implicit, stacking, words
-from lemmalab.theory.proof.rewriting import Rules
-from lemmalab.theory.proof.traces import traced
-from lemmalab.theory.proof.words import ONE, Alphabet, Coefficient, Polynomial, Word
 
 # Heavier than a few symbols, so that a definition such as S = Q + sum_k C_k rewrites the sum and not the name.
 _COMPOUND_WEIGHT = 2
 
 
-class NormalForm:
-    """One calculation: its letters, the generators that stand for scalars and cycles, and the relations."""
+@dataclass(frozen=True)
+class Relation:
+    """A polynomial that is zero, and the shape of the matrix that it stands for."""
+
+    polynomial: Polynomial
+    shape: Shape
+
+
+class Expansion(ABC):
+    """One calculation: its letters, the generators that stand for scalars and cycles, and the relations.
+
+    `divisors` are polynomials that are not zero wherever the formulas are defined.
+    """
 
     def __init__(self, positive: Collection[Term] = (), budget: Budget | None = None) -> None:
         self.alphabet = Alphabet(budget or Budget())
-        self.field, self.rules = Field(self.alphabet.budget), Rules(self.alphabet)
+        self.field = Field(self.alphabet.budget)
+        self.relations: list[Relation] = []
+        self.divisors: list[RationalFunction] = []
         self.cycles: dict[int, Word] = {}
         self.scalars: dict[int, Term] = {}
         self._positive = positive
@@ -42,6 +56,14 @@ class NormalForm:
         self._summands: dict[int, Word] = {}
         self._numbers: dict[int, Term] = {}
         self._done: dict[Term, Any] = {}
+
+    @abstractmethod
+    def reduced(self, polynomial: Polynomial, shape: Shape) -> Polynomial:
+        """The polynomial less some sum of multiples of the relations."""
+
+    def relate(self, polynomial: Polynomial, shape: Shape) -> None:
+        """Takes it that the polynomial is zero."""
+        self.relations.append(Relation(polynomial, as_matrix(shape)))
 
     def of(self, term: Term) -> Any:
         """A `Polynomial` for a vector or a matrix, and a `Coefficient` for a scalar."""
@@ -52,7 +74,8 @@ class NormalForm:
         return self._done[term]
 
     def trace(self, polynomial: Polynomial, size: sympy.Expr) -> Coefficient:
-        return self.scalar(traced(self.alphabet, polynomial, self.size(size)))
+        """The trace of a polynomial with so many rows."""
+        return self.scalar(self.alphabet.traced(polynomial, self.size(size)))
 
     def size(self, size: sympy.Expr) -> Coefficient:
         """A size as a coefficient."""
@@ -60,7 +83,7 @@ class NormalForm:
 
     def scalar(self, traces: Polynomial) -> Coefficient:
         """A sum of cycles as a rational function."""
-        return sum((value * self._cycle(word) if word else value for word, value in traces.items()), fmpq())
+        return sum((value * self.cycle(word) if word else value for word, value in traces.items()), fmpq())
 
     def word_term(self, word: Word) -> Term:
         """The product of the letters as a formula. It must not be a row, for which there is no formula."""
@@ -97,11 +120,13 @@ class NormalForm:
         operands = [self.of(each) for each in term.operands]
         if term.operation in implicit.EQUATIONS:
             return self._solution(term, operands)
-        return _OPERATIONS.get(term.operation, NormalForm._opaque)(self, term, *operands)
+        return _OPERATIONS.get(term.operation, Expansion._opaque)(self, term, *operands)
 
     def _leaf(self, key: Hashable, term: Term, *, symmetric: bool = False) -> Any:
         if key not in self._named:
             if term.shape:
+                for size in term.shape:  # so that the generators of sizes do not depend on which traces are met
+                    self.size(size)
                 weight = 1 if isinstance(term, Symbol) else _COMPOUND_WEIGHT
                 self._named[key] = {(self.alphabet.new(term, symmetric=symmetric, weight=weight),): ONE}
             else:
@@ -112,7 +137,8 @@ class NormalForm:
                 self._named[key] = self.field.generator()
         return self._named[key]
 
-    def _cycle(self, word: Word) -> RationalFunction:
+    def cycle(self, word: Word) -> RationalFunction:
+        """The generator that stands for the trace of a word."""
         if ("cycle", word) not in self._named:
             self.cycles[self.field.count] = word
             self._named["cycle", word] = self.field.generator()
@@ -124,8 +150,8 @@ class NormalForm:
         head = term.args[:2] if isinstance(term, Over) else term.args[:1]
         return (*head, *frozen, *(child.shape for child in children(term)))
 
-    def _symmetric(self, polynomial: Polynomial) -> bool:
-        return not self.rules.reduce(words.subtract(polynomial, self.alphabet.transpose(polynomial)))
+    def _symmetric(self, square: Term) -> bool:
+        return not self.reduced(words.subtract(self.of(square), self._flip(self.of(square))), square.shape)
 
     def _opaque(self, term: Term, *_: Any) -> Any:
         return self._leaf(self._key(term), term)
@@ -133,10 +159,10 @@ class NormalForm:
     def _inverse(self, term: Term, operand: Polynomial) -> Polynomial:
         key, mirror = (("inverse", term.shape, frozenset(each.items())) for each in (operand, self._flip(operand)))
         if key not in self._named:
-            letter = self._leaf(key, term, symmetric=self._symmetric(operand))
+            letter = self._leaf(key, term, symmetric=self._symmetric(term.operands[0]))
             self._named[mirror] = self._flip(letter)
             for product in (self.alphabet.multiply(letter, operand), self.alphabet.multiply(operand, letter)):
-                self.rules.relate(words.subtract(product, {(): ONE}))
+                self.relate(words.subtract(product, {(): ONE}), term.shape)
         return self._named[key]
 
     def _flip(self, polynomial: Polynomial) -> Polynomial:
@@ -146,26 +172,27 @@ class NormalForm:
         key = self._key(term)
         if key not in self._named:
             # The solution of a Lyapunov equation is unique, so it is symmetric if the constant term is.
-            symmetric = term.operation == "dare" or (term.operation == "dlyap" and self._symmetric(operands[1]))
+            symmetric = term.operation == "dare" or (term.operation == "dlyap" and self._symmetric(term.operands[1]))
             self._done[term] = self._leaf(key, term, symmetric=symmetric)
-            self.rules.relate(self.of(term - implicit.right_side(term, term)))
+            self.relate(self.of(term - implicit.right_side(term, term)), term.shape)
         return self._named[key]
 
     def _inclusions(self, sizes: tuple[sympy.Expr, ...]) -> list[Polynomial]:
         if ("blocks", sizes) not in self._named:
+            for size in sizes:
+                self.size(size)
             columns = [
                 Call("above", *(Identity(size) if i == j else Zero(other, size) for j, other in enumerate(sizes)))
                 for i, size in enumerate(sizes)
             ]
             letters: list[Polynomial] = [{(self.alphabet.new(column, symmetric=False),): ONE} for column in columns]
             self._named["blocks", sizes] = letters
-            for first in letters:
-                for second in letters:
+            for first, rows in zip(letters, sizes, strict=True):
+                for second, across in zip(letters, sizes, strict=True):
                     product = self.alphabet.multiply(self._flip(first), second)
-                    self.rules.relate(words.subtract(product, {(): ONE} if first is second else {}))
-            self.rules.relate(
-                words.add({(): -ONE}, *(self.alphabet.multiply(each, self._flip(each)) for each in letters))
-            )
+                    self.relate(words.subtract(product, {(): ONE} if first is second else {}), (rows, across))
+            projections = (self.alphabet.multiply(each, self._flip(each)) for each in letters)
+            self.relate(words.add({(): -ONE}, *projections), (sum(sizes), sum(sizes)))
         return self._named["blocks", sizes]
 
     def _above(self, term: Call, *blocks: Polynomial) -> Polynomial:
@@ -190,10 +217,9 @@ class NormalForm:
 
     def _product(self, term: Call, left: Polynomial, right: Polynomial) -> Any:
         if term.operation == "dot":
-            return self.trace(self.rules.reduce(self.alphabet.multiply(self._flip(left), right)), sympy.S.One)
-        product = self.rules.reduce(
-            self.alphabet.multiply(left, self._flip(right) if term.operation == "outer" else right)
-        )
+            return self.trace(self.reduced(self.alphabet.multiply(self._flip(left), right), ()), sympy.S.One)
+        product = self.alphabet.multiply(left, self._flip(right) if term.operation == "outer" else right)
+        product = self.reduced(product, term.shape)
         return words.collected(self._without_scalars(word, value) for word, value in product.items())
 
     def _without_scalars(self, word: Word, value: Coefficient) -> tuple[Word, Coefficient]:
@@ -211,11 +237,16 @@ class NormalForm:
         return words.scale(number, next(each for each in factors if isinstance(each, dict))) if term.shape else number
 
     def _divide(self, term: Call, top: Any, bottom: Coefficient) -> Any:
+        self.divisors.append((self.field.constant(1) * bottom).top)
         return self._opaque(term) if bottom == 0 else self._times(term, top, ONE / bottom)
 
     def _power(self, term: Call, base: Coefficient, exponent: Coefficient) -> Coefficient:
         whole = isinstance(exponent, fmpq) and exponent.q == 1 and abs(exponent) <= 16
-        return (self.field.constant(1) * base) ** int(exponent) if whole and base != 0 else self._opaque(term)
+        if not whole or base == 0:
+            return self._opaque(term)
+        base = self.field.constant(1) * base
+        self.divisors += [base.top] if exponent < 0 else []
+        return base ** int(exponent)
 
     def _over(self, term: Over) -> Any:
         if term.operation == "add":
@@ -223,7 +254,8 @@ class NormalForm:
         pushed = stacking.push(term)
         if pushed is not term:
             return self.of(pushed)
-        symmetric = term.operation == "diagonal" and len(term.shape) == 2 and self._symmetric(self.of(term.body))
+        square = term.body.shape == term.body.shape[::-1]
+        symmetric = term.operation == "diagonal" and len(term.shape) == 2 and square and self._symmetric(term.body)
         return self._leaf(self._key(term), term, symmetric=symmetric)
 
     def _sum(self, term: Over) -> Any:
@@ -279,17 +311,17 @@ class NormalForm:
 
 
 _OPERATIONS: Mapping[str, Callable[..., Any]] = {
-    "add": NormalForm._add,
-    "negate": NormalForm._negate,
-    "times": NormalForm._times,
-    "divide": NormalForm._divide,
-    "power": NormalForm._power,
-    "matmul": NormalForm._product,
-    "dot": NormalForm._product,
-    "outer": NormalForm._product,
-    "transpose": NormalForm._transpose,
-    "inverse": NormalForm._inverse,
-    "above": NormalForm._above,
-    "beside": NormalForm._beside,
-    "trace": NormalForm._trace,
+    "add": Expansion._add,
+    "negate": Expansion._negate,
+    "times": Expansion._times,
+    "divide": Expansion._divide,
+    "power": Expansion._power,
+    "matmul": Expansion._product,
+    "dot": Expansion._product,
+    "outer": Expansion._product,
+    "transpose": Expansion._transpose,
+    "inverse": Expansion._inverse,
+    "above": Expansion._above,
+    "beside": Expansion._beside,
+    "trace": Expansion._trace,
 }

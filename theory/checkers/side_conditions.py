@@ -1,0 +1,188 @@
+"""What formulas need in order to be defined, less what the hypotheses already give."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+
+from lemmalab.theory.algebra.implicit import algebraic
+from lemmalab.theory.algebra.scalars import ScalarAlgebra
+from lemmalab.theory.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, ZERO, Signs
+from lemmalab.theory.core import derivation as form
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.derivation import SideCondition, Step
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Compound, Identity, Number, Over, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import children, is_call, subterms
+
+
+def _is_zero(term: Term) -> bool:
+    return isinstance(term, Zero) or term == Number(0)
+
+
+def _untransposed(matrix: Term) -> Term:
+    return _untransposed(children(matrix)[0]) if is_call(matrix, "transpose") else matrix
+
+
+def _factors(product: Term) -> list[Term]:
+    return [each for part in children(product) for each in _factors(part)] if is_call(product, "matmul") else [product]
+
+
+class Hypotheses:
+    """Propositions that are known, and the `signs` of some scalars. It draws only the plainest consequences."""
+
+    def __init__(self, known: Sequence[Proposition] = (), signs: Mapping[Term, Signs] | None = None) -> None:
+        self._known = [Proposition(algebraic(each.left), each.sign, algebraic(each.right)) for each in known]
+        self._algebra = ScalarAlgebra(signs or {}, Budget(SECOND / 4), expand=False)
+        self._definiteness = cache(self._matrix_signs)
+
+    def give(self, needed: Proposition) -> bool:
+        """True only if the proposition follows."""
+        left, right = algebraic(needed.left), algebraic(needed.right)
+        if Proposition(left, needed.sign, right) in self._known:
+            return True
+        if is_call(left, "spectral_radius") and needed.sign == "<" and right == Number(1):
+            return self._is_stable(children(left)[0])
+        if not _is_zero(left) or needed.sign not in ("<", "<=", "<<"):
+            return False
+        if needed.sign == "<<":
+            return self._definiteness(right) <= NONNEGATIVE
+        if is_call(right, "stabilizable"):
+            A, B = children(right)
+            return self._is_stable(A) or self._is_invertible(B) or Proposition(Number(0), "<", right) in self._known
+        return self._signs(right) <= (POSITIVE if needed.sign == "<" else NONNEGATIVE)
+
+    def _signs(self, value: Term) -> Signs:
+        """Of a scalar, or of each entry of a vector."""
+        operation, inner = getattr(value, "operation", ""), next(iter(children(value)), value)
+        found = ANY
+        if operation in ("abs", "entrywise_abs"):
+            found = POSITIVE if self._signs(inner) <= NONZERO else NONNEGATIVE
+        elif operation == "det":
+            found = (
+                self._definiteness(inner)
+                if self._definiteness(inner) == POSITIVE
+                else NONZERO
+                if self._is_invertible(inner)
+                else ANY
+            )
+        elif operation in ("lambda_min", "lambda_max", "trace"):
+            found = self._definiteness(inner)
+        with suppress(OutOfWork, ZeroDivisionError):
+            for each in self._known:
+                sign = POSITIVE if each.sign == "<" else NONNEGATIVE if each.sign == "<=" else ANY
+                if _is_zero(each.left) and each.right == value:
+                    found &= sign
+                elif not (value.shape or each.left.shape or sign == ANY):
+                    # value = (right - left) + rest
+                    rest = self._algebra.signs(self._algebra.of(value - (each.right - each.left)))
+                    found &= POSITIVE if rest == POSITIVE else sign if rest <= NONNEGATIVE else ANY
+            found &= ANY if value.shape else self._algebra.signs(self._algebra.of(value))
+        return found
+
+    def _is_stable(self, matrix: Term) -> bool:
+        return any(
+            is_call(each.left, "spectral_radius")
+            and _untransposed(children(each.left)[0]) == _untransposed(matrix)
+            and each.sign in ("<", "<=")
+            and self._signs(1 - each.right) <= (NONNEGATIVE if each.sign == "<" else POSITIVE)
+            for each in self._known
+        )
+
+    def _is_invertible(self, matrix: Term) -> bool:
+        matrix, (rows, columns) = _untransposed(matrix), matrix.shape
+        if rows != columns:
+            return False
+        return (
+            is_call(matrix, "inverse")
+            or self._definiteness(matrix) == POSITIVE
+            or Proposition(Number(0), "<", Call("abs", Call("det", matrix))) in self._known
+            or (is_call(matrix, "matmul") and all(map(self._is_invertible, children(matrix))))
+        )
+
+    def _matrix_signs(self, matrix: Term) -> Signs:
+        """POSITIVE for a matrix that is symmetric and definite, NONNEGATIVE if it is semidefinite, and else ANY."""
+        operation, parts = getattr(matrix, "operation", ""), children(matrix)
+        if isinstance(matrix, Identity | Zero):
+            return POSITIVE if isinstance(matrix, Identity) else ZERO
+        if isinstance(matrix, Symbol):
+            least = Call("lambda_min", matrix)
+            signs = [
+                each.sign for each in self._known if matrix.symmetric and _is_zero(each.left) and each.right == least
+            ]
+            return POSITIVE if "<" in signs else NONNEGATIVE if "<=" in signs else ANY
+        if operation in ("transpose", "inverse", "sqrtm"):
+            return self._definiteness(parts[0])
+        if operation in ("add", "times"):
+            each = [self._definiteness(part) if part.shape else self._signs(part) for part in parts]
+            strict = (any if operation == "add" else all)(signs == POSITIVE for signs in each)
+            return ANY if not all(signs <= NONNEGATIVE for signs in each) else POSITIVE if strict else NONNEGATIVE
+        if operation in (
+            "dlyap",
+            "dare",
+        ):  # the solution is at least the constant term, if the weights are semidefinite
+            weights = [self._definiteness(each) for each in (parts[1:] if operation == "dlyap" else parts[2:])]
+            return weights[0] | POSITIVE if all(signs <= NONNEGATIVE for signs in weights) else ANY
+        if operation == "matmul":  # B' S B
+            first, *middle, last = _factors(matrix)
+            inside = (
+                not middle
+                or self._definiteness(Call("matmul", *middle) if len(middle) == 2 else middle[0]) <= NONNEGATIVE
+            )
+            return NONNEGATIVE if len(middle) <= 2 and inside and (first == last.T or last == first.T) else ANY
+        return NONNEGATIVE if operation == "outer" and parts[0] == parts[1] else ANY
+
+    def side_conditions(self, terms: Sequence[Term], positive: Collection[Term] = ()) -> Iterator[SideCondition]:
+        """What the formulas need that does not follow, and which of their parts are taken to be `positive`."""
+        for part in subterms(*terms):
+            if part in positive:
+                yield _in_words(Proposition(Number(0), "<", part))
+            rules = (
+                (part.record.domain, part.record.generic)
+                if isinstance(part, Compound) and not isinstance(part, Over)
+                else ()
+            )
+            missing = [each for rule in rules for each in rule(*part.operands) if not self.give(each)]
+            if missing and is_call(part, "dare"):
+                yield SideCondition("@ exists", (part,))
+            else:
+                yield from map(_in_words, missing)
+
+
+def _in_words(needed: Proposition) -> SideCondition:
+    subject, words = (
+        needed.right,
+        {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}.get(needed.sign),
+    )
+    if needed.sign == "==":
+        subject, words = (
+            (needed.right, "a whole number") if is_call(needed.left, "ceil") else (needed.left, "symmetric")
+        )
+    elif is_call(needed.left, "spectral_radius"):
+        subject, words = children(needed.left)[0], "stable"
+    elif needed.sign == "<" and is_call(subject, "lambda_min"):
+        subject, words = children(subject)[0], "positive definite"
+    elif needed.sign == "<" and (is_call(subject, "abs") or is_call(subject, "entrywise_abs")):
+        (subject,), words = children(subject), "not zero"
+        if is_call(subject, "det"):
+            (subject,), words = children(subject), "invertible"
+    return SideCondition(f"@ is {words}", (subject,), needed)
+
+
+def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term]) -> list[SideCondition]:
+    """What a step takes for granted. A machine's check also relies on the steps that it uses being defined."""
+    statements = [step.statement, *(steps[number - 1].statement for number in step.premises)]
+    terms, own = [side for each in statements for side in (each.left, each.right)], []
+    match step.justification:
+        case form.Unchecked():
+            terms = []
+        case form.Definition(formula):
+            terms.append(formula)
+        case form.Solution():
+            own = [SideCondition("@ = @ has a solution", (step.statement.left, step.statement.right))]
+        case form.Identification() if is_call(step.statement.right, "dare"):
+            own = [SideCondition("@ is the stabilising solution", (step.statement.left,))]
+        case form.Square(_, weight):
+            own = [_in_words(Proposition(Zero(*weight.shape), "<<", weight))]
+    hypotheses = Hypotheses((), dict.fromkeys(positive, POSITIVE))
+    needed = hypotheses.side_conditions(terms, positive)
+    return list(dict.fromkeys((*needed, *own, *step.given)))

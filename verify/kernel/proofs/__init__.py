@@ -1,0 +1,1 @@
+"""The checkers of proofs that need ball arithmetic, or speak of a whole statement."""
