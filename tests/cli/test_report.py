@@ -2,13 +2,14 @@
 
 import csv
 import os
+import re
 import shlex
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
-from lemmalab.theory.latex.text import escape, unescaped
 from lemmalab.verify.cli.main import execute
 
 NAME = "=é<b>&$\\input{x}_%"
@@ -117,9 +118,23 @@ def test_the_latex_compiles(out):
     assert "\\input" not in (out / "report.tex").read_text()
 
 
-@pytest.mark.parametrize("text", [NAME, "Başar — a--b [中] ≤ α", "a_very_long_name_that_may_break"])
-def test_escaping_is_undone(text):
-    assert unescaped(escape(text)) == text
+def texts_in_formulas(cli, folder, case):
+    (folder / "case.toml").write_text(case, encoding="utf-8")
+    cli("check", folder / "case.toml", "--claim", "claim", "--budget", 500, "--out", folder)
+    formulas = re.findall("<math>.*?</math>", (folder / "report.html").read_text(encoding="utf-8"))
+    nodes = (node for formula in formulas for node in ElementTree.fromstring(formula).iter("mtext"))
+    return {node.text.replace("\u00a0", " ") for node in nodes}
+
+
+@pytest.mark.parametrize("name", ["Başar — a--b [中] ≤ α", "a_very_long_name_that_may_break", "“no” #0 ( #1 ) &lt; :="])
+def test_a_players_name_in_a_formula_is_as_typed(cli, tmp_path, name):
+    case = LEADER.replace(f"id = '{NAME}'", "id = 'claim'").replace(NAME, name)
+    assert texts_in_formulas(cli, tmp_path, case) == {name}
+
+
+def test_a_variables_name_in_a_formula_is_as_typed(cli, tmp_path):
+    lines = 'vars = ["été, 中: positive"]\nlet = ["f_of_x(p_q_r) = p_q_r^2"]\nclaim = "f_of_x(été) < 中"'
+    assert texts_in_formulas(cli, tmp_path, f'model = "statement"\n{lines}') == {"été", "中", "f_of_x", "p_q_r"}
 
 
 def test_a_sweep_as_csv(cli, out, tmp_path):

@@ -31,11 +31,6 @@ _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
 )
 _LONGEST_WORD = 16
-_MARKS = {command: mark for mark, command in _ACCENTS.items()}
-_PRINTED = {
-    **{form: character for character, form in reversed(_CHARACTERS.items()) if len(form) > 1},
-    **{r"\penalty500{}": "", "-{}": "-"},
-}
 
 
 def escape(text: str, *, narrow: bool = False) -> str:
@@ -50,16 +45,6 @@ def escape(text: str, *, narrow: bool = False) -> str:
         joined = (r"\penalty500{}" if breakable else "").join(pieces)
         escaped.append(re.sub(r"-(?=-)", "-{}", joined) if "--" in word else joined)
     return " ".join(escaped)
-
-
-def unescaped(latex: str) -> str:
-    """The text that `escape` was given."""
-
-    def character(match: re.Match[str]) -> str:
-        return match[2] + _MARKS[match[1]] if match[1] else chr(int(match[3], 16)) if match[3] else _PRINTED[match[0]]
-
-    forms = [r"\\([`'^~=u.\"rHvdc])\{([A-Za-z])\}", r"\{\[\}U\+([0-9A-F]+)\{\]\}", *map(re.escape, _PRINTED)]
-    return unicodedata.normalize("NFC", re.sub("|".join(forms), character, latex))
 
 
 def _character(character: str) -> str:

@@ -18,6 +18,7 @@ from lemmalab.verify.engine.exhibit import Exhibit, exhibit
 from lemmalab.verify.engine.family import Family, NoData, Quantity
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
+from lemmalab.verify.engine.quoted_text import quoted_text
 from lemmalab.verify.engine.solvability import solvability_failure
 from lemmalab.verify.errors import LemmalabError, Unresolved
 from lemmalab.verify.kernel.verdict import Verdict, Word
@@ -52,6 +53,7 @@ class Result:
     standing: Standing = "yours"
     mathematics: tuple[Span, ...] = ()
     used_by: tuple[str, ...] = ()
+    quoted_text: Mapping[str, str] = field(default_factory=dict)  # the plain text behind parts of `mathematics`
 
     @property
     def witness(self) -> Mapping[str, Any] | None:
@@ -131,6 +133,7 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         source=str(claim.source or ""),
         standing=claim.standing,
         mathematics=_mathematics(case, claim) if request.certify else (),
+        quoted_text=quoted_text(case) if request.certify else {},
         used_by=tuple(other.id for other in case.claims if claim.id in (step.id for step in _steps(other))),
     )
 

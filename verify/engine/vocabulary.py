@@ -1,6 +1,7 @@
 """The names that a case offers to a user's claim: its data, and the quantities that `solve` reports."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 from flint import ctx
@@ -12,6 +13,19 @@ from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, Quantity, View
 from lemmalab.verify.kernel.scalars import NoValue
+
+
+@dataclass(frozen=True)
+class QuantityAt(Quantity):
+    """One of a case's quantities, at the `members` that a claim names."""
+
+    members: tuple[str, ...] = ()
+
+
+def member_latex(member: str) -> str:
+    """The name as a subscript. Empty groups stop the printer from reading #1 as an index, or dropping a space."""
+    text = escape(member).replace("#", "#{}").replace(" )", " {})")
+    return rf"\text{{{text}}}"
 
 
 class CaseVocabulary:
@@ -45,8 +59,7 @@ class CaseVocabulary:
         latex = item.symbol.latex
         for place, member in enumerate(members, start=1):
             comma = "," if place > 1 else ""
-            label = escape(member).replace("#", "# ")  # so that a #1 in the name is not taken for an index
-            latex = latex.replace(f"#{place}", rf"{{{comma}\text{{{label}}}}}")
+            latex = latex.replace(f"#{place}", f"{{{comma}{member_latex(member)}}}")
         try:
             with ctx.workprec(self._bits):
                 shape = tuple(map(view.size, item.symbol.shape))
@@ -58,7 +71,7 @@ class CaseVocabulary:
             placed = reduce(lambda each, pair: each.at(*pair), zip(indices, members, strict=True), at)
             return placed.given(item.setting or {})[item.symbol]
 
-        self.quantities[symbol] = Quantity(symbol, rule)
+        self.quantities[symbol] = QuantityAt(symbol, rule, members=members)
         if name not in self._data:
             self._solved.add(symbol)
         return symbol
