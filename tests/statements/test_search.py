@@ -48,7 +48,7 @@ def test_false_statements_are_refuted_and_numpy_agrees(name, capsys):
     result = judged(stated(name))
     assert result.verdict.word == "refuted"
     assert recheck_certificate(json.loads(json.dumps(result.certificate))).accepted
-    exec(result.exhibit.files[".witness.py"], {})
+    exec(result.rendering.files[".witness.py"], {})
     outcomes = re.findall(r"(?s)(hypothesis|claim).*? is (True|False)", capsys.readouterr().out)
     assert ("claim", "False") in outcomes
 
@@ -245,7 +245,7 @@ def test_a_multiple_root_raises_no_suspicion(variables, assume, claim):
     ],
 )
 def test_scripts_do_not_overflow_integers(variable, claim, capsys):
-    exec(judged(lemmalab.statement(vars=[variable], claim=claim), budget=2000).exhibit.files[".witness.py"], {})
+    exec(judged(lemmalab.statement(vars=[variable], claim=claim), budget=2000).rendering.files[".witness.py"], {})
     assert capsys.readouterr().out.endswith("is False\n")
 
 

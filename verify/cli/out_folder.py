@@ -8,7 +8,7 @@ from pathlib import Path
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine.check import Checked, Request, Result
-from lemmalab.verify.engine.exhibit import SUFFIX
+from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.errors import InvalidInput, LemmalabError
 from lemmalab.verify.files.case_files import load_case
 from lemmalab.verify.files.certificate_files import read_certificate
@@ -33,7 +33,7 @@ def prepare(out: Path, cases: Iterable[tuple[str, Iterable[Claim]]]) -> OutputFo
 def save(folder: OutputFolder, case: str, result: Result, failures: list[LemmalabError]) -> list[str]:
     """Writes a result's certificate and witness, and returns the names of those files that could be written."""
     stem, written = file_name(case), []
-    files = {stem + ending: text for ending, text in (result.exhibit.files if result.exhibit else {}).items()}
+    files = {stem + ending: text for ending, text in (result.rendering.files if result.rendering else {}).items()}
     if result.certificate:
         files[certificate_name(result.case, result.claim)] = records.stored(result.certificate)
     for name, text in files.items():

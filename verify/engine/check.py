@@ -14,11 +14,11 @@ from lemmalab.theory.latex.claims import Span, concluded, spans
 from lemmalab.verify import errors
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.exhibit import Exhibit, exhibit
 from lemmalab.verify.engine.family import Family, NoData, Quantity
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
 from lemmalab.verify.engine.quoted_text import quoted_text
+from lemmalab.verify.engine.rendering import Rendering, render
 from lemmalab.verify.engine.solvability import solvability_failure
 from lemmalab.verify.errors import LemmalabError, Unresolved
 from lemmalab.verify.kernel.verdict import Verdict, Word
@@ -43,7 +43,7 @@ class Result:
     expected: Word | None
     miss: int
     certificate: Mapping[str, Any] | None = None
-    exhibit: Exhibit | None = None
+    rendering: Rendering | None = None
     search: Mapping[str, Any] = field(default_factory=dict)  # what a search met, as JSON values
     instance: Mapping[str, Any] | None = None  # the case, if a search found it
     dropped: Mapping[str, "Result"] = field(default_factory=dict)  # the results with one hypothesis left out
@@ -69,7 +69,7 @@ class Result:
         headline, word = self.verdict.headline, self.verdict.word
         parts = [
             f"**{word}**: {as_text(self.title)}",
-            self.exhibit.markdown if self.exhibit else "",
+            self.rendering.markdown if self.rendering else "",
             as_text(self.verdict.reason),
         ]
         if headline and headline.observed is not None:
@@ -127,7 +127,7 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         expected=expected,
         miss=miss(judgement.verdict, claim.kind, asked=asked, expected=expected),
         certificate=certificate.issue(case, claim, judgement) if request.certify else None,
-        exhibit=exhibit(case, claim, judgement.verdict),
+        rendering=render(case, claim, judgement.verdict),
         search=judgement.verdict.search,
         statement=claim.statement,
         source=str(claim.source or ""),

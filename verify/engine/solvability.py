@@ -94,5 +94,6 @@ def _explains(claim: Claim, expected: Word, obstacle: _Obstacle, judge: Judge) -
         for hypothesis, result in zip(claim.hypotheses, judgement.verdict.hypotheses, strict=False):
             if result.status == status:
                 alone = judge(replace(claim, hypotheses=(), conclusion=hypothesis.condition, shown=()))
+                # Two quantities that run the same test share no failed input, but they give the same reason.
                 return result.reason == obstacle.reason or not obstacle.failed.isdisjoint(alone.reads)
     return not obstacle.failed.isdisjoint(judgement.reads)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lemmalab.theory.latex.document import SIGNATURE
-from lemmalab.verify.engine.exhibit import witness_text
+from lemmalab.verify.engine.rendering import witness_text
 
 _RESULTS = r'\{\s*"schema": \d+,\s*"versions": \{\s*"lemmalab"'
 _EXPERIMENT = r'\{\s*"schema": \d+,\s*("case": ".*",\s*"seed": \d+,\s*"vary"|"seed": \d+,\s*"experiments")'

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lemmalab.verify.engine.exhibit import SUFFIX
+from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.case_files import read_json
 from lemmalab.verify.files.output import file_name

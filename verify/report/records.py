@@ -37,7 +37,7 @@ def comparison(row: Comparison | None) -> dict[str, Any]:
 
 def result(checked: Result) -> dict[str, Any]:
     """The record of one claim's verdict."""
-    verdict, files = checked.verdict, checked.exhibit.files if checked.exhibit else {}
+    verdict, files = checked.verdict, checked.rendering.files if checked.rendering else {}
     return {
         "case": checked.case,
         "claim": checked.claim,

@@ -53,9 +53,9 @@ def search_lines(result: Result) -> Iterator[Text]:
     search = result.search
     if not search:
         return
-    if result.instance and result.exhibit:
+    if result.instance and result.rendering:
         yield wrapped("Witness:", 4)
-        yield from (wrapped(line, 6, hang=4) for line in result.exhibit.files[".witness.toml"].splitlines() if line)
+        yield from (wrapped(line, 6, hang=4) for line in result.rendering.files[".witness.toml"].splitlines() if line)
     elif result.witness and result.verdict.word == "refuted":
         yield from point_lines("Witness:", result.witness)
     if "suspected" in search:

@@ -17,11 +17,11 @@ from lemmalab.theory.core.conclusions import Fact
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.check import Request, Result, check_alone, check_claim
-from lemmalab.verify.engine.exhibit import SUFFIX, Exhibit
 from lemmalab.verify.engine.family import Family, Instances, Quantity, family_named
 from lemmalab.verify.engine.instance import Options, View
 from lemmalab.verify.engine.judge import FOR, Judge
 from lemmalab.verify.engine.reduction import holds_tables
+from lemmalab.verify.engine.rendering import SUFFIX, Rendering
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import parse_case
 from lemmalab.verify.kernel.evidence import Finding
@@ -146,7 +146,7 @@ def _found(document: Mapping[str, Any], tester: _Tester, report: Mapping[str, An
     case = tester.case(document)
     result = check_claim(case, tester.claim, Judge(case, tester.request.options), tester.request)
     files = {SUFFIX: json.dumps({"case": case.document()}) + "\n", ".witness.toml": _toml(case.document())}
-    return replace(result, exhibit=Exhibit(files=files), search=report, instance=case.document())
+    return replace(result, rendering=Rendering(files=files), search=report, instance=case.document())
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ def falsify(family: Family, claim: Claim, request: Request, workers: Workers, ad
     if word == "refuted":
         return _found(_shrunk(document, family.instances, tester), tester, report)
     if word == "proved":
-        return replace(_found(document, tester, report), exhibit=None, instance=None, case=family.model)
+        return replace(_found(document, tester, report), rendering=None, instance=None, case=family.model)
     if suspected:
         return _found(suspected, tester, report)
     tally = ", ".join(f"{number} {each}" for each, number in words.items())

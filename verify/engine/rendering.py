@@ -15,8 +15,8 @@ SUFFIX = ".witness.json"
 
 
 @dataclass(frozen=True)
-class Exhibit:
-    """The claim and its witness for a notebook, and the text of the witness's files by their endings."""
+class Rendering:
+    """`markdown` is for a notebook. `files` maps the ending of each witness file to its text."""
 
     markdown: str = ""
     files: Mapping[str, str] = field(default_factory=dict)
@@ -28,18 +28,18 @@ def witness_text(witness: Mapping[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def exhibit(case: Case, claim: Claim, verdict: Verdict) -> Exhibit | None:
+def render(case: Case, claim: Claim, verdict: Verdict) -> Rendering | None:
     """Renders a claim that the user wrote, with its counterexample if it has one. Returns None for any other claim."""
     written = next((each for each in case.written if each.claim is claim), None)
     if written is None:
         return None
     statement, witness = written.statement, dict(verdict.witness)
     if verdict.word != "refuted" or not written.universal:
-        return Exhibit(lemma.markdown(statement))
+        return Rendering(lemma.markdown(statement))
     values = r",\quad ".join(lemma.witness_formulas(statement, witness))
     files = {
         SUFFIX: witness_text(witness),
         ".witness.tex": lemma.counterexample(statement, witness),
         ".witness.py": script(statement, witness),
     }
-    return Exhibit(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$", files)
+    return Rendering(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$", files)
