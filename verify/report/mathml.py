@@ -21,7 +21,7 @@ _DOUBLE_STRUCK = {"R": "ℝ", "Z": "ℤ", "N": "ℕ", "E": "𝔼", "P": "ℙ"}
 
 def mathml(formula: str, quoted: Mapping[str, str]) -> Markup:
     """Each part of the formula that is a key of `quoted` is shown as that text, which the converter never sees."""
-    texts = []
+    texts: list[str] = []
     for latex in sorted(quoted, key=len, reverse=True):
         if latex in formula:
             formula = formula.replace(latex, rf"\text{{#{len(texts)}}}")
