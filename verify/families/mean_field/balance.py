@@ -23,7 +23,6 @@ from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 
 Array = NDArray[np.float64]
-_MOST_CUTS = 400
 _HOLDS = Finding(True, "weights were found")
 _FAILS = Finding(False, "a dual certificate shows that no weights exist")
 
@@ -62,34 +61,47 @@ def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix
     ]
     yield sum(vectors, Matrix.zeros(len(starts)))
     # Where tracking goes one way, those who are tracked must count for more.
-    reached = np.linalg.matrix_power((laplacian.floats != 0) | np.eye(len(starts), dtype=bool), len(starts)).sum(axis=1)
+    tracks = np.array([[entry != 0 for entry in row] for row in laplacian.rows])
+    reached = np.linalg.matrix_power(tracks | np.eye(len(starts), dtype=bool), len(starts)).sum(axis=1)
     if len(set(reached)) > 1:
         levels = np.unique(reached, return_inverse=True)[1].tolist()
         yield from (Matrix.rational([Fraction(1, ratio**level)] for level in levels) for ratio in (4, 2**8, 2**24))
 
 
-def _cutting_planes(coupling: Array, m: int) -> tuple[Array, Array]:
-    """Maximises the least eigenvalue of D M + M'D over weights that sum to 1. Returns the weights and a dual factor."""
-    from scipy.optimize import linprog
+def _best_weights(coupling: Array, m: int) -> tuple[Array, Array]:
+    """Maximises the least eigenvalue of S = D M + M'D over weights of mean 1. Returns them, and a factor of X.
 
-    coupling, L = coupling / (np.abs(coupling).max() or 1), len(coupling) // m
-    weights, vectors, cuts, duals = np.full(L, 1 / L), [], [], np.ones(1)
-    for _ in range(_MOST_CUTS):
-        weighted = np.repeat(weights, m)[:, None] * coupling
-        values, directions = np.linalg.eigh(weighted + weighted.T)
-        if values[0] > 1e-12:
+    The eigenvalue is smoothed to -log tr exp(-b S) / b, for a rising b, and X is exp(-b S) over its trace. A step costs
+    one eigendecomposition, where a semidefinite solver would take minutes on the largest games.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp, softmax
+
+    L = len(coupling) // m
+    units = np.abs(coupling).reshape(L, -1).max(axis=1)
+    units[units == 0] = 1
+    scaled = coupling / np.repeat(units, m)[:, None]
+
+    def evaluated(weights: Array, b: float) -> tuple[Array, Array, Array]:
+        """The eigenvalues of S, the factor of X, and each population's part of tr(S X) per unit of its weight."""
+        weighted = np.repeat(weights, m)[:, None] * scaled
+        values, vectors = np.linalg.eigh(weighted + weighted.T)
+        shares = softmax(-b * values)
+        factor = (vectors * np.sqrt(shares))[:, shares > 1e-16]
+        return values, factor, 2 * (factor * (scaled @ factor)).reshape(L, -1).sum(axis=1)
+
+    def objective(weights: Array, b: float) -> tuple[float, Array]:
+        values, _, parts = evaluated(weights, b)
+        return logsumexp(-b * values) / b, -parts
+
+    weights, simplex = np.ones(L), {"type": "eq", "fun": lambda w: w.sum() - L, "jac": np.ones_like}
+    for b in 10.0 ** np.arange(1, 10):
+        options = {"bounds": [(0, None)] * L, "constraints": simplex, "tol": 1e-4 / b**2, "options": {"maxiter": 50}}
+        weights = minimize(objective, weights, (b,), "SLSQP", jac=True, **options).x
+        values, factor, parts = evaluated(weights, b)
+        if values[0] > 1e-12 or parts.max() < -1e-12:
             break
-        for direction in directions[:, : max(1, int(np.sum(values < 0)))].T:
-            vectors.append(direction)
-            cuts.append([*-(direction * (coupling @ direction)).reshape(L, m).sum(axis=1), 1])
-        bounds = [(0, 1)] * L + [(None, None)]
-        best = linprog([0] * L + [-1], cuts, np.zeros(len(cuts)), [[1] * L + [0]], [1], bounds=bounds)
-        if not best.success:
-            raise Undecided("the search for weights failed")
-        weights, duals = best.x[:L], np.maximum(-best.ineqlin.marginals, 0)
-        if best.x[L] < 1e-13:
-            break
-    return weights, np.array(vectors or [np.zeros(len(coupling))]).T[:, duals > 0] * np.sqrt(duals[duals > 0])
+    return weights / units, factor
 
 
 def _propose_dual(coupling: Matrix, m: int) -> Matrix:
@@ -100,7 +112,7 @@ def _propose_dual(coupling: Matrix, m: int) -> Matrix:
     count, labels = connected_components(np.abs(array).reshape(L, m, L, m).sum(axis=(1, 3)) > 0, connection="strong")
     for part in range(count):
         states = np.repeat(labels == part, m)
-        found = _cutting_planes(array[np.ix_(states, states)], m)[1]
+        found = _best_weights(array[np.ix_(states, states)], m)[1]
         factor = np.zeros((len(array), found.shape[1]))
         factor[states] = found
         if np.all((factor * (array @ factor)).reshape(L, -1).sum(axis=1)[labels == part] < 0):
@@ -116,7 +128,7 @@ def _attempts(view: View) -> Iterator[Callable[[], Finding]]:
         yield lambda vector=vector: _check_dual(vector, coupling, costs, m)  # type: ignore[misc]
     yield lambda: view.checked(
         "weights",
-        lambda: Matrix.point(_cutting_planes(coupling.floats, m)[0]),
+        lambda: Matrix.point(_best_weights(coupling.floats, m)[0]),
         lambda weights: _check_weights(weights, coupling, costs, m),
     )
     yield lambda: view.checked(
