@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lemmalab.verify.kernel import control, pencil, riccati, roots, scalars, series, spectrum
+from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
 from lemmalab.verify.numerics import riccati as propose
@@ -75,12 +76,14 @@ def test_riccati_enclosure_contains_the_stabilising_solution(seed, precision):
     with ctx.workprec(precision):
         problem = [Matrix.point(array) for array in data]
         candidate = propose.stabilising(*problem)
-        enclosure = riccati.enclose_stabilising(*problem, candidate)
+        enclosure = riccati.enclose_stabilising(*problem, Candidate(candidate))
         assert encloses(enclosure, reference)
         assert enclosure.radius < enclosure.size * (1e-9 if precision == 128 else 1e-60)
         for size in 10.0 ** -np.arange(0, 12):
             try:
-                loose = riccati.enclose_stabilising(*problem, candidate + Matrix.point(size * draw(rng, n, n)))
+                loose = riccati.enclose_stabilising(
+                    *problem, Candidate(candidate + Matrix.point(size * draw(rng, n, n)))
+                )
             except Undecided:
                 assert size > 1e-10
             else:
@@ -97,8 +100,9 @@ def test_riccati_enclosure_contains_the_stabilising_solution(seed, precision):
     ],
 )
 def test_false_riccati_solutions_are_declined(A, B, Q, R, candidate):
+    *problem, proposal = (Matrix.point([[float(x)]]) for x in (A, B, Q, R, candidate))
     with pytest.raises(Undecided):
-        riccati.enclose_stabilising(*(Matrix.point(np.array([[float(x)]])) for x in (A, B, Q, R, candidate)))
+        riccati.enclose_stabilising(*problem, Candidate(proposal))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -22,6 +22,7 @@ from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.kernel import rationals, scalars
+from lemmalab.verify.kernel.candidates import APPROXIMATE, Candidate, noting_approximations
 from lemmalab.verify.kernel.decide import PLACE
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.evidence import Trials
@@ -40,8 +41,9 @@ Key = tuple[str, tuple[str, ...]]  # a quantity's name, and the members of its i
 class Quantity:
     """How a symbol gets its value: by a formula, or by a function that reads other quantities from a view.
 
-    A function must return exact or enclosed values, unless the quantity is `floating`. Whatever reads a floating
-    quantity can be no more than supported or suspect. `cites` names results, proved on paper, that the value rests on.
+    A function must return exact or enclosed values, unless the quantity is `floating`. One that uses floats outside
+    a solver or a checker counts as floating too. Whatever reads such a quantity can be no more than supported or
+    suspect. `cites` names results, proved on paper, that the value rests on.
 
     A quantity that asks a solver for a candidate declares an `id`. Stored certificates hold it, so it never changes.
     """
@@ -115,7 +117,7 @@ class Instance:
         self.case, self.options, self.stored = case, options or Options(), stored
         self.quantities = {quantity.symbol.name: quantity for quantity in case.quantities}
         self.searches: dict[str, Any] = {}  # results that no precision changes; instances of one case may share them
-        self.floating = {name for name, quantity in self.quantities.items() if quantity.floating}
+        self.floating = {APPROXIMATE, *(name for name, quantity in self.quantities.items() if quantity.floating)}
         self.candidates: dict[str, Matrix] = dict(stored.candidates) if stored else {}
         self.proofs: dict[str, Any] = {}  # those that a checker has accepted, by the label under which they are read
         self.reads: set[str] = set()
@@ -233,7 +235,7 @@ class View:
         quantity = next(layer.rules[name] for layer in reversed(self.layers) if name in layer.rules)
         letters = (index.letter for index in quantity.symbol.indices)
         view = View(self.instance, self.layers, dict(zip(letters, members, strict=True)), key)
-        with self.instance.recording(counted=False) as reads:
+        with self.instance.recording(counted=False) as reads, noting_approximations(reads):
             try:
                 if quantity.floating and self.instance.stored:
                     raise GaveUp(f"{name} is a floating-point result, which a certificate cannot rest on")
@@ -241,6 +243,8 @@ class View:
                     value = view[quantity.rule] if isinstance(quantity.rule, Term) else quantity.rule(view)
             except NoValue as error:
                 value = error
+        if isinstance(value, Candidate):
+            raise TypeError(f"{name} is a solver's candidate, which only a checker turns into a value")
         if isinstance(value, float):
             if not quantity.floating:
                 raise TypeError(f"{name} is a float, but is not declared as floating")
@@ -322,10 +326,14 @@ class View:
             raise TypeError(f"a quantity that asks for the candidate '{step}' must declare an id")
         label = candidate_id(self._declared_id, step, self.computing[1])
         if self.instance.stored is None:
-            self.instance.candidates[label] = propose()
+            with self.instance.recording() as reads, noting_approximations(reads):
+                try:
+                    self.instance.candidates[label] = propose()
+                finally:
+                    reads.discard(APPROXIMATE)
         elif label not in self.instance.candidates:
             raise Undecided(f"the witness has no candidate for {label}")
-        result = check(self.instance.candidates[label])
+        result = Candidate(self.instance.candidates[label]).checked_by(check)
         self.instance.reads.add(label)
         return result
 
@@ -344,17 +352,17 @@ class View:
             return theorem
         raise refusal
 
-    def riccati_candidate(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
+    def riccati_candidate(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Candidate[Matrix]:
         """An approximate solution of a Riccati equation. A certificate keeps it if the quantity declares an id."""
         if self._declared_id is None:
-            return doubling.stabilising(A, B, Q, R)
+            return Candidate.from_solver(lambda: doubling.stabilising(A, B, Q, R))
 
         def propose() -> Matrix:
             from lemmalab.verify.numerics.riccati import stabilising
 
             return stabilising(A, B, Q, R)
 
-        return self.checked("riccati", propose, lambda candidate: candidate)
+        return self.checked("riccati", propose, Candidate)
 
     def generator(self) -> np.random.Generator:
         """Random numbers that depend on the seed, the quantity being computed and its members, and on nothing else."""

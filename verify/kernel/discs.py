@@ -10,6 +10,7 @@ import numpy as np
 from flint import acb_mat, arb
 
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.doubles import Array, Doubles
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
@@ -59,6 +60,7 @@ def eigenvalues(M: Doubles, *, symmetric: bool = False) -> list[Disc]:
     return _gershgorin(V.inverse() @ (M @ V))
 
 
+@checker
 def eigenvalues_from_balls(M: Matrix) -> list[Disc]:
     """The same, with V^-1 M V at the working precision. It costs more, and loses less if V is ill-conditioned."""
     V = acb_mat(_eigenvectors(M.floats, symmetric=False).astype(complex).tolist())

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided
 
@@ -35,6 +36,7 @@ class Doubles:
     rad: Array
 
     @staticmethod
+    @checker
     def of(matrix: Matrix) -> Doubles:
         """Contains all that the matrix does."""
         return Doubles(matrix.floats, _raised(np.abs(matrix.floats) * 2 * _UNIT + float(matrix.radius), 4))

@@ -12,9 +12,10 @@ from itertools import chain
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
 
 _MOST_EXACT_BITS = 2**17
@@ -36,11 +37,13 @@ class Matrix:
     @staticmethod
     def rational(rows: Iterable[Iterable[Fraction | int]]) -> Matrix:
         """The exact matrix with these rows of Python numbers."""
-        return Matrix.of([[scalars.exact(entry) for entry in row] for row in rows])
+        return Matrix.of([list(map(_exact, row)) for row in rows])
 
     @staticmethod
-    def point(array: NDArray[np.floating]) -> Matrix:
-        """Exactly these floats. What they were meant to approximate is for the caller to prove."""
+    def point(floats: ArrayLike) -> Matrix:
+        """Exactly these floats. Outside a solver or a checker, they make the quantity a floating-point result."""
+        note_approximation()
+        array = np.asarray(floats)
         if not np.isfinite(array).all():
             raise Undecided("a floating-point approximation is not finite")
         return Matrix(arb_mat(array.reshape(len(array), -1).tolist()))
@@ -68,9 +71,14 @@ class Matrix:
         """The entries, row by row."""
         return self.raw.tolist()
 
-    @cached_property
+    @property
     def floats(self) -> NDArray[np.float64]:
-        """The midpoints, rounded. Only for proposals and experiments."""
+        """The midpoints, rounded. Outside a solver or a checker, they make the quantity a floating-point result."""
+        note_approximation()
+        return self._floats
+
+    @cached_property
+    def _floats(self) -> NDArray[np.float64]:
         return np.array(list(map(float, self.balls.entries()))).reshape(self.shape)
 
     @cached_property
@@ -193,8 +201,19 @@ class Matrix:
         return ZERO if self.exact else max(entry.rad() for entry in self.raw.entries())
 
 
+def _exact(number: Fraction | int) -> fmpq:
+    if isinstance(number, float):
+        note_approximation()
+    return scalars.exact(number)
+
+
 def _filled(rows: int, columns: int, entries: list[Scalar]) -> Matrix:
-    return Matrix((fmpq_mat if set(map(type, entries)) <= {fmpq} else arb_mat)(rows, columns, entries))
+    kinds = set(map(type, entries))
+    if kinds <= {fmpq}:
+        return Matrix(fmpq_mat(rows, columns, entries))
+    if any(issubclass(kind, float) for kind in kinds):
+        note_approximation()
+    return Matrix(arb_mat(rows, columns, entries))
 
 
 def above(*parts: Matrix) -> Matrix:

@@ -8,6 +8,7 @@ from flint import arb
 
 from lemmalab.theory.core.budget import Budget
 from lemmalab.verify.kernel import entries, scalars, square
+from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar
 from lemmalab.verify.kernel.values import arithmetic, control, matrices, probability
@@ -24,7 +25,7 @@ class Rigorous:
     With a `budget`, each operation is paid for before it is done, or raises `OutOfWork`.
     """
 
-    candidate: Callable[[Matrix, Matrix, Matrix, Matrix], Matrix]
+    candidate: Callable[[Matrix, Matrix, Matrix, Matrix], Candidate[Matrix]]
     budget: Budget | None = None
     number = staticmethod(scalars.exact)
     identity = staticmethod(Matrix.identity)

@@ -1,11 +1,13 @@
 """Enclosures of the solutions of Riccati equations, from approximate solutions that are not trusted."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from flint import arb_mat
 
 from lemmalab.verify.kernel import scalars, series, spectrum
+from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided
 
@@ -20,7 +22,7 @@ def approximate_gain(A: Matrix, B: Matrix, R: Matrix, P: Matrix) -> tuple[Matrix
         raise Undecided("the approximate Riccati solution leaves the input without a cost") from None
 
 
-def enclose_stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, candidate: Matrix) -> Matrix:
+def enclose_stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, candidate: Candidate[Matrix]) -> Matrix:
     """Encloses the one symmetric P = Q + A'PA - A'PB K, K = (R + B'PB)^-1 B'PA, for which A - B K is stable.
 
     Q and R must stand for symmetric matrices. For any gain K, with Ac = A - B K, S = R + B'PB and G = RK - B'P Ac,
@@ -28,6 +30,10 @@ def enclose_stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, candidate: M
     order interval P0 +- e X into itself, so the interval holds a solution, and that X is a Lyapunov matrix for every
     closed loop that the interval allows. The cost is O(n^3).
     """
+    return candidate.checked_by(partial(_order_interval, A, B, Q, R))
+
+
+def _order_interval(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, candidate: Matrix) -> Matrix:
     if candidate.shape != A.shape:
         raise Undecided("the approximate Riccati solution has the wrong shape")
     P0 = ((candidate + candidate.T) * scalars.exact(0.5)).midpoint()

@@ -10,6 +10,7 @@ import numpy as np
 from flint import arb, ctx, fmpq, fmpq_poly
 
 from lemmalab.verify.kernel import roots, scalars
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
 
@@ -18,6 +19,7 @@ _LARGEST_EXACT = 4  # rows; up to this, rational eigenvalues are always found ex
 _LARGEST_REFINED = 12  # rows; above this, eigenvectors are only ever found in double precision
 
 
+@checker
 def eigenvalues(S: Matrix) -> list[Scalar]:
     """Enclosures of the eigenvalues in ascending order. For exact S, the sign of each is decided.
 
@@ -103,6 +105,7 @@ def singular_values(A: Matrix) -> list[Scalar]:
     return [scalars.root_of_nonnegative(square) for square in reversed(squares)]
 
 
+@checker
 def square_root(S: Matrix) -> Matrix:
     """The semidefinite square root of a semidefinite matrix.
 

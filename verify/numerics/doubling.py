@@ -5,6 +5,7 @@ It needs no library solver, so a certificate need not store it.
 
 from flint import arb, ctx
 
+from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided
 
@@ -14,6 +15,7 @@ def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
 
     A trace of the identity is added to Q, so that the limit stabilises even the modes that Q does not see.
     """
+    note_approximation()
     small, one = arb(2) ** -ctx.prec, Matrix.identity(A.shape[0])
     with ctx.workprec(2 * ctx.prec):
         G = (B @ R.midpoint().inverse() @ B.T).midpoint()
@@ -34,13 +36,14 @@ def horizon_limit(A: Matrix, back: Matrix, G: Matrix, M: Matrix, start: Matrix |
 
     Pi may be rectangular, and G and M indefinite.
     """
+    note_approximation()
     small, one, before, still = arb(2) ** (4 - ctx.prec), Matrix.identity(A.shape[0]), None, 0
     with ctx.workprec(ctx.prec + 64):
         A, back, G, M = (each.midpoint() for each in (A, back, G, M))
         for doublings in range(ctx.prec // 2):
             Pi = M if start is None else (M + back @ start @ (one + G @ start).midpoint().inverse() @ A).midpoint()
             still = still + 1 if before is not None and (Pi - before).size <= small * Pi.size else 0
-            # Behind a delay or a weak input, nothing may move for a while. It has settled when the future has no say.
+            # Behind a delay or a weak input Pi may stall early, so the terminal cost's influence must contract too.
             if still and A.size * back.size < 1:
                 return Pi
             if not A.size * back.size < arb(2) ** (8 * ctx.prec) and doublings:
@@ -56,6 +59,7 @@ def horizon_limit(A: Matrix, back: Matrix, G: Matrix, M: Matrix, start: Matrix |
 
 def stein_sum(F: Matrix, X: Matrix) -> Matrix:
     """Roughly sum_t F'^t X F^t, at the working precision."""
+    note_approximation()
     F, X = F.midpoint(), X.midpoint()
     for _ in range(ctx.prec):
         if F.size * F.size < arb(2) ** -ctx.prec:

@@ -16,6 +16,7 @@ from lemmalab.theory.families.mean_field import observed
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import discs, riccati, scalars, series, square
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.discs import Disc
 from lemmalab.verify.kernel.doubles import Array, Doubles
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
@@ -87,6 +88,7 @@ class _Derivative:
         return series.stein_gain(self.H.T, F)
 
 
+@checker
 def _norm_by_series(derivative: _Derivative, F: Matrix) -> Scalar:
     """Above the image of one direction, which power iteration proposes, and below the sum of the terms' norms."""
     pulled, power = Doubles.of(derivative.E), Doubles.point(np.eye(F.shape[0]))

@@ -85,11 +85,13 @@ def _gain(view: View) -> Scalar:
 
 
 def _deviation(view: View) -> dict[str, Any]:
-    L = view.checked("rule", view[_open].rule, lambda rule: rule)
-    if L.shape[1] != len(view.data.Sigma):
-        raise Undecided("a stored rule does not fit the case")
-    cost = _cost(view, _error(view, view.member(m.i), L))
-    return {"sender": view.member(m.i), "L": spectral.as_text(L), "cost": scalars.rounded(cost, 9, up=True)}
+    def costed(L: Matrix) -> dict[str, Any]:
+        if L.shape[1] != len(view.data.Sigma):
+            raise Undecided("a stored rule does not fit the case")
+        cost = _cost(view, _error(view, view.member(m.i), L))
+        return {"sender": view.member(m.i), "L": spectral.as_text(L), "cost": scalars.rounded(cost, 9, up=True)}
+
+    return view.checked("rule", view[_open].rule, costed)
 
 
 def _weighted(view: View, value: Any) -> Any:

@@ -7,6 +7,7 @@ from functools import reduce
 from flint import arb, fmpq
 
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
@@ -98,6 +99,7 @@ class _Attempts:
                 return
 
 
+@checker
 def enclosed(
     program: Program, goal: Goal, frames: Callable[[], Frames] | None = None, guesses: Iterable[Proposal] = ()
 ) -> tuple[Optimum, str]:

@@ -1,5 +1,6 @@
 """Exact solutions of linear programs: the vertex that HiGHS points to, or else pivoting."""
 
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, assembled, verified
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import GaveUp
@@ -15,6 +16,7 @@ def size(program: Program) -> int:
     return sum(cone.size for cone in (*program.variables, *program.multiplier_cones))
 
 
+@checker
 def quick_optimum(program: Program) -> Optimum:
     """As `optimum`, but it gives up where that would turn to pivoting on a program that is not small."""
     tables = (term.table for each in program.constraints for term in each.terms.values())

@@ -37,10 +37,13 @@ def _start(view: View) -> Matrix:
         nudged = ((K * (1 + arb(2) ** -halvings)).midpoint() for halvings in (3, 8))
         return next((each for each in nudged if series.is_stable(own.loop(each))), K)
 
-    K = view.checked("gain", propose, Matrix.midpoint)
-    if K.shape != view[model.B].T.shape or not series.is_stable(view[problem].loop(K)):
-        raise scalars.Undecided("no stabilizing gain was found to start from")
-    return K
+    def check(candidate: Matrix) -> Matrix:
+        K = candidate.midpoint()
+        if K.shape != view[model.B].T.shape or not series.is_stable(view[problem].loop(K)):
+            raise scalars.Undecided("no stabilizing gain was found to start from")
+        return K
+
+    return view.checked("gain", propose, check)
 
 
 def _gap(view: View, value: Matrix) -> Scalar:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 
 _MOST_SPREAD = 4  # of the exponents of one kind, up to which a game is left as it is
@@ -56,6 +57,7 @@ class Units:
         return np.concatenate([self.controls, *multipliers])
 
 
+@checker
 def natural(game: Game, values: Sequence[Matrix]) -> Units:
     """Those in which the diagonals of the values, and of each player's own curvature, are near 1."""
 

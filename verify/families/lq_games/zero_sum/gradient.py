@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -59,18 +59,22 @@ def _first_gain(view: View) -> Matrix:
     best = view[model.K]
     if not best.radius * 10**12 <= 1 + best.size:
         raise Undecided("the optimal gain is not enclosed tightly enough to define a first gain")
-    try:
-        ours = Matrix.point(landscape(view).near_the_edge(best.floats, np.random.default_rng(_DIRECTIONS)))
-    except np.linalg.LinAlgError:
-        raise GaveUp("no first gain was found; give one as gradient.K0") from None
+
+    @cache
+    def propose() -> Matrix:
+        try:
+            return Matrix.point(landscape(view).near_the_edge(best.floats, np.random.default_rng(_DIRECTIONS)))
+        except np.linalg.LinAlgError:
+            raise GaveUp("no first gain was found; give one as gradient.K0") from None
 
     def check(K: Matrix) -> Matrix:
         """The first gain defines the run that is judged, so it depends on the case alone: a certificate has no say."""
+        ours = propose()
         if K.shape != ours.shape or not (K - ours).size <= ours.size / 10**9:
             raise Undecided("the stored first gain is not the one that this case starts from; give it as gradient.K0")
         return ours.rational_midpoint()
 
-    return view.checked("gain", lambda: ours, check)
+    return view.checked("gain", propose, check)
 
 
 def _at(view: View, K: Matrix) -> _Point:

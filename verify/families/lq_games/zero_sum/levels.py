@@ -11,6 +11,7 @@ from lemmalab.verify.families.lq_games.solvers.regulator import snapped
 from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant, Root
 from lemmalab.verify.kernel import control, scalars, series
+from lemmalab.verify.kernel.candidates import Candidate, checker
 from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
@@ -32,6 +33,7 @@ def _peak(plant: Plant) -> tuple[float, float]:
         return 0, 0
 
 
+@checker
 def refuse_by_frequency(plant: Plant, level: fmpq) -> None:
     """Raises `Undefined` if one frequency shows that the level cannot be met. It needs no root."""
     angle, gain = _peak(plant)
@@ -44,7 +46,8 @@ def admissible(plant: Plant, level: fmpq) -> Root:
     """The admissible root. Raises `Undefined`, with the cause, only if there is certainly none."""
     refuse_by_frequency(plant, level)
     try:
-        root = attenuation.enclose_root(plant, level, candidate(plant, level))
+        proposed = Candidate.from_solver(lambda: candidate(plant, level))
+        root = proposed.checked_by(lambda P: attenuation.enclose_root(plant, level, P))
         attenuation.require_admissible(plant, level, root)
     except Undecided:
         if cause := attenuation.obstacle(plant, level):

@@ -27,6 +27,10 @@ from lemmalab.verify.numerics.programs.enclosing import Goal
 
 _MOST_WORK = 3000  # the unknowns of one program, times the programs of one attempt
 _ROUGHLY = Goal(ZERO, fmpq(1, 10**4))
+_TOO_LARGE = (
+    "rounding the optimum to a noiseless rule costs more than the tolerance, "
+    "and the case is past the limit for proving that noise is needed"
+)
 _WHY = (
     "rounding the optimum to a noiseless rule costs more than the tolerance, but no stage was shown to need noise; "
     "that takes a stage whose optimal error is unique"
@@ -93,24 +97,24 @@ def _cost(view: View) -> Bracket:
     bound = found.upper + 2 * tolerance  # at or above the claim's, so a level beyond it refutes the claim
     if not high > bound:
         return Bracket(least, high, _WHY)
-    stages = view[program.stages]
-    table = view.checked("noisy-stage", lambda: _noisiest(view), lambda table: table)
-    k, basis = table.rows[0][0], table.picked(columns=range(1, table.shape[1]))
-    if k not in range(len(stages)) or basis.shape != stages[int(k)].noise.shape:
+
+    def check(table: Matrix) -> Bracket:
+        """Any stage and any basis may be tried, since the bounds on the programs prove that noise is needed."""
+        stages = view[program.stages]
+        k, basis = table.rows[0][0], table.picked(columns=range(1, table.shape[1]))
+        if k not in range(len(stages)) or basis.shape != stages[int(k)].noise.shape:
+            return Bracket(least, high, _WHY)
+        unknowns = sum(len(cone.places) for cone in view[program.program].variables)
+        if unknowns * basis.shape[0] * (basis.shape[0] + 3) > _MOST_WORK:
+            return Bracket(least, high, _TOO_LARGE)
+        for name, share in (("wide", fmpq(1, 10)), ("middling", fmpq(1, 300)), ("narrow", ZERO)):
+            level = bound + tolerance + share * (high - bound)
+            with suppress(NoValue):
+                if _needs_noise(view, name, int(k), basis, level):
+                    return Bracket(level, high, _WHY)
         return Bracket(least, high, _WHY)
-    unknowns = sum(len(cone.places) for cone in view[program.program].variables)
-    if unknowns * basis.shape[0] * (basis.shape[0] + 3) > _MOST_WORK:
-        return Bracket(
-            least,
-            high,
-            f"{_WHY.partition(', but')[0]}, and the case is past the limit for proving that noise is needed",
-        )
-    for name, share in (("wide", fmpq(1, 10)), ("middling", fmpq(1, 300)), ("narrow", ZERO)):
-        level = bound + tolerance + share * (high - bound)
-        with suppress(NoValue):
-            if _needs_noise(view, name, int(k), basis, level):
-                return Bracket(level, high, _WHY)
-    return Bracket(least, high, _WHY)
+
+    return view.checked("noisy-stage", lambda: _noisiest(view), check)
 
 
 QUANTITIES = (Quantity(g.noiseless_cost, _cost, id="noiseless-cost"),)

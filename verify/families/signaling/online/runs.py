@@ -14,6 +14,7 @@ from lemmalab.verify.engine.family import Quantity, RunOptions
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling.online import game
 from lemmalab.verify.kernel import order, scalars
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.evidence import Sample
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
@@ -35,6 +36,7 @@ def _clipped(X: Any, low: float) -> Any:
     return (vectors * np.clip(values, low, 1 - low)[..., None, :]) @ np.swapaxes(vectors, -1, -2)
 
 
+@checker
 def _projected(X: Matrix) -> tuple[Matrix, Scalar]:
     """A point, and a bound on its Frobenius distance from the projection of any symmetric matrix in X.
 
