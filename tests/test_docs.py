@@ -60,3 +60,29 @@ def test_links_lead_somewhere(page):
 
 def test_the_catalogue_is_current():
     assert runpy.run_path(ROOT / "docs" / "catalogue.py")["page"]() == (ROOT / "docs" / "claims.md").read_text("utf-8")
+
+
+def trusted_parts():
+    """Each row of the table of trusted code: its files, and the lines that it states."""
+    table = re.findall(r"(?m)^\| ([^|]+) \| (`.*`) \| ([\d,]+) \|", (ROOT / "docs" / "verdicts.md").read_text("utf-8"))
+    for part, patterns, stated in table:
+        places = [place for pattern in re.findall("`(.*?)`", patterns) for place in ROOT.glob(pattern)]
+        files = [file for place in places for file in (place.rglob("*.py") if place.is_dir() else [place])]
+        yield part, files, int(stated.replace(",", ""))
+
+
+def test_the_trusted_code_is_as_small_as_the_manual_says():
+    sizes = {}
+    for part, files, stated in trusted_parts():
+        sizes[part] = sum(len(file.read_text("utf-8").splitlines()) for file in files)
+        assert sizes[part] == pytest.approx(stated, rel=0.05), part
+    assert sizes["the checkers of proofs"] < 1000
+
+
+def test_the_manual_lists_all_that_the_kernel_and_the_checkers_import():
+    listed = {file for _, files, _ in trusted_parts() for file in files}
+    for folder in ("verify/kernel", "theory/checkers", "theory/algebra"):
+        for file in (ROOT / folder).rglob("*.py"):
+            modules = re.findall(r"from lemmalab\.([\w.]+) import", file.read_text("utf-8"))
+            imported = {ROOT / f"{module.replace('.', '/')}.py" for module in modules}
+            assert {file, *filter(Path.exists, imported)} <= listed, file

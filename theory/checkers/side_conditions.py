@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
+from operator import matmul
 
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.algebra.scalars import ScalarAlgebra
 from lemmalab.theory.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, ZERO, Signs
 from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.core.derivation import SideCondition, Step
+from lemmalab.theory.core.derivation import SideCondition, Step, in_words
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Compound, Identity, Number, Over, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, subterms
@@ -58,13 +59,8 @@ class Hypotheses:
         if operation in ("abs", "entrywise_abs"):
             found = POSITIVE if self._signs(inner) <= NONZERO else NONNEGATIVE
         elif operation == "det":
-            found = (
-                self._definiteness(inner)
-                if self._definiteness(inner) == POSITIVE
-                else NONZERO
-                if self._is_invertible(inner)
-                else ANY
-            )
+            found = POSITIVE if self._definiteness(inner) == POSITIVE else ANY
+            found &= NONZERO if self._is_invertible(inner) else ANY
         elif operation in ("lambda_min", "lambda_max", "trace"):
             found = self._definiteness(inner)
         with suppress(OutOfWork, ZeroDivisionError):
@@ -105,10 +101,8 @@ class Hypotheses:
         if isinstance(matrix, Identity | Zero):
             return POSITIVE if isinstance(matrix, Identity) else ZERO
         if isinstance(matrix, Symbol):
-            least = Call("lambda_min", matrix)
-            signs = [
-                each.sign for each in self._known if matrix.symmetric and _is_zero(each.left) and each.right == least
-            ]
+            least = Call("lambda_min", matrix) if matrix.symmetric else None
+            signs = [each.sign for each in self._known if _is_zero(each.left) and each.right == least]
             return POSITIVE if "<" in signs else NONNEGATIVE if "<=" in signs else ANY
         if operation in ("transpose", "inverse", "sqrtm"):
             return self._definiteness(parts[0])
@@ -116,26 +110,21 @@ class Hypotheses:
             each = [self._definiteness(part) if part.shape else self._signs(part) for part in parts]
             strict = (any if operation == "add" else all)(signs == POSITIVE for signs in each)
             return ANY if not all(signs <= NONNEGATIVE for signs in each) else POSITIVE if strict else NONNEGATIVE
-        if operation in (
-            "dlyap",
-            "dare",
-        ):  # the solution is at least the constant term, if the weights are semidefinite
+        if operation in ("dlyap", "dare"):  # with semidefinite weights, the solution is at least the constant term
             weights = [self._definiteness(each) for each in (parts[1:] if operation == "dlyap" else parts[2:])]
             return weights[0] | POSITIVE if all(signs <= NONNEGATIVE for signs in weights) else ANY
         if operation == "matmul":  # B' S B
             first, *middle, last = _factors(matrix)
-            inside = (
-                not middle
-                or self._definiteness(Call("matmul", *middle) if len(middle) == 2 else middle[0]) <= NONNEGATIVE
-            )
-            return NONNEGATIVE if len(middle) <= 2 and inside and (first == last.T or last == first.T) else ANY
+            if first == last.T or last == first.T:
+                inside = self._definiteness(reduce(matmul, middle)) if middle else POSITIVE
+                return NONNEGATIVE if inside <= NONNEGATIVE else ANY
         return NONNEGATIVE if operation == "outer" and parts[0] == parts[1] else ANY
 
     def side_conditions(self, terms: Sequence[Term], positive: Collection[Term] = ()) -> Iterator[SideCondition]:
         """What the formulas need that does not follow, and which of their parts are taken to be `positive`."""
         for part in subterms(*terms):
             if part in positive:
-                yield _in_words(Proposition(Number(0), "<", part))
+                yield in_words(Proposition(Number(0), "<", part))
             rules = (
                 (part.record.domain, part.record.generic)
                 if isinstance(part, Compound) and not isinstance(part, Over)
@@ -145,27 +134,7 @@ class Hypotheses:
             if missing and is_call(part, "dare"):
                 yield SideCondition("@ exists", (part,))
             else:
-                yield from map(_in_words, missing)
-
-
-def _in_words(needed: Proposition) -> SideCondition:
-    subject, words = (
-        needed.right,
-        {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}.get(needed.sign),
-    )
-    if needed.sign == "==":
-        subject, words = (
-            (needed.right, "a whole number") if is_call(needed.left, "ceil") else (needed.left, "symmetric")
-        )
-    elif is_call(needed.left, "spectral_radius"):
-        subject, words = children(needed.left)[0], "stable"
-    elif needed.sign == "<" and is_call(subject, "lambda_min"):
-        subject, words = children(subject)[0], "positive definite"
-    elif needed.sign == "<" and (is_call(subject, "abs") or is_call(subject, "entrywise_abs")):
-        (subject,), words = children(subject), "not zero"
-        if is_call(subject, "det"):
-            (subject,), words = children(subject), "invertible"
-    return SideCondition(f"@ is {words}", (subject,), needed)
+                yield from map(in_words, missing)
 
 
 def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term]) -> list[SideCondition]:
@@ -182,7 +151,7 @@ def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term])
         case form.Identification() if is_call(step.statement.right, "dare"):
             own = [SideCondition("@ is the stabilising solution", (step.statement.left,))]
         case form.Square(_, weight):
-            own = [_in_words(Proposition(Zero(*weight.shape), "<<", weight))]
+            own = [in_words(Proposition(Zero(*weight.shape), "<<", weight))]
     hypotheses = Hypotheses((), dict.fromkeys(positive, POSITIVE))
     needed = hypotheses.side_conditions(terms, positive)
     return list(dict.fromkeys((*needed, *own, *step.given)))

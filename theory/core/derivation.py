@@ -14,10 +14,12 @@ from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Index, Symbol, Term
+from lemmalab.theory.core.traversal import is_call
 
 # checked: follows by machine from the definitions and the steps that it uses. definition: names something new.
 # rule: follows on paper by the rule named. cited: taken from elsewhere, or assumed. rejected: the check failed.
 Check = Literal["checked", "definition", "rule", "cited", "rejected"]
+_SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,22 @@ class SideCondition(Prose):
 def condition(template: str, *parts: Term) -> SideCondition:
     """A side condition that only words can state."""
     return SideCondition(template, parts)
+
+
+def in_words(needed: Proposition) -> SideCondition:
+    """A proposition from an operation's domain, as a paper says it: "A is stable" for spectral_radius(A) < 1."""
+    subject, words = needed.right, _SIGN_WORDS.get(needed.sign, "a whole number")
+    if needed.sign == "==" and needed.left.shape:
+        subject, words = needed.left, "symmetric"
+    elif is_call(needed.left, "spectral_radius"):
+        subject, words = needed.left.operands[0], "stable"
+    elif needed.sign == "<" and is_call(subject, "lambda_min"):
+        subject, words = subject.operands[0], "positive definite"
+    elif needed.sign == "<" and (is_call(subject, "abs") or is_call(subject, "entrywise_abs")):
+        subject, words = subject.operands[0], "not zero"
+        if is_call(subject, "det"):
+            subject, words = subject.operands[0], "invertible"
+    return SideCondition(f"@ is {words}", (subject,), needed)
 
 
 class Attempt(Protocol):

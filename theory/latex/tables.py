@@ -33,7 +33,9 @@ def meaning(symbol: Symbol) -> str:
 
     def word(text: str) -> str:
         match = _LETTER.fullmatch(text)
-        return escape(text) if match is None else "$" + "\\" * (len(match[1]) > 1) + f"{match[1]}${match[2]}"
+        if match is None:
+            return escape(text)
+        return rf"$\{match[1]}${match[2]}" if len(match[1]) > 1 else f"${match[1]}${match[2]}"
 
     return " ".join(map(word, re.sub(r":[^:]*[=_][^:]*$", "", symbol.meaning).split()))
 

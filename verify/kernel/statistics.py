@@ -34,9 +34,8 @@ def compare_frequency(sides: Sides, sample: Sample, allowed: Scalar) -> Outcome:
     runs, against = len(sample.draws), sample.level / sample.tests
     failures = sum(not (math.isfinite(draw) and scalars.exact(draw) <= sides.bound) for draw in sample.draws)
     diverged = sum(not math.isfinite(draw) for draw in sample.draws)
-    seen = (
-        f"{failures} of {runs} runs exceed the bound {decimal(sides.bound):.3g}"
-        + f", {diverged} by diverging" * bool(diverged)
+    seen = f"{failures} of {runs} runs exceed the bound {decimal(sides.bound):.3g}" + (
+        f", {diverged} by diverging" if diverged else ""
     )
     rate, sides = fmpq(failures, runs), replace(sides, bound=allowed)
     if not allowed < 1:
