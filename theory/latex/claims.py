@@ -68,7 +68,8 @@ def concluded(conclusion: form.Conclusion, formulas: Mapping[Symbol, Term]) -> t
     relations = list(found.items())[:_MOST_RELATIONS]
     named = [each for each in symbols(*(term for _, terms in relations for term in terms)) if each.latex]
     shown = [Span("display", text) for text, _ in relations]
-    shown += [Span("text", f"and {len(found) - len(relations)} more. ")] * (len(found) > len(relations))
+    if len(found) > len(relations):
+        shown.append(Span("text", f"and {len(found) - len(relations)} more. "))
     for symbol in (each for each in named if each in formulas):
         shown.append(Span("display", f"{latex(symbol)} := {DISPLAYED(formulas[symbol]).breakable}"))
     explained = [

@@ -33,7 +33,7 @@ MACROS = r"""\ifdefined\lemmalabstep\else
 
 LEGEND = (
     r"Each step gives its reason and the steps that it uses. A tick (\checkmark) means that a machine has checked that "
-    "it follows: a matrix identity for all dimensions, as a sum of multiples of known equations and again on random matrices, "
+    "it follows: a matrix identity for all dimensions, as a multiple of known equations and again on random matrices, "
     r"and a scalar relation by the sign of a difference. A diamond ($\diamond$) marks a definition whose printed form "
     "was checked to equal the expression that the derivation arrives at; where the numerical checks use the quantity, "
     r"this form is what they evaluate. A step marked \emph{on paper} follows by the rule named and is not checked by "
