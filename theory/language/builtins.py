@@ -26,7 +26,7 @@ def _both(left: Term, right: Term) -> str:
 
 
 def spread(term: Term, like: Term) -> Term:
-    """A scalar that faces a vector stands for every entry."""
+    """Broadcasts a scalar to the length of `like`, if that is a vector."""
     if (rank(term), rank(like)) != (SCALAR, VECTOR):
         return term
     ones = Call("ones", Zero(*like.shape))
@@ -34,7 +34,7 @@ def spread(term: Term, like: Term) -> Term:
 
 
 def matched(left: Term, right: Term, what: str) -> tuple[Term, Term]:
-    """Two operands of one shape."""
+    """The two operands, broadcast to one shape. `what` names the operator in the error."""
     left, right = spread(left, right), spread(right, left)
     if not same(left.shape, right.shape):
         hint = (
@@ -45,7 +45,7 @@ def matched(left: Term, right: Term, what: str) -> tuple[Term, Term]:
 
 
 def times(left: Term, right: Term) -> Term:
-    """`*`."""
+    """`left * right`: a scalar multiple, or two vectors entry by entry."""
     if SCALAR in (rank(left), rank(right)):
         return left * right
     if MATRIX in (rank(left), rank(right)):
@@ -54,7 +54,7 @@ def times(left: Term, right: Term) -> Term:
 
 
 def divide(top: Term, bottom: Term) -> Term:
-    """`/`."""
+    """`top / bottom`: by a scalar, or by a vector entry by entry."""
     if rank(bottom) == SCALAR:
         return top / bottom
     if MATRIX in (rank(top), rank(bottom)):
@@ -63,7 +63,7 @@ def divide(top: Term, bottom: Term) -> Term:
 
 
 def matmul(left: Term, right: Term) -> Term:
-    """`@`."""
+    """`left @ right`: a matrix product, or the dot product of two vectors."""
     if SCALAR in (rank(left), rank(right)):
         raise ShapeError(f"@ has {_both(left, right)}; multiply by a scalar with *")
     if not same(left.shape[-1:], right.shape[:1]):
@@ -72,7 +72,7 @@ def matmul(left: Term, right: Term) -> Term:
 
 
 def power(base: Term, exponent: Term) -> Term:
-    """`^`."""
+    """`base ^ exponent`, of a scalar or of each entry of a vector."""
     if rank(base) == MATRIX:
         raise ShapeError("^ of a matrix is ambiguous; write mpow(A, k), inv(A) or sqrtm(S)")
     if rank(exponent) != SCALAR:
@@ -81,7 +81,7 @@ def power(base: Term, exponent: Term) -> Term:
 
 
 def transpose(term: Term) -> Term:
-    """`.T`."""
+    """`term.T`, of a matrix."""
     if rank(term) != MATRIX:
         raise ShapeError(f".T needs a matrix, not {describe(term.shape)}; write x @ y or outer(x, y) for vectors")
     return term.T
@@ -97,7 +97,7 @@ def listed(items: Sequence[Term], values: Sequence[Term]) -> Term:
 
 
 def norm(term: Term, kind: str | None) -> Term:
-    """`kind` is the second argument as it is written."""
+    """`norm(term, kind)`, where `kind` is the text of the second argument."""
     kinds = {"1": "norm_one", "2": "norm", "inf": "norm_infinity"}
     if rank(term) == SCALAR:
         raise ShapeError("norm needs a vector or a matrix; write abs for a scalar")

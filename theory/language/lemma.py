@@ -13,7 +13,7 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Line, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.latex.claims import DISPLAY
-from lemmalab.theory.latex.pieces import Piece
+from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
 from lemmalab.theory.latex.text import escape
 
@@ -41,8 +41,11 @@ def _end(value: Fraction) -> str:
 
 
 def _range(ends: Interval) -> str:
-    low = r"(-\infty" if ends.low is None else "[("[ends.low_open] + _end(ends.low)
-    return low + ", " + (r"\infty)" if ends.high is None else _end(ends.high) + "])"[ends.high_open])
+    opening = "(" if ends.low is None or ends.low_open else "["
+    closing = ")" if ends.high is None or ends.high_open else "]"
+    low = r"-\infty" if ends.low is None else _end(ends.low)
+    high = r"\infty" if ends.high is None else _end(ends.high)
+    return f"{opening}{low}, {high}{closing}"
 
 
 def _declaration(variables: list[Variable]) -> str:
@@ -92,12 +95,12 @@ def lemma(title: str, statement: Statement) -> str:
 
 
 def markdown(statement: Statement) -> str:
-    """The same for a notebook."""
+    """The lemma as Markdown, for a notebook."""
     return "\n\n".join(_paragraphs(statement, "$$@$$", lambda piece: piece.solid))
 
 
 def marked(statement: Statement) -> str:
-    """The same for a report, which reads the dollar signs."""
+    """The lemma on one line for a report, with its formulas between dollar signs."""
     return " ".join(_paragraphs(statement, "$$@$$", lambda piece: piece.breakable))
 
 

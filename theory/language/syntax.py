@@ -105,7 +105,7 @@ def _tokens(line: str) -> list[Node]:
                 raise LanguageError("a superscript must be a whole number", line, *span)
             if line[match.end() :].lstrip().startswith(("^", "**")):
                 raise LanguageError("a power of a superscript could be read in two ways; add brackets", line, *span)
-            tokens += [Node("mark", mark, line, *span) for mark in "^-"[: 1 + text.startswith("⁻")]]
+            tokens += [Node("mark", mark, line, *span) for mark in ("^-" if text.startswith("⁻") else "^")]
             tokens.append(Node("number", exponent, line, *span))
         elif match["text"]:
             tokens.append(Node("text", unicodedata.normalize("NFC", text[1:-1]), line, *span))

@@ -5,7 +5,7 @@ import re
 import sympy
 
 from lemmalab.theory.core.terms import Identity, Number, Size, Symbol, Term
-from lemmalab.theory.latex.pieces import Binding, Piece, joined, literal
+from lemmalab.theory.latex.layout import Binding, Piece, joined, literal
 from lemmalab.theory.latex.text import escape
 
 _GROUP = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^\[\]]*\]|\\lVert.*?\\rVert")

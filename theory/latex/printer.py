@@ -12,8 +12,8 @@ from itertools import pairwise
 
 from lemmalab.theory.core.terms import Compound, Defined, Over, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.latex.layout import Binding, Height, Piece, at_least, enclosed, gap, joined, literal, scripted
 from lemmalab.theory.latex.leaves import leaf
-from lemmalab.theory.latex.pieces import Binding, Height, Piece, at_least, enclosed, gap, joined, literal, scripted
 
 _LONG_PRODUCT = 24  # characters
 

@@ -12,7 +12,7 @@ from lemmalab.theory.core.shapes import SCALAR, Shape
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import Binding, Height, Piece, at_least, gap, joined, scripted
+from lemmalab.theory.latex.layout import Binding, Height, Piece, at_least, gap, joined, scripted
 from lemmalab.theory.latex.printer import FLAT, Printer
 from lemmalab.theory.operations import rules
 from lemmalab.theory.operations.rules import each

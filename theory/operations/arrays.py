@@ -10,7 +10,7 @@ from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import Binding, Height, Piece, literal, scripted
+from lemmalab.theory.latex.layout import Binding, Height, Piece, literal, scripted
 from lemmalab.theory.latex.printer import FLAT, Printer
 from lemmalab.theory.operations import rules
 

@@ -7,7 +7,7 @@ from lemmalab.theory.core.records import Notation, Operation
 from lemmalab.theory.core.scope import free_symbols, fresh, substitute
 from lemmalab.theory.core.terms import Bind, Defined, Symbol, Term
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import Binding, Piece, enclosed, joined
+from lemmalab.theory.latex.layout import Binding, Piece, enclosed, joined
 from lemmalab.theory.latex.printer import FLAT, Printer
 from lemmalab.theory.operations import rules
 

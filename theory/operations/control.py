@@ -7,7 +7,7 @@ from lemmalab.theory.core.records import Cost, Function, Notation, Operation
 from lemmalab.theory.core.shapes import SCALAR, Shape
 from lemmalab.theory.core.terms import Call, Identity, Number, Term
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import Piece, enclosed, literal, scripted
+from lemmalab.theory.latex.layout import Piece, enclosed, literal, scripted
 from lemmalab.theory.latex.printer import Printer
 from lemmalab.theory.operations import rules
 

@@ -8,7 +8,7 @@ from lemmalab.theory.core.records import Function, Notation, Operation
 from lemmalab.theory.core.shapes import ShapeError
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import Binding, Height, Piece, enclosed, scripted
+from lemmalab.theory.latex.layout import Binding, Height, Piece, enclosed, scripted
 from lemmalab.theory.latex.printer import Printer
 from lemmalab.theory.operations import rules
 from lemmalab.theory.operations.arithmetic import WIDEST, entrywise, print_logarithm

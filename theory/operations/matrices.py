@@ -9,7 +9,7 @@ from lemmalab.theory.core.shapes import SCALAR, Shape
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import Piece, scripted
+from lemmalab.theory.latex.layout import Piece, scripted
 from lemmalab.theory.latex.printer import FLAT, Printer
 from lemmalab.theory.operations import rules
 

@@ -12,7 +12,7 @@ from lemmalab.theory.core.records import ATOM, SUM, Cost, Function, Notation, No
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Term, Zero
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.pieces import scripted
+from lemmalab.theory.latex.layout import scripted
 from lemmalab.theory.operations import rules
 
 

@@ -182,7 +182,7 @@ class _Stable:
 
 @dataclass(frozen=True)
 class _Stochastic:
-    """Logarithms of weights, and a sharpness. A vector is one row, stood up."""
+    """The softmax of each row's log-weights, at an inverse temperature. A simplex variable is a single row."""
 
     rows: int
     columns: int

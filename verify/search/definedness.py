@@ -43,7 +43,10 @@ def has_partial_operations(statement: Statement) -> bool:
 
 
 def open_requirements(statement: Statement, budget: Budget) -> Statement:
-    """The statement whose claim is what the claim's operations need, but for boundaries and what is evidently so."""
+    """A statement that claims the domain conditions of the claim's operations, with their boundaries allowed.
+
+    It leaves out those that are hypotheses, follow from signs, or fail only on a thin set.
+    """
     free = {each.symbol for each in statement.variables}
     known = {(link.left, link.right) for link in conditions.premises(statement)}
     signs = conditions.signs(statement)

@@ -36,7 +36,7 @@ _MOST_UNKNOWNS = 150  # entries of a variable that an equation is solved for exa
 
 
 def rounded(array: Any, digits: int) -> Array:
-    """To so many significant digits. Entries that many digits below the largest become zero, unless all are kept."""
+    """Rationals with so many significant digits. Below 13, entries far smaller than the largest become zero."""
     floats, rounding = np.asarray(array, dtype=float), Rounding(prec=digits)
     if digits < 13:
         floats = np.where(np.abs(floats) < np.abs(floats).max() * 10.0 ** -(digits + 1), 0, floats)
@@ -44,7 +44,7 @@ def rounded(array: Any, digits: int) -> Array:
 
 
 def in_domain(variable: Variable, array: Array) -> Array:
-    """The array with the small changes that rounding makes necessary."""
+    """The rounded array, moved back into the variable's domain."""
     ends, array = variable.interval, array.copy()
     if variable.kind in ("simplex", "stochastic"):
         for row in array.T if variable.kind == "simplex" else array:
@@ -70,7 +70,7 @@ _ROUNDINGS: tuple[Callable[[Any], Array], ...] = (
 
 
 def kernel_values(point: Point) -> dict[Symbol, Any]:
-    """Made afresh for each precision, since a matrix keeps its balls."""
+    """The point as the kernel's values. A matrix caches its balls, so call this again at each precision."""
     return {x: Matrix.rational(array) if x.shape else Matrix.rational(array).trace() for x, array in point.items()}
 
 
@@ -170,12 +170,12 @@ class Examiner:
         return point
 
     def residual(self, link: Link, point: Point) -> Matrix:
-        """The left side less the right, as one column."""
+        """The difference left - right, as one column."""
         value = self.walker(point)(link.left - link.right)
         return entries.column(entries.of(value) if isinstance(value, Matrix) else [value])
 
     def _solutions(self, link: Link, unknown: Symbol, point: Point) -> Iterator[Array]:
-        """The value as it is; on a sphere; scaled; and with a few entries changed, as if the equation were affine."""
+        """Candidates for the unknown: unchanged, projected on a sphere, scaled, or solved as in an affine equation."""
         x = point[unknown]
         yield x
         for side, other in ((link.left, link.right), (link.right, link.left)):

@@ -48,8 +48,10 @@ def _best(kept: Kept, scores: Batch, values: Values, count: int = _KEPT) -> None
 
 
 class Explorer:
-    """Keeps points for the kernel: likely violations; for each link its `tightest` ratios and, if it is strict, the
-    plainest points where its sides are `closest`; plain points where the claim has a value, and where it has none.
+    """Searches one space in floats, and keeps candidates for the kernel.
+
+    `violations` seem to violate the claim. For each link, `tightest` has the largest ratios of its sides, and `closest`
+    the near ties if it is strict. `ordinary` and `undefined` are points of moderate scale with and without a value.
     """
 
     def __init__(self, probe: Probe, rng: Generator) -> None:
@@ -68,7 +70,7 @@ class Explorer:
 
     @property
     def undefined(self) -> Kept:
-        """Those that seem to lie in an open set come first."""
+        """Points where the claim has no value. Those that seem to lie in an open set of such points come first."""
         return [*self.refused[:_KEPT], *self._undefined[0], *self._undefined[1][:1]]
 
     def sample(self, count: int) -> list[Values]:
@@ -124,9 +126,9 @@ class Explorer:
         return self._note(values, self.probe(values))
 
     def _note(self, values: Values, found: Margins) -> Batch:
-        """Keeps what is worth keeping. Returns how near each point is to a violation, or else to being admissible."""
+        """Records the best points. Returns each one's merit: how near it is to a violation, or else to admissible."""
         known = found.admissible[:, None] & np.isfinite(found.claim)
-        defined, plainness = np.asarray(known.all(axis=1)), -self._wildness(values)
+        defined, plainness = np.asarray(known.all(axis=1)), -self._log_scale(values)
         self.points += len(defined)
         self.admissible += int(found.admissible.sum())
         self.unevaluated += int((found.admissible & ~defined).sum())
@@ -160,7 +162,7 @@ class Explorer:
         return np.where(found.admissible, merit, _INADMISSIBLE - shortfall)
 
     def _note_undefined(self, values: Values, scores: Batch) -> None:
-        """Sorts the plainest points that have no value by whether a random point nearby has none either."""
+        """Classifies moderate points where the claim has no value, by whether it has none at a random neighbour."""
         lasting, passing = self._undefined
         chosen = np.argsort(-scores)[:_NEIGHBOURS]
         chosen = chosen[scores[chosen] > (lasting[-1][0] + 1 if len(lasting) == _KEPT else -np.inf)]
@@ -194,7 +196,7 @@ class Explorer:
         return real
 
     @staticmethod
-    def _wildness(values: Values) -> Batch:
+    def _log_scale(values: Values) -> Batch:
         """How far the variables' scales are from 1."""
         sizes = [np.abs(value).max(axis=(1, 2)) for value in values.values()] or [np.ones(1)]
         return np.abs(np.log(np.where(np.array(sizes) > 0, sizes, 1))).sum(axis=0)

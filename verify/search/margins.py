@@ -108,7 +108,7 @@ class Probe:
         return [each.symbol for each in reversed(ranked)]
 
     def cost(self) -> float:
-        """A rough count of small matrix products in one evaluation. No clock has a part in it."""
+        """A rough count of the small matrix products in one evaluation, from the formulas alone."""
         space = self.space
 
         def of(terms: Sequence[Term]) -> float:
@@ -128,7 +128,7 @@ class Probe:
         )
 
     def _steps(self, count: Term) -> float:
-        """About the most steps that an iteration takes."""
+        """An estimate of the largest value of an iteration's count."""
         space = self.space
         if mentioned(count) <= {each.symbol for each in space.statement.variables}:
             space.budget = Budget(SECOND / 100)

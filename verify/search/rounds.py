@@ -57,11 +57,15 @@ class Search:
 
     @property
     def evaluations(self) -> int:
-        """So far."""
+        """The number of evaluations so far, at all sizes."""
         return sum(explorer.probe.evaluations for explorer in self.explorers)
 
     def run(self, total: float, is_proved: Callable[[], bool] = bool) -> None:
-        """After a hit, smaller sizes get two more rounds. A claim that is proved after two rounds gets no more."""
+        """Searches in rounds, within `total` evaluations.
+
+        Once a witness is found, only smaller sizes are searched, for two more rounds. If two rounds find none and a
+        prover succeeds, the search ends.
+        """
         last, count = len(_ROUNDS), len(self.explorers)
         for number in range(len(_ROUNDS)):
             if number == 2 and not self.witness and is_proved():
@@ -90,7 +94,7 @@ class Search:
         return outcome, bits
 
     def try_exactly(self, explorer: Explorer, candidates: Sequence[Values]) -> None:
-        """Gives points straight to the kernel, which sees what doubles lose."""
+        """Has the kernel decide these points without screening, for effects that are lost in double precision."""
         for values in candidates:
             if self.witness is None:
                 self.tried(explorer.probe, next(self.examine.near(explorer.probe, values)))

@@ -99,7 +99,7 @@ class _Stages:
         gap = None if search.witness else self._gap()
         tight = [] if search.witness else self._tightest()
         tie = "" if search.witness or self._is_proved() else self._tie()
-        points = [] if search.witness else [*self._plain(), *tight]
+        points = [] if search.witness else [*self._ordinary_point(), *tight]
         notes = self._coverage()
         if gap:
             notes.append(self._described(gap))
@@ -185,7 +185,7 @@ class _Stages:
         return [point for _, point in worst.values()]
 
     def _confirmed_ratios(self, explorer: Explorer, link: int) -> Iterator[tuple[float, int, Point]]:
-        """The kernel's ratio near each of the tightest points, until one is as large as the floats promised."""
+        """The kernel's ratio near each of the tightest points, until one is as large as it was in floats."""
         label = self._statement.claim[link].text
         for promised, values in explorer.tightest[link]:
             for point in reversed(list(self._examine.near(explorer.probe, values))):
@@ -207,7 +207,7 @@ class _Stages:
                     return f"the sides of {link.text} cannot be separated, and if they are equal it is false"
         return ""
 
-    def _plain(self) -> list[Point]:
+    def _ordinary_point(self) -> list[Point]:
         """One point of moderate size at which the claim is evaluated, and each strict link holds."""
         self._examine.allowing(2 * SECOND)
         explorers, strict = self._search.explorers, any(link.sign == "<" for link in self._statement.claim)

@@ -36,7 +36,7 @@ def _is_ordinary(examine: Examiner, link: Link, point: Point) -> bool:
 
 
 def _stays_inside(examine: Examiner, start: Point, end: Point) -> bool:
-    """Whether a move is short, and leaves room in each strict hypothesis. Sides may meet at an end that is excluded."""
+    """Whether a move is short, and keeps half the margin of each strict hypothesis. Sides may meet on its boundary."""
     if any(abs(end[x] - start[x]).max() > abs(start[x]).max() / 10 for x in start):
         return False
     with ctx.workprec(BITS), suppress(NoValue):
