@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lemmalab.verify.kernel import control, riccati, roots, scalars, series
+from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
 
 
-def dare(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, propose: Callable[..., Matrix]) -> Matrix:
+def dare(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, propose: Callable[..., Candidate[Matrix]]) -> Matrix:
     """Encloses the stabilising solution of the Riccati equation, near an untrusted approximation."""
     try:
         return riccati.enclose_stabilising(A, B, Q, R, propose(A, B, Q, R))
