@@ -17,6 +17,7 @@ import scipy.special
 from flint import ctx
 
 import lemmalab
+from lemmalab.theory.algebra.calculus import NotDifferentiable, differential
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Bind, Call, Zero, term
@@ -29,7 +30,6 @@ from lemmalab.theory.language.spelled import spelled
 from lemmalab.theory.language.statement import Link, read_statement
 from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.theory.latex.printer import latex
-from lemmalab.theory.proof.calculus import NotDifferentiable, differential
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undefined

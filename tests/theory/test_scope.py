@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 import sympy
 
+from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.scope import alpha_equal, free_indices, free_symbols, substitute
 from lemmalab.theory.core.terms import Bind, Defined, Identity, Index, Number, Symbol
 from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.language.limits import Meter
 from lemmalab.theory.language.unfolding import Unfolder
-from lemmalab.theory.proof.calculus import differential
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.operations import Rigorous
