@@ -14,7 +14,7 @@ from statistics import linear_regression
 import numpy as np
 
 from lemmalab.theory.families.markov_games.descent import KL
-from lemmalab.verify.families.markov_games import kernels
+from lemmalab.verify.families.markov_games import compiled_loops
 from lemmalab.verify.families.markov_games.games import mirror
 from lemmalab.verify.families.markov_games.games.forms import Congestion
 
@@ -134,17 +134,17 @@ def loops(rng):
 
     def critics():
         omega, start = np.zeros((3, 3)), np.zeros(1, np.int64)
-        kernels.critics((moves, acts), X, rewards, C, np.zeros((0, 3)), three, fast, start, omega, np.zeros(3))
+        compiled_loops.critics((moves, acts), X, rewards, C, np.zeros((0, 3)), three, fast, start, omega, np.zeros(3))
         return omega
 
     def coupled():
         learnt = np.zeros((3, 3)), np.zeros(3), np.zeros((3, 2, 2))
-        kernels.actor_critics(moves, X, rewards, C, counts, five, both, np.zeros(1, np.int64), learnt, 8.0)
+        compiled_loops.actor_critics(moves, X, rewards, C, counts, five, both, np.zeros(1, np.int64), learnt, 8.0)
         return learnt[2]
 
     def path():
         learnt = np.zeros((3, 2)), np.zeros((3, 2), np.int64), np.full(3, 1 / 3)
-        kernels.single_path(sites, reward, G, (GAMMA, 2.0), two, slow, fast, np.zeros(1, np.int64), learnt)
+        compiled_loops.single_path(sites, reward, G, (GAMMA, 2.0), two, slow, fast, np.zeros(1, np.int64), learnt)
         return learnt[2]
 
     def on_lists(function, *arrays):

@@ -9,6 +9,7 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lemmalab.verify.families.mean_field.trusted.pencil import count_pencil_roots
 from lemmalab.verify.kernel import control, pencil, riccati, roots, scalars, series, spectrum
 from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
@@ -228,10 +229,10 @@ def test_pencil_counts_agree_and_reject_a_wrong_count(seed):
     inside = int(np.sum(np.abs(np.linalg.eigvals(np.linalg.solve(right.floats, left.floats))) < 1))
     assert roots.count_roots(pencil.pencil_polynomial(left, right)) == roots.RootCount(inside, 0)
     factors = propose.separating_factors(left, right)[:, :-1]
-    assert pencil.count_pencil_roots(left, right, factors, inside) == roots.RootCount(inside, 0)
+    assert count_pencil_roots(left, right, factors, inside) == roots.RootCount(inside, 0)
     for wrong in {0, 1, 2, 3, 4, 5} - {inside}:
         with pytest.raises(Undecided):
-            pencil.count_pencil_roots(left, right, factors, wrong)
+            count_pencil_roots(left, right, factors, wrong)
 
 
 def test_unreachable_modes_do_not_depend_on_the_basis():

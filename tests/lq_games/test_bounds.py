@@ -52,6 +52,6 @@ def test_an_enclosure_holds_the_root_or_is_declined(bits, led):
     assert rough.values[0].balls.contains(sharp.values[0].balls)
     with pytest.raises(NoValue):
         feedback.enclose(system, (good + Matrix.point(rng.standard_normal(good.shape) * 1e-3)).midpoint())
-    linear = proposals.Linearised(proposals.Floats(system), sharp.Z.floats)
+    linear = proposals.Linearised(proposals.FloatConditions(system), sharp.Z.floats)
     product = linear.inverse @ coupled.jacobian(system, sharp.Z, sharp.values).floats
     np.testing.assert_allclose(product, np.eye(len(product)), atol=1e-9)

@@ -17,7 +17,7 @@ from lemmalab.theory.families.lq_games.claims import regulator
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.judge import Judge
-from lemmalab.verify.families.lq_games.game.several import listing
+from lemmalab.verify.families.lq_games.game.multiple_equilibria import listing
 from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.files.case_files import BUNDLED, load_case
 from lemmalab.verify.files.certificate_files import recheck_certificate

@@ -16,7 +16,7 @@ from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.family import FAMILIES
-from lemmalab.verify.families.markov_games.games import loads
+from lemmalab.verify.families.markov_games.games import load_distributions
 from lemmalab.verify.files.certificate_files import recheck_certificate
 
 CLAIMS = {claim.id: claim for family in FAMILIES for claim in family.claims}
@@ -102,5 +102,7 @@ def test_a_gap_too_small_for_balls_is_not_taken_for_none(last, word):
 def test_the_law_of_a_large_load(convert):
     p, weights = np.array([fmpq(2, 7)]), np.arange(150) % 5
     expected = sum(comb(299, k) * Fraction(2, 7) ** k * Fraction(5, 7) ** (299 - k) * (k % 5) for k in range(150))
-    found = loads.of_others(convert(1 - p), convert(p), [300], convert(arrays.rationals(weights.astype(object))))
+    found = load_distributions.of_others(
+        convert(1 - p), convert(p), [300], convert(arrays.rationals(weights.astype(object)))
+    )
     assert float(found[0]) == pytest.approx(float(expected), rel=1e-12)

@@ -9,7 +9,7 @@ from markov_oracles import Game, bundled, dense_case, laws, numbers, verdict, wr
 import lemmalab
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL
 from lemmalab.verify.families.markov_games import instances, precision
-from lemmalab.verify.families.markov_games.games import loads, runs, volunteers
+from lemmalab.verify.families.markov_games.games import load_distributions, runs, volunteers
 from lemmalab.verify.files.case_files import parse_case
 
 
@@ -86,7 +86,7 @@ def test_overload_against_enumeration(counts, threshold):
         for group, own in enumerate(np.cumsum(counts) - 1):
             chance = np.delete(players[range(6), picks], own).prod()
             expected[group, picks[own]] += chance * (np.bincount(picks).max() > threshold)
-    np.testing.assert_allclose(loads.overload(policy, counts, threshold), expected, atol=1e-13)
+    np.testing.assert_allclose(load_distributions.overload(policy, counts, threshold), expected, atol=1e-13)
 
 
 @pytest.mark.parametrize(("groups", "most", "length"), [(70, 1, 70), (65, 1, 3), (49, 3, 40), (7, 4, 50)])
@@ -99,7 +99,9 @@ def test_load_laws_against_one_player_at_a_time(groups, most, length):
         for chance in np.delete(np.repeat(p, counts), own):
             law = (1 - chance) * law + chance * np.append(0, law[:-1])
         expected.append(law @ weights)
-    np.testing.assert_allclose(loads.of_others(1 - p, p, counts.tolist(), weights), expected, rtol=1e-10, atol=1e-100)
+    np.testing.assert_allclose(
+        load_distributions.of_others(1 - p, p, counts.tolist(), weights), expected, rtol=1e-10, atol=1e-100
+    )
 
 
 def test_the_four_cycle_of_the_distancing_game_is_one_of_the_written_out_game():

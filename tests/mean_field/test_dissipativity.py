@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from lemmalab.verify.families.mean_field import balance
+from lemmalab.verify.families.mean_field import dissipativity
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
 from lemmalab.verify.kernel.scalars import Undecided
 
@@ -17,8 +17,10 @@ def test_two_populations_have_weights_exactly_if_the_determinant_is_positive(mar
     coupling = kronecker(Matrix.rational([[1, 50], [(1 - margin) / 25, 2]]), Matrix.identity(states))
     data = (coupling, Matrix.identity(2 * states), states)
     attempts = [
-        lambda: balance._check_weights(Matrix.point(balance._best_weights(coupling.floats, states)[0]), *data),
-        lambda: balance._check_dual(balance._propose_dual(coupling, states), *data),
+        lambda: dissipativity._check_weights(
+            Matrix.point(dissipativity._best_weights(coupling.floats, states)[0]), *data
+        ),
+        lambda: dissipativity._check_dual(dissipativity._propose_dual(coupling, states), *data),
     ]
     right, wrong = attempts if margin > 0 else reversed(attempts)
     assert right().holds == (margin > 0)

@@ -11,7 +11,7 @@ from games import case
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import below
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.theory.families.lq_games.claims.stating import ours
+from lemmalab.theory.families.lq_games.claims.shared import ours
 from lemmalab.verify.engine.instance import Quantity
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.kernel import scalars, spectrum

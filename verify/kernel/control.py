@@ -1,7 +1,6 @@
 """Tests of a linear system: which of its modes the input can move."""
 
 from contextlib import suppress
-from math import gcd
 
 from flint import fmpq, fmpq_poly, nmod_mat
 
@@ -77,11 +76,3 @@ def is_stabilisable(A: Matrix, B: Matrix, discount: fmpq = ONE) -> bool:
 def _row_basis(rows: Matrix) -> Matrix | None:
     reduced, rank = rows.raw.rref()
     return Matrix(reduced)[:rank, :] if rank else None
-
-
-def null_vectors(A: Matrix) -> list[Matrix]:
-    """A basis of the solutions of A x = 0, for exact A, with whole entries."""
-    denominators_cleared = A.raw.numer_denom()[0]
-    vectors, count = denominators_cleared.nullspace()
-    columns = [[int(entry) for entry in column] for column in vectors.transpose().tolist()[:count]]
-    return [Matrix.rational([entry // gcd(*column)] for entry in column) for column in columns]

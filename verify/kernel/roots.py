@@ -33,7 +33,7 @@ def count_roots(polynomial: fmpq_poly) -> RootCount:
     degree, q, below = polynomial.degree(), fmpq_poly([]), fmpq_poly([1])
     for coefficient in reversed(polynomial.coeffs()):
         q, below = q * (1 + _X) + coefficient * below, below * (1 - _X)
-    U, V = (fmpq_poly([q[k] * (-1) ** (k // 2) * (k % 2 == odd) for k in range(degree + 1)]) for odd in (0, 1))
+    U, V = (fmpq_poly([q[k] * (-1) ** (k // 2) if k % 2 == odd else 0 for k in range(degree + 1)]) for odd in (0, 1))
     axis = sum(count * _cauchy_index(factor.derivative(), factor) for factor, count in U.gcd(V).factor_squarefree()[1])
     surplus = _cauchy_index(U, V) if degree % 2 else -_cauchy_index(V, U)
     return RootCount((degree - axis + surplus) // 2, on + axis)

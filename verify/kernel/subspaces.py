@@ -7,7 +7,8 @@ from flint import fmpq_mat
 from lemmalab.verify.kernel.matrix import Matrix, beside
 
 
-def _echelon(A: Matrix) -> tuple[fmpq_mat, list[int]]:
+def echelon(A: Matrix) -> tuple[fmpq_mat, list[int]]:
+    """The reduced row echelon form, and its pivot columns."""
     reduced, rank = A.raw.rref()
     pivots, column = [], 0
     for row in range(rank):
@@ -24,30 +25,18 @@ def rank(A: Matrix) -> int:
 
 def independent_columns(A: Matrix) -> list[int]:
     """The positions of the columns that are not combinations of earlier ones."""
-    return _echelon(A)[1]
+    return echelon(A)[1]
 
 
 def range_basis(A: Matrix) -> tuple[Matrix, list[int]]:
     """A basis F of the range, and the rows in which F is the identity. So x = F x[rows] for every x in the range."""
-    reduced, pivots = _echelon(A.T)
+    reduced, pivots = echelon(A.T)
     return Matrix(reduced).T.picked(columns=range(len(pivots))), pivots
-
-
-def null_basis(A: Matrix) -> Matrix:
-    """Columns that are a basis of the solutions of A x = 0; there may be none."""
-    reduced, pivots = _echelon(A)
-    free = [column for column in range(A.shape[1]) if column not in pivots]
-    basis = fmpq_mat(A.shape[1], len(free))
-    for k, column in enumerate(free):
-        basis[column, k] = 1
-        for row, pivot in enumerate(pivots):
-            basis[pivot, k] = -reduced[row, column]
-    return Matrix(basis)
 
 
 def solution(A: Matrix, b: Matrix) -> Matrix | None:
     """The solution of A x = b that uses only the first independent columns, or None if there is no solution."""
-    reduced, pivots = _echelon(beside(A, b))
+    reduced, pivots = echelon(beside(A, b))
     size = A.shape[1]
     if pivots and pivots[-1] >= size:
         return None

@@ -86,7 +86,7 @@ def dichotomy(A: Matrix, G: Matrix, M: Matrix) -> Matrix:
 
 
 def separating_factors(left: Matrix, right: Matrix) -> Matrix:
-    """The `factors` for `kernel.roots.count_pencil_roots`, with one more column: 1 in the rows for roots inside."""
+    """The `factors` for `count_pencil_roots`, with one more column: 1 in the rows for roots inside."""
     with solver("splitting of the roots"):
         parts = []
         for side, top, bottom in (("iuc", left.floats, right.floats), ("ouc", right.floats, left.floats)):

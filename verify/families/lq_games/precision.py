@@ -21,7 +21,7 @@ def shortened(matrix: Matrix) -> Matrix:
 
 
 def sharpened(compute: Callable[[], T], parts: Callable[[T], Iterable[Matrix]], work: int) -> T:
-    """The result at the least of some precisions that leaves its parts with the working one.
+    """Runs a computation at rising precision, until its enclosures are as narrow as the working precision.
 
     `compute` must build its matrices afresh, since a matrix keeps the balls that it was first rounded to. `work` is
     roughly its number of multiplications.

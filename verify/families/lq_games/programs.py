@@ -24,7 +24,7 @@ def symmetric_basis(size: int) -> Iterator[Matrix]:
 def distance(
     view: View, constant: Matrix, unknowns: Sequence[tuple[Matrix, Scalar]], claimed: Scalar, unit: Scalar
 ) -> Scalar:
-    """How far, in the unit, the least sum of x_j cost_j with constant + sum x_j term_j >= 0 is from the claimed value.
+    """The distance, over `unit`, of `claimed` from min sum x_j cost_j subject to constant + sum x_j term_j >= 0.
 
     A small distance needs both the primal and the dual bound. One bound alone can only show that the distance is large.
     """

@@ -121,7 +121,7 @@ def actor_critic(view: View, options: RunOptions) -> Experiment:
 
 def single_path(view: View, options: RunOptions) -> Experiment:
     """The learnt law against the enclosed equilibrium."""
-    crowd, target = view[mean_field.CROWD].converted(arrays.floats), view[m.mean_field].floats[:, 0]
+    crowd, target = view[mean_field.MODEL].converted(arrays.floats), view[m.mean_field].floats[:, 0]
     stages = _repeated(options, mean_field.single_path, crowd, view.data.learning, target)
     curve = _band("median and range of the runs", stages, 1)
     panel = Panel("learning along one path", "steps", "l1 distance from the equilibrium", (curve,), log_x=True)

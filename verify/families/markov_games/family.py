@@ -17,8 +17,8 @@ from lemmalab.verify.families.markov_games import experiments, instances, member
 from lemmalab.verify.families.markov_games.games import (
     constants,
     correlated,
+    evaluation,
     fitted_q,
-    play,
     potential,
     runs,
     volunteers,
@@ -58,7 +58,7 @@ _OF_CRITICS = {symbol.name: members.guarded(symbol, _no_features) for symbol in 
 _GAME_TOPICS = ("values", "improvement", "regret", "orders", "thresholds")
 _GAME_QUANTITIES = (
     *by_formula(g.FORMULAS, d.FORMULAS),
-    *(each for module in (members, play, potential, constants, runs, volunteers) for each in module.QUANTITIES),
+    *(each for module in (members, evaluation, potential, constants, runs, volunteers) for each in module.QUANTITIES),
     *_OF_RUNS.values(),
 )
 _GAME_REPORTED = (

@@ -22,7 +22,7 @@ def _wholes(rng: Generator, *shape: int) -> Array:
 
 def _laws(rng: Generator, *shape: int, least: int = 0) -> Array:
     """With `least` = 0, half the time all are deterministic."""
-    weights = rng.integers(least, 4, shape) * (least > 0 or rng.random() < 0.5)
+    weights = rng.integers(least, 4, shape) * (1 if least > 0 or rng.random() < 0.5 else 0)
     weights += rng.integers(shape[-1], size=shape[:-1])[..., None] == np.arange(shape[-1])
     return _fractions(weights.astype(object)) / weights.sum(-1, keepdims=True).astype(object)
 

@@ -33,7 +33,7 @@ class Mdps:
         return (policy[:, None, :] @ self.moves[problem])[:, 0]
 
     def opposed(self) -> "Mdps":
-        """The problems of making the reward least."""
+        """The problems with the rewards negated, whose optimum minimizes the reward."""
         return Mdps(-self.reward, self.moves)
 
 

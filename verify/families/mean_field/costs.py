@@ -119,7 +119,7 @@ class Loop:
 
     @cached_property
     def hessian(self) -> Matrix:
-        """Of the steady cost, in the offset."""
+        """The Hessian of the steady cost in the offset."""
         N = self._response
         passed = Matrix.identity(N.shape[1]) - self._parts[0] @ N
         return (N.T @ self.view[eq.S] @ N + passed.T @ self.view[CU] @ passed) * 2

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.core.terms import Index, Symbol
 from lemmalab.theory.families.mean_field import model, observed
 from lemmalab.theory.families.mean_field.equilibrium import S, others
 from lemmalab.theory.families.mean_field.model import CZ, K0, A, B, N, Q, W, beta, k, l, omega
@@ -70,14 +70,14 @@ def _setting(key: str) -> Callable[[View], Scalar]:
     return lambda view: scalars.exact(Fraction(getattr(view.data.learning, key)))
 
 
-def _size(name: str, rule: Callable[[View], int], *, each: bool = False) -> Quantity:
-    return Quantity(Symbol(name, name, "a size", indices=[l] * each), lambda view: scalars.exact(rule(view)))
+def _size(name: str, rule: Callable[[View], int], *indices: Index) -> Quantity:
+    return Quantity(Symbol(name, name, "a size", indices=indices), lambda view: scalars.exact(rule(view)))
 
 
 QUANTITIES = (
     _size("m", _states),
     _size("L", lambda view: len(view.data.population)),
-    _size("p", lambda view: view[B].shape[1], each=True),
+    _size("p", lambda view: view[B].shape[1], l),
     Quantity(model.populations, lambda view: tuple(view.data.named)),
     Quantity(model.tracked, _tracked),
     *(Quantity(symbol, _own(symbol.name)) for symbol in (A, B, Q, model.CU, W)),

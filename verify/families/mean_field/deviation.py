@@ -26,7 +26,7 @@ _noise_cost = Symbol("noise_cost", "", "part of the equilibrium policy's cost th
 
 
 def _weights(view: View) -> Matrix:
-    """Of z'Q z + sum_k (z - e_k)' CZ_lk (z - e_k)."""
+    """The matrix of the quadratic form z'Q z + sum_k (z - e_k)' CZ_lk (z - e_k)."""
     row = view[fn.stack_over(k, CZ)].T
     return above(beside(view[eq.S], -row), beside(-row.T, view[fn.diagonal_over(k, CZ)]))
 
@@ -55,7 +55,10 @@ def _steady_saving(view: View) -> Scalar:
 
 
 def _saved_local(view: View) -> Scalar:
-    """Unseen errors add the same to every policy's cost, so only the agent's own noise is left to answer."""
+    """What a best response that sees only the agent's own state saves.
+
+    The errors of the means, which it cannot see, add the same to every policy's cost, so only its own noise matters.
+    """
     played = view[fn.trace((eq.S + eq.Kz.T @ CU @ eq.Kz) @ eq.V)]
     return played - view[fn.trace(eq.P @ W)] + _steady_saving(view)
 
@@ -69,7 +72,7 @@ def _saved_informed(view: View) -> Scalar:
 
 
 def _if_defined(rule: Callable[[View], Scalar]) -> Callable[[View], Scalar]:
-    """Letting a mode grow that the cost does not see can beat every stabilising policy."""
+    """The rule, where the best response is the stabilizing one. An undetectable unstable mode can make another cheaper."""
 
     def guarded(view: View) -> Scalar:
         view[N]

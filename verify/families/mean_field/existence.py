@@ -15,6 +15,8 @@ from lemmalab.theory.families.mean_field.observed import unique_equilibrium
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.mean_field.data import every_population
+from lemmalab.verify.families.mean_field.trusted.null_space import null_vectors
+from lemmalab.verify.families.mean_field.trusted.pencil import count_pencil_roots
 from lemmalab.verify.kernel import control, pencil, rationals, riccati, roots
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
@@ -51,7 +53,7 @@ def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
     def check(candidate: Matrix) -> roots.RootCount:
         if candidate.shape != (left.shape[0], left.shape[0] + 1):
             raise Undecided("the proposed factors do not fit the pencil")
-        return pencil.count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
+        return count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
 
     return view.checked("factors", propose, check)
 
@@ -59,11 +61,11 @@ def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
 def _without_one_steady_state(view: View, steady: Matrix) -> Finding | None:
     """A steady state solves `steady` (Z, q) = (0, b). The time average of a bounded equilibrium would be one."""
     n, b = view[b_all].shape[0], view[b_all]
-    for w in control.null_vectors(steady.T):
+    for w in null_vectors(steady.T):
         if not (w[n:, :].T @ b).is_zero:
             reason = "there is no equilibrium: the steady-state equations are inconsistent"
             return Finding(False, reason, {"equilibria": "none", "left_null_vector": rationals.to_json(w.T)[0]})
-    for v in control.null_vectors(steady):
+    for v in null_vectors(steady):
         reason = "there are several equilibria: any multiple of a direction can be added to a steady one"
         return Finding(False, reason, {"equilibria": "several", "steady_direction": rationals.to_json(v[:n, :].T)[0]})
     return None

@@ -21,11 +21,11 @@ from lemmalab.theory.families.mean_field.model import l
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Quantity, Reported, by_formula, template
 from lemmalab.verify.engine.solve import Rate
 from lemmalab.verify.families.mean_field import (
-    balance,
     contraction,
     costs,
     data,
     deviation,
+    dissipativity,
     envelope,
     existence,
     instances,
@@ -35,10 +35,10 @@ from lemmalab.verify.families.mean_field import (
     schedule,
     simulate,
 )
-from lemmalab.verify.families.mean_field.schema import Game
+from lemmalab.verify.families.mean_field.schema import MeanFieldCase
 
 _COMPUTED = (
-    *(data, existence, balance, contraction, rates, costs, deviation),
+    *(data, existence, dissipativity, contraction, rates, costs, deviation),
     *(envelope, rounds, samples, schedule, simulate),
 )
 _RATES = (
@@ -59,7 +59,7 @@ _CONSTANTS = (
 _FAMILY = Family(
     model="lq-mean-field",
     title="Multi-population linear-quadratic mean-field games",
-    schema=Game,
+    schema=MeanFieldCase,
     template=template(__package__, "lq-mean-field"),
     claims=(
         fixed_point.FIXED_POINT,

@@ -48,7 +48,7 @@ def _triangular_groups(view: View) -> list[list[int]]:
 
 
 def _blocks(view: View, symbol: Symbol) -> list[Matrix]:
-    """Y = CZ + H'Y F is exactly zero where nobody tracks, and so is the map on C."""
+    """The diagonal blocks of a matrix. Those of Y and of the map on C are exactly zero where no population tracks."""
     blocks = [(view[symbol].picked(rows, rows), view[eq.CZ_all].picked(rows, rows)) for rows in view[_groups]]
     return [weights if weights.is_zero and symbol in (eq.Y_all, eq.offset_map) else own for own, weights in blocks]
 
@@ -84,13 +84,16 @@ class _Derivative:
         return E @ (Doubles.point(np.eye(len(step.mid))) + step).inverse() @ Y
 
     def crude_norm(self, F: Matrix) -> Scalar:
-        """At or above its norm over `unit`."""
+        """An upper bound on the derivative's norm, divided by `unit`."""
         return series.stein_gain(self.H.T, F)
 
 
 @checker
 def _norm_by_series(derivative: _Derivative, F: Matrix) -> Scalar:
-    """Above the image of one direction, which power iteration proposes, and below the sum of the terms' norms."""
+    """Encloses the derivative's norm from its series.
+
+    The lower bound is the image of one direction, from power iteration. The upper bound sums the norms of the terms.
+    """
     pulled, power = Doubles.of(derivative.E), Doubles.point(np.eye(F.shape[0]))
     back, Y, ahead = map(Doubles.of, (derivative.H.T, derivative.Y, F))
     terms, total, gain = list[tuple[Doubles, Doubles]](), ZERO, derivative.crude_norm(F)

@@ -25,7 +25,7 @@ def _count(view: View) -> int:
 
 
 def _direction(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    """Of norm 1. Half of them lie along one entry, where a constant is more often attained."""
+    """A random direction of norm 1. Half are coordinate directions, along which a constant is more often attained."""
     direction = rng.standard_normal(shape)
     if rng.random() < 0.5:
         direction *= np.abs(direction) == np.abs(direction).max()
@@ -33,7 +33,9 @@ def _direction(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
 
 
 def _gain_pairs(view: View) -> Trials:
-    """The first is next to the initial gain. The others come in from outside the sublevel set, some of them far."""
+    """Pairs of nearby gains in the sublevel set: one next to the initial gain, and others shrunk in from random
+    directions.
+    """
     rng, best, gap = view.generator(), view[inner.K_best].floats, view[inner.Gap1]
     farthest, radius = float(envelope.distance_within_gap(view, gap)), _INSIDE * float(view[inner.rho1])
     moves = [_INSIDE * (view[inner.K_start].floats - best)]

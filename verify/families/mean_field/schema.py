@@ -85,7 +85,7 @@ class Learning(Table):
     C_tolerance: Positive = Fraction(3, 100)
 
 
-class Game(Table):
+class MeanFieldCase(Table):
     """A whole case."""
 
     population: list[Population]

@@ -21,9 +21,9 @@ from lemmalab.verify.errors import InvalidInput, NoSolution
 from lemmalab.verify.families.mean_field.algorithms.game import (
     Agent,
     Destabilised,
-    Game,
     NotAllowed,
     Parameters,
+    Populations,
     Schedule,
 )
 from lemmalab.verify.families.mean_field.schedule import GAIN_RUN, OFFSET_RUN, Prescribed, schedule
@@ -43,7 +43,7 @@ _whole_run = Symbol("whole_run", "", "one run of Algorithm 1, in the Gaussian li
 _sampled_runs = Symbol("sampled_runs", "", "sampled runs of Algorithm 1 at the practical parameters")
 
 
-def _floats(view: View) -> Game:
+def _floats(view: View) -> Populations:
     agents, names = [], list(view.data.named)
     for each in view.each(l):
         m = each[A].shape[0]
@@ -104,7 +104,7 @@ def _run_whole(view: View) -> Any:
 
 
 def _distance(view: View, run: Any, learnt: Callable[[Any], Any], target: Symbol) -> float:
-    """Infinite for a run that destabilised."""
+    """The distance of what a run learnt from its target. It is infinite if the run destabilised."""
     if run.failure:
         return math.inf
     distance = float(np.linalg.norm(np.ravel(learnt(run)) - view[target].floats.ravel()))
@@ -143,7 +143,8 @@ def _runs_stable(view: View) -> Finding:
     failures = [run.failure for run in runs if run.failure]
     if failures:
         return Finding(False, f"{len(failures)} of {len(runs)} runs destabilised; the first: {failures[0]}")
-    return Finding(True, f"mean errors of {len(runs)} run{'s' * (len(runs) > 1)}, none destabilised")
+    counted = "1 run" if len(runs) == 1 else f"{len(runs)} runs"
+    return Finding(True, f"mean errors of {counted}, none destabilised")
 
 
 def _mean_error(iterates: str, target: Symbol) -> Callable[[View], float]:
@@ -218,7 +219,7 @@ _RULES: dict[Symbol, Callable[[View], Any]] = {
 
 
 def _in_floats(rule: Callable[[View], Any]) -> Callable[[View], Any]:
-    """A run that floating point cannot carry out has no value."""
+    """The rule, with a failure of floating point turned into `GaveUp`."""
 
     def guarded(view: View) -> Any:
         try:

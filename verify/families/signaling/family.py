@@ -10,19 +10,19 @@ from lemmalab.theory.families.signaling.claims import cheap_talk as talk
 from lemmalab.theory.families.signaling.claims import finite, online, quadratic
 from lemmalab.theory.families.signaling.claims import gaussian as sit
 from lemmalab.theory.families.signaling.claims import senders as several
-from lemmalab.theory.families.signaling.claims.wording import derivation
+from lemmalab.theory.families.signaling.claims.shared import derivation
 from lemmalab.theory.families.signaling.stage import A, Sigma, W
 from lemmalab.verify.engine.family import Family, Parameter, reported, template
 from lemmalab.verify.families.signaling import cheap_talk, senders
-from lemmalab.verify.families.signaling.finite import bimatrix, replies
+from lemmalab.verify.families.signaling.finite import best_responses, bimatrix
 from lemmalab.verify.families.signaling.finite import persuasion as finite_persuasion
 from lemmalab.verify.families.signaling.finite import schema as finite_schema
 from lemmalab.verify.families.signaling.gaussian import noiseless, persuasion, program, rules, sensor, source, static
 from lemmalab.verify.families.signaling.gaussian.schema import Persuasion, Sensor
 from lemmalab.verify.families.signaling.instances import INSTANCES
 from lemmalab.verify.families.signaling.online import game, runs
-from lemmalab.verify.families.signaling.quadratic import outcomes, pieces
-from lemmalab.verify.families.signaling.quadratic.schema import Game
+from lemmalab.verify.families.signaling.quadratic import active_sets, outcomes
+from lemmalab.verify.families.signaling.quadratic.schema import StackelbergCase
 
 # An unstable source's costs can span many orders of magnitude.
 _WIDE = (128, 512, 2048)
@@ -117,7 +117,7 @@ FAMILIES = (
         "online-signaling",
         "Signaling to a receiver whose type changes",
         ("costs", "regret"),
-        schema=game.Game,
+        schema=game.OnlineCase,
         claims=(online.FULL, online.BANDIT),
         quantities=(*game.QUANTITIES, *runs.QUANTITIES),
         data=(Sigma, online.N),
@@ -173,7 +173,7 @@ FAMILIES = (
             *reported(finite.optimistic, finite.mixture, finite.pessimistic, finite.attained, essential=True),
             *reported(finite.pure_optimistic, finite.pure_pessimistic, finite.candidate_value, g.shortfall),
         ),
-        solvable=replies.solvable,
+        solvable=best_responses.solvable,
         candidates={finite.LEADER_CANDIDATE.id: _offers},
     ),
     _family(
@@ -187,19 +187,19 @@ FAMILIES = (
             *reported(finite.optimistic, finite.scheme, finite.pessimistic, essential=True),
             *reported(finite.none, finite.full, finite.candidate_value, g.shortfall),
         ),
-        solvable=replies.solvable,
+        solvable=best_responses.solvable,
         candidates={finite.SENDER_CANDIDATE.id: _offers},
     ),
     _family(
         "quadratic-stackelberg",
         "A quadratic leader and its followers",
         ("leader",),
-        schema=Game,
+        schema=StackelbergCase,
         claims=(
             *(quadratic.REACTION, quadratic.LEADER_OPTIMAL, quadratic.BEATS_NASH, quadratic.INCENTIVE),
             *(quadratic.CANDIDATE, quadratic.CANDIDATE_REACTION),
         ),
-        quantities=(*pieces.QUANTITIES, *outcomes.QUANTITIES),
+        quantities=(*active_sets.QUANTITIES, *outcomes.QUANTITIES),
         data=(quadratic.H, quadratic.h, quadratic.c),
         reported=(
             *reported(quadratic.least, essential=True),

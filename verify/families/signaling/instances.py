@@ -21,9 +21,9 @@ def _whole(rng: Generator, *shape: int, reach: int = 2) -> Any:
 
 
 def _covariance(rng: Generator, size: int) -> Any:
-    """A third are singular."""
+    """A random covariance matrix. A third of them may be singular."""
     root = rng.integers(-1, 2, (size, size - 1))
-    return (root @ root.T + np.eye(size, dtype=int) * (rng.random() > 1 / 3)).tolist()
+    return (root @ root.T + np.eye(size, dtype=int) * (1 if rng.random() > 1 / 3 else 0)).tolist()
 
 
 def _player(rng: Generator, states: int, actions: int, keys: tuple[str, str] = ("Q", "R")) -> Document:

@@ -17,7 +17,7 @@ Place = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class Player:
-    """Q and R."""
+    """A player with the cost E|Q x - R u|^2."""
 
     Q: Matrix
     R: Matrix
@@ -49,7 +49,7 @@ def check_states(count: int, most: int) -> None:
         raise FieldError(("Sigma",), f"has {count} states, and the limit is {most}")
 
 
-def unique_replies(receivers: Iterable[tuple[str, Matrix]]) -> Finding:
+def unique_responses(receivers: Iterable[tuple[str, Matrix]]) -> Finding:
     """Whether each of these matrices R, named by where it stands, has independent columns."""
     for name, R in receivers:
         if (rank := subspaces.rank(R)) < R.shape[1]:
@@ -62,7 +62,7 @@ def unique_replies(receivers: Iterable[tuple[str, Matrix]]) -> Finding:
 
 
 def weighed(view: View, sender: Player, reply: Player | Matrix) -> tuple[Matrix, Matrix]:
-    """(K, V) by their formulas, against a receiver or a given gain."""
+    """The receiver's gain K and the sender's weight V on the estimate's covariance, for a receiver or a given gain."""
     if isinstance(reply, Player) and subspaces.rank(reply.R) < reply.R.shape[1]:
         raise Undefined("the receiver has several best replies")
     receiver = {stage.QR: reply.Q, stage.RR: reply.R} if isinstance(reply, Player) else {stage.K: reply}

@@ -14,7 +14,7 @@ from lemmalab.verify.engine.family import Quantity, by_formula, checked_by, matr
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian.rules import filtered
-from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_replies, weighed
+from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_responses, weighed
 from lemmalab.verify.families.signaling.spectral import OneStage
 from lemmalab.verify.files.fields import AnyMatrix, Name, Positive, Semidefinite, Table, check_names, check_shape
 from lemmalab.verify.kernel import scalars
@@ -70,7 +70,7 @@ def _receiver(view: View) -> Player:
 
 
 def _error(view: View, without: str | None = None, extra: Matrix | None = None) -> Matrix:
-    """The receiver's, when it sees all signals but one sender's, and perhaps another in its place."""
+    """The receiver's error covariance given all signals, less that of the sender `without`, plus the signal `extra`."""
     signals = [Matrix.rational(one.L) for one in view.data.sender if one.name != without]
     L = above(extra or Matrix.zeros(1, len(view.data.Sigma)), *signals)
     return filtered((L, L @ L.T * 0), view[Sigma])
@@ -113,7 +113,7 @@ QUANTITIES = (
     number(stage.p, lambda view: len(view.data.Sigma)),
     Quantity(m.senders, lambda view: tuple(one.name for one in view.data.sender)),
     checked_by(m.several, lambda view: len(view.data.sender) > 1, "there is one"),
-    Quantity(reacts, lambda view: unique_replies([("RR", _receiver(view).R)])),
+    Quantity(reacts, lambda view: unique_responses([("RR", _receiver(view).R)])),
     Quantity(_weighed, lambda view: weighed(view, _player(view), _receiver(view))),
     Quantity(_open, lambda view: OneStage(_error(view, view.member(m.i)), view[_weighed][1]), cites=(spectral.CITED,)),
     Quantity(

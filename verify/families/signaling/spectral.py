@@ -21,7 +21,7 @@ DIGITS = 12  # of the entries of a rule that is shown
 
 
 def _roots(factor: fmpq_poly) -> list[Scalar]:
-    """Of an irreducible factor whose roots are real."""
+    """The roots of an irreducible factor of the characteristic polynomial, all of which are real."""
     if factor.degree() == 1:
         return [-factor[0] / factor[1]]
     roots = [root.real for root, _ in factor.complex_roots()]
@@ -47,7 +47,10 @@ class OneStage:
 
     @cached_property
     def least(self) -> Scalar:
-        """The sum of the eigenvalues that are disclosed. A factor whose roots all are adds its exact sum."""
+        """The optimal value: the sum of the disclosed eigenvalues.
+
+        Where all roots of an irreducible factor are disclosed, their sum is rational and is added exactly.
+        """
         cut = self.eigenvalues[self.signals] if self.signals < self._negative else ZERO
         total, left, others = ZERO, self.signals, list[Scalar]()
         for factor, count, roots in self._factors:
@@ -135,7 +138,7 @@ def short(value: Scalar, digits: int) -> fmpq:
 
 
 def legible(direction: Any, whiten: Matrix, covariance: Matrix, digits: int) -> tuple[list[fmpq], arb]:
-    """The signal of a unit direction in white coordinates, scaled so that its main entry is 1; and its variance."""
+    """The row L of the signal along a unit direction in whitened coordinates, with its main entry 1, and its variance."""
     row = (column(map(scalars.exact, direction)).T @ whiten).balls.mid().entries()
     shares = [(abs(entry) * arb(covariance.raw[j, j]).sqrt()).mid() for j, entry in enumerate(row)]
     main = row[shares.index(max(shares))]

@@ -67,7 +67,9 @@ class _Iterate:
         self.program, self.algebra, constraints = program, algebra, all_constraints(program)
         sizes = [arb(each.size) for each in (*program.costs, *(constraint.constant for constraint in constraints))]
         start = (headroom * (1 + max(sizes))).mid()
-        self.by_constraint = [self._blocks(each, start * (each.cone.kind != "zero")) for each in constraints]
+        self.by_constraint = [
+            self._blocks(each, 0 * start if each.cone.kind == "zero" else start) for each in constraints
+        ]
         pairs = list(zip(constraints, self.by_constraint, strict=True))
         self.blocks = [block for each, own in pairs if each.cone.kind != "zero" for block in own]
         self.equations = [block for each, own in pairs if each.cone.kind == "zero" for block in own]

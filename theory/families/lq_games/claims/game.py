@@ -2,7 +2,7 @@
 
 from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, argued, below, equal, up_to
 from lemmalab.theory.core.terms import Symbol, term
-from lemmalab.theory.families.lq_games.claims.stating import (
+from lemmalab.theory.families.lq_games.claims.shared import (
     better_gain,
     identities,
     infinite,
@@ -17,6 +17,8 @@ from lemmalab.theory.families.lq_games.model import epsilon_i, equilibrium_count
 
 CONCEPTS = ("feedback-nash", "open-loop-nash", "feedback-stackelberg", "open-loop-stackelberg")
 FEEDBACK_NASH, OPEN_NASH, FEEDBACK_LED, OPEN_LED = CONCEPTS
+FEEDBACK_CONCEPTS, OPEN_LOOP_CONCEPTS = (FEEDBACK_NASH, FEEDBACK_LED), (OPEN_NASH, OPEN_LED)
+STACKELBERG_CONCEPTS = (FEEDBACK_LED, OPEN_LED)
 exists = {each: observed(f"has {each}", f"the game has its {each} solution") for each in CONCEPTS}
 costs = {each: observed(f"{each} cost", indices=[i]) for each in CONCEPTS}
 leader_costs = {each: observed(f"leader's {each} cost") for each in CONCEPTS}

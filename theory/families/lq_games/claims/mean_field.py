@@ -2,7 +2,7 @@
 
 from lemmalab.theory.core.conclusions import Conclusion, Fact, all_of, argued, up_to
 from lemmalab.theory.core.terms import Symbol, term
-from lemmalab.theory.families.lq_games.claims.stating import identities, observed, ours, solvable
+from lemmalab.theory.families.lq_games.claims.shared import identities, observed, ours, solvable
 from lemmalab.theory.families.lq_games.model import eps_F, eps_S
 
 # The gains at 1e3, 1e6 and 1e9 agents.

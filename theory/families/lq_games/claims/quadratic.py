@@ -5,7 +5,7 @@ from fractions import Fraction
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import Conclusion, ForEach, all_of, at_most, up_to
 from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.families.lq_games.claims.stating import observed, ours, solvable
+from lemmalab.theory.families.lq_games.claims.shared import observed, ours, solvable
 from lemmalab.theory.families.lq_games.model import i
 
 SCHEMES = ("synchronous", "sequential", "relaxed", "random")

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, all_of, argued, at_most, below, equal, up_to
-from lemmalab.theory.families.lq_games.claims.stating import (
+from lemmalab.theory.families.lq_games.claims.shared import (
     better_gain,
     identities,
     infinite,

@@ -6,7 +6,7 @@ from fractions import Fraction
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, at_most, below, up_to
 from lemmalab.theory.families.lq_games.claims import regulator
-from lemmalab.theory.families.lq_games.claims.stating import observed, ours, solvable
+from lemmalab.theory.families.lq_games.claims.shared import observed, ours, solvable
 from lemmalab.theory.families.lq_games.derivations.topics import derivation
 from lemmalab.theory.families.lq_games.model import D, P, gamma, risk_cost
 

@@ -6,7 +6,7 @@ from lemmalab.theory.core.claim import Twin
 from lemmalab.theory.core.conclusions import at_most
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling.claims import gaussian
-from lemmalab.theory.families.signaling.claims.wording import derived, ours
+from lemmalab.theory.families.signaling.claims.shared import derived, ours
 
 b = Symbol("bias", "b", "the sender's bias")
 N = Symbol("intervals", "N", "number of intervals")

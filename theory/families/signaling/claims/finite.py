@@ -11,7 +11,7 @@ from lemmalab.theory.core.claim import Twin
 from lemmalab.theory.core.conclusions import Fact, Relation, at_most, below, equal
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling.claims import gaussian
-from lemmalab.theory.families.signaling.claims.wording import STACKELBERG, ours
+from lemmalab.theory.families.signaling.claims.shared import STACKELBERG, ours
 from lemmalab.theory.families.signaling.gaussian import allowance, offered, shortfall
 
 rows, columns = sympy.symbols("rows columns", integer=True, positive=True)

@@ -8,7 +8,7 @@ from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, all_of, 
 from lemmalab.theory.core.terms import Call, Size, Term, Zero
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling import stage
-from lemmalab.theory.families.signaling.claims.wording import derived, ours
+from lemmalab.theory.families.signaling.claims.shared import derived, ours
 
 _TOLERANCE = "the tolerance is `width` times the optimum, or times a millionth of one stage's cost if that is more"
 _LEAST_INFORMATIVE = "where optimal rules tie, this is the least informative one"

@@ -6,7 +6,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
 from lemmalab.theory.core.conclusions import Fact, InExpectation, at_most, up_to
 from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.families.signaling.claims.wording import ONLINE, ours
+from lemmalab.theory.families.signaling.claims.shared import ONLINE, ours
 from lemmalab.theory.families.signaling.gaussian import reacts
 
 N = Symbol("rounds", "N", "number of rounds")

@@ -10,7 +10,7 @@ from lemmalab.theory.core.claim import Twin
 from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, all_of, at_most, below, equal
 from lemmalab.theory.core.terms import Index, Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims import finite
-from lemmalab.theory.families.signaling.claims.wording import STACKELBERG, ours
+from lemmalab.theory.families.signaling.claims.shared import STACKELBERG, ours
 from lemmalab.theory.families.signaling.gaussian import allowance, shortfall
 
 size, leading, following, total, count = sympy.symbols(

@@ -5,7 +5,7 @@ import sympy
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
 from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, at_most, below, up_to
 from lemmalab.theory.core.terms import Call, Index, Number, Symbol
-from lemmalab.theory.families.signaling.claims.wording import SIGNALING, derived, ours
+from lemmalab.theory.families.signaling.claims.shared import SIGNALING, derived, ours
 from lemmalab.theory.families.signaling.gaussian import reacts
 
 senders = Symbol("senders", "[m]", "the senders")

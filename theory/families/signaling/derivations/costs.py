@@ -3,7 +3,7 @@
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Symbol, Term, Zero
-from lemmalab.theory.families.signaling.claims.wording import SIGNALING
+from lemmalab.theory.families.signaling.claims.shared import SIGNALING
 from lemmalab.theory.families.signaling.derivations.moments import (
     Formulas,
     P,

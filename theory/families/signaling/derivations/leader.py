@@ -17,7 +17,7 @@ from lemmalab.theory.families.signaling.claims.quadratic import (
     leading,
     size,
 )
-from lemmalab.theory.families.signaling.claims.wording import STACKELBERG
+from lemmalab.theory.families.signaling.claims.shared import STACKELBERG
 from lemmalab.theory.families.signaling.derivations.moments import confirm
 from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof

@@ -7,7 +7,7 @@ from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims import online
 from lemmalab.theory.families.signaling.claims.online import FORMULAS, G, N, d, delta, eta, eta_bandit, rank
-from lemmalab.theory.families.signaling.claims.wording import ONLINE
+from lemmalab.theory.families.signaling.claims.shared import ONLINE
 from lemmalab.theory.families.signaling.derivations.moments import confirm
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.theory.proof.sympy_scalars import Scalars

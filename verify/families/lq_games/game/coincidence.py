@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel import discs, series
 from lemmalab.verify.kernel.matrix import Matrix, beside, diagonal
 
 
-def have_one_objective(game: Game, terminal: Sequence[Matrix]) -> bool:
+def have_one_objective(game: DynamicGame, terminal: Sequence[Matrix]) -> bool:
     """Whether all costs are multiples of one, and none is zero: the equality case of Cauchy and Schwarz."""
     first, *others = (diagonal(player.weights, QT) for player, QT in zip(game.players, terminal, strict=True))
     return all(0 < first.inner(each) ** 2 == first.inner(first) * each.inner(each) for each in others)
 
 
-def play_apart(game: Game, terminal: Sequence[Matrix], stationary_gains: Sequence[Matrix]) -> bool:
-    """Whether each player has states and controls that the others neither move nor pay for.
+def play_apart(game: DynamicGame, terminal: Sequence[Matrix], stationary_gains: Sequence[Matrix]) -> bool:
+    """Whether the game decouples: each player has states and controls that the others neither affect nor pay for.
 
-    With no horizon, each joint gain must also leave the others' states stable on their own. A player's own optimal
-    gain then stabilises the whole system, so it is the best response.
+    With no horizon, each joint gain must also leave the others' states stable on their own. A player's own optimal gain
+    then stabilises the whole system, so it is the best response.
     """
     first = game.players[0]
     n, m = first.B.shape

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from flint import arb, ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import optimal
-from lemmalab.verify.families.lq_games.game.feedback import refuse_hopeless
+from lemmalab.verify.families.lq_games import optimal_control
+from lemmalab.verify.families.lq_games.game.feedback import refuse_unstabilisable
 from lemmalab.verify.families.lq_games.game.open_loop import OpenLoop
-from lemmalab.verify.families.lq_games.paths import repeated
+from lemmalab.verify.families.lq_games.stacking import repeated
 from lemmalab.verify.families.lq_games.trusted import regulator
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel import control, order, riccati, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
@@ -29,7 +29,7 @@ _PATIENT_BITS = 256  # a search that fails with this precision is not tried agai
 
 
 @dataclass(frozen=True)
-class _Own:
+class _OwnControl:
     """A player's data on its own control, with the discount folded in."""
 
     B: Matrix
@@ -47,8 +47,8 @@ def _bordered(corner: Matrix, sides: Sequence[Matrix], rest: arb | int = 0) -> M
     return above(beside(corner, side), beside(side.T, Matrix.identity(side.shape[1]) * rest))
 
 
-def _require_convex(view: View, game: Game, i: int) -> None:
-    """A deviation moves the state only where the player's own input reaches."""
+def _require_convex(view: View, game: DynamicGame, i: int) -> None:
+    """Raises unless player i's cost is strictly convex in its own control path, on the subspace that it can reach."""
     alone = game.facing(i, game.players[0].B.T * 0)
     reached = control.reachable(alone.A, alone.B)
     if definite(alone.R) and (reached is None or order.is_semidefinite(reached[0] @ alone.Q @ reached[0].T)):
@@ -60,7 +60,7 @@ def _require_convex(view: View, game: Game, i: int) -> None:
     B = alone.B.picked(at)
     part = Regulator(alone.A.picked(at) @ basis.T, B, basis @ alone.Q @ basis.T, B * 0, alone.R, alone.discount)
     try:
-        optimal.stabilising(view, f"convexity/{i + 1}", part)
+        optimal_control.stabilising(view, f"convexity/{i + 1}", part)
     except Undefined:
         # If there is no solution even with a little more cost, some steady motion has a negative one.
         for bits in (10, 60):
@@ -70,7 +70,7 @@ def _require_convex(view: View, game: Game, i: int) -> None:
         raise GaveUp(f"the cost of player '{game.roles.names[i]}' is at the edge of convexity; add a horizon") from None
 
 
-def _require_convex_leader(view: View, A: Matrix, lead: _Own, followers: Sequence[_Own]) -> None:
+def _require_convex_leader(view: View, A: Matrix, lead: _OwnControl, followers: Sequence[_OwnControl]) -> None:
     """By a storage function W of x and the followers' costates: if W rises by less than the cost falls, and is
     positive where x = 0, then every change of plan costs more. W comes from the same game with slightly less cost."""
     if definite(lead.R) and order.is_semidefinite(lead.Q):
@@ -86,7 +86,7 @@ def _require_convex_leader(view: View, A: Matrix, lead: _Own, followers: Sequenc
     )
 
     def propose(margin: arb) -> Matrix:
-        less = _Own(lead.B, lead.Q - Matrix.identity(n) * margin, lead.R * (1 - margin))
+        less = _OwnControl(lead.B, lead.Q - Matrix.identity(n) * margin, lead.R * (1 - margin))
         G = _bordered(less.reach, [each.reach for each in followers], margin)
         wide = repeated(A, count + 1)
         Pi = doubling.horizon_limit(wide, wide.T, G, _bordered(less.Q, [each.Q for each in followers], -margin))
@@ -99,7 +99,7 @@ def _require_convex_leader(view: View, A: Matrix, lead: _Own, followers: Sequenc
         W = order.symmetrised(W)
         gain = diagonal(lead.Q, lead.R, zero(k, k)) + following.T @ W @ following - present.T @ W @ present
         if not (definite(gain) and definite(W[late, late])):
-            raise Undecided("the storage function fails")
+            raise Undecided("the storage function does not satisfy its dissipation inequality")
 
     for bits in (20, 40, 80):
         with suppress(Undecided, Undefined):
@@ -118,7 +118,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
         raise GaveUp(f"open loop with no horizon needs own weights only, and at most {MOST_COSTATES} costates")
     A, choosers = first.damped(first.A), [roles.chooser([i]) for i in range(count)]
     owns = [
-        _Own(first.damped(first.B @ c.T), each.Q, c @ each.R @ c.T)
+        _OwnControl(first.damped(first.B @ c.T), each.Q, c @ each.R @ c.T)
         for each, c in zip(game.players, choosers, strict=True)
     ]
     for i in roles.followers:
@@ -153,7 +153,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
     try:
         found = view.checked("costate-map", propose, check)
     except NoValue as error:
-        refuse_hopeless(game)
+        refuse_unstabilisable(game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
     if roles.leader is not None:
         _require_convex_leader(view, A, owns[ranked[0]], [owns[i] for i in ranked[1:]])
@@ -162,7 +162,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
 
 
 def _along(
-    F: Matrix, A: Matrix, owns: Sequence[_Own], costates: dict[int, Matrix], leader: int | None, x0: Matrix
+    F: Matrix, A: Matrix, owns: Sequence[_OwnControl], costates: dict[int, Matrix], leader: int | None, x0: Matrix
 ) -> OpenLoop:
     """Costs along z+ = F z, and the residuals of the dynamics and of each player's costate equation."""
     n, one = A.shape[0], Matrix.identity(F.shape[0])

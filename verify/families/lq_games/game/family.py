@@ -6,13 +6,13 @@ from numpy.random import Generator
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.reduction import one_fewer
 from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import findings, sampling
-from lemmalab.verify.families.lq_games.game import play, several, solution
+from lemmalab.verify.families.lq_games.game import gradient_play, multiple_equilibria, solution
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.sampling import Document
 
@@ -48,17 +48,17 @@ FAMILY = Family(
     schema=LqGame,
     template=template("lemmalab.verify.families.lq_games", "lq-game"),
     claims=claims.CLAIMS,
-    quantities=(findings.FLOATING, *solution.QUANTITIES, *several.QUANTITIES),
+    quantities=(findings.FLOATING, *solution.QUANTITIES, *multiple_equilibria.QUANTITIES),
     data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
     reported=_REPORTED,
-    solvable=stating.solvable,
+    solvable=shared.solvable,
     topics=topics(
         *("lq-feedback", "lq-open-loop", "lq-scalar"),
         *("lq-deviation", "lq-static-step", "lq-stacked-paths", "lq-costate-root"),
     ),
     parameters={key: Parameter((key,), claims=_COMPARED) for key in ("horizon", "discount")},
     instances=Instances(_draw, _reduce),
-    experiment=play.experiment,
+    experiment=gradient_play.experiment,
     candidates={claims.GIVEN.id: lambda data: data.player[0].K is not None},
     precisions=(128, 256, 512, 1024),
 )

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import optimal
+from lemmalab.verify.families.lq_games import optimal_control
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
 from lemmalab.verify.families.lq_games.solvers import feedback as proposals
 from lemmalab.verify.families.lq_games.trusted import coupled, feedback, regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game, reaction, static_step
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel import control, order, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix
@@ -39,7 +39,7 @@ def backwards(data: LqGame, *, led: bool) -> tuple[list[Matrix], list[list[Matri
     return gains[::-1], values[::-1]
 
 
-def refuse_hopeless(game: Game) -> None:
+def refuse_unstabilisable(game: DynamicGame) -> None:
     """Raises `Undefined` if no stabilising equilibrium exists, whatever the concept."""
     first = game.players[0]
     if not control.is_stabilisable(first.A, first.B, first.discount):
@@ -51,11 +51,11 @@ def refuse_hopeless(game: Game) -> None:
 
 
 def apart(one: Matrix, other: Matrix) -> bool:
-    """Whether the two certainly differ."""
+    """Whether the two enclosures are disjoint, so that the matrices certainly differ."""
     return any(entry > 0 or entry < 0 for entry in (one - other).raw.entries())
 
 
-def stable_and_convex(game: Game, i: int, K: Matrix, value: Matrix) -> bool:
+def stable_and_convex(game: DynamicGame, i: int, K: Matrix, value: Matrix) -> bool:
     """True only if the gains stabilise, and player i's curvature in its own control is definite at its value."""
     own = game.roles.blocks[i]
     return bool(definite(game.players[i].stage(value)[0].picked(own, own))) and series.is_stable(
@@ -64,7 +64,10 @@ def stable_and_convex(game: Game, i: int, K: Matrix, value: Matrix) -> bool:
 
 
 def solution(view: View, *, led: bool) -> Feedback:
-    """Raises `Undefined` only if there is certainly none, or none that is unique at some stage."""
+    """The feedback equilibrium, Stackelberg if `led`.
+
+    Raises `Undefined` only if there is certainly none, or if some stage game has no unique solution.
+    """
     data = view.data
     view.instance.work += 100
     if data.horizon:
@@ -72,7 +75,7 @@ def solution(view: View, *, led: bool) -> Feedback:
         return Feedback(gains[0], values[0])
     game = data.game(led=led)
     if len(game.players) == 1:
-        alone = optimal.stabilising(view, "riccati", game.players[0])
+        alone = optimal_control.stabilising(view, "riccati", game.players[0])
         return Feedback(alone.K, [alone.P])
     system = coupled.conditions(game)
     if (unknowns := system.target.shape[0] * len(data.A)) > feedback.MOST_UNKNOWNS:
@@ -82,7 +85,7 @@ def solution(view: View, *, led: bool) -> Feedback:
         return proposals.limit(system, data.terminal())
 
     def check(candidate: Matrix) -> feedback.Equilibrium:
-        """The recursion defines which root is meant, so a certificate's candidate has no say in that."""
+        """Encloses the root at which the backward recursion settles. A stored candidate for another root is refused."""
         offered = feedback.enclose(system, candidate)
         if view.instance.stored is None:
             return offered
@@ -94,28 +97,30 @@ def solution(view: View, *, led: bool) -> Feedback:
     try:
         found = view.checked("coupled-riccati", propose, check)
     except NoValue as error:
-        refuse_hopeless(game)
+        refuse_unstabilisable(game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
     return Feedback(found.K, found.values)
 
 
-def endless_response(
-    view: View, game: Game, i: int, K: Matrix, value: Matrix, step: str = "best-response"
+def infinite_horizon_response(
+    view: View, game: DynamicGame, i: int, K: Matrix, value: Matrix, step: str = "best-response"
 ) -> tuple[Matrix, Matrix]:
-    """What player i saves by its best response to the others' rows of K, as a form in the state, and that response."""
+    """Player i's best response to the others' rows of K. Returns its saving, as a quadratic form, and the gain."""
     try:
-        best = optimal.stabilising(view, f"{step}/{i + 1}", game.facing(i, K))
+        best = optimal_control.stabilising(view, f"{step}/{i + 1}", game.facing(i, K))
     except Undefined as error:
         raise Undefined(f"player '{game.roles.names[i]}' has no best response: {error}") from None
     return value - best.P, best.K
 
 
 def finite_response(data: LqGame, i: int, gains: Callable[[], Sequence[Matrix]]) -> tuple[Matrix, Matrix]:
-    """The same over a horizon. The value of the gains is worked out from the stage costs."""
+    """Player i's saving and best response at t = 0, over a finite horizon, against the others' gains."""
 
     def run() -> tuple[Matrix, Matrix, Matrix]:
         game, path, terminal = data.game(), gains(), data.terminal()[i]
-        best, K = optimal.best_against([game.facing(i, each) for each in path], terminal, f"player '{data.names[i]}'")
+        best, K = optimal_control.best_against(
+            [game.facing(i, each) for each in path], terminal, f"player '{data.names[i]}'"
+        )
         value = terminal
         for each in reversed(path):
             value = shortened(game.players[i].backup(value, each))
@@ -128,7 +133,7 @@ def finite_response(data: LqGame, i: int, gains: Callable[[], Sequence[Matrix]])
 def leader_saving(data: LqGame, found: Feedback) -> Matrix:
     """What the leader saves by its best move at each stage, with the followers reacting, summed over the stages."""
 
-    def at(game: Game, K: Matrix, values: Sequence[Matrix]) -> Matrix:
+    def at(game: DynamicGame, K: Matrix, values: Sequence[Matrix]) -> Matrix:
         forms = [player.stage(P) for player, P in zip(game.players, values, strict=True)]
         (E, _), (G, F) = reaction(forms, game.roles), forms[data.lead]
         slope = E.T @ (G @ K - F)

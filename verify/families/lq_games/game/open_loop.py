@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lemmalab.verify.families.lq_games import paths
+from lemmalab.verify.families.lq_games import stacking
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
@@ -27,11 +27,11 @@ def _form(player: Regulator, terminal: Matrix, free: Matrix, forced: Matrix, T: 
     """(G, F) such that the cost is U'G U + 2 U'F and a constant."""
     factors = [player.discount**t for t in range(T + 1)]
     weights = [*(player.Q * factor for factor in factors[:-1]), terminal * factors[-1]]
-    G, F = forced.T @ paths.blockwise(weights, forced), forced.T @ paths.blockwise(weights, free)
+    G, F = forced.T @ stacking.blockwise(weights, forced), forced.T @ stacking.blockwise(weights, free)
     if not player.N.is_zero:
         crosses = [player.N.T * factor for factor in factors[:-1]]
-        cross = paths.blockwise(crosses, forced)
-        G, F = G + cross + cross.T, F + paths.blockwise(crosses, free)
+        cross = stacking.blockwise(crosses, forced)
+        G, F = G + cross + cross.T, F + stacking.blockwise(crosses, free)
     return shortened(G + diagonal(*(player.R * factor for factor in factors[:-1]))), F
 
 
@@ -60,7 +60,7 @@ def finite(data: LqGame, *, led: bool) -> OpenLoop:
     def run() -> OpenLoop:
         game, x0 = data.game(led=led), data.start()
         pairs = list(zip(game.players, data.terminal(), strict=True))
-        free, forced = paths.stacked(pairs[0][0].A, pairs[0][0].B, x0, T)
+        free, forced = stacking.stacked(pairs[0][0].A, pairs[0][0].B, x0, T)
         forms = [_form(*pair, free, shortened(forced), T) for pair in pairs]
         blocks = [[t * m + row for t in range(T) for row in block] for block in game.roles.blocks]
         roles = Roles(data.names, blocks, game.roles.leader)

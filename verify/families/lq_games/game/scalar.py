@@ -117,7 +117,7 @@ def equilibria(data: LqGame) -> list[Matrix]:
     levels = [b[i] ** 2 * each.Q.trace() / each.R.raw[i, i] for i, each in enumerate(players)]
     counts = Counter(levels)
     if 2 * prod(count + 1 for count in counts.values()) > MOST_FACTORS:
-        raise GaveUp("the equilibria are listed for up to 7 unlike players, or more if some are alike")
+        raise GaveUp("the equilibria are listed for up to 7 distinct players, or more if some are identical")
     equation = _Equation(size - 1, abs(a), [-1 / players[0].discount, *counts], [1, *counts.values()])
     groups, found = [[i for i in range(size) if levels[i] == level] for level in counts], []
     with ctx.workprec(2 * ctx.prec):

@@ -8,10 +8,15 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.theory.families.lq_games.claims.game import CONCEPTS, FEEDBACK_NASH
+from lemmalab.theory.families.lq_games.claims.game import (
+    CONCEPTS,
+    FEEDBACK_NASH,
+    OPEN_LOOP_CONCEPTS,
+    STACKELBERG_CONCEPTS,
+)
 from lemmalab.verify.families.lq_games import tables
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game, Roles
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, Roles
 from lemmalab.verify.files import fields
 from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Symmetric, Table, check_shape
 from lemmalab.verify.kernel import scalars
@@ -55,11 +60,11 @@ class LqGame(Table):
         check_shape(("Sigma0",), self.Sigma0, (n, n), "like A")
         if self.leader is not None and self.leader not in self.names:
             raise FieldError(("leader",), unknown("player", self.leader, self.names))
-        if self.leader is None and "stackelberg" in self.solution:
+        if self.leader is None and self.solution in STACKELBERG_CONCEPTS:
             raise FieldError(("leader",), f"is missing, and {self.solution} needs it; name one of the players")
-        if "open-loop" in self.solution and self.x0 is None:
+        if self.solution in OPEN_LOOP_CONCEPTS and self.x0 is None:
             raise FieldError(("x0",), f"is missing, and {self.solution} needs it; add the initial state")
-        if "open-loop" in self.solution and self.horizon is None and not self.own_weights:
+        if self.solution in OPEN_LOOP_CONCEPTS and self.horizon is None and not self.own_weights:
             raise FieldError(("horizon",), "is missing, and an open-loop game with N or a joint R needs one; add it")
         return self
 
@@ -81,7 +86,7 @@ class LqGame(Table):
 
     @cached_property
     def names(self) -> list[str]:
-        """In file order."""
+        """The players' names, in the order of the file."""
         return [each.name for each in self.player]
 
     @property
@@ -99,7 +104,7 @@ class LqGame(Table):
             for each, own in zip(game.players, owns, strict=True)
         )
 
-    def game(self, *, led: bool = False) -> Game:
+    def game(self, *, led: bool = False) -> DynamicGame:
         """The exact data, with every weight on the joint control."""
         ends = accumulate((len(each.B[0]) for each in self.player), initial=0)
         roles = Roles(self.names, [range(*pair) for pair in pairwise(ends)], self.lead if led else None)
@@ -108,12 +113,12 @@ class LqGame(Table):
             own, R, N = roles.chooser([i]), tables.matrix(each.R), tables.matrix(each.N, *B.shape)
             R, N = R if R.shape[0] == B.shape[1] else own.T @ R @ own, N if N.shape == B.shape else N @ own
             players.append(Regulator(A, B, tables.matrix(each.Q), N, R, scalars.exact(self.discount)))
-        return Game(players, roles)
+        return DynamicGame(players, roles)
 
     def terminal(self) -> list[Matrix]:
         """Each player's QT."""
         return [tables.matrix(each.QT, len(self.A), len(self.A)) for each in self.player]
 
     def start(self) -> Matrix:
-        """x0, or all ones."""
+        """The initial state x0, which is all ones by default."""
         return Matrix.rational(self.x0 or [[1]] * len(self.A))

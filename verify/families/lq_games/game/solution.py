@@ -6,15 +6,15 @@ from typing import Any
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims.game import FEEDBACK_LED, FEEDBACK_NASH, OPEN_LED, OPEN_NASH
 from lemmalab.theory.families.lq_games.model import i
 from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import findings, optimal, tables
+from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.game import coincidence, costates, feedback, open_loop
-from lemmalab.verify.families.lq_games.game.several import listed_limit, listing, solutions
+from lemmalab.verify.families.lq_games.game.multiple_equilibria import listed_limit, listing, solutions
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
@@ -37,8 +37,8 @@ def _own(view: View, joint: Matrix) -> Matrix:
 
 
 def _solve(concept: str, view: View) -> feedback.Feedback | open_loop.OpenLoop:
-    led = concept in (FEEDBACK_LED, OPEN_LED)
-    if concept in (FEEDBACK_NASH, FEEDBACK_LED):
+    led = concept in claims.STACKELBERG_CONCEPTS
+    if concept in claims.FEEDBACK_CONCEPTS:
         try:
             return feedback.solution(view, led=led)
         except (GaveUp, Undecided):
@@ -55,7 +55,7 @@ def _exists(concept: str, view: View) -> Finding:
 
 
 def _solvable(view: View) -> Finding:
-    """A scalar game's list is an answer even where the recursion has no limit."""
+    """Whether the requested solution exists. A scalar game is solved by its list of equilibria if the recursion fails."""
     try:
         return view[claims.exists[view.data.solution]]
     except (GaveUp, Undecided):
@@ -73,9 +73,9 @@ def _cost(concept: str, position: int, view: View) -> Scalar:
     return (x0.T @ found.values[position] @ x0).trace()
 
 
-def _asked(view: View, structure: str) -> Any:
-    if structure not in view.data.solution:
-        raise Undefined(f"it belongs to {structure} solutions")
+def _asked(view: View, concepts: Sequence[str]) -> Any:
+    if view.data.solution not in concepts:
+        raise Undefined(f"it belongs to the solutions {' and '.join(concepts)}")
     return view[solutions[view.data.solution]]
 
 
@@ -93,7 +93,7 @@ def _asked_cost(view: View) -> Scalar:
 def _radius(view: View) -> Scalar:
     if view.data.horizon:
         raise Undefined("the horizon is finite")
-    return square.sharp_radius(view[game].players[0].loop(_asked(view, "feedback").K))
+    return square.sharp_radius(view[game].players[0].loop(_asked(view, claims.FEEDBACK_CONCEPTS).K))
 
 
 def _judged(view: View, nash: str, led: str) -> str:
@@ -107,7 +107,7 @@ def _saving(view: View) -> Scalar:
         return excess(feedback.leader_saving(data, found))
     if data.horizon:
         return excess(feedback.finite_response(data, position, lambda: feedback.backwards(data, led=led)[0])[0])
-    return excess(feedback.endless_response(view, view[game], position, found.K, found.values[position])[0])
+    return excess(feedback.infinite_horizon_response(view, view[game], position, found.K, found.values[position])[0])
 
 
 def _feedback_root(view: View) -> bool:
@@ -126,7 +126,10 @@ def _coincide(feedback_concepts: Sequence[str], view: View) -> bool:
 
 
 def _nash_is_a_plan(view: View) -> bool:
-    """The Stackelberg solution has a value only once the leader's cost is shown to be convex in its plan."""
+    """Whether both open-loop solutions exist, so that the leader could have committed to its Nash controls.
+
+    The Stackelberg solution has a value only once the leader's cost is shown to be convex in its plan.
+    """
     return view[claims.exists[OPEN_NASH]].holds and view[claims.exists[OPEN_LED]].holds
 
 
@@ -142,7 +145,7 @@ def _response(view: View) -> tuple[Matrix, Matrix]:
         raise GaveUp("given gains are judged with the others' held fixed, which a leader's are not; remove `solution`")
     if data.horizon:
         return feedback.finite_response(data, position, lambda: [_given(view, t) for t in range(data.horizon)])
-    return feedback.endless_response(view, view[game], position, K, view[game].players[position].value(K))
+    return feedback.infinite_horizon_response(view, view[game], position, K, view[game].players[position].value(K))
 
 
 def _exactly_best(view: View) -> bool:
@@ -150,8 +153,10 @@ def _exactly_best(view: View) -> bool:
         return view[game].facing(_position(view), _given(view, time)), _own(view, _given(view, time))
 
     if view.data.horizon is None:
-        return optimal.is_exactly_best(*faced(0))
-    return optimal.are_exactly_best(list(map(faced, range(view.data.horizon))), view.data.terminal()[_position(view)])
+        return optimal_control.is_exactly_best(*faced(0))
+    return optimal_control.are_exactly_best(
+        list(map(faced, range(view.data.horizon))), view.data.terminal()[_position(view)]
+    )
 
 
 def _saving_from_start(view: View) -> Scalar:
@@ -172,7 +177,7 @@ def _by_concept(concept: str) -> tuple[Quantity, ...]:
         Quantity(
             solutions[concept],
             partial(_solve, concept),
-            cites=(_COSTATES if "open" in concept else _KRAWCZYK,),
+            cites=(_COSTATES if concept in claims.OPEN_LOOP_CONCEPTS else _KRAWCZYK,),
             id=concept,
         ),
         Quantity(claims.exists[concept], partial(_exists, concept)),
@@ -189,18 +194,18 @@ QUANTITIES = (
     number(i.count, lambda view: len(view.data.player)),
     Quantity(model.players, lambda view: view.data.names),
     Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
-    Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
-    checked_by(stating.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
+    Quantity(shared.tolerance, lambda view: scalars.exact(view.data.tolerance)),
+    checked_by(shared.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(game, lambda view: view.data.game()),
     Quantity(model.B_i, lambda view: tables.matrix(view.data.player[_position(view)].B)),
     Quantity(model.Q_i, lambda view: view[game].players[_position(view)].Q),
     Quantity(model.R_i, lambda view: view[game].players[_position(view)].R),
     Quantity(model.N_i, lambda view: view[game].players[_position(view)].N),
     *(quantity for concept in claims.CONCEPTS for quantity in _by_concept(concept)),
-    Quantity(stating.solvable, _solvable),
-    Quantity(model.K_i, lambda view: _own(view, _asked(view, "feedback").K)),
-    Quantity(model.P_i, lambda view: _asked(view, "feedback").values[_position(view)]),
-    Quantity(model.u0_i, lambda view: _own(view, _asked(view, "open-loop").u0)),
+    Quantity(shared.solvable, _solvable),
+    Quantity(model.K_i, lambda view: _own(view, _asked(view, claims.FEEDBACK_CONCEPTS).K)),
+    Quantity(model.P_i, lambda view: _asked(view, claims.FEEDBACK_CONCEPTS).values[_position(view)]),
+    Quantity(model.u0_i, lambda view: _own(view, _asked(view, claims.OPEN_LOOP_CONCEPTS).u0)),
     Quantity(model.cost_i, _asked_cost),
     Quantity(model.spectral_radius, _radius),
     Quantity(claims.has_feedback, lambda view: view[claims.exists[_judged(view, FEEDBACK_NASH, FEEDBACK_LED)]]),
@@ -209,12 +214,12 @@ QUANTITIES = (
     Quantity(
         claims.slope, lambda view: view[solutions[_judged(view, OPEN_NASH, OPEN_LED)]].slopes[_position(view)].frobenius
     ),
-    checked_by(stating.offered, lambda view: view.data.player[0].K is not None, "no player has a key K"),
-    checked_by(stating.offer_stabilises, _given_stabilise, "the given gains do not stabilize the system"),
+    checked_by(shared.offered, lambda view: view.data.player[0].K is not None, "no player has a key K"),
+    checked_by(shared.offer_stabilises, _given_stabilise, "the given gains do not stabilize the system"),
     Quantity(response, _response, id="given-gains"),
     Quantity(model.epsilon_i, lambda view: excess(view[response][0])),
     Quantity(model.epsilon_x0_i, _saving_from_start),
-    Quantity(stating.better_gain.at(i), _better),
+    Quantity(shared.better_gain.at(i), _better),
     premises(claims.feedback_root, (claims.saving,), _feedback_root),
     premises(claims.open_loop_root, (claims.slope,), lambda view: view[claims.has_open_loop].holds),
     premises(claims.nash_is_a_plan, [claims.leader_costs[each] for each in (OPEN_NASH, OPEN_LED)], _nash_is_a_plan),
@@ -228,5 +233,5 @@ QUANTITIES = (
         [claims.leader_costs[each] for each in (FEEDBACK_NASH, FEEDBACK_LED)],
         partial(_coincide, [FEEDBACK_NASH, FEEDBACK_LED]),
     ),
-    premises(claims.exactly_best, (model.epsilon_i, stating.tolerance), _exactly_best),
+    premises(claims.exactly_best, (model.epsilon_i, shared.tolerance), _exactly_best),
 )

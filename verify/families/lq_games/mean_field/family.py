@@ -8,13 +8,13 @@ from numpy.random import Generator
 from lemmalab.theory.core.conclusions import all_of, at_most
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
 from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.mean_field import solution
-from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
+from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.sampling import Document
 
 
@@ -53,7 +53,7 @@ _LEADER = at_most(model.eps_S, 10**18 * claims.far_S[-1] / model.agents**2, "eps
 RISK = Family(
     model="risk-mfg",
     title="Risk-sensitive mean-field games",
-    schema=Crowd,
+    schema=RiskMeanFieldCase,
     template=template("lemmalab.verify.families.lq_games", "risk-mfg"),
     claims=(claims.RISK_GAIN, claims.RISK_ORDER),
     quantities=solution.CROWD,
@@ -63,7 +63,7 @@ RISK = Family(
         *rates(model.contraction),
         Reported("eps_F", solution.asked[model.eps_F]),
     ),
-    solvable=stating.solvable,
+    solvable=shared.solvable,
     topics=topics("lq-risk-mfg"),
     parameters={
         "N": Parameter(("agents",), comparison=_FOLLOWER),
@@ -77,7 +77,7 @@ STACKELBERG = replace(
     RISK,
     model="stackelberg-mfg",
     title="Stackelberg mean-field games",
-    schema=LedCrowd,
+    schema=StackelbergMeanFieldCase,
     template=template("lemmalab.verify.families.lq_games", "stackelberg-mfg"),
     claims=(claims.LED_GAIN, claims.LED_ORDER),
     quantities=(*solution.CROWD, *solution.LEADER),

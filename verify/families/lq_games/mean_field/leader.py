@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from lemmalab.verify.families.lq_games import paths
-from lemmalab.verify.families.lq_games.mean_field.crowd import Agents
-from lemmalab.verify.families.lq_games.mean_field.schema import LedCrowd
+from lemmalab.verify.families.lq_games import stacking
+from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents
+from lemmalab.verify.families.lq_games.mean_field.schema import StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.tables import matrix
-from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
 
@@ -31,18 +31,21 @@ class Objective:
         return -(curvature.inverse() @ self.form[:-1, -1:])
 
 
-def objective(data: LedCrowd, N: int | None) -> Objective:
-    """Each of N followers counts its own share in the mean. With no N, that share is zero."""
+def objective(data: StackelbergMeanFieldCase, N: int | None) -> Objective:
+    """The leader's cost against the followers' equilibrium response.
+
+    Each of N followers accounts for its own weight 1/N in the mean. In the mean-field limit that weight is 0.
+    """
     own, lead, T = Agents(data), data.leader, data.horizon
     one, who = Matrix.identity(own.n), f"the {N} followers" if N else "the mean field"
-    free, forced = map(shortened, paths.stacked(own.A, own.B, own.x0, T))
-    pushed = shortened(beside(paths.stacked(own.A, matrix(lead.B), own.x0, T)[1], free))
+    free, forced = map(shortened, stacking.stacked(own.A, own.B, own.x0, T))
+    pushed = shortened(beside(stacking.stacked(own.A, matrix(lead.B), own.x0, T)[1], free))
     constant = Matrix.identity(pushed.shape[1])[-1:, :]
 
     def each_time(block: Matrix, path: Matrix) -> Matrix:
-        return paths.blockwise([block] * (T + 1), path)
+        return stacking.blockwise([block] * (T + 1), path)
 
-    felt, effort = each_time(one - own.Gamma * (fmpq(1, N) if N else 0), forced), paths.repeated(own.R, T)
+    felt, effort = each_time(one - own.Gamma * (fmpq(1, N) if N else 0), forced), stacking.repeated(own.R, T)
     pull = each_time(own.Q, felt).T
     require_definite(effort + pull @ felt, f"a follower's cost is not strictly convex in its own path, among {who}")
     try:
@@ -53,5 +56,5 @@ def objective(data: LedCrowd, N: int | None) -> Objective:
     miss = shortened(pushed + forced @ controls - above(*[matrix(lead.target, own.n)] * (T + 1)) @ constant)
     plan = Matrix.identity(pushed.shape[1])[:-1, :]
     return Objective(
-        shortened(miss.T @ each_time(matrix(lead.Q), miss) + plan.T @ paths.repeated(matrix(lead.R), T) @ plan)
+        shortened(miss.T @ each_time(matrix(lead.Q), miss) + plan.T @ stacking.repeated(matrix(lead.R), T) @ plan)
     )

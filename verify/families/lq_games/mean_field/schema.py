@@ -11,7 +11,7 @@ from lemmalab.verify.files.fields import AnyMatrix, FieldError, Real, Symmetric,
 MOST_UNKNOWNS = 600  # the horizon, times the states or the controls
 
 
-class Crowd(Table):
+class RiskMeanFieldCase(Table):
     """What both models say of the agents."""
 
     horizon: tables.Horizon
@@ -53,7 +53,7 @@ class Leader(Table):
     target: Vector | None = None
 
 
-class LedCrowd(Crowd):
+class StackelbergMeanFieldCase(RiskMeanFieldCase):
     """A `stackelberg-mfg` case."""
 
     leader: Leader

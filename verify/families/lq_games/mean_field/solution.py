@@ -9,14 +9,14 @@ from flint import ctx
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.mean_field import leader
-from lemmalab.verify.families.lq_games.mean_field.crowd import Agents, Equilibrium
-from lemmalab.verify.families.lq_games.mean_field.schema import Crowd, LedCrowd
+from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents, Equilibrium
+from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.precision import sharpened
 from lemmalab.verify.kernel import scalars, square
 from lemmalab.verify.kernel.evidence import Finding
@@ -38,8 +38,8 @@ class _Solved:
     leader_cost: Scalar
 
 
-def _solve(data: Crowd) -> _Solved:
-    if not isinstance(data, LedCrowd):
+def _solve(data: RiskMeanFieldCase) -> _Solved:
+    if not isinstance(data, StackelbergMeanFieldCase):
         agents = Agents(data)
         return _Solved(agents, agents.equilibrium(), Matrix.zeros(1), ZERO)
     cost, B = leader.objective(data, None), tables.matrix(data.leader.B)
@@ -58,7 +58,9 @@ def _solved(view: View) -> _Solved:
 
 def _work(view: View) -> int:
     view.instance.work += 200
-    return 2 * (view.data.horizon * len(view.data.A)) ** 3 // (1 if isinstance(view.data, LedCrowd) else 4)
+    return (
+        2 * (view.data.horizon * len(view.data.A)) ** 3 // (1 if isinstance(view.data, StackelbergMeanFieldCase) else 4)
+    )
 
 
 def _limit(view: View) -> _Solved:
@@ -100,7 +102,7 @@ def _answer(view: View) -> _Solved:
     found = view[limit]
     if view.data.agents is not None:
         view[model.eps_F]
-        if isinstance(view.data, LedCrowd):
+        if isinstance(view.data, StackelbergMeanFieldCase):
             view[model.eps_S]
     return found
 
@@ -126,7 +128,7 @@ CROWD = (
     Quantity(model.agents, lambda view: scalars.exact(view.data.agents or _DEFAULT_AGENTS)),
     Quantity(limit, _limit),
     Quantity(answer, _answer),
-    Quantity(stating.solvable, lambda view: findings.existence(view, answer, "the one mean-field equilibrium")),
+    Quantity(shared.solvable, lambda view: findings.existence(view, answer, "the one mean-field equilibrium")),
     Quantity(model.mean_field, lambda view: above(*(mean.T for mean in view[limit].crowd.means))),
     Quantity(model.K, lambda view: view[limit].crowd.policy.gains[0][:, :-1]),
     Quantity(model.offset, lambda view: view[limit].crowd.policy.gains[0][:, -1:]),

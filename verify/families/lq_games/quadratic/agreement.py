@@ -21,7 +21,7 @@ def _setting(view: View) -> tuple[Matrix, int]:
         return tables.matrix(given.covariance), given.first
     size = min(view[G].shape[0], 3)
     corner = view[G][:size, :size]
-    scale = Matrix.rational([[(a + 1) * (a == b) for b in range(size)] for a in range(size)])
+    scale = Matrix.rational([[a + 1 if a == b else 0 for b in range(size)] for a in range(size)])
     loadings = above(view[g][:size, :].T, corner, corner.T @ scale)
     return loadings @ loadings.T + Matrix.identity(2 * size + 1), size
 

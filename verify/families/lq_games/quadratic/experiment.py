@@ -8,14 +8,14 @@ import numpy as np
 from flint import ctx
 
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
-from lemmalab.theory.families.lq_games.claims.stating import solvable
+from lemmalab.theory.families.lq_games.claims.shared import solvable
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.curves import Experiment, Panel, Series, spread
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.errors import NoSolution
 from lemmalab.verify.families.lq_games import findings
-from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking
+from lemmalab.verify.families.lq_games.quadratic import agreement, best_responses, extremum_seeking
 from lemmalab.verify.families.lq_games.quadratic.solution import G
 from lemmalab.verify.kernel import scalars, square
 from lemmalab.verify.kernel.doubles import Array
@@ -32,9 +32,9 @@ def _run(case: Case, steps: int, rng: np.random.Generator) -> dict[str, Array]:
         for scheme in claims.SCHEMES:
             with suppress(NoValue):
                 view[claims.rates[scheme]]
-                curves[scheme] = np.exp(responses.logarithms(view, scheme, steps, rng))
+                curves[scheme] = np.exp(best_responses.logarithms(view, scheme, steps, rng))
         with suppress(NoValue):
-            curves["stale"] = responses.asynchronous(view, rng, slowest=rng.random() < 1 / 3)
+            curves["stale"] = best_responses.asynchronous(view, rng, slowest=rng.random() < 1 / 3)
     return curves
 
 
@@ -63,7 +63,7 @@ def _asynchronous(view: View, runs: Sequence[Mapping[str, Array]]) -> Panel:
 
 
 def _seeking(view: View) -> Panel:
-    seeker = seeking.Seeker(view)
+    seeker = extremum_seeking.Seeker(view)
     count, period = len(seeker.H), len(seeker.sines)
     ball = square.sharp_radius(Matrix.identity(count) - view[G] * scalars.exact(seeker.step))
     rate, name = float(scalars.upper(ball)), "rate" if findings.is_quotable(ball) else "bound on the rate"
@@ -74,7 +74,7 @@ def _seeking(view: View) -> Panel:
         error = path[-1]
         sizes.append(float(np.abs(path).max()))
     every = max(periods // 40, 1)
-    times, floor = np.arange(0, periods, every) * period, seeker.step * max(map(float, view[seeking.swing]))
+    times, floor = np.arange(0, periods, every) * period, seeker.step * max(map(float, view[extremum_seeking.swing]))
     series = (
         Series("run", times.tolist(), sizes[::every]),
         Series(f"{name} of I - step G", times.tolist(), (rate**times).tolist(), role="bound"),

@@ -8,13 +8,13 @@ from numpy.random import Generator
 from lemmalab.theory.core.conclusions import up_to
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.reduction import one_fewer, without
 from lemmalab.verify.engine.solve import Rate, rates
 from lemmalab.verify.families.lq_games import sampling
-from lemmalab.verify.families.lq_games.quadratic import agreement, responses, seeking, solution
+from lemmalab.verify.families.lq_games.quadratic import agreement, best_responses, extremum_seeking, solution
 from lemmalab.verify.families.lq_games.quadratic.experiment import experiment
 from lemmalab.verify.families.lq_games.quadratic.schema import QuadraticGame
 from lemmalab.verify.families.lq_games.sampling import Document
@@ -41,7 +41,7 @@ FAMILY = Family(
     schema=QuadraticGame,
     template=template("lemmalab.verify.families.lq_games", "quadratic-game"),
     claims=claims.CLAIMS,
-    quantities=tuple(x for each in (solution, responses, seeking, agreement) for x in each.QUANTITIES),
+    quantities=tuple(x for each in (solution, best_responses, extremum_seeking, agreement) for x in each.QUANTITIES),
     data=(solution.G, solution.g),
     reported=(
         *reported(model.u_i, model.cost_i, essential=True),
@@ -50,7 +50,7 @@ FAMILY = Family(
         *rates(claims.modulus),
         *reported(claims.seeking_residual),
     ),
-    solvable=stating.solvable,
+    solvable=shared.solvable,
     topics=topics("lq-best-responses"),
     parameters={
         "relaxation": Parameter(

@@ -99,7 +99,7 @@ class QuadraticGame(Table):
 
     @cached_property
     def names(self) -> list[str]:
-        """In file order."""
+        """The players' names, in the order of the file."""
         return [each.name for each in self.player]
 
     @cached_property

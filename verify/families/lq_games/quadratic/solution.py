@@ -5,7 +5,7 @@ from flint import fmpq
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.model import i
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
@@ -22,7 +22,7 @@ MOST_RANDOM, MOST_RELAXED = 40, 1000  # actions; actions times the weights of th
 
 
 def position(view: View) -> int:
-    """Of the current player."""
+    """The position of the current player in the case."""
     return view.data.names.index(view.member(i))
 
 
@@ -60,7 +60,10 @@ def _relaxed(view: View) -> Scalar:
 
 
 def _random(view: View) -> Scalar:
-    """The mean of M_i X M_i' keeps semidefinite matrices so, and thus has its spectral radius on symmetric ones."""
+    """The mean-square rate of random updates, from the spectral radius of the map X -> mean_i M_i X M_i'.
+
+    The map preserves the semidefinite cone, so it attains its spectral radius on symmetric matrices.
+    """
     M, blocks = view[response].rows, view.data.blocks
     if len(M) > MOST_RANDOM:
         raise GaveUp(f"the random scheme's rate is only computed for up to {MOST_RANDOM} actions")
@@ -77,7 +80,7 @@ def _random(view: View) -> Scalar:
 
 
 def sizes(view: View) -> Matrix:
-    """abs M."""
+    """The entrywise absolute value of the best-response matrix M."""
     return Matrix.of([[abs(entry) for entry in row] for row in view[response].rows])
 
 
@@ -89,7 +92,7 @@ QUANTITIES = (
     Quantity(G, lambda view: _own_rows(view, 0)),
     Quantity(g, lambda view: _own_rows(view, 1)),
     Quantity(action, lambda view: -static_step(view[forms], Roles(view.data.names, view.data.blocks))),
-    Quantity(stating.solvable, lambda view: findings.existence(view, action, "the one Nash equilibrium")),
+    Quantity(shared.solvable, lambda view: findings.existence(view, action, "the one Nash equilibrium")),
     Quantity(model.u_i, lambda view: view[action].picked(view.data.blocks[position(view)])),
     Quantity(model.cost_i, lambda view: cost_at(view, position(view), view[action])),
     Quantity(response, _response),

@@ -4,12 +4,12 @@ from numpy.random import Generator
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import sampling
-from lemmalab.verify.families.lq_games.regulator import routes, solution
+from lemmalab.verify.families.lq_games.regulator import cross_checks, solution
 from lemmalab.verify.families.lq_games.regulator.schema import Lqr
 
 
@@ -29,14 +29,14 @@ FAMILY = Family(
     schema=Lqr,
     template=template("lemmalab.verify.families.lq_games", "lqr"),
     claims=claims.CLAIMS,
-    quantities=(*solution.QUANTITIES, *routes.QUANTITIES),
+    quantities=(*solution.QUANTITIES, *cross_checks.QUANTITIES),
     data=(model.A, model.B, model.Q, model.R, model.N, model.x0, model.discount),
     reported=(
         *reported(model.P, model.K, essential=True),
         *rates(model.spectral_radius),
         *reported(model.cost, model.epsilon),
     ),
-    solvable=stating.solvable,
+    solvable=shared.solvable,
     topics=topics("lq-regulator", "lq-one-stage", "lq-policy-step"),
     parameters={"discount": Parameter(("discount",), claims=(claims.POLICY_ITERATION.id,))},
     instances=Instances(_draw, sampling.fewer_states),

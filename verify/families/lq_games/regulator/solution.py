@@ -5,11 +5,11 @@ from typing import Any
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import findings, optimal, tables
+from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.precision import sharpened
 from lemmalab.verify.families.lq_games.trusted import regulator
 from lemmalab.verify.kernel import control, definiteness, scalars, series, square
@@ -24,11 +24,11 @@ OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and
 def _solution(view: View) -> tuple[Matrix, Matrix]:
     data = view.data
     if data.horizon is None:
-        found = optimal.stabilising(view, "riccati", view[problem])
+        found = optimal_control.stabilising(view, "riccati", view[problem])
         return found.P, found.K
     n = len(data.A)
     return sharpened(
-        lambda: optimal.first_stage(data.problem(), tables.matrix(data.QT, n, n), data.horizon),
+        lambda: optimal_control.first_stage(data.problem(), tables.matrix(data.QT, n, n), data.horizon),
         tuple,
         8 * data.horizon * (n + len(data.R)) ** 3,
     )
@@ -73,13 +73,13 @@ def _given_value(view: View) -> Matrix:
 def _exactly_best(view: View) -> bool:
     data, own, K = view.data, view[problem], _given(view)
     if data.horizon is None:
-        return optimal.is_exactly_best(own, K)
-    return optimal.are_exactly_best([(own, K)] * data.horizon, tables.matrix(data.QT, *own.A.shape))
+        return optimal_control.is_exactly_best(own, K)
+    return optimal_control.are_exactly_best([(own, K)] * data.horizon, tables.matrix(data.QT, *own.A.shape))
 
 
 def _root_enclosed(view: View) -> bool:
     """With no horizon, P has a value only once the kernel has shown that its enclosure holds a root."""
-    return view[stating.infinite].holds and view[claims.is_stabilising].holds
+    return view[shared.infinite].holds and view[claims.is_stabilising].holds
 
 
 def _better(view: View) -> Mapping[str, Any]:
@@ -91,11 +91,11 @@ QUANTITIES = (
     number(model.n, lambda view: len(view.data.A)),
     number(model.m, lambda view: len(view.data.R)),
     Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
-    Quantity(stating.tolerance, lambda view: scalars.exact(view.data.tolerance)),
-    checked_by(stating.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
+    Quantity(shared.tolerance, lambda view: scalars.exact(view.data.tolerance)),
+    checked_by(shared.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(problem, lambda view: view.data.problem()),
     Quantity(solution, _solution, cites=(OPTIMAL,), id="solution"),
-    Quantity(stating.solvable, _solvable),
+    Quantity(shared.solvable, _solvable),
     Quantity(claims.is_stabilising, _solvable),
     checked_by(
         claims.stabilisable,
@@ -106,14 +106,14 @@ QUANTITIES = (
     Quantity(model.K, lambda view: view[solution][1]),
     Quantity(model.cost, _cost),
     Quantity(model.spectral_radius, _radius),
-    checked_by(stating.offered, lambda view: view.data.K is not None, "it has no key K"),
+    checked_by(shared.offered, lambda view: view.data.K is not None, "it has no key K"),
     checked_by(
-        stating.offer_stabilises,
+        shared.offer_stabilises,
         lambda view: bool(view.data.horizon) or series.is_stable(view[problem].loop(_given(view))),
         "the given gain does not stabilize the system",
     ),
     Quantity(model.epsilon, lambda view: definiteness.excess(_given_value(view) - view[model.P])),
     premises(claims.root_enclosed, (model.RICCATI,), _root_enclosed),
-    premises(claims.exactly_best, (model.epsilon, stating.tolerance), _exactly_best),
-    Quantity(stating.better_gain, _better),
+    premises(claims.exactly_best, (model.epsilon, shared.tolerance), _exactly_best),
+    Quantity(shared.better_gain, _better),
 )

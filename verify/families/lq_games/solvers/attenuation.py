@@ -15,7 +15,7 @@ def _stable(A: Array) -> bool:
 
 
 @dataclass(frozen=True)
-class Floats:
+class FloatPlant:
     """The midpoints of a `Plant`."""
 
     A: Array
@@ -25,12 +25,12 @@ class Floats:
     R: Array
 
     @staticmethod
-    def of(plant: Plant) -> Floats:
-        """Rounded."""
-        return Floats(*(each.floats for each in (plant.A, plant.B, plant.D, plant.Q, plant.R)))
+    def of(plant: Plant) -> FloatPlant:
+        """The plant, rounded to floats."""
+        return FloatPlant(*(each.floats for each in (plant.A, plant.B, plant.D, plant.Q, plant.R)))
 
-    def under(self, K: Array) -> Floats:
-        """The loop of a gain, with no control left."""
+    def under(self, K: Array) -> FloatPlant:
+        """The closed loop under the gain K, as a plant with no control."""
         return replace(self, A=self.A - self.B @ K, B=0 * self.B, Q=self.Q + K.T @ self.R @ K)
 
     @np.errstate(all="ignore")
@@ -61,7 +61,10 @@ class Floats:
         return float(high)
 
     def spectra(self, angles: Array) -> Array:
-        """At each angle, the squared gains that no control can lessen: for a loop, the eigenvalues of T*T."""
+        """The squared singular values, at each frequency, of the disturbance's response that no control can cancel.
+
+        For a closed loop T they are the eigenvalues of T*T.
+        """
         shifted = np.exp(1j * angles)[:, None, None] * np.eye(len(self.A)) - self.A
         response, m = np.linalg.solve(shifted, np.hstack([self.B, self.D])[None].astype(complex)), len(self.R)
         form = response.conj().mT @ self.Q @ response

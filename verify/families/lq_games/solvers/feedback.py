@@ -1,4 +1,4 @@
-"""Candidates for `kernel.feedback.enclose`: the backward recursion in floats, and Newton's method to polish it."""
+"""Candidates for `trusted.feedback.enclose`: the backward recursion in floats, and Newton's method to polish it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ _SETTLED = 1e-14
 _NO_PROOF = "; that does not prove that no equilibrium exists, and another QT may reach one"
 
 
-class Floats:
+class FloatConditions:
     """The conditions in floating point, with the players along the first axis and the discount folded in."""
 
     def __init__(self, system: Conditions) -> None:
@@ -53,7 +53,7 @@ class Floats:
 class Linearised:
     """The derivative of the conditions at stabilising gains."""
 
-    def __init__(self, game: Floats, Z: Array) -> None:
+    def __init__(self, game: FloatConditions, Z: Array) -> None:
         self.game, K, n = game, Z[: game.m], len(game.A)
         F = power = game.A - game.B @ K
         self.squares, powers = list[Array](), np.eye(n)[None]
@@ -83,8 +83,8 @@ class Linearised:
         return dZ, self.summed(misses + half + half.mT)
 
 
-def recursion(game: Floats, P: Array) -> tuple[Array, Array, bool]:
-    """The unknown and the values after the last step, and whether the values settled. The gains never decide that."""
+def recursion(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
+    """Runs the backward recursion. Returns the last unknown, the last values, and whether the values converged."""
     size, start = len(game.constant), np.hstack([game.constant, game.target])
     seen, settled = [], False
     Z: Array = game.target
@@ -116,7 +116,7 @@ def recursion(game: Floats, P: Array) -> tuple[Array, Array, bool]:
     return Z, P, settled
 
 
-def _refuse_nonconvex(game: Floats, seen: Array) -> None:
+def _refuse_nonconvex(game: FloatConditions, seen: Array) -> None:
     roles, row = game.roles, game.m
     for i in roles.followers:
         own = list(roles.blocks[i])
@@ -134,7 +134,7 @@ def _refuse_nonconvex(game: Floats, seen: Array) -> None:
 
 def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
     """The candidate at the limit of the recursion from the terminal weights."""
-    game = Floats(system)
+    game = FloatConditions(system)
     Z, P, settled = recursion(game, np.array([each.floats for each in terminal]))
     if settled:
         with suppress(Undecided, np.linalg.LinAlgError):
@@ -155,7 +155,7 @@ def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
     raise wandering
 
 
-def polished(system: Conditions, game: Floats, start: Array, P: Array) -> Matrix:
+def polished(system: Conditions, game: FloatConditions, start: Array, P: Array) -> Matrix:
     """Newton steps whose residuals are in balls and whose corrections are in floats."""
     linear, players = Linearised(game, start), system.game.players
     Z, values = Matrix.point(start), [Matrix.point((each + each.T) / 2) for each in P]
@@ -193,7 +193,7 @@ def _polished_in_balls(system: Conditions, Z: Matrix) -> Matrix:
 
 def search(system: Conditions, rng: np.random.Generator, tries: int) -> list[Matrix]:
     """Candidates at the distinct roots that damped Newton steps reach from random stabilising gains."""
-    game, roots = Floats(system), list[Array]()
+    game, roots = FloatConditions(system), list[Array]()
     effort = np.sqrt(np.abs(np.diagonal(game.R, axis1=1, axis2=2)).max(axis=0))
     effort, found = np.where(effort > 0, effort, 1), []
     unit = units.balanced(game.A, game.B / effort, np.abs(game.Q).sum(axis=0))
@@ -223,7 +223,7 @@ def _random_start(A: Array, B: Array, rng: np.random.Generator) -> Array:
     return K
 
 
-def _newton(game: Floats, Z: Array, scale: Array) -> tuple[Array, Array]:
+def _newton(game: FloatConditions, Z: Array, scale: Array) -> tuple[Array, Array]:
     linear = Linearised(game, Z)
     for _ in range(30):
         step = (linear.inverse @ linear.residual.ravel()).reshape(Z.shape)

@@ -1,4 +1,4 @@
-"""Candidates for `kernel.regulator.enclose`: a quick one from scipy, and a patient one at the working precision."""
+"""Candidates for `trusted.regulator.enclose`: a quick one from scipy, and a patient one at the working precision."""
 
 from fractions import Fraction
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel import series
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
@@ -32,7 +32,7 @@ class Coupling:
 class Conditions:
     """The first-order conditions of all players."""
 
-    game: Game
+    game: DynamicGame
     constant: Matrix
     target: Matrix
     terms: Sequence[Coupling]
@@ -63,7 +63,7 @@ class Conditions:
         return [G @ K - F for G, F in stages]
 
 
-def conditions(game: Game) -> Conditions:
+def conditions(game: DynamicGame) -> Conditions:
     """Those of Nash, or of the leader's problem with the followers' as its constraints."""
     roles, first = game.roles, game.players[0]
     A, B, m = first.A, first.B, first.B.shape[1]

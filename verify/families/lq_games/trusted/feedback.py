@@ -1,4 +1,4 @@
-"""Enclosing a feedback equilibrium, by Krawczyk's test on the conditions of `kernel.coupled`.
+"""Enclosing a feedback equilibrium, by Krawczyk's test on the conditions of `trusted.coupled`.
 
 If |I - C J| <= q < 1 for every derivative J on a box, then Z -> Z - C f(Z) contracts there, and the box holds exactly
 one root provided that |C| |f| / (1 - q) at its centre is within its radius. Norms are the largest row sum.
@@ -13,7 +13,7 @@ from flint import arb, ctx
 from lemmalab.verify.families.lq_games.trusted import coupled, rescaling
 from lemmalab.verify.families.lq_games.trusted.coupled import Conditions
 from lemmalab.verify.families.lq_games.trusted.rescaling import Units, scaled
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game, reaction, static_step
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel import entries, order, scalars, series
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix
@@ -106,7 +106,7 @@ def enclose(system: Conditions, candidate: Matrix) -> Equilibrium:
     return found
 
 
-def _in_units(units: Units, game: Game, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
+def _in_units(units: Units, game: DynamicGame, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
     x, rows = units.states, units.unknowns(game)
     values = [scaled(P, x - c, x) for P, c in zip(values, units.costs, strict=True)]
     found = _isolated(coupled.conditions(units.game(game)), scaled(Z, -rows, x), values)

@@ -13,7 +13,7 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import Game
+from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 
@@ -39,7 +39,7 @@ class Units:
         """Whether the old units are far from these."""
         return any(np.ptp(each) > _MOST_SPREAD for each in (self.states, self.controls, self.costs))
 
-    def game(self, old: Game) -> Game:
+    def game(self, old: DynamicGame) -> DynamicGame:
         """The game in these units."""
         x, u = self.states, self.controls
         A, B = scaled(old.players[0].A, -x, x), scaled(old.players[0].B, -x, u)
@@ -47,10 +47,10 @@ class Units:
             Regulator(A, B, scaled(own.Q, x - c, x), scaled(own.N, x - c, u), scaled(own.R, u - c, u), own.discount)
             for own, c in zip(old.players, self.costs, strict=True)
         ]
-        return Game(players, old.roles)
+        return DynamicGame(players, old.roles)
 
-    def unknowns(self, old: Game) -> np.ndarray:
-        """The units of the rows of the unknown of `kernel.coupled`: the gains, and then any multipliers."""
+    def unknowns(self, old: DynamicGame) -> np.ndarray:
+        """The units of the rows of the unknown of `trusted.coupled`: the gains, and then any multipliers."""
         roles = old.roles
         led = [] if roles.leader is None else [(i, roles.leader) for i in roles.followers]
         multipliers = [self.controls[list(roles.blocks[i])] + self.costs[head] - self.costs[i] for i, head in led]
@@ -58,7 +58,7 @@ class Units:
 
 
 @checker
-def natural(game: Game, values: Sequence[Matrix]) -> Units:
+def natural(game: DynamicGame, values: Sequence[Matrix]) -> Units:
     """Those in which the diagonals of the values, and of each player's own curvature, are near 1."""
 
     def exponents(sizes: np.ndarray) -> np.ndarray:

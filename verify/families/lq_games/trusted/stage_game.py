@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.kernel.definiteness import require_definite
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import Undefined
 
@@ -31,7 +31,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Game:
+class DynamicGame:
     """Each player's cost, as a regulator in the joint control. All have the same dynamics and discount."""
 
     players: Sequence[Regulator]

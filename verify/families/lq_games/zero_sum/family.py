@@ -3,12 +3,12 @@
 from numpy.random import Generator
 
 from lemmalab.theory.families.lq_games import model
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
 from lemmalab.verify.families.lq_games import findings, sampling
-from lemmalab.verify.families.lq_games.zero_sum import gradient, routes, solution
+from lemmalab.verify.families.lq_games.zero_sum import cross_checks, gradient, solution
 from lemmalab.verify.families.lq_games.zero_sum.experiment import experiment
 from lemmalab.verify.families.lq_games.zero_sum.schema import ZeroSum
 
@@ -25,14 +25,14 @@ FAMILY = Family(
     schema=ZeroSum,
     template=template("lemmalab.verify.families.lq_games", "lq-zero-sum"),
     claims=claims.CLAIMS,
-    quantities=(findings.FLOATING, *solution.QUANTITIES, *routes.QUANTITIES, *gradient.QUANTITIES),
+    quantities=(findings.FLOATING, *solution.QUANTITIES, *cross_checks.QUANTITIES, *gradient.QUANTITIES),
     data=(model.A, model.B, model.D, model.Q, model.R, model.gamma, model.x0),
     reported=(
         *reported(model.P, model.K, model.L, model.risk_cost, essential=True),
         Reported("gamma_star", model.gamma_star, rough=True),
         Reported("cost", model.cost),
     ),
-    solvable=stating.solvable,
+    solvable=shared.solvable,
     topics=topics("lq-saddle", "lq-policy-gradient"),
     parameters={"gamma": Parameter(("gamma",), claims=(claims.HINF.id,))},
     instances=Instances(_draw, sampling.fewer_states),

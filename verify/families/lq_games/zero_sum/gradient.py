@@ -13,8 +13,8 @@ from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
-from lemmalab.verify.families.lq_games.solvers.attenuation import Floats
-from lemmalab.verify.families.lq_games.zero_sum import levels
+from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
+from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
 from lemmalab.verify.families.lq_games.zero_sum.solution import level, plant
 from lemmalab.verify.kernel import scalars, series, spectrum
@@ -48,7 +48,7 @@ def _start_weight(view: View) -> Matrix:
 
 def landscape(view: View) -> Landscape:
     """The same problem in floating point."""
-    return Landscape(Floats.of(view[plant]), float(level(view)), _start_weight(view).floats)
+    return Landscape(FloatPlant.of(view[plant]), float(level(view)), _start_weight(view).floats)
 
 
 def _first_gain(view: View) -> Matrix:
@@ -78,12 +78,12 @@ def _first_gain(view: View) -> Matrix:
 
 
 def _at(view: View, K: Matrix) -> _Point:
-    """Raises `Undefined` only if the gain is certainly not robust."""
+    """Encloses the value and the gradient's factors at K. Raises `Undefined` only if K is certainly not robust."""
     own, loop = view[plant], view[plant].under(K)
     view.instance.work += 100
     if not series.is_stable(loop.A):
         raise Undefined("it is not stable")
-    root = levels.admissible(loop, level(view))
+    root = h_infinity.admissible(loop, level(view))
     pushed = own.D.T @ root.P @ own.B
     G = own.R + own.B.T @ root.P @ own.B + pushed.T @ own.room(level(view), root.P).inverse() @ pushed
     return _Point(K, root.P, root.F, G, own.R @ K - own.B.T @ root.P @ root.F)
@@ -122,7 +122,7 @@ def _run(method: str, view: View) -> tuple[list[_Point], Matrix | None]:
         except Undefined:
             return points, K
         except Undecided:
-            if levels.norm(view, f"peak/{count}", view[plant].under(K), view[model.gamma]).high is None:
+            if h_infinity.norm(view, f"peak/{count}", view[plant].under(K), view[model.gamma]).high is None:
                 return points, K
             raise
     return points, None
@@ -143,14 +143,14 @@ def _plain_stable(view: View) -> Finding:
 def _plain_norm(view: View) -> Bracket:
     points, outside = view[runs["plain"]]
     gains = [point.K for point in points[1:]] if outside is None else [outside]
-    norms = [levels.norm(view, f"peak/{k}", view[plant].under(K), view[model.gamma]) for k, K in enumerate(gains)]
+    norms = [h_infinity.norm(view, f"peak/{k}", view[plant].under(K), view[model.gamma]) for k, K in enumerate(gains)]
     highs = [each.high for each in norms if each.high is not None]
     low = scalars.maximum(*(each.low or ZERO for each in norms))
     return Bracket(low, scalars.maximum(*highs) if len(highs) == len(norms) else None, "the norm is only bracketed")
 
 
 def _start_settled(view: View) -> Finding:
-    """A start of ours is only a search for a run that fails, and another start might."""
+    """Passes a run from gradient.K0. A run from our own start only supports the claim, since another start might fail."""
     if view.data.gradient.K0 is not None:
         return Finding(True)
     if view.instance.stored:
@@ -174,7 +174,7 @@ QUANTITIES = (
     Quantity(claims.robust_start, lambda view: view[first_gain] and findings.existence(view, first, "")),
     Quantity(claims.first_value, lambda view: view[first].P),
     Quantity(claims.step, _step),
-    checked_by(claims.small_step, _small_step, "gradient.step is longer"),
+    checked_by(claims.small_step, _small_step, "gradient.step exceeds 1 / (2 |G|)"),
     *(Quantity(symbol, partial(_run, method), id=_RUN_IDS[method]) for method, symbol in runs.items()),
     Quantity(claims.natural_robust, partial(_robust, "natural")),
     Quantity(claims.newton_robust, partial(_robust, "Gauss-Newton")),

@@ -1,4 +1,4 @@
-"""Policy gradient in floating point, exact and derivative-free, and the choice of a testing first gain."""
+"""Policy gradient in floating point, exact and derivative-free, and the search for a first gain near instability."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,15 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from lemmalab.verify.families.lq_games.solvers.attenuation import Floats
+from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
 from lemmalab.verify.kernel.doubles import Array
 
 _DIRECTIONS = 6
 
 
 @dataclass(frozen=True)
-class Local:
-    """At a robust gain: the cost, the curvature G, the residual E, and the worst case's visits Sigma."""
+class Derivatives:
+    """The cost at a robust gain, and the factors of its gradient 2 E Sigma.
+
+    G is the curvature, E the natural gradient over 2, and `visits` the state covariance Sigma under the worst
+    disturbance.
+    """
 
     cost: float
     G: Array
@@ -22,13 +26,13 @@ class Local:
     visits: Array
 
     def direction(self, method: str) -> Array:
-        """What a step subtracts, over its size."""
+        """The method's descent direction: a step of size eta takes K to K - eta times it."""
         turned = {"natural": self.E, "plain": self.E @ self.visits, "Gauss-Newton": np.linalg.solve(self.G, self.E)}
         return 2 * turned[method]
 
     @property
     def step(self) -> float:
-        """1 / (2 |G|)."""
+        """The largest step size of the theorem, 1 / (2 |G|)."""
         return float(1 / (2 * np.linalg.norm(self.G, 2)))
 
 
@@ -36,12 +40,12 @@ class Local:
 class Landscape:
     """The cost tr(P start) of a gain against the worst disturbance."""
 
-    plant: Floats
+    plant: FloatPlant
     level: float
     start: Array
 
-    def at(self, K: Array) -> Local | None:
-        """None outside the robust set."""
+    def at(self, K: Array) -> Derivatives | None:
+        """The cost and its derivatives at K, or None if K is outside the robust set."""
         plant, found = self.plant, self.plant.under(K).value(self.level)
         if found is None:
             return None
@@ -54,7 +58,7 @@ class Landscape:
             visits, F = visits + F @ visits @ F.T, F @ F
             if np.abs(F).max() < 1e-9:
                 break
-        return Local(float(np.vdot(P, self.start)), plant.R + plant.B.T @ tilted @ plant.B, E, visits)
+        return Derivatives(float(np.vdot(P, self.start)), plant.R + plant.B.T @ tilted @ plant.B, E, visits)
 
     def near_the_edge(self, best: Array, rng: Generator) -> Array:
         """A robust gain part of the way from the best one to the edge: if possible, one that a plain step takes out."""
@@ -73,14 +77,14 @@ class Landscape:
                         return K
         return tried[0] if tried else best
 
-    def run(self, K: Array, steps: int, move: Callable[[Array, Local], Array]) -> list[Array]:
+    def run(self, K: Array, steps: int, move: Callable[[Array, Derivatives], Array]) -> list[Array]:
         """The iterates, up to and with the first that is not robust."""
         gains = [K]
         while len(gains) <= steps and (local := self.at(gains[-1])):
             gains.append(gains[-1] - move(gains[-1], local))
         return gains
 
-    def sampled(self, K: Array, local: Local, radius: float, batch: int, rng: Generator) -> Array:
+    def sampled(self, K: Array, local: Derivatives, radius: float, batch: int, rng: Generator) -> Array:
         """The natural direction, with the gradient estimated by ZSO from costs on a sphere of gains.
 
         The sphere shrinks until all of it is robust.

@@ -5,14 +5,14 @@ from contextlib import suppress
 from flint import fmpq
 
 from lemmalab.theory.families.lq_games import model
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.trusted import attenuation, regulator
 from lemmalab.verify.families.lq_games.trusted.attenuation import Root
-from lemmalab.verify.families.lq_games.zero_sum import levels
+from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.kernel import control, order, scalars, spectrum
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
@@ -34,7 +34,7 @@ def _root(view: View) -> Root:
 
     def propose() -> Matrix:
         with suppress(Undecided):
-            return levels.candidate(own, level(view))
+            return h_infinity.candidate(own, level(view))
         from lemmalab.verify.numerics.riccati import dichotomy
 
         return dichotomy(own.A, own.reach(level(view)), own.Q)
@@ -58,7 +58,7 @@ def _saddle(view: View) -> Root:
         try:
             attenuation.require_admissible(own, level(view), view[root])
         except Undecided:
-            levels.refuse_by_frequency(own, level(view))
+            h_infinity.refuse_by_frequency(own, level(view))
             if cause := attenuation.obstacle(own, level(view)):
                 raise Undefined(cause) from None
             raise
@@ -68,7 +68,7 @@ def _saddle(view: View) -> Root:
 
 
 def _solvable(view: View) -> Finding:
-    """A refusal says where the breakdown level is."""
+    """Whether gamma is admissible. If it is not, the reason gives the breakdown level."""
     found = view[claims.admissible]
     if found.holds or (star := view.aside(model.gamma_star)) is None:
         return found
@@ -78,12 +78,12 @@ def _solvable(view: View) -> Finding:
 def _gamma_star(view: View) -> Scalar:
     own, gamma = view[plant], view[model.gamma]
     if view[claims.admissible].holds:
-        return levels.breakdown(view, gamma)
+        return h_infinity.breakdown(view, gamma)
     for power in range(8) if control.is_stabilisable(own.A, own.B) else ():
         gamma *= fmpq(4) ** 2**power
         with suppress(NoValue):
-            levels.admissible(own, gamma * gamma)
-            return levels.breakdown(view, gamma)
+            h_infinity.admissible(own, gamma * gamma)
+            return h_infinity.breakdown(view, gamma)
     raise GaveUp("no admissible level was found")
 
 
@@ -127,12 +127,12 @@ QUANTITIES = (
     number(model.m, lambda view: len(view.data.R)),
     number(model.q, lambda view: len(view.data.D[0])),
     Quantity(model.gamma, lambda view: scalars.exact(view.data.gamma)),
-    Quantity(stating.infinite, lambda view: Finding(True)),
+    Quantity(shared.infinite, lambda view: Finding(True)),
     Quantity(plant, lambda view: view.data.plant()),
     Quantity(root, _root, id="root"),
     Quantity(saddle, _saddle, cites=(BOUNDED_REAL,)),
     Quantity(claims.admissible, lambda view: findings.existence(view, saddle, "gamma is above the breakdown level")),
-    Quantity(stating.solvable, _solvable),
+    Quantity(shared.solvable, _solvable),
     Quantity(model.P, lambda view: view[saddle].P),
     Quantity(model.K, lambda view: view[saddle].K),
     Quantity(model.L, lambda view: view[saddle].L),
@@ -143,7 +143,7 @@ QUANTITIES = (
     Quantity(claims.root_pull, _root_pull, cites=(_INFINITE,)),
     Quantity(
         claims.loop_norm,
-        lambda view: levels.norm(view, "peak", view[plant].under(view[model.K]), view[model.gamma]),
+        lambda view: h_infinity.norm(view, "peak", view[plant].under(view[model.K]), view[model.gamma]),
         id="loop-norm",
     ),
 )

@@ -16,7 +16,7 @@ from lemmalab.verify.engine.programs import optimum
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import forms
-from lemmalab.verify.families.markov_games.games.play import GAME
+from lemmalab.verify.families.markov_games.games.evaluation import GAME
 from lemmalab.verify.families.markov_games.games.potential import TABLE, potential_of, uncontrolled
 from lemmalab.verify.kernel.conic import linear_program
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undefined

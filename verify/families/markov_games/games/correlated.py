@@ -15,8 +15,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.programs import optimum
 from lemmalab.verify.families.markov_games import arrays, mdp, precision
 from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.games.evaluation import GAME, START, best_deviation
 from lemmalab.verify.families.markov_games.games.forms import Dense, members
-from lemmalab.verify.families.markov_games.games.play import GAME, START, best_deviation
 from lemmalab.verify.families.markov_games.members import finding, position
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import linear_program
@@ -39,7 +39,10 @@ def _one_state(view: View) -> Dense:
 
 
 def _swaps(game: Dense, player: int) -> tuple[Array, Array]:
-    """The gain [told][played][others] from playing another action, and the joint action [told][others]."""
+    """The gain of each swap deviation, and the joint action that it starts from.
+
+    The gains are indexed [recommended][played][others], and the joint actions [recommended][others].
+    """
     reward = game.split(game.rewards[player], player)[0]
     return reward[None] - reward[:, None], game.split(np.arange(game.P.shape[1])[None], player)[0]
 
@@ -113,7 +116,7 @@ def _hedge_in_floats(view: View) -> Array:
 def _average(view: View) -> Array:
     game = _one_state(view)
     if not view[c.interior].holds:
-        raise Undefined("Hedge from a policy with a zero")
+        raise Undefined("Hedge needs a policy with no zero probability")
     rounds, work = int(view[c.hedge_T]), 4 * game.rewards.size + 40 * sum(game.actions)
     if game.P.shape[1] * max(game.actions) > _MOST_SWAPS:
         raise GaveUp("the table of all swaps of actions is past the limit")
@@ -145,7 +148,7 @@ def _eta(view: View) -> Scalar:
 
 
 def _joint(view: View) -> tuple[Array, list[Array]]:
-    """A player who leaves the joint policy faces its marginal on the others."""
+    """Each player's gain from a best response to the others' marginal of the joint policy."""
     game, joint = view[GAME], view.data.joint_policy
     joint = arrays.product_law(members(view[START])) if joint is None else joint
     facing = (game.against(k, game.split(joint, k).sum(1)) for k in range(len(game.actions)))

@@ -35,7 +35,7 @@ def random_policy(rng: Random, states: int, actions: int, grain: int) -> Array:
 
 
 def _broken(game: Dense, names: list[str], first: list[Array], changes: dict[int, Array]) -> Finding | None:
-    """The cycle through `first` and the two players' changes, if its sum is not zero in some state."""
+    """The four-cycle through `first` and the two players' changes, if its changes of value do not sum to zero."""
     (i, j), total = changes, 0
     for moved in ((), (i,), (j,), (i, j)):
         found = game.values(arrays.product_law([changes[k] if k in moved else own for k, own in enumerate(first)]))
@@ -70,11 +70,11 @@ def in_dense(game: Dense, names: list[str], grains: Iterable[int], pairs: int | 
     return None
 
 
-def _crowd(rng: Random, players: int, facilities: int, threshold: int) -> list[int]:
-    """Loads of the other players. Two more can move an overload only if some load is at or just below the threshold."""
+def _other_loads(rng: Random, players: int, facilities: int, threshold: int) -> list[int]:
+    """Random loads of the other players, mostly at or just below the threshold, where two more players can cross it."""
     order = sorted(range(facilities), key=lambda _: rng.random())
     if rng.random() < 0.2:
-        return [players * (place == 0) for place in order]
+        return [players if place == 0 else 0 for place in order]
     edge = min(players, max(0, threshold - (rng.random() < 0.5)))
     share, extra = divmod(players - edge, facilities - 1)
     return [share + (place <= extra) if place else edge for place in order]
@@ -85,7 +85,7 @@ def in_congestion(data: CongestionGame) -> Finding | None:
     rng, others = Random(0), sum(each.count for each in data.population) - 2
     size = (len(data.P) * data.facilities) ** 2
     for _ in range(min(_CROWDS, _MOST_PAIR_ENTRIES // size) if others >= 0 else 0):
-        loads = [_crowd(rng, others, data.facilities, limit) for limit in data.threshold or ()]
+        loads = [_other_loads(rng, others, data.facilities, limit) for limit in data.threshold or ()]
         pair = forms.tabulated(data, 2, np.array(loads))
         if found := in_dense(pair, ["one player", "another"], (PURE, PURE, COARSE, FINE)):
             return replace(found, witness={**found.witness, "loads of the others, by state": loads})

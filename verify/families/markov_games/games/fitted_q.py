@@ -17,8 +17,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import zero_sum
+from lemmalab.verify.families.markov_games.games.evaluation import GAME
 from lemmalab.verify.families.markov_games.games.forms import Dense
-from lemmalab.verify.families.markov_games.games.play import GAME
 from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.scalars import ONE, GaveUp
 
@@ -39,7 +39,7 @@ class Run:
 
 
 def _team(view: View) -> tuple[Array, Array]:
-    """By default the first of three agents on a path is paid everything."""
+    """The agents' rewards and mixing matrix. By default three agents lie on a path, and the first gets all the reward."""
     keys, reward = view.data.fitted_q, view[GAME].rewards[0]
     agents = next((len(table) for table in (keys.rewards, keys.C) if table is not None), 3)
     rewards = arrays.pure(0, agents)[:, None, None] * reward * agents if keys.rewards is None else keys.rewards

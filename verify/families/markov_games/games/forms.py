@@ -15,7 +15,7 @@ from flint import fmpq
 
 from lemmalab.verify.families.markov_games import arrays
 from lemmalab.verify.families.markov_games.arrays import Array, Conversion
-from lemmalab.verify.families.markov_games.games import loads
+from lemmalab.verify.families.markov_games.games import load_distributions
 from lemmalab.verify.families.markov_games.games.schema import CongestionGame, MarkovGame
 from lemmalab.verify.families.markov_games.mdp import Mdps, discounted
 from lemmalab.verify.kernel import scalars
@@ -95,8 +95,8 @@ class Congestion:
         lengths += [min(max(self.threshold), sum(self.counts))] * 2 if self.threshold else []
         products = sum(3 + 2 * (n - 1).bit_length() for n in self.counts)
         tree = 2 * sum(self.counts) * len(self.counts).bit_length()
-        joint = sum(loads.joint_work(self.counts, facilities, limit) for limit in self.threshold or ())
-        solves = len(self.counts) * states**2 * (facilities + states * bool(self.threshold))
+        joint = sum(load_distributions.joint_work(self.counts, facilities, limit) for limit in self.threshold or ())
+        solves = len(self.counts) * states**2 * (facilities + states if self.threshold else facilities)
         return (
             states * facilities * sum(20 * products + 40 * min(len(self.counts) * n, tree) for n in lengths)
             + joint
@@ -112,11 +112,13 @@ class Congestion:
         reward, one = np.empty_like(own), arrays.filled(len(own), 1, own)
         for s, f in np.ndindex(own.shape[1:]):
             p, smooth = own[:, s, f], self.smooth[s, f]
-            mean = loads.of_others(one, p, counts, smooth) if len(smooth) > 1 else smooth[0]
-            reward[:, s, f] = loads.of_others(1 - p, p, counts, self.local[s, f]) + mean
+            mean = load_distributions.of_others(one, p, counts, smooth) if len(smooth) > 1 else smooth[0]
+            reward[:, s, f] = load_distributions.of_others(1 - p, p, counts, self.local[s, f]) + mean
         if self.threshold is None:
             return [Mdps(reward, self.P[None, :, None])]
-        over = np.stack([loads.overload(own[:, s], counts, limit) for s, limit in enumerate(self.threshold)], axis=1)
+        over = np.stack(
+            [load_distributions.overload(own[:, s], counts, limit) for s, limit in enumerate(self.threshold)], axis=1
+        )
         return [Mdps(reward, self.P[:, None] + over[..., None] * (self.P_over - self.P)[:, None])]
 
     def rosenthal(self, policy: Policy) -> Array:
@@ -125,12 +127,14 @@ class Congestion:
         for s, f in np.ndindex(own.shape[1:]):
             p, local = own[:, s, f], self.local[s, f]
             smooth = np.concatenate([[local.sum()], self.smooth[s, f]])
-            total[s] += loads.of_all(arrays.filled(len(p), 1, p), p, self.counts, smooth)
-            total[s] -= loads.of_all(1 - p, p, self.counts, np.cumsum(local[::-1])[::-1]) if len(local) else 0
+            total[s] += load_distributions.of_all(arrays.filled(len(p), 1, p), p, self.counts, smooth)
+            total[s] -= (
+                load_distributions.of_all(1 - p, p, self.counts, np.cumsum(local[::-1])[::-1]) if len(local) else 0
+            )
         return total
 
 
-Game: TypeAlias = Dense | Congestion
+GameForm: TypeAlias = Dense | Congestion
 
 
 def _start(data: MarkovGame | CongestionGame) -> tuple[fmpq, Array]:

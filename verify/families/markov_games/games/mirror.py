@@ -9,8 +9,8 @@ import numpy as np
 from lemmalab.theory.families.markov_games.descent import KL, Method
 from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
-from lemmalab.verify.families.markov_games.games.forms import Game, Policy
-from lemmalab.verify.families.markov_games.games.play import Play
+from lemmalab.verify.families.markov_games.games.evaluation import Evaluation
+from lemmalab.verify.families.markov_games.games.forms import GameForm, Policy
 from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 from lemmalab.verify.kernel.values.probability import projection_on_simplex
@@ -22,7 +22,7 @@ _TIE = 1e-11  # in floats, relative to the size of the action values
 class Iterate:
     """`logs` are the logarithms of the policy, which a KL run keeps so that no probability underflows for good."""
 
-    play: Play
+    play: Evaluation
     logs: Policy | None
 
 
@@ -52,9 +52,9 @@ def projected(laws: Array, push: Array) -> Array:
     return result
 
 
-def first(game: Game, policy: Policy, method: Method) -> Iterate:
+def first(game: GameForm, policy: Policy, method: Method) -> Iterate:
     """The start of a run, in floats or in balls."""
-    return Iterate(Play(game, policy), [np.log(block) for block in policy] if method is KL else None)
+    return Iterate(Evaluation(game, policy), [np.log(block) for block in policy] if method is KL else None)
 
 
 def step(now: Iterate, eta: Any) -> Iterate:
@@ -62,9 +62,9 @@ def step(now: Iterate, eta: Any) -> Iterate:
     play = now.play
     if now.logs is None:
         policy = [projected(own, q * eta) for own, q in zip(play.policy, play.q, strict=True)]
-        return Iterate(Play(play.game, policy), None)
+        return Iterate(Evaluation(play.game, policy), None)
     laws, logs = zip(*(arrays.softmax(own + q * eta) for own, q in zip(now.logs, play.q, strict=True)), strict=True)
-    return Iterate(Play(play.game, list(laws)), list(logs))
+    return Iterate(Evaluation(play.game, list(laws)), list(logs))
 
 
 def iterates(now: Iterate, eta: Any, count: int) -> Iterator[Iterate]:
@@ -90,7 +90,7 @@ def _confined(states: Array, edges: Array) -> Array:
     return ~(consensus.reachable(edges | np.eye(len(states), dtype=bool)) @ ~states)
 
 
-def at_rest(play: Play) -> Array:
+def at_rest(play: Evaluation) -> Array:
     """By state, whether it is certain that no run from this policy ever changes it there, or anywhere that follows.
 
     Both steps keep a law that has mass on greedy actions alone. The action values stay too, as long as that is so in
@@ -101,7 +101,7 @@ def at_rest(play: Play) -> Array:
     return _confined(np.all([own.all((0, 2)) for own in greedy], 0), ~np.all(barred, 0))
 
 
-def unchanged(old: Play, new: Play, resting: Array) -> Array:
+def unchanged(old: Evaluation, new: Evaluation, resting: Array) -> Array:
     """By start state, whether both policies are certainly the same in every state that is visited.
 
     They are known to be the same in the `resting` states.
@@ -110,7 +110,7 @@ def unchanged(old: Play, new: Play, resting: Array) -> Array:
     return _confined(same | resting, np.logical_not(new.chain == 0))
 
 
-def greedy_mass(play: Play) -> tuple[Any, Any]:
+def greedy_mass(play: Evaluation) -> tuple[Any, Any]:
     """The least mass on the greedy actions of any player and state: at least, and with all near ties counted.
 
     Where balls leave several candidates, at least one of them is greedy. In floats a tie is one within rounding.

@@ -18,8 +18,8 @@ from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import cycles, forms
 from lemmalab.verify.families.markov_games.games.cycles import COARSE, FINE, PURE
+from lemmalab.verify.families.markov_games.games.evaluation import GAME, START, Evaluation
 from lemmalab.verify.families.markov_games.games.forms import Congestion, Dense
-from lemmalab.verify.families.markov_games.games.play import GAME, START, Play
 from lemmalab.verify.families.markov_games.members import finding
 from lemmalab.verify.files.tensors import texts
 from lemmalab.verify.kernel.evidence import Finding
@@ -115,7 +115,7 @@ def _indifferent(view: View, game: Dense, stage: Array, player: int) -> bool | N
         return all(results)
     rng, alone = Random(player), replace(game, rewards=np.broadcast_to(rest, game.rewards.shape))
     for _ in range(3):
-        play = Play(alone, [cycles.random_policy(rng, len(rest), count, FINE)[None] for count in game.actions])
+        play = Evaluation(alone, [cycles.random_policy(rng, len(rest), count, FINE)[None] for count in game.actions])
         if (play.q[player] != play.values[player][..., None]).any():
             return False
     return None

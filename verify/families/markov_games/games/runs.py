@@ -19,9 +19,9 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.markov_games import arrays, precision
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import forms, mirror
+from lemmalab.verify.families.markov_games.games.evaluation import EVALUATION, GAME, START, Evaluation, of_member
 from lemmalab.verify.families.markov_games.games.forms import Policy
 from lemmalab.verify.families.markov_games.games.mirror import Iterate
-from lemmalab.verify.families.markov_games.games.play import GAME, PLAY, START, Play, of_member
 from lemmalab.verify.families.markov_games.games.potential import DECISION, potential_of
 from lemmalab.verify.families.markov_games.members import finding
 from lemmalab.verify.kernel import scalars
@@ -55,7 +55,7 @@ class Run:
     sensitive: bool = False
 
 
-def _potential(view: View, play: Play) -> Array:
+def _potential(view: View, play: Evaluation) -> Array:
     """The value of the stage potential, by start state."""
     stage, game = view[DECISION].stage, play.game
     if stage is None:
@@ -97,7 +97,7 @@ def _followed(
 
 
 def _has_potential(view: View) -> bool:
-    """Asked aside, since the regret does not rest on it. What reads the steps asks again."""
+    """Whether the game has a potential. The regret does not depend on the answer, so it is not recorded as read."""
     decision = view.aside(DECISION)
     return decision is not None and decision.finding.holds
 
@@ -105,7 +105,7 @@ def _has_potential(view: View) -> bool:
 def _ready(view: View, method: Method) -> int:
     """The number of steps, if the run can start. The step is read here, at the working precision."""
     if method is KL and not view[interior].holds:
-        raise Undefined("a KL run from a policy with a zero")
+        raise Undefined("a KL run needs a policy with no zero probability")
     view[method.eta]
     return int(view[descent.T])
 
@@ -123,7 +123,9 @@ def _run(view: View, method: Method, most: int = precision.MOST_WORK) -> Run:
 
 
 def _quick_run(view: View, method: Method) -> Run:
-    """A run that floats cannot follow is worth all the work that balls are allowed."""
+    """The run in balls if that is cheap, and else in floats. A run too sensitive for floats gets the full budget in
+    balls.
+    """
     if run := _enclosed(view, method, precision.MOST_WORK // 10):
         return run
     floating = view.aside(FLOAT_RUN[method])
@@ -131,7 +133,7 @@ def _quick_run(view: View, method: Method) -> Run:
 
 
 def course(view: View, method: Method) -> Run:
-    """The run, if its iterates are those of the true one."""
+    """The run, provided that rounding has not changed its iterates."""
     if view[RUN[method]].sensitive:
         raise GaveUp(f"{precision.SENSITIVE}; lower pmd.T or the step")
     return view[RUN[method]]
@@ -171,7 +173,8 @@ def _checked_steps(view: View, method: Method) -> Array:
     run = view[RUN[method]]
     if run.steps:
         return np.array(run.steps)
-    starts = [[arrays.exact_laws(block + 1e-300 * (method is KL)) for block in policy] for policy in run.kept]
+    floor = 1e-300 if method is KL else 0  # a KL step needs positive probabilities
+    starts = [[arrays.exact_laws(block + floor) for block in policy] for policy in run.kept]
     none_resting = np.zeros(len(view[GAME].P), bool)
     again = (partial(_in_balls, view, method, policy, 1, none_resting) for policy in starts)
     return np.array([precision.enclosed(view, one, 1, view[GAME].work).steps[0] for one in again])
@@ -249,7 +252,7 @@ def _quantities(method: Method) -> Iterator[Quantity]:
 QUANTITIES = (
     Quantity(descent.T, lambda v: fmpq(v.data.pmd.T)),
     Quantity(interior, lambda v: finding(all(block.min() > 0 for block in v[START]), "the policy has a zero")),
-    Quantity(_RESTING, lambda v: mirror.at_rest(v[PLAY])),
+    Quantity(_RESTING, lambda v: mirror.at_rest(v[EVALUATION])),
     Quantity(descent.at_rest, lambda v: finding(v[_RESTING].all(), "some player may move")),
     Quantity(descent.exact_shortfall, _exact_shortfall),
     Quantity(descent.c_proved, lambda v: _least_mass(v, 0)),

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from lemmalab.verify.families.markov_games import keys
-from lemmalab.verify.families.markov_games.games.loads import MOST_JOINT_WORK, joint_work
+from lemmalab.verify.families.markov_games.games.load_distributions import MOST_JOINT_WORK, joint_work
 from lemmalab.verify.families.markov_games.keys import Discount, Features, Law, Policy
 from lemmalab.verify.files.fields import FieldError, Name, NotNegative, Positive, Table, whole
 from lemmalab.verify.files.numbers import rounding_caveat

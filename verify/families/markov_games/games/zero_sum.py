@@ -13,8 +13,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.programs import optimum
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
+from lemmalab.verify.families.markov_games.games.evaluation import EVALUATION, GAME, START
 from lemmalab.verify.families.markov_games.games.forms import Dense
-from lemmalab.verify.families.markov_games.games.play import GAME, PLAY, START
 from lemmalab.verify.families.markov_games.members import finding
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Program, linear_program
@@ -72,7 +72,7 @@ def _centres(values: Array) -> Array:
 
 
 def secured(game: Dense, x: Array) -> Array:
-    """The first player's value, if her opponent answers the policy x best."""
+    """The value that the policy x guarantees the first player against a best response."""
     return -mdp.optimal(_light(game).against(1, x), game.gamma)[0][0]
 
 
@@ -114,7 +114,7 @@ def _proposal(view: View, game: Dense) -> Matrix:
 
 
 def _shortened(law: Array) -> Array:
-    """The law if it is short, and else a nearby one of bounded length."""
+    """The distribution itself if its fractions are short, and else a nearby one with bounded denominators."""
     if max(p.height_bits() for p in law) < 64:
         return law
     law = rounded(law, fmpq(1, 2**_KEPT_BITS))
@@ -145,7 +145,9 @@ def _value(view: View) -> Matrix:
 
 def _zero_sum(view: View) -> Finding:
     rewards = view[GAME].rewards
-    return finding(len(rewards) == 2 and not (rewards.sum(0) != 0).any(), "the rewards are not those of such a game")
+    return finding(
+        len(rewards) == 2 and not (rewards.sum(0) != 0).any(), "there are not two players whose rewards sum to zero"
+    )
 
 
 def _residual(view: View) -> Any:
@@ -160,13 +162,13 @@ def _played(view: View) -> Array:
 
 
 def distance(values: Array, target: Array) -> Any:
-    """In the maximum norm."""
+    """The distance in the maximum norm."""
     return scalars.signed_like(arrays.largest(np.abs(values - target)))
 
 
 def _response(view: View, player: int) -> Matrix:
     view[c.shapley_value]
-    return arrays.matrix(view[PLAY].responses[player][0][0])
+    return arrays.matrix(view[EVALUATION].responses[player][0][0])
 
 
 QUANTITIES = (

@@ -24,15 +24,15 @@ from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
 
-CROWD = Symbol("the crowd", "", "the game, with exact data")
+MODEL = Symbol("the crowd", "", "the game, with exact data")
 _RESPONSE = Symbol("the response", "", "the policy and the optimal values at the equilibrium")
 _MOST_ITERATIONS = 3000
 _MOST_LAWS = 8  # at which the Lipschitz constant is tried
 
 
 @dataclass(frozen=True)
-class Crowd:
-    """The data, exactly or in floats."""
+class MeanFieldModel:
+    """The data of a tabular mean-field game, exact or in floats."""
 
     gamma: Any
     temperature: Any
@@ -40,8 +40,8 @@ class Crowd:
     reward: Array
     coupling: Array
 
-    def converted(self, convert: arrays.Conversion) -> Crowd:
-        return Crowd(*(convert(getattr(self, each.name)) for each in fields(self)))
+    def converted(self, convert: arrays.Conversion) -> MeanFieldModel:
+        return MeanFieldModel(*(convert(getattr(self, each.name)) for each in fields(self)))
 
     def problem(self, mu: Array) -> mdp.Mdps:
         return mdp.Mdps((self.reward + (self.coupling @ mu)[:, None])[None], self.P[None])
@@ -56,14 +56,18 @@ class Crowd:
         return self.problem(mu).chain(0, self.response(mu)[0])
 
 
-def _crowd(view: View) -> Crowd:
+def _crowd(view: View) -> MeanFieldModel:
     data = view.data
-    return Crowd(scalars.exact(data.gamma), scalars.exact(data.temperature), data.P, data.reward, data.coupling)
+    return MeanFieldModel(
+        scalars.exact(data.gamma), scalars.exact(data.temperature), data.P, data.reward, data.coupling
+    )
 
 
 def _mixing(view: View) -> fmpq:
-    """Exactly, among the pairs of rows that floating point, with room for its rounding, does not rule out."""
-    rows = np.array(list(dict.fromkeys(map(tuple, view[CROWD].P.reshape(-1, len(view[CROWD].P))))))
+    """The transition kernel's contraction coefficient, exactly. Floats first rule out the pairs of rows that cannot
+    attain it.
+    """
+    rows = np.array(list(dict.fromkeys(map(tuple, view[MODEL].P.reshape(-1, len(view[MODEL].P))))))
     near = arrays.floats(rows)
     apart = np.triu([np.abs(near - row).sum(1) for row in near])
     largest = fmpq(0)
@@ -73,8 +77,8 @@ def _mixing(view: View) -> fmpq:
     return largest
 
 
-def _proposal(crowd: Crowd) -> Matrix:
-    """The stationary law of the last response, while that beats one step of the map."""
+def _proposal(crowd: MeanFieldModel) -> Matrix:
+    """Iterates the mean-field map, and jumps to the stationary law of the last response while that converges faster."""
     mu, residual, jumping = np.full(len(crowd.P), 1 / len(crowd.P)), np.inf, True
     for _ in range(_MOST_ITERATIONS):
         chain = crowd.chain(mu)
@@ -87,7 +91,7 @@ def _proposal(crowd: Crowd) -> Matrix:
 
 
 def _mean_field(view: View) -> Matrix:
-    crowd, q = view[CROWD], view[m.contraction]
+    crowd, q = view[MODEL], view[m.contraction]
     if not q < 1:
         raise Undefined("the contraction constant is not below 1, so the equilibrium may not be unique")
 
@@ -104,7 +108,7 @@ def _mean_field(view: View) -> Matrix:
 
 
 def _response(view: View) -> tuple[Array, Any]:
-    crowd, mu = view[CROWD].converted(arrays.balls), arrays.entries(view[m.mean_field])[:, 0]
+    crowd, mu = view[MODEL].converted(arrays.balls), arrays.entries(view[m.mean_field])[:, 0]
     (policy, best), problem = crowd.response(mu), crowd.problem(mu)
     if policy.shape[1] == 1:
         return policy, scalars.ZERO
@@ -113,10 +117,13 @@ def _response(view: View) -> tuple[Array, Any]:
 
 
 def _stretch(view: View) -> Any:
-    """Between the uniform law and the laws on one of the first states. It is exact if no action moves the state."""
-    P, crowd, states = view[CROWD].P, view[CROWD].converted(arrays.balls), len(view[CROWD].P)
+    """An observed Lipschitz ratio of the mean-field map, between the uniform law and point masses on the first states.
+
+    It is exact if the transitions do not depend on the action.
+    """
+    P, crowd, states = view[MODEL].P, view[MODEL].converted(arrays.balls), len(view[MODEL].P)
     uncontrolled = (P[:, :1] == P).all()
-    laws = [arrays.uniform(states), *arrays.pure(range(min(states, _MOST_LAWS) * (states > 1)), states)]
+    laws = [arrays.uniform(states), *arrays.pure(range(min(states, _MOST_LAWS) if states > 1 else 0), states)]
     images = [mu @ (P[:, 0] if uncontrolled else crowd.chain(mu)) for mu in laws]
     ratios = [
         np.abs(images[j] - images[k]).sum() / np.abs(laws[j] - laws[k]).sum()
@@ -126,9 +133,9 @@ def _stretch(view: View) -> Any:
     return arrays.largest(np.array([scalars.ZERO, *ratios]))
 
 
-def single_path(crowd: Crowd, keys: Path, target: Array, rng: Generator) -> Array:
+def single_path(crowd: MeanFieldModel, keys: Path, target: Array, rng: Generator) -> Array:
     """For each stage: its last time, and the distance of the learnt law from the target."""
-    from lemmalab.verify.families.markov_games import kernels
+    from lemmalab.verify.families.markov_games import compiled_loops
 
     (states, actions), rows = crowd.reward.shape, []
     learnt = np.zeros((states, actions)), np.zeros((states, actions), np.int64), np.full(states, 1 / states)
@@ -142,7 +149,9 @@ def single_path(crowd: Crowd, keys: Path, target: Array, rng: Generator) -> Arra
                 max(known, needed),
             )
             drawn, steps = rng.random((len(times), 2)), (times + 2) ** -arrays.rounded(keys.p_mu)
-            kernels.single_path(moves, crowd.reward, crowd.coupling, constants, drawn, steps, rates, state, learnt)
+            compiled_loops.single_path(
+                moves, crowd.reward, crowd.coupling, constants, drawn, steps, rates, state, learnt
+            )
         rows.append([stage[-1][-1] + 1, np.abs(learnt[2] - target).sum()])
     return np.array(rows)
 
@@ -150,7 +159,7 @@ def single_path(crowd: Crowd, keys: Path, target: Array, rng: Generator) -> Arra
 def _path_error(view: View) -> Any:
     target, keys = view[m.mean_field], view.data.learning
     view.instance.work += keys.steps // 1000
-    rows = single_path(view[CROWD].converted(arrays.floats), keys, target.floats[:, 0], view.generator())
+    rows = single_path(view[MODEL].converted(arrays.floats), keys, target.floats[:, 0], view.generator())
     return seen(rows[-1, 1] + float(target.radius), view[tolerance])
 
 
@@ -160,13 +169,13 @@ def _summary(view: View) -> Finding:
 
 
 QUANTITIES = (
-    Quantity(CROWD, _crowd),
+    Quantity(MODEL, _crowd),
     Quantity(g.valid, _summary),
     Quantity(tolerance, lambda v: scalars.exact(v.data.learning.tolerance)),
     Quantity(m.choices, lambda v: fmpq(v.data.P.shape[1])),
-    Quantity(m.temperature, lambda v: v[CROWD].temperature),
+    Quantity(m.temperature, lambda v: v[MODEL].temperature),
     Quantity(m.mixing, _mixing),
-    Quantity(m.strength, lambda v: np.abs(v[CROWD].coupling).max()),
+    Quantity(m.strength, lambda v: np.abs(v[MODEL].coupling).max()),
     Quantity(m.mean_field, _mean_field, cites=("the Lipschitz constant of the Boltzmann map",), id="mean-field"),
     Quantity(_RESPONSE, _response),
     Quantity(m.policy, lambda v: arrays.matrix(v[_RESPONSE][0])),

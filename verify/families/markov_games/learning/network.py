@@ -69,7 +69,7 @@ class Chain:
         return (grid - (grid * law).sum(axis, keepdims=True)).reshape(q.shape)
 
     def derivative(self, agent: int) -> Array:
-        """Of J = d'r, by the chain rule through d'(I - P + 11') = 1'. It uses no action value."""
+        """The policy gradient of J = d'r, by the chain rule through d'(I - P + 11') = 1'. It uses no action value."""
         tables, law = self.tables, self.laws[agent]
         system = arrays.identity(len(self.d), self.d) - self.moves + 1
         through_d = arrays.solve(system, (self.joint * self.mean_reward).sum(1))
@@ -81,7 +81,7 @@ class Chain:
         return law * (by_probability - (law * by_probability).sum(1, keepdims=True))
 
     def rest_point(self, features: Array, reward: Array) -> Array:
-        """Where the mean of the feature times the temporal difference vanishes, over stationary (s, a, s', a')."""
+        """The critic's TD fixed point, where the feature times the temporal difference has mean 0 over (s, a, s', a')."""
         weighted = (features * self.z[..., None]).reshape(self.z.size, -1)
         arriving = arrays.product(weighted.T, self.tables.P.reshape(self.z.size, -1))
         following = arrays.product(arriving, (self.joint[:, None, :] @ features)[:, 0])
@@ -138,7 +138,7 @@ def _independent(view: View) -> Finding:
 
 
 def learnable(view: View) -> Array:
-    """The features, if they fix a limit."""
+    """The features, provided that the critic has a unique limit with them."""
     if not view[n.independent].holds:
         raise Undefined("the features and the constant are linearly dependent")
     return view[FEATURES]
@@ -195,7 +195,7 @@ def _robbins_monro(view: View, name: str) -> Finding:
 
 def _slower(view: View, slow: str, fast: str) -> Finding:
     holds = step_sizes.is_negligible(_decay(view, slow), _decay(view, fast))
-    return finding(holds, f"the time scales are not apart: (p_{slow}, q_{slow}) is not above (p_{fast}, q_{fast})")
+    return finding(holds, f"the time scales are not separated: (p_{slow}, q_{slow}) is not above (p_{fast}, q_{fast})")
 
 
 _BERTRAND = ("Bertrand's series",)

@@ -34,7 +34,7 @@ _LIMIT_ROUNDING = 1e-6  # relative; errors are measured from a limit in floats, 
 
 
 def seen(error: float, allowed: Scalar) -> arb | Bracket:
-    """What one run says of the error in the limit: nothing, unless it is already small."""
+    """The evidence of one finite run about the limiting error: it can support a claim, but never count against it."""
     if arb(float(error)) <= allowed:
         return arb(float(error))
     why = f"the run ended at {error:.3g}, which is too far to tell; try more learning.steps, or other step sizes"
@@ -101,14 +101,14 @@ def _network(view: View) -> Network:
 
 
 def chances(network: Network) -> Array:
-    """Of each coordinate being the one that is mixed."""
+    """The probability that each coordinate is the one that is mixed."""
     given = network.keys.entry_chances
     return arrays.floats(arrays.uniform(network.X.shape[2]) if given is None else given)
 
 
 def critics(network: Network, variant: str, rng: Generator) -> Array:
     """For each stage: its last time, the error of the critics' average over it, and that of the average rewards."""
-    from lemmalab.verify.families.markov_games import kernels
+    from lemmalab.verify.families.markov_games import compiled_loops
 
     chain, central = network.chain, variant == "central"
     rewards, C = (chain.mean_reward[None], np.ones((1, 1, 1))) if central else (chain.tables.rewards, network.C)
@@ -119,7 +119,9 @@ def critics(network: Network, variant: str, rng: Generator) -> Array:
         total, means, count = 0, [], sum(map(len, stage))
         for times in stage:
             drawn, steps = rng.random((len(times), 3)), network.steps("omega", times)
-            total += kernels.critics((moves, chain.joint.cumsum(1)), X, paid, C, mixed, drawn, steps, state, omega, mu)
+            total += compiled_loops.critics(
+                (moves, chain.joint.cumsum(1)), X, paid, C, mixed, drawn, steps, state, omega, mu
+            )
             means.append(mu.copy())
         error = network.error(chain, np.asarray(total) / count, chain.mean_reward if central else network.agreed)
         rows.append([stage[-1][-1] + 1, error, np.abs(np.mean(means, 0) - list(map(chain.average, rewards))).max()])
@@ -128,7 +130,7 @@ def critics(network: Network, variant: str, rng: Generator) -> Array:
 
 def coupled(network: Network, rng: Generator) -> Array:
     """For each stage: its last time, the critics' error, the largest exact drift of a logit, and the average reward."""
-    from lemmalab.verify.families.markov_games import kernels
+    from lemmalab.verify.families.markov_games import compiled_loops
 
     tables, laws, box = network.chain.tables, network.chain.laws, arrays.rounded(network.keys.box)
     moves, X, paid = network.arguments(tables.rewards)
@@ -141,7 +143,7 @@ def coupled(network: Network, rng: Generator) -> Array:
         for times in stage:
             steps = np.stack([network.steps(name, times) for name in ("omega", "theta")], axis=1)
             drawn = rng.random((len(times), 2 + len(laws)))
-            kernels.actor_critics(moves, X, paid, network.C, counts, drawn, steps, state, learnt, box)
+            compiled_loops.actor_critics(moves, X, paid, network.C, counts, drawn, steps, state, learnt, box)
             critics.append(learnt[0].copy())
         logits = [own[:, :count] for own, count in zip(theta, counts, strict=True)]
         chain = Chain(tables, [arrays.softmax(own)[0] for own in logits])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from lemmalab.verify.families.mean_field.algorithms.game import Agent, Array, Destabilised, Game
+from lemmalab.verify.families.mean_field.algorithms.game import Agent, Array, Destabilised, Populations
 from lemmalab.verify.numerics.riccati import stein_solver
 
 
@@ -20,7 +20,7 @@ def is_stable(A: Array) -> bool:
 class Means:
     """Z+ = F Z + C + the simulator's noise, for stable F."""
 
-    game: Game
+    game: Populations
     F: Array
     C: Array
 
@@ -80,13 +80,13 @@ class Problem:
         return np.concatenate([own @ zz + tracking @ cross.mT, own @ cross + tracking @ self.means.covariance], axis=-1)
 
     def linear_cost(self, K: Array) -> float:
-        """J1."""
+        """J1, the part of the cost that the noise causes."""
         zz, cross = self._covariance(K)
         effort = np.sum(self.agent.CU @ K * self._times_covariance(K, (zz, cross)))
         return float(np.sum(self.S * zz) - 2 * np.sum(self.CZ * cross) + self.means_cost + effort)
 
     def gradient(self, K: Any) -> Any:
-        """Of J1."""
+        """The gradient of J1 in the gain."""
         (closed, push), CU, own = self._loop(K), self.agent.CU, K[..., : self.m]
         zz = stein_solver(closed.mT, closed)(self.S + own.mT @ CU @ own)
         cross = stein_solver(closed.mT, self.means.F)(own.mT @ CU @ K[..., self.m :] - self.CZ + closed.mT @ zz @ push)

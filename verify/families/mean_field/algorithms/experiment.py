@@ -10,7 +10,7 @@ import numpy as np
 from lemmalab.verify.engine.curves import Experiment, Panel, Series
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem, is_stable
-from lemmalab.verify.families.mean_field.algorithms.game import Array, Game, Schedule
+from lemmalab.verify.families.mean_field.algorithms.game import Array, Populations, Schedule
 from lemmalab.verify.families.mean_field.algorithms.learn import (
     exact_update,
     learn,
@@ -70,7 +70,7 @@ def _panel(
     )
 
 
-def experiment(game: Game, schedule: Schedule, F: Target, C: Target, options: RunOptions) -> Experiment:
+def experiment(game: Populations, schedule: Schedule, F: Target, C: Target, options: RunOptions) -> Experiment:
     """A run that destabilises counts in the curves for as long as it lasted, and is listed."""
     runs = options.repeated(partial(learn, horizon=options.rollout), game, schedule)
 

@@ -24,7 +24,7 @@ class Agent:
     beta: Array
 
 
-Game = tuple[Agent, ...]
+Populations = tuple[Agent, ...]
 
 
 @dataclass(frozen=True)

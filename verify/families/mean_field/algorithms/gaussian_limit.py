@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from lemmalab.verify.families.mean_field.algorithms.drifted import Problem
-from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Game, NotAllowed, Parameters
+from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, NotAllowed, Parameters, Populations
 from lemmalab.verify.families.mean_field.algorithms.learn import Run, rounds
 
 MOST_UPDATES = 10**6
@@ -93,7 +93,7 @@ def _offset(problem: Problem, K: Array, parameters: Parameters, rng: Generator) 
     return move + noise * spread @ rng.standard_normal(len(move))
 
 
-def _work(game: Game, runs: int) -> float:
+def _work(game: Populations, runs: int) -> float:
     """Roughly the arithmetic of the Hessians in so many runs on a gain."""
     m, L = len(game[0].A), len(game)
     return runs * max(agent.B.size for agent in game) * (L + 1) * m * (m * L) ** 2
@@ -119,7 +119,7 @@ def offset_run(problem: Problem, K: Array, parameters: Parameters, rng: Generato
     return Errors(float(error @ cost.hessian @ error / 2), float(np.linalg.norm(error)))
 
 
-def algorithm_run(game: Game, gains: Plan, offsets: Plan, rng: Generator) -> Run:
+def algorithm_run(game: Populations, gains: Plan, offsets: Plan, rng: Generator) -> Run:
     """Algorithm 1, with parameters for each round and population; None makes no update."""
     if _work(game, len(gains) * len(game)) > MOST_WORK:
         raise NotAllowed("the game is too large")

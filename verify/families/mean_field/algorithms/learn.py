@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from lemmalab.verify.families.mean_field.algorithms.drifted import Means, Problem, is_stable
-from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Game, Schedule
+from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Populations, Schedule
 
 # Each is given the round, from 0, the population's position and its problem; the second also the gain that is held.
 GainLearner = Callable[[int, int, Problem], Array]
@@ -25,19 +25,19 @@ class Run:
     failure: str | None
 
 
-def simulated_dynamics(game: Game, gains: list[Array]) -> Array:
+def simulated_dynamics(game: Populations, gains: list[Array]) -> Array:
     """The F of the means when each population plays its gain."""
     m = len(game[0].A)
     own = scipy.linalg.block_diag(*(agent.A - agent.B @ K[:, :m] for agent, K in zip(game, gains, strict=True)))
     return own - np.vstack([agent.B @ K[:, m:] for agent, K in zip(game, gains, strict=True)])
 
 
-def simulated_drift(game: Game, offsets: list[Array]) -> Array:
+def simulated_drift(game: Populations, offsets: list[Array]) -> Array:
     """The C of the means when each population plays its offset."""
     return -np.concatenate([agent.B @ offset for agent, offset in zip(game, offsets, strict=True)])
 
 
-def rounds(game: Game, S1: int, S2: int, learn_gain: GainLearner, learn_offset: OffsetLearner) -> Run:
+def rounds(game: Populations, S1: int, S2: int, learn_gain: GainLearner, learn_offset: OffsetLearner) -> Run:
     """The outer loops, with any inner learners. Every round starts them afresh, from K0 or from the offset 0."""
     n = len(game) * len(game[0].A)
     F, C, where = [np.zeros((n, n))], [np.zeros(n)], ""
@@ -67,15 +67,15 @@ def rounds(game: Game, S1: int, S2: int, learn_gain: GainLearner, learn_offset: 
     return Run(tuple(F), tuple(C), tuple(gains), tuple(offsets), None)
 
 
-def exact_update(game: Game, S1: int, S2: int) -> Run:
-    """With best responses in place of ZSO."""
+def exact_update(game: Populations, S1: int, S2: int) -> Run:
+    """Runs Algorithm 1 with exact best responses in place of ZSO."""
     return rounds(
         game, S1, S2, lambda s, l, problem: problem.best_gain, lambda s, l, problem, K: problem.offset_cost(K).best
     )
 
 
-def learn(game: Game, schedule: Schedule, rng: np.random.Generator, horizon: int | None = None) -> Run:
-    """With the printed ZSO: on the exact cost, or on one rollout of `horizon` steps for each sample."""
+def learn(game: Populations, schedule: Schedule, rng: np.random.Generator, horizon: int | None = None) -> Run:
+    """Runs Algorithm 1 with the printed ZSO, on the exact cost or on one rollout of `horizon` steps for each sample."""
     from lemmalab.verify.families.mean_field.algorithms import zso
 
     return rounds(

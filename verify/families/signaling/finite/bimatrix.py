@@ -9,8 +9,8 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite as m
 from lemmalab.verify.engine.family import Quantity, checked_by, matrix_at, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.signaling.finite import replies
-from lemmalab.verify.families.signaling.finite.replies import Game, Group, filled, game
+from lemmalab.verify.families.signaling.finite import best_responses
+from lemmalab.verify.families.signaling.finite.best_responses import CommitmentGame, Group, filled, game
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.entries import column
@@ -27,7 +27,7 @@ _equilibria = Symbol("pure equilibria", "", "the leader's cost, the row and the 
 
 def _least(view: View, groups: list[Group]) -> Optimum:
     total = filled(1, view[game].own.shape[0]), filled(1, 1)
-    found = (replies.commitment(view, f"column/{group[0] + 1}", [group], total) for group in groups)
+    found = (best_responses.commitment(view, f"column/{group[0] + 1}", [group], total) for group in groups)
     return min((each for each in found if not each.infeasible), key=lambda each: each.value)
 
 
@@ -36,13 +36,18 @@ def _value(view: View, found: Optimum) -> fmpq:
 
 
 def _attainment(view: View) -> Finding:
-    """Among the mixtures that a column is a best reply to, some other columns always tie with it, and so must not cost
-    more than the value either. That may leave further ties. In the end a mixture avoids all others, or none is left.
+    """Decides whether some mixture attains the leader's pessimistic value.
+
+    For each column j we look for a mixture under which j beats every column outside a tied set. If the margin is 0, the
+    columns with positive multipliers tie with j at every feasible mixture, so they join the set and must not cost the
+    leader more than the value. This ends with a positive margin, or with an infeasible program.
     """
     ceiling, (height, width) = view[m.sense] * view[m.pessimistic], view[game].own.shape
     for j in range(width):
         tied = [j]
-        while not (found := replies.margin(view, f"column/{j + 1}/tied/{len(tied)}", j, tied, ceiling)).infeasible:
+        while not (
+            found := best_responses.margin(view, f"column/{j + 1}/tied/{len(tied)}", j, tied, ceiling)
+        ).infeasible:
             assert found.proof.point is not None
             assert found.proof.multipliers is not None
             if found.value < 0:
@@ -86,16 +91,16 @@ def _best_pure(view: View) -> tuple[fmpq, int, int]:
 
 
 def _correlated(view: View) -> fmpq:
-    """Over laws on pairs under which neither player gains by leaving what it is told."""
-    costs: Game = view[game]
+    """The leader's least cost over all correlated equilibria, by a linear program in the joint distribution."""
+    costs: CommitmentGame = view[game]
     height, width = costs.own.shape
     if height * width > _MOST_CORRELATED:
         raise GaveUp(f"correlated equilibria are computed for at most {_MOST_CORRELATED} pairs of actions")
-    swapped, cells = Game(costs.other.T, costs.own.T), height * width
+    swapped, cells = CommitmentGame(costs.other.T, costs.own.T), height * width
     by_row = diagonal(*(swapped.regrets(i, range(height)) for i in range(height)))
     by_column = diagonal(*(costs.regrets(j, range(width)) for j in range(width)))
     by_column = by_column.picked(columns=[j * height + i for i, j in product(range(height), range(width))])
-    return replies.solved(
+    return best_responses.solved(
         view,
         "program",
         costs.own.reshaped(cells, 1),
@@ -105,18 +110,18 @@ def _correlated(view: View) -> fmpq:
 
 
 def _candidate(view: View) -> fmpq:
-    return view[m.sense] * min(view[game].outcomes(column(replies.candidate(view).mixture)))
+    return view[m.sense] * min(view[game].outcomes(column(best_responses.candidate(view).mixture)))
 
 
 QUANTITIES = (
-    *replies.QUANTITIES,
+    *best_responses.QUANTITIES,
     *map(matrix_at, DATA),
     number(m.rows, lambda view: len(view.data.leader)),
-    Quantity(game, lambda view: Game.of(view, view.data.leader, view.data.follower)),
+    Quantity(game, lambda view: CommitmentGame.of(view, view.data.leader, view.data.follower)),
     Quantity(_best, lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]), id="optimistic"),
     Quantity(m.optimistic, lambda view: _value(view, view[_best])),
     Quantity(m.mixture, lambda view: view[_best].proof.point[0].picked(range(len(view.data.leader)))),
-    Quantity(m.pessimistic, lambda view: _value(view, _least(view, view[replies.classes])), id="pessimistic"),
+    Quantity(m.pessimistic, lambda view: _value(view, _least(view, view[best_responses.classes])), id="pessimistic"),
     Quantity(m.attainment, _attainment, id="attainment"),
     Quantity(m.attained, lambda view: fmpq(int(view[m.attainment].holds))),
     Quantity(_pure, _pure_outcomes),

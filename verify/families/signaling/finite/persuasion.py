@@ -6,8 +6,8 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite as m
 from lemmalab.verify.engine.family import Quantity, matrix_at, number
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.signaling.finite import replies
-from lemmalab.verify.families.signaling.finite.replies import Game, Group, filled, game
+from lemmalab.verify.families.signaling.finite import best_responses
+from lemmalab.verify.families.signaling.finite.best_responses import CommitmentGame, Group, filled, game
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.entries import column
@@ -23,18 +23,18 @@ def _possible(view: View) -> list[int]:
     return [state for state, chance in enumerate(view.data.prior) if chance != 0]
 
 
-def _game(view: View) -> Game:
+def _game(view: View) -> CommitmentGame:
     kept = (tuple(rows[state] for state in _possible(view)) for rows in (view.data.sender, view.data.receiver))
-    return Game.of(view, *kept)
+    return CommitmentGame.of(view, *kept)
 
 
 def _least(view: View, groups: list[Group]) -> Optimum:
     chances = view[prior].picked(_possible(view))
-    return replies.commitment(view, "program", groups, (Matrix.identity(chances.shape[0]), chances))
+    return best_responses.commitment(view, "program", groups, (Matrix.identity(chances.shape[0]), chances))
 
 
 def _signal(view: View) -> Matrix:
-    """A state that cannot occur recommends the first action."""
+    """The optimal signaling scheme, with a row for each state. A state of prior 0 recommends the first action."""
     states, width = _possible(view), view[game].own.shape[1]
     joint = dict(zip(states, view[_best].proof.point[0].reshaped(width, len(states) + 1).T.rows, strict=False))
     return Matrix.of(
@@ -46,7 +46,7 @@ def _signal(view: View) -> Matrix:
 
 
 def _value_of(view: View, signal: Matrix) -> fmpq:
-    """From the definition: the receiver replies to each signal's posterior, and ties go to the sender."""
+    """The sender's value of a scheme. The receiver best responds to each posterior, with ties in the sender's favour."""
     joint = Matrix.of([[view[prior].rows[state][0] * x for x in signal.rows[state]] for state in _possible(view)])
     return view[m.sense] * sum(
         (min(view[game].outcomes(joint.picked(columns=[k]))) for k in range(joint.shape[1])), ZERO
@@ -54,7 +54,7 @@ def _value_of(view: View, signal: Matrix) -> fmpq:
 
 
 QUANTITIES = (
-    *replies.QUANTITIES,
+    *best_responses.QUANTITIES,
     *map(matrix_at, DATA[1:]),
     Quantity(prior, lambda view: column(view.data.prior)),
     number(m.rows, lambda view: len(view.data.prior)),
@@ -69,13 +69,15 @@ QUANTITIES = (
     Quantity(m.dual, lambda view: view[m.sense] * (view[_best].lower + view[game].floor)),
     Quantity(
         m.pessimistic,
-        lambda view: view[m.sense] * (_least(view, view[replies.classes]).value + view[game].floor),
+        lambda view: view[m.sense] * (_least(view, view[best_responses.classes]).value + view[game].floor),
         id="pessimistic",
     ),
     Quantity(m.scheme, _signal),
     Quantity(m.scheme_value, lambda view: _value_of(view, view[m.scheme])),
     Quantity(m.none, lambda view: _value_of(view, filled(len(view.data.prior), 1))),
     Quantity(m.full, lambda view: _value_of(view, Matrix.identity(len(view.data.prior)))),
-    Quantity(m.candidate_value, lambda view: _value_of(view, Matrix.of(replies.candidate(view).signal.tolist()))),
+    Quantity(
+        m.candidate_value, lambda view: _value_of(view, Matrix.of(best_responses.candidate(view).signal.tolist()))
+    ),
     Quantity(m.better, lambda view: {"signal": rationals.to_json(view[m.scheme]), "value": str(view[m.optimistic])}),
 )

@@ -16,7 +16,7 @@ from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling import spectral
-from lemmalab.verify.families.signaling.gaussian import program, rules, static
+from lemmalab.verify.families.signaling.gaussian import program, reduction, rules, static
 from lemmalab.verify.kernel import order, scalars
 from lemmalab.verify.kernel.conic import Cone, Constraint, Linear, Program
 from lemmalab.verify.kernel.entries import column
@@ -51,18 +51,22 @@ def _rounded(view: View) -> rules.Rule:
 
 
 def _noisiest(view: View) -> Matrix:
-    """The stage from 0, in a column of its own; then a white basis of its range, whose first row is the noisiest."""
+    """Proposes the stage and the direction in which the optimal rule needs the most noise.
+
+    The first column holds the stage, counted from 0. The rest is a whitening basis of that stage's range, with that
+    direction as its first row.
+    """
     candidates = [
         (float(np.max(own.values * (1 - own.values))), k, own) for k, own in enumerate(view[rules.shares]) if own
     ]
     _, k, own = max(candidates, key=lambda each: (round(each[0], 3), -each[1]))
     basis = Matrix.point(own.directions[:, np.argsort(-own.values * (1 - own.values))].T) @ own.whiten
-    rows = (basis @ view[program.stages][k].basis).rows
+    rows = (basis @ view[reduction.stages][k].basis).rows
     return Matrix.of([[fmpq(k), *(spectral.short(entry, spectral.DIGITS) for entry in row)] for row in rows])
 
 
 def _range(view: View, step: str, near: Program, k: int, weight: Matrix) -> Scalar:
-    """Contains <weight, X_k> at every feasible point."""
+    """Encloses <weight, X_k> over all feasible points of the program, by minimizing and maximizing it."""
     ends = []
     for end, sign in (("min", 1), ("max", -1)):
         costs = [order.symmetrised(weight) * sign if i == k else cost * 0 for i, cost in enumerate(near.costs)]
@@ -74,7 +78,7 @@ def _range(view: View, step: str, near: Program, k: int, weight: Matrix) -> Scal
 
 
 def _needs_noise(view: View, name: str, k: int, basis: Matrix, level: Scalar) -> bool:
-    whole, stage, size = view[program.program], view[program.stages][k], basis.shape[0]
+    whole, stage, size = view[program.program], view[reduction.stages][k], basis.shape[0]
     terms = {i: Linear(-cost.reshaped(1, cost.shape[0] * cost.shape[1])) for i, cost in enumerate(whole.costs)}
     near = replace(
         whole,
@@ -100,7 +104,7 @@ def _cost(view: View) -> Bracket:
 
     def check(table: Matrix) -> Bracket:
         """Any stage and any basis may be tried, since the bounds on the programs prove that noise is needed."""
-        stages = view[program.stages]
+        stages = view[reduction.stages]
         k, basis = table.rows[0][0], table.picked(columns=range(1, table.shape[1]))
         if k not in range(len(stages)) or basis.shape != stages[int(k)].noise.shape:
             return Bracket(least, high, _WHY)

@@ -12,7 +12,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.schema import at
 from lemmalab.verify.families.signaling.gaussian.source import Objective, position
-from lemmalab.verify.families.signaling.players import Player, unique_replies, weighed
+from lemmalab.verify.families.signaling.players import Player, unique_responses, weighed
 from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.evidence import Finding
@@ -55,12 +55,12 @@ def _conditions(view: View) -> tuple[Matrix, Matrix]:
 
 def _reacts(view: View) -> Finding:
     if not view.data.receiver:
-        return unique_replies(
+        return unique_responses(
             (name if stages[0] is stages[-1] else f"{name} at stage {k + 1}", player.R)
             for name, stages in view[types].items()
             for k, player in enumerate(stages[:1] if stages[0] is stages[-1] else stages)
         )
-    each = unique_replies((name, own) for name, _, own in _blocks(view))
+    each = unique_responses((name, own) for name, _, own in _blocks(view))
     G = _conditions(view)[0]
     if each.holds and subspaces.rank(G) < G.shape[0]:
         reason = "the receivers have no Nash reaction, or several: their first-order conditions are singular"
@@ -105,7 +105,7 @@ def _costs(view: View) -> source.Costs:
 
 
 def only_receiver(view: View) -> list[Player]:
-    """At each stage."""
+    """The receiver's cost matrices at each stage, if there is one receiver of one type."""
     if len(view[types]) != 1:
         raise Undefined("it needs one receiver, of one type")
     return next(iter(view[types].values()))
@@ -116,7 +116,11 @@ def _datum(key: str, view: View) -> Matrix:
 
 
 def _one_stage_cost(view: View) -> Scalar:
-    """The mean squares of the sender's target and of an informed receiver's action on it, at the stage where most."""
+    """The scale of the sender's costs in one stage.
+
+    It adds the mean squares of the sender's target and of a fully informed receiver's action, at the stage where the
+    sum is greatest.
+    """
     pairs = {(sender, K) for each in view[source.objectives] for sender, K in zip(view[senders], each.K, strict=True)}
     sides = (above(sender.Q, sender.R @ K) for sender, K in pairs)
     return max((side.T @ side).inner(view[Sigma] + view[W]) for side in sides)

@@ -5,27 +5,28 @@ feasible point, even if Sigma and W are singular.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from flint import ctx, fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
-from lemmalab.theory.families.signaling.stage import A, Sigma, W
+from lemmalab.theory.families.signaling.stage import Sigma
 from lemmalab.verify.engine import programs
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling.gaussian import source
+from lemmalab.verify.families.signaling.gaussian.reduction import reduced_stages, stages, weights
+from lemmalab.verify.families.signaling.gaussian.scaling import frames
 from lemmalab.verify.families.signaling.gaussian.source import Objective
 from lemmalab.verify.kernel import conic, scalars, subspaces
 from lemmalab.verify.kernel.conic import Cone, Congruence, Constraint, Linear, Optimum, Program, Proposal
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evidence import Bracket
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics.programs.enclosing import Goal
 
-stages = Symbol("reduced stages", "", "each stage, on the range of its covariance")
 program = Symbol("program", "", "the semidefinite program")
 goal = Symbol("goal", "", "how narrow its enclosure is to be")
 solution = Symbol("solution", "", "what is proved of it")
@@ -33,39 +34,6 @@ solution = Symbol("solution", "", "what is proved of it")
 CITED = "the sender's problem is a semidefinite program"
 _SMALLEST_SHARE = fmpq(1, 10**6)  # of one stage's cost, below which the width is no longer relative to the optimum
 TOO_WIDE = "the solver's enclosure of the optimum is too wide; a larger `width` would accept it"
-
-
-@dataclass(frozen=True)
-class Stage:
-    """P = basis X basis', and X is at most `transition` X_before transition' + `noise`."""
-
-    basis: Matrix
-    transition: Matrix
-    noise: Matrix
-
-    def bound(self, before: Matrix) -> Matrix:
-        """The error before the signal."""
-        return self.transition @ before @ self.transition.T + self.noise
-
-
-def _stages(view: View) -> list[Stage]:
-    found: list[Stage] = []
-    before, noise = Matrix.zeros(view[Sigma].shape[0], 1), view[Sigma]
-    while len(found) < view.data.horizon:
-        basis, rows = subspaces.range_basis(beside(view[A] @ before, noise))
-        if rows:
-            found.append(Stage(basis, (view[A] @ before).picked(rows), noise.picked(rows, rows)))
-        else:  # the state is zero, so a variable that nothing depends on stands in
-            found.append(Stage(Matrix.zeros(basis.shape[0], 1), Matrix.zeros(1, before.shape[1]), Matrix.identity(1)))
-        if len(found) > 1 and found[-1].basis.raw == before.raw:
-            found += found[-1:] * (view.data.horizon - len(found))
-        before, noise = found[-1].basis, view[W]
-    return found
-
-
-def weights(view: View, objective: Objective) -> list[Matrix]:
-    """The V_k on the ranges."""
-    return [stage.basis.T @ V @ stage.basis for stage, V in zip(view[stages], objective.V, strict=True)]
 
 
 def _built(view: View, objectives: Sequence[Objective]) -> Program:
@@ -100,7 +68,7 @@ def _built(view: View, objectives: Sequence[Objective]) -> Program:
 
 
 def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
-    """Full disclosure; and none, with the multipliers that prove it optimal if V has the right sign."""
+    """Closed-form guesses: full disclosure, and no disclosure with the multipliers that prove it optimal if any do."""
     if len(problem.variables) == len(problem.constraints) == view.data.horizon:
         nothing = [Matrix.zeros(*cone.shape) for cone in problem.variables]
         yield Proposal(nothing)
@@ -115,8 +83,6 @@ def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
 
 def solved(view: View, step: str, problem: Program, wanted: Goal | None = None) -> Optimum:
     """Encloses a program whose first variables and constraints are those of the stages."""
-    from lemmalab.verify.families.signaling.gaussian.scaling import frames
-
     return programs.optimum(
         view, step, problem, wanted or view[goal], lambda: frames(view, problem), _extremes(view, problem)
     )
@@ -152,13 +118,16 @@ def _within(view: View, tolerances: int) -> Optimum:
 
 
 def _least_or_bounds(view: View) -> Scalar | Bracket:
-    """A table shows a ball as its midpoint, which must not stand for a wide one."""
+    """The optimum for display. A table prints a ball's midpoint, so a wide enclosure is given by its two ends."""
     least = view[g.J_best]
     return least if scalars.radius(least) <= tolerance_at(view, least) else bracketed(least)
 
 
 def _hiding_gain(view: View) -> Scalar:
-    """Zero errors and zero multipliers have the same value, exactly, even where the cost of disclosing is a ball."""
+    """What the sender saves against full disclosure.
+
+    The program's constant is dropped, so the result can be exactly 0 even where the cost of full disclosure is a ball.
+    """
     if not view[g.any_rank].holds:
         raise Undefined("it needs a case with no max_rank")
     source.only_objective(view)
@@ -173,7 +142,10 @@ def errors(view: View) -> list[Matrix]:
 
 
 def _type_weights(view: View) -> Matrix:
-    """The least cost under them is at least the dual value, so they are the worst to within the gap."""
+    """The least favourable prior on the receiver's types, from the dual solution.
+
+    The sender's least cost under it is at least the dual value, so it is least favourable to within the duality gap.
+    """
     if len(view[source.objectives]) == 1:
         raise Undefined("it needs a receiver of several types")
     multipliers = _within(view, 3).proof.multipliers
@@ -200,7 +172,7 @@ def bracketed(value: Scalar) -> Bracket:
 
 
 QUANTITIES = (
-    Quantity(stages, _stages),
+    Quantity(stages, reduced_stages),
     Quantity(goal, _goal),
     Quantity(program, lambda view: _built(view, view[source.objectives]), cites=(CITED,)),
     Quantity(solution, _solution, id="solution"),

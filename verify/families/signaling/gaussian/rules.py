@@ -65,7 +65,7 @@ def filtered(signal: Signal, before: Matrix) -> Matrix:
 
 
 def evaluated(view: View, signals: Sequence[Signal]) -> Rule:
-    """By a Kalman filter and the costs' definitions. V has no part in it."""
+    """The errors and costs of these signals, by a Kalman filter and the costs' definitions, independently of V."""
 
     def step(k: int, error: Matrix) -> Matrix:
         return filtered(signals[k], predicted(view, error) if k else view[Sigma])

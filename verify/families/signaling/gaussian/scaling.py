@@ -14,9 +14,8 @@ from flint import arb, ctx
 
 from lemmalab.theory.families.signaling.stage import A
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.signaling.gaussian import program as sender
-from lemmalab.verify.families.signaling.gaussian import source
-from lemmalab.verify.families.signaling.gaussian.program import Stage
+from lemmalab.verify.families.signaling.gaussian import reduction, source
+from lemmalab.verify.families.signaling.gaussian.reduction import Stage
 from lemmalab.verify.kernel import order, scalars, spectrum
 from lemmalab.verify.kernel.conic import Congruence, Map, Program
 from lemmalab.verify.kernel.matrix import Matrix
@@ -55,12 +54,12 @@ def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Ma
 
 
 def _sizes(view: View) -> list[Matrix]:
-    stages, growth = view[sender.stages], 1.0
+    stages, growth = view[reduction.stages], 1.0
     with suppress(np.linalg.LinAlgError, Undecided):
         growth = min(np.abs(np.linalg.eigvals(view[A].floats)).max(), 1e100)
         if growth ** (view.data.horizon - 1) > 4:
             floors = _undisclosed(stages, growth)
-            by_type = [[V.floats for V in sender.weights(view, each)] for each in view[source.objectives]]
+            by_type = [[V.floats for V in reduction.weights(view, each)] for each in view[source.objectives]]
             hidden = [_hidden(stages, weights, floors) for weights in by_type]
             return [sum(own, floor) for floor, *own in zip(floors, *hidden, strict=True)]
     return _undisclosed(stages, 1)

@@ -21,7 +21,7 @@ _SEPARATION = "separation under linear-Gaussian sensors"
 
 
 def _riccati(view: View, X: Matrix) -> Matrix:
-    """A minimum over gains, and so monotone, where the input's weight is definite."""
+    """One step of the controller's Riccati recursion. It is monotone in X where the input's weight is definite."""
     if not order.is_definite(view[input_R] + view[B].T @ X @ view[B]):
         raise Undecided("the controller's weight on the input cannot be told from a singular one")
     return view.given({stage.X_next: X})[stage.X]

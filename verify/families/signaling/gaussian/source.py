@@ -45,14 +45,14 @@ def _priors(view: View) -> list[Matrix]:
 
 
 def only_objective(view: View) -> Objective:
-    """Undefined if there are several types."""
+    """The sender's objective. Raises `Undefined` if the receiver has several types."""
     if len(view[objectives]) > 1:
         raise Undefined("it needs a receiver of one type")
     return view[objectives][0]
 
 
 def position(view: View) -> int:
-    """That of the current stage, from 0."""
+    """The number of the current stage, counted from 0."""
     return int(view.member(g.k)) - 1
 
 

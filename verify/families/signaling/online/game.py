@@ -15,7 +15,7 @@ from lemmalab.theory.families.signaling.stage import Sigma
 from lemmalab.verify.engine.family import Quantity, by_formula, matrix_at, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling import spectral
-from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_replies, weighed
+from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_responses, weighed
 from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Semidefinite, Table, check_names, whole
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.matrix import Matrix
@@ -36,7 +36,7 @@ class ReceiverType(Table):
     R: AnyMatrix
 
 
-class Game(Table):
+class OnlineCase(Table):
     """A whole case. `runs` are those under bandit feedback."""
 
     Sigma: Semidefinite
@@ -102,7 +102,7 @@ QUANTITIES = (
     Quantity(m.rank, lambda view: fmpq(subspaces.rank(view[Sigma]))),
     Quantity(
         reacts,
-        lambda view: unique_replies(
+        lambda view: unique_responses(
             (f"R of the type '{one.name}'", Matrix.rational(one.R)) for one in view.data.receiver_type
         ),
     ),

@@ -12,8 +12,8 @@ from lemmalab.theory.families.signaling.claims import quadratic as m
 from lemmalab.theory.families.signaling.gaussian import allowance, shortfall
 from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.signaling.quadratic import pieces, polyhedra
-from lemmalab.verify.families.signaling.quadratic.pieces import best, own, sides
+from lemmalab.verify.families.signaling.quadratic import active_sets, polyhedra
+from lemmalab.verify.families.signaling.quadratic.active_sets import best, own, sides
 from lemmalab.verify.families.signaling.quadratic.polyhedra import Least, Quadratic
 from lemmalab.verify.families.signaling.quadratic.schema import MOST_PIECES
 from lemmalab.verify.kernel import order, rationals, scalars, subspaces
@@ -69,9 +69,9 @@ def _equilibria(view: View) -> Iterator[Matrix]:
     if not order.is_semidefinite(leader.cost.M.picked(leader.span, leader.span)):
         return
     active = list(islice(leader.active_sets(), MOST_PIECES + 1))
-    if len(active) * len(view[pieces.pieces]) > MOST_PIECES:
+    if len(active) * len(view[active_sets.pieces]) > MOST_PIECES:
         raise GaveUp(f"all players' constraints can be active in more than {MOST_PIECES} ways, which is the limit")
-    for piece in view[pieces.pieces]:
+    for piece in view[active_sets.pieces]:
         slope, rest = (
             (leader.cost.M @ piece.slope).picked(leader.span),
             leader.cost.slope(piece.start).picked(leader.span),
@@ -89,7 +89,7 @@ def _equilibria(view: View) -> Iterator[Matrix]:
 
 
 def _nash_cost(view: View) -> fmpq:
-    system = pieces.conditions(list(view[pieces.players].values()))[0]
+    system = active_sets.conditions(list(view[active_sets.players].values()))[0]
     if not view[_nash] or subspaces.rank(system) < system.shape[0]:
         raise Undefined("the simultaneous game has no equilibrium, or several")
     return own(view).cost(view[_nash][0])
@@ -193,7 +193,7 @@ QUANTITIES = (
     Quantity(m.offset, _without_constraints(lambda view: view[m.FORMULAS[m.offset]])),
     Quantity(m.action, lambda view: _unique(view).picked(own(view).span)),
     Quantity(m.cost, lambda view: own(view).cost(_unique(view))),
-    Quantity(_at_optimum, lambda view: pieces.reaction(view, best(view).point.picked(sides(view)[0].span))),
+    Quantity(_at_optimum, lambda view: active_sets.reaction(view, best(view).point.picked(sides(view)[0].span))),
     Quantity(m.played, lambda view: sides(view)[0].cost(view[_at_optimum])),
     Quantity(m.saving, lambda view: _saving(view, best(view).point)),
     Quantity(_nash, lambda view: list(_equilibria(view))),
@@ -214,7 +214,7 @@ QUANTITIES = (
     checked_by(
         m.offers_reaction, lambda view: bool(view.data.candidate and view.data.candidate.reaction), "it has none"
     ),
-    Quantity(m.candidate_cost, lambda view: sides(view)[0].cost(pieces.reaction(view, _action(view)))),
+    Quantity(m.candidate_cost, lambda view: sides(view)[0].cost(active_sets.reaction(view, _action(view)))),
     Quantity(shortfall, m.candidate_cost - m.least),
     Quantity(allowance, lambda view: scalars.exact(view.data.candidate.tolerance) if view.data.candidate else ZERO),
     Quantity(m.candidate_saving, lambda view: _saving(view, _offered(view))),

@@ -12,7 +12,8 @@ from itertools import combinations, product
 
 from flint import fmpq
 
-from lemmalab.verify.kernel import order, subspaces
+from lemmalab.verify.families.signaling.trusted.null_space import null_basis
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.conic import linear_program
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
@@ -33,7 +34,7 @@ class Polyhedron:
         return Polyhedron(above(self.C, other.C), above(self.d, other.d))
 
     def holds(self, x: Matrix) -> bool:
-        """Whether the point is in it."""
+        """Whether the polyhedron contains the point."""
         return all(slack >= 0 for slack in (self.d - self.C @ x).raw.entries())
 
     def along(self, slope: Matrix, start: Matrix) -> Polyhedron:
@@ -42,11 +43,11 @@ class Polyhedron:
 
     @property
     def faces(self) -> int:
-        """At least as many as it has."""
+        """An upper bound on the number of faces."""
         return sum(math.comb(self.C.shape[0], k) for k in range(self.C.shape[1] + 1))
 
     def point(self) -> Matrix | None:
-        """The one nearest to the origin, unless it is empty."""
+        """The polyhedron's point nearest to the origin, or None if it is empty."""
         return equilibrium(Matrix.identity(self.C.shape[1]), Matrix.zeros(self.C.shape[1]), self)
 
 
@@ -94,7 +95,7 @@ class Unbounded(Exception):
 
 
 def equilibrium(G: Matrix, g: Matrix, region: Polyhedron) -> Matrix | None:
-    """The one x in the region where -(G x + g) is an outer normal, or None if it is empty.
+    """Solves the variational inequality of x -> G x + g on the region, or returns None if the region is empty.
 
     G + G' must be definite, unless there is no constraint. For symmetric G, x minimises x'G x / 2 + g'x.
     """
@@ -110,7 +111,7 @@ def equilibrium(G: Matrix, g: Matrix, region: Polyhedron) -> Matrix | None:
 
 
 def _stationary(function: Quadratic, region: Polyhedron) -> Iterator[Matrix]:
-    """The points of the region that are the only stationary one on the span of some face.
+    """The candidates for a minimum: on the affine hull of each face, the stationary point if it is unique and feasible.
 
     Each extreme point of the hull of the optimal points is among them: on a line of stationary points through it, the
     value would not change.
@@ -138,7 +139,7 @@ def _convex(function: Quadratic, region: Polyhedron, start: Matrix) -> Least:
     level = Polyhedron(region.C, region.d * 0) & _flat(function.M)
     if descent := (level & Polyhedron(function.g.T, -Matrix.identity(1))).point():
         raise Unbounded(start, descent)
-    lines = subspaces.null_basis(above(function.M, region.C))
+    lines = null_basis(above(function.M, region.C))
     inward = Matrix.of([[fmpq(1)] * (region.C.shape[0] + 1)]) @ above(region.C, Matrix.zeros(1, region.C.shape[1]))
     drifts = (level & _flat(function.g.T) & Polyhedron(inward, -Matrix.identity(1))).point()
     return _on_faces(function, region & _flat(lines.T), alone=not lines.shape[1] and drifts is None)
@@ -156,7 +157,8 @@ def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> Non
             least = _on_faces(Quadratic(function.M, function.g * 0, ZERO).along(slope, corner), side)
             if least.value < 0:
                 raise Unbounded(start, slope @ least.point + corner)
-            flat += [slope @ least.point + corner] * (least.value == 0)
+            if least.value == 0:
+                flat.append(slope @ least.point + corner)
     for direction in flat:
         # Along it the slope is linear in the start, so a linear program finds the steepest.
         steep = Polyhedron((function.M @ direction).T, Matrix.of([[-function.g.inner(direction) - 1]]))
@@ -173,7 +175,7 @@ def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> Non
 
 
 def least(function: Quadratic, region: Polyhedron) -> Least | None:
-    """None if the region is empty. Raises `Unbounded`, or `GaveUp` if it cannot tell."""
+    """Minimizes the function on the region. Returns None if that is empty, and raises `Unbounded` or `GaveUp`."""
     if order.is_definite(function.M):
         x = equilibrium(function.M, function.g, region)
         return Least(function(x), x) if x else None

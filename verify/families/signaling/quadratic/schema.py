@@ -51,7 +51,7 @@ class Candidate(Table):
 
 
 def count_active_sets(rows: Matrix) -> int:
-    """At least as many as there are independent sets of these rows. Parallel rows are never in one set."""
+    """An upper bound on the number of linearly independent sets of these rows."""
     directions: dict[str, int] = {}
     for i in range(rows.shape[0]):
         basis, pivots = subspaces.range_basis(rows.picked([i]).T)
@@ -63,7 +63,7 @@ def count_active_sets(rows: Matrix) -> int:
     return sum(by_size)
 
 
-class Game(Table):
+class StackelbergCase(Table):
     """A whole case. The first player leads."""
 
     player: list[Player] = Field(max_length=MOST_ACTIONS)

@@ -1,4 +1,4 @@
-"""Other routes to the regulator's solution, and the other roots of its equation."""
+"""Checks of the regulator's solution by policy iteration and a semidefinite program, and the other Riccati roots."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -7,11 +7,11 @@ from flint import arb
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity, checked_by
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import findings, optimal, programs, tables
+from lemmalab.verify.families.lq_games import findings, optimal_control, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
 from lemmalab.verify.families.lq_games.solvers import regulator as proposals
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
@@ -31,7 +31,7 @@ def _start(view: View) -> Matrix:
         return tables.matrix(view.data.K0)
 
     def propose() -> Matrix:
-        """Off the best gain for unit weights, which may be the answer itself."""
+        """Perturbs the optimal gain for unit weights, since that gain may already be the solution."""
         own = view[problem]
         K = proposals.stabiliser(own)
         nudged = ((K * (1 + arb(2) ** -halvings)).midpoint() for halvings in (3, 8))
@@ -52,7 +52,10 @@ def _gap(view: View, value: Matrix) -> Scalar:
 
 
 def _values(view: View) -> list[tuple[Matrix, Matrix]] | None:
-    """The values before and after each step, or None if a step does not stabilise. Only its start is rounded."""
+    """The value matrices before and after each step of policy iteration, or None if an iterate does not stabilize.
+
+    Each step is enclosed exactly, and starts from the midpoint of the last gain.
+    """
     own, steps = view[problem], []
     before = own.value(view[start])
     for _ in range(_MOST_ITERATIONS):
@@ -80,7 +83,7 @@ def _moved(view: View, sign: int) -> Scalar:
 
 
 def _steps_convex(view: View) -> bool:
-    """A run exists only if each of its gains stabilises."""
+    """Whether R + B'PB is positive definite at each iterate. The run has a value only if every gain stabilizes."""
     return all(definite(view[problem].stage(before)[0]) for before, _ in _run(view))
 
 
@@ -92,7 +95,7 @@ class _Root:
 
 
 def _least_root(view: View) -> _Root:
-    """The user's root if it does not stabilise; else the one that ignores all that the cost does not see."""
+    """The user's root if it does not stabilize, or else the minimal semidefinite root, from the observable part."""
     own = view[problem]
     if view.data.root is not None:
         P = tables.matrix(view.data.root)
@@ -110,7 +113,7 @@ def _least_root(view: View) -> _Root:
         C, at = seen
         B = C @ own.B
         part = Regulator((C @ A).picked(columns=at), B, Q.picked(at, at), B * 0, own.R, own.discount)
-        P = C.T @ optimal.stabilising(view, "observable-part", part).P @ C
+        P = C.T @ optimal_control.stabilising(view, "observable-part", part).P @ C
     return _Root(P, own.gain(P), control.is_stabilisable(A.T, Q, own.discount))
 
 
@@ -123,7 +126,7 @@ def _roots_stabilise(view: View) -> Finding:
 
 
 def _sdp_error(view: View) -> Scalar:
-    """Every feasible X is below P, so the trace tells the distance."""
+    """The relative distance of max tr X, subject to the Riccati inequality, from tr P. Every feasible X is at most P."""
     own, P = view[problem], view[model.P]
     (n, m), size = own.B.shape, scalars.upper(P.size + own.weights.size * scalars.exact(Fraction(1, 1000)))
     ahead, now = beside(own.A, own.B), beside(Matrix.identity(n), Matrix.zeros(n, m))
@@ -152,5 +155,5 @@ QUANTITIES = (
     Quantity(least_root, _least_root, cites=(_DETECTABLE,), id="least-root"),
     Quantity(claims.roots_stabilise, _roots_stabilise),
     Quantity(claims.root_radius, lambda view: square.sharp_radius(view[problem].loop(view[least_root].K))),
-    Quantity(stating.sdp_error, _sdp_error, floating=True, id="sdp"),
+    Quantity(shared.sdp_error, _sdp_error, floating=True, id="sdp"),
 )

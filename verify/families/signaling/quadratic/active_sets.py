@@ -1,4 +1,7 @@
-"""The followers' reaction, piece by piece, and the leader's global optimum over it."""
+"""The followers' reaction as a piecewise affine map, with one critical region for each active set of constraints.
+
+The leader's global optimum is the best of its optima on these regions.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -36,14 +39,16 @@ class Player:
     def active_sets(self, chosen: tuple[int, ...] = ()) -> Iterator[tuple[int, ...]]:
         """Each set of constraints whose normals are independent."""
         yield chosen
-        for row in range(chosen[-1] + 1 if chosen else 0, self.region.C.shape[0] * (len(chosen) < len(self.span))):
+        if len(chosen) == len(self.span):
+            return
+        for row in range(chosen[-1] + 1 if chosen else 0, self.region.C.shape[0]):
             if subspaces.rank(self.normals.picked([*chosen, row])) > len(chosen):
                 yield from self.active_sets((*chosen, row))
 
 
 @dataclass(frozen=True)
-class Piece:
-    """For the leader's actions u in the region, all actions are slope u + start."""
+class CriticalRegion:
+    """While the leader's action u lies in `region`, the joint action is slope u + start."""
 
     slope: Matrix
     start: Matrix
@@ -78,7 +83,7 @@ def conditions(everyone: Sequence[Player]) -> tuple[Matrix, Matrix]:
 
 
 def joint(everyone: Sequence[Player]) -> Polyhedron:
-    """All their constraints."""
+    """The polyhedron on which all these players' constraints hold."""
     return Polyhedron(above(*(one.region.C for one in everyone)), above(*(one.region.d for one in everyone)))
 
 
@@ -109,7 +114,7 @@ def _require_reaction(view: View) -> None:
 
 
 def reaction(view: View, action: Matrix) -> Matrix:
-    """All actions, when the leader takes this one. It is solved afresh, and not read from the pieces."""
+    """The joint action when the leader takes this one, solved directly and independently of the critical regions."""
     _require_reaction(view)
     count = view[m.G].shape[0]
     region = joint(sides(view)[1]).along(
@@ -121,7 +126,7 @@ def reaction(view: View, action: Matrix) -> Matrix:
     return above(action, replies)
 
 
-def _pieces(view: View) -> list[Piece]:
+def _pieces(view: View) -> list[CriticalRegion]:
     """With independent active constraints, the reaction and its multipliers are affine in the leader's action."""
     _require_reaction(view)
     leader, followers = sides(view)
@@ -155,7 +160,7 @@ def _pieces(view: View) -> list[Piece]:
         region = Polyhedron(region.C.picked(binding), region.d.picked(binding))
         view.instance.work += 1
         if region.point() is not None:
-            found.append(Piece(slope, start, region))
+            found.append(CriticalRegion(slope, start, region))
     return found
 
 

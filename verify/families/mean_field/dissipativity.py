@@ -17,7 +17,8 @@ from lemmalab.theory.families.mean_field.model import Q, l
 from lemmalab.theory.families.mean_field.observed import balanced
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel import control, spectrum
+from lemmalab.verify.families.mean_field.trusted.null_space import null_vectors
+from lemmalab.verify.kernel import spectrum
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
@@ -34,20 +35,20 @@ def _check_weights(weights: Matrix, coupling: Matrix, costs: Matrix, m: int) -> 
     form = weighted + weighted.T
     least = spectrum.lambda_min(form)
     # Where the form is singular, a small c will do exactly if Q vanishes on its null space.
-    if least > 0 or (form.exact and least == 0 and all((costs @ v).is_zero for v in control.null_vectors(form))):
+    if least > 0 or (form.exact and least == 0 and all((costs @ v).is_zero for v in null_vectors(form))):
         return _HOLDS
     raise Undecided("the weights do not make the coupling dissipative")
 
 
 def _check_dual(factor: Matrix, coupling: Matrix, costs: Matrix, m: int) -> Finding:
-    """X is `factor` times its transpose."""
+    """Proves that no weights exist, from the dual certificate X = factor factor'."""
     if factor.shape[0] != coupling.shape[0]:
         raise Undecided("the dual certificate has the wrong shape")
     product = coupling @ factor @ factor.T
     parts = [product[i : i + m, i : i + m].trace() for i in range(0, coupling.shape[0], m)]
     if all(part <= 0 for part in parts) and (any(part < 0 for part in parts) or (costs @ factor).frobenius > 0):
         return _FAILS
-    raise Undecided("the dual certificate proves nothing")
+    raise Undecided("the dual certificate does not rule out all weights")
 
 
 def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix]:
@@ -56,9 +57,7 @@ def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix
     yield Matrix.rational([1] for _ in starts)
     graph = coupling - costs
     laplacian = Matrix.of([[graph[i : i + m, j : j + m].trace() for j in starts] for i in starts])
-    vectors = [
-        v if (v.T @ Matrix.rational([1] for _ in starts)).trace() > 0 else -v for v in control.null_vectors(laplacian.T)
-    ]
+    vectors = [v if (v.T @ Matrix.rational([1] for _ in starts)).trace() > 0 else -v for v in null_vectors(laplacian.T)]
     yield sum(vectors, Matrix.zeros(len(starts)))
     # Where tracking goes one way, those who are tracked must count for more.
     tracks = np.array([[entry != 0 for entry in row] for row in laplacian.rows])
@@ -124,7 +123,7 @@ def _attempts(view: View) -> Iterator[Callable[[], Finding]]:
     coupling, costs, m = view[M], view[fn.diagonal_over(l, Q)], len(view.data.population[0].A)
     for weights in _natural_weights(coupling, costs, m):
         yield lambda weights=weights: _check_weights(weights, coupling, costs, m)  # type: ignore[misc]
-    for vector in control.null_vectors(coupling):
+    for vector in null_vectors(coupling):
         yield lambda vector=vector: _check_dual(vector, coupling, costs, m)  # type: ignore[misc]
     yield lambda: view.checked(
         "weights",

@@ -62,7 +62,10 @@ def _residual(view: View) -> Scalar:
 
 
 def _seekable(view: View) -> bool:
-    """The Cayley transform takes the right half-plane to the disc."""
+    """Whether actions are scalar and the averaged dynamics are stable.
+
+    The Cayley transform takes the right half-plane to the unit disc, where stability is decided.
+    """
     if len(view.data.player) != view.data.blocks[-1].stop:
         return False
     one = Matrix.identity(len(view.data.player))
@@ -123,7 +126,7 @@ class Trend:
 
 
 def _trend(view: View) -> Trend:
-    """It stops when the ratios have settled, whatever their limit is."""
+    """Runs the iteration with falling step sizes, until the ratios of observed to predicted values converge."""
     seeker, predicted, trend = Seeker(view), np.array([float(each) for each in view[swing]]), Trend([], [], [])
     view.instance.work += 500
     for step in seeker.step / 4.0 ** np.arange(16):
@@ -140,7 +143,7 @@ def _trend(view: View) -> Trend:
 QUANTITIES = (
     Quantity(swing, _swing),
     Quantity(claims.seeking_residual, _residual),
-    checked_by(claims.seekable, _seekable, "one of the two fails"),
+    checked_by(claims.seekable, _seekable, "an action is not scalar, or the averaged dynamics are not stable"),
     Quantity(limit, _trend, floating=True),
     Quantity(claims.orbit_ratio, lambda view: float(view[limit].residuals[-1][position(view)]), floating=True),
     Quantity(claims.exponent_ratio, lambda view: float(view[limit].exponents[-1]), floating=True),

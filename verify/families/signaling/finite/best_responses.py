@@ -1,4 +1,7 @@
-"""What the two finite models share: one player commits to weights on rows, and the other replies with a best column."""
+"""Commitment in finite games, which bimatrix Stackelberg games and finite persuasion share.
+
+The leader commits to weights x on the rows, and the follower plays a column that is a best response to x.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,40 +37,43 @@ def filled(rows: int, columns: int, value: fmpq = ONE) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Game:
-    """The costs of the one who commits, and of the one who replies."""
+class CommitmentGame:
+    """The cost matrices of the leader, `own`, and of the follower, `other`."""
 
     own: Matrix
     other: Matrix
 
     @staticmethod
-    def of(view: View, own: Rows, other: Rows) -> "Game":
-        """From a case's costs or payoffs."""
-        return Game(Matrix.rational(own) * view[m.sense], Matrix.rational(other) * view[m.sense])
+    def of(view: View, own: Rows, other: Rows) -> "CommitmentGame":
+        """The game with these entries. Payoffs are negated, so that both players minimize."""
+        return CommitmentGame(Matrix.rational(own) * view[m.sense], Matrix.rational(other) * view[m.sense])
 
     @cached_property
     def floor(self) -> fmpq:
-        """The least cost of the one who commits."""
+        """The least entry of the leader's costs."""
         return min(self.own.raw.entries())
 
-    def replies(self, weights: Matrix) -> list[int]:
-        """The best columns."""
+    def best_columns(self, weights: Matrix) -> list[int]:
+        """The follower's best responses to the weights."""
         costs = (self.other.T @ weights).raw.entries()
         least = min(costs)
         return [j for j, cost in enumerate(costs) if cost == least]
 
     def outcomes(self, weights: Matrix) -> list[fmpq]:
-        """What each of them costs the one who commits."""
+        """The leader's cost under each of the follower's best responses."""
         costs = (self.own.T @ weights).raw.entries()
-        return [costs[j] for j in self.replies(weights)]
+        return [costs[j] for j in self.best_columns(weights)]
 
     def regrets(self, j: int, others: Group) -> Matrix:
-        """A row for each other column: what it costs the replier more than column j."""
+        """The matrix with a row other[:, k] - other[:, j] for each k in `others`.
+
+        Column j is at least as good as those against the weights x exactly if this matrix times x is nonnegative.
+        """
         return (self.other.picked(columns=others) - self.other.picked(columns=[j] * len(others))).T
 
 
 def solved(view: View, step: str, cost: Matrix, *rows: tuple[Kind, Matrix, Matrix]) -> Optimum:
-    """A linear program in nonnegative variables, with its exact value unless it is infeasible."""
+    """Minimizes cost'x over x >= 0 subject to the rows. The value is exact unless the program is infeasible."""
     found = programs.optimum(view, step, linear_program(cost, *rows))
     if not found.infeasible and not isinstance(found.value, fmpq):
         raise GaveUp("a linear program could not be solved exactly")
@@ -75,11 +81,12 @@ def solved(view: View, step: str, cost: Matrix, *rows: tuple[Kind, Matrix, Matri
 
 
 def commitment(view: View, step: str, groups: Sequence[Group], total: tuple[Matrix, Matrix]) -> Optimum:
-    """The least cost above the floor, of weights for each group under which it is a best reply and its worst is played.
+    """Solves the leader's linear program, with weights x_g >= 0 and a cost t_g >= 0 for each group g of tied columns.
 
-    `total` = (E, e) says that E times the sum of all weights is e. A group's variables are its weights, then its cost.
+    It minimizes sum_g t_g subject to t_g >= (own[:, j] - floor)'x_g for each j in g, regrets(g, other columns) x_g >=
+    0, and E sum_g x_g = e, where `total` = (E, e).
     """
-    costs: Game = view[game]
+    costs: CommitmentGame = view[game]
     height, width = costs.own.shape
     blocks = []
     for group in groups:
@@ -92,10 +99,13 @@ def commitment(view: View, step: str, groups: Sequence[Group], total: tuple[Matr
 
 
 def margin(view: View, step: str, j: int, tied: Group, ceiling: fmpq | None = None) -> Optimum:
-    """Minus the most, up to 1, by which a mixture makes column j better than all that are not `tied`, and no worse than
-    those. With a ceiling, none of those may cost more than it. The first multipliers are those of the other columns.
+    """Finds the mixture x under which column j is a best response by the widest margin t. The value is -t.
+
+    The program maximizes t in [0, 1] subject to regrets(j, k) x >= t for each k outside `tied`, and regrets(j, k) x >=
+    0 for each k in it. With a ceiling, also own[:, k]'x <= ceiling for each k in `tied`. The first multipliers belong
+    to the columns outside `tied`.
     """
-    costs: Game = view[game]
+    costs: CommitmentGame = view[game]
     height, width = costs.own.shape
     others = [k for k in range(width) if k not in tied]
     capped = [] if ceiling is None else tied
@@ -132,7 +142,7 @@ QUANTITIES = (
     number(m.columns, lambda view: view[game].own.shape[1]),
     Quantity(solvable, lambda view: Finding(True, f"the values are {'costs' if view[m.sense] > 0 else 'payoffs'}")),
     Quantity(classes, _classes, cites=(PESSIMISTIC,), id="inducible-columns"),
-    checked_by(g.offered, lambda view: view.data.candidate is not None, "it has none"),
+    checked_by(g.offered, lambda view: view.data.candidate is not None, "the case has no [candidate]"),
     Quantity(g.shortfall, m.sense * (m.candidate_value - m.optimistic)),
     Quantity(g.allowance, lambda view: scalars.exact(view.data.candidate.tolerance) if view.data.candidate else ZERO),
 )

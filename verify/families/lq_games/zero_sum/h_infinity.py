@@ -1,4 +1,4 @@
-"""Which levels a plant can meet: one level, the breakdown level, and the norm of a loop."""
+"""H-infinity analysis: whether an attenuation level can be met, the least one that can, and the norm of a loop."""
 
 from contextlib import suppress
 
@@ -6,7 +6,7 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.solvers.attenuation import Floats
+from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
 from lemmalab.verify.families.lq_games.solvers.regulator import snapped
 from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant, Root
@@ -28,7 +28,7 @@ def candidate(plant: Plant, level: fmpq) -> Matrix:
 
 def _peak(plant: Plant) -> tuple[float, float]:
     try:
-        return Floats.of(plant).peak()
+        return FloatPlant.of(plant).peak()
     except np.linalg.LinAlgError:
         return 0, 0
 
@@ -65,10 +65,10 @@ def _meets(plant: Plant, gamma: fmpq) -> bool:
 
 
 def _bracketed(plant: Plant, high: fmpq) -> Matrix:
-    """Outwards from the floating-point estimate until the two ends are decided, and then by bisection."""
+    """Proposes two levels around the breakdown level, by widening a floating-point estimate and then by bisection."""
     low, estimate = ZERO, high
     with suppress(ValueError, OverflowError):
-        by_roots, by_frequency = Floats.of(plant).breakdown(float(high)), _peak(plant)[1]
+        by_roots, by_frequency = FloatPlant.of(plant).breakdown(float(high)), _peak(plant)[1]
         estimate = scalars.exact(by_frequency if abs(by_frequency - by_roots) < 1e-6 * by_roots else by_roots)
     for spread in (_WIDTH / 3, fmpq(1, 2**26), fmpq(1, 2**12), fmpq(1, 2)):
         for end in (estimate * (1 - spread), estimate * (1 + spread)):
@@ -102,7 +102,10 @@ def breakdown(view: View, above: fmpq) -> Scalar:
 
 
 def norm(view: View, step: str, loop: Plant, gamma: fmpq) -> Bracket:
-    """The H-infinity norm of a stable loop: above its response at one frequency, and below a level that it meets."""
+    """Brackets the H-infinity norm of a stable loop.
+
+    The lower bound is the loop's gain at one frequency, and the upper bound a level with an admissible Riccati root.
+    """
     if not series.is_stable(loop.A):
         raise Undefined("the loop is not stable")
 

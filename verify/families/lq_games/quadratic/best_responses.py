@@ -20,7 +20,7 @@ _STEPS, _RANDOM_STEPS, _PARTICLES, _EPOCHS, _SCHEDULES = 3000, 300, 1000, 8, 12
 _MOST_EXACT = 40  # entries of the state of a run
 
 
-def _replies(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
+def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
     """Each player's entries, and the matrix that gives its best action from a joint one."""
     view[action]
     found = []
@@ -34,8 +34,8 @@ def _replies(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
 
 def _stepper(view: View, scheme: str, *, exact: bool) -> tuple[Callable[[Any], Any], int]:
     """One step on the last errors, newest first, and how many it needs."""
-    replies, number = _replies(view, exact=exact), scalars.exact if exact else float
-    relaxed, together = scheme == "relaxed", np.vstack([reply for _, reply in replies])
+    maps, number = _response_maps(view, exact=exact), scalars.exact if exact else float
+    relaxed, together = scheme == "relaxed", np.vstack([reply for _, reply in maps])
     alpha = number(view.data.relaxation if relaxed else 1)
     weights = np.array([number(each) for each in (view.data.weights if relaxed else [1])])
 
@@ -44,7 +44,7 @@ def _stepper(view: View, scheme: str, *, exact: bool) -> tuple[Callable[[Any], A
 
     def in_turn(past: Any) -> Any:
         past = past.copy()
-        for own, reply in replies:
+        for own, reply in maps:
             past[0, own] = reply @ past[0]
         return past
 
@@ -68,12 +68,12 @@ def logarithms(view: View, scheme: str, steps: int, rng: Generator) -> Array:
 
 def _random(view: View, steps: int, rng: Generator) -> Array:
     """Rare paths carry the mean square. So a population of runs takes every move, and is resampled by squared error."""
-    replies, growth = _replies(view, exact=False), np.full(steps, -np.inf)
+    maps, growth = _response_maps(view, exact=False), np.full(steps, -np.inf)
     errors = rng.standard_normal((_PARTICLES, view.data.blocks[-1].stop))
     errors /= np.linalg.norm(errors, axis=1, keepdims=True)
     for t in range(steps):
-        moved = np.tile(errors, (len(replies), 1, 1))
-        for copy, (own, reply) in zip(moved, replies, strict=True):
+        moved = np.tile(errors, (len(maps), 1, 1))
+        for copy, (own, reply) in zip(moved, maps, strict=True):
             copy[:, own] = errors @ reply.T
         moved = moved.reshape(-1, errors.shape[1])
         squares = np.einsum("ij,ij->i", moved, moved)
@@ -111,17 +111,17 @@ def _rate(scheme: str, view: View) -> float:
 
 def asynchronous(view: View, rng: Generator, *, slowest: bool) -> Array:
     """The error at each step over the first, in the Perron norm. The slowest schedule waits as long as it may."""
-    replies, rules, absolute = _replies(view, exact=False), view.data.asynchronous, sizes(view).floats
+    maps, rules, absolute = _response_maps(view, exact=False), view.data.asynchronous, sizes(view).floats
     m = len(absolute)
     weights = np.linalg.solve((float(view[claims.modulus]) + 1e-6) * np.eye(m) - absolute, np.ones(m))
     if not (weights > 0).all():
         raise GaveUp("the Perron vector is past the accuracy of floating point")
-    past, waited = [weights * rng.choice([-1, 1], m)] * (rules.delay + 1), np.zeros(len(replies))
+    past, waited = [weights * rng.choice([-1, 1], m)] * (rules.delay + 1), np.zeros(len(maps))
     curve = [1.0]
     for _ in range(_EPOCHS * (rules.window + rules.delay)):
         waited += 1
         now, history = past[0].copy(), np.array(past)
-        for k, (own, reply) in enumerate(replies):
+        for k, (own, reply) in enumerate(maps):
             if waited[k] >= rules.window or (not slowest and rng.random() < 0.3):
                 ages = np.full(m, rules.delay) if slowest else rng.integers(0, rules.delay + 1, m)
                 now[own], waited[k] = reply @ history[ages, np.arange(m)], 0

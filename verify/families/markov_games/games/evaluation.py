@@ -15,7 +15,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import forms
-from lemmalab.verify.families.markov_games.games.forms import Dense, Game, Policy, members
+from lemmalab.verify.families.markov_games.games.forms import Dense, GameForm, Policy, members
 from lemmalab.verify.families.markov_games.games.schema import MarkovGame
 from lemmalab.verify.families.markov_games.members import position
 from lemmalab.verify.kernel import scalars
@@ -24,16 +24,16 @@ from lemmalab.verify.kernel.scalars import Undecided
 
 GAME = Symbol("the game", "", "the game, with exact data")
 START = Symbol("the policy", "", "the case's policy, exactly")
-PLAY = Symbol("the play", "", "the game at the case's policy")
+EVALUATION = Symbol("the play", "", "the game at the case's policy")
 _EXACT_STATES, _EXACT_WORK = 24, 3 * 10**9  # past these, rationals grow too long, and balls take over
 _MOST_BITS, _MOST_EXACT_WORK = 10**6, 3 * 10**10
 _SETTLED = Symbol("the settled play", "", "the same, in a form that decides its gap against epsilon")
 
 
-class Play:
-    """Each list holds one array for each block of the policy."""
+class Evaluation:
+    """The values and best responses of a game at one product policy. Each list has an array for each block of it."""
 
-    def __init__(self, game: Game, policy: Policy) -> None:
+    def __init__(self, game: GameForm, policy: Policy) -> None:
         self.game, self.policy, self.problems = game, policy, game.problems(policy)
         self.chain = self.problems[0].chain(0, policy[0][0])
         self.resolvent = mdp.discounted(self.chain, game.gamma, arrays.identity(len(self.chain), self.chain))
@@ -50,7 +50,7 @@ class Play:
 
     @cached_property
     def gaps(self) -> Array:
-        """For each member."""
+        """What each member gains by a best response."""
         pairs = zip(self.responses, self.values, strict=True)
         return np.concatenate([(best - own) @ self.game.rho for (best, _), own in pairs])
 
@@ -64,23 +64,23 @@ class Play:
         return [-mdp.optimal(problems.opposed(), self.game.gamma)[0] for problems in self.problems]
 
 
-def _length(game: Game, policy: Policy) -> int:
+def _length(game: GameForm, policy: Policy) -> int:
     """Roughly the bits of an exact value."""
     heights = [max(entry.height_bits() for entry in own.flat) for own in members(policy)]
     return sum(height * count for height, count in zip(heights, game.counts, strict=True)) * len(game.P)
 
 
-def affordable(game: Game, policy: Policy) -> Play:
-    """The play in exact arithmetic, or in balls where that would be slow."""
+def affordable(game: GameForm, policy: Policy) -> Evaluation:
+    """Evaluates the policy in exact arithmetic, or in balls where that would be slow."""
     bits = _length(game, policy)
     if len(game.P) <= _EXACT_STATES and bits <= 50_000 and bits * game.work <= _EXACT_WORK:
-        return Play(game, policy)
-    return Play(game.converted(arrays.balls), list(map(arrays.balls, policy)))
+        return Evaluation(game, policy)
+    return Evaluation(game.converted(arrays.balls), list(map(arrays.balls, policy)))
 
 
-def _settled(view: View) -> Play:
-    """An exact equilibrium's gap is 0, which no ball can tell from a tiny one. Then exactness is worth more work."""
-    play, game, epsilon = view[PLAY], view[GAME], view[g.epsilon]
+def _settled(view: View) -> Evaluation:
+    """The evaluation, made exact where balls cannot tell the Nash gap from its bound, as at an exact equilibrium."""
+    play, game, epsilon = view[EVALUATION], view[GAME], view[g.epsilon]
     if play.nash_gap > epsilon or play.nash_gap <= epsilon:
         return play
     bits = _length(game, view[START])
@@ -88,7 +88,7 @@ def _settled(view: View) -> Play:
         raise Undecided(
             "the Nash gap cannot be told from epsilon, and is too long to find exactly; raise epsilon a little"
         )
-    return Play(game, view[START])
+    return Evaluation(game, view[START])
 
 
 def _start(view: View) -> Policy:
@@ -100,7 +100,7 @@ def _start(view: View) -> Policy:
     return [each[None] for each in own] if isinstance(game, Dense) else [np.stack(own)]
 
 
-def _play(view: View) -> Play:
+def _play(view: View) -> Evaluation:
     view.instance.work += view[GAME].work // 200
     return affordable(view[GAME], view[START])
 
@@ -110,8 +110,8 @@ def of_member(view: View, blocks: Sequence[Array]) -> Array:
     return blocks[0][position(view)] if len(blocks) == 1 else blocks[position(view)][0]
 
 
-def _table(blocks: Callable[[Play], Sequence[Array]]) -> Callable[[View], Any]:
-    return lambda view: arrays.matrix(of_member(view, blocks(view[PLAY])))
+def _table(blocks: Callable[[Evaluation], Sequence[Array]]) -> Callable[[View], Any]:
+    return lambda view: arrays.matrix(of_member(view, blocks(view[EVALUATION])))
 
 
 def best_deviation(view: View, gaps: Array, responses: Sequence[Array]) -> dict[str, Any]:
@@ -125,7 +125,7 @@ def _witness(play: Symbol, view: View) -> dict[str, Any]:
 
 
 def _printed_epsilon(view: View) -> Any:
-    play = view[PLAY]
+    play = view[EVALUATION]
     losses = [(own - worst) @ play.game.rho for own, worst in zip(play.values, play.worst_values, strict=True)]
     return arrays.largest(np.concatenate(losses))
 
@@ -141,7 +141,7 @@ _DEVIATION = Symbol("the deviation", "", "one member's deviation", (), [g.i])
 
 
 def _deviation(view: View) -> _Deviation:
-    play, k = view[PLAY], position(view)
+    play, k = view[EVALUATION], position(view)
     problems, own = (play.problems[0], k) if len(play.problems) == 1 else (play.problems[k], 0)
     other, gamma, rho = view.data.members[k].deviation, play.game.gamma, play.game.rho
     if other is None:
@@ -160,7 +160,7 @@ def _summary(view: View) -> Finding:
 QUANTITIES = (
     Quantity(GAME, lambda v: forms.dense(v.data) if isinstance(v.data, MarkovGame) else forms.congestion(v.data)),
     Quantity(START, _start),
-    Quantity(PLAY, _play),
+    Quantity(EVALUATION, _play),
     Quantity(g.valid, _summary),
     Quantity(g.rho, lambda v: arrays.matrix(v[GAME].rho)),
     Quantity(g.epsilon, lambda v: scalars.exact(v.data.epsilon)),
@@ -171,11 +171,11 @@ QUANTITIES = (
     Quantity(g.value, _table(lambda play: play.values)),
     Quantity(g.q_avg, _table(lambda play: play.q)),
     Quantity(g.best_response_value, _table(lambda play: [best for best, _ in play.responses])),
-    Quantity(g.gap, lambda v: v[PLAY].gaps[position(v)]),
-    Quantity(g.nash_gap, lambda v: v[PLAY].nash_gap),
+    Quantity(g.gap, lambda v: v[EVALUATION].gaps[position(v)]),
+    Quantity(g.nash_gap, lambda v: v[EVALUATION].nash_gap),
     Quantity(_SETTLED, _settled),
     Quantity(g.settled_gap, lambda v: v[_SETTLED].nash_gap),
-    Quantity(g.best_deviation, partial(_witness, PLAY)),
+    Quantity(g.best_deviation, partial(_witness, EVALUATION)),
     Quantity(g.settled_deviation, partial(_witness, _SETTLED)),
     Quantity(g.printed_epsilon, _printed_epsilon),
     Quantity(_DEVIATION, _deviation),

@@ -11,9 +11,9 @@ from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.game.multiple_equilibria import growths
 from lemmalab.verify.families.lq_games.game.schema import LqGame
-from lemmalab.verify.families.lq_games.game.several import growths
-from lemmalab.verify.families.lq_games.solvers.feedback import Floats, Linearised
+from lemmalab.verify.families.lq_games.solvers.feedback import FloatConditions, Linearised
 from lemmalab.verify.families.lq_games.trusted import coupled
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.doubles import Array
@@ -22,7 +22,7 @@ from lemmalab.verify.kernel.scalars import Undecided
 _NUDGE, _MOST_SHOWN = 1e-4, 3
 
 
-def gradients(game: Floats, K: Array, start: Array) -> Array:
+def gradients(game: FloatConditions, K: Array, start: Array) -> Array:
     """Each player's gradient of tr(P Sigma0) in its own gain, stacked. Raises `Undecided` unless K stabilises."""
     linear = Linearised(game, K)
     return 2 * linear.residual @ _visits(linear, start)
@@ -30,7 +30,7 @@ def gradients(game: Floats, K: Array, start: Array) -> Array:
 
 def _run(data: LqGame, start: Array, rests: Sequence[tuple[Array, float]], steps: int, rng: Generator) -> Array:
     """For each equilibrium and its step size, the distance from it at each step, while the gains stabilise."""
-    game, distances = Floats(coupled.conditions(data.game())), np.full((len(rests), steps + 1), np.nan)
+    game, distances = FloatConditions(coupled.conditions(data.game())), np.full((len(rests), steps + 1), np.nan)
     for (centre, step), row in zip(rests, distances, strict=True):
         push = rng.standard_normal(centre.shape)
         K = centre + _NUDGE * push / np.linalg.norm(push)
@@ -46,7 +46,7 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     data = view.data
     if data.horizon:
         raise InvalidInput("horizon: gradient play is run on games with no horizon; remove the key")
-    game, steps = Floats(coupled.conditions(data.game())), options.rounds or 300
+    game, steps = FloatConditions(coupled.conditions(data.game())), options.rounds or 300
     start = np.eye(len(data.A)) if data.Sigma0 is None else tables.matrix(data.Sigma0).floats
     shown, rests = sorted(view[growths], key=lambda pair: -float(pair[0]))[:_MOST_SHOWN], []
     for _, gain in shown:

@@ -14,9 +14,9 @@ from lemmalab.verify.engine.family import Quantity, checked_by, number
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
-from lemmalab.verify.families.lq_games.game.feedback import apart, endless_response, stable_and_convex
-from lemmalab.verify.families.lq_games.paths import repeated
+from lemmalab.verify.families.lq_games.game.feedback import apart, infinite_horizon_response, stable_and_convex
 from lemmalab.verify.families.lq_games.solvers import feedback as proposals
+from lemmalab.verify.families.lq_games.stacking import repeated
 from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.definiteness import excess
@@ -44,7 +44,7 @@ def listed_limit(view: View) -> Matrix | None:
     """The listed equilibrium at which the recursion settles, if any. Unlike an enclosure, it may be a double root."""
 
     def propose() -> Matrix:
-        game = proposals.Floats(coupled.conditions(view.data.game()))
+        game = proposals.FloatConditions(coupled.conditions(view.data.game()))
         K, _, settled = proposals.recursion(game, np.array([each.floats for each in view.data.terminal()]))
         if not settled:
             raise Undecided("the recursion has not settled")
@@ -82,7 +82,10 @@ def _complete(view: View) -> bool:
 
 
 def _known(view: View) -> list[Matrix]:
-    """All of a scalar game's. Else the recursion's limit, and those that Newton's method finds from random starts."""
+    """The equilibria that are known. For a scalar game these are all of them.
+
+    Otherwise they are the limit of the Riccati recursion, and the roots that Newton's method finds from random starts.
+    """
     if view.data.horizon:
         raise GaveUp("stationary equilibria belong to games with no horizon")
     if _complete(view):
@@ -130,7 +133,9 @@ def _listed_saving(view: View) -> Scalar:
         raise GaveUp(f"best responses are checked for up to {_MOST_RESPONDED} equilibria")
     for place, K in enumerate(gains):
         for i, player in enumerate(game.players):
-            savings.append(excess(endless_response(view, game, i, K, player.value(K), f"{place + 1}/best-response")[0]))
+            savings.append(
+                excess(infinite_horizon_response(view, game, i, K, player.value(K), f"{place + 1}/best-response")[0])
+            )
     return scalars.maximum(*savings)
 
 
@@ -148,7 +153,10 @@ def _distinct_count(view: View) -> Scalar:
 
 
 def _growth(view: View, K: Matrix) -> Scalar:
-    """The stacked gradients are 2 f(K) Sigma, with f the equilibrium conditions, so their Jacobian is 2 f' Sigma."""
+    """The exponential growth rate of gradient play near the equilibrium K, which is positive if K repels.
+
+    The stacked gradients are 2 f(K) Sigma, with f the equilibrium conditions, so their Jacobian is 2 f' Sigma.
+    """
     game, (m, n) = view.data.game(), K.shape
     if m * n > MOST_SEARCHED:
         raise GaveUp(f"the Jacobian is only enclosed if the gains have at most {MOST_SEARCHED} entries")
@@ -164,7 +172,7 @@ def _growth(view: View, K: Matrix) -> Scalar:
 
 
 def _growths(view: View) -> list[tuple[Scalar, Matrix]]:
-    """One equilibrium that repels is enough."""
+    """The growth rate at each known equilibrium. Undecided ones are left out only if another certainly repels."""
     found, doubt = [], None
     for K in view[known][:_MOST_RESPONDED]:
         try:
@@ -187,7 +195,11 @@ def _rows(view: View) -> int:
 
 
 QUANTITIES = (
-    checked_by(claims.scalar, lambda view: scalar.is_scalar(view.data), "it is not of that kind"),
+    checked_by(
+        claims.scalar,
+        lambda view: scalar.is_scalar(view.data),
+        "the game is not scalar with own weights, q, r > 0 and b not 0",
+    ),
     Quantity(listing, _listing, cites=(_SIGNS,)),
     number(model.listed, _rows),
     Quantity(model.equilibrium_count, lambda view: scalars.exact(len(view[listing]))),

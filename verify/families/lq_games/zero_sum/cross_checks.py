@@ -1,16 +1,16 @@
-"""Second routes, in floating point, to the risk-sensitive cost and to the breakdown level."""
+"""Independent floating-point computations of the risk-sensitive cost and of the breakdown level."""
 
 import numpy as np
 from flint import arb, fmpq
 
 from lemmalab.theory.families.lq_games import model
-from lemmalab.theory.families.lq_games.claims import stating
+from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import programs
 from lemmalab.verify.families.lq_games.solvers import units
-from lemmalab.verify.families.lq_games.solvers.attenuation import Floats
+from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
 from lemmalab.verify.families.lq_games.zero_sum.solution import level, plant, saddle
 from lemmalab.verify.kernel import scalars, subspaces
@@ -21,8 +21,8 @@ _MOST_ANGLES = 2**18
 
 
 def _entropy(view: View) -> Scalar:
-    """By the midpoint rule, which converges geometrically on a periodic function."""
-    loop, square, before, count = Floats.of(view[plant].under(view[model.K])), float(level(view)), np.inf, 64
+    """The closed loop's entropy integral, by the midpoint rule, which converges geometrically on a periodic function."""
+    loop, square, before, count = FloatPlant.of(view[plant].under(view[model.K])), float(level(view)), np.inf, 64
     if not view[model.risk_cost] > 0:
         return ZERO
     if not min(view[model.risk_cost], view[model.risk_cost] / level(view)) > arb(10) ** -290:
@@ -36,7 +36,7 @@ def _entropy(view: View) -> Scalar:
     raise GaveUp("the integral over the unit circle did not converge: a pole is too near it")
 
 
-def _slowest(view: View, loop: Floats) -> float:
+def _slowest(view: View, loop: FloatPlant) -> float:
     return max(np.abs(np.linalg.eigvals(each)).max() for each in (loop.A, view[saddle].F.floats))
 
 
@@ -51,7 +51,10 @@ def _rescaled(own: Plant, star: Scalar) -> tuple[Plant, Scalar]:
 
 
 def _sdp_error(view: View) -> Scalar:
-    """The bounded-real inequality, with Q = C'W^-1 C so that no square root is needed."""
+    """The relative distance of gamma_star^2 from the least gamma^2 that meets the bounded-real inequality.
+
+    Q is written as C'W^-1 C, so that no square root is needed.
+    """
     own, star = _rescaled(view[plant], view[model.gamma_star])
     (n, m), q, seen = own.B.shape, own.D.shape[1], subspaces.independent_columns(own.Q) or [0]
     C, W = own.Q.picked(seen), own.Q.picked(seen, seen) if not own.Q.is_zero else Matrix.identity(1)
@@ -73,5 +76,5 @@ def _sdp_error(view: View) -> Scalar:
 
 QUANTITIES = (
     Quantity(claims.entropy, _entropy, floating=True),
-    Quantity(stating.sdp_error, _sdp_error, floating=True, id="sdp"),
+    Quantity(shared.sdp_error, _sdp_error, floating=True, id="sdp"),
 )

@@ -7,6 +7,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.solvers import regulator as proposals
 from lemmalab.verify.families.lq_games.trusted import regulator
+from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel import definiteness, series
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
@@ -34,7 +35,7 @@ def stabilising(view: View, step: str, problem: Regulator) -> Stabilising:
 
 
 def first_stage(problem: Regulator, terminal: Matrix, horizon: int) -> tuple[Matrix, Matrix]:
-    """P and K at t = 0."""
+    """The value P and the optimal gain K at t = 0, over a finite horizon."""
     following, P = deque(regulator.backwards(problem, terminal, horizon), maxlen=2)
     return P, problem.gain(following)
 
@@ -44,7 +45,7 @@ def best_against(stages: Sequence[Regulator], terminal: Matrix, who: str) -> tup
     P = terminal
     for time in reversed(range(len(stages))):
         failure = f"the cost of {who} is not strictly convex in its own control at t = {time}"
-        definiteness.require_definite(stages[time].stage(P)[0], failure)
+        require_definite(stages[time].stage(P)[0], failure)
         K = shortened(stages[time].gain(P))
         P = shortened(stages[time].backup(P, K))
     return P, K
@@ -67,7 +68,7 @@ def is_exactly_best(problem: Regulator, K: Matrix) -> bool:
 
 
 def are_exactly_best(stages: Sequence[tuple[Regulator, Matrix]], terminal: Matrix) -> bool:
-    """The same for each stage's problem and gain, over a horizon."""
+    """True only if each stage's exact gain is optimal for that stage's problem, over a finite horizon."""
     P = terminal
     for problem, K in reversed(stages):
         if not _is_exactly_stationary(problem, P, K):

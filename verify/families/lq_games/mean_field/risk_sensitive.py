@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from lemmalab.verify.families.lq_games.mean_field.schema import Crowd
+from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase
 from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.tables import matrix
+from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.definiteness import require_definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
 
@@ -52,7 +52,7 @@ class Policy:
     constant: Scalar
 
     def cost(self, start: Matrix) -> Scalar:
-        """From a state."""
+        """The policy's risk-sensitive cost from an initial state."""
         return (start.T @ self.P @ start).trace() + self.constant
 
 
@@ -84,7 +84,7 @@ class Equilibrium:
 class Agents:
     """The exact data. `drifts` are added to the state at each step, as by a leader."""
 
-    def __init__(self, data: Crowd, drifts: Sequence[Matrix] | None = None) -> None:
+    def __init__(self, data: RiskMeanFieldCase, drifts: Sequence[Matrix] | None = None) -> None:
         self.A, self.B, self.D, self.Q, self.R = map(matrix, (data.A, data.B, data.D, data.Q, data.R))
         self.n, self.T, self.theta = len(data.A), data.horizon, scalars.exact(data.theta)
         self.Gamma, self.x0, self.eta = matrix(data.Gamma), matrix(data.x0), matrix(data.eta, self.n)
@@ -99,7 +99,7 @@ class Agents:
         return top if rows == top.shape[0] else above(top, Matrix.zeros(rows - top.shape[0], top.shape[1]))
 
     def alone(self) -> Policy:
-        """The gains on the own state, which no mean field changes."""
+        """The optimal gains on the agent's own state, which do not depend on the mean field."""
         noise = Noise(self.D, self._unit, self.theta)
         return backwards([self._stage(self.A, self.Q)] * self.T, self.Q, noise, "of an agent")
 

@@ -1,4 +1,7 @@
-"""Laws of the load on a facility, as one member of each population sees it. No player is ever divided out of a law."""
+"""The distribution of the number of players on a facility, as one member of each population sees it.
+
+It comes from products of generating polynomials. No factor is ever divided out, since that would widen the balls.
+"""
 
 import math
 from collections.abc import Sequence
@@ -43,7 +46,7 @@ def _power(factor: Array, exponent: int, length: int) -> Array:
 
 
 def _seen_past(weights: Array, law: Array, length: int) -> Array:
-    """The first entries of k -> sum_j law[j] weights[k + j]."""
+    """The first entries of the cross-correlation k -> sum_j law[j] weights[k + j]."""
     return arrays.convolve(weights, law[::-1])[len(law) - 1 :][:length]
 
 
@@ -65,7 +68,7 @@ def of_others(a: Array, b: Array, counts: Sequence[int], weights: Array) -> Arra
     if not length:
         return arrays.filled(len(counts), 0, b)
     if arrays.is_float(b) and len(counts) >= _COMPILED_FROM:
-        from lemmalab.verify.families.markov_games.kernels import others
+        from lemmalab.verify.families.markov_games.compiled_loops import others
 
         if sum(counts) == len(counts):
             return others(np.ascontiguousarray(a), np.ascontiguousarray(b), weights)
