@@ -72,7 +72,7 @@ def _saved_informed(view: View) -> Scalar:
 
 
 def _if_defined(rule: Callable[[View], Scalar]) -> Callable[[View], Scalar]:
-    """The rule, where the best response is the stabilizing one. An undetectable unstable mode can make another cheaper."""
+    """Restricts a rule to detectable costs. Otherwise a policy that does not stabilize may be the cheapest."""
 
     def guarded(view: View) -> Scalar:
         view[N]

@@ -112,7 +112,7 @@ QUANTITIES = (
     matrix_at(Sigma),
     number(stage.p, lambda view: len(view.data.Sigma)),
     Quantity(m.senders, lambda view: tuple(one.name for one in view.data.sender)),
-    checked_by(m.several, lambda view: len(view.data.sender) > 1, "there is one"),
+    checked_by(m.several, lambda view: len(view.data.sender) > 1, "there is only one sender"),
     Quantity(reacts, lambda view: unique_responses([("RR", _receiver(view).R)])),
     Quantity(_weighed, lambda view: weighed(view, _player(view), _receiver(view))),
     Quantity(_open, lambda view: OneStage(_error(view, view.member(m.i)), view[_weighed][1]), cites=(spectral.CITED,)),

@@ -138,7 +138,7 @@ def short(value: Scalar, digits: int) -> fmpq:
 
 
 def legible(direction: Any, whiten: Matrix, covariance: Matrix, digits: int) -> tuple[list[fmpq], arb]:
-    """The row L of the signal along a unit direction in whitened coordinates, with its main entry 1, and its variance."""
+    """The row L of the signal along a unit direction in white coordinates, with its main entry 1, and its variance."""
     row = (column(map(scalars.exact, direction)).T @ whiten).balls.mid().entries()
     shares = [(abs(entry) * arb(covariance.raw[j, j]).sqrt()).mid() for j, entry in enumerate(row)]
     main = row[shares.index(max(shares))]

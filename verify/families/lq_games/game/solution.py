@@ -55,7 +55,7 @@ def _exists(concept: str, view: View) -> Finding:
 
 
 def _solvable(view: View) -> Finding:
-    """Whether the requested solution exists. A scalar game is solved by its list of equilibria if the recursion fails."""
+    """Whether the requested solution exists. If the recursion fails, a scalar game's list of equilibria will do."""
     try:
         return view[claims.exists[view.data.solution]]
     except (GaveUp, Undecided):

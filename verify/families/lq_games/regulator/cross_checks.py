@@ -126,7 +126,7 @@ def _roots_stabilise(view: View) -> Finding:
 
 
 def _sdp_error(view: View) -> Scalar:
-    """The relative distance of max tr X, subject to the Riccati inequality, from tr P. Every feasible X is at most P."""
+    """The relative distance of tr P from max tr X under the Riccati inequality. Every feasible X is at most P."""
     own, P = view[problem], view[model.P]
     (n, m), size = own.B.shape, scalars.upper(P.size + own.weights.size * scalars.exact(Fraction(1, 1000)))
     ahead, now = beside(own.A, own.B), beside(Matrix.identity(n), Matrix.zeros(n, m))

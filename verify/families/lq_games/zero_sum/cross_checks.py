@@ -21,7 +21,7 @@ _MOST_ANGLES = 2**18
 
 
 def _entropy(view: View) -> Scalar:
-    """The closed loop's entropy integral, by the midpoint rule, which converges geometrically on a periodic function."""
+    """The loop's entropy integral, by the midpoint rule, which converges geometrically on a periodic function."""
     loop, square, before, count = FloatPlant.of(view[plant].under(view[model.K])), float(level(view)), np.inf, 64
     if not view[model.risk_cost] > 0:
         return ZERO

@@ -150,7 +150,7 @@ def _plain_norm(view: View) -> Bracket:
 
 
 def _start_settled(view: View) -> Finding:
-    """Passes a run from gradient.K0. A run from our own start only supports the claim, since another start might fail."""
+    """Passes a run from gradient.K0. One from our own start only supports the claim, since another might fail."""
     if view.data.gradient.K0 is not None:
         return Finding(True)
     if view.instance.stored:

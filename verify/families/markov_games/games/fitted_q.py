@@ -39,7 +39,7 @@ class Run:
 
 
 def _team(view: View) -> tuple[Array, Array]:
-    """The agents' rewards and mixing matrix. By default three agents lie on a path, and the first gets all the reward."""
+    """The agents' rewards and mixing matrix. By default three agents lie on a path, and the first gets everything."""
     keys, reward = view.data.fitted_q, view[GAME].rewards[0]
     agents = next((len(table) for table in (keys.rewards, keys.C) if table is not None), 3)
     rewards = arrays.pure(0, agents)[:, None, None] * reward * agents if keys.rewards is None else keys.rewards

@@ -123,9 +123,7 @@ def _run(view: View, method: Method, most: int = precision.MOST_WORK) -> Run:
 
 
 def _quick_run(view: View, method: Method) -> Run:
-    """The run in balls if that is cheap, and else in floats. A run too sensitive for floats gets the full budget in
-    balls.
-    """
+    """The run in balls if that is cheap or if floats cannot follow it, and otherwise in floats."""
     if run := _enclosed(view, method, precision.MOST_WORK // 10):
         return run
     floating = view.aside(FLOAT_RUN[method])

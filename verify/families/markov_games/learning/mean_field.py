@@ -64,9 +64,7 @@ def _crowd(view: View) -> MeanFieldModel:
 
 
 def _mixing(view: View) -> fmpq:
-    """The transition kernel's contraction coefficient, exactly. Floats first rule out the pairs of rows that cannot
-    attain it.
-    """
+    """Dobrushin's coefficient of the transitions, exactly. Floats first rule out pairs of rows far below it."""
     rows = np.array(list(dict.fromkeys(map(tuple, view[MODEL].P.reshape(-1, len(view[MODEL].P))))))
     near = arrays.floats(rows)
     apart = np.triu([np.abs(near - row).sum(1) for row in near])

@@ -81,7 +81,7 @@ class Chain:
         return law * (by_probability - (law * by_probability).sum(1, keepdims=True))
 
     def rest_point(self, features: Array, reward: Array) -> Array:
-        """The critic's TD fixed point, where the feature times the temporal difference has mean 0 over (s, a, s', a')."""
+        """The TD fixed point, where the feature times the temporal difference has mean 0 over (s, a, s', a')."""
         weighted = (features * self.z[..., None]).reshape(self.z.size, -1)
         arriving = arrays.product(weighted.T, self.tables.P.reshape(self.z.size, -1))
         following = arrays.product(arriving, (self.joint[:, None, :] @ features)[:, 0])

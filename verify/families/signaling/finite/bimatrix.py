@@ -130,7 +130,9 @@ QUANTITIES = (
     Quantity(m.passing_pair, _passing),
     Quantity(m.passing, lambda view: max(view[_pure][view[m.passing_pair]["row"] - 1])),
     Quantity(_equilibria, _pure_equilibria),
-    checked_by(m.has_pure_nash, lambda view: bool(view[_equilibria]), "there is none"),
+    checked_by(
+        m.has_pure_nash, lambda view: bool(view[_equilibria]), "there is no Nash equilibrium in pure strategies"
+    ),
     Quantity(m.pure_nash, lambda view: _best_pure(view)[0]),
     Quantity(m.pure_nash_pair, lambda view: {"row": _best_pure(view)[1], "column": _best_pure(view)[2]}),
     Quantity(m.correlated, _correlated, id="correlated"),

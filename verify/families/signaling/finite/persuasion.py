@@ -46,7 +46,7 @@ def _signal(view: View) -> Matrix:
 
 
 def _value_of(view: View, signal: Matrix) -> fmpq:
-    """The sender's value of a scheme. The receiver best responds to each posterior, with ties in the sender's favour."""
+    """The sender's value of a scheme. The receiver best responds to each posterior, and ties favour the sender."""
     joint = Matrix.of([[view[prior].rows[state][0] * x for x in signal.rows[state]] for state in _possible(view)])
     return view[m.sense] * sum(
         (min(view[game].outcomes(joint.picked(columns=[k]))) for k in range(joint.shape[1])), ZERO

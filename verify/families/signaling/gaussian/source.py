@@ -77,10 +77,10 @@ QUANTITIES = (
     Quantity(g.most_curved, _most_curved),
     Quantity(g.J_none, lambda view: scalars.maximum(*(each.none for each in view[objectives]))),
     Quantity(g.J_full, lambda view: scalars.maximum(*(each.full for each in view[objectives]))),
-    checked_by(g.one_stage, lambda view: view.data.horizon == 1, "there are several"),
+    checked_by(g.one_stage, lambda view: view.data.horizon == 1, "there are several stages"),
     checked_by(g.one_type, lambda view: len(view[objectives]) == 1, "there are several types"),
-    checked_by(g.several_types, lambda view: len(view[objectives]) > 1, "its type is known"),
+    checked_by(g.several_types, lambda view: len(view[objectives]) > 1, "the receiver has one type"),
     checked_by(g.any_rank, lambda view: getattr(view.data, "max_rank", None) is None, "the case has max_rank"),
     checked_by(g.regular, _regular, "one is singular"),
-    checked_by(g.offered, lambda view: view.data.candidate is not None, "it has none"),
+    checked_by(g.offered, lambda view: view.data.candidate is not None, "the case has no [candidate]"),
 )

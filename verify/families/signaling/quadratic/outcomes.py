@@ -200,7 +200,9 @@ QUANTITIES = (
     checked_by(m.has_nash, lambda view: bool(view[_nash]), "none was"),
     Quantity(m.least_nash, _least_nash),
     Quantity(m.nash_cost, _without_constraints(_nash_cost)),
-    checked_by(m.has_team, lambda view: order.is_definite(sides(view)[0].cost.M), "it is not"),
+    checked_by(
+        m.has_team, lambda view: order.is_definite(sides(view)[0].cost.M), "the leader's H is not positive definite"
+    ),
     Quantity(_team, _without_constraints(_team_optimum)),
     Quantity(m.team_cost, lambda view: sides(view)[0].cost(view[_team])),
     Quantity(m.alpha, lambda view: own(view).cost.slope(view[_team]).picked(sides(view)[0].span)),
@@ -210,9 +212,11 @@ QUANTITIES = (
     Quantity(m.curved, _curved),
     Quantity(m.induced_saving, _induced_saving),
     Quantity(m.induced_alone, _induced_alone),
-    checked_by(m.offers_action, lambda view: view.data.candidate is not None, "there is none"),
+    checked_by(m.offers_action, lambda view: view.data.candidate is not None, "the case has no [candidate]"),
     checked_by(
-        m.offers_reaction, lambda view: bool(view.data.candidate and view.data.candidate.reaction), "it has none"
+        m.offers_reaction,
+        lambda view: bool(view.data.candidate and view.data.candidate.reaction),
+        "the [candidate] has no reaction",
     ),
     Quantity(m.candidate_cost, lambda view: sides(view)[0].cost(active_sets.reaction(view, _action(view)))),
     Quantity(shortfall, m.candidate_cost - m.least),
