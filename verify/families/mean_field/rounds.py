@@ -83,9 +83,11 @@ def round_count(view: View, count: Term) -> int:
     return max(0, int(value))
 
 
-def _pieces(view: View, gap: Symbol, skip: Term, updates: Symbol) -> Iterator[View]:
-    """Views that together cover every initial gap above `skip`. Narrow pieces keep the enclosures of the parameters
-    tight; on each, at least one update is made, though a ball at the threshold cannot show it."""
+def _gap_intervals(view: View, gap: Symbol, skip: Term, updates: Symbol) -> Iterator[View]:
+    """Splits the initial gaps above `skip` into intervals, and gives a view for each.
+
+    Narrow intervals keep the enclosures of the parameters tight. On each, at least one update is made, though a ball at
+    the threshold cannot show it."""
     if view[gap] <= view[skip]:
         return
     low, high = arb(scalars.maximum(*map(scalars.lower, (view[gap], view[skip])))), arb(scalars.upper(view[gap]))
@@ -102,12 +104,15 @@ def _idle_gaps(view: View, gap: Symbol, skip: Term) -> list[Scalar]:
 
 
 def _gain_error(view: View) -> Scalar:
-    gaps = [envelope.gap_after_gain_run(piece) for piece in _pieces(view, inner.Gap1, outer.skip1, inner.R1)]
+    gaps = [envelope.gap_after_gain_run(piece) for piece in _gap_intervals(view, inner.Gap1, outer.skip1, inner.R1)]
     return envelope.distance_within_gap(view, scalars.maximum(*gaps, *_idle_gaps(view, inner.Gap1, outer.skip1)))
 
 
 def _offset_error(view: View) -> Scalar:
-    runs = [envelope.distance_after_offset_run(piece)[1] for piece in _pieces(view, inner.Gap2, outer.skip2, inner.R2)]
+    runs = [
+        envelope.distance_after_offset_run(piece)[1]
+        for piece in _gap_intervals(view, inner.Gap2, outer.skip2, inner.R2)
+    ]
     idle = [scalars.root_of_nonnegative(2 * gap / view[inner.nu]) for gap in _idle_gaps(view, inner.Gap2, outer.skip2)]
     return scalars.maximum(*runs, *idle)
 

@@ -33,9 +33,7 @@ def _direction(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
 
 
 def _gain_pairs(view: View) -> Trials:
-    """Pairs of nearby gains in the sublevel set: one next to the initial gain, and others shrunk in from random
-    directions.
-    """
+    """Pairs of nearby gains in the sublevel set: one at the initial gain, and others in random directions."""
     rng, best, gap = view.generator(), view[inner.K_best].floats, view[inner.Gap1]
     farthest, radius = float(envelope.distance_within_gap(view, gap)), _INSIDE * float(view[inner.rho1])
     moves = [_INSIDE * (view[inner.K_start].floats - best)]

@@ -71,8 +71,11 @@ def _require_convex(view: View, game: DynamicGame, i: int) -> None:
 
 
 def _require_convex_leader(view: View, A: Matrix, lead: _OwnControl, followers: Sequence[_OwnControl]) -> None:
-    """By a storage function W of x and the followers' costates: if W rises by less than the cost falls, and is
-    positive where x = 0, then every change of plan costs more. W comes from the same game with slightly less cost."""
+    """Proves that the leader's cost is strictly convex in its plan, by a dissipation inequality.
+
+    The storage function W is a quadratic form in x and the followers' costates. If the stage cost plus the change of W
+    is positive definite, and W is positive where x = 0, then every change of plan costs more. The candidate for W comes
+    from the same game with slightly less cost."""
     if definite(lead.R) and order.is_semidefinite(lead.Q):
         return None
     (n, m), count = lead.B.shape, len(followers)
