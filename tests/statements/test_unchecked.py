@@ -30,6 +30,16 @@ def judged(claim, *variables, budget=20_000, **lines):
         ("log(x) <= 100", "x: positive"),
         ("log(1 + x) <= x / 2", "x: real in [0, 1e-20]"),
         ("1e-20 * trace(A) <= 1", "A: pd(2)"),
+        ("1 / (1 - g) <= 1e20", "g: real in (0, 1)"),
+        ("lambda_max(A) <= 1e12 * lambda_min(A)", "A: pd(2)"),
+        ("spectral_radius(A) <= 1 - 1e-20", "A: stable(2)"),
+        ("kl([1, 0], q) <= 100", "q: simplex(2)"),
+        ("abs(x - 0.3) >= 1e-20", "x: real in [0, 1]"),
+        ("log(x) <= x / exp(1) - 1e-20", "x: positive"),
+        ("(x - 1e20)^2 > 0", "x: real"),
+        ("x^0.1 <= 1000", "x: positive"),
+        ("x >= 1e-350", "x: positive"),
+        ("x <= 1e350", "x: positive"),
     ],
 )
 def test_what_is_false_at_the_scale_of_its_constants_is_refuted_and_has_no_proof(claim, variable):
@@ -67,6 +77,8 @@ def test_a_stored_proof_of_something_false_is_rejected():
         ("sqrtm(S) @ sqrtm(S) == S", [SIZE, "S: symmetric(n)"], "S >> zeros(n, n)"),
         ("inv(B @ B.T) @ B @ B.T == eye(n)", [SIZE, "B: matrix(n, 2)"], "abs(det(B @ B.T)) > 0"),
         ("1 / max(x, 0) >= 0", ["x: real"], "abs(max(x, 0)) > 0"),
+        ("1 / (max(exp(x), 2) - exp(x)) > 0", ["x: real"], "abs(max(exp(x), 2) - exp(x)) > 0"),
+        ("norm(x) / (n - 7)^2 <= norm(x)", ["n: integer in [1, 10]", "x: vector(n)"], "abs((n - 7)^2) > 0"),
         ("x @ x / (n - 1) >= 0", [SIZE, "x: vector(n)"], "abs(n - 1) > 0"),
     ],
 )
@@ -76,6 +88,24 @@ def test_a_claim_that_is_often_undefined_is_inconclusive_and_the_hypothesis_mend
     assert result.verdict.reason.endswith(f"assume {hypothesis}")
     assert result.search["undefined"]["point"]
     assert judged(claim, *variables, assume=[hypothesis], budget=2000).search.get("undefined", {"thin": True})["thin"]
+
+
+@pytest.mark.parametrize(
+    ("word", "claim", "equation"),
+    [
+        ("inconclusive", "sqrt(x) >= 0", "x^2 + y^2 == 1"),
+        ("inconclusive", "sqrt(y - 1) >= 0", "y == exp(x)"),
+        ("inconclusive", "x / x == 1", "x * y == 0"),
+        ("inconclusive", "1 / (x - 1)^2 > 0", "x^2 == 1"),
+        ("inconclusive", "x + y < sqrt(2)", "x^2 + y^2 == 1"),
+        ("inconclusive", "x + y < sqrt(2)", "x^2 + y^2 <= 1"),
+        ("supported", "x + y < sqrt(2)", "x^2 + y^2 < 1"),
+        ("supported", "x + y < 1.4143", "x^2 + y^2 <= 1"),
+        ("supported", "x^2 / z^2 <= 1 / z^2", "x^2 + y^2 == 1"),
+    ],
+)
+def test_undefined_points_and_ties_on_a_curve(word, claim, equation):
+    assert judged(claim, "x, y, z: real" if "z" in claim else "x, y: real", assume=[equation]).verdict.word == word
 
 
 def test_an_iteration_that_leaves_its_domain_is_inconclusive():
@@ -108,6 +138,8 @@ def test_a_thin_set_stays_a_side_condition(word, claim, variables):
         ("entropy(p) < log(3)", ["p: simplex(3)"]),
         ("log(x) < x / exp(1)", ["x: positive"]),  # at x = e
         ("abs(x^2 - 2) > 0", ["x: real"]),
+        ("sqrt(abs(x^2 - 2)) > 0", ["x: real"]),
+        ("norm(x - [sqrt(2), sqrt(3)]) > 0", ["x: vector(2)"]),
         ("(x - sqrt(2))^2 + 3 * (y - exp(1))^2 > 0", ["x, y: positive"]),
     ],
 )
@@ -128,6 +160,11 @@ def test_a_strict_inequality_whose_sides_tie_does_not_pass(claim, variables):
 )
 def test_a_true_strict_inequality_passes_though_its_sides_meet_in_a_limit(claim, variables, assume):
     assert judged(claim, *variables, assume=assume).verdict.word in ("supported", "proved")
+
+
+def test_a_contraction_that_balls_cannot_tell_from_its_limit_is_not_called_a_tie():
+    result = judged("iterate(f, x, 700) < 1", "x: real in [0, 1/2]", let=["f(u) = 0.9 + u / 10"], budget=50)
+    assert (result.verdict.word, "tie" in result.search) == ("inconclusive", False)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided,
 # working precision is used.
 _MOST_ISOLATED, _MOST_EXACT, _MOST_IN_BALLS = 40, 100, 200
 _MOST_GRAEFFE_STEPS = 40
+_MOST_EXACT_BITS = 2**15  # of a power
 
 
 def natural(count: Scalar) -> int:
@@ -30,8 +31,10 @@ def natural(count: Scalar) -> int:
 
 
 def power(A: Matrix, exponent: Scalar) -> Matrix:
-    """A^k, by squaring."""
+    """A^k, by squaring; in balls if its exact entries would be very long."""
     result = Matrix.identity(A.shape[0])
+    if A.exact and natural(exponent) * max(entry.height_bits() for entry in entries.of(A)) > _MOST_EXACT_BITS:
+        A = Matrix(A.balls)
     for bit in f"{natural(exponent):b}":
         result = (result @ result @ A if bit == "1" else result @ result).tamed()
     return result

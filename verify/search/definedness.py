@@ -4,11 +4,10 @@ A point from a continuous law misses every thin set. So the set is not thin if t
 or if an operation's requirement fails with room to spare. Each value of an integer counts as more than thin.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-import numpy as np
 from numpy.random import Generator
 
 from lemmalab.theory.algebra.signs import NONNEGATIVE
@@ -18,10 +17,11 @@ from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.domains import Requirement, requirements
 from lemmalab.theory.language.statement import Link, Statement
+from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.proof.inequalities import has_sign
-from lemmalab.verify.kernel.scalars import Undefined
+from lemmalab.verify.kernel.scalars import Undecided, Undefined
 from lemmalab.verify.search.coordinates import interior
-from lemmalab.verify.search.exact import Examiner, Point, in_domain, rounded
+from lemmalab.verify.search.exact import Examiner, Point, floats, in_domain, rounded
 from lemmalab.verify.search.margins import Probe
 
 _SHARES = (Fraction(1, 10**3), Fraction(1, 10**12))  # of the way toward a random point
@@ -78,24 +78,52 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
     return Gap(point, str(fault), " and ".join(each.text(names) for each in failed), thin=not thick)
 
 
-def _generic_neighbours(examine: Examiner, probe: Probe, point: Point, rng: Generator) -> Iterator[Point]:
-    for share in _SHARES:
-        moved = dict(point)
-        for each in (each for each in examine.statement.variables if each.kind != "integer"):
-            here = point[each.symbol]
-            target = in_domain(each, rounded(interior(each, np.array(here, dtype=float)[None], rng)[0], 9))
-            moved[each.symbol] = here + share * (target - here)
-        yield examine.solved(probe, moved)
+def gap_off_equations(statement: Statement, needs: Examiner, point: Point) -> Gap:
+    """The gap at a point where an operation's requirement fails, and which meets the equations only very nearly."""
+    failing = [
+        link for link in needs.statement.claim if needs.decide(conditions.relation(link), point)[0].status == "fails"
+    ]
+    hypothesis = " and ".join(Requirement(link).text(statement.names) for link in failing[:1])
+    return Gap(point, "an argument is outside its operation's domain", hypothesis, thin=False)
+
+
+def _inseparable(examine: Examiner, point: Point) -> Gap | None:
+    """The gap at an ordinary point where something that must not be zero cannot be told from zero."""
+    outcome, _ = examine(point, 256)
+    fault = examine.fault(point) if outcome.status == "undecided" and not outcome.comparisons else None
+    if not isinstance(fault, Undecided) or not free_symbols(fault.term) <= point.keys():
+        return None
+    for needed in (each for each in requirements(fault.term) if each.link.sign == "<"):
+        rows = examine.decide(conditions.relation(needed.link), point)[0].comparisons
+        if rows and rows[0].status == "undecided" and examine.is_ordinary(needed.link, point):
+            return Gap(point, str(fault), needed.text(examine.statement.names), thin=False)
+    return None
+
+
+def _moved(variables: Iterable[Variable], point: Point, share: Fraction, rng: Generator) -> Point:
+    """The point, with these variables a share of the way toward a random one."""
+    moved = dict(point)
+    for each in (each for each in variables if each.kind != "integer"):
+        here = point[each.symbol]
+        target = in_domain(each, rounded(interior(each, floats([point])[each.symbol], rng)[0], 9))
+        moved[each.symbol] = here + share * (target - here)
+    return moved
 
 
 def gap_near(examine: Examiner, probe: Probe, point: Point, rng: Generator) -> Gap | None:
     """The gap at or near a point: one that is not thin, if there is one."""
-    own = gap_at(examine, point)
+    own, variables, admissible = gap_at(examine, point), examine.statement.variables, False
     if own and not own.thin:
         return own
-    for neighbour in _generic_neighbours(examine, probe, point, rng):
-        if near := gap_at(examine, neighbour):
+    # An equation may have several branches, each reached by solving for another variable.
+    for share in _SHARES[:1] if not own else _SHARES * (4 if probe.equations else 1):
+        neighbour = examine.solved(probe, _moved(variables, point, share, rng), rng)
+        if near := gap_at(examine, neighbour) or _inseparable(examine, neighbour):
             return replace(own if own and own.hypothesis == near.hypothesis else near, thin=False)
-        if not own:
-            break
+        admissible = admissible or examine(neighbour, 256)[0].status != "left out"
+    if own and probe.equations and not admissible:
+        # No exact point nearby meets the equations. The set is then thin only if moving the other variables leaves it.
+        tied = {symbol for link, _ in probe.equations for symbol in free_symbols(link.left - link.right)}
+        others = (each for each in variables if each.symbol not in tied)
+        return replace(own, thin=gap_at(examine, _moved(others, point, _SHARES[0], rng)) is None)
     return own

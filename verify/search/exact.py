@@ -10,14 +10,16 @@ from math import isqrt
 from typing import Any, Self
 
 import numpy as np
-from flint import ctx
+from flint import arb, ctx
+from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.functions import lambda_min
-from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Bind, Symbol, Term
+from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
@@ -32,15 +34,22 @@ from lemmalab.verify.search.space import Values
 
 Array = Any  # a numpy array of fractions, with two axes
 Point = dict[Symbol, Array]
+_EXTREME = 256  # the binary exponent of a value beside which a real gap may be too small to see
+_MANY_STEPS = 30
 _MOST_UNKNOWNS = 150  # entries of a variable that an equation is solved for exactly
 
 
 def rounded(array: Any, digits: int) -> Array:
     """Rationals with so many significant digits. Below 13, entries far smaller than the largest become zero."""
-    floats, rounding = np.asarray(array, dtype=float), Rounding(prec=digits)
+    entries, rounding = np.asarray(array), Rounding(prec=digits)
     if digits < 13:
-        floats = np.where(np.abs(floats) < np.abs(floats).max() * 10.0 ** -(digits + 1), 0, floats)
-    return np.array([[Fraction(rounding.create_decimal(repr(entry))) for entry in row] for row in floats.tolist()])
+        entries = np.where(abs(entries) * 10 ** (digits + 1) < abs(entries).max(), 0, entries)
+
+    def short(entry: Fraction | float) -> Fraction:
+        top, bottom = (Fraction(repr(entry)) if isinstance(entry, float) else entry).as_integer_ratio()
+        return Fraction(rounding.divide(top, bottom))
+
+    return np.array([list(map(short, row)) for row in entries.tolist()])
 
 
 def in_domain(variable: Variable, array: Array) -> Array:
@@ -131,6 +140,24 @@ class Examiner:
             return error
         return None
 
+    def is_ordinary(self, link: Link, point: Point) -> bool:
+        """Whether all parts of the link have moderate values, so that balls would show any real gap between its sides.
+
+        1 - exp(-x) < 1 is true, though no ball shows it at 1e6; and many steps of a contraction come as close.
+        """
+
+        def is_extreme(part: Term) -> bool:
+            value = walk(part)
+            sizes = [abs(arb(entry)) for entry in (entries.of(value) if isinstance(value, Matrix) else [value])]
+            if isinstance(part, Bind) and part.kind == "iterate" and walk(part.range[-1]) > _MANY_STEPS:
+                return True
+            return any(size > arb(2) ** _EXTREME or 0 < size < arb(2) ** -_EXTREME for size in sizes)
+
+        with ctx.workprec(512), contextlib.suppress(NoValue):
+            walk, parts = self.walker(point), subterms(link.left, link.right)
+            return not any(is_extreme(part) for part in parts if free_symbols(part) <= point.keys())
+        return False
+
     def json(self, point: Point) -> dict[str, Any]:
         """A point as a witness is written."""
         values = kernel_values(point)
@@ -158,10 +185,14 @@ class Examiner:
                 return array + np.eye(len(array), dtype=int).astype(object) * rounded([[-2 * float(least)]], 1)[0, 0]
         return array
 
-    def solved(self, probe: Probe, point: Point) -> Point:
-        """The point, moved onto each equation among the hypotheses where that can be done exactly."""
+    def solved(self, probe: Probe, point: Point, rng: Generator | None = None) -> Point:
+        """The point, moved onto each equation among the hypotheses where that can be done exactly.
+
+        With a generator, the variable to move is chosen at random.
+        """
         for link in (link for line in self.statement.assumptions for link in line if link.sign == "=="):
-            for unknown in probe.unknowns_of(link):
+            unknowns = probe.unknowns_of(link)
+            for unknown in [unknowns[i] for i in rng.permutation(len(unknowns))] if rng else unknowns:
                 with contextlib.suppress(NoValue, ZeroDivisionError):
                     options = ({**point, unknown: x} for x in self._solutions(link, unknown, point))
                     if met := next((option for option in options if self.residual(link, option).is_zero), None):

@@ -22,7 +22,6 @@ _CALL = 48  # evaluations that one call of the optimiser counts as, at least
 _LARGEST_BATCH = 2**24  # numbers held at once, roughly
 _FIRST_POINTS = 3000  # among which the plainest are kept
 _NEIGHBOURS, _MOST_LOOKS = 64, 12  # undefined points whose neighbours are looked at in one batch, and such batches
-_CLOSE = 1e-3  # a gap, relative or absolute, that may be near a tie
 _SHARP = 0.9999  # a ratio that needs no more improving
 Kept = list[tuple[float, Values]]  # points with their scores, best first
 _INADMISSIBLE, _NOISE, _UNDEFINED = -100.0, -50.0, -1000.0
@@ -61,7 +60,9 @@ class Explorer:
         self.points = self.admissible = self.unevaluated = 0
         self.violations: Kept = []
         self.tightest: list[Kept] = [[] for _ in self._links]
-        self.closest: list[Kept] = [[] for _ in self._links]
+        # Near ties matter if a link is strict, or if a constant may put a violation below what doubles show.
+        signs = ("<", "<=") if self.space.constants.beyond_doubles else ("<",)
+        self._closest = {i: (Kept(), Kept()) for i, link in enumerate(self._links) if link.sign in signs}
         self.ordinary: Kept = []
         self._undefined: tuple[Kept, Kept] = [], []  # at a point and nearby too, and at the point alone
         self.refused: Kept = []  # seeming violations at which the kernel found no value
@@ -72,6 +73,13 @@ class Explorer:
     def undefined(self) -> Kept:
         """Points where the claim has no value. Those that seem to lie in an open set of such points come first."""
         return [*self.refused[:_KEPT], *self._undefined[0], *self._undefined[1][:1]]
+
+    @property
+    def closest(self) -> list[Kept]:
+        """For each link, points of moderate scale where its sides are close, and then the closest of all."""
+        return [
+            [*self._closest[i][0], *self._closest[i][1]] if i in self._closest else [] for i in range(len(self._links))
+        ]
 
     def sample(self, count: int) -> list[Values]:
         """Random points that seem admissible."""
@@ -136,10 +144,12 @@ class Explorer:
             _best(self.ordinary, np.where(defined, plainness, -np.inf), values, 2 * _KEPT)
         self._note_undefined(values, np.where(found.admissible & ~defined, plainness, -np.inf))
         claim = np.where(known, found.claim, -1)
-        for i in np.flatnonzero(self._thresholds < 0).tolist():
+        for i, (plain, least) in self._closest.items():
             gap = np.fmin(np.abs(claim[:, i]), np.abs(found.left - found.right)[:, i])
-            scores = plainness - np.log10(1e-9 + gap) / 4
-            _best(self.closest[i], np.where(defined & (gap < _CLOSE), scores, -np.inf), values)
+            _best(plain, np.where(defined, plainness - np.log10(1e-9 + gap) / 2, -np.inf), values)
+            _best(
+                least, np.where(defined, -np.log(1e-300 + np.abs(found.left - found.right)[:, i]), -np.inf), values, 1
+            )
         merit = np.where(known.any(axis=1), _stretched(claim).max(axis=1), _UNDEFINED)
         ratios = np.nan_to_num(
             np.where(defined[:, None], found.ratios, np.nan), nan=-np.inf, posinf=-np.inf, neginf=-np.inf

@@ -12,8 +12,8 @@ from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search.exact import Examiner, Point, in_domain
 
-BITS = 512
-_STEP = Fraction(1, 2**200)  # of a finite difference, relative to the variable
+BITS = 1024
+_STEP = Fraction(1, 2**640)  # of a finite difference, relative to the variable
 _MOST_ITERATIONS = 40
 
 
@@ -43,14 +43,14 @@ class _Residual:
         normal = (slopes @ slopes.T).midpoint()
         damped = normal + Matrix.identity(base.shape[0]) * (normal.size * arb(2) ** -160)
         move = -(slopes.T @ damped.midpoint().inverse() @ base.midpoint())
-        with ctx.workprec(192):
+        with ctx.workprec(256):
             short = Matrix(arb_mat(move.raw.mid() * 1)).rational_midpoint()
         return [Fraction(int(entry.p), int(entry.q)) for entry in short.raw.entries()]
 
     def size(self, point: Point) -> arb:
         return arb(self.value(point).size)
 
-    def descend(self, point: Point, multiplicities: Sequence[int]) -> Iterator[Point]:
+    def descend(self, point: Point, multiplicities: Sequence[Fraction | int]) -> Iterator[Point]:
         """The iterates, for as long as the residual falls. A root of order m needs m times Newton's step."""
         try:
             for _ in range(_MOST_ITERATIONS if self._moves else 0):
@@ -76,17 +76,20 @@ def onto_equations(
     return None
 
 
-def toward_tie(examine: Examiner, link: Link, point: Point) -> Point | None:
-    """A point nearby at which the link's sides are closer by dozens of digits; None if they stay apart."""
+def toward_tie(examine: Examiner, link: Link, active: Sequence[Link], point: Point) -> tuple[list[Point], bool]:
+    """Iterates that bring the link's sides together on the boundary of the `active` hypotheses, from the point itself;
+    and whether the sides came closer by dozens of digits."""
 
-    def gap(at: Point) -> Matrix:
-        return Matrix.of([[min(examine.residual(link, at).raw.entries(), key=lambda each: abs(arb(each)).mid())]])
+    def gaps(at: Point) -> Matrix:
+        nearest = (min(examine.residual(x, at).raw.entries(), key=lambda each: abs(arb(each)).mid()) for x in links)
+        return Matrix.of([[gap] for gap in nearest])
 
-    residual = _Residual(gap, [each for each in examine.statement.variables if each.kind != "integer"], point)
+    links, iterates = [link, *active], [point]
+    residual = _Residual(gaps, [each for each in examine.statement.variables if each.kind != "integer"], point)
     with ctx.workprec(BITS):
-        best, start = point, residual.size(point)
-        for count, best in enumerate(residual.descend(point, (1, 2, 4)), start=1):
-            vanished = residual.size(best) < start * arb(2) ** -250
-            if vanished or (count == _MOST_ITERATIONS and residual.size(best) < start * arb(2) ** -30):
-                return best
-    return None
+        start = residual.size(point)
+        for iterate in residual.descend(point, (1, 2, 4, Fraction(1, 2))):
+            iterates.append(iterate)
+            if residual.size(iterate) < start * arb(2) ** -250:
+                return iterates, True
+        return iterates, len(iterates) > _MOST_ITERATIONS and bool(residual.size(iterates[-1]) < start * arb(2) ** -30)

@@ -1,9 +1,10 @@
 """Searching all sizes of a statement for a witness, in rounds of growing effort."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 from numpy.random import Generator
@@ -14,11 +15,12 @@ from lemmalab.theory.language.conditions import relation
 from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue
 from lemmalab.verify.search.exact import Examiner, Point, floats
+from lemmalab.verify.search.extremes import pushed
 from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.margins import Probe, excess
 from lemmalab.verify.search.newton import onto_equations
 from lemmalab.verify.search.scales import Constants
-from lemmalab.verify.search.space import Space, Values, size_choices
+from lemmalab.verify.search.space import Space, size_choices
 
 _ROUNDS = (0.01, 0.07, 0.3, 0.62)
 _MOST_EXAMINED = 60
@@ -93,11 +95,19 @@ class Search:
             self.witness = Witness(probe, point, bits)
         return outcome, bits
 
-    def try_exactly(self, explorer: Explorer, candidates: Sequence[Values]) -> None:
-        """Has the kernel decide these points without screening, for effects that are lost in double precision."""
-        for values in candidates:
-            if self.witness is None:
-                self.tried(explorer.probe, next(self.examine.near(explorer.probe, values)))
+    def try_exactly(self, explorer: Explorer, count: int, rng: Generator) -> None:
+        """Has the kernel decide random points with no screening, for effects that are lost in double precision.
+
+        Most are first made extreme. Sizes and counts of steps stay as they were drawn.
+        """
+        space, probe = explorer.space, explorer.probe
+        free = [each for each in space.statement.variables if each.symbol in space.blocks.keys() - space.counts]
+        drawn = [next(self.examine.near(probe, values)) for values in explorer.sample(count // 3 + 1)]
+        for number, point in enumerate(islice(cycle(drawn), count if free else 1)):
+            if free and (number % 3 or not space.constants.beyond_doubles):
+                point = self.examine.solved(probe, pushed(point, free, space.constants, rng), rng)
+            if self.tried(probe, point)[0].status == "fails":
+                return
 
     def _confirm(self, explorer: Explorer) -> bool:
         candidates, explorer.violations = explorer.violations, []

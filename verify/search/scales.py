@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 from itertools import combinations
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 
 from lemmalab.theory.algebra.scalars import is_arithmetic
 from lemmalab.theory.core.terms import Number, Term
@@ -24,11 +25,15 @@ _MOST_SCALES = 6
 
 @dataclass(frozen=True)
 class Constants:
-    """`values` has each constant formula, rounded only once. `units` are the logarithms of scales worth trying."""
+    """`values` has each constant formula, rounded only once. `units` are the logarithms of scales worth trying.
+
+    `numbers` are the constants that are rational.
+    """
 
     values: dict[Term, Batch]
     units: tuple[float, ...]
     beyond_doubles: bool
+    numbers: tuple[Fraction, ...] = ()
 
 
 NO_CONSTANTS = Constants({}, (), beyond_doubles=False)
@@ -70,4 +75,5 @@ def constants(statement: Statement, walk: Callable[[Term], Scalar]) -> Constants
         {term: np.where(np.isfinite(value), value, np.nan) for term, value in values.items()},
         tuple(sign * min(unit, _FARTHEST) for unit in units for sign in (1, -1)),
         any(size > _BEYOND_DOUBLES for size in sizes),
+        tuple(sorted({Fraction(int(x.p), int(x.q)) for x in exact.values() if isinstance(x, fmpq)})),
     )

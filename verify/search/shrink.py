@@ -34,10 +34,18 @@ def _simpler_numbers(value: Fraction) -> list[Fraction]:
     small = [Fraction(each) for each in ("0", "1", "-1", "2", "-2", "1/2", "-1/2", "3", "10", "1/10", "1/4", "3/4")]
     if not value:
         return []
-    power = Fraction(10) ** math.floor(math.log10(abs(value)))
+    exponent = math.floor(math.log10(abs(value.numerator)) - math.log10(value.denominator))
+    power = Fraction(10) ** exponent
     steps = [power * Fraction(10) ** -k for k in (-1, 0, 1, 2, 3, 5, 8)]
     near = [step * edge(value / step) for step in steps for edge in (math.floor, math.ceil)]
-    return [*small, *near, value * 10, value / 10, *(value.limit_denominator(k) for k in (3, 9, 50))]
+    return [
+        *small,
+        *near,
+        value * 10,
+        value / 10,
+        *([Fraction(10) ** (exponent // 2)] if abs(exponent) > 20 else []),
+        *(value.limit_denominator(k) for k in (3, 9, 50)),
+    ]
 
 
 def _simpler_arrays(array: Array) -> Iterator[Array]:

@@ -11,7 +11,7 @@ import sympy
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.terms import Call, Symbol, Term
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.kernel.evaluate import Walker
@@ -35,13 +35,15 @@ def size_choices(statement: Statement) -> list[dict[str, int]]:
     shapes = {term.shape for term in subterms(*statement.sides, *(each.symbol for each in statement.variables))}
     sizes = {size for shape in shapes for size in shape}
     letters = {letter.name: letter for size in sizes for letter in size.free_symbols}
+    named = {int(part.value) for part in subterms(*statement.sides) if isinstance(part, Number)}
     ranges = {}
     for variable in statement.variables:
         if variable.symbol.name in letters:
             low = int(variable.interval.low or 0)
             high = low + _UNBOUNDED_SIZES - 1 if variable.interval.high is None else int(variable.interval.high)
             spread = {*range(low, low + 6), *(low - 1 + int(2 ** (k / 2)) for k in range(6, 19)), high}
-            ranges[variable.symbol.name] = sorted(value for value in spread if value <= high)
+            spread |= set(range(low, high)) if high - low < _UNBOUNDED_SIZES - 1 else named
+            ranges[variable.symbol.name] = sorted(value for value in spread if low <= value <= high)
     while prod(map(len, ranges.values())) > 1024:
         longest = max(ranges.values(), key=len)
         del longest[-2 if len(longest) > 2 else -1]
@@ -124,7 +126,7 @@ class Space:
         self.constants, self.budget = constants, Budget()
         self.statement, self.sizes, self._sizes = statement, sizes, dict[sympy.Expr, int]()
         counts = [children(part)[-1] for part in subterms(*statement.sides) if is_call(part, "iterate")]
-        counted = frozenset().union(*map(mentioned, counts))
+        self.counts = counted = frozenset().union(*map(mentioned, counts))
         self._free = {
             each.symbol: coordinates_of(
                 each,

@@ -29,7 +29,7 @@ _PRODUCTS = 3e7  # evaluations times the cost of each
 _FLOAT_WORK = 10 * SECOND  # a budget above both the default and the next figure raises it in proportion
 _SMALL_BUDGET = 100_000
 _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
-_EXACT_POINTS = 240  # given straight to the kernel, if the constants are beyond doubles
+_EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class _Stages:
         search = self._search
         self._examine.allowing(2 * SECOND)
         search.run(self._total * (1 - _FOR_REQUIREMENTS - _FOR_RATIOS), self._is_proved)
-        if self._constants.beyond_doubles:
+        if not search.witness and not self._is_proved():
             self._sample_exactly()
         gap = None if search.witness else self._gap()
         tight = [] if search.witness else self._tightest()
@@ -118,12 +118,14 @@ class _Stages:
         return SearchResult(points, replace(summary, doubt=search.doubt or tie or ("" if points else self._why_none())))
 
     def _sample_exactly(self) -> None:
-        self._examine.allowing(SECOND)
+        count = _EXACT_POINTS if self._constants.beyond_doubles else int(min(_EXACT_POINTS, self._total / 200))
+        self._examine.allowing(SECOND * count / _EXACT_POINTS)
         explorers = self._search.explorers[:4]
         for explorer in explorers:
             explorer.probe.space.budget = Budget(SECOND / 10)
             with suppress(OutOfWork):
-                self._search.try_exactly(explorer, explorer.sample(_EXACT_POINTS // len(explorers)))
+                if not self._search.witness:
+                    self._search.try_exactly(explorer, count // len(explorers) + 1, self._rng)
 
     def _gap(self) -> Gap | None:
         """Where the claim has no value: a set that is not thin, if one is found."""
@@ -139,6 +141,8 @@ class _Stages:
                 point, _ = shrink(other.examine.allowing(SECOND / 2), found.probe, found.point, found.bits)
                 if (gap := definedness.gap_at(self._examine.allowing(SECOND), point)) and not gap.thin:
                     return gap
+            if other.suspected:
+                return definedness.gap_off_equations(self._statement, other.examine.allowing(SECOND), other.suspected)
         self._examine.allowing(1.5 * SECOND)
         thin = None
         for explorer in self._search.explorers:
@@ -200,9 +204,11 @@ class _Stages:
     def _tie(self) -> str:
         self._examine.allowing(1.5 * SECOND)
         for explorer in self._search.explorers:
-            with suppress(NoValue):
+            explorer.probe.space.budget = Budget(SECOND / 10)
+            with suppress(NoValue, OutOfWork):
                 for link, point in ties(self._examine, explorer):
-                    self._search.tried(explorer.probe, point)
+                    if self._search.tried(explorer.probe, point)[0].status == "fails":
+                        return ""
                     self._report["tie"] = {"link": link.text, "point": self._examine.json(point)}
                     return f"the sides of {link.text} cannot be separated, and if they are equal it is false"
         return ""
@@ -219,7 +225,8 @@ class _Stages:
                 if outcome.comparisons and not _has_open_strict_link(outcome):
                     self._bits = max(self._bits, bits)
                     return [point]
-                self._obstacle = self._obstacle or outcome.reason
+                left_out = "no rational point nearby meets the hypotheses" if outcome.status == "left out" else ""
+                self._obstacle = self._obstacle or outcome.reason or left_out
         return []
 
     def _coverage(self) -> list[str]:

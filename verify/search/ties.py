@@ -4,40 +4,28 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
-from flint import arb, ctx
+from flint import ctx
 
-from lemmalab.theory.core.terms import Term
-from lemmalab.theory.core.traversal import mentioned, subterms
-from lemmalab.theory.language.conditions import premises
+from lemmalab.theory.language.conditions import premises, relation
 from lemmalab.theory.language.statement import Link
 from lemmalab.verify.kernel import entries
-from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer
+from lemmalab.verify.search.margins import excess
 from lemmalab.verify.search.newton import BITS, toward_tie
 
-_EXTREME = 256  # the binary exponent of a value beside which a real gap may be too small to see
 _MOST_REFINED = 16  # entries of a point
+_ACTIVE = 1e-3  # the relative slack of a hypothesis that may hold with equality at a tie nearby
 
 
-def _is_ordinary(examine: Examiner, link: Link, point: Point) -> bool:
-    """Whether all parts of the link have moderate values. 1 - exp(-x) < 1 is true, though no ball shows it at 1e6."""
-
-    def is_extreme(part: Term) -> bool:
-        value = walk(part)
-        sizes = [abs(arb(entry)) for entry in (entries.of(value) if isinstance(value, Matrix) else [value])]
-        return any(size > arb(2) ** _EXTREME or 0 < size < arb(2) ** -_EXTREME for size in sizes)
-
-    with ctx.workprec(BITS), suppress(NoValue):
-        walk = examine.walker(point)
-        return not any(is_extreme(part) for part in subterms(link.left, link.right) if mentioned(part) <= point.keys())
-    return False
-
-
-def _stays_inside(examine: Examiner, start: Point, end: Point) -> bool:
-    """Whether a move is short, and keeps half the margin of each strict hypothesis. Sides may meet on its boundary."""
-    if any(abs(end[x] - start[x]).max() > abs(start[x]).max() / 10 for x in start):
+def _converge_inside(examine: Examiner, iterates: list[Point], active: list[Link]) -> bool:
+    """Whether the iterates settle at an admissible point. Sides may meet at infinity, or at an end that is excluded."""
+    start, end = iterates[len(iterates) // 2 - (len(iterates) == 2)], iterates[-1]
+    if any(abs(end[x] - start[x]).max() > max(abs(at[x]).max() for at in (iterates[0], start)) / 10 for x in start):
+        return False
+    others = (link for link in premises(examine.statement) if link not in active)
+    if any(examine.decide(relation(link), end, BITS)[0].status == "fails" for link in others):
         return False
     with ctx.workprec(BITS), suppress(NoValue):
         strict = [link for link in premises(examine.statement) if link.sign == "<"]
@@ -46,18 +34,29 @@ def _stays_inside(examine: Examiner, start: Point, end: Point) -> bool:
     return False
 
 
+def _refined(examine: Examiner, link: Link, start: Point, active: list[Link]) -> Iterator[Point]:
+    """The iterates at which the claim fails, and the last if a strict link ties there."""
+    iterates, vanished = toward_tie(examine, link, active, start)
+    yield from (point for point in iterates[1:4] + iterates[-1:] if examine(point, BITS)[0].status == "fails")
+    if vanished and link.sign == "<" and _converge_inside(examine, iterates, active):
+        yield iterates[-1]
+
+
 def ties(examine: Examiner, explorer: Explorer) -> Iterator[tuple[Link, Point]]:
-    """Admissible points at which a strict link fails, or its sides cannot be separated, or meet on refining."""
+    """Points at which the claim fails by less than doubles show, or at which the sides of a strict link cannot be
+    separated, or meet as the point is refined."""
+    assumed = [link for line in examine.statement.assumptions for link in line if link.sign in ("<=", "==")]
     for link, closest in zip(examine.statement.claim, explorer.closest, strict=True):
-        for _, values in closest if link.sign == "<" else ():
-            start = None
+        for _, values in closest:
             for point in examine.near(explorer.probe, values):
-                outcome, _ = examine(point)
-                status = next((row.status for row in outcome.comparisons if row.label == link.text), None)
-                if status == "fails" or (status == "undecided" and _is_ordinary(examine, link, point)):
+                rows = examine(point)[0].comparisons
+                status = next((row.status for row in rows if row.label == link.text), None)
+                if status == "fails" or (
+                    status == "undecided" and link.sign == "<" and examine.is_ordinary(link, point)
+                ):
                     yield link, point
-                start = point if status == "holds" else start
-            if start and sum(map(np.size, start.values())) <= _MOST_REFINED and _is_ordinary(examine, link, start):
-                end = toward_tie(examine, link, start)
-                if end and _stays_inside(examine, start, end) and examine(end)[0].comparisons:
-                    yield link, end
+            if sum(map(np.size, point.values())) <= _MOST_REFINED and examine.is_ordinary(link, point):
+                walk = explorer.space.walker(values)
+                active = [each for each in assumed if abs(excess(each, walk)[0]) < _ACTIVE]
+                for boundary in ([], active) if active else ([],):
+                    yield from ((link, found) for found in _refined(examine, link, point, boundary))
