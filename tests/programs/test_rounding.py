@@ -288,3 +288,17 @@ def test_float32_in_other_units(scale):
     cost, supply, demand = rng.random((5, 5)), laws(rng, 5), laws(rng, 5)
     problem = transport(cost, np.float32(supply * scale), np.float32(demand * scale))
     has_value(problem, transport_by_linprog(cost, supply, demand) * scale, CLOSE[np.float32])
+
+
+@pytest.mark.parametrize("level", [1e3, 1e6])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flow_of_production_less_demand_is_feasible(level, seed):
+    """On a line, each edge carries the sum of the supplies to its left."""
+    rng = np.random.default_rng(seed)
+    produced, consumed = laws(rng, 5), laws(rng, 5)
+    X, places = cp.Variable((5, 5), nonneg=True), np.arange(5)
+    balance = cp.sum(X, axis=1) - cp.sum(X, axis=0) == (level + produced) - (level + consumed)
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum(cp.multiply(abs(places - places[:, None]), X))), [balance]))
+    value = np.abs(np.cumsum(produced - consumed)).sum()
+    assert found.verdict.word == "certified"
+    assert found.lower - 1e-14 * level <= value <= found.upper + 1e-14 * level

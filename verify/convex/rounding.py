@@ -10,7 +10,8 @@ import numpy as np
 # Relative errors that are put down to rounding. They allow for the few operations that data have been through.
 DOUBLE, SINGLE = 2.0**-47, 2.0**-22
 DUST = 2.0**-50  # what is left of a zero that was computed from numbers near 1
-_SHORT, _SINGLE_BITS = 16, 24  # significant bits
+_SHORT, _SINGLE_BITS, _DIFFERENCE_BITS = 16, 24, 48  # significant bits
+_COARSEST_GRID = 2.0**-28  # the last bit of a double near 2e7
 
 
 def _last_bits(sizes: Any) -> tuple[Any, Any]:
@@ -26,8 +27,9 @@ def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
 
     An array of short binary fractions and multiples of 1/8 is exact. One whose other entries mostly fit a float32 was
     a float32; it takes three of them to show that. An entry with few bits that end far below the point is a difference
-    such as 0.999 - 1, and keeps the absolute error of its terms. An integer beyond 2^53 may be rounded without a sign,
-    and an entry that vanishes beside the others may be the remains of a zero.
+    such as 0.999 - 1, and keeps the absolute error of its terms. If most entries have lost bits, the array is a
+    difference of larger ones, such as production less demand, and its last bits give their size. An integer beyond
+    2^53 may be rounded without a sign, and an entry that vanishes beside the others may be the remains of a zero.
     """
     sizes = np.abs(array)
     (last, bits), largest = _last_bits(sizes), sizes.max(initial=0)
@@ -41,6 +43,9 @@ def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
     precision, unit, dust = (SINGLE, 2.0**-23, 2.0**-23) if single else (DOUBLE, 2.0**-52, DUST)
     cancelled = (bits > _SHORT // 2) & (last < unit * 2**8)
     terms = np.minimum(last * cancelled / unit, max(1, largest))
+    if not single and np.unique(sizes[long]).size >= 2 and np.median(bits[long]) <= _DIFFERENCE_BITS:
+        grid = np.median(last[long])
+        terms = np.maximum(terms, long * grid / unit) if grid <= _COARSEST_GRID else terms
     errors = precision * np.maximum(sizes, terms / 4) if long.any() else np.zeros(array.shape)
     if wary:
         errors = np.maximum(errors, DOUBLE * sizes * (sizes >= 2**53))
