@@ -42,6 +42,7 @@ CLEAR = {
     "names everywhere": ("move,left,right\nup,2,4.5\ndown,-1,3\n", SQUARE),
     "write.csv": ('"","V1","V2"\n"1",2,4.5\n"2",-1,3\n', SQUARE),
     "write.csv, a vector": ('"","x"\n"1",0.25\n"2",0.75\n', COLUMN),
+    "write.csv, a vector of integers": ('"","x"\n"1",1\n"2",0\n', ((1,), (0,))),
     "write.csv, numbers for names": ('"1","2"\n2,4.5\n-1,3\n', SQUARE),
     "write.csv2": ('"";"V1";"V2"\n"1";2;4,5\n"2";-1;3\n', SQUARE),
     "write.table": ('"V1" "V2"\n"1" 2 4.5\n"2" -1 3\n', SQUARE),
@@ -76,6 +77,8 @@ def test_labels_are_not_data(read, name):
         ("a,5\nTotal,5\n", "Total", {"row_labels = true": ((5,), (5,))}),
         ("NA,NA\n2,4\n", "missing value", {"header = true": ((2, 4),)}),
         ("NA 5\nNA 6\n", "missing value", {"row_labels = true": ((5,), (6,))}),
+        ("Unnamed: 0,a\n4,5\n9,6\n", "row labels", {"row_labels = true": ((5,), (6,))}),
+        (",Unnamed: 0,a\n0,0,5\n1,1,6\n", "row labels", {"row_labels = true": ((0, 5), (1, 6))}),
         (",7\n1,4\n", "empty", {"header = true": ((4,),)}),
     ],
 )

@@ -24,6 +24,8 @@ _GROUPED = {
 _DIGITS = re.compile(r"[+\-−]?[0-9.,]*[0-9]([eE][+-]?[0-9]+)?")
 # Row labels that show a line split at the wrong mark, or a spreadsheet's row of totals.
 _DOUBTFUL_LABEL = re.compile(r".*[,;\t][+\-−]?[0-9.]+|(grand )?totals?|sum", re.IGNORECASE)
+# What pandas calls a column of row labels that it has read back as data.
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _may_separate(delimiter: str, table: Table, layout: Layout) -> bool:
     is declared a decimal mark or the column has one name in quotes, as from R's `write.csv2`."""
     if delimiter == ",":
         return layout.decimal != "," or any("," in cell for row in table.body for cell in row.cells)
-    named = table.names is not None and table.names.quoted[0]
+    named = table.names is not None and table.names.quoted[0] and not table.body[0].quoted[0]
     return table.split or (delimiter == ";" and (named or layout.decimal == ","))
 
 
@@ -101,6 +103,12 @@ def _matrices(
                     raise ValueError(
                         f"line {row.line}: {row.cells[0][:40]!r} may not label a row of the matrix; "
                         "correct the line, or add row_labels = true if it does"
+                    )
+            for name in table.names.cells[labelled:] if table.names and layout.row_labels is None else ():
+                if _SAVED_INDEX.fullmatch(name):
+                    raise ValueError(
+                        f"the column {name!r} may hold pandas' row labels; delete it, or say whether the first column "
+                        "holds labels with row_labels = true or row_labels = false"
                     )
             rows = [replace(row, cells=row.cells[1:]) for row in rows] if labelled else rows
             check(sum(len(row.cells) for row in rows))
