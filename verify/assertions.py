@@ -96,10 +96,24 @@ def case(model: str, /, system: Any = None, **keys: Any) -> Case:
 
 
 def statement(
-    *, vars: Sequence[str], claim: str, let: Sequence[str] = (), assume: Sequence[str] = (), title: str = "statement"
+    *,
+    claim: Any,
+    vars: Sequence[str] | None = None,
+    let: Sequence[str] = (),
+    assume: Sequence[Any] = (),
+    title: str = "statement",
 ) -> Case:
-    """A statement from the lines of its file, for `check` and `assert_holds`. A notebook shows it as a lemma."""
-    lines = {"vars": vars, "let": let, "assume": assume, "claim": claim}
+    """A statement from the lines of its file, for `check` and `assert_holds`. A notebook shows it as a lemma.
+
+    `claim` and the lines of `assume` may be sympy relations. Without `vars`, their symbols declare the variables.
+    """
+    if isinstance(assume, str) or not isinstance(assume, Sequence):
+        raise InvalidInput("assume: must be a list of relations")
+    lines = {"vars": vars or (), "let": let, "assume": assume, "claim": claim}
+    if not all(isinstance(line, str) for line in (*assume, claim)):
+        from lemmalab.verify.sympy_bridge.api import statement_lines
+
+        lines = statement_lines(vars, let, assume, claim)
     return case("statement", title=title, **lines)
 
 

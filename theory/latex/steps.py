@@ -45,7 +45,7 @@ LEGEND = (
     r"discrete Riccati and Lyapunov equations; and $\operatorname{chol}$ is the Cholesky factor."
 )
 
-_SIGNS = {"==": "=", ":=": ":=", "<=": r"\le", ">=": r"\ge", "<": "<", "<<": r"\preceq", "~": r"\asymp"}
+SIGNS = {"==": "=", ":=": ":=", "<=": r"\le", ">=": r"\ge", "<": "<", "<<": r"\preceq", "~": r"\asymp"}
 _MARKS = {
     "checked": r"~\checkmark",
     "definition": "",
@@ -134,7 +134,7 @@ class Section:
             statement = step.statement
             uses = ", by " + ", ".join(map(self._reference, step.uses)) if step.uses else ""
             mark = _mark(step) if all(each.check == step.check for each in others) else ""
-            right = (r"\penalty50 " if side.width > _SHORT_SIDE else "") + _SIGNS[statement.sign]
+            right = (r"\penalty50 " if side.width > _SHORT_SIDE else "") + SIGNS[statement.sign]
             more = "".join(f",\\penalty20\\quad\n  {_statement(each.statement)}" for each in others)
             lines.append(
                 f"\\lemmalabstep{{{self.label}:{step.number}}}{{{_formula(statement.left)}}}\n"
@@ -177,7 +177,7 @@ def _mark(step: Step) -> str:
 
 
 def _statement(statement: Proposition, show: Printer = DISPLAYED) -> str:
-    return f"{_formula(statement.left, show)} {_SIGNS[statement.sign]} {_formula(statement.right, show)}"
+    return f"{_formula(statement.left, show)} {SIGNS[statement.sign]} {_formula(statement.right, show)}"
 
 
 def _formula(term: Term, show: Printer = DISPLAYED) -> str:

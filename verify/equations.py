@@ -1,0 +1,213 @@
+"""What `derive` gives, to the command and to Python: the equations of a topic or a case, and their LaTeX."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from lemmalab.theory.core.derivation import Check, Derivation, Heading, Prose, Step
+from lemmalab.theory.core.plain import plain
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.language.lemma import as_text, lemma, markdown
+from lemmalab.theory.latex.document import document
+from lemmalab.theory.latex.numbers import Entry, Numbers
+from lemmalab.theory.latex.printer import latex
+from lemmalab.theory.latex.steps import SIGNS
+from lemmalab.verify.engine import solve as solver
+from lemmalab.verify.engine.case import Case, Written
+from lemmalab.verify.engine.family import families
+from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files.case_files import load_case, locate
+from lemmalab.verify.report.text import short
+
+_CHECKS = {
+    "checked": "checked by machine",
+    "definition": "definition or hypothesis",
+    "rule": "on paper, not checked by machine",
+    "cited": "cited or assumed",
+    "rejected": "REJECTED",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Equation:
+    """One step of a derivation. It may be an inequality."""
+
+    step: Step
+    derivation: Derivation
+
+    @property
+    def name(self) -> str | None:
+        """The name of the symbol on its left, if that side is one symbol."""
+        left = self.step.statement.left
+        return left.name if isinstance(left, Symbol) else None
+
+    @property
+    def rule(self) -> str:
+        """The reason for the step, in words."""
+        return self.step.rule
+
+    @property
+    def check(self) -> Check:
+        """How the step was checked."""
+        return self.step.check
+
+    @property
+    def side_conditions(self) -> tuple[str, ...]:
+        """What the check took for granted."""
+        return self.step.side_conditions
+
+    @property
+    def rejected(self) -> bool:
+        """Whether this step was rejected, or one that it rests on."""
+        doubtful: set[int] = set()
+        for step in self.derivation.steps:
+            if step.check == "rejected" or not doubtful.isdisjoint(step.uses):
+                doubtful.add(step.number)
+        return self.step.number in doubtful
+
+    @property
+    def latex(self) -> str:
+        """The equation alone, for math mode. A rejected one says so."""
+        statement = self.step.statement
+        text = f"{latex(statement.left)} {SIGNS[statement.sign]} {latex(statement.right)}"
+        return rf"{text} \quad \textbf{{(rejected)}}" if self.rejected else text
+
+    @property
+    def _reason(self) -> str:
+        uses = f", by {', '.join(f'({number})' for number in self.step.uses)}" if self.step.uses else ""
+        check = "rests on a REJECTED step" if self.rejected and self.check != "rejected" else _CHECKS[self.check]
+        given = f"; provided that {'; '.join(self.side_conditions)}" if self.side_conditions else ""
+        return f"{self.rule}{uses}; {check}{given}"
+
+    def __repr__(self) -> str:
+        statement = self.step.statement
+        sides = f"{plain(statement.left)} {statement.sign} {plain(statement.right)}"
+        return f"({self.step.number}) {sides}  [{self._reason}]"
+
+    def _repr_markdown_(self) -> str:
+        return f"$${self.latex} \\tag{{{self.step.number}}}$$\n\n{as_text(self._reason)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Equations(Sequence[Equation]):
+    """The steps of the `proofs` of a case's own claims, which are `written`, and then those of `derivations`.
+
+    `equations[i]` goes by position, and `equations[name]` is the equation that gives the symbol of that name.
+    """
+
+    derivations: tuple[Derivation, ...]
+    topics: tuple[str, ...] = ()
+    written: tuple[Written, ...] = ()
+    proofs: tuple[Derivation, ...] = ()
+    numbers: Numbers | None = None
+
+    @cached_property
+    def _equations(self) -> tuple[Equation, ...]:
+        return tuple(Equation(step, each) for each in (*self.proofs, *self.derivations) for step in each.steps)
+
+    def __len__(self) -> int:
+        return len(self._equations)
+
+    def __getitem__(self, key: int | slice | str) -> Any:
+        if not isinstance(key, str):
+            return self._equations[key]
+        named = [place for place, each in enumerate(self) if each.name == key]
+        if not named:
+            raise KeyError(unknown("name", key, {each.name for each in self if each.name}))
+        places = [place for place in named if self[place].step.statement.sign == ":="] or named
+        if len(places) > 1:
+            raise KeyError(f"several equations give {key}; choose one by its position, of {places}")
+        return self[places[0]]
+
+    @property
+    def rejected(self) -> tuple[Equation, ...]:
+        """The steps whose check failed."""
+        return tuple(each for each in self if each.check == "rejected")
+
+    @property
+    def tally(self) -> str:
+        """How many steps have each check, in words."""
+        return ", ".join(f"{count} {check}" for check, count in Counter(each.check for each in self).items())
+
+    def latex(self, *, fragment: bool = False) -> str:
+        """What `lemmalab derive` writes: a whole document, or a fragment for a paper to input."""
+        lemmas = [lemma(each.heading, each.statement) for each in self.written]
+        return document([*self.proofs, *self.derivations], numbers=self.numbers, lemmas=lemmas, fragment=fragment)
+
+    def _warnings(self) -> Iterator[str]:
+        if self.rejected:
+            yield f"REJECTED: {len(self.rejected)} of these {len(self)} steps failed their check."
+        yield from (f"No proof of {each.heading} is given here." for each in self.written if not _proofs(each))
+
+    def __repr__(self) -> str:
+        lines = list(self._warnings())
+        for derivation in (*self.proofs, *self.derivations):
+            lines += [derivation.title, *(f"  {Equation(step, derivation)!r}" for step in derivation.steps)]
+        return "\n".join(lines)
+
+    def _repr_markdown_(self) -> str:
+        parts = [f"**{as_text(warning)}**" for warning in self._warnings()]
+        for each in self.written:
+            parts += [f"### {as_text(each.heading)}", markdown(each.statement)]
+        for derivation in (*self.proofs, *self.derivations):
+            parts.append(f"### {as_text(derivation.title)}")
+            for block in derivation.blocks:
+                if isinstance(block, Heading):
+                    parts.append(f"#### {as_text(block.text)}")
+                elif isinstance(block, Step):
+                    parts.append(Equation(block, derivation)._repr_markdown_())
+        return "\n\n".join(parts)
+
+
+def _entry(value: solver.Value) -> Entry:
+    """Digits that differ between machines are left out, so that a generated file can be checked on any."""
+    radius = value.radius
+    if radius and not value.ends:
+        largest = max(abs(entry) for row in value.rows for entry in row)
+        radius = Decimal(10) ** (max(radius, largest / 10**9 if largest > radius else Decimal("1e-12")).adjusted() + 1)
+    rows = tuple(
+        tuple(short(entry if abs(entry) >= (radius or 0) / 10 else 0, 7) for entry in row) for row in value.rows
+    )
+    return Entry(
+        value.symbol, () if value.member is None else (value.member,), rows, None if radius is None else short(radius)
+    )
+
+
+def _proofs(written: Written) -> list[Derivation]:
+    found = written.proof() if written.proof else None
+    return [Derivation("Proof", (Prose("This is @.", (proof.title,)), *proof.blocks)) for proof in found or []]
+
+
+def _of_case(case: Case) -> Equations:
+    family = case.family
+    numbers = Numbers(case.title, tuple(map(_entry, solver.solve(case).values))) if family.solvable else None
+    proofs = tuple(proof for each in case.written for proof in _proofs(each))
+    derivations = tuple(build() for build in family.topics.values())
+    return Equations(derivations, tuple(family.topics), case.written, proofs, numbers)
+
+
+def derive(subject: str | os.PathLike[str] | Case | Derivation | None = None) -> Equations:
+    """The equations of a topic, of all topics, or of a derivation of your own.
+
+    A case gives the proofs of its own claims and the topics of its model, and adds its numbers to the LaTeX.
+    """
+    if isinstance(subject, Derivation):
+        return Equations((subject,))
+    if isinstance(subject, Case):
+        return _of_case(subject)
+    topics = {name: build for family in families().values() for name, build in family.topics.items()}
+    if subject is None or subject in topics:
+        names = tuple(topics) if subject is None else (str(subject),)
+        return Equations(tuple(topics[name]() for name in names), names)
+    if not isinstance(subject, str | os.PathLike):
+        raise InvalidInput(f"derive takes a topic, a case or a derivation, but was given a {type(subject).__name__}")
+    path = locate(Path(subject))
+    if not os.path.exists(path) and not path.suffix:
+        raise InvalidInput(unknown("topic", str(subject), topics))
+    return _of_case(load_case(path))
