@@ -22,7 +22,7 @@ Dependent = Mapping[Place, Sizes]  # an equation, and the sizes of the weights t
 
 
 def _dependent(side: Side) -> Dependent:
-    """By QR with pivoting, with each equation in units of its own error, so that the most exact ones are kept."""
+    """Finds dependent equations by QR with pivoting. Each is scaled by its error, so the most exact ones are kept."""
     equations = {place: form for place, form in side.forms.items() if side.cones[place[0]].kind == "zero"}
     unknowns = {place for form in equations.values() for place in (*form.coefficients, *form.errors)} - {CONSTANT}
     if not unknowns or not any(form.errors for form in equations.values()):
@@ -72,12 +72,12 @@ class Reduction:
 
     @staticmethod
     def of(system: System) -> Reduction:
-        """There may be nothing to leave out."""
+        """Finds the dependent equations of the primal and of the dual. There may be none."""
         return Reduction(system, _dependent(system.primal), _dependent(system.dual))
 
     @cached_property
     def system(self) -> System:
-        """It has the same shapes: what is left out is 0."""
+        """The reduced system. It keeps the shapes of the whole one, with zeros for what is left out."""
         if not (self.rows or self.columns):
             return self.whole
 
@@ -95,7 +95,7 @@ class Reduction:
         return System(self.whole.variables, constraints, kept(self.whole.objective))
 
     def restored(self, proof: Proposal) -> Proposal:
-        """With 0 for the variables and multipliers that were left out, on which a solver may have put anything."""
+        """The proposal with zeros for the dropped variables and multipliers, which a solver may set freely."""
 
         def cleared(part: Sequence[Matrix] | None, places: Dependent) -> Sequence[Matrix] | None:
             if part is None or not places:
@@ -113,7 +113,7 @@ class Reduction:
         )
 
     def misses(self, proof: Proposal) -> list[bool]:
-        """For each time that a restored proof misses what was left out, whether it does so by rounding alone."""
+        """For each dropped equation that the proposal violates, whether rounding of the data explains the violation."""
         primal, dual = self.whole.primal, self.whole.dual
         return [
             *_misses(primal, self.rows, proof.point, direction=False),

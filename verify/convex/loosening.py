@@ -35,14 +35,14 @@ def _amounts(side: Side, at: Sizes, share: float) -> dict[Place, fmpq]:
 
 
 def _short(amount: arb) -> fmpq:
-    """A rational of a few bits, just above."""
+    """A rational of about 8 significant bits that is just above the amount."""
     mantissa, exponent = amount.mid().man_exp()
     spare = max(mantissa.bit_length() - 8, 0)
     return ((mantissa >> spare) + 1) * fmpq(2) ** int(exponent + spare)
 
 
 def _loosened(system: System, x: Sizes, y: Sizes, share: float) -> System:
-    """The system's own variables and constraints come first.
+    """The system loosened by its errors at sizes x and y. Its own variables and constraints come first.
 
     An equation f = 0 becomes f - e + s = 0 with 0 <= s <= 2e. A free variable v costs e|v| more, as e v + 2e t with
     t >= 0 and t >= -v. The new variables s and t are one vector.
@@ -67,7 +67,7 @@ def _loosened(system: System, x: Sizes, y: Sizes, share: float) -> System:
 
 
 def _own(system: System, found: Optimum) -> Optimum:
-    """Without the variables and multipliers that loosening added."""
+    """The optimum without the variables and multipliers that loosening added."""
 
     def first(part: Sequence[Matrix] | None, count: int) -> Sequence[Matrix] | None:
         return None if part is None else part[:count]
@@ -87,7 +87,7 @@ class _Estimate:
         self.sizes: Sizes = {**dict.fromkeys(other.forms, self._largest), CONSTANT: arb(1)}
 
     def updated(self, part: Sequence[Matrix] | None) -> bool:
-        """Whether the solution has about the size that was expected."""
+        """Takes the sizes from a solution, and returns whether they are near the previous estimate."""
         if part is None:
             return True
         self.sizes, before = sizes(values(part)), self._largest + self._least
@@ -97,7 +97,7 @@ class _Estimate:
 
 
 def loosened_optimum(system: System, solve: Solver, share: float = 1) -> Optimum | None:
-    """That of the system loosened by this share of its errors at its own solution, or None if that does not settle."""
+    """The optimum of the system loosened by this share of its errors, or None if no fixed point is reached."""
     x, y = _Estimate(system.primal, system.dual), _Estimate(system.dual, system.primal)
     for turn in range(_MOST_ROUNDS):
         found = solve(_loosened(system, x.sizes, y.sizes, share))

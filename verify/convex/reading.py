@@ -33,7 +33,7 @@ _LOOSENED = (
 
 @dataclass(frozen=True)
 class Answer:
-    """`obstacle` is why it is not settled. `changes` says how the problem that was solved differs from the one read."""
+    """What was proved, the `obstacle` to proving more, and the `changes` made to the problem before it was solved."""
 
     found: Optimum
     obstacle: str = ""
@@ -42,12 +42,12 @@ class Answer:
 
 
 def is_settled(found: Optimum, goal: Goal) -> bool:
-    """Whether there is nothing more to ask."""
+    """Whether the program is proved infeasible or unbounded, or its value is enclosed narrowly enough."""
     return found.infeasible or found.unbounded or goal.met(found)
 
 
 def _attempt(system: System, goal: Goal) -> Answer:
-    """Long pivoting is left for last: what HiGHS cannot solve is often decided by rounding."""
+    """Solves the system without long exact pivoting, since rounding often decides what HiGHS cannot solve."""
     if not system.is_linear:
         return Answer(*enclosed(system.program, goal))
     try:
@@ -57,7 +57,7 @@ def _attempt(system: System, goal: Goal) -> Answer:
 
 
 def _direct(system: System, goal: Goal) -> tuple[Answer, System]:
-    """The answer without the dependent equations, if it meets them up to rounding; and the system that it is for."""
+    """Solves the system without its dependent equations, or with them if that solution violates one by too much."""
     reduction = Reduction.of(system)
     answer = _attempt(reduction.system, goal)
     found = replace(answer.found, proof=reduction.restored(answer.found.proof))
@@ -98,7 +98,7 @@ def _agree(one: Optimum, other: Optimum, error: arb) -> bool:
 
 
 def _with_error(answer: Answer, system: System, proof: Proposal, goal: Goal) -> Answer:
-    """A value that is within its error of zero has no sign. That of a changed problem is widened, if there is room."""
+    """Adds the value's rounding error to the answer, and withholds a sign that this error could change."""
     found, error = answer.found, value_error(system, proof).fmpq()
     if found.lower is None or found.upper is None:
         return answer
@@ -120,7 +120,7 @@ def _with_error(answer: Answer, system: System, proof: Proposal, goal: Goal) -> 
 
 
 def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answer:
-    """`system` has all errors that are possible. `evident` gives it with only those that its constants show.
+    """Solves a problem whose data may be rounded. `system` has every possible error, and `evident` the visible ones.
 
     A tiny constant may be a rounded zero, so it must not make the problem infeasible. But it may well be the value.
     """

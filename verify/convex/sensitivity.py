@@ -42,7 +42,7 @@ def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only:
 
 
 def _nearest_sizes(side: Side, weights: Values, gap: fmpq) -> Sizes:
-    """Those of a small point that misses all constraints of a Farkas certificate by about one distance.
+    """The sizes of a small point that violates all constraints of a Farkas certificate by about one distance.
 
     An unknown whose weighted coefficients do not all but cancel is held by its sign, which is such a constraint too.
     """

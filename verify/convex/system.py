@@ -23,26 +23,26 @@ def values(parts: Sequence[Matrix], *, direction: bool = False) -> Values:
 
 
 def sizes(entries: Values) -> Sizes:
-    """Their absolute values."""
+    """The absolute values of the entries."""
     return {place: abs(arb(entry)).mid() for place, entry in entries.items()}
 
 
 @dataclass(frozen=True)
 class Side:
-    """Forms that must lie in `cones`, of unknowns that lie in `unknowns`. A place starts with its cone's position."""
+    """The primal or the dual constraints: affine forms that lie in `cones`, of variables in the cones `unknowns`."""
 
     forms: Mapping[Place, Affine]
     cones: Sequence[Cone]
     unknowns: Sequence[Cone]
 
     def errors_at(self, at: Sizes) -> Sizes:
-        """Of the forms that have any."""
+        """The rounding error of each form that has one, where the unknowns have these sizes."""
         errors = ((place, form.error_at(at)) for place, form in self.forms.items() if form.errors)
         return {place: error for place, error in errors if error > 0}
 
     @cached_property
     def largest_constant(self) -> arb:
-        """In absolute value."""
+        """The largest absolute value of a form's constant term."""
         return arb(max((abs(form.constant) for form in self.forms.values()), default=ZERO)).mid()
 
 
@@ -57,7 +57,7 @@ class System:
 
     @cached_property
     def program(self) -> Program:
-        """The same, for the kernel."""
+        """The system as a conic program for the kernel."""
         lengths = [math.prod(cone.shape) for cone in self.variables]
         offset, costs = tables(self.objective, lengths)
         return Program(
@@ -108,7 +108,7 @@ class System:
         return Side(forms, [cone.dual for cone in self.variables], [cone.dual for cone in self.primal.cones])
 
     def with_dust(self) -> System:
-        """The system in which a constant or a cost that vanishes beside the others may be the remains of a zero.
+        """The system with an error on each constant or cost that is tiny beside the others, and may be a rounded zero.
 
         A constant with no other beside it is set against 1. Several that are all tiny are in small units.
         """

@@ -106,7 +106,7 @@ class Translation:
             )
 
     def _check_sides(self, objective: Any) -> None:
-        """An atom's variable stands above the atom. Lowering it must neither raise the objective nor lessen a slack."""
+        """Checks that each epigraph variable is tight: lowering it must not raise the objective or reduce a slack."""
         for position, (cone, forms) in enumerate([*self._rows, (Cone("nonnegative", 1), -objective)]):
             for form in np.ravel(forms):
                 for (variable, _), coefficient in form.coefficients.items():
@@ -118,7 +118,7 @@ class Translation:
                         )
 
     def values(self, point: list[Matrix]) -> dict[Any, Any]:
-        """Rounded to floats."""
+        """The user's variables at a point of the system, rounded to floats."""
         entries = [X.raw.entries() for X in point]
 
         def at(form: Affine) -> float:
@@ -181,7 +181,7 @@ class Translation:
             self._rows.append((Cone(kind, forms.size), forms))
 
     def _define(self, kind: Kind, forms: Any) -> None:
-        """The constraint that keeps the newest variable above its atom."""
+        """Adds the epigraph constraint of the newest variable."""
         self._atoms[len(self._cones) - 1] = len(self._rows)
         self._require(kind, forms)
 

@@ -51,7 +51,7 @@ class Goal:
 
 
 def _better(one: Optimum, other: Optimum) -> Optimum:
-    """Ends from different attempts may be put together."""
+    """Combines two results, taking the better lower bound and the better upper bound."""
     if other.upper is not None and (one.upper is None or other.upper < one.upper):
         one = replace(one, upper=other.upper, proof=replace(one.proof, point=other.proof.point))
     if other.lower is not None and (one.lower is None or other.lower > one.lower):
@@ -76,7 +76,7 @@ class _Attempts:
         return latest
 
     def by_cvxpy(self, goal: Goal, margin: float, tries: int) -> None:
-        """The margin grows if an end fails its check, and otherwise shrinks."""
+        """Solves with cvxpy at a margin inside the cones. The margin grows if a bound fails, and else shrinks."""
         from lemmalab.verify.numerics.programs import floating
 
         for _ in range(tries):

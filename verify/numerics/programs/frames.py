@@ -11,7 +11,7 @@ from lemmalab.verify.kernel.scalars import ONE, Scalar
 
 
 def power_of_four(size: Scalar) -> fmpq:
-    """One that is near the size, or 1 for a size of zero."""
+    """A power of four near the size, or 1 for a size of zero."""
     mantissa, exponent = arb(size).abs_upper().man_exp()
     return fmpq(4) ** int((exponent + mantissa.bit_length()) // 2) if mantissa else ONE
 

@@ -115,7 +115,7 @@ class _Iterate:
         )
 
     def _newton(self, inverses: Sequence[Any]) -> _Factors:
-        """A slight shift makes it regular even if variables or equations repeat each other."""
+        """Factors the Newton system. A slight shift keeps it regular even if variables or equations are dependent."""
         algebra = self.algebra
         upper = [{i: algebra.identity(x.shape[0], algebra.shift)} for i, x in enumerate(self.x)]
         for block, inverse in zip(self.blocks, inverses, strict=True):
@@ -132,7 +132,7 @@ class _Iterate:
         return _Factors(upper, algebra)
 
     def _direction(self, factors: _Factors, inverses: Sequence[Any], targets: Sequence[Any]) -> _Direction:
-        """Newton's, toward feasibility and Z S = target in each block. A second pass removes the first's rounding."""
+        """The Newton direction toward feasibility and Z S = target, with one pass of iterative refinement."""
         rounded, count = self.algebra.rounded, len(self.x)
         dS = [rounded(block.constant + self._image(block, self.x) - block.S) for block in self.blocks]
         Z = [

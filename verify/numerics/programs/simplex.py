@@ -144,7 +144,7 @@ def _equilibrated(standard: _Standard) -> tuple[Any, Any, Any]:
 
 
 def _magnified(values: Any, misses: Any) -> Any:
-    """The values in units of the largest miss, or else of the least of them."""
+    """The values divided by the largest violation, or by their own least size if nothing is violated."""
     unit = misses.max(initial=0) or np.abs(values[values != 0]).min(initial=1e200)
     with np.errstate(over="ignore"):
         return np.clip(values / unit, -_FAR, _FAR)
