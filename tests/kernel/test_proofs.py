@@ -18,7 +18,7 @@ from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Identity, Symbol
+from lemmalab.theory.core.terms import Identity, Index, Size, Symbol
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.instance import Options
@@ -241,3 +241,29 @@ RICCATI = "(R + B.T @ P @ B) @ inv(R + B.T @ P @ B) == eye(m)"
 def test_hypotheses_discharge_side_conditions(variables, assume, claim, left):
     read = statement([SIZES, *variables], claim, assume=assume).written[0].statement
     assert list(check_statement(read, prove(read)).side_conditions) == left
+
+
+def test_an_iteration_that_may_take_no_step_lends_no_equation():
+    """At A = 0 and T = 0 the hypotheses hold, the inverse is never taken, and the claim is false."""
+    lines = {"let": ["f(X) = inv(A) @ X"], "assume": ["A @ A == A", "iterate(f, A, T) == A"]}
+    case = statement([SIZES, "A: matrix(n, n)", "T: integer in [0, 3]"], "A == eye(n)", **lines)
+    assert prove(case.written[0].statement) is None
+
+
+def test_a_definition_cannot_be_circular_through_another_index_or_a_size():
+    players = Symbol("players", "I", "")
+    i, k = (Index(letter, players, n) for letter in "ik")
+    u = Symbol("u", "u", "", (), [i])
+    assert Proof("").define(u, fn.max_over(k, u.at(k)) + 1).rule.endswith("circular")
+    assert Proof("").define(Symbol("n", "n", ""), Size(n) + 1).rule.endswith("circular")
+
+
+def test_a_dropped_square_must_be_defined():
+    x, b = Symbol("x", "x", "", (n,)), Symbol("b", "b", "")
+    step = Proof("").drop(0 * (x @ x), x @ x, "", x * b / b, Identity(n))
+    assert (step.check, "b is not zero" in step.side_conditions) == ("checked", True)
+
+
+def test_a_proof_that_names_very_many_traces_runs_out_of_work():
+    cycles = [[[int(bit) for bit in f"{number:b}"], []] for number in range(1, 5000)]
+    assert "more work" in refusal(Vanishes(A), traces=cycles)

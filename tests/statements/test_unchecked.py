@@ -108,6 +108,11 @@ def test_undefined_points_and_ties_on_a_curve(word, claim, equation):
     assert judged(claim, "x, y, z: real" if "z" in claim else "x, y: real", assume=[equation]).verdict.word == word
 
 
+def test_every_size_is_looked_at_for_undefined_points_on_any_budget():
+    result = judged("lambda_max(A) == lambda_max(A)", SIZE, "A: matrix(n, n)", budget=100)
+    assert result.verdict.reason.endswith("assume A == A.T")
+
+
 def test_an_iteration_that_leaves_its_domain_is_inconclusive():
     result = judged("iterate(f, x, T) <= 5", "x: real in [0, 1]", "T: integer in [0, 9]", let=["f(u) = sqrt(u) - 0.3"])
     assert (result.verdict.word, result.search["undefined"]["thin"]) == ("inconclusive", False)

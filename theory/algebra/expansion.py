@@ -22,7 +22,7 @@ from lemmalab.theory.algebra.scalars import size_value
 from lemmalab.theory.algebra.words import ONE, Alphabet, Coefficient, Polynomial, Word, as_matrix
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.shapes import Shape
-from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Bind, Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_constant
 
 # Heavier than a few symbols, so that a definition such as S = Q + sum_k C_k rewrites the sum and not the name.
@@ -117,6 +117,9 @@ class Expansion(ABC):
             return self._leaf(term, term, symmetric=term.symmetric)
         if isinstance(term, Over):
             return self._over(term)
+        if isinstance(term, Bind):
+            # A body that is never run need not be defined, so none of its relations may be taken.
+            return self._leaf((term.kind, term.variables, term.body, *map(self._frozen, term.range)), term)
         operands = [self.of(each) for each in term.operands]
         if term.operation in implicit.EQUATIONS:
             return self._solution(term, operands)
@@ -144,11 +147,13 @@ class Expansion(ABC):
             self._named["cycle", word] = self.field.generator()
         return self._named["cycle", word]
 
+    def _frozen(self, term: Term) -> Hashable:
+        value = self.of(term)
+        return frozenset(value.items()) if isinstance(value, dict) else value, term.shape
+
     def _key(self, term: Term) -> Hashable:
-        values = [self.of(child) for child in children(term)]
-        frozen = [frozenset(value.items()) if isinstance(value, dict) else value for value in values]
         head = term.args[:2] if isinstance(term, Over) else term.args[:1]
-        return (*head, *frozen, *(child.shape for child in children(term)))
+        return (*head, *map(self._frozen, children(term)))
 
     def _symmetric(self, square: Term) -> bool:
         return not self.reduced(words.subtract(self.of(square), self._flip(self.of(square))), square.shape)

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.budget import Budget, OutOfWork
 
 Monomial: TypeAlias = tuple[tuple[int, int], ...]  # each generator's number, and its exponent
 Operand: TypeAlias = "RationalFunction | fmpq | int"
 
+_MOST_GENERATORS = 1024
 _LARGEST_FACTORED = 400  # terms
 _HIGHEST_FACTORED = 48  # total degree
 
@@ -25,6 +26,8 @@ class Field:
 
     def generator(self) -> RationalFunction:
         """A new generator, whose number is the `count` before this call."""
+        if self.count == _MOST_GENERATORS:
+            raise OutOfWork
         if self.count == self.context.nvars():
             self.context = fmpq_mpoly_ctx.get(("x", 2 * self.count), "lex")
         self.count += 1
@@ -65,6 +68,7 @@ class RationalFunction:
     def parts(self) -> tuple[fmpq_mpoly, fmpq_mpoly]:
         """The top and the bottom, in all the generators that the field has by now."""
         if self._top.context() is not self.field.context:
+            self.field.budget.spend(self.field.count * (len(self._top) + self.field.count / 50))
             self._top, self._bottom = (p.project_to_context(self.field.context) for p in (self._top, self._bottom))
         return self._top, self._bottom
 

@@ -15,8 +15,8 @@ from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.derivation import Derivation, Step
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import same
-from lemmalab.theory.core.terms import Call, Over, Symbol, Term
-from lemmalab.theory.core.traversal import free_indices, symbols, unfold
+from lemmalab.theory.core.terms import Call, Over, Size, Symbol, Term
+from lemmalab.theory.core.traversal import free_indices, subterms, symbols, unfold
 
 Obligation = Sequence[Goal]  # any one of which will do
 
@@ -49,7 +49,7 @@ class Context:
         match step.justification:
             case form.Definition(formula) if sign == ":=" and isinstance(left, Symbol):
                 obligations = self._naming(left, formula)
-                require(left not in self._depends_on(formula), "the definition is circular")
+                require(left.name not in self._depends_on(formula), "the definition is circular")
                 if formula != right:
                     obligations.append([*self._signs(Proposition(formula, "==", right)), self._zero(formula - right)])
                 else:
@@ -60,7 +60,7 @@ class Context:
                 return obligations
             case form.Solution() if sign == "==" and isinstance(left, Symbol):
                 obligations = self._naming(left, right)
-                others = (self.unknowns - {left}) & self._depends_on(right)
+                others = {each.name for each in self.unknowns - {left}} & self._depends_on(right)
                 require(not others, "the equation holds another unknown that is not yet fixed")
                 self.unknowns.discard(left)
                 self.equations[left - right] = left
@@ -110,13 +110,20 @@ class Context:
             return []
         return [[self._zero(formula - formula.T, keep=self.definitions), self._zero(formula - formula.T)]]
 
-    def _depends_on(self, formula: Term) -> set[Symbol]:
-        """The symbols that the value depends on, through definitions and through the equations that fix unknowns."""
-        found = set(symbols(unfold(formula, self.definitions)))
-        for zero, unknown in reversed(self.equations.items()):
-            if unknown in found:
-                found.update(symbols(unfold(zero, self.definitions)))
+    def _depends_on(self, formula: Term) -> set[str]:
+        """The names that the value depends on at any index, through definitions and the equations that fix unknowns."""
+        fixed = [*self.definitions.items(), *((unknown, zero) for zero, unknown in self.equations.items())]
+        found, before = _names(formula), set[str]()
+        while found != before:
+            before, found = found, found.union(*(_names(term) for symbol, term in fixed if symbol.name in found))
         return found
+
+
+def _names(*terms: Term) -> set[str]:
+    """Those of the symbols, and of the letters in sizes."""
+    parts = list(subterms(*terms))
+    sizes = (size for part in parts for size in (part.args if isinstance(part, Size) else part.shape))
+    return {x.name for x in parts if isinstance(x, Symbol)} | {x.name for size in sizes for x in size.free_symbols}
 
 
 def check_step(obligations: Sequence[Obligation], proofs: Any) -> None:

@@ -150,7 +150,8 @@ def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term])
             own = [SideCondition("@ = @ has a solution", (step.statement.left, step.statement.right))]
         case form.Identification() if is_call(step.statement.right, "dare"):
             own = [SideCondition("@ is the stabilising solution", (step.statement.left,))]
-        case form.Square(_, weight):
+        case form.Square(root, weight):
+            terms += [root, weight]
             own = [in_words(Proposition(Zero(*weight.shape), "<<", weight))]
     hypotheses = Hypotheses((), dict.fromkeys(positive, POSITIVE))
     needed = hypotheses.side_conditions(terms, positive)

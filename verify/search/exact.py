@@ -41,7 +41,7 @@ _MOST_UNKNOWNS = 150  # entries of a variable that an equation is solved for exa
 
 def rounded(array: Any, digits: int) -> Array:
     """Rationals with so many significant digits. Below 13, entries far smaller than the largest become zero."""
-    entries, rounding = np.asarray(array), Rounding(prec=digits)
+    entries, rounding = np.nan_to_num(np.asarray(array)), Rounding(prec=digits)
     if digits < 13:
         entries = np.where(abs(entries) * 10 ** (digits + 1) < abs(entries).max(), 0, entries)
 

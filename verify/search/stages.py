@@ -24,7 +24,7 @@ from lemmalab.verify.search.scales import constants
 from lemmalab.verify.search.shrink import shrink
 from lemmalab.verify.search.ties import ties
 
-BUDGET = 1_500_000  # evaluations; by default fewer for a costly statement, so that all take about as long
+BUDGET = 1_500_000  # evaluations that look for a violation; by default fewer for a costly statement
 _PRODUCTS = 3e7  # evaluations times the cost of each
 _FLOAT_WORK = 10 * SECOND  # a budget above both the default and the next figure raises it in proportion
 _SMALL_BUDGET = 100_000
@@ -83,9 +83,9 @@ class _Stages:
         self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
         self._search = Search(self._examine, self._constants, _FLOAT_WORK, self._rng)
         usual = np.clip(_PRODUCTS / self._search.mean_cost, 500, BUDGET)
-        self._total = view.instance.options.budget or usual
+        self._total = view.instance.options.budget or usual / (1 - _FOR_REQUIREMENTS - _FOR_RATIOS)
         for explorer in self._search.explorers:
-            explorer.probe.space.budget.limit *= max(1, self._total / max(usual, _SMALL_BUDGET))
+            explorer.probe.space.budget.limit *= max(1, (view.instance.options.budget or 0) / max(usual, _SMALL_BUDGET))
         self._most_bits = 2048 if self._constants.beyond_doubles else 256
         self._bits, self._elsewhere, self._obstacle = 256, 0, ""
         self._report: dict[str, Any] = {"replayed": False}
@@ -146,7 +146,11 @@ class _Stages:
         self._examine.allowing(1.5 * SECOND)
         thin = None
         for explorer in self._search.explorers:
-            for _, values in [*explorer.undefined, *explorer.ordinary[:1]]:
+            candidates = [values for _, values in (*explorer.undefined, *explorer.ordinary[:1])]
+            explorer.probe.space.budget = Budget(SECOND / 20)
+            with suppress(OutOfWork):  # so that every size is looked at, however small the budget
+                candidates += [] if explorer.ordinary else explorer.sample(2)
+            for values in candidates:
                 point = next(self._examine.near(explorer.probe, values))
                 if self._search.tried(explorer.probe, point, 256)[0].status == "fails":
                     return None
