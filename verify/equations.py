@@ -201,12 +201,12 @@ def derive(subject: str | os.PathLike[str] | Case | Derivation | None = None) ->
         return Equations((subject,))
     if isinstance(subject, Case):
         return _of_case(subject)
+    if not isinstance(subject, str | os.PathLike | None):
+        raise InvalidInput(f"derive takes a topic, a case or a derivation, but was given a {type(subject).__name__}")
     topics = {name: build for family in families().values() for name, build in family.topics.items()}
     if subject is None or subject in topics:
         names = tuple(topics) if subject is None else (str(subject),)
         return Equations(tuple(topics[name]() for name in names), names)
-    if not isinstance(subject, str | os.PathLike):
-        raise InvalidInput(f"derive takes a topic, a case or a derivation, but was given a {type(subject).__name__}")
     path = locate(Path(subject))
     if not os.path.exists(path) and not path.suffix:
         raise InvalidInput(unknown("topic", str(subject), topics))

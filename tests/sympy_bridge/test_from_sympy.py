@@ -28,6 +28,7 @@ def word(**keys):
         (Eq(u.T * A * v, v.T * A.T * u), "proved"),
         (Eq(u.T * A * v, v.T * A * u), "refuted"),
         (Eq((A + B * B.T).I * (A + B * B.T) * u, u, evaluate=False), "proved"),
+        (Eq(sympy.Abs(sympy.exp(m)), sympy.exp(m)), "proved"),
         (sympy.Ne(x**2, 1), "refuted"),
     ],
 )
@@ -111,6 +112,7 @@ def test_the_text_has_the_value_that_sympy_gives(expression):
         ({"claim": Le(A, 0, evaluate=False)}, "ambiguous"),
         ({"claim": (u.T * A * u)[0, 0] >= 0}, "Trace"),
         ({"claim": sympy.sqrt(x) <= 1, "let": ["sqrt(z) = 0"]}, "may not hide"),
+        ({"claim": x <= 1, "vars": [x]}, "lines of text"),
         ({"claim": x <= 1, "assume": x <= 0}, "list"),
     ],
 )

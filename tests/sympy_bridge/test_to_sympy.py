@@ -240,6 +240,23 @@ def test_no_sign_is_taken_from_a_float():
     assert isinstance(lemmalab.to_sympy(f"{tiny} <= 0"), sympy.Le)
 
 
+@pytest.mark.parametrize("claim", ["stabilizable(A, S)", "S >> A.T @ A", "0 <= t < 1", "x == y", "norm(x, inf) > t"])
+def test_a_claim_comes_back_with_the_same_links(claim):
+    def links(case):
+        return {(link.left, link.sign, link.right) for link in case.written[0].statement.claim}
+
+    typed = lemmalab.statement(vars=VARS, claim=claim)
+    assert links(lemmalab.statement(vars=VARS, claim=lemmalab.to_sympy(typed))) == links(typed)
+
+
+def test_a_claim_about_a_case_is_chosen_by_its_id():
+    claims = [{"id": "low", "claim": "trace(P) >= 1"}, {"id": "high", "claim": "trace(P) <= 2"}]
+    case = lemmalab.case("lqr", A="1/2", B=1, Q=1, R=1, claim=claims)
+    assert str(lemmalab.to_sympy(case, claim="high")) == "Trace(P) <= 2"
+    with pytest.raises(lemmalab.InvalidInput, match="low, high"):
+        lemmalab.to_sympy(case)
+
+
 def test_a_keyword_is_no_name_for_lambdify():
     relation = lemmalab.to_sympy("lambda @ lambda >= 0", vars=["lambda: vector(2)"])
     assert sympy.lambdify(list(relation.free_symbols), relation.lhs)(np.array([[3], [4]])) == 25

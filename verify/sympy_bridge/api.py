@@ -14,7 +14,7 @@ from lemmalab.theory.core.shapes import ShapeError
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.builtins import FUNCTIONS
 from lemmalab.theory.language.statement import Statement, StatementError, read_statement
-from lemmalab.theory.language.syntax import LanguageError, Parser
+from lemmalab.theory.language.syntax import RELATIONS, LanguageError, Parser
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.equations import Equation
 from lemmalab.verify.errors import InvalidInput
@@ -28,11 +28,18 @@ def _reading(key: str) -> Iterator[None]:
     try:
         yield
     except StatementError as error:
-        raise InvalidInput(f"{error.location[0]}: {error}") from None
+        place = key if error.location[0] == "claim" else error.location[0]
+        raise InvalidInput(f"{place}: {error}") from None
     except (InvalidInput, LanguageError, ShapeError) as error:
         raise InvalidInput(f"{key}: {error}") from None
     except RecursionError:
         raise InvalidInput(f"{key}: is nested too deeply") from None
+
+
+def _check_lines(**keys: Any) -> None:
+    for key, lines in keys.items():
+        if not isinstance(lines, list | tuple) or not all(isinstance(line, str) for line in lines):
+            raise InvalidInput(f"{key}: must be a list of lines of text, as in a statement's file")
 
 
 def _of_statement(statement: Statement) -> ToSympy:
@@ -43,7 +50,9 @@ def _of_text(text: str, variables: Sequence[str], let: Sequence[str]) -> Any:
     with _reading("formula"):
         parser = Parser(text)
         node = parser.expression()
-        is_relation = text[node.end :].strip(" )") or (node.kind, node.text) == ("call", "stabilizable")
+        is_relation = parser.take(*RELATIONS) or (node.kind, node.text) == ("call", "stabilizable")
+        if not is_relation:
+            parser.finish()
         statement = read_statement(variables, let, (), text if is_relation else f"{text} == {text}")
     translator = _of_statement(statement)
     return translator.line(statement.claim) if is_relation else translator.formula(statement.claim[0].left)
@@ -69,6 +78,7 @@ def to_sympy(
     The subject is a formula or a relation, which may be text over `vars` and `let`; an equation of `derive`; or a
     statement or a case, whose own `claim` is taken without its hypotheses. A rejected step is refused.
     """
+    _check_lines(vars=vars, let=let)
     if (vars or let) and not isinstance(subject, str):
         raise InvalidInput("vars and let go with a formula that is given as text")
     if claim is not None and not isinstance(subject, Case | PathLike):
@@ -106,6 +116,7 @@ def _check_relation(relation: Any) -> None:
 
 def statement_lines(variables: Sequence[str] | None, let: Sequence[str], assume: Sequence[Any], claim: Any) -> Any:
     """The keys of a statement file. With no `variables`, they are declared from the symbols."""
+    _check_lines(vars=() if variables is None else variables, let=let)
     relations = []
     for key, line in (*(("assume", line) for line in assume), ("claim", claim)):
         if not isinstance(line, str):

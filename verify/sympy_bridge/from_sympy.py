@@ -240,6 +240,8 @@ class FromSympy:
                 return self._quotient(sympy.Mul.make_args(expression))
             case sympy.Pow():
                 return self._power(expression.base, expression.exp)
+            case sympy.re() | sympy.conjugate() if expression.args[0].is_Symbol:  # every variable is real
+                return self.scalar(expression.args[0])
             case sympy.Trace():
                 term = self.term(expression.arg)
                 return fn.trace(_as_matrix(term)) if term.shape else term
