@@ -307,3 +307,85 @@ def test_a_function_of_a_recursion_is_not_taken_for_a_part_of_its_steps():
     verdict = lemmalab.check(lemmalab.statement(vars=["a: real"], **lines), budget=500)[0].verdict
     assert verdict.word not in ("supported", "proved")
     assert "at every step" not in repr(verdict)
+
+
+def printed(claim, let=(), variables=VARS):
+    return [each[2:-2] for each in markdown(read(claim, let, (), variables)).split("\n\n") if each.startswith("$$")]
+
+
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        ("A @ (x*y) == (A@x) * y", r"A (x \odot y) = (A x) \odot y"),
+        ("x @ (x/y) == a", r"x^{\top} (x \oslash y) = a"),
+        ("a * kron(A, A) == kron(A, A) - kron(A, A)", r"a (A \otimes A) = A \otimes A - A \otimes A"),
+        ("trace(eye(n)) == trace(eye(m))", r"\operatorname{tr}(I_{n}) = \operatorname{tr}(I_{m})"),
+        ("ones(n) @ seq(n) == x @ ones(n)", r"\mathbf{1}_{n}^{\top} (1, \dots, n) = x^{\top} \mathbf{1}"),
+        ("A + 2 * eye(n) >> zeros(n, n)", r"A + 2 I \succeq 0"),
+        ("A @ zeros(n, m) == B", r"A \cdot 0_{n \times m} = B"),
+        ("rowmax(x, 1) <= max(rowmax(x, n))", r"\operatorname{rowmax}(x, 1) \le"),
+        ("rowmax(x, n) == [a]", r"\operatorname{rowmax}(x, n) ="),
+    ],
+)
+def test_the_lemma_shows_grouping_and_sizes(claim, expected):
+    assert printed(claim)[0].startswith(expected)
+
+
+def test_each_body_of_a_function_is_printed_with_its_arguments():
+    assert printed("f(x, y) * f(A, A) == f(y, x) * A", ["f(P, Q) = P @ Q"])[:-1] == [
+        r"f(P, Q) := P^{\top} Q \quad \text{for } P \in \mathbb{R}^{n},\ Q \in \mathbb{R}^{n}",
+        r"f(P, Q) := P Q \quad \text{for } P \in \mathbb{R}^{n \times n},\ Q \in \mathbb{R}^{n \times n}",
+    ]
+    assert printed("f(n) == f(m)", ["f(k) = trace(eye(k))"])[:-1] == [
+        r"f(k) := \operatorname{tr}(I_{n}) \quad \text{for } k = n",
+        r"f(k) := \operatorname{tr}(I_{m}) \quad \text{for } k = m",
+    ]
+    assert printed("f(a) * f(x) == x", ["f(p) = 2 * p"])[:-1] == ["f(p) := 2 p"]
+
+
+def test_the_ends_of_an_interval_are_printed_exactly():
+    assert "[-0.05, 12345678901234567.1]" in markdown(
+        read("x <= 1", variables=["x: real in [-0.05, 12345678901234567.1]"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("variables", "let", "claim", "expected"),
+    [
+        (["alpha, α: real"], [], "alpha == α", r"\mathtt{alpha} = \alpha"),
+        (["x1, x_1: real"], [], "x1 == x_1", r"x_{1} = \mathtt{x\_1}"),
+        (["α1, α_1: real"], [], "α1 == α_1", r"\alpha_{1} = {\alpha_{1}}^{(2)}"),
+        (["α: real"], ["f(alpha) = alpha - α"], "f(1) == 0", r"f(\mathtt{alpha}) := \mathtt{alpha} - \alpha"),
+        (["I: matrix(2, 2)"], [], "I == eye(2)", r"I = \operatorname{eye}(2)"),
+    ],
+)
+def test_different_names_are_printed_differently(variables, let, claim, expected):
+    assert printed(claim, let, variables)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("size", "interval", "accepted"),
+    [
+        ("(n-3)*(n-3)", "[1, 5]", False),
+        ("(n-30)*(n-30)", "[20, inf)", False),
+        ("10 - n", "[1, inf)", False),
+        ("n*n - n", "[1, inf)", False),
+        ("n*n", "[-2, 2]", False),
+        ("n - m + 1", "[1, inf)", False),
+        ("0", "[1, 2]", False),
+        ("(n-3)*(n-3) + 1", "[1, inf)", True),
+        ("n*(6 - n)", "[1, 5]", True),
+        ("10 - n", "[1, 9]", True),
+        ("n*n", "[1, inf)", True),
+        ("n*n - n", "[2, inf)", True),
+        ("n*m - n - m + 2", "[1, inf)", True),
+        ("n - m + 5", "[1, 5]", True),
+    ],
+)
+def test_a_size_is_at_least_one_for_all_values_of_its_integers(size, interval, accepted):
+    variables = [f"n, m: integer in {interval}", f"P: pd({size})"]
+    if accepted:
+        assert read("P == P", variables=variables).variables[-1].kind == "pd"
+    else:
+        with pytest.raises(StatementError, match="must be at least 1"):
+            read("P == P", variables=variables)

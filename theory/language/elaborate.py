@@ -61,6 +61,14 @@ class Definition:
     earlier: int
 
 
+@dataclass(frozen=True)
+class Use:
+    """A definition as it was read for some arguments. `sizes` has each parameter that sets a size, with its value."""
+
+    call: Defined
+    sizes: tuple[tuple[Symbol, Term], ...]
+
+
 class Scope:
     """What is visible at one place: the first `earlier` declared names, and the parameters, which hide them.
 
@@ -70,6 +78,7 @@ class Scope:
     def __init__(self, earlier: int, parameters: Mapping[str, Symbol], arguments: Mapping[Symbol, Term]) -> None:
         self.earlier, self.parameters, self.arguments = earlier, parameters, arguments
         self.with_arguments = substitution(arguments)
+        self.in_sizes: set[Symbol] = set()  # the symbols from which a size was read here
 
 
 def _names_in(node: Node) -> list[Node]:
@@ -85,7 +94,7 @@ class Elaborator:
         self._vocabulary, self._meter = vocabulary, limits.Meter()
         self.unfolded = Unfolder(self._meter)
         self._bodies: dict[tuple[str, tuple[Term, ...]], Term] = {}  # by a definition's name and unfolded arguments
-        self._first_uses: dict[str, Defined] = {}
+        self._uses: dict[str, list[Use]] = {}
         self._shared: dict[Term, Term] = {}  # one copy of each formula, so that equal parts compare at once
         self._small: set[Shape] = set()
         # These read their arguments in their own way.
@@ -104,9 +113,9 @@ class Elaborator:
         return Scope(len(self.declared), {}, {})
 
     @property
-    def definitions(self) -> tuple[Defined, ...]:
-        """The first use of each definition, in the order of their lines."""
-        return tuple(self._first_uses[name] for name in self.declared if name in self._first_uses)
+    def definitions(self) -> tuple[Use, ...]:
+        """Each reading of each definition, in the order of their lines."""
+        return tuple(use for name in self.declared for use in self._uses.get(name, ()))
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -279,20 +288,25 @@ class Elaborator:
             parameter: Symbol(f"{parameter} of {name}", latex_name(parameter), "", argument.shape)
             for parameter, argument in zip(definition.parameters, arguments, strict=True)
         }
+
+        def call(body: Term) -> Defined:
+            return Defined(Symbol(name, latex_name(name), "", body.shape), parameters.values(), arguments, body)
+
         if (name, values) not in self._bodies:
             inside = Scope(definition.earlier, parameters, dict(zip(parameters.values(), values, strict=True)))
-            self._bodies[name, values] = self.term(definition.body, inside)
-        body = self._bodies[name, values]
-        use = Defined(Symbol(name, latex_name(name), "", body.shape), parameters.values(), arguments, body)
-        self._first_uses.setdefault(name, use)
-        return use
+            body = self._bodies[name, values] = self.term(definition.body, inside)
+            sizes = tuple((x, value) for x, value in inside.arguments.items() if x in inside.in_sizes)
+            self._uses.setdefault(name, []).append(Use(call(body), sizes))
+        return call(self._bodies[name, values])
 
     def size(self, node: Node, scope: Scope | None = None) -> sympy.Expr:
         """The size that a node stands for."""
         scope = scope or self.everything
         with self.at(node):
             integers = [variable for variable in self.variables if variable.kind == "integer"]
-            return limits.size_of(self._value(self.term(node, scope), scope), integers)
+            term = self.term(node, scope)
+            scope.in_sizes |= free_symbols(term)
+            return limits.size_of(self._value(term, scope), integers)
 
     def _call(self, node: Node, scope: Scope) -> Term:
         meaning = self._lookup(node.text, scope)
@@ -356,6 +370,7 @@ class Elaborator:
                 )
         # While a parameter is varied, it does not stand for its argument.
         inside = Scope(scope.earlier, scope.parameters, {x: value for x, value in scope.arguments.items() if x != at})
+        inside.in_sizes = scope.in_sizes
         gradient = Bind("nabla", [at], [at], self.arguments(node, ("scalar", "any"), inside)[0])
         # Among symmetric matrices, authors define the gradient in ways that agree only where this one is symmetric.
         point = self._value(at, scope)

@@ -5,11 +5,10 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
-import sympy
-
-from lemmalab.theory.core.terms import Defined, Number
+from lemmalab.theory.core.terms import Defined, Number, Term
 from lemmalab.theory.core.traversal import children, is_call
-from lemmalab.theory.language.names import latex_name
+from lemmalab.theory.language.elaborate import Use
+from lemmalab.theory.language.notation import LemmaNotation, shows_size
 from lemmalab.theory.language.statement import Line, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.latex.claims import DISPLAY
@@ -28,16 +27,11 @@ _WORDS = {
 }
 
 
-def _size(size: sympy.Expr) -> str:
-    return sympy.latex(size, symbol_names={letter: latex_name(letter.name) for letter in size.free_symbols})
-
-
 def _end(value: Fraction) -> str:
-    return (
-        str(float(value))
-        if 10**6 % value.denominator == 0 and value.denominator > 4 and abs(value) >= 0.0001
-        else FLAT(Number(value)).solid
-    )
+    if 10**6 % value.denominator or value.denominator <= 4 or abs(value) < Fraction(1, 10**4):
+        return FLAT(Number(value)).solid
+    whole, millionths = divmod(int(abs(value) * 10**6), 10**6)
+    return f"{'-' if value < 0 else ''}{whole}.{millionths:06}".rstrip("0")
 
 
 def _range(ends: Interval) -> str:
@@ -48,44 +42,71 @@ def _range(ends: Interval) -> str:
     return f"{opening}{low}, {high}{closing}"
 
 
-def _declaration(variables: list[Variable]) -> str:
+def _declaration(variables: list[Variable], notation: LemmaNotation) -> str:
     first = variables[0]
     numbers = r"\mathbb{R}" if first.interval == Interval() else _range(first.interval)
     if first.kind == "integer":
         numbers = r"\mathbb{Z}" if first.interval == Interval() else rf"\mathbb{{Z}} \cap {numbers}"
-    sizes = r" \times ".join(map(_size, first.symbol.shape))
-    names = ", ".join(latex(each.symbol) for each in variables)
+    sizes = notation.sizes(first.symbol)
+    names = ", ".join(latex(notation(each.symbol)) for each in variables)
     return rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$ {_WORDS.get(first.kind, '')}".rstrip()
 
 
-def _relation(line: Line, text: Callable[[Piece], str]) -> str:
+def _relation(line: Line, notation: LemmaNotation, text: Callable[[Piece], str]) -> str:
+    def show(side: Term, other: Term) -> str:
+        return text(DISPLAYED(notation(side, fixed=shows_size(other))))
+
     written = [link.written or link for link in line]
     if is_call(pair := written[0].right, "stabilizable"):
-        return "(" + ", ".join(text(DISPLAYED(each)) for each in children(pair)) + r") \text{ is stabilizable}"
-    parts = [text(DISPLAYED(written[0].right if line[0].flipped else written[0].left))]
+        return "(" + ", ".join(show(each, pair) for each in children(pair)) + r") \text{ is stabilizable}"
+    parts: list[str] = []
     for link, sides in zip(line, written, strict=True):
-        parts += [_SIGNS[sides.sign][link.flipped], text(DISPLAYED(sides.left if link.flipped else sides.right))]
+        first, second = (sides.right, sides.left) if link.flipped else (sides.left, sides.right)
+        parts = [*(parts or [show(first, second)]), _SIGNS[sides.sign][link.flipped], show(second, first)]
     return " ".join(parts)
 
 
-def _definition(use: Defined, text: Callable[[Piece], str]) -> str:
-    return f"{latex(Defined(use.name, use.variables, use.variables, use.body))} := {text(DISPLAYED(use.body))}"
+def _arguments(use: Use, notation: LemmaNotation, *, shapes: bool) -> str:
+    """The values of the arguments that set a size, and with `shapes` the shapes of the others."""
+    values, parts = dict(use.sizes), []
+    for parameter in use.call.variables:
+        name, sizes = latex(notation(parameter)), notation.sizes(parameter)
+        if parameter in values:
+            parts.append(f"{name} = {latex(notation(values[parameter]))}")
+        elif shapes:
+            parts.append(rf"{name} \in \mathbb{{R}}" + (f"^{{{sizes}}}" if sizes else ""))
+    return r",\ ".join(parts)
+
+
+def _definition(uses: list[Use], notation: LemmaNotation, text: Callable[[Piece], str]) -> Iterator[str]:
+    """One formula for each body that the uses of one definition give it."""
+    bodies: dict[str, list[Use]] = {}
+    for use in {(each.call.variables, each.call.body, each.sizes): each for each in uses}.values():
+        bodies.setdefault(text(DISPLAYED(notation(use.call.body))), []).append(use)
+    call = uses[0].call
+    head = latex(notation(Defined(call.name, call.variables, call.variables, call.body)))
+    shapes = len(bodies) > 1 and len({use.call.variables for use in uses}) > 1
+    for body, alike in bodies.items():
+        cases = r" \text{ or } ".join(dict.fromkeys(_arguments(use, notation, shapes=shapes) for use in alike))
+        yield f"{head} := {body}" + (rf" \quad \text{{for }} {cases}" if cases else "")
 
 
 def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]) -> Iterator[str]:
     """`display` is the template of a displayed formula."""
+    notation = LemmaNotation(statement)
     alike = groupby(statement.variables, lambda each: (each.kind, each.interval, each.symbol.shape))
-    if declared := [_declaration(list(group)) for _, group in alike]:
+    if declared := [_declaration(list(group), notation) for _, group in alike]:
         yield f"Let {'; '.join(declared)}."
     if statement.definitions:
         yield "Define"
-        yield from (display.replace("@", _definition(each, text)) for each in statement.definitions)
+        for _, uses in groupby(statement.definitions, lambda use: use.call.name.name):
+            yield from (display.replace("@", each) for each in _definition(list(uses), notation, text))
     if statement.assumptions:
         yield "Assume that"
-        yield from (display.replace("@", _relation(line, text)) for line in statement.assumptions)
+        yield from (display.replace("@", _relation(line, notation, text)) for line in statement.assumptions)
     if declared or statement.definitions or statement.assumptions:
         yield "Then"
-    yield display.replace("@", _relation(statement.claim, text))
+    yield display.replace("@", _relation(statement.claim, notation, text))
 
 
 def lemma(title: str, statement: Statement) -> str:
@@ -121,7 +142,8 @@ def _value(value: Any) -> str:
 
 def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[str]:
     """One equation for each variable, for math mode."""
-    return [f"{latex(each.symbol)} = {_value(witness[each.symbol.name])}" for each in statement.variables]
+    notation = LemmaNotation(statement)
+    return [f"{latex(notation(each.symbol))} = {_value(witness[each.symbol.name])}" for each in statement.variables]
 
 
 def counterexample(statement: Statement, witness: Mapping[str, Any]) -> str:

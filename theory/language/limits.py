@@ -1,5 +1,6 @@
 """Limits on formulas, sizes and constants. They lie far above real use, and are checked before any work is done."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -25,6 +26,8 @@ MOST_NESTED_STEPS = 1_000_000  # of iterations inside one another, whose counts 
 MOST_ENTRIES = 10_000  # of one value, at the smallest sizes
 LARGEST_EXPONENT = 10**6
 _MOST_SIZE_LETTERS = 6
+_MOST_SIZE_DEGREE = 12  # of a size that subtracts
+_MOST_SIZE_TERMS = 5_000  # looked at, to show that one size is at least 1
 
 
 class Meter:
@@ -88,7 +91,7 @@ def letter(variable: Variable) -> sympy.Expr:
 
 
 def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
-    """The formula as a size. It must be at least 1, and within the limit, at the ends of the integers' intervals."""
+    """The formula as a size. It must be at least 1 on the integers' intervals, and within the limit at their ends."""
     letters = {variable.symbol: letter(variable) for variable in integers}
 
     def convert(part: Term) -> sympy.Expr:
@@ -116,13 +119,46 @@ def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
         value = size.xreplace(
             {letters[each.symbol]: sympy.Integer(end) for each, end in zip(used, values, strict=True)}
         )
-        if value < 1:
-            raise ShapeError("a size must be at least 1, for all values of its integers")
         if value > LARGEST_SIZE:
             raise TooLarge(
                 f"a size may be at most {LARGEST_SIZE}; for all dimensions, declare it as integer in [1, inf)"
             )
-    return sympy.expand(size)
+    size = sympy.expand(size)
+    _check_at_least_one(size, used)
+    return size
+
+
+def _check_at_least_one(size: sympy.Expr, used: Sequence[Variable]) -> None:
+    """Splits the ranges of the integers until, in each part, the size only grows from a value of at least 1."""
+    ring, *letters = sympy.ring([letter(each) for each in used], sympy.ZZ)
+    whole = ring(size)
+    ranges = [(int(x.interval.low or 0), None if x.interval.high is None else int(x.interval.high)) for x in used]
+    pending, work = deque([ranges]), 0
+    while pending:
+        box = pending.popleft()
+        if (whole(*(low for low, _ in box)) if box else size) < 1:
+            raise ShapeError("a size must be at least 1, for all values of its integers")
+        if all(low >= 0 for low, _ in box) and all(c > 0 for powers, c in whole.terms() if any(powers)):
+            continue
+        if work > _MOST_SIZE_TERMS or max(map(sum, whole.monoms())) > _MOST_SIZE_DEGREE:
+            raise ShapeError("cannot show that this size is at least 1 for all values of its integers; simplify it")
+        # In terms of each integer's distance from its lower end.
+        shifted = whole.compose(
+            [(x, ring(low) if low == high else x + low) for x, (low, high) in zip(letters, box, strict=True)]
+        )
+        work += len(whole) + len(shifted)
+        falling = {i for powers, c in shifted.terms() if c < 0 for i, power in enumerate(powers) if power}
+        if not falling:
+            continue
+        # Bounded integers go first, and of the others the one that has been split least.
+        i = min(falling, key=lambda i: (box[i][1] is None, box[i][0] - ranges[i][0]))
+        low, high = box[i]
+        if high is not None and shifted.degree(i) == 1:
+            parts: list[tuple[int, int | None]] = [(low, low), (high, high)]
+        else:
+            middle = 2 * low - ranges[i][0] if high is None else (low + high) // 2
+            parts = [(low, middle), (middle + 1, high)]
+        pending.extend([*box[:i], part, *box[i + 1 :]] for part in parts)
 
 
 def check_entries(shape: Shape, integers: Sequence[Variable]) -> None:

@@ -7,10 +7,10 @@ from typing import Literal, TypeVar
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import ShapeError, describe, same
-from lemmalab.theory.core.terms import Call, Defined, Number, Term, Zero
+from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.language import builtins, limits
 from lemmalab.theory.language.builtins import MATRIX, rank
-from lemmalab.theory.language.elaborate import Elaborator, Vocabulary
+from lemmalab.theory.language.elaborate import Elaborator, Use, Vocabulary
 from lemmalab.theory.language.syntax import LanguageError, Node, Parser
 from lemmalab.theory.language.variables import Variable, declarations
 
@@ -46,13 +46,13 @@ Line = tuple[Link, ...]  # a chain of comparisons
 
 @dataclass(frozen=True)
 class Statement:
-    """`names` maps each unfolded formula of `let` to its name. `definitions` holds the first use of each line."""
+    """`names` maps each unfolded formula of `let` to its name. `definitions` holds each reading of each line."""
 
     variables: tuple[Variable, ...]
     assumptions: tuple[Line, ...]
     claim: Line
     names: Mapping[Term, str]
-    definitions: tuple[Defined, ...]
+    definitions: tuple[Use, ...]
 
     @property
     def sides(self) -> list[Term]:

@@ -30,10 +30,11 @@ class Binding(IntEnum):
 
     SUM = 0
     NEGATED = 1
-    OPEN = 2  # a big operator, which takes in whatever follows it
-    PRODUCT = 3
-    SCRIPTED = 4  # it carries a superscript, or is a fraction: another superscript needs brackets
-    ATOM = 5
+    INFIX = 2  # an operator with no agreed precedence over a product, such as the Kronecker product
+    OPEN = 3  # a big operator, which takes in whatever follows it
+    PRODUCT = 4
+    SCRIPTED = 5  # it carries a superscript, or is a fraction: another superscript needs brackets
+    ATOM = 6
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,6 @@ def between(sign: str) -> Callable[..., Piece]:
 
     def form(show: Printer, left: Term, right: Term) -> Piece:
         sides = [at_least(show(each), Binding.SCRIPTED) for each in (left, right)]
-        return joined([sides[0], f"{gap(1)} {sign} ", sides[1]], Binding.OPEN)
+        return joined([sides[0], f"{gap(1)} {sign} ", sides[1]], Binding.INFIX)
 
     return form

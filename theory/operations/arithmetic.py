@@ -25,7 +25,7 @@ def _print_sum(show: Printer, first: Term, *others: Term) -> Piece:
     parts: list[Piece | str] = [show(first)]
     for other in others:
         sign, size = (" - ", other.operands[0]) if is_call(other, "negate") else (" + ", other)
-        parts += [gap() + sign, at_least(show(size), Binding.OPEN)]
+        parts += [gap() + sign, at_least(show(size), Binding.INFIX)]
     return joined(parts, Binding.SUM)
 
 
@@ -146,7 +146,7 @@ RECORDS = (
     Operation(
         "negate",
         shapes.alike,
-        lambda show, term: joined(["-", at_least(show(term), Binding.OPEN)], Binding.NEGATED),
+        lambda show, term: joined(["-", at_least(show(term), Binding.INFIX)], Binding.NEGATED),
         "A",
         spelling=_NEGATION,
         numpy=_NEGATION,
