@@ -302,3 +302,11 @@ def test_a_flow_of_production_less_demand_is_feasible(level, seed):
     value = np.abs(np.cumsum(produced - consumed)).sum()
     assert found.verdict.word == "certified"
     assert found.lower - 1e-14 * level <= value <= found.upper + 1e-14 * level
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scaled_differences_of_large_numbers_still_balance(seed):
+    """On a complete graph with unit costs, the least flow is the total supply."""
+    d = np.random.default_rng(seed).normal(1e4, 1, 5)
+    d, X = 0.37 * (d - d.mean()), cp.Variable((5, 5), nonneg=True)
+    has_value(cp.Problem(cp.Minimize(cp.sum(X)), [X.sum(1) - X.sum(0) == d]), d[d > 0].sum(), 1e-8)

@@ -66,8 +66,12 @@ def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e
     ends: list[Fraction | float] = [-math.inf, math.inf]
     try:
         with ctx.workprec(256):
-            translation = Translation(problem, wary=True)
-            answer = answered(translation.system, goal, lambda: Translation(problem, wary=False).system)
+            # Before a problem is said to have no value, it is solved again with room for a hidden cancellation.
+            for cancelling in (False, True):
+                translation = Translation(problem, wary=True, cancelling=cancelling)
+                answer = answered(translation.system, goal, lambda: Translation(problem, wary=False).system)
+                if translation.system.is_exact or not (answer.found.infeasible or answer.found.unbounded):
+                    break
     except NoValue as error:
         settled, reason = False, str(error)
     else:

@@ -10,6 +10,7 @@ import numpy as np
 # Relative errors that are put down to rounding. They allow for the few operations that data have been through.
 DOUBLE, SINGLE = 2.0**-47, 2.0**-22
 DUST = 2.0**-50  # what is left of a zero that was computed from numbers near 1
+_HIDDEN_CANCELLATION = 2.0**-33  # in numbers of both signs, which may be scaled differences of far larger ones
 _SHORT, _SINGLE_BITS, _DIFFERENCE_BITS = 16, 24, 48  # significant bits
 _COARSEST_GRID = 2.0**-28  # the last bit of a double near 2e7
 
@@ -22,7 +23,7 @@ def _last_bits(sizes: Any) -> tuple[Any, Any]:
     return np.ldexp(lowest, exponents - 53), np.where(sizes > 0, 54 - np.frexp(lowest)[1], 0)
 
 
-def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
+def estimated(array: Any, *, wary: bool, cancelling: bool = False) -> tuple[Any, float]:
     """The error of each entry, and the array's precision. If `wary`, also errors of which there is little or no sign.
 
     An array of short binary fractions and multiples of 1/8 is exact. One whose other entries mostly fit a float32 was
@@ -30,6 +31,7 @@ def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
     such as 0.999 - 1, and keeps the absolute error of its terms. If most entries have lost bits, the array is a
     difference of larger ones, such as production less demand, and its last bits give their size. An integer beyond
     2^53 may be rounded without a sign, and an entry that vanishes beside the others may be the remains of a zero.
+    With `cancelling`, numbers of both signs may be differences that lost digits and were then scaled, which hides it.
     """
     sizes = np.abs(array)
     (last, bits), largest = _last_bits(sizes), sizes.max(initial=0)
@@ -48,6 +50,8 @@ def estimated(array: Any, *, wary: bool) -> tuple[Any, float]:
         terms = np.maximum(terms, long * grid / unit) if grid <= _COARSEST_GRID else terms
     errors = precision * np.maximum(sizes, terms / 4) if long.any() else np.zeros(array.shape)
     if wary:
+        if cancelling and (array < 0).any() and (array > 0).any():
+            errors = np.maximum(errors, _HIDDEN_CANCELLATION * sizes * long)
         errors = np.maximum(errors, DOUBLE * sizes * (sizes >= 2**53))
         errors = np.maximum(errors, sizes * (sizes <= dust * min(1, largest)) * 2)
     return errors, precision

@@ -72,10 +72,10 @@ class Translation:
     is if nothing gains by raising the variable, which is checked on the exact coefficients: cvxpy's signs are rounded.
     """
 
-    def __init__(self, problem: Any, *, wary: bool) -> None:
+    def __init__(self, problem: Any, *, wary: bool, cancelling: bool = False) -> None:
         if not problem.is_dcp():
             raise GaveUp("the problem is not convex by cvxpy's rules")
-        self._wary, self._precision = wary, rounding.DOUBLE
+        self._wary, self._cancelling, self._precision = wary, cancelling, rounding.DOUBLE
         self._cones: list[Cone] = []
         self._rows: list[tuple[Cone, Any]] = []
         self._known: dict[object, Any] = {}
@@ -131,7 +131,7 @@ class Translation:
         if np.iscomplexobj(array) or not np.isfinite(array).all():
             raise GaveUp("the problem has a constant that is complex, infinite or NaN")
         doubles = array.astype(float).ravel()
-        errors, precision = rounding.estimated(doubles, wary=self._wary)
+        errors, precision = rounding.estimated(doubles, wary=self._wary, cancelling=self._cancelling)
         self._precision = max(self._precision, precision)
         return constants(doubles, errors).reshape(array.shape)
 

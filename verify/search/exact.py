@@ -41,7 +41,7 @@ _MOST_UNKNOWNS = 150  # entries of a variable that an equation is solved for exa
 
 def rounded(array: Any, digits: int) -> Array:
     """Rationals with so many significant digits. Below 13, entries far smaller than the largest become zero."""
-    entries, rounding = np.nan_to_num(np.asarray(array)), Rounding(prec=digits)
+    entries, rounding = np.nan_to_num(array), Rounding(prec=digits)
     if digits < 13:
         entries = np.where(abs(entries) * 10 ** (digits + 1) < abs(entries).max(), 0, entries)
 
@@ -242,7 +242,8 @@ def _radius(side: Term, unknown: Symbol, value: Fraction | None) -> Fraction | N
 
 def _on_sphere(x: Array) -> Array:
     """A rational point of norm 1 near x / |x|, by stereographic projection."""
-    unit = x.astype(float).ravel() / np.linalg.norm(x.astype(float))
+    scaled = (x / abs(x).max()).astype(float).ravel()
+    unit = scaled / np.linalg.norm(scaled)
     pole = int(np.argmax(np.abs(unit)))
     t = np.array([Fraction(entry).limit_denominator(10**6) for entry in unit / (1 + abs(unit[pole]))])
     t[pole] = Fraction(0)
