@@ -70,7 +70,9 @@ def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e
             for cancelling in (False, True):
                 translation = Translation(problem, wary=True, cancelling=cancelling)
                 answer = answered(translation.system, goal, lambda: Translation(problem, wary=False).system)
-                if translation.system.is_exact or not (answer.found.infeasible or answer.found.unbounded):
+                found, system = answer.found, translation.system
+                no_value = found.infeasible or found.unbounded or (system.is_linear and found.upper is None)
+                if system.is_exact or not no_value:
                     break
     except NoValue as error:
         settled, reason = False, str(error)
