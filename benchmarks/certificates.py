@@ -24,6 +24,7 @@ from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.solve import solve
 from lemmalab.verify.files.case_files import parse_case
+from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.riccati import enclose_stabilising
 from lemmalab.verify.numerics.riccati import stabilising
@@ -49,7 +50,7 @@ def riccati(rng: np.random.Generator) -> None:
         candidate = stabilising(*map(Matrix.point, data))
 
         def certify(data: tuple = data, P: np.ndarray = candidate.floats) -> Matrix:
-            return enclose_stabilising(*map(Matrix.point, (*data, P)))
+            return enclose_stabilising(*map(Matrix.point, data), Candidate(Matrix.point(P)))
 
         bare, certified = seconds(partial(scipy.linalg.solve_discrete_are, *data), certify)
         radius = float(certify().radius) / np.abs(candidate.floats).max()

@@ -27,7 +27,7 @@ def measure(n: int, m: int, rng: np.random.Generator) -> None:
     Qs = [(X + X.T) / (2 * n) + np.eye(n) for X in roots @ roots.mT]
     tables = [{"name": name, "B": B, "Q": Q, "R": np.eye(m)} for name, B, Q in zip("ab", Bs, Qs, strict=True)]
     data = lemmalab.case("lq-game", A=A, discount=0.95, player=tables).data
-    game, square, wide = proposals.Floats(coupled.conditions(data.game())), np.zeros((m, m)), np.zeros((n, m))
+    game, square, wide = proposals.FloatConditions(coupled.conditions(data.game())), np.zeros((m, m)), np.zeros((n, m))
     ours = partial(proposals.recursion, game, np.zeros((2, n, n)))
 
     def theirs(tolerance: float) -> tuple[np.ndarray, np.ndarray]:
