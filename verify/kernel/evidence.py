@@ -14,7 +14,6 @@ class Finding:
     holds: bool
     reason: str = ""
     witness: Mapping[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
