@@ -49,8 +49,7 @@ def read_claim(case: Case, text: ClaimText) -> Written:
 
 def _on_instance(text: ClaimText, statement: Statement, vocabulary: CaseVocabulary) -> Claim:
     """With no variable, each assumption is a hypothesis about the case. So is having a solution, if one is read."""
-    links = [link for line in (*statement.assumptions, statement.claim) for link in line]
-    solved = given(*vocabulary.presupposed(symbols(*(side for link in links for side in (link.left, link.right)))))
+    solved = given(*vocabulary.presupposed(symbols(*statement.sides)))
     assumed = (
         Hypothesis(" ".join(source.split()), conditions.conclusion(line))
         for source, line in zip(text.assume, statement.assumptions, strict=True)

@@ -21,7 +21,7 @@ from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.scalars import GaveUp, NoValue
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, as_fraction
 from lemmalab.verify.kernel.verdict import Verdict
 from lemmalab.verify.numerics.programs.enclosing import Goal
 
@@ -100,7 +100,7 @@ def _ends(found: Optimum) -> list[Fraction | float]:
     if found.infeasible or found.unbounded:
         return [math.inf if found.infeasible else -math.inf] * 2
     return [
-        missing if end is None else Fraction(int(end.p), int(end.q))
+        missing if end is None else as_fraction(end)
         for end, missing in ((found.lower, -math.inf), (found.upper, math.inf))
     ]
 

@@ -1,7 +1,6 @@
 """Field types for exact tables with any number of axes, and for tables whose rows are probability laws."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError
 from lemmalab.verify.files.references import array_in
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.scalars import as_fraction
 
 MOST_ENTRIES = 2_000_000
 _ROUNDING = 1e-12  # of the sum of a row of doubles
@@ -91,7 +91,7 @@ def _clip_negatives(table: Any, cells: Any, info: ValidationInfo) -> None:
 
 def _advice_on_sum(row: Any) -> str:
     """What to change in a row that does not sum to 1. It suggests the fractions that rounded decimals may stand for."""
-    guess = [Fraction(int(entry.p), int(entry.q)).limit_denominator(max(12, len(row))) for entry in row]
+    guess = [as_fraction(entry).limit_denominator(max(12, len(row))) for entry in row]
     if abs(row.sum() - 1) > _NEAR:
         return "make it a probability law"
     if (

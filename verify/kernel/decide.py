@@ -222,7 +222,7 @@ def _at_points(condition: form.ForAll, trials: Trials, where: Environment, conte
     for point in trials.points:
         values = dict(zip(condition.variables, point, strict=True))
         outcome = decide(condition.body, where.given(values), context)
-        if outcome.status != "fails" and any(row.sign == "<" and row.status != "holds" for row in outcome.comparisons):
+        if outcome.status != "fails" and outcome.has_open_strict_comparison:
             return Outcome("undecided", reason=outcome.reason, retry=True)
         # A bound that is attained leaves the balls overlapping, and that is no violation unless the bound is strict.
         if outcome.status == "fails" or outcome.comparisons:

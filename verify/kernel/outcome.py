@@ -63,6 +63,11 @@ class Outcome:
     width: Scalar | None = None
     side_conditions: tuple[str, ...] = ()
 
+    @property
+    def has_open_strict_comparison(self) -> bool:
+        """Whether the sides of a strict inequality could not be separated."""
+        return any(row.sign == "<" and row.status == "undecided" for row in self.comparisons)
+
 
 def conjunction(parts: Sequence[Outcome]) -> Outcome:
     """The outcome of "all of these". One proved failure settles it, and otherwise the weakest part does."""

@@ -45,6 +45,11 @@ def exact(value: int | Fraction | float) -> fmpq:
     return fmpq(*value.as_integer_ratio())
 
 
+def as_fraction(x: fmpq) -> Fraction:
+    """The same rational as a Python number."""
+    return Fraction(int(x.p), int(x.q))
+
+
 def finite(x: Scalar) -> Scalar:
     """`x` itself. A ball that is NaN or infinite would overlap everything, so it is refused."""
     if isinstance(x, arb) and not x.is_finite():

@@ -28,7 +28,7 @@ from lemmalab.verify.kernel import entries, rationals
 from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.outcome import Outcome
-from lemmalab.verify.kernel.scalars import GaveUp, NoValue
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, as_fraction
 from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.space import Values
 
@@ -225,7 +225,7 @@ class Examiner:
                     for row in Matrix(system.raw.rref()[0]).rows
                     if any(entry != 0 for entry in row)
                 ]
-                yield x + sum(Fraction(int(size.p), int(size.q)) * moves[j] for j, size in pivots if j < len(moves))
+                yield x + sum(as_fraction(size) * moves[j] for j, size in pivots if j < len(moves))
 
 
 def _radius(side: Term, unknown: Symbol, value: Fraction | None) -> Fraction | None:

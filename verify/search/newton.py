@@ -9,7 +9,7 @@ from flint import arb, arb_mat, ctx
 from lemmalab.theory.language.statement import Link
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.kernel.scalars import NoValue, as_fraction
 from lemmalab.verify.search.exact import Examiner, Point, in_domain
 
 BITS = 1024
@@ -45,7 +45,7 @@ class _Residual:
         move = -(slopes.T @ damped.midpoint().inverse() @ base.midpoint())
         with ctx.workprec(256):
             short = Matrix(arb_mat(move.raw.mid() * 1)).rational_midpoint()
-        return [Fraction(int(entry.p), int(entry.q)) for entry in short.raw.entries()]
+        return [as_fraction(entry) for entry in short.raw.entries()]
 
     def size(self, point: Point) -> arb:
         return arb(self.value(point).size)

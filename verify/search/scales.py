@@ -14,7 +14,7 @@ from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.scalars import NoValue, Scalar
+from lemmalab.verify.kernel.scalars import NoValue, Scalar, as_fraction
 from lemmalab.verify.numerics.batched_linear import Batch
 
 _UNUSUAL = np.log(9999)  # of a constant's logarithm: the search's usual scales cover the rest
@@ -75,5 +75,5 @@ def constants(statement: Statement, walk: Callable[[Term], Scalar]) -> Constants
         {term: np.where(np.isfinite(value), value, np.nan) for term, value in values.items()},
         tuple(sign * min(unit, _FARTHEST) for unit in units for sign in (1, -1)),
         any(size > _BEYOND_DOUBLES for size in sizes),
-        tuple(sorted({Fraction(int(x.p), int(x.q)) for x in exact.values() if isinstance(x, fmpq)})),
+        tuple(sorted({as_fraction(x) for x in exact.values() if isinstance(x, fmpq)})),
     )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcome import Outcome
-from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.kernel.scalars import NoValue, as_fraction
 from lemmalab.verify.search import definedness
 from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point, kernel_values
@@ -58,7 +56,7 @@ def _saved(examine: Examiner, view: View, witness: Mapping[str, Any]) -> SearchR
     for values in view.point_from(witness, symbols):
         rows = [value.rows if isinstance(value, Matrix) else [[value]] for value in values]
         point = {
-            symbol: np.array([[Fraction(int(entry.p), int(entry.q)) for entry in row] for row in each])
+            symbol: np.array([[as_fraction(entry) for entry in row] for row in each])
             for symbol, each in zip(symbols, rows, strict=True)
         }
         outcome, bits = examine.allowing(10 * SECOND)(point)
@@ -68,10 +66,6 @@ def _saved(examine: Examiner, view: View, witness: Mapping[str, Any]) -> SearchR
                 [point], Trials([], bits, ("the saved witness was replayed, with no search",), report=report)
             )
     return None
-
-
-def _has_open_strict_link(outcome: Outcome) -> bool:
-    return any(row.sign == "<" and row.status == "undecided" for row in outcome.comparisons)
 
 
 class _Stages:
@@ -199,7 +193,7 @@ class _Stages:
             for point in reversed(list(self._examine.near(explorer.probe, values))):
                 outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)
                 ratio = next((row.ratio for row in outcome.comparisons if row.label == label), None)
-                if ratio is not None and not _has_open_strict_link(outcome):
+                if ratio is not None and not outcome.has_open_strict_comparison:
                     yield float(ratio), bits, point
                     if ratio > promised - 1e-4 * abs(promised):
                         return
@@ -226,7 +220,7 @@ class _Stages:
         for explorer, candidates in kept + [(each, each.undefined) for each in explorers if self._is_proved()]:
             for point in (point for _, values in candidates for point in self._examine.near(explorer.probe, values)):
                 outcome, bits = self._search.tried(explorer.probe, point, 2048 if strict else self._most_bits)
-                if outcome.comparisons and not _has_open_strict_link(outcome):
+                if outcome.comparisons and not outcome.has_open_strict_comparison:
                     self._bits = max(self._bits, bits)
                     return [point]
                 left_out = "no rational point nearby meets the hypotheses" if outcome.status == "left out" else ""

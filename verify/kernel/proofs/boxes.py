@@ -26,7 +26,7 @@ from lemmalab.theory.language.variables import Interval
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.operations import Rigorous
-from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, as_fraction
 
 BITS = 128
 Box = Mapping[Symbol, tuple[Fraction, Fraction]]
@@ -96,7 +96,7 @@ class BoxRules:
     def halves(self, box: Box, axis: Any, point: Any) -> list[Box]:
         """Two boxes that hold all the points of this one."""
         variable, cut = picked(list(box), axis), fmpq(point)
-        (low, high), middle = box[variable], Fraction(int(cut.p), int(cut.q))
+        (low, high), middle = box[variable], as_fraction(cut)
         whole = variable in self._goal.integers
         require(low <= middle < high and (not whole or cut.q == 1), "a box is cut where it cannot be")
         return [{**box, variable: (low, middle)}, {**box, variable: (middle + 1 if whole else middle, high)}]

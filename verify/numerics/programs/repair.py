@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled, coordinates
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
+from lemmalab.verify.kernel.scalars import as_fraction
 from lemmalab.verify.numerics.programs.flat import spreading, stacked
 from lemmalab.verify.numerics.programs.frames import power_of_four
 
@@ -78,9 +78,7 @@ def roundings(program: Program, proposal: Proposal) -> Iterator[Proposal]:
     def rounded(cones: Sequence[Cone], values: Sequence[Matrix] | None, denominator: int) -> list[Matrix]:
         entries = coordinates(cones, values or ())
         unit = min(power_of_four(max(map(abs, entries), default=fmpq(1))), fmpq(1))
-        near = (
-            Fraction(int(x.p), int(x.q)).limit_denominator(denominator) for x in (entry / unit for entry in entries)
-        )
+        near = (as_fraction(x).limit_denominator(denominator) for x in (entry / unit for entry in entries))
         return assembled(cones, [scalars.exact(entry) * unit for entry in near])
 
     for denominator in _DENOMINATORS:

@@ -1,7 +1,5 @@
 """Candidates for `trusted.regulator.enclose`: a quick one from scipy, and a patient one at the working precision."""
 
-from fractions import Fraction
-
 import numpy as np
 from flint import arb, ctx
 
@@ -9,7 +7,7 @@ from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import order, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.kernel.scalars import Undecided, as_fraction
 from lemmalab.verify.numerics import doubling
 
 _MOST_SNAPPED = 8  # states
@@ -20,7 +18,7 @@ def snapped(P: Matrix) -> Matrix:
     if P.shape[0] > _MOST_SNAPPED:
         return P
     rows = P.rational_midpoint().rows
-    short = Matrix.rational([Fraction(int(x.p), int(x.q)).limit_denominator(10**4) for x in row] for row in rows)
+    short = Matrix.rational([as_fraction(x).limit_denominator(10**4) for x in row] for row in rows)
     return short if (short - P).size <= P.size * arb(2) ** (24 - ctx.prec) else P
 
 

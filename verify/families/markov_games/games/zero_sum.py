@@ -1,7 +1,6 @@
 """Shapley's value of a zero-sum game, enclosed between the exact best responses to two proposed policies."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Program, linear_program
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undecided, Undefined, as_fraction
 from lemmalab.verify.numerics.programs import vertices
 
 _MOST_ROUNDS = 60
@@ -107,7 +106,7 @@ def _proposal(view: View, game: Dense) -> Matrix:
         values = _centres(_light(game).values(arrays.product_law([x, y]))[0]) if quick else low
         values = rounded(values, scale / 2**_KEPT_BITS)
     assert best is not None
-    guess = arrays.rationals(np.array([Fraction(int(v.p), int(v.q)).limit_denominator(10**12) for v in low]))
+    guess = arrays.rationals(np.array([as_fraction(v).limit_denominator(10**12) for v in low]))
     if best[0] and np.abs(guess - low).max() <= _AIM * scale:  # the value seems rational, and may be found exactly
         best = min(best, attempt(guess)[:3], key=lambda each: each[0])
     return arrays.matrix(np.hstack(best[1:]))
