@@ -4,7 +4,6 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Step
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 
 def batch_deviation(proof: Proof, deviation: Term, size: Symbol, batch: Term, odds: Term, excess: Symbol) -> Step:
@@ -14,6 +13,6 @@ def batch_deviation(proof: Proof, deviation: Term, size: Symbol, batch: Term, od
     McDiarmid's inequality it exceeds its mean by `excess`, a new symbol, with probability at most exp(-exponent).
     """
     exponent = 2 * excess**2 / (batch * (2 * size / batch) ** 2)
-    solved = proof.define(excess, Scalars(proof.positive).solve(exponent, fn.log(odds), excess), "solve for the excess")
+    solved = proof.define(excess, proof.scalars().solve(exponent, fn.log(odds), excess), "solve for the excess")
     tail = proof.bound(exponent, "==", fn.log(odds), "exponent of the tail", solved)
     return proof.cite(deviation, "<=", size / fn.sqrt(batch) + excess, "McDiarmid's inequality", tail)

@@ -6,7 +6,6 @@ from lemmalab.theory.core.derivation import Step
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.lemmas.quadratic import signed_sum
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _d = sympy.Symbol("d", integer=True, positive=True)
 _gradient = Symbol("true gradient", "g", "", (_d,))
@@ -27,7 +26,7 @@ def inexact_descent(
     completed = step / 2 * (miss @ miss) - step / 2 * (g @ g)
     square = proof.prove(change, completed, "complete the square")
     after = gap + completed.xreplace({miss @ miss: error**2, g @ g: domination * gap})
-    scalars = Scalars(proof.positive)
+    scalars = proof.scalars()
     rate = scalars.slope(after, gap)
     forcing = scalars.term(sympy.expand(scalars.expression(after - rate * gap)))
     return rate, forcing, proof.argue(gap_next, "<=", rate * gap + forcing, "gradient domination", smooth, square)

@@ -14,11 +14,6 @@ def squared(vector: Term, weight: Term) -> Term:
     return vector @ (weight @ vector)
 
 
-def half_gradient(collector: Collector, function: Term, variable: Symbol) -> Term:
-    """M x + c, for the function x'M x + 2 x'c + ... of x."""
-    return collector.gradient(function / 2, variable)
-
-
 def signed_sum(*parts: Term) -> Term:
     """The sum of the parts that are not zero, with no brackets around those that are sums."""
     terms = [each for part in parts for each in (children(part) if is_call(part, "add") else (part,))]
@@ -39,7 +34,7 @@ def by_coefficients(collector: Collector, function: Term, variables: Sequence[Sy
     """The quadratic function as its squares, then its cross and linear terms, then the name of its constant."""
     squares, products = [], []
     for place, variable in enumerate(variables):
-        weight, rest = collector.split(half_gradient(collector, function, variable), variable)
+        weight, rest = collector.quadratic(function, variable)
         for earlier in variables[:place]:
             rest = collector.split(rest, earlier)[1]
         squares.append(Zero() if isinstance(weight, Zero) else squared(variable, weight))
@@ -58,5 +53,5 @@ class Square:
 
 def square_in(collector: Collector, function: Term, control: Symbol, state: Symbol) -> Square:
     """What completing the square needs: the least value is at u = -curvature^-1 (slope x + shift)."""
-    curvature, rest = collector.split(half_gradient(collector, function, control), control)
+    curvature, rest = collector.quadratic(function, control)
     return Square(curvature, *collector.split(rest, state))

@@ -1,6 +1,6 @@
 """Writing a derivation step by step. Provers look for each step's proofs, and `theory.checkers` has the last word."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import sympy
 
@@ -14,6 +14,7 @@ from lemmalab.theory.core.terms import Index, Operand, Over, Symbol, Term, term
 from lemmalab.theory.proof.attempts import StepAttempt
 from lemmalab.theory.proof.collect import Collector
 from lemmalab.theory.proof.sampling import CrossCheck
+from lemmalab.theory.proof.sympy_scalars import Scalars
 
 
 class Proof:
@@ -21,10 +22,18 @@ class Proof:
 
     A step with a free index speaks of every member. The scalars in `positive` are taken to be so, which the steps
     that hold them list as a side condition. The cross-check gives the letters in `sizes` the values 3, 4, ...
+    `formulas` are those that `solve` and `check` evaluate, against which `confirm` compares what was derived.
     """
 
-    def __init__(self, title: str, *, positive: Collection[Term] = (), sizes: Sequence[sympy.Symbol] = ()) -> None:
-        self.positive, self._title = tuple(positive), title
+    def __init__(
+        self,
+        title: str,
+        *,
+        positive: Collection[Term] = (),
+        sizes: Sequence[sympy.Symbol] = (),
+        formulas: Mapping[Symbol, Term] | None = None,
+    ) -> None:
+        self.positive, self.formulas, self._title = tuple(positive), formulas or {}, title
         self._context = Context(self.positive)
         self.definitions = self._context.definitions
         self._cross_check = CrossCheck({}, (), sizes)
@@ -49,6 +58,10 @@ class Proof:
         """For computing the next step, with these defined symbols put for their formulas."""
         return Collector(self.positive, {name: self.definitions[name] for name in names if name in self.definitions})
 
+    def scalars(self) -> Scalars:
+        """Scalar algebra in sympy, for computing the next step."""
+        return Scalars(self.positive)
+
     def unknown(self, *unknowns: Symbol) -> None:
         """Introduce new symbols that stay arbitrary until `define` or `solve` fixes them."""
         for symbol in unknowns:
@@ -68,6 +81,10 @@ class Proof:
         """Name a formula. With `equals`, check that the two agree, and show that one in its place."""
         statement = Proposition(symbol, ":=", formula if equals is None else equals)
         return self._step(statement, rule or "definition", form.Definition(formula, equals is not None), (), given)
+
+    def confirm(self, symbol: Symbol, derived: Term, rule: str) -> Step:
+        """Define a symbol by a derived formula. If it has one in `formulas`, the step is rejected unless they agree."""
+        return self.define(symbol, derived, rule, equals=self.formulas.get(symbol))
 
     def solve(self, symbol: Symbol, right: Term, rule: str, *, given: Sequence[SideCondition] = ()) -> Step:
         """Define a symbol as a solution of `symbol = right`. That one exists becomes a side condition.

@@ -40,6 +40,14 @@ class Collector:
         rest = {word: value for word, value in polynomial.items() if word[-1:] != letter}
         return self._term(form, inside, (term.shape[0], factor.shape[0])), self._term(form, rest, term.shape)
 
+    def coefficient(self, term: Term, factor: Symbol) -> Term:
+        """The M of `split`."""
+        return self.split(term, factor)[0]
+
+    def quadratic(self, function: Term, variable: Symbol) -> tuple[Term, Term]:
+        """(M, c) for a scalar function x'M x + 2 x'c + constant of the variable x."""
+        return self.split(self.gradient(function / 2, variable), variable)
+
     def solve(self, zero: Term, unknown: Symbol) -> Term:
         """The value of the unknown at which M unknown + rest vanishes."""
         coefficient, rest = self.split(zero, unknown)

@@ -89,6 +89,11 @@ class Scalars:
         solutions = sympy.solve(equation, self.expression(unknown), simplify=False, check=False)
         return self.term(sympy.factor(min(solutions, key=lambda each: each.could_extract_minus_sign())))
 
+    def preimage(self, function: Callable[[Term], Term], value: Term) -> Term:
+        """An x with function(x) = value, chosen as in `solve`."""
+        x = Symbol("unknown", "x", "")
+        return self.solve(function(x), value, x)
+
 
 def from_sympy(expression: sympy.Expr, meanings: Mapping[sympy.Symbol, Term]) -> Term:
     """The expression as a formula, with one fraction bar and one root for each product."""

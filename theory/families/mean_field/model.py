@@ -20,6 +20,12 @@ l = Index("l", populations, L)
 tracked = Symbol("tracked", r"\mathcal{L}_{#1}", "population l and those that it tracks", indices=[l])
 k = Index("k", tracked, sympy.Symbol("degree", integer=True, positive=True))
 
+
+def indexed(name: str, latex: str, meaning: str = "") -> Symbol:
+    """A scalar with one value for each population."""
+    return Symbol(name, latex, meaning, indices=[l])
+
+
 A = Symbol("A", "A^{#1}", "state matrix", (m, m), [l])
 B = Symbol("B", "B^{#1}", "input matrix", (m, p), [l])
 Q = Symbol("Q", "Q^{#1}", "weight on the state", (m, m), [l], symmetric=True)

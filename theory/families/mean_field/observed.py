@@ -1,11 +1,7 @@
 """What is observed of the game. These symbols have no formula here: their values come from the model's definitions."""
 
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.theory.families.mean_field.model import l, m, n, p
-
-
-def _each(name: str, latex: str, meaning: str) -> Symbol:
-    return Symbol(name, latex, meaning, indices=[l])
+from lemmalab.theory.families.mean_field.model import indexed, l, m, n, p
 
 
 def _fact(name: str, meaning: str) -> Symbol:
@@ -29,48 +25,50 @@ T1_rate = Symbol("T1_rate", r"T_1^{\mathrm{rate}}", "spectral radius of that der
 T2_rate = Symbol("T2_rate", r"T_2^{\mathrm{rate}}", "spectral radius of the linear part of the map on C")
 
 # Theorem 2: from the costs of the equilibrium policy and of best responses.
-cost_played = _each("cost_played", r"J_{n,#1}^{(N)}(\tilde\phi)", "cost of the equilibrium policy among N agents")
-saved_local = _each("saved_local", r"\hat{g}_{#1}^{\mathrm{loc}}", "saving of a best response on local information")
-saved_informed = _each("saved_informed", r"\hat{g}_{#1}^{\mathrm{inf}}", "saving of a best response on all states")
-roots_enclosed = _each(
+cost_played = indexed("cost_played", r"J_{n,#1}^{(N)}(\tilde\phi)", "cost of the equilibrium policy among N agents")
+saved_local = indexed("saved_local", r"\hat{g}_{#1}^{\mathrm{loc}}", "saving of a best response on local information")
+saved_informed = indexed("saved_informed", r"\hat{g}_{#1}^{\mathrm{inf}}", "saving of a best response on all states")
+roots_enclosed = indexed(
     "roots_enclosed", "", "the equations' roots are enclosed, and every loop among N agents is stable"
 )
-enough_others = _each("enough_others", "", "each mean that is tracked has at least sqrt(min N / 2) other agents")
+enough_others = indexed("enough_others", "", "each mean that is tracked has at least sqrt(min N / 2) other agents")
 
 # Points at which inequalities about the cost are tried.
 K_tried = Symbol("K_tried", "K", "a gain", (p, m + n), [l])
 K_near = Symbol("K_near", "K'", "a gain near it", (p, m + n), [l])
 offset_tried = Symbol("offset_tried", "K_2", "an offset", (p,), [l])
 offset_near = Symbol("offset_near", "K_2'", "an offset near it", (p,), [l])
-gain_pairs = _each("gain_pairs", r"\mathcal{K}", "sampled pairs of gains")
-offset_pairs = _each("offset_pairs", r"\mathcal{K}_2", "sampled pairs of offsets")
-gains_near_best = _each("gains_near_best", r"\mathcal{K}_*", "gains ever closer to the best one")
-gap_tried = _each("gap_tried", r"J_{#1}^1(K) - J_{#1}^1(\bar{K}_{#1,1}^*)", "cost gap of the gain")
-gap_near = _each("gap_near", r"J_{#1}^1(K') - J_{#1}^1(\bar{K}_{#1,1}^*)", "cost gap of the gain near it")
+gain_pairs = indexed("gain_pairs", r"\mathcal{K}", "sampled pairs of gains")
+offset_pairs = indexed("offset_pairs", r"\mathcal{K}_2", "sampled pairs of offsets")
+gains_near_best = indexed("gains_near_best", r"\mathcal{K}_*", "gains ever closer to the best one")
+gap_tried = indexed("gap_tried", r"J_{#1}^1(K) - J_{#1}^1(\bar{K}_{#1,1}^*)", "cost gap of the gain")
+gap_near = indexed("gap_near", r"J_{#1}^1(K') - J_{#1}^1(\bar{K}_{#1,1}^*)", "cost gap of the gain near it")
 gradient_tried = Symbol("gradient_tried", r"\nabla J_{#1}^1(K)", "gradient at the gain", (p, m + n), [l])
 gradient_near = Symbol("gradient_near", r"\nabla J_{#1}^1(K')", "gradient at the gain near it", (p, m + n), [l])
-covariance_tried = _each("covariance_tried", r"\lVert\Sigma_K\rVert", "norm of the covariance under the gain")
-offset_gap_tried = _each("offset_gap_tried", r"\Delta(K_2)", "cost gap of the offset")
-offset_gap_near = _each("offset_gap_near", r"\Delta(K_2')", "cost gap of the offset near it")
-offset_gap_between = _each("offset_gap_between", r"\Delta((K_2 + K_2')/2)", "cost gap halfway between them")
+covariance_tried = indexed("covariance_tried", r"\lVert\Sigma_K\rVert", "norm of the covariance under the gain")
+offset_gap_tried = indexed("offset_gap_tried", r"\Delta(K_2)", "cost gap of the offset")
+offset_gap_near = indexed("offset_gap_near", r"\Delta(K_2')", "cost gap of the offset near it")
+offset_gap_between = indexed("offset_gap_between", r"\Delta((K_2 + K_2')/2)", "cost gap halfway between them")
 offset_best = Symbol("offset_best", r"\bar{K}_{#1,2}^*", "best offset against the means that are faced", (p,), [l])
 
 # Random: the errors after one run of ZSO, and after the whole algorithm.
-gain_gap = _each("gain_gap", r"J_{#1}^1(K_{#1,1}^{(R_1)}) - J_{#1}^1(\bar{K}_{#1,1}^*)", "cost gap of the learnt gain")
-gain_distance = _each(
+gain_gap = indexed(
+    "gain_gap", r"J_{#1}^1(K_{#1,1}^{(R_1)}) - J_{#1}^1(\bar{K}_{#1,1}^*)", "cost gap of the learnt gain"
+)
+gain_distance = indexed(
     "gain_distance", r"\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F", "error of the learnt gain"
 )
-offset_gap = _each(
+offset_gap = indexed(
     "offset_gap", r"J_{#1}^2(K_{#1,2}^{(R_2)}) - J_{#1}^2(\bar{K}_{#1,2}^*)", "cost gap of the learnt offset"
 )
-offset_distance = _each(
+offset_distance = indexed(
     "offset_distance", r"\lVert K_{#1,2}^{(R_2)} - \bar{K}_{#1,2}^*\rVert_2", "error of the learnt offset"
 )
 F_error = Symbol("F_error", r"\lVert F^{(S_1)} - F^*\rVert_F", "error of the learnt F")
 F_largest = Symbol("F_largest", r"\max_s \rho(F^{(s)})", "largest spectral radius of the iterates of F")
-K1_error = _each("K1_error", r"\lVert K_{#1,1}^{(S_1)} - K_{#1,1}^*\rVert_F", "error of the final gain")
+K1_error = indexed("K1_error", r"\lVert K_{#1,1}^{(S_1)} - K_{#1,1}^*\rVert_F", "error of the final gain")
 C_error = Symbol("C_error", r"\lVert C^{(S_2)} - C^*\rVert_2", "error of the learnt C")
-K2_error = _each("K2_error", r"\lVert K_{#1,2}^{(S_2+1)} - K_{#1,2}^*\rVert_2", "error of the final offset")
+K2_error = indexed("K2_error", r"\lVert K_{#1,2}^{(S_2+1)} - K_{#1,2}^*\rVert_2", "error of the final offset")
 evaluations = Symbol("evaluations", r"\#", "cost evaluations prescribed in all")
 
 SIMULATED = {
@@ -86,5 +84,5 @@ F_error_sampled = Symbol("F_error_sampled", r"\lVert F - F^*\rVert_F", "mean fin
 C_error_sampled = Symbol("C_error_sampled", r"\lVert C - C^*\rVert_2", "mean final error of C over the sampled runs")
 F_tolerance = Symbol("F_tolerance", r"\tau_F", "error of F that the sampled runs may end with")
 C_tolerance = Symbol("C_tolerance", r"\tau_C", "error of C that the sampled runs may end with")
-noise_observed = _each("noise_observed", r"\hat{e}_{#1}", "root mean square error of sampled runs on the gain")
-noise_predicted = _each("noise_predicted", "e_{#1}", "that error, as the linearised dynamics predict it")
+noise_observed = indexed("noise_observed", r"\hat{e}_{#1}", "root mean square error of sampled runs on the gain")
+noise_predicted = indexed("noise_predicted", "e_{#1}", "that error, as the linearised dynamics predict it")

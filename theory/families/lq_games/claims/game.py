@@ -2,17 +2,8 @@
 
 from lemmalab.theory.core.conclusions import AllOf, Fact, ForEach, Relation, all_of, argued, below, equal, up_to
 from lemmalab.theory.core.terms import Symbol, term
-from lemmalab.theory.families.lq_games.claims.shared import (
-    better_gain,
-    identities,
-    infinite,
-    observed,
-    offer_stabilises,
-    offered,
-    ours,
-    tolerance,
-    within_tolerance,
-)
+from lemmalab.theory.families.lq_games.claims import shared
+from lemmalab.theory.families.lq_games.claims.shared import identities, infinite, observed, ours
 from lemmalab.theory.families.lq_games.model import epsilon_i, equilibrium_count, i
 
 CONCEPTS = ("feedback-nash", "open-loop-nash", "feedback-stackelberg", "open-loop-stackelberg")
@@ -156,17 +147,14 @@ GRADIENT_PLAY = ours(
     "each player's cost is tr(P Sigma0), with Sigma0 = I unless the case gives one",
 )  # fmt: skip
 
-_WITHIN_TOLERANCE = within_tolerance(epsilon_i, "saving by a deviation", better_gain.at(i), exactly_best)
+_WITHIN_TOLERANCE = shared.within_tolerance(epsilon_i, "saving by a deviation", shared.better_gain.at(i), exactly_best)
 
 GIVEN = ours(
     "nash.given-gains", "property", "your gains are an epsilon-equilibrium",
     "The players' gains K stabilize, and no player saves more than `tolerance` from a unit state by deviating.",
-    (offered,),
-    AllOf(
-        (Fact(offer_stabilises), ForEach(i, _WITHIN_TOLERANCE)),
-        in_order=True,
-    ),
-    ("every deviation loses", ForEach(i, below(epsilon_i, -tolerance, "saving by a deviation"))),
+    (shared.offered,),
+    AllOf((Fact(shared.offer_stabilises), ForEach(i, _WITHIN_TOLERANCE)), in_order=True),
+    ("every deviation loses", ForEach(i, below(epsilon_i, -shared.tolerance, "saving by a deviation"))),
     "the gains are judged as a feedback Nash equilibrium: each player deviates with the others' gains held fixed",
 )  # fmt: skip
 

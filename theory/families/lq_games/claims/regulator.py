@@ -4,20 +4,10 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, all_of, argued, at_most, below, equal, up_to
-from lemmalab.theory.families.lq_games.claims.shared import (
-    better_gain,
-    identities,
-    infinite,
-    observed,
-    offer_stabilises,
-    offered,
-    ours,
-    sdp_error,
-    solvable,
-    tolerance,
-    within_tolerance,
-)
-from lemmalab.theory.families.lq_games.derivations.topics import TOPICS, derivation
+from lemmalab.theory.core.derivation import deferred
+from lemmalab.theory.families.lq_games.claims import shared
+from lemmalab.theory.families.lq_games.claims.shared import identities, infinite, observed, ours, solvable
+from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 from lemmalab.theory.families.lq_games.model import RICCATI, P, Q, epsilon
 
 is_stabilising = observed("is_stabilising", "the solution stabilizes, and R + B'PB is positive definite")
@@ -55,7 +45,8 @@ SQUARES = ours(
     "lq.completion-of-squares", "theorem", "completing the square, and the gap of any gain",
     "If P solves the Riccati equation, then stage cost + discount x+'P x+ - x'P x = |u + K x|^2 in G = R + discount "
     "B'PB, and the value of a stable gain H exceeds P by the sum along its loop of (H - K)'G (H - K).",
-    (), Derived(TOPICS["lq-regulator"]), ("the square has u - K x", Derived(derivation("lq-regulator", sign=-1))),
+    (), Derived(TOPICS["lq-regulator"]),
+    ("the square has u - K x", Derived(deferred("lq_games.derivations.control", "regulator", sign=-1))),
 )  # fmt: skip
 
 STABILISING = ours(
@@ -78,12 +69,13 @@ POLICY_ITERATION = ours(
     "the run starts from K0, or else from a gain of ours, and each step from the last gain, slightly rounded",
 )  # fmt: skip
 
+_ACCURACY = Fraction(1, 10**5)
 SDP = ours(
     "lq.sdp-agrees", "theorem", "a semidefinite program gives the same answer",
     "In lqr, P maximizes tr X subject to [[Q + A'XA - X, N + A'XB], [., R + B'XB]] >= 0. In lq-zero-sum, the least "
     "gamma^2 that meets the bounded-real inequality is gamma_star^2.",
-    (infinite, solvable), at_most(sdp_error, Fraction(1, 10**5), "relative distance of the program's value"),
-    ("the program's value is 1% off", at_most(Fraction(1, 100) - sdp_error, Fraction(1, 10**5), "relative distance")),
+    (infinite, solvable), at_most(shared.sdp_error, _ACCURACY, "relative distance of the program's value"),
+    ("the program's value is 1% off", at_most(Fraction(1, 100) - shared.sdp_error, _ACCURACY, "relative distance")),
 )  # fmt: skip
 
 ANY_ROOT = ours(
@@ -93,14 +85,14 @@ ANY_ROOT = ours(
     ("its loop is unstable", below(1, root_radius, "1 < spectral radius")),
 )  # fmt: skip
 
-_WITHIN_TOLERANCE = within_tolerance(epsilon, "loss of the given gain", better_gain, exactly_best)
+_WITHIN_TOLERANCE = shared.within_tolerance(epsilon, "loss of the given gain", shared.better_gain, exactly_best)
 
 GIVEN = ours(
     "lq.given-gain", "property", "your gain is optimal within the tolerance",
     "The gain K of the case stabilizes, and from no unit state does it cost more than `tolerance` above the optimum.",
-    (offered,),
-    AllOf((Fact(offer_stabilises), _WITHIN_TOLERANCE), in_order=True),
-    ("it beats the optimum", below(epsilon, -tolerance, "loss of the given gain")),
+    (shared.offered,),
+    AllOf((Fact(shared.offer_stabilises), _WITHIN_TOLERANCE), in_order=True),
+    ("it beats the optimum", below(epsilon, -shared.tolerance, "loss of the given gain")),
 )  # fmt: skip
 
 CLAIMS = (SQUARES, STABILISING, POLICY_ITERATION, SDP, ANY_ROOT, GIVEN)

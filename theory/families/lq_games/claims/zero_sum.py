@@ -5,9 +5,10 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import AllOf, Derived, Fact, at_most, below, up_to
+from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.families.lq_games.claims import regulator
 from lemmalab.theory.families.lq_games.claims.shared import observed, ours, solvable
-from lemmalab.theory.families.lq_games.derivations.topics import derivation
+from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 from lemmalab.theory.families.lq_games.model import D, P, gamma, risk_cost
 
 admissible = observed("admissible", "gamma is above the breakdown level")
@@ -35,7 +36,8 @@ SADDLE = ours(
     "lq.saddle-identity", "theorem", "the saddle point, by two squares",
     "If P solves the game's Riccati equation, then stage cost + x+'P x+ - x'P x = |u + K x|^2 in G, less "
     "|w - V^-1 D'P (A x + B u)|^2 in V = gamma^2 I - D'PD.",
-    (), Derived(derivation("lq-saddle")), ("the second square is added", Derived(derivation("lq-saddle", sign=-1))),
+    (), Derived(TOPICS["lq-saddle"]),
+    ("the second square is added", Derived(deferred("lq_games.derivations.control", "saddle", sign=-1))),
 )  # fmt: skip
 
 HINF = ours(

@@ -7,7 +7,7 @@ from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.model import A, B, D, K, L, N, P, Q, R, discount, gamma, m, n, q
-from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum, square_in, squared
+from lemmalab.theory.lemmas.quadratic import signed_sum, square_in, squared
 from lemmalab.theory.proof.builder import Proof
 
 SIZES = (n, m, q)
@@ -27,12 +27,6 @@ STAGE = squared(x, Q) + 2 * (x @ (N @ u)) + squared(u, R)
 GAME_STAGE = squared(x, Q) + squared(u, R) - gamma**2 * (w @ w)
 
 
-def form(proof: Proof, quadratic: Term, variable: Symbol, *names: Symbol) -> Term:
-    """The symmetric matrix of a quadratic form."""
-    collect = proof.collector(*names)
-    return collect.split(half_gradient(collect, quadratic, variable), variable)[0]
-
-
 def regulator(stage: Term = STAGE, sign: int = 1) -> Derivation:
     """The Riccati equation of a stage cost, the identity that makes it optimal, and the gap of any other gain."""
     proof = Proof("The regulator", positive=[discount], sizes=SIZES)
@@ -42,7 +36,7 @@ def regulator(stage: Term = STAGE, sign: int = 1) -> Derivation:
     square = square_in(proof.collector(), total, u, x)
     proof.define(G, square.curvature, "terms in the control alone")
     proof.define(K, fn.inverse(G) @ square.slope, "cross terms")
-    right = form(proof, total.xreplace({u: Zero(m)}), x) - K.T @ G @ K
+    right = proof.collector().quadratic(total.xreplace({u: Zero(m)}), x)[0] - K.T @ G @ K
     equation = proof.solve(P, right, "Riccati equation")
     if stage == STAGE:
         proof.prove(P, model.RICCATI, "the form that the checker evaluates", equation)
@@ -54,7 +48,10 @@ def regulator(stage: Term = STAGE, sign: int = 1) -> Derivation:
     proof.define(F, A - B @ H, "closed loop")
     given = [condition("@ is stable once discounted", F)]
     own = proof.solve(
-        P_H, form(proof, stage.xreplace({u: -(H @ x)}), x) + discount * (F.T @ P_H @ F), "its value", given=given
+        P_H,
+        proof.collector().quadratic(stage.xreplace({u: -(H @ x)}), x)[0] + discount * (F.T @ P_H @ F),
+        "its value",
+        given=given,
     )
     excess = (H - K).T @ G @ (H - K) + discount * (F.T @ (P_H - P) @ F)
     proof.prove(P_H - P, excess, "subtract the two equations", equation, own)
@@ -77,7 +74,9 @@ def saddle(stage: Term = GAME_STAGE, sign: int = 1) -> Derivation:
     proof.define(G, square.curvature, "terms in the control alone")
     proof.define(K, fn.inverse(G) @ square.slope, "cross terms")
     proof.define(L, fn.inverse(V) @ pull @ (A - B @ K), "the worst disturbance")
-    equation = proof.solve(P, form(proof, outer.xreplace({u: Zero(m)}), x) - K.T @ G @ K, "Riccati equation")
+    equation = proof.solve(
+        P, proof.collector().quadratic(outer.xreplace({u: Zero(m)}), x)[0] - K.T @ G @ K, "Riccati equation"
+    )
     moved, worst = {y: A @ x + B @ u}, squared(w - fn.inverse(V) @ pull @ y, V)
     both = (outer - worst if sign > 0 else outer + worst).xreplace(moved)
     first = proof.prove(inner.xreplace(moved), both, "complete the square in the disturbance")
@@ -94,14 +93,14 @@ def policy_gradient() -> Derivation:
     proof.heading("The gradient")
     proof.say("The worst disturbance @ is stationary, so it may be held while the gain @ moves by @.", L @ x, K, dK)
     proof.define(F, A - B @ K + D @ L, "worst-case loop")
-    weight = form(proof, GAME_STAGE.xreplace({u: -(K @ x), w: L @ x}), x)
+    weight = proof.collector().quadratic(GAME_STAGE.xreplace({u: -(K @ x), w: L @ x}), x)[0]
     proof.solve(P, weight + F.T @ P @ F, "value of the two gains")
     visits = proof.solve(Sigma, Sigma0 + F @ Sigma @ F.T, "second moments")
     loop = proof.definitions[F]
     forcing = proof.collector(F).expand(differential(weight + loop.T @ P @ loop, {K: dK}))
     moved = proof.solve(dP, forcing + F.T @ dP @ F, "product rule")
     gradient = proof.collector().gradient(fn.trace(forcing @ Sigma), dK)
-    proof.define(E, proof.collector().split(gradient / 2, Sigma)[0], "the factor that the terms share")
+    proof.define(E, proof.collector().coefficient(gradient / 2, Sigma), "the factor that the terms share")
     proof.prove(
         fn.trace(dP @ Sigma0), 2 * fn.trace(dK.T @ E @ Sigma), "rotate under the trace", visits, moved, keep=[F]
     )

@@ -3,9 +3,9 @@
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Zero
-from lemmalab.theory.families.lq_games.derivations.control import SIZES, G, V, form, tilted, u, w, x, y
+from lemmalab.theory.families.lq_games.derivations.control import SIZES, G, V, tilted, u, w, x, y
 from lemmalab.theory.families.lq_games.model import A, B, D, K, Q, R, agents, m, n, offset, q, theta
-from lemmalab.theory.lemmas.quadratic import half_gradient, square_in, squared
+from lemmalab.theory.lemmas.quadratic import square_in, squared
 from lemmalab.theory.proof.builder import Proof
 
 
@@ -36,8 +36,8 @@ def risk() -> Derivation:
     proof.define(K, fn.inverse(G) @ square.slope, "cross terms")
     proof.define(offset, fn.inverse(G) @ square.shift, "linear terms")
     idle = total.xreplace({u: Zero(m)})
-    proof.define(P_now, form(proof, idle, x) - K.T @ G @ K, "terms of second order in the state")
-    proof.define(s_now, collect.split(half_gradient(collect, idle, x), x)[1] - K.T @ G @ offset, "of first order")
+    proof.define(P_now, proof.collector().quadratic(idle, x)[0] - K.T @ G @ K, "terms of second order in the state")
+    proof.define(s_now, collect.quadratic(idle, x)[1] - K.T @ G @ offset, "of first order")
     value = squared(x, P_now) + 2 * (s_now @ x) + squared(target, Q) - squared(offset, G)
     proof.prove(total, squared(u + K @ x + offset, G) + value, "complete the square", keep=[tilted, s_tilted])
     proof.say("The noise has mean 0, so the mean field moves by the same policy, and is affine in the targets.")
@@ -51,17 +51,13 @@ def stackelberg() -> Derivation:
     def bold(name: str, meaning: str, *shape: object, symmetric: bool = False) -> Symbol:
         return Symbol(f"stacked {name}", rf"\mathbf{{{name}}}", meaning, shape, symmetric=symmetric)
 
-    Bs, B0, Gs = (
-        bold("B", "stacked input", n, m),
-        bold("C", "the leader's stacked input", n, q),
-        bold(r"\Gamma", "", n, n),
-    )
+    Bs = bold("B", "stacked input", n, m)
+    B0 = bold("C", "the leader's stacked input", n, q)
+    Gs = bold(r"\Gamma", "", n, n)
     Qs, Rs = bold("Q", "stacked weight", n, n, symmetric=True), bold("R", "stacked weight", m, m, symmetric=True)
-    U, own, plan = (
-        bold("U", "the others' mean controls", m),
-        bold("u", "one follower's controls", m),
-        bold("v", "plan", q),
-    )
+    U = bold("U", "the others' mean controls", m)
+    own = bold("u", "one follower's controls", m)
+    plan = bold("v", "plan", q)
     free, eta = bold("f", "path with no control", n), bold("e", "stacked offsets", n)
     path = free + B0 @ plan + Bs @ own
     mean = free + B0 @ plan + Bs @ (U + (own - U) / agents)
@@ -72,7 +68,7 @@ def stackelberg() -> Derivation:
     proof.define(felt, (Identity(n) - Gs / agents) @ Bs, "its own share included")
     slope = Symbol("slope", r"\nabla", "half the gradient of a follower's cost", (m,))
     condition = Rs @ U + felt.T @ Qs @ ((Identity(n) - Gs) @ Z - eta)
-    proof.define(slope, half_gradient(collect, cost, own).xreplace({own: U}), "gradient", equals=condition)
+    proof.define(slope, collect.gradient(cost / 2, own).xreplace({own: U}), "gradient", equals=condition)
     proof.say(
         "This vanishes at the response, which is thus affine in the plan and within $O(1/N)$ of the mean field's. The "
         "leader's cost is a quadratic in the plan, so the mean-field plan loses $O(1/N^2)$."

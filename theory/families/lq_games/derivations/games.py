@@ -5,26 +5,20 @@ import sympy
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
-from lemmalab.theory.families.lq_games.derivations.control import F, form, x
+from lemmalab.theory.families.lq_games.derivations.control import F, x
 from lemmalab.theory.families.lq_games.model import A, discount, m, n, own_size
-from lemmalab.theory.lemmas.quadratic import half_gradient, squared
+from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof
 
-rest = sympy.Symbol("r", integer=True, positive=True)
+rest = sympy.Symbol("r", integer=True, positive=True)  # the number of the other players' controls
 SIZES = (n, own_size, rest, m)
-own, others = (
-    Symbol("own", "u_i", "player i's control", (own_size,)),
-    Symbol("others", "u_o", "the others' controls", (rest,)),
-)
-B_i, B_o = (
-    Symbol("B_i", "B_i", "a player's input matrix", (n, own_size)),
-    Symbol("B_o", "B_o", "the others' input matrix", (n, rest)),
-)
+own = Symbol("own", "u_i", "player i's control", (own_size,))
+others = Symbol("others", "u_o", "the others' controls", (rest,))
+B_i = Symbol("B_i", "B_i", "a player's input matrix", (n, own_size))
+B_o = Symbol("B_o", "B_o", "the others' input matrix", (n, rest))
 K_i, K_o = Symbol("K_i", "K_i", "a player's gain", (own_size, n)), Symbol("K_o", "K_o", "the others' gains", (rest, n))
-Q_i, P_i = (
-    Symbol(f"{a}_i", f"{a}_i", b, (n, n), symmetric=True)
-    for a, b in (("Q", "a player's state weight"), ("P", "a player's value"))
-)
+Q_i = Symbol("Q_i", "Q_i", "a player's state weight", (n, n), symmetric=True)
+P_i = Symbol("P_i", "P_i", "a player's value", (n, n), symmetric=True)
 N_ii, N_io = Symbol("N_ii", "N_{ii}", "a player's cross weight", (n, own_size)), Symbol("N_io", "N_{io}", "", (n, rest))
 R_ii = Symbol("R_ii", "R_{ii}", "a player's weight on its own control", (own_size, own_size), symmetric=True)
 R_io, R_oo = Symbol("R_io", "R_{io}", "", (own_size, rest)), Symbol("R_oo", "R_{oo}", "", (rest, rest), symmetric=True)
@@ -43,13 +37,15 @@ def feedback(stage: Term = STAGE) -> Derivation:
     proof.unknown(P_i)
     collect, faced = proof.collector(), {others: -(K_o @ x)}
     total = (stage + discount * squared(DYNAMICS, P_i)).xreplace(faced)
-    curvature, slope = collect.split(half_gradient(collect, total, own), own)
+    curvature, slope = collect.quadratic(total, own)
     proof.define(G_ii, curvature, "terms in its own control alone")
-    proof.define(K_i, fn.inverse(G_ii) @ collect.split(slope, x)[0], "its gradient vanishes")
+    proof.define(K_i, fn.inverse(G_ii) @ collect.coefficient(slope, x), "its gradient vanishes")
     proof.say("These conditions, one for each player, are linear in all the gains together.")
     played = {**faced, own: -(K_i @ x)}
-    proof.define(F, collect.split(DYNAMICS.xreplace(played), x)[0], "closed loop")
-    equation = proof.solve(P_i, form(proof, stage.xreplace(played), x) + discount * (F.T @ P_i @ F), "a player's value")
+    proof.define(F, collect.coefficient(DYNAMICS.xreplace(played), x), "closed loop")
+    equation = proof.solve(
+        P_i, proof.collector().quadratic(stage.xreplace(played), x)[0] + discount * (F.T @ P_i @ F), "a player's value"
+    )
     proof.prove(total - squared(x, P_i), squared(own + K_i @ x, G_ii), "complete the square", equation)
     proof.say(
         "So no deviation gains if @ is positive definite and the loop is stable. With a horizon, the right sides hold "
@@ -57,15 +53,13 @@ def feedback(stage: Term = STAGE) -> Derivation:
     )  # fmt: skip
     proof.heading("Stackelberg")
     G, slope = Symbol("G_L", "G_L", "the leader's curvature", (m, m), symmetric=True), Symbol("F_L", "F_L", "", (m, n))
-    E, Y = (
-        Symbol("E_L", "E", "reaction to the leader", (m, own_size)),
-        Symbol("Y", "Y", "reaction to the state", (m, n)),
-    )
+    E = Symbol("E_L", "E", "reaction to the leader", (m, own_size))
+    Y = Symbol("Y", "Y", "reaction to the state", (m, n))
     joint, lead = E @ own - Y @ x, Symbol("K_L", "K_L", "the leader's gain", (own_size, n))
     cost = squared(joint, G) + 2 * (joint @ (slope @ x))
     proof.say("If player $i$ leads, the followers' conditions make the joint control @, and it pays @.", joint, cost)
-    curvature, linear = collect.split(half_gradient(collect, cost, own), own)
-    proof.define(lead, fn.inverse(curvature) @ collect.split(linear, x)[0], "its gradient vanishes")
+    curvature, linear = collect.quadratic(cost, own)
+    proof.define(lead, fn.inverse(curvature) @ collect.coefficient(linear, x), "its gradient vanishes")
     proof.prove(cost - cost.xreplace({own: -(lead @ x)}), squared(own + lead @ x, curvature), "complete the square")
     return proof.derivation()
 
@@ -80,10 +74,8 @@ def open_loop(stage: Term = OWN_STAGE) -> Derivation:
 
     later, now = vector("later", r"\lambda_i^+"), vector("costate", r"\lambda_i", "player i's costate")
     S_i, S_o = (Symbol(f"S_{a}", f"S_{a}", "", (n, n), symmetric=True) for a in "io")
-    M_i, pull = (
-        Symbol("M_i", "M_i", "a player's costate map", (n, n)),
-        Symbol("pull", "W", "the sum of all players' S M", (n, n)),
-    )
+    M_i = Symbol("M_i", "M_i", "a player's costate map", (n, n))
+    pull = Symbol("pull", "W", "the sum of all players' S M", (n, n))
     proof.heading("Nash")
     hamiltonian = stage + 2 * (later @ DYNAMICS)
     proof.say(
@@ -91,18 +83,16 @@ def open_loop(stage: Term = OWN_STAGE) -> Derivation:
         hamiltonian,
     )
     best = Symbol("best", "u_i^*", "a player's best control", (own_size,))
-    proof.define(best, collect.solve(half_gradient(collect, hamiltonian, own), own), "gradient in its control")
-    proof.define(S_i, collect.split(-(B_i @ proof.definitions[best]), later)[0], "a player's reach")
-    proof.define(now, half_gradient(collect, hamiltonian, x), "gradient in the state")
+    proof.define(best, collect.solve(collect.gradient(hamiltonian / 2, own), own), "gradient in its control")
+    proof.define(S_i, collect.coefficient(-(B_i @ proof.definitions[best]), later), "a player's reach")
+    proof.define(now, collect.gradient(hamiltonian / 2, x), "gradient in the state")
     proof.say("Let each costate be @, and @ be the sum of @ over all players.", M_i @ x, pull, S_i @ M_i)
     proof.define(F, fn.inverse(Identity(n) + pull) @ A, "closed loop")
     proof.prove(F @ x, A @ x - pull @ F @ x, "it solves the dynamics")
-    proof.solve(M_i, collect.split(proof.definitions[now].xreplace({later: M_i @ F @ x}), x)[0], "match the costate")
+    proof.solve(M_i, collect.coefficient(proof.definitions[now].xreplace({later: M_i @ F @ x}), x), "match the costate")
     proof.heading("Stackelberg")
-    theirs, psi = (
-        vector("theirs", r"\lambda_o^+"),
-        vector("psi", r"\psi", "multiplier on the follower's costate equation"),
-    )
+    theirs = vector("theirs", r"\lambda_o^+")
+    psi = vector("psi", r"\psi", "multiplier on the follower's costate equation")
     Q_o = Symbol("Q_o", "Q_o", "the follower's state weight", (n, n), symmetric=True)
     moved = A @ x + B_i @ own - S_o @ theirs
     hamiltonian = stage + 2 * (later @ moved) + 2 * (psi @ (Q_o @ x + A.T @ theirs))
@@ -111,13 +101,13 @@ def open_loop(stage: Term = OWN_STAGE) -> Derivation:
         hamiltonian,
     )
     proof.define(
-        vector("mu", r"\mu", "the leader's costate"), half_gradient(collect, hamiltonian, x), "gradient in the state"
+        vector("mu", r"\mu", "the leader's costate"), collect.gradient(hamiltonian / 2, x), "gradient in the state"
     )
     proof.define(
-        vector("psi_next", r"\psi^+"), half_gradient(collect, hamiltonian, theirs), "gradient in the follower's costate"
+        vector("psi_next", r"\psi^+"), collect.gradient(hamiltonian / 2, theirs), "gradient in the follower's costate"
     )
     proof.prove(
-        half_gradient(collect, hamiltonian, own).xreplace({own: best}), Zero(own_size), "the same control as before"
+        collect.gradient(hamiltonian / 2, own).xreplace({own: best}), Zero(own_size), "the same control as before"
     )
     proof.say(
         "Each further follower adds one multiplier. These are a regulator's equations in the state and the multipliers."
@@ -148,14 +138,10 @@ def best_responses() -> Derivation:
     """A best response moves the error linearly."""
     proof = Proof("Best responses in a quadratic game", sizes=SIZES)
     H_ii = Symbol("H_ii", "H_{ii}", "a player's own block", (own_size, own_size), symmetric=True)
-    H_io, h = (
-        Symbol("H_io", "H_{io}", "a player's block on the others", (own_size, rest)),
-        Symbol("h_i", "h_i", "", (own_size,)),
-    )
-    reply, M = (
-        Symbol("reply", "b_i", "a player's best response", (own_size,)),
-        Symbol("M_io", "M_{io}", "", (own_size, rest)),
-    )
+    H_io = Symbol("H_io", "H_{io}", "a player's block on the others", (own_size, rest))
+    h = Symbol("h_i", "h_i", "", (own_size,))
+    reply = Symbol("reply", "b_i", "a player's best response", (own_size,))
+    M = Symbol("M_io", "M_{io}", "", (own_size, rest))
     star, theirs = Symbol("star", "u_i^*", "", (own_size,)), Symbol("star_o", "u_o^*", "", (rest,))
     cost, collect = squared(own, H_ii) / 2 + own @ (H_io @ others + h), proof.collector()
     proof.say("Up to terms that it cannot change, player $i$ pays @.", cost)
@@ -163,7 +149,7 @@ def best_responses() -> Derivation:
     proof.define(reply, best, "its gradient vanishes")
     proof.prove(cost - cost.xreplace({own: reply}), squared(own - reply, H_ii) / 2, "complete the square")
     proof.define(star, best.xreplace({others: theirs}), "at the equilibrium")
-    proof.define(M, collect.split(best, others)[0], "a player's rows of the response map")
+    proof.define(M, collect.coefficient(best, others), "a player's rows of the response map")
     proof.prove(reply - star, M @ (others - theirs), "subtract")
     proof.say("So every schedule of responses multiplies the error by a matrix, whose spectral radius is its rate.")
     return proof.derivation()

@@ -4,19 +4,15 @@ Balls cannot show that a saving or a residual is exactly zero. These identities 
 are written in the forms that the checker evaluates.
 """
 
-import sympy
-
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.derivations.control import P_H, G, H
+from lemmalab.theory.families.lq_games.derivations.games import SIZES, rest
 from lemmalab.theory.families.lq_games.model import A, B, K, N, P, Q, R, discount, m, n, own_size
 from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof
-
-rest = sympy.Symbol("r", integer=True, positive=True)
-SIZES = (n, own_size, rest, m)
 
 
 def _backup(value: Term, gain: Term) -> Term:

@@ -1,7 +1,6 @@
 """The derivations of this family by name, in the order of the document."""
 
 from collections.abc import Callable
-from typing import Any
 
 from lemmalab.theory.core.derivation import Derivation, deferred
 
@@ -22,15 +21,7 @@ _PLACES = {
     "lq-stacked-paths": ("optimality", "stacked_paths"),
     "lq-costate-root": ("optimality", "costate_root"),
 }
-
-
-def derivation(topic: str, **changes: Any) -> Callable[[], Derivation]:
-    """With changes, it is a wrong twin."""
-    module, function = _PLACES[topic]
-    return deferred(f"lq_games.derivations.{module}", function, **changes)
-
-
-TOPICS = {topic: derivation(topic) for topic in _PLACES}
+TOPICS = {topic: deferred(f"lq_games.derivations.{module}", name) for topic, (module, name) in _PLACES.items()}
 
 
 def topics(*names: str) -> dict[str, Callable[[], Derivation]]:

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from lemmalab.theory.core.claim import Claim, Twin, given
+from lemmalab.theory.core.claim import Twin, given
 from lemmalab.theory.core.conclusions import AllOf, Relation, all_of, equal, up_to
 from lemmalab.theory.core.functions import max_over
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Term
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.theory.families.markov_games.claims.sources import tutorial
 from lemmalab.theory.families.markov_games.game import epsilon, gamma, i
@@ -25,31 +26,27 @@ def _enclosed(error: Term) -> AllOf:
     )
 
 
-SHAPLEY = Claim(
+SHAPLEY = claim(
     id="marl.shapley-value",
     title="best responses enclose the value",
     statement=(
         "The value lies between the best responses to any two stationary policies, and any V is within "
         "|TV - V|/(1 - gamma) of it."
     ),
-    kind="theorem",
-    standing="ours",
     source=_COMPETITIVE,
     hypotheses=given(c.zero_sum),
     conclusion=_enclosed(c.shapley_residual / (1 - gamma)),
-    twins=(Twin("the factor 1/(1 - gamma) is left out", _enclosed(c.shapley_residual)),),
+    twin=Twin("the factor 1/(1 - gamma) is left out", _enclosed(c.shapley_residual)),
     reading=("the policies are the case's, and V is their value",),
 )
 
-FITTED_Q = Claim(
+FITTED_Q = claim(
     id="marl.fitted-q",
     title="errors of decentralized fitted Q",
     statement=(
         "The last error e_K is at most gamma^K e_0 + sum_k gamma^(K-1-k) eps_k, and a maximin policy loses at most "
         "2 e_K/(1 - gamma). Mixing l times leaves at most rho_C^(l/2) of the agents' spread."
     ),
-    kind="theorem",
-    standing="ours",
     source=_COMPETITIVE,
     hypotheses=given(c.zero_sum),
     conclusion=all_of(
@@ -57,7 +54,7 @@ FITTED_Q = Claim(
         replace(up_to(c.maximin_loss, 2 * c.last_error / (1 - gamma), "loss of the maximin policy"), minor=True),
         replace(up_to(c.disagreement, c.team_rate**c.mixings * c.spread, "squared error of mixing"), minor=True),
     ),
-    twins=(Twin("the rounds add no error", up_to(c.last_error, gamma**c.K * c.first_error, "error of Q")),),
+    twin=Twin("the rounds add no error", up_to(c.last_error, gamma**c.K * c.first_error, "error of Q")),
     reading=(
         "each eps_k is measured on the run of [fitted_q], and need not stay bounded; no sample bound is tested",
         "the first player is a team that can correlate its members' actions",
@@ -69,19 +66,17 @@ def _violated(by: Term, bound: Term, label: str) -> Relation:
     return Relation(by, "<=", bound, label, trivial=max_over(i, c.reward_span), attained=True)
 
 
-NO_REGRET_CCE = Claim(
+NO_REGRET_CCE = claim(
     id="marl.no-regret-cce",
     title="Hedge nears a coarse correlated equilibrium",
     statement=(
         "The time average of Hedge's product laws violates the coarse correlated conditions by at most "
         "max_i log(1/min pi_i)/(eta T) + eta span(r_i)^2/8."
     ),
-    kind="theorem",
-    standing="ours",
     source=_CORRELATED,
     hypotheses=given(c.one_state, c.interior),
     conclusion=_violated(c.cce_violation, c.HEDGE, "CCE violation"),
-    twins=(Twin("the bound is divided by T", _violated(c.cce_violation, c.HEDGE / c.hedge_T, "CCE violation")),),
+    twin=Twin("the bound is divided by T", _violated(c.cce_violation, c.HEDGE / c.hedge_T, "CCE violation")),
     reading=("Hedge is the KL run of [pmd] from the case's policy, and the average is over iterates 0 to T - 1",),
     shown=(c.hedge_eta, c.hedge_T),
 )
@@ -97,14 +92,12 @@ NO_REGRET_CE = replace(
     reading=(*NO_REGRET_CCE.reading, "a tempting extension, which the source does not claim"),
 )
 
-JOINT = Claim(
+JOINT = claim(
     id="marl.coarse-correlated",
     title="the joint policy is an epsilon-CCE",
     statement="No player gains more than epsilon by leaving the case's joint_policy for a policy of her own.",
     kind="property",
-    standing="ours",
     source=_CORRELATED,
-    hypotheses=(),
     conclusion=up_to(c.joint_gap, epsilon, "gain from leaving", c.joint_deviation),
-    twins=(Twin("the gain is at most half of epsilon", up_to(c.joint_gap, epsilon / 2, "gain from leaving")),),
+    twin=Twin("the gain is at most half of epsilon", up_to(c.joint_gap, epsilon / 2, "gain from leaving")),
 )

@@ -8,22 +8,16 @@ from fractions import Fraction
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
 from lemmalab.theory.core.conclusions import Derived, Fact, Relation, all_of, at_most, up_to
+from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Call, Term
+from lemmalab.theory.families.claims import claim
+from lemmalab.theory.families.markov_games import descent
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.theory.families.markov_games.claims.sources import talk
 from lemmalab.theory.families.markov_games.competition import interior
-from lemmalab.theory.families.markov_games.derivations.topics import derivation
-from lemmalab.theory.families.markov_games.descent import (
-    EUCLIDEAN,
-    KL,
-    Method,
-    T,
-    at_rest,
-    c,
-    c_proved,
-    exact_shortfall,
-)
+from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
+from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL, Method, T, c
 
 _TABLE = talk("Nash Regret Analysis")
 _OURS = "the source gives orders only: the constants are ours, with phi_span for its phi_max"
@@ -41,19 +35,17 @@ def _gains(method: Method, promise: Term, because: Relation | None = None) -> Re
 
 
 def _improvement(method: Method, progress: str, because: Relation | None = None) -> Claim:
-    return Claim(
+    return claim(
         id=f"mpg.improvement-{method.name}",
         title=f"each {method.title} step gains potential",
         statement=(
             "For every step size and start law, a step raises the potential by at least the mean of G under the new "
             f"visitation, over 1 - gamma, where G = {progress}."
         ),
-        kind="theorem",
-        standing="ours",
         source=_TABLE,
         hypotheses=_NEEDS[method],
         conclusion=_gains(method, method.promise, because),
-        twins=(Twin("three times as much is promised", _gains(method, 3 * method.promise)),),
+        twin=Twin("three times as much is promised", _gains(method, 3 * method.promise)),
         reading=(_OURS, _RUN, "every start state is tested, which covers every start law"),
         shown=(method.tightness, method.eta, T),
     )
@@ -61,22 +53,20 @@ def _improvement(method: Method, progress: str, because: Relation | None = None)
 
 def _regret_below(method: Method, bound: Term) -> Relation:
     """A run that is at rest has no regret."""
-    no_regret = all_of(Fact(at_rest), at_most(0, bound))
+    no_regret = all_of(Fact(descent.at_rest), at_most(0, bound))
     return Relation(method.regret, "<=", bound, "Nash regret", trivial=g.L, attained=True, because=no_regret)
 
 
 def _regret(method: Method, formula: str, *reading: str) -> Claim:
-    return Claim(
+    return claim(
         id=f"mpg.regret-{method.name}",
         title=f"the {method.title} regret bound",
         statement=f"If {_IN_RANGE[method].text}, the Nash regret is at most {formula}/(1 - gamma).",
-        kind="theorem",
-        standing="ours",
         source=_TABLE,
         hypotheses=(*_NEEDS[method], _IN_RANGE[method]),
         conclusion=_regret_below(method, method.bound),
-        twins=(Twin("the bound falls as 1/T^2", _regret_below(method, method.bound / (T * fn.sqrt(T)))),),
-        setting={c: c_proved} if method is KL else {},
+        twin=Twin("the bound falls as 1/T^2", _regret_below(method, method.bound / (T * fn.sqrt(T)))),
+        setting={c: descent.c_proved} if method is KL else {},
         reading=(_OURS, _RUN, *reading),
         shown=(method.eta, T),
     )
@@ -84,7 +74,7 @@ def _regret(method: Method, formula: str, *reading: str) -> Claim:
 
 IMPROVEMENT = (
     _improvement(KL, "sum_i KL(pi_i, pi_i+)/eta + (1/eta - L) sum_i KL(pi_i+, pi_i)"),
-    _improvement(EUCLIDEAN, "(1/eta - L A_sum/4) sum_i |pi_i+ - pi_i|^2", at_most(exact_shortfall, 0)),
+    _improvement(EUCLIDEAN, "(1/eta - L A_sum/4) sum_i |pi_i+ - pi_i|^2", at_most(descent.exact_shortfall, 0)),
 )
 REGRET = (
     _regret(
@@ -96,36 +86,34 @@ REGRET = (
 )
 
 
-TABLE_ORDERS = Claim(
+def _altered(module: str, **changes: int) -> Derived:
+    return Derived(deferred(f"markov_games.derivations.{module}", module, **changes))
+
+
+TABLE_ORDERS = claim(
     id="mpg.table-orders",
     title="the talk's two orders",
     statement=(
         "At the steps 2/(L A_sum) and 1/(L sqrt N), our regret bounds reach epsilon after a constant times the talk's "
         "numbers of iterations. At the step 1/L the KL count needs no sqrt N."
     ),
-    kind="theorem",
-    standing="ours",
     source=Source(_TABLE.work, "Table 1"),
-    hypotheses=(),
-    conclusion=Derived(derivation("markov-orders")),
-    twins=(Twin("the talk's counts have (1 - gamma)^3", Derived(derivation("markov-orders", horizon=3))),),
+    conclusion=Derived(TOPICS["markov-orders"]),
+    twin=Twin("the talk's counts have (1 - gamma)^3", _altered("orders", horizon=3)),
     reading=(_OURS, "what is proved is that the orders follow from the regret bounds, whose own proof is on paper"),
     rests_on=REGRET,
 )
 
-STEP_THRESHOLD = Claim(
+STEP_THRESHOLD = claim(
     id="mpg.step-threshold",
     title="the largest stable steps",
     statement=(
         "In the volunteer game, the multiplier of symmetric play at p = 1/N is 1 - 2 eta/eta*, with "
         "eta* = 4/(N (1 - 1/N)^(N-2)) for the Euclidean step and 2/(1 - 1/N)^(N-1) for the KL step."
     ),
-    kind="theorem",
-    standing="ours",
     source=TABLE_ORDERS.source,
-    hypotheses=(),
-    conclusion=Derived(derivation("markov-thresholds")),
-    twins=(Twin("both thresholds are doubled", Derived(derivation("markov-thresholds", factor=2))),),
+    conclusion=Derived(TOPICS["markov-thresholds"]),
+    twin=Twin("both thresholds are doubled", _altered("thresholds", factor=2)),
     reading=("a fixed point attracts if its multiplier is below 1 in size, and repels if it is above",),
 )
 
@@ -139,16 +127,14 @@ def _slopes(kl: Fraction) -> tuple[Relation, ...]:
     )
 
 
-STEP_SLOPES = Claim(
+STEP_SLOPES = claim(
     id="mpg.step-slopes",
     title="stable steps against N, measured",
     statement="The volunteer game's largest stable step has the log-log slope -1 (Euclidean) or 0 (KL), to 0.1.",
     kind="property",
-    standing="ours",
     source=TABLE_ORDERS.source,
-    hypotheses=(),
     conclusion=all_of(*_slopes(Fraction(0))),
-    twins=(Twin("the KL slope is -1/2", all_of(*_slopes(Fraction(-1, 2)))),),
+    twin=Twin("the KL slope is -1/2", all_of(*_slopes(Fraction(-1, 2)))),
     reading=("runs in floating point on the volunteer game, with the numbers of players in pmd.sizes",),
     shown=(KL.slope, EUCLIDEAN.slope),
 )

@@ -3,12 +3,13 @@
 The talk's test for an equilibrium has its two terms swapped. Two tempting shortcuts to a potential are false.
 """
 
-from lemmalab.theory.core.claim import Claim, Twin, given
+from lemmalab.theory.core.claim import Twin, given
 from lemmalab.theory.core.conclusions import Derived, Fact, ForEach, Relation, equal, up_to
 from lemmalab.theory.core.terms import Term
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.theory.families.markov_games.claims.sources import talk
-from lemmalab.theory.families.markov_games.derivations.topics import derivation
+from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
 
 _NASH, _POTENTIAL = talk("Mathematical Framework for MARL"), talk("Markov Potential Games")
 _AT_POLICY = "judged at the case's policy alone"
@@ -20,94 +21,84 @@ def _changes_by(amount: Term, because: Derived | None = None) -> ForEach:
     return ForEach(g.i, equal(g.deviation_gain, amount, "change of value = weighted advantage", because))
 
 
-PERFORMANCE_DIFFERENCE = Claim(
+PERFORMANCE_DIFFERENCE = claim(
     id="mpg.performance-difference",
     title="the performance difference lemma",
     statement=(
         "A player who deviates alone changes her value by the mean of her old averaged advantage, under her new "
         "policy and its visitation, over 1 - gamma."
     ),
-    kind="theorem",
-    standing="ours",
     source=talk("Independent PMD"),
-    hypotheses=(),
-    conclusion=_changes_by(_CHANGE, Derived(derivation("markov-values"))),
-    twins=(Twin("the factor 1/(1 - gamma) is left out", _changes_by(_CHANGE * (1 - g.gamma))),),
+    conclusion=_changes_by(_CHANGE, Derived(TOPICS["markov-values"])),
+    twin=Twin("the factor 1/(1 - gamma) is left out", _changes_by(_CHANGE * (1 - g.gamma))),
     reading=("each player goes from the case's policy to her `deviation`, or else to a best response",),
 )
 
-NASH = Claim(
+NASH = claim(
     id="mpg.nash",
     title="the policy is an epsilon-Nash equilibrium",
     statement="No player gains more than epsilon by deviating alone from the case's policy.",
     kind="property",
     standing="repaired",
     source=_NASH,
-    hypotheses=(),
     conclusion=Relation(g.settled_gap, "<=", g.epsilon, "Nash gap", witness=g.settled_deviation),
-    twins=(Twin("the gap is at most half of epsilon", up_to(g.nash_gap, g.epsilon / 2, "Nash gap")),),
+    twin=Twin("the gap is at most half of epsilon", up_to(g.nash_gap, g.epsilon / 2, "Nash gap")),
 )
 
-NASH_AS_PRINTED = Claim(
+NASH_AS_PRINTED = claim(
     id="mpg.nash-as-printed",
     title="the printed test for an equilibrium",
     statement="If V(pi) - V(pi_i', pi_-i) <= epsilon for every deviation, the Nash gap is at most epsilon.",
     kind="false in general",
     standing="as printed",
     source=_NASH,
-    hypotheses=(),
     conclusion=up_to(g.nash_gap, g.printed_epsilon, "Nash gap", g.best_deviation),
-    twins=(Twin("the gap is at most half of it", up_to(g.nash_gap, g.printed_epsilon / 2, "Nash gap")),),
+    twin=Twin("the gap is at most half of it", up_to(g.nash_gap, g.printed_epsilon / 2, "Nash gap")),
     reading=(f"{_AT_POLICY}, with the least epsilon that passes the printed test",),
 )
 
-IS_POTENTIAL = Claim(
+IS_POTENTIAL = claim(
     id="mpg.is-potential",
     title="the game has a Markov potential",
     statement="In every state, one function of the policies changes as the value of any player who deviates alone.",
     kind="property",
     standing="as printed",
     source=_POTENTIAL,
-    hypotheses=(),
     conclusion=Fact(g.is_potential),
-    twins=(_STAGES,),
+    twin=_STAGES,
 )
 
-STAGES_SUFFICE = Claim(
+STAGES_SUFFICE = claim(
     id="mpg.stage-potential-suffices",
     title="potential stage games suffice",
     statement="If every stage game is an exact potential game, the game is a Markov potential game.",
     kind="false in general",
-    standing="ours",
     source=_POTENTIAL,
     hypotheses=given(g.stages_potential),
     conclusion=Fact(g.is_potential),
-    twins=(Twin("then there is no potential", equal(g.is_mpg, 0, "is_mpg = 0")),),
+    twin=Twin("then there is no potential", equal(g.is_mpg, 0, "is_mpg = 0")),
     reading=("a tempting shortcut, which the source does not claim",),
 )
 
-PURE_CYCLES_SUFFICE = Claim(
+PURE_CYCLES_SUFFICE = claim(
     id="mpg.pure-cycles-suffice",
     title="deterministic four-cycles suffice",
     statement="If every four-cycle of deterministic policies sums to zero, the game is a Markov potential game.",
     kind="false in general",
-    standing="ours",
     source=_POTENTIAL,
     hypotheses=given(g.pure_cycles_vanish),
     conclusion=Fact(g.is_potential),
-    twins=(_STAGES,),
+    twin=_STAGES,
     reading=STAGES_SUFFICE.reading,
 )
 
-STRUCTURED = Claim(
+STRUCTURED = claim(
     id="mpg.structured-equals-dense",
     title="load laws agree with the dense table",
     statement="The laws of the loads give each player the same averaged rewards and transitions as the table.",
-    kind="theorem",
-    standing="ours",
     source=talk("Example: Dynamic load balancing"),
     hypotheses=given(g.small),
     conclusion=equal(g.dense_averages, g.structured_averages, "dense = structured"),
-    twins=(Twin("they differ by the discount", equal(g.dense_averages, g.gamma * g.structured_averages, "dense")),),
+    twin=Twin("they differ by the discount", equal(g.dense_averages, g.gamma * g.structured_averages, "dense")),
     reading=(f"{_AT_POLICY}, for one member of each population",),
 )

@@ -5,7 +5,7 @@ A rest point is compared exactly. Convergence is a seeded run, which can support
 
 from dataclasses import replace
 
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
+from lemmalab.theory.core.claim import Hypothesis, Twin, given
 from lemmalab.theory.core.conclusions import (
     AllOf,
     Conclusion,
@@ -21,6 +21,7 @@ from lemmalab.theory.core.conclusions import (
 )
 from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.terms import Call, Symbol, Term
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.claims.sources import tutorial
 from lemmalab.theory.families.markov_games.game import i
@@ -46,20 +47,18 @@ def _gradient_is(*forms: tuple[str, Symbol]) -> ForEach:
     )
 
 
-POLICY_GRADIENT = Claim(
+POLICY_GRADIENT = claim(
     id="marl.policy-gradient",
     title="the multi-agent policy gradient theorem",
     statement="The gradient of J is the mean of the score times Q, times the advantage, and times the local advantage.",
-    kind="theorem",
     standing="as printed",
     source=_DECENTRALIZED,
-    hypotheses=(),
     conclusion=_gradient_is(*_FORMS[:3]),
-    twins=(Twin("Q belongs to the agent's own reward", _gradient_is(_FORMS[3])),),
+    twin=Twin("Q belongs to the agent's own reward", _gradient_is(_FORMS[3])),
     reading=("the policy is a tabular softmax, and Q solves Poisson's equation, so the chain may be periodic",),
 )
 
-STEP_SIZES = Claim(
+STEP_SIZES = claim(
     id="marl.step-sizes",
     title="the two time scales",
     statement=(
@@ -69,9 +68,8 @@ STEP_SIZES = Claim(
     kind="property",
     standing="as printed",
     source=tutorial("MA AC Algorithm Features"),
-    hypotheses=(),
     conclusion=all_of(Fact(n.critic_steps), Fact(n.actor_steps), Fact(n.actor_slower)),
-    twins=(Twin("the critic is the slower", Fact(n.critic_slower)),),
+    twin=Twin("the critic is the slower", Fact(n.critic_slower)),
     reading=("the steps are a (t + t0)^-p log(t + t0)^-q as in [learning], for which the ratios always tend to 1",),
 )
 
@@ -92,28 +90,24 @@ _OPPOSITE = Twin("the reward enters with the other sign", setting={n.projected: 
 # Enclosing a rest point proves that it is the only one. With uniform weights, consensus follows the mean reward.
 _VANISHES = Derived(deferred("markov_games.derivations.learning", "rest_point"))
 
-REST_POINT = Claim(
+REST_POINT = claim(
     id="marl.rest-point",
     title="the critics' rest point",
     statement="The mean update of one critic, and that of the consensus critics, vanishes only at omega*.",
-    kind="theorem",
-    standing="ours",
     source=_DECENTRALIZED,
     hypotheses=_CONSENSUS,
     conclusion=_both_rest(_VANISHES, all_of(Fact(n.column_stochastic), _VANISHES)),
-    twins=(replace(_OPPOSITE, conclusion=_both_rest()),),
+    twin=replace(_OPPOSITE, conclusion=_both_rest()),
 )
 
-CRITIC = Claim(
+CRITIC = claim(
     id="marl.critic-limit",
     title="one critic converges",
     statement="At a fixed policy, one critic of the mean reward tends to the projected Bellman fixed point omega*.",
-    kind="theorem",
-    standing="ours",
     source=tutorial("Convergence of AC Algorithms"),
     hypotheses=given(n.independent, n.critic_steps),
     conclusion=_converges(n.central_rest, "central"),
-    twins=(_OPPOSITE,),
+    twin=_OPPOSITE,
     reading=(_SAMPLED,),
     shown=(n.SENT["central"],),
 )
@@ -155,16 +149,15 @@ ROW_STOCHASTIC = replace(
     reading=(_SAMPLED, "a tempting weakening, which the source does not claim"),
 )
 
-ACTOR_UNBIASED = Claim(
+ACTOR_UNBIASED = claim(
     id="marl.actor-unbiased",
     title="the actor follows the gradient",
     statement="With the critic at its limit, the actor's mean step is the gradient of J.",
     kind="false in general",
-    standing="ours",
     source=_DECENTRALIZED,
     hypotheses=given(n.independent, n.agreeing),
     conclusion=ForEach(i, _same(n.actor_drift, n.policy_gradient, "mean step = gradient")),
-    twins=(Twin("it is twice the gradient", ForEach(i, equal(n.actor_drift, 2 * n.policy_gradient, "mean step"))),),
+    twin=Twin("it is twice the gradient", ForEach(i, equal(n.actor_drift, 2 * n.policy_gradient, "mean step"))),
     reading=("a tempting reading, which the source does not claim; it holds if the features and a constant span Q",),
 )
 
@@ -176,16 +169,15 @@ def _settles(nearer: int) -> AllOf:
     )
 
 
-COUPLED = Claim(
+COUPLED = claim(
     id="marl.actor-critic",
     title="the coupled loop settles",
     statement="The critics track their limit, and the policy nears a zero of the actor's drift within a box of logits.",
     kind="property",
-    standing="ours",
     source=tutorial("Further on the MA AC Algorithm"),
     hypotheses=(*_CONSENSUS, *given(n.critic_steps, n.actor_steps, n.actor_slower)),
     conclusion=_settles(1),
-    twins=(Twin("it ends a thousand times nearer", _settles(1000)),),
+    twin=Twin("it ends a thousand times nearer", _settles(1000)),
     reading=(
         "one seeded run, with rewards scaled to a span of 1; a zero of the drift need not be one of the gradient",
     ),
@@ -203,22 +195,20 @@ def _gains(share: Term) -> AllOf:
     )
 
 
-LAZY = Claim(
+LAZY = claim(
     id="marl.lazy-gradient",
     title="lazy gradients still ascend",
     statement=(
         "If alpha Lambda + xi <= 1, then J - xi |last step|^2/(2 alpha) gains at least (alpha/2) |grad J|^2 in each "
         "step, so the least squared gradient is at most 2 (J_K - J_0)/(alpha K)."
     ),
-    kind="theorem",
-    standing="ours",
     source=_EFFICIENT,
     hypotheses=(
         Hypothesis("alpha Lambda + xi <= 1", at_most(n.alpha * n.smoothness + n.xi, 1, "alpha Lambda + xi <= 1")),
         Hypothesis("Lambda bounds the curvature along each step", up_to(_CURVATURE, 0, "the descent inequality")),
     ),
     conclusion=_gains(n.alpha / 2),
-    twins=(Twin("the gain is three times as large", _gains(3 * n.alpha / 2)),),
+    twin=Twin("the gain is three times as large", _gains(3 * n.alpha / 2)),
     reading=("our version, with exact gradients; Lambda is tested along this run only, and no saving is promised",),
     shown=(n.uploads, n.uploads_eager, n.smoothness, n.alpha),
 )

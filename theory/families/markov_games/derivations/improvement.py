@@ -9,7 +9,6 @@ from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL, LARGEST_STEP, METHODS, Method, T, c
 from lemmalab.theory.families.markov_games.game import A_sum, L, gamma, kappa_tilde
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _square = Symbol("squared move", r"D_2", "squared move at a state, summed over the players")
 _new_old = Symbol("KL new old", r"D_{+}", "KL of the new policies from the old, summed over the players")
@@ -72,7 +71,7 @@ def _euclidean_progress(proof: Proof) -> tuple[Term, Step]:
         "and $2 \\le |\\mathcal{A}_i| \\le A_\\Sigma$ for a player who has a choice."
     )
     moved = proof.argue(_square, ">=", (_m / factor) ** 2, "square that bound", short)
-    share = Scalars(_POSITIVE).tidy((_m / factor) ** 2 / (2 * eta) / _m**2)
+    share = proof.scalars().tidy((_m / factor) ** 2 / (2 * eta) / _m**2)
     return share, proof.bound(_square / (2 * eta), ">=", share * _m**2, "substitute", moved, half)
 
 
@@ -86,7 +85,7 @@ def _kl_progress(proof: Proof) -> tuple[Term, Step]:
     )
     least = c * (eta * _m) ** 2 * Fraction(1, 2)
     moved = proof.argue(_old_new, ">=", least, "expand the logarithm", short)
-    share = Scalars(_POSITIVE).tidy(least / eta / _m**2)
+    share = proof.scalars().tidy(least / eta / _m**2)
     return share, proof.bound(_old_new / eta, ">=", share * _m**2, "substitute", moved, dropped)
 
 
@@ -102,9 +101,9 @@ def regret() -> Derivation:
     for method, progress in ((EUCLIDEAN, _euclidean_progress), (KL, _kl_progress)):
         proof.heading(f"The {method.title} bound")
         share, shown = progress(proof)
-        total = Scalars(_POSITIVE).tidy(kappa_tilde * L / (share * (1 - gamma) ** 2))
+        total = proof.scalars().tidy(kappa_tilde * L / (share * (1 - gamma) ** 2))
         summed = proof.argue(T * method.regret**2, "<=", total, "Cauchy–Schwarz over the steps", shown)
-        solved = Scalars(proof.positive).solve(summed.statement.left, total, method.regret)
+        solved = proof.scalars().solve(summed.statement.left, total, method.regret)
         proof.define(method.bound, solved, "solve for the regret", equals=FORMULAS[method.bound])
     proof.say("No gap exceeds @, so a bound at or above it says nothing.", L)
     return proof.derivation()

@@ -9,7 +9,6 @@ from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.game import gamma, pairs
 from lemmalab.theory.lemmas.recursion import resting_level
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 
 def fitted_q() -> Derivation:
@@ -121,7 +120,7 @@ def mean_field() -> Derivation:
     second = proof.argue(laws, "<=", values / m.temperature, "the softmax is 1-Lipschitz in these norms")
     third = proof.argue(images, "<=", m.mixing * (apart + laws), "Dobrushin's inequality, twice")
     chained = third.statement.right.xreplace({laws: second.statement.right}).xreplace({values: first.statement.right})
-    slope = Scalars(positive).slope(chained, apart)
+    slope = proof.scalars().slope(chained, apart)
     named = proof.define(m.contraction, slope, "collect the factors", equals=m.FORMULAS[m.contraction])
     proof.bound(images, "<=", m.contraction * apart, "substitute", third, second, first, named)
     level, rests = resting_level(proof, m.contraction, residual)

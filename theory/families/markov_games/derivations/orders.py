@@ -8,7 +8,6 @@ from lemmalab.theory.families.markov_games import game
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL, LARGEST_STEP, T, c
 from lemmalab.theory.families.markov_games.game import A_sum, L, N, epsilon, gamma, kappa_tilde, phi_span
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _phi_max = Symbol("phi_max", r"\phi_{\max}", "largest size of a stage potential, shaped to make it least")
 _POSITIVE = (phi_span, _phi_max, kappa_tilde, A_sum, N, c, epsilon, T, L, 1 - gamma)
@@ -16,7 +15,8 @@ _POSITIVE = (phi_span, _phi_max, kappa_tilde, A_sum, N, c, epsilon, T, L, 1 - ga
 
 def orders(horizon: int = 4) -> Derivation:
     """`horizon` is the power of 1 / (1 - gamma) that the talk's table is taken to print."""
-    proof, scalars = Proof("Mirror descent: the talk's two orders", positive=_POSITIVE), Scalars(_POSITIVE)
+    proof = Proof("Mirror descent: the talk's two orders", positive=_POSITIVE)
+    scalars = proof.scalars()
     proof.say(
         "The iteration counts in @ are orders. We solve our regret bounds for the number of iterations at three steps, "
         "all in range since $N \\ge 1$, and divide by the printed order. A bound falls as the iterations grow.",

@@ -7,7 +7,6 @@ from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, KL
 from lemmalab.theory.families.markov_games.game import N
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _x = Symbol("x", "x", "chance that a player stays out")
 _rest = Symbol("x*", r"x_\ast", "that chance in equilibrium")
@@ -18,7 +17,8 @@ _POSITIVE = (N, _x, _rest, _eta)
 
 def thresholds(factor: int = 1) -> Derivation:
     """The thresholds that `check` evaluates are multiplied by `factor` before they are compared."""
-    proof, scalars = Proof("Mirror descent: the largest stable step", positive=_POSITIVE), Scalars(_POSITIVE)
+    proof = Proof("Mirror descent: the largest stable step", positive=_POSITIVE)
+    scalars = proof.scalars()
     proof.say(
         "In the volunteer game, $N \\ge 2$ players are paid 1 if exactly one of them volunteers. Each stays out with "
         "chance @. Volunteering wins if no other volunteers, and staying out if exactly one does.",

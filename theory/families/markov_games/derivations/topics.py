@@ -1,9 +1,6 @@
 """The derivations of this family by name, in the order of the document."""
 
-from collections.abc import Callable
-from typing import Any
-
-from lemmalab.theory.core.derivation import Derivation, deferred
+from lemmalab.theory.core.derivation import deferred
 
 _PLACES = {
     "markov-values": ("values", "values"),
@@ -16,12 +13,4 @@ _PLACES = {
     "markov-lazy": ("learning", "lazy"),
     "markov-mean-field": ("learning", "mean_field"),
 }
-
-
-def derivation(topic: str, **changes: Any) -> Callable[[], Derivation]:
-    """With changes, it is a wrong twin."""
-    module, function = _PLACES[topic]
-    return deferred(f"markov_games.derivations.{module}", function, **changes)
-
-
-TOPICS = {topic: derivation(topic) for topic in _PLACES}
+TOPICS = {topic: deferred(f"markov_games.derivations.{module}", name) for topic, (module, name) in _PLACES.items()}

@@ -3,10 +3,11 @@
 from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.claim import Claim, Twin
+from lemmalab.theory.core.claim import Twin
 from lemmalab.theory.core.conclusions import Derived, ForAll, ForEach, Provided, all_of, at_most, below
 from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, LEARNABLE, OUR_CONSTANTS
@@ -16,16 +17,14 @@ from lemmalab.theory.families.mean_field.model import l
 _SOURCE = Source(BASAR_TUTORIAL, 'the slides "Toward RL: Formulation as Drifted-LQR"')
 
 
-DECOMPOSITION = Claim(
+DECOMPOSITION = claim(
     id="mfg.decomposition",
     title="the cost splits in two",
     statement="The cost of u = -K1 X - K2 is J1(K1) + J2(K1, K2) + betabar'Qbar betabar.",
-    kind="theorem",
     standing="as printed",
     source=_SOURCE,
-    hypotheses=(),
     conclusion=Derived(TOPICS["decomposition"]),
-    twins=(Twin("one sign is changed", Derived(deferred("mean_field.derivations.twins", "wrong_decomposition"))),),
+    twin=Twin("one sign is changed", Derived(deferred("mean_field.derivations.twins", "wrong_decomposition"))),
     reading=("the source does not write out J1 and J2: they are ours",),
 )
 
@@ -56,15 +55,13 @@ _offsets = Provided(
     ),
 )
 
-CONSTANTS = Claim(
+CONSTANTS = claim(
     id="mfg.constants",
     title="the cost's regularity constants",
     statement=(
         "Where the gap is at most its initial value, J1 is gradient dominated with mu and J2 strongly convex with nu; "
         "within rho of there, they are lambda-Lipschitz and their gradients phi-Lipschitz."
     ),
-    kind="theorem",
-    standing="ours",
     source=_SOURCE,
     hypotheses=(EQUILIBRIUM, *LEARNABLE),
     conclusion=ForEach(
@@ -80,6 +77,6 @@ CONSTANTS = Claim(
             ),
         ),
     ),
-    twins=(Twin("mu is ten times as large", setting={inner.mu: 10 * inner.CONSTANTS[inner.mu]}),),
+    twin=Twin("mu is ten times as large", setting={inner.mu: 10 * inner.CONSTANTS[inner.mu]}),
     reading=(OUR_CONSTANTS, "offsets are tried only where the zero offset has a cost gap above 1e-20"),
 )

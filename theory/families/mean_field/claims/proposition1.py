@@ -3,37 +3,37 @@
 It is false as printed. The smallest counterexample has two populations with two states each.
 """
 
+from dataclasses import replace
+
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
+from lemmalab.theory.core.claim import Hypothesis, Twin, given
 from lemmalab.theory.core.conclusions import AnyOf, Fact
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.mean_field import observed
-from lemmalab.theory.families.mean_field.claims.hypotheses import fact
 from lemmalab.theory.families.mean_field.equilibrium import CZ_all, M, S
 from lemmalab.theory.families.mean_field.model import l
 
-_SOURCE = Source(BASAR_TUTORIAL, "Proposition 1")
-_STANDARD = (fact(observed.controllable), fact(observed.observable))
-_READING = (
-    '"exists and is unique" is read as: every initial mean has exactly one bounded equilibrium, all with one limit; '
-    "the best response is the tracking solution, since an average cost ignores transients",
-)
-_TWIN = Twin("the means pull ten times as hard", setting={M: fn.diagonal_over(l, S) - 10 * CZ_all})
+_STANDARD = given(observed.controllable, observed.observable)
 
-PRINTED = Claim(
+PRINTED = claim(
     id="mfg.prop1",
     title="Proposition 1: one equilibrium exists",
     statement="If each (A, B) is controllable and each (A, sqrt Q) observable, an equilibrium exists and is unique.",
     kind="false in general",
     standing="as printed",
-    source=_SOURCE,
+    source=Source(BASAR_TUTORIAL, "Proposition 1"),
     hypotheses=_STANDARD,
     conclusion=Fact(observed.unique_equilibrium),
-    twins=(_TWIN,),
-    reading=_READING,
+    twin=Twin("the means pull ten times as hard", setting={M: fn.diagonal_over(l, S) - 10 * CZ_all}),
+    reading=(
+        '"exists and is unique" is read as: every initial mean has exactly one bounded equilibrium, all with one '
+        "limit; the best response is the tracking solution, since an average cost ignores transients",
+    ),
 )
 
-REPAIRED = Claim(
+REPAIRED = replace(
+    PRINTED,
     id="mfg.prop1-repaired",
     title="Proposition 1, with a coupling condition",
     statement=(
@@ -42,7 +42,6 @@ REPAIRED = Claim(
     ),
     kind="theorem",
     standing="repaired",
-    source=_SOURCE,
     hypotheses=(
         *_STANDARD,
         Hypothesis(
@@ -50,7 +49,4 @@ REPAIRED = Claim(
             AnyOf((Fact(observed.scalar_states), Fact(observed.balanced))),
         ),
     ),
-    conclusion=Fact(observed.unique_equilibrium),
-    twins=(_TWIN,),
-    reading=_READING,
 )

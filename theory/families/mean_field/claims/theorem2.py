@@ -3,18 +3,19 @@
 It is true and loose. On local information a deviator saves nothing, and one who sees all states saves of order 1/N.
 """
 
-from lemmalab.theory.core.claim import Claim, Twin
+from lemmalab.theory.core.claim import Twin, given
 from lemmalab.theory.core.conclusions import Conclusion, Derived, Fact, ForEach, Relation, all_of, argued, equal
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Term
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.mean_field import observed
-from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, fact
+from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.equilibrium import cost_finite, gain_bound, gain_informed, gain_local
 from lemmalab.theory.families.mean_field.model import N, l
 
 _SOURCE = Source(BASAR_TUTORIAL, "Theorem 2")
-_HYPOTHESES = (EQUILIBRIUM, fact(observed.sizes_given), fact(observed.detectable))
+_HYPOTHESES = (EQUILIBRIUM, *given(observed.sizes_given, observed.detectable))
 _READING = "agents feed the deterministic equilibrium means into their policies, not the empirical ones"
 
 
@@ -41,31 +42,28 @@ _BOUND = _by_identities(
 )
 
 
-PRINTED = Claim(
+PRINTED = claim(
     id="mfg.thm2",
     title="Theorem 2: nearly Nash for finite N",
     statement="No agent saves more than O(1/sqrt(min N_k)) by deviating from the equilibrium policy.",
-    kind="theorem",
     standing="as printed",
     source=_SOURCE,
     hypotheses=_HYPOTHESES,
     conclusion=ForEach(l, _BOUND),
-    twins=(Twin("the bound falls as 1/N^(3/2)", ForEach(l, _saves_at_most(gain_bound / N))),),
+    twin=Twin("the bound falls as 1/N^(3/2)", ForEach(l, _saves_at_most(gain_bound / N))),
     reading=(
         "the constant in O(.) is ours, and the deviator may see all states, which is more than the source allows",
         _READING,
     ),
 )
 
-EXACT = Claim(
+EXACT = claim(
     id="mfg.thm2-exact",
     title="the exact saving from deviating",
     statement=(
         "A deviator with local information saves nothing. One who sees all states saves sum_k tr(D'Lam D V_k)/n_k, "
         "from a cost that exceeds the mean-field cost by sum_k tr(CZ_lk V_k)/n_k."
     ),
-    kind="theorem",
-    standing="ours",
     source=_SOURCE,
     hypotheses=_HYPOTHESES,
     conclusion=ForEach(
@@ -76,6 +74,6 @@ EXACT = Claim(
             _by_identities(equal(observed.cost_played, cost_finite, "cost among N agents = formula")),
         ),
     ),
-    twins=(Twin("the saving is doubled", ForEach(l, equal(observed.saved_informed, 2 * gain_informed, "saving"))),),
+    twin=Twin("the saving is doubled", ForEach(l, equal(observed.saved_informed, 2 * gain_informed, "saving"))),
     reading=(_READING,),
 )

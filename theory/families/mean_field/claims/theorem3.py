@@ -4,11 +4,14 @@ As printed, eps1 is linear in epsilon, which rests on the missing square in Lemm
 bound omits the L populations and the two phases, and the first loop makes one update fewer than S1 counts.
 """
 
+from dataclasses import replace
+
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
+from lemmalab.theory.core.claim import Hypothesis, Twin
 from lemmalab.theory.core.conclusions import Fact, ForEach, Provided, Relation, WithProbability, all_of, at_most, below
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term
+from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.theory.families.mean_field import outer_loop as outer
@@ -17,7 +20,6 @@ from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, E
 from lemmalab.theory.families.mean_field.equilibrium import K1, K2, T2, C, F
 from lemmalab.theory.families.mean_field.model import delta, epsilon, l
 
-_SOURCE = Source(BASAR_TUTORIAL, "Theorem 3")
 _HYPOTHESES = (
     EQUILIBRIUM,
     *LEARNABLE,
@@ -34,7 +36,6 @@ _READING = (
     EXACT_COST,
     "the simulator is exact and starts from F = 0 and C = 0",
 )
-_SHOWN = (outer.S1, outer.S2, seen.evaluations)
 
 
 def _error(observed: Symbol, bound: Term, label: str, start: Term) -> Relation:
@@ -56,9 +57,8 @@ _CONCLUSION = WithProbability(
         ),
     ),
 )
-_TWIN = Twin("there are only two rounds on the gains", setting={outer.S1: Number(2)})
 
-PRINTED = Claim(
+PRINTED = claim(
     id="mfg.thm3",
     title="Theorem 3: the whole algorithm",
     statement=(
@@ -68,7 +68,7 @@ PRINTED = Claim(
     ),
     kind="false in general",
     standing="as printed",
-    source=_SOURCE,
+    source=Source(BASAR_TUTORIAL, "Theorem 3"),
     hypotheses=(
         *_HYPOTHESES,
         Hypothesis(
@@ -80,14 +80,15 @@ PRINTED = Claim(
         ),
     ),
     conclusion=_CONCLUSION,
-    twins=(_TWIN,),
+    twin=Twin("there are only two rounds on the gains", setting={outer.S1: Number(2)}),
     setting=outer.PRINTED_RUNS,
     reading=(*_READING, "a run whose printed R is not positive makes no update"),
-    shown=_SHOWN,
+    shown=(outer.S1, outer.S2, seen.evaluations),
     rests_on=(lemma1.NORM_STEP, lemma2.PRINTED),
 )
 
-REPAIRED = Claim(
+REPAIRED = replace(
+    PRINTED,
     id="mfg.thm3-repaired",
     title="Theorem 3, repaired",
     statement=(
@@ -96,12 +97,8 @@ REPAIRED = Claim(
     ),
     kind="theorem",
     standing="repaired",
-    source=_SOURCE,
     hypotheses=_HYPOTHESES,
-    conclusion=_CONCLUSION,
-    twins=(_TWIN,),
     setting=outer.REPAIRED,
     reading=(*_READING, "a run is skipped if its initial gap is at most eps_i/2"),
-    shown=_SHOWN,
     rests_on=(lemma1.REPAIRED, lemma2.REPAIRED),
 )

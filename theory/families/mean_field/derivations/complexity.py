@@ -9,22 +9,9 @@ from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
-from lemmalab.theory.families.mean_field.derivations.evaluated import tree
-from lemmalab.theory.families.mean_field.derivations.parameters import parameters
-from lemmalab.theory.families.mean_field.inner_loop import (
-    R1,
-    R2,
-    delta1,
-    delta2,
-    eps1,
-    eps2,
-    eta1,
-    eta2,
-    k1,
-    k2,
-    r1,
-    r2,
-)
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
+from lemmalab.theory.families.mean_field.derivations.parameters import PARAMETERS, parameters
+from lemmalab.theory.families.mean_field.inner_loop import R1, R2, eps1, eps2, k1, k2, r1, r2
 from lemmalab.theory.families.mean_field.model import delta, epsilon, l
 from lemmalab.theory.families.mean_field.outer_loop import S1, S2
 from lemmalab.theory.proof.builder import Proof
@@ -38,9 +25,9 @@ def settings() -> dict[str, Mapping[Symbol, Term]]:
     """The formulas of all that depends on epsilon or delta, for each choice of parameters."""
     solved = parameters()
     printed = {**inner.PRINTED, **outer.PRINTED, **outer.PRINTED_RUNS}
-    repaired = {**printed, **outer.REPAIRED, outer.eps1_repaired: tree(outer.eps1_repaired)}
-    sampled_costs = {each: tree(each) for each in (inner.f_max1, inner.f_max2)}
-    derived = {each: solved.right_side(each) for each in (r1, eta1, k1, R1, r2, eta2, k2, R2)}
+    repaired = {**printed, **outer.REPAIRED, outer.eps1_repaired: EVALUATED[outer.eps1_repaired]}
+    sampled_costs = {each: EVALUATED[each] for each in (inner.f_max1, inner.f_max2)}
+    derived = {each: solved.right_side(each) for each in PARAMETERS}
     return {"Derived": {**repaired, **sampled_costs, **derived}, "Printed": printed, "Repaired": repaired}
 
 
@@ -58,8 +45,8 @@ def complexity() -> Derivation:
         Source(BASAR_TUTORIAL, "Theorem 3"),
     )
     accuracies = {outer.eps1_outer: outer.eps1_repaired, outer.eps2_outer: outer.eps2_outer}
-    rows = [(each, tree(derived), outer.PRINTED[each]) for each, derived in accuracies.items()]
-    rows += [(each, tree(each), choices["Printed"][each]) for each in (S1, S2, delta1, delta2)]
+    rows = [(each, EVALUATED[derived], outer.PRINTED[each]) for each, derived in accuracies.items()]
+    rows += [(each, EVALUATED[each], choices["Printed"][each]) for each in (S1, S2, inner.delta1, inner.delta2)]
     proof.table(("", "Derived", "Printed"), rows)
     proof.say(
         "Every population makes $R_i$ updates of $k_i$ evaluations in each of at most $S_i$ rounds. The orders below "

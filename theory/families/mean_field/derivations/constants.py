@@ -7,14 +7,13 @@ from lemmalab.theory.core.terms import Identity, Number, Symbol
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field.derivations.cost_gap import EXCHANGED, LamK, P_best, Sig_best, departure, gap
 from lemmalab.theory.families.mean_field.derivations.decomposition import J1, PK, Bbar, SigK, extended
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
 from lemmalab.theory.families.mean_field.derivations.gradients import EK, dK, gradient1, gradient2
 from lemmalab.theory.families.mean_field.equilibrium import H, Lam
 from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, curvature, level, residual, sigma, spread
 from lemmalab.theory.families.mean_field.model import CU, B, W, l, m, omega
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 dSig = extended("dSig", r"\mathrm{d}\Sigma_K", "", symmetric=True)
 bend = Symbol("bend", r"\mathrm{d}^2 J_{#1}^1", "", indices=[l])
@@ -35,12 +34,11 @@ _POSITIVE = (
     inner.nu,
     inner.phi1,
 )
-_UNKNOWN = Symbol("unknown", "x", "")
 
 
 def constants() -> Derivation:
     """mu, lambda1, phi1, rho1 and theta1 for the gain, and nu, lambda2, phi2 and rho2 for the offset."""
-    proof = Proof("Regularity constants", positive=_POSITIVE, sizes=SIZES)
+    proof = Proof("Regularity constants", positive=_POSITIVE, sizes=SIZES, formulas=EVALUATED)
     proof.say(
         "The constants of @ are named there but not defined; these are ours. Let @ be the cost gap of the initial "
         "gain. The extended weight is often singular, so the covariance cannot be bounded by the cost, and we compare "
@@ -56,9 +54,9 @@ def constants() -> Derivation:
 
 def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
     proof.heading("Sizes on a sublevel set")
-    confirm(proof, inner.omega_floor, fn.min_over(l, fn.lambda_min(omega)), "the simulator's noise")
-    confirm(proof, sigma, fn.minimum(fn.lambda_min(W), inner.omega_floor), "the noise is block diagonal")
-    confirm(proof, level, 2 * Gap1, "room for one move")
+    proof.confirm(inner.omega_floor, fn.min_over(l, fn.lambda_min(omega)), "the simulator's noise")
+    proof.confirm(sigma, fn.minimum(fn.lambda_min(W), inner.omega_floor), "the noise is block diagonal")
+    proof.confirm(level, 2 * Gap1, "room for one move")
     inside = proof.assume(gap, "<=", level)
     identity = proof.cite(gap, "==", fn.trace(departure.T @ Lam @ departure @ SigK), "first form of the cost gap")
     floor = proof.argue(sigma * Identity(SigK.shape[0]), "<<", SigK, "first term of the series")
@@ -69,17 +67,17 @@ def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
         "direction, the root mean square of the state is at most that of the best loop plus those of the responses.",
         Lam, identity, inner.response,
     )  # fmt: skip
-    confirm(proof, inner.response, fn.power_norms(Identity(m), H, B @ fn.cholesky(fn.inverse(Lam))), "one response")
-    confirm(proof, inner.gamma, fn.series(inner.response, 1), "all of them")
+    proof.confirm(inner.response, fn.power_norms(Identity(m), H, B @ fn.cholesky(fn.inverse(Lam))), "one response")
+    proof.confirm(inner.gamma, fn.series(inner.response, 1), "all of them")
     reach = fn.sqrt(inner.covariance_norm) + inner.gamma * fn.sqrt(level)
-    confirm(proof, spread, reach**2, "squared")
+    proof.confirm(spread, reach**2, "squared")
     covariance = proof.argue(fn.norm(SigK), "<=", spread, "Minkowski's inequality", inside)
     proof.say(
         "The gap is also the trace of @ against the noise, and that difference is positive semidefinite.", PK - P_best
     )
     excess = proof.argue(fn.trace(PK - P_best), "<=", level / sigma, "trace of a product", inside)
     proof.define(LamK, CU + Bbar.T @ PK @ Bbar, "curvature under the gain")
-    confirm(proof, curvature, fn.norm(Lam) + fn.norm(B) ** 2 * excess.statement.right, "its bound")
+    proof.confirm(curvature, fn.norm(Lam) + fn.norm(B) ** 2 * excess.statement.right, "its bound")
     size = proof.argue(fn.norm(LamK), "<=", curvature, "triangle inequality", excess)
     proof.say(
         "One step of the Riccati recursion takes @ to @. The recursion is monotone and fixes @, so the result is still "
@@ -87,8 +85,8 @@ def _sizes(proof: Proof) -> tuple[Step, Step, Step]:
         PK, PK - EK.T @ fn.inverse(LamK) @ EK, P_best, P_best,
     )  # fmt: skip
     step = proof.argue(EK.T @ fn.inverse(LamK) @ EK, "<<", PK - P_best, "monotonicity of the Riccati map")
-    solved = Scalars(_POSITIVE).solve(_UNKNOWN**2 / curvature, excess.statement.right, _UNKNOWN)
-    confirm(proof, residual, solved, "solve for the residual")
+    solved = proof.scalars().preimage(lambda x: x**2 / curvature, excess.statement.right)
+    proof.confirm(residual, solved, "solve for the residual")
     return covariance, size, proof.argue(fn.frobenius(EK), "<=", residual, "take traces", excess, size, step)
 
 
@@ -102,14 +100,14 @@ def _domination(proof: Proof) -> None:
     traced = proof.argue(gap, "<=", bound, "trace of a product", exchanged, square)
     steep = proof.argue(fn.frobenius(EK), "<=", fn.frobenius(gradient1) / (2 * sigma), "least singular value")
     in_gradient = bound.xreplace({fn.frobenius(EK): steep.statement.right})
-    solved = Scalars(_POSITIVE).solve(fn.frobenius(gradient1) ** 2, _UNKNOWN * in_gradient, _UNKNOWN)
-    confirm(proof, inner.mu, solved, "solve for the constant")
+    solved = proof.scalars().preimage(lambda x: x * in_gradient, fn.frobenius(gradient1) ** 2)
+    proof.confirm(inner.mu, solved, "solve for the constant")
     proof.argue(inner.mu * gap, "<=", fn.frobenius(gradient1) ** 2, "substitute", traced, steep)
 
 
 def _smoothness(proof: Proof, covariance: Step, size: Step, remainder: Step) -> None:
     proof.heading("Lipschitz constants")
-    confirm(proof, inner.lambda1, 2 * remainder.statement.right * covariance.statement.right, "sizes of its factors")
+    proof.confirm(inner.lambda1, 2 * remainder.statement.right * covariance.statement.right, "sizes of its factors")
     slope = proof.argue(fn.frobenius(gradient1), "<=", inner.lambda1, "norm of a product", covariance, remainder)
     proof.say(
         "Along a direction @ of unit Frobenius norm, @ solves the Lyapunov equation of the closed loop with a forcing "
@@ -120,25 +118,25 @@ def _smoothness(proof: Proof, covariance: Step, size: Step, remainder: Step) -> 
     second = 2 * fn.trace(dK.T @ LamK @ dK @ SigK) + 4 * fn.trace(dK.T @ EK @ dSig)
     twice = proof.argue(bend, "==", second, "differentiate the gradient")
     most = 2 * size.statement.right * covariance.statement.right + 4 * remainder.statement.right * moved.statement.right
-    confirm(proof, inner.phi1, fn.maximum(1, most), "sizes of its factors; at least 1")
+    proof.confirm(inner.phi1, fn.maximum(1, most), "sizes of its factors; at least 1")
     proof.argue(fn.absolute(bend), "<=", inner.phi1, "Cauchy–Schwarz", covariance, size, remainder, moved, twice)
     proof.say(
         "Start where the gap is at most @. While the gap stays below @, the cost @ rises at a rate of at most @, by @, "
         "and the covariance is bounded, so the loop stays stable. The bounds therefore hold within a distance @.",
         Gap1, level, J1, inner.lambda1, slope, inner.rho1,
     )  # fmt: skip
-    room = Scalars(_POSITIVE).solve(Gap1 + inner.lambda1 * _UNKNOWN, proof.definitions[level], _UNKNOWN)
-    confirm(proof, inner.rho1, fn.minimum(1, room), "solve for the distance")
-    confirm(proof, inner.theta1, fn.minimum(1 / (2 * inner.phi1), inner.rho1 / inner.lambda1), "a safe step length")
+    room = proof.scalars().preimage(lambda x: Gap1 + inner.lambda1 * x, proof.definitions[level])
+    proof.confirm(inner.rho1, fn.minimum(1, room), "solve for the distance")
+    proof.confirm(inner.theta1, fn.minimum(1 / (2 * inner.phi1), inner.rho1 / inner.lambda1), "a safe step length")
 
 
 def _offset(proof: Proof) -> None:
     proof.heading("The offset")
     proof.say("The second part is quadratic in the offset. Let @ be the gap of the initial offset.", Gap2)
-    confirm(proof, inner.nu, fn.lambda_min(inner.hessian), "strong convexity")
-    confirm(proof, inner.phi2, fn.lambda_max(inner.hessian), "smoothness")
-    confirm(proof, inner.rho2, Number(1), "any distance will do")
+    proof.confirm(inner.nu, fn.lambda_min(inner.hessian), "strong convexity")
+    proof.confirm(inner.phi2, fn.lambda_max(inner.hessian), "smoothness")
+    proof.confirm(inner.rho2, Number(1), "any distance will do")
     convex = proof.argue(inner.nu * distance**2 / 2, "<=", offset_gap, "Rayleigh quotient")
-    farthest = Scalars(_POSITIVE).solve(convex.statement.left, Gap2, distance)
-    confirm(proof, inner.lambda2, inner.phi2 * (farthest + inner.rho2), "solve for the distance")
+    farthest = proof.scalars().solve(convex.statement.left, Gap2, distance)
+    proof.confirm(inner.lambda2, inner.phi2 * (farthest + inner.rho2), "solve for the distance")
     proof.argue(fn.norm(gradient2), "<=", inner.lambda2, "within that distance of the sublevel set", convex)

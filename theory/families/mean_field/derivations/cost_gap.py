@@ -5,7 +5,7 @@ from lemmalab.theory.core.derivation import Derivation, condition
 from lemmalab.theory.core.terms import Identity, Symbol, Zero
 from lemmalab.theory.families.mean_field.derivations import decomposition as drifted
 from lemmalab.theory.families.mean_field.derivations.decomposition import AK, J1, PK, QK, Abar, Bbar, K, Qbar, Sig, SigK
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
 from lemmalab.theory.families.mean_field.derivations.gradients import EK, gradients, shift
@@ -30,7 +30,7 @@ EXCHANGED = EK.T @ departure + departure.T @ EK - departure.T @ LamK @ departure
 
 def cost_gap() -> Derivation:
     """J1(K) - J1(K*) = tr((K - K*)' Lam (K - K*) SigK), and the Hessian in the offset is 2 Lam at K*."""
-    proof = Proof("The best gain and the cost gap", sizes=SIZES)
+    proof = Proof("The best gain and the cost gap", sizes=SIZES, formulas=EVALUATED)
     best, extension = fixed_point(), drifted.decomposition()
     proof.heading("The best gain")
     proof.say("The best response to means with any stable dynamics @ also solves the extended problem.", F_faced)
@@ -40,7 +40,7 @@ def cost_gap() -> Derivation:
     changes = {Y: Y_faced, F: F_faced}
     solution = fn.stein(H.T, CZ_row, F_faced)
     proof.define(Y_faced, solution, "solves the equation for the value of the means")
-    confirm(proof, K_best, best.right_side(K1).xreplace(changes), "the linear terms")
+    proof.confirm(K_best, best.right_side(K1).xreplace(changes), "the linear terms")
     proof.define(A_best, Abar - Bbar @ K_best, "closed loop")
     proof.define(P_best, fn.above(fn.beside(P, -Y_faced), fn.beside(-Y_faced.T, P_means)), "trial value matrix")
     lyapunov = Qbar + K_best.T @ CU @ K_best + A_best.T @ P_best @ A_best

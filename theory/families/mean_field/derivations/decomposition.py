@@ -10,7 +10,7 @@ from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD
 from lemmalab.theory.families.mean_field.equilibrium import S
 from lemmalab.theory.families.mean_field.inner_loop import C_faced, F_faced
 from lemmalab.theory.families.mean_field.model import CU, CZ_row, W, beta, l, m, n, omega, p
-from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum, squared, twice_product
+from lemmalab.theory.lemmas.quadratic import signed_sum, squared, twice_product
 from lemmalab.theory.proof.builder import Proof
 
 
@@ -74,14 +74,14 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
     proof.define(stage, game.stage_cost, "stage cost")
     cost = unfold(game.stage_cost, proof.definitions)
     moves = [game.dynamics, F_faced @ Z + C_faced]
-    slopes = [half_gradient(collect, cost, each) for each in (z, Z)]
+    slopes = [collect.gradient(cost / 2, each) for each in (z, Z)]
 
     def blocks(rows: list[Term], *columns: Symbol) -> Term:
-        found = [[proof.collector(S, CZ_row).split(row, column)[0] for column in columns] for row in rows]
+        found = [[proof.collector(S, CZ_row).coefficient(row, column) for column in columns] for row in rows]
         return fn.above(*(fn.beside(*row) if len(row) > 1 else row[0] for row in found))
 
-    proof.define(S, collect.split(slopes[0], z)[0], "as in the best response")
-    proof.define(CZ_row, collect.split(-slopes[0], Z)[0], "as in the best response")
+    proof.define(S, collect.coefficient(slopes[0], z), "as in the best response")
+    proof.define(CZ_row, collect.coefficient(-slopes[0], Z), "as in the best response")
     proof.define(X, fn.above(z, Z), "extended state")
     proof.define(X_next, fn.above(*moves), "dynamics")
     proof.define(Abar, blocks(moves, z, Z), "coefficients")
@@ -96,9 +96,7 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
     proof.prove(X_next, dynamics, "multiply out the blocks")
     cross = blocks(slopes, u)
     mixed = Zero() if isinstance(collect.expand(cross), Zero) else 2 * (X @ (cross @ u))
-    total = signed_sum(
-        squared(X - betabar, Qbar), squared(u, collect.split(half_gradient(collect, cost, u), u)[0]), mixed
-    )
+    total = signed_sum(squared(X - betabar, Qbar), squared(u, collect.quadratic(cost, u)[0]), mixed)
     proof.prove(stage, total, "multiply out the blocks")
     return dynamics, total
 
@@ -119,7 +117,7 @@ def _split_cost(proof: Proof, dynamics: Term, cost: Term, constant: Term) -> Non
     proof.prove(dynamics.xreplace(displaced), x + AK @ xi, "the departure has no drift", keep=_NAMED)
     covariance = proof.solve(SigK, Sig + AK @ SigK @ AK.T, "covariance of the departure")
     moved = cost.xreplace(displaced)
-    weight, linear = collect.split(half_gradient(collect, moved, xi), xi)
+    weight, linear = collect.quadratic(moved, xi)
     proof.define(QK, weight, "quadratic term in the departure")
     proof.define(
         stage_mean, cost.xreplace({X: x, u: -v}).xreplace({squared(-v, CU): squared(v, CU)}), "stage cost at rest"
@@ -135,7 +133,7 @@ def _split_cost(proof: Proof, dynamics: Term, cost: Term, constant: Term) -> Non
     at_rest = proof.definitions[stage_mean]
     parts = []
     for variable, others in ((x, ()), (v, (x,))):
-        weight, linear = collect.split(half_gradient(collect, at_rest, variable), variable)
+        weight, linear = collect.quadratic(at_rest, variable)
         for other in others:
             linear = collect.split(linear, other)[1]
         parts += [squared(variable, weight), twice_product(collect, variable, linear)]

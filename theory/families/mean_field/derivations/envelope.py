@@ -6,31 +6,25 @@ from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Size, Symbol, Term
 from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field import inner_loop as inner
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, err1, err2, lambda1, mu, nu, phi1, phi2, risk
-from lemmalab.theory.families.mean_field.model import l, m, n, p
+from lemmalab.theory.families.mean_field.model import indexed, l, m, n, p
 from lemmalab.theory.lemmas.concentration import batch_deviation
 from lemmalab.theory.lemmas.descent import inexact_descent
 from lemmalab.theory.lemmas.recursion import resting_level
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
-
-def _each(name: str, latex: str, meaning: str = "") -> Symbol:
-    return Symbol(name, latex, meaning, indices=[l])
-
-
-gap_now = _each("gap_now", r"\Delta^{(i)}", "cost gap after i updates of the gain")
-gap_next = _each("gap_next", r"\Delta^{(i+1)}")
-gap_last = _each("gap_last", r"\Delta^{(R_1)}")
-away_now = _each("away_now", "y^{(i)}", "distance to the best offset after i updates")
-away_next = _each("away_next", "y^{(i+1)}")
-away_first = _each("away_first", "y^{(0)}")
-away_last = _each("away_last", "y^{(R_2)}")
-least_rate = _each("least_rate", r"\underline{q}^{#1}", "least factor by which an exact step scales that distance")
-_SIZES = {run: _each(f"sample_size{run}", rf"\bar{{a}}_{run}") for run in (1, 2)}
-bias = _each("bias", r"\lVert\mathbb{E}\hat{g}_1 - \nabla J_{#1}^1\rVert")
-near = _each("near", r"\mathbb{P}(\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F \le t)")
+gap_now = indexed("gap_now", r"\Delta^{(i)}", "cost gap after i updates of the gain")
+gap_next = indexed("gap_next", r"\Delta^{(i+1)}")
+gap_last = indexed("gap_last", r"\Delta^{(R_1)}")
+away_now = indexed("away_now", "y^{(i)}", "distance to the best offset after i updates")
+away_next = indexed("away_next", "y^{(i+1)}")
+away_first = indexed("away_first", "y^{(0)}")
+away_last = indexed("away_last", "y^{(R_2)}")
+least_rate = indexed("least_rate", r"\underline{q}^{#1}", "least factor by which an exact step scales that distance")
+_SIZES = {run: indexed(f"sample_size{run}", rf"\bar{{a}}_{run}") for run in (1, 2)}
+bias = indexed("bias", r"\lVert\mathbb{E}\hat{g}_1 - \nabla J_{#1}^1\rVert")
+near = indexed("near", r"\mathbb{P}(\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F \le t)")
 width = Symbol("width", "t", "")
 pi = Symbol("pi", r"\pi", "")
 
@@ -43,7 +37,7 @@ _POSITIVE = (
 
 def envelope() -> Derivation:
     """What holds of a run with probability 1 - risk."""
-    proof = Proof("The envelope of one run of ZSO", positive=_POSITIVE)
+    proof = Proof("The envelope of one run of ZSO", positive=_POSITIVE, formulas=EVALUATED)
     proof.heading("The estimator")
     proof.say(
         "ZSO @ draws $k$ points $e^i$ on the sphere of radius $r$ in $\\mathbb{R}^d$ and averages the vectors "
@@ -53,10 +47,10 @@ def envelope() -> Derivation:
         "as the vector of its entries.",
         Source(BASAR_TUTORIAL, "ZSO Algorithm"),
     )
-    confirm(proof, inner.d1, Size(p * (m + n)), "entries of the gain")
-    confirm(proof, inner.d2, Size(p), "entries of the offset")
-    confirm(proof, inner.step1, inner.eta1 * inner.Dim1 / inner.d1, "effective step")
-    confirm(proof, inner.step2, inner.eta2 * inner.Dim2 / inner.d2, "effective step")
+    proof.confirm(inner.d1, Size(p * (m + n)), "entries of the gain")
+    proof.confirm(inner.d2, Size(p), "entries of the offset")
+    proof.confirm(inner.step1, inner.eta1 * inner.Dim1 / inner.d1, "effective step")
+    proof.confirm(inner.step2, inner.eta2 * inner.Dim2 / inner.d2, "effective step")
     _gain(proof)
     _noise_floor(proof)
     _offset(proof)
@@ -65,9 +59,9 @@ def envelope() -> Derivation:
 
 def _sampling(proof: Proof, run: int, d: Term, f_max: Term, r: Term, k: Term, R: Term) -> tuple[Step, Term]:
     """The step that bounds the noise of a gradient, and that bound written out."""
-    size, excess = _SIZES[run], _each(f"excess{run}", f"t_{run}")
+    size, excess = _SIZES[run], indexed(f"excess{run}", f"t_{run}")
     proof.define(size, d * f_max / r, "largest norm of a sample")
-    noise = _each(f"noise{run}", rf"\lVert\hat{{g}}_{run} - \mathbb{{E}}\hat{{g}}_{run}\rVert")
+    noise = indexed(f"noise{run}", rf"\lVert\hat{{g}}_{run} - \mathbb{{E}}\hat{{g}}_{run}\rVert")
     step = batch_deviation(proof, noise, size, k, R / risk, excess)
     return step, unfold(step.statement.right, {each: proof.definitions[each] for each in (size, excess)})
 
@@ -82,10 +76,10 @@ def _gain(proof: Proof) -> None:
         Gap1, inner.f_max1, inner.R1, risk / inner.R1,
     )  # fmt: skip
     within = proof.assume(r, "<=", inner.rho1)
-    confirm(proof, inner.f_max1, inner.J_start1 + lambda1 * r, "Lipschitz bound")
+    proof.confirm(inner.f_max1, inner.J_start1 + lambda1 * r, "Lipschitz bound")
     _, noise = _sampling(proof, 1, inner.d1, inner.f_max1, r, inner.k1, inner.R1)
     smoothed = proof.argue(bias, "<=", phi1 * r, "the gradient is Lipschitz on the ball", within)
-    confirm(proof, err1, smoothed.statement.right + noise, "bias and noise")
+    proof.confirm(err1, smoothed.statement.right + noise, "bias and noise")
     proof.say("The next three conditions keep a step inside the region where the constants hold.")
     short = proof.assume(step * phi1, "<=", 1)
     near_by = proof.assume(step * (lambda1 + err1), "<=", inner.rho1)
@@ -93,7 +87,7 @@ def _gain(proof: Proof) -> None:
     rate, forcing, descent = inexact_descent(proof, gap_now, gap_next, step, mu, err1, short, near_by)
     stays = proof.bound(rate * Gap1 + forcing, "<=", Gap1, "so the gap stays below its start", small)
     level, rests = resting_level(proof, rate, forcing)
-    confirm(proof, inner.gap_envelope, fn.exp(inner.R1 * fn.log(rate)) * Gap1 + level, "unroll")
+    proof.confirm(inner.gap_envelope, fn.exp(inner.R1 * fn.log(rate)) * Gap1 + level, "unroll")
     proof.argue(gap_last, "<=", inner.gap_envelope, "induction and a union bound", descent, stays, rests)
     proof.say("This holds with probability at least @.", 1 - risk)
 
@@ -107,8 +101,8 @@ def _noise_floor(proof: Proof) -> None:
         inner.d1 * (inner.J_least1 / inner.r1) ** 2, lambda1, 2 * inner.d1 * inner.f_max1 / inner.r1, inner.k1,
     )  # fmt: skip
     # A point on the sphere has mean square r^2/d along any direction.
-    second = Scalars(_POSITIVE).tidy((inner.d1 * inner.J_least1 / inner.r1**2) ** 2 * inner.r1**2 / inner.d1)
-    confirm(proof, inner.dispersion, fn.sqrt(second - lambda1**2), "least standard deviation")
+    second = proof.scalars().tidy((inner.d1 * inner.J_least1 / inner.r1**2) ** 2 * inner.r1**2 / inner.d1)
+    proof.confirm(inner.dispersion, fn.sqrt(second - lambda1**2), "least standard deviation")
     normal = width / (inner.step1 * inner.dispersion) * fn.sqrt(2 * inner.k1 / pi)
     error = 2 * inner.d1 * inner.f_max1 / (inner.r1 * inner.dispersion * fn.sqrt(inner.k1))
     proof.cite(near, "<=", risk + normal + error, "Berry–Esseen theorem, with constant 1/2")
@@ -123,15 +117,15 @@ def _offset(proof: Proof) -> None:
         "most @.",
         Symbol("exact step", r"I - \tilde{\eta}_2 \nabla^2 J_{#1}^2", "", indices=[l]), away_now, reach,
     )  # fmt: skip
-    start = Scalars(_POSITIVE).solve(nu * away_first**2 / 2, Gap2, away_first)
-    confirm(proof, reach, fn.maximum(start, 1), "at least the first distance")
-    confirm(proof, inner.f_max2, inner.J_least2 + phi2 * (reach + inner.r2) ** 2 / 2, "largest sampled cost")
+    start = proof.scalars().solve(nu * away_first**2 / 2, Gap2, away_first)
+    proof.confirm(reach, fn.maximum(start, 1), "at least the first distance")
+    proof.confirm(inner.f_max2, inner.J_least2 + phi2 * (reach + inner.r2) ** 2 / 2, "largest sampled cost")
     sampled, noise = _sampling(proof, 2, inner.d2, inner.f_max2, inner.r2, inner.k2, inner.R2)
-    confirm(proof, err2, noise, "noise alone")
-    confirm(proof, rate, fn.maximum(*(fn.absolute(1 - step * each) for each in (nu, phi2))), "extreme eigenvalues")
+    proof.confirm(err2, noise, "noise alone")
+    proof.confirm(rate, fn.maximum(*(fn.absolute(1 - step * each) for each in (nu, phi2))), "extreme eigenvalues")
     one = proof.argue(away_next, "<=", rate * away_now + step * err2, "triangle inequality", sampled)
     level, rests = resting_level(proof, rate, step * err2)
-    confirm(proof, inner.drift2, level, "all the noise together")
+    proof.confirm(inner.drift2, level, "all the noise together")
     stays = proof.assume(inner.drift2, "<=", reach, "hypothesis; it keeps the distance in range")
     proof.argue(away_last, "<=", rate**inner.R2 * away_first + inner.drift2, "induction", one, rests, stays)
     proof.say(

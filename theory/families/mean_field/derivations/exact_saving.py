@@ -6,7 +6,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
 from lemmalab.theory.families.mean_field import equilibrium as eq
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm, tree
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.game import SIZES, u, z
 from lemmalab.theory.families.mean_field.equilibrium import D, H, Kz, Lam, P, S, V, Y, b, h, others, saving
 from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, N, W, k, l, m
@@ -25,13 +25,14 @@ def _regulator(proof: Proof) -> Step:
     """Defines an agent's own gain and loop as the checker does, and returns the Riccati equation."""
     proof.unknown(P)
     for symbol in (Lam, Kz, H):
-        proof.define(symbol, tree(symbol), "as before")
+        proof.define(symbol, EVALUATED[symbol], "as before")
     return proof.solve(P, S + Kz.T @ CU @ Kz + H.T @ P @ H, "Riccati equation")
 
 
 def noise_cost() -> Derivation:
     """The part of the cost that the noise causes, and the stabilising value of an agent who sees the errors."""
-    proof = Proof("The cost of the noise among finitely many agents", positive=[others, _FEWEST], sizes=(*SIZES, r))
+    title = "The cost of the noise among finitely many agents"
+    proof = Proof(title, positive=[others, _FEWEST], sizes=(*SIZES, r), formulas=EVALUATED)
     riccati = _regulator(proof)
     covariance = proof.solve(V, W + H @ V @ H.T, "covariance of one agent")
     played = fn.trace((S + Kz.T @ CU @ Kz) @ V)
@@ -65,16 +66,16 @@ def noise_cost() -> Derivation:
     proof.prove(paid - fn.trace(X @ W_e), saved, "rotate under the trace", lyapunov, errors, keep=[D_e, Lam])
 
     proof.say("The traces add up over the blocks, and block $k$ of @ is @.", V_e, V.at(k) / others)
-    confirm(proof, D, gain.xreplace({Y_e: fn.stein(H.T, CZ, H.at(k)), H_e: H.at(k)}), "one block of the gain")
-    confirm(proof, saving, saved.xreplace({D_e: D, V_e: V.at(k)}), "one block of the saving")
-    confirm(proof, eq.gain_informed, fn.sum_over(k, saving / others), "add up")
+    proof.confirm(D, gain.xreplace({Y_e: fn.stein(H.T, CZ, H.at(k)), H_e: H.at(k)}), "one block of the gain")
+    proof.confirm(saving, saved.xreplace({D_e: D, V_e: V.at(k)}), "one block of the saving")
+    proof.confirm(eq.gain_informed, fn.sum_over(k, saving / others), "add up")
     added = fn.sum_over(k, paid.xreplace({C_e: CZ, V_e: V.at(k)}) / others)
-    confirm(proof, eq.cost_finite, eq.cost + added, "add up")
+    proof.confirm(eq.cost_finite, eq.cost + added, "add up")
     share = fn.sqrt(2) / fn.sqrt(_FEWEST)
     proof.say(
         "No saving is negative, so their sum rises if each @ is at most @ and is replaced by it.", 1 / others, share
     )
-    confirm(proof, eq.gain_bound, share * fn.sum_over(k, saving), "Theorem 2's bound")
+    proof.confirm(eq.gain_bound, share * fn.sum_over(k, saving), "Theorem 2's bound")
     return proof.derivation()
 
 
@@ -89,7 +90,7 @@ def steady_state() -> Derivation:
     s, C, Z, q, g = (_own(name, name, m) for name in "sCZqg")
     one, G = Identity(m), eq.G
     riccati = _regulator(proof)
-    proof.define(G, tree(G), "as before")
+    proof.define(G, EVALUATED[G], "as before")
     proof.unknown(Pi)
     proof.define(F, fn.inverse(one + G @ Pi) @ A, "dynamics of the means")
     root = proof.solve(Pi, S - weight + A.T @ Pi @ F, "the equation whose root is enclosed")
@@ -100,7 +101,7 @@ def steady_state() -> Derivation:
     proof.define(Z, fn.inverse(one - F) @ C, "their limit")
     proof.define(q, Pi @ Z - s, "the costate there")
     proof.define(slope, P - Pi, "value of the means")
-    proof.define(h, tree(h).xreplace({Y: slope, eq.C: C}), "constant part of the value")
+    proof.define(h, EVALUATED[h].xreplace({Y: slope, eq.C: C}), "constant part of the value")
     proof.define(g, P @ Z - q, "linear part of the value")
 
     def follows(left: Term, right: Term, unfolded: tuple[Symbol, ...], *using: Step) -> Step:

@@ -7,12 +7,12 @@ from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Over, Symbol, Zero
 from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.families.mean_field import equilibrium as eq
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm, tree
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
 from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Z_tracked
 from lemmalab.theory.families.mean_field.equilibrium import K1, D, F, H, Lam, V, Y, others, saving
 from lemmalab.theory.families.mean_field.model import CZ, CZ_row, N, W, k, l, m
-from lemmalab.theory.lemmas.quadratic import half_gradient, squared, twice_product
+from lemmalab.theory.lemmas.quadratic import squared, twice_product
 from lemmalab.theory.proof.builder import Proof
 
 error = Symbol("error", "e_t^{#1#2}", "sampling error of the mean of k that an agent of l tracks", (m,), [l, k])
@@ -23,7 +23,7 @@ fewest = fn.min_over(k, N.at(k))
 
 def finite_population() -> Derivation:
     """The exact cost and deviation gain among finitely many agents, and Theorem 2's bound."""
-    proof = Proof("Finitely many agents", positive=(others, N.at(k), fewest), sizes=SIZES)
+    proof = Proof("Finitely many agents", positive=(others, N.at(k), fewest), sizes=SIZES, formulas=EVALUATED)
     proof.heading("The cost of sampling errors")
     proof.say(
         "In @ every agent plays the equilibrium policy, fed with the deterministic means. The agents are then "
@@ -33,11 +33,11 @@ def finite_population() -> Derivation:
         Source(BASAR_TUTORIAL, "Theorem 2"), H, error, others, N.at(k),
     )  # fmt: skip
     stationary = proof.solve(V, W + H @ V @ H.T, "covariance of one departure")
-    proof.identify(stationary, tree(V), "a Lyapunov equation")
+    proof.identify(stationary, EVALUATED[V], "a Lyapunov equation")
     second_moment = proof.argue(moment, "==", V.at(k) / others, "variance of a mean of independent vectors", stationary)
     (tracking,) = (part.body for part in subterms(STANDARD.stage_cost) if isinstance(part, Over))
     disturbed, collect = tracking.xreplace({Z_tracked: Z_tracked + error}), proof.collector()
-    weight, linear = collect.split(half_gradient(collect, disturbed, error), error)
+    weight, linear = collect.quadratic(disturbed, error)
     scatter = fn.outer(error, error)
     proof.prove(disturbed - tracking, fn.trace(weight @ scatter) + twice_product(collect, error, linear), "expand")
     proof.say(
@@ -45,7 +45,7 @@ def finite_population() -> Derivation:
         "policy. The errors add the same constant to the cost of every such policy, and no deviation saves anything."
     )
     added = fn.sum_over(k, fn.trace(weight @ V.at(k)) / others)
-    confirm(proof, eq.cost_finite, eq.cost + added, "take expectations")
+    proof.confirm(eq.cost_finite, eq.cost + added, "take expectations")
 
     proof.heading("A deviator who sees all states")
     proof.say(
@@ -58,12 +58,12 @@ def finite_population() -> Derivation:
     solution = fn.stein(H.T, CZ, H.at(k))
     proof.identify(stein, solution, "a Stein equation")
     on_means = earlier.right_side(K1).operands[1]
-    confirm(proof, D, collect.expand(-on_means.xreplace({**changes, Y: solution})), "gain on an error")
+    proof.confirm(D, collect.expand(-on_means.xreplace({**changes, Y: solution})), "gain on an error")
     proof.say("By the Bellman equation, a policy that leaves this out pays its square. The errors are independent.")
     paid = fn.trace(D.T @ Lam @ D @ scatter)
     proof.prove(squared(D @ error, Lam), paid, "rotate under the trace", keep=[D])
-    confirm(proof, saving, paid.xreplace({scatter: V.at(k)}), "for one agent's departure")
-    informed = confirm(proof, eq.gain_informed, fn.sum_over(k, saving / others), "take expectations")
+    proof.confirm(saving, paid.xreplace({scatter: V.at(k)}), "for one agent's departure")
+    informed = proof.confirm(eq.gain_informed, fn.sum_over(k, saving / others), "take expectations")
 
     proof.heading("The printed order")
     at_least = proof.argue(others, ">=", N.at(k) / 2, "every population has at least two agents")
@@ -71,7 +71,7 @@ def finite_population() -> Derivation:
     two = proof.assume(fewest, ">=", 2)
     share = fn.sqrt(2) / fn.sqrt(fewest)
     each = proof.bound(1 / others, "<=", share, "sign of the difference", at_least, least, two)
-    confirm(proof, eq.gain_bound, share * fn.sum_over(k, saving), "the constant")
+    proof.confirm(eq.gain_bound, share * fn.sum_over(k, saving), "the constant")
     proof.argue(eq.gain_informed, "<=", eq.gain_bound, "add up", second_moment, informed, each)
     proof.say(
         "This is the printed bound, and it is loose: @ with local information, and the saving falls as $1/N$ with all "

@@ -9,24 +9,14 @@ from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field import equilibrium as eq
-from lemmalab.theory.families.mean_field.derivations.game import (
-    SIZES,
-    STANDARD,
-    Game,
-    Z,
-    Z_tracked,
-    block,
-    stage,
-    u,
-    z,
-    z_next,
-)
+from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Game, Z, Z_tracked, block, stage, u, z
 from lemmalab.theory.families.mean_field.equilibrium import K1, K2, C, E, F, H, Kz, Lam, P, S, Y, b, h
 from lemmalab.theory.families.mean_field.model import CZ, CZ_row, W, beta, k, l, m, n, p
 from lemmalab.theory.lemmas import quadratic
-from lemmalab.theory.lemmas.quadratic import half_gradient, squared
+from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof
 
+z_next = Symbol("z_next", r"\hat{Z}_{t+1}^{#1}", "next state, before the noise", (m,), [l])
 Z_own = Symbol("Z_own", r"\bar{Z}_t^{#1}", "mean of the agent's own population", (m,), [l])
 Z_own_next = Symbol("Z_own_next", r"\bar{Z}_{t+1}^{#1}", "", (m,), [l])
 Z_next = Symbol("Z_next", r"\bar{Z}_{t+1}", "", (n,))
@@ -50,15 +40,16 @@ def fixed_point(game: Game = STANDARD, formulas: Mapping[Symbol, Term] | None = 
     """Each result that has a formula in `formulas` must equal it; for the standard game, these are the checker's."""
     if formulas is None:
         formulas = eq.FORMULAS if game == STANDARD else {}
-    proof = Proof("Best response and the mean-field fixed point", positive=game.positive, sizes=SIZES)
-    cost = _stage_cost(proof, game, formulas)
-    square, costate = _complete_the_square(proof, game, cost, formulas)
-    stein, offset = _match_coefficients(proof, square, costate, formulas)
-    _consistency(proof, game, stein, offset, formulas)
+    title = "Best response and the mean-field fixed point"
+    proof = Proof(title, positive=game.positive, sizes=SIZES, formulas=formulas)
+    cost = _stage_cost(proof, game)
+    square, costate = _complete_the_square(proof, game, cost)
+    stein, offset = _match_coefficients(proof, square, costate)
+    _consistency(proof, game, stein, offset)
     return proof.derivation()
 
 
-def _stage_cost(proof: Proof, game: Game, formulas: Mapping[Symbol, Term]) -> Term:
+def _stage_cost(proof: Proof, game: Game) -> Term:
     proof.heading("The model")
     proof.say(
         "The game is that of @, with $L$ populations, states in $\\mathbb{R}^m$ and inputs in $\\mathbb{R}^p$. The "
@@ -74,12 +65,12 @@ def _stage_cost(proof: Proof, game: Game, formulas: Mapping[Symbol, Term]) -> Te
     proof.define(stage, game.stage_cost, "stage cost")
     cost = unfold(game.stage_cost, {Z_tracked: block @ Z})
     collect = proof.collector()
-    weight, rest = collect.split(half_gradient(collect, cost, z), z)
+    weight, rest = collect.quadratic(cost, z)
     on_means, pull = collect.split(-collect.split(rest, u)[1], Z)
     proof.say("Collecting the terms in the agent's state names three coefficients.")
-    proof.define(S, weight, "quadratic term", equals=formulas.get(S))
+    proof.confirm(S, weight, "quadratic term")
     proof.define(CZ_row, on_means, "coupling to the means")
-    proof.define(b, pull, "linear term", equals=formulas.get(b))
+    proof.confirm(b, pull, "linear term")
     at_rest = fn.sum_over(k, squared(beta + Z_tracked, CZ)) if game == STANDARD else None
     proof.define(
         stage_rest, game.stage_cost.xreplace({z: Zero(m), u: Zero(p)}), "at zero state and input", equals=at_rest
@@ -89,7 +80,7 @@ def _stage_cost(proof: Proof, game: Game, formulas: Mapping[Symbol, Term]) -> Te
     return collected
 
 
-def _complete_the_square(proof: Proof, game: Game, cost: Term, formulas: Mapping[Symbol, Term]) -> tuple[Step, Term]:
+def _complete_the_square(proof: Proof, game: Game, cost: Term) -> tuple[Step, Term]:
     proof.heading("Completing the square")
     proof.say(
         "We seek a value of the form @, up to terms that the agent cannot move. The noise adds only a multiple of "
@@ -106,17 +97,17 @@ def _complete_the_square(proof: Proof, game: Game, cost: Term, formulas: Mapping
     proof.define(action_value, with_future(stage, z_next), "action value")
     total, collect = with_future(cost, game.dynamics), proof.collector()
     square = quadratic.square_in(collect, total, u, z)
-    proof.define(Lam, square.curvature, "quadratic term in the input", equals=formulas.get(Lam))
+    proof.confirm(Lam, square.curvature, "quadratic term in the input")
     gain = fn.inverse(Lam) @ square.slope
-    proof.define(Kz, gain, "cross term", equals=formulas.get(Kz))
+    proof.confirm(Kz, gain, "cross term")
     forward = collect.expand(-(fn.inverse(Lam) @ square.shift))
     proof.define(u_best, -(Kz @ z) + forward, "zero of the gradient in the input")
     own, rest = collect.split(game.dynamics.xreplace({u: -(Kz @ z) + forward}), z)
-    proof.define(H, own, "closed loop", equals=formulas.get(H))
-    proof.define(E, collect.split(rest, g_next)[0], "effect of the costate", equals=formulas.get(E))
+    proof.confirm(H, own, "closed loop")
+    proof.confirm(E, collect.coefficient(rest, g_next), "effect of the costate")
     proof.define(value_rest, stage_rest - squared(collect.expand(-square.shift), fn.inverse(Lam)), "what is left")
     # The gradient in the input vanishes at the best input, so the least value has the partial gradient in the state.
-    weight, rest = collect.split(half_gradient(collect, total, z).xreplace({u: -(gain @ z) + forward}), z)
+    weight, rest = collect.split(collect.gradient(total / 2, z).xreplace({u: -(gain @ z) + forward}), z)
     costate = proof.collector(Kz, H).expand(-rest)
     right = squared(u - u_best, Lam) + squared(z, weight) - 2 * (z @ costate) + value_rest
     completed = proof.prove(
@@ -129,16 +120,14 @@ def _value(state: Term, costate: Term) -> Term:
     return squared(state, P) - 2 * (state @ costate)
 
 
-def _match_coefficients(
-    proof: Proof, square: Step, costate: Term, formulas: Mapping[Symbol, Term]
-) -> tuple[Step, Step]:
+def _match_coefficients(proof: Proof, square: Step, costate: Term) -> tuple[Step, Step]:
     proof.heading("The Riccati equation and the gains")
     proof.say("The value reproduces itself if the coefficients in @ match those that we began with.", square)
     collect = proof.collector()
     least = square.statement.right.xreplace({squared(u - u_best, Lam): Zero()})
-    riccati = proof.solve(P, collect.split(half_gradient(collect, least, z), z)[0], "match the quadratic terms")
-    if P in formulas:
-        proof.identify(riccati, formulas[P], "its stabilising solution")
+    riccati = proof.solve(P, collect.quadratic(least, z)[0], "match the quadratic terms")
+    if P in proof.formulas:
+        proof.identify(riccati, proof.formulas[P], "its stabilising solution")
     proof.say(
         "Let the means move by @, where for now @ is any stable matrix and @ any vector. We try a costate that is "
         "affine in the means, and match the linear terms.",
@@ -152,7 +141,7 @@ def _match_coefficients(
     )
     stable = [condition("@ is stable", each) for each in (F, H)]
     stein = proof.solve(Y, collect.expand(Y - on_means), "match the terms in the means", given=stable)
-    offset = proof.define(h, collect.solve(constant, h), "match the constants", equals=formulas.get(h))
+    offset = proof.confirm(h, collect.solve(constant, h), "match the constants")
     matched = proof.prove(g, costate, "substitute", stein, keep=(H, Kz, Lam, Z, *_NAMES))
     proof.prove(
         action_value,
@@ -170,13 +159,13 @@ def _match_coefficients(
     )  # fmt: skip
     on_state, rest = collect.split(-unfold(u_best, {each: proof.definitions[each] for each in (u_best, g_next)}), z)
     on_means, constant = collect.split(rest, Z)
-    proof.define(K1, fn.beside(on_state, on_means), "linear terms", equals=formulas.get(K1))
-    proof.define(K2, constant, "offset term", equals=formulas.get(K2))
+    proof.confirm(K1, fn.beside(on_state, on_means), "linear terms")
+    proof.confirm(K2, constant, "offset term")
     proof.prove(u_best, -(K1 @ fn.above(z, Z)) - K2, "the form in Proposition 1", keep=(h, Kz, Lam, Z))
     return stein, offset
 
 
-def _consistency(proof: Proof, game: Game, stein: Step, offset: Step, formulas: Mapping[Symbol, Term]) -> None:
+def _consistency(proof: Proof, game: Game, stein: Step, offset: Step) -> None:
     proof.heading("Consistency")
     proof.say("The dynamics and the best response are affine, so the mean of a population obeys them too.")
     own_input = proof.definitions[u_best].xreplace({z: Z_own})
@@ -185,9 +174,9 @@ def _consistency(proof: Proof, game: Game, stein: Step, offset: Step, formulas: 
     each = proof.prove(Z_own_next, proof.collector(H, E).expand(moved), "substitute", keep=(h, Kz, Lam, Z))
     proof.say("A letter without the index $l$ is the block diagonal, or the stack, of the populations' letters.")
     for whole, part in ((eq.H_all, H), (eq.E_all, E)):
-        proof.define(whole, fn.diagonal_over(l, part), "block diagonals", equals=formulas.get(whole))
+        proof.confirm(whole, fn.diagonal_over(l, part), "block diagonals")
     for whole, part in ((eq.CZ_all, CZ_row), (eq.b_all, b), (eq.Y_all, Y), (h_all, h), (Z_next, Z_own_next)):
-        proof.define(whole, fn.stack_over(l, part), "stacks", equals=formulas.get(whole))
+        proof.confirm(whole, fn.stack_over(l, part), "stacks")
     proof.stack(stein, l)
     offsets, means = proof.stack(offset, l), proof.stack(each, l)
     slope, drift = proof.collector().split(means.statement.right, Z)

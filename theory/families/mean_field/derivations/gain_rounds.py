@@ -7,14 +7,13 @@ from lemmalab.theory.core.terms import Size, Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.equilibrium import F, F_ball, H, Lam
 from lemmalab.theory.families.mean_field.model import CU, B, CZ_row, L, delta, epsilon, l, n
 from lemmalab.theory.families.mean_field.observed import F_error, K1_error
 from lemmalab.theory.families.mean_field.outer_loop import S1, T1_wide, f, w
 from lemmalab.theory.lemmas.recursion import resting_level, rounds_needed
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 F_one, F_other = Symbol("F_one", "F", "", (n, n)), Symbol("F_other", "F'", "", (n, n))
 image = Symbol("image", r"\Phi_1(F)", "", (n, n))
@@ -26,12 +25,11 @@ gain_error = Symbol("gain_error", r"\xi_1^{#1}", "error of a learnt gain, in the
 
 _weights = fn.sum_over(l, w * fn.norm(B) ** 2)
 _POSITIVE = (epsilon, delta, 1 - T1_wide, w, _weights, outer.eps1_repaired, S1, inner.R1)
-_UNKNOWN = Symbol("unknown", "x", "")
 
 
 def gain_rounds() -> Derivation:
     """T1, eps1, S1, delta1 and D2."""
-    proof = Proof("Rounds on the gains", positive=_POSITIVE)
+    proof = Proof("Rounds on the gains", positive=_POSITIVE, formulas=EVALUATED)
     lipschitz = _modulus(proof)
     _accuracy(proof, lipschitz)
     return proof.derivation()
@@ -45,9 +43,9 @@ def _modulus(proof: Proof) -> Step:
         "products, each with one factor @.",
         F_one, F_other, eq.radius, F_one - F_other,
     )  # fmt: skip
-    confirm(proof, eq.c, fn.power_norms(eq.E_all, eq.H_all.T, eq.CZ_all), "size of a term")
-    confirm(proof, eq.psi, fn.norm(eq.H_all) + eq.radius * fn.series(eq.c, eq.radius), "sum of the sizes")
-    confirm(proof, eq.psi_slope, fn.weighted_series(eq.c, eq.radius), "its derivative")
+    proof.confirm(eq.c, fn.power_norms(eq.E_all, eq.H_all.T, eq.CZ_all), "size of a term")
+    proof.confirm(eq.psi, fn.norm(eq.H_all) + eq.radius * fn.series(eq.c, eq.radius), "sum of the sizes")
+    proof.confirm(eq.psi_slope, fn.weighted_series(eq.c, eq.radius), "its derivative")
     proof.argue(fn.norm(image), "<=", eq.psi, "triangle inequality")
     moved = eq.psi_slope * fn.frobenius(F_one - F_other)
     lipschitz = proof.argue(fn.frobenius(image - image_other), "<=", moved, "triangle inequality")
@@ -58,9 +56,9 @@ def _modulus(proof: Proof) -> Step:
         F_ball, eq.T1, T1_wide, f,
     )  # fmt: skip
     at_root = proof.definitions[eq.psi_slope].xreplace({eq.radius: F_ball})
-    confirm(proof, eq.T1, at_root, "modulus on the first ball")
-    confirm(proof, f, F_ball + epsilon / 2, "the wider ball")
-    confirm(proof, T1_wide, proof.definitions[eq.psi_slope].xreplace({eq.radius: f}), "modulus on it")
+    proof.confirm(eq.T1, at_root, "modulus on the first ball")
+    proof.confirm(f, F_ball + epsilon / 2, "the wider ball")
+    proof.confirm(T1_wide, proof.definitions[eq.psi_slope].xreplace({eq.radius: f}), "modulus on it")
     return lipschitz
 
 
@@ -73,7 +71,7 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
         Source(BASAR_TUTORIAL, "Theorem 3"),
     )
     proof.unknown(accuracy)
-    confirm(proof, w, 1 / (inner.sigma * fn.lambda_min(CU)), "from a gap to a squared error")
+    proof.confirm(w, 1 / (inner.sigma * fn.lambda_min(CU)), "from a gap to a squared error")
     learnt = proof.cite(gain_error, "<=", fn.sqrt(w * accuracy / 2), "Lemma 1, repaired")
     slip = fn.frobenius(F_next - image_now)
     both = proof.argue(slip**2, "<=", 2 * fn.sum_over(l, fn.norm(B) ** 2 * gain_error**2), "Cauchy–Schwarz")
@@ -83,7 +81,7 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
         fn.frobenius(F_next - F), "<=", T1_wide * now + forcing, "triangle inequality", lipschitz, learnt, both
     )
     level, rests = resting_level(proof, T1_wide, forcing)
-    chosen = confirm(proof, accuracy, Scalars(_POSITIVE).solve(level, epsilon / 2, accuracy), "solve for the accuracy")
+    chosen = proof.confirm(accuracy, proof.scalars().solve(level, epsilon / 2, accuracy), "solve for the accuracy")
     half = proof.bound(level, "==", epsilon / 2, "substitute", chosen)
     proof.say(
         "Since $\\psi$ is convex, $\\psi(f) \\le f_0 + T_1\\epsilon/2$, and the errors of a round add at most "
@@ -93,13 +91,13 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
         F_now, epsilon / 2,
     )  # fmt: skip
     needed = rounds_needed(proof, 1 - T1_wide, fn.maximum(1, 2 * fn.frobenius(F) / epsilon))
-    rounds = confirm(proof, S1, fn.ceil(needed) + 2, "solve for the rounds")
+    rounds = proof.confirm(S1, fn.ceil(needed) + 2, "solve for the rounds")
     final = proof.argue(F_error, "<=", epsilon, "induction", one, rests, half, rounds)
     proof.say("The best gain is a series in the dynamics too, so the same argument bounds how far it moves.")
     terms = fn.power_norms(fn.inverse(Lam) @ B.T, H.T, CZ_row)
-    confirm(proof, outer.gain_terms, terms, "size of a term")
+    proof.confirm(outer.gain_terms, terms, "size of a term")
     total = learnt.statement.right + fn.weighted_series(outer.gain_terms, f) * epsilon
-    confirm(proof, outer.D2, total / epsilon, "learning error and that move")
+    proof.confirm(outer.D2, total / epsilon, "learning error and that move")
     proof.argue(K1_error, "<=", outer.D2 * epsilon, "triangle inequality", learnt, final)
     proof.say("Each loop may fail with probability @, over all populations, rounds and updates.", delta / 2)
     confidence(proof, inner.delta1, S1, inner.R1)
@@ -107,5 +105,5 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
 
 def confidence(proof: Proof, each: Symbol, rounds: Term, updates: Term) -> None:
     """Solve the union bound of one loop for the failure probability of one update."""
-    union = Size(L) * rounds * updates * _UNKNOWN
-    confirm(proof, each, Scalars(proof.positive).solve(union, delta / 2, _UNKNOWN), "solve the union bound")
+    solved = proof.scalars().preimage(lambda x: Size(L) * rounds * updates * x, delta / 2)
+    proof.confirm(each, solved, "solve the union bound")

@@ -14,7 +14,6 @@ Z = Symbol("Z", r"\bar{Z}_t", "means of all populations, stacked", (n,))
 Z_tracked = Symbol("Z_tracked", r"\bar{Z}_t^{#1}", "mean of a tracked population", (m,), [k])
 block = Symbol("block", "I_{#1}", "block row k of the identity, which picks out population k", (m, n), [k])
 
-z_next = Symbol("z_next", r"\hat{Z}_{t+1}^{#1}", "next state, before the noise", (m,), [l])
 stage = Symbol("stage", "c_t^{#1}", "stage cost", indices=[l])
 
 # The order in which the cross-check sizes its matrices; it keeps the extended state, of size m + m L, small.

@@ -5,27 +5,15 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term
 from lemmalab.theory.core.traversal import unfold
-from lemmalab.theory.families.mean_field.derivations.decomposition import (
-    AK,
-    J1,
-    J2,
-    PK,
-    QK,
-    K,
-    SigK,
-    decomposition,
-    extended,
-    offset,
-    v,
-    x,
-)
+from lemmalab.theory.families.mean_field.derivations import decomposition as drifted
+from lemmalab.theory.families.mean_field.derivations.decomposition import AK, J1, J2, PK, QK, K, SigK, offset, v, x
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
 from lemmalab.theory.families.mean_field.inner_loop import hessian
 from lemmalab.theory.families.mean_field.model import l, m, n, p
 from lemmalab.theory.proof.builder import Proof
 
 dK = Symbol("dK", r"\mathrm{d}K_{#1,1}", "", (p, m + n), [l])
-dP = extended("dP", r"\mathrm{d}P_K", "", symmetric=True)
+dP = drifted.extended("dP", r"\mathrm{d}P_K", "", symmetric=True)
 dJ1 = Symbol("dJ1", r"\mathrm{d}J_{#1}^1", "", indices=[l])
 EK = Symbol("EK", "E_K", "Riccati residual of a gain", (p, m + n), [l])
 gradient1 = Symbol("gradient1", r"\nabla J_{#1}^1", "gradient in the gain", (p, m + n), [l])
@@ -36,7 +24,7 @@ shift = Symbol("shift", r"\Omega_K", "steady response of the extended state to a
 
 def gradients() -> Derivation:
     """Differentials by the product and inverse rules, and the gradients read off from them."""
-    proof, earlier = Proof("Gradients of the two parts", sizes=SIZES), decomposition()
+    proof, earlier = Proof("Gradients of the two parts", sizes=SIZES), drifted.decomposition()
     proof.heading("The gain")
     *_, covariance, _ = proof.recall(earlier, AK, QK, SigK, PK)
     proof.recall(earlier, J1)
@@ -48,7 +36,7 @@ def gradients() -> Derivation:
     proof.define(dJ1, differential(proof.definitions[J1], {PK: dP}), "the trace is linear")
     dual = proof.prove(dJ1, fn.trace(forcing @ SigK), "rotate under the trace", covariance, moved, keep=[AK])
     gradient = collect.gradient(dual.statement.right, dK)
-    proof.define(EK, collect.split(gradient / 2, SigK)[0], "the factor that the terms share")
+    proof.define(EK, collect.coefficient(gradient / 2, SigK), "the factor that the terms share")
     proof.define(gradient1, 2 * EK @ SigK, "gradient")
     proof.prove(dJ1, fn.trace(dK.T @ gradient1), "transpose under the trace", dual, keep=[AK, dJ1])
 
@@ -65,8 +53,8 @@ def _offset(proof: Proof) -> None:
     def change(term: Term) -> Term:
         return differential(unfold(term, {each: proof.definitions[each] for each in (x, v, J2)}), {offset: d_offset})
 
-    proof.define(shift, collect.split(-change(x), d_offset)[0], "the mean is affine in the offset")
-    slopes = {each: proof.collector(shift).split(change(each), d_offset)[0] for each in (v, x)}
+    proof.define(shift, collect.coefficient(-change(x), d_offset), "the mean is affine in the offset")
+    slopes = {each: proof.collector(shift).coefficient(change(each), d_offset) for each in (v, x)}
     slopes[v] = Identity(p) + collect.expand(slopes[v] - Identity(p))
     partials = {each: collect.gradient(proof.definitions[J2] / 2, each) for each in slopes}
     proof.say(
@@ -77,6 +65,6 @@ def _offset(proof: Proof) -> None:
     gradient = 2 * slopes[v].T @ partials[v] - 2 * shift.T @ partials[x]
     whole = proof.collector().gradient(unfold(J2, {each: proof.definitions[each] for each in (x, v, J2)}), offset)
     proof.define(gradient2, whole, "chain rule", equals=gradient)
-    weights = {each: collect.split(partials[each], each)[0] for each in slopes}
+    weights = {each: collect.coefficient(partials[each], each) for each in slopes}
     second = 2 * shift.T @ weights[x] @ shift + 2 * slopes[v].T @ weights[v] @ slopes[v]
-    proof.define(hessian, collect.split(whole, offset)[0], "chain rule again", equals=second)
+    proof.define(hessian, collect.coefficient(whole, offset), "chain rule again", equals=second)

@@ -7,7 +7,7 @@ from lemmalab.theory.core.terms import Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import Phi2, fixed_point
 from lemmalab.theory.families.mean_field.derivations.gain_rounds import confidence
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
@@ -17,7 +17,6 @@ from lemmalab.theory.families.mean_field.observed import C_error, K2_error
 from lemmalab.theory.families.mean_field.outer_loop import D2, D3, D4, D5, S2, Db, Nn, Zs, back, push, rest
 from lemmalab.theory.lemmas.recursion import resting_level, rounds_needed
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 F_learnt = Symbol("F_learnt", "F^{(S_1)}", "", (n, n))
 C_now = Symbol("C_now", "C^{(s)}", "drift of the means in round s", (n,))
@@ -31,17 +30,17 @@ ideal = Symbol("ideal", "K_{#1,2}^{(s)*}", "best offset for the equilibrium gain
 learnt = Symbol("learnt", "K_{#1,2}^{(s+1)}", "offset learnt in round s", (p,), [l])
 
 _POSITIVE = (epsilon, delta, 1 - T2, D3, fn.norm(B_all), S2, inner.R2, fn.lambda_min(Lam))
-_UNKNOWN = Symbol("unknown", "x", "")
 _VECTOR = Symbol("unknown vector", "x", "", (m,))
 
 
 def offset_rounds() -> Derivation:
     """T2, eps2, D3, D4, D5, S2 and delta2."""
-    proof, earlier = Proof("Rounds on the offsets", positive=_POSITIVE, sizes=SIZES), fixed_point()
+    proof = Proof("Rounds on the offsets", positive=_POSITIVE, sizes=SIZES, formulas=EVALUATED)
+    earlier = fixed_point()
     proof.heading("The modulus of the exact update")
     proof.recall(earlier, eq.H_all, eq.E_all)
-    confirm(proof, eq.offset_map, proof.collector().split(earlier.right_side(Phi2), C)[0], "terms in the drift")
-    confirm(proof, T2, fn.norm(eq.offset_map), "exact, as the map is affine")
+    proof.confirm(eq.offset_map, proof.collector().coefficient(earlier.right_side(Phi2), C), "terms in the drift")
+    proof.confirm(T2, fn.norm(eq.offset_map), "exact, as the map is affine")
     identity, slope = _best_offset(proof, earlier)
     _rounds(proof, _offset_error(proof, identity, slope))
     return proof.derivation()
@@ -59,16 +58,16 @@ def _best_offset(proof: Proof, earlier: Derivation) -> tuple[Step, Term]:
     proof.define(Z_rest, fn.inverse(Identity(n) - F_learnt) @ C_now, "limit of the means")
     proof.define(pull, CZ_row @ Z_rest + b, "their pull")
     costate = collect.solve(_VECTOR - H.T @ _VECTOR - pull, _VECTOR)
-    confirm(proof, Nn, collect.split(-earlier.right_side(K2).xreplace({h: costate}), pull)[0], "steady feedforward")
+    proof.confirm(Nn, collect.coefficient(-earlier.right_side(K2).xreplace({h: costate}), pull), "steady feedforward")
     state = collect.solve(_VECTOR - H @ _VECTOR - B @ Nn @ pull, _VECTOR)
-    confirm(proof, Zs, collect.split(state, pull)[0], "steady state")
+    proof.confirm(Zs, collect.coefficient(state, pull), "steady state")
     on_means = earlier.right_side(K1).operands[1]
     proof.define(
         best, -(Nn @ pull) - own_error @ Zs @ pull - (means_error + on_means) @ Z_rest, "match the steady input"
     )
     exact = earlier.right_side(K2).xreplace({h: earlier.right_side(h).xreplace({C: C_now})})
     proof.define(ideal, exact, "the exact update's offset", equals=-(Nn @ (Y @ C_now + b)))
-    slope = collect.split(Nn @ proof.definitions[pull] + on_means @ Z_rest, Z_rest)[0]
+    slope = collect.coefficient(Nn @ proof.definitions[pull] + on_means @ Z_rest, Z_rest)
     resolvent = fn.inverse(Identity(n) - F_learnt) @ (F_learnt - F) @ fn.inverse(Identity(n) - F)
     right = own_error @ Zs @ pull + means_error @ Z_rest + slope @ resolvent @ C_now
     return proof.prove(ideal - best, right, "resolvent identity", stein, keep=[Zs]), slope
@@ -81,8 +80,8 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
         "bound its three terms.",
         D2 * epsilon, epsilon, identity,
     )  # fmt: skip
-    confirm(proof, back, 1 / (1 - outer.f), "Neumann series")
-    confirm(proof, Db, fn.sqrt(fn.sum_over(l, D2**2)), "all populations")
+    proof.confirm(back, 1 / (1 - outer.f), "Neumann series")
+    proof.confirm(Db, fn.sqrt(fn.sum_over(l, D2**2)), "all populations")
     size = fn.norm(C_now)
     steady = fn.norm(fn.diagonal_over(l, Zs) @ eq.CZ_all) * back * size + fn.norm(fn.stack_over(l, Zs @ b))
     moved = Db * steady + Db * back * size + fn.norm(fn.stack_over(l, slope)) * back**2 * size
@@ -96,20 +95,20 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
         equivalent, 2 * Lam, outer.eps2_outer / 2, fn.sqrt(outer.eps2_outer),
         Proposition(epsilon, "<=", Number(1)),
     )  # fmt: skip
-    needed = Scalars(_POSITIVE).solve(fn.sqrt(_UNKNOWN), epsilon, _UNKNOWN)
-    accuracy = confirm(proof, outer.eps2_outer, needed, "solve for the accuracy")
+    needed = proof.scalars().preimage(fn.sqrt, epsilon)
+    accuracy = proof.confirm(outer.eps2_outer, needed, "solve for the accuracy")
     each = (1 + D2 * fn.norm(settle)) ** 2 / (2 * fn.lambda_min(Lam))
     run = proof.argue(fn.norm(learnt - best) ** 2, "<=", epsilon**2 * each, "Lemma 2, repaired", same_effect, accuracy)
     total = moved + fn.sqrt(fn.sum_over(l, each))
-    confirm(proof, D3, Scalars(_POSITIVE).slope(total, size), "terms in the drift")
-    confirm(proof, rest, total.xreplace({size: Zero()}), "the other terms")
+    proof.confirm(D3, proof.scalars().slope(total, size), "terms in the drift")
+    proof.confirm(rest, total.xreplace({size: Zero()}), "the other terms")
     error = fn.norm(fn.stack_over(l, learnt - ideal))
     return proof.argue(error, "<=", epsilon * (D3 * size + rest), "triangle inequality", apart, run)
 
 
 def _rounds(proof: Proof, error: Step) -> None:
     proof.heading("Rounds and constants")
-    confirm(proof, B_all, fn.diagonal_over(l, B), "block diagonal")
+    proof.confirm(B_all, fn.diagonal_over(l, B), "block diagonal")
     away, gain, size = fn.norm(C_now - C), fn.norm(B_all), fn.norm(C)
     after = T2 * away + gain * error.statement.right
     one = proof.argue(fn.norm(C_next - C), "<=", after, "the drift is linear in the offsets", error)
@@ -121,18 +120,18 @@ def _rounds(proof: Proof, error: Step) -> None:
     cap = outer.EPSILON_CAP.operands[1]
     small = proof.assume(epsilon, "<=", cap, "hypothesis: the printed cap")
     stays = proof.bound(at_edge.xreplace({epsilon: cap}), "==", edge, "at the cap")
-    confirm(proof, push, D3 * (size + edge) + rest, "at the largest drift")
+    proof.confirm(push, D3 * (size + edge) + rest, "at the largest drift")
     level, rests = resting_level(proof, T2, gain * push * epsilon)
     needed = rounds_needed(proof, 1 - T2, fn.maximum(1, 2 * size / epsilon))
-    rounds = confirm(proof, S2, fn.maximum(1, fn.ceil(needed)), "solve for the rounds")
+    rounds = proof.confirm(S2, fn.maximum(1, fn.ceil(needed)), "solve for the rounds")
     proof.say(
         "The drift @ has had one update fewer, which costs a factor of at most @.",
         Symbol("last", "C^{(S_2)}", ""),
         fn.exp(1),
     )
-    confirm(proof, D4, (fn.exp(1) * epsilon / 2 + level) / epsilon, "what is left, and the level")
+    proof.confirm(D4, (fn.exp(1) * epsilon / 2 + level) / epsilon, "what is left, and the level")
     final = proof.argue(C_error, "<=", D4 * epsilon, "induction", one, small, stays, rests, rounds)
-    sensitivity = proof.collector().split(Nn @ (Y @ C_now + b), C_now)[0]
-    confirm(proof, D5, fn.norm(sensitivity) * D4 + push, "the exact offset's move, and the error")
+    sensitivity = proof.collector().coefficient(Nn @ (Y @ C_now + b), C_now)
+    proof.confirm(D5, fn.norm(sensitivity) * D4 + push, "the exact offset's move, and the error")
     proof.argue(K2_error, "<=", D5 * epsilon, "triangle inequality", error, final)
     confidence(proof, inner.delta2, S2, inner.R2)

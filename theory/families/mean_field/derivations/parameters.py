@@ -7,7 +7,7 @@ from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.mean_field import inner_loop as inner
-from lemmalab.theory.families.mean_field.derivations.evaluated import tree
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.inner_loop import (
     R1,
     R2,
@@ -33,11 +33,10 @@ from lemmalab.theory.families.mean_field.inner_loop import (
 )
 from lemmalab.theory.lemmas.recursion import rounds_needed
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
-_UNKNOWN = Symbol("unknown", "x", "")
 _ODDS = {R1 / inner.risk: 1 / delta1, R2 / inner.risk: 1 / delta2}
 _NOISE_FACTORS = tuple(1 + fn.sqrt(2 * fn.log(odds)) for odds in _ODDS.values())
+PARAMETERS = (r1, eta1, k1, R1, r2, eta2, k2, R2)
 POSITIVE = (
     *(Gap1, Gap2, mu, nu, phi1, phi2, lambda1, inner.lambda2, inner.rho1, inner.rho2, inner.theta1),
     *(eps1, eps2, delta1, delta2, r1, r2, eta1, eta2, k1, k2, inner.d1, inner.d2, inner.f_max1, inner.f_max2),
@@ -46,7 +45,7 @@ POSITIVE = (
 
 def error_bound(error: Symbol) -> Term:
     """The envelope's bound on the error of a gradient, at the failure probability of one update."""
-    return tree(error).xreplace(_ODDS)
+    return EVALUATED[error].xreplace(_ODDS)
 
 
 def parameters() -> Derivation:
@@ -66,10 +65,7 @@ def parameters() -> Derivation:
         Source(BASAR_TUTORIAL, "Lemmas 1 and 2"),
     )
     factors = {each: inner.PRINTED[each] for each in inner.REPAIRED}
-    rows = [
-        (each, proof.definitions[each], inner.PRINTED[each].xreplace(factors))
-        for each in (r1, eta1, k1, R1, r2, eta2, k2, R2)
-    ]
+    rows = [(each, proof.definitions[each], inner.PRINTED[each].xreplace(factors)) for each in PARAMETERS]
     proof.table(("", "Derived", "Printed"), rows)
     proof.say(
         "For the gain the two columns agree in their orders. For the offset the printed radius shrinks with the "
@@ -78,12 +74,8 @@ def parameters() -> Derivation:
     return proof.derivation()
 
 
-def _solve(proof: Proof, left: Term, right: Term, unknown: Symbol) -> Term:
-    return Scalars(proof.positive).solve(left, right, unknown)
-
-
 def _rounds(proof: Proof, count: Symbol, decay: Term, start: Term, target: Term) -> None:
-    ratio = Scalars(proof.positive).tidy(start / target)
+    ratio = proof.scalars().tidy(start / target)
     enough = proof.define(count, fn.ceil(rounds_needed(proof, decay, ratio)), "solve for the updates")
     proof.bound(decay * count, ">=", fn.log(ratio), "enough decay", enough)
 
@@ -92,22 +84,21 @@ def _gain(proof: Proof) -> None:
     proof.heading("The gain")
     proof.unknown(r1, eta1, k1)
     budget = eps1 / 4
-    allowed = _solve(proof, _UNKNOWN**2 / mu, budget, _UNKNOWN)
-    share = Scalars(proof.positive).tidy(allowed / 2)
+    allowed = proof.scalars().preimage(lambda x: x**2 / mu, budget)
+    share = proof.scalars().tidy(allowed / 2)
     bias, noise = error_bound(err1).operands
     proof.say(
         "Each term of the envelope gets @. The second then allows a gradient error of @, which bias and noise share "
         "equally. The first falls at least as fast as @.",
         budget, allowed, fn.exp(-(eta1 * mu / 2 * R1)),
     )  # fmt: skip
-    radius = proof.define(r1, fn.minimum(inner.rho1, _solve(proof, bias, share, r1)), "solve for the radius")
+    radius = proof.define(r1, fn.minimum(inner.rho1, proof.scalars().solve(bias, share, r1)), "solve for the radius")
     proof.bound(bias, "<=", share, "bias", radius)
-    batch = proof.define(k1, fn.ceil(_solve(proof, noise, share, k1)), "solve for the batch")
+    batch = proof.define(k1, fn.ceil(proof.scalars().solve(noise, share, k1)), "solve for the batch")
     proof.bound(noise, "<=", share, "noise", batch)
     limits: Mapping[Term, Term] = {eta1 * phi1: Number(1), eta1 * (lambda1 + allowed): inner.rho1}
-    rate = proof.define(
-        eta1, fn.minimum(*(_solve(proof, *limit, eta1) for limit in limits.items())), "solve for the step"
-    )
+    largest = fn.minimum(*(proof.scalars().solve(*limit, eta1) for limit in limits.items()))
+    rate = proof.define(eta1, largest, "solve for the step")
     for size, limit in limits.items():
         proof.bound(size, "<=", limit, "condition of the envelope", rate)
     _rounds(proof, R1, eta1 * mu / 2, Gap1, budget)
@@ -116,19 +107,19 @@ def _gain(proof: Proof) -> None:
 def _offset(proof: Proof) -> None:
     proof.heading("The offset")
     proof.unknown(r2, eta2, k2)
-    allowed = _solve(proof, phi2 * _UNKNOWN**2 / 2, eps2 / 2, _UNKNOWN)
+    allowed = proof.scalars().preimage(lambda x: phi2 * x**2 / 2, eps2 / 2)
     proof.say(
         "The gap is at most @ within a distance @ of the best offset; the exact path and the noise each get half of "
         "that. The step below cancels the stiffest direction, which leaves the rate @.",
         eps2 / 2, allowed, 1 - nu / phi2,
     )  # fmt: skip
     proof.define(r2, Number(1), "there is no bias")
-    step = _solve(proof, eta2 * phi2, Number(1), eta2)
+    step = proof.scalars().solve(eta2 * phi2, Number(1), eta2)
     chosen = proof.define(eta2, step, "solve for the step")
-    drift = tree(inner.drift2).xreplace({inner.step2: eta2, inner.rate2: 1 - eta2 * nu})
-    noise = _solve(proof, drift, allowed / 2, err2)
+    drift = EVALUATED[inner.drift2].xreplace({inner.step2: eta2, inner.rate2: 1 - eta2 * nu})
+    noise = proof.scalars().solve(drift, allowed / 2, err2)
     small = proof.assume(err2, "<=", noise, "what the batch must achieve")
-    proof.bound(drift, "<=", Scalars(proof.positive).tidy(allowed / 2), "effect of all the noise", small, chosen)
-    batch = proof.define(k2, fn.ceil(_solve(proof, error_bound(err2), noise, k2)), "solve for the batch")
+    proof.bound(drift, "<=", proof.scalars().tidy(allowed / 2), "effect of all the noise", small, chosen)
+    batch = proof.define(k2, fn.ceil(proof.scalars().solve(error_bound(err2), noise, k2)), "solve for the batch")
     proof.bound(error_bound(err2), "<=", noise, "noise", batch)
     _rounds(proof, R2, nu / phi2, fn.sqrt(2 * Gap2 / nu), allowed / 2)

@@ -5,12 +5,12 @@ from lemmalab.theory.core.derivation import Derivation, Step
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
-from lemmalab.theory.families.mean_field.derivations.evaluated import confirm
+from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import Phi1, Z_next, Z_own, Z_own_next, fixed_point
 from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Z, stage, u, z
 from lemmalab.theory.families.mean_field.equilibrium import E, F, G, H, Kz, Lam, M, P, S, Y, b
 from lemmalab.theory.families.mean_field.model import A, CZ_row, l, m, n
-from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum
+from lemmalab.theory.lemmas.quadratic import signed_sum
 from lemmalab.theory.proof.builder import Proof
 
 multiplier = Symbol("multiplier", "p_t^{#1}", "multiplier of the dynamics", (m,), [l])
@@ -23,7 +23,8 @@ Pi = Symbol("Pi", r"\Pi", "slope of the multipliers in the means", (n, n))
 
 def riccati() -> Derivation:
     """The first-order conditions for the means, and that P - Y solves their Riccati equation."""
-    proof, earlier = Proof("The fixed point as a nonsymmetric Riccati equation", sizes=SIZES), fixed_point()
+    proof = Proof("The fixed point as a nonsymmetric Riccati equation", sizes=SIZES, formulas=EVALUATED)
+    earlier = fixed_point()
     forward, backward = _first_order(proof, earlier.right_side(stage, "=="))
     proof.heading("The slope of the multipliers")
     proof.say(
@@ -41,7 +42,7 @@ def riccati() -> Derivation:
     ]
     proof.say("The same holds of the block diagonals. Now let @ be a fixed point.", F)
     for whole, part in ((eq.P_all, P), (eq.H_all, H), (eq.E_all, E)):
-        confirm(proof, whole, fn.diagonal_over(l, part), "all populations")
+        proof.confirm(whole, fn.diagonal_over(l, part), "all populations")
     proof.define(eq.Y_all, fn.stack_over(l, Y), "all populations")
     loop, effect, transposed, value = (proof.stack(step, l, "diagonal") for step in each)
     stein = proof.stack(proof.assume(Y, "==", earlier.right_side(Y, "=="), "hypothesis: best response"), l)
@@ -73,27 +74,27 @@ def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
         "half the gradient in the state is the multiplier one step earlier. Both are linear, so the means obey them.",
         hamiltonian.operands[-1], multiplier_next,
     )  # fmt: skip
-    best = collect.solve(half_gradient(collect, hamiltonian, u), u)
-    confirm(proof, G, collect.split(-STANDARD.dynamics.xreplace({u: best}), multiplier_next)[0], "reach of the input")
+    best = collect.solve(collect.gradient(hamiltonian / 2, u), u)
+    proof.confirm(G, collect.coefficient(-STANDARD.dynamics.xreplace({u: best}), multiplier_next), "reach of the input")
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
     moved = proof.collector(G).expand(STANDARD.dynamics.xreplace({u: best, z: Z_own}))
     each = [
         proof.define(Z_own_next, moved, "dynamics at that input"),
-        proof.define(multiplier, half_gradient(collect, hamiltonian, z).xreplace({z: Z_own}), "gradient in the state"),
+        proof.define(multiplier, collect.gradient(hamiltonian / 2, z).xreplace({z: Z_own}), "gradient in the state"),
     ]
     for whole, part in ((eq.A_all, A), (eq.G_all, G)):
-        confirm(proof, whole, fn.diagonal_over(l, part), "all populations")
+        proof.confirm(whole, fn.diagonal_over(l, part), "all populations")
     proof.define(S_all, fn.diagonal_over(l, S), "all populations")
     for whole, part in ((eq.CZ_all, CZ_row), (eq.b_all, b)):
-        confirm(proof, whole, fn.stack_over(l, part), "all populations")
+        proof.confirm(whole, fn.stack_over(l, part), "all populations")
     for whole, part in ((Z_next, Z_own_next), (multipliers, multiplier), (multipliers_next, multiplier_next)):
         proof.define(whole, fn.stack_over(l, part), "all populations")
     forward, backward = (proof.stack(step, l) for step in each)
     weight, rest = collect.split(backward.statement.right, Z)
-    confirm(proof, M, weight, "terms in the means")
+    proof.confirm(M, weight, "terms in the means")
     return forward, proof.prove(multipliers, signed_sum(M @ Z, rest), "collect", backward)
 
 
 def _slope(proof: Proof, step: Step) -> Term:
     """The coefficient of the means on the step's right side, when the next multipliers are Pi F Z."""
-    return proof.collector().split(step.statement.right.xreplace({multipliers_next: Pi @ F @ Z}), Z)[0]
+    return proof.collector().coefficient(step.statement.right.xreplace({multipliers_next: Pi @ F @ Z}), Z)

@@ -6,7 +6,7 @@ from lemmalab.theory.core.claim import Twin
 from lemmalab.theory.core.conclusions import at_most
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling.claims import gaussian
-from lemmalab.theory.families.signaling.claims.shared import derived, ours
+from lemmalab.theory.families.signaling.claims.shared import derived, signaling_claim
 
 b = Symbol("bias", "b", "the sender's bias")
 N = Symbol("intervals", "N", "number of intervals")
@@ -28,19 +28,17 @@ sender_costs = Symbol("sender_costs", "J_S", "the sender's cost with 1, 2, ... i
 committed = Symbol("commitment_sender_cost", r"J^\star", "the sender's least cost with commitment")
 nash_cost = Symbol("least_nash_cost", r"J_{\mathrm{N}}", "the sender's cost in the finest equilibrium, by integration")
 
-PARTITION = ours(
+PARTITION = signaling_claim(
     "sit.cheap-talk-partition",
     "the cut points of cheap talk",
     "At each cut point a_i = i/N + 2 b i (i - N), the sender is indifferent between the two neighbouring actions.",
-    (),
     *derived("partition", "the bias has the other sign", formulas={**FORMULAS, cut: i / N - 2 * b * i * (i - N)}),
 )
 
-COMMITMENT = ours(
+COMMITMENT = signaling_claim(
     gaussian.COMMITMENT.id,
     gaussian.COMMITMENT.title,
     "The sender's cost with commitment is at most its cost in the finest equilibrium, which is its best.",
-    (),
     at_most(committed, nash_cost, "with commitment"),
     Twin("the inequality is reversed", at_most(nash_cost, committed, "in a Nash equilibrium")),
 )

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import sympy
 
-from lemmalab.theory.core.claim import Twin
+from lemmalab.theory.core.claim import Twin, given
 from lemmalab.theory.core.conclusions import Fact, Relation, at_most, below, equal
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling.claims import gaussian
-from lemmalab.theory.families.signaling.claims.shared import STACKELBERG, ours
+from lemmalab.theory.families.signaling.claims.shared import signaling_claim, stackelberg_claim
 from lemmalab.theory.families.signaling.gaussian import allowance, offered, shortfall
 
 rows, columns = sympy.symbols("rows columns", integer=True, positive=True)
@@ -47,97 +47,83 @@ def _cost(value: Term) -> Term:
 
 _COSTS = 'with sense = "max", the two sides are the negatives of payoffs'
 
-DEFINITION = replace(
-    ours(
-        "stackelberg.definition-as-printed",
-        "the printed definition is the pessimistic one",
-        "If a row and a column cost the leader no more than any row's worst reply does, that row is "
-        "pessimistically optimal.",
-        (),
-        Relation(passing, "<=", _cost(pure_pessimistic), "guarantee of a row that passes", witness=passing_pair),
-        Twin("the inequality is strict", below(passing, _cost(pure_pessimistic), "guarantee of a row that passes")),
-        kind="false in general",
-        source=STACKELBERG,
-        reading=("strategies are pure", _COSTS),
-    ),
+DEFINITION = stackelberg_claim(
+    "stackelberg.definition-as-printed",
+    "the printed definition is the pessimistic one",
+    "If a row and a column cost the leader no more than any row's worst reply does, that row is "
+    "pessimistically optimal.",
+    Relation(passing, "<=", _cost(pure_pessimistic), "guarantee of a row that passes", witness=passing_pair),
+    Twin("the inequality is strict", below(passing, _cost(pure_pessimistic), "guarantee of a row that passes")),
+    kind="false in general",
+    reading=("strategies are pure", _COSTS),
     standing="as printed",
 )
 
-VALUES_AGREE = ours(
+VALUES_AGREE = stackelberg_claim(
     "stackelberg.values-agree",
     "ties do not matter",
     "The optimistic and the pessimistic value are equal.",
-    (),
     equal(optimistic, pessimistic, "optimistic = pessimistic"),
     Twin("the optimistic one is strictly better", below(_cost(optimistic), _cost(pessimistic), "optimistic cost")),
     kind="false in general",
-    source=STACKELBERG,
 )
 
-ATTAINED = ours(
+ATTAINED = stackelberg_claim(
     "stackelberg.pessimistic-attained",
     "a pessimistic equilibrium exists",
     "Some mixture of rows attains the pessimistic value, which is an infimum.",
-    (),
     Fact(attainment),
     Twin("none does", equal(attained, 0, "attained")),
     kind="false in general",
-    source=STACKELBERG,
 )
 
-BEATS_NASH = ours(
+BEATS_NASH = stackelberg_claim(
     "stackelberg.leader-beats-nash",
     "leading never costs, if ties go to the leader",
     "The optimistic leader's cost is at most its cost in every Nash equilibrium, and even in every correlated one.",
-    (),
     at_most(_cost(optimistic), correlated, "the leader's cost"),
     Twin("the inequality is reversed", at_most(correlated, _cost(optimistic), "in an equilibrium")),
-    source=STACKELBERG,
     reading=(_COSTS,),
 )
 
-PESSIMIST_BEATS_NASH = ours(
+PESSIMIST_BEATS_NASH = stackelberg_claim(
     "stackelberg.pessimist-beats-nash",
     "leading never costs, even if ties go against the leader",
     "Over pure strategies, the pessimistic leader's cost is at most its cost in every Nash equilibrium.",
-    (has_pure_nash,),
     Relation(_cost(pure_pessimistic), "<=", pure_nash, "the leader's cost", witness=pure_nash_pair),
     Twin("the inequality is reversed", at_most(pure_nash, _cost(pure_pessimistic), "in an equilibrium")),
+    hypotheses=given(has_pure_nash),
     kind="false in general",
-    source=STACKELBERG,
     reading=(_COSTS,),
 )
 
-LEADER_CANDIDATE = ours(
+LEADER_CANDIDATE = stackelberg_claim(
     "stackelberg.candidate-optimal",
     "your own commitment is optimal",
     "What [candidate] commits to falls short of the optimistic value by at most its `tolerance`, which is 0 by "
     "default.",
-    (offered,),
     Relation(shortfall, "<=", allowance, "shortfall", witness=better),
     Twin("it beats the optimum", below(shortfall, 0, "shortfall")),
+    hypotheses=given(offered),
     kind="property",
-    source=STACKELBERG,
 )
 SENDER_CANDIDATE = replace(
     LEADER_CANDIDATE, id=gaussian.CANDIDATE.id, title=gaussian.CANDIDATE.title, source=gaussian.CANDIDATE.source
 )
 
-PERSUASION_VALUE = ours(
+PERSUASION_VALUE = signaling_claim(
     "sit.finite-persuasion-value",
     "the primal and dual values agree",
     "The value of the signal that the linear program gives, found from the receiver's replies, equals that of "
     "the dual.",
-    (),
     equal(scheme_value, dual, "signal's value = dual value"),
     Twin("the dual has the other sign", equal(scheme_value, -dual, "signal's value = dual value")),
 )
 
-COMMITMENT = ours(
+COMMITMENT = signaling_claim(
     gaussian.COMMITMENT.id,
     gaussian.COMMITMENT.title,
     "The sender's cost with commitment is at most its cost when it babbles, which is always a Nash equilibrium.",
-    (),
     at_most(_cost(optimistic), _cost(none), "with commitment"),
     Twin("the inequality is reversed", at_most(_cost(none), _cost(optimistic), "when it babbles")),
     reading=(_COSTS,),

@@ -3,10 +3,10 @@
 from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import Fact, InExpectation, at_most, up_to
+from lemmalab.theory.core.claim import Hypothesis, Twin, given
+from lemmalab.theory.core.conclusions import InExpectation, at_most, up_to
 from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.families.signaling.claims.shared import ONLINE, ours
+from lemmalab.theory.families.signaling.claims.shared import ONLINE, signaling_claim
 from lemmalab.theory.families.signaling.gaussian import reacts
 
 N = Symbol("rounds", "N", "number of rounds")
@@ -35,27 +35,25 @@ FORMULAS: dict[Symbol, Term] = {
 }
 _FIXED = "regret is against the best fixed rule; the algorithm and the constant are ours"
 
-FULL = ours(
+FULL = signaling_claim(
     "sit.online-full-regret",
     "regret under full feedback",
     "Projected gradient descent on the whitened covariance has regret at most G sqrt(p N) / 2.",
-    (reacts,),
     up_to(regret, bound, "regret"),
     Twin("the bound is a tenth", at_most(regret, bound / 10, "regret")),
+    hypotheses=given(reacts),
     source=ONLINE,
     reading=(_FIXED,),
 )
 
-BANDIT = Claim(
+BANDIT = signaling_claim(
     "sit.online-bandit-regret",
     "regret under bandit feedback",
     "With a one-point estimate of the gradient, the expected regret is at most G sqrt(2 d) (p N)^(3/4).",
-    "theorem",
-    "ours",
-    ONLINE,
-    # delta <= 1/2, in a form that is decided exactly.
-    (Hypothesis(reacts.meaning, Fact(reacts)), Hypothesis("delta <= 1/2", at_most(4 * d**2 * rank, N, "4 d^2 p <= N"))),
     InExpectation(at_most(bandit_regret, bandit_bound, "mean regret")),
-    (Twin("the bound is a tenth", InExpectation(at_most(bandit_regret, bandit_bound / 10, "mean regret"))),),
+    Twin("the bound is a tenth", InExpectation(at_most(bandit_regret, bandit_bound / 10, "mean regret"))),
+    # delta <= 1/2, in a form that is decided exactly.
+    hypotheses=(*given(reacts), Hypothesis("delta <= 1/2", at_most(4 * d**2 * rank, N, "4 d^2 p <= N"))),
+    source=ONLINE,
     reading=(_FIXED, "the sender sees its expected cost in each round, and the types are fixed beforehand"),
 )

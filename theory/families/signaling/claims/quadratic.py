@@ -1,16 +1,15 @@
 """A quadratic leader and its followers. Player i pays z'H_i z / 2 + h_i'z + c_i, where z stacks all actions."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import sympy
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.claim import Twin
+from lemmalab.theory.core.claim import Twin, given
 from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, all_of, at_most, below, equal
 from lemmalab.theory.core.terms import Index, Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims import finite
-from lemmalab.theory.families.signaling.claims.shared import STACKELBERG, ours
+from lemmalab.theory.families.signaling.claims.shared import stackelberg_claim
 from lemmalab.theory.families.signaling.gaussian import allowance, shortfall
 
 size, leading, following, total, count = sympy.symbols(
@@ -73,69 +72,61 @@ candidate_saving = Symbol(
 )
 best_response = Symbol("best_response", "", "the action that saves it", indices=[follower])
 
-REACTION = ours(
+REACTION = stackelberg_claim(
     "stackelberg.reaction",
     "the followers' actions are a Nash reaction",
     "At the leader's best action, no follower lowers its cost by another action that meets its constraints.",
-    (solvable,),
     ForEach(follower, at_most(saving, 0, "saving by a best response")),
     Twin("a best response would cost something", ForEach(follower, below(saving, 0, "saving by a best response"))),
-    source=STACKELBERG,
+    hypotheses=given(solvable),
 )
 
-LEADER_OPTIMAL = ours(
+LEADER_OPTIMAL = stackelberg_claim(
     "stackelberg.leader-optimal",
     "the leader's action is globally optimal",
     "The leader's cost at its action and the reaction to it is the least on every piece of the reaction.",
-    (solvable,),
     equal(played, least, "cost = least over all pieces"),
     Twin("the least is lower by 0.001", at_most(played, least - Fraction(1, 1000), "the leader's cost")),
-    source=STACKELBERG,
+    hypotheses=given(solvable),
 )
 
-BEATS_NASH = replace(
-    ours(
-        finite.BEATS_NASH.id,
-        finite.BEATS_NASH.title,
-        "The leader's least cost is at most its cost in each Nash equilibrium that was found.",
-        (solvable, has_nash),
-        at_most(least, least_nash, "the leader's cost"),
-        Twin("the inequality is reversed", at_most(least_nash, least, "in an equilibrium")),
-        source=STACKELBERG,
-    ),
+BEATS_NASH = stackelberg_claim(
+    finite.BEATS_NASH.id,
+    finite.BEATS_NASH.title,
+    "The leader's least cost is at most its cost in each Nash equilibrium that was found.",
+    at_most(least, least_nash, "the leader's cost"),
+    Twin("the inequality is reversed", at_most(least_nash, least, "in an equilibrium")),
+    hypotheses=given(solvable, has_nash),
     reading=(
         "one equilibrium is sought for each set of active constraints, if the leader's cost is convex in its action",
     ),
 )
 
-INCENTIVE = ours(
+INCENTIVE = stackelberg_claim(
     "stackelberg.incentive",
     "an affine incentive induces the team optimum",
     "If the leader announces u_0 = u_0^t + sum_i Theta_i (u_i - u_i^t), no follower gains by leaving the team optimum.",
-    (unconstrained, has_team, steerable, curved),
     all_of(ForEach(follower, at_most(induced_saving, 0, "saving by a best response")), Fact(induced_alone)),
     Twin("Theta has the other sign", setting={Theta: -FORMULAS[Theta]}),
-    source=STACKELBERG,
+    hypotheses=given(unconstrained, has_team, steerable, curved),
 )
 
-CANDIDATE = ours(
+CANDIDATE = stackelberg_claim(
     finite.LEADER_CANDIDATE.id,
     finite.LEADER_CANDIDATE.title,
     "The leader's action in [candidate] costs at most its `tolerance`, 0 by default, more than the best one.",
-    (offers_action, solvable),
     Relation(shortfall, "<=", allowance, "shortfall", witness=finite.better),
     Twin("it beats the optimum", below(shortfall, 0, "shortfall")),
+    hypotheses=given(offers_action, solvable),
     kind="property",
-    source=STACKELBERG,
 )
 
-CANDIDATE_REACTION = ours(
+CANDIDATE_REACTION = stackelberg_claim(
     "stackelberg.candidate-reaction",
     "your own reaction is a Nash reaction",
     "No follower saves more than the `tolerance` of [candidate], 0 by default, by leaving the reaction given there.",
-    (offers_reaction,),
     ForEach(follower, Relation(candidate_saving, "<=", allowance, "saving by a best response", witness=best_response)),
     Twin("a best response would cost something", ForEach(follower, below(candidate_saving, Number(0), "saving"))),
+    hypotheses=given(offers_reaction),
     kind="property",
-    source=STACKELBERG,
 )

@@ -2,10 +2,10 @@
 
 import sympy
 
-from lemmalab.theory.core.claim import Claim, Hypothesis, Twin
-from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, at_most, below, up_to
+from lemmalab.theory.core.claim import Hypothesis, Twin, given
+from lemmalab.theory.core.conclusions import ForEach, Relation, at_most, below, up_to
 from lemmalab.theory.core.terms import Call, Index, Number, Symbol
-from lemmalab.theory.families.signaling.claims.shared import SIGNALING, derived, ours
+from lemmalab.theory.families.signaling.claims.shared import derived, signaling_claim
 from lemmalab.theory.families.signaling.gaussian import reacts
 
 senders = Symbol("senders", "[m]", "the senders")
@@ -26,33 +26,31 @@ cooperative_range = Symbol(
 _worst = Call("max_entry", cooperative_range)
 _NO_GAIN = ForEach(i, Relation(gain, "<=", Number(0), "saving by deviating", witness=deviation))
 
-EQUILIBRIUM = ours(
+EQUILIBRIUM = signaling_claim(
     "sit.senders-equilibrium",
     "the senders' signals are an equilibrium",
     "No sender lowers its cost by any other rule, linear or not, while the others keep theirs.",
-    (reacts,),
     _NO_GAIN,
     Twin("each deviation costs something", ForEach(i, below(gain, 0, "saving by deviating"))),
+    hypotheses=given(reacts),
     kind="property",
 )
 
-FULL_DISCLOSURE = ours(
+FULL_DISCLOSURE = signaling_claim(
     "sit.senders-full-disclosure",
     "full disclosure by all is an equilibrium",
     "If another sender discloses the state, a sender's cost does not depend on its own signal.",
-    (several,),
     *derived("senders", "the other sender's signal is only half decoded", share=sympy.Rational(1, 2)),
+    hypotheses=given(several),
 )
 
-COMPETITION = Claim(
+COMPETITION = signaling_claim(
     "sit.competition-helps-receiver",
     "competition helps the receiver",
     "In this equilibrium the receiver's cost is no more than if the senders cooperated.",
-    "false in general",
-    "ours",
-    SIGNALING,
-    (Hypothesis(reacts.meaning, Fact(reacts)), Hypothesis("the signals are an equilibrium", _NO_GAIN)),
     up_to(receiver_cost, _worst, "the receiver's cost"),
-    (Twin("the inequality is reversed", at_most(_worst, receiver_cost, "under cooperation")),),
+    Twin("the inequality is reversed", at_most(_worst, receiver_cost, "under cooperation")),
+    hypotheses=(*given(reacts), Hypothesis("the signals are an equilibrium", _NO_GAIN)),
+    kind="false in general",
     reading=("where cooperative optima tie, the one that is worst for the receiver counts",),
 )

@@ -1,35 +1,21 @@
-"""The places on the slides that the claims concern, and the short way to write one."""
+"""The topics of the tutorial that the claims concern, and helpers for declaring them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from lemmalab.theory.core.claim import Claim, Kind, Twin, given
-from lemmalab.theory.core.conclusions import Conclusion, Derived
+from lemmalab.theory.core.claim import Twin
+from lemmalab.theory.core.conclusions import Derived
 from lemmalab.theory.core.derivation import Derivation, deferred
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
-from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.claims import claim
 
 SIGNALING = Source(BASAR_TUTORIAL, "strategic information transmission")
 ONLINE = Source(BASAR_TUTORIAL, "online strategic information transmission")
 STACKELBERG = Source(BASAR_TUTORIAL, "the definition of a Stackelberg equilibrium")
 
-
-def ours(
-    identifier: str,
-    title: str,
-    statement: str,
-    facts: Sequence[Symbol],
-    conclusion: Conclusion,
-    twin: Twin,
-    *,
-    kind: Kind = "theorem",
-    source: Source = SIGNALING,
-    reading: tuple[str, ...] = (),
-) -> Claim:
-    """Our own statement, whose hypotheses are yes-or-no quantities."""
-    return Claim(
-        identifier, title, statement, kind, "ours", source, given(*facts), conclusion, (twin,), reading=reading
-    )
+signaling_claim = partial(claim, source=SIGNALING)
+stackelberg_claim = partial(claim, source=STACKELBERG)
 
 
 def derivation(name: str, **changes: Any) -> Callable[[], Derivation]:

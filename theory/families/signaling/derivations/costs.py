@@ -1,21 +1,12 @@
 """From the two players' costs to the receiver's gain and the weight V."""
 
+from collections.abc import Mapping
+
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Symbol, Term, Zero
 from lemmalab.theory.families.signaling.claims.shared import SIGNALING
-from lemmalab.theory.families.signaling.derivations.moments import (
-    Formulas,
-    P,
-    S,
-    confirm,
-    error,
-    estimate,
-    expect,
-    prior,
-    u,
-    x,
-)
+from lemmalab.theory.families.signaling.derivations.moments import P, S, error, estimate, expect, prior, u, x
 from lemmalab.theory.families.signaling.stage import PERSUASION, QR, QS, RR, RS, K, Lam, V, p, r, s, t
 from lemmalab.theory.lemmas.quadratic import square_in, squared
 from lemmalab.theory.proof.builder import Proof
@@ -29,9 +20,9 @@ SENDER = (QS @ x - RS @ u) @ (QS @ x - RS @ u)
 RECEIVER = (QR @ x - RR @ u) @ (QR @ x - RR @ u)
 
 
-def costs(sender: Term = SENDER, receiver: Term = RECEIVER, formulas: Formulas = PERSUASION) -> Derivation:
+def costs(sender: Term = SENDER, receiver: Term = RECEIVER, formulas: Mapping[Symbol, Term] = PERSUASION) -> Derivation:
     """The two costs may be any quadratic forms in `x` and `u`. With other costs, give no `formulas`."""
-    proof = Proof("Gaussian persuasion: the reaction and the sender's cost", sizes=(r, p, s, t))
+    proof = Proof("Gaussian persuasion: the reaction and the sender's cost", sizes=(r, p, s, t), formulas=formulas)
     proof.heading("The receiver")
     proof.say(
         "The game is that of @. The sender commits to its rules, and the receiver then chooses @ from the signals so "
@@ -41,7 +32,7 @@ def costs(sender: Term = SENDER, receiver: Term = RECEIVER, formulas: Formulas =
     proof.define(receiver_cost, receiver, "the model")
     square = square_in(proof.collector(), receiver, u, x)
     proof.define(G, square.curvature, "terms in the action")
-    confirm(proof, formulas, K, fn.inverse(square.curvature) @ proof.collector().expand(-square.slope), "zero gradient")
+    proof.confirm(K, fn.inverse(square.curvature) @ proof.collector().expand(-square.slope), "zero gradient")
     floor = receiver.xreplace({u: K @ x})
     proof.prove(receiver_cost, squared(u - K @ x, G) + floor, "complete the square")
     miss = u - K @ estimate
@@ -66,7 +57,7 @@ def costs(sender: Term = SENDER, receiver: Term = RECEIVER, formulas: Formulas =
     expect(proof, collect, mean, sender_cost)
     proof.define(P, prior - S, "the two covariances add up")
     in_S = proof.definitions[mean].xreplace({P: prior - S})
-    confirm(proof, formulas, V, collect.gradient(in_S, S), "coefficient of the estimate's covariance")
+    proof.confirm(V, collect.gradient(in_S, S), "coefficient of the estimate's covariance")
     weight = collect.gradient(in_S.xreplace({S: Zero(p, p)}), prior)
     proof.prove(mean, fn.trace(weight @ prior) + fn.trace(V @ S), "collect", keep=[K])
     proof.prove(mean, fn.trace((weight + V) @ prior) - fn.trace(V @ P), "in the error's covariance", keep=[K])

@@ -4,21 +4,8 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
 from lemmalab.theory.families.signaling.claims import quadratic
-from lemmalab.theory.families.signaling.claims.quadratic import (
-    FORMULAS,
-    E,
-    G,
-    Theta,
-    alpha,
-    beta,
-    follower,
-    following,
-    g,
-    leading,
-    size,
-)
+from lemmalab.theory.families.signaling.claims.quadratic import FORMULAS, E, G, Theta, following, g, leading
 from lemmalab.theory.families.signaling.claims.shared import STACKELBERG
-from lemmalab.theory.families.signaling.derivations.moments import confirm
 from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof
 
@@ -33,12 +20,14 @@ M = Symbol(
     "reduced weight", "M", "curvature of the leader's cost along the reaction", (leading, leading), symmetric=True
 )
 best = Symbol("best action", r"u_0^\star", "the leader's best action", (leading,))
-move = Symbol("move", r"\Delta_{#1}", "a follower's move from the team optimum", (size,), [follower])
+move = Symbol(
+    "move", r"\Delta_{#1}", "a follower's move from the team optimum", (quadratic.size,), [quadratic.follower]
+)
 
 
 def leader() -> Derivation:
     """The followers' first-order conditions, solved and put into the leader's cost."""
-    proof = Proof("A quadratic leader and its followers")
+    proof = Proof("A quadratic leader and its followers", formulas=FORMULAS)
     collect = proof.collector()
     proof.heading("The reaction")
     conditions = E @ u + G @ v + g
@@ -49,8 +38,8 @@ def leader() -> Derivation:
         STACKELBERG, conditions, G,
     )  # fmt: skip
     slope, rest = collect.split(collect.solve(conditions, v), u)
-    confirm(proof, FORMULAS, quadratic.gain, slope, "solve")
-    confirm(proof, FORMULAS, quadratic.offset, rest, "likewise")
+    proof.confirm(quadratic.gain, slope, "solve")
+    proof.confirm(quadratic.offset, rest, "likewise")
     proof.prove(conditions.xreplace({v: quadratic.gain @ u + quadratic.offset}), Zero(following), "substitute")
 
     proof.heading("The leader")
@@ -71,7 +60,7 @@ def leader() -> Derivation:
     )  # fmt: skip
 
     proof.heading("Incentives")
-    change = alpha @ (Theta @ move) + beta @ move
+    change = quadratic.alpha @ (Theta @ move) + quadratic.beta @ move
     proof.say(
         "If a follower leaves the team optimum by @, the leader moves by @, and to first order the follower's cost "
         "changes by @. The least matrix that makes this vanish has rank one.",

@@ -1,12 +1,10 @@
 """The state as an estimate plus an error, and the mean of a quadratic cost in the two."""
 
-from collections.abc import Mapping
-
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.derivation import Step, condition
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.derivation import condition
+from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.stage import covariance, p, r
-from lemmalab.theory.lemmas.quadratic import half_gradient, signed_sum, squared, twice_product
+from lemmalab.theory.lemmas.quadratic import signed_sum, squared, twice_product
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.theory.proof.collect import Collector
 
@@ -17,19 +15,13 @@ error = Symbol("error", "e_k", "the estimate's error", (p,))
 prior = covariance("prior", r"\Sigma_k", "covariance of the state")
 S = covariance("S", "S_k", "covariance of the estimate")
 P = covariance("P", "P_k", "covariance of the error")
-Formulas = Mapping[Symbol, Term]
-
-
-def confirm(proof: Proof, formulas: Formulas, symbol: Symbol, derived: Term, rule: str) -> Step:
-    """Defines the symbol by what was derived. Where the checker has a formula for it, the two must agree."""
-    return proof.define(symbol, derived, rule, equals=formulas.get(symbol))
 
 
 def expect(proof: Proof, collect: Collector, mean: Symbol, cost: Symbol) -> None:
     """Defines the mean of a cost that is a quadratic form in the estimate and the error."""
     form = proof.definitions[cost]
-    on_estimate, _ = collect.split(half_gradient(collect, form, estimate), estimate)
-    on_error, across = collect.split(half_gradient(collect, form, error), error)
+    on_estimate, _ = collect.quadratic(form, estimate)
+    on_error, across = collect.quadratic(form, error)
     parts = squared(estimate, on_estimate), squared(error, on_error), twice_product(collect, error, across)
     proof.prove(cost, signed_sum(*parts), "expand")
     uncorrelated = condition(

@@ -8,9 +8,7 @@ from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.signaling.claims import online
 from lemmalab.theory.families.signaling.claims.online import FORMULAS, G, N, d, delta, eta, eta_bandit, rank
 from lemmalab.theory.families.signaling.claims.shared import ONLINE
-from lemmalab.theory.families.signaling.derivations.moments import confirm
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.sympy_scalars import Scalars
 
 _POSITIVE = (G, N, d, delta, eta, eta_bandit, rank)
 _DESCENT = "regret of projected gradient descent"
@@ -19,7 +17,8 @@ mean_regret = Symbol("mean regret", r"\mathbb{E} R_{\mathrm{b}}", "expected regr
 
 def regret() -> Derivation:
     """Each step and radius is the one that makes its bound least."""
-    proof, scalars = Proof("Online signaling: the regret bounds", positive=_POSITIVE), Scalars(_POSITIVE)
+    proof = Proof("Online signaling: the regret bounds", positive=_POSITIVE, formulas=FORMULAS)
+    scalars = proof.scalars()
     proof.unknown(eta, eta_bandit, delta)
 
     def descent(step: Symbol, slope: Term) -> Term:
@@ -40,8 +39,8 @@ def regret() -> Derivation:
     )  # fmt: skip
     full = descent(eta, G)
     proof.cite(online.regret, "<=", full, _DESCENT)
-    confirm(proof, FORMULAS, eta, best(full, eta), "the least of the bound")
-    confirm(proof, FORMULAS, online.bound, at(full, eta), "substitute")
+    proof.confirm(eta, best(full, eta), "the least of the bound")
+    proof.confirm(online.bound, at(full, eta), "substitute")
 
     proof.heading("Bandit feedback")
     slope, shrinking = d * G * fn.sqrt(rank) / delta, delta * G * fn.sqrt(rank) * N
@@ -52,9 +51,9 @@ def regret() -> Derivation:
     )  # fmt: skip
     bandit = descent(eta_bandit, slope) + shrinking
     proof.cite(mean_regret, "<=", bandit, _DESCENT)
-    confirm(proof, FORMULAS, eta_bandit, best(bandit, eta_bandit), "the least of the bound")
+    proof.confirm(eta_bandit, best(bandit, eta_bandit), "the least of the bound")
     tuned = at(bandit, eta_bandit)
-    confirm(proof, FORMULAS, delta, best(tuned, delta), "likewise")
-    confirm(proof, FORMULAS, online.bandit_bound, at(tuned, delta), "substitute")
+    proof.confirm(delta, best(tuned, delta), "likewise")
+    proof.confirm(online.bandit_bound, at(tuned, delta), "substitute")
     proof.say("There is room only if @ is at most @.", delta, Number(Fraction(1, 2)))
     return proof.derivation()

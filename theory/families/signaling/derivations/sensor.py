@@ -1,23 +1,14 @@
 """From the sensor's and the controller's costs to the gains and the weight V."""
 
+from collections.abc import Mapping
+
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, condition
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling import stage
-from lemmalab.theory.families.signaling.derivations.moments import (
-    Formulas,
-    P,
-    S,
-    confirm,
-    error,
-    estimate,
-    expect,
-    prior,
-    u,
-    x,
-)
+from lemmalab.theory.families.signaling.derivations.moments import P, S, error, estimate, expect, prior, u, x
 from lemmalab.theory.families.signaling.stage import SENSOR, A, B, K, M_informed, M_next, V, W, X, X_next, closed, p, r
-from lemmalab.theory.lemmas.quadratic import half_gradient, square_in, squared
+from lemmalab.theory.lemmas.quadratic import square_in, squared
 from lemmalab.theory.proof.builder import Proof
 
 controller = Symbol("controller's cost", "q_k", "the controller's cost to come, before the noise")
@@ -26,9 +17,9 @@ mean = Symbol("sensor's mean cost", r"\bar{c}_k", "its mean")
 M = stage.covariance("M", "M_k", "the sensor's cost from this state on, under full information")
 
 
-def sensor(dynamics: Term = A @ x + B @ u, formulas: Formulas = SENSOR) -> Derivation:
+def sensor(dynamics: Term = A @ x + B @ u, formulas: Mapping[Symbol, Term] = SENSOR) -> Derivation:
     """`dynamics` gives the next state before the noise. With other dynamics, give no `formulas`."""
-    proof = Proof("A sensor that informs a controller", sizes=(r, p))
+    proof = Proof("A sensor that informs a controller", sizes=(r, p), formulas=formulas)
     proof.heading("The controller")
     proof.say(
         "The next state is @ plus noise of covariance @. Backwards from @ and @ at the last stage, one step of dynamic "
@@ -39,11 +30,11 @@ def sensor(dynamics: Term = A @ x + B @ u, formulas: Formulas = SENSOR) -> Deriv
     cost = squared(u, stage.input_R) + squared(dynamics, X_next)
     proof.define(controller, cost, "the model")
     square = square_in(proof.collector(), cost, u, x)
-    confirm(proof, formulas, K, fn.inverse(square.curvature) @ square.slope, "zero gradient")
-    confirm(proof, formulas, closed, proof.collector().split(dynamics.xreplace({u: -(K @ x)}), x)[0], "closed loop")
+    proof.confirm(K, fn.inverse(square.curvature) @ square.slope, "zero gradient")
+    proof.confirm(closed, proof.collector().coefficient(dynamics.xreplace({u: -(K @ x)}), x), "closed loop")
     collect = proof.collector(closed)
-    weight = collect.split(half_gradient(collect, squared(K @ x, stage.input_R) + squared(closed @ x, X_next), x), x)[0]
-    confirm(proof, formulas, X, stage.state_R + weight, "cost at that input")
+    weight = collect.quadratic(squared(K @ x, stage.input_R) + squared(closed @ x, X_next), x)[0]
+    proof.confirm(X, stage.state_R + weight, "cost at that input")
     proof.prove(controller, squared(u + K @ x, square.curvature) + squared(x, X - stage.state_R), "complete the square")
 
     proof.heading("The sensor")
@@ -54,8 +45,8 @@ def sensor(dynamics: Term = A @ x + B @ u, formulas: Formulas = SENSOR) -> Deriv
     expect(proof, collect, mean, to_come)
     proof.define(S, prior - P, "the two covariances add up")
     in_P = proof.definitions[mean].xreplace({S: prior - P})
-    confirm(proof, formulas, M_informed, collect.gradient(in_P, prior), "coefficient of the state's covariance")
-    confirm(proof, formulas, V, collect.gradient(-in_P, P), "coefficient of the error's, negated")
+    proof.confirm(M_informed, collect.gradient(in_P, prior), "coefficient of the state's covariance")
+    proof.confirm(V, collect.gradient(-in_P, P), "coefficient of the error's, negated")
     noise = condition("the noise is independent of the past, and so adds @ to the mean", fn.trace(M_next @ W))
     proof.define(M, M_informed + stage.state_S)
     proof.prove(
