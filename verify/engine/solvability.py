@@ -84,7 +84,10 @@ def _failed(view: View) -> Iterator[str]:
 
 
 def _explains(claim: Claim, expected: Word, obstacle: _Obstacle, judge: Judge) -> bool:
-    """Whether the claim is expected not to hold, and does not, for the cause that leaves the case with no solution."""
+    """Whether the claim is expected not to hold, and does not, for the cause that leaves the case with no solution.
+
+    The cause is the same if the claim, or its first hypothesis that does not hold, reads a quantity that failed.
+    """
     if expected in FOR:
         return False
     judgement = judge(claim)
@@ -94,6 +97,5 @@ def _explains(claim: Claim, expected: Word, obstacle: _Obstacle, judge: Judge) -
         for hypothesis, result in zip(claim.hypotheses, judgement.verdict.hypotheses, strict=False):
             if result.status == status:
                 alone = judge(replace(claim, hypotheses=(), conclusion=hypothesis.condition, shown=()))
-                # Two quantities that run the same test share no failed input, but they give the same reason.
-                return result.reason == obstacle.reason or not obstacle.failed.isdisjoint(alone.reads)
+                return not obstacle.failed.isdisjoint(alone.reads)
     return not obstacle.failed.isdisjoint(judgement.reads)

@@ -228,7 +228,7 @@ def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple
     """Raises a `FieldError` unless the matrix is absent or has the shape."""
     if rows is not None and (len(rows), len(rows[0])) != shape:
         found = f"{len(rows)} by {len(rows[0])}"
-        hint = " (a number stands for a 1 by 1 matrix only)" if found == "1 by 1" else ""
+        hint = " (a number stands for a 1 by 1 matrix only)" if len(rows) == len(rows[0]) == 1 else ""
         raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}")
 
 

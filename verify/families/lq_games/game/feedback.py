@@ -8,7 +8,7 @@ from lemmalab.verify.families.lq_games import optimal_control
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
 from lemmalab.verify.families.lq_games.solvers import feedback as proposals
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback, regulator
+from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel import control, order, series
 from lemmalab.verify.kernel.definiteness import definite
@@ -43,7 +43,7 @@ def refuse_unstabilisable(game: DynamicGame) -> None:
     """Raises `Undefined` if no stabilising equilibrium exists, whatever the concept."""
     first = game.players[0]
     if not control.is_stabilisable(first.A, first.B, first.discount):
-        raise Undefined(regulator.UNSTABILISABLE.replace("B cannot", "no player can"))
+        raise Undefined("the system is not stabilizable: A has an unstable mode that no player can move")
     for i in game.roles.followers:
         if order.is_semidefinite(-game.players[i].weights):
             name = game.roles.names[i]

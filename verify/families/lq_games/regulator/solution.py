@@ -35,9 +35,11 @@ def _solution(view: View) -> tuple[Matrix, Matrix]:
 
 
 def _solvable(view: View) -> Finding:
-    finite = f"every one of the {view.data.horizon} stages is strictly convex; P and K are those of t = 0"
-    endless = "the stabilizing solution, with R + B'PB positive definite"
-    return findings.existence(view, solution, finite if view.data.horizon else endless)
+    if view.data.horizon:
+        summary = f"every one of the {view.data.horizon} stages is strictly convex; P and K are those of t = 0"
+        return findings.existence(view, solution, summary)
+    found = findings.existence(view, solution, "the stabilizing solution, with R + B'PB positive definite")
+    return found if found.holds or view[claims.stabilisable].holds else view[claims.stabilisable]
 
 
 def _cost(view: View) -> Scalar:

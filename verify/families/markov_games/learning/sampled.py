@@ -113,7 +113,7 @@ def critics(network: Network, variant: str, rng: Generator) -> Array:
     chain, central = network.chain, variant == "central"
     rewards, C = (chain.mean_reward[None], np.ones((1, 1, 1))) if central else (chain.tables.rewards, network.C)
     moves, X, paid = network.arguments(rewards)
-    mixed = chances(network).cumsum()[None][: variant == "one-entry"]
+    mixed = chances(network).cumsum()[None] if variant == "one-entry" else np.empty((0, X.shape[1]))
     state, omega, mu, rows = np.zeros(1, np.int64), np.zeros((len(rewards), X.shape[1])), np.zeros(len(rewards)), []
     for stage in stages(network.keys.steps):
         total, means, count = 0, [], sum(map(len, stage))
