@@ -16,6 +16,7 @@ from lemmalab.theory.core.conclusions import (
     Relation,
     WithProbability,
     all_of,
+    argued,
     at_most,
     below,
     equal,
@@ -148,10 +149,11 @@ def test_precision_rises_until_a_false_equality_is_refuted():
 
 
 def test_only_a_certified_argument_certifies_a_tie_and_none_outweighs_the_balls():
-    assert judged(equal(fn.sqrt(x) ** 2, 2, because=TRUE)).word == "certified"
-    assert judged(equal(fn.sqrt(x) ** 2, 2, because=at_most(rough, 3))).word == "supported"
-    assert judged(equal(fn.sqrt(x) ** 2, 2, because=FALSE)).word == "supported"
-    assert judged(equal(fn.sqrt(x) ** 2, 3, because=TRUE)).word == "refuted"
+    tie = equal(fn.sqrt(x) ** 2, 2)
+    assert judged(argued(tie, "a root squared", TRUE)).word == "certified"
+    assert judged(argued(tie, "a root squared", at_most(rough, 3))).word == "supported"
+    assert judged(argued(tie, "a root squared", FALSE)).word == "supported"
+    assert judged(argued(equal(fn.sqrt(x) ** 2, 3), "a root squared", TRUE)).word == "refuted"
 
 
 def test_a_false_hypothesis_still_reports_the_conclusion():

@@ -54,6 +54,7 @@ def test_performance_difference_in_balls():
     found = verdict(case, "mpg.performance-difference")
     assert (found.word, twin_word(case, "mpg.performance-difference")) == ("certified", "refuted")
     assert any("checked by machine" in note for note in found.notes)
+    assert any(note.startswith("argument") for note in found.notes)
 
 
 def test_rest_point_in_balls(monkeypatch):

@@ -18,8 +18,8 @@ class Relation(Proposition):
     `simulated` is a floating-point run of the observed side: it is shown, and can raise suspicion but nothing more.
     `trivial` is a bound that holds with no theory; a bound at or above it is vacuous.
     `attained` says that the two sides may be equal, which balls cannot show: narrow balls that overlap then support it.
-    `because` is an argument that implies the relation, such as an enclosed root and a checked identity. Where the balls
-    overlap, it certifies the relation if it is itself certified.
+    `because` is an argument that implies the relation, such as an enclosed root and a checked identity; `argued` sets
+    it. Where the balls overlap, it certifies the relation if it is itself certified.
     A `minor` relation heads the verdict only if it decides it.
     `witness` is a quantity whose JSON values show why it fails, such as a better strategy.
     """
@@ -31,7 +31,7 @@ class Relation(Proposition):
     attained: bool = False
     minor: bool = False
     witness: Symbol | None = None
-    because: Conclusion | None = None
+    because: Argument | None = None
 
 
 @dataclass(frozen=True)
@@ -134,16 +134,14 @@ def at_most(left: Operand, right: Operand, label: str = "") -> Relation:
     return Relation(term(left), "<=", term(right), label)
 
 
-def up_to(
-    left: Operand, right: Operand, label: str = "", witness: Symbol | None = None, because: Conclusion | None = None
-) -> Relation:
+def up_to(left: Operand, right: Operand, label: str = "", witness: Symbol | None = None) -> Relation:
     """left <= right, where the two may be equal."""
-    return Relation(term(left), "<=", term(right), label, attained=True, witness=witness, because=because)
+    return Relation(term(left), "<=", term(right), label, attained=True, witness=witness)
 
 
-def equal(left: Operand, right: Operand, label: str = "", because: Conclusion | None = None) -> Relation:
+def equal(left: Operand, right: Operand, label: str = "") -> Relation:
     """left = right."""
-    return Relation(term(left), "==", term(right), label, attained=True, because=because)
+    return Relation(term(left), "==", term(right), label, attained=True)
 
 
 def argued(relation: Relation, summary: str, *parts: Conclusion) -> Relation:

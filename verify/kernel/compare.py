@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from flint import arb
 
-from lemmalab.theory.core.conclusions import Argument, Relation
+from lemmalab.theory.core.conclusions import Relation
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Bracket, Chance
 from lemmalab.verify.kernel.matrix import Matrix
@@ -69,9 +69,7 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
 def _argument(relation: Relation) -> tuple[str, ...] | None:
     """What the scope says of the relation's argument, or None if that was made for other sides."""
     argument = relation.because
-    if not isinstance(argument, Argument):
-        return ()
-    if argument.sides != (relation.left, relation.sign, relation.right):
+    if argument is None or argument.sides != (relation.left, relation.sign, relation.right):
         return None
     return (f"argument (its side conditions are shown on this instance): {argument.summary}",)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lemmalab.theory.core.claim import Twin, given
-from lemmalab.theory.core.conclusions import AllOf, Relation, all_of, equal, up_to
+from lemmalab.theory.core.conclusions import AllOf, Relation, all_of, argued, equal, up_to
 from lemmalab.theory.core.functions import max_over
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Term
@@ -17,13 +17,14 @@ _CORRELATED = Source(BASAR_TUTORIAL, "the mention of correlated equilibria")
 
 
 def _enclosed(error: Term) -> AllOf:
-    """If the two best responses agree exactly, the policies are a saddle point, and their value is the game's."""
-    saddle = equal(c.guaranteed, c.conceded, "guaranteed = conceded")
-    return all_of(
-        replace(up_to(c.guaranteed, c.shapley_value, "guaranteed <= value", because=saddle), minor=True),
-        replace(up_to(c.shapley_value, c.conceded, "value <= conceded", because=saddle), minor=True),
-        up_to(c.value_error, error, "distance from the value", because=saddle),
+    relations = (
+        replace(up_to(c.guaranteed, c.shapley_value, "guaranteed <= value"), minor=True),
+        replace(up_to(c.shapley_value, c.conceded, "value <= conceded"), minor=True),
+        up_to(c.value_error, error, "distance from the value"),
     )
+    summary = "the two best responses agree exactly, so the policies are a saddle point and have the game's value"
+    saddle = equal(c.guaranteed, c.conceded, "guaranteed = conceded")
+    return all_of(*(argued(relation, summary, saddle) for relation in relations))
 
 
 SHAPLEY = claim(

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
-from lemmalab.theory.core.conclusions import Derived, Fact, Relation, all_of, at_most, up_to
+from lemmalab.theory.core.conclusions import Derived, Fact, Relation, all_of, argued, at_most, up_to
 from lemmalab.theory.core.derivation import deferred
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Call, Term
@@ -29,12 +29,17 @@ _IN_RANGE = {
 }
 
 
-def _gains(method: Method, promise: Term, because: Relation | None = None) -> Relation:
+def _gains(method: Method, promise: Term) -> Relation:
     label = "promised less actual gain of the potential"
-    return up_to(Call("max_entry", promise - method.gain), 0, label, method.worst_step, because)
+    return up_to(Call("max_entry", promise - method.gain), 0, label, method.worst_step)
 
 
-def _improvement(method: Method, progress: str, because: Relation | None = None) -> Claim:
+def _improvement(method: Method, progress: str) -> Claim:
+    gains = _gains(method, method.promise)
+    if method is EUCLIDEAN:
+        gains = argued(
+            gains, "the iterates are rational, and the run is repeated exactly", at_most(descent.exact_shortfall, 0)
+        )
     return claim(
         id=f"mpg.improvement-{method.name}",
         title=f"each {method.title} step gains potential",
@@ -44,7 +49,7 @@ def _improvement(method: Method, progress: str, because: Relation | None = None)
         ),
         source=_TABLE,
         hypotheses=_NEEDS[method],
-        conclusion=_gains(method, method.promise, because),
+        conclusion=gains,
         twin=Twin("three times as much is promised", _gains(method, 3 * method.promise)),
         reading=(_OURS, _RUN, "every start state is tested, which covers every start law"),
         shown=(method.tightness, method.eta, T),
@@ -52,9 +57,10 @@ def _improvement(method: Method, progress: str, because: Relation | None = None)
 
 
 def _regret_below(method: Method, bound: Term) -> Relation:
-    """A run that is at rest has no regret."""
-    no_regret = all_of(Fact(descent.at_rest), at_most(0, bound))
-    return Relation(method.regret, "<=", bound, "Nash regret", trivial=g.L, attained=True, because=no_regret)
+    regret = Relation(method.regret, "<=", bound, "Nash regret", trivial=g.L, attained=True)
+    return argued(
+        regret, "the start is a fixed point of the step, so the regret is 0", Fact(descent.at_rest), at_most(0, bound)
+    )
 
 
 def _regret(method: Method, formula: str, *reading: str) -> Claim:
@@ -74,7 +80,7 @@ def _regret(method: Method, formula: str, *reading: str) -> Claim:
 
 IMPROVEMENT = (
     _improvement(KL, "sum_i KL(pi_i, pi_i+)/eta + (1/eta - L) sum_i KL(pi_i+, pi_i)"),
-    _improvement(EUCLIDEAN, "(1/eta - L A_sum/4) sum_i |pi_i+ - pi_i|^2", at_most(descent.exact_shortfall, 0)),
+    _improvement(EUCLIDEAN, "(1/eta - L A_sum/4) sum_i |pi_i+ - pi_i|^2"),
 )
 REGRET = (
     _regret(

@@ -4,7 +4,7 @@ The talk's test for an equilibrium has its two terms swapped. Two tempting short
 """
 
 from lemmalab.theory.core.claim import Twin, given
-from lemmalab.theory.core.conclusions import Derived, Fact, ForEach, Relation, equal, up_to
+from lemmalab.theory.core.conclusions import Derived, Fact, ForEach, Relation, argued, equal, up_to
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.markov_games import game as g
@@ -17,8 +17,15 @@ _CHANGE = g.performance_difference(g.deviation_visits, g.deviation_advantage)
 _STAGES = Twin("it is the stage games that have potentials", Fact(g.stages_potential))
 
 
-def _changes_by(amount: Term, because: Derived | None = None) -> ForEach:
-    return ForEach(g.i, equal(g.deviation_gain, amount, "change of value = weighted advantage", because))
+def _changes_by(amount: Term) -> Relation:
+    return equal(g.deviation_gain, amount, "change of value = weighted advantage")
+
+
+_IDENTITY = argued(
+    _changes_by(_CHANGE),
+    "the two sides are identical wherever the values solve their Bellman equations",
+    Derived(TOPICS["markov-values"]),
+)
 
 
 PERFORMANCE_DIFFERENCE = claim(
@@ -29,8 +36,8 @@ PERFORMANCE_DIFFERENCE = claim(
         "policy and its visitation, over 1 - gamma."
     ),
     source=talk("Independent PMD"),
-    conclusion=_changes_by(_CHANGE, Derived(TOPICS["markov-values"])),
-    twin=Twin("the factor 1/(1 - gamma) is left out", _changes_by(_CHANGE * (1 - g.gamma))),
+    conclusion=ForEach(g.i, _IDENTITY),
+    twin=Twin("the factor 1/(1 - gamma) is left out", ForEach(g.i, _changes_by(_CHANGE * (1 - g.gamma)))),
     reading=("each player goes from the case's policy to her `deviation`, or else to a best response",),
 )
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from lemmalab.theory.core.claim import Hypothesis, Twin, given
 from lemmalab.theory.core.conclusions import (
     AllOf,
-    Conclusion,
     Derived,
     Fact,
     ForEach,
     Relation,
     all_of,
+    argued,
     at_most,
     below,
     equal,
@@ -38,7 +38,8 @@ _FORMS = list(n.SCORED.items())
 
 def _same(left: Symbol, right: Symbol, label: str) -> Relation:
     """On a large chain the two are balls, which can only show them apart. If they do not, both are found exactly."""
-    return equal(left, right, label, because=equal(n.EXACT[left], n.EXACT[right], label))
+    exactly = equal(n.EXACT[left], n.EXACT[right], label)
+    return argued(equal(left, right, label), "both sides are computed again in exact arithmetic", exactly)
 
 
 def _gradient_is(*forms: tuple[str, Symbol]) -> ForEach:
@@ -74,12 +75,8 @@ STEP_SIZES = claim(
 )
 
 
-def _rests(point: Term, because: Conclusion | None = None) -> Relation:
-    return replace(equal(point, n.projected, "rest point = projected Bellman fixed point", because), minor=True)
-
-
-def _both_rest(central: Conclusion | None = None, consensus: Conclusion | None = None) -> AllOf:
-    return all_of(_rests(n.central_rest, central), replace(_rests(n.critic_limit, consensus), minor=False))
+def _rests(point: Term, *, minor: bool = True) -> Relation:
+    return replace(equal(point, n.projected, "rest point = projected Bellman fixed point"), minor=minor)
 
 
 def _converges(point: Term, variant: str, *more: Relation) -> AllOf:
@@ -87,8 +84,10 @@ def _converges(point: Term, variant: str, *more: Relation) -> AllOf:
 
 
 _OPPOSITE = Twin("the reward enters with the other sign", setting={n.projected: -n.FORMULAS[n.projected]})
-# Enclosing a rest point proves that it is the only one. With uniform weights, consensus follows the mean reward.
+_CENTRAL, _AGREED = _rests(n.central_rest), _rests(n.critic_limit, minor=False)
 _VANISHES = Derived(deferred("markov_games.derivations.learning", "rest_point"))
+_UNIQUE = "the mean update vanishes at omega*, and enclosing a rest point proves that it is the only one"
+_UNIFORM = "with a doubly stochastic mean of C, consensus has the rest point of the mean reward"
 
 REST_POINT = claim(
     id="marl.rest-point",
@@ -96,8 +95,10 @@ REST_POINT = claim(
     statement="The mean update of one critic, and that of the consensus critics, vanishes only at omega*.",
     source=_DECENTRALIZED,
     hypotheses=_CONSENSUS,
-    conclusion=_both_rest(_VANISHES, all_of(Fact(n.column_stochastic), _VANISHES)),
-    twin=replace(_OPPOSITE, conclusion=_both_rest()),
+    conclusion=all_of(
+        argued(_CENTRAL, _UNIQUE, _VANISHES), argued(_AGREED, _UNIFORM, Fact(n.column_stochastic), _VANISHES)
+    ),
+    twin=replace(_OPPOSITE, conclusion=all_of(_CENTRAL, _AGREED)),
 )
 
 CRITIC = claim(

@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from lemmalab.theory.core.claim import Twin, given
-from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, all_of, at_most, below, equal, up_to
+from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, all_of, argued, at_most, below, equal, up_to
 from lemmalab.theory.core.terms import Call, Size, Term, Zero
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling import stage
@@ -108,7 +108,11 @@ NOISELESS_OPTIMAL = signaling_claim(
 
 
 def _full_disclosure(curvature: Term) -> AllOf:
-    optimal = equal(g.J_best, g.J_full, "optimum = full disclosure", because=equal(g.hiding_gain, 0, "gain of hiding"))
+    optimal = argued(
+        equal(g.J_best, g.J_full, "optimum = full disclosure"),
+        "without its constant, which is the cost of full disclosure, the program has the value 0 exactly",
+        equal(g.hiding_gain, 0, "gain of hiding"),
+    )
     return all_of(
         Provided(at_most(curvature, 0, "every V <= 0"), optimal),
         Provided(below(0, curvature, "some V is not <= 0"), below(g.J_best, g.J_full, "optimum < full disclosure")),
