@@ -91,6 +91,35 @@ EXPECTED = {
     ),
     "softmax(x) + proj_simplex(irrational * y)": lambda x, y, **_: scipy.special.softmax(x) + project(np.e / 3 * y),
     "rowmax(x @ policy_matrix(B), 2)": lambda x, B, **_: (x[:, None] * B).max(axis=1),
+    "sign(x) * pos(abs(x) - t) + floor(3 * y) - ceil(irrational * x) + max(-1, min(x, y, t))": lambda x, y, t, **_: (
+        x - np.clip(x, -t, t) + 3 * y // 1 + -np.e / 3 * x // 1 + np.clip(np.minimum(x, y), -1, t)
+    ),
+    "[prod(x), logsumexp(y), mod(-u, t), factorial(5), binomial(7, 3), binomial(2, 3), binomial(t, 4)]": (
+        lambda x, y, t, u, **_: [
+            x[0] * x[1] * x[2],
+            np.log(np.exp(y).sum()),
+            -u % t,
+            120,
+            35,
+            0,
+            scipy.special.binom(t, 4),
+        ]
+    ),
+    "vec(hadamard(B, A @ B)) + sum(diagonal(A))": lambda A, B, **_: np.concatenate((B * (A @ B)).T) + np.trace(A),
+    "pinv(B @ B.T) * rank(B @ B.T) + B @ pinv(irrational * B) * rank(irrational * B.T)": lambda B, **_: (
+        2 * B @ la.inv(B.T @ B @ B.T @ B) @ B.T + 6 / np.e * B @ la.inv(B.T @ B) @ B.T
+    ),
+    "[spectral_abscissa(A), spectral_abscissa(irrational * A), spectral_abscissa([[0, t], [-u, 0]])]": lambda A, **_: (
+        max(la.eigvals(A).real) * np.array([1, np.e / 3, 0])
+    ),
+    "expm(9 * A) + logm(irrational * S)": lambda A, S, **_: scipy.linalg.expm(9 * A) + scipy.linalg.logm(np.e / 3 * S),
+    "lyap(A - S, A) + lyap(irrational * (A - S), S)": lambda A, S, **_: scipy.linalg.solve_continuous_lyapunov(
+        A - S, -A - 3 / np.e * S
+    ),
+    "care(5 * A, B, S, irrational * R)": lambda A, B, S, R, **_: scipy.linalg.solve_continuous_are(
+        5 * A, B, S, np.e / 3 * R
+    ),
+    "care(3 * eye(2), R, zeros(2, 2), eye(2))": lambda R, **_: 6 * la.inv(R @ R),
     "iterate(step, y, 3)": lambda A, x, y, **_: A @ (A @ (A @ y + x) + x) + x,
 }
 
@@ -211,6 +240,13 @@ def test_gradients(expression, name):
             "dare(A, B, -S, R)",
             "dare(A, B, S, 0 * R)",
             "dare(2 * eye(3), 0 * B, S, R)",
+            "lyap(A + S, S)",
+            "lyap([[0, 1], [-1, 0]], R)",
+            "care(eye(3), 0 * B, S, R)",
+            "care(0 * R, R, 0 * R, R)",
+            "logm(-S)",
+            "mod(t, 0 * t)",
+            "factorial(t)",
             "grad(log(-t), t)",
             "grad(trace(A @ S), S)",
         ),
@@ -237,7 +273,7 @@ MODELS_ONLY = {
 }
 BOUND = {"iterate": 2, "gradient": 1, "nabla": 1}  # how many variables each binds
 # These are never typed as they are spelled: they are implied, or part of `block`, or refer to a line of `let`.
-UNTYPED = {*BOUND, *MODELS_ONLY, "power_norms", "beside", "ceil", "stabilizable"}
+UNTYPED = {*BOUND, *MODELS_ONLY, "power_norms", "beside", "stabilizable"}
 
 
 def sample(record):
@@ -290,7 +326,7 @@ def check_derivative(record, formula, values):
 def check_domain(record, formula, values):
     """Wherever the propositions hold, there is a value. If there are any, one of these points is outside."""
     assert is_in_domain(formula, values)
-    if record.name in ("mpow", "iterate"):  # the count must be free to vary
+    if record.name in ("mpow", "iterate", "factorial", "binomial"):  # the count must be free to vary
         formula, values = formula.with_operands([*formula.operands[:-1], SYMBOLS["u"]]), {**values, "u": 2.0}
     undefined = False
     for x in free_symbols(formula):

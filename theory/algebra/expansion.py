@@ -176,8 +176,7 @@ class Expansion(ABC):
     def _solution(self, term: Term, operands: list[Polynomial]) -> Polynomial:
         key = self._key(term)
         if key not in self._named:
-            # The solution of a Lyapunov equation is unique, so it is symmetric if the constant term is.
-            symmetric = term.operation == "dare" or (term.operation == "dlyap" and self._symmetric(term.operands[1]))
+            symmetric = bool(term.record.symmetric and term.record.symmetric(self._symmetric, *term.operands))
             self._done[term] = self._leaf(key, term, symmetric=symmetric)
             self.relate(self.of(term - implicit.right_side(term, term)), term.shape)
         return self._named[key]

@@ -43,6 +43,8 @@ class Hypotheses:
             return True
         if is_call(left, "spectral_radius") and needed.sign == "<" and right == Number(1):
             return self._is_stable(children(left)[0])
+        if is_call(left, "spectral_abscissa") and needed.sign == "<" and _is_zero(right):
+            return self._is_stable(children(left)[0], "spectral_abscissa", 0)
         if not _is_zero(left) or needed.sign not in ("<", "<=", "<<"):
             return False
         if needed.sign == "<<":
@@ -75,12 +77,12 @@ class Hypotheses:
             found &= ANY if value.shape else self._algebra.signs(self._algebra.of(value))
         return found
 
-    def _is_stable(self, matrix: Term) -> bool:
+    def _is_stable(self, matrix: Term, measure: str = "spectral_radius", boundary: int = 1) -> bool:
         return any(
-            is_call(each.left, "spectral_radius")
+            is_call(each.left, measure)
             and _untransposed(children(each.left)[0]) == _untransposed(matrix)
             and each.sign in ("<", "<=")
-            and self._signs(1 - each.right) <= (NONNEGATIVE if each.sign == "<" else POSITIVE)
+            and self._signs(boundary - each.right) <= (NONNEGATIVE if each.sign == "<" else POSITIVE)
             for each in self._known
         )
 
@@ -131,7 +133,7 @@ class Hypotheses:
                 else ()
             )
             missing = [each for rule in rules for each in rule(*part.operands) if not self.give(each)]
-            if missing and is_call(part, "dare"):
+            if missing and (is_call(part, "dare") or is_call(part, "care")):
                 yield SideCondition("@ exists", (part,))
             else:
                 yield from map(in_words, missing)

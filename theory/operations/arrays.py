@@ -122,6 +122,33 @@ RECORDS = (
         cost=Cost(entries="block diagonal"),
     ),
     Operation(
+        "diagonal_entries",
+        lambda shape: shapes.square(shape)[:1],
+        printer.named("diagonal"),
+        "A",
+        function=Function("diagonal", ("square",)),
+        numpy=Notation("np.diag({0})"),
+        derivative=rules.linear,
+    ),
+    # The columns, one above the other.
+    Operation(
+        "vec",
+        lambda shape: (shape[0] * shape[1],),
+        printer.named("vec"),
+        "B",
+        function=Function("vec", ("matrix",)),
+        numpy=Notation("np.ravel({0}, 'F')"),
+        derivative=rules.linear,
+    ),
+    Operation(
+        "prod",
+        shapes.of_array,
+        printer.named("prod"),
+        "x",
+        function=Function("prod", ("vector",)),
+        numpy=Notation("np.prod({0})"),
+    ),
+    Operation(
         "sum",
         shapes.of_array,
         printer.named("sum"),

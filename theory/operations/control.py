@@ -11,6 +11,11 @@ from lemmalab.theory.latex.layout import Piece, enclosed, literal, scripted
 from lemmalab.theory.latex.printer import Printer
 from lemmalab.theory.operations import rules
 
+LYAPUNOV_COST = Cost(
+    20, lambda n, words, precision: 1500 + 20 * n**2 + 0.1 * n**3 * precision**1.8 + (400 * words if n <= 4 else 0)
+)
+RICCATI_COST = Cost(90, lambda n, words, precision: 1500 + 40 * n**2 * precision + 2 * n**3 * precision**1.5)
+
 
 def _stable(*matrices: Term) -> list[Proposition]:
     return [Proposition(Call("spectral_radius", A), "<", Number(1)) for A in matrices]
@@ -30,7 +35,8 @@ def _lyapunov_change(X: Call, dA: Term, dQ: Term) -> Term:
     return fn.dlyap(A, dQ + dA @ X @ A.T + A @ X @ dA.T)
 
 
-def _riccati(A: Shape, B: Shape, Q: Shape, R: Shape) -> Shape:
+def riccati_shape(A: Shape, B: Shape, Q: Shape, R: Shape) -> Shape:
+    """The shape of the solution of a Riccati equation."""
     shapes.product(shapes.product(shapes.alike(shapes.square(A), Q), B), shapes.square(R))
     return A
 
@@ -98,15 +104,12 @@ RECORDS = (
         derivative=_lyapunov_change,
         equation=lambda X, A, Q: Q + A @ X @ A.T,
         symmetric=lambda is_symmetric, A, Q: is_symmetric(Q),
-        cost=Cost(
-            20,
-            lambda n, words, precision: 1500 + 20 * n**2 + 0.1 * n**3 * precision**1.8 + (400 * words if n <= 4 else 0),
-        ),
+        cost=LYAPUNOV_COST,
     ),
     # The stabilising solution of the Riccati equation.
     Operation(
         "dare",
-        _riccati,
+        riccati_shape,
         printer.named("dare"),
         "A B S R",
         function=Function("dare", ("square", "matrix", "semidefinite", "definite")),
@@ -127,7 +130,7 @@ RECORDS = (
         derivative=_riccati_change,
         equation=lambda X, A, B, Q, R: Q + A.T @ X @ A - A.T @ X @ B @ fn.inverse(R + B.T @ X @ B) @ B.T @ X @ A,
         symmetric=rules.always_symmetric,
-        cost=Cost(90, lambda n, words, precision: 1500 + 40 * n**2 * precision + 2 * n**3 * precision**1.5),
+        cost=RICCATI_COST,
     ),
     # 1 if some K makes A - B K stable, and otherwise 0.
     Operation(

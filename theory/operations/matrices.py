@@ -1,5 +1,6 @@
 """Products, transposes, inverses and powers of matrices."""
 
+from collections.abc import Callable
 from functools import reduce
 
 from lemmalab.theory.core import functions as fn
@@ -40,19 +41,24 @@ def _outer(left: Shape, right: Shape) -> Shape:
     return left + right
 
 
+def _hadamard(left: Term, right: Term) -> Term:
+    shapes.alike(left.shape, right.shape)
+    return Call("hadamard", left, right) if len(left.shape) == 2 else rules.each("times", left, right)
+
+
+def _hadamard_symmetric(is_symmetric: Callable[[Term], bool], A: Term, B: Term) -> bool:
+    return A == B.T or B == A.T or rules.keeps_symmetry(is_symmetric, A, B)
+
+
 def _transposed(shape: Shape) -> Shape:
     shapes.require(len(shape) == 2, "a matrix")
     return shape[::-1]
 
 
 def _power_change(term: Call, change: Term, exponent_change: Term) -> Term:
-    """The upper right block of [[A, dA], [0, A]]^k is the change of A^k."""
-    (A, exponent), (size, _) = term.operands, term.shape
     if not isinstance(exponent_change, Zero):
         raise NotDifferentiable("the exponent of mpow is a whole number, and cannot vary")
-    one, zero = Identity(size), Zero(size, size)
-    doubled = Call("mpow", fn.above(fn.beside(A, change), fn.beside(zero, A)), exponent)
-    return fn.beside(one, zero) @ doubled @ fn.above(zero, one)
+    return rules.corner(term, change)
 
 
 def _power_as_product(A: Term, exponent: Term) -> Term | None:
@@ -95,6 +101,16 @@ RECORDS = (
         derivative=rules.leibniz,
         symmetric=rules.keeps_symmetry,
         cost=Cost(entries="all pairs"),
+    ),
+    Operation(
+        "hadamard",
+        shapes.alike,
+        printer.between(r"\odot"),
+        "A S",
+        function=Function("hadamard", ("any", "any"), _hadamard),
+        numpy=Notation("np.multiply({all})"),
+        derivative=rules.leibniz,
+        symmetric=_hadamard_symmetric,
     ),
     Operation(
         "transpose",

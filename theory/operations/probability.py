@@ -72,6 +72,16 @@ RECORDS = (
         cost=_TRANSCENDENTAL,
     ),
     Operation(
+        "logsumexp",
+        shapes.of_array,
+        printer.named("logsumexp"),
+        "x",
+        function=Function("logsumexp", ("vector",)),
+        numpy=Notation("np.logaddexp.reduce({0})"),
+        derivative=lambda term, change: Call("softmax", *term.operands) @ change,
+        cost=_TRANSCENDENTAL,
+    ),
+    Operation(
         "proj_simplex",
         shapes.first,
         printer.named("proj_simplex"),

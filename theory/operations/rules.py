@@ -6,7 +6,7 @@ from operator import add
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Number, Term, Zero
+from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
 
 
 def total(parts: Sequence[Term], like: Term) -> Term:
@@ -27,6 +27,14 @@ def leibniz(term: Call, *changes: Term) -> Term:
         if not isinstance(change, Zero)
     ]
     return total(parts, term)
+
+
+def corner(term: Call, change: Term) -> Term:
+    """The derivative of a power series f in a matrix A: the upper right block of f([[A, dA], [0, A]])."""
+    (A, *others), (size, _) = term.operands, term.shape
+    one, zero = Identity(size), Zero(size, size)
+    doubled = Call(term.operation, fn.above(fn.beside(A, change), fn.beside(zero, A)), *others)
+    return fn.beside(one, zero) @ doubled @ fn.above(zero, one)
 
 
 def each(operation: str, first: Term, *others: Term) -> Term:

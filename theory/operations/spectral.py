@@ -21,12 +21,13 @@ def _diagonalising(n: int, words: float, precision: float) -> float:
     return 600 + 6 * n**2 + refined + 0.05 * n**3.5 * words
 
 
-_EIGENVALUES, _SINGULAR_VALUES = Cost(10, _diagonalising), Cost(20, _diagonalising)
+_EIGENVALUES, SINGULAR_VALUES = Cost(10, _diagonalising), Cost(20, _diagonalising)
+RADIUS_COST = Cost(20, lambda n, words, precision: precision * (2000 + 40 * n**2 + 1.5 * n**3 * precision**1.3))
 
 
 def _spectral(name: str, sort: Sort, shape: Callable[[Shape], Shape], latex: str, numpy: str) -> Operation:
     """A function of the eigenvalues of a symmetric matrix, or of the singular values of any matrix."""
-    sample, cost = ("S", _EIGENVALUES) if sort == "symmetric" else ("B", _SINGULAR_VALUES)
+    sample, cost = ("S", _EIGENVALUES) if sort == "symmetric" else ("B", SINGULAR_VALUES)
     function = Function(name, (sort,))
     return Operation(name, shape, printer.function(latex), sample, function=function, numpy=Notation(numpy), cost=cost)
 
@@ -82,12 +83,12 @@ RECORDS = (
         "x",
         function=Function("sigma_max", ("matrix",)),
         derivative=_length_change,
-        cost=_SINGULAR_VALUES,
+        cost=SINGULAR_VALUES,
     ),
     _norm("frobenius", "'fro'", "_F", "la.norm({0})", derivative=_length_change),
     _norm("norm_one", "1", "_1", "la.norm({0}, 1)"),
     _norm("norm_infinity", "inf", r"_\infty ", "la.norm({0}, np.inf)"),
-    _norm("nuclear", "'nuc'", "_*", "la.norm({0}, 'nuc')", cost=_SINGULAR_VALUES),
+    _norm("nuclear", "'nuc'", "_*", "la.norm({0}, 'nuc')", cost=SINGULAR_VALUES),
     _spectral("eigvalsh", "symmetric", lambda S: S[:1], r"\operatorname{eigvalsh}", "la.eigvalsh({0})"),
     _spectral("lambda_min", "symmetric", shapes.of_square, r"\lambda_{\min}", "la.eigvalsh({0})[0]"),
     _spectral("lambda_max", "symmetric", shapes.of_square, r"\lambda_{\max}", "la.eigvalsh({0})[-1]"),
@@ -95,6 +96,17 @@ RECORDS = (
         "svdvals", "matrix", lambda A: (sympy.Min(*A),), r"\operatorname{svdvals}", "la.svd({0}, compute_uv=False)"
     ),
     _spectral("sigma_min", "matrix", shapes.of_array, r"\sigma_{\min}", "la.norm({0}, -2)"),
+    _spectral("rank", "matrix", shapes.of_array, r"\operatorname{rank}", "la.matrix_rank({0})"),
+    Operation(
+        "pinv",
+        lambda A: A[::-1],
+        lambda show, A: scripted(show(A), "+"),
+        "B",
+        function=Function("pinv", ("matrix",)),
+        numpy=Notation("la.pinv({0}, 1e-14)"),
+        symmetric=rules.keeps_symmetry,
+        cost=SINGULAR_VALUES,
+    ),
     Operation(
         "spectral_radius",
         shapes.of_square,
@@ -102,7 +114,7 @@ RECORDS = (
         "A",
         function=Function("spectral_radius", ("square",)),
         numpy=Notation("np.abs(la.eigvals({0})).max()"),
-        cost=Cost(20, lambda n, words, precision: precision * (2000 + 40 * n**2 + 1.5 * n**3 * precision**1.3)),
+        cost=RADIUS_COST,
     ),
     Operation(
         "sqrtm",
@@ -113,7 +125,7 @@ RECORDS = (
         numpy=Notation("sqrtm({0})"),
         helper="def sqrtm(S):\n    w, V = la.eigh(S)\n    return V * np.sqrt(np.maximum(w, 0)) @ V.T",
         symmetric=rules.always_symmetric,
-        cost=_SINGULAR_VALUES,
+        cost=SINGULAR_VALUES,
     ),
     # The lower triangular L with L L' = S.
     Operation("cholesky", shapes.square, printer.named("chol"), "S", domain=_definite),

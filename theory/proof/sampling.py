@@ -91,7 +91,7 @@ class Point:
             others = tuple(pair for pair in members if pair[0] != term.index)
             each = [(*others, (term.index, member)) for member in range(self._size(term.index.count))]
             return self._apply(term, [self._value(term.body, choice) for choice in each])
-        if term.operation == "dare":
+        if _is_riccati(term):
             seed = (unfold(term, self._definitions), [dict(members).get(index, 0) for index in _ordered(term)])
             return self._draw(term, seed, symmetric=True)
         if term.operation in implicit.EQUATIONS:
@@ -180,7 +180,7 @@ class CrossCheck:
 
 def _riccati_equations(*terms: Term) -> list[Term]:
     """The equations that a point must meet for the values of `dare` in the formulas to be solutions."""
-    return [each - implicit.right_side(each, each) for each in subterms(*terms) if is_call(each, "dare")]
+    return [each - implicit.right_side(each, each) for each in subterms(*terms) if _is_riccati(each)]
 
 
 def _ordered(term: Term) -> list[Index]:
@@ -208,11 +208,15 @@ def _assign_unknowns(zeros: Sequence[Term]) -> dict[Symbol, Term]:
     return assigned
 
 
+def _is_riccati(term: Term) -> bool:
+    return is_call(term, "dare") or is_call(term, "care")
+
+
 def _degree(term: Term, symbol: Symbol) -> int:
     """The degree in the symbol, where anything above 1 means that the formula is not affine."""
     if isinstance(term, Symbol):
         return int(term == symbol)
-    if is_call(term, "dare"):
+    if _is_riccati(term):
         return 0
     degrees = [_degree(child, symbol) for child in children(term)]
     if isinstance(term, Call) and term.operation in _ADDITIVE:

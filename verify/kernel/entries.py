@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel import matrix, scalars
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, Scalar
 
@@ -15,6 +15,11 @@ def of(value: Matrix) -> list[Scalar]:
 def column(values: Iterable[Scalar]) -> Matrix:
     """The vector of these entries."""
     return Matrix.of([[scalars.finite(value)] for value in values])
+
+
+def diagonal(values: Iterable[Scalar]) -> Matrix:
+    """The diagonal matrix of these entries."""
+    return matrix.diagonal(*(column([value]) for value in values))
 
 
 def largest_row_sum(A: Matrix) -> Scalar:

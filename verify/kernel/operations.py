@@ -35,9 +35,8 @@ class Rigorous:
         """Encloses the result, or raises `NoValue`."""
         if self.budget:
             self.budget.spend(work(operation, operands))
-        if operation == "dare":
-            A, B, Q, R = operands
-            return control.dare(A, B, Q, R, self.candidate)
+        if operation in control.RICCATI:
+            return control.RICCATI[operation](*operands, self.candidate)
         return scalars.finite(_VALUES[operation](*operands))
 
     def repeat(self, step: Callable[[Any, Any], Any], state: Any, count: Scalar) -> Any:

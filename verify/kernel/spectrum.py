@@ -9,9 +9,9 @@ import mpmath
 import numpy as np
 from flint import arb, ctx, fmpq, fmpq_poly
 
-from lemmalab.verify.kernel import roots, scalars
+from lemmalab.verify.kernel import entries, roots, scalars
 from lemmalab.verify.kernel.candidates import checker
-from lemmalab.verify.kernel.matrix import Matrix, diagonal
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
 
 _DOUBLE_PRECISION_UP_TO = 128  # bits of working precision
@@ -29,11 +29,11 @@ def eigenvalues(S: Matrix) -> list[Scalar]:
     size = S.shape[0]
     if size == 1:
         return [S.trace()]
-    if S.exact and S.raw == _diagonal_part(S).raw:
+    if S.exact and S.raw == diagonal_part(S).raw:
         return sorted(S.raw[i, i] for i in range(size))
-    V = _approximate_eigenvectors(S)
+    V = approximate_eigenvectors(S)
     rotated = V.T @ S @ V
-    centres = _diagonal_part(rotated.midpoint())
+    centres = diagonal_part(rotated.midpoint())
     shift, stretch = (rotated - centres).size, (V.T @ V - Matrix.identity(size)).size
     if not stretch < 1:
         raise Undecided("the approximate eigenvectors are not independent")
@@ -45,14 +45,16 @@ def eigenvalues(S: Matrix) -> list[Scalar]:
     return _sharpened(values, S.raw.charpoly()) if S.exact and (unsure or size <= _LARGEST_EXACT) else values
 
 
-def _diagonal_part(S: Matrix) -> Matrix:
+def diagonal_part(S: Matrix) -> Matrix:
+    """The matrix with zeros off its diagonal."""
     raw = type(S.raw)(*S.shape)
     for i in range(S.shape[0]):
         raw[i, i] = S.raw[i, i]
     return Matrix(raw)
 
 
-def _approximate_eigenvectors(S: Matrix) -> Matrix:
+def approximate_eigenvectors(S: Matrix) -> Matrix:
+    """A point whose columns are nearly orthonormal eigenvectors. Only a checker may use it."""
     if S.is_zero:
         return Matrix.identity(S.shape[0])
     unit = ((S + S.T) * arb(ONE / S.size).mid()).midpoint()
@@ -112,11 +114,11 @@ def square_root(S: Matrix) -> Matrix:
     For any semidefinite R, |sqrt S - R| is at most sqrt|S - R^2|, and at most |S - R^2| / sqrt(lambda_min(S)).
     """
     size = S.shape[0]
-    if size == 1 or (S.exact and S.raw == _diagonal_part(S).raw):
-        return diagonal(*(Matrix.of([[scalars.root_of_nonnegative(S.raw[i, i])]]) for i in range(size)))
-    V = _approximate_eigenvectors(S)
+    if size == 1 or (S.exact and S.raw == diagonal_part(S).raw):
+        return entries.diagonal(scalars.root_of_nonnegative(S.raw[i, i]) for i in range(size))
+    V = approximate_eigenvectors(S)
     rotated = (V.T @ S @ V).midpoint()
-    R = V @ diagonal(*(Matrix.of([[abs(rotated.raw[i, i]).sqrt().mid()]]) for i in range(size))) @ V.T
+    R = V @ entries.diagonal(abs(rotated.raw[i, i]).sqrt().mid() for i in range(size)) @ V.T
     error, least = (S - R @ R).size, lambda_min(S)
     bounds = [scalars.root_of_nonnegative(error), *([error / scalars.sqrt(least)] if least > 0 else [])]
     return R.widened(scalars.minimum(*bounds))

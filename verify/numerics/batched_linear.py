@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lemmalab.theory.language.limits import MOST_STEPS
 
 Batch = NDArray[Any]
+NEGLIGIBLE = 1e-12  # a singular value that is this small a part of the largest is taken for zero
 
 
 def T(A: Batch) -> Batch:
@@ -24,6 +25,11 @@ def only(allowed: Any, value: Batch) -> Batch:
 def total(A: Batch) -> Batch:
     """The sum of the entries of each matrix."""
     return A.sum(axis=(1, 2), keepdims=True)
+
+
+def frobenius(A: Batch) -> Batch:
+    """The Frobenius norm of each matrix."""
+    return np.sqrt(total(A * A))
 
 
 def is_count(count: Batch) -> Any:
@@ -56,13 +62,34 @@ def _inverse(A: Batch) -> Batch:
         return only(regular, np.linalg.inv(np.where(regular, A, np.eye(A.shape[1]))))
 
 
-def _square_root(S: Batch) -> Batch:
-    values, vectors = np.linalg.eigh(S)
-    return vectors * np.sqrt(np.maximum(values, 0))[:, None, :] @ T(vectors)
+def _of_eigenvalues(function: Callable[[Batch], Batch]) -> Callable[[Batch], Batch]:
+    def apply(S: Batch) -> Batch:
+        values, vectors = np.linalg.eigh(S)
+        return vectors * function(values)[:, None, :] @ T(vectors)
+
+    return _guarded(apply)
+
+
+def exponential(A: Batch) -> Batch:
+    """By Taylor's series on A / 2^k, and k squarings."""
+    if A.shape[1] == 1:
+        return np.exp(A)
+    size, one = frobenius(A), np.eye(A.shape[1])
+    halvings = np.maximum(np.frexp(only(size < 2.0**60, size))[1] + 2, 0)
+    small = change = only(size < 2.0**60, np.ldexp(A, -halvings))
+    for k in range(12, 1, -1):
+        change = small + small @ change / k
+    X = one + change
+    for done in range(halvings.max()):
+        X = np.where(done < halvings, X @ X, X)
+    return X
 
 
 inverse = _guarded(_inverse)
-square_root = _guarded(_square_root)
+square_root = _of_eigenvalues(lambda values: np.sqrt(np.maximum(values, 0)))
+logarithm = _of_eigenvalues(np.log)
+pseudoinverse = _guarded(lambda A: np.linalg.pinv(A, NEGLIGIBLE))
+spectral_abscissa = _guarded(lambda A: np.linalg.eigvals(A).real.max(axis=1)[:, None, None])
 determinant = _guarded(lambda A: np.linalg.det(A)[:, None, None])
 singular_values = _guarded(lambda A: np.linalg.svd(A, compute_uv=False)[:, :, None])
 eigenvalues = _guarded(lambda S: S if S.shape[1] == 1 else np.linalg.eigvalsh(S + T(S))[:, :, None] / 2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lemmalab.verify.kernel import control, riccati, roots, scalars, series
+from lemmalab.verify.kernel import continuous, control, riccati, roots, scalars, series
 from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
@@ -17,10 +17,16 @@ def dare(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, propose: Callable[..., Cand
         if A.exact and B.exact and not control.is_stabilisable(A, B):
             raise Undefined("a Riccati equation whose input cannot move an unstable mode") from None
         if A.exact and Q.exact and roots.count_roots(control.unreachable_modes(A.T, Q)).on:
-            raise Undefined("a Riccati equation whose weight misses a mode on the unit circle") from None
+            raise Undefined("a Riccati equation whose weight misses a mode on the boundary of stability") from None
         raise
 
 
+def care(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, propose: Callable[..., Candidate[Matrix]]) -> Matrix:
+    """The same in continuous time."""
+    return dare(*continuous.discretised(A, B, Q, R), propose)
+
+
+RICCATI: Mapping[str, Callable[..., Matrix]] = {"dare": dare, "care": care}  # these take a solver after their operands
 VALUES: Mapping[str, Callable[..., Any]] = {
     "stein": series.stein,
     "dlyap": series.dlyap,
@@ -28,4 +34,8 @@ VALUES: Mapping[str, Callable[..., Any]] = {
     "power_norms": series.power_norms,
     "series": series.PowerNorms.series,
     "weighted_series": series.PowerNorms.weighted_series,
+    "spectral_abscissa": continuous.spectral_abscissa,
+    "expm": continuous.expm,
+    "logm": continuous.logm,
+    "lyap": continuous.lyap,
 }

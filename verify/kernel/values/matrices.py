@@ -4,10 +4,34 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lemmalab.verify.kernel import entries, matrix, spectrum, square
+from lemmalab.verify.kernel import entries, matrix, scalars, spectrum, square, subspaces
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import Scalar, Undecided
 from lemmalab.verify.kernel.values.arithmetic import add
+
+
+def _rank(A: Matrix) -> Scalar:
+    """Balls can show only that a rank is full, or that a matrix is zero."""
+    if A.exact or A.is_zero:
+        return scalars.exact(subspaces.rank(A.rational_midpoint()))
+    if not spectrum.singular_values(A)[-1] > 0:
+        raise Undecided("the rank of a matrix that is not exact cannot be told")
+    return scalars.exact(min(A.shape))
+
+
+def _pseudoinverse(A: Matrix) -> Matrix:
+    """G (F'A G)^-1 F', where the columns of F and G are bases of the ranges of A and A'."""
+    rows, columns = A.shape
+    if _rank(A) == 0:
+        return Matrix.zeros(columns, rows)
+    if A.exact:
+        F, G = (subspaces.range_basis(each)[0] for each in (A, A.T))
+        return G @ (F.T @ A @ G).inverse() @ F.T
+    if rows == columns:
+        return A.inverse()
+    return (A.T @ A).inverse() @ A.T if rows > columns else _pseudoinverse(A.T).T
+
 
 VALUES: Mapping[str, Callable[..., Any]] = {
     "ones": lambda like: Matrix.rational([[1]] * like.shape[0]),
@@ -17,7 +41,11 @@ VALUES: Mapping[str, Callable[..., Any]] = {
     "beside": matrix.beside,
     "above": matrix.above,
     "diagonal": matrix.diagonal,
-    "diag": lambda x: matrix.diagonal(*(Matrix.of([row]) for row in x.rows)),
+    "diag": lambda x: entries.diagonal(entries.of(x)),
+    "diagonal_entries": lambda A: column(A.raw[i, i] for i in range(A.shape[0])),
+    "vec": lambda A: column(entries.of(A.T)),
+    "rank": _rank,
+    "pinv": _pseudoinverse,
     "matmul": operator.matmul,
     "dot": lambda x, y: (x.T @ y).trace(),
     "outer": lambda x, y: x @ y.T,

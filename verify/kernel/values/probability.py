@@ -30,6 +30,12 @@ def softmax(x: Matrix) -> Matrix:
     return column(scalars.divide(weight, total) for weight in weights)
 
 
+def log_sum_exp(x: Matrix) -> Scalar:
+    """log(sum(exp(x))), worked out from differences so that nothing overflows."""
+    top = scalars.upper(scalars.maximum(*of(x)))
+    return top + scalars.log(sum((scalars.exp(entry - top) for entry in of(x)), ZERO))
+
+
 def projection_on_simplex(x: Matrix) -> Matrix:
     """max(x - t, 0), where t is the largest over k of (the sum of the k largest entries, less 1) / k."""
     sums = accumulate(reversed(scalars.ordered(of(x))))
@@ -47,6 +53,7 @@ VALUES: Mapping[str, Callable[..., Any]] = {
     "kl": divergence,
     "entropy": lambda p: -divergence(p, Matrix.rational([[1]] * p.shape[0])),
     "softmax": softmax,
+    "logsumexp": log_sum_exp,
     "proj_simplex": projection_on_simplex,
     "policy_matrix": lambda policy: matrix.diagonal(*(Matrix.of([row]) for row in policy.rows)),
     "rowmax": row_maxima,

@@ -7,6 +7,7 @@ import numpy as np
 from lemmalab.verify.numerics.batched_linear import (
     Batch,
     T,
+    frobenius,
     inverse,
     only,
     singular_values,
@@ -79,4 +80,33 @@ def stabilisable(A: Batch, B: Batch) -> Batch:
     return only(np.isfinite(values[:, :1]), 1.0 * ((values[:, -1:] > 1e-10) | (spectral_radius(A) < 1)))
 
 
-RULES = {"dlyap": Rule(lyapunov), "dare": Rule(riccati), "stabilizable": Rule(stabilisable, "none")}
+def _shift(size: Batch) -> Batch:
+    """The parameter of a Cayley transform, for a matrix of this size."""
+    return np.where(size > 0, 1.5 * size, 1)
+
+
+def continuous_lyapunov(A: Batch, Q: Batch) -> Batch:
+    """A X + X A' + Q = 0, for Hurwitz A, as a discrete equation in the Cayley transform of A."""
+    if A.shape[1] == 1:
+        return only(A < 0, Q / (-2 * A))
+    shift, one = _shift(frobenius(A)), np.eye(A.shape[1])
+    M = inverse(shift * one - A)
+    return lyapunov(2 * shift * M - one, 2 * shift * M @ Q @ T(M))
+
+
+def continuous_riccati(A: Batch, B: Batch, Q: Batch, R: Batch) -> Batch:
+    """The stabilising solution, from the discrete equation of `kernel.continuous.discretised`."""
+    one, G = np.eye(A.shape[1]), B @ inverse(R) @ T(B)
+    shift = _shift(frobenius(A) + np.sqrt(frobenius(G) * frobenius(Q)))
+    M = inverse(A - shift * one)
+    W, moved = 2 * shift * inverse(T(A) - shift * one + Q @ M @ G), M @ B
+    return riccati(one + T(W), moved, W @ Q @ M, (R + T(moved) @ Q @ moved) / (2 * shift))
+
+
+RULES = {
+    "dlyap": Rule(lyapunov),
+    "dare": Rule(riccati),
+    "lyap": Rule(continuous_lyapunov),
+    "care": Rule(continuous_riccati),
+    "stabilizable": Rule(stabilisable, "none"),
+}

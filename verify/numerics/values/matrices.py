@@ -9,6 +9,7 @@ from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import (
     Batch,
     T,
+    frobenius,
     inverse,
     is_count,
     only,
@@ -31,12 +32,8 @@ def _largest_sum(axis: int) -> Callable[[Batch], Batch]:
     return lambda A: np.abs(A).sum(axis, keepdims=True).max(axis=(1, 2), keepdims=True)
 
 
-def _frobenius(A: Batch) -> Batch:
-    return np.sqrt(total(A * A))
-
-
 def _norm(A: Batch) -> Batch:
-    return _frobenius(A) if 1 in A.shape[1:] else singular_values(A)[:, :1]
+    return frobenius(A) if 1 in A.shape[1:] else singular_values(A)[:, :1]
 
 
 def _kronecker(A: Batch, B: Batch) -> Batch:
@@ -53,6 +50,11 @@ def _matrix_power(A: Batch, exponent: Batch) -> Batch:
     return result
 
 
+def _rank(A: Batch) -> Batch:
+    values = singular_values(A)
+    return total((values > linear.NEGLIGIBLE * values[:, :1]) + 0 * values)
+
+
 RULES = {
     "ones": Rule(np.ones_like, "none"),
     "seq": Rule(lambda like: np.cumsum(like + 1, axis=1), "none"),
@@ -61,6 +63,8 @@ RULES = {
     "beside": Rule(_joined(2), "none"),
     "above": Rule(_joined(1), "none"),
     "diag": Rule(lambda x: x * np.eye(x.shape[1]), "none"),
+    "diagonal_entries": Rule(lambda A: np.einsum("pii->pi", A)[:, :, None] + 0 * total(A), "none"),
+    "vec": Rule(lambda A: T(A).reshape(len(A), -1, 1), "none"),
     "matmul": Rule(operator.matmul),
     "dot": Rule(lambda x, y: total(x * y)),
     "outer": Rule(lambda x, y: x * T(y)),
@@ -71,7 +75,7 @@ RULES = {
     "inverse": Rule(inverse, "symmetric normwise"),
     "mpow": Rule(_matrix_power),
     "norm": Rule(_norm),
-    "frobenius": Rule(_frobenius),
+    "frobenius": Rule(frobenius),
     "norm_one": Rule(_largest_sum(1)),
     "norm_infinity": Rule(_largest_sum(2)),
     "nuclear": Rule(lambda A: total(singular_values(A))),
@@ -81,8 +85,13 @@ RULES = {
     "svdvals": Rule(singular_values, "normwise"),
     "sigma_min": Rule(lambda A: singular_values(A)[:, -1:], "normwise"),
     "spectral_radius": Rule(spectral_radius),
+    "spectral_abscissa": Rule(linear.spectral_abscissa, "normwise"),
+    "rank": Rule(_rank, "none"),
+    "pinv": Rule(linear.pseudoinverse, "normwise"),
+    "expm": Rule(linear.exponential, "symmetric normwise", has_poles=True),
+    "logm": Rule(linear.logarithm, "symmetric normwise", has_poles=True),
     "sqrtm": Rule(linear.square_root, "symmetric normwise"),
-    "symmetric": Rule(lambda S: only(_frobenius(S - T(S)) <= 1e-9 * _frobenius(S), S), "none"),
-    "semidefinite": Rule(lambda S: only(linear.eigenvalues(S)[:, :1] >= -1e-12 * _frobenius(S), S), "none"),
+    "symmetric": Rule(lambda S: only(frobenius(S - T(S)) <= 1e-9 * frobenius(S), S), "none"),
+    "semidefinite": Rule(lambda S: only(linear.eigenvalues(S)[:, :1] >= -1e-12 * frobenius(S), S), "none"),
     "definite": Rule(lambda S: only(linear.eigenvalues(S)[:, :1] > 0, S), "none"),
 }

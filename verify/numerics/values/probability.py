@@ -29,6 +29,7 @@ RULES = {
     "kl": Rule(_divergence, has_poles=True),
     "entropy": Rule(lambda p: -_divergence(p, np.ones_like(p))),
     "softmax": Rule(_softmax),
+    "logsumexp": Rule(lambda x: np.logaddexp.reduce(x, axis=1, keepdims=True)),
     "proj_simplex": Rule(_projection),
     "policy_matrix": Rule(_policy_matrix, "none"),
     "rowmax": Rule(lambda q, states: q.reshape(len(q), states.shape[1], -1).max(axis=2, keepdims=True)),
