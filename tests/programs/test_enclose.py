@@ -93,6 +93,10 @@ ATOMS = {
     "stacks": lambda X: cp.sum(cp.multiply(np.arange(12).reshape(4, 3), cp.vstack([X / 3, cp.cumsum(X[1])]))),
     "products": lambda X: cp.trace(cp.kron(M, X)) + cp.sum(M @ cp.diag(X[0]) @ M) + cp.sum(cp.upper_tri(X)),
     "shapes": lambda X: cp.reshape(X, (9,), order="F")[1] + cp.sum(X + X[0], axis=0, keepdims=True)[0, 2],
+    "squares": lambda X: cp.sum_squares(X - 1) + np.arange(3) @ cp.square(X[0]) + cp.norm(X[1]) ** 2,
+    "squared atoms": lambda X: cp.sum_squares(cp.pos(X)) + cp.norm1(X[2]) ** 2 + cp.sum_squares(X, axis=0)[1],
+    "quadratic forms": lambda X: cp.quad_form(X[0], M @ M.T) - 3 * cp.quad_form(X[1], -M.T @ M),
+    "epigraphs": lambda X: cp.maximum(cp.quad_form(X[0], M @ M.T), cp.sum_squares(X[1])) + cp.norm(X[2]),
     "spectral": lambda X: cp.lambda_max(X + X.T) - cp.lambda_min(X + X.T) + cp.sigma_max(X[:2]),
 }
 
@@ -114,14 +118,16 @@ def test_attributes(attribute):
 
 def problems_out_of_reach():
     x, X = cp.Variable(2), cp.Variable((3, 3), PSD=True)
-    yield cp.Problem(cp.Minimize(cp.sum_squares(x))), "quad_over_lin"
+    yield cp.Problem(cp.Minimize(cp.log_sum_exp(x))), "log_sum_exp"
     yield cp.Problem(cp.Maximize(cp.norm1(x))), "not convex"
     yield cp.Problem(cp.Minimize(cp.Variable(integer=True))), "integer"
     yield cp.Problem(cp.Minimize(cp.Parameter() * x[0])), "has no value"
     yield cp.Problem(cp.Minimize(cp.sum(cp.Variable(10**6)))), "the limits are"
     yield cp.Problem(cp.Minimize(cp.Parameter(nonneg=True, value=-1e-11) * cp.abs(x[0])), [x <= 1]), "wrong sign"
-    yield cp.Problem(cp.Minimize(X[0, 0]), [cp.trace(X) <= -1]), "infeasible"
-    yield cp.Problem(cp.Maximize(X[0, 0])), "unbounded"
+    yield cp.Problem(cp.Minimize(cp.quad_form(x, cp.psd_wrap(np.array([[1, 2], [2, 1]]))))), "not semidefinite"
+    yield cp.Problem(cp.Minimize(cp.Parameter(nonneg=True, value=-1e-11) * cp.sum_squares(x))), "wrong sign"
+    # It is infeasible, but an arbitrarily small change makes it feasible.
+    yield cp.Problem(cp.Minimize(0), [X[0, 0] == 0, X[0, 1] == 1]), "may be infeasible"
     # The value is 1 and the dual's is 0, so no pair of solutions can close the gap.
     yield cp.Problem(cp.Minimize(X[0, 0]), [X[1, 1] == 0, X[0, 0] + 2 * X[1, 2] == 1]), ""
 

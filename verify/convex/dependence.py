@@ -92,7 +92,7 @@ class Reduction:
             (cone, [Affine() if (i, k) in self.rows else kept(form) for k, form in enumerate(forms)])
             for i, (cone, forms) in enumerate(self.whole.constraints)
         ]
-        return System(self.whole.variables, constraints, kept(self.whole.objective))
+        return System(self.whole.variables, constraints, kept(self.whole.objective), products=self.whole.products)
 
     def restored(self, proof: Proposal) -> Proposal:
         """The proposal with zeros for the dropped variables and multipliers, which a solver may set freely."""

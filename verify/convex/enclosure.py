@@ -52,7 +52,7 @@ class Enclosure:
 
 
 def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e-30) -> Enclosure:
-    """Proves bounds on the value of a linear or semidefinite cvxpy problem.
+    """Proves bounds on the value of a linear, convex quadratic or semidefinite cvxpy problem.
 
     The verdict is `certified` if they are within `width` of the value's size or within `absolute`, or if the problem
     is proved infeasible or unbounded. Otherwise it is `inconclusive`, with the reason. Constraints that are dependent

@@ -63,7 +63,8 @@ def _loosened(system: System, x: Sizes, y: Sizes, share: float) -> System:
         costs.append(Affine(ZERO, {(last, len(bounds)): 2 * prices[place]}))
         bounds.append(Affine(ZERO, {(last, len(bounds)): ONE, place: ONE}))
     added = [Cone("nonnegative", len(bounds))] if bounds else []
-    return System([*system.variables, *added], [*constraints, *((cone, bounds) for cone in added)], total(costs))
+    constraints += [(cone, bounds) for cone in added]
+    return System([*system.variables, *added], constraints, total(costs), products=system.products)
 
 
 def _own(system: System, found: Optimum) -> Optimum:

@@ -19,7 +19,7 @@ from lemmalab.verify.kernel.conic import Optimum, Proposal
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
 from lemmalab.verify.numerics.programs import vertices
 from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed
-from lemmalab.verify.numerics.programs.flat import newton_work
+from lemmalab.verify.numerics.programs.work import newton_work
 
 _MOST_LOOSENED = 10**7  # work in a step of a semidefinite program, which then needs high precision
 _MOST_PIVOTED = 80  # variables and constraints of a loosened linear program, which is solved several times

@@ -24,7 +24,8 @@ def weighted(errors: Sizes, weights: Sizes) -> arb:
 def value_error(system: System, proof: Proposal) -> arb:
     """How far the errors of the data move the Lagrangian at this point and these multipliers."""
     x, y = (sizes(values(part or ())) for part in (proof.point, proof.multipliers))
-    return (system.objective.error_at(x) + weighted(system.primal.errors_at(x), y)).mid()
+    curvature = (each.errors.get(CONSTANT, 0) * x.get(i, 0) * x.get(j, 0) for (i, j), each in system.products.items())
+    return sum(curvature, system.objective.error_at(x) + weighted(system.primal.errors_at(x), y)).mid()
 
 
 def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only: bool = False) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_mat
 
 from lemmalab.verify.convex.forms import CONSTANT, Affine, Place, Sizes, Values, tables
 from lemmalab.verify.convex.rounding import DOUBLE, DUST
@@ -54,6 +55,14 @@ class System:
     constraints: Sequence[tuple[Cone, Sequence[Affine]]]
     objective: Affine
     precision: float = DOUBLE  # of the coarsest constants
+    products: Mapping[tuple[Place, Place], Affine] = field(default_factory=dict)  # of two entries, in the objective
+
+    def _hessian(self) -> Matrix:
+        starts = list(accumulate((cone.size for cone in self.variables), initial=0))
+        H = fmpq_mat(starts[-1], starts[-1])
+        for ((i, k), (j, m)), weight in self.products.items():
+            H[starts[i] + k, starts[j] + m] = 2 * weight.constant
+        return Matrix(H)
 
     @cached_property
     def program(self) -> Program:
@@ -72,6 +81,7 @@ class System:
                 for constant, terms in [tables(forms, lengths)]
             ],
             offset.trace(),
+            self._hessian() if self.products else None,
         )
 
     @cached_property
@@ -82,7 +92,7 @@ class System:
     @cached_property
     def is_exact(self) -> bool:
         """Whether no constant may have been rounded."""
-        return not any(form.errors for form in (self.objective, *self.primal.forms.values()))
+        return not any(form.errors for form in (self.objective, *self.primal.forms.values(), *self.products.values()))
 
     @cached_property
     def primal(self) -> Side:
@@ -105,7 +115,12 @@ class System:
                 forms[place].coefficients[multiplier] = -entry
             for place in form.errors.keys() - {CONSTANT}:
                 forms[place].errors[multiplier] = form.errors[place]
-        return Side(forms, [cone.dual for cone in self.variables], [cone.dual for cone in self.primal.cones])
+        curved = {i for (i, _), _ in self.products}  # such a variable puts no constraint on the multipliers
+        return Side(
+            forms,
+            [cone if i in curved else cone.dual for i, cone in enumerate(self.variables)],
+            [cone.dual for cone in self.primal.cones],
+        )
 
     def with_dust(self) -> System:
         """The system with an error on each constant or cost that is tiny beside the others, and may be a rounded zero.
@@ -128,4 +143,5 @@ class System:
             ],
             doubted(self.objective, costs, max(map(abs, costs.values()), default=ZERO)),
             self.precision,
+            self.products,
         )

@@ -14,8 +14,9 @@ import scipy.sparse
 from flint import arb, fmpq
 
 from lemmalab.verify.convex import rounding
-from lemmalab.verify.convex.forms import Affine, constants, product, summed
+from lemmalab.verify.convex.forms import CONSTANT, Affine, Place, constants, product, summed
 from lemmalab.verify.convex.system import System
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.conic import Cone, Kind
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
@@ -48,10 +49,27 @@ _AFFINE: Mapping[str, Any] = {
     "Trace": lambda atom, x: x.trace(axis1=-2, axis2=-1),
     "diag_vec": lambda atom, x: _diagonal(x, atom.k),
     "symmetric_wrap": lambda atom, x: x,
+    **dict.fromkeys(("psd_wrap", "nsd_wrap"), lambda atom, x: x),
     "conj": lambda atom, x: x,
 }
 _MOVES = ("index", "special_index", "diag_mat", "upper_tri", "Hstack", "Vstack", "Concatenate")
 _EXTREMES = {"abs": 1, "norm_inf": 1, "max": 1, "maximum": 1, "min": -1, "minimum": -1}  # convex or concave
+_POWERS, _NORMS = ("Power", "PowerApprox"), ("Pnorm", "PnormApprox")
+
+
+def _is_euclidean(atom: Any) -> bool:
+    return type(atom).__name__ in _NORMS and atom.original_p == 2 and atom.axis is None
+
+
+def _is_square(atom: Any) -> bool:
+    return type(atom).__name__ in _POWERS and atom.p.value == 2
+
+
+def _is_nonnegative(atom: Any) -> bool:
+    """Whether a convex atom is never negative. cvxpy's own sign allows for rounding."""
+    floors = (each for each in atom.args if isinstance(each, cvxpy.Constant))
+    name = type(atom).__name__
+    return name in ("abs", "norm1", "norm_inf") or (name == "maximum" and any(each.value.min() >= 0 for each in floors))
 
 
 def _moved(atom: Any, parts: list[Any]) -> Any:
@@ -79,7 +97,8 @@ class Translation:
         self._cones: list[Cone] = []
         self._rows: list[tuple[Cone, Any]] = []
         self._known: dict[object, Any] = {}
-        self._atoms: dict[int, int] = {}  # the variable of each atom, and the row that defines it
+        self._atoms: dict[int, range] = {}  # the variable of each atom, and the rows that define it
+        self._squares: dict[int, tuple[Any, Any]] = {}  # the variable of each, its argument, and its matrix or None
         self._check_size(
             sum(each.size // (1 + each.is_symmetric()) for each in problem.variables()),
             sum(each.size for each in problem.constraints),
@@ -92,9 +111,10 @@ class Translation:
         if not self._cones:
             raise GaveUp("the problem has no variable")
         self._check_size(sum(len(cone.places) for cone in self._cones), sum(forms.size for _, forms in self._rows))
+        objective, products = self._with_squares(objective)
         self._check_sides(objective)
         constraints = [(cone, list(np.ravel(forms))) for cone, forms in self._rows]
-        system = System(self._cones, constraints, objective, self._precision)
+        system = System(self._cones, constraints, objective, self._precision, products)
         self.system = system.with_dust() if wary else system
 
     @staticmethod
@@ -105,13 +125,55 @@ class Translation:
                 f"{MOST_COORDINATES} unknowns, and {MOST_COEFFICIENTS:.0e} for the product"
             )
 
+    def _with_squares(self, objective: Affine) -> tuple[Affine, dict[tuple[Place, Place], Affine]]:
+        """The objective's linear and quadratic parts. Squares go there if that leaves a quadratic program.
+
+        The variable that stood for a square's value then stands for its argument.
+        """
+        inside = [*(forms for _, forms in self._rows), *(argument for argument, _ in self._squares.values())]
+        if any(cone.kind == "semidefinite" for cone in (*self._cones, *(cone for cone, _ in self._rows))) or any(
+            variable in self._squares for forms in inside for form in forms.flat for variable, _ in form.coefficients
+        ):
+            for variable, (argument, P) in self._squares.items():
+                self._epigraph(variable, argument, P)
+            return objective, {}
+        costs, errors, products = (
+            dict(objective.coefficients),
+            dict(objective.errors),
+            dict[tuple[Place, Place], Affine](),
+        )
+        for variable, (argument, P) in self._squares.items():
+            self._require("zero", self._entries(variable) - argument)
+            for k in range(argument.size if P is None else 1):
+                place = variable, k
+                weight = Affine(costs.pop(place, ZERO), errors={CONSTANT: errors.pop(place)} if place in errors else {})
+                if weight.constant < 0:
+                    raise GaveUp("the problem is not shown to be convex: a square has a weight of the wrong sign")
+                entries = [((k, k), Affine(ONE))] if P is None else np.ndenumerate(P)
+                products |= {((variable, i), (variable, j)): weight * entry for (i, j), entry in entries}
+        return Affine(objective.constant, costs, errors), products
+
+    def _epigraph(self, variable: int, x: Any, P: Any) -> None:
+        """By Schur's complement, t >= x'Px where [[t, x'P], [Px, P]] is semidefinite."""
+        tops = self._entries(variable)
+        if P is None:
+            blocks = np.array([[[t, entry], [entry, Affine(ONE)]] for t, entry in zip(tops, x, strict=True)])
+        else:
+            blocks = np.block([[tops[:1, None], product(P, x[:, None]).T], [product(P, x[:, None]), P]])
+        self._define("semidefinite", blocks, variable)
+
+    def _entries(self, variable: int) -> Any:
+        return np.array([Affine(ZERO, {(variable, k): ONE}) for k in range(self._cones[variable].size)])
+
     def _check_sides(self, objective: Any) -> None:
         """Checks that each epigraph variable is tight: lowering it must not raise the objective or reduce a slack."""
         for position, (cone, forms) in enumerate([*self._rows, (Cone("nonnegative", 1), -objective)]):
             for form in np.ravel(forms):
                 for (variable, _), coefficient in form.coefficients.items():
-                    defining = self._atoms.get(variable, position)
-                    if defining != position and (coefficient > 0 if cone.kind == "nonnegative" else coefficient != 0):
+                    defining = self._atoms.get(variable, [position])
+                    if position not in defining and (
+                        coefficient > 0 if cone.kind == "nonnegative" else coefficient != 0
+                    ):
                         raise GaveUp(
                             "the problem is not shown to be convex: an atom has a weight of the wrong sign, or a norm "
                             "holds an atom that is not affine"
@@ -180,10 +242,11 @@ class Translation:
         elif forms.size:
             self._rows.append((Cone(kind, forms.size), forms))
 
-    def _define(self, kind: Kind, forms: Any) -> None:
-        """Adds the epigraph constraint of the newest variable."""
-        self._atoms[len(self._cones) - 1] = len(self._rows)
+    def _define(self, kind: Kind, forms: Any, variable: int | None = None) -> None:
+        """Adds the epigraph constraint of a variable, by default the newest."""
+        first = len(self._rows)
         self._require(kind, forms)
+        self._atoms[len(self._cones) - 1 if variable is None else variable] = range(first, len(self._rows))
 
     def _constrain(self, constraint: Any) -> None:
         rules: Mapping[str, tuple[Kind, fmpq]] = {
@@ -215,8 +278,10 @@ class Translation:
                 raise GaveUp(f"the parameter {atom.name()} has no value")
             return self._constants(atom.value)
         name = type(atom).__name__
+        if name in ("quad_over_lin", "QuadForm") or _is_square(atom) or _is_euclidean(atom):
+            return self._quadratic(name, atom)
         if name not in (*_AFFINE, *_MOVES, *_EXTREMES, "norm1", "lambda_max", "sigma_max"):
-            raise GaveUp(f"the problem uses {name}; write it with linear and semidefinite constraints")
+            raise GaveUp(f"the problem uses {name}; write it with linear, quadratic and semidefinite constraints")
         operands, axis = list(map(self._value, atom.args)), getattr(atom, "axis", None)
         if name in _AFFINE:
             return _AFFINE[name](atom, *operands)
@@ -228,6 +293,43 @@ class Translation:
             parts = [operands[0], -operands[0]] if name in ("abs", "norm_inf") else operands
             return self._extreme(_EXTREMES[name], parts, () if name in ("abs", "maximum", "minimum") else axis)
         return self._spectral(name, atom, operands[0])
+
+    def _quadratic(self, name: str, atom: Any) -> Any:
+        operand = atom.args[0]
+        if name == "QuadForm":
+            x, P = self._value(operand).ravel(), self._value(atom.args[1])
+            return self._quadratic_form(x, P.reshape(x.size, x.size))
+        if name == "quad_over_lin":
+            divisor = self._value(atom.args[1]).item()
+            if divisor.coefficients or divisor.constant <= 0:
+                raise GaveUp("quad_over_lin is supported only over a positive constant")
+            return summed(self._squared(operand), atom.axis) / divisor
+        if _is_square(atom):
+            return summed(self._squared(operand.args[0]), None) if _is_euclidean(operand) else self._squared(operand)
+        x = self._value(operand).reshape(-1, 1)
+        top = self._new("free", (1,))
+        self._define("semidefinite", np.block([[top[:, None], x.T], [x, _diagonal(top.repeat(x.size))]]))
+        return top
+
+    def _squared(self, operand: Any) -> Any:
+        x = self._value(operand)
+        if not any(form.coefficients for form in x.flat):
+            return np.asarray(x * x)
+        if _is_nonnegative(operand):  # its square is the least square of a number above it
+            x, least = self._new("free", x.shape), x
+            self._require("nonnegative", x - least)
+        self._squares[len(self._cones)] = np.ravel(x), None
+        return np.asarray(self._new("free", x.shape))
+
+    def _quadratic_form(self, x: Any, P: Any) -> Any:
+        if not any(form.coefficients for form in x):
+            return product(x, product(P, x))
+        P = (P + P.T) * _HALF
+        sign = Affine(-ONE if any(entry.constant < 0 for entry in P.diagonal()) else ONE)
+        if not order.is_semidefinite(Matrix.of([[entry.constant for entry in row] for row in P * sign])):
+            raise GaveUp("the matrix of a quad_form is not semidefinite as it is read; use sum_squares of a factor")
+        self._squares[len(self._cones)] = x, P * sign
+        return self._new("free", x.shape)[0] * sign
 
     def _extreme(self, sign: int, parts: list[Any], axis: Any) -> Any:
         stack = np.stack(np.broadcast_arrays(*parts)) * Affine(fmpq(sign))

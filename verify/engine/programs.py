@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from typing import Any
 
 from flint import fmpq
 
@@ -33,7 +34,7 @@ def _packed(program: Program, proposal: Proposal) -> Matrix:
 
 
 def _unpacked(program: Program, packed: Matrix) -> Proposal:
-    entries, parts = packed.raw.entries(), {}
+    entries, parts = packed.raw.entries(), dict[str, Any]()
     for name, cones in _layout(program).items():
         count = sum(len(cone.places) for cone in cones) if entries[:1] != [0] else 0
         if len(entries) <= count:

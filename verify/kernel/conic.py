@@ -1,8 +1,11 @@
-"""Linear and semidefinite programs, and what a solver's proposal proves about one.
+"""Linear, convex quadratic and semidefinite programs, and what a solver's proposal proves about one.
 
 A program minimises offset + sum <cost_i, X_i>, where each variable X_i lies in its cone, and so does each constraint's
 constant + sum term_i(X_i). A feasible point bounds the value from above. Multipliers bound it from below, by weak
 duality. Nothing else is assumed: neither a strictly feasible point, nor that the optimum is attained.
+
+The objective may also have a term x'Hx / 2 in the coordinates x of all variables, if no cone is semidefinite. It then
+lies above its tangent at the feasible point, and the multipliers bound that tangent.
 """
 
 from __future__ import annotations
@@ -12,8 +15,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from flint import fmpq
+
 from lemmalab.verify.kernel import order, scalars
-from lemmalab.verify.kernel.matrix import Matrix, kronecker
+from lemmalab.verify.kernel.matrix import Matrix, above, kronecker
 from lemmalab.verify.kernel.scalars import ZERO, Scalar
 
 Kind = Literal["free", "zero", "nonnegative", "semidefinite"]
@@ -49,6 +54,17 @@ class Cone:
         if self.kind == "zero":
             return all(map(scalars.is_zero, value.raw.entries()))
         return self.kind == "free" or all(entry >= 0 for entry in value.raw.entries())
+
+    def holds_strictly(self, value: Matrix) -> bool:
+        """True only if the matrix's symmetric part is definite, or all entries of the vector are positive."""
+        if self.kind == "semidefinite":
+            return order.is_definite(order.symmetrised(value))
+        return self.holds(value) and all(entry > 0 for entry in value.raw.entries())
+
+    @property
+    def centre(self) -> Matrix:
+        """The identity matrix, or the vector of ones."""
+        return Matrix.identity(self.size) if self.kind == "semidefinite" else self.assembled([fmpq(1)] * self.size)
 
     def assembled(self, coordinates: Sequence[Scalar]) -> Matrix:
         """The vector or the symmetric matrix with these coordinates."""
@@ -99,25 +115,72 @@ Map = Congruence | Linear
 
 @dataclass(frozen=True)
 class Constraint:
-    """The constant, plus each term at the variable of that position, lies in the cone."""
+    """The constant, plus each term at the variable of that position, lies in the cone; if `strict`, inside it."""
 
     cone: Cone
     constant: Matrix
     terms: Mapping[int, Map]
+    strict: bool = False
 
     def slack(self, point: Sequence[Matrix]) -> Matrix:
         """The left side."""
         return sum((term(point[i], self.cone.shape) for i, term in self.terms.items()), self.constant)
 
+    def holds_at(self, point: Sequence[Matrix]) -> bool:
+        """True only if the point meets the constraint."""
+        return (self.cone.holds_strictly if self.strict else self.cone.holds)(self.slack(point))
+
 
 @dataclass(frozen=True)
 class Program:
-    """Its data may be balls, except in an equation and in whatever multiplies a free variable."""
+    """Its data may be balls. What is proved then holds for all values within them."""
 
     variables: Sequence[Cone]
     costs: Sequence[Matrix]
     constraints: Sequence[Constraint]
     offset: Scalar = ZERO
+    hessian: Matrix | None = None
+
+    def __post_init__(self) -> None:
+        assert self.hessian is None or self.is_polyhedral, "beside a semidefinite cone, write a square as its epigraph"
+
+    @property
+    def is_polyhedral(self) -> bool:
+        """Whether no cone is semidefinite."""
+        return all(cone.kind != "semidefinite" for cone in (*self.variables, *self.multiplier_cones))
+
+    @cached_property
+    def is_convex(self) -> bool:
+        """True only if the objective is convex."""
+        if self.hessian is None:
+            return True
+        H = order.symmetrised(self.hessian)
+        coupled = [i for i, row in enumerate(H.rows) if not all(map(scalars.is_zero, row[:i] + row[i + 1 :]))]
+        return all(H.raw[i, i] >= 0 for i in range(H.shape[0])) and order.is_semidefinite(H.picked(coupled, coupled))
+
+    @property
+    def without_objective(self) -> Program:
+        """The problem of finding a feasible point."""
+        return Program(self.variables, [Matrix.zeros(*cone.shape) for cone in self.variables], self.constraints)
+
+    @property
+    def recession(self) -> Program:
+        """The linear part of the objective, over the directions in which a feasible point can move without end."""
+        cones = [replace(each, constant=Matrix.zeros(*each.cone.shape), strict=False) for each in self.constraints]
+        return Program(self.variables, self.costs, cones)
+
+    def tangent(self, point: Sequence[Matrix]) -> Program:
+        """The program whose objective is the tangent of this one's at the point."""
+        if self.hessian is None:
+            return self
+        slope = order.symmetrised(self.hessian) @ above(*point)
+        costs = list(map(Matrix.__add__, self.costs, assembled(self.variables, slope.raw.entries())))
+        return Program(self.variables, costs, self.constraints, self.offset - slope.inner(above(*point)) / 2)
+
+    def objective_at(self, point: Sequence[Matrix]) -> Scalar:
+        """The objective, feasible or not."""
+        tangent = self.tangent(point)
+        return scalars.finite(sum(map(Matrix.inner, tangent.costs, point), tangent.offset))
 
     @property
     def multiplier_cones(self) -> list[Cone]:
@@ -135,15 +198,15 @@ class Program:
     def value_at(self, point: Sequence[Matrix]) -> Scalar | None:
         """The objective, if the point is certainly feasible."""
         if all(cone.holds(X) for cone, X in zip(self.variables, point, strict=True)) and all(
-            constraint.cone.holds(constraint.slack(point)) for constraint in self.constraints
+            constraint.holds_at(point) for constraint in self.constraints
         ):
-            return scalars.finite(sum(map(Matrix.inner, self.costs, point), self.offset))
+            return self.objective_at(point)
         return None
 
     def dual_value_at(self, multipliers: Sequence[Matrix]) -> Scalar | None:
         """A value that no feasible point is below, if the multipliers are certainly feasible for the dual."""
         cones = [*self.multiplier_cones, *(cone.dual for cone in self.variables)]
-        if all(map(Cone.holds, cones, [*multipliers, *self.reduced_costs(multipliers)])):
+        if self.hessian is None and all(map(Cone.holds, cones, [*multipliers, *self.reduced_costs(multipliers)])):
             paid = (each.constant.inner(Z) for each, Z in zip(self.constraints, multipliers, strict=True))
             return scalars.finite(self.offset - sum(paid, ZERO))
         return None
@@ -157,12 +220,16 @@ def linear_program(cost: Matrix, *rows: tuple[Kind, Matrix, Matrix], signed: boo
 
 @dataclass(frozen=True)
 class Proposal:
-    """Exact values from a solver. `ray` is a direction of endless descent, and `conflict` a proof of infeasibility."""
+    """Exact values from a solver. `ray` is a direction of endless descent, and `conflict` a proof of infeasibility.
+
+    `active` is for a program whose data are balls: see `active_sets`.
+    """
 
     point: Sequence[Matrix] | None = None
     multipliers: Sequence[Matrix] | None = None
     ray: Sequence[Matrix] | None = None
     conflict: Sequence[Matrix] | None = None
+    active: Sequence[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -186,20 +253,30 @@ class Optimum:
         return self.upper if self.lower == self.upper else scalars.hull(self.lower, self.upper)
 
 
+def _is_conflict(program: Program, multipliers: Sequence[Matrix]) -> bool:
+    """Farkas's and Motzkin's test: at a feasible point, the weighted sum of the slacks would be at most -bound.
+
+    That sum is not negative, and it is positive if a strict constraint has any weight.
+    """
+    bound = program.without_objective.dual_value_at(multipliers)
+    weights = (
+        each.cone.centre.inner(Z) for each, Z in zip(program.constraints, multipliers, strict=True) if each.strict
+    )
+    return bound is not None and (bound > 0 or (bound >= 0 and any(weight > 0 for weight in weights)))
+
+
+def _is_ray(program: Program, direction: Sequence[Matrix]) -> bool:
+    slope, H = program.recession.value_at(direction), program.hessian
+    return slope is not None and slope < 0 and (H is None or (order.symmetrised(H) @ above(*direction)).is_zero)
+
+
 def verified(program: Program, proposal: Proposal) -> Optimum:
     """Checks each part of the proposal against the program's own data."""
     upper = None if proposal.point is None else program.value_at(proposal.point)
-    lower = None if proposal.multipliers is None else program.dual_value_at(proposal.multipliers)
-    infeasible = unbounded = False
-    if proposal.conflict is not None:
-        bound = replace(program, costs=[cost * 0 for cost in program.costs], offset=ZERO).dual_value_at(
-            proposal.conflict
-        )
-        infeasible = bound is not None and bound > 0
-    if proposal.ray is not None and upper is not None:
-        through_zero = [replace(each, constant=Matrix.zeros(*each.cone.shape)) for each in program.constraints]
-        slope = replace(program, constraints=through_zero, offset=ZERO).value_at(proposal.ray)
-        unbounded = slope is not None and slope < 0
+    below = program.tangent(proposal.point) if proposal.point is not None and program.is_convex else program
+    lower = None if proposal.multipliers is None else below.dual_value_at(proposal.multipliers)
+    infeasible = proposal.conflict is not None and _is_conflict(program, proposal.conflict)
+    unbounded = proposal.ray is not None and upper is not None and _is_ray(program, proposal.ray)
     proof = Proposal(
         None if upper is None else proposal.point,
         None if lower is None else proposal.multipliers,

@@ -11,10 +11,10 @@ from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
-from lemmalab.verify.numerics.programs import vertices
-from lemmalab.verify.numerics.programs.flat import newton_work
+from lemmalab.verify.numerics.programs import balls, feasibility
 from lemmalab.verify.numerics.programs.frames import Frames, plain_frames
 from lemmalab.verify.numerics.programs.repair import Repair, roundings
+from lemmalab.verify.numerics.programs.work import newton_work
 
 _MARGIN = 1e-8
 # Multiplications in one step of the refinement. In high precision, it then takes about a second, or a minute.
@@ -103,12 +103,16 @@ class _Attempts:
 def enclosed(
     program: Program, goal: Goal, frames: Callable[[], Frames] | None = None, guesses: Iterable[Proposal] = ()
 ) -> tuple[Optimum, str]:
-    """The best that was proved, and what stood in the way of more. A linear program is solved exactly."""
+    """The best that was proved, and what stood in the way of more. A linear or quadratic program is solved exactly."""
     obstacles, work = [], newton_work(program)
-    if all(cone.kind != "semidefinite" for cone in (*program.variables, *program.multiplier_cones)):
+    if not program.is_convex:
+        return verified(program, Proposal()), "the objective is not shown to be convex"
+    if program.is_polyhedral:
         try:
-            return vertices.optimum(program), ""
+            return balls.optimum(program), ""
         except GaveUp as error:
+            if program.hessian is not None:
+                return verified(program, Proposal()), str(error)
             obstacles.append(str(error))
     unpriced = Proposal(multipliers=[Matrix.zeros(*cone.shape) for cone in program.multiplier_cones])
     best = reduce(_better, (verified(program, guess) for guess in (unpriced, *guesses)))
@@ -119,6 +123,10 @@ def enclosed(
     attempts.by_cvxpy(goal, _MARGIN if work > _AFFORDABLE else _MARGIN / 5, 1 if work <= _CHEAP else 2)
     if not aim.met(attempts.best) and work <= _AFFORDABLE_IN_DOUBLES:
         attempts.by_refining(aim, long=False)
+    if attempts.best.lower is None or attempts.best.upper is None:
+        found = verified(program, feasibility.of_no_value(program, attempts.best))
+        if found.infeasible or found.unbounded:
+            return found, ""
     last = aim if work <= _CHEAP else goal
     if not last.met(attempts.best) and work <= _AFFORDABLE:
         attempts.by_refining(last, long=True)

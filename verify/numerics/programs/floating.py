@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse
 
 from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled
+from lemmalab.verify.kernel.flat import all_constraints, spreading
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, exact
-from lemmalab.verify.numerics.programs.flat import all_constraints, spreading
 from lemmalab.verify.numerics.programs.precisions import Doubles
 
 _CLARABEL = {"tol_feas": 1e-10, "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "chordal_decomposition_enable": False}
@@ -55,7 +55,11 @@ def solution(program: Program, margin: float = 0) -> Proposal:
             batches.append(cvxpy.reshape(slack, (len(positions), *cone.shape), order="C") >> 0)
         else:
             batches.append(cvxpy.Zero(-slack) if cone.kind == "zero" else slack >= 0)
-    _solve(cvxpy.Problem(cvxpy.Minimize(cost @ x), batches), linear=all(cone.kind != "semidefinite" for cone in groups))
+    objective = cost @ x
+    if program.hessian is not None:
+        H = scipy.sparse.csc_array(program.hessian.floats)
+        objective += cvxpy.quad_form(x, H + H.T, assume_PSD=True) / 4
+    _solve(cvxpy.Problem(cvxpy.Minimize(objective), batches), linear=program.is_polyhedral and program.hessian is None)
     multipliers = {
         position: Matrix.point((Z + margin * _centre(cone)).reshape(cone.shape)).rational_midpoint()
         for (cone, positions), batch in zip(groups.items(), batches, strict=True)

@@ -8,8 +8,8 @@ from flint import arb, arb_mat
 from scipy.linalg import lapack
 
 from lemmalab.verify.kernel.conic import Cone, Congruence, Map
+from lemmalab.verify.kernel.flat import spreading
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.numerics.programs.flat import spreading
 
 
 class Doubles:

@@ -12,8 +12,8 @@ import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.kernel.conic import Constraint, Program, Proposal, assembled, coordinates
+from lemmalab.verify.kernel.flat import all_constraints, spreading
 from lemmalab.verify.kernel.matrix import above
-from lemmalab.verify.numerics.programs.flat import all_constraints, spreading
 from lemmalab.verify.numerics.programs.precisions import Doubles
 
 _MOST_STEPS = 150

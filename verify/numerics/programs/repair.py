@@ -10,9 +10,9 @@ from flint import fmpq
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled, coordinates
 from lemmalab.verify.kernel.entries import column
+from lemmalab.verify.kernel.flat import spreading, stacked
 from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
 from lemmalab.verify.kernel.scalars import as_fraction
-from lemmalab.verify.numerics.programs.flat import spreading, stacked
 from lemmalab.verify.numerics.programs.frames import power_of_four
 
 _DENOMINATORS = (10**2, 10**4)

@@ -1,11 +1,12 @@
-"""Exact solutions of linear programs: the vertex that HiGHS points to, or else pivoting."""
+"""Exact solutions of linear and convex quadratic programs: on the face that a solver points to, or else by pivoting."""
 
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, assembled, verified
+from lemmalab.verify.kernel.flat import stacked
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.numerics.pivoting import lemke
-from lemmalab.verify.numerics.programs.flat import stacked
 
 _PIVOT_FIRST = 60  # rows and columns together; up to this, pivoting on short numbers is quicker than HiGHS
 _MOST_PIVOTED = 800
@@ -25,9 +26,9 @@ def quick_optimum(program: Program) -> Optimum:
         and all(entry.height_bits() < 20 for table in tables for entry in table.raw.entries())
     ):
         return verified(program, _pivoted(program))
-    from lemmalab.verify.numerics.programs import simplex
+    from lemmalab.verify.numerics.programs import quadratic, simplex
 
-    found = verified(program, simplex.solution(program))
+    found = verified(program, (simplex if program.hessian is None else quadratic).solution(program))
     if found.infeasible or found.unbounded or (found.upper is not None and found.lower == found.upper):
         return found
     raise GaveUp("the solver's vertex failed the exact check")
@@ -59,16 +60,19 @@ def _pivoted(program: Program) -> Proposal:
     A, b = stacked(program, program.constraints)
     A, b, cost = Y.T @ A @ X, Y.T @ b, X.T @ above(*program.costs)
     m, n = A.shape
-    M = above(beside(Matrix.zeros(n, n), -A.T), beside(A, Matrix.zeros(m, m)))
+
+    def conditions(H: Matrix | None) -> Matrix:
+        curvature = Matrix.zeros(n, n) if H is None else X.T @ order.symmetrised(H) @ X
+        return above(beside(curvature, -A.T), beside(A, Matrix.zeros(m, m)))
 
     def parts(z: Matrix) -> tuple[list[Matrix], list[Matrix]]:
         x, y = X @ z.picked(rows=range(n)), Y @ z.picked(rows=range(n, n + m))
         return assembled(cones[0], x.raw.entries()), assembled(cones[1], y.raw.entries())
 
-    found = lemke(M, above(cost, b))
+    found = lemke(conditions(program.hessian), above(cost, b))
     if found.solved:
         return Proposal(*parts(found.z))
-    feasible = lemke(M, above(cost * 0, b))
+    feasible = lemke(conditions(None), above(cost * 0, b))
     if feasible.solved:
         return Proposal(point=parts(feasible.z)[0], ray=parts(found.z)[0])
     return Proposal(conflict=parts(feasible.z)[1])
