@@ -15,17 +15,17 @@ _estimate = Symbol("estimated gradient", r"\hat{g}", "", (_d,))
 def inexact_descent(
     proof: Proof, gap: Symbol, gap_next: Symbol, step: Term, domination: Term, error: Term, *hypotheses: Step
 ) -> tuple[Term, Term, Step]:
-    """(rate, forcing, the step that says gap_next <= rate gap + forcing).
+    """Derives gap_next <= rate gap + forcing, and returns the rate, the forcing and that step.
 
-    The hypotheses must make the step at most one over the smoothness constant, and keep it where that holds.
+    The hypotheses must give step <= 1 / L, and keep the next iterate in the region where the cost is L-smooth.
     """
-    g, miss = _gradient, _estimate - _gradient
+    g, deviation = _gradient, _estimate - _gradient
     proof.say("Write the gradient @ and its estimate @ as vectors.", g, _estimate)
     change = step / 2 * (_estimate @ _estimate) - step * (g @ _estimate)
     smooth = proof.argue(gap_next, "<=", signed_sum(gap, change), "descent lemma", *hypotheses)
-    completed = step / 2 * (miss @ miss) - step / 2 * (g @ g)
+    completed = step / 2 * (deviation @ deviation) - step / 2 * (g @ g)
     square = proof.prove(change, completed, "complete the square")
-    after = gap + completed.xreplace({miss @ miss: error**2, g @ g: domination * gap})
+    after = gap + completed.xreplace({deviation @ deviation: error**2, g @ g: domination * gap})
     scalars = proof.scalars()
     rate = scalars.slope(after, gap)
     forcing = scalars.term(sympy.expand(scalars.expression(after - rate * gap)))

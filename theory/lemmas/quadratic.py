@@ -31,7 +31,7 @@ def twice_product(collector: Collector, variable: Term, coefficient: Term) -> Te
 
 
 def by_coefficients(collector: Collector, function: Term, variables: Sequence[Symbol], constant: Term) -> Term:
-    """The quadratic function as its squares, then its cross and linear terms, then the name of its constant."""
+    """The quadratic function, written as its pure squares, then its cross and linear terms, then `constant`."""
     squares, products = [], []
     for place, variable in enumerate(variables):
         weight, rest = collector.quadratic(function, variable)
@@ -52,6 +52,6 @@ class Square:
 
 
 def square_in(collector: Collector, function: Term, control: Symbol, state: Symbol) -> Square:
-    """What completing the square needs: the least value is at u = -curvature^-1 (slope x + shift)."""
+    """The function's coefficients in the control. Its minimum is at u = -curvature^-1 (slope x + shift)."""
     curvature, rest = collector.quadratic(function, control)
     return Square(curvature, *collector.split(rest, state))

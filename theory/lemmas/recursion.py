@@ -1,4 +1,4 @@
-"""An error that contracts while it is disturbed: e+ <= rate e + forcing."""
+"""The linear error recursion e_{n+1} <= rate e_n + forcing."""
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Step
@@ -6,10 +6,10 @@ from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.proof.builder import Proof
 
 
-def resting_level(proof: Proof, rate: Term, forcing: Term) -> tuple[Term, Step]:
-    """The level x = rate x + forcing, solved for and checked. By induction, e_n <= rate^n e_0 + x."""
+def steady_state_error(proof: Proof, rate: Term, forcing: Term) -> tuple[Term, Step]:
+    """The fixed point x = rate x + forcing, and the step that checks it. By induction, e_n <= rate^n e_0 + x."""
     level = proof.scalars().preimage(lambda x: (1 - rate) * x, forcing)
-    return level, proof.bound(rate * level + forcing, "==", level, "solve for the level of rest")
+    return level, proof.bound(rate * level + forcing, "==", level, "fixed point of the recursion")
 
 
 def rounds_needed(proof: Proof, decay: Term, ratio: Term) -> Term:

@@ -9,13 +9,15 @@ Decay = tuple[Fraction, Fraction]
 
 
 def sum_diverges(decay: Decay) -> bool:
+    """Whether the steps sum to infinity."""
     return decay <= (Fraction(1), Fraction(1))
 
 
 def squares_converge(decay: Decay) -> bool:
+    """Whether the steps are square-summable."""
     return not sum_diverges((2 * decay[0], 2 * decay[1]))
 
 
 def is_negligible(decay: Decay, beside: Decay) -> bool:
-    """Whether the first steps over the second tend to zero."""
+    """Whether the steps with `decay` are o(the steps with `beside`)."""
     return decay > beside

@@ -1,1 +1,1 @@
-"""Machine checks of derivation steps."""
+"""The builder of derivations, and the untrusted provers that look for a proof of each step."""

@@ -1,4 +1,4 @@
-"""The work on one step of a derivation: the cross-check, the provers, and then the checker."""
+"""Proving one step of a derivation: a test on random matrices, then the provers, then the checker."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +16,7 @@ from lemmalab.theory.proof.sampling import CrossCheck
 
 
 class StepAttempt:
-    """For the step that comes next among `steps`. Nothing is proved until it is asked for."""
+    """The proof of the step that is about to be appended to `steps`. The search runs when a result is first read."""
 
     def __init__(self, steps: Sequence[Step], positive: Sequence[Term]) -> None:
         self._steps, self._position, self._positive = steps, len(steps), positive
@@ -24,7 +24,7 @@ class StepAttempt:
         self._refusal = ""
 
     def prepare(self, context: Context, cross_check: CrossCheck) -> CrossCheck:
-        """Puts the step into the context. Returns the cross-check for the steps after it."""
+        """Adds the step to the context, and returns the cross-check for the steps after it."""
         step, self._before = self._steps[self._position], cross_check
         left, right = step.statement.left, step.statement.right
         in_use = isinstance(left, Symbol) and left.name in context.mentioned
@@ -41,7 +41,7 @@ class StepAttempt:
 
     @cached_property
     def _found(self) -> tuple[Any, str]:
-        """The proofs, or why there are none."""
+        """A proof of each obligation and an empty string, or None and the reason for the failure."""
         step = self._steps[self._position]
         earlier = [self._steps[number - 1] for number in step.premises]
         if self._refusal:
@@ -68,7 +68,7 @@ class StepAttempt:
 
     @cached_property
     def fault(self) -> str:
-        """Why the provers failed or the checker refused; empty if the step stands."""
+        """Why the provers failed or the checker refused; empty if the step is accepted."""
         if self.proofs is None:
             return self._found[1]
         try:
@@ -79,5 +79,5 @@ class StepAttempt:
 
     @cached_property
     def conditions(self) -> tuple[SideCondition, ...]:
-        """All that the step takes for granted."""
+        """The side conditions of the step."""
         return tuple(step_conditions(self._steps[self._position], self._steps, self._positive))

@@ -1,4 +1,4 @@
-"""Writing a derivation step by step. Provers look for each step's proofs, and `theory.checkers` has the last word."""
+"""Writing a derivation step by step. Provers look for each step's proof, and `theory.checkers` checks it."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -20,8 +20,8 @@ from lemmalab.theory.proof.sympy_scalars import Scalars
 class Proof:
     """A derivation being written, with the definitions and equations in force.
 
-    A step with a free index speaks of every member. The scalars in `positive` are taken to be so, which the steps
-    that hold them list as a side condition. The cross-check gives the letters in `sizes` the values 3, 4, ...
+    A step with a free index holds for all its values. The scalars in `positive` are assumed positive, and the steps
+    that use them list this as a side condition. The test on random matrices sets the `sizes` to 3, 4, ...
     `formulas` are those that `solve` and `check` evaluate, against which `confirm` compares what was derived.
     """
 
@@ -48,14 +48,14 @@ class Proof:
         self._blocks.append(Heading(text))
 
     def say(self, template: str, *parts: Term | Proposition | Step | Source | str) -> None:
-        """A paragraph; see `Prose`."""
+        """Add a paragraph of LaTeX, in which each `@` stands for the next of the `parts`."""
         self._blocks.append(Prose(template, parts))
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[Term | str]]) -> None:
         self._blocks.append(Table(tuple(header), tuple(map(tuple, rows))))
 
     def collector(self, *names: Symbol) -> Collector:
-        """For computing the next step, with these defined symbols put for their formulas."""
+        """Matrix algebra for computing the next step. Its results use these symbols in place of their definitions."""
         return Collector(self.positive, {name: self.definitions[name] for name in names if name in self.definitions})
 
     def scalars(self) -> Scalars:
@@ -78,7 +78,7 @@ class Proof:
         equals: Term | None = None,
         given: Sequence[SideCondition] = (),
     ) -> Step:
-        """Name a formula. With `equals`, check that the two agree, and show that one in its place."""
+        """Name a formula. With `equals`, check that the two are equal, and print `equals`."""
         statement = Proposition(symbol, ":=", formula if equals is None else equals)
         return self._step(statement, rule or "definition", form.Definition(formula, equals is not None), (), given)
 
@@ -89,7 +89,7 @@ class Proof:
     def solve(self, symbol: Symbol, right: Term, rule: str, *, given: Sequence[SideCondition] = ()) -> Step:
         """Define a symbol as a solution of `symbol = right`. That one exists becomes a side condition.
 
-        The equation must fix the symbol and say nothing of the others. By the implicit function theorem that is so if
+        The equation must determine the symbol and leave the others free. By the implicit function theorem it does if
         its derivative in the symbol is invertible at some solution, which is checked.
         """
         return self._step(Proposition(symbol, "==", right), rule, form.Solution(), (), given)
@@ -114,11 +114,11 @@ class Proof:
         return self._step(Proposition(left, "==", term(right)), rule, form.Identity(tuple(keep)), using, given)
 
     def stack(self, step: Step, index: Index, operation: str = "above") -> Step:
-        """One equation for all members of the index, by stacking ("above") or on a block "diagonal"."""
+        """Join an indexed equation's instances into one, stacked ("above") or on a block "diagonal"."""
         names = {formula: symbol for symbol, formula in self.definitions.items() if isinstance(formula, Over)}
         sides = step.statement.left, step.statement.right
         left, right = (distribute(Over(operation, index, side)).xreplace(names) for side in sides)
-        return self._step(Proposition(left, "==", right), "all at once", form.Stacking(index, operation), [step])
+        return self._step(Proposition(left, "==", right), "join the blocks", form.Stacking(index, operation), [step])
 
     def recall(self, earlier: Derivation, *defined: Symbol) -> list[Step]:
         """Repeat the definitions that another derivation gave these symbols."""
@@ -129,11 +129,11 @@ class Proof:
         ]
 
     def bound(self, left: Operand, sign: Sign, right: Operand, rule: str, *using: Step) -> Step:
-        """Check a relation between scalars from the bounds and definitions in `using`, put in in that order."""
+        """Check a relation between scalars by substituting the bounds and definitions in `using`, in that order."""
         return self._step(Proposition(term(left), sign, term(right)), rule, form.Bound(), using)
 
     def drop(self, left: Term, right: Term, rule: str, root: Term, weight: Term, *using: Step) -> Step:
-        """Check that left <= right because right - left is the square of `root`, in a semidefinite `weight`."""
+        """Check that left <= right because right - left = root' weight root, with `weight` semidefinite."""
         return self._step(
             Proposition(left, "<<" if left.shape else "<=", right), rule, form.Square(root, weight), using
         )

@@ -1,6 +1,6 @@
 """Computing with formulas: expanding, collecting coefficients, taking gradients and solving linear equations.
 
-These only propose. A derivation states each result as a step, which is then checked like any other.
+None of this is trusted. A derivation states each result as a step, which is then checked like any other.
 """
 
 from collections.abc import Collection, Mapping
@@ -22,7 +22,7 @@ from lemmalab.theory.proof.sympy_scalars import from_sympy
 
 @dataclass(frozen=True)
 class Collector:
-    """Expands formulas in the order written, and puts `names` for the formulas that they abbreviate."""
+    """Expands formulas in the order written, with the symbols in `names` for the formulas that they abbreviate."""
 
     positive: Collection[Term] = ()
     names: Mapping[Symbol, Term] = field(default_factory=dict)
@@ -48,6 +48,10 @@ class Collector:
         """(M, c) for a scalar function x'M x + 2 x'c + constant of the variable x."""
         return self.split(self.gradient(function / 2, variable), variable)
 
+    def weight(self, function: Term, variable: Symbol) -> Term:
+        """The M of `quadratic`."""
+        return self.quadratic(function, variable)[0]
+
     def solve(self, zero: Term, unknown: Symbol) -> Term:
         """The value of the unknown at which M unknown + rest vanishes."""
         coefficient, rest = self.split(zero, unknown)
@@ -59,8 +63,8 @@ class Collector:
         form = NormalForm(self.positive)
         change = form.field.constant(1) * form.of(differential(term, {variable: direction}))
         ((letter,),) = form.of(direction)
-        met = [*(each.term for each in form.alphabet.letters), *form.scalars.values()]
-        if any(each != direction and direction in symbols(each) for each in met):
+        atoms = [*(each.term for each in form.alphabet.letters), *form.scalars.values()]
+        if any(each != direction and direction in symbols(each) for each in atoms):
             raise NotDifferentiable(f"{variable.name} varies inside a sum or the solution of an equation")
         parts = []
         for number, cycle in list(form.cycles.items()):

@@ -1,4 +1,4 @@
-"""Handing each kind of goal to its prover."""
+"""Chooses the prover for a goal by its type."""
 
 from collections.abc import Sequence
 from typing import Any

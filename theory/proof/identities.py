@@ -14,13 +14,13 @@ from lemmalab.theory.core.terms import Term
 from lemmalab.theory.proof.rewriting import Multiple, NormalForm
 from lemmalab.theory.proof.traces import TraceEquations
 
-_OVERLAPS = (0, 10, 30, 60, 150)  # resolved between attempts
-_WIDENINGS = 2
+_OVERLAPS = (0, 10, 30, 60, 150)  # how many more critical pairs are resolved before each attempt
+_WIDENINGS = 2  # calls of `TraceEquations.widen` in one attempt
 _MOST_WORK = 5 * SECOND
 
 
 def identity_proof(goal: Vanishes, budget: Budget | None = None) -> Any:
-    """A proof, or None."""
+    """A proof of the goal as JSON data, or None if none is found within the budget."""
     try:
         return _Search(goal.positive, Budget(_MOST_WORK, budget)).proof(goal)
     except OutOfWork:
@@ -70,19 +70,19 @@ class _Search(NormalForm):
     def _vanishing(
         self, values: list[RationalFunction], zeros: list[RationalFunction]
     ) -> tuple[dict[Word, list[Multiple]], list[list[RationalFunction]]] | None:
-        """The equations of traces and the multipliers of the zeros by which all the values vanish."""
-        met = {number for value in (*values, *zeros) for number in value.degrees()} if values else set()
-        cycles = {number: word for number, word in self.cycles.items() if number in met}
+        """Trace equations, and multipliers of the `zeros`, that reduce all the `values` to 0; or None."""
+        occurring = {number for value in (*values, *zeros) for number in value.degrees()} if values else set()
+        cycles = {number: word for number, word in self.cycles.items() if number in occurring}
         equations = TraceEquations(self, cycles.values())
         for widening in range(_WIDENINGS + 1):
             if widening:
                 equations.widen()
             reduced = {number: equations.reduce({word: ONE}) for number, word in cycles.items()}
-            put_in = {number: self.field.constant(1) * self.scalar(rest) for number, (rest, _) in reduced.items()}
-            divisors = [numerator(zero, put_in) for zero in zeros]
+            substitution = {number: self.field.constant(1) * self.scalar(rest) for number, (rest, _) in reduced.items()}
+            divisors = [numerator(zero, substitution) for zero in zeros]
             multipliers = []
             for value in values:
-                if (quotients := _quotients(numerator(value, put_in), divisors)) is None:
+                if (quotients := _quotients(numerator(value, substitution), divisors)) is None:
                     break
                 multipliers.append(quotients)
             else:

@@ -10,7 +10,7 @@ from lemmalab.theory.core.terms import Term
 
 
 def sign_proof(goal: HasSign, budget: Budget | None = None) -> Any:
-    """A proof, or None. Bounds on a minimum or a maximum are tried before cases, which multiply."""
+    """A proof, or None. A minimum or maximum is bounded by one operand if possible, since case splits multiply."""
 
     def search(term: Term) -> Any:
         for reading in (0, 1):

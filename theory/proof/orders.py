@@ -13,7 +13,7 @@ from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.terms import Call, Number, Over, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, symbols
 
-Powers = dict[Term, Fraction]  # a parameter stands for its reciprocal here
+Powers = dict[Term, Fraction]  # {x: a, log(y): b} is the order x^-a log(y)^b
 
 
 class UnknownOrder(ValueError):
@@ -43,7 +43,7 @@ def _powers(term: Term, small: Sequence[Symbol]) -> Powers:
         choices = [*parts, {}] if operation == "ceil" else parts
         return reduce(lambda a, b: a if _dominates(a, b, small) != (operation == "min") else b, choices)
     if operation == "log" and parts[0] and _dominates(parts[0], {}, small):
-        # Under a logarithm, powers become constant factors, and a parameter swallows the logarithms of itself.
+        # log(x^a) is of the order of log(x), and so is log(x log(x)).
         own = {base for base in parts[0] if base in small}
         kept = {base: Fraction(1) for base in parts[0] if base in own or not set(symbols(base)) <= own}
         return {fn.log(_formula(kept, small)): Fraction(1)}

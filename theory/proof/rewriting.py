@@ -1,7 +1,7 @@
-"""Reduction modulo relations, with Buchberger's completion for words under a budget.
+"""Reduction of noncommutative polynomials modulo relations, with Buchberger's completion under a budget.
 
 Every rule is kept with the sum of multiples u r v of relations and earlier rules that it came from, so a reduction
-gives its own proof. Failing to reach zero shows nothing: no procedure decides every such question.
+gives its own proof. Failing to reach zero shows nothing, since the word problem is undecidable.
 """
 
 import heapq
@@ -32,7 +32,7 @@ def scaled(factor: Coefficient, multiples: list[Multiple]) -> list[Multiple]:
 
 
 class Rules:
-    """Relations, each solved for its highest word. Lemma `number[lead]` is `lead` less its rule."""
+    """Rewrite rules from a leading word to lower ones. The lemma `number[lead]` says that lead - rules[lead] = 0."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
@@ -42,7 +42,7 @@ class Rules:
         self._overlaps: list[tuple[tuple[int, Word], Word, Word]] = []
 
     def relate(self, relation: Polynomial, number: int) -> None:
-        """Take it that the polynomial, and so its transpose, is zero."""
+        """Add the relations that the polynomial and its transpose are zero."""
         self._insert(relation, [Multiple(ONE, (), number, False, ())])
         self._insert(self._alphabet.transpose(relation), [Multiple(ONE, (), number, True, ())])
 
@@ -65,7 +65,7 @@ class Rules:
             polynomial = words.collected(terms)
 
     def complete(self, count: int) -> bool:
-        """Resolve up to so many overlaps of two rules, lowest first. False if there was none left."""
+        """Resolve up to `count` critical pairs (overlaps of two leading words), lowest first. False if none is left."""
         if not self._overlaps:
             return False
         while self._overlaps and count:

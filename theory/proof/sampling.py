@@ -1,8 +1,8 @@
 """A random point at which a proof's equations hold exactly, to cross-check what the normal form says.
 
 It shares no algebra with the normal form. Sizes are distinct and at least 3, since many false identities hold for
-scalars or for 2 by 2 matrices. An equation that is not affine in its unknown is met the other way round: a Riccati
-equation by drawing its solution and solving for the weight.
+scalars or for 2 by 2 matrices. An equation that is not affine in its unknown is solved for another symbol: a Riccati
+equation is met by drawing its solution and solving for the weight.
 """
 
 import random
@@ -31,7 +31,7 @@ class NoPoint(Exception):
 
 
 class Point:
-    """Values for all symbols. `zeros` are formulas that must vanish, each best solved for its first symbol."""
+    """Random values for all symbols, at which the `zeros` vanish. Each is solved for its first symbol if possible."""
 
     def __init__(self, definitions: Mapping[Symbol, Term], zeros: Sequence[Term], sizes: Sequence[sympy.Symbol] = ()):
         self._definitions = definitions
@@ -116,15 +116,15 @@ class Point:
         return value
 
     def _solve(self, zero: Term, unknown: Symbol, members: Members) -> tuple[Matrix, bool, bool]:
-        moving: dict[int, bool] = {}
+        depends: dict[int, bool] = {}
         fixed: dict[int, Matrix] = {}
 
         def at(term: Term, trial: Matrix) -> Matrix:
-            if id(term) not in moving:
-                moving[id(term)] = _degree(term, unknown) > 0
-                if not moving[id(term)]:
+            if id(term) not in depends:
+                depends[id(term)] = _degree(term, unknown) > 0
+                if not depends[id(term)]:
                     fixed[id(term)] = self._value(term, members)
-            if not moving[id(term)]:
+            if not depends[id(term)]:
                 return fixed[id(term)]
             return self._apply(term, [at(each, trial) for each in term.operands]) if isinstance(term, Call) else trial
 
@@ -140,14 +140,14 @@ class CrossCheck:
         self._definitions, self._zeros, self._sizes = definitions, zeros, sizes
 
     def defining(self, symbol: Symbol, formula: Term, *, in_use: bool) -> "CrossCheck":
-        """With one more definition. The point is kept, unless the symbol has had a value there."""
+        """The cross-check with one more definition. A new point is drawn only if the symbol already had a value."""
         if in_use:
             return CrossCheck({**self._definitions, symbol: formula}, self._zeros, self._sizes)
         self._definitions[symbol] = formula
         return self
 
     def assuming(self, zero: Term) -> "CrossCheck":
-        """With one more formula that is zero."""
+        """The cross-check with the further equation `zero` = 0."""
         return CrossCheck(dict(self._definitions), (*self._zeros, zero), self._sizes)
 
     @cached_property
@@ -159,7 +159,7 @@ class CrossCheck:
         return Point(self._definitions, [*riccati, *self._zeros], self._sizes) if riccati else self._plain_point
 
     def fault(self, difference: Term) -> str:
-        """Why the formula does not pass for zero; empty if it does."""
+        """Why the formula fails the test of being zero at a random point; empty if it passes."""
         try:
             return "" if self._point(difference).vanishes(difference) else "false on random matrices"
         except NoPoint as error:
@@ -188,13 +188,13 @@ def _ordered(term: Term) -> list[Index]:
 
 
 def _assign_unknowns(zeros: Sequence[Term]) -> dict[Symbol, Term]:
-    """One symbol to solve each equation for. One that no other equation holds can be solved for last, and so on."""
+    """A symbol to solve each equation for, which makes the system triangular and each equation affine."""
     left, assigned = {zero: symbols(zero) for zero in zeros}, {}
     while left:
         choices = (
             (symbol, zero)
-            for zero, held in reversed(left.items())
-            for symbol in held
+            for zero, occurring in reversed(left.items())
+            for symbol in occurring
             if same(symbol.shape, zero.shape)
             and set(symbol.indices) == free_indices(zero)
             and not any(symbol in others for other, others in left.items() if other is not zero)

@@ -53,7 +53,7 @@ _NEVER_NEGATIVE = ("norm", "frobenius")
 
 
 class Scalars:
-    """A translation. Each symbol, norm, trace or sum becomes a real symbol, and so does whatever is `positive`."""
+    """Scalar algebra in sympy. Each symbol, norm, trace, sum or term in `positive` is one real symbol there."""
 
     def __init__(self, positive: Collection[Term] = ()) -> None:
         self._positive = positive

@@ -1,7 +1,7 @@
 """Relations under a trace, where a word may also be rotated and transposed.
 
 Rewriting alone misses these: tr(P W) = tr(Q S) for two Lyapunov equations needs a longer word on the way. So the
-equations tr(r w) = 0 are gathered, for the relations r that touch the words in hand, and solved by elimination.
+equations tr(r w) = 0 are gathered, for the relations r that match part of a given word, and solved by elimination.
 """
 
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ class TraceEquations:
         self._descend(list(cycles))
 
     def widen(self) -> None:
-        """Also use each relation backwards, once, on every word met so far."""
+        """Add the equations in which any word of a relation, not only its leading one, matches a known word."""
         self._descend([word for cycle in list(self._known) for word in self._gather(cycle, backwards=True)])
 
     def reduce(self, traces: Polynomial) -> tuple[Polynomial, Polynomial]:

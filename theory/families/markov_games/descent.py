@@ -1,4 +1,4 @@
-"""Independent policy mirror descent: what a run shows, and our bounds on it."""
+"""Independent policy mirror descent: the observed quantities of a run, and our bounds on them."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ c = Symbol("c", "c", "least mass on the greedy actions along the KL run")
 c_proved = Symbol(
     "c_proved", r"\underline{c}", "lower bound on c, where one of several near ties may be the only greedy action"
 )
-exact_shortfall = Symbol("exact shortfall", "", "largest promised less actual gain of the Euclidean run, in rationals")
+exact_shortfall = Symbol("exact shortfall", "", "largest guaranteed less actual gain of the Euclidean run, exactly")
 at_rest = fact("at rest", "the start is an equilibrium in every state, so no step moves it")
 
 
@@ -55,8 +55,8 @@ def _method(name: str, title: str, mark: str) -> Method:
         Symbol(f"gain {name}", "", "gain of the potential", (steps,)),
         Symbol(f"forward {name}", "", "divergence of the new policy from the old", (steps,)),
         Symbol(f"backward {name}", "", "divergence of the old policy from the new", (steps,)),
-        Symbol(f"promise {name}", "", "gain that is promised", (steps,)),
-        Symbol(f"promised_share_{name}", "", "largest share of a step's gain that was promised"),
+        Symbol(f"promise {name}", "", "guaranteed gain of the potential", (steps,)),
+        Symbol(f"promised_share_{name}", "", "largest ratio of a step's guaranteed gain to its actual gain"),
         Symbol(f"worst step {name}", "", "the step and start state that fall furthest short"),
         Symbol(f"threshold_{name}", rf"\eta^\ast_{{{mark}}}", f"largest stable {title} step in the volunteer game"),
         Symbol(f"stable_step_{name}", "", f"largest stable {title} step, measured"),

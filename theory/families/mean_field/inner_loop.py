@@ -12,7 +12,7 @@ from lemmalab.theory.core.terms import Identity, Number, Size, Symbol, Term, Zer
 from lemmalab.theory.families.mean_field.equilibrium import K1, C, F, H, Kz, Lam
 from lemmalab.theory.families.mean_field.model import K0, B, CZ_row, W, delta, epsilon, indexed, l, m, n, omega, p
 
-# Where each run takes place. Alone, Lemma 1 is judged against F = 0 and Lemma 2 at the equilibrium.
+# The data that a run holds fixed. Outside Theorem 3, Lemma 1 is judged at F = 0 and Lemma 2 at the equilibrium.
 F_faced = Symbol("F_faced", "F", "dynamics of the means that the gain is learnt against", (n, n))
 K_start = Symbol("K_start", "K_{#1,1}^{(1)}", "gain at the start of a run", (p, m + n), [l])
 K_best = Symbol("K_best", r"\bar{K}_{#1,1}^*", "best gain against those means", (p, m + n), [l])
@@ -30,9 +30,9 @@ covariance_norm = indexed("covariance_norm", r"\lVert\Sigma_*^{#1}\rVert", "norm
 
 omega_floor = Symbol("omega_floor", r"\sigma_\omega", "least eigenvalue of the simulator's noise covariance")
 sigma = indexed("sigma", r"\sigma_{\min}(\bar{\Sigma}^{#1})", "least eigenvalue of the extended noise covariance")
-response = indexed("response", "a_j^{#1}", "size of the state's response to an input j steps earlier")
-gamma = indexed("gamma", r"\gamma^{#1}", "gain from input power to state")
-level = indexed("level", r"\tilde{\Delta}^{#1}", "gap up to which the constants hold")
+response = indexed("response", "a_j^{#1}", "norm of the impulse response at lag j")
+gamma = indexed("gamma", r"\gamma^{#1}", "sum of the norms of the impulse response")
+level = indexed("level", r"\tilde{\Delta}^{#1}", "cost gap that bounds the sublevel set")
 spread = indexed("spread", "s^{#1}", "bound on the norm of the covariance")
 curvature = indexed("curvature", r"\kappa^{#1}", "bound on the curvature in the input")
 residual = indexed("residual", r"\bar{e}^{#1}", "bound on the Riccati residual of a gain")
@@ -40,12 +40,12 @@ residual = indexed("residual", r"\bar{e}^{#1}", "bound on the Riccati residual o
 mu = indexed("mu", r"\mu^{#1}", "gradient domination constant")
 lambda1 = indexed("lambda1", r"\lambda_1^{#1}", "Lipschitz constant of the cost in the gain")
 phi1 = indexed("phi1", r"\varphi_1^{#1}", "Lipschitz constant of its gradient")
-rho1 = indexed("rho1", r"\rho_1^{#1}", "distance within which these hold")
+rho1 = indexed("rho1", r"\rho_1^{#1}", "radius within which these constants hold")
 theta1 = indexed("theta1", r"\theta_1^{#1}", "safe step length")
 nu = indexed("nu", r"\nu^{#1}", "strong convexity constant in the offset")
 lambda2 = indexed("lambda2", r"\lambda_2^{#1}", "Lipschitz constant of the cost in the offset")
 phi2 = indexed("phi2", r"\varphi_2^{#1}", "Lipschitz constant of its gradient")
-rho2 = indexed("rho2", r"\rho_2^{#1}", "distance within which these hold")
+rho2 = indexed("rho2", r"\rho_2^{#1}", "radius within which these constants hold")
 
 d1 = indexed("d1", "d_1", "number of entries of the gain")
 d2 = indexed("d2", "d_2", "number of entries of the offset")

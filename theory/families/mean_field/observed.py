@@ -1,4 +1,4 @@
-"""What is observed of the game. These symbols have no formula here: their values come from the model's definitions."""
+"""The observed sides of the claims. They have no formula here: they are computed from the model's definitions."""
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.mean_field.model import indexed, l, m, n, p

@@ -22,10 +22,10 @@ eps2_outer = Symbol("eps2_outer", r"\epsilon_2", "accuracy that Theorem 3 asks o
 skip1 = Symbol("skip1", r"\underline{\Delta}_1", "gap up to which a run on a gain makes no update")
 skip2 = Symbol("skip2", r"\underline{\Delta}_2", "gap up to which a run on an offset makes no update")
 
-gain_terms = Symbol("gain_terms", "c_j^{#1}", "size of the j-th term of the best gain", indices=[l])
-Nn = Symbol("Nn", r"\Theta^{#1}", "map from a constant pull to the best offset", (p, m), [l])
-Zs = Symbol("Zs", r"\Xi^{#1}", "map from a constant pull to the steady state", (m, m), [l])
-Db = Symbol("Db", r"\bar{D}", "the gains' constants of all populations together")
+gain_terms = Symbol("gain_terms", "c_j^{#1}", "norm of the j-th coefficient of the best gain", indices=[l])
+Nn = Symbol("Nn", r"\Theta^{#1}", "map from a constant linear cost term to the best offset", (p, m), [l])
+Zs = Symbol("Zs", r"\Xi^{#1}", "map from a constant linear cost term to the steady state", (m, m), [l])
+Db = Symbol("Db", r"\bar{D}", "Euclidean norm of the populations' constants D2")
 rest = Symbol("rest", r"\chi_0", "error of the learnt offsets at C = 0, over epsilon")
 push = Symbol("push", r"\chi_1", "error of the learnt offsets, over epsilon")
 D2 = Symbol("D2", "D_{#1}^2", "constant of the gain's error", indices=[l])
@@ -33,7 +33,7 @@ D3 = Symbol("D3", "D^3", "constant of the cap on epsilon")
 D4 = Symbol("D4", "D^4", "constant of the drift's error")
 D5 = Symbol("D5", "D_{#1}^5", "constant of the offset's error", indices=[l])
 
-_settle = fn.inverse(Identity(m) - H) @ B
+_steady_gain = fn.inverse(Identity(m) - H) @ B
 _offset_slope = fn.stack_over(l, Nn @ CZ_row - fn.inverse(Lam) @ B.T @ Y @ F)
 
 CONSTANTS: dict[Symbol, Term] = {
@@ -46,10 +46,10 @@ CONSTANTS: dict[Symbol, Term] = {
     D2: fn.sqrt(w * eps1_repaired / 2) / epsilon + fn.weighted_series(gain_terms, f),
     Db: fn.sqrt(fn.sum_over(l, D2**2)),
     Nn: fn.inverse(Lam) @ B.T @ fn.inverse(Identity(m) - H.T),
-    Zs: _settle @ Nn,
+    Zs: _steady_gain @ Nn,
     D3: fn.norm(_offset_slope) * back**2 + Db * back * (1 + fn.norm(fn.diagonal_over(l, Zs) @ CZ_all)),
     rest: Db * fn.norm(fn.stack_over(l, Zs @ b))
-    + fn.sqrt(fn.sum_over(l, (1 + D2 * fn.norm(_settle)) ** 2 / (2 * fn.lambda_min(Lam)))),
+    + fn.sqrt(fn.sum_over(l, (1 + D2 * fn.norm(_steady_gain)) ** 2 / (2 * fn.lambda_min(Lam)))),
     push: 2 * D3 * fn.norm(C) + 2 * rest,
     D4: fn.exp(1) / 2 + fn.norm(B_all) * push / (1 - T2),
     D5: fn.norm(Nn @ Y) * D4 + push,
@@ -64,7 +64,7 @@ PRINTED: dict[Symbol, Term] = {
     skip2: eps2_outer / 4,
 }
 
-# How the theorem sets the lemmas' inputs.
+# The accuracies and failure probabilities at which Theorem 3 applies Lemmas 1 and 2.
 PRINTED_RUNS: dict[Symbol, Term] = {
     inner.eps1: eps1_outer,
     inner.eps2: eps2_outer,

@@ -1,4 +1,4 @@
-"""What is computed of a Gaussian sender's problem, over all its stages."""
+"""The quantities that are computed for a Gaussian sender's problem, over all its stages."""
 
 import sympy
 
@@ -62,5 +62,5 @@ candidate_cost = Symbol("candidate_cost", r"J_{\mathrm{c}}", "the cost of your c
 shortfall = Symbol(
     "candidate_shortfall", r"J_{\mathrm{c}} - J^\star", "how far your candidate falls short of the optimum"
 )
-shortfall_bounds = Symbol("shortfall_bounds", "", "what is proved of that")
+shortfall_bounds = Symbol("shortfall_bounds", "", "proved bounds on that shortfall")
 allowance = Symbol("allowance", r"\tau_{\mathrm{c}}", "the shortfall that a candidate is allowed")

@@ -1,4 +1,4 @@
-"""One stage of Gaussian signaling: the receiver's reaction, and the weight that it puts on the sender's choice.
+"""One stage of Gaussian signaling: the receiver's gain, and the weight V of the estimate in the sender's cost.
 
 In persuasion, a player pays E|Q x - R u|^2. In the sensor's game, x+ = A x + B u + w and a player pays x+'Q x+ + u'R u.
 The checker evaluates these formulas, and the derivations confirm them.
@@ -26,7 +26,7 @@ RS = Symbol("R_S", "R_S", "the action's part in the sender's cost", (s, r))
 QR = Symbol("Q_R", "Q_R", "the receiver's target", (t, p))
 RR = Symbol("R_R", "R_R", "the action's part in the receiver's cost", (t, r))
 K = Symbol("K_k", "K_k", "the receiver's gain on its estimate", (r, p))
-Lam = Symbol("Lambda_k", r"\Lambda_k", "the reaction, as the sender's cost sees it", (s, p))
+Lam = Symbol("Lambda_k", r"\Lambda_k", "the receiver's gain, weighted as in the sender's cost", (s, p))
 V = covariance("V_k", "V_k", "weight on the covariance of the estimate")
 
 PERSUASION: dict[Symbol, Term] = {
@@ -40,10 +40,10 @@ state_S = covariance("QS", "Q_S", "the sensor's weight on the state")
 state_R = covariance("QR", "Q_R", "the controller's weight on the state")
 input_S = Symbol("RS", "R_S", "the sensor's weight on the input", (r, r), symmetric=True)
 input_R = Symbol("RR", "R_R", "the controller's weight on the input", (r, r), symmetric=True)
-X_next = covariance("X_next", "X_{k+1}", "the controller's cost from the next state on")
-M_next = covariance("M_next", "M_{k+1}", "the sensor's cost from the next state on, under full information")
-X = covariance("X_k", "X_k", "the controller's cost from this state on")
-M_informed = covariance("M_informed", r"\tilde{M}_k", "the sensor's cost to come, under full information")
+X_next = covariance("X_next", "X_{k+1}", "the controller's cost-to-go at the next stage")
+M_next = covariance("M_next", "M_{k+1}", "the sensor's cost-to-go at the next stage, under full information")
+X = covariance("X_k", "X_k", "the controller's cost-to-go at this stage")
+M_informed = covariance("M_informed", r"\tilde{M}_k", "the sensor's remaining cost, under full information")
 closed = Symbol("F_k", "F_k", "closed loop", (p, p))
 
 SENSOR: dict[Symbol, Term] = {

@@ -29,22 +29,23 @@ repelling = observed("repelling", "that equilibrium")
 feedback_root = observed("feedback_root", "the gains are a stabilizing root, and the player is convex", indices=[i])
 open_loop_root = observed("open_loop_root", "the paths solve the players' first-order conditions", indices=[i])
 listed_roots = observed("listed_roots", "each listed root stabilizes, and every player is strictly convex at it")
-costs_coincide = observed("costs_coincide", "the players have one objective, or play apart", indices=[i])
+costs_coincide = observed("costs_coincide", "the costs are proportional, or the players are decoupled", indices=[i])
 leader_costs_coincide = observed("leader_costs_coincide", costs_coincide.meaning)
-nash_is_a_plan = observed("nash_is_a_plan", "the Nash paths are among those over which the leader's cost is convex")
+nash_is_a_plan = observed("nash_is_a_plan", "the Nash paths are feasible for the leader's convex problem")
 exactly_best = observed("exactly_best", "the player's given gain is exactly its best response", indices=[i])
 
 _NO_SAVING = argued(
     up_to(saving, 0, "saving by the best deviation"),
     "the enclosed gains solve the first-order conditions, so by lq-deviation a player's value solves the Riccati "
     "equation of its best response, which has one solution at each convex stage and one that stabilizes; by "
-    "lq-static-step, a leader's slope is zero",
+    "lq-static-step, a leader's gradient is zero",
     Fact(feedback_root), *identities("lq-static-step", "lq-deviation"),
 )  # fmt: skip
 _NO_SLOPE = argued(
     equal(slope, 0, "gradient in the own path"),
-    "over a horizon the paths solve one static step, whose conditions are these gradients by lq-stacked-paths and "
-    "lq-static-step; with none, they come from an enclosed root, which leaves no residual by lq-costate-root",
+    "with a finite horizon the paths solve one static game, whose conditions are these gradients by lq-stacked-paths "
+    "and lq-static-step; with an infinite one, they come from an enclosed root, which leaves no residual by "
+    "lq-costate-root",
     Fact(open_loop_root), *identities("lq-stacked-paths", "lq-static-step", "lq-costate-root"),
 )  # fmt: skip
 _NO_LISTED_SAVING = argued(

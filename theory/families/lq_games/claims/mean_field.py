@@ -24,12 +24,12 @@ def _order(far: list[Symbol], power: int, name: str) -> Conclusion:
 
 _FOLLOWER = argued(
     up_to(term(0), eps_F, "0 <= eps_F"),
-    "by lq-risk-mfg and lq-one-stage, the kept policy adds a square to the best one's value at each stage",
+    "by lq-risk-mfg and lq-one-stage, the mean-field policy adds a square to the best response's value at each stage",
     Fact(deviator_convex), *identities("lq-risk-mfg", "lq-one-stage"),
 )  # fmt: skip
 _LEADER = argued(
     up_to(term(0), eps_S, "0 <= eps_S"),
-    "by lq-static-step, the kept plan costs a square more than the stationary one",
+    "by lq-static-step, the mean-field plan costs a square more than the stationary one",
     Fact(leader_convex), *identities("lq-static-step"),
 )  # fmt: skip
 

@@ -32,12 +32,13 @@ _RESIDUAL = argued(
 )  # fmt: skip
 _RISE = argued(
     up_to(rise, 0, "rise of the value in a step"),
-    "by lq-policy-step, each fall of the value is the sum along a stable loop of a square in a definite curvature",
+    "by lq-policy-step, each decrease of the value is a sum of positive semidefinite terms along a stable closed loop",
     Fact(steps_convex), *identities("lq-policy-step"),
 )  # fmt: skip
 _UNDERSHOOT = argued(
     up_to(undershoot, 0, "fall below P"),
-    "by lq-regulator, each value exceeds the enclosed root by the sum along a stable loop of a square",
+    "by lq-regulator, each value exceeds the enclosed root by a sum of positive semidefinite terms along a stable "
+    "closed loop",
     Fact(root_enclosed), Fact(steps_convex), *identities("lq-regulator"),
 )  # fmt: skip
 

@@ -11,7 +11,7 @@ from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 
 
 def observed(name: str, meaning: str = "", **more: Any) -> Symbol:
-    """A number or a fact that only verdicts show."""
+    """An observed number or yes-or-no quantity that has no letter, and is printed by its name."""
     return Symbol(name, rf"\text{{{name.replace('_', ' ')}}}", meaning or name.replace("_", " "), **more)
 
 
@@ -34,12 +34,12 @@ def ours(
 
 
 def identities(*topics: str) -> tuple[Derived, ...]:
-    """That the machine accepts these derivations."""
+    """The premises that every step of these derivations is checked."""
     return tuple(Derived(TOPICS[topic]) for topic in topics)
 
 
 def within_tolerance(loss: Symbol, label: str, witness: Symbol, exactly_best: Symbol) -> Relation:
-    """loss <= tolerance. A tolerance of 0 is met only by an argument about the user's own gain."""
+    """loss <= tolerance. Enclosures cannot meet a tolerance of 0, so that takes an exact first-order condition."""
     return argued(
         Relation(loss, "<=", tolerance, label, witness=witness),
         "in exact arithmetic, the given gain meets the first-order condition of its own value, so by lq-one-stage it "

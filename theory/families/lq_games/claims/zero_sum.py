@@ -26,7 +26,7 @@ residuals = observed("residuals", "sum of the squared residuals of the natural-g
 plain_stable = observed("plain_stable", "every plain-gradient iterate is stable")
 plain_norm = observed("plain_norm", "the greatest norm of a plain-gradient iterate")
 plain_run = observed("plain_run", "the run")
-start_settled = observed("start_settled", "the run is the one that the claim speaks of")
+start_settled = observed("start_settled", "the run is the one that the claim is about")
 
 _RUN = "the run starts from gradient.K0, or else from a gain of ours near the edge of the robust set"
 _PLAIN_NORM = replace(below(plain_norm, gamma, "norm of an iterate"), witness=plain_run)

@@ -18,26 +18,26 @@ def risk() -> Derivation:
     )
     exponent = squared(y + D @ w, P) + 2 * (s @ (y + D @ w)) - (w @ w) / theta
     proof.say(
-        "The agent tracks @. With its density, the noise @ enters the exponent as @, times @. A Gaussian integral is "
-        "the value at the stationary point, times a constant.", target, w, exponent, theta / 2,
+        "The agent tracks @. Together with its Gaussian density, the noise @ contributes to the exponent @, times @. "
+        "A Gaussian integral is the value at the stationary point, times a constant.", target, w, exponent, theta / 2,
     )  # fmt: skip
     square = square_in(proof.collector(), -(theta * exponent), w, y)
     proof.define(V, square.curvature, "it must be positive definite")
-    turn = Identity(n) + theta * (P @ D @ fn.inverse(V) @ D.T)
+    tilt = Identity(n) + theta * (P @ D @ fn.inverse(V) @ D.T)
     proof.define(tilted, P + theta * (P @ D @ fn.inverse(V) @ D.T @ P), "tilted value")
-    proof.define(s_tilted, turn @ s, "tilted slope")
-    peak = theta * (fn.inverse(V) @ D.T @ (P @ y + s))
+    proof.define(s_tilted, tilt @ s, "tilted slope")
+    maximizer = theta * (fn.inverse(V) @ D.T @ (P @ y + s))
     after = squared(y, tilted) + 2 * (s_tilted @ y)
     constant = theta * squared(D.T @ s, fn.inverse(V))
-    proof.prove(exponent, after + constant - squared(w - peak, V) / theta, "complete the square in the noise")
+    proof.prove(exponent, after + constant - squared(w - maximizer, V) / theta, "complete the square in the noise")
     total = squared(x - target, Q) + squared(u, R) + after.xreplace({y: A @ x + B @ u})
     square, collect = square_in(proof.collector(), total, u, x), proof.collector()
     proof.define(G, square.curvature, "terms in the control alone")
     proof.define(K, fn.inverse(G) @ square.slope, "cross terms")
     proof.define(offset, fn.inverse(G) @ square.shift, "linear terms")
-    idle = total.xreplace({u: Zero(m)})
-    proof.define(P_now, proof.collector().quadratic(idle, x)[0] - K.T @ G @ K, "terms of second order in the state")
-    proof.define(s_now, collect.quadratic(idle, x)[1] - K.T @ G @ offset, "of first order")
+    uncontrolled = total.xreplace({u: Zero(m)})
+    proof.define(P_now, proof.collector().weight(uncontrolled, x) - K.T @ G @ K, "terms of second order in the state")
+    proof.define(s_now, collect.quadratic(uncontrolled, x)[1] - K.T @ G @ offset, "terms of first order")
     value = squared(x, P_now) + 2 * (s_now @ x) + squared(target, Q) - squared(offset, G)
     proof.prove(total, squared(u + K @ x + offset, G) + value, "complete the square", keep=[tilted, s_tilted])
     proof.say("The noise has mean 0, so the mean field moves by the same policy, and is affine in the targets.")
@@ -63,11 +63,11 @@ def stackelberg() -> Derivation:
     mean = free + B0 @ plan + Bs @ (U + (own - U) / agents)
     cost, collect = squared(path - Gs @ mean - eta, Qs) + squared(own, Rs), proof.collector()
     proof.say("Noise only adds a constant to a follower's cost, which for the mean paths is @.", cost)
-    Z, felt = bold("Z", "the mean path", n), bold("W", "how a follower's control moves its error", n, m)
-    proof.define(Z, free + B0 @ plan + Bs @ U, "all play alike")
-    proof.define(felt, (Identity(n) - Gs / agents) @ Bs, "its own share included")
+    Z, effect = bold("Z", "the mean path", n), bold("W", "effect of a follower's control on its tracking error", n, m)
+    proof.define(Z, free + B0 @ plan + Bs @ U, "all followers use the same control")
+    proof.define(effect, (Identity(n) - Gs / agents) @ Bs, "including its effect on the mean")
     slope = Symbol("slope", r"\nabla", "half the gradient of a follower's cost", (m,))
-    condition = Rs @ U + felt.T @ Qs @ ((Identity(n) - Gs) @ Z - eta)
+    condition = Rs @ U + effect.T @ Qs @ ((Identity(n) - Gs) @ Z - eta)
     proof.define(slope, collect.gradient(cost / 2, own).xreplace({own: U}), "gradient", equals=condition)
     proof.say(
         "This vanishes at the response, which is thus affine in the plan and within $O(1/N)$ of the mean field's. The "

@@ -30,7 +30,7 @@ STAGE = OWN_STAGE + 2 * (x @ (N_ii @ own + N_io @ others)) + 2 * (own @ (R_io @ 
 
 
 def feedback(stage: Term = STAGE) -> Derivation:
-    """The coupled Riccati equations, that they leave no player a gain, and the leader's step."""
+    """The coupled Riccati equations, the identity by which no deviation pays, and a Stackelberg leader's gain."""
     proof = Proof("Feedback equilibria", positive=[discount], sizes=SIZES)
     proof.heading("Nash")
     proof.say("The state moves to @, and player $i$ pays @. The others play @.", DYNAMICS, stage, -(K_o @ x))
@@ -44,12 +44,12 @@ def feedback(stage: Term = STAGE) -> Derivation:
     played = {**faced, own: -(K_i @ x)}
     proof.define(F, collect.coefficient(DYNAMICS.xreplace(played), x), "closed loop")
     equation = proof.solve(
-        P_i, proof.collector().quadratic(stage.xreplace(played), x)[0] + discount * (F.T @ P_i @ F), "a player's value"
+        P_i, proof.collector().weight(stage.xreplace(played), x) + discount * (F.T @ P_i @ F), "a player's value"
     )
     proof.prove(total - squared(x, P_i), squared(own + K_i @ x, G_ii), "complete the square", equation)
     proof.say(
-        "So no deviation gains if @ is positive definite and the loop is stable. With a horizon, the right sides hold "
-        "the value of the next stage.", G_ii,
+        "So no deviation lowers the cost if @ is positive definite and the loop is stable. With a finite horizon, the "
+        "right sides use the value of the next stage.", G_ii,
     )  # fmt: skip
     proof.heading("Stackelberg")
     G, slope = Symbol("G_L", "G_L", "the leader's curvature", (m, m), symmetric=True), Symbol("F_L", "F_L", "", (m, n))
@@ -72,30 +72,32 @@ def open_loop(stage: Term = OWN_STAGE) -> Derivation:
     def vector(name: str, latex: str, meaning: str = "") -> Symbol:
         return Symbol(name, latex, meaning, (n,))
 
-    later, now = vector("later", r"\lambda_i^+"), vector("costate", r"\lambda_i", "player i's costate")
+    costate_next, costate = vector("later", r"\lambda_i^+"), vector("costate", r"\lambda_i", "player i's costate")
     S_i, S_o = (Symbol(f"S_{a}", f"S_{a}", "", (n, n), symmetric=True) for a in "io")
     M_i = Symbol("M_i", "M_i", "a player's costate map", (n, n))
-    pull = Symbol("pull", "W", "the sum of all players' S M", (n, n))
+    coupling = Symbol("pull", "W", "the sum of all players' S M", (n, n))
     proof.heading("Nash")
-    hamiltonian = stage + 2 * (later @ DYNAMICS)
+    hamiltonian = stage + 2 * (costate_next @ DYNAMICS)
     proof.say(
-        "Fold the discount into the dynamics. Player $i$ holds the others' paths, and its Hamiltonian is @.",
+        "Absorb the discount into the dynamics. Player $i$ takes the others' control sequences as given, and its "
+        "Hamiltonian is @.",
         hamiltonian,
     )
     best = Symbol("best", "u_i^*", "a player's best control", (own_size,))
     proof.define(best, collect.solve(collect.gradient(hamiltonian / 2, own), own), "gradient in its control")
-    proof.define(S_i, collect.coefficient(-(B_i @ proof.definitions[best]), later), "a player's reach")
-    proof.define(now, collect.gradient(hamiltonian / 2, x), "gradient in the state")
-    proof.say("Let each costate be @, and @ be the sum of @ over all players.", M_i @ x, pull, S_i @ M_i)
-    proof.define(F, fn.inverse(Identity(n) + pull) @ A, "closed loop")
-    proof.prove(F @ x, A @ x - pull @ F @ x, "it solves the dynamics")
-    proof.solve(M_i, collect.coefficient(proof.definitions[now].xreplace({later: M_i @ F @ x}), x), "match the costate")
+    proof.define(S_i, collect.coefficient(-(B_i @ proof.definitions[best]), costate_next), "effect of the costate")
+    proof.define(costate, collect.gradient(hamiltonian / 2, x), "gradient in the state")
+    proof.say("Let each costate be @, and @ be the sum of @ over all players.", M_i @ x, coupling, S_i @ M_i)
+    proof.define(F, fn.inverse(Identity(n) + coupling) @ A, "closed loop")
+    proof.prove(F @ x, A @ x - coupling @ F @ x, "it solves the dynamics")
+    linear = proof.definitions[costate].xreplace({costate_next: M_i @ F @ x})
+    proof.solve(M_i, collect.coefficient(linear, x), "match the costate")
     proof.heading("Stackelberg")
     theirs = vector("theirs", r"\lambda_o^+")
     psi = vector("psi", r"\psi", "multiplier on the follower's costate equation")
     Q_o = Symbol("Q_o", "Q_o", "the follower's state weight", (n, n), symmetric=True)
     moved = A @ x + B_i @ own - S_o @ theirs
-    hamiltonian = stage + 2 * (later @ moved) + 2 * (psi @ (Q_o @ x + A.T @ theirs))
+    hamiltonian = stage + 2 * (costate_next @ moved) + 2 * (psi @ (Q_o @ x + A.T @ theirs))
     proof.say(
         "A leader takes the follower's costate equation as a constraint, with a multiplier that starts at 0: @.",
         hamiltonian,
@@ -116,17 +118,18 @@ def open_loop(stage: Term = OWN_STAGE) -> Derivation:
 
 
 def scalar() -> Derivation:
-    """The quadratic that each player's share of the feedback obeys."""
+    """The quadratic equation for each player's contribution b k to the closed loop of a scalar game."""
     b, q, r, f, y, p, k = (Symbol(f"scalar {a}", a, "") for a in ("b", "q", "r", "f", "y", "p", "k"))
-    sigma, h = Symbol("sigma", r"\sigma", "a player's strength"), Symbol("h", "h", "the mean of the two roots")
+    sigma = Symbol("sigma", r"\sigma", "a player's weight, normalized")
+    h = Symbol("h", "h", "the mean of the two roots")
     proof = Proof("All equilibria of a scalar game", positive=[discount, r])
-    proof.say("Let @ be the closed loop, and @ the part of it that one player's gain @ takes away.", f, y, k)
+    proof.say("Let @ be the closed loop, and @ the amount that one player's gain @ subtracts from it.", f, y, k)
     proof.define(k, y / b, "the gain")
     proof.define(p, r * k / (discount * b * f), "a player's first-order condition")
-    proof.define(sigma, b**2 * q / r, "strength")
+    proof.define(sigma, b**2 * q / r, "normalized weight")
     proof.define(h, (1 / (discount * f) - f) / 2, "the same for all players")
     proof.prove(
-        (q + r * k**2 + discount * f**2 * p - p) * b**2 / r, (y - h) ** 2 - h**2 + sigma, "the equation of its value"
+        (q + r * k**2 + discount * f**2 * p - p) * b**2 / r, (y - h) ** 2 - h**2 + sigma, "its Lyapunov equation"
     )
     proof.say(
         "So @ is @ plus or minus @, and each pattern of signs gives one equation in @.", y, h, fn.sqrt(h**2 - sigma), h
@@ -135,21 +138,21 @@ def scalar() -> Derivation:
 
 
 def best_responses() -> Derivation:
-    """A best response moves the error linearly."""
+    """The error of a best response is linear in the errors of the other players' actions."""
     proof = Proof("Best responses in a quadratic game", sizes=SIZES)
     H_ii = Symbol("H_ii", "H_{ii}", "a player's own block", (own_size, own_size), symmetric=True)
     H_io = Symbol("H_io", "H_{io}", "a player's block on the others", (own_size, rest))
     h = Symbol("h_i", "h_i", "", (own_size,))
-    reply = Symbol("reply", "b_i", "a player's best response", (own_size,))
+    response = Symbol("reply", "b_i", "a player's best response", (own_size,))
     M = Symbol("M_io", "M_{io}", "", (own_size, rest))
     star, theirs = Symbol("star", "u_i^*", "", (own_size,)), Symbol("star_o", "u_o^*", "", (rest,))
     cost, collect = squared(own, H_ii) / 2 + own @ (H_io @ others + h), proof.collector()
     proof.say("Up to terms that it cannot change, player $i$ pays @.", cost)
     best = collect.solve(collect.gradient(cost, own), own)
-    proof.define(reply, best, "its gradient vanishes")
-    proof.prove(cost - cost.xreplace({own: reply}), squared(own - reply, H_ii) / 2, "complete the square")
+    proof.define(response, best, "its gradient vanishes")
+    proof.prove(cost - cost.xreplace({own: response}), squared(own - response, H_ii) / 2, "complete the square")
     proof.define(star, best.xreplace({others: theirs}), "at the equilibrium")
     proof.define(M, collect.coefficient(best, others), "a player's rows of the response map")
-    proof.prove(reply - star, M @ (others - theirs), "subtract")
+    proof.prove(response - star, M @ (others - theirs), "subtract")
     proof.say("So every schedule of responses multiplies the error by a matrix, whose spectral radius is its rate.")
     return proof.derivation()

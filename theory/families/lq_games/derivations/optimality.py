@@ -1,7 +1,7 @@
 """The identities by which a solution of the first-order conditions is optimal.
 
-Balls cannot show that a saving or a residual is exactly zero. These identities do, once a root has been enclosed. They
-are written in the forms that the checker evaluates.
+Interval arithmetic cannot show that a saving or a residual is exactly zero. These identities do, once a root has been
+enclosed. They are written in the forms that the checker evaluates.
 """
 
 from lemmalab.theory.core import functions as fn
@@ -15,8 +15,8 @@ from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof
 
 
-def _backup(value: Term, gain: Term) -> Term:
-    """The value of one step under a gain, with another value after it."""
+def _bellman(value: Term, gain: Term) -> Term:
+    """The Bellman operator of the policy u = -gain x, applied to a value matrix."""
     loop = A - B @ gain
     return Q + gain.T @ R @ gain - N @ gain - gain.T @ N.T + discount * (loop.T @ value @ loop)
 
@@ -31,19 +31,19 @@ def one_stage() -> Derivation:
     proof = Proof("One stage of a regulator", positive=[discount], sizes=SIZES)
     proof.say("Let @ be any value of the next stage, and @ any gain.", P, H)
     _define_best_gain(proof, P)
-    proof.prove(_backup(P, K), model.RICCATI, "expand")
-    proof.prove(_backup(P, H) - _backup(P, K), (H - K).T @ G @ (H - K), "complete the square")
+    proof.prove(_bellman(P, K), model.RICCATI, "expand")
+    proof.prove(_bellman(P, H) - _bellman(P, K), (H - K).T @ G @ (H - K), "complete the square")
     return proof.derivation()
 
 
 def policy_step() -> Derivation:
-    """The fall of the value in a step of policy iteration solves a Lyapunov equation whose constant is a square."""
+    """The decrease of the value in a step of policy iteration solves a Lyapunov equation whose constant is a square."""
     proof = Proof("A step of policy iteration", positive=[discount], sizes=SIZES)
     P_K, loop = Symbol("P_K", "P_K", "value of the next gain", (n, n), symmetric=True), A - B @ K
     proof.say("Let @ be any symmetric matrix, such as the value of the gain @.", P_H, H)
     _define_best_gain(proof, P_H)
     proof.prove(
-        _backup(P_H, H) - _backup(P_K, K),
+        _bellman(P_H, H) - _bellman(P_K, K),
         (H - K).T @ G @ (H - K) + discount * (loop.T @ (P_H - P_K) @ loop),
         "complete the square",
     )
@@ -63,38 +63,40 @@ def deviation() -> Derivation:
     slope = N.T + discount * (B.T @ P @ A)
     proof.define(K, H - own.T @ fn.inverse(G_own) @ own @ (G @ H - slope), "any joint gain at which it is stationary")
     proof.prove(own @ (G @ K - slope), Zero(own_size, n), "its first-order condition")
-    proof.prove(_backup(P, K + own.T @ change) - _backup(P, K), change.T @ G_own @ change, "complete the square")
+    proof.prove(_bellman(P, K + own.T @ change) - _bellman(P, K), change.T @ G_own @ change, "complete the square")
     return proof.derivation()
 
 
 def static_step() -> Derivation:
     """The solution of a static game meets the followers' conditions, and is the leader's best among those that do."""
-    proof = Proof("The static step", sizes=SIZES)
+    proof = Proof("The static quadratic game", sizes=SIZES)
     m = own_size + rest
     G_f, f = Symbol("G_f", "G_f", "the followers' own rows", (rest, m)), Symbol("f", "f", "their constants", (rest,))
     G_L, g = Symbol("G_L", "G_L", "the leader's curvature", (m, m), symmetric=True), Symbol("g", "g", "", (m,))
-    theirs, lead = Symbol("C_f", "C_f", "", (m, rest)), Symbol("C_L", "C_L", "", (m, own_size))
+    followers, leader = Symbol("C_f", "C_f", "", (m, rest)), Symbol("C_L", "C_L", "", (m, own_size))
     E, Y = Symbol("E", "E", "reaction to the leader", (m, own_size)), Symbol("y", "y", "the Nash solution", (m,))
     best, move = Symbol("best", "u^*", "the Stackelberg solution", (m,)), Symbol("v", "v", "", (own_size,))
-    multiplier, response = Symbol("multiplier", r"\lambda", "", (rest,)), theirs @ fn.inverse(G_f @ theirs)
-    proof.say("The columns of @ and @ place the followers' and the leader's controls in the joint one.", theirs, lead)
+    multiplier, response = Symbol("multiplier", r"\lambda", "", (rest,)), followers @ fn.inverse(G_f @ followers)
+    proof.say(
+        "The matrices @ and @ embed the followers' and the leader's controls in the joint one.", followers, leader
+    )
     proof.define(Y, -(response @ f), "with no leader")
-    proof.define(E, lead - response @ G_f @ lead, "the followers' reaction")
-    proof.prove(G_f @ (Y + E @ move) + f, Zero(rest), "the followers' conditions hold at every move")
-    proof.prove(E.T @ (G_f.T @ multiplier), Zero(own_size), "so multipliers on them leave the leader's slope alone")
+    proof.define(E, leader - response @ G_f @ leader, "the followers' reaction")
+    proof.prove(G_f @ (Y + E @ move) + f, Zero(rest), "the followers' conditions hold for every action of the leader")
+    proof.prove(E.T @ (G_f.T @ multiplier), Zero(own_size), "their multipliers drop out of the leader's gradient")
     proof.define(best, Y - E @ fn.inverse(E.T @ G_L @ E) @ E.T @ (G_L @ Y + g), "with a leader")
-    proof.prove(E.T @ (G_L @ best + g), Zero(own_size), "the leader's slope vanishes", keep=[E, Y])
+    proof.prove(E.T @ (G_L @ best + g), Zero(own_size), "the leader's gradient vanishes", keep=[E, Y])
 
     def cost(joint: Term) -> Term:
         return squared(joint, G_L) + 2 * (joint @ g)
 
-    proof.prove(cost(best + E @ move) - cost(best), squared(E @ move, G_L), "any other move adds a square", keep=[E, Y])
+    proof.prove(cost(best + E @ move) - cost(best), squared(E @ move, G_L), "complete the square", keep=[E, Y])
     return proof.derivation()
 
 
 def stacked_paths() -> Derivation:
     """The chain rule along a run gives the gradient of the quadratic form that the static step is applied to."""
-    proof = Proof("A whole path as one control", sizes=SIZES)
+    proof = Proof("An open-loop game as a static game", sizes=SIZES)
     U, change, g = (Symbol(name, name, "", (m,)) for name in ("U", "d", "g"))
     free, X = Symbol("free", "f", "the path with no control", (n,)), Symbol("X", "X", "the stacked states", (n,))
     proof.say("Let @ stack the controls of all times. The weights and @ are stacked likewise.", U, B)
@@ -114,13 +116,14 @@ def stacked_paths() -> Derivation:
 def costate_root() -> Derivation:
     """At a root of the costates' Riccati equation, the dynamics and the costate equations have no residual."""
     proof = Proof("A root of the costates' equation", sizes=SIZES)
-    reach, M = Symbol("reach", "S", "", (n, rest)), Symbol("M", "M", "", (rest, n))
-    back, Pi = Symbol("back", r"\mathbf{A}^\top", "", (rest, rest)), Symbol("Pi", r"\Pi", "the costate map", (rest, n))
+    S, M = Symbol("reach", "S", "", (n, rest)), Symbol("M", "M", "", (rest, n))
+    adjoint = Symbol("back", r"\mathbf{A}^\top", "", (rest, rest))
+    Pi = Symbol("Pi", r"\Pi", "the costate map", (rest, n))
     F = Symbol("F", "F", "closed loop", (n, n))
-    proof.say("The players' reaches stand side by side in @, and their weights one above the other in @.", reach, M)
+    proof.say("Put the players' $B_i R_{ii}^{-1} B_i^\\top$ side by side in @, and stack their weights in @.", S, M)
     proof.unknown(Pi)
-    proof.define(F, fn.inverse(Identity(n) + reach @ Pi) @ A, "closed loop")
-    root = proof.solve(Pi, M + back @ Pi @ F, "Riccati equation")
-    proof.prove(A - reach @ Pi @ F - F, Zero(n, n), "residual of the dynamics")
-    proof.prove(M + back @ Pi @ F - Pi, Zero(rest, n), "residual of the costates", root)
+    proof.define(F, fn.inverse(Identity(n) + S @ Pi) @ A, "closed loop")
+    root = proof.solve(Pi, M + adjoint @ Pi @ F, "Riccati equation")
+    proof.prove(A - S @ Pi @ F - F, Zero(n, n), "residual of the dynamics")
+    proof.prove(M + adjoint @ Pi @ F - Pi, Zero(rest, n), "residual of the costates", root)
     return proof.derivation()

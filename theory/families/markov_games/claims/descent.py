@@ -9,7 +9,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Claim, Hypothesis, Twin, given
 from lemmalab.theory.core.conclusions import Derived, Fact, Relation, all_of, argued, at_most, up_to
 from lemmalab.theory.core.derivation import deferred
-from lemmalab.theory.core.source import Source
+from lemmalab.theory.core.source import BARAKAT_TALK, Source
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.families.claims import claim
 from lemmalab.theory.families.markov_games import descent
@@ -19,7 +19,7 @@ from lemmalab.theory.families.markov_games.competition import interior
 from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL, Method, T, c
 
-_TABLE = talk("Nash Regret Analysis")
+_ANALYSIS, _TABLE = talk("Nash Regret Analysis"), Source(BARAKAT_TALK, "Table 1")
 _OURS = "the source gives orders only: the constants are ours, with phi_span for its phi_max"
 _RUN = "the run starts from the case's policy; with no step in [pmd], it takes the largest that the regret bound allows"
 _NEEDS = {KL: given(g.is_potential, interior), EUCLIDEAN: given(g.is_potential)}
@@ -30,7 +30,7 @@ _IN_RANGE = {
 
 
 def _gains(method: Method, promise: Term) -> Relation:
-    label = "promised less actual gain of the potential"
+    label = "guaranteed less actual gain of the potential"
     return up_to(Call("max_entry", promise - method.gain), 0, label, method.worst_step)
 
 
@@ -47,10 +47,10 @@ def _improvement(method: Method, progress: str) -> Claim:
             "For every step size and start law, a step raises the potential by at least the mean of G under the new "
             f"visitation, over 1 - gamma, where G = {progress}."
         ),
-        source=_TABLE,
+        source=_ANALYSIS,
         hypotheses=_NEEDS[method],
         conclusion=gains,
-        twin=Twin("three times as much is promised", _gains(method, 3 * method.promise)),
+        twin=Twin("the guaranteed gain is three times as large", _gains(method, 3 * method.promise)),
         reading=(_OURS, _RUN, "every start state is tested, which covers every start law"),
         shown=(method.tightness, method.eta, T),
     )
@@ -68,7 +68,7 @@ def _regret(method: Method, formula: str, *reading: str) -> Claim:
         id=f"mpg.regret-{method.name}",
         title=f"the {method.title} regret bound",
         statement=f"If {_IN_RANGE[method].text}, the Nash regret is at most {formula}/(1 - gamma).",
-        source=_TABLE,
+        source=_ANALYSIS,
         hypotheses=(*_NEEDS[method], _IN_RANGE[method]),
         conclusion=_regret_below(method, method.bound),
         twin=Twin("the bound falls as 1/T^2", _regret_below(method, method.bound / (T * fn.sqrt(T)))),
@@ -103,7 +103,7 @@ TABLE_ORDERS = claim(
         "At the steps 2/(L A_sum) and 1/(L sqrt N), our regret bounds reach epsilon after a constant times the talk's "
         "numbers of iterations. At the step 1/L the KL count needs no sqrt N."
     ),
-    source=Source(_TABLE.work, "Table 1"),
+    source=_TABLE,
     conclusion=Derived(TOPICS["markov-orders"]),
     twin=Twin("the talk's counts have (1 - gamma)^3", _altered("orders", horizon=3)),
     reading=(_OURS, "what is proved is that the orders follow from the regret bounds, whose own proof is on paper"),
@@ -117,7 +117,7 @@ STEP_THRESHOLD = claim(
         "In the volunteer game, the multiplier of symmetric play at p = 1/N is 1 - 2 eta/eta*, with "
         "eta* = 4/(N (1 - 1/N)^(N-2)) for the Euclidean step and 2/(1 - 1/N)^(N-1) for the KL step."
     ),
-    source=TABLE_ORDERS.source,
+    source=_TABLE,
     conclusion=Derived(TOPICS["markov-thresholds"]),
     twin=Twin("both thresholds are doubled", _altered("thresholds", factor=2)),
     reading=("a fixed point attracts if its multiplier is below 1 in size, and repels if it is above",),
@@ -138,7 +138,7 @@ STEP_SLOPES = claim(
     title="stable steps against N, measured",
     statement="The volunteer game's largest stable step has the log-log slope -1 (Euclidean) or 0 (KL), to 0.1.",
     kind="property",
-    source=TABLE_ORDERS.source,
+    source=_TABLE,
     conclusion=all_of(*_slopes(Fraction(0))),
     twin=Twin("the KL slope is -1/2", all_of(*_slopes(Fraction(-1, 2)))),
     reading=("runs in floating point on the volunteer game, with the numbers of players in pmd.sizes",),

@@ -42,6 +42,6 @@ SINGLE_PATH = claim(
     source=_SOURCE,
     hypotheses=BOUNDS.hypotheses,
     conclusion=at_most(m.path_error, tolerance, "distance from the equilibrium"),
-    twin=Twin("it ends a thousand times nearer", at_most(m.path_error, tolerance / 1000, "distance")),
+    twin=Twin("the final error is a thousandth", at_most(m.path_error, tolerance / 1000, "distance")),
     reading=("our version of the algorithm, in one seeded run; no sample complexity is tested",),
 )

@@ -178,7 +178,7 @@ COUPLED = claim(
     source=tutorial("Further on the MA AC Algorithm"),
     hypotheses=(*_CONSENSUS, *given(n.critic_steps, n.actor_steps, n.actor_slower)),
     conclusion=_settles(1),
-    twin=Twin("it ends a thousand times nearer", _settles(1000)),
+    twin=Twin("the final error is a thousandth", _settles(1000)),
     reading=(
         "one seeded run, with rewards scaled to a span of 1; a zero of the drift need not be one of the gradient",
     ),
@@ -191,7 +191,7 @@ _CURVATURE = Call("max_entry", n.slope_along - n.rise - n.smoothness / 2 * n.mov
 def _gains(share: Term) -> AllOf:
     least, total = Call("min_entry", n.gradient_square), Call("sum", n.rise)
     return all_of(
-        up_to(Call("max_entry", share * n.gradient_square - _GAIN), 0, "promised less actual gain"),
+        up_to(Call("max_entry", share * n.gradient_square - _GAIN), 0, "guaranteed less actual gain"),
         up_to(least, total / (share * n.lazy_K), "least squared gradient"),
     )
 

@@ -1,1 +1,1 @@
-"""The derivations."""
+"""Derivations for Markov games: values, mirror descent and networked learning."""

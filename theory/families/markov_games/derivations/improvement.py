@@ -1,4 +1,4 @@
-"""What one step of mirror descent gains, and the regret that follows. Both are checked against the evaluated trees."""
+"""The one-step improvement of mirror descent and its regret bound, checked against the formulas of `check`."""
 
 from fractions import Fraction
 
@@ -10,7 +10,7 @@ from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, FORMULAS, K
 from lemmalab.theory.families.markov_games.game import A_sum, L, gamma, kappa_tilde
 from lemmalab.theory.proof.builder import Proof
 
-_square = Symbol("squared move", r"D_2", "squared move at a state, summed over the players")
+_square = Symbol("squared move", r"D_2", "squared change of policy at a state, summed over the players")
 _new_old = Symbol("KL new old", r"D_{+}", "KL of the new policies from the old, summed over the players")
 _old_new = Symbol("KL old new", r"D_{-}", "KL of the old policies from the new, summed over the players")
 _m = Symbol("largest advantage", "m", "largest averaged advantage at a state")
@@ -63,7 +63,7 @@ def improvement() -> Derivation:
 def _euclidean_progress(proof: Proof) -> tuple[Term, Step]:
     eta, root = EUCLIDEAN.eta, fn.sqrt(Number(2))
     short = proof.assume(L, "<=", LARGEST_STEP[EUCLIDEAN].xreplace({L: eta}), "the step is in range")
-    half = proof.bound(_progress(EUCLIDEAN), ">=", _square / (2 * eta), "the curvature costs at most half", short)
+    half = proof.bound(_progress(EUCLIDEAN), ">=", _square / (2 * eta), "the remainder is at most half", short)
     factor = root / eta + 1 / (root * eta)
     proof.say(
         "By optimality of the projection, "
@@ -105,5 +105,5 @@ def regret() -> Derivation:
         summed = proof.argue(T * method.regret**2, "<=", total, "Cauchy–Schwarz over the steps", shown)
         solved = proof.scalars().solve(summed.statement.left, total, method.regret)
         proof.define(method.bound, solved, "solve for the regret", equals=FORMULAS[method.bound])
-    proof.say("No gap exceeds @, so a bound at or above it says nothing.", L)
+    proof.say("No gap exceeds @, so a bound at or above it is vacuous.", L)
     return proof.derivation()

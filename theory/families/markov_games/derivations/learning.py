@@ -7,26 +7,34 @@ from lemmalab.theory.core.terms import Symbol, Zero
 from lemmalab.theory.families.markov_games import mean_field as m
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.game import gamma, pairs
-from lemmalab.theory.lemmas.recursion import resting_level
+from lemmalab.theory.lemmas.recursion import steady_state_error
 from lemmalab.theory.proof.builder import Proof
 
 
+def _scalar(meaning: str, latex: str) -> Symbol:
+    return Symbol(meaning, latex, meaning)
+
+
 def fitted_q() -> Derivation:
-    """The error recursion, unrolled for two rounds, and its level of rest."""
+    """The error recursion, unrolled for two rounds, and its fixed point."""
     errors = [Symbol(f"e{k}", f"e_{k}", f"largest error of an agent's Q after {k} rounds") for k in range(3)]
-    slips = [Symbol(f"eps{k}", rf"\epsilon_{k}", f"measured error of round {k}") for k in range(2)]
+    measured = [Symbol(f"eps{k}", rf"\epsilon_{k}", f"measured error of round {k}") for k in range(2)]
     largest = Symbol("largest slip", r"\bar\epsilon", "a bound on the errors of all rounds")
-    proof = Proof("Decentralized fitted Q", positive=(gamma, 1 - gamma, *errors, *slips, largest))
+    proof = Proof("Decentralized fitted Q", positive=(gamma, 1 - gamma, *errors, *measured, largest))
     proof.say(
         "The value of a matrix game moves by no more than its entries, and the mean of the agents' rewards is the "
         "team's. So the mean of their targets is within $\\gamma e_k$ of $Q^\\ast$."
     )
-    rounds = [proof.argue(errors[k + 1], "<=", gamma * errors[k] + slips[k], "triangle inequality") for k in range(2)]
-    unrolled = gamma**2 * errors[0] + gamma * slips[0] + slips[1]
-    proof.bound(errors[2], "<=", unrolled, "substitute; later rounds go alike", *reversed(rounds))
-    level, _ = resting_level(proof, gamma, largest)
+    rounds = [
+        proof.argue(errors[k + 1], "<=", gamma * errors[k] + measured[k], "triangle inequality") for k in range(2)
+    ]
+    unrolled = gamma**2 * errors[0] + gamma * measured[0] + measured[1]
+    proof.bound(errors[2], "<=", unrolled, "substitute; likewise for later rounds", *reversed(rounds))
+    level, _ = steady_state_error(proof, gamma, largest)
     proof.say(
-        "If no round errs by more than @, the error ends below @. Least squares gives no such bound.", largest, level
+        "If each round's error is at most @, the limiting error is at most @. Least squares gives no such bound.",
+        largest,
+        level,
     )
     return proof.derivation()
 
@@ -53,7 +61,7 @@ def rest_point() -> Derivation:
 
 
 def critic() -> Derivation:
-    """The rest point of one critic, and the weighted mean that mixing keeps."""
+    """The rest point of one critic, and the weighted mean that consensus preserves."""
     agents = sympy.Symbol("agents", integer=True, positive=True)
     C = Symbol("C", "C", "mean consensus matrix", (agents, agents))
     p = Symbol("weights", "p", "weights that consensus gives the agents", (agents,))
@@ -75,22 +83,17 @@ def lazy() -> Derivation:
     size = (sympy.Symbol("logits", integer=True, positive=True),)
     g = Symbol("gradient of J", "g", "gradient of J", size)
     move = Symbol("move", r"\Delta", "the step: alpha times the sum of the held gradients", size)
-    rise, square, now, before, stale = (
-        Symbol(name, latex, name)
-        for name, latex in (
-            ("rise of J in a step", r"\delta J"),
-            ("squared norm of the gradient", "u"),
-            ("squared norm of the step", "v"),
-            ("squared norm of the step before", "v_{-}"),
-            ("squared error of the held gradients", "w"),
-        )
-    )
+    rise = _scalar("rise of J in a step", r"\delta J")
+    square = _scalar("squared norm of the gradient", "u")
+    now = _scalar("squared norm of the step", "v")
+    before = _scalar("squared norm of the step before", "v_{-}")
+    stale = _scalar("squared error of the held gradients", "w")
     alpha, xi, curvature = n.alpha, n.xi, n.smoothness
     proof = Proof("Lazy gradients", positive=(alpha, square, now, before))
-    miss = g - move / alpha
-    split = alpha / 2 * (g @ g) + (move @ move) / (2 * alpha) - alpha / 2 * (miss @ miss)
+    deviation = g - move / alpha
+    split = alpha / 2 * (g @ g) + (move @ move) / (2 * alpha) - alpha / 2 * (deviation @ deviation)
     polar = proof.prove(g @ move, split, "polarisation")
-    named = split.xreplace({g @ g: square, move @ move: now, miss @ miss: stale})
+    named = split.xreplace({g @ g: square, move @ move: now, deviation @ deviation: stale})
     ascent = proof.argue(rise, ">=", named - curvature / 2 * now, "descent lemma", polar)
     trigger = proof.argue(stale, "<=", xi * before / alpha**2, "each agent's trigger, and the triangle inequality")
     short = proof.assume(curvature, "<=", (1 - xi) / alpha, "the step is in range")
@@ -102,27 +105,24 @@ def lazy() -> Derivation:
 
 def mean_field() -> Derivation:
     """The Lipschitz constant of the Boltzmann map, and the enclosure that it gives."""
-    apart, values, laws, images, error, residual = (
-        Symbol(name, latex, name)
-        for name, latex in (
-            ("l1 distance of two laws", "x"),
-            ("largest distance of their optimal action values", "x_Q"),
-            ("largest l1 distance of their policies", r"x_\pi"),
-            ("l1 distance of their images", "x^+"),
-            ("l1 distance of a law from the equilibrium", "e"),
-            ("l1 distance of that law from its image", "r"),
-        )
-    )
-    positive = (m.mixing, m.strength, m.temperature, 1 - gamma, 1 - m.contraction, apart, values, laws, error, residual)
+    distance = _scalar("l1 distance of two laws", "x")
+    values = _scalar("largest distance of their optimal action values", "x_Q")
+    policies = _scalar("largest l1 distance of their policies", r"x_\pi")
+    images = _scalar("l1 distance of their images", "x^+")
+    error = _scalar("l1 distance of a law from the equilibrium", "e")
+    residual = _scalar("l1 distance of that law from its image", "r")
+    constants = (m.mixing, m.strength, m.temperature, 1 - gamma, 1 - m.contraction)
+    positive = (*constants, distance, values, policies, error, residual)
     proof = Proof("The Boltzmann map of a mean-field game", positive=positive)
-    proof.say("The map takes $\\mu$ to $\\mu P_{\\pi_\\mu}$. Take two laws at the distance @.", apart)
-    first = proof.argue(values, "<=", m.strength * apart / (1 - gamma), "Bellman's operator contracts")
-    second = proof.argue(laws, "<=", values / m.temperature, "the softmax is 1-Lipschitz in these norms")
-    third = proof.argue(images, "<=", m.mixing * (apart + laws), "Dobrushin's inequality, twice")
-    chained = third.statement.right.xreplace({laws: second.statement.right}).xreplace({values: first.statement.right})
-    slope = proof.scalars().slope(chained, apart)
+    proof.say("The map takes $\\mu$ to $\\mu P_{\\pi_\\mu}$. Take two laws at the distance @.", distance)
+    first = proof.argue(values, "<=", m.strength * distance / (1 - gamma), "Bellman's operator contracts")
+    second = proof.argue(policies, "<=", values / m.temperature, "the softmax is 1-Lipschitz in these norms")
+    third = proof.argue(images, "<=", m.mixing * (distance + policies), "Dobrushin's inequality, twice")
+    in_values = third.statement.right.xreplace({policies: second.statement.right})
+    chained = in_values.xreplace({values: first.statement.right})
+    slope = proof.scalars().slope(chained, distance)
     named = proof.define(m.contraction, slope, "collect the factors", equals=m.FORMULAS[m.contraction])
-    proof.bound(images, "<=", m.contraction * apart, "substitute", third, second, first, named)
-    level, rests = resting_level(proof, m.contraction, residual)
-    proof.argue(error, "<=", level, "triangle inequality, if q < 1", rests)
+    proof.bound(images, "<=", m.contraction * distance, "substitute", third, second, first, named)
+    level, limit = steady_state_error(proof, m.contraction, residual)
+    proof.argue(error, "<=", level, "triangle inequality, if q < 1", limit)
     return proof.derivation()

@@ -43,12 +43,12 @@ _gains = Provided(
 
 _shift = fn.norm(seen.offset_near - seen.offset_tried)
 # For a quadratic, this is the second derivative along the shift.
-_bend = 4 * (seen.offset_gap_near + seen.offset_gap_tried - 2 * seen.offset_gap_between)
+_second_derivative = 4 * (seen.offset_gap_near + seen.offset_gap_tried - 2 * seen.offset_gap_between)
 _offsets = Provided(
     all_of(at_most(seen.offset_gap_tried, inner.Gap2), at_most(_shift, inner.rho2)),
     all_of(
-        at_most(inner.nu * _shift**2, _bend, "J2 is nu-strongly convex"),
-        at_most(_bend, inner.phi2 * _shift**2, "its gradient is phi2-Lipschitz"),
+        at_most(inner.nu * _shift**2, _second_derivative, "J2 is nu-strongly convex"),
+        at_most(_second_derivative, inner.phi2 * _shift**2, "its gradient is phi2-Lipschitz"),
         at_most(
             fn.absolute(seen.offset_gap_near - seen.offset_gap_tried), inner.lambda2 * _shift, "J2 is lambda2-Lipschitz"
         ),

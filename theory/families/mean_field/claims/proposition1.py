@@ -25,7 +25,7 @@ PRINTED = claim(
     source=Source(BASAR_TUTORIAL, "Proposition 1"),
     hypotheses=_STANDARD,
     conclusion=Fact(observed.unique_equilibrium),
-    twin=Twin("the means pull ten times as hard", setting={M: fn.diagonal_over(l, S) - 10 * CZ_all}),
+    twin=Twin("the coupling to the means is ten times as strong", setting={M: fn.diagonal_over(l, S) - 10 * CZ_all}),
     reading=(
         '"exists and is unique" is read as: every initial mean has exactly one bounded equilibrium, all with one '
         "limit; the best response is the tracking solution, since an average cost ignores transients",

@@ -21,7 +21,7 @@ _READING = "agents feed the deterministic equilibrium means into their policies,
 
 _IDENTITIES = (
     "by noise-cost, the formulas solve the Lyapunov and Riccati equations of the observed costs, which have one stable "
-    "solution each; by steady-state, the enclosed root leaves the offset nothing to save"
+    "solution each; by steady-state, the enclosed root makes the offset optimal"
 )
 
 

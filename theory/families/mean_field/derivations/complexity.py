@@ -40,8 +40,9 @@ def complexity() -> Derivation:
     """The outer parameters beside the printed ones, and the orders of all parameters and of the total."""
     proof, choices = Proof("The number of cost evaluations"), settings()
     proof.say(
-        "The outer parameters stand beside those of @, where the first iterates are 0. A run whose initial gap is "
-        "below its accuracy uses that gap in its place, and is skipped if the gap is below half of it.",
+        "The table compares the derived parameters of the outer loops with those of @, for first iterates of 0. If a "
+        "run's initial gap is below its target accuracy, that gap becomes the target; if it is below half the target, "
+        "the run is skipped.",
         Source(BASAR_TUTORIAL, "Theorem 3"),
     )
     accuracies = {outer.eps1_outer: outer.eps1_repaired, outer.eps2_outer: outer.eps2_outer}
@@ -61,9 +62,9 @@ def complexity() -> Derivation:
     for name, choice in choices.items():
         proof.argue(total, "~", growth(TOTAL, choice), f"{name.lower()} parameters: leading terms", counted)
     proof.say(
-        "With the derived parameters the gains dominate: their error is the root of a cost gap, so the accuracy of a "
-        "run is of order @, where the printed one is of order @. With the printed parameters the offsets dominate, "
-        "through their needlessly small radius and large batch.",
+        "With the derived parameters the gains dominate: their error is the square root of a cost gap, so the "
+        "accuracy of a run is of order @, where the printed one is of order @. With the printed parameters the "
+        "offsets dominate, through their needlessly small radius and large batch.",
         growth(eps1, choices["Derived"]), growth(eps1, choices["Printed"]),
     )  # fmt: skip
     return proof.derivation()

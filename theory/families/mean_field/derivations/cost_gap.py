@@ -14,17 +14,17 @@ from lemmalab.theory.families.mean_field.inner_loop import F_faced, K_best, hess
 from lemmalab.theory.families.mean_field.model import CU, CZ_row, l, m, n, p
 from lemmalab.theory.proof.builder import Proof
 
-Y_faced = Symbol("Y_faced", "Y_F^{#1}", "value of the means that are faced", (m, n), [l])
+Y_faced = Symbol("Y_faced", "Y_F^{#1}", "slope of the costate in the given means", (m, n), [l])
 P_means = Symbol("P_means", "P_F^{#1}", "part of the best value matrix on the means alone", (n, n), [l], symmetric=True)
 P_best = drifted.extended("P_best", "P_*", "value matrix of the best gain", symmetric=True)
 A_best = drifted.extended("A_best", "A_*", "closed loop under the best gain")
 shift_best = Symbol("shift_best", r"\Omega_*", "", (m + n, p), [l])
-departure = Symbol("departure", r"\tilde{K}", "departure of a gain from the best one", (p, m + n), [l])
+departure = Symbol("departure", r"\tilde{K}", "deviation of a gain from the best one", (p, m + n), [l])
 LamK = Symbol("LamK", r"\Lambda_K", "curvature in the input under a gain", (p, p), [l], symmetric=True)
 Sig_best = drifted.extended("Sig_best", r"\Sigma_*^{#1}", "stationary covariance under the best gain", symmetric=True)
 gap = Symbol("gap", r"\Delta_K", "cost gap of a gain", indices=[l])
 
-# The gap is the trace of this against the best covariance.
+# The second form of the cost gap is tr(EXCHANGED Sig_best).
 EXCHANGED = EK.T @ departure + departure.T @ EK - departure.T @ LamK @ departure
 
 
@@ -39,7 +39,7 @@ def cost_gap() -> Derivation:
     proof.recall(extension, Abar, Bbar, Qbar)
     changes = {Y: Y_faced, F: F_faced}
     solution = fn.stein(H.T, CZ_row, F_faced)
-    proof.define(Y_faced, solution, "solves the equation for the value of the means")
+    proof.define(Y_faced, solution, "solution of the Stein equation")
     proof.confirm(K_best, best.right_side(K1).xreplace(changes), "the linear terms")
     proof.define(A_best, Abar - Bbar @ K_best, "closed loop")
     proof.define(P_best, fn.above(fn.beside(P, -Y_faced), fn.beside(-Y_faced.T, P_means)), "trial value matrix")
@@ -53,7 +53,7 @@ def cost_gap() -> Derivation:
 
     proof.heading("The gap")
     *_, covariance, own, _ = proof.recall(extension, AK, QK, SigK, PK, J1)
-    proof.define(departure, K - K_best, "departure from the best gain")
+    proof.define(departure, K - K_best, "deviation from the best gain")
     proof.define(gap, J1 - fn.trace(P_best @ Sig), "cost gap")
     keep: tuple[Symbol, ...] = (Lam, Abar, Bbar, Qbar, K_best, P_best)
     excess, square = PK - P_best, departure.T @ Lam @ departure

@@ -37,11 +37,11 @@ PK = extended("PK", "P_K", "value matrix of that gain", symmetric=True)
 SigK = extended("SigK", r"\Sigma_K", "stationary covariance under that gain", symmetric=True)
 x = Symbol("x", "x_K", "stationary mean of the extended state", (m + n,), [l])
 v = Symbol("v", "v_K", "stationary mean of the input, negated", (p,), [l])
-xi = Symbol("xi", r"\xi_t", "departure of the extended state from its mean", (m + n,), [l])
+xi = Symbol("xi", r"\xi_t", "deviation of the extended state from its mean", (m + n,), [l])
 stage_mean = Symbol("stage_mean", "c_K", "stage cost at the stationary mean", indices=[l])
 J = Symbol("J", "J_{#1}", "average cost of the affine policy", indices=[l])
-J1 = Symbol("J1", "J_{#1}^1", "part of that cost that the noise causes", indices=[l])
-J2 = Symbol("J2", "J_{#1}^2", "part of that cost that the offsets cause", indices=[l])
+J1 = Symbol("J1", "J_{#1}^1", "part of that cost due to the noise", indices=[l])
+J2 = Symbol("J2", "J_{#1}^2", "part of that cost due to the offsets", indices=[l])
 
 _NAMED = (X, Abar, Bbar, Cbar, Qbar, Sig, betabar)
 _STATIONARY = (
@@ -96,7 +96,7 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
     proof.prove(X_next, dynamics, "multiply out the blocks")
     cross = blocks(slopes, u)
     mixed = Zero() if isinstance(collect.expand(cross), Zero) else 2 * (X @ (cross @ u))
-    total = signed_sum(squared(X - betabar, Qbar), squared(u, collect.quadratic(cost, u)[0]), mixed)
+    total = signed_sum(squared(X - betabar, Qbar), squared(u, collect.weight(cost, u)), mixed)
     proof.prove(stage, total, "multiply out the blocks")
     return dynamics, total
 
@@ -106,34 +106,34 @@ def _split_cost(proof: Proof, dynamics: Term, cost: Term, constant: Term) -> Non
     policy, collect = -(K @ X) - offset, proof.collector()
     proof.say(
         "Take a policy @ whose closed loop is stable. The extended state settles to a law with mean @ and covariance "
-        "@, and we write @ for its departure from that mean.",
+        "@, and we write @ for its deviation from that mean.",
         Proposition(u, "==", policy), x, SigK, xi,
     )  # fmt: skip
     loop, drift = collect.split(dynamics.xreplace({u: policy}), X)
     proof.define(AK, loop, "closed loop")
-    proof.define(x, collect.solve(x - AK @ x - drift, x), "solve for the point of rest")
+    proof.define(x, collect.solve(x - AK @ x - drift, x), "solve for the stationary mean")
     proof.define(v, K @ x + offset, "the input there, negated")
     displaced = {X: x + xi, u: -(K @ xi) - v}
-    proof.prove(dynamics.xreplace(displaced), x + AK @ xi, "the departure has no drift", keep=_NAMED)
-    covariance = proof.solve(SigK, Sig + AK @ SigK @ AK.T, "covariance of the departure")
+    proof.prove(dynamics.xreplace(displaced), x + AK @ xi, "the deviation has no drift", keep=_NAMED)
+    covariance = proof.solve(SigK, Sig + AK @ SigK @ AK.T, "covariance of the deviation")
     moved = cost.xreplace(displaced)
     weight, linear = collect.quadratic(moved, xi)
-    proof.define(QK, weight, "quadratic term in the departure")
+    proof.define(QK, weight, "quadratic term in the deviation")
     proof.define(
-        stage_mean, cost.xreplace({X: x, u: -v}).xreplace({squared(-v, CU): squared(v, CU)}), "stage cost at rest"
+        stage_mean, cost.xreplace({X: x, u: -v}).xreplace({squared(-v, CU): squared(v, CU)}), "stage cost at the mean"
     )
     right = stage_mean + twice_product(collect, xi, linear) + squared(xi, QK)
     proof.prove(moved, right, "expand", keep=(*_NAMED, x, v))
-    proof.say("The departure has mean zero, so the middle term averages out, and the last becomes a trace.")
+    proof.say("The deviation has mean zero, so the middle term averages out, and the last becomes a trace.")
     total = proof.define(J, stage_mean + fn.trace(QK @ SigK), "mean of the stage cost", given=_STATIONARY)
     value = proof.solve(PK, QK + AK.T @ PK @ AK, "value matrix")
     proof.define(J1, fn.trace(PK @ Sig), "part without the offsets")
     keep = (*_NAMED, AK, QK, x, v)
     dual = proof.prove(fn.trace(QK @ SigK), J1, "rotate under the trace", covariance, value, keep=keep)
-    at_rest = proof.definitions[stage_mean]
+    at_mean = proof.definitions[stage_mean]
     parts = []
     for variable, others in ((x, ()), (v, (x,))):
-        weight, linear = collect.quadratic(at_rest, variable)
+        weight, linear = collect.quadratic(at_mean, variable)
         for other in others:
             linear = collect.split(linear, other)[1]
         parts += [squared(variable, weight), twice_product(collect, variable, linear)]

@@ -1,4 +1,4 @@
-"""The envelope of one run of ZSO: a bound on its error at any parameters, and the floor that its noise sets."""
+"""The envelope of one run of ZSO: a high-probability bound on its error at any parameters, and its noise floor."""
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step
@@ -11,32 +11,32 @@ from lemmalab.theory.families.mean_field.inner_loop import Gap1, Gap2, err1, err
 from lemmalab.theory.families.mean_field.model import indexed, l, m, n, p
 from lemmalab.theory.lemmas.concentration import batch_deviation
 from lemmalab.theory.lemmas.descent import inexact_descent
-from lemmalab.theory.lemmas.recursion import resting_level
+from lemmalab.theory.lemmas.recursion import steady_state_error
 from lemmalab.theory.proof.builder import Proof
 
 gap_now = indexed("gap_now", r"\Delta^{(i)}", "cost gap after i updates of the gain")
 gap_next = indexed("gap_next", r"\Delta^{(i+1)}")
 gap_last = indexed("gap_last", r"\Delta^{(R_1)}")
-away_now = indexed("away_now", "y^{(i)}", "distance to the best offset after i updates")
-away_next = indexed("away_next", "y^{(i+1)}")
-away_first = indexed("away_first", "y^{(0)}")
-away_last = indexed("away_last", "y^{(R_2)}")
+distance_now = indexed("away_now", "y^{(i)}", "distance to the best offset after i updates")
+distance_next = indexed("away_next", "y^{(i+1)}")
+distance_first = indexed("away_first", "y^{(0)}")
+distance_last = indexed("away_last", "y^{(R_2)}")
 least_rate = indexed("least_rate", r"\underline{q}^{#1}", "least factor by which an exact step scales that distance")
-_SIZES = {run: indexed(f"sample_size{run}", rf"\bar{{a}}_{run}") for run in (1, 2)}
+_SAMPLE_NORMS = {run: indexed(f"sample_size{run}", rf"\bar{{a}}_{run}") for run in (1, 2)}
 bias = indexed("bias", r"\lVert\mathbb{E}\hat{g}_1 - \nabla J_{#1}^1\rVert")
-near = indexed("near", r"\mathbb{P}(\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F \le t)")
+small_ball = indexed("near", r"\mathbb{P}(\lVert K_{#1,1}^{(R_1)} - \bar{K}_{#1,1}^*\rVert_F \le t)")
 width = Symbol("width", "t", "")
 pi = Symbol("pi", r"\pi", "")
 
 _POSITIVE = (
-    *(Gap1, Gap2, mu, nu, phi1, phi2, risk, err1, err2, inner.dispersion, inner.reach2, *_SIZES.values()),
+    *(Gap1, Gap2, mu, nu, phi1, phi2, risk, err1, err2, inner.dispersion, inner.reach2, *_SAMPLE_NORMS.values()),
     *(inner.d1, inner.d2, inner.r1, inner.r2, inner.k1, inner.k2, inner.R1, inner.R2, inner.f_max1, inner.f_max2),
     *(inner.step1, inner.step2, 1 - inner.rate2, fn.log(inner.R1 / risk), fn.log(inner.R2 / risk)),
 )
 
 
 def envelope() -> Derivation:
-    """What holds of a run with probability 1 - risk."""
+    """Bounds on the error of a run that hold with probability 1 - risk."""
     proof = Proof("The envelope of one run of ZSO", positive=_POSITIVE, formulas=EVALUATED)
     proof.heading("The estimator")
     proof.say(
@@ -59,7 +59,7 @@ def envelope() -> Derivation:
 
 def _sampling(proof: Proof, run: int, d: Term, f_max: Term, r: Term, k: Term, R: Term) -> tuple[Step, Term]:
     """The step that bounds the noise of a gradient, and that bound written out."""
-    size, excess = _SIZES[run], indexed(f"excess{run}", f"t_{run}")
+    size, excess = _SAMPLE_NORMS[run], indexed(f"excess{run}", f"t_{run}")
     proof.define(size, d * f_max / r, "largest norm of a sample")
     noise = indexed(f"noise{run}", rf"\lVert\hat{{g}}_{run} - \mathbb{{E}}\hat{{g}}_{run}\rVert")
     step = batch_deviation(proof, noise, size, k, R / risk, excess)
@@ -82,22 +82,22 @@ def _gain(proof: Proof) -> None:
     proof.confirm(err1, smoothed.statement.right + noise, "bias and noise")
     proof.say("The next three conditions keep a step inside the region where the constants hold.")
     short = proof.assume(step * phi1, "<=", 1)
-    near_by = proof.assume(step * (lambda1 + err1), "<=", inner.rho1)
+    in_region = proof.assume(step * (lambda1 + err1), "<=", inner.rho1)
     small = proof.assume(err1, "<=", fn.sqrt(mu * Gap1))
-    rate, forcing, descent = inexact_descent(proof, gap_now, gap_next, step, mu, err1, short, near_by)
-    stays = proof.bound(rate * Gap1 + forcing, "<=", Gap1, "so the gap stays below its start", small)
-    level, rests = resting_level(proof, rate, forcing)
-    proof.confirm(inner.gap_envelope, fn.exp(inner.R1 * fn.log(rate)) * Gap1 + level, "unroll")
-    proof.argue(gap_last, "<=", inner.gap_envelope, "induction and a union bound", descent, stays, rests)
+    rate, forcing, descent = inexact_descent(proof, gap_now, gap_next, step, mu, err1, short, in_region)
+    stays = proof.bound(rate * Gap1 + forcing, "<=", Gap1, "the gap stays below its initial value", small)
+    level, limit = steady_state_error(proof, rate, forcing)
+    proof.confirm(inner.gap_envelope, fn.exp(inner.R1 * fn.log(rate)) * Gap1 + level, "unroll the recursion")
+    proof.argue(gap_last, "<=", inner.gap_envelope, "induction and a union bound", descent, stays, limit)
     proof.say("This holds with probability at least @.", 1 - risk)
 
 
 def _noise_floor(proof: Proof) -> None:
-    proof.heading("The floor that the last update sets")
+    proof.heading("The noise floor of the last update")
     proof.say(
         "Along a unit direction, one sample has second moment at least @ and mean at most @ in size, and it lies "
         "within @ of its mean. Given the run so far, the last update adds a mean of @ such samples, times the step. "
-        "It is nearly normal, so it seldom lands in a short interval, whatever the constants are.",
+        "That mean is nearly normal, so any short interval has a small probability, whatever the constants are.",
         inner.d1 * (inner.J_least1 / inner.r1) ** 2, lambda1, 2 * inner.d1 * inner.f_max1 / inner.r1, inner.k1,
     )  # fmt: skip
     # A point on the sphere has mean square r^2/d along any direction.
@@ -105,7 +105,7 @@ def _noise_floor(proof: Proof) -> None:
     proof.confirm(inner.dispersion, fn.sqrt(second - lambda1**2), "least standard deviation")
     normal = width / (inner.step1 * inner.dispersion) * fn.sqrt(2 * inner.k1 / pi)
     error = 2 * inner.d1 * inner.f_max1 / (inner.r1 * inner.dispersion * fn.sqrt(inner.k1))
-    proof.cite(near, "<=", risk + normal + error, "Berry–Esseen theorem, with constant 1/2")
+    proof.cite(small_ball, "<=", risk + normal + error, "Berry–Esseen theorem, with constant 1/2")
 
 
 def _offset(proof: Proof) -> None:
@@ -115,24 +115,28 @@ def _offset(proof: Proof) -> None:
         "The cost is quadratic in the offset, so smoothing leaves its gradient unchanged and no radius is too large. "
         "An exact step multiplies the error by @. Let @ be the distance to the best offset, and suppose that it is at "
         "most @.",
-        Symbol("exact step", r"I - \tilde{\eta}_2 \nabla^2 J_{#1}^2", "", indices=[l]), away_now, reach,
+        Symbol("exact step", r"I - \tilde{\eta}_2 \nabla^2 J_{#1}^2", "", indices=[l]), distance_now, reach,
     )  # fmt: skip
-    start = proof.scalars().solve(nu * away_first**2 / 2, Gap2, away_first)
-    proof.confirm(reach, fn.maximum(start, 1), "at least the first distance")
+    start = proof.scalars().solve(nu * distance_first**2 / 2, Gap2, distance_first)
+    proof.confirm(reach, fn.maximum(start, 1), "at least the initial distance")
     proof.confirm(inner.f_max2, inner.J_least2 + phi2 * (reach + inner.r2) ** 2 / 2, "largest sampled cost")
     sampled, noise = _sampling(proof, 2, inner.d2, inner.f_max2, inner.r2, inner.k2, inner.R2)
-    proof.confirm(err2, noise, "noise alone")
+    proof.confirm(err2, noise, "there is no bias")
     proof.confirm(rate, fn.maximum(*(fn.absolute(1 - step * each) for each in (nu, phi2))), "extreme eigenvalues")
-    one = proof.argue(away_next, "<=", rate * away_now + step * err2, "triangle inequality", sampled)
-    level, rests = resting_level(proof, rate, step * err2)
-    proof.confirm(inner.drift2, level, "all the noise together")
+    one = proof.argue(distance_next, "<=", rate * distance_now + step * err2, "triangle inequality", sampled)
+    level, limit = steady_state_error(proof, rate, step * err2)
+    proof.confirm(inner.drift2, level, "accumulated noise")
     stays = proof.assume(inner.drift2, "<=", reach, "hypothesis; it keeps the distance in range")
-    proof.argue(away_last, "<=", rate**inner.R2 * away_first + inner.drift2, "induction", one, rests, stays)
+    proof.argue(distance_last, "<=", rate**inner.R2 * distance_first + inner.drift2, "induction", one, limit, stays)
     proof.say(
-        "If no eigenvalue of the exact step is smaller in size than @, the exact path shrinks no faster.", least_rate
+        "If every eigenvalue of the exact step has modulus at least @, the noiseless error shrinks by no more than "
+        "that factor in a step.",
+        least_rate,
     )
-    proof.argue(away_last, ">=", least_rate**inner.R2 * away_first - inner.drift2, "triangle inequality", rests, stays)
+    proof.argue(
+        distance_last, ">=", least_rate**inner.R2 * distance_first - inner.drift2, "triangle inequality", limit, stays
+    )
     proof.say(
         "Both hold with probability at least @, and the gap lies between @ and @.",
-        1 - risk, nu * away_last**2 / 2, phi2 * away_last**2 / 2,
+        1 - risk, nu * distance_last**2 / 2, phi2 * distance_last**2 / 2,
     )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Finitely many agents: what the sampling errors of the means cost, and what tracking them can save."""
+"""Finitely many agents: the cost of the sampling errors of the means, and the saving from feedback on them."""
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
@@ -17,22 +17,22 @@ from lemmalab.theory.proof.builder import Proof
 
 error = Symbol("error", "e_t^{#1#2}", "sampling error of the mean of k that an agent of l tracks", (m,), [l, k])
 moment = Symbol("moment", r"\mathbb{E}[e_t^{#1#2} e_t^{#1#2\top}]", "", (m, m), [l, k])
-Y_error = Symbol("Y_error", "Y^{#1#2}", "value of that sampling error", (m, m), [l, k])
-fewest = fn.min_over(k, N.at(k))
+Y_error = Symbol("Y_error", "Y^{#1#2}", "slope of the costate in that sampling error", (m, m), [l, k])
+smallest_size = fn.min_over(k, N.at(k))
 
 
 def finite_population() -> Derivation:
     """The exact cost and deviation gain among finitely many agents, and Theorem 2's bound."""
-    proof = Proof("Finitely many agents", positive=(others, N.at(k), fewest), sizes=SIZES, formulas=EVALUATED)
+    proof = Proof("Finitely many agents", positive=(others, N.at(k), smallest_size), sizes=SIZES, formulas=EVALUATED)
     proof.heading("The cost of sampling errors")
     proof.say(
         "In @ every agent plays the equilibrium policy, fed with the deterministic means. The agents are then "
-        "independent, and each departs from its population's mean by a process with closed loop @. An empirical mean "
-        "is the deterministic one plus an error @, the average of @ such departures: @ of them, or one fewer if "
+        "independent, and each deviates from its population's mean by a process with closed loop @. An empirical mean "
+        "is the deterministic one plus an error @, the average of @ such deviations: @ of them, or one fewer if "
         "$k = l$.",
         Source(BASAR_TUTORIAL, "Theorem 2"), H, error, others, N.at(k),
     )  # fmt: skip
-    stationary = proof.solve(V, W + H @ V @ H.T, "covariance of one departure")
+    stationary = proof.solve(V, W + H @ V @ H.T, "covariance of one agent")
     proof.identify(stationary, EVALUATED[V], "a Lyapunov equation")
     second_moment = proof.argue(moment, "==", V.at(k) / others, "variance of a mean of independent vectors", stationary)
     (tracking,) = (part.body for part in subterms(STANDARD.stage_cost) if isinstance(part, Over))
@@ -54,28 +54,28 @@ def finite_population() -> Derivation:
         H.at(k), H.at(k), CZ, D @ error,
     )  # fmt: skip
     earlier, changes = fixed_point(), {CZ_row: CZ, F: H.at(k)}
-    stein = proof.solve(Y_error, earlier.right_side(Y, "==").xreplace({**changes, Y: Y_error}), "value of an error")
+    stein = proof.solve(Y_error, earlier.right_side(Y, "==").xreplace({**changes, Y: Y_error}), "as for the means")
     solution = fn.stein(H.T, CZ, H.at(k))
     proof.identify(stein, solution, "a Stein equation")
     on_means = earlier.right_side(K1).operands[1]
     proof.confirm(D, collect.expand(-on_means.xreplace({**changes, Y: solution})), "gain on an error")
-    proof.say("By the Bellman equation, a policy that leaves this out pays its square. The errors are independent.")
+    proof.say("By the Bellman equation, omitting this term costs its weighted square. The errors are independent.")
     paid = fn.trace(D.T @ Lam @ D @ scatter)
     proof.prove(squared(D @ error, Lam), paid, "rotate under the trace", keep=[D])
-    proof.confirm(saving, paid.xreplace({scatter: V.at(k)}), "for one agent's departure")
+    proof.confirm(saving, paid.xreplace({scatter: V.at(k)}), "for the noise of one agent")
     informed = proof.confirm(eq.gain_informed, fn.sum_over(k, saving / others), "take expectations")
 
     proof.heading("The printed order")
     at_least = proof.argue(others, ">=", N.at(k) / 2, "every population has at least two agents")
-    least = proof.argue(N.at(k), ">=", fewest, "a minimum")
-    two = proof.assume(fewest, ">=", 2)
-    share = fn.sqrt(2) / fn.sqrt(fewest)
+    least = proof.argue(N.at(k), ">=", smallest_size, "definition of the minimum")
+    two = proof.assume(smallest_size, ">=", 2)
+    share = fn.sqrt(2) / fn.sqrt(smallest_size)
     each = proof.bound(1 / others, "<=", share, "sign of the difference", at_least, least, two)
     proof.confirm(eq.gain_bound, share * fn.sum_over(k, saving), "the constant")
     proof.argue(eq.gain_informed, "<=", eq.gain_bound, "add up", second_moment, informed, each)
     proof.say(
-        "This is the printed bound, and it is loose: @ with local information, and the saving falls as $1/N$ with all "
-        "states in view.",
+        "This is the printed bound, and it is loose: @ with local information, and the saving falls as $1/N$ when all "
+        "states are observed.",
         Proposition(eq.gain_local, "==", Zero()),
     )
     return proof.derivation()

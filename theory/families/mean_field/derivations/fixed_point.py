@@ -24,15 +24,15 @@ g = Symbol("g", "g_t^{#1}", "costate: the linear part of the value", (m,), [l])
 g_next = Symbol("g_next", "g_{t+1}^{#1}", "", (m,), [l])
 u_best = Symbol("u_best", r"\phi_t^{#1*}", "best input", (p,), [l])
 action_value = Symbol("action_value", r"\mathcal{Q}_t^{#1}", "stage cost plus the next state's value", indices=[l])
-stage_rest = Symbol("stage_rest", r"\bar{c}_t^{#1}", "part of the stage cost that the agent cannot move", indices=[l])
-value_rest = Symbol("value_rest", r"\bar{q}_t^{#1}", "part of the action value that the agent cannot move", indices=[l])
+stage_rest = Symbol("stage_rest", r"\bar{c}_t^{#1}", "part of the stage cost that is uncontrollable", indices=[l])
+value_rest = Symbol("value_rest", r"\bar{q}_t^{#1}", "uncontrollable part of the action value", indices=[l])
 h_all = Symbol("h_all", "h", "constant parts of the costates, stacked", (n,))
 Phi1 = Symbol("Phi1", r"\Phi_1", "dynamics of the means that the best responses produce", (n, n))
 Phi2 = Symbol("Phi2", r"\Phi_2", "drift of the means that the best responses produce", (n,))
 
 _NAMES = (S, CZ_row, b)
 _OPTIMAL = condition(
-    "the best response is the policy that attains the Bellman equation, and rivals keep @ bounded in mean square", z
+    "the policy that attains the Bellman equation is best among those that keep @ bounded in mean square", z
 )
 
 
@@ -60,20 +60,20 @@ def _stage_cost(proof: Proof, game: Game) -> Term:
         "long-run average" if game.discount == Number(1) else "discounted total", block,
     )  # fmt: skip
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
-    proof.define(Z_tracked, block @ Z, "one of them")
+    proof.define(Z_tracked, block @ Z, "a tracked mean")
     proof.define(z_next, game.dynamics, "dynamics")
     proof.define(stage, game.stage_cost, "stage cost")
     cost = unfold(game.stage_cost, {Z_tracked: block @ Z})
     collect = proof.collector()
     weight, rest = collect.quadratic(cost, z)
-    on_means, pull = collect.split(-collect.split(rest, u)[1], Z)
+    on_means, linear = collect.split(-collect.split(rest, u)[1], Z)
     proof.say("Collecting the terms in the agent's state names three coefficients.")
     proof.confirm(S, weight, "quadratic term")
     proof.define(CZ_row, on_means, "coupling to the means")
-    proof.confirm(b, pull, "linear term")
-    at_rest = fn.sum_over(k, squared(beta + Z_tracked, CZ)) if game == STANDARD else None
+    proof.confirm(b, linear, "linear term")
+    at_zero = fn.sum_over(k, squared(beta + Z_tracked, CZ)) if game == STANDARD else None
     proof.define(
-        stage_rest, game.stage_cost.xreplace({z: Zero(m), u: Zero(p)}), "at zero state and input", equals=at_rest
+        stage_rest, game.stage_cost.xreplace({z: Zero(m), u: Zero(p)}), "at zero state and input", equals=at_zero
     )
     collected = quadratic.by_coefficients(proof.collector(*_NAMES), cost, (z, u), stage_rest)
     proof.prove(stage, collected, "expand")
@@ -83,9 +83,9 @@ def _stage_cost(proof: Proof, game: Game) -> Term:
 def _complete_the_square(proof: Proof, game: Game, cost: Term) -> tuple[Step, Term]:
     proof.heading("Completing the square")
     proof.say(
-        "We seek a value of the form @, up to terms that the agent cannot move. The noise adds only a multiple of "
-        "@ to its expectation, so the input must minimise the following. For now @ is any symmetric matrix, and @ "
-        "any vector.",
+        "We seek a value of the form @, up to terms that do not depend on the agent's actions. The noise adds only a "
+        "multiple of @ to its expectation, so the input must minimise the following. For now @ is any symmetric "
+        "matrix, and @ any vector.",
         _value(z, g), fn.trace(P @ W), P, g_next,
     )  # fmt: skip
     proof.unknown(P, g_next)
@@ -100,14 +100,14 @@ def _complete_the_square(proof: Proof, game: Game, cost: Term) -> tuple[Step, Te
     proof.confirm(Lam, square.curvature, "quadratic term in the input")
     gain = fn.inverse(Lam) @ square.slope
     proof.confirm(Kz, gain, "cross term")
-    forward = collect.expand(-(fn.inverse(Lam) @ square.shift))
-    proof.define(u_best, -(Kz @ z) + forward, "zero of the gradient in the input")
-    own, rest = collect.split(game.dynamics.xreplace({u: -(Kz @ z) + forward}), z)
+    feedforward = collect.expand(-(fn.inverse(Lam) @ square.shift))
+    proof.define(u_best, -(Kz @ z) + feedforward, "zero of the gradient in the input")
+    own, rest = collect.split(game.dynamics.xreplace({u: -(Kz @ z) + feedforward}), z)
     proof.confirm(H, own, "closed loop")
     proof.confirm(E, collect.coefficient(rest, g_next), "effect of the costate")
-    proof.define(value_rest, stage_rest - squared(collect.expand(-square.shift), fn.inverse(Lam)), "what is left")
+    proof.define(value_rest, stage_rest - squared(collect.expand(-square.shift), fn.inverse(Lam)), "other terms")
     # The gradient in the input vanishes at the best input, so the least value has the partial gradient in the state.
-    weight, rest = collect.split(collect.gradient(total / 2, z).xreplace({u: -(gain @ z) + forward}), z)
+    weight, rest = collect.split(collect.gradient(total / 2, z).xreplace({u: -(gain @ z) + feedforward}), z)
     costate = proof.collector(Kz, H).expand(-rest)
     right = squared(u - u_best, Lam) + squared(z, weight) - 2 * (z @ costate) + value_rest
     completed = proof.prove(
@@ -122,10 +122,10 @@ def _value(state: Term, costate: Term) -> Term:
 
 def _match_coefficients(proof: Proof, square: Step, costate: Term) -> tuple[Step, Step]:
     proof.heading("The Riccati equation and the gains")
-    proof.say("The value reproduces itself if the coefficients in @ match those that we began with.", square)
+    proof.say("The Bellman equation holds if the coefficients in @ match those of the trial value.", square)
     collect = proof.collector()
     least = square.statement.right.xreplace({squared(u - u_best, Lam): Zero()})
-    riccati = proof.solve(P, collect.quadratic(least, z)[0], "match the quadratic terms")
+    riccati = proof.solve(P, collect.weight(least, z), "match the quadratic terms")
     if P in proof.formulas:
         proof.identify(riccati, proof.formulas[P], "its stabilising solution")
     proof.say(
@@ -152,9 +152,9 @@ def _match_coefficients(proof: Proof, square: Step, costate: Term) -> tuple[Step
         given=[_OPTIMAL],
     )  # fmt: skip
     proof.say(
-        "Summed over time, the values telescope. So any policy pays the weighted square of its departure from @ on "
-        "top of what it cannot move, and @ is the best response. (Under an average cost, a policy that differs only in "
-        "a transient ties with it.) It is affine in the state and the means.",
+        "Summed over time, the values telescope. So any policy pays the uncontrollable terms plus the weighted square "
+        "of its deviation from @, and @ is the best response. (Under an average cost, a policy that differs only in a "
+        "transient ties with it.) It is affine in the state and the means.",
         u_best, u_best,
     )  # fmt: skip
     on_state, rest = collect.split(-unfold(u_best, {each: proof.definitions[each] for each in (u_best, g_next)}), z)
@@ -185,7 +185,8 @@ def _consistency(proof: Proof, game: Game, stein: Step, offset: Step) -> None:
     keep = set(proof.definitions) - {Phi1, Phi2}
     proof.prove(Z_next, Phi1 @ Z + Phi2, "collect", offsets, means, keep=keep)
     proof.say(
-        "The best responses therefore reproduce the means that they answer, from every start, exactly when @ and @. "
-        "The first equation couples all populations and does not involve @; given its solution, the second is linear.",
+        "The best responses therefore reproduce the means that they respond to, from every initial state, exactly "
+        "when @ and @. The first equation couples all populations and does not involve @; given its solution, the "
+        "second is linear.",
         Proposition(F, "==", slope), Proposition(C, "==", proof.definitions[Phi2]), C,
     )  # fmt: skip

@@ -12,7 +12,7 @@ from lemmalab.theory.families.mean_field.equilibrium import F, F_ball, H, Lam
 from lemmalab.theory.families.mean_field.model import CU, B, CZ_row, L, delta, epsilon, l, n
 from lemmalab.theory.families.mean_field.observed import F_error, K1_error
 from lemmalab.theory.families.mean_field.outer_loop import S1, T1_wide, f, w
-from lemmalab.theory.lemmas.recursion import resting_level, rounds_needed
+from lemmalab.theory.lemmas.recursion import rounds_needed, steady_state_error
 from lemmalab.theory.proof.builder import Proof
 
 F_one, F_other = Symbol("F_one", "F", "", (n, n)), Symbol("F_other", "F'", "", (n, n))
@@ -43,8 +43,8 @@ def _modulus(proof: Proof) -> Step:
         "products, each with one factor @.",
         F_one, F_other, eq.radius, F_one - F_other,
     )  # fmt: skip
-    proof.confirm(eq.c, fn.power_norms(eq.E_all, eq.H_all.T, eq.CZ_all), "size of a term")
-    proof.confirm(eq.psi, fn.norm(eq.H_all) + eq.radius * fn.series(eq.c, eq.radius), "sum of the sizes")
+    proof.confirm(eq.c, fn.power_norms(eq.E_all, eq.H_all.T, eq.CZ_all), "norm of a coefficient")
+    proof.confirm(eq.psi, fn.norm(eq.H_all) + eq.radius * fn.series(eq.c, eq.radius), "sum of the norms")
     proof.confirm(eq.psi_slope, fn.weighted_series(eq.c, eq.radius), "its derivative")
     proof.argue(fn.norm(image), "<=", eq.psi, "triangle inequality")
     moved = eq.psi_slope * fn.frobenius(F_one - F_other)
@@ -73,37 +73,37 @@ def _accuracy(proof: Proof, lipschitz: Step) -> None:
     proof.unknown(accuracy)
     proof.confirm(w, 1 / (inner.sigma * fn.lambda_min(CU)), "from a gap to a squared error")
     learnt = proof.cite(gain_error, "<=", fn.sqrt(w * accuracy / 2), "Lemma 1, repaired")
-    slip = fn.frobenius(F_next - image_now)
-    both = proof.argue(slip**2, "<=", 2 * fn.sum_over(l, fn.norm(B) ** 2 * gain_error**2), "Cauchy–Schwarz")
+    update_error = fn.frobenius(F_next - image_now)
+    both = proof.argue(update_error**2, "<=", 2 * fn.sum_over(l, fn.norm(B) ** 2 * gain_error**2), "Cauchy–Schwarz")
     forcing = fn.sqrt(accuracy * _weights)
     now = fn.frobenius(F_now - F)
     one = proof.argue(
         fn.frobenius(F_next - F), "<=", T1_wide * now + forcing, "triangle inequality", lipschitz, learnt, both
     )
-    level, rests = resting_level(proof, T1_wide, forcing)
+    level, limit = steady_state_error(proof, T1_wide, forcing)
     chosen = proof.confirm(accuracy, proof.scalars().solve(level, epsilon / 2, accuracy), "solve for the accuracy")
     half = proof.bound(level, "==", epsilon / 2, "substitute", chosen)
     proof.say(
-        "Since $\\psi$ is convex, $\\psi(f) \\le f_0 + T_1\\epsilon/2$, and the errors of a round add at most "
-        "$(1 - T_1)\\epsilon/2$. So every @ stays in the wider ball, and is stable. The loop makes $S_1 - 1$ updates, "
-        "and the last gain answers the dynamics before the last, so $S_1 - 2$ updates must bring the first error "
-        "down to @.",
+        "Since $\\psi$ is convex, $\\psi(f) \\le f_0 + T_1\\epsilon/2$, and the errors of a round add at most $(1 - "
+        "T_1)\\epsilon/2$. So every @ stays in the wider ball, and is stable. The loop makes $S_1 - 1$ updates, and "
+        "the last gain is learnt against the last but one $F$, so $S_1 - 2$ updates must bring the initial error down "
+        "to @.",
         F_now, epsilon / 2,
     )  # fmt: skip
     needed = rounds_needed(proof, 1 - T1_wide, fn.maximum(1, 2 * fn.frobenius(F) / epsilon))
     rounds = proof.confirm(S1, fn.ceil(needed) + 2, "solve for the rounds")
-    final = proof.argue(F_error, "<=", epsilon, "induction", one, rests, half, rounds)
-    proof.say("The best gain is a series in the dynamics too, so the same argument bounds how far it moves.")
+    final = proof.argue(F_error, "<=", epsilon, "induction", one, limit, half, rounds)
+    proof.say("The best gain is a series in the dynamics too, so the same argument bounds its sensitivity to them.")
     terms = fn.power_norms(fn.inverse(Lam) @ B.T, H.T, CZ_row)
-    proof.confirm(outer.gain_terms, terms, "size of a term")
+    proof.confirm(outer.gain_terms, terms, "norm of a coefficient")
     total = learnt.statement.right + fn.weighted_series(outer.gain_terms, f) * epsilon
-    proof.confirm(outer.D2, total / epsilon, "learning error and that move")
+    proof.confirm(outer.D2, total / epsilon, "learning error plus sensitivity")
     proof.argue(K1_error, "<=", outer.D2 * epsilon, "triangle inequality", learnt, final)
     proof.say("Each loop may fail with probability @, over all populations, rounds and updates.", delta / 2)
-    confidence(proof, inner.delta1, S1, inner.R1)
+    failure_probability(proof, inner.delta1, S1, inner.R1)
 
 
-def confidence(proof: Proof, each: Symbol, rounds: Term, updates: Term) -> None:
+def failure_probability(proof: Proof, each: Symbol, rounds: Term, updates: Term) -> None:
     """Solve the union bound of one loop for the failure probability of one update."""
     solved = proof.scalars().preimage(lambda x: Size(L) * rounds * updates * x, delta / 2)
     proof.confirm(each, solved, "solve the union bound")

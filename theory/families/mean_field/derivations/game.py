@@ -1,4 +1,4 @@
-"""What the derivations start from: an agent's dynamics and stage cost. Change them, and the equations change."""
+"""An agent's dynamics and stage cost, from which the derivations are computed."""
 
 from dataclasses import dataclass
 

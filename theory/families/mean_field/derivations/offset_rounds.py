@@ -9,13 +9,13 @@ from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
 from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import Phi2, fixed_point
-from lemmalab.theory.families.mean_field.derivations.gain_rounds import confidence
+from lemmalab.theory.families.mean_field.derivations.gain_rounds import failure_probability
 from lemmalab.theory.families.mean_field.derivations.game import SIZES
 from lemmalab.theory.families.mean_field.equilibrium import K1, K2, T2, B_all, C, F, H, Lam, Y, b, h
 from lemmalab.theory.families.mean_field.model import B, CZ_row, delta, epsilon, l, m, n, p
 from lemmalab.theory.families.mean_field.observed import C_error, K2_error
 from lemmalab.theory.families.mean_field.outer_loop import D2, D3, D4, D5, S2, Db, Nn, Zs, back, push, rest
-from lemmalab.theory.lemmas.recursion import resting_level, rounds_needed
+from lemmalab.theory.lemmas.recursion import rounds_needed, steady_state_error
 from lemmalab.theory.proof.builder import Proof
 
 F_learnt = Symbol("F_learnt", "F^{(S_1)}", "", (n, n))
@@ -23,8 +23,8 @@ C_now = Symbol("C_now", "C^{(s)}", "drift of the means in round s", (n,))
 C_next = Symbol("C_next", "C^{(s+1)}", "", (n,))
 own_error = Symbol("own_error", r"\tilde{K}^{1}_{#1}", "error of the learnt gain on the own state", (p, m), [l])
 means_error = Symbol("means_error", r"\tilde{K}^{2}_{#1}", "error of the learnt gain on the means", (p, n), [l])
-Z_rest = Symbol("Z_rest", r"\bar{Z}^{(s)}_\infty", "limit of the means in round s", (n,))
-pull = Symbol("pull", "y_s^{#1}", "constant pull of those means and the offsets", (m,), [l])
+Z_limit = Symbol("Z_rest", r"\bar{Z}^{(s)}_\infty", "limit of the means in round s", (n,))
+pull = Symbol("pull", "y_s^{#1}", "linear term of the stage cost at that limit", (m,), [l])
 best = Symbol("best", r"\bar{K}_{#1,2}^{(s)}", "best offset for the learnt gain in round s", (p,), [l])
 ideal = Symbol("ideal", "K_{#1,2}^{(s)*}", "best offset for the equilibrium gain in round s", (p,), [l])
 learnt = Symbol("learnt", "K_{#1,2}^{(s+1)}", "offset learnt in round s", (p,), [l])
@@ -55,21 +55,21 @@ def _best_offset(proof: Proof, earlier: Derivation) -> tuple[Step, Term]:
     )  # fmt: skip
     collect = proof.collector()
     (stein,) = proof.recall(earlier, Y)
-    proof.define(Z_rest, fn.inverse(Identity(n) - F_learnt) @ C_now, "limit of the means")
-    proof.define(pull, CZ_row @ Z_rest + b, "their pull")
+    proof.define(Z_limit, fn.inverse(Identity(n) - F_learnt) @ C_now, "limit of the means")
+    proof.define(pull, CZ_row @ Z_limit + b, "linear term of the cost there")
     costate = collect.solve(_VECTOR - H.T @ _VECTOR - pull, _VECTOR)
     proof.confirm(Nn, collect.coefficient(-earlier.right_side(K2).xreplace({h: costate}), pull), "steady feedforward")
     state = collect.solve(_VECTOR - H @ _VECTOR - B @ Nn @ pull, _VECTOR)
     proof.confirm(Zs, collect.coefficient(state, pull), "steady state")
     on_means = earlier.right_side(K1).operands[1]
     proof.define(
-        best, -(Nn @ pull) - own_error @ Zs @ pull - (means_error + on_means) @ Z_rest, "match the steady input"
+        best, -(Nn @ pull) - own_error @ Zs @ pull - (means_error + on_means) @ Z_limit, "match the steady input"
     )
     exact = earlier.right_side(K2).xreplace({h: earlier.right_side(h).xreplace({C: C_now})})
     proof.define(ideal, exact, "the exact update's offset", equals=-(Nn @ (Y @ C_now + b)))
-    slope = collect.coefficient(Nn @ proof.definitions[pull] + on_means @ Z_rest, Z_rest)
+    slope = collect.coefficient(Nn @ proof.definitions[pull] + on_means @ Z_limit, Z_limit)
     resolvent = fn.inverse(Identity(n) - F_learnt) @ (F_learnt - F) @ fn.inverse(Identity(n) - F)
-    right = own_error @ Zs @ pull + means_error @ Z_rest + slope @ resolvent @ C_now
+    right = own_error @ Zs @ pull + means_error @ Z_limit + slope @ resolvent @ C_now
     return proof.prove(ideal - best, right, "resolvent identity", stein, keep=[Zs]), slope
 
 
@@ -86,18 +86,20 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
     steady = fn.norm(fn.diagonal_over(l, Zs) @ eq.CZ_all) * back * size + fn.norm(fn.stack_over(l, Zs @ b))
     moved = Db * steady + Db * back * size + fn.norm(fn.stack_over(l, slope)) * back**2 * size
     apart = proof.argue(fn.norm(fn.stack_over(l, ideal - best)), "<=", epsilon * moved, "norms of products", identity)
-    settle = fn.inverse(Identity(m) - H) @ B
-    equivalent = fn.inverse(Identity(p) + own_error @ settle)
-    same_effect = proof.prove(fn.inverse(Identity(m) - H + B @ own_error) @ B, settle @ equivalent, "push through")
+    steady_gain = fn.inverse(Identity(m) - H) @ B
+    equivalent = fn.inverse(Identity(p) + own_error @ steady_gain)
+    same_effect = proof.prove(
+        fn.inverse(Identity(m) - H + B @ own_error) @ B, steady_gain @ equivalent, "push-through identity"
+    )
     proof.say(
         "So changing the offset by $x$ has the same steady effect as changing it by @$x$ under the equilibrium "
-        "gain, where the Hessian is @. A gap of @ leaves an error of order @. We take @.",
+        "gain, where the Hessian is @. A cost gap of @ leaves an error of order @. We take @.",
         equivalent, 2 * Lam, outer.eps2_outer / 2, fn.sqrt(outer.eps2_outer),
         Proposition(epsilon, "<=", Number(1)),
     )  # fmt: skip
     needed = proof.scalars().preimage(fn.sqrt, epsilon)
     accuracy = proof.confirm(outer.eps2_outer, needed, "solve for the accuracy")
-    each = (1 + D2 * fn.norm(settle)) ** 2 / (2 * fn.lambda_min(Lam))
+    each = (1 + D2 * fn.norm(steady_gain)) ** 2 / (2 * fn.lambda_min(Lam))
     run = proof.argue(fn.norm(learnt - best) ** 2, "<=", epsilon**2 * each, "Lemma 2, repaired", same_effect, accuracy)
     total = moved + fn.sqrt(fn.sum_over(l, each))
     proof.confirm(D3, proof.scalars().slope(total, size), "terms in the drift")
@@ -109,19 +111,19 @@ def _offset_error(proof: Proof, identity: Step, slope: Term) -> Step:
 def _rounds(proof: Proof, error: Step) -> None:
     proof.heading("Rounds and constants")
     proof.confirm(B_all, fn.diagonal_over(l, B), "block diagonal")
-    away, gain, size = fn.norm(C_now - C), fn.norm(B_all), fn.norm(C)
-    after = T2 * away + gain * error.statement.right
+    drift_error, gain, size = fn.norm(C_now - C), fn.norm(B_all), fn.norm(C)
+    after = T2 * drift_error + gain * error.statement.right
     one = proof.argue(fn.norm(C_next - C), "<=", after, "the drift is linear in the offsets", error)
     proof.say(
         "The drift starts at 0. Under the printed cap on @, its error cannot grow past @.", epsilon, size + rest / D3
     )
-    edge = size + rest / D3
-    at_edge = after.xreplace({away: edge, fn.norm(C_now): 2 * size + rest / D3})
+    largest_error = size + rest / D3
+    at_largest = after.xreplace({drift_error: largest_error, fn.norm(C_now): 2 * size + rest / D3})
     cap = outer.EPSILON_CAP.operands[1]
     small = proof.assume(epsilon, "<=", cap, "hypothesis: the printed cap")
-    stays = proof.bound(at_edge.xreplace({epsilon: cap}), "==", edge, "at the cap")
-    proof.confirm(push, D3 * (size + edge) + rest, "at the largest drift")
-    level, rests = resting_level(proof, T2, gain * push * epsilon)
+    stays = proof.bound(at_largest.xreplace({epsilon: cap}), "==", largest_error, "at the cap")
+    proof.confirm(push, D3 * (size + largest_error) + rest, "at the largest drift")
+    level, limit = steady_state_error(proof, T2, gain * push * epsilon)
     needed = rounds_needed(proof, 1 - T2, fn.maximum(1, 2 * size / epsilon))
     rounds = proof.confirm(S2, fn.maximum(1, fn.ceil(needed)), "solve for the rounds")
     proof.say(
@@ -129,9 +131,9 @@ def _rounds(proof: Proof, error: Step) -> None:
         Symbol("last", "C^{(S_2)}", ""),
         fn.exp(1),
     )
-    proof.confirm(D4, (fn.exp(1) * epsilon / 2 + level) / epsilon, "what is left, and the level")
-    final = proof.argue(C_error, "<=", D4 * epsilon, "induction", one, small, stays, rests, rounds)
+    proof.confirm(D4, (fn.exp(1) * epsilon / 2 + level) / epsilon, "remaining initial error, plus steady-state error")
+    final = proof.argue(C_error, "<=", D4 * epsilon, "induction", one, small, stays, limit, rounds)
     sensitivity = proof.collector().coefficient(Nn @ (Y @ C_now + b), C_now)
-    proof.confirm(D5, fn.norm(sensitivity) * D4 + push, "the exact offset's move, and the error")
+    proof.confirm(D5, fn.norm(sensitivity) * D4 + push, "sensitivity, plus learning error")
     proof.argue(K2_error, "<=", D5 * epsilon, "triangle inequality", error, final)
-    confidence(proof, inner.delta2, S2, inner.R2)
+    failure_probability(proof, inner.delta2, S2, inner.R2)

@@ -77,7 +77,7 @@ def parameters() -> Derivation:
 def _rounds(proof: Proof, count: Symbol, decay: Term, start: Term, target: Term) -> None:
     ratio = proof.scalars().tidy(start / target)
     enough = proof.define(count, fn.ceil(rounds_needed(proof, decay, ratio)), "solve for the updates")
-    proof.bound(decay * count, ">=", fn.log(ratio), "enough decay", enough)
+    proof.bound(decay * count, ">=", fn.log(ratio), "the initial error has decayed enough", enough)
 
 
 def _gain(proof: Proof) -> None:
@@ -88,8 +88,8 @@ def _gain(proof: Proof) -> None:
     share = proof.scalars().tidy(allowed / 2)
     bias, noise = error_bound(err1).operands
     proof.say(
-        "Each term of the envelope gets @. The second then allows a gradient error of @, which bias and noise share "
-        "equally. The first falls at least as fast as @.",
+        "We allow each of the two terms of the envelope a size of @. The second term then allows a gradient error of "
+        "@, which bias and noise share equally. The first falls at least as fast as @.",
         budget, allowed, fn.exp(-(eta1 * mu / 2 * R1)),
     )  # fmt: skip
     radius = proof.define(r1, fn.minimum(inner.rho1, proof.scalars().solve(bias, share, r1)), "solve for the radius")
@@ -109,8 +109,8 @@ def _offset(proof: Proof) -> None:
     proof.unknown(r2, eta2, k2)
     allowed = proof.scalars().preimage(lambda x: phi2 * x**2 / 2, eps2 / 2)
     proof.say(
-        "The gap is at most @ within a distance @ of the best offset; the exact path and the noise each get half of "
-        "that. The step below cancels the stiffest direction, which leaves the rate @.",
+        "The gap is at most @ within a distance @ of the best offset; the noiseless error and the noise each get half "
+        "of that. The step below removes the error along the Hessian's top eigenvector, which leaves the rate @.",
         eps2 / 2, allowed, 1 - nu / phi2,
     )  # fmt: skip
     proof.define(r2, Number(1), "there is no bias")

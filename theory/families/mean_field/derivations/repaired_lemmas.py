@@ -88,7 +88,7 @@ def _gain(proof: Proof) -> None:
     final = proof.argue(gap_last, "<=", eps1 / 16 + eps1 / 128, "the envelope", floor, short, enough, left)
     proof.say("This is below @. The gap bounds the squared error of the gain, and @ is at least @.", eps1 / 2, Lam, CU)
     proof.argue(gain_distance**2, "<=", eps1 / (2 * inner.sigma * fn.lambda_min(CU)), "the cost gap", final)
-    proof.say("The printed lemma has the norm where this has its square.")
+    proof.say("The printed lemma states this bound for the norm, but it holds for the squared norm.")
 
 
 def _offset(proof: Proof) -> None:

@@ -35,7 +35,7 @@ def riccati() -> Derivation:
     proof.unknown(P)
     *_, equation = proof.recall(earlier, Lam, Kz, H, E, P)
     each = [
-        proof.prove(H, A - G @ P @ H, "push the inverse through"),
+        proof.prove(H, A - G @ P @ H, "push-through identity"),
         proof.prove(E, G - G @ P @ E, "likewise"),
         proof.prove(H.T, A.T - A.T @ P @ E, "substitute"),
         proof.prove(P, S + A.T @ P @ H, "substitute", equation),
@@ -58,7 +58,7 @@ def riccati() -> Derivation:
         Pi, matched.statement.right.xreplace({F: solved}), "eliminate the dynamics", explicit, matched, keep=keep
     )
     proof.say(
-        "The weight of a population on its own mean cancels in @, so it moves the gains but not the means. As @ need "
+        "The weight of a population on its own mean cancels in @, so it affects the gains but not the means. As @ need "
         "not be symmetric, this equation can have no stabilising solution, or several. Solving it, by the stable "
         "subspace of @ and @, needs no contraction.",
         M, M, forward, backward,
@@ -75,7 +75,7 @@ def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
         hamiltonian.operands[-1], multiplier_next,
     )  # fmt: skip
     best = collect.solve(collect.gradient(hamiltonian / 2, u), u)
-    proof.confirm(G, collect.coefficient(-STANDARD.dynamics.xreplace({u: best}), multiplier_next), "reach of the input")
+    proof.confirm(G, collect.coefficient(-STANDARD.dynamics.xreplace({u: best}), multiplier_next), "dynamics")
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
     moved = proof.collector(G).expand(STANDARD.dynamics.xreplace({u: best, z: Z_own}))
     each = [

@@ -8,7 +8,7 @@ from lemmalab.theory.lemmas.quadratic import squared
 
 
 def wrong_fixed_point() -> Derivation:
-    """The fixed point, held against formulas in which the offset has the wrong sign."""
+    """The fixed point, compared with formulas in which the offset has the wrong sign."""
     return fixed_point(formulas={**FORMULAS, K2: -FORMULAS[K2]})
 
 

@@ -26,19 +26,19 @@ def costs(sender: Term = SENDER, receiver: Term = RECEIVER, formulas: Mapping[Sy
     proof.heading("The receiver")
     proof.say(
         "The game is that of @. The sender commits to its rules, and the receiver then chooses @ from the signals so "
-        "far. The action does not move the state, so each stage stands alone for the receiver.",
+        "far. The action does not move the state, so the receiver's problem separates by stage.",
         SIGNALING, u,
     )  # fmt: skip
     proof.define(receiver_cost, receiver, "the model")
     square = square_in(proof.collector(), receiver, u, x)
     proof.define(G, square.curvature, "terms in the action")
     proof.confirm(K, fn.inverse(square.curvature) @ proof.collector().expand(-square.slope), "zero gradient")
-    floor = receiver.xreplace({u: K @ x})
-    proof.prove(receiver_cost, squared(u - K @ x, G) + floor, "complete the square")
-    miss = u - K @ estimate
+    minimum = receiver.xreplace({u: K @ x})
+    proof.prove(receiver_cost, squared(u - K @ x, G) + minimum, "complete the square")
+    deviation = u - K @ estimate
     proof.prove(
         squared(u - K @ (estimate + error), G),
-        squared(miss, G) - 2 * (miss @ (G @ K @ error)) + squared(K @ error, G),
+        squared(deviation, G) - 2 * (deviation @ (G @ K @ error)) + squared(K @ error, G),
         "split the state",
         keep=[G, K],
     )

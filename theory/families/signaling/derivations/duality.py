@@ -15,8 +15,9 @@ D = covariance("D", "D_k", "covariance of the error before the signal")
 Z = covariance("Z", "Z_k", "multiplier of the bound on the error")
 Z_after = covariance("Z after", "Z_{k+1}", "")
 Y = covariance("Y", "Y_k", "the Lagrangian's coefficient of the error")
-lagrangian = Symbol("lagrangian", r"\ell_k", "the Lagrangian's terms that hold one stage's error")
-carry, carry_before = Symbol("carry", "b_k", "what one stage passes to the next"), Symbol("carry before", "b_{k-1}", "")
+lagrangian = Symbol("lagrangian", r"\ell_k", "the Lagrangian's terms in one stage's error covariance")
+carry = Symbol("carry", "b_k", "the term that couples a stage to the next")
+carry_before = Symbol("carry before", "b_{k-1}", "")
 
 
 def _running(name: str, latex: str, meaning: str) -> tuple[Symbol, Symbol]:
@@ -34,9 +35,9 @@ def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> De
     proof.heading("The program")
     proof.define(D, predicted(P_before), "the dynamics")
     proof.say(
-        r"At the first stage, read @ for @, and zero for @. A signal can only lessen the error, so no rule does better "
-        r"than the program \begin{center}minimise\quad $J_{\mathrm{full}} - \sum_k$ @ \qquad subject to\quad @ and @."
-        r"\end{center}",
+        "At the first stage, read @ for @, and zero for @. A signal can only reduce the error covariance, so no rule "
+        r"does better than the program \begin{center}minimise\quad $J_{\mathrm{full}} - \sum_k$ @ \qquad subject "
+        r"to\quad @ and @.\end{center}",
         Sigma, W, P_before, fn.trace(V @ P), Proposition(zero, "<<", P), Proposition(P, "<<", D),
     )  # fmt: skip
 
@@ -69,7 +70,7 @@ def duality(predicted: Callable[[Term], Term] = _predicted, sign: int = 1) -> De
     )
     proof.say(
         r"Both objectives start from $J_{\mathrm{full}}$, and the slackness from zero, so this difference is zero at "
-        "every stage. Nothing is carried past the last one. Hence the primal value less the dual value is the "
+        "every stage. The coupling term is zero at the last stage. Hence the primal value less the dual value is the "
         "slackness, whose terms are traces of products of semidefinite matrices."
     )
     return proof.derivation()

@@ -14,7 +14,7 @@ u = Symbol("leader's action", "u_0", "the leader's action", (leading,))
 v = Symbol("followers' actions", "v", "the followers' actions, stacked", (following,))
 H = Symbol("leader's H", "H_0", "the leader's weight on all actions", (both, both), symmetric=True)
 h = Symbol("leader's h", "h_0", "its linear term", (both,))
-Z = Symbol("slope of all", "Z", "slope of all actions in the leader's", (both, leading))
+Z = Symbol("slope of all", "Z", "derivative of all actions in the leader's action", (both, leading))
 z = Symbol("all at zero", "z_0", "all actions when the leader's is zero", (both,))
 M = Symbol(
     "reduced weight", "M", "curvature of the leader's cost along the reaction", (leading, leading), symmetric=True
@@ -32,9 +32,8 @@ def leader() -> Derivation:
     proof.heading("The reaction")
     conditions = E @ u + G @ v + g
     proof.say(
-        "Under @, the followers play a Nash equilibrium among themselves. Each one's cost is strictly convex in "
-        "its own "
-        "action, so that is the zero of their own gradients, stacked: @. The matrix @ need not be symmetric.",
+        "Under @, the followers play a Nash equilibrium among themselves. Each one's cost is strictly convex in its "
+        "own action, so the equilibrium is the zero of their stacked gradients, @. The matrix @ need not be symmetric.",
         STACKELBERG, conditions, G,
     )  # fmt: skip
     slope, rest = collect.split(collect.solve(conditions, v), u)
@@ -54,7 +53,7 @@ def leader() -> Derivation:
     proof.define(best, -(fn.inverse(M) @ rest), "zero gradient")
     proof.prove(cost(u), cost(best) + squared(u - best, M) / 2, "complete the square", keep=[Z, z])
     proof.say(
-        "So this action is best if @ is definite, whether or not @ is. With constraints, each set of active ones gives "
+        "So this action is best if @ is definite, whether or not @ is. With constraints, each active set gives "
         "such an affine reaction on a polyhedron of its own.",
         M, H,
     )  # fmt: skip
@@ -63,7 +62,7 @@ def leader() -> Derivation:
     change = quadratic.alpha @ (Theta @ move) + quadratic.beta @ move
     proof.say(
         "If a follower leaves the team optimum by @, the leader moves by @, and to first order the follower's cost "
-        "changes by @. The least matrix that makes this vanish has rank one.",
+        "changes by @. The matrix of least norm that makes this vanish has rank one.",
         move, Theta @ move, change,
     )  # fmt: skip
     proof.define(Theta, FORMULAS[Theta])

@@ -27,7 +27,7 @@ def partition(ideal: Term = cut + b, formulas: Mapping[Symbol, Term] = FORMULAS)
     curvature = sympy.expand(scalars.expression(step))
     points = position / count + sympy.factor(curvature * position * (position - count) / 2)
     proof.say(
-        "The receiver takes the midpoint of the interval that it is told. The sender is indifferent at a cut if its "
+        "The receiver takes the midpoint of the reported interval. The sender is indifferent at a cut if its "
         "ideal action @ lies midway between the two neighbouring ones. That makes the second difference of the cuts "
         "@, and they run from 0 to 1.",
         ideal, scalars.term(curvature),

@@ -16,7 +16,7 @@ mean_regret = Symbol("mean regret", r"\mathbb{E} R_{\mathrm{b}}", "expected regr
 
 
 def regret() -> Derivation:
-    """Each step and radius is the one that makes its bound least."""
+    """Each step size and exploration radius is chosen to minimise its regret bound."""
     proof = Proof("Online signaling: the regret bounds", positive=_POSITIVE, formulas=FORMULAS)
     scalars = proof.scalars()
     proof.unknown(eta, eta_bandit, delta)
@@ -39,21 +39,22 @@ def regret() -> Derivation:
     )  # fmt: skip
     full = descent(eta, G)
     proof.cite(online.regret, "<=", full, _DESCENT)
-    proof.confirm(eta, best(full, eta), "the least of the bound")
+    proof.confirm(eta, best(full, eta), "minimise the bound")
     proof.confirm(online.bound, at(full, eta), "substitute")
 
     proof.heading("Bandit feedback")
     slope, shrinking = d * G * fn.sqrt(rank) / delta, delta * G * fn.sqrt(rank) * N
     proof.say(
-        "A point at distance @ in a random direction, of which there are @, gives an unbiased gradient of norm at most "
-        "@. Keeping room for it costs at most @ in all.",
+        "One evaluation at distance @ along a random direction in @ dimensions gives an unbiased estimate of the "
+        "gradient, of norm at most @. Shrinking the set of rules, so that this point stays feasible, costs at most @ "
+        "in all.",
         delta, d, slope, shrinking,
     )  # fmt: skip
     bandit = descent(eta_bandit, slope) + shrinking
     proof.cite(mean_regret, "<=", bandit, _DESCENT)
-    proof.confirm(eta_bandit, best(bandit, eta_bandit), "the least of the bound")
+    proof.confirm(eta_bandit, best(bandit, eta_bandit), "minimise the bound")
     tuned = at(bandit, eta_bandit)
     proof.confirm(delta, best(tuned, delta), "likewise")
     proof.confirm(online.bandit_bound, at(tuned, delta), "substitute")
-    proof.say("There is room only if @ is at most @.", delta, Number(Fraction(1, 2)))
+    proof.say("The shrunken set is not empty only if @ is at most @.", delta, Number(Fraction(1, 2)))
     return proof.derivation()

@@ -1,4 +1,4 @@
-"""A linear rule with noise that leaves any feasible error."""
+"""Every feasible error covariance is attained by a linear rule with Gaussian noise."""
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
@@ -9,7 +9,7 @@ from lemmalab.theory.families.signaling.derivations.moments import P, x
 from lemmalab.theory.families.signaling.stage import covariance, p
 from lemmalab.theory.proof.builder import Proof
 
-C = Symbol("C", "C_k", "a factor of the error before the signal", (p, p))
+C = Symbol("C", "C_k", "a factor of the error covariance before the signal", (p, p))
 root = covariance("root", "U_k", "square root of the share that is disclosed")
 L = Symbol("rule L", "L_k", "the rule's matrix", (p, p))
 N = covariance("rule N", "N_k", "covariance of the rule's noise")
@@ -28,9 +28,7 @@ def rule() -> Derivation:
     proof.define(P, C @ (one - root @ root) @ C.T, "whiten")
     proof.define(L, root @ fn.inverse(C), "the rule")
     proof.define(N, one - root @ root, "its noise")
-    proof.say(
-        "Send @ plus independent Gaussian noise of covariance @. The signal's news has unit covariance.", L @ x, N
-    )
+    proof.say("Send @ plus independent Gaussian noise of covariance @. The innovation has unit covariance.", L @ x, N)
     proof.prove(L @ D @ L.T + N, one, "substitute")
     proof.define(gain, D @ L.T @ fn.inverse(L @ D @ L.T + N), "Kalman gain")
     proof.prove(D - gain @ L @ D, P, "substitute")

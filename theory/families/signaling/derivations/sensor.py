@@ -11,10 +11,10 @@ from lemmalab.theory.families.signaling.stage import SENSOR, A, B, K, M_informed
 from lemmalab.theory.lemmas.quadratic import square_in, squared
 from lemmalab.theory.proof.builder import Proof
 
-controller = Symbol("controller's cost", "q_k", "the controller's cost to come, before the noise")
-to_come = Symbol("sensor's cost", "c_k", "the sensor's cost to come, before the noise")
+controller = Symbol("controller's cost", "q_k", "the controller's cost-to-go, before the noise")
+cost_to_go = Symbol("sensor's cost", "c_k", "the sensor's cost-to-go, before the noise")
 mean = Symbol("sensor's mean cost", r"\bar{c}_k", "its mean")
-M = stage.covariance("M", "M_k", "the sensor's cost from this state on, under full information")
+M = stage.covariance("M", "M_k", "the sensor's cost-to-go at this stage, under full information")
 
 
 def sensor(dynamics: Term = A @ x + B @ u, formulas: Mapping[Symbol, Term] = SENSOR) -> Derivation:
@@ -33,20 +33,20 @@ def sensor(dynamics: Term = A @ x + B @ u, formulas: Mapping[Symbol, Term] = SEN
     proof.confirm(K, fn.inverse(square.curvature) @ square.slope, "zero gradient")
     proof.confirm(closed, proof.collector().coefficient(dynamics.xreplace({u: -(K @ x)}), x), "closed loop")
     collect = proof.collector(closed)
-    weight = collect.quadratic(squared(K @ x, stage.input_R) + squared(closed @ x, X_next), x)[0]
+    weight = collect.weight(squared(K @ x, stage.input_R) + squared(closed @ x, X_next), x)
     proof.confirm(X, stage.state_R + weight, "cost at that input")
     proof.prove(controller, squared(u + K @ x, square.curvature) + squared(x, X - stage.state_R), "complete the square")
 
     proof.heading("The sensor")
     played = {x: estimate + error, u: -(K @ estimate)}
-    proof.define(to_come, (squared(u, stage.input_S) + squared(dynamics, M_next)).xreplace(played), "the model")
+    proof.define(cost_to_go, (squared(u, stage.input_S) + squared(dynamics, M_next)).xreplace(played), "the model")
     proof.unknown(S)
     collect = proof.collector()
-    expect(proof, collect, mean, to_come)
+    expect(proof, collect, mean, cost_to_go)
     proof.define(S, prior - P, "the two covariances add up")
     in_P = proof.definitions[mean].xreplace({S: prior - P})
     proof.confirm(M_informed, collect.gradient(in_P, prior), "coefficient of the state's covariance")
-    proof.confirm(V, collect.gradient(-in_P, P), "coefficient of the error's, negated")
+    proof.confirm(V, collect.gradient(-in_P, P), "coefficient of the error's covariance, negated")
     noise = condition("the noise is independent of the past, and so adds @ to the mean", fn.trace(M_next @ W))
     proof.define(M, M_informed + stage.state_S)
     proof.prove(
