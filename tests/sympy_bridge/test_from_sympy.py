@@ -9,7 +9,7 @@ import lemmalab
 
 n, m = sympy.symbols("n m")
 x, y = sympy.symbols("x y", real=True)
-eps = Symbol("eps", positive=True)
+eps, w = Symbol("eps", positive=True), Symbol("w", complex=True)
 A, B, C = MatrixSymbol("A", n, n), MatrixSymbol("B", n, m), MatrixSymbol("C", n, n)
 u, v = MatrixSymbol("u", n, 1), MatrixSymbol("v", n, 1)
 
@@ -50,6 +50,28 @@ def test_the_variables_come_from_the_symbols():
     ]
 
 
+def test_a_nonnegative_size_keeps_zero_where_the_matrix_exists():
+    k = Symbol("k", integer=True, nonnegative=True)
+    assert word(claim=Trace(MatrixSymbol("M", k + 1, k + 1)) ** 2 + k >= 1) == "refuted"
+    assert word(claim=Trace(MatrixSymbol("M", k, k)) ** 2 + k >= 1) in ("proved", "supported")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_name_with_an_underscore_is_not_taken_for_the_reserved_one(order):
+    declared = ["range: real in [0, 1]", "range_: real in [0, 2]"][::order]
+    assert word(claim=Symbol("range_", real=True) <= 1, vars=declared) == "refuted"
+    for text in ("range <= 1", "range_ <= 1", "range <= range_"):
+        there_and_back = lemmalab.statement(claim=lemmalab.to_sympy(text, vars=declared), vars=declared)
+        assert there_and_back.document()["claim"] == text
+
+
+def test_semidefinite_orders_that_join_in_any_direction_are_refused():
+    declared = ["A, B, C, D: symmetric(2)"]
+    links = (lemmalab.to_sympy(text, vars=declared) for text in ("A << B", "C << B", "D << C"))
+    with pytest.raises(lemmalab.InvalidInput, match="do not chain"):
+        lemmalab.statement(claim=sympy.And(*links), vars=declared)
+
+
 def test_hypotheses_and_chains():
     chain = sympy.And(x**2 <= x, x <= sympy.sqrt(x))
     assert word(claim=chain, assume=[(x >= 0) & (x <= 1)]) in ("proved", "supported")
@@ -68,6 +90,7 @@ def test_hypotheses_and_chains():
         (u.T * v).I * u.T - (v.T * A * u) ** 2 * v.T,
         sympy.BlockMatrix([[A, u], [v.T, u.T * v]]),
         sympy.HadamardProduct(u, A * v) + sympy.OneMatrix(n, 1),
+        sympy.HadamardProduct(sympy.BlockMatrix([[u], [v]]), sympy.BlockMatrix([[A * v], [u]])),
         sympy.Matrix([[x, -1], [y, Rational(1, 3)]]).T * sympy.Matrix([1, x]),
     ],
     ids=str,
@@ -112,6 +135,10 @@ def test_the_text_has_the_value_that_sympy_gives(expression):
         ({"claim": Le(A, 0, evaluate=False)}, "ambiguous"),
         ({"claim": (u.T * A * u)[0, 0] >= 0}, "Trace"),
         ({"claim": sympy.sqrt(x) <= 1, "let": ["sqrt(z) = 0"]}, "may not hide"),
+        ({"claim": Eq(sympy.Abs(w) ** 2, w**2)}, "w is complex"),
+        ({"claim": Eq(MatrixSymbol("S", 1, 1)[m, m], x)}, "no entries"),
+        ({"claim": Eq(sympy.Matrix([]), sympy.Matrix([]), evaluate=False)}, "no empty matrices"),
+        ({"claim": x <= Rational(10**5000 + 1, 10**5000)}, "digits"),
         ({"claim": x <= 1, "vars": [x]}, "lines of text"),
         ({"claim": x <= 1, "assume": x <= 0}, "list"),
     ],

@@ -266,3 +266,17 @@ def test_a_keyword_is_no_name_for_lambdify():
 def test_importing_the_package_loads_no_dependency():
     code = "import sys, lemmalab; assert not {'sympy', 'numpy', 'flint'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("e", "e * exp(1)", 2 * np.e),
+        ("less", "less < 3", True),
+        ("logical_and", "0 <= logical_and <= 1", False),
+        ("value_of_named", "norm([value_of_named, 0])", 2),
+    ],
+)
+def test_a_variable_hides_no_name_in_the_code_of_lambdify(name, text, expected):
+    expression = sympy.simplify(lemmalab.to_sympy(text, vars=[f"{name}: real"]))
+    assert sympy.lambdify(list(expression.free_symbols), expression)(2.0) == pytest.approx(expected)

@@ -125,8 +125,9 @@ def statement_lines(variables: Sequence[str] | None, let: Sequence[str], assume:
             relations.append(line)
     with _reading("vars"):
         variables = from_sympy.declarations(relations) if variables is None else variables
-        writer = from_sympy.FromSympy(read_statement(variables, (), (), "0 == 0").variables)
-        for symbol in from_sympy.free_symbols(relations):
+        declared = read_statement(variables, (), (), "0 == 0").variables
+        writer = from_sympy.FromSympy(declared)
+        for symbol in from_sympy.free_symbols(relations, [each.symbol.name for each in declared]):
             writer.check(symbol)
     with _reading("let"):
         for name in (Parser(line).name() for line in let):

@@ -1,6 +1,6 @@
 """sympy relations as lines of a statement, which are then read like typed ones. No text is given to sympy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -21,14 +21,17 @@ from lemmalab.verify.sympy_bridge import nodes
 from lemmalab.verify.sympy_bridge.to_sympy import RESERVED, scalar_symbol
 
 _INTERVALS = {"positive": "(0, inf)", "negative": "(-inf, 0)", "nonnegative": "[0, inf)", "nonpositive": "(-inf, 0]"}
-_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "<<": ">>"}
+_REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "<<": ">>", ">>": "<<"}
 _FUNCTIONS = {sympy.exp: "exp", sympy.log: "log", sympy.Abs: "abs", sympy.Min: "min", sympy.Max: "max"}
+_MOST_DIGITS = 4300  # Python's limit for writing an integer as text
 _ONE = Call("vector", Number(1))
 
 
-def _name(symbol: Any) -> str:
-    """`to_sympy` writes a reserved name, such as lambda, with an underscore after it."""
-    name = symbol.name.removesuffix("_") if symbol.name.removesuffix("_") in RESERVED else symbol.name
+def _name(symbol: Any, declared: Collection[str]) -> str:
+    """The symbol's variable. `to_sympy` writes lambda as lambda_, so that is undone, unless lambda_ is `declared`."""
+    name = symbol.name
+    if name not in declared and name.rstrip("_") in RESERVED:
+        name = name.rstrip("_")
     try:
         if Parser(name).name().text == name:
             return name
@@ -37,7 +40,7 @@ def _name(symbol: Any) -> str:
     raise InvalidInput(f"the symbol {symbol.name!r} needs a name of letters, digits and underscores, such as x_1")
 
 
-def free_symbols(relations: Iterable[Any]) -> list[Any]:
+def free_symbols(relations: Iterable[Any], declared: Collection[str] = ()) -> list[Any]:
     """The symbols of the relations and of their shapes, scalars first."""
     found = set().union(*(relation.free_symbols for relation in relations))
     found |= {x for each in found if each.is_Matrix for size in each.shape for x in size.free_symbols}
@@ -45,7 +48,7 @@ def free_symbols(relations: Iterable[Any]) -> list[Any]:
     for symbol in sorted(found, key=lambda each: (bool(each.is_Matrix), str(each))):
         if not isinstance(symbol, sympy.Symbol | sympy.MatrixSymbol):
             raise InvalidInput(f"{symbol} is not a Symbol or a MatrixSymbol; statements have no indices")
-        if by_name.setdefault(_name(symbol), symbol) != symbol:
+        if by_name.setdefault(_name(symbol, declared), symbol) != symbol:
             raise InvalidInput(f"two different symbols are called {symbol.name}; make it once, or rename one")
     return list(by_name.values())
 
@@ -54,7 +57,7 @@ def declarations(relations: Sequence[Any]) -> list[str]:
     """Lines of `vars` that say what the symbols' assumptions and shapes do. A matrix of one column is a vector."""
     free = free_symbols(relations)
     shaped = (part for relation in relations for part in relation.atoms(sympy.MatrixExpr))
-    sizes = {x for part in shaped for size in sympy.Tuple(*part.shape) for x in size.free_symbols}
+    sizes = {size for part in shaped for size in sympy.Tuple(*part.shape)}
 
     def kind(symbol: Any) -> str:
         if symbol.is_Matrix:
@@ -62,12 +65,16 @@ def declarations(relations: Sequence[Any]) -> list[str]:
             if isinstance(symbol, nodes.SymmetricMatrixSymbol):
                 return f"symmetric({rows})"
             return f"vector({rows})" if columns == "1" and rows != "1" else f"matrix({rows}, {columns})"
-        if symbol in sizes:
-            return "integer in [1, inf)"
+        if at_zero := [size.subs(symbol, 0) for size in sizes if size.has(symbol)]:
+            # A nonnegative n keeps the value 0 if no size forbids it, as in a matrix of n + 1 rows.
+            keeps_zero = symbol.is_nonnegative and not symbol.is_positive and all(size.is_positive for size in at_zero)
+            return "integer in [0, inf)" if keeps_zero else "integer in [1, inf)"
+        if symbol.is_complex and symbol.is_real is None:
+            raise InvalidInput(f"{symbol} is complex, but statements are about real numbers; make it with real=True")
         ends = [f" in {interval}" for sign, interval in _INTERVALS.items() if getattr(symbol, f"is_{sign}")]
         return ("integer" if symbol.is_integer else "real") + "".join(ends[:1])
 
-    return [f"{_name(symbol)}: {kind(symbol)}" for symbol in free]
+    return [f"{_name(symbol, ())}: {kind(symbol)}" for symbol in free]
 
 
 def _text(term: Term) -> str:
@@ -90,6 +97,11 @@ def _as_scalar(term: Term) -> Term:
     if any(size != 1 for size in term.shape):
         raise ShapeError(f"a number is needed, but it has {describe(term.shape)}")
     return Call(("sum", "trace")[len(term.shape) - 1], term) if term.shape else term
+
+
+def _as_vector(term: Term) -> Term:
+    """A value of one column. It stays a scalar if it is held as one."""
+    return builtins.matmul(term, _ONE) if len(term.shape) == 2 else term
 
 
 def _alike(terms: Sequence[Term]) -> list[Term]:
@@ -130,7 +142,7 @@ class FromSympy:
 
     def check(self, symbol: Any) -> None:
         """sympy has already used a symbol's assumptions, so they must hold for all values of its variable."""
-        name = _name(symbol)
+        name = _name(symbol, self._variables)
         if name not in self._variables:
             raise InvalidInput(f"the symbol {name} is not under vars; declare it, or leave vars out")
         variable = self._variables[name]
@@ -153,9 +165,9 @@ class FromSympy:
     def _size(self, size: Any) -> Any:
         size = sympy.Integer(size) if isinstance(size, int) else size
         integers = {name: letter(each) for name, each in self._variables.items() if each.kind == "integer"}
-        if others := [x for x in size.free_symbols if _name(x) not in integers]:
+        if others := [x for x in size.free_symbols if _name(x, self._variables) not in integers]:
             raise InvalidInput(f"{others[0]} is a size, so it must be an integer under vars")
-        return size.xreplace({x: integers[_name(x)] for x in size.free_symbols})
+        return size.xreplace({x: integers[_name(x, self._variables)] for x in size.free_symbols})
 
     def lines(self, relation: Any) -> list[str]:
         """One line for each part of an `And`."""
@@ -217,7 +229,7 @@ class FromSympy:
         if expression in self._bound:
             return self._bound[expression]
         if isinstance(expression, sympy.Symbol):
-            return Symbol(_name(expression), "", "")
+            return Symbol(_name(expression, self._variables), "", "")
         if isinstance(expression, nodes.Named):
             return self._named(expression)
         found = self._of_matrix(expression) if expression.is_Matrix else self._of_scalar(expression)
@@ -227,6 +239,8 @@ class FromSympy:
 
     def _of_scalar(self, expression: Any) -> Term | None:
         match expression:
+            case sympy.Rational() if max(abs(expression.p), expression.q) >= 10**_MOST_DIGITS:
+                raise InvalidInput(f"a number has more than {_MOST_DIGITS} digits, which is the limit")
             case sympy.Rational():
                 return Number(expression) if expression >= 0 else -Number(-expression)
             case sympy.Float():
@@ -247,7 +261,7 @@ class FromSympy:
                 return fn.trace(_as_matrix(term)) if term.shape else term
             case sympy.Determinant():
                 return Call("det", self._matrix(expression.arg))
-            case MatrixElement() if expression.parent.shape == (1, 1):
+            case MatrixElement() if expression.parent.shape == (1, 1) and expression.i == expression.j == 0:
                 return self.scalar(expression.parent)
             case MatrixElement() | sympy.Sum():
                 raise InvalidInput(
@@ -276,9 +290,11 @@ class FromSympy:
 
     def _of_matrix(self, expression: Any) -> Term | None:
         rows, columns = map(self._size, expression.shape)
+        if 0 in (rows, columns):
+            raise InvalidInput("statements have no empty matrices")
         match expression:
             case sympy.MatrixSymbol():
-                return self._variables[_name(expression)].symbol
+                return self._variables[_name(expression, self._variables)].symbol
             case sympy.Identity():
                 return Identity(rows)
             case sympy.ZeroMatrix() if columns != 1:
@@ -304,8 +320,8 @@ class FromSympy:
                 return _transpose(self.term(expression.arg))
             case sympy.MatPow():  # an Inverse is one too
                 return self._matrix_power(self._matrix(expression.base), expression.exp)
-            case sympy.HadamardProduct():
-                return reduce(builtins.times, map(self.term, expression.args)) if columns == 1 else None
+            case sympy.HadamardProduct() if columns == 1:
+                return reduce(builtins.times, (_as_vector(self.term(each)) for each in expression.args))
             case sympy.KroneckerProduct():
                 return reduce(lambda A, B: Call("kron", A, B), map(self._matrix, expression.args))
             case sympy.BlockMatrix():

@@ -25,10 +25,12 @@ from lemmalab.verify.sympy_bridge.values import GUARDS
 
 Bound = frozenset[Index | Symbol]  # what the binders around a formula bind
 
-# A symbol of such a name gets an underscore, since it would break the code that `lambdify` writes.
+# A symbol of such a name gets an underscore, since it would hide a name in the code that `lambdify` writes.
 RESERVED = frozenset(
     {*keyword.kwlist, "abs", "array", "block", "builtins", "ceil", "det", "exp", "eye", "inv", "log", "maximum"}
     | {"minimum", "multiply", "ones", "range", "reduce", "sqrt", "trace", "transpose", "zeros"}
+    | {"e", "equal", "greater", "greater_equal", "less", "less_equal", "logical_and", "matrix_power"}
+    | {"truth_of_ordered", "value_of_named"}
 )
 _RELATIONS = {"==": sympy.Eq, ":=": sympy.Eq, "<": sympy.Lt, "<=": sympy.Le, ">=": sympy.Ge}
 # The sympy assumption for each set of signs that a variable may have.
@@ -154,7 +156,8 @@ class ToSympy:
         if (name, sort) not in self._names:
             wanted = re.sub(r"\W+", "_", name.replace("'", "_prime")).strip("_") if not name.isidentifier() else name
             wanted = wanted if wanted.isidentifier() else f"_{wanted}"
-            while wanted in RESERVED or wanted in self._names.values():
+            taken = {*RESERVED, *self._names.values(), *(each.name for each in self._variables if each.name != name)}
+            while wanted in taken:
                 wanted += "_"
             self._names[name, sort] = wanted
         return self._names[name, sort]
