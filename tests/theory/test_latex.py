@@ -12,8 +12,8 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Number, Size, Symbol
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
+from lemmalab.theory.families.mean_field.claims.fixed_point import WRONG_FIXED_POINT
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
-from lemmalab.theory.families.mean_field.derivations.twins import wrong_fixed_point
 from lemmalab.theory.families.mean_field.model import CU, B, k, n
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers
@@ -111,7 +111,7 @@ def test_fragments_share_a_paper_with_a_narrow_page(everything, tmp_path):
     fragments = [
         document(everything, fragment=True),
         document(
-            [everything[0], wrong_fixed_point()], numbers=numbers(["a", AWKWARD, "c", "d"], 12, 12), fragment=True
+            [everything[0], WRONG_FIXED_POINT()], numbers=numbers(["a", AWKWARD, "c", "d"], 12, 12), fragment=True
         ),
         document([], numbers=Numbers("no equilibrium", (), "none exists"), fragment=True),
     ]
@@ -130,6 +130,6 @@ def test_what_is_left_out_or_unverified_is_said():
 
 
 def test_a_rejected_step_is_marked_and_output_is_repeatable(everything):
-    assert r"\textbf{rejected}" in document([wrong_fixed_point()])
+    assert r"\textbf{rejected}" in document([WRONG_FIXED_POINT()])
     assert r"\textbf{rejected}" not in document(everything)
     assert document([TOPICS["parameters"]()]) == document([TOPICS["parameters"]()])

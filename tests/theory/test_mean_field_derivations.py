@@ -12,12 +12,13 @@ from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import outer_loop as outer
+from lemmalab.theory.families.mean_field.claims.drifted_lqr import WRONG_DECOMPOSITION
+from lemmalab.theory.families.mean_field.claims.fixed_point import WRONG_FIXED_POINT
 from lemmalab.theory.families.mean_field.derivations import complexity
 from lemmalab.theory.families.mean_field.derivations.decomposition import QK, K, Qbar, decomposition
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
 from lemmalab.theory.families.mean_field.derivations.game import STANDARD, u, z
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
-from lemmalab.theory.families.mean_field.derivations.twins import wrong_decomposition, wrong_fixed_point
 from lemmalab.theory.families.mean_field.model import CU, A, B, CZ_row, delta, epsilon, l, m, n, p
 from lemmalab.theory.proof.identities import vanishes
 
@@ -51,8 +52,8 @@ def test_identities_rest_on_nothing_but_checks_and_definitions(topic):
 
 
 def test_wrong_twins_are_rejected_at_the_planted_step():
-    assert [each.name for each in rejected(wrong_fixed_point())][:1] == ["K2"]
-    assert [each.name for each in rejected(wrong_decomposition())] == ["J"]
+    assert [each.name for each in rejected(WRONG_FIXED_POINT())][:1] == ["K2"]
+    assert [each.name for each in rejected(WRONG_DECOMPOSITION())] == ["J"]
 
 
 def test_every_evaluated_formula_is_checked_in_some_derivation():

@@ -1,7 +1,5 @@
 """Independent policy mirror descent: the observed quantities of a run, and our bounds on them."""
 
-from dataclasses import dataclass
-
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.markov_games.game import A, A_sum, L, N, S, fact, gamma, i, kappa_tilde, steps
@@ -15,7 +13,6 @@ exact_shortfall = Symbol("exact shortfall", "", "largest guaranteed less actual 
 at_rest = fact("at rest", "the start is an equilibrium in every state, so no step moves it")
 
 
-@dataclass(frozen=True)
 class Method:
     """The symbols of one mirror map. A vector has an entry for each step and each start state.
 
@@ -23,48 +20,31 @@ class Method:
     over the players and weighted by the new policy's visitation. For the Euclidean map both are the squared distance.
     """
 
-    name: str
-    title: str
-    mark: str  # in LaTeX
-    eta: Symbol
-    regret: Symbol
-    bound: Symbol
-    final_gap: Symbol
-    final_policy: Symbol
-    gain: Symbol
-    forward: Symbol
-    backward: Symbol
-    promise: Symbol
-    tightness: Symbol
-    worst_step: Symbol
-    threshold: Symbol
-    stable_step: Symbol
-    slope: Symbol
+    def __init__(self, name: str, title: str, mark: str) -> None:
+        self.name, self.title, self.mark = name, title, mark  # the mark is a subscript, in LaTeX
+        self.eta = Symbol(f"eta_{name}", rf"\eta_{{{mark}}}", f"step of the {title} run")
+        self.regret = Symbol(f"nash_regret_{name}", rf"R_{{{mark}}}", f"Nash regret of the {title} run")
+        self.bound = Symbol(f"regret_bound_{name}", rf"B_{{{mark}}}", f"our bound on the {title} regret")
+        self.final_gap = Symbol(f"final_gap_{name}", rf"\mathrm{{gap}}_{{{mark}}}", f"last Nash gap of the {title} run")
+        self.final_policy = Symbol(
+            f"final_policy_{name}", rf"\pi^{{{mark}}}_{{#1}}", f"last policy of the {title} run", (S, A), [i]
+        )
+        self.gain = Symbol(f"gain {name}", "", "gain of the potential", (steps,))
+        self.forward = Symbol(f"forward {name}", "", "divergence of the new policy from the old", (steps,))
+        self.backward = Symbol(f"backward {name}", "", "divergence of the old policy from the new", (steps,))
+        self.promise = Symbol(f"promise {name}", "", "guaranteed gain of the potential", (steps,))
+        self.tightness = Symbol(
+            f"promised_share_{name}", "", "largest ratio of a step's guaranteed gain to its actual gain"
+        )
+        self.worst_step = Symbol(f"worst step {name}", "", "the step and start state that fall furthest short")
+        self.threshold = Symbol(
+            f"threshold_{name}", rf"\eta^\ast_{{{mark}}}", f"largest stable {title} step in the volunteer game"
+        )
+        self.stable_step = Symbol(f"stable_step_{name}", "", f"largest stable {title} step, measured")
+        self.slope = Symbol(f"slope_{name}", "", f"log-log slope of the largest stable {title} step against N")
 
 
-def _method(name: str, title: str, mark: str) -> Method:
-    return Method(
-        name,
-        title,
-        mark,
-        Symbol(f"eta_{name}", rf"\eta_{{{mark}}}", f"step of the {title} run"),
-        Symbol(f"nash_regret_{name}", rf"R_{{{mark}}}", f"Nash regret of the {title} run"),
-        Symbol(f"regret_bound_{name}", rf"B_{{{mark}}}", f"our bound on the {title} regret"),
-        Symbol(f"final_gap_{name}", rf"\mathrm{{gap}}_{{{mark}}}", f"last Nash gap of the {title} run"),
-        Symbol(f"final_policy_{name}", rf"\pi^{{{mark}}}_{{#1}}", f"last policy of the {title} run", (S, A), [i]),
-        Symbol(f"gain {name}", "", "gain of the potential", (steps,)),
-        Symbol(f"forward {name}", "", "divergence of the new policy from the old", (steps,)),
-        Symbol(f"backward {name}", "", "divergence of the old policy from the new", (steps,)),
-        Symbol(f"promise {name}", "", "guaranteed gain of the potential", (steps,)),
-        Symbol(f"promised_share_{name}", "", "largest ratio of a step's guaranteed gain to its actual gain"),
-        Symbol(f"worst step {name}", "", "the step and start state that fall furthest short"),
-        Symbol(f"threshold_{name}", rf"\eta^\ast_{{{mark}}}", f"largest stable {title} step in the volunteer game"),
-        Symbol(f"stable_step_{name}", "", f"largest stable {title} step, measured"),
-        Symbol(f"slope_{name}", "", f"log-log slope of the largest stable {title} step against N"),
-    )
-
-
-KL, EUCLIDEAN = METHODS = _method("kl", "KL", r"\mathrm{KL}"), _method("euclidean", "Euclidean", r"\mathrm{E}")
+KL, EUCLIDEAN = METHODS = Method("kl", "KL", r"\mathrm{KL}"), Method("euclidean", "Euclidean", r"\mathrm{E}")
 
 LARGEST_STEP: dict[Method, Term] = {KL: 1 / L, EUCLIDEAN: 2 / (L * A_sum)}
 

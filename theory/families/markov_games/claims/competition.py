@@ -28,12 +28,10 @@ def _enclosed(error: Term) -> AllOf:
 
 
 SHAPLEY = claim(
-    id="marl.shapley-value",
-    title="best responses enclose the value",
-    statement=(
-        "The value lies between the best responses to any two stationary policies, and any V is within "
-        "|TV - V|/(1 - gamma) of it."
-    ),
+    "marl.shapley-value",
+    "best responses enclose the value",
+    "The value lies between the best responses to any two stationary policies, and any V is within "
+    "|TV - V|/(1 - gamma) of it.",
     source=_COMPETITIVE,
     hypotheses=given(c.zero_sum),
     conclusion=_enclosed(c.shapley_residual / (1 - gamma)),
@@ -42,12 +40,10 @@ SHAPLEY = claim(
 )
 
 FITTED_Q = claim(
-    id="marl.fitted-q",
-    title="errors of decentralized fitted Q",
-    statement=(
-        "The last error e_K is at most gamma^K e_0 + sum_k gamma^(K-1-k) eps_k, and a maximin policy loses at most "
-        "2 e_K/(1 - gamma). Mixing l times leaves at most rho_C^(l/2) of the agents' spread."
-    ),
+    "marl.fitted-q",
+    "errors of decentralized fitted Q",
+    "The last error e_K is at most gamma^K e_0 + sum_k gamma^(K-1-k) eps_k, and a maximin policy loses at most "
+    "2 e_K/(1 - gamma). Mixing l times leaves at most rho_C^(l/2) of the agents' spread.",
     source=_COMPETITIVE,
     hypotheses=given(c.zero_sum),
     conclusion=all_of(
@@ -68,12 +64,10 @@ def _violated(by: Term, bound: Term, label: str) -> Relation:
 
 
 NO_REGRET_CCE = claim(
-    id="marl.no-regret-cce",
-    title="Hedge nears a coarse correlated equilibrium",
-    statement=(
-        "The time average of Hedge's product laws violates the coarse correlated conditions by at most "
-        "max_i log(1/min pi_i)/(eta T) + eta span(r_i)^2/8."
-    ),
+    "marl.no-regret-cce",
+    "Hedge nears a coarse correlated equilibrium",
+    "The time average of Hedge's product laws violates the coarse correlated conditions by at most "
+    "max_i log(1/min pi_i)/(eta T) + eta span(r_i)^2/8.",
     source=_CORRELATED,
     hypotheses=given(c.one_state, c.interior),
     conclusion=_violated(c.cce_violation, c.HEDGE, "CCE violation"),
@@ -94,9 +88,9 @@ NO_REGRET_CE = replace(
 )
 
 JOINT = claim(
-    id="marl.coarse-correlated",
-    title="the joint policy is an epsilon-CCE",
-    statement="No player gains more than epsilon by leaving the case's joint_policy for a policy of her own.",
+    "marl.coarse-correlated",
+    "the joint policy is an epsilon-CCE",
+    "No player gains more than epsilon by leaving the case's joint_policy for a policy of her own.",
     kind="property",
     source=_CORRELATED,
     conclusion=up_to(c.joint_gap, epsilon, "gain from leaving", c.joint_deviation),

@@ -41,12 +41,10 @@ def _improvement(method: Method, progress: str) -> Claim:
             gains, "the iterates are rational, and the run is repeated exactly", at_most(descent.exact_shortfall, 0)
         )
     return claim(
-        id=f"mpg.improvement-{method.name}",
-        title=f"each {method.title} step gains potential",
-        statement=(
-            "For every step size and start law, a step raises the potential by at least the mean of G under the new "
-            f"visitation, over 1 - gamma, where G = {progress}."
-        ),
+        f"mpg.improvement-{method.name}",
+        f"each {method.title} step gains potential",
+        "For every step size and start law, a step raises the potential by at least the mean of G under the new "
+        f"visitation, over 1 - gamma, where G = {progress}.",
         source=_ANALYSIS,
         hypotheses=_NEEDS[method],
         conclusion=gains,
@@ -65,9 +63,9 @@ def _regret_below(method: Method, bound: Term) -> Relation:
 
 def _regret(method: Method, formula: str, *reading: str) -> Claim:
     return claim(
-        id=f"mpg.regret-{method.name}",
-        title=f"the {method.title} regret bound",
-        statement=f"If {_IN_RANGE[method].text}, the Nash regret is at most {formula}/(1 - gamma).",
+        f"mpg.regret-{method.name}",
+        f"the {method.title} regret bound",
+        f"If {_IN_RANGE[method].text}, the Nash regret is at most {formula}/(1 - gamma).",
         source=_ANALYSIS,
         hypotheses=(*_NEEDS[method], _IN_RANGE[method]),
         conclusion=_regret_below(method, method.bound),
@@ -97,12 +95,10 @@ def _altered(module: str, **changes: int) -> Derived:
 
 
 TABLE_ORDERS = claim(
-    id="mpg.table-orders",
-    title="the talk's two orders",
-    statement=(
-        "At the steps 2/(L A_sum) and 1/(L sqrt N), our regret bounds reach epsilon after a constant times the talk's "
-        "numbers of iterations. At the step 1/L the KL count needs no sqrt N."
-    ),
+    "mpg.table-orders",
+    "the talk's two orders",
+    "At the steps 2/(L A_sum) and 1/(L sqrt N), our regret bounds reach epsilon after a constant times the talk's "
+    "numbers of iterations. At the step 1/L the KL count needs no sqrt N.",
     source=_TABLE,
     conclusion=Derived(TOPICS["markov-orders"]),
     twin=Twin("the talk's counts have (1 - gamma)^3", _altered("orders", horizon=3)),
@@ -111,12 +107,10 @@ TABLE_ORDERS = claim(
 )
 
 STEP_THRESHOLD = claim(
-    id="mpg.step-threshold",
-    title="the largest stable steps",
-    statement=(
-        "In the volunteer game, the multiplier of symmetric play at p = 1/N is 1 - 2 eta/eta*, with "
-        "eta* = 4/(N (1 - 1/N)^(N-2)) for the Euclidean step and 2/(1 - 1/N)^(N-1) for the KL step."
-    ),
+    "mpg.step-threshold",
+    "the largest stable steps",
+    "In the volunteer game, the multiplier of symmetric play at p = 1/N is 1 - 2 eta/eta*, with "
+    "eta* = 4/(N (1 - 1/N)^(N-2)) for the Euclidean step and 2/(1 - 1/N)^(N-1) for the KL step.",
     source=_TABLE,
     conclusion=Derived(TOPICS["markov-thresholds"]),
     twin=Twin("both thresholds are doubled", _altered("thresholds", factor=2)),
@@ -134,9 +128,9 @@ def _slopes(kl: Fraction) -> tuple[Relation, ...]:
 
 
 STEP_SLOPES = claim(
-    id="mpg.step-slopes",
-    title="stable steps against N, measured",
-    statement="The volunteer game's largest stable step has the log-log slope -1 (Euclidean) or 0 (KL), to 0.1.",
+    "mpg.step-slopes",
+    "stable steps against N, measured",
+    "The volunteer game's largest stable step has the log-log slope -1 (Euclidean) or 0 (KL), to 0.1.",
     kind="property",
     source=_TABLE,
     conclusion=all_of(*_slopes(Fraction(0))),

@@ -29,12 +29,10 @@ _IDENTITY = argued(
 
 
 PERFORMANCE_DIFFERENCE = claim(
-    id="mpg.performance-difference",
-    title="the performance difference lemma",
-    statement=(
-        "A player who deviates alone changes her value by the mean of her old averaged advantage, under her new "
-        "policy and its visitation, over 1 - gamma."
-    ),
+    "mpg.performance-difference",
+    "the performance difference lemma",
+    "A player who deviates alone changes her value by the mean of her old averaged advantage, under her new "
+    "policy and its visitation, over 1 - gamma.",
     source=talk("Independent PMD"),
     conclusion=ForEach(g.i, _IDENTITY),
     twin=Twin("the factor 1/(1 - gamma) is left out", ForEach(g.i, _changes_by(_CHANGE * (1 - g.gamma)))),
@@ -42,9 +40,9 @@ PERFORMANCE_DIFFERENCE = claim(
 )
 
 NASH = claim(
-    id="mpg.nash",
-    title="the policy is an epsilon-Nash equilibrium",
-    statement="No player gains more than epsilon by deviating alone from the case's policy.",
+    "mpg.nash",
+    "the policy is an epsilon-Nash equilibrium",
+    "No player gains more than epsilon by deviating alone from the case's policy.",
     kind="property",
     standing="repaired",
     source=_NASH,
@@ -53,9 +51,9 @@ NASH = claim(
 )
 
 NASH_AS_PRINTED = claim(
-    id="mpg.nash-as-printed",
-    title="the printed test for an equilibrium",
-    statement="If V(pi) - V(pi_i', pi_-i) <= epsilon for every deviation, the Nash gap is at most epsilon.",
+    "mpg.nash-as-printed",
+    "the printed test for an equilibrium",
+    "If V(pi) - V(pi_i', pi_-i) <= epsilon for every deviation, the Nash gap is at most epsilon.",
     kind="false in general",
     standing="as printed",
     source=_NASH,
@@ -65,9 +63,9 @@ NASH_AS_PRINTED = claim(
 )
 
 IS_POTENTIAL = claim(
-    id="mpg.is-potential",
-    title="the game has a Markov potential",
-    statement="In every state, one function of the policies changes as the value of any player who deviates alone.",
+    "mpg.is-potential",
+    "the game has a Markov potential",
+    "In every state, one function of the policies changes as the value of any player who deviates alone.",
     kind="property",
     standing="as printed",
     source=_POTENTIAL,
@@ -76,9 +74,9 @@ IS_POTENTIAL = claim(
 )
 
 STAGES_SUFFICE = claim(
-    id="mpg.stage-potential-suffices",
-    title="potential stage games suffice",
-    statement="If every stage game is an exact potential game, the game is a Markov potential game.",
+    "mpg.stage-potential-suffices",
+    "potential stage games suffice",
+    "If every stage game is an exact potential game, the game is a Markov potential game.",
     kind="false in general",
     source=_POTENTIAL,
     hypotheses=given(g.stages_potential),
@@ -88,9 +86,9 @@ STAGES_SUFFICE = claim(
 )
 
 PURE_CYCLES_SUFFICE = claim(
-    id="mpg.pure-cycles-suffice",
-    title="deterministic four-cycles suffice",
-    statement="If every four-cycle of deterministic policies sums to zero, the game is a Markov potential game.",
+    "mpg.pure-cycles-suffice",
+    "deterministic four-cycles suffice",
+    "If every four-cycle of deterministic policies sums to zero, the game is a Markov potential game.",
     kind="false in general",
     source=_POTENTIAL,
     hypotheses=given(g.pure_cycles_vanish),
@@ -100,9 +98,9 @@ PURE_CYCLES_SUFFICE = claim(
 )
 
 STRUCTURED = claim(
-    id="mpg.structured-equals-dense",
-    title="load laws agree with the dense table",
-    statement="The laws of the loads give each player the same averaged rewards and transitions as the table.",
+    "mpg.structured-equals-dense",
+    "load laws agree with the dense table",
+    "The laws of the loads give each player the same averaged rewards and transitions as the table.",
     source=talk("Example: Dynamic load balancing"),
     hypotheses=given(g.small),
     conclusion=equal(g.dense_averages, g.structured_averages, "dense = structured"),

@@ -11,9 +11,9 @@ _SOURCE = Source(BASAR_TUTORIAL, "the reference to learning along a single sampl
 _CONTRACTS = below(m.contraction, 1, "q < 1")
 
 CONTRACTION = claim(
-    id="marl.mfg-contraction",
-    title="the Boltzmann map contracts",
-    statement="q = delta (1 + max|G|/(tau (1 - gamma))) is below 1, which makes the Boltzmann equilibrium unique.",
+    "marl.mfg-contraction",
+    "the Boltzmann map contracts",
+    "q = delta (1 + max|G|/(tau (1 - gamma))) is below 1, which makes the Boltzmann equilibrium unique.",
     kind="property",
     source=_SOURCE,
     conclusion=_CONTRACTS,
@@ -22,9 +22,9 @@ CONTRACTION = claim(
 )
 
 BOUNDS = claim(
-    id="marl.mfg-exploitability",
-    title="a Boltzmann equilibrium is nearly Nash",
-    statement="Its exploitability is at most tau log|A|/(1 - gamma), and the map stretches no distance by more than q.",
+    "marl.mfg-exploitability",
+    "a Boltzmann equilibrium is nearly Nash",
+    "Its exploitability is at most tau log|A|/(1 - gamma), and the map stretches no distance by more than q.",
     source=_SOURCE,
     hypotheses=(Hypothesis("q < 1", _CONTRACTS),),
     conclusion=all_of(
@@ -35,9 +35,9 @@ BOUNDS = claim(
 )
 
 SINGLE_PATH = claim(
-    id="marl.mfg-single-path",
-    title="one path finds the equilibrium",
-    statement="Q-learning with a softmax policy and a running estimate of the law tends to the Boltzmann equilibrium.",
+    "marl.mfg-single-path",
+    "one path finds the equilibrium",
+    "Q-learning with a softmax policy and a running estimate of the law tends to the Boltzmann equilibrium.",
     kind="property",
     source=_SOURCE,
     hypotheses=BOUNDS.hypotheses,

@@ -49,9 +49,9 @@ def _gradient_is(*forms: tuple[str, Symbol]) -> ForEach:
 
 
 POLICY_GRADIENT = claim(
-    id="marl.policy-gradient",
-    title="the multi-agent policy gradient theorem",
-    statement="The gradient of J is the mean of the score times Q, times the advantage, and times the local advantage.",
+    "marl.policy-gradient",
+    "the multi-agent policy gradient theorem",
+    "The gradient of J is the mean of the score times Q, times the advantage, and times the local advantage.",
     standing="as printed",
     source=_DECENTRALIZED,
     conclusion=_gradient_is(*_FORMS[:3]),
@@ -60,12 +60,10 @@ POLICY_GRADIENT = claim(
 )
 
 STEP_SIZES = claim(
-    id="marl.step-sizes",
-    title="the two time scales",
-    statement=(
-        "Both step sizes sum to infinity and their squares do not, the actor's are o(the critic's), and successive "
-        "steps have ratios that tend to 1."
-    ),
+    "marl.step-sizes",
+    "the two time scales",
+    "Both step sizes sum to infinity and their squares do not, the actor's are o(the critic's), and successive "
+    "steps have ratios that tend to 1.",
     kind="property",
     standing="as printed",
     source=tutorial("MA AC Algorithm Features"),
@@ -90,9 +88,9 @@ _UNIQUE = "the mean update vanishes at omega*, and enclosing a rest point proves
 _UNIFORM = "with a doubly stochastic mean of C, consensus has the rest point of the mean reward"
 
 REST_POINT = claim(
-    id="marl.rest-point",
-    title="the critics' rest point",
-    statement="The mean update of one critic, and that of the consensus critics, vanishes only at omega*.",
+    "marl.rest-point",
+    "the critics' rest point",
+    "The mean update of one critic, and that of the consensus critics, vanishes only at omega*.",
     source=_DECENTRALIZED,
     hypotheses=_CONSENSUS,
     conclusion=all_of(
@@ -102,9 +100,9 @@ REST_POINT = claim(
 )
 
 CRITIC = claim(
-    id="marl.critic-limit",
-    title="one critic converges",
-    statement="At a fixed policy, one critic of the mean reward tends to the projected Bellman fixed point omega*.",
+    "marl.critic-limit",
+    "one critic converges",
+    "At a fixed policy, one critic of the mean reward tends to the projected Bellman fixed point omega*.",
     source=tutorial("Convergence of AC Algorithms"),
     hypotheses=given(n.independent, n.critic_steps),
     conclusion=_converges(n.central_rest, "central"),
@@ -151,9 +149,9 @@ ROW_STOCHASTIC = replace(
 )
 
 ACTOR_UNBIASED = claim(
-    id="marl.actor-unbiased",
-    title="the actor follows the gradient",
-    statement="With the critic at its limit, the actor's mean step is the gradient of J.",
+    "marl.actor-unbiased",
+    "the actor follows the gradient",
+    "With the critic at its limit, the actor's mean step is the gradient of J.",
     kind="false in general",
     source=_DECENTRALIZED,
     hypotheses=given(n.independent, n.agreeing),
@@ -171,9 +169,9 @@ def _settles(nearer: int) -> AllOf:
 
 
 COUPLED = claim(
-    id="marl.actor-critic",
-    title="the coupled loop settles",
-    statement="The critics track their limit, and the policy nears a zero of the actor's drift within a box of logits.",
+    "marl.actor-critic",
+    "the coupled loop settles",
+    "The critics track their limit, and the policy nears a zero of the actor's drift within a box of logits.",
     kind="property",
     source=tutorial("Further on the MA AC Algorithm"),
     hypotheses=(*_CONSENSUS, *given(n.critic_steps, n.actor_steps, n.actor_slower)),
@@ -197,12 +195,10 @@ def _gains(share: Term) -> AllOf:
 
 
 LAZY = claim(
-    id="marl.lazy-gradient",
-    title="lazy gradients still ascend",
-    statement=(
-        "If alpha Lambda + xi <= 1, then J - xi |last step|^2/(2 alpha) gains at least (alpha/2) |grad J|^2 in each "
-        "step, so the least squared gradient is at most 2 (J_K - J_0)/(alpha K)."
-    ),
+    "marl.lazy-gradient",
+    "lazy gradients still ascend",
+    "If alpha Lambda + xi <= 1, then J - xi |last step|^2/(2 alpha) gains at least (alpha/2) |grad J|^2 in each "
+    "step, so the least squared gradient is at most 2 (J_K - J_0)/(alpha K).",
     source=_EFFICIENT,
     hypotheses=(
         Hypothesis("alpha Lambda + xi <= 1", at_most(n.alpha * n.smoothness + n.xi, 1, "alpha Lambda + xi <= 1")),

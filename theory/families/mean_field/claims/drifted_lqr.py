@@ -15,16 +15,16 @@ from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.model import l
 
 _SOURCE = Source(BASAR_TUTORIAL, 'the slides "Toward RL: Formulation as Drifted-LQR"')
-
+WRONG_DECOMPOSITION = deferred("mean_field.derivations.decomposition", "decomposition", sign=-1)
 
 DECOMPOSITION = claim(
-    id="mfg.decomposition",
-    title="the cost splits in two",
-    statement="The cost of u = -K1 X - K2 is J1(K1) + J2(K1, K2) + betabar'Qbar betabar.",
+    "mfg.decomposition",
+    "the cost splits in two",
+    "The cost of u = -K1 X - K2 is J1(K1) + J2(K1, K2) + betabar'Qbar betabar.",
     standing="as printed",
     source=_SOURCE,
     conclusion=Derived(TOPICS["decomposition"]),
-    twin=Twin("one sign is changed", Derived(deferred("mean_field.derivations.twins", "wrong_decomposition"))),
+    twin=Twin("one sign is changed", Derived(WRONG_DECOMPOSITION)),
     reading=("the source does not write out J1 and J2: they are ours",),
 )
 
@@ -56,12 +56,10 @@ _offsets = Provided(
 )
 
 CONSTANTS = claim(
-    id="mfg.constants",
-    title="the cost's regularity constants",
-    statement=(
-        "Where the gap is at most its initial value, J1 is gradient dominated with mu and J2 strongly convex with nu; "
-        "within rho of there, they are lambda-Lipschitz and their gradients phi-Lipschitz."
-    ),
+    "mfg.constants",
+    "the cost's regularity constants",
+    "Where the gap is at most its initial value, J1 is gradient dominated with mu and J2 strongly convex with nu; "
+    "within rho of there, they are lambda-Lipschitz and their gradients phi-Lipschitz.",
     source=_SOURCE,
     hypotheses=(EQUILIBRIUM, *LEARNABLE),
     conclusion=ForEach(

@@ -8,12 +8,10 @@ from lemmalab.theory.families.mean_field import observed as seen
 from lemmalab.theory.families.mean_field.claims.hypotheses import EQUILIBRIUM, LEARNABLE
 
 PRACTICAL = claim(
-    id="mfg.zso-practical",
-    title="the algorithm at practical sizes",
-    statement=(
-        "Algorithm 1 with the printed estimator, at the parameters of the case's [learning] table, stays stable and "
-        "ends with mean errors below F_tolerance in F and C_tolerance in C."
-    ),
+    "mfg.zso-practical",
+    "the algorithm at practical sizes",
+    "Algorithm 1 with the printed estimator, at the parameters of the case's [learning] table, stays stable and "
+    "ends with mean errors below F_tolerance in F and C_tolerance in C.",
     kind="property",
     source=Source(BASAR_TUTORIAL, 'the slide "Numerical Analysis"'),
     hypotheses=(EQUILIBRIUM, *LEARNABLE),

@@ -54,9 +54,9 @@ def _for_all_gains(bound: Term) -> ForEach:
 
 
 GAP = claim(
-    id="mfg.lemma1-gap",
-    title="Lemma 1: the cost gap",
-    statement="At the printed r1, eta1, k1 and R1, the cost gap ends at most eps1/2, with probability 1 - delta1 R1.",
+    "mfg.lemma1-gap",
+    "Lemma 1: the cost gap",
+    "At the printed r1, eta1, k1 and R1, the cost gap ends at most eps1/2, with probability 1 - delta1 R1.",
     kind="false in general",
     standing="as printed",
     source=Source(BASAR_TUTORIAL, "Lemma 1"),
@@ -72,9 +72,9 @@ GAP = claim(
 )
 
 NORM_STEP = claim(
-    id="mfg.lemma1-norm-step",
-    title="Lemma 1: from gap to gain error",
-    statement="For every stabilising gain, |K - K*|_F is at most its cost gap over sigma_min(Sigma) sigma_min(CU).",
+    "mfg.lemma1-norm-step",
+    "Lemma 1: from gap to gain error",
+    "For every stabilising gain, |K - K*|_F is at most its cost gap over sigma_min(Sigma) sigma_min(CU).",
     kind="false in general",
     standing="as printed",
     source=Source(BASAR_TUTORIAL, "the step between the two inequalities of Lemma 1"),

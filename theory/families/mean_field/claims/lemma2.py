@@ -27,12 +27,10 @@ _CONCLUSION = ForEach(
 )
 
 PRINTED = claim(
-    id="mfg.lemma2",
-    title="Lemma 2: the offset",
-    statement=(
-        "At the printed r2, eta2, k2 and R2, the cost gap ends at most eps2/2 and the offset's error at most "
-        "sqrt(eps2/nu), with probability 1 - delta2 R2."
-    ),
+    "mfg.lemma2",
+    "Lemma 2: the offset",
+    "At the printed r2, eta2, k2 and R2, the cost gap ends at most eps2/2 and the offset's error at most "
+    "sqrt(eps2/nu), with probability 1 - delta2 R2.",
     kind="false in general",
     standing="as printed",
     source=Source(BASAR_TUTORIAL, "Lemma 2"),

@@ -17,9 +17,9 @@ from lemmalab.theory.families.mean_field.model import l
 _STANDARD = given(observed.controllable, observed.observable)
 
 PRINTED = claim(
-    id="mfg.prop1",
-    title="Proposition 1: one equilibrium exists",
-    statement="If each (A, B) is controllable and each (A, sqrt Q) observable, an equilibrium exists and is unique.",
+    "mfg.prop1",
+    "Proposition 1: one equilibrium exists",
+    "If each (A, B) is controllable and each (A, sqrt Q) observable, an equilibrium exists and is unique.",
     kind="false in general",
     standing="as printed",
     source=Source(BASAR_TUTORIAL, "Proposition 1"),

@@ -43,9 +43,9 @@ _BOUND = _by_identities(
 
 
 PRINTED = claim(
-    id="mfg.thm2",
-    title="Theorem 2: nearly Nash for finite N",
-    statement="No agent saves more than O(1/sqrt(min N_k)) by deviating from the equilibrium policy.",
+    "mfg.thm2",
+    "Theorem 2: nearly Nash for finite N",
+    "No agent saves more than O(1/sqrt(min N_k)) by deviating from the equilibrium policy.",
     standing="as printed",
     source=_SOURCE,
     hypotheses=_HYPOTHESES,
@@ -58,12 +58,10 @@ PRINTED = claim(
 )
 
 EXACT = claim(
-    id="mfg.thm2-exact",
-    title="the exact saving from deviating",
-    statement=(
-        "A deviator with local information saves nothing. One who sees all states saves sum_k tr(D'Lam D V_k)/n_k, "
-        "from a cost that exceeds the mean-field cost by sum_k tr(CZ_lk V_k)/n_k."
-    ),
+    "mfg.thm2-exact",
+    "the exact saving from deviating",
+    "A deviator with local information saves nothing. One who sees all states saves sum_k tr(D'Lam D V_k)/n_k, "
+    "from a cost that exceeds the mean-field cost by sum_k tr(CZ_lk V_k)/n_k.",
     source=_SOURCE,
     hypotheses=_HYPOTHESES,
     conclusion=ForEach(

@@ -59,13 +59,11 @@ _CONCLUSION = WithProbability(
 )
 
 PRINTED = claim(
-    id="mfg.thm3",
-    title="Theorem 3: the whole algorithm",
-    statement=(
-        "At the printed S_i, eps_i and delta_i, with probability 1 - delta, every F is stable, the last is within "
-        "epsilon of F* and the gains within D2 epsilon; for small epsilon, C is within D4 epsilon and the offsets "
-        "within D5 epsilon."
-    ),
+    "mfg.thm3",
+    "Theorem 3: the whole algorithm",
+    "At the printed S_i, eps_i and delta_i, with probability 1 - delta, every F is stable, the last is within "
+    "epsilon of F* and the gains within D2 epsilon; for small epsilon, C is within D4 epsilon and the offsets "
+    "within D5 epsilon.",
     kind="false in general",
     standing="as printed",
     source=Source(BASAR_TUTORIAL, "Theorem 3"),

@@ -50,13 +50,13 @@ _STATIONARY = (
 )
 
 
-def decomposition(game: Game = STANDARD, *, constant: Term | None = None) -> Derivation:
-    """The cost as J1 + J2 + a constant, which is checked to be `constant`, by default the tutorial's."""
+def decomposition(game: Game = STANDARD, *, sign: int = 1) -> Derivation:
+    """The cost as J1 + J2 + the tutorial's constant. The wrong twin has `sign` = -1, which subtracts the constant."""
     if game.discount != Number(1):
         raise ValueError("the decomposition is of an average cost, so the game must have no discount")
     proof = Proof("The drifted LQR and the two parts of its cost", sizes=SIZES)
     dynamics, cost = _extend(proof, game)
-    _split_cost(proof, dynamics, cost, betabar @ Qbar @ betabar if constant is None else constant)
+    _split_cost(proof, dynamics, cost, betabar @ Qbar @ betabar if sign > 0 else -squared(betabar, Qbar))
     return proof.derivation()
 
 
