@@ -181,6 +181,22 @@ class _Stable:
 
 
 @dataclass(frozen=True)
+class _Hurwitz:
+    """A matrix, shifted left where its spectral abscissa would pass a drawn limit below 0."""
+
+    size: int
+
+    def draw(self, rng: Generator, heat: Batch) -> Batch:
+        margin = np.clip(rng.logistic(size=heat.shape) * rng.choice([1, 3], heat.shape) - 1, -14, 6)
+        return np.hstack([margin, _Signed(self.size, self.size).draw(rng, heat)])
+
+    def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
+        A = _Signed(self.size, self.size).value(coordinates[:, 1:], unit)
+        margin = np.exp(np.maximum(coordinates[:, :1], -18) + coordinates[:, -1:] + unit)[:, :, None]
+        return A - np.maximum(0, linear.spectral_abscissa(A) + margin) * np.eye(self.size)
+
+
+@dataclass(frozen=True)
 class _Stochastic:
     """The softmax of each row's log-weights, at an inverse temperature. A simplex variable is a single row."""
 
@@ -226,6 +242,8 @@ def interior(variable: Variable, like: Batch, rng: Generator) -> Batch:
         return (2 + noise) / (2 + noise).sum(axis=1 if variable.kind == "simplex" else 2, keepdims=True)
     if variable.kind == "stable":
         return noise / like.shape[1]
+    if variable.kind == "hurwitz":
+        return size * (noise / like.shape[1] - np.eye(like.shape[1]))
     if variable.symbol.symmetric:
         return size * (noise + T(noise) + 2 * like.shape[1] * (variable.kind != "symmetric") * np.eye(like.shape[1]))
     low = like - size if ends.low is None else np.maximum(like - size, _double(ends.low))
@@ -248,8 +266,8 @@ def _plain_coordinates(variable: Variable, shape: tuple[int, ...], largest_whole
         return _Semidefinite(rows, singular=kind == "psd")
     if kind in ("simplex", "stochastic"):
         return _Stochastic(1, rows, vector=True) if kind == "simplex" else _Stochastic(rows, columns, vector=False)
-    if kind == "stable":
-        return _Stable(rows)
+    if kind in ("stable", "hurwitz"):
+        return _Stable(rows) if kind == "stable" else _Hurwitz(rows)
     low, high = (sign * np.inf if end is None else _double(end) for sign, end in ((-1, ends.low), (1, ends.high)))
     inside = (low * (1 - 1e-10 * ends.low_open), high * (1 - 1e-10 * ends.high_open))
     real = _Signed(rows, columns, *inside, kind == "symmetric") if low < 0 < high else _OneSided(rows, columns, ends)

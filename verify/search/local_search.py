@@ -1,8 +1,7 @@
-"""Looking for violations on one space: sampling, moving to the hypotheses' edges, hill climbing, and SLSQP."""
+"""Looking for violations on one space: sampling, moving to the hypotheses' edges, hill climbing, and local optimisation."""
 
-import contextlib
-import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.random import Generator
 
 from lemmalab.theory.core.traversal import mentioned
 from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.search.ascent import ascend, evaluations_per_step
 from lemmalab.verify.search.coordinates import EDGE, LIMIT, interior
 from lemmalab.verify.search.margins import LEAST_CALL, VIOLATED, Margins, Probe
 from lemmalab.verify.search.space import Values
@@ -17,18 +17,15 @@ from lemmalab.verify.search.space import Values
 _KEPT = 3  # points of each sort that are kept for the kernel
 _BISECTIONS = 14
 _GENERATIONS = 24
-_MOST_ITERATIONS = 60
-_CALL = 48  # evaluations that one call of the optimiser counts as, at least
+_MOST_ITERATIONS = 30
+_MOST_FREE = 120  # coordinates that the optimiser moves at once
+_HELD = 0.3  # the share of starts from which the optimiser leaves the scale of a variable alone
 _LARGEST_BATCH = 2**24  # numbers held at once, roughly
 _FIRST_POINTS = 3000  # among which the plainest are kept
 _NEIGHBOURS, _MOST_LOOKS = 64, 12  # undefined points whose neighbours are looked at in one batch, and such batches
 _SHARP = 0.9999  # a ratio that needs no more improving
 Kept = list[tuple[float, Values]]  # points with their scores, best first
 _INADMISSIBLE, _NOISE, _UNDEFINED = -100.0, -50.0, -1000.0
-
-
-class _Spent(Exception):
-    """The optimiser has used its share of the budget, or has found a violation."""
 
 
 def _stretched(excess: Batch) -> Batch:
@@ -118,11 +115,9 @@ class Explorer:
             starts = self._choose(merit, max(4, share // (4 * _GENERATIONS)))
             points, merit = self._climb(points[starts], merit[starts])
             yield
-            for start in self._choose(merit, len(merit)):
-                if self.probe.evaluations >= stop:
-                    break
-                self._optimise(points[start], stop)
-                yield
+            each = evaluations_per_step(min(self.space.dimension, _MOST_FREE)) * _MOST_ITERATIONS // 2
+            chosen = self._choose(merit, max(1, (stop - self.probe.evaluations) // each))
+            yield from self._optimise(points[chosen], _MOST_ITERATIONS)
 
     def _choose(self, merit: Batch, count: int) -> np.typing.NDArray[np.intp]:
         """Good points in random order of preference. Ties are last: they are plateaus that lead nowhere."""
@@ -249,49 +244,29 @@ class Explorer:
             points, merit = np.where((found > merit)[:, None], tried, points), np.maximum(found, merit)
         return points, merit
 
-    def _optimise(self, start: Batch, stop: int) -> None:
-        """Maximises one link's excess subject to the hypotheses, with all the finite differences in one batch."""
-        from scipy.optimize import minimize
-
-        rng, probe = self._rng, self.probe
-        link = rng.integers(len(self._links)) if self._aim is None else self._aim
-        free = np.sort(rng.permutation(len(start))[: min(200, 8 + _LARGEST_BATCH // self.space.footprint)])
+    def _optimise(self, starts: Batch, steps: int) -> Iterator[None]:
+        """From each start, maximises the excess of one link subject to the hypotheses."""
+        rng, probe, count = self._rng, self.probe, len(starts)
+        free = np.sort(rng.permutation(starts.shape[1])[:_MOST_FREE])
+        links = rng.integers(len(self._links), size=count) if self._aim is None else np.full(count, self._aim)
         inequalities = [i for i, each in enumerate(probe.hypotheses) if each.sign != "=="]
         # Where the sides differ in sign, their relative excess is flat, and their plain difference is the guide.
-        plain = not self._links[link].left.shape and self._links[link].sign != "==" and rng.random() < 0.2
-        latest: dict[bytes, tuple[Batch, Batch]] = {}
+        plain = np.array([not each.left.shape and each.sign != "==" for each in self._links])[links]
+        plain &= rng.random(count) < 0.2
 
-        def sampled(x: Batch) -> tuple[Batch, Batch]:
-            if x.tobytes() not in latest:
-                if probe.evaluations >= stop + 20 * len(free) or len(self.violations) > 4 * _KEPT:
-                    raise _Spent
-                points = np.tile(start, (len(free) + 1, 1))
-                points[:, free] = np.clip(x, -LIMIT, LIMIT) + 1e-6 * np.eye(len(free) + 1, len(free), -1)
-                values = probe.values(points)
-                found = probe(values, everywhere=True)
-                probe.spend(max(0, _CALL - max(len(points), 16)))
-                self.space.budget.spend(300 + len(free) ** 3 / 1000)
-                if self._note(_at(values, [0]), found.at([0]))[0] == _NOISE:
-                    raise _Spent
-                goal = np.arcsinh(found.left - found.right)[:, link] if plain else _stretched(found.claim[:, link])
-                goal = goal if self._aim is None else np.arcsinh(found.ratios[:, link])
-                table = np.column_stack([goal, _stretched(found.hypotheses[:, inequalities]) + 1e-8])
-                slopes = np.nan_to_num((table[1:] - table[0]).T / 1e-6, nan=0, posinf=0, neginf=0)
-                latest.clear()
-                latest[x.tobytes()] = (
-                    -np.where(np.isfinite(table[0]), table[0], [-80, *[80] * len(inequalities)]),
-                    -slopes,
-                )
-            return latest[x.tobytes()]
+        def table(points: Batch, numbers: Batch, *, keep: bool = False) -> Batch:
+            values = probe.values(points)
+            found = probe(values, everywhere=True)
+            self.space.budget.spend(200 + len(points) * len(free) / 50)
+            goals = np.where(plain[numbers, None], np.arcsinh(found.left - found.right), _stretched(found.claim))
+            goals = goals if self._aim is None else np.arcsinh(found.ratios)
+            goal = goals[np.arange(len(points)), links[numbers]]
+            if keep:
+                goal[self._note(values, found) == _NOISE] = np.nan
+            return np.column_stack([goal, _stretched(found.hypotheses[:, inequalities])])
 
-        constraints = {"type": "ineq", "fun": lambda x: sampled(x)[0][1:], "jac": lambda x: sampled(x)[1][1:]}
-        with contextlib.suppress(_Spent), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            minimize(
-                lambda x: sampled(x)[0][0],
-                start[free],
-                jac=lambda x: sampled(x)[1][0].copy(),
-                method="SLSQP",
-                constraints=[constraints] if inequalities else [],
-                options={"maxiter": _MOST_ITERATIONS, "ftol": 1e-9},
-            )
+        # A start that is free in all directions often slides to a tie, such as where one term outweighs all others.
+        units = np.where(rng.random((count, 1)) < 0.3, np.clip(np.abs(starts), 1e-3, 1), 1)
+        for block in self.space.blocks.values():
+            units[rng.random(count) < _HELD, block.stop - 1] = 0
+        return ascend(table, partial(table, keep=True), starts, free, units[:, free], steps)
