@@ -8,9 +8,9 @@ from operator import mul
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.records import NotDifferentiable as NotDifferentiable
-from lemmalab.theory.core.scope import free_symbols, renamed
+from lemmalab.theory.core.scope import free_symbols, fresh, renamed
 from lemmalab.theory.core.terms import Bind, Call, Defined, Number, Over, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.core.traversal import children, is_call, mentioned
 
 
 def differential(term: Term, directions: Mapping[Symbol, Term]) -> Term:
@@ -25,6 +25,8 @@ def differential(term: Term, directions: Mapping[Symbol, Term]) -> Term:
             return directions[part]
         if (smooth := _through_squared_lengths(part)) is not None:
             return change(smooth)
+        if isinstance(part, Bind) and part.kind == "recursion":
+            return _with_changes(renamed(part, involved), directions, involved)
         if isinstance(part, Defined) or part.record.derivative is None:
             raise NotDifferentiable(f"there is no rule for the differential of {part.operation}")
         if isinstance(part, Over):  # the operations that join members and have a derivative are linear
@@ -34,6 +36,16 @@ def differential(term: Term, directions: Mapping[Symbol, Term]) -> Term:
         return part.record.derivative(part, *map(change, part.operands))
 
     return change(term)
+
+
+def _with_changes(recursion: Bind, directions: Mapping[Symbol, Term], taken: frozenset[Symbol]) -> Term:
+    """The recursion for the families and their changes together."""
+    changes = dict[Symbol, Symbol]()
+    for family in recursion.variables:
+        like = Symbol(f"d{family.name}", rf"\mathrm{{d}}{family.latex}", "", family.shape)
+        changes[family] = fresh(like, {*taken, *mentioned(recursion), *changes.values()})
+    clauses = (*recursion.body.operands, *differential(recursion.body, {**directions, **changes}).operands)
+    return Bind("recursion", [*changes, *changes.values()], [], Call("clauses", *clauses))
 
 
 def _squared(length: Term) -> Term | None:

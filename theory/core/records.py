@@ -4,16 +4,17 @@ An operation's value is attached by name from the layers above: `verify.kernel.v
 `verify.numerics.values` computes it in floats.
 """
 
-import pkgutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
-from importlib import import_module
 from typing import Any, Literal
 
+from lemmalab.theory.core.discovery import parts_of
 from lemmalab.theory.core.shapes import Shape
 
-SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a piece of text binds, loosest first
+# How tightly a piece of text binds, loosest first.
+CASES, DISJUNCTION, CONJUNCTION, NEGATION, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
+Write = Callable[[Any, int], str]  # gives the text of a formula that must bind at least so tightly
 
 # What a function of the language accepts as an argument. A count is a whole number from 0 up.
 Sort = Literal["any", "scalar", "count", "size", "vector", "matrix", "square", "symmetric", "semidefinite", "definite"]
@@ -38,16 +39,20 @@ class Notation:
 
     In the template, {0} and {1} are operands, and {all} is all of them with the separator between. It may also be a
     function of the formula. An operand gets brackets if it binds less tightly than `first` or `others` asks.
+    In place of a template, `whole` may write the formula itself.
     """
 
-    template: str | Callable[[Any], str]
+    template: str | Callable[[Any], str] = ""
     binding: int = ATOM
     first: int = SUM
     others: int = SUM
     separator: str = ", "
+    whole: Callable[[Any, Write], str] | None = None
 
-    def text(self, term: Any, write: Callable[[Any, int], str], **fields: str) -> str:
-        """The formula as text. `write` gives the text of an operand that must bind at least so tightly."""
+    def text(self, term: Any, write: Write, **fields: str) -> str:
+        """The formula as text."""
+        if self.whole:
+            return self.whole(term, write)
         operands = [write(each, self.others if place else self.first) for place, each in enumerate(term.operands)]
         template = self.template if isinstance(self.template, str) else self.template(term)
         return template.format(*operands, all=self.separator.join(operands), **fields).replace(" + -", " - ")
@@ -78,7 +83,8 @@ class Operation:
 
     shape       the result's shape, from the operands' shapes; raises `ShapeError`
     latex       takes the printer first, and gives a `Piece`
-    sample      operands on which the tests run every rule, by the names of tests/statements/test_operations.py
+    sample      operands on which the tests run every rule, by the names of tests/statements/test_operations.py;
+                empty for an operation that is tested through whole statements
     function    its name and signature in the language, if it is called by name
     spelling    how it is typed, if not as a call of `function`
     numpy       how a witness's script computes it, and `helper` the source of a function that this calls
@@ -88,6 +94,8 @@ class Operation:
     equation    f(X, operands), where the value X solves X = f(X, operands)
     symmetric   whether the value is a symmetric matrix; takes a test of symmetry first
     expanded    an equal formula in sums and products, or None if these operands allow none
+    lazy        its operands need not all have values, or are not numbers; algebra never looks inside it
+    truth       its value is true or false
     """
 
     name: str
@@ -106,6 +114,8 @@ class Operation:
     symmetric: Callable[..., bool] | None = None
     expanded: Callable[..., Any] | None = None
     cost: Cost = Cost()
+    lazy: bool = False
+    truth: bool = False
 
 
 @cache
@@ -114,7 +124,4 @@ def operations() -> Mapping[str, Operation]:
 
     They are loaded at first use, because their rules are written with the formulas that they give shapes to.
     """
-    package = import_module("lemmalab.theory.operations")
-    modules = (import_module(each.name) for each in pkgutil.iter_modules(package.__path__, f"{package.__name__}."))
-    groups: list[Sequence[Operation]] = [getattr(module, "RECORDS", ()) for module in modules]
-    return {record.name: record for group in groups for record in group}
+    return {record.name: record for group in parts_of("lemmalab.theory.operations", "RECORDS") for record in group}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from itertools import count
 
-from lemmalab.theory.core.terms import Bind, Compound, Index, Over, Symbol, Term
+from lemmalab.theory.core.terms import Bind, Compound, Domain, Index, Over, Symbol, Term
 
 
 def free_symbols(term: Term) -> frozenset[Symbol]:
@@ -128,7 +128,7 @@ def alpha_equal(first: Term, second: Term) -> bool:
         return True
     if not isinstance(first, Compound) or type(first) is not type(second) or first.args[0] != second.args[0]:
         return False
-    if len(first.operands) != len(second.operands):
+    if len(first.operands) != len(second.operands) or (isinstance(first, Domain) and first.args[:3] != second.args[:3]):
         return False
     if isinstance(first, Over) and first.index != second.index:
         common = _fresh_index(first.index, first, second)

@@ -173,6 +173,20 @@ class Symbol(Term):
         return Symbol(self.name, self.latex, self.meaning, self.shape, indices, symmetric=self.symmetric)
 
 
+class Member(Symbol):
+    """One member of a declared family, as a symbol of its own. `key` holds its indices."""
+
+    __slots__ = ("key",)
+    key: tuple[int, ...]
+
+    def __new__(cls, family: Symbol, key: tuple[int, ...]) -> Member:
+        label = ",".join(map(str, key))
+        name, latex = f"{family.name}[{label}]", f"{{{family.latex}}}_{{{label}}}"
+        member: Any = Symbol.__new__(cls, name, latex, "", family.shape, symmetric=family.symmetric)
+        member.key = key
+        return member
+
+
 class Index(sympy.Basic):
     """A letter that ranges over named members, such as the players. The value of `members` lists their names."""
 
@@ -231,6 +245,46 @@ class Call(Compound):
         return Call(self.operation, *operands)
 
 
+class Domain(Compound):
+    """The values of a kind whose entries lie in an interval, as a generator runs through them.
+
+    The operands are the zero of their shape, and the ends that are finite. `brackets` is such as "[)", with "-" for an
+    infinite end.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, kind: str | Str, brackets: str | Str, zero: Term, *ends: Term) -> Domain:
+        return _node(cls, zero.shape, Str("domain"), Str(str(kind)), Str(str(brackets)), zero, *ends)
+
+    @property
+    def kind(self) -> str:
+        return self.args[1].name
+
+    @property
+    def low(self) -> Term | None:
+        return None if self.args[2].name[0] == "-" else self.args[4]
+
+    @property
+    def high(self) -> Term | None:
+        return None if self.args[2].name[1] == "-" else self.args[-1]
+
+    @property
+    def low_open(self) -> bool:
+        return self.args[2].name[0] != "["
+
+    @property
+    def high_open(self) -> bool:
+        return self.args[2].name[1] != "]"
+
+    @property
+    def operands(self) -> tuple[Term, ...]:
+        return self.args[3:]
+
+    def with_operands(self, operands: Sequence[Term]) -> Term:
+        return Domain(*self.args[1:3], *operands)
+
+
 class Bind(Compound):
     """A formula whose `variables` are bound in its `body`. The formulas of its `range` lie outside their scope.
 
@@ -238,7 +292,9 @@ class Bind(Compound):
     iterate    state, time  first state, steps  the next state
     gradient   direction    value               the first-order change of the value along the direction
     nabla      variable     point               a scalar, whose gradient at the point is meant
-    `Over` and `Defined` are the other kinds. The operands are the bound symbols, then the body, then the range.
+    recursion  families     none                the clauses that define them
+    The loops of `theory.core.generators`, `Over` and `Defined` are the other kinds. The operands are the bound symbols,
+    then the body, then the range.
     """
 
     __slots__ = ()

@@ -5,7 +5,7 @@ from functools import cache
 
 from lemmalab.theory.core.scope import free_indices as free_indices
 from lemmalab.theory.core.scope import free_symbols, substitute
-from lemmalab.theory.core.terms import Compound, Index, Over, Symbol, Term
+from lemmalab.theory.core.terms import Compound, Defined, Index, Over, Symbol, Term
 
 
 def children(term: Term) -> tuple[Term, ...]:
@@ -47,6 +47,18 @@ def is_constant(term: Term, index: Index) -> bool:
 def is_call(term: Term, operation: str) -> bool:
     """Whether the formula's outermost operation is this one. A sum over an index does not count as `add`."""
     return isinstance(term, Compound) and term.operation == operation and not isinstance(term, Over)
+
+
+def is_lazy(term: Term) -> bool:
+    """Whether the outermost operation is one that algebra must not look inside."""
+    return isinstance(term, Compound) and not isinstance(term, Defined | Over) and term.record.lazy
+
+
+def is_truth(term: Term) -> bool:
+    """Whether the formula is true or false, and not a number."""
+    if isinstance(term, Defined) or is_call(term, "when"):
+        return is_truth(term.args[-1])
+    return is_lazy(term) and term.record.truth
 
 
 def rebuilt(term: Term, parts: list[Term]) -> Term:

@@ -8,13 +8,21 @@ from typing import Any, Protocol
 
 import sympy
 
+from lemmalab.theory.core.integers import exact_value, whole_value
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Bind, Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Bind, Call, Compound, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.verify.kernel.scalars import NoValue
 
 
+Lazy = Callable[["Walker", Term], Any]  # the rule of an operation that decides for itself what is evaluated
+
+
 class Arithmetic(Protocol):
-    """How values are held and combined."""
+    """How values are held and combined. A value may stand for many points at once."""
+
+    @property
+    def lazy(self) -> Mapping[str, Lazy]:
+        """The rules that are given the walker and the formula, in place of the operands' values."""
 
     def number(self, value: int | Fraction, /) -> Any:
         """A scalar."""
@@ -30,6 +38,30 @@ class Arithmetic(Protocol):
 
     def repeat(self, step: Callable[[Any, Any], Any], state: Any, count: Any) -> Any:
         """The state after so many steps."""
+
+    def truth(self, holds: bool, /) -> Any:
+        """The value of a relation that is true, or false."""
+
+    def certain(self, truth: Any, /) -> bool | None:
+        """Whether a relation is true; None if that differs from point to point."""
+
+    def whole(self, value: Any, /) -> int | None:
+        """The scalar, if it is one whole number at all points."""
+
+    def integers(self, value: Any, /) -> Iterable[tuple[int, Any]]:
+        """Each whole number that an index takes, with the truth value that says where."""
+
+    def where(self, truth: Any, then: Any, otherwise: Any, /) -> Any:
+        """At each point, one of two values."""
+
+    def undefined(self, reason: str, zero: Any, /) -> Any:
+        """No value of the shape of this zero: it raises `Undefined`, or returns what stands for that."""
+
+    def kept(self, value: Any, /) -> Any:
+        """The value in the form in which a recursion goes on with it."""
+
+    def pay_for_passes(self, count: int, /) -> None:
+        """Charges so many passes of a loop to the budget."""
 
 
 class Values(Protocol):
@@ -56,9 +88,10 @@ class Walker:
     """
 
     def __init__(self, values: Values, bound: Mapping[Term, Any] | None = None, outer: Walker | None = None) -> None:
-        self._values, self._arithmetic = values, values.arithmetic
+        self.values, self.arithmetic = values, values.arithmetic
         self._bound, self._outer = bound or {}, outer
         self._known: dict[Term, Any] = dict(self._bound)
+        self._integers: dict[Term, int | None] = {}
 
     def __call__(self, term: Term) -> Any:
         if term not in self._known:
@@ -70,9 +103,48 @@ class Walker:
                 raise
         return self._known[term]
 
+    def given(self, bound: Mapping[Term, Any]) -> Walker:
+        """The walker for the body of a binder whose variables have these values."""
+        return Walker(self.values, bound, self)
+
+    def at(self, integers: Mapping[Symbol, int]) -> Walker:
+        """The same for the variables of loops."""
+        inner = self.given({symbol: self.arithmetic.number(value) for symbol, value in integers.items()})
+        inner._integers.update(integers.items())
+        return inner
+
+    def whole(self, term: Term) -> int | None:
+        """The value of an index, if it is one whole number at all points."""
+        if term not in self._integers:
+            if self._outer and free_symbols(term).isdisjoint(self._bound):
+                value = self._outer.whole(term)
+            else:
+                value = whole_value(term, self._integer_symbol) if isinstance(term, Call | Number) else None
+                value = self.arithmetic.whole(self(term)) if value is None else value
+            self._integers[term] = value
+        return self._integers[term]
+
+    def _integer_symbol(self, term: Term) -> int | None:
+        return self.whole(term) if isinstance(term, Symbol) else None
+
+    def certain(self, condition: Term) -> bool | None:
+        """Whether a relation is true; None if that differs from point to point."""
+        value = exact_value(condition, self._integer_symbol)
+        return self.arithmetic.certain(self(condition)) if value is None else bool(value)
+
+    def zero(self, like: Term) -> Any:
+        """The zero of a formula's shape."""
+        return self.arithmetic.zeros(*map(self.values.size, like.shape)) if like.shape else self.arithmetic.number(0)
+
+    def undefined(self, reason: str, like: Term) -> Any:
+        """No value, in place of one of a formula's shape."""
+        return self.arithmetic.undefined(reason, self.zero(like))
+
     def _value(self, term: Term) -> Any:
-        values, arithmetic = self._values, self._arithmetic
+        values, arithmetic = self.values, self.arithmetic
         match term:
+            case Compound() if rule := arithmetic.lazy.get(term.operation):
+                return rule(self, term)
             case Call():
                 return arithmetic.apply(term.operation, list(map(self, term.operands)))
             case Symbol():
@@ -84,7 +156,7 @@ class Walker:
             case Identity():
                 return arithmetic.identity(values.size(term.shape[0]))
             case Zero():
-                return arithmetic.zeros(*map(values.size, term.shape)) if term.shape else arithmetic.number(0)
+                return self.zero(term)
             case Over():
                 members = [Walker(each, self._in_scope())(term.body) for each in values.each(term.index)]
                 return arithmetic.apply(term.operation, members)
@@ -98,15 +170,12 @@ class Walker:
         """The values of the variables of all enclosing binders."""
         return {**self._outer._in_scope(), **self._bound} if self._outer else self._bound
 
-    def _with(self, bound: Mapping[Term, Any]) -> Walker:
-        return Walker(self._values, bound, self)
-
     def _iterate(self, state: Term, time: Term, body: Term, start: Term, steps: Term) -> Any:
-        return self._arithmetic.repeat(lambda x, t: self._with({state: x, time: t})(body), self(start), self(steps))
+        return self.arithmetic.repeat(lambda x, t: self.given({state: x, time: t})(body), self(start), self(steps))
 
     def _gradient(self, direction: Term, change: Term, value: Term) -> Any:
         """Each entry is the change along one unit direction. It is undefined wherever the value is."""
-        arithmetic, sizes = self._arithmetic, list(map(self._values.size, direction.shape))
+        arithmetic, sizes = self.arithmetic, list(map(self.values.size, direction.shape))
 
         def assembled(entries: list[Any]) -> Any:
             if len(sizes) < 2:
@@ -116,4 +185,4 @@ class Walker:
 
         count, nothing = int(sympy.prod(sizes)), arithmetic.apply("times", [arithmetic.number(0), self(value)])
         units = (assembled([arithmetic.number(int(i == j)) for j in range(count)]) for i in range(count))
-        return assembled([arithmetic.apply("add", [self._with({direction: unit})(change), nothing]) for unit in units])
+        return assembled([arithmetic.apply("add", [self.given({direction: unit})(change), nothing]) for unit in units])

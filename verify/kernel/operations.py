@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
-from flint import arb
+from flint import arb, fmpq
 
+from lemmalab.theory.core.discovery import gathered
+from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.theory.core.budget import Budget
 from lemmalab.verify.kernel import entries, scalars, square
 from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Scalar
-from lemmalab.verify.kernel.values import arithmetic, control, matrices, probability
+from lemmalab.verify.kernel.scalars import Scalar, Undefined
+from lemmalab.verify.kernel.values import control, indexing, logic
 from lemmalab.verify.kernel.work import work
 
 _MOST_ITERATED_BITS = 2048
-_VALUES = {**arithmetic.VALUES, **matrices.VALUES, **control.VALUES, **probability.VALUES}
+_PASS = 15  # the work of one pass of a loop, without its body
+_VALUES = gathered("lemmalab.verify.kernel.values", "VALUES")
+_LAZY = {**STRUCTURE, **gathered("lemmalab.verify.kernel.values", "LAZY")}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Rigorous:
     number = staticmethod(scalars.exact)
     identity = staticmethod(Matrix.identity)
     zeros = staticmethod(Matrix.zeros)
+    truth = staticmethod(logic.truth)
+    certain = staticmethod(logic.certain)
+    whole = staticmethod(indexing.whole)
+    lazy = _LAZY
 
     def apply(self, operation: str, operands: Sequence[Any]) -> Any:
         """Encloses the result, or raises `NoValue`."""
@@ -44,8 +52,29 @@ class Rigorous:
         for time in range(square.natural(count)):
             if self.budget:
                 self.budget.spend(work("iterate", [state]))
-            state = step(state, scalars.exact(time))
-            grown = state if isinstance(state, Matrix) else Matrix.of([[state]])
-            if grown.exact and max(entry.height_bits() for entry in entries.of(grown)) > _MOST_ITERATED_BITS:
-                state = Matrix(state.balls) if isinstance(state, Matrix) else arb(state)
+            state = self.kept(step(state, scalars.exact(time)))
         return state
+
+    def kept(self, value: Any) -> Any:
+        """The value; in balls, if it is exact and has grown long."""
+        numbers = entries.of(value) if isinstance(value, Matrix) else [value]
+        if any(isinstance(each, fmpq) and each.height_bits() > _MOST_ITERATED_BITS for each in numbers):
+            return Matrix(value.balls) if isinstance(value, Matrix) else arb(value)
+        return value
+
+    def integers(self, value: Scalar) -> list[tuple[int, Any]]:
+        """The one whole number that an index is. Raises `NoValue` if it is none."""
+        return [(indexing.index(value), None)]
+
+    def where(self, truth: fmpq, then: Any, otherwise: Any) -> Any:
+        """One of two values."""
+        return then if logic.certain(truth) else otherwise
+
+    def undefined(self, reason: str, zero: Any) -> NoReturn:
+        """Raises `Undefined`."""
+        raise Undefined(reason)
+
+    def pay_for_passes(self, count: int) -> None:
+        """Charges so many passes of a loop to the budget."""
+        if self.budget:
+            self.budget.spend(_PASS * count)

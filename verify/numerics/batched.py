@@ -10,12 +10,17 @@ from fractions import Fraction
 
 import numpy as np
 
+from lemmalab.theory.core.discovery import gathered
+from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.records import Cost, operations
 from lemmalab.verify.numerics.batched_linear import Batch, T, is_count, only
-from lemmalab.verify.numerics.values import arithmetic, control, matrices, probability
+from lemmalab.verify.numerics.values.indexing import nearest_whole
 
-RULES = {**arithmetic.RULES, **matrices.RULES, **control.RULES, **probability.RULES}
+RULES = gathered("lemmalab.verify.numerics.values", "RULES")
+_LAZY = {**STRUCTURE, **gathered("lemmalab.verify.numerics.values", "LAZY")}
+_PASS = 15  # the work of one pass of a loop, without its body
+_MOST_INDICES = 1000  # different values of one index in a batch
 _JITTER = 2.0**-46
 PRODUCT = 0.12  # the work of one product of 4 by 4 matrices, in the units of a budget
 _CALL = 60  # however few the points, an operation takes as long as on so many more
@@ -36,6 +41,7 @@ class Batched:
 
     jitter: np.random.Generator | None = None
     budget: Budget = field(default_factory=Budget)
+    lazy = _LAZY
 
     def number(self, value: int | Fraction) -> Batch:
         """A constant scalar."""
@@ -78,3 +84,39 @@ class Batched:
             self._pay("iterate", [state, count])
             state = np.where(time < count, step(state, self.number(time)), state)
         return state
+
+    def truth(self, holds: bool) -> Batch:
+        """The widest margin."""
+        return self.number(-1 if holds else 1)
+
+    def certain(self, truth: Batch) -> bool | None:
+        """Whether a relation is true; None if that differs from point to point."""
+        return True if (truth < 0).all() else False if (truth >= 0).all() else None
+
+    def whole(self, value: Batch) -> int | None:
+        """The scalar, if it is one whole number at all points."""
+        first = float(value.flat[0])
+        return int(first) if first.is_integer() and (value == first).all() else None
+
+    def integers(self, value: Batch) -> list[tuple[int, Batch]]:
+        """Each whole number that an index takes, with the truth value that says where."""
+        value = nearest_whole(value)
+        taken = np.unique(value[np.isfinite(value)])[:_MOST_INDICES]
+        return [(int(each), np.where(value == each, -1.0, 1.0)) for each in taken]
+
+    def where(self, truth: Batch, then: Batch, otherwise: Batch) -> Batch:
+        """At each point, one of two values."""
+        self._pay("when", [truth, then, otherwise])
+        return np.where(truth < 0, then, only(truth >= 0, otherwise))
+
+    def undefined(self, reason: str, zero: Batch) -> Batch:
+        """NaN."""
+        return zero + np.nan
+
+    def kept(self, value: Batch) -> Batch:
+        """The value itself."""
+        return value
+
+    def pay_for_passes(self, count: int) -> None:
+        """Charges so many passes of a loop to the budget."""
+        self.budget.spend(_PASS * count)

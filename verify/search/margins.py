@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.verify.numerics.values.logic import excess, largest
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
@@ -26,32 +27,6 @@ _MET = {"<": -1e-300, "<=": 1e-15, "<<": 1e-13, "==": 1e-9}
 VIOLATED = {"<": -1e-300, "<=": 1e-12, "<<": 1e-12, "==": 1e-11}
 _NEWTON_STEPS = 6
 LEAST_CALL = 16  # evaluations that a batch counts as, however small
-
-
-def _addends(term: Term) -> list[Term]:
-    if is_call(term, "add") or is_call(term, "negate"):
-        return [addend for child in children(term) for addend in _addends(child)]
-    return [] if isinstance(term, Zero) or term == Number(0) else [term]
-
-
-def _largest(values: Batch) -> Batch:
-    return np.abs(values).max(axis=(1, 2), keepdims=True)
-
-
-def excess(link: Link, walk: Walker) -> Batch:
-    """left - right, relative to the size of the terms on both sides: about in [-1, 1], and positive where it fails."""
-    difference, addends = walk(link.left) - walk(link.right), _addends(link.left) + _addends(link.right)
-    measure = _largest if link.sign in ("<<", "==") else np.abs
-    if link.sign == "<<":
-        difference = linear.eigenvalues(difference)[:, -1:] / difference.shape[1]
-    if len(addends) > 1:
-        scale = sum(measure(walk(addend)) for addend in addends)
-    elif addends and any(is_call(addends[0], name) for name in ("lambda_min", "lambda_max", "trace")):
-        scale = _largest(walk(children(addends[0])[0])) * 8
-    else:
-        scale = 1 + measure(difference)
-    relative = (np.abs(difference) if link.sign == "==" else difference) / np.where(scale == 0, 1, scale)
-    return relative.max(axis=(1, 2))
 
 
 @dataclass
@@ -148,7 +123,7 @@ class Probe:
     def _newton(self, link: Link, unknown: Symbol, values: Values, *, scaling: bool) -> Batch:
         """The least change that meets the linearised equation. Scaling comes first, as it keeps most domains."""
         x = values[unknown]
-        units = np.eye(x[0].size).reshape(-1, 1, *x.shape[1:]) * (_largest(x) + 1e-9)
+        units = np.eye(x[0].size).reshape(-1, 1, *x.shape[1:]) * (largest(x) + 1e-9)
         moves = x[None] if scaling else units + units.swapaxes(2, 3) if unknown.symmetric else units
 
         def residual(at: Batch) -> Batch:
@@ -158,7 +133,7 @@ class Probe:
         base = residual(x)
         slopes = np.stack([(residual(x + 1e-6 * move) - base) / 1e-6 for move in moves], axis=2)
         normal = slopes @ linear.T(slopes)
-        damped = normal + (1e-12 * _largest(normal) + 1e-300) * np.eye(base.shape[1])
+        damped = normal + (1e-12 * largest(normal) + 1e-300) * np.eye(base.shape[1])
         weights = -(linear.T(slopes) @ linear.inverse(damped) @ base[:, :, None])[:, :, 0]
         return x + np.einsum("pk,kpij->pij", np.maximum(weights, -0.999) if scaling else weights, moves)
 

@@ -9,6 +9,7 @@ from itertools import cycle, islice
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.conditions import relation
@@ -17,7 +18,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue
 from lemmalab.verify.search.exact import Examiner, Point, floats
 from lemmalab.verify.search.extremes import pushed
 from lemmalab.verify.search.local_search import Explorer
-from lemmalab.verify.search.margins import Probe, excess
+from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.newton import onto_equations
 from lemmalab.verify.search.scales import Constants
 from lemmalab.verify.search.space import Space, size_choices
