@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+from lemmalab.theory.language.reading import read_statement
+from lemmalab.theory.language.instances import at_sizes
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.claim import Claim, Hypothesis, given
-from lemmalab.theory.core.conclusions import ForAll
+from lemmalab.theory.core.conclusions import Universal
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.language import conditions
-from lemmalab.theory.language.statement import Statement, read_statement
+from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.case import Case, Written
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
@@ -49,6 +51,7 @@ def read_claim(case: Case, text: ClaimText) -> Written:
 
 def _on_instance(text: ClaimText, statement: Statement, vocabulary: CaseVocabulary) -> Claim:
     """With no variable, each assumption is a hypothesis about the case. So is having a solution, if one is read."""
+    statement = at_sizes(statement, {})
     solved = given(*vocabulary.presupposed(symbols(*statement.sides)))
     assumed = (
         Hypothesis(" ".join(source.split()), conditions.conclusion(line))
@@ -89,16 +92,14 @@ def _for_all(text: ClaimText, statement: Statement) -> Written:
         searches = view.instance.searches
         if _search.name not in searches:
             searches[_search.name] = search_statement(statement, view, lambda: found() is not None)
-        return searches[_search.name].trials()
+        return searches[_search.name]
 
     def without(position: int) -> Written:
         kept = statement.assumptions[:position] + statement.assumptions[position + 1 :]
         return _for_all(text, replace(statement, assumptions=kept))
 
     variables = tuple(variable.symbol for variable in statement.variables)
-    body = conditions.provided(conditions.premises(statement), conditions.conclusion(statement.claim))
-    whole = tuple(variable.symbol for variable in statement.variables if variable.kind == "integer")
-    conclusion = ForAll(variables, _search, body, _proved, whole)
+    conclusion = Universal(partial(conditions.at_witness, statement), _search, _proved)
     wording = "; ".join(link.text for link in statement.claim)
     claim = Claim(text.id, "your statement", wording, "theorem", "yours", None, (), conclusion, ())
     quantities = (

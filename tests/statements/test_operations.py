@@ -27,7 +27,8 @@ from lemmalab.theory.language.domains import requirements
 from lemmalab.theory.language.limits import Meter
 from lemmalab.theory.language.script import script
 from lemmalab.theory.language.spelled import spelled
-from lemmalab.theory.language.statement import Link, read_statement
+from lemmalab.theory.language.statement import Link
+from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.theory.latex.printer import latex
 from lemmalab.verify.engine.instance import Instance
@@ -370,7 +371,7 @@ def check_texts(record, written, formula, values):
         np.testing.assert_array_equal(in_balls(read(text), values), in_balls(formula, values))
 
 
-@pytest.mark.parametrize("name", operations())
+@pytest.mark.parametrize("name", [name for name, record in operations().items() if record.sample])
 def test_every_rule_of_every_record(name):
     record, values = operations()[name], drawn(0)
     written = sample(record)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.propositions import Proposition
@@ -85,16 +85,32 @@ class ForEach:
 
 @dataclass(frozen=True)
 class ForAll:
-    """The body holds for all values of the variables. It is tried at the exact points that `trials` lists.
-
-    The value of `proof` is a checker's theorem that it holds for all of them, or None. `whole` are the integers.
-    """
+    """The body holds for all values of the variables. It is tried at the exact points that `trials` lists."""
 
     variables: tuple[Symbol, ...]
     trials: Symbol
     body: Conclusion
-    proof: Symbol | None = None
-    whole: tuple[Symbol, ...] = ()
+
+
+@dataclass(frozen=True)
+class AtWitness:
+    """A statement's body at the sizes of one witness, with the JSON value of each variable there."""
+
+    values: Mapping[Symbol, Any]
+    body: Conclusion
+    witness: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Universal:
+    """A user's statement holds at every point. It is tried at the JSON witnesses that `trials` lists.
+
+    `at` raises ValueError for one that is not a point. The value of `proof` is a checker's theorem, or None.
+    """
+
+    at: Callable[[Mapping[str, Any]], AtWitness]
+    trials: Symbol
+    proof: Symbol
 
 
 @dataclass(frozen=True)
@@ -120,7 +136,7 @@ class Derived:
 
 
 Conclusion: TypeAlias = (
-    Relation | Fact | AllOf | AnyOf | Provided | ForEach | ForAll | WithProbability | InExpectation | Derived
+    Relation | Fact | AllOf | AnyOf | Provided | ForEach | ForAll | Universal | WithProbability | InExpectation | Derived
 )
 
 

@@ -122,10 +122,9 @@ def guarded(argument: Term, sort: Sort) -> Term:
     return symmetric(argument) if sort == "symmetric" else argument
 
 
-# The functions that the records of operations declare, and the two that give constants.
+# The functions that the records of operations declare, and `eye`.
 FUNCTIONS: Mapping[str, Function] = {
     "eye": Function("eye", ("size",), Identity),
-    "zeros": Function("zeros", ("size", "size"), Zero),
     **{
         each.function.name: replace(each.function, build=each.function.build or partial(Call, name))
         for name, each in operations().items()

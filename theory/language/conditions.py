@@ -1,9 +1,16 @@
 """A statement as the conditions that the kernel decides."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
+from lemmalab.theory.core.generators import is_generator
+from lemmalab.theory.core.generators import Clause, bound_by
+from lemmalab.theory.core.scope import substitute
+from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.core.conclusions import AtWitness
+from typing import Any
+from lemmalab.theory.core.traversal import is_lazy, subterms
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core import functions as fn
@@ -29,14 +36,45 @@ def _hides_symmetry(term: Term) -> bool:
     return bool(_symmetry_rule(term)) and not term.record.equation and term.operation not in _RING_OPERATIONS
 
 
+def _replaced(replacements: Mapping[Symbol, Symbol], part: Term) -> Term:
+    return replacements.get(part, part) if isinstance(part, Symbol) else part
+
+
 class _Symmetry:
     """Shows matrices to be symmetric, with one budget for a whole statement."""
 
     def __init__(self) -> None:
         self._budget, self.holds = Budget(_MOST_WORK), cache(self._holds)
-        self.without_needless_guards = rewriter(
-            lambda part: part.operands[0] if is_call(part, "symmetric") and self.holds(part.operands[0]) else part
-        )
+        self.without_needless_guards = rewriter(self._simplified)
+
+    def _simplified(self, part: Term) -> Term:
+        if is_call(part, "recursion"):
+            return self._with_symmetric_families(part)
+        return part.operands[0] if is_call(part, "symmetric") and self.holds(part.operands[0]) else part
+
+    def _with_symmetric_families(self, recursion: Term) -> Term:
+        """By induction, families are symmetric if each of their clauses is so when all earlier members are."""
+        kept = [x for x in recursion.variables if len(x.shape) == 2 and x.shape[0] == x.shape[1] and not x.symmetric]
+        while kept:
+            marked = {x: Symbol(x.name, x.latex, "", x.shape, symmetric=True) for x in kept}
+            clauses = rewriter(partial(_replaced, marked))(recursion.body)
+            own = list(map(Clause.of, clauses.operands))
+            failing = {x.family for x in own if x.family.symmetric and not self._keeps_symmetry(x, own)}
+            if not failing:
+                return Bind("recursion", [marked.get(x, x) for x in recursion.variables], [], self.without_needless_guards(clauses))
+            kept = [x for x in kept if marked[x] not in failing]
+        return recursion
+
+    def _keeps_symmetry(self, clause: Clause, clauses: Sequence[Clause]) -> bool:
+        """Another family with one clause, such as the gains of a Riccati recursion, may have to be written out."""
+
+        def written_out(part: Term) -> Term:
+            own = [each for each in clauses if is_call(part, "member") and each.family == part.operands[0]]
+            if len(own) != 1 or own[0].family.symmetric or list(own[0].indices) != bound_by(own[0].loops):
+                return part
+            return substitute(own[0].value, dict(zip(bound_by(own[0].loops), part.operands[1:], strict=True)))
+
+        return self.holds(clause.value) or self.holds(rewriter(written_out)(clause.value))
 
     def _holds(self, S: Term) -> bool:
         """True only if the square matrix is symmetric wherever it is defined."""
@@ -51,12 +89,12 @@ class _Symmetry:
         letters = dict[Term, int]()
 
         def as_letter(part: Term) -> Term:
-            if _hides_symmetry(part) and len(part.shape) == 2 and part.shape[0] == part.shape[1] and self.holds(part):
+            if _hides_symmetry(part) and not is_generator(part) and part.operation not in ("table", "family") and len(part.shape) == 2 and part.shape[0] == part.shape[1] and self.holds(part):
                 number = letters.setdefault(part, len(letters))
                 return Symbol(f"symmetric part {number}", "S", "", part.shape, symmetric=True)
             return part
 
-        if _hides_symmetry(S) or isinstance(S, Bind):
+        if _hides_symmetry(S) or isinstance(S, Bind) or is_lazy(S):
             return False
         return vanishes(rewriter(as_letter)(S - S.T), budget=Budget(_MOST_WORK / 2, self._budget))
 
@@ -108,3 +146,23 @@ def premises(statement: Statement) -> list[Link]:
 def provided(links: Iterable[Link], body: Conclusion) -> Conclusion:
     """The body, left out unless each link in turn is defined and true."""
     return Provided(AllOf(tuple(map(relation, links)), in_order=True), body)
+
+
+def at_witness(statement: Statement, witness: Mapping[str, Any]) -> AtWitness:
+    """What is to be decided at a JSON witness. Raises ValueError if it does not have the statement's variables."""
+    sizes, values = flattened(statement, witness)
+    instance = at_sizes(statement, sizes)
+    body = provided(premises(instance), conclusion(instance.claim))
+    own = {each.symbol.name: witness[each.symbol.name] for each in statement.variables if each.symbol.name in witness}
+    return AtWitness({each.symbol: values[each.symbol.name] for each in instance.variables}, body, own)
+
+
+def is_plain(link: Link) -> bool:
+    """Whether it is one comparison with no part that algebra must not look inside."""
+    return not link.loops and not any(map(is_lazy, subterms(link.left, link.right)))
+
+
+def plain_part(statement: Statement) -> Statement:
+    """The statement without its families and the assumptions that are not plain. What holds without them holds with them."""
+    variables = tuple(each for each in statement.variables if each.members is None)
+    return replace(statement, variables=variables, assumptions=tuple(tuple(filter(is_plain, x)) for x in statement.assumptions))

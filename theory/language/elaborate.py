@@ -1,28 +1,34 @@
 """From a syntax tree to a formula: names are looked up, and shapes and limits checked.
 
-A definition stays in the formula as a `Defined` node, so the result is the tree that gets printed.
+A definition stays in the formula as a `Defined` node, and a sequence as its symbol, so the result is the tree that gets
+printed. Calls that read their arguments in their own way are in `theory.language.forms`.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 import sympy
 
-from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.records import NotDifferentiable, Sort
-from lemmalab.theory.core.scope import free_symbols, substitution
+from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape, ShapeError, describe, same
-from lemmalab.theory.core.spelling import unknown
-from lemmalab.theory.core.terms import Bind, Call, Defined, Number, Symbol, Term
-from lemmalab.theory.language import builtins, limits
+from lemmalab.theory.core.terms import Call, Defined, Number, Symbol, Term
+from lemmalab.theory.core.traversal import is_truth
+from lemmalab.theory.language import advice, builtins, limits
 from lemmalab.theory.language.builtins import FUNCTIONS, MATRIX, SCALAR, VECTOR, rank
+from lemmalab.theory.language.definitions import DefinedFamily, Definition, Scope, Use
 from lemmalab.theory.language.names import latex_name
-from lemmalab.theory.language.syntax import Node, Parser
+from lemmalab.theory.language.sequences import NotReadYet, Sequences
+from lemmalab.theory.language.syntax import Node
 from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.theory.language.variables import Variable
+
+Form = Callable[["Elaborator", Node, Scope], Term]
+Meaning = Symbol | Variable | Definition | DefinedFamily
 
 _PRODUCTS = {"*": builtins.times, "/": builtins.divide, "@": builtins.matmul}
 _SQUARE = ("square", "symmetric", "semidefinite", "definite")
@@ -31,13 +37,6 @@ _RANKS = {
     "vector": (VECTOR, "a vector"),
     "matrix": (MATRIX, "a matrix"),
     **dict.fromkeys(_SQUARE, (MATRIX, "a square matrix")),
-}
-_INSTEAD = {
-    "T": "declare it under vars, or write a transpose as A.T",
-    "I": "write the identity as eye(n)",
-    "ln": "write log",
-    "λ_max": "write lambda_max",
-    "λ_min": "write lambda_min",
 }
 
 
@@ -51,80 +50,44 @@ class Vocabulary(Protocol):
         """The formula for a name, with the members written after it. Raises ValueError."""
 
 
-@dataclass(frozen=True)
-class Definition:
-    """A line of `let`. It may use the first `earlier` names that were declared."""
+class Elaborator:
+    """Holds the names of one statement, and turns its syntax trees into formulas.
 
-    name: Node
-    parameters: tuple[str, ...]
-    body: Node
-    earlier: int
-
-
-@dataclass(frozen=True)
-class Use:
-    """A definition as it was read for some arguments. `sizes` has each parameter that sets a size, with its value."""
-
-    call: Defined
-    sizes: tuple[tuple[Symbol, Term], ...]
-
-
-class Scope:
-    """What is visible at one place: the first `earlier` declared names, and the parameters, which hide them.
-
-    `arguments` holds the unfolded formula that each parameter stands for in this call. Sizes and limits depend on it.
+    `forms` has the built-in calls by name, and under keys such as "(index)" the readers of whole kinds of node.
+    `places` says where each index was written.
     """
 
-    def __init__(self, earlier: int, parameters: Mapping[str, Symbol], arguments: Mapping[Symbol, Term]) -> None:
-        self.earlier, self.parameters, self.arguments = earlier, parameters, arguments
-        self.with_arguments = substitution(arguments)
-        self.in_sizes: set[Symbol] = set()  # the symbols from which a size was read here
-
-
-def _names_in(node: Node) -> list[Node]:
-    return [node] if node.kind == "name" else [name for part in node.parts for name in _names_in(part)]
-
-
-class Elaborator:
-    """Holds the names of one statement, and turns its syntax trees into formulas."""
-
-    def __init__(self, vocabulary: Vocabulary | None = None) -> None:
-        self.declared: dict[str, Variable | Definition] = {}
-        self.names: dict[Term, str] = {}  # the unfolded formulas of the definitions without parameters
-        self._vocabulary, self._meter = vocabulary, limits.Meter()
-        self.unfolded = Unfolder(self._meter)
+    def __init__(self, forms: Mapping[str, Form], vocabulary: Vocabulary | None = None) -> None:
+        self.declared: dict[str, Variable | Definition | DefinedFamily] = {}
+        self.places: dict[tuple[str, tuple[Term, ...]], Node] = {}
+        self.uses: dict[str, list[Use]] = {}
+        self.forms, self.vocabulary, self._meter = forms, vocabulary, limits.Meter()
+        self.sequences = Sequences(self.declared, lambda term: self.unfolded(term))
+        self.unfolded: Unfolder = Unfolder(self._meter, self.sequences.closed_for)
+        self.built_in = [name for name in (*FUNCTIONS, *forms) if name.isidentifier()]
         self._bodies: dict[tuple[str, tuple[Term, ...]], Term] = {}  # by a definition's name and unfolded arguments
-        self._uses: dict[str, list[Use]] = {}
+        self._reading: list[str] = []
         self._shared: dict[Term, Term] = {}  # one copy of each formula, so that equal parts compare at once
         self._small: set[Shape] = set()
-        # These read their arguments in their own way.
-        self._forms: Mapping[str, Callable[[Node, Scope], Term]] = {
-            "norm": self._norm,
-            "block": self._block,
-            "grad": self._grad,
-            "iterate": self._iterate,
-            "stabilizable": self._stabilizable,
-        }
-        self._built_in = (*FUNCTIONS, *self._forms)
 
     @property
     def everything(self) -> Scope:
         """The scope after all that has been declared."""
-        return Scope(len(self.declared), {}, {})
-
-    @property
-    def definitions(self) -> tuple[Use, ...]:
-        """Each reading of each definition, in the order of their lines."""
-        return tuple(use for name in self.declared for use in self._uses.get(name, ()))
+        return Scope(limits.MOST_DEFINITIONS)
 
     @property
     def variables(self) -> tuple[Variable, ...]:
         """The variables, in the order in which they were declared."""
         return tuple(each for each in self.declared.values() if isinstance(each, Variable))
 
-    def declare(self, name: Node, meaning: Variable | Definition) -> None:
+    @property
+    def integers(self) -> list[Variable]:
+        """The variables that can serve as sizes."""
+        return [each for each in self.variables if each.kind == "integer" and each.members is None]
+
+    def declare(self, name: Node, meaning: Variable | Definition | DefinedFamily) -> None:
         """Adds a name, which must be new."""
-        if name.text == "inf" or name.text in self.declared or name.text in self._provided():
+        if name.text == "inf" or name.text in self.declared or name.text in self.provided:
             name.fail(f"'{name.text}' already has a meaning; choose another name")
         if len(self.declared) == limits.MOST_NAMES:
             name.fail(f"a statement may declare at most {limits.MOST_NAMES} names")
@@ -133,53 +96,33 @@ class Elaborator:
                 self._check_entries(meaning.symbol.shape)
         self.declared[name.text] = meaning
 
-    def define(self, line: str) -> None:
-        """Reads "name = expression" or "name(a, b) = expression"."""
-        parser = Parser(line)
-        name, parameters = parser.name(), list[str]()
-        if parser.take("("):
-            while not parameters or parser.expect(",", ")").text == ",":
-                parameter = parser.name()
-                if parameter.text in (*parameters, "inf"):
-                    parameter.fail(f"'{parameter.text}' already has a meaning; choose another name")
-                parameters.append(parameter.text)
-        parser.expect("=")
-        definition = Definition(name, tuple(parameters), parser.expression(), len(self.declared))
-        parser.finish()
-        # A function's shapes depend on its arguments, but its names can be checked even if it is never called.
-        self._check_names(definition.body, {*self._visible(self.everything), *parameters})
-        self.declare(name, definition)
-        if not parameters:
-            with self.at(name):
-                self.names.setdefault(self.unfolded(self._use(definition, (), self.everything)), name.text)
+    @property
+    def provided(self) -> Sequence[str]:
+        """The names of the model's data and quantities."""
+        return self.vocabulary.names() if self.vocabulary else ()
 
-    def _provided(self) -> Sequence[str]:
-        return self._vocabulary.names() if self._vocabulary else ()
+    def check_names(self, node: Node, local: frozenset[str]) -> None:
+        """A function's shapes depend on its arguments, but its names can be checked even if it is never called."""
+        local |= {part.text for part in node.parts if part.kind == "loop"}
+        if node.kind in ("name", "call") and node.text not in {*local, *self.declared, *self.provided, *self.built_in, "inf"}:
+            self._unknown(node, local)
+        for part in (*node.parts[0].parts, *node.parts[1:]) if node.kind == "domain" else node.parts:
+            self.check_names(part, local)
 
-    def _visible(self, scope: Scope) -> list[str]:
-        return [*scope.parameters, *list(self.declared)[: scope.earlier], *self._provided()]
+    def _unknown(self, node: Node, local: Sequence[str] | frozenset[str]) -> NoReturn:
+        node.fail(advice.for_name(node, sorted({*local, *self.declared, *self.provided}), self.built_in))
 
-    def _check_names(self, node: Node, known: set[str]) -> None:
-        if node.kind in ("name", "index", "call") and node.text not in {*known, *self._built_in, "inf"}:
-            self._unknown(node, sorted(known))
-        for part in node.parts:
-            self._check_names(part, known)
-
-    def _unknown(self, node: Node, known: Sequence[str]) -> NoReturn:
-        if advice := _INSTEAD.get(node.text):
-            node.fail(f"unknown name '{node.text}'; {advice}")
-        if node.kind == "call":
-            node.fail(unknown("function", node.text, [*self._built_in, *known]))
-        node.fail(unknown("name", node.text, known) if known else f"unknown name '{node.text}'; declare it under vars")
-
-    def _lookup(self, name: str, scope: Scope) -> Symbol | Variable | Definition | None:
-        if name in scope.parameters:
-            return scope.parameters[name]
-        return self.declared[name] if name in list(self.declared)[: scope.earlier] else None
+    def lookup(self, name: str, scope: Scope, *, called: bool = False) -> Meaning | None:
+        """What a name stands for. A definition hides a built-in function only in the lines after its own."""
+        if name in scope.local:
+            return scope.local[name]
+        meaning = self.declared.get(name)
+        later = isinstance(meaning, Definition) and meaning.position >= scope.position
+        return None if later and called and name in self.built_in else meaning
 
     def is_built_in(self, name: str, scope: Scope) -> bool:
         """Whether no declared name hides the function. A model's quantity hides none, as it is never called."""
-        return self._lookup(name, scope) is None and (name in self._built_in or name not in self._provided())
+        return self.lookup(name, scope, called=True) is None and (name in self.built_in or name not in self.provided)
 
     @contextmanager
     def at(self, node: Node) -> Iterator[None]:
@@ -189,43 +132,58 @@ class Elaborator:
         except (ShapeError, NotDifferentiable, TooLarge) as error:
             node.fail(str(error))
 
-    def term(self, node: Node, scope: Scope) -> Term:
-        """The formula that a node stands for."""
+    def formula(self, node: Node, scope: Scope) -> Term:
+        """The value or the relation that a node stands for."""
         with self.at(node), self._meter.entering():
-            term = self._admitted(self._term(node, scope), scope)
+            term = self._admitted(self._formula(node, scope), scope)
             self._check_entries(term.shape)
             return term
 
-    def _value(self, term: Term, scope: Scope) -> Term:
+    def term(self, node: Node, scope: Scope) -> Term:
+        """The scalar, vector or matrix that a node stands for."""
+        if is_truth(term := self.formula(node, scope)):
+            node.fail("a relation is not a number; write its indicator as (1 if RELATION else 0)")
+        return term
+
+    def truth(self, node: Node, scope: Scope) -> Term:
+        """The relation that a node stands for."""
+        if not is_truth(term := self.formula(node, scope)):
+            node.fail("expected a relation such as <=, == or <<")
+        return term
+
+    def value(self, term: Term, scope: Scope) -> Term:
         """The formula unfolded, with the arguments of this call for the parameters. It must be within the limits."""
         return self._meter.admit(scope.with_arguments(self.unfolded(term)))
 
+    def judged(self, term: Term) -> Term:
+        """The formula as it is evaluated: unfolded, and with each sequence's clauses in place of its symbol."""
+        return self.sequences.closed(self.unfolded(term))
+
     def _admitted(self, term: Term, scope: Scope) -> Term:
-        self._value(term, scope)
+        self.value(term, scope)
         return self._shared.setdefault(term, term)
 
     def _check_entries(self, shape: Shape) -> None:
         if shape not in self._small:
-            limits.check_entries(shape, [variable for variable in self.variables if variable.kind == "integer"])
+            limits.check_entries(shape, self.integers)
             self._small.add(shape)
 
-    def _term(self, node: Node, scope: Scope) -> Term:
+    def _formula(self, node: Node, scope: Scope) -> Term:
+        if form := self.forms.get(f"({node.kind})"):
+            return form(self, node, scope)
         if node.kind == "number":
             return self._number(node)
-        if node.kind in ("name", "index"):
+        if node.kind == "name":
             return self._name(node, scope)
-        if node.kind == "call":
+        if node.kind in ("call", "apply"):
             return self._call(node, scope)
-        if node.kind == "text":
-            node.fail("text in quotes is not a value")
+        if node.kind not in ("chain", "power", "negate", "transpose"):
+            node.fail(advice.for_node(node))
         parts = [self.term(part, scope) for part in node.parts]
         if node.kind == "chain":
             return self._chain(node, parts, scope)
-        values = [self._value(part, scope) for part in parts]
-        if node.kind == "list":
-            return builtins.listed(parts, values)
         if node.kind == "power":
-            limits.check_power(*values)
+            limits.check_power(*(self.value(part, scope) for part in parts))
             return builtins.power(*parts)
         return -parts[0] if node.kind == "negate" else builtins.transpose(*parts)
 
@@ -254,23 +212,32 @@ class Elaborator:
             terms.append(-spread if operator == "-" else spread)
         return Call("add", *terms)
 
+    def family(self, node: Node, scope: Scope) -> tuple[Symbol, int] | None:
+        """The symbol of the family that a name stands for, if it does; and its number of indices."""
+        meaning = self.lookup(node.text, scope) if node.kind == "name" else None
+        if isinstance(meaning, DefinedFamily):
+            if meaning.symbol is None:
+                raise NotReadYet(node)
+            return meaning.symbol, len(meaning.clauses[0].indices)
+        if isinstance(meaning, Variable) and meaning.members is not None:
+            return meaning.symbol, meaning.index_count
+        return None
+
     def _name(self, node: Node, scope: Scope) -> Term:
-        meaning = self._lookup(node.text, scope)
-        if meaning is None and self._vocabulary and node.text in self._provided():
-            if any(part.kind not in ("text", "number") for part in node.parts):
-                node.fail(f"write a name in quotes, as {node.text}['a'], or a stage as {node.text}[1]")
+        meaning = self.lookup(node.text, scope)
+        if meaning is None and self.vocabulary and node.text in self.provided:
             try:
-                return self._vocabulary.value(node.text, tuple(part.text for part in node.parts))
+                return self.vocabulary.value(node.text, ())
             except ValueError as error:
                 node.fail(str(error))
         if meaning is None:
-            if node.text in self._built_in:
+            if node.text in self.built_in:
                 node.fail(f"{node.text} is a function; write {node.text}(...), or declare a variable of that name")
             if node.text == "inf":
-                node.fail("inf is not a number; it can only end an interval or choose a norm")
-            self._unknown(node, self._visible(scope))
-        if node.kind == "index":
-            node.fail("entries cannot be picked by position; multiply by a vector such as [1, 0] instead")
+                node.fail("inf is not a number; it can only end an interval or a range, or choose a norm")
+            self._unknown(node, list(scope.local))
+        if isinstance(meaning, DefinedFamily) or self.family(node, scope):
+            node.fail(f"{node.text} is a family; write a member as {node.text}[i], or all as [{node.text}[i] for i in 1..N]")
         if isinstance(meaning, Definition):
             return self._apply(node, meaning, (), scope)
         return meaning.symbol if isinstance(meaning, Variable) else meaning
@@ -279,11 +246,13 @@ class Elaborator:
         if len(arguments) != len(definition.parameters):
             listed = f"({', '.join(definition.parameters)})" if definition.parameters else ""
             node.fail(f"it is defined as {definition.name.text}{listed}, but has {len(arguments)} arguments here")
-        return self._use(definition, arguments, scope)
+        if definition.name.text in self._reading:
+            node.fail(f"{node.text} depends on itself; write a recursion as x[0] = ... and x[t+1] = ... for t in 0..T-1")
+        return self.use(definition, arguments, scope)
 
-    def _use(self, definition: Definition, arguments: tuple[Term, ...], scope: Scope) -> Defined:
+    def use(self, definition: Definition, arguments: tuple[Term, ...], scope: Scope) -> Defined:
         """The body is read once for each list of arguments, because its shapes and sizes depend on them."""
-        name, values = definition.name.text, tuple(self._value(argument, scope) for argument in arguments)
+        name, values = definition.name.text, tuple(self.value(argument, scope) for argument in arguments)
         parameters = {
             parameter: Symbol(f"{parameter} of {name}", latex_name(parameter), "", argument.shape)
             for parameter, argument in zip(definition.parameters, arguments, strict=True)
@@ -293,39 +262,59 @@ class Elaborator:
             return Defined(Symbol(name, latex_name(name), "", body.shape), parameters.values(), arguments, body)
 
         if (name, values) not in self._bodies:
-            inside = Scope(definition.earlier, parameters, dict(zip(parameters.values(), values, strict=True)))
-            body = self._bodies[name, values] = self.term(definition.body, inside)
+            inside = Scope(definition.position, parameters, dict(zip(parameters.values(), values, strict=True)))
+            self._reading.append(name)
+            try:
+                body = self._bodies[name, values] = self.body(definition, inside)
+            finally:
+                self._reading.pop()
             sizes = tuple((x, value) for x, value in inside.arguments.items() if x in inside.in_sizes)
-            self._uses.setdefault(name, []).append(Use(call(body), sizes))
+            self.uses.setdefault(name, []).append(Use(call(body), sizes))
         return call(self._bodies[name, values])
+
+    def body(self, definition: Definition, scope: Scope) -> Term:
+        """The right side of a definition or a clause. That of a random one is a draw from its law."""
+        if not definition.random:
+            return (self.term if definition.indices else self.formula)(definition.body, scope)
+        name = definition.name
+        draw = Node("draw", name.text, name.line, name.start, definition.body.end, (definition.body, *definition.indices))
+        return self.term(draw, scope)
 
     def size(self, node: Node, scope: Scope | None = None) -> sympy.Expr:
         """The size that a node stands for."""
         scope = scope or self.everything
         with self.at(node):
-            integers = [variable for variable in self.variables if variable.kind == "integer"]
-            term = self.term(node, scope)
-            scope.in_sizes |= free_symbols(term)
-            return limits.size_of(self._value(term, scope), integers)
+            return self.size_of(self.term(node, scope), scope)
+
+    def size_of(self, term: Term, scope: Scope) -> sympy.Expr:
+        """A formula as a size."""
+        scope.in_sizes.update(free_symbols(term))
+        return limits.size_of(self.value(term, scope), self.integers)
 
     def _call(self, node: Node, scope: Scope) -> Term:
-        meaning = self._lookup(node.text, scope)
-        if isinstance(meaning, Definition):
+        meaning = self.lookup(node.text, scope, called=True)
+        if isinstance(meaning, Definition) and node.kind == "call":
             return self._apply(node, meaning, tuple(self.term(part, scope) for part in node.parts), scope)
-        if not self.is_built_in(node.text, scope):
-            node.fail(f"'{node.text}' is a value here, not a function; write a product with * or @")
-        if node.text in self._forms:
-            return self._forms[node.text](node, scope)
+        if isinstance(meaning, Variable) and "(variable called)" in self.forms:
+            return self.forms["(variable called)"](self, node, scope)
+        if node.kind == "apply" or not self.is_built_in(node.text, scope):
+            node.fail(advice.for_value_called(node, family=isinstance(meaning, DefinedFamily)))
+        if node.text in self.forms:
+            return self.forms[node.text](self, node, scope)
         if node.text not in FUNCTIONS:
-            self._unknown(node, self._visible(scope))
+            self._unknown(node, list(scope.local))
+        return self.function(node, scope)
+
+    def function(self, node: Node, scope: Scope) -> Term:
+        """A call of a function that a record declares."""
         function = FUNCTIONS[node.text]
         assert function.build
-        return function.build(*self.arguments(node, function.takes or ["any"] * len(node.parts), scope))
+        return function.build(*self.arguments(node, function.takes or ["any"] * max(1, len(node.parts)), scope))
 
     def arguments(self, node: Node, takes: Sequence[Sort], scope: Scope) -> list[Term]:
         """The arguments of a call, each checked against its sort."""
         if len(node.parts) != len(takes):
-            wanted = f"{len(takes)} arguments" if len(takes) > 1 else "1 argument"
+            wanted = f"{len(takes)} arguments" if len(takes) != 1 else "1 argument"
             node.fail(f"{node.text} takes {wanted}, but has {len(node.parts)}")
         values = []
         for sort, part in zip(takes, node.parts, strict=True):
@@ -335,59 +324,6 @@ class Elaborator:
             ):
                 part.fail(f"{node.text} needs {_RANKS[sort][1]} here, not {describe(value.shape)}")
             if sort == "count":
-                limits.check_count(self._value(value, scope))
+                limits.check_count(self.value(value, scope))
             values.append(builtins.guarded(value, sort))
         return values
-
-    def _norm(self, node: Node, scope: Scope) -> Term:
-        if len(node.parts) > 2:
-            node.fail("norm takes a value and at most its kind")
-        kinds = [
-            f"'{part.text}'" if part.kind == "text" else "" if part.parts else part.text for part in node.parts[1:]
-        ]
-        return builtins.norm(self.term(node.parts[0], scope), kinds[0] if kinds else None)
-
-    def _block(self, node: Node, scope: Scope) -> Term:
-        rows = node.parts[0].parts if len(node.parts) == 1 and node.parts[0].kind == "list" else ()
-        if not rows or any(row.kind != "list" for row in rows):
-            node.fail("write it as block([[A, B], [C, D]])")
-        return fn.above(*(fn.beside(*(self.term(cell, scope) for cell in row.parts)) for row in rows))
-
-    def _stabilizable(self, node: Node, scope: Scope) -> Term:
-        node.fail("stabilizable(A, B) is a relation: it must stand alone on its line")
-
-    def _grad(self, node: Node, scope: Scope) -> Term:
-        name = node.parts[-1]
-        meaning = self._lookup(name.text, scope) if len(node.parts) == 2 and name.kind == "name" else None
-        if not isinstance(meaning, Symbol | Variable) or getattr(meaning, "kind", "") == "integer":
-            node.fail("write it as grad(expression, X), where X is a real variable or a function's parameter")
-        at = meaning.symbol if isinstance(meaning, Variable) else meaning
-        for used in _names_in(node.parts[0]) if isinstance(meaning, Variable) else ():
-            if used.text in scope.parameters and at in free_symbols(self._value(scope.parameters[used.text], scope)):
-                used.fail(
-                    f"here '{used.text}' stands for a formula in {name.text}, so it is unclear whether the gradient "
-                    f"varies it too; make {name.text} a parameter of the definition, to hold '{used.text}' fixed"
-                )
-        # While a parameter is varied, it does not stand for its argument.
-        inside = Scope(scope.earlier, scope.parameters, {x: value for x, value in scope.arguments.items() if x != at})
-        inside.in_sizes = scope.in_sizes
-        gradient = Bind("nabla", [at], [at], self.arguments(node, ("scalar", "any"), inside)[0])
-        # Among symmetric matrices, authors define the gradient in ways that agree only where this one is symmetric.
-        point = self._value(at, scope)
-        return builtins.symmetric(gradient) if isinstance(point, Symbol) and point.symmetric else gradient
-
-    def _iterate(self, node: Node, scope: Scope) -> Term:
-        name = node.parts[0]
-        step = self._lookup(name.text, scope) if len(node.parts) == 3 and name.kind == "name" else None
-        if not isinstance(step, Definition) or len(step.parameters) not in (1, 2):
-            node.fail('write it as iterate(f, x0, T), with "f(x) = ..." or "f(x, t) = ..." under let')
-        start, steps = self.arguments(
-            Node("call", "iterate", node.line, node.start, node.end, node.parts[1:]), ("any", "count"), scope
-        )
-        state, time = (
-            Symbol(f"{role} of {name.text}", role[0], "", shape) for role, shape in (("x", start.shape), ("time", ()))
-        )
-        body = self._use(step, (state, time)[: len(step.parameters)], scope)
-        if not same(body.shape, start.shape):
-            name.fail(f"{name.text} takes {describe(start.shape)} to {describe(body.shape)}, so it cannot be repeated")
-        return Bind("iterate", [state, time], [start, steps], body)

@@ -5,9 +5,12 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
+from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.core.generators import unpacked
+from lemmalab.theory.operations.generators import print_loops
 from lemmalab.theory.core.terms import Defined, Number, Term
 from lemmalab.theory.core.traversal import children, is_call
-from lemmalab.theory.language.elaborate import Use
+from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.notation import LemmaNotation, shows_size
 from lemmalab.theory.language.statement import Line, Statement
 from lemmalab.theory.language.variables import Interval, Variable
@@ -16,12 +19,12 @@ from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
 from lemmalab.theory.latex.text import escape
 
-_SIGNS = {"<": ("<", ">"), "<=": (r"\le", r"\ge"), "==": ("=", "="), "<<": (r"\preceq", r"\succeq")}
 _WORDS = {
     "symmetric": "symmetric",
     "psd": "symmetric positive semidefinite",
     "pd": "symmetric positive definite",
     "stable": "of spectral radius below 1",
+    "hurwitz": "Hurwitz",
     "simplex": "nonnegative with sum 1",
     "stochastic": "nonnegative with row sums 1",
 }
@@ -52,18 +55,10 @@ def _declaration(variables: list[Variable], notation: LemmaNotation) -> str:
     return rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$ {_WORDS.get(first.kind, '')}".rstrip()
 
 
-def _relation(line: Line, notation: LemmaNotation, text: Callable[[Piece], str]) -> str:
-    def show(side: Term, other: Term) -> str:
-        return text(DISPLAYED(notation(side, fixed=shows_size(other))))
-
-    written = [link.written or link for link in line]
-    if is_call(pair := written[0].right, "stabilizable"):
-        return "(" + ", ".join(show(each, pair) for each in children(pair)) + r") \text{ is stabilizable}"
-    parts: list[str] = []
-    for link, sides in zip(line, written, strict=True):
-        first, second = (sides.right, sides.left) if link.flipped else (sides.left, sides.right)
-        parts = [*(parts or [show(first, second)]), _SIGNS[sides.sign][link.flipped], show(second, first)]
-    return " ".join(parts)
+def _relations(line: Line, notation: LemmaNotation, text: Callable[[Piece], str]) -> Iterator[str]:
+    for written in dict.fromkeys(link.written for link in line):
+        assert written is not None
+        yield text(DISPLAYED(notation(written)))
 
 
 def _arguments(use: Use, notation: LemmaNotation, *, shapes: bool) -> str:
@@ -91,6 +86,11 @@ def _definition(uses: list[Use], notation: LemmaNotation, text: Callable[[Piece]
         yield f"{head} := {body}" + (rf" \quad \text{{for }} {cases}" if cases else "")
 
 
+def _clause(clause: Term, notation: LemmaNotation, text: Callable[[Piece], str]) -> str:
+    loops, element = unpacked(notation(clause))
+    return text(DISPLAYED(element)) + (rf" \quad \text{{for }} {print_loops(loops)}" if loops else "")
+
+
 def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]) -> Iterator[str]:
     """`display` is the template of a displayed formula."""
     notation = LemmaNotation(statement)
@@ -99,14 +99,17 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
         yield f"Let {'; '.join(declared)}."
     if statement.definitions:
         yield "Define"
-        for _, uses in groupby(statement.definitions, lambda use: use.call.name.name):
-            yield from (display.replace("@", each) for each in _definition(list(uses), notation, text))
+        for name, own in groupby(statement.definitions, lambda each: each.call.name.name if isinstance(each, Use) else None):
+            group = list(own)
+            uses, clauses = [x for x in group if isinstance(x, Use)], [x for x in group if isinstance(x, Term)]
+            formulas = _definition(uses, notation, text) if name else (_clause(each, notation, text) for each in clauses)
+            yield from (display.replace("@", each) for each in formulas)
     if statement.assumptions:
         yield "Assume that"
-        yield from (display.replace("@", _relation(line, notation, text)) for line in statement.assumptions)
+        yield from (display.replace("@", each) for line in statement.assumptions for each in _relations(line, notation, text))
     if declared or statement.definitions or statement.assumptions:
         yield "Then"
-    yield display.replace("@", _relation(statement.claim, notation, text))
+    yield from (display.replace("@", each) for each in _relations(statement.claim, notation, text))
 
 
 def lemma(title: str, statement: Statement) -> str:
@@ -143,7 +146,8 @@ def _value(value: Any) -> str:
 def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[str]:
     """One equation for each variable, for math mode."""
     notation = LemmaNotation(statement)
-    return [f"{latex(notation(each.symbol))} = {_value(witness[each.symbol.name])}" for each in statement.variables]
+    sizes, values = flattened(statement, witness)
+    return [f"{latex(notation(x.symbol))} = {_value(values[x.symbol.name])}" for x in at_sizes(statement, sizes).variables]
 
 
 def counterexample(statement: Statement, witness: Mapping[str, Any]) -> str:

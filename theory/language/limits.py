@@ -16,7 +16,10 @@ from lemmalab.theory.core.traversal import children, is_call, rebuilt
 from lemmalab.theory.language.variables import Variable
 
 MOST_NAMES = 200
-MOST_LINES = 100  # of `assume`
+MOST_LINES = 100  # of `assume`, or of `claim`
+MOST_DEFINITIONS = 400  # lines of `let` and `random`
+MOST_MEMBERS = 2_000  # of a declared family, and passes of a line's `for`
+MOST_PASSES = 100_000  # of a range, and of loops inside one another
 MOST_OPERATIONS = 20_000  # in one formula, with all definitions written out
 MOST_READ = 30_000  # parts read in all, counting each use of a function with new arguments
 TALLEST = 100  # operations inside one another, with all definitions written out
@@ -42,16 +45,19 @@ class Meter:
     def entering(self) -> Iterator[None]:
         """Counts one part that is being read."""
         self._read, self._depth = self._read + 1, self._depth + 1
-        if self._read > MOST_READ or self._depth > TALLEST:
-            raise TooLarge(f"the definitions expand past the limits of {MOST_READ} parts and {TALLEST} levels")
-        yield
-        self._depth -= 1
+        try:
+            if self._read > MOST_READ or self._depth > TALLEST:
+                raise TooLarge(f"the definitions expand past the limits of {MOST_READ} parts and {TALLEST} levels")
+            yield
+        finally:
+            self._depth -= 1
 
     def admit(self, term: Term) -> Term:
         """The one copy of the formula."""
         if term not in self._measured:
             below = [self._measured[self.admit(child)] for child in children(term)]
             term = rebuilt(term, [child for child, _, _ in below])
+            below = [] if is_call(term, "recursion") else below  # its clauses were measured, and are computed once
             operations = 1 + sum(count for _, count, _ in below)
             height = 1 + max((height for _, _, height in below), default=0)
             if operations > MOST_OPERATIONS or height > TALLEST:

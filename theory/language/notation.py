@@ -5,6 +5,8 @@ from collections import Counter
 
 import sympy
 
+from lemmalab.theory.operations.logic import SIGNS
+from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.core.terms import Defined, Identity, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, subterms
 from lemmalab.theory.language.names import latex_name
@@ -54,7 +56,7 @@ def shows_size(*terms: Term) -> bool:
 def _fixed_operands(term: Term, fixed: bool) -> list[bool]:
     """For each operand, whether its context fixes its size. `fixed` says so of the formula itself."""
     operands = children(term)
-    if any(is_call(term, each) for each in (*_KEEP_SHAPE, "dot", "kl")):
+    if any(is_call(term, each) for each in (*_KEEP_SHAPE, "dot", "kl", *SIGNS)):
         return [(fixed and bool(term.shape)) or shows_size(*operands)] * len(operands)
     if is_call(term, "matmul") and shows_size(*operands):
         # The other factor fixes one side, which is enough for all but a zero matrix.
@@ -66,7 +68,7 @@ class LemmaNotation:
     """Turns the formulas of a statement into copies that are only for printing."""
 
     def __init__(self, statement: Statement) -> None:
-        uses = [each.call for each in statement.definitions]
+        uses = [each.call for each in statement.definitions if isinstance(each, Use)]
         own = [each.symbol for each in statement.variables] + [use.name for use in uses]
         own += [parameter for use in uses for parameter in use.variables]
         formulas = [*statement.sides, *(use.body for use in uses)]

@@ -13,9 +13,14 @@ from typing import Any
 
 import sympy
 
-from lemmalab.theory.core.records import ATOM, SUM, operations
+from dataclasses import replace
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.generators import is_generator
+from lemmalab.theory.operations.generators import loops_text
+from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
 from lemmalab.theory.core.terms import Compound, Identity, Number, Symbol, Term
-from lemmalab.theory.core.traversal import children, mentioned, subterms
+from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language.statement import Link, Statement
 
 _OPENING = """# A counterexample from lemmalab, in floating point. Its certificate is exact.
@@ -23,7 +28,8 @@ import numpy as np
 import numpy.linalg as la
 
 """
-_HELPERS = {name: record.helper for name, record in operations().items() if record.helper}
+# The source of each function that the numpy texts call, by its name.
+_HELPERS = {each.helper.removeprefix("def ").partition("(")[0]: each.helper for each in operations().values() if each.helper}
 _VERDICTS = {
     "<": "np.all(left < right)",
     "<=": "np.all(left <= right)",
@@ -35,7 +41,7 @@ _VERDICTS = {
 class _Writer:
     def __init__(self, statement: Statement) -> None:
         self.lines: list[str] = []
-        self._taken = {*keyword.kwlist, *dir(builtins), *_HELPERS, "np", "la", "left", "right"}
+        self._taken = {*keyword.kwlist, *dir(builtins), *_HELPERS, "np", "la", "left", "right", "sides"}
         self._names: dict[Term, str] = {each.symbol: self.fresh(each.symbol.name) for each in statement.variables}
         self._variables, self._given = frozenset(self._names), statement.names
         self._uses = Counter(child for part in subterms(*statement.sides) for child in children(part))
@@ -48,14 +54,15 @@ class _Writer:
         self._taken.add(name)
         return name
 
-    def code(self, term: Term, least: int = SUM) -> str:
+    def code(self, term: Term, least: int = CASES) -> str:
         """Parts that the user named, or that are long and recur, get lines of their own."""
         if term in self._names:
             return self._names[term]
         if isinstance(term, Symbol):
             return self._names.setdefault(term, self.fresh(term.name.split()[0]))
         text, binding = self._expression(term)
-        if mentioned(term) <= self._variables and (term in self._given or (self._uses[term] > 1 and len(text) > 30)):
+        wanted = term in self._given or is_call(term, "recursion") or (self._uses[term] > 1 and len(text) > 30)
+        if wanted and free_symbols(term) <= self._variables and not is_generator(term):
             self._names[term] = self.fresh(self._given.get(term, f"t{len(self.lines)}"))
             self.lines.append(f"{self._names[term]} = {text}")
             return self._names[term]
@@ -86,9 +93,16 @@ class _Writer:
         return notation.text(term, self.code, zeros=self._zeros(term)), notation.binding
 
     def compare(self, what: str, link: Link) -> None:
-        sides = f"left, right = {self.code(link.left)}, {self.code(link.right)}"
-        shown = f'print("{what}:", left, "{link.sign}", right, "is", {_VERDICTS[link.sign]})'
-        self.lines += [sides, shown]
+        """A line with loops shows its first pass that fails, or else its last."""
+        sides, verdict = f"{self.code(link.left)}, {self.code(link.right)}", _VERDICTS[link.sign]
+        shown = f'print("{what}:", left, "{link.sign}", right, "is", {verdict})'
+        if link.is_logical:
+            verdict, shown = "left", f'print("{what} is", bool(left))'
+        if not link.loops:
+            self.lines += [f"left = {self.code(link.left)}" if link.is_logical else f"left, right = {sides}", shown]
+            return
+        self.lines.append(f"sides = [({sides}) {loops_text(link.loops, self.code, numpy=True)}]")
+        self.lines += [f"for left, right in [(left, right) for left, right in sides if not {verdict}][:1] or sides[-1:]:", f"    {shown}"]
 
 
 def _literal(value: Any) -> str:
@@ -97,19 +111,21 @@ def _literal(value: Any) -> str:
     return str(Fraction(value)).replace("/", " / ")
 
 
+def _value(variable: Variable, value: Any) -> str:
+    if variable.members is not None:
+        keys = (key if "," not in key else f"({key.replace(',', ', ')})" for key in value)
+        members = (_value(replace(variable, members=None), member) for member in value.values())
+        return "{" + ", ".join(f"{key}: {member}" for key, member in zip(keys, members, strict=True)) + "}"
+    if variable.symbol.shape:
+        return f"np.array({_literal(value)}, dtype=float)"
+    return _literal(value) if variable.kind == "integer" else f"float({_literal(value)})"
+
+
 def script(statement: Statement, witness: Mapping[str, Any]) -> str:
     """Python that needs numpy alone. It prints both sides of each hypothesis and of the claim."""
     writer = _Writer(statement)
     for variable in statement.variables:
-        value, symbol = _literal(witness[variable.symbol.name]), variable.symbol
-        written = (
-            f"np.array({value}, dtype=float)"
-            if symbol.shape
-            else value
-            if variable.kind == "integer"
-            else f"float({value})"
-        )
-        writer.lines.append(f"{writer.code(symbol)} = {written}")
+        writer.lines.append(f"{writer.code(variable.symbol)} = {_value(variable, witness[variable.symbol.name])}")
     for number, line in enumerate(statement.assumptions, start=1):
         for link in line:
             writer.compare(f"hypothesis {number}", link)

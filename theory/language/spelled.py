@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 
-from lemmalab.theory.core.records import ATOM, PRODUCT, SUM, Notation
-from lemmalab.theory.core.terms import Compound, Identity, Number, Symbol, Term
+from lemmalab.theory.core.records import ATOM, CASES, PRODUCT, SUM, Notation
+from lemmalab.theory.core.terms import Compound, Identity, Number, Size, Symbol, Term
 
 
-def spelled(term: Term, names: Mapping[Term, str], least: int = SUM) -> str:
+def spelled(term: Term, names: Mapping[Term, str], least: int = CASES) -> str:
     """The formula in the language of statements, with `names` for the parts that have one."""
     if term in names or isinstance(term, Symbol):
         return names[term] if term in names else term.name.split()[0]
     if isinstance(term, Number):
         text, binding = str(term.value), ATOM if str(term.value).isdigit() else PRODUCT
+    elif isinstance(term, Size):
+        text, binding = str(term.args[0]).replace("**", "^"), ATOM if term.args[0].is_Atom else SUM
     elif isinstance(term, Compound):
         record = term.record
         notation = record.spelling or Notation((record.function or record).name + "({all})")

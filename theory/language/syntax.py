@@ -1,122 +1,36 @@
-"""From text to a syntax tree whose nodes know where they stand. Nothing here knows what a name means."""
+"""From tokens to a syntax tree. Nothing here knows what a name means.
+
+kind         text               parts
+chain        the operators      the operands of a sum or a product
+relation     the signs          the sides; after "in" comes a domain, or any formula
+or, and, not, negate, power, transpose, list    the operands
+cases                           the value, the condition, the other value
+call         the name           the arguments
+index        the name, if any   what is indexed, then the indices, of which one may be the mark ":"
+apply        the name           a member of a family, then the arguments
+generator                       the element, then each loop or filter
+loop         the variable       the variable, and its range or domain
+filter                          the condition
+range                           the two ends
+domain       the brackets       the kind, and the two ends if there are brackets
+"""
 
 import re
-import unicodedata
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import Literal, NoReturn
+from typing import NoReturn
 
-LONGEST_LINE = 4000  # characters
+from lemmalab.theory.language import advice
+from lemmalab.theory.language.tokens import LanguageError as LanguageError
+from lemmalab.theory.language.tokens import Node as Node
+from lemmalab.theory.language.tokens import tokens_of
+
 DEEPEST = 50  # brackets and operators inside one another
-_MOST_DIGITS = 400
-_LARGEST_EXPONENT = 400
-
-RELATIONS = ("<", "<=", ">", ">=", "==", "<<", ">>")
-_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-_SPELLINGS = {
-    **dict.fromkeys("≤⩽≦", "<="),
-    **dict.fromkeys("≥⩾≧", ">="),
-    **dict.fromkeys("⪯≼", "<<"),
-    **dict.fromkeys("⪰≽", ">>"),
-    **dict.fromkeys("−–‐", "-"),
-    **dict.fromkeys("×·⋅∗", "*"),
-    **{"**": "^", "∈": "in", "∞": "inf", "÷": "/", "ᵀ": ".T", "^⊤": ".T", "⊤": ".T", ":=": "="},
-}
-_HINTS = {
-    "'": "write the transpose as A.T",
-    "’": "write the transpose as A.T",
-    "|": "write abs(x) or norm(x)",
-    "‖": "write norm(x), or norm(A, 2) for a matrix",
-    "√": "write sqrt(x)",
-    "≺": "write a strict order as lambda_min(Y - X) > 0",
-    "≻": "write a strict order as lambda_min(X - Y) > 0",
-    "≠": "write abs(x - y) > 0",
-    "!": "write x != y as abs(x - y) > 0",
-    "{": "group with round brackets",
-    "\\": "this is not LaTeX: write names such as alpha, and functions such as sqrt(x)",
-    ".": "the only use of a dot after a value is A.T; products of vectors with * are already entrywise",
-    ";": "write a matrix by rows, as [[a, b], [c, d]]",
-}
-_PASTED = "".join(key for key in _SPELLINGS if len(key) == 1)
-_LETTER = rf"(?![{_SUPERSCRIPTS}ᵀ])\w"
-_TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]+(?:\.(?!T)[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
-    |(?P<superscript>[{_SUPERSCRIPTS}]+)
-    |(?P<mark>\.T(?!\w)|\^⊤|\*\*|<=|>=|==|<<|>>|:=|[-+*/@^<>=(),:\[\]{_PASTED}])
-    |(?P<name>(?!\d){_LETTER}(?:{_LETTER}|[\u0300-\u036f])*)
-    |(?<![\w)\]])(?P<text>'[^']*'|"[^"]*"|‘[^’]*’|“[^”]*”)
-    |(?P<space>[\s\u200b\ufeff]+)""",
-    re.VERBOSE,
-)
-
-
-class LanguageError(ValueError):
-    """A fault in a line, shown with the place marked."""
-
-    def __init__(self, message: str, line: str, start: int, end: int) -> None:
-        first = max(0, start - 40)
-        shown = "".join(" " if each.isspace() else each for each in line[first : first + 72])
-        marks = " " * (start - first) + "^" * max(1, min(end, first + 72) - start)
-        super().__init__(f"{message}\n    {shown}\n    {marks}")
-
-
-@dataclass(frozen=True)
-class Node:
-    """`text` is the name, the string, the operator or the number as written. For a chain, it lists the operators."""
-
-    kind: Literal[
-        "number", "name", "text", "mark", "end", "call", "list", "index", "chain", "negate", "power", "transpose"
-    ]
-    text: str
-    line: str
-    start: int
-    end: int
-    parts: tuple["Node", ...] = ()
-
-    def fail(self, message: str) -> NoReturn:
-        """Raises the error of a fault at this place."""
-        raise LanguageError(message, self.line, self.start, self.end)
-
-    def number(self) -> Fraction:
-        """The value of a number, exactly."""
-        digits, _, exponent = self.text.lower().partition("e")
-        if len(self.text) > _MOST_DIGITS or abs(int(exponent or 0)) > _LARGEST_EXPONENT:
-            self.fail(f"a number may have at most {_MOST_DIGITS} digits, and an exponent up to {_LARGEST_EXPONENT}")
-        return Fraction(digits) * Fraction(10) ** int(exponent or 0)
-
-
-def _tokens(line: str) -> list[Node]:
-    if len(line) > LONGEST_LINE:
-        message = f"the line has {len(line)} characters, and the limit is {LONGEST_LINE}; name its parts under let"
-        raise LanguageError(message, line, LONGEST_LINE, LONGEST_LINE + 1)
-    tokens, position = [], 0
-    while position < len(line):
-        match = _TOKEN.match(line, position)
-        if match is None:
-            hint = _HINTS.get(line[position], "it has no meaning here")
-            raise LanguageError(f"cannot read {line[position]!r}: {hint}", line, position, position + 1)
-        text, span = match[0], match.span()
-        if match["number"]:
-            tokens.append(Node("number", text.replace("−", "-"), line, *span))
-        elif match["superscript"]:
-            exponent = unicodedata.normalize("NFKC", text.removeprefix("⁻"))
-            if not exponent.isdigit():
-                raise LanguageError("a superscript must be a whole number", line, *span)
-            if line[match.end() :].lstrip().startswith(("^", "**")):
-                raise LanguageError("a power of a superscript could be read in two ways; add brackets", line, *span)
-            tokens += [Node("mark", mark, line, *span) for mark in ("^-" if text.startswith("⁻") else "^")]
-            tokens.append(Node("number", exponent, line, *span))
-        elif match["text"]:
-            tokens.append(Node("text", unicodedata.normalize("NFC", text[1:-1]), line, *span))
-        elif not match["space"]:
-            # The micro sign and the Greek mu look the same, and keyboards give either.
-            text = _SPELLINGS.get(text) or unicodedata.normalize("NFC", text).replace("\u00b5", "\u03bc")
-            tokens.append(
-                Node("name" if text == "inf" or (match["name"] and text != "in") else "mark", text, line, *span)
-            )
-        position = match.end()
-    return [*tokens, Node("end", "", line, len(line), len(line) + 1)]
+RELATIONS = ("<", "<=", ">", ">=", "==", "!=", "<<", ">>")
+# The binary operators, loosest first. The word `not` binds between the second and the third.
+_LEVELS = (("or", ("or",)), ("and", ("and",)), ("relation", RELATIONS), ("chain", ("+", "-")), ("chain", ("*", "/", "@")))
+_RELATION, _SUM = 2, 3
 
 
 def _refuse_spaced_entries(item: Node) -> None:
@@ -127,10 +41,13 @@ def _refuse_spaced_entries(item: Node) -> None:
 
 
 class Parser:
-    """Reads one line from left to right."""
+    """Reads one line from left to right. A word is a keyword only where no name could stand.
 
-    def __init__(self, line: str) -> None:
-        self._tokens, self._position, self._depth = _tokens(line), 0, 0
+    So `not` is one unless it is among the declared `names`.
+    """
+
+    def __init__(self, line: str, names: Collection[str] = ()) -> None:
+        self._tokens, self._position, self._depth, self._names = tokens_of(line), 0, 0, names
 
     @property
     def next(self) -> Node:
@@ -138,96 +55,137 @@ class Parser:
         return self._tokens[self._position]
 
     def take(self, *marks: str) -> Node | None:
-        """Reads the next token if it is one of these marks."""
-        return self._advance() if self.next.kind == "mark" and self.next.text in marks else None
+        """Reads the next token if it is one of these marks or words."""
+        return self._advance() if self.next.kind in ("mark", "name") and self.next.text in marks else None
 
     def expect(self, *marks: str) -> Node:
         """Reads one of these marks."""
-        return self.take(*marks) or self._unexpected(" or ".join(f"'{mark}'" for mark in marks))
+        return self.take(*marks) or self.unexpected(" or ".join(f"'{mark}'" for mark in marks))
 
     def name(self) -> Node:
         """Reads a name."""
-        return self._advance() if self.next.kind == "name" else self._unexpected("a name")
+        return self._advance() if self.next.kind == "name" else self.unexpected("a name")
 
     def finish(self) -> None:
         """Checks that nothing is left."""
         if self.next.kind != "end":
-            self._unexpected("the end of the line")
+            self.unexpected("the end of the line")
 
     def _advance(self) -> Node:
         self._position += 1
         return self._tokens[self._position - 1]
 
-    def _unexpected(self, wanted: str) -> NoReturn:
-        token, hint = self.next, ""
-        after_value = self._position and (last := self._tokens[self._position - 1]).text not in (*"+-*/@^(,[:=", "in")
-        if token.text == "=":
-            hint = "; write equality as ==, and an inequality as <= or >="
-        elif token.text in ("and", "or"):
-            hint = "; write one relation on each line"
-        elif after_value and last.text not in RELATIONS and (token.kind in ("name", "number") or token.text == "("):
-            hint = "; write a product with * or @"
+    def unexpected(self, wanted: str) -> NoReturn:
+        """Fails at the next token."""
+        token, hint = self.next, advice.for_token(self._tokens, self._position)
         found = "the end of the line" if token.kind == "end" else f"'{token.text[:30]}'"
-        token.fail(f"expected {wanted}, but found {found}{hint}")
+        token.fail(f"expected {wanted}, but found {found}{hint and '; '}{hint}")
 
-    def _joined(
-        self,
-        kind: Literal["call", "list", "index", "chain", "negate", "power", "transpose"],
-        text: str,
-        first: Node,
-        *parts: Node,
-    ) -> Node:
+    def _joined(self, kind: str, text: str, first: Node, *parts: Node) -> Node:
+        """A node that reaches from `first` to the last token read."""
         return Node(kind, text, first.line, first.start, self._tokens[self._position - 1].end, parts)
 
-    def _chain(self, operators: tuple[str, ...], level: int) -> Node:
-        levels = (self._product, self._unary, self.expression)
-        parts, marks = [levels[level]()], []
-        while mark := self.take(*operators):
-            marks.append(mark.text)
-            parts.append(levels[level]())
-        return self._joined("chain", " ".join(marks), parts[0], *parts) if marks else parts[0]
-
-    def relation(self) -> Node:
-        """Reads expressions with relation signs between them."""
-        node = self._chain(RELATIONS, 2)
-        if node.kind != "chain" or node.text.split()[0] not in RELATIONS:
-            if node.kind == "call" and node.text == "stabilizable":
-                return node
-            self._unexpected("a relation such as <=, == or <<")
-        return node
-
-    def expression(self) -> Node:
-        """Reads a sum."""
-        return self._chain(("+", "-"), 0)
-
-    def _product(self) -> Node:
-        return self._chain(("*", "/", "@"), 1)
-
-    def _unary(self) -> Node:
+    @contextmanager
+    def _deeper(self) -> Iterator[None]:
         self._depth += 1
         if self._depth > DEEPEST:
             self.next.fail(f"the formula is nested more than {DEEPEST} deep; name its parts under let")
-        if sign := self.take("-", "+"):
-            operand = self._unary()
-            node = self._joined("negate", "-", sign, operand) if sign.text == "-" else operand
-        else:
-            node = self._transposed()
-            if self.take("^"):
-                node = self._joined("power", "^", node, node, self._unary())
+        yield
         self._depth -= 1
-        return node
 
-    def _transposed(self) -> Node:
-        node = self._atom()
-        for _ in range(DEEPEST):
-            if not self.take(".T"):
+    def generator(self) -> Node:
+        """Reads an expression, with any loops after it."""
+        first, element = self.next, self.expression()
+        loops = self.loops()
+        return self._joined("generator", "", first, element, *loops) if loops else element
+
+    def loops(self) -> list[Node]:
+        """Reads any number of `for` and `if`, beginning with a `for`."""
+        found = list[Node]()
+        while word := self.take("for", *(["if"] if found else [])):
+            if len(found) == DEEPEST:
+                word.fail(f"there may be at most {DEEPEST} loops")
+            if word.text == "if":
+                found.append(self._joined("filter", "", word, self._binary(0)))
+            else:
+                variable = self.name()
+                self.expect("in")
+                found.append(self._joined("loop", variable.text, word, variable, self.range_or_domain()))
+        return found
+
+    def range_or_domain(self) -> Node:
+        """Reads a..b, an interval, or a kind with its interval if it has one."""
+        first, state = self.next, (self._position, self._depth)
+        if first.text in ("[", "("):
+            with suppress(LanguageError):
+                return self._interval(Node("name", "real", first.line, first.start, first.start))
+            self._position, self._depth = state
+        low = self._binary(_SUM)
+        if self.take(".."):
+            return self._joined("range", "", first, low, self._binary(_SUM))
+        return self._interval(low) if self.take("in") else self._joined("domain", "", first, low)
+
+    def _interval(self, kind: Node) -> Node:
+        opening, low = self.expect("[", "("), self._binary(_SUM)
+        self.expect(",")
+        high = self._binary(_SUM)
+        return self._joined("domain", opening.text + self.expect("]", ")").text, kind, kind, low, high)
+
+    def expression(self) -> Node:
+        """Reads a value or a relation, with its cases."""
+        first, value = self.next, self._binary(0)
+        if not self.take("if"):
+            return value
+        condition = self._binary(0)
+        self.expect("else")
+        with self._deeper():
+            return self._joined("cases", "", first, value, condition, self.expression())
+
+    def _binary(self, level: int) -> Node:
+        first, (kind, operators) = self.next, _LEVELS[level]
+        if level == _RELATION and "not" not in self._names and self.take("not"):
+            with self._deeper():
+                return self._joined("not", "", first, self._binary(level))
+        parts, marks = list[Node](), list[str]()
+        while True:
+            parts.append(self._binary(level + 1) if level + 1 < len(_LEVELS) else self._unary())
+            if not (mark := self.take(*operators)):
                 break
-            node = self._joined("transpose", ".T", node, node)
+            marks.append(mark.text)
+        if level == _RELATION and not marks and self.take("in"):
+            with self._deeper():
+                return self._joined(kind, "in", first, parts[0], self.range_or_domain())
+        return self._joined(kind, " ".join(marks), first, *parts) if marks else parts[0]
+
+    def _unary(self) -> Node:
+        first = self.next
+        with self._deeper():
+            if sign := self.take("-", "+"):
+                operand = self._unary()
+                return self._joined("negate", "-", sign, operand) if sign.text == "-" else operand
+            node = self.postfixed()
+            return self._joined("power", "^", first, node, self._unary()) if self.take("^") else node
+
+    def postfixed(self) -> Node:
+        """Reads a name, a number or a bracket, with its arguments, indices and transposes."""
+        first, node = self.next, self._atom()
+        for _ in range(DEEPEST):
+            name = node.text if node.kind in ("name", "index") else ""
+            if self.take(".T"):
+                node = self._joined("transpose", ".T", first, node)
+            elif node.kind != "number" and self.take("["):
+                node = self._joined("index", name if node.kind == "name" else "", first, node, *self._items("]"))
+            elif name and self.take("("):
+                arguments = [] if self.take(")") else self._items(")")
+                member = [node] if node.kind == "index" else []
+                node = self._joined("apply" if member else "call", name, first, *member, *arguments)
+            else:
+                break
         return node
 
     def _atom(self) -> Node:
         if self.take("("):
-            inner = self.expression()
+            inner = self.generator()
             self.expect(")")
             return inner
         if opening := self.take("["):
@@ -236,15 +194,11 @@ class Parser:
                 _refuse_spaced_entries(item)
             return self._joined("list", "", opening, *items)
         if self.next.kind not in ("name", "number", "text"):
-            self._unexpected("a name, a number or a bracket")
-        token = self._advance()
-        if token.kind == "name" and (opening := self.take("(", "[")):
-            items = self._items(")" if opening.text == "(" else "]")
-            return self._joined("call" if opening.text == "(" else "index", token.text, token, *items)
-        return token
+            self.unexpected("a name, a number or a bracket")
+        return self._advance()
 
     def _items(self, closing: str) -> list[Node]:
-        items = [self.expression()]
+        items = [self.take(":") or self.generator()]
         while self.expect(",", closing).text == ",":
-            items.append(self.expression())
+            items.append(self.take(":") or self.generator())
         return items

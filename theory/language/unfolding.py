@@ -1,5 +1,6 @@
 """From the tree that is printed to the tree that is evaluated."""
 
+from collections.abc import Callable
 from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core.scope import fresh, substitute
 from lemmalab.theory.core.terms import Bind, Defined, Symbol, Term
@@ -8,10 +9,13 @@ from lemmalab.theory.language.limits import Meter
 
 
 class Unfolder:
-    """Puts each definition's body in place of its uses, and differentiates each gradient, from the leaves up."""
+    """Puts each definition's body in place of its uses, and differentiates each gradient, from the leaves up.
 
-    def __init__(self, meter: Meter) -> None:
-        self._meter, self._done = meter, dict[Term, Term]()
+    `through_sequences` makes a formula show all the ways in which it depends on a variable.
+    """
+
+    def __init__(self, meter: Meter, through_sequences: Callable[[Term, Symbol], Term] = lambda term, _: term) -> None:
+        self._meter, self._done, self._through_sequences = meter, dict[Term, Term](), through_sequences
 
     def __call__(self, term: Term) -> Term:
         """An equal formula with no `Defined` and no `nabla`. Raises `TooLarge` or `NotDifferentiable`."""
@@ -23,7 +27,8 @@ class Unfolder:
         if isinstance(term, Defined):
             body = self(term.body)
         elif is_call(term, "nabla"):
-            body = self._meter.admit(_gradient(self(term.body), *term.variables))
+            (variable,) = term.variables
+            body = self._meter.admit(_gradient(self._through_sequences(self(term.body), variable), variable))
         else:
             return rebuilt(term, list(map(self, children(term))))
         return substitute(body, dict(zip(term.variables, map(self, term.range), strict=True)))

@@ -1,27 +1,30 @@
-"""Declarations of variables: "names: kind" or "names: kind in interval"."""
+"""Variables and their kinds: "names: kind" or "names: kind in interval"."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal
 
 import sympy
 
-from lemmalab.theory.core.spelling import unknown
-from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.generators import unpacked
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.shapes import Shape
+from lemmalab.theory.core.terms import Call, Domain, Number, Symbol, Term, Zero
+from lemmalab.theory.language import advice
+from lemmalab.theory.language.builtins import spread
 from lemmalab.theory.language.names import latex_name
-from lemmalab.theory.language.syntax import Node, Parser
-
-Kind = Literal["real", "integer", "vector", "matrix", "symmetric", "psd", "pd", "stable", "simplex", "stochastic"]
+from lemmalab.theory.language.syntax import Node
 
 # For each kind, which of its written sizes each axis has.
-_AXES = {
+NUMERIC_KINDS = {
     **dict.fromkeys(("real", "integer", "positive"), ()),
     **dict.fromkeys(("vector", "simplex"), (0,)),
     **dict.fromkeys(("matrix", "stochastic"), (0, 1)),
-    **dict.fromkeys(("symmetric", "psd", "pd", "stable"), (0, 0)),
+    **dict.fromkeys(("symmetric", "psd", "pd", "stable", "hurwitz"), (0, 0)),
 }
 _BOUNDABLE = ("real", "integer", "vector", "matrix")
+_SYMMETRIC = ("symmetric", "psd", "pd")
 
 
 @dataclass(frozen=True)
@@ -44,65 +47,97 @@ class Interval:
 
 @dataclass(frozen=True)
 class Variable:
-    """A symbol, and the values that it ranges over."""
+    """A symbol, and the values that it ranges over. For a family, `members` generates its members."""
 
     symbol: Symbol
-    kind: Kind
+    kind: str
     interval: Interval = Interval()
+    members: Term | None = None
+
+    @property
+    def index_count(self) -> int:
+        """The number of indices of a member."""
+        return 0 if self.members is None else len(unpacked(self.members)[1].operands) - 1
+
+    @property
+    def domain(self) -> Domain:
+        """The kind and the interval, as a formula."""
+        ends = self.interval
+        opening = "-" if ends.low is None else "(" if ends.low_open else "["
+        closing = "-" if ends.high is None else ")" if ends.high_open else "]"
+        finite = (Number(end) for end in (ends.low, ends.high) if end is not None)
+        return Domain(self.kind, opening + closing, Zero(*self.symbol.shape), *finite)
 
 
-def declarations(line: str, size: Callable[[Node], sympy.Expr]) -> list[tuple[Node, Variable]]:
-    """The variables of one line, each with the place of its name. `size` reads a size."""
-    parser = Parser(line)
-    names = [parser.name()]
-    while parser.expect(",", ":", "in").text == ",":
-        names.append(parser.name())
-    written = parser.expression()
-    if written.kind not in ("name", "call"):
-        written.fail(f"expected a kind: one of {', '.join(_AXES)}")
-    if written.text not in _AXES:
-        written.fail(unknown("kind", written.text, _AXES))
-    axes = _AXES[written.text]
+def membership(x: Term, domain: Domain) -> Iterator[Proposition]:
+    """The comparisons that say that a value of the right shape is of the domain's kind and in its interval."""
+
+    def filled(value: Term) -> Term:
+        ones = [Call("ones", Zero(size)) for size in x.shape]
+        return value * fn.outer(*ones) if len(ones) == 2 else spread(value, x)
+
+    kind = domain.kind
+    if kind == "integer":
+        yield Proposition(fn.ceil(x), "==", x)
+    if domain.low is not None:
+        yield Proposition(filled(domain.low), "<" if domain.low_open else "<=", x)
+    if domain.high is not None:
+        yield Proposition(x, "<" if domain.high_open else "<=", filled(domain.high))
+    if kind in _SYMMETRIC:
+        yield Proposition(x.T, "==", x)
+    if kind in ("psd", "pd"):
+        least = fn.lambda_min(x if isinstance(x, Symbol) and x.symmetric else (x + x.T) / 2)
+        yield Proposition(Number(0), "<" if kind == "pd" else "<=", least)
+    if kind == "stable":
+        yield Proposition(Call("spectral_radius", x), "<", Number(1))
+    if kind == "hurwitz":
+        yield Proposition(Call("spectral_abscissa", x), "<", Number(0))
+    if kind in ("simplex", "stochastic"):
+        yield Proposition(Zero(*x.shape), "<=", x)
+        totals = x @ Call("ones", Zero(x.shape[-1]))
+        yield Proposition(totals, "==", spread(Number(1), totals))
+
+
+def kind_and_shape(node: Node, size: Callable[[Node], sympy.Expr]) -> tuple[str, Shape]:
+    """Those of a domain as it is written. `size` reads a size."""
+    written = node.parts[0]
+    if node.kind != "domain" or written.kind not in ("name", "call") or written.text not in NUMERIC_KINDS:
+        (written if node.kind == "domain" else node).fail(advice.for_kind(node, list(NUMERIC_KINDS)))
+    axes = NUMERIC_KINDS[written.text]
     if len(written.parts) != len(set(axes)):
         written.fail(f"write it as {written.text}{('', '(n)', '(m, n)')[len(set(axes))]}")
-    shape = tuple(size(written.parts[axis]) for axis in axes)
-    interval = Interval(Fraction(0), low_open=True) if written.text == "positive" else Interval()
-    if word := parser.take("in"):
-        if written.text not in _BOUNDABLE:
-            word.fail(f"only {', '.join(_BOUNDABLE)} take an interval; put other limits under assume")
-        interval = _interval(parser, whole=written.text == "integer")
-    parser.finish()
-    kind: Kind = "real" if written.text == "positive" else written.text  # type: ignore[assignment]
-    symmetric = kind in ("symmetric", "psd", "pd")
-    return [
-        (name, Variable(Symbol(name.text, latex_name(name.text), "", shape, symmetric=symmetric), kind, interval))
-        for name in names
-    ]
+    if node.text and written.text not in _BOUNDABLE:
+        node.fail(f"only {', '.join(_BOUNDABLE)} take an interval; put other limits under assume")
+    return written.text, tuple(size(written.parts[axis]) for axis in axes)
 
 
-def _interval(parser: Parser, *, whole: bool) -> Interval:
-    opening = parser.expect("[", "(")
-    low = _end(parser, infinite=-1)
-    parser.expect(",")
-    high = _end(parser, infinite=1)
-    low_open, high_open = opening.text == "(", parser.expect("]", ")").text == ")"
+def declared_variable(name: Node, domain: Node, size: Callable[[Node], sympy.Expr]) -> Variable:
+    """The variable of this name and domain."""
+    kind, shape = kind_and_shape(domain, size)
+    symbol = Symbol(name.text, latex_name(name.text), "", shape, symmetric=kind in _SYMMETRIC)
+    if kind == "positive":
+        return Variable(symbol, "real", Interval(Fraction(0), low_open=True))
+    return Variable(symbol, kind, _interval(domain, whole=kind == "integer") if domain.text else Interval())
+
+
+def _interval(domain: Node, *, whole: bool) -> Interval:
+    ends = zip(domain.parts[1:], (-1, 1), strict=True)
+    low, high = (None if is_infinite(end, sign) else _constant(end) for end, sign in ends)
+    low_open, high_open = domain.text[0] == "(", domain.text[1] == ")"
     if whole:
         low = None if low is None else Fraction(low // 1 + 1 if low_open else -(-low // 1))
         high = None if high is None else Fraction(-(-high // 1) - 1 if high_open else high // 1)
         low_open = high_open = False
     if low is not None and high is not None and (low > high or (low == high and (low_open or high_open))):
-        opening.fail("the interval is empty")
+        domain.fail("the interval is empty")
     return Interval(low, high, low_open, high_open)
 
 
-def _end(parser: Parser, infinite: int) -> Fraction | None:
-    """A number or a fraction; None for the infinity of this sign."""
-    node = parser.expression()
-    if (node.kind, node.text) == ("name", "inf") and infinite > 0:
-        return None
-    if node.kind == "negate" and (node.parts[0].kind, node.parts[0].text) == ("name", "inf") and infinite < 0:
-        return None
-    return _constant(node)
+def is_infinite(end: Node, sign: int) -> bool:
+    """Whether the end is the infinity of this sign."""
+    if sign < 0:
+        return end.kind == "negate" and is_infinite(end.parts[0], 1)
+    return (end.kind, end.text) == ("name", "inf")
 
 
 def _constant(node: Node) -> Fraction:

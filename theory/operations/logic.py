@@ -6,6 +6,7 @@ The value of a relation is a number that is negative if it is true. Each arithme
 from collections.abc import Callable
 from typing import Any
 
+from lemmalab.theory.latex import printer
 from lemmalab.theory.core import shapes
 from lemmalab.theory.core.records import CASES, COMPARISON, CONJUNCTION, DISJUNCTION, NEGATION, Notation, Operation, infix
 from lemmalab.theory.core.shapes import SCALAR
@@ -34,6 +35,8 @@ def _comparison(sign: str) -> Operation:
     """The semidefinite order has a third operand: the larger side less the smaller, under its guard of symmetry."""
 
     def latex(show: Printer, left: Term, right: Term, *_: Term) -> Piece:
+        if is_call(right, "stabilizable"):
+            return joined([printer.function("")(show, *right.operands), r" \text{ is stabilizable}"], Binding.SUM)
         return joined([show(left), f"{gap()} {SIGNS[sign]} ", show(right)], Binding.SUM)
 
     return truth_record(
@@ -60,6 +63,11 @@ def _connective(word: str, binding: int) -> Operation:
     return truth_record(word, latex, spelling=infix(word, binding), numpy=infix(word, binding))
 
 
+def _print_chain(show: Printer, first: Term, *others: Term) -> Piece:
+    following = ([f"{gap()} {SIGNS[link.operation]} ", show(link.operands[1])] for link in others)
+    return joined([show(first), *(part for pair in following for part in pair)], Binding.SUM)
+
+
 def _print_cases(show: Printer, condition: Term, then: Term, otherwise: Term) -> Piece:
     rows = [(FLAT(then), rf"\text{{if }} {FLAT(condition).solid}")]
     while is_call(otherwise, "when"):
@@ -76,6 +84,7 @@ _NOT = Notation("not {0}", NEGATION, NEGATION)
 
 RECORDS = (
     *map(_comparison, SIGNS),
+    truth_record("chain", _print_chain),  # comparisons that share their sides, as a line is printed
     _connective("and", CONJUNCTION),
     _connective("or", DISJUNCTION),
     truth_record(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lemmalab.theory.core.claim import Claim
-from lemmalab.theory.core.conclusions import ForAll
+from lemmalab.theory.core.conclusions import Universal
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language import lemma
@@ -36,7 +36,7 @@ class Written:
     @property
     def universal(self) -> bool:
         """Whether it is about all values of its variables, so that a search can refute it."""
-        return isinstance(self.claim.conclusion, ForAll)
+        return isinstance(self.claim.conclusion, Universal)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
 from lemmalab.verify.numerics import doubling
 
 _LARGEST_SIZE = 2000
-_MOST_WORK = 10 * SECOND  # for one side of a claim
+_MOST_WORK = 10 * SECOND  # for one side of a claim, or for one point of a statement
 T = TypeVar("T")
 Key = tuple[str, tuple[str, ...]]  # a quantity's name, and the members of its indices
 
@@ -148,6 +148,7 @@ class View:
     members: Mapping[str, str]
     computing: Key | None
     budget: Budget | None = None
+    shared: tuple[Callable[[Term], Any], set[str]] | None = None  # one walker for all formulas, and what it has read
 
     def __getitem__(self, term: Term) -> Any:
         return self.symbol(term) if isinstance(term, Symbol) else self.walker()(term)
@@ -199,7 +200,7 @@ class View:
             )
             for symbol, rule in values.items()
         }
-        return replace(self, layers=(*self.layers, _Layer(rules))) if rules else self
+        return replace(self, layers=(*self.layers, _Layer(rules)), shared=None) if rules else self
 
     def _only(self, symbol: Symbol, value: Any) -> Callable[[View], Any]:
         def rule(view: View) -> Any:
@@ -263,9 +264,19 @@ class View:
 
     def read(self, term: Term) -> tuple[Any, bool]:
         """The formula's value, and whether it is free of floating-point results."""
-        with self.instance.recording() as reads:
-            value = replace(self, budget=self.budget or Budget(_MOST_WORK))[term]
-        return value, reads.isdisjoint(self.instance.floating)
+        if self.shared is None:
+            return self.sharing().read(term)
+        walk, earlier = self.shared
+        with self.instance.recording() as reads, noting_approximations(reads):
+            try:
+                value = walk(term)
+            finally:
+                earlier |= reads
+        return value, earlier.isdisjoint(self.instance.floating)
+
+    def sharing(self) -> View:
+        """The view whose formulas are read within one allowance of work, and each part that they share only once."""
+        return replace(self, shared=(replace(self, budget=self.budget or Budget(_MOST_WORK)).walker(), set()))
 
     def aside(self, term: Term) -> Any:
         """The formula's value, or None; nothing is recorded as resting on it."""
@@ -287,10 +298,22 @@ class View:
             found = self.aside(symbol) or Trials([])
         else:
             here = stored.witness.get(PLACE, []) == list(self.place)
-            found = Trials(self.point_from(stored.witness, variables) if here else [])
+            found = Trials(self._point_from(stored.witness, variables) if here else [])
         return replace(found, points=[point for point in found.points if self._fits(variables, point)])
 
-    def point_from(self, witness: Mapping[str, Any], variables: Sequence[Symbol]) -> list[list[Any]]:
+    def witnesses(self, symbol: Symbol) -> Trials:
+        """JSON witnesses at which to try a user's statement: those that `symbol` lists, or the one that is stored."""
+        stored = self.instance.stored
+        return Trials([stored.witness]) if stored else self.aside(symbol) or Trials([])
+
+    def at_point(self, values: Mapping[Symbol, Any]) -> View:
+        """The view in which the symbols have these JSON values. Raises ValueError unless all fit exactly."""
+        point = {symbol: rationals.from_json(value) for symbol, value in values.items()}
+        if not self._fits(list(point), list(point.values())):
+            raise ValueError("a value does not have its variable's shape")
+        return self.given(point).sharing()
+
+    def _point_from(self, witness: Mapping[str, Any], variables: Sequence[Symbol]) -> list[list[Any]]:
         """The point that a witness holds, if it has exact values of the right shapes for all the variables."""
         try:
             point = [rationals.from_json(witness.get(variable.name)) for variable in variables]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -46,6 +46,12 @@ class Environment(Protocol):
     def trials(self, symbol: Symbol, variables: Sequence[Symbol]) -> Trials:
         """Exact points at which to try the variables."""
 
+    def witnesses(self, symbol: Symbol) -> Trials:
+        """JSON witnesses at which to try a user's statement."""
+
+    def at_point(self, values: Mapping[Symbol, Any]) -> Self:
+        """The environment in which the symbols have these JSON values. Raises ValueError unless all fit exactly."""
+
     def theorem(self, find: Callable[[], Any], check: Callable[[Any], Theorem]) -> Theorem:
         """What the checker makes of the proof that is found, or of a stored one. Raises `Rejected` if there is none."""
 
@@ -54,6 +60,9 @@ class Environment(Protocol):
 
     def given(self, values: Mapping[Symbol, Any]) -> Self:
         """The environment in which these symbols have these values."""
+
+
+_Point = tuple[form.Conclusion, Environment, Mapping[str, Any]]  # what to decide, where, and the witness
 
 
 @dataclass(frozen=True)
@@ -83,7 +92,7 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
                 return conjunction([decide(condition.body, member, context) for member in where.each(condition.index)])
             case form.Provided():
                 return _provided(condition, where, context)
-            case form.ForAll():
+            case form.ForAll() | form.Universal():
                 return _for_all(condition, where, context)
             case form.WithProbability():
                 return _with_probability(condition, where, context)
@@ -187,10 +196,31 @@ def _provided(provided: form.Provided, where: Environment, context: Context) -> 
     return replace(body, rigorous=body.rigorous and condition.rigorous, universal=False)
 
 
-def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Outcome:
+def _points(condition: form.ForAll, trials: Trials, where: Environment) -> Iterator[_Point]:
+    for point in trials.points:
+        values = dict(zip(condition.variables, point, strict=True))
+        witness = {symbol.name: rationals.to_json(value, symbol.shape) for symbol, value in values.items()}
+        yield condition.body, where.given(values), witness | ({PLACE: list(where.place)} if where.place else {})
+
+
+def _witnesses(condition: form.Universal, trials: Trials, where: Environment) -> Iterator[_Point]:
+    for witness in trials.points:
+        try:
+            point = condition.at(witness)
+            at = where.at_point(point.values)
+        except ValueError:
+            continue
+        yield point.body, at, point.witness
+
+
+def _for_all(condition: form.ForAll | form.Universal, where: Environment, context: Context) -> Outcome:
     """One point can refute the body. No number of points can certify it."""
-    trials = where.trials(condition.trials, condition.variables)
-    found = _at_points(condition, trials, where, context)
+    if isinstance(condition, form.ForAll):
+        trials = where.trials(condition.trials, condition.variables)
+        found = _at_points(_points(condition, trials, where), where, context)
+    else:
+        trials = where.witnesses(condition.trials)
+        found = _at_points(_witnesses(condition, trials, where), where, context)
     found = replace(
         found,
         notes=(*trials.notes, *found.notes),
@@ -202,7 +232,7 @@ def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Ou
     if trials.suspicion:
         return replace(found, status="fails", rigorous=False, reason=trials.suspicion, witness={})
     # A claim that no point meets the conditions of is not called proved: they may contradict each other.
-    if found.status == "holds" and condition.proof is not None:
+    if found.status == "holds" and isinstance(condition, form.Universal):
         theorem, rigorous = where.read(condition.proof)
         if isinstance(theorem, Theorem) and rigorous:
             proved = _proved(theorem)
@@ -216,21 +246,16 @@ def _for_all(condition: form.ForAll, where: Environment, context: Context) -> Ou
     return found
 
 
-def _at_points(condition: form.ForAll, trials: Trials, where: Environment, context: Context) -> Outcome:
+def _at_points(points: Iterable[_Point], where: Environment, context: Context) -> Outcome:
     """The witness is the point that fails, or else the first that meets the body's conditions."""
     tried: list[Outcome] = []
-    for point in trials.points:
-        values = dict(zip(condition.variables, point, strict=True))
-        outcome = decide(condition.body, where.given(values), context)
+    for body, at, witness in points:
+        outcome = decide(body, at, context)
         if outcome.status != "fails" and outcome.has_open_strict_comparison:
             return Outcome("undecided", reason=outcome.reason, retry=True)
         # A bound that is attained leaves the balls overlapping, and that is no violation unless the bound is strict.
         if outcome.status == "fails" or outcome.comparisons:
-            witness = {
-                symbol.name: int(value) if symbol in condition.whole else rationals.to_json(value, symbol.shape)
-                for symbol, value in values.items()
-            }
-            tried.append(replace(outcome, witness=witness | ({PLACE: list(where.place)} if where.place else {})))
+            tried.append(replace(outcome, witness=witness))
         if outcome.status == "fails":
             return replace(tried[-1], notes=())
     if not tried:

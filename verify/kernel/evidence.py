@@ -20,11 +20,13 @@ class Finding:
 class Trials:
     """Exact points from a search that is not trusted, which take `bits` of precision to decide.
 
+    For a `ForAll` a point lists the variables' values, and for a user's statement it is a JSON witness.
+
     `doubt` is why the search cannot support the claim even if the points pass; `suspicion` is a violation that it saw
     but could not make exact. `report` holds JSON values about the search.
     """
 
-    points: Sequence[Sequence[Any]]
+    points: Sequence[Any]
     bits: int = 0
     notes: tuple[str, ...] = ()
     doubt: str = ""

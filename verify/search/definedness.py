@@ -13,7 +13,7 @@ from numpy.random import Generator
 from lemmalab.theory.algebra.signs import NONNEGATIVE
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.core.traversal import is_lazy, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.domains import Requirement, requirements
 from lemmalab.theory.language.statement import Link, Statement
@@ -39,7 +39,8 @@ class Gap:
 
 def has_partial_operations(statement: Statement) -> bool:
     """Whether the claim could be undefined at all."""
-    return any(map(requirements, subterms(*(side for link in statement.claim for side in (link.left, link.right)))))
+    parts = subterms(*(side for link in statement.claim for side in (link.left, link.right)))
+    return any(is_lazy(part) or requirements(part) for part in parts)
 
 
 def open_requirements(statement: Statement, budget: Budget) -> Statement:
@@ -66,9 +67,9 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
     fault = examine.fault(point) if examine(point, 256)[0].undefined else None
     if not isinstance(fault, Undefined):
         return None
-    needed, names = requirements(fault.term), examine.statement.names
+    needed, names = requirements(fault.term), examine.instance(point).names
     if not free_symbols(fault.term) <= point.keys():
-        return Gap(point, str(fault), " and ".join(each.text(names) for each in needed) + " at every step", thin=True)
+        return Gap(point, str(fault), " and ".join(each.text(names) for each in needed) + (" at every step" if needed else ""), thin=True)
 
     def fails(link: Link) -> bool:
         return examine.decide(conditions.relation(link), point)[0].status == "fails"
@@ -81,7 +82,7 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
 def gap_off_equations(statement: Statement, needs: Examiner, point: Point) -> Gap:
     """The gap at a point where an operation's requirement fails, and which meets the equations only very nearly."""
     failing = [
-        link for link in needs.statement.claim if needs.decide(conditions.relation(link), point)[0].status == "fails"
+        link for link in needs.instance(point).claim if needs.decide(conditions.relation(link), point)[0].status == "fails"
     ]
     hypothesis = " and ".join(Requirement(link).text(statement.names) for link in failing[:1])
     return Gap(point, "an argument is outside its operation's domain", hypothesis, thin=False)
@@ -96,7 +97,7 @@ def _inseparable(examine: Examiner, point: Point) -> Gap | None:
     for needed in (each for each in requirements(fault.term) if each.link.sign == "<"):
         rows = examine.decide(conditions.relation(needed.link), point)[0].comparisons
         if rows and rows[0].status == "undecided" and examine.is_ordinary(needed.link, point):
-            return Gap(point, str(fault), needed.text(examine.statement.names), thin=False)
+            return Gap(point, str(fault), needed.text(examine.instance(point).names), thin=False)
     return None
 
 
@@ -112,7 +113,7 @@ def _moved(variables: Iterable[Variable], point: Point, share: Fraction, rng: Ge
 
 def gap_near(examine: Examiner, probe: Probe, point: Point, rng: Generator) -> Gap | None:
     """The gap at or near a point: one that is not thin, if there is one."""
-    own, variables, admissible = gap_at(examine, point), examine.statement.variables, False
+    own, variables, admissible = gap_at(examine, point), probe.space.statement.variables, False
     if own and not own.thin:
         return own
     # An equation may have several branches, each reached by solving for another variable.

@@ -1,7 +1,7 @@
 """From a floating-point point to a rational one in the variables' domains, and the kernel's decision there."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Context as Rounding
 from fractions import Fraction
@@ -13,13 +13,14 @@ import numpy as np
 from flint import arb, ctx
 from numpy.random import Generator
 
+from lemmalab.theory.language.instances import at_sizes, flattened, nested, size_variables
 from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.functions import lambda_min
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.core.traversal import children, is_call, is_lazy, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
@@ -93,7 +94,8 @@ class Examiner:
 
     def __init__(self, statement: Statement, view: View) -> None:
         self.statement, self._view = statement, replace(view, computing=None)
-        self._body = conditions.provided(conditions.premises(statement), conditions.conclusion(statement.claim))
+        self._sizes = [each.symbol for each in size_variables(statement)]
+        self._bodies: dict[int, Conclusion] = {}
         self.precisions = view.instance.case.precisions
 
     def allowing(self, work: float) -> Self:
@@ -103,7 +105,18 @@ class Examiner:
 
     def __call__(self, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
         """The outcome of the claim under its hypotheses, at the least precision that settles it; and that precision."""
-        return self.decide(self._body, point, most_bits)
+        instance = self.instance(point)
+        if id(instance) not in self._bodies:
+            self._bodies[id(instance)] = conditions.provided(conditions.premises(instance), conditions.conclusion(instance.claim))
+        return self.decide(self._bodies[id(instance)], point, most_bits)
+
+    def sizes(self, point: Point) -> dict[str, int]:
+        """The values of the integers that serve as sizes."""
+        return {symbol.name: int(point[symbol][0, 0]) for symbol in self._sizes}
+
+    def instance(self, point: Point) -> Statement:
+        """The statement at the point's sizes."""
+        return at_sizes(self.statement, self.sizes(point))
 
     def decide(self, condition: Conclusion, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
         """The same for any condition."""
@@ -123,7 +136,7 @@ class Examiner:
                 self._view.budget.spend(sum(100 + 3 * array.size for array in point.values()))
         except OutOfWork:
             raise GaveUp("evaluating the formula takes more work than is allowed") from None
-        return self._view.given(kernel_values(point))
+        return self._view.given(kernel_values(point)).sharing()
 
     def walker(self, point: Point) -> Callable[[Term], Any]:
         """The kernel's value of any formula at the point, at the working precision."""
@@ -134,7 +147,7 @@ class Examiner:
         try:
             with ctx.workprec(256):
                 walk = self.walker(point)
-                for link in self.statement.claim:
+                for link in self.instance(point).claim:
                     walk(link.left - link.right)
         except NoValue as error:
             return error
@@ -155,27 +168,34 @@ class Examiner:
 
         with ctx.workprec(512), contextlib.suppress(NoValue):
             walk, parts = self.walker(point), subterms(link.left, link.right)
-            return not any(is_extreme(part) for part in parts if free_symbols(part) <= point.keys())
+            return not any(is_extreme(part) for part in parts if free_symbols(part) <= point.keys() and not is_lazy(part))
         return False
 
     def json(self, point: Point) -> dict[str, Any]:
         """A point as a witness is written."""
         values = kernel_values(point)
-        return {
-            x.symbol.name: int(values[x.symbol])
-            if x.kind == "integer"
-            else rationals.to_json(values[x.symbol], x.symbol.shape)
-            for x in self.statement.variables
+        written = {
+            x.symbol.name: int(values[x.symbol]) if x.kind == "integer" else rationals.to_json(values[x.symbol], x.symbol.shape)
+            for x in self.instance(point).variables
         }
+        return nested(self.statement, self.sizes(point), written)
+
+    def point(self, witness: Mapping[str, Any]) -> Point:
+        """The inverse of `json`. Raises ValueError."""
+        sizes, written = flattened(self.statement, witness)
+        values = {x.symbol: written[x.symbol.name] for x in at_sizes(self.statement, sizes).variables}
+        at = self._view.at_point(values)
+        rows = {x: at[x].rows if x.shape else [[at[x]]] for x in values}
+        return {x: np.array([list(map(as_fraction, row)) for row in each]) for x, each in rows.items()}
 
     def near(self, probe: Probe, values: Values) -> Iterator[Point]:
         """Rational points near the first of these: short ones first, which also land on ties."""
-        earlier: list[Point] = []
+        earlier, variables = list[Point](), probe.space.statement.variables
         for shorten in _ROUNDINGS:
-            point = {x.symbol: in_domain(x, shorten(values[x.symbol][0])) for x in self.statement.variables}
+            point = {x.symbol: in_domain(x, shorten(values[x.symbol][0])) for x in variables}
             if not any(all((point[x] == other[x]).all() for x in point) for other in earlier):
                 earlier.append(point)
-                yield self.solved(probe, {x.symbol: self._lifted(x, point) for x in self.statement.variables})
+                yield self.solved(probe, {x.symbol: self._lifted(x, point) for x in variables})
 
     def _lifted(self, variable: Variable, point: Point) -> Array:
         """A singular matrix that rounding has made indefinite, made semidefinite again."""
@@ -190,7 +210,7 @@ class Examiner:
 
         With a generator, the variable to move is chosen at random.
         """
-        for link in (link for line in self.statement.assumptions for link in line if link.sign == "=="):
+        for link in (link for line in probe.space.statement.assumptions for link in line if link.sign == "=="):
             unknowns = probe.unknowns_of(link)
             for unknown in [unknowns[i] for i in rng.permutation(len(unknowns))] if rng else unknowns:
                 with contextlib.suppress(NoValue, ZeroDivisionError):

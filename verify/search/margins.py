@@ -12,13 +12,13 @@ from numpy.random import Generator
 from lemmalab.verify.numerics.values.logic import excess, largest
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
+from lemmalab.theory.core.traversal import children, is_call, is_lazy, mentioned, subterms
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.conditions import premises
 from lemmalab.theory.language.statement import Link
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
-from lemmalab.verify.numerics.batched import cost
+from lemmalab.verify.numerics.batched import PRODUCT, cost
 from lemmalab.verify.numerics.batched_linear import Batch
 from lemmalab.verify.search.space import Space, Values
 
@@ -85,6 +85,12 @@ class Probe:
     def cost(self) -> float:
         """A rough count of the small matrix products in one evaluation, from the formulas alone."""
         space = self.space
+        if any(map(is_lazy, subterms(*space.statement.sides))):
+            space.budget = Budget(SECOND / 4)
+            with suppress(OutOfWork):
+                self(space.values(space.draw(np.random.default_rng(0), 128)), everywhere=True)
+            self.evaluations = 0
+            return space.budget.spent / 128 / PRODUCT
 
         def of(terms: Sequence[Term]) -> float:
             total = 0.0

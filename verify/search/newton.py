@@ -85,7 +85,7 @@ def toward_tie(examine: Examiner, link: Link, active: Sequence[Link], point: Poi
         return Matrix.of([[gap] for gap in nearest])
 
     links, iterates = [link, *active], [point]
-    residual = _Residual(gaps, [each for each in examine.statement.variables if each.kind != "integer"], point)
+    residual = _Residual(gaps, [each for each in examine.instance(point).variables if each.kind != "integer"], point)
     with ctx.workprec(BITS):
         start = residual.size(point)
         for iterate in residual.descend(point, (1, 2, 4, Fraction(1, 2))):

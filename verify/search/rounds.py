@@ -9,6 +9,7 @@ from itertools import cycle, islice
 import numpy as np
 from numpy.random import Generator
 
+from lemmalab.theory.language.instances import at_sizes
 from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.traversal import is_call
@@ -45,7 +46,7 @@ class Search:
 
     def __init__(self, examine: Examiner, constants: Constants, work: float, rng: Generator) -> None:
         self.examine, statement = examine, examine.statement
-        spaces = [Space(statement, sizes, rng, constants) for sizes in size_choices(statement)]
+        spaces = [Space(at_sizes(statement, sizes), sizes, rng, constants) for sizes in size_choices(statement)]
         self.explorers = [Explorer(Probe(space), rng) for space in spaces]
         costs = np.array([explorer.probe.cost() for explorer in self.explorers])
         self.shares = 1 / np.sqrt(costs) / np.sum(1 / np.sqrt(costs))
@@ -147,7 +148,7 @@ class Search:
         In doubles, cancellation can make an equation seem to hold far from its root, and so can a multiple root.
         """
         examine, equations = self._refining, [link for link, _ in probe.equations]
-        unknowns = [each for each in examine.statement.variables if any(each.symbol == x for _, x in probe.equations)]
+        unknowns = [each for each in probe.space.statement.variables if any(each.symbol == x for _, x in probe.equations)]
         root = onto_equations(examine, equations, unknowns, point)
         if root is None:
             return None
@@ -155,7 +156,7 @@ class Search:
         if any(examine.decide(relation(link), root)[0].status == "fails" for link in others):
             return None
         failing = [
-            link for link in examine.statement.claim if examine.decide(relation(link), root)[0].status == "fails"
+            link for link in probe.space.statement.claim if examine.decide(relation(link), root)[0].status == "fails"
         ]
         sizes = [[examine.residual(link, at).size for at in (point, root)] for link in failing]
         return root if any(2 * after > before for before, after in sizes) else None

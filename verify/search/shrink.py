@@ -113,7 +113,7 @@ class _Shrinker:
 
 def shrink(examine: Examiner, probe: Probe, point: Point, bits: int) -> tuple[Point, int]:
     """A witness with the same sizes and shorter numbers, and the precision that certifies it."""
-    variables = [each for each in examine.statement.variables if each.symbol.name not in probe.space.sizes]
+    variables = [each for each in probe.space.statement.variables if each.symbol.name not in probe.space.sizes]
     if not variables:
         return point, bits
     shrinker = _Shrinker(examine, probe, point, bits)

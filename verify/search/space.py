@@ -10,6 +10,8 @@ import numpy as np
 import sympy
 from numpy.random import Generator
 
+from lemmalab.theory.language.instances import at_sizes, size_variables
+from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
@@ -34,22 +36,20 @@ def size_choices(statement: Statement) -> list[dict[str, int]]:
     """Values of the integers that serve as sizes, smallest first: all of them if they are few, else a spread."""
     shapes = {term.shape for term in subterms(*statement.sides, *(each.symbol for each in statement.variables))}
     sizes = {size for shape in shapes for size in shape}
-    letters = {letter.name: letter for size in sizes for letter in size.free_symbols}
     named = {int(part.value) for part in subterms(*statement.sides) if isinstance(part, Number)}
     ranges = {}
-    for variable in statement.variables:
-        if variable.symbol.name in letters:
-            low = int(variable.interval.low or 0)
-            high = low + _UNBOUNDED_SIZES - 1 if variable.interval.high is None else int(variable.interval.high)
-            spread = {*range(low, low + 6), *(low - 1 + int(2 ** (k / 2)) for k in range(6, 19)), high}
-            spread |= set(range(low, high)) if high - low < _UNBOUNDED_SIZES - 1 else named
-            ranges[variable.symbol.name] = sorted(value for value in spread if low <= value <= high)
+    for variable in size_variables(statement):
+        low = int(variable.interval.low or 0)
+        high = low + _UNBOUNDED_SIZES - 1 if variable.interval.high is None else int(variable.interval.high)
+        spread = {*range(low, low + 6), *(low - 1 + int(2 ** (k / 2)) for k in range(6, 19)), high}
+        spread |= set(range(low, high)) if high - low < _UNBOUNDED_SIZES - 1 else named
+        ranges[variable.symbol.name] = sorted(value for value in spread if low <= value <= high)
     while prod(map(len, ranges.values())) > 1024:
         longest = max(ranges.values(), key=len)
         del longest[-2 if len(longest) > 2 else -1]
 
     def fits(values: tuple[int, ...], most: float) -> bool:
-        given = {letters[name]: sympy.Integer(value) for name, value in zip(ranges, values, strict=True)}
+        given = {sympy.Symbol(name, integer=True): sympy.Integer(value) for name, value in zip(ranges, values, strict=True)}
         known = {size: int(size.xreplace(given)) for size in sizes}
         return all(size >= 1 for size in known.values()) and all(
             prod(known[size] for size in shape) <= most for shape in shapes
@@ -62,7 +62,16 @@ def size_choices(statement: Statement) -> list[dict[str, int]]:
         choices = choices[:first] + [
             choices[round(i)] for i in np.geomspace(first, len(choices) - 1, MOST_SPACES - first)
         ]
-    return [dict(zip(ranges, values, strict=True)) for values in dict.fromkeys(choices)]
+    chosen = [dict(zip(ranges, values, strict=True)) for values in dict.fromkeys(choices)]
+    return [each for each in chosen if _claims_something(statement, each)]
+
+
+def _claims_something(statement: Statement, sizes: Mapping[str, int]) -> bool:
+    """Whether the statement is within the limits at these sizes, and some line of its claim is not empty."""
+    try:
+        return bool(at_sizes(statement, sizes).claim)
+    except TooLarge:
+        return False
 
 
 @dataclass(frozen=True)

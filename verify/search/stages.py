@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from lemmalab.verify.search.space import size_choices
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.matrix import Matrix
@@ -30,42 +31,31 @@ _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
 
 
-@dataclass(frozen=True)
-class SearchResult:
-    """What a search found. `summary` is all of it but the points."""
-
-    points: list[Point]
-    summary: Trials
-
-    def trials(self) -> Trials:
-        """The points, for the kernel at its current precision."""
-        return replace(self.summary, points=[list(kernel_values(point).values()) for point in self.points])
-
-
-def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool]) -> SearchResult:
+def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool]) -> Trials:
     """Searches, with the seed, the budget and the saved witness of the view's options."""
     saved = view.instance.options.saved
-    if saved is not None and (replayed := _saved(Examiner(statement, view), view, saved)):
+    if saved is not None and (replayed := _saved(Examiner(statement, view), saved)):
         return replayed
+    if not size_choices(statement):
+        return Trials([], doubt="at all the sizes that were tried, the claim is empty or past the limits")
     with np.errstate(all="ignore"):
         return _Stages(statement, view, is_proved).run()
 
 
-def _saved(examine: Examiner, view: View, witness: Mapping[str, Any]) -> SearchResult | None:
-    symbols = [variable.symbol for variable in examine.statement.variables]
-    for values in view.point_from(witness, symbols):
-        rows = [value.rows if isinstance(value, Matrix) else [[value]] for value in values]
-        point = {
-            symbol: np.array([[as_fraction(entry) for entry in row] for row in each])
-            for symbol, each in zip(symbols, rows, strict=True)
-        }
-        outcome, bits = examine.allowing(10 * SECOND)(point)
-        if outcome.status == "fails":
-            report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-            return SearchResult(
-                [point], Trials([], bits, ("the saved witness was replayed, with no search",), report=report)
-            )
-    return None
+def _saved(examine: Examiner, witness: Mapping[str, Any]) -> Trials | None:
+    try:
+        point = examine.point(witness)
+    except ValueError:
+        return None
+    outcome, bits = examine.allowing(10 * SECOND)(point)
+    report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
+    replayed = Trials([examine.json(point)], bits, ("the saved witness was replayed, with no search",), report=report)
+    return replayed if outcome.status == "fails" else None
+
+
+def _has_ratio(link: Link) -> bool:
+    """Whether it is one inequality between scalars."""
+    return link.sign in ("<", "<=") and not (link.left.shape or link.is_logical or (link.origin and link.origin.loops))
 
 
 class _Stages:
@@ -84,7 +74,7 @@ class _Stages:
         self._bits, self._elsewhere, self._obstacle = 256, 0, ""
         self._report: dict[str, Any] = {"replayed": False}
 
-    def run(self) -> SearchResult:
+    def run(self) -> Trials:
         search = self._search
         self._examine.allowing(2 * SECOND)
         search.run(self._total * (1 - _FOR_REQUIREMENTS - _FOR_RATIOS), self._is_proved)
@@ -102,14 +92,14 @@ class _Stages:
             search.witness.probe.space.budget = Budget(2 * SECOND)
             found = search.witness
             point, bits = shrink(self._examine.allowing(3 * SECOND), found.probe, found.point, found.bits)
-            return SearchResult([point], Trials([], bits, tuple(notes), report=self._report))
-        summary = Trials([], self._bits, tuple(notes), report=self._report)
+            return Trials([self._examine.json(point)], bits, tuple(notes), report=self._report)
+        summary = Trials(list(map(self._examine.json, points)), self._bits, tuple(notes), report=self._report)
         if search.suspected:
             self._report["suspected"] = self._examine.json(search.suspected)
-            return SearchResult(points, replace(summary, suspicion=search.doubt))
+            return replace(summary, suspicion=search.doubt)
         if gap and not gap.thin:
-            return SearchResult([], replace(summary, doubt=notes.pop(), notes=tuple(notes)))
-        return SearchResult(points, replace(summary, doubt=search.doubt or tie or ("" if points else self._why_none())))
+            return replace(summary, points=[], doubt=notes.pop(), notes=tuple(notes))
+        return replace(summary, doubt=search.doubt or tie or ("" if points else self._why_none()))
 
     def _sample_exactly(self) -> None:
         count = _EXACT_POINTS if self._constants.beyond_doubles else int(min(_EXACT_POINTS, self._total / 200))
@@ -126,7 +116,7 @@ class _Stages:
         if not definedness.has_partial_operations(self._statement):
             return None
         needs = definedness.open_requirements(self._statement, Budget(SECOND / 2))
-        if needs.claim:
+        if needs.claim and size_choices(needs):
             other = Search(Examiner(needs, self._view).allowing(SECOND), self._constants, SECOND, self._rng)
             other.run(self._total * _FOR_REQUIREMENTS)
             self._elsewhere = other.evaluations
@@ -163,14 +153,17 @@ class _Stages:
             "thin": gap.thin,
         }
         if gap.thin:
-            return f"side condition: {gap.hypothesis}, which failed only on a thin set"
-        return f"the claim is undefined on more than a thin set ({gap.reason}); assume {gap.hypothesis}"
+            condition = gap.hypothesis or f"the claim is defined ({gap.reason})"
+            return f"side condition: {condition}, which failed only on a thin set"
+        advice = f"; assume {gap.hypothesis}" if gap.hypothesis else ""
+        return f"the claim is undefined on more than a thin set ({gap.reason}){advice}"
 
     def _tightest(self) -> list[Point]:
         """Maximises the ratio of each link at each size. Returns each link's worst point, as the kernel confirms it."""
-        search, rows, worst = self._search, [], dict[int, tuple[float, Point]]()
-        links = [i for i, link in enumerate(self._statement.claim) if link.sign in ("<", "<=") and not link.left.shape]
+        search, rows, worst = self._search, [], dict[str, tuple[float, Point]]()
         for explorer in search.explorers:
+            claim = explorer.space.statement.claim
+            links = [i for i, link in enumerate(claim) if _has_ratio(link)]
             explorer.probe.space.budget = Budget(1.5 * SECOND / len(search.explorers))
             self._examine.allowing(2.5 * SECOND / len(search.explorers))
             for i in links:
@@ -179,16 +172,16 @@ class _Stages:
                     return []
                 if confirmed := list(self._confirmed_ratios(explorer, i)):
                     ratio, bits, point = max(confirmed, key=lambda each: round(each[0], 6))
-                    link, sizes = self._statement.claim[i].text, dict(explorer.space.sizes)
+                    link, sizes = claim[i].text, dict(explorer.space.sizes)
                     rows.append({"link": link, "sizes": sizes, "ratio": ratio, "point": self._examine.json(point)})
-                    worst[i] = max(worst.get(i, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
+                    worst[link] = max(worst.get(link, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
                     self._bits = max(self._bits, bits)
         self._report["tightness"] = rows
         return [point for _, point in worst.values()]
 
     def _confirmed_ratios(self, explorer: Explorer, link: int) -> Iterator[tuple[float, int, Point]]:
         """The kernel's ratio near each of the tightest points, until one is as large as it was in floats."""
-        label = self._statement.claim[link].text
+        label = explorer.space.statement.claim[link].text
         for promised, values in explorer.tightest[link]:
             for point in reversed(list(self._examine.near(explorer.probe, values))):
                 outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)

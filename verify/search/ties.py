@@ -24,11 +24,11 @@ def _converge_inside(examine: Examiner, iterates: list[Point], active: list[Link
     start, end = iterates[len(iterates) // 2 - (len(iterates) == 2)], iterates[-1]
     if any(abs(end[x] - start[x]).max() > max(abs(at[x]).max() for at in (iterates[0], start)) / 10 for x in start):
         return False
-    others = (link for link in premises(examine.statement) if link not in active)
+    others = (link for link in premises(examine.instance(start)) if link not in active)
     if any(examine.decide(relation(link), end, BITS)[0].status == "fails" for link in others):
         return False
     with ctx.workprec(BITS), suppress(NoValue):
-        strict = [link for link in premises(examine.statement) if link.sign == "<"]
+        strict = [link for link in premises(examine.instance(start)) if link.sign == "<"]
         margins = (zip(*(entries.of(examine.residual(x, at)) for at in (start, end)), strict=True) for x in strict)
         return all(2 * after < before for pairs in margins for before, after in pairs)
     return False
@@ -45,8 +45,8 @@ def _refined(examine: Examiner, link: Link, start: Point, active: list[Link]) ->
 def ties(examine: Examiner, explorer: Explorer) -> Iterator[tuple[Link, Point]]:
     """Points at which the claim fails by less than doubles show, or at which the sides of a strict link cannot be
     separated, or meet as the point is refined."""
-    assumed = [link for line in examine.statement.assumptions for link in line if link.sign in ("<=", "==")]
-    for link, closest in zip(examine.statement.claim, explorer.closest, strict=True):
+    assumed = [link for line in explorer.space.statement.assumptions for link in line if link.sign in ("<=", "==")]
+    for link, closest in zip(explorer.space.statement.claim, explorer.closest, strict=True):
         for _, values in closest:
             for point in examine.near(explorer.probe, values):
                 rows = examine(point)[0].comparisons

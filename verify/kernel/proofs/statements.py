@@ -121,6 +121,9 @@ def _on_boxes(statement: Statement, link: Link) -> Iterator[Route]:
 
 def routes(statement: Statement, link: Link) -> list[Route]:
     """All the ways in which a link may be proved, the quickest first. A proof names one by its position."""
+    if not conditions.is_plain(link):
+        return []
+    statement = conditions.plain_part(statement)
     found = list(_identities(statement, link)) if link.sign == "==" else []
     if all(is_arithmetic(part) or not (part.shape or children(part)) for part in subterms(link.left, link.right)):
         method = f"a scalar {'identity' if link.sign == '==' else 'inequality'}, by the sign of the difference"
@@ -132,7 +135,7 @@ def routes(statement: Statement, link: Link) -> list[Route]:
 
 def side_conditions(statement: Statement, link: Link) -> list[SideCondition]:
     """What the link needs in order to be defined, and the hypotheses are not seen to give."""
-    hypotheses = Hypotheses(conditions.premises(statement), conditions.signs(statement))
+    hypotheses = Hypotheses(conditions.premises(conditions.plain_part(statement)), conditions.signs(statement))
     return list(dict.fromkeys(hypotheses.side_conditions([link.left, link.right])))
 
 

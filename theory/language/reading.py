@@ -1,0 +1,189 @@
+"""Reading a statement from its lines."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from lemmalab.theory.core.constants import TooLarge
+from lemmalab.theory.core.discovery import gathered
+from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
+from lemmalab.theory.core.integers import is_fixed
+from lemmalab.theory.core.shapes import SCALAR, Shape
+from lemmalab.theory.core.terms import Call, Number, Term, Zero
+from lemmalab.theory.language import limits
+from lemmalab.theory.language.clauses import ShapeUnknown, declare_definition, read_definitions
+from lemmalab.theory.language.definitions import DefinedFamily, Scope, Use, parse_definition
+from lemmalab.theory.language.elaborate import Elaborator, Vocabulary
+from lemmalab.theory.language.forms.chance import almost_surely
+from lemmalab.theory.language.forms.logic import comparisons
+from lemmalab.theory.language.index_checks import IndexFault, check_indices
+from lemmalab.theory.language.loops import fixed_by_sizes, index, read_loops
+from lemmalab.theory.language.statement import Line, Link, Statement, StatementError
+from lemmalab.theory.language.syntax import LanguageError, Node, Parser
+from lemmalab.theory.language.variables import declared_variable
+
+Location = tuple[str | int, ...]
+_REVERSED = {">": "<", ">=": "<=", ">>": "<<"}
+_MOST_GUESSES = 40
+
+
+def read_statement(
+    variables: Sequence[str],
+    let: Sequence[str],
+    assume: Sequence[str],
+    claim: str | Sequence[str],
+    vocabulary: Vocabulary | None = None,
+    *,
+    random: Sequence[str] = (),
+    exists: Sequence[str] = (),
+) -> Statement:
+    """Parses the lines. Raises `StatementError` at the first fault.
+
+    A family with no clause that shows the shape of its members is tried with each shape that the variables have.
+    """
+    keys = {"vars": variables, "exists": exists, "random": random, "let": let, "assume": assume}
+    lines: dict[Location, str] = {(key, i): line for key, own in keys.items() for i, line in enumerate(own)}
+    lines |= {("claim",): claim} if isinstance(claim, str) else {("claim", i): line for i, line in enumerate(claim)}
+    for key, own in (("let", [*random, *let]), ("assume", assume), ("claim", [claim] if isinstance(claim, str) else claim)):
+        if len(own) > (most := limits.MOST_DEFINITIONS if key == "let" else limits.MOST_LINES):
+            raise StatementError((key,), f"there may be at most {most} lines")
+    if not isinstance(claim, str) and not claim:
+        raise StatementError(("claim",), "there must be at least one relation")
+    guesses, faults = [dict[str, Shape]()], []
+    for shapes in guesses:
+        reader = _Reader(lines, Elaborator(gathered("lemmalab.theory.language.forms", "FORMS"), vocabulary))
+        try:
+            return reader.statement(shapes)
+        except ShapeUnknown as unknown:
+            known = [each.symbol.shape for each in reader.elaborator.variables]
+            options = dict.fromkeys([SCALAR, *known, *((size,) for shape in known for size in shape)])
+            guesses += [{**shapes, unknown.name.text: shape} for shape in options][: max(0, _MOST_GUESSES - len(guesses))]
+        except StatementError as fault:
+            faults.append((reader.progress, fault))
+    if not faults:
+        raise StatementError(("let",), "the shapes of the sequences are unclear; give each a first member")
+    raise max(faults, key=lambda pair: pair[0])[1]
+
+
+class _Reader:
+    """One attempt at reading. `progress` counts the stages that it got through."""
+
+    def __init__(self, lines: Mapping[Location, str], elaborator: Elaborator) -> None:
+        self._lines, self.elaborator, self.progress = lines, elaborator, 0
+
+    def _under(self, *keys: str) -> list[tuple[Location, str]]:
+        return [(location, line) for location, line in self._lines.items() if location[0] in keys]
+
+    @contextmanager
+    def _reading(self, location: Location) -> Iterator[None]:
+        """A fault may lie in another line, which this one uses."""
+        try:
+            yield
+        except LanguageError as error:
+            others = (place for place, line in self._lines.items() if line == error.line)
+            raise StatementError(location if self._lines.get(location) == error.line else next(others), str(error)) from None
+        self.progress += 1
+
+    def statement(self, shapes: Mapping[str, Shape]) -> Statement:
+        elaborator, definitions = self.elaborator, []
+        for location, line in self._under("vars"):
+            with self._reading(location):
+                self._declare(line)
+        for position, (location, line) in enumerate(self._under("random", "let")):
+            with self._reading(location):
+                definitions.append(parse_definition(line, position, elaborator.declared, random=location[0] == "random"))
+                declare_definition(elaborator, definitions[-1])
+        with self._reading(("let",)):
+            names = read_definitions(elaborator, definitions, shapes)
+        assumptions = tuple(self._line(*each) for each in self._under("assume"))
+        claim = tuple(link for each in self._under("claim") for link in self._line(*each))
+        written = list[Use | Term]()
+        for each in definitions:
+            meaning = elaborator.declared[each.name.text]
+            is_family = isinstance(meaning, DefinedFamily)
+            written += [meaning.read[each.position]] if is_family else elaborator.uses.get(each.name.text, [])
+        statement = Statement(elaborator.variables, assumptions, claim, names, tuple(written))
+        with self._reading(("claim",)):
+            self._check(statement)
+        return statement
+
+    def _check(self, statement: Statement) -> None:
+        try:
+            check_indices(statement)
+        except TooLarge as error:
+            raise StatementError(("claim",), str(error)) from None
+        except IndexFault as fault:
+            places, meaning = self.elaborator.places, self.elaborator.declared.get(fault.name)
+            if fault.indices is None and isinstance(meaning, DefinedFamily):
+                meaning.clauses[-1].name.fail(str(fault))
+            alike = (node for (name, _), node in places.items() if name == fault.name)
+            (places.get((fault.name, fault.indices or ())) or next(alike)).fail(str(fault))
+
+    def _declare(self, line: str) -> None:
+        """Reads "names: kind in interval", where the names may have indices and the line may end in their loops."""
+        elaborator, parser = self.elaborator, Parser(line, self.elaborator.declared)
+        heads = [parser.postfixed() if parser.next.kind == "name" else parser.name()]
+        while parser.expect(",", ":", "in").text == ",":
+            heads.append(parser.postfixed() if parser.next.kind == "name" else parser.name())
+        kind, written = parser.range_or_domain(), parser.loops()
+        parser.finish()
+        loops, scope = read_loops(elaborator, written, elaborator.everything)
+        if not fixed_by_sizes(elaborator, loops) or any(loop.kind == "for_onward" for loop in loops):
+            written[-1].fail("a family runs through finite ranges and conditions in earlier integers, such as 0..T")
+        for head in heads:
+            if head.kind not in ("name", "index") or not head.text or (loops and head.kind == "name"):
+                head.fail(f"write a name, or a family as {head.text or 'A'}[i]: KIND for i in 1..N")
+            name = Node("name", head.text, line, head.start, head.start + len(head.text))
+            variable = declared_variable(name, kind, lambda size: elaborator.size(size, scope))
+            if head.kind == "index":
+                indices = [elaborator.unfolded(index(elaborator, each, scope)) for each in head.parts[1:]]
+                if not all(is_fixed(each, [*bound_by(loops), *(x.symbol for x in elaborator.integers)]) for each in indices):
+                    head.fail("an index here is built from the loops' variables and earlier integers")
+                variable = replace(variable, members=elaborator.unfolded(generator(loops, Call("member", variable.symbol, *indices))))
+            elaborator.declare(name, variable)
+
+    def _line(self, location: Location, text: str) -> Line:
+        with self._reading(location):
+            parser = Parser(text, self.elaborator.declared)
+            node = parser.generator()
+            parser.finish()
+            with self.elaborator.at(node):
+                return tuple(self._links(node, self.elaborator.everything, ()))
+
+    def _links(self, node: Node, scope: Scope, loops: tuple[Loop, ...]) -> Iterator[Link]:
+        """A conjunction is taken apart, so that each comparison is reported with its sides."""
+        elaborator = self.elaborator
+        if node.kind == "generator":
+            node = replace(node, kind="call", text="(all)", parts=(node,))
+        quantified = node.kind == "call" and [part.kind for part in node.parts] == ["generator"]
+        if quantified and (node.text == "(all)" or (node.text == "all" and elaborator.is_built_in("all", scope))):
+            own, inside = read_loops(elaborator, node.parts[0].parts[1:], scope)
+            if fixed_by_sizes(elaborator, [*loops, *own]) and all(loop.kind != "for_onward" for loop in own):
+                yield from self._links(node.parts[0].parts[0], inside, (*loops, *own))
+            else:
+                relation = elaborator.forms["all"](elaborator, replace(node, text="all"), scope)
+                yield self._link(relation, relation, node.source, loops)
+        elif node.kind == "and":
+            for part in node.parts:
+                yield from self._links(part, scope, loops)
+        elif node.kind == "relation" and node.text != "in":
+            chain = comparisons(elaborator, node, scope)
+            whole = Call("chain", *(term for term, _ in chain))
+            for number, (term, place) in enumerate(chain, start=1):
+                yield self._link(term, whole, f"link {number}: {place.source}" if chain[1:] else place.source, loops)
+        else:
+            relation = elaborator.truth(node, scope)
+            yield self._link(relation, relation, node.source, loops)
+
+    def _link(self, relation: Term, written: Term, text: str, loops: tuple[Loop, ...]) -> Link:
+        judged = self.elaborator.judged
+        if (surely := almost_surely(relation, judged(relation))) is not relation:
+            relation, written = surely, almost_surely(written, judged(relation))
+        value, passes = judged(relation), unpacked(judged(generator(loops, Zero())))[0]
+        written = Call("all_of", generator(loops, written)) if loops else written
+        sign = _REVERSED.get(value.operation, value.operation)
+        if sign not in ("<", "<=", "==", "<<"):
+            return Link(Call("holds", value), "<=", Number(0), text, written=written, loops=passes)
+        flipped = value.operation in _REVERSED
+        left, right = reversed(value.operands[:2]) if flipped else value.operands[:2]
+        return Link(left, sign, right, text, flipped, written, passes)  # type: ignore[arg-type]
