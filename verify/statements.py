@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from lemmalab.theory.language.reading import read_statement
-from lemmalab.theory.language.instances import at_sizes
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.claim import Claim, Hypothesis, given
 from lemmalab.theory.core.conclusions import Universal
@@ -14,6 +12,8 @@ from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.language import conditions
+from lemmalab.theory.language.instances import at_sizes
+from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.case import Case, Written
 from lemmalab.verify.engine.instance import Quantity, View

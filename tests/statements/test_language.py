@@ -9,8 +9,8 @@ import pytest
 import lemmalab
 from lemmalab.theory.language.lemma import markdown
 from lemmalab.theory.language.limits import Meter
-from lemmalab.theory.language.statement import StatementError
 from lemmalab.theory.language.reading import read_statement
+from lemmalab.theory.language.statement import StatementError
 from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.verify.engine.instance import Instance
 

@@ -25,10 +25,10 @@ from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.language import builtins, conditions
 from lemmalab.theory.language.domains import requirements
 from lemmalab.theory.language.limits import Meter
+from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.script import script
 from lemmalab.theory.language.spelled import spelled
 from lemmalab.theory.language.statement import Link
-from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.theory.latex.printer import latex
 from lemmalab.verify.engine.instance import Instance

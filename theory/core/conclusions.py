@@ -136,7 +136,17 @@ class Derived:
 
 
 Conclusion: TypeAlias = (
-    Relation | Fact | AllOf | AnyOf | Provided | ForEach | ForAll | Universal | WithProbability | InExpectation | Derived
+    Relation
+    | Fact
+    | AllOf
+    | AnyOf
+    | Provided
+    | ForEach
+    | ForAll
+    | Universal
+    | WithProbability
+    | InExpectation
+    | Derived
 )
 
 

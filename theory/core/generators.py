@@ -47,7 +47,9 @@ def generator(loops: Sequence[Loop], element: Term) -> Term:
     """The inverse of `unpacked`."""
     for loop in reversed(loops):
         variable = loop.variable
-        element = Call("if", *loop.parts, element) if variable is None else Bind(loop.kind, [variable], loop.parts, element)
+        element = (
+            Call("if", *loop.parts, element) if variable is None else Bind(loop.kind, [variable], loop.parts, element)
+        )
     return element
 
 

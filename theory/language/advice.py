@@ -5,7 +5,24 @@ from collections.abc import Sequence
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.tokens import Node
 
-_OPERATORS = (*"+-*/@^(,[:=~", "in", "..", "<", "<=", ">", ">=", "==", "!=", "<<", ">>", "and", "or", "not", "if", "else")
+_OPERATORS = (
+    *"+-*/@^(,[:=~",
+    "in",
+    "..",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "==",
+    "!=",
+    "<<",
+    ">>",
+    "and",
+    "or",
+    "not",
+    "if",
+    "else",
+)
 
 
 def for_token(tokens: Sequence[Node], position: int) -> str:

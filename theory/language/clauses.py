@@ -24,7 +24,9 @@ def declare_definition(elaborator: Elaborator, definition: Definition) -> None:
     """Adds the name, or one more clause of its family."""
     name, earlier = definition.name, elaborator.declared.get(definition.name.text)
     if definition.indices and isinstance(earlier, Variable):
-        name.fail(f"{name.text} is under vars; declare {name.text}0 there instead, and define {name.text}[0] = {name.text}0")
+        name.fail(
+            f"{name.text} is under vars; declare {name.text}0 there instead, and define {name.text}[0] = {name.text}0"
+        )
     if not definition.indices or not isinstance(earlier, DefinedFamily):
         elaborator.declare(name, DefinedFamily([definition]) if definition.indices else definition)
     elif len(definition.indices) == len(earlier.clauses[0].indices):
@@ -36,7 +38,9 @@ def declare_definition(elaborator: Elaborator, definition: Definition) -> None:
 def _is_affine(term: Term, variable: Symbol) -> bool:
     moving = [each for each in term.operands if variable in free_symbols(each)]
     if len(moving) == 1 and is_call(term, "times"):
-        return all(isinstance(each, Number) and each.value for each in term.operands if each not in moving) and _is_affine(moving[0], variable)
+        return all(
+            isinstance(each, Number) and each.value for each in term.operands if each not in moving
+        ) and _is_affine(moving[0], variable)
     linear = len(moving) == 1 and (is_call(term, "add") or is_call(term, "negate"))
     return term == variable or (linear and _is_affine(moving[0], variable))
 
@@ -54,7 +58,9 @@ def _read_clause(elaborator: Elaborator, family: DefinedFamily, clause: Definiti
             node.fail("an index on the left is a fixed integer, or a loop's variable plus a constant")
         unsolved = [each for each in unsolved if each not in new]
     if unsolved:
-        name.fail(f"a member is defined again for each {unsolved[0].name.split()[0]}; make that an index of {name.text}")
+        name.fail(
+            f"a member is defined again for each {unsolved[0].name.split()[0]}; make that an index of {name.text}"
+        )
     value = elaborator.body(clause, scope)
     if family.symbol is None:
         family.symbol = Symbol(name.text, latex_name(name.text), "", value.shape)
@@ -67,7 +73,9 @@ def _read_clause(elaborator: Elaborator, family: DefinedFamily, clause: Definiti
     return term
 
 
-def read_definitions(elaborator: Elaborator, definitions: Sequence[Definition], shapes: Mapping[str, Shape]) -> dict[Term, str]:
+def read_definitions(
+    elaborator: Elaborator, definitions: Sequence[Definition], shapes: Mapping[str, Shape]
+) -> dict[Term, str]:
     """Reads each clause once all that it needs is known, and then the other definitions.
 
     Returns the name of each definition without parameters, by its formula. `shapes` are assumed for some families.
@@ -75,8 +83,8 @@ def read_definitions(elaborator: Elaborator, definitions: Sequence[Definition], 
     families = {name: each for name, each in elaborator.declared.items() if isinstance(each, DefinedFamily)}
     for name, shape in shapes.items():
         families[name].symbol = Symbol(name, latex_name(name), "", shape)
-    for each in definitions:
-        elaborator.check_names(each.body, frozenset(each.parameters)) if each.parameters else None
+    for each in (each for each in definitions if each.parameters):
+        elaborator.check_names(each.body, frozenset(each.parameters))
     pending = [each for each in definitions if each.indices]
     while pending:
         waiting = []
@@ -87,9 +95,11 @@ def read_definitions(elaborator: Elaborator, definitions: Sequence[Definition], 
             except NotReadYet as needed:
                 waiting.append((clause, needed.name))
         if len(waiting) == len(pending):
-            for _, name in (pair for pair in waiting if families[pair[1].text].symbol is None):
-                raise ShapeUnknown(name)
-            pending[0].body.fail("a gradient here passes through the sequence itself; write it as grad(f, x[t]), with f(x) under let")
+            if unknown := [node for _, node in waiting if families[node.text].symbol is None]:
+                raise ShapeUnknown(unknown[0])
+            pending[0].body.fail(
+                "a gradient here passes through the sequence itself; write it as grad(f, x[t]), with f(x) under let"
+            )
         pending = [clause for clause, _ in waiting]
     names = dict[Term, str]()
     for each in definitions:

@@ -3,22 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-
-from lemmalab.theory.core.generators import is_generator
-from lemmalab.theory.core.generators import Clause, bound_by
-from lemmalab.theory.core.scope import substitute
-from lemmalab.theory.language.instances import at_sizes, flattened
-from lemmalab.theory.core.conclusions import AtWitness
 from typing import Any
-from lemmalab.theory.core.traversal import is_lazy, subterms
+
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget
-from lemmalab.theory.core.conclusions import AllOf, Conclusion, Provided, Relation
+from lemmalab.theory.core.conclusions import AllOf, AtWitness, Conclusion, Provided, Relation
+from lemmalab.theory.core.generators import Clause, bound_by, is_generator
+from lemmalab.theory.core.scope import substitute
 from lemmalab.theory.core.terms import Bind, Compound, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, rewriter
+from lemmalab.theory.core.traversal import is_call, is_lazy, rewriter, subterms
 from lemmalab.theory.language import builtins
+from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
 from lemmalab.theory.proof.identities import vanishes
 
@@ -61,7 +58,12 @@ class _Symmetry:
             own = list(map(Clause.of, clauses.operands))
             failing = {x.family for x in own if x.family.symmetric and not self._keeps_symmetry(x, own)}
             if not failing:
-                return Bind("recursion", [marked.get(x, x) for x in recursion.variables], [], self.without_needless_guards(clauses))
+                return Bind(
+                    "recursion",
+                    [marked.get(x, x) for x in recursion.variables],
+                    [],
+                    self.without_needless_guards(clauses),
+                )
             kept = [x for x in kept if marked[x] not in failing]
         return recursion
 
@@ -89,7 +91,14 @@ class _Symmetry:
         letters = dict[Term, int]()
 
         def as_letter(part: Term) -> Term:
-            if _hides_symmetry(part) and not is_generator(part) and part.operation not in ("table", "family") and len(part.shape) == 2 and part.shape[0] == part.shape[1] and self.holds(part):
+            if (
+                _hides_symmetry(part)
+                and not is_generator(part)
+                and part.operation not in ("table", "family")
+                and len(part.shape) == 2
+                and part.shape[0] == part.shape[1]
+                and self.holds(part)
+            ):
                 number = letters.setdefault(part, len(letters))
                 return Symbol(f"symmetric part {number}", "S", "", part.shape, symmetric=True)
             return part
@@ -163,6 +172,8 @@ def is_plain(link: Link) -> bool:
 
 
 def plain_part(statement: Statement) -> Statement:
-    """The statement without its families and the assumptions that are not plain. What holds without them holds with them."""
+    """The statement without its families and the assumptions that are not plain."""
     variables = tuple(each for each in statement.variables if each.members is None)
-    return replace(statement, variables=variables, assumptions=tuple(tuple(filter(is_plain, x)) for x in statement.assumptions))
+    return replace(
+        statement, variables=variables, assumptions=tuple(tuple(filter(is_plain, x)) for x in statement.assumptions)
+    )

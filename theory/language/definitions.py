@@ -62,7 +62,9 @@ def parse_definition(line: str, position: int, names: Collection[str], *, random
     body, loops = parser.expression(), parser.loops()
     parser.finish()
     if loops and head.kind != "index":
-        loops[0].fail(f"a line with for defines a family, as {head.text}[{loops[0].text}]; a vector is [... for i in 1..n]")
+        loops[0].fail(
+            f"a line with for defines a family, as {head.text}[{loops[0].text}]; a vector is [... for i in 1..n]"
+        )
     name = Node("name", head.text, line, head.start, head.start + len(head.text))
     indices = head.parts[1:] if head.kind == "index" else ()
     return Definition(name, tuple(parameters), indices, body, tuple(loops), position, random)

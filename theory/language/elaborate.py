@@ -104,7 +104,13 @@ class Elaborator:
     def check_names(self, node: Node, local: frozenset[str]) -> None:
         """A function's shapes depend on its arguments, but its names can be checked even if it is never called."""
         local |= {part.text for part in node.parts if part.kind == "loop"}
-        if node.kind in ("name", "call") and node.text not in {*local, *self.declared, *self.provided, *self.built_in, "inf"}:
+        if node.kind in ("name", "call") and node.text not in {
+            *local,
+            *self.declared,
+            *self.provided,
+            *self.built_in,
+            "inf",
+        }:
             self._unknown(node, local)
         for part in (*node.parts[0].parts, *node.parts[1:]) if node.kind == "domain" else node.parts:
             self.check_names(part, local)
@@ -237,7 +243,9 @@ class Elaborator:
                 node.fail("inf is not a number; it can only end an interval or a range, or choose a norm")
             self._unknown(node, list(scope.local))
         if isinstance(meaning, DefinedFamily) or self.family(node, scope):
-            node.fail(f"{node.text} is a family; write a member as {node.text}[i], or all as [{node.text}[i] for i in 1..N]")
+            node.fail(
+                f"{node.text} is a family; write a member as {node.text}[i], or all as [{node.text}[i] for i in 1..N]"
+            )
         if isinstance(meaning, Definition):
             return self._apply(node, meaning, (), scope)
         return meaning.symbol if isinstance(meaning, Variable) else meaning
@@ -247,7 +255,9 @@ class Elaborator:
             listed = f"({', '.join(definition.parameters)})" if definition.parameters else ""
             node.fail(f"it is defined as {definition.name.text}{listed}, but has {len(arguments)} arguments here")
         if definition.name.text in self._reading:
-            node.fail(f"{node.text} depends on itself; write a recursion as x[0] = ... and x[t+1] = ... for t in 0..T-1")
+            node.fail(
+                f"{node.text} depends on itself; write a recursion as x[0] = ... and x[t+1] = ... for t in 0..T-1"
+            )
         return self.use(definition, arguments, scope)
 
     def use(self, definition: Definition, arguments: tuple[Term, ...], scope: Scope) -> Defined:
@@ -277,7 +287,9 @@ class Elaborator:
         if not definition.random:
             return (self.term if definition.indices else self.formula)(definition.body, scope)
         name = definition.name
-        draw = Node("draw", name.text, name.line, name.start, definition.body.end, (definition.body, *definition.indices))
+        draw = Node(
+            "draw", name.text, name.line, name.start, definition.body.end, (definition.body, *definition.indices)
+        )
         return self.term(draw, scope)
 
     def size(self, node: Node, scope: Scope | None = None) -> sympy.Expr:

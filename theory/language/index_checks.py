@@ -1,7 +1,7 @@
 """Faults of indices that show without any data, found by following the indices alone at a few sizes.
 
-Only what is certainly evaluated is followed. An index is evidently out of range if it is so at all the sizes at which it
-is reached; otherwise the formula is only undefined at some.
+Only what is certainly evaluated is followed. An index is evidently out of range if it is so at all the sizes at which
+it is reached; otherwise the formula is only undefined at some.
 """
 
 import graphlib
@@ -23,6 +23,7 @@ from lemmalab.theory.core.traversal import children, is_call, is_lazy, subterms
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.instances import Sizes, at_sizes, member_keys, size_leaves, size_variables
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.operations.indexing import family_symbol
 
 _AXES = {"entry": (0,), "matrix_entry": (0, 1), "row": (0,), "column": (1,)}
 _MOST_PARTS = 6_000  # followed at one choice of sizes
@@ -60,7 +61,9 @@ class _Follower:
             for link in statement.links:
                 for bound in filter(lambda each: each is not None, passes(link.loops, self._leaves)):
                     self._budget.spend(1)
-                    self._pending += [(None, x, with_integers(bound or {}, self._leaves)) for x in (link.left, link.right)]
+                    self._pending += [
+                        (None, x, with_integers(bound or {}, self._leaves)) for x in (link.left, link.right)
+                    ]
             while self._pending:
                 self._follow(*self._pending.pop())
         try:
@@ -113,13 +116,18 @@ class _Follower:
             return
         if term.operation in _AXES:
             sizes = [array.shape[axis] for axis in _AXES[term.operation]]
-            sizes = [size.xreplace({x: sympy.Integer(self._sizes[x.name]) for x in size.free_symbols}) for size in sizes]
+            sizes = [
+                size.xreplace({x: sympy.Integer(self._sizes[x.name]) for x in size.free_symbols}) for size in sizes
+            ]
             outside = [(k, size) for k, size in zip(key, sizes, strict=True) if not 1 <= k <= size]
             name, fault = term.operation, "".join(f"the index {k} is outside 1..{size}" for k, size in outside[:1])
             fault += f"{self._at}; entries are counted from 1" if fault else ""
         else:
-            family = array.operands[0].variables[int(array.operands[2].value)] if is_call(array, "family") else array
-            name, found = family.name.split()[0], key in self._declared.get(family, ()) or self._need(owner, family, key)
+            family = family_symbol(array)
+            name, found = (
+                family.name.split()[0],
+                key in self._declared.get(family, ()) or self._need(owner, family, key),
+            )
             fault = "" if found else f"there is no member {_label(family, key)}{self._at}"
         self.reached[term] = self.reached.get(term) or (IndexFault(fault, name, tuple(indices)) if fault else None)
 
@@ -127,7 +135,11 @@ class _Follower:
         """Follows the clause that defines a member, if there is one."""
         if (family, key) not in self._needs:
             own = ((each, each.pass_for(key, self._leaves)) for each in self._clauses.get(family, ()))
-            if not (found := [(clause.value, with_integers(bound, self._leaves)) for clause, bound in own if bound is not None]):
+            if not (
+                found := [
+                    (clause.value, with_integers(bound, self._leaves)) for clause, bound in own if bound is not None
+                ]
+            ):
                 return False
             self._needs[family, key] = set()
             self._pending.append(((family, key), *found[0]))
@@ -144,7 +156,9 @@ def _trial_sizes(statement: Statement) -> Iterator[Sizes]:
             value = int(each.interval.low or 0) + offsets[place % len(offsets)]
             sizes[each.symbol.name] = value if each.interval.high is None else min(value, int(each.interval.high))
         assumed = [link for line in statement.assumptions for link in line if link.sign != "<<" and not link.loops]
-        relations = (link.left.operands[0] if link.is_logical else Call(link.sign, link.left, link.right) for link in assumed)
+        relations = (
+            link.left.operands[0] if link.is_logical else Call(link.sign, link.left, link.right) for link in assumed
+        )
         if all(exact_value(relation, size_leaves(sizes)) is not False for relation in relations):
             yield sizes
 
@@ -161,7 +175,9 @@ def _check_passes(statement: Statement, sizes: Sizes) -> None:
             own = 1 if low is None or high is None else max(1, high - low + 1)
         repeated = (x for x in children(term) if own == 1 or not is_lazy(x) or term.variables[0] in free_symbols(x))
         if (total := prod([own, max(map(count, repeated), default=1)])) > limits.MOST_PASSES and own > 1:
-            raise TooLarge(f"loops inside one another may take at most {limits.MOST_PASSES} passes, at the smallest sizes")
+            raise TooLarge(
+                f"loops inside one another may take at most {limits.MOST_PASSES} passes, at the smallest sizes"
+            )
         return 1 if is_call(term, "recursion") else total
 
     for side in statement.sides:

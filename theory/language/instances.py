@@ -91,11 +91,15 @@ def _instance(statement: Statement, sizes: Sizes) -> Statement:
                 at = substitution({symbol: Number(value) for symbol, value in bound.items()})
                 place = ", ".join(f"{symbol.name.split()[0]} = {value}" for symbol, value in bound.items())
                 text = f"{link.text} at {place}" if bound else link.text
-                yield replace(link, left=ground(at(link.left)), right=ground(at(link.right)), text=text, loops=(), origin=link)
+                yield replace(
+                    link, left=ground(at(link.left)), right=ground(at(link.right)), text=text, loops=(), origin=link
+                )
 
     assumptions = tuple(tuple(links(line)) for line in statement.assumptions)
     names = {ground(term): name for term, name in statement.names.items()}
-    return replace(statement, variables=tuple(variables), assumptions=assumptions, claim=tuple(links(statement.claim)), names=names)
+    return replace(
+        statement, variables=tuple(variables), assumptions=assumptions, claim=tuple(links(statement.claim)), names=names
+    )
 
 
 def _label(key: Key) -> str:
@@ -103,7 +107,7 @@ def _label(key: Key) -> str:
 
 
 def flattened(statement: Statement, witness: Mapping[str, Any]) -> tuple[Sizes, dict[str, Any]]:
-    """The sizes of a JSON witness, and its value for each variable at those sizes. Raises ValueError if it lacks one."""
+    """A JSON witness's sizes, and its value for each variable at those sizes. Raises ValueError if it lacks one."""
     sizes, values = {}, {}
     for each in size_variables(statement):
         sizes[each.symbol.name] = int(str(witness.get(each.symbol.name)))

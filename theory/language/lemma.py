@@ -5,19 +5,18 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
-from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.core.generators import unpacked
-from lemmalab.theory.operations.generators import print_loops
 from lemmalab.theory.core.terms import Defined, Number, Term
-from lemmalab.theory.core.traversal import children, is_call
 from lemmalab.theory.language.definitions import Use
-from lemmalab.theory.language.notation import LemmaNotation, shows_size
+from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.language.notation import LemmaNotation
 from lemmalab.theory.language.statement import Line, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.latex.claims import DISPLAY
 from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
 from lemmalab.theory.latex.text import escape
+from lemmalab.theory.operations.generators import print_loops
 
 _WORDS = {
     "symmetric": "symmetric",
@@ -99,14 +98,20 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
         yield f"Let {'; '.join(declared)}."
     if statement.definitions:
         yield "Define"
-        for name, own in groupby(statement.definitions, lambda each: each.call.name.name if isinstance(each, Use) else None):
+        for name, own in groupby(
+            statement.definitions, lambda each: each.call.name.name if isinstance(each, Use) else None
+        ):
             group = list(own)
             uses, clauses = [x for x in group if isinstance(x, Use)], [x for x in group if isinstance(x, Term)]
-            formulas = _definition(uses, notation, text) if name else (_clause(each, notation, text) for each in clauses)
+            formulas = (
+                _definition(uses, notation, text) if name else (_clause(each, notation, text) for each in clauses)
+            )
             yield from (display.replace("@", each) for each in formulas)
     if statement.assumptions:
         yield "Assume that"
-        yield from (display.replace("@", each) for line in statement.assumptions for each in _relations(line, notation, text))
+        yield from (
+            display.replace("@", each) for line in statement.assumptions for each in _relations(line, notation, text)
+        )
     if declared or statement.definitions or statement.assumptions:
         yield "Then"
     yield from (display.replace("@", each) for each in _relations(statement.claim, notation, text))
@@ -147,7 +152,9 @@ def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[s
     """One equation for each variable, for math mode."""
     notation = LemmaNotation(statement)
     sizes, values = flattened(statement, witness)
-    return [f"{latex(notation(x.symbol))} = {_value(values[x.symbol.name])}" for x in at_sizes(statement, sizes).variables]
+    return [
+        f"{latex(notation(x.symbol))} = {_value(values[x.symbol.name])}" for x in at_sizes(statement, sizes).variables
+    ]
 
 
 def counterexample(statement: Statement, witness: Mapping[str, Any]) -> str:

@@ -30,7 +30,9 @@ def domain(elaborator: Elaborator, node: Node, scope: Scope) -> Domain:
     """A kind with its interval, whose ends may be formulas."""
     kind, shape = kind_and_shape(node, lambda size: elaborator.size(size, scope))
     if kind == "positive":
-        return Domain("real", "(-", Zero(), elaborator.term(Node("number", "0", node.line, node.start, node.end), scope))
+        return Domain(
+            "real", "(-", Zero(), elaborator.term(Node("number", "0", node.line, node.start, node.end), scope)
+        )
     brackets, ends = "", []
     for bracket, end, sign in zip(node.text, node.parts[1:], (-1, 1), strict=False):
         brackets += "-" if is_infinite(end, sign) else bracket
@@ -44,6 +46,7 @@ def _loop(elaborator: Elaborator, node: Node, scope: Scope) -> Loop:
     name, over = node.parts
     if name.text == "inf":
         name.fail("'inf' already has a meaning; choose another name")
+    parts: tuple[Term, ...]
     if over.kind == "domain":
         kind, parts = "for_in", (domain(elaborator, over, scope),)
     else:

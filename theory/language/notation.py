@@ -5,12 +5,12 @@ from collections import Counter
 
 import sympy
 
-from lemmalab.theory.operations.logic import SIGNS
-from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.core.terms import Defined, Identity, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, subterms
+from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.operations.logic import SIGNS
 
 # The result of each of these has the shape of every operand that is not a scalar.
 _KEEP_SHAPE = (

@@ -44,7 +44,11 @@ def read_statement(
     keys = {"vars": variables, "exists": exists, "random": random, "let": let, "assume": assume}
     lines: dict[Location, str] = {(key, i): line for key, own in keys.items() for i, line in enumerate(own)}
     lines |= {("claim",): claim} if isinstance(claim, str) else {("claim", i): line for i, line in enumerate(claim)}
-    for key, own in (("let", [*random, *let]), ("assume", assume), ("claim", [claim] if isinstance(claim, str) else claim)):
+    for key, own in (
+        ("let", [*random, *let]),
+        ("assume", assume),
+        ("claim", [claim] if isinstance(claim, str) else claim),
+    ):
         if len(own) > (most := limits.MOST_DEFINITIONS if key == "let" else limits.MOST_LINES):
             raise StatementError((key,), f"there may be at most {most} lines")
     if not isinstance(claim, str) and not claim:
@@ -57,7 +61,9 @@ def read_statement(
         except ShapeUnknown as unknown:
             known = [each.symbol.shape for each in reader.elaborator.variables]
             options = dict.fromkeys([SCALAR, *known, *((size,) for shape in known for size in shape)])
-            guesses += [{**shapes, unknown.name.text: shape} for shape in options][: max(0, _MOST_GUESSES - len(guesses))]
+            guesses += [{**shapes, unknown.name.text: shape} for shape in options][
+                : max(0, _MOST_GUESSES - len(guesses))
+            ]
         except StatementError as fault:
             faults.append((reader.progress, fault))
     if not faults:
@@ -81,7 +87,9 @@ class _Reader:
             yield
         except LanguageError as error:
             others = (place for place, line in self._lines.items() if line == error.line)
-            raise StatementError(location if self._lines.get(location) == error.line else next(others), str(error)) from None
+            raise StatementError(
+                location if self._lines.get(location) == error.line else next(others), str(error)
+            ) from None
         self.progress += 1
 
     def statement(self, shapes: Mapping[str, Shape]) -> Statement:
@@ -91,7 +99,9 @@ class _Reader:
                 self._declare(line)
         for position, (location, line) in enumerate(self._under("random", "let")):
             with self._reading(location):
-                definitions.append(parse_definition(line, position, elaborator.declared, random=location[0] == "random"))
+                definitions.append(
+                    parse_definition(line, position, elaborator.declared, random=location[0] == "random")
+                )
                 declare_definition(elaborator, definitions[-1])
         with self._reading(("let",)):
             names = read_definitions(elaborator, definitions, shapes)
@@ -100,8 +110,9 @@ class _Reader:
         written = list[Use | Term]()
         for each in definitions:
             meaning = elaborator.declared[each.name.text]
-            is_family = isinstance(meaning, DefinedFamily)
-            written += [meaning.read[each.position]] if is_family else elaborator.uses.get(each.name.text, [])
+            if isinstance(meaning, DefinedFamily):
+                written.append(meaning.read[each.position])
+            written += elaborator.uses.get(each.name.text, [])
         statement = Statement(elaborator.variables, assumptions, claim, names, tuple(written))
         with self._reading(("claim",)):
             self._check(statement)
@@ -137,9 +148,13 @@ class _Reader:
             variable = declared_variable(name, kind, lambda size: elaborator.size(size, scope))
             if head.kind == "index":
                 indices = [elaborator.unfolded(index(elaborator, each, scope)) for each in head.parts[1:]]
-                if not all(is_fixed(each, [*bound_by(loops), *(x.symbol for x in elaborator.integers)]) for each in indices):
+                if not all(
+                    is_fixed(each, [*bound_by(loops), *(x.symbol for x in elaborator.integers)]) for each in indices
+                ):
                     head.fail("an index here is built from the loops' variables and earlier integers")
-                variable = replace(variable, members=elaborator.unfolded(generator(loops, Call("member", variable.symbol, *indices))))
+                variable = replace(
+                    variable, members=elaborator.unfolded(generator(loops, Call("member", variable.symbol, *indices)))
+                )
             elaborator.declare(name, variable)
 
     def _line(self, location: Location, text: str) -> Line:

@@ -8,20 +8,20 @@ import keyword
 import re
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import sympy
 
-from dataclasses import replace
-from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.generators import is_generator
-from lemmalab.theory.operations.generators import loops_text
-from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
+from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Compound, Identity, Number, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language.statement import Link, Statement
+from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.operations.generators import loops_text
 
 _OPENING = """# A counterexample from lemmalab, in floating point. Its certificate is exact.
 import numpy as np
@@ -29,7 +29,9 @@ import numpy.linalg as la
 
 """
 # The source of each function that the numpy texts call, by its name.
-_HELPERS = {each.helper.removeprefix("def ").partition("(")[0]: each.helper for each in operations().values() if each.helper}
+_HELPERS = {
+    each.helper.removeprefix("def ").partition("(")[0]: each.helper for each in operations().values() if each.helper
+}
 _VERDICTS = {
     "<": "np.all(left < right)",
     "<=": "np.all(left <= right)",
@@ -102,7 +104,10 @@ class _Writer:
             self.lines += [f"left = {self.code(link.left)}" if link.is_logical else f"left, right = {sides}", shown]
             return
         self.lines.append(f"sides = [({sides}) {loops_text(link.loops, self.code, numpy=True)}]")
-        self.lines += [f"for left, right in [(left, right) for left, right in sides if not {verdict}][:1] or sides[-1:]:", f"    {shown}"]
+        self.lines += [
+            f"for left, right in [(left, right) for left, right in sides if not {verdict}][:1] or sides[-1:]:",
+            f"    {shown}",
+        ]
 
 
 def _literal(value: Any) -> str:

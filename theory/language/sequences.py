@@ -79,7 +79,9 @@ class Sequences:
         clauses = Call("clauses", *(inside(clause) for each in families for clause in self._clauses(each)))
         recursion = Bind("recursion", bound.values(), [], clauses)
         if self._height(recursion) > _TALLEST:
-            raise TooLarge(f"sequences are built on one another more than {_TALLEST} operations deep, which is the limit")
+            raise TooLarge(
+                f"sequences are built on one another more than {_TALLEST} operations deep, which is the limit"
+            )
         self._check_rebinding(recursion, families[0])
         return recursion
 
@@ -96,5 +98,5 @@ class Sequences:
                 defined = self._defined(family)
                 assert defined
                 defined.clauses[-1].name.fail(
-                    f"the clauses of {family.name} average over its own members; define that mean as a sequence of its own"
+                    f"the clauses of {family.name} average over its own members; give that mean its own clauses"
                 )

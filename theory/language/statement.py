@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -28,7 +28,7 @@ class StatementError(ValueError):
 class Link(Proposition):
     """One comparison, with its smaller side on the left and its definitions unfolded.
 
-    Any other relation is the comparison `holds(relation) <= 0`. A link with `loops` is required of each of their passes;
+    Any other relation is the comparison `holds(relation) <= 0`. A link with `loops` is required of each pass;
     at given sizes it becomes one link for each, whose `origin` it is. `written` is the whole part of the line that it
     was read from, and is what gets printed: the links of one chain share it. `flipped` says that the larger side was
     written first.
@@ -62,7 +62,7 @@ class Statement:
     claim: Line
     names: Mapping[Term, str]
     definitions: tuple[Use | Term, ...]
-    instances: dict[tuple[int, ...], Statement] = field(default_factory=dict, init=False, compare=False, repr=False)
+    instances: dict[Hashable, Statement] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def links(self) -> list[Link]:

@@ -29,7 +29,13 @@ from lemmalab.theory.language.tokens import tokens_of
 DEEPEST = 50  # brackets and operators inside one another
 RELATIONS = ("<", "<=", ">", ">=", "==", "!=", "<<", ">>")
 # The binary operators, loosest first. The word `not` binds between the second and the third.
-_LEVELS = (("or", ("or",)), ("and", ("and",)), ("relation", RELATIONS), ("chain", ("+", "-")), ("chain", ("*", "/", "@")))
+_LEVELS = (
+    ("or", ("or",)),
+    ("and", ("and",)),
+    ("relation", RELATIONS),
+    ("chain", ("+", "-")),
+    ("chain", ("*", "/", "@")),
+)
 _RELATION, _SUM = 2, 3
 
 

@@ -119,5 +119,3 @@ def tokens_of(line: str) -> list[Node]:
             )
         position = match.end()
     return [*tokens, Node("end", "", line, len(line), len(line) + 1)]
-
-

@@ -1,6 +1,7 @@
 """From the tree that is printed to the tree that is evaluated."""
 
 from collections.abc import Callable
+
 from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core.scope import fresh, substitute
 from lemmalab.theory.core.terms import Bind, Defined, Symbol, Term

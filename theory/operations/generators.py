@@ -190,7 +190,9 @@ def _position(name: str) -> Operation:
         return f"{name}({pair} {loops_text(loops, write, numpy=True)})[1]"
 
     latex, spelling = with_conditions(rf"\operatorname*{{arg\,{name}}}"), Notation(f"arg{name}({{0}})")
-    return Operation(f"arg{name}_of", shapes.scalars, latex, "", lazy=True, spelling=spelling, numpy=Notation(whole=numpy))
+    return Operation(
+        f"arg{name}_of", shapes.scalars, latex, "", lazy=True, spelling=spelling, numpy=Notation(whole=numpy)
+    )
 
 
 def _elements_symmetric(is_symmetric: Callable[[Term], bool], generator: Term, *_: Term) -> bool:
@@ -200,7 +202,9 @@ def _elements_symmetric(is_symmetric: Callable[[Term], bool], generator: Term, *
 RECORDS = (
     *(_loop(name, 1, _loop_change) for name in ("for", "for_onward", "for_in")),
     _loop("if", 1, lambda term, _, body: Call("if", term.operands[0], body)),
-    Operation("domain", shapes.first, lambda show, *_: show(Zero()), "", lazy=True, spelling=Notation(whole=_spell_domain)),
+    Operation(
+        "domain", shapes.first, lambda show, *_: show(Zero()), "", lazy=True, spelling=Notation(whole=_spell_domain)
+    ),
     _of(
         "sum",
         shapes.first,
@@ -230,7 +234,9 @@ RECORDS = (
         symmetric=_elements_symmetric,
     ),
     *(
-        truth_record(f"{name}_of", quantified(words), spelling=Notation(f"{name}({{0}})"), numpy=Notation(f"{name}({{0}})"))
+        truth_record(
+            f"{name}_of", quantified(words), spelling=Notation(f"{name}({{0}})"), numpy=Notation(f"{name}({{0}})")
+        )
         for name, words in (("all", "for all"), ("any", "for some"))
     ),
 )

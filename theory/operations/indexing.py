@@ -74,7 +74,9 @@ def _part(name: str, pattern: str, sample: str) -> Operation:
         spelling=Notation(f"{{0}}[{', '.join(filled('#'))}]", ATOM, ATOM),
         numpy=Notation(f"{{0}}[{', '.join(filled('round(#) - 1'))}]", ATOM, ATOM),
         domain=within,
-        generic=lambda array, *indices: [Proposition(fn.ceil(k), "==", k) for k in indices if not isinstance(k, Number)],
+        generic=lambda array, *indices: [
+            Proposition(fn.ceil(k), "==", k) for k in indices if not isinstance(k, Number)
+        ],
         derivative=_indexed_change,
     )
 
@@ -82,7 +84,9 @@ def _part(name: str, pattern: str, sample: str) -> Operation:
 def _evidently_in_order(low: Term, high: Term) -> bool:
     """A size is at least 1."""
     constant = isinstance(high, Number | Size) and high.args[0].is_number
-    return isinstance(low, Number) and bool(low.args[0] <= high.args[0] if constant else low.value == 1 and isinstance(high, Size))
+    return isinstance(low, Number) and bool(
+        low.args[0] <= high.args[0] if constant else low.value == 1 and isinstance(high, Size)
+    )
 
 
 def _position(name: str) -> Operation:
@@ -115,11 +119,16 @@ def _print_clause(show: Printer, family: Term, *others: Term) -> Piece:
 def _recursion_code(term: Term, write: Write) -> str:
     families, lines = ", ".join(write(each, SUM) for each in term.variables), []
     for clause in map(Clause.of, term.body.operands):
-        key, names = ", ".join(write(each, SUM) for each in clause.indices), [write(x, SUM) for x in bound_by(clause.loops)]
+        key, names = (
+            ", ".join(write(each, SUM) for each in clause.indices),
+            [write(x, SUM) for x in bound_by(clause.loops)],
+        )
         formula = f"lambda {', '.join(f'{name}={name}' for name in names)}".rstrip() + f": {write(clause.value, CASES)}"
         triple = f"({write(clause.family, SUM)}, {f'({key})' if clause.indices[1:] else key}, {formula})"
         lines.append(f"({triple} {loops_text(clause.loops, write, numpy=True)})" if clause.loops else f"[{triple}]")
-    return f"sequences({len(term.variables)}, lambda {families}: [" + "".join(f"\n    {each}," for each in lines) + "\n])"
+    return (
+        f"sequences({len(term.variables)}, lambda {families}: [" + "".join(f"\n    {each}," for each in lines) + "\n])"
+    )
 
 
 def _structure(name: str, shape: Callable[..., Shape] = lambda *_: SCALAR, **others: Any) -> Operation:

@@ -6,12 +6,21 @@ The value of a relation is a number that is negative if it is true. Each arithme
 from collections.abc import Callable
 from typing import Any
 
-from lemmalab.theory.latex import printer
 from lemmalab.theory.core import shapes
-from lemmalab.theory.core.records import CASES, COMPARISON, CONJUNCTION, DISJUNCTION, NEGATION, Notation, Operation, infix
+from lemmalab.theory.core.records import (
+    CASES,
+    COMPARISON,
+    CONJUNCTION,
+    DISJUNCTION,
+    NEGATION,
+    Notation,
+    Operation,
+    infix,
+)
 from lemmalab.theory.core.shapes import SCALAR
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.latex import printer
 from lemmalab.theory.latex.layout import Binding, Height, Piece, enclosed, gap, joined
 from lemmalab.theory.latex.printer import FLAT, Printer
 
@@ -64,8 +73,10 @@ def _connective(word: str, binding: int) -> Operation:
 
 
 def _print_chain(show: Printer, first: Term, *others: Term) -> Piece:
-    following = ([f"{gap()} {SIGNS[link.operation]} ", show(link.operands[1])] for link in others)
-    return joined([show(first), *(part for pair in following for part in pair)], Binding.SUM)
+    parts: list[Piece | str] = [show(first)]
+    for link in others:
+        parts += [f"{gap()} {SIGNS[link.operation]} ", show(link.operands[1])]
+    return joined(parts, Binding.SUM)
 
 
 def _print_cases(show: Printer, condition: Term, then: Term, otherwise: Term) -> Piece:

@@ -13,7 +13,6 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Compound, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.verify.kernel.scalars import NoValue
 
-
 Lazy = Callable[["Walker", Term], Any]  # the rule of an operation that decides for itself what is evaluated
 
 

@@ -6,13 +6,13 @@ from typing import Any, NoReturn
 
 from flint import arb, fmpq
 
-from lemmalab.theory.core.discovery import gathered
-from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.discovery import gathered
 from lemmalab.verify.kernel import entries, scalars, square
 from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
+from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.verify.kernel.values import control, indexing, logic
 from lemmalab.verify.kernel.work import work
 

@@ -144,7 +144,11 @@ def _member(walk: Walker, term: Term) -> Any:
     def at(key: Key) -> Any:
         if len(key) == len(indices):
             value = walk(family)(key)
-            return walk.undefined(f"the index {', '.join(map(str, key))} is out of range", term) if value is None else value
+            return (
+                walk.undefined(f"the index {', '.join(map(str, key))} is out of range", term)
+                if value is None
+                else value
+            )
         if (index := walk.whole(indices[len(key)])) is not None:
             return at((*key, index))
         options = walk.arithmetic.integers(walk(indices[len(key)]))

@@ -10,10 +10,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from lemmalab.theory.core.discovery import gathered
-from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.core.records import Cost, operations
+from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.verify.numerics.batched_linear import Batch, T, is_count, only
 from lemmalab.verify.numerics.values.indexing import nearest_whole
 

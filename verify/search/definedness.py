@@ -69,7 +69,12 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
         return None
     needed, names = requirements(fault.term), examine.instance(point).names
     if not free_symbols(fault.term) <= point.keys():
-        return Gap(point, str(fault), " and ".join(each.text(names) for each in needed) + (" at every step" if needed else ""), thin=True)
+        return Gap(
+            point,
+            str(fault),
+            " and ".join(each.text(names) for each in needed) + (" at every step" if needed else ""),
+            thin=True,
+        )
 
     def fails(link: Link) -> bool:
         return examine.decide(conditions.relation(link), point)[0].status == "fails"
@@ -82,7 +87,9 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
 def gap_off_equations(statement: Statement, needs: Examiner, point: Point) -> Gap:
     """The gap at a point where an operation's requirement fails, and which meets the equations only very nearly."""
     failing = [
-        link for link in needs.instance(point).claim if needs.decide(conditions.relation(link), point)[0].status == "fails"
+        link
+        for link in needs.instance(point).claim
+        if needs.decide(conditions.relation(link), point)[0].status == "fails"
     ]
     hypothesis = " and ".join(Requirement(link).text(statement.names) for link in failing[:1])
     return Gap(point, "an argument is outside its operation's domain", hypothesis, thin=False)

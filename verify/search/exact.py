@@ -13,7 +13,6 @@ import numpy as np
 from flint import arb, ctx
 from numpy.random import Generator
 
-from lemmalab.theory.language.instances import at_sizes, flattened, nested, size_variables
 from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.constants import constant
@@ -22,6 +21,7 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, is_lazy, subterms
 from lemmalab.theory.language import conditions
+from lemmalab.theory.language.instances import at_sizes, flattened, nested, size_variables
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
@@ -107,7 +107,9 @@ class Examiner:
         """The outcome of the claim under its hypotheses, at the least precision that settles it; and that precision."""
         instance = self.instance(point)
         if id(instance) not in self._bodies:
-            self._bodies[id(instance)] = conditions.provided(conditions.premises(instance), conditions.conclusion(instance.claim))
+            self._bodies[id(instance)] = conditions.provided(
+                conditions.premises(instance), conditions.conclusion(instance.claim)
+            )
         return self.decide(self._bodies[id(instance)], point, most_bits)
 
     def sizes(self, point: Point) -> dict[str, int]:
@@ -168,14 +170,18 @@ class Examiner:
 
         with ctx.workprec(512), contextlib.suppress(NoValue):
             walk, parts = self.walker(point), subterms(link.left, link.right)
-            return not any(is_extreme(part) for part in parts if free_symbols(part) <= point.keys() and not is_lazy(part))
+            return not any(
+                is_extreme(part) for part in parts if free_symbols(part) <= point.keys() and not is_lazy(part)
+            )
         return False
 
     def json(self, point: Point) -> dict[str, Any]:
         """A point as a witness is written."""
         values = kernel_values(point)
         written = {
-            x.symbol.name: int(values[x.symbol]) if x.kind == "integer" else rationals.to_json(values[x.symbol], x.symbol.shape)
+            x.symbol.name: int(values[x.symbol])
+            if x.kind == "integer"
+            else rationals.to_json(values[x.symbol], x.symbol.shape)
             for x in self.instance(point).variables
         }
         return nested(self.statement, self.sizes(point), written)

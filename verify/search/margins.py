@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from lemmalab.verify.numerics.values.logic import excess, largest
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, is_lazy, mentioned, subterms
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.conditions import premises
@@ -20,6 +19,7 @@ from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched import PRODUCT, cost
 from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.numerics.values.logic import excess, largest
 from lemmalab.verify.search.space import Space, Values
 
 # The largest excess at which a hypothesis counts as met, and the least at which the claim counts as violated.

@@ -9,13 +9,13 @@ from itertools import cycle, islice
 import numpy as np
 from numpy.random import Generator
 
-from lemmalab.theory.language.instances import at_sizes
-from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.conditions import relation
+from lemmalab.theory.language.instances import at_sizes
 from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue
+from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.verify.search.exact import Examiner, Point, floats
 from lemmalab.verify.search.extremes import pushed
 from lemmalab.verify.search.local_search import Explorer
@@ -148,7 +148,9 @@ class Search:
         In doubles, cancellation can make an equation seem to hold far from its root, and so can a multiple root.
         """
         examine, equations = self._refining, [link for link, _ in probe.equations]
-        unknowns = [each for each in probe.space.statement.variables if any(each.symbol == x for _, x in probe.equations)]
+        unknowns = [
+            each for each in probe.space.statement.variables if any(each.symbol == x for _, x in probe.equations)
+        ]
         root = onto_equations(examine, equations, unknowns, point)
         if root is None:
             return None

@@ -10,11 +10,11 @@ import numpy as np
 import sympy
 from numpy.random import Generator
 
-from lemmalab.theory.language.instances import at_sizes, size_variables
-from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
+from lemmalab.theory.language.instances import at_sizes, size_variables
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics.batched import PRODUCT, Batched, cost
@@ -49,7 +49,9 @@ def size_choices(statement: Statement) -> list[dict[str, int]]:
         del longest[-2 if len(longest) > 2 else -1]
 
     def fits(values: tuple[int, ...], most: float) -> bool:
-        given = {sympy.Symbol(name, integer=True): sympy.Integer(value) for name, value in zip(ranges, values, strict=True)}
+        given = {
+            sympy.Symbol(name, integer=True): sympy.Integer(value) for name, value in zip(ranges, values, strict=True)
+        }
         known = {size: int(size.xreplace(given)) for size in sizes}
         return all(size >= 1 for size in known.values()) and all(
             prod(known[size] for size in shape) <= most for shape in shapes

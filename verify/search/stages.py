@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from lemmalab.verify.search.space import size_choices
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import NoValue, as_fraction
+from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
 from lemmalab.verify.search.definedness import Gap
-from lemmalab.verify.search.exact import Examiner, Point, kernel_values
+from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.rounds import Search
 from lemmalab.verify.search.scales import constants
 from lemmalab.verify.search.shrink import shrink
+from lemmalab.verify.search.space import size_choices
 from lemmalab.verify.search.ties import ties
 
 BUDGET = 1_500_000  # evaluations that look for a violation; by default fewer for a costly statement

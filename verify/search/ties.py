@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 from flint import ctx
 
-from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.theory.language.conditions import premises, relation
 from lemmalab.theory.language.statement import Link
 from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.newton import BITS, toward_tie

@@ -13,8 +13,8 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import ShapeError
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.builtins import FUNCTIONS
-from lemmalab.theory.language.statement import Statement, StatementError
 from lemmalab.theory.language.reading import read_statement
+from lemmalab.theory.language.statement import Statement, StatementError
 from lemmalab.theory.language.syntax import LanguageError, Parser
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.equations import Equation
@@ -51,7 +51,10 @@ def _of_text(text: str, variables: Sequence[str], let: Sequence[str]) -> Any:
     with _reading("formula"):
         parser = Parser(text)
         node = parser.expression()
-        is_relation = node.kind in ("relation", "and", "or", "not") or (node.kind, node.text) == ("call", "stabilizable")
+        is_relation = node.kind in ("relation", "and", "or", "not") or (node.kind, node.text) == (
+            "call",
+            "stabilizable",
+        )
         parser.finish()
         statement = read_statement(variables, let, (), text if is_relation else f"{text} == {text}")
     translator = _of_statement(statement)

@@ -62,11 +62,14 @@ def _indexed(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     base, *written = node.parts
     if node.text in elaborator.provided and node.text not in scope.local and (value := _of_model(elaborator, node)):
         return value
+    array: Term
     if family := elaborator.family(base, scope):
         (array, count), operation = family, "member"
         if len(written) != count:
             example = ", ".join("ijklmn"[:count])
-            node.fail(f"a member of {node.text} is {node.text}[{example}], and an entry of that {node.text}[{example}][k]")
+            node.fail(
+                f"a member of {node.text} is {node.text}[{example}], and an entry of that {node.text}[{example}][k]"
+            )
     else:
         array, colons = elaborator.term(base, scope), tuple(part.kind == "mark" for part in written)
         if len(colons) != len(array.shape) or colons not in _PARTS:
@@ -75,8 +78,8 @@ def _indexed(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
         operation, written = _PARTS[colons], [part for part in written if part.kind != "mark"]
     indices = [index(elaborator, part, scope) for part in written]
     values = tuple(elaborator.value(each, scope) for each in indices)
-    for part, value in zip(written, map(constant, values), strict=True):
-        if not family and value is not None and value < 1:
+    for part, number in zip(written, map(constant, values), strict=True):
+        if not family and number is not None and number < 1:
             part.fail("entries are counted from 1, as in papers: the first is x[1], and the last x[n]")
     elaborator.places.setdefault((node.text if family else operation, values), node)
     return Call(operation, array, *indices)

@@ -32,12 +32,16 @@ def gradient_of_definition(elaborator: Elaborator, function: Definition, point: 
     variable = Symbol(f"{parameter} varied in {name.text}", latex_name(parameter), "", point.shape)
     value = elaborator.use(function, (variable,), scope)
     if value.shape or is_truth(value):
-        name.fail(f"grad needs a scalar, but {name.text} gives {'a relation' if is_truth(value) else describe(value.shape)}")
+        name.fail(
+            f"grad needs a scalar, but {name.text} gives {'a relation' if is_truth(value) else describe(value.shape)}"
+        )
     return _gradient(elaborator, scope, variable, point, value)
 
 
 def _grad(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
-    usage = "write it as grad(expression, X), where X is a real variable or a function's parameter; or as grad(f, point)"
+    usage = (
+        "write it as grad(expression, X), where X is a real variable or a function's parameter; or as grad(f, point)"
+    )
     if len(node.parts) != 2:
         node.fail(usage)
     first, name = node.parts
@@ -51,7 +55,9 @@ def _grad(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     assert isinstance(at, Symbol)
     for used in _names_in(first) if isinstance(meaning, Variable) else ():
         local = scope.local.get(used.text)
-        if local is not None and at in free_symbols(elaborator.sequences.closed_for(elaborator.value(local, scope), at)):
+        if local is not None and at in free_symbols(
+            elaborator.sequences.closed_for(elaborator.value(local, scope), at)
+        ):
             used.fail(
                 f"here '{used.text}' stands for a formula in {name.text}, so it is unclear whether the gradient "
                 f"varies it too; make {name.text} a parameter of the definition, to hold '{used.text}' fixed"
@@ -62,10 +68,15 @@ def _grad(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
 
 
 def _iterate(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
-    step = elaborator.lookup(node.parts[0].text, scope) if len(node.parts) == 3 and node.parts[0].kind == "name" else None
+    step = (
+        elaborator.lookup(node.parts[0].text, scope) if len(node.parts) == 3 and node.parts[0].kind == "name" else None
+    )
     if not isinstance(step, Definition) or len(step.parameters) not in (1, 2):
         node.fail('write it as iterate(f, x0, T), with "f(x) = ..." or "f(x, t) = ..." under let')
-    name, (start, steps) = node.parts[0], elaborator.arguments(replace(node, parts=node.parts[1:]), ("any", "count"), scope)
+    name, (start, steps) = (
+        node.parts[0],
+        elaborator.arguments(replace(node, parts=node.parts[1:]), ("any", "count"), scope),
+    )
     state, time = (
         Symbol(f"{role} of {name.text}", role[0], "", shape) for role, shape in (("x", start.shape), ("time", ()))
     )

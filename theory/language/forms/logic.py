@@ -1,6 +1,6 @@
 """Relations, connectives and cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lemmalab.theory.core.shapes import ShapeError, describe, same
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
@@ -37,13 +37,15 @@ def comparisons(elaborator: Elaborator, node: Node, scope: Scope) -> list[tuple[
     if len(set(signs)) > 1 and {"<<", ">>"} & set(signs):
         node.fail("<< and >> chain only with themselves; write the others on lines of their own")
     for i, sign in enumerate(signs):
-        place = node if len(signs) == 1 else Node("relation", sign, node.line, node.parts[i].start, node.parts[i + 1].end)
+        place = (
+            node if len(signs) == 1 else Node("relation", sign, node.line, node.parts[i].start, node.parts[i + 1].end)
+        )
         with elaborator.at(place):
             links.append((comparison(sides[i], sign, sides[i + 1]), place))
     return links
 
 
-def _all(parts: list[Term]) -> Term:
+def _all(parts: Sequence[Term]) -> Term:
     return Call("and", *parts) if parts[1:] else parts[0]
 
 

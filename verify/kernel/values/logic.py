@@ -42,7 +42,7 @@ def _semidefinite(first: Matrix, second: Matrix, difference: Matrix) -> fmpq:
 
 
 def _holds(value: fmpq) -> Scalar:
-    """A number that is at most 0 if the relation is true. One that a tie would make true overlaps 0, as its sides do."""
+    """A number that is at most 0 if the relation is true. If only a tie would make it so, it overlaps 0."""
     return arb(0, 1) if value == TRUE_IF_TIED else -ONE if certain(value) else ONE
 
 
