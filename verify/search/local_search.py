@@ -1,4 +1,4 @@
-"""Looking for violations on one space: sampling, moving to the hypotheses' edges, hill climbing, and local optimisation."""
+"""Looking for violations on one space: sampling, moving to the edges of hypotheses, hill climbing, and optimising."""
 
 from collections.abc import Iterator
 from functools import partial
