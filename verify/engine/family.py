@@ -12,8 +12,6 @@ from importlib.resources import files
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import sympy
-from flint import fmpq
 from numpy.random import Generator
 from pydantic import BaseModel
 
@@ -21,35 +19,13 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.theory.core.terms import Index, Symbol, Term
+from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.verify.engine.curves import Experiment
 from lemmalab.verify.engine.instance import Quantity as Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput
-from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.matrix import Matrix
 
 T = TypeVar("T")
-
-
-def by_formula(*tables: Mapping[Symbol, Term]) -> tuple[Quantity, ...]:
-    """The quantities that these formulas define."""
-    return tuple(Quantity(symbol, formula) for table in tables for symbol, formula in table.items())
-
-
-def matrix_at(symbol: Symbol) -> Quantity:
-    """The matrix at the case's key of the symbol's name."""
-    return Quantity(symbol, lambda view: Matrix.rational(getattr(view.data, symbol.name)))
-
-
-def number(size: sympy.Symbol, rule: Callable[[View], int], *indices: Index) -> Quantity:
-    """The value of a letter that stands for a size."""
-    return Quantity(Symbol(size.name, size.name, "", indices=indices), lambda view: fmpq(rule(view)))
-
-
-def checked_by(fact: Symbol, test: Callable[[View], bool], otherwise: str) -> Quantity:
-    """A yes-or-no quantity, with the reason to give if it is false."""
-    return Quantity(fact, lambda view: Finding(True) if test(view) else Finding(False, otherwise))
 
 
 @dataclass(frozen=True)
@@ -74,6 +50,11 @@ class Reported:
         symbol = self.symbol
         latex, meaning = rf"{symbol.latex}\,\text{{({self.variant})}}", f"{symbol.meaning} ({self.variant})"
         return Symbol(self.name, latex, meaning, symbol.shape, symbol.indices) if self.variant else symbol
+
+    def views(self, view: View) -> list[View]:
+        """The view in the quantity's setting, at each member of its index if it has one."""
+        where = view.given(self.setting or {})
+        return where.each(self.symbol.indices[0]) if self.symbol.indices else [where]
 
 
 def reported(*symbols: Symbol, **options: Any) -> tuple[Reported, ...]:

@@ -70,8 +70,7 @@ def _solved(case: Case, view: View, whole: bool) -> Finding:
     finding = view[case.family.solvable] if case.family.solvable else Finding(True)
     for item in case.family.reported:
         if whole and finding.holds and item.essential:
-            where = view.given(item.setting or {})
-            for member in where.each(item.symbol.indices[0]) if item.symbol.indices else [where]:
+            for member in item.views(view):
                 member[item.symbol]
     return finding
 

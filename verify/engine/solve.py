@@ -89,9 +89,8 @@ def _solution(case: Case, solvable: Symbol, *, final: bool) -> Solution:
     values, absent = list[Value](), dict[str, dict[tuple[str, ...], str]]()
     finer = {bits: Instance(case).view for bits in case.family.precisions if bits > ctx.prec}
     for item in case.family.reported:
-        where = view.given(item.setting or {})
         own = []
-        for member in where.each(item.symbol.indices[0]) if item.symbol.indices else [where]:
+        for member in item.views(view):
             try:
                 if isinstance(item, Rate):
                     entries = sum(len(row) for value in values for row in value.rows)

@@ -1,6 +1,6 @@
 """The field types from which a family builds the schema of its case files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Annotated, Any
 from unicodedata import normalize
@@ -51,6 +51,12 @@ class Table(BaseModel):
             if key not in known:
                 raise ValueError(unknown("key", key, known))
         return data
+
+
+def note(info: ValidationInfo, text: str) -> None:
+    """Tells the user, in the scope of each verdict, how a validator has changed the data."""
+    if info.context is not None:
+        info.context.notes.append(text)
 
 
 def _array(value: Any, info: ValidationInfo) -> tuple[Rows, bool]:
@@ -112,10 +118,7 @@ def _symmetric(rows: Rows, info: ValidationInfo) -> Rows:
             )
     if not unequal:
         return rows
-    if info.context is not None:
-        info.context.notes.append(
-            f"{info.field_name} was unsymmetric by rounding alone, and its symmetric part is used"
-        )
+    note(info, f"{info.field_name} was unsymmetric by rounding alone, and its symmetric part is used")
     return tuple(tuple((rows[i][j] + rows[j][i]) / 2 for j in range(size)) for i in range(size))
 
 
@@ -123,49 +126,27 @@ def _short(value: Fraction) -> str:
     return f"{scalars.decimal(scalars.exact(value)).normalize():.15g}"
 
 
-def _eigenvalue(value: scalars.Scalar, rows: Rows) -> str:
-    scale = max(abs(entry) for row in rows for entry in row)
-    return f"{scalars.decimal(value):.3g}{numbers.rounding_caveat(Fraction(scalars.decimal(value)), scale)}"
-
-
-def _semidefinite(rows: Rows) -> Rows:
+def _semidefinite(rows: Rows, *, strictly: bool = False) -> Rows:
     least = spectrum.lambda_min(Matrix.rational(rows))
-    if not least >= 0:
-        raise ValueError(
-            f"must be positive semidefinite, but has the eigenvalue {_eigenvalue(least, rows)}; "
-            "check its signs, or add at least that much to its diagonal"
-        )
-    return rows
+    if least > 0 or (least >= 0 and not strictly):
+        return rows
+    value, scale = scalars.decimal(least), max(abs(entry) for row in rows for entry in row)
+    advice = "raise its diagonal" if strictly else "add at least that much to its diagonal"
+    raise ValueError(
+        f"must be positive {'definite' if strictly else 'semidefinite'}, but has the eigenvalue "
+        f"{value:.3g}{numbers.rounding_caveat(Fraction(value), scale)}; check its signs, or {advice}"
+    )
 
 
-def _definite(rows: Rows) -> Rows:
-    least = spectrum.lambda_min(Matrix.rational(rows))
-    if not least > 0:
-        raise ValueError(
-            f"must be positive definite, but has the eigenvalue {_eigenvalue(least, rows)}; "
-            "check its signs, or raise its diagonal"
-        )
-    return rows
+def satisfying(test: Callable[[Fraction], bool], requirement: str) -> AfterValidator:
+    """The validator of a `Real` that passes a test. The `requirement` completes "must ..."."""
 
+    def validate(value: Fraction) -> Fraction:
+        if not test(value):
+            raise ValueError(f"must {requirement}, but is {_short(value)}")
+        return value
 
-def _positive(value: Any) -> Fraction:
-    result = numbers.number(value)
-    if result <= 0:
-        raise ValueError(f"must be positive, but is {_short(result)}")
-    return result
-
-
-def _not_negative(value: Fraction) -> Fraction:
-    if value < 0:
-        raise ValueError(f"must not be negative, but is {_short(value)}")
-    return value
-
-
-def _probability(value: Any) -> Fraction:
-    result = numbers.number(value)
-    if not 0 < result < 1:
-        raise ValueError(f"must lie strictly between 0 and 1, but is {_short(result)}")
-    return result
+    return AfterValidator(validate)
 
 
 def whole(least: int, most: int = 10**30) -> PlainValidator:
@@ -210,14 +191,14 @@ _AS_ROWS = PlainSerializer(_as_rows)
 
 Name = Annotated[str, PlainValidator(_name)]
 Real = Annotated[Fraction, PlainValidator(numbers.number), PlainSerializer(lambda value: str(value))]
-NotNegative = Annotated[Real, AfterValidator(_not_negative)]
-Positive = Annotated[Fraction, PlainValidator(_positive), PlainSerializer(lambda value: str(value))]
-Probability = Annotated[Fraction, PlainValidator(_probability), PlainSerializer(lambda value: str(value))]
+NotNegative = Annotated[Real, satisfying(lambda value: value >= 0, "not be negative")]
+Positive = Annotated[Real, satisfying(lambda value: value > 0, "be positive")]
+Probability = Annotated[Real, satisfying(lambda value: 0 < value < 1, "lie strictly between 0 and 1")]
 AnyMatrix = Annotated[Rows, PlainValidator(_matrix), _AS_ROWS]
 Vector = Annotated[Rows, PlainValidator(_vector), _AS_ROWS]  # held as a column
 Symmetric = Annotated[AnyMatrix, AfterValidator(_symmetric)]
 Semidefinite = Annotated[Symmetric, AfterValidator(_semidefinite)]
-Definite = Annotated[Symmetric, AfterValidator(_definite)]
+Definite = Annotated[Symmetric, AfterValidator(lambda rows: _semidefinite(rows, strictly=True))]
 Matrices = Annotated[tuple[Rows, ...], PlainValidator(_matrices), PlainSerializer(_as_matrices)]  # one, or a list
 SemidefiniteMatrices = Annotated[
     Matrices, AfterValidator(lambda each, info: tuple(_semidefinite(_symmetric(rows, info)) for rows in each))
@@ -230,6 +211,12 @@ def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple
         found = f"{len(rows)} by {len(rows[0])}"
         hint = " (a number stands for a 1 by 1 matrix only)" if len(rows) == len(rows[0]) == 1 else ""
         raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}")
+
+
+def check_count(location: tuple[str | int, ...], count: int, most: int, things: str) -> None:
+    """Raises a `FieldError` if a key has too many states, rows or the like."""
+    if count > most:
+        raise FieldError(location, f"has {count} {things}, and the limit is {most}")
 
 
 def check_names(key: str, tables: Sequence[Any]) -> None:

@@ -8,7 +8,7 @@ from flint import fmpq
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.fields import FieldError
+from lemmalab.verify.files.fields import FieldError, note
 from lemmalab.verify.files.references import array_in
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import as_fraction
@@ -16,6 +16,7 @@ from lemmalab.verify.kernel.scalars import as_fraction
 MOST_ENTRIES = 2_000_000
 _ROUNDING = 1e-12  # of the sum of a row of doubles
 _NEAR = fmpq(1, 50)  # a row whose sum is this near to 1 is taken for one of rounded decimals
+_NORMALISED = "missed a sum of 1 by binary rounding alone, and were normalised"
 
 
 def check_entries(count: int) -> None:
@@ -24,7 +25,7 @@ def check_entries(count: int) -> None:
         raise numbers.TooLarge(f"has {count} entries, and the limit is {MOST_ENTRIES}")
 
 
-def place(position: Sequence[int]) -> str:
+def place(position: Sequence[int | np.integer]) -> str:
     """Such as `[1][0]`."""
     return "".join(f"[{each}]" for each in position)
 
@@ -39,7 +40,7 @@ def _cells(value: Any, info: ValidationInfo) -> Any:
     while level and isinstance(level[0], list | tuple) and len(shape) < 8:
         for k, row in enumerate(level):
             if not isinstance(row, list | tuple) or len(row) != len(level[0]):
-                first, here = place([0] * len(shape)), place(list(map(int, np.unravel_index(k, shape))))
+                first, here = place([0] * len(shape)), place(np.unravel_index(k, shape))
                 raise ValueError(f"row {here} must be a list of {len(level[0])} entries, as row {first} is")
         shape.append(len(level[0]))
         check_entries(len(level) * shape[-1])
@@ -62,7 +63,7 @@ def _exact(cells: Any, layouts: Sequence[str]) -> Any:
         try:
             entries[k] = scalars.exact(entry if doubles else numbers.number(entry))
         except ValueError as error:
-            raise ValueError(f"entry {place(list(map(int, np.unravel_index(k, cells.shape))))}: {error}") from None
+            raise ValueError(f"entry {place(np.unravel_index(k, cells.shape))}: {error}") from None
     return np.fromiter(entries, dtype=object, count=cells.size).reshape(cells.shape)
 
 
@@ -83,10 +84,7 @@ def _clip_negatives(table: Any, cells: Any, info: ValidationInfo) -> None:
     for k in np.flatnonzero(table < 0):
         if -table.flat[k] <= _rounding(type(cells.flat[k])):
             table.flat[k] = fmpq(0)
-            if info.context is not None:
-                info.context.notes.append(
-                    f"entries of {info.field_name} were below 0 by binary rounding alone, and were set to 0"
-                )
+            note(info, f"entries of {info.field_name} were below 0 by binary rounding alone, and were set to 0")
 
 
 def _advice_on_sum(row: Any) -> str:
@@ -116,11 +114,7 @@ def _normalised_rows(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
                 total = total if abs(excess) < fmpq(1, 10**9) else f"{scalars.decimal(excess + 1).normalize():.10g}"
                 raise ValueError(f"{name}sums to {total}, not to 1; {_advice_on_sum(row)}")
             row[row.argmax()] -= excess
-            if info.context is not None:
-                info.context.notes.append(
-                    f"rows of {info.field_name} missed a sum of 1 by binary rounding alone, and were normalised in "
-                    "their largest entry"
-                )
+            note(info, f"rows of {info.field_name} {_NORMALISED} in their largest entry")
     return table
 
 
@@ -151,11 +145,7 @@ def _normalised_weights(table: Any, slack: fmpq, info: ValidationInfo) -> Any:
     for square in table.reshape(-1, *table.shape[-2:]) if slack and table.shape[-1] == table.shape[-2] else ():
         if (corrected := _doubly_stochastic(square, slack)) is not None and (corrected != square).any():
             square[:] = corrected
-            if info.context is not None:
-                info.context.notes.append(
-                    f"rows and columns of {info.field_name} missed a sum of 1 by binary rounding alone, and were "
-                    "normalised"
-                )
+            note(info, f"rows and columns of {info.field_name} {_NORMALISED}")
     return table
 
 
@@ -172,10 +162,11 @@ def tensor(*layouts: str, laws: bool = False, mixing: bool = False, advice: str 
         except numbers.TooLarge as error:
             raise numbers.TooLarge(f"{error}{advice}") from None
         table = _exact(cells, layouts)
-        if laws or mixing:
-            _clip_negatives(table, cells, info)
+        if not (laws or mixing):
+            return table
+        _clip_negatives(table, cells, info)
         table = _normalised_weights(table, _slack(cells), info) if mixing else table
-        return _normalised_rows(table, _slack(cells), info) if laws or mixing else table
+        return _normalised_rows(table, _slack(cells), info)
 
     return PlainValidator(validate)
 

@@ -5,7 +5,7 @@ import copy
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -109,18 +109,18 @@ def _simpler(rows: list[list[Any]]) -> Iterator[list[list[Any]]]:
 def _shrunk(document: Document, instances: Instances, tester: _Tester) -> Document:
     """Greedily drops players, dimensions and keys, and simplifies entries, as long as the claim stays refuted."""
 
-    def first(options: Iterator[Document]) -> Document | None:
+    def first(options: Iterable[Document]) -> Document | None:
         return next((each for each in options if tester.work < limit and tester.word(each) == "refuted"), None)
 
     limit, before = tester.work + _WORK, None
     while document != before:
         before = document
-        while smaller := first(iter(instances.reduce(document))):
+        while smaller := first(instances.reduce(document)):
             document = smaller
         for path, _ in reversed(list(_places(document))):
-            document = first(iter([_changed(document, path, None)])) or document
+            document = first([_changed(document, path, None)]) or document
         for key in dict.fromkeys(path[-1] for path, _ in _places(document) if len(path) == 3):
-            document = first(iter([_without(document, key)])) or document
+            document = first([_without(document, key)]) or document
         for path, value in list(_places(document)):
             while isinstance(value, list) and value and isinstance(value[0], list) and isinstance(value[0][0], str):
                 simpler = first(_changed(document, path, rows) for rows in _simpler(value))
@@ -221,9 +221,5 @@ def falsify(family: Family, claim: Claim, request: Request, workers: Workers, ad
 
     searched = Symbol("the search", "", "a search found no counterexample")
     summary = replace(claim, hypotheses=(), conclusion=Fact(searched), setting={})
-    return replace(
-        check_alone(
-            family.model, summary, [Quantity(searched, nothing_found, floating=True)], "the instances that were tried"
-        ),
-        search=report,
-    )
+    quantities = [Quantity(searched, nothing_found, floating=True)]
+    return replace(check_alone(family.model, summary, quantities, "the instances that were tried"), search=report)

@@ -1,23 +1,19 @@
-"""Turning what the kernel shows into facts and witnesses."""
+"""What the models' quantities share: the current player, facts of existence, and numbers for display."""
 
 from typing import Any
 
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.verify.engine.family import Quantity
+from lemmalab.theory.families.lq_games.model import i
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.tables import record
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
 
-_floating = record("floating point")
-FLOATING = Quantity(_floating, lambda view: True, floating=True)
 
-
-def in_floating_point(view: View) -> None:
-    """Marks the quantity being computed as resting on floats or on a search."""
-    view[_floating]
+def position(view: View) -> int:
+    """The position of the current player in the case."""
+    return view.data.names.index(view.member(i))
 
 
 def existence(view: View, solution: Symbol, summary: str) -> Finding:

@@ -1,7 +1,7 @@
 """One player's optimal control, which every dynamic model needs: as its answer, or as a best response."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.precision import shortened
@@ -24,12 +24,12 @@ def stabilising(view: View, step: str, problem: Regulator) -> Stabilising:
 
     view.instance.work += 50
     try:
-        return view.checked(step, lambda: proposals.quick(problem), check)
+        return view.checked(step, lambda: proposals.from_scipy(problem), check)
     except (Undecided, Undefined):
         if cause := regulator.obstacle(problem):
             raise Undefined(cause) from None
     try:
-        return view.checked(f"{step}/policy-iteration", lambda: proposals.patient(problem), check)
+        return view.checked(f"{step}/policy-iteration", lambda: proposals.by_policy_iteration(problem), check)
     except Undefined as error:  # of a candidate, which shows nothing
         raise Undecided(str(error)) from None
 
@@ -56,7 +56,7 @@ def _is_exactly_stationary(problem: Regulator, P: Matrix, K: Matrix) -> bool:
     return (G @ K - F).is_zero and bool(definiteness.definite(G))
 
 
-def is_exactly_best(problem: Regulator, K: Matrix) -> bool:
+def _is_best_for_ever(problem: Regulator, K: Matrix) -> bool:
     """True only if the exact gain stabilises, and is the stationary gain of its own value with a definite curvature."""
     n = problem.A.shape[0]
     if n > _MOST_EXACT_STATES or not series.is_stable(problem.loop(K)):
@@ -67,10 +67,12 @@ def is_exactly_best(problem: Regulator, K: Matrix) -> bool:
     return _is_exactly_stationary(problem, value, K)
 
 
-def are_exactly_best(stages: Sequence[tuple[Regulator, Matrix]], terminal: Matrix) -> bool:
-    """True only if each stage's exact gain is optimal for that stage's problem, over a finite horizon."""
+def is_exactly_best(faced: Callable[[int], tuple[Regulator, Matrix]], terminal: Matrix, horizon: int | None) -> bool:
+    """True only if exact gains are optimal. `faced(t)` is the problem and the gain at time t."""
+    if horizon is None:
+        return _is_best_for_ever(*faced(0))
     P = terminal
-    for problem, K in reversed(stages):
+    for problem, K in map(faced, reversed(range(horizon))):
         if not _is_exactly_stationary(problem, P, K):
             return False
         P = problem.backup(P, K).tamed()

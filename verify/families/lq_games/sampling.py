@@ -1,4 +1,4 @@
-"""Small random matrices with short entries, for `falsify`, and the removal of a state from a case."""
+"""Small random matrices with short entries, for `falsify`, and the ways to make a case smaller."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from lemmalab.verify.engine.reduction import without
+from lemmalab.verify.engine.reduction import one_fewer, without
 
 Document = dict[str, Any]
 _ROWS = {"A", "B", "D", "Q", "QT", "N", "x0", "Gamma", "eta", "target", "Sigma0"}
@@ -36,6 +36,9 @@ def weight(rng: Generator, size: int, floor: int) -> Any:
     return (root @ root.T + floor * np.eye(size, dtype=int)).tolist()
 
 
-def fewer_states(case: Document) -> Iterator[Document]:
-    """The case without each state in turn."""
-    return (without(case, state, _ROWS, _COLUMNS) for state in range(len(case["A"])) if len(case["A"]) > 1)
+def smaller(case: Document) -> Iterator[Document]:
+    """The case with one player, one state or one stage fewer."""
+    yield from one_fewer(case, "player")
+    yield from (without(case, state, _ROWS, _COLUMNS) for state in range(len(case["A"])) if len(case["A"]) > 1)
+    if case.get("horizon", 1) > 1:
+        yield {**case, "horizon": case["horizon"] - 1}

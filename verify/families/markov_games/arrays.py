@@ -72,6 +72,11 @@ def entries(of: Matrix) -> Array:
     return np.array(of.rows, dtype=object)
 
 
+def vector(of: Matrix) -> Array:
+    """The entries of a column."""
+    return entries(of)[:, 0]
+
+
 def solve(A: Array, b: Array) -> Array:
     """The solution of A x = b, for a vector or a matrix b. Exact data give an exact result, however long."""
     if is_float(A):
@@ -94,9 +99,7 @@ def product(A: Array, B: Array) -> Array:
 
 def largest(array: Array, axis: int | None = None) -> Any:
     """The maximum."""
-    return (
-        array.max(axis) if is_float(array) else _GREATER.reduce(array if axis is not None else array.ravel(), axis or 0)
-    )
+    return array.max(axis) if is_float(array) else _GREATER.reduce(array.ravel() if axis is None else array, axis or 0)
 
 
 def least(array: Array, axis: int | None = None) -> Any:

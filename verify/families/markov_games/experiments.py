@@ -34,11 +34,9 @@ def _regret(view: View, method: Method) -> tuple[list[Series], dict[str, float]]
     """The regret up to each time, and the bound for that time where the step is in its range."""
     run = view[runs.FLOAT_RUN[method]]
     if run.sensitive:
-        run = runs.course(view, method)
-    gaps, times = (
-        arrays.floats(np.array(run.gaps)),
-        np.unique(np.geomspace(1, len(run.gaps), _POINTS).round()).astype(int),
-    )
+        run = runs.reliable_run(view, method)
+    gaps = arrays.floats(np.array(run.gaps))
+    times = np.unique(np.geomspace(1, len(gaps), _POINTS).round()).astype(int)
     regret = (gaps.cumsum()[times - 1] / times).tolist()
     curves, summary = [Series(f"{method.title} regret", times.tolist(), regret)], {method.regret.name: regret[-1]}
     if view.given({descent.c: fmpq(1)}).aside(runs.BOUND[method]) is not None:
@@ -121,8 +119,8 @@ def actor_critic(view: View, options: RunOptions) -> Experiment:
 
 def single_path(view: View, options: RunOptions) -> Experiment:
     """The learnt law against the enclosed equilibrium."""
-    crowd, target = view[mean_field.MODEL].converted(arrays.floats), view[m.mean_field].floats[:, 0]
-    stages = _repeated(options, mean_field.single_path, crowd, view.data.learning, target)
+    game, target = view[mean_field.MODEL].converted(arrays.floats), view[m.mean_field].floats[:, 0]
+    stages = _repeated(options, mean_field.single_path, game, view.data.learning, target)
     curve = _band("median and range of the runs", stages, 1)
     panel = Panel("learning along one path", "steps", "l1 distance from the equilibrium", (curve,), log_x=True)
     return Experiment((panel,), options.runs, (), {"distance": curve.y[-1]})

@@ -1,6 +1,5 @@
 """The records that the engine finds."""
 
-from functools import partial
 from typing import Any
 
 from lemmalab.theory.core.conclusions import all_of, at_most
@@ -12,7 +11,8 @@ from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.families.markov_games.claims import competition, descent, games, network
 from lemmalab.theory.families.markov_games.claims import mean_field as crowds
 from lemmalab.theory.families.markov_games.derivations.topics import TOPICS
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, by_formula, reported, template
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
+from lemmalab.verify.engine.quantities import by_formula, on_request
 from lemmalab.verify.families.markov_games import experiments, instances, members
 from lemmalab.verify.families.markov_games.games import (
     constants,
@@ -35,16 +35,8 @@ def _family(model: str, *topics: str, **fields: Any) -> Family:
     return Family(model, template=template(__package__, model), solvable=g.valid, topics=derivations, **fields)
 
 
-def _no_step(method: d.Method, data: Any) -> str:
-    return f"[pmd] has no {method.eta.name}" if getattr(data.pmd, method.eta.name) is None else ""
-
-
-def _no_features(data: Any) -> str:
-    return "the case has no features" if data.features is None else ""
-
-
 _OF_RUNS = {
-    name: members.guarded(symbol, partial(_no_step, method))
+    name: on_request(symbol, f"pmd.{method.eta.name}")
     for method in d.METHODS
     for name, symbol in (
         *((each.name, each) for each in (method.regret, method.final_gap, method.final_policy)),
@@ -53,7 +45,7 @@ _OF_RUNS = {
     )
 }
 _QUICKLY = {runs.RUN[method]: runs.QUICK_RUN[method] for method in d.METHODS}
-_OF_CRITICS = {symbol.name: members.guarded(symbol, _no_features) for symbol in (n.critic_limit, n.actor_drift)}
+_OF_CRITICS = {symbol.name: on_request(symbol, "features") for symbol in (n.critic_limit, n.actor_drift)}
 
 _GAME_TOPICS = ("values", "improvement", "regret", "orders", "thresholds")
 _GAME_QUANTITIES = (
@@ -103,7 +95,7 @@ _MARKOV = _family(
     quantities=(*_GAME_QUANTITIES, *zero_sum.QUANTITIES, *fitted_q.QUANTITIES, *correlated.QUANTITIES),
     reported=(
         *_GAME_REPORTED,
-        Reported(c.shapley_value.name, c.shapley_value, rough=True),
+        *reported(c.shapley_value, rough=True),
         *reported(c.ce_welfare, c.cce_welfare),
     ),
     data=_GAME_DATA,
@@ -156,7 +148,7 @@ _NETWORKED = _family(
     ),
     reported=(
         *reported(n.stationary, n.average_reward, n.relative_q, n.policy_gradient, essential=True),
-        Reported(n.consensus_rate.name, n.consensus_rate),
+        *reported(n.consensus_rate),
         *(Reported(name, quantity.symbol) for name, quantity in _OF_CRITICS.items()),
     ),
     data=(g.N, g.policy),
@@ -173,7 +165,7 @@ _MEAN_FIELD = _family(
     claims=(crowds.CONTRACTION, crowds.BOUNDS, crowds.SINGLE_PATH),
     quantities=(*by_formula(m.FORMULAS), *members.QUANTITIES, *mean_field.QUANTITIES),
     reported=(
-        Reported(m.contraction.name, m.contraction, essential=True),
+        *reported(m.contraction, essential=True),
         *reported(m.mean_field, m.policy, m.exploitability, rough=True),
     ),
     data=(g.gamma, m.temperature, m.mixing),

@@ -39,13 +39,8 @@ def _descent(rng: Generator) -> Document:
 
 def _members(rng: Generator, rewards: Array, actions: tuple[int, ...], least: int) -> list[Document]:
     return [
-        {
-            "name": name,
-            "actions": count,
-            "reward": texts(own),
-            "policy": texts(_laws(rng, len(own), count, least=least)),
-        }
-        for name, count, own in zip("abc", actions, rewards, strict=False)
+        {"name": name, "actions": n, "reward": texts(own), "policy": texts(_laws(rng, len(own), n, least=least))}
+        for name, n, own in zip("abc", actions, rewards, strict=False)
     ]
 
 
@@ -66,7 +61,7 @@ def _hidden_from_pure_policies(rng: Generator, P: Array, gamma: Fraction, action
 
 
 def markov_game(rng: Generator, progress: float) -> Document:
-    """Generic games have no potential, so most are built: teams in disguise, zero-sum games and near misses."""
+    """Generic games have no potential, so most are built: teams with shaped rewards, zero-sum games and near misses."""
     kind = rng.choice(["team", "team", "stages", "zero-sum", "general", "cyclic", "hidden"])
     actions: tuple[int, ...] = _ACTIONS[int(rng.integers(int(2 + 5 * progress)))]
     actions = (3, 3) if kind == "cyclic" else actions[:2] if kind == "zero-sum" else actions
@@ -108,10 +103,8 @@ def congestion_game(rng: Generator, progress: float) -> Document:
         "reward_table": texts(_wholes(rng, states, facilities, int(rng.integers(1, 5)))),
     }
     if rng.random() < 0.4:
-        game |= {
-            "threshold": rng.integers(counts.sum() + 1, size=states).tolist(),
-            "P_over": texts(_laws(rng, states, states)),
-        }
+        game["threshold"] = rng.integers(counts.sum() + 1, size=states).tolist()
+        game["P_over"] = texts(_laws(rng, states, states))
     return {**game, "population": populations, "pmd": _descent(rng)}
 
 

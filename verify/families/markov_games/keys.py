@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, model_validator
+from pydantic import model_validator
 
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.fields import FieldError, Name, Real, Table, check_names, whole
+from lemmalab.verify.files.fields import FieldError, Name, Real, Table, check_count, check_names, satisfying, whole
 from lemmalab.verify.files.tensors import AS_TEXTS, MOST_ENTRIES, check_axes, tensor
 
 MOST_STATES = 200
@@ -17,13 +16,7 @@ MOST_PLAYERS = 24  # of a dense table
 _STRUCTURED = '; if rewards depend only on how many players pick each action, use model = "congestion-game"'
 
 
-def _discount(value: Fraction) -> Fraction:
-    if not 0 <= value < 1:
-        raise ValueError("must be at least 0 and below 1")
-    return value
-
-
-Discount = Annotated[Real, AfterValidator(_discount)]
+Discount = Annotated[Real, satisfying(lambda value: 0 <= value < 1, "be at least 0 and below 1")]
 Law = Annotated[Any, tensor("[state]", laws=True), AS_TEXTS]
 Policy = Annotated[Any, tensor("[state][action]", laws=True), AS_TEXTS]
 Moves = Annotated[Any, tensor("[state][joint action][next state]", laws=True, advice=_STRUCTURED), AS_TEXTS]
@@ -59,11 +52,6 @@ class Tabulated(Table):
         return data
 
 
-def check_states(count: int) -> None:
-    if count > MOST_STATES:
-        raise FieldError(("P",), f"has {count} states, and the limit is {MOST_STATES}")
-
-
 def check_members(key: str, members: Sequence[Any]) -> None:
     if not members:
         raise FieldError((key,), f"is empty; add a [[{key}]] table")
@@ -74,7 +62,7 @@ def check_tables(key: str, members: Sequence[Agent], P: Any) -> tuple[int, int]:
     """The numbers of states and of joint actions, if all shapes agree with them."""
     check_members(key, members)
     states, joint = len(P), math.prod(member.actions for member in members)
-    check_states(states)
+    check_count(("P",), states, MOST_STATES, "states")
     check_axes(("P",), P, (states, joint, states), "states, joint actions, next states")
     for k, member in enumerate(members):
         check_axes((key, k, "reward"), member.reward, (states, joint), "states by joint actions")

@@ -1,4 +1,4 @@
-"""Enclosing a trajectory. Balls swell at every step, so a run starts again with as many bits as it will lose.
+"""Enclosing a trajectory. Radii grow at every step, so a run that gets too wide is repeated with more bits.
 
 A run that is too long for that is made twice in floats, from nearby starts, and counts only if the two agree.
 """
@@ -22,7 +22,7 @@ _NUDGE = 1e-13  # relative, and so some hundreds of roundings
 Watch = Callable[[int, Array], None]
 
 
-class _Swollen(Exception):
+class _TooWide(Exception):
     def __init__(self, steps: int) -> None:
         self.steps = steps
 
@@ -37,22 +37,22 @@ def nudged(policy: list[Array]) -> list[Array]:
 def enclosed(view: View, run: Callable[[Watch], T], steps: int, work: int, most: int = MOST_WORK) -> T:
     """The result of a run whose radii stay far below the working precision. Raises `GaveUp` past the limit on work.
 
-    The run must make its balls afresh, and show its state to the watch after each step. One step costs `work`.
+    The run must make its balls afresh, and call `watch(steps done, state)` after each step. One step costs `work`.
     """
     kept, spare, spent = ctx.prec + 64, 192, 0.0
     widest = arb(2) ** -kept
 
     def watch(done: int, state: Array) -> None:
         if not arrays.width(state) < widest:
-            raise _Swollen(done)
+            raise _TooWide(done)
 
     while spent + (each := work * (1 + ((kept + spare) / 2500) ** 1.6)) * steps <= most:
         try:
             with ctx.workprec(kept + spare):
                 result = run(watch)
-        except _Swollen as swollen:
-            spent += each * swollen.steps
-            spare = int(spare * min(8, max(2, 1.2 * steps / swollen.steps)))
+        except _TooWide as failure:
+            spent += each * failure.steps
+            spare = int(spare * min(8, max(2, 1.2 * steps / failure.steps)))
         else:
             view.instance.work += int(spent + each * steps) // 250
             return result

@@ -7,9 +7,9 @@ from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, provided
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
 
 _least_root = Symbol("least_root", "f_0", "least root of psi(f) = f in [0, 1), or None")
 _NO_BALL = "psi(f) > f on all of [0, 1), so the map on F has no invariant ball"
@@ -45,18 +45,8 @@ def _find_least_root(view: View) -> Scalar | None:
     raise Undecided("psi(f) comes too close to f to tell whether they meet")
 
 
-def _radius(view: View) -> Scalar:
-    if view[_least_root] is None:
-        raise Undefined(_NO_BALL)
-    return view[_least_root]
-
-
-def _has_ball(view: View) -> Finding:
-    return Finding(False, _NO_BALL) if view[_least_root] is None else Finding(True)
-
-
 QUANTITIES = (
     Quantity(_least_root, _find_least_root),
-    Quantity(eq.F_ball, _radius),
-    Quantity(observed.has_ball, _has_ball),
+    Quantity(eq.F_ball, provided(observed.has_ball, _least_root)),
+    checked_by(observed.has_ball, lambda view: view[_least_root] is not None, _NO_BALL),
 )

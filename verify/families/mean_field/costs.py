@@ -26,7 +26,7 @@ _MEANS_COVARIANCE = {
     for F in (inner.F_faced, inner.F_held)
 }
 _MEANS_NORM = {F: Symbol(f"norm_{covariance.name}", "", "its norm") for F, covariance in _MEANS_COVARIANCE.items()}
-_settling = Symbol("settling", "(I - F)^{-1}", "map from the drift to the limit of the means", (n, n))
+_drift_to_limit = Symbol("settling", "(I - F)^{-1}", "map from the drift to the limit of the means", (n, n))
 
 
 def stage_cost(view: View, z: Matrix, u: Matrix, Z: Matrix) -> Scalar:
@@ -142,13 +142,13 @@ def held(view: View) -> Loop:
 
 def limit(view: View) -> Matrix:
     """Where the means settle while an offset is learnt."""
-    return view[_settling @ inner.C_faced]
+    return view[_drift_to_limit @ inner.C_faced]
 
 
 def offset_response(view: View) -> tuple[Matrix, Matrix]:
     """U and u for which U C + u is the best offset against the drift C."""
     slope, constant = held(view).best_offset()
-    return slope @ view[_settling], constant
+    return slope @ view[_drift_to_limit], constant
 
 
 def _best_offset(view: View) -> Matrix:
@@ -182,7 +182,7 @@ QUANTITIES = (
     Quantity(_simulator_noise, fn.diagonal_over(l, omega)),
     *(Quantity(covariance, fn.dlyap(F, _simulator_noise)) for F, covariance in _MEANS_COVARIANCE.items()),
     *(Quantity(norm, fn.lambda_max(_MEANS_COVARIANCE[F])) for F, norm in _MEANS_NORM.items()),
-    Quantity(_settling, fn.inverse(Identity(n) - inner.F_held)),
+    Quantity(_drift_to_limit, fn.inverse(Identity(n) - inner.F_held)),
     Quantity(eq.cost, _equilibrium_cost),
     Quantity(inner.Gap1, _initial_gap),
     Quantity(inner.J_start1, _initial_cost),

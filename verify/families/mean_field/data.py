@@ -1,14 +1,14 @@
 """The case's data as quantities, and the hypotheses that can be read off them exactly."""
 
 from collections.abc import Callable
-from fractions import Fraction
 
-from lemmalab.theory.core.terms import Index, Symbol
+from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.mean_field import model, observed
 from lemmalab.theory.families.mean_field.equilibrium import S, others
 from lemmalab.theory.families.mean_field.model import CZ, K0, A, B, N, Q, W, beta, k, l, omega
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import finding, number, scalar_at
 from lemmalab.verify.kernel import control, scalars, series, spectrum
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, beside
@@ -56,28 +56,24 @@ def _agents(view: View) -> Scalar:
     return scalars.exact(view.data.named[view.member(l)].N)
 
 
-def every_population(test: Callable[[View], bool], fault: str) -> Callable[[View], Finding]:
-    """The rule of a finding that holds if each population passes a test."""
-
-    def rule(view: View) -> Finding:
-        failing = next((each.member(l) for each in view.each(l) if not test(each)), None)
-        return Finding(True) if failing is None else Finding(False, f"for population '{failing}', {fault}")
-
-    return rule
+def every_population(view: View, test: Callable[[View], bool], fault: str) -> Finding:
+    """Whether each population passes a test. The reason names the first that does not."""
+    failing = next((each.member(l) for each in view.each(l) if not test(each)), None)
+    return finding(failing is None, f"for population '{failing}', {fault}")
 
 
-def _setting(key: str) -> Callable[[View], Scalar]:
-    return lambda view: scalars.exact(Fraction(getattr(view.data.learning, key)))
+def _of_all(fact: Symbol, test: Callable[[View], bool], fault: str) -> Quantity:
+    return Quantity(fact, lambda view: every_population(view, test, fault))
 
 
-def _size(name: str, rule: Callable[[View], int], *indices: Index) -> Quantity:
-    return Quantity(Symbol(name, name, "a size", indices=indices), lambda view: scalars.exact(rule(view)))
+def _is_noisy(view: View) -> bool:
+    return all(spectrum.lambda_min(view[noise]) > 0 for noise in (W, omega))
 
 
 QUANTITIES = (
-    _size("m", _states),
-    _size("L", lambda view: len(view.data.population)),
-    _size("p", lambda view: view[B].shape[1], l),
+    number(model.m, _states),
+    number(model.L, lambda view: len(view.data.population)),
+    number(model.p, lambda view: view[B].shape[1], l),
     Quantity(model.populations, lambda view: tuple(view.data.named)),
     Quantity(model.tracked, _tracked),
     *(Quantity(symbol, _own(symbol.name)) for symbol in (A, B, Q, model.CU, W)),
@@ -89,36 +85,14 @@ QUANTITIES = (
     Quantity(N, _agents),
     Quantity(others, lambda view: view[N.at(k)] - int(view.member(k) == view.member(l))),
     *(
-        Quantity(symbol, _setting(symbol.name))
+        scalar_at(symbol, f"learning.{symbol.name}")
         for symbol in (model.epsilon, model.delta, observed.F_tolerance, observed.C_tolerance)
     ),
-    Quantity(
-        observed.controllable,
-        every_population(lambda view: control.unreachable_modes(view[A], view[B]) == 1, "the input misses a mode"),
-    ),
-    Quantity(
-        observed.observable,
-        every_population(lambda view: control.unreachable_modes(view[A].T, view[Q]) == 1, "Q misses a mode"),
-    ),
-    Quantity(
-        observed.detectable,
-        every_population(lambda view: control.is_stabilisable(view[A].T, view[S]), "the cost misses an unstable mode"),
-    ),
-    Quantity(
-        observed.scalar_states, lambda view: Finding(_states(view) == 1, f"each state has dimension {_states(view)}")
-    ),
-    Quantity(
-        observed.sizes_given,
-        every_population(lambda view: view.data.named[view.member(l)].N is not None, "N is not given"),
-    ),
-    Quantity(
-        observed.noisy,
-        every_population(
-            lambda view: all(spectrum.lambda_min(view[noise]) > 0 for noise in (W, omega)), "W or omega is singular"
-        ),
-    ),
-    Quantity(
-        observed.starts_stable,
-        every_population(lambda view: series.is_stable(view[A - B @ K0]), "A - B K0 is not stable"),
-    ),
+    _of_all(observed.controllable, lambda v: control.unreachable_modes(v[A], v[B]) == 1, "the input misses a mode"),
+    _of_all(observed.observable, lambda v: control.unreachable_modes(v[A].T, v[Q]) == 1, "Q misses a mode"),
+    _of_all(observed.detectable, lambda v: control.is_stabilisable(v[A].T, v[S]), "the cost misses an unstable mode"),
+    Quantity(observed.scalar_states, lambda v: Finding(_states(v) == 1, f"each state has dimension {_states(v)}")),
+    _of_all(observed.sizes_given, lambda v: v.data.named[v.member(l)].N is not None, "N is not given"),
+    _of_all(observed.noisy, _is_noisy, "W or omega is singular"),
+    _of_all(observed.starts_stable, lambda v: series.is_stable(v[A - B @ K0]), "A - B K0 is not stable"),
 )

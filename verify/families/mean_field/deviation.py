@@ -15,11 +15,12 @@ from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, N, W, k, l
 from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.mean_field import costs
 from lemmalab.verify.kernel import riccati, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
+from lemmalab.verify.kernel.scalars import ZERO, Scalar
 
 _CITES = ("the reduction of the N-agent game to one agent and the errors of the means",)
 _noise_cost = Symbol("noise_cost", "", "part of the equilibrium policy's cost that the noise causes", indices=[l])
@@ -76,8 +77,7 @@ def _if_defined(rule: Callable[[View], Scalar]) -> Callable[[View], Scalar]:
 
     def guarded(view: View) -> Scalar:
         view[N]
-        if not view[observed.detectable].holds:
-            raise Undefined(view[observed.detectable].reason)
+        require(view, observed.detectable)
         return rule(view)
 
     return guarded

@@ -7,6 +7,7 @@ either one is negative or X meets Q: the trace of (D M + M'D - c D Q) X is then 
 import contextlib
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -121,18 +122,14 @@ def _propose_dual(coupling: Matrix, m: int) -> Matrix:
 
 def _attempts(view: View) -> Iterator[Callable[[], Finding]]:
     coupling, costs, m = view[M], view[fn.diagonal_over(l, Q)], len(view.data.population[0].A)
+    check_weights = partial(_check_weights, coupling=coupling, costs=costs, m=m)
+    check_dual = partial(_check_dual, coupling=coupling, costs=costs, m=m)
     for weights in _natural_weights(coupling, costs, m):
-        yield lambda weights=weights: _check_weights(weights, coupling, costs, m)  # type: ignore[misc]
+        yield partial(check_weights, weights)
     for vector in null_vectors(coupling):
-        yield lambda vector=vector: _check_dual(vector, coupling, costs, m)  # type: ignore[misc]
-    yield lambda: view.checked(
-        "weights",
-        lambda: Matrix.point(_best_weights(coupling.floats, m)[0]),
-        lambda weights: _check_weights(weights, coupling, costs, m),
-    )
-    yield lambda: view.checked(
-        "dual", lambda: _propose_dual(coupling, m), lambda factor: _check_dual(factor, coupling, costs, m)
-    )
+        yield partial(check_dual, vector)
+    yield lambda: view.checked("weights", lambda: Matrix.point(_best_weights(coupling.floats, m)[0]), check_weights)
+    yield lambda: view.checked("dual", lambda: _propose_dual(coupling, m), check_dual)
 
 
 def _balanced(view: View) -> Finding:

@@ -90,7 +90,9 @@ def _power(base: Scalar, exponent: Scalar) -> Scalar:
     return scalars.power(arb(base), exponent)
 
 
-def _chance(run: str, bounds: Callable[[View], Chance]) -> Callable[[View], Chance]:
+def _random(symbol: Symbol, run: str, bounds: Callable[[View], Chance], cites: tuple[str, ...]) -> Quantity:
+    """A random quantity whose bounds hold on the event that the run stays in its envelope."""
+
     def rule(view: View) -> Chance:
         events = {f"the run of {view.member(l)} on the {run} stays in its envelope": view[inner.risk]}
         try:
@@ -100,7 +102,7 @@ def _chance(run: str, bounds: Callable[[View], Chance]) -> Callable[[View], Chan
         cap = found.cap and (found.cap[0] + view[inner.risk], found.cap[1])
         return Chance(events, found.ceiling, found.floor, cap)
 
-    return rule
+    return Quantity(symbol, rule, cites=cites)
 
 
 def _gain_distance(view: View) -> Chance:
@@ -118,10 +120,6 @@ def _offset_gap(view: View) -> Chance:
     root = _contraction(view) * view[fn.sqrt(inner.Gap2)] + view[inner.drift2 * fn.sqrt(inner.phi2 / 2)]
     most = scalars.minimum(view[inner.phi2] * ceiling * ceiling / 2, root * root)
     return Chance({}, most, view[inner.nu] * floor * floor / 2)
-
-
-def _random(symbol: Symbol, run: str, bounds: Callable[[View], Chance], cites: tuple[str, ...]) -> Quantity:
-    return Quantity(symbol, _chance(run, bounds), cites=cites)
 
 
 QUANTITIES = (

@@ -14,13 +14,14 @@ from lemmalab.theory.families.mean_field.model import A, B, l
 from lemmalab.theory.families.mean_field.observed import unique_equilibrium
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.mean_field.data import every_population
 from lemmalab.verify.families.mean_field.trusted.null_space import null_vectors
 from lemmalab.verify.families.mean_field.trusted.pencil import count_pencil_roots
 from lemmalab.verify.kernel import control, pencil, rationals, riccati, roots
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import GaveUp, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 
 MOST_STATES_COUNTED_EXACTLY = 120
 _dichotomy = Symbol("dichotomy", r"\Pi", "the stable solution of the nonsymmetric Riccati equation")
@@ -75,8 +76,8 @@ def _obstacle(view: View) -> Finding | None:
     """Why there is not exactly one equilibrium; None if the root count says nothing against it."""
     witness: dict[str, Any]
     stabilisable = every_population(
-        lambda each: control.is_stabilisable(each[A], each[B]), "the input cannot move an unstable mode"
-    )(view)
+        view, lambda each: control.is_stabilisable(each[A], each[B]), "the input cannot move an unstable mode"
+    )
     if not stabilisable.holds:
         # A mode on the circle stays bounded, and then each initial mean has a limit, or an orbit, of its own.
         modes = [control.unreachable_modes(each[A], each[B]) for each in view.each(l)]
@@ -133,9 +134,7 @@ def _existence(view: View) -> Finding:
 
 
 def _solution(view: View) -> riccati.Dichotomy:
-    finding = view[unique_equilibrium]
-    if not finding.holds:
-        raise Undefined(finding.reason)
+    require(view, unique_equilibrium)
     return view[_dichotomy]
 
 

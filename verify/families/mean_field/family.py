@@ -18,7 +18,8 @@ from lemmalab.theory.families.mean_field.claims import (
 )
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
 from lemmalab.theory.families.mean_field.model import l
-from lemmalab.verify.engine.family import Family, Instances, Parameter, Quantity, Reported, by_formula, template
+from lemmalab.verify.engine.family import Family, Instances, Parameter, Quantity, Reported, reported, template
+from lemmalab.verify.engine.quantities import by_formula
 from lemmalab.verify.engine.solve import Rate
 from lemmalab.verify.families.mean_field import (
     contraction,
@@ -87,9 +88,9 @@ _FAMILY = Family(
         *(quantity for module in _COMPUTED for quantity in module.QUANTITIES),
     ),
     reported=(
-        *(Reported(symbol.name, symbol, essential=True) for symbol in (eq.F, eq.C, eq.mean_limit, eq.P, eq.K1, eq.K2)),
+        *reported(eq.F, eq.C, eq.mean_limit, eq.P, eq.K1, eq.K2, essential=True),
         *_RATES,
-        *(Reported(symbol.name, symbol) for symbol in _CONSTANTS),
+        *reported(*_CONSTANTS),
         Reported("eps1", outer.eps1_outer),
         Reported("eps2", outer.eps2_outer),
         *(
@@ -109,10 +110,7 @@ _FAMILY = Family(
     ),
     data=(
         *(model.A, model.B, model.Q, model.CU, model.W, model.omega, model.K0, model.N),
-        model.CZ,
-        model.beta,
-        model.epsilon,
-        model.delta,
+        *(model.CZ, model.beta, model.epsilon, model.delta),
     ),
     instances=Instances(instances.draw, instances.reduce),
     solvable=seen.unique_equilibrium,

@@ -15,7 +15,7 @@ _SIZES = ((1, 1), (2, 1), (1, 2), (3, 1), (2, 2), (2, 2), (2, 2), (3, 2), (3, 2)
 def draw(rng: Generator, progress: float) -> dict[str, Any]:
     """Weights are often of low rank and couplings strong. Half the games are stable without control."""
     L, m = _SIZES[int(progress * len(_SIZES))]
-    calm, strength = rng.random() < 0.5, rng.choice([1, 8, 32, 128])
+    stable, strength = rng.random() < 0.5, rng.choice([1, 8, 32, 128])
 
     def weight(size: int, scale: int, floor: int) -> Any:
         root = rng.integers(-3, 4, (size, rng.choice([1, 1, 1, size])))
@@ -24,23 +24,14 @@ def draw(rng: Generator, progress: float) -> dict[str, Any]:
     populations = []
     for name in "abc"[:L]:
         p = int(rng.choice([1, m, m, m + 2]))
-        A = (
-            rng.integers(-3, 4, (m, m)) / (4 * m if m < 3 else 16)
-            if calm
-            else rng.integers(-2, 3, (m, m)) / 2 + np.eye(m)
-        )
-        own = {
-            "A": A.tolist(),
-            "B": (rng.integers(-1, 2, (m, p)) + np.eye(m, p, dtype=int)).tolist(),
-            "N": int(rng.choice([2, 10])),
-        }
-        weights = {
-            "Q": weight(m, 16, 1),
-            "CU": weight(p, 0, 1),
-            "W": weight(m, 0, 1),
-            "CZ": weight(m, int(rng.integers(2)), 0),
-        }
-        populations.append({"name": name, **own, **weights})
+        if stable:
+            A = rng.integers(-3, 4, (m, m)) / (4 * m if m < 3 else 16)
+        else:
+            A = rng.integers(-2, 3, (m, m)) / 2 + np.eye(m)
+        B = rng.integers(-1, 2, (m, p)) + np.eye(m, p, dtype=int)
+        own = {"name": name, "A": A.tolist(), "B": B.tolist(), "N": int(rng.choice([2, 10]))}
+        own |= {"Q": weight(m, 16, 1), "CU": weight(p, 0, 1), "W": weight(m, 0, 1)}
+        populations.append({**own, "CZ": weight(m, int(rng.integers(2)), 0)})
     couplings = [
         {"from": one, "to": other, "CZ": weight(m, strength, 0), "beta": rng.integers(-2, 3, m).tolist()}
         for one in "abc"[:L]

@@ -109,10 +109,8 @@ def _gain_error(view: View) -> Scalar:
 
 
 def _offset_error(view: View) -> Scalar:
-    runs = [
-        envelope.distance_after_offset_run(piece)[1]
-        for piece in _gap_intervals(view, inner.Gap2, outer.skip2, inner.R2)
-    ]
+    pieces = _gap_intervals(view, inner.Gap2, outer.skip2, inner.R2)
+    runs = [envelope.distance_after_offset_run(piece)[1] for piece in pieces]
     idle = [scalars.root_of_nonnegative(2 * gap / view[inner.nu]) for gap in _idle_gaps(view, inner.Gap2, outer.skip2)]
     return scalars.maximum(*runs, *idle)
 
@@ -129,7 +127,7 @@ def _with_risk(view: View, rounds: int) -> View:
 
 @contextmanager
 def _starting_from(ball: _Ball, what: str) -> Iterator[None]:
-    """A round that cannot be bounded says how loosely the earlier ones have left its start."""
+    """If a round cannot be bounded, adds to the error the radius of the ball that it starts from."""
     try:
         yield
     except (GaveUp, Undecided) as error:

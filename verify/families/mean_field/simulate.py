@@ -72,9 +72,8 @@ def _problem(view: View, F: Symbol, C: Symbol | None = None) -> Any:
 
     view[eq.P]
     game, dynamics = view[_game], view[F].floats
-    return Problem(
-        game[_position(view)], Means(game, dynamics, view[C].floats.ravel() if C else np.zeros(len(dynamics)))
-    )
+    drift = view[C].floats.ravel() if C else np.zeros(len(dynamics))
+    return Problem(game[_position(view)], Means(game, dynamics, drift))
 
 
 def _run_gain(view: View) -> Any:
@@ -88,9 +87,8 @@ def _run_offset(view: View) -> Any:
     from lemmalab.verify.families.mean_field.algorithms.gaussian_limit import offset_run
 
     parameters = _parameters(tuple(view[symbol] for symbol in OFFSET_RUN))
-    return offset_run(
-        _problem(view, inner.F_held, inner.C_faced), view[inner.K_held].floats, parameters, view.generator()
-    )
+    problem = _problem(view, inner.F_held, inner.C_faced)
+    return offset_run(problem, view[inner.K_held].floats, parameters, view.generator())
 
 
 def _run_whole(view: View) -> Any:

@@ -12,8 +12,8 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import cheap_talk as m
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import scalar_at
 from lemmalab.verify.files.fields import FieldError, Real, Table
-from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.evidence import Finding
@@ -58,17 +58,12 @@ def _boundaries(view: View) -> Matrix:
 
 def _integrated(view: View, cuts: list[Scalar]) -> Scalar:
     """The sender's cost when the receiver takes each interval's midpoint."""
-    return (
-        sum(
-            (((high - low) / 2 + view[m.b]) ** 3 - ((low - high) / 2 + view[m.b]) ** 3 for low, high in pairwise(cuts)),
-            ZERO,
-        )
-        / 3
-    )
+    halves, bias = [(high - low) / 2 for low, high in pairwise(cuts)], view[m.b]
+    return sum(((bias + half) ** 3 - (bias - half) ** 3 for half in halves), ZERO) / 3
 
 
 QUANTITIES = (
-    Quantity(m.b, lambda view: scalars.exact(view.data.bias)),
+    scalar_at(m.b, "bias"),
     Quantity(m.most, lambda view: fmpq(most_intervals(view.data.bias))),
     Quantity(
         solvable, lambda view: Finding(view[m.b] != 0, f"there are equilibria with 1 to {view[m.most]} intervals")

@@ -1,6 +1,6 @@
 """Random games with small whole entries, for `falsify`, and the ways to make a game smaller."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,8 @@ def _persuasion(rng: Generator, progress: float) -> Document:
         return game | {"receiver_type": [{"name": name, **_player(rng, states, actions)} for name in "ab"]}
     if kind < 0.35 and actions > 1:
         rows = np.eye(actions, dtype=int) * 3 + rng.integers(-1, 2, (actions, actions))
-        return game | {
-            "receiver": [
-                {"name": "abc"[j], "Q": _whole(rng, 1, states), "R": [row]} for j, row in enumerate(rows.tolist())
-            ]
-        }
+        own = [{"name": "abc"[j], "Q": _whole(rng, 1, states), "R": [row]} for j, row in enumerate(rows.tolist())]
+        return game | {"receiver": own}
     return game | _player(rng, states, actions, ("QR", "RR"))
 
 
@@ -61,9 +58,8 @@ def _sensor(rng: Generator, progress: float) -> Document:
     states = int(rng.integers(1, _size(progress, 3) + 1))
     weights = {key: _covariance(rng, states) for key in ("Sigma", "QS", "QR")}
     inputs = {"B": _whole(rng, states, 1), "RS": int(rng.integers(0, 6)), "RR": 1}
-    return (
-        _source(rng, states, int(rng.integers(1, 4))) | weights | inputs | {"candidate": {"L": _whole(rng, 1, states)}}
-    )
+    source = _source(rng, states, int(rng.integers(1, 4)))
+    return source | weights | inputs | {"candidate": {"L": _whole(rng, 1, states)}}
 
 
 def _online(rng: Generator, progress: float) -> Document:
@@ -112,11 +108,10 @@ def _quadratic(rng: Generator, progress: float) -> Document:
     total, boxed, players = int(sizes.sum()), rng.random() < 0.5, []
     for i, own in enumerate(np.split(np.eye(total, dtype=int), np.cumsum(sizes)[:-1])):
         half = rng.integers(-1, 2, (total, total))
-        H = (
-            half @ half.T + np.eye(total, dtype=int)
-            if not i and rng.random() < 0.5
-            else half + half.T + (2 * total + 1) * own.T @ own
-        )
+        if not i and rng.random() < 0.5:
+            H = half @ half.T + np.eye(total, dtype=int)
+        else:
+            H = half + half.T + (2 * total + 1) * own.T @ own
         box = {"C": np.vstack([own, -own]).tolist(), "d": rng.integers(0, 3, 2 * len(own)).tolist()} if boxed else {}
         players.append({"name": "abcde"[i], "size": len(own), "H": H.tolist(), "h": _whole(rng, total, reach=9), **box})
     reaction = {one["name"]: [0] * one["size"] for one in players[1:]}
@@ -154,14 +149,13 @@ def _smaller_quadratic(game: Document) -> Iterator[Document]:
             yield {"model": game["model"], "player": players}
 
 
-_DRAWS: dict[str, tuple[Callable[[Generator, float], Document], Callable[[Document], Iterator[Document]]]] = {
-    "gaussian-signaling": (_persuasion, _smaller_signaling),
-    "lqg-signaling": (_sensor, _smaller_signaling),
-    "online-signaling": (_online, _smaller_signaling),
-    "multi-sender-signaling": (_senders, _smaller_signaling),
-    "cheap-talk": (_talk, lambda game: iter(())),
-    "bimatrix-stackelberg": (_bimatrix, _smaller_finite),
-    "finite-persuasion": (_finite, _smaller_finite),
-    "quadratic-stackelberg": (_quadratic, _smaller_quadratic),
+INSTANCES = {
+    "gaussian-signaling": Instances(_persuasion, _smaller_signaling),
+    "lqg-signaling": Instances(_sensor, _smaller_signaling),
+    "online-signaling": Instances(_online, _smaller_signaling),
+    "multi-sender-signaling": Instances(_senders, _smaller_signaling),
+    "cheap-talk": Instances(_talk, lambda game: iter(())),
+    "bimatrix-stackelberg": Instances(_bimatrix, _smaller_finite),
+    "finite-persuasion": Instances(_finite, _smaller_finite),
+    "quadratic-stackelberg": Instances(_quadratic, _smaller_quadratic),
 }
-INSTANCES = {model: Instances(*functions) for model, functions in _DRAWS.items()}

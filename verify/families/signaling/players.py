@@ -1,11 +1,11 @@
-"""A player with the cost E|Q x - R u|^2, and what the receiver's reaction makes of the sender's."""
+"""A player with the cost E|Q x - R u|^2, and the sender's cost under the receiver's best response."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lemmalab.theory.families.signaling import stage
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.files.fields import FieldError, check_shape
+from lemmalab.verify.files.fields import check_shape
 from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.evidence import Finding
@@ -43,12 +43,6 @@ def check_player(places: tuple[Place, Place], Q: Rows, R: Rows, states: int, act
     )
 
 
-def check_states(count: int, most: int) -> None:
-    """Raises a `FieldError` if there are too many."""
-    if count > most:
-        raise FieldError(("Sigma",), f"has {count} states, and the limit is {most}")
-
-
 def unique_responses(receivers: Iterable[tuple[str, Matrix]]) -> Finding:
     """Whether each of these matrices R, named by where it stands, has independent columns."""
     for name, R in receivers:
@@ -61,10 +55,10 @@ def unique_responses(receivers: Iterable[tuple[str, Matrix]]) -> Finding:
     return Finding(True, "the receiver's reaction is unique")
 
 
-def weighed(view: View, sender: Player, reply: Player | Matrix) -> tuple[Matrix, Matrix]:
+def gain_and_weight(view: View, sender: Player, response: Player | Matrix) -> tuple[Matrix, Matrix]:
     """The receiver's gain K and the sender's weight V on the estimate's covariance, for a receiver or a given gain."""
-    if isinstance(reply, Player) and subspaces.rank(reply.R) < reply.R.shape[1]:
+    if isinstance(response, Player) and subspaces.rank(response.R) < response.R.shape[1]:
         raise Undefined("the receiver has several best replies")
-    receiver = {stage.QR: reply.Q, stage.RR: reply.R} if isinstance(reply, Player) else {stage.K: reply}
+    receiver = {stage.QR: response.Q, stage.RR: response.R} if isinstance(response, Player) else {stage.K: response}
     there = view.given({stage.QS: sender.Q, stage.RS: sender.R, **receiver})
     return there[stage.K], there[stage.V]

@@ -10,20 +10,30 @@ from lemmalab.theory.families.signaling import stage
 from lemmalab.theory.families.signaling.claims import senders as m
 from lemmalab.theory.families.signaling.gaussian import reacts
 from lemmalab.theory.families.signaling.stage import Sigma
-from lemmalab.verify.engine.family import Quantity, by_formula, checked_by, matrix_at, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import by_formula, checked_by, matrix_at, number
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian.rules import filtered
-from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_responses, weighed
+from lemmalab.verify.families.signaling.players import Player, check_player, gain_and_weight, unique_responses
 from lemmalab.verify.families.signaling.spectral import OneStage
-from lemmalab.verify.files.fields import AnyMatrix, Name, Positive, Semidefinite, Table, check_names, check_shape
+from lemmalab.verify.files.fields import (
+    AnyMatrix,
+    Name,
+    Positive,
+    Semidefinite,
+    Table,
+    check_count,
+    check_names,
+    check_shape,
+)
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import Scalar, Undecided
 
 MOST_STATES, MOST_SENDERS = 40, 100
-_weighed = Symbol("weighed", "", "the receiver's gain, and a sender's V", indices=[m.i])
-_open = Symbol("open", "", "the one-stage problem in what the others leave hidden", indices=[m.i])
+_gain_and_weight = Symbol("gain and weight", "", "the receiver's gain, and a sender's V", indices=[m.i])
+_undisclosed = Symbol("open", "", "the one-stage problem in what the others leave hidden", indices=[m.i])
 _joint = Symbol("joint", "", "the one-stage problem of the weighted sum")
 
 
@@ -48,7 +58,7 @@ class Senders(Table):
     @model_validator(mode="after")
     def _shapes(self) -> Self:
         states, actions = len(self.Sigma), len(self.sender[0].R[0])
-        check_states(states, MOST_STATES)
+        check_count(("Sigma",), states, MOST_STATES, "states")
         check_names("sender", self.sender)
         for i, one in enumerate(self.sender):
             check_player((("sender", i, "Q"), ("sender", i, "R")), one.Q, one.R, states, actions)
@@ -77,11 +87,11 @@ def _error(view: View, without: str | None = None, extra: Matrix | None = None) 
 
 
 def _cost(view: View, error: Matrix) -> Scalar:
-    return _player(view).cost(view[_weighed][0], view[Sigma], error)
+    return _player(view).cost(view[_gain_and_weight][0], view[Sigma], error)
 
 
 def _gain(view: View) -> Scalar:
-    return scalars.signed_like(view[m.cost] - _cost(view, view[_open].Sigma) - view[_open].least)
+    return scalars.signed_like(view[m.cost] - _cost(view, view[_undisclosed].Sigma) - view[_undisclosed].least)
 
 
 def _deviation(view: View) -> dict[str, Any]:
@@ -91,7 +101,7 @@ def _deviation(view: View) -> dict[str, Any]:
         cost = _cost(view, _error(view, view.member(m.i), L))
         return {"sender": view.member(m.i), "L": spectral.as_text(L), "cost": scalars.rounded(cost, 9, up=True)}
 
-    return view.checked("rule", view[_open].rule, costed)
+    return view.checked("rule", view[_undisclosed].rule, costed)
 
 
 def _weighted(view: View, value: Any) -> Any:
@@ -100,11 +110,11 @@ def _weighted(view: View, value: Any) -> Any:
 
 
 def _receiver_cost(view: View, error: Matrix) -> Scalar:
-    return _receiver(view).cost(view.each(m.i)[0][_weighed][0], view[Sigma], error)
+    return _receiver(view).cost(view.each(m.i)[0][_gain_and_weight][0], view[Sigma], error)
 
 
 def _range(view: View) -> Matrix:
-    return view[_joint].cost_range(_receiver(view), view.each(m.i)[0][_weighed][0])
+    return view[_joint].cost_range(_receiver(view), view.each(m.i)[0][_gain_and_weight][0])
 
 
 QUANTITIES = (
@@ -114,11 +124,15 @@ QUANTITIES = (
     Quantity(m.senders, lambda view: tuple(one.name for one in view.data.sender)),
     checked_by(m.several, lambda view: len(view.data.sender) > 1, "there is only one sender"),
     Quantity(reacts, lambda view: unique_responses([("RR", _receiver(view).R)])),
-    Quantity(_weighed, lambda view: weighed(view, _player(view), _receiver(view))),
-    Quantity(_open, lambda view: OneStage(_error(view, view.member(m.i)), view[_weighed][1]), cites=(spectral.CITED,)),
+    Quantity(_gain_and_weight, lambda view: gain_and_weight(view, _player(view), _receiver(view))),
+    Quantity(
+        _undisclosed,
+        lambda view: OneStage(_error(view, view.member(m.i)), view[_gain_and_weight][1]),
+        cites=(spectral.CITED,),
+    ),
     Quantity(
         _joint,
-        lambda view: OneStage(view[Sigma], _weighted(view, lambda each: each[_weighed][1])),
+        lambda view: OneStage(view[Sigma], _weighted(view, lambda each: each[_gain_and_weight][1])),
         cites=(spectral.CITED,),
     ),
     Quantity(m.cost, lambda view: _cost(view, _error(view))),

@@ -5,6 +5,7 @@ They are the roots of a rational polynomial, so their signs and their ties are d
 
 from fractions import Fraction
 from functools import cached_property, reduce
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -63,15 +64,17 @@ class OneStage:
 
     @cached_property
     def _minimal(self) -> fmpq_poly:
-        return reduce(lambda left, right: left * right, (factor for factor, _, _ in self._factors))
+        return prod(factor for factor, _, _ in self._factors)
 
     def cost_range(self, receiver: Player, gain: Matrix) -> Matrix:
         """The receiver's least and greatest cost over all optima."""
         miss, target = receiver.Q - receiver.R @ gain, receiver.Q.T @ receiver.Q
         uninformed = target.inner(self.Sigma)
-        return column(uninformed + self._weighed(miss.T @ miss - target, ties=ties) for ties in (True, False))
+        return column(
+            uninformed + self._inner_with_optimum(miss.T @ miss - target, ties=ties) for ties in (True, False)
+        )
 
-    def _weighed(self, M: Matrix, *, ties: bool) -> Scalar:
+    def _inner_with_optimum(self, M: Matrix, *, ties: bool) -> Scalar:
         """<M, S> for the S of `estimate`. It is exact also where S is not, if conjugate eigenvalues weigh alike.
 
         With m the minimal polynomial, an eigenvalue x adds <M, p(Sigma V) Sigma> for p(t) = m(t) / ((t - x) m'(x)).
@@ -122,7 +125,7 @@ class OneStage:
         whiten, colour = whitening(self.Sigma)
         weight = colour.T @ self.V @ colour
         vectors = np.linalg.eigh((weight * (1 / arb(weight.size))).floats)[1][:, : self.signals]
-        return Matrix.of([legible(vector, whiten, self.Sigma, DIGITS)[0] for vector in vectors.T])
+        return Matrix.of([signal_row(vector, whiten, self.Sigma, DIGITS)[0] for vector in vectors.T])
 
 
 def whitening(covariance: Matrix) -> tuple[Matrix, Matrix]:
@@ -137,15 +140,14 @@ def short(value: Scalar, digits: int) -> fmpq:
     return scalars.exact(Fraction(f"{scalars.decimal(value):.{digits - 1}e}"))
 
 
-def legible(direction: Any, whiten: Matrix, covariance: Matrix, digits: int) -> tuple[list[fmpq], arb]:
+def signal_row(direction: Any, whiten: Matrix, covariance: Matrix, digits: int) -> tuple[list[fmpq], arb]:
     """The row L of the signal along a unit direction in white coordinates, with its main entry 1, and its variance."""
     row = (column(map(scalars.exact, direction)).T @ whiten).balls.mid().entries()
     shares = [(abs(entry) * arb(covariance.raw[j, j]).sqrt()).mid() for j, entry in enumerate(row)]
     main = row[shares.index(max(shares))]
     negligible = min(max(shares), arb(1)) * arb(10) ** -digits
-    return [
-        short(entry / main, digits) if share > negligible else ZERO for entry, share in zip(row, shares, strict=True)
-    ], 1 / main**2
+    kept = [short(x / main, digits) if share > negligible else ZERO for x, share in zip(row, shares, strict=True)]
+    return kept, 1 / main**2
 
 
 def as_text(matrix: Matrix) -> list[list[str]]:

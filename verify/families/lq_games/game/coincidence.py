@@ -15,7 +15,7 @@ def have_one_objective(game: DynamicGame, terminal: Sequence[Matrix]) -> bool:
     return all(0 < first.inner(each) ** 2 == first.inner(first) * each.inner(each) for each in others)
 
 
-def play_apart(game: DynamicGame, terminal: Sequence[Matrix], stationary_gains: Sequence[Matrix]) -> bool:
+def decouples(game: DynamicGame, terminal: Sequence[Matrix], stationary_gains: Sequence[Matrix]) -> bool:
     """Whether the game decouples: each player has states and controls that the others neither affect nor pay for.
 
     With no horizon, each joint gain must also leave the others' states stable on their own. A player's own optimal gain

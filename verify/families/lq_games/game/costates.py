@@ -25,7 +25,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
 from lemmalab.verify.numerics import doubling
 
 MOST_COSTATES = 200
-_PATIENT_BITS = 256  # a search that fails with this precision is not tried again with far more
+_MOST_SEARCH_BITS = 256  # a search that fails with this precision is not tried again with far more
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class _OwnControl:
 
     @property
     def reach(self) -> Matrix:
+        """B R^-1 B'."""
         return self.B @ self.R.inverse() @ self.B.T
 
 
@@ -107,7 +108,7 @@ def _require_convex_leader(view: View, A: Matrix, lead: _OwnControl, followers: 
     for bits in (20, 40, 80):
         with suppress(Undecided, Undefined):
             return view.checked(f"storage/{bits}", lambda bits=bits: propose(arb(2) ** -bits), check)  # type: ignore[misc]
-    raise (GaveUp if ctx.prec > _PATIENT_BITS else Undecided)(
+    raise (GaveUp if ctx.prec > _MOST_SEARCH_BITS else Undecided)(
         "the leader's cost could not be shown to be convex in its plan"
     )
 
@@ -119,10 +120,10 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
     first, roles, n, count = game.players[0], game.roles, len(data.A), len(data.player)
     if not data.own_weights or n * count > MOST_COSTATES:
         raise GaveUp(f"open loop with no horizon needs own weights only, and at most {MOST_COSTATES} costates")
-    A, choosers = first.damped(first.A), [roles.chooser([i]) for i in range(count)]
+    A, selectors = first.damped(first.A), [roles.selector([i]) for i in range(count)]
     owns = [
         _OwnControl(first.damped(first.B @ c.T), each.Q, c @ each.R @ c.T)
-        for each, c in zip(game.players, choosers, strict=True)
+        for each, c in zip(game.players, selectors, strict=True)
     ]
     for i in roles.followers:
         _require_convex(view, game, i)
@@ -148,7 +149,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
         try:
             return doubling.horizon_limit(ahead, back, G, M, None if end.is_zero else end)
         except Undecided:
-            if ctx.prec < _PATIENT_BITS:
+            if ctx.prec < _MOST_SEARCH_BITS:
                 raise
         raise GaveUp("the recursion reaches no stabilizing limit; that does not prove that no equilibrium exists")
 

@@ -1,7 +1,5 @@
 """The record of `lq-game`."""
 
-from collections.abc import Iterator
-
 from numpy.random import Generator
 
 from lemmalab.theory.families.lq_games import model
@@ -9,9 +7,8 @@ from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
-from lemmalab.verify.engine.reduction import one_fewer
 from lemmalab.verify.engine.solve import rates
-from lemmalab.verify.families.lq_games import findings, sampling
+from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.game import gradient_play, multiple_equilibria, solution
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.sampling import Document
@@ -28,13 +25,6 @@ def _draw(rng: Generator, progress: float) -> Document:
     return {**case, "horizon": int(rng.integers(1, 5))} if finite else case
 
 
-def _reduce(case: Document) -> Iterator[Document]:
-    yield from one_fewer(case, "player")
-    yield from sampling.fewer_states(case)
-    if case.get("horizon", 1) > 1:
-        yield {**case, "horizon": case["horizon"] - 1}
-
-
 _COMPARED = (claims.ADVANTAGE_OPEN_LOOP.id, claims.ADVANTAGE_FEEDBACK.id, claims.SAME_COSTS.id)
 _REPORTED = (
     *reported(model.K_i, model.P_i, model.u0_i, model.cost_i),
@@ -48,7 +38,7 @@ FAMILY = Family(
     schema=LqGame,
     template=template("lemmalab.verify.families.lq_games", "lq-game"),
     claims=claims.CLAIMS,
-    quantities=(findings.FLOATING, *solution.QUANTITIES, *multiple_equilibria.QUANTITIES),
+    quantities=(*solution.QUANTITIES, *multiple_equilibria.QUANTITIES),
     data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
     reported=_REPORTED,
     solvable=shared.solvable,
@@ -57,7 +47,7 @@ FAMILY = Family(
         *("lq-deviation", "lq-static-step", "lq-stacked-paths", "lq-costate-root"),
     ),
     parameters={key: Parameter((key,), claims=_COMPARED) for key in ("horizon", "discount")},
-    instances=Instances(_draw, _reduce),
+    instances=Instances(_draw, sampling.smaller),
     experiment=gradient_play.experiment,
     candidates={claims.GIVEN.id: lambda data: data.player[0].K is not None},
     precisions=(128, 256, 512, 1024),

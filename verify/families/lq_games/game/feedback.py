@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import optimal_control
@@ -25,7 +26,7 @@ class Feedback:
 
 
 def _work(data: LqGame) -> int:
-    size = len(data.A) + sum(len(each.B[0]) for each in data.player)
+    size = len(data.A) + data.blocks[-1].stop
     return 4 * (data.horizon or 1) * len(data.player) * size**3
 
 
@@ -50,17 +51,15 @@ def refuse_unstabilisable(game: DynamicGame) -> None:
             raise Undefined(f"the cost of player '{name}' is not strictly convex: its stage cost is never positive")
 
 
-def apart(one: Matrix, other: Matrix) -> bool:
+def disjoint(one: Matrix, other: Matrix) -> bool:
     """Whether the two enclosures are disjoint, so that the matrices certainly differ."""
     return any(entry > 0 or entry < 0 for entry in (one - other).raw.entries())
 
 
 def stable_and_convex(game: DynamicGame, i: int, K: Matrix, value: Matrix) -> bool:
     """True only if the gains stabilise, and player i's curvature in its own control is definite at its value."""
-    own = game.roles.blocks[i]
-    return bool(definite(game.players[i].stage(value)[0].picked(own, own))) and series.is_stable(
-        game.players[i].loop(K)
-    )
+    own, player = game.roles.blocks[i], game.players[i]
+    return bool(definite(player.stage(value)[0].picked(own, own))) and series.is_stable(player.loop(K))
 
 
 def solution(view: View, *, led: bool) -> Feedback:
@@ -81,8 +80,7 @@ def solution(view: View, *, led: bool) -> Feedback:
     if (unknowns := system.target.shape[0] * len(data.A)) > feedback.MOST_UNKNOWNS:
         raise GaveUp(f"the gains have {unknowns} unknown entries, and the limit is {feedback.MOST_UNKNOWNS}")
 
-    def propose() -> Matrix:
-        return proposals.limit(system, data.terminal())
+    propose = partial(proposals.limit, system, data.terminal())
 
     def check(candidate: Matrix) -> feedback.Equilibrium:
         """Encloses the root at which the backward recursion settles. A stored candidate for another root is refused."""
@@ -90,7 +88,7 @@ def solution(view: View, *, led: bool) -> Feedback:
         if view.instance.stored is None:
             return offered
         meant = feedback.enclose(system, propose())
-        if apart(offered.K, meant.K):
+        if disjoint(offered.K, meant.K):
             raise Undecided("the candidate is not the root at which the backward recursion settles")
         return meant
 

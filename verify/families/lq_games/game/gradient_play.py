@@ -25,13 +25,13 @@ _NUDGE, _MOST_SHOWN = 1e-4, 3
 def gradients(game: FloatConditions, K: Array, start: Array) -> Array:
     """Each player's gradient of tr(P Sigma0) in its own gain, stacked. Raises `Undecided` unless K stabilises."""
     linear = Linearised(game, K)
-    return 2 * linear.residual @ _visits(linear, start)
+    return 2 * linear.residual @ _state_covariance(linear, start)
 
 
-def _run(data: LqGame, start: Array, rests: Sequence[tuple[Array, float]], steps: int, rng: Generator) -> Array:
+def _run(data: LqGame, start: Array, equilibria: Sequence[tuple[Array, float]], steps: int, rng: Generator) -> Array:
     """For each equilibrium and its step size, the distance from it at each step, while the gains stabilise."""
-    game, distances = FloatConditions(coupled.conditions(data.game())), np.full((len(rests), steps + 1), np.nan)
-    for (centre, step), row in zip(rests, distances, strict=True):
+    game, distances = FloatConditions(coupled.conditions(data.game())), np.full((len(equilibria), steps + 1), np.nan)
+    for (centre, step), row in zip(equilibria, distances, strict=True):
         push = rng.standard_normal(centre.shape)
         K = centre + _NUDGE * push / np.linalg.norm(push)
         with suppress(Undecided, np.linalg.LinAlgError):
@@ -48,14 +48,14 @@ def experiment(view: View, options: RunOptions) -> Experiment:
         raise InvalidInput("horizon: gradient play is run on games with no horizon; remove the key")
     game, steps = FloatConditions(coupled.conditions(data.game())), options.rounds or 300
     start = np.eye(len(data.A)) if data.Sigma0 is None else tables.matrix(data.Sigma0).floats
-    shown, rests = sorted(view[growths], key=lambda pair: -float(pair[0]))[:_MOST_SHOWN], []
+    shown, equilibria = sorted(view[growths], key=lambda pair: -float(pair[0]))[:_MOST_SHOWN], []
     for _, gain in shown:
         linear = Linearised(game, gain.floats)
-        step = float(np.linalg.norm(linear.inverse, -2) / (4 * np.linalg.norm(_visits(linear, start), 2)))
-        rests.append((gain.floats, step))
-    runs = np.array(options.repeated(_run, data, start, rests, steps))
+        step = float(np.linalg.norm(linear.inverse, -2) / (4 * np.linalg.norm(_state_covariance(linear, start), 2)))
+        equilibria.append((gain.floats, step))
+    runs = np.array(options.repeated(_run, data, start, equilibria, steps))
     panels, failures, summary = [], list[str](), dict[str, float]()
-    for k, ((growth, _), (_, step)) in enumerate(zip(shown, rests, strict=True)):
+    for k, ((growth, _), (_, step)) in enumerate(zip(shown, equilibria, strict=True)):
         name, distances = f"equilibrium {k + 1}", runs[:, k]
         failures += [
             f"{name}, run {run}: " + ("left the stable set" if np.isnan(row[-1]) else "moved away")
@@ -63,21 +63,18 @@ def experiment(view: View, options: RunOptions) -> Experiment:
             if not row[-1] <= row[0]
         ]
         times, factor = list(range(steps + 1)), 1 + step * float(growth)
+        predicted = np.minimum(_NUDGE * factor ** np.array(times), 10)
         series = (
             Series("median of the runs", times, np.median(distances, axis=0).tolist()),
-            Series(
-                "rate of the Jacobian", times, np.minimum(_NUDGE * factor ** np.array(times), 10).tolist(), role="bound"
-            ),
+            Series("rate of the Jacobian", times, predicted.tolist(), role="bound"),
         )
         panels.append(Panel(name, "step", "distance from the equilibrium", series, floor=1e-12))
-        summary |= {
-            f"{name}: step": step,
-            **findings.quoted(f"{name}: predicted factor a step", 1 + growth * scalars.exact(step)),
-        }
+        summary[f"{name}: step"] = step
+        summary |= findings.quoted(f"{name}: predicted factor a step", 1 + growth * scalars.exact(step))
     return Experiment(tuple(panels), options.runs * len(shown), tuple(failures), summary, "missed")
 
 
-def _visits(linear: Linearised, start: Array) -> Array:
+def _state_covariance(linear: Linearised, start: Array) -> Array:
     for power in linear.squares:
         start = start + power @ start @ power.T
     return start

@@ -10,15 +10,17 @@ from flint import arb
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.verify.engine.arguments import premises
-from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
-from lemmalab.verify.families.lq_games.game.feedback import apart, infinite_horizon_response, stable_and_convex
+from lemmalab.verify.families.lq_games.game.feedback import disjoint, infinite_horizon_response, stable_and_convex
 from lemmalab.verify.families.lq_games.solvers import feedback as proposals
 from lemmalab.verify.families.lq_games.stacking import repeated
 from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.kernel import scalars, series, square
+from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above
@@ -68,12 +70,13 @@ def listed_limit(view: View) -> Matrix | None:
 def _distinct(gains: list[Matrix]) -> list[Matrix]:
     kept: list[Matrix] = []
     for K in gains:
-        if all(apart(K, other) for other in kept):
+        if all(disjoint(K, other) for other in kept):
             kept.append(K)
     return kept
 
 
 def _complete(view: View) -> bool:
+    """Whether all equilibria of the game are listed."""
     try:
         view[listing]
     except GaveUp:
@@ -123,20 +126,20 @@ def _all_known(view: View) -> Finding:
         return Finding(True)
     if view.size(model.m * model.n) > MOST_SEARCHED:
         raise GaveUp(f"other equilibria are only searched for if the gains have at most {MOST_SEARCHED} entries")
-    findings.in_floating_point(view)
+    note_approximation()
     return Finding(True, f"Newton's method found no other equilibrium from {_TRIES} random starts")
 
 
 def _listed_saving(view: View) -> Scalar:
-    game, gains, savings = view.data.game(), view[listing], [ZERO]
+    game, gains = view.data.game(), view[listing]
     if len(gains) > _MOST_RESPONDED:
         raise GaveUp(f"best responses are checked for up to {_MOST_RESPONDED} equilibria")
-    for place, K in enumerate(gains):
-        for i, player in enumerate(game.players):
-            savings.append(
-                excess(infinite_horizon_response(view, game, i, K, player.value(K), f"{place + 1}/best-response")[0])
-            )
-    return scalars.maximum(*savings)
+    responses = (
+        infinite_horizon_response(view, game, i, K, player.value(K), f"{place}/best-response")
+        for place, K in enumerate(gains, start=1)
+        for i, player in enumerate(game.players)
+    )
+    return scalars.maximum(ZERO, *(excess(saving) for saving, _ in responses))
 
 
 def _listed_roots(view: View) -> bool:

@@ -53,7 +53,7 @@ def _played(player: Regulator, terminal: Matrix, x0: Matrix, controls: Sequence[
 
 def finite(data: LqGame, *, led: bool) -> OpenLoop:
     """Raises `Undefined` unless each cost is strictly convex in the whole own path, and the solution is unique."""
-    T, m = data.horizon or 0, sum(len(each.B[0]) for each in data.player)
+    T, m = data.horizon or 0, data.blocks[-1].stop
     if T * m > MOST_CONTROLS:
         raise GaveUp(f"the horizon has {T * m} controls in all, and the limit in open loop is {MOST_CONTROLS}")
 

@@ -98,19 +98,23 @@ class LqGame(Table):
     def own_weights(self) -> bool:
         """Whether no player has a cross weight, or a weight on another's control."""
         game = self.game()
-        owns = (game.roles.chooser([i]).T @ game.roles.chooser([i]) for i in range(len(self.player)))
+        owns = (game.roles.selector([i]).T @ game.roles.selector([i]) for i in range(len(self.player)))
         return all(
             each.N.is_zero and (each.R - own @ each.R @ own).is_zero
             for each, own in zip(game.players, owns, strict=True)
         )
 
+    @cached_property
+    def blocks(self) -> list[range]:
+        """Each player's entries of the joint control."""
+        return [range(*pair) for pair in pairwise(accumulate((len(each.B[0]) for each in self.player), initial=0))]
+
     def game(self, *, led: bool = False) -> DynamicGame:
         """The exact data, with every weight on the joint control."""
-        ends = accumulate((len(each.B[0]) for each in self.player), initial=0)
-        roles = Roles(self.names, [range(*pair) for pair in pairwise(ends)], self.lead if led else None)
+        roles = Roles(self.names, self.blocks, self.lead if led else None)
         A, B, players = tables.matrix(self.A), beside(*(tables.matrix(each.B) for each in self.player)), []
         for i, each in enumerate(self.player):
-            own, R, N = roles.chooser([i]), tables.matrix(each.R), tables.matrix(each.N, *B.shape)
+            own, R, N = roles.selector([i]), tables.matrix(each.R), tables.matrix(each.N, *B.shape)
             R, N = R if R.shape[0] == B.shape[1] else own.T @ R @ own, N if N.shape == B.shape else N @ own
             players.append(Regulator(A, B, tables.matrix(each.Q), N, R, scalars.exact(self.discount)))
         return DynamicGame(players, roles)

@@ -10,13 +10,15 @@ from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims.game import FEEDBACK_LED, FEEDBACK_NASH, OPEN_LED, OPEN_NASH
 from lemmalab.theory.families.lq_games.model import i
 from lemmalab.verify.engine.arguments import premises
-from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
+from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game import coincidence, costates, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import listed_limit, listing, solutions
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.kernel import scalars, series, square
+from lemmalab.verify.kernel import series, square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above
@@ -27,13 +29,8 @@ _KRAWCZYK = "a stabilizing root of the coupled equations at which every player i
 _COSTATES = "a path that meets a player's costate equations is its best, if its cost is convex in its own path"
 
 
-def _position(view: View) -> int:
-    return view.data.names.index(view.member(i))
-
-
 def _own(view: View, joint: Matrix) -> Matrix:
-    start = sum(len(each.B[0]) for each in view.data.player[: _position(view)])
-    return joint[start : start + view.size(model.own_size), :]
+    return joint.picked(view.data.blocks[position(view)])
 
 
 def _solve(concept: str, view: View) -> feedback.Feedback | open_loop.OpenLoop:
@@ -65,64 +62,54 @@ def _solvable(view: View) -> Finding:
     return Finding(count > 0, f"the game has {count} stabilizing equilibria, and the recursion reaches none")
 
 
-def _cost(concept: str, position: int, view: View) -> Scalar:
+def _cost(concept: str, player: int, view: View) -> Scalar:
     found = view[solutions[concept]]
     if isinstance(found, open_loop.OpenLoop):
-        return found.costs[position]
+        return found.costs[player]
     x0 = view.data.start()
-    return (x0.T @ found.values[position] @ x0).trace()
+    return (x0.T @ found.values[player] @ x0).trace()
 
 
-def _asked(view: View, concepts: Sequence[str]) -> Any:
+def _requested_solution(view: View, concepts: Sequence[str]) -> Any:
     if view.data.solution not in concepts:
         raise Undefined(f"it belongs to the solutions {' and '.join(concepts)}")
     return view[solutions[view.data.solution]]
 
 
-def _needs_start(view: View) -> Matrix:
-    if view.data.x0 is None:
-        raise Undefined("the case has no x0")
-    return view.data.start()
-
-
-def _asked_cost(view: View) -> Scalar:
-    _needs_start(view)
-    return _cost(view.data.solution, _position(view), view)
-
-
 def _radius(view: View) -> Scalar:
     if view.data.horizon:
         raise Undefined("the horizon is finite")
-    return square.sharp_radius(view[game].players[0].loop(_asked(view, claims.FEEDBACK_CONCEPTS).K))
+    return square.sharp_radius(view[game].players[0].loop(_requested_solution(view, claims.FEEDBACK_CONCEPTS).K))
 
 
-def _judged(view: View, nash: str, led: str) -> str:
+def _concept(view: View, nash: str, led: str) -> str:
+    """The concept that a claim is judged under: Stackelberg if the case asks for it, and otherwise Nash."""
     return led if view.data.solution == led else nash
 
 
 def _saving(view: View) -> Scalar:
-    data, position, concept = view.data, _position(view), _judged(view, FEEDBACK_NASH, FEEDBACK_LED)
+    data, player, concept = view.data, position(view), _concept(view, FEEDBACK_NASH, FEEDBACK_LED)
     found, led = view[solutions[concept]], concept == FEEDBACK_LED
-    if led and position == data.lead:
+    if led and player == data.lead:
         return excess(feedback.leader_saving(data, found))
     if data.horizon:
-        return excess(feedback.finite_response(data, position, lambda: feedback.backwards(data, led=led)[0])[0])
-    return excess(feedback.infinite_horizon_response(view, view[game], position, found.K, found.values[position])[0])
+        return excess(feedback.finite_response(data, player, lambda: feedback.backwards(data, led=led)[0])[0])
+    return excess(feedback.infinite_horizon_response(view, view[game], player, found.K, found.values[player])[0])
 
 
 def _feedback_root(view: View) -> bool:
     """Over a horizon, each static step has solved its conditions, and has required every player to be convex."""
-    concept, position = _judged(view, FEEDBACK_NASH, FEEDBACK_LED), _position(view)
-    if view.data.horizon or (concept == FEEDBACK_LED and position == view.data.lead):
+    concept, player = _concept(view, FEEDBACK_NASH, FEEDBACK_LED), position(view)
+    if view.data.horizon or (concept == FEEDBACK_LED and player == view.data.lead):
         return view[claims.exists[concept]].holds
     found = view[solutions[concept]]
-    return feedback.stable_and_convex(view[game], position, found.K, found.values[position])
+    return feedback.stable_and_convex(view[game], player, found.K, found.values[player])
 
 
 def _coincide(feedback_concepts: Sequence[str], view: View) -> bool:
     terminal = view.data.terminal()
     gains = [] if view.data.horizon else [view[solutions[concept]].K for concept in feedback_concepts]
-    return coincidence.have_one_objective(view[game], terminal) or coincidence.play_apart(view[game], terminal, gains)
+    return coincidence.have_one_objective(view[game], terminal) or coincidence.decouples(view[game], terminal, gains)
 
 
 def _nash_is_a_plan(view: View) -> bool:
@@ -140,27 +127,23 @@ def _given(view: View, time: int = 0) -> Matrix:
 
 
 def _response(view: View) -> tuple[Matrix, Matrix]:
-    data, position, K = view.data, _position(view), _given(view)
-    if data.solution == FEEDBACK_LED and position == data.lead:
+    data, player, K = view.data, position(view), _given(view)
+    if data.solution == FEEDBACK_LED and player == data.lead:
         raise GaveUp("given gains are judged with the others' held fixed, which a leader's are not; remove `solution`")
     if data.horizon:
-        return feedback.finite_response(data, position, lambda: [_given(view, t) for t in range(data.horizon)])
-    return feedback.infinite_horizon_response(view, view[game], position, K, view[game].players[position].value(K))
+        return feedback.finite_response(data, player, lambda: [_given(view, t) for t in range(data.horizon)])
+    return feedback.infinite_horizon_response(view, view[game], player, K, view[game].players[player].value(K))
 
 
 def _exactly_best(view: View) -> bool:
     def faced(time: int) -> tuple[Regulator, Matrix]:
-        return view[game].facing(_position(view), _given(view, time)), _own(view, _given(view, time))
+        return view[game].facing(position(view), _given(view, time)), _own(view, _given(view, time))
 
-    if view.data.horizon is None:
-        return optimal_control.is_exactly_best(*faced(0))
-    return optimal_control.are_exactly_best(
-        list(map(faced, range(view.data.horizon))), view.data.terminal()[_position(view)]
-    )
+    return optimal_control.is_exactly_best(faced, view.data.terminal()[position(view)], view.data.horizon)
 
 
 def _saving_from_start(view: View) -> Scalar:
-    saving, x0 = view[response][0], _needs_start(view)
+    saving, x0 = view[response][0], tables.matrix(required(view, "x0"))
     return (x0.T @ saving @ x0).trace()
 
 
@@ -181,38 +164,37 @@ def _by_concept(concept: str) -> tuple[Quantity, ...]:
             id=concept,
         ),
         Quantity(claims.exists[concept], partial(_exists, concept)),
-        Quantity(claims.costs[concept], lambda view: _cost(concept, _position(view), view)),
+        Quantity(claims.costs[concept], lambda view: _cost(concept, position(view), view)),
         Quantity(claims.leader_costs[concept], lambda view: _cost(concept, view.data.lead, view)),
     )
 
 
 QUANTITIES = (
-    *map(tables.key, (model.A, model.x0)),
+    *map(matrix_at, (model.A, model.x0)),
     number(model.n, lambda view: len(view.data.A)),
-    number(model.m, lambda view: sum(len(each.B[0]) for each in view.data.player)),
-    number(model.own_size, lambda view: len(view.data.player[_position(view)].B[0]), i),
+    number(model.m, lambda view: view.data.blocks[-1].stop),
+    number(model.own_size, lambda view: len(view.data.player[position(view)].B[0]), i),
     number(i.count, lambda view: len(view.data.player)),
     Quantity(model.players, lambda view: view.data.names),
-    Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
-    Quantity(shared.tolerance, lambda view: scalars.exact(view.data.tolerance)),
+    *map(scalar_at, (model.discount, shared.tolerance)),
     checked_by(shared.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(game, lambda view: view.data.game()),
-    Quantity(model.B_i, lambda view: tables.matrix(view.data.player[_position(view)].B)),
-    Quantity(model.Q_i, lambda view: view[game].players[_position(view)].Q),
-    Quantity(model.R_i, lambda view: view[game].players[_position(view)].R),
-    Quantity(model.N_i, lambda view: view[game].players[_position(view)].N),
+    Quantity(model.B_i, lambda view: tables.matrix(view.data.player[position(view)].B)),
+    Quantity(model.Q_i, lambda view: view[game].players[position(view)].Q),
+    Quantity(model.R_i, lambda view: view[game].players[position(view)].R),
+    Quantity(model.N_i, lambda view: view[game].players[position(view)].N),
     *(quantity for concept in claims.CONCEPTS for quantity in _by_concept(concept)),
     Quantity(shared.solvable, _solvable),
-    Quantity(model.K_i, lambda view: _own(view, _asked(view, claims.FEEDBACK_CONCEPTS).K)),
-    Quantity(model.P_i, lambda view: _asked(view, claims.FEEDBACK_CONCEPTS).values[_position(view)]),
-    Quantity(model.u0_i, lambda view: _own(view, _asked(view, claims.OPEN_LOOP_CONCEPTS).u0)),
-    Quantity(model.cost_i, _asked_cost),
+    Quantity(model.K_i, lambda view: _own(view, _requested_solution(view, claims.FEEDBACK_CONCEPTS).K)),
+    Quantity(model.P_i, lambda view: _requested_solution(view, claims.FEEDBACK_CONCEPTS).values[position(view)]),
+    Quantity(model.u0_i, lambda view: _own(view, _requested_solution(view, claims.OPEN_LOOP_CONCEPTS).u0)),
+    Quantity(model.cost_i, provided("x0", lambda view: _cost(view.data.solution, position(view), view))),
     Quantity(model.spectral_radius, _radius),
-    Quantity(claims.has_feedback, lambda view: view[claims.exists[_judged(view, FEEDBACK_NASH, FEEDBACK_LED)]]),
-    Quantity(claims.has_open_loop, lambda view: view[claims.exists[_judged(view, OPEN_NASH, OPEN_LED)]]),
+    Quantity(claims.has_feedback, lambda view: view[claims.exists[_concept(view, FEEDBACK_NASH, FEEDBACK_LED)]]),
+    Quantity(claims.has_open_loop, lambda view: view[claims.exists[_concept(view, OPEN_NASH, OPEN_LED)]]),
     Quantity(claims.saving, _saving, id="saving"),
     Quantity(
-        claims.slope, lambda view: view[solutions[_judged(view, OPEN_NASH, OPEN_LED)]].slopes[_position(view)].frobenius
+        claims.slope, lambda view: view[solutions[_concept(view, OPEN_NASH, OPEN_LED)]].slopes[position(view)].frobenius
     ),
     checked_by(shared.offered, lambda view: view.data.player[0].K is not None, "no player has a key K"),
     checked_by(shared.offer_stabilises, _given_stabilise, "the given gains do not stabilize the system"),

@@ -1,6 +1,5 @@
 """The records of `risk-mfg` and `stackelberg-mfg`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from numpy.random import Generator
@@ -18,7 +17,7 @@ from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCas
 from lemmalab.verify.families.lq_games.sampling import Document
 
 
-def _draw_crowd(rng: Generator, progress: float) -> Document:
+def _draw_agents(rng: Generator, progress: float) -> Document:
     n = sampling.states(rng, progress)
     return {
         **{key: sampling.entries(rng, n, n, unit=0.5) for key in ("A", "Gamma")},
@@ -28,22 +27,11 @@ def _draw_crowd(rng: Generator, progress: float) -> Document:
     }
 
 
-def _draw_led(rng: Generator, progress: float) -> Document:
-    case = _draw_crowd(rng, progress)
+def _draw_with_leader(rng: Generator, progress: float) -> Document:
+    case = _draw_agents(rng, progress)
     n = len(case["A"])
-    own = {
-        "B": sampling.inputs(rng, n, 1),
-        "Q": sampling.weight(rng, n, 0),
-        "R": 1,
-        "target": sampling.inputs(rng, n, 1),
-    }
-    return {**case, "theta": 0, "leader": own}
-
-
-def _reduce(case: Document) -> Iterator[Document]:
-    yield from sampling.fewer_states(case)
-    if case["horizon"] > 1:
-        yield {**case, "horizon": case["horizon"] - 1}
+    leader = {"B": sampling.inputs(rng, n, 1), "Q": sampling.weight(rng, n, 0), "R": 1}
+    return {**case, "theta": 0, "leader": {**leader, "target": sampling.inputs(rng, n, 1)}}
 
 
 # Each gain against its order, with the constant that it has at 1e9 agents.
@@ -56,12 +44,12 @@ RISK = Family(
     schema=RiskMeanFieldCase,
     template=template("lemmalab.verify.families.lq_games", "risk-mfg"),
     claims=(claims.RISK_GAIN, claims.RISK_ORDER),
-    quantities=solution.CROWD,
+    quantities=solution.AGENTS,
     data=(model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta, model.theta, model.agents),
     reported=(
         *reported(model.mean_field, model.K, model.offset, model.cost, essential=True),
         *rates(model.contraction),
-        Reported("eps_F", solution.asked[model.eps_F]),
+        Reported("eps_F", solution.asked[model.eps_F].symbol),
     ),
     solvable=shared.solvable,
     topics=topics("lq-risk-mfg"),
@@ -69,7 +57,7 @@ RISK = Family(
         "N": Parameter(("agents",), comparison=_FOLLOWER),
         "theta": Parameter(("theta",), comparison=_FOLLOWER),
     },
-    instances=Instances(_draw_crowd, _reduce),
+    instances=Instances(_draw_agents, sampling.smaller),
     precisions=(128, 256, 512, 1024),
 )
 
@@ -80,13 +68,13 @@ STACKELBERG = replace(
     schema=StackelbergMeanFieldCase,
     template=template("lemmalab.verify.families.lq_games", "stackelberg-mfg"),
     claims=(claims.LED_GAIN, claims.LED_ORDER),
-    quantities=(*solution.CROWD, *solution.LEADER),
+    quantities=(*solution.AGENTS, *solution.LEADER),
     reported=(
         *RISK.reported,
         *reported(model.plan, model.leader_cost, essential=True),
-        Reported("eps_S", solution.asked[model.eps_S]),
+        Reported("eps_S", solution.asked[model.eps_S].symbol),
     ),
     topics=topics("lq-risk-mfg", "lq-stackelberg-mfg"),
     parameters={"N": Parameter(("agents",), comparison=all_of(_FOLLOWER, _LEADER))},
-    instances=Instances(_draw_led, _reduce),
+    instances=Instances(_draw_with_leader, sampling.smaller),
 )

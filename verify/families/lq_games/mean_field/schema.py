@@ -28,14 +28,9 @@ class RiskMeanFieldCase(Table):
 
     @model_validator(mode="after")
     def _shapes(self) -> Self:
-        n = tables.check_states(self.A)
-        m = tables.check_input(("B",), self.B, n)
-        tables.check_input(("D",), self.D, n)
-        for key in ("Q", "Gamma"):
-            check_shape((key,), getattr(self, key), (n, n), "like A")
-        for key in ("x0", "eta"):
-            check_shape((key,), getattr(self, key), (n, 1), "with one entry for each state")
-        check_shape(("R",), self.R, (m, m), "with one row for each column of B")
+        n, m = tables.check_system(self)
+        check_shape(("Gamma",), self.Gamma, (n, n), "like A")
+        check_shape(("eta",), self.eta, (n, 1), "with one entry for each state")
         self._check_length(max(n, m))
         return self
 

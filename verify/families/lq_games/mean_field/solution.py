@@ -11,20 +11,22 @@ from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.verify.engine.arguments import premises
-from lemmalab.verify.engine.family import Quantity, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import matrix_at, number, on_request, scalar_at
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.mean_field import leader
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents, Equilibrium
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.precision import sharpened
 from lemmalab.verify.kernel import scalars, square
+from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above
-from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
+from lemmalab.verify.kernel.scalars import ZERO, Scalar
 
 limit, answer = tables.record("mean-field solution"), tables.record("all that the case asks for")
-asked = {x: Symbol(f"{x.name} as asked", x.latex, x.meaning) for x in (model.eps_F, model.eps_S)}
+asked = {symbol: on_request(symbol, "agents") for symbol in (model.eps_F, model.eps_S)}
 _DEFAULT_AGENTS = 10
 _EXCHANGEABLE = "the others' mean is all that a deviating agent needs to know of them"
 _MONOTONE = "below breakdown, the risk-sensitive value of the noise rises with the value after it"
@@ -33,7 +35,7 @@ _MONOTONE = "below breakdown, the risk-sensitive value of the noise rises with t
 @dataclass(frozen=True)
 class _Solved:
     agents: Agents
-    crowd: Equilibrium
+    equilibrium: Equilibrium
     plan: Matrix
     leader_cost: Scalar
 
@@ -58,28 +60,22 @@ def _solved(view: View) -> _Solved:
 
 def _work(view: View) -> int:
     view.instance.work += 200
-    return (
-        2 * (view.data.horizon * len(view.data.A)) ** 3 // (1 if isinstance(view.data, StackelbergMeanFieldCase) else 4)
-    )
+    cube = (view.data.horizon * len(view.data.A)) ** 3
+    return 2 * cube if isinstance(view.data, StackelbergMeanFieldCase) else cube // 2
 
 
 def _limit(view: View) -> _Solved:
     def parts(found: _Solved) -> list[Matrix]:
-        own = found.crowd
-        return [
-            above(*own.means),
-            own.policy.gains[0],
-            own.linear,
-            found.plan,
-            Matrix.of([[own.cost, found.leader_cost]]),
-        ]
+        own = found.equilibrium
+        costs = Matrix.of([[own.cost, found.leader_cost]])
+        return [above(*own.means), own.policy.gains[0], own.linear, found.plan, costs]
 
     return sharpened(lambda: _solved(view), parts, _work(view))
 
 
 def _follower_gain(view: View, N: int) -> Scalar:
     found = _solved(view)
-    return found.agents.deviation(found.crowd.policy, N)
+    return found.agents.deviation(found.equilibrium.policy, N)
 
 
 def _leader_gain(view: View, N: int) -> Scalar:
@@ -87,15 +83,9 @@ def _leader_gain(view: View, N: int) -> Scalar:
     return cost(_solved(view).plan) - cost(cost.best())
 
 
-def _among(gain: Callable[..., Scalar], N: int | None, view: View) -> Scalar:
+def _with_agents(gain: Callable[..., Scalar], N: int | None, view: View) -> Scalar:
     count = N or int(view[model.agents])
     return sharpened(lambda: gain(view, count), lambda value: [Matrix.of([[value]])], _work(view))
-
-
-def _if_asked(symbol: Symbol, view: View) -> Scalar:
-    if view.data.agents is None:
-        raise Undefined("the case has no key agents")
-    return view[symbol]
 
 
 def _answer(view: View) -> _Solved:
@@ -113,30 +103,29 @@ def _has_value(gain: Symbol, view: View) -> bool:
 
 
 def _on_a_range(view: View) -> Finding:
-    findings.in_floating_point(view)
+    note_approximation()
     return Finding(True, "the values are enclosed, and the order is tried on a range")
 
 
-CROWD = (
-    findings.FLOATING,
-    *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta)),
+AGENTS = (
+    *map(matrix_at, (model.A, model.B, model.D, model.Q, model.R, model.Gamma, model.x0, model.eta)),
     number(model.n, lambda view: len(view.data.A)),
     number(model.m, lambda view: len(view.data.R)),
     number(model.q, lambda view: len(view.data.D[0])),
     number(model.T, lambda view: view.data.horizon),
-    Quantity(model.theta, lambda view: scalars.exact(view.data.theta)),
+    scalar_at(model.theta),
     Quantity(model.agents, lambda view: scalars.exact(view.data.agents or _DEFAULT_AGENTS)),
     Quantity(limit, _limit),
     Quantity(answer, _answer),
     Quantity(shared.solvable, lambda view: findings.existence(view, answer, "the one mean-field equilibrium")),
-    Quantity(model.mean_field, lambda view: above(*(mean.T for mean in view[limit].crowd.means))),
-    Quantity(model.K, lambda view: view[limit].crowd.policy.gains[0][:, :-1]),
-    Quantity(model.offset, lambda view: view[limit].crowd.policy.gains[0][:, -1:]),
-    Quantity(model.cost, lambda view: view[limit].crowd.cost),
-    Quantity(model.contraction, lambda view: square.sharp_radius(view[limit].crowd.linear)),
-    Quantity(model.eps_F, partial(_among, _follower_gain, None), cites=(_EXCHANGEABLE,)),
-    *(Quantity(each, partial(_among, _follower_gain, 1000**k)) for k, each in enumerate(claims.far_F, start=1)),
-    *(Quantity(own, partial(_if_asked, symbol)) for symbol, own in asked.items()),
+    Quantity(model.mean_field, lambda view: above(*(mean.T for mean in view[limit].equilibrium.means))),
+    Quantity(model.K, lambda view: view[limit].equilibrium.policy.gains[0][:, :-1]),
+    Quantity(model.offset, lambda view: view[limit].equilibrium.policy.gains[0][:, -1:]),
+    Quantity(model.cost, lambda view: view[limit].equilibrium.cost),
+    Quantity(model.contraction, lambda view: square.sharp_radius(view[limit].equilibrium.linear)),
+    Quantity(model.eps_F, partial(_with_agents, _follower_gain, None), cites=(_EXCHANGEABLE,)),
+    *(Quantity(each, partial(_with_agents, _follower_gain, 1000**k)) for k, each in enumerate(claims.far_F, start=1)),
+    *asked.values(),
     Quantity(claims.on_a_range, _on_a_range),
     premises(claims.deviator_convex, (), partial(_has_value, model.eps_F), _MONOTONE),
 )
@@ -145,7 +134,7 @@ LEADER = (
     number(model.m0, lambda view: len(view.data.leader.R)),
     Quantity(model.plan, lambda view: view[limit].plan.reshaped(view.data.horizon, len(view.data.leader.R))),
     Quantity(model.leader_cost, lambda view: view[limit].leader_cost),
-    Quantity(model.eps_S, partial(_among, _leader_gain, None)),
+    Quantity(model.eps_S, partial(_with_agents, _leader_gain, None)),
     premises(claims.leader_convex, (), partial(_has_value, model.eps_S)),
-    *(Quantity(each, partial(_among, _leader_gain, 1000**k)) for k, each in enumerate(claims.far_S, start=1)),
+    *(Quantity(each, partial(_with_agents, _leader_gain, 1000**k)) for k, each in enumerate(claims.far_S, start=1)),
 )

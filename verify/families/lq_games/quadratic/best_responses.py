@@ -11,7 +11,7 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.quadratic.solution import action, forms, sizes
+from lemmalab.verify.families.lq_games.quadratic.solution import absolute_response, action, forms
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.scalars import GaveUp
@@ -25,8 +25,8 @@ def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
     view[action]
     found = []
     for (H, _), block in zip(view[forms], view.data.blocks, strict=True):
-        reply = -(H.picked(block, block).inverse() @ H.picked(block))
-        array = np.array(reply.rows, dtype=object) if exact else reply.floats.copy()
+        response_map = -(H.picked(block, block).inverse() @ H.picked(block))
+        array = np.array(response_map.rows, dtype=object) if exact else response_map.floats.copy()
         array[:, block.start : block.stop] = 0
         found.append((slice(block.start, block.stop), array))
     return found
@@ -35,7 +35,7 @@ def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
 def _stepper(view: View, scheme: str, *, exact: bool) -> tuple[Callable[[Any], Any], int]:
     """One step on the last errors, newest first, and how many it needs."""
     maps, number = _response_maps(view, exact=exact), scalars.exact if exact else float
-    relaxed, together = scheme == "relaxed", np.vstack([reply for _, reply in maps])
+    relaxed, together = scheme == "relaxed", np.vstack([response_map for _, response_map in maps])
     alpha = number(view.data.relaxation if relaxed else 1)
     weights = np.array([number(each) for each in (view.data.weights if relaxed else [1])])
 
@@ -44,8 +44,8 @@ def _stepper(view: View, scheme: str, *, exact: bool) -> tuple[Callable[[Any], A
 
     def in_turn(past: Any) -> Any:
         past = past.copy()
-        for own, reply in maps:
-            past[0, own] = reply @ past[0]
+        for own, response_map in maps:
+            past[0, own] = response_map @ past[0]
         return past
 
     return in_turn if scheme == "sequential" else at_once, len(weights)
@@ -73,8 +73,8 @@ def _random(view: View, steps: int, rng: Generator) -> Array:
     errors /= np.linalg.norm(errors, axis=1, keepdims=True)
     for t in range(steps):
         moved = np.tile(errors, (len(maps), 1, 1))
-        for copy, (own, reply) in zip(moved, maps, strict=True):
-            copy[:, own] = errors @ reply.T
+        for copy, (own, response_map) in zip(moved, maps, strict=True):
+            copy[:, own] = errors @ response_map.T
         moved = moved.reshape(-1, errors.shape[1])
         squares = np.einsum("ij,ij->i", moved, moved)
         if not 0 < squares.sum() < np.inf:
@@ -111,7 +111,7 @@ def _rate(scheme: str, view: View) -> float:
 
 def asynchronous(view: View, rng: Generator, *, slowest: bool) -> Array:
     """The error at each step over the first, in the Perron norm. The slowest schedule waits as long as it may."""
-    maps, rules, absolute = _response_maps(view, exact=False), view.data.asynchronous, sizes(view).floats
+    maps, rules, absolute = _response_maps(view, exact=False), view.data.asynchronous, absolute_response(view).floats
     m = len(absolute)
     weights = np.linalg.solve((float(view[claims.modulus]) + 1e-6) * np.eye(m) - absolute, np.ones(m))
     if not (weights > 0).all():
@@ -121,10 +121,10 @@ def asynchronous(view: View, rng: Generator, *, slowest: bool) -> Array:
     for _ in range(_EPOCHS * (rules.window + rules.delay)):
         waited += 1
         now, history = past[0].copy(), np.array(past)
-        for k, (own, reply) in enumerate(maps):
+        for k, (own, response_map) in enumerate(maps):
             if waited[k] >= rules.window or (not slowest and rng.random() < 0.3):
                 ages = np.full(m, rules.delay) if slowest else rng.integers(0, rules.delay + 1, m)
-                now[own], waited[k] = reply @ history[ages, np.arange(m)], 0
+                now[own], waited[k] = response_map @ history[ages, np.arange(m)], 0
         past = [now, *past[:-1]]
         curve.append(np.abs(now / weights).max())
     return np.array(curve)

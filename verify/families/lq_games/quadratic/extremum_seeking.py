@@ -8,11 +8,13 @@ import numpy as np
 from flint import arb, fmpq
 
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
-from lemmalab.verify.engine.family import Quantity, checked_by
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, required
 from lemmalab.verify.families.lq_games import tables
+from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.quadratic.schema import Seeking
-from lemmalab.verify.families.lq_games.quadratic.solution import G, action, cost_at, forms, position
+from lemmalab.verify.families.lq_games.quadratic.solution import G, action, cost_at, forms
 from lemmalab.verify.kernel import entries, scalars, series
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.matrix import Matrix, above
@@ -56,9 +58,7 @@ def _swing(view: View) -> list[Scalar]:
 
 
 def _residual(view: View) -> Scalar:
-    if view.data.seeking is None:
-        raise Undefined("the case has no [seeking]")
-    return view[swing][position(view)] * scalars.exact(view.data.seeking.step)
+    return scalars.exact(required(view, "[seeking]").step) * view[swing][position(view)]
 
 
 def _seekable(view: View) -> bool:

@@ -86,9 +86,9 @@ class QuadraticGame(Table):
             raise FieldError(
                 ("memory",), f'must be at most {MOST_MEMORY} weights that sum to 1; write a third as "1/3"'
             )
-        if total != 1 and info.context is not None:
-            info.context.notes.append(
-                "memory missed a sum of 1 by binary rounding alone, and was normalised in its first weight"
+        if total != 1:
+            fields.note(
+                info, "memory missed a sum of 1 by binary rounding alone, and was normalised in its first weight"
             )
         if self.seeking is not None:
             if m != len(self.player):

@@ -7,9 +7,11 @@ from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.model import i
-from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
+from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.trusted.stage_game import Roles, static_step
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
@@ -19,11 +21,6 @@ forms, action, response = map(tables.record, ("costs", "joint action", "response
 G = Symbol("G", "G", "each player's own rows of its H", (model.m, model.m))
 g = Symbol("g", "g", "each player's own entries of its h", (model.m,))
 MOST_RANDOM, MOST_RELAXED = 40, 1000  # actions; actions times the weights of the memory
-
-
-def position(view: View) -> int:
-    """The position of the current player in the case."""
-    return view.data.names.index(view.member(i))
 
 
 def _own_rows(view: View, part: int) -> Matrix:
@@ -79,7 +76,7 @@ def _random(view: View) -> Scalar:
     return square.sharp_radius(Matrix.of(table) * fmpq(1, len(blocks)))
 
 
-def sizes(view: View) -> Matrix:
+def absolute_response(view: View) -> Matrix:
     """The entrywise absolute value of the best-response matrix M."""
     return Matrix.of([[abs(entry) for entry in row] for row in view[response].rows])
 
@@ -100,6 +97,6 @@ QUANTITIES = (
     Quantity(claims.rates["sequential"], _sequential),
     Quantity(claims.rates["relaxed"], _relaxed),
     Quantity(claims.rates["random"], _random),
-    Quantity(claims.modulus, lambda view: square.sharp_radius(sizes(view))),
-    checked_by(claims.contracts, lambda view: series.is_stable(sizes(view)), "it is at least 1"),
+    Quantity(claims.modulus, lambda view: square.sharp_radius(absolute_response(view))),
+    checked_by(claims.contracts, lambda view: series.is_stable(absolute_response(view)), "it is at least 1"),
 )

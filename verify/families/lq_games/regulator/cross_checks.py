@@ -9,8 +9,9 @@ from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.verify.engine.arguments import premises
-from lemmalab.verify.engine.family import Quantity, checked_by
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by
 from lemmalab.verify.families.lq_games import findings, optimal_control, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
 from lemmalab.verify.families.lq_games.solvers import regulator as proposals
@@ -78,10 +79,6 @@ def _run(view: View) -> list[tuple[Matrix, Matrix]]:
     return view[values]
 
 
-def _moved(view: View, sign: int) -> Scalar:
-    return scalars.maximum(*(excess((after - before) * sign) for before, after in _run(view)))
-
-
 def _steps_convex(view: View) -> bool:
     """Whether R + B'PB is positive definite at each iterate. The run has a value only if every gain stabilizes."""
     return all(definite(view[problem].stage(before)[0]) for before, _ in _run(view))
@@ -145,8 +142,8 @@ QUANTITIES = (
         claims.starts_stable, lambda view: series.is_stable(view[problem].loop(view[start])), "K0 does not stabilize"
     ),
     checked_by(claims.stays_stable, lambda view: view[values] is not None, "an iterate does not stabilize"),
-    Quantity(claims.rise, lambda view: _moved(view, 1)),
-    Quantity(claims.fall, lambda view: _moved(view, -1)),
+    Quantity(claims.rise, lambda view: scalars.maximum(*(excess(new - old) for old, new in _run(view)))),
+    Quantity(claims.fall, lambda view: scalars.maximum(*(excess(old - new) for old, new in _run(view)))),
     Quantity(
         claims.undershoot, lambda view: scalars.maximum(ZERO, *(excess(view[model.P] - V) for _, V in _run(view)))
     ),

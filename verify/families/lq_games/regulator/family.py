@@ -39,7 +39,7 @@ FAMILY = Family(
     solvable=shared.solvable,
     topics=topics("lq-regulator", "lq-one-stage", "lq-policy-step"),
     parameters={"discount": Parameter(("discount",), claims=(claims.POLICY_ITERATION.id,))},
-    instances=Instances(_draw, sampling.fewer_states),
+    instances=Instances(_draw, sampling.smaller),
     candidates={claims.GIVEN.id: lambda data: data.K is not None},
     precisions=(128, 256, 512, 1024),
 )

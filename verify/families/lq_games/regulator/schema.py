@@ -9,6 +9,7 @@ from lemmalab.verify.families.lq_games import tables
 from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.files.fields import AnyMatrix, NotNegative, Symmetric, Table, Vector, check_shape
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.matrix import Matrix
 
 
 class Lqr(Table):
@@ -30,18 +31,21 @@ class Lqr(Table):
 
     @model_validator(mode="after")
     def _shapes(self) -> Self:
-        n = tables.check_states(self.A)
-        m = tables.check_input(("B",), self.B, n)
-        for key in ("Q", "QT", "root"):
+        n, m = tables.check_system(self)
+        for key in ("QT", "root"):
             check_shape((key,), getattr(self, key), (n, n), "like A")
         for key in ("K", "K0"):
             check_shape((key,), getattr(self, key), (m, n), "like the transpose of B")
-        check_shape(("R",), self.R, (m, m), "with one row for each column of B")
+
         check_shape(("N",), self.N, (n, m), "like B")
-        check_shape(("x0",), self.x0, (n, 1), "with one entry for each state")
+
         return self
 
     def problem(self) -> Regulator:
         """The exact data."""
         A, B, Q, R = map(tables.matrix, (self.A, self.B, self.Q, self.R))
         return Regulator(A, B, Q, tables.matrix(self.N, *B.shape), R, scalars.exact(self.discount))
+
+    def terminal(self) -> Matrix:
+        """QT, which is zero by default."""
+        return tables.matrix(self.QT, len(self.A), len(self.A))

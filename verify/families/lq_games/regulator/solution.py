@@ -1,21 +1,18 @@
 """The regulator's solution, and the loss of a gain that the user gives."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.verify.engine.arguments import premises
-from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.precision import sharpened
 from lemmalab.verify.families.lq_games.trusted import regulator
-from lemmalab.verify.kernel import control, definiteness, scalars, series, square
+from lemmalab.verify.kernel import control, definiteness, series, square
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Scalar, Undefined
 
 problem, solution = tables.record("problem"), tables.record("solution")
 OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and optimal among stabilizing controls"
@@ -26,12 +23,8 @@ def _solution(view: View) -> tuple[Matrix, Matrix]:
     if data.horizon is None:
         found = optimal_control.stabilising(view, "riccati", view[problem])
         return found.P, found.K
-    n = len(data.A)
-    return sharpened(
-        lambda: optimal_control.first_stage(data.problem(), tables.matrix(data.QT, n, n), data.horizon),
-        tuple,
-        8 * data.horizon * (n + len(data.R)) ** 3,
-    )
+    work = 8 * data.horizon * (len(data.A) + len(data.R)) ** 3
+    return sharpened(lambda: optimal_control.first_stage(data.problem(), data.terminal(), data.horizon), tuple, work)
 
 
 def _solvable(view: View) -> Finding:
@@ -42,20 +35,8 @@ def _solvable(view: View) -> Finding:
     return found if found.holds or view[claims.stabilisable].holds else view[claims.stabilisable]
 
 
-def _cost(view: View) -> Scalar:
-    if view.data.x0 is None:
-        raise Undefined("the case has no x0")
-    return view[model.x0 @ (model.P @ model.x0)]
-
-
-def _radius(view: View) -> Scalar:
-    return square.sharp_radius(view[problem].loop(view[model.K]))
-
-
 def _given(view: View) -> Matrix:
-    if view.data.K is None:
-        raise Undefined("the case gives no gain K")
-    return tables.matrix(view.data.K)
+    return tables.matrix(required(view, "K"))
 
 
 def _given_value(view: View) -> Matrix:
@@ -64,7 +45,7 @@ def _given_value(view: View) -> Matrix:
         return view[problem].value(_given(view))
 
     def run() -> Matrix:
-        own, K, P = data.problem(), _given(view), tables.matrix(data.QT, len(data.A), len(data.A))
+        own, K, P = data.problem(), _given(view), data.terminal()
         for _ in range(data.horizon):
             P = Matrix(own.backup(P, K).balls)
         return P
@@ -73,10 +54,8 @@ def _given_value(view: View) -> Matrix:
 
 
 def _exactly_best(view: View) -> bool:
-    data, own, K = view.data, view[problem], _given(view)
-    if data.horizon is None:
-        return optimal_control.is_exactly_best(own, K)
-    return optimal_control.are_exactly_best([(own, K)] * data.horizon, tables.matrix(data.QT, *own.A.shape))
+    faced = view[problem], _given(view)
+    return optimal_control.is_exactly_best(lambda time: faced, view.data.terminal(), view.data.horizon)
 
 
 def _root_enclosed(view: View) -> bool:
@@ -84,16 +63,11 @@ def _root_enclosed(view: View) -> bool:
     return view[shared.infinite].holds and view[claims.is_stabilising].holds
 
 
-def _better(view: View) -> Mapping[str, Any]:
-    return {"K": findings.shown(view[model.K])}
-
-
 QUANTITIES = (
-    *map(tables.key, (model.A, model.B, model.Q, model.R, model.N, model.x0)),
+    *map(matrix_at, (model.A, model.B, model.Q, model.R, model.N, model.x0)),
     number(model.n, lambda view: len(view.data.A)),
     number(model.m, lambda view: len(view.data.R)),
-    Quantity(model.discount, lambda view: scalars.exact(view.data.discount)),
-    Quantity(shared.tolerance, lambda view: scalars.exact(view.data.tolerance)),
+    *map(scalar_at, (model.discount, shared.tolerance)),
     checked_by(shared.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(problem, lambda view: view.data.problem()),
     Quantity(solution, _solution, cites=(OPTIMAL,), id="solution"),
@@ -106,8 +80,8 @@ QUANTITIES = (
     ),
     Quantity(model.P, lambda view: view[solution][0]),
     Quantity(model.K, lambda view: view[solution][1]),
-    Quantity(model.cost, _cost),
-    Quantity(model.spectral_radius, _radius),
+    Quantity(model.cost, provided("x0", model.x0 @ (model.P @ model.x0))),
+    Quantity(model.spectral_radius, lambda view: square.sharp_radius(view[problem].loop(view[model.K]))),
     checked_by(shared.offered, lambda view: view.data.K is not None, "it has no key K"),
     checked_by(
         shared.offer_stabilises,
@@ -117,5 +91,5 @@ QUANTITIES = (
     Quantity(model.epsilon, lambda view: definiteness.excess(_given_value(view) - view[model.P])),
     premises(claims.root_enclosed, (model.RICCATI,), _root_enclosed),
     premises(claims.exactly_best, (model.epsilon, shared.tolerance), _exactly_best),
-    Quantity(shared.better_gain, _better),
+    Quantity(shared.better_gain, lambda view: {"K": findings.shown(view[model.K])}),
 )

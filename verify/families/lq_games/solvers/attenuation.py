@@ -10,7 +10,8 @@ from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
 from lemmalab.verify.kernel.doubles import Array
 
 
-def _stable(A: Array) -> bool:
+def is_stable(A: Array) -> bool:
+    """Whether a matrix is finite, with spectral radius below 1."""
     return bool(np.isfinite(A).all() and np.abs(np.linalg.eigvals(A)).max() < 1)
 
 
@@ -47,7 +48,7 @@ class FloatPlant:
                     F = np.linalg.solve(one + first @ P, self.A)
                     solved = np.abs(self.Q + self.A.T @ P @ F - P).max() <= 1e-6 * np.abs(P).max()
                     concave = np.linalg.eigvalsh(self.D.T @ P @ self.D)[-1] < level
-                    return (P, F) if solved and concave and _stable(F) and _stable(self.A - reach @ P @ F) else None
+                    return (P, F) if solved and concave and is_stable(F) and is_stable(self.A - reach @ P @ F) else None
         except np.linalg.LinAlgError:
             pass
         return None

@@ -1,4 +1,4 @@
-"""Candidates for `trusted.regulator.enclose`: a quick one from scipy, and a patient one at the working precision."""
+"""Candidates for `trusted.regulator.enclose`: from scipy, or by policy iteration at the working precision."""
 
 import numpy as np
 from flint import arb, ctx
@@ -22,15 +22,15 @@ def snapped(P: Matrix) -> Matrix:
     return short if (short - P).size <= P.size * arb(2) ** (24 - ctx.prec) else P
 
 
-def quick(problem: Regulator) -> Matrix:
+def from_scipy(problem: Regulator) -> Matrix:
     """scipy's solution, improved by Newton steps whose residual is in balls and whose correction is in floats."""
     import scipy.linalg
 
     from lemmalab.verify.numerics.riccati import solver, stein_solver
 
-    nothing = Matrix.zeros(*problem.A.shape)
-    if definite(problem.R) and problem.weight(K := problem.gain(nothing)).is_zero and series.is_stable(problem.loop(K)):
-        return nothing  # which no relative accuracy could reach
+    zero = Matrix.zeros(*problem.A.shape)
+    if definite(problem.R) and problem.weight(K := problem.gain(zero)).is_zero and series.is_stable(problem.loop(K)):
+        return zero  # iterating to a relative accuracy would never reach it
     with solver("stabilizing Riccati solution"):
         scale = np.abs(problem.weights.floats).max() or 1.0
         A, B = (problem.damped(each).floats for each in (problem.A, problem.B))
@@ -67,7 +67,7 @@ def stabiliser(problem: Regulator) -> Matrix:
         return plain.gain(doubling.horizon_limit(A, A.T, B @ B.T, plain.Q)).midpoint()
 
 
-def patient(problem: Regulator) -> Matrix:
+def by_policy_iteration(problem: Regulator) -> Matrix:
     """Policy iteration from any stabilising gain. If the solution exists, every step is convex and stabilises."""
     K, P, small = stabiliser(problem), None, arb(2) ** (-2 * ctx.prec // 3)
     for _ in range(ctx.prec):

@@ -35,7 +35,7 @@ class Plant:
         return self.B @ self.R.inverse() @ self.B.T - self.D @ self.D.T * (1 / level)
 
     def joint(self, level: fmpq) -> Regulator:
-        """Both players as one, with an indefinite weight."""
+        """The regulator in the joint input (u, w), whose weight on w is negative."""
         B, R = beside(self.B, self.D), diagonal(self.R, Matrix.identity(self.D.shape[1]) * -level)
         return Regulator(self.A, B, self.Q, Matrix.zeros(*B.shape), R)
 

@@ -52,7 +52,7 @@ class Conditions:
         return sum((term.U @ values[term.player] @ term.V for term in self.terms), self.constant)
 
     def residual(self, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
-        """The left side."""
+        """The left side of the conditions, which is zero at an equilibrium."""
         parts = (term.U @ values[term.player] @ Y for term, Y in zip(self.terms, self.motions(Z), strict=True))
         return sum(parts, self.constant @ Z - self.target)
 
@@ -64,7 +64,7 @@ class Conditions:
 
 
 def conditions(game: DynamicGame) -> Conditions:
-    """Those of Nash, or of the leader's problem with the followers' as its constraints."""
+    """The conditions of a Nash equilibrium, or of the leader's  problem subject to the followers'."""
     roles, first = game.roles, game.players[0]
     A, B, m = first.A, first.B, first.B.shape[1]
     led = roles.leader is not None
@@ -76,8 +76,8 @@ def conditions(game: DynamicGame) -> Conditions:
         if i == roles.leader:
             rows = gains.T
         else:
-            own = roles.chooser([i])
-            rows = one.picked(columns=range(m, size)) @ roles.chooser(roles.followers) if led else gains.T
+            own = roles.selector([i])
+            rows = one.picked(columns=range(m, size)) @ roles.selector(roles.followers) if led else gains.T
             rows = rows @ own.T @ own
         constant, target = constant + rows @ player.R @ gains, target + rows @ player.N.T
         terms.append(Coupling(i, rows @ pull, B @ gains, A))

@@ -59,7 +59,7 @@ class Units:
 
 @checker
 def natural(game: DynamicGame, values: Sequence[Matrix]) -> Units:
-    """Those in which the diagonals of the values, and of each player's own curvature, are near 1."""
+    """The units in which the diagonals of the values, and of each player's own curvature, are near 1."""
 
     def exponents(sizes: np.ndarray) -> np.ndarray:
         return np.round(np.log2(np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1))).astype(int)

@@ -24,8 +24,8 @@ class Roles:
         """Those who play Nash among themselves: everyone, if nobody leads."""
         return [i for i in range(len(self.names)) if i != self.leader]
 
-    def chooser(self, players: Sequence[int]) -> Matrix:
-        """The rows of the identity that pick these players' entries."""
+    def selector(self, players: Sequence[int]) -> Matrix:
+        """The selection matrix of these players' entries of the joint control: those rows of the identity."""
         one = Matrix.identity(sum(map(len, self.blocks)))
         return one.picked([row for i in players for row in self.blocks[i]])
 
@@ -39,7 +39,7 @@ class DynamicGame:
 
     def facing(self, i: int, K: Matrix) -> Regulator:
         """Player i's own problem when the others keep their rows of K."""
-        player, own = self.players[i], self.roles.chooser([i])
+        player, own = self.players[i], self.roles.selector([i])
         others = (Matrix.identity(K.shape[0]) - own.T @ own) @ K
         cross, effort = (player.N - others.T @ player.R) @ own.T, own @ player.R @ own.T
         A, B = player.A - player.B @ others, player.B @ own.T
@@ -55,14 +55,14 @@ def reaction(forms: Forms, roles: Roles, when: str = "") -> tuple[Matrix, Matrix
     Player i minimises u'G u + 2 u'F x, for the pair (G, F) in its place. With no leader, E is zero.
     """
     size, followers = forms[0][0].shape[0], roles.followers
-    lead = Matrix.zeros(size) if roles.leader is None else roles.chooser([roles.leader]).T
+    lead = Matrix.zeros(size) if roles.leader is None else roles.selector([roles.leader]).T
     if not followers:
         return lead, Matrix.zeros(*forms[0][1].shape)
     for i in followers:
         failure = f"the cost of player '{roles.names[i]}' is not strictly convex in its own control{when}"
         require_definite(forms[i][0].picked(roles.blocks[i], roles.blocks[i]), failure)
     G, F = (above(*(forms[i][part].picked(roles.blocks[i]) for i in followers)) for part in (0, 1))
-    place = roles.chooser(followers).T
+    place = roles.selector(followers).T
     try:
         response = place @ (G @ place).inverse()
     except Undefined:

@@ -42,12 +42,14 @@ def _slowest(view: View, loop: FloatPlant) -> float:
 
 def _rescaled(own: Plant, star: Scalar) -> tuple[Plant, Scalar]:
     """The same plant, and its breakdown level, in units in which that level, R and the states are near 1."""
-    coin = fmpq(2) ** round(float(scalars.log(star)) / np.log(2)) if star > 0 else ONE
-    effort = 2.0 ** np.round(np.log2(np.diag(own.R.floats)) / 2) / float(coin)
-    unit = units.balanced(own.A.floats, np.hstack([own.B.floats / effort, own.D.floats]), own.Q.floats / float(coin**2))
+    scale = fmpq(2) ** round(float(scalars.log(star)) / np.log(2)) if star > 0 else ONE
+    effort = 2.0 ** np.round(np.log2(np.diag(own.R.floats)) / 2) / float(scale)
+    unit = units.balanced(
+        own.A.floats, np.hstack([own.B.floats / effort, own.D.floats]), own.Q.floats / float(scale**2)
+    )
     T, U = (Matrix.point(np.diag(each)).rational_midpoint() for each in (unit, 1 / effort))
-    back, Q, R = T.inverse(), T @ own.Q @ T * coin**-2, U @ own.R @ U * coin**-2
-    return Plant(back @ own.A @ T, back @ own.B @ U, back @ own.D, Q, R), star / coin
+    back, Q, R = T.inverse(), T @ own.Q @ T * scale**-2, U @ own.R @ U * scale**-2
+    return Plant(back @ own.A @ T, back @ own.B @ U, back @ own.D, Q, R), star / scale
 
 
 def _sdp_error(view: View) -> Scalar:

@@ -8,6 +8,7 @@ from lemmalab.verify.engine.curves import Experiment, Panel, Series
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput, NoSolution
+from lemmalab.verify.families.lq_games.solvers.attenuation import is_stable
 from lemmalab.verify.families.lq_games.zero_sum import gradient
 from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
 from lemmalab.verify.kernel.doubles import Array
@@ -18,8 +19,7 @@ def _curves(land: Landscape, best: float, steps: int, gains: list[Array]) -> Arr
     table = np.full((2, steps + 1), np.nan)
     for t, K in enumerate(gains):
         loop, local = land.plant.under(K), land.at(K)
-        stable = np.isfinite(K).all() and np.abs(np.linalg.eigvals(loop.A)).max() < 1
-        table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if stable else np.inf
+        table[:, t] = local.cost - best if local else np.nan, loop.peak()[1] if is_stable(loop.A) else np.inf
     return table
 
 

@@ -7,7 +7,7 @@ from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
-from lemmalab.verify.families.lq_games import findings, sampling
+from lemmalab.verify.families.lq_games import sampling
 from lemmalab.verify.families.lq_games.zero_sum import cross_checks, gradient, solution
 from lemmalab.verify.families.lq_games.zero_sum.experiment import experiment
 from lemmalab.verify.families.lq_games.zero_sum.schema import ZeroSum
@@ -25,7 +25,7 @@ FAMILY = Family(
     schema=ZeroSum,
     template=template("lemmalab.verify.families.lq_games", "lq-zero-sum"),
     claims=claims.CLAIMS,
-    quantities=(findings.FLOATING, *solution.QUANTITIES, *cross_checks.QUANTITIES, *gradient.QUANTITIES),
+    quantities=(*solution.QUANTITIES, *cross_checks.QUANTITIES, *gradient.QUANTITIES),
     data=(model.A, model.B, model.D, model.Q, model.R, model.gamma, model.x0),
     reported=(
         *reported(model.P, model.K, model.L, model.risk_cost, essential=True),
@@ -35,7 +35,7 @@ FAMILY = Family(
     solvable=shared.solvable,
     topics=topics("lq-saddle", "lq-policy-gradient"),
     parameters={"gamma": Parameter(("gamma",), claims=(claims.HINF.id,))},
-    instances=Instances(_draw, sampling.fewer_states),
+    instances=Instances(_draw, sampling.smaller),
     experiment=experiment,
     precisions=(128, 256, 512, 1024),
 )

@@ -10,14 +10,16 @@ from flint import arb, ctx, fmpq
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
-from lemmalab.verify.engine.family import Quantity, checked_by
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
 from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
 from lemmalab.verify.families.lq_games.zero_sum.solution import level, plant
 from lemmalab.verify.kernel import scalars, series, spectrum
+from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.evidence import Bracket, Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undecided, Undefined
@@ -68,7 +70,7 @@ def _first_gain(view: View) -> Matrix:
             raise GaveUp("no first gain was found; give one as gradient.K0") from None
 
     def check(K: Matrix) -> Matrix:
-        """The first gain defines the run that is judged, so it depends on the case alone: a certificate has no say."""
+        """The first gain defines the run that is judged, so a stored one must be the one that the case gives."""
         ours = propose()
         if K.shape != ours.shape or not (K - ours).size <= ours.size / 10**9:
             raise Undecided("the stored first gain is not the one that this case starts from; give it as gradient.K0")
@@ -157,7 +159,7 @@ def _start_settled(view: View) -> Finding:
         raise GaveUp(
             "this run stays robust, but its start is not the case's gradient.K0, so it only supports the claim"
         )
-    findings.in_floating_point(view)
+    note_approximation()
     return Finding(True, "no run was found that leaves the robust set; give gradient.K0 to certify one run")
 
 

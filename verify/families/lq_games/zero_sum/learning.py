@@ -50,10 +50,8 @@ class Landscape:
         if found is None:
             return None
         (P, F), visits = found, self.start
-        tilted, E = (
-            P @ np.linalg.inv(np.eye(len(P)) - plant.D @ plant.D.T @ P / self.level),
-            plant.R @ K - plant.B.T @ P @ F,
-        )
+        tilted = P @ np.linalg.inv(np.eye(len(P)) - plant.D @ plant.D.T @ P / self.level)
+        E = plant.R @ K - plant.B.T @ P @ F
         for _ in range(40):
             visits, F = visits + F @ visits @ F.T, F @ F
             if np.abs(F).max() < 1e-9:

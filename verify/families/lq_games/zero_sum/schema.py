@@ -37,12 +37,7 @@ class ZeroSum(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        n = tables.check_states(self.A)
-        m = tables.check_input(("B",), self.B, n)
-        tables.check_input(("D",), self.D, n)
-        check_shape(("Q",), self.Q, (n, n), "like A")
-        check_shape(("R",), self.R, (m, m), "with one row for each column of B")
-        check_shape(("x0",), self.x0, (n, 1), "with one entry for each state")
+        n, m = tables.check_system(self)
         check_shape(("gradient", "K0"), self.gradient.K0, (m, n), "like the transpose of B")
         check_shape(("gradient", "Sigma0"), self.gradient.Sigma0, (n, n), "like A")
         try:

@@ -7,8 +7,9 @@ from flint import fmpq
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
-from lemmalab.verify.engine.family import Quantity, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import matrix_at, number, provided, scalar_at
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.trusted import attenuation, regulator
 from lemmalab.verify.families.lq_games.trusted.attenuation import Root
@@ -43,9 +44,7 @@ def _root(view: View) -> Root:
     try:
         return view.checked("riccati", propose, lambda P: attenuation.enclose_root(own, level(view), P))
     except Undecided:
-        if not control.is_stabilisable(own.A, own.B):
-            raise
-        if regulator.meets_the_circle(own.joint(level(view))):
+        if control.is_stabilisable(own.A, own.B) and regulator.meets_the_circle(own.joint(level(view))):
             raise Undefined("a pole of the worst-case loop lies on the unit circle") from None
         raise
 
@@ -104,6 +103,7 @@ def _positive_root(view: View) -> Finding:
 
 
 def _root_pull(view: View) -> Scalar:
+    """The largest eigenvalue of D'PD at the stabilizing root. The value is finite only if gamma^2 is at least that."""
     pull = spectrum.lambda_max(view[plant].D.T @ view[root].P @ view[plant].D)
     if pull == level(view):
         raise GaveUp("gamma is exactly at the breakdown level, where the value may or may not be finite")
@@ -115,18 +115,12 @@ def _risk_cost(view: View) -> Scalar:
     return -level(view) * scalars.log(room.raw.det())
 
 
-def _cost(view: View) -> Scalar:
-    if view.data.x0 is None:
-        raise Undefined("the case has no x0")
-    return view[model.x0 @ (model.P @ model.x0)]
-
-
 QUANTITIES = (
-    *map(tables.key, (model.A, model.B, model.D, model.Q, model.R, model.x0)),
+    *map(matrix_at, (model.A, model.B, model.D, model.Q, model.R, model.x0)),
     number(model.n, lambda view: len(view.data.A)),
     number(model.m, lambda view: len(view.data.R)),
     number(model.q, lambda view: len(view.data.D[0])),
-    Quantity(model.gamma, lambda view: scalars.exact(view.data.gamma)),
+    scalar_at(model.gamma),
     Quantity(shared.infinite, lambda view: Finding(True)),
     Quantity(plant, lambda view: view.data.plant()),
     Quantity(root, _root, id="root"),
@@ -136,7 +130,7 @@ QUANTITIES = (
     Quantity(model.P, lambda view: view[saddle].P),
     Quantity(model.K, lambda view: view[saddle].K),
     Quantity(model.L, lambda view: view[saddle].L),
-    Quantity(model.cost, _cost),
+    Quantity(model.cost, provided("x0", model.x0 @ (model.P @ model.x0))),
     Quantity(model.risk_cost, _risk_cost),
     Quantity(model.gamma_star, _gamma_star, id="breakdown-level"),
     Quantity(claims.positive_root, _positive_root),

@@ -13,15 +13,16 @@ from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.programs import optimum
+from lemmalab.verify.engine.quantities import finding, require
 from lemmalab.verify.families.markov_games import arrays, mdp, precision
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games.evaluation import GAME, START, best_deviation
 from lemmalab.verify.families.markov_games.games.forms import Dense, members
-from lemmalab.verify.families.markov_games.members import finding, position
+from lemmalab.verify.families.markov_games.members import position
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import linear_program
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, GaveUp, Scalar, Undefined
+from lemmalab.verify.kernel.scalars import ONE, GaveUp, Scalar
 
 _AVERAGE = Symbol("average play", "", "the time average of Hedge's product laws")
 _FLOAT_AVERAGE = Symbol("average play in floats", "", "the same in floating point")
@@ -30,12 +31,6 @@ _MOST_VARIABLES, _MOST_DEVIATIONS = 256, 300  # of a linear program
 _MOST_SWAPS = 2 * 10**7
 _MOST_FLOAT_WORK = 10**10
 _ROUNDS = 1000
-
-
-def _one_state(view: View) -> Dense:
-    if not view[c.one_state].holds:
-        raise Undefined("the game has several states")
-    return view[GAME]
 
 
 def _swaps(game: Dense, player: int) -> tuple[Array, Array]:
@@ -53,14 +48,15 @@ def _gains(game: Dense, *, coarse: bool) -> Array:
     for player, count in enumerate(game.actions):
         gains, joint = _swaps(game, player)
         own = arrays.filled((1 if coarse else count, count, joint.size), 0, gains)
-        for told in range(count):
-            own[0 if coarse else told][:, joint[told]] = gains[told]
+        for recommended in range(count):
+            own[0 if coarse else recommended][:, joint[recommended]] = gains[recommended]
         rows += [row for row in own.reshape(-1, joint.size) if (row > 0).any()]
     return np.array(rows).reshape(len(rows), game.P.shape[1])
 
 
 def _welfare(view: View, *, coarse: bool) -> Matrix:
-    game = _one_state(view)
+    require(view, c.one_state, "the game has several states")
+    game = view[GAME]
     welfare = game.rewards.sum(0)[0]
     if not np.ptp(welfare):  # an equilibrium exists, and the program would be as degenerate as can be
         return arrays.matrix(welfare[[0, 0]])
@@ -72,10 +68,9 @@ def _welfare(view: View, *, coarse: bool) -> Matrix:
     gains = _gains(game, coarse=coarse)
     rows: list[Any] = [("zero", arrays.matrix(arrays.filled((1, len(welfare)), 1, welfare)), Matrix.of([[-ONE]]))]
     rows += [("nonnegative", arrays.matrix(-gains), Matrix.zeros(len(gains)))] if len(gains) else []
-    ends = [("min", 1), ("max", -1)]
-    return Matrix.of(
-        [[sign * optimum(view, end, linear_program(arrays.matrix(welfare * sign), *rows)).value] for end, sign in ends]
-    )
+    cost = arrays.matrix(welfare)
+    least = optimum(view, "min", linear_program(cost, *rows)).value
+    return Matrix.of([[least], [-optimum(view, "max", linear_program(-cost, *rows)).value]])
 
 
 def hedge(game: Dense, start: list[Array], eta: Any, rounds: int, watch: precision.Watch | None = None) -> Array:
@@ -114,9 +109,9 @@ def _hedge_in_floats(view: View) -> Array:
 
 
 def _average(view: View) -> Array:
-    game = _one_state(view)
-    if not view[c.interior].holds:
-        raise Undefined("Hedge needs a policy with no zero probability")
+    require(view, c.one_state, "the game has several states")
+    require(view, c.interior, "Hedge needs a policy with no zero probability")
+    game = view[GAME]
     rounds, work = int(view[c.hedge_T]), 4 * game.rewards.size + 40 * sum(game.actions)
     if game.P.shape[1] * max(game.actions) > _MOST_SWAPS:
         raise GaveUp("the table of all swaps of actions is past the limit")

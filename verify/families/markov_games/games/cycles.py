@@ -23,7 +23,7 @@ from lemmalab.verify.kernel.evidence import Finding
 
 PURE, COARSE, FINE = 0, 4, 2**30  # how many weights an action may be given
 MOST_PURE_PROFILES = 20_000
-_CROWDS, _MOST_PAIR_ENTRIES = 24, 2 * 10**6
+_MOST_LOADS_TRIED, _MOST_PAIR_ENTRIES = 24, 2 * 10**6
 
 
 def random_policy(rng: Random, states: int, actions: int, grain: int) -> Array:
@@ -34,7 +34,7 @@ def random_policy(rng: Random, states: int, actions: int, grain: int) -> Array:
     return weights / weights.sum(1, keepdims=True)
 
 
-def _broken(game: Dense, names: list[str], first: list[Array], changes: dict[int, Array]) -> Finding | None:
+def _nonzero_cycle(game: Dense, names: list[str], first: list[Array], changes: dict[int, Array]) -> Finding | None:
     """The four-cycle through `first` and the two players' changes, if its changes of value do not sum to zero."""
     (i, j), total = changes, 0
     for moved in ((), (i,), (j,), (i, j)):
@@ -65,7 +65,7 @@ def in_dense(game: Dense, names: list[str], grains: Iterable[int], pairs: int | 
     for grain, pair in product(grains, list(combinations(choosing, 2))[:pairs]):
         first = [random_policy(rng, states, count, grain) for count in game.actions]
         changes = {k: random_policy(rng, states, game.actions[k], grain) for k in pair}
-        if found := _broken(game, names, first, changes):
+        if found := _nonzero_cycle(game, names, first, changes):
             return found
     return None
 
@@ -84,7 +84,7 @@ def in_congestion(data: CongestionGame) -> Finding | None:
     """Tries the dense game of two players, while all others keep to one facility in each state."""
     rng, others = Random(0), sum(each.count for each in data.population) - 2
     size = (len(data.P) * data.facilities) ** 2
-    for _ in range(min(_CROWDS, _MOST_PAIR_ENTRIES // size) if others >= 0 else 0):
+    for _ in range(min(_MOST_LOADS_TRIED, _MOST_PAIR_ENTRIES // size) if others >= 0 else 0):
         loads = [_other_loads(rng, others, data.facilities, limit) for limit in data.threshold or ()]
         pair = forms.tabulated(data, 2, np.array(loads))
         if found := in_dense(pair, ["one player", "another"], (PURE, PURE, COARSE, FINE)):
@@ -98,7 +98,10 @@ def pure_profiles(game: Dense) -> int:
 
 
 def among_pure(game: Dense, names: list[str]) -> Iterator[Finding]:
-    """The broken deterministic cycles through two players' first policies. All others are sums of these."""
+    """The deterministic four-cycles with a nonzero sum, among those through two players' first policies.
+
+    Every other deterministic four-cycle is a sum of cycles through those.
+    """
     states = len(game.P)
     own = [arrays.pure(list(product(range(count), repeat=states)), count) for count in game.actions]
     table = np.array([game.values(arrays.product_law(policy)) for policy in product(*own)]).reshape(
@@ -110,5 +113,5 @@ def among_pure(game: Dense, names: list[str]) -> Iterator[Finding]:
             second = second - second.take([0], axis)
         for place in np.argwhere(second != 0):
             first = [own[k][0 if k in (i, j) else place[k]] for k in range(len(own))]
-            if found := _broken(game, names, first, {k: own[k][place[k]] for k in (i, j)}):
+            if found := _nonzero_cycle(game, names, first, {k: own[k][place[k]] for k in (i, j)}):
                 yield found

@@ -12,6 +12,7 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import scalar_at
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import forms
@@ -163,7 +164,7 @@ QUANTITIES = (
     Quantity(EVALUATION, _play),
     Quantity(g.valid, _summary),
     Quantity(g.rho, lambda v: arrays.matrix(v[GAME].rho)),
-    Quantity(g.epsilon, lambda v: scalars.exact(v.data.epsilon)),
+    scalar_at(g.epsilon, "epsilon"),
     Quantity(g.N, lambda v: fmpq(sum(v[GAME].counts))),
     Quantity(g.actions, lambda v: fmpq(v[GAME].actions[position(v)])),
     Quantity(g.A_sum, lambda v: fmpq(int(np.dot(v[GAME].counts, v[GAME].actions)))),

@@ -14,6 +14,7 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import scalar_at
 from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import zero_sum
@@ -74,10 +75,8 @@ def _run(view: View) -> Run:
         raise GaveUp("fitted Q is past the limit on work; lower fitted_q.K or fitted_q.samples")
     first = game.rewards[0] * 0 if keys.start is None else keys.start
     q, rng, rounds = np.stack([first] * len(C)), Random(keys.seed), []
-    unit, mixing = (
-        (max(np.abs(rewards).max(), np.abs(first).max()) or ONE) / 2**_KEPT_BITS,
-        np.linalg.matrix_power(C, keys.mixings),
-    )
+    unit = (max(np.abs(rewards).max(), np.abs(first).max()) or ONE) / 2**_KEPT_BITS
+    mixing = np.linalg.matrix_power(C, keys.mixings)
     for k in range(keys.K):
         solvers = (zero_sum.certified(view, f"round/{k}/agent/{j}") for j in range(len(C)))
         values = [zero_sum.stage_games(game, own, solver)[0] for own, solver in zip(q, solvers, strict=True)]
@@ -92,22 +91,22 @@ def _run(view: View) -> Run:
 
 
 def _optimal_q(view: View) -> Array:
-    return zero_sum.backed_up(view[GAME], arrays.entries(view[c.shapley_value])[:, 0])
+    return zero_sum.backed_up(view[GAME], arrays.vector(view[c.shapley_value]))
 
 
 def _loss(view: View) -> Any:
     game: Dense = view[GAME]
     tables = enumerate(view[_RUN].last)
     policies = [zero_sum.stage_games(game, own, zero_sum.certified(view, f"agent/{j}"))[1] for j, own in tables]
-    secured = np.stack([zero_sum.secured(game, x) for x in policies])
-    return arrays.largest(arrays.entries(view[c.shapley_value])[:, 0] - secured)
+    guaranteed = np.stack([zero_sum.lower_value(game, x) for x in policies])
+    return arrays.largest(arrays.vector(view[c.shapley_value]) - guaranteed)
 
 
 QUANTITIES = (
     Quantity(_TEAM, _team),
     Quantity(_RUN, _run, id="fitted-q"),
-    Quantity(c.K, lambda v: fmpq(v.data.fitted_q.K)),
-    Quantity(c.mixings, lambda v: fmpq(v.data.fitted_q.mixings)),
+    scalar_at(c.K, "fitted_q.K"),
+    scalar_at(c.mixings, "fitted_q.mixings"),
     Quantity(c.team_rate, lambda v: consensus.rate(v[_TEAM][1][None])),
     Quantity(c.first_error, lambda v: zero_sum.distance(v[_RUN].first, _optimal_q(v))),
     Quantity(c.last_error, lambda v: zero_sum.distance(v[_RUN].last, _optimal_q(v))),

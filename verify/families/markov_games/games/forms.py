@@ -97,11 +97,8 @@ class Congestion:
         tree = 2 * sum(self.counts) * len(self.counts).bit_length()
         joint = sum(load_distributions.joint_work(self.counts, facilities, limit) for limit in self.threshold or ())
         solves = len(self.counts) * states**2 * (facilities + states if self.threshold else facilities)
-        return (
-            states * facilities * sum(20 * products + 40 * min(len(self.counts) * n, tree) for n in lengths)
-            + joint
-            + solves
-        )
+        marginals = states * facilities * sum(20 * products + 40 * min(len(self.counts) * n, tree) for n in lengths)
+        return marginals + joint + solves
 
     def converted(self, convert: Conversion) -> Congestion:
         keys = ("gamma", "rho", "P", "smooth", "local", "P_over")
@@ -128,9 +125,8 @@ class Congestion:
             p, local = own[:, s, f], self.local[s, f]
             smooth = np.concatenate([[local.sum()], self.smooth[s, f]])
             total[s] += load_distributions.of_all(arrays.filled(len(p), 1, p), p, self.counts, smooth)
-            total[s] -= (
-                load_distributions.of_all(1 - p, p, self.counts, np.cumsum(local[::-1])[::-1]) if len(local) else 0
-            )
+            if len(local):
+                total[s] -= load_distributions.of_all(1 - p, p, self.counts, np.cumsum(local[::-1])[::-1])
         return total
 
 
@@ -169,19 +165,19 @@ def congestion(data: CongestionGame) -> Congestion:
     game = Congestion(*_start(data), counts, data.P, smooth, table[..., :-1] - table[..., -1:], None, data.P)
     if data.threshold is None or data.P_over is None:
         return game
-    limits, calm, over = np.array(data.threshold)[:, None], np.asarray(data.P), np.asarray(data.P_over)
-    P, P_over = np.where(limits * data.facilities < players, over, calm), np.where(limits >= players, calm, over)
+    limits, below, over = np.array(data.threshold)[:, None], np.asarray(data.P), np.asarray(data.P_over)
+    P, P_over = np.where(limits * data.facilities < players, over, below), np.where(limits >= players, below, over)
     return replace(game, P=P, P_over=P_over, threshold=None if (P_over == P).all() else data.threshold)
 
 
-def tabulated(data: CongestionGame, players: int, crowd: Array) -> Dense:
-    """The dense game of so many players, by its definition. All others make the loads `crowd` [state][facility]."""
-    states, F = crowd.shape
+def tabulated(data: CongestionGame, players: int, other_loads: Array) -> Dense:
+    """The dense game of so many players, by definition. `other_loads` [state][facility] are those of the rest."""
+    states, F = other_loads.shape
     picks = np.arange(F**players) // F ** np.arange(players)[::-1, None] % F
-    load = crowd[:, picks] + np.stack([(picks == own).sum(0) for own in picks])
+    load = other_loads[:, picks] + np.stack([(picks == own).sum(0) for own in picks])
     met, where = np.unique(load, return_inverse=True)
     rewards = by_load(data, met)[np.arange(states)[:, None, None], picks, where.reshape(load.shape)].swapaxes(0, 1)
-    fullest = np.maximum(load.max(1), crowd.max(1, keepdims=True))
+    fullest = np.maximum(load.max(1), other_loads.max(1, keepdims=True))
     over = fullest > np.array(data.threshold or [fullest.max()] * states)[:, None]
     P = np.where(over[..., None], (data.P if data.P_over is None else data.P_over)[:, None], data.P[:, None])
     return Dense(*_start(data), (F,) * players, P, rewards)

@@ -45,7 +45,7 @@ def _power(factor: Array, exponent: int, length: int) -> Array:
     return result
 
 
-def _seen_past(weights: Array, law: Array, length: int) -> Array:
+def _correlated(weights: Array, law: Array, length: int) -> Array:
     """The first entries of the cross-correlation k -> sum_j law[j] weights[k + j]."""
     return arrays.convolve(weights, law[::-1])[len(law) - 1 :][:length]
 
@@ -79,13 +79,13 @@ def of_others(a: Array, b: Array, counts: Sequence[int], weights: Array) -> Arra
     while len(levels[-1]) > 2:
         below = levels[-1]
         levels.append([reduce(arrays.convolve, below[k : k + 2])[:length] for k in range(0, len(below), 2)])
-    seen = [weights]
+    passed_down = [weights]
     for laws in reversed(levels):
-        seen = [
-            _seen_past(seen[k // 2], laws[k ^ 1], len(law)) if k ^ 1 < len(laws) else seen[k // 2]
+        passed_down = [
+            _correlated(passed_down[k // 2], laws[k ^ 1], len(law)) if k ^ 1 < len(laws) else passed_down[k // 2]
             for k, law in enumerate(laws)
         ]
-    return np.array([law @ own[: len(law)] for law, own in zip(rest, seen, strict=True)])
+    return np.array([law @ own[: len(law)] for law, own in zip(rest, passed_down, strict=True)])
 
 
 def joint_work(counts: Sequence[int], facilities: int, threshold: int) -> int:
@@ -108,14 +108,15 @@ def overload(policy: Array, counts: Sequence[int], threshold: int) -> Array:
         )
         return elsewhere.sum(1, keepdims=True) - elsewhere + here
     if len(counts) == 1:
-        over = 1 - _calm_alone(arrays.balls(policy[0]) if arrays.is_float(policy) else policy[0], players, threshold)
+        own = arrays.balls(policy[0]) if arrays.is_float(policy) else policy[0]
+        over = 1 - _multinomial_no_overload(own, players, threshold)
         return (arrays.floats(over) if arrays.is_float(policy) else over)[None]
     nobody = arrays.filled((threshold + 1,) * (facilities - 1), 0, policy)
     nobody[(0,) * nobody.ndim] += 1
-    return 1 - np.array(_calm(nobody, policy, counts, players))
+    return 1 - np.array(_no_overload(nobody, policy, counts, players))
 
 
-def _calm_alone(policy: Array, players: int, threshold: int) -> Array:
+def _multinomial_no_overload(policy: Array, players: int, threshold: int) -> Array:
     """A multinomial law is (N - 1)! times a coefficient of the product of the series exp(p_f x), each cut off."""
     series = [
         np.array(list(accumulate(range(1, threshold + 1), lambda term, k, p=p: term * p / k, initial=ONE)))  # type: ignore[misc]
@@ -135,14 +136,14 @@ def _joined(law: Array, policy: Array, counts: Sequence[int]) -> Array:
     return law
 
 
-def _calm(law: Array, policy: Array, counts: Sequence[int], players: int) -> list[Array]:
-    """`law` holds all players outside these populations."""
+def _no_overload(law: Array, policy: Array, counts: Sequence[int], players: int) -> list[Array]:
+    """For each population, by facility, the chance of no overload. `law` is that of all other populations' loads."""
     if len(counts) > 1:
         halves = slice(len(counts) // 2), slice(len(counts) // 2, None)
         return [
             row
             for own, other in (halves, halves[::-1])
-            for row in _calm(_joined(law, policy[other], counts[other]), policy[own], counts[own], players)
+            for row in _no_overload(_joined(law, policy[other], counts[other]), policy[own], counts[own], players)
         ]
     law, loads = _joined(law, policy, [counts[0] - 1]), np.indices(law.shape)
     last, limit = players - 1 - loads.sum(0), len(law) - 1

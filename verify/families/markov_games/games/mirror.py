@@ -39,7 +39,7 @@ def _projected_row(law: Array, push: Array, support: Array) -> Array:
         level = (push[support].sum() - law[~support].sum()) / size  # the law's entries sum to 1
         if (point[~support] <= level).all() and (size == 1 or (point[support] >= level).all()):
             return np.where(support, ONE if size == 1 else point - level, ZERO)
-    return arrays.entries(projection_on_simplex(entries.column(point)))[:, 0]
+    return arrays.vector(projection_on_simplex(entries.column(point)))
 
 
 def projected(laws: Array, push: Array) -> Array:

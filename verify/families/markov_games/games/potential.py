@@ -14,13 +14,13 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.markov_games import game as g
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import cycles, forms
 from lemmalab.verify.families.markov_games.games.cycles import COARSE, FINE, PURE
 from lemmalab.verify.families.markov_games.games.evaluation import GAME, START, Evaluation
 from lemmalab.verify.families.markov_games.games.forms import Congestion, Dense
-from lemmalab.verify.families.markov_games.members import finding
 from lemmalab.verify.files.tensors import texts
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined
@@ -131,8 +131,8 @@ def _decide(view: View, game: Dense, names: list[str]) -> Decision:
     if uncontrolled(game):
         if (stage := stage_potential(game)) is not None:
             return _with_potential(stage, "no action moves the state's value, and each stage game has a potential")
-    elif broken := cycles.in_dense(game, names, (PURE, PURE, PURE, COARSE), pairs=1):
-        return Decision(broken)
+    elif cycle := cycles.in_dense(game, names, (PURE, PURE, PURE, COARSE), pairs=1):
+        return Decision(cycle)
     else:
         stage = _candidate(game)
         results = list(
@@ -141,8 +141,8 @@ def _decide(view: View, game: Dense, names: list[str]) -> Decision:
         if len(results) == len(names):
             where = view[_EXACTLY if all(results) else _SAMPLED]
             return _with_potential(stage, f"each reward less the potential leaves its player indifferent, {where}")
-    if broken := cycles.in_dense(game, names, (PURE, PURE, COARSE, FINE, FINE, FINE)):
-        return Decision(broken)
+    if cycle := cycles.in_dense(game, names, (PURE, PURE, COARSE, FINE, FINE, FINE)):
+        return Decision(cycle)
     raise GaveUp("the test for a potential failed, but no four-cycle was found to show it")
 
 
@@ -168,8 +168,8 @@ def _decision(view: View) -> Decision:
     if game.threshold is None or game.gamma == 0:
         reason = "no action moves the state's value, so Rosenthal's sum is a potential"
         return Decision(Finding(True, reason, {"potential": "the sum over facilities of w(1) + ... + w(load)"}))
-    if broken := cycles.in_congestion(view.data):
-        return Decision(broken)
+    if cycle := cycles.in_congestion(view.data):
+        return Decision(cycle)
     if not _fits(view):
         raise GaveUp("no four-cycle was found, and the dense table that would decide the question is too large")
     return _decide(view, view[TABLE], [f"player {k}" for k in range(sum(game.counts))])
@@ -182,15 +182,14 @@ def potential_of(view: View) -> Decision:
     return view[DECISION]
 
 
-def _stages(view: View) -> Finding:
-    holds = isinstance(view[GAME], Congestion) or stage_potential(view[GAME]) is not None
-    return finding(holds, "the rewards of some stage game have no exact potential")
+def _has_stage_potential(view: View) -> bool:
+    return isinstance(view[GAME], Congestion) or stage_potential(view[GAME]) is not None
 
 
 def _pure_cycles(view: View) -> Finding:
     game, names = view[GAME], list(view[g.i.members])
-    if broken := cycles.in_dense(game, names, [PURE] * 8, pairs=6):
-        return broken
+    if cycle := cycles.in_dense(game, names, [PURE] * 8, pairs=6):
+        return cycle
     if cycles.pure_profiles(game) <= cycles.MOST_PURE_PROFILES // 20 or not view[DECISION].finding.holds:
         if cycles.pure_profiles(game) > cycles.MOST_PURE_PROFILES:
             raise GaveUp(f"there are more than {cycles.MOST_PURE_PROFILES} deterministic policies to go through")
@@ -218,10 +217,10 @@ QUANTITIES = (
     Quantity(_EXACTLY, lambda v: "exactly", cites=("the finite test for a Markov potential",)),
     Quantity(g.is_potential, lambda v: v[DECISION].finding),
     Quantity(g.is_mpg, lambda v: fmpq(int(v[g.is_potential].holds))),
-    Quantity(g.stages_potential, _stages),
+    checked_by(g.stages_potential, _has_stage_potential, "the rewards of some stage game have no exact potential"),
     Quantity(g.stage_games_potential, lambda v: fmpq(int(v[g.stages_potential].holds))),
     Quantity(g.pure_cycles_vanish, _pure_cycles),
-    Quantity(g.small, lambda v: finding(_fits(v), f"it would have more than {_MOST_TABULATED} entries")),
+    checked_by(g.small, _fits, f"it would have more than {_MOST_TABULATED} entries"),
     Quantity(g.structured_averages, lambda v: _averages(v, dense=False)),
     Quantity(g.dense_averages, lambda v: _averages(v, dense=True)),
 )

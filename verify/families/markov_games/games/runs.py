@@ -16,6 +16,7 @@ from lemmalab.theory.families.markov_games.competition import interior
 from lemmalab.theory.families.markov_games.descent import EUCLIDEAN, KL, METHODS, Method
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, require, scalar_at
 from lemmalab.verify.families.markov_games import arrays, precision
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games import forms, mirror
@@ -23,9 +24,8 @@ from lemmalab.verify.families.markov_games.games.evaluation import EVALUATION, G
 from lemmalab.verify.families.markov_games.games.forms import Policy
 from lemmalab.verify.families.markov_games.games.mirror import Iterate
 from lemmalab.verify.families.markov_games.games.potential import DECISION, potential_of
-from lemmalab.verify.families.markov_games.members import finding
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar
 
 RUN = {m: Symbol(f"the {m.name} run", "", "the run") for m in METHODS}
 QUICK_RUN = {m: Symbol(f"the quick {m.name} run", "", "the run, in balls only if that is quick") for m in METHODS}
@@ -44,7 +44,7 @@ _ROUNDING = 1e-14
 class Run:
     """`gaps` start at the first iterate after the start.
 
-    `kept` are policies of a run in floats, by step. Such a run is `sensitive` if rounding may have changed its course.
+    `kept` are policies of a run in floats, by step. Such a run is `sensitive` if rounding may have changed it.
     """
 
     policy: Policy
@@ -66,7 +66,10 @@ def _potential(view: View, play: Evaluation) -> Array:
 
 
 def _sides(old: Iterate, new: Iterate, gain: Array, resting: Array) -> Array:
-    """From a start state where the step changes nothing, all three are exactly zero."""
+    """By start state: a step's gain of potential, and its divergences forward and backward under the new visitation.
+
+    From a start state where the step changes nothing, all three are exactly zero.
+    """
     visits = new.play.resolvent * (1 - new.play.game.gamma)
     sides = np.stack([gain, visits @ mirror.divergence(new, old), visits @ mirror.divergence(old, new)])
     return np.where(mirror.unchanged(old.play, new.play, resting), ZERO, sides)
@@ -76,13 +79,13 @@ def _in_balls(
     view: View, method: Method, policy: Policy, count: int, resting: Array | None, watch: precision.Watch
 ) -> Run:
     start = mirror.first(view[GAME].converted(arrays.balls), list(map(arrays.balls, policy)), method)
-    return _followed(view, method, start, count, resting, watch)
+    return _run_from(view, method, start, count, resting, watch)
 
 
-def _followed(
+def _run_from(
     view: View, method: Method, old: Iterate, count: int, resting: Array | None, watch: precision.Watch
 ) -> Run:
-    """The steps are measured only if the states that are `resting` at the start are given."""
+    """Takes `count` steps. With `resting`, the states that no step moves, it also records `_sides` of each."""
     run, before = Run(old.play.policy), None if resting is None else _potential(view, old.play)
     for done, new in enumerate(mirror.iterates(old, view[method.eta], count), start=1):
         watch(done, np.concatenate([block.ravel() for block in new.logs or new.play.policy]))
@@ -102,16 +105,16 @@ def _has_potential(view: View) -> bool:
     return decision is not None and decision.finding.holds
 
 
-def _ready(view: View, method: Method) -> int:
+def _step_count(view: View, method: Method) -> int:
     """The number of steps, if the run can start. The step is read here, at the working precision."""
-    if method is KL and not view[interior].holds:
-        raise Undefined("a KL run needs a policy with no zero probability")
+    if method is KL:
+        require(view, interior, "a KL run needs a policy with no zero probability")
     view[method.eta]
     return int(view[descent.T])
 
 
 def _enclosed(view: View, method: Method, most: int) -> Run | None:
-    count, resting = _ready(view, method), view[_RESTING] if _has_potential(view) else None
+    count, resting = _step_count(view, method), view[_RESTING] if _has_potential(view) else None
     run = partial(_in_balls, view, method, view[START], count, resting)
     with suppress(GaveUp), view.instance.recording(counted=False):
         return precision.enclosed(view, run, count, view[GAME].work, most)
@@ -130,7 +133,7 @@ def _quick_run(view: View, method: Method) -> Run:
     return _run(view, method) if floating and floating.sensitive else view[FLOAT_RUN[method]]
 
 
-def course(view: View, method: Method) -> Run:
+def reliable_run(view: View, method: Method) -> Run:
     """The run, provided that rounding has not changed its iterates."""
     if view[RUN[method]].sensitive:
         raise GaveUp(f"{precision.SENSITIVE}; lower pmd.T or the step")
@@ -138,7 +141,7 @@ def course(view: View, method: Method) -> Run:
 
 
 def _in_floats(view: View, method: Method) -> Run:
-    if _ready(view, method) * view[GAME].work > _MOST_FLOAT_WORK:
+    if _step_count(view, method) * view[GAME].work > _MOST_FLOAT_WORK:
         raise GaveUp("the run is past the limit on work; lower pmd.T")
     start = [arrays.floats(block) for block in view[START]]
     (run, noise), (other, _) = (_float_run(view, method, own) for own in (start, precision.nudged(start)))
@@ -181,7 +184,7 @@ def _checked_steps(view: View, method: Method) -> Array:
 def _exact_shortfall(view: View) -> Scalar:
     """Euclidean iterates are rational. While they stay short, they show the steps of no gain that balls cannot."""
     potential_of(view)
-    game, count = view[GAME], _ready(view, EUCLIDEAN)
+    game, count = view[GAME], _step_count(view, EUCLIDEAN)
 
     def watch(_: int, policy: Array) -> None:
         bits = (64 + max(entry.height_bits() for entry in policy)) * sum(game.counts) * len(game.P)
@@ -189,7 +192,7 @@ def _exact_shortfall(view: View) -> Scalar:
             raise GaveUp("the exact iterates grow too long")
 
     watch(0, np.concatenate([block.ravel() for block in view[START]]))
-    run = _followed(view, EUCLIDEAN, mirror.first(game, view[START], EUCLIDEAN), count, view[_RESTING], watch)
+    run = _run_from(view, EUCLIDEAN, mirror.first(game, view[START], EUCLIDEAN), count, view[_RESTING], watch)
     return view.given({RUN[EUCLIDEAN]: run})[Call("max_entry", EUCLIDEAN.promise - EUCLIDEAN.gain)]
 
 
@@ -204,7 +207,7 @@ def _eta(view: View, method: Method) -> Scalar:
 
 
 def _least_mass(view: View, end: int) -> Scalar:
-    return arrays.least(np.array([pair[end] for pair in course(view, KL).masses]))
+    return arrays.least(np.array([pair[end] for pair in reliable_run(view, KL).masses]))
 
 
 def _c(view: View) -> Scalar:
@@ -239,19 +242,19 @@ def _quantities(method: Method) -> Iterator[Quantity]:
     yield Quantity(FLOAT_RUN[method], partial(_in_floats, method=method), floating=True)
     yield Quantity(_CHECKED_STEPS[method], partial(_checked_steps, method=method))
     yield Quantity(BOUND[method], partial(_bound_in_range, method=method))
-    yield Quantity(method.regret, lambda v: sum(course(v, method).gaps) / v[descent.T])
-    yield Quantity(method.final_gap, lambda v: course(v, method).gaps[-1])
-    yield Quantity(method.final_policy, lambda v: arrays.matrix(of_member(v, course(v, method).policy)))
+    yield Quantity(method.regret, lambda v: sum(reliable_run(v, method).gaps) / v[descent.T])
+    yield Quantity(method.final_gap, lambda v: reliable_run(v, method).gaps[-1])
+    yield Quantity(method.final_policy, lambda v: arrays.matrix(of_member(v, reliable_run(v, method).policy)))
     yield from map(Quantity, (method.gain, method.forward, method.backward), map(side, range(3)))
     yield Quantity(method.tightness, partial(_tightness, method=method))
     yield Quantity(method.worst_step, partial(_worst_step, method=method))
 
 
 QUANTITIES = (
-    Quantity(descent.T, lambda v: fmpq(v.data.pmd.T)),
-    Quantity(interior, lambda v: finding(all(block.min() > 0 for block in v[START]), "the policy has a zero")),
+    scalar_at(descent.T, "pmd.T"),
+    checked_by(interior, lambda v: all(block.min() > 0 for block in v[START]), "the policy has a zero"),
     Quantity(_RESTING, lambda v: mirror.at_rest(v[EVALUATION])),
-    Quantity(descent.at_rest, lambda v: finding(v[_RESTING].all(), "some player may move")),
+    checked_by(descent.at_rest, lambda v: v[_RESTING].all(), "some player may move"),
     Quantity(descent.exact_shortfall, _exact_shortfall),
     Quantity(descent.c_proved, lambda v: _least_mass(v, 0)),
     Quantity(descent.c, _c),

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, mo
 from lemmalab.verify.families.markov_games import keys
 from lemmalab.verify.families.markov_games.games.load_distributions import MOST_JOINT_WORK, joint_work
 from lemmalab.verify.families.markov_games.keys import Discount, Features, Law, Policy
-from lemmalab.verify.files.fields import FieldError, Name, NotNegative, Positive, Table, whole
+from lemmalab.verify.files.fields import FieldError, Name, NotNegative, Positive, Table, check_count, whole
 from lemmalab.verify.files.numbers import rounding_caveat
 from lemmalab.verify.files.tensors import AS_TEXTS, check_axes, check_entries, tensor
 from lemmalab.verify.kernel import scalars
@@ -160,7 +160,7 @@ class CongestionGame(Discounted):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         states, F, counts = len(self.P), self.facilities, [each.count for each in self.population]
-        keys.check_states(states)
+        check_count(("P",), states, keys.MOST_STATES, "states")
         keys.check_members("population", self.population)
         if sum(counts) > MOST_IN_ALL or len(counts) * states * F > 10**6:
             raise FieldError(

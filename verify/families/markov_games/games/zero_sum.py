@@ -10,16 +10,15 @@ from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.programs import optimum
+from lemmalab.verify.engine.quantities import checked_by, require
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games.evaluation import EVALUATION, GAME, START
 from lemmalab.verify.families.markov_games.games.forms import Dense
-from lemmalab.verify.families.markov_games.members import finding
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Program, linear_program
-from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undecided, Undefined, as_fraction
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undecided, as_fraction
 from lemmalab.verify.numerics.programs import vertices
 
 _MOST_ROUNDS = 60
@@ -40,7 +39,7 @@ def maximin(payoff: Array, solver: Callable[[Program], Optimum]) -> tuple[fmpq, 
     total = found.value
     if not isinstance(total, fmpq) or found.proof.point is None or found.proof.multipliers is None:
         raise GaveUp("a matrix game was not solved exactly")
-    x, y = (arrays.entries(part[0])[:, 0] / total for part in (found.proof.point, found.proof.multipliers))
+    x, y = (arrays.vector(part[0]) / total for part in (found.proof.point, found.proof.multipliers))
     return low + (1 / total - 1) * span, x, y
 
 
@@ -61,22 +60,22 @@ def backed_up(game: Dense, values: Array) -> Array:
     return game.rewards[0] + game.P @ values * game.gamma
 
 
-def _light(game: Dense) -> Dense:
+def _affordable(game: Dense) -> Dense:
     """The game in balls, if exact values would be very long."""
     return game if len(game.P) <= _EXACT_STATES else game.converted(arrays.balls)
 
 
-def _centres(values: Array) -> Array:
-    return arrays.entries(arrays.matrix(values).rational_midpoint())[:, 0]
+def _midpoints(values: Array) -> Array:
+    return arrays.vector(arrays.matrix(values).rational_midpoint())
 
 
-def secured(game: Dense, x: Array) -> Array:
+def lower_value(game: Dense, x: Array) -> Array:
     """The value that the policy x guarantees the first player against a best response."""
-    return -mdp.optimal(_light(game).against(1, x), game.gamma)[0][0]
+    return -mdp.optimal(_affordable(game).against(1, x), game.gamma)[0][0]
 
 
-def _conceded(game: Dense, y: Array) -> Array:
-    return mdp.optimal(_light(game).against(0, y), game.gamma)[0][0]
+def _upper_value(game: Dense, y: Array) -> Array:
+    return mdp.optimal(_affordable(game).against(0, y), game.gamma)[0][0]
 
 
 def rounded(values: Array, unit: fmpq) -> Array:
@@ -94,8 +93,8 @@ def _proposal(view: View, game: Dense) -> Matrix:
         _, x, y = stage_games(game, backed_up(game, at), lambda _, program: vertices.optimum(program))
         if len(at) > 1:  # with one state, these are optimal already
             x, y = (np.array(list(map(_shortened, own))) for own in (x, y))
-        low = _centres(secured(game, x))
-        return (_centres(_conceded(game, y)) - low).max(), x, y, low
+        low = _midpoints(lower_value(game, x))
+        return (_midpoints(_upper_value(game, y)) - low).max(), x, y, low
 
     for _ in range(_MOST_ROUNDS):
         width, x, y, low = attempt(values)
@@ -103,7 +102,7 @@ def _proposal(view: View, game: Dense) -> Matrix:
         best = (width, x, y) if best is None or width < best[0] else best
         if width <= _AIM * scale:
             break
-        values = _centres(_light(game).values(arrays.product_law([x, y]))[0]) if quick else low
+        values = _midpoints(_affordable(game).values(arrays.product_law([x, y]))[0]) if quick else low
         values = rounded(values, scale / 2**_KEPT_BITS)
     assert best is not None
     guess = arrays.rationals(np.array([as_fraction(v).limit_denominator(10**12) for v in low]))
@@ -122,8 +121,7 @@ def _shortened(law: Array) -> Array:
 
 
 def _value(view: View) -> Matrix:
-    if not view[c.zero_sum].holds:
-        raise Undefined("the game is not a two-player zero-sum game")
+    require(view, c.zero_sum, "the game is not a two-player zero-sum game")
     game = view[GAME]
 
     def enclosure(candidate: Matrix) -> Matrix:
@@ -132,7 +130,7 @@ def _value(view: View) -> Matrix:
         x, y = np.hsplit(arrays.entries(candidate), [game.actions[0]])
         if not all(own.min() >= ZERO and (own.sum(1) == ONE).all() for own in (x, y)):
             raise Undecided("the stored policies are not probability laws")
-        ends = zip(secured(game, x), _conceded(game, y), strict=True)
+        ends = zip(lower_value(game, x), _upper_value(game, y), strict=True)
         return Matrix.of([[low if low == high else scalars.hull(low, high)] for low, high in ends])
 
     def propose() -> Matrix:
@@ -142,11 +140,8 @@ def _value(view: View) -> Matrix:
     return view.checked("policies", propose, enclosure)
 
 
-def _zero_sum(view: View) -> Finding:
-    rewards = view[GAME].rewards
-    return finding(
-        len(rewards) == 2 and not (rewards.sum(0) != 0).any(), "there are not two players whose rewards sum to zero"
-    )
+def _is_zero_sum(view: View) -> bool:
+    return len(view[GAME].rewards) == 2 and not (view[GAME].rewards.sum(0) != 0).any()
 
 
 def _residual(view: View) -> Any:
@@ -171,10 +166,10 @@ def _response(view: View, player: int) -> Matrix:
 
 
 QUANTITIES = (
-    Quantity(c.zero_sum, _zero_sum),
+    checked_by(c.zero_sum, _is_zero_sum, "there are not two players whose rewards sum to zero"),
     Quantity(c.shapley_value, _value, cites=("Shapley's theorem: a zero-sum game has a value",), id="shapley-value"),
     Quantity(c.guaranteed, lambda v: -_response(v, 1)),
     Quantity(c.conceded, lambda v: _response(v, 0)),
-    Quantity(c.value_error, lambda v: distance(_played(v), arrays.entries(v[c.shapley_value])[:, 0])),
+    Quantity(c.value_error, lambda v: distance(_played(v), arrays.vector(v[c.shapley_value]))),
     Quantity(c.shapley_residual, _residual, id="shapley-residual"),
 )

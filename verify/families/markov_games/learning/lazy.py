@@ -11,6 +11,7 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import scalar_at
 from lemmalab.verify.families.markov_games import arrays, precision
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.learning.network import CHAIN, Chain
@@ -70,7 +71,7 @@ def _is_stationary(chain: Chain) -> bool:
 
 
 def _run(view: View) -> Run:
-    """With no smoothness given, the first of a doubling sequence that is not seen to fail along its own run."""
+    """Runs the method. If the case gives no smoothness constant, it is doubled until the run does not violate it."""
     keys, chain, xi = view.data.lazy, view[CHAIN], view[n.xi]
     smoothness = scalars.exact(keys.smoothness) if keys.smoothness else (np.ptp(chain.mean_reward) or ONE) / 32
     work = chain.tables.work + 3 * len(chain.laws) * chain.tables.rewards.size
@@ -91,8 +92,8 @@ def _column(view: View, position: int) -> Any:
 
 QUANTITIES = (
     Quantity(_RUN, _run),
-    Quantity(n.xi, lambda v: scalars.exact(v.data.lazy.xi)),
-    Quantity(n.lazy_K, lambda v: fmpq(v.data.lazy.K)),
+    scalar_at(n.xi, "lazy.xi"),
+    scalar_at(n.lazy_K, "lazy.K"),
     Quantity(n.alpha, lambda v: v[_RUN].alpha),
     Quantity(n.smoothness, lambda v: v[_RUN].smoothness),
     *(Quantity(symbol, partial(_column, position=k)) for k, symbol in enumerate(_COLUMNS)),

@@ -15,11 +15,12 @@ from lemmalab.theory.families.markov_games import network as n
 from lemmalab.theory.lemmas import step_sizes
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, finding, require
 from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games.forms import Dense
 from lemmalab.verify.families.markov_games.learning.schema import MOST_FEATURES
-from lemmalab.verify.families.markov_games.members import finding, position
+from lemmalab.verify.families.markov_games.members import position
 from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import ONE, GaveUp, Undefined
@@ -62,10 +63,8 @@ class Chain:
 
     def local_advantage(self, agent: int, q: Array) -> Array:
         actions, axis = self.tables.actions, agent + 1
-        grid, law = (
-            q.reshape(len(q), *actions),
-            np.expand_dims(self.laws[agent], [k for k in range(1, len(actions) + 1) if k != axis]),
-        )
+        grid = q.reshape(len(q), *actions)
+        law = np.expand_dims(self.laws[agent], [k for k in range(1, len(actions) + 1) if k != axis])
         return (grid - (grid * law).sum(axis, keepdims=True)).reshape(q.shape)
 
     def derivative(self, agent: int) -> Array:
@@ -139,8 +138,7 @@ def _independent(view: View) -> Finding:
 
 def learnable(view: View) -> Array:
     """The features, provided that the critic has a unique limit with them."""
-    if not view[n.independent].holds:
-        raise Undefined("the features and the constant are linearly dependent")
+    require(view, n.independent, "the features and the constant are linearly dependent")
     return view[FEATURES]
 
 
@@ -165,7 +163,7 @@ _TABLES: tuple[Callable[[Chain, int, Array], Array], ...] = (
 
 
 def _drift(view: View) -> Any:
-    q = view[FEATURES] @ arrays.entries(view[n.critic_limit])[:, 0]
+    q = view[FEATURES] @ arrays.vector(view[n.critic_limit])
     return arrays.matrix(view[CHAIN].scored(position(view), view[CHAIN].local_advantage(position(view), q)))
 
 
@@ -232,7 +230,7 @@ QUANTITIES = (
     Quantity(n.actor_drift, _drift),
     Quantity(n.consensus_rate, lambda v: consensus.rate(v[MIXING])),
     Quantity(n.independent, _independent),
-    Quantity(n.agreeing, lambda v: finding(consensus.weights(v[MIXING]) is not None, "the agents need not agree")),
+    checked_by(n.agreeing, lambda v: consensus.weights(v[MIXING]) is not None, "the agents need not agree"),
     Quantity(n.column_stochastic, _columns),
     Quantity(n.critic_steps, partial(_robbins_monro, name="omega"), cites=_BERTRAND),
     Quantity(n.actor_steps, partial(_robbins_monro, name="theta"), cites=_BERTRAND),

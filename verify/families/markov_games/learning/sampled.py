@@ -17,6 +17,7 @@ from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.markov_games import network as n
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import scalar_at
 from lemmalab.verify.families.markov_games import arrays, consensus
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.learning.network import CHAIN, MIXING, Chain, agreed_reward, learnable
@@ -33,7 +34,7 @@ _RATE_ROUNDING = 1e-9
 _LIMIT_ROUNDING = 1e-6  # relative; errors are measured from a limit in floats, which must be this near the true one
 
 
-def seen(error: float, allowed: Scalar) -> arb | Bracket:
+def as_evidence(error: float, allowed: Scalar) -> arb | Bracket:
     """The evidence of one finite run about the limiting error: it can support a claim, but never count against it."""
     if arb(float(error)) <= allowed:
         return arb(float(error))
@@ -88,7 +89,7 @@ def _network(view: View) -> Network:
     view.instance.work += keys.steps // 500
     tables = exact.tables.converted(arrays.floats)
     tables.rewards[:] = arrays.floats((exact.tables.rewards - low) / span)
-    limit = arrays.floats(X @ arrays.entries(view[n.central_rest])[:, 0] / span)
+    limit = arrays.floats(X @ arrays.vector(view[n.central_rest]) / span)
     X = arrays.floats(X / np.abs(X).max())
     agreed = tables.rewards.mean(0) if not view[n.agreeing].holds else arrays.floats((agreed_reward(view) - low) / span)
     chain = Chain(tables, list(map(arrays.floats, exact.laws)))
@@ -164,13 +165,11 @@ def run(network: Network, name: str, rng: Generator) -> Array:
 
 
 def _sent(view: View, name: str) -> Any:
-    """The mean count, if C is random. One central critic is sent every agent's reward."""
+    """The number of scalars that a run sends, or its mean if C is random. A central critic is sent each reward."""
     C, steps = view[MIXING], view.data.learning.steps
     links = scalars.exact(int(((C != 0) & ~np.eye(C.shape[1], dtype=bool)).sum())) / len(C)
-    return (
-        steps
-        * {"central": scalars.exact(C.shape[1]), "consensus": links * view[n.feature_count], "one-entry": links}[name]
-    )
+    each_step = {"central": scalars.exact(C.shape[1]), "consensus": links * view[n.feature_count], "one-entry": links}
+    return steps * each_step[name]
 
 
 def _entry_rates(view: View) -> Any:
@@ -181,7 +180,7 @@ def _entry_rates(view: View) -> Any:
 
 
 def _last(view: View, name: str, column: int, allowed: Term = n.tolerance) -> arb | Bracket:
-    return seen(view[_RUNS[name]][-1, column], view[allowed])
+    return as_evidence(view[_RUNS[name]][-1, column], view[allowed])
 
 
 def _run(view: View, name: str) -> Array:
@@ -190,7 +189,7 @@ def _run(view: View, name: str) -> Array:
 
 QUANTITIES = (
     Quantity(NETWORK, _network, floating=True),
-    Quantity(n.tolerance, lambda v: scalars.exact(v.data.learning.tolerance)),
+    scalar_at(n.tolerance, "learning.tolerance"),
     *(Quantity(symbol, partial(_run, name=name)) for name, symbol in _RUNS.items()),
     *(Quantity(symbol, partial(_last, name=name, column=1)) for name, symbol in n.ERROR.items()),
     *(Quantity(symbol, partial(_sent, name=name)) for name, symbol in n.SENT.items()),

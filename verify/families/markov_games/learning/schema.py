@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from lemmalab.verify.families.markov_games import consensus, keys
-from lemmalab.verify.files.fields import FieldError, NotNegative, Positive, Real, Table, whole
+from lemmalab.verify.files.fields import FieldError, NotNegative, Positive, Real, Table, check_count, whole
 from lemmalab.verify.files.tensors import AS_TEXTS, check_axes, tensor
 
 MOST_FEATURES = 300
@@ -63,8 +63,7 @@ class NetworkedMdp(keys.Tabulated):
         if self.features is not None:
             count = self.features.shape[1]
             check_axes(("features",), self.features, (states * joint, count), "a row for each state and joint action")
-            if count > MOST_FEATURES:
-                raise FieldError(("features",), f"has {count} columns, and the limit is {MOST_FEATURES}")
+            check_count(("features",), count, MOST_FEATURES, "columns")
         chances, columns = self.learning.entry_chances, None if self.features is None else self.features.shape[1]
         if chances is not None and (len(chances) != columns or not min(chances) > 0):
             raise FieldError(("learning", "entry_chances"), "must have a positive entry for each column of features")
@@ -97,9 +96,8 @@ class MeanFieldGame(Table):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         states, actions, _ = self.P.shape
-        keys.check_states(states)
-        if states * actions > 2000:
-            raise FieldError(("P",), f"has {states * actions} rows, and the limit is 2000")
+        check_count(("P",), states, keys.MOST_STATES, "states")
+        check_count(("P",), states * actions, 2000, "rows")
         check_axes(("P",), self.P, (states, actions, states), "states, actions, next states")
         check_axes(("reward",), self.reward, (states, actions), "states by actions")
         check_axes(("coupling",), self.coupling, (states, states), "states by states")

@@ -45,29 +45,18 @@ def _panel(
     ]
     modulus, first = target.modulus, float(np.linalg.norm(target.value))
     if modulus is not None and modulus < 1:
-        slips = [
-            [*_errors([new - update(old) for old, new in pairwise(path)], 0 * target.value, count - 1)]
-            for path in paths
-        ]
+        misses = ([new - update(old) for old, new in pairwise(path)] for path in paths)
+        slips = [_errors(each, 0 * target.value, count - 1) for each in misses]
         inner = np.ma.masked_invalid(slips).mean(axis=0).filled(np.nan).tolist()
         chained = list(accumulate(inner, lambda error, slip: modulus * error + slip, initial=first))
+        predicted = [first * modulus**s for s in rounds]
         series += [
-            Series(
-                f"predicted bound for the exact update, T = {modulus:.2f}",
-                rounds,
-                [first * modulus**s for s in rounds],
-                role="bound",
-            ),
+            Series(f"predicted bound for the exact update, T = {modulus:.2f}", rounds, predicted, role="bound"),
             Series("that bound, with the measured errors of ZSO added", rounds, chained, role="bound"),
         ]
     floor = float(np.nanmin([*mean[mean > 0], 1])) / 30
-    return Panel(
-        f"error of {target.name}",
-        "outer iteration",
-        f"distance to the equilibrium's {target.name}",
-        tuple(series),
-        floor=floor,
-    )
+    label = f"distance to the equilibrium's {target.name}"
+    return Panel(f"error of {target.name}", "outer iteration", label, tuple(series), floor=floor)
 
 
 def experiment(game: Populations, schedule: Schedule, F: Target, C: Target, options: RunOptions) -> Experiment:
@@ -75,12 +64,10 @@ def experiment(game: Populations, schedule: Schedule, F: Target, C: Target, opti
     runs = options.repeated(partial(learn, horizon=options.rollout), game, schedule)
 
     def best_dynamics(old: Array) -> Array:
+        if not is_stable(old):
+            return np.nan * old
         means = Means(game, old, 0 * C.value)
-        return (
-            simulated_dynamics(game, [Problem(agent, means).best_gain for agent in game])
-            if is_stable(old)
-            else np.nan * old
-        )
+        return simulated_dynamics(game, [Problem(agent, means).best_gain for agent in game])
 
     def best_drift(old: Array) -> Array:
         problems = [Problem(agent, Means(game, F.value, old)) for agent in game]

@@ -44,7 +44,7 @@ def block(slope: Array, hessian: Array, step: float, count: int) -> tuple[Array,
         return -step * vectors @ (sums[0] * (vectors.T @ slope)), vectors * np.sqrt(sums[1])
 
 
-def _allow(parameters: Parameters, best: Array, cost: float) -> None:
+def _require_faithful(parameters: Parameters, best: Array, cost: float) -> None:
     noise = step_and_noise(parameters, best, cost)[1]
     if parameters.R > MOST_UPDATES or noise < _ABOVE_ROUNDING * np.spacing(np.abs(best).max()):
         raise NotAllowed("there are too many updates, or their noise is lost in rounding")
@@ -80,14 +80,14 @@ def _is_linear(problem: Problem, K: Array, move: Array, slope: Array, hessian: A
 
 
 def _gain(problem: Problem, parameters: Parameters, rng: Generator) -> Array:
-    _allow(parameters, problem.best_gain, problem.linear_cost(problem.best_gain) + problem.offsets_cost)
+    _require_faithful(parameters, problem.best_gain, problem.linear_cost(problem.best_gain) + problem.offsets_cost)
     return follow_gain(problem, parameters, rng)
 
 
 def _offset(problem: Problem, K: Array, parameters: Parameters, rng: Generator) -> Array:
     """The cost is quadratic, so one block is exact; its noise is taken at the least cost."""
     cost = problem.offset_cost(K)
-    _allow(parameters, cost.best, cost.least)
+    _require_faithful(parameters, cost.best, cost.least)
     step, noise = step_and_noise(parameters, cost.best, cost.least)
     move, spread = block(-cost.hessian @ cost.best, cost.hessian, step, parameters.R)
     return move + noise * spread @ rng.standard_normal(len(move))

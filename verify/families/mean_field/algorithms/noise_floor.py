@@ -23,11 +23,10 @@ def predicted_error(problem: Problem, parameters: Parameters) -> float:
     best, r = problem.best_gain, parameters.r
     slope, hessian = problem.slope_and_curvature(best)
     moves = 1e-4 * np.eye(best.size).reshape(-1, *best.shape)
-    bend = (problem.gradient(best + moves) + problem.gradient(best - moves) - 2 * slope.reshape(best.shape)).sum(
-        axis=0
-    ) / 1e-8
+    differences = problem.gradient(best + moves) + problem.gradient(best - moves) - 2 * slope.reshape(best.shape)
+    laplacian = differences.sum(axis=0) / 1e-8  # of the gradient
     sampled = problem.linear_cost(best) + problem.offsets_cost + r * r * np.trace(hessian) / (2 * best.size)
     step, noise = step_and_noise(parameters, best, sampled)
-    shift, spread = block(r * r / (2 * (best.size + 2)) * bend.ravel(), hessian, step, parameters.R)
+    shift, spread = block(r * r / (2 * (best.size + 2)) * laplacian.ravel(), hessian, step, parameters.R)
     remainder = (follow_gain(problem, parameters, None) - best).ravel()
     return float(np.hypot(np.linalg.norm(remainder + shift), noise * np.linalg.norm(spread)))

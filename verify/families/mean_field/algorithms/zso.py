@@ -64,9 +64,8 @@ def _descend(cost: kernels.Cost, start: Array, given: Parameters, rng: Generator
 
 def learn_gain(problem: Problem, parameters: Parameters, rng: Generator, horizon: int | None = None) -> Array:
     """A run from K0."""
-    K = _descend(
-        rollout_cost(problem, None, horizon) if horizon else gain_cost(problem), problem.start, parameters, rng
-    )
+    cost = rollout_cost(problem, None, horizon) if horizon else gain_cost(problem)
+    K = _descend(cost, problem.start, parameters, rng)
     problem.check(K)  # the last update is never probed
     return K
 
@@ -78,6 +77,5 @@ def learn_offset(
     if horizon:
         return _descend(rollout_cost(problem, K, horizon), np.zeros(len(K)), parameters, rng)
     exact = problem.offset_cost(K)
-    return _descend(
-        kernels.OffsetCost(*_plain(exact.best, exact.hessian, exact.least)), np.zeros(len(K)), parameters, rng
-    )
+    cost = kernels.OffsetCost(*_plain(exact.best, exact.hessian, exact.least))
+    return _descend(cost, np.zeros(len(K)), parameters, rng)

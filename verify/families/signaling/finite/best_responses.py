@@ -6,7 +6,6 @@ The leader commits to weights x on the rows, and the follower plays a column tha
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from flint import fmpq
 
@@ -14,15 +13,16 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.claims import finite as m
 from lemmalab.verify.engine import programs
-from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Kind, Optimum, linear_program
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 
 game = Symbol("game", "", "the two players' costs")
 classes = Symbol("classes", "", "the classes of equal columns that are the only best reply to some weights")
@@ -98,6 +98,11 @@ def commitment(view: View, step: str, groups: Sequence[Group], total: tuple[Matr
     return solved(view, step, cost, ("nonnegative", A, Matrix.zeros(A.shape[0])), ("zero", E, -total[1]))
 
 
+def leader_value(view: View, optimum: fmpq) -> fmpq:
+    """The leader's cost or payoff at a value of the program of `commitment`."""
+    return view[m.sense] * (optimum + view[game].floor)
+
+
 def margin(view: View, step: str, j: int, tied: Group, ceiling: fmpq | None = None) -> Optimum:
     """Finds the mixture x under which column j is a best response by the widest margin t. The value is -t.
 
@@ -128,13 +133,6 @@ def _classes(view: View) -> list[Group]:
         equal.setdefault(tuple(costs), []).append(j)
     margins = ((group, margin(view, f"column/{group[0] + 1}", group[0], group)) for group in equal.values())
     return [group for group, found in margins if not found.infeasible and found.value < 0]
-
-
-def candidate(view: View) -> Any:
-    """The case's `[candidate]`."""
-    if view.data.candidate is None:
-        raise Undefined("the case has no [candidate]")
-    return view.data.candidate
 
 
 QUANTITIES = (

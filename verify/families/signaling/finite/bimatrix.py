@@ -7,10 +7,18 @@ from flint import fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite as m
-from lemmalab.verify.engine.family import Quantity, checked_by, matrix_at, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, required
 from lemmalab.verify.families.signaling.finite import best_responses
-from lemmalab.verify.families.signaling.finite.best_responses import CommitmentGame, Group, filled, game
+from lemmalab.verify.families.signaling.finite.best_responses import (
+    CommitmentGame,
+    Group,
+    classes,
+    filled,
+    game,
+    leader_value,
+)
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.entries import column
@@ -29,10 +37,6 @@ def _least(view: View, groups: list[Group]) -> Optimum:
     total = filled(1, view[game].own.shape[0]), filled(1, 1)
     found = (best_responses.commitment(view, f"column/{group[0] + 1}", [group], total) for group in groups)
     return min((each for each in found if not each.infeasible), key=lambda each: each.value)
-
-
-def _value(view: View, found: Optimum) -> fmpq:
-    return view[m.sense] * (found.value + view[game].floor)
 
 
 def _attainment(view: View) -> Finding:
@@ -67,7 +71,10 @@ def _pure_outcomes(view: View) -> list[list[fmpq]]:
 
 
 def _passing(view: View) -> dict[str, Any]:
-    """The worst row that passes with some column. A column that is a best reply makes the stronger witness."""
+    """The row with the worst guarantee among those that cost at most the pure pessimistic value against some column.
+
+    A column that is a best response is preferred, since it makes the stronger witness.
+    """
     costs, value = view[game], view[m.sense] * view[m.pure_pessimistic]
     guarantees, best = list(map(max, view[_pure])), list(map(min, costs.other.rows))
     pairs = [(i, j) for i, j in product(*map(range, costs.own.shape)) if costs.own.raw[i, j] <= value]
@@ -110,7 +117,7 @@ def _correlated(view: View) -> fmpq:
 
 
 def _candidate(view: View) -> fmpq:
-    return view[m.sense] * min(view[game].outcomes(column(best_responses.candidate(view).mixture)))
+    return view[m.sense] * min(view[game].outcomes(column(required(view, "[candidate]").mixture)))
 
 
 QUANTITIES = (
@@ -119,9 +126,9 @@ QUANTITIES = (
     number(m.rows, lambda view: len(view.data.leader)),
     Quantity(game, lambda view: CommitmentGame.of(view, view.data.leader, view.data.follower)),
     Quantity(_best, lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]), id="optimistic"),
-    Quantity(m.optimistic, lambda view: _value(view, view[_best])),
+    Quantity(m.optimistic, lambda view: leader_value(view, view[_best].value)),
     Quantity(m.mixture, lambda view: view[_best].proof.point[0].picked(range(len(view.data.leader)))),
-    Quantity(m.pessimistic, lambda view: _value(view, _least(view, view[best_responses.classes])), id="pessimistic"),
+    Quantity(m.pessimistic, lambda view: leader_value(view, _least(view, view[classes]).value), id="pessimistic"),
     Quantity(m.attainment, _attainment, id="attainment"),
     Quantity(m.attained, lambda view: fmpq(int(view[m.attainment].holds))),
     Quantity(_pure, _pure_outcomes),

@@ -4,10 +4,18 @@ from flint import fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite as m
-from lemmalab.verify.engine.family import Quantity, matrix_at, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import matrix_at, number, required
 from lemmalab.verify.families.signaling.finite import best_responses
-from lemmalab.verify.families.signaling.finite.best_responses import CommitmentGame, Group, filled, game
+from lemmalab.verify.families.signaling.finite.best_responses import (
+    CommitmentGame,
+    Group,
+    classes,
+    filled,
+    game,
+    leader_value,
+)
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.entries import column
@@ -37,12 +45,9 @@ def _signal(view: View) -> Matrix:
     """The optimal signaling scheme, with a row for each state. A state of prior 0 recommends the first action."""
     states, width = _possible(view), view[game].own.shape[1]
     joint = dict(zip(states, view[_best].proof.point[0].reshaped(width, len(states) + 1).T.rows, strict=False))
-    return Matrix.of(
-        [
-            [entry / chance for entry in joint[state]] if state in joint else [ONE] + [ZERO] * (width - 1)
-            for state, (chance,) in enumerate(view[prior].rows)
-        ]
-    )
+    first = [ONE] + [ZERO] * (width - 1)
+    chances = enumerate(view.data.prior)
+    return Matrix.of([[x / chance for x in joint[state]] if state in joint else first for state, chance in chances])
 
 
 def _value_of(view: View, signal: Matrix) -> fmpq:
@@ -65,19 +70,13 @@ QUANTITIES = (
         cites=("a signal may as well recommend an action",),
         id="optimistic",
     ),
-    Quantity(m.optimistic, lambda view: view[m.sense] * (view[_best].value + view[game].floor)),
-    Quantity(m.dual, lambda view: view[m.sense] * (view[_best].lower + view[game].floor)),
-    Quantity(
-        m.pessimistic,
-        lambda view: view[m.sense] * (_least(view, view[best_responses.classes]).value + view[game].floor),
-        id="pessimistic",
-    ),
+    Quantity(m.optimistic, lambda view: leader_value(view, view[_best].value)),
+    Quantity(m.dual, lambda view: leader_value(view, view[_best].lower)),
+    Quantity(m.pessimistic, lambda v: leader_value(v, _least(v, v[classes]).value), id="pessimistic"),
     Quantity(m.scheme, _signal),
     Quantity(m.scheme_value, lambda view: _value_of(view, view[m.scheme])),
     Quantity(m.none, lambda view: _value_of(view, filled(len(view.data.prior), 1))),
     Quantity(m.full, lambda view: _value_of(view, Matrix.identity(len(view.data.prior)))),
-    Quantity(
-        m.candidate_value, lambda view: _value_of(view, Matrix.of(best_responses.candidate(view).signal.tolist()))
-    ),
+    Quantity(m.candidate_value, lambda view: _value_of(view, Matrix.of(required(view, "[candidate]").signal.tolist()))),
     Quantity(m.better, lambda view: {"signal": rationals.to_json(view[m.scheme]), "value": str(view[m.optimistic])}),
 )

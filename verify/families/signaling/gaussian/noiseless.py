@@ -1,4 +1,4 @@
-"""The least cost of noiseless linear rules: a good one, or a proof that none is good.
+"""The least cost of noiseless linear rules: a rule within the tolerance of the optimum, or a proof that none is.
 
 Without noise, P = P D^-1 P at every stage. Take a stage and a direction where the optimum is far from that. Further
 programs bound P and D there over all feasible points that cost at most some level. If the equation fails throughout
@@ -80,10 +80,8 @@ def _range(view: View, step: str, near: Program, k: int, weight: Matrix) -> Scal
 def _needs_noise(view: View, name: str, k: int, basis: Matrix, level: Scalar) -> bool:
     whole, stage, size = view[program.program], view[reduction.stages][k], basis.shape[0]
     terms = {i: Linear(-cost.reshaped(1, cost.shape[0] * cost.shape[1])) for i, cost in enumerate(whole.costs)}
-    near = replace(
-        whole,
-        constraints=[*whole.constraints, Constraint(Cone("nonnegative", 1), column([level - whole.offset]), terms)],
-    )
+    within_level = Constraint(Cone("nonnegative", 1), column([level - whole.offset]), terms)
+    near = replace(whole, constraints=[*whole.constraints, within_level])
 
     def entry(what: str, rows: Matrix, variable: int, i: int, j: int) -> Scalar:
         return _range(view, f"{name}/{what}/{i}/{j}", near, variable, rows.picked([i]).T @ rows.picked([j]))

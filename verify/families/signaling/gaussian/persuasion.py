@@ -7,12 +7,13 @@ from itertools import accumulate
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.stage import PERSUASION, Sigma, W, p, r, s, t
-from lemmalab.verify.engine.family import Quantity, by_formula, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import by_formula, number, require
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.schema import at
 from lemmalab.verify.families.signaling.gaussian.source import Objective, position
-from lemmalab.verify.families.signaling.players import Player, unique_responses, weighed
+from lemmalab.verify.families.signaling.players import Player, gain_and_weight, unique_responses
 from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.evidence import Finding
@@ -68,12 +69,12 @@ def _reacts(view: View) -> Finding:
     return each
 
 
-def _objective(view: View, replies: Sequence[Player | Matrix]) -> Objective:
+def _objective(view: View, responses: Sequence[Player | Matrix]) -> Objective:
     known: dict[tuple[int, int], tuple[Matrix, Matrix, Matrix]] = {}
     K, V, none, full = [], [], ZERO, ZERO
-    for sender, reply, prior in zip(view[senders], replies, view[source.priors], strict=True):
-        if (key := (id(sender), id(reply))) not in known:
-            known[key] = *weighed(view, sender, reply), sender.Q.T @ sender.Q
+    for sender, response, prior in zip(view[senders], responses, view[source.priors], strict=True):
+        if (key := (id(sender), id(response))) not in known:
+            known[key] = *gain_and_weight(view, sender, response), sender.Q.T @ sender.Q
         gain, weight, target = known[key]
         K.append(gain)
         V.append(weight)
@@ -82,8 +83,7 @@ def _objective(view: View, replies: Sequence[Player | Matrix]) -> Objective:
 
 
 def _objectives(view: View) -> list[Objective]:
-    if not view[g.reacts].holds:
-        raise Undefined(view[g.reacts].reason)
+    require(view, g.reacts)
     if view.data.receiver:
         G, F = _conditions(view)
         return [_objective(view, [G.inverse() @ F] * view.data.horizon)]

@@ -15,6 +15,7 @@ from lemmalab.theory.families.signaling.stage import Sigma
 from lemmalab.verify.engine import programs
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.reduction import reduced_stages, stages, weights
 from lemmalab.verify.families.signaling.gaussian.scaling import frames
@@ -128,8 +129,7 @@ def _hiding_gain(view: View) -> Scalar:
 
     The program's constant is dropped, so the result can be exactly 0 even where the cost of full disclosure is a ball.
     """
-    if not view[g.any_rank].holds:
-        raise Undefined("it needs a case with no max_rank")
+    require(view, g.any_rank, "it needs a case with no max_rank")
     source.only_objective(view)
     relative = replace(view[program], offset=ZERO)
     zeros = [Matrix.zeros(*cone.shape) for cone in relative.variables]

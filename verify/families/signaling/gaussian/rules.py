@@ -11,8 +11,9 @@ from flint import fmpq
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.stage import Sigma
-from lemmalab.verify.engine.family import Quantity, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import number, required
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian import program, source
 from lemmalab.verify.families.signaling.gaussian.schema import at
@@ -92,11 +93,9 @@ def rows_for(view: View, least: float, noiseless: float, digits: int) -> Matrix:
     for k, own in enumerate(view[shares]):
         for share, direction in zip(own.values[::-1], own.directions.T[::-1], strict=True) if own else ():
             if share > least:
-                row, variance = spectral.legible(direction, own.whiten, own.before, digits)
-                noise = (
-                    ZERO if share > noiseless else spectral.short(variance * (max(1 - share, 1e-17) / share), digits)
-                )
-                rows.append([fmpq(k + 1), noise, *row])
+                row, variance = spectral.signal_row(direction, own.whiten, own.before, digits)
+                noise = spectral.short(variance * (max(1 - share, 1e-17) / share), digits)
+                rows.append([fmpq(k + 1), ZERO if share > noiseless else noise, *row])
     return Matrix.of(rows)
 
 
@@ -108,14 +107,12 @@ def from_rows(view: View, table: Matrix) -> Rule:
     for stage, *row in table.rows:
         by_stage.setdefault(stage, []).append(row)
     own = (by_stage.get(fmpq(k + 1), [[ZERO] * (size + 1)]) for k in range(view.data.horizon))
-    return evaluated(
-        view,
-        [(Matrix.of([row[1:] for row in rows]), diagonal(*(Matrix.of([row[:1]]) for row in rows))) for rows in own],
-    )
+    signals = [(Matrix.of([x[1:] for x in rows]), diagonal(*(Matrix.of([x[:1]]) for x in rows))) for rows in own]
+    return evaluated(view, signals)
 
 
 def first_within(view: View, step: str, tables: Callable[[], Iterator[Matrix]]) -> Rule:
-    """The first of these rules that is as good as the claims ask, or else the best."""
+    """The first of these rules that costs at most the optimum plus twice the tolerance, or else the cheapest."""
     known: dict[int, tuple[Matrix, Rule]] = {}
 
     def propose() -> Matrix:
@@ -164,9 +161,7 @@ def _receiver_cost(view: View) -> Scalar:
 
 
 def _candidate_cost(view: View) -> Scalar:
-    own = view.data.candidate
-    if own is None:
-        raise Undefined("the case has no [candidate]")
+    own = required(view, "[candidate]")
     L = [Matrix.rational(at(own.L, k)) for k in range(view.data.horizon)]
     N = [Matrix.rational(at(own.N, k)) if own.N else each @ each.T * 0 for k, each in enumerate(L)]
     return evaluated(view, list(zip(L, N, strict=True))).sender

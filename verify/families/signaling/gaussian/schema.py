@@ -60,8 +60,7 @@ class Source(Table):
                 raise FieldError(
                     place,
                     f"is a list of {len(matrices)} matrices, but the horizon is {self.horizon}; give one for all "
-                    "stages "
-                    "or one for each, and write a row as [[1, 2]]",
+                    "stages or one for each, and write a row as [[1, 2]]",
                 )
         return range(max(len(matrices or ()) for _, matrices in lists))
 
@@ -81,12 +80,8 @@ class Source(Table):
             for k in self._stages((("candidate", "L"), own.L), (("candidate", "N"), own.N)):
                 signals = len(at(own.L, k))
                 check_shape(("candidate", "L"), at(own.L, k), (signals, p), "with one column for each state")
-                check_shape(
-                    ("candidate", "N"),
-                    at(own.N, k) if own.N else None,
-                    (signals, signals),
-                    "with one row for each row of L",
-                )
+                noise = at(own.N, k) if own.N else None
+                check_shape(("candidate", "N"), noise, (signals, signals), "with one row for each row of L")
         return self
 
 

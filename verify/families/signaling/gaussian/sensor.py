@@ -7,8 +7,9 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling import stage
 from lemmalab.theory.families.signaling.stage import A, B, Sigma, W, input_R, input_S, state_R, state_S
-from lemmalab.verify.engine.family import Quantity, by_formula, matrix_at, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import by_formula, matrix_at, number
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.source import Objective, predicted
 from lemmalab.verify.kernel import order

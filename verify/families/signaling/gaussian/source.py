@@ -7,8 +7,9 @@ from functools import partial
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.stage import A, Sigma, W, p
-from lemmalab.verify.engine.family import Quantity, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, matrix_at, number
 from lemmalab.verify.kernel import order, scalars, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
@@ -33,11 +34,6 @@ class Objective:
 def predicted(view: View, error: Matrix) -> Matrix:
     """The error before the next signal."""
     return view[A] @ error @ view[A].T + view[W]
-
-
-def _square(key: str, view: View) -> Matrix:
-    rows, size = getattr(view.data, key), len(view.data.Sigma)
-    return Matrix.zeros(size, size) if rows is None else Matrix.rational(rows)
 
 
 def _priors(view: View) -> list[Matrix]:
@@ -66,7 +62,7 @@ def _regular(view: View) -> bool:
 
 
 QUANTITIES = (
-    *(Quantity(symbol, partial(_square, symbol.name)) for symbol in (Sigma, A, W)),
+    *map(matrix_at, (Sigma, A, W)),
     number(p, lambda view: len(view.data.Sigma)),
     number(g.horizon, lambda view: view.data.horizon),
     number(g.types, lambda view: len(view[objectives])),

@@ -11,6 +11,7 @@ from lemmalab.theory.families.signaling import gaussian as g
 from lemmalab.theory.families.signaling.stage import Sigma
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian import persuasion, program, rules, source
 from lemmalab.verify.families.signaling.spectral import OneStage
@@ -30,8 +31,7 @@ def _one_stage(view: View) -> OneStage:
 
 def _any_rank(view: View) -> OneStage:
     problem = view[_spectrum]
-    if view.data.max_rank is not None:
-        raise Undefined("it needs a case with no max_rank")
+    require(view, g.any_rank, "it needs a case with no max_rank")
     return problem
 
 

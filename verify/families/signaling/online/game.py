@@ -12,12 +12,23 @@ from lemmalab.theory.families.signaling import stage
 from lemmalab.theory.families.signaling.claims import online as m
 from lemmalab.theory.families.signaling.gaussian import reacts
 from lemmalab.theory.families.signaling.stage import Sigma
-from lemmalab.verify.engine.family import Quantity, by_formula, matrix_at, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import by_formula, matrix_at, number, scalar_at
 from lemmalab.verify.families.signaling import spectral
-from lemmalab.verify.families.signaling.players import Player, check_player, check_states, unique_responses, weighed
-from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Semidefinite, Table, check_names, whole
+from lemmalab.verify.families.signaling.players import Player, check_player, gain_and_weight, unique_responses
+from lemmalab.verify.files.fields import (
+    AnyMatrix,
+    FieldError,
+    Name,
+    Semidefinite,
+    Table,
+    check_count,
+    check_names,
+    whole,
+)
 from lemmalab.verify.kernel import scalars, subspaces
+from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar
 
@@ -50,7 +61,7 @@ class OnlineCase(Table):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         states, actions = len(self.Sigma), len(self.RS[0])
-        check_states(states, MOST_STATES)
+        check_count(("Sigma",), states, MOST_STATES, "states")
         check_names("receiver_type", self.receiver_type)
         check_player((("QS",), ("RS",)), self.QS, self.RS, states, actions)
         for i, kind in enumerate(self.receiver_type):
@@ -64,6 +75,10 @@ class OnlineCase(Table):
         return self
 
 
+def _reacts(view: View) -> Finding:
+    return unique_responses((f"R of the type '{one.name}'", Matrix.rational(one.R)) for one in view.data.receiver_type)
+
+
 def _order(view: View) -> list[int]:
     positions = {kind.name: i for i, kind in enumerate(view.data.receiver_type)}
     cycle = [positions[name] for name in view.data.sequence or positions]
@@ -72,7 +87,7 @@ def _order(view: View) -> list[int]:
 
 def _weights(view: View) -> list[Matrix]:
     sender = Player.of(view.data.QS, view.data.RS)
-    return [weighed(view, sender, Player.of(kind.Q, kind.R))[1] for kind in view.data.receiver_type]
+    return [gain_and_weight(view, sender, Player.of(kind.Q, kind.R))[1] for kind in view.data.receiver_type]
 
 
 def _whitened(view: View) -> list[Matrix]:
@@ -98,14 +113,9 @@ QUANTITIES = (
     *by_formula(stage.PERSUASION, m.FORMULAS),
     matrix_at(Sigma),
     number(stage.p, lambda view: len(view.data.Sigma)),
-    Quantity(m.N, lambda view: fmpq(view.data.rounds)),
+    scalar_at(m.N, "rounds"),
     Quantity(m.rank, lambda view: fmpq(subspaces.rank(view[Sigma]))),
-    Quantity(
-        reacts,
-        lambda view: unique_responses(
-            (f"R of the type '{one.name}'", Matrix.rational(one.R)) for one in view.data.receiver_type
-        ),
-    ),
+    Quantity(reacts, _reacts),
     Quantity(order, _order),
     Quantity(weights, _weights),
     Quantity(whitened, _whitened),

@@ -70,9 +70,8 @@ def _regret(view: View) -> Scalar:
 
 def _in_units(view: View) -> tuple[Any, float]:
     """The weights, and the best fixed rule's saving, in units of G."""
-    return np.array([(C * (1 / view[m.G])).floats for C in view[game.whitened]]), float(
-        view[game.best_saving] / view[m.G]
-    )
+    weights = np.array([(C * (1 / view[m.G])).floats for C in view[game.whitened]])
+    return weights, float(view[game.best_saving] / view[m.G])
 
 
 def _floating_regret(view: View) -> Scalar:

@@ -9,17 +9,18 @@ from itertools import chain, product
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import quadratic as m
-from lemmalab.verify.engine.family import Quantity, by_formula, checked_by, number
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import by_formula, checked_by, number, require
 from lemmalab.verify.families.signaling.quadratic import polyhedra
-from lemmalab.verify.families.signaling.quadratic.polyhedra import Least, Polyhedron, Quadratic, Unbounded
+from lemmalab.verify.families.signaling.quadratic.polyhedra import Minimum, Polyhedron, Quadratic, Unbounded
 from lemmalab.verify.kernel import order, rationals, scalars, subspaces
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 
 players = Symbol("all players", "", "the players by name, the leader first")
-pieces = Symbol("pieces", "", "the pieces of the reaction that are not empty")
+critical_regions = Symbol("pieces", "", "the pieces of the reaction that are not empty")
 optimum = Symbol("optimum", "", "the leader's least cost and all actions there, or why there is none")
 
 
@@ -77,9 +78,8 @@ def sides(view: View) -> tuple[Player, list[Player]]:
 
 def conditions(everyone: Sequence[Player]) -> tuple[Matrix, Matrix]:
     """Each player's gradient in its own action, stacked, as a matrix on z and a constant."""
-    return above(*(one.cost.M.picked(one.span) for one in everyone)), above(
-        *(one.cost.g.picked(one.span) for one in everyone)
-    )
+    slopes = above(*(one.cost.M.picked(one.span) for one in everyone))
+    return slopes, above(*(one.cost.g.picked(one.span) for one in everyone))
 
 
 def joint(everyone: Sequence[Player]) -> Polyhedron:
@@ -89,9 +89,8 @@ def joint(everyone: Sequence[Player]) -> Polyhedron:
 
 def _part(view: View, *, leading: bool) -> Matrix:
     leader, followers = sides(view)
-    return conditions(followers)[0].picked(
-        columns=leader.span if leading else range(leader.span.stop, followers[-1].span.stop)
-    )
+    columns = leader.span if leading else range(leader.span.stop, followers[-1].span.stop)
+    return conditions(followers)[0].picked(columns=columns)
 
 
 def _reacts(view: View) -> Finding:
@@ -108,34 +107,25 @@ def _reacts(view: View) -> Finding:
     return Finding(True)
 
 
-def _require_reaction(view: View) -> None:
-    if not view[m.reacts].holds:
-        raise Undefined(view[m.reacts].reason)
-
-
 def reaction(view: View, action: Matrix) -> Matrix:
     """The joint action when the leader takes this one, solved directly and independently of the critical regions."""
-    _require_reaction(view)
+    require(view, m.reacts)
     count = view[m.G].shape[0]
     region = joint(sides(view)[1]).along(
         above(Matrix.zeros(action.shape[0], count), Matrix.identity(count)), above(action, Matrix.zeros(count))
     )
-    replies = polyhedra.equilibrium(view[m.G], view[m.E] @ action + view[m.g], region)
-    if replies is None:
+    responses = polyhedra.equilibrium(view[m.G], view[m.E] @ action + view[m.g], region)
+    if responses is None:
         raise Undefined("the leader's action leaves a follower no action that meets its constraints")
-    return above(action, replies)
+    return above(action, responses)
 
 
-def _pieces(view: View) -> list[CriticalRegion]:
+def _critical_regions(view: View) -> list[CriticalRegion]:
     """With independent active constraints, the reaction and its multipliers are affine in the leader's action."""
-    _require_reaction(view)
+    require(view, m.reacts)
     leader, followers = sides(view)
-    size, inverse, theirs, everyone = (
-        len(leader.span),
-        view[m.G].inverse(),
-        joint(followers),
-        joint([leader, *followers]),
-    )
+    size, inverse = len(leader.span), view[m.G].inverse()
+    theirs, everyone = joint(followers), joint([leader, *followers])
     # A matrix with one column more than the leader has actions is an affine function of them.
     free = above(beside(Matrix.identity(size), Matrix.zeros(size)), -(inverse @ beside(view[m.E], view[m.g])))
     pushes = above(
@@ -150,11 +140,11 @@ def _pieces(view: View) -> list[CriticalRegion]:
     found = []
     for choice in product(*choices):
         rows = list(chain(*choice))
-        prices = Matrix(coupling.picked(rows, rows).raw.solve(excess.picked(rows).raw))
-        actions = free - pushes.picked(columns=rows) @ prices
+        multipliers = Matrix(coupling.picked(rows, rows).raw.solve(excess.picked(rows).raw))
+        actions = free - pushes.picked(columns=rows) @ multipliers
         slope, start = actions.picked(columns=range(size)), actions.picked(columns=[size])
         region = everyone.along(slope, start) & Polyhedron(
-            -prices.picked(columns=range(size)), prices.picked(columns=[size])
+            -multipliers.picked(columns=range(size)), multipliers.picked(columns=[size])
         )
         binding = [i for i, row in enumerate(region.C.rows) if any(row) or region.d.raw[i, 0] < 0]
         region = Polyhedron(region.C.picked(binding), region.d.picked(binding))
@@ -164,41 +154,41 @@ def _pieces(view: View) -> list[CriticalRegion]:
     return found
 
 
-def _optimum(view: View) -> Least | Finding:
-    costs = [sides(view)[0].cost.along(piece.slope, piece.start) for piece in view[pieces]]
+def _optimum(view: View) -> Minimum | Finding:
+    costs = [sides(view)[0].cost.along(piece.slope, piece.start) for piece in view[critical_regions]]
     faces = sum(
-        piece.region.faces for piece, cost in zip(view[pieces], costs, strict=True) if not order.is_definite(cost.M)
+        piece.region.faces
+        for piece, cost in zip(view[critical_regions], costs, strict=True)
+        if not order.is_definite(cost.M)
     )
     if faces > polyhedra.MOST_FACES:
         raise GaveUp(
             f"the pieces that are not strictly convex have {faces:.3g} faces, and the limit is {polyhedra.MOST_FACES}"
         )
     found, doubt = [], None
-    for piece, cost in zip(view[pieces], costs, strict=True):
+    for piece, cost in zip(view[critical_regions], costs, strict=True):
         try:
             own = polyhedra.least(cost, piece.region)
         except Unbounded as ray:
             start, direction = (rationals.to_json(each, (m.leading,)) for each in (ray.start, ray.direction))
-            reason = (
-                f"the leader's cost is unbounded below: it falls from [{', '.join(start)}] along "
-                f"[{', '.join(direction)}]"
-            )
+            where = f"from [{', '.join(start)}] along [{', '.join(direction)}]"
+            reason = f"the leader's cost is unbounded below: it falls {where}"
             return Finding(False, reason, {"start": start, "direction": direction})
         except GaveUp as error:
             doubt = error
         else:
             assert own is not None
-            found.append(Least(own.value, piece.slope @ own.point + piece.start, own.alone))
+            found.append(Minimum(own.value, piece.slope @ own.point + piece.start, own.unique))
     if doubt:
         raise doubt
     if not found:
         return Finding(False, "no action of the leader lets every player meet its constraints", {"feasible": False})
     best = min(found, key=lambda each: each.value)
     ties = [each for each in found if each.value == best.value]
-    return Least(best.value, best.point, all(each.alone and each.point.raw == best.point.raw for each in ties))
+    return Minimum(best.value, best.point, all(each.unique and each.point.raw == best.point.raw for each in ties))
 
 
-def best(view: View) -> Least:
+def best(view: View) -> Minimum:
     """The leader's optimum."""
     if isinstance(view[optimum], Finding):
         raise Undefined(view[optimum].reason)
@@ -210,9 +200,9 @@ def _solvable(view: View) -> Finding:
         return view[m.reacts]
     if isinstance(view[optimum], Finding):
         return view[optimum]
-    count = len(view[pieces])
+    count = len(view[critical_regions])
     how = f"over {count} pieces of the reaction" if count > 1 else "along an affine reaction"
-    return Finding(True, f"the leader has {'one best action' if best(view).alone else 'several best actions'}, {how}")
+    return Finding(True, f"the leader has {'one best action' if best(view).unique else 'several best actions'}, {how}")
 
 
 def own(view: View) -> Player:
@@ -237,7 +227,7 @@ QUANTITIES = (
     Quantity(m.g, lambda view: conditions(sides(view)[1])[1]),
     checked_by(m.unconstrained, lambda view: not any(one.C for one in view.data.player), "a player has C and d"),
     Quantity(m.reacts, _reacts),
-    Quantity(pieces, _pieces, cites=("the reaction is affine on the pieces of its active sets",)),
+    Quantity(critical_regions, _critical_regions, cites=("the reaction is affine on the pieces of its active sets",)),
     Quantity(optimum, _optimum),
     Quantity(m.solvable, _solvable),
     Quantity(m.least, lambda view: best(view).value),

@@ -1,6 +1,7 @@
 """Costs and best responses at the optimum, at the user's candidate, under Nash play and under incentives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,11 +11,12 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite
 from lemmalab.theory.families.signaling.claims import quadratic as m
 from lemmalab.theory.families.signaling.gaussian import allowance, shortfall
-from lemmalab.verify.engine.family import Quantity, checked_by
+from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.quantities import checked_by, provided, require, required
 from lemmalab.verify.families.signaling.quadratic import active_sets, polyhedra
 from lemmalab.verify.families.signaling.quadratic.active_sets import best, own, sides
-from lemmalab.verify.families.signaling.quadratic.polyhedra import Least, Quadratic
+from lemmalab.verify.families.signaling.quadratic.polyhedra import Minimum, Quadratic
 from lemmalab.verify.families.signaling.quadratic.schema import MOST_PIECES
 from lemmalab.verify.kernel import order, rationals, scalars, subspaces
 from lemmalab.verify.kernel.evidence import Finding
@@ -26,6 +28,9 @@ _nash = Symbol("nash", "", "all actions in each Nash equilibrium that was found"
 _team = Symbol("team", "", "the actions that the leader likes best")
 
 
+_unconstrained = partial(provided, m.unconstrained, otherwise="it needs a game with no constraints")
+
+
 def _listed(vector: Matrix) -> list[str]:
     return rationals.to_json(vector, (m.size,))
 
@@ -35,7 +40,7 @@ def _moves(view: View) -> Matrix:
     return Matrix.identity(len(view.data.player[0].H)).picked(columns=own(view).span)
 
 
-def _response(view: View, z: Matrix) -> Least:
+def _response(view: View, z: Matrix) -> Minimum:
     """The follower's best change of its own action, and its cost after it."""
     found = polyhedra.least(own(view).cost.along(_moves(view), z), own(view).region.along(_moves(view), z))
     assert found is not None
@@ -43,24 +48,15 @@ def _response(view: View, z: Matrix) -> Least:
 
 
 def _saving(view: View, z: Matrix) -> fmpq:
-    if not own(view).region.holds(z):
+    if not own(view).region.contains(z):
         raise Undefined("the follower's action breaks its constraints")
     return own(view).cost(z) - _response(view, z).value
 
 
 def _unique(view: View) -> Matrix:
-    if not best(view).alone:
+    if not best(view).unique:
         raise Undefined("the leader has several best actions")
     return best(view).point
-
-
-def _without_constraints(rule: Callable[[View], Any]) -> Callable[[View], Any]:
-    def guarded(view: View) -> Any:
-        if not view[m.unconstrained].holds:
-            raise Undefined("it needs a game with no constraints")
-        return rule(view)
-
-    return guarded
 
 
 def _equilibria(view: View) -> Iterator[Matrix]:
@@ -69,20 +65,18 @@ def _equilibria(view: View) -> Iterator[Matrix]:
     if not order.is_semidefinite(leader.cost.M.picked(leader.span, leader.span)):
         return
     active = list(islice(leader.active_sets(), MOST_PIECES + 1))
-    if len(active) * len(view[active_sets.pieces]) > MOST_PIECES:
+    if len(active) * len(view[active_sets.critical_regions]) > MOST_PIECES:
         raise GaveUp(f"all players' constraints can be active in more than {MOST_PIECES} ways, which is the limit")
-    for piece in view[active_sets.pieces]:
-        slope, rest = (
-            (leader.cost.M @ piece.slope).picked(leader.span),
-            leader.cost.slope(piece.start).picked(leader.span),
-        )
+    for piece in view[active_sets.critical_regions]:
+        slope = (leader.cost.M @ piece.slope).picked(leader.span)
+        rest = leader.cost.slope(piece.start).picked(leader.span)
         for rows in active:
             normals = leader.normals.picked(rows)
             system = above(beside(slope, normals.T), beside(normals, Matrix.zeros(len(rows), len(rows))))
             found = subspaces.solution(system, above(-rest, leader.region.d.picked(rows)))
             if (
                 found
-                and piece.region.holds(found.picked(leader.span))
+                and piece.region.contains(found.picked(leader.span))
                 and all(x >= 0 for x in found.raw.entries()[len(leader.span) :])
             ):
                 yield piece.slope @ found.picked(leader.span) + piece.start
@@ -102,9 +96,8 @@ def _least_nash(view: View) -> fmpq:
 
 
 def _team_optimum(view: View) -> Matrix:
+    require(view, m.has_team)
     cost = sides(view)[0].cost
-    if not view[m.has_team].holds:
-        raise Undefined("the leader's H is not positive definite")
     return -(cost.M.inverse() @ cost.g)
 
 
@@ -128,8 +121,8 @@ def _shown_incentive(view: View) -> Matrix:
 
 def _steerable(view: View) -> Finding:
     names = _unsteerable(view)
-    return Finding(
-        not names, "".join(f"the leader's action does not move the cost of '{name}' there" for name in names[:1])
+    return (
+        Finding(False, f"the leader's action does not move the cost of '{names[0]}' there") if names else Finding(True)
     )
 
 
@@ -166,9 +159,7 @@ def _induced_alone(view: View) -> Finding:
 
 
 def _action(view: View) -> Matrix:
-    if view.data.candidate is None:
-        raise Undefined("the case has no [candidate]")
-    return Matrix.rational(view.data.candidate.action)
+    return Matrix.rational(required(view, "[candidate]").action)
 
 
 def _offered(view: View) -> Matrix:
@@ -181,29 +172,26 @@ def _offered(view: View) -> Matrix:
 def _best_response(view: View) -> dict[str, Any]:
     z = _offered(view)
     found = _response(view, z)
-    return {
-        "follower": view.place[0],
-        "action": _listed(z.picked(own(view).span) + found.point),
-        "cost": str(found.value),
-    }
+    action = _listed(z.picked(own(view).span) + found.point)
+    return {"follower": view.place[0], "action": action, "cost": str(found.value)}
 
 
 QUANTITIES = (
-    Quantity(m.gain, _without_constraints(lambda view: view[m.FORMULAS[m.gain]])),
-    Quantity(m.offset, _without_constraints(lambda view: view[m.FORMULAS[m.offset]])),
+    Quantity(m.gain, _unconstrained(m.FORMULAS[m.gain])),
+    Quantity(m.offset, _unconstrained(m.FORMULAS[m.offset])),
     Quantity(m.action, lambda view: _unique(view).picked(own(view).span)),
     Quantity(m.cost, lambda view: own(view).cost(_unique(view))),
     Quantity(_at_optimum, lambda view: active_sets.reaction(view, best(view).point.picked(sides(view)[0].span))),
     Quantity(m.played, lambda view: sides(view)[0].cost(view[_at_optimum])),
     Quantity(m.saving, lambda view: _saving(view, best(view).point)),
     Quantity(_nash, lambda view: list(_equilibria(view))),
-    checked_by(m.has_nash, lambda view: bool(view[_nash]), "none was"),
+    checked_by(m.has_nash, lambda view: bool(view[_nash]), "none was found"),
     Quantity(m.least_nash, _least_nash),
-    Quantity(m.nash_cost, _without_constraints(_nash_cost)),
+    Quantity(m.nash_cost, _unconstrained(_nash_cost)),
     checked_by(
         m.has_team, lambda view: order.is_definite(sides(view)[0].cost.M), "the leader's H is not positive definite"
     ),
-    Quantity(_team, _without_constraints(_team_optimum)),
+    Quantity(_team, _unconstrained(_team_optimum)),
     Quantity(m.team_cost, lambda view: sides(view)[0].cost(view[_team])),
     Quantity(m.alpha, lambda view: own(view).cost.slope(view[_team]).picked(sides(view)[0].span)),
     Quantity(m.beta, lambda view: own(view).cost.slope(view[_team]).picked(own(view).span)),

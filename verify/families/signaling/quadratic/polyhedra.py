@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
-from lemmalab.verify.families.signaling.trusted.null_space import null_basis
 from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.conic import linear_program
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
@@ -33,7 +32,7 @@ class Polyhedron:
     def __and__(self, other: Polyhedron) -> Polyhedron:
         return Polyhedron(above(self.C, other.C), above(self.d, other.d))
 
-    def holds(self, x: Matrix) -> bool:
+    def contains(self, x: Matrix) -> bool:
         """Whether the polyhedron contains the point."""
         return all(slack >= 0 for slack in (self.d - self.C @ x).raw.entries())
 
@@ -51,7 +50,7 @@ class Polyhedron:
         return equilibrium(Matrix.identity(self.C.shape[1]), Matrix.zeros(self.C.shape[1]), self)
 
 
-def _flat(A: Matrix, b: Matrix | None = None) -> Polyhedron:
+def _affine_subspace(A: Matrix, b: Matrix | None = None) -> Polyhedron:
     """A x = b."""
     b = b or Matrix.zeros(A.shape[0])
     return Polyhedron(above(A, -A), above(b, -b))
@@ -78,16 +77,16 @@ class Quadratic:
 
 
 @dataclass(frozen=True)
-class Least:
-    """The value is taken at `point`, and only there if it is `alone`."""
+class Minimum:
+    """The least `value` of a function, a `point` that attains it, and whether that point is `unique`."""
 
     value: fmpq
     point: Matrix
-    alone: bool = True
+    unique: bool = True
 
 
 class Unbounded(Exception):
-    """The function falls without end from `start` along `direction`, inside the polyhedron."""
+    """The function decreases without bound from `start` along `direction`, inside the polyhedron."""
 
     def __init__(self, start: Matrix, direction: Matrix) -> None:
         super().__init__()
@@ -101,11 +100,11 @@ def equilibrium(G: Matrix, g: Matrix, region: Polyhedron) -> Matrix | None:
     """
     inverse, C = G.inverse(), region.C
     found = lemke(C @ inverse @ C.T, region.d + C @ inverse @ g)
-    prices, x = found.z, -(inverse @ (g + C.T @ found.z))
-    if all(price >= 0 for price in prices.raw.entries()):
-        if found.solved and region.holds(x) and prices.inner(region.d - C @ x) == 0:
+    multipliers, x = found.z, -(inverse @ (g + C.T @ found.z))
+    if all(price >= 0 for price in multipliers.raw.entries()):
+        if found.solved and region.contains(x) and multipliers.inner(region.d - C @ x) == 0:
             return x
-        if (C.T @ prices).is_zero and prices.inner(region.d) < 0:
+        if (C.T @ multipliers).is_zero and multipliers.inner(region.d) < 0:
             return None
     raise GaveUp("exact pivoting gave an answer that failed its check")
 
@@ -124,29 +123,30 @@ def _stationary(function: Quadratic, region: Polyhedron) -> Iterator[Matrix]:
         system = above(beside(function.M, active.T), beside(active, Matrix.zeros(len(rows), len(rows))))
         if system.raw.det() != 0:
             x = Matrix(system.raw.solve(above(-function.g, region.d.picked(rows)).raw)).picked(range(size))
-            if region.holds(x):
+            if region.contains(x):
                 yield x
 
 
-def _on_faces(function: Quadratic, region: Polyhedron, *, alone: bool = True) -> Least:
+def _on_faces(function: Quadratic, region: Polyhedron, *, unique: bool = True) -> Minimum:
     points = [(function(x), x) for x in _stationary(function, region)]
     value, best = min(points, key=lambda each: each[0])
-    return Least(value, best, alone and all(x.raw == best.raw for other, x in points if other == value))
+    return Minimum(value, best, unique and all(x.raw == best.raw for other, x in points if other == value))
 
 
-def _convex(function: Quadratic, region: Polyhedron, start: Matrix) -> Least:
+def _convex(function: Quadratic, region: Polyhedron, start: Matrix) -> Minimum:
     """A convex function is bounded below unless it falls along a direction in which it is linear."""
-    level = Polyhedron(region.C, region.d * 0) & _flat(function.M)
+    level = Polyhedron(region.C, region.d * 0) & _affine_subspace(function.M)
     if descent := (level & Polyhedron(function.g.T, -Matrix.identity(1))).point():
         raise Unbounded(start, descent)
-    lines = null_basis(above(function.M, region.C))
+    basis, nullity = above(function.M, region.C).raw.numer_denom()[0].nullspace()
+    lines = Matrix(fmpq_mat(basis)).picked(columns=range(nullity))
     inward = Matrix.of([[fmpq(1)] * (region.C.shape[0] + 1)]) @ above(region.C, Matrix.zeros(1, region.C.shape[1]))
-    drifts = (level & _flat(function.g.T) & Polyhedron(inward, -Matrix.identity(1))).point()
-    return _on_faces(function, region & _flat(lines.T), alone=not lines.shape[1] and drifts is None)
+    drifts = (level & _affine_subspace(function.g.T) & Polyhedron(inward, -Matrix.identity(1))).point()
+    return _on_faces(function, region & _affine_subspace(lines.T), unique=not nullity and drifts is None)
 
 
 def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> None:
-    """Raises unless the function grows in every direction in which the region has no end."""
+    """Raises unless the function grows in every direction in which the region is unbounded."""
     size = region.C.shape[1]
     one, flat = Matrix.identity(size), []
     directions = Polyhedron(region.C, region.d * 0) & Polyhedron(above(one, -one), Matrix.of([[fmpq(1)]] * 2 * size))
@@ -174,11 +174,11 @@ def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> Non
         )
 
 
-def least(function: Quadratic, region: Polyhedron) -> Least | None:
+def least(function: Quadratic, region: Polyhedron) -> Minimum | None:
     """Minimizes the function on the region. Returns None if that is empty, and raises `Unbounded` or `GaveUp`."""
     if order.is_definite(function.M):
         x = equilibrium(function.M, function.g, region)
-        return Least(function(x), x) if x else None
+        return Minimum(function(x), x) if x else None
     if (start := region.point()) is None:
         return None
     if order.is_semidefinite(function.M):

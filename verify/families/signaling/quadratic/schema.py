@@ -1,6 +1,7 @@
 """The keys of a `quadratic-stackelberg` case file."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
@@ -52,11 +53,11 @@ class Candidate(Table):
 
 def count_active_sets(rows: Matrix) -> int:
     """An upper bound on the number of linearly independent sets of these rows."""
-    directions: dict[str, int] = {}
+    directions = Counter[str]()
     for i in range(rows.shape[0]):
         basis, pivots = subspaces.range_basis(rows.picked([i]).T)
         if pivots:
-            directions[str(basis.raw)] = directions.get(str(basis.raw), 0) + 1
+            directions[str(basis.raw)] += 1
     by_size = [1] + [0] * rows.shape[1]
     for count in directions.values():
         by_size = [same + count * fewer for same, fewer in zip(by_size, [0, *by_size], strict=False)]

@@ -1,1 +1,0 @@
-"""Trusted code that only the family of signaling uses. It follows the rules of the kernel."""
