@@ -99,7 +99,7 @@ def test_pasted_signs_and_names():
         ("A == 0", "A == 0", "zeros"),
         ("A <= A", "A <= A", "X << Y"),
         ("A << 0", "A << 0", "square matrices"),
-        ("A << A << A", "A << A << A", "do not chain"),
+        ("A << A == A", "A << A == A", "chain only"),
         ("a / A == A", "a / A", "inv(A)"),
         ("exp(A) == A", "exp(A)", "ambiguous"),
         ("norm(A) <= 1", "norm(A)", "norm(A, 2)"),
@@ -113,12 +113,12 @@ def test_pasted_signs_and_names():
         ("2 a <= b", "a", "product with *"),
         ("a (b + 1) <= b", "a (b + 1)", "not a function"),
         ("a = b", "=", "=="),
-        ("a + b", " ", "a relation"),
-        ("a < b and b < a", "and", "one relation"),
+        ("a + b", "a + b", "a relation"),
+        ("a < b and b", "b", "a relation"),
         ("a <= tarce(A)", "tarce(A)", "did you mean 'trace'"),
         ("a <= zz", "zz", "did you mean 'z'"),
         ("a <= inf", "inf", "not a number"),
-        ("x[1] <= a", "x[1]", "by position"),
+        ("x[0] <= a", "0", "counted from 1"),
         ("eye(a) == A", "a", "a size"),
         ("eye(n - 1) == A", "n - 1", "at least 1"),
         ("mpow(A, -1) == A", "mpow(A, -1)", "whole number"),
@@ -129,7 +129,7 @@ def test_pasted_signs_and_names():
         ("__import__('os') <= 1", "__import__('os')", "unknown function"),
         ("a.__class__ <= 1", ".", "cannot read"),
         ("a <= 9^9^9", "9^9^9", "limit"),
-        ("a <= (9^999)^999", "9^999)^999", "limit"),
+        ("a <= (9^999)^999", "(9^999)^999", "limit"),
         ("a <= 1e999", "1e999", "exponent"),
         ("trace(eye(10^9)) <= a", "10^9", "at most 500"),
     ],
@@ -156,7 +156,7 @@ SHARING = ["c0 = a + b", *(f"c{i + 1} = c{i} * c{i}" for i in range(60))]
         ({"claim": "f40(a) <= 1", "let": DOUBLING}, "limits"),
         ({"claim": "a <= 1", "let": SHARING}, "operations"),
         ({"claim": "a <= 1", "let": [f"c{i} = 1" for i in range(300)]}, "200 names"),
-        ({"claim": "a <= 1", "let": ["f(u) = f(u)"]}, "unknown function"),
+        ({"claim": "a <= 1", "let": ["f(u) = f(u)"]}, "depends on itself"),
         ({"claim": "a <= 1", "let": ["f(u) = u + typo"]}, "unknown name"),
         ({"claim": "a <= 1", "let": ["a = 1"]}, "already has a meaning"),
         ({"claim": "1 <= 2", "variables": ["n: integer in [1, 1000000]", "x: vector(n)"]}, "at most 500"),
@@ -293,7 +293,7 @@ def test_what_is_judged_is_the_printed_tree_unfolded():
         r"$${\mathop{\mathit{step}}\nolimits}^{\circ 2}(a) \ge f(b)$$",
     ]
     unfolded = Unfolder(Meter())
-    assert (unfolded(link.written.left), unfolded(link.written.right)) == (link.left, link.right)
+    assert tuple(map(unfolded, link.written.operands[0].operands)) == (link.right, link.left)
     assert value("f(3) + iterate(step, 5, 2)", let) == Fraction(9, 2)
 
 

@@ -76,3 +76,8 @@ def for_kind(node: Node, kinds: Sequence[str]) -> str:
     if written.kind not in ("name", "call"):
         return f"expected a range a..b, an interval, or a kind: one of {', '.join(kinds)}"
     return unknown("kind", written.text, kinds)
+
+
+def for_circle(name: str) -> str:
+    """The message about a definition that uses itself."""
+    return f"{name} depends on itself; write a recursion as {name}[0] = ... and {name}[t+1] = ... for t in 0..T-1"

@@ -84,7 +84,7 @@ def read_definitions(
     for name, shape in shapes.items():
         families[name].symbol = Symbol(name, latex_name(name), "", shape)
     for each in (each for each in definitions if each.parameters):
-        elaborator.check_names(each.body, frozenset(each.parameters))
+        elaborator.check_names(each.body, frozenset(each.parameters), each.name.text)
     pending = [each for each in definitions if each.indices]
     while pending:
         waiting = []

@@ -101,8 +101,10 @@ class Elaborator:
         """The names of the model's data and quantities."""
         return self.vocabulary.names() if self.vocabulary else ()
 
-    def check_names(self, node: Node, local: frozenset[str]) -> None:
+    def check_names(self, node: Node, local: frozenset[str], own: str) -> None:
         """A function's shapes depend on its arguments, but its names can be checked even if it is never called."""
+        if node.kind == "call" and node.text == own and own not in (*local, *self.built_in):
+            node.fail(advice.for_circle(own))
         local |= {part.text for part in node.parts if part.kind == "loop"}
         if node.kind in ("name", "call") and node.text not in {
             *local,
@@ -113,7 +115,7 @@ class Elaborator:
         }:
             self._unknown(node, local)
         for part in (*node.parts[0].parts, *node.parts[1:]) if node.kind == "domain" else node.parts:
-            self.check_names(part, local)
+            self.check_names(part, local, own)
 
     def _unknown(self, node: Node, local: Sequence[str] | frozenset[str]) -> NoReturn:
         node.fail(advice.for_name(node, sorted({*local, *self.declared, *self.provided}), self.built_in))
@@ -255,9 +257,7 @@ class Elaborator:
             listed = f"({', '.join(definition.parameters)})" if definition.parameters else ""
             node.fail(f"it is defined as {definition.name.text}{listed}, but has {len(arguments)} arguments here")
         if definition.name.text in self._reading:
-            node.fail(
-                f"{node.text} depends on itself; write a recursion as x[0] = ... and x[t+1] = ... for t in 0..T-1"
-            )
+            node.fail(advice.for_circle(node.text))
         return self.use(definition, arguments, scope)
 
     def use(self, definition: Definition, arguments: tuple[Term, ...], scope: Scope) -> Defined:
