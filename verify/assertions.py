@@ -14,11 +14,12 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.check import Checked, Request, Result, check_case
+from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
 from lemmalab.verify.errors import Contradicted, InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.files.case_files import load_case, locate, parse_case
-from lemmalab.verify.files.witness import saved_witness
+from lemmalab.verify.files.witness import saved_witnesses
 from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report import records, verdicts
 from lemmalab.verify.report.text import plain
@@ -102,26 +103,29 @@ def statement(
     let: Sequence[str] = (),
     assume: Sequence[Any] = (),
     title: str = "statement",
+    **keys: Any,
 ) -> Case:
-    """A statement from the lines of its file, for `check` and `assert_holds`. A notebook shows it as a lemma.
+    """A statement from the keys of its file, for `check` and `assert_holds`. A notebook shows it as a lemma.
 
-    `claim` and the lines of `assume` may be sympy relations. Without `vars`, their symbols declare the variables.
+    `claim` is a relation, a list of them, or a list of dicts like a paper's `[[claim]]` tables. One relation and the
+    lines of `assume` may be sympy's. Without `vars`, their symbols then declare the variables.
     """
     if isinstance(assume, str) or not isinstance(assume, Sequence):
         raise InvalidInput("assume: must be a list of relations")
     lines = {"vars": vars or (), "let": let, "assume": assume, "claim": claim}
-    if not all(isinstance(line, str) for line in (*assume, claim)):
+    if not isinstance(claim, str | list | tuple) or not all(isinstance(line, str) for line in assume):
         from lemmalab.verify.sympy_bridge.api import statement_lines
 
         lines = statement_lines(vars, let, assume, claim)
-    return case("statement", title=title, **lines)
+    return case("statement", title=title, **lines, **keys)
 
 
-def _loaded(subject: Subject, seed: int, budget: int | None) -> tuple[Case, Options]:
+def _loaded(subject: Subject, seed: int, budget: int | None) -> tuple[Case, Request]:
     if isinstance(subject, Case):
-        return subject, Options(seed, budget)
+        return subject, Request(options=Options(seed, budget))
     path = locate(Path(subject))
-    return load_case(path), Options(seed, budget, saved_witness(path.stem, path))
+    loaded = load_case(path)
+    return loaded, Request(options=Options(seed, budget), saved=saved_witnesses(loaded, path))
 
 
 def _named(case: Case, claim: Claims) -> tuple[str, ...]:
@@ -174,8 +178,8 @@ def solve(case: Subject) -> Solved:
 
 def check(case: Subject, claim: Claims = None, *, seed: int = 0, budget: int | None = None) -> tuple[Result, ...]:
     """The verdicts on a case or a statement, of one claim, several or all. It asserts nothing."""
-    loaded, options = _loaded(case, seed, budget)
-    return _checked(loaded, Request(_named(loaded, claim), options)).results
+    loaded, request = _loaded(case, seed, budget)
+    return _checked(loaded, replace(request, claims=_named(loaded, claim))).results
 
 
 def assert_holds(
@@ -202,11 +206,11 @@ def assert_holds(
     if isinstance(case, Result):
         results, names = (case,), (case.claim,)
     else:
-        loaded, options = _loaded(case, seed, budget)
-        names = loaded.universal_claims if claim is None else _named(loaded, claim)
+        loaded, request = _loaded(case, seed, budget)
+        names = loaded.universal_claims if claim is None and loaded.family is NO_MODEL else _named(loaded, claim)
         if at_least and not names:
             raise InvalidInput("at_least needs a claim to be named")
-        checked = _checked(loaded, Request(names, options, gate=True))
+        checked = _checked(loaded, replace(request, claims=names, gate=True))
         results, failures = checked.results, [plain(str(failure)) for failure in checked.failures]
     if names:
         results = tuple(

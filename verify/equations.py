@@ -3,27 +3,32 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lemmalab.theory.core.derivation import Check, Derivation, Heading, Prose, Step
+from lemmalab.theory.core.derivation import Check, Derivation, Heading, Step
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.theory.language.lemma import as_text, lemma, markdown
+from lemmalab.theory.language.lemma import as_text, markdown
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers
 from lemmalab.theory.latex.printer import latex
 from lemmalab.theory.latex.steps import SIGNS
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case, Written
+from lemmalab.verify.engine.check import Checked, Request
 from lemmalab.verify.engine.family import families
+from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.errors import InvalidInput
-from lemmalab.verify.files.case_files import load_case, locate
+from lemmalab.verify.files.case_files import find_cases, locate
+from lemmalab.verify.report import paper
 from lemmalab.verify.report.text import short
+from lemmalab.verify.runs.batch import Loaded, check_files, load_files
+from lemmalab.verify.runs.workers import Workers
 
 _CHECKS = {
     "checked": "checked by machine",
@@ -96,16 +101,33 @@ class Equation:
 
 @dataclass(frozen=True, repr=False)
 class Equations(Sequence[Equation]):
-    """The steps of the `proofs` of a case's own claims, which are `written`, and then those of `derivations`.
+    """The steps of the `proofs` of the own claims of some `cases`, and then those of `derivations`.
 
     `equations[i]` goes by position, and `equations[name]` is the equation that gives the symbol of that name.
+    The claims are judged only when their LaTeX is asked for, by the `workers` and with these `options`.
     """
 
     derivations: tuple[Derivation, ...]
     topics: tuple[str, ...] = ()
-    written: tuple[Written, ...] = ()
+    cases: tuple[Loaded, ...] = ()
     proofs: tuple[Derivation, ...] = ()
     numbers: Numbers | None = None
+    options: Options = field(default_factory=Options)
+    workers: Workers = field(default_factory=Workers)
+
+    @property
+    def written(self) -> tuple[Written, ...]:
+        """The claims that the user wrote."""
+        return tuple(claim for each in self.cases for claim in each.case.stated)
+
+    @cached_property
+    def checked(self) -> tuple[Checked, ...]:
+        """The verdicts of those claims and of their steps, for each case."""
+        names = tuple(claim.claim.id for each in self.cases for claim in each.case.written)
+        found = tuple(check_files(self.cases, Request(names, self.options), self.workers, lambda _: lambda: None))
+        for failure in (failure for each in found for failure in each.failures):
+            raise failure
+        return found
 
     @cached_property
     def _equations(self) -> tuple[Equation, ...]:
@@ -137,13 +159,15 @@ class Equations(Sequence[Equation]):
 
     def latex(self, *, fragment: bool = False) -> str:
         """What `lemmalab derive` writes: a whole document, or a fragment for a paper to input."""
-        lemmas = [lemma(each.heading, each.statement) for each in self.written]
-        return document([*self.proofs, *self.derivations], numbers=self.numbers, lemmas=lemmas, fragment=fragment)
+        pairs = zip(self.cases, self.checked, strict=True)
+        lemmas = [part for each, checked in pairs for part in paper.paragraphs(each.case, checked)]
+        lemmas = [paper.ENVIRONMENT, *lemmas] if lemmas else []
+        return document(self.derivations, numbers=self.numbers, lemmas=lemmas, fragment=fragment)
 
     def _warnings(self) -> Iterator[str]:
         if self.rejected:
             yield f"REJECTED: {len(self.rejected)} of these {len(self)} steps failed their check."
-        yield from (f"No proof of {each.heading} is given here." for each in self.written if not _proofs(each))
+        yield from (f"No proof of {each.heading} is given here." for each in self.written if not paper.proofs(each))
 
     def __repr__(self) -> str:
         lines = list(self._warnings())
@@ -179,28 +203,44 @@ def _entry(value: solver.Value) -> Entry:
     )
 
 
-def _proofs(written: Written) -> list[Derivation]:
-    found = written.proof() if written.proof else None
-    return [Derivation("Proof", (Prose("This is @.", (proof.title,)), *proof.blocks)) for proof in found or []]
+def _of_claims(cases: Sequence[Loaded]) -> Equations:
+    own = tuple(each for each in cases if each.case.written)
+    proofs = (proof for each in own for claim in each.case.stated for proof in paper.proofs(claim))
+    return Equations((), (), own, tuple(proofs))
 
 
-def _of_case(case: Case) -> Equations:
-    family = case.family
+def _of_case(loaded: Loaded) -> Equations:
+    case, family = loaded.case, loaded.case.family
     numbers = Numbers(case.title, tuple(map(_entry, solver.solve(case).values))) if family.solvable else None
-    proofs = tuple(proof for each in case.written for proof in _proofs(each))
     derivations = tuple(build() for build in family.topics.values())
-    return Equations(derivations, tuple(family.topics), case.written, proofs, numbers)
+    return replace(_of_claims([loaded]), derivations=derivations, topics=tuple(family.topics), numbers=numbers)
 
 
-def derive(subject: str | os.PathLike[str] | Case | Derivation | None = None) -> Equations:
+def _of_path(path: Path) -> Equations:
+    cases = []
+    for each in load_files(find_cases([path]), Request()):
+        if isinstance(each, Checked):
+            raise each.failures[0]
+        cases.append(each)
+    if not os.path.isdir(path):
+        return _of_case(cases[0])
+    if not any(each.case.written for each in cases):
+        raise InvalidInput(f"{path}: holds no claim of your own; name one case to get its model's derivations")
+    return _of_claims(cases)
+
+
+def derive(
+    subject: str | os.PathLike[str] | Case | Derivation | None = None, *, seed: int = 0, budget: int | None = None
+) -> Equations:
     """The equations of a topic, of all topics, or of a derivation of your own.
 
-    A case gives the proofs of its own claims and the topics of its model, and adds its numbers to the LaTeX.
+    A case gives the proofs of its own claims and the topics of its model, and adds its numbers to the LaTeX. A folder
+    gives only the own claims of its cases. `seed` and `budget` are for judging those, which the LaTeX needs.
     """
     if isinstance(subject, Derivation):
         return Equations((subject,))
     if isinstance(subject, Case):
-        return _of_case(subject)
+        return replace(_of_case(Loaded(None, subject, {})), options=Options(seed, budget))
     if not isinstance(subject, str | os.PathLike | None):
         raise InvalidInput(f"derive takes a topic, a case or a derivation, but was given a {type(subject).__name__}")
     topics = {name: build for family in families().values() for name, build in family.topics.items()}
@@ -210,4 +250,4 @@ def derive(subject: str | os.PathLike[str] | Case | Derivation | None = None) ->
     path = locate(Path(subject))
     if not os.path.exists(path) and not path.suffix:
         raise InvalidInput(unknown("topic", str(subject), topics))
-    return _of_case(load_case(path))
+    return replace(_of_path(path), options=Options(seed, budget))

@@ -18,18 +18,22 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from lemmalab.verify.engine.case import Case
-    from lemmalab.verify.engine.instance import Options
+    from lemmalab.verify.engine.check import Request
 
 _FILES = pytest.StashKey[frozenset[Path]]()  # the identities of the listed cases
 _FOLDERS = pytest.StashKey[frozenset[Path]]()  # all that lie on the way to one
+_BUDGET = pytest.StashKey[int | None]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    """The option and the setting that list cases."""
+    """The options and the settings."""
     meaning = "lemmalab case files, or folders of them, whose claims become tests"
     group = parser.getgroup("lemmalab")
     group.addoption("--lemmalab", action="append", default=[], metavar="PATH", type=Path, help=meaning)
     group.addoption("--lemmalab-seed", default=0, metavar="SEED", type=int, help="seed of lemmalab's random numbers")
+    budget = "evaluations in each of lemmalab's searches, in place of the budgets in the files"
+    group.addoption("--lemmalab-budget", metavar="COUNT", help=budget)
+    parser.addini("lemmalab_budget", budget)
     parser.addini("lemmalab_cases", meaning, type="paths", default=[])
 
 
@@ -44,6 +48,10 @@ def pytest_configure(config: pytest.Config) -> None:
     from lemmalab.verify.files.folders import identity
 
     config.addinivalue_line("markers", "lemmalab: a claim judged on a lemmalab case")
+    budget = str(config.getoption("lemmalab_budget") or config.getini("lemmalab_budget"))
+    if budget and not (budget.isdecimal() and int(budget)):
+        raise pytest.UsageError(f"lemmalab: the budget must be a whole number from 1 up, but is {budget}")
+    config.stash[_BUDGET] = int(budget) if budget else None
     files: list[Path] = []
     for path in (*asked, *configured):
         try:
@@ -98,33 +106,36 @@ class CaseFile(pytest.File):
     """A case. Its claims share their quantities."""
 
     def collect(self) -> Iterator[ClaimItem]:
+        from lemmalab.verify.engine.check import Request
         from lemmalab.verify.engine.instance import Options
         from lemmalab.verify.errors import InvalidInput
         from lemmalab.verify.files.case_files import load_case
-        from lemmalab.verify.files.witness import saved_witness
+        from lemmalab.verify.files.witness import saved_witnesses
 
         try:
-            case, saved = load_case(self.path), saved_witness(self.path.stem, self.path)
+            case = load_case(self.path)
+            saved = saved_witnesses(case, self.path)
         except InvalidInput as error:
             message = str(error)
             # A failing test, where a collection error would stop the other cases too.
             yield ClaimItem.from_parent(self, name="case-file", test=lambda _: pytest.fail(message, pytrace=False))
             return
-        test = _claim_test(case, Options(self.config.getoption("lemmalab_seed"), saved=saved))
+        options = Options(self.config.getoption("lemmalab_seed"), self.config.stash[_BUDGET])
+        test = _claim_test(case, Request(options=options, saved=saved))
         for claim in case.usual_claims:
             yield ClaimItem.from_parent(self, name=claim.id, test=test)
 
 
-def _claim_test(case: Case, options: Options) -> Callable[[pytest.Item], None]:
+def _claim_test(case: Case, request: Request) -> Callable[[pytest.Item], None]:
     """Fails where `lemmalab check` would. A claim that was not asked for and does not hold is skipped, not passed."""
     from lemmalab.verify.assertions import explanation
-    from lemmalab.verify.engine.check import Request, check_claim, nothing_checked
+    from lemmalab.verify.engine.check import check_claim, nothing_checked
     from lemmalab.verify.engine.judge import FOR, Judge
     from lemmalab.verify.engine.solvability import solvability_failure
     from lemmalab.verify.report.text import plain
 
-    judge = Judge(case, options)
-    judged = cache(lambda name: check_claim(case, case.claim(name), judge, Request()))
+    judge = Judge(case, request.options)
+    judged = cache(lambda name: check_claim(case, case.claim(name), judge, request))
     unsolved = cache(partial(solvability_failure, case, judge, whole=True))
 
     def test(item: pytest.Item) -> None:

@@ -1,6 +1,7 @@
 """A claim that a user wrote, as the engine judges it. A statement is such a claim on a case with no data."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -13,98 +14,142 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.instances import at_sizes
-from lemmalab.theory.language.reading import read_statement
+from lemmalab.theory.language.paper import PlacedLine, growing_sizes, read_lines, without_upper_end
 from lemmalab.theory.language.statement import Statement
-from lemmalab.verify.engine.case import Case, Written
+from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
+from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
-from lemmalab.verify.kernel.proofs.statements import check_statement
-from lemmalab.verify.kernel.scalars import Undefined
-
-# With spaces, so that no variable can have these names.
-_search = Symbol("the search", "", "points that a search found")
-_proved = Symbol("the proof", "", "the statement is proved")
+from lemmalab.verify.kernel.proofs.steps import check_with_steps
+from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
 
 @dataclass(frozen=True)
 class ClaimText:
-    """The lines of a claim. With `vars`, it is for all their values; with None, it is about the case's data alone."""
+    """A claim as it stands at `location` in its file, with the `lines` that it may use."""
 
     id: str
     heading: str
-    claim: str
-    vars: Sequence[str] | None = None
-    let: Sequence[str] = ()
-    assume: Sequence[str] = ()
+    title: str
+    claim: str | Sequence[str]
+    location: tuple[str | int, ...]
+    lines: Sequence[PlacedLine]
+    source: str = ""
+    budget: int | None = None
+    uses: tuple[str, ...] = ()
 
 
-def read_claim(case: Case, text: ClaimText) -> Written:
-    """Parses the lines, with the case's data and quantities as names. Raises `StatementError` at the first fault."""
-    vocabulary = CaseVocabulary(case)
-    statement = conditions.prepared(read_statement(text.vars or (), text.let, text.assume, text.claim, vocabulary))
-    if text.vars is not None:
-        return _for_all(text, statement)
-    claim = _on_instance(text, statement, vocabulary)
-    return Written(claim, text.heading, tuple(vocabulary.quantities.values()), statement)
+def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText] = ()) -> list[Written]:
+    """The steps of a claim, and then the claim. The case's data and quantities are names in them.
 
-
-def _on_instance(text: ClaimText, statement: Statement, vocabulary: CaseVocabulary) -> Claim:
-    """With no variable, each assumption is a hypothesis about the case. So is having a solution, if one is read."""
-    statement = at_sizes(statement, {})
-    solved = given(*vocabulary.presupposed(symbols(*statement.sides)))
-    assumed = (
-        Hypothesis(" ".join(source.split()), conditions.conclusion(line))
-        for source, line in zip(text.assume, statement.assumptions, strict=True)
+    Raises `StatementError` at the first fault.
+    """
+    vocabularies = [CaseVocabulary(case) for _ in (text, *steps)]
+    statement, *of_steps = (
+        read_lines(each.lines, each.claim, each.location, vocabulary)
+        for each, vocabulary in zip((text, *steps), vocabularies, strict=True)
     )
-    wording, conclusion = " ".join(text.claim.split()), conditions.conclusion(statement.claim, width_allowed=True)
-    return Claim(text.id, "your own claim", wording, "property", "yours", None, (*solved, *assumed), conclusion, ())
+
+    def written(own: ClaimText, read: Statement, vocabulary: CaseVocabulary, before: Sequence[Statement]) -> Written:
+        solved = given(*vocabulary.presupposed(symbols(*read.sides)))
+        quantities = tuple(vocabulary.quantities.values())
+        if case.family is NO_MODEL or read.variables:
+            return _for_all(own, read, before, solved, quantities)
+        return Written(
+            _on_instance(own, at_sizes(read, {}), solved), own.heading, quantities, read, own.source, uses=own.uses
+        )
+
+    found = [written(step, of_steps[i], vocabularies[i + 1], of_steps[:i]) for i, step in enumerate(steps)]
+    claim = written(text, statement, vocabularies[0], of_steps)
+    return [*found, replace(claim, steps=tuple(step.id for step in steps))]
+
+
+def _wording(lines: str | Sequence[str]) -> str:
+    return " ".join((lines if isinstance(lines, str) else "; ".join(lines)).split())
+
+
+def _on_instance(text: ClaimText, statement: Statement, solved: Sequence[Hypothesis]) -> Claim:
+    """With no variable, each assumption is a hypothesis about the case."""
+    sources = [line.text for line in text.lines if line.key == "assume"]
+    assumed = (
+        Hypothesis(_wording(source), conditions.conclusion(line))
+        for source, line in zip(sources, statement.assumptions, strict=True)
+    )
+    title, conclusion = text.title or "your own claim", conditions.conclusion(statement.claim, width_allowed=True)
+    return Claim(text.id, title, _wording(text.claim), "property", "yours", None, (*solved, *assumed), conclusion, ())
 
 
 def _unset(view: View) -> None:
     raise Undefined("a variable has no value")
 
 
-def _for_all(text: ClaimText, statement: Statement) -> Written:
+def _for_all(
+    text: ClaimText,
+    statement: Statement,
+    steps: Sequence[Statement],
+    solved: tuple[Hypothesis, ...],
+    of_case: tuple[Quantity, ...],
+) -> Written:
     """The assumptions restrict the variables. The search looks for a counterexample, and the provers for a proof."""
+    # With spaces, so that no variable can have these names. The search's name seeds its random numbers.
+    which = "" if text.id == SHORT_FORM else f" of {text.id}"
+    searched = Symbol(f"the search{which}", "", "points that a search found")
+    theorem = Symbol(f"the proof{which}", "", "the statement is proved")
 
     @cache
     def found() -> Any:
-        from lemmalab.verify.provers.statements import prove
+        from lemmalab.verify.provers.steps import prove_with_steps
 
-        return prove(statement)
+        return prove_with_steps(statement, steps)
 
     def proof() -> list[Derivation] | None:
-        from lemmalab.verify.provers.statements import derivations
+        from lemmalab.verify.provers.steps import derivations_with_steps
 
-        return None if found() is None else derivations(statement, found())
+        return None if found() is None else derivations_with_steps(statement, steps, found())
 
     def proved(view: View) -> Theorem | Rejected | None:
         """The theorem, or why a stored proof is none."""
         try:
-            return view.theorem(found, partial(check_statement, statement))
+            return view.theorem(found, partial(check_with_steps, statement, steps))
         except Rejected as error:
             return error if view.instance.stored else None
+
+    def as_proved() -> Statement:
+        general, conditions_now = (statement, *steps), check_with_steps(statement, steps, found()).side_conditions
+        for name in growing_sizes(statement):
+            wider = [without_upper_end(each, name) for each in general]
+            with suppress(Rejected):
+                if check_with_steps(wider[0], wider[1:], found()).side_conditions == conditions_now:
+                    general = tuple(wider)
+        return general[0]
 
     def search(view: View) -> Trials:
         from lemmalab.verify.search.stages import search_statement
 
         searches = view.instance.searches
-        if _search.name not in searches:
-            searches[_search.name] = search_statement(statement, view, lambda: found() is not None)
-        return searches[_search.name]
+        if searched.name not in searches:
+            try:
+                for quantity in of_case:  # computed now, at the instance's own precision and not at the search's
+                    view[quantity.symbol]
+            except NoValue as error:
+                return Trials([], doubt=str(error))
+            searches[searched.name] = search_statement(statement, view, lambda: found() is not None)
+        return searches[searched.name]
 
     def without(position: int) -> Written:
         kept = statement.assumptions[:position] + statement.assumptions[position + 1 :]
-        return _for_all(text, replace(statement, assumptions=kept))
+        return _for_all(text, replace(statement, assumptions=kept), (), solved, of_case)
 
     variables = tuple(variable.symbol for variable in statement.variables)
-    conclusion = Universal(partial(conditions.at_witness, statement), _search, _proved)
-    wording = "; ".join(link.text for link in statement.claim)
-    claim = Claim(text.id, "your statement", wording, "theorem", "yours", None, (), conclusion, ())
+    conclusion = Universal(partial(conditions.at_witness, statement), searched, theorem)
+    title = text.title or "your statement"
+    claim = Claim(text.id, title, _wording(text.claim), "theorem", "yours", None, solved, conclusion, ())
     quantities = (
+        *of_case,
         *(Quantity(symbol, _unset) for symbol in variables),
-        Quantity(_search, search, floating=True),
-        Quantity(_proved, proved),
+        Quantity(searched, search, floating=True),
+        Quantity(theorem, proved),
     )
-    return Written(claim, text.heading, quantities, statement, proof, without)
+    functions = (proof, without, as_proved)
+    return Written(claim, text.heading, quantities, statement, text.source, text.budget, text.uses, (), *functions)

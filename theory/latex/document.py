@@ -22,18 +22,16 @@ def document(
     derivations: Sequence[Derivation],
     *,
     numbers: Numbers | None = None,
-    lemmas: Sequence[str] = (),
+    lemmas: Sequence[str | Derivation] = (),
     fragment: bool = False,
 ) -> str:
     """LaTeX for pdflatex, which needs two runs to resolve the references.
 
-    Labels start with a digest of the text, so that different fragments can share a paper. `lemmas` are
-    paragraphs of LaTeX that come first.
+    Labels start with a digest of the text, so that different fragments can share a paper. `lemmas` come first. They
+    are paragraphs of LaTeX, and proofs, which get no section.
     """
-    legend = bool(derivations) and (numbers is not None or not lemmas)  # a lone lemma's proof needs none
-    body = "\n\n".join(
-        [*lemmas, *_body(derivations, numbers, titled=not (fragment or lemmas), legend=legend, fragment=fragment)]
-    )
+    opening = (text for place, each in enumerate(lemmas) for text in _lemma(each, place, fragment))
+    body = "\n\n".join([*opening, *_body(derivations, numbers, titled=not (fragment or lemmas), fragment=fragment)])
     body = body.replace(_LABEL, "lemmalab-" + sha256(body.encode()).hexdigest()[:6])
     # Inline formulas leave few places to break a line, so the spaces may stretch instead.
     body = f"{MACROS}\n\\begingroup\\emergencystretch=6em\n\n{body}\n\n\\endgroup\n"
@@ -48,14 +46,21 @@ def standalone(body: str) -> str:
     return "\n".join([*preamble, _PACKAGES, r"\begin{document}", body, r"\end{document}", ""])
 
 
-def _body(
-    derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, legend: bool, fragment: bool
-) -> Iterator[str]:
+def _lemma(part: str | Derivation, place: int, fragment: bool) -> Iterator[str]:
+    if isinstance(part, str):
+        yield part
+    else:
+        first, *rest = Section(part, f"{_LABEL}:proof{place}", fragment).paragraphs()
+        yield from (rf"\par\smallskip\noindent\emph{{{escape(part.title)}.}} {first}", *rest)
+
+
+def _body(derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, fragment: bool) -> Iterator[str]:
     if titled:
         yield r"\begin{center}\LARGE Derivations\end{center}"
-    if legend:
+    if derivations:
         yield rf"\noindent {LEGEND}"
     for place, derivation in enumerate(derivations, start=1):
+        yield rf"\section{{{escape(derivation.title)}}}"
         yield from Section(derivation, f"{_LABEL}:{place}", fragment).paragraphs()
     parts = [part for derivation in derivations for part in _parts(derivation)]
     used = {each.title: symbols(*(part for part in _parts(each) if isinstance(part, Term))) for each in derivations}

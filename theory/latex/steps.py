@@ -68,7 +68,7 @@ class Section:
     fragment: bool
 
     def paragraphs(self) -> Iterator[str]:
-        yield rf"\section{{{escape(self.derivation.title)}}}"
+        """All that follows the heading."""
         for is_step, blocks in groupby(self.derivation.blocks, key=lambda block: isinstance(block, Step)):
             if is_step:
                 yield self._steps([block for block in blocks if isinstance(block, Step)])

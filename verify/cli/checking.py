@@ -14,9 +14,11 @@ from lemmalab.verify.cli.reply import Reply, kept_lines, progress
 from lemmalab.verify.engine.check import Checked, Request, exit_code
 from lemmalab.verify.engine.family import claims_named
 from lemmalab.verify.engine.instance import Options
+from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.files.case_files import BUNDLED, find_cases, locate
 from lemmalab.verify.files.certificate_files import read_certificate, recheck_certificate
 from lemmalab.verify.files.folders import files_below, identity
+from lemmalab.verify.files.output import file_name
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.files.witness import saved_witness
 from lemmalab.verify.report import overview, records
@@ -48,7 +50,7 @@ def check(paths: Sequence[Path], request: Request, workers: Workers, *, verbose:
 
 def _unchecked_paths(paths: Sequence[Path], cases: Sequence[Loaded], request: Request) -> Iterator[Checked]:
     """An error for each path at which nothing will be judged. Within a folder, `--claim` may leave cases out."""
-    idle = {identity(each.path) for each in cases if not request.chosen(each.case)}
+    idle = {identity(each.path) for each in cases if each.path and not request.chosen(each.case)}
     for path in paths:
         files = find_cases([path]).values()
         if idle.issuperset(map(identity, files)):
@@ -66,11 +68,12 @@ def falsify(subject: str, request: Request, workers: Workers, *, verbose: bool) 
                 f"{path}: holds no statement; falsify takes one or a claim's id, and `lemmalab check` judges instances"
             )
         claims = {claim: None for each in loaded if isinstance(each, Loaded) for claim in each.case.universal_claims}
-        return check([path], replace(request, claims=tuple(claims) or ("claim",)), workers, verbose=verbose)
+        return check([path], replace(request, claims=tuple(claims)), workers, verbose=verbose)
     if request.drop:
         raise errors.InvalidInput("--drop leaves out the lines of a statement's `assume`; name a statement file")
     forms = claims_named(subject)
-    request = replace(request, options=replace(request.options, saved=saved_witness(subject, None, request.out)))
+    saved = saved_witness(request.out / (file_name(subject) + SUFFIX)) if request.out else None
+    request = replace(request, options=replace(request.options, saved=saved))
 
     def searched() -> Iterator[Checked]:
         for family, claim in forms:

@@ -28,7 +28,7 @@ Seed = Annotated[int, Option(min=0, help="Seed of all random numbers.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Processes to use.  [default: all cores]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster, and not local processes.")]
 Claims = Annotated[list[str] | None, Option("--claim", metavar="ID", help="Only this claim; repeat it for more.")]
-Budget = Annotated[int | None, Option(min=1, help="Evaluations in a search.  [default: about ten seconds' worth]")]
+Budget = Annotated[int | None, Option(min=1, help="Evaluations in a search.  [default: the file's, or 10 s worth]")]
 Evidence = Annotated[
     Path | None, Option("--out", metavar="DIR", help="Write certificates, witnesses and a report here.")
 ]
@@ -100,17 +100,21 @@ def solve(case: CaseFile, json: Json = False) -> Reply:
 def derive(
     subject: Annotated[
         str | None,
-        Argument(metavar="[TOPIC or CASE]", help="A case adds its numbers; a statement is printed as a lemma."),
+        Argument(metavar="[TOPIC or PATH]", help="A case adds its numbers; your own claims are judged and printed."),
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.tex", help="[default: print it]")] = None,
     fragment: Annotated[bool, Option("--fragment", help="Leave out the preamble, for \\input.")] = False,
     check: Annotated[bool, Option("--check", help="Write nothing, and fail if the file is out of date.")] = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    budget: Budget = None,
     json: Json = False,
 ) -> Reply:
     """Write the derivations as LaTeX."""
     from lemmalab.verify.cli import solving
 
-    return solving.derive(subject, output, fragment=fragment, check=check)
+    with working(jobs, None) as workers:
+        return solving.derive(subject, output, seed, budget, workers, fragment=fragment, check=check)
 
 
 @app.command()

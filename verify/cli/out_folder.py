@@ -12,7 +12,7 @@ from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.errors import InvalidInput, LemmalabError
 from lemmalab.verify.files.case_files import load_case
 from lemmalab.verify.files.certificate_files import read_certificate
-from lemmalab.verify.files.output import certificate_name, file_name
+from lemmalab.verify.files.output import certificate_name, file_name, witness_stem
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.report import records
 from lemmalab.verify.runs.checkpoints import versions
@@ -32,7 +32,7 @@ def prepare(out: Path, cases: Iterable[tuple[str, Iterable[Claim]]]) -> OutputFo
 
 def save(folder: OutputFolder, case: str, result: Result, failures: list[LemmalabError]) -> list[str]:
     """Writes a result's certificate and witness, and returns the names of those files that could be written."""
-    stem, written = file_name(case), []
+    stem, written = file_name(case) if result.instance else witness_stem(case, result.claim), []
     files = {stem + ending: text for ending, text in (result.rendering.files if result.rendering else {}).items()}
     if result.certificate:
         files[certificate_name(result.case, result.claim)] = records.stored(result.certificate)
@@ -68,7 +68,8 @@ def set_aside(folder: OutputFolder, case: Checked, written: Collection[str]) -> 
         path for path in folder.path.glob(f"{glob.escape(stem)}.*") if path.name not in written and path.is_file()
     )
     old = list(_outdated([path for path in left if path.match("*.cert.json")], case))
-    old += [path for path in left if case.results and path.name in (f"{stem}.witness.tex", f"{stem}.witness.py")]
+    judged = {witness_stem(case.name, result.claim) for result in case.results}
+    old += [path for path in left if path.name in {f"{x}.witness.{end}" for x in judged for end in ("tex", "py")}]
     for path in old:
         folder.set_aside(path.name)
 

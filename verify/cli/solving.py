@@ -2,15 +2,18 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from lemmalab.verify import equations, errors
 from lemmalab.verify.cli.reply import Reply, kept_lines
 from lemmalab.verify.engine import solve as solver
+from lemmalab.verify.engine.judge import FOR
 from lemmalab.verify.files.case_files import load_case, locate, read_text
 from lemmalab.verify.files.ownership import OutputFolder
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import wrapped
+from lemmalab.verify.runs.workers import Workers
 
 
 def solve(path: Path) -> Reply:
@@ -19,8 +22,17 @@ def solve(path: Path) -> Reply:
     return Reply(records.solution(solution), tables.solution_lines(solution))
 
 
-def derive(subject: str | None, output: Path | None, *, fragment: bool, check: bool) -> Reply:
-    """All topics; one topic; or a case's own claims with their proofs, its family's topics and its numbers."""
+def derive(
+    subject: str | None,
+    output: Path | None,
+    seed: int,
+    budget: int | None,
+    workers: Workers,
+    *,
+    fragment: bool,
+    check: bool,
+) -> Reply:
+    """All topics; one topic; a case's own claims, its family's topics and its numbers; or a folder's own claims."""
     if output and output.suffix.lower() == ".toml":
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
     if output and not check:
@@ -28,9 +40,11 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
         folder.reserve(output.name)
     if check and output is None:
         raise errors.InvalidInput("--check compares with a file; name it with -o")
-    derived = equations.derive(subject)
+    derived = replace(equations.derive(subject, seed=seed, budget=budget), workers=workers)
     text, checks = derived.latex(fragment=fragment), Counter(equation.check for equation in derived)
     record = {"topics": list(derived.topics), "proofs": len(derived.proofs), "steps": dict(checks)}
+    results = [result for each in derived.checked for result in each.results]
+    record["claims"] = [{"case": x.case, "claim": x.claim, "verdict": x.verdict.word} for x in results]
     code = errors.CONTRADICTED if derived.rejected else 0
     if output is None:
         return Reply({**record, "latex": text}, verbatim=text, code=code)
@@ -44,4 +58,7 @@ def derive(subject: str | None, output: Path | None, *, fragment: bool, check: b
         )
     folder.write(output.name, text)
     wrote = wrapped(f"Wrote {output}. Steps: {derived.tally}." if checks else f"Wrote {output}.")
-    return Reply({**record, "output": str(output)}, [wrote, *kept_lines(folder.kept)], code=code)
+    doubtful = [
+        wrapped(f"{x.claim} is {x.verdict.word}, and is marked so.") for x in results if x.verdict.word not in FOR
+    ]
+    return Reply({**record, "output": str(output)}, [wrote, *doubtful, *kept_lines(folder.kept)], code=code)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from lemmalab.theory.core.claim import Claim
@@ -15,6 +16,7 @@ from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel.verdict import Word
 
 Unsolved = Literal["none", "undecided"]
+SHORT_FORM = "claim"  # the id of a claim whose keys stand at the top of its file
 ROUNDED = "the data hold binary floats, which are read exactly, so their rounding may be the cause"
 
 
@@ -22,16 +24,23 @@ ROUNDED = "the data hold binary floats, which are read exactly, so their roundin
 class Written:
     """A claim that a user wrote, with the quantities that it needs.
 
-    `heading` is its title in a document. Only a claim with `vars` has `proof` and `without`.
-    `proof` looks for one. `without` drops the assumption at a position.
+    `heading` is its title in a document, and `budget` that of its search, if the file sets one. `uses` and `steps` are
+    the ids of what its author's proof rests on. Only a claim with `vars` has the three functions.
+    `proof` looks for one. `without` drops the assumption at a position. `as_proved` gives the statement with no upper
+    end to any size for which its proof needs none.
     """
 
     claim: Claim
     heading: str
     quantities: tuple[Quantity, ...]
     statement: Statement
+    source: str = ""
+    budget: int | None = None
+    uses: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
     proof: Callable[[], list[Derivation] | None] | None = None
     without: Callable[[int], "Written"] | None = None
+    as_proved: Callable[[], Statement] | None = None
 
     @property
     def universal(self) -> bool:
@@ -92,15 +101,38 @@ class Case:
         return claims[identifier]
 
     @property
+    def stated(self) -> tuple[Written, ...]:
+        """The user's claims, without the steps of their proofs."""
+        steps = {name for each in self.written for name in each.steps}
+        return tuple(each for each in self.written if each.claim.id not in steps)
+
+    def own(self, claim: Claim) -> Written | None:
+        """The claim as the user wrote it; None for one of the family's."""
+        return next((each for each in self.written if each.claim is claim), None)
+
+    @cached_property
+    def rests_on(self) -> Mapping[str, tuple[str, ...]]:
+        """For each of the user's claims, the ids of all that its author's proof uses, directly or not."""
+        found: dict[str, tuple[str, ...]] = {}
+        for each in self.written:
+            below = (other for name in (*each.uses, *each.steps) for other in (*found.get(name, ()), name))
+            found[each.claim.id] = tuple(dict.fromkeys(below))
+        return found
+
+    @property
     def quantities(self) -> tuple[Quantity, ...]:
-        """The family's quantities, and those that the user's claims add."""
-        return (*self.family.quantities, *(quantity for each in self.written for quantity in each.quantities))
+        """The family's quantities, and those that the user's claims add. No variable takes a name from the family."""
+        taken = {each.symbol.name for each in self.family.quantities}
+        added = (quantity for each in self.written for quantity in each.quantities)
+        return (*self.family.quantities, *(each for each in added if each.symbol.name not in taken))
 
     def _repr_markdown_(self) -> str:
         """For notebooks: the claims that the user wrote."""
-        return "\n\n".join(
-            [f"**{lemma.as_text(self.title)}**", *(lemma.markdown(each.statement) for each in self.written)]
-        )
+        parts = [f"**{lemma.as_text(self.title)}**"]
+        for each in self.stated:
+            heading = [] if each.heading == self.title else [f"*{lemma.as_text(each.heading)}*"]
+            parts += [*heading, lemma.markdown(each.statement)]
+        return "\n\n".join(parts)
 
     def document(self) -> dict[str, Any]:
         """The data as JSON values, which `parse_case` reads back exactly. It refers to no file."""

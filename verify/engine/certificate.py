@@ -96,7 +96,7 @@ def recheck_on(case: Case, document: Mapping[str, Any]) -> Recheck:
     if claim is None or document["verdict"] not in CERTIFIABLE or document["bits"] not in case.family.precisions:
         return rejected("no certificate is issued for this claim, verdict or precision")
     found = Judge(case, stored=stored).at(claim, document["bits"])
-    if afresh and found.verdict.word == "proved" and any(each.claim is claim for each in case.written):
+    if afresh and found.verdict.word == "proved" and case.own(claim):
         found = _with_definedness(case, claim, found)
     if found.verdict.word != document["verdict"]:
         causes = "; ".join(filter(None, (found.verdict.reason, found.verdict.tie)))

@@ -1,7 +1,7 @@
 """Judging the claims of a case, for `lemmalab check`, the pytest plugin and `assert_holds`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from lemmalab.theory.language.lemma import as_text, marked
 from lemmalab.theory.latex.claims import Span, concluded, spans
 from lemmalab.verify import errors
 from lemmalab.verify.engine import certificate
-from lemmalab.verify.engine.case import Case
+from lemmalab.verify.engine.case import Case, Written
 from lemmalab.verify.engine.family import Family, NoData, Quantity
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import AGAINST, FOR, Judge, miss, scope
@@ -28,8 +28,8 @@ from lemmalab.verify.kernel.verdict import Verdict, Word
 class Result:
     """The verdict of one claim on one case.
 
-    `miss` is its exit code, which is 0 if it is as expected. `gaps` are the ids of the steps in its published proof
-    that are false in general.
+    `miss` is its exit code, which is 0 if it is as expected. `gaps` are the ids of what its author's proof
+    rests on and is false in general: known to be so for a bundled claim, or refuted in the same run for a user's.
     """
 
     case: str
@@ -53,6 +53,7 @@ class Result:
     standing: Standing = "yours"
     mathematics: tuple[Span, ...] = ()
     used_by: tuple[str, ...] = ()
+    rests_on: tuple[str, ...] = ()  # for a user's claim: the claims that it uses and its steps, and theirs
     quoted_text: Mapping[str, str] = field(default_factory=dict)  # the plain text behind parts of `mathematics`
 
     @property
@@ -96,7 +97,10 @@ class Checked:
 
 @dataclass(frozen=True)
 class Request:
-    """Which claims to judge (all, if none is named), and how. `out` is where earlier runs may have saved witnesses."""
+    """Which claims to judge (all, if none is named), and how. `out` is where earlier runs may have saved witnesses.
+
+    `saved` has the witnesses that were found there, by their claims' ids.
+    """
 
     claims: tuple[str, ...] = ()
     options: Options = field(default_factory=Options)
@@ -104,15 +108,26 @@ class Request:
     out: Path | None = None
     drop: bool = False  # also search with each hypothesis left out
     gate: bool = False  # also fail a case that has no solution, or on which nothing is checked
+    saved: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def chosen(self, case: Case) -> tuple[Claim, ...]:
         """The claims to judge on the case."""
         return tuple(claim for claim in case.claims if claim.id in self.claims) if self.claims else case.usual_claims
 
+    def options_for(self, written: Written) -> Options:
+        """Those of one claim's search. A budget that the run asks for comes before the file's."""
+        return replace(
+            self.options, budget=self.options.budget or written.budget, saved=self.saved.get(written.claim.id)
+        )
+
 
 def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Result:
-    """Judges one claim."""
+    """Judges one claim. One with variables has a judge of its own, so that no other claim can change its search."""
+    written = case.own(claim)
+    if written and written.universal:
+        judge = Judge(case, request.options_for(written))
     judgement = judge(claim)
+    users = (other.id for other in case.claims if claim.id in _rests_on(case, other))
     expected = case.expect.get(claim.id)
     asked = claim.id in request.claims or case.asks(claim)
     return Result(
@@ -130,12 +145,23 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         rendering=render(case, claim, judgement.verdict),
         search=judgement.verdict.search,
         statement=claim.statement,
-        source=str(claim.source or ""),
+        source=written.source if written else str(claim.source or ""),
         standing=claim.standing,
         mathematics=_mathematics(case, claim) if request.certify else (),
         quoted_text=quoted_text(case) if request.certify else {},
-        used_by=tuple(other.id for other in case.claims if claim.id in (step.id for step in _steps(other))),
+        used_by=tuple(users),
+        rests_on=case.rests_on.get(claim.id, ()),
     )
+
+
+def _rests_on(case: Case, claim: Claim) -> Sequence[str]:
+    return case.rests_on.get(claim.id) or [step.id for step in _steps(claim)]
+
+
+def with_gaps(results: Sequence[Result]) -> tuple[Result, ...]:
+    """The results of one case, in which each of the user's claims names the refuted ones that its proof rests on."""
+    refuted = {each.claim for each in results if each.verdict.word == "refuted"}
+    return tuple(replace(each, gaps=(*each.gaps, *(x for x in each.rests_on if x in refuted))) for each in results)
 
 
 def _steps(claim: Claim) -> list[Claim]:
@@ -144,7 +170,7 @@ def _steps(claim: Claim) -> list[Claim]:
 
 
 def _mathematics(case: Case, claim: Claim) -> tuple[Span, ...]:
-    for written in (each for each in case.written if each.claim is claim):
+    if written := case.own(claim):
         return spans(marked(written.statement))
     formulas = {each.symbol: each.rule for each in case.quantities}
     known = {symbol: rule for symbol, rule in {**formulas, **claim.setting}.items() if isinstance(rule, Term)}
@@ -158,16 +184,13 @@ def check_alone(name: str, claim: Claim, quantities: Sequence[Quantity], extent:
     return check_claim(case, claim, Judge(case), Request((claim.id,)))
 
 
-def _without_each_hypothesis(case: Case, request: Request) -> dict[str, Result]:
-    results = {}
-    for written in case.written:
-        for position, line in enumerate(written.statement.assumptions if written.without else ()):
-            assert written.without is not None
+def _without_each_hypothesis(case: Case, claim: Claim, request: Request) -> dict[str, Result]:
+    results, written = {}, case.own(claim)
+    if written and written.without:
+        for position, line in enumerate(written.statement.assumptions):
             weaker = replace(case, written=(written.without(position),), expect={})
-            judge = Judge(weaker, replace(request.options, saved=None))
-            results["; ".join(link.text for link in line)] = check_claim(
-                weaker, weaker.written[0].claim, judge, Request()
-            )
+            result = check_claim(weaker, weaker.written[0].claim, Judge(weaker), Request(options=request.options))
+            results["; ".join(link.text for link in line)] = result
     return results
 
 
@@ -181,23 +204,25 @@ def nothing_checked(case: Case, results: Iterable[Result]) -> Unresolved | None:
     )
 
 
-def check_case(case: Case, request: Request) -> Checked:
-    """Judges the requested claims. A crash in one is reported, and the others go on."""
+def check_case(case: Case, request: Request, share: Collection[str] | None = None) -> Checked:
+    """Judges the requested claims, or a worker's `share` of them. A crash in one is reported, and the others go on."""
     judge, results, failures = Judge(case, request.options), [], []
-    for claim in request.chosen(case):
+    chosen = request.chosen(case)
+    for claim in (each for each in chosen if share is None or each.id in share):
         try:
             result = check_claim(case, claim, judge, request)
             holds = request.drop and result.verdict.word in FOR
-            results.append(replace(result, dropped=_without_each_hypothesis(case, request)) if holds else result)
+            results.append(replace(result, dropped=_without_each_hypothesis(case, claim, request)) if holds else result)
         except Exception as error:
             failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
-    if request.gate and results and not failures:
+    if request.gate and chosen and not failures:
         try:
-            if failure := solvability_failure(case, judge, whole=not request.claims) or nothing_checked(case, results):
+            idle = None if any(map(case.asks, chosen)) else nothing_checked(case, results)
+            if failure := solvability_failure(case, judge, whole=not request.claims) or idle:
                 failures.append(failure)
         except Exception as error:
             failures.append(errors.internal(error, case.name))
-    return Checked(case.name, case.title, tuple(results), tuple(failures))
+    return Checked(case.name, case.title, with_gaps(results), tuple(failures))
 
 
 def exit_code(checked: Sequence[Checked]) -> int:

@@ -8,6 +8,7 @@ from flint import ctx
 
 from lemmalab.theory.core.claim import Claim, Kind
 from lemmalab.verify.engine.case import ROUNDED, Case
+from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Instance, Options, Stored
 from lemmalab.verify.errors import CONTRADICTED, UNDECIDED
 from lemmalab.verify.kernel import verdict as kernel
@@ -65,14 +66,17 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
     """The lines that qualify a verdict: what it covers, its source, and the results that it takes on trust."""
     word = judgement.verdict.word
     extent = "every instance" if word == "proved" else case.family.extent
-    if word == "refuted" and claim.id in case.universal_claims:
-        extent = "the witness"
+    written = case.own(claim)
+    if written and written.universal and word not in ("proved", "not-applicable"):
+        extent = "the witness" if word == "refuted" else NO_MODEL.extent
+        extent += "" if case.family is NO_MODEL else f", on {case.family.extent}"
     if word in ("certified", "refuted", "not-applicable") and case.data is not None:
         extent += f", in exact and {judgement.bits}-bit ball arithmetic"
     origins = {"as printed": "as printed in", "repaired": "our repair of", "ours": "our own statement, on"}
     return (
         extent,
         f"{origins[claim.standing]} {claim.source}" if claim.source else "as you wrote it",
+        *([f"from {written.source}"] if written and written.source else []),
         *claim.reading,
         *(f"cited: {text}" for text in judgement.cited),
         *judgement.verdict.notes,

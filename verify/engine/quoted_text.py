@@ -27,6 +27,6 @@ def quoted_text(case: Case) -> dict[str, str]:
 def _lines(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    else:
+    elif isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _lines(each)

@@ -30,7 +30,7 @@ def witness_text(witness: Mapping[str, Any]) -> str:
 
 def render(case: Case, claim: Claim, verdict: Verdict) -> Rendering | None:
     """Renders a claim that the user wrote, with its counterexample if it has one. Returns None for any other claim."""
-    written = next((each for each in case.written if each.claim is claim), None)
+    written = case.own(claim)
     if written is None:
         return None
     statement, witness = written.statement, dict(verdict.witness)

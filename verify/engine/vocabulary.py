@@ -68,7 +68,8 @@ class CaseVocabulary:
         symbol = Symbol(f"{name}{list(members)}", latex, "", shape, symmetric=item.symbol.symmetric)
 
         def rule(at: View) -> object:
-            placed = reduce(lambda each, pair: each.at(*pair), zip(indices, members, strict=True), at)
+            whole = at.instance.view  # in which no variable of the claim hides a name of the model's own
+            placed = reduce(lambda each, pair: each.at(*pair), zip(indices, members, strict=True), whole)
             return placed.given(item.setting or {})[item.symbol]
 
         self.quantities[symbol] = QuantityAt(symbol, rule, members=members)

@@ -1,69 +1,131 @@
-"""The claims that a case file states: `[[claim]]` tables, or one claim whose keys stand at the top of a statement."""
+"""The claims that a case file states: `[[claim]]` tables that share the file's notation, or one claim at the top."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
+from lemmalab.theory.core.spelling import unknown
+from lemmalab.theory.language.paper import PlacedLine, placed, read_lines
 from lemmalab.theory.language.statement import StatementError
-from lemmalab.verify.engine.case import Case, Written
+from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
 from lemmalab.verify.engine.family import NO_MODEL, Family
-from lemmalab.verify.files.fields import Name, Table
+from lemmalab.verify.engine.vocabulary import CaseVocabulary
+from lemmalab.verify.files.fields import Name, Table, whole
 from lemmalab.verify.statements import ClaimText, read_claim
 
 MOST_CLAIMS = 200
+MOST_STEPS = 50
 
 
-class _TopLevelClaim(Table):
-    """The keys of a statement file. Its claim has the id `claim`."""
+def _relations(value: Any) -> str | list[str]:
+    if isinstance(value, list | tuple) and value and all(isinstance(each, str) for each in value):
+        return list(value)
+    if not isinstance(value, str):
+        raise ValueError("must be text in quotes: a relation, or a list of one or more")
+    return value
 
-    vars: tuple[str, ...]
+
+class _Shared(Table):
+    """The keys that a file may set for all its claims, and each claim for itself."""
+
+    vars: tuple[str, ...] = ()
+    random: tuple[str, ...] = ()
+    exists: tuple[str, ...] = ()
     let: tuple[str, ...] = ()
     assume: tuple[str, ...] = ()
-    claim: str
-
-    def read(self, case: Case) -> tuple[Written, ...]:
-        return (read_claim(case, ClaimText("claim", case.title, **dict(self))),)
+    source: str = ""
+    budget: Annotated[int | None, whole(1)] = None
 
 
-class _ClaimTable(Table):
+class _Claim(_Shared):
+    """The keys of one claim. In the short form they stand at the top of the file."""
+
+    claim: Annotated[str | list[str], PlainValidator(_relations)]
+    steps: tuple[str, ...] = Field((), max_length=MOST_STEPS)
+    uses: tuple[str, ...] = ()
+
+
+class _ClaimTable(_Claim):
     """One `[[claim]]`."""
 
     id: Name
-    claim: str
-    let: tuple[str, ...] = ()
-    assume: tuple[str, ...] = ()
+    title: str = ""
 
 
-class _ClaimTables(Table):
-    """All the `[[claim]]` tables of a case."""
+class _Paper(_Shared):
+    """A file with `[[claim]]` tables."""
 
     claim: list[_ClaimTable] = Field(default_factory=list, max_length=MOST_CLAIMS)
-
-    def read(self, case: Case) -> tuple[Written, ...]:
-        found: dict[str, Written] = {}
-        for position, table in enumerate(self.claim):
-            if table.id in found or any(table.id == claim.id for claim in case.family.claims):
-                raise StatementError(("claim", position, "id"), f"'{table.id}' is already a claim's id; choose another")
-            try:
-                found[table.id] = read_claim(case, ClaimText(heading=table.id, **dict(table)))
-            except StatementError as error:
-                raise StatementError(("claim", position, *error.location), str(error)) from None
-        return tuple(found.values())
-
-
-def _layout(family: Family) -> type[_TopLevelClaim | _ClaimTables]:
-    return _TopLevelClaim if family is NO_MODEL else _ClaimTables
 
 
 def claim_keys(family: Family) -> list[str]:
     """The top-level keys in which a file of this model states its own claims."""
-    return list(_layout(family).model_fields)
+    return [key for key in _Claim.model_fields if key not in family.schema.model_fields]
 
 
 def with_own_claims(case: Case, document: Mapping[str, Any]) -> Case:
     """The case with the claims that the document states. Raises `ValidationError` or `StatementError`."""
     keys = {key: document[key] for key in claim_keys(case.family) if key in document}
-    stated = _layout(case.family).model_validate(keys)
-    return replace(case, written=stated.read(case), claim_keys=stated.model_dump(exclude_unset=True, mode="json"))
+    claims = keys.get("claim")
+    stated: _Paper | _Claim
+    if isinstance(claims, dict | list | tuple) and (isinstance(claims, dict) or any(type(x) is dict for x in claims)):
+        for key in keys.keys() - _Paper.model_fields.keys():
+            raise StatementError((key,), "belongs to one claim; move it into that claim's [[claim]] table")
+        stated = _Paper.model_validate(keys)
+        written = _of_paper(case, stated)
+    elif case.family is not NO_MODEL and keys in ({}, {"claim": []}):
+        stated, written = _Paper.model_validate(keys), []
+    else:
+        stated = _Claim.model_validate(keys)
+        text = _text(stated, SHORT_FORM, case.title, (), [])
+        written = _with_steps(case, replace(text, title=""), stated.steps, [])
+    return replace(case, written=tuple(written), claim_keys=stated.model_dump(exclude_unset=True, mode="json"))
+
+
+def _text(table: _Claim, name: str, heading: str, place: tuple[str | int, ...], shared: list[PlacedLine]) -> ClaimText:
+    lines = (*shared, *placed(dict(table), *place, required=True))
+    return ClaimText(name, heading, "", table.claim, (*place, "claim"), lines, table.source, table.budget, table.uses)
+
+
+def _of_paper(case: Case, paper: _Paper) -> list[Written]:
+    # A fault in a shared line is one even if no claim uses the line.
+    read_lines(placed(dict(paper), required=True), "0 == 0", ("claim",), CaseVocabulary(case))
+    shared, found = placed(dict(paper), required=False), list[Written]()
+    for position, table in enumerate(paper.claim):
+        text = _text(table, table.id, table.title or table.id, ("claim", position), shared)
+        text = replace(
+            text, title=table.title, source=table.source or paper.source, budget=table.budget or paper.budget
+        )
+        try:
+            found += _with_steps(case, text, table.steps, found)
+        except StatementError as error:
+            if error.location[0] == "claim":
+                raise
+            where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in error.location)
+            raise StatementError(("claim", position), f"its lines clash with the file's {where}: {error}") from None
+    return found
+
+
+def _with_steps(case: Case, text: ClaimText, steps: Sequence[str], earlier: Sequence[Written]) -> list[Written]:
+    """The steps of the claim's proof, and then the claim."""
+    place, known = text.location[:-1], [claim.id for claim in (*case.family.claims, *(x.claim for x in earlier))]
+    for position, name in enumerate(text.uses):
+        if name not in known:
+            advice = unknown("claim", name, known) if known else f"unknown claim '{name[:40]}'"
+            raise StatementError((*place, "uses", position), f"a claim may use only earlier ones: {advice}")
+    step_texts = list(_steps(text, steps))
+    for each in (text, *step_texts):
+        if each.id in known:
+            raise StatementError((*place, "id"), f"'{each.id}' is already a claim's id; choose another")
+    return read_claim(case, text, step_texts)
+
+
+def _steps(text: ClaimText, steps: Sequence[str]) -> Iterator[ClaimText]:
+    """A step has the claim's hypotheses, and only those of its other lines that it uses."""
+    lines = tuple(replace(line, required=line.key == "assume") for line in text.lines)
+    for number, step in enumerate(steps, start=1):
+        title, location = f"step {number} of the proof of {text.id}", (*text.location[:-1], "steps", number - 1)
+        name = f"{text.id}.step{number}"
+        yield replace(text, id=name, heading=name, title=title, claim=step, location=location, lines=lines, uses=())

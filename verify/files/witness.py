@@ -5,22 +5,36 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lemmalab.verify.engine.case import SHORT_FORM, Case
 from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.case_files import read_json
-from lemmalab.verify.files.output import file_name
+from lemmalab.verify.files.output import file_name, witness_stem
+
+_DEEPEST = 8  # levels of lists and objects in a witness
 
 
-def saved_witness(name: str, path: Path | None, out: Path | None = None) -> Mapping[str, Any] | None:
-    """The witness in the output folder, or else the one beside the case file. The kernel checks it again."""
-    places = [*([out / (file_name(name) + SUFFIX)] if out else []), *([path.with_suffix(SUFFIX)] if path else [])]
+def saved_witnesses(case: Case, path: Path, out: Path | None = None) -> dict[str, Mapping[str, Any]]:
+    """By claim: the witness in the output folder, or else the one beside the case file. The kernel checks it again."""
+    found = {}
+    for claim in case.universal_claims:
+        beside = path.with_suffix(SUFFIX if claim == SHORT_FORM else f".{file_name(claim)}{SUFFIX}")
+        if witness := saved_witness(*([out / (witness_stem(case.name, claim) + SUFFIX)] if out else []), beside):
+            found[claim] = witness
+    return found
+
+
+def saved_witness(*places: Path) -> Mapping[str, Any] | None:
+    """The witness in the first of these files that exists."""
     found = next((read_json(place, "delete it to search again") for place in places if place.is_file()), None)
-    return {key: _as_written(value) for key, value in found.items()} if isinstance(found, dict) else None
+    return _as_written(found) if isinstance(found, dict) else None
 
 
 def _as_written(value: Any, depth: int = 0) -> Any:
     """Turns each number back into a rational string, in case an editor or a spreadsheet made it a decimal."""
-    if isinstance(value, list) and depth < 2:
+    if isinstance(value, dict) and depth < _DEEPEST:
+        return {key: _as_written(each, depth + 1) for key, each in value.items()}
+    if isinstance(value, list) and depth < _DEEPEST:
         return [_as_written(each, depth + 1) for each in value]
     with suppress(ValueError):
         return str(numbers.number(value))

@@ -21,9 +21,9 @@ from lemmalab.verify.provers.boxes import box_proof
 _MOST_WORK = 4 * SECOND
 
 
-def prove(statement: Statement) -> Any:
+def prove(statement: Statement, within: Budget | None = None) -> Any:
     """A proof that `check_statement` accepts, or None. No one route may take all the work."""
-    budget, proof = Budget(_MOST_WORK), []
+    budget, proof = Budget(_MOST_WORK, within), []
     for link in statement.claim:
         for position, route in enumerate(routes(statement, link)):
             goal = route.goal

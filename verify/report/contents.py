@@ -130,6 +130,7 @@ def _facts(result: Result) -> Iterator[tuple[str, Sequence[str]]]:
     if verdict.vacuous:
         yield "Vacuous", ["The bound is no better than a trivial one."]
     yield "Scope", result.scope
+    yield "Its author's proof", [f"rests on {', '.join(result.rests_on)}"] if result.rests_on else []
     yield "Gap", [f"Its proof rests on {step}, which is false in general." for step in result.gaps]
     yield (
         "Used by",

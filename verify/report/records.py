@@ -65,6 +65,7 @@ def result(checked: Result) -> dict[str, Any]:
         ],
         "kind": checked.kind,
         "gaps": list(checked.gaps),
+        **({"rests_on": list(checked.rests_on)} if checked.rests_on else {}),
         "expected": checked.expected,
         "as_expected": not checked.miss,
     }

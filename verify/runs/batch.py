@@ -1,5 +1,6 @@
 """Checking many case files, and long searches, as parts that workers share."""
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -10,11 +11,11 @@ from typing import Any
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify import errors
 from lemmalab.verify.engine.case import Case
-from lemmalab.verify.engine.check import Checked, Request, Result, check_case
-from lemmalab.verify.engine.family import catalogue
+from lemmalab.verify.engine.check import Checked, Request, Result, check_case, with_gaps
+from lemmalab.verify.engine.family import NO_MODEL, catalogue
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import load_case
-from lemmalab.verify.files.witness import saved_witness
+from lemmalab.verify.files.witness import saved_witnesses
 from lemmalab.verify.runs.workers import Workers
 
 LONGEST_PART = 1_500_000  # evaluations of a search
@@ -24,17 +25,18 @@ _DECISIVE = ("refuted", "proved", "suspect", "supported")
 
 @dataclass(frozen=True)
 class Loaded:
-    """A case file, with the witness that was saved for it."""
+    """A case file, with the witnesses that were saved for its claims."""
 
-    path: Path
+    path: Path | None
     case: Case
-    saved: Mapping[str, Any] | None
+    saved: Mapping[str, Mapping[str, Any]]
 
 
 def _loaded(name: str, path: Path, out: Path | None) -> Loaded | Checked:
     """A fault in the file is returned, not raised, so that it stops no other."""
     try:
-        return Loaded(path, load_case(path, name), saved_witness(name, path, out))
+        case = load_case(path, name)
+        return Loaded(path, case, saved_witnesses(case, path, out))
     except InvalidInput as error:
         return Checked(name, name, (), (error,), path)
     except Exception as error:
@@ -55,15 +57,22 @@ def load_files(files: Mapping[str, Path], request: Request) -> list[Loaded | Che
     return loaded
 
 
-def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request]]:
-    """The tasks for one case. A search with a large budget is split into parts with independent random numbers."""
-    case, options = loaded.case, replace(request.options, saved=loaded.saved)
-    if not case.universal_claims or not options.budget or options.budget <= LONGEST_PART:
-        return [(case, replace(request, options=options))]
-    count = min(-(-options.budget // LONGEST_PART), MOST_PARTS)
-    return [
-        (case, replace(request, options=replace(options, budget=options.budget // count, part=i))) for i in range(count)
-    ]
+def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request, tuple[str, ...]]]:
+    """The tasks for one case: one for the claims that share its quantities, and one for each search.
+
+    A search with a large budget is split into parts with independent random numbers.
+    """
+    case, chosen = loaded.case, [claim.id for claim in request.chosen(loaded.case)]
+    shared = tuple(name for name in chosen if name not in case.universal_claims)
+    tasks = [] if case.family is NO_MODEL else [(case, request, shared)]
+    for written in (each for each in case.written if each.universal and each.claim.id in chosen):
+        name, budget = written.claim.id, request.options_for(written).budget
+        own = replace(request, gate=False, saved={name: loaded.saved[name]} if name in loaded.saved else {})
+        count = min(-(-(budget or 1) // LONGEST_PART), MOST_PARTS)
+        for part in range(count):
+            options = replace(request.options, budget=budget and budget // count, part=part)
+            tasks.append((case, replace(own, options=options), (name,)))
+    return tasks
 
 
 def _strongest(results: Sequence[Result]) -> Result:
@@ -86,11 +95,14 @@ def _strongest(results: Sequence[Result]) -> Result:
     return replace(best, search=best.search and {**best.search, **totals, **tightness}, scope=(*best.scope, note))
 
 
-def _merged(parts: Sequence[Checked]) -> Checked:
-    whole = next((each for each in parts if each.failures), None)
-    if whole or len(parts) == 1:
-        return whole or parts[0]
-    return replace(parts[0], results=tuple(map(_strongest, zip(*(each.results for each in parts), strict=True))))
+def _merged(loaded: Loaded, parts: Sequence[Checked]) -> Checked:
+    """The results in the order of the case's claims."""
+    case, found = loaded.case, defaultdict[str, list[Result]](list)
+    for result in (result for part in parts for result in part.results):
+        found[result.claim].append(result)
+    results = [own[0] if len(own) == 1 else _strongest(own) for claim in case.claims if (own := found[claim.id])]
+    failures = {str(failure): failure for part in parts for failure in part.failures}
+    return Checked(case.name, case.title, with_gaps(results), tuple(failures.values()), loaded.path)
 
 
 def check_files(
@@ -105,6 +117,6 @@ def check_files(
     with closing(workers.each(check_case, tasks, progress(len(tasks)))) as finished:
         for each, own in zip(loaded, parts, strict=True):
             if isinstance(each, Loaded):
-                yield replace(_merged(list(islice(finished, len(own)))), path=each.path)
+                yield _merged(each, list(islice(finished, len(own))))
             else:
                 yield each

@@ -1,0 +1,111 @@
+"""One claim of a paper as a statement: its own lines, after those of the file's lines that it uses."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import sympy
+
+from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.language import conditions
+from lemmalab.theory.language.elaborate import Vocabulary
+from lemmalab.theory.language.reading import read_statement
+from lemmalab.theory.language.statement import Statement, StatementError
+from lemmalab.theory.language.tokens import LanguageError, tokens_of
+
+KEYS = ("vars", "random", "exists", "let", "assume")
+
+
+@dataclass(frozen=True)
+class PlacedLine:
+    """A line under one of the `KEYS`, and where it stands in its file. A `required` one is read even if unused."""
+
+    key: str
+    text: str
+    location: tuple[str | int, ...]
+    required: bool
+
+
+def placed(table: Mapping[str, Sequence[str]], *place: str | int, required: bool) -> list[PlacedLine]:
+    """The lines of the table at this place. A hypothesis is always required, since it may exclude any point."""
+    return [
+        PlacedLine(key, text, (*place, key, position), required or key == "assume")
+        for key in KEYS
+        for position, text in enumerate(table[key])
+    ]
+
+
+def names(key: str, text: str) -> tuple[set[str], set[str]]:
+    """The names that a line introduces, and all others that it may refer to. A fault is left for the parser."""
+    introduced, parameters, others, depth = set[str](), set[str](), set[str](), 0
+    in_head = key not in ("assume", "claim")
+    with suppress(LanguageError):
+        for token in (read := tokens_of(text)):
+            if token.kind == "mark":
+                depth += (token.text in ("(", "[")) - (token.text in (")", "]"))
+                in_head = in_head and (depth > 0 or token.text not in (":", "in", "=", "~"))
+            elif token.kind == "name" and in_head and not depth:
+                introduced.add(token.text)
+            elif token.kind == "name":
+                is_parameter = in_head and key == "let" and read[1].text == "("
+                (parameters if is_parameter else others).add(token.text)
+    return introduced, others - parameters
+
+
+def _in_use(lines: Sequence[PlacedLine], relations: Sequence[str]) -> tuple[list[PlacedLine], set[str]]:
+    """The lines that the relations and the required lines need; and the idle names that those lines also declare."""
+    named = {line: names(line.key, line.text) for line in lines}
+    used = {name for text in relations for name in names("claim", text)[1]}
+    kept: set[PlacedLine] = set()
+    while more := [each for each in lines if each not in kept and (each.required or named[each][0] & used)]:
+        kept.update(more)
+        for line in more:
+            introduced, others = named[line]
+            used |= others | introduced if line.required else others
+    return [line for line in lines if line in kept], {name for line in kept for name in named[line][0]} - used
+
+
+def read_lines(
+    lines: Sequence[PlacedLine], claim: str | Sequence[str], location: tuple[str | int, ...], vocabulary: Vocabulary
+) -> Statement:
+    """The statement of the claim that stands at `location`. Raises `StatementError`, with a location in the file."""
+    kept, idle = _in_use(lines, [claim] if isinstance(claim, str) else claim)
+    under = {key: [line for line in kept if line.key == key] for key in KEYS}
+    text = {key: [line.text for line in own] for key, own in under.items()}
+    try:
+        statement = read_statement(
+            text["vars"], text["let"], text["assume"], claim, vocabulary, random=text["random"], exists=text["exists"]
+        )
+    except StatementError as error:
+        raise StatementError(_in_file(error.location, under, location), str(error)) from None
+    variables = tuple(each for each in statement.variables if each.symbol.name not in idle)
+    return conditions.prepared(replace(statement, variables=variables))
+
+
+def _in_file(
+    fault: tuple[str | int, ...], under: Mapping[str, Sequence[PlacedLine]], claim: tuple[str | int, ...]
+) -> tuple[str | int, ...]:
+    match fault:
+        case ("claim", *position):
+            return (*claim, *position)
+        case (str(key), int(position)):
+            return under[key][position].location
+    return fault
+
+
+def growing_sizes(statement: Statement) -> list[str]:
+    """The integers that are dimensions, and that make no size smaller by growing."""
+    terms = (*subterms(*statement.sides), *(each.symbol for each in statement.variables))
+    sizes = {size for term in terms for size in term.shape}
+    falling = [size for size in sizes if any(number < 0 for number in size.atoms(sympy.Number))]
+    growing, unsafe = ({letter.name for size in own for letter in size.free_symbols} for own in (sizes, falling))
+    return sorted(growing - unsafe)
+
+
+def without_upper_end(statement: Statement, name: str) -> Statement:
+    """The statement in which this variable has no upper end."""
+    variables = (
+        replace(each, interval=replace(each.interval, high=None)) if each.symbol.name == name else each
+        for each in statement.variables
+    )
+    return replace(statement, variables=tuple(variables))
