@@ -1,21 +1,22 @@
 """A statement as a paper would print it, so that its author sees what was understood; and a witness against it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
 from lemmalab.theory.core.generators import unpacked
 from lemmalab.theory.core.terms import Defined, Number, Term
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.notation import LemmaNotation
-from lemmalab.theory.language.statement import Line, Statement
+from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.latex.claims import DISPLAY
 from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
-from lemmalab.theory.latex.text import escape
 from lemmalab.theory.operations.generators import print_loops
 
 _WORDS = {
@@ -50,8 +51,16 @@ def _declaration(variables: list[Variable], notation: LemmaNotation) -> str:
     if first.kind == "integer":
         numbers = r"\mathbb{Z}" if first.interval == Interval() else rf"\mathbb{{Z}} \cap {numbers}"
     sizes = notation.sizes(first.symbol)
-    names = ", ".join(latex(notation(each.symbol)) for each in variables)
-    return rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$ {_WORDS.get(first.kind, '')}".rstrip()
+    names = ", ".join(latex(notation(unpacked(each.members)[1] if each.members else each.symbol)) for each in variables)
+    loops = unpacked(notation(first.members))[0] if first.members else ()
+    words = (_WORDS.get(first.kind), loops and f"for ${print_loops(loops)}$")
+    return " ".join([rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$", *filter(None, words)])
+
+
+def _likeness(variable: Variable) -> object:
+    """Variables that are alike in this share a declaration."""
+    loops = print_loops(unpacked(variable.members)[0]) if variable.members else ""
+    return variable.kind, variable.interval, variable.symbol.shape, loops
 
 
 def _relations(line: Line, notation: LemmaNotation, text: Callable[[Piece], str]) -> Iterator[str]:
@@ -90,10 +99,11 @@ def _clause(clause: Term, notation: LemmaNotation, text: Callable[[Piece], str])
     return text(DISPLAYED(element)) + (rf" \quad \text{{for }} {print_loops(loops)}" if loops else "")
 
 
-def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]) -> Iterator[str]:
+def _paragraphs(
+    statement: Statement, display: str, text: Callable[[Piece], str], notation: LemmaNotation, then: str = "Then"
+) -> Iterator[str]:
     """`display` is the template of a displayed formula."""
-    notation = LemmaNotation(statement)
-    alike = groupby(statement.variables, lambda each: (each.kind, each.interval, each.symbol.shape))
+    alike = groupby(statement.variables, _likeness)
     if declared := [_declaration(list(group), notation) for _, group in alike]:
         yield f"Let {'; '.join(declared)}."
     if statement.definitions:
@@ -113,24 +123,46 @@ def _paragraphs(statement: Statement, display: str, text: Callable[[Piece], str]
             display.replace("@", each) for line in statement.assumptions for each in _relations(line, notation, text)
         )
     if declared or statement.definitions or statement.assumptions:
-        yield "Then"
+        yield then
     yield from (display.replace("@", each) for each in _relations(statement.claim, notation, text))
 
 
-def lemma(title: str, statement: Statement) -> str:
-    """LaTeX that breaks its long formulas."""
-    body = "\n".join(_paragraphs(statement, DISPLAY, lambda piece: piece.breakable))
-    return f"\\par\\medskip\\noindent\\textbf{{Lemma}} ({escape(title)}).\n{body}\\par"
+def _latex(statement: Statement, notation: LemmaNotation, then: str = "Then") -> str:
+    return "\n".join(_paragraphs(statement, DISPLAY, lambda piece: piece.breakable, notation, then))
+
+
+def body(statement: Statement, *, where_defined: bool = False) -> str:
+    """The text of the lemma, as LaTeX that breaks its long formulas."""
+    return _latex(statement, LemmaNotation(statement), "Then, wherever it is defined," if where_defined else "Then")
+
+
+def step(statement: Statement, claim: Statement) -> str:
+    """A step in the proof of a claim, with only those variables and definitions that the claim lacks."""
+    variables = tuple(each for each in statement.variables if each not in claim.variables)
+    definitions = tuple(each for each in statement.definitions if each not in claim.definitions)
+    own = replace(statement, variables=variables, definitions=definitions, assumptions=())
+    return _latex(own, LemmaNotation(statement))
+
+
+def parts(statement: Statement, link: Link) -> list[str]:
+    """One link of the claim without its loops, and then its two sides, if it has them, in their written order."""
+    assert link.written is not None
+    relation = LemmaNotation(statement)(link.written)
+    relation = unpacked(relation.operands[0])[1] if link.loops else relation
+    if is_call(relation, "chain"):
+        relation = relation.operands[[each for each in statement.claim if each.written == link.written].index(link)]
+    sides = () if link.is_logical or is_call(link.right, "stabilizable") else relation.operands[:2]
+    return [FLAT(each).breakable for each in (relation, *sides)]
 
 
 def markdown(statement: Statement) -> str:
     """The lemma as Markdown, for a notebook."""
-    return "\n\n".join(_paragraphs(statement, "$$@$$", lambda piece: piece.solid))
+    return "\n\n".join(_paragraphs(statement, "$$@$$", lambda piece: piece.solid, LemmaNotation(statement)))
 
 
 def marked(statement: Statement) -> str:
     """The lemma on one line for a report, with its formulas between dollar signs."""
-    return " ".join(_paragraphs(statement, "$$@$$", lambda piece: piece.breakable))
+    return " ".join(_paragraphs(statement, "$$@$$", lambda piece: piece.breakable, LemmaNotation(statement)))
 
 
 def as_text(text: str) -> str:
@@ -140,12 +172,16 @@ def as_text(text: str) -> str:
     )
 
 
+def array(rows: Sequence[Sequence[str]]) -> str:
+    """A matrix of these entries."""
+    entries = r" \\ ".join(" & ".join(row) for row in rows)
+    return rf"\left[\begin{{array}}{{{'r' * len(rows[0])}}} {entries} \end{{array}}\right]"
+
+
 def _value(value: Any) -> str:
     if not isinstance(value, list):
         return FLAT(Number(Fraction(value))).solid
-    rows = [row if isinstance(row, list) else [row] for row in value]
-    body = r" \\ ".join(" & ".join(map(_value, row)) for row in rows)
-    return rf"\left[\begin{{array}}{{{'r' * len(rows[0])}}} {body} \end{{array}}\right]"
+    return array([list(map(_value, row if isinstance(row, list) else [row])) for row in value])
 
 
 def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[str]:
@@ -157,8 +193,10 @@ def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[s
     ]
 
 
-def counterexample(statement: Statement, witness: Mapping[str, Any]) -> str:
-    """A paragraph of LaTeX, which needs amsmath."""
+def counterexample(statement: Statement, witness: Mapping[str, Any], sides: str) -> str:
+    """A paragraph of LaTeX, which needs amsmath. `sides` is the sentence that says what fails."""
     values = ", \\quad\n".join(f"${formula}$" for formula in witness_formulas(statement, witness))
     where = f" at\n{values}" if values else ""
-    return f"{{\\raggedright\\noindent\\textbf{{Counterexample.}} The claim fails{where}.\\par}}\n"
+    return (
+        f"{{\\raggedright\\lineskip=3pt\\noindent\\textbf{{Counterexample.}} The claim fails{where}.\n{sides}\\par}}\n"
+    )

@@ -64,7 +64,7 @@ def _witness(judgement: Judgement) -> dict[str, Any]:
 
 def _sides(judgement: Judgement) -> dict[str, Decimal | None]:
     headline = judgement.verdict.headline
-    return {side: getattr(headline, side, None) for side in ("observed", "bound")}
+    return {"observed": headline and headline.observed, "bound": headline and headline.shown_bound}
 
 
 def _stored(witness: Mapping[str, Any], proofs: Any) -> Stored:

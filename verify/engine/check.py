@@ -142,7 +142,7 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         expected=expected,
         miss=miss(judgement.verdict, claim.kind, asked=asked, expected=expected),
         certificate=certificate.issue(case, claim, judgement) if request.certify else None,
-        rendering=render(case, claim, judgement.verdict),
+        rendering=render(written, judgement, judge),
         search=judgement.verdict.search,
         statement=claim.statement,
         source=written.source if written else str(claim.source or ""),

@@ -230,10 +230,13 @@ class View:
         next(layer for layer in reversed(self.layers) if not entry.reads.isdisjoint(layer.rules)).cache[key] = entry
         return entry
 
+    def _quantity(self, name: str) -> Quantity:
+        return next(layer.rules[name] for layer in reversed(self.layers) if name in layer.rules)
+
     def _compute(self, key: Key) -> _Entry:
         name, members = key
         self.instance.work += 1
-        quantity = next(layer.rules[name] for layer in reversed(self.layers) if name in layer.rules)
+        quantity = self._quantity(name)
         letters = (index.letter for index in quantity.symbol.indices)
         view = View(self.instance, self.layers, dict(zip(letters, members, strict=True)), key)
         with self.instance.recording(counted=False) as reads, noting_approximations(reads):
@@ -256,7 +259,7 @@ class View:
         """The value of a size: each letter in it is the quantity of that name."""
         if size.is_Integer:
             return int(size)
-        letters = {letter: self[self.instance.quantities[letter.name].symbol] for letter in size.free_symbols}
+        letters = {letter: self[self._quantity(letter.name).symbol] for letter in size.free_symbols}
         value = size.xreplace({letter: sympy.Integer(int(value)) for letter, value in letters.items()})
         if not 1 <= value <= _LARGEST_SIZE:
             raise GaveUp(f"a size is {value}, outside the limits of 1 and {_LARGEST_SIZE}")

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from lemmalab.theory.core.claim import Claim
+from flint import ctx
+
 from lemmalab.theory.language import lemma
 from lemmalab.theory.language.script import script
-from lemmalab.verify.engine.case import Case
-from lemmalab.verify.kernel.verdict import Verdict
+from lemmalab.verify.engine.case import Written
+from lemmalab.verify.engine.judge import Judge, Judgement
+from lemmalab.verify.engine.sides import failure
 
 SUFFIX = ".witness.json"
 
@@ -28,18 +30,19 @@ def witness_text(witness: Mapping[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def render(case: Case, claim: Claim, verdict: Verdict) -> Rendering | None:
+def render(written: Written | None, judgement: Judgement, judge: Judge) -> Rendering | None:
     """Renders a claim that the user wrote, with its counterexample if it has one. Returns None for any other claim."""
-    written = case.own(claim)
     if written is None:
         return None
-    statement, witness = written.statement, dict(verdict.witness)
+    statement, verdict, witness = written.statement, judgement.verdict, dict(judgement.verdict.witness)
     if verdict.word != "refuted" or not written.universal:
         return Rendering(lemma.markdown(statement))
     values = r",\quad ".join(lemma.witness_formulas(statement, witness))
+    with ctx.workprec(judgement.bits):
+        sides = failure(statement, verdict, judge.instances[judgement.bits].view)
     files = {
         SUFFIX: witness_text(witness),
-        ".witness.tex": lemma.counterexample(statement, witness),
+        ".witness.tex": lemma.counterexample(statement, witness, sides),
         ".witness.py": script(statement, witness),
     }
-    return Rendering(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$", files)
+    return Rendering(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$\n\n{sides}", files)

@@ -17,6 +17,7 @@ from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.derivation import Derivation, Unchecked
 from lemmalab.theory.core.terms import Index, Symbol, Term
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.verify.kernel import rationals, scalars, statistics
 from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
 from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
@@ -142,6 +143,8 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
     row = replace(
         outcome.headline, vacuous=trivial is not None and bool(bound >= trivial), shown=_shown(where, context)
     )
+    if is_call(relation.left, "holds"):
+        row = replace(row, observed=None, observed_is="truth")
     reason = outcome.reason
     if outcome.status != "holds":
         reason = _at(where, f"{relation.label}: {reason}" if reason else _failure(row))

@@ -9,7 +9,7 @@ from lemmalab.verify.kernel.scalars import Scalar
 
 Status = Literal["holds", "fails", "undecided", "left out"]
 Observed = Literal[
-    "value", "upper bound", "lower bound", "simulated", "failure probability, at least", "failure rate", "mean"
+    "value", "upper bound", "lower bound", "simulated", "failure probability, at least", "failure rate", "mean", "truth"
 ]
 
 
@@ -17,7 +17,8 @@ Observed = Literal[
 class Comparison:
     """One relation at one place, rounded for display. `observed_is` says what kind of number `observed` is.
 
-    `enclosure` holds the ends of an observed side whose ball is too wide for its midpoint to be shown.
+    `enclosure` holds the ends of an observed side whose ball is too wide for its midpoint to be shown. A relation
+    with no two sides, such as "a or b", is a "truth": nothing is observed, and its bound means nothing.
     """
 
     label: str
@@ -31,6 +32,11 @@ class Comparison:
     vacuous: bool = False
     shown: Mapping[str, Decimal] = field(default_factory=dict)
     enclosure: tuple[Decimal, Decimal] | None = None
+
+    @property
+    def shown_bound(self) -> Decimal | None:
+        """The bound, if the relation has one."""
+        return None if self.observed_is == "truth" else self.bound
 
     @property
     def ratio(self) -> Decimal | None:

@@ -67,7 +67,7 @@ def _axis(rows: Sequence[Comparison]) -> tuple[list[dict[str, float]], tuple[str
         {
             name: value
             for name in ("observed", "simulated", "bound")
-            if (value := getattr(row, name)) is not None and value.is_finite()
+            if (value := getattr(row, name)) is not None and value.is_finite() and row.shown_bound is not None
         }
         for row in rows
     ]
@@ -90,7 +90,7 @@ def _axis(rows: Sequence[Comparison]) -> tuple[list[dict[str, float]], tuple[str
 
 def _observed(row: Comparison) -> str:
     number = short(row.observed, 6)
-    return number if row.observed_is == "value" else f"{number} ({row.observed_is})".lstrip()
+    return number if row.observed_is in ("value", "truth") else f"{number} ({row.observed_is})".lstrip()
 
 
 def _rows(result: Result) -> tuple[list[Row], tuple[str, str, str] | None]:
@@ -105,8 +105,8 @@ def _rows(result: Result) -> tuple[list[Row], tuple[str, str, str] | None]:
             ", ".join((row.label, *row.place)),
             f"{row.status}, vacuous" if row.vacuous else row.status,
             _observed(row),
-            {"<=": "≤", "==": "="}.get(row.sign, row.sign),
-            short(row.bound, 6),
+            "" if row.shown_bound is None else {"<=": "≤", "==": "="}.get(row.sign, row.sign),
+            short(row.shown_bound, 6),
             short(row.ratio, 3),
             own,
         )

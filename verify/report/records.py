@@ -25,11 +25,12 @@ def number(value: Decimal | None) -> float | str | None:
 
 def comparison(row: Comparison | None) -> dict[str, Any]:
     """Both sides of a relation. Every key is there even if no relation is."""
-    sides = {side: number(getattr(row, side, None)) for side in ("observed", "bound", "ratio", "simulated")}
+    sides = {side: number(getattr(row, side, None)) for side in ("observed", "ratio", "simulated")}
     return {
         "relation": row and row.label,
         "at": list(row.place) if row else [],
         **sides,
+        "bound": number(row.shown_bound if row else None),
         "observed_is": row and row.observed_is,
         "parameters": {name: number(value) for name, value in row.shown.items()} if row else {},
     }

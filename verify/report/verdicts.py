@@ -42,7 +42,7 @@ def columns(first: str, word: str, comparison: Comparison | None) -> Text:
     line = Text(f"{name:<21} " if len(name) <= 21 else f"{name}\n{'':<22}").append(
         f"{word:<14}", STYLES.get(word, "dim")
     )
-    if comparison:
+    if comparison and comparison.shown_bound is not None:
         cells = (observed(comparison), short(comparison.bound, 3), short(comparison.ratio), short(comparison.simulated))
         line.append("{:>12}{:>11}{:>9}{:>11}".format(*cells))
     line.rstrip()
@@ -115,7 +115,8 @@ def details(result: Result) -> Iterator[Text]:
         yield wrapped(f"hypothesis {hypothesis.status}: {hypothesis.text}", 4, hang=2)
     for row in verdict.comparisons:
         sides = f"observed {short(row.observed, 6) or 'unknown'} ({row.observed_is}), bound {short(row.bound, 6)}"
-        yield wrapped(f"{row.status}: {', '.join((row.label, *row.place))}: {sides}", 4, hang=2)
+        line = f"{row.status}: {', '.join((row.label, *row.place))}"
+        yield wrapped(line if row.shown_bound is None else f"{line}: {sides}", 4, hang=2)
     if result.witness and not result.search:
         yield from point_lines("witness:", result.witness)
     yield from search_lines(result)

@@ -13,6 +13,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
+from lemmalab.verify.search.case_values import with_case
 from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer
@@ -64,6 +65,7 @@ class _Stages:
         self._statement, self._view, self._is_proved = statement, view, is_proved
         self._rng, self._examine = view.generator(), Examiner(statement, view)
         self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
+        self._constants = with_case(self._constants, statement, view)
         self._search = Search(self._examine, self._constants, _FLOAT_WORK, self._rng)
         usual = np.clip(_PRODUCTS / self._search.mean_cost, 500, BUDGET)
         self._total = view.instance.options.budget or usual / (1 - _FOR_REQUIREMENTS - _FOR_RATIOS)

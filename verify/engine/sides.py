@@ -1,0 +1,71 @@
+"""Both sides of the comparison that fails at a witness, as a sentence of LaTeX."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from flint import arb, fmpq
+
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.language import conditions, lemma
+from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.latex.text import escape
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import NoValue, Scalar
+from lemmalab.verify.kernel.verdict import Verdict
+
+_DIGITS = (6, 12, 24, 48)  # the fewest that tell the sides apart are shown
+_LONGEST_FRACTION = 9  # characters
+_MOST_ROWS = 8
+
+
+def _decimal(x: Scalar | Decimal, digits: int) -> str:
+    if not isinstance(x, Decimal):
+        x = Decimal(arb(x).mid().str(digits, radius=False) if x > 0 or x < 0 else 0)
+    text = f"{x.normalize():.{digits}g}" if x != x.to_integral_value() or abs(x) >= 10**digits else f"{x:.0f}"
+    return re.sub(r"e\+?(-?\d+)", r" \\times 10^{\1}", text)
+
+
+def _equated(value: Scalar | Matrix, digits: int) -> str:
+    """A sign of equality, and the value."""
+    rows = value.rows if isinstance(value, Matrix) else [[value]]
+    exact = all(isinstance(x, fmpq) and len(str(x)) <= _LONGEST_FRACTION for row in rows for x in row)
+    texts = [[str(x) if exact else _decimal(x, digits) for x in row] for row in rows]
+    return ("= " if exact else r"\approx ") + (lemma.array(texts) if isinstance(value, Matrix) else texts[0][0])
+
+
+def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> Iterator[str]:
+    """Nothing if a side is too large to print, or is known only from one side."""
+    try:
+        at = view.at_point(conditions.at_witness(statement, verdict.witness).values)
+        values = [at.read(side)[0] for side in sides]
+    except NoValue:
+        return
+    if all(max(x.shape) <= _MOST_ROWS if isinstance(x, Matrix) else isinstance(x, arb | fmpq) for x in values):
+        options = [[_equated(value, digits) for value in values] for digits in _DIGITS]
+        yield from next((pair for pair in options if pair[0] != pair[1]), options[0])
+
+
+def failure(statement: Statement, verdict: Verdict, view: View) -> str:
+    """What fails at the witness of a refuted statement. It is for the reader, and no verdict rests on it."""
+    links, row = at_sizes(statement, flattened(statement, verdict.witness)[0]).claim, verdict.headline
+    link = next((each for each in links if row and each.text == row.label), None)
+    if row is None or link is None:
+        return ""
+    origin = link.origin or link
+    place = escape(link.text.removeprefix(origin.text))
+    relation, *sides = lemma.parts(statement, origin)
+    # Where the sides of << are not both symmetric, only their difference is kept.
+    is_whole = sides and not any(is_call(side, "symmetric") for side in (link.left, link.right))
+    ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
+    if is_whole and row.observed_is == "value" and (values := list(_values(statement, verdict, view, ordered))):
+        sentence = f"There{place}, ${sides[0]} {values[0]}$ and ${sides[1]} {values[1]}$."
+    else:
+        sentence = f"There{place}, ${relation}$ does not hold."
+    if link.sign == "<<" and row.observed is not None:
+        least = _decimal(-row.observed, _DIGITS[0])
+        sentence += f" The difference that should be semidefinite has an eigenvalue of about ${least}$."
+    return sentence
