@@ -1,6 +1,7 @@
 """A paper as one file: claims that share notation, the steps of their proofs, and claims with variables on a case."""
 
 import json
+import re
 import shutil
 import subprocess
 from fractions import Fraction
@@ -216,4 +217,5 @@ def test_a_proof_that_needs_the_largest_size_keeps_it(variables, claim):
 def test_a_counterexample_gives_both_sides_in_their_written_order():
     case = lemmalab.statement(vars=["x: integer in [2, 2]"], claim="x + 9 >= x / 3 >= t for t in 0..1")
     (result,) = lemmalab.check(case, budget=300)
-    assert "There at t = 1, $x/3 = 2/3$ and $t = 1$." in result.rendering.files[".witness.tex"]
+    text = re.sub(r"\\penalty\d+ ", "", result.rendering.files[".witness.tex"])
+    assert "There, for t = 1, $x/3 = 2/3$ and $t = 1$." in text

@@ -56,15 +56,16 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     if row is None or link is None:
         return ""
     origin = link.origin or link
-    place = escape(link.text.removeprefix(origin.text))
+    place = link.text.removeprefix(origin.text).removeprefix(" at ")
+    there = f"There, for {escape(place)}," if place else "There,"
     relation, *sides = lemma.parts(statement, origin)
     # Where the sides of << are not both symmetric, only their difference is kept.
     is_whole = sides and not any(is_call(side, "symmetric") for side in (link.left, link.right))
     ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
     if is_whole and row.observed_is == "value" and (values := list(_values(statement, verdict, view, ordered))):
-        sentence = f"There{place}, ${sides[0]} {values[0]}$ and ${sides[1]} {values[1]}$."
+        sentence = f"{there} ${sides[0]} {values[0]}$ and ${sides[1]} {values[1]}$."
     else:
-        sentence = f"There{place}, ${relation}$ does not hold."
+        sentence = f"{there} ${relation}$ does not hold."
     if link.sign == "<<" and row.observed is not None:
         least = _decimal(-row.observed, _DIGITS[0])
         sentence += f" The difference that should be semidefinite has an eigenvalue of about ${least}$."
