@@ -190,7 +190,7 @@ def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path):
     for path in (tmp_path / "found").glob("*.witness.tex"):
         path.rename(tmp_path / path.name)
     for path in [odd, *sorted((HERE / "reference").glob("*.toml"))]:
-        assert cli("derive", path, "--fragment", "-o", tmp_path / f"{path.stem}.tex").code == 0
+        assert cli("derive", path, "--fragment", "--budget", 500, "-o", tmp_path / f"{path.stem}.tex").code == 0
     assert "This is an identity" in (tmp_path / "s09.tex").read_text()
     inputs = "".join(f"\\input{{{path.name}}}\n" for path in sorted(tmp_path.glob("*.tex")))
     preamble = r"\documentclass{article}\usepackage{amsmath,amssymb,array,booktabs,longtable}"
