@@ -94,11 +94,15 @@ class ForAll:
 
 @dataclass(frozen=True)
 class AtWitness:
-    """A statement's body at the sizes of one witness, with the JSON value of each variable there."""
+    """A statement's body at the sizes of one witness, with the JSON value of each variable there.
+
+    If there are unnamed constants, the witness has values for them too, and only a failure of `refuting` counts.
+    """
 
     values: Mapping[Symbol, Any]
     body: Conclusion
     witness: Mapping[str, Any]
+    refuting: Conclusion | None = None
 
 
 @dataclass(frozen=True)

@@ -1,48 +1,169 @@
-"""What people type first, and the spelling that works."""
+"""What people type first, and the spelling that works. No advice changes the mathematics."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
-from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.tokens import Node
 
-_OPERATORS = (
-    *"+-*/@^(,[:=~",
-    "in",
-    "..",
-    "<",
-    "<=",
-    ">",
-    ">=",
-    "==",
-    "!=",
-    "<<",
-    ">>",
-    "and",
-    "or",
-    "not",
-    "if",
-    "else",
+_OPERATORS = (*"+-*/@^(,[:=~<>", "in", "..", "<=", ">=", "==", "!=", "<<", ">>", "and", "or", "not", "if", "else")
+_FOR_ALL = (
+    "the variables under vars are for all their values; end a line with `for t in 0..T`, or write all(... for ...)"
 )
+_EXISTS = 'declare a constant as exists = ["C: positive"], or write any(RELATION for y in KIND)'
+_IMPLIES = "put the condition under assume, or write `not A or B`"
+_RANGE = "write a range as a..b, with both ends included: range(T) is 0..T-1"
+_COMPLEX = "complex numbers are not covered; write the real and imaginary parts as separate variables"
+_DIFFERENTIAL = "differential equations are not covered, but for linear ones: write x(t) = expm(A * t) @ x0"
+
+# By a word that stands where it cannot, or that is not a known name. Each entry lists its words.
+_WORDS = {
+    "forall for_all foreach": _FOR_ALL,
+    "exists exist there": _EXISTS,
+    "implies then": _IMPLIES,
+    "iff": "write both directions, as (not A or B) and (not B or A)",
+    "where": "put a definition under let, and a condition under assume",
+    "such s.t subject": "write a constraint as min(e for x in KIND if RELATION)",
+    "range arange xrange": _RANGE,
+    "to": "write a range as a..b",
+    "mod": "write mod(a, b)",
+    "len size shape": "declare the size as a variable, as in n: integer in [1, 4]",
+    "T": "declare it under vars, or write a transpose as A.T",
+    "i j k s t": "declare it under vars, or give it a loop, as in `for t in 0..T`",
+    "Σ": "write sum(e for i in 1..N)",
+    "I Id identity": "write the identity as eye(n)",
+    "e": "declare it under vars, or write exp(1)",
+    "pi π": "declare it under vars; the number is 4 * atan(1)",
+    "ln": "write log",
+    "log2 log10": "write log(x) / log(2), or log(x) / log(10)",
+    "λ_max lmax eigmax": "write lambda_max",
+    "λ_min lmin eigmin": "write lambda_min",
+    "eig eigs eigvals eigenvalues": "write eigvalsh(S) for a symmetric S; or spectral_radius, spectral_abscissa",
+    "svd": "write svdvals(A)",
+    "rho ρ": "declare it under vars; the spectral radius is spectral_radius(A)",
+    "tr Tr": "write trace",
+    "transpose": "write A.T",
+    "inverse": "write inv",
+    "solve": "write inv(A) @ b",
+    "dot inner": "write x @ y",
+    "pow power": "write x^y, or mpow(A, k) for a matrix",
+    "matrix_power": "write mpow(A, k)",
+    "relu": "write pos(x)",
+    "clip clamp": "write max(low, min(high, x))",
+    "sigmoid logistic": "write 1 / (1 + exp(-x))",
+    "sup maximum": "write max(e for y in KIND), which is the supremum",
+    "inf minimum": "write min(e for y in KIND), which is the infimum",
+    "product": "write prod(e for i in 1..N)",
+    "mean average avg": "write E(e) for draws, or sum(e for i in 1..N) / N",
+    "Exp expect expectation EE": "write E(e), with the draws under random",
+    "P Prob prob Probability": "declare it under vars; a probability is Pr(RELATION), with the draws under random",
+    "var variance": "write Var(e)",
+    "Cov cov": "write E(outer(x, y)) - outer(E(x), E(y))",
+    "indicator ind": "write (1 if RELATION else 0)",
+    "lim": "write limit(x[t] for t in 0..inf)",
+    "int integrate quad": "write integral(e for s in [a, b])",
+    "nabla gradient diff derivative": "write grad(expression, X), or grad(f, point)",
+    "KL": "write kl(p, q)",
+    "tv TV": "write norm(p - q, 1) / 2",
+    "o Omega Theta Ω Θ": 'only O(e) is built in; otherwise name the constant, as in exists = ["c: positive"]',
+    "True False true false": "write a relation, such as 0 == 0",
+    "np numpy math scipy": "write functions with no prefix, as sqrt(x)",
+    "complex conj real_part imag Re Im": _COMPLEX,
+    "ode odeint solve_ivp": _DIFFERENTIAL,
+}
+_ADVICE = {word: advice for words, advice in _WORDS.items() for word in words.split()}
+_KINDS = {
+    "int nat natural": "write integer, with an interval such as [1, inf)",
+    "float scalar number R": "write real",
+    "nonnegative": "write real in [0, inf)",
+    "bool boolean binary": "write integer in [0, 1]",
+    "probability distribution": "write simplex(n), or real in [0, 1] for one number",
+    "spd": "write pd(n)",
+    "schur": "write stable(n)",
+    "range arange": _RANGE,
+    "complex C": _COMPLEX,
+    "orthogonal": "write matrix(n, n), and assume Q.T @ Q == eye(n)",
+    "doubly_stochastic": "write stochastic(n, n), and assume ones(n) @ W == 1",
+    "ball": "write vector(n), with the condition norm(x) <= 1",
+    "sphere": "write vector(n), with the condition norm(x) == 1",
+}
+_KIND_ADVICE = {word: advice for words, advice in _KINDS.items() for word in words.split()}
 
 
-def for_token(tokens: Sequence[Node], position: int) -> str:
+def for_token(tokens: Sequence[Node], position: int, wanted: str) -> str:
     """Advice for a token that cannot stand where it does, or nothing."""
-    token = tokens[position]
+    token, before = tokens[position], tokens[position - 1].text if position else "("
+    if tokens[0].text in ("forall", "for", "exists", "if") and position == 1:
+        return {"exists": _EXISTS, "if": _IMPLIES}.get(tokens[0].text, _FOR_ALL)
+    if wanted == "'else'":
+        return f"cases are a if RELATION else b; for an implication, {_IMPLIES}"
+    after = tokens[min(position + 1, len(tokens) - 1)].text
+    if (token.text, after) == ("=", ">") or (token.text == ">" and before in ("-", "==")):
+        return _IMPLIES
     if token.text == "=":
-        return "write equality as ==, and an inequality as <= or >="
-    after_value = position and tokens[position - 1].text not in _OPERATORS
-    if after_value and (token.kind in ("name", "number") or token.text == "("):
+        return (
+            "write a range as `for i in 1..N`"
+            if wanted == "'in'"
+            else "write equality as ==, and an inequality as <= or >="
+        )
+    if token.text == "," and wanted == "'in'":
+        return "give each variable a for of its own"
+    if token.text == ":":
+        return "a range is a..b, and a part of a vector [x[k] for k in a..b]"
+    if wanted.startswith("',' or ':'"):
+        return 'write it as "name: kind", such as "C: positive"'
+    if token.text == "," and wanted == "the end of the line":
+        return "join relations with and, or give each a line of its own"
+    if token.text == "~":
+        return "a draw is a line under random"
+    if before not in _OPERATORS and token.kind == "name" and len(token.text) > 1 and token.text in _ADVICE:
+        return _ADVICE[token.text]
+    if before not in _OPERATORS and (token.kind in ("name", "number") or token.text == "("):
         return "write a product with * or @"
     return ""
 
 
+def _misspelt(name: str, known: Sequence[str], built_in: Sequence[str]) -> str:
+    """A built-in name is offered only if it differs in case or underscores, or by two letters that changed places.
+
+    One letter more or less often makes another function, as from lyap to dlyap.
+    """
+
+    def plain(text: str) -> str:
+        return text.casefold().replace("_", "")
+
+    swaps = {name[:i] + name[i + 1] + name[i] + name[i + 2 :] for i in range(len(name) - 1)} if len(name) > 3 else set()
+    alike = [each for each in built_in if (plain(each) == plain(name) and len(name) > 1) or each in swaps]
+    # Short names, and those that differ in a digit, are different symbols: t and T, or K1 and K2.
+    words = [each for each in known if len(each) > 3 and each.isalpha()]
+    own = get_close_matches(name[:80], words, 1, 0.75) if len(name) > 3 else []
+    long = get_close_matches(name[:80], built_in, 1, 0.9) if len(name) > 9 else []
+    return next((f"did you mean '{each}'?" for each in (*own, *alike, *long)), "")
+
+
 def for_name(node: Node, declared: Sequence[str], built_in: Sequence[str]) -> str:
     """The message about a name that has no meaning."""
-    if hint := _INSTEAD.get(node.text):
-        return f"unknown name '{node.text}'; {hint}"
-    if node.kind == "call":
-        return unknown("function", node.text, [*built_in, *declared])
-    return unknown("name", node.text, declared) if declared else f"unknown name '{node.text}'; declare it under vars"
+    name, called = node.text, node.kind == "call"
+    stem, _, below = name.partition("_")
+    hint = _ADVICE.get(name) or _misspelt(name, declared, built_in if called else ())
+    if below and stem in declared and not called:
+        hint = f"declare it under vars; an entry or a member is {stem}[{below}]"
+    otherwise = (
+        f"define it under let as {name[:80]}(x) = ..., or see the language's list of functions"
+        if called
+        else "declare it under vars"
+    )
+    return f"unknown {'function' if called else 'name'} '{name[:80]}'; {hint or otherwise}"
+
+
+def for_kind(node: Node, kinds: Sequence[str]) -> str:
+    """The message about something that stands where a kind or a range is wanted."""
+    written = node.parts[0]
+    if node.kind == "range":
+        return "write it as integer in [a, b]; a family is x[i]: KIND for i in a..b"
+    if written.kind not in ("name", "call"):
+        return f"expected a range a..b, an interval, or a kind: one of {', '.join(kinds)}"
+    hint = _KIND_ADVICE.get(written.text) or _misspelt(written.text, (), kinds)
+    return f"unknown kind '{written.text[:80]}'; {hint or 'write a range a..b, or choose from ' + ', '.join(kinds)}"
 
 
 def for_node(node: Node) -> str:
@@ -57,25 +178,6 @@ def for_value_called(node: Node, *, family: bool) -> str:
     if family and node.kind == "call":
         return f"{node.text} is a family; write a member as {node.text}[t]"
     return f"'{node.text}' is a value here, not a function; write a product with * or @"
-
-
-_INSTEAD = {
-    "T": "declare it under vars, or write a transpose as A.T",
-    "I": "write the identity as eye(n)",
-    "ln": "write log",
-    "λ_max": "write lambda_max",
-    "λ_min": "write lambda_min",
-}
-
-
-def for_kind(node: Node, kinds: Sequence[str]) -> str:
-    """The message about something that stands where a kind or a range is wanted."""
-    written = node.parts[0]
-    if node.kind == "range":
-        return "write it as integer in [a, b]; a family is x[i]: KIND for i in a..b"
-    if written.kind not in ("name", "call"):
-        return f"expected a range a..b, an interval, or a kind: one of {', '.join(kinds)}"
-    return unknown("kind", written.text, kinds)
 
 
 def for_circle(name: str) -> str:

@@ -17,6 +17,7 @@ from lemmalab.theory.core.traversal import is_call, is_lazy, rewriter, subterms
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
+from lemmalab.theory.language.unnamed import for_every_value
 from lemmalab.theory.proof.identities import vanishes
 
 _MOST_WORK = 2 * SECOND
@@ -163,7 +164,9 @@ def at_witness(statement: Statement, witness: Mapping[str, Any]) -> AtWitness:
     instance = at_sizes(statement, sizes)
     body = provided(premises(instance), conclusion(instance.claim))
     own = {each.symbol.name: witness[each.symbol.name] for each in statement.variables if each.symbol.name in witness}
-    return AtWitness({each.symbol: values[each.symbol.name] for each in instance.variables}, body, own)
+    every = for_every_value(instance) if instance.constants else None
+    refuting = every and provided(premises(every), conclusion(every.claim))
+    return AtWitness({each.symbol: values[each.symbol.name] for each in instance.variables}, body, own, refuting)
 
 
 def is_plain(link: Link) -> bool:

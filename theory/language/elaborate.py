@@ -60,6 +60,7 @@ class Elaborator:
     def __init__(self, forms: Mapping[str, Form], vocabulary: Vocabulary | None = None) -> None:
         self.declared: dict[str, Variable | Definition | DefinedFamily] = {}
         self.places: dict[tuple[str, tuple[Term, ...]], Node] = {}
+        self.orders: dict[tuple[str, int], Symbol] = {}  # the constant of each O, by its place
         self.uses: dict[str, list[Use]] = {}
         self.forms, self.vocabulary, self._meter = forms, vocabulary, limits.Meter()
         self.sequences = Sequences(self.declared, lambda term: self.unfolded(term))
@@ -83,7 +84,9 @@ class Elaborator:
     @property
     def integers(self) -> list[Variable]:
         """The variables that can serve as sizes."""
-        return [each for each in self.variables if each.kind == "integer" and each.members is None]
+        return [
+            each for each in self.variables if each.kind == "integer" and each.members is each.may_depend_on is None
+        ]
 
     def declare(self, name: Node, meaning: Variable | Definition | DefinedFamily) -> None:
         """Adds a name, which must be new."""

@@ -1,7 +1,7 @@
 """Faults of indices that show without any data, found by following the indices alone at a few sizes.
 
 Only what is certainly evaluated is followed. An index is evidently out of range if it is so at all the sizes at which
-it is reached; otherwise the formula is only undefined at some.
+it is reached, but perhaps the least; otherwise the formula is only undefined at some.
 """
 
 import graphlib
@@ -187,9 +187,8 @@ def _check_passes(statement: Statement, sizes: Sizes) -> None:
 
 def check_indices(statement: Statement) -> None:
     """Raises `IndexFault`, or `TooLarge` if even the smallest sizes are past a limit."""
-    if not any(map(is_lazy, parts := list(subterms(*statement.sides)))) and not any(
-        [*(getattr(part, "operation", "") in _AXES for part in parts), *(link.loops for link in statement.links)]
-    ):
+    indexed = any(is_lazy(part) or getattr(part, "operation", "") in _AXES for part in subterms(*statement.sides))
+    if not (indexed or any(link.loops for link in statement.links) or any(x.index_count for x in statement.variables)):
         return
     _check_passes(statement, {each.symbol.name: int(each.interval.low or 0) for each in size_variables(statement)})
     outcomes: dict[Term, list[IndexFault | None]] = {}
@@ -198,5 +197,5 @@ def check_indices(statement: Statement) -> None:
             for term, fault in _Follower(statement, sizes).reached.items():
                 outcomes.setdefault(term, []).append(fault)
     for faults in outcomes.values():
-        if all(faults) and faults[0]:
-            raise faults[0]
+        if all(beyond_least := faults[1:] or faults) and (fault := faults[0] or beyond_least[0]):
+            raise fault

@@ -8,13 +8,14 @@ from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
 from lemmalab.theory.core.integers import is_fixed
-from lemmalab.theory.core.shapes import SCALAR, Shape
+from lemmalab.theory.core.shapes import SCALAR, Shape, ShapeError
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.clauses import ShapeUnknown, declare_definition, read_definitions
 from lemmalab.theory.language.definitions import DefinedFamily, Scope, Use, parse_definition
 from lemmalab.theory.language.elaborate import Elaborator, Vocabulary
 from lemmalab.theory.language.forms.chance import almost_surely
+from lemmalab.theory.language.forms.constants import adds_order, declare_constants, has_order
 from lemmalab.theory.language.forms.logic import comparisons
 from lemmalab.theory.language.index_checks import IndexFault, check_indices
 from lemmalab.theory.language.loops import fixed_by_sizes, index, read_loops
@@ -97,6 +98,9 @@ class _Reader:
         for location, line in self._under("vars"):
             with self._reading(location):
                 self._declare(line)
+        for location, line in self._under("exists"):
+            with self._reading(location):
+                declare_constants(elaborator, line)
         for position, (location, line) in enumerate(self._under("random", "let")):
             with self._reading(location):
                 definitions.append(
@@ -201,4 +205,8 @@ class _Reader:
             return Link(Call("holds", value), "<=", Number(0), text, written=written, loops=passes)
         flipped = value.operation in _REVERSED
         left, right = reversed(value.operands[:2]) if flipped else value.operands[:2]
+        if (sign == "==" and has_order(value)) or adds_order(left):
+            raise ShapeError(
+                "O(e) stands in the larger side of an inequality; write abs(a - b) <= O(e) for a = b + O(e)"
+            )
         return Link(left, sign, right, text, flipped, written, passes)  # type: ignore[arg-type]

@@ -65,6 +65,11 @@ class Statement:
     instances: dict[Hashable, Statement] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
+    def constants(self) -> list[Variable]:
+        """The variables that are unnamed constants."""
+        return [each for each in self.variables if each.may_depend_on is not None]
+
+    @property
     def links(self) -> list[Link]:
         """The links of the assumptions, and then those of the claim."""
         return [link for line in (*self.assumptions, self.claim) for link in line]

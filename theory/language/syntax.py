@@ -83,7 +83,7 @@ class Parser:
 
     def unexpected(self, wanted: str) -> NoReturn:
         """Fails at the next token."""
-        token, hint = self.next, advice.for_token(self._tokens, self._position)
+        token, hint = self.next, advice.for_token(self._tokens, self._position, wanted)
         found = "the end of the line" if token.kind == "end" else f"'{token.text[:30]}'"
         token.fail(f"expected {wanted}, but found {found}{hint and '; '}{hint}")
 

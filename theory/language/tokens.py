@@ -22,18 +22,38 @@ _SPELLINGS = {
     **{"≠": "!=", "∼": "~"},
 }
 _HINTS = {
-    "'": "write the transpose as A.T",
-    "’": "write the transpose as A.T",
-    "|": "write abs(x) or norm(x)",
+    **dict.fromkeys("'’′", "write the transpose as A.T"),
+    "|": "write abs(x) or norm(x); for a disjunction, write or",
     "‖": "write norm(x), or norm(A, 2) for a matrix",
     "√": "write sqrt(x)",
     "≺": "write a strict order as lambda_min(Y - X) > 0",
     "≻": "write a strict order as lambda_min(X - Y) > 0",
-    "!": "write a negation with not, and a factorial as factorial(k)",
-    "{": "group with round brackets",
+    **dict.fromkeys("!¬", "write a negation with not, and a factorial as factorial(k)"),
+    **dict.fromkeys("&∧", "write and"),
+    "∨": "write or",
+    **dict.fromkeys("⇒→⟹", "put the condition under assume, or write `not A or B`"),
+    "∀": "the variables under vars are for all their values; or end the line with `for t in 0..T`",
+    "∃": 'declare a constant as exists = ["C: positive"], or write any(RELATION for y in KIND)',
+    "∑": "write sum(e for i in 1..N)",
+    "∏": "write prod(e for i in 1..N)",
+    "∫": "write integral(e for s in [a, b])",
+    **dict.fromkeys("∇∂", "write grad(expression, X), or grad(f, point)"),
+    **dict.fromkeys("⟨〈", "write an inner product as x @ y"),
+    "⊗": "write kron(A, B)",
+    **dict.fromkeys("⊙∘", "write x * y for vectors, and hadamard(A, B) for matrices"),
+    "⌊": "write floor(x)",
+    "⌈": "write ceil(x)",
+    "%": "write mod(a, b)",
+    "?": "write cases as a if RELATION else b",
+    "…": "write a range as a..b",
+    "{": "group with round brackets; an index is x[t+1], and a range 1..N",
     "\\": "this is not LaTeX: write names such as alpha, and functions such as sqrt(x)",
-    ".": "the only use of a dot after a value is A.T; products of vectors with * are already entrywise",
+    ".": "write a range as a..b, a transpose as A.T, and functions with no prefix; * on vectors is already entrywise",
     ";": "write a matrix by rows, as [[a, b], [c, d]]",
+}
+_COMMANDS = {  # of LaTeX, by the sign that each stands for
+    **{"sum": "∑", "prod": "∏", "int": "∫", "forall": "∀", "exists": "∃", "nabla": "∇", "langle": "⟨", "sqrt": "√"},
+    **{"succ": "≻", "prec": "≺", "otimes": "⊗", "top": "'", "implies": "⇒", "lVert": "‖"},
 }
 _PASTED = "".join(key for key in _SPELLINGS if len(key) == 1)
 _LETTER = rf"(?![{_SUPERSCRIPTS}ᵀ])\w"
@@ -96,7 +116,9 @@ def tokens_of(line: str) -> list[Node]:
     while position < len(line):
         match = _TOKEN.match(line, position)
         if match is None:
-            hint = _HINTS.get(line[position], "it has no meaning here")
+            command = re.match(r"\\([a-zA-Z]+)", line[position:])
+            sign = _COMMANDS.get(command[1], "\\") if command else line[position]
+            hint = _HINTS.get(sign, "it has no meaning here")
             raise LanguageError(f"cannot read {line[position]!r}: {hint}", line, position, position + 1)
         text, span = match[0], match.span()
         if match["number"]:

@@ -47,12 +47,16 @@ class Interval:
 
 @dataclass(frozen=True)
 class Variable:
-    """A symbol, and the values that it ranges over. For a family, `members` generates its members."""
+    """A symbol, and the values that it ranges over. For a family, `members` generates its members.
+
+    An unnamed constant has `may_depend_on`: some value of it, which may depend on those variables, is to serve for all.
+    """
 
     symbol: Symbol
     kind: str
     interval: Interval = Interval()
     members: Term | None = None
+    may_depend_on: tuple[str, ...] | None = None
 
     @property
     def index_count(self) -> int:

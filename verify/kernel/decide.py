@@ -63,9 +63,6 @@ class Environment(Protocol):
         """The environment in which these symbols have these values."""
 
 
-_Point = tuple[form.Conclusion, Environment, Mapping[str, Any]]  # what to decide, where, and the witness
-
-
 @dataclass(frozen=True)
 class Context:
     """What enclosing conditions pass down: the failure probability allowed, what to show, and whether means count."""
@@ -199,31 +196,38 @@ def _provided(provided: form.Provided, where: Environment, context: Context) -> 
     return replace(body, rigorous=body.rigorous and condition.rigorous, universal=False)
 
 
-def _points(condition: form.ForAll, trials: Trials, where: Environment) -> Iterator[_Point]:
+def _points(condition: form.ForAll, trials: Trials, where: Environment, context: Context) -> Iterator[Outcome]:
     for point in trials.points:
         values = dict(zip(condition.variables, point, strict=True))
         witness = {symbol.name: rationals.to_json(value, symbol.shape) for symbol, value in values.items()}
-        yield condition.body, where.given(values), witness | ({PLACE: list(where.place)} if where.place else {})
+        outcome = decide(condition.body, where.given(values), context)
+        yield replace(outcome, witness=witness | ({PLACE: list(where.place)} if where.place else {}))
 
 
-def _witnesses(condition: form.Universal, trials: Trials, where: Environment) -> Iterator[_Point]:
+def _witnesses(condition: form.Universal, trials: Trials, where: Environment, context: Context) -> Iterator[Outcome]:
     for witness in trials.points:
         try:
             point = condition.at(witness)
             at = where.at_point(point.values)
         except ValueError:
             continue
-        yield point.body, at, point.witness
+        outcome = decide(point.body, at, context)
+        if outcome.status == "fails" and point.refuting is not None:
+            outcome = decide(point.refuting, at, context)
+            if outcome.status != "fails":
+                continue
+            outcome = replace(outcome, reason=f"{outcome.reason}, whatever the value of the constants")
+        yield replace(outcome, witness=point.witness)
 
 
 def _for_all(condition: form.ForAll | form.Universal, where: Environment, context: Context) -> Outcome:
     """One point can refute the body. No number of points can certify it."""
     if isinstance(condition, form.ForAll):
         trials = where.trials(condition.trials, condition.variables)
-        found = _at_points(_points(condition, trials, where), where, context)
+        found = _at_points(_points(condition, trials, where, context), where)
     else:
         trials = where.witnesses(condition.trials)
-        found = _at_points(_witnesses(condition, trials, where), where, context)
+        found = _at_points(_witnesses(condition, trials, where, context), where)
     found = replace(
         found,
         notes=(*trials.notes, *found.notes),
@@ -249,16 +253,15 @@ def _for_all(condition: form.ForAll | form.Universal, where: Environment, contex
     return found
 
 
-def _at_points(points: Iterable[_Point], where: Environment, context: Context) -> Outcome:
+def _at_points(outcomes: Iterable[Outcome], where: Environment) -> Outcome:
     """The witness is the point that fails, or else the first that meets the body's conditions."""
     tried: list[Outcome] = []
-    for body, at, witness in points:
-        outcome = decide(body, at, context)
+    for outcome in outcomes:
         if outcome.status != "fails" and outcome.has_open_strict_comparison:
             return Outcome("undecided", reason=outcome.reason, retry=True)
         # A bound that is attained leaves the balls overlapping, and that is no violation unless the bound is strict.
         if outcome.status == "fails" or outcome.comparisons:
-            tried.append(replace(outcome, witness=witness))
+            tried.append(outcome)
         if outcome.status == "fails":
             return replace(tried[-1], notes=())
     if not tried:

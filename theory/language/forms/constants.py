@@ -1,0 +1,60 @@
+"""Unnamed constants: the lines of `exists`, and O(e)."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from itertools import count
+
+from lemmalab.theory.core.terms import Call, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.language.definitions import Scope
+from lemmalab.theory.language.elaborate import Elaborator, Form
+from lemmalab.theory.language.names import latex_name
+from lemmalab.theory.language.syntax import Node, Parser
+from lemmalab.theory.language.variables import Interval, Variable, declared_variable
+
+
+def declare_constants(elaborator: Elaborator, line: str) -> None:
+    """Reads "C: kind", or "C(n, L): kind" for one that may depend on those variables."""
+    parser = Parser(line)
+    heads = [parser.postfixed() if parser.next.kind == "name" else parser.name()]
+    while parser.expect(",", ":", "in").text == ",":
+        heads.append(parser.postfixed() if parser.next.kind == "name" else parser.name())
+    domain = parser.range_or_domain()
+    parser.finish()
+    for head in heads:
+        if head.kind not in ("name", "call"):
+            head.fail('write it as "C: positive", or as "C(n, L): positive" if it may depend on n and L')
+        for part in head.parts:
+            meaning = elaborator.declared.get(part.text)
+            if part.kind != "name" or not isinstance(meaning, Variable) or meaning.may_depend_on is not None:
+                part.fail("a constant may depend on variables under vars; name each, and a family without its index")
+        name = Node("name", head.text, line, head.start, head.start + len(head.text))
+        variable = declared_variable(name, domain, elaborator.size)
+        if variable.symbol.shape:
+            domain.fail(f"a constant is a scalar; otherwise write any(RELATION for {head.text} in KIND)")
+        elaborator.declare(name, replace(variable, may_depend_on=tuple(part.text for part in head.parts)))
+
+
+def _order(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+    """Each O that is written has a constant of its own, also where its definition is used several times."""
+    (value,) = elaborator.arguments(node, ("scalar",), scope)
+    if (node.line, node.start) not in elaborator.orders:
+        name = next(name for k in count(1) if (name := f"O_{k}") not in (*elaborator.declared, *elaborator.provided))
+        constant = Variable(Symbol(name, latex_name(name), ""), "real", Interval(Fraction(0), low_open=True), None, ())
+        elaborator.declare(replace(node, text=name), constant)
+        elaborator.orders[node.line, node.start] = constant.symbol
+    return Call("order", elaborator.orders[node.line, node.start], value)
+
+
+def has_order(term: Term) -> bool:
+    """Whether an O stands in the formula."""
+    return any(is_call(part, "order") for part in subterms(term))
+
+
+def adds_order(term: Term) -> bool:
+    """Whether the formula is an O, or a sum with one among its terms."""
+    return is_call(term, "order") or (is_call(term, "add") and any(map(adds_order, term.operands)))
+
+
+FORMS: Mapping[str, Form] = {"O": _order}
