@@ -116,7 +116,7 @@ def test_pasted_signs_and_names():
         ("a + b", "a + b", "a relation"),
         ("a < b and b", "b", "a relation"),
         ("a <= tarce(A)", "tarce(A)", "did you mean 'trace'"),
-        ("a <= zz", "zz", "did you mean 'z'"),
+        ("a <= zz", "zz", "declare it under vars"),
         ("a <= inf", "inf", "not a number"),
         ("x[0] <= a", "0", "counted from 1"),
         ("eye(a) == A", "a", "a size"),

@@ -162,7 +162,7 @@ def for_kind(node: Node, kinds: Sequence[str]) -> str:
         return "write it as integer in [a, b]; a family is x[i]: KIND for i in a..b"
     if written.kind not in ("name", "call"):
         return f"expected a range a..b, an interval, or a kind: one of {', '.join(kinds)}"
-    hint = _KIND_ADVICE.get(written.text) or _misspelt(written.text, (), kinds)
+    hint = _KIND_ADVICE.get(written.text) or _misspelt(written.text, [each for each in kinds if len(each) > 6], kinds)
     return f"unknown kind '{written.text[:80]}'; {hint or 'write a range a..b, or choose from ' + ', '.join(kinds)}"
 
 
