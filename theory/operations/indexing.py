@@ -8,6 +8,7 @@ from lemmalab.theory.core import shapes
 from lemmalab.theory.core.generators import Clause, bound_by, unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.records import ATOM, CASES, SUM, Function, Notation, Operation, Write
+from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import SCALAR, Shape
 from lemmalab.theory.core.terms import Call, Number, Size, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
@@ -125,7 +126,12 @@ def _recursion_code(term: Term, write: Write) -> str:
         )
         formula = f"lambda {', '.join(f'{name}={name}' for name in names)}".rstrip() + f": {write(clause.value, CASES)}"
         triple = f"({write(clause.family, SUM)}, {f'({key})' if clause.indices[1:] else key}, {formula})"
-        lines.append(f"({triple} {loops_text(clause.loops, write, numpy=True)})" if clause.loops else f"[{triple}]")
+        # A range with no end goes first where it can, or the loops around it would never get past their first values.
+        own = bound_by(clause.loops)
+        loops = sorted(
+            clause.loops, key=lambda x: x.kind != "for_onward" or not free_symbols(x.parts[0]).isdisjoint(own)
+        )
+        lines.append(f"({triple} {loops_text(loops, write, numpy=True)})" if loops else f"[{triple}]")
     return (
         f"sequences({len(term.variables)}, lambda {families}: [" + "".join(f"\n    {each}," for each in lines) + "\n])"
     )

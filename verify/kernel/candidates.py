@@ -34,6 +34,11 @@ def note_approximation() -> None:
         reads.add(APPROXIMATE)
 
 
+def is_noting_approximations() -> bool:
+    """Whether an approximation would be noted here. Inside a checker it would not, and could pass for an enclosure."""
+    return _reads.get() is not None
+
+
 def checker(function: Callable[P, T]) -> Callable[P, T]:
     """Marks a trusted function whose result is proved, however poor the approximations that it uses inside."""
 

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
+from math import prod
 
 from flint import arb, ctx
 
@@ -39,6 +41,12 @@ def stein_gain(U: Matrix, V: Matrix) -> Scalar:
             break
         gain *= 1 + product
     return scalars.upper(gain / (1 - product))
+
+
+def overshoot(A: Matrix) -> Scalar:
+    """A bound on every |A^j|, for stable A. Each is a product of distinct A^(2^i), and the late ones only shrink it."""
+    norms = (norm for _, _, norm in _squarings(A, Matrix.identity(1)))
+    return scalars.upper(prod(takewhile(lambda norm: not norm <= 1, norms), start=ONE))
 
 
 def gramian_gain(U: Matrix, V: Matrix) -> Scalar:

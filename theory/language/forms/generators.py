@@ -37,6 +37,10 @@ def _call(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
         node.fail(f"write it as {_forms(name)}")
     if name.startswith("arg") and len(bound_by(loops)) > 1:
         node.fail(f"{name} takes one for, and gives the value of its variable")
+    if name == "limit" and loops[1:]:
+        node.fail(f"write it as {_forms(name)}, with no other for or if")
+    if name == "integral" and not all(loop.kind == "for_in" and loop.parts[0].kind == "real" for loop in loops):
+        node.fail("each for of an integral takes an interval, such as s in [0, 1]; write a case as a if ... else 0")
     return Call(operation, generator)
 
 

@@ -22,7 +22,7 @@ def _largest(A: Batch) -> Batch:
     return np.abs(A).reshape(len(A), -1).max(axis=1)
 
 
-def _doubled(step: Callable[..., tuple[Batch, ...]], *state: Batch) -> Batch:
+def doubled(step: Callable[..., tuple[Batch, ...]], *state: Batch) -> Batch:
     """Repeats a step until the first part of the state, a power of the dynamics, has died out; returns the last part.
 
     Points that are finished, or have blown up, leave the stack now and then.
@@ -45,7 +45,7 @@ def lyapunov(A: Batch, Q: Batch) -> Batch:
     """X = A X A' + Q, for stable A."""
     if A.shape[1] == 1:
         return only(np.abs(A) < 1, Q / (1 - A * A))
-    return _doubled(lambda power, X: (power @ power, X + power @ X @ T(power).copy()), A, Q)
+    return doubled(lambda power, X: (power @ power, X + power @ X @ T(power).copy()), A, Q)
 
 
 def riccati(A: Batch, B: Batch, Q: Batch, R: Batch) -> Batch:
@@ -59,7 +59,7 @@ def riccati(A: Batch, B: Batch, Q: Batch, R: Batch) -> Batch:
 
     # A trace of the identity makes the limit stabilise the modes that Q does not see.
     floor = 1e-15 * np.where(_largest(Q) > 0, _largest(Q), 1e-15)[:, None, None] * one
-    P = _doubled(step, A, B @ inverse(R) @ T(B), Q + floor)
+    P = doubled(step, A, B @ inverse(R) @ T(B), Q + floor)
     return (P + T(P)) / 2
 
 

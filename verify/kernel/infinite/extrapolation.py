@@ -1,0 +1,88 @@
+"""Limits and integrals in floating point, for many points at once. Nothing here is an enclosure.
+
+Values have the axes points, rows and columns. Each function also gives a generous estimate of its error at each
+point. Its result is NaN where it has not settled.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_AIM, _MARGIN, _WORST = 1e-8, 1e-6, 1e-5  # relative errors: that is sought, is always allowed for, and is refused
+_TERMS = 128
+_SPREAD = np.array([15, 22, 31, 44, 63, 90, 127])
+_MOST_HALVINGS = 36
+_DEGREE = legendre.Legendre.basis(6)
+_LOBATTO = np.array([-1, *_DEGREE.deriv().roots().round(15), 1])  # with both ends, since a kink may lie next to one
+_NODES, _WEIGHTS = (_LOBATTO + 1) / 2, 1 / (42 * _DEGREE(_LOBATTO) ** 2)
+
+
+def _largest(values: Array) -> Array:
+    return np.abs(values).max(axis=(0, 2, 3))[:, None, None]
+
+
+def _wynn(values: Array) -> Array:
+    """The limit of 2k + 1 values, if they differ from it by k geometric sequences."""
+    before = np.zeros_like(values)
+    while len(values) > 1:
+        before, values = values, before[1 : len(values)] + 1 / np.diff(values, axis=0)
+    return values[0]
+
+
+def _levin(values: Array, places: Array) -> Array:
+    """The limit, if the n-th value differs from it by n times its last change times a polynomial in 1 / n."""
+    x = 1 / (places + 1)
+    weights = x / np.prod(x[:, None] - x + np.eye(len(x)), axis=1)
+    weights = weights[:, None, None, None] / (values[places] - values[places - 1])
+    estimate = (weights * values[places]).sum(axis=0) / weights.sum(axis=0)
+    return np.where((estimate - values[-1]) * (values[-1] - values[-2]) > 0, estimate, np.nan)
+
+
+def limit(sequence: Iterable[Array]) -> tuple[Array, Array]:
+    """The limit, from the first values. Their changes must be dying out."""
+    values = np.array(np.broadcast_arrays(*islice(sequence, _TERMS)))
+    early, middle, late = (_largest(np.diff(values[end - 24 : end], axis=0)) for end in (64, 96, _TERMS))
+    scale, result = _largest(values), np.full(values.shape[1:], np.nan)
+    pairs = [(_wynn(values[-count:]), _wynn(values[-count - 17 : -17])) for count in (1, 3, 5, 7, 9)]
+    for first, second in [*pairs, (_levin(values, _SPREAD), _levin(values, _SPREAD[:-1]))]:
+        result = np.where(np.isnan(result) & (np.abs(first - second) <= _AIM * scale), first, result)
+    settles = (late <= 1e-13 * scale) | ((late <= 0.9 * middle) & (middle <= 0.9 * early))
+    return np.where(settles & np.isfinite(scale), result, np.nan), _MARGIN * scale
+
+
+def integral(f: Callable[[Array], Array], length: Array | None) -> tuple[Array, Array]:
+    """The integral from 0 to the length, or to infinity. Each point halves its own worst piece in turn.
+
+    The substitution v = 3u^2 - 2u^3 tames a singularity at an end, and v / (1 - v) reaches infinity.
+    """
+
+    def at(u: Array) -> Array:
+        inside = u.clip(1e-6, 1 - 1e-6)
+        v, slope = inside**2 * (3 - 2 * inside), 6 * inside * (1 - inside)
+        s, slope = (v / (1 - v), slope / (1 - v) ** 2) if length is None else (v * length, slope * length)
+        value = f(s) * slope
+        return np.where((inside != u) & ~np.isfinite(value), 0, value)
+
+    def rule(low: Array, width: Array) -> Array:
+        return width * np.tensordot(_WEIGHTS, [at(low + width * node) for node in _NODES], 1)
+
+    whole = rule(np.zeros((1, 1, 1)), np.ones((1, 1, 1)))
+    areas, points = np.zeros((_MOST_HALVINGS + 1, *whole.shape)), np.arange(len(whole))
+    lows, widths, errors = np.zeros((3, _MOST_HALVINGS + 1, len(whole), 1, 1))
+    areas[0], widths[0], errors[0] = whole, 1, np.inf
+    for new in range(1, _MOST_HALVINGS + 1):
+        worst = errors[:, :, 0, 0].argmax(axis=0), points
+        low, width = lows[worst], widths[worst] / 2
+        left, right = rule(low, width), rule(low + width, width)
+        errors[worst] = errors[new] = _largest((left + right - areas[worst])[None]) / 2 if new > 1 else np.inf
+        areas[worst], areas[new], lows[new], widths[worst], widths[new] = left, right, low + width, width, width
+        scale = _largest(np.abs(areas).sum(axis=0)[None])
+        if not (errors.sum(axis=0) > _AIM * scale).any():
+            break
+    error = errors.sum(axis=0)
+    return np.where(error <= _WORST * scale, areas.sum(axis=0), np.nan), _MARGIN * scale + 2 * error

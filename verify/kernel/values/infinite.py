@@ -1,0 +1,114 @@
+"""Infinite sums, limits and integrals: an enclosure where one is known, and otherwise a floating-point result."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from flint import arb, ctx
+
+from lemmalab.verify.kernel import continuous, entries, scalars
+from lemmalab.verify.kernel.candidates import is_noting_approximations
+from lemmalab.verify.kernel.evaluate import Lazy
+from lemmalab.verify.kernel.infinite import closed_forms, extrapolation, limits, quadrature, tails
+from lemmalab.verify.kernel.infinite.extrapolation import Array
+from lemmalab.verify.kernel.infinite.problems import Integrand, Terms, rule
+from lemmalab.verify.kernel.infinite.signals import Linear, NoForm
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided
+
+Problem = TypeVar("Problem", Terms, Integrand)
+_MOST_TERMS = 400
+_SHARP_ABOVE = 256  # bits. Past these, an enclosure that the precision does not narrow gives way to floats.
+
+
+def _steps(bound: tails.Envelope, bits: int) -> int:
+    """After which the envelope has fallen by so many bits."""
+    return int(bits * np.log(2) / -float(bound.ratio.max(arb(2) ** -bits).log())) + 1
+
+
+def _tail(bound: tails.Envelope, steps: int) -> arb:
+    return bound.size * bound.ratio**steps / (1 - bound.ratio)
+
+
+def _sum(terms: Terms) -> Matrix:
+    signals, signal, skipped = terms.read()
+    try:
+        modes = signals.modes(signal)
+    except NoForm:
+        if terms.uniform:
+            raise
+        bound = tails.envelope(signals, signal)
+        steps = min(_steps(bound, 50), _MOST_TERMS)
+        return signals.flat(next(islice(terms.sums(), skipped + steps, None))).widened(_tail(bound, steps))
+    head = signals.flat(next(islice(terms.sums(), skipped, None)))
+    return head + closed_forms.total(signals, modes, "an infinite sum", uniform=terms.uniform)
+
+
+def _limit(terms: Terms) -> Matrix:
+    return limits.limit(*terms.read()[:2])
+
+
+def _integral(f: Integrand) -> Matrix:
+    def over(length: Scalar) -> Matrix:
+        return quadrature.integral(f.walk, f.time, f.body, f.start, f.start + f.pace * length) * f.pace
+
+    if f.length is not None:
+        with suppress(NoForm):
+            signals, signal = f.read()
+            return signals.do("add", *(signals.area(mode, f.length) for mode in signals.modes(signal)))
+        return over(f.length)
+    signals, signal = f.read()
+    if not any(signals.cofactors(signal)):
+        modes = signals.modes(signal)
+        shift = continuous.scale_above(scalars.maximum(*(mode.A.size for mode in modes)))
+        summable = [signals.summable(mode, shift) for mode in modes]
+        return closed_forms.total(signals, summable, "an integral", uniform=f.uniform)
+    if f.uniform:
+        raise NoForm
+    step = 1 / continuous.scale_above(sum(each.A.size for each in signals.systems if isinstance(each, Linear)))
+    bound = tails.envelope(signals, signal, step)
+    steps = _steps(bound, 20)
+    return over(steps * step).widened(step * _tail(bound, steps))
+
+
+def _floats(value: Any) -> Array:
+    """One point of a batch. A ball that has grown wide has no digits to offer."""
+    value = value if isinstance(value, Matrix) else Matrix.of([[value]])
+    if not value.radius * 2**40 <= value.size + arb(2) ** -30:
+        raise Undecided("an enclosure grew wide")
+    return value.floats[None]
+
+
+def _integral_in_floats(f: Integrand) -> tuple[Array, Array]:
+    length = None if f.length is None else _floats(f.length)
+    return extrapolation.integral(lambda k: _floats(f.at(arb(k.item()))), length)
+
+
+def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Problem], tuple[Array, Array]]) -> Lazy:
+    def solve(problem: Problem) -> Any:
+        enclosure = None
+        with suppress(NoForm, Undecided):
+            column = entries.column(entries.of(enclose(problem)))
+            enclosure = limits.shaped(column, problem.walk.zero(problem.body))
+            if ctx.prec <= _SHARP_ABOVE or column.radius * 10**5 <= column.size:
+                return enclosure
+        if is_noting_approximations():
+            with np.errstate(all="ignore"), suppress(*([] if enclosure is None else [Undecided])):
+                value, error = guess(problem)
+                if np.isfinite(value).all():
+                    result = Matrix.point(value[0]).widened(arb(error.item()))
+                    return result if problem.body.shape else result.trace()
+        if enclosure is None:
+            raise GaveUp(f"{what} has no known enclosure, and does not settle in floating point")
+        return enclosure
+
+    return rule(solve)
+
+
+LAZY: Mapping[str, Lazy] = {
+    "sum_to_infinity": _either("an infinite sum", _sum, lambda terms: extrapolation.limit(map(_floats, terms.sums()))),
+    "limit_to_infinity": _either("a limit", _limit, lambda terms: extrapolation.limit(map(_floats, terms.values()))),
+    "integral_over_set": _either("an integral", _integral, _integral_in_floats),
+}
