@@ -13,6 +13,9 @@ from lemmalab.verify.kernel.scalars import GaveUp
 
 LQR = 'model = "lqr"\nA = 2\nB = {}\nQ = 1\nR = 1\n'
 STEERED, UNSTEERED = LQR.format(1), LQR.format(0)
+UNSTEERED_GAME = 'model = "lq-game"\nA = 2\n' + "".join(
+    f'[[player]]\nname = "{x}"\nB = 0\nQ = 1\nR = 1\n' for x in "ab"
+)
 NONCONVEX = 'model = "lqr"\nA = 2\nB = 1\nQ = -5\nR = 1\nhorizon = 3\n'
 BROKEN_DOWN = 'model = "lq-zero-sum"\nA = 1\nB = 1\nD = 1\nQ = 1\nR = 1\ngamma = 1.2\n'
 TWO_PLAYERS = '[[player]]\nname = "a"\nH = {}\nh = [1, 0]\n[[player]]\nname = "b"\nH = [[1, 1], [1, 1]]\nh = [0, 0]\n'
@@ -53,6 +56,8 @@ def test_a_case_with_no_solution_fails_unless_it_says_so(cli, tmp_path, text):
         (UNSTEERED, 'lq.sdp-agrees = "not-applicable"', 0),
         (UNSTEERED, 'lq.any-root-is-optimal = "not-applicable"', 0),
         (BROKEN_DOWN, 'lq.root-implies-value = "refuted"', 0),
+        (UNSTEERED_GAME, 'nash.open-loop-equilibrium = "not-applicable"', 0),  # another concept, for the same cause
+        (UNSTEERED_GAME, 'nash.given-gains = "not-applicable"', 1),  # for want of gains
         (UNSTEERED, 'lq.completion-of-squares = "proved"', 1),
         (UNSTEERED, 'lq.given-gain = "not-applicable"', 1),  # for want of a gain
         (NONCONVEX, 'lq.sdp-agrees = "not-applicable"', 1),  # for the horizon

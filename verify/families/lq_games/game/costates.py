@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import optimal_control
-from lemmalab.verify.families.lq_games.game.feedback import refuse_unstabilisable
+from lemmalab.verify.families.lq_games.game.feedback import refuse_impossible
 from lemmalab.verify.families.lq_games.game.open_loop import OpenLoop
 from lemmalab.verify.families.lq_games.stacking import repeated
 from lemmalab.verify.families.lq_games.trusted import regulator
@@ -63,7 +63,7 @@ def _require_convex(view: View, game: DynamicGame, i: int) -> None:
     try:
         optimal_control.stabilising(view, f"convexity/{i + 1}", part)
     except Undefined:
-        # If there is no solution even with a little more cost, some steady motion has a negative one.
+        # If there is no solution even with a little more cost, some periodic path has a negative cost.
         for bits in (10, 60):
             more = [each + Matrix.identity(each.shape[0]) * fmpq(1, 2**bits) for each in (part.Q, part.R)]
             if regulator.obstacle(replace(part, Q=more[0], R=more[1])):
@@ -157,7 +157,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
     try:
         found = view.checked("costate-map", propose, check)
     except NoValue as error:
-        refuse_unstabilisable(game)
+        refuse_impossible(view, game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
     if roles.leader is not None:
         _require_convex_leader(view, A, owns[ranked[0]], [owns[i] for i in ranked[1:]])
@@ -168,7 +168,7 @@ def infinite(view: View, *, led: bool) -> OpenLoop:
 def _along(
     F: Matrix, A: Matrix, owns: Sequence[_OwnControl], costates: dict[int, Matrix], leader: int | None, x0: Matrix
 ) -> OpenLoop:
-    """Costs along z+ = F z, and the residuals of the dynamics and of each player's costate equation."""
+    """The costs along z+ = F z, and the residuals of the dynamics and of each player's costate equation."""
     n, one = A.shape[0], Matrix.identity(F.shape[0])
     X, z0 = one[:n, :], one[:, :n] @ x0
     gains = [-(own.R.inverse() @ own.B.T @ costates[i] @ F) for i, own in enumerate(owns)]

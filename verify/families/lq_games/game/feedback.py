@@ -4,17 +4,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from lemmalab.verify.engine.instance import View
+from lemmalab.theory.families.lq_games import model
+from lemmalab.verify.engine.instance import Quantity, View
+from lemmalab.verify.engine.quantities import checked_by, finding, require
 from lemmalab.verify.families.lq_games import optimal_control
+from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.precision import sharpened, shortened
 from lemmalab.verify.families.lq_games.solvers import feedback as proposals
+from lemmalab.verify.families.lq_games.tables import record
 from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel import control, order, series
 from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
+
+_stabilisable = record("stabilizable")
+_sometimes_positive = record("stage cost sometimes positive", indices=[model.i])
+_UNSTABILISABLE = "the system is not stabilizable: A has an unstable mode that no player can move"
 
 
 @dataclass(frozen=True)
@@ -40,15 +49,22 @@ def backwards(data: LqGame, *, led: bool) -> tuple[list[Matrix], list[list[Matri
     return gains[::-1], values[::-1]
 
 
-def refuse_unstabilisable(game: DynamicGame) -> None:
-    """Raises `Undefined` if no stabilising equilibrium exists, whatever the concept."""
-    first = game.players[0]
-    if not control.is_stabilisable(first.A, first.B, first.discount):
-        raise Undefined("the system is not stabilizable: A has an unstable mode that no player can move")
-    for i in game.roles.followers:
-        if order.is_semidefinite(-game.players[i].weights):
-            name = game.roles.names[i]
-            raise Undefined(f"the cost of player '{name}' is not strictly convex: its stage cost is never positive")
+def refuse_impossible(view: View, game: DynamicGame) -> None:
+    """Raises `Undefined` if no stabilising equilibrium exists. Its causes are facts that all concepts share."""
+    require(view, _stabilisable)
+    for follower in game.roles.followers:
+        require(view.at(model.i, game.roles.names[follower]), _sometimes_positive)
+
+
+def _is_stabilisable(view: View) -> bool:
+    first = view.data.game().players[0]
+    return control.is_stabilisable(first.A, first.B, first.discount)
+
+
+def _is_sometimes_positive(view: View) -> Finding:
+    weights = view.data.game().players[position(view)].weights
+    failure = f"the cost of player '{view.member(model.i)}' is not strictly convex: its stage cost is never positive"
+    return finding(not order.is_semidefinite(-weights), failure)
 
 
 def disjoint(one: Matrix, other: Matrix) -> bool:
@@ -95,7 +111,7 @@ def solution(view: View, *, led: bool) -> Feedback:
     try:
         found = view.checked("coupled-riccati", propose, check)
     except NoValue as error:
-        refuse_unstabilisable(game)
+        refuse_impossible(view, game)
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
     return Feedback(found.K, found.values)
 
@@ -143,3 +159,9 @@ def leader_saving(data: LqGame, found: Feedback) -> Matrix:
         return sum(savings[1:], savings[0]), gains[0]
 
     return sharpened(run, tuple, _work(data))[0] if data.horizon else at(data.game(led=True), found.K, found.values)
+
+
+QUANTITIES = (
+    checked_by(_stabilisable, _is_stabilisable, _UNSTABILISABLE),
+    Quantity(_sometimes_positive, _is_sometimes_positive),
+)

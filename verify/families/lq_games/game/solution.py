@@ -98,7 +98,7 @@ def _saving(view: View) -> Scalar:
 
 
 def _feedback_root(view: View) -> bool:
-    """Over a horizon, each static step has solved its conditions, and has required every player to be convex."""
+    """Whether the gains meet the player's first-order conditions, and its cost is strictly convex in its control."""
     concept, player = _concept(view, FEEDBACK_NASH, FEEDBACK_LED), position(view)
     if view.data.horizon or (concept == FEEDBACK_LED and player == view.data.lead):
         return view[claims.exists[concept]].holds
@@ -170,6 +170,7 @@ def _by_concept(concept: str) -> tuple[Quantity, ...]:
 
 
 QUANTITIES = (
+    *feedback.QUANTITIES,
     *map(matrix_at, (model.A, model.x0)),
     number(model.n, lambda view: len(view.data.A)),
     number(model.m, lambda view: view.data.blocks[-1].stop),
