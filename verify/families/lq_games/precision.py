@@ -1,4 +1,4 @@
-"""Long computations in balls, which lose digits at every step and so start with more."""
+"""Long computations in ball arithmetic, which lose digits at every step and so need extra precision."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar

@@ -18,14 +18,14 @@ Horizon = Annotated[int, whole(1, MOST_STAGES)]
 
 
 def check_states(A: Rows) -> int:
-    """The number of states."""
+    """Checks that A is square and within the limit, and returns the number of states."""
     check_shape(("A",), A, (len(A), len(A)), "since it must be square")
     check_count(("A",), len(A), MOST_STATES, "states")
     return len(A)
 
 
 def check_input(location: tuple[str | int, ...], B: Rows, states: int) -> int:
-    """The number of inputs."""
+    """Checks the shape of an input matrix, and returns its number of columns."""
     check_shape(location, B, (states, len(B[0])), "with one row for each row of A")
     check_count(location, len(B[0]), MOST_STATES, "columns")
     return len(B[0])

@@ -53,7 +53,7 @@ def uniform(*shape: int) -> Array:
 
 
 def pure(choice: Any, count: int) -> Array:
-    """The exact laws that put all mass on these choices."""
+    """Exact point masses on these choices, as laws over `count` outcomes."""
     return np.where(np.asarray(choice)[..., None] == np.arange(count), ONE, ZERO)
 
 
@@ -98,12 +98,12 @@ def product(A: Array, B: Array) -> Array:
 
 
 def largest(array: Array, axis: int | None = None) -> Any:
-    """The maximum."""
+    """Encloses the maximum, over an axis or over all entries."""
     return array.max(axis) if is_float(array) else _GREATER.reduce(array.ravel() if axis is None else array, axis or 0)
 
 
 def least(array: Array, axis: int | None = None) -> Any:
-    """The minimum."""
+    """Encloses the minimum, over an axis or over all entries."""
     return -largest(-array, axis)
 
 

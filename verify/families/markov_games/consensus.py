@@ -16,7 +16,7 @@ def disagreement(stack: Array) -> Array:
 
 
 def rate(stack: Array) -> Scalar:
-    """rho_C, the norm of that matrix. It is exactly 1 if it is 1."""
+    """rho_C, the spectral norm of `disagreement`. Whether it is below, at or above 1 is decided exactly."""
     square = arrays.matrix(disagreement(stack))
     top = spectrum.lambda_max(square)
     if top < 1 or top > 1:

@@ -21,7 +21,7 @@ def _wholes(rng: Generator, *shape: int) -> Array:
 
 
 def _laws(rng: Generator, *shape: int, least: int = 0) -> Array:
-    """With `least` = 0, half the time all are deterministic."""
+    """Random laws along the last axis, from weights of at least `least`. If that is 0, half the tables are pure."""
     weights = rng.integers(least, 4, shape) * (1 if least > 0 or rng.random() < 0.5 else 0)
     weights += rng.integers(shape[-1], size=shape[:-1])[..., None] == np.arange(shape[-1])
     return _fractions(weights.astype(object)) / weights.sum(-1, keepdims=True).astype(object)
@@ -32,7 +32,7 @@ def _discount(rng: Generator) -> Fraction:
 
 
 def _descent(rng: Generator) -> Document:
-    """Half the time the steps are left to their defaults, which are the largest in range."""
+    """A random `[pmd]`. Half the time the step sizes are left to their defaults."""
     steps = {key: str(rng.choice(["1/100", "1/5", "3"])) for key in ("eta_kl", "eta_euclidean")}
     return {"T": int(rng.choice([1, 4, 12])), **(steps if rng.random() < 0.5 else {})}
 
@@ -52,7 +52,7 @@ def _stage_potential(rng: Generator, states: int, actions: tuple[int, ...]) -> A
 
 
 def _hidden_from_pure_policies(rng: Generator, P: Array, gamma: Fraction, actions: tuple[int, ...]) -> Array:
-    """The first player's value in state 0 ignores her action against pure opponents. All else leads to state 1."""
+    """Rewards under which player 1's value ignores her action against pure opponents only. It changes P in place."""
     P[0, :, 0] = rng.integers(2, size=P.shape[1]).astype(object)
     P[0, :, 1], P[1:], P[0, :, 2:] = 1 - P[0, :, 0], np.eye(len(P), dtype=int)[1].astype(object), 0
     rewards = np.zeros((len(actions), *P.shape[:2]), dtype=object)
@@ -61,7 +61,7 @@ def _hidden_from_pure_policies(rng: Generator, P: Array, gamma: Fraction, action
 
 
 def markov_game(rng: Generator, progress: float) -> Document:
-    """Generic games have no potential, so most are built: teams with shaped rewards, zero-sum games and near misses."""
+    """A random game. Generic games have no potential, so most are teams with shaping, zero-sum games or near misses."""
     kind = rng.choice(["team", "team", "stages", "zero-sum", "general", "cyclic", "hidden"])
     actions: tuple[int, ...] = _ACTIONS[int(rng.integers(int(2 + 5 * progress)))]
     actions = (3, 3) if kind == "cyclic" else actions[:2] if kind == "zero-sum" else actions
@@ -88,7 +88,7 @@ def markov_game(rng: Generator, progress: float) -> Document:
 
 
 def congestion_game(rng: Generator, progress: float) -> Document:
-    """Populations have unequal policies and rewards are not affine, so that whole laws of loads matter."""
+    """A random game with unequal policies and nonlinear rewards, so that the whole law of each load matters."""
     states, facilities = int(rng.integers(1, 3)), int(rng.integers(2, int(3 + 2 * progress)))
     counts = rng.integers(1, int(3 + 2 * progress), int(rng.integers(1, 4)))
     populations = [
@@ -109,7 +109,7 @@ def congestion_game(rng: Generator, progress: float) -> Document:
 
 
 def networked_mdp(rng: Generator, progress: float) -> Document:
-    """Half the mixing matrices are only row stochastic."""
+    """A random MDP. Half the mixing matrices are only row stochastic."""
     actions = ((2,), *_ACTIONS)[int(rng.integers(int(3 + 4 * progress)))]
     states, joint, agents = int(rng.integers(1, int(3 + 2 * progress))), math.prod(actions), len(actions)
     C = _laws(rng, agents, agents, least=1)
@@ -127,7 +127,7 @@ def networked_mdp(rng: Generator, progress: float) -> Document:
 
 
 def mean_field_game(rng: Generator, progress: float) -> Document:
-    """Most are contractions."""
+    """A random game. For most, the equilibrium map is a contraction."""
     states, actions = (int(rng.integers(2, int(3 + 3 * progress))) for _ in range(2))
     return {
         "gamma": str(_discount(rng)),

@@ -131,17 +131,17 @@ class Loop:
 
 
 def faced(view: View, gain: Symbol) -> Loop:
-    """The loop under a gain, against the means that a gain is learnt against."""
+    """The loop under a gain, against the means that the rounds on the gains face."""
     return Loop(view, view[gain], inner.F_faced)
 
 
 def held(view: View) -> Loop:
-    """The loop in which an offset is learnt."""
+    """The loop under the gain that is held fixed while an offset is learnt."""
     return Loop(view, view[inner.K_held], inner.F_held)
 
 
 def limit(view: View) -> Matrix:
-    """Where the means settle while an offset is learnt."""
+    """The limit of the means while an offset is learnt."""
     return view[_drift_to_limit @ inner.C_faced]
 
 

@@ -53,14 +53,14 @@ def _check_dual(factor: Matrix, coupling: Matrix, costs: Matrix, m: int) -> Find
 
 
 def _natural_weights(coupling: Matrix, costs: Matrix, m: int) -> Iterator[Matrix]:
-    """Equal weights, the left null vector of the graph's Laplacian, and graded ones. Being exact, they settle ties."""
+    """Exact weights, which can decide a tie: equal ones, a left null vector of the Laplacian, and graded ones."""
     starts = range(0, coupling.shape[0], m)
     yield Matrix.rational([1] for _ in starts)
     graph = coupling - costs
     laplacian = Matrix.of([[graph[i : i + m, j : j + m].trace() for j in starts] for i in starts])
     vectors = [v if (v.T @ Matrix.rational([1] for _ in starts)).trace() > 0 else -v for v in null_vectors(laplacian.T)]
     yield sum(vectors, Matrix.zeros(len(starts)))
-    # Where tracking goes one way, those who are tracked must count for more.
+    # Where tracking goes one way, the tracked populations need the larger weights.
     tracks = np.array([[entry != 0 for entry in row] for row in laplacian.rows])
     reached = np.linalg.matrix_power(tracks | np.eye(len(starts), dtype=bool), len(starts)).sum(axis=1)
     if len(set(reached)) > 1:

@@ -1,4 +1,4 @@
-"""What is proved about one run of ZSO, however large its batch: the envelope, and the floor that sampling noise sets.
+"""Bounds on one run of ZSO at any batch size: an upper bound (the envelope), and a lower one from sampling noise.
 
 Both are lemmas proved on paper (docs/lemmas.md). Here their conditions are checked and their bounds evaluated, in
 balls, at whatever parameters the view gives. A view must be at one population.

@@ -52,8 +52,7 @@ def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
         return separating_factors(left, right)
 
     def check(candidate: Matrix) -> roots.RootCount:
-        if candidate.shape != (left.shape[0], left.shape[0] + 1):
-            raise Undecided("the proposed factors do not fit the pencil")
+        """The candidate is the factors, beside a column that marks the rows of the stable subspace."""
         return count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
 
     return view.checked("factors", propose, check)

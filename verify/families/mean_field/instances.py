@@ -13,7 +13,7 @@ _SIZES = ((1, 1), (2, 1), (1, 2), (3, 1), (2, 2), (2, 2), (2, 2), (3, 2), (3, 2)
 
 
 def draw(rng: Generator, progress: float) -> dict[str, Any]:
-    """Weights are often of low rank and couplings strong. Half the games are stable without control."""
+    """A random game, often with weights of low rank and strong couplings. Half are stable without control."""
     L, m = _SIZES[int(progress * len(_SIZES))]
     stable, strength = rng.random() < 0.5, rng.choice([1, 8, 32, 128])
 

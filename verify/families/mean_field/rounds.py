@@ -98,20 +98,25 @@ def _gap_intervals(view: View, gap: Symbol, skip: Term, updates: Symbol) -> Iter
         yield piece.given({updates: scalars.maximum(ONE, piece[updates])})
 
 
-def _idle_gaps(view: View, gap: Symbol, skip: Term) -> list[Scalar]:
+def _gaps_without_update(view: View, gap: Symbol, skip: Term) -> list[Scalar]:
     """The largest gap that a run with no update can end with, if there can be such a run."""
     return [] if view[gap] > view[skip] else [scalars.minimum(view[gap], view[skip])]
 
 
 def _gain_error(view: View) -> Scalar:
     gaps = [envelope.gap_after_gain_run(piece) for piece in _gap_intervals(view, inner.Gap1, outer.skip1, inner.R1)]
-    return envelope.distance_within_gap(view, scalars.maximum(*gaps, *_idle_gaps(view, inner.Gap1, outer.skip1)))
+    return envelope.distance_within_gap(
+        view, scalars.maximum(*gaps, *_gaps_without_update(view, inner.Gap1, outer.skip1))
+    )
 
 
 def _offset_error(view: View) -> Scalar:
     pieces = _gap_intervals(view, inner.Gap2, outer.skip2, inner.R2)
     runs = [envelope.distance_after_offset_run(piece)[1] for piece in pieces]
-    idle = [scalars.root_of_nonnegative(2 * gap / view[inner.nu]) for gap in _idle_gaps(view, inner.Gap2, outer.skip2)]
+    idle = [
+        scalars.root_of_nonnegative(2 * gap / view[inner.nu])
+        for gap in _gaps_without_update(view, inner.Gap2, outer.skip2)
+    ]
     return scalars.maximum(*runs, *idle)
 
 
@@ -121,7 +126,7 @@ def _through_inputs(view: View, errors: Mapping[str, Scalar]) -> Scalar:
 
 
 def _with_risk(view: View, rounds: int) -> View:
-    """Half of delta goes to each phase, in equal parts to its runs."""
+    """The view with each run's failure probability: half of delta goes to each phase, in equal parts to its runs."""
     return view.given({inner.risk: view[delta] / (2 * len(view.data.population) * max(rounds, 1))})
 
 

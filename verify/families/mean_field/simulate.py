@@ -125,7 +125,7 @@ def _work(view: View, plan: Schedule) -> float:
 
 
 def _run_sampled(view: View) -> list[Any]:
-    """Unless the case says how many runs it wants, as many as are quick."""
+    """`learning.runs` sampled runs. By default there are up to 3, as far as the limit on work allows."""
     view[eq.F]
     plan = _practical(view)
     runs = view.data.learning.runs or min(_QUICK_RUNS, int(_QUICK_WORK // _work(view, plan)))

@@ -72,7 +72,7 @@ def _online(rng: Generator, progress: float) -> Document:
 
 
 def _senders(rng: Generator, progress: float) -> Document:
-    """Often all send one signal, which is the likeliest equilibrium."""
+    """A random game. Often all senders send the same signal, which is the likeliest to be an equilibrium."""
     states, names = _size(progress, 3), "abc"[: rng.integers(1, 4)]
     shared = _whole(rng, 1, states) if rng.random() < 0.7 else None
     senders = [{"name": name, **_player(rng, states, 1), "L": shared or _whole(rng, 1, states)} for name in names]
@@ -103,7 +103,7 @@ def _finite(rng: Generator, progress: float) -> Document:
 
 
 def _quadratic(rng: Generator, progress: float) -> Document:
-    """Half the games have box constraints. The origin is always feasible."""
+    """A random game in which the origin is feasible. Half have box constraints."""
     sizes = rng.integers(1, _size(progress, 2) + (progress > 0.5), rng.integers(2, _size(progress, 3) + 2))
     total, boxed, players = int(sizes.sum()), rng.random() < 0.5, []
     for i, own in enumerate(np.split(np.eye(total, dtype=int), np.cumsum(sizes)[:-1])):

@@ -57,7 +57,7 @@ class _Equation:
         return fmpq_poly([terms.get((0, j, 0), 0) for j in range(total.degrees()[1] + 1)])
 
     def radicals(self, factor: fmpq_poly, h: arb) -> list[Scalar] | None:
-        """At a positive root of an irreducible factor. None if one is not real."""
+        """Each sqrt(h^2 - level) at a positive root h of an irreducible factor, or None if one is not real."""
         squares = [ZERO if fmpq_poly([-level, 0, 1]) % factor == 0 else h * h - level for level in self.levels]
         if any(each < 0 for each in squares):
             return None
@@ -66,8 +66,8 @@ class _Equation:
     def vanishing(self, factor: fmpq_poly, place: int) -> list[Sums]:
         """The sums of signs, the first being +1, at which the equation holds at a real root of the factor.
 
-        Some factor of the product vanishes, so a lone survivor does. Among several, an algebraic integer is zero if
-        it is below the inverse of the product of its conjugates' bounds.
+        Some factor of the product vanishes, so if balls exclude all but one, that one does. Among several, an algebraic
+        integer is zero if it is below the inverse of the product of its conjugates' bounds.
         """
         scale = int(factor.numer().leading_coefficient()) * lcm(*(int(x.q) for x in (self.a, *self.levels)))
         reach = 1 + max(abs(x) for x in factor.coeffs()) / abs(factor.leading_coefficient())

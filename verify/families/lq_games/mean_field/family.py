@@ -34,7 +34,7 @@ def _draw_with_leader(rng: Generator, progress: float) -> Document:
     return {**case, "theta": 0, "leader": {**leader, "target": sampling.inputs(rng, n, 1)}}
 
 
-# Each gain against its order, with the constant that it has at 1e9 agents.
+# The gains of deviating against c / N and c / N^2, with each c fitted at 1e9 agents.
 _FOLLOWER = at_most(model.eps_F, 10**9 * claims.far_F[-1] / model.agents, "eps_F")
 _LEADER = at_most(model.eps_S, 10**18 * claims.far_S[-1] / model.agents**2, "eps_S")
 

@@ -39,22 +39,24 @@ def objective(data: StackelbergMeanFieldCase, N: int | None) -> Objective:
     own, lead, T = Agents(data), data.leader, data.horizon
     one, who = Matrix.identity(own.n), f"the {N} followers" if N else "the mean field"
     free, forced = map(shortened, stacking.stacked(own.A, own.B, own.x0, T))
-    pushed = shortened(beside(stacking.stacked(own.A, matrix(lead.B), own.x0, T)[1], free))
-    constant = Matrix.identity(pushed.shape[1])[-1:, :]
+    uncontrolled = shortened(beside(stacking.stacked(own.A, matrix(lead.B), own.x0, T)[1], free))
+    constant = Matrix.identity(uncontrolled.shape[1])[-1:, :]
 
     def each_time(block: Matrix, path: Matrix) -> Matrix:
         return stacking.blockwise([block] * (T + 1), path)
 
-    felt, effort = each_time(one - own.Gamma * (fmpq(1, N) if N else 0), forced), stacking.repeated(own.R, T)
-    pull = each_time(own.Q, felt).T
-    require_definite(effort + pull @ felt, f"a follower's cost is not strictly convex in its own path, among {who}")
+    own_effect, effort = each_time(one - own.Gamma * (fmpq(1, N) if N else 0), forced), stacking.repeated(own.R, T)
+    pull = each_time(own.Q, own_effect).T
+    require_definite(
+        effort + pull @ own_effect, f"a follower's cost is not strictly convex in its own path, among {who}"
+    )
     try:
         inverse = (effort + pull @ each_time(one - own.Gamma, forced)).inverse()
     except Undefined:
         raise Undefined(f"the response of {who} to a plan does not exist, or is not unique") from None
-    controls = inverse @ (pull @ (above(*[own.eta] * (T + 1)) @ constant - each_time(one - own.Gamma, pushed)))
-    miss = shortened(pushed + forced @ controls - above(*[matrix(lead.target, own.n)] * (T + 1)) @ constant)
-    plan = Matrix.identity(pushed.shape[1])[:-1, :]
+    controls = inverse @ (pull @ (above(*[own.eta] * (T + 1)) @ constant - each_time(one - own.Gamma, uncontrolled)))
+    error = shortened(uncontrolled + forced @ controls - above(*[matrix(lead.target, own.n)] * (T + 1)) @ constant)
+    plan = Matrix.identity(uncontrolled.shape[1])[:-1, :]
     return Objective(
-        shortened(miss.T @ each_time(matrix(lead.Q), miss) + plan.T @ stacking.repeated(matrix(lead.R), T) @ plan)
+        shortened(error.T @ each_time(matrix(lead.Q), error) + plan.T @ stacking.repeated(matrix(lead.R), T) @ plan)
     )

@@ -29,7 +29,7 @@ class Noise:
     theta: fmpq
 
     def tilted(self, P: Matrix, who: str) -> tuple[Matrix, Scalar]:
-        """The value before the noise is drawn, and the constant that it adds."""
+        """(P~, c) such that the risk-sensitive mean of the value P over the noise is x'P~ x + c."""
         pushed = P @ self.D
         spread = self.precision.inverse() @ self.D.T @ pushed
         if self.theta == 0:
@@ -44,7 +44,7 @@ class Noise:
 
 @dataclass(frozen=True)
 class Policy:
-    """For each stage, the gain and the tilted value that it answers; and the value and the constant at t = 0."""
+    """Each stage's gain and the tilted value matrix of the next stage; and the value x'P x + constant at t = 0."""
 
     gains: Sequence[Matrix]
     tilted: Sequence[Matrix]
@@ -99,7 +99,7 @@ class Agents:
         return top if rows == top.shape[0] else above(top, Matrix.zeros(rows - top.shape[0], top.shape[1]))
 
     def alone(self) -> Policy:
-        """The optimal gains on the agent's own state, which do not depend on the mean field."""
+        """The agent's optimal gains on its own state, which do not depend on the mean field."""
         noise = Noise(self.D, self._unit, self.theta)
         return backwards([self._stage(self.A, self.Q)] * self.T, self.Q, noise, "of an agent")
 

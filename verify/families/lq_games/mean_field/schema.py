@@ -12,7 +12,7 @@ MOST_UNKNOWNS = 600  # the horizon, times the states or the controls
 
 
 class RiskMeanFieldCase(Table):
-    """What both models say of the agents."""
+    """A `risk-mfg` case. A `stackelberg-mfg` case has these keys too."""
 
     horizon: tables.Horizon
     A: AnyMatrix

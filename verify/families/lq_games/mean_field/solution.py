@@ -51,7 +51,7 @@ def _solve(data: RiskMeanFieldCase) -> _Solved:
 
 
 def _solved(view: View) -> _Solved:
-    """At the precision in force. Every number of agents starts from it."""
+    """The mean-field solution, kept for each working precision, since every number of agents starts from it."""
     key, kept = f"mean field in {ctx.prec} bits", view.instance.searches
     if key not in kept:
         kept[key] = _solve(view.data)

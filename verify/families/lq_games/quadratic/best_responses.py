@@ -1,4 +1,4 @@
-"""Runs of best responses, from the players' costs. They follow the error, which is the game with every h at zero."""
+"""Runs of best-response schemes. They iterate the error, which is the same game with every linear term h at zero."""
 
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +33,7 @@ def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
 
 
 def _stepper(view: View, scheme: str, *, exact: bool) -> tuple[Callable[[Any], Any], int]:
-    """One step on the last errors, newest first, and how many it needs."""
+    """The map that takes the last errors, newest first, one step on; and the number of errors that it keeps."""
     maps, number = _response_maps(view, exact=exact), scalars.exact if exact else float
     relaxed, together = scheme == "relaxed", np.vstack([response_map for _, response_map in maps])
     alpha = number(view.data.relaxation if relaxed else 1)
@@ -67,7 +67,7 @@ def logarithms(view: View, scheme: str, steps: int, rng: Generator) -> Array:
 
 
 def _random(view: View, steps: int, rng: Generator) -> Array:
-    """Rare paths carry the mean square. So a population of runs takes every move, and is resampled by squared error."""
+    """The log mean-square error of random updates, by a particle filter, since rare paths dominate the mean."""
     maps, growth = _response_maps(view, exact=False), np.full(steps, -np.inf)
     errors = rng.standard_normal((_PARTICLES, view.data.blocks[-1].stop))
     errors /= np.linalg.norm(errors, axis=1, keepdims=True)
@@ -110,7 +110,7 @@ def _rate(scheme: str, view: View) -> float:
 
 
 def asynchronous(view: View, rng: Generator, *, slowest: bool) -> Array:
-    """The error at each step over the first, in the Perron norm. The slowest schedule waits as long as it may."""
+    """The relative error at each step, in the Perron norm. The `slowest` schedule takes the longest delays."""
     maps, rules, absolute = _response_maps(view, exact=False), view.data.asynchronous, absolute_response(view).floats
     m = len(absolute)
     weights = np.linalg.solve((float(view[claims.modulus]) + 1e-6) * np.eye(m) - absolute, np.ones(m))

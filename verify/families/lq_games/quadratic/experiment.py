@@ -26,7 +26,7 @@ _MOST_SEEKING_STEPS = 40_000
 
 
 def _run(case: Case, steps: int, rng: np.random.Generator) -> dict[str, Array]:
-    """The errors of each scheme that applies. A third of the stale runs wait as long as they may."""
+    """The errors of each scheme that applies. A third of the asynchronous runs use the slowest schedule allowed."""
     view, curves = Instance(case).view, {}
     with ctx.workprec(case.family.precisions[1]), np.errstate(all="ignore"):
         for scheme in claims.SCHEMES:
@@ -74,7 +74,10 @@ def _seeking(view: View) -> Panel:
         error = path[-1]
         sizes.append(float(np.abs(path).max()))
     every = max(periods // 40, 1)
-    times, floor = np.arange(0, periods, every) * period, seeker.step * max(map(float, view[extremum_seeking.swing]))
+    times, floor = (
+        np.arange(0, periods, every) * period,
+        seeker.step * max(map(float, view[extremum_seeking.oscillation])),
+    )
     series = (
         Series("run", times.tolist(), sizes[::every]),
         Series(f"{name} of I - step G", times.tolist(), (rate**times).tolist(), role="bound"),

@@ -20,12 +20,12 @@ from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undefined
 
-swing, limit = tables.record("residual over the step"), tables.record("limit of the runs")
+oscillation, limit = tables.record("residual over the step"), tables.record("limit of the runs")
 _MOST_WORK = 2 * 10**7  # the period, times the players cubed
 
 
 def dithers(view: View) -> Seeking:
-    """The case's, or else odd harmonics of amplitude 1/2 and a step that is short against the costs."""
+    """The case's `[seeking]`. By default: odd harmonics of amplitude 1/2, and a step that is small for these costs."""
     count = len(view.data.player)
     if count != view.data.blocks[-1].stop:
         raise Undefined("extremum seeking needs scalar actions")
@@ -39,7 +39,7 @@ def dithers(view: View) -> Seeking:
     )
 
 
-def _swing(view: View) -> list[Scalar]:
+def _oscillation(view: View) -> list[Scalar]:
     """max_t |r_t| for each player, where r+ = r - phi_t(u*) and the sum of Phi_t r_t over a period is zero."""
     given, count = dithers(view), len(view.data.player)
     if given.period * count**3 > _MOST_WORK:
@@ -58,7 +58,7 @@ def _swing(view: View) -> list[Scalar]:
 
 
 def _residual(view: View) -> Scalar:
-    return scalars.exact(required(view, "[seeking]").step) * view[swing][position(view)]
+    return scalars.exact(required(view, "[seeking]").step) * view[oscillation][position(view)]
 
 
 def _seekable(view: View) -> bool:
@@ -85,7 +85,7 @@ class Seeker:
         self.step = float(given.step)
 
     def period(self, errors: Array, step: float) -> Array:
-        """How far each row of errors has moved after each step of one period, from 0 steps on."""
+        """The change of each row of errors after 0, 1, ... steps, over one period of the dither."""
         moved = [np.zeros_like(errors)]
         for sines in self.sines:
             played = errors + moved[-1] + self.amplitudes * sines
@@ -118,20 +118,18 @@ def _exponent(change: Array) -> float:
 
 @dataclass(frozen=True)
 class Trend:
-    """For falling steps: each player's residual over the predicted one, and the same for the exponent."""
+    """For each of a falling sequence of step sizes, the observed residuals and exponent over the predicted ones."""
 
-    steps: list[float]
     residuals: list[Array]
     exponents: list[float]
 
 
 def _trend(view: View) -> Trend:
     """Runs the iteration with falling step sizes, until the ratios of observed to predicted values converge."""
-    seeker, predicted, trend = Seeker(view), np.array([float(each) for each in view[swing]]), Trend([], [], [])
+    seeker, predicted, trend = Seeker(view), np.array([float(each) for each in view[oscillation]]), Trend([], [])
     view.instance.work += 500
     for step in seeker.step / 4.0 ** np.arange(16):
         if found := seeker.orbit(step):
-            trend.steps.append(float(step))
             trend.residuals.append(found[0] / (step * predicted))
             trend.exponents.append(found[1] / _exponent(-step * view[G].floats))
             late = np.column_stack([trend.residuals, np.array(trend.exponents) / 5])[-3:]
@@ -141,7 +139,7 @@ def _trend(view: View) -> Trend:
 
 
 QUANTITIES = (
-    Quantity(swing, _swing),
+    Quantity(oscillation, _oscillation),
     Quantity(claims.seeking_residual, _residual),
     checked_by(claims.seekable, _seekable, "an action is not scalar, or the averaged dynamics are not stable"),
     Quantity(limit, _trend, floating=True),

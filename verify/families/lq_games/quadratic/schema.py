@@ -109,6 +109,6 @@ class QuadraticGame(Table):
 
     @property
     def weights(self) -> list[Fraction]:
-        """The memory, with the first weight taking up what binary rounding left of the sum."""
+        """The weights of the memory. The first is adjusted so that they sum to exactly 1."""
         later = [row[0] for row in self.memory[1:]]
         return [1 - sum(later, Fraction(0)), *later]

@@ -208,7 +208,7 @@ def search(system: Conditions, rng: np.random.Generator, tries: int) -> list[Mat
 
 
 def _random_start(A: Array, B: Array, rng: np.random.Generator) -> Array:
-    """The best gain for random weights, moved at random."""
+    """The optimal gain for random weights, with a random perturbation that keeps it stabilising."""
     n, m = B.shape
     root, R = rng.standard_normal((n, n)), np.diag(10 ** rng.uniform(-2, 2, m))
     P = Q = root @ root.T

@@ -14,7 +14,7 @@ _MOST_SNAPPED = 8  # states
 
 
 def snapped(P: Matrix) -> Matrix:
-    """The matrix of short fractions that P agrees with to half its digits, if there is one; else P."""
+    """P rounded to fractions with small denominators, if that changes only its last bits; otherwise P itself."""
     if P.shape[0] > _MOST_SNAPPED:
         return P
     rows = P.rational_midpoint().rows
@@ -57,7 +57,7 @@ def from_scipy(problem: Regulator) -> Matrix:
 
 
 def stabiliser(problem: Regulator) -> Matrix:
-    """A gain that should stabilise: the best one for unit weights."""
+    """The optimal gain for Q = I and R = I, which stabilises if any gain does."""
     n, m = problem.B.shape
     plain = Regulator(
         problem.A, problem.B, Matrix.identity(n), Matrix.zeros(n, m), Matrix.identity(m), problem.discount

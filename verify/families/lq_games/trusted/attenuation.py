@@ -39,8 +39,8 @@ class Plant:
         B, R = beside(self.B, self.D), diagonal(self.R, Matrix.identity(self.D.shape[1]) * -level)
         return Regulator(self.A, B, self.Q, Matrix.zeros(*B.shape), R)
 
-    def room(self, level: fmpq, P: Matrix) -> Matrix:
-        """V = level I - D'PD."""
+    def concavity(self, level: fmpq, P: Matrix) -> Matrix:
+        """V = level I - D'PD, which is positive definite if the cost is strictly concave in the disturbance."""
         return Matrix.identity(self.D.shape[1]) * level - self.D.T @ P @ self.D
 
     def under(self, K: Matrix) -> Plant:
@@ -75,7 +75,9 @@ def enclose_root(plant: Plant, level: fmpq, candidate: Matrix) -> Root:
 
 def require_admissible(plant: Plant, level: fmpq, root: Root) -> None:
     """Raises `Undefined` unless V is definite and A - B K stable. P then solves a Lyapunov equation, and is >= 0."""
-    require_definite(plant.room(level, root.P), "gamma^2 I - D'PD is not positive definite at the stabilizing root")
+    require_definite(
+        plant.concavity(level, root.P), "gamma^2 I - D'PD is not positive definite at the stabilizing root"
+    )
     if not series.is_stable(plant.A - plant.B @ root.K):
         raise Undefined("the stabilizing root is not semidefinite, and its gain leaves the system unstable")
 
@@ -87,9 +89,9 @@ def obstacle(plant: Plant, level: fmpq) -> str | None:
         return "a pole of the worst-case loop lies on the unit circle"
     P = plant.Q
     for stages in range(1, _MOST_STAGES):
-        room = definite(plant.room(level, P))
-        if not room:
-            return None if room is None else f"the disturbance gains without bound within {stages} steps"
+        concavity = definite(plant.concavity(level, P))
+        if not concavity:
+            return None if concavity is None else f"the disturbance gains without bound within {stages} steps"
         try:
             P = joint.backup(P, joint.gain(P))
         except Undecided:

@@ -1,4 +1,4 @@
-"""Strict convexity as a precondition, with its failure told apart from doubt."""
+"""Requiring strict convexity, where a certain failure and an undecided one raise different errors."""
 
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix

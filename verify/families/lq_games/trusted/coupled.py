@@ -48,7 +48,7 @@ class Conditions:
         return [term.V @ Z if term.A is None else shared for term in self.terms]
 
     def curvature(self, values: Sequence[Matrix]) -> Matrix:
-        """The coefficient of Z when the values are held."""
+        """The matrix that multiplies Z in the conditions, with the values P_i held fixed."""
         return sum((term.U @ values[term.player] @ term.V for term in self.terms), self.constant)
 
     def residual(self, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
@@ -64,7 +64,7 @@ class Conditions:
 
 
 def conditions(game: DynamicGame) -> Conditions:
-    """The conditions of a Nash equilibrium, or of the leader's  problem subject to the followers'."""
+    """The conditions of a Nash equilibrium, or of the leader's problem subject to the followers'."""
     roles, first = game.roles, game.players[0]
     A, B, m = first.A, first.B, first.B.shape[1]
     led = roles.leader is not None
@@ -122,7 +122,7 @@ def series_part(powers: Any, moved: Any, U: Any, E: Any) -> Any:
 
 
 def padded(part: Any) -> Any:
-    """With columns of zeros for the multipliers, which move no value."""
+    """Adds columns of zeros for the leader's multipliers, on which no player's value depends."""
     return part if part.shape[0] == part.shape[1] else np.pad(part, ((0, 0), (0, part.shape[0] - part.shape[1])))
 
 

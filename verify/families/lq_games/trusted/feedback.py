@@ -35,7 +35,7 @@ class Equilibrium:
 
 
 class _InDoubles:
-    """The bounds from the first powers of the loop, in double precision."""
+    """Bounds the Stein operator's inverse and the Jacobian's from the first powers of the loop, in double precision."""
 
     def __init__(self, F: Matrix) -> None:
         n, power = F.shape[0], Doubles.of(F)
@@ -82,7 +82,7 @@ def _quotient(size: Scalar, contraction: Scalar) -> Scalar:
 
 
 def affordable_in_balls(system: Conditions) -> bool:
-    """Whether the derivative can be had at the working precision."""
+    """Whether the Jacobian is small enough to be enclosed at the working precision."""
     size, n = system.target.shape
     return size * n**4 <= _MOST_BALL_WORK and size * n <= 300
 

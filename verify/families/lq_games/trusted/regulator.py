@@ -42,7 +42,7 @@ class Regulator:
         return above(beside(self.Q, self.N), beside(self.N.T, self.R))
 
     def damped(self, matrix: Matrix) -> Matrix:
-        """Times the square root of the discount."""
+        """The matrix times the square root of the discount."""
         return matrix if self.discount == 1 else matrix * scalars.sqrt(self.discount)
 
     def stage(self, P: Matrix) -> tuple[Matrix, Matrix]:
@@ -70,7 +70,7 @@ class Regulator:
         return self.weight(K) + (closed.T * self.discount) @ (P @ closed)
 
     def value(self, K: Matrix) -> Matrix:
-        """The value of a gain for ever. Raises `Undefined` unless it stabilises."""
+        """The infinite-horizon value matrix of a gain. Raises `Undefined` unless the gain stabilises."""
         return series.dlyap(self.loop(K).T, self.weight(K))
 
 
@@ -123,16 +123,16 @@ def meets_the_circle(problem: Regulator) -> bool:
 def obstacle(problem: Regulator) -> str | None:
     """Why there is certainly no stabilising solution with a definite curvature, if that can be shown.
 
-    With one, the cost of a steady motion is |u + K x|^2 in the curvature, so the form that borders the weights with
-    the condition of being steady has no more negative eigenvalues than there are states.
+    With one, the stage cost is (u + K x)'(R + B'PB)(u + K x) wherever x+ = x or x+ = -x. So the KKT matrix of the
+    weights under either constraint has at most n negative eigenvalues.
     """
     n, m = problem.B.shape
     if problem.exact and not control.is_stabilisable(problem.A, problem.B, problem.discount):
         return UNSTABILISABLE
     for sign in (1, -1):
         steady = problem.damped(beside(problem.A, problem.B)) - beside(Matrix.identity(n) * sign, Matrix.zeros(n, m))
-        bordered = above(beside(problem.weights, steady.T), beside(steady, Matrix.zeros(n, n)))
-        if spectrum.eigenvalues(bordered if n <= 12 else Matrix(bordered.balls))[n] < 0:
+        kkt = above(beside(problem.weights, steady.T), beside(steady, Matrix.zeros(n, n)))
+        if spectrum.eigenvalues(kkt if n <= 12 else Matrix(kkt.balls))[n] < 0:
             return "the cost is not convex in the control: no stabilizing solution has R + B'PB positive definite"
     if problem.exact and meets_the_circle(problem):
         return (

@@ -21,7 +21,7 @@ class Roles:
 
     @property
     def followers(self) -> list[int]:
-        """Those who play Nash among themselves: everyone, if nobody leads."""
+        """The positions of the players other than the leader. They play a Nash game among themselves."""
         return [i for i in range(len(self.names)) if i != self.leader]
 
     def selector(self, players: Sequence[int]) -> Matrix:
@@ -38,7 +38,7 @@ class DynamicGame:
     roles: Roles
 
     def facing(self, i: int, K: Matrix) -> Regulator:
-        """Player i's own problem when the others keep their rows of K."""
+        """Player i's best-response problem, when the others play their rows of the joint gain K."""
         player, own = self.players[i], self.roles.selector([i])
         others = (Matrix.identity(K.shape[0]) - own.T @ own) @ K
         cross, effort = (player.N - others.T @ player.R) @ own.T, own @ player.R @ own.T

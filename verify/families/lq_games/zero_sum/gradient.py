@@ -65,7 +65,7 @@ def _first_gain(view: View) -> Matrix:
     @cache
     def propose() -> Matrix:
         try:
-            return Matrix.point(landscape(view).near_the_edge(best.floats, np.random.default_rng(_DIRECTIONS)))
+            return Matrix.point(landscape(view).near_boundary(best.floats, np.random.default_rng(_DIRECTIONS)))
         except np.linalg.LinAlgError:
             raise GaveUp("no first gain was found; give one as gradient.K0") from None
 
@@ -87,7 +87,7 @@ def _at(view: View, K: Matrix) -> _Point:
         raise Undefined("it is not stable")
     root = h_infinity.admissible(loop, level(view))
     pushed = own.D.T @ root.P @ own.B
-    G = own.R + own.B.T @ root.P @ own.B + pushed.T @ own.room(level(view), root.P).inverse() @ pushed
+    G = own.R + own.B.T @ root.P @ own.B + pushed.T @ own.concavity(level(view), root.P).inverse() @ pushed
     return _Point(K, root.P, root.F, G, own.R @ K - own.B.T @ root.P @ root.F)
 
 
@@ -152,7 +152,7 @@ def _plain_norm(view: View) -> Bracket:
 
 
 def _start_settled(view: View) -> Finding:
-    """Passes a run from gradient.K0. One from our own start only supports the claim, since another might fail."""
+    """Holds rigorously only if the case gives gradient.K0. A run from our own start can only support the claim."""
     if view.data.gradient.K0 is not None:
         return Finding(True)
     if view.instance.stored:

@@ -85,7 +85,7 @@ def _bracketed(plant: Plant, high: fmpq) -> Matrix:
 
 
 def breakdown(view: View, above: fmpq) -> Scalar:
-    """Encloses the infimum of the admissible gamma, given one of them."""
+    """Encloses the infimum of the admissible gamma. `above` is a gamma that is admissible."""
     with ctx.workprec(max(ctx.prec, 256)):
         plant = view.data.plant()
         reached = control.reachable(plant.A, plant.D)

@@ -58,17 +58,17 @@ class Landscape:
                 break
         return Derivatives(float(np.vdot(P, self.start)), plant.R + plant.B.T @ tilted @ plant.B, E, visits)
 
-    def near_the_edge(self, best: Array, rng: Generator) -> Array:
-        """A robust gain part of the way from the best one to the edge: if possible, one that a plain step takes out."""
+    def near_boundary(self, best: Array, rng: Generator) -> Array:
+        """A robust gain near the boundary of the robust set; if possible, one whose plain gradient step leaves it."""
         tried = []
         for turn in range(_DIRECTIONS if best.size > 1 else 2):
-            way = (-1) ** (turn + 1) * (np.ones_like(best) if turn < 2 else rng.standard_normal(best.shape))
+            direction = (-1) ** (turn + 1) * (np.ones_like(best) if turn < 2 else rng.standard_normal(best.shape))
             low, high = 1e-12 * (np.abs(best).max() or 1), 1e3 * (1 + np.abs(best).max())
             for _ in range(16):
                 middle = np.sqrt(low * high)
-                low, high = (low, middle) if self.at(best + middle * way) is None else (middle, high)
+                low, high = (low, middle) if self.at(best + middle * direction) is None else (middle, high)
             for share in (0.8, 0.975, 0.998):
-                K = best + share * low * way
+                K = best + share * low * direction
                 if local := self.at(K):
                     tried.append(K)
                     if self.at(K - local.step * local.direction("plain")) is None:

@@ -111,8 +111,8 @@ def _root_pull(view: View) -> Scalar:
 
 
 def _risk_cost(view: View) -> Scalar:
-    room = view[plant].room(level(view), view[model.P]) * (1 / level(view))
-    return -level(view) * scalars.log(room.raw.det())
+    V = view[plant].concavity(level(view), view[model.P]) * (1 / level(view))
+    return -level(view) * scalars.log(V.raw.det())
 
 
 QUANTITIES = (

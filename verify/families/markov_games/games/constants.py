@@ -30,7 +30,7 @@ _MOST_MAX_PLUS = {np.int64: 10**10, object: 10**8}
 
 
 def _best_split(sums: Array) -> int:
-    """The largest sum of one entry of each row, whose positions add up to the last."""
+    """The maximum of sum_f sums[f, k_f] over loads k_f that add up to all the players, by max-plus products."""
 
     def joined(best: Array, own: Array) -> Array:
         return np.array([(best[: k + 1] + own[k::-1]).max() for k in range(len(own))], dtype=own.dtype)
@@ -39,7 +39,7 @@ def _best_split(sums: Array) -> int:
 
 
 def _rosenthal_span(rewards: Array) -> fmpq:
-    """In whole numbers, over a common denominator."""
+    """The largest span of Rosenthal's potential in a state, computed in integers over a common denominator."""
     states, facilities, players = rewards.shape
     scale = math.lcm(*{int(entry.q) for entry in rewards.flat})
     sums = np.frompyfunc(int, 1, 1)(np.concatenate([rewards[..., :1] * 0, rewards * scale], axis=2)).cumsum(2)

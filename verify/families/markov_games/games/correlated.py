@@ -74,7 +74,7 @@ def _welfare(view: View, *, coarse: bool) -> Matrix:
 
 
 def hedge(game: Dense, start: list[Array], eta: Any, rounds: int, watch: precision.Watch | None = None) -> Array:
-    """The time average of the product laws, from the start up to the one before the last step."""
+    """The time average of Hedge's product laws over the rounds, with the start as the first."""
     tables = [game.split(own, k)[0] * eta for k, own in enumerate(game.rewards)]
     laws, logits, total = start, [np.log(law[0]) for law in start], 0
     nobody = [arrays.filled((1, 1), 1, start[0])]
@@ -134,7 +134,7 @@ def _violation(view: View, *, coarse: bool) -> Scalar:
 
 
 def _eta(view: View) -> Scalar:
-    """By default about the step that makes the bound least from a uniform start, to three digits."""
+    """pmd.eta_kl, or by default the step that minimises the regret bound from a uniform start, to three digits."""
     if view.data.pmd.eta_kl is not None:
         return scalars.exact(view.data.pmd.eta_kl)
     game = view[GAME]

@@ -61,7 +61,7 @@ class Evaluation:
 
     @cached_property
     def worst_values(self) -> list[Array]:
-        """The least that each member can make her own value."""
+        """Each member's least value over her own policies, with the others' held fixed."""
         return [-mdp.optimal(problems.opposed(), self.game.gamma)[0] for problems in self.problems]
 
 
@@ -107,7 +107,7 @@ def _play(view: View) -> Evaluation:
 
 
 def of_member(view: View, blocks: Sequence[Array]) -> Array:
-    """The current member's part."""
+    """The current member's array, from one block of all populations or from one block for each player."""
     return blocks[0][position(view)] if len(blocks) == 1 else blocks[position(view)][0]
 
 

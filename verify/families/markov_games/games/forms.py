@@ -184,10 +184,10 @@ def tabulated(data: CongestionGame, players: int, other_loads: Array) -> Dense:
 
 
 def one_by_one(policy: Policy, counts: Sequence[int]) -> Policy:
-    """A block for each player."""
+    """The policy with one block for each player, in which a population repeats its policy."""
     return [own[None] for own, count in zip(members(policy), counts, strict=True) for _ in range(count)]
 
 
 def members(blocks: Sequence[Array]) -> list[Array]:
-    """What the blocks hold for each member, in order."""
+    """Each member's array, in order, from blocks of them."""
     return [own for block in blocks for own in block]

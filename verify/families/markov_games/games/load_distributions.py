@@ -117,7 +117,7 @@ def overload(policy: Array, counts: Sequence[int], threshold: int) -> Array:
 
 
 def _multinomial_no_overload(policy: Array, players: int, threshold: int) -> Array:
-    """A multinomial law is (N - 1)! times a coefficient of the product of the series exp(p_f x), each cut off."""
+    """By facility, the chance of no overload in one population: (N - 1)! [x^(N-1)] prod_f exp(p_f x), truncated."""
     series = [
         np.array(list(accumulate(range(1, threshold + 1), lambda term, k, p=p: term * p / k, initial=ONE)))  # type: ignore[misc]
         for p in policy

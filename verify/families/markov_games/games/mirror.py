@@ -91,10 +91,10 @@ def _confined(states: Array, edges: Array) -> Array:
 
 
 def at_rest(play: Evaluation) -> Array:
-    """By state, whether it is certain that no run from this policy ever changes it there, or anywhere that follows.
+    """By state, whether the policy is certainly a fixed point of the step there and in every state reachable from it.
 
-    Both steps keep a law that has mass on greedy actions alone. The action values stay too, as long as that is so in
-    every state that a player can lead to.
+    Both steps fix a law whose mass is on greedy actions alone. The action values are then fixed too, if that holds in
+    every state that a player can reach.
     """
     greedy = [(law == 0) | (q >= arrays.largest(q, -1)[..., None]) for law, q in zip(play.policy, play.q, strict=True)]
     barred = [(problems.moves == 0).all((0, 2)) for problems in play.problems]
@@ -111,9 +111,10 @@ def unchanged(old: Evaluation, new: Evaluation, resting: Array) -> Array:
 
 
 def greedy_mass(play: Evaluation) -> tuple[Any, Any]:
-    """The least mass on the greedy actions of any player and state: at least, and with all near ties counted.
+    """Two values of c, the least mass on the greedy actions of any player and state.
 
-    Where balls leave several candidates, at least one of them is greedy. In floats a tie is one within rounding.
+    The first is a lower bound, since one of the actions that balls cannot separate from the best is greedy. The second
+    counts all of those actions as greedy. In floats, actions within rounding of the best are treated alike.
     """
     lows, highs = [], []
     for law, q in zip(play.policy, play.q, strict=True):

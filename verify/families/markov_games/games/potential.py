@@ -67,16 +67,16 @@ def uncontrolled(game: Dense) -> bool:
 
 
 def _candidate(game: Dense) -> Array:
-    """The stage potential, if the game has one at all. It comes from the policies that ignore the state."""
+    """The only possible stage potential, up to shaping. It is read off the values of the constant pure policies."""
     values = [mdp.discounted(game.P[:, a], game.gamma, game.rewards[:, :, a].T).T for a in range(game.P.shape[1])]
     potential = _along_path(game, np.stack(values, axis=-1))
     return potential - (game.P * potential.T).sum(-1) * game.gamma
 
 
 def _tests(game: Dense, player: int, rest: Array) -> tuple[int, Iterator[bool]]:
-    """The work, and whether each test finds the player indifferent under the reward `rest`.
+    """The work of the finite test, and whether each of its parts finds the player indifferent under the reward `rest`.
 
-    Opponents are deterministic off one state, and there play one action or half of each of two.
+    In each part the opponents are deterministic in all states but one, and there mix at most two actions evenly.
     """
     states, others = len(game.P), [count for k, count in enumerate(game.actions) if k != player]
     table = game.split(np.concatenate([game.P * game.gamma, rest[..., None]], axis=-1), player)
@@ -102,7 +102,7 @@ def _tests(game: Dense, player: int, rest: Array) -> tuple[int, Iterator[bool]]:
 
 
 def _indifferent(view: View, game: Dense, stage: Array, player: int) -> bool | None:
-    """Whether her policy never changes a player's value of her reward less `stage`. None is a pass at random points."""
+    """Whether a player's value of her reward less `stage` ignores her policy; None if it does at random points."""
     rest = game.rewards[player] - stage
     if _ignores(game, game.P, player):
         return _ignores(game, rest, player)

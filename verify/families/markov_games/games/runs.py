@@ -106,7 +106,7 @@ def _has_potential(view: View) -> bool:
 
 
 def _step_count(view: View, method: Method) -> int:
-    """The number of steps, if the run can start. The step is read here, at the working precision."""
+    """The number of steps. Raises if the run cannot start, and reads the step size at the working precision."""
     if method is KL:
         require(view, interior, "a KL run needs a policy with no zero probability")
     view[method.eta]
@@ -182,7 +182,7 @@ def _checked_steps(view: View, method: Method) -> Array:
 
 
 def _exact_shortfall(view: View) -> Scalar:
-    """Euclidean iterates are rational. While they stay short, they show the steps of no gain that balls cannot."""
+    """The largest promised less actual gain of the Euclidean run, in rationals, which decide a gain of exactly 0."""
     potential_of(view)
     game, count = view[GAME], _step_count(view, EUCLIDEAN)
 

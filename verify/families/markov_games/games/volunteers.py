@@ -26,7 +26,7 @@ def _volunteers(players: int) -> Congestion:
 
 @cache
 def stable_step(method: Method, players: int) -> float:
-    """The step at which a symmetric start near p = 1/N stops coming nearer over two iterations, by bisection."""
+    """The largest step at which two iterations bring a symmetric start near p = 1/N nearer to it, by bisection."""
     if players < 2:
         raise Undefined("the volunteer game needs two players")
     p, low, high = (1 + _NUDGE) / players, 1e-3 / players, 100.0

@@ -51,7 +51,7 @@ def stage_games(game: Dense, q: Array, solver: Callable[[int, Program], Optimum]
 
 
 def certified(view: View, step: str) -> Callable[[int, Program], Optimum]:
-    """The solver whose solutions a certificate keeps."""
+    """A solver of linear programs, by state, whose solutions a certificate stores under this step."""
     return lambda state, program: optimum(view, f"{step}/state/{state}", program)
 
 
@@ -84,7 +84,7 @@ def rounded(values: Array, unit: fmpq) -> Array:
 
 
 def _proposal(view: View, game: Dense) -> Matrix:
-    """Newton's steps on Shapley's equation while they halve the enclosure, and otherwise Hoffman and Karp's."""
+    """Proposes both policies, by Newton's method on Shapley's equation, or by Hoffman and Karp's where that stalls."""
     scale, values = np.abs(game.rewards).max() or ONE, arrays.filled(len(game.P), 0, game.P)
     best: tuple[Any, Array, Array] | None = None
 

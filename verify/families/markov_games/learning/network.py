@@ -110,7 +110,7 @@ def _mixing(view: View) -> Array:
 
 
 def _features(view: View) -> Array:
-    """By default indicators: of all pairs but the likeliest, or if they are many, of states and of own actions."""
+    """The case's features, or indicators: of all pairs but the likeliest, or in a large MDP, of states and actions."""
     chain, table = view[CHAIN], view.data.features
     if table is None and chain.z.size <= _MOST_TABULAR:
         table = np.delete(arrays.identity(chain.z.size, chain.z), chain.z.argmax(), 1)
@@ -143,7 +143,7 @@ def learnable(view: View) -> Array:
 
 
 def agreed_reward(view: View) -> Array:
-    """The agents' rewards, weighted as consensus weighs them."""
+    """The mean of the agents' rewards under the stationary law of the mean mixing matrix."""
     if (weights := consensus.weights(view[MIXING])) is None:
         raise Undefined("the powers of C do not tend to a matrix of equal rows")
     return np.tensordot(weights, view[CHAIN].tables.rewards, 1)

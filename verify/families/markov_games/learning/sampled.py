@@ -35,7 +35,7 @@ _LIMIT_ROUNDING = 1e-6  # relative; errors are measured from a limit in floats, 
 
 
 def as_evidence(error: float, allowed: Scalar) -> arb | Bracket:
-    """The evidence of one finite run about the limiting error: it can support a claim, but never count against it."""
+    """A finite run's error if it is within the tolerance, and otherwise an empty bracket, which decides nothing."""
     if arb(float(error)) <= allowed:
         return arb(float(error))
     why = f"the run ended at {error:.3g}, which is too far to tell; try more learning.steps, or other step sizes"

@@ -50,7 +50,7 @@ class Quadratic:
 
 
 class Problem:
-    """A gain K is p by m + n: first on the own state, then on the means. Stacks of complex gains work too."""
+    """One population's problem. A gain is p by m + n, on its state and then the means. Complex stacks work too."""
 
     def __init__(self, agent: Agent, means: Means) -> None:
         self.agent, self.means, self.m = agent, means, len(agent.A)

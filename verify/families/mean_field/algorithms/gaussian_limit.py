@@ -36,7 +36,7 @@ def step_and_noise(parameters: Parameters, x: Array, cost: float) -> tuple[float
 
 
 def block(slope: Array, hessian: Array, step: float, count: int) -> tuple[Array, Array]:
-    """On a quadratic: the move of so many exact steps, and the map from normals to their summed unit noises."""
+    """For `count` gradient steps on a quadratic: their total move, and a factor of the covariance of unit noises."""
     values, vectors = np.linalg.eigh(hessian)
     q = 1 - step * values
     with np.errstate(all="ignore"):

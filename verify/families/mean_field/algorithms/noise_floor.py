@@ -16,7 +16,7 @@ def observed_error(problem: Problem, parameters: Parameters, runs: int, rng: np.
 
 
 def predicted_error(problem: Problem, parameters: Parameters) -> float:
-    """From three parts: what the mean path leaves, the shift of the smoothed cost's minimum, and the sampling noise.
+    """Combines the error of the mean path, the shift of the smoothed cost's minimum, and the sampling noise.
 
     Smoothing over a ball of radius r adds r^2 / (2 (d + 2)) times the Laplacian to the cost.
     """

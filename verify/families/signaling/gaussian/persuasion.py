@@ -29,7 +29,7 @@ DATA = tuple(
 
 
 def _staged(view: View, Q: tuple[Rows, ...], R: tuple[Rows, ...]) -> list[Player]:
-    """Data that do not change are one object at all stages, and are then worked on once."""
+    """The player at each stage. If its data are constant, one object serves all stages, so its work is done once."""
     players = [Player.of(at(Q, k), at(R, k)) for k in range(max(len(Q), len(R)))]
     return players * (view.data.horizon // len(players))
 

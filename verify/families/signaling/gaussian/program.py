@@ -107,7 +107,7 @@ def tolerance_at(view: View, least: Scalar) -> Scalar:
 
 
 def excess(view: View, cost: Scalar, why: str = TOO_WIDE) -> Bracket:
-    """An upper bound on what a solver's point or rule costs above the optimum. A poor one refutes nothing."""
+    """An upper bound on a proposal's cost above the optimum. With no lower bound, a poor proposal refutes nothing."""
     return Bracket(None, scalars.upper(cost - view[solution].lower), why)
 
 
@@ -167,7 +167,7 @@ def _minimax_excess(view: View) -> Bracket:
 
 
 def bracketed(value: Scalar) -> Bracket:
-    """A difference that is enclosed only as narrowly as the solver did."""
+    """The two ends of an enclosure whose width comes from the solver, so that more precision would not narrow it."""
     return Bracket(scalars.lower(value), scalars.upper(value), TOO_WIDE)
 
 

@@ -1,4 +1,4 @@
-"""Linear rules: their errors by a Kalman filter, the rule that a feasible point stands for, and the user's own."""
+"""Linear signaling rules: their errors by a Kalman filter, their recovery from a feasible point, and the user's own."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ _TOO_COSTLY = "the rule that was recovered is not close enough to the dual value
 
 @dataclass(frozen=True)
 class Rule:
-    """A signal for each stage, and what it leads to."""
+    """A signal for each stage, with the receiver's error covariances and both players' costs under it."""
 
     signals: Sequence[Signal]
     errors: Sequence[Matrix]
@@ -43,7 +43,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Shares:
-    """In the white coordinates `whiten` x of the error `before`, each of the `directions` is disclosed by its share."""
+    """The eigenpairs of the share of the error `before` that a stage discloses, in the coordinates `whiten` x."""
 
     before: Matrix
     whiten: Matrix
@@ -52,17 +52,17 @@ class Shares:
 
 
 def filtered(signal: Signal, before: Matrix) -> Matrix:
-    """The error after a signal. It is a minimum over gains, and so monotone in the error before."""
+    """The error covariance after a signal, by the Kalman update. It is monotone in the covariance before."""
     L, N = signal
-    # A signal that repeats others tells nothing.
+    # Rows that depend on the others would make the innovation covariance singular.
     rows = subspaces.independent_columns(L @ (before if before.exact else Matrix.identity(L.shape[1])) @ L.T + N)
     if not rows:
         return before
     seen = L.picked(rows) @ before
-    news = seen @ L.picked(rows).T + N.picked(rows, rows)
-    if not news.exact and not order.is_definite(news):
+    innovation = seen @ L.picked(rows).T + N.picked(rows, rows)
+    if not innovation.exact and not order.is_definite(innovation):
         raise Undecided("a noiseless signal cannot be told from one that the receiver already knows")
-    return before - seen.T @ news.inverse() @ seen
+    return before - seen.T @ innovation.inverse() @ seen
 
 
 def evaluated(view: View, signals: Sequence[Signal]) -> Rule:
@@ -100,7 +100,7 @@ def rows_for(view: View, least: float, noiseless: float, digits: int) -> Matrix:
 
 
 def from_rows(view: View, table: Matrix) -> Rule:
-    """The rule that such rows describe."""
+    """The rule of a table in the layout of `rows_for`."""
     size, by_stage = view[Sigma].shape[0], dict[fmpq, list[list[fmpq]]]()
     if table.shape[1] != size + 2 or any(row[1] < 0 for row in table.rows):
         raise Undecided("a stored rule does not fit the case")

@@ -34,7 +34,7 @@ def _undisclosed(stages: Sequence[Stage], growth: float) -> list[Matrix]:
 
 
 def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Matrix]) -> list[Matrix]:
-    """The errors before each signal, if each stage hides what its weight and the next stage's multiplier reward."""
+    """Estimates the error covariances before each signal, by greedy forward and backward sweeps over the stages."""
     rewards = list(weights)
     for _ in range(_SWEEPS):
         error, factors = np.zeros((1, 1)), []
@@ -75,7 +75,7 @@ def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def frames(view: View, program: Program) -> Frames:
-    """After the stages come a bound on the types' costs, which is a variable, and constraints on numbers."""
+    """The solver's scaling of the variables and constraints: the stages', then the bounds on cost and rank."""
     factors = list(map(_factors, _sizes(view)))
     variables: list[Map] = [Congruence(factor) for factor, _ in factors]
     constraints: list[Map] = [Congruence(inverse) for _, inverse in factors]

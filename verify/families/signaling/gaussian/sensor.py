@@ -29,7 +29,7 @@ def _riccati(view: View, X: Matrix) -> Matrix:
 
 
 def _objectives(view: View) -> list[Objective]:
-    """The lists run backwards from the last stage, until the end."""
+    """The sensor's objective, from the controller's Riccati recursion and the sensor's Lyapunov one, run backwards."""
     values = [view[state_R], *order.monotone(view[state_R], [partial(_riccati, view)] * (view.data.horizon - 1))]
     gains = [view.given({stage.X_next: X})[stage.K] for X in values]
 
@@ -50,10 +50,10 @@ def _costs(view: View) -> source.Costs:
     loops = [view[A] - view[B] @ gain for gain in gains]
 
     def costs(errors: Sequence[Matrix]) -> tuple[Scalar, Scalar | None]:
-        """In closed loop: the estimate moves under the feedback, and each signal adds what it takes from the error."""
+        """Both costs in closed loop. The estimate's covariance S grows by what each signal takes off the error's."""
         before = [view[Sigma], *(predicted(view, error) for error in errors)]
         steps = (
-            lambda S, loop=loop, news=D - P: loop @ S @ loop.T + news
+            lambda S, loop=loop, innovation=D - P: loop @ S @ loop.T + innovation
             for loop, D, P in zip([loops[0], *loops], before, errors, strict=False)
         )
         totals = [ZERO, ZERO]

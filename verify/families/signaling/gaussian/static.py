@@ -40,7 +40,7 @@ def _receiver_range(view: View) -> Matrix:
 
 
 def _misreporting(view: View, S: Matrix) -> Matrix:
-    """Zero exactly if the sender's best report, given the receiver's linear reply, is the signal with this estimate."""
+    """Zero exactly if the signal whose estimate has covariance S is a best response to the receiver's gain."""
     sender = view[persuasion.senders][0]
     effect = sender.R @ source.only_objective(view).K[0]
     return S @ effect.T @ (sender.Q @ view[Sigma] - effect @ S)

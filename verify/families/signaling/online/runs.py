@@ -52,7 +52,7 @@ def _projected(X: Matrix) -> tuple[Matrix, Scalar]:
 
 
 def _regret(view: View) -> Scalar:
-    """The computed iterate stays within `drift` of the exact one."""
+    """Encloses the regret of projected gradient descent. The computed iterate is within `drift` of the exact one."""
     if scalars.is_zero(view[m.G]):
         return ZERO
     if _size(view) > _MOST_ENCLOSED:
@@ -95,7 +95,7 @@ class _Bandit:
     unit: float
 
     def regrets(self, runs: int, rng: np.random.Generator) -> Any:
-        """All runs at once."""
+        """The regret of each of so many independent runs."""
         X, paid = np.tile(np.eye(self.weights.shape[1]) / 2, (runs, 1, 1)), np.zeros(runs)
         for kind in self.order:
             U = rng.standard_normal(X.shape)

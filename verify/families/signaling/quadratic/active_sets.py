@@ -121,7 +121,7 @@ def reaction(view: View, action: Matrix) -> Matrix:
 
 
 def _critical_regions(view: View) -> list[CriticalRegion]:
-    """With independent active constraints, the reaction and its multipliers are affine in the leader's action."""
+    """The nonempty regions. With independent active constraints, the reaction and its multipliers are affine there."""
     require(view, m.reacts)
     leader, followers = sides(view)
     size, inverse = len(leader.span), view[m.G].inverse()

@@ -36,7 +36,7 @@ def _listed(vector: Matrix) -> list[str]:
 
 
 def _moves(view: View) -> Matrix:
-    """How all actions change with the current player's own."""
+    """The matrix that embeds the current player's action in the joint action."""
     return Matrix.identity(len(view.data.player[0].H)).picked(columns=own(view).span)
 
 
@@ -60,7 +60,7 @@ def _unique(view: View) -> Matrix:
 
 
 def _equilibria(view: View) -> Iterator[Matrix]:
-    """On each piece, the points where the leader too is stationary against the followers' actions."""
+    """Nash equilibria: on each critical region, the points that also meet the leader's KKT conditions."""
     leader = sides(view)[0]
     if not order.is_semidefinite(leader.cost.M.picked(leader.span, leader.span)):
         return
@@ -131,7 +131,7 @@ def _induced_moves(view: View) -> Matrix:
 
 
 def _induced(view: View) -> Quadratic:
-    """The follower's cost as it leaves the team optimum, and the leader answers as announced."""
+    """The follower's cost as a function of its deviation from the team optimum, under the leader's incentive."""
     return own(view).cost.along(_induced_moves(view), view[_team])
 
 

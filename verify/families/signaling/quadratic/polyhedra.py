@@ -134,15 +134,15 @@ def _on_faces(function: Quadratic, region: Polyhedron, *, unique: bool = True) -
 
 
 def _convex(function: Quadratic, region: Polyhedron, start: Matrix) -> Minimum:
-    """A convex function is bounded below unless it falls along a direction in which it is linear."""
-    level = Polyhedron(region.C, region.d * 0) & _affine_subspace(function.M)
-    if descent := (level & Polyhedron(function.g.T, -Matrix.identity(1))).point():
+    """Minimises a convex function. It is bounded below unless it falls along a recession direction with M d = 0."""
+    recession = Polyhedron(region.C, region.d * 0) & _affine_subspace(function.M)
+    if descent := (recession & Polyhedron(function.g.T, -Matrix.identity(1))).point():
         raise Unbounded(start, descent)
     basis, nullity = above(function.M, region.C).raw.numer_denom()[0].nullspace()
     lines = Matrix(fmpq_mat(basis)).picked(columns=range(nullity))
     inward = Matrix.of([[fmpq(1)] * (region.C.shape[0] + 1)]) @ above(region.C, Matrix.zeros(1, region.C.shape[1]))
-    drifts = (level & _affine_subspace(function.g.T) & Polyhedron(inward, -Matrix.identity(1))).point()
-    return _on_faces(function, region & _affine_subspace(lines.T), unique=not nullity and drifts is None)
+    other_optimum = (recession & _affine_subspace(function.g.T) & Polyhedron(inward, -Matrix.identity(1))).point()
+    return _on_faces(function, region & _affine_subspace(lines.T), unique=not nullity and other_optimum is None)
 
 
 def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> None:
