@@ -53,7 +53,7 @@ def _declaration(variables: list[Variable], notation: LemmaNotation) -> str:
     sizes = notation.sizes(first.symbol)
     names = ", ".join(latex(notation(unpacked(each.members)[1] if each.members else each.symbol)) for each in variables)
     loops = unpacked(notation(first.members))[0] if first.members else ()
-    words = (_WORDS.get(first.kind), loops and f"for ${print_loops(loops)}$")
+    words = (_WORDS.get(first.kind), f"for ${print_loops(loops)}$" if loops else None)
     return " ".join([rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$", *filter(None, words)])
 
 

@@ -1,8 +1,10 @@
 """One claim of a paper as a statement: its own lines, after those of the file's lines that it uses."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import sympy
 
@@ -24,6 +26,7 @@ class PlacedLine:
     text: str
     location: tuple[str | int, ...]
     required: bool
+    pack: str = ""  # the name of the notation pack that it comes from
 
 
 def placed(table: Mapping[str, Sequence[str]], *place: str | int, required: bool) -> list[PlacedLine]:
@@ -52,6 +55,31 @@ def names(key: str, text: str) -> tuple[set[str], set[str]]:
     return introduced, others - parameters
 
 
+def _with_hiding(lines: Sequence[PlacedLine], provided: Sequence[str]) -> list[PlacedLine]:
+    """Any other name hides a pack's, and a later pack's an earlier one's. The pack itself goes on using its own
+    definition, under a name such as P_lqr."""
+    result = [line for line in lines if not line.pack]
+    taken = {*provided, *(name for line in result for name in names(line.key, line.text)[0])}
+    for _, group in groupby(reversed([line for line in lines if line.pack]), lambda line: line.location):
+        pack = list(group)[::-1]
+        own, renamed = {name for line in pack for name in names(line.key, line.text)[0]}, {}
+        for name in sorted(own & taken):
+            renamed[name] = f"{name}_{re.sub('[^A-Za-z0-9]', '', pack[0].pack)}"
+            while renamed[name] in own | taken:
+                renamed[name] += "_"
+        result[:0] = [replace(line, text=_renamed(line.text, renamed)) for line in pack]
+        taken |= {*own, *renamed.values()}
+    return result
+
+
+def _renamed(text: str, renamed: Mapping[str, str]) -> str:
+    with suppress(LanguageError):
+        for token in reversed(tokens_of(text)):
+            if token.kind == "name" and token.text in renamed:
+                text = text[: token.start] + renamed[token.text] + text[token.end :]
+    return text
+
+
 def _in_use(lines: Sequence[PlacedLine], relations: Sequence[str]) -> tuple[list[PlacedLine], set[str]]:
     """The lines that the relations and the required lines need; and the idle names that those lines also declare."""
     named = {line: names(line.key, line.text) for line in lines}
@@ -69,7 +97,7 @@ def read_lines(
     lines: Sequence[PlacedLine], claim: str | Sequence[str], location: tuple[str | int, ...], vocabulary: Vocabulary
 ) -> Statement:
     """The statement of the claim that stands at `location`. Raises `StatementError`, with a location in the file."""
-    kept, idle = _in_use(lines, [claim] if isinstance(claim, str) else claim)
+    kept, idle = _in_use(_with_hiding(lines, vocabulary.names()), [claim] if isinstance(claim, str) else claim)
     under = {key: [line for line in kept if line.key == key] for key in KEYS}
     text = {key: [line.text for line in own] for key, own in under.items()}
     try:

@@ -9,18 +9,21 @@ from lemmalab.verify.engine.family import catalogue, claims_named, families, fam
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import BUNDLED, find_cases
 from lemmalab.verify.files.output import write_whole
+from lemmalab.verify.files.packs import bundled_packs
+from lemmalab.verify.files.text import read_text
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import wrapped
 
 
 def list_claims() -> Reply:
-    """The claims, and the names of the models, topics and bundled cases."""
+    """The claims, and the names of the models, topics, notation packs and bundled cases."""
     names = {
         "models": list(families()),
         "topics": list({topic: None for family in families().values() for topic in family.topics}),
+        "packs": list(bundled_packs()),
         "cases": list(find_cases([BUNDLED])),
     }
-    titles = ("Models, for `new`", "Topics, for `derive`", "Bundled cases")
+    titles = ("Models, for `new`", "Topics, for `derive`", "Notation packs, for `explain`", "Bundled cases")
     lines = [*tables.catalogue_lines(entry[0][1] for entry in catalogue().values()), Text()]
     lines += [
         wrapped(f"{title}: {', '.join(each)}", hang=2) for title, each in zip(titles, names.values(), strict=True)
@@ -29,9 +32,13 @@ def list_claims() -> Reply:
 
 
 def explain(identifier: str) -> Reply:
-    """Shows one claim of the catalogue."""
+    """Shows one claim of the catalogue, or a notation pack."""
+    if pack := bundled_packs().get(identifier):
+        return Reply({"pack": identifier, "text": read_text(pack)}, verbatim=read_text(pack))
     if identifier.lower() in families() or identifier.lower().endswith(".toml"):
-        raise InvalidInput("explain takes a claim's id; `new MODEL` shows a model's keys, and `check FILE` its claims")
+        raise InvalidInput(
+            "explain takes a claim's id or a pack; `new MODEL` shows a model's keys, and `check FILE` its claims"
+        )
     entry = claims_named(identifier)
     return Reply({"claim": records.claim(entry)}, tables.entry_lines(entry))
 

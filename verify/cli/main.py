@@ -181,9 +181,10 @@ def list_claims(json: Json = False) -> Reply:
 
 @app.command()
 def explain(
-    claim: Annotated[str, Argument(metavar="ID", help="A claim, such as mfg.prop1.")], json: Json = False
+    claim: Annotated[str, Argument(metavar="ID", help="A claim such as mfg.prop1, or a pack such as lqr.")],
+    json: Json = False,
 ) -> Reply:
-    """Show one claim's statement, source and status."""
+    """Show one claim's statement, source and status, or a notation pack."""
     from lemmalab.verify.cli import browsing
 
     return browsing.explain(claim)

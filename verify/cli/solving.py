@@ -9,8 +9,9 @@ from lemmalab.verify import equations, errors
 from lemmalab.verify.cli.reply import Reply, kept_lines
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.judge import FOR
-from lemmalab.verify.files.case_files import load_case, locate, read_text
+from lemmalab.verify.files.case_files import load_case, locate
 from lemmalab.verify.files.ownership import OutputFolder
+from lemmalab.verify.files.text import read_text
 from lemmalab.verify.report import records, tables
 from lemmalab.verify.report.text import wrapped
 from lemmalab.verify.runs.workers import Workers

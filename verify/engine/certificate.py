@@ -64,7 +64,7 @@ def _witness(judgement: Judgement) -> dict[str, Any]:
 
 def _sides(judgement: Judgement) -> dict[str, Decimal | None]:
     headline = judgement.verdict.headline
-    return {"observed": headline and headline.observed, "bound": headline and headline.shown_bound}
+    return {"observed": getattr(headline, "observed", None), "bound": getattr(headline, "shown_bound", None)}
 
 
 def _stored(witness: Mapping[str, Any], proofs: Any) -> Stored:

@@ -1,7 +1,6 @@
 """Case files: reading, validating and finding them."""
 
 import copyreg
-import json
 import os
 import re
 import tomllib
@@ -20,9 +19,9 @@ from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError, NotWhole
 from lemmalab.verify.files.folders import files_below, identity
-from lemmalab.verify.files.matrix_files import LARGEST_FILE
 from lemmalab.verify.files.own_claims import claim_keys, with_own_claims
 from lemmalab.verify.files.references import Reading, ambiguities, validate_unambiguously
+from lemmalab.verify.files.text import read_text
 from lemmalab.verify.kernel.verdict import Word
 
 FORMAT = 1
@@ -33,32 +32,6 @@ _MOST_FAULTS_SHOWN = 3
 
 class WholeNumberNeeded(InvalidInput):
     """A case gives a fraction to a key that takes whole numbers."""
-
-
-def read_text(path: Path) -> str:
-    """The text of a user's file."""
-    try:
-        if path.is_dir():
-            raise InvalidInput(f"{path}: is a folder; name one file in it")
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except FileNotFoundError:
-        raise InvalidInput(f"{path}: no such file or folder; check the path") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path}: is not UTF-8 text; save it with the encoding UTF-8") from None
-    except OSError as error:
-        raise InvalidInput(f"{path}: cannot be read ({error.strerror})") from None
-    if len(text) > LARGEST_FILE:
-        raise InvalidInput(f"{path}: is larger than the limit of {LARGEST_FILE >> 20} MB")
-    return text
-
-
-def read_json(path: Path, advice: str) -> Any:
-    """The JSON in a user's file."""
-    try:
-        return json.loads(read_text(path), parse_float=numbers.decimal)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"{path}: is not valid JSON ({error}); {advice}") from None
 
 
 def load_case(path: Path, name: str | None = None) -> Case:
@@ -110,7 +83,7 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
     try:
         data, reading = validate_unambiguously(lambda each: family.schema.model_validate(body, context=each), first)
         notes, rounded = tuple(dict.fromkeys(reading.notes)), reading.rounded or numbers.is_rounded(body)
-        case = with_own_claims(Case(name, title, family, data, {}, notes, rounded=rounded), document)
+        case = with_own_claims(Case(name, title, family, data, {}, notes, rounded=rounded), document, folder)
     except ValidationError as error:
         causes = (fault.get("ctx", {}).get("error") for fault in error.errors())
         failure = WholeNumberNeeded if any(isinstance(cause, NotWhole) for cause in causes) else InvalidInput

@@ -7,7 +7,8 @@ from typing import Any
 from lemmalab.verify.engine.certificate import SCHEMA, Recheck, recheck_on
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files import schema_1
-from lemmalab.verify.files.case_files import parse_case, read_json
+from lemmalab.verify.files.case_files import parse_case
+from lemmalab.verify.files.text import read_json
 
 _KEYS = {"claim": str, "verdict": str, "name": str, "case": dict, "witness": dict, "bits": int}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
@@ -13,10 +14,12 @@ from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
 from lemmalab.verify.engine.family import NO_MODEL, Family
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.files.fields import Name, Table, whole
+from lemmalab.verify.files.packs import Pack
 from lemmalab.verify.statements import ClaimText, read_claim
 
 MOST_CLAIMS = 200
 MOST_STEPS = 50
+_MOST_PACKS = 20
 
 
 def _relations(value: Any) -> str | list[str]:
@@ -39,8 +42,18 @@ class _Shared(Table):
     budget: Annotated[int | None, whole(1)] = None
 
 
+class _File(_Shared):
+    """The keys that stand only at the top of a file, with the shared ones."""
+
+    notation: tuple[Pack, ...] = Field((), max_length=_MOST_PACKS)
+
+    @property
+    def pack_lines(self) -> list[PlacedLine]:
+        return [line for position, pack in enumerate(self.notation) for line in pack.lines(position)]
+
+
 class _Claim(_Shared):
-    """The keys of one claim. In the short form they stand at the top of the file."""
+    """The keys of one claim."""
 
     claim: Annotated[str | list[str], PlainValidator(_relations)]
     steps: tuple[str, ...] = Field((), max_length=MOST_STEPS)
@@ -54,7 +67,11 @@ class _ClaimTable(_Claim):
     title: str = ""
 
 
-class _Paper(_Shared):
+class _ShortForm(_File, _Claim):
+    """A file with one claim, whose keys stand at the top."""
+
+
+class _Paper(_File):
     """A file with `[[claim]]` tables."""
 
     claim: list[_ClaimTable] = Field(default_factory=list, max_length=MOST_CLAIMS)
@@ -62,25 +79,27 @@ class _Paper(_Shared):
 
 def claim_keys(family: Family) -> list[str]:
     """The top-level keys in which a file of this model states its own claims."""
-    return [key for key in _Claim.model_fields if key not in family.schema.model_fields]
+    return [key for key in _ShortForm.model_fields if key not in family.schema.model_fields]
 
 
-def with_own_claims(case: Case, document: Mapping[str, Any]) -> Case:
-    """The case with the claims that the document states. Raises `ValidationError` or `StatementError`."""
+def with_own_claims(case: Case, document: Mapping[str, Any], folder: Path | None) -> Case:
+    """The case with the claims that the document states, whose own notation packs are in `folder`.
+
+    Raises `ValidationError` or `StatementError`.
+    """
     keys = {key: document[key] for key in claim_keys(case.family) if key in document}
     claims = keys.get("claim")
-    stated: _Paper | _Claim
-    if isinstance(claims, dict | list | tuple) and (isinstance(claims, dict) or any(type(x) is dict for x in claims)):
+    stated: _Paper | _ShortForm
+    if isinstance(claims, dict) or (isinstance(claims, list | tuple) and any(isinstance(x, dict) for x in claims)):
         for key in keys.keys() - _Paper.model_fields.keys():
             raise StatementError((key,), "belongs to one claim; move it into that claim's [[claim]] table")
-        stated = _Paper.model_validate(keys)
+        stated = _Paper.model_validate(keys, context=folder)
         written = _of_paper(case, stated)
     elif case.family is not NO_MODEL and keys in ({}, {"claim": []}):
         stated, written = _Paper.model_validate(keys), []
     else:
-        stated = _Claim.model_validate(keys)
-        text = _text(stated, SHORT_FORM, case.title, (), [])
-        written = _with_steps(case, replace(text, title=""), stated.steps, [])
+        stated = _ShortForm.model_validate(keys, context=folder)
+        written = _with_steps(case, _text(stated, SHORT_FORM, case.title, (), stated.pack_lines), stated.steps, [])
     return replace(case, written=tuple(written), claim_keys=stated.model_dump(exclude_unset=True, mode="json"))
 
 
@@ -91,8 +110,8 @@ def _text(table: _Claim, name: str, heading: str, place: tuple[str | int, ...], 
 
 def _of_paper(case: Case, paper: _Paper) -> list[Written]:
     # A fault in a shared line is one even if no claim uses the line.
-    read_lines(placed(dict(paper), required=True), "0 == 0", ("claim",), CaseVocabulary(case))
-    shared, found = placed(dict(paper), required=False), list[Written]()
+    read_lines([*paper.pack_lines, *placed(dict(paper), required=True)], "0 == 0", ("claim",), CaseVocabulary(case))
+    shared, found = [*paper.pack_lines, *placed(dict(paper), required=False)], list[Written]()
     for position, table in enumerate(paper.claim):
         text = _text(table, table.id, table.title or table.id, ("claim", position), shared)
         text = replace(
@@ -104,7 +123,7 @@ def _of_paper(case: Case, paper: _Paper) -> list[Written]:
             if error.location[0] == "claim":
                 raise
             where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in error.location)
-            raise StatementError(("claim", position), f"its lines clash with the file's {where}: {error}") from None
+            raise StatementError(("claim", position), f"as it uses the file's {where}: {error}") from None
     return found
 
 

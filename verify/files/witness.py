@@ -8,8 +8,8 @@ from typing import Any
 from lemmalab.verify.engine.case import SHORT_FORM, Case
 from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.case_files import read_json
 from lemmalab.verify.files.output import file_name, witness_stem
+from lemmalab.verify.files.text import read_json
 
 _DEEPEST = 8  # levels of lists and objects in a witness
 
