@@ -8,9 +8,10 @@ from typing import Any
 
 from lemmalab.theory.core.generators import unpacked
 from lemmalab.theory.core.terms import Defined, Number, Term
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.notation import LemmaNotation
 from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
@@ -63,6 +64,20 @@ def _likeness(variable: Variable) -> object:
     return variable.kind, variable.interval, variable.symbol.shape, loops
 
 
+def _constants(statement: Statement, notation: LemmaNotation) -> Iterator[str]:
+    """Those that have a name. One that an O stands for needs no words."""
+    in_orders = {part.operands[0] for part in subterms(*statement.sides) if is_call(part, "order")}
+    symbols, phrases = {each.symbol.name: latex(notation(each.symbol)) for each in statement.variables}, []
+    for each in (each for each in statement.constants if each.symbol not in in_orders):
+        own = ", ".join(symbols.get(name) or latex_name(name) for name in each.may_depend_on or ())
+        declared = _declaration([each], notation)
+        phrases.append(
+            f"a constant {declared} that depends only on ${own}$" if own else f"an absolute constant {declared}"
+        )
+    if phrases:
+        yield f"There is {', and '.join(phrases)}, for which the following holds."
+
+
 def _relations(line: Line, notation: LemmaNotation, text: Callable[[Piece], str]) -> Iterator[str]:
     for written in dict.fromkeys(link.written for link in line):
         assert written is not None
@@ -103,9 +118,10 @@ def _paragraphs(
     statement: Statement, display: str, text: Callable[[Piece], str], notation: LemmaNotation, then: str = "Then"
 ) -> Iterator[str]:
     """`display` is the template of a displayed formula."""
-    alike = groupby(statement.variables, _likeness)
+    alike = groupby((each for each in statement.variables if each not in statement.constants), _likeness)
     if declared := [_declaration(list(group), notation) for _, group in alike]:
         yield f"Let {'; '.join(declared)}."
+    yield from _constants(statement, notation)
     if statement.definitions:
         yield "Define"
         for name, own in groupby(
@@ -188,9 +204,8 @@ def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[s
     """One equation for each variable, for math mode."""
     notation = LemmaNotation(statement)
     sizes, values = flattened(statement, witness)
-    return [
-        f"{latex(notation(x.symbol))} = {_value(values[x.symbol.name])}" for x in at_sizes(statement, sizes).variables
-    ]
+    given = (each.symbol for each in at_sizes(statement, sizes).variables if each.may_depend_on is None)
+    return [f"{latex(notation(symbol))} = {_value(values[symbol.name])}" for symbol in given]
 
 
 def counterexample(statement: Statement, witness: Mapping[str, Any], sides: str) -> str:

@@ -112,7 +112,9 @@ def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
             return sympy.Mul(*sizes) if operation == "times" else sympy.Add(*sizes) if operation == "add" else -sizes[0]
         if operation == "power" and constant(operands[1]) in range(5) and not children(operands[0]):
             return convert(operands[0]) ** convert(operands[1])
-        raise ShapeError("a size is built from whole numbers and earlier integer variables, with +, - and *")
+        if operation == "power" and operands[1] in letters and not children(operands[0]):
+            return convert(operands[0]) ** letters[operands[1]]
+        raise ShapeError("a size is built from whole numbers and earlier integer variables, with +, -, * and as m^N")
 
     size = convert(term)
     used = [variable for variable in integers if letters[variable.symbol] in size.free_symbols]
@@ -121,6 +123,9 @@ def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
     if any(variable.interval.low is None for variable in used):
         raise ShapeError('a size must be at least 1; give its integers an interval, as in "n: integer in [1, 4]"')
     ends = [{each.interval.low, each.interval.high} - {None} for each in used]
+    exponential = any(power.exp.free_symbols for power in size.atoms(sympy.Pow))
+    if exponential and not all(1 <= end <= LARGEST_SIZE for own in (*ends, size.atoms(sympy.Number)) for end in own):
+        raise ShapeError(f"a size such as m^N takes no minus sign, and only integers from 1 to {LARGEST_SIZE}")
     for values in product(*ends):
         value = size.xreplace(
             {letters[each.symbol]: sympy.Integer(end) for each, end in zip(used, values, strict=True)}
@@ -130,7 +135,8 @@ def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
                 f"a size may be at most {LARGEST_SIZE}; for all dimensions, declare it as integer in [1, inf)"
             )
     size = sympy.expand(size)
-    _check_at_least_one(size, used)
+    if not exponential:
+        _check_at_least_one(size, used)
     return size
 
 

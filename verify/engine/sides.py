@@ -59,6 +59,8 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     place = link.text.removeprefix(origin.text).removeprefix(" at ")
     there = f"There, for {escape(place)}," if place else "There,"
     relation, *sides = lemma.parts(statement, origin)
+    if statement.constants:
+        return f"{there} ${relation}$ does not hold, whatever the constants are."
     # Where the sides of << are not both symmetric, only their difference is kept.
     is_whole = sides and not any(is_call(side, "symmetric") for side in (link.left, link.right))
     ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
