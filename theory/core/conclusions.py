@@ -97,11 +97,13 @@ class AtWitness:
     """A statement's body at the sizes of one witness, with the JSON value of each variable there.
 
     If there are unnamed constants, the witness has values for them too, and only a failure of `refuting` counts.
+    `classes` has the kind of each variable that is a function, an operator or a set.
     """
 
     values: Mapping[Symbol, Any]
     body: Conclusion
     witness: Mapping[str, Any]
+    classes: Mapping[Symbol, str]
     refuting: Conclusion | None = None
 
 

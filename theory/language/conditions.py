@@ -18,6 +18,7 @@ from lemmalab.theory.language import builtins
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
 from lemmalab.theory.language.unnamed import for_every_value
+from lemmalab.theory.language.variables import CLASS_KINDS
 from lemmalab.theory.proof.identities import vanishes
 
 _MOST_WORK = 2 * SECOND
@@ -166,7 +167,8 @@ def at_witness(statement: Statement, witness: Mapping[str, Any]) -> AtWitness:
     own = {each.symbol.name: witness[each.symbol.name] for each in statement.variables if each.symbol.name in witness}
     every = for_every_value(instance) if instance.constants else None
     refuting = every and provided(premises(every), conclusion(every.claim))
-    return AtWitness({each.symbol: values[each.symbol.name] for each in instance.variables}, body, own, refuting)
+    classes = {each.symbol: each.kind for each in instance.variables if each.kind in CLASS_KINDS}
+    return AtWitness({x.symbol: values[x.symbol.name] for x in instance.variables}, body, own, classes, refuting)
 
 
 def is_plain(link: Link) -> bool:

@@ -25,7 +25,7 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.sequences import NotReadYet, Sequences
 from lemmalab.theory.language.syntax import Node
 from lemmalab.theory.language.unfolding import Unfolder
-from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.language.variables import CLASS_KINDS, Variable
 
 Form = Callable[["Elaborator", Node, Scope], Term]
 Meaning = Symbol | Variable | Definition | DefinedFamily
@@ -131,6 +131,11 @@ class Elaborator:
         later = isinstance(meaning, Definition) and meaning.position >= scope.position
         return None if later and called and name in self.built_in else meaning
 
+    def unknown(self, node: Node, scope: Scope) -> Variable | None:
+        """The declared function, operator or set that a name stands for, or a member of which an index picks."""
+        meaning = self.lookup(node.text, scope) if node.kind in ("name", "index") else None
+        return meaning if isinstance(meaning, Variable) and meaning.kind in CLASS_KINDS else None
+
     def is_built_in(self, name: str, scope: Scope) -> bool:
         """Whether no declared name hides the function. A model's quantity hides none, as it is never called."""
         return self.lookup(name, scope, called=True) is None and (name in self.built_in or name not in self.provided)
@@ -180,6 +185,9 @@ class Elaborator:
             self._small.add(shape)
 
     def _formula(self, node: Node, scope: Scope) -> Term:
+        if unknown := self.unknown(node, scope):
+            use = "proj({0}, x) or x in {0}" if unknown.kind == "convex_set" else "{0}(x)"
+            node.fail(f"{node.text} is declared as {unknown.kind}(n), and is no value; write {use.format(node.source)}")
         if form := self.forms.get(f"({node.kind})"):
             return form(self, node, scope)
         if node.kind == "number":
@@ -310,7 +318,7 @@ class Elaborator:
         meaning = self.lookup(node.text, scope, called=True)
         if isinstance(meaning, Definition) and node.kind == "call":
             return self._apply(node, meaning, tuple(self.term(part, scope) for part in node.parts), scope)
-        if isinstance(meaning, Variable) and "(variable called)" in self.forms:
+        if isinstance(meaning, Variable):
             return self.forms["(variable called)"](self, node, scope)
         if node.kind == "apply" or not self.is_built_in(node.text, scope):
             node.fail(advice.for_value_called(node, family=isinstance(meaning, DefinedFamily)))

@@ -11,6 +11,7 @@ from lemmalab.theory.core.terms import Defined, Number, Term
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.language.member_text import member_latex
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.notation import LemmaNotation
 from lemmalab.theory.language.statement import Line, Link, Statement
@@ -28,7 +29,9 @@ _WORDS = {
     "hurwitz": "Hurwitz",
     "simplex": "nonnegative with sum 1",
     "stochastic": "nonnegative with row sums 1",
+    "convex_set": "closed, convex and not empty",
 }
+_DOMAINS = {"function": r"\colon @ \to \mathbb{R}", "operator": r"\colon @ \to @", "convex_set": r"\subseteq @"}
 
 
 def _end(value: Fraction) -> str:
@@ -55,7 +58,8 @@ def _declaration(variables: list[Variable], notation: LemmaNotation) -> str:
     names = ", ".join(latex(notation(unpacked(each.members)[1] if each.members else each.symbol)) for each in variables)
     loops = unpacked(notation(first.members))[0] if first.members else ()
     words = (_WORDS.get(first.kind), f"for ${print_loops(loops)}$" if loops else None)
-    return " ".join([rf"${names} \in {numbers}{f'^{{{sizes}}}' if sizes else ''}$", *filter(None, words)])
+    domain = _DOMAINS.get(first.kind, r"\in @").replace("@", f"{numbers}^{{{sizes}}}" if sizes else numbers)
+    return " ".join([f"${names} {domain}$", *filter(None, words)])
 
 
 def _likeness(variable: Variable) -> object:
@@ -195,6 +199,8 @@ def array(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return member_latex(value, _value)
     if not isinstance(value, list):
         return FLAT(Number(Fraction(value))).solid
     return array([list(map(_value, row if isinstance(row, list) else [row])) for row in value])

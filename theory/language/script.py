@@ -19,6 +19,7 @@ from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Compound, Identity, Number, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.language.member_text import TABLE, member_code
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.operations.generators import loops_text
@@ -31,7 +32,7 @@ import numpy.linalg as la
 # The source of each function that the numpy texts call, by its name.
 _HELPERS = {
     each.helper.removeprefix("def ").partition("(")[0]: each.helper for each in operations().values() if each.helper
-}
+} | {"table": TABLE}
 _VERDICTS = {
     "<": "np.all(left < right)",
     "<=": "np.all(left <= right)",
@@ -43,10 +44,22 @@ _VERDICTS = {
 class _Writer:
     def __init__(self, statement: Statement) -> None:
         self.lines: list[str] = []
-        self._taken = {*keyword.kwlist, *dir(builtins), *_HELPERS, "np", "la", "left", "right", "sides"}
+        self._taken = {
+            *keyword.kwlist,
+            *dir(builtins),
+            *_HELPERS,
+            "np",
+            "la",
+            "SimpleNamespace",
+            "left",
+            "right",
+            "sides",
+        }
         self._names: dict[Term, str] = {each.symbol: self.fresh(each.symbol.name) for each in statement.variables}
         self._variables, self._given = frozenset(self._names), statement.names
         self._uses = Counter(child for part in subterms(*statement.sides) for child in children(part))
+        self.operations = {part.operation for part in subterms(*statement.sides) if isinstance(part, Compound)}
+        self.operations |= {"contains", "proj", "subgradient"} if "minimizes_over" in self.operations else set()
 
     def fresh(self, wanted: str) -> str:
         name = re.sub(r"[^A-Za-z0-9_]", "", wanted)
@@ -116,11 +129,13 @@ def _literal(value: Any) -> str:
     return str(Fraction(value)).replace("/", " / ")
 
 
-def _value(variable: Variable, value: Any) -> str:
+def _value(writer: _Writer, variable: Variable, value: Any) -> str:
     if variable.members is not None:
         keys = (key if "," not in key else f"({key.replace(',', ', ')})" for key in value)
-        members = (_value(replace(variable, members=None), member) for member in value.values())
+        members = (_value(writer, replace(variable, members=None), member) for member in value.values())
         return "{" + ", ".join(f"{key}: {member}" for key, member in zip(keys, members, strict=True)) + "}"
+    if isinstance(value, Mapping):
+        return member_code(value, variable.symbol.shape, writer.operations, writer.code, _literal)
     if variable.symbol.shape:
         return f"np.array({_literal(value)}, dtype=float)"
     return _literal(value) if variable.kind == "integer" else f"float({_literal(value)})"
@@ -130,7 +145,9 @@ def script(statement: Statement, witness: Mapping[str, Any]) -> str:
     """Python that needs numpy alone. It prints both sides of each hypothesis and of the claim."""
     writer = _Writer(statement)
     for variable in statement.variables:
-        writer.lines.append(f"{writer.code(variable.symbol)} = {_value(variable, witness[variable.symbol.name])}")
+        writer.lines.append(
+            f"{writer.code(variable.symbol)} = {_value(writer, variable, witness[variable.symbol.name])}"
+        )
     for number, line in enumerate(statement.assumptions, start=1):
         for link in line:
             writer.compare(f"hypothesis {number}", link)
@@ -138,4 +155,5 @@ def script(statement: Statement, witness: Mapping[str, Any]) -> str:
         writer.compare("claim", link)
     body = "\n".join(writer.lines)
     helpers = [f"\n{source}\n\n" for name, source in _HELPERS.items() if re.search(rf"\b{name}\(", body)]
-    return _OPENING + "".join(helpers) + body + "\n"
+    text = "".join(helpers) + body + "\n"
+    return _OPENING + ("from types import SimpleNamespace\n\n" if "SimpleNamespace(" in text else "") + text

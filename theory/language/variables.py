@@ -1,6 +1,6 @@
 """Variables and their kinds: "names: kind" or "names: kind in interval"."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -23,6 +23,8 @@ NUMERIC_KINDS = {
     **dict.fromkeys(("matrix", "stochastic"), (0, 1)),
     **dict.fromkeys(("symmetric", "psd", "pd", "stable", "hurwitz"), (0, 0)),
 }
+# An unknown function, operator or set has the shape of its points.
+CLASS_KINDS = ("function", "operator", "convex_set")
 _BOUNDABLE = ("real", "integer", "vector", "matrix")
 _SYMMETRIC = ("symmetric", "psd", "pd")
 
@@ -102,12 +104,16 @@ def membership(x: Term, domain: Domain) -> Iterator[Proposition]:
         yield Proposition(totals, "==", spread(Number(1), totals))
 
 
-def kind_and_shape(node: Node, size: Callable[[Node], sympy.Expr]) -> tuple[str, Shape]:
+def kind_and_shape(
+    node: Node, size: Callable[[Node], sympy.Expr], kinds: Mapping[str, tuple[int, ...]] = NUMERIC_KINDS
+) -> tuple[str, Shape]:
     """Those of a domain as it is written. `size` reads a size."""
     written = node.parts[0]
-    if node.kind != "domain" or written.kind not in ("name", "call") or written.text not in NUMERIC_KINDS:
-        (written if node.kind == "domain" else node).fail(advice.for_kind(node, list(NUMERIC_KINDS)))
-    axes = NUMERIC_KINDS[written.text]
+    if node.kind != "domain" or written.kind not in ("name", "call") or written.text not in kinds:
+        if written.text in CLASS_KINDS:
+            written.fail(f"{written.text}(n) can only be declared under vars")
+        (written if node.kind == "domain" else node).fail(advice.for_kind(node, list(kinds)))
+    axes = kinds[written.text]
     if len(written.parts) != len(set(axes)):
         written.fail(f"write it as {written.text}{('', '(n)', '(m, n)')[len(set(axes))]}")
     if node.text and written.text not in _BOUNDABLE:
@@ -117,7 +123,7 @@ def kind_and_shape(node: Node, size: Callable[[Node], sympy.Expr]) -> tuple[str,
 
 def declared_variable(name: Node, domain: Node, size: Callable[[Node], sympy.Expr]) -> Variable:
     """The variable of this name and domain."""
-    kind, shape = kind_and_shape(domain, size)
+    kind, shape = kind_and_shape(domain, size, NUMERIC_KINDS | dict.fromkeys(CLASS_KINDS, (0,)))
     symbol = Symbol(name.text, latex_name(name.text), "", shape, symmetric=kind in _SYMMETRIC)
     if kind == "positive":
         return Variable(symbol, "real", Interval(Fraction(0), low_open=True))

@@ -23,6 +23,7 @@ from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.verify.kernel import rationals, scalars
 from lemmalab.verify.kernel.candidates import APPROXIMATE, Candidate, noting_approximations
+from lemmalab.verify.kernel.classes.witnesses import read_member
 from lemmalab.verify.kernel.decide import PLACE
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.evidence import Trials
@@ -309,12 +310,17 @@ class View:
         stored = self.instance.stored
         return Trials([stored.witness]) if stored else self.aside(symbol) or Trials([])
 
-    def at_point(self, values: Mapping[Symbol, Any]) -> View:
-        """The view in which the symbols have these JSON values. Raises ValueError unless all fit exactly."""
-        point = {symbol: rationals.from_json(value) for symbol, value in values.items()}
+    def at_point(self, values: Mapping[Symbol, Any], classes: Mapping[Symbol, str] | None = None) -> View:
+        """The view in which the symbols have these JSON values. Raises ValueError unless all fit exactly.
+
+        `classes` has the kind of each that is a function, an operator or a set.
+        """
+        classes = classes or {}
+        point = {symbol: rationals.from_json(value) for symbol, value in values.items() if symbol not in classes}
         if not self._fits(list(point), list(point.values())):
             raise ValueError("a value does not have its variable's shape")
-        return self.given(point).sharing()
+        at = self.given(point)
+        return self.given(point | {x: read_member(values[x], kind, x, at) for x, kind in classes.items()}).sharing()
 
     def _point_from(self, witness: Mapping[str, Any], variables: Sequence[Symbol]) -> list[list[Any]]:
         """The point that a witness holds, if it has exact values of the right shapes for all the variables."""

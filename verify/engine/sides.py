@@ -40,7 +40,8 @@ def _equated(value: Scalar | Matrix, digits: int) -> str:
 def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> Iterator[str]:
     """Nothing if a side is too large to print, or is known only from one side."""
     try:
-        at = view.at_point(conditions.at_witness(statement, verdict.witness).values)
+        point = conditions.at_witness(statement, verdict.witness)
+        at = view.at_point(point.values, point.classes)
         values = [at.read(side)[0] for side in sides]
     except NoValue:
         return

@@ -19,6 +19,7 @@ from lemmalab.theory.core.derivation import Derivation, Unchecked
 from lemmalab.theory.core.terms import Index, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.verify.kernel import rationals, scalars, statistics
+from lemmalab.verify.kernel.classes.witnesses import theorems
 from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
 from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
 from lemmalab.verify.kernel.matrix import Matrix
@@ -50,7 +51,7 @@ class Environment(Protocol):
     def witnesses(self, symbol: Symbol) -> Trials:
         """JSON witnesses at which to try a user's statement."""
 
-    def at_point(self, values: Mapping[Symbol, Any]) -> Self:
+    def at_point(self, values: Mapping[Symbol, Any], classes: Mapping[Symbol, str]) -> Self:
         """The environment in which the symbols have these JSON values. Raises ValueError unless all fit exactly."""
 
     def theorem(self, find: Callable[[], Any], check: Callable[[Any], Theorem]) -> Theorem:
@@ -208,7 +209,7 @@ def _witnesses(condition: form.Universal, trials: Trials, where: Environment, co
     for witness in trials.points:
         try:
             point = condition.at(witness)
-            at = where.at_point(point.values)
+            at = where.at_point(point.values, point.classes)
         except ValueError:
             continue
         outcome = decide(point.body, at, context)
@@ -228,6 +229,8 @@ def _for_all(condition: form.ForAll | form.Universal, where: Environment, contex
     else:
         trials = where.witnesses(condition.trials)
         found = _at_points(_witnesses(condition, trials, where, context), where)
+        if found.status == "fails":
+            found = replace(found, notes=tuple(theorems(found.witness)))
     found = replace(
         found,
         notes=(*trials.notes, *found.notes),

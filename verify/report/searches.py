@@ -12,12 +12,17 @@ from lemmalab.verify.engine.check import Result
 from lemmalab.verify.report.text import short, wrapped
 
 _LONGEST_VALUE = 600  # characters
+_WORDS = ("formula", "table")  # the keys of a function, an operator or a set that hold no number
 
 
 def entries(value: Any, *, rough: bool) -> str:
     """A witness's value on one line."""
     if isinstance(value, list):
         return f"[{', '.join(entries(each, rough=rough) for each in value)}]"
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{key}: {entries(x, rough=rough and key not in _WORDS)}" for key, x in value.items()) + "}"
+        )
     if rough and isinstance(value, str) and len(value) > 8:
         top, _, bottom = value.partition("/")
         return short(Decimal(top) / Decimal(bottom or 1), 4)

@@ -14,6 +14,8 @@ from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
 from lemmalab.verify.search.case_values import with_case
+from lemmalab.verify.search.classes.driver import search_classes
+from lemmalab.verify.search.classes.properties import unknowns
 from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer
@@ -31,15 +33,17 @@ _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
 
 
-def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool]) -> Trials:
-    """Searches, with the seed, the budget and the saved witness of the view's options."""
+def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool], share: float = 1.0) -> Trials:
+    """Searches, with the seed, the saved witness and this share of the budget of the view's options."""
+    if unknowns(statement):
+        return search_classes(statement, view, is_proved, share, search_statement)
     saved = view.instance.options.saved
     if saved is not None and (replayed := _saved(Examiner(statement, view), saved)):
         return replayed
     if not size_choices(statement):
         return Trials([], doubt="at all the sizes that were tried, the claim is empty or past the limits")
     with np.errstate(all="ignore"):
-        return _Stages(statement, view, is_proved).run()
+        return _Stages(statement, view, is_proved, share).run()
 
 
 def _saved(examine: Examiner, witness: Mapping[str, Any]) -> Trials | None:
@@ -61,14 +65,14 @@ def _has_ratio(link: Link) -> bool:
 class _Stages:
     """Each stage has its own allowance of work in the kernel, so that a costly one cannot starve the next."""
 
-    def __init__(self, statement: Statement, view: View, is_proved: Callable[[], bool]) -> None:
+    def __init__(self, statement: Statement, view: View, is_proved: Callable[[], bool], share: float) -> None:
         self._statement, self._view, self._is_proved = statement, view, is_proved
         self._rng, self._examine = view.generator(), Examiner(statement, view)
         self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
         self._constants = with_case(self._constants, statement, view)
-        self._search = Search(self._examine, self._constants, _FLOAT_WORK, self._rng)
+        self._search = Search(self._examine, self._constants, share * _FLOAT_WORK, self._rng)
         usual = np.clip(_PRODUCTS / self._search.mean_cost, 500, BUDGET)
-        self._total = view.instance.options.budget or usual / (1 - _FOR_REQUIREMENTS - _FOR_RATIOS)
+        self._total = share * (view.instance.options.budget or usual / (1 - _FOR_REQUIREMENTS - _FOR_RATIOS))
         for explorer in self._search.explorers:
             explorer.probe.space.budget.limit *= max(1, (view.instance.options.budget or 0) / max(usual, _SMALL_BUDGET))
         self._most_bits = 2048 if self._constants.beyond_doubles else 256

@@ -10,6 +10,7 @@ from lemmalab.theory.core.traversal import is_truth
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.definitions import Definition, Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
+from lemmalab.theory.language.forms.functions import subgradient
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import Node
 from lemmalab.theory.language.variables import Variable
@@ -45,6 +46,8 @@ def _grad(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     if len(node.parts) != 2:
         node.fail(usage)
     first, name = node.parts
+    if elaborator.unknown(first, scope):
+        return subgradient(elaborator, node, scope)
     function = elaborator.lookup(first.text, scope) if first.kind == "name" else None
     if isinstance(function, Definition) and len(function.parameters) == 1:
         return gradient_of_definition(elaborator, function, elaborator.term(name, scope), scope)

@@ -11,7 +11,7 @@ from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
 from lemmalab.theory.language.loops import domain, index
 from lemmalab.theory.language.syntax import Node
-from lemmalab.theory.language.variables import NUMERIC_KINDS, membership
+from lemmalab.theory.language.variables import membership
 
 
 def comparison(first: Term, sign: str, second: Term) -> Term:
@@ -57,7 +57,7 @@ def _membership(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
         return _all([Call("<=", low, x), Call("<=", x, high), Call("==", Call("ceil", x), x)])
     kind = within.parts[0]
     declared = kind.end > kind.start and elaborator.lookup(kind.text, scope) is not None
-    if (declared or kind.text not in NUMERIC_KINDS) and "(in a set)" in elaborator.forms:
+    if declared:
         return elaborator.forms["(in a set)"](elaborator, node, scope)
     x, values = elaborator.term(element, scope), domain(elaborator, within, scope)
     if not same(x.shape, values.shape) and kind.end > kind.start:

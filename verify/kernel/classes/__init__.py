@@ -1,0 +1,1 @@
+"""Members of classes of functions, operators and sets, as a witness gives them."""

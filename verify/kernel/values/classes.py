@@ -1,0 +1,45 @@
+"""The values and properties of a function, an operator or a set that a witness gives."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.language.members import general_answer, written_out
+from lemmalab.theory.operations.classes import QUERIES
+from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.classes.witnesses import Formula
+from lemmalab.verify.kernel.evaluate import Lazy, Walker
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp, Scalar
+
+_PASSES_FOR_A_ROW = 4
+
+
+def _answer(walk: Walker, term: Term) -> Any:
+    """A member's formula is evaluated in the walker's own arithmetic, so a quadratic is a polynomial there."""
+    member, *values = map(walk, term.operands)
+    if not isinstance(member, Formula):
+        walk.arithmetic.pay_for_passes(_PASSES_FOR_A_ROW * len(member.points))
+        answer = getattr(member, term.operation)(*values)
+        return walk.arithmetic.truth(answer) if term.record.truth else answer
+    operands, formula = general_answer(member.member, term.operation, *(each.shape for each in term.operands))
+    general = member.member.general(term.operands[0].shape)
+    inner = walk.given(dict(zip((*vars(general).values(), *operands), (*member.parameters, *values), strict=True)))
+    return inner(formula)
+
+
+def _unsettled(walk: Walker, term: Term) -> NoReturn:
+    raise GaveUp("a gradient is needed at a kink, or a property of a function can be neither shown nor refuted")
+
+
+def _proximal(y: Matrix, margin: Scalar) -> Matrix:
+    scalars.require(scalars.less(0, margin), "a proximal point whose problem is not strongly convex")
+    return y
+
+
+VALUES: Mapping[str, Callable[..., Any]] = {"proximal": _proximal}
+LAZY: Mapping[str, Lazy] = {
+    **dict.fromkeys((record.name for record in QUERIES), _answer),
+    "minimizes_over": lambda walk, term: walk(written_out(term)),
+    "unsettled": _unsettled,
+}

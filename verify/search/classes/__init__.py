@@ -1,0 +1,1 @@
+"""Searching the classes of functions, operators and sets that a statement ranges over."""

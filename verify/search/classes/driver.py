@@ -1,0 +1,127 @@
+"""Searching a statement with unknown functions, operators or sets: for a table, and then among explicit members."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import ctx
+
+from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.language.conditions import at_witness
+from lemmalab.theory.language.statement import Statement
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel.decide import Context, decide
+from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.search.classes.estimation import Estimation
+from lemmalab.verify.search.classes.explicit import WithMembers
+
+Search = Callable[[Statement, View, Callable[[], bool], float], Trials]  # the ordinary search, with a share of the work
+_FOR_TABLES, _FOR_PIECEWISE, _FOR_QUADRATICS = 0.3, 0.3, 0.2
+_USUAL_WORK, _USUAL_BUDGET = 10 * SECOND, 500_000
+_MOST_TABLES = 12  # that are given to the kernel
+_COUNTS = ("evaluations", "points", "admissible")
+
+
+class _Driver:
+    def __init__(self, statement: Statement, view: View) -> None:
+        self._statement, self._view, self._kernel_work = statement, view, Budget(4 * SECOND)
+
+    def refuting_bits(self, statement: Statement, witness: Mapping[str, Any]) -> int:
+        """The precision at which the kernel refutes a statement at the witness, or 0."""
+        view = replace(self._view, computing=None, budget=self._kernel_work)
+        with suppress(ValueError, NoValue):
+            point = at_witness(statement, witness)
+            for bits in view.instance.case.precisions:
+                with ctx.workprec(bits):
+                    outcome = decide(
+                        point.refuting or point.body, view.at_point(point.values, point.classes), Context()
+                    )
+                if outcome.status == "fails" or not outcome.retry:
+                    return bits if outcome.status == "fails" else 0
+        return 0
+
+    def among_tables(self, share: float) -> Trials:
+        """It has a point only if that is a witness."""
+        scale = (self._view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET
+        budget = Budget(share * _FOR_TABLES * _USUAL_WORK * max(scale, 0.1))
+        estimation, points, bits = Estimation(self._statement, self._view.generator(), budget), [], 0
+        for _, witness in zip(range(_MOST_TABLES), estimation.witnesses(), strict=False):
+            if bits := self.refuting_bits(self._statement, witness):
+                points.append(witness)
+                break
+        report = {"replayed": False, **dict.fromkeys(_COUNTS, estimation.solved), "sizes": []}
+        note = f"{estimation.solved} performance-estimation problems were solved"
+        return Trials(points, bits, (note,) if estimation.solved else (), report=report)
+
+    def among_members(self, search: Callable[[Statement], Trials], *, quadratic: bool) -> tuple[Trials, bool]:
+        """The search among explicit members, with its points as those of the statement; and whether it refutes."""
+        explicit = WithMembers(self._statement, quadratic=quadratic)
+        found, view = search(explicit.statement), replace(self._view, computing=None)
+
+        def translated(*points: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+            for point in points:
+                with suppress(NoValue, ValueError):
+                    yield explicit.witness(point, view)
+
+        def with_point(row: Mapping[str, Any]) -> dict[str, Any]:
+            return {**row, "point": next(translated(row["point"]), {})}
+
+        report = {key: with_point(x) if key in ("undefined", "tie") else x for key, x in found.report.items()}
+        if "tightness" in report:
+            report["tightness"] = list(map(with_point, report["tightness"]))
+        if "suspected" in report:
+            report["suspected"] = next(translated(report["suspected"]), {})
+        points = list(translated(*found.points))
+        if len(found.points) == 1 and self.refuting_bits(explicit.statement, found.points[0]):
+            if points and (bits := self.refuting_bits(self._statement, points[0])):
+                return replace(found, points=points, bits=bits, report=report), True
+            found = replace(found, doubt="an explicit member violates the claim, but gave no exact witness")
+        return replace(found, points=points, report=report), False
+
+
+def _joined(tables: Trials, first: Trials, second: Trials) -> Trials:
+    """What the searches found between them. One that had no admissible point does not count against the other."""
+    own = [each for each in (first, second) if each.points or each.report.get("admissible")] or [first]
+    report = {**own[-1].report, **own[0].report}
+    report |= {key: sum(each.report.get(key, 0) for each in (tables, first, second)) for key in _COUNTS}
+    rows = sorted((row for each in own for row in each.report.get("tightness", ())), key=lambda row: row["ratio"])
+    if rows:
+        worst = {(row["link"], *row["sizes"].values()): row for row in rows}
+        report["tightness"] = [worst[key] for key in sorted(worst)]
+    return Trials(
+        [point for each in own for point in each.points],
+        max(each.bits for each in own),
+        (*dict.fromkeys(note for each in own for note in each.notes), *tables.notes),
+        next((each.doubt for each in own if each.doubt), ""),
+        next((each.suspicion for each in own if each.suspicion), ""),
+        report,
+    )
+
+
+def search_classes(
+    statement: Statement, view: View, is_proved: Callable[[], bool], share: float, search: Search
+) -> Trials:
+    """Searches, with this share of the usual work."""
+    driver, saved = _Driver(statement, view), view.instance.options.saved
+    if saved is not None and (bits := driver.refuting_bits(statement, saved)):
+        report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
+        return Trials([saved], bits, ("the saved witness was replayed, with no search",), report=report)
+    with np.errstate(all="ignore"):
+        tables = driver.among_tables(share)
+    if tables.points:
+        return tables
+
+    def search_among(share: float, explicit: Statement) -> Trials:
+        return search(explicit, view, is_proved, share)
+
+    found = []
+    for quadratic, part in ((False, _FOR_PIECEWISE), (True, _FOR_QUADRATICS)):
+        own, refutes = driver.among_members(partial(search_among, share * part), quadratic=quadratic)
+        if refutes:
+            return own
+        found.append(own)
+    return _joined(tables, *found)
