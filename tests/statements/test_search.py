@@ -33,8 +33,9 @@ def stated(name):
     return load_case(HERE / "reference" / f"{name}.toml")
 
 
-def judged(case, **options):
-    checked = check_case(case, Request(options=Options(**options), certify=True))
+def judged(case, saved=None, **options):
+    witnesses = {} if saved is None else {"claim": saved}
+    checked = check_case(case, Request(options=Options(**options), saved=witnesses, certify=True))
     assert checked.failures == ()
     return checked.results[0]
 

@@ -7,6 +7,7 @@ point, and is broadcast. A value that is undefined at a point, or overflows ther
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -30,6 +31,16 @@ def cost(operation: str, entries: int) -> float:
     """The time of an operation at one point, in products of 4 by 4 matrices, if its largest value has these entries."""
     record = operations().get(operation)
     return (record.cost.floats if record else Cost.floats) * max(0.1, (entries / 16) ** 0.75, (entries / 16) ** 1.25)
+
+
+@cache
+def _prices(operation: str, shapes: tuple[tuple[int, ...], ...]) -> tuple[float, float]:
+    """The work of an operation on operands of these shapes: for the call, and for each point."""
+    operation = "frobenius" if operation == "norm" and 1 in shapes[0] else operation
+    sizes = [rows * columns for rows, columns in shapes]
+    entries = sizes[0] * sizes[1] if operations()[operation].cost.entries == "all pairs" else max(sizes)
+    each = PRODUCT * cost(operation, entries) * max(1, len(shapes) / 2)
+    return 1 + len(shapes) + PRODUCT * _CALL * cost(operation, 16), each
 
 
 @dataclass(frozen=True)
@@ -72,10 +83,8 @@ class Batched:
         return only(np.isfinite(result), result) if rule.has_poles else result
 
     def _pay(self, operation: str, operands: Sequence[Batch]) -> None:
-        sizes = [operand.shape[1] * operand.shape[2] for operand in operands]
-        entries = sizes[0] * sizes[1] if operations()[operation].cost.entries == "all pairs" else max(sizes)
-        points, calls = max(map(len, operands)), len(operands) + (4 if self.jitter else 1)
-        self.budget.spend(2 * calls + PRODUCT * (points * cost(operation, entries) + _CALL * cost(operation, 16)))
+        call, each = _prices(operation, tuple([operand.shape[1:] for operand in operands]))
+        self.budget.spend(call + each * max(map(len, operands)) + (15 if self.jitter else 0))
 
     def repeat(self, step: Callable[[Batch, Batch], Batch], state: Batch, count: Batch) -> Batch:
         """Each point's state after its own number of steps."""

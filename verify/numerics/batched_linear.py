@@ -87,6 +87,7 @@ def exponential(A: Batch) -> Batch:
 
 inverse = _guarded(_inverse)
 square_root = _of_eigenvalues(lambda values: np.sqrt(np.maximum(values, 0)))
+negative_part = _of_eigenvalues(lambda values: np.minimum(values, 0))
 logarithm = _of_eigenvalues(np.log)
 pseudoinverse = _guarded(lambda A: np.linalg.pinv(A, NEGLIGIBLE))
 spectral_abscissa = _guarded(lambda A: np.linalg.eigvals(A).real.max(axis=1)[:, None, None])

@@ -11,6 +11,7 @@ _DIFFERENCE = 1e-6
 _LENGTHS = np.array([4, 1, 0.4, 0.1, 0.01, 0.001])  # of the steps that are tried, as multiples of the model's
 _LONGEST = 3.0  # a step of the model, in any coordinate
 _ACTIVE_SET_STEPS = 4
+_STALLED = 1e-7  # a gain in one step
 # For points and the numbers of their starts: a column to maximise, then columns that must not be positive.
 Table = Callable[[Batch, Batch], Batch]
 
@@ -43,16 +44,14 @@ def _updated(metric: Batch, step: Batch, change: Batch) -> Batch:
     return metric - cross - T(cross)
 
 
-def ascend(
-    table: Table, try_out: Table, points: Batch, free: Batch, units: Batch, steps: int, tolerance: float = 1e-7
-) -> Iterator[None]:
-    """Moves the `free` coordinates of each point, and pauses after each step. A start is dropped once it stalls.
+def ascend(table: Table, try_out: Table, points: Batch, moves: Batch, units: Batch, steps: int) -> Iterator[None]:
+    """Moves each point in the span of the rows of `moves`, and pauses after each step. One that stalls is dropped.
 
     `table` is called for finite differences and `try_out` for points that may be kept; they give the same values.
-    `units` has the length of a first step in each free coordinate of each start, and a zero holds that one fixed.
+    `units` has the length of a first step along each move from each start, and a zero rules that move out.
     """
-    starts, moves = np.arange(len(points)), np.eye(points.shape[1])[free]
-    metric, here = units[:, :, None] ** 2 * np.eye(len(free)), try_out(points, starts)
+    starts = np.arange(len(points))
+    metric, here = units[:, :, None] ** 2 * np.eye(len(moves)), try_out(points, starts)
     penalty, earlier = np.ones_like(here[:, 1:]), None
 
     def around(function: Table, nearby: Batch) -> Batch:
@@ -78,10 +77,9 @@ def ascend(
         merit = found[:, :, 0] - (penalty[:, None] * np.maximum(found[:, :, 1:] + margin[:, None], 0)).sum(axis=2)
         merit = np.nan_to_num(merit, nan=-np.inf)
         best = merit[:, :-1].argmax(axis=1)
-        going = np.flatnonzero(merit[:, :-1].max(axis=1) > merit[:, -1] + tolerance)
+        going = np.flatnonzero(merit[:, :-1].max(axis=1) > merit[:, -1] + _STALLED)
         if not len(going):
             return
-        moved = tried[going, best[going]]
-        earlier = (moved - points[going])[:, free], weights[going], slopes[going]
-        points, here = moved, found[going, best[going]]
+        earlier = _LENGTHS[best[going], None] * direction[going, 0], weights[going], slopes[going]
+        points, here = tried[going, best[going]], found[going, best[going]]
         starts, metric, penalty = starts[going], metric[going], penalty[going]

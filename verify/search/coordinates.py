@@ -31,7 +31,8 @@ class Coordinates(Protocol):
         """The variable's values."""
 
 
-def _double(end: Fraction | int) -> float:
+def double(end: Fraction | int) -> float:
+    """The nearest finite double."""
     return float(min(max(end, -(10**307)), 10**307))
 
 
@@ -107,11 +108,11 @@ class _OneSided:
         t = np.clip(entries + coordinates[:, -1:], -EDGE, EDGE) + unit
         t = np.where((entries < -EDGE) & (not (ends.low_open if ends.low is not None else ends.high_open)), -np.inf, t)
         if ends.low is None or ends.high is None:
-            x = _double(ends.high or 0) - np.exp(t) if ends.low is None else _double(ends.low) + np.exp(t)
+            x = double(ends.high or 0) - np.exp(t) if ends.low is None else double(ends.low) + np.exp(t)
         else:
             t = np.where((entries > EDGE) & (not ends.high_open), np.inf, t)
-            offset = _double(ends.high - ends.low) / (1 + np.exp(np.abs(t)))
-            x = np.where(t < 0, _double(ends.low) + offset, _double(ends.high) - offset)
+            offset = double(ends.high - ends.low) / (1 + np.exp(np.abs(t)))
+            x = np.where(t < 0, double(ends.low) + offset, double(ends.high) - offset)
         return x.reshape(-1, self.rows, self.columns)
 
 
@@ -246,8 +247,8 @@ def interior(variable: Variable, like: Batch, rng: Generator) -> Batch:
         return size * (noise / like.shape[1] - np.eye(like.shape[1]))
     if variable.symbol.symmetric:
         return size * (noise + T(noise) + 2 * like.shape[1] * (variable.kind != "symmetric") * np.eye(like.shape[1]))
-    low = like - size if ends.low is None else np.maximum(like - size, _double(ends.low))
-    high = like + size if ends.high is None else np.minimum(like + size, _double(ends.high))
+    low = like - size if ends.low is None else np.maximum(like - size, double(ends.low))
+    high = like + size if ends.high is None else np.minimum(like + size, double(ends.high))
     return (low + high) / 2 + noise * (high - low) / 2
 
 
@@ -268,7 +269,7 @@ def _plain_coordinates(variable: Variable, shape: tuple[int, ...], largest_whole
         return _Stochastic(1, rows, vector=True) if kind == "simplex" else _Stochastic(rows, columns, vector=False)
     if kind in ("stable", "hurwitz"):
         return _Stable(rows) if kind == "stable" else _Hurwitz(rows)
-    low, high = (sign * np.inf if end is None else _double(end) for sign, end in ((-1, ends.low), (1, ends.high)))
+    low, high = (sign * np.inf if end is None else double(end) for sign, end in ((-1, ends.low), (1, ends.high)))
     inside = (low * (1 - 1e-10 * ends.low_open), high * (1 - 1e-10 * ends.high_open))
     real = _Signed(rows, columns, *inside, kind == "symmetric") if low < 0 < high else _OneSided(rows, columns, ends)
     if kind != "integer":

@@ -17,7 +17,7 @@ from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.conclusions import Conclusion
 from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.functions import lambda_min
-from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Bind, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, is_lazy, subterms
 from lemmalab.theory.language import conditions
@@ -27,7 +27,7 @@ from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import entries, rationals
 from lemmalab.verify.kernel.decide import Context, decide
-from lemmalab.verify.kernel.matrix import Matrix, beside
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, as_fraction
 from lemmalab.verify.search.margins import Probe
@@ -71,11 +71,11 @@ def _small_fractions(array: Any) -> Array:
     return np.where(abs(simple - exact) <= abs(exact) / 10**4, simple, short)
 
 
-_ROUNDINGS: tuple[Callable[[Any], Array], ...] = (
-    partial(rounded, digits=3),
-    _small_fractions,
-    partial(rounded, digits=13),
-    partial(rounded, digits=17),
+_ROUNDINGS: tuple[tuple[int, Callable[[Any], Array]], ...] = (  # each with the digits for a variable at its bound
+    (3, partial(rounded, digits=3)),
+    (0, _small_fractions),
+    (11, partial(rounded, digits=13)),
+    (0, partial(rounded, digits=17)),
 )
 
 
@@ -89,6 +89,22 @@ def floats(points: list[Point]) -> Values:
     return {x: np.array([point[x].clip(-(10**307), 10**307) for point in points], dtype=float) for x in points[0]}
 
 
+def within_bounds(probe: Probe, points: list[Point], digits: int) -> list[Point]:
+    """Rounded points, with each variable that has passed its bound moved back to a number of about these digits."""
+    if not probe.bounds:
+        return points
+    budget, probe.space.budget, before = probe.space.budget, Budget(), floats(points)
+    try:
+        after, moved = probe.within_bounds(before, digits), [dict(point) for point in points]
+    finally:
+        probe.space.budget = budget
+    for variable in {each.variable for each in probe.bounds.values()}:
+        x = variable.symbol
+        for i in np.flatnonzero((after[x] != before[x]).any(axis=(1, 2))):
+            moved[i][x] = in_domain(variable, rounded(after[x][i], 15))
+    return moved
+
+
 class Examiner:
     """Asks the kernel about exact points, within an allowance of work."""
 
@@ -98,9 +114,9 @@ class Examiner:
         self._bodies: dict[int, Conclusion] = {}
         self.precisions = view.instance.case.precisions
 
-    def allowing(self, work: float) -> Self:
+    def allowing(self, work: float, within: Budget | None = None) -> Self:
         """Starts a new allowance. Once it is spent, every point is undecided."""
-        self._view = replace(self._view, budget=Budget(work))
+        self._view = replace(self._view, budget=Budget(work, within))
         return self
 
     def __call__(self, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
@@ -143,6 +159,11 @@ class Examiner:
     def walker(self, point: Point) -> Callable[[Term], Any]:
         """The kernel's value of any formula at the point, at the working precision."""
         return self._at(point).walker()
+
+    def _value(self, term: Term, point: Point) -> Any:
+        return self.walker({x: array for x, array in point.items() if x in free_symbols(term) or x in self._sizes})(
+            term
+        )
 
     def fault(self, point: Point) -> NoValue | None:
         """Why a side of the claim has no value at the point, if that is so."""
@@ -194,11 +215,12 @@ class Examiner:
         rows = {x: at[x].rows if x.shape else [[at[x]]] for x in values}
         return {x: np.array([list(map(as_fraction, row)) for row in each]) for x, each in rows.items()}
 
-    def near(self, probe: Probe, values: Values) -> Iterator[Point]:
-        """Rational points near the first of these: short ones first, which also land on ties."""
+    def near(self, probe: Probe, values: Values, *, longest_first: bool = False) -> Iterator[Point]:
+        """Rational points near the first of these. Short ones, which also land on ties, come first by default."""
         earlier, variables = list[Point](), probe.space.statement.variables
-        for shorten in _ROUNDINGS:
+        for digits, shorten in reversed(_ROUNDINGS) if longest_first else _ROUNDINGS:
             point = {x.symbol: in_domain(x, shorten(values[x.symbol][0])) for x in variables}
+            (point,) = within_bounds(probe, [point], digits) if digits else [point]
             if not any(all((point[x] == other[x]).all() for x in point) for other in earlier):
                 earlier.append(point)
                 yield self.solved(probe, {x.symbol: self._lifted(x, point) for x in variables})
@@ -207,7 +229,7 @@ class Examiner:
         """A singular matrix that rounding has made indefinite, made semidefinite again."""
         array = point[variable.symbol]
         with contextlib.suppress(NoValue):
-            if variable.kind in ("psd", "pd") and not (least := self.walker(point)(lambda_min(variable.symbol))) >= 0:
+            if variable.kind in ("psd", "pd") and not (least := self._value(lambda_min(variable.symbol), point)) >= 0:
                 return array + np.eye(len(array), dtype=int).astype(object) * rounded([[-2 * float(least)]], 1)[0, 0]
         return array
 
@@ -216,25 +238,34 @@ class Examiner:
 
         With a generator, the variable to move is chosen at random.
         """
-        for link in (link for line in probe.space.statement.assumptions for link in line if link.sign == "=="):
+        for link, _ in probe.equations:
             unknowns = probe.unknowns_of(link)
             for unknown in [unknowns[i] for i in rng.permutation(len(unknowns))] if rng else unknowns:
+                links = probe.with_earlier(link, unknown)
                 with contextlib.suppress(NoValue, ZeroDivisionError):
-                    options = ({**point, unknown: x} for x in self._solutions(link, unknown, point))
-                    if met := next((option for option in options if self.residual(link, option).is_zero), None):
+                    options = ({**point, unknown: x} for x in self._solutions(probe, links, unknown, point))
+                    if met := next((option for option in options if self._residuals(links, option).is_zero), None):
                         point = met
                         break
         return point
 
+    def _residuals(self, links: list[Link], point: Point) -> Matrix:
+        return above(*(self.residual(link, point) for link in links))
+
     def residual(self, link: Link, point: Point) -> Matrix:
         """The difference left - right, as one column."""
-        value = self.walker(point)(link.left - link.right)
+        value = self._value(link.left - link.right, point)
         return entries.column(entries.of(value) if isinstance(value, Matrix) else [value])
 
-    def _solutions(self, link: Link, unknown: Symbol, point: Point) -> Iterator[Array]:
-        """Candidates for the unknown: unchanged, projected on a sphere, scaled, or solved as in an affine equation."""
-        x = point[unknown]
+    def _solutions(self, probe: Probe, links: list[Link], unknown: Symbol, point: Point) -> Iterator[Array]:
+        """Candidates for the unknown: unchanged, its root, on a sphere, scaled, or solved as in affine equations."""
+        x, link = point[unknown], links[-1]
         yield x
+        if (bound := probe.bounds.get(link)) and bound.variable.symbol == unknown:
+            with contextlib.suppress(NoValue):
+                root = self._value(substitute(bound.root, {bound.before: unknown, bound.target: bound.other}), point)
+                if (root := root if isinstance(root, Matrix) else Matrix.of([[root]])).exact:
+                    yield np.array([list(map(as_fraction, row)) for row in root.rows])
         for side, other in ((link.left, link.right), (link.right, link.left)):
             if (radius := _radius(side, unknown, constant(other))) and x.any():
                 yield radius * _on_sphere(x)
@@ -242,9 +273,14 @@ class Examiner:
             return
         units = np.eye(x.size, dtype=int).astype(object).reshape(-1, *x.shape)
         units = units + units.swapaxes(1, 2) if unknown.symmetric else units
-        base = self.residual(link, point)
-        for moves in ([x], list(units)):
-            system = beside(*(self.residual(link, {**point, unknown: x + move}) - base for move in moves), -base)
+        kind = next(each.kind for each in probe.space.statement.variables if each.symbol == unknown)
+        probabilities = kind in ("simplex", "stochastic")
+        if probabilities:  # these keep the sums and the zeros, and the largest entries are the first to be moved
+            along = units.sum(axis=1 if kind == "simplex" else 2, keepdims=True)
+            units = (units - along * x)[[i for i in np.argsort(-x.ravel()) if x.flat[i]]]
+        base = self._residuals(links, point)
+        for moves in [list(units)] if probabilities else [[x], list(units)]:
+            system = beside(*(self._residuals(links, {**point, unknown: x + move}) - base for move in moves), -base)
             if system.exact:
                 pivots = [
                     (next(j for j, entry in enumerate(row) if entry != 0), row[-1])

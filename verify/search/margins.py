@@ -1,31 +1,28 @@
 """By how much the hypotheses and the claim hold or fail at many points, in floating point."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, is_lazy, mentioned, subterms
-from lemmalab.theory.language import limits
-from lemmalab.theory.language.conditions import premises
-from lemmalab.theory.language.statement import Link
+from lemmalab.theory.core.budget import SECOND, OutOfWork
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.language.statement import Link, domain
+from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
-from lemmalab.verify.numerics.batched import PRODUCT, cost
 from lemmalab.verify.numerics.batched_linear import Batch
 from lemmalab.verify.numerics.values.logic import excess, largest
+from lemmalab.verify.search.bounds import Bound, bounds
 from lemmalab.verify.search.space import Space, Values
 
 # The largest excess at which a hypothesis counts as met, and the least at which the claim counts as violated.
 _MET = {"<": -1e-300, "<=": 1e-15, "<<": 1e-13, "==": 1e-9}
 VIOLATED = {"<": -1e-300, "<=": 1e-12, "<<": 1e-12, "==": 1e-11}
 _NEWTON_STEPS = 6
+_FOR_A_LINK = 50  # the work of one excess, beside that of its sides
 LEAST_CALL = 16  # evaluations that a batch counts as, however small
 
 
@@ -49,22 +46,40 @@ class Margins:
         return Margins(*(part[chosen] for part in vars(self).values()))
 
 
+def _directions(variable: Variable, x: Batch) -> Batch:
+    """Changes of each entry that keep a matrix symmetric, and keep the sums and the zeros of probabilities."""
+    units = np.eye(x[0].size).reshape(-1, 1, *x.shape[1:])
+    if variable.kind in ("simplex", "stochastic"):
+        along = units.sum(axis=2 if variable.kind == "simplex" else 3, keepdims=True)
+        return (units - along * x) * np.sqrt((units * np.abs(x)).sum(axis=(2, 3), keepdims=True))
+    return (units + units.swapaxes(2, 3) if variable.symbol.symmetric else units) * (largest(x) + 1e-9)
+
+
 class Probe:
-    """Evaluates a statement on one space, and counts the evaluations."""
+    """Evaluates a statement on one space, and counts the evaluations.
+
+    `equations` has each assumed equation with the variable that is moved to meet it.
+    """
 
     def __init__(self, space: Space) -> None:
         statement, self.space, self.evaluations = space.statement, space, 0
         self.allowed = np.inf
-        assumed = [link for line in statement.assumptions for link in line]
-        self.equations = [
-            (link, unknowns[0]) for link in assumed if link.sign == "==" and (unknowns := self.unknowns_of(link))
-        ]
-        # Meeting an equation can move a variable out of its domain.
-        self.hypotheses = premises(statement) if self.equations else assumed
+        self._variables = {each.symbol: each for each in statement.variables}
+        self._steps = list(bounds(statement, space.reads))
+        self.bounds = {each.link: each for each in self._steps if isinstance(each, Bound)}
+        self.equations: list[tuple[Link, Symbol]] = []
+        for link in (each.link if isinstance(each, Bound) else each for each in self._steps):
+            if link.sign == "==":
+                self.equations += [(link, unknown) for unknown in self.unknowns_of(link)[:1]]
+        # Meeting a hypothesis can move a variable out of its domain. A bound keeps to the interval.
+        moved = {x for link, x in self.equations if link not in self.bounds}
+        moved |= {
+            x.variable.symbol for x in self.bounds.values() if x.variable.kind not in ("real", "vector", "matrix")
+        }
+        domains = [link for each in statement.variables if each.symbol in moved for link in domain(each)]
+        self.hypotheses = [*domains, *(link for line in statement.assumptions for link in line)]
         self._met = np.array([_MET[link.sign] for link in self.hypotheses])
-        self._met[: len(self.hypotheses) - len(assumed)] += 1e-13 * (
-            self._met[: len(self.hypotheses) - len(assumed)] > 0
-        )
+        self._met[: len(domains)] += 1e-13 * (self._met[: len(domains)] > 0)
 
     def spend(self, count: int) -> None:
         """Counts evaluations, and refuses any past those `allowed`."""
@@ -72,82 +87,90 @@ class Probe:
             raise OutOfWork
         self.evaluations += count
 
+    def _reads(self, link: Link) -> frozenset[Symbol]:
+        return self.space.reads(link.left) | self.space.reads(link.right)
+
     def unknowns_of(self, link: Link) -> list[Symbol]:
-        """The variables to solve an equation for: first one that stands alone on a side, then the freest and latest."""
-        present = mentioned(link.left) | mentioned(link.right)
+        """The variables to solve an equation for: first one that stands alone, then the freest and latest."""
+        present, alone = self._reads(link), [self.bounds[link].variable.symbol] if link in self.bounds else []
         options = [each for each in self.space.statement.variables if each.symbol in present and each.kind != "integer"]
         ranked = sorted(
             options,
-            key=lambda each: (each.symbol in (link.left, link.right), each.kind in ("real", "vector", "matrix")),
+            key=lambda x: (x.symbol in (alone or (link.left, link.right)), x.kind in ("real", "vector", "matrix")),
         )
         return [each.symbol for each in reversed(ranked)]
 
-    def cost(self) -> float:
-        """A rough count of the small matrix products in one evaluation, from the formulas alone."""
-        space = self.space
-        if any(map(is_lazy, subterms(*space.statement.sides))):
-            space.budget = Budget(SECOND / 4)
-            with suppress(OutOfWork):
-                self(space.values(space.draw(np.random.default_rng(0), 128)), everywhere=True)
+    def with_earlier(self, link: Link, unknown: Symbol) -> list[Link]:
+        """The equation, after those before it that moving the unknown could break."""
+        links = [each for each, _ in self.equations]
+        return [*(each for each in links[: links.index(link)] if unknown in self._reads(each)), link]
+
+    def measured(self, rng: Generator) -> tuple[float, float]:
+        """The work of one batch however small, and of each point in it. Some operations show it only as they run."""
+
+        def work(points: Batch) -> float:
+            before = self.space.budget.spent
+            self(self.values(points), everywhere=True)
             self.evaluations = 0
-            return space.budget.spent / 128 / PRODUCT
+            return self.space.budget.spent - before
 
-        def of(terms: Sequence[Term]) -> float:
-            total = 0.0
-            for part in subterms(*terms):
-                entries = max((prod(map(space.size, each.shape)) for each in (part, *children(part))), default=1)
-                total += cost(getattr(part, "operation", ""), entries)
-                if is_call(part, "gradient"):
-                    total += entries * of(children(part)[1:2]) / 2
-                elif is_call(part, "iterate"):
-                    total += self._steps(children(part)[-1]) * max(of(children(part)[2:3]) / 2, 2)
-            return total
-
-        gains = sum(cost("dare", space.size(each.drift.shape[0]) ** 2) for each in space.feedbacks)
-        return (
-            of(space.statement.sides) * (1 + 2 * _NEWTON_STEPS * len(self.equations)) + gains + space.dimension / 2 + 2
-        )
-
-    def _steps(self, count: Term) -> float:
-        """An estimate of the largest value of an iteration's count."""
-        space = self.space
-        if mentioned(count) <= {each.symbol for each in space.statement.variables}:
-            space.budget = Budget(SECOND / 100)
-            with suppress(OutOfWork):
-                walk = space.walker(space.values(space.draw(np.random.default_rng(0), 32)))
-                return float(np.clip(np.nan_to_num(walk(count)), 1, limits.MOST_STEPS).max())
-        return 100
+        points = self.space.draw(rng, 16)
+        points = points[: int(np.clip(SECOND / 100 / work(points[:1]), 1, 16))]  # the first walk records the tape
+        once, twice = work(points), work(np.vstack([points, points]))
+        return max(2 * once - twice, 0), max((twice - once) / len(points), 0.1)
 
     def values(self, points: Batch) -> Values:
-        """The variables at these points, moved so that the equations among the hypotheses hold."""
-        values = self.space.values(points)
-        for link, unknown in self.equations:
-            for step in range(_NEWTON_STEPS):
-                values[unknown] = self._newton(link, unknown, values, scaling=step < 2 and not link.left.shape)
-        return values
+        """The variables at these points, moved onto the equations, and to their bounds as the points' modes say."""
+        values, unknowns = self.space.values(points), dict(self.equations)
+        walk = self.space.walker(values)
+        for step in self._steps if self.space.dimension else ():
+            if isinstance(step, Bound):
+                self.space.budget.spend(60 + len(points) / 10)
+                step.meet(values, walk, points[:, self.space.smooth + step.line, None, None])
+            elif step in unknowns:
+                self._solve(step, unknowns[step], values)
+                walk = self.space.walker(values)
+        return {symbol: values[symbol] for symbol in self._variables}
 
-    def _newton(self, link: Link, unknown: Symbol, values: Values, *, scaling: bool) -> Batch:
-        """The least change that meets the linearised equation. Scaling comes first, as it keeps most domains."""
-        x = values[unknown]
-        units = np.eye(x[0].size).reshape(-1, 1, *x.shape[1:]) * (largest(x) + 1e-9)
-        moves = x[None] if scaling else units + units.swapaxes(2, 3) if unknown.symmetric else units
+    def within_bounds(self, values: Values, digits: int) -> Values:
+        """Rounded points, with each variable that has passed its bound moved back to a number of about these digits."""
+        values = dict(values)
+        walk = self.space.walker(values)
+        for bound in (each for each in self.bounds.values() if each.link.sign != "=="):
+            bound.meet(values, walk, np.ones((1, 1, 1)), digits)
+        return {symbol: values[symbol] for symbol in self._variables}
 
-        def residual(at: Batch) -> Batch:
-            difference = self.space.walker({**values, unknown: at})(link.left - link.right)
-            return np.nan_to_num(difference.reshape(len(at), -1), nan=0, posinf=0, neginf=0)
+    def _solve(self, link: Link, unknown: Symbol, values: Values) -> None:
+        """Newton's method. Scaling comes first, as it keeps most domains."""
+        variable, links = self._variables[unknown], self.with_earlier(link, unknown)
+        scalable = not link.left.shape and len(links) == 1 and variable.kind not in ("simplex", "stochastic")
+        for step in range(_NEWTON_STEPS):
+            x, scaling = values[unknown], scalable and step < 2
+            moves = x[None] if scaling else _directions(variable, x)
+            weights = self._newton(links, unknown, values, moves)
+            values[unknown] = x + np.einsum("pk,kpij->pij", np.maximum(weights, -0.999) if scaling else weights, moves)
+            if not scaling and np.mean(np.abs(weights).max(axis=1) < 1e-8) > 0.95:
+                return
 
-        base = residual(x)
-        slopes = np.stack([(residual(x + 1e-6 * move) - base) / 1e-6 for move in moves], axis=2)
+    def _newton(self, links: Sequence[Link], unknown: Symbol, values: Values, moves: Batch) -> Batch:
+        """The least multiples of the moves that meet the linearised equations."""
+        x, count = values[unknown], len(moves) + 1
+        self.space.budget.spend(150 + 8 * len(self._variables) + count * (x.size + len(x) * len(self._variables)) / 30)
+        tiled = {symbol: np.tile(values[symbol], (count, 1, 1)) for symbol in self._variables}
+        walk = self.space.walker(tiled | {unknown: np.concatenate([x, *(x + 1e-6 * moves)])})
+        parts = [(walk(link.left) - walk(link.right)).reshape(count, len(x), -1) for link in links]
+        base, *moved = np.nan_to_num(np.concatenate(parts, axis=2), nan=0, posinf=0, neginf=0)
+        slopes = np.stack([(each - base) / 1e-6 for each in moved], axis=2)
         normal = slopes @ linear.T(slopes)
         damped = normal + (1e-12 * largest(normal) + 1e-300) * np.eye(base.shape[1])
-        weights = -(linear.T(slopes) @ linear.inverse(damped) @ base[:, :, None])[:, :, 0]
-        return x + np.einsum("pk,kpij->pij", np.maximum(weights, -0.999) if scaling else weights, moves)
+        return -(linear.T(slopes) @ linear.inverse(damped) @ base[:, :, None])[:, :, 0]
 
     def _hypotheses(
         self, values: Values, walk: Walker, *, counted: bool = True
     ) -> tuple[Batch, np.typing.NDArray[np.bool_]]:
         count = max(map(len, values.values()), default=1)
-        self.space.budget.spend(150 + count * (1 + len(values)) / 10)
+        links = len(self.hypotheses) + len(self.space.statement.claim)
+        self.space.budget.spend(100 + _FOR_A_LINK * links + 5 * len(values) + count * (links + len(values)) / 10)
         if counted:
             self.spend(max(count, LEAST_CALL))
         hypotheses = np.zeros((count, len(self.hypotheses)))

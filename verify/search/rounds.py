@@ -1,6 +1,6 @@
 """Searching all sizes of a statement for a witness, in rounds of growing effort."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.conditions import relation
 from lemmalab.theory.language.instances import at_sizes
@@ -22,9 +23,12 @@ from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.newton import onto_equations
 from lemmalab.verify.search.scales import Constants
-from lemmalab.verify.search.space import Space, size_choices
+from lemmalab.verify.search.sizes import choices_by_priority, total_size
+from lemmalab.verify.search.space import Space
 
 _ROUNDS = (0.01, 0.07, 0.3, 0.62)
+_FINALISTS = 8  # choices of sizes that go on to the last round
+_FOR_MEASURING = 0.3  # the most that is spent on finding what each choice costs, as a share of the work
 _MOST_EXAMINED = 60
 _CLEAR = 1e-6  # a relative violation that rounding the point cannot explain
 
@@ -38,21 +42,37 @@ class Witness:
     bits: int
 
 
+def _total_size(explorer: Explorer) -> tuple[int, ...]:
+    return total_size(explorer.space.sizes.values())
+
+
+def _shares(explorers: list[Explorer]) -> dict[Explorer, float]:
+    """Of the work. A size that costs four times as much gets twice the work, and so half the evaluations."""
+    weights = np.sqrt([each.overhead + 300 * each.per_point for each in explorers])
+    return dict(zip(explorers, weights / weights.sum(), strict=True))
+
+
 class Search:
-    """One explorer for each choice of sizes. The floating-point `work` is shared out among them.
+    """One explorer for each choice of sizes, in the order of their priority, as far as the floating-point `work` goes.
 
     `doubt` says why the claim cannot be supported, and `suspected` is a violation that could not be made exact.
+    `floating` is a point at which the claim fails by a result that the kernel has only in floating point.
     """
 
     def __init__(self, examine: Examiner, constants: Constants, work: float, rng: Generator) -> None:
-        self.examine, statement = examine, examine.statement
-        spaces = [Space(at_sizes(statement, sizes), sizes, rng, constants) for sizes in size_choices(statement)]
-        self.explorers = [Explorer(Probe(space), rng) for space in spaces]
-        costs = np.array([explorer.probe.cost() for explorer in self.explorers])
-        self.shares = 1 / np.sqrt(costs) / np.sum(1 / np.sqrt(costs))
-        self.mean_cost = float(self.shares @ costs) or 1.0
-        for space, share, cost in zip(spaces, self.shares, costs, strict=True):
-            space.budget = Budget(work * (share * cost / self.mean_cost + 1 / len(spaces)) / 2)
+        self.examine, self._constants, self._rng, self._work = examine, constants, rng, work
+        self.explorers: list[Explorer] = []
+        self.too_costly = False
+        self._measuring = Budget(work)
+        for sizes in choices_by_priority(examine.statement):
+            try:
+                if probe := self.probe_at(sizes, self._measuring):
+                    self.explorers.append(Explorer(probe, rng))
+            except OutOfWork:
+                self.too_costly = True
+            if self._measuring.spent > work * (_FOR_MEASURING if self.explorers else 0.9):
+                break
+        self.floating: Witness | None = None
         self.witness: Witness | None = None
         self.doubt = ""
         self.suspected: Point | None = None
@@ -64,20 +84,52 @@ class Search:
         """The number of evaluations so far, at all sizes."""
         return sum(explorer.probe.evaluations for explorer in self.explorers)
 
-    def run(self, total: float, is_proved: Callable[[], bool] = bool) -> None:
-        """Searches in rounds, within `total` evaluations.
+    def probe_at(self, sizes: Mapping[str, int], budget: Budget) -> Probe | None:
+        """None if the statement is past the limits at these sizes, or every line of its claim is empty."""
+        try:
+            instance = at_sizes(self.examine.statement, sizes)
+        except TooLarge:
+            return None
+        budget.spend(1000 + 500 * (len(instance.links) + len(instance.variables) / 4))
+        if not instance.claim:
+            return None
+        space = Space(instance, sizes, self._rng, self._constants)
+        space.budget = budget
+        return Probe(space)
 
-        Once a witness is found, only smaller sizes are searched, for two more rounds. If two rounds find none and a
-        prover succeeds, the search ends.
+    @property
+    def by_size(self) -> list[Explorer]:
+        """The explorers, smallest sizes first."""
+        return sorted(self.explorers, key=_total_size)
+
+    @property
+    def affordable(self) -> float:
+        """About how many evaluations the work allows."""
+        return sum(share * self._work / x.per_point / 2 for x, share in _shares(self.explorers).items())
+
+    def run(self, total: float, is_proved: Callable[[], bool] = bool, factor: float = 1) -> None:
+        """Searches in rounds, smallest sizes first, within `total` evaluations and the work times a factor.
+
+        The last round is for the most promising sizes and those of highest priority. Once a witness is found, only
+        smaller sizes are searched, for two more rounds. If two rounds find none and a prover succeeds, the search ends.
         """
-        last, count = len(_ROUNDS), len(self.explorers)
+        work = max(self._work * factor - self._measuring.spent, self._work / 2)
+        budget, running, last = Budget(1.3 * work), self.explorers, len(_ROUNDS)
         for number in range(len(_ROUNDS)):
-            if number == 2 and not self.witness and is_proved():
+            if number > last or (number == 2 and not self.witness and is_proved()):
                 return
-            for position, explorer in enumerate(self.explorers[:count] if number <= last else []):
-                due = total * self.shares[position] * sum(_ROUNDS[: number + 1]) - explorer.probe.evaluations
-                if due > 0 and self.follow(explorer, explorer.explore(int(due) + 1), total - self.evaluations):
-                    last, count = min(last, number + 2), position
+            if number == len(_ROUNDS) - 1:
+                promising = sorted(running, key=lambda each: -each.promise)[: _FINALISTS // 3]
+                running = list(dict.fromkeys([*promising, *running]))[:_FINALISTS]
+            done, shares = sum(_ROUNDS[: number + 1]), _shares(running)
+            rate = sum(share / each.per_point for each, share in shares.items())
+            count, due = total * done - self.evaluations, max(work * done - budget.spent, work * _ROUNDS[number] / 2)
+            for explorer in sorted(running, key=_total_size):
+                explorer.space.budget, share = budget, shares[explorer]
+                stages = explorer.explore(int(count * share / explorer.per_point / rate) + 1, due * share)
+                if self.follow(explorer, stages, total - self.evaluations):
+                    running = [each for each in running if _total_size(each) < _total_size(explorer)]
+                    last = min(last, number + 2)
                     break
 
     def follow(self, explorer: Explorer, stages: Iterator[None], evaluations: float) -> bool:
@@ -93,8 +145,10 @@ class Search:
     def tried(self, probe: Probe, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
         """The kernel's outcome at a point, and its precision. The point is kept if it is a witness."""
         outcome, bits = self.examine(point, most_bits)
-        if outcome.status == "fails":
+        if outcome.status == "fails" and outcome.rigorous:
             self.witness = Witness(probe, point, bits)
+        elif outcome.status == "fails":
+            self.floating = self.floating or Witness(probe, point, bits)
         return outcome, bits
 
     def try_exactly(self, explorer: Explorer, count: int, rng: Generator) -> None:
@@ -117,8 +171,11 @@ class Search:
             self._examined += 10 if self.doubt else 1
             for point in self.examine.near(explorer.probe, values):
                 outcome, _ = self.tried(explorer.probe, point, 2**20 if size > _CLEAR else 256)
-                if outcome.status == "fails":
+                if outcome.status == "fails" and outcome.rigorous:
                     return True
+                if outcome.status == "fails":
+                    self._examined += 10
+                    return False
             if outcome.undefined:
                 explorer.refused.append((size, values))
             elif size > _CLEAR:

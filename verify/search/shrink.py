@@ -1,19 +1,24 @@
-"""Making a witness simple: by variable, then by entry. Floats screen each change, and the kernel decides."""
+"""Making a witness simple: by size, by family, by variable, then by entry. The kernel decides each change."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
+import sympy
 
 from lemmalab.theory.core.budget import OutOfWork
+from lemmalab.theory.language.instances import at_sizes, size_variables
 from lemmalab.theory.language.variables import Variable
-from lemmalab.verify.search.exact import Array, Examiner, Point, floats, in_domain, rounded
+from lemmalab.verify.search.exact import Array, Examiner, Point, floats, in_domain, rounded, within_bounds
 from lemmalab.verify.search.margins import Probe
+from lemmalab.verify.search.space import family_of
 
 _PASSES = 4
+_MOST_CUTS = 20  # that are tried, of one size
 _MOST_DECISIONS = 400
 _MOST_ENTRIES = 150  # of a variable that is shrunk entry by entry
 _VISIBLE = 1e-4  # a violation that is at least this large, relatively, is kept so
@@ -62,7 +67,7 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
 class _Shrinker:
     def __init__(self, examine: Examiner, probe: Probe, point: Point, bits: int) -> None:
         self._examine, self._probe, self.point, self.bits, self._decisions = examine, probe, point, bits, 0
-        self._start = point
+        self._start, self._digits = point, 11
 
     @cached_property
     def _visible(self) -> float:
@@ -73,13 +78,13 @@ class _Shrinker:
     def _excess(self, points: list[Point]) -> np.typing.NDArray[np.float64]:
         return np.nan_to_num(self._probe(floats(points), everywhere=True).claim, nan=-1).max(axis=1)
 
-    def attempt(self, changes: list[Point]) -> bool:
-        """Takes the simplest of these changes that leaves a witness."""
+    def attempt(self, changes: list[Point], digits: int = 0) -> bool:
+        """Takes the simplest of these changes that leaves a witness. `digits` are for variables at their bounds."""
+        if not changes:
+            return False
         size = sum(array.size for array in self.point.values())
-        self._probe.space.budget.spend(
-            len(changes) * (20 * sum(map(np.size, changes[0].values())) + 5 * size) if changes else 0
-        )
-        options = [{**self.point, **change} for change in changes]
+        self._probe.space.budget.spend(len(changes) * (20 * sum(map(np.size, changes[0].values())) + 5 * size))
+        options = within_bounds(self._probe, [{**self.point, **change} for change in changes], digits or self._digits)
         options = [self._examine.solved(self._probe, option) for option in options]
         lengths = [
             sum(_length(option[x]) - _length(self.point[x]) for x in option if option[x] is not self.point[x])
@@ -92,15 +97,16 @@ class _Shrinker:
         for option in [option for option, promising in zip(options, seems, strict=True) if promising][:12]:
             outcome, bits = self._examine(option, max(self.bits, 256))
             self._decisions += outcome.status != "left out"
-            if outcome.status == "fails":
-                self.point, self.bits = option, bits
+            if outcome.status == "fails" and outcome.rigorous:
+                self.point, self.bits, self._digits = option, bits, digits or self._digits
                 return True
         return False
 
-    def whole(self, variable: Variable) -> bool:
-        return self.attempt(
-            [{variable.symbol: in_domain(variable, x)} for x in _simpler_arrays(self.point[variable.symbol])]
-        )
+    def whole(self, *variables: Variable) -> bool:
+        """Simplifies each of the variables in the same way."""
+        changing = [each for each in variables if self.point[each.symbol].any()]
+        ways = zip(*(_simpler_arrays(self.point[each.symbol]) for each in changing), strict=True)
+        return self.attempt([{x.symbol: in_domain(x, a) for x, a in zip(changing, way, strict=True)} for way in ways])
 
     def entry(self, variable: Variable, place: tuple[int, ...]) -> bool:
         options = []
@@ -109,6 +115,42 @@ class _Shrinker:
             array[place] = number
             options.append({variable.symbol: in_domain(variable, array)})
         return self.attempt(options)
+
+
+def _cut(examine: Examiner, point: Point, sizes: dict[str, int], *, keep_last: bool) -> Point | None:
+    """The point at smaller sizes, with the first or the last members and entries; None if they do not make one."""
+    old, new = examine.instance(point).variables, at_sizes(examine.statement, sizes).variables
+    letters = {sympy.Symbol(name, integer=True): sympy.Integer(size) for name, size in sizes.items()}
+
+    cut, had = Point(), {name: [x.symbol for x in own] for name, own in groupby(old, family_of)}
+    for name, own in ((name, list(own)) for name, own in groupby(new, family_of)):
+        sources = had.get(name, [])[-len(own) :] if keep_last else [x.symbol for x in own if x.symbol in point]
+        if len(sources) < len(own):
+            return None
+        for each, source in zip(own, sources, strict=True):
+            shape = (*(int(size.xreplace(letters)) for size in source.shape), 1, 1)[:2]
+            array = point[source][-shape[0] :, -shape[1] :] if keep_last else point[source][: shape[0], : shape[1]]
+            if array.shape != shape:
+                return None
+            cut[each.symbol] = np.array([[Fraction(sizes[name])]]) if name in sizes else in_domain(each, array)
+    return cut
+
+
+def at_smaller_sizes(examine: Examiner, point: Point, bits: int) -> tuple[Point, int]:
+    """The witness, with each size lowered for as long as a part of it is still one."""
+    for variable in size_variables(examine.statement) * 2:
+        name, low = variable.symbol.name, variable.interval.low
+        step, steps = 0 if low is None else examine.sizes(point)[name] - int(low), 0
+        while step and (steps := steps + 1) < _MOST_CUTS:
+            smaller = examine.sizes(point) | {name: examine.sizes(point)[name] - step}
+            for option in filter(None, (_cut(examine, point, smaller, keep_last=last) for last in (False, True))):
+                outcome, needed = examine(option, max(bits, 256))
+                if outcome.status == "fails" and outcome.rigorous:
+                    point, bits, step = option, needed, min(step, smaller[name] - int(low or 0))
+                    break
+            else:
+                step = (step + 1) // 2 if step > 1 else 0
+    return point, bits
 
 
 def shrink(examine: Examiner, probe: Probe, point: Point, bits: int) -> tuple[Point, int]:
@@ -123,12 +165,16 @@ def shrink(examine: Examiner, probe: Probe, point: Point, bits: int) -> tuple[Po
 
 
 def _simplify(shrinker: _Shrinker, variables: list[Variable]) -> None:
+    families = [list(members) for _, members in groupby(variables, family_of)]
     for _ in range(_PASSES):
-        together = [
-            {x.symbol: in_domain(x, rounded(shrinker.point[x.symbol], digits)) for x in variables}
-            for digits in range(1, 10)
+        changed = [
+            any(
+                shrinker.attempt([{x.symbol: in_domain(x, rounded(shrinker.point[x.symbol], k)) for x in variables}], k)
+                for k in (1, 2, 3, 4, 6, 9)
+            ),
+            *(shrinker.whole(*members) for members in families if len(members) > 1),
+            *map(shrinker.whole, variables),
         ]
-        changed = [shrinker.attempt(list(together)), *map(shrinker.whole, variables)]
         for variable in variables:
             array = shrinker.point[variable.symbol]
             places = [at for at in np.ndindex(array.shape) if not variable.symbol.symmetric or at[0] <= at[1]]

@@ -1,79 +1,35 @@
 """The points of a statement at one choice of its sizes, as rows of coordinates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, product
-from math import prod
+from itertools import accumulate, groupby
 from typing import NoReturn
 
 import numpy as np
 import sympy
 from numpy.random import Generator
+from scipy.linalg import block_diag
 
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.constants import TooLarge
-from lemmalab.theory.core.terms import Call, Number, Symbol, Term
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Call, Member, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
-from lemmalab.theory.language.instances import at_sizes, size_variables
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics.batched import PRODUCT, Batched, cost
-from lemmalab.verify.numerics.batched_linear import Batch, T
-from lemmalab.verify.numerics.values.control import stabilising_gain
-from lemmalab.verify.search.coordinates import coordinates_of
+from lemmalab.verify.numerics.batched_linear import Batch, T, inverse
+from lemmalab.verify.numerics.batched_tape import Replay, Tape
+from lemmalab.verify.numerics.values.control import continuous_riccati, stabilising_gain
+from lemmalab.verify.search.coordinates import LIMIT, Coordinates, coordinates_of
 from lemmalab.verify.search.scales import NO_CONSTANTS, Constants
 
-MOST_SPACES = 24
-_UNBOUNDED_SIZES = 16  # how far above its lower end a size with no upper end is tried
-_MOST_ENTRIES = 1024  # of any value, at any sizes but the smallest
 _UNBOUNDED_STEPS, _BOUNDED_STEPS = 100, 1000
 _LARGEST_WHOLE = 1e12
 _HEATS = (0, 0.5, 1, 1, 2, 2, 3, 5)
+_MOST_PERTURBED = 6  # variables that may be perturbations of others
+_NEEDS_STABLE, _NEEDS_HURWITZ = ("spectral_radius", "dlyap"), ("spectral_abscissa", "lyap")
 Values = dict[Symbol, Batch]
-
-
-def size_choices(statement: Statement) -> list[dict[str, int]]:
-    """Values of the integers that serve as sizes, smallest first: all of them if they are few, else a spread."""
-    shapes = {term.shape for term in subterms(*statement.sides, *(each.symbol for each in statement.variables))}
-    sizes = {size for shape in shapes for size in shape}
-    named = {int(part.value) for part in subterms(*statement.sides) if isinstance(part, Number)}
-    ranges = {}
-    for variable in size_variables(statement):
-        low = int(variable.interval.low or 0)
-        high = low + _UNBOUNDED_SIZES - 1 if variable.interval.high is None else int(variable.interval.high)
-        spread = {*range(low, low + 6), *(low - 1 + int(2 ** (k / 2)) for k in range(6, 19)), high}
-        spread |= set(range(low, high)) if high - low < _UNBOUNDED_SIZES - 1 else named
-        ranges[variable.symbol.name] = sorted(value for value in spread if low <= value <= high)
-    while prod(map(len, ranges.values())) > 1024:
-        longest = max(ranges.values(), key=len)
-        del longest[-2 if len(longest) > 2 else -1]
-
-    def fits(values: tuple[int, ...], most: float) -> bool:
-        given = {
-            sympy.Symbol(name, integer=True): sympy.Integer(value) for name, value in zip(ranges, values, strict=True)
-        }
-        known = {size: int(size.xreplace(given)) for size in sizes}
-        return all(size >= 1 for size in known.values()) and all(
-            prod(known[size] for size in shape) <= most for shape in shapes
-        )
-
-    choices = sorted(product(*ranges.values()), key=lambda values: (sum(values), max(values, default=0), values))
-    choices = [each for place, each in enumerate(choices) if fits(each, _MOST_ENTRIES if place else np.inf)]
-    if len(choices) > MOST_SPACES:
-        first = MOST_SPACES // 2
-        choices = choices[:first] + [
-            choices[round(i)] for i in np.geomspace(first, len(choices) - 1, MOST_SPACES - first)
-        ]
-    chosen = [dict(zip(ranges, values, strict=True)) for values in dict.fromkeys(choices)]
-    return [each for each in chosen if _claims_something(statement, each)]
-
-
-def _claims_something(statement: Statement, sizes: Mapping[str, int]) -> bool:
-    """Whether the statement is within the limits at these sizes, and some line of its claim is not empty."""
-    try:
-        return bool(at_sizes(statement, sizes).claim)
-    except TooLarge:
-        return False
 
 
 @dataclass(frozen=True)
@@ -103,31 +59,108 @@ class _Feedback:
     inputs: Term
     sign: int
     reversed: bool
+    continuous: bool
+
+    def near_best(self, walk: Walker, effort: Batch) -> Batch:
+        """The best gain for the weights I and `effort` times I, moved by the gain's own value."""
+        A, B = walk(self.drift), walk(self.inputs)
+        A, B = (T(A), T(B) if self.inputs.shape[1:] else B) if self.reversed else (A, B)
+        unit, R = np.abs(B).max(axis=(1, 2), keepdims=True) + 1e-300, effort * np.eye(B.shape[2])
+        if self.continuous:
+            best = inverse(R) @ T(B / unit) @ continuous_riccati(A, B / unit, np.eye(A.shape[1])[None], R)
+        else:
+            best = stabilising_gain(A, B / unit, effort)
+        return (
+            self.sign * (best if self.gain.shape[1:] and not self.reversed else T(best)) + walk(self.gain) / 8
+        ) / unit
+
+
+def family_of(variable: Variable) -> str:
+    """The name of the family that it is a member of, or else its own."""
+    return variable.symbol.name.split("[")[0]
+
+
+def _is_unconstrained(variable: Variable) -> bool:
+    return variable.kind in ("vector", "matrix") and variable.interval == Interval()
 
 
 def _feedbacks(statement: Statement) -> Iterator[_Feedback]:
-    free = {
-        each.symbol for each in statement.variables if each.kind == "matrix" and each.interval.low is each.interval.high
-    }
+    free = {each.symbol for each in statement.variables if _is_unconstrained(each)}
+    known = {each.symbol for each in statement.variables}
     for part in subterms(*statement.sides):
-        loop = children(part)[0] if is_call(part, "spectral_radius") or is_call(part, "dlyap") else part
-        while loop is not part and (is_call(loop, "transpose") or is_call(loop, "times")):
+        if not any(is_call(part, name) for name in (*_NEEDS_STABLE, *_NEEDS_HURWITZ)):
+            continue
+        loop = children(part)[0]
+        while is_call(loop, "transpose") or is_call(loop, "times"):
             loop = next(each for each in children(loop) if each.shape)
-        if loop is part or not is_call(loop, "add"):
+        if not is_call(loop, "add") or not free_symbols(loop) <= known:
             continue
         *others, last = children(loop)
         pushed, sign = (children(last)[0], 1) if is_call(last, "negate") else (last, -1)
-        for place in (1, 0) if is_call(pushed, "matmul") else ():
+        for place in (1, 0) if is_call(pushed, "matmul") or is_call(pushed, "outer") else ():
             gain, inputs, drift = children(pushed)[place], children(pushed)[1 - place], Call("add", *others)
             if isinstance(gain, Symbol) and gain in free and gain not in mentioned(drift) | mentioned(inputs):
                 free.remove(gain)
-                yield _Feedback(gain, drift, inputs, sign, reversed=not place)
+                yield _Feedback(gain, drift, inputs, sign, not place, part.operation in _NEEDS_HURWITZ)
                 break
 
 
-class Space:
-    """A gain that must stabilise has two more coordinates: whether it starts from a best gain, and for which effort.
+def _perturbations(statement: Statement) -> Iterator[tuple[Variable, Symbol]]:
+    """Vectors and matrices of convex kinds, each with an earlier one that it may be close to.
 
+    That is one from which the formulas subtract it, or else the last one of its kind.
+    """
+    sums = (children(part) for part in subterms(*statement.sides) if is_call(part, "add") and len(children(part)) > 1)
+    pairs = {frozenset((x, children(y)[0])) for x, y, *_ in sums if is_call(y, "negate")}
+    for place, each in enumerate(statement.variables):
+        earlier = [x for x in statement.variables[max(0, place - 8) : place] if x.symbol.shape == each.symbol.shape]
+        alike = [x for x in earlier if (x.kind, x.interval) == (each.kind, each.interval)]
+        compared = [x for x in (earlier if _is_unconstrained(each) else alike) if {x.symbol, each.symbol} in pairs]
+        if each.symbol.shape and each.kind not in ("stable", "hurwitz") and (compared or alike):
+            yield each, (compared or alike)[-1].symbol
+
+
+@dataclass(frozen=True)
+class _Group:
+    """A variable, or the members of a family, with `width` coordinates for each."""
+
+    symbols: Sequence[Symbol]
+    coordinates: Coordinates
+    width: int
+
+    def draw(self, rng: Generator, heat: Batch) -> Batch:
+        """Along one of their indices, members are often equal, alternate, switch once or have one that stands out."""
+        count, members = len(heat), len(self.symbols)
+        own = self.coordinates.draw(rng, np.repeat(heat, members, axis=0)).reshape(count, members, -1)
+        if members == 1:
+            return own[:, 0]
+        keys = np.array([each.key for each in self.symbols if isinstance(each, Member)]).T
+        index = np.array([np.unique(axis, return_inverse=True)[1] for axis in keys])[
+            rng.integers(len(keys), size=count)
+        ]
+        mark = rng.integers(index.max(axis=1) + 1)[:, None]
+        mark = np.where(rng.random((count, 1)) < 0.3, index.max(axis=1, keepdims=True), mark)
+        two = [index * 0, index % 2, index >= mark, index == mark, rng.integers(2, size=index.shape)]
+        style = rng.integers(len(two) + 3, size=(count, 1))
+        labels = np.choose(style, [*two, index, np.arange(members), np.arange(members)])
+        opposed = (rng.random(count) < 0.4) & (style[:, 0] < len(two))
+        own[opposed, 1, :-1] = -own[opposed, 0, :-1]
+        own = np.take_along_axis(own, labels[:, :, None], axis=1)
+        # One scale for all members, which may grow or decay along the index.
+        slope = rng.standard_normal((count, 1)) * rng.choice([0, 0, 0.1, 0.7], (count, 1))
+        own[:, :, -1] = np.where(rng.random((count, 1)) < 0.6, own[:, :1, -1] + slope * index, own[:, :, -1])
+        own += rng.choice([0, 0, 0, 1e-3, 0.03, 0.3], (count, 1, 1)) * rng.standard_normal(own.shape)
+        return np.clip(own, -LIMIT, LIMIT).reshape(count, -1)
+
+
+class Space:
+    """The coordinates of the variables come first, in `blocks`. There are three more sorts, in this order:
+
+    - for a variable that may be a perturbation of another, minus the logarithm of its size, if that is positive;
+    - for a gain that must stabilise, whether it starts from a best gain, and for which effort;
+    - for each line of hypotheses, the mode of its `Bound`s. These alone are not among the `smooth` coordinates.
+
+    Each row of `together` moves one coordinate of a variable, or of all members of a family at once.
     All floating-point work on the space is charged to its `budget`.
     """
 
@@ -137,27 +170,33 @@ class Space:
         self.constants, self.budget = constants, Budget()
         self.statement, self.sizes, self._sizes = statement, sizes, dict[sympy.Expr, int]()
         counts = [children(part)[-1] for part in subterms(*statement.sides) if is_call(part, "iterate")]
-        self.counts = counted = frozenset().union(*map(mentioned, counts))
-        self._free = {
-            each.symbol: coordinates_of(
-                each,
-                tuple(map(self.size, each.symbol.shape)),
-                (_BOUNDED_STEPS if each.interval.high else _UNBOUNDED_STEPS)
-                if each.symbol in counted
-                else _LARGEST_WHOLE * np.exp(max(constants.units, default=0)),
-                () if each.symbol in counted else constants.units,
-            )
-            for each in statement.variables
-            if each.symbol.name not in sizes
+        self.counts = frozenset().union(*map(mentioned, counts))
+        self._fixed = {
+            x.symbol: np.full((1, 1, 1), float(sizes[x.symbol.name]))
+            for x in statement.variables
+            if x.symbol.name in sizes
         }
-        ends = [0, *accumulate(coordinates.draw(rng, np.ones((1, 1))).shape[1] for coordinates in self._free.values())]
-        self.blocks = {symbol: slice(*ends[i : i + 2]) for i, symbol in enumerate(self._free)}
-        self.feedbacks = list(_feedbacks(statement))
-        self.dimension = ends[-1] + 2 * len(self.feedbacks)
+        self._tape = Tape(self.size, constants.values | self._fixed)
+        free = (each for each in statement.variables if each.symbol not in self._fixed)
+        self._groups = [self._group(list(each), rng) for _, each in groupby(free, family_of)]
+        ends = [0, *accumulate(group.width for group in self._groups for _ in group.symbols)]
+        symbols = (symbol for group in self._groups for symbol in group.symbols)
+        self.blocks = {symbol: slice(*ends[i : i + 2]) for i, symbol in enumerate(symbols)}
+        self._perturbed = list(_perturbations(statement))[:_MOST_PERTURBED]
+        self._feedbacks, self._gates = list(_feedbacks(statement)), ends[-1]
+        self.smooth = self._gates + len(self._perturbed) + 2 * len(self._feedbacks)
+        self.dimension = self.smooth and self.smooth + len(statement.assumptions)
+        tiles = [np.tile(np.eye(group.width), len(group.symbols)) for group in self._groups]
+        self.together = block_diag(*tiles, np.eye(self.smooth - self._gates, self.dimension - self._gates))
         self._cost = sum(PRODUCT * cost("inverse", block.stop - block.start) for block in self.blocks.values())
-        self.footprint = 4 * self.dimension + sum(
-            prod(map(self.size, part.shape)) for part in subterms(*statement.sides)
-        )
+
+    def _group(self, variables: list[Variable], rng: Generator) -> _Group:
+        first, units = variables[0], self.constants.units
+        shape, reach = tuple(map(self.size, first.symbol.shape)), _LARGEST_WHOLE * np.exp(max(units, default=0))
+        if first.symbol in self.counts:
+            reach, units = _BOUNDED_STEPS if first.interval.high else _UNBOUNDED_STEPS, ()
+        coordinates = coordinates_of(first, shape, reach, units)
+        return _Group([each.symbol for each in variables], coordinates, coordinates.draw(rng, np.ones((1, 1))).shape[1])
 
     def size(self, size: sympy.Expr) -> int:
         """A size's value here."""
@@ -168,35 +207,49 @@ class Space:
 
     def walker(self, values: Values, jitter: Generator | None = None) -> Walker:
         """Evaluates formulas at these points."""
-        return Walker(Floats(self, values, Batched(jitter, self.budget)), self.constants.values)
+        return Replay(Floats(self, values, Batched(jitter, self.budget)), self._tape, self.constants.values)
+
+    def reads(self, term: Term) -> frozenset[Symbol]:
+        """The variables on which a formula's value depends."""
+        self._tape.floats = Batched(None, self.budget)
+        return self._tape.reads(term)
 
     def draw(self, rng: Generator, count: int) -> Batch:
-        """Random points. Some variables are small perturbations of earlier ones of their kind."""
-        self.budget.spend(300 * len(self._free) + count * self._cost)
-        heat, drawn = rng.choice(_HEATS, (count, 1)), dict[Symbol, Batch]()
-        for symbol, coordinates in self._free.items():
-            own = coordinates.draw(rng, heat)
-            for earlier in [each for each in drawn if self._free[each] == coordinates][-2:]:
-                near = drawn[earlier] + 10 ** rng.uniform(-4, 0, (count, 1)) * rng.standard_normal(own.shape)
+        """Random points. Some variables have nearly the coordinates of earlier ones of their kind."""
+        self.budget.spend(300 * len(self._groups) + count * self._cost)
+        heat, drawn = rng.choice(_HEATS, (count, 1)), list[tuple[Coordinates, Batch]]()
+        for group in self._groups:
+            own = group.draw(rng, heat)
+            for earlier in [x for kind, x in drawn if kind == group.coordinates and x.shape == own.shape][-2:]:
+                near = earlier + 10 ** rng.uniform(-4, 0, (count, 1)) * rng.standard_normal(own.shape)
                 own = np.where(rng.random((count, 1)) < 0.1, near, own)
-            drawn[symbol] = own
-        extra = [rng.normal((0.5, 0), (1, 3), (count, 2)) for _ in self.feedbacks]
-        return np.hstack([np.zeros((count, 0)), *drawn.values(), *extra])
+            drawn.append((group.coordinates, own))
+        shape = count, len(self._perturbed)
+        closeness = np.where(rng.random(shape) < rng.choice([0, 0.3, 0.8], (count, 1)), rng.uniform(0, 7, shape), -12)
+        gains = [rng.normal((0.5, 0), (1, 3), (count, 2)) for _ in self._feedbacks]
+        lines = self.statement.assumptions if self.dimension else ()
+        modes = [rng.normal(*((1, 0.6) if len(line) > 2 else (0, 1.3)), (count, 1)) for line in lines]
+        return np.hstack([*(own for _, own in drawn), closeness, *gains, *modes])
 
     def values(self, points: Batch) -> Values:
         """The variables at these points."""
-        self.budget.spend(60 * len(self._free) + len(points) * self._cost)
-        values = {symbol: self._free[symbol].value(points[:, block]) for symbol, block in self.blocks.items()}
-        for variable in self.statement.variables:
-            if variable.symbol.name in self.sizes:
-                values[variable.symbol] = np.full((len(points), 1, 1), float(self.sizes[variable.symbol.name]))
-        for i, feedback in enumerate(self.feedbacks):
-            gate, effort = points[:, self.dimension - 2 * (i + 1) :][:, :2].T
-            if (gate > 0).any():
-                walk = self.walker({symbol: value[gate > 0] for symbol, value in values.items()})
-                flip = T if feedback.reversed else np.asarray
-                A, B = flip(walk(feedback.drift)), flip(walk(feedback.inputs))
-                unit = np.abs(B).max(axis=(1, 2), keepdims=True) + 1e-300
-                best = flip(stabilising_gain(A, B / unit, np.exp(effort[gate > 0, None, None])))
-                values[feedback.gain][gate > 0] = (feedback.sign * best + walk(feedback.gain) / 8) / unit
+        self.budget.spend(40 * len(self._groups) + 2 * len(self.blocks) + len(points) * self._cost)
+        values = {symbol: np.repeat(value, len(points), axis=0) for symbol, value in self._fixed.items()}
+        for group in self._groups:
+            own = points[:, self.blocks[group.symbols[0]].start : self.blocks[group.symbols[-1]].stop]
+            members = group.coordinates.value(
+                own.reshape(len(points), -1, group.width).swapaxes(0, 1).reshape(-1, group.width)
+            )
+            values |= zip(group.symbols, members.reshape(-1, len(points), *members.shape[1:]), strict=True)
+        gates = iter(points[:, self._gates :].T[:, :, None, None])
+        for (each, base), closeness in zip(self._perturbed, gates, strict=False):
+            # In a cone the step need not lead toward the variable's own value, whose scale is then that of the step.
+            t, cone = np.exp(-closeness), each.interval == Interval() and each.kind not in ("simplex", "stochastic")
+            near = (1 - (t * t if cone else t)) * values[base] + t * values[each.symbol]
+            values[each.symbol] = np.where(closeness > 0, near, values[each.symbol])
+        for feedback, gate, effort in zip(self._feedbacks, gates, gates, strict=False):
+            if (chosen := gate.ravel() > 0).any():
+                walk = self.walker({symbol: value[chosen] for symbol, value in values.items()})
+                self.budget.spend(PRODUCT * (60 + chosen.sum()) * cost("dare", walk(feedback.drift)[0].size))
+                values[feedback.gain][chosen] = feedback.near_best(walk, np.exp(effort[chosen]))
         return values

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.language.statement import Link, Statement
+from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.scalars import NoValue
@@ -18,19 +18,18 @@ from lemmalab.verify.search.classes.driver import search_classes
 from lemmalab.verify.search.classes.properties import unknowns
 from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point
-from lemmalab.verify.search.local_search import Explorer
-from lemmalab.verify.search.rounds import Search
+from lemmalab.verify.search.local_search import Explorer, has_ratio
+from lemmalab.verify.search.rounds import Search, Witness
 from lemmalab.verify.search.scales import constants
-from lemmalab.verify.search.shrink import shrink
-from lemmalab.verify.search.space import size_choices
+from lemmalab.verify.search.shrink import at_smaller_sizes, shrink
 from lemmalab.verify.search.ties import ties
 
-BUDGET = 1_500_000  # evaluations that look for a violation; by default fewer for a costly statement
-_PRODUCTS = 3e7  # evaluations times the cost of each
-_FLOAT_WORK = 10 * SECOND  # a budget above both the default and the next figure raises it in proportion
+BUDGET = 1_800_000  # evaluations by default, unless the work runs out first
+_FLOAT_WORK = 7 * SECOND  # a budget above both what that allows and the next figure raises it in proportion
 _SMALL_BUDGET = 100_000
 _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
+_FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer on a small budget
 
 
 def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool], share: float = 1.0) -> Trials:
@@ -40,8 +39,6 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
     saved = view.instance.options.saved
     if saved is not None and (replayed := _saved(Examiner(statement, view), saved)):
         return replayed
-    if not size_choices(statement):
-        return Trials([], doubt="at all the sizes that were tried, the claim is empty or past the limits")
     with np.errstate(all="ignore"):
         return _Stages(statement, view, is_proved, share).run()
 
@@ -54,35 +51,33 @@ def _saved(examine: Examiner, witness: Mapping[str, Any]) -> Trials | None:
     outcome, bits = examine.allowing(10 * SECOND)(point)
     report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
     replayed = Trials([examine.json(point)], bits, ("the saved witness was replayed, with no search",), report=report)
-    return replayed if outcome.status == "fails" else None
+    return replayed if outcome.status == "fails" and outcome.rigorous else None
 
 
-def _has_ratio(link: Link) -> bool:
-    """Whether it is one inequality between scalars."""
-    return link.sign in ("<", "<=") and not (link.left.shape or link.is_logical or (link.origin and link.origin.loops))
+def _listed(sizes: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} = {size}" for name, size in sizes.items())
 
 
 class _Stages:
     """Each stage has its own allowance of work in the kernel, so that a costly one cannot starve the next."""
 
     def __init__(self, statement: Statement, view: View, is_proved: Callable[[], bool], share: float) -> None:
-        self._statement, self._view, self._is_proved = statement, view, is_proved
+        self._statement, self._view, self._is_proved, self._second = statement, view, is_proved, share * SECOND
         self._rng, self._examine = view.generator(), Examiner(statement, view)
         self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
         self._constants = with_case(self._constants, statement, view)
         self._search = Search(self._examine, self._constants, share * _FLOAT_WORK, self._rng)
-        usual = np.clip(_PRODUCTS / self._search.mean_cost, 500, BUDGET)
-        self._total = share * (view.instance.options.budget or usual / (1 - _FOR_REQUIREMENTS - _FOR_RATIOS))
-        for explorer in self._search.explorers:
-            explorer.probe.space.budget.limit *= max(1, (view.instance.options.budget or 0) / max(usual, _SMALL_BUDGET))
+        self._total = share * (view.instance.options.budget or BUDGET)
         self._most_bits = 2048 if self._constants.beyond_doubles else 256
         self._bits, self._elsewhere, self._obstacle = 256, 0, ""
         self._report: dict[str, Any] = {"replayed": False}
 
     def run(self) -> Trials:
         search = self._search
-        self._examine.allowing(2 * SECOND)
-        search.run(self._total * (1 - _FOR_REQUIREMENTS - _FOR_RATIOS), self._is_proved)
+        self._examine.allowing(4 * SECOND)
+        usual = np.clip(search.affordable * SECOND / self._second, _SMALL_BUDGET, BUDGET)
+        factor = max(1, (self._view.instance.options.budget or 0) / usual)
+        search.run(self._total * (1 - _FOR_REQUIREMENTS - _FOR_RATIOS), self._is_proved, factor)
         if not search.witness and not self._is_proved():
             self._sample_exactly()
         gap = None if search.witness else self._gap()
@@ -92,11 +87,9 @@ class _Stages:
         notes = self._coverage()
         if gap:
             notes.append(self._described(gap))
-        if search.witness:
+        if found := search.witness or search.floating:
             self._report.pop("tightness", None)
-            search.witness.probe.space.budget = Budget(2 * SECOND)
-            found = search.witness
-            point, bits = shrink(self._examine.allowing(3 * SECOND), found.probe, found.point, found.bits)
+            point, bits = self._shrunk(found) if search.witness else (found.point, found.bits)
             return Trials([self._examine.json(point)], bits, tuple(notes), report=self._report)
         summary = Trials(list(map(self._examine.json, points)), self._bits, tuple(notes), report=self._report)
         if search.suspected:
@@ -104,12 +97,19 @@ class _Stages:
             return replace(summary, suspicion=search.doubt)
         if gap and not gap.thin:
             return replace(summary, points=[], doubt=notes.pop(), notes=tuple(notes))
-        return replace(summary, doubt=search.doubt or tie or ("" if points else self._why_none()))
+        return replace(summary, doubt=search.doubt or tie or (self._too_little() if points else self._why_none()))
+
+    def _shrunk(self, found: Witness) -> tuple[Point, int]:
+        point, bits = at_smaller_sizes(self._examine.allowing(SECOND), found.point, found.bits)
+        same = self._examine.sizes(point) == found.probe.space.sizes
+        probe = found.probe if same else self._search.probe_at(self._examine.sizes(point), Budget()) or found.probe
+        probe.space.budget = Budget(1.5 * SECOND)
+        return shrink(self._examine.allowing(2 * SECOND), probe, point, bits)
 
     def _sample_exactly(self) -> None:
         count = _EXACT_POINTS if self._constants.beyond_doubles else int(min(_EXACT_POINTS, self._total / 200))
-        self._examine.allowing(SECOND * count / _EXACT_POINTS)
-        explorers = self._search.explorers[:4]
+        self._examine.allowing(self._second * count / _EXACT_POINTS)
+        explorers = self._search.by_size[:4]
         for explorer in explorers:
             explorer.probe.space.budget = Budget(SECOND / 10)
             with suppress(OutOfWork):
@@ -121,8 +121,8 @@ class _Stages:
         if not definedness.has_partial_operations(self._statement):
             return None
         needs = definedness.open_requirements(self._statement, Budget(SECOND / 2))
-        if needs.claim and size_choices(needs):
-            other = Search(Examiner(needs, self._view).allowing(SECOND), self._constants, SECOND, self._rng)
+        if needs.claim:
+            other = Search(Examiner(needs, self._view).allowing(SECOND), self._constants, 0.7 * self._second, self._rng)
             other.run(self._total * _FOR_REQUIREMENTS)
             self._elsewhere = other.evaluations
             if found := other.witness:
@@ -134,7 +134,7 @@ class _Stages:
                 return definedness.gap_off_equations(self._statement, other.examine.allowing(SECOND), other.suspected)
         self._examine.allowing(1.5 * SECOND)
         thin = None
-        for explorer in self._search.explorers:
+        for explorer in sorted(self._search.by_size, key=lambda each: (bool(each.ordinary), not each.undefined)):
             candidates = [values for _, values in (*explorer.undefined, *explorer.ordinary[:1])]
             explorer.probe.space.budget = Budget(SECOND / 20)
             with suppress(OutOfWork):  # so that every size is looked at, however small the budget
@@ -164,42 +164,44 @@ class _Stages:
         return f"the claim is undefined on more than a thin set ({gap.reason}){advice}"
 
     def _tightest(self) -> list[Point]:
-        """Maximises the ratio of each link at each size. Returns each link's worst point, as the kernel confirms it."""
+        """Maximises the ratio of each line at each size. Returns each line's worst point, as the kernel confirms it."""
         search, rows, worst = self._search, [], dict[str, tuple[float, Point]]()
-        for explorer in search.explorers:
-            claim = explorer.space.statement.claim
-            links = [i for i, link in enumerate(claim) if _has_ratio(link)]
-            explorer.probe.space.budget = Budget(1.5 * SECOND / len(search.explorers))
-            self._examine.allowing(2.5 * SECOND / len(search.explorers))
-            for i in links:
-                share = self._total * _FOR_RATIOS / len(search.explorers) / len(links)
-                if search.witness or search.follow(explorer, explorer.tighten(i, int(share)), share):
+        floats, balls, count = Budget(1.5 * self._second), Budget(1.5 * self._second), len(search.explorers)
+        for place, explorer in enumerate(search.explorers):
+            claim, explorer.space.budget = explorer.space.statement.claim, floats
+            lines = [i for i, line in enumerate(explorer.lines) if has_ratio(claim[line[0]])]
+            self._examine.allowing(max(balls.left / (count - place), balls.limit / 3), balls)
+            for i in lines:
+                share, work = self._total * _FOR_RATIOS / count / len(lines), floats.left / (count - place) / len(lines)
+                if search.witness or search.follow(explorer, explorer.tighten(i, int(share), 0.7 * work), share):
                     return []
                 if confirmed := list(self._confirmed_ratios(explorer, i)):
                     ratio, bits, point = max(confirmed, key=lambda each: round(each[0], 6))
-                    link, sizes = claim[i].text, dict(explorer.space.sizes)
-                    rows.append({"link": link, "sizes": sizes, "ratio": ratio, "point": self._examine.json(point)})
-                    worst[link] = max(worst.get(link, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
+                    link = claim[explorer.lines[i][0]]
+                    text, sizes = (link.origin or link).text, dict(explorer.space.sizes)
+                    rows.append({"link": text, "sizes": sizes, "ratio": ratio, "point": self._examine.json(point)})
+                    worst[text] = max(worst.get(text, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
                     self._bits = max(self._bits, bits)
-        self._report["tightness"] = rows
+        order = [each.space.sizes for each in search.by_size]
+        self._report["tightness"] = sorted(rows, key=lambda row: order.index(row["sizes"]))
         return [point for _, point in worst.values()]
 
-    def _confirmed_ratios(self, explorer: Explorer, link: int) -> Iterator[tuple[float, int, Point]]:
+    def _confirmed_ratios(self, explorer: Explorer, line: int) -> Iterator[tuple[float, int, Point]]:
         """The kernel's ratio near each of the tightest points, until one is as large as it was in floats."""
-        label = explorer.space.statement.claim[link].text
-        for promised, values in explorer.tightest[link]:
-            for point in reversed(list(self._examine.near(explorer.probe, values))):
+        labels = {explorer.space.statement.claim[i].text for i in explorer.lines[line]}
+        for promised, values in explorer.tightest[line]:
+            for point in self._examine.near(explorer.probe, values, longest_first=True):
                 outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)
-                ratio = next((row.ratio for row in outcome.comparisons if row.label == label), None)
-                if ratio is not None and not outcome.has_open_strict_comparison:
-                    yield float(ratio), bits, point
-                    if ratio > promised - 1e-4 * abs(promised):
+                ratios = [float(x.ratio) for x in outcome.comparisons if x.label in labels and x.ratio is not None]
+                if ratios and not outcome.has_open_strict_comparison:
+                    yield max(ratios), bits, point
+                    if max(ratios) > promised - 1e-4 * abs(promised):
                         return
                     break
 
     def _tie(self) -> str:
-        self._examine.allowing(1.5 * SECOND)
-        for explorer in self._search.explorers:
+        self._examine.allowing(1.5 * self._second)
+        for explorer in self._search.by_size:
             explorer.probe.space.budget = Budget(SECOND / 10)
             with suppress(NoValue, OutOfWork):
                 for link, point in ties(self._examine, explorer):
@@ -212,7 +214,7 @@ class _Stages:
     def _ordinary_point(self) -> list[Point]:
         """One point of moderate size at which the claim is evaluated, and each strict link holds."""
         self._examine.allowing(2 * SECOND)
-        explorers, strict = self._search.explorers, any(link.sign == "<" for link in self._statement.claim)
+        explorers, strict = self._search.by_size, any(link.sign == "<" for link in self._statement.claim)
         # A proof needs only one admissible point, and that may be one where doubles overflow.
         kept = [(each, each.ordinary) for each in explorers]
         for explorer, candidates in kept + [(each, each.undefined) for each in explorers if self._is_proved()]:
@@ -226,8 +228,8 @@ class _Stages:
         return []
 
     def _coverage(self) -> list[str]:
-        explorers = self._search.explorers
-        searched = [dict(explorer.space.sizes) for explorer in explorers if explorer.points]
+        explorers = self._search.by_size
+        searched = [dict(explorer.space.sizes) for explorer in explorers if explorer.admissible]
         self._report |= {
             "evaluations": self._search.evaluations + self._elsewhere,
             "points": sum(explorer.points for explorer in explorers),
@@ -243,8 +245,23 @@ class _Stages:
             )
         return notes
 
+    def _too_little(self) -> str:
+        """Why the points that passed are no support, if that is so."""
+        explorers = [each for each in self._search.by_size if each.space.dimension]
+        count = sum(each.admissible - each.unevaluated for each in explorers)
+        if explorers and count < min(_FEWEST_POINTS, self._total / 200):
+            return f"the claim could be evaluated at only {count} admissible points"
+        for each in explorers:
+            if each.unevaluated == each.admissible >= _FEWEST_POINTS:
+                return (
+                    f"in floating point the claim has no value at any admissible point with {_listed(each.space.sizes)}"
+                )
+        return ""
+
     def _why_none(self) -> str:
         report = self._report
+        if not self._search.explorers and not self._search.too_costly:
+            return "at all the sizes that were tried, the claim is empty or past the limits"
         if not report["points"]:
             return "evaluating the statement takes more work than the budget allows"
         if "undefined" in report:

@@ -24,7 +24,7 @@ from lemmalab.verify.search.classes.combinations import NotLinear
 from lemmalab.verify.search.classes.oracles import short
 from lemmalab.verify.search.classes.problems import Problem, is_free_vector, size_at
 from lemmalab.verify.search.classes.properties import unknowns
-from lemmalab.verify.search.space import size_choices
+from lemmalab.verify.search.sizes import size_choices
 
 _CANDIDATES = 400  # values of the parameters that are drawn for one problem
 _MOST_ROUNDS, _MOST_DIMENSIONS = 60, 8

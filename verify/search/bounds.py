@@ -1,0 +1,146 @@
+"""Hypotheses that can be solved for a variable, so that points are built to meet them in place of being sampled.
+
+A sequence that is known only through an inequality meets all of its T hypotheses by chance with a probability that
+falls geometrically in T. Here its members are moved in order, each onto its bound or to within it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.constants import constant
+from lemmalab.theory.core.terms import Call, Member, Symbol, Term
+from lemmalab.theory.language.statement import Link, Statement
+from lemmalab.theory.language.variables import Variable
+from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.numerics import batched_linear as linear
+from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.numerics.values.logic import largest
+from lemmalab.verify.search.coordinates import double
+
+Reads = Callable[[Term], frozenset[Symbol]]
+_HOMOGENEOUS = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "abs", "trace", "lambda_max", "max_entry")
+_INVERSES = {"sqrt": lambda y: y * y, "exp": fn.log, "log": fn.exp, "negate": Term.__neg__, "symmetric": lambda y: y}
+_SLACK = 1e-10  # relative to the variable; it survives rounding to 13 digits
+
+
+def _inverted(term: Term, x: Symbol, before: Symbol, reads: Reads) -> tuple[Term, Callable[[Term], Term]] | None:
+    """The formula with `before` for its one x; and for a value of the formula, an x that gives it.
+
+    Where that leaves a choice, as under a norm, the argument keeps its direction.
+    """
+    if term == x:
+        return before, lambda value: value
+    places = [place for place, operand in enumerate(term.operands) if isinstance(term, Call) and x in reads(operand)]
+    parts = {term.operands[place] for place in places}
+    if len(parts) != 1 or (len(places) > 1 and term.operation != "dot"):
+        return None
+    if not (inner := _inverted(parts.pop(), x, before, reads)):
+        return None
+    (old, solve), name = inner, term.operation
+    now = term.with_operands([old if place in places else each for place, each in enumerate(term.operands)])
+    others = [each for place, each in enumerate(term.operands) if place not in places]
+    if name in ("add", "times") and old.shape == term.shape:
+        rest = Call(name, *others) if len(others) > 1 else others[0]
+        return now, lambda value: solve(value - rest if name == "add" else value / rest)
+    if name == "divide" and old.shape == term.shape:
+        return now, lambda value: solve(others[0] / value if places[0] else value * others[0])
+    if name == "power" and not places[0] and (exponent := constant(others[0])):
+        return now, lambda value: solve(old * (value / now) ** (1 / Fraction(exponent)))
+    if name in (*_HOMOGENEOUS, "sum"):
+        return now, lambda value: solve(value / now * old)
+    if name == "dot" and not others:
+        return now, lambda value: solve(fn.sqrt(value / now) * old)
+    return (now, lambda value: solve(_INVERSES[name](value))) if name in _INVERSES else None
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The hypothesis `link`, of this `line`, solved for a variable.
+
+    `side` is the side that has the variable, and `other` the other one. `side` and `root` read the variable's value
+    `before` it is moved, and `root` gives the side the value of the symbol `target`.
+    """
+
+    link: Link
+    line: int
+    variable: Variable
+    before: Symbol
+    side: Term
+    other: Term
+    target: Symbol
+    root: Term
+
+    def meet(self, values: dict[Symbol, Batch], walk: Walker, modes: Batch, digits: int | None = None) -> None:
+        """Moves the variable onto the bound where the mode is above 1, and also if it is positive and the link fails.
+
+        With `digits`, the new value has about so many, and still meets an inequality.
+        """
+        old = values[self.before] = values[self.variable.symbol]
+        values[self.target], sign, ends = walk(self.other), self.link.sign, self.variable.interval
+        if sign == "==":
+            root = walk(self.root)
+        else:
+            slack, upper = 10.0 ** (1 - digits) if digits else _SLACK, 1 if self.other is self.link.right else -1
+            gap = upper * (walk(self.side) - values[self.target])
+            tight = (modes > 1) & (self.variable.kind not in ("simplex", "stochastic"))
+            if sign == "<<":
+                room = slack * largest(values[self.target]) * np.eye(gap.shape[1])
+                values[self.target] = values[self.target] + upper * (~tight * linear.negative_part(gap) - room)
+                gap = linear.eigenvalues(gap)[:, -1:]
+            root, fails = walk(self.root), gap >= 0 if sign == "<" else gap > 0
+            inward = np.where(fails, root - old, old - root) * (sign != "<<")
+            inward = np.sign(inward) if gap.shape[1:] == old.shape[1:] else np.nan_to_num(inward / largest(inward))
+            inside = root + slack * largest(root) * inward
+            if digits:
+                short = _to_digits(root, digits + 4)
+                exact = (largest(short - root) <= 1e-15 * largest(root)) & (sign == "<=")
+                inside = np.where(exact, short, _to_digits(inside, digits + 1 + (sign == "<<")))
+            root = np.where((tight | ((modes > 0) & fails)) & ((sign != "<") | (largest(root) > 0)), inside, old)
+        for end, is_open, outside in ((ends.low, ends.low_open, np.less), (ends.high, ends.high_open, np.greater)):
+            if end is not None:
+                root = np.where(outside(root, double(end)), old if is_open else double(end), root)
+                root = np.where((root == double(end)) & is_open, old, root)
+        values[self.variable.symbol] = np.where(np.isfinite(root), root, old)
+
+
+def _to_digits(values: Batch, digits: int) -> Batch:
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(largest(values) + 1e-250)))
+    return np.round(values * scale) / scale
+
+
+def _bound(link: Link, line: int, variable: Variable, number: int, reads: Reads) -> Bound | None:
+    x = variable.symbol
+    on_left, on_right = (x in reads(side) for side in (link.left, link.right))
+    before, target = Symbol(f"before {number}", "", "", x.shape), Symbol(f"target {number}", "", "", link.left.shape)
+    if on_left == on_right or not (found := _inverted(link.left if on_left else link.right, x, before, reads)):
+        return None
+    side, solve = found
+    return Bound(link, line, variable, before, side, link.right if on_left else link.left, target, solve(target))
+
+
+def bounds(statement: Statement, reads: Reads) -> Iterator[Bound | Link]:
+    """The bounds in the order in which they are to be met, and among them the equations that have no such root.
+
+    Each moves its latest variable that no earlier one has read. Members count as later than other variables, and go
+    by their last index, which is most often time.
+    """
+    free = [each for each in statement.variables if each.kind != "integer"]
+    free.sort(key=lambda each: each.symbol.key[::-1] if isinstance(each.symbol, Member) else (-np.inf,))
+    order, pending = {each.symbol: place for place, each in enumerate(free)}, []
+    for line, links in enumerate(statement.assumptions):
+        for link in links:
+            present = (reads(link.left) | reads(link.right)) & order.keys()
+            pending.append((sorted((order[x] for x in present), reverse=True), link, line))
+    read = set[int]()
+    for number, (places, link, line) in enumerate(sorted(pending, key=lambda x: (x[0][:1], x[1].sign != "=="))):
+        options = (_bound(link, line, free[place], number, reads) for place in places[:4] if place not in read)
+        if found := next(filter(None, options), None):
+            yield found
+            read |= {place for place in places if link.sign == "==" or free[place] != found.variable}
+        elif link.sign == "==":
+            yield link
+            read |= set(places)
