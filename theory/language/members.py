@@ -38,10 +38,9 @@ def only_if(condition: Term, value: Term) -> Term:
     return value if condition == TRUE else Call("when", condition, value, Call("unsettled", Zero(*value.shape)))
 
 
-def constrained_minimum(x: Term, C: Term, *, convex: Term, minimizes: Term, gradient: Term) -> Term:
-    """That x minimises a function over C, from that function's convexity, its free minimum and a subgradient at x."""
-    stationary = both(convex, vanishes(Call("proj", C, x - gradient) - x))
-    return both(Call("contains", C, x), only_if(Call("or", stationary, minimizes), TRUE))
+def constrained_minimum(x: Term, C: Term, convex: Term, gradient: Term) -> Term:
+    """A sufficient condition for x to minimise a function over C, from its convexity and a subgradient at x."""
+    return both(convex, Call("contains", C, x), Call("==", Call("proj", C, x - gradient), x))
 
 
 def _sum(*terms: Term) -> Term:
@@ -280,5 +279,5 @@ def general_answer(member: type[Explicit], operation: str, *shapes: Shape) -> tu
 def written_out(term: Term) -> Term:
     """`minimizes_over`, in the operations that a member answers."""
     f, x, C = term.operands
-    answers = {"convex": Call("convex", f), "minimizes": Call("minimizes", f, x), "gradient": Call("subgradient", f, x)}
-    return constrained_minimum(x, C, **answers)
+    stationary = constrained_minimum(x, C, Call("convex", f), Call("subgradient", f, x))
+    return both(Call("contains", C, x), only_if(Call("or", stationary, Call("minimizes", f, x)), TRUE))

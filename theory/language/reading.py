@@ -12,6 +12,7 @@ from lemmalab.theory.core.shapes import SCALAR, Shape, ShapeError
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.clauses import ShapeUnknown, declare_definition, read_definitions
+from lemmalab.theory.language.curvature import with_needed_probes
 from lemmalab.theory.language.definitions import DefinedFamily, Scope, Use, parse_definition
 from lemmalab.theory.language.elaborate import Elaborator, Vocabulary
 from lemmalab.theory.language.forms.chance import almost_surely
@@ -117,7 +118,7 @@ class _Reader:
             if isinstance(meaning, DefinedFamily):
                 written.append(meaning.read[each.position])
             written += elaborator.uses.get(each.name.text, [])
-        statement = Statement(elaborator.variables, assumptions, claim, names, tuple(written))
+        statement = with_needed_probes(Statement(elaborator.variables, assumptions, claim, names, tuple(written)))
         with self._reading(("claim",)):
             self._check(statement)
         return statement

@@ -17,7 +17,7 @@ import sympy
 from lemmalab.theory.core.generators import is_generator
 from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Compound, Identity, Number, Symbol, Term
+from lemmalab.theory.core.terms import Compound, Identity, Number, Size, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language.member_text import TABLE, member_code
 from lemmalab.theory.language.statement import Link, Statement
@@ -101,6 +101,8 @@ class _Writer:
             return repr(float(term.value)), ATOM if term.value > 0 else SUM  # numpy's integers would overflow
         if isinstance(term, Number):
             return _literal(term.value), ATOM if term.value.denominator == 1 and term.value >= 0 else SUM
+        if isinstance(term, Size):
+            return self._size(term.args[0]), ATOM
         if not isinstance(term, Compound):
             return f"np.eye({self._size(term.shape[0])})" if isinstance(term, Identity) else self._zeros(term), ATOM
         notation = term.record.numpy

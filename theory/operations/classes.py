@@ -105,6 +105,8 @@ RECORDS = (
         numpy=Notation("{0}", ATOM, ATOM),
         domain=lambda y, margin: rules.positive(margin),
     ),
+    # settled(sufficient, necessary) is true where the first is, false where the second is, and otherwise not known.
+    truth_record("settled", printer.named("settled"), spelling=Notation("{0}"), numpy=Notation("({1} and {0})")),
     # A value of its operand's shape that a member's formulas do not give, such as the gradient at a kink.
     Operation(
         "unsettled",

@@ -15,7 +15,7 @@ from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
 from lemmalab.verify.search.case_values import with_case
 from lemmalab.verify.search.classes.driver import search_classes
-from lemmalab.verify.search.classes.properties import unknowns
+from lemmalab.verify.search.classes.properties import unknowns, with_plain_hypotheses
 from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer, has_ratio
@@ -34,6 +34,7 @@ _FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer o
 
 def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool], share: float = 1.0) -> Trials:
     """Searches, with the seed, the saved witness and this share of the budget of the view's options."""
+    statement = with_plain_hypotheses(statement)
     if unknowns(statement):
         return search_classes(statement, view, is_proved, share, search_statement)
     saved = view.instance.options.saved

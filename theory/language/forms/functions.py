@@ -1,15 +1,23 @@
 """Calls of unknown functions, operators and sets, and the properties of those and of defined functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from lemmalab.theory.core.shapes import describe, same
-from lemmalab.theory.core.terms import Call, Term
+from lemmalab.theory.core.shapes import Shape, describe, same
+from lemmalab.theory.core.terms import Call, Defined, Symbol, Term
+from lemmalab.theory.core.traversal import is_truth
 from lemmalab.theory.language import advice
-from lemmalab.theory.language.definitions import Scope
+from lemmalab.theory.language.curvature import PROBE, Formula
+from lemmalab.theory.language.definitions import Definition, Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
-from lemmalab.theory.language.syntax import Node
+from lemmalab.theory.language.members import TRUE
+from lemmalab.theory.language.names import latex_name
+from lemmalab.theory.language.syntax import LanguageError, Node
+from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.latex.printer import latex
+from lemmalab.theory.operations.classes import WORDING
 
 # For each call: its usage, the kinds that f may have, and the sorts of the arguments after f.
 _CALLS = {
@@ -45,10 +53,73 @@ def _operand(elaborator: Elaborator, node: Node, scope: Scope, sort: str, unknow
     return term
 
 
+def _definition(elaborator: Elaborator, node: Node, scope: Scope) -> Definition | None:
+    meaning = elaborator.lookup(node.text, scope) if node.kind == "name" else None
+    return meaning if isinstance(meaning, Definition) and len(meaning.parameters) == 1 else None
+
+
+def _formula(
+    elaborator: Elaborator, node: Node, scope: Scope, kinds: Sequence[str], shapes: Sequence[Shape]
+) -> Formula:
+    """The definition as a map, on the one shape of these that it takes. A scalar counts as a vector of length 1."""
+    definition, fitting = _definition(elaborator, node, scope), list[Formula]()
+    assert definition
+    for shape in (shape for shape in shapes if shape or not fitting):
+        x = Symbol(f"x varied in {node.text}", "x", "", shape or (1,))
+        with suppress(LanguageError):
+            body = elaborator.unfolded(elaborator.use(definition, (x if shape else Call("entry", x, 1),), scope))
+            if "function" in kinds and not body.shape and not is_truth(body):
+                fitting.append(Formula(x, body))
+            elif "operator" in kinds and same(body.shape, shape) and not is_truth(body):
+                fitting.append(Formula(x, body if shape else Call("vector", body)))
+    if len(fitting) > 1:
+        node.fail(
+            f"the dimension of {node.text} is unclear; call it once under let, as in first = {node.text}(zeros(n))"
+        )
+    if not fitting:
+        wanted = " or ".join({"function": "a scalar", "operator": "a vector of the same length"}[x] for x in kinds)
+        node.fail(
+            f"{node.text} must take a vector to {wanted} here; if it does, call it once under let to show its size"
+        )
+    return fitting[0]
+
+
+def _shapes(elaborator: Elaborator, name: str) -> list[Shape]:
+    """Those on which a definition has been called; or else the vectors of all declared sizes, and last a scalar."""
+    called = [use.call.variables[0].shape for use in elaborator.uses.get(name, ())]
+    sizes = [size for each in elaborator.variables for size in each.symbol.shape]
+    sizes += [
+        elaborator.size_of(x.symbol, elaborator.everything) for x in elaborator.integers if (x.interval.low or 0) >= 1
+    ]
+    return list(dict.fromkeys([x for x in called if len(x) < 2] or [*((size,) for size in sizes), ()]))
+
+
+def _of_definition(elaborator: Elaborator, node: Node, name: str, formula: Formula, operands: list[Term]) -> Term:
+    """The property of the definition that the node names, printed as that of an unknown."""
+
+    def probes() -> Iterator[Term]:
+        for letter in "uv":
+            number = 1 + sum(each.startswith(f"{letter} {PROBE} ") for each in elaborator.declared)
+            symbol = Symbol(
+                f"{letter} {PROBE} {number}", rf"\tilde{{{letter}}}_{{{number}}}", "a probe", formula.x.shape
+            )
+            elaborator.declare(replace(node, text=symbol.name), Variable(symbol, "vector"))
+            yield symbol
+
+    printed = latex(Call(name, Symbol(node.text, latex_name(node.text), ""), *operands))
+    points = [Call("vector", x) if name.startswith("minimizes") and not x.shape else x for x in operands]
+    relation = Call("and", formula.has(name, points, probes()), TRUE)
+    return Defined(Symbol(f"({printed})", printed, ""), (), (), relation)
+
+
 def _call(name: str, elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     usage, kinds, sorts = _CALLS[name]
     if len(node.parts) != 1 + len(sorts):
         node.fail(f"write it as {usage}")
+    if name in WORDING and _definition(elaborator, first := node.parts[0], scope):
+        formula = _formula(elaborator, first, scope, kinds, _shapes(elaborator, first.text))
+        numbers = [_operand(elaborator, part, scope, "scalar", formula.x) for part in node.parts[1:]]
+        return _of_definition(elaborator, first, name, formula, numbers)
     unknown = _unknown(elaborator, node.parts[0], scope, kinds, usage)
     others = (
         _operand(elaborator, part, scope, sort, unknown) for part, sort in zip(node.parts[1:], sorts, strict=True)
@@ -96,11 +167,13 @@ def _minimizes(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     usage = "minimizes(x, f) or minimizes(x, f, C)"
     if len(node.parts) not in (2, 3):
         node.fail(f"write it as {usage}")
+    x, name = elaborator.term(node.parts[0], scope), "minimizes_over" if node.parts[2:] else "minimizes"
+    within = [_set_around(elaborator, part, scope, x, usage) for part in node.parts[2:]]
+    if _definition(elaborator, node.parts[1], scope) and len(x.shape) < 2:
+        formula = _formula(elaborator, node.parts[1], scope, ["function"], [x.shape])
+        return _of_definition(elaborator, node.parts[1], name, formula, [x, *within])
     f = _unknown(elaborator, node.parts[1], scope, ["function"], usage)
-    x = _operand(elaborator, node.parts[0], scope, "point", f)
-    if node.parts[2:]:
-        return Call("minimizes_over", f, x, _set_around(elaborator, node.parts[2], scope, x, usage))
-    return Call("minimizes", f, x)
+    return Call(name, f, _operand(elaborator, node.parts[0], scope, "point", f), *within)
 
 
 FORMS: Mapping[str, Form] = {

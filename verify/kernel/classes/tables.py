@@ -119,6 +119,13 @@ class FunctionTable:
         d = (x - sources[i]) * scalars.divide(scalars.ONE, 1 + gamma * self._curvature)
         return self.rows[i].x if d.is_zero else self._near(self.rows[i], d).x
 
+    def least_hessian(self) -> Matrix:
+        return Matrix.identity(self.points[0].shape[0]) * self.mu
+
+    def most_hessian(self) -> Matrix:
+        _shown(self.L is not None)
+        return Matrix.identity(self.points[0].shape[0]) * self.L
+
     def convex(self) -> bool:
         return _shown(self.mu >= 0)
 

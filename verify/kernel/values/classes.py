@@ -1,6 +1,7 @@
 """The values and properties of a function, an operator or a set that a witness gives."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from lemmalab.theory.core.terms import Term
@@ -10,7 +11,7 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.classes.witnesses import Formula
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, Scalar
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar
 
 _PASSES_FOR_A_ROW = 4
 
@@ -32,6 +33,13 @@ def _unsettled(walk: Walker, term: Term) -> NoReturn:
     raise GaveUp("a gradient is needed at a kink, or a property of a function can be neither shown nor refuted")
 
 
+def _settled(walk: Walker, term: Term) -> Any:
+    with suppress(NoValue):
+        if walk.certain(term.operands[0]):
+            return walk.arithmetic.truth(True)
+    return _unsettled(walk, term) if walk.certain(term.operands[1]) else walk.arithmetic.truth(False)
+
+
 def _proximal(y: Matrix, margin: Scalar) -> Matrix:
     scalars.require(scalars.less(0, margin), "a proximal point whose problem is not strongly convex")
     return y
@@ -41,5 +49,6 @@ VALUES: Mapping[str, Callable[..., Any]] = {"proximal": _proximal}
 LAZY: Mapping[str, Lazy] = {
     **dict.fromkeys((record.name for record in QUERIES), _answer),
     "minimizes_over": lambda walk, term: walk(written_out(term)),
+    "settled": _settled,
     "unsettled": _unsettled,
 }

@@ -80,8 +80,8 @@ class Combinations:
         self.has_chosen, self._pinned = False, dict[bytes, float]()
 
     def new_vector(self, scale: float = 1) -> Array:
-        """The next vector of the basis, times a scale."""
-        if self.vectors == MOST_VECTORS:
+        """The next vector of the basis, times a scale. The last one is kept spare."""
+        if self.vectors == MOST_VECTORS - 1:
             raise NotLinear
         self.vectors += 1
         return scale * np.eye(MOST_VECTORS)[self.vectors - 1]

@@ -18,11 +18,13 @@ from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search.classes.estimation import Estimation
 from lemmalab.verify.search.classes.explicit import WithMembers
+from lemmalab.verify.search.classes.properties import unknowns
 
 Search = Callable[[Statement, View, Callable[[], bool], float], Trials]  # the ordinary search, with a share of the work
 _FOR_TABLES, _FOR_PIECEWISE, _FOR_QUADRATICS = 0.3, 0.3, 0.2
 _USUAL_WORK, _USUAL_BUDGET = 10 * SECOND, 500_000
 _MOST_TABLES = 12  # that are given to the kernel
+_DEFINED = "that each part has a value"  # in place of a hypothesis about the parameters of a member
 _COUNTS = ("evaluations", "points", "admissible")
 
 
@@ -75,6 +77,11 @@ class _Driver:
             report["tightness"] = list(map(with_point, report["tightness"]))
         if "suspected" in report:
             report["suspected"] = next(translated(report["suspected"]), {})
+        needed = report.get("undefined", {}).get("hypothesis", "")
+        if any(f"{x.symbol.name}." in needed for x in unknowns(self._statement)):
+            report["undefined"]["hypothesis"] = _DEFINED
+            notes = tuple(note.replace(needed, _DEFINED) for note in found.notes)
+            found = replace(found, doubt=found.doubt.replace(needed, _DEFINED), notes=notes)
         points = list(translated(*found.points))
         if len(found.points) == 1 and self.refuting_bits(explicit.statement, found.points[0]):
             if points and (bits := self.refuting_bits(self._statement, points[0])):

@@ -61,8 +61,10 @@ class _Parameters:
         raise NotLinear
 
 
-def _parameters(statement: Statement, sizes: Sizes, rng: Generator, budget: Budget) -> dict[Term, float]:
-    """Scalars that meet the hypotheses on them alone. Often a family is constant, or a hypothesis tight."""
+def _parameters(
+    statement: Statement, sizes: Sizes, rng: Generator, budget: Budget, *, plain: bool
+) -> dict[Term, float]:
+    """Scalars that meet the hypotheses on them alone: the nearest to 1 if `plain`, and else often on an edge."""
     values, firsts, alike = dict[Term, Array](), dict[str, Array](), rng.random(_CANDIDATES) < 0.4
     for variable in (each for each in statement.variables if not each.symbol.shape):
         name, own = variable.symbol.name, _drawn(variable.interval, rng)
@@ -82,7 +84,9 @@ def _parameters(statement: Statement, sizes: Sizes, rng: Generator, budget: Budg
         margin = excess(link, walk)
         worst = np.where(margin < (-1e-12 if link.sign == "<" else 1e-14), worst, np.nan)
         worst = np.maximum(worst, margin if link.sign == "<=" and len(free_symbols(link.left - link.right)) > 1 else -1)
-    admissible = np.flatnonzero(np.isfinite(worst))[: rng.choice([1, 1, 3, 10])]
+    admissible = np.flatnonzero(np.isfinite(worst))[: None if plain else rng.choice([1, 1, 3, 10])]
+    if plain:
+        worst = -sum((np.abs(np.log(np.abs(own) + 1e-3)) + (4 * own % 1 > 0) for own in values.values()), 0 * worst)
     if not admissible.size:
         raise NotLinear
     return {x: float(own[admissible[worst[admissible].argmax()]]) for x, own in values.items()}
@@ -113,15 +117,16 @@ class Estimation:
                 spent[sizes] += budget.spent
 
     def _at(self, sizes: Sizes, budget: Budget, seen: set[Any]) -> Iterator[dict[str, Any]]:
-        """`seen` has the parameters that were tried, each with whether its problem left anything to choose."""
+        """`seen` has the sizes that were tried, and the parameters whose problems left nothing to choose."""
         instance = at_sizes(self._statement, sizes)
-        parameters = _parameters(instance, sizes, self._rng, budget)
-        key, is_first = tuple(parameters.items()), tuple(sizes.items()) not in seen
-        if key in seen and not is_first:
+        is_first = tuple(sizes.items()) not in seen
+        seen.add(tuple(sizes.items()))
+        parameters = _parameters(instance, sizes, self._rng, budget, plain=is_first)
+        if (key := tuple(parameters.items())) in seen:
             return
-        seen |= {key, tuple(sizes.items())}
         problem = Problem(instance, sizes, parameters, None if is_first else self._rng, budget)
-        seen -= {key} if problem.arithmetic.has_chosen else set()
+        if not is_first and not problem.arithmetic.has_chosen:
+            seen.add(key)
         relaxed = problem.program.relaxed(budget)
         self.solved += 1
         most = min(_MOST_DIMENSIONS, *(size_at(size, sizes) for size in self._dimensions))

@@ -29,7 +29,7 @@ from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import exact
-from lemmalab.verify.search.classes.properties import Property, is_free_of, stated, symbol_of, unknowns
+from lemmalab.verify.search.classes.properties import Property, as_links, is_free_of, stated, symbol_of, unknowns
 
 _QUERIES = {record.name for record in QUERIES}
 _ANY, _FROM_ZERO, _POSITIVE = Interval(), Interval(Fraction(0)), Interval(Fraction(0), low_open=True)
@@ -82,7 +82,7 @@ class _Builder:
     def new(self, name: str, interval: Interval = _ANY, rank: int = 1, kind: str = "") -> Term:
         """A new parameter."""
         own = self.variable.symbol
-        symbol = Symbol(f"{name} of {own.name}", name, "", own.shape * rank, symmetric=kind == "psd")
+        symbol = Symbol(f"{own.name}.{name}", name, "", own.shape * rank, symmetric=kind == "psd")
         term = self.unknown.with_operands([symbol, *self.unknown.operands[1:]]) if self.variable.members else symbol
         family = generator(self.loops, term) if self.variable.members else None
         self.parameters.append(Variable(symbol, kind or ("real", "vector", "matrix")[rank], interval, family))
@@ -103,12 +103,7 @@ class _Builder:
         )
         low = _extreme("max", lows + ([-high] if high else []))
         if high and low:
-            for link in (x.link for x in self.find("smooth") if not x.link.loops):
-                self.met[link] = members.at_most(low, high)
-            if self.loops:
-                self.met[Link(Number(0), "<=", Number(0), "the class is not empty", loops=self.loops)] = (
-                    members.at_most(low, high)
-                )
+            self._require(members.at_most(low, high))
 
         def curvature(name: str) -> Term:
             if low is None:
@@ -123,25 +118,37 @@ class _Builder:
             rotation = 2 * Call("inverse", one + K - K.T) - one
             return self._centred(Quadratic, c, rotation @ Call("diag", curvature("k")) @ rotation.T)
         shape = (curvature("k"), zero if flat else curvature("m"), -self.new("l", _FROM_ZERO), self.new("h", _POSITIVE))
-        kinked = self.asked.isdisjoint({"smooth", "most_hessian"})
-        return self._centred(Piecewise, c, *shape, self.new("j", _FROM_ZERO) if kinked else zero)
+        if "smooth" in self.asked:
+            return self._centred(Piecewise, c, *shape, zero)
+        kink = self.new("j", _FROM_ZERO)
+        if self.find("minimizes") and not self.find(
+            "vanishes"
+        ):  # at a kink, the subgradient that is taken need not be 0
+            slope = times(kink, self.new("w", Interval(Fraction(-1), Fraction(1))))
+            return Piecewise(self.centre("minimizes")[0], c, slope, *shape, kink)
+        return self._centred(Piecewise, c, *shape, kink)
 
     def _centred(self, member: Callable[..., Explicit], c: Term, *others: Term) -> Explicit:
         """The gradient b is the last parameter, so that the search solves an equation for it."""
         z, b = self.centre("minimizes", "vanishes")
         return member(z, c, b, *others)
 
-    def operator(self) -> Explicit:
+    def operator(self, *, rotation: bool) -> Explicit:
+        """With `rotation`, one that is monotone and Lipschitz is a multiple of the identity plus a skew matrix."""
         lows = self.take("monotone", "strongly_monotone") + [Number(0)] * len(self.find("cocoercive"))
-        A = self.new("A", rank=2)
-        if low := _extreme("max", lows):
-            A = (
-                low * Identity(*self.unknown.shape)
-                + self.new("p", _SHARE, 0) * self.new("P", rank=2, kind="psd")
-                + A
-                - A.T
-            )
+        low, A, one = _extreme("max", lows), self.new("A", rank=2), Identity(*self.unknown.shape)
+        if low and rotation and (high := _extreme("min", self.take("lipschitz"))):
+            self._require(members.at_most(Call("abs", low), high))
+            real = low + (high - low) * self.new("p", _SHARE, 0)
+            turn = self.new("q", _SHARE, 0) * Call("sqrt", Call("abs", (high - real) * (high + real)))
+            A = real * one + turn / Call("max", 1, Call("frobenius", A - A.T) / Call("sqrt", 2)) * (A - A.T)
+        elif low:
+            A = low * one + self.new("p", _SHARE, 0) * self.new("P", rank=2, kind="psd") + A - A.T
         return Affine(*self.centre("vanishes"), A)
+
+    def _require(self, relation: Term) -> None:
+        """Adds the hypothesis that the class is not empty."""
+        self.met[Link(relation, "<=", Number(0), "the class has a member", loops=self.loops)] = relation
 
     def convex_set(self, normal: tuple[Term, Term] | None, *, round: bool) -> Explicit:
         """With `normal`, it has a point and the gradient there of a function that this point is to minimise."""
@@ -157,20 +164,6 @@ class _Builder:
         return Box(point - below, point + above)
 
 
-def _as_links(link: Link, relation: Term) -> Iterator[Link]:
-    """A conjunction as comparisons, so that the search sees each margin and solves each equation."""
-    if is_call(relation, "and"):
-        for part in relation.operands:
-            yield from _as_links(link, part)
-    elif relation.operation in ("<", "<=", "==", "<<"):
-        if relation != TRUE:
-            yield replace(link, left=relation.operands[0], sign=relation.operation, right=relation.operands[1])  # type: ignore[arg-type]
-    elif is_call(relation, "when") and is_call(relation.operands[2], "unsettled"):
-        yield from _as_links(link, members.both(*relation.operands[:2]))
-    else:
-        yield replace(link, left=Call("holds", relation), sign="<=", right=Number(0))
-
-
 class WithMembers:
     """`statement` has quadratics and balls if `quadratic`, and else piecewise quadratics and boxes."""
 
@@ -184,7 +177,7 @@ class WithMembers:
                 continue
             is_function = builder.variable.kind == "function"
             member = self._members[symbol] = (
-                builder.function(quadratic=quadratic) if is_function else builder.operator()
+                builder.function(quadratic=quadratic) if is_function else builder.operator(rotation=quadratic)
             )
             for found in builder.find("minimizes_over")[:1]:
                 point, within = found.operands
@@ -208,7 +201,7 @@ class WithMembers:
     def _hypothesis(self, link: Link, rest: Term | None) -> Iterator[Link]:
         link = self._rewritten(link)
         if rest is not None or link.is_logical:
-            return _as_links(link, link.left.operands[0] if rest is None else rest)
+            return as_links(link, link.left.operands[0] if rest is None else rest)
         return iter([link])
 
     def _answer(self, term: Term) -> Term:

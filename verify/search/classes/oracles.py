@@ -64,6 +64,11 @@ class Oracle:
             self._equations.append(self._outputs[place] - output)
         return place
 
+    @property
+    def is_rooted(self) -> bool:
+        """Whether the gradient or the image vanishes at the first point."""
+        return bool(self._outputs) and not self._outputs[0].any()
+
     def image(self, x: Array) -> Array:
         place = self._place(x)
         return self._outputs[place]

@@ -38,7 +38,8 @@ def size_at(size: sympy.Expr, sizes: Sizes) -> int:
 class Problem:
     """`statement` is at these sizes, and `parameters` has its scalars. Raises `NotLinear`.
 
-    A hypothesis that is not linear is left out, for the kernel to test.
+    A hypothesis that is not linear is left out, for the kernel to test. With no `rng` the problem is the plainest:
+    a minimiser or a root is put at the origin.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class Problem:
         budget: Budget,
     ) -> None:
         queries = dict.fromkeys(("value", "subgradient", "derivative", "prox", "image", "proj"), self._query)
-        self.arithmetic = arithmetic = Combinations({**STRUCTURE, **queries}, rng, budget)
+        self.arithmetic = arithmetic = Combinations({**STRUCTURE, **queries, "gradient": self._gradient}, rng, budget)
         self._statement, self._sizes, self._equations = statement, sizes, list[Array]()
         self._vectors = {each.symbol: arithmetic.new_vector() for each in statement.variables if is_free_vector(each)}
         self._oracles = {each.symbol: ORACLES[each.kind](arithmetic, self._equations) for each in unknowns(statement)}
@@ -60,6 +61,8 @@ class Problem:
         for link in sorted(links, key=lambda link: own.name in _OF_POINTS if (own := stated(link)) else 2):
             with suppress(NotLinear):
                 self._assume(link)
+        if rng is None:
+            self._equations += [x for each in self._oracles.values() for x in each.points[:1] if each.is_rooted][:1]
         gain = arithmetic.row(self._walk(self._relation(statement.claim[arithmetic.choose(len(statement.claim))])))
         for oracle in self._oracles.values():
             if not oracle.points:
@@ -95,6 +98,14 @@ class Problem:
         oracle, *arguments = self._arguments(walk, term.operands)
         self.arithmetic.pay_for_passes(1 + len(oracle.points) // 5)
         return (Vector if term.shape else Scalar)(getattr(oracle, term.operation)(*arguments))
+
+    def _gradient(self, walk: Walker, term: Term) -> Vector:
+        """The change along the spare vector d is d'g, from which g is read."""
+        direction, change, _ = term.operands
+        if len(direction.shape) != 1:
+            raise NotLinear
+        row = self.arithmetic.row(walk.given({direction: Vector(np.eye(MOST_VECTORS)[-1])})(change))
+        return Vector(2 * row[MOST_VECTORS**2 - MOST_VECTORS : MOST_VECTORS**2])
 
     @staticmethod
     def _relation(link: Link) -> Term:

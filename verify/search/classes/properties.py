@@ -1,10 +1,12 @@
 """The hypotheses that say to which class an unknown belongs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.language.members import TRUE, both
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import CLASS_KINDS, Variable
 from lemmalab.theory.operations.classes import WORDING
@@ -46,3 +48,28 @@ def stated(link: Link) -> Property | None:
 def is_free_of(terms: tuple[Term, ...], variables: list[Variable]) -> bool:
     """Whether none of the formulas depends on any of the variables."""
     return all(each.symbol not in free_symbols(term) for term in terms for each in variables)
+
+
+def as_links(link: Link, relation: Term) -> Iterator[Link]:
+    """A conjunction as comparisons, so that the search sees each margin and solves each equation."""
+    if is_call(relation, "and"):
+        for part in relation.operands:
+            yield from as_links(link, part)
+    elif relation.operation in ("<", "<=", "==", "<<"):
+        if relation != TRUE:
+            yield replace(link, left=relation.operands[0], sign=relation.operation, right=relation.operands[1])  # type: ignore[arg-type]
+    elif is_call(relation, "when") and is_call(relation.operands[2], "unsettled"):
+        yield from as_links(link, both(*relation.operands[:2]))
+    else:
+        yield replace(link, left=Call("holds", relation), sign="<=", right=Number(0))
+
+
+def with_plain_hypotheses(statement: Statement) -> Statement:
+    """The statement with each logical hypothesis taken apart. A point that meets the new ones meets the old."""
+    if not any(link.is_logical for line in statement.assumptions for link in line):
+        return statement
+    lines = (
+        tuple(part for link in line for part in (as_links(link, link.left.operands[0]) if link.is_logical else [link]))
+        for line in statement.assumptions
+    )
+    return replace(statement, assumptions=tuple(lines))
