@@ -14,9 +14,9 @@ jobs:
           python-version: "3.13"
       - run: pip install ./lemmalab pytest
       - run: pytest
-      - run: lemmalab derive cases/two-stages.toml --fragment -o appendix.tex --check
+      - run: lemmalab derive claims.toml --fragment -o appendix.tex --check
       # The report is needed most when a step above has failed.
-      - run: lemmalab check cases --out report
+      - run: lemmalab check claims.toml --out report
         if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
