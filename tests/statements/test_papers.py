@@ -194,8 +194,8 @@ def test_derive_sets_only_what_holds_as_a_lemma(paper, cli):
     assert cli("derive", ".", "-o", "all.tex", "--budget", 500, "--jobs", 1).code == 0
     text = Path("all.tex").read_text()
     lemmas = [part.split(r"\end{lemma}")[0] for part in text.split(r"\begin{lemma}")[1:]]
-    assert (len(lemmas), r"\section" in text, text.count(r"\textbf{False statement} (wrong)")) == (3, False, 1)
-    assert [r"[1, \infty)" in each for each in lemmas] == [True, False, False]
+    assert (len(lemmas), r"\section" in text, text.count(r"\textbf{False statement} \textup{(wrong")) == (3, False, 1)
+    assert [r"\{1, 2, \dots\}" in each for each in lemmas] == [True, False, False]
     assert not any(r"\preceq" in each for each in lemmas)
     if shutil.which("pdflatex"):
         run = subprocess.run(["pdflatex", "-halt-on-error", "all"], capture_output=True, check=True)
@@ -211,11 +211,21 @@ def test_derive_sets_only_what_holds_as_a_lemma(paper, cli):
 )
 def test_a_proof_that_needs_the_largest_size_keeps_it(variables, claim):
     derived = lemmalab.derive(lemmalab.statement(vars=variables, claim=claim), budget=300)
-    assert (derived.checked[0].results[0].verdict.word, r"\infty" in derived.latex()) == ("proved", False)
+    assert (derived.checked[0].results[0].verdict.word, r"\dots\}" in derived.latex()) == ("proved", False)
 
 
 def test_a_counterexample_gives_both_sides_in_their_written_order():
     case = lemmalab.statement(vars=["x: integer in [2, 2]"], claim="x + 9 >= x / 3 >= t for t in 0..1")
     (result,) = lemmalab.check(case, budget=300)
     text = re.sub(r"\\penalty\d+ ", "", result.rendering.files[".witness.tex"])
-    assert "There, for t = 1, $x/3 = 2/3$ and $t = 1$." in text
+    assert "There, for $t = 1$, $x/3 = 2/3$ and $t = 1$." in text
+
+
+def test_a_name_looks_like_a_member_only_if_it_is_that_member():
+    def printed(first):
+        let = [f"x[0] = {first}", "x[t+1] = x[t] / 2 for t in 0..3"]
+        return lemmalab.statement(vars=["x0: real"], let=let, claim="x[t] <= x0 for t in 0..4")._repr_markdown_()
+
+    assert ("x_{0} :=" in printed("x0"), r"\mathtt" in printed("x0")) == (False, False)
+    assert r"x_{0} := 2 \mathtt{x0}" in printed("2 * x0")
+    assert r"\text{ for all } 0" in printed("x0")

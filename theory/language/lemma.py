@@ -1,25 +1,27 @@
 """A statement as a paper would print it, so that its author sees what was understood; and a witness against it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
-from lemmalab.theory.core.generators import unpacked
+from lemmalab.theory.core.generators import Clause, unpacked
 from lemmalab.theory.core.terms import Defined, Number, Term
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.member_text import member_latex
 from lemmalab.theory.language.names import latex_name
-from lemmalab.theory.language.notation import LemmaNotation
+from lemmalab.theory.language.notation import LemmaNotation, is_restatement
 from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.latex.claims import DISPLAY
 from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
 from lemmalab.theory.operations.generators import print_loops
+
+Printed = dict[str, list[str]]  # the formulas of definitions, by their printed names
 
 _WORDS = {
     "symmetric": "symmetric",
@@ -49,11 +51,20 @@ def _range(ends: Interval) -> str:
     return f"{opening}{low}, {high}{closing}"
 
 
+def _integers(ends: Interval) -> str:
+    if ends.low is None:
+        return r"\mathbb{Z}" if ends.high is None else rf"\{{\dots, {ends.high - 1}, {ends.high}\}}"
+    if ends.high is None:
+        return rf"\{{{ends.low}, {ends.low + 1}, \dots\}}"
+    few = range(int(ends.low), int(ends.high) + 1) if ends.high - ends.low < 3 else (ends.low, r"\dots", ends.high)
+    return rf"\{{{', '.join(map(str, few))}\}}"
+
+
 def _declaration(variables: list[Variable], notation: LemmaNotation) -> str:
     first = variables[0]
     numbers = r"\mathbb{R}" if first.interval == Interval() else _range(first.interval)
     if first.kind == "integer":
-        numbers = r"\mathbb{Z}" if first.interval == Interval() else rf"\mathbb{{Z}} \cap {numbers}"
+        numbers = _integers(first.interval)
     sizes = notation.sizes(first.symbol)
     names = ", ".join(latex(notation(unpacked(each.members)[1] if each.members else each.symbol)) for each in variables)
     loops = unpacked(notation(first.members))[0] if first.members else ()
@@ -118,50 +129,72 @@ def _clause(clause: Term, notation: LemmaNotation, text: Callable[[Piece], str])
     return text(DISPLAYED(element)) + (rf" \quad \text{{for }} {print_loops(loops)}" if loops else "")
 
 
-def _paragraphs(
-    statement: Statement, display: str, text: Callable[[Piece], str], notation: LemmaNotation, then: str = "Then"
-) -> Iterator[str]:
-    """`display` is the template of a displayed formula."""
-    alike = groupby((each for each in statement.variables if each not in statement.constants), _likeness)
-    if declared := [_declaration(list(group), notation) for _, group in alike]:
-        yield f"Let {'; '.join(declared)}."
-    yield from _constants(statement, notation)
-    if statement.definitions:
-        yield "Define"
-        for name, own in groupby(
-            statement.definitions, lambda each: each.call.name.name if isinstance(each, Use) else None
-        ):
-            group = list(own)
-            uses, clauses = [x for x in group if isinstance(x, Use)], [x for x in group if isinstance(x, Term)]
-            formulas = (
-                _definition(uses, notation, text) if name else (_clause(each, notation, text) for each in clauses)
-            )
-            yield from (display.replace("@", each) for each in formulas)
-    if statement.assumptions:
-        yield "Assume that"
-        yield from (
-            display.replace("@", each) for line in statement.assumptions for each in _relations(line, notation, text)
+def _defined(statement: Statement, notation: LemmaNotation, text: Callable[[Piece], str]) -> Printed:
+    """A clause such as x[0] = x0 is left out, since its two sides are printed alike."""
+    grouped: dict[str, list[Any]] = {}
+    for each in statement.definitions:
+        symbol = each.call.name if isinstance(each, Use) else Clause.of(each).family
+        if isinstance(each, Use) or not is_restatement(each):
+            grouped.setdefault(latex(notation(symbol)), []).append(each)
+    return {
+        name: list(
+            _definition(own, notation, text) if isinstance(own[0], Use) else (_clause(x, notation, text) for x in own)
         )
-    if declared or statement.definitions or statement.assumptions:
-        yield then
-    yield from (display.replace("@", each) for each in _relations(statement.claim, notation, text))
+        for name, own in grouped.items()
+    }
 
 
-def _latex(statement: Statement, notation: LemmaNotation, then: str = "Then") -> str:
-    return "\n".join(_paragraphs(statement, DISPLAY, lambda piece: piece.breakable, notation, then))
+def _paragraphs(
+    statement: Statement,
+    notation: LemmaNotation,
+    display: str,
+    text: Callable[[Piece], str],
+    earlier: Printed,
+    *,
+    recall: bool = True,
+    where_defined: bool = False,
+) -> Iterator[str]:
+    """`display` is the template of a displayed formula. Definitions that are not among the `earlier` ones join them."""
+
+    def displayed(formulas: Iterable[str]) -> list[str]:
+        return [display.replace("@", each) for each in formulas]
+
+    alike = groupby((each for each in statement.variables if each not in statement.constants), _likeness)
+    declared = [_declaration(list(group), notation) for _, group in alike]
+    parts = [*([f"Let {'; '.join(declared)}."] if declared else []), *_constants(statement, notation)]
+    defined = _defined(statement, notation, text)
+    new = {name: formulas for name, formulas in defined.items() if earlier.get(name) != formulas}
+    earlier.update(new)
+    if recall and (known := [f"${name}$" for name in defined if name not in new]):
+        parts.append(f"Define {', '.join(known)} as before{', and' if new else '.'}")
+    elif new:
+        parts.append("Define")
+    parts += displayed(formula for formulas in new.values() for formula in formulas)
+    if statement.assumptions:
+        parts += [
+            "Assume that",
+            *displayed(x for line in statement.assumptions for x in _relations(line, notation, text)),
+        ]
+    if parts:
+        yield from (*parts, "Then, wherever it is defined," if where_defined else "Then")
+    yield from displayed(_relations(statement.claim, notation, text))
 
 
-def body(statement: Statement, *, where_defined: bool = False) -> str:
-    """The text of the lemma, as LaTeX that breaks its long formulas."""
-    return _latex(statement, LemmaNotation(statement), "Then, wherever it is defined," if where_defined else "Then")
+def _breakable(piece: Piece) -> str:
+    return piece.breakable
 
 
-def step(statement: Statement, claim: Statement) -> str:
-    """A step in the proof of a claim, with only those variables and definitions that the claim lacks."""
-    variables = tuple(each for each in statement.variables if each not in claim.variables)
-    definitions = tuple(each for each in statement.definitions if each not in claim.definitions)
-    own = replace(statement, variables=variables, definitions=definitions, assumptions=())
-    return _latex(own, LemmaNotation(statement))
+def body(statement: Statement, earlier: Printed, *, where_defined: bool) -> str:
+    """The text of the lemma, as LaTeX that breaks its long formulas. It only names the `earlier` definitions."""
+    notation = LemmaNotation(statement)
+    return "\n".join(_paragraphs(statement, notation, DISPLAY, _breakable, earlier, where_defined=where_defined))
+
+
+def step(statement: Statement, claim: Statement, earlier: Printed) -> str:
+    """A step in the proof of a claim, with only those variables and definitions that are new."""
+    stated = {each.symbol for each in claim.variables if each.may_depend_on is None}
+    own = replace(statement, variables=tuple(x for x in statement.variables if x.symbol not in stated), assumptions=())
+    return "\n".join(_paragraphs(own, LemmaNotation(statement), DISPLAY, _breakable, earlier, recall=False))
 
 
 def parts(statement: Statement, link: Link) -> list[str]:
@@ -177,12 +210,12 @@ def parts(statement: Statement, link: Link) -> list[str]:
 
 def markdown(statement: Statement) -> str:
     """The lemma as Markdown, for a notebook."""
-    return "\n\n".join(_paragraphs(statement, "$$@$$", lambda piece: piece.solid, LemmaNotation(statement)))
+    return "\n\n".join(_paragraphs(statement, LemmaNotation(statement), "$$@$$", lambda piece: piece.solid, {}))
 
 
 def marked(statement: Statement) -> str:
     """The lemma on one line for a report, with its formulas between dollar signs."""
-    return " ".join(_paragraphs(statement, "$$@$$", lambda piece: piece.breakable, LemmaNotation(statement)))
+    return " ".join(_paragraphs(statement, LemmaNotation(statement), "$$@$$", _breakable, {}))
 
 
 def as_text(text: str) -> str:

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import sympy
 
-from lemmalab.theory.core.terms import Defined, Identity, Symbol, Term, Zero
+from lemmalab.theory.core.generators import Clause
+from lemmalab.theory.core.terms import Defined, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, subterms
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.latex.printer import latex
 from lemmalab.theory.operations.logic import SIGNS
 
 # The result of each of these has the shape of every operand that is not a scalar.
@@ -24,8 +27,8 @@ def _typed(symbol: Symbol) -> str:
     return symbol.name.partition(" ")[0]
 
 
-def _look(latex: str) -> str:
-    return re.sub(r"\\textit\{\\ensuremath\{(\\[a-zA-Z]+)\}\}", r"\1", latex)
+def _look(form: str) -> str:
+    return re.sub(r"\\textit\{\\ensuremath\{(\\[a-zA-Z]+)\}\}", r"\1", form)
 
 
 def _distinct(names: list[str], taken: set[str]) -> dict[str, str]:
@@ -38,6 +41,23 @@ def _distinct(names: list[str], taken: set[str]) -> dict[str, str]:
             form = r"\mathtt{" + name.replace("_", r"\_") + "}" if name.isascii() else f"{{{form}}}^{{({seen[look]})}}"
         forms[name] = form
     return forms
+
+
+def is_restatement(clause: Term) -> bool:
+    """Whether a clause, such as x[0] = x0, gives a member the value of a name that is printed like that member."""
+    own = Clause.of(clause)
+    value = own.value.name if isinstance(own.value, Defined) and not own.value.range else own.value
+    indices = ",".join(str(each.value) if isinstance(each, Number) else "?" for each in own.indices)
+    return isinstance(value, Symbol) and value.latex == f"{own.family.latex}_{{{indices}}}"
+
+
+def _member_lookalikes(statement: Statement, names: Sequence[str]) -> set[str]:
+    """The forms of names such as x0 that look like a member of the family x, and are not that member."""
+    clauses = [each for each in statement.definitions if not isinstance(each, Use)]
+    families = [Clause.of(each).family for each in clauses] + [x.symbol for x in statement.variables if x.members]
+    same = {latex(Clause.of(each).value) for each in clauses if is_restatement(each)}
+    stems = {each.latex for each in families}
+    return {form for form in map(latex_name, names) if re.sub(r"_\{\d+\}$", "", form) in stems - {form}} - same
 
 
 def _is_sizeless(term: Term) -> bool:
@@ -70,10 +90,12 @@ class LemmaNotation:
     def __init__(self, statement: Statement) -> None:
         uses = [each.call for each in statement.definitions if isinstance(each, Use)]
         own = [each.symbol for each in statement.variables] + [use.name for use in uses]
+        own += [Clause.of(each).family for each in statement.definitions if not isinstance(each, Use)]
         own += [parameter for use in uses for parameter in use.variables]
         formulas = [*statement.sides, *(use.body for use in uses)]
         of_model = {symbol.latex for each in formulas for symbol in mentioned(each) if symbol.meaning}
-        self._forms = _distinct(list(map(_typed, own)), of_model)
+        typed = list(map(_typed, own))
+        self._forms = _distinct(typed, of_model | _member_lookalikes(statement, typed))
         self._taken = {*self._forms.values(), *of_model}
 
     def size(self, size: sympy.Expr) -> str:

@@ -58,7 +58,8 @@ class Piece:
 
 
 def _tidied(text: str) -> str:
-    return re.sub(r" +(?=[ _^)}])", "", text).strip()
+    """Drops needless spaces. One that ends a run of words is needed."""
+    return re.sub(r"(\\text\{[^{}]* \})| +(?=[ _^)}])", r"\1", text).strip()
 
 
 def literal(text: str, binding: Binding = Binding.ATOM) -> Piece:

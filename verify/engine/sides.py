@@ -10,8 +10,8 @@ from flint import arb, fmpq
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language import conditions, lemma
 from lemmalab.theory.language.instances import at_sizes, flattened
+from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Statement
-from lemmalab.theory.latex.text import escape
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Scalar
@@ -58,7 +58,8 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
         return ""
     origin = link.origin or link
     place = link.text.removeprefix(origin.text).removeprefix(" at ")
-    there = f"There, for {escape(place)}," if place else "There,"
+    place = re.sub(r"[^\s,]+(?= =)", lambda name: latex_name(name[0]), place)
+    there = f"There, for ${place}$," if place else "There,"
     relation, *sides = lemma.parts(statement, origin)
     if statement.constants:
         return f"{there} ${relation}$ does not hold, whatever the constants are."

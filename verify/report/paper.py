@@ -1,7 +1,7 @@
 """A user's claims as LaTeX for their paper. What a claim is called, and what follows it, depends on its verdict."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from lemmalab.theory.core.derivation import Derivation, Prose
 from lemmalab.theory.language import lemma
@@ -40,39 +40,36 @@ def proofs(written: Written) -> list[Derivation]:
 
 
 def paragraphs(case: Case, checked: Checked) -> Iterator[str | Derivation]:
-    """Each claim, followed by its author's steps and by its proof or its counterexample."""
+    """Each claim, followed by its counterexample or its proof, and by its author's steps."""
     results, own = {each.claim: each for each in checked.results}, {each.claim.id: each for each in case.written}
+    printed: lemma.Printed = {}
     for written in case.stated:
         result = results[written.claim.id]
-        yield _statement(case, written, result)
-        if written.steps:
-            yield "\n".join(_steps(written, own, results))
+        yield _statement(case, written, result, printed)
+        if result.verdict.word != "proved":
+            yield _outcome(result)
+        for number, name in enumerate(written.steps, start=1):
+            word, shown = results[name].verdict.word, lemma.step(own[name].statement, written.statement, printed)
+            yield rf"\noindent\emph{{Step {number}}} ({_STEP_MARKS[word]}). {shown}"
+            if word == "refuted":
+                yield _outcome(results[name])
         if result.verdict.word == "proved":
             yield from proofs(written)
-        else:
-            yield _outcome(result)
-        if result.gaps:
-            yield rf"\noindent\textbf{{Gap.}} It is argued from what is false: {escape(', '.join(result.gaps))}.\par"
+        for gap in result.gaps:
+            yield rf"\noindent\textbf{{Gap.}} The author's proof rests on {escape(gap)}, which is false.\par"
 
 
-def _statement(case: Case, written: Written, result: Result) -> str:
+def _statement(case: Case, written: Written, result: Result, printed: lemma.Printed) -> str:
+    """The title is a part of the text, since a theorem's optional argument may not break across lines."""
     word = result.verdict.word
     statement = written.as_proved() if word == "proved" and written.as_proved else written.statement
     title = escape("; ".join(filter(None, (written.heading, written.source))))
+    is_partial = word in FOR and bool(result.verdict.side_conditions or result.search.get("undefined"))
+    text = f"\\textup{{({title}).}}\n{lemma.body(statement, printed, where_defined=is_partial)}"
     if word not in FOR:
-        return f"\\par\\medskip\\noindent\\textbf{{{_NO_LEMMA[word]}}} ({title}).\n{lemma.body(statement)}\\par"
+        return rf"\par\medskip\noindent\textbf{{{_NO_LEMMA[word]}}} {text}\par"
     label = re.sub(r"[^A-Za-z0-9.:-]", lambda sign: f"{ord(sign[0]):x}", f"lem:{case.name}:{written.claim.id}")
-    body = lemma.body(statement, where_defined=bool(result.verdict.side_conditions or result.search.get("undefined")))
-    return f"\\begin{{lemma}}[{{{title}}}]\\label{{{label}}}\n{body}\n\\end{{lemma}}"
-
-
-def _steps(written: Written, own: Mapping[str, Written], results: Mapping[str, Result]) -> Iterator[str]:
-    for number, name in enumerate(written.steps, start=1):
-        result = results[name]
-        shown = lemma.step(own[name].statement, written.statement)
-        yield rf"\par\noindent\emph{{Step {number}}} ({_STEP_MARKS[result.verdict.word]}). {shown}"
-        if result.verdict.word == "refuted":
-            yield _outcome(result)
+    return f"\\begin{{lemma}}\\label{{{label}}}{text}\n\\end{{lemma}}"
 
 
 def _outcome(result: Result) -> str:
