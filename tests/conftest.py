@@ -34,9 +34,10 @@ def cli(capsys):
     """Runs a command line in this process, and starts no other unless it says so."""
 
     def run(*arguments):
-        alone = arguments[:1] in {("check",), ("falsify",), ("sweep",), ("run",)} and not {"--jobs", "-j"} & set(
-            arguments
-        )
+        alone = arguments[:1] in {("check",), ("falsify",), ("sweep",), ("run",), ("derive",)} and not {
+            "--jobs",
+            "-j",
+        } & set(arguments)
         code = execute([str(argument) for argument in (*arguments, *["--jobs", 1] * alone)])
         return Ran(code, *capsys.readouterr())
 

@@ -1,6 +1,7 @@
 """Every example in the README and in docs/ runs, and prints what the page shows.
 
-A TOML block whose first line is `# NAME.toml` is saved under that name. In a console block, `...` skips lines.
+A TOML block whose first line is `# NAME.toml` is saved under that name. In a console block, `...` skips lines,
+or the rest of one.
 """
 
 import re
@@ -20,7 +21,11 @@ def blocks(page):
 
 
 def shows(output, expected):
-    pattern = "".join(r"(?:.*\n)*?" if line == "..." else re.escape(line) + r"\n" for line in expected.splitlines())
+    lines = (
+        re.escape(line.removesuffix(" ...")) + (" .*" if line.endswith(" ...") else "")
+        for line in expected.splitlines()
+    )
+    pattern = "".join(r"(?:.*\n)*?" if line == re.escape("...") else line + r"\n" for line in lines)
     return re.fullmatch(pattern, output) is not None
 
 

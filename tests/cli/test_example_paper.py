@@ -51,7 +51,7 @@ def test_a_bare_pytest_collects_the_papers_tests_only(paper):
     Path("test_mine.py").write_text("def test_mine(): ...\n")
     ran = run_pytest("--collect-only", "-q")
     files = {line.split("::")[0] for line in ran.stdout.splitlines() if "::" in line}
-    assert (ran.returncode, files) == (0, {"cases/lemma1.toml", "cases/two-stages.toml", "test_mine.py"})
+    assert (ran.returncode, files) == (0, {"claims.toml", "test_mine.py"})
 
 
 def test_the_workflow_passes(paper, cli):
@@ -65,15 +65,16 @@ def test_the_workflow_passes(paper, cli):
 
 
 def test_a_changed_case_fails_it_with_a_report_and_changes_no_file(paper, cli):
-    case, before = Path("cases/two-stages.toml"), Path("appendix.tex").read_bytes()
-    case.write_text(case.read_text().replace("RS = 1", "RS = 0.1"))
+    case, before = Path("claims.toml"), Path("appendix.tex").read_bytes()
+    case.write_text(case.read_text().split("[[claim]]")[0] + '[[claim]]\nid = "slip"\nclaim = "P(K) << Q"')
     codes, uploaded = job(cli)
-    assert (codes, "report.html" in uploaded) == ([1, 1], True)
+    assert (codes, "claims.slip.witness.tex" in uploaded) == ([1, 1], True)
     assert cli(*DERIVE).code == 1
     assert Path("appendix.tex").read_bytes() == before
-    assert [cli(*DERIVE[:-1]).code, cli(*DERIVE).code] == [0, 0]
-
-
-def test_windows_line_endings_are_not_a_change(paper, cli):
+    assert cli(*DERIVE[:-1]).code == 0
     Path("appendix.tex").write_bytes(Path("appendix.tex").read_bytes().replace(b"\n", b"\r\n"))
     assert cli(*DERIVE).code == 0
+
+
+def test_the_guide_shows_this_paper():
+    assert (EXAMPLE / "claims.toml").read_text() in (EXAMPLE.parent / "statements.md").read_text("utf-8")
