@@ -21,6 +21,7 @@ from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.optima.lifting import lifted
 from lemmalab.verify.kernel.proofs.steps import check_with_steps
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
@@ -96,6 +97,7 @@ def _for_all(
     which = "" if text.id == SHORT_FORM else f" of {text.id}"
     searched = Symbol(f"the search{which}", "", "points that a search found")
     theorem = Symbol(f"the proof{which}", "", "the statement is proved")
+    judged = lifted(statement)
 
     @cache
     def found() -> Any:
@@ -134,15 +136,15 @@ def _for_all(
                     view[quantity.symbol]
             except NoValue as error:
                 return Trials([], doubt=str(error))
-            searches[searched.name] = search_statement(statement, view, lambda: found() is not None)
+            searches[searched.name] = search_statement(judged, view, lambda: found() is not None)
         return searches[searched.name]
 
     def without(position: int) -> Written:
         kept = statement.assumptions[:position] + statement.assumptions[position + 1 :]
         return _for_all(text, replace(statement, assumptions=kept), (), solved, of_case)
 
-    variables = tuple(variable.symbol for variable in statement.variables)
-    conclusion = Universal(partial(conditions.at_witness, statement), searched, theorem)
+    variables = tuple(variable.symbol for variable in judged.variables)
+    conclusion = Universal(partial(conditions.at_witness, judged), searched, theorem)
     title = text.title or "your statement"
     claim = Claim(text.id, title, _wording(text.claim), "theorem", "yours", None, solved, conclusion, ())
     quantities = (

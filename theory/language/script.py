@@ -19,6 +19,8 @@ from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Compound, Identity, Number, Size, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.language.inner_problems import name_of
+from lemmalab.theory.language.inner_script import inner_code
 from lemmalab.theory.language.member_text import TABLE, member_code
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
@@ -105,6 +107,8 @@ class _Writer:
             return self._size(term.args[0]), ATOM
         if not isinstance(term, Compound):
             return f"np.eye({self._size(term.shape[0])})" if isinstance(term, Identity) else self._zeros(term), ATOM
+        if name_of(term):
+            return inner_code(term, self.code), ATOM
         notation = term.record.numpy
         assert notation, "every operation of the language has a numpy text"
         return notation.text(term, self.code, zeros=self._zeros(term)), notation.binding

@@ -30,7 +30,7 @@ from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.operations import Rigorous
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
-from lemmalab.verify.numerics import doubling
+from lemmalab.verify.numerics import doubling, inner_solver
 
 _LARGEST_SIZE = 2000
 _MOST_WORK = 10 * SECOND  # for one side of a claim, or for one point of a statement
@@ -169,7 +169,7 @@ class View:
     @property
     def arithmetic(self) -> Rigorous:
         """Exact and ball arithmetic."""
-        return Rigorous(self.riccati_candidate, self.budget)
+        return Rigorous(self.riccati_candidate, self.budget, inner_solver)
 
     @property
     def data(self) -> Any:

@@ -12,6 +12,7 @@ from lemmalab.theory.language.script import script
 from lemmalab.verify.engine.case import Written
 from lemmalab.verify.engine.judge import Judge, Judgement
 from lemmalab.verify.engine.sides import failure
+from lemmalab.verify.kernel.optima.lifting import lifted
 
 SUFFIX = ".witness.json"
 
@@ -37,12 +38,13 @@ def render(written: Written | None, judgement: Judgement, judge: Judge) -> Rende
     statement, verdict, witness = written.statement, judgement.verdict, dict(judgement.verdict.witness)
     if verdict.word != "refuted" or not written.universal:
         return Rendering(lemma.markdown(statement))
-    values = r",\quad ".join(lemma.witness_formulas(statement, witness))
+    judged = lifted(statement)
+    values = r",\quad ".join(lemma.witness_formulas(judged, witness))
     with ctx.workprec(judgement.bits):
         sides = failure(statement, verdict, judge.instances[judgement.bits].view)
     files = {
         SUFFIX: witness_text(witness),
-        ".witness.tex": lemma.counterexample(statement, witness, sides),
-        ".witness.py": script(statement, witness),
+        ".witness.tex": lemma.counterexample(judged, witness, sides),
+        ".witness.py": script(judged, witness),
     }
     return Rendering(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$\n\n{sides}", files)

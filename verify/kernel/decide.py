@@ -16,7 +16,7 @@ from lemmalab.theory.checkers.derivations import check_derivation
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.derivation import Derivation, Unchecked
-from lemmalab.theory.core.terms import Index, Symbol, Term
+from lemmalab.theory.core.terms import Call, Index, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.verify.kernel import rationals, scalars, statistics
 from lemmalab.verify.kernel.classes.witnesses import theorems
@@ -24,7 +24,7 @@ from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chanc
 from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcome import Comparison, Outcome, conjunction, disjunction
-from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ZERO, NoValue, OneSided, Scalar, Undecided, Undefined
 
 PLACE = "for members"  # the key of a witness that says where its point lies; no variable can have this name
 
@@ -78,7 +78,10 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
     try:
         match condition:
             case form.Relation():
-                return _relation(condition, where, context)
+                try:
+                    return _relation(condition, where, context)
+                except OneSided as fault:
+                    return _by_bounds(condition, where, context, fault)
             case form.Fact():
                 finding, rigorous = where.read(condition.symbol)
                 status = "holds" if finding.holds else "fails"
@@ -152,6 +155,26 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
             outcome = replace(outcome, witness=where.read(relation.witness)[0])
     headline = None if relation.minor and outcome.status == "holds" else row
     return replace(outcome, rigorous=rigorous, reason=reason, headline=headline, comparisons=(row,))
+
+
+def _by_bounds(relation: form.Relation, where: Environment, context: Context, fault: OneSided) -> Outcome:
+    """Decides a relation from bounds on its sides. One that a point could have refuted, and did not, has been tried."""
+
+    def between(left: Term, right: Term, side: int) -> Outcome:
+        sides = Call("bound", left, side), Call("bound", right, -side)
+        sign = "<=" if relation.sign == "==" else relation.sign
+        with suppress(OneSided):
+            return _relation(replace(relation, left=sides[0], sign=sign, right=sides[1]), where, context)
+        return Outcome("undecided")
+
+    left, right, note = relation.left, relation.right, "an inner optimum is bounded by its value at one point"
+    tried = [between(left, right, -1), *([between(right, left, -1)] if relation.sign == "==" else [])]
+    for outcome in (outcome for outcome in tried if outcome.status == "fails"):
+        return replace(outcome, reason=f"{outcome.reason}; {note}")
+    if relation.sign != "==" and (outcome := between(left, right, 1)).status == "holds":
+        return replace(outcome, notes=(note,))
+    rows = () if relation.sign == "==" else tried[0].comparisons
+    return Outcome("undecided", reason=_at(where, str(fault)), comparisons=rows)
 
 
 def _failure(row: Comparison) -> str:

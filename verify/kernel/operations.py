@@ -1,15 +1,18 @@
 """The arithmetic in which the kernel evaluates formulas: exact rationals and balls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from flint import arb, fmpq
 
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.discovery import gathered
+from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import entries, scalars, square
 from lemmalab.verify.kernel.candidates import Candidate
+from lemmalab.verify.kernel.conic import Program, Proposal
+from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
 from lemmalab.verify.kernel.structure import STRUCTURE
@@ -22,6 +25,16 @@ _VALUES = gathered("lemmalab.verify.kernel.values", "VALUES")
 _LAZY = {**STRUCTURE, **gathered("lemmalab.verify.kernel.values", "LAZY")}
 
 
+class InnerSolver(Protocol):
+    """Proposes for optima and quantifiers over a set."""
+
+    def proposal(self, program: Program, budget: Budget | None) -> Proposal:
+        """A solution of a convex program, or a proof that there is none."""
+
+    def points(self, walk: Walker, term: Term) -> Sequence[Mapping[Term, Any]]:
+        """Exact values for the variables of any other problem."""
+
+
 @dataclass(frozen=True)
 class Rigorous:
     """Exact arithmetic for as long as it lasts, and then balls. `candidate` proposes Riccati solutions.
@@ -31,6 +44,7 @@ class Rigorous:
 
     candidate: Callable[[Matrix, Matrix, Matrix, Matrix], Candidate[Matrix]]
     budget: Budget | None = None
+    inner: InnerSolver | None = None
     number = staticmethod(scalars.exact)
     identity = staticmethod(Matrix.identity)
     zeros = staticmethod(Matrix.zeros)

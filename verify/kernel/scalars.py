@@ -40,6 +40,13 @@ class GaveUp(NoValue):
     """The work is past a stated limit, or no method applies. More precision does not help."""
 
 
+class OneSided(GaveUp):
+    """An inner problem is not shown to be convex, so a point of it is evidence on one side only."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"an inner problem is not shown to be convex ({cause}), so a point bounds it on one side only")
+
+
 def exact(value: int | Fraction | float) -> fmpq:
     """The rational that a Python number stands for."""
     return fmpq(*value.as_integer_ratio())

@@ -15,7 +15,7 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.conditions import relation
 from lemmalab.theory.language.instances import at_sizes
 from lemmalab.verify.kernel.outcome import Outcome
-from lemmalab.verify.kernel.scalars import GaveUp, NoValue
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, OneSided
 from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.verify.search.exact import Examiner, Point, floats
 from lemmalab.verify.search.extremes import pushed
@@ -188,7 +188,8 @@ class Search:
         """Raises doubt about a clear violation in floats that the kernel could neither confirm nor dismiss."""
         fault = self.examine.fault(point) if outcome.status == "undecided" else None
         # Work that ran out on dismissing artefacts of rounding is no reason for doubt.
-        if (isinstance(fault, GaveUp) and not self._dismissed) or (fault and is_call(fault.term, "symmetric")):
+        gave_up = isinstance(fault, OneSided) or (isinstance(fault, GaveUp) and not self._dismissed)
+        if gave_up or (fault and is_call(fault.term, "symmetric")):
             self.doubt = self.doubt or f"a violation in floating point could not be certified: {fault}"
         unmet = [link for link, _ in probe.equations if not self._refining.residual(link, point).is_zero]
         if unmet and (root := self._violating_root(probe, point)):

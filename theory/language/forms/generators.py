@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from lemmalab.theory.core.generators import bound_by, unpacked
 from lemmalab.theory.core.records import operations
-from lemmalab.theory.core.terms import Call, Term
+from lemmalab.theory.core.terms import Call, Term, Zero
 from lemmalab.theory.language.builtins import FUNCTIONS
 from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
@@ -41,6 +41,8 @@ def _call(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
         node.fail(f"write it as {_forms(name)}, with no other for or if")
     if name == "integral" and not all(loop.kind == "for_in" and loop.parts[0].kind == "real" for loop in loops):
         node.fail("each for of an integral takes an interval, such as s in [0, 1]; write a case as a if ... else 0")
+    if name.startswith("arg") and not operation.endswith("_of"):
+        return Call(operation, generator, Zero(*bound_by(loops)[0].shape))
     return Call(operation, generator)
 
 

@@ -7,9 +7,10 @@ from flint import arb, fmpq
 
 from lemmalab.verify.kernel import entries, scalars, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
+from lemmalab.verify.kernel.scalars import ONE, ZERO, OneSided, Scalar, Undecided
 
 TRUE, TRUE_IF_TIED, FALSE_IF_TIED, FALSE = map(fmpq, (-2, -1, 1, 2))
+NONE_FOUND = fmpq(1, 2)  # only a point of an inner problem could show it true, and none was found; negated, false
 _OPEN = "the sides of a relation cannot be separated"
 
 
@@ -20,6 +21,8 @@ def truth(answer: bool | None, if_tied: fmpq = FALSE_IF_TIED) -> fmpq:
 
 def certain(value: fmpq) -> bool:
     """Whether the relation is true. Raises `Undecided` if that is open."""
+    if abs(value) == NONE_FOUND:
+        raise OneSided("no point and no certificate that was tried settles it")
     if value not in (TRUE, FALSE):
         raise Undecided(_OPEN)
     return bool(value == TRUE)
@@ -43,7 +46,7 @@ def _semidefinite(first: Matrix, second: Matrix, difference: Matrix) -> fmpq:
 
 def _holds(value: fmpq) -> Scalar:
     """A number that is at most 0 if the relation is true. If only a tie would make it so, it overlaps 0."""
-    return arb(0, 1) if value == TRUE_IF_TIED else -ONE if certain(value) else ONE
+    return arb(0, 1) if value in (TRUE_IF_TIED, -NONE_FOUND) else -ONE if certain(value) else ONE
 
 
 _less, _at_most = _each_entry(scalars.less, FALSE_IF_TIED), _each_entry(scalars.at_most, TRUE_IF_TIED)

@@ -1,0 +1,84 @@
+"""Optima and quantifiers over a kind, or over a range with no end. `language.inner_script` writes them as Python."""
+
+from lemmalab.theory.core import shapes
+from lemmalab.theory.core.generators import bound_by, unpacked
+from lemmalab.theory.core.records import Notation, Operation
+from lemmalab.theory.core.shapes import Shape
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.operations.generators import quantified, with_conditions
+from lemmalab.theory.operations.logic import truth_record
+
+_OPTIMUM = '''def optimum(objective, slacks, *likes, state={"depth": 0, "calls": 0}):
+    """The least value and its point, among local solutions where no slack is negative. A symmetric like is -1."""
+    from contextlib import suppress
+    from scipy.optimize import minimize
+
+    def values(z):
+        parts = np.split(z, np.cumsum([np.size(like) for like in likes]))
+        parts = [part.reshape(np.shape(like))[()] for part, like in zip(parts, likes)]
+        return [np.round(x) if np.max(k) > 0 else (x + x.T) / 2 if np.min(k) < 0 else x for x, k in zip(parts, likes)]
+
+    def margins(z):
+        state["calls"] += 1
+        return np.nan_to_num(np.hstack([0, *slacks(*values(z))]), nan=-1)
+
+    size, rng, found = sum(map(np.size, likes)), np.random.default_rng(0), []
+    starts = rng.normal(size=(60, size)) * 10 ** rng.uniform(-1, 2, (60, 1))
+    last = state["calls"] + (0 if state["depth"] else 2000)  # a problem inside another stops at its first solution
+    state["depth"] += 1
+    for z in [np.zeros(size), *starts]:
+        with np.errstate(all="ignore"), suppress(ValueError, LookupError, ArithmeticError):
+            limits = {"type": "ineq", "fun": margins}
+            z = minimize(lambda z: objective(*values(z)), z, method="SLSQP", tol=1e-12, constraints=limits).x
+            if margins(z).min() >= -1e-10 and np.isfinite(value := objective(*values(z))):
+                found.append((value, values(z)[0]))
+        if state["calls"] > last + (0 if found else 2000):
+            break
+    state["depth"] -= 1
+    return min(found, key=lambda pair: pair[0], default=(np.nan, np.nan))'''
+
+
+def _comparable(element: Shape) -> Shape:
+    shapes.require(len(element) < 2, "scalars, or vectors to compare entry by entry")
+    return element
+
+
+def _chosen(element: Shape, variable: Shape) -> Shape:
+    """The second operand of an argmin is the zero of its variable's shape."""
+    shapes.require(not element, "a scalar")
+    return variable
+
+
+def _is_symmetric(_: object, generator: Term, *others: Term) -> bool:
+    return bound_by(unpacked(generator)[0])[0].symmetric
+
+
+def _records(suffix: str) -> list[Operation]:
+    records = []
+    for name in ("min", "max"):
+        for call, operator in ((name, f"\\{name}"), (f"arg{name}", rf"\operatorname*{{arg\,{name}}}")):
+            shape, spelling = _comparable if call == name else _chosen, Notation(f"{call}({{0}})")
+            latex = with_conditions(operator)
+            records.append(
+                Operation(
+                    call + suffix,
+                    shape,
+                    latex,
+                    "",
+                    lazy=True,
+                    spelling=spelling,
+                    helper=_OPTIMUM,
+                    symmetric=_is_symmetric,
+                )
+            )
+    for name, words in (("all", "for all"), ("any", "for some")):
+        records.append(truth_record(name + suffix, quantified(words), spelling=Notation(f"{name}({{0}})")))
+    return records
+
+
+RECORDS = (
+    *_records("_over_set"),
+    *_records("_to_infinity"),
+    # bound(formula, side): a value that is not above the formula's (-1), or not below it (1).
+    Operation("bound", shapes.first, lambda show, formula, side: show(formula), "", lazy=True),
+)

@@ -1,0 +1,1 @@
+"""Optima and quantifiers over a set, inside a formula."""

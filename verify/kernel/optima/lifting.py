@@ -1,0 +1,158 @@
+"""Moving the variable of an inner problem outside, where the claim is about all of its values.
+
+"For all x, R(x, y) for all y in K" says the same as "for all x and all y in K, R(x, y)", and so does an upper bound on
+a maximum. A point that refutes the new statement refutes the user's, and its witness names y too.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+from lemmalab.theory.core.constants import constant
+from lemmalab.theory.core.generators import Loop, bound_by, is_generator, unpacked
+from lemmalab.theory.core.scope import free_symbols, substitute
+from lemmalab.theory.core.terms import Call, Compound, Domain, Number, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.language.inner_problems import as_set, name_of, requirements, squared
+from lemmalab.theory.language.instances import size_variables
+from lemmalab.theory.language.statement import Link, Statement
+from lemmalab.theory.language.variables import Interval, Variable
+from lemmalab.verify.kernel.optima import forms
+from lemmalab.verify.kernel.structure import STRUCTURE
+
+_LAST_INDEX = Fraction(128)  # how far a range with no end is searched, if it counts the members of a sequence
+_READ = {
+    *forms.LINEAR,
+    *forms.PRODUCTS,
+    *forms.LINEAR_IN_FIRST,
+    *forms.ATOMS,
+    *STRUCTURE,
+    "domain",
+    "clauses",
+    "clause",
+}
+
+
+def _is_square(term: Term) -> bool:
+    return (is_call(term, "dot") and len(set(term.operands)) == 1) or (
+        isinstance(term, Compound) and term.operation.endswith("power") and term.operands[1] == Number(2)
+    )
+
+
+def _is_read(part: Compound) -> bool:
+    if part.operation == "==":
+        return not any(_is_square(side) or squared(side) is not None for side in part.operands)
+    name = part.operation.removeprefix("entrywise_")
+    return name in _READ or _is_square(part) or part.record.truth or is_generator(part) or bool(name_of(part))
+
+
+def _may_be_convex(problem: Term) -> bool:
+    """Whether its variables are only under operations that are read, and not on a sphere. It is then left inside."""
+    loops, element = unpacked(problem.operands[0])
+    if any(loop.kind == "for_onward" for loop in loops) or (name_of(problem) == "max" and squared(element) is not None):
+        return False
+    parts = subterms(element, *(part for loop in loops for part in loop.parts))
+    return all(
+        _is_read(x) for x in parts if isinstance(x, Compound) and not free_symbols(x).isdisjoint(bound_by(loops))
+    )
+
+
+def _interval(domain: Domain) -> Interval | None:
+    """The interval, if its ends are numbers that a declaration could have."""
+    low, high = (None if end is None else constant(end) for end in (domain.low, domain.high))
+    ends = [end for end in (low, high) if end is not None]
+    if len(ends) < len(domain.operands[1:]) or (ends[1:] and ends[0] >= ends[1]):
+        return None
+    opened = low is not None and domain.low_open, high is not None and domain.high_open
+    if domain.kind == "integer" and (any(opened) or any(end.denominator > 1 for end in ends)):
+        return None
+    return Interval(low, high, *opened)
+
+
+def _assumed(relation: Term) -> Iterator[Link]:
+    assert isinstance(relation, Compound)
+    sign, text = relation.operation.replace(">", "<"), "the inner variables are in their sets"
+    if sign == "and":
+        yield from (link for part in relation.operands for link in _assumed(part))
+    elif sign in ("<", "<=", "=="):
+        left, right = relation.operands if sign == relation.operation else relation.operands[::-1]
+        yield Link(left, sign, right, text)  # type: ignore[arg-type]
+    else:
+        yield Link(Call("holds", relation), "<=", Number(0), text)
+
+
+class _Lifting:
+    """Replaces parts of the claim by ones that can only make it easier to hold, given the new `assumptions`."""
+
+    def __init__(self, statement: Statement) -> None:
+        self.variables, self.assumptions = list(statement.variables), list[Link]()
+
+    def eased(self, term: Term, side: int, *, alone: bool) -> Term:
+        """The claim wants the term small (side 1), as the value of a true relation is, or large (side -1).
+
+        A new assumption would excuse the rest of the claim too, so one is added only if the term is `alone`.
+        """
+        if not isinstance(term, Compound):
+            return term
+        name, operands = name_of(term) or term.operation, term.operands
+        if name_of(term) in (("all", "max") if side > 0 else ("any", "min")):
+            inside = term.shape or (name in ("min", "max") and _may_be_convex(term))
+            element = None if inside else self._element(term, alone=alone)
+            return term if element is None else self.eased(element, side, alone=alone)
+        if name in ("<", "<=", ">", ">=") and not operands[0].shape:
+            sides = [side, -side] if name.startswith("<") else [-side, side]
+        elif name in ("holds", "and", "or", "add", "not", "negate", "max", "min") and not name_of(term):
+            sides = [-side if name in ("not", "negate") else side] * len(operands)
+            alone = alone and name not in (("and", "max") if side > 0 else ("or", "min"))
+        elif name in ("times", "divide") and len(operands) == 2 and (constant(operands[name == "divide"]) or 0) > 0:
+            sides = [side, side]
+        else:
+            return term
+        return term.with_operands([self.eased(x, each, alone=alone) for x, each in zip(operands, sides, strict=True)])
+
+    def _element(self, problem: Term, *, alone: bool) -> Term | None:
+        loops, element = unpacked(problem.operands[0])
+        known = {each.symbol for each in self.variables}
+        variables, guards, names = list[Variable](), list[Loop](), dict[Symbol, Term]()
+        for loop in map(as_set, loops):
+            if (x := loop.variable) is None or not isinstance(domain := loop.parts[0], Domain):
+                guards.append(loop)
+                continue
+            label = x.name.split()[0]
+            twins = sum(each.name.startswith(f"{label} (inner") for each in (*known, *names.values()))
+            name = f"{label} (inner {twins + 1})" if twins else f"{label} (inner)"
+            names[x] = symbol = Symbol(name, x.latex + "'" * twins, "", x.shape, symmetric=x.symmetric)
+            variables.append(Variable(symbol, domain.kind, _interval(domain) or Interval()))
+            guards += [] if _interval(domain) else [loop]
+        relations = [substitute(each, names) for each in requirements(guards)]
+        if relations and not (alone and all(free_symbols(each) <= {*known, *names.values()} for each in relations)):
+            return None
+        self.variables += variables
+        self.assumptions += [link for each in relations for link in _assumed(each)]
+        return substitute(element, names)
+
+
+def lifted(statement: Statement) -> Statement:
+    """A statement that follows from this one, and says the same unless an optimum is undefined or not attained."""
+    lifting, claim = _Lifting(statement), []
+    if not any(map(name_of, subterms(*statement.sides))):
+        return statement
+    for link in statement.claim:
+        if link.sign in ("<", "<=") and not link.left.shape:
+            alone = len(statement.claim) == 1
+            link = replace(
+                link, left=lifting.eased(link.left, 1, alone=alone), right=lifting.eased(link.right, -1, alone=alone)
+            )
+        if (
+            link.is_logical
+            and link.left.operands[0].operation in ("<", "<=", ">", ">=", "==")
+            and link not in statement.claim
+        ):
+            (plain,) = _assumed(link.left.operands[0])
+            link = replace(link, left=plain.left, sign=plain.sign, right=plain.right)
+        claim.append(link)
+    assumptions = (*statement.assumptions, *((link,) for link in lifting.assumptions))
+    wider = replace(statement, variables=tuple(lifting.variables), assumptions=assumptions, claim=tuple(claim))
+    sizes = [x for x in size_variables(wider) if x not in statement.variables and x.interval.high is None]
+    ended = {x: replace(x, interval=replace(x.interval, high=_LAST_INDEX + (x.interval.low or 0))) for x in sizes}
+    return replace(wider, variables=tuple(ended.get(x, x) for x in wider.variables))
