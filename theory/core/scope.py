@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from itertools import count
 
+from lemmalab.theory.core.chance import OUTCOME
 from lemmalab.theory.core.terms import Bind, Compound, Domain, Index, Over, Symbol, Term
 
 
@@ -65,7 +66,7 @@ def renamed(bind: Bind, avoided: frozenset[Symbol]) -> Bind:
     """An equal formula, none of whose bound symbols is among the avoided ones."""
     taken, names = {*avoided, *free_symbols(bind.body), *bind.variables}, dict[Symbol, Symbol]()
     for variable in bind.variables:
-        if variable in avoided:
+        if variable in avoided and variable != OUTCOME:
             names[variable] = fresh(variable, taken)
             taken.add(names[variable])
     if not names:

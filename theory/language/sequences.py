@@ -10,7 +10,7 @@ from functools import cache
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, rewriter, subterms
+from lemmalab.theory.core.traversal import children, rewriter
 from lemmalab.theory.language.definitions import DefinedFamily
 from lemmalab.theory.language.syntax import Node
 
@@ -82,21 +82,9 @@ class Sequences:
             raise TooLarge(
                 f"sequences are built on one another more than {_TALLEST} operations deep, which is the limit"
             )
-        self._check_rebinding(recursion, families[0])
         return recursion
 
     def _height(self, term: Term) -> int:
         if term not in self._heights:
             self._heights[term] = 1 + max(map(self._height, children(term)), default=0)
         return self._heights[term]
-
-    def _check_rebinding(self, recursion: Bind, family: Symbol) -> None:
-        """Members are computed outside the binders of their own clauses, so none of those may vary what they read."""
-        for part in subterms(recursion.body):
-            rebinds = isinstance(part, Bind) and not free_symbols(recursion).isdisjoint(part.variables)
-            if rebinds and not free_symbols(part).isdisjoint(recursion.variables):
-                defined = self._defined(family)
-                assert defined
-                defined.clauses[-1].name.fail(
-                    f"the clauses of {family.name} average over its own members; give that mean its own clauses"
-                )

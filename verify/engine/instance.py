@@ -31,6 +31,7 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.operations import Rigorous
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
 from lemmalab.verify.numerics import doubling, inner_solver
+from lemmalab.verify.numerics.sampler import sample
 
 _LARGEST_SIZE = 2000
 _MOST_WORK = 10 * SECOND  # for one side of a claim, or for one point of a statement
@@ -150,6 +151,7 @@ class View:
     computing: Key | None
     budget: Budget | None = None
     shared: tuple[Callable[[Term], Any], set[str]] | None = None  # one walker for all formulas, and what it has read
+    floats: bool = True  # whether expectations may be sampled in floats
 
     def __getitem__(self, term: Term) -> Any:
         return self.symbol(term) if isinstance(term, Symbol) else self.walker()(term)
@@ -169,7 +171,8 @@ class View:
     @property
     def arithmetic(self) -> Rigorous:
         """Exact and ball arithmetic."""
-        return Rigorous(self.riccati_candidate, self.budget, inner_solver)
+        sampler = sample if self.floats and not self.instance.stored else None
+        return Rigorous(self.riccati_candidate, self.budget, inner_solver, sampler)
 
     @property
     def data(self) -> Any:
@@ -281,6 +284,10 @@ class View:
     def sharing(self) -> View:
         """The view whose formulas are read within one allowance of work, and each part that they share only once."""
         return replace(self, shared=(replace(self, budget=self.budget or Budget(_MOST_WORK)).walker(), set()))
+
+    def in_balls(self) -> View:
+        """The view in which nothing is sampled in floats."""
+        return replace(self, floats=False).sharing()
 
     def aside(self, term: Term) -> Any:
         """The formula's value, or None; nothing is recorded as resting on it."""

@@ -13,6 +13,7 @@ from lemmalab.verify.engine.instance import Instance, Options, Stored
 from lemmalab.verify.errors import CONTRADICTED, UNDECIDED
 from lemmalab.verify.kernel import verdict as kernel
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.sampling import NOTES
 from lemmalab.verify.kernel.verdict import Verdict, Word
 
 FOR: tuple[Word, ...] = ("supported", "certified", "proved")
@@ -80,6 +81,7 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
         *claim.reading,
         *(f"cited: {text}" for text in judgement.cited),
         *judgement.verdict.notes,
+        *(note for note in NOTES if note in judgement.reads and note not in judgement.verdict.notes),
         *case.notes,
         *([ROUNDED] if case.rounded and word in ("refuted", "not-applicable") else []),
     )

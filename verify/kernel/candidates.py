@@ -30,8 +30,13 @@ def noting_approximations(reads: set[str]) -> Iterator[None]:
 
 def note_approximation() -> None:
     """Says that what is being computed is not an enclosure, unless a checker follows."""
+    note(APPROXIMATE)
+
+
+def note(remark: str) -> None:
+    """Adds a remark on how a value was computed to the names that it has read."""
     if (reads := _reads.get()) is not None:
-        reads.add(APPROXIMATE)
+        reads.add(remark)
 
 
 def is_noting_approximations() -> bool:

@@ -51,6 +51,9 @@ class Environment(Protocol):
     def witnesses(self, symbol: Symbol) -> Trials:
         """JSON witnesses at which to try a user's statement."""
 
+    def in_balls(self) -> Self:
+        """The environment in which nothing is sampled in floats."""
+
     def at_point(self, values: Mapping[Symbol, Any], classes: Mapping[Symbol, str]) -> Self:
         """The environment in which the symbols have these JSON values. Raises ValueError unless all fit exactly."""
 
@@ -236,6 +239,9 @@ def _witnesses(condition: form.Universal, trials: Trials, where: Environment, co
         except ValueError:
             continue
         outcome = decide(point.body, at, context)
+        if outcome.status == "fails" and not outcome.rigorous:
+            again = decide(point.body, at.in_balls(), context)
+            outcome = again if again.status == "fails" and again.rigorous else outcome
         if outcome.status == "fails" and point.refuting is not None:
             outcome = decide(point.refuting, at, context)
             if outcome.status != "fails":

@@ -157,7 +157,7 @@ class Walker:
             case Zero():
                 return self.zero(term)
             case Over():
-                members = [Walker(each, self._in_scope())(term.body) for each in values.each(term.index)]
+                members = [Walker(each, self.in_scope())(term.body) for each in values.each(term.index)]
                 return arithmetic.apply(term.operation, members)
             case Bind(kind="iterate"):
                 return self._iterate(*term.operands)
@@ -165,9 +165,9 @@ class Walker:
                 return self._gradient(*term.operands)
         raise TypeError(f"{type(term).__name__} has no value until it is unfolded")
 
-    def _in_scope(self) -> Mapping[Term, Any]:
+    def in_scope(self) -> Mapping[Term, Any]:
         """The values of the variables of all enclosing binders."""
-        return {**self._outer._in_scope(), **self._bound} if self._outer else self._bound
+        return {**self._outer.in_scope(), **self._bound} if self._outer else self._bound
 
     def _iterate(self, state: Term, time: Term, body: Term, start: Term, steps: Term) -> Any:
         return self.arithmetic.repeat(lambda x, t: self.given({state: x, time: t})(body), self(start), self(steps))

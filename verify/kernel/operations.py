@@ -39,12 +39,14 @@ class InnerSolver(Protocol):
 class Rigorous:
     """Exact arithmetic for as long as it lasts, and then balls. `candidate` proposes Riccati solutions.
 
-    With a `budget`, each operation is paid for before it is done, or raises `OutOfWork`.
+    With a `budget`, each operation is paid for before it is done, or raises `OutOfWork`. With a `sampler`, an
+    expectation that is not exact is sampled in floats.
     """
 
     candidate: Callable[[Matrix, Matrix, Matrix, Matrix], Candidate[Matrix]]
     budget: Budget | None = None
     inner: InnerSolver | None = None
+    sampler: Callable[..., Any] | None = None
     number = staticmethod(scalars.exact)
     identity = staticmethod(Matrix.identity)
     zeros = staticmethod(Matrix.zeros)

@@ -5,12 +5,13 @@ counts, or None for everywhere.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
 from typing import Any
 
 from lemmalab.theory.core.generators import Clause, Key, Loop, unpacked
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.terms import Call, Symbol, Term, Zero
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.scalars import NoValue
 
@@ -166,6 +167,23 @@ class _Needed(Exception):
     """A member reads another that has not been computed yet."""
 
 
+@dataclass(frozen=True)
+class Family:
+    """The value of a family that a recursion defines, at this position among its families."""
+
+    member: Member
+    recursion: Term
+    position: int
+
+    def __call__(self, key: Key) -> Any:
+        return self.member(key)
+
+    @staticmethod
+    def formula(recursion: Term, position: int) -> Term:
+        """The formula that has such a value."""
+        return Call("family", recursion, Zero(*recursion.variables[position].shape), position)
+
+
 class _Recursion:
     """The members of families that are defined in terms of one another, each computed when it is first read.
 
@@ -174,7 +192,7 @@ class _Recursion:
 
     def __init__(self, walk: Walker, term: Term) -> None:
         self._clauses = list(map(Clause.of, term.body.operands))
-        self.families = [partial(self._member, family) for family in term.variables]
+        self.families = [Family(partial(self._member, each), term, i) for i, each in enumerate(term.variables)]
         self._walk = walk.given(dict(zip(term.variables, self.families, strict=True)))
         self._known: dict[tuple[Symbol, Key], Any] = {}
         self._waiting: dict[tuple[Symbol, Key], Callable[[], Any]] = {}

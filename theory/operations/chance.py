@@ -1,0 +1,186 @@
+"""The laws of draws, expectations, and relations that hold almost surely. `theory.core.chance` gives their form."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from lemmalab.theory.core import shapes
+from lemmalab.theory.core.chance import event_of, expectation, variance
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.records import CASES, Notation, NotDifferentiable, Operation, Write
+from lemmalab.theory.core.shapes import SCALAR
+from lemmalab.theory.core.terms import Call, Number, Size, Term
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.latex import printer
+from lemmalab.theory.latex.layout import Binding, Piece, enclosed, gap, joined, literal
+from lemmalab.theory.latex.printer import FLAT, Printer
+from lemmalab.theory.operations import rules
+from lemmalab.theory.operations.logic import truth_record
+
+_AVERAGE = '''def average(formula, surely=False, runs=20_000, known={}):
+    """The expectation of formula(outcome), or whether it always holds: over all outcomes if they are few, else sampled."""
+    from statistics import NormalDist
+    held = [cell.cell_contents for cell in formula.__closure__ or ()]
+    key = (formula.__code__, *(np.asarray(x).tobytes() for x in held if isinstance(x, (int, float, np.ndarray))))
+    rng, strata = np.random.default_rng(0), {}
+
+    class Outcome(dict):
+        def level(self, label):
+            if self.run is None:
+                raise StopIteration
+            if label not in strata:
+                strata[label] = (rng.permutation(runs) + rng.random(runs)) / runs
+            return strata[label][self.run]
+
+        def choice(self, label, p):
+            if label not in self and self.run is not None:
+                self[label] = 1 + int((np.cumsum(p)[:-1] <= self.level(label)).sum())
+            elif label not in self:
+                first, *others = (int(k) for k in np.flatnonzero(np.asarray(p) > 0))
+                chosen = {each: k for each, k in self.items() if isinstance(each, tuple)}
+                pending.extend(outcome({**chosen, label: k + 1}, self.weight * p[k]) for k in others)
+                self[label], self.weight = first + 1, self.weight * p[first]
+            return self[label]
+
+        def normal(self, label, size):
+            return np.array([NormalDist().inv_cdf(self.level((label, i))) for i in range(size)])
+
+        def sphere(self, label, size):
+            return (z := self.normal(label, size)) / la.norm(z)
+
+    def outcome(chosen, weight, run=None):
+        made = Outcome(chosen)
+        made.weight, made.run = weight, run
+        return made
+
+    if key not in known:
+        pending, found = [outcome({}, 1)], []
+        try:
+            while pending and len(found) < runs:
+                found.append((formula(each := pending.pop()), each.weight))
+        except (StopIteration, RuntimeError):  # a law is continuous
+            pending = [None]
+        if pending:
+            found = [(formula(outcome({}, 1, run)), 1 / runs) for run in range(runs)]
+        known[key] = all(x for x, _ in found) if surely else sum(x * weight for x, weight in found)
+    return known[key]'''
+
+
+def _law_varies(term: Term, *changes: Term) -> NoReturn:
+    raise NotDifferentiable(
+        "the law of a draw depends on the variable of this gradient; draw from a fixed law, and shift or scale the "
+        "draw, or write the expectation as a sum"
+    )
+
+
+def _law(
+    name: str, latex: Callable[..., Piece], numpy: str | Callable[[Term], str], shown: int, *, like: int | None = None
+) -> Operation:
+    """The first `shown` parameters are those that were typed. The draw has the shape of the one at `like`, if any."""
+
+    def spelling(term: Term, write: Write) -> str:
+        typed = [write(each, CASES) for each in term.operands[2 : 2 + shown]]
+        return f"{name}({', '.join(typed or map(str, term.shape))})"
+
+    return Operation(
+        f"draw_{name}",
+        lambda outcome, label, *parameters: SCALAR if like is None else parameters[like],
+        lambda show, outcome, label, *parameters: latex(show, *parameters[: shown or 1]),
+        "",
+        lazy=True,
+        spelling=Notation(whole=spelling),
+        numpy=Notation(numpy),
+        derivative=_law_varies,
+    )
+
+
+def _uniform_on(template: str) -> Callable[..., Piece]:
+    def form(show: Printer, zero: Term) -> Piece:
+        return literal(r"\operatorname{Unif}" + template.format(FLAT(Size(zero.shape[0])).solid))
+
+    return form
+
+
+def _guard(name: str, domain: Callable[[Term], list[Proposition]]) -> Operation:
+    """Its value is its operand, where that lies in the domain."""
+    plain = Notation("({0})")
+    return Operation(
+        name,
+        shapes.first,
+        lambda show, value: show(value),
+        "",
+        lazy=True,
+        spelling=plain,
+        numpy=plain,
+        domain=domain,
+        derivative=lambda term, change: change,
+    )
+
+
+def _averaged(body: Term) -> tuple[str, Term]:
+    """An expectation as it is written: the name of its operator, and what that is applied to."""
+    if (event := event_of(body)) is not None:
+        return "Pr", event
+    if is_call(body, "power") and is_call(deviation := body.operands[0], "add"):
+        if variance(deviation.operands[0]) == expectation(body):
+            return "Var", deviation.operands[0]
+    return "E", body
+
+
+def _print_expectation(show: Printer, outcome: Term, body: Term) -> Piece:
+    name, operand = _averaged(body)
+    sign, brackets = {"E": (r"\mathbb{E}", "[]"), "Pr": (r"\Pr", "()"), "Var": (r"\operatorname{Var}", "()")}[name]
+    return joined([sign, enclosed(show(operand), *brackets)], Binding.ATOM)
+
+
+def _spell_expectation(term: Term, write: Write) -> str:
+    name, operand = _averaged(term.body)
+    return f"{name}({write(operand, CASES)})"
+
+
+def _normal_code(term: Term) -> str:
+    return "({2} + {4} @ {0}.normal({1}, len({2})))" if term.shape else "({2} + {4} * {0}.normal({1}, 1)[0])"
+
+
+RECORDS = (
+    _law("normal", printer.function(r"\mathcal{N}"), _normal_code, 2, like=0),
+    _law(
+        "sphere",
+        _uniform_on(r"\{{v \in \mathbb{{R}}^{{{}}} : \lVert v \rVert = 1\}}"),
+        "{0}.sphere({1}, len({2}))",
+        0,
+        like=0,
+    ),
+    _law(
+        "ball",
+        _uniform_on(r"\{{v \in \mathbb{{R}}^{{{}}} : \lVert v \rVert \le 1\}}"),
+        "{0}.sphere({1}, len({2}) + 2)[2:]",
+        0,
+        like=0,
+    ),
+    _law("uniform", printer.named("Unif"), "({2} + {4} * {0}.level({1}))", 2),
+    _law("bernoulli", printer.named("Bernoulli"), "({0}.choice({1}, {3}) - 1)", 1),
+    _law("rademacher", lambda *_: literal(r"\operatorname{Unif}\{-1, 1\}"), "(2 * {0}.choice({1}, {2}) - 3)", 0),
+    _law("categorical", printer.named("Categorical"), "{0}.choice({1}, {2})", 1),
+    # The number of the draw's line, and its indices.
+    Operation("label", shapes.scalars, printer.function(""), "", lazy=True, numpy=Notation("({all},)")),
+    _guard("width", rules.nonnegative),
+    _guard("probabilities", lambda p: [*rules.nonnegative(p), Proposition(Call("sum", p), "==", Number(1))]),
+    Operation(
+        "expectation",
+        lambda outcome, body: body,
+        _print_expectation,
+        "",
+        lazy=True,
+        spelling=Notation(whole=_spell_expectation),
+        numpy=Notation("average(lambda {0}: {1})", others=CASES),
+        helper=_AVERAGE,
+        derivative=lambda term, outcome, change: expectation(change),
+        symmetric=lambda is_symmetric, outcome, body: is_symmetric(body),
+    ),
+    truth_record(
+        "almost_surely",
+        lambda show, outcome, body: joined([show(body), rf"{gap()}\ \text{{ almost surely}}"], Binding.SUM),
+        spelling=Notation("{1}", CASES, others=CASES),
+        numpy=Notation("average(lambda {0}: {1}, surely=True)", others=CASES),
+    ),
+)

@@ -1,0 +1,84 @@
+"""Expectations, and relations that must hold almost surely: exact where they can be, and otherwise sampled."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from flint import arb
+
+from lemmalab.theory.core.chance import event_of
+from lemmalab.theory.core.terms import Term
+from lemmalab.verify.kernel import entries, sampled, scalars
+from lemmalab.verify.kernel.candidates import note
+from lemmalab.verify.kernel.degrees import NotPolynomial
+from lemmalab.verify.kernel.evaluate import Lazy, Walker
+from lemmalab.verify.kernel.expectations import branches, exact_mean
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.outcomes import DRAWS, TooManyOutcomes, by_linearity, detached
+from lemmalab.verify.kernel.sampling import SURE, TRIED
+from lemmalab.verify.kernel.scalars import ONE, ZERO, NoValue, Scalar
+from lemmalab.verify.kernel.values.logic import FALSE, TRUE, TRUE_IF_TIED
+
+
+def _value(body: Term, walk: Walker) -> Any:
+    """An event that balls leave open may count or not."""
+    if (event := event_of(body)) is None:
+        return walk(body)
+    return {TRUE: ONE, FALSE: ZERO}.get(walk(event), scalars.hull(0, 1))
+
+
+def _expectation(walk: Walker, term: Term) -> Any:
+    if (alone := detached(walk, term)) != term:
+        return walk(alone)
+    try:
+        return exact_mean(walk, term.body, partial(_value, term.body))
+    except TooManyOutcomes:
+        if (parts := by_linearity(term.body)) is not None:
+            return walk(parts)
+    except NotPolynomial:
+        pass
+    return sampled.mean(walk, term.body)
+
+
+def _almost_surely(walk: Walker, term: Term) -> Any:
+    """It is true if it holds on all of the support, and false if it fails on a set of positive probability.
+
+    Where it only holds at sampled outcomes, it is as open as a tie: no violation of a claim, and no hypothesis met.
+    """
+    with suppress(NotPolynomial, TooManyOutcomes):
+        return _least_true(inner(term.body) for _, inner in branches(walk))
+    with suppress(NotPolynomial, TooManyOutcomes, NoValue):
+        if all(inner(term.body) == TRUE for _, inner in branches(walk, support=True)):
+            return TRUE
+    found = _least_true(sampled.at_row(walk, SURE, row)(term.body) for row in range(SURE.rows))
+    if found != FALSE:
+        note(TRIED)
+    return max(found, TRUE_IF_TIED)
+
+
+def _least_true(truths: Any) -> Any:
+    worst = TRUE
+    for truth in truths:
+        if (worst := max(worst, truth)) == FALSE:
+            break
+    return worst
+
+
+def _width(value: Scalar) -> Scalar:
+    scalars.require(scalars.at_most(0, value), "a uniform law whose upper end is below its lower end")
+    return value
+
+
+def _probabilities(p: Matrix) -> Matrix:
+    """Balls cannot show that a sum is 1, as that of a softmax is. It is taken to be so if they put it within 2^-100."""
+    for entry in entries.of(p):
+        scalars.require(scalars.at_most(0, entry), "a negative probability")
+    excess = abs(sum(entries.of(p), -ONE))
+    near = excess < arb(2) ** -100 or None
+    scalars.require(False if excess > 0 else near, "probabilities whose sum is not 1")
+    return p
+
+
+VALUES: Mapping[str, Callable[..., Any]] = {"width": _width, "probabilities": _probabilities}
+LAZY: Mapping[str, Lazy] = {**DRAWS, "expectation": _expectation, "almost_surely": _almost_surely}
