@@ -127,6 +127,7 @@ def _for_all(
         return general[0]
 
     def search(view: View) -> Trials:
+        from lemmalab.verify.search.sampled import with_sampling
         from lemmalab.verify.search.stages import search_statement
 
         searches = view.instance.searches
@@ -136,7 +137,8 @@ def _for_all(
                     view[quantity.symbol]
             except NoValue as error:
                 return Trials([], doubt=str(error))
-            searches[searched.name] = search_statement(judged, view, lambda: found() is not None)
+            run = partial(search_statement, judged, view, lambda: found() is not None)
+            searches[searched.name] = with_sampling(judged, view, run)
         return searches[searched.name]
 
     def without(position: int) -> Written:

@@ -16,6 +16,11 @@ def is_draw(term: Term) -> bool:
     return isinstance(term, Call) and term.operation.startswith("draw_")
 
 
+def sign_of_definition(value: Term) -> str:
+    """The LaTeX between a name and what defines it."""
+    return r" \sim " if is_draw(value) else " := "
+
+
 def expectation(value: Term) -> Term:
     """The average over all draws."""
     return Bind("expectation", [OUTCOME], [], value)

@@ -11,7 +11,7 @@ from itertools import count, islice
 
 from lemmalab.theory.core.integers import Leaves, exact_value, is_fixed, whole_value
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Bind, Call, Compound, Symbol, Term
+from lemmalab.theory.core.terms import Bind, Call, Compound, Symbol, Term, Zero
 
 Key = tuple[int, ...]  # the indices of one member of a family
 
@@ -89,6 +89,11 @@ def passes(loops: Sequence[Loop], leaves: Leaves, onward: int = 0) -> Iterator[d
             for inner in passes(loops[1:], with_integers(own, leaves), onward):
                 yield None if inner is None else own | inner
         yield None
+
+
+def defined_family(recursion: Term, position: int) -> Term:
+    """One of the families that a recursion defines."""
+    return Call("family", recursion, Zero(*recursion.variables[position].shape), position)
 
 
 @dataclass(frozen=True)

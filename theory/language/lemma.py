@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
+from lemmalab.theory.core.chance import is_draw, sign_of_definition
 from lemmalab.theory.core.generators import Clause, unpacked
 from lemmalab.theory.core.terms import Defined, Number, Term
 from lemmalab.theory.core.traversal import is_call, subterms
@@ -121,7 +122,7 @@ def _definition(uses: list[Use], notation: LemmaNotation, text: Callable[[Piece]
     shapes = len(bodies) > 1 and len({use.call.variables for use in uses}) > 1
     for body, alike in bodies.items():
         cases = r" \text{ or } ".join(dict.fromkeys(_arguments(use, notation, shapes=shapes) for use in alike))
-        yield f"{head} := {body}" + (rf" \quad \text{{for }} {cases}" if cases else "")
+        yield f"{head}{sign_of_definition(call.body)}{body}" + (rf" \quad \text{{for }} {cases}" if cases else "")
 
 
 def _clause(clause: Term, notation: LemmaNotation, text: Callable[[Piece], str]) -> str:
@@ -170,6 +171,8 @@ def _paragraphs(
     elif new:
         parts.append("Define")
     parts += displayed(formula for formulas in new.values() for formula in formulas)
+    if any(map(is_draw, subterms(*statement.sides))) and (new or recall):
+        parts.append("Each draw is independent of the others, given its parameters.")
     if statement.assumptions:
         parts += [
             "Assume that",

@@ -14,9 +14,10 @@ from typing import Any
 
 import sympy
 
-from lemmalab.theory.core.generators import is_generator
+from lemmalab.theory.core.chance import OUTCOME
+from lemmalab.theory.core.generators import defined_family, is_generator
 from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
-from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Compound, Identity, Number, Size, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language.inner_problems import name_of
@@ -59,6 +60,7 @@ class _Writer:
         }
         self._names: dict[Term, str] = {each.symbol: self.fresh(each.symbol.name) for each in statement.variables}
         self._variables, self._given = frozenset(self._names), statement.names
+        self._random_families: dict[Symbol, Term] = {}
         self._uses = Counter(child for part in subterms(*statement.sides) for child in children(part))
         self.operations = {part.operation for part in subterms(*statement.sides) if isinstance(part, Compound)}
         self.operations |= {"contains", "proj", "subgradient"} if "minimizes_over" in self.operations else set()
@@ -77,6 +79,12 @@ class _Writer:
             return self._names[term]
         if isinstance(term, Symbol):
             return self._names.setdefault(term, self.fresh(term.name.split()[0]))
+        if is_call(term, "recursion") and OUTCOME in free_symbols(term):
+            return self._of_outcome(term)
+        if is_call(term, "expectation"):  # it needs the sequences around it at its own outcomes
+            term = substitute(term, self._random_families)
+        elif term in self._given and free_symbols(term) - self._variables == {OUTCOME}:
+            return self._of_outcome(term)
         text, binding = self._expression(term)
         wanted = term in self._given or is_call(term, "recursion") or (self._uses[term] > 1 and len(text) > 30)
         if wanted and free_symbols(term) <= self._variables and not is_generator(term):
@@ -84,6 +92,19 @@ class _Writer:
             self.lines.append(f"{self._names[term]} = {text}")
             return self._names[term]
         return text if binding >= least else f"({text})"
+
+    def _of_outcome(self, term: Term) -> str:
+        """A random part gets a function of its own, which is computed once at each outcome."""
+        name = self.fresh(self._given.get(term, f"t{len(self.lines)}"))
+        parameters = ", ".join(sorted(map(self.code, free_symbols(term) - self._variables - {OUTCOME})))
+        head = ", ".join(filter(None, [self.code(OUTCOME), parameters]))
+        self._names[term] = f"{name}({head})"
+        if is_call(term, "recursion"):
+            self._random_families |= {x: defined_family(term, i) for i, x in enumerate(term.variables)}
+        text = self._expression(term)[0]
+        kept = text if parameters else f'{head}.once("{name}", lambda: {text})'
+        self.lines.append(f"{name} = lambda {head}: {kept}")
+        return self._names[term]
 
     def _size(self, size: sympy.Expr) -> str:
         if size.is_Atom:

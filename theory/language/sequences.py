@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from lemmalab.theory.core.constants import TooLarge
+from lemmalab.theory.core.generators import defined_family
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Bind, Call, Symbol, Term
 from lemmalab.theory.core.traversal import children, rewriter
 from lemmalab.theory.language.definitions import DefinedFamily
 from lemmalab.theory.language.syntax import Node
@@ -65,7 +66,7 @@ class Sequences:
         families = tuple(sorted(mutual, key=lambda each: each.name))
         if families not in self._recursions:
             self._recursions[families] = self._recursion(families)
-        return Call("family", self._recursions[families], Zero(*part.shape), Number(families.index(part)))
+        return defined_family(self._recursions[families], families.index(part))
 
     def _recursion(self, families: tuple[Symbol, ...]) -> Term:
         bound = {each: Symbol(f"{each.name} defined", each.latex, "", each.shape) for each in families}

@@ -16,30 +16,38 @@ from lemmalab.theory.latex.printer import FLAT, Printer
 from lemmalab.theory.operations import rules
 from lemmalab.theory.operations.logic import truth_record
 
-_AVERAGE = '''def average(formula, surely=False, runs=20_000, known={}):
-    """The expectation of formula(outcome), or whether it always holds: over all outcomes if they are few, else sampled."""
+_AVERAGE = '''def average(formula, surely=False, runs=10_000, known={}):
+    """The mean of formula(outcome), or whether it always holds: on all outcomes if they are few, else on a sample."""
     from statistics import NormalDist
     held = [cell.cell_contents for cell in formula.__closure__ or ()]
-    key = (formula.__code__, *(np.asarray(x).tobytes() for x in held if isinstance(x, (int, float, np.ndarray))))
+    key = (formula.__code__, *(np.asarray(x).tobytes() for x in held if np.isscalar(x) or type(x) is np.ndarray))
     rng, strata = np.random.default_rng(0), {}
 
-    class Outcome(dict):
-        def level(self, label):
+    class Continuous(Exception):
+        pass
+
+    class Outcome:
+        def __init__(self, chosen, weight, run=None):
+            self.chosen, self.weight, self.run, self.parts = chosen, weight, run, {}
+
+        def once(self, name, compute):
+            return self.parts[name] if name in self.parts else self.parts.setdefault(name, compute())
+
+        def level(self, label):  # uniform on (0, 1), by Latin hypercube sampling
             if self.run is None:
-                raise StopIteration
+                raise Continuous
             if label not in strata:
                 strata[label] = (rng.permutation(runs) + rng.random(runs)) / runs
             return strata[label][self.run]
 
         def choice(self, label, p):
-            if label not in self and self.run is not None:
-                self[label] = 1 + int((np.cumsum(p)[:-1] <= self.level(label)).sum())
-            elif label not in self:
-                first, *others = (int(k) for k in np.flatnonzero(np.asarray(p) > 0))
-                chosen = {each: k for each, k in self.items() if isinstance(each, tuple)}
-                pending.extend(outcome({**chosen, label: k + 1}, self.weight * p[k]) for k in others)
-                self[label], self.weight = first + 1, self.weight * p[first]
-            return self[label]
+            if self.run is not None:
+                return 1 + int((np.cumsum(p)[:-1] <= self.level(label)).sum())
+            if label not in self.chosen:
+                first, *others = (k for k in range(len(p)) if p[k] > 0)
+                pending.extend(Outcome({**self.chosen, label: k + 1}, self.weight * p[k]) for k in others)
+                self.chosen[label], self.weight = first + 1, self.weight * p[first]
+            return self.chosen[label]
 
         def normal(self, label, size):
             return np.array([NormalDist().inv_cdf(self.level((label, i))) for i in range(size)])
@@ -47,20 +55,16 @@ _AVERAGE = '''def average(formula, surely=False, runs=20_000, known={}):
         def sphere(self, label, size):
             return (z := self.normal(label, size)) / la.norm(z)
 
-    def outcome(chosen, weight, run=None):
-        made = Outcome(chosen)
-        made.weight, made.run = weight, run
-        return made
-
     if key not in known:
-        pending, found = [outcome({}, 1)], []
+        pending, found = [Outcome({}, 1)], []
         try:
             while pending and len(found) < runs:
-                found.append((formula(each := pending.pop()), each.weight))
-        except (StopIteration, RuntimeError):  # a law is continuous
-            pending = [None]
+                found.append((formula(outcome := pending.pop()), outcome.weight))
+        except Continuous:
+            pending.append(outcome)
         if pending:
-            found = [(formula(outcome({}, 1, run)), 1 / runs) for run in range(runs)]
+            print(f"(an average is sampled, from {runs} outcomes)")
+            found = [(formula(Outcome({}, 1, run)), 1 / runs) for run in range(runs)]
         known[key] = all(x for x, _ in found) if surely else sum(x * weight for x, weight in found)
     return known[key]'''
 
@@ -93,9 +97,10 @@ def _law(
     )
 
 
-def _uniform_on(template: str) -> Callable[..., Piece]:
+def _uniform_on(sign: str) -> Callable[..., Piece]:
     def form(show: Printer, zero: Term) -> Piece:
-        return literal(r"\operatorname{Unif}" + template.format(FLAT(Size(zero.shape[0])).solid))
+        space = rf"\mathbb{{R}}^{{{FLAT(Size(zero.shape[0])).solid}}}"
+        return literal(rf"\operatorname{{Unif}}\{{v \in {space} : \lVert v \rVert {sign} 1\}}")
 
     return form
 
@@ -120,10 +125,8 @@ def _averaged(body: Term) -> tuple[str, Term]:
     """An expectation as it is written: the name of its operator, and what that is applied to."""
     if (event := event_of(body)) is not None:
         return "Pr", event
-    if is_call(body, "power") and is_call(deviation := body.operands[0], "add"):
-        if variance(deviation.operands[0]) == expectation(body):
-            return "Var", deviation.operands[0]
-    return "E", body
+    value = body.operands[0].operands[0] if is_call(body, "power") and is_call(body.operands[0], "add") else body
+    return ("Var", value) if not body.shape and variance(value).body == body else ("E", body)
 
 
 def _print_expectation(show: Printer, outcome: Term, body: Term) -> Piece:
@@ -143,20 +146,8 @@ def _normal_code(term: Term) -> str:
 
 RECORDS = (
     _law("normal", printer.function(r"\mathcal{N}"), _normal_code, 2, like=0),
-    _law(
-        "sphere",
-        _uniform_on(r"\{{v \in \mathbb{{R}}^{{{}}} : \lVert v \rVert = 1\}}"),
-        "{0}.sphere({1}, len({2}))",
-        0,
-        like=0,
-    ),
-    _law(
-        "ball",
-        _uniform_on(r"\{{v \in \mathbb{{R}}^{{{}}} : \lVert v \rVert \le 1\}}"),
-        "{0}.sphere({1}, len({2}) + 2)[2:]",
-        0,
-        like=0,
-    ),
+    _law("sphere", _uniform_on("="), "{0}.sphere({1}, len({2}))", 0, like=0),
+    _law("ball", _uniform_on(r"\le"), "{0}.sphere({1}, len({2}) + 2)[2:]", 0, like=0),
     _law("uniform", printer.named("Unif"), "({2} + {4} * {0}.level({1}))", 2),
     _law("bernoulli", printer.named("Bernoulli"), "({0}.choice({1}, {3}) - 1)", 1),
     _law("rademacher", lambda *_: literal(r"\operatorname{Unif}\{-1, 1\}"), "(2 * {0}.choice({1}, {2}) - 3)", 0),

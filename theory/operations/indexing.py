@@ -5,6 +5,7 @@ from typing import Any
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core import shapes
+from lemmalab.theory.core.chance import sign_of_definition
 from lemmalab.theory.core.generators import Clause, bound_by, unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.records import ATOM, CASES, SUM, Function, Notation, Operation, Write
@@ -114,7 +115,9 @@ def _member_text(term: Term, write: Write) -> str:
 
 
 def _print_clause(show: Printer, family: Term, *others: Term) -> Piece:
-    return joined([_print_member(show, family, *others[:-1]), " := ", show(others[-1])], Binding.SUM)
+    return joined(
+        [_print_member(show, family, *others[:-1]), sign_of_definition(others[-1]), show(others[-1])], Binding.SUM
+    )
 
 
 def _recursion_code(term: Term, write: Write) -> str:

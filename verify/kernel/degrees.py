@@ -12,6 +12,8 @@ from typing import Any
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.operations import rules
+from lemmalab.theory.operations.classes import QUERIES
+from lemmalab.verify.kernel.classes.witnesses import Formula
 from lemmalab.verify.kernel.evaluate import Arithmetic, Lazy, Walker
 from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.kernel.structure import STRUCTURE
@@ -62,7 +64,7 @@ def joined(values: Sequence[Any]) -> Polynomial:
 
 
 class Degrees:
-    """Values are those of the `base` arithmetic, or a `Polynomial`. Any other function of one raises `NotPolynomial`."""
+    """A value is one of the `base` arithmetic, or a `Polynomial`. Other functions of one raise `NotPolynomial`."""
 
     def __init__(self, base: Arithmetic) -> None:
         self._base = base
@@ -81,6 +83,8 @@ class Degrees:
         return own | {"norm": self._by_shape, "det": self._by_shape}
 
     def _on_constants(self, rule: Lazy, walk: Walker, term: Term) -> Any:
+        if term.record in QUERIES and isinstance(walk(term.operands[0]), Formula):
+            return rule(walk, term)  # it walks the member's formula
         return rule(Outside(walk, self._base, plain), term)
 
     def _by_shape(self, walk: Walker, term: Term) -> Any:

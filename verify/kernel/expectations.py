@@ -129,7 +129,8 @@ def exact_mean(walk: Walker, body: Term, value_of: Callable[[Walker], Any]) -> A
             if not isinstance(value := value_of(inner), Polynomial):
                 yield branch.weight, value
                 continue
-            for branch.node, weight in cubature.rule(*affordable(branch.laws, value, MOST_OUTCOMES / branch.count)):
+            for node, weight in cubature.rule(*affordable(branch.laws, value, MOST_OUTCOMES / branch.count)):
+                branch.node = node
                 arithmetic.pay_for_passes(4 + 2 * len(branch.laws))
                 yield branch.weight * weight, value_of(outside.given({OUTCOME: branch}))
 

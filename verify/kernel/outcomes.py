@@ -12,7 +12,7 @@ from typing import Any
 import sympy
 
 from lemmalab.theory.core.chance import OUTCOME, expectation
-from lemmalab.theory.core.generators import generator, unpacked
+from lemmalab.theory.core.generators import defined_family, generator, unpacked
 from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Call, Index, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
@@ -113,7 +113,7 @@ DRAWS: Mapping[str, Lazy] = {
 
 @lru_cache(maxsize=4096)
 def _substituted(term: Term, pairs: tuple[tuple[Symbol, int | tuple[Term, int]], ...]) -> Term:
-    return substitute(term, {x: Number(to) if isinstance(to, int) else Family.formula(*to) for x, to in pairs})
+    return substitute(term, {x: Number(to) if isinstance(to, int) else defined_family(*to) for x, to in pairs})
 
 
 def detached(walk: Walker, average: Term) -> Term:

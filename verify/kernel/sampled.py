@@ -51,7 +51,7 @@ def at_row(walk: Walker, block: Block, row: int) -> Walker:
 
 
 def _tested(walk: Walker, event: Term, budget: Budget) -> Scalar:
-    """A confidence interval from fresh draws. Their number is fixed beforehand, by the work of a run that is not used."""
+    """A confidence interval from fresh draws. The work of a run that is not used fixes their number."""
     for row in range(_PILOT.rows):
         before = budget.spent
         at_row(walk, _PILOT, row)(event)
@@ -78,9 +78,7 @@ def mean(walk: Walker, body: Term) -> Scalar | Matrix:
     """A confidence interval for each entry of an expectation that cannot be computed exactly."""
     arithmetic, event = walk.arithmetic, event_of(body)
     if not hasattr(arithmetic, "sampler") or (arithmetic.sampler is None and (event is None or not arithmetic.budget)):
-        raise GaveUp(
-            f"an expectation is not a polynomial in its continuous draws, or has over {MOST_OUTCOMES} outcomes"
-        )
+        raise GaveUp(f"an expectation is no polynomial in its continuous draws, or has over {MOST_OUTCOMES} outcomes")
     if arithmetic.sampler is None:
         return _tested(walk, event, arithmetic.budget)
     note_approximation()

@@ -51,12 +51,10 @@ SURE = Block((0,), 256, 2)  # the outcomes at which a relation is tried, if it m
 
 # What the scope of a verdict says.
 SAMPLED = (
-    f"sampled: a mean that is not exact is taken to lie within {STANDARD_ERRORS} standard errors of that of fresh draws, "
+    f"sampled: a mean that is not exact is taken to lie within {STANDARD_ERRORS} standard errors of a fresh sample's, "
     f"and a probability within Chernoff's bounds at level {float(LEVEL):.0e}"
 )
-TESTED = (
-    f"sampled: a probability was tested on fresh draws in ball arithmetic, at level {float(LEVEL):.0e} on each side"
-)
+TESTED = f"sampled: a probability was tested on fresh draws in balls, at level {float(LEVEL):.0e} on each side"
 TRIED = f"sampled: a relation that must hold almost surely was tried at {SURE.rows} outcomes"
 NOTES = (SAMPLED, TESTED, TRIED)
 

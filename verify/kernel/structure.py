@@ -11,7 +11,7 @@ from functools import partial, reduce
 from typing import Any
 
 from lemmalab.theory.core.generators import Clause, Key, Loop, unpacked
-from lemmalab.theory.core.terms import Call, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.scalars import NoValue
 
@@ -177,11 +177,6 @@ class Family:
 
     def __call__(self, key: Key) -> Any:
         return self.member(key)
-
-    @staticmethod
-    def formula(recursion: Term, position: int) -> Term:
-        """The formula that has such a value."""
-        return Call("family", recursion, Zero(*recursion.variables[position].shape), position)
 
 
 class _Recursion:

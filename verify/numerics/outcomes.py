@@ -1,4 +1,4 @@
-"""Many outcomes of the draws at many points, in floats. A batch holds all the points at one outcome, then at the next."""
+"""Many outcomes of the draws at many points, in floats. A batch runs through the points at each outcome."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

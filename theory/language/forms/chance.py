@@ -77,11 +77,10 @@ def _probability(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
 
 def almost_surely(relation: Term, judged: Term) -> Term:
     """The relation of a whole line, required of almost all draws if its `judged` form has any outside an average."""
-    for part in subterms(judged):
+    for part in (each for each in subterms(judged) if is_call(each, "iterate") and OUTCOME in free_symbols(each)):
         # The state has its value outside the average, which would therefore take it for a constant.
-        if is_call(part, "iterate") and OUTCOME in free_symbols(part):
-            if any(is_call(x, "expectation") and part.variables[0] in free_symbols(x) for x in subterms(part.body)):
-                raise ShapeError("iterate cannot average over its own state; write it as a sequence, x[t+1] = ...")
+        if any(is_call(x, "expectation") and part.variables[0] in free_symbols(x) for x in subterms(part.body)):
+            raise ShapeError("iterate cannot average over its own state; write it as a sequence, x[t+1] = ...")
     return Bind("almost_surely", [OUTCOME], [], relation) if OUTCOME in free_symbols(judged) else relation
 
 
