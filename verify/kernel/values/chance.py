@@ -9,7 +9,7 @@ from flint import arb
 
 from lemmalab.theory.core.chance import event_of
 from lemmalab.theory.core.terms import Term
-from lemmalab.verify.kernel import entries, sampled, scalars
+from lemmalab.verify.kernel import entries, scalars
 from lemmalab.verify.kernel.candidates import note
 from lemmalab.verify.kernel.degrees import NotPolynomial
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
@@ -18,6 +18,7 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcomes import DRAWS, TooManyOutcomes, by_linearity, detached
 from lemmalab.verify.kernel.sampling import SURE, TRIED
 from lemmalab.verify.kernel.scalars import ONE, ZERO, NoValue, Scalar
+from lemmalab.verify.kernel.values import sampled
 from lemmalab.verify.kernel.values.logic import FALSE, TRUE, TRUE_IF_TIED
 
 
