@@ -131,6 +131,7 @@ EXPECTED = {
     "integral(inv(eye(2) + s * W) for s in [0, 1])": (area(lambda s: la.inv(np.eye(2) + s * W), 0, 1), 1e-7),
     "integral(sqrt(s) + abs(s - g) for s in [0, 2])": (2 / 3 * 2**1.5 + (g**2 + (2 - g) ** 2) / 2, 1e-4),
     "integral(norm(expm(H * s) @ v) for s in [0, inf])": (area(lambda s: la.norm(expm(H * s) @ v), 0, 70), 0.2),
+    "integral(1 if s < 1.249 * g else 0 for s in [0, 1])": (1.249 * g, None),
     "integral(exp(-s^2) for s in real)": (sqrt(pi), None),
     "integral(log(s) + 1 / sqrt(1 - s) for s in [0, 1])": (quad(log, 0, 1)[0] + 2, None),
 }
@@ -145,7 +146,7 @@ def view():
 
 
 def in_balls(formula):
-    with ctx.workprec(128):
+    with ctx.workprec(256):
         value, rigorous = view().read(formula)
     return value if isinstance(value, Matrix) else Matrix.of([[value]]), rigorous
 

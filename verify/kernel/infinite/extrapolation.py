@@ -20,6 +20,7 @@ _MOST_HALVINGS = 36
 _DEGREE = legendre.Legendre.basis(6)
 _LOBATTO = np.array([-1, *_DEGREE.deriv().roots().round(15), 1])  # with both ends, since a kink may lie next to one
 _NODES, _WEIGHTS = (_LOBATTO + 1) / 2, 1 / (42 * _DEGREE(_LOBATTO) ** 2)
+_ROUGHNESS = _WEIGHTS * legendre.legvander(_LOBATTO, 6).T[5:]  # gives the last two of Legendre's coefficients
 
 
 def _largest(values: Array) -> Array:
@@ -44,45 +45,55 @@ def _levin(values: Array, places: Array) -> Array:
 
 
 def limit(sequence: Iterable[Array]) -> tuple[Array, Array]:
-    """The limit, from the first values. Their changes must be dying out."""
+    """The limit, from the first values. Their changes must be dying out, and must once have been far above rounding."""
     values = np.array(np.broadcast_arrays(*islice(sequence, _TERMS)))
     early, middle, late = (_largest(np.diff(values[end - 24 : end], axis=0)) for end in (64, 96, _TERMS))
     scale, result = _largest(values), np.full(values.shape[1:], np.nan)
     pairs = [(_wynn(values[-count:]), _wynn(values[-count - 17 : -17])) for count in (1, 3, 5, 7, 9)]
     for first, second in [*pairs, (_levin(values, _SPREAD), _levin(values, _SPREAD[:-1]))]:
         result = np.where(np.isnan(result) & (np.abs(first - second) <= _AIM * scale), first, result)
-    settles = (late <= 1e-13 * scale) | ((late <= 0.9 * middle) & (middle <= 0.9 * early))
+    moved = _largest(values - values[0]) >= _AIM * scale
+    settles = moved & ((late <= 1e-15 * scale) | ((late <= 0.9 * middle) & (middle <= 0.9 * early)))
     return np.where(settles & np.isfinite(scale), result, np.nan), _MARGIN * scale
 
 
 def integral(f: Callable[[Array], Array], length: Array | None) -> tuple[Array, Array]:
     """The integral from 0 to the length, or to infinity. Each point halves its own worst piece in turn.
 
-    The substitution v = 3u^2 - 2u^3 tames a singularity at an end, and v / (1 - v) reaches infinity.
+    The substitution v = 3u^2 - 2u^3 tames an end at which f has no value, and v / (1 - v)^2 reaches infinity.
     """
+    zero = np.zeros((1, 1, 1))
+    singular = ~np.isfinite(_largest((f(zero) + f(zero if length is None else length))[None]))
 
     def at(u: Array) -> Array:
-        inside = u.clip(1e-6, 1 - 1e-6)
-        v, slope = inside**2 * (3 - 2 * inside), 6 * inside * (1 - inside)
-        s, slope = (v / (1 - v), slope / (1 - v) ** 2) if length is None else (v * length, slope * length)
-        value = f(s) * slope
+        inside = u.clip(1e-6 * singular, 1 - 1e-6 * (singular | (length is None)))
+        v, slope = np.where(
+            singular, [inside**2 * (3 - 2 * inside), 6 * inside * (1 - inside)], [inside, 1 + 0 * inside]
+        )
+        s, stretch = (v / (1 - v) ** 2, (1 + v) / (1 - v) ** 3) if length is None else (v * length, length)
+        value = f(s) * slope * stretch
         return np.where((inside != u) & ~np.isfinite(value), 0, value)
 
-    def rule(low: Array, width: Array) -> Array:
-        return width * np.tensordot(_WEIGHTS, [at(low + width * node) for node in _NODES], 1)
+    def rule(low: Array, width: Array) -> tuple[Array, Array]:
+        """The area of a piece, and how far f is there from a polynomial of low degree."""
+        values = np.array(np.broadcast_arrays(*(at(low + width * node) for node in _NODES)))
+        return width * np.tensordot(_WEIGHTS, values, 1), _largest(np.tensordot(_ROUGHNESS, values, 1)) + 1e-300
 
-    whole = rule(np.zeros((1, 1, 1)), np.ones((1, 1, 1)))
-    areas, points = np.zeros((_MOST_HALVINGS + 1, *whole.shape)), np.arange(len(whole))
+    whole, _ = rule(zero, zero + 1)
+    areas = np.zeros((_MOST_HALVINGS + 1, *whole.shape))
     lows, widths, errors = np.zeros((3, _MOST_HALVINGS + 1, len(whole), 1, 1))
     areas[0], widths[0], errors[0] = whole, 1, np.inf
     for new in range(1, _MOST_HALVINGS + 1):
-        worst = errors[:, :, 0, 0].argmax(axis=0), points
+        worst = errors[:, :, 0, 0].argmax(axis=0), np.arange(errors.shape[1])
         low, width = lows[worst], widths[worst] / 2
-        left, right = rule(low, width), rule(low + width, width)
-        errors[worst] = errors[new] = _largest((left + right - areas[worst])[None]) / 2 if new > 1 else np.inf
+        (left, first), (right, second) = rule(low, width), rule(low + width, width)
+        if (points := len(left + right)) > len(low):  # only now does a case differ from point to point
+            areas, lows, widths, errors = (each.repeat(points, axis=1) for each in (areas, lows, widths, errors))
+            worst = worst[0], np.arange(points)
+        change = _largest((left + right - areas[worst])[None]) if new > 1 else np.inf
+        errors[worst], errors[new] = (change * (share / (first + second)) for share in (first, second))
         areas[worst], areas[new], lows[new], widths[worst], widths[new] = left, right, low + width, width, width
-        scale = _largest(np.abs(areas).sum(axis=0)[None])
-        if not (errors.sum(axis=0) > _AIM * scale).any():
+        error, scale = errors.sum(axis=0), _largest(np.abs(areas).sum(axis=0)[None])
+        if not (error > _AIM * scale).any():
             break
-    error = errors.sum(axis=0)
-    return np.where(error <= _WORST * scale, areas.sum(axis=0), np.nan), _MARGIN * scale + 2 * error
+    return np.where(error <= _WORST * scale, areas.sum(axis=0), np.nan), _MARGIN * scale + 100 * error

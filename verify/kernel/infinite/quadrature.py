@@ -11,9 +11,9 @@ from lemmalab.verify.kernel import entries, scalars
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.infinite.signals import NoForm
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Scalar, Undecided
+from lemmalab.verify.kernel.scalars import NoValue, Scalar, Undecided
 
-_MOST_PIECES, _MOST_HALVINGS = 256, 14
+_MOST_PIECES, _MOST_HALVINGS = 128, 14
 
 
 class _Piece(NamedTuple):
@@ -39,18 +39,20 @@ def integral(walk: Walker, time: Symbol, body: Term, low: Scalar, high: Scalar) 
         on_piece, h, areas = walk.given({time: scalars.hull(a, b)}), b - a, list[Matrix]()
         with suppress(Undecided):
             areas.append(_finite(on_piece(flat) * h))
-            if curvature is not None:
+        if areas and curvature is not None:
+            with suppress(NoValue):
                 centre = walk.given({time: (a + b) / 2})(flat)
                 areas.append(_finite(centre * h + on_piece(curvature) * (h * h * h / 24)))
         if not areas and depth >= _MOST_HALVINGS:
             raise NoForm
         return _Piece(a, b, depth, min(areas, key=lambda area: arb(area.radius), default=None))
 
+    # More precision does not narrow the enclosure, so the full number of pieces is tried at one precision only.
     pieces = [piece(low, high, 0)]
-    for _ in range(min(ctx.prec, _MOST_PIECES)):
+    for _ in range(_MOST_PIECES if ctx.prec == 256 else _MOST_PIECES // 4):
         pieces.sort(key=lambda each: (0, arb(each.area.radius)) if each.area else (1, arb(each.depth)))
         a, b, depth, area = pieces[-1]
-        if area and area.radius * 2**50 <= area.size:
+        if area and area.radius * 2**40 <= area.size:
             break
         pieces[-1:] = [piece(a, (a + b) / 2, depth + 1), piece((a + b) / 2, b, depth + 1)]
     areas = [each.area for each in pieces if each.area]

@@ -16,10 +16,11 @@ from lemmalab.verify.kernel.infinite.extrapolation import Array
 from lemmalab.verify.kernel.infinite.problems import Integrand, Terms, rule
 from lemmalab.verify.kernel.infinite.signals import Linear, NoForm
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided
+from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 
 Problem = TypeVar("Problem", Terms, Integrand)
 _MOST_TERMS = 400
+_UNDERFLOW = 1e-290
 _SHARP_ABOVE = 256  # bits. Past these, an enclosure that the precision does not narrow gives way to floats.
 
 
@@ -82,27 +83,30 @@ def _floats(value: Any) -> Array:
 
 
 def _integral_in_floats(f: Integrand) -> tuple[Array, Array]:
-    length = None if f.length is None else _floats(f.length)
-    return extrapolation.integral(lambda k: _floats(f.at(arb(k.item()))), length)
+    def at(k: Array) -> Array:
+        """An end need not have a value."""
+        try:
+            return _floats(f.at(arb(k.item())))
+        except (Undefined, Undecided):
+            return np.nan * _floats(f.walk.zero(f.body))
+
+    return extrapolation.integral(at, None if f.length is None else _floats(f.length))
 
 
 def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Problem], tuple[Array, Array]]) -> Lazy:
     def solve(problem: Problem) -> Any:
-        enclosure = None
+        found = None
         with suppress(NoForm, Undecided):
-            column = entries.column(entries.of(enclose(problem)))
-            enclosure = limits.shaped(column, problem.walk.zero(problem.body))
-            if ctx.prec <= _SHARP_ABOVE or column.radius * 10**5 <= column.size:
-                return enclosure
-        if is_noting_approximations():
-            with np.errstate(all="ignore"), suppress(*([] if enclosure is None else [Undecided])):
+            found = entries.column(entries.of(enclose(problem)))
+        wide = found is None or (ctx.prec > _SHARP_ABOVE and not found.radius * 10**5 <= found.size)
+        if wide and is_noting_approximations():
+            with np.errstate(all="ignore"), suppress(Undecided):
                 value, error = guess(problem)
-                if np.isfinite(value).all():
-                    result = Matrix.point(value[0]).widened(arb(error.item()))
-                    return result if problem.body.shape else result.trace()
-        if enclosure is None:
+                near = Matrix.point(value[0].ravel("F")).widened(arb(error.item() + _UNDERFLOW))
+                found = near if found is None or near.balls.overlaps(found.balls) else found
+        if found is None:
             raise GaveUp(f"{what} has no known enclosure, and does not settle in floating point")
-        return enclosure
+        return limits.shaped(found, problem.walk.zero(problem.body))
 
     return rule(solve)
 
