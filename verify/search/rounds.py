@@ -179,7 +179,7 @@ class Search:
             if outcome.undefined:
                 explorer.refused.append((size, values))
             elif size > _CLEAR:
-                self._dismissed += outcome.status != "undecided"
+                self._dismissed += outcome.status != "undecided" or bool(outcome.comparisons)
                 with suppress(NoValue, OutOfWork):
                     self._explain(explorer.probe, point, outcome)
         return False

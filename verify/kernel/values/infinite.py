@@ -16,7 +16,7 @@ from lemmalab.verify.kernel.infinite.extrapolation import Array
 from lemmalab.verify.kernel.infinite.problems import Integrand, Terms, rule
 from lemmalab.verify.kernel.infinite.signals import Linear, NoForm
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided
 
 Problem = TypeVar("Problem", Terms, Integrand)
 _MOST_TERMS = 400
@@ -83,14 +83,15 @@ def _floats(value: Any) -> Array:
 
 
 def _integral_in_floats(f: Integrand) -> tuple[Array, Array]:
+    length = None if f.length is None else _floats(f.length)
+
     def at(k: Array) -> Array:
         """An end need not have a value."""
-        try:
+        with suppress(NoValue if k in (0, length) else Undecided):
             return _floats(f.at(arb(k.item())))
-        except (Undefined, Undecided):
-            return np.nan * _floats(f.walk.zero(f.body))
+        return np.nan * _floats(f.walk.zero(f.body))
 
-    return extrapolation.integral(at, None if f.length is None else _floats(f.length))
+    return extrapolation.integral(at, length)
 
 
 def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Problem], tuple[Array, Array]]) -> Lazy:
