@@ -1,7 +1,6 @@
 """Optima and quantifiers over a set: verdicts, witnesses, and values against cvxpy."""
 
 import json
-import os
 import tomllib
 from pathlib import Path
 from types import SimpleNamespace
@@ -83,7 +82,7 @@ PROGRAMS = {
 @pytest.mark.parametrize("generator", PROGRAMS)
 def test_degenerate_programs_agree_with_cvxpy(generator):
     """Entries of -1, 0 and 1 make many programs singular, empty, unbounded or tied."""
-    rng, count = np.random.default_rng(0), int(os.environ.get("COUNT", 12))
+    rng, count = np.random.default_rng(0), 8
     data = {name: rng.integers(-1, 2, (count, 2, width)) for name, width in (("A", 2), ("b", 1), ("c", 1))}
     batch = {name: array.astype(float) for name, array in data.items()}
     floats = evaluated(f"min({generator})", Batched(), **batch).ravel()

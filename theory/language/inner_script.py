@@ -49,6 +49,8 @@ def inner_code(term: Term, write: Write) -> str:
     head = f"lambda {', '.join(write(x, SUM) for x in bound_by(loops))}:"
     likes = ", ".join(_like(loop.parts[0], write) for loop in loops if loop.variable is not None)
     slacks = ", ".join(_slacks(each, write) for each in relations)
+    if name not in ("all", "any"):  # an infimum is the same over the closure
+        slacks = slacks.replace(f" - {_ROOM}", "")
     least = write(-objective if name.endswith("max") else objective, CASES)
     call = f"optimum({head} {least}, {head} [{slacks}], {likes})"
     results = {"min": "{}[0]", "max": "(-{}[0])", "any": "np.isfinite({}[0])", "all": "np.isnan({}[0])"}

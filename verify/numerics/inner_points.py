@@ -1,6 +1,6 @@
 """Good points of an inner problem that need not be convex, by random local search in floats. They prove nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,30 +9,13 @@ from lemmalab.theory.core.generators import Loop, bound_by, unpacked
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Domain, Term
 from lemmalab.theory.language.inner_problems import OPERATIONS
-from lemmalab.verify.kernel.evaluate import Values, Walker
+from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch, T
 
 _INSIDE = 1e-9  # the distance that is kept from an open boundary
 _UNMET = 1e200  # the score of a point that misses a condition
-
-
-class Converted(Walker):
-    """Another walker's values, each converted; so are the members of a family."""
-
-    def __init__(self, values: Values, source: Walker, convert: Callable[[Any], Any]) -> None:
-        super().__init__(values)
-        self._source, self._convert = source, convert
-
-    def _value(self, term: Term) -> Any:
-        return self._converted(self._source(term))
-
-    def _converted(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(self._converted, value))
-        if callable(value):
-            return lambda key: self._converted(value(key))
-        return None if value is None else self._convert(value)
 
 
 def _in_kind(walk: Walker, domain: Domain, x: Batch) -> Batch:
@@ -95,7 +78,7 @@ def best_points(walk: Walker, term: Term, tries: int, rounds: int) -> tuple[list
     def repeated(value: Batch) -> Batch:
         return np.tile(np.broadcast_to(value, (count, *value.shape[1:])), (tries, 1, 1))
 
-    many = Converted(walk.values, walk, lambda value: value if len(value) == 1 else repeated(value))
+    many = Outside(walk, walk.arithmetic, lambda x: repeated(x) if isinstance(x, np.ndarray) and len(x) > 1 else x)
     for number in range(rounds):
         wide, each = 3 * number < rounds, np.arange(count)
         low, high = (-0.3, 1.5) if wide else (-1, 0.5)

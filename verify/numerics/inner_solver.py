@@ -12,10 +12,10 @@ from lemmalab.theory.core.terms import Domain, Term
 from lemmalab.verify.kernel.conic import Program, Proposal
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.optima.problems import InArithmetic
+from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.numerics.batched import Batched
-from lemmalab.verify.numerics.inner_points import Converted, best_points
+from lemmalab.verify.numerics.inner_points import best_points
 from lemmalab.verify.numerics.programs import feasibility, vertices
 from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed
 from lemmalab.verify.numerics.programs.work import newton_work
@@ -39,6 +39,8 @@ def proposal(program: Program, budget: Budget | None) -> Proposal:
 
 
 def _in_floats(value: Any) -> Any:
+    if value is None:  # a member that its family does not have
+        return None
     if not isinstance(value, Matrix | fmpq | arb):
         raise GaveUp("an inner problem holds a value that has no form in floating point")
     return value.floats[None] if isinstance(value, Matrix) else np.full((1, 1, 1), float(arb(value)))
@@ -55,9 +57,9 @@ def _rational(domain: Domain, floats: Any, denominator: int) -> Any:
 def points(walk: Walker, term: Term) -> list[dict[Term, Any]]:
     """Rational points near the best that a local search finds, and near an earlier one that is further inside."""
     domains: dict[Term, Any] = {x.variable: x.parts[0] for x in unpacked(term.operands[0])[0] if x.variable is not None}
-    floats = InArithmetic(walk.values, Batched(budget=walk.arithmetic.budget or Budget()))  # type: ignore[attr-defined]
+    floats = Batched(budget=walk.arithmetic.budget or Budget())  # type: ignore[attr-defined]
     with np.errstate(all="ignore"):
-        history, _ = best_points(Converted(floats, walk, _in_floats), term, _TRIES, _ROUNDS)
+        history, _ = best_points(Outside(walk, floats, _in_floats), term, _TRIES, _ROUNDS)
     chosen = [*((history[-1], each) for each in _DENOMINATORS), (history[_ROUNDS // 3], _DENOMINATORS[-1])]
     finite = (pair for pair in chosen if all(np.isfinite(value).all() for value in pair[0].values()))
     return [{x: _rational(domains[x], value[0], each) for x, value in point.items()} for point, each in finite]

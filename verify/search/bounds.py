@@ -34,7 +34,8 @@ def _inverted(term: Term, x: Symbol, before: Symbol, reads: Reads) -> tuple[Term
     """
     if term == x:
         return before, lambda value: value
-    places = [place for place, operand in enumerate(term.operands) if isinstance(term, Call) and x in reads(operand)]
+    operands = term.operands if isinstance(term, Call) and not term.record.lazy else ()
+    places = [place for place, operand in enumerate(operands) if x in reads(operand)]
     parts = {term.operands[place] for place in places}
     if len(parts) != 1 or (len(places) > 1 and term.operation != "dot"):
         return None

@@ -87,7 +87,8 @@ class Reader:
         """That of its highest monomial."""
         return max(map(len, self.terms(value)))
 
-    def _form(self, terms: Mapping[Monomial, Any]) -> Any:
+    def form(self, terms: Mapping[Monomial, Any]) -> Any:
+        """The form with these coefficients, or the constant if the others are zero."""
         kept = {key: value for key, value in terms.items() if not key or self.base.whole(value) != 0}
         return self._own(kept) if len(kept) > 1 else kept[()]
 
@@ -128,10 +129,10 @@ class Reader:
         tables = list(map(self.terms, operands))
         keys = dict.fromkeys(key for table in tables for key in table)
         if sparse or len(tables) == 1:
-            return self._form({key: function([table[key] for table in tables if key in table]) for key in keys})
+            return self.form({key: function([table[key] for table in tables if key in table]) for key in keys})
         zeros = [self.base.zeros(*shape) if (shape := shape_of(each)) else self.base.number(0) for each in operands]
         pairs = list(zip(tables, zeros, strict=True))
-        return self._form({key: function([table.get(key, zero) for table, zero in pairs]) for key in keys})
+        return self.form({key: function([table.get(key, zero) for table, zero in pairs]) for key in keys})
 
     def _product(self, operation: str, left: Any, right: Any) -> Any:
         parts: dict[Monomial, list[Any]] = {}
@@ -140,7 +141,7 @@ class Reader:
                 if len(one + other) > 2:
                     raise OneSided("its degree is above 2")
                 parts.setdefault(tuple(sorted(one + other)), []).append(self.base.apply(operation, [a, b]))
-        return self._form({key: self.base.apply("add", own) if own[1:] else own[0] for key, own in parts.items()})
+        return self.form({key: self.base.apply("add", own) if own[1:] else own[0] for key, own in parts.items()})
 
     def minus(self, left: Any, right: Any) -> Any:
         """The difference. A scalar may face a vector."""
@@ -181,7 +182,7 @@ class Reader:
 
     def kept(self, value: Any) -> Any:
         """The value in the form in which a recursion goes on with it."""
-        return self._form({key: self.base.kept(each) for key, each in self.terms(value).items()})
+        return self.form({key: self.base.kept(each) for key, each in self.terms(value).items()})
 
     def repeat(self, step: Callable[[Any, Any], Any], state: Any, count: Any) -> Any:
         """The state after so many steps."""

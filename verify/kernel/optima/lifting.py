@@ -18,6 +18,7 @@ from lemmalab.theory.language.instances import size_variables
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.kernel.optima import forms
+from lemmalab.verify.kernel.optima.averages import AVERAGES
 from lemmalab.verify.kernel.structure import STRUCTURE
 
 _LAST_INDEX = Fraction(128)  # how far a range with no end is searched, if it counts the members of a sequence
@@ -27,6 +28,7 @@ _READ = {
     *forms.LINEAR_IN_FIRST,
     *forms.ATOMS,
     *STRUCTURE,
+    *AVERAGES,
     "domain",
     "clauses",
     "clause",

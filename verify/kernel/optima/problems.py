@@ -1,7 +1,6 @@
 """A generator over a set, read as unknowns, conditions and an objective."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
@@ -10,25 +9,18 @@ from lemmalab.theory.core.generators import Loop, unpacked
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Compound, Domain, Number, Symbol, Term, Zero
 from lemmalab.theory.language.inner_problems import name_of, requirements, squared
+from lemmalab.theory.operations.classes import QUERIES
+from lemmalab.verify.kernel.classes.witnesses import Formula
 from lemmalab.verify.kernel.conic import Kind
-from lemmalab.verify.kernel.evaluate import Arithmetic, Walker
+from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.optima import averages
 from lemmalab.verify.kernel.optima.forms import Condition, Reader, shape_of
+from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.kernel.scalars import OneSided
 from lemmalab.verify.kernel.structure import passes
 
 Case = list[Any]  # all of these hold: each is a `Condition`, or the truth value of a relation with no unknown
 _MOST_CASES = 64
-
-
-@dataclass(frozen=True)
-class InArithmetic:
-    """A walker's values, with another arithmetic."""
-
-    values: Any
-    arithmetic: Arithmetic
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.values, name)
 
 
 def _cone(domain: Domain) -> Kind:
@@ -55,7 +47,7 @@ class Problem:
         self.variables: dict[Term, Any] = {
             x: self._declared(walk, loop, x) for loop in self.loops if (x := loop.variable)
         }
-        self.own, self.walk = self.reader.count, Walker(InArithmetic(walk.values, self.reader), self.variables, walk)
+        self.own, self.walk = self.reader.count, Outside(walk, self.reader).given(self.variables)
 
     def _declared(self, walk: Walker, loop: Loop, x: Symbol) -> Any:
         domain = loop.parts[0]
@@ -71,6 +63,12 @@ class Problem:
             return self.outer.given(dict(bound.items()))(term)
         if name_of(term) in ("min", "max", "argmin", "argmax"):
             return self._nested(walk, term)
+        if term.record in QUERIES and isinstance(walk(term.operands[0]), Formula):
+            return self.reader.base.lazy[term.operation](walk, term)  # it walks the function's formula
+        unknowns = [symbol for symbol, value in bound.items() if self.reader.varies(value)]
+        affine = all(self.reader.degree(value) < 2 and not callable(value) for value in bound.values())
+        if term.operation in averages.AVERAGES and affine and (most := averages.degree(term, unknowns)) <= 2:
+            return averages.interpolated(self.reader, bound, lambda point: self.outer.given(point)(term), most)
         raise OneSided(f"its variable is under {term.operation.replace('_', ' ')}")
 
     def cases(self, *, element: bool | None = None) -> list[Case]:

@@ -74,7 +74,7 @@ class _Solver:
         found = solve(1e-10 if point else 0)[0]
         if point:
             moved = (solve(-1e-10)[0] - found)[:, : self._own]
-            found = only(largest(moved + 1e-300) <= 1e-6 * largest(found[:, : self._own]), found)
+            found = only(largest(moved + 1e-300) <= 1e-6 * largest(found[:, : self._own]) + 1e-13, found)
         return np.where(np.isfinite(x), x, found)
 
     def _blocks(self, tables: Tables) -> list[Batch]:
