@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from operator import or_
@@ -11,11 +12,14 @@ from typing import Any
 
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Term
+from lemmalab.theory.language.inner_problems import name_of
 from lemmalab.theory.operations import rules
 from lemmalab.theory.operations.classes import QUERIES
 from lemmalab.verify.kernel.classes.witnesses import Formula
 from lemmalab.verify.kernel.evaluate import Arithmetic, Lazy, Walker
+from lemmalab.verify.kernel.optima.reading import in_closed_form
 from lemmalab.verify.kernel.outcomes import Outside
+from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.kernel.structure import STRUCTURE
 
 TOTAL = "all draws"  # the key of the total degree
@@ -85,7 +89,13 @@ class Degrees:
     def _on_constants(self, rule: Lazy, walk: Walker, term: Term) -> Any:
         if term.record in QUERIES and isinstance(walk(term.operands[0]), Formula):
             return rule(walk, term)  # it walks the member's formula
-        return rule(Outside(walk, self._base, plain), term)
+        try:
+            return rule(Outside(walk, self._base, plain), term)
+        except NotPolynomial:
+            if name_of(term) in ("min", "max", "argmin", "argmax"):
+                with suppress(NoValue):
+                    return in_closed_form(walk, term)
+            raise
 
     def _by_shape(self, walk: Walker, term: Term) -> Any:
         (operand,) = term.operands

@@ -37,7 +37,7 @@ class Form:
     @property
     def shape(self) -> tuple[int, ...]:
         """That of its values."""
-        return shape_of(self.terms[()])
+        return max(map(shape_of, self.terms.values()))
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
@@ -130,6 +130,8 @@ class Reader:
         keys = dict.fromkeys(key for table in tables for key in table)
         if sparse or len(tables) == 1:
             return self.form({key: function([table[key] for table in tables if key in table]) for key in keys})
+        if any(map(shape_of, operands)) and not all(map(shape_of, operands)):
+            raise OneSided("its variable is stacked with a draw")
         zeros = [self.base.zeros(*shape) if (shape := shape_of(each)) else self.base.number(0) for each in operands]
         pairs = list(zip(tables, zeros, strict=True))
         return self.form({key: function([table.get(key, zero) for table, zero in pairs]) for key in keys})

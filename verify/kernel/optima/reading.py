@@ -35,7 +35,7 @@ def _by_formula(formulas: Sequence[Formula], problem: Problem, objective: Any, c
 
 def optimum(walk: Walker, term: Term, minimise: Minimise, formulas: Sequence[Formula] = _FORMULAS) -> Any:
     """The value of a min, max, argmin or argmax that is `regrouped`. Raises `OneSided` unless it is convex."""
-    name, problem = OPERATIONS[term.operation], Problem(walk, term.operands[0], _nested)
+    name, problem = OPERATIONS[term.operation], Problem(walk, term.operands[0], in_closed_form)
     do, point = problem.reader, name.startswith("arg")
 
     def signed(value: Any) -> Any:
@@ -58,8 +58,8 @@ def optimum(walk: Walker, term: Term, minimise: Minimise, formulas: Sequence[For
     return found
 
 
-def _nested(walk: Walker, term: Term) -> Any:
-    """An optimum that holds the unknowns of an enclosing problem."""
+def in_closed_form(walk: Walker, term: Term) -> Any:
+    """An optimum in an arithmetic that has no solver, such as that of an enclosing problem. Raises `OneSided`."""
 
     def refuse(*_: Any) -> Any:
         raise OneSided("an optimum inside it has no closed form")
@@ -69,7 +69,7 @@ def _nested(walk: Walker, term: Term) -> Any:
 
 def quantifier(walk: Walker, term: Term, satisfy: Satisfy) -> Any:
     """The truth of an all or any that is `regrouped`. All holds where no point fails."""
-    wanted, problem = OPERATIONS[term.operation] == "any", Problem(walk, term.operands[0], _nested)
+    wanted, problem = OPERATIONS[term.operation] == "any", Problem(walk, term.operands[0], in_closed_form)
 
     def possible(case: Case) -> Any:
         conditions, truths = _split(case)
