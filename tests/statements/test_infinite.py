@@ -17,6 +17,7 @@ from lemmalab.theory.language import conditions
 from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.script import script
 from lemmalab.theory.language.statement import Link
+from lemmalab.theory.latex.printer import latex
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix
@@ -210,3 +211,37 @@ def test_a_series_is_not_differentiated_where_it_converges_only_by_cancelling():
 def test_a_checker_gets_no_floating_point_result():
     with ctx.workprec(128), pytest.raises(GaveUp):
         checker(view().walker())(read("sum(1 / t^2 for t in 1..inf)"))
+
+
+SYSTEM = ["n: integer in [1, 2]", "A: hurwitz(n)"]
+ITERATION = {
+    "vars": ["g: real in [0, 1)", "P: stochastic(4, 2)", "r: vector(4) in [0, 1]"],
+    "let": ["V[0] = zeros(2)", "V[t+1] = rowmax(r + g * P @ V[t], 2) for t in 0..inf"],
+}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "claim", "keys"),
+    [
+        ("refuted", "integral(expm(A * s) @ expm(A.T * s) for s in [0, inf]) << lyap(A.T, eye(n))", {"vars": SYSTEM}),
+        ("refuted", "limit(V[t] for t in 0..inf) <= 1 / (1 - g^2)", ITERATION),
+        ("supported", "sum(t * g^t for t in 0..inf) == g / (1 - g)^2", {"vars": ["g: real in (-1, 1)"]}),
+        ("suspect", "sum(1 / t^p for t in 1..inf) <= 1 / (p - 1) + 1 / 2", {"vars": ["p: real in [2, 4]"]}),
+        ("inconclusive", "sum(g^t for t in 0..inf) >= 1", {"vars": ["g: real in [0, 2]"]}),
+        ("inconclusive", "sum(1 / t^p for t in 1..inf) >= 1", {"vars": ["p: real in [0, 2]"]}),
+    ],
+)
+def test_verdicts(verdict, claim, keys):
+    assert lemmalab.check(lemmalab.statement(claim=claim, **keys), budget=1000)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("expression", "printed"),
+    [
+        ("sum(g^t for t in 1..inf)", r"\sum_{t=1}^{\infty}"),
+        ("limit(g^t for t in 0..inf)", r"\lim_{t \to \infty}"),
+        ("integral(s for s in [g, inf))", r"\int_{g}^{\infty} s\,\mathrm{d}s"),
+    ],
+)
+def test_printing(expression, printed):
+    assert printed in latex(read(expression))

@@ -106,6 +106,12 @@ EXPECTED = {
             scipy.special.binom(t, 4),
         ]
     ),
+    "[norm(x, 3), norm(y, 1 + t), logdet(S), cond(B)]": lambda x, y, t, B, S, **_: [
+        sum(abs(x) ** 3) ** (1 / 3),
+        sum(abs(y) ** (1 + t)) ** (1 / (1 + t)),
+        np.log(la.eigvalsh(S)).sum(),
+        la.norm(B, 2) * la.norm(la.pinv(B), 2),
+    ],
     "vec(hadamard(B, A @ B)) + sum(diagonal(A))": lambda A, B, **_: np.concatenate((B * (A @ B)).T) + np.trace(A),
     "pinv(B @ B.T) * rank(B @ B.T) + B @ pinv(irrational * B) * rank(irrational * B.T)": lambda B, **_: (
         2 * B @ la.inv(B.T @ B @ B.T @ B) @ B.T + 6 / np.e * B @ la.inv(B.T @ B) @ B.T

@@ -68,6 +68,7 @@ def _power_as_product(A: Term, exponent: Term) -> Term | None:
 
 
 _PRODUCT, _TRANSPOSE = infix("@", PRODUCT), Notation("{0}.T", first=ATOM)
+_DETERMINANT = Cost(5, lambda n, words, precision: 0.05 * n**3 * (words + precision))
 
 RECORDS = (
     Operation(
@@ -139,7 +140,19 @@ RECORDS = (
         function=Function("det", ("square",)),
         numpy=Notation("la.det({0})"),
         derivative=lambda term, change: term * fn.trace(fn.inverse(term.operands[0]) @ change),
-        cost=Cost(5, lambda n, words, precision: 0.05 * n**3 * (words + precision)),
+        cost=_DETERMINANT,
+    ),
+    Operation(
+        "logdet",
+        shapes.of_square,
+        printer.function(r"\log\det"),
+        "S",
+        function=Function("logdet", ("square",)),
+        numpy=Notation("np.log(la.det({0}))"),
+        domain=lambda A: rules.positive(Call("det", A)),
+        derivative=lambda term, change: fn.trace(fn.inverse(term.operands[0]) @ change),
+        expanded=lambda A: fn.log(Call("det", A)),
+        cost=_DETERMINANT,
     ),
     Operation(
         "inverse",

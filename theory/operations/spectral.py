@@ -13,6 +13,7 @@ from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Term, Zero
 from lemmalab.theory.latex import printer
 from lemmalab.theory.latex.layout import scripted
+from lemmalab.theory.latex.printer import FLAT
 from lemmalab.theory.operations import rules
 
 
@@ -96,6 +97,26 @@ RECORDS = (
         "svdvals", "matrix", lambda A: (sympy.Min(*A),), r"\operatorname{svdvals}", "la.svd({0}, compute_uv=False)"
     ),
     _spectral("sigma_min", "matrix", shapes.of_array, r"\sigma_{\min}", "la.norm({0}, -2)"),
+    Operation(
+        "norm_p",
+        lambda x, p: shapes.of_array(x),
+        lambda show, x, p: printer.norm(show, x, f"_{{{FLAT(p).solid}}}"),
+        "x u",
+        spelling=Notation("norm({all})"),
+        numpy=Notation("la.norm({all})"),
+        domain=lambda x, p: rules.positive(p),
+        cost=Cost(per_entry=30),
+    ),
+    Operation(
+        "cond",
+        shapes.of_array,
+        printer.named("cond"),
+        "B",
+        function=Function("cond", ("matrix",)),
+        numpy=Notation("la.cond({0})"),
+        generic=lambda A: rules.positive(Call("sigma_min", A)),
+        cost=SINGULAR_VALUES,
+    ),
     _spectral("rank", "matrix", shapes.of_array, r"\operatorname{rank}", "la.matrix_rank({0})"),
     Operation(
         "pinv",

@@ -13,13 +13,15 @@ from numpy.random import Generator
 from lemmalab.theory.algebra.signs import NONNEGATIVE
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.traversal import is_lazy, subterms
+from lemmalab.theory.core.traversal import is_call, is_lazy, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.domains import Requirement, requirements
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.operations import infinite
 from lemmalab.theory.proof.inequalities import has_sign
-from lemmalab.verify.kernel.scalars import Undecided, Undefined
+from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
+from lemmalab.verify.kernel.values.infinite import Unsettled
 from lemmalab.verify.search.coordinates import interior
 from lemmalab.verify.search.exact import Examiner, Point, floats, in_domain, rounded
 from lemmalab.verify.search.margins import Probe
@@ -118,9 +120,29 @@ def _moved(variables: Iterable[Variable], point: Point, share: Fraction, rng: Ge
     return moved
 
 
+def _unsettled(examine: Examiner, variables: Iterable[Variable], point: Point, rng: Generator) -> Gap | None:
+    """The gap where an infinite sum, a limit or an integral does not settle, if many random points are in it.
+
+    Slow convergence, as at a discount near 1, affects only a few.
+    """
+
+    def fault(at: Point) -> NoValue | None:
+        outcome, _ = examine(at, 128)
+        found = examine.fault(at) if outcome.status == "undecided" and not outcome.comparisons else None
+        return found if isinstance(found, Unsettled) else None
+
+    if not any(is_call(part, each.name) for part in subterms(*examine.statement.sides) for each in infinite.RECORDS):
+        return None
+    others = (_moved(variables, point, Fraction(1), rng) for _ in range(12))
+    if (own := fault(point)) and sum(fault(other) is not None for other in others) >= 3:
+        return Gap(point, str(own), "", thin=False)
+    return None
+
+
 def gap_near(examine: Examiner, probe: Probe, point: Point, rng: Generator) -> Gap | None:
     """The gap at or near a point: one that is not thin, if there is one."""
     own, variables, admissible = gap_at(examine, point), probe.space.statement.variables, False
+    own = own or _unsettled(examine, variables, point, rng)
     if own and not own.thin:
         return own
     # An equation may have several branches, each reached by solving for another variable.

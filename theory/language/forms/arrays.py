@@ -35,7 +35,10 @@ def _norm(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     if len(node.parts) not in (1, 2):
         node.fail("norm takes a value and at most its kind")
     kinds = [f"'{part.text}'" if part.kind == "text" else "" if part.parts else part.text for part in node.parts[1:]]
-    return builtins.norm(elaborator.term(node.parts[0], scope), kinds[0] if kinds else None)
+    value = elaborator.term(node.parts[0], scope)
+    if len(value.shape) == 1 and kinds and kinds[0] not in ("1", "2", "inf") and node.parts[1].kind != "text":
+        return Call("norm_p", *elaborator.arguments(node, ("vector", "scalar"), scope))
+    return builtins.norm(value, kinds[0] if kinds else None)
 
 
 def _zeros(elaborator: Elaborator, node: Node, scope: Scope) -> Term:

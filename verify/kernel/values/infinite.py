@@ -24,6 +24,10 @@ _UNDERFLOW = 1e-290
 _SHARP_ABOVE = 256  # bits. Past these, an enclosure that the precision does not narrow gives way to floats.
 
 
+class Unsettled(GaveUp):
+    """There is no enclosure, and floats do not settle. The cause is divergence, or slow convergence."""
+
+
 def _steps(bound: tails.Envelope, bits: int) -> int:
     """After which the envelope has fallen by so many bits."""
     return int(bits * np.log(2) / -float(bound.ratio.max(arb(2) ** -bits).log())) + 1
@@ -106,7 +110,7 @@ def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Pr
                 near = Matrix.point(value[0].ravel("F")).widened(arb(error.item() + _UNDERFLOW))
                 found = near if found is None or near.balls.overlaps(found.balls) else found
         if found is None:
-            raise GaveUp(f"{what} has no known enclosure, and does not settle in floating point")
+            raise Unsettled(f"{what} may not converge: it has no known enclosure, and does not settle in floats")
         return limits.shaped(found, problem.walk.zero(problem.body))
 
     return rule(solve)

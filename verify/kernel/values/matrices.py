@@ -11,6 +11,11 @@ from lemmalab.verify.kernel.scalars import Scalar, Undecided
 from lemmalab.verify.kernel.values.arithmetic import add
 
 
+def _norm_p(x: Matrix, p: Scalar) -> Scalar:
+    scalars.require(scalars.less(0, p), "a norm whose exponent is not positive")
+    return scalars.power(add(*(scalars.power(scalars.absolute(entry), p) for entry in entries.of(x))), 1 / p)
+
+
 def _rank(A: Matrix) -> Scalar:
     """Balls can show only that a rank is full, or that a matrix is zero."""
     if A.exact or A.is_zero:
@@ -53,6 +58,9 @@ VALUES: Mapping[str, Callable[..., Any]] = {
     "transpose": lambda A: A.T,
     "trace": Matrix.trace,
     "det": lambda A: A.tamed().raw.det(),
+    "logdet": lambda A: scalars.log(A.tamed().raw.det()),
+    "cond": lambda A: scalars.divide(spectrum.norm(A), spectrum.singular_values(A)[-1]),
+    "norm_p": _norm_p,
     "inverse": Matrix.inverse,
     "mpow": square.power,
     "norm": spectrum.norm,

@@ -50,6 +50,11 @@ def _matrix_power(A: Batch, exponent: Batch) -> Batch:
     return result
 
 
+def _norm_p(x: Batch, p: Batch) -> Batch:
+    top = np.abs(x).max(axis=1, keepdims=True)
+    return only(p > 0, top * total((np.abs(x) / np.where(top > 0, top, 1)) ** p) ** (1 / p))
+
+
 def _rank(A: Batch) -> Batch:
     values = singular_values(A)
     return total((values > linear.NEGLIGIBLE * values[:, :1]) + 0 * values)
@@ -72,6 +77,9 @@ RULES = {
     "transpose": Rule(T, "none"),
     "trace": Rule(lambda A: np.einsum("pii->p", A)[:, None, None] + 0 * total(A)),
     "det": Rule(linear.determinant, "symmetric normwise"),
+    "logdet": Rule(lambda A: np.log(linear.determinant(A)), "symmetric normwise", has_poles=True),
+    "cond": Rule(lambda A: _norm(A) / singular_values(A)[:, -1:], "normwise", has_poles=True),
+    "norm_p": Rule(_norm_p),
     "inverse": Rule(inverse, "symmetric normwise"),
     "mpow": Rule(_matrix_power),
     "norm": Rule(_norm),
