@@ -110,11 +110,11 @@ def test_nothing_stale_is_served(cli, tmp_path, monkeypatch, change):
     shutil.copy(BUNDLED / "signaling" / "prosecutor.toml", tmp_path / "b.toml")
     judged, check_case = [], batch.check_case
 
-    def counted(case, request):
+    def counted(case, *others):
         judged.append(case.name)
         if judged == ["a", "b"]:
             raise KeyboardInterrupt
-        return check_case(case, request)
+        return check_case(case, *others)
 
     monkeypatch.setattr(batch, "check_case", counted)
     assert cli("check", tmp_path).code == 130

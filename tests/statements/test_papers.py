@@ -170,7 +170,7 @@ def test_a_step_that_is_defined_in_fewer_places_is_no_fact():
         check_with_steps(claim, [step], {"steps": [[0, prove(step)]], "claim": prove(claim)})
 
 
-def test_a_claim_on_a_case_may_have_variables_even_of_names_that_the_model_uses_inside(tmp_path, cli):
+def test_a_claim_on_a_case_may_have_variables_even_of_names_that_the_model_uses_inside(capsys):
     claims = [
         {"id": name, "vars": ["n: integer in [2, 3]", "x: vector(n)"], "claim": f"trace(P) * x @ x <= {bound} * x @ x"}
         for name, bound in (("above", "4.24"), ("below", "4.23"))
@@ -178,6 +178,8 @@ def test_a_claim_on_a_case_may_have_variables_even_of_names_that_the_model_uses_
     case = lemmalab.case("lqr", **LQR, claim=[*claims, {"id": "here", "claim": "trace(P) > 5"}], budget=1000)
     results = lemmalab.check(case, ["above", "below", "here"])
     assert [each.verdict.word for each in results] == ["supported", "refuted", "refuted"]
+    exec(results[1].rendering.files[".witness.py"], {})
+    assert capsys.readouterr().out.endswith("is False\n")
     with pytest.raises(AssertionError, match="here on lqr"):
         lemmalab.assert_holds(case)
 
@@ -218,7 +220,7 @@ def test_a_counterexample_gives_both_sides_in_their_written_order():
     case = lemmalab.statement(vars=["x: integer in [2, 2]"], claim="x + 9 >= x / 3 >= t for t in 0..1")
     (result,) = lemmalab.check(case, budget=300)
     text = re.sub(r"\\penalty\d+ ", "", result.rendering.files[".witness.tex"])
-    assert "There, for $t = 1$, $x/3 = 2/3$ and $t = 1$." in text
+    assert "There, for $t = 1$, the sides are $x/3 = 2/3$ and $t = 1$." in text
 
 
 def test_a_name_looks_like_a_member_only_if_it_is_that_member():
@@ -229,3 +231,11 @@ def test_a_name_looks_like_a_member_only_if_it_is_that_member():
     assert ("x_{0} :=" in printed("x0"), r"\mathtt" in printed("x0")) == (False, False)
     assert r"x_{0} := 2 \mathtt{x0}" in printed("2 * x0")
     assert r"\text{ for all } 0" in printed("x0")
+
+
+def test_a_quantity_of_a_case_is_no_side_of_a_box():
+    claim = {"id": "a", "vars": ["x: real in [0, 1]"], "claim": "x * cost['a'] <= cost['a']"}
+    case = lemmalab.case(
+        "lq-mean-field", population=[{"name": "a", "A": 0.5, "B": 1, "Q": 1, "CU": 1, "W": 1, "CZ": 0.5}], claim=[claim]
+    )
+    assert lemmalab.check(case, "a", budget=300)[0].verdict.word == "supported"

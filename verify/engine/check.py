@@ -161,7 +161,10 @@ def _rests_on(case: Case, claim: Claim) -> Sequence[str]:
 def with_gaps(results: Sequence[Result]) -> tuple[Result, ...]:
     """The results of one case, in which each of the user's claims names the refuted ones that its proof rests on."""
     refuted = {each.claim for each in results if each.verdict.word == "refuted"}
-    return tuple(replace(each, gaps=(*each.gaps, *(x for x in each.rests_on if x in refuted))) for each in results)
+    return tuple(
+        replace(each, gaps=tuple(x for x in each.rests_on if x in refuted)) if each.rests_on else each
+        for each in results
+    )
 
 
 def _steps(claim: Claim) -> list[Claim]:

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from flint import ctx
 
 from lemmalab.theory.language import lemma
 from lemmalab.theory.language.script import script
+from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.case import Written
 from lemmalab.verify.engine.judge import Judge, Judgement
 from lemmalab.verify.engine.sides import failure
+from lemmalab.verify.engine.vocabulary import case_values
 from lemmalab.verify.kernel.optima.lifting import lifted
 
 SUFFIX = ".witness.json"
@@ -41,10 +44,15 @@ def render(written: Written | None, judgement: Judgement, judge: Judge) -> Rende
     judged = lifted(statement)
     values = r",\quad ".join(lemma.witness_formulas(judged, witness))
     with ctx.workprec(judgement.bits):
-        sides = failure(statement, verdict, judge.instances[judgement.bits].view)
+        view = judge.instances[judgement.bits].view
+        sides, of_case = failure(statement, verdict, view), case_values(statement, view)
+    given = [Variable(symbol, "real") for symbol in of_case]
+    numbers = {
+        x.name: np.reshape(value, value.shape[: len(x.shape)]).astype(str).tolist() for x, value in of_case.items()
+    }
     files = {
         SUFFIX: witness_text(witness),
         ".witness.tex": lemma.counterexample(judged, witness, sides),
-        ".witness.py": script(judged, witness),
+        ".witness.py": script(replace(judged, variables=(*judged.variables, *given)), witness | numbers),
     }
     return Rendering(f"{lemma.markdown(statement)}\n\nIt fails at\n\n$${values}$$\n\n{sides}", files)

@@ -7,6 +7,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
+from lemmalab.theory.core.terms import Number
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language import conditions, lemma
 from lemmalab.theory.language.instances import at_sizes, flattened
@@ -37,15 +38,23 @@ def _equated(value: Scalar | Matrix, digits: int) -> str:
     return ("= " if exact else r"\approx ") + (lemma.array(texts) if isinstance(value, Matrix) else texts[0][0])
 
 
+def _is_printable(value: Any) -> bool:
+    """Whether it is small, and known to the digits that are shown. An inner optimum may be enclosed only loosely."""
+    if isinstance(value, Matrix):
+        return max(value.shape) <= _MOST_ROWS and all(_is_printable(x) for row in value.rows for x in row)
+    return isinstance(value, arb | fmpq) and bool(
+        arb(value).rad() < max(1e-30, float(abs(arb(value))) / 10 ** (_DIGITS[0] + 1))
+    )
+
+
 def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> Iterator[str]:
-    """Nothing if a side is too large to print, or is known only from one side."""
     try:
         point = conditions.at_witness(statement, verdict.witness)
         at = view.at_point(point.values, point.classes)
         values = [at.read(side)[0] for side in sides]
     except NoValue:
         return
-    if all(max(x.shape) <= _MOST_ROWS if isinstance(x, Matrix) else isinstance(x, arb | fmpq) for x in values):
+    if all(map(_is_printable, values)):
         options = [[_equated(value, digits) for value in values] for digits in _DIGITS]
         yield from next((pair for pair in options if pair[0] != pair[1]), options[0])
 
@@ -67,7 +76,11 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     is_whole = sides and not any(is_call(side, "symmetric") for side in (link.left, link.right))
     ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
     if is_whole and row.observed_is == "value" and (values := list(_values(statement, verdict, view, ordered))):
-        sentence = f"{there} ${sides[0]} {values[0]}$ and ${sides[1]} {values[1]}$."
+        shown = [
+            f"${side}$" if isinstance(term, Number) and not origin.loops else f"${side} {value}$"
+            for term, side, value in zip(ordered, sides, values, strict=True)
+        ]
+        sentence = f"{there} the sides are {shown[0]} and {shown[1]}."
     else:
         sentence = f"{there} ${relation}$ does not hold."
     if link.sign == "<<" and row.observed is not None:

@@ -4,14 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+import numpy as np
 from flint import ctx
+from numpy.typing import NDArray
 
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.traversal import symbols
+from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.latex.text import escape
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, Quantity, View
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue
 
 
@@ -20,6 +25,12 @@ class QuantityAt(Quantity):
     """One of a case's quantities, at the `members` that a claim names."""
 
     members: tuple[str, ...] = ()
+
+
+def case_values(statement: Statement, view: View) -> dict[Symbol, NDArray[np.float64]]:
+    """The data and quantities of the case that a statement mentions, as matrices of doubles."""
+    own = (x for x in symbols(*statement.sides) if isinstance(view.instance.quantities.get(x.name), QuantityAt))
+    return {x: (view[x] if x.shape else Matrix.of([[view[x]]])).floats for x in own}
 
 
 def member_latex(member: str) -> str:

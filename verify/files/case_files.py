@@ -1,11 +1,13 @@
 """Case files: reading, validating and finding them."""
 
 import copyreg
+import json
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -98,11 +100,13 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
 def _pickled(case: Case) -> tuple[Any, ...]:
     """A case holds functions, so another process gets its document and parses that again."""
     expect = {**case.expect, **({"solution": case.unsolved} if case.unsolved else {})}
-    return _unpickled, ({**case.document(), "title": case.title, "expect": expect}, case.name, case.notes, case.rounded)
+    document = json.dumps({**case.document(), "title": case.title, "expect": expect})
+    return _unpickled, (document, case.name, case.notes, case.rounded)
 
 
-def _unpickled(document: Mapping[str, Any], name: str, notes: tuple[str, ...], rounded: bool) -> Case:
-    return replace(parse_case(document, name), notes=notes, rounded=rounded)
+@lru_cache(maxsize=1)  # a worker gets a paper once for each of its claims
+def _unpickled(document: str, name: str, notes: tuple[str, ...], rounded: bool) -> Case:
+    return replace(parse_case(json.loads(document), name), notes=notes, rounded=rounded)
 
 
 copyreg.pickle(Case, _pickled)

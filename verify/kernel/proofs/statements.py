@@ -103,6 +103,8 @@ def _on_boxes(statement: Statement, link: Link) -> Iterator[Route]:
     box: Any = {each.symbol: (each.interval.low, each.interval.high) for each in used}
     if link.sign not in ("<", "<=") or any(None in ends for ends in box.values()):
         return
+    if not mentioned(link.left - link.right) <= box.keys():  # a quantity of a case has no interval
+        return
     assumed = [each for line in statement.assumptions for each in line]
     assumed = [each for each in assumed if not each.left.shape and mentioned(each.left - each.right) <= box.keys()]
     # The difference of logarithms says the same only where every factor is positive, also one that cancels in it.
