@@ -3,10 +3,21 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from fractions import Fraction
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.generators import generator
+from lemmalab.theory.core.traversal import rewriter
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Call, Term
+from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term
 from lemmalab.theory.language.statement import Line, Link, Statement
-from lemmalab.theory.language.variables import Interval
+from lemmalab.theory.language.variables import Variable
+
+
+EFFORT = Symbol("the effort", "K", "")  # one positive number that moves all constants toward the ends that help
+
+
+def _has_constant(statement: Statement, link: Link) -> bool:
+    return any(each.symbol in free_symbols(link.left) | free_symbols(link.right) for each in statement.constants)
 
 
 def for_every_value(statement: Statement) -> Statement:
@@ -18,7 +29,7 @@ def for_every_value(statement: Statement) -> Statement:
 
     def links(line: Line, left: str, right: str) -> Iterator[Link]:
         for link in line:
-            if not any(each.symbol in free_symbols(link.left - link.right) for each in statement.constants):
+            if not _has_constant(statement, link):
                 yield link
                 continue
             halves = (
@@ -33,10 +44,42 @@ def for_every_value(statement: Statement) -> Statement:
     )
 
 
-def as_variables(statement: Statement, intervals: Mapping[str, Interval]) -> Statement:
-    """The statement with its constants as ordinary variables, and with these intervals for some variables."""
-    variables = (
-        replace(each, may_depend_on=None, interval=intervals.get(each.symbol.name, each.interval))
-        for each in statement.variables
-    )
-    return replace(statement, variables=tuple(variables))
+def toward_end(constant: Variable, effort: Term, *, high: bool) -> Term:
+    """A value in the constant's interval that nears one end as the positive `effort` grows, and the other as it falls."""
+    t, ends = effort if high else 1 / effort, constant.interval
+    if ends.low is None:
+        value = t - 1 / t if ends.high is None else ends.high - 1 / t
+    else:
+        value = ends.low + t if ends.high is None else ends.low + (ends.high - ends.low) / (1 + 1 / t)
+    return fn.ceil(value - Fraction(1, 2)) if constant.kind == "integer" else value
+
+
+def with_values(statement: Statement, values: Mapping[Symbol, Term]) -> Statement:
+    """The statement with these formulas in place of its constants."""
+    put = rewriter(lambda part: values.get(part, part) if isinstance(part, Symbol) else part)
+
+    def line(links: Line) -> Line:
+        return tuple(replace(link, left=put(link.left), right=put(link.right)) for link in links)
+
+    variables = tuple(each for each in statement.variables if each.may_depend_on is None)
+    return replace(statement, variables=variables, assumptions=tuple(map(line, statement.assumptions)), claim=line(statement.claim))
+
+
+def _as_relation(link: Link) -> Term:
+    difference = [link.right - link.left] if link.sign == "<<" else []
+    relation = link.left.operands[0] if link.is_logical else Call(link.sign, link.left, link.right, *difference)
+    return Call("all_of", generator(link.loops, relation)) if link.loops else relation
+
+
+def measuring(statement: Statement, values: Mapping[Symbol, Term], *, least_effort: bool) -> Statement:
+    """A statement with one link, whose left side says how the claim fares with these formulas for the constants.
+
+    It is the margin by which the claim fails, or else the least value of `EFFORT` in the formulas with which it holds.
+    Assumptions on a constant count as part of the claim.
+    """
+    on_constants = [link for line in statement.assumptions for link in line if _has_constant(statement, link)]
+    excuses = (Call("not", _as_relation(link)) for link in on_constants)
+    served = Call("or", *excuses, Call("and", *map(_as_relation, statement.claim)))
+    left = Bind("least_effort", [EFFORT], [], served) if least_effort else served
+    assumptions = tuple(tuple(link for link in line if link not in on_constants) for line in statement.assumptions)
+    return with_values(replace(statement, assumptions=assumptions, claim=(Link(left, "<=", Number(1), ""),)), values)

@@ -16,6 +16,8 @@ RECORDS = (
         numpy=Notation("{0} * abs({1})", PRODUCT, ATOM),
         expanded=lambda constant, value: constant * fn.absolute(value),
     ),
+    # Bind("least_effort", [K], [], relation): the positive K from which on the relation holds. Only the search uses it.
+    Operation("least_effort", shapes.scalars, lambda show, effort, relation: show(effort), "", lazy=True),
     # The operands are the formula, and then each constant followed by its domain.
     *(
         Operation(name, shapes.first, lambda show, value, *_: show(value), "", lazy=True, spelling=Notation("{0}"))

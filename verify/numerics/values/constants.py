@@ -1,45 +1,42 @@
-"""O(e), and the bounds on a formula over its unnamed constants, from values near the ends of their intervals."""
+"""O(e); bounds over unnamed constants, from values near their intervals' ends; and how large they need to be."""
 
 from functools import partial, reduce
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
 from lemmalab.theory.core.terms import Domain, Term
 from lemmalab.verify.kernel.evaluate import Walker
-from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.numerics.batched_linear import Batch, only
 from lemmalab.verify.numerics.values.rule import Rule
 
 _FAR = 1e9
 _MOST_CORNERS = 16
+_LEAST, _GREATEST, _BISECTIONS = -30.0, 70.0, 14  # the logarithms of the efforts tried
 
 
-def toward_end(walk: Walker, domain: Domain, effort: Batch, *, high: bool) -> Batch:
-    """A value in the interval that nears one end as the positive `effort` grows, and the other as it falls to 0."""
-    t = effort if high else 1 / effort
-    if domain.low is None or domain.high is None:
-        value = (
-            t - 1 / t
-            if domain.low is domain.high
-            else walk(domain.high) - 1 / t
-            if domain.low is None
-            else walk(domain.low) + t
-        )
-    else:
-        value = walk(domain.low) + (walk(domain.high) - walk(domain.low)) / (1 + 1 / t)
-    return np.round(value) if domain.kind == "integer" else value
+def _near_ends(walk: Walker, domain: Domain) -> list[Batch]:
+    low, high = (np.full((1, 1, 1), sign * _FAR) if x is None else walk(x) for x, sign in ((domain.low, -1), (domain.high, 1)))
+    step = np.minimum(high - low, 1) / _FAR
+    return [low + step * domain.low_open, high - step * domain.high_open]
 
 
 def _bound(extreme: np.ufunc, walk: Walker, term: Term) -> Batch:
     value, *others = term.operands
-    far = np.full((1, 1, 1), _FAR)
-    ends = ([toward_end(walk, domain, far, high=high) for high in (True, False)] for domain in others[1::2])
-    corners = (
-        dict(zip(others[::2], corner, strict=True))
-        for corner, _ in zip(product(*ends), range(_MOST_CORNERS), strict=False)
-    )
-    return reduce(extreme, (walk.given(corner)(value) for corner in corners))
+    corners = islice(product(*(_near_ends(walk, domain) for domain in others[1::2])), _MOST_CORNERS)
+    return reduce(extreme, (walk.given(dict(zip(others[::2], corner, strict=True)))(value) for corner in corners))
+
+
+def _least_effort(walk: Walker, term: Term) -> Batch:
+    """The greatest effort that bisection finds too small; 0 if none is, and NaN if the relation never has a value."""
+    effort, relation = term.operands
+    low, width, defined = np.full((1, 1, 1), _LEAST), _GREATEST - _LEAST, np.zeros((1, 1, 1), bool)
+    for _ in range(_BISECTIONS):
+        width /= 2
+        margin = walk.given({effort: np.exp(low + width)})(relation)
+        low, defined = np.where(margin > 0, low + width, low), defined | np.isfinite(margin)
+    return only(defined, np.where(low > _LEAST, np.exp(low), 0))
 
 
 RULES = {"order": Rule(lambda constant, value: constant * np.abs(value))}
-LAZY = {"bound_below": partial(_bound, np.fmin), "bound_above": partial(_bound, np.fmax)}
+LAZY = {"bound_below": partial(_bound, np.fmin), "bound_above": partial(_bound, np.fmax), "least_effort": _least_effort}

@@ -1,0 +1,96 @@
+"""The whole search: a point that defeats every value, then growth of the value needed, then the claim with a value."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.unnamed import for_every_value
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.search.exact import Examiner
+from lemmalab.verify.search.unnamed.growth import EXTREME, Efforts, Growth, Need, Trend
+
+Ordinary = Callable[[Statement, float], Trials]  # searches a statement with no constants, on a share of the budget
+_WORK = 5 * SECOND
+_USUAL_BUDGET = 200_000  # evaluations for which there is that much work
+_ROOM = 100  # how many times the greatest need seen is then tried by the ordinary search
+
+
+def _with_constants(efforts: Efforts, witness: Mapping[str, Any], effort: Fraction, held: frozenset[str] | None = None) -> dict[str, Any]:
+    values = efforts.values(effort, held)
+    whole = {x.symbol.name for x in efforts.statement.constants if x.kind == "integer"}
+    return {**witness, **{name: int(value) if name in whole else str(value) for name, value in values.items()}}
+
+
+def _said(efforts: Efforts, need: Need, held: frozenset[str]) -> str:
+    """The values of the constants that were being measured."""
+    own = [x.symbol.name for x in efforts.statement.constants if efforts.dependencies(x) <= held]
+    return ", ".join(f"{name} = {float(efforts.values(need.effort)[name]):.12g}" for name in own)
+
+
+def _holds_with_some(efforts: Efforts, need: Need) -> bool:
+    """Whether a less extreme value serves at a point where the extreme one fails."""
+    examiners = (Examiner(efforts.fixed(Fraction(10) ** k), efforts.view).allowing(SECOND / 10) for k in range(-6, 7))
+    return any(examine(examine.point(need.witness), 256)[0].status != "fails" for examine in examiners)
+
+
+def _suspected(efforts: Efforts, growth: Growth, held: frozenset[str], report: dict[str, Any]) -> Trials:
+    points = [_with_constants(efforts, need.witness, need.effort, held) for need in growth.points]
+    report |= {"suspected": points[-1], "growth": {"variable": growth.variable, "rate": growth.rate, "points": points}}
+    failing = "; ".join(_said(efforts, need, held) for need in growth.points)
+    suspicion = f"the constant needed grows with {growth.variable}, {growth.rate}: certified points defeat {failing}"
+    return Trials([], suspicion=suspicion, report=report)
+
+
+def search_with_constants(statement: Statement, view: View, ordinary: Ordinary) -> Trials:
+    """The witnesses have values for the constants too."""
+    efforts, every = Efforts(statement, view), for_every_value(statement)
+    symbols = {x.symbol for x in statement.constants}
+    defeat = ordinary(replace(every, variables=tuple(replace(x, may_depend_on=None) for x in every.variables)), 0.25)
+    if defeat.violated:
+        return defeat
+    counts = {"replayed": False, **{key: defeat.report.get(key, 0) for key in ("evaluations", "points", "admissible")}}
+    if any(link.sign == "==" and symbols & free_symbols(link.left - link.right) for link in statement.links):
+        return Trials([], doubt="no value is sought for a constant in an equation; define it under let", report=counts)
+    sets = list(dict.fromkeys(map(efforts.dependencies, statement.constants)))
+    work = _WORK * min(max((view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET, 0.2), 100) / len(sets)
+    needs, doubt = list[tuple[Need, frozenset[str]]](), ""
+    for held in sets:
+        trend = Trend(efforts, held, work)
+        growth = trend.growth()
+        for key, attribute in (("evaluations", "points"), ("points", "points"), ("admissible", "admissible")):
+            counts[key] += sum(getattr(climber, attribute) for climber in trend.climbers)
+        if growth:
+            return _suspected(efforts, growth, held, counts)
+        if (need := trend.largest()) and need.effort > EXTREME / 10:
+            if _holds_with_some(efforts, need):
+                return Trials([], doubt="neither end of a constant's interval helps everywhere; give it a value under let", report=counts)
+            report = counts | {"suspected": _with_constants(efforts, need.witness, need.effort, held)}
+            return Trials([], suspicion=f"a certified point defeats each value tried, up to {_said(efforts, need, held)}", report=report)
+        needs, doubt = needs + ([(need, held)] if need else []), doubt or trend.doubt
+    return _with_a_value(efforts, needs, ordinary, doubt, counts)
+
+
+def _with_a_value(
+    efforts: Efforts, needs: list[tuple[Need, frozenset[str]]], ordinary: Ordinary, doubt: str, counts: Mapping[str, Any]
+) -> Trials:
+    """The ordinary search, with room above the greatest need. A constant that may vary gets all the room there is."""
+    varying = any(map(efforts.dependencies, efforts.statement.constants))
+    effort = EXTREME if varying else _ROOM * max((need.effort for need, _ in needs), default=Fraction(1, _ROOM))
+    found = ordinary(efforts.fixed(effort), 0.25)
+    report = {key: value for key, value in found.report.items() if key != "tightness"}
+    report |= {key: counts[key] + report.get(key, 0) for key in ("evaluations", "points", "admissible")}
+    points = [_with_constants(efforts, witness, effort) for witness in found.points]
+    if found.violated and not varying:
+        suspicion = f"a certified point defeats a value {_ROOM} times as far out as any other point needed"
+        return Trials([], suspicion=suspicion, report=report | {"suspected": points[0]})
+    notes = [f"the value needed stayed bounded; the most that a point defeats is {_said(efforts, *each)}" for each in needs]
+    if needs:
+        need, held = max(needs, key=lambda each: each[0].effort)
+        report["needed"] = _with_constants(efforts, need.witness, need.effort, held)
+        points = [_with_constants(efforts, need.witness, need.effort * Fraction(11, 10), held), *points]
+    return replace(found, points=points, notes=(*notes, *found.notes[1:]), doubt=found.doubt or doubt, report=report)
