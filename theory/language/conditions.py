@@ -166,7 +166,7 @@ def at_witness(statement: Statement, witness: Mapping[str, Any]) -> AtWitness:
     body = provided(premises(instance), conclusion(instance.claim))
     own = {each.symbol.name: witness[each.symbol.name] for each in statement.variables if each.symbol.name in witness}
     every = for_every_value(instance) if instance.constants else None
-    refuting = every and provided(premises(every), conclusion(every.claim))
+    refuting = provided(premises(every), conclusion(every.claim)) if every else None
     classes = {each.symbol: each.kind for each in instance.variables if each.kind in CLASS_KINDS}
     return AtWitness({x.symbol: values[x.symbol.name] for x in instance.variables}, body, own, classes, refuting)
 

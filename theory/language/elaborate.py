@@ -84,9 +84,7 @@ class Elaborator:
     @property
     def integers(self) -> list[Variable]:
         """The variables that can serve as sizes."""
-        return [
-            each for each in self.variables if each.kind == "integer" and each.members is each.may_depend_on is None
-        ]
+        return [each for each in self.variables if each.can_be_size]
 
     def declare(self, name: Node, meaning: Variable | Definition | DefinedFamily) -> None:
         """Adds a name, which must be new."""

@@ -29,11 +29,7 @@ def size_variables(statement: Statement) -> list[Variable]:
             fixing += part.operands[1:] if is_call(part, "member") else part.operands[1:-1]
     names = {letter.name for shape in {part.shape for part in parts} for size in shape for letter in size.free_symbols}
     names |= {symbol.name for part in fixing for symbol in free_symbols(part)}
-    return [
-        x
-        for x in statement.variables
-        if x.kind == "integer" and x.members is x.may_depend_on is None and x.symbol.name in names
-    ]
+    return [x for x in statement.variables if x.can_be_size and x.symbol.name in names]
 
 
 def size_leaves(sizes: Sizes) -> Leaves:

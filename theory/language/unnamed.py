@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-
 from fractions import Fraction
+
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.generators import generator
-from lemmalab.theory.core.traversal import rewriter
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term
+from lemmalab.theory.core.traversal import rewriter
 from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Variable
-
 
 EFFORT = Symbol("the effort", "K", "")  # one positive number that moves all constants toward the ends that help
 
@@ -45,7 +44,7 @@ def for_every_value(statement: Statement) -> Statement:
 
 
 def toward_end(constant: Variable, effort: Term, *, high: bool) -> Term:
-    """A value in the constant's interval that nears one end as the positive `effort` grows, and the other as it falls."""
+    """A value in its interval that nears one end as the positive `effort` grows, and the other as it falls."""
     t, ends = effort if high else 1 / effort, constant.interval
     if ends.low is None:
         value = t - 1 / t if ends.high is None else ends.high - 1 / t
@@ -62,7 +61,9 @@ def with_values(statement: Statement, values: Mapping[Symbol, Term]) -> Statemen
         return tuple(replace(link, left=put(link.left), right=put(link.right)) for link in links)
 
     variables = tuple(each for each in statement.variables if each.may_depend_on is None)
-    return replace(statement, variables=variables, assumptions=tuple(map(line, statement.assumptions)), claim=line(statement.claim))
+    return replace(
+        statement, variables=variables, assumptions=tuple(map(line, statement.assumptions)), claim=line(statement.claim)
+    )
 
 
 def _as_relation(link: Link) -> Term:

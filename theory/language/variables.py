@@ -61,6 +61,11 @@ class Variable:
     may_depend_on: tuple[str, ...] | None = None
 
     @property
+    def can_be_size(self) -> bool:
+        """Whether it is one integer, and not an unnamed constant."""
+        return self.kind == "integer" and self.members is None and self.may_depend_on is None
+
+    @property
     def index_count(self) -> int:
         """The number of indices of a member."""
         return 0 if self.members is None else len(unpacked(self.members)[1].operands) - 1

@@ -23,6 +23,7 @@ from lemmalab.verify.search.rounds import Search, Witness
 from lemmalab.verify.search.scales import constants
 from lemmalab.verify.search.shrink import at_smaller_sizes, shrink
 from lemmalab.verify.search.ties import ties
+from lemmalab.verify.search.unnamed.stages import search_with_constants
 
 BUDGET = 1_800_000  # evaluations by default, unless the work runs out first
 _FLOAT_WORK = 7 * SECOND  # a budget above both what that allows and the next figure raises it in proportion
@@ -37,6 +38,11 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
     statement = with_plain_hypotheses(statement)
     if unknowns(statement):
         return search_classes(statement, view, is_proved, share, search_statement)
+    if statement.constants:
+        with np.errstate(all="ignore"):
+            return search_with_constants(
+                statement, view, lambda x, part: search_statement(x, view, is_proved, share * part), share
+            )
     saved = view.instance.options.saved
     if saved is not None and (replayed := _saved(Examiner(statement, view), saved)):
         return replayed

@@ -5,7 +5,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from lemmalab.theory.core.terms import Domain, Term
+from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics.batched_linear import Batch, only
 from lemmalab.verify.numerics.values.rule import Rule
@@ -15,8 +15,10 @@ _MOST_CORNERS = 16
 _LEAST, _GREATEST, _BISECTIONS = -30.0, 70.0, 14  # the logarithms of the efforts tried
 
 
-def _near_ends(walk: Walker, domain: Domain) -> list[Batch]:
-    low, high = (np.full((1, 1, 1), sign * _FAR) if x is None else walk(x) for x, sign in ((domain.low, -1), (domain.high, 1)))
+def _near_ends(walk: Walker, domain: Term) -> list[Batch]:
+    low, high = (
+        np.full((1, 1, 1), sign * _FAR) if x is None else walk(x) for x, sign in ((domain.low, -1), (domain.high, 1))
+    )
     step = np.minimum(high - low, 1) / _FAR
     return [low + step * domain.low_open, high - step * domain.high_open]
 

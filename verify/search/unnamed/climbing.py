@@ -1,7 +1,7 @@
 """The largest effort that the constants need at one choice of sizes, among ever more extreme points.
 
-A *shell* allows coordinates up to a size, on a grid. Most coordinates are logarithms, so the effort needed keeps growing
-from shell to shell if it is unbounded toward an open end or infinity; the finer grids do the same toward a singularity.
+A *shell* allows coordinates up to a size, on a grid. Most coordinates are logarithms, so the effort needed keeps
+growing from shell to shell if it is unbounded toward an open end or infinity. The grids do so toward a singularity.
 """
 
 from collections.abc import Collection, Sequence
@@ -15,23 +15,28 @@ from lemmalab.theory.core.budget import OutOfWork
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.numerics.batched_linear import Batch
 from lemmalab.verify.search.margins import Probe
-from lemmalab.verify.search.space import Values
+from lemmalab.verify.search.space import Space, Values
 
 Shell = tuple[float, float]
-SHELLS: tuple[Shell, ...] = ((3, 2.0**-3), (7, 2.0**-8), (14, 2.0**-16), (23, 2.0**-26))
+SHELLS: tuple[Shell, ...] = ((2, 2.0**-3), (4, 2.0**-8), (7, 2.0**-16), (12, 2.0**-26))
 GROUPS = 3  # populations, each with its own values of the variables on which the constants may depend
 _POPULATION, _PARENTS, _FIRST_DRAWS = 64, 12, 512
 
 
-def within(points: Batch, shell: Shell) -> Batch:
-    """The nearest points of the shell."""
-    return np.round(np.clip(points, -shell[0], shell[0]) / shell[1]) * shell[1]
+def within(space: Space, points: Batch, shell: Shell) -> Batch:
+    """The nearest points of the shell. Probabilities are not sharpened by their last coordinate."""
+    most = np.full(space.dimension, float(shell[0]))
+    for each in space.statement.variables:
+        if each.kind in ("simplex", "stochastic"):
+            most[space.blocks[each.symbol].stop - 1] = 0
+    return np.round(np.clip(points, -shell[0], most) / shell[1]) * shell[1]
 
 
 @dataclass(frozen=True)
 class Peak:
     """The point of a group and a shell that needs the most effort. It is `blurred` if rounding hid higher ones."""
 
+    climber: "Climber"
     effort: float
     group: int
     coordinates: Batch
@@ -45,7 +50,7 @@ class Climber:
         self.probe, self._rng, self._settings = probe, rng, settings
         self._held = [x for x in probe.space.blocks if x.name.partition("[")[0] in held]
         self.holds_variables, self._blurred = bool(self._held), np.zeros(GROUPS)
-        self.points = self.admissible = self.undefined = 0
+        self.points, self.admissible, self.finished = 0, 0, False
 
     def values(self, points: Batch, groups: Sequence[int] | Batch) -> Values:
         """The variables at these points of these groups."""
@@ -58,7 +63,6 @@ class Climber:
         found = self.probe(values)
         plain, jittered = (each.left[:, 0] for each in (found, self.probe(values, self._rng, everywhere=True)))
         self.points, self.admissible = self.points + len(groups), self.admissible + int(found.admissible.sum())
-        self.undefined += int((found.admissible & np.isnan(plain)).sum())
         plain = np.where(found.admissible & np.isfinite(plain), plain, -1)
         steady = np.abs(plain - jittered) <= 0.05 * plain
         np.maximum.at(self._blurred, groups, np.where(steady, 0, plain))
@@ -67,7 +71,7 @@ class Climber:
     def _start(self) -> Batch:
         points = self.probe.space.draw(self._rng, _FIRST_DRAWS)
         if unset := [x for x in self._held if x not in self._settings]:
-            values = self.probe.values(within(points, (1.5, 2.0**-8)))
+            values = self.probe.values(within(self.probe.space, points, (1.5, 2.0**-8)))
             chosen = np.argsort(~self.probe.admissible(values), kind="stable")[:GROUPS]
             self._settings |= {x: values[x][chosen] for x in unset}
         return np.tile(points, (GROUPS, 1, 1))
@@ -90,10 +94,10 @@ class Climber:
         return np.take_along_axis(points, order[:, :, None], 1), np.take_along_axis(efforts, order, 1)
 
     def _climbed(self, points: Batch, shell: Shell, generations: int) -> tuple[Batch, Batch]:
-        points = within(points, shell)
+        points = within(self.probe.space, points, shell)
         points, efforts = self._best(points, self.efforts(points))
         for _ in range(generations if points.shape[2] else 0):
-            children = within(self._children(points, shell), shell)
+            children = within(self.probe.space, self._children(points, shell), shell)
             points, efforts = self._best(np.hstack([points, children]), np.hstack([efforts, self.efforts(children)]))
         return points, efforts
 
@@ -117,5 +121,6 @@ class Climber:
             for place in reversed(range(len(shells) - 1)):
                 both = np.hstack([found[place][0], found[place + 1][0]])
                 found[place] = (*self._climbed(both, shells[place], generations // 4), found[place][2])
-            return [[Peak(e[g, 0], g, p[g, :1], bool(b[g])) for p, e, b in found] for g in range(GROUPS)]
+            self.finished = True
+            return [[Peak(self, e[g, 0], g, p[g, :1], bool(b[g])) for p, e, b in found] for g in range(GROUPS)]
         return []

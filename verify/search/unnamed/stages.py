@@ -9,6 +9,7 @@ from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.unnamed import for_every_value
+from lemmalab.theory.language.variables import Interval
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.search.exact import Examiner
@@ -20,7 +21,9 @@ _USUAL_BUDGET = 200_000  # evaluations for which there is that much work
 _ROOM = 100  # how many times the greatest need seen is then tried by the ordinary search
 
 
-def _with_constants(efforts: Efforts, witness: Mapping[str, Any], effort: Fraction, held: frozenset[str] | None = None) -> dict[str, Any]:
+def _with_constants(
+    efforts: Efforts, witness: Mapping[str, Any], effort: Fraction, held: frozenset[str] | None = None
+) -> dict[str, Any]:
     values = efforts.values(effort, held)
     whole = {x.symbol.name for x in efforts.statement.constants if x.kind == "integer"}
     return {**witness, **{name: int(value) if name in whole else str(value) for name, value in values.items()}}
@@ -28,14 +31,29 @@ def _with_constants(efforts: Efforts, witness: Mapping[str, Any], effort: Fracti
 
 def _said(efforts: Efforts, need: Need, held: frozenset[str]) -> str:
     """The values of the constants that were being measured."""
-    own = [x.symbol.name for x in efforts.statement.constants if efforts.dependencies(x) <= held]
-    return ", ".join(f"{name} = {float(efforts.values(need.effort)[name]):.12g}" for name in own)
+    own, values = (
+        [x for x in efforts.statement.constants if efforts.dependencies(x) <= held],
+        efforts.values(need.effort),
+    )
+
+    def text(value: Fraction, ends: Interval) -> str:
+        if near := [end for end in (ends.low, ends.high) if end and abs(value - end) < abs(end) / 100]:
+            return f"{near[0]} {'+' if value > near[0] else '-'} {float(abs(value - near[0])):.3g}"
+        return f"{float(value):.3g}"
+
+    return ", ".join(f"{x.symbol.name} = {text(values[x.symbol.name], x.interval)}" for x in own)
 
 
-def _holds_with_some(efforts: Efforts, need: Need) -> bool:
-    """Whether a less extreme value serves at a point where the extreme one fails."""
-    examiners = (Examiner(efforts.fixed(Fraction(10) ** k), efforts.view).allowing(SECOND / 10) for k in range(-6, 7))
-    return any(examine(examine.point(need.witness), 256)[0].status != "fails" for examine in examiners)
+def _is_violated(statement: Statement, view: View, found: Trials) -> bool:
+    examine = Examiner(statement, view).allowing(2 * SECOND)
+    return any(examine(examine.point(witness))[0].status == "fails" for witness in found.points)
+
+
+def _fails_alike(efforts: Efforts, need: Need) -> bool:
+    """Whether one and the same link fails at the point for all efforts. If not, a value in between may serve."""
+    examiners = (Examiner(efforts.fixed(Fraction(10) ** k), efforts.view) for k in (*range(-6, 7), 29))
+    outcomes = (each.allowing(SECOND / 10)(each.point(need.witness), 256)[0] for each in examiners)
+    return bool(set.intersection(*({x.label for x in each.comparisons if x.status == "fails"} for each in outcomes)))
 
 
 def _suspected(efforts: Efforts, growth: Growth, held: frozenset[str], report: dict[str, Any]) -> Trials:
@@ -46,18 +64,20 @@ def _suspected(efforts: Efforts, growth: Growth, held: frozenset[str], report: d
     return Trials([], suspicion=suspicion, report=report)
 
 
-def search_with_constants(statement: Statement, view: View, ordinary: Ordinary) -> Trials:
+def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, share: float) -> Trials:
     """The witnesses have values for the constants too."""
     efforts, every = Efforts(statement, view), for_every_value(statement)
     symbols = {x.symbol for x in statement.constants}
     defeat = ordinary(replace(every, variables=tuple(replace(x, may_depend_on=None) for x in every.variables)), 0.25)
-    if defeat.violated:
+    if _is_violated(every, view, defeat):
         return defeat
     counts = {"replayed": False, **{key: defeat.report.get(key, 0) for key in ("evaluations", "points", "admissible")}}
     if any(link.sign == "==" and symbols & free_symbols(link.left - link.right) for link in statement.links):
         return Trials([], doubt="no value is sought for a constant in an equation; define it under let", report=counts)
     sets = list(dict.fromkeys(map(efforts.dependencies, statement.constants)))
-    work = _WORK * min(max((view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET, 0.2), 100) / len(sets)
+    work = (
+        share * _WORK * min(max((view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET, 0.2), 100) / len(sets)
+    )
     needs, doubt = list[tuple[Need, frozenset[str]]](), ""
     for held in sets:
         trend = Trend(efforts, held, work)
@@ -67,28 +87,41 @@ def search_with_constants(statement: Statement, view: View, ordinary: Ordinary) 
         if growth:
             return _suspected(efforts, growth, held, counts)
         if (need := trend.largest()) and need.effort > EXTREME / 10:
-            if _holds_with_some(efforts, need):
-                return Trials([], doubt="neither end of a constant's interval helps everywhere; give it a value under let", report=counts)
+            if not _fails_alike(efforts, need):
+                return Trials(
+                    [],
+                    doubt="neither end of a constant's interval helps everywhere; give it a value under let",
+                    report=counts,
+                )
             report = counts | {"suspected": _with_constants(efforts, need.witness, need.effort, held)}
-            return Trials([], suspicion=f"a certified point defeats each value tried, up to {_said(efforts, need, held)}", report=report)
+            return Trials(
+                [],
+                suspicion=f"a certified point defeats each value tried, up to {_said(efforts, need, held)}",
+                report=report,
+            )
         needs, doubt = needs + ([(need, held)] if need else []), doubt or trend.doubt
     return _with_a_value(efforts, needs, ordinary, doubt, counts)
 
 
 def _with_a_value(
-    efforts: Efforts, needs: list[tuple[Need, frozenset[str]]], ordinary: Ordinary, doubt: str, counts: Mapping[str, Any]
+    efforts: Efforts,
+    needs: list[tuple[Need, frozenset[str]]],
+    ordinary: Ordinary,
+    doubt: str,
+    counts: Mapping[str, Any],
 ) -> Trials:
     """The ordinary search, with room above the greatest need. A constant that may vary gets all the room there is."""
     varying = any(map(efforts.dependencies, efforts.statement.constants))
     effort = EXTREME if varying else _ROOM * max((need.effort for need, _ in needs), default=Fraction(1, _ROOM))
-    found = ordinary(efforts.fixed(effort), 0.25)
+    fixed = efforts.fixed(effort)
+    found = ordinary(fixed, 0.25)
     report = {key: value for key, value in found.report.items() if key != "tightness"}
     report |= {key: counts[key] + report.get(key, 0) for key in ("evaluations", "points", "admissible")}
     points = [_with_constants(efforts, witness, effort) for witness in found.points]
-    if found.violated and not varying:
+    if not varying and _is_violated(fixed, efforts.view, found):
         suspicion = f"a certified point defeats a value {_ROOM} times as far out as any other point needed"
         return Trials([], suspicion=suspicion, report=report | {"suspected": points[0]})
-    notes = [f"the value needed stayed bounded; the most that a point defeats is {_said(efforts, *each)}" for each in needs]
+    notes = [f"the value needed stayed bounded; the most seen is just past {_said(efforts, *each)}" for each in needs]
     if needs:
         need, held = max(needs, key=lambda each: each[0].effort)
         report["needed"] = _with_constants(efforts, need.witness, need.effort, held)
