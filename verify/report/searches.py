@@ -65,6 +65,8 @@ def search_lines(result: Result) -> Iterator[Text]:
         yield from point_lines("Witness:", result.witness)
     if "suspected" in search:
         yield from point_lines("Suspected at about", search["suspected"], rough=True)
+    if "needed" in search:
+        yield from point_lines("The most is needed at about", search["needed"], rough=True)
     if search["replayed"]:
         yield wrapped("The saved witness was replayed, with no search.", 4)
     else:

@@ -28,13 +28,13 @@ from lemmalab.verify.search.exact import Examiner, rounded
 from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.scales import NO_CONSTANTS
 from lemmalab.verify.search.sizes import choices_by_priority, total_size
-from lemmalab.verify.search.space import Space, Values
+from lemmalab.verify.search.space import Space
 from lemmalab.verify.search.unnamed.climbing import GROUPS, SHELLS, Climber, Peak, Shell, within
+from lemmalab.verify.search.unnamed.rates import driver_and_rate, rate
 
 EXTREME = Fraction(10**30)  # an effort that stands for any
 _RISE = 1.25  # from one shell to the next. A logarithm rises by about 2.
-_MOST_SPACES, _MOST_DRIVERS = 8, 40
-_MILDER = 8  # the factor by which a variable is moved to measure a rate
+_MOST_SPACES = 8
 _RUNGS = (2, 4, 8, 16, 32, 64, 128, 256, 512)  # above a size's lower end
 _LEAST_RUNGS, _MOST_ENTRIES = 5, 1024
 
@@ -190,7 +190,7 @@ class Trend:
         if not all(0 < _RISE * a.effort < b.effort for a, b in pairwise(peaks[-3:])):
             return None
         needs = [self.certified(peak) for peak in peaks[-3:]]
-        return Growth(*_driver(peaks[-2]), tuple(filter(None, needs))) if all(needs) else None
+        return Growth(*driver_and_rate(peaks[-3:]), tuple(filter(None, needs))) if all(needs) else None
 
     def _rungs(self, pushed: Sequence[Variable]) -> Iterator[Sizes]:
         """The other sizes stay just above their lower ends."""
@@ -230,7 +230,7 @@ class Trend:
                     if last - middle > 1.1 * (middle - first)
                     else 0
                 )
-                return Growth(name, _rate(name, power, upward=True), tuple(needs))
+                return Growth(name, rate(name, power, upward=True), tuple(needs))
         if rising or len(climbed) < _LEAST_RUNGS - 1:
             self.doubt = (
                 f"{name} has no upper end, and could not be pushed far enough to see how the value needed grows"
@@ -242,43 +242,3 @@ def _keeps_rising(efforts: Sequence[float]) -> bool:
     """Over three doublings. The rises of something that converges like 1 / sqrt(n) halve over two."""
     rises = np.diff(efforts)
     return len(rises) == 3 and min(efforts) > 0 and min(rises) > 0.02 * efforts[0] and rises[2] > 0.75 * rises[0]
-
-
-def _milder(variable: Variable, value: Batch) -> Iterator[tuple[str, float, Batch]]:
-    """Each way in which the value is extreme: its measure, a factor that makes that milder, and the value then."""
-    name, ends = variable.symbol.name, variable.interval
-    for end, form in ((ends.high, "({end} - {name})"), (ends.low, "({name} - {end})")):
-        if end and not variable.symbol.shape and 0 < abs(float(end) - value.item()) < 1 / _MILDER:
-            yield form.format(end=end, name=name), _MILDER, float(end) + _MILDER * (value - float(end))
-    size = np.linalg.norm(value)
-    if size and abs(log(size)) > log(_MILDER) and variable.kind not in ("simplex", "stochastic", "stable"):
-        factor = _MILDER if size < 1 else 1 / _MILDER
-        yield f"norm({name})" if variable.symbol.shape else name, factor, factor * value
-
-
-def _driver(peak: Peak) -> tuple[str, str]:
-    """The variable on whose extreme value the need depends most, a scalar if one comes close; and the rate."""
-    probe, values = peak.climber.probe, peak.climber.values(peak.coordinates, [peak.group])
-    probe.space.budget, options = Budget(), []
-    variables = [x for x in probe.space.statement.variables if x.symbol in probe.space.blocks]
-
-    def fall(changed: Values) -> float:
-        return float(np.nan_to_num(np.log(peak.effort / probe(values | changed, everywhere=True).left[0, 0]), posinf=0))
-
-    for x in variables[:_MOST_DRIVERS]:
-        for measure, factor, value in _milder(x, values[x.symbol]):
-            power = -(own := fall({x.symbol: value})) / log(factor)
-            options.append(
-                (own * (1 if x.symbol.shape else 2), x.symbol.name, _rate(measure, power, upward=factor < 1))
-            )
-    if options and max(options)[0] > 0.1:
-        return max(options)[1:]
-    tame = peak.climber.values(within(probe.space, peak.coordinates, SHELLS[0]), [peak.group])
-    name = max(variables[:_MOST_DRIVERS], key=lambda x: fall({x.symbol: tame[x.symbol]})).symbol.name
-    return name, f"as {name} nears a degenerate value"
-
-
-def _rate(measure: str, power: float, *, upward: bool) -> str:
-    if abs(power) < 0.17:
-        return f"like log({measure})" if upward else f"like log(1 / {measure})"
-    return f"like {measure}" if round(power, 1) == 1 else f"like {measure}^{round(power, 1):g}"
