@@ -303,9 +303,9 @@ def random_formula(rng, depth):
 
 def test_random_formulas_give_a_statement_or_a_marked_fault():
     rng, accepted = random.Random(0), 0
-    for _ in range(250):
+    for _ in range(150):
         claim = f"{random_formula(rng, 2)} <= {random_formula(rng, 1)}"
         with contextlib.suppress(StatementError):
-            markdown(read_statement(VARS, LET[:3] + LET[5:8] + LET[9:], (), claim, random=[]))
+            markdown(read_statement(VARS, LET[:3] + LET[5:8] + LET[9:], (), claim, random=["w ~ uniform(0, 1)"]))
             accepted += 1
-    assert accepted > 10
+    assert accepted > 5

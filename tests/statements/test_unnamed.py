@@ -20,7 +20,7 @@ def judged(claim, *variables, **keys):
         ("sum(1 / t for t in 1..T) <= O(1)", [f"T: {ANY}"], {}, "T", "like log(T)"),
         ("e * log(1 / e) <= O(e)", ["e: real in (0, 1)"], {}, "e", "like log(1 / e)"),
         ("1 / (1 - g)^3 <= O(1 / (1 - g))", ["g: real in [0, 1)"], {}, "g", "like (1 - g)^-2"),
-        ("log(1 + x) >= c * x^2", ["x: real in [1, inf)"], {"exists": ["c: positive"]}, "x", "like x^1.9"),
+        ("x >= c * x^3", ["x: real in [1, inf)"], {"exists": ["c: positive"]}, "x", "like x^2"),
     ],
 )
 def test_a_value_that_grows_is_suspect_and_its_driver_is_named(claim, variables, keys, variable, rate):

@@ -16,7 +16,7 @@ from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar
 from lemmalab.verify.kernel.structure import passes
 
-Bounds = tuple[Scalar | None, Scalar | None]  # None is the infinity on its own side
+Bounds = tuple[Any, Any]  # each end is a scalar, or None for the infinity on its own side
 _ANYTHING: Bounds = None, None
 
 
