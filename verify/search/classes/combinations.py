@@ -14,7 +14,6 @@ import numpy as np
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.records import operations
 from lemmalab.verify.kernel.evaluate import Lazy
 from lemmalab.verify.numerics.batched import RULES
 from lemmalab.verify.numerics.gram import Array
@@ -167,8 +166,6 @@ class Combinations:
                 settling = [x for x in operands if _is_number(x) and self.certain(x) == (operation == "or")]
                 open_parts = [x for x in operands if not _is_number(x)]
                 return settling[0] if settling else self._extreme("max" if operation == "and" else "min", open_parts)
-        if operations()[operation].lazy:
-            raise NotLinear
         return RULES[operation].compute(*(self.number(self.pinned(each)) for each in operands))
 
     def _times(self, a: Any, b: Any) -> Any:

@@ -10,6 +10,7 @@ import sympy
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Call, Symbol, Term
 from lemmalab.theory.language.instances import Sizes
 from lemmalab.theory.language.statement import Link, Statement
@@ -22,7 +23,12 @@ from lemmalab.verify.search.classes.oracles import ORACLES, Oracle, short
 from lemmalab.verify.search.classes.properties import stated, unknowns
 
 _OF_POINTS = ("minimizes", "minimizes_over", "contains", "vanishes")  # properties that wait until the classes are known
+_EAGER = ("<", "<=", "==", ">", ">=", "!=", "not", "holds")
 _ROW = 60  # the work of one interpolation condition
+
+
+def _not_linear(walk: Walker, term: Term) -> NoReturn:
+    raise NotLinear
 
 
 def is_free_vector(variable: Variable) -> bool:
@@ -51,7 +57,8 @@ class Problem:
         budget: Budget,
     ) -> None:
         queries = dict.fromkeys(("value", "subgradient", "derivative", "prox", "image", "proj"), self._query)
-        self.arithmetic = arithmetic = Combinations({**STRUCTURE, **queries, "gradient": self._gradient}, rng, budget)
+        others = {name: _not_linear for name, record in operations().items() if record.lazy and name not in _EAGER}
+        self.arithmetic = arithmetic = Combinations({**others, **STRUCTURE, **queries, "gradient": self._gradient}, rng, budget)
         self._statement, self._sizes, self._equations = statement, sizes, list[Array]()
         self._vectors = {each.symbol: arithmetic.new_vector() for each in statement.variables if is_free_vector(each)}
         self._oracles = {each.symbol: ORACLES[each.kind](arithmetic, self._equations) for each in unknowns(statement)}
