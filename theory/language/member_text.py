@@ -77,12 +77,12 @@ def member_code(
     if "table" in data:
         keys = (key for key in (*_COLUMNS, "mu", "L") if data.get(key, "inf") != "inf")
         return "table(" + "".join(f"\n    {key}={literal(data[key])}," for key in keys) + "\n)"
-    member, methods = BY_FORMULA[data["formula"]], []
+    member, methods = BY_FORMULA[data["formula"]].general(shape), []
     for name in sorted(name for name in asked if hasattr(member, name)):
         shapes = [own for own, names in (((), _SCALAR_OPERAND), (shape, _POINT_OPERAND)) if name in names]
-        operands, formula = general_answer(member, name, shape, *shapes)
+        operands, formula = general_answer(member, name, *shapes)
         methods.append(f"\n    {name}=lambda {', '.join(map(code, operands))}".rstrip() + f": {code(formula)},")
-    parameters = vars(member.general(shape))
+    parameters = vars(member)
     values = (f"\n    np.array({literal(data[name])}, dtype=float)," for name in parameters)
     names = ", ".join(map(code, parameters.values()))
     return f"(lambda {names}: SimpleNamespace({''.join(methods)}\n))({''.join(values)}\n)"

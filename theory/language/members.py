@@ -270,10 +270,10 @@ BY_FORMULA = {member.FORMULA: member for member in (Quadratic, Piecewise, Affine
 
 
 @cache
-def general_answer(member: type[Explicit], operation: str, *shapes: Shape) -> tuple[list[Symbol], Term]:
-    """The operation's formula for the general member, and the symbols that stand for the operands after the first."""
-    operands = [Symbol(f"x operand {place}", "x", "", shape) for place, shape in enumerate(shapes[1:])]
-    return operands, getattr(member.general(shapes[0]), operation)(*operands)
+def general_answer(member: Explicit, operation: str, *shapes: Shape) -> tuple[list[Symbol], Term]:
+    """The operation's formula for a member, and the symbols of these shapes that stand for its other operands."""
+    operands = [Symbol(f"x operand {place}", "x", "", shape) for place, shape in enumerate(shapes)]
+    return operands, getattr(member, operation)(*operands)
 
 
 def written_out(term: Term) -> Term:

@@ -14,8 +14,7 @@ from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.inner_problems import name_of
 from lemmalab.theory.operations import rules
-from lemmalab.theory.operations.classes import QUERIES
-from lemmalab.verify.kernel.classes.witnesses import Formula
+from lemmalab.verify.kernel.classes.answers import is_explicit
 from lemmalab.verify.kernel.evaluate import Arithmetic, Lazy, Walker
 from lemmalab.verify.kernel.optima.reading import in_closed_form
 from lemmalab.verify.kernel.outcomes import Outside
@@ -87,7 +86,7 @@ class Degrees:
         return own | {"norm": self._by_shape, "det": self._by_shape}
 
     def _on_constants(self, rule: Lazy, walk: Walker, term: Term) -> Any:
-        if term.record in QUERIES and isinstance(walk(term.operands[0]), Formula):
+        if is_explicit(walk, term):
             return rule(walk, term)  # it walks the member's formula
         try:
             return rule(Outside(walk, self._base, plain), term)

@@ -55,6 +55,7 @@ class GramProgram:
         ]
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_iter, settings.max_threads = False, _MOST_STEPS, 1
+        settings.iterative_refinement_enable = False  # the solution is only a starting point
         cost, flat = _TRACE_PRICE * trace - linear[0], scipy.sparse.csc_matrix(unit.shape)
         try:
             found = clarabel.DefaultSolver(flat, cost, A, b, cones, settings).solve()
@@ -79,7 +80,7 @@ class GramProgram:
 
         They start from the longest axes of a relaxed solution, and aim for a share of its gain and a small margin.
         """
-        best, start = self._at(self.gain, V, F), np.pad(V, ((0, 0), (0, dimension)))[:, :dimension]
+        best, start = float(self._at(self.gain, V, F)), np.pad(V, ((0, 0), (0, dimension)))[:, :dimension]
         for share in (0.5, 0.02):
             margin = share * best / (4 * self.count**2)
             found = self._feasible(start, F, share * best, margin, budget)

@@ -144,7 +144,8 @@ class FunctionTable:
         at = self._at(x)
         if self.mu >= 0:
             return _shown(at.g.is_zero)
-        return _shown(self.L > 0 and all(row.f - row.g.inner(row.g) / (2 * self.L) >= at.f for row in self.rows))
+        L = self._curvature
+        return _shown(L > 0 and all(row.f - row.g.inner(row.g) / (2 * L) >= at.f for row in self.rows))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from lemmalab.theory.core.generators import Clause, Key, bound_by
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.verify.kernel.classes.answers import answer, is_explicit
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.infinite.signals import (
     TIME,
@@ -185,6 +186,8 @@ class _Reader(Walker):
     def _value(self, term: Term) -> Any:
         if is_call(term, "member"):
             return self._member(*term.operands)
+        if is_explicit(self, term):
+            return answer(self, term)
         if term.operation not in (*_FINITE, "gradient") and (term.record.lazy or not isinstance(term, Call)):
             raise NoForm
         if is_call(term, "power") and (product := term.record.expanded(*term.operands)):

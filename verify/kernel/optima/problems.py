@@ -9,8 +9,7 @@ from lemmalab.theory.core.generators import Loop, unpacked
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Compound, Domain, Number, Symbol, Term, Zero
 from lemmalab.theory.language.inner_problems import name_of, requirements, squared
-from lemmalab.theory.operations.classes import QUERIES
-from lemmalab.verify.kernel.classes.witnesses import Formula
+from lemmalab.verify.kernel.classes.answers import answer, is_explicit
 from lemmalab.verify.kernel.conic import Kind
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.optima import averages
@@ -61,10 +60,10 @@ class Problem:
         bound = {symbol: walk(symbol) for symbol in free_symbols(term) - self._free}
         if not any(self.reader.varies(value) or callable(value) for value in bound.values()):
             return self.outer.given(dict(bound.items()))(term)
+        if is_explicit(walk, term):
+            return answer(walk, term)
         if name_of(term) in ("min", "max", "argmin", "argmax"):
             return self._nested(walk, term)
-        if term.record in QUERIES and isinstance(walk(term.operands[0]), Formula):
-            return self.reader.base.lazy[term.operation](walk, term)  # it walks the function's formula
         unknowns = [symbol for symbol, value in bound.items() if self.reader.varies(value)]
         affine = all(self.reader.degree(value) < 2 and not callable(value) for value in bound.values())
         if term.operation in averages.AVERAGES and affine and (most := averages.degree(term, unknowns)) <= 2:

@@ -5,28 +5,12 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.language.members import general_answer, written_out
 from lemmalab.theory.operations.classes import QUERIES
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.classes.witnesses import Formula
+from lemmalab.verify.kernel.classes.answers import answer
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar
-
-_PASSES_FOR_A_ROW = 4
-
-
-def _answer(walk: Walker, term: Term) -> Any:
-    """A member's formula is evaluated in the walker's own arithmetic, so a quadratic is a polynomial there."""
-    member, *values = map(walk, term.operands)
-    if not isinstance(member, Formula):
-        walk.arithmetic.pay_for_passes(_PASSES_FOR_A_ROW * len(member.points))
-        answer = getattr(member, term.operation)(*values)
-        return walk.arithmetic.truth(answer) if term.record.truth else answer
-    operands, formula = general_answer(member.member, term.operation, *(each.shape for each in term.operands))
-    general = member.member.general(term.operands[0].shape)
-    inner = walk.given(dict(zip((*vars(general).values(), *operands), (*member.parameters, *values), strict=True)))
-    return inner(formula)
 
 
 def _unsettled(walk: Walker, term: Term) -> NoReturn:
@@ -47,8 +31,7 @@ def _proximal(y: Matrix, margin: Scalar) -> Matrix:
 
 VALUES: Mapping[str, Callable[..., Any]] = {"proximal": _proximal}
 LAZY: Mapping[str, Lazy] = {
-    **dict.fromkeys((record.name for record in QUERIES), _answer),
-    "minimizes_over": lambda walk, term: walk(written_out(term)),
+    **dict.fromkeys((record.name for record in QUERIES), answer),
     "settled": _settled,
     "unsettled": _unsettled,
 }

@@ -139,9 +139,9 @@ class Combinations:
             case ("holds", [only]):
                 return only
             case ("add", _) if any(isinstance(each, Vector) for each in operands):
-                return Vector(sum(map(self.weights, operands)))
+                return Vector(reduce(np.add, map(self.weights, operands)))
             case ("add", _):
-                return Scalar(sum(map(self.row, operands)))
+                return Scalar(reduce(np.add, map(self.row, operands)))
             case ("negate" | "not", [only]):
                 return self._times(self.number(-1), only)
             case ("times", _):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import ctx
@@ -28,39 +28,48 @@ _DEFINED = "that each part has a value"  # in place of a hypothesis about the pa
 _COUNTS = ("evaluations", "points", "admissible")
 
 
+class _Violation(NamedTuple):
+    bits: int
+    rigorous: bool
+
+
 class _Driver:
     def __init__(self, statement: Statement, view: View) -> None:
         self._statement, self._view, self._kernel_work = statement, view, Budget(4 * SECOND)
 
-    def refuting_bits(self, statement: Statement, witness: Mapping[str, Any]) -> int:
-        """The precision at which the kernel refutes a statement at the witness, or 0."""
+    def violation(self, statement: Statement, witness: Mapping[str, Any]) -> _Violation | None:
+        """How the kernel finds a statement false at the witness, if it does."""
         view = replace(self._view, computing=None, budget=self._kernel_work)
         with suppress(ValueError, NoValue):
             point = at_witness(statement, witness)
             for bits in view.instance.case.precisions:
                 with ctx.workprec(bits):
-                    outcome = decide(
-                        point.refuting or point.body, view.at_point(point.values, point.classes), Context()
-                    )
-                if outcome.status == "fails" or not outcome.retry:
-                    return bits if outcome.status == "fails" else 0
-        return 0
+                    at = view.at_point(point.values, point.classes)
+                    outcome = decide(point.refuting or point.body, at, Context())
+                if outcome.status == "fails":
+                    return _Violation(bits, outcome.rigorous)
+                if not outcome.retry:
+                    break
+        return None
 
     def among_tables(self, share: float) -> Trials:
         """It has a point only if that is a witness."""
         scale = (self._view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET
         budget = Budget(share * _FOR_TABLES * _USUAL_WORK * max(scale, 0.1))
-        estimation, points, bits = Estimation(self._statement, self._view.generator(), budget), [], 0
+        estimation, bits = Estimation(self._statement, self._view.generator(), budget), 0
+        points = list[dict[str, Any]]()
         for _, witness in zip(range(_MOST_TABLES), estimation.witnesses(), strict=False):
-            if bits := self.refuting_bits(self._statement, witness):
-                points.append(witness)
+            if violation := self.violation(self._statement, witness):
+                points, bits = [witness], violation.bits
                 break
         report = {"replayed": False, **dict.fromkeys(_COUNTS, estimation.solved), "sizes": []}
         note = f"{estimation.solved} performance-estimation problems were solved"
         return Trials(points, bits, (note,) if estimation.solved else (), report=report)
 
-    def among_members(self, search: Callable[[Statement], Trials], *, quadratic: bool) -> tuple[Trials, bool]:
-        """The search among explicit members, with its points as those of the statement; and whether it refutes."""
+    def among_members(
+        self, search: Callable[[Statement], Trials], *, quadratic: bool
+    ) -> tuple[Trials, _Violation | None]:
+        """The search among explicit members, with its points as those of the statement; and its violation."""
         explicit = WithMembers(self._statement, quadratic=quadratic)
         found, view = search(explicit.statement), replace(self._view, computing=None)
 
@@ -72,7 +81,9 @@ class _Driver:
         def with_point(row: Mapping[str, Any]) -> dict[str, Any]:
             return {**row, "point": next(translated(row["point"]), {})}
 
-        report = {key: with_point(x) if key in ("undefined", "tie") else x for key, x in found.report.items()}
+        report: dict[str, Any] = {
+            key: with_point(x) if key in ("undefined", "tie") else x for key, x in found.report.items()
+        }
         if "tightness" in report:
             report["tightness"] = list(map(with_point, report["tightness"]))
         if "suspected" in report:
@@ -83,11 +94,11 @@ class _Driver:
             notes = tuple(note.replace(needed, _DEFINED) for note in found.notes)
             found = replace(found, doubt=found.doubt.replace(needed, _DEFINED), notes=notes)
         points = list(translated(*found.points))
-        if len(found.points) == 1 and self.refuting_bits(explicit.statement, found.points[0]):
-            if points and (bits := self.refuting_bits(self._statement, points[0])):
-                return replace(found, points=points, bits=bits, report=report), True
+        if len(found.points) == 1 and self.violation(explicit.statement, found.points[0]):
+            if points and (violation := self.violation(self._statement, points[0])):
+                return replace(found, points=points, bits=violation.bits, report=report), violation
             found = replace(found, doubt="an explicit member violates the claim, but gave no exact witness")
-        return replace(found, points=points, report=report), False
+        return replace(found, points=points, report=report), None
 
 
 def _joined(tables: Trials, first: Trials, second: Trials) -> Trials:
@@ -114,9 +125,9 @@ def search_classes(
 ) -> Trials:
     """Searches, with this share of the usual work."""
     driver, saved = _Driver(statement, view), view.instance.options.saved
-    if saved is not None and (bits := driver.refuting_bits(statement, saved)):
+    if saved is not None and (violation := driver.violation(statement, saved)):
         report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-        return Trials([saved], bits, ("the saved witness was replayed, with no search",), report=report)
+        return Trials([saved], violation.bits, ("the saved witness was replayed, with no search",), report=report)
     with np.errstate(all="ignore"):
         tables = driver.among_tables(share)
     if tables.points:
@@ -125,10 +136,10 @@ def search_classes(
     def search_among(share: float, explicit: Statement) -> Trials:
         return search(explicit, view, is_proved, share)
 
-    found = []
-    for quadratic, part in ((False, _FOR_PIECEWISE), (True, _FOR_QUADRATICS)):
-        own, refutes = driver.among_members(partial(search_among, share * part), quadratic=quadratic)
-        if refutes:
+    found, uncertified = list[Trials](), list[Trials]()
+    for quadratic, part in ((True, _FOR_QUADRATICS), (False, _FOR_PIECEWISE)):
+        own, violation = driver.among_members(partial(search_among, share * part), quadratic=quadratic)
+        if violation and violation.rigorous:
             return own
-        found.append(own)
-    return _joined(tables, *found)
+        (uncertified if violation else found).append(own)
+    return uncertified[0] if uncertified else _joined(tables, *found)

@@ -33,7 +33,7 @@ _SIMPLE = (1, 1, 1, 1, 2, 2, 0.5, 0.5, 0.25, 4, 0.1, 10, 1.5, 3, 0.01, 25, 0)
 
 def _drawn(ends: Interval, rng: Generator) -> Array:
     """Short numbers of moderate size. Many are simple, so that they often lie on the edge of a hypothesis."""
-    low, high = (None if end is None else float(np.clip(end, -1e300, 1e300)) for end in (ends.low, ends.high))
+    low, high = (None if end is None else float(min(max(end, -1e300), 1e300)) for end in (ends.low, ends.high))
     if low is not None and high is not None:
         return low + (high - low) * rng.integers(-10, 111, _CANDIDATES).clip(0, 100) / 100
     spread = rng.integers(10, 100, _CANDIDATES) * 10.0 ** np.round(rng.normal(-1.6, 0.7, _CANDIDATES))
@@ -129,8 +129,10 @@ class Estimation:
             seen.add(key)
         relaxed = problem.program.relaxed(budget)
         self.solved += 1
+        if relaxed is None:
+            return
         most = min(_MOST_DIMENSIONS, *(size_at(size, sizes) for size in self._dimensions))
-        for dimension in range(1, most + 1) if relaxed else ():
+        for dimension in range(1, most + 1):
             for V, F in problem.program.flattened(*relaxed, dimension, budget):
                 for own in dict.fromkeys(tuple(each.items()) for each in (self._narrowest(sizes, dimension), sizes)):
                     integers = {x.symbol for x in instance.variables if x.kind == "integer"}

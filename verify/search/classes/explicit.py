@@ -13,7 +13,7 @@ from typing import Any
 from flint import arb, ctx
 
 from lemmalab.theory.core.generators import bound_by, generator, unpacked
-from lemmalab.theory.core.scope import alpha_equal, substitution
+from lemmalab.theory.core.scope import alpha_equal, free_symbols, substitution
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.language import members
@@ -69,7 +69,10 @@ class _Builder:
         if not whole or not is_free_of(found.operands[:1], others):
             return None
         rename = substitution(dict(zip(bound_by(found.link.loops), bound_by(self.loops), strict=True)))
-        return replace(found, operands=tuple(map(rename, found.operands)))
+        operands = tuple(map(rename, found.operands))
+        # A loop variable that is not itself an index, as in f[t+1], cannot be read off a member.
+        hidden = set(bound_by(self.loops)) - set(self.unknown.operands)
+        return None if any(hidden & free_symbols(each) for each in operands) else replace(found, operands=operands)
 
     def find(self, *names: str) -> list[Property]:
         return [each for each in self._stated if each.name in names]
@@ -98,9 +101,8 @@ class _Builder:
     def function(self, *, quadratic: bool) -> Explicit:
         zero, flat = Zero(*self.unknown.shape), "lipschitz" in self.asked
         high, lows = _extreme("min", self.take("smooth")), self.take("convex")
-        lows += [Number(0)] * len(self.find("minimizes", "minimizes_over")) + (
-            [] if flat else self.take("strongly_convex")
-        )
+        lows += [] if flat else self.take("strongly_convex")
+        lows += [Number(0) for _ in self.find("minimizes", "minimizes_over")]  # convexity is what shows a minimum
         low = _extreme("max", lows + ([-high] if high else []))
         if high and low:
             self._require(members.at_most(low, high))
@@ -121,9 +123,8 @@ class _Builder:
         if "smooth" in self.asked:
             return self._centred(Piecewise, c, *shape, zero)
         kink = self.new("j", _FROM_ZERO)
-        if self.find("minimizes") and not self.find(
-            "vanishes"
-        ):  # at a kink, the subgradient that is taken need not be 0
+        if self.find("minimizes") and not self.find("vanishes"):
+            # At a kink, the subgradient that is taken need not be 0.
             slope = times(kink, self.new("w", Interval(Fraction(-1), Fraction(1))))
             return Piecewise(self.centre("minimizes")[0], c, slope, *shape, kink)
         return self._centred(Piecewise, c, *shape, kink)
@@ -135,7 +136,7 @@ class _Builder:
 
     def operator(self, *, rotation: bool) -> Explicit:
         """With `rotation`, one that is monotone and Lipschitz is a multiple of the identity plus a skew matrix."""
-        lows = self.take("monotone", "strongly_monotone") + [Number(0)] * len(self.find("cocoercive"))
+        lows = self.take("monotone", "strongly_monotone") + [Number(0) for _ in self.find("cocoercive")]
         low, A, one = _extreme("max", lows), self.new("A", rank=2), Identity(*self.unknown.shape)
         if low and rotation and (high := _extreme("min", self.take("lipschitz"))):
             self._require(members.at_most(Call("abs", low), high))
@@ -150,9 +151,9 @@ class _Builder:
         """Adds the hypothesis that the class is not empty."""
         self.met[Link(relation, "<=", Number(0), "the class has a member", loops=self.loops)] = relation
 
-    def convex_set(self, normal: tuple[Term, Term] | None, *, round: bool) -> Explicit:
+    def convex_set(self, normal: tuple[Term, Term] | None, *, ball: bool) -> Explicit:
         """With `normal`, it has a point and the gradient there of a function that this point is to minimise."""
-        if round and not normal:
+        if ball and not normal:
             inside = [each.operands[0] for each in self.find("contains")]
             return Ball(reduce(Term.__add__, [*inside[:1], self.new("z")]), self.new("r", _POSITIVE, 0))
         below, above = self.new("l", _FROM_ZERO), self.new("h", _FROM_ZERO)
@@ -173,7 +174,7 @@ class WithMembers:
         self._members, normals = dict[Term, Explicit](), dict[Term, tuple[Term, Term]]()
         for symbol, builder in sorted(self._builders.items(), key=lambda pair: pair[1].variable.kind == "convex_set"):
             if builder.variable.kind == "convex_set":
-                self._members[symbol] = builder.convex_set(normals.get(symbol), round=quadratic)
+                self._members[symbol] = builder.convex_set(normals.get(symbol), ball=quadratic)
                 continue
             is_function = builder.variable.kind == "function"
             member = self._members[symbol] = (
@@ -217,7 +218,7 @@ class WithMembers:
 
     @staticmethod
     def _at_member(builder: _Builder, parameter: Term, unknown: Term) -> Term:
-        """The parameter of one member of a family. Only where each index is a loop variable is any other left in it."""
+        """The parameter of the member of a family that `unknown` picks."""
         pairs = list(zip(builder.unknown.operands[1:], unknown.operands[1:], strict=True))
         raw = {each.symbol for each in builder.parameters}
 
@@ -256,7 +257,7 @@ class WithMembers:
 
         sizes, _ = flattened(self.statement, found)
         integers = {x.symbol: found[x.symbol.name] for x in self.statement.variables if x.symbol.name in sizes}
-        values = {x.symbol: read(x, found[x.symbol.name]) for x in self.statement.variables}
+        values: dict[Term, Any] = {x.symbol: read(x, found[x.symbol.name]) for x in self.statement.variables}
         walk = Walker(view.at_point(integers), values)
         for symbol, builder in self._builders.items():
             member = self._members[symbol]

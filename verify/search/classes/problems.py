@@ -58,7 +58,9 @@ class Problem:
     ) -> None:
         queries = dict.fromkeys(("value", "subgradient", "derivative", "prox", "image", "proj"), self._query)
         others = {name: _not_linear for name, record in operations().items() if record.lazy and name not in _EAGER}
-        self.arithmetic = arithmetic = Combinations({**others, **STRUCTURE, **queries, "gradient": self._gradient}, rng, budget)
+        self.arithmetic = arithmetic = Combinations(
+            {**others, **STRUCTURE, **queries, "gradient": self._gradient}, rng, budget
+        )
         self._statement, self._sizes, self._equations = statement, sizes, list[Array]()
         self._vectors = {each.symbol: arithmetic.new_vector() for each in statement.variables if is_free_vector(each)}
         self._oracles = {each.symbol: ORACLES[each.kind](arithmetic, self._equations) for each in unknowns(statement)}
@@ -158,7 +160,7 @@ class Problem:
 
         def written(symbol: Symbol, weights: Array) -> Any:
             if len(weights) > MOST_VECTORS:
-                return short(weights[MOST_VECTORS**2 :][: len(F)] @ F)
+                return short(float(weights[MOST_VECTORS**2 :][: len(F)] @ F))
             entries = list(map(short, weights @ self._basis @ V))
             return entries + ["0"] * (size_at(symbol.shape[0], sizes) - len(entries))
 
