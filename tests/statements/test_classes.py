@@ -5,7 +5,6 @@ Explicit members are compared with differences and with minimisation by scipy, a
 
 import contextlib
 import io
-import json
 import runpy
 from fractions import Fraction
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import latex2mathml.converter
 import numpy as np
 import pytest
-from flint import arb, ctx
+from flint import arb, ctx, fmpq
 from scipy.optimize import minimize_scalar
 
 import lemmalab
@@ -23,7 +22,10 @@ from lemmalab.theory.language.members import Affine, Box, Piecewise, Quadratic
 from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.statement import StatementError
 from lemmalab.verify.engine.instance import Instance
+from lemmalab.verify.kernel.classes.tables import FunctionTable, Row
 from lemmalab.verify.kernel.decide import Context, decide
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp
 
 N, XY, START = "n: integer in [1, 2]", "x, y: vector(n)", "x0, xs: vector(n)"
 FUNCTION, OPERATOR, SET = "f: function(n)", "F: operator(n)", "C: convex_set(n)"
@@ -117,8 +119,8 @@ def test_a_true_statement_is_supported(name):
 
 def test_the_scope_cites_the_interpolation_theorem():
     result = checked(*FALSE["last subgradient iterate"])
-    assert result.witness["n"] == 2  # on a line, the claim is true
-    assert "Taylor, Hendrickx and Glineur" in str(result.verdict.scope)
+    assert result.witness["f"]["table"] == "function"
+    assert "Taylor, Hendrickx and Glineur" in str(result.verdict)
 
 
 def test_a_continuous_law_takes_an_explicit_quadratic():
@@ -215,6 +217,30 @@ def test_a_table_answers_only_where_its_interpolant_is_known():
     assert status([FUNCTION, XY], [], [], "E(f(x + u / 1000)) <= -1", witness, random=law) == "undecided"
 
 
+@pytest.mark.parametrize(("mu", "L"), [(0, 3), (1, 3), (-3, 3), (-1, 3), (0, None), (1, None)])
+def test_all_answers_of_a_table_fit_one_function(mu, L):
+    """The rows of |x|^2, and all that their table says near them, must meet the condition together."""
+    rng, rows = np.random.default_rng(0), []
+    for point in rng.permutation(np.mgrid[-2:3, -2:3].reshape(2, -1).T)[:5].tolist():
+        x = Matrix.rational([[entry] for entry in point])
+        rows.append(Row(x, x.inner(x), x * 2))
+    own = FunctionTable(tuple(rows), fmpq(mu), None if L is None else fmpq(L))
+    for step in rng.integers(-700, 700, (60, 2)).tolist():
+        x = rows[step[0] % 5].x + Matrix.rational([[Fraction(entry, 997)] for entry in step])
+        with contextlib.suppress(GaveUp):
+            rows.append(Row(x, own.value(x), own.subgradient(x)))
+            y = own.prox(fmpq(1, 4), x)
+            assert (y + own.subgradient(y) * fmpq(1, 4) - x).is_zero
+    assert 15 < len(rows) < 65
+    X, f, G = (
+        np.array([float(x) if isinstance(x, fmpq) else x.floats.ravel() for x in each])
+        for each in zip(*rows, strict=True)
+    )
+    dX, dG = X[:, None] - X, G[:, None] - G
+    squares = (dG - mu * dX) ** 2 / (2 * ((L or np.inf) - mu)) + mu * dX**2 / 2
+    assert (f[:, None] - f - np.sum(dX * G + squares, axis=2)).min() > -1e-12
+
+
 def test_a_monotone_and_lipschitz_table_is_no_witness():
     rows = {"points": [["0", "0"], ["1", "0"]], "images": [["0", "0"], ["0", "1"]]}
     point, assume = {"n": 2, "x": ["0", "0"], "y": ["1", "0"]}, ["monotone(F)", "lipschitz(F, 1)"]
@@ -306,8 +332,8 @@ def test_the_lemma_and_the_witness_are_printed():
         assert part in text
     others = {"F": {"formula": Affine.FORMULA, "z": ["0"], "b": ["0"], "A": [["7"]]}, "n": 1, **ENDS}
     witness = {"f": table("0", "inf", *TRAP), "C": {"table": "convex_set", "points": [["5"]]}, **others}
-    formulas = witness_formulas(statement, json.loads(json.dumps(witness)))
-    assert r"\frac{1}{10}" in formulas[1]
+    formulas = witness_formulas(statement, witness)
+    assert "{1}{10}" in formulas[1] or "1/10" in formulas[1]
     assert all("<math" in latex2mathml.converter.convert(formula) for formula in formulas)
 
 

@@ -17,7 +17,7 @@ from lemmalab.verify.kernel.scalars import NoValue
 MOST_ROWS = 200
 _THEOREMS = {
     "function": "a function of the witness is a table that meets the exact interpolation condition for curvatures from "
-    "mu to L (Taylor, Hendrickx and Glineur, 2017)",
+    "mu to L (Taylor, Hendrickx and Glineur, 2017), and stands for its least interpolant, or its greatest if mu < 0",
     "operator": "an operator of the witness is a table that meets the exact interpolation condition for the sector "
     "from mu to L (Kirszbraun, 1934)",
     "convex_set": "a set of the witness is the convex hull of its table's points",

@@ -62,8 +62,14 @@ class _Driver:
             if violation := self.violation(self._statement, witness):
                 points, bits = [witness], violation.bits
                 break
-        report = {"replayed": False, **dict.fromkeys(_COUNTS, estimation.solved), "sizes": []}
-        note = f"{estimation.solved} performance-estimation problems were solved"
+        report = {
+            "replayed": False,
+            "sizes": [],
+            "evaluations": estimation.solved,
+            "points": len(points),
+            "admissible": len(points),
+        }
+        note = f"performance-estimation problems solved: {estimation.solved}"
         return Trials(points, bits, (note,) if estimation.solved else (), report=report)
 
     def among_members(
