@@ -232,7 +232,7 @@ ITERATION = {
     ],
 )
 def test_verdicts(verdict, claim, keys):
-    assert lemmalab.check(lemmalab.statement(claim=claim, **keys), budget=1000)[0].verdict == verdict
+    assert lemmalab.check(lemmalab.statement(claim=claim, **keys), budget=1000)[0].verdict.word == verdict
 
 
 @pytest.mark.parametrize(
