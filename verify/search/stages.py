@@ -10,10 +10,10 @@ import numpy as np
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.engine.vocabulary import case_values
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
+from lemmalab.verify.search.case_values import with_case
 from lemmalab.verify.search.classes.driver import search_classes
 from lemmalab.verify.search.classes.properties import unknowns, with_plain_hypotheses
 from lemmalab.verify.search.definedness import Gap
@@ -72,7 +72,7 @@ class _Stages:
         self._statement, self._view, self._is_proved, self._second = statement, view, is_proved, share * SECOND
         self._rng, self._examine = view.generator(), Examiner(statement, view)
         self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
-        self._constants.values.update((x, value[None]) for x, value in case_values(statement, view).items())
+        self._constants = with_case(self._constants, statement, view)
         self._search = Search(self._examine, self._constants, share * _FLOAT_WORK, self._rng)
         self._total = share * (view.instance.options.budget or BUDGET)
         self._most_bits = 2048 if self._constants.beyond_doubles else 256
