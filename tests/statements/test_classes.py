@@ -219,19 +219,20 @@ def test_a_table_answers_only_where_its_interpolant_is_known():
 
 @pytest.mark.parametrize(("mu", "L"), [(0, 3), (1, 3), (-3, 3), (-1, 3), (0, None), (1, None)])
 def test_all_answers_of_a_table_fit_one_function(mu, L):
-    """The rows of |x|^2, and all that their table says near them, must meet the condition together."""
+    """The rows of a quadratic, and all that their table says near them, must meet the condition together."""
     rng, rows = np.random.default_rng(0), []
     for point in rng.permutation(np.mgrid[-2:3, -2:3].reshape(2, -1).T)[:5].tolist():
         x = Matrix.rational([[entry] for entry in point])
-        rows.append(Row(x, x.inner(x), x * 2))
+        gradient = Matrix.rational([[Fraction(5, 4), 0], [0, Fraction(11, 4)]]) @ x
+        rows.append(Row(x, x.inner(gradient) / 2, gradient))
     own = FunctionTable(tuple(rows), fmpq(mu), None if L is None else fmpq(L))
-    for step in rng.integers(-700, 700, (60, 2)).tolist():
+    for step in rng.integers(-3000, 3000, (300, 2)).tolist():
         x = rows[step[0] % 5].x + Matrix.rational([[Fraction(entry, 997)] for entry in step])
         with contextlib.suppress(GaveUp):
             rows.append(Row(x, own.value(x), own.subgradient(x)))
             y = own.prox(fmpq(1, 4), x)
             assert (y + own.subgradient(y) * fmpq(1, 4) - x).is_zero
-    assert 15 < len(rows) < 65
+    assert 15 < len(rows) < 305  # it answers at some of the points, and refuses others
     X, f, G = (
         np.array([float(x) if isinstance(x, fmpq) else x.floats.ravel() for x in each])
         for each in zip(*rows, strict=True)

@@ -110,6 +110,7 @@ class _Driver:
 def _joined(tables: Trials, first: Trials, second: Trials) -> Trials:
     """What the searches found between them. One that had no admissible point does not count against the other."""
     own = [each for each in (first, second) if each.points or each.report.get("admissible")] or [first]
+    own.sort(key=lambda each: (not each.suspicion, not each.doubt))
     report = {**own[-1].report, **own[0].report}
     report |= {key: sum(each.report.get(key, 0) for each in (tables, first, second)) for key in _COUNTS}
     rows = sorted((row for each in own for row in each.report.get("tightness", ())), key=lambda row: row["ratio"])

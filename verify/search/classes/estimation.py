@@ -104,7 +104,7 @@ class Estimation:
     def witnesses(self) -> Iterator[dict[str, Any]]:
         """In each round, one problem at each choice of sizes, in the largest dimension. Costly ones skip rounds."""
         arrays = [each for each in self._statement.variables if each.symbol.shape and not is_free_vector(each)]
-        if len(arrays) > len(self._dimensions) or not self._choices:
+        if len(arrays) > len(self._dimensions) or self._statement.constants or not self._choices:
             return
         widest = {name: max(sizes[name] for sizes in self._choices) for name in self._letters}
         spent = dict.fromkeys((tuple({**sizes, **widest}.items()) for sizes in self._choices), 0.0)
