@@ -4,6 +4,7 @@ A sequence that is known only through an inequality meets all of its T hypothese
 falls geometrically in T. Here its members are moved in order, each onto its bound or to within it.
 """
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,17 +14,21 @@ import numpy as np
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.terms import Call, Member, Symbol, Term
+from lemmalab.theory.core.traversal import is_lazy
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch
-from lemmalab.verify.numerics.values.logic import largest
+from lemmalab.verify.numerics.values.logic import excess, largest
 from lemmalab.verify.search.coordinates import double
 
 Reads = Callable[[Term], frozenset[Symbol]]
-_HOMOGENEOUS = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "abs", "trace", "lambda_max", "max_entry")
+_NORMS = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "abs")
+_HOMOGENEOUS = (*_NORMS, "sum", "trace", "max_entry", "lambda_max", "spectral_radius")
 _INVERSES = {"sqrt": lambda y: y * y, "exp": fn.log, "log": fn.exp, "negate": Term.__neg__, "symmetric": lambda y: y}
+_PROBABILITIES = ("simplex", "stochastic")
+_TIGHT = 1e-8
 _SLACK = 1e-10  # relative to the variable; it survives rounding to 13 digits
 
 
@@ -34,8 +39,9 @@ def _inverted(term: Term, x: Symbol, before: Symbol, reads: Reads) -> tuple[Term
     """
     if term == x:
         return before, lambda value: value
-    operands = term.operands if isinstance(term, Call) and not term.record.lazy else ()
-    places = [place for place, operand in enumerate(operands) if x in reads(operand)]
+    if not isinstance(term, Call) or is_lazy(term):
+        return None
+    places = [place for place, operand in enumerate(term.operands) if x in reads(operand)]
     parts = {term.operands[place] for place in places}
     if len(parts) != 1 or (len(places) > 1 and term.operation != "dot"):
         return None
@@ -51,7 +57,7 @@ def _inverted(term: Term, x: Symbol, before: Symbol, reads: Reads) -> tuple[Term
         return now, lambda value: solve(others[0] / value if places[0] else value * others[0])
     if name == "power" and not places[0] and (exponent := constant(others[0])):
         return now, lambda value: solve(old * (value / now) ** (1 / Fraction(exponent)))
-    if name in (*_HOMOGENEOUS, "sum"):
+    if name in _HOMOGENEOUS:
         return now, lambda value: solve(value / now * old)
     if name == "dot" and not others:
         return now, lambda value: solve(fn.sqrt(value / now) * old)
@@ -81,36 +87,35 @@ class Bound:
         With `digits`, the new value has about so many, and still meets an inequality.
         """
         old = values[self.before] = values[self.variable.symbol]
-        values[self.target], sign, ends = walk(self.other), self.link.sign, self.variable.interval
-        if sign == "==":
-            root = walk(self.root)
-        else:
-            slack, upper = 10.0 ** (1 - digits) if digits else _SLACK, 1 if self.other is self.link.right else -1
-            gap = upper * (walk(self.side) - values[self.target])
-            tight = (modes > 1) & (self.variable.kind not in ("simplex", "stochastic"))
-            if sign == "<<":
-                room = slack * largest(values[self.target]) * np.eye(gap.shape[1])
-                values[self.target] = values[self.target] + upper * (~tight * linear.negative_part(gap) - room)
-                gap = linear.eigenvalues(gap)[:, -1:]
-            root, fails = walk(self.root), gap >= 0 if sign == "<" else gap > 0
-            inward = np.where(fails, root - old, old - root) * (sign != "<<")
-            inward = np.sign(inward) if gap.shape[1:] == old.shape[1:] else np.nan_to_num(inward / largest(inward))
-            inside = root + slack * largest(root) * inward
-            if digits:
-                short = _to_digits(root, digits + 4)
-                exact = (largest(short - root) <= 1e-15 * largest(root)) & (sign == "<=")
-                inside = np.where(exact, short, _to_digits(inside, digits + 1 + (sign == "<<")))
-            root = np.where((tight | ((modes > 0) & fails)) & ((sign != "<") | (largest(root) > 0)), inside, old)
-        for end, is_open, outside in ((ends.low, ends.low_open, np.less), (ends.high, ends.high_open, np.greater)):
+        values[self.target], ends = walk(self.other), self.variable.interval
+        new = walk(self.root) if self.link.sign == "==" else self._inside(values, walk, modes, digits)
+        for end, is_open, outside in ((ends.low, ends.low_open, operator.le), (ends.high, ends.high_open, operator.ge)):
             if end is not None:
-                root = np.where(outside(root, double(end)), old if is_open else double(end), root)
-                root = np.where((root == double(end)) & is_open, old, root)
-        values[self.variable.symbol] = np.where(np.isfinite(root), root, old)
+                new = np.where(outside(new, double(end)), old if is_open else double(end), new)
+        values[self.variable.symbol] = np.where(np.isfinite(new), new, old)
 
+    def _inside(self, values: dict[Symbol, Batch], walk: Walker, modes: Batch, digits: int | None) -> Batch:
+        old, limit, sign = values[self.before], values[self.target], self.link.sign
+        upper = 1 if self.other is self.link.right else -1
+        gap, tight = upper * (walk(self.side) - limit), (modes > 1) & (self.variable.kind not in _PROBABILITIES)
+        if sign == "<<":
+            room = (10.0**-digits if digits else _SLACK) * largest(limit) * np.eye(gap.shape[1])
+            values[self.target] = limit + upper * (~tight * linear.negative_part(gap) - room)
+            gap = linear.eigenvalues(gap)[:, -1:]
+        root, fails = walk(self.root), gap >= 0 if sign == "<" else gap > 2e-16 * largest(limit)
+        inward = np.where(fails, root - old, old - root) * (sign != "<<")
+        inward = np.sign(inward) / 2 if gap.shape[1:] == old.shape[1:] else np.nan_to_num(inward / largest(inward))
+        inside = root + _SLACK * largest(root) * inward
+        if digits:
+            unit = 10.0 ** (np.floor(np.log10(largest(root) + 1e-250)) - digits - (sign == "<<"))
+            short = np.round(root / unit, 3) * unit
+            exact = (largest(short - root) <= 1e-15 * largest(root)) & (sign == "<=")
+            inside = np.where(exact, short, np.round(root / unit + inward) * unit)
+        return np.where((tight | ((modes > 0) & fails)) & ((sign != "<") | (largest(root) > 0)), inside, old)
 
-def _to_digits(values: Batch, digits: int) -> Batch:
-    scale = 10.0 ** (digits - 1 - np.floor(np.log10(largest(values) + 1e-250)))
-    return np.round(values * scale) / scale
+    def mode_at(self, walk: Walker) -> Batch:
+        """The mode that keeps the variable at its bound where it is there now, and elsewhere within it."""
+        return 1 + (np.abs(excess(self.link, walk)) < _TIGHT)[:, None, None]
 
 
 def _bound(link: Link, line: int, variable: Variable, number: int, reads: Reads) -> Bound | None:

@@ -89,20 +89,11 @@ def floats(points: list[Point]) -> Values:
     return {x: np.array([point[x].clip(-(10**307), 10**307) for point in points], dtype=float) for x in points[0]}
 
 
-def within_bounds(probe: Probe, points: list[Point], digits: int) -> list[Point]:
-    """Rounded points, with each variable that has passed its bound moved back to a number of about these digits."""
-    if not probe.bounds:
-        return points
-    budget, probe.space.budget, before = probe.space.budget, Budget(), floats(points)
-    try:
-        after, moved = probe.within_bounds(before, digits), [dict(point) for point in points]
-    finally:
-        probe.space.budget = budget
-    for variable in {each.variable for each in probe.bounds.values()}:
-        x = variable.symbol
-        for i in np.flatnonzero((after[x] != before[x]).any(axis=(1, 2))):
-            moved[i][x] = in_domain(variable, rounded(after[x][i], 15))
-    return moved
+def within_bounds(probe: Probe, point: Point, before: Values, after: Values, row: int) -> Point:
+    """The point, with the new values of those variables that `Probe.settled` has moved to meet an inequality."""
+    variables = {each.variable for each in probe.bounds.values() if each.link.sign != "=="}
+    moved = (each for each in variables if (after[each.symbol][row] != before[each.symbol][row]).any())
+    return point | {each.symbol: in_domain(each, rounded(after[each.symbol][row], 15)) for each in moved}
 
 
 class Examiner:
@@ -118,6 +109,11 @@ class Examiner:
         """Starts a new allowance. Once it is spent, every point is undecided."""
         self._view = replace(self._view, budget=Budget(work, within))
         return self
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether too little of the allowance is left for a decision."""
+        return self._view.budget is not None and self._view.budget.left < self._view.budget.limit / 50
 
     def __call__(self, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
         """The outcome of the claim under its hypotheses, at the least precision that settles it; and that precision."""
@@ -151,7 +147,7 @@ class Examiner:
     def _at(self, point: Point) -> View:
         try:
             if self._view.budget:
-                self._view.budget.spend(sum(100 + 3 * array.size for array in point.values()))
+                self._view.budget.spend(sum(120 + 8 * array.size for array in point.values()))
         except OutOfWork:
             raise GaveUp("evaluating the formula takes more work than is allowed") from None
         return self._view.given(kernel_values(point)).sharing()
@@ -161,9 +157,7 @@ class Examiner:
         return self._at(point).walker()
 
     def _value(self, term: Term, point: Point) -> Any:
-        return self.walker({x: array for x, array in point.items() if x in free_symbols(term) or x in self._sizes})(
-            term
-        )
+        return self.walker({x: point[x] for x in (*self._sizes, *free_symbols(term)) if x in point})(term)
 
     def fault(self, point: Point) -> NoValue | None:
         """Why a side of the claim has no value at the point, if that is so."""
@@ -220,10 +214,21 @@ class Examiner:
         earlier, variables = list[Point](), probe.space.statement.variables
         for digits, shorten in reversed(_ROUNDINGS) if longest_first else _ROUNDINGS:
             point = {x.symbol: in_domain(x, shorten(values[x.symbol][0])) for x in variables}
-            (point,) = within_bounds(probe, [point], digits) if digits else [point]
+            if digits and any(link.sign != "==" for link in probe.bounds):
+                point = self._kept_within(probe, point, values, digits)
             if not any(all((point[x] == other[x]).all() for x in point) for other in earlier):
                 earlier.append(point)
                 yield self.solved(probe, {x.symbol: self._lifted(x, point) for x in variables})
+
+    def _kept_within(self, probe: Probe, point: Point, unrounded: Values, digits: int) -> Point:
+        """The rounded point, with each variable that was at its bound or has now passed it put at the new bound."""
+        budget, probe.space.budget, before = probe.space.budget, Budget(within=self._view.budget), floats([point])
+        walk = probe.space.walker(unrounded)
+        with contextlib.suppress(OutOfWork):
+            after = probe.settled(before, lambda bound: bound.mode_at(walk), digits)
+            point = within_bounds(probe, point, before, after, 0)
+        probe.space.budget = budget
+        return point
 
     def _lifted(self, variable: Variable, point: Point) -> Array:
         """A singular matrix that rounding has made indefinite, made semidefinite again."""

@@ -79,7 +79,7 @@ class Explorer:
         self.ordinary: Kept = []
         self._undefined: tuple[Kept, Kept] = [], []  # at a point and nearby too, and at the point alone
         self.refused: Kept = []  # seeming violations at which the kernel found no value
-        self._looks = 0
+        self._looks, self._hints = 0, list[Batch]()
         self._aim: int | None = None  # the line whose ratio is being maximised, if it is not the violation
         self._best: dict[int | None, tuple[float, Batch]] = {}  # for each aim, the highest merit short of a tie
 
@@ -99,6 +99,11 @@ class Explorer:
         return [
             [*self._closest[i][0], *self._closest[i][1]] if i in self._closest else [] for i in range(len(self._links))
         ]
+
+    def learn_from(self, others: list["Explorer"]) -> None:
+        """The next sample starts with the best points at other horizons, or with other numbers of members."""
+        known = (each for each in others if each is not self and None in each._best)
+        self._hints = [x for each in known for x in self.space.extended(each.space, each._best[None][1])]
 
     def sample(self, count: int) -> list[Values]:
         """Random points that seem admissible."""
@@ -142,8 +147,10 @@ class Explorer:
         count = count if self.space.dimension else 1
         only_sampling = batches < 10 or count < 20
         points = self.space.draw(rng, count if only_sampling else max(LEAST_CALL, count * 3 // 10))
-        if self._aim in self._best:
-            points[0] = self._best[self._aim][1]
+        hints = [*([self._best[self._aim][1]] if self._aim in self._best else []), *self._hints[::-1]][
+            : len(points) // 2
+        ]
+        points[: len(hints)], self._hints = np.reshape(hints, (len(hints), points.shape[1])), []
         # Some points attend to one link alone, since the others may hide it behind their ties.
         links = np.where(rng.random(len(points)) < 0.5, self._some_links(len(points)), -1)
         merit = self._merit(points, links)

@@ -1,7 +1,9 @@
 """By how much the hypotheses and the claim hold or fail at many points, in floating point."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -65,6 +67,7 @@ class Probe:
         statement, self.space, self.evaluations = space.statement, space, 0
         self.allowed = np.inf
         self._variables = {each.symbol: each for each in statement.variables}
+        self._reads = cache(lambda link: space.reads(link.left) | space.reads(link.right))
         self._steps = list(bounds(statement, space.reads))
         self.bounds = {each.link: each for each in self._steps if isinstance(each, Bound)}
         self.equations: list[tuple[Link, Symbol]] = []
@@ -87,9 +90,6 @@ class Probe:
             raise OutOfWork
         self.evaluations += count
 
-    def _reads(self, link: Link) -> frozenset[Symbol]:
-        return self.space.reads(link.left) | self.space.reads(link.right)
-
     def unknowns_of(self, link: Link) -> list[Symbol]:
         """The variables to solve an equation for: first one that stands alone, then the freest and latest."""
         present, alone = self._reads(link), [self.bounds[link].variable.symbol] if link in self.bounds else []
@@ -102,8 +102,8 @@ class Probe:
 
     def with_earlier(self, link: Link, unknown: Symbol) -> list[Link]:
         """The equation, after those before it that moving the unknown could break."""
-        links = [each for each, _ in self.equations]
-        return [*(each for each in links[: links.index(link)] if unknown in self._reads(each)), link]
+        earlier = takewhile(lambda each: each is not link, (each for each, _ in self.equations))
+        return [*(each for each in earlier if unknown in self._reads(each)), link]
 
     def measured(self, rng: Generator) -> tuple[float, float]:
         """The work of one batch however small, and of each point in it. Some operations show it only as they run."""
@@ -121,23 +121,20 @@ class Probe:
 
     def values(self, points: Batch) -> Values:
         """The variables at these points, moved onto the equations, and to their bounds as the points' modes say."""
-        values, unknowns = self.space.values(points), dict(self.equations)
+        modes = points[:, self.space.smooth :, None, None]
+        return self.settled(self.space.values(points), lambda bound: modes[:, bound.line])
+
+    def settled(self, values: Values, modes: Callable[[Bound], Batch], digits: int | None = None) -> Values:
+        """The points after each `Bound.meet`, and after Newton's method for each other equation."""
+        values, unknowns = dict(values), dict(self.equations)
         walk = self.space.walker(values)
-        for step in self._steps if self.space.dimension else ():
+        for step in self._steps:
             if isinstance(step, Bound):
-                self.space.budget.spend(60 + len(points) / 10)
-                step.meet(values, walk, points[:, self.space.smooth + step.line, None, None])
+                self.space.budget.spend(80 + values[step.variable.symbol].size / 10)
+                step.meet(values, walk, modes(step), digits)
             elif step in unknowns:
                 self._solve(step, unknowns[step], values)
                 walk = self.space.walker(values)
-        return {symbol: values[symbol] for symbol in self._variables}
-
-    def within_bounds(self, values: Values, digits: int) -> Values:
-        """Rounded points, with each variable that has passed its bound moved back to a number of about these digits."""
-        values = dict(values)
-        walk = self.space.walker(values)
-        for bound in (each for each in self.bounds.values() if each.link.sign != "=="):
-            bound.meet(values, walk, np.ones((1, 1, 1)), digits)
         return {symbol: values[symbol] for symbol in self._variables}
 
     def _solve(self, link: Link, unknown: Symbol, values: Values) -> None:

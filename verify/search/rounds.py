@@ -126,6 +126,8 @@ class Search:
             count, due = total * done - self.evaluations, max(work * done - budget.spent, work * _ROUNDS[number] / 2)
             for explorer in sorted(running, key=_total_size):
                 explorer.space.budget, share = budget, shares[explorer]
+                with suppress(OutOfWork):
+                    explorer.learn_from(self.explorers)
                 stages = explorer.explore(int(count * share / explorer.per_point / rate) + 1, due * share)
                 if self.follow(explorer, stages, total - self.evaluations):
                     running = [each for each in running if _total_size(each) < _total_size(explorer)]
@@ -158,11 +160,11 @@ class Search:
         """
         space, probe = explorer.space, explorer.probe
         free = [each for each in space.statement.variables if each.symbol in space.blocks.keys() - space.counts]
-        drawn = [next(self.examine.near(probe, values)) for values in explorer.sample(count // 3 + 1)]
+        drawn = (next(self.examine.near(probe, values)) for values in explorer.sample(count // 3 + 1))
         for number, point in enumerate(islice(cycle(drawn), count if free else 1)):
             if free and (number % 3 or not space.constants.beyond_doubles):
                 point = self.examine.solved(probe, pushed(point, free, space.constants, rng), rng)
-            if self.tried(probe, point)[0].status == "fails":
+            if self.examine.is_spent or self.tried(probe, point)[0].status == "fails":
                 return
 
     def _confirm(self, explorer: Explorer) -> bool:

@@ -67,38 +67,49 @@ def _simpler_arrays(array: Array) -> Iterator[Array]:
 class _Shrinker:
     def __init__(self, examine: Examiner, probe: Probe, point: Point, bits: int) -> None:
         self._examine, self._probe, self.point, self.bits, self._decisions = examine, probe, point, bits, 0
-        self._start, self._digits = point, 11
+        self._floats, self._digits = floats([point]), 11
 
     @cached_property
     def _visible(self) -> float:
         """The least violation in floats that a change must keep. If floats see none, only the kernel can tell."""
-        excess = float(self._excess([self._start])[0])
+        excess = float(np.nan_to_num(self._probe(self._floats, everywhere=True).claim, nan=-1).max())
         return min(_VISIBLE, excess / 4) if excess >= 0 else -np.inf
 
-    def _excess(self, points: list[Point]) -> np.typing.NDArray[np.float64]:
-        return np.nan_to_num(self._probe(floats(points), everywhere=True).claim, nan=-1).max(axis=1)
+    def _saving(self, change: Point) -> float:
+        return sum(_length(self.point[x]) - _length(array) for x, array in change.items() if array is not self.point[x])
 
     def attempt(self, changes: list[Point], digits: int = 0) -> bool:
         """Takes the simplest of these changes that leaves a witness. `digits` are for variables at their bounds."""
+        probe, visible = self._probe, self._visible
+        probe.space.budget.spend(sum(100 + 30 * array.size for change in changes for array in change.values()))
+        if self._examine.is_spent or self._decisions > _MOST_DECISIONS:
+            raise OutOfWork
+        savings = np.array(list(map(self._saving, changes)))
+        changes = [changes[i] for i in np.argsort(-savings, kind="stable") if savings[i] > 1e-9]
         if not changes:
             return False
-        size = sum(array.size for array in self.point.values())
-        self._probe.space.budget.spend(len(changes) * (20 * sum(map(np.size, changes[0].values())) + 5 * size))
-        options = within_bounds(self._probe, [{**self.point, **change} for change in changes], digits or self._digits)
-        options = [self._examine.solved(self._probe, option) for option in options]
-        lengths = [
-            sum(_length(option[x]) - _length(self.point[x]) for x in option if option[x] is not self.point[x])
-            for option in options
-        ]
-        options = [options[i] for i in np.argsort(lengths, kind="stable") if lengths[i] < -1e-9]
-        if not options or self._decisions > _MOST_DECISIONS:
-            return False
-        seems = (self._excess(options) >= self._visible - 1e-14) & self._probe.admissible(floats(options))
-        for option in [option for option, promising in zip(options, seems, strict=True) if promising][:12]:
+        before = {x: np.repeat(value, len(changes), axis=0) for x, value in self._floats.items()} | floats(changes)
+        walk = probe.space.walker(self._floats)
+        kept = () if digits else changes[0]  # a variable that is being simplified may leave its bound
+        after = probe.settled(
+            before, lambda x: np.minimum(x.mode_at(walk), 1 if x.variable.symbol in kept else 2), digits or self._digits
+        )
+        found = probe(after, everywhere=True)
+        seems = found.admissible & (np.nan_to_num(found.claim, nan=-1).max(axis=1) >= visible - 1e-14)
+        for row in np.flatnonzero(seems)[:12]:
+            option = self._examine.solved(probe, within_bounds(probe, self.point | changes[row], before, after, row))
+            probe.space.budget.spend(100 * len(option))
+            if self._saving(option) < 1e-9:
+                continue
             outcome, bits = self._examine(option, max(self.bits, 256))
             self._decisions += outcome.status != "left out"
             if outcome.status == "fails" and outcome.rigorous:
-                self.point, self.bits, self._digits = option, bits, digits or self._digits
+                self.point, self.bits, self._digits, self._floats = (
+                    option,
+                    bits,
+                    digits or self._digits,
+                    floats([option]),
+                )
                 return True
         return False
 
@@ -141,7 +152,7 @@ def at_smaller_sizes(examine: Examiner, point: Point, bits: int) -> tuple[Point,
     for variable in size_variables(examine.statement) * 2:
         name, low = variable.symbol.name, variable.interval.low
         step, steps = 0 if low is None else examine.sizes(point)[name] - int(low), 0
-        while step and (steps := steps + 1) < _MOST_CUTS:
+        while step and not examine.is_spent and (steps := steps + 1) < _MOST_CUTS:
             smaller = examine.sizes(point) | {name: examine.sizes(point)[name] - step}
             for option in filter(None, (_cut(examine, point, smaller, keep_last=last) for last in (False, True))):
                 outcome, needed = examine(option, max(bits, 256))
@@ -155,7 +166,8 @@ def at_smaller_sizes(examine: Examiner, point: Point, bits: int) -> tuple[Point,
 
 def shrink(examine: Examiner, probe: Probe, point: Point, bits: int) -> tuple[Point, int]:
     """A witness with the same sizes and shorter numbers, and the precision that certifies it."""
-    variables = [each for each in probe.space.statement.variables if each.symbol.name not in probe.space.sizes]
+    given = {x.variable for x in probe.bounds.values() if x.link.sign == "==" and x.side == x.before}
+    variables = [x for x in probe.space.statement.variables if x.symbol in probe.space.blocks and x not in given]
     if not variables:
         return point, bits
     shrinker = _Shrinker(examine, probe, point, bits)

@@ -27,6 +27,7 @@ from lemmalab.verify.search.scales import NO_CONSTANTS, Constants
 _UNBOUNDED_STEPS, _BOUNDED_STEPS = 100, 1000
 _LARGEST_WHOLE = 1e12
 _HEATS = (0, 0.5, 1, 1, 2, 2, 3, 5)
+_APART = -12.0  # the closeness of a variable that is no perturbation
 _MOST_PERTURBED = 6  # variables that may be perturbations of others
 _NEEDS_STABLE, _NEEDS_HURWITZ = ("spectral_radius", "dlyap"), ("spectral_abscissa", "lyap")
 Values = dict[Symbol, Batch]
@@ -225,18 +226,35 @@ class Space:
                 own = np.where(rng.random((count, 1)) < 0.1, near, own)
             drawn.append((group.coordinates, own))
         shape = count, len(self._perturbed)
-        closeness = np.where(rng.random(shape) < rng.choice([0, 0.3, 0.8], (count, 1)), rng.uniform(0, 7, shape), -12)
+        closeness = np.where(
+            rng.random(shape) < rng.choice([0, 0.3, 0.8], (count, 1)), rng.uniform(0, 7, shape), _APART
+        )
         gains = [rng.normal((0.5, 0), (1, 3), (count, 2)) for _ in self._feedbacks]
         lines = self.statement.assumptions if self.dimension else ()
         modes = [rng.normal(*((1, 0.6) if len(line) > 2 else (0, 1.3)), (count, 1)) for line in lines]
         return np.hstack([*(own for _, own in drawn), closeness, *gains, *modes])
+
+    def extended(self, other: "Space", point: Batch) -> Iterator[Batch]:
+        """A point of a space that has the same shapes, with each family repeated to its length here; and stretched."""
+        if [x.coordinates for x in self._groups] != [x.coordinates for x in other._groups] or not self._groups:
+            return
+        self.budget.spend(30 * len(self._groups))
+        own = [point[other._span(x)].reshape(-1, x.width) for x in other._groups]
+        counts = [(np.arange(len(mine.symbols)), len(rows)) for mine, rows in zip(self._groups, own, strict=True)]
+        rest = np.append(np.full(self.dimension, _APART), point[other._gates :])[self._gates - self.dimension :]
+        for places in ([i % had for i, had in counts], [i * had // len(i) for i, had in counts]):
+            parts = [rows[place].ravel() for rows, place in zip(own, places, strict=True)]
+            yield np.concatenate([*parts, rest])[: self.dimension]
+
+    def _span(self, group: _Group) -> slice:
+        return slice(self.blocks[group.symbols[0]].start, self.blocks[group.symbols[-1]].stop)
 
     def values(self, points: Batch) -> Values:
         """The variables at these points."""
         self.budget.spend(40 * len(self._groups) + 2 * len(self.blocks) + len(points) * self._cost)
         values = {symbol: np.repeat(value, len(points), axis=0) for symbol, value in self._fixed.items()}
         for group in self._groups:
-            own = points[:, self.blocks[group.symbols[0]].start : self.blocks[group.symbols[-1]].stop]
+            own = points[:, self._span(group)]
             members = group.coordinates.value(
                 own.reshape(len(points), -1, group.width).swapaxes(0, 1).reshape(-1, group.width)
             )

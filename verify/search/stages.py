@@ -30,6 +30,7 @@ _FLOAT_WORK = 7 * SECOND  # a budget above both what that allows and the next fi
 _SMALL_BUDGET = 100_000
 _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
+_OFTEN = 0.25  # a share of points with no value that is not let pass unless the kernel has looked into them
 _FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer on a small budget
 
 
@@ -78,6 +79,7 @@ class _Stages:
         self._most_bits = 2048 if self._constants.beyond_doubles else 256
         self._bits, self._elsewhere, self._obstacle = 256, 0, ""
         self._report: dict[str, Any] = {"replayed": False}
+        self._unexplained = 1.0  # the share of points with no value in floats, at one size, that withholds support
 
     def run(self) -> Trials:
         search = self._search
@@ -146,7 +148,7 @@ class _Stages:
             explorer.probe.space.budget = Budget(SECOND / 20)
             with suppress(OutOfWork):  # so that every size is looked at, however small the budget
                 candidates += [] if explorer.ordinary else explorer.sample(2)
-            for values in candidates:
+            for values in [] if self._examine.is_spent else candidates:
                 point = next(self._examine.near(explorer.probe, values))
                 if self._search.tried(explorer.probe, point, 256)[0].status == "fails":
                     return None
@@ -154,6 +156,8 @@ class _Stages:
                 if gap and not gap.thin:
                     return gap
                 thin = thin or gap
+            if self._examine.is_spent and explorer.undefined and not thin:
+                self._unexplained = _OFTEN
         return thin
 
     def _described(self, gap: Gap) -> str:
@@ -196,7 +200,7 @@ class _Stages:
     def _confirmed_ratios(self, explorer: Explorer, line: int) -> Iterator[tuple[float, int, Point]]:
         """The kernel's ratio near each of the tightest points, until one is as large as it was in floats."""
         labels = {explorer.space.statement.claim[i].text for i in explorer.lines[line]}
-        for promised, values in explorer.tightest[line]:
+        for promised, values in [] if self._examine.is_spent else explorer.tightest[line]:
             for point in self._examine.near(explorer.probe, values, longest_first=True):
                 outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)
                 ratios = [float(x.ratio) for x in outcome.comparisons if x.label in labels and x.ratio is not None]
@@ -259,10 +263,9 @@ class _Stages:
         if explorers and count < min(_FEWEST_POINTS, self._total / 200):
             return f"the claim could be evaluated at only {count} admissible points"
         for each in explorers:
-            if each.unevaluated == each.admissible >= _FEWEST_POINTS:
-                return (
-                    f"in floating point the claim has no value at any admissible point with {_listed(each.space.sizes)}"
-                )
+            if each.admissible >= _FEWEST_POINTS and each.unevaluated >= self._unexplained * each.admissible:
+                where = f" with {_listed(each.space.sizes)}" if each.space.sizes else ""
+                return f"in floats the claim has no value at {each.unevaluated} of {each.admissible} points{where}"
         return ""
 
     def _why_none(self) -> str:
