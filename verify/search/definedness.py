@@ -133,7 +133,8 @@ def _unsettled(examine: Examiner, variables: Iterable[Variable], point: Point, r
 
     if not any(is_call(part, each.name) for part in subterms(*examine.statement.sides) for each in infinite.RECORDS):
         return None
-    others = (_moved(variables, point, Fraction(1), rng) for _ in range(12))
+    plain = point | {x.symbol: in_domain(x, 0 * point[x.symbol] + 1) for x in variables if x.kind != "integer"}
+    others = (_moved(variables, plain, Fraction(1), rng) for _ in range(12))
     if (own := fault(point)) and sum(fault(other) is not None for other in others) >= 3:
         return Gap(point, str(own), "", thin=False)
     return None

@@ -5,7 +5,6 @@ point. Its result is NaN where it has not settled.
 """
 
 from collections.abc import Callable, Iterable
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _AIM, _MARGIN, _WORST = 1e-8, 1e-6, 1e-5  # relative errors: that is sought, is always allowed for, and is refused
-_TERMS = 128
-_SPREAD = np.array([15, 22, 31, 44, 63, 90, 127])
 _MOST_HALVINGS = 36
 _DEGREE = legendre.Legendre.basis(6)
 _LOBATTO = np.array([-1, *_DEGREE.deriv().roots().round(15), 1])  # with both ends, since a kink may lie next to one
@@ -45,12 +42,13 @@ def _levin(values: Array, places: Array) -> Array:
 
 
 def limit(sequence: Iterable[Array]) -> tuple[Array, Array]:
-    """The limit, from the first values. Their changes must be dying out, and must once have been far above rounding."""
-    values = np.array(np.broadcast_arrays(*islice(sequence, _TERMS)))
-    early, middle, late = (_largest(np.diff(values[end - 24 : end], axis=0)) for end in (64, 96, _TERMS))
+    """The limit, from 32 or more values. Their changes must be dying out, and once have been far above rounding."""
+    values = np.array(np.broadcast_arrays(*sequence))
+    eighth, spread = len(values) // 8, (len(values) * 2 ** np.linspace(-3, 0, 7)).astype(int) - 1
+    early, middle, late = (_largest(np.diff(values[(k - 2) * eighth : k * eighth], axis=0)) for k in (4, 6, 8))
     scale, result = _largest(values), np.full(values.shape[1:], np.nan)
-    pairs = [(_wynn(values[-count:]), _wynn(values[-count - 17 : -17])) for count in (1, 3, 5, 7, 9)]
-    for first, second in [*pairs, (_levin(values, _SPREAD), _levin(values, _SPREAD[:-1]))]:
+    pairs = [(_wynn(values[-count:]), _wynn(values[: -eighth - 1][-count:])) for count in (1, 3, 5, 7, 9)]
+    for first, second in [*pairs, (_levin(values, spread), _levin(values, spread[:-1]))]:
         result = np.where(np.isnan(result) & (np.abs(first - second) <= _AIM * scale), first, result)
     moved = _largest(values - values[0]) >= _AIM * scale
     settles = moved & ((late <= 1e-15 * scale) | ((late <= 0.9 * middle) & (middle <= 0.9 * early)))

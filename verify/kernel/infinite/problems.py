@@ -6,7 +6,10 @@ from functools import reduce
 from itertools import accumulate, count
 from typing import Any
 
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.generators import is_generator
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Bind, Symbol, Term
+from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.operations.infinite import one_loop
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.infinite.reading import read_continuous, read_discrete
@@ -34,6 +37,14 @@ class Terms:
         arithmetic = self.walk.arithmetic
         zero = self.walk.zero(self.body)
         return accumulate(self.values(), lambda *pair: arithmetic.kept(arithmetic.apply("add", pair)), initial=zero)
+
+    @property
+    def affordable(self) -> int:
+        """How many to extrapolate from. Late terms cost more if they hold an expectation, or a range that grows."""
+        parts = [part for part in subterms(self.body) if isinstance(part, Bind)]
+        ranges = [end for part in parts if is_generator(part) for end in part.range]
+        costly = any(part.kind == "expectation" for part in parts) or any(self.time in free_symbols(x) for x in ranges)
+        return 32 if costly else 128
 
     def read(self) -> tuple[Signals, Signal, int]:
         """The terms as a signal, but for so many at the start. Raises `NoForm` if they are none."""

@@ -1,7 +1,8 @@
 """Infinite sums, limits and integrals: an enclosure where one is known, and otherwise a floating-point result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -86,6 +87,10 @@ def _floats(value: Any) -> Array:
     return value.floats[None]
 
 
+def _extrapolated(values: Callable[[Terms], Iterator[Any]], terms: Terms) -> tuple[Array, Array]:
+    return extrapolation.limit(map(_floats, islice(values(terms), terms.affordable)))
+
+
 def _integral_in_floats(f: Integrand) -> tuple[Array, Array]:
     length = None if f.length is None else _floats(f.length)
 
@@ -117,7 +122,7 @@ def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Pr
 
 
 LAZY: Mapping[str, Lazy] = {
-    "sum_to_infinity": _either("an infinite sum", _sum, lambda terms: extrapolation.limit(map(_floats, terms.sums()))),
-    "limit_to_infinity": _either("a limit", _limit, lambda terms: extrapolation.limit(map(_floats, terms.values()))),
+    "sum_to_infinity": _either("an infinite sum", _sum, partial(_extrapolated, Terms.sums)),
+    "limit_to_infinity": _either("a limit", _limit, partial(_extrapolated, Terms.values)),
     "integral_over_set": _either("an integral", _integral, _integral_in_floats),
 }

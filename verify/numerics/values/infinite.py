@@ -61,7 +61,7 @@ def _sum(terms: Terms) -> Batch:
         signals, signal, skipped = terms.read()
         return next(islice(terms.sums(), skipped, None)) + _shaped(_total(signals, signals.modes(signal)), terms)
     except NoForm:
-        return extrapolation.limit(terms.sums())[0]
+        return extrapolation.limit(islice(terms.sums(), terms.affordable))[0]
 
 
 def _limit(terms: Terms) -> Batch:
@@ -70,7 +70,7 @@ def _limit(terms: Terms) -> Batch:
         signals, signal, _ = terms.read()
         _, Zs, Cs = zip(*(modes := signals.modes(signal)), strict=True)
     except NoForm:
-        return extrapolation.limit(terms.values())[0]
+        return extrapolation.limit(islice(terms.values(), terms.affordable))[0]
     changes = [mode._replace(Z=mode.A @ mode.Z - mode.Z) for mode in modes]
     scale = largest(_output(map(np.abs, Cs), map(np.abs, Zs)))
     return _shaped(_output(Cs, Zs) + _total(signals, changes, scale), terms)
