@@ -120,7 +120,7 @@ class _Reading(Signals):
 
     def sequences(self, walk: Walker, recursion: Term) -> _Sequences:
         """One object for each value of a recursion."""
-        families = walk(recursion)
+        families = [walk(Call("family", recursion, Zero(*x.shape), k)) for k, x in enumerate(recursion.variables)]
         if families[0] not in self._recursions:
             inside = walk.given(dict(zip(recursion.variables, families, strict=True)))
             self._recursions[families[0]] = _Sequences(recursion, inside, len(self.systems), [])
