@@ -127,7 +127,6 @@ def _for_all(
         return general[0]
 
     def search(view: View) -> Trials:
-        from lemmalab.verify.search.sampled import with_sampling
         from lemmalab.verify.search.stages import search_statement
 
         searches = view.instance.searches
@@ -137,8 +136,7 @@ def _for_all(
                     view[quantity.symbol]
             except NoValue as error:
                 return Trials([], doubt=str(error))
-            run = partial(search_statement, judged, view, lambda: found() is not None)
-            searches[searched.name] = with_sampling(judged, view, run)
+            searches[searched.name] = search_statement(judged, view, lambda: found() is not None)
         return searches[searched.name]
 
     def without(position: int) -> Written:

@@ -16,6 +16,7 @@ from scipy import stats
 import lemmalab
 from lemmalab.theory.language.lemma import markdown
 from lemmalab.theory.language.script import script
+from lemmalab.verify.cli.main import main
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel import entries, sampling
 from lemmalab.verify.kernel.matrix import Matrix
@@ -65,9 +66,9 @@ POINTS = [
 mpow = np.linalg.matrix_power
 
 
-def mean_field(a, **_):
+def mean_field(a, steps=3, **_):
     mean, variance = a, 2
-    for _ in range(3):
+    for _ in range(steps):
         mean, variance = 2 * (mean**2 + variance) + a * mean, a * a * variance + 1
     return [mean, variance]
 
@@ -97,10 +98,12 @@ POLYNOMIAL = {
     "[E(z^4), Var(z), E(y^3), Var(y), E(abs(z - a)^2)]": lambda a, **_: [a**4 + 12 * a * a + 12, 2, 5, 4 / 3, 2],
     "E(outer(g, g))": lambda v, S, **_: S + np.outer(v, v),
     "E(norm(g)^4)": quartic,
+    "E(vec(hadamard(outer(g, v), outer(v, g))))": lambda v, S, **_: np.outer(v, v) * (S + np.outer(v, v)),
     "[E(u[1]^2 * u[2]^4), E(norm(b) * norm(b)), E(b[1]^4), E((2 * norm(u))^2)]": lambda **_: [1 / 35, 0.6, 3 / 35, 4],
     "[E(mixed), E(mixed * z), Var(mixed)]": lambda a, v, p, **_: [
         *(a + p @ v, 2 + a * a + a * p @ v, 2 + p @ v**2 - (p @ v) ** 2 + p @ [1, 2, 3])
     ],
+    "[E(x[1]), Var(x[1])]": lambda a, **_: mean_field(a, 1),
     "[E(x[3]), Var(x[3])]": mean_field,
     "[h(w[0]), h(z), h(a), E(h(w[0]) * z)]": lambda a, **_: [1, 0, 0, a],
     "E(iterate(step, z, 2)^2)": lambda a, **_: a**4 * (a * a + 2) + (a + 1) ** 2,
@@ -185,7 +188,7 @@ def test_sampled_values(expression):
     np.testing.assert_allclose(np.ravel(in_floats(statement)[1]), expected, 0.2)
 
 
-@pytest.mark.parametrize("expression", ["[E(x[3]), Var(x[3])]", "E(outer(g, g))", *list(SAMPLED)[:2]])
+@pytest.mark.parametrize("expression", ["[E(x[1]), Var(x[1])]", "E(outer(g, g))", *list(SAMPLED)[:2]])
 def test_the_script_samples_continuous_laws(expression):
     expected = np.ravel((POLYNOMIAL | SAMPLED)[expression](**numbers(POINTS[0])))
     np.testing.assert_allclose(in_script(prepared(expression)[1], POINTS[0], 1000), expected, 0.15, 0.15)
@@ -217,7 +220,7 @@ def test_the_interval_for_a_probability_keeps_its_level(count, runs):
     assert count == runs or 1e-13 < stats.binom.cdf(count, runs, high) < 1e-9
 
 
-def judged(claim, random, budget=2000, **keys):
+def judged(claim, random, budget=500, **keys):
     case = lemmalab.statement(claim=claim, random=random, **{"vars": ["a: real in [1, 2]"], **keys})
     return lemmalab.check(case, budget=budget)[0]
 
@@ -235,7 +238,7 @@ NORMAL, UNIFORM, SIGNS = ["w ~ normal(0, 1)"], ["w ~ uniform(-1, 1)"], ["s[i] ~ 
         ("E(abs(a * w)) <= a", NORMAL, "supported", True),
         ("E(abs(a * w)) <= a / 2", NORMAL, "suspect", True),
         ("E(abs(a * w)) == a / 2", UNIFORM, "inconclusive", True),
-        ("Pr(abs(w) > a) <= exp(-2 * a^2)", NORMAL, "refuted", True),
+        ("Pr(w > a) <= exp(-a^2 / 2) / 2", NORMAL, "supported", True),
         ("sum(s[i] for i in 1..3) <= 3 * a", SIGNS, "supported", False),
         ("sum(s[i] for i in 1..3) <= 2 * a", SIGNS, "refuted", False),
         ("w <= 4 * a", NORMAL, "refuted", False),
@@ -253,6 +256,19 @@ def test_verdicts(claim, random, word, sampled):
 def test_a_hypothesis_is_not_met_by_holding_at_sampled_outcomes():
     assert judged("a <= 3/2", UNIFORM, assume=["a * w <= 3/2"]).verdict.word == "supported"
     assert judged("a <= 5/4", UNIFORM, assume=["a * w <= 3/2"]).verdict.word == "refuted"
+
+
+def test_a_tested_probability_is_rechecked_on_the_same_draws(tmp_path):
+    path = tmp_path / "tail.toml"
+    path.write_text(
+        'model = "statement"\nvars = ["a: real in [1, 2]"]\nrandom = ["w ~ normal(0, 1)"]\n'
+        'claim = "Pr(abs(w) > a) <= exp(-2 * a^2)"\n'
+    )
+    assert main(["check", str(path), "--budget", "500", "--jobs", "1", "--out", str(tmp_path / "out")]) == 1
+    (certificate,) = (tmp_path / "out").glob("*.cert.json")
+    assert main(["recheck", str(certificate)]) == 0
+    certificate.write_text(certificate.read_text().replace("exp(-2 * a^2)", "2 * exp(-a^2 / 2)"))
+    assert main(["recheck", str(certificate)]) == 1
 
 
 def test_draws_and_averages_are_printed_as_in_a_paper():

@@ -10,27 +10,22 @@ from functools import cached_property, partial, reduce
 from operator import or_
 from typing import Any
 
-from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.inner_problems import name_of
-from lemmalab.theory.operations import rules
 from lemmalab.verify.kernel.classes.answers import is_explicit
 from lemmalab.verify.kernel.evaluate import Arithmetic, Lazy, Walker
+from lemmalab.verify.kernel.optima.forms import LINEAR, LINEAR_IN_FIRST, PRODUCTS
 from lemmalab.verify.kernel.optima.reading import in_closed_form
-from lemmalab.verify.kernel.outcomes import Outside
+from lemmalab.verify.kernel.outcomes import DRAWS, NotPolynomial, Outside
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.kernel.structure import STRUCTURE
 
 TOTAL = "all draws"  # the key of the total degree
-_LINEAR_IN_FIRST = ("divide", "entrywise_divide", "entry", "matrix_entry", "row", "column")
+_LINEAR = (LINEAR | LINEAR_IN_FIRST) - {"symmetric"}  # a guard must hold on the support, and not at the nodes
 _POWERS = ("power", "entrywise_power", "mpow")
 _LENGTHS = ("abs", "entrywise_abs", "frobenius")
 _SCALINGS = ("negate", "times", "entrywise_times", "divide", "entrywise_divide", "entry")
-_AVERAGES = ("expectation", "almost_surely")
-
-
-class NotPolynomial(Exception):
-    """The formula is not known to be a polynomial in the continuous draws."""
+_IN_ANY_ARITHMETIC = {*STRUCTURE, *DRAWS, "expectation"}  # lazy rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +73,8 @@ class Degrees:
     @cached_property
     def lazy(self) -> dict[str, Lazy]:
         """A rule that may compute with its operands' values is never given a polynomial."""
-        general = {*STRUCTURE, *_AVERAGES}
         own = {
-            name: rule if name in general or name.startswith("draw_") else partial(self._on_constants, rule)
+            name: rule if name in _IN_ANY_ARITHMETIC else partial(self._on_constants, rule)
             for name, rule in self._base.lazy.items()
         }
         return own | {"norm": self._by_shape, "det": self._by_shape}
@@ -105,12 +99,12 @@ class Degrees:
         return self.apply("frobenius" if len(operand.shape) == 1 else "norm", [value])
 
     def apply(self, operation: str, operands: Sequence[Any]) -> Any:
-        """An operation is linear, or linear in each operand, if its record has that rule of differentiation."""
+        """The result, or a bound on its degrees."""
         if not (random := [each for each in operands if isinstance(each, Polynomial)]):
             return self._base.apply(operation, operands)
         self._base.pay_for_passes(1 + len(random) // 4)
-        derivative, first = operations()[operation].derivative, random[0]
-        if operation in _LINEAR_IN_FIRST or operation in _POWERS:
+        first = random[0]
+        if operation in LINEAR_IN_FIRST or operation in _POWERS:
             others = list(map(plain, operands[1:]))
             if operation in _POWERS:
                 return first.to_the(self._base.whole(others[0]))
@@ -119,9 +113,9 @@ class Degrees:
         if operation in _SCALINGS:
             unpaired = any(each.length and count % 2 for each, count in Counter(random).items())
             return Polynomial(sum((each.degrees for each in random), Counter()), unpaired)
-        if derivative is rules.leibniz or operation == "dot":
+        if operation in PRODUCTS:
             return Polynomial(sum((joined([each]).degrees for each in random), Counter()))
-        if derivative is rules.linear or operation in ("add", *_LINEAR_IN_FIRST):
+        if operation in _LINEAR:
             return joined(random)
         raise NotPolynomial
 

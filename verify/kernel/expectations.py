@@ -14,10 +14,10 @@ from lemmalab.theory.core.chance import OUTCOME
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import cubature, entries, scalars
 from lemmalab.verify.kernel.cubature import Node, Standard
-from lemmalab.verify.kernel.degrees import TOTAL, Degrees, NotPolynomial, Polynomial, plain
+from lemmalab.verify.kernel.degrees import TOTAL, Degrees, Polynomial, plain
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, Outcome, Outside, TooManyOutcomes, has_signs
+from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, NotPolynomial, Outcome, Outside, TooManyOutcomes
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
 
 _HIGHEST_DEGREE = 100
@@ -34,16 +34,6 @@ def affordable(laws: Laws, value: Polynomial, most: float) -> tuple[tuple[Standa
     if degree > _HIGHEST_DEGREE or cubature.count(draws, degree) > most:
         raise TooManyOutcomes
     return draws, degree
-
-
-def with_signs_either_way(body: Term, compute: Callable[[bool], Any]) -> Any:
-    """Random signs are first taken for variables of a polynomial, which has few nodes, and then for finite draws."""
-    try:
-        return compute(has_signs(body))
-    except (NotPolynomial, TooManyOutcomes):
-        if not has_signs(body):
-            raise
-    return compute(False)
 
 
 @lru_cache(maxsize=64)
@@ -120,24 +110,21 @@ def branches(walk: Walker, *, signs: bool = False, support: bool = False) -> Ite
         yield branch, outside.given({OUTCOME: branch})
 
 
-def exact_mean(walk: Walker, body: Term, value_of: Callable[[Walker], Any]) -> Any:
-    """The expectation of what is read from the body. Raises `NotPolynomial` or `TooManyOutcomes`."""
+def exact_mean(walk: Walker, body: Term, signs: bool, value_of: Callable[[Walker, Term], Any]) -> Any:
+    """The expectation of what is read from the body. Raises `NotExact`."""
     arithmetic, outside = walk.arithmetic, Outside(walk, walk.arithmetic)
 
-    def weighted(signs: bool) -> Iterator[tuple[Scalar, Any]]:
+    def weighted() -> Iterator[tuple[Scalar, Any]]:
         for branch, inner in branches(walk, signs=signs):
-            if not isinstance(value := value_of(inner), Polynomial):
+            if not isinstance(value := value_of(inner, body), Polynomial):
                 yield branch.weight, value
                 continue
             for node, weight in cubature.rule(*affordable(branch.laws, value, MOST_OUTCOMES / branch.count)):
                 branch.node = node
                 arithmetic.pay_for_passes(4 + 2 * len(branch.laws))
-                yield branch.weight * weight, value_of(outside.given({OUTCOME: branch}))
+                yield branch.weight * weight, value_of(outside.given({OUTCOME: branch}), body)
 
-    def total(signs: bool) -> Any:
-        found = walk.zero(body)
-        for pair in weighted(signs):
-            found = arithmetic.apply("add", [found, arithmetic.apply("times", pair)])
-        return found
-
-    return with_signs_either_way(body, total)
+    total = walk.zero(body)
+    for pair in weighted():
+        total = arithmetic.apply("add", [total, arithmetic.apply("times", pair)])
+    return total

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -23,8 +24,16 @@ MOST_OUTCOMES = 2**13  # of one expectation that is computed exactly
 Label = tuple[int | None, ...]
 
 
-class TooManyOutcomes(Exception):
-    """An exact expectation would take more than `MOST_OUTCOMES` evaluations."""
+class NotExact(Exception):
+    """An expectation cannot be computed exactly."""
+
+
+class NotPolynomial(NotExact):
+    """The formula is not known to be a polynomial in the continuous draws."""
+
+
+class TooManyOutcomes(NotExact):
+    """It would take more than `MOST_OUTCOMES` evaluations."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +125,7 @@ def _substituted(term: Term, pairs: tuple[tuple[Symbol, int | tuple[Term, int]],
     return substitute(term, {x: Number(to) if isinstance(to, int) else defined_family(*to) for x, to in pairs})
 
 
-def detached(walk: Walker, average: Term) -> Term:
+def _detached(walk: Walker, average: Term) -> Term:
     """An average inside another, with its loops' variables at their values and its sequences written out.
 
     A sequence whose clauses hold the average must be built again at each of the average's own outcomes. What is left
@@ -136,13 +145,13 @@ def detached(walk: Walker, average: Term) -> Term:
 
 
 @lru_cache(maxsize=256)
-def has_signs(term: Term) -> bool:
+def _has_signs(term: Term) -> bool:
     """Whether the formula has a draw from the Rademacher law."""
     return any(is_call(part, "draw_rademacher") for part in subterms(term))
 
 
 @lru_cache(maxsize=256)
-def by_linearity(body: Term) -> Term | None:
+def _by_linearity(body: Term) -> Term | None:
     """The expectation of a sum, or of a fixed multiple, in terms of those of its parts; None for any other body."""
     random = [each for each in body.operands if OUTCOME in free_symbols(each)]
     scaled = is_call(body, "times") or (is_call(body, "divide") and random[0] == body.operands[0])
@@ -153,3 +162,24 @@ def by_linearity(body: Term) -> Term | None:
         if not any(OUTCOME in free_symbols(part) for loop in loops for part in loop.parts):
             return Call("sum_of", generator(loops, expectation(element)))
     return None
+
+
+def rules(exact: Callable[[Walker, Term, bool], Any], sampled: Callable[[Walker, Term], Any]) -> dict[str, Lazy]:
+    """The lazy rules for draws and expectations, from an arithmetic's two ways to the mean of a body.
+
+    Random signs are first taken for variables of a polynomial, which needs few nodes, and then for finite draws.
+    """
+
+    def rule(walk: Walker, term: Term) -> Any:
+        if (alone := _detached(walk, term)) != term:
+            return walk(alone)
+        if _has_signs(term.body):
+            with suppress(NotExact):
+                return exact(walk, term.body, True)
+        try:
+            return exact(walk, term.body, False)
+        except NotExact as fault:
+            parts = _by_linearity(term.body) if isinstance(fault, TooManyOutcomes) else None
+        return sampled(walk, term.body) if parts is None else walk(parts)
+
+    return {**DRAWS, "expectation": rule}

@@ -11,6 +11,7 @@ from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.sampling import SAMPLED, TRIED
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
 from lemmalab.verify.search.case_values import with_case
@@ -20,6 +21,7 @@ from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point
 from lemmalab.verify.search.local_search import Explorer, has_ratio
 from lemmalab.verify.search.rounds import Search, Witness
+from lemmalab.verify.search.sampled import sampling_doubt
 from lemmalab.verify.search.scales import constants
 from lemmalab.verify.search.shrink import at_smaller_sizes, shrink
 from lemmalab.verify.search.ties import ties
@@ -100,6 +102,10 @@ class _Stages:
             self._report.pop("tightness", None)
             point, bits = self._shrunk(found) if search.witness else (found.point, found.bits)
             return Trials([self._examine.json(point)], bits, tuple(notes), report=self._report)
+        reads = self._view.instance.reads
+        notes[:0] = [each for each in (SAMPLED, TRIED) if each in reads]
+        if SAMPLED in notes and points and not search.doubt:
+            search.doubt = sampling_doubt(self._examine.allowing(1.5 * SECOND), search.explorers, points, reads)
         summary = Trials(list(map(self._examine.json, points)), self._bits, tuple(notes), report=self._report)
         if search.suspected:
             self._report["suspected"] = self._examine.json(search.suspected)

@@ -1,45 +1,31 @@
 """Expectations, and relations that must hold almost surely: exact where they can be, and otherwise sampled."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from flint import arb
+from flint import arb, fmpq
 
 from lemmalab.theory.core.chance import event_of
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import entries, scalars
 from lemmalab.verify.kernel.candidates import note
-from lemmalab.verify.kernel.degrees import NotPolynomial
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.expectations import branches, exact_mean
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import DRAWS, TooManyOutcomes, by_linearity, detached
+from lemmalab.verify.kernel.outcomes import NotExact, rules
 from lemmalab.verify.kernel.sampling import SURE, TRIED
 from lemmalab.verify.kernel.scalars import ONE, ZERO, NoValue, Scalar
 from lemmalab.verify.kernel.values import sampled
 from lemmalab.verify.kernel.values.logic import FALSE, TRUE, TRUE_IF_TIED
 
 
-def _value(body: Term, walk: Walker) -> Any:
+def _value(walk: Walker, body: Term) -> Any:
     """An event that balls leave open may count or not."""
     if (event := event_of(body)) is None:
         return walk(body)
     return {TRUE: ONE, FALSE: ZERO}.get(walk(event), scalars.hull(0, 1))
-
-
-def _expectation(walk: Walker, term: Term) -> Any:
-    if (alone := detached(walk, term)) != term:
-        return walk(alone)
-    try:
-        return exact_mean(walk, term.body, partial(_value, term.body))
-    except TooManyOutcomes:
-        if (parts := by_linearity(term.body)) is not None:
-            return walk(parts)
-    except NotPolynomial:
-        pass
-    return sampled.mean(walk, term.body)
 
 
 def _almost_surely(walk: Walker, term: Term) -> Any:
@@ -47,9 +33,9 @@ def _almost_surely(walk: Walker, term: Term) -> Any:
 
     Where it only holds at sampled outcomes, it is as open as a tie: no violation of a claim, and no hypothesis met.
     """
-    with suppress(NotPolynomial, TooManyOutcomes):
+    with suppress(NotExact):
         return _least_true(inner(term.body) for _, inner in branches(walk))
-    with suppress(NotPolynomial, TooManyOutcomes, NoValue):
+    with suppress(NotExact, NoValue):
         if all(inner(term.body) == TRUE for _, inner in branches(walk, support=True)):
             return TRUE
     found = _least_true(sampled.at_row(walk, SURE, row)(term.body) for row in range(SURE.rows))
@@ -58,7 +44,7 @@ def _almost_surely(walk: Walker, term: Term) -> Any:
     return max(found, TRUE_IF_TIED)
 
 
-def _least_true(truths: Any) -> Any:
+def _least_true(truths: Iterable[fmpq]) -> fmpq:
     worst = TRUE
     for truth in truths:
         if (worst := max(worst, truth)) == FALSE:
@@ -82,4 +68,7 @@ def _probabilities(p: Matrix) -> Matrix:
 
 
 VALUES: Mapping[str, Callable[..., Any]] = {"width": _width, "probabilities": _probabilities}
-LAZY: Mapping[str, Lazy] = {**DRAWS, "expectation": _expectation, "almost_surely": _almost_surely}
+LAZY: Mapping[str, Lazy] = {
+    **rules(partial(exact_mean, value_of=_value), sampled.mean),
+    "almost_surely": _almost_surely,
+}

@@ -19,7 +19,7 @@ from lemmalab.verify.kernel.values.logic import FALSE, TRUE
 
 _WIDTH = 2.0**-44  # of the ball around a sampled coordinate, relative to it
 _ROWS = 4096  # of a block in floats
-_FLOAT_WORK = SECOND / 6000  # of a sample in floats, for each bit of precision
+_FLOAT_WORK = SECOND / 6000  # of a sample in floats, for each bit of precision up to 512
 _TEST_WORK, _MOST_RUNS = 1.5 * SECOND, 20_000  # of a sample in balls
 _PILOT, _FRESH = Block((2,), 2, 0), (3,)
 
@@ -64,7 +64,7 @@ def _tested(walk: Walker, event: Term, budget: Budget) -> Scalar:
 def _sample(walk: Walker, body: Term, arithmetic: Any, period: int) -> tuple[Floats, Floats]:
     """Values and weights. A higher precision buys more of them."""
     budget, blocks = Budget(within=arithmetic.budget), list[tuple[Floats, Floats]]()
-    while budget.spent < _FLOAT_WORK * ctx.prec:
+    while budget.spent < _FLOAT_WORK * min(ctx.prec, 512):
         block = Block((1, len(blocks)), _ROWS, period)
         blocks.append(arithmetic.sampler(walk, body, block, budget))
         if len(faults := np.flatnonzero(~np.isfinite(blocks[-1][0]).all(axis=(1, 2, 3)))):

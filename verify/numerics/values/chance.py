@@ -1,17 +1,13 @@
 """Expectations at many points: exact where that is affordable, and otherwise on common random numbers."""
 
-from functools import partial
-
 import numpy as np
 
 from lemmalab.theory.core.chance import event_of
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import sampling
 from lemmalab.verify.kernel.candidates import note
-from lemmalab.verify.kernel.degrees import NotPolynomial
 from lemmalab.verify.kernel.evaluate import Walker
-from lemmalab.verify.kernel.expectations import with_signs_either_way
-from lemmalab.verify.kernel.outcomes import DRAWS, TooManyOutcomes, by_linearity, detached
+from lemmalab.verify.kernel.outcomes import NotExact, rules
 from lemmalab.verify.kernel.sampling import Block
 from lemmalab.verify.numerics.batched_linear import Batch, only, total
 from lemmalab.verify.numerics.outcomes import all_outcomes, sampled_outcomes
@@ -22,30 +18,20 @@ _FEWEST_EFFECTIVE = 8
 
 
 def _sampled_mean(walk: Walker, body: Term) -> Batch:
-    """Under jitter it moves by a standard error, so that the search takes no noise for a violation."""
+    """Under jitter it moves by a standard error, or is NaN if that is unknown: noise is then no violation."""
     note(sampling.SAMPLED)
-    is_event = event_of(body) is not None
-    values, weights = sampled_outcomes(walk, body, Block((0,), _ROWS, 0 if is_event else sampling.PERIOD))
+    period = sampling.PERIOD if event_of(body) is None else 0
+    values, weights = sampled_outcomes(walk, body, Block((0,), _ROWS, period))
     walk.arithmetic.pay_for_passes(5 + values.size // 400)
     mean, error, effective = sampling.mean_and_error(values, weights)
     if (jitter := getattr(walk.arithmetic, "jitter", None)) is None:
         return mean
-    unknown = np.where((error > 0) & (effective >= _FEWEST_EFFECTIVE), 0, 1e3 * (1 + np.abs(mean)))
-    return mean + jitter.choice([-1, 1], mean.shape) * (error + (2 / _ROWS if is_event else unknown))
+    return only((error > 0) & (effective >= _FEWEST_EFFECTIVE), mean + jitter.choice([-1, 1], mean.shape) * error)
 
 
-def _expectation(walk: Walker, term: Term) -> Batch:
-    if (alone := detached(walk, term)) != term:
-        return walk(alone)
-    try:
-        values, weights = with_signs_either_way(term.body, partial(all_outcomes, walk, term.body))
-        return np.where(weights == 0, 0, weights * values).sum(axis=0)
-    except TooManyOutcomes:
-        if (parts := by_linearity(term.body)) is not None:
-            return walk(parts)
-    except NotPolynomial:
-        pass
-    return _sampled_mean(walk, term.body)
+def _exact_mean(walk: Walker, body: Term, signs: bool) -> Batch:
+    values, weights = all_outcomes(walk, body, signs)
+    return np.where(weights == 0, 0, weights * values).sum(axis=0)
 
 
 def _almost_surely(walk: Walker, term: Term) -> Batch:
@@ -53,7 +39,7 @@ def _almost_surely(walk: Walker, term: Term) -> Batch:
     try:
         margins, weights = all_outcomes(walk, term.body, False)
         margins = np.where(weights == 0, -1, margins)
-    except (NotPolynomial, TooManyOutcomes):
+    except NotExact:
         margins, _ = sampled_outcomes(walk, term.body, sampling.SURE)
     worst = np.fmax.reduce(margins)
     return np.where(worst >= 0, worst, margins.max(axis=0))
@@ -64,4 +50,4 @@ def _probabilities(p: Batch) -> Batch:
 
 
 RULES = {"width": Rule(lambda width: only(width >= 0, width), "none"), "probabilities": Rule(_probabilities, "none")}
-LAZY = {**DRAWS, "expectation": _expectation, "almost_surely": _almost_surely}
+LAZY = {**rules(_exact_mean, _sampled_mean), "almost_surely": _almost_surely}
