@@ -16,7 +16,6 @@ from scipy import stats
 import lemmalab
 from lemmalab.theory.language.lemma import markdown
 from lemmalab.theory.language.script import script
-from lemmalab.verify.cli.main import main
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel import entries, sampling
 from lemmalab.verify.kernel.matrix import Matrix
@@ -258,17 +257,17 @@ def test_a_hypothesis_is_not_met_by_holding_at_sampled_outcomes():
     assert judged("a <= 5/4", UNIFORM, assume=["a * w <= 3/2"]).verdict.word == "refuted"
 
 
-def test_a_tested_probability_is_rechecked_on_the_same_draws(tmp_path):
+def test_a_tested_probability_is_rechecked_on_the_same_draws(cli, tmp_path):
     path = tmp_path / "tail.toml"
     path.write_text(
         'model = "statement"\nvars = ["a: real in [1, 2]"]\nrandom = ["w ~ normal(0, 1)"]\n'
         'claim = "Pr(abs(w) > a) <= exp(-2 * a^2)"\n'
     )
-    assert main(["check", str(path), "--budget", "500", "--jobs", "1", "--out", str(tmp_path / "out")]) == 1
+    assert cli("check", path, "--budget", 500, "--out", tmp_path / "out").code == 1
     (certificate,) = (tmp_path / "out").glob("*.cert.json")
-    assert main(["recheck", str(certificate)]) == 0
+    assert cli("recheck", certificate).code == 0
     certificate.write_text(certificate.read_text().replace("exp(-2 * a^2)", "2 * exp(-a^2 / 2)"))
-    assert main(["recheck", str(certificate)]) == 1
+    assert cli("recheck", certificate).code == 1
 
 
 def test_draws_and_averages_are_printed_as_in_a_paper():

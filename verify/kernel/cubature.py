@@ -62,7 +62,7 @@ def _exponents(size: int, most: int, first: int = 0) -> Iterator[Exponents]:
 def _term(draw: Standard, exponents: Exponents) -> list[tuple[Exponents, fmpq]]:
     """One term of Newton's formula, as weights: the mean of its basis polynomial times its divided difference."""
     squares = [draw.node(j) ** 2 for j in range(draw.order + 1)]
-    bases = [prod(fmpq_poly([-y, 1]) for y in squares[:k]).coeffs() for _, k in exponents]
+    bases = [prod((fmpq_poly([-y, 1]) for y in squares[:k]), start=fmpq_poly([1])).coeffs() for _, k in exponents]
     below = list(product(*(range(k + 1) for _, k in exponents)))
 
     def sparse(numbers: Sequence[int]) -> Exponents:

@@ -76,11 +76,12 @@ def _sample(walk: Walker, body: Term, arithmetic: Any, period: int) -> tuple[Flo
 
 def mean(walk: Walker, body: Term) -> Scalar | Matrix:
     """A confidence interval for each entry of an expectation that cannot be computed exactly."""
-    arithmetic, event = walk.arithmetic, event_of(body)
-    if not hasattr(arithmetic, "sampler") or (arithmetic.sampler is None and (event is None or not arithmetic.budget)):
-        raise GaveUp(f"an expectation is no polynomial in its continuous draws, or has over {MOST_OUTCOMES} outcomes")
-    if arithmetic.sampler is None:
+    arithmetic: Any = walk.arithmetic
+    event = event_of(body)
+    if arithmetic.sampler is None and event is not None and arithmetic.budget:
         return _tested(walk, event, arithmetic.budget)
+    if arithmetic.sampler is None:
+        raise GaveUp(f"an expectation is no polynomial in its continuous draws, or has over {MOST_OUTCOMES} outcomes")
     note_approximation()
     note(sampling.SAMPLED)
     values, weights = _sample(walk, body, arithmetic, sampling.PERIOD if event is None else 0)
