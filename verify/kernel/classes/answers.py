@@ -16,16 +16,23 @@ def is_explicit(walk: Walker, term: Term) -> bool:
     return term.record in QUERIES and isinstance(walk(term.operands[0]), Formula)
 
 
-def answer(walk: Walker, term: Term) -> Any:
-    """A member's formula is evaluated in the walker's own arithmetic, so a quadratic is a polynomial there."""
+def expanded(walk: Walker, term: Term) -> tuple[Walker, Term]:
+    """The formula by which an explicit member answers, and the walker in which its symbols have their values."""
     if term.operation == "minimizes_over":
-        return walk(written_out(term))
+        return walk, written_out(term)
     member, *values = map(walk, term.operands)
-    if not isinstance(member, Formula):
-        walk.arithmetic.pay_for_passes(_PASSES_FOR_A_ROW * len(member.points))
-        found = getattr(member, term.operation)(*values)
-        return walk.arithmetic.truth(found) if term.record.truth else found
     general = member.member.general(term.operands[0].shape)
     operands, formula = general_answer(general, term.operation, *(each.shape for each in term.operands[1:]))
-    inner = walk.given(dict(zip((*vars(general).values(), *operands), (*member.parameters, *values), strict=True)))
-    return inner(formula)
+    symbols = (*vars(general).values(), *operands)
+    return walk.given(dict(zip(symbols, (*member.parameters, *values), strict=True))), formula
+
+
+def answer(walk: Walker, term: Term) -> Any:
+    """A member's formula is evaluated in the walker's own arithmetic, so a quadratic is a polynomial there."""
+    if term.operation == "minimizes_over" or is_explicit(walk, term):
+        inner, formula = expanded(walk, term)
+        return inner(formula)
+    table, *values = map(walk, term.operands)
+    walk.arithmetic.pay_for_passes(_PASSES_FOR_A_ROW * len(table.points))
+    found = getattr(table, term.operation)(*values)
+    return walk.arithmetic.truth(found) if term.record.truth else found

@@ -9,7 +9,7 @@ from lemmalab.theory.core.generators import Loop, unpacked
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Compound, Domain, Number, Symbol, Term, Zero
 from lemmalab.theory.language.inner_problems import name_of, requirements, squared
-from lemmalab.verify.kernel.classes.answers import answer, is_explicit
+from lemmalab.verify.kernel.classes.answers import answer, expanded, is_explicit
 from lemmalab.verify.kernel.conic import Kind
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.optima import averages
@@ -80,6 +80,8 @@ class Problem:
     def _cases(self, walk: Walker, relation: Term, *, wanted: bool) -> list[Case]:
         assert isinstance(relation, Compound)
         name, operands = relation.operation, relation.operands
+        if is_explicit(walk, relation):
+            return self._cases(*expanded(walk, relation), wanted=wanted)
         if name == "not":
             return self._cases(walk, operands[0], wanted=not wanted)
         if name in ("and", "or", "all_of", "any_of"):

@@ -10,6 +10,7 @@ import sympy
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget, OutOfWork
+from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.language.conditions import premises
@@ -109,10 +110,11 @@ class Estimation:
         widest = {name: max(sizes[name] for sizes in self._choices) for name in self._letters}
         spent = dict.fromkeys((tuple({**sizes, **widest}.items()) for sizes in self._choices), 0.0)
         share, seen = 2 * self._budget.left / len(spent), set[Any]()
+        most = self._budget.left / min(len(spent), 3)  # so that one long horizon leaves work for the others
         for number in range(_MOST_ROUNDS):
             for sizes in (each for each in spent if spent[each] <= share * (number + 1) / _MOST_ROUNDS):
-                budget = Budget(within=self._budget)
-                with suppress(NotLinear, OutOfWork):
+                budget = Budget(most, self._budget)
+                with suppress(NotLinear, OutOfWork, TooLarge):
                     yield from self._at(dict(sizes), budget, seen)
                 spent[sizes] += budget.spent
 
@@ -122,7 +124,7 @@ class Estimation:
         is_first = tuple(sizes.items()) not in seen
         seen.add(tuple(sizes.items()))
         parameters = _parameters(instance, sizes, self._rng, budget, plain=is_first)
-        if (key := tuple(parameters.items())) in seen:
+        if (key := tuple(parameters.items())) in seen or not instance.claim:
             return
         problem = Problem(instance, sizes, parameters, None if is_first else self._rng, budget)
         if not is_first and not problem.arithmetic.has_chosen:
