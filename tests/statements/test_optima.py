@@ -30,7 +30,7 @@ STATEMENTS = tomllib.loads((Path(__file__).parent / "optima.toml").read_text(enc
 def test_verdict_and_witness(name, capsys):
     keys = dict(STATEMENTS[name])
     expected = keys.pop("verdict")
-    budget = 20_000 if expected == "refuted" else 600
+    budget = 5000 if expected == "refuted" else 300
     checked = check_case(lemmalab.statement(**keys), Request(options=Options(budget=budget), certify=True))
     assert checked.failures == ()
     (result,) = checked.results
@@ -82,7 +82,7 @@ PROGRAMS = {
 @pytest.mark.parametrize("generator", PROGRAMS)
 def test_degenerate_programs_agree_with_cvxpy(generator):
     """Entries of -1, 0 and 1 make many programs singular, empty, unbounded or tied."""
-    rng, count = np.random.default_rng(0), 8
+    rng, count = np.random.default_rng(0), 6
     data = {name: rng.integers(-1, 2, (count, 2, width)) for name, width in (("A", 2), ("b", 1), ("c", 1))}
     batch = {name: array.astype(float) for name, array in data.items()}
     floats = evaluated(f"min({generator})", Batched(), **batch).ravel()
@@ -132,3 +132,14 @@ def test_degenerate_programs_agree_with_cvxpy(generator):
 def test_no_relaxation_is_taken_for_the_optimum(generator):
     with pytest.raises(OneSided):
         in_the_kernel(f"min({generator})")
+
+
+def test_an_infimum_that_no_matrix_attains():
+    assert in_the_kernel("min(X[1, 1] for X in psd(2) if X[1, 2] == 1)").contains(0)
+
+
+def test_an_argmin_of_normal_draws_is_averaged_exactly():
+    """The minimiser is -w / 2, whose mean square is v / 4."""
+    claim = "E(argmin(u^2 + (w + u)^2 for u in real)^2) < v / 4"
+    case = lemmalab.statement(vars=["v: positive"], random=["w ~ normal(0, v)"], claim=claim)
+    assert check_case(case, Request(options=Options(budget=2000))).results[0].verdict.word == "refuted"

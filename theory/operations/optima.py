@@ -24,7 +24,8 @@ _OPTIMUM = '''def optimum(objective, slacks, *likes, state={"depth": 0, "calls":
 
     size, rng, found = sum(map(np.size, likes)), np.random.default_rng(0), []
     starts = rng.normal(size=(60, size)) * 10 ** rng.uniform(-1, 2, (60, 1))
-    last = state["calls"] + (0 if state["depth"] else 2000)  # a problem inside another stops at its first solution
+    # A problem that is inside another, or solved very often, stops at its first solution.
+    last = state["calls"] + (0 if state["depth"] or state["calls"] > 20_000 else 2000)
     state["depth"] += 1
     for z in [np.zeros(size), *starts]:
         with np.errstate(all="ignore"), suppress(ValueError, LookupError, ArithmeticError):
@@ -32,7 +33,8 @@ _OPTIMUM = '''def optimum(objective, slacks, *likes, state={"depth": 0, "calls":
             z = minimize(lambda z: objective(*values(z)), z, method="SLSQP", tol=1e-12, constraints=limits).x
             if margins(z).min() >= -1e-10 and np.isfinite(value := objective(*values(z))):
                 found.append((value, values(z)[0]))
-        if state["calls"] > last + (0 if found else 2000):
+        agree = len(found) > 2 and np.allclose([value for value, _ in found], found[0][0])
+        if agree or state["calls"] > last + (0 if found else 2000):
             break
     state["depth"] -= 1
     return min(found, key=lambda pair: pair[0], default=(np.nan, np.nan))'''

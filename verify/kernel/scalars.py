@@ -41,10 +41,10 @@ class GaveUp(NoValue):
 
 
 class OneSided(GaveUp):
-    """An inner problem is not shown to be convex, so a point of it is evidence on one side only."""
+    """An inner problem is not convex, or has no certificate. A point of it is evidence on one side only."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f"an inner problem is not shown to be convex ({cause}), so a point bounds it on one side only")
+        super().__init__(f"an inner problem is known only from one side, by its points: {cause}")
 
 
 def exact(value: int | Fraction | float) -> fmpq:

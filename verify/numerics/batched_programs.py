@@ -79,19 +79,20 @@ def _lemke(M: Batch, q: Batch, guide: Batch, cover: Batch, budget: Budget) -> tu
     return only(accurate & (z >= -1e-9 * largest(z)).all(axis=(1, 2), keepdims=True), z), no_solution[:, None, None]
 
 
-def pivoted(H: Batch, c: Batch, A: Batch, b: Batch, free: Any, budget: Budget, tilt: float = 0) -> tuple[Batch, Batch]:
+def pivoted(H: Batch, c: Batch, A: Batch, b: Batch, free: Any, budget: Budget, tilt: Any = 0) -> tuple[Batch, Batch]:
     """Minimises x'Hx / 2 + c'x where A x + b >= 0, and x >= 0 unless `free`. It also says where there is no minimum.
 
-    Ties are broken by loosening the program slightly, and by a `tilt` of the costs in a fixed direction.
+    Ties are broken by loosening the program slightly, and by moving each cost by about its `tilt`.
     """
     size, rng = len(free), np.random.default_rng(0)
     d = _balance(_conditions(H, A))
+    budget.spend(400 + len(d) * d.shape[1] ** 2 / 15)
     X = d[:, :size] * np.hstack([np.eye(size), -np.eye(size)[:, free]])
     M, costs, sides = _conditions(T(X) @ H @ X, d[:, size:] * A @ X), T(X) @ c, d[:, size:] * b
     q = joined([costs, sides], 1)
     cover = joined([largest(part) + 0 * part for part in (costs, sides)], 1)
-    turn = np.vstack([T(np.sign(X[:1]))[0] @ rng.uniform(0.5, 1, (size, 1)), np.zeros(b.shape[1:])])
-    guide = q + cover * (1e-12 * rng.uniform(1, 2, turn.shape) + tilt * np.nan_to_num(turn))
+    turn = np.vstack([T(np.sign(X[:1]))[0] @ (tilt * rng.uniform(0.5, 1, (size, 1))), np.zeros(b.shape[1:])])
+    guide = q + cover * (1e-12 * rng.uniform(1, 2, turn.shape) + np.nan_to_num(turn))
     z, no_solution = _lemke(np.broadcast_to(M, (len(q), *M.shape[1:])), q, guide, cover, budget)
     return X @ z[:, : X.shape[2]], no_solution
 

@@ -27,15 +27,18 @@ _DENOMINATORS = (10, 10**3, 10**7, 10**14)
 
 def proposal(program: Program, budget: Budget | None) -> Proposal:
     """A solution, or a proof that there is none."""
+    constant = program.hessian is None and all(cost.is_zero for cost in program.costs)
     if budget:
         size = vertices.size(program)
-        budget.spend(500 + 10 * size**2 + size**3 if program.is_polyhedral else 30_000 + newton_work(program))
-    if program.hessian is None and all(cost.is_zero for cost in program.costs):
-        found = feasibility.decided(program)
+        budget.spend(
+            500 + 10 * size**2 + size**3 if program.is_polyhedral or constant else 20_000 + newton_work(program) / 2
+        )
+    if constant:
+        found = feasibility.decided(program, budget)
         return Proposal(
             found.point, [Matrix.zeros(*cone.shape) for cone in program.multiplier_cones], None, found.conflict
         )
-    return enclosed(program, _GOAL)[0].proof
+    return enclosed(program, _GOAL, budget=budget)[0].proof
 
 
 def _in_floats(value: Any) -> Any:

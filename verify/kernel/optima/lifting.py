@@ -9,11 +9,11 @@ from dataclasses import replace
 from fractions import Fraction
 
 from lemmalab.theory.core.constants import constant
-from lemmalab.theory.core.generators import Loop, bound_by, is_generator, unpacked
+from lemmalab.theory.core.generators import Loop, bound_by, generator, is_generator, unpacked
 from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Call, Compound, Domain, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
-from lemmalab.theory.language.inner_problems import as_set, name_of, requirements, squared
+from lemmalab.theory.language.inner_problems import as_set, name_of, regrouped, requirements, squared
 from lemmalab.theory.language.instances import size_variables
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
@@ -97,6 +97,11 @@ class _Lifting:
         if not isinstance(term, Compound):
             return term
         name, operands = name_of(term) or term.operation, term.operands
+        if name_of(term) and not term.shape and is_call(regrouped(term), f"{name}_of"):
+            return self.eased(regrouped(term), side, alone=alone)
+        if name in (("all_of", "max_of") if side > 0 else ("any_of", "min_of")) and not term.shape:
+            loops, element = unpacked(operands[0])
+            return Call(name, generator(loops, self.eased(element, side, alone=alone)))
         if name_of(term) in (("all", "max") if side > 0 else ("any", "min")):
             inside = term.shape or (name in ("min", "max") and _may_be_convex(term))
             element = None if inside else self._element(term, alone=alone)
@@ -114,7 +119,7 @@ class _Lifting:
 
     def _element(self, problem: Term, *, alone: bool) -> Term | None:
         loops, element = unpacked(problem.operands[0])
-        known = {each.symbol for each in self.variables}
+        known = {each.symbol for each in self.variables if each.may_depend_on is None}
         variables, guards, names = list[Variable](), list[Loop](), dict[Symbol, Term]()
         for loop in map(as_set, loops):
             if (x := loop.variable) is None or not isinstance(domain := loop.parts[0], Domain):

@@ -48,6 +48,8 @@ class Problem:
         }
         self.own, self.walk = self.reader.count, Outside(walk, self.reader).given(self.variables)
 
+        walk.arithmetic.pay_for_passes(15 + 3 * self.own)
+
     def _declared(self, walk: Walker, loop: Loop, x: Symbol) -> Any:
         domain = loop.parts[0]
         if not isinstance(domain, Domain) or domain.kind == "integer":

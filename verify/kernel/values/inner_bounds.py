@@ -13,24 +13,13 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.inner_problems import name_of, regrouped, requirements
 from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.optima.forms import shape_of
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, OneSided
 from lemmalab.verify.kernel.structure import passes
 from lemmalab.verify.kernel.values import logic
 
 BELOW, ABOVE = -1, 1
-_INCREASING = (
-    "add",
-    "min",
-    "max",
-    "entrywise_min",
-    "entrywise_max",
-    "pos",
-    "exp",
-    "vector",
-    "sum",
-    "min_entry",
-    "max_entry",
-)
+_INCREASING = ("add", "min", "max", "pos", "exp", "vector", "sum", "min_entry", "max_entry")
 _FOLDS = {"sum_of": "add", "min_of": "min", "max_of": "max", "list_of": "vector"}
 
 
@@ -81,7 +70,7 @@ def _from_parts(walk: Walker, term: Term, side: int) -> Any:
         return apply(_FOLDS[name], [bound(at, element, side) for _, at in passes(walk, loops)])
     if name == "when":
         return bound(walk, operands[1 if walk.certain(operands[0]) else 2], side)
-    if name in _INCREASING or name == "negate":
+    if name.removeprefix("entrywise_") in _INCREASING or name == "negate":
         return apply(name, [bound(walk, each, -side if name == "negate" else side) for each in operands])
     if name in ("times", "divide"):
         return _scaled(walk, term, side)
@@ -106,11 +95,7 @@ def _scaled(walk: Walker, term: Term, side: int) -> Any:
             values.append(walk(factor))
         except OneSided:
             unknown.append(place)
-    if (
-        unknown[1:]
-        or (term.operation == "divide" and unknown != [0])
-        or sum(bool(x.shape) for x in term.operands) > bool(term.operands[unknown[0]].shape)
-    ):
+    if unknown[1:] or (term.operation == "divide" and unknown != [0]) or any(map(shape_of, values)):
         return None
     signs = [1 if value >= 0 else -1 if value <= 0 else 0 for value in values]
     if 0 in signs:

@@ -54,7 +54,7 @@ def _program(problem: Problem, conditions: Sequence[Condition], objective: Any) 
     """The objective's constant is left out."""
     tables = Tables(problem.reader, objective, conditions, _array, _factor)
     if not tables.convex.all():
-        raise OneSided("a term has the wrong curvature")
+        raise OneSided("it is not shown to be convex")
     starts = list(accumulate((len(cone.places) for cone in tables.cones), initial=1))
 
     def on_entries(table: Array) -> list[Matrix]:

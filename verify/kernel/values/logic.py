@@ -22,7 +22,7 @@ def truth(answer: bool | None, if_tied: fmpq = FALSE_IF_TIED) -> fmpq:
 def certain(value: fmpq) -> bool:
     """Whether the relation is true. Raises `Undecided` if that is open."""
     if abs(value) == NONE_FOUND:
-        raise OneSided("no point and no certificate that was tried settles it")
+        raise OneSided("neither a point nor a certificate was found that settles it")
     if value not in (TRUE, FALSE):
         raise Undecided(_OPEN)
     return bool(value == TRUE)

@@ -6,6 +6,7 @@ from functools import reduce
 
 from flint import arb, fmpq
 
+from lemmalab.theory.core.budget import Budget
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
@@ -89,11 +90,13 @@ class _Attempts:
             if goal.met(self.best):
                 return
 
-    def by_refining(self, goal: Goal, *, long: bool) -> None:
+    def by_refining(self, goal: Goal, budget: Budget, *, long: bool) -> None:
         from lemmalab.verify.numerics.programs import precisions, refining
 
         algebra = precisions.Long() if long else precisions.Doubles()
-        for found in refining.proposals(self.framed, algebra, arb(goal.relative), arb(goal.absolute / self.unit)):
+        for found in refining.proposals(
+            self.framed, algebra, arb(goal.relative), arb(goal.absolute / self.unit), budget
+        ):
             self.tried(found)
             if goal.met(self.best):
                 return
@@ -101,10 +104,14 @@ class _Attempts:
 
 @checker
 def enclosed(
-    program: Program, goal: Goal, frames: Callable[[], Frames] | None = None, guesses: Iterable[Proposal] = ()
+    program: Program,
+    goal: Goal,
+    frames: Callable[[], Frames] | None = None,
+    guesses: Iterable[Proposal] = (),
+    budget: Budget | None = None,
 ) -> tuple[Optimum, str]:
     """The best that was proved, and what stood in the way of more. A linear or quadratic program is solved exactly."""
-    obstacles, work = [], newton_work(program)
+    obstacles, work, budget = [], newton_work(program), budget or Budget()
     if not program.is_convex:
         return verified(program, Proposal()), "the objective is not shown to be convex"
     if program.is_polyhedral:
@@ -122,14 +129,14 @@ def enclosed(
     attempts = _Attempts(program, frames() if frames else plain_frames(program), best)
     attempts.by_cvxpy(goal, _MARGIN if work > _AFFORDABLE else _MARGIN / 5, 1 if work <= _CHEAP else 2)
     if not aim.met(attempts.best) and work <= _AFFORDABLE_IN_DOUBLES:
-        attempts.by_refining(aim, long=False)
+        attempts.by_refining(aim, budget, long=False)
     if attempts.best.lower is None or attempts.best.upper is None:
-        found = verified(program, feasibility.of_no_value(program, attempts.best))
+        found = verified(program, feasibility.of_no_value(program, attempts.best, budget))
         if found.infeasible or found.unbounded:
             return found, ""
     last = aim if work <= _CHEAP else goal
     if not last.met(attempts.best) and work <= _AFFORDABLE:
-        attempts.by_refining(last, long=True)
+        attempts.by_refining(last, budget, long=True)
     best, obstacles = attempts.best, obstacles + attempts.obstacles
     if goal.met(best):
         return best, ""

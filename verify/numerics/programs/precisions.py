@@ -16,6 +16,7 @@ class Doubles:
     """Matrices are numpy arrays."""
 
     bits = 53
+    cost = 0.03  # of one multiplication, in the units of a budget
     headrooms: tuple[int, ...] = (10,)  # the start must be larger than the solution, or the steps stall
     shift = 1e-16
     patience = 3  # short steps in a row
@@ -60,6 +61,7 @@ class Long(Doubles):
     """Balls serve as long floats: their radii are thrown away."""
 
     bits = 384
+    cost = 0.2
     headrooms = (10**4, 10**20)
     shift = 2.0**-192
     patience = 10

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb, ctx
 
+from lemmalab.theory.core.budget import Budget
 from lemmalab.verify.kernel.conic import Constraint, Program, Proposal, assembled, coordinates
 from lemmalab.verify.kernel.flat import all_constraints, spreading
 from lemmalab.verify.kernel.matrix import above
 from lemmalab.verify.numerics.programs.precisions import Doubles
+from lemmalab.verify.numerics.programs.work import newton_work
 
 _MOST_STEPS = 150
 _LENGTHS = (1, 0.95, 0.9, *(0.8**k for k in range(1, 60)))
@@ -189,13 +191,14 @@ class _Iterate:
         return Proposal(point, assembled(cones, coordinates(cones, multipliers)))
 
 
-def proposals(program: Program, algebra: Doubles, relative: arb, absolute: arb) -> Iterator[Proposal]:
+def proposals(program: Program, algebra: Doubles, relative: arb, absolute: arb, budget: Budget) -> Iterator[Proposal]:
     """Iterates with ever smaller gaps, from the first that is within either tolerance; and where each run ends."""
-    bits = max(algebra.bits, ctx.prec)
+    bits, work = max(algebra.bits, ctx.prec), newton_work(program) * algebra.cost
     for headroom in algebra.headrooms:
         with ctx.workprec(bits):
             iterate, wanted, stalled = _Iterate(program, algebra, headroom), arb(1) / 2, 0
         for _ in range(_MOST_STEPS):
+            budget.spend(work)
             with ctx.workprec(bits), np.errstate(all="ignore"):
                 try:
                     stalled = stalled + 1 if iterate.step() < 0.3 else 0

@@ -45,9 +45,8 @@ class _Solver:
         tables = Tables(problem.reader, objective, conditions, np.asarray, _factor)
         self.convex = self.convex & tables.convex[:, None, None]
         if not self.convex.any():
-            raise OneSided("a term has the wrong curvature")
+            raise OneSided("it is not shown to be convex")
         self._free = np.array([k not in problem.reader.signed for k in range(tables.size)])
-        self._arithmetic.pay_for_passes(10 + 3 * len(tables.rows))
         return tables
 
     def _noisy(self, value: Batch, error: Any) -> Batch:
@@ -60,20 +59,18 @@ class _Solver:
 
     def _polyhedral(self, tables: Tables, c: Batch, point: bool) -> Batch:
         equations, rows = self._stacked(tables, "zero"), self._stacked(tables, "nonnegative")
-        H, budget = (
-            np.zeros((1, tables.size, tables.size)) if tables.hessian is None else tables.hessian,
-            self._arithmetic.budget,
-        )
-        x = np.full((1, 1, 1), np.nan)
+        H = np.zeros((1, tables.size, tables.size)) if tables.hessian is None else tables.hessian
+        x, budget = np.full((1, 1, 1), np.nan), self._arithmetic.budget
         if self._free.all() and not rows.shape[1]:
             x = solvers.stationary(H, c, equations[:, :, 1:], equations[:, :, :1], budget)
         if np.isfinite(x).all():
             return x
         rows = joined([rows, equations, -equations], 1)
         solve = partial(solvers.pivoted, H, c, rows[:, :, 1:], rows[:, :, :1], self._free, budget)
-        found = solve(1e-10 if point else 0)[0]
+        tilt = 1e-10 * (np.arange(tables.size)[:, None] < self._own)
+        found = solve(tilt if point else 0)[0]
         if point:
-            moved = (solve(-1e-10)[0] - found)[:, : self._own]
+            moved = (solve(-tilt)[0] - found)[:, : self._own]
             found = only(largest(moved + 1e-300) <= 1e-6 * largest(found[:, : self._own]) + 1e-13, found)
         return np.where(np.isfinite(x), x, found)
 
@@ -91,7 +88,8 @@ class _Solver:
         if tables.is_polyhedral:
             x, error = self._polyhedral(tables, c, point), np.array(1e-12)
         else:
-            F, equations = _diagonal(self._blocks(tables), len(c)), self._stacked(tables, "zero")
+            equations = self._stacked(tables, "zero")
+            F = _diagonal(self._blocks(tables), max(len(c), len(equations)))
             x, error = solvers.interior(
                 c / largest(c), F, equations / largest(equations, 2), self._arithmetic.budget, 1e-9
             )
