@@ -12,6 +12,7 @@ import pytest
 import lemmalab
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.files.case_files import locate
 from lemmalab.verify.files.certificate_files import recheck_certificate
 from lemmalab.verify.kernel.proofs.steps import check_with_steps
 from lemmalab.verify.provers.statements import prove
@@ -239,3 +240,20 @@ def test_a_quantity_of_a_case_is_no_side_of_a_box():
         "lq-mean-field", population=[{"name": "a", "A": 0.5, "B": 1, "Q": 1, "CU": 1, "W": 1, "CZ": 0.5}], claim=[claim]
     )
     assert lemmalab.check(case, "a", budget=300)[0].verdict.word == "supported"
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "right", "wrong"),
+    [
+        ("learning-in-mean-field-games", "sphere-mean", "E(n / r", "E(1 / r"),
+        ("learning-in-mean-field-games", "sphere-second-moment", "+ n * b @ b", "+ b @ b"),
+        ("learning-in-mean-field-games", "gap-to-gain", "'fro')^2", "'fro')"),
+        ("learning-in-mean-field-games", "empirical-mean", "W)) / N", "W)) / N^2"),
+        ("independent-mirror-descent", "performance-difference", "d(tau)[s] * (q", "d(pi)[s] * (q"),
+        ("independent-mirror-descent", "improvement-euclidean", "(1 / eta - L * N", "(2 / eta - L * N"),
+        ("independent-mirror-descent", "improvement-kl", "(1 / eta - L) * kl", "(2 / eta - L) * kl"),
+    ],
+)
+def test_a_wrong_twin_of_each_bundled_claim_is_refuted(tmp_path, name, claim, right, wrong):
+    (twin := tmp_path / "twin.toml").write_text(locate(Path(name)).read_text("utf-8").replace(right, wrong), "utf-8")
+    assert lemmalab.check(twin, claim)[0].verdict.word == "refuted"

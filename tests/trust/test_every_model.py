@@ -44,6 +44,6 @@ def test_bundled_cases(path):
 def test_a_new_case_is_checked_solved_and_derived(cli, tmp_path, model):
     family, path = families()[model], tmp_path / "case.toml"
     assert cli("new", model, "-o", path).code == 0
-    commands = [("check",), ("derive", "-o", tmp_path / "case.tex")]
+    commands = [("check",), ("derive", "-o", tmp_path / "case.tex", "--budget", 500)]
     commands += [("solve",)] * bool(family.reported) + [("run", "--runs", 1)] * bool(family.experiment)
     assert [(name, cli(name, path, *rest).code) for name, *rest in commands] == [(each[0], 0) for each in commands]

@@ -60,6 +60,8 @@ def derive(
     folder.write(output.name, text)
     wrote = wrapped(f"Wrote {output}. Steps: {derived.tally}." if checks else f"Wrote {output}.")
     doubtful = [
-        wrapped(f"{x.claim} is {x.verdict.word}, and is marked so.") for x in results if x.verdict.word not in FOR
+        wrapped(f"{x.case}, {x.claim} is {x.verdict.word}, and is marked so.")
+        for x in results
+        if x.verdict.word not in FOR
     ]
     return Reply({**record, "output": str(output)}, [wrote, *doubtful, *kept_lines(folder.kept)], code=code)

@@ -24,8 +24,8 @@ MEANINGS: dict[Word, str] = {
 STYLES = {"proved": "green", "certified": "green", "supported": "cyan", "suspect": "yellow", "refuted": "red"}
 _MARKS = {"upper bound": "<=", "lower bound": ">=", "simulated": "~", "failure probability, at least": "P>="}
 _MARK_MEANINGS = {
-    "upper bound": "<= marks a proved upper bound on the observed side",
-    "lower bound": ">= marks a proved lower bound",
+    "upper bound": "<= marks an upper bound on the observed side",
+    "lower bound": ">= marks a lower bound",
     "simulated": "~ marks a simulated value",
     "failure probability, at least": "P>= marks the probability of failing, set against the one allowed",
 }

@@ -10,5 +10,6 @@ from lemmalab.verify.search.scales import Constants
 
 def with_case(constants: Constants, statement: Statement, view: View) -> Constants:
     """The constants, with each of the case's values as a batch of one."""
-    batches = {symbol: value[None] for symbol, value in case_values(statement, view).items()}
-    return replace(constants, values={**constants.values, **batches})
+    values = dict(constants.values)
+    values.update((symbol, value[None]) for symbol, value in case_values(statement, view).items())
+    return replace(constants, values=values)
