@@ -12,8 +12,9 @@ from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.errors import InvalidInput, LemmalabError
 from lemmalab.verify.files.case_files import load_case
 from lemmalab.verify.files.certificate_files import read_certificate
-from lemmalab.verify.files.output import certificate_name, file_name, witness_stem
+from lemmalab.verify.files.output import certificate_name, file_name
 from lemmalab.verify.files.ownership import OutputFolder
+from lemmalab.verify.files.witness import witness_stem
 from lemmalab.verify.report import records
 from lemmalab.verify.runs.checkpoints import versions
 

@@ -77,7 +77,7 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
     return (
         extent,
         f"{origins[claim.standing]} {claim.source}" if claim.source else "as you wrote it",
-        *([f"from {written.source}"] if written and written.source else []),
+        *([f"source: {written.source}"] if written and written.source else []),
         *claim.reading,
         *(f"cited: {text}" for text in judgement.cited),
         *judgement.verdict.notes,

@@ -6,7 +6,6 @@ import zlib
 from pathlib import Path
 from uuid import uuid4
 
-from lemmalab.verify.engine.case import SHORT_FORM
 from lemmalab.verify.errors import InvalidInput
 
 
@@ -39,11 +38,6 @@ def file_name(text: str) -> str:
     """A safe file name for the text. If characters had to be replaced, a checksum keeps it distinct."""
     safe = re.sub(r"[^\w.-]+", "_", text).lstrip(".")[-100:]
     return safe if safe == text else f"{safe}-{zlib.crc32(text.encode(errors='replace')):08x}"
-
-
-def witness_stem(case: str, claim: str) -> str:
-    """What the names of a claim's witness files start with."""
-    return file_name(case) if claim == SHORT_FORM else f"{file_name(case)}.{file_name(claim)}"
 
 
 def certificate_name(case: str, claim: str) -> str:

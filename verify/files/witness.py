@@ -8,10 +8,15 @@ from typing import Any
 from lemmalab.verify.engine.case import SHORT_FORM, Case
 from lemmalab.verify.engine.rendering import SUFFIX
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.output import file_name, witness_stem
+from lemmalab.verify.files.output import file_name
 from lemmalab.verify.files.text import read_json
 
 _DEEPEST = 8  # levels of lists and objects in a witness
+
+
+def witness_stem(case: str, claim: str) -> str:
+    """What the names of a claim's witness files start with."""
+    return file_name(case) if claim == SHORT_FORM else f"{file_name(case)}.{file_name(claim)}"
 
 
 def saved_witnesses(case: Case, path: Path, out: Path | None = None) -> dict[str, Mapping[str, Any]]:
