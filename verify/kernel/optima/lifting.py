@@ -100,8 +100,8 @@ class _Lifting:
         if name_of(term) and not term.shape and is_call(regrouped(term), f"{name}_of"):
             return self.eased(regrouped(term), side, alone=alone)
         if name in (("all_of", "max_of") if side > 0 else ("any_of", "min_of")) and not term.shape:
-            loops, element = unpacked(operands[0])
-            return Call(name, generator(loops, self.eased(element, side, alone=alone)))
+            loops, member = unpacked(operands[0])
+            return Call(name, generator(loops, self.eased(member, side, alone=alone)))
         if name_of(term) in (("all", "max") if side > 0 else ("any", "min")):
             inside = term.shape or (name in ("min", "max") and _may_be_convex(term))
             element = None if inside else self._element(term, alone=alone)
