@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NoReturn
 
 import numpy as np
@@ -29,12 +30,13 @@ from lemmalab.verify.search.sizes import size_choices
 
 _CANDIDATES = 400  # values of the parameters that are drawn for one problem
 _MOST_ROUNDS, _MOST_DIMENSIONS = 60, 8
+_FARTHEST = Fraction(10**300)
 _SIMPLE = (1, 1, 1, 1, 2, 2, 0.5, 0.5, 0.25, 4, 0.1, 10, 1.5, 3, 0.01, 25, 0)
 
 
 def _drawn(ends: Interval, rng: Generator) -> Array:
     """Short numbers of moderate size. Many are simple, so that they often lie on the edge of a hypothesis."""
-    low, high = (None if end is None else float(min(max(end, -1e300), 1e300)) for end in (ends.low, ends.high))
+    low, high = (None if end is None else float(min(max(end, -_FARTHEST), _FARTHEST)) for end in (ends.low, ends.high))
     if low is not None and high is not None:
         return low + (high - low) * rng.integers(-10, 111, _CANDIDATES).clip(0, 100) / 100
     spread = rng.integers(10, 100, _CANDIDATES) * 10.0 ** np.round(rng.normal(-1.6, 0.7, _CANDIDATES))

@@ -31,7 +31,7 @@ def unknowns(statement: Statement) -> list[Variable]:
 
 def symbol_of(unknown: Term) -> Symbol:
     """The symbol of an unknown, or of the family of which it is a member."""
-    return unknown if isinstance(unknown, Symbol) else unknown.operands[0]
+    return unknown if isinstance(unknown, Symbol) else symbol_of(unknown.operands[0])
 
 
 def stated(link: Link) -> Property | None:
@@ -57,7 +57,7 @@ def as_links(link: Link, relation: Term) -> Iterator[Link]:
             yield from as_links(link, part)
     elif relation.operation in ("<", "<=", "==", "<<"):
         if relation != TRUE:
-            yield replace(link, left=relation.operands[0], sign=relation.operation, right=relation.operands[1])  # type: ignore[arg-type]
+            yield replace(link, left=relation.operands[0], sign=relation.operation, right=relation.operands[1])
     elif is_call(relation, "when") and is_call(relation.operands[2], "unsettled"):
         yield from as_links(link, both(*relation.operands[:2]))
     else:
