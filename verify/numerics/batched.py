@@ -77,9 +77,11 @@ class Batched:
             operands = [operands[0] + _JITTER * np.abs(operands[0]).max(axis=(1, 2), keepdims=True) * noise]
         result = rule.compute(*operands)
         if self.jitter and rule.error != "none":
+            disturbed = result * (1 + _JITTER * self.jitter.standard_normal(result.shape))
             # A small whole number is most likely exact, and may be a count or an exponent.
-            whole = is_count(np.abs(result)) & (rule.error == "none on integers")
-            result = np.where(whole, result, result * (1 + _JITTER * self.jitter.standard_normal(result.shape)))
+            result = (
+                np.where(is_count(np.abs(result)), result, disturbed) if rule.error == "none on integers" else disturbed
+            )
         return only(np.isfinite(result), result) if rule.has_poles else result
 
     def _pay(self, operation: str, operands: Sequence[Batch]) -> None:

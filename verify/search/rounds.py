@@ -28,7 +28,7 @@ from lemmalab.verify.search.space import Space
 
 _ROUNDS = (0.01, 0.07, 0.3, 0.62)
 _FINALISTS = 8  # choices of sizes that go on to the last round
-_FOR_MEASURING = 0.3  # the most that is spent on finding what each choice costs, as a share of the work
+_FOR_MEASURING, _FOR_ONE = 0.4, 0.12  # the most of the work that goes to finding what all choices cost, and one
 _MOST_EXAMINED = 60
 _CLEAR = 1e-6  # a relative violation that rounding the point cannot explain
 
@@ -56,20 +56,23 @@ class Search:
     """One explorer for each choice of sizes, in the order of their priority, as far as the floating-point `work` goes.
 
     `doubt` says why the claim cannot be supported, and `suspected` is a violation that could not be made exact.
+    `too_costly` has the choices that could not be evaluated.
     `floating` is a point at which the claim fails by a result that the kernel has only in floating point.
     """
 
     def __init__(self, examine: Examiner, constants: Constants, work: float, rng: Generator) -> None:
         self.examine, self._constants, self._rng, self._work = examine, constants, rng, work
         self.explorers: list[Explorer] = []
-        self.too_costly = False
+        self.too_costly: list[Mapping[str, int]] = []
         self._measuring = Budget(work)
         for sizes in choices_by_priority(examine.statement):
+            if any(all(sizes[name] >= other[name] for name in sizes) for other in self.too_costly):
+                continue
             try:
-                if probe := self.probe_at(sizes, self._measuring):
+                if probe := self.probe_at(sizes, Budget(work * (_FOR_ONE if self.explorers else 1), self._measuring)):
                     self.explorers.append(Explorer(probe, rng))
             except OutOfWork:
-                self.too_costly = True
+                self.too_costly.append(sizes)
             if self._measuring.spent > work * (_FOR_MEASURING if self.explorers else 0.9):
                 break
         self.floating: Witness | None = None

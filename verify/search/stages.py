@@ -260,7 +260,9 @@ class _Stages:
             notes.append(
                 "sizes " + ", ".join(f"{name} from {min(each)} to {max(each)}" for name, each in tried.items())
             )
-        return notes
+        return notes + [
+            f"it takes too much work to search {_listed(sizes)}" for sizes in self._search.too_costly[:1] if sizes
+        ]
 
     def _too_little(self) -> str:
         """Why the points that passed are no support, if that is so."""
