@@ -72,7 +72,7 @@ class Tape:
     def __init__(self, size: Callable[[sympy.Expr], int], constants: Mapping[Term, Batch]) -> None:
         self.size, self.arithmetic, self.floats = size, self, Batched()
         self.lazy: dict[str, Lazy] = {
-            name: rule if rule is STRUCTURE.get(name) else _refuse for name, rule in Batched.lazy.items()
+            name: STRUCTURE[name] if rule is STRUCTURE.get(name) else _refuse for name, rule in Batched.lazy.items()
         } | {sign: partial(_comparison, rule) for sign, rule in COMPARISONS.items()}
         self._walk = Walker(self, {term: _Node(value) for term, value in constants.items()})
         self._nodes: dict[Hashable, _Node] = {}

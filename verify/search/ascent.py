@@ -11,7 +11,8 @@ _DIFFERENCE = 1e-6
 _LENGTHS = np.array([4, 1, 0.4, 0.1, 0.01, 0.001])  # of the steps that are tried, as multiples of the model's
 _LONGEST = 3.0  # a step of the model, in any coordinate
 _ACTIVE_SET_STEPS = 4
-_STALLED = 1e-7  # a gain in one step
+_INSIDE = 1e-7  # how far inside its constraints a point is steered
+_STALLED = 1e-7  # a gain in one step, from a point that meets the constraints
 # For points and the numbers of their starts: a column to maximise, then columns that must not be positive.
 Table = Callable[[Batch, Batch], Batch]
 
@@ -31,15 +32,15 @@ def _multipliers(metric: Batch, slopes: Batch, excess: Batch) -> Batch:
     one, multipliers = np.eye(M.shape[1]), np.zeros_like(q)
     for _ in range(_ACTIVE_SET_STEPS if M.shape[1] else 0):
         active = np.where(multipliers != 0, multipliers, q - M @ multipliers) > 0
-        multipliers = inverse(M * (active & T(active)) + one * (1e-6 * M + 1e-12 + ~active)) @ (q * active)
+        multipliers = inverse(M * (active & T(active)) + one * (1e-9 * M + 1e-12 + ~active)) @ (q * active)
     return np.nan_to_num(multipliers[:, :, 0]).clip(0, 1e6)
 
 
 def _updated(metric: Batch, step: Batch, change: Batch) -> Batch:
-    """The BFGS update of an inverse Hessian, for the starts at which the curvature along the step is positive."""
+    """The BFGS update of an inverse Hessian, for the starts at which the curvature along the step is above noise."""
     s, y = step[:, :, None], change[:, :, None]
     curvature, image = T(s) @ y, metric @ y
-    weight = np.where(curvature > 1e-8 * np.sqrt(T(s) @ s * (T(y) @ y)), 1 / curvature, 0)
+    weight = np.where(curvature > 1e-8 * np.sqrt(T(s) @ s * (T(y) @ y + 1)), 1 / curvature, 0)
     cross = weight * s @ T(image - (1 + weight * (T(y) @ image)) * s / 2)
     return metric - cross - T(cross)
 
@@ -65,7 +66,7 @@ def ascend(table: Table, try_out: Table, points: Batch, moves: Batch, units: Bat
             step, weights, old = earlier
             metric = _updated(metric, step, (weights @ (old - slopes))[:, 0])
         # Once the goal is positive, some of it is given up to get safely inside the constraints.
-        margin = 1e-8 + np.nan_to_num(here[:, :1]).clip(0, 1) / (8 * penalty.sum(axis=1, keepdims=True) + 1)
+        margin = _INSIDE + np.nan_to_num(here[:, :1]).clip(0, 1) / (8 * penalty.sum(axis=1, keepdims=True) + 1)
         multipliers = _multipliers(metric, slopes, np.nan_to_num(here[:, 1:]) + margin)
         weights = np.hstack([np.ones((len(points), 1)), -multipliers])[:, None]
         direction = np.nan_to_num(weights @ slopes @ metric, posinf=0, neginf=0)
@@ -77,7 +78,8 @@ def ascend(table: Table, try_out: Table, points: Batch, moves: Batch, units: Bat
         merit = found[:, :, 0] - (penalty[:, None] * np.maximum(found[:, :, 1:] + margin[:, None], 0)).sum(axis=2)
         merit = np.nan_to_num(merit, nan=-np.inf)
         best = merit[:, :-1].argmax(axis=1)
-        going = np.flatnonzero(merit[:, :-1].max(axis=1) > merit[:, -1] + _STALLED)
+        feasible = (here[:, 1:] <= 0).all(axis=1)
+        going = np.flatnonzero(merit[:, :-1].max(axis=1) > merit[:, -1] + _STALLED * feasible)
         if not len(going):
             return
         earlier = _LENGTHS[best[going], None] * direction[going, 0], weights[going], slopes[going]

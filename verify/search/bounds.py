@@ -26,7 +26,13 @@ from lemmalab.verify.search.coordinates import double
 Reads = Callable[[Term], frozenset[Symbol]]
 _NORMS = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "abs")
 _HOMOGENEOUS = (*_NORMS, "sum", "trace", "max_entry", "lambda_max", "spectral_radius")
-_INVERSES = {"sqrt": lambda y: y * y, "exp": fn.log, "log": fn.exp, "negate": Term.__neg__, "symmetric": lambda y: y}
+_INVERSES: dict[str, Callable[[Term], Term]] = {
+    "sqrt": lambda y: y * y,
+    "exp": fn.log,
+    "log": fn.exp,
+    "negate": Term.__neg__,
+    "symmetric": lambda y: y,
+}
 _PROBABILITIES = ("simplex", "stochastic")
 _TIGHT = 1e-8
 _SLACK = 1e-10  # relative to the variable; it survives rounding to 13 digits
@@ -131,8 +137,8 @@ def _bound(link: Link, line: int, variable: Variable, number: int, reads: Reads)
 def bounds(statement: Statement, reads: Reads) -> Iterator[Bound | Link]:
     """The bounds in the order in which they are to be met, and among them the equations that have no such root.
 
-    Each moves its latest variable that no earlier one has read. Members count as later than other variables, and go
-    by their last index, which is most often time.
+    Each moves its latest variable that no earlier one has read, and if it can, one that none has moved. Members count
+    as later than other variables, and go by their last index, which is most often time.
     """
     free = [each for each in statement.variables if each.kind != "integer"]
     free.sort(key=lambda each: each.symbol.key[::-1] if isinstance(each.symbol, Member) else (-np.inf,))
@@ -141,12 +147,15 @@ def bounds(statement: Statement, reads: Reads) -> Iterator[Bound | Link]:
         for link in links:
             present = (reads(link.left) | reads(link.right)) & order.keys()
             pending.append((sorted((order[x] for x in present), reverse=True), link, line))
-    read = set[int]()
-    for number, (places, link, line) in enumerate(sorted(pending, key=lambda x: (x[0][:1], x[1].sign != "=="))):
-        options = (_bound(link, line, free[place], number, reads) for place in places[:4] if place not in read)
+    read, moved = set[Symbol](), set[Symbol]()
+    pending.sort(key=lambda each: (each[0][:1], each[1].sign != "==", len(each[0])))
+    for number, (places, link, line) in enumerate(pending):
+        latest = sorted((free[place] for place in places[:4]), key=lambda each: each.symbol in moved)
+        options = (_bound(link, line, each, number, reads) for each in latest if each.symbol not in read)
         if found := next(filter(None, options), None):
             yield found
-            read |= {place for place in places if link.sign == "==" or free[place] != found.variable}
+            moved.add(found.variable.symbol)
+            read |= {free[place].symbol for place in places if link.sign == "==" or free[place] != found.variable}
         elif link.sign == "==":
             yield link
-            read |= set(places)
+            read |= {free[place].symbol for place in places}

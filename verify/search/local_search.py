@@ -182,9 +182,15 @@ class Explorer:
         return np.where(self._rng.random(count) < 0.4, last, self._rng.integers(first, last + 1))
 
     def _choose(self, merit: Batch, count: int) -> np.typing.NDArray[np.intp]:
-        """Good points in random order of preference. Ties are last: they are plateaus that lead nowhere."""
-        ranks = np.argsort(np.argsort(-np.where(np.abs(merit) < _TIE, _NOISE, merit)))
-        return np.argsort(np.log(ranks + count / 4) + 1.5 * self._rng.standard_normal(len(ranks)))[:count]
+        """Good points, with some chance for all. Ties are last: they are plateaus that lead nowhere.
+
+        Points near a tie would crowd out the others, so half of the choice takes a wider band for a tie.
+        """
+        keys = []
+        for band in (_TIE, 10 ** self._rng.uniform(-3, -0.7)):
+            ranks = np.argsort(np.argsort(-np.where(np.abs(merit) < band, _NOISE, merit)))
+            keys.append(np.log(ranks + count / 4) + 1.5 * self._rng.standard_normal(len(ranks)))
+        return np.argsort(np.minimum(*keys))[:count]
 
     def _merit(self, points: Batch, links: Batch) -> Batch:
         values = self.probe.values(points)
@@ -350,7 +356,7 @@ class Explorer:
             goals = np.where(plain[numbers, None], np.arcsinh(found.left - found.right), _stretched(found.claim))
             goal = goals[np.arange(len(points)), links[numbers]]
             if self._aim is not None:
-                goal = np.arcsinh(self._by_line(found.ratios)[:, self._aim])
+                goal = np.arcsinh(self._by_line(found.ratios)[:, self._aim] - 1)
             if keep:
                 goal[self._note(points, values, found, links[numbers]) == _NOISE] = np.nan
             # A hypothesis that a bound holds at equality is no constraint on the coordinates.

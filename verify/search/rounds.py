@@ -124,9 +124,11 @@ class Search:
             if number == len(_ROUNDS) - 1:
                 promising = sorted(running, key=lambda each: -each.promise)[: _FINALISTS // 3]
                 running = list(dict.fromkeys([*promising, *running]))[:_FINALISTS]
-            done, shares = sum(_ROUNDS[: number + 1]), _shares(running)
+            done, shares = sum(_ROUNDS[: number + 1]), _shares(self.explorers if self.witness else running)
             rate = sum(share / each.per_point for each, share in shares.items())
             count, due = total * done - self.evaluations, max(work * done - budget.spent, work * _ROUNDS[number] / 2)
+            if self.witness:
+                count, due = total * _ROUNDS[number], work * _ROUNDS[number]
             for explorer in sorted(running, key=_total_size):
                 explorer.space.budget, share = budget, shares[explorer]
                 with suppress(OutOfWork):
@@ -191,7 +193,8 @@ class Search:
 
     def _explain(self, probe: Probe, point: Point, outcome: Outcome) -> None:
         """Raises doubt about a clear violation in floats that the kernel could neither confirm nor dismiss."""
-        fault = self.examine.fault(point) if outcome.status == "undecided" else None
+        enclosed = {row.label for row in outcome.comparisons} >= {link.text for link in probe.space.statement.claim}
+        fault = self.examine.fault(point) if outcome.status == "undecided" and not enclosed else None
         # Work that ran out on dismissing artefacts of rounding is no reason for doubt.
         gave_up = isinstance(fault, OneSided) or (isinstance(fault, GaveUp) and not self._dismissed)
         if gave_up or (fault and is_call(fault.term, "symmetric")):

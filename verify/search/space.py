@@ -109,16 +109,17 @@ def _feedbacks(statement: Statement) -> Iterator[_Feedback]:
 def _perturbations(statement: Statement) -> Iterator[tuple[Variable, Symbol]]:
     """Vectors and matrices of convex kinds, each with an earlier one that it may be close to.
 
-    That is one from which the formulas subtract it, or else the last one of its kind.
+    That is one from which the formulas subtract it, or if they subtract no variables, the last one of its kind.
     """
     sums = (children(part) for part in subterms(*statement.sides) if is_call(part, "add") and len(children(part)) > 1)
     pairs = {frozenset((x, children(y)[0])) for x, y, *_ in sums if is_call(y, "negate")}
+    pairs = {pair for pair in pairs if all(isinstance(x, Symbol) and x.shape for x in pair)}
     for place, each in enumerate(statement.variables):
         earlier = [x for x in statement.variables[max(0, place - 8) : place] if x.symbol.shape == each.symbol.shape]
         alike = [x for x in earlier if (x.kind, x.interval) == (each.kind, each.interval)]
         compared = [x for x in (earlier if _is_unconstrained(each) else alike) if {x.symbol, each.symbol} in pairs]
-        if each.symbol.shape and each.kind not in ("stable", "hurwitz") and (compared or alike):
-            yield each, (compared or alike)[-1].symbol
+        if each.symbol.shape and each.kind not in ("stable", "hurwitz") and (bases := compared if pairs else alike):
+            yield each, bases[-1].symbol
 
 
 @dataclass(frozen=True)
