@@ -18,7 +18,7 @@ from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics.batched import PRODUCT, Batched, cost
-from lemmalab.verify.numerics.batched_linear import Batch, T, inverse
+from lemmalab.verify.numerics.batched_linear import Batch, T, frobenius, inverse
 from lemmalab.verify.numerics.batched_tape import Replay, Tape
 from lemmalab.verify.numerics.values.control import continuous_riccati, stabilising_gain
 from lemmalab.verify.search.coordinates import LIMIT, Coordinates, coordinates_of
@@ -62,13 +62,17 @@ class _Feedback:
     reversed: bool
     continuous: bool
 
-    def near_best(self, walk: Walker, effort: Batch) -> Batch:
-        """The best gain for the weights I and `effort` times I, moved by the gain's own value."""
+    def near_best(self, walk: Walker, effort: Batch, haste: Batch) -> Batch:
+        """The best gain for the weights I and `effort` times I, moved by the gain's own value.
+
+        In continuous time, every mode is made to decay at a rate of at least `haste` times the size of the drift.
+        """
         A, B = walk(self.drift), walk(self.inputs)
         A, B = (T(A), T(B) if self.inputs.shape[1:] else B) if self.reversed else (A, B)
         unit, R = np.abs(B).max(axis=(1, 2), keepdims=True) + 1e-300, effort * np.eye(B.shape[2])
         if self.continuous:
-            best = inverse(R) @ T(B / unit) @ continuous_riccati(A, B / unit, np.eye(A.shape[1])[None], R)
+            one = np.eye(A.shape[1])[None]
+            best = inverse(R) @ T(B / unit) @ continuous_riccati(A + haste * frobenius(A) * one, B / unit, one, R)
         else:
             best = stabilising_gain(A, B / unit, effort)
         return (
@@ -159,7 +163,7 @@ class Space:
     """The coordinates of the variables come first, in `blocks`. There are three more sorts, in this order:
 
     - for a variable that may be a perturbation of another, minus the logarithm of its size, if that is positive;
-    - for a gain that must stabilise, whether it starts from a best gain, and for which effort;
+    - for a gain that must stabilise, whether it starts from a best gain and how hasty a one, and for which effort;
     - for each line of hypotheses, the mode of its `Bound`s. These alone are not among the `smooth` coordinates.
 
     Each row of `together` moves one coordinate of a variable, or of all members of a family at once.
@@ -270,5 +274,6 @@ class Space:
             if (chosen := gate.ravel() > 0).any():
                 walk = self.walker({symbol: value[chosen] for symbol, value in values.items()})
                 self.budget.spend(PRODUCT * (60 + chosen.sum()) * cost("dare", walk(feedback.drift)[0].size))
-                values[feedback.gain][chosen] = feedback.near_best(walk, np.exp(effort[chosen]))
+                haste = np.expm1(1.5 * np.clip(gate[chosen] - 0.5, 0, 4))
+                values[feedback.gain][chosen] = feedback.near_best(walk, np.exp(effort[chosen]), haste)
         return values
