@@ -137,8 +137,8 @@ def _bound(link: Link, line: int, variable: Variable, number: int, reads: Reads)
 def bounds(statement: Statement, reads: Reads) -> Iterator[Bound | Link]:
     """The bounds in the order in which they are to be met, and among them the equations that have no such root.
 
-    Each moves its latest variable that no earlier one has read, and if it can, one that none has moved. Members count
-    as later than other variables, and go by their last index, which is most often time.
+    Each moves its latest variable that no earlier one has read; if it can, one that none has moved and whose interval
+    has no upper end. Members count as later than other variables, and go by their last index, which is most often time.
     """
     free = [each for each in statement.variables if each.kind != "integer"]
     free.sort(key=lambda each: each.symbol.key[::-1] if isinstance(each.symbol, Member) else (-np.inf,))
@@ -150,7 +150,9 @@ def bounds(statement: Statement, reads: Reads) -> Iterator[Bound | Link]:
     read, moved = set[Symbol](), set[Symbol]()
     pending.sort(key=lambda each: (each[0][:1], each[1].sign != "==", len(each[0])))
     for number, (places, link, line) in enumerate(pending):
-        latest = sorted((free[place] for place in places[:4]), key=lambda each: each.symbol in moved)
+        latest = sorted(
+            (free[place] for place in places[:4]), key=lambda x: (x.symbol in moved, x.interval.high is not None)
+        )
         options = (_bound(link, line, each, number, reads) for each in latest if each.symbol not in read)
         if found := next(filter(None, options), None):
             yield found

@@ -366,8 +366,8 @@ class Explorer:
 
         # A start that is free in all directions often slides to a tie, such as where one term outweighs all others.
         units = np.where(rng.random((count, 1)) < 0.3, np.clip(np.abs(starts), 1e-3, 1), 1)
-        scales = [block.stop - 1 for block in self.space.blocks.values()]
-        units[:, scales] *= rng.random((count, len(scales))) > _HELD
+        for symbol, block in self.space.blocks.items():
+            units[rng.random(count) < _HELD, block.stop - 1 if symbol.shape else block] = 0
         return ascend(
             table, partial(table, keep=True), starts, moves, units @ moves.T / moves.sum(axis=1) ** 1.5, steps
         )

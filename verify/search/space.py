@@ -231,9 +231,9 @@ class Space:
                 own = np.where(rng.random((count, 1)) < 0.1, near, own)
             drawn.append((group.coordinates, own))
         shape = count, len(self._perturbed)
-        closeness = np.where(
-            rng.random(shape) < rng.choice([0, 0.3, 0.8], (count, 1)), rng.uniform(0, 7, shape), _APART
-        )
+        # Perturbations lie near ties and tend to win the ranking, so some batches have none.
+        often = rng.choice([0, 0, 0.3, 0.6], (count, 1)) * (rng.random() < 0.6)
+        closeness = np.where(rng.random(shape) < often, rng.uniform(0, 7, shape), _APART)
         gains = [rng.normal((0.5, 0), (1, 3), (count, 2)) for _ in self._feedbacks]
         lines = self.statement.assumptions if self.dimension else ()
         modes = [rng.normal(*((1, 0.6) if len(line) > 2 else (0, 1.3)), (count, 1)) for line in lines]
