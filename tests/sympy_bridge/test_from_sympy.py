@@ -68,7 +68,7 @@ def test_a_name_with_an_underscore_is_not_taken_for_the_reserved_one(order):
 def test_semidefinite_orders_that_join_in_any_direction_are_refused():
     declared = ["A, B, C, D: symmetric(2)"]
     links = (lemmalab.to_sympy(text, vars=declared) for text in ("A << B", "C << B", "D << C"))
-    with pytest.raises(lemmalab.InvalidInput, match="do not chain"):
+    with pytest.raises(lemmalab.InvalidInput, match="chain only with themselves"):
         lemmalab.statement(claim=sympy.And(*links), vars=declared)
 
 

@@ -122,7 +122,7 @@ def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
         raise TooLarge("the size is too long a formula")
     if any(variable.interval.low is None for variable in used):
         raise ShapeError('a size must be at least 1; give its integers an interval, as in "n: integer in [1, 4]"')
-    ends = [{each.interval.low, each.interval.high} - {None} for each in used]
+    ends = [{end for end in (each.interval.low, each.interval.high) if end is not None} for each in used]
     exponential = any(power.exp.free_symbols for power in size.atoms(sympy.Pow))
     if exponential and not all(1 <= end <= LARGEST_SIZE for own in (*ends, size.atoms(sympy.Number)) for end in own):
         raise ShapeError(f"a size such as m^N takes no minus sign, and only integers from 1 to {LARGEST_SIZE}")

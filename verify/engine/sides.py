@@ -21,6 +21,7 @@ from lemmalab.verify.kernel.verdict import Verdict
 _DIGITS = (6, 12, 24, 48)  # the fewest that tell the sides apart are shown
 _LONGEST_FRACTION = 9  # characters
 _MOST_ROWS = 8
+_FARTHEST = arb(2) ** 10**6  # a size that decimals still hold
 
 
 def _decimal(x: Scalar | Decimal, digits: int) -> str:
@@ -42,9 +43,9 @@ def _is_printable(value: Any) -> bool:
     """Whether it is small, and known to the digits that are shown. An inner optimum may be enclosed only loosely."""
     if isinstance(value, Matrix):
         return max(value.shape) <= _MOST_ROWS and all(_is_printable(x) for row in value.rows for x in row)
-    return isinstance(value, arb | fmpq) and bool(
-        arb(value).rad() < max(1e-30, float(abs(arb(value))) / 10 ** (_DIGITS[0] + 1))
-    )
+    if not isinstance(value, arb | fmpq) or (size := abs(arb(value))) > _FARTHEST or 0 < size < 1 / _FARTHEST:
+        return False
+    return bool(size.rad() < max(1e-30, float(size) / 10 ** (_DIGITS[0] + 1)))
 
 
 def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> Iterator[str]:

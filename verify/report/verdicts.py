@@ -67,6 +67,8 @@ def _about(result: Result) -> str:
         parts[0] += f" [{headline.label}{''.join(f', {name}' for name in headline.place)}]"
         if headline.shown:
             parts.append("with " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
+    elif result.standing == "yours":
+        parts[0] += f" [{result.statement}]"
     if result.verdict.tie:
         parts.append(result.verdict.tie)
     if result.verdict.vacuous:

@@ -21,6 +21,7 @@ _PASSES = 4
 _MOST_CUTS = 20  # that are tried, of one size
 _MOST_DECISIONS = 400
 _MOST_ENTRIES = 150  # of a variable that is shrunk entry by entry
+_MOST_UNITS = 16  # entries of a variable in place of which each array with a single 1 is tried
 _VISIBLE = 1e-4  # a violation that is at least this large, relatively, is kept so
 
 
@@ -56,6 +57,8 @@ def _simpler_numbers(value: Fraction) -> list[Fraction]:
 def _simpler_arrays(array: Array) -> Iterator[Array]:
     one, largest = np.eye(len(array), array.shape[1], dtype=int).astype(object), max(abs(array).flat)
     yield from (0 * one, one, 0 * one + 1, 0 * one + Fraction(1, max(array.shape)), array * one)
+    if array.size <= _MOST_UNITS:
+        yield from np.eye(array.size, dtype=int).astype(object).reshape(-1, *array.shape)
     if largest:
         yield one * rounded([[largest]], 1)[0, 0]
         for scale in (1, *(Fraction(size) / largest for size in (1, 2, 3, 5, 10, 30, 100, 1000))):

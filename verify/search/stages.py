@@ -18,7 +18,7 @@ from lemmalab.verify.search.case_values import with_case
 from lemmalab.verify.search.classes.driver import search_classes
 from lemmalab.verify.search.classes.properties import unknowns, with_plain_hypotheses
 from lemmalab.verify.search.definedness import Gap
-from lemmalab.verify.search.exact import Examiner, Point
+from lemmalab.verify.search.exact import Examiner, Point, floats
 from lemmalab.verify.search.local_search import Explorer, has_ratio
 from lemmalab.verify.search.rounds import Search, Witness
 from lemmalab.verify.search.sampled import sampling_doubt
@@ -183,13 +183,13 @@ class _Stages:
     def _tightest(self) -> list[Point]:
         """Maximises the ratio of each line at each size. Returns each line's worst point, as the kernel confirms it."""
         search, rows, worst = self._search, [], dict[str, tuple[float, Point]]()
-        floats, balls, count = Budget(1.5 * self._second), Budget(1.5 * self._second), len(search.explorers)
+        doubles, balls, count = Budget(1.5 * self._second), Budget(1.5 * self._second), len(search.explorers)
         for place, explorer in enumerate(search.explorers):
-            claim, explorer.space.budget = explorer.space.statement.claim, floats
+            claim, explorer.space.budget = explorer.space.statement.claim, doubles
             lines = [i for i, line in enumerate(explorer.lines) if has_ratio(claim[line[0]])]
             self._examine.allowing(max(balls.left / (count - place), balls.limit / 3), balls)
             for i in lines:
-                share, work = self._total * _FOR_RATIOS / count / len(lines), floats.left / (count - place) / len(lines)
+                share, work = self._total * _FOR_RATIOS / count / len(lines), doubles.left / (count - place) / len(lines)
                 if search.witness or search.follow(explorer, explorer.tighten(i, int(share), 0.7 * work), share):
                     return []
                 if confirmed := list(self._confirmed_ratios(explorer, i)):
@@ -222,7 +222,8 @@ class _Stages:
             explorer.probe.space.budget = Budget(SECOND / 10)
             with suppress(NoValue, OutOfWork):
                 for link, point in ties(self._examine, explorer):
-                    if self._search.tried(explorer.probe, point)[0].status == "fails":
+                    nearby = self._examine.near(explorer.probe, floats([point]))  # the tie may be at a short point
+                    if any(self._search.tried(explorer.probe, x)[0].status == "fails" for x in (point, *nearby)):
                         return ""
                     self._report["tie"] = {"link": link.text, "point": self._examine.json(point)}
                     return f"the sides of {link.text} cannot be separated, and if they are equal it is false"
