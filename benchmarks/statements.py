@@ -26,7 +26,7 @@ from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.space import Space
 
 STATEMENTS = Path(__file__).parents[1] / "tests" / "statements"
-SETS = ("reference", "steps", "papers", "fresh", "near_misses")
+SETS = ("reference", "steps", "papers", "fresh", "near_misses", "constants")
 TRIALS = 2000
 
 
@@ -121,7 +121,7 @@ def labelled(name: str) -> Iterator[tuple[str, object, dict[str, str]]]:
     else:
         labels = tomllib.loads(place.with_suffix(".toml").read_text(encoding="utf-8"))
     for title, label in labels.items():
-        lines = {key: label[key] for key in label.keys() & {"vars", "let", "assume", "claim"}}
+        lines = {key: label[key] for key in label.keys() & {"vars", "random", "exists", "let", "assume", "claim"}}
         truths = label.get("claims") or {"claim": label["true"]}
         best = {claim: "supported" if true else label.get("best", "refuted") for claim, true in truths.items()}
         yield title, lemmalab.statement(**lines) if lines else place / f"{title}.toml", best

@@ -1,12 +1,15 @@
 """Unnamed constants. Each statement's status is worked out by hand in its comment."""
 
 import json
+import tomllib
+from pathlib import Path
 
 import pytest
 
 import lemmalab
 
 ANY = "integer in [1, inf)"
+RESULTS = tomllib.loads(Path(__file__).with_name("constants.toml").read_text(encoding="utf-8"))
 
 
 def judged(claim, *variables, **keys):
@@ -33,6 +36,7 @@ def test_a_value_that_grows_is_suspect_and_its_driver_is_named(claim, variables,
     ("claim", "variables", "keys", "name", "least"),
     [
         ("abs(exp(x) - 1 - x) <= O(x^2)", ["x: real in [-1, 1]"], {}, "O_1", 0.71828),  # at x = 1
+        ("sqrt(2) <= C", [], {"exists": ["C: positive"]}, "C", 1.41421),
         ("x^10 <= O(x)", ["x: real in [0, 100]"], {}, "O_1", 1e18),  # huge, but bounded
         ("norm(x, 1) <= C * norm(x)", ["n: integer in [1, 4]", "x: vector(n)"], {"exists": ["C: positive"]}, "C", 2),
         (
@@ -48,6 +52,24 @@ def test_a_bounded_value_is_supported_and_reported(claim, variables, keys, name,
     result = judged(claim, *variables, **keys)
     assert result.verdict.word == "supported"
     assert eval(result.search["needed"][name]) == pytest.approx(least, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("burn-in-of-a-sum", "burn-in-of-a-larger-sum", "mixing-time", "mixing-time-for-every-rate", "euler-step"),
+        *("small-step", "linear-rate-accelerated"),
+    ],
+)
+def test_thresholds_and_rates_stand_and_their_twins_do_not(name):
+    lines = {key: value for key, value in RESULTS[name].items() if key not in ("true", "best", "why")}
+    (result,) = lemmalab.check(lemmalab.statement(**lines), budget=40_000)
+    assert result.verdict.word == RESULTS[name].get("best", "supported")
+
+
+def test_a_threshold_that_leaves_no_admissible_point_is_no_support():
+    result = judged("x >= T + 1", "T: integer in [1, 9]", "x: real in [0, 1]", exists=["T0: real"], assume=["T >= T0"])
+    assert result.verdict.word == "inconclusive"
 
 
 def test_growth_in_what_the_constant_may_depend_on_is_no_fault():

@@ -15,7 +15,8 @@ from lemmalab.theory.language.variables import Variable
 EFFORT = Symbol("the effort", "K", "")  # one positive number that moves all constants toward the ends that help
 
 
-def _has_constant(statement: Statement, link: Link) -> bool:
+def has_constant(statement: Statement, link: Link) -> bool:
+    """Whether an unnamed constant occurs in the link."""
     return any(each.symbol in free_symbols(link.left) | free_symbols(link.right) for each in statement.constants)
 
 
@@ -28,7 +29,7 @@ def for_every_value(statement: Statement) -> Statement:
 
     def links(line: Line, left: str, right: str) -> Iterator[Link]:
         for link in line:
-            if not _has_constant(statement, link):
+            if not has_constant(statement, link):
                 yield link
                 continue
             halves = (
@@ -78,7 +79,7 @@ def measuring(statement: Statement, values: Mapping[Symbol, Term], *, least_effo
     It is the margin by which the claim fails, or else the least value of `EFFORT` in the formulas with which it holds.
     Assumptions on a constant count as part of the claim.
     """
-    on_constants = [link for line in statement.assumptions for link in line if _has_constant(statement, link)]
+    on_constants = [link for line in statement.assumptions for link in line if has_constant(statement, link)]
     excuses = (Call("not", _as_relation(link)) for link in on_constants)
     served = Call("or", *excuses, Call("and", *map(_as_relation, statement.claim)))
     left = Bind("least_effort", [EFFORT], [], served) if least_effort else served

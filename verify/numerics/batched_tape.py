@@ -19,6 +19,7 @@ from lemmalab.verify.kernel.evaluate import Lazy, Values, Walker
 from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.verify.numerics.batched import Batched
 from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.numerics.values.constants import VARYING, varied
 from lemmalab.verify.numerics.values.logic import LAZY as COMPARISONS
 
 Step = Callable[[Batched, list[Batch]], Batch]
@@ -64,6 +65,43 @@ def _comparison(rule: Lazy, walk: Walker, term: Term) -> _Node:
     return tape.recorded(term, step, list(map(walk, read)))
 
 
+def _run(last: _Node, results: dict[_Node, Batch], floats: Batched, read: Callable[[Symbol], Batch]) -> Batch:
+    """A node's value. `results` has those that are known, and gains those that are computed."""
+    pending = [last]
+    while pending:
+        node = pending.pop()
+        if node in results:
+            continue
+        if missing := [each for each in node.inputs if each not in results]:
+            pending += [node, *missing]
+        elif node.constant is not None:
+            results[node] = node.constant
+        elif node.symbol is not None:
+            results[node] = read(node.symbol)
+        else:
+            results[node] = node.step(floats, [results[each] for each in node.inputs])
+    return results[last]
+
+
+def _varying(walk: Walker, term: Term) -> _Node:
+    """One step, which runs the part of a formula that depends on the varied symbols many times, and the rest once."""
+    tape, (symbols, body) = cast("Tape", walk.arithmetic), varied(term)
+    unknowns = [_Node() for _ in symbols]
+    last, moving = walk.given(dict(zip(symbols, unknowns, strict=True)))(body), dict.fromkeys(unknowns)
+    for node in tape.nodes.values():  # each comes after its inputs
+        if any(each in moving for each in node.inputs):
+            moving[node] = None
+    inputs = list(dict.fromkeys(x for x in (last, *(x for node in moving for x in node.inputs)) if x not in moving))
+
+    def step(floats: Batched, values: list[Batch]) -> Batch:
+        def at(own: Sequence[Batch]) -> Batch:
+            return _run(last, dict(zip((*inputs, *unknowns), (*values, *own), strict=True)), floats, _refuse)
+
+        return VARYING[term.operation](at, term)
+
+    return tape.recorded(term, step, inputs)
+
+
 class Tape:
     """The recording arithmetic, and the values for its walker. `floats` folds constants and pays for the recording."""
 
@@ -74,8 +112,9 @@ class Tape:
         self.lazy: dict[str, Lazy] = {
             name: STRUCTURE[name] if rule is STRUCTURE.get(name) else _refuse for name, rule in Batched.lazy.items()
         } | {sign: partial(_comparison, rule) for sign, rule in COMPARISONS.items()}
+        self.lazy |= dict.fromkeys(VARYING, _varying)
         self._walk = Walker(self, {term: _Node(value) for term, value in constants.items()})
-        self._nodes: dict[Hashable, _Node] = {}
+        self.nodes: dict[Hashable, _Node] = {}
         self._traced: dict[Term, _Node | None] = {}
 
     def node(self, term: Term) -> _Node | None:
@@ -101,11 +140,11 @@ class Tape:
     def recorded(self, name: Hashable, step: Step, inputs: Sequence[_Node]) -> _Node:
         """The node of a step."""
         self.floats.pay_for_passes(1)
-        if (key := (name, *inputs)) not in self._nodes:
+        if (key := (name, *inputs)) not in self.nodes:
             known = [each.constant for each in inputs if each.constant is not None]
             varies = len(known) < len(inputs)
-            self._nodes[key] = _Node(step=step, inputs=tuple(inputs)) if varies else _Node(step(self.floats, known))
-        return self._nodes[key]
+            self.nodes[key] = _Node(step=step, inputs=tuple(inputs)) if varies else _Node(step(self.floats, known))
+        return self.nodes[key]
 
     def symbol(self, symbol: Symbol) -> _Node:
         return _Node(symbol=symbol)
@@ -155,17 +194,4 @@ class Replay(Walker):
         floats = self._tape.floats = cast("Batched", self.arithmetic)
         if (last := self._tape.node(term)) is None:
             return super()._value(term)
-        results, pending = self._results, [last]
-        while pending:
-            node = pending.pop()
-            if node in results:
-                continue
-            if missing := [each for each in node.inputs if each not in results]:
-                pending += [node, *missing]
-            elif node.constant is not None:
-                results[node] = node.constant
-            elif node.symbol is not None:
-                results[node] = self.values.symbol(node.symbol)
-            else:
-                results[node] = node.step(floats, [results[each] for each in node.inputs])
-        return results[last]
+        return _run(last, self._results, floats, self.values.symbol)

@@ -26,6 +26,7 @@ from lemmalab.verify.search.scales import constants
 from lemmalab.verify.search.shrink import at_smaller_sizes, shrink
 from lemmalab.verify.search.ties import ties
 from lemmalab.verify.search.unnamed.stages import search_with_constants
+from lemmalab.verify.search.witnesses import violation
 
 BUDGET = 1_800_000  # evaluations by default, unless the work runs out first
 _FLOAT_WORK = 7 * SECOND  # a budget above both what that allows and the next figure raises it in proportion
@@ -38,7 +39,10 @@ _FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer o
 
 def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool], share: float = 1.0) -> Trials:
     """Searches, with the seed, the saved witness and this share of the budget of the view's options."""
-    statement = with_plain_hypotheses(statement)
+    statement, saved = with_plain_hypotheses(statement), view.instance.options.saved
+    if saved is not None and (found := violation(statement, saved, view, Budget(10 * SECOND))) and found.rigorous:
+        report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
+        return Trials([saved], found.bits, ("the saved witness was replayed, with no search",), report=report)
     if unknowns(statement):
         return search_classes(statement, view, is_proved, share, search_statement)
     if statement.constants:
@@ -46,22 +50,8 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
             return search_with_constants(
                 statement, view, lambda x, part: search_statement(x, view, is_proved, share * part), share
             )
-    saved = view.instance.options.saved
-    if saved is not None and (replayed := _saved(Examiner(statement, view), saved)):
-        return replayed
     with np.errstate(all="ignore"):
         return _Stages(statement, view, is_proved, share).run()
-
-
-def _saved(examine: Examiner, witness: Mapping[str, Any]) -> Trials | None:
-    try:
-        point = examine.point(witness)
-    except ValueError:
-        return None
-    outcome, bits = examine.allowing(10 * SECOND)(point)
-    report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-    replayed = Trials([examine.json(point)], bits, ("the saved witness was replayed, with no search",), report=report)
-    return replayed if outcome.status == "fails" and outcome.rigorous else None
 
 
 def _listed(sizes: Mapping[str, int]) -> str:
@@ -189,7 +179,8 @@ class _Stages:
             lines = [i for i, line in enumerate(explorer.lines) if has_ratio(claim[line[0]])]
             self._examine.allowing(max(balls.left / (count - place), balls.limit / 3), balls)
             for i in lines:
-                share, work = self._total * _FOR_RATIOS / count / len(lines), doubles.left / (count - place) / len(lines)
+                share = self._total * _FOR_RATIOS / count / len(lines)
+                work = doubles.left / (count - place) / len(lines)
                 if search.witness or search.follow(explorer, explorer.tighten(i, int(share), 0.7 * work), share):
                     return []
                 if confirmed := list(self._confirmed_ratios(explorer, i)):

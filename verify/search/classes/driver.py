@@ -4,53 +4,35 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from flint import ctx
 
 from lemmalab.theory.core.budget import SECOND, Budget
-from lemmalab.theory.language.conditions import at_witness
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search.classes.estimation import Estimation
 from lemmalab.verify.search.classes.explicit import WithMembers
 from lemmalab.verify.search.classes.properties import unknowns
+from lemmalab.verify.search.witnesses import Violation, violation
 
 Search = Callable[[Statement, View, Callable[[], bool], float], Trials]  # the ordinary search, with a share of the work
 _FOR_TABLES, _FOR_PIECEWISE, _FOR_QUADRATICS = 0.3, 0.3, 0.2
+_WITH_CONSTANTS = 0.5  # for each sort of member, since no table is sought
 _USUAL_WORK, _USUAL_BUDGET = 10 * SECOND, 500_000
 _MOST_TABLES = 12  # that are given to the kernel
 _DEFINED = "that each part has a value"  # in place of a hypothesis about the parameters of a member
 _COUNTS = ("evaluations", "points", "admissible")
 
 
-class _Violation(NamedTuple):
-    bits: int
-    rigorous: bool
-
-
 class _Driver:
     def __init__(self, statement: Statement, view: View) -> None:
         self._statement, self._view, self._kernel_work = statement, view, Budget(4 * SECOND)
 
-    def violation(self, statement: Statement, witness: Mapping[str, Any]) -> _Violation | None:
-        """How the kernel finds a statement false at the witness, if it does."""
-        view = replace(self._view, computing=None, budget=self._kernel_work)
-        with suppress(ValueError, NoValue):
-            point = at_witness(statement, witness)
-            for bits in view.instance.case.precisions:
-                with ctx.workprec(bits):
-                    at = view.at_point(point.values, point.classes)
-                    outcome = decide(point.refuting or point.body, at, Context())
-                if outcome.status == "fails":
-                    return _Violation(bits, outcome.rigorous)
-                if not outcome.retry:
-                    break
-        return None
+    def _violation(self, statement: Statement, witness: Mapping[str, Any]) -> Violation | None:
+        return violation(statement, witness, self._view, self._kernel_work)
 
     def among_tables(self, share: float) -> Trials:
         """It has a point only if that is a witness."""
@@ -59,8 +41,8 @@ class _Driver:
         estimation, bits = Estimation(self._statement, self._view.generator(), budget), 0
         points = list[dict[str, Any]]()
         for _, witness in zip(range(_MOST_TABLES), estimation.witnesses(), strict=False):
-            if violation := self.violation(self._statement, witness):
-                points, bits = [witness], violation.bits
+            if failing := self._violation(self._statement, witness):
+                points, bits = [witness], failing.bits
                 break
         report = {
             "replayed": False,
@@ -74,7 +56,7 @@ class _Driver:
 
     def among_members(
         self, search: Callable[[Statement], Trials], *, quadratic: bool
-    ) -> tuple[Trials, _Violation | None]:
+    ) -> tuple[Trials, Violation | None]:
         """The search among explicit members, with its points as those of the statement; and its violation."""
         explicit = WithMembers(self._statement, quadratic=quadratic)
         found, view = search(explicit.statement), replace(self._view, computing=None)
@@ -92,17 +74,18 @@ class _Driver:
         }
         if "tightness" in report:
             report["tightness"] = list(map(with_point, report["tightness"]))
-        if "suspected" in report:
-            report["suspected"] = next(translated(report["suspected"]), {})
+        report |= {key: next(translated(report[key]), {}) for key in ("suspected", "needed") if key in report}
+        if "growth" in report:
+            report["growth"] = {**report["growth"], "points": list(translated(*report["growth"]["points"]))}
         needed = report.get("undefined", {}).get("hypothesis", "")
         if any(f"{x.symbol.name}." in needed for x in unknowns(self._statement)):
             report["undefined"]["hypothesis"] = _DEFINED
             notes = tuple(note.replace(needed, _DEFINED) for note in found.notes)
             found = replace(found, doubt=found.doubt.replace(needed, _DEFINED), notes=notes)
         points = list(translated(*found.points))
-        if len(found.points) == 1 and self.violation(explicit.statement, found.points[0]):
-            if points and (violation := self.violation(self._statement, points[0])):
-                return replace(found, points=points, bits=violation.bits, report=report), violation
+        if len(found.points) == 1 and self._violation(explicit.statement, found.points[0]):
+            if points and (failing := self._violation(self._statement, points[0])):
+                return replace(found, points=points, bits=failing.bits, report=report), failing
             found = replace(found, doubt="an explicit member violates the claim, but gave no exact witness")
         return replace(found, points=points, report=report), None
 
@@ -131,10 +114,7 @@ def search_classes(
     statement: Statement, view: View, is_proved: Callable[[], bool], share: float, search: Search
 ) -> Trials:
     """Searches, with this share of the usual work."""
-    driver, saved = _Driver(statement, view), view.instance.options.saved
-    if saved is not None and (violation := driver.violation(statement, saved)):
-        report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-        return Trials([saved], violation.bits, ("the saved witness was replayed, with no search",), report=report)
+    driver = _Driver(statement, view)
     with np.errstate(all="ignore"):
         tables = driver.among_tables(share)
     if tables.points:
@@ -145,8 +125,9 @@ def search_classes(
 
     found, uncertified = list[Trials](), list[Trials]()
     for quadratic, part in ((True, _FOR_QUADRATICS), (False, _FOR_PIECEWISE)):
-        own, violation = driver.among_members(partial(search_among, share * part), quadratic=quadratic)
-        if violation and violation.rigorous:
+        own_share = share * (_WITH_CONSTANTS if statement.constants else part)
+        own, failing = driver.among_members(partial(search_among, own_share), quadratic=quadratic)
+        if (failing and failing.rigorous) or "growth" in own.report:
             return own
-        (uncertified if violation else found).append(own)
+        (uncertified if failing else found).append(own)
     return uncertified[0] if uncertified else _joined(tables, *found)

@@ -56,6 +56,10 @@ class Climber:
         """The variables at these points of these groups."""
         return self.probe.values(points) | {x: self._settings[x][groups] for x in self._held}
 
+    def on(self, probe: Probe) -> "Climber":
+        """A climber for another statement with the same variables and sizes, which holds the same values."""
+        return Climber(probe, {x.name.partition("[")[0] for x in self._held}, self._settings, self._rng)
+
     def efforts(self, points: Batch) -> Batch:
         """The effort needed at points of the shape (groups, points, coordinates); -1 where it is not known."""
         groups = np.repeat(np.arange(GROUPS), points.shape[1])
@@ -63,7 +67,7 @@ class Climber:
         found = self.probe(values)
         plain, jittered = (each.left[:, 0] for each in (found, self.probe(values, self._rng, everywhere=True)))
         self.points, self.admissible = self.points + len(groups), self.admissible + int(found.admissible.sum())
-        plain = np.where(found.admissible & np.isfinite(plain), plain, -1)
+        plain = np.broadcast_to(np.where(found.admissible & np.isfinite(plain), plain, -1), len(groups))
         steady = np.abs(plain - jittered) <= 0.05 * plain
         np.maximum.at(self._blurred, groups, np.where(steady, 0, plain))
         return np.where(steady, plain, -1).reshape(points.shape[:2])

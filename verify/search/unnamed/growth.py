@@ -18,7 +18,7 @@ from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.language.instances import Sizes, at_sizes, size_variables
 from lemmalab.theory.language.statement import Statement
-from lemmalab.theory.language.unnamed import EFFORT, measuring, toward_end, with_values
+from lemmalab.theory.language.unnamed import EFFORT, has_constant, measuring, toward_end, with_values
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.scalars import NoValue
@@ -66,10 +66,15 @@ class Efforts:
             each: self._margin(each, 1000) <= self._margin(each, Fraction(1, 1000)) for each in statement.constants
         }
 
-    def probe(self, statement: Statement, sizes: Sizes, work: float) -> Probe:
+    @property
+    def are_thresholds(self) -> bool:
+        """Whether a hypothesis has a constant, so that more effort admits fewer points."""
+        return any(has_constant(self.statement, link) for line in self.statement.assumptions for link in line)
+
+    def probe(self, statement: Statement, sizes: Sizes, work: Budget) -> Probe:
         """Evaluates a statement with no constants."""
         space = Space(at_sizes(statement, sizes), sizes, self.rng, with_case(NO_CONSTANTS, statement, self.view))
-        space.budget = Budget(work)
+        space.budget = work
         return Probe(space)
 
     def _margin(self, moved: Variable, effort: Fraction | int) -> float:
@@ -80,7 +85,7 @@ class Efforts:
         margins, statement = [], measuring(self.statement, values, least_effort=False)
         for sizes in self.choices[:4]:
             with suppress(OutOfWork, TooLarge):
-                probe = self.probe(statement, sizes, SECOND / 20)
+                probe = self.probe(statement, sizes, Budget(SECOND / 20))
                 found = probe(
                     probe.values(within(probe.space, probe.space.draw(np.random.default_rng(0), 128), SHELLS[0]))
                 )
@@ -127,7 +132,7 @@ class Trend:
     """Pushes all variables but the `held` ones. `doubt` says what could not be pushed."""
 
     def __init__(self, efforts: Efforts, held: frozenset[str], work: float) -> None:
-        self._efforts, self._held, self._work = efforts, held, work
+        self._efforts, self.held, self._work = efforts, held, work
         statement = measuring(efforts.statement, efforts.formulas(EFFORT, held), least_effort=True)
         # The search solves hypotheses for the latest variables, which must not be those that are held.
         first = [x for x in statement.variables if x.kind == "integer" or x.symbol.name in held]
@@ -139,12 +144,12 @@ class Trend:
 
     def _climb(self, sizes: Sizes, shells: Sequence[Shell], work: float) -> list[list[Peak]]:
         """For each group, its peak in each shell; none if the sizes are past the limits or the work."""
-        settings = self._settings.setdefault(tuple(sizes[name] for name in sorted(self._held & sizes.keys())), {})
+        settings = self._settings.setdefault(tuple(sizes[name] for name in sorted(self.held & sizes.keys())), {})
         try:
-            probe = self._efforts.probe(self._measured, sizes, 2 * work)
+            probe = self._efforts.probe(self._measured, sizes, Budget(2 * work))
         except TooLarge:
             return []
-        self.climbers.append(Climber(probe, self._held, settings, self._efforts.rng))
+        self.climbers.append(Climber(probe, self.held, settings, self._efforts.rng))
         peaks = self.climbers[-1].peaks(shells, work)
         self._highest += [peak for group in peaks for peak in group if peak.effort > 0]
         return peaks
@@ -155,7 +160,7 @@ class Trend:
         climber.probe.space.budget = Budget(SECOND / 4)
         if effort <= 0:
             return None
-        examine = Examiner(self._efforts.fixed(effort, self._held), self._efforts.view).allowing(SECOND / 2)
+        examine = Examiner(self._efforts.fixed(effort, self.held), self._efforts.view).allowing(SECOND / 2)
         with suppress(OutOfWork, NoValue):
             for point in examine.near(climber.probe, climber.values(peak.coordinates, [peak.group])):
                 if examine(point, 256)[0].status == "fails":
@@ -167,11 +172,33 @@ class Trend:
         self._highest.sort(key=lambda peak: -peak.effort)
         return next(filter(None, (self.certified(peak) for peak in self._highest[::GROUPS][:6])), None)
 
+    def served(self, effort: Fraction) -> Mapping[str, Any] | None:
+        """A JSON point that the kernel finds admissible at this effort, and at which the claim holds.
+
+        There is none if the claim often has no value at moderate points that are admissible.
+        """
+        efforts, work = self._efforts, Budget(SECOND / 2)
+        fixed = replace(efforts.fixed(effort), variables=self._measured.variables)
+        examine = Examiner(fixed, efforts.view).allowing(SECOND / 2)
+        for earlier in (each for each in self.climbers if each.finished):
+            with suppress(OutOfWork, NoValue):
+                climber = earlier.on(probe := efforts.probe(fixed, earlier.probe.space.sizes, work))
+                points = within(probe.space, probe.space.draw(efforts.rng, 256), SHELLS[2])
+                found = probe(values := climber.values(points, np.arange(256) % GROUPS))
+                worst = found.claim.max(axis=1, initial=-1)
+                if np.isnan(worst[found.admissible]).sum() > found.admissible.sum() / 10:
+                    return None
+                for row in np.flatnonzero(found.admissible & (worst <= 0))[:3]:
+                    for point in examine.near(probe, {x: value[[row]] for x, value in values.items()}):
+                        if examine(point, 256)[0].status == "holds":
+                            return examine.json(point)
+        return None
+
     def growth(self) -> Growth | None:
         """A way in which the need grows without apparent bound."""
         choices = self._efforts.choices
         unbounded = [
-            x for x in size_variables(self._measured) if x.interval.high is None and x.symbol.name not in self._held
+            x for x in size_variables(self._measured) if x.interval.high is None and x.symbol.name not in self.held
         ]
         spread = np.unique(np.geomspace(1, len(choices), _MOST_SPACES // (2 if unbounded else 1)).round()) - 1
         work = self._work / (2 if unbounded else 1)
@@ -208,7 +235,10 @@ class Trend:
             yield sizes
 
     def _in_sizes(self, pushed: Sequence[Variable], work: float) -> Growth | None:
-        """The sizes are doubled for as long as the need rises by as much each time, as even a logarithm does."""
+        """The sizes are doubled for as long as the need rises by as much each time, as even a logarithm does.
+
+        A threshold may be needed only late, so for one they are doubled as far as the work goes.
+        """
         name, climbed = pushed[0].symbol.name, list[tuple[int, list[Peak]]]()
         rising: list[int] = []
         for sizes in self._rungs(pushed):
@@ -219,7 +249,7 @@ class Trend:
             pooled = peaks if peaks[0].climber.holds_variables else [max(peaks, key=lambda peak: peak.effort)] * GROUPS
             climbed.append((sizes[name], pooled))
             rising = [g for g in range(GROUPS) if _keeps_rising([each[g].effort for _, each in climbed[-4:]])]
-            if len(climbed) >= _LEAST_RUNGS and not rising:
+            if len(climbed) >= _LEAST_RUNGS and not rising and not self._efforts.are_thresholds:
                 return None
         for group in rising:
             needs = list(filter(None, (self.certified(peaks[group]) for _, peaks in climbed[-3:])))

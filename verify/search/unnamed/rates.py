@@ -44,21 +44,24 @@ def driver_and_rate(peaks: Sequence[Peak]) -> tuple[str, str]:
     first, values, last = (climber.values(peak.coordinates, [peak.group]) for peak in peaks)
     free = (x for x in space.statement.variables if x.symbol in space.blocks)
     variables = [x for x in free if x.kind != "integer" or x.interval.high is None][:_MOST_DRIVERS]
+    written = [x for x in variables if "." not in x.symbol.name]  # the others are parameters of an unknown function
 
     def fall(changed: Values) -> float:
         effort = climber.probe(values | changed, everywhere=True).left[0, 0]
         return float(np.nan_to_num(np.log(peaks[1].effort / effort), posinf=0))
 
-    for x, value in ((each, values[each.symbol]) for each in variables):
+    for x, value in ((each, values[each.symbol]) for each in written):
         for measure, anchor in _extremes(x, value):
             factor = _MILDER if np.linalg.norm(value - anchor) < 1 else 1 / _MILDER
             own = fall({x.symbol: anchor + factor * (value - anchor)})
             moved = np.log(np.linalg.norm(last[x.symbol] - anchor) / np.linalg.norm(first[x.symbol] - anchor))
             steady = not x.symbol.shape and 2 < -moved * np.sign(log(factor)) < np.inf
+            own = own or 0.2 * steady  # past a threshold, a milder value needs no effort at all
             power = log(peaks[2].effort / peaks[0].effort) / moved if steady else -own / log(factor)
             options.append((own * (1 if x.symbol.shape else 2), x.symbol.name, rate(measure, power, upward=factor < 1)))
     if options and max(options)[0] > 0.1:
         return max(options)[1:]
     tame = climber.values(within(space, peaks[1].coordinates, SHELLS[0]), [peaks[1].group])
     name = max(((fall({x.symbol: tame[x.symbol]}), x.symbol.name) for x in variables), default=(0, "the point"))[1]
+    name = name.partition(".")[0]
     return name, f"as {name} nears a degenerate value"

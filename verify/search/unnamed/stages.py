@@ -1,11 +1,11 @@
 """The whole search: a point that defeats every value, then growth of the value needed, then the claim with a value."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.unnamed import for_every_value
@@ -14,6 +14,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.unnamed.growth import EXTREME, Efforts, Growth, Need, Trend
+from lemmalab.verify.search.witnesses import violation
 
 Ordinary = Callable[[Statement, float], Trials]  # searches a statement with no constants, on a share of the budget
 _WORK = 5 * SECOND
@@ -37,7 +38,7 @@ def _said(efforts: Efforts, need: Need, held: frozenset[str]) -> str:
     )
 
     def text(value: Fraction, ends: Interval) -> str:
-        if near := [end for end in (ends.low, ends.high) if end and abs(value - end) < abs(end) / 100]:
+        if near := [end for end in (ends.low, ends.high) if end and 0 < abs(value - end) < abs(end) / 100]:
             return f"{near[0]} {'+' if value > near[0] else '-'} {float(abs(value - near[0])):.3g}"
         return f"{float(value):.3g}"
 
@@ -45,8 +46,8 @@ def _said(efforts: Efforts, need: Need, held: frozenset[str]) -> str:
 
 
 def _is_violated(statement: Statement, view: View, found: Trials) -> bool:
-    examine = Examiner(statement, view).allowing(2 * SECOND)
-    return any(examine(examine.point(witness))[0].status == "fails" for witness in found.points)
+    work = Budget(2 * SECOND)
+    return any(violation(statement, witness, view, work) for witness in found.points)
 
 
 def _fails_alike(efforts: Efforts, need: Need) -> bool:
@@ -69,7 +70,7 @@ def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, 
     efforts, every = Efforts(statement, view), for_every_value(statement)
     symbols = {x.symbol for x in statement.constants}
     defeat = ordinary(replace(every, variables=tuple(replace(x, may_depend_on=None) for x in every.variables)), 0.25)
-    if _is_violated(every, view, defeat):
+    if _is_violated(statement, view, defeat):
         return defeat
     counts = {"replayed": False, **{key: defeat.report.get(key, 0) for key in ("evaluations", "points", "admissible")}}
     if any(link.sign == "==" and symbols & free_symbols(link.left - link.right) for link in statement.links):
@@ -78,9 +79,9 @@ def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, 
     work = (
         share * _WORK * min(max((view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET, 0.2), 100) / len(sets)
     )
-    needs, doubt = list[tuple[Need, frozenset[str]]](), ""
+    needs, trends = list[tuple[Need, frozenset[str]]](), list[Trend]()
     for held in sets:
-        trend = Trend(efforts, held, work)
+        trends.append(trend := Trend(efforts, held, work))
         growth = trend.growth()
         for key, attribute in (("evaluations", "points"), ("points", "points"), ("admissible", "admissible")):
             counts[key] += sum(getattr(climber, attribute) for climber in trend.climbers)
@@ -99,31 +100,52 @@ def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, 
                 suspicion=f"a certified point defeats each value tried, up to {_said(efforts, need, held)}",
                 report=report,
             )
-        needs, doubt = needs + ([(need, held)] if need else []), doubt or trend.doubt
-    return _with_a_value(efforts, needs, ordinary, doubt, counts)
+        needs += [(need, held)] if need else []
+    return _with_a_value(efforts, needs, ordinary, trends, counts)
+
+
+def _past_thresholds(efforts: Efforts, trend: Trend, need: Fraction, found: Trials) -> Trials:
+    """A point that a threshold just above the need admits. With more room there may be none within reach."""
+    for effort in (need * room for room in (_ROOM, 2, Fraction(11, 10))):
+        if witness := trend.served(effort):
+            return Trials([_with_constants(efforts, witness, effort)], 256)
+    return replace(found, points=[], doubt="no admissible point was found with the value that the constants need")
 
 
 def _with_a_value(
     efforts: Efforts,
     needs: list[tuple[Need, frozenset[str]]],
     ordinary: Ordinary,
-    doubt: str,
+    trends: Sequence[Trend],
     counts: Mapping[str, Any],
 ) -> Trials:
-    """The ordinary search, with room above the greatest need. A constant that may vary gets all the room there is."""
+    """The ordinary search, with room above the greatest need. A constant that may vary gets all the room there is.
+
+    If the need could not be measured, a violation shows only that the value was too small, so larger ones are tried.
+    """
     varying = any(map(efforts.dependencies, efforts.statement.constants))
-    effort = EXTREME if varying else _ROOM * max((need.effort for need, _ in needs), default=Fraction(1, _ROOM))
-    fixed = efforts.fixed(effort)
-    found = ordinary(fixed, 0.25)
+    greatest = max((need.effort for need, _ in needs), default=Fraction(1, _ROOM))
+    doubt = next((trend.doubt for trend in trends if trend.doubt), "")
+    for power in (1,) if varying or (needs and not doubt) else (1, 2, 4):
+        effort = EXTREME if varying else greatest * _ROOM**power
+        found = ordinary(efforts.fixed(effort), 0.25)
+        if not (is_violated := _is_violated(efforts.fixed(effort), efforts.view, found)):
+            break
     report = {key: value for key, value in found.report.items() if key != "tightness"}
     report |= {key: counts[key] + report.get(key, 0) for key in ("evaluations", "points", "admissible")}
-    points = [_with_constants(efforts, witness, effort) for witness in found.points]
-    if not varying and _is_violated(fixed, efforts.view, found):
-        suspicion = f"a certified point defeats a value {_ROOM} times as far out as any other point needed"
-        return Trials([], suspicion=suspicion, report=report | {"suspected": points[0]})
+    if is_violated and not varying:
+        suspicion = f"a certified point defeats a value {_ROOM**power} times as far out as any other point needed"
+        report["suspected"] = _with_constants(efforts, found.points[0], effort)
+        return Trials([], suspicion=suspicion, report=report)
+    is_open = not found.report.get("admissible") or (varying and report.get("undefined", {}).get("thin", True))
+    found = replace(found, points=[_with_constants(efforts, x, effort) for x in found.points], notes=found.notes[1:])
+    if efforts.are_thresholds and is_open:
+        found = _past_thresholds(efforts, max(trends, key=lambda each: len(each.held)), greatest, found)
+        report = {key: value for key, value in report.items() if key not in ("suspected", "tie")}
     notes = [f"the value needed stayed bounded; the most seen is just past {_said(efforts, *each)}" for each in needs]
     if needs:
         need, held = max(needs, key=lambda each: each[0].effort)
         report["needed"] = _with_constants(efforts, need.witness, need.effort, held)
-        points = [_with_constants(efforts, need.witness, need.effort * Fraction(11, 10), held), *points]
-    return replace(found, points=points, notes=(*notes, *found.notes[1:]), doubt=found.doubt or doubt, report=report)
+        tight = _with_constants(efforts, need.witness, need.effort * Fraction(11, 10), held)
+        found = replace(found, points=[tight, *found.points])
+    return replace(found, notes=(*notes, *found.notes), doubt=found.doubt or doubt, report=report)
