@@ -24,7 +24,7 @@ Function = RationalFunction
 
 _HIGHEST_POWER = 32  # that is multiplied out
 _HIGHEST_ROOT = 12
-_NEVER_NEGATIVE = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "sigma_min", "spectral_radius")
+NEVER_NEGATIVE = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "sigma_min", "spectral_radius")
 _BALLS: Mapping[str, Callable[..., arb]] = {
     "bracket": lambda value: value,
     "root": lambda value, degree: value ** (1 / degree),
@@ -109,7 +109,7 @@ class ScalarAlgebra:
         if isinstance(term, Zero):
             return self.field.constant(0)
         if term in self._known or not is_arithmetic(term):
-            unsigned = isinstance(term, Call) and term.operation in _NEVER_NEGATIVE
+            unsigned = isinstance(term, Call) and term.operation in NEVER_NEGATIVE
             return self._atom(term, (), self._known.get(term, NONNEGATIVE if unsigned else ANY))
         first, *others = operands = [self.of(each) for each in term.operands]
         match term.operation:

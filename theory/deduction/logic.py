@@ -1,0 +1,47 @@
+"""Inferences that use no algebra: cases, contradiction, and putting equals for equals."""
+
+from collections.abc import Collection
+
+from lemmalab.theory.checkers.theorem import require
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.traversal import is_lazy
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.replay import Discharged, Setting
+
+ABSURD = Proposition(Number(0), "<", Number(0))
+# Lazy operations whose value depends on nothing but the values of their operands.
+_OF_VALUES = ("value", "subgradient", "derivative", "prox", "image", "proj", "member")
+
+
+def _cases(step: Inference, setting: Setting) -> Discharged:
+    """The terms are two scalars a and b. The first premise may assume a <= b, and the second b < a."""
+    a, b = step.terms
+    require(not a.shape and not b.shape and step.known[:2] == [step.conclusion] * 2, "its cases are not exhaustive")
+    return [[Proposition(a, "<=", b)], [Proposition(b, "<", a)]]
+
+
+def _contradiction(step: Inference, setting: Setting) -> None:
+    """Anything follows from 0 < 0."""
+    require(ABSURD in step.known, "it has no contradiction")
+
+
+def _alike(left: Term, right: Term, known: Collection[Proposition]) -> bool:
+    if left == right or Proposition(left, "==", right) in known or Proposition(right, "==", left) in known:
+        return True
+    if not isinstance(left, Call) or not isinstance(right, Call) or left.operation != right.operation:
+        return False
+    if len(left.operands) != len(right.operands) or (is_lazy(left) and left.operation not in _OF_VALUES):
+        return False
+    return all(_alike(*pair, known) for pair in zip(left.operands, right.operands, strict=True))
+
+
+def _substitution(step: Inference, setting: Setting) -> None:
+    """The conclusion is the first premise, or else an equation x == x, with equals put for equals."""
+    new, known = step.conclusion, set(step.known)
+    forms = [*step.known[:1], Proposition(new.left, "==", new.left)]
+    fitting = (old for old in forms if old.sign == new.sign and _alike(old.left, new.left, known))
+    require(any(_alike(old.right, new.right, known) for old in fitting), "it substitutes what is not equal")
+
+
+METHODS = {"cases": _cases, "contradiction": _contradiction, "substitution": _substitution}

@@ -1,0 +1,95 @@
+"""Checks a proof step by step.
+
+Each step stands for this: wherever the sequent's formulas are defined and the step's open assumptions hold, its
+conclusion is defined and true. A formula that is new must be shown to be defined, or else the equation of an inverse
+that does not exist would prove anything.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from lemmalab.theory.algebra.signs import NONNEGATIVE, POSITIVE
+from lemmalab.theory.checkers.side_conditions import Hypotheses
+from lemmalab.theory.checkers.theorem import require
+from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.discovery import gathered
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Number, Term
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.sequent import Sequent, domain_of, evaluated_parts
+from lemmalab.theory.rules.table import Rule
+
+_SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE}
+# For each premise in turn, the assumptions that a step discharges from it.
+Discharged = Sequence[Collection[Proposition]]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a method's checker may use. `lemmas` are proved statements that serve as further rules."""
+
+    sequent: Sequent
+    budget: Budget
+    lemmas: Mapping[str, Rule] = field(default_factory=dict)
+
+
+# A checker raises `Rejected` unless the step follows, given that all its formulas are defined.
+Method = Callable[[Inference, Setting], Discharged | None]
+
+
+def methods() -> dict[str, Method]:
+    """The `METHODS` of each module of this package."""
+    return gathered("lemmalab.theory.deduction", "METHODS")
+
+
+def _sides(propositions: Iterable[Proposition]) -> list[Term]:
+    return [side for each in propositions for side in (each.left, each.right)]
+
+
+def undefined(step: Inference, sequent: Sequent, granted: Sequence[Proposition]) -> list[Proposition]:
+    """What the step's new formulas need in order to be defined, and the granted propositions do not evidently give.
+
+    Raises `Rejected` at a new Riccati solution, whose existence no proposition states.
+    """
+    old, needs = set(evaluated_parts(*_sides(granted))), list[Proposition]()
+    for part in evaluated_parts(*_sides([step.conclusion]), *step.terms):
+        if part not in sequent.defined and part not in old:
+            require(not is_call(part, "dare") and not is_call(part, "care"), "it brings in a new Riccati solution")
+            needs += [each for each in domain_of(part) if each not in granted]
+    signs = {x.right: _SIGNS[x.sign] for x in granted if x.left == Number(0) and x.sign in _SIGNS}
+    evident = Hypotheses(granted, signs).give if needs else bool
+    return [each for each in dict.fromkeys(needs) if not evident(each)]
+
+
+def replay(
+    steps: Sequence[Inference], setting: Setting, more: Mapping[str, Method] | None = None
+) -> dict[Proposition, frozenset[Proposition]]:
+    """Each conclusion that rests on the sequent's hypotheses alone, with those that it rests on.
+
+    A step by "assumption" rests on its own conclusion. Raises `Rejected` unless every step follows.
+    """
+    checkers, sequent = methods() | dict(more or {}), setting.sequent
+    assumed, shown = dict[Inference, frozenset[Proposition]](), dict[Proposition, frozenset[Proposition]]()
+    for step in steps:
+        setting.budget.spend(200)
+        if step.method == "assumption":
+            assumed[step] = frozenset([step.conclusion])
+        else:
+            discharged = [*(checkers[step.method](step, setting) or ()), *[()] * len(step.premises)]
+            pairs = list(zip(step.premises, discharged, strict=False))
+            assumed[step] = frozenset().union(*(assumed[premise].difference(own) for premise, own in pairs))
+            granted = [premise.conclusion for premise, own in pairs if not own]
+            require(not undefined(step, sequent, granted), "a formula in it is not shown to be defined")
+        if assumed[step] <= sequent.hypotheses.keys():
+            shown[step.conclusion] = assumed[step]
+    return shown
+
+
+def check_sequent(
+    steps: Sequence[Inference], setting: Setting, more: Mapping[str, Method] | None = None
+) -> frozenset[Proposition]:
+    """The hypotheses that the proof needs. Raises `Rejected` unless it shows every goal."""
+    shown = replay(steps, setting, more)
+    require(all(goal in shown for goal in setting.sequent.goals), "it does not reach the claim from the hypotheses")
+    return frozenset().union(*(shown[goal] for goal in setting.sequent.goals))

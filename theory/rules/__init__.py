@@ -1,0 +1,1 @@
+"""Classical inequalities and the defining properties of operations, as statements in TOML files."""

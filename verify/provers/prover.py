@@ -1,0 +1,215 @@
+"""The search for inferences that reach a goal. Nothing here is trusted: `theory.deduction` checks what it finds.
+
+Each module of `provers.tactics` lists its `TACTICS`. A goal is given to all tactics of one effort before any of the
+next: 0 looks only at the form of the goal, 1 may solve a small linear program, 2 a semidefinite one, and 3 may do
+anything within the budget. A tactic proves its own subgoals with `Prover.prove`, usually with less effort.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.discovery import parts_of
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Term, Zero
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.instances import instance
+from lemmalab.theory.deduction.replay import undefined
+from lemmalab.theory.deduction.sequent import Sequent, normal, stated
+from lemmalab.theory.deduction.squares import has_sign, identity_of
+from lemmalab.theory.proof.identities import identity_proof
+from lemmalab.theory.rules.table import Rule, rules
+from lemmalab.verify.provers import matching
+
+EVIDENT, CHEAP, SEARCH, EXHAUSTIVE = range(4)
+_DEEPEST = 14
+
+
+@dataclass(frozen=True)
+class Tactic:
+    """`attempt(prover, goal, effort)` gives a proof or None. It is tried at its `efforts`, the lowest `order` first,
+    and may spend up to `work` each time."""
+
+    attempt: Callable[[Prover, Proposition, int], Inference | None]
+    efforts: Sequence[int]
+    order: int = 50
+    work: float = 2 * SECOND
+
+
+@cache
+def _tactics() -> list[Tactic]:
+    found = [each for own in parts_of("lemmalab.verify.provers.tactics", "TACTICS") for each in own]
+    return sorted(found, key=lambda each: each.order)
+
+
+def sides(*propositions: Proposition) -> list[Term]:
+    """Both sides of each."""
+    return [side for each in propositions for side in (each.left, each.right)]
+
+
+class Prover:
+    """The search within one sequent. `known` holds its hypotheses, and what has been `learnt` or is being assumed."""
+
+    def __init__(self, sequent: Sequent, budget: Budget, lemmas: Mapping[str, Rule] | None = None) -> None:
+        self.sequent, self.budget, self.lemmas = sequent, budget, dict(lemmas or {})
+        self.known = {each: Inference("assumption", each) for each in sequent.hypotheses}
+        self._proved = dict[Proposition, Inference]()
+        self._failed = dict[tuple[Proposition, int], int]()  # by a goal and the number of facts, the effort made
+        self._open, self._reductions = list[Proposition](), list[str]()
+        self._derived = dict[matching.Match, list[Inference]]()
+        self._deriving = False
+
+    def learn(self, fact: Inference) -> None:
+        """Makes a result as available as a hypothesis."""
+        self.known.setdefault(fact.conclusion, fact)
+
+    def assuming(self, *propositions: Proposition) -> Prover:
+        """A prover with further assumptions, which the caller must discharge. It shares this one's current budget."""
+        other = Prover(self.sequent, self.budget, self.lemmas)
+        other.known = self.known | {each: Inference("assumption", each) for each in propositions}
+        other._proved, other._open, other._reductions = dict(self._proved), self._open[:-1], [*self._reductions]
+        other._derived = {match: facts for match, facts in self._derived.items() if facts}
+        return other
+
+    @contextmanager
+    def within(self, work: float) -> Iterator[None]:
+        """Limits the work of a block, and leaves it quietly when that or the enclosing budget runs out."""
+        outer, self.budget = self.budget, Budget(work, self.budget)
+        try:
+            with suppress(OutOfWork, ZeroDivisionError):
+                yield
+        finally:
+            self.budget = outer
+
+    @contextmanager
+    def inside(self, reduction: str) -> Iterator[None]:
+        """Marks a block as working on what a reduction left, so that `is_inside` can keep it from being applied again."""
+        self._reductions.append(reduction)
+        try:
+            yield
+        finally:
+            self._reductions.pop()
+
+    def is_inside(self, reduction: str) -> bool:
+        """Whether the present goal was left by this reduction."""
+        return reduction in self._reductions
+
+    def prove(self, goal: Proposition, effort: int = EVIDENT) -> Inference | None:
+        """A proof of the goal, as `stated` writes it."""
+        goal = stated(goal)
+        if found := self.known.get(goal) or self._proved.get(goal):
+            return found
+        if goal in self._open or len(self._open) >= _DEEPEST:
+            return None
+        self._open.append(goal)
+        try:
+            for level in range(self._failed.get((goal, self._fact_count()), -1) + 1, effort + 1):
+                for tactic in (each for each in _tactics() if level in each.efforts):
+                    self.budget.spend(30)
+                    with self.within(tactic.work):
+                        found = tactic.attempt(self, goal, level)
+                    if found:
+                        self._proved[goal] = found
+                        return found
+                self._failed[goal, self._fact_count()] = level
+        finally:
+            self._open.pop()
+        return None
+
+    def _fact_count(self) -> int:
+        return len(self.known) + sum(map(bool, self._derived.values()))
+
+    def prove_all(self, goals: Iterable[Proposition], effort: int = EVIDENT) -> list[Inference] | None:
+        """A proof of each; or None, as soon as one fails."""
+        found = []
+        for goal in goals:
+            if (proof := self.prove(goal, effort)) is None:
+                return None
+            found.append(proof)
+        return found
+
+    def infer(self, step: Inference) -> Inference | None:
+        """The step with further premises that show its new formulas to be defined, if these can be proved."""
+        self.budget.spend(200)
+        granted = step.known[2:] if step.method == "cases" else step.known
+        try:
+            more = self.prove_all(undefined(step, self.sequent, granted), CHEAP)
+        except Rejected:
+            return None
+        return None if more is None else replace(step, premises=(*step.premises, *more))
+
+    def by_squares(self, goal: Proposition, total: Term, premises: Iterable[Inference] = ()) -> Inference | None:
+        """The goal, if its slack equals the total, and the premises give that an evident sign.
+
+        Write the slack of a premise exactly as `slack` gives it, and use `Call("add", ...)` and `Call("times", ...)`,
+        since `+` and `*` merge with a sum or product on their left.
+        """
+        goal, total, premises = stated(goal), normal(total), tuple(dict.fromkeys(premises))
+        known = [each.conclusion for each in premises]
+        if not has_sign(goal, total, known):
+            return None
+        data = identity_proof(identity_of(goal, total, known), Budget(SECOND, self.budget))
+        return None if data is None else self.infer(Inference("squares", goal, premises, (total,), data))
+
+    def identity(self, left: Term, right: Term, equations: Iterable[Inference] = ()) -> Inference | None:
+        """That the two are equal, by multiplying out and using the equations."""
+        return self.by_squares(Proposition(left, "==", right), Zero(*left.shape), equations)
+
+    def by_substitution(self, goal: Proposition, *premises: Inference) -> Inference | None:
+        """The goal, which must be the first premise, or x == x, with equals put for equals by the premises."""
+        return self.infer(Inference("substitution", stated(goal), premises))
+
+    def by_cases(
+        self, goal: Proposition, a: Term, b: Term, attempt: Callable[[Prover], Inference | None]
+    ) -> Inference | None:
+        """The goal, if the attempt proves it both where a <= b and where b < a."""
+        goal, a, b = stated(goal), normal(a), normal(b)
+        first = attempt(self.assuming(Proposition(a, "<=", b)))
+        second = first and attempt(self.assuming(Proposition(b, "<", a)))
+        return self.infer(Inference("cases", goal, (first, second), (a, b))) if first and second else None
+
+    def rule(self, name: str) -> Rule:
+        """A lemma, or a rule of the table."""
+        return self.lemmas.get(name) or rules()[name]
+
+    def apply(self, name: str, effort: int = CHEAP, *given: Inference, **values: Term) -> list[Inference]:
+        """Each conclusion of a rule that is shown to be defined; none unless its hypotheses are given or proved.
+
+        Sizes are read off the shapes of the values.
+        """
+        rule = self.rule(name)
+        ordered = matching.completed(rule, {key: normal(value) for key, value in values.items()})
+        if ordered is None:
+            return []
+        self.budget.spend(400)
+        needed, conclusions = instance(rule, ordered)
+        at_hand = {each.conclusion: each for each in given}
+        # What is wrong is usually seen most cheaply in the kinds of the variables, and those come first.
+        proved = self.prove_all((each for each in needed if each not in at_hand), effort)
+        if proved is None:
+            return []
+        premises = tuple(dict.fromkeys((*(at_hand[each] for each in needed if each in at_hand), *proved)))
+        steps = (self.infer(Inference("rule", each, premises, ordered, name)) for each in conclusions)
+        return [each for each in steps if each]
+
+    def facts(self, *terms: Term) -> list[Inference]:
+        """All that is known, and what the rules give about the parts of these formulas and of what is known."""
+        outer, self._deriving = self._deriving, True
+        # While a rule's hypothesis is being proved, facts about larger formulas would be tried too early and fail.
+        about = terms if outer else (*terms, *sides(*self.known))
+        try:
+            matches = matching.forward(about, self.known, self.lemmas, self.budget)
+            for match in matches:
+                if match not in self._derived:
+                    self._derived[match] = []
+                    with self.within(SECOND / 2):
+                        self._derived[match] = self.apply(match.name, CHEAP, **dict(match.values))
+        finally:
+            self._deriving = outer
+        derived = (fact for match in matches for fact in self._derived[match])
+        return list(({fact.conclusion: fact for fact in derived} | self.known).values())

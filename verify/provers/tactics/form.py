@@ -1,0 +1,198 @@
+"""Goals that follow from their form: identities, signs of sums and products, and the conclusions of rules."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import matmul
+
+from lemmalab.theory.algebra.signs import NONNEGATIVE
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Term, Zero
+from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.logic import ABSURD
+from lemmalab.theory.deduction.sequent import normal
+from lemmalab.theory.deduction.squares import EvidentSigns, is_zero, slack
+from lemmalab.verify.provers import matching
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.squares.search import equations_among
+
+
+def _equation(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """By multiplying out; then with the equations that are known; then, for scalars, as two inequalities."""
+    if goal.sign != "==":
+        return None
+    if effort == EVIDENT:
+        return prover.identity(goal.left, goal.right)
+    if effort == CHEAP:
+        equations = equations_among(prover, prover.facts(goal.left, goal.right), sides(goal))
+        return with_fewest(prover, goal, equations) if equations else None
+    if goal.left.shape:
+        return None
+    return next(iter(prover.apply("antisymmetry", effort, a=goal.left, b=goal.right)), None)
+
+
+def with_fewest(prover: Prover, goal: Proposition, equations: list[Inference]) -> Inference | None:
+    """An identity, from as few of the equations as will do."""
+    found = prover.identity(goal.left, goal.right, equations)
+    for each in equations if found else ():
+        with prover.within(SECOND / 20):
+            if shorter := prover.identity(goal.left, goal.right, [x for x in equations if x is not each]):
+                found, equations = shorter, [x for x in equations if x is not each]
+    return found
+
+
+def factors(product: Term) -> list[Term]:
+    """The factors of a product of matrices, with transposes moved onto them."""
+    if is_call(product, "matmul"):
+        return [each for part in product.operands for each in factors(part)]
+    if is_call(product, "transpose") and is_call(product.operands[0], "matmul"):
+        return [normal(each.T) for each in reversed(factors(product.operands[0]))]
+    return [product]
+
+
+class _Positivity:
+    """Rewrites a formula so that its sign is evident, and proves the signs of the parts that it does not enter."""
+
+    def __init__(self, prover: Prover, effort: int) -> None:
+        self._prover, self._effort, self.premises = prover, effort, list[Inference]()
+
+    def _sign_of(self, term: Term, sign: str) -> Term | None:
+        found = self._prover.prove(Proposition(Zero(*term.shape), sign, term), self._effort)  # type: ignore[arg-type]
+        self.premises += [found] if found else []
+        return term if found else None
+
+    def part(self, term: Term, semidefinite: bool) -> Term | None:
+        """A part that is not negative, and positive if that is as easily shown."""
+        if EvidentSigns(()).of(term, semidefinite) <= NONNEGATIVE and (term.shape or not term.operands):
+            return term
+        if semidefinite and term.shape:
+            return self._sign_of(term, "<<")
+        return self._sign_of(term, "<") or self._sign_of(term, "<=")
+
+    def whole(self, term: Term, semidefinite: bool) -> Term | None:
+        """The same, from the parts of the formula."""
+        operation = term.operation if isinstance(term, Call) else ""
+        if operation in ("add", "times", "divide", "transpose") or (
+            not semidefinite and operation == "entrywise_times"
+        ):
+            parts = []
+            for each in term.operands:
+                parts.append(self.part(each, semidefinite))
+                if parts[-1] is None:
+                    return None
+            return term
+        if operation == "power" and isinstance(term.operands[1], Number):
+            self.part(term.operands[0], False)
+            return term
+        if operation == "trace":
+            inner = factors(term.operands[0])
+            turns = (inner[start:] + inner[:start] for start in range(len(inner)))
+            for head, *rest in (each for each in turns if len(each) > 1 and each[0].shape[0] == each[0].shape[1]):
+                if self.part(head, True) and self.part(other := reduce(matmul, rest), True):
+                    return fn.trace(Call("matmul", head, other))
+            return term if self.part(term.operands[0], True) else None
+        if operation == "dot" and term.operands[0] != term.operands[1]:
+            left, right = map(factors, term.operands)
+            chain = [*(normal(each.T) for each in reversed(left[:-1])), *right[:-1]]
+            if left[-1] == right[-1] and self.part(weight := reduce(matmul, chain), True):
+                return right[-1] @ (weight @ right[-1])
+        if operation == "matmul" and semidefinite:
+            first, *middle, last = factors(term)
+            if first == normal(last.T) and (not middle or self.part(reduce(matmul, middle), True)):
+                return reduce(matmul, [first, *([reduce(matmul, middle)] if middle else []), last])
+        elif operation in ("matmul", "dot") and all(self.part(each, False) for each in term.operands):
+            return term
+        return term if EvidentSigns(()).of(term, semidefinite) <= NONNEGATIVE else None
+
+
+def _from_parts(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Sums and products of what is not negative, and congruences."""
+    if goal.sign == "==" or not is_zero(goal.left):
+        return None
+    parts = _Positivity(prover, effort)
+    total = parts.whole(goal.right, goal.sign == "<<")
+    return None if total is None else prover.by_squares(goal, total, parts.premises)
+
+
+def _from_one(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """The goal is a comparison of numbers or of a formula with itself, or a known fact with other sides."""
+    if ABSURD in prover.known:
+        return prover.infer(Inference("contradiction", goal, (prover.known[ABSURD],)))
+    if goal.sign == "==":
+        return None
+    if isinstance(goal.left, Number) and isinstance(goal.right, Number):
+        return prover.by_squares(goal, Number(goal.right.value - goal.left.value))
+    if goal.left == goal.right:
+        return prover.by_squares(goal, Zero(*goal.left.shape))
+    for fact in prover.known.values():
+        if found := next(filter(None, _with_rest(prover, goal, fact)), None):
+            return found
+    return None
+
+
+def _with_rest(prover: Prover, goal: Proposition, fact: Inference) -> Iterator[Inference | None]:
+    known = fact.conclusion
+    if known.left.shape != goal.left.shape or (known.sign == "<<") != (goal.sign == "<<") or known.sign == "==":
+        return
+    if known.right == goal.right and known.left == goal.left:
+        yield prover.by_squares(goal, slack(known), [fact])
+    elif known.right == goal.right and not is_zero(known.left) and is_zero(goal.left):
+        sign = "<=" if (known.sign, goal.sign) == ("<", "<") else goal.sign
+        if lower := prover.prove(Proposition(goal.left, sign, known.left)):
+            yield prover.by_squares(goal, Call("add", slack(known), known.left), [fact, lower])
+    elif known.left == goal.left and isinstance(known.right, Number) and isinstance(goal.right, Number):
+        yield prover.by_squares(goal, Call("add", slack(known), goal.right.value - known.right.value), [fact])
+    elif is_zero(goal.left) and goal.right == normal(known.right - known.left):
+        yield prover.by_squares(goal, slack(known), [fact])
+
+
+def _nonzero(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """0 < |a|, from the sign of a; and 0 < a, from 0 <= a where a is a divisor or a factor of one."""
+    if goal.sign != "<" or goal.left != Number(0):
+        return None
+    if is_call(goal.right, "abs"):
+        names = ("positive-is-not-zero", "negative-is-not-zero")
+        return next((x for name in names for x in prover.apply(name, effort, a=goal.right.operands[0])), None)
+    for fact in [each for each in prover.known.values() if is_call(each.conclusion.right, "abs")]:
+        if (fact.conclusion.left, fact.conclusion.sign) == (goal.left, "<") and (
+            nonzero := _factor_of(prover, goal.right, fact)
+        ):
+            return next(iter(prover.apply("nonzero-is-positive", effort, nonzero, a=goal.right)), None)
+    return None
+
+
+def _factor_of(prover: Prover, a: Term, nonzero: Inference) -> Inference | None:
+    """0 < |a|, from the same for a product or a power of which a is a factor."""
+    (product,) = nonzero.conclusion.right.operands
+    if product == a:
+        return nonzero
+    if is_call(product, "power") and isinstance(product.operands[1], Number) and product.operands[1].value > 0:
+        splits = [(product.operands[0], product.operands[0] ** (product.operands[1].value - 1))]
+    else:
+        parts = product.operands if is_call(product, "times") else ()
+        splits = [(part, Call("times", 1, *parts[:i], *parts[i + 1 :])) for i, part in enumerate(parts)]
+    for factor, rest in splits:
+        if a in subterms(factor) and (equal := prover.identity(product, Call("times", factor, rest))):
+            for fact in prover.apply("factor-is-not-zero", EVIDENT, nonzero, equal, a=factor, b=rest, c=product):
+                return _factor_of(prover, a, fact)
+    return None
+
+
+def _by_rule(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """A rule whose conclusion is the goal."""
+    for match in matching.backward(goal, prover.known, prover.lemmas):
+        for fact in prover.apply(match.name, effort, **dict(match.values)):
+            if fact.conclusion == goal:
+                return fact
+    return None
+
+
+TACTICS = (
+    Tactic(_from_one, [EVIDENT], order=0),
+    Tactic(_equation, [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE], order=5, work=6 * SECOND),
+    Tactic(_from_parts, [EVIDENT, CHEAP], order=10),
+    Tactic(_nonzero, [EVIDENT, CHEAP], order=15),
+    Tactic(_by_rule, [EVIDENT, CHEAP, SEARCH], order=20),
+)

@@ -1,0 +1,81 @@
+"""Sums of weighted squares, with all the facts that the hypotheses and the rules give."""
+
+from collections.abc import Iterable, Sequence
+
+from lemmalab.theory.algebra.implicit import algebraic
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Identity, Term, Zero
+from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.sequent import evaluated_parts
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.squares.basis import Reach
+from lemmalab.verify.provers.squares.search import Search
+
+_REACHES = {
+    CHEAP: [Reach(1, 0, 1, 300), Reach(2, 0, 1, 400)],
+    SEARCH: [Reach(1, 1, 1, 800), Reach(2, 1, 1, 1200), Reach(2, 2, 1, 1500)],
+    EXHAUSTIVE: [Reach(3, 1, 1, 2000), Reach(2, 1, 2, 2500), Reach(3, 2, 1, 2500), Reach(4, 2, 2, 3000)],
+}
+
+
+def is_ordered(goal: Proposition) -> bool:
+    """Whether it compares two scalars, or two matrices in the semidefinite order."""
+    return goal.sign == "<<" or (goal.sign in ("<", "<=") and not goal.left.shape and not is_call(goal.left, "holds"))
+
+
+def norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
+    """|x|^2 = x'x, for each Euclidean or Frobenius norm that occurs other than in its square."""
+    unsquared, found = set(subterms(*map(algebraic, terms))), []
+    for part in evaluated_parts(*terms):
+        if (is_call(part, "norm") or is_call(part, "frobenius")) and algebraic(part) in unsquared:
+            (inner,) = part.operands
+            if len(inner.shape) == 1 and part.operation == "norm":
+                found += prover.apply("euclidean-norm", EVIDENT, x=inner)
+            elif part.operation == "frobenius":
+                found += prover.apply("frobenius-norm", EVIDENT, X=inner)
+    return found
+
+
+def combine(prover: Prover, goal: Proposition, facts: Iterable[Inference], effort: int = CHEAP) -> Inference | None:
+    """The goal as a sum of squares weighted by these facts and by the signs of scalars, and by nothing else."""
+    facts = list(facts)
+    facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
+    search = Search(prover, goal, facts)
+    reaches = [Reach(3, 0, 1, 400)] if effort == CHEAP else [Reach(3, 0, 1, 400), *_REACHES[effort]]
+    return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in reaches)), None)
+
+
+def weights(prover: Prover, goal: Proposition, effort: int) -> list[Inference]:
+    """The facts about the goal's formulas, and the semidefinite matrices among them that are worth knowing whole."""
+    facts = prover.facts(goal.left, goal.right)
+    parts = list(evaluated_parts(*sides(goal, *prover.known)))
+    wanted = [Proposition(Zero(*x.shape), "<<", x.operands[0]) for x in parts if is_call(x, "inverse")]
+    for part in parts if effort > CHEAP else ():
+        if is_call(part, "dare"):
+            _, B, _, R = part.operands
+            wanted += [Proposition(Zero(*R.shape), "<<", R + B.T @ part @ B)]
+    facts += filter(None, (prover.prove(each) for each in wanted))
+    floors = [each for each in parts if is_call(each, "lambda_min") or is_call(each, "sigma_min")]
+    for X in [each for each in evaluated_parts(goal.left, goal.right) if is_call(each, "dlyap") and effort > CHEAP]:
+        for floor in (each for each in floors if each.operands[0] in subterms(X.operands[1])):
+            if bound := prover.prove(Proposition(floor * Identity(X.shape[0]), "<<", X), CHEAP):
+                facts += [bound, *prover.apply("square-of-lower-bound", CHEAP, bound, S=X, b=floor)]
+    return facts
+
+
+def _squares(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    if not is_ordered(goal):
+        return None
+    facts = weights(prover, goal, effort)
+    facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
+    search = Search(prover, goal, facts)
+    return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _REACHES[effort])), None)
+
+
+TACTICS = (
+    Tactic(_squares, [CHEAP], order=40, work=SECOND / 4),
+    Tactic(_squares, [SEARCH], order=40, work=1.5 * SECOND),
+    Tactic(_squares, [EXHAUSTIVE], order=40, work=4 * SECOND),
+)
