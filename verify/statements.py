@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
@@ -22,7 +22,7 @@ from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.optima.lifting import lifted
-from lemmalab.verify.kernel.proofs.steps import check_with_steps
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
 
@@ -41,7 +41,9 @@ class ClaimText:
     uses: tuple[str, ...] = ()
 
 
-def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText] = ()) -> list[Written]:
+def read_claim(
+    case: Case, text: ClaimText, steps: Sequence[ClaimText] = (), earlier: Sequence[Written] = ()
+) -> list[Written]:
     """The steps of a claim, and then the claim. The case's data and quantities are names in them.
 
     Raises `StatementError` at the first fault.
@@ -52,18 +54,22 @@ def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText] = ()) -> 
         for each, vocabulary in zip((text, *steps), vocabularies, strict=True)
     )
 
-    def written(own: ClaimText, read: Statement, vocabulary: CaseVocabulary, before: Sequence[Statement]) -> Written:
+    used = tuple(each.provable for each in earlier if each.provable and each.claim.id in text.uses)
+    found = list[Written]()
+
+    def written(own: ClaimText, read: Statement, vocabulary: CaseVocabulary) -> Written:
         solved = given(*vocabulary.presupposed(symbols(*read.sides)))
         quantities = tuple(vocabulary.quantities.values())
         if case.family is NO_MODEL or read.variables:
-            return _for_all(own, read, before, solved, quantities)
+            before = tuple(each.provable for each in found if each.provable)
+            return _for_all(own, Provable(own.id, read, before, used), solved, quantities)
         return Written(
             _on_instance(own, at_sizes(read, {}), solved), own.heading, quantities, read, own.source, uses=own.uses
         )
 
-    found = [written(step, of_steps[i], vocabularies[i + 1], of_steps[:i]) for i, step in enumerate(steps)]
-    claim = written(text, statement, vocabularies[0], of_steps)
-    return [*found, replace(claim, steps=tuple(step.id for step in steps))]
+    for step, read, vocabulary in zip(steps, of_steps, vocabularies[1:], strict=True):
+        found.append(written(step, read, vocabulary))
+    return [*found, replace(written(text, statement, vocabularies[0]), steps=tuple(step.id for step in steps))]
 
 
 def _wording(lines: str | Sequence[str]) -> str:
@@ -87,8 +93,7 @@ def _unset(view: View) -> None:
 
 def _for_all(
     text: ClaimText,
-    statement: Statement,
-    steps: Sequence[Statement],
+    provable: Provable,
     solved: tuple[Hypothesis, ...],
     of_case: tuple[Quantity, ...],
 ) -> Written:
@@ -97,34 +102,37 @@ def _for_all(
     which = "" if text.id == SHORT_FORM else f" of {text.id}"
     searched = Symbol(f"the search{which}", "", "points that a search found")
     theorem = Symbol(f"the proof{which}", "", "the statement is proved")
+    statement = provable.statement
     judged = lifted(statement)
 
-    @cache
-    def found() -> Any:
-        from lemmalab.verify.provers.steps import prove_with_steps
+    def attempt() -> Any:
+        from lemmalab.verify.provers import claims
 
-        return prove_with_steps(statement, steps)
+        return claims.attempt(provable)
+
+    def found() -> Any:
+        return attempt().proof
 
     def proof() -> list[Derivation] | None:
-        from lemmalab.verify.provers.steps import derivations_with_steps
+        from lemmalab.verify.provers.statements import derivations
 
-        return None if found() is None else derivations_with_steps(statement, steps, found())
+        return None if found() is None else derivations(statement, found()) if isinstance(found(), list) else []
 
     def proved(view: View) -> Theorem | Rejected | None:
         """The theorem, or why a stored proof is none."""
         try:
-            return view.theorem(found, partial(check_with_steps, statement, steps))
+            return view.theorem(found, partial(check_claim, provable))
         except Rejected as error:
             return error if view.instance.stored else None
 
     def as_proved() -> Statement:
-        general, conditions_now = (statement, *steps), check_with_steps(statement, steps, found()).side_conditions
+        general, conditions_now = statement, check_claim(provable, found()).side_conditions
         for name in growing_sizes(statement):
-            wider = [without_upper_end(each, name) for each in general]
+            wider = without_upper_end(general, name)
             with suppress(Rejected):
-                if check_with_steps(wider[0], wider[1:], found()).side_conditions == conditions_now:
-                    general = tuple(wider)
-        return general[0]
+                if check_claim(replace(provable, statement=wider), found()).side_conditions == conditions_now:
+                    general = wider
+        return general
 
     def search(view: View) -> Trials:
         from lemmalab.verify.search.stages import search_statement
@@ -136,12 +144,14 @@ def _for_all(
                     view[quantity.symbol]
             except NoValue as error:
                 return Trials([], doubt=str(error))
-            searches[searched.name] = search_statement(judged, view, lambda: found() is not None)
+            trials = search_statement(judged, view, lambda: found() is not None)
+            note = attempt().note if provable.steps or provable.uses else ""
+            searches[searched.name] = replace(trials, notes=(*trials.notes, note)) if note else trials
         return searches[searched.name]
 
     def without(position: int) -> Written:
         kept = statement.assumptions[:position] + statement.assumptions[position + 1 :]
-        return _for_all(text, replace(statement, assumptions=kept), (), solved, of_case)
+        return _for_all(text, Provable(text.id, replace(statement, assumptions=kept)), solved, of_case)
 
     variables = tuple(variable.symbol for variable in judged.variables)
     conclusion = Universal(partial(conditions.at_witness, judged), searched, theorem)
@@ -153,5 +163,5 @@ def _for_all(
         Quantity(searched, search, floating=True),
         Quantity(theorem, proved),
     )
-    functions = (proof, without, as_proved)
+    functions = (proof, without, as_proved, provable)
     return Written(claim, text.heading, quantities, statement, text.source, text.budget, text.uses, (), *functions)

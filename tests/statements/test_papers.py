@@ -10,12 +10,9 @@ from pathlib import Path
 import pytest
 
 import lemmalab
-from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import locate
 from lemmalab.verify.files.certificate_files import recheck_certificate
-from lemmalab.verify.kernel.proofs.steps import check_with_steps
-from lemmalab.verify.provers.statements import prove
 
 PAPER = """
 model = "statement"
@@ -160,15 +157,14 @@ def test_a_proved_step_is_a_fact_and_goes_into_the_certificate(tmp_path, cli):
         assert cli("check", tmp_path / "sum.toml", "--out", tmp_path, "--json").verdicts["claim"] == word
     certificate = json.loads((tmp_path / "sum.claim.cert.json").read_text())
     assert recheck_certificate(certificate).accepted
-    certificate["case"]["steps"] = ["dlyap(A, Q + W) == dlyap(A, Q) - dlyap(A, W)"]
+    certificate["case"]["claim"] = "trace(dlyap(A, Q + W)) == trace(dlyap(A, Q)) - trace(dlyap(A, W))"
     assert not recheck_certificate(certificate).accepted
 
 
 def test_a_step_that_is_defined_in_fewer_places_is_no_fact():
-    case = lemmalab.statement(vars=["A: matrix(2, 2)"], steps=["inv(A) @ A == eye(2)"], claim="A.T.T == A")
-    step, claim = (each.statement for each in case.written)
-    with pytest.raises(Rejected, match="side condition"):
-        check_with_steps(claim, [step], {"steps": [[0, prove(step)]], "claim": prove(claim)})
+    lines = {"vars": ["x: real"], "steps": ["0 <= log(x) - log(x) + x"], "claim": "0 <= x"}
+    step, claim = lemmalab.statement(**lines).written
+    assert (step.proof() is None, claim.proof() is None) == (False, True)
 
 
 def test_a_claim_on_a_case_may_have_variables_even_of_names_that_the_model_uses_inside(capsys):

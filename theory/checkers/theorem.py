@@ -18,11 +18,16 @@ class Rejected(Exception):
 
 @dataclass(frozen=True)
 class Theorem:
-    """A checker has accepted a proof, by this `method`. The result holds under the `side_conditions`."""
+    """A checker has accepted a proof, by this `method`. The result holds under the `side_conditions`.
+
+    `rules` names the rules of the table that it cites, and `unused` has the hypotheses that it does not need.
+    """
 
     method: str
     side_conditions: tuple[str, ...]
     maker: InitVar[object]
+    rules: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
 
     def __post_init__(self, maker: object) -> None:
         if maker is not CHECKER:

@@ -13,6 +13,7 @@ from lemmalab.theory.language import lemma
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.family import Family, Quantity
 from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.kernel.proofs.claims import Provable
 from lemmalab.verify.kernel.verdict import Word
 
 Unsolved = Literal["none", "undecided"]
@@ -25,7 +26,7 @@ class Written:
     """A claim that a user wrote, with the quantities that it needs.
 
     `heading` is its title in a document, and `budget` that of its search, if the file sets one. `uses` and `steps` are
-    the ids of what its author's proof rests on. Only a claim with `vars` has the three functions.
+    the ids of what its author's proof rests on. Only a claim with `vars` has the other fields.
     `proof` looks for one. `without` drops the assumption at a position. `as_proved` gives the statement with no upper
     end to any size for which its proof needs none.
     """
@@ -41,6 +42,7 @@ class Written:
     proof: Callable[[], list[Derivation] | None] | None = None
     without: Callable[[int], "Written"] | None = None
     as_proved: Callable[[], Statement] | None = None
+    provable: Provable | None = None
 
     @property
     def universal(self) -> bool:

@@ -138,7 +138,7 @@ def _with_steps(case: Case, text: ClaimText, steps: Sequence[str], earlier: Sequ
     for each in (text, *step_texts):
         if each.id in known:
             raise StatementError((*place, "id"), f"'{each.id}' is already a claim's id; choose another")
-    return read_claim(case, text, step_texts)
+    return read_claim(case, text, step_texts, earlier)
 
 
 def _steps(text: ClaimText, steps: Sequence[str]) -> Iterator[ClaimText]:

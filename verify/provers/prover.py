@@ -88,7 +88,7 @@ class Prover:
 
     @contextmanager
     def inside(self, reduction: str) -> Iterator[None]:
-        """Marks a block as working on what a reduction left, so that `is_inside` can keep it from being applied again."""
+        """Marks a block as working on what a reduction left, so that the reduction is not applied again there."""
         self._reductions.append(reduction)
         try:
             yield

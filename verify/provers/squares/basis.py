@@ -1,7 +1,7 @@
 """The squares that may occur in a proof. They grow from the goal, by matching words.
 
-A square is m s u'g u, or m s tr(u'g u h): m is a monomial that is not negative, s a product of scalar facts, and g and h
-are semidefinite. A candidate is kept if enough of its terms, times some m, occur in the goal or in a square kept earlier.
+A square is m s u'g u, or m s tr(u'g u h): m is a monomial that is not negative, s a product of scalar facts, and g and
+h are semidefinite. A candidate is kept if enough of its terms, times some m, occur in the goal or in an earlier square.
 """
 
 from __future__ import annotations

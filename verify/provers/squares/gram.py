@@ -1,7 +1,7 @@
 """Exact semidefinite Gram matrices that satisfy linear equations, from a solver's floating-point answer.
 
-A tight inequality leaves the program no interior, so rounding alone fails. Then each block is restricted to the range of
-the numerical solution, made rational, and the program is solved again (facial reduction).
+A tight inequality leaves the program no interior, so rounding alone fails. Then each block is restricted to the range
+of the numerical solution, made rational, and the program is solved again (facial reduction).
 """
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence

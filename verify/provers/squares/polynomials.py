@@ -1,7 +1,7 @@
 """Polynomials in words, traces and scalars, in a form that is quick to multiply and to reduce by equations.
 
 A term is keyed by (word, cycles, monomial): a product of letters, of traces of words, and of powers of scalars. The
-monomial packs one signed exponent into each byte of an integer, so that products and quotients are sums and differences.
+monomial packs one signed exponent into each byte of an integer, so that a product is a sum of integers.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -124,9 +124,9 @@ def _definite(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
     ):
         return found
     for X in _below(prover, S, effort):
-        if X != S and prover.prove(Proposition(Number(0), "<", fn.lambda_min(X))):
-            if found := first(prover.apply("above-definite", max(effort, CHEAP), X=X, Y=S)):
-                return found
+        definite = X != S and prover.prove(Proposition(Number(0), "<", fn.lambda_min(X)))
+        if definite and (found := first(prover.apply("above-definite", max(effort, CHEAP), X=X, Y=S))):
+            return found
     return None
 
 

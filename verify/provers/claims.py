@@ -1,0 +1,105 @@
+"""The search for a proof of a user's claim, through its author's steps and the claims that it uses."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Bind
+from lemmalab.theory.core.traversal import subterms, symbols
+from lemmalab.theory.deduction.inference import Inference, in_order, written
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
+from lemmalab.verify.provers.prover import EXHAUSTIVE, SEARCH, Prover, sides
+from lemmalab.verify.provers.statements import prove
+
+_FOR_CLAIM, _FOR_STEPS = 6 * SECOND, 6 * SECOND
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A proof that `check_claim` accepts, or None with a `note` on how far the search got."""
+
+    proof: Any = None
+    note: str = ""
+    inferences: Sequence[Inference] = ()
+
+
+_attempts = WeakKeyDictionary[Provable, Attempt]()
+
+
+def attempt(claim: Provable) -> Attempt:
+    """The search is made once for each claim."""
+    if claim not in _attempts:
+        _attempts[claim] = _attempt(claim)
+    return _attempts[claim]
+
+
+def _attempt(claim: Provable) -> Attempt:
+    if (proof := prove(claim.statement)) is not None:
+        return Attempt(proof)
+    try:
+        prover = Prover(
+            claim.sequent, Budget(), {each.as_rule.name: each.as_rule for each in claim.uses if _is_rule(each)}
+        )
+    except ValueError:
+        return Attempt()
+    with prover.within(_FOR_STEPS):
+        for step in claim.steps:
+            _learn(prover, step)
+    found: list[Inference] = []
+    with prover.within(_FOR_CLAIM):
+        for goal in claim.sequent.goals:
+            if not (own := prover.prove(goal, EXHAUSTIVE)):
+                break
+            prover.learn(own)
+            found.append(own)
+    if len(found) < len(claim.sequent.goals):
+        return Attempt(note=_steps_note(claim, prover))
+    names = {step.data for step in in_order(found) if step.method == "rule"}
+    lemmas = {each.id: attempt(each).proof for each in claim.uses if each.as_rule.name in names}
+    if unproved := [name for name, own in lemmas.items() if own is None]:
+        return Attempt(note=f"it follows from {' and '.join(unproved)}, which the provers could not prove")
+    proof = {"inferences": written(found), "lemmas": lemmas}
+    try:
+        check_claim(claim, proof)
+    except Rejected as error:
+        return Attempt(note=f"a proof was found and not accepted: {error}")
+    return Attempt(proof, inferences=found)
+
+
+def _is_rule(claim: Provable) -> bool:
+    """Whether the claim is about nothing but its own variables, and has no loop."""
+    statement = claim.statement
+    single = all(x.members is None and x.may_depend_on is None for x in statement.variables)
+    closed = {x for side in statement.sides for x in free_symbols(side)} <= {x.symbol for x in statement.variables}
+    bound = any(isinstance(x, Bind) for x in subterms(*statement.sides)) or any(x.loops for x in statement.links)
+    return single and closed and not bound
+
+
+def _learn(prover: Prover, step: Provable) -> None:
+    """Proves a step from the claim's hypotheses. It is no fact unless its own formulas are shown to be defined."""
+    with suppress(ValueError):
+        goals, terms = step.sequent.goals, prover.sequent.terms
+        if set(symbols(*sides(*goals))) <= set(symbols(*terms)):
+            for goal in goals:
+                with prover.within(_FOR_STEPS / 2):
+                    if found := prover.prove(goal, SEARCH) or prover.prove(goal, EXHAUSTIVE):
+                        prover.learn(found)
+
+
+def _steps_note(claim: Provable, prover: Prover) -> str:
+    def is_proved(step: Provable) -> bool:
+        with suppress(ValueError):
+            return all(goal in prover.known for goal in step.sequent.goals)
+        return False
+
+    if not claim.steps:
+        return ""
+    proved, others = ([str(i) for i, x in enumerate(claim.steps, 1) if is_proved(x) == own] for own in (True, False))
+    if not others:
+        return "every step was proved, but not the claim from them; add a step after the last"
+    return f"steps proved: {', '.join(proved) or 'none'}; add a step before step {others[0]}"
