@@ -8,7 +8,7 @@ from typing import Any
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.inner_problems import OPERATIONS, regrouped
 from lemmalab.verify.kernel.evaluate import Walker
-from lemmalab.verify.kernel.optima import closed_forms
+from lemmalab.verify.kernel.optima import closed_forms, entropic
 from lemmalab.verify.kernel.optima.forms import Condition
 from lemmalab.verify.kernel.optima.problems import Case, Problem
 from lemmalab.verify.kernel.scalars import NoValue, OneSided
@@ -41,6 +41,8 @@ def optimum(walk: Walker, term: Term, minimise: Minimise, formulas: Sequence[For
     def signed(value: Any) -> Any:
         return do("negate", value) if name.endswith("max") else value
 
+    if (step := entropic.optimum(problem, -1 if name.endswith("max") else 1, point=point)) is not None:
+        return step if point else signed(step)
     objective = signed(problem.walk(problem.element))
     if not point and (value := closed_forms.over_simplices_and_boxes(problem, objective)) is not None:
         return signed(value)
