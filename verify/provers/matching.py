@@ -92,8 +92,8 @@ def _size_variables(rule: Rule) -> Mapping[Symbol, Term]:
 def _triggers(rule: Rule) -> list[Term]:
     """The formulas under `about`. For a lemma, they are the innermost calls that are not sums or products."""
     if rule.entry:
-        about = read_entry(rule.entry, [f"{each} == {each}" for each in rule.entry["about"]])
-        return [normal(link.left) for link in about.claim]
+        lines = [f"{each} == {each}" for each in rule.entry["about"]]
+        return [normal(link.left) for link in read_entry(rule.entry, lines).claim] if lines else []
     parts = [x for x in subterms(*map(normal, rule.statement.sides[-2:])) if isinstance(x, Call)]
     calls = [each for each in parts if each.record.function or each.record.lazy or each.operation == "inverse"]
     return sorted(calls, key=lambda each: -len(free_symbols(each)))[:1]
@@ -101,9 +101,9 @@ def _triggers(rule: Rule) -> list[Term]:
 
 @cache
 def _called(rule: Rule) -> frozenset[str]:
-    """The built-in functions under `about`, which are known without reading the rule."""
+    """The built-in functions under `about`, or else in the hypotheses, which are known without reading the rule."""
     declared = set(re.findall(r"\w+", " ".join(line.split(":")[0] for line in rule.entry["vars"])))
-    return frozenset(re.findall(r"(\w+)\(", " ".join(rule.entry["about"]))) - declared
+    return frozenset(re.findall(r"(\w+)\(", " ".join(rule.entry["about"] or rule.entry["assume"]))) - declared
 
 
 def _typed_names(part: Term) -> set[str]:
@@ -150,11 +150,20 @@ def _own(symbol: Symbol, rule: Rule) -> bool:
     return symbol not in _size_variables(rule)
 
 
+def _at_all_points(parts: Sequence[Term]) -> Iterator[Term]:
+    """The value and the gradient of each unknown function at every point at which something is said of it."""
+    for part in parts:
+        if isinstance(part, Call) and part.operation in ("value", "subgradient", "prox", "minimizes", "minimizes_over"):
+            point = part if part.operation == "prox" else part.operands[1]
+            yield from (Call(each, part.operands[0], point) for each in ("value", "subgradient"))
+
+
 def forward(
     terms: Iterable[Term], known: Collection[Proposition], lemmas: Mapping[str, Rule], budget: Budget
 ) -> list[Match]:
     """The instances of rules that are about parts of these formulas, those about the smallest parts first."""
     found = list(evaluated_parts(*terms, through=_ENTERED))
+    found = list(dict.fromkeys([*found, *_at_all_points(found)]))
     parts, names = dict[str, list[Term]](), {name for part in found for name in _typed_names(part)}
     for part in found:
         parts.setdefault(part.operation if isinstance(part, Compound) else "", []).append(part)
@@ -169,7 +178,7 @@ def forward(
             shared = (
                 {} if rule.entry else {x.name: x for x in parts.get("", ()) if own.get(getattr(x, "name", "")) == x}
             )
-            for full in (*islice(from_hypotheses(rule, values, known), 4), *([{**shared, **values}] if shared else [])):
+            for full in (*islice(from_hypotheses(rule, values, known), 30), *([{**shared, **values}] if shared else [])):
                 chosen = tuple((name, full[name]) for name in own if name in full)
                 matches[Match(rule.name, chosen)] = sum(_weight(value) for _, value in chosen)
     return sorted(matches, key=matches.__getitem__)

@@ -7,7 +7,7 @@ anything within the budget. A tactic proves its own subgoals with `Prover.prove`
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,6 +17,7 @@ from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.discovery import parts_of
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Term, Zero
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.instances import instance
 from lemmalab.theory.deduction.replay import undefined
@@ -203,13 +204,22 @@ class Prover:
         # While a rule's hypothesis is being proved, facts about larger formulas would be tried too early and fail.
         about = terms if outer else (*terms, *sides(*self.known))
         try:
-            matches = matching.forward(about, self.known, self.lemmas, self.budget)
-            for match in matches:
-                if match not in self._derived:
-                    self._derived[match] = []
-                    with self.within(SECOND / 2):
-                        self._derived[match] = self.apply(match.name, CHEAP, **dict(match.values))
+            matches = self._derive(about, self.known)
+            # A property that a rule gives, such as that a projection lies in its set, can make more rules apply.
+            found = (fact for match in matches for fact in self._derived[match])
+            if properties := {x.conclusion: x for x in found if is_call(x.conclusion.left, "holds")}:
+                self._proved |= properties
+                matches = self._derive((*about, *sides(*properties)), self.known | properties)
         finally:
             self._deriving = outer
         derived = (fact for match in matches for fact in self._derived[match])
         return list(({fact.conclusion: fact for fact in derived} | self.known).values())
+
+    def _derive(self, about: Sequence[Term], known: Collection[Proposition]) -> list[matching.Match]:
+        matches = matching.forward(about, known, self.lemmas, self.budget)
+        for match in matches:
+            if match not in self._derived:
+                self._derived[match] = []
+                with self.within(SECOND / 2):
+                    self._derived[match] = self.apply(match.name, CHEAP, **dict(match.values))
+        return matches
