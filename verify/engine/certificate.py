@@ -12,6 +12,7 @@ from lemmalab.verify.engine.judge import Judge, Judgement, scope
 from lemmalab.verify.errors import LemmalabError
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.sampling import TESTED
 from lemmalab.verify.version import __version__
 
 SCHEMA = 2
@@ -102,6 +103,8 @@ def recheck_on(case: Case, document: Mapping[str, Any]) -> Recheck:
         causes = "; ".join(filter(None, (found.verdict.reason, found.verdict.tie)))
         reason = f" ({causes})" if causes else ""
         return rejected(f"its case and witness give the verdict {found.verdict.word}{reason}")
+    if found.verdict.word == "certified" and TESTED in found.reads:
+        return rejected("it rests on a statistical test, which can refute a claim but cannot certify it")
     facts = [
         {key: value for key, value in witness.items() if key != CANDIDATES}
         for witness in (_witness(found), document["witness"])

@@ -16,31 +16,37 @@ T = TypeVar("T")
 V = TypeVar("V")
 P = ParamSpec("P")
 _reads: ContextVar[set[str] | None] = ContextVar("reads", default=None)
+_in_checker: ContextVar[bool] = ContextVar("in a checker", default=False)
 
 
 @contextmanager
 def noting_approximations(reads: set[str]) -> Iterator[None]:
     """Adds `APPROXIMATE` to `reads` if the block uses an approximation outside a solver or a checker."""
-    token = _reads.set(reads)
+    token, outer = _reads.set(reads), _in_checker.set(False)
     try:
         yield
     finally:
         _reads.reset(token)
+        _in_checker.reset(outer)
 
 
 def note_approximation() -> None:
     """Says that what is being computed is not an enclosure, unless a checker follows."""
-    note(APPROXIMATE)
+    if not _in_checker.get():
+        note(APPROXIMATE)
 
 
 def note(remark: str) -> None:
-    """Adds a remark on how a value was computed to the names that it has read."""
+    """Adds a remark on how a formula's value was computed to the names that it has read.
+
+    It does so inside a solver too: the walker keeps that value, and may give it to the kernel later.
+    """
     if (reads := _reads.get()) is not None:
         reads.add(remark)
 
 
 def is_noting_approximations() -> bool:
-    """Whether an approximation would be noted here. Inside a checker it would not, and could pass for an enclosure."""
+    """Whether a remark would be noted here. If not, an approximation could pass for an enclosure."""
     return _reads.get() is not None
 
 
@@ -49,11 +55,11 @@ def checker(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def trusted(*arguments: P.args, **keywords: P.kwargs) -> T:
-        token = _reads.set(None)
+        token = _in_checker.set(True)
         try:
             return function(*arguments, **keywords)
         finally:
-            _reads.reset(token)
+            _in_checker.reset(token)
 
     return trusted
 

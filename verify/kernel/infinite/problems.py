@@ -9,7 +9,7 @@ from typing import Any
 from lemmalab.theory.core.generators import is_generator
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Symbol, Term
-from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.operations.infinite import one_loop
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.infinite.reading import read_continuous, read_discrete
@@ -45,6 +45,12 @@ class Terms:
         ranges = [end for part in parts if is_generator(part) for end in part.range]
         costly = any(part.kind == "expectation" for part in parts) or any(self.time in free_symbols(x) for x in ranges)
         return 32 if costly else 128
+
+    @property
+    def is_explicit(self) -> bool:
+        """Whether the time is under no loop, sequence or matrix power, so that a late value costs no more."""
+        timed = (part for part in subterms(self.body) if self.time in free_symbols(part))
+        return not any(isinstance(part, Bind) or is_call(part, "member") or is_call(part, "mpow") for part in timed)
 
     def read(self) -> tuple[Signals, Signal, int]:
         """The terms as a signal, but for so many at the start. Raises `NoForm` if they are none."""

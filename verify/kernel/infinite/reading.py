@@ -10,7 +10,7 @@ from functools import partial, reduce
 from math import prod
 from typing import Any
 
-from lemmalab.theory.core.generators import Clause, Key, bound_by
+from lemmalab.theory.core.generators import Clause, Key, bound_by, passes, with_integers
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, subterms
@@ -32,7 +32,7 @@ from lemmalab.verify.kernel.structure import STRUCTURE
 _FINITE = {name: STRUCTURE[name] for name in ("sum_of", "prod_of", "min_of", "max_of", "list_of", "kron_of", "when")}
 _LOW_POWERS = range(1, 9)  # that are multiplied out
 _LATER_STARTS = (0, 1, 2, 3, 5, 9, 17)
-_DEEPEST, _MOST_MEMBERS = 20, 40
+_DEEPEST, _MOST_MEMBERS, _FAR = 20, 40, 10**30
 
 
 class _TooEarly(NoForm):
@@ -63,6 +63,13 @@ class _Series:
 
     def at(self, index: int) -> Key:
         return (*self.key[: self.place], index, *self.key[self.place + 1 :])
+
+    def meets(self, clause: Clause, index: int) -> bool:
+        """Whether the clause defines a member from this index on. An endless one is tried early and very late."""
+        whole = self.sequences.walk.whole
+        own = (bound for bound in passes(clause.loops, whole, _MOST_MEMBERS) if bound is not None)
+        places = {clause.key(with_integers(bound, whole))[self.place] or 0 for bound in own}
+        return any(k >= index and clause.pass_for(self.at(k), whole) is not None for k in (*places, _FAR))
 
 
 class _Reading(Signals):
@@ -99,17 +106,17 @@ class _Reading(Signals):
 
     def _by_clause(self, series: _Series, index: int) -> Any:
         recursion, walk = series.sequences.recursion, series.sequences.walk
-        for clause in map(Clause.of, recursion.body.operands):
-            now, after = (
-                clause.pass_for(series.at(each), walk.whole) if clause.family == series.family else None
-                for each in (index, index + 1)
-            )
+        clauses = [each for each in map(Clause.of, recursion.body.operands) if each.family == series.family]
+        for clause in clauses:
+            now, after = (clause.pass_for(series.at(each), walk.whole) for each in (index, index + 1))
             if now is None or after is None:
                 continue
             time, *others = (variable for variable in bound_by(clause.loops) if now[variable] != after[variable])
             endless = any(loop.variable == time and loop.kind == "for_onward" for loop in clause.loops)
             restricted = any(time in free_symbols(part) for loop in clause.loops for part in loop.parts)
             if endless and not (others or restricted) and after[time] == now[time] + 1:
+                if any(other is not clause and series.meets(other, index) for other in clauses):
+                    raise NoForm  # a member is defined twice
                 clock = Signal({(): self.number(now[time]), (TIME,): self.number(1)})
                 families = dict.fromkeys(recursion.variables, series.sequences)
                 self._open.append(series)

@@ -1,8 +1,7 @@
 """Infinite sums, limits and integrals: an enclosure where one is known, and otherwise a floating-point result."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -10,7 +9,7 @@ import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.kernel import continuous, entries, scalars
-from lemmalab.verify.kernel.candidates import is_noting_approximations
+from lemmalab.verify.kernel.candidates import APPROXIMATE, is_noting_approximations, note
 from lemmalab.verify.kernel.evaluate import Lazy
 from lemmalab.verify.kernel.infinite import closed_forms, extrapolation, limits, quadrature, tails
 from lemmalab.verify.kernel.infinite.extrapolation import Array
@@ -21,6 +20,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided
 
 Problem = TypeVar("Problem", Terms, Integrand)
 _MOST_TERMS = 400
+_LATE = 10**15  # a time, far past those from which floats extrapolate
 _UNDERFLOW = 1e-290
 _SHARP_ABOVE = 256  # bits. Past these, an enclosure that the precision does not narrow gives way to floats.
 
@@ -87,8 +87,32 @@ def _floats(value: Any) -> Array:
     return value.floats[None]
 
 
-def _extrapolated(values: Callable[[Terms], Iterator[Any]], terms: Terms) -> tuple[Array, Array]:
-    return extrapolation.limit(map(_floats, islice(values(terms), terms.affordable)))
+def _late(terms: Terms, *times: int) -> Matrix | None:
+    """The sum of the values at these times, if they can be had without the earlier ones."""
+    with suppress(Undecided, GaveUp):
+        if terms.is_explicit:
+            values = (terms.walk.at({terms.time: terms.low + time})(terms.body) for time in times)
+            total = terms.walk.arithmetic.apply("add", list(values))
+            return total if isinstance(total, Matrix) else Matrix.of([[total]])
+    return None
+
+
+def _sum_in_floats(terms: Terms) -> tuple[Array, Array]:
+    """The terms near a late time t add about t times their size, which must be small and falling."""
+    value, error = extrapolation.limit(map(_floats, islice(terms.sums(), terms.affordable)))
+    late, later = (_late(terms, time, time + 1) for time in (_LATE, _LATE**2))
+    if late and later and (later.size * _LATE**2 > arb(error.item()) or 2 * later.size * _LATE > late.size):
+        raise Undecided("late terms do not die out")
+    return value, error
+
+
+def _limit_in_floats(terms: Terms) -> tuple[Array, Array]:
+    value, error = extrapolation.limit(map(_floats, islice(terms.values(), terms.affordable)))
+    if (late := _late(terms, _LATE**2)) and not late.widened(arb(error.item())).balls.overlaps(
+        Matrix.point(value[0]).balls
+    ):
+        raise Undecided("a late value is far from where the early ones lead")
+    return value, error
 
 
 def _integral_in_floats(f: Integrand) -> tuple[Array, Array]:
@@ -110,6 +134,7 @@ def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Pr
             found = entries.column(entries.of(enclose(problem)))
         wide = found is None or (ctx.prec > _SHARP_ABOVE and not found.radius * 10**5 <= found.size)
         if wide and is_noting_approximations():
+            note(APPROXIMATE)
             with np.errstate(all="ignore"), suppress(Undecided):
                 value, error = guess(problem)
                 near = Matrix.point(value[0].ravel("F")).widened(arb(error.item() + _UNDERFLOW))
@@ -122,7 +147,7 @@ def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Pr
 
 
 LAZY: Mapping[str, Lazy] = {
-    "sum_to_infinity": _either("an infinite sum", _sum, partial(_extrapolated, Terms.sums)),
-    "limit_to_infinity": _either("a limit", _limit, partial(_extrapolated, Terms.values)),
+    "sum_to_infinity": _either("an infinite sum", _sum, _sum_in_floats),
+    "limit_to_infinity": _either("a limit", _limit, _limit_in_floats),
     "integral_over_set": _either("an integral", _integral, _integral_in_floats),
 }

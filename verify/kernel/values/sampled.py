@@ -9,7 +9,7 @@ from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.chance import OUTCOME, event_of
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import entries, sampling, scalars
-from lemmalab.verify.kernel.candidates import note, note_approximation
+from lemmalab.verify.kernel.candidates import APPROXIMATE, note
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, Outcome, Outside
@@ -82,7 +82,7 @@ def mean(walk: Walker, body: Term) -> Scalar | Matrix:
         return _tested(walk, event, arithmetic.budget)
     if arithmetic.sampler is None:
         raise GaveUp(f"an expectation is no polynomial in its continuous draws, or has over {MOST_OUTCOMES} outcomes")
-    note_approximation()
+    note(APPROXIMATE)
     note(sampling.SAMPLED)
     values, weights = _sample(walk, body, arithmetic, sampling.PERIOD if event is None else 0)
     if event is not None:
