@@ -8,9 +8,9 @@ from typing import Any
 
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.claim import Claim, Hypothesis, given
-from lemmalab.theory.core.conclusions import Universal
+from lemmalab.theory.core.conclusions import AllOf, Provided, Relation, Universal
 from lemmalab.theory.core.derivation import Derivation
-from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.instances import at_sizes
@@ -21,9 +21,11 @@ from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
-from lemmalab.verify.kernel.optima.lifting import lifted
+from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
+
+_NOTHING_TO_CHECK = Provided(Relation(Number(0), "<", Number(0), "that a range has members"), AllOf(()))
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,24 @@ def _on_instance(text: ClaimText, statement: Statement, solved: Sequence[Hypothe
         for source, line in zip(sources, statement.assumptions, strict=True)
     )
     title, conclusion = text.title or "your own claim", conditions.conclusion(statement.claim, width_allowed=True)
+    conclusion = conclusion if statement.claim else _NOTHING_TO_CHECK
     return Claim(text.id, title, _wording(text.claim), "property", "yours", None, (*solved, *assumed), conclusion, ())
 
 
 def _unset(view: View) -> None:
     raise Undefined("a variable has no value")
+
+
+def _lost_by_lifting(statement: Statement, view: View) -> str:
+    """Why points of an inner problem are no support for the claim, if that is so."""
+    from lemmalab.verify.search.stages import search_statement
+
+    if has_unattained_bound(statement):
+        return "no point violates it, but points cannot show a strict bound on an optimum that may not be attained"
+    if not (sets := nonempty_sets(statement)).claim:
+        return ""
+    trials = search_statement(sets, view, lambda: False, share=0.25)
+    return "" if trials.report.get("undefined", {}).get("thin", True) else trials.doubt
 
 
 def _for_all(
@@ -145,6 +160,7 @@ def _for_all(
             except NoValue as error:
                 return Trials([], doubt=str(error))
             trials = search_statement(judged, view, lambda: found() is not None)
+            trials = replace(trials, doubt=trials.doubt or _lost_by_lifting(statement, view))
             note = attempt().note if provable.steps or provable.uses else ""
             searches[searched.name] = replace(trials, notes=(*trials.notes, note)) if note else trials
         return searches[searched.name]

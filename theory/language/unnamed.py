@@ -45,12 +45,20 @@ def for_every_value(statement: Statement) -> Statement:
 
 
 def toward_end(constant: Variable, effort: Term, *, high: bool) -> Term:
-    """A value in its interval that nears one end as the positive `effort` grows, and the other as it falls."""
+    """A value in its interval that nears one end as the positive `effort` grows, and the other as it falls.
+
+    An end that belongs to the interval is reached, since it may be the only value that serves.
+    """
     t, ends = effort if high else 1 / effort, constant.interval
-    if ends.low is None:
-        value = t - 1 / t if ends.high is None else ends.high - 1 / t
+    past = Fraction(1, 100) * (1 if ends.low is None or ends.high is None else ends.high - ends.low)
+    low = None if ends.low is None else ends.low - (0 if ends.low_open else past)
+    top = None if ends.high is None else ends.high + (0 if ends.high_open else past)
+    if low is None:
+        value = t - 1 / t if top is None else top - 1 / t
     else:
-        value = ends.low + t if ends.high is None else ends.low + (ends.high - ends.low) / (1 + 1 / t)
+        value = low + t if top is None else low + (top - low) / (1 + 1 / t)
+    for name, end, moved in (("max", ends.low, low), ("min", ends.high, top)):
+        value = value if end is None or end == moved else Call(name, value, Number(end))
     return fn.ceil(value - Fraction(1, 2)) if constant.kind == "integer" else value
 
 

@@ -38,7 +38,8 @@ _AVERAGE = '''def average(formula, surely=False, runs=10_000, known={}):
                 raise Continuous
             if label not in strata:
                 strata[label] = (rng.permutation(runs) + rng.random(runs)) / runs
-            return strata[label][self.run]
+            level = strata[label][self.run]
+            return abs(self.run % 4 // 2 - 1e-15**level) if surely and self.run % 2 else level  # near an end
 
         def choice(self, label, p):
             if self.run is not None:
@@ -50,7 +51,8 @@ _AVERAGE = '''def average(formula, surely=False, runs=10_000, known={}):
             return self.chosen[label]
 
         def normal(self, label, size):
-            return np.array([NormalDist().inv_cdf(self.level((label, i))) for i in range(size)])
+            z = np.array([NormalDist().inv_cdf(self.level((label, i))) for i in range(size)])
+            return z * 10.0 ** rng.choice([0, 0, -4, 2, 6], size) if surely and self.run > runs / 2 else z
 
         def sphere(self, label, size):
             return (z := self.normal(label, size)) / la.norm(z)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from lemmalab.theory.core import shapes
 from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
 from lemmalab.theory.core.records import CASES, SUM, Notation, Operation, Write
-from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.latex import printer
 from lemmalab.theory.latex.layout import Binding, Piece, at_least, joined
 from lemmalab.theory.latex.printer import FLAT, Printer
@@ -42,6 +42,8 @@ def one_loop(term: Term) -> tuple[Loop, Term] | Term:
     loops, element = unpacked(term.operands[0])
 
     def around(own: tuple[Loop, ...], inner: Term) -> Term:
+        if own and own[0].kind == "if":
+            return Call("when", *own[0].parts, around(own[1:], inner), Zero(*inner.shape))
         if all(loop.kind in ("for", "if") for loop in own):
             return Call("sum_of", generator(own, inner)) if own else inner
         return Call(term.operation, generator(own, inner), *term.operands[1:])

@@ -17,12 +17,13 @@ from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.derivation import Derivation, Unchecked
 from lemmalab.theory.core.terms import Call, Index, Symbol, Term
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.verify.kernel import rationals, scalars, statistics
 from lemmalab.verify.kernel.classes.witnesses import theorems
 from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
 from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.optima.lifting import may_not_be_attained
 from lemmalab.verify.kernel.outcome import Comparison, Outcome, conjunction, disjunction
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, OneSided, Scalar, Undecided, Undefined
 
@@ -176,7 +177,8 @@ def _by_bounds(relation: form.Relation, where: Environment, context: Context, fa
         return replace(outcome, reason=f"{outcome.reason}; {note}")
     if relation.sign != "==" and (outcome := between(left, right, 1)).status == "holds":
         return replace(outcome, notes=(note,))
-    rows = () if relation.sign == "==" else tried[0].comparisons
+    open_ended = relation.sign == "<" and any(map(may_not_be_attained, subterms(left, right)))
+    rows = () if relation.sign == "==" or open_ended else tried[0].comparisons
     return Outcome("undecided", reason=_at(where, str(fault)), comparisons=rows)
 
 
@@ -236,7 +238,8 @@ def _witnesses(condition: form.Universal, trials: Trials, where: Environment, co
         try:
             point = condition.at(witness)
             at = where.at_point(point.values, point.classes)
-        except ValueError:
+        except ValueError as error:
+            yield Outcome("left out", notes=(str(error),))
             continue
         outcome = decide(point.body, at, context)
         if outcome.status == "fails" and not outcome.rigorous:
@@ -245,6 +248,7 @@ def _witnesses(condition: form.Universal, trials: Trials, where: Environment, co
         if outcome.status == "fails" and point.refuting is not None:
             outcome = decide(point.refuting, at, context)
             if outcome.status != "fails":
+                yield Outcome("left out", notes=("it does not defeat every value of the constants",))
                 continue
             outcome = replace(outcome, reason=f"{outcome.reason}, whatever the value of the constants")
         yield replace(outcome, witness=point.witness)
@@ -287,8 +291,9 @@ def _for_all(condition: form.ForAll | form.Universal, where: Environment, contex
 
 def _at_points(outcomes: Iterable[Outcome], where: Environment) -> Outcome:
     """The witness is the point that fails, or else the first that meets the body's conditions."""
-    tried: list[Outcome] = []
+    tried, passed_over = list[Outcome](), list[str]()
     for outcome in outcomes:
+        passed_over.append(outcome.reason or "; ".join(outcome.notes))
         if outcome.status != "fails" and outcome.has_open_strict_comparison:
             return Outcome("undecided", reason=outcome.reason, retry=True)
         # A bound that is attained leaves the balls overlapping, and that is no violation unless the bound is strict.
@@ -297,7 +302,8 @@ def _at_points(outcomes: Iterable[Outcome], where: Environment) -> Outcome:
         if outcome.status == "fails":
             return replace(tried[-1], notes=())
     if not tried:
-        return Outcome("undecided", reason=_at(where, "no point that was tried met the conditions"))
+        cause = f": {passed_over[0]}" if len(passed_over) == 1 and passed_over[0] else ""
+        return Outcome("undecided", reason=_at(where, f"no point that was tried met the conditions{cause}"))
     rows = [row for outcome in tried for row in outcome.comparisons]
     labels = dict.fromkeys(row.label for row in rows)
     worst = tuple(max((row for row in rows if row.label == label), key=lambda row: row.ratio or 0) for label in labels)

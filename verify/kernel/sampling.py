@@ -21,16 +21,19 @@ LEVEL = fmpq(1, 10**9)  # the chance that the interval for a probability misses 
 STANDARD_ERRORS = 6  # the radius of the interval for any other mean
 FEWEST_EFFECTIVE = 100  # rows that carry the variance of a sample, for the normal approximation
 PERIOD = 8  # of the widened rows in a sample for a mean
-_SCALES = np.array([4, 1, 1e-2, 1e-4])  # of a widened normal coordinate, each as likely as the others
 
 
 @dataclass(frozen=True)
 class Block:
-    """So many rows of random numbers, which the `seed` fixes. One row in each `period` is widened, unless that is 0."""
+    """So many rows of random numbers, which the `seed` fixes. One row in each `period` is widened, unless that is 0.
+
+    A widened normal coordinate has one of the `scales`, each as likely as the others.
+    """
 
     seed: tuple[int, ...]
     rows: int
     period: int
+    scales: tuple[float, ...] = (4, 1, 1e-2, 1e-4)
 
     @property
     def widened(self) -> Floats:
@@ -48,6 +51,7 @@ class Block:
 
 
 SURE = Block((0,), 256, 2)  # the outcomes at which a relation is tried, if it must hold almost surely
+FAR = Block((4,), 64, 2, (1e6, 100, 1))  # further ones, far out in the tails, which only balls can take
 
 # What the scope of a verdict says.
 SAMPLED = (
@@ -85,8 +89,8 @@ def normals(block: Block, label: Label, law: str, size: int) -> tuple[Floats, Fl
     """
     rng, widened = block.generator(label), block.widened
     z = rng.standard_normal((block.rows, size + 2 if law == "ball" else size))
-    z[widened] *= rng.choice(_SCALES, z[widened].shape)
-    ratios = sum(np.exp(np.maximum(z * z * (1 - scale**-2) / 2, -700)) / scale for scale in _SCALES) / len(_SCALES)
+    z[widened] *= rng.choice(block.scales, z[widened].shape)
+    ratios = np.mean([np.exp((z * z * (1 - scale**-2) / 2).clip(-700, 700)) / scale for scale in block.scales], axis=0)
     return z, np.exp(np.minimum(np.log(ratios).sum(axis=1), 700))
 
 

@@ -72,7 +72,7 @@ def over_an_ellipsoid(problem: Problem, objective: Any, case: Case, *, point: bo
     )
     z = do("negate", do("matmul", inverse, g))
     room = do("negate", do("add", do("dot", g, z), level, level))
-    do("sqrt", room)  # which has no value if the ellipsoid is empty
+    d = do("add", d, do("min", do.number(0), do("sqrt", room)))  # which has no value if the ellipsoid is empty
     M = do("times", room, inverse)
     reach = (
         do("norm", do("matmul", do("sqrtm", M), c))

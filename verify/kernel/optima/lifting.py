@@ -4,7 +4,7 @@
 a maximum. A point that refutes the new statement refutes the user's, and its witness names y too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -83,11 +83,42 @@ def _assumed(relation: Term) -> Iterator[Link]:
         yield Link(Call("holds", relation), "<=", Number(0), text)
 
 
+def may_not_be_attained(term: Term) -> bool:
+    """Whether it is an optimum over a set that has a strict condition, or that nothing bounds."""
+    if name_of(term) not in ("min", "max"):
+        return False
+    loops = list(map(as_set, unpacked(term.operands[0])[0]))
+    domains = [loop.parts[0] for loop in loops if loop.variable is not None]
+    bounded = all(x.kind in ("simplex", "stochastic") or len(x.operands) == 3 for x in domains if isinstance(x, Domain))
+    strict = any(is_call(part, sign) for part in subterms(*requirements(loops)) for sign in ("<", ">", "!=", "not"))
+    return strict or (not bounded and len(domains) == len(loops))
+
+
 class _Lifting:
-    """Replaces parts of the claim by ones that can only make it easier to hold, given the new `assumptions`."""
+    """Replaces parts of the claim by ones that can only make it easier to hold, given the new `assumptions`.
+
+    `optima` are those that were replaced, and `strictly` those of them on which the claim has a strict bound.
+    """
 
     def __init__(self, statement: Statement) -> None:
         self.variables, self.assumptions = list(statement.variables), list[Link]()
+        self.optima, self.strictly = list[Term](), list[Term]()
+        self.claim = tuple(self._link(link, alone=len(statement.claim) == 1) for link in statement.claim)
+
+    def _link(self, link: Link, *, alone: bool) -> Link:
+        if link.sign not in ("<", "<=") or link.left.shape:
+            return link
+        left, right = self._compared((link.left, link.right), (1, -1), strict=link.sign == "<", alone=alone)
+        if left != link.left and link.is_logical and left.operands[0].operation in ("<", "<=", ">", ">=", "=="):
+            (plain,) = _assumed(left.operands[0])
+            return replace(link, left=plain.left, sign=plain.sign, right=plain.right)
+        return replace(link, left=left, right=right)
+
+    def _compared(self, terms: Sequence[Term], sides: Sequence[int], *, strict: bool, alone: bool) -> list[Term]:
+        before = len(self.optima)
+        eased = [self.eased(term, side, alone=alone) for term, side in zip(terms, sides, strict=True)]
+        self.strictly += self.optima[before:] if strict else []
+        return eased
 
     def eased(self, term: Term, side: int, *, alone: bool) -> Term:
         """The claim wants the term small (side 1), as the value of a true relation is, or large (side -1).
@@ -105,10 +136,12 @@ class _Lifting:
         if name_of(term) in (("all", "max") if side > 0 else ("any", "min")):
             inside = term.shape or (name in ("min", "max") and _may_be_convex(term))
             element = None if inside else self._element(term, alone=alone)
+            self.optima += [term] if element is not None and name in ("min", "max") else []
             return term if element is None else self.eased(element, side, alone=alone)
         if name in ("<", "<=", ">", ">=") and not operands[0].shape:
             sides = [side, -side] if name.startswith("<") else [-side, side]
-        elif name in ("holds", "and", "or", "add", "not", "negate", "max", "min") and not name_of(term):
+            return term.with_operands(self._compared(operands, sides, strict=("=" in name) == (side < 0), alone=alone))
+        if name in ("holds", "and", "or", "add", "not", "negate", "max", "min") and not name_of(term):
             sides = [-side if name in ("not", "negate") else side] * len(operands)
             alone = alone and name not in (("and", "max") if side > 0 else ("or", "min"))
         elif name in ("times", "divide") and len(operands) == 2 and (constant(operands[name == "divide"]) or 0) > 0:
@@ -141,25 +174,26 @@ class _Lifting:
 
 def lifted(statement: Statement) -> Statement:
     """A statement that follows from this one, and says the same unless an optimum is undefined or not attained."""
-    lifting, claim = _Lifting(statement), []
     if not any(map(name_of, subterms(*statement.sides))):
         return statement
-    for link in statement.claim:
-        if link.sign in ("<", "<=") and not link.left.shape:
-            alone = len(statement.claim) == 1
-            link = replace(
-                link, left=lifting.eased(link.left, 1, alone=alone), right=lifting.eased(link.right, -1, alone=alone)
-            )
-        if (
-            link.is_logical
-            and link.left.operands[0].operation in ("<", "<=", ">", ">=", "==")
-            and link not in statement.claim
-        ):
-            (plain,) = _assumed(link.left.operands[0])
-            link = replace(link, left=plain.left, sign=plain.sign, right=plain.right)
-        claim.append(link)
+    lifting = _Lifting(statement)
     assumptions = (*statement.assumptions, *((link,) for link in lifting.assumptions))
-    wider = replace(statement, variables=tuple(lifting.variables), assumptions=assumptions, claim=tuple(claim))
+    wider = replace(statement, variables=tuple(lifting.variables), assumptions=assumptions, claim=lifting.claim)
     sizes = [x for x in size_variables(wider) if x not in statement.variables and x.interval.high is None]
     ended = {x: replace(x, interval=replace(x.interval, high=_LAST_INDEX + (x.interval.low or 0))) for x in sizes}
     return replace(wider, variables=tuple(ended.get(x, x) for x in wider.variables))
+
+
+def has_unattained_bound(statement: Statement) -> bool:
+    """Whether every point may meet a strict bound that the optimum itself does not, as 1 / y > 0 for positive y."""
+    return any(map(may_not_be_attained, _Lifting(statement).strictly))
+
+
+def nonempty_sets(statement: Statement) -> Statement:
+    """A statement that is undefined where an optimum that `lifted` replaces is over nothing. It may have no claim."""
+    known, links = {x.symbol for x in statement.variables}, []
+    for optimum in _Lifting(statement).optima:
+        nothing = Call("min_over_set", generator(unpacked(optimum.operands[0])[0], Number(0)))
+        if free_symbols(nothing) and free_symbols(nothing) <= known and not statement.constants:
+            links.append(Link(nothing, "<=", Number(0), "an optimum has a value"))
+    return replace(statement, claim=tuple(links))

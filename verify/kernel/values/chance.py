@@ -15,8 +15,8 @@ from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.expectations import branches, exact_mean
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcomes import NotExact, rules
-from lemmalab.verify.kernel.sampling import SURE, TRIED
-from lemmalab.verify.kernel.scalars import ONE, ZERO, NoValue, Scalar
+from lemmalab.verify.kernel.sampling import FAR, SURE, TRIED
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, NoValue, Scalar, Undecided
 from lemmalab.verify.kernel.values import sampled
 from lemmalab.verify.kernel.values.logic import FALSE, TRUE, TRUE_IF_TIED
 
@@ -39,6 +39,9 @@ def _almost_surely(walk: Walker, term: Term) -> Any:
         if all(inner(term.body) == TRUE for _, inner in branches(walk, support=True)):
             return TRUE
     found = _least_true(sampled.at_row(walk, SURE, row)(term.body) for row in range(SURE.rows))
+    for row in FAR.widened.nonzero()[0].tolist():
+        with suppress(Undecided, GaveUp):
+            found = FALSE if found == FALSE or sampled.at_row(walk, FAR, row)(term.body) == FALSE else found
     if found != FALSE:
         note(TRIED)
     return max(found, TRUE_IF_TIED)

@@ -70,7 +70,7 @@ class Climber:
         plain = np.broadcast_to(np.where(found.admissible & np.isfinite(plain), plain, -1), len(groups))
         steady = np.abs(plain - jittered) <= 0.05 * plain
         np.maximum.at(self._blurred, groups, np.where(steady, 0, plain))
-        return np.where(steady, plain, -1).reshape(points.shape[:2])
+        return np.broadcast_to(np.where(steady, plain, -1), groups.shape).reshape(points.shape[:2])
 
     def _start(self) -> Batch:
         points = self.probe.space.draw(self._rng, _FIRST_DRAWS)

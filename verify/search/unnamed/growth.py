@@ -12,7 +12,8 @@ import numpy as np
 import sympy
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.core.constants import TooLarge, constant
+from lemmalab.theory.core.constants import TooLarge
+from lemmalab.theory.core.integers import exact_value
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.core.traversal import subterms
@@ -103,12 +104,8 @@ class Efforts:
 
     def values(self, effort: Fraction, held: frozenset[str] | None = None) -> dict[str, Fraction]:
         """The same as numbers, by name."""
-
-        def number(term: Term) -> Fraction:
-            value = constant(term)
-            return Fraction(-(-number(term.operands[0]) // 1)) if value is None else value
-
-        return {symbol.name: number(term) for symbol, term in self.formulas(Number(effort), held).items()}
+        formulas = self.formulas(Number(effort), held)
+        return {symbol.name: Fraction(exact_value(term, lambda _: None) or 0) for symbol, term in formulas.items()}
 
     def fixed(self, effort: Fraction, held: frozenset[str] | None = None) -> Statement:
         """The statement with those numbers."""

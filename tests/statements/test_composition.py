@@ -1,0 +1,132 @@
+"""Where constructs meet: no verdict may be stronger than what was checked. Each statement's truth is known by hand."""
+
+import json
+
+import pytest
+
+import lemmalab
+from lemmalab.verify.engine.check import Request, check_case
+from lemmalab.verify.engine.instance import Options
+from lemmalab.verify.files.certificate_files import recheck_certificate
+
+NORMAL = {"random": ["u ~ normal(0, 1)"]}
+
+
+def judged(case, budget=1000):
+    ids = tuple(written.claim.id for written in case.written)
+    checked = check_case(case, Request(ids, Options(budget=budget), certify=True))
+    assert checked.failures == ()
+    return checked.results[-1]
+
+
+def stated(claim, *variables, **lines):
+    return judged(lemmalab.statement(vars=list(variables), claim=claim, **lines))
+
+
+def on_a_case(claim, **lines):
+    return judged(lemmalab.case("lqr", A="1/2", B=1, Q=1, R=1, claim=[{"id": "own", "claim": claim, **lines}]))
+
+
+def script_output(result, capsys):
+    exec(result.rendering.files[".witness.py"], {})
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("claim", "word"),
+    [
+        ("max(sin(y) * E(abs(u)) for y in real) >= 0.5", "supported"),
+        ("max(sin(y) * E(abs(u)) for y in real) <= 0.5", "suspect"),
+        ("any(sin(y) * Pr(u > 0) >= 0.1 for y in real)", "supported"),
+        ("max(sin(y) * sum(1 / t^2 for t in 1..inf) for y in real) >= 1.5", "supported"),
+    ],
+)
+def test_a_float_that_a_solver_reads_first_stays_a_float(claim, word):
+    assert on_a_case(claim, **NORMAL).verdict.word == word
+
+
+def test_a_statistical_test_certifies_nothing():
+    stored = json.loads(json.dumps(on_a_case("trace(A) <= 1", **NORMAL).certificate))
+    stored["case"]["claim"][0]["claim"] = "trace(A) <= (1 if Pr(u <= 1) >= 1/2 else 0)"
+    found = recheck_certificate(stored)
+    assert (found.accepted, "statistical test" in found.reason) == (False, True)
+
+
+def test_an_empty_range_is_not_certified_on_a_case():
+    result = on_a_case("trace(A) <= 0 for t in 1..0")
+    assert (result.verdict.word, result.miss) == ("not-applicable", 3)
+
+
+@pytest.mark.parametrize("claim", ["max(sin(y) for y in [0, x]) <= 1", "max(sin(y) for y in real if y^2 <= x) <= 1"])
+def test_an_optimum_that_is_often_over_nothing_is_no_support(claim):
+    assert "an optimum over an empty set" in stated(claim, "x: real").verdict.reason
+    assert stated(claim, "x: real in [0, 5]").verdict.word == "supported"
+
+
+@pytest.mark.parametrize(
+    ("claim", "word"),
+    [
+        ("min(exp(y) for y in real) > 0", "inconclusive"),
+        ("min(1 / y for y in positive) > 0", "inconclusive"),
+        ("min(1 / t for t in 1..inf) > 0", "inconclusive"),
+        ("max(y^3 for y in (0, 1)) < 1", "inconclusive"),
+        ("not max(y^3 for y in (0, 1)) >= 1", "inconclusive"),
+        ("min(exp(y) for y in real) >= 0", "supported"),
+        ("max(y^3 for y in [0, 1]) < 2", "supported"),
+        ("min(1 / t for t in 1..inf) > 1/9", "refuted"),
+    ],
+)
+def test_points_do_not_show_a_strict_bound_on_an_optimum_that_is_not_attained(claim, word):
+    assert stated(claim).verdict.word == word
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "sum(1 / t^2 + 1e-9 / t for t in 1..inf) <= 2",
+        "sum(1 / 2^t + pos(t - 1000) for t in 1..inf) <= 2",
+        "limit(tanh(t - 1000) + 1 / 2^t for t in 1..inf) <= 0",
+    ],
+)
+def test_early_terms_do_not_settle_what_late_ones_contradict(claim):
+    assert stated(claim).verdict.word == "inconclusive"
+
+
+def test_a_series_has_no_closed_form_if_a_late_member_is_defined_twice():
+    result = stated("sum(c[t] for t in 0..inf) <= 1", let=["c[t] = 1 / 2^t for t in 0..inf", "c[57] = 5"])
+    assert (result.verdict.word, "c[57] is defined twice" in result.verdict.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("claim", "lines"),
+    [
+        ("u < 20", NORMAL),
+        ("u < 0.999999", {"random": ["u ~ uniform(0, 1)"]}),
+        ("sum(1 / 2^t for t in 1..inf if 1 > 2) >= 1", {}),
+    ],
+)
+def test_the_script_shows_the_violation(claim, lines, capsys):
+    assert script_output(stated(claim, **lines), capsys).endswith("is False\n")
+
+
+@pytest.mark.parametrize(("constant", "word"), [("C: real in [0, 1]", "supported"), ("C: real in (0, 1)", "suspect")])
+def test_a_constant_may_take_a_closed_end(constant, word):
+    assert stated("x <= C", "x: real in [0, 1]", exists=[constant]).verdict.word == word
+
+
+def test_a_constant_needs_no_variable():
+    assert on_a_case("trace(A) <= C", exists=["C: positive"]).verdict.word == "supported"
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        ({"x": {"1": "1", "2": "1"}}, "x does not have the members that are declared"),
+        ({"x": {"1": "1", "2": "1", "3": "2"}}, "x[3] is in its domain"),
+        ({"N": 4, "x": dict.fromkeys("1234", "1")}, "N is in its domain"),
+    ],
+)
+def test_recheck_says_what_is_wrong_with_a_witness(edit, cause):
+    result = stated("sum(x[i] for i in 1..N) <= 2", "N: integer in [1, 3]", "x[i]: real in [0, 1] for i in 1..N")
+    found = recheck_certificate({**result.certificate, "witness": {"N": 3, **edit}})
+    assert (found.accepted, cause in found.reason) == (False, True)
