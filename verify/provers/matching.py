@@ -178,7 +178,10 @@ def forward(
             shared = (
                 {} if rule.entry else {x.name: x for x in parts.get("", ()) if own.get(getattr(x, "name", "")) == x}
             )
-            for full in (*islice(from_hypotheses(rule, values, known), 30), *([{**shared, **values}] if shared else [])):
+            for full in (
+                *islice(from_hypotheses(rule, values, known), 30),
+                *([{**shared, **values}] if shared else []),
+            ):
                 chosen = tuple((name, full[name]) for name in own if name in full)
                 matches[Match(rule.name, chosen)] = sum(_weight(value) for _, value in chosen)
     return sorted(matches, key=matches.__getitem__)

@@ -123,7 +123,7 @@ class Prover:
         return None
 
     def _fact_count(self) -> int:
-        return len(self.known) + sum(map(bool, self._derived.values()))
+        return len(self.known) + sum(map(len, self._derived.values()))
 
     def prove_all(self, goals: Iterable[Proposition], effort: int = EVIDENT) -> list[Inference] | None:
         """A proof of each; or None, as soon as one fails."""
@@ -183,20 +183,32 @@ class Prover:
 
         Sizes are read off the shapes of the values.
         """
+        return list(self.conclusions(name, effort, given, values))
+
+    def conclusions(
+        self,
+        name: str,
+        effort: int,
+        given: Sequence[Inference],
+        values: Mapping[str, Term],
+        only: Proposition | None = None,
+    ) -> Iterator[Inference]:
+        """Those of `apply` one at a time, or `only` one of them."""
         rule = self.rule(name)
         ordered = matching.completed(rule, {key: normal(value) for key, value in values.items()})
         if ordered is None:
-            return []
+            return
         self.budget.spend(400)
         needed, conclusions = instance(rule, ordered)
         at_hand = {each.conclusion: each for each in given}
         # What is wrong is usually seen most cheaply in the kinds of the variables, and those come first.
         proved = self.prove_all((each for each in needed if each not in at_hand), effort)
         if proved is None:
-            return []
+            return
         premises = tuple(dict.fromkeys((*(at_hand[each] for each in needed if each in at_hand), *proved)))
-        steps = (self.infer(Inference("rule", each, premises, ordered, name)) for each in conclusions)
-        return [each for each in steps if each]
+        for each in conclusions:
+            if only in (None, each) and (step := self.infer(Inference("rule", each, premises, ordered, name))):
+                yield step
 
     def facts(self, *terms: Term) -> list[Inference]:
         """All that is known, and what the rules give about the parts of these formulas and of what is known."""
@@ -221,5 +233,6 @@ class Prover:
             if match not in self._derived:
                 self._derived[match] = []
                 with self.within(SECOND / 2):
-                    self._derived[match] = self.apply(match.name, CHEAP, **dict(match.values))
+                    for fact in self.conclusions(match.name, CHEAP, (), dict(match.values)):
+                        self._derived[match].append(fact)
         return matches

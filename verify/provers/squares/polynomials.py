@@ -27,7 +27,7 @@ Body: TypeAlias = tuple[Word, tuple[Word, ...]]
 Key: TypeAlias = tuple[Word, tuple[Word, ...], int]
 Poly: TypeAlias = dict[Key, Any]
 UNIT: Poly = {((), (), 0): ONE}
-_OVERLAPS = 40
+_OVERLAPS, _FOR_OVERLAPS = 40, 30_000
 
 
 def add_to(total: Poly, poly: Poly, factor: Any = ONE, shift: int = 0, cycles: tuple[Word, ...] = ()) -> Poly:
@@ -100,7 +100,10 @@ class Ring:
 
     def settle(self) -> None:
         """Fixes the rules by which words and traces are reduced."""
-        self.form.rules.complete(_OVERLAPS)
+        start = self.budget.spent
+        for _ in range(_OVERLAPS):  # a Lyapunov equation in continuous time has no finite completion
+            if self.budget.spent - start > _FOR_OVERLAPS or not self.form.rules.complete(1):
+                break
         for lead, rest in self.form.rules.rules.items():
             poly, denominator = self._cleared(rest)
             if denominator == 1:

@@ -183,9 +183,8 @@ def _factor_of(prover: Prover, a: Term, nonzero: Inference) -> Inference | None:
 def _by_rule(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """A rule whose conclusion is the goal."""
     for match in matching.backward(goal, prover.known, prover.lemmas):
-        for fact in prover.apply(match.name, effort, **dict(match.values)):
-            if fact.conclusion == goal:
-                return fact
+        for fact in prover.conclusions(match.name, effort, (), dict(match.values), goal):
+            return fact
     return None
 
 

@@ -1,17 +1,21 @@
 """Goals about stability, eigenvalues, norms and roots, reduced to the semidefinite order."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import matmul
 
+from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.polynomials import Ring, exponents, total
+from lemmalab.verify.provers.tactics.form import factors
 from lemmalab.verify.provers.tactics.squares import combine, is_ordered
 
 _CRITERIA = {"spectral_radius": "stein", "spectral_abscissa": "lyapunov-criterion"}
@@ -99,6 +103,8 @@ def _summands(term: Term, sign: int = 1) -> Iterator[tuple[int, Term]]:
     if is_call(term, "add") or is_call(term, "negate"):
         for each in term.operands:
             yield from _summands(each, -sign if term.operation == "negate" else sign)
+    elif is_call(term, "times") and is_call(term.operands[0], "negate"):
+        yield -sign, Call("times", *term.operands[0].operands, *term.operands[1:])
     elif not is_zero(term):
         yield sign, term
 
@@ -125,7 +131,10 @@ def _definite(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
         return found
     for X in _below(prover, S, effort):
         definite = X != S and prover.prove(Proposition(Number(0), "<", fn.lambda_min(X)))
-        if definite and (found := first(prover.apply("above-definite", max(effort, CHEAP), X=X, Y=S))):
+        rest = total([x for x in S.operands if x != X], S) if is_call(S, "add") and X in S.operands else None
+        more = definite and rest and prover.prove(Proposition(Zero(*S.shape), "<<", rest))
+        given = [x for x in [more and rest and prover.by_squares(Proposition(X, "<<", S), rest, [more])] if x]
+        if definite and (found := first(prover.apply("above-definite", max(effort, CHEAP), *given, X=X, Y=S))):
             return found
     return None
 
@@ -143,6 +152,46 @@ def _below(prover: Prover, S: Term, effort: int) -> Iterator[Term]:
             yield Call("times", scalar, ring.word_term(word) if word else Identity(S.shape[0]))
     if effort > CHEAP:
         yield from (x for x in subterms(*sides(*prover.known)) if isinstance(x, Symbol) and x.shape == S.shape)
+
+
+def _weight_in(term: Term, against: Term) -> Term | None:
+    """The M for which a scalar is x'M x, or tr(M W), as the formula shows it."""
+    parts = term.operands
+    if is_zero(term):
+        return Zero(against.shape[0], against.shape[0])
+    if is_call(term, "add") or is_call(term, "negate"):
+        own = [_weight_in(each, against) for each in parts]
+        return Call(term.operation, *filter(None, own)) if all(own) else None
+    if is_call(term, "times") or is_call(term, "divide"):
+        for place, part in enumerate(parts if term.operation == "times" else parts[:1]):
+            if (M := _weight_in(part, against)) is not None:
+                return Call(term.operation, *parts[:place], M, *parts[place + 1 :])
+    if is_call(term, "power") and algebraic(term) != term and is_call(algebraic(term), "dot"):
+        return _weight_in(algebraic(term), against)
+    chain = None
+    if is_call(term, "dot") and factors(parts[0])[-1] == factors(parts[1])[-1] == against:
+        chain = [*(each.T for each in reversed(factors(parts[0])[:-1])), *factors(parts[1])[:-1]]
+    elif is_call(term, "trace") and against in (own := factors(parts[0])):
+        chain = own[own.index(against) + 1 :] + own[: own.index(against)]
+    return None if chain is None else reduce(matmul, chain) if chain else Identity(against.shape[0])
+
+
+def _by_matrices(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """x'A x <= x'B x, or tr(A W) <= tr(B W) for a semidefinite W, follows from A << B."""
+    if (
+        goal.sign != "<="
+        or not is_ordered(goal)
+        or not any((x.operands and x.record.equation) or is_call(x, "inverse") for x in subterms(*sides(goal)))
+    ):
+        return None
+    for against in symbols(goal.left, goal.right):
+        A, B = (_weight_in(side, against) if against.shape else None for side in sides(goal))
+        signs = A and B and prover.prove_all([Proposition(Zero(*A.shape), "<<", against)] * (len(against.shape) - 1))
+        if A and B and signs is not None and (found := prover.prove(Proposition(A, "<<", B), effort)):
+            gap = slack(found.conclusion)
+            whole = fn.trace(Call("matmul", gap, against)) if signs else against @ (gap @ against)
+            return prover.by_squares(goal, whole, [found, *(signs or ())])
+    return None
 
 
 def squared(term: Term) -> Term:
@@ -220,6 +269,7 @@ TACTICS = (
     Tactic(_by_lyapunov_function, _DEEPER, order=30, work=3 * SECOND),
     Tactic(_by_criterion, _DEEPER, order=35, work=4 * SECOND),
     Tactic(_by_roots, _DEEPER, order=35),
+    Tactic(_by_matrices, _DEEPER, order=45, work=3 * SECOND),
     Tactic(_by_squaring, _DEEPER, order=55, work=3 * SECOND),
     Tactic(_by_isolating, _DEEPER, order=60, work=3 * SECOND),
 )

@@ -1,14 +1,16 @@
 """Sums of weighted squares, with all the facts that the hypotheses and the rules give."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Identity, Term, Zero
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts
+from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.basis import Reach
 from lemmalab.verify.provers.squares.search import Search
@@ -62,13 +64,37 @@ def weights(prover: Prover, goal: Proposition, effort: int) -> list[Inference]:
         for floor in (each for each in floors if each.operands[0] in subterms(X.operands[1])):
             if bound := prover.prove(Proposition(floor * Identity(X.shape[0]), "<<", X), CHEAP):
                 facts += [bound, *prover.apply("square-of-lower-bound", CHEAP, bound, S=X, b=floor)]
-    return facts
+    return [*facts, *(_commuting(prover, goal, facts) if effort > CHEAP else ())]
+
+
+def _commuting(prover: Prover, goal: Proposition, facts: Sequence[Inference]) -> list[Inference]:
+    """Products of semidefinite matrices that commute, for a goal in one symmetric matrix."""
+    matrices = {each for each in symbols(goal.left, goal.right) if len(each.shape) == 2}
+    if len(matrices) != 1 or not next(iter(matrices)).symmetric:
+        return []
+    own = [x for x in facts if x.conclusion.sign == "<<"]
+    own = [x for x in own if {each for each in symbols(*sides(x.conclusion)) if each.shape} == matrices]
+    own = [prover.by_squares(Proposition(Zero(*S.shape), "<<", S), S, [x]) for x in own for S in [slack(x.conclusion)]]
+    inverses = [x for x in own if x and is_call(x.conclusion.right, "inverse")]
+    bounds = [x for x in own if x and is_call(x.conclusion.right, "add")][:4]
+
+    def products(pairs: Iterable[tuple[Inference, Inference]]) -> list[Inference]:
+        found = (
+            prover.apply("commuting-product", EVIDENT, x, y, X=x.conclusion.right, Y=y.conclusion.right)
+            for x, y in pairs
+        )
+        return [fact for each in found for fact in each]
+
+    twofold = products(combinations(bounds, 2))
+    return [*twofold, *products((x, y) for x in (*bounds, *twofold) for y in inverses)]
 
 
 def _squares(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     if not is_ordered(goal):
         return None
     facts = weights(prover, goal, effort)
+    if same := next((each for each in facts if each.conclusion == goal), None):
+        return same
     facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
     search = Search(prover, goal, facts)
     return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _REACHES[effort])), None)
