@@ -175,9 +175,8 @@ def forward(
         for values in islice(_extended(_triggers(rule), parts, {}), _MOST_MATCHES):
             budget.spend(30)
             # A lemma is also tried at the variables that it shares with the statement.
-            shared = (
-                {} if rule.entry else {x.name: x for x in parts.get("", ()) if own.get(getattr(x, "name", "")) == x}
-            )
+            leaves = [] if rule.entry else parts.get("", [])
+            shared = {x.name: x for x in leaves if isinstance(x, Symbol) and own.get(x.name) == x}
             for full in (
                 *islice(from_hypotheses(rule, values, known), 30),
                 *([{**shared, **values}] if shared else []),

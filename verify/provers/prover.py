@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
@@ -26,6 +26,7 @@ from lemmalab.theory.deduction.squares import has_sign, identity_of
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.theory.rules.table import Rule, rules
 from lemmalab.verify.provers import matching
+from lemmalab.verify.provers.samples import Samples
 
 EVIDENT, CHEAP, SEARCH, EXHAUSTIVE = range(4)
 _DEEPEST = 14
@@ -60,10 +61,18 @@ class Prover:
         self.sequent, self.budget, self.lemmas = sequent, budget, dict(lemmas or {})
         self.known = {each: Inference("assumption", each) for each in sequent.hypotheses}
         self._proved = dict[Proposition, Inference]()
+        self._outer: Prover | None = None
         self._failed = dict[tuple[Proposition, int], int]()  # by a goal and the number of facts, the effort made
         self._open, self._reductions = list[Proposition](), list[str]()
         self._derived = dict[matching.Match, list[Inference]]()
-        self._deriving = False
+        self._deriving, self._assumed = False, list[Proposition]()
+
+    @cached_property
+    def samples(self) -> Samples:
+        """Points at which all that is known holds."""
+        if self._outer is None:
+            return Samples.of(self.sequent, Budget())
+        return self._outer.samples.meeting(self._assumed)
 
     def learn(self, fact: Inference) -> None:
         """Makes a result as available as a hypothesis."""
@@ -74,6 +83,7 @@ class Prover:
         other = Prover(self.sequent, self.budget, self.lemmas)
         other.known = self.known | {each: Inference("assumption", each) for each in propositions}
         other._proved, other._open, other._reductions = dict(self._proved), self._open[:-1], [*self._reductions]
+        other._outer, other._assumed = self, list(propositions)
         other._derived = {match: facts for match, facts in self._derived.items() if facts}
         return other
 
@@ -107,6 +117,9 @@ class Prover:
             return found
         if goal in self._open or len(self._open) >= _DEEPEST:
             return None
+        self.budget.spend(150)
+        if (goal, self._fact_count()) not in self._failed and self.samples.defeat(goal):
+            self._failed[goal, self._fact_count()] = EXHAUSTIVE
         self._open.append(goal)
         try:
             for level in range(self._failed.get((goal, self._fact_count()), -1) + 1, effort + 1):
@@ -190,7 +203,7 @@ class Prover:
         name: str,
         effort: int,
         given: Sequence[Inference],
-        values: Mapping[str, Term],
+        values: matching.Values,
         only: Proposition | None = None,
     ) -> Iterator[Inference]:
         """Those of `apply` one at a time, or `only` one of them."""
@@ -201,7 +214,8 @@ class Prover:
         self.budget.spend(400)
         needed, conclusions = instance(rule, ordered)
         at_hand = {each.conclusion: each for each in given}
-        # What is wrong is usually seen most cheaply in the kinds of the variables, and those come first.
+        if any(each not in at_hand and each not in self.known and self.samples.defeat(each) for each in needed):
+            return
         proved = self.prove_all((each for each in needed if each not in at_hand), effort)
         if proved is None:
             return

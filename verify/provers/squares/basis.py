@@ -20,6 +20,7 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.verify.provers.squares.polynomials import UNIT, Body, Key, Poly, Ring, add_to, exponents, packed, scaled
 
 _LONGEST = 60  # terms of a formula that serves as a u
+_LONGEST_PRODUCT = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,7 @@ class Reach:
     roots: int  # 0: letters and parts of the formulas; 1: also parts of words; 2: also a letter times any of those
     scalars: int
     most_unknowns: int
+    wide: bool = True  # whether it takes long products, and the facts that are not `near`
 
 
 @dataclass
@@ -77,6 +79,7 @@ class Facts:
     matrices: list[Fact] = field(default_factory=list)
     scalars: list[Fact] = field(default_factory=list)
     equations: list[Fact] = field(default_factory=list)
+    near: set[Fact] = field(default_factory=set)  # the matrices that are most likely to matter
 
 
 class Basis:
@@ -169,6 +172,7 @@ class Basis:
                     ends = range(1, min(len(own), len(own) // 2 + 2) + 1 if level else 2)
                     words |= {(own[start:] + own[:start])[:end]: None for start in range(len(own)) for end in ends}
         words |= {(number,): None for number in range(len(letters))}
+        words |= {self._ring.form.alphabet.mirrored(word): None for word in words if self._size is None}
         if level > 1:
             fitting = [(x, word) for word in words for x, own in enumerate(letters) if len(own.term.shape) == 2]
             words |= {(x, *word): None for x, word in fitting if letters[x].columns == letters[word[0]].rows}
@@ -196,6 +200,8 @@ class Basis:
         simple = [each for each in facts.scalars if not each.has_traces and len(each.poly) <= 6]
         pairs = [*combinations(simple, 2)] if reach.scalars > 1 and len(simple) <= 8 else []
         products = [(), *((each,) for each in simple if reach.scalars), *pairs]
+        matrices = [each for each in facts.matrices if reach.wide or each in facts.near]
+        places = {each: place for place, each in enumerate((None, *matrices))}
         for u in self._candidate_roots(reach.roots):
             if u.rows is None and u.columns is None:
                 others = [each for each in facts.scalars if each not in simple]
@@ -203,9 +209,14 @@ class Basis:
                 yield from ((u, None, None, (each,)) for each in simple if not reach.scalars)
                 yield from ((u, None, None, (each, *own)) for each in others for own in products)
                 continue
-            lefts, rights = ([None, *(x for x in facts.matrices if x.term.shape[0] == n)] for n in (u.rows, u.columns))
+            lefts, rights = ([None, *(x for x in matrices if x.term.shape[0] == n)] for n in (u.rows, u.columns))
             for g in lefts:
                 for h in rights if self._size is None else [None]:
+                    # tr(u'g u h) is also tr(u h u'g).
+                    twin = self._size is None and u.columns is not None and places[g] < places[h]
+                    length = len(u.poly) ** 2 * len(g.poly if g else UNIT) * len(h.poly if h else UNIT)
+                    if twin or length > (_LONGEST_PRODUCT * 10 if reach.wide else _LONGEST_PRODUCT):
+                        continue
                     poly = self._square(g, h, u, u)
                     if any(key[:2] in self._support for key in poly):
                         yield from ((u, g, h, own) for own in products)
@@ -215,7 +226,7 @@ class Basis:
     def grow(self, reach: Reach, *, plain: bool = False) -> bool:
         """One round, with only unweighted squares if `plain`. Returns whether anything was added."""
         found = list[tuple[float, Weights, tuple[Root, int], Poly, int]]()
-        for u, g, h, scalars in self._candidates(Reach(1, reach.roots, 0, 0) if plain else reach):
+        for u, g, h, scalars in self._candidates(Reach(1, reach.roots, 0, 0, reach.wide) if plain else reach):
             if plain and (g or h or scalars):
                 continue
             poly = self._square(g, h, u, u)

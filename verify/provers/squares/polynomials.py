@@ -86,6 +86,7 @@ class Ring:
         self._rules, self._lengths = dict[Word, Poly](), list[int]()
         self._traces: TraceEquations | None = None
         self.word, self.cycle = cache(self._word), cache(self._cycle)
+        self._size = cache(lambda size: self._cleared({(): self.form.size(size)})[0])
         self._canonical = cache(self.form.alphabet.cycle)
 
     def expand(self, term: Term) -> Any:
@@ -195,13 +196,13 @@ class Ring:
         """The trace of a polynomial with so many rows."""
         result: Poly = {}
         for (word, cycles, monomial), value in poly.items():
-            own = self.cycle(word) if word else self._cleared({(): self.form.size(size)})[0]
+            own = self.cycle(word) if word else self._size(size)
             add_to(result, own, value, monomial, cycles)
         return result
 
     def times(self, left: Poly, right: Poly) -> Poly:
         """The reduced product."""
-        self.budget.spend(3 + 3 * len(left) * len(right))
+        self.budget.spend(3 + 1.5 * len(left) * len(right))
         result: Poly = {}
         for (u, c, m), a in left.items():
             for (v, d, n), b in right.items():
@@ -214,7 +215,7 @@ class Ring:
 
     def scalar(self, slot: int) -> Term:
         """The scalar in a slot of the monomials."""
-        term = self.form.scalars[next(number for number, own in self._slots.items() if own == slot)]
+        term = self.form.scalars[list(self._slots)[slot]]
         return self._originals.get(term, term)
 
     def word_term(self, word: Word) -> Term:

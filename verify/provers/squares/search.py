@@ -112,13 +112,34 @@ class Search:
             reached |= more
         for own in (facts.matrices, facts.scalars, facts.equations) if reached else ():
             own[:] = [each for each in own if unknowns[each] & reached]
+        facts.near = self._near(facts)
         return facts
 
-    def _unknowns(self, poly: Poly) -> set[object]:
-        """Its letters with the variables in them, and its scalars."""
+    def _near(self, facts: Facts) -> set[Fact]:
+        """The matrices whose letters and scalars the goal or a scalar fact has, or that bound one of its scalars.
+
+        Of two bounds on the same scalar, the one of lower degree is taken.
+        """
+        own = {x: self._parts(x.poly) for x in (*facts.matrices, *facts.scalars, *filter(None, [self._target]))}
+        seen = set[Term]().union(*(parts for x, parts in own.items() if x not in facts.matrices))
+        degree = {x: max(len(word) for word, _, _ in x.poly) for x in facts.matrices}
+        scalars = {x: {each for each in own[x] if not each.shape} for x in facts.matrices}
+        bounds = [x for x in facts.matrices if scalars[x] and scalars[x] <= seen]
+        bounds = [x for x in bounds if not any(own[y] == own[x] and degree[y] < degree[x] - 1 for y in bounds)]
+        given = [x for x in facts.matrices if x.premises[0].method == "assumption" and len(x.poly) > 1]
+        seen = seen.union(*(own[x] for x in (*bounds, *given)))
+        variables = {x for each in seen for x in mentioned(each)}
+        return {*bounds, *given, *(x for x in facts.matrices if not scalars[x] and own[x] <= seen | variables)}
+
+    def _parts(self, poly: Poly) -> set[Term]:
+        """Its letters and its scalars."""
         letters = {self.ring.letters[x].term for word, cycles, _ in poly for own in (word, *cycles) for x in own}
-        inside = {x for term in letters for x in mentioned(term)}
-        return {*letters, *inside, *(self.ring.scalar(slot) for key in poly for slot, _ in exponents(key[2]))}
+        return {*letters, *(self.ring.scalar(slot) for key in poly for slot, _ in exponents(key[2]))}
+
+    def _unknowns(self, poly: Poly) -> set[Term]:
+        """Its letters with the variables in them, and its scalars."""
+        parts = self._parts(poly)
+        return {*parts, *(x for term in parts if term.shape for x in mentioned(term))}
 
     def _is_evident(self, fact: Fact) -> bool:
         ((_, _, monomial), value), = fact.poly.items()  # fmt: skip

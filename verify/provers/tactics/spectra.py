@@ -178,11 +178,8 @@ def _weight_in(term: Term, against: Term) -> Term | None:
 
 def _by_matrices(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """x'A x <= x'B x, or tr(A W) <= tr(B W) for a semidefinite W, follows from A << B."""
-    if (
-        goal.sign != "<="
-        or not is_ordered(goal)
-        or not any((x.operands and x.record.equation) or is_call(x, "inverse") for x in subterms(*sides(goal)))
-    ):
+    solved = (x for x in subterms(*sides(goal)) if is_call(x, "inverse") or (isinstance(x, Call) and x.record.equation))
+    if goal.sign != "<=" or not is_ordered(goal) or not any(solved):
         return None
     for against in symbols(goal.left, goal.right):
         A, B = (_weight_in(side, against) if against.shape else None for side in sides(goal))
@@ -203,16 +200,18 @@ def squared(term: Term) -> Term:
     return Number(term.value**2) if isinstance(term, Number) else term**2
 
 
-def _has_root(term: Term) -> bool:
+def _has_root(term: Term, *, of_matrix: bool = True) -> bool:
     if is_call(term, "times") or is_call(term, "divide"):
-        return any(map(_has_root, term.operands))
+        return any(_has_root(each, of_matrix=of_matrix) for each in term.operands)
+    if is_call(term, "norm") and len(term.operands[0].shape) == 2:
+        return of_matrix
     return any(is_call(term, each) for each in _ROOTS)
 
 
 def _by_squaring(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """a <= b follows from their squares, where a is a multiple of a norm or a root."""
     a, b = goal.left, goal.right
-    if goal.sign != "<=" or a.shape or not (_has_root(a) or (_has_root(b) and not is_zero(a))):
+    if goal.sign != "<=" or a.shape or not (_has_root(a) or (_has_root(b, of_matrix=False) and not is_zero(a))):
         return None
     if prover.is_inside("squaring") or not (nonnegative := prover.prove(Proposition(Number(0), "<=", b), CHEAP)):
         return None
@@ -225,8 +224,11 @@ def _by_squaring(prover: Prover, goal: Proposition, effort: int) -> Inference | 
     return found and first(prover.apply("square-is-monotone", EVIDENT, found, nonnegative, a=a, b=b))
 
 
-def isolated(prover: Prover, goal: Proposition, part: Term) -> Proposition | None:
-    """A bound on a scalar, or on its square, that gives the goal; None unless the goal is affine in that."""
+def isolated(prover: Prover, goal: Proposition, part: Term, slope: int = 0) -> Proposition | None:
+    """A bound on a scalar, or on its square, that gives the goal; None unless the goal is affine in that.
+
+    A `slope` of -1 asks for an upper bound only, and one of 1 for a lower bound.
+    """
     ring = Ring((), prover.budget)
     poly, denominator = ring.of(slack(goal))
     slots = {slot for key in poly for slot, _ in exponents(key[2]) if ring.scalar(slot) == part}
@@ -238,7 +240,7 @@ def isolated(prover: Prover, goal: Proposition, part: Term) -> Proposition | Non
         {(*k[:2], k[2] - (p << 8 * min(slots))): x for k, x in poly.items() if powers[k] == p} for p in (high, low)
     )
     side = part if high - low == 1 else part**2
-    for sign in (-1, 1):
+    for sign in (slope,) if slope else (-1, 1):
         factor = ring.term({key: sign * value for key, value in above.items()}, part)
         if prover.prove(Proposition(Number(0), "<", factor), CHEAP):
             rest = ring.term({key: -sign * value for key, value in below.items()}, part)
@@ -254,7 +256,7 @@ def _by_isolating(prover: Prover, goal: Proposition, effort: int) -> Inference |
     for part in evaluated_parts(goal.left, goal.right):
         upper = any(is_call(part, each) for each in _ABOVE) and len(part.operands[0].shape) == 2
         if (upper or is_call(part, "lambda_min")) and {part, part**2}.isdisjoint(sides(goal)):
-            bound = isolated(prover, goal, part)
+            bound = isolated(prover, goal, part, -1 if upper else 1)
             if bound and (bound.left if upper else bound.right) in (part, part**2):
                 with prover.inside("isolating"), prover.within(SECOND * effort):
                     if (found := prover.prove(bound, effort)) and (proof := combine(prover, goal, [found])):

@@ -16,9 +16,15 @@ from lemmalab.verify.provers.squares.basis import Reach
 from lemmalab.verify.provers.squares.search import Search
 
 _REACHES = {
-    CHEAP: [Reach(1, 0, 1, 300), Reach(2, 0, 1, 400)],
-    SEARCH: [Reach(1, 1, 1, 800), Reach(2, 1, 1, 1200), Reach(2, 2, 1, 1500)],
-    EXHAUSTIVE: [Reach(3, 1, 1, 2000), Reach(2, 1, 2, 2500), Reach(3, 2, 1, 2500), Reach(4, 2, 2, 3000)],
+    CHEAP: [Reach(1, 0, 1, 300, wide=False), Reach(2, 0, 1, 400)],
+    SEARCH: [
+        *(Reach(rounds, roots, 1, 1000, wide=False) for rounds, roots in ((1, 0), (2, 0), (1, 1), (2, 1), (3, 0))),
+        *(Reach(2, 1, 1, 1200), Reach(2, 2, 1, 1500, wide=False)),
+    ],
+    EXHAUSTIVE: [
+        *(Reach(3, 1, 1, 2000, wide=False), Reach(2, 2, 1, 1500), Reach(2, 1, 2, 2500)),
+        *(Reach(3, 2, 1, 2500), Reach(4, 2, 2, 3000)),
+    ],
 }
 
 
@@ -63,7 +69,9 @@ def weights(prover: Prover, goal: Proposition, effort: int) -> list[Inference]:
     for X in [each for each in evaluated_parts(goal.left, goal.right) if is_call(each, "dlyap") and effort > CHEAP]:
         for floor in (each for each in floors if each.operands[0] in subterms(X.operands[1])):
             if bound := prover.prove(Proposition(floor * Identity(X.shape[0]), "<<", X), CHEAP):
-                facts += [bound, *prover.apply("square-of-lower-bound", CHEAP, bound, S=X, b=floor)]
+                facts.append(bound)
+                if floor**2 in parts:
+                    facts += prover.apply("square-of-lower-bound", CHEAP, bound, S=X, b=floor)
     return [*facts, *(_commuting(prover, goal, facts) if effort > CHEAP else ())]
 
 
@@ -79,11 +87,11 @@ def _commuting(prover: Prover, goal: Proposition, facts: Sequence[Inference]) ->
     bounds = [x for x in own if x and is_call(x.conclusion.right, "add")][:4]
 
     def products(pairs: Iterable[tuple[Inference, Inference]]) -> list[Inference]:
-        found = (
-            prover.apply("commuting-product", EVIDENT, x, y, X=x.conclusion.right, Y=y.conclusion.right)
+        return [
+            fact
             for x, y in pairs
-        )
-        return [fact for each in found for fact in each]
+            for fact in prover.apply("commuting-product", EVIDENT, x, y, X=x.conclusion.right, Y=y.conclusion.right)
+        ]
 
     twofold = products(combinations(bounds, 2))
     return [*twofold, *products((x, y) for x in (*bounds, *twofold) for y in inverses)]
