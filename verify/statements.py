@@ -21,7 +21,7 @@ from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
-from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets
+from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets, with_condition_assumed
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
@@ -98,6 +98,8 @@ def _lost_by_lifting(statement: Statement, view: View) -> str:
     """Why points of an inner problem are no support for the claim, if that is so."""
     from lemmalab.verify.search.stages import search_statement
 
+    if statement.variants:
+        return next(filter(None, (_lost_by_lifting(each.statement, view) for each in statement.variants)), "")
     if has_unattained_bound(statement):
         return "no point violates it, but points cannot show a strict bound on an optimum that may not be attained"
     if not (sets := nonempty_sets(statement)).claim:
@@ -118,7 +120,8 @@ def _for_all(
     searched = Symbol(f"the search{which}", "", "points that a search found")
     theorem = Symbol(f"the proof{which}", "", "the statement is proved")
     statement = provable.statement
-    judged = lifted(statement)
+    conditional = with_condition_assumed(statement)
+    judged = lifted(conditional)
 
     def attempt() -> Any:
         from lemmalab.verify.provers import claims
@@ -126,7 +129,7 @@ def _for_all(
         return claims.attempt(provable)
 
     def found() -> Any:
-        return attempt().proof
+        return None if statement.variants else attempt().proof
 
     def proof() -> list[Derivation] | None:
         from lemmalab.verify.provers.statements import derivations
@@ -136,7 +139,7 @@ def _for_all(
     def proved(view: View) -> Theorem | Rejected | None:
         """The theorem, or why a stored proof is none."""
         try:
-            return view.theorem(found, partial(check_claim, provable))
+            return None if statement.variants else view.theorem(found, partial(check_claim, provable))
         except Rejected as error:
             return error if view.instance.stored else None
 
@@ -160,16 +163,19 @@ def _for_all(
             except NoValue as error:
                 return Trials([], doubt=str(error))
             trials = search_statement(judged, view, lambda: found() is not None)
-            trials = replace(trials, doubt=trials.doubt or _lost_by_lifting(statement, view))
-            note = attempt().note if provable.steps or provable.uses else ""
+            trials = replace(trials, doubt=trials.doubt or _lost_by_lifting(conditional, view))
+            note = attempt().note if (provable.steps or provable.uses) and not statement.variants else ""
             searches[searched.name] = replace(trials, notes=(*trials.notes, note)) if note else trials
         return searches[searched.name]
 
     def without(position: int) -> Written:
-        kept = statement.assumptions[:position] + statement.assumptions[position + 1 :]
-        return _for_all(text, Provable(text.id, replace(statement, assumptions=kept)), solved, of_case)
+        def weaker(own: Statement) -> Statement:
+            return replace(own, assumptions=own.assumptions[:position] + own.assumptions[position + 1 :])
 
-    variables = tuple(variable.symbol for variable in judged.variables)
+        return _for_all(text, Provable(text.id, weaker(statement).in_each_variant(weaker)), solved, of_case)
+
+    read = [each.statement for each in judged.variants] or [judged]
+    variables = {variable.symbol.name: variable.symbol for own in read for variable in own.variables}.values()
     conclusion = Universal(partial(conditions.at_witness, judged), searched, theorem)
     title = text.title or "your statement"
     claim = Claim(text.id, title, _wording(text.claim), "theorem", "yours", None, solved, conclusion, ())
@@ -179,5 +185,6 @@ def _for_all(
         Quantity(searched, search, floating=True),
         Quantity(theorem, proved),
     )
-    functions = (proof, without, as_proved, provable)
+    # The shapes of a statement with variants were not checked as it stands, so no proof may read it.
+    functions = (proof, without, as_proved, None if statement.variants else provable)
     return Written(claim, text.heading, quantities, statement, text.source, text.budget, text.uses, (), *functions)

@@ -350,7 +350,7 @@ def test_the_lemma_and_the_witness_are_printed():
         ("convex(F)", r"declared under vars as function\(n\)"),
         ("x in f", r"declared under vars as convex_set\(n\)"),
         ("smooth(f)", r"write it as smooth\(f, L\)"),
-        ("grad(grad(f, x) @ x, x) == y", "no rule for the differential"),
+        ("grad(trace(hessian(f, x)), x) == y", "no rule for the differential"),
         ("convex(q)", "the dimension of q is unclear"),
         ("all(h(x) <= 1 for h in function(n))", "can only be declared under vars"),
     ],

@@ -11,6 +11,8 @@ import random
 import numpy as np
 import pytest
 from flint import ctx
+from scipy.linalg import block_diag
+from scipy.special import softmax
 
 import lemmalab
 from lemmalab.theory.language.instances import at_sizes, flattened
@@ -45,6 +47,7 @@ LET = [
     "clip(u) = u if norm(u) <= 1 else u / norm(u)",
     "best = argmax(v[i] for i in 1..N)",
     "above(u) = u > a",
+    "total(y) = sum(y[i] for i in 1..N)",
 ]
 SIZES = {"N": 3, "T": 4}
 
@@ -109,6 +112,25 @@ EXPECTED = {
         np.linalg.eigvalsh(M + M.T)[-1] <= 2 or ((v >= 0) & (v <= 1)).all()
     ),
     "grad(back[0] + x[1, 1], a)": lambda a, v, **_: 4 * a**3 + sum(t * t * a ** (t - 1) for t in range(1, 4)) + v[0],
+    "stack(a, v, kron(g[1], v), stack(g[i] for i in 2..3))": lambda a, v, g, **_: [
+        *(a, *v, *np.kron(g[1], v), *g[2], *g[3])
+    ],
+    "stack(i * M for i in 0..1)": lambda M, **_: np.vstack([0 * M, M]),
+    "blockdiag(outer(g[i], v) for i in 1..N)": lambda g, v, **_: block_diag(*(np.outer(x, v) for x in g.values())),
+    "blockdiag(M, outer(g[1], v))": lambda M, g, v, **_: block_diag(M, np.outer(g[1], v)),
+    "block([[outer(g[i], v) * j for j in 1..2] for i in 1..N])": lambda g, v, **_: np.block(
+        [[np.outer(x, v) * j for j in (1, 2)] for x in g.values()]
+    ),
+    "stationary([softmax(M[i, :]) for i in 1..N])": lambda M, **_: np.linalg.matrix_power(softmax(M, axis=1), 4096)[0],
+    "hessian(sum(exp(M @ v)), v)": lambda M, v, **_: M.T @ np.diag(np.exp(M @ v)) @ M,
+    "hessian(back[0], a)": lambda a, **_: 12 * a**2 + 4 + 18 * a,
+    "jacobian(stack(M @ v^2, a * v[1]), v)": lambda M, v, a, **_: np.vstack([2 * M * v, [a, 0, 0]]),
+    "grad(norm(total(g))^2 + g[best] @ g[1], g[2])": lambda g, v, **_: 2 * sum(g.values()) + (v.argmax() == 1) * g[1],
+    "total(p)": lambda v, M, **_: sum(history(v, M, t) for t in (1, 2, 3)),
+    "(1 if a > 0 implies v[1] > 0 else 0) + (2 if a > 0 iff v[2] > 0 or v[3] > 1 else 0)": lambda a, v, **_: (
+        (a <= 0 or v[0] > 0) + 2 * ((a > 0) == (v[1] > 0 or v[2] > 1))
+    ),
+    "1 if M + M.T + 2 * eye(N) >> 0 else 0": lambda M, **_: np.linalg.eigvalsh(M + M.T)[0] >= -2,
     "sum(s for t in 0..T for s in max(0, t - 2)..t)": lambda **_: sum(
         sum(range(max(0, t - 2), t + 1)) for t in range(5)
     ),
@@ -243,7 +265,14 @@ def test_a_riccati_recursion_is_known_to_be_symmetric():
         (r"\sum_t a <= 1", [], "sum(e for i in 1..N)"),
         ("M' == M", [], "A.T"),
         ("M ≻ M", [], "lambda_min"),
-        ("a > 0 => a > 1", [], "under assume"),
+        ("a > 0 => a > 1", [], "A implies B"),
+        ("a > 0 <=> a > 1", [], "A iff B"),
+        ("a > 0 implies a > 1 implies a > 2", [], "add brackets"),
+        ("|a| >= 0", [], "abs"),
+        ("sin(a | a > 0) >= 0", [], "only in E"),
+        ("limsup(fib[t] for t in 0..inf) >= 0", [], "write limit"),
+        ("kron(v, M) == 0", [], "all vectors or all matrices"),
+        ("hessian(trace(M @ M), M) == 0", [], "at a scalar or a vector"),
         ("sum(g[i] for i in 0..N) <= 1", [], "no member g[0]"),
         ("g <= 1", [], "g is a family"),
         ("a <= 1 if a > 0 else 2", [], "add brackets"),

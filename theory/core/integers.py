@@ -65,13 +65,16 @@ def whole_value(term: Term, leaves: Leaves) -> int | None:
 
 
 def is_fixed(term: Term, integers: Collection[Term], *, whole: bool = True) -> bool:
-    """Whether the values of these integers give the formula a value; and with `whole`, a whole number or a truth."""
+    """Whether the values of these integers give the formula a value; and with `whole`, a whole number or a truth.
+
+    Only a power may still have none: where its exponent is negative or very large.
+    """
     if not isinstance(term, Call):
         return term in integers or (isinstance(term, Number) and (term.value.denominator == 1 or not whole))
     name, last = term.operation, term.operands[-1]
     if name in ("divide", "mod"):
         allowed = isinstance(last, Number) and last.value > 0 and (name == "mod" or not whole)
     else:
-        allowed = name in _RULES and name != "power"
+        allowed = name in _RULES
     whole = whole and name not in _ROUNDINGS and name not in _CONDITIONS
     return allowed and all(is_fixed(each, integers, whole=whole) for each in term.operands)

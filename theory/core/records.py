@@ -94,6 +94,7 @@ class Operation:
     equation    f(X, operands), where the value X solves X = f(X, operands)
     symmetric   whether the value is a symmetric matrix; takes a test of symmetry first
     expanded    an equal formula in sums and products, or None if these operands allow none
+    stands_for  the formula that replaces it when it is unfolded, so that it needs no other rule and no value
     lazy        its operands need not all have values, or are not numbers; algebra never looks inside it
     truth       its value is true or false
     """
@@ -113,6 +114,7 @@ class Operation:
     equation: Callable[..., Any] | None = None
     symmetric: Callable[..., bool] | None = None
     expanded: Callable[..., Any] | None = None
+    stands_for: Callable[..., Any] | None = None
     cost: Cost = Cost()
     lazy: bool = False
     truth: bool = False

@@ -13,6 +13,24 @@ class ShapeError(ValueError):
     """An operation was given operands of the wrong shape."""
 
 
+class Varying(sympy.Symbol):
+    """A size that a family of integers gives, such as m[i]. Its name is its LaTeX.
+
+    It is taken to fit any size. So a formula that has one is only printed: see `theory.language.variants`.
+    """
+
+    def _latex(self, printer: object) -> str:
+        return self.name
+
+    def _sympystr(self, printer: object) -> str:
+        return self.name.replace("_{", "[").replace("}", "]")
+
+
+def varies(*sizes: sympy.Expr) -> bool:
+    """Whether a `Varying` size is among the letters of these."""
+    return any(isinstance(letter, Varying) for size in sizes for letter in size.free_symbols)
+
+
 def describe(shape: Shape) -> str:
     """The shape in words."""
     return ("a scalar", "a vector of length {}", "a {} by {} matrix")[len(shape)].format(*shape)
@@ -21,7 +39,7 @@ def describe(shape: Shape) -> str:
 def same(first: Shape, second: Shape) -> bool:
     """Whether two shapes agree whatever the sizes are."""
     return len(first) == len(second) and all(
-        a == b or sympy.expand(a - b) == 0 for a, b in zip(first, second, strict=True)
+        a == b or varies(a, b) or sympy.expand(a - b) == 0 for a, b in zip(first, second, strict=True)
     )
 
 

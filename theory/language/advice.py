@@ -5,12 +5,30 @@ from difflib import get_close_matches
 
 from lemmalab.theory.language.tokens import Node
 
-_OPERATORS = (*"+-*/@^(,[:=~<>", "in", "..", "<=", ">=", "==", "!=", "<<", ">>", "and", "or", "not", "if", "else")
+_OPERATORS = (
+    *"+-*/@^(,[:=~<>",
+    "in",
+    "..",
+    "<=",
+    ">=",
+    "==",
+    "!=",
+    "<<",
+    ">>",
+    "and",
+    "or",
+    "not",
+    "if",
+    "else",
+    "implies",
+    "iff",
+)
 _FOR_ALL = (
     "the variables under vars are for all their values; end a line with `for t in 0..T`, or write all(... for ...)"
 )
 _EXISTS = 'declare a constant as exists = ["C: positive"], or write any(RELATION for y in KIND)'
-_IMPLIES = "put the condition under assume, or write `not A or B`"
+_IMPLIES = "put the condition under assume, or write A implies B"
+_BAR = "write abs(x) or norm(x); a disjunction is `or`, and a condition stands only in E(e | ...), Var and Pr"
 _RANGE = "write a range as a..b, with both ends included: range(T) is 0..T-1"
 _COMPLEX = "complex numbers are not covered; write the real and imaginary parts as separate variables"
 _DIFFERENTIAL = "differential equations are not covered, but for linear ones: write x(t) = expm(A * t) @ x0"
@@ -19,8 +37,17 @@ _DIFFERENTIAL = "differential equations are not covered, but for linear ones: wr
 _WORDS = {
     "forall for_all foreach": _FOR_ALL,
     "exists exist there": _EXISTS,
-    "implies then": _IMPLIES,
-    "iff": "write both directions, as (not A or B) and (not B or A)",
+    "then": _IMPLIES,
+    "given": "write E(e | RELATION)",
+    "limsup liminf": "write limit(x[t] for t in 0..inf), or bound x[t] for all t from an unnamed constant on",
+    "Otilde O_tilde tildeO Õ polylog poly": "write the logarithms or powers out inside O(e)",
+    "concat concatenate vstack vcat col": "write stack(x, y), or stack(x[i] for i in 1..N)",
+    "hstack hcat": "write block([[A, B]])",
+    "blkdiag block_diag": "write blockdiag(A, B)",
+    "hess Hessian": "write hessian(f, x)",
+    "concave": "define g(x) = -f(x) under let, and write convex(g)",
+    "controllable observable": "write rank(stack(C @ mpow(A, k) for k in 0..n-1)) == n; for (A, B), take A.T and B.T",
+    "detectable": "write stabilizable(A.T, C.T)",
     "where": "put a definition under let, and a condition under assume",
     "such s.t subject": "write a constraint as min(e for x in KIND if RELATION)",
     "range arange xrange": _RANGE,
@@ -80,7 +107,7 @@ _KINDS = {
     "spd": "write pd(n)",
     "schur": "write stable(n)",
     "range arange": _RANGE,
-    "complex C": _COMPLEX,
+    "complex": _COMPLEX,
     "orthogonal": "write matrix(n, n), and assume Q.T @ Q == eye(n)",
     "doubly_stochastic": "write stochastic(n, n), and assume ones(n) @ W == 1",
     "ball": "write vector(n), with the condition norm(x) <= 1",
@@ -97,6 +124,12 @@ def for_token(tokens: Sequence[Node], position: int, wanted: str) -> str:
     if wanted == "'else'":
         return f"cases are a if RELATION else b; for an implication, {_IMPLIES}"
     after = tokens[min(position + 1, len(tokens) - 1)].text
+    if token.text == "|":
+        return _BAR
+    if (before, token.text) == ("<=", ">") or (
+        token.text == ">" and [x.text for x in tokens[:position][-2:]] == ["<", "-"]
+    ):
+        return "write A iff B"
     if (token.text, after) == ("=", ">") or (token.text == ">" and before in ("-", "==")):
         return _IMPLIES
     if token.text == "=":
@@ -168,6 +201,8 @@ def for_kind(node: Node, kinds: Sequence[str]) -> str:
 
 def for_node(node: Node) -> str:
     """The message about something that is not a value, where one is wanted."""
+    if node.kind == "given":
+        return _BAR
     if node.kind == "generator":
         return "a generator stands alone inside a call such as sum(...), or inside [...] for a vector"
     return "text in quotes is not a value" if node.kind == "text" else "a colon stands only in M[i, :] or M[:, j]"

@@ -47,8 +47,8 @@ def _is_affine(term: Term, variable: Symbol) -> bool:
 
 def _read_clause(elaborator: Elaborator, family: DefinedFamily, clause: Definition) -> Term:
     name = clause.name
-    loops, scope = read_loops(elaborator, clause.loops, Scope(clause.position))
-    if not fixed_by_sizes(elaborator, loops):
+    loops, scope = read_loops(elaborator, clause.loops, Scope(clause.position, clause.written_out))
+    if not fixed_by_sizes(elaborator, loops, declaring=True):
         clause.loops[-1].fail("a clause runs through ranges and conditions in integers; put others as a if c else b")
     indices, unsolved = [index(elaborator, each, scope) for each in clause.indices], bound_by(loops)
     integers = [*unsolved, *(each.symbol for each in elaborator.integers)]

@@ -19,6 +19,7 @@ from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
 from lemmalab.theory.language.unnamed import for_every_value
 from lemmalab.theory.language.variables import CLASS_KINDS
+from lemmalab.theory.language.variants import at_variant, variant_of, with_whole_families
 from lemmalab.theory.proof.identities import vanishes
 
 _MOST_WORK = 2 * SECOND
@@ -122,6 +123,8 @@ class _Symmetry:
 
 def prepared(statement: Statement) -> Statement:
     """The statement without the guards of symmetry that algebra shows to hold."""
+    if statement.variants:
+        return statement.in_each_variant(prepared)
     symmetry = _Symmetry()
     assumptions = tuple(tuple(map(symmetry.lowered, line)) for line in statement.assumptions)
     claim = tuple(map(symmetry.lowered, statement.claim))
@@ -161,6 +164,9 @@ def provided(links: Iterable[Link], body: Conclusion) -> Conclusion:
 
 def at_witness(statement: Statement, witness: Mapping[str, Any]) -> AtWitness:
     """What is to be decided at a JSON witness. Raises ValueError if it does not have the statement's variables."""
+    if statement.variants:
+        point = at_witness(*at_variant(statement, witness))
+        return replace(point, witness=with_whole_families(variant_of(statement, witness), point.witness))
     sizes, values = flattened(statement, witness)
     instance = at_sizes(statement, sizes)
     body = provided(premises(instance), conclusion(instance.claim))

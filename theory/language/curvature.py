@@ -129,33 +129,55 @@ class Formula:
         slope = (self._slopes(self.body) - self._slopes(self(-self.x))) / 2
         return Quadratic(zero, self(zero), slope, self._bound(self.body, below=True))
 
+    def _necessary(self, name: str, number: Term, u: Term, v: Term) -> Term:
+        """What the property says of two points."""
+        distance = (u - v) @ (u - v)
+        if not self.body.shape and name != "lipschitz":
+            ends, middle, spread = self(u) + self(v), 2 * self((u + v) / 2), number * distance / 4
+            if name == "smooth":
+                return both(at_most(middle - spread, ends), at_most(ends, middle + spread))
+            return at_most(middle + spread, ends)
+        change = self(u) - self(v) if self.body.shape else Call("vector", self(u) - self(v))
+        if name == "lipschitz":
+            return both(at_most(Number(0), number), at_most(change @ change, number**2 * distance))
+        return at_most(number * (change @ change if name == "cocoercive" else distance), change @ (u - v))
+
+    def _sufficient(self, name: str, operands: list[Term]) -> Term:
+        if member := self._member():
+            return getattr(member, name)(*operands)
+        if self.body.shape or name == "lipschitz":
+            return FALSE
+        low, bound = self._bound(self.body, below=True), (*operands, Number(0))[0] * Identity(*self.x.shape)
+        if name == "smooth":
+            return both(at_most(-bound, low), at_most(self._bound(self.body, below=False), bound))
+        return at_most(bound, low)
+
     def has(self, name: str, operands: list[Term], probes: Iterator[Term]) -> Term:
         """The relation that the map has the property of this name. It takes new probes only where it needs them."""
-        if (member := self._member()) and name != "minimizes_over":
-            return getattr(member, name)(*operands)
-        u, number = next(probes), (*operands, Number(0))[0]
-        if self.body.shape or name == "lipschitz":
-            v = next(probes)
-            change = self(u) - self(v) if self.body.shape else Call("vector", self(u) - self(v))
-            if name == "lipschitz":
-                necessary = both(at_most(Number(0), number), at_most(change @ change, number**2 * ((u - v) @ (u - v))))
-            else:
-                square = change @ change if name == "cocoercive" else (u - v) @ (u - v)
-                necessary = at_most(number * square, change @ (u - v))
-            return Call("settled", FALSE, necessary)
-        low, one = self._bound(self.body, below=True), Identity(*self.x.shape)
-        if name.startswith("minimizes"):
-            x, convex, slope = operands[0], at_most(Zero(*low.shape), low), self._subgradient(operands[0])
-            if name == "minimizes":
-                return Call("settled", both(convex, vanishes(slope)), at_most(self(x), self(u)))
-            necessary = both(Call("contains", operands[1], x), at_most(self(x), self(Call("proj", operands[1], u))))
-            return Call("settled", constrained_minimum(x, operands[1], convex, slope), necessary)
-        v = next(probes)
-        ends, middle, spread = self(u) + self(v), 2 * self((u + v) / 2), number * ((u - v) @ (u - v)) / 4
-        if name != "smooth":
-            return Call("settled", at_most(number * one, low), at_most(middle + spread, ends))
-        sufficient = both(at_most(-number * one, low), at_most(self._bound(self.body, below=False), number * one))
-        return Call("settled", sufficient, both(at_most(middle - spread, ends), at_most(ends, middle + spread)))
+        if self._member() and name != "minimizes_over":
+            return self._sufficient(name, operands)
+        if not name.startswith("minimizes"):
+            necessary = self._necessary(name, (*operands, Number(0))[0], next(probes), next(probes))
+            return Call("settled", self._sufficient(name, operands), necessary)
+        low, u = self._bound(self.body, below=True), next(probes)
+        x, convex, slope = operands[0], at_most(Zero(*low.shape), low), self._subgradient(operands[0])
+        if name == "minimizes":
+            return Call("settled", both(convex, vanishes(slope)), at_most(self(x), self(u)))
+        necessary = both(Call("contains", operands[1], x), at_most(self(x), self(Call("proj", operands[1], u))))
+        return Call("settled", constrained_minimum(x, operands[1], convex, slope), necessary)
+
+    def has_on(self, name: str, operands: list[Term], C: Term, probes: Iterator[Term]) -> Term:
+        """The same on a set. The property on the whole space shows it, or for a slope a bound near the set."""
+        is_called = any(is_call(self.body, each) for each in ("value", "image")) and self.body.operands[1] == self.x
+        unknown = self.body.operands[:1] if is_called and not self._varies(self.body.operands[0]) else ()
+        ball, member = (Call("diameter", C) / 2, Call("centre", C)), self._member()
+        if name == "lipschitz" and not self.body.shape and (unknown or isinstance(member, Quadratic)):
+            steepness = member.steepness(*ball) if isinstance(member, Quadratic) else Call("steepness", *unknown, *ball)
+            sufficient = at_most(steepness, operands[0])
+        else:
+            sufficient = Call(name, *unknown, *operands) if unknown else self._sufficient(name, operands)
+        u, v = (Call("proj", C, next(probes)) for _ in range(2))
+        return Call("settled", sufficient, self._necessary(name, (*operands, Number(0))[0], u, v))
 
 
 def _reduced(relation: Term, *, claimed: bool) -> Term:

@@ -12,7 +12,8 @@ from lemmalab.theory.language.syntax import Node, Parser
 class Definition:
     """`name(parameters) = body`, or the clause `name[indices] = body loops`. For a `random` one, the body is its law.
 
-    `position` is its place among all definitions.
+    `position` is its place among all definitions. A member of a `SplitFamily` has the values of the loops that are
+    `written_out`, and the indices that picked it.
     """
 
     name: Node
@@ -22,6 +23,17 @@ class Definition:
     loops: tuple[Node, ...]
     position: int
     random: bool
+    written_out: Mapping[str, Term] = field(default_factory=dict)
+    picked_by: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
+class SplitFamily:
+    """A family whose members differ in size. Each value of the indices at these `places` has a name, such as p[2]."""
+
+    name: str
+    places: tuple[int, ...]
+    index_count: int
 
 
 @dataclass
@@ -79,7 +91,7 @@ class Scope:
     """
 
     position: int
-    local: Mapping[str, Symbol] = field(default_factory=dict)
+    local: Mapping[str, Term] = field(default_factory=dict)
     arguments: Mapping[Symbol, Term] = field(default_factory=dict)
     in_sizes: set[Symbol] = field(default_factory=set)
 
@@ -90,6 +102,6 @@ class Scope:
         """The formula with the arguments of this call for the parameters."""
         return vars(self)["_substitute"](term)
 
-    def binding(self, name: str, symbol: Symbol) -> "Scope":
+    def binding(self, name: str, symbol: Term) -> "Scope":
         """The scope inside a binder."""
         return replace(self, local={**self.local, name: symbol})

@@ -8,27 +8,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NoReturn, Protocol
+from dataclasses import replace
+from typing import NoReturn, Protocol, TypeGuard
 
 import sympy
 
 from lemmalab.theory.core.constants import TooLarge
+from lemmalab.theory.core.integers import whole_value
 from lemmalab.theory.core.records import NotDifferentiable, Sort
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.shapes import Shape, ShapeError, describe, same
+from lemmalab.theory.core.shapes import Shape, ShapeError, Varying, describe, same
 from lemmalab.theory.core.terms import Call, Defined, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_truth
 from lemmalab.theory.language import advice, builtins, limits
 from lemmalab.theory.language.builtins import FUNCTIONS, MATRIX, SCALAR, VECTOR, rank
-from lemmalab.theory.language.definitions import DefinedFamily, Definition, Scope, Use
+from lemmalab.theory.language.definitions import DefinedFamily, Definition, Scope, SplitFamily, Use
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.sequences import NotReadYet, Sequences
 from lemmalab.theory.language.syntax import Node
 from lemmalab.theory.language.unfolding import Unfolder
 from lemmalab.theory.language.variables import CLASS_KINDS, Variable
+from lemmalab.theory.latex.printer import FLAT
 
 Form = Callable[["Elaborator", Node, Scope], Term]
-Meaning = Symbol | Variable | Definition | DefinedFamily
+Declared = Variable | Definition | DefinedFamily | SplitFamily
+Meaning = Term | Declared
 
 _PRODUCTS = {"*": builtins.times, "/": builtins.divide, "@": builtins.matmul}
 _SQUARE = ("square", "symmetric", "semidefinite", "definite")
@@ -38,6 +42,12 @@ _RANKS = {
     "matrix": (MATRIX, "a matrix"),
     **dict.fromkeys(_SQUARE, (MATRIX, "a square matrix")),
 }
+
+
+def _is_no_value(meaning: Meaning | None) -> TypeGuard[Variable | DefinedFamily]:
+    if isinstance(meaning, Variable):
+        return meaning.members is not None or meaning.kind in CLASS_KINDS
+    return isinstance(meaning, DefinedFamily)
 
 
 class Vocabulary(Protocol):
@@ -54,11 +64,15 @@ class Elaborator:
     """Holds the names of one statement, and turns its syntax trees into formulas.
 
     `forms` has the built-in calls by name, and under keys such as "(index)" the readers of whole kinds of node.
-    `places` says where each index was written.
+    `places` says where each index was written. `size_families` are the families of integers that serve as sizes.
+    In a variant of such a statement some integers are `fixed`, and loops through the `labels` of those are written out.
     """
 
     def __init__(self, forms: Mapping[str, Form], vocabulary: Vocabulary | None = None) -> None:
-        self.declared: dict[str, Variable | Definition | DefinedFamily] = {}
+        self.declared: dict[str, Declared] = {}
+        self.size_families: set[str] = set()
+        self.fixed: Mapping[str, int] = {}
+        self.labels: set[int] = set()
         self.places: dict[tuple[str, tuple[Term, ...]], Node] = {}
         self.orders: dict[tuple[str, int], Symbol] = {}  # the constant of each O, by its place
         self.uses: dict[str, list[Use]] = {}
@@ -86,14 +100,14 @@ class Elaborator:
         """The variables that can serve as sizes."""
         return [each for each in self.variables if each.can_be_size]
 
-    def declare(self, name: Node, meaning: Variable | Definition | DefinedFamily) -> None:
+    def declare(self, name: Node, meaning: Declared) -> None:
         """Adds a name, which must be new."""
         if name.text == "inf" or name.text in self.declared or name.text in self.provided:
             name.fail(f"'{name.text}' already has a meaning; choose another name")
-        if len(self.declared) == limits.MOST_NAMES:
-            name.fail(f"a statement may declare at most {limits.MOST_NAMES} names")
-        if isinstance(meaning, Variable):
-            with self.at(name):
+        with self.at(name):
+            if len(self.declared) == limits.MOST_NAMES:
+                raise TooLarge(f"a statement may declare at most {limits.MOST_NAMES} names")
+            if isinstance(meaning, Variable):
                 self._check_entries(meaning.symbol.shape)
         self.declared[name.text] = meaning
 
@@ -124,7 +138,12 @@ class Elaborator:
     def lookup(self, name: str, scope: Scope, *, called: bool = False) -> Meaning | None:
         """What a name stands for. A definition hides a built-in function only in the lines after its own."""
         if name in scope.local:
-            return scope.local[name]
+            parameter = scope.local[name]
+            given = scope.arguments.get(parameter) if isinstance(parameter, Symbol) else None
+            whole = self.declared.get(given.name) if isinstance(given, Symbol) else None
+            if isinstance(parameter, Symbol) and _is_no_value(whole):
+                return replace(whole, symbol=parameter)
+            return whole if isinstance(whole, SplitFamily) else parameter
         meaning = self.declared.get(name)
         later = isinstance(meaning, Definition) and meaning.position >= scope.position
         return None if later and called and name in self.built_in else meaning
@@ -149,9 +168,32 @@ class Elaborator:
     def formula(self, node: Node, scope: Scope) -> Term:
         """The value or the relation that a node stands for."""
         with self.at(node), self._meter.entering():
-            term = self._admitted(self._formula(node, scope), scope)
+            term = self._admitted(self._formula(self.picked(node, scope), scope), scope)
             self._check_entries(term.shape)
             return term
+
+    def whole(self, node: Node, scope: Scope) -> int | None:
+        """The value of an index or a condition that has no variable."""
+        return whole_value(self.value(self.formula(node, scope), scope), lambda _: None)
+
+    def picked(self, node: Node, scope: Scope) -> Node:
+        """The node, with each member of a `SplitFamily` by its own name, also among the arguments of a call."""
+        if node.kind in ("call", "apply", "relation", "domain") and self.labels:
+            first, *others = parts = [self.picked(part, scope) for part in node.parts] or [node]
+            if node.kind == "apply":
+                kind, parts = ("call", others) if first.kind == "name" else ("apply", parts)
+                return replace(node, kind=kind, text=first.text, parts=tuple(parts))
+            return replace(node, parts=tuple(parts[: len(node.parts)]))
+        if node.kind != "index" or not isinstance(family := self.lookup(node.text, scope), SplitFamily):
+            return node
+        base, *indices = node.parts
+        if None in (key := [self.whole(indices[place], scope) for place in family.places]):
+            node.fail(f"the members of {node.text} differ in size, so pick one by a number or by a loop such as 1..N")
+        if (name := f"{family.name}[{','.join(map(str, key))}]") not in self.declared:
+            node.fail(f"there is no member {name}")
+        if rest := [each for place, each in enumerate(indices) if place not in family.places]:
+            return replace(node, text=name, parts=(replace(base, text=name), *rest))
+        return replace(node, kind="name", text=name, parts=())
 
     def term(self, node: Node, scope: Scope) -> Term:
         """The scalar, vector or matrix that a node stands for."""
@@ -253,7 +295,9 @@ class Elaborator:
             if node.text == "inf":
                 node.fail("inf is not a number; it can only end an interval or a range, or choose a norm")
             self._unknown(node, list(scope.local))
-        if isinstance(meaning, DefinedFamily) or self.family(node, scope):
+        if isinstance(meaning, Variable) and node.text in self.fixed:
+            return Number(self.fixed[node.text])
+        if isinstance(meaning, DefinedFamily | SplitFamily) or self.family(node, scope):
             node.fail(
                 f"{node.text} is a family; write a member as {node.text}[i], or all as [{node.text}[i] for i in 1..N]"
             )
@@ -281,7 +325,8 @@ class Elaborator:
             return Defined(Symbol(name, latex_name(name), "", body.shape), parameters.values(), arguments, body)
 
         if (name, values) not in self._bodies:
-            inside = Scope(definition.position, parameters, dict(zip(parameters.values(), values, strict=True)))
+            local = {**definition.written_out, **parameters}
+            inside = Scope(definition.position, local, dict(zip(parameters.values(), values, strict=True)))
             self._reading.append(name)
             try:
                 body = self._bodies[name, values] = self.body(definition, inside)
@@ -296,9 +341,8 @@ class Elaborator:
         if not definition.random:
             return (self.term if definition.indices else self.formula)(definition.body, scope)
         name = definition.name
-        draw = Node(
-            "draw", name.text, name.line, name.start, definition.body.end, (definition.body, *definition.indices)
-        )
+        parts = (definition.body, *definition.picked_by, *definition.indices)
+        draw = Node("draw", name.text, name.line, name.start, definition.body.end, parts)
         return self.term(draw, scope)
 
     def size(self, node: Node, scope: Scope | None = None) -> sympy.Expr:
@@ -310,12 +354,30 @@ class Elaborator:
     def size_of(self, term: Term, scope: Scope) -> sympy.Expr:
         """A formula as a size."""
         scope.in_sizes.update(free_symbols(term))
-        return limits.size_of(self.value(term, scope), self.integers)
+        return limits.size_of(self.value(term, scope), self.integers, self.varying_size)
+
+    def varying_size(self, term: Term) -> sympy.Expr | None:
+        """A member of a family of integers, or a sum or product over such members, as a size."""
+        if getattr(term, "operation", "") not in ("member", "sum_of", "prod_of") or self.labels:
+            return None
+        used = free_symbols(term)
+        own = {x.symbol.name for x in self.variables if x.kind == "integer" and x.members and x.symbol in used}
+        self.size_families |= own
+        return Varying(FLAT(term).solid if term.operation == "member" else f"({FLAT(term).solid})") if own else None
+
+    def _argument(self, node: Node, scope: Scope) -> Term:
+        """A definition also takes a whole family, or an unknown function, operator or set, by its name."""
+        if family := self.family(node, scope):
+            return family[0]
+        if node.kind == "name" and isinstance(split := self.lookup(node.text, scope), SplitFamily):
+            return Symbol(split.name, latex_name(split.name), "")
+        unknown = self.unknown(node, scope) if node.kind == "name" else None
+        return unknown.symbol if unknown else self.term(node, scope)
 
     def _call(self, node: Node, scope: Scope) -> Term:
         meaning = self.lookup(node.text, scope, called=True)
         if isinstance(meaning, Definition) and node.kind == "call":
-            return self._apply(node, meaning, tuple(self.term(part, scope) for part in node.parts), scope)
+            return self._apply(node, meaning, tuple(self._argument(part, scope) for part in node.parts), scope)
         if isinstance(meaning, Variable):
             return self.forms["(variable called)"](self, node, scope)
         if node.kind == "apply" or not self.is_built_in(node.text, scope):

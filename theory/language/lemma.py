@@ -8,7 +8,7 @@ from typing import Any
 
 from lemmalab.theory.core.chance import is_draw, sign_of_definition
 from lemmalab.theory.core.generators import Clause, unpacked
-from lemmalab.theory.core.terms import Defined, Number, Term
+from lemmalab.theory.core.terms import Defined, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.instances import at_sizes, flattened
@@ -17,6 +17,7 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.notation import LemmaNotation, is_restatement
 from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
+from lemmalab.theory.language.variants import at_variant, variant_of, whole_name
 from lemmalab.theory.latex.claims import DISPLAY
 from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
@@ -244,10 +245,17 @@ def _value(value: Any) -> str:
 
 def witness_formulas(statement: Statement, witness: Mapping[str, Any]) -> list[str]:
     """One equation for each variable, for math mode."""
+    variant = variant_of(statement, witness) if statement.variants else None
+    statement, witness = at_variant(statement, witness)
     notation = LemmaNotation(statement)
     sizes, values = flattened(statement, witness)
     given = (each.symbol for each in at_sizes(statement, sizes).variables if each.may_depend_on is None)
-    return [f"{latex(notation(symbol))} = {_value(values[symbol.name])}" for symbol in given]
+
+    def name(symbol: Symbol) -> str:
+        whole = whole_name(variant, symbol.name) if variant else symbol.name
+        return latex(notation(symbol)) if whole == symbol.name else latex_name(whole)
+
+    return [f"{name(symbol)} = {_value(values[symbol.name])}" for symbol in given]
 
 
 def counterexample(statement: Statement, witness: Mapping[str, Any], sides: str) -> str:

@@ -1,7 +1,7 @@
 """Limits on formulas, sizes and constants. They lie far above real use, and are checked before any work is done."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import product
@@ -10,7 +10,7 @@ from math import prod
 import sympy
 
 from lemmalab.theory.core.constants import TooLarge, constant
-from lemmalab.theory.core.shapes import Shape, ShapeError
+from lemmalab.theory.core.shapes import Shape, ShapeError, varies
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.core.traversal import children, is_call, rebuilt
 from lemmalab.theory.language.variables import Variable
@@ -96,8 +96,11 @@ def letter(variable: Variable) -> sympy.Expr:
     return sympy.Integer(low) if low is not None and low == high else sympy.Symbol(variable.symbol.name, integer=True)
 
 
-def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
-    """The formula as a size. It must be at least 1 on the integers' intervals, and within the limit at their ends."""
+def size_of(term: Term, integers: Sequence[Variable], other: Callable[[Term], sympy.Expr | None]) -> sympy.Expr:
+    """The formula as a size. It must be at least 1 on the integers' intervals, and within the limit at their ends.
+
+    `other` may give the size for a part that is no arithmetic.
+    """
     letters = {variable.symbol: letter(variable) for variable in integers}
 
     def convert(part: Term) -> sympy.Expr:
@@ -114,9 +117,12 @@ def size_of(term: Term, integers: Sequence[Variable]) -> sympy.Expr:
             return convert(operands[0]) ** convert(operands[1])
         if operation == "power" and operands[1] in letters and not children(operands[0]):
             return convert(operands[0]) ** letters[operands[1]]
+        if (found := other(part)) is not None:
+            return found
         raise ShapeError("a size is built from whole numbers and earlier integer variables, with +, -, * and as m^N")
 
-    size = convert(term)
+    if varies(size := convert(term)):
+        return size
     used = [variable for variable in integers if letters[variable.symbol] in size.free_symbols]
     if len(used) > _MOST_SIZE_LETTERS or size.count_ops() > 4 * _MOST_SIZE_LETTERS:
         raise TooLarge("the size is too long a formula")
@@ -176,5 +182,5 @@ def _check_at_least_one(size: sympy.Expr, used: Sequence[Variable]) -> None:
 def check_entries(shape: Shape, integers: Sequence[Variable]) -> None:
     """Refuses a value that is past the limit even at the smallest sizes."""
     least = {letter(each): sympy.Integer(each.interval.low or 1) for each in integers if letter(each).is_Symbol}
-    if prod(size.xreplace(least) for size in shape) > MOST_ENTRIES:
+    if not varies(*shape) and prod(size.xreplace(least) for size in shape) > MOST_ENTRIES:
         raise TooLarge(f"a value may have at most {MOST_ENTRIES} entries at the smallest sizes")

@@ -1,19 +1,21 @@
 """Reading the `for` and `if` of a generator, a declaration or a clause."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import mul
 
 from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.generators import Loop, are_fixed, generator, unpacked
-from lemmalab.theory.core.shapes import ShapeError, describe
-from lemmalab.theory.core.terms import Domain, Symbol, Term, Zero
+from lemmalab.theory.core.shapes import Shape, ShapeError, describe
+from lemmalab.theory.core.terms import Domain, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call, rewriter
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import Node
-from lemmalab.theory.language.variables import is_infinite, kind_and_shape
+from lemmalab.theory.language.variables import Variable, is_infinite, kind_and_shape
 
 
 def index(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
@@ -42,12 +44,15 @@ def domain(elaborator: Elaborator, node: Node, scope: Scope) -> Domain:
     return Domain(kind, brackets or "--", Zero(*shape), *ends)
 
 
-def _loop(elaborator: Elaborator, node: Node, scope: Scope) -> Loop:
+def _loop(elaborator: Elaborator, node: Node, scope: Scope, C: Variable | None) -> Loop:
+    """A loop through a declared set C runs through all vectors. Its membership follows as a condition."""
     name, over = node.parts
     if name.text == "inf":
         name.fail("'inf' already has a meaning; choose another name")
     parts: tuple[Term, ...]
-    if over.kind == "domain":
+    if C:
+        kind, parts = "for_in", (Domain("vector", "--", Zero(*C.symbol.shape)),)
+    elif over.kind == "domain":
         kind, parts = "for_in", (domain(elaborator, over, scope),)
     else:
         ends = over.parts[:1] if is_infinite(over.parts[1], 1) else over.parts
@@ -63,22 +68,34 @@ def _loop(elaborator: Elaborator, node: Node, scope: Scope) -> Loop:
 def read_loops(elaborator: Elaborator, nodes: Sequence[Node], scope: Scope) -> tuple[list[Loop], Scope]:
     """The loops, and the scope inside them."""
     loops = list[Loop]()
-    for node in nodes:
+    for place, node in enumerate(nodes):
         with elaborator.at(node):
             if node.kind == "filter":
                 loops.append(Loop("if", None, (elaborator.truth(node.parts[0], scope),)))
                 continue
-            if any(other.text == node.text for other in nodes[: len(loops)]):
+            if any(other.text == node.text for other in nodes[:place]):
                 node.parts[0].fail(f"'{node.text}' is already the variable of a loop here; choose another name")
-            loops.append(loop := _loop(elaborator, node, scope))
+            node = replace(node, parts=(node.parts[0], elaborator.picked(node.parts[1], scope)))
+            within = node.parts[1].parts[0]
+            C = elaborator.unknown(within, scope) if node.parts[1].kind == "domain" and within.source else None
+            loops.append(loop := _loop(elaborator, node, scope, C))
             assert loop.variable is not None
             scope = scope.binding(node.text, loop.variable)
+            if C:
+                inside = Node("relation", "in", node.line, node.start, node.end, node.parts)
+                loops.append(Loop("if", None, (elaborator.truth(inside, scope),)))
     return loops, scope
 
 
-def fixed_by_sizes(elaborator: Elaborator, loops: Sequence[Loop]) -> bool:
-    """Whether the declared integers say through which values the loops run."""
-    unfolded, _ = unpacked(elaborator.unfolded(generator(loops, Zero())))
+def fixed_by_sizes(elaborator: Elaborator, loops: Sequence[Loop], *, declaring: bool = False) -> bool:
+    """Whether the declared integers say through which values the loops run. `declaring` lets their families count."""
+
+    def known(part: Term) -> Term:
+        return (
+            Number(1) if declaring and is_call(part, "member") and elaborator.varying_size(part) is not None else part
+        )
+
+    unfolded, _ = unpacked(rewriter(known)(elaborator.unfolded(generator(loops, Zero()))))
     return are_fixed(unfolded, [each.symbol for each in elaborator.integers])
 
 
@@ -88,15 +105,21 @@ def read_generator(elaborator: Elaborator, node: Node, scope: Scope, read: Calla
     return generator(loops, read(node.parts[0], inside))
 
 
-def counted(elaborator: Elaborator, node: Node, scope: Scope) -> tuple[Term, Term]:
-    """A generator whose length is a size, and a zero vector of that length."""
+def lengths(elaborator: Elaborator, node: Node, scope: Scope) -> tuple[Term, Shape]:
+    """A generator each of whose loops has a length that is a size, and those lengths."""
     term = read_generator(elaborator, node, scope, elaborator.term)
     loops, _ = unpacked(term)
-    for loop, place in zip(loops, node.parts[1:], strict=True):
+    for loop, place in zip(loops, node.parts[1:], strict=False):
         if loop.kind != "for":
             place.fail("the result needs a known size, so here a loop is a range a..b with no if; write e if c else 0")
     try:
         counts = [elaborator.size_of(loop.parts[1] - loop.parts[0] + 1, scope) for loop in loops]
     except ShapeError as error:
         node.fail(f"the length of its range is a size, and {error}")
+    return term, tuple(counts)
+
+
+def counted(elaborator: Elaborator, node: Node, scope: Scope) -> tuple[Term, Term]:
+    """Such a generator, and a zero vector of its whole length."""
+    term, counts = lengths(elaborator, node, scope)
     return term, Zero(reduce(mul, counts))

@@ -9,8 +9,28 @@ from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.members import BY_FORMULA, general_answer
 
 _COLUMNS = ("points", "values", "gradients", "images")
-_SCALAR_OPERAND = ("prox", "strongly_convex", "smooth", "lipschitz", "strongly_monotone", "cocoercive")
-_POINT_OPERAND = ("value", "subgradient", "derivative", "prox", "minimizes", "image", "proj", "contains")
+_SCALAR_OPERAND = (
+    "prox",
+    "strongly_convex",
+    "smooth",
+    "lipschitz",
+    "strongly_monotone",
+    "cocoercive",
+    "lipschitz_hessian",
+    "steepness",
+)
+_POINT_OPERAND = (
+    "value",
+    "subgradient",
+    "derivative",
+    "prox",
+    "minimizes",
+    "image",
+    "proj",
+    "contains",
+    "hessian",
+    "steepness",
+)
 _CLASSES = {
     "function": r"\text{{the interpolant with curvature in }} [{mu}, {L}]",
     "operator": r"\text{{an interpolant in the sector }} [{mu}, {L}]",
@@ -47,7 +67,7 @@ TABLE = '''def table(points, values=None, gradients=None, images=None, mu=0, L=n
         prox=lambda gamma, x: X[row(x, X + gamma * G)], contains=lambda x: row(x) >= 0,
         convex=lambda: mu >= 0, strongly_convex=lambda bound: mu >= bound, diameter=lambda: la.norm(dX, axis=2).max(),
         monotone=lambda: mu >= 0, strongly_monotone=lambda bound: mu >= bound,
-        cocoercive=lambda beta: mu >= 0 and beta * L <= 1,
+        cocoercive=lambda beta: mu >= 0 and beta * L <= 1, differentiable=lambda: L < np.inf,
         lipschitz=sector if images else lambda bound: mu == 0 and la.norm(G, axis=1).max() <= bound,
         minimizes=lambda x: not output(x).any() and (mu >= 0 or np.all(f[row(x)] <= f - (G**2).sum(1) / (2 * L))),
         least_hessian=lambda: mu * np.eye(X.shape[1]), most_hessian=lambda: L * np.eye(X.shape[1]),

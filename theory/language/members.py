@@ -4,7 +4,7 @@ A method gives the formula of the operation of its name. The search, the kernel 
 these same formulas. Each property is necessary and sufficient wherever it has a value.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import ClassVar
 
@@ -101,6 +101,20 @@ class Quadratic(Explicit):
 
     derivative, most_hessian = subgradient, least_hessian
 
+    def hessian(self, x: Term) -> Term:
+        return self.Q
+
+    def steepness(self, radius: Term, x: Term) -> Term:
+        return fn.norm(self.subgradient(x)) + radius * fn.norm(self.Q)
+
+    def differentiable(self) -> Term:
+        return TRUE
+
+    twice_differentiable = differentiable
+
+    def lipschitz_hessian(self, M: Term) -> Term:
+        return at_most(Number(0), M)
+
     def prox(self, gamma: Term, x: Term) -> Term:
         margin = Call("min", gamma, 1 + gamma * fn.lambda_min(self.Q))
         step = Call("inverse", Identity(*x.shape) + gamma * self.Q) @ self.subgradient(x)
@@ -122,8 +136,91 @@ class Quadratic(Explicit):
         return both(self.convex(), vanishes(self.subgradient(x)))
 
 
+class _Separable:
+    """A sum of functions of single coordinates, whose curvatures take the values k and m and none outside them."""
+
+    k: Term
+    m: Term
+
+    def least_hessian(self) -> Term:
+        return Call("diag", each("min", self.k, self.m))
+
+    def most_hessian(self) -> Term:
+        return only_if(self.differentiable(), Call("diag", each("max", self.k, self.m)))
+
+    def _largest_curvature(self) -> Term:
+        return Call("max", Call("norm_infinity", self.k), Call("norm_infinity", self.m))
+
+    def differentiable(self) -> Term:
+        return TRUE
+
+    def convex(self) -> Term:
+        return self.strongly_convex(Number(0))
+
+    def strongly_convex(self, mu: Term) -> Term:
+        return both(at_most(mu, self.k), at_most(mu, self.m))
+
+    def smooth(self, L: Term) -> Term:
+        return both(self.differentiable(), at_most(each("abs", self.k), L), at_most(each("abs", self.m), L))
+
+
 @dataclass(frozen=True)
-class Piecewise(Explicit):
+class Hyperbolic(_Separable, Explicit):
+    """Infinitely differentiable. In each coordinate of s = x - z, the curvature goes from k to m over a width h."""
+
+    KIND, RANKS = "function", {"c": 0}
+    FORMULA = "c + b @ s + sum(m * s^2 / 2 + (k - m) * h^2 * (sqrt(1 + (s / h)^2) - 1)), s = x - z"
+    LATEX = (
+        r"x \mapsto c + b^\top s + \sum_i \bigl(\tfrac12 m_i s_i^2 + (k_i - m_i) h_i^2 (\sqrt{1 + s_i^2 / h_i^2} - 1)"
+        r"\bigr),\allowbreak\ s = x - z"
+    )
+    z: Term
+    c: Term
+    b: Term
+    k: Term
+    m: Term
+    h: Term
+
+    def valid(self) -> Term:
+        return Call("<", Zero(*self.h.shape), self.h)
+
+    def _root(self, x: Term) -> Term:
+        return each("sqrt", spread(Number(1), x) + each("power", divide(x - self.z, self.h), Number(2)))
+
+    def value(self, x: Term) -> Term:
+        s = x - self.z
+        weights = self.m / 2 + divide(self.k - self.m, self._root(x) + spread(Number(1), x))
+        return self.c if x == self.z else self.c + s @ _sum(self.b, times(weights, s))
+
+    def subgradient(self, x: Term) -> Term:
+        weights = self.m + divide(self.k - self.m, self._root(x))
+        return self.b if x == self.z else _sum(self.b, times(weights, x - self.z))
+
+    derivative, twice_differentiable = subgradient, _Separable.differentiable
+
+    def hessian(self, x: Term) -> Term:
+        return Call("diag", self.m + divide(self.k - self.m, each("power", self._root(x), Number(3))))
+
+    def steepness(self, radius: Term, x: Term) -> Term:
+        return fn.norm(self.subgradient(x)) + radius * self._largest_curvature()
+
+    def prox(self, gamma: Term, x: Term) -> Term:
+        return Call("unsettled", Zero(*x.shape))
+
+    def lipschitz(self, G: Term) -> Term:
+        steepest = each("abs", self.b) + times(each("abs", self.k), self.h)
+        return both(vanishes(self.m), at_most(Number(0), G), at_most(steepest @ steepest, G * G))
+
+    def lipschitz_hessian(self, M: Term) -> Term:
+        """The third derivative is largest at s = h / 2, where its size is 48 |k - m| / (25 sqrt(5) h)."""
+        return at_most(48 * each("abs", self.k - self.m), 25 * fn.sqrt(5) * M * self.h)
+
+    def minimizes(self, x: Term) -> Term:
+        return only_if(self.convex(), vanishes(self.subgradient(x)))
+
+
+@dataclass(frozen=True)
+class Piecewise(_Separable, Explicit):
     """In each coordinate of s = x - z, the curvature is k from `l` to `h` and m outside, and there is a kink j |s|.
 
     These include Huber's function, the 1-norm and the diagonal quadratics.
@@ -168,11 +265,21 @@ class Piecewise(Explicit):
         slope = self._slope(x)
         return slope if isinstance(self.j, Zero) else Call("when", self.convex(), slope, self.derivative(x))
 
-    def least_hessian(self) -> Term:
-        return Call("diag", each("min", self.k, self.m))
+    def hessian(self, x: Term) -> Term:
+        return only_if(self.twice_differentiable(), Call("diag", self.k))
 
-    def most_hessian(self) -> Term:
-        return only_if(vanishes(self.j), Call("diag", each("max", self.k, self.m)))
+    def steepness(self, radius: Term, x: Term) -> Term:
+        smooth = replace(self, j=Zero(*x.shape))._slope(x)
+        return fn.norm(each("abs", smooth) + self.j) + radius * self._largest_curvature()
+
+    def differentiable(self) -> Term:
+        return vanishes(self.j)
+
+    def twice_differentiable(self) -> Term:
+        return both(vanishes(self.j), vanishes(self.k - self.m))
+
+    def lipschitz_hessian(self, M: Term) -> Term:
+        return both(self.twice_differentiable(), at_most(Number(0), M))
 
     def prox(self, gamma: Term, x: Term) -> Term:
         """Solves s + gamma slope(s) = x - z: past the kink, then within the knots, then beyond them."""
@@ -182,15 +289,6 @@ class Piecewise(Explicit):
         u = _clipped(divide(w, inner), self.l, self.h)
         margin = Call("min", gamma, Call("min_entry", each("min", inner, outer)))
         return Call("proximal", self.z + u + divide(w - times(inner, u), outer), margin)
-
-    def convex(self) -> Term:
-        return self.strongly_convex(Number(0))
-
-    def strongly_convex(self, mu: Term) -> Term:
-        return both(at_most(mu, self.k), at_most(mu, self.m))
-
-    def smooth(self, L: Term) -> Term:
-        return both(vanishes(self.j), at_most(each("abs", self.k), L), at_most(each("abs", self.m), L))
 
     def lipschitz(self, G: Term) -> Term:
         """The slope in each coordinate is extreme at a knot, or on one side of the kink."""
@@ -245,6 +343,9 @@ class Box(Explicit):
     def diameter(self) -> Term:
         return Call("norm", self.h - self.l)
 
+    def centre(self) -> Term:
+        return (self.l + self.h) / 2
+
 
 @dataclass(frozen=True)
 class Ball(Explicit):
@@ -265,8 +366,11 @@ class Ball(Explicit):
     def diameter(self) -> Term:
         return 2 * self.r
 
+    def centre(self) -> Term:
+        return self.z
 
-BY_FORMULA = {member.FORMULA: member for member in (Quadratic, Piecewise, Affine, Box, Ball)}
+
+BY_FORMULA = {member.FORMULA: member for member in (Quadratic, Hyperbolic, Piecewise, Affine, Box, Ball)}
 
 
 @cache

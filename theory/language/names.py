@@ -16,6 +16,8 @@ _LETTERS = {
 
 def latex_name(name: str) -> str:
     """Such as \\alpha_{t} for alpha_t, or K_{1} for K1. Whatever is not a plain letter or a Greek one stays text."""
+    if member := re.fullmatch(r"(\w+)\[([-\d,]+)\]", name):
+        return f"{{{latex_name(member[1])}}}_{{{member[2]}}}"
     match = re.fullmatch(r"([^\W\d_]+?)(?:_([^\W_]+)|([0-9₀-₉]+))?", name)
     if match is None:
         return rf"\textit{{{escape(name)}}}"

@@ -106,8 +106,11 @@ def read_lines(
         )
     except StatementError as error:
         raise StatementError(_in_file(error.location, under, location), str(error)) from None
-    variables = tuple(each for each in statement.variables if each.symbol.name not in idle)
-    return conditions.prepared(replace(statement, variables=variables))
+
+    def without_idle(own: Statement) -> Statement:
+        return replace(own, variables=tuple(x for x in own.variables if x.symbol.name.partition("[")[0] not in idle))
+
+    return conditions.prepared(without_idle(statement).in_each_variant(without_idle))
 
 
 def _in_file(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from fractions import Fraction
 
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.discovery import gathered
@@ -10,19 +11,22 @@ from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
 from lemmalab.theory.core.integers import is_fixed
 from lemmalab.theory.core.shapes import SCALAR, Shape, ShapeError
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.clauses import ShapeUnknown, declare_definition, read_definitions
 from lemmalab.theory.language.curvature import with_needed_probes
-from lemmalab.theory.language.definitions import DefinedFamily, Scope, Use, parse_definition
+from lemmalab.theory.language.definitions import DefinedFamily, Definition, Scope, SplitFamily, Use, parse_definition
 from lemmalab.theory.language.elaborate import Elaborator, Vocabulary
 from lemmalab.theory.language.forms.chance import almost_surely
 from lemmalab.theory.language.forms.constants import adds_order, declare_constants, has_order
 from lemmalab.theory.language.forms.logic import comparisons
 from lemmalab.theory.language.index_checks import IndexFault, check_indices
 from lemmalab.theory.language.loops import fixed_by_sizes, index, read_loops
-from lemmalab.theory.language.statement import Line, Link, Statement, StatementError
+from lemmalab.theory.language.splitting import split, written_out
+from lemmalab.theory.language.statement import Line, Link, Statement, StatementError, Variant
 from lemmalab.theory.language.syntax import LanguageError, Node, Parser
-from lemmalab.theory.language.variables import declared_variable
+from lemmalab.theory.language.variables import Interval, Variable, declared_variable
+from lemmalab.theory.language.variants import fixed_values, listed, uneven_families, with_variants
 
 Location = tuple[str | int, ...]
 _REVERSED = {">": "<", ">=": "<=", ">>": "<<"}
@@ -39,10 +43,7 @@ def read_statement(
     random: Sequence[str] = (),
     exists: Sequence[str] = (),
 ) -> Statement:
-    """Parses the lines. Raises `StatementError` at the first fault.
-
-    A family with no clause that shows the shape of its members is tried with each shape that the variables have.
-    """
+    """Parses the lines. Raises `StatementError` at the first fault."""
     keys = {"vars": variables, "exists": exists, "random": random, "let": let, "assume": assume}
     lines: dict[Location, str] = {(key, i): line for key, own in keys.items() for i, line in enumerate(own)}
     lines |= {("claim",): claim} if isinstance(claim, str) else {("claim", i): line for i, line in enumerate(claim)}
@@ -55,11 +56,40 @@ def read_statement(
             raise StatementError((key,), f"there may be at most {most} lines")
     if not isinstance(claim, str) and not claim:
         raise StatementError(("claim",), "there must be at least one relation")
+    statement, general = _read(lines, vocabulary, None, {})
+    variants = list[Variant]()
+    for fixed in fixed_values(statement, general.size_families) if general.size_families else ():
+        try:
+            read, elaborator = _read(lines, vocabulary, general, fixed)
+        except StatementError as fault:
+            if variants and _is_past_a_limit(fault):
+                break
+            where = f"when {listed(fixed)}: " if fixed else ""
+            raise StatementError(fault.location, f"{where}{fault}") from None
+        variants.append(
+            Variant(fixed, tuple(x for x in elaborator.declared.values() if isinstance(x, SplitFamily)), read)
+        )
+    return with_variants(statement, variants) if variants else statement
+
+
+def _is_past_a_limit(fault: BaseException | None) -> bool:
+    return fault is not None and (isinstance(fault, TooLarge) or _is_past_a_limit(fault.__context__))
+
+
+def _read(
+    lines: Mapping[Location, str], vocabulary: Vocabulary | None, general: Elaborator | None, fixed: Mapping[str, int]
+) -> tuple[Statement, Elaborator]:
+    """The statement; or after its `general` reading, its variant at these values.
+
+    A family with no clause that shows the shape of its members is tried with each shape that the variables have.
+    """
     guesses, faults = [dict[str, Shape]()], []
     for shapes in guesses:
-        reader = _Reader(lines, Elaborator(gathered("lemmalab.theory.language.forms", "FORMS"), vocabulary))
+        elaborator = Elaborator(gathered("lemmalab.theory.language.forms", "FORMS"), vocabulary)
+        elaborator.fixed, elaborator.size_families = fixed, set(general.size_families if general else ())
+        reader = _Reader(lines, elaborator, uneven_families(general) if general else set())
         try:
-            return reader.statement(shapes)
+            return reader.statement(shapes), elaborator
         except ShapeUnknown as unknown:
             known = [each.symbol.shape for each in reader.elaborator.variables]
             options = dict.fromkeys([SCALAR, *known, *((size,) for shape in known for size in shape)])
@@ -74,10 +104,10 @@ def read_statement(
 
 
 class _Reader:
-    """One attempt at reading. `progress` counts the stages that it got through."""
+    """One attempt at reading. `progress` counts the stages that it passed. The `uneven` families are split."""
 
-    def __init__(self, lines: Mapping[Location, str], elaborator: Elaborator) -> None:
-        self._lines, self.elaborator, self.progress = lines, elaborator, 0
+    def __init__(self, lines: Mapping[Location, str], elaborator: Elaborator, uneven: set[str]) -> None:
+        self._lines, self.elaborator, self._uneven, self.progress = lines, elaborator, uneven, 0
 
     def _under(self, *keys: str) -> list[tuple[Location, str]]:
         return [(location, line) for location, line in self._lines.items() if location[0] in keys]
@@ -107,8 +137,11 @@ class _Reader:
                 definitions.append(
                     parse_definition(line, position, elaborator.declared, random=location[0] == "random")
                 )
-                declare_definition(elaborator, definitions[-1])
+                if not self._uneven:
+                    declare_definition(elaborator, definitions[-1])
         with self._reading(("let",)):
+            if self._uneven:
+                definitions = self._split_definitions(definitions)
             names = read_definitions(elaborator, definitions, shapes)
         assumptions = tuple(self._line(*each) for each in self._under("assume"))
         claim = tuple(link for each in self._under("claim") for link in self._line(*each))
@@ -120,8 +153,18 @@ class _Reader:
             written += elaborator.uses.get(each.name.text, [])
         statement = with_needed_probes(Statement(elaborator.variables, assumptions, claim, names, tuple(written)))
         with self._reading(("claim",)):
-            self._check(statement)
+            if self._uneven or not elaborator.size_families:
+                self._check(statement)
         return statement
+
+    def _split_definitions(self, definitions: Sequence[Definition]) -> list[Definition]:
+        """Those with no index come first, since they may stand in the ranges of the others."""
+        parts = list[Definition]()
+        for name in dict.fromkeys(x.name.text for x in sorted(definitions, key=lambda x: bool(x.indices))):
+            for part in self._parts([each for each in definitions if each.name.text == name]):
+                declare_definition(self.elaborator, part)
+                parts.append(part)
+        return parts
 
     def _check(self, statement: Statement) -> None:
         try:
@@ -141,26 +184,42 @@ class _Reader:
         heads = [parser.postfixed() if parser.next.kind == "name" else parser.name()]
         while parser.expect(",", ":", "in").text == ",":
             heads.append(parser.postfixed() if parser.next.kind == "name" else parser.name())
-        kind, written = parser.range_or_domain(), parser.loops()
+        kind, loops = parser.range_or_domain(), tuple(parser.loops())
         parser.finish()
-        loops, scope = read_loops(elaborator, written, elaborator.everything)
-        if not fixed_by_sizes(elaborator, loops) or any(loop.kind == "for_onward" for loop in loops):
-            written[-1].fail("a family runs through finite ranges and conditions in earlier integers, such as 0..T")
         for head in heads:
             if head.kind not in ("name", "index") or not head.text or (loops and head.kind == "name"):
                 head.fail(f"write a name, or a family as {head.text or 'A'}[i]: KIND for i in 1..N")
             name = Node("name", head.text, line, head.start, head.start + len(head.text))
-            variable = declared_variable(name, kind, lambda size: elaborator.size(size, scope))
-            if head.kind == "index":
-                indices = [elaborator.unfolded(index(elaborator, each, scope)) for each in head.parts[1:]]
-                if not all(
-                    is_fixed(each, [*bound_by(loops), *(x.symbol for x in elaborator.integers)]) for each in indices
-                ):
-                    head.fail("an index here is built from the loops' variables and earlier integers")
-                variable = replace(
-                    variable, members=elaborator.unfolded(generator(loops, Call("member", variable.symbol, *indices)))
-                )
-            elaborator.declare(name, variable)
+            whole = Definition(name, (), head.parts[1:], kind, loops, limits.MOST_DEFINITIONS, random=False)
+            for part in self._parts([whole]):
+                elaborator.declare(part.name, self._variable(part, head))
+
+    def _parts(self, clauses: list[Definition]) -> list[Definition]:
+        """The declaration or the clauses of one name, as they are read in this variant."""
+        name = clauses[0].name
+        if name.text not in self._uneven:
+            return clauses
+        with self.elaborator.at(name):
+            return split(self.elaborator, clauses, of_sizes=name.text in self.elaborator.size_families)
+
+    def _variable(self, declared: Definition, head: Node) -> Variable:
+        elaborator = self.elaborator
+        loops, scope = read_loops(elaborator, declared.loops, Scope(declared.position, declared.written_out))
+        if not fixed_by_sizes(elaborator, loops, declaring=True) or any(loop.kind == "for_onward" for loop in loops):
+            declared.loops[-1].fail(
+                "a family runs through finite ranges and conditions in earlier integers, such as 0..T"
+            )
+        variable = declared_variable(declared.name, declared.body, lambda size: elaborator.size(size, scope))
+        if (value := elaborator.fixed.get(declared.name.text)) is not None:
+            return replace(variable, interval=Interval(Fraction(value), Fraction(value)))
+        if not declared.indices:
+            return variable
+        indices = [elaborator.unfolded(index(elaborator, each, scope)) for each in declared.indices]
+        if not all(is_fixed(each, [*bound_by(loops), *(x.symbol for x in elaborator.integers)]) for each in indices):
+            head.fail("an index here is built from the loops' variables and earlier integers")
+        return replace(
+            variable, members=elaborator.unfolded(generator(loops, Call("member", variable.symbol, *indices)))
+        )
 
     def _line(self, location: Location, text: str) -> Line:
         with self._reading(location):
@@ -177,8 +236,15 @@ class _Reader:
             node = replace(node, kind="call", text="(all)", parts=(node,))
         quantified = node.kind == "call" and [part.kind for part in node.parts] == ["generator"]
         if quantified and (node.text == "(all)" or (node.text == "all" and elaborator.is_built_in("all", scope))):
+            if (passes := written_out(elaborator, node.parts[0], scope)) is not None:
+                for rest, inside in passes:
+                    values = listed({x: k.value for x, k in inside.local.items() if k is not scope.local.get(x)})
+                    yield from (replace(x, text=f"{x.text} for {values}") for x in self._links(rest, inside, loops))
+                return
             own, inside = read_loops(elaborator, node.parts[0].parts[1:], scope)
-            if fixed_by_sizes(elaborator, [*loops, *own]) and all(loop.kind != "for_onward" for loop in own):
+            ends = subterms(*(elaborator.unfolded(part) for loop in own for part in loop.parts))
+            is_finite = all(loop.kind != "for_onward" for loop in own) and not any(is_call(x, "power") for x in ends)
+            if is_finite and fixed_by_sizes(elaborator, [*loops, *own]):
                 yield from self._links(node.parts[0].parts[0], inside, (*loops, *own))
             else:
                 relation = elaborator.forms["all"](elaborator, replace(node, text="all"), scope)

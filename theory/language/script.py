@@ -25,6 +25,7 @@ from lemmalab.theory.language.inner_script import inner_code
 from lemmalab.theory.language.member_text import TABLE, member_code
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.language.variants import at_variant
 from lemmalab.theory.operations.generators import loops_text
 
 _OPENING = """# A counterexample from lemmalab, in floating point. Its certificate is exact.
@@ -170,6 +171,7 @@ def _value(writer: _Writer, variable: Variable, value: Any) -> str:
 
 def script(statement: Statement, witness: Mapping[str, Any]) -> str:
     """Python that needs numpy alone. It prints both sides of each hypothesis and of the claim."""
+    statement, witness = at_variant(statement, witness)
     writer = _Writer(statement)
     for variable in statement.variables:
         writer.lines.append(

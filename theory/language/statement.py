@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lemmalab.theory.core.generators import Loop
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.language.definitions import Use
+from lemmalab.theory.language.definitions import SplitFamily, Use
 from lemmalab.theory.language.variables import Variable, membership
 
 Sign = Literal["<", "<=", "==", "<<"]
@@ -51,10 +51,20 @@ Line = tuple[Link, ...]
 
 
 @dataclass(frozen=True)
+class Variant:
+    """A statement as it reads where some integers are `fixed`, and each member of these families has its own name."""
+
+    fixed: Mapping[str, int]
+    families: tuple[SplitFamily, ...]
+    statement: Statement
+
+
+@dataclass(frozen=True)
 class Statement:
     """`names` maps each unfolded formula of `let` to its name.
 
     `definitions` holds, in the order of their lines, each reading of a definition and each clause as it was written.
+    If the members of a family differ in size, the statement itself is only printed, and its `variants` are judged.
     """
 
     variables: tuple[Variable, ...]
@@ -62,7 +72,12 @@ class Statement:
     claim: Line
     names: Mapping[Term, str]
     definitions: tuple[Use | Term, ...]
+    variants: tuple[Variant, ...] = ()
     instances: dict[Hashable, Statement] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def in_each_variant(self, change: Callable[[Statement], Statement]) -> Statement:
+        """The statement with each of its variants changed."""
+        return replace(self, variants=tuple(replace(each, statement=change(each.statement)) for each in self.variants))
 
     @property
     def constants(self) -> list[Variable]:

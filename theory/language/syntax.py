@@ -3,11 +3,13 @@
 kind         text               parts
 chain        the operators      the operands of a sum or a product
 relation     the signs          the sides; after "in" comes a domain, or any formula
+arrow        implies or iff     the operands
 or, and, not, negate, power, transpose, list    the operands
 cases                           the value, the condition, the other value
 call         the name           the arguments
 index        the name, if any   what is indexed, then the indices, of which one may be the mark ":"
 apply        the name           a member of a family, then the arguments
+given                           the arguments of a call that stand before and after a bar
 generator                       the element, then each loop or filter
 loop         the variable       the variable, and its range or domain
 filter                          the condition
@@ -28,15 +30,16 @@ from lemmalab.theory.language.tokens import tokens_of
 
 DEEPEST = 50  # brackets and operators inside one another
 RELATIONS = ("<", "<=", ">", ">=", "==", "!=", "<<", ">>")
-# The binary operators, loosest first. The word `not` binds between the second and the third.
+# The binary operators, loosest first. The word `not` binds between the third and the fourth.
 _LEVELS = (
+    ("arrow", ("implies", "iff")),
     ("or", ("or",)),
     ("and", ("and",)),
     ("relation", RELATIONS),
     ("chain", ("+", "-")),
     ("chain", ("*", "/", "@")),
 )
-_RELATION, _SUM = 2, 3
+_RELATION, _SUM = 3, 4
 
 
 def _refuse_spaced_entries(item: Node) -> None:
@@ -205,6 +208,9 @@ class Parser:
 
     def _items(self, closing: str) -> list[Node]:
         items = [self.take(":") or self.generator()]
+        if closing == ")" and self.take("|"):
+            with self._deeper():
+                return [self._joined("given", "", items[0], items[0], *self._items(closing))]
         while self.expect(",", closing).text == ",":
             items.append(self.take(":") or self.generator())
         return items

@@ -19,11 +19,12 @@ _SPELLINGS = {
     **dict.fromkeys("−–‐", "-"),
     **dict.fromkeys("×·⋅∗", "*"),
     **{"**": "^", "∈": "in", "∞": "inf", "÷": "/", "ᵀ": ".T", "^⊤": ".T", "⊤": ".T", ":=": "="},
+    **dict.fromkeys("⇒⟹", "implies"),
+    **dict.fromkeys("⇔⟺", "iff"),
     **{"≠": "!=", "∼": "~"},
 }
 _HINTS = {
     **dict.fromkeys("'’′", "write the transpose as A.T"),
-    "|": "write abs(x) or norm(x); for a disjunction, write or",
     "‖": "write norm(x), or norm(A, 2) for a matrix",
     "√": "write sqrt(x)",
     "≺": "write a strict order as lambda_min(Y - X) > 0",
@@ -31,7 +32,8 @@ _HINTS = {
     **dict.fromkeys("!¬", "write a negation with not, and a factorial as factorial(k)"),
     **dict.fromkeys("&∧", "write and"),
     "∨": "write or",
-    **dict.fromkeys("⇒→⟹", "put the condition under assume, or write `not A or B`"),
+    "→": "write A implies B, or limit(x[t] for t in 0..inf)",
+    "↔": "write A iff B",
     "∀": "the variables under vars are for all their values; or end the line with `for t in 0..T`",
     "∃": 'declare a constant as exists = ["C: positive"], or write any(RELATION for y in KIND)',
     "∑": "write sum(e for i in 1..N)",
@@ -53,14 +55,14 @@ _HINTS = {
 }
 _COMMANDS = {  # of LaTeX, by the sign that each stands for
     **{"sum": "∑", "prod": "∏", "int": "∫", "forall": "∀", "exists": "∃", "nabla": "∇", "langle": "⟨", "sqrt": "√"},
-    **{"succ": "≻", "prec": "≺", "otimes": "⊗", "top": "'", "implies": "⇒", "lVert": "‖"},
+    **{"succ": "≻", "prec": "≺", "otimes": "⊗", "top": "'", "implies": "→", "iff": "↔", "lVert": "‖"},
 }
 _PASTED = "".join(key for key in _SPELLINGS if len(key) == 1)
 _LETTER = rf"(?![{_SUPERSCRIPTS}ᵀ])\w"
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+(?:\.(?![T.])[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
     |(?P<superscript>[{_SUPERSCRIPTS}]+)
-    |(?P<mark>\.\.|\.T(?!\w)|!=|\^⊤|\*\*|<=|>=|==|<<|>>|:=|[-+*/@^<>=~(),:\[\]{_PASTED}])
+    |(?P<mark>\.\.|\.T(?!\w)|!=|\^⊤|\*\*|<=|>=|==|<<|>>|:=|[-+*/@^<>=~|(),:\[\]{_PASTED}])
     |(?P<name>(?!\d){_LETTER}(?:{_LETTER}|[\u0300-\u036f])*)
     |(?<![\w)\]])(?P<text>'[^']*'|"[^"]*"|‘[^’]*’|“[^”]*”)
     |(?P<space>[\s\u200b\ufeff]+)""",

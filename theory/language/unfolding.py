@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core.scope import fresh, substitute
-from lemmalab.theory.core.terms import Bind, Defined, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt
+from lemmalab.theory.core.terms import Bind, Call, Compound, Defined, Symbol, Term
+from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, rewriter
 from lemmalab.theory.language.limits import Meter
+from lemmalab.theory.operations.indexing import family_symbol
 
 
 class Unfolder:
@@ -19,7 +20,7 @@ class Unfolder:
         self._meter, self._done, self._through_sequences = meter, dict[Term, Term](), through_sequences
 
     def __call__(self, term: Term) -> Term:
-        """An equal formula with no `Defined` and no `nabla`. Raises `TooLarge` or `NotDifferentiable`."""
+        """An equal formula with no `Defined`, `nabla` or abbreviation. Raises `TooLarge` or `NotDifferentiable`."""
         if term not in self._done:
             self._done[term] = self._meter.admit(self._unfolded(term))
         return self._done[term]
@@ -30,9 +31,31 @@ class Unfolder:
         elif is_call(term, "nabla"):
             (variable,) = term.variables
             body = self._meter.admit(_gradient(self._through_sequences(self(term.body), variable), variable))
+        elif is_call(term, "partial"):
+            value, member = map(self, term.operands)
+            return self(_in_one_member(self._through_sequences(value, family_symbol(member.operands[0])), member))
+        elif isinstance(term, Compound) and term.record.stands_for:
+            return self(term.record.stands_for(*children(term)))
         else:
             return rebuilt(term, list(map(self, children(term))))
         return substitute(body, dict(zip(term.variables, map(self, term.range), strict=True)))
+
+
+def _in_one_member(value: Term, member: Term) -> Term:
+    """The gradient of the value in which a new variable stands for the member, wherever indices pick that one."""
+    (family, *indices), taken = member.operands, mentioned(value) | mentioned(member)
+    variable, places = fresh(Symbol("x", "x", "", member.shape), taken), list[Symbol]()
+    for _ in indices:
+        places.append(fresh(Symbol("i", "i", ""), {*taken, *places}))
+
+    def varied(part: Term) -> Term:
+        if not is_call(part, "member") or part.operands[0] != family:
+            return part
+        picked = Call("and", *(Call("==", *pair) for pair in zip(part.operands[1:], places, strict=True)))
+        return Call("when", picked, variable, part)
+
+    body = substitute(rewriter(varied)(value), dict(zip(places, indices, strict=True)))
+    return Bind("nabla", [variable], [member], body)
 
 
 def _gradient(value: Term, variable: Symbol) -> Term:

@@ -113,8 +113,8 @@ def named(name: str) -> Callable[..., Piece]:
 def between(sign: str) -> Callable[..., Piece]:
     """The form of a binary operator with no agreed precedence."""
 
-    def form(show: Printer, left: Term, right: Term) -> Piece:
-        sides = [at_least(show(each), Binding.SCRIPTED) for each in (left, right)]
-        return joined([sides[0], f"{gap(1)} {sign} ", sides[1]], Binding.INFIX)
+    def form(show: Printer, *operands: Term) -> Piece:
+        first, *others = (at_least(show(each), Binding.SCRIPTED) for each in operands)
+        return joined([first, *(part for each in others for part in (f"{gap(1)} {sign} ", each))], Binding.INFIX)
 
     return form

@@ -99,8 +99,8 @@ RECORDS = (
         _above,
         _print_above,
         "beside(A,B) beside(B.T,R)",
-        spelling=Notation("block([{all}])"),
-        numpy=Notation("np.vstack([{all}])"),
+        spelling=Notation(lambda term: "block([{all}])" if is_call(term.operands[0], "beside") else "stack({all})"),
+        numpy=Notation("np.concatenate([{all}])"),
         derivative=rules.linear,
     ),
     Operation(

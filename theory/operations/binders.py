@@ -26,12 +26,19 @@ def _stays_symmetric(
     return is_symmetric(start) and is_symmetric(substitute(body, {state: symmetric}))
 
 
-def _print_nabla(show: Printer, variable: Term, value: Term, point: Term) -> Piece:
-    gradient = printer.big_operator(show, rf"\nabla_{{{FLAT(variable).solid}}}", show(value))
-    if point == variable:
-        return gradient
-    return joined([enclosed(gradient), rf"|_{{{FLAT(variable).solid} = {FLAT(point).solid}}}"], Binding.SCRIPTED)
+def print_derivative(sign: str) -> Callable[..., Piece]:
+    """The form of a derivative with respect to a bound variable, at a point."""
 
+    def form(show: Printer, variable: Term, value: Term, point: Term) -> Piece:
+        gradient = printer.big_operator(show, f"{sign}_{{{FLAT(variable).solid}}}", show(value))
+        if point == variable:
+            return gradient
+        return joined([enclosed(gradient), rf"|_{{{FLAT(variable).solid} = {FLAT(point).solid}}}"], Binding.SCRIPTED)
+
+    return form
+
+
+_NABLA = print_derivative(r"\nabla")
 
 RECORDS = (
     Operation(
@@ -61,6 +68,8 @@ RECORDS = (
         ),
         derivative=lambda term, _, change, value: Bind("gradient", term.variables, term.range, change),
     ),
+    # partial(value, member): the gradient in one member of a family. Unfolding makes it one of the next kind.
+    Operation("partial", lambda value, member: member, lambda show, value, x: _NABLA(show, x, value, x), ""),
     # A gradient as it is written. Unfolding differentiates its body, which gives the kind above.
-    Operation("nabla", lambda variable, value, point: shapes.alike(variable, point), _print_nabla, "x x@A@x y"),
+    Operation("nabla", lambda variable, value, point: shapes.alike(variable, point), _NABLA, "x x@A@x y"),
 )

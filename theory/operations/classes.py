@@ -23,6 +23,9 @@ WORDING = {
     "strongly_convex": r"{0} \text{{ is }} {1}\text{{-strongly convex}}",
     "smooth": r"{0} \text{{ is }} {1}\text{{-smooth}}",
     "lipschitz": r"{0} \text{{ is }} {1}\text{{-Lipschitz}}",
+    "differentiable": r"{0} \text{{ is continuously differentiable}}",
+    "twice_differentiable": r"{0} \text{{ is twice continuously differentiable}}",
+    "lipschitz_hessian": r"\nabla^{{2}} {0} \text{{ is }} {1}\text{{-Lipschitz}}",
     "minimizes": r"{1} \in \operatorname{{arg\,min}} {0}",
     "minimizes_over": r"{1} \in \operatorname{{arg\,min}}_{{{2}}} {0}",
     "monotone": r"{0} \text{{ is monotone}}",
@@ -73,19 +76,25 @@ def _query(name: str, shape: Callable[..., Shape], latex: Callable[..., Piece], 
 def _chain_rule(term: Call, function: Term, change: Term) -> Term:
     if not isinstance(function, Zero):
         raise NotDifferentiable("the index of a function cannot vary in a gradient")
-    return Call("derivative", *term.operands) @ change
+    return Call("derivative" if term.operation == "value" else "hessian", *term.operands) @ change
 
 
 _GRADIENT = _applied(r"\nabla {0}")
 QUERIES = (
     _query("value", lambda f, x: SCALAR, _applied("{0}"), "{0}({1})", derivative=_chain_rule),
-    _query("subgradient", shapes.alike, _GRADIENT, "grad({all})"),
+    _query("subgradient", shapes.alike, _GRADIENT, "grad({all})", derivative=_chain_rule),
     # The gradient that the chain rule needs. Unlike a subgradient, it is undefined at a kink.
-    _query("derivative", shapes.alike, _GRADIENT, "grad({all})"),
+    _query("derivative", shapes.alike, _GRADIENT, "grad({all})", derivative=_chain_rule),
+    _query(
+        "hessian", lambda f, x: f * 2, _applied(r"\nabla^{{2}} {0}"), "hessian({all})", symmetric=rules.always_symmetric
+    ),
     _query("prox", shapes.first, _print_prox, "prox({all})"),
     _query("image", shapes.alike, _applied("{0}"), "{0}({1})"),
     _query("proj", shapes.alike, _applied(r"\Pi_{{{0}}}"), "proj({all})"),
     _query("diameter", lambda C: SCALAR, printer.named("diam"), "diameter({0})"),
+    # The point within half its diameter of all of a set; and a Lipschitz constant of f within a radius of a point.
+    _query("centre", shapes.first, printer.named("centre"), "centre({0})"),
+    _query("steepness", lambda f, radius, x: SCALAR, printer.named("steepness"), "steepness({all})"),
     # Matrices H for which f - x'H x / 2 is convex, or concave.
     *(
         _query(name, lambda f: f * 2, printer.named(name), f"{name}({{0}})")

@@ -1,6 +1,7 @@
 """The loops of a generator, and what is made of a generator over finite ranges: sums, extremes, lists and so on."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import sympy
@@ -10,6 +11,7 @@ from lemmalab.theory.core.generators import Loop, unpacked
 from lemmalab.theory.core.records import CASES, DISJUNCTION, SUM, Notation, NotDifferentiable, Operation, Write
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Domain, Term, Zero
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex import printer
 from lemmalab.theory.latex.layout import Binding, Piece, enclosed, gap, joined
 from lemmalab.theory.latex.printer import FLAT, Printer
@@ -65,7 +67,13 @@ def print_loops(loops: Sequence[Loop], separator: str = r",\ ") -> str:
         ends = [FLAT(end).solid for end in loop.parts]
         return rf"{ends[0]} \le {name} \le {ends[1]}" if loop.kind == "for" else rf"{name} \ge {ends[0]}"
 
-    return separator.join(map(condition, loops))
+    def is_implied(loop: Loop, after: Loop) -> bool:
+        """A variable that is to lie in a set needs no word on its space."""
+        inside = after.parts[0].operands[1:] if is_call(after.parts[0], "contains") else ()
+        return inside == (loop.variable,) and loop.parts[0].kind == "vector" and not loop.parts[0].operands[1:]
+
+    kept = [loop for loop, after in pairwise(loops) if not is_implied(loop, after)]
+    return separator.join(map(condition, [*kept, *loops[-1:]]))
 
 
 def with_conditions(operator: str) -> Callable[..., Piece]:

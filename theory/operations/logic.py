@@ -58,7 +58,18 @@ def _comparison(sign: str) -> Operation:
 
 def print_operand(show: Printer, part: Term) -> Piece:
     """A relation inside another, in brackets unless it is a plain comparison or predicate."""
-    compound = ("and", "or", "when", "all_of", "any_of", "all_over_set", "any_over_set", "all_to_infinity")
+    compound = (
+        "and",
+        "or",
+        "implies",
+        "iff",
+        "when",
+        "all_of",
+        "any_of",
+        "all_over_set",
+        "any_over_set",
+        "all_to_infinity",
+    )
     return enclosed(show(part)) if any(is_call(part, each) for each in compound) else show(part)
 
 

@@ -97,7 +97,7 @@ RECORDS = (
         lambda left, right: (left[0] * right[0], left[1] * right[1]),
         printer.between(r"\otimes"),
         "A R",
-        function=Function("kron", ("matrix", "matrix")),
+        spelling=Notation("kron({all})"),
         numpy=Notation("np.kron({all})"),
         derivative=rules.leibniz,
         symmetric=rules.keeps_symmetry,

@@ -13,6 +13,7 @@ from lemmalab.theory.language import conditions, lemma
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.variants import at_variant
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Scalar
@@ -62,7 +63,8 @@ def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> I
 
 def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     """What fails at the witness of a refuted statement. It is for the reader, and no verdict rests on it."""
-    links, row = at_sizes(statement, flattened(statement, verdict.witness)[0]).claim, verdict.headline
+    whole, (statement, witness) = statement, at_variant(statement, verdict.witness)
+    links, row = at_sizes(statement, flattened(statement, witness)[0]).claim, verdict.headline
     link = next((each for each in links if row and each.text == row.label), None)
     if row is None or link is None:
         return ""
@@ -76,7 +78,7 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     # Where the sides of << are not both symmetric, only their difference is kept.
     is_whole = sides and not any(is_call(side, "symmetric") for side in (link.left, link.right))
     ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
-    if is_whole and row.observed_is == "value" and (values := list(_values(statement, verdict, view, ordered))):
+    if is_whole and row.observed_is == "value" and (values := list(_values(whole, verdict, view, ordered))):
         shown = [
             f"${side}$" if isinstance(term, Number) and not origin.loops else f"${side} {value}$"
             for term, side, value in zip(ordered, sides, values, strict=True)

@@ -82,7 +82,7 @@ class _Feedback:
 
 def family_of(variable: Variable) -> str:
     """The name of the family that it is a member of, or else its own."""
-    return variable.symbol.name.split("[")[0]
+    return variable.symbol.name.rpartition("[")[0] if isinstance(variable.symbol, Member) else variable.symbol.name
 
 
 def _is_unconstrained(variable: Variable) -> bool:

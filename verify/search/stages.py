@@ -26,6 +26,7 @@ from lemmalab.verify.search.scales import constants
 from lemmalab.verify.search.shrink import at_smaller_sizes, shrink
 from lemmalab.verify.search.ties import ties
 from lemmalab.verify.search.unnamed.stages import search_with_constants
+from lemmalab.verify.search.variants import search_variants
 from lemmalab.verify.search.witnesses import violation
 
 BUDGET = 1_800_000  # evaluations by default, unless the work runs out first
@@ -43,6 +44,8 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
     if saved is not None and (found := violation(statement, saved, view, Budget(10 * SECOND))) and found.rigorous:
         report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
         return Trials([saved], found.bits, ("the saved witness was replayed, with no search",), report=report)
+    if statement.variants:
+        return search_variants(statement, view, lambda x, part: search_statement(x, view, bool, share * part))
     if unknowns(statement):
         return search_classes(statement, view, is_proved, share, search_statement)
     if statement.constants:

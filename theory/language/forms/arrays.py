@@ -1,16 +1,16 @@
-"""Lists, block matrices, norms and zeros; entries, and members of families."""
+"""Lists, norms and zeros; entries, and members of families."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 
-from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.constants import constant
-from lemmalab.theory.core.shapes import describe
+from lemmalab.theory.core.shapes import describe, same
 from lemmalab.theory.core.terms import Call, Term, Zero
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
 from lemmalab.theory.language.loops import counted, index
+from lemmalab.theory.language.splitting import elements
 from lemmalab.theory.language.syntax import Node
 
 # By which of the indices are a colon.
@@ -19,16 +19,13 @@ _PARTS = {(False,): "entry", (False, False): "matrix_entry", (False, True): "row
 
 def _list(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     if len(node.parts) == 1 and node.parts[0].kind == "generator":
+        if items := elements(elaborator, node.parts[0], scope):
+            if not all(same(item.shape, items[0].shape) for item in items):
+                node.fail("these rows differ in length; join them into one vector with stack(... for ...)")
+            return Call("rows" if items[0].shape else "vector", *items)
         return Call("list_of", *counted(elaborator, node.parts[0], scope))
     items = [elaborator.term(part, scope) for part in node.parts]
     return builtins.listed(items, [elaborator.value(item, scope) for item in items])
-
-
-def _block(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
-    rows = node.parts[0].parts if len(node.parts) == 1 and node.parts[0].kind == "list" else ()
-    if not rows or any(row.kind != "list" for row in rows):
-        node.fail("write it as block([[A, B], [C, D]])")
-    return fn.above(*(fn.beside(*(elaborator.term(cell, scope) for cell in row.parts)) for row in rows))
 
 
 def _norm(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
@@ -84,8 +81,8 @@ def _indexed(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     for part, number in zip(written, map(constant, values), strict=True):
         if not family and number is not None and number < 1:
             part.fail("entries are counted from 1, as in papers: the first is x[1], and the last x[n]")
-    elaborator.places.setdefault((node.text if family else operation, values), node)
+    elaborator.places.setdefault((elaborator.value(array, scope).name if family else operation, values), node)
     return Call(operation, array, *indices)
 
 
-FORMS: Mapping[str, Form] = {"(list)": _list, "(index)": _indexed, "block": _block, "norm": _norm, "zeros": _zeros}
+FORMS: Mapping[str, Form] = {"(list)": _list, "(index)": _indexed, "norm": _norm, "zeros": _zeros}

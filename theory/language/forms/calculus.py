@@ -1,73 +1,85 @@
-"""`grad` and `iterate`."""
+"""Derivatives, and `iterate`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import describe, same
-from lemmalab.theory.core.terms import Bind, Symbol, Term
-from lemmalab.theory.core.traversal import is_truth
+from lemmalab.theory.core.terms import Bind, Call, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, is_truth
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.definitions import Definition, Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
-from lemmalab.theory.language.forms.functions import subgradient
+from lemmalab.theory.language.forms.functions import derivative_of_unknown
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import Node
 from lemmalab.theory.language.variables import Variable
+
+# For each call: its binder, the number of axes of the value, and those that the point may have.
+_DERIVATIVES = {
+    "grad": ("nabla", 0, (0, 1, 2), ""),
+    "hessian": ("second_derivative", 0, (0, 1), "a scalar or a vector"),
+    "jacobian": ("jacobian", 1, (1,), "a vector"),
+}
 
 
 def _names_in(node: Node) -> list[Node]:
     return [node] if node.kind == "name" else [name for part in node.parts for name in _names_in(part)]
 
 
-def _gradient(elaborator: Elaborator, scope: Scope, variable: Symbol, point: Term, value: Term) -> Term:
-    gradient = Bind("nabla", [variable], [point], value)
+def _derivative(elaborator: Elaborator, node: Node, scope: Scope, variable: Symbol, point: Term, value: Term) -> Term:
+    """The call's derivative of the value with respect to the variable, at the point."""
+    kind, rank, ranks, wanted = _DERIVATIVES[node.text]
+    if is_truth(value) or len(value.shape) != rank:
+        found = "a relation" if is_truth(value) else describe(value.shape)
+        node.parts[0].fail(f"{node.text} needs {('a scalar', 'a vector')[rank]} here, not {found}")
+    if len(point.shape) not in ranks:
+        node.parts[1].fail(f"{node.text} is taken at {wanted}, not at {describe(point.shape)}")
+    derivative = Bind(kind, [variable], [point], value)
     # Among symmetric matrices, authors define the gradient in ways that agree only where this one is symmetric.
     at = elaborator.value(point, scope)
-    return builtins.symmetric(gradient) if isinstance(at, Symbol) and at.symmetric else gradient
-
-
-def gradient_of_definition(elaborator: Elaborator, function: Definition, point: Term, scope: Scope) -> Term:
-    """The gradient of a function of one parameter, at any point."""
-    name, parameter = function.name, function.parameters[0]
-    variable = Symbol(f"{parameter} varied in {name.text}", latex_name(parameter), "", point.shape)
-    value = elaborator.use(function, (variable,), scope)
-    if value.shape or is_truth(value):
-        name.fail(
-            f"grad needs a scalar, but {name.text} gives {'a relation' if is_truth(value) else describe(value.shape)}"
-        )
-    return _gradient(elaborator, scope, variable, point, value)
+    return builtins.symmetric(derivative) if isinstance(at, Symbol) and at.symmetric else derivative
 
 
 def _grad(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     usage = (
-        "write it as grad(expression, X), where X is a real variable or a function's parameter; or as grad(f, point)"
+        f"write it as {node.text}(expression, X), where X is a real variable or a function's parameter; "
+        f"or as {node.text}(f, point)"
     )
     if len(node.parts) != 2:
         node.fail(usage)
     first, name = node.parts
-    if elaborator.unknown(first, scope):
-        return subgradient(elaborator, node, scope)
+    if elaborator.unknown(first, scope) and node.text != "jacobian":
+        return derivative_of_unknown(elaborator, node, scope)
     function = elaborator.lookup(first.text, scope) if first.kind == "name" else None
     if isinstance(function, Definition) and len(function.parameters) == 1:
-        return gradient_of_definition(elaborator, function, elaborator.term(name, scope), scope)
-    meaning = elaborator.lookup(name.text, scope) if name.kind == "name" else None
+        point, parameter = elaborator.term(name, scope), function.parameters[0]
+        variable = Symbol(f"{parameter} varied in {first.text}", latex_name(parameter), "", point.shape)
+        return _derivative(elaborator, node, scope, variable, point, elaborator.use(function, (variable,), scope))
+    meaning = elaborator.lookup(name.text, scope) if name.kind in ("name", "index") else None
     if not isinstance(meaning, Symbol | Variable) or getattr(meaning, "kind", "") == "integer":
         node.fail(usage)
-    at = elaborator.term(name, scope)
-    assert isinstance(at, Symbol)
+    point = elaborator.term(name, scope)
+    at = point.operands[0] if is_call(point, "member") and node.text == "grad" else point
+    if not isinstance(at, Symbol):
+        node.fail(usage)
     for used in _names_in(first) if isinstance(meaning, Variable) else ():
         local = scope.local.get(used.text)
-        if local is not None and at in free_symbols(
-            elaborator.sequences.closed_for(elaborator.value(local, scope), at)
+        if (
+            local is not None
+            and local != at
+            and at in free_symbols(elaborator.sequences.closed_for(elaborator.value(local, scope), at))
         ):
             used.fail(
                 f"here '{used.text}' stands for a formula in {name.text}, so it is unclear whether the gradient "
                 f"varies it too; make {name.text} a parameter of the definition, to hold '{used.text}' fixed"
             )
+    if at != point:
+        partial = Call("partial", elaborator.arguments(node, ("scalar", "any"), scope)[0], point)
+        return builtins.symmetric(partial) if elaborator.value(at, scope).symmetric else partial
     # While a parameter is varied, it does not stand for its argument.
     inside = replace(scope, arguments={x: value for x, value in scope.arguments.items() if x != at})
-    return _gradient(elaborator, scope, at, at, elaborator.arguments(node, ("scalar", "any"), inside)[0])
+    return _derivative(elaborator, node, scope, at, at, elaborator.term(first, inside))
 
 
 def _iterate(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
@@ -89,4 +101,4 @@ def _iterate(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     return Bind("iterate", [state, time], [start, steps], body)
 
 
-FORMS: Mapping[str, Form] = {"grad": _grad, "iterate": _iterate}
+FORMS: Mapping[str, Form] = {**dict.fromkeys(_DERIVATIVES, _grad), "iterate": _iterate}

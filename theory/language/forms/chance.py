@@ -58,6 +58,25 @@ def _misplaced(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     node.fail(f'{node.text} is a law; name a draw from it under random, as "w ~ {node.source}"')
 
 
+def _given(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+    """E(e | ...), and the same of Var and Pr."""
+    first, *others = node.parts[0].parts
+    value = (elaborator.truth if node.text == "Pr" else elaborator.term)(first, scope)
+    if node.text == "Var" and value.shape:
+        first.fail("Var takes a scalar")
+    conditions = [elaborator.formula(part, scope) for part in others]
+    for part, condition in zip(others, conditions, strict=True):
+        if condition.shape:
+            part.fail("a condition is a relation, or a whole number such as a categorical draw")
+    return Call(f"{node.text}_given", value, *conditions)
+
+
+def _or_given(form: Form) -> Form:
+    return lambda elaborator, node, scope: (_given if node.parts and node.parts[0].kind == "given" else form)(
+        elaborator, node, scope
+    )
+
+
 def _expectation(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     return expectation(*elaborator.arguments(node, ("any",), scope))
 
@@ -86,8 +105,8 @@ def almost_surely(relation: Term, judged: Term) -> Term:
 
 FORMS: Mapping[str, Form] = {
     "(draw)": _draw,
-    "E": _expectation,
-    "Var": _variance,
-    "Pr": _probability,
+    "E": _or_given(_expectation),
+    "Var": _or_given(_variance),
+    "Pr": _or_given(_probability),
     **dict.fromkeys(_LAWS, _misplaced),
 }

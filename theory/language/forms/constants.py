@@ -7,7 +7,7 @@ from itertools import count
 
 from lemmalab.theory.core.terms import Call, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
-from lemmalab.theory.language.definitions import Scope
+from lemmalab.theory.language.definitions import Scope, SplitFamily
 from lemmalab.theory.language.elaborate import Elaborator, Form
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import Node, Parser
@@ -25,15 +25,18 @@ def declare_constants(elaborator: Elaborator, line: str) -> None:
     for head in heads:
         if head.kind not in ("name", "call"):
             head.fail('write it as "C: positive", or as "C(n, L): positive" if it may depend on n and L')
+        allowed = [x.symbol.name for x in elaborator.variables if x.may_depend_on is None]
         for part in head.parts:
-            meaning = elaborator.declared.get(part.text)
-            if part.kind != "name" or not isinstance(meaning, Variable) or meaning.may_depend_on is not None:
+            if part.kind != "name" or not (
+                part.text in allowed or isinstance(elaborator.declared.get(part.text), SplitFamily)
+            ):
                 part.fail("a constant may depend on variables under vars; name each, and a family without its index")
         name = Node("name", head.text, line, head.start, head.start + len(head.text))
         variable = declared_variable(name, domain, elaborator.size)
         if variable.symbol.shape:
             domain.fail(f"a constant is a scalar; otherwise write any(RELATION for {head.text} in KIND)")
-        elaborator.declare(name, replace(variable, may_depend_on=tuple(part.text for part in head.parts)))
+        own = (each for part in head.parts for each in allowed if each.partition("[")[0] == part.text)
+        elaborator.declare(name, replace(variable, may_depend_on=tuple(own)))
 
 
 def _order(elaborator: Elaborator, node: Node, scope: Scope) -> Term:

@@ -17,13 +17,15 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import LanguageError, Node
 from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.latex.printer import latex
-from lemmalab.theory.operations.classes import WORDING
 
 # For each call: its usage, the kinds that f may have, and the sorts of the arguments after f.
 _CALLS = {
     "prox": ("prox(f, gamma, x)", ("function",), ("scalar", "point")),
     "proj": ("proj(C, x)", ("convex_set",), ("point",)),
     "diameter": ("diameter(C)", ("convex_set",), ()),
+    "differentiable": ("differentiable(f)", ("function",), ()),
+    "twice_differentiable": ("twice_differentiable(f)", ("function",), ()),
+    "lipschitz_hessian": ("lipschitz_hessian(f, M)", ("function",), ("scalar",)),
     "convex": ("convex(f)", ("function",), ()),
     "strongly_convex": ("strongly_convex(f, mu)", ("function",), ("scalar",)),
     "smooth": ("smooth(f, L)", ("function",), ("scalar",)),
@@ -32,6 +34,8 @@ _CALLS = {
     "strongly_monotone": ("strongly_monotone(F, mu)", ("operator",), ("scalar",)),
     "cocoercive": ("cocoercive(F, beta)", ("operator",), ("scalar",)),
 }
+# These also take a function that is defined under let, and a set after their other arguments.
+_OF_TWO_POINTS = ("convex", "strongly_convex", "smooth", "lipschitz", "monotone", "strongly_monotone", "cocoercive")
 
 
 def _unknown(elaborator: Elaborator, node: Node, scope: Scope, kinds: Sequence[str], usage: str) -> Term:
@@ -94,8 +98,10 @@ def _shapes(elaborator: Elaborator, name: str) -> list[Shape]:
     return list(dict.fromkeys([x for x in called if len(x) < 2] or [*((size,) for size in sizes), ()]))
 
 
-def _of_definition(elaborator: Elaborator, node: Node, name: str, formula: Formula, operands: list[Term]) -> Term:
-    """The property of the definition that the node names, printed as that of an unknown."""
+def _of_definition(
+    elaborator: Elaborator, node: Node, name: str, formula: Formula, operands: list[Term], on: Term | None = None
+) -> Term:
+    """The property of the map that the node names, everywhere or `on` a set, printed as that of an unknown."""
 
     def probes() -> Iterator[Term]:
         for letter in "uv":
@@ -106,17 +112,35 @@ def _of_definition(elaborator: Elaborator, node: Node, name: str, formula: Formu
             elaborator.declare(replace(node, text=symbol.name), Variable(symbol, "vector"))
             yield symbol
 
-    printed = latex(Call(name, Symbol(node.text, latex_name(node.text), ""), *operands))
+    named = formula.body.operands[0] if node.kind == "index" else Symbol(node.text, latex_name(node.text), "")
+    printed = latex(Call(name, named, *operands)) + (rf" \text{{ on }} {latex(on)}" if on else "")
     points = [Call("vector", x) if name.startswith("minimizes") and not x.shape else x for x in operands]
-    relation = Call("and", formula.has(name, points, probes()), TRUE)
+    holds = formula.has_on(name, points, on, probes()) if on else formula.has(name, points, probes())
+    relation = Call("and", holds, TRUE)
     return Defined(Symbol(f"({printed})", printed, ""), (), (), relation)
+
+
+def _on_a_set(name: str, elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+    (usage, kinds, _), (first, *others, last) = _CALLS[name], node.parts
+    C = _unknown(elaborator, last, scope, ["convex_set"], f"{usage[:-1]}, C)")
+    if _definition(elaborator, first, scope):
+        formula = _formula(elaborator, first, scope, kinds, [C.shape])
+    else:
+        f, x = _unknown(elaborator, first, scope, kinds, usage), Symbol(f"x varied in {first.text}", "x", "", C.shape)
+        _set_around(elaborator, last, scope, f, usage)
+        is_function = getattr(elaborator.unknown(first, scope), "kind", "") == "function"
+        formula = Formula(x, Call("value" if is_function else "image", f, x))
+    numbers = [_operand(elaborator, part, scope, "scalar", C) for part in others]
+    return _of_definition(elaborator, first, name, formula, numbers, C)
 
 
 def _call(name: str, elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     usage, kinds, sorts = _CALLS[name]
+    if name in _OF_TWO_POINTS and len(node.parts) == 2 + len(sorts):
+        return _on_a_set(name, elaborator, node, scope)
     if len(node.parts) != 1 + len(sorts):
         node.fail(f"write it as {usage}")
-    if name in WORDING and _definition(elaborator, first := node.parts[0], scope):
+    if name in _OF_TWO_POINTS and _definition(elaborator, first := node.parts[0], scope):
         formula = _formula(elaborator, first, scope, kinds, _shapes(elaborator, first.text))
         numbers = [_operand(elaborator, part, scope, "scalar", formula.x) for part in node.parts[1:]]
         return _of_definition(elaborator, first, name, formula, numbers)
@@ -142,10 +166,12 @@ def _called(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     return Call("value" if variable.kind == "function" else "image", unknown, point)
 
 
-def subgradient(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
-    """grad(f, x), of an unknown function."""
-    f = _unknown(elaborator, node.parts[0], scope, ["function"], "grad(f, x)")
-    return Call("subgradient", f, _operand(elaborator, node.parts[1], scope, "point", f))
+def derivative_of_unknown(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+    """grad(f, x) or hessian(f, x)."""
+    f = _unknown(elaborator, node.parts[0], scope, ["function"], f"{node.text}(f, x)")
+    return Call(
+        "subgradient" if node.text == "grad" else "hessian", f, _operand(elaborator, node.parts[1], scope, "point", f)
+    )
 
 
 def _set_around(elaborator: Elaborator, node: Node, scope: Scope, x: Term, usage: str) -> Term:

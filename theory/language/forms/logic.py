@@ -1,6 +1,7 @@
 """Relations, connectives and cases."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from lemmalab.theory.core.shapes import ShapeError, describe, same
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
@@ -10,15 +11,19 @@ from lemmalab.theory.language.builtins import MATRIX, rank
 from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator, Form
 from lemmalab.theory.language.loops import domain, index
-from lemmalab.theory.language.syntax import Node
+from lemmalab.theory.language.syntax import LanguageError, Node
 from lemmalab.theory.language.variables import membership
 
 
 def comparison(first: Term, sign: str, second: Term) -> Term:
     """The relation as it is written, with both sides of one shape."""
+    if sign in ("<<", ">>", "==") and Number(0) in (first, second) and MATRIX in (rank(first), rank(second)):
+        first, second = (Zero(*first.shape, *second.shape) if x == Number(0) else x for x in (first, second))
     ranks, found = (rank(first), rank(second)), f"{describe(first.shape)} and {describe(second.shape)}"
     if sign in ("<<", ">>") and not all(rank(x) == MATRIX and same(x.shape[:1], x.shape[1:]) for x in (first, second)):
-        raise ShapeError(f"{sign} orders square matrices, but has {found}; write zeros(n, n) for 0, or <= for numbers")
+        raise ShapeError(
+            f"{sign} orders square matrices, but has {found}; write c * eye(n) for a scalar, or <= for numbers"
+        )
     if sign in ("<", "<=", ">", ">=") and MATRIX in ranks:
         raise ShapeError(
             f"{sign} on a matrix is ambiguous; write X << Y for the semidefinite order, or vec(X) <= vec(Y) for entries"
@@ -76,7 +81,22 @@ def _connective(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     return Call(node.kind, *(elaborator.truth(part, scope) for part in node.parts))
 
 
+def _arrow(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+    if node.parts[2:]:
+        node.fail("a chain of implies or iff could be read in several ways; add brackets, or join the pairs with and")
+    return Call(node.text, *(elaborator.truth(part, scope) for part in node.parts))
+
+
 def _cases(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+    if elaborator.labels and (holds := elaborator.whole(node.parts[1], scope)) is not None:
+        taken = elaborator.formula(node.parts[0 if holds else 2], scope)
+        with suppress(LanguageError):  # a scalar takes the other case's shape, if that has its members
+            return taken if taken.shape else _both_cases(elaborator, node, scope)
+        return taken
+    return _both_cases(elaborator, node, scope)
+
+
+def _both_cases(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     then, otherwise = (elaborator.formula(part, scope) for part in node.parts[::2])
     if is_truth(then) != is_truth(otherwise):
         node.fail("one case is a relation and the other a value; add brackets, as in x <= (a if c else b)")
@@ -92,6 +112,7 @@ def _stabilizable(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
 FORMS: Mapping[str, Form] = {
     "(relation)": _relation,
     **dict.fromkeys(("(and)", "(or)", "(not)"), _connective),
+    "(arrow)": _arrow,
     "(cases)": _cases,
     "stabilizable": _stabilizable,
 }

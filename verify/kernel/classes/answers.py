@@ -7,6 +7,7 @@ from lemmalab.theory.language.members import general_answer, written_out
 from lemmalab.theory.operations.classes import QUERIES
 from lemmalab.verify.kernel.classes.witnesses import Formula
 from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.scalars import GaveUp
 
 _PASSES_FOR_A_ROW = 4
 
@@ -33,6 +34,8 @@ def answer(walk: Walker, term: Term) -> Any:
         inner, formula = expanded(walk, term)
         return inner(formula)
     table, *values = map(walk, term.operands)
+    if not hasattr(table, term.operation):
+        raise GaveUp("a table gives no second derivatives, and no bounds on a set")
     walk.arithmetic.pay_for_passes(_PASSES_FOR_A_ROW * len(table.points))
     found = getattr(table, term.operation)(*values)
     return walk.arithmetic.truth(found) if term.record.truth else found

@@ -126,6 +126,9 @@ class FunctionTable:
         _shown(self.L is not None)
         return Matrix.identity(self.points[0].shape[0]) * self.L
 
+    def differentiable(self) -> bool:
+        return _shown(self.L is not None)
+
     def convex(self) -> bool:
         return _shown(self.mu >= 0)
 

@@ -172,8 +172,24 @@ class _Lifting:
         return substitute(element, names)
 
 
+def with_condition_assumed(statement: Statement) -> Statement:
+    """If the whole claim is `A implies B`, A becomes a hypothesis, so that the search looks for points that meet it."""
+    if statement.variants or len(statement.claim) != 1:
+        return statement.in_each_variant(with_condition_assumed)
+    if (link := statement.claim[0]).loops or not link.is_logical or not is_call(link.written or link.left, "implies"):
+        return statement
+    negated, conclusion = link.left.operands[0].operands
+    if any(each.symbol in free_symbols(negated) for each in statement.constants):
+        return statement
+    assumed = ((replace(each, text=f"the condition of {link.text}"),) for each in _assumed(negated.operands[0]))
+    claim = (replace(link, left=Call("holds", conclusion)),)
+    return replace(statement, assumptions=(*statement.assumptions, *assumed), claim=claim)
+
+
 def lifted(statement: Statement) -> Statement:
     """A statement that follows from this one, and says the same unless an optimum is undefined or not attained."""
+    if statement.variants:
+        return statement.in_each_variant(lifted)
     if not any(map(name_of, subterms(*statement.sides))):
         return statement
     lifting = _Lifting(statement)

@@ -90,12 +90,12 @@ class _Driver:
         return replace(found, points=points, report=report), None
 
 
-def _joined(tables: Trials, first: Trials, second: Trials) -> Trials:
+def joined(tables: Trials, *others: Trials) -> Trials:
     """What the searches found between them. One that had no admissible point does not count against the other."""
-    own = [each for each in (first, second) if each.points or each.report.get("admissible")] or [first]
+    own = [each for each in others if each.points or each.report.get("admissible")] or [others[0]]
     own.sort(key=lambda each: (not each.suspicion, not each.doubt))
-    report = {**own[-1].report, **own[0].report}
-    report |= {key: sum(each.report.get(key, 0) for each in (tables, first, second)) for key in _COUNTS}
+    report = {key: value for each in reversed(own) for key, value in each.report.items()}
+    report |= {key: sum(each.report.get(key, 0) for each in (tables, *others)) for key in _COUNTS}
     rows = sorted((row for each in own for row in each.report.get("tightness", ())), key=lambda row: row["ratio"])
     if rows:
         worst = {(row["link"], *row["sizes"].values()): row for row in rows}
@@ -130,4 +130,4 @@ def search_classes(
         if (failing and failing.rigorous) or "growth" in own.report:
             return own
         (uncertified if failing else found).append(own)
-    return uncertified[0] if uncertified else _joined(tables, *found)
+    return uncertified[0] if uncertified else joined(tables, *found)

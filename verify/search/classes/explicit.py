@@ -19,7 +19,7 @@ from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.language import members
 from lemmalab.theory.language.builtins import spread, times
 from lemmalab.theory.language.instances import flattened, member_keys, nested
-from lemmalab.theory.language.members import TRUE, Affine, Ball, Box, Explicit, Piecewise, Quadratic
+from lemmalab.theory.language.members import TRUE, Affine, Ball, Box, Explicit, Hyperbolic, Piecewise, Quadratic
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.operations.classes import QUERIES
@@ -32,6 +32,7 @@ from lemmalab.verify.kernel.scalars import exact
 from lemmalab.verify.search.classes.properties import Property, as_links, is_free_of, stated, symbol_of, unknowns
 
 _QUERIES = {record.name for record in QUERIES}
+_SECOND_ORDER = ("hessian", "twice_differentiable", "lipschitz_hessian")
 _ANY, _FROM_ZERO, _POSITIVE = Interval(), Interval(Fraction(0)), Interval(Fraction(0), low_open=True)
 _SHARE = Interval(Fraction(0), Fraction(1))
 _NUDGE = Fraction(1, 10**12)
@@ -57,6 +58,8 @@ class _Builder:
             x for x in parts if getattr(x, "operation", "") in _QUERIES and symbol_of(x.operands[0]) == variable.symbol
         ]
         self.asked = {part.operation for part in asked}
+        second_order = (x for x in subterms(*statement.sides) if getattr(x, "operation", "") in _SECOND_ORDER)
+        self._needs_hessian = any(symbol_of(x.operands[0]) == variable.symbol for x in second_order)
         # A point at which an equation has the gradient, such as the minimiser of a sum, is a good place for a kink.
         known = {each.symbol for each in statement.variables if each.kind == "vector"}
         self._landmarks = [x.operands[1] for x in asked if x.operation == "subgradient" and x.operands[1] in known]
@@ -119,8 +122,11 @@ class _Builder:
             K, one = self.new("K", rank=2), Identity(*zero.shape)
             rotation = 2 * Call("inverse", one + K - K.T) - one
             return self._centred(Quadratic, c, rotation @ Call("diag", curvature("k")) @ rotation.T)
-        shape = (curvature("k"), zero if flat else curvature("m"), -self.new("l", _FROM_ZERO), self.new("h", _POSITIVE))
-        if "smooth" in self.asked:
+        curvatures = curvature("k"), zero if flat else curvature("m")
+        if self._needs_hessian:
+            return self._centred(Hyperbolic, c, *curvatures, self.new("h", _POSITIVE))
+        shape = (*curvatures, -self.new("l", _FROM_ZERO), self.new("h", _POSITIVE))
+        if self.asked & {"smooth", "differentiable"}:
             return self._centred(Piecewise, c, *shape, zero)
         kink = self.new("j", _FROM_ZERO)
         if self.find("minimizes") and not self.find("vanishes"):

@@ -123,7 +123,8 @@ class Problem:
     def _assume(self, link: Link) -> None:
         walk, arithmetic = self._walk, self.arithmetic
         if found := stated(link):
-            getattr(walk(found.unknown), found.name)(*self._arguments(walk, found.operands))
+            if impose := getattr(walk(found.unknown), found.name, None):
+                impose(*self._arguments(walk, found.operands))
         elif link.sign == "==" and link.left.shape:
             self._equations.append(arithmetic.weights(walk(link.left)) - arithmetic.weights(walk(link.right)))
         elif link.sign == "==":
