@@ -234,7 +234,7 @@ class Basis:
             shifts = Counter(own - key[2] for key in poly for own in self._support.get(key[:2], ()))
             self._ring.budget.spend(10 + 2 * len(poly) + shifts.total())
             bodies = Counter(key[2] for key in poly)
-            needed = 1 if len(poly) <= 4 or u.rows is None else min(len(poly), max(bodies.values())) / 2
+            needed = 1 if len(poly) <= 5 or u.rows is None else min(len(poly), max(bodies.values())) / 2
             for shift, count in shifts.items():
                 if count >= needed and (parts := self._split(shift)):
                     weights = Weights(u.rows, u.columns, g, h, scalars, parts[0])
