@@ -48,7 +48,8 @@ def _attempt(claim: Provable) -> Attempt:
     except ValueError:
         return Attempt()
     with prover.within(_FOR_STEPS):
-        for step in claim.steps:
+        # A claim that cannot serve as a rule is proved again here, at the variables that it shares with this one.
+        for step in (*(each for each in claim.uses if not _is_rule(each)), *claim.steps):
             _learn(prover, step)
     found: list[Inference] = []
     with prover.within(_FOR_CLAIM):

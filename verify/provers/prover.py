@@ -61,6 +61,7 @@ class Prover:
         self.sequent, self.budget, self.lemmas = sequent, budget, dict(lemmas or {})
         self.known = {each: Inference("assumption", each) for each in sequent.hypotheses}
         self._proved = dict[Proposition, Inference]()
+        self._attempted = dict[Proposition, Inference | None]()
         self._outer: Prover | None = None
         self._failed = dict[tuple[Proposition, int], int]()  # by a goal and the number of facts, the effort made
         self._open, self._reductions = list[Proposition](), list[str]()
@@ -134,6 +135,13 @@ class Prover:
         finally:
             self._open.pop()
         return None
+
+    def remembered(self, goal: Proposition, attempt: Callable[[], Inference | None]) -> Inference | None:
+        """The result of one particular attempt at a goal, which is made only once."""
+        if goal not in self._attempted:
+            self._attempted[goal] = None
+            self._attempted[goal] = attempt()
+        return self._attempted[goal]
 
     def _fact_count(self) -> int:
         return len(self.known) + sum(map(len, self._derived.values()))

@@ -15,6 +15,7 @@ from lemmalab.theory.core.derivation import SideCondition
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Identity, Size, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms, unfold
+from lemmalab.theory.deduction.gradients import along_direction
 from lemmalab.theory.language import conditions, limits
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.verify.kernel.proofs.boxes import OnBox
@@ -47,15 +48,7 @@ def _equivalent(left: Term, right: Term) -> list[tuple[Term, Term, str]]:
     found = [(left, right, "multiplying out")]
     for one, other in ((left, right), (right, left)):
         if is_call(one, "gradient"):
-            direction, change, _ = children(one)
-            paired = (
-                fn.trace(other.T @ direction)
-                if len(other.shape) == 2
-                else other @ direction
-                if other.shape
-                else other * direction
-            )
-            return [(change, paired, "the change along any direction")]
+            return [(*along_direction(one, other), "the change along any direction")]
         if is_call(one, "dlyap"):
             found.append((other, implicit.right_side(one, other), "the Lyapunov equation, which has one solution"))
         if is_call(one, "inverse"):

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from functools import reduce
+from itertools import permutations
 from operator import matmul
 
 from lemmalab.theory.algebra.signs import NONNEGATIVE
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Number, Term, Zero
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt, subterms
+from lemmalab.theory.deduction.gradients import gradient_identity
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import ABSURD
-from lemmalab.theory.deduction.sequent import normal
+from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.theory.deduction.squares import EvidentSigns, is_zero, slack
+from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.verify.provers import matching
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.search import equations_among
@@ -23,6 +26,9 @@ def _equation(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
     """By multiplying out; then with the equations that are known; then, for scalars, as two inequalities."""
     if goal.sign != "==":
         return None
+    if effort == EVIDENT and any(is_call(side, "gradient") for side in sides(goal)):
+        data = identity_proof(gradient_identity(goal), prover.budget)
+        return None if data is None else prover.infer(Inference("gradient", goal, data=data))
     if effort == EVIDENT:
         return prover.identity(goal.left, goal.right)
     if effort == CHEAP:
@@ -180,6 +186,27 @@ def _factor_of(prover: Prover, a: Term, nonzero: Inference) -> Inference | None:
     return None
 
 
+def _by_formula(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Puts in what is known to equal a part that algebra does not look into, such as a gradient."""
+    equations = [each for each in prover.known.values() if each.conclusion.sign == "=="]
+    parts = set(evaluated_parts(*sides(goal))) if equations else set()
+    for fact in equations:
+        for old, new in permutations(sides(fact.conclusion)):
+            opaque = isinstance(old, Bind) or (isinstance(old, Symbol) and effort > CHEAP)
+            if opaque and old in parts and old not in subterms(new) and not prover.is_inside(mark := f"without {old}"):
+                changed = Proposition(_replaced(goal.left, old, new), goal.sign, _replaced(goal.right, old, new))
+                with prover.inside(mark):
+                    found = prover.prove(changed, effort) if changed == stated(changed) else None
+                return found and prover.by_substitution(goal, found, fact)
+    return None
+
+
+def _replaced(term: Term, old: Term, new: Term) -> Term:
+    if term == old or not isinstance(term, Call) or is_lazy(term):
+        return new if term == old else term
+    return rebuilt(term, [_replaced(each, old, new) for each in term.operands])
+
+
 def _by_rule(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """A rule whose conclusion is the goal."""
     for match in matching.backward(goal, prover.known, prover.lemmas):
@@ -193,5 +220,6 @@ TACTICS = (
     Tactic(_equation, [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE], order=5, work=6 * SECOND),
     Tactic(_from_parts, [EVIDENT, CHEAP], order=10),
     Tactic(_nonzero, [EVIDENT, CHEAP], order=15),
+    Tactic(_by_formula, [CHEAP, SEARCH, EXHAUSTIVE], order=18, work=5 * SECOND),
     Tactic(_by_rule, [EVIDENT, CHEAP, SEARCH], order=20),
 )

@@ -16,11 +16,10 @@ from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.polynomials import Ring, exponents, total
 from lemmalab.verify.provers.tactics.form import factors
-from lemmalab.verify.provers.tactics.squares import combine, is_ordered
+from lemmalab.verify.provers.tactics.squares import combine, has_root, is_ordered, squared
 
 _CRITERIA = {"spectral_radius": "stein", "spectral_abscissa": "lyapunov-criterion"}
 _ABOVE = ("norm", "lambda_max", *_CRITERIA)  # what the semidefinite order bounds from above
-_ROOTS = ("norm", "frobenius", "sqrt", "abs", "spectral_radius")
 
 
 def first(facts: list[Inference]) -> Inference | None:
@@ -62,7 +61,7 @@ def _by_criterion(prover: Prover, goal: Proposition, effort: int) -> Inference |
     for known in stable if len(loops) < len(solutions) or not solutions else ():
         loops += [(_measure(known), normal(known.left.operands[0].T)), (_measure(known), known.left.operands[0])]
     for measure, L in dict.fromkeys(loops):
-        with prover.within(SECOND * (1 if effort < EXHAUSTIVE else 2.5)), prover.inside("criterion"):
+        with prover.within(SECOND * (1 if effort < EXHAUSTIVE and len(loops) > 2 else 2.5)), prover.inside("criterion"):
             if L.shape == X.shape and (found := first(prover.apply(_CRITERIA[measure], effort, A=L, X=X))):
                 return found if is_zero(goal.left) else prover.by_squares(goal, X, [found])
     return None
@@ -191,27 +190,10 @@ def _by_matrices(prover: Prover, goal: Proposition, effort: int) -> Inference | 
     return None
 
 
-def squared(term: Term) -> Term:
-    """The square of a scalar, with squares taken factor by factor."""
-    if is_call(term, "times") or is_call(term, "divide"):
-        return Call(term.operation, *map(squared, term.operands))
-    if is_call(term, "sqrt") or is_call(term, "abs"):
-        return term.operands[0] if term.operation == "sqrt" else squared(term.operands[0])
-    return Number(term.value**2) if isinstance(term, Number) else term**2
-
-
-def _has_root(term: Term, *, of_matrix: bool = True) -> bool:
-    if is_call(term, "times") or is_call(term, "divide"):
-        return any(_has_root(each, of_matrix=of_matrix) for each in term.operands)
-    if is_call(term, "norm") and len(term.operands[0].shape) == 2:
-        return of_matrix
-    return any(is_call(term, each) for each in _ROOTS)
-
-
 def _by_squaring(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """a <= b follows from their squares, where a is a multiple of a norm or a root."""
     a, b = goal.left, goal.right
-    if goal.sign != "<=" or a.shape or not (_has_root(a) or (_has_root(b, of_matrix=False) and not is_zero(a))):
+    if goal.sign != "<=" or a.shape or not (has_root(a) or (has_root(b, of_matrix=False) and not is_zero(a))):
         return None
     if prover.is_inside("squaring") or not (nonnegative := prover.prove(Proposition(Number(0), "<=", b), CHEAP)):
         return None
@@ -271,7 +253,7 @@ TACTICS = (
     Tactic(_by_lyapunov_function, _DEEPER, order=30, work=3 * SECOND),
     Tactic(_by_criterion, _DEEPER, order=35, work=4 * SECOND),
     Tactic(_by_roots, _DEEPER, order=35),
-    Tactic(_by_matrices, _DEEPER, order=45, work=3 * SECOND),
+    Tactic(_by_matrices, _DEEPER, order=38, work=3 * SECOND),
     Tactic(_by_squaring, _DEEPER, order=55, work=3 * SECOND),
     Tactic(_by_isolating, _DEEPER, order=60, work=3 * SECOND),
 )

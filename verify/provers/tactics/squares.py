@@ -1,12 +1,13 @@
 """Sums of weighted squares, with all the facts that the hypotheses and the rules give."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import combinations
 
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Identity, Term, Zero
+from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts
@@ -15,6 +16,7 @@ from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, P
 from lemmalab.verify.provers.squares.basis import Reach
 from lemmalab.verify.provers.squares.search import Search
 
+_ROOTS = ("norm", "frobenius", "sqrt", "abs", "spectral_radius")
 _REACHES = {
     CHEAP: [Reach(1, 0, 1, 300, wide=False), Reach(2, 0, 1, 400)],
     SEARCH: [
@@ -31,6 +33,24 @@ _REACHES = {
 def is_ordered(goal: Proposition) -> bool:
     """Whether it compares two scalars, or two matrices in the semidefinite order."""
     return goal.sign == "<<" or (goal.sign in ("<", "<=") and not goal.left.shape and not is_call(goal.left, "holds"))
+
+
+def squared(term: Term) -> Term:
+    """The square of a scalar, with squares taken factor by factor."""
+    if is_call(term, "times") or is_call(term, "divide"):
+        return Call(term.operation, *map(squared, term.operands))
+    if is_call(term, "sqrt") or is_call(term, "abs"):
+        return term.operands[0] if term.operation == "sqrt" else squared(term.operands[0])
+    return Number(term.value**2) if isinstance(term, Number) else term**2
+
+
+def has_root(term: Term, *, of_matrix: bool = True) -> bool:
+    """Whether a factor is simpler when squared."""
+    if is_call(term, "times") or is_call(term, "divide"):
+        return any(has_root(each, of_matrix=of_matrix) for each in term.operands)
+    if is_call(term, "spectral_radius") or (is_call(term, "norm") and len(term.operands[0].shape) == 2):
+        return of_matrix
+    return any(is_call(term, each) for each in _ROOTS)
 
 
 def norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
@@ -97,12 +117,36 @@ def _commuting(prover: Prover, goal: Proposition, facts: Sequence[Inference]) ->
     return [*twofold, *products((x, y) for x in (*bounds, *twofold) for y in inverses)]
 
 
+def _with_squared_bounds(prover: Prover, goal: Proposition, facts: Sequence[Inference]) -> list[Inference]:
+    """Adds the square of each known bound on a Euclidean norm. It replaces the bound if no other fact has the norm."""
+    squares = dict[Inference, Inference]()
+    for fact in prover.known.values():
+        a, b = fact.conclusion.left, fact.conclusion.right
+        if is_ordered(fact.conclusion) and not a.shape and has_root(a, of_matrix=False):
+            wanted = Proposition(squared(a), "<=", squared(b))
+            if found := prover.remembered(wanted, partial(_squared_bound, prover, fact, wanted)):
+                squares[fact] = found
+    others = sides(goal, *(each.conclusion for each in facts if each not in squares))
+    elsewhere = {each for each in subterms(*map(algebraic, others)) if has_root(each) and each.operation in _ROOTS}
+    kept = [x for x in facts if x not in squares or elsewhere & set(subterms(*map(algebraic, sides(x.conclusion))))]
+    return [*kept, *squares.values()]
+
+
+def _squared_bound(prover: Prover, fact: Inference, wanted: Proposition) -> Inference | None:
+    a, b = fact.conclusion.left, fact.conclusion.right
+    weak = prover.prove(Proposition(a, "<=", b))
+    found = weak and next(iter(prover.apply("squaring", EVIDENT, weak, a=a, b=b)), None)
+    roots = [each for each in prover.facts(a, b) if each.method == "rule" and each.data == "square-root"]
+    return found and (found if found.conclusion == wanted else combine(prover, wanted, [found, *roots]))
+
+
 def _squares(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     if not is_ordered(goal):
         return None
     facts = weights(prover, goal, effort)
     if same := next((each for each in facts if each.conclusion == goal), None):
         return same
+    facts = _with_squared_bounds(prover, goal, facts)
     facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
     search = Search(prover, goal, facts)
     return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _REACHES[effort])), None)
