@@ -94,6 +94,15 @@ def _unset(view: View) -> None:
     raise Undefined("a variable has no value")
 
 
+def _empty_line(statement: Statement, trials: Trials) -> str:
+    """Names a line of the claim whose range had no member at any of the sizes that were searched."""
+    if statement.variants or not (searched := trials.report.get("sizes")):
+        return ""
+    met = {link.origin for sizes in searched for link in at_sizes(statement, sizes).claim}
+    empty = (link.text for link in statement.claim if link.loops and link not in met)
+    return next((f"the range of {text} is empty at all the sizes that were tried" for text in empty), "")
+
+
 def _lost_by_lifting(statement: Statement, view: View) -> str:
     """Why points of an inner problem are no support for the claim, if that is so."""
     from lemmalab.verify.search.stages import search_statement
@@ -163,7 +172,8 @@ def _for_all(
             except NoValue as error:
                 return Trials([], doubt=str(error))
             trials = search_statement(judged, view, lambda: found() is not None)
-            trials = replace(trials, doubt=trials.doubt or _lost_by_lifting(conditional, view))
+            doubt = trials.doubt or _empty_line(judged, trials) or _lost_by_lifting(conditional, view)
+            trials = replace(trials, doubt=doubt)
             note = attempt().note if (provable.steps or provable.uses) and not statement.variants else ""
             searches[searched.name] = replace(trials, notes=(*trials.notes, note)) if note else trials
         return searches[searched.name]

@@ -163,7 +163,8 @@ def _paragraphs(
 
     alike = groupby((each for each in statement.variables if each not in statement.constants), _likeness)
     declared = [_declaration(list(group), notation) for _, group in alike]
-    parts = [*([f"Let {'; '.join(declared)}."] if declared else []), *_constants(statement, notation)]
+    constants = list(_constants(statement, notation))
+    parts = [*([f"Let {'; '.join(declared)}."] if declared else []), *constants]
     defined = _defined(statement, notation, text)
     new = {name: formulas for name, formulas in defined.items() if earlier.get(name) != formulas}
     earlier.update(new)
@@ -179,7 +180,9 @@ def _paragraphs(
             "Assume that",
             *displayed(x for line in statement.assumptions for x in _relations(line, notation, text)),
         ]
-    if parts:
+    if constants and parts[-1:] == constants and not where_defined:
+        yield from parts
+    elif parts:
         yield from (*parts, "Then, wherever it is defined," if where_defined else "Then")
     yield from displayed(_relations(statement.claim, notation, text))
 

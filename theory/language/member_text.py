@@ -75,14 +75,15 @@ TABLE = '''def table(points, values=None, gradients=None, images=None, mu=0, L=n
 
 
 def member_latex(data: Mapping[str, Any], value: Callable[[Any], str]) -> str:
-    """The formula with its parameters, or the table with one row for each point. `value` prints a JSON value."""
+    """The formula with its parameters, or the columns of the table. `value` prints a JSON value."""
     if "formula" in data:
         member = BY_FORMULA[data["formula"]]
         head, parts = rf"{member.LATEX} \text{{ with }}", [f"{x.name} = {value(data[x.name])}" for x in fields(member)]
     else:
         ends = {key: r"\infty" if data[key] == "inf" else value(data[key]) for key in ("mu", "L") if key in data}
         head = _CLASSES[data["table"]].format(**ends) + r" \text{ of the }"
-        parts = [rf"\text{{{key} }} {value(data[key])}" for key in _COLUMNS if key in data]
+        listed = {key: r",\allowbreak ".join(map(value, data[key])) for key in _COLUMNS if key in data}
+        parts = [rf"\text{{{key} }} {entries}" for key, entries in listed.items()]
     return rf"\bigl({head} \allowbreak " + r",\allowbreak\ ".join(parts) + r"\bigr)"
 
 

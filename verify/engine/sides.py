@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from lemmalab.theory.core.terms import Number
+from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language import conditions, lemma
 from lemmalab.theory.language.instances import at_sizes, flattened
@@ -80,10 +80,14 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
     if is_whole and row.observed_is == "value" and (values := list(_values(whole, verdict, view, ordered))):
         shown = [
-            f"${side}$" if isinstance(term, Number) and not origin.loops else f"${side} {value}$"
+            f"${side}$" if constant(term) is not None and not origin.loops else f"${side} {value}$"
             for term, side, value in zip(ordered, sides, values, strict=True)
         ]
         sentence = f"{there} the sides are {shown[0]} and {shown[1]}."
+    elif is_whole and row.observed is not None and any(name.endswith(" (inner)") for name in verdict.witness):
+        numbers = [_decimal(each, _DIGITS[0]) for each in (row.observed, row.bound)]
+        first, second = reversed(numbers) if link.flipped else numbers
+        sentence = f"{there} ${relation}$ does not hold: that inner point gives about ${first}$ and ${second}$."
     else:
         sentence = f"{there} ${relation}$ does not hold."
     if link.sign == "<<" and row.observed is not None:

@@ -67,7 +67,7 @@ def _statement(case: Case, written: Written, result: Result, printed: lemma.Prin
     is_partial = word in FOR and bool(result.verdict.side_conditions or result.search.get("undefined"))
     text = f"\\textup{{({title}).}}\n{lemma.body(statement, printed, where_defined=is_partial)}"
     if word not in FOR:
-        return rf"\par\medskip\noindent\textbf{{{_NO_LEMMA[word]}}} {text}\par"
+        return rf"\par\bigskip\noindent\textbf{{{_NO_LEMMA[word]}}} {text}\par"
     label = re.sub(r"[^A-Za-z0-9.:-]", lambda sign: f"{ord(sign[0]):x}", f"lem:{case.name}:{written.claim.id}")
     return f"\\begin{{lemma}}\\label{{{label}}}{text}\n\\end{{lemma}}"
 
@@ -76,4 +76,4 @@ def _outcome(result: Result) -> str:
     if result.rendering and ".witness.tex" in result.rendering.files:
         return result.rendering.files[".witness.tex"]
     remark = _REMARKS.get(result.verdict.word) or escape(f"Why: {result.verdict.reason}.")
-    return rf"\par\noindent{{\small {remark}\par}}"
+    return rf"\par\nopagebreak\vspace{{-\smallskipamount}}\noindent{{\small {remark}\par}}\medskip"
