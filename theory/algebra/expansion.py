@@ -23,7 +23,7 @@ from lemmalab.theory.algebra.words import ONE, Alphabet, Coefficient, Polynomial
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Bind, Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_constant, is_lazy
+from lemmalab.theory.core.traversal import children, is_constant, is_lazy, is_symmetric_unknown
 
 # Heavier than a few symbols, so that a definition such as S = Q + sum_k C_k rewrites the sum and not the name.
 _COMPOUND_WEIGHT = 2
@@ -118,7 +118,7 @@ class Expansion(ABC):
         if isinstance(term, Over):
             return self._over(term)
         if is_lazy(term):  # its operands need not be defined either
-            return self._leaf(term, term)
+            return self._leaf(term, term, symmetric=is_symmetric_unknown(term))
         if isinstance(term, Bind):
             # A body that is never run need not be defined, so none of its relations may be taken.
             return self._leaf((term.kind, term.variables, term.body, *map(self._frozen, term.range)), term)

@@ -61,6 +61,14 @@ def is_truth(term: Term) -> bool:
     return is_lazy(term) and term.record.truth
 
 
+def is_symmetric_unknown(term: Term) -> bool:
+    """Whether the formula is a symbol, or a member of a family, that is marked as a symmetric matrix."""
+    named = term.operands[0] if is_call(term, "member") else term
+    if named is not term and is_call(named, "family"):
+        named = named.operands[0].variables[int(named.operands[2].value)]
+    return isinstance(named, Symbol) and named.symmetric and named.shape == term.shape
+
+
 def rebuilt(term: Term, parts: list[Term]) -> Term:
     """The same operation on other children."""
     if all(new is old for new, old in zip(parts, children(term), strict=True)):

@@ -14,10 +14,12 @@ import sympy
 from flint import fmpq
 
 from lemmalab.theory.checkers.theorem import picked, require
+from lemmalab.theory.core.chance import OUTCOME
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Bind, Call, Domain, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import subterms, symbols
+from lemmalab.theory.deduction.indices import own_latex
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,21 @@ def in_order(inferences: Iterable[Inference]) -> list[Inference]:
     return list(done)
 
 
+def _is_own(name: str) -> bool:
+    """Whether a proof may make a symbol of this name: a bound or local variable, or the family of a recursion."""
+    return name.startswith("#") or name.endswith(" defined")
+
+
 def written(inferences: Iterable[Inference]) -> Any:
     """The proof as JSON data."""
     table, numbers = list[Any](), dict[Term, int]()
 
     def number(term: Term) -> int:
         if term not in numbers:
-            if isinstance(term, Symbol):
-                row: list[Any] = ["symbol", term.name]
+            if isinstance(term, Symbol) and _is_own(term.name):
+                row: list[Any] = ["local", term.name, term.symmetric, *map(str, term.shape)]
+            elif isinstance(term, Symbol):
+                row = ["symbol", term.name]
             elif isinstance(term, Number | Size | Identity | Zero):
                 row = [type(term).__name__.lower(), *map(str, term.args)]
             elif isinstance(term, Bind):
@@ -83,8 +92,8 @@ def written(inferences: Iterable[Inference]) -> Any:
 
 
 def read(proof: Any, about: Sequence[Term]) -> list[Inference]:
-    """The steps of a proof. It may name only the symbols and sizes of the formulas that it is `about`."""
-    named = {each.name: each for each in symbols(*about)}
+    """The steps of a proof. It may name only its own symbols, and those of the formulas that it is `about`."""
+    named = {each.name: each for each in (OUTCOME, *symbols(*about))}
     found = (size for part in subterms(*about) for size in (part.args if isinstance(part, Size) else part.shape))
     sizes = {str(each): each for size in (sympy.S.One, *found) for each in (size, *size.free_symbols)}
     # A letter may be zero, as the T of vector(T + 1), so only whole axes can be the shapes of new formulas.
@@ -98,6 +107,11 @@ def read(proof: Any, about: Sequence[Term]) -> list[Inference]:
         match kind:
             case "symbol":
                 return named[parts[0]]
+            case "local":
+                name, symmetric, *shape = parts
+                fits = len(shape) < 3 and (not symmetric or (len(shape) == 2 and shape[0] == shape[1]))
+                require(_is_own(name) and fits, "it declares a variable wrongly")
+                return Symbol(name, own_latex(name), "", tuple(axes[each] for each in shape), symmetric=bool(symmetric))
             case "number":
                 return Number(fmpq(parts[0]))
             case "size":

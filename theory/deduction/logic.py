@@ -11,7 +11,7 @@ from lemmalab.theory.deduction.replay import Discharged, Setting
 
 ABSURD = Proposition(Number(0), "<", Number(0))
 # Lazy operations whose value depends on nothing but the values of their operands.
-_OF_VALUES = ("value", "subgradient", "derivative", "prox", "image", "proj", "member")
+OF_VALUES = ("value", "subgradient", "derivative", "prox", "image", "proj", "member")
 
 
 def _cases(step: Inference, setting: Setting) -> Discharged:
@@ -31,7 +31,7 @@ def _alike(left: Term, right: Term, known: Collection[Proposition]) -> bool:
         return True
     if not isinstance(left, Call) or not isinstance(right, Call) or left.operation != right.operation:
         return False
-    if len(left.operands) != len(right.operands) or (is_lazy(left) and left.operation not in _OF_VALUES):
+    if len(left.operands) != len(right.operands) or (is_lazy(left) and left.operation not in OF_VALUES):
         return False
     return all(_alike(*pair, known) for pair in zip(left.operands, right.operands, strict=True))
 

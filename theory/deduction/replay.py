@@ -16,22 +16,29 @@ from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction.indices import ONE, affine
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.sequent import Sequent, domain_of, evaluated_parts
+from lemmalab.theory.deduction.sequent import Sequent, domain_of, evaluated_parts, wholeness
 from lemmalab.theory.rules.table import Rule
 
 _SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE}
+# The methods whose conclusion is defined because a premise says so.
+_KEEP_DEFINED = ("cases", "alternatives", "specialisation", "conjunct")
 # For each premise in turn, the assumptions that a step discharges from it.
 Discharged = Sequence[Collection[Proposition]]
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What a method's checker may use. `lemmas` are proved statements that serve as further rules."""
+    """What a method's checker may use. `lemmas` are proved statements that serve as further rules.
+
+    `assumed` has the open assumptions of each step that has been checked.
+    """
 
     sequent: Sequent
     budget: Budget
     lemmas: Mapping[str, Rule] = field(default_factory=dict)
+    assumed: dict[Inference, frozenset[Proposition]] = field(default_factory=dict)
 
 
 # A checker raises `Rejected` unless the step follows, given that all its formulas are defined.
@@ -47,16 +54,25 @@ def _sides(propositions: Iterable[Proposition]) -> list[Term]:
     return [side for each in propositions for side in (each.left, each.right)]
 
 
+def _needs(part: Term, sequent: Sequent, granted: Collection[Proposition]) -> list[Proposition]:
+    """The domain of the outermost operation, less what is whole by its form. Any base has whole powers from 0 up."""
+    needs = [x for x in domain_of(part) if not (sequent.is_whole(x.right) and x == wholeness(x.right))]
+    if not is_call(part, "power") or set(needs) <= set(granted) or not sequent.is_whole(exponent := part.operands[1]):
+        return needs
+    grows = any(number > 0 for each, number in affine(exponent).items() if each != ONE)
+    return [Proposition(Number(0), "<=", exponent)] if grows else needs
+
+
 def undefined(step: Inference, sequent: Sequent, granted: Sequence[Proposition]) -> list[Proposition]:
     """What the step's new formulas need in order to be defined, and the granted propositions do not evidently give.
 
     Raises `Rejected` at a new Riccati solution, whose existence no proposition states.
     """
     old, needs = set(evaluated_parts(*_sides(granted))), list[Proposition]()
-    for part in evaluated_parts(*_sides([step.conclusion]), *step.terms):
+    for part in evaluated_parts(*_sides([] if step.method in _KEEP_DEFINED else [step.conclusion]), *step.terms):
         if part not in sequent.defined and part not in old:
             require(not is_call(part, "dare") and not is_call(part, "care"), "it brings in a new Riccati solution")
-            needs += [each for each in domain_of(part) if each not in granted]
+            needs += [each for each in _needs(part, sequent, granted) if each not in granted]
     signs = {x.right: _SIGNS[x.sign] for x in granted if x.left == Number(0) and x.sign in _SIGNS}
     evident = Hypotheses(granted, signs).give if needs else bool
     return [each for each in dict.fromkeys(needs) if not evident(each)]
@@ -70,7 +86,7 @@ def replay(
     A step by "assumption" rests on its own conclusion. Raises `Rejected` unless every step follows.
     """
     checkers, sequent = methods() | dict(more or {}), setting.sequent
-    assumed, shown = dict[Inference, frozenset[Proposition]](), dict[Proposition, frozenset[Proposition]]()
+    assumed, shown = setting.assumed, dict[Proposition, frozenset[Proposition]]()
     for step in steps:
         setting.budget.spend(200)
         if step.method == "assumption":

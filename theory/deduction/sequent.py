@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.generators import Loop, unpacked
+from lemmalab.theory.core.integers import is_fixed
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.scope import substitute
-from lemmalab.theory.core.terms import Bind, Call, Compound, Identity, Number, Size, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt, subterms
+from lemmalab.theory.core.scope import substitution
+from lemmalab.theory.core.terms import Bind, Call, Compound, Domain, Identity, Number, Size, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call, is_lazy, is_symmetric_unknown, is_truth, rebuilt, subterms
+from lemmalab.theory.deduction.indices import INDEX, is_local, with_collected_indices, with_standard_names
+from lemmalab.theory.deduction.relations import for_all, over
 from lemmalab.theory.language import limits
-from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import Variable, membership
 
 GUARDS = ("symmetric", "semidefinite", "definite")
@@ -24,6 +28,7 @@ _EXACT_DOMAINS = (
 )
 # Algebra does not look inside these, but they have a value only if all their operands have.
 _STRICT = ("value", "subgradient", "derivative", "prox", "image", "proj")
+_OF_ALL_ELEMENTS = ("sum_of", "prod_of", "min_of", "max_of", "list_of")
 
 
 def _simplified(part: Term) -> Term:
@@ -35,15 +40,16 @@ def _simplified(part: Term) -> Term:
         return part.record.expanded(*part.operands)
     if is_call(part, "transpose"):
         (inner,) = part.operands
-        if isinstance(inner, Identity) or (isinstance(inner, Symbol) and inner.symmetric):
+        if isinstance(inner, Identity) or is_symmetric_unknown(inner):
             return inner
         return inner.operands[0] if is_call(inner, "transpose") else part
-    return part
+    return with_collected_indices(part)
 
 
 @lru_cache(20_000)
 def normal(term: Term) -> Term:
-    """The formula as proofs write it: with no guards, and no transposes that evidently do nothing."""
+    """The formula as proofs write it: with no guards, no transposes that evidently do nothing, and standard indices."""
+    term = with_standard_names(term)
     return _simplified(rebuilt(term, list(map(normal, term.operands))))
 
 
@@ -70,14 +76,20 @@ def domain_of(term: Term) -> list[Proposition]:
     return [stated(each) for rule in (term.record.domain, term.record.generic) for each in rule(*term.operands)]
 
 
-def kind_of(value: Term, variable: Variable) -> list[Proposition]:
+def wholeness(value: Term) -> Proposition:
+    """That the scalar is a whole number."""
+    return Proposition(fn.ceil(value), "==", value)
+
+
+def kind_of(value: Term, variable: Variable | Domain) -> list[Proposition]:
     """The propositions that say that a value is of the variable's kind and in its interval."""
     if variable.kind in ("psd", "pd"):
         definite = [Proposition(Number(0), "<", fn.lambda_min(value))] if variable.kind == "pd" else []
         return [Proposition(Zero(*value.shape), "<<", value), *definite]
     if variable.kind == "simplex":
         return [Proposition(Zero(*value.shape), "<=", value), Proposition(Call("sum", value), "==", Number(1))]
-    return [each for each in map(stated, membership(value, variable.domain)) if each.left != each.right]
+    domain = variable.domain if isinstance(variable, Variable) else variable
+    return [each for each in map(stated, membership(value, domain)) if each.left != each.right]
 
 
 def as_sizes(statement: Statement) -> dict[Symbol, Term]:
@@ -98,42 +110,56 @@ class Sequent:
     hypotheses: Mapping[Proposition, str]
     goals: tuple[Proposition, ...]
     terms: tuple[Term, ...]
+    integers: frozenset[Term] = frozenset()
 
     @cached_property
     def defined(self) -> frozenset[Term]:
         """All formulas that are known to have a value."""
         return frozenset(evaluated_parts(*self.terms, through=_STRICT))
 
+    def is_whole(self, term: Term) -> bool:
+        """Whether the formula is a whole number by its form."""
+        own = (x for x in subterms(term) if isinstance(x, Size) or is_local(x, INDEX))
+        return not term.shape and not is_truth(term) and is_fixed(term, {*own, *self.integers})
+
     @staticmethod
     def between(hypotheses: Mapping[Proposition, str], goals: Sequence[Proposition], *more: Term) -> Sequent:
         """The sequent in which the sides of these propositions, and some more formulas, are defined."""
         terms = (*(side for each in (*hypotheses, *goals) for side in (each.left, each.right)), *more)
         given = {stated(each): text for each, text in hypotheses.items()}
-        for part in evaluated_parts(*terms, through=_STRICT):
-            if isinstance(part, Compound) and part.operation in _EXACT_DOMAINS:
-                given |= {each: DEFINED for each in domain_of(part) if each not in given}
+        given |= {each: DEFINED for each in _presupposed(terms) if each not in given}
         return Sequent(given, tuple(map(stated, goals)), tuple(map(normal, terms)))
 
     @staticmethod
     def of(statement: Statement) -> Sequent:
-        """The sequent of a statement's claim, which has no loops. Families, and hypotheses with loops, are left out."""
-        if statement.constants or any(link.loops for link in statement.claim):
-            raise ValueError("the claim is not a list of single relations")
-        sizes = as_sizes(statement)
-        variables = [each for each in statement.variables if each.members is None]
-        hypotheses = {
-            fact: f"the domain of {each.symbol.name}"
-            for each in variables
-            for fact in kind_of(sizes.get(each.symbol, each.symbol), each)
-        }
-        links = [link for line in statement.assumptions for link in line if not link.loops]
-        hypotheses |= dict(zip(with_sizes(links, sizes), (link.text for link in links), strict=True))
-        return Sequent.between(hypotheses, with_sizes(statement.claim, sizes), *(each.symbol for each in variables))
+        """The sequent of a statement's claim. A line with loops, and the domain of a family, say "for all"."""
+        if statement.constants:
+            raise ValueError("the claim has a constant with no value")
+        put_in, hypotheses = substitution(as_sizes(statement)), dict[Proposition, str]()
+        for each in statement.variables:
+            loops, value = unpacked(put_in(each.symbol if each.members is None else each.members))
+            hypotheses |= {for_all(loops, fact): f"the domain of {each.symbol.name}" for fact in kind_of(value, each)}
+
+        def whole_line(link: Link) -> Proposition:
+            line = for_all(link.loops, link)
+            return Proposition(put_in(line.left), line.sign, put_in(line.right))
+
+        hypotheses |= {whole_line(link): link.text for line in statement.assumptions for link in line}
+        # A side has a value in each pass exactly if its sum has one.
+        sums = (over("sum", x.loops, side) for x in statement.links if x.loops for side in (x.left, x.right))
+        more = (*(each.symbol for each in statement.variables), *map(put_in, sums))
+        sequent = Sequent.between(hypotheses, list(map(whole_line, statement.claim)), *more)
+        return replace(sequent, integers=frozenset(each.symbol for each in statement.variables if each.can_be_size))
 
 
 DEFINED = "the statement is defined"
 
 
-def with_sizes(propositions: Iterable[Proposition], sizes: Mapping[Symbol, Term]) -> list[Proposition]:
-    """The propositions with the replacements of `as_sizes`."""
-    return [Proposition(substitute(x.left, sizes), x.sign, substitute(x.right, sizes)) for x in propositions]
+def _presupposed(terms: Sequence[Term], around: Sequence[Loop] = ()) -> Iterator[Proposition]:
+    """What holds because these formulas have a value in each pass of the loops around them."""
+    for part in evaluated_parts(*terms, through=_STRICT):
+        if isinstance(part, Compound) and part.operation in _EXACT_DOMAINS:
+            yield from (stated(for_all(around, each)) for each in domain_of(part))
+        elif isinstance(part, Compound) and part.operation in _OF_ALL_ELEMENTS:
+            loops, element = unpacked(part.operands[0])
+            yield from _presupposed([element], (*around, *loops))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
@@ -67,6 +68,17 @@ class Prover:
         self._open, self._reductions = list[Proposition](), list[str]()
         self._derived = dict[matching.Match, list[Inference]]()
         self._deriving, self._assumed = False, list[Proposition]()
+        self.notes = dict[tuple[Any, ...], Any]()  # what tactics keep between their attempts
+
+    @property
+    def root(self) -> Prover:
+        """The prover that assumes nothing, from which this one came."""
+        return self._outer.root if self._outer else self
+
+    @property
+    def depth(self) -> int:
+        """The number of goals that are open."""
+        return len(self._open)
 
     @cached_property
     def samples(self) -> Samples:

@@ -227,7 +227,7 @@ class Ring:
             return self._originals.get(term, term)
         return term.with_operands(list(map(self._restored, term.operands)))
 
-    def _cycle_term(self, cycle: Word) -> Term:
+    def cycle_term(self, cycle: Word) -> Term:
         if not (vectors := self._vectors(cycle)):
             return fn.trace(self.word_term(cycle))
         start = next(place for place, row in vectors if row)
@@ -247,7 +247,7 @@ class Ring:
         parts = []
         for (word, cycles, monomial), value in sorted(poly.items(), key=lambda item: item[1] < 0):
             array = [self.word_term(word)] if word else [Identity(like.shape[0])] if like.shape else []
-            parts.append(self.multiple(value, monomial, *map(self._cycle_term, cycles), *array))
+            parts.append(self.multiple(value, monomial, *map(self.cycle_term, cycles), *array))
         return total(parts, like)
 
     def scalar_term(self, value: RationalFunction) -> Term:

@@ -1,0 +1,202 @@
+"""Sums and expectations as combinations of those of monomials, with the moments of the laws put in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Protocol
+
+from lemmalab.theory.algebra.words import Word
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.chance import expectation, is_draw
+from lemmalab.theory.core.generators import Loop, bound_by, generator
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols, substitute
+from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction import moments
+from lemmalab.theory.deduction.indices import ONE, affine
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.relations import over
+from lemmalab.theory.deduction.sequent import evaluated_parts, normal
+from lemmalab.theory.deduction.squares import is_zero
+from lemmalab.theory.deduction.sums import is_ordered, split, summed
+from lemmalab.verify.provers.passes import in_range, is_closed, opened, parts_of
+from lemmalab.verify.provers.prover import CHEAP, Prover
+from lemmalab.verify.provers.squares.polynomials import Key, Ring, exponents, product, total
+
+Chain = list[tuple[Proposition, Sequence[Inference]]]  # each proposition, with the equations that lead to the next
+
+
+class Rewriter(Protocol):
+    """What rewrites the formula under a sum or an expectation."""
+
+    prover: Prover
+
+    def inside(self, prover: Prover, *terms: Term) -> Rewriter: ...
+    def chain(self, proposition: Proposition) -> tuple[Chain, Proposition]: ...
+    def back(self, rounds: Chain, proof: Inference | None) -> Inference | None: ...
+
+
+def _equal(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> Inference | None:
+    """That a formula equals an arrangement of its rewritten form."""
+    rounds, last = rewriter.chain(Proposition(term, "==", Zero(*term.shape) if term.shape else Number(0)))
+    new = normal(arranged(last.left))
+    rounds = [(Proposition(each.left, "==", new), equations) for each, equations in rounds]
+    return rewriter.back(rounds, rewriter.prover.identity(last.left, new))
+
+
+def termwise(
+    prover: Prover, loops: Sequence[Loop], each: Inference, *, linear: tuple[bool, bool], word: str = "sum"
+) -> Inference | None:
+    """The comparison of two sums, from that of their terms. A side that is `linear` is taken apart."""
+    ordered = in_range(prover, is_ordered(loops[0])) if [x.kind for x in loops] == ["for"] and any(linear) else None
+    left, right = (
+        summed(loops, side, ordered=bool(ordered)) if apart else normal(over(word, loops, side))
+        for side, apart in zip((each.conclusion.left, each.conclusion.right), linear, strict=True)
+    )
+    new, premises = Proposition(left, each.conclusion.sign, right), (each, *([ordered] if ordered else []))
+    return prover.infer(Inference("termwise", new, premises, (generator(loops, Number(0)),), word))
+
+
+class Averages:
+    """One ring serves all sums and expectations of a goal, so that each monomial has one spelling."""
+
+    def __init__(self, prover: Prover) -> None:
+        self._ring = Ring((), prover.budget)
+
+    def _monomials(self, term: Term) -> Iterator[tuple[Term, Key]]:
+        """Each as a constant or a quotient, and a key of the ring."""
+        for part in term.operands if is_call(term, "add") else [term]:
+            poly, denominator = self._ring.of(part)
+            below = None if denominator == 1 else self._ring.scalar_term(denominator)
+            yield from ((Number(x) if below is None else Number(x) / below, key) for key, x in poly.items())
+
+    def _factors(self, key: Key, like: Term) -> list[Term]:
+        ring, (word, cycles, monomial) = self._ring, key
+        scalars = [ring.scalar(slot) if k == 1 else ring.scalar(slot) ** k for slot, k in exponents(monomial)]
+        array = [ring.word_term(word)] if word else [Identity(like.shape[0])] if like.shape else []
+        return [*scalars, *map(ring.cycle_term, cycles), *array]
+
+    def _expanded(self, term: Term, varies: Callable[[Term], bool]) -> Term:
+        parts = []
+        for factor, key in self._monomials(term):
+            factors = [*([factor.operands[0], 1 / factor.operands[1]] if factor.operands else [factor])]
+            factors += self._factors(key, term)
+            moving = [each for each in factors if varies(each)]
+            if varies is moments.is_random and len(moving) == 1 and is_call(moving[0], "dot"):
+                moving = [self._as_trace(next(x for x in key[1] if self._ring.cycle_term(x) == moving[0]))]
+            parts.append(product([*(each for each in factors if not varies(each)), product(moving)]))
+        return total(parts, term)
+
+    def _around(self, cycle: Word) -> tuple[Term, Term, Term]:
+        """The x, M and y of a cycle x'M y."""
+        ring = self._ring
+        start = next(i for i, x in enumerate(cycle) if len(ring.letters[x].term.shape) == 1 and ring.letters[x].flipped)
+        row, *middle, column = cycle[start:] + cycle[:start]
+        x, y = ring.word_term((ring.letters[row].mirror,)), ring.word_term((column,))
+        return x, ring.word_term(tuple(middle)) if middle else Identity(y.shape[0]), y
+
+    def _as_trace(self, cycle: Word) -> Term:
+        """x'M y as trace(M y x'), so that a fixed M comes out of an expectation."""
+        x, M, y = self._around(cycle)
+        if moments.is_random(M) or not (moments.is_random(x) and moments.is_random(y)):
+            return self._ring.cycle_term(cycle)
+        if y != x and str(x) < str(y):
+            x, M, y = y, M.T, x
+        return fn.trace(fn.outer(y, x) if isinstance(normal(M), Identity) else M @ fn.outer(y, x))
+
+    def of_sum(self, whole: Term, outer: Rewriter) -> Inference | None:
+        """The sum by linearity; or that of a monomial in t + 1, by that in t."""
+        prover = outer.prover
+        if whole.operation != "sum_of":
+            return None
+        inner, loops, element = opened(prover, whole.operands[0])
+        variables = bound_by(loops)
+
+        def expanded(term: Term) -> Term:
+            return self._expanded(term, lambda part: not free_symbols(part).isdisjoint(variables))
+
+        equal = _equal(outer.inside(inner, element), element, expanded)
+        found = equal and termwise(prover, loops, equal, linear=(False, True))
+        if found and found.conclusion.right != whole and found.conclusion.left == whole:
+            return found
+        indices = [x for part in parts_of(element) if is_call(part, "member") for x in part.operands[1:]]
+        offsets = [affine(x).get(ONE, 0) for x in indices if affine(x).get(variables[0]) == 1 and is_closed(x)]
+        needed, equation = split(whole, "shift")
+        if min(offsets, default=0) > 0 and (premise := in_range(prover, needed)):
+            return prover.infer(Inference("splitting", equation, (premise,), data="shift"))
+        return None
+
+    def of_expectation(self, whole: Term, rewriter: Rewriter) -> Inference | None:
+        """The expectation by linearity, after that over one draw if the formula shows all that depends on it."""
+        prover, chosen = rewriter.prover, list[Term]()
+
+        def arranged(term: Term) -> Term:
+            for draw in filter(is_draw, evaluated_parts(term, through=("member",))):
+                with suppress(Rejected):
+                    moments.require_draw(draw, prover.sequent)
+                    new = normal(term if draw.operation in moments.FINITE_LAWS else self._by_degree(term, draw))
+                    moments.integrated(new, draw)
+                    chosen.append(draw)
+                    return new
+            return self._expanded(term, moments.is_random)
+
+        equal = _equal(rewriter, whole.body, arranged) if moments.has_moments(whole.body) else None
+        valid = prover.prove_all((each for draw in chosen for each in moments.law_conditions(draw)), CHEAP)
+        if equal is None or valid is None or not moments.has_moments(new := equal.conclusion.right):
+            return None
+        value = normal(moments.averaged(normal(moments.integrated(new, *chosen)) if chosen else new))
+        step = Inference("averaging", Proposition(whole, "==", value), (equal, *valid), tuple(chosen))
+        return None if value == expectation(whole.body) else prover.infer(step)
+
+    def _by_degree(self, term: Term, draw: Term) -> Term:
+        """The formula as a combination of those of which a continuous law gives the mean."""
+        (mean, centred), c = moments.centred(draw), Symbol("#centred", "c", "", draw.shape)
+        shifted = moments.with_value(term, draw, c if is_zero(mean) else Call("add", mean, c))
+        if moments.may_depend_on(shifted, draw):
+            raise Rejected("a sequence depends on the draw")
+        parts = []
+        for factor, key in self._monomials(shifted):
+            factors = self._contracted(key, c, term) if c.shape else self._factors(key, term)
+            parts.append(product([factor, *(c**1 if each == c and not c.shape else each for each in factors)]))
+        return substitute(total(parts, term), {c: centred})
+
+    def _contracted(self, key: Key, c: Symbol, like: Term) -> list[Term]:
+        """The factors of a monomial, with all c gathered in c, in c c', or in either times c'M c."""
+        ring, (word, cycles, monomial) = self._ring, key
+        factors, linear, forms = self._factors(((), (), monomial), ONE), list[Term](), list[Term]()
+        for cycle in cycles:
+            if all(ring.letters[each].term != c for each in cycle):
+                factors.append(ring.cycle_term(cycle))
+                continue
+            x, M, y = self._around(cycle)
+            (forms if x == y else linear).append(M if x == y else M @ y if x == c else M.T @ x)
+
+        def core(base: Term) -> Term:
+            rest = [*forms, *(fn.outer(a, b) for a, b in zip(linear[::2], linear[1::2], strict=False))]
+            if len(linear) % 2 or rest[1:]:
+                raise Rejected("no law gives this moment")
+            return Call("times", c @ (rest[0] @ c), base) if rest else base
+
+        def vector() -> Term:
+            return (lambda a: core(fn.outer(c, c)) @ a)(linear.pop()) if len(linear) % 2 else core(c)
+
+        array, places = self._factors((word, (), 0), like), [i for i, x in enumerate(word) if ring.letters[x].term == c]
+        if len(places) == 1:
+            return [*factors, substitute(array[0], {c: vector()})]
+        if places:
+            left, right = (
+                [ring.word_term(each)] if each else [] for each in (word[: places[0]], word[places[1] + 1 :])
+            )
+            inner = core(fn.outer(c, c))
+            inner = left[0] @ inner if left else inner
+            return [*factors, inner @ right[0] if right else inner]
+        if len(linear) % 2:
+            a = linear.pop()
+            factors.append(a @ core(c))
+        elif linear or forms:
+            M = forms.pop() if forms else fn.outer(linear.pop(), linear.pop())
+            factors.append(fn.trace(M @ core(fn.outer(c, c))))
+        return [*factors, *array]

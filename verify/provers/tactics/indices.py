@@ -1,0 +1,138 @@
+"""Goals about members of families, sums and expectations, from their clauses and from what holds for all indices."""
+
+from collections.abc import Iterator, Sequence
+
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.chance import is_draw
+from lemmalab.theory.core.generators import bound_by
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Size, Term, Zero
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction import moments
+from lemmalab.theory.deduction.indices import is_local
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.quantifiers import claimed, parts_under
+from lemmalab.theory.deduction.sequent import evaluated_parts, wholeness
+from lemmalab.verify.provers.averages import Chain
+from lemmalab.verify.provers.passes import in_range, instances, opened, parts_of
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
+
+_UNFOLDED = ("member", "sum_of", "prod_of", "expectation", "iterate", "entry", "matrix_entry", "row", "column")
+_OF_POWERS = {"power": ("whole-power-is-nonnegative", "whole-power-below-one"), "mpow": ("power-commutes",)}
+
+
+def _about_indices(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    if not goal.left.shape and goal == wholeness(goal.right) and prover.sequent.is_whole(goal.right):
+        return Inference("whole", goal)
+    return in_range(prover, goal) if goal.left.operands or goal.right.operands or goal.left != goal.right else None
+
+
+def _has_count(prover: Prover, part: Term) -> bool:
+    """Whether it is a power whose exponent is whole, and not a number."""
+    if getattr(part, "operation", "") not in _OF_POWERS or not prover.sequent.is_whole(part.operands[1]):
+        return False
+    return bool(free_symbols(part.operands[1])) or any(isinstance(x, Size) for x in parts_of(part.operands[1]))
+
+
+def is_indexed(prover: Prover, goal: Proposition) -> bool:
+    """Whether the goal has a part that may be unfolded, or of which a "for all" may speak."""
+    parts = parts_of(*sides(goal))
+    return any(getattr(x, "operation", "") in _UNFOLDED or is_local(x) or _has_count(prover, x) for x in parts)
+
+
+def _signs(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
+    """The signs of sums, expectations and members of sequences, and what holds of each draw."""
+    for part in evaluated_parts(*terms):
+        square = len(part.shape) == 2 and part.shape[0] == part.shape[1]
+        if (recursion_of(part) or is_call(part, "sum_of") or is_call(part, "expectation")) and (
+            square or not part.shape
+        ):
+            yield prover.prove(Proposition(Zero(*part.shape), "<<" if square else "<=", part))
+        if _has_count(prover, part):
+            for name in _OF_POWERS[part.operation]:
+                yield from prover.apply(name, CHEAP, x=part.operands[0], k=part.operands[1])
+        if is_draw(part) and (valid := prover.prove_all(moments.law_conditions(part), CHEAP)) is not None:
+            yield from (
+                prover.infer(Inference("support", each, tuple(valid), (part,))) for each in moments.support(part)
+            )
+
+
+def _prepared(
+    prover: Prover, goal: Proposition, more: Sequence[Inference], *, thorough: bool, in_sums: bool
+) -> tuple[Prover, Unfolder, Chain, Proposition] | None:
+    """The goal rewritten, and a prover that knows the facts about it in the same terms; None if nothing is new."""
+    plain = [x for x in prover.known.values() if thorough and not parts_under("all", x.conclusion)]
+    facts = {x.conclusion: x for x in (*(each for each in plain if is_indexed(prover, each.conclusion)), *more)}
+    facts |= {x.conclusion: x for x in instances(prover, sides(goal, *facts))}
+    unfolder = Unfolder(prover, sides(goal, *facts), in_sums=in_sums)
+    rounds, new = unfolder.chain(goal)
+    rewritten = [unfolder.fact(each) for each in facts.values()]
+    terms = sides(new, *(each.conclusion for each in rewritten))
+    if thorough or rounds:
+        rewritten += [unfolder.fact(x) for x in instances(prover, terms) if x.conclusion not in facts]
+    if thorough:
+        rewritten += filter(None, _signs(prover, terms))
+    if not rounds and all(each.conclusion in prover.known for each in rewritten):
+        return None
+    inner = prover.assuming()
+    inner.known = {old: fact for old, fact in inner.known.items() if old not in facts}
+    for fact in rewritten:
+        inner.learn(fact)
+    return inner, unfolder, rounds, new
+
+
+def by_unfolding(
+    prover: Prover, goal: Proposition, effort: int, more: Sequence[Inference] = (), *, in_sums: bool = False
+) -> Inference | None:
+    """The goal from what is known and some more facts, once they are all in the same terms."""
+    thorough = effort > EVIDENT and (bool(more) or in_sums or not prover.is_inside("unfolding"))
+    key = ("unfolded", goal, len(prover.known), thorough, in_sums, *(each.conclusion for each in more))
+    if key not in prover.notes:
+        with prover.inside("unfolding"):
+            prover.notes[key] = _prepared(prover, goal, more, thorough=thorough, in_sums=in_sums)
+    if prover.notes[key] is None:
+        return None
+    inner, unfolder, rounds, new = prover.notes[key]
+    inner.budget = prover.budget
+    return unfolder.back(rounds, inner.prove(new, effort))
+
+
+def _unfolding(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    if is_call(goal.left, "holds") and parts_under("all", goal):
+        return None
+    universal = (
+        effort > EVIDENT and not prover.is_inside("unfolding") and any(parts_under("all", x) for x in prover.known)
+    )
+    if not is_indexed(prover, goal) and not (universal and prover.depth == 1):
+        return None
+    # In a step of an induction, the terms of a sum may themselves have changed with the time.
+    in_sums = any(
+        is_local(x) for part in parts_of(*sides(goal)) if is_call(part, "for") for x in free_symbols(part.body)
+    )
+    return by_unfolding(
+        prover, goal, effort, in_sums=in_sums and effort > EVIDENT and not prover.is_inside("unfolding")
+    )
+
+
+def _any_pass(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """A "for all", at any one pass."""
+    if not (parts := parts_under("all", goal)):
+        return None
+    if (key := ("pass", goal, len(prover.known))) not in prover.notes:
+        with prover.inside("induction"):
+            prover.notes[key] = opened(prover, parts[0])
+    inner, loops, relation = prover.notes[key]
+    inner.budget = prover.budget
+    found = inner.prove(claimed(relation), effort)
+    return found and Inference("generalisation", goal, (found,), tuple(bound_by(loops)))
+
+
+_ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
+TACTICS = (
+    Tactic(_about_indices, [EVIDENT], order=1),
+    Tactic(_any_pass, _ALL, order=2, work=5 * SECOND),
+    Tactic(_unfolding, [EVIDENT], order=30),
+    Tactic(_unfolding, _ALL[1:], order=4, work=4 * SECOND),
+)

@@ -1,0 +1,186 @@
+"""Induction on an index: of a "for all", of a claim about the horizon, and of the sign of a sequence."""
+
+from collections.abc import Iterator
+
+from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.core.generators import Clause, Loop, defined_family, unpacked
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call, rebuilt
+from lemmalab.theory.deduction.indices import ONE, affine, collected, constant_value
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.quantifiers import induction_cases, parts_under
+from lemmalab.theory.deduction.relations import for_all
+from lemmalab.theory.deduction.sequences import greatest, time_of
+from lemmalab.theory.deduction.sequent import stated
+from lemmalab.theory.deduction.squares import is_zero
+from lemmalab.theory.deduction.sums import by_linearity
+from lemmalab.verify.provers.passes import INDEXED, is_closed, local_like, parts_of, replaced, specialised
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.tactics.indices import by_unfolding, is_indexed
+from lemmalab.verify.provers.unfolding import recursion_of
+
+_TIME = Symbol("#time", "t", "")
+
+
+def _indices(*terms: Term) -> list[Term]:
+    return [
+        x
+        for part in parts_of(*terms)
+        if (start := INDEXED.get(getattr(part, "operation", "")))
+        for x in part.operands[start:]
+    ]
+
+
+def by_induction(prover: Prover, goal: Proposition, direction: int, effort: int) -> Inference | None:
+    """A "for all" over one range, upward or downward."""
+    if (key := ("induction", goal, direction, len(prover.known))) not in prover.notes:
+        k = local_like(_TIME, whole=True, taken=sides(goal, *prover.known))
+        with prover.inside("induction"):
+            cases = induction_cases(goal, k, direction, prover.sequent)
+            prover.notes[key] = k, [(prover.assuming(*assumed), case) for assumed, case in cases]
+    (k, provers), found = prover.notes[key], []
+    for inner, case in provers:
+        inner.budget = prover.budget
+        if (proof := inner.prove(case, effort)) is None:
+            return None
+        found.append(proof)
+    return Inference("induction", goal, tuple(found), (k,), direction)
+
+
+def _along_range(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    loops, relation = unpacked(parts[0]) if (parts := parts_under("all", goal)) else ((), goal.left)
+    if len(loops) != 1 or loops[0].kind == "for_in" or not all(map(prover.sequent.is_whole, loops[0].parts)):
+        return None
+    if not any(loops[0].variable in free_symbols(each) for each in _indices(relation)):
+        return None
+    ways = [time[1] for each in parts_of(relation) if (own := recursion_of(each)) and (time := time_of(own))]
+    for direction in dict.fromkeys([*sorted(ways), 1, -1] if loops[0].kind == "for" else [1]):
+        with prover.within(SECOND * effort):
+            if found := by_induction(prover, goal, direction, effort):
+                return found
+    return None
+
+
+def _given_members(terms: list[Term]) -> Iterator[tuple[Term, Term]]:
+    """Each value that a clause without loops gives, such as x0, with its member."""
+    for recursion in dict.fromkeys(filter(None, map(recursion_of, parts_of(*terms)))):
+        for clause in map(Clause.of, recursion.body.operands):
+            family = defined_family(recursion, recursion.variables.index(clause.family))
+            if not clause.loops and free_symbols(clause.value) and is_closed(clause.value):
+                yield clause.value, Call("member", family, *clause.indices)
+
+
+def _at_time(term: Term, horizon: Term, *, indices_only: bool) -> Term:
+    def change(part: Term) -> Term | None:
+        if not indices_only:
+            return _TIME if part == horizon else None
+        if not (start := INDEXED.get(getattr(part, "operation", ""))):
+            return None
+        return rebuilt(part, [_at_time(x, horizon, indices_only=i < start) for i, x in enumerate(part.operands)])
+
+    return replaced(term, change)
+
+
+def _potential(goal: Proposition, count: Term) -> Term | None:
+    """The part of the larger side that holds first members, with each so many steps later."""
+    given = {value: x for value, x in _given_members(sides(goal)) if constant_value(x.operands[-1]) is not None}
+
+    def advanced(part: Term) -> Term | None:
+        member = given.get(part, part)
+        if is_call(member, "member") and constant_value(member.operands[-1]) is not None:
+            return member.with_operands([*member.operands[:-1], member.operands[-1] + count])
+        return None
+
+    def varies(part: Term) -> bool:
+        return replaced(part, advanced) != part
+
+    if not varies(goal.right):
+        return None
+    return by_linearity(goal.right, varies, lambda x: replaced(x, advanced) if varies(x) else Zero(*x.shape))
+
+
+def _invariants(prover: Prover, goal: Proposition, horizon: Term) -> Iterator[tuple[Proposition, Term]]:
+    """Statements about each time from which the goal may follow, and the last time."""
+    lows = [x.left.value for x in prover.known if x.right == horizon and x.sign == "<=" and isinstance(x.left, Number)]
+    final = {value: x for value, x in _given_members(sides(goal)) if horizon in affine(x.operands[-1])}
+    left, right = (replaced(side, final.get) for side in sides(goal))
+    ranges = [x.range for x in parts_of(goal.left) if is_call(x, "for") and affine(x.range[1]).get(horizon) == 1]
+    count = collected(ranges[0][1] - ranges[0][0] + 1) if ranges and goal.sign != "==" else None
+    potential = None if count is None else _potential(goal, _at_time(count, horizon, indices_only=False))
+    for indices_only in (False, True):
+        a, b = (_at_time(side, horizon, indices_only=indices_only) for side in (left, right))
+        if count is not None and potential is not None:
+            for last in (horizon, collected(horizon - 1)):
+                loop = Loop("for", _TIME, (collected(horizon - count), last))
+                yield stated(for_all([loop], Proposition(Call("add", a, potential), goal.sign, b))), last
+        if lows:
+            yield (
+                stated(for_all([Loop("for", _TIME, (Number(max(lows)), horizon))], Proposition(a, goal.sign, b))),
+                horizon,
+            )
+
+
+def _up_to_horizon(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """A claim about the time T, from one about each time up to T."""
+    if prover.is_inside("induction") or prover.is_inside("unfolding") or is_call(goal.left, "holds"):
+        return None
+    indices = _indices(*sides(goal)) if is_indexed(prover, goal) else []
+    horizons = [x for each in indices if not each.shape for x in affine(each) if x != ONE and is_closed(x)]
+    for horizon in filter(prover.sequent.is_whole, dict.fromkeys(horizons)):
+        for invariant, last in dict.fromkeys(_invariants(prover, goal, horizon)):
+            with prover.within(SECOND * (effort + 1)), prover.inside("induction"):
+                found = by_induction(prover, invariant, 1, effort)
+                found = found and specialised(prover, found, [last])
+                if found := found and (
+                    found if found.conclusion == goal else by_unfolding(prover, goal, effort, [found])
+                ):
+                    return found
+    return None
+
+
+def _sign_of_sequence(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """The sign of one member, from that of all. The induction is made once, from the hypotheses alone."""
+    member = goal.right
+    if (
+        not is_zero(goal.left)
+        or goal.sign == "=="
+        or len(member.operands) != 2
+        or not (recursion := recursion_of(member))
+    ):
+        return None
+    root, family = prover.root, recursion.variables[int(member.operands[0].operands[2].value)]
+    own = [x for x in map(Clause.of, recursion.body.operands) if x.family == family]
+    looped, time = [each for each in own if each.loops], time_of(recursion)
+    if len(own) != 2 or len(looped) != 1 or len(looped[0].loops) != 1 or not time or not is_closed(recursion):
+        return None
+    if (key := ("sign", member.operands[0], goal.sign)) not in root.notes:
+        (index,), loops, direction = looped[0].indices, looped[0].loops, time[1]
+        low, high = greatest(-index, loops), greatest(index, loops)
+        if low is None or (high is None and direction < 0):
+            return None
+        ends = [-low - (direction > 0), *([] if high is None else [high + (direction < 0)])]
+        every = Proposition(goal.left, goal.sign, Call("member", member.operands[0], _TIME))
+        other = Prover(prover.sequent, Budget(), prover.lemmas)
+        other.known, other.notes, root.notes[key] = (
+            dict(root.known),
+            {x: None for x in (*root.notes, key) if x[0] == "sign"},
+            None,
+        )
+        other.notes |= {x: fact for x, fact in root.notes.items() if x[0] == "sign"}
+        with other.within(SECOND if member.shape else SECOND / 4):
+            loop = Loop("for" if ends[1:] else "for_onward", _TIME, tuple(ends))
+            root.notes[key] = by_induction(
+                other, stated(for_all([loop], every)), direction, SEARCH if member.shape else CHEAP
+            )
+    return root.notes[key] and specialised(prover, root.notes[key], member.operands[1:])
+
+
+_DEEPER = [CHEAP, SEARCH, EXHAUSTIVE]
+TACTICS = (
+    Tactic(_sign_of_sequence, [EVIDENT], order=3),
+    Tactic(_along_range, _DEEPER, order=3, work=5 * SECOND),
+    Tactic(_up_to_horizon, [CHEAP], order=45, work=3 * SECOND),
+    Tactic(_up_to_horizon, _DEEPER[1:], order=3, work=5 * SECOND),
+)

@@ -1,0 +1,176 @@
+"""Rewriting a goal and its facts until they speak of the same members, sums, powers and moments."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core.generators import Clause, bound_by
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
+from lemmalab.theory.deduction.indices import ONE, affine, collected, constant_value
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.logic import OF_VALUES
+from lemmalab.theory.deduction.sequences import last_step, time_of, unfolded
+from lemmalab.theory.deduction.sequent import normal, stated
+from lemmalab.theory.deduction.sums import split
+from lemmalab.verify.provers.averages import Averages, Chain
+from lemmalab.verify.provers.passes import in_range, is_closed, met, parts_of, solved
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover
+
+_MOST_ROUNDS, _LONGEST = 24, 8  # the second is the number of terms of a sum that is written out
+_POWERS = {"power": "whole-power", "mpow": "matrix-power"}
+
+
+def recursion_of(term: Term) -> Term | None:
+    """The recursion that defines a member."""
+    return term.operands[0].operands[0] if is_call(term, "member") and is_call(term.operands[0], "family") else None
+
+
+def _first(facts: Sequence[Inference]) -> Inference | None:
+    return facts[0] if facts else None
+
+
+class Unfolder:
+    """The parts of `terms` say how far to go: a sequence is unfolded back to the earliest of its members among them,
+    and a sum is split until it has the range of the shortest. With `averages`, sums are also taken apart."""
+
+    def __init__(
+        self, prover: Prover, terms: Iterable[Term], averages: Averages | None = None, *, in_sums: bool = False
+    ) -> None:
+        self.prover, self.parts, self.in_sums = prover, [each for each in parts_of(*terms) if is_closed(each)], in_sums
+        self._averages, self._equations = averages or Averages(prover), dict[Term, Inference | None]()
+
+    def inside(self, prover: Prover, *terms: Term) -> "Unfolder":
+        """The same for the element of a sum."""
+        return Unfolder(prover, (*self.parts, *terms), self._averages, in_sums=self.in_sums)
+
+    def chain(self, proposition: Proposition) -> tuple[Chain, Proposition]:
+        """The rounds of rewriting, and their result."""
+        rounds: Chain = []
+        for _ in range(_MOST_ROUNDS):
+            used = dict[Inference, None]()
+            new = Proposition(self._once(proposition.left, used), proposition.sign, self._once(proposition.right, used))
+            if not used or new != stated(new):
+                break
+            rounds.append((proposition, list(used)))
+            proposition = new
+        return rounds, proposition
+
+    def back(self, rounds: Chain, proof: Inference | None) -> Inference | None:
+        """The first proposition of a chain, from a proof of its result."""
+        for proposition, equations in reversed(rounds):
+            proof = proof and self.prover.by_substitution(proposition, proof, *equations)
+        return proof
+
+    def fact(self, fact: Inference) -> Inference:
+        """The fact, as far as it can be rewritten."""
+        rounds, last = self.chain(fact.conclusion)
+        for (_, equations), new in zip(rounds, [*(each for each, _ in rounds[1:]), last], strict=False):
+            if (step := self.prover.by_substitution(new, fact, *equations)) is None:
+                break
+            fact = step
+        return fact
+
+    def _once(self, term: Term, used: dict[Inference, None]) -> Term:
+        if not term.operands:
+            return term
+        if term not in self._equations:
+            self._equations[term] = None
+            self.prover.budget.spend(10)
+            with suppress(Rejected):
+                self._equations[term] = self._equation(term)
+        if equation := self._equations[term]:
+            used[equation] = None
+            return equation.conclusion.right
+        if not isinstance(term, Call) or (is_lazy(term) and term.operation not in OF_VALUES):
+            return term
+        own = dict[Inference, None]()
+        new = rebuilt(term, [self._once(each, own) for each in term.operands])
+        if own and (simpler := normal(new)) != new:  # as the transpose of a transpose, which substitution cannot drop
+            if (equal := self.prover.identity(term, simpler, own)) is None:
+                return term
+            own, new = {equal: None}, simpler
+        used |= own
+        return new
+
+    def _equation(self, term: Term) -> Inference | None:
+        if recursion := recursion_of(term):
+            return self._member(term, recursion)
+        if term.operation in ("sum_of", "prod_of"):
+            return self._split(term) or (self._averages.of_sum(term, self) if self.in_sums else None)
+        if term.operation == "expectation":
+            return self._averages.of_expectation(term, self)
+        return self._power(term) if term.operation in (*_POWERS, "iterate") else None
+
+    def _member(self, member: Term, recursion: Term) -> Inference | None:
+        prover, (family, *indices) = self.prover, member.operands
+        for position, clause in enumerate(map(Clause.of, recursion.body.operands) if time_of(recursion) else ()):
+            if clause.family != recursion.variables[int(family.operands[2].value)]:
+                continue
+            variables, pairs = bound_by(clause.loops), list(zip(clause.indices, indices, strict=True))
+            options = ([solved(own, x, index, variables) for own, index in pairs] for x in variables)
+            values = [each for own in options for each in [x for x in own if x is not None][:1]]
+            if len(values) < len(variables):
+                continue
+            conditions, equation = unfolded(recursion, position, values, prover.sequent)
+            if equation.left != member:
+                other = zip(indices, equation.left.operands[1:], strict=True)
+                if equal := met(prover, [Proposition(a, "==", b) for a, b in other if a != b]):
+                    return prover.by_substitution(Proposition(member, "==", equation.left), *equal)
+            elif not self._passes_earliest(equation, recursion) and (premises := met(prover, conditions)) is not None:
+                return prover.infer(Inference("clause", equation, tuple(premises), tuple(values), position))
+        return None
+
+    def _passes_earliest(self, equation: Proposition, recursion: Term) -> bool:
+        """Whether it reads a member before all those at hand; or two steps before, if they are all of one time."""
+        axis, direction = time_of(recursion) or (0, 1)
+
+        def times(parts: Iterable[Term]) -> set[int]:
+            members = (each.operands[1:][axis] for each in parts if recursion_of(each) == recursion)
+            lags = (constant_value(each - equation.left.operands[1:][axis]) for each in members)
+            return {int(direction * lag) for lag in lags if lag is not None}
+
+        at_hand, read = times(self.parts) or {0}, times(parts_of(equation.right))
+        fixed = constant_value(equation.left.operands[1:][axis])
+        if fixed is not None and abs(fixed) <= _LONGEST:
+            return False
+        return min(read, default=0) < min(0, min(at_hand) - (len(at_hand) == 1))
+
+    def _split(self, whole: Term) -> Inference | None:
+        if not is_call(loop := whole.operands[0], "for"):
+            return None
+        (low, high), ends = loop.range, ["none"]
+        for other in (each.range for each in self.parts if is_call(each, "for")):
+            ends += ["last"] if (constant_value(high - other[1]) or 0) > 0 and constant_value(high) is None else []
+            ends += ["first"] if (constant_value(other[0] - low) or 0) > 0 and high == other[1] else []
+        longest = Proposition(high, "<", collected(low + _LONGEST))
+        ends += ["last"] if constant_value(high - low) is not None and in_range(self.prover, longest) else []
+        for end in dict.fromkeys(ends):
+            needed, equation = split(whole, end)
+            if premise := in_range(self.prover, needed):
+                return self.prover.infer(Inference("splitting", equation, (premise,), data=end))
+        return None
+
+    def _power(self, term: Term) -> Inference | None:
+        """A power or an iteration with one factor or step less, or with none."""
+        prover, base, count = self.prover, term.operands[0], term.operands[-1]
+        if term.operation == "power" and is_call(base, "norm") and count == Number(4):
+            return _first(prover.apply("fourth-power-of-norm", EVIDENT, x=base.operands[0]))
+        if not prover.sequent.is_whole(count) or (isinstance(count, Number) and term.operation != "iterate"):
+            return None
+        if term.operation != "iterate" and (plain := collected(count)) != count:
+            equal = prover.identity(count, plain)
+            return equal and prover.by_substitution(Proposition(term, "==", Call(term.operation, base, plain)), equal)
+        if term.operation == "mpow" and is_call(base, "transpose"):
+            return _first(prover.apply("transposed-power", EVIDENT, A=base.operands[0], k=count))
+        peers = (x.operands[-1] for x in self.parts if is_call(x, term.operation) and x.operands[0] == base)
+        shorter = any((constant_value(count - each) or 0) > 0 for each in peers)
+        none = prover.identity(count, Number(0)) if not affine(count) else None
+        some = not none and (shorter or affine(count).get(ONE, 0) > 0 or len(affine(count).keys() - {ONE}) > 1)
+        if not (premise := none or (some and in_range(prover, Proposition(ONE, "<=", count)))):
+            return None
+        if term.operation == "iterate":
+            equation = last_step(term, none=bool(none))[1]
+            return prover.infer(Inference("iteration", equation, (premise,), data=bool(none)))
+        return _first(prover.apply(_POWERS[term.operation], CHEAP, premise, x=base, k=count))
