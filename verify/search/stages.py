@@ -36,6 +36,7 @@ _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
 _OFTEN = 0.25  # a share of points with no value that is not let pass unless the kernel has looked into them
 _FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer on a small budget
+_LEFT_OUT = "no rational point nearby meets the hypotheses"
 
 
 def search_statement(statement: Statement, view: View, is_proved: Callable[[], bool], share: float = 1.0) -> Trials:
@@ -235,8 +236,8 @@ class _Stages:
                 if outcome.comparisons and not outcome.has_open_strict_comparison:
                     self._bits = max(self._bits, bits)
                     return [point]
-                left_out = "no rational point nearby meets the hypotheses" if outcome.status == "left out" else ""
-                self._obstacle = self._obstacle or outcome.reason or left_out
+                if self._obstacle in ("", _LEFT_OUT):  # one point that was rounded badly is not to blame for all
+                    self._obstacle = _LEFT_OUT if outcome.status == "left out" else outcome.reason or self._obstacle
         return []
 
     def _coverage(self) -> list[str]:

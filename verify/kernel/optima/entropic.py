@@ -20,12 +20,8 @@ _SUM = Symbol("the sum of p log p", "", "")
 
 def _without_logarithms(term: Term, p: Symbol, logs: Symbol) -> Term:
     """The formula, with symbols for the logarithms of p and for the sum of p log p."""
-    if (
-        not isinstance(term, Compound)
-        or p not in free_symbols(term)
-        or name_of(term)
-        or (isinstance(term, Bind) and p in term.variables)
-    ):
+    is_apart = name_of(term) or (isinstance(term, Bind) and p in term.variables)
+    if is_apart or not isinstance(term, Compound) or p not in free_symbols(term):
         return term
     name, (first, *others) = term.operation.removeprefix("entrywise_"), term.operands
     if name in ("entropy", "kl") and first == p:
