@@ -58,7 +58,7 @@ def test_a_bounded_value_is_supported_and_reported(claim, variables, keys, name,
     "name",
     [
         *("burn-in-of-a-sum", "burn-in-of-a-larger-sum", "mixing-time", "mixing-time-for-every-rate", "euler-step"),
-        *("small-step", "linear-rate-accelerated"),
+        *("small-step", "linear-rate-accelerated", "steady-error-up-to-the-edge", "chain-of-first-order"),
     ],
 )
 def test_thresholds_and_rates_stand_and_their_twins_do_not(name):

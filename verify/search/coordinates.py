@@ -58,11 +58,15 @@ def _patterns(rng: Generator, heat: Batch, rows: int, columns: int) -> Batch:
     restyle(5, lambda z, s: one + s * z)
     restyle(6, lambda z, s: z[:, :, :1] * z[:, ::-1][:, :1] + s * z * (s > 0.02))  # of rank one, or nearly
     restyle(7, lambda z, s: z * one)
+    if rows > 3:  # entries that change slowly, as the worst vectors of a long chain do
+        wave = np.pi * (np.arange(rows)[:, None] + 0.5) / rows
+        restyle(12, lambda z, s: np.cos(wave * np.ceil(np.abs(z[:, :1])) + np.pi / 2 * (z[:, 1:2] > 0.5)))
     if rows == columns > 1:
         restyle(8, lambda z, s: np.triu(z, 1) + s * z * one)  # far from normal
         restyle(9, lambda z, s: z - T(z) + s * (one + z * (s > 0.1)))  # nearly a rotation field
         restyle(10, lambda z, s: np.linalg.qr(z).Q * np.sign(z[:, :1]))
         restyle(11, lambda z, s: z + T(z))
+        restyle(13, lambda z, s: one + np.triu(z, 1))  # with one eigenvalue, and mostly one eigenvector
     return np.clip(Z, -LIMIT, LIMIT).reshape(points, -1)
 
 

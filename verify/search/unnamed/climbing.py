@@ -60,14 +60,19 @@ class Climber:
         """A climber for another statement with the same variables and sizes, which holds the same values."""
         return Climber(probe, {x.name.partition("[")[0] for x in self._held}, self._settings, self._rng)
 
-    def efforts(self, points: Batch) -> Batch:
-        """The effort needed at points of the shape (groups, points, coordinates); -1 where it is not known."""
+    def efforts(self, points: Batch, shell: Shell = SHELLS[-1]) -> Batch:
+        """The effort needed at points of the shape (groups, points, coordinates); -1 where it is not known.
+
+        The edge of a strict hypothesis is an open end too, so only the last shell comes right up to it.
+        """
         groups = np.repeat(np.arange(GROUPS), points.shape[1])
         values = self.values(points.reshape(len(groups), -1), groups)
         found = self.probe(values)
         plain, jittered = (each.left[:, 0] for each in (found, self.probe(values, self._rng, everywhere=True)))
         self.points, self.admissible = self.points + len(groups), self.admissible + int(found.admissible.sum())
-        plain = np.broadcast_to(np.where(found.admissible & np.isfinite(plain), plain, -1), len(groups))
+        strict = [link.sign == "<" and shell != SHELLS[-1] for link in self.probe.hypotheses]
+        inside = found.admissible & (found.hypotheses[:, np.array(strict, bool)] < -shell[1] / 16).all(axis=1)
+        plain = np.broadcast_to(np.where(inside & np.isfinite(plain), plain, -1), len(groups))
         steady = np.abs(plain - jittered) <= 0.05 * plain
         np.maximum.at(self._blurred, groups, np.where(steady, 0, plain))
         return np.broadcast_to(np.where(steady, plain, -1), groups.shape).reshape(points.shape[:2])
@@ -99,10 +104,11 @@ class Climber:
 
     def _climbed(self, points: Batch, shell: Shell, generations: int) -> tuple[Batch, Batch]:
         points = within(self.probe.space, points, shell)
-        points, efforts = self._best(points, self.efforts(points))
+        points, efforts = self._best(points, self.efforts(points, shell))
         for _ in range(generations if points.shape[2] else 0):
             children = within(self.probe.space, self._children(points, shell), shell)
-            points, efforts = self._best(np.hstack([points, children]), np.hstack([efforts, self.efforts(children)]))
+            found = self.efforts(children, shell)
+            points, efforts = self._best(np.hstack([points, children]), np.hstack([efforts, found]))
         return points, efforts
 
     def peaks(self, shells: Sequence[Shell], work: float) -> list[list[Peak]]:

@@ -243,6 +243,8 @@ class Trend:
             if not groups:
                 break
             peaks = [max(group, key=lambda peak: peak.effort) for group in groups]
+            if rising and max(peak.effort for peak in peaks) <= 0 and not self._efforts.are_thresholds:
+                break  # the climb found nothing at these sizes
             pooled = peaks if peaks[0].climber.holds_variables else [max(peaks, key=lambda peak: peak.effort)] * GROUPS
             climbed.append((sizes[name], pooled))
             rising = [g for g in range(GROUPS) if _keeps_rising([each[g].effort for _, each in climbed[-4:]])]
