@@ -1,0 +1,75 @@
+"""A function grows from one end of an interval to the other if its derivative is not negative in between.
+
+The terms are a formula f, a part x of it, a point a, and a new variable s. Write F(s) for f with s in place of x. The
+conclusion is F(a) <= f. The first premise is a <= x or x <= a. The next ones, as many as the data says, may assume that
+s lies strictly between the two. One gives the sign of F'(s), and the others include the `smoothness` of F. So F is
+differentiable inside, and continuous on the closed interval since it is defined at both ends.
+"""
+
+from collections.abc import Iterator
+
+from lemmalab.theory.algebra.calculus import differential
+from lemmalab.theory.checkers.theorem import require
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term
+from lemmalab.theory.core.traversal import mentioned, rebuilt, subterms
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.replay import Discharged, Setting
+from lemmalab.theory.deduction.scalars import SignedAlgebra
+from lemmalab.theory.deduction.squares import slack
+
+SMOOTH = (
+    "add",
+    "negate",
+    "times",
+    "divide",
+    "power",
+    "sqrt",
+    "log",
+    "exp",
+    "sin",
+    "cos",
+    "sinh",
+    "cosh",
+    "tanh",
+    "atan",
+)
+
+
+def moved(term: Term, old: Term, new: Term) -> Term:
+    """The formula with one scalar for another, wherever only smooth operations on scalars lie above it."""
+    if term == old or term.shape or not isinstance(term, Call) or term.operation not in SMOOTH:
+        return new if term == old else term
+    return rebuilt(term, [moved(each, old, new) for each in term.operands])
+
+
+def smoothness(function: Term, s: Symbol) -> Iterator[Proposition]:
+    """Conditions under which a formula of `moved` is differentiable in s."""
+    for part in (each for each in subterms(function) if isinstance(each, Call) and s in mentioned(each)):
+        first, last = part.operands[0], part.operands[-1]
+        # u^v can jump at an end where both are 0.
+        require(part.operation != "power" or s not in mentioned(first) & mentioned(last), "it varies all of a power")
+        natural = isinstance(last, Number) and last.value.denominator == 1 and last.value > 0
+        if part.operation in ("sqrt", "log") or (part.operation == "power" and not natural):
+            yield Proposition(Number(0), "<", first)
+        elif part.operation == "divide":
+            yield Proposition(Number(0), "<", Call("abs", last))
+
+
+def _derivative(step: Inference, setting: Setting) -> Discharged:
+    (f, x, a, s), (order, slope, *others) = step.terms, step.known[: 1 + step.data]
+    require(isinstance(s, Symbol) and not any(each.shape for each in step.terms), "it varies what is not a scalar")
+    assert isinstance(s, Symbol)
+    require(all(s not in mentioned(each) for each in (f, x, a)), "its variable is not new")
+    function, signs = moved(f, x, s), {order.sign, slope.sign}
+    require(signs <= {"<", "<="} and (order.left, order.right) in ((a, x), (x, a)), "its ends are not in order")
+    require(set(smoothness(function, s)) <= set(others), "it is not shown to be differentiable")
+    outward = differential(function, {s: Number(1 if order.left == a else -1)})
+    difference = SignedAlgebra(setting.budget, others).of(Call("add", slack(slope), -outward))
+    require(difference == 0, "it has a wrong derivative")
+    allowed = [Proposition(moved(f, x, a), sign, f) for sign in ("<=", "<")[: 1 + (signs == {"<"})]]
+    require(step.conclusion in allowed, "the derivative does not give its conclusion")
+    return [(), *[(s, Proposition(order.left, "<", s), Proposition(s, "<", order.right))] * step.data]
+
+
+METHODS = {"derivative": _derivative}

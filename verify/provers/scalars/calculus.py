@@ -1,0 +1,133 @@
+"""The move that compares a function of one unknown with its value at a point, by the sign of its derivative."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from lemmalab.theory.algebra.calculus import differential
+from lemmalab.theory.algebra.scalars import Function
+from lemmalab.theory.algebra.signs import POSITIVE
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Number, Symbol, Term
+from lemmalab.theory.core.traversal import mentioned
+from lemmalab.theory.deduction.derivatives import METHODS, moved, smoothness
+from lemmalab.theory.deduction.inference import BETWEEN, Inference
+from lemmalab.theory.deduction.replay import Setting
+from lemmalab.theory.deduction.squares import slack
+from lemmalab.verify.provers.prover import sides
+from lemmalab.verify.provers.scalars.bounds import ends
+from lemmalab.verify.provers.scalars.elimination import OBVIOUS, solved, split
+from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO
+from lemmalab.verify.provers.scalars.samples import unknowns
+from lemmalab.verify.provers.scalars.search import Fact, Move, Search, every
+from lemmalab.verify.provers.squares.polynomials import total
+
+_MOST_DERIVATIVES, _MOST_MOVES = 4, 3
+_TRANSCENDENTAL = ("exp", "log", "power", "sin", "cos", "atan")
+_INVERSES = {"exp": fn.log, "log": fn.exp, "sqrt": lambda root: root**2}
+
+
+def _formula(search: Search, value: Function, atoms: list[int]) -> Term:
+    """The value as a sum over the powers of some atoms, each with its own denominator."""
+    return total([search.algebra.factored(part) for _, part in reversed(search.algebra.grouped(value, atoms))], ZERO)
+
+
+def _critical_points(search: Search, slope: Function, x: Term) -> Iterator[Term]:
+    """The zeros of those factors of a derivative that are linear in x, or in its root, exponential or logarithm."""
+    algebra = search.algebra
+    for factor in (each for each, power in search.oriented(slope)[1] if power > 0):
+        for atom in factor.degrees():
+            term, value = algebra.atom_term(atom), solved(search, factor, atom)
+            if value is not None and x not in unknowns(point := algebra.factored(value) if value != 0 else ZERO):
+                if term == x:
+                    yield point
+                elif term.operands == (x,) and term.operation in _INVERSES:
+                    yield _INVERSES[term.operation](point)
+
+
+def _seems_to_grow(search: Search, function: Term, s: Symbol, a: Term, x: Term) -> bool:
+    start, end = search.samples.of(a), search.samples.of(x)
+    values = [search.samples.of(function, {s: start + share * (end - start)}) for share in (0, 0.01, 0.2, 0.6, 0.95, 1)]
+    falls = any(np.any(early - late > 1e-8 * (1 + abs(late))) for early, late in pairwise(values))
+    return not falls and np.isfinite(values[0] + end).mean() > 0.5 and bool(np.all(values[0] > -1e-8))
+
+
+def _growth(search: Search, f: Term, x: Term, a: Term, s: Symbol, sign: Any) -> Fact | None:
+    """That f is at least its value at x = a; None if x may lie on either side of a."""
+    orders = [Proposition(a, sign, x), Proposition(x, sign, a)]
+    if not (order := next(filter(search.may_hold, orders), None)):
+        return None
+    conclusion, function = Proposition(moved(f, x, a), sign, f), moved(f, x, s)
+
+    def premises(depth: float) -> list[Inference] | None:
+        if not (ordered := search.prove(order, depth + 1)):
+            return None
+        inner = search.assuming(Proposition(order.left, "<", s), Proposition(s, "<", order.right))
+        smooth = every(inner.condition(each) for each in dict.fromkeys(smoothness(function, s)))
+        raw = differential(function, {s: Number(1)})
+        value = inner.read(raw)
+        atoms = [each for each in value.degrees() if is_transcendental(inner, each, s)]
+        for slope in (_formula(inner, value, atoms), raw) if smooth is not None else ():
+            goal = Proposition(ZERO, sign, slope) if order.left == a else Proposition(slope, sign, ZERO)
+            if not (found := inner.prove(goal, depth)):
+                return None
+            for signs in ((), inner.signs):
+                inside = (found, *dict.fromkeys((*signs, *(smooth or ()))))
+                step = Inference("derivative", conclusion, (ordered, *inside), (f, x, a, s), len(inside))
+                with suppress(Rejected):
+                    discharged = METHODS["derivative"](step, Setting(search.prover.sequent, search.prover.budget))
+                    done = search.defined(step, discharged)
+                    return [done] if done else None
+        return None
+
+    return Fact(search.read(slack(conclusion)), sign, slack(conclusion), premises)
+
+
+def is_transcendental(search: Search, atom: int, x: Term) -> bool:
+    """Whether the atom is a function of x that is not algebraic."""
+    return search.algebra.kind(atom) in _TRANSCENDENTAL and x in unknowns(search.algebra.atom_term(atom))
+
+
+def _functions(search: Search, p: Function, letter: Term) -> Iterator[tuple[Function, Term, Term]]:
+    """Ways to write p as a positive weight times a formula f in x, which is the unknown or its reciprocal."""
+    algebra = search.algebra
+    atoms = [each for each in p.degrees() if is_transcendental(search, each, letter)]
+    logs = [each for each in atoms if algebra.kind(each) == "log"]
+    weights = [p.coefficient(each) for each in logs[:1]] + [p**0]
+    weights += [algebra.field.monomial(key) for key, _ in algebra.grouped(p, atoms) if key and not logs]
+    weights += [part for key, part in algebra.grouped(p, atoms) if key and not logs]
+    for weight in dict.fromkeys(x * side for x in weights for side in (1, -1)) if atoms else ():
+        if algebra.may_hold(weight) and not (weight.number and abs(weight.number) != 1 and weight != weights[0]):
+            f = _formula(search, algebra.reduced(p / weight), atoms)
+            yield weight, f, letter
+            if algebra.evident(search.read(letter)) == POSITIVE:
+                value = algebra.of(moved(f, letter, 1 / letter))
+                own = [each for each in value.degrees() if is_transcendental(search, each, letter)]
+                yield weight, moved(_formula(search, value, own), letter, 1 / letter), 1 / letter
+
+
+def by_derivative(search: Search, p: Function, sign: str) -> Iterator[Move]:
+    """From a bound on the unknown, or from where the derivative vanishes; on each side of that point if need be."""
+    taken = {x for side in sides(*search.known) for x in mentioned(side) if x.name.startswith(BETWEEN)}
+    if len(taken) >= _MOST_DERIVATIVES:
+        return
+    s, moves = Symbol(f"{BETWEEN}{len(taken) + 1}", rf"\xi_{len(taken) + 1}", ""), list[tuple[int, Move]]()
+    for letter in unknowns(search.algebra.term(p))[:5]:
+        for weight, f, x in _functions(search, p, letter):
+            with suppress(ZeroDivisionError, Rejected):
+                function = moved(f, x, s)
+                list(smoothness(function, s))
+                slope = search.read(moved(differential(function, {s: ONE}), s, x))
+                points = [*_critical_points(search, slope, x), *ends(search, x), ZERO, ONE] if x == letter else [ZERO]
+                left = sum(is_transcendental(search, each, letter) for each in slope.top.degrees())
+                for a in (each for each in dict.fromkeys(points) if _seems_to_grow(search, function, s, each, x)):
+                    facts = [_growth(search, f, x, a, s, own) for own in dict.fromkeys((sign, "<="))]
+                    found = [search.combination(p, sign, [(weight, each)]) for each in facts if each]
+                    moves += [(left, each) for each in found or [split(search, p, sign, x, a, cost=OBVIOUS)]]
+                    break
+    yield from (move for _, move in sorted(moves, key=lambda each: each[0])[:_MOST_MOVES])

@@ -1,0 +1,116 @@
+"""Putting bounds in place of the parts of a formula that is monotone in them, and proofs by contraposition."""
+
+from collections.abc import Iterator
+
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.squares import slack
+from lemmalab.verify.provers.prover import sides
+from lemmalab.verify.provers.scalars.bounds import MONOTONE, ends
+from lemmalab.verify.provers.scalars.elimination import absurd, opposite, replaced
+from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, quotient
+from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts, unknowns
+from lemmalab.verify.provers.scalars.search import Evidence, Search, every, is_rational
+from lemmalab.verify.provers.squares.polynomials import product, total
+
+_MOST_BOUNDS = 12
+
+
+def _changes(a: Term, b: Term) -> Iterator[tuple[Term, Term, Term]]:
+    """Operands x of a and y of b with weights w, such that b - a is the sum of w (y - x)."""
+    for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=True)):
+        if a.operation == "times":
+            yield x, y, product([*b.operands[:i], *a.operands[i + 1 :]])
+        elif a.operation == "divide":
+            yield (y, x, quotient([b.operands[0]], [x, y])) if i else (x, y, quotient([ONE], [a.operands[1]]))
+        else:
+            yield (y, x, ONE) if a.operation == "negate" else (x, y, ONE)
+
+
+def _factors(term: Term) -> list[Term]:
+    if is_call(term, "times") or is_call(term, "divide"):
+        return [each for part in term.operands for each in _factors(part)]
+    return [] if isinstance(term, Number) else [term]
+
+
+def _by_operands(search: Search, a: Term, b: Term, depth: int) -> Evidence | None:
+    """Evidence for b - a, where both are the same operation."""
+    name, (x, *others), (y, *later) = a.operation, a.operands, b.operands
+    if name in MONOTONE or (name == "power" and others == later):
+        for fact in search.by_rule(MONOTONE.get(name, "power-is-monotone"), x, *others, y):
+            if congruent(search, x, y, depth) and (proofs := fact.premises(depth)):
+                return Evidence(fact.term, (*proofs,))
+    if name not in ("add", "negate", "times", "divide"):
+        return None
+    terms, premises = list[Term](), list[Inference]()
+    for x, y, weight in (each for each in _changes(a, b) if each[0] != each[1]):
+        if not search.may_hold(Proposition(x, "<=", y)):
+            x, y, weight = y, x, -weight
+        signs = every(search.prove(Proposition(ZERO, "<=", each), depth) for each in _factors(weight))
+        if signs is None or not (found := congruent(search, x, y, depth)):
+            return None
+        terms.append(product([weight, slack(found.conclusion)]))
+        premises += [found, *signs]
+    return Evidence(total(terms, ONE), tuple(premises))
+
+
+def congruent(search: Search, a: Term, b: Term, depth: int) -> Inference | None:
+    """a <= b, operand by operand as far as the two have one form."""
+    goal = Proposition(a, "<=", b)
+    if not search.may_hold(goal):
+        return None
+    alike = is_elementary(a) and is_call(b, a.operation) and len(a.operands) == len(b.operands)
+    if alike and goal not in search.known and (evidence := _by_operands(search, a, b, depth)):
+        search.step(goal, evidence)
+    return search.prove(goal, depth)
+
+
+def _bounds(search: Search, goal: Proposition) -> Iterator[tuple[Term, Term]]:
+    """Parts of the goal with a bound on each: those that the facts state, and then those that they can be solved for."""
+    parts = {each for each in scalar_parts(*sides(goal)) if not isinstance(each, Number)}
+    stated = [x for x in search.known if x.left != Call("ceil", x.right)]
+    pairs = [pair for x in stated for pair in ((x.left, x.right), (x.right, x.left)) if pair[0] in parts]
+    yield from sorted(pairs, key=lambda pair: (not pair[0].operands, isinstance(pair[1], Number)))
+    yield from ((letter, end) for letter in unknowns(*sides(goal)) for end in ends(search, letter))
+
+
+def by_substitution(search: Search, goal: Proposition, depth: int) -> Inference | None:
+    """Puts in bounds for as long as the goal stays plausible, and proves what is left."""
+    current, removed = goal, set[Term]()
+    for _ in range(_MOST_BOUNDS):
+        for part, bound in _bounds(search, current):
+            new = Proposition(replaced(current.left, part, bound), goal.sign, replaced(current.right, part, bound))
+            needed = [new, Proposition(current.left, "<=", new.left), Proposition(new.right, "<=", current.right)]
+            fresh = new != current and {part, *removed}.isdisjoint(scalar_parts(bound))
+            if fresh and search.samples.defines(slack(new)) and all(map(search.may_hold, needed)):
+                current, removed = new, {part, *removed}
+                break
+        else:
+            break
+        if search.prove(current, 0):
+            break
+    if current == goal or not (middle := search.prove(current, depth)):
+        return None
+    pairs = [(a, b) for a, b in ((goal.left, current.left), (current.right, goal.right)) if a != b]
+    links = every(congruent(search, a, b, depth) for a, b in pairs)
+    links = links and [*links, *([] if current.left == current.right else [middle])]
+    return search.step(goal, Evidence(total([slack(x.conclusion) for x in links], ONE), (*links,))) if links else None
+
+
+def by_contraposition(search: Search, goal: Proposition, depth: int) -> Inference | None:
+    """Refutes a hypothesis that is not linear in its unknowns, from the others and the opposite of the goal."""
+    wanted, contrary = set(unknowns(*sides(goal))), opposite(goal)
+    for fact in [each for each in search.facts if each.sign != "==" and wanted & set(unknowns(each.term))]:
+        linear = max(fact.value.top.degrees().values(), default=0) < 2 and all(
+            map(is_rational, scalar_parts(fact.term))
+        )
+        for own in [x for x in search.known.values() if x.method == "assumption" and slack(x.conclusion) == fact.term]:
+            inner = None if linear else search.assuming(contrary, without=own)
+            refuted = inner and inner.samples.count and inner.prove(opposite(own.conclusion), depth)
+            if inner and refuted and (found := absurd(inner, goal, own, refuted)):
+                cases, terms = (Inference("assumption", goal), found), (goal.left, goal.right)
+                way = 1 if goal.sign == "<=" else -1
+                return search.defined(Inference("cases", goal, cases[::way], terms[::way]), [[goal], [contrary]])
+    return None

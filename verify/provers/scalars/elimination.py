@@ -1,0 +1,198 @@
+"""Moves that remove an unknown or a root from a polynomial: by a fact, by a square, by squaring, and by cases."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import permutations, product
+
+from lemmalab.theory.algebra.scalars import Function
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.logic import ABSURD
+from lemmalab.theory.deduction.scalars import branches
+from lemmalab.theory.deduction.squares import slack
+from lemmalab.verify.provers.prover import sides
+from lemmalab.verify.provers.scalars.polynomials import ZERO, length
+from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts
+from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, Search, every
+
+OBVIOUS = 1 / 4  # the cost of a move that is very likely the right one; most cost 1
+_WIDEST = 5  # moves of one kind that are tried on a polynomial
+
+
+def coefficients(search: Search, value: Function, atom: int) -> dict[int, Function]:
+    """Those of the powers of an atom in the numerator, over the denominator."""
+    groups = {key[0][1] if key else 0: part for key, part in search.algebra.grouped(value, [atom])}
+    return {power: part / search.algebra.atoms[atom].value ** power for power, part in groups.items()}
+
+
+def solved(search: Search, value: Function, atom: int) -> Function | None:
+    """The value of the atom at which the numerator vanishes, if that is linear in it."""
+    own = coefficients(search, value.top, atom)
+    return -own.get(0, value * 0) / own[1] if max(own, default=0) == 1 else None
+
+
+def _quotients(search: Search, p: Function, g: Function, atoms: Sequence[int]) -> Iterator[Function]:
+    """Multipliers q for which p - q g lacks some power of the atoms."""
+    grouped = search.algebra.grouped
+    for atom in atoms:
+        divisor, rest, whole = grouped(g, [atom]), p, p * 0
+        while rest != 0 and (highest := grouped(rest, [atom])[-1])[0] >= divisor[-1][0]:
+            whole += highest[1] / divisor[-1][1]
+            if rest is p:
+                yield whole
+            rest = p - whole * g
+        yield whole
+        if len(divisor) > 1:
+            yield grouped(p, [atom])[0][1] / divisor[0][1]
+    if exponentials := search.algebra.among(g, "exp"):
+        every_one = sorted({*exponentials, *search.algebra.among(p, "exp")})
+        yield from (a / b for (_, a), (_, b) in product(grouped(p, every_one)[:4], grouped(g, every_one)[:3]))
+
+
+def _difficulty(search: Search, value: Function) -> float:
+    atoms = value.top.degrees()
+    return sum(3 if search.algebra.kind(each) else 1 for each in atoms) + length(value) / 4
+
+
+def by_facts(search: Search, p: Function, sign: str, facts: Iterable[Fact] | None = None) -> Iterator[Move]:
+    """p = q g + r for a fact g, with the simplest remainders r first. Given `facts` must remove more than an unknown."""
+    algebra, found, own = search.algebra, dict[Function, tuple[float, Function, Fact]](), p.degrees()
+    for fact in list(search.facts) if facts is None else facts:
+        g = fact.value
+        shared = [each for each in g.top.degrees() if each in own and (facts is None or algebra.kind(each))]
+        pairs = [(p, g.top, shared)] if shared else []
+        if roots := algebra.among(p * g, "root"):  # with r^2 for x, where r is its root
+            marks = algebra.field.monomial(tuple((each, 1) for each in roots))
+            rewritten = [algebra.in_roots(each * marks) / marks for each in (p, g.top)]
+            common = [x for x in roots if all(x in each.degrees() for each in rewritten)]
+            pairs += [(rewritten[0], rewritten[1], common)] if rewritten != [p, g.top] else []
+        for q in dict.fromkeys(algebra.reduced(x * g.bottom) for pair in pairs for x in _quotients(search, *pair)):
+            if q != 0 and (fact.sign == "==" or algebra.may_hold(q)):
+                rest = algebra.reduced(p - q * g)
+                if length(rest) <= 4 * length(p) + 12 and algebra.may_hold(rest):
+                    rank = _difficulty(search, rest) + _difficulty(search, q) / 4 - (fact.sign == "==")
+                    found.setdefault(rest, (rank, q, fact))
+    for place, (_, q, fact) in enumerate(sorted(found.values(), key=lambda each: each[0])[:_WIDEST]):
+        yield search.combination(p, sign, [(q, fact)], 1 if place else OBVIOUS if facts is None else 2 * OBVIOUS)
+
+
+def by_squares(search: Search, p: Function, sign: str) -> Iterator[Move]:
+    """Completes a square in one atom, from the highest power or the lowest."""
+    algebra, rests = search.algebra, set[Function]()
+    rewritten = algebra.in_roots(p)
+    for atom in rewritten.degrees():
+        own, x = coefficients(search, rewritten, atom), algebra.atoms[atom].value
+        for end, way in ((max(own), -1), (min(own), 1)) if max(own) - min(own) > 1 else ():
+            gap = min(abs(power - end) for power in own if power != end)
+            factor = 1 + own[end + way * gap] * x ** (way * gap) / (2 * own[end])
+            root, weight = factor.top, own[end] * x**end / factor.bottom**2
+            rest = algebra.reduced(p - weight * root**2)
+            if rest not in rests and algebra.may_hold(weight) and algebra.may_hold(rest):
+                rests.add(rest)
+                square = Fact(root**2, "<=", algebra.term(algebra.reduced(root)) ** 2, lambda depth: [])
+                yield search.combination(p, sign, [(algebra.reduced(weight), square)], 2 * OBVIOUS)
+
+
+def by_ends(search: Search, p: Function, sign: str) -> Iterator[Move]:
+    """A polynomial that is concave in an atom lies above its chord between two bounds on that."""
+    algebra = search.algebra
+    for atom, degree in p.degrees().items():
+        x, own = algebra.atoms[atom].value, coefficients(search, p, atom)
+        ends = [(fact, end) for fact in search.facts if (end := solved(search, fact.value, atom)) is not None]
+        ends = [
+            (fact, end, at) for fact, end in ends if algebra.may_hold(at := sum(c * end**k for k, c in own.items()))
+        ]
+        for (below, low, first), (above, high, last) in permutations(ends[:_WIDEST], 2):
+            if low != high and algebra.may_hold(x - low) and algebra.may_hold(high - x):
+                parts = [((x - low) * last / (high - low), below), ((high - x) * first / (high - low), above)]
+                excess = p - parts[0][0] - parts[1][0]
+                if degree == 1 or algebra.may_hold(excess):
+                    yield search.combination(p, sign, [(algebra.reduced(q / g.value), g) for q, g in parts])
+
+
+def by_squaring(search: Search, p: Function, sign: str) -> Iterator[Move]:
+    """a <= b from a^2 <= b^2, where one side is a multiple of a root, or the sides are the terms of each sign."""
+    algebra = search.algebra
+    roots = algebra.among(p, "root")
+    splits = {algebra.by_sign(p): 2} if roots else {}
+    for root in reversed(roots):
+        part, degree = algebra.grouped(p, [root])[-1][1], int(algebra.atoms[root].operands[1].number or 2)
+        splits |= {(part - p, part): degree, (-part, p - part): degree}
+    for (a, b), degree in splits.items():
+        if b != 0 and algebra.may_hold(b) and algebra.may_hold(algebra.reduced(b**degree - a**degree), sign):
+            name = "square-is-monotone" if sign == "<=" else "square-is-strictly-monotone"
+            left, right = algebra.factored(a), algebra.factored(b)
+            values = (name, right, left) if degree == 2 else ("from-powers", left, right, Number(degree))
+            yield from (search.combination(p, sign, [(p**0, fact)]) for fact in search.by_rule(*values))
+
+
+def opposite(comparison: Proposition) -> Proposition:
+    """The negation of an inequality."""
+    return Proposition(comparison.right, "<" if comparison.sign == "<=" else "<=", comparison.left)
+
+
+def absurd(search: Search, goal: Proposition, *contrary: Inference) -> Inference | None:
+    """Any goal, from an inequality and its opposite."""
+    found = search.step(ABSURD, Evidence(Call("add", *(slack(each.conclusion) for each in contrary)), contrary))
+    return found and search.defined(Inference("contradiction", goal, (found,)))
+
+
+def in_case(search: Search, case: Sequence[Proposition], goal: Proposition, depth: float) -> Inference | None:
+    """The goal under some assumptions. If no sample meets them, it first tries to refute one."""
+    inner = search.assuming(*case)
+    for each in case if not inner.samples.count else ():
+        if each.sign != "==" and (found := search.prove(opposite(each), depth)):
+            return absurd(inner, goal, inner.known[each], found)
+    if case[0].sign != "==":
+        return inner.prove(goal, depth)
+    simpler = Proposition(replaced(goal.left, *sides(case[0])), goal.sign, replaced(goal.right, *sides(case[0])))
+    found = inner.prove(simpler, depth)
+    return found and (found if simpler == goal else Inference("substitution", goal, (found, inner.known[case[0]])))
+
+
+def replaced(term: Term, old: Term, new: Term) -> Term:
+    """The formula with one scalar for another, outside its unknowns."""
+    if term == old or not is_elementary(term) or is_lazy(term):
+        return new if term == old else term
+    return rebuilt(term, [replaced(each, old, new) for each in term.operands])
+
+
+def split(search: Search, p: Function, sign: str, *terms: Term, cost: float = 1) -> Move:
+    """The move that takes the branches of one choice, or the cases a <= b and b < a of two scalars."""
+    a, b = terms[0], terms[-1]
+    cases = branches(a) if len(terms) == 1 else [[Proposition(a, "<=", b)], [Proposition(b, "<", a)]]
+
+    def proof(goal: Proposition, depth: float) -> Inference | None:
+        proofs = every(map(partial(in_case, search, goal=goal, depth=depth), cases))
+        step = Inference("branches" if len(terms) == 1 else "cases", goal, (*(proofs or ()),), terms)
+        return search.defined(step, cases) if proofs else None
+
+    return search.restated(p, sign, proof, cost)
+
+
+def by_choices(search: Search, p: Function, sign: str) -> Iterator[Move]:
+    """Takes cases on the innermost minimum, maximum, absolute value, sign or conditional."""
+    parts = list(scalar_parts(search.algebra.term(p)))
+    for part in (*(each for each in reversed(parts) if is_call(each, "when")), *parts):
+        if branches(part):
+            yield split(search, p, sign, part, cost=OBVIOUS)
+            return
+        if is_call(part, "abs") and (value := search.read(part.operands[0])).number is None:
+            varying = [x for x, k in search.oriented(value)[1] if -1 in search.algebra.evident(x) and k % 2]
+            yield from (split(search, p, sign, ZERO, search.algebra.term(x), cost=OBVIOUS) for x in varying[:1])
+            if varying:
+                return
+
+
+def by_signs(search: Search, p: Function, sign: str) -> Iterator[Move]:
+    """Takes cases on a factor of p, or on the coefficient of an atom, whose sign varies; or on whether the base of a
+    power is zero."""
+    algebra, linear = search.algebra, [atom for atom, degree in p.degrees().items() if degree == 1]
+    parts = [p, *(x for atom in reversed(linear) for x in coefficients(search, p, atom).values())]
+    factors = dict.fromkeys(x for part in parts for x, k in search.oriented(part)[1] if k % 2)
+    varying = [x for x in factors if not algebra.may_hold(x) and not algebra.may_hold(-x)]
+    bases = [algebra.atoms[each].operands[0] for each in algebra.among(p, "power")]
+    for each in (*(x for x in bases[:1] if not algebra.may_hold(x, "<") and algebra.may_hold(x)), *varying[:2]):
+        yield split(search, p, sign, algebra.term(each), ZERO)
