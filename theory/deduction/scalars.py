@@ -41,6 +41,15 @@ class SignedAlgebra(ScalarAlgebra):
         """The signs that a value may have, by those of its terms alone."""
         return signs.of_product([(self._termwise(value.top), 1), (self._termwise(value.bottom), -1)])
 
+    def _compute(self, term: Term) -> Function:
+        name = term.operation if isinstance(term, Call) and not term.shape else ""
+        if name in ("sinh", "cosh", "tanh"):
+            up = self.of(Call("exp", *term.operands))
+            return (up * up + (1 if name == "cosh" else -1)) / (up * up + 1 if name == "tanh" else 2 * up)
+        if name in ("sin", "cos", "atan") and self.of(*term.operands) == 0:
+            return self.field.constant(int(name == "cos"))
+        return super()._compute(term)
+
     def _termwise(self, polynomial: Function) -> Signs:
         own = super()._termwise(polynomial)
         if len(own) == 1 or not self._given:

@@ -10,7 +10,7 @@ import numpy as np
 from lemmalab.theory.algebra.scalars import Function
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
@@ -18,7 +18,7 @@ from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, replaced, solved
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
-from lemmalab.verify.provers.scalars.search import Fact, Move, Search, is_rational
+from lemmalab.verify.provers.scalars.search import Fact, Move, Search, is_integrality, is_rational
 from lemmalab.verify.provers.squares.polynomials import total
 
 Instance = tuple[str | Term, ...]  # the name of a rule, and its values
@@ -33,7 +33,6 @@ _OF_OPERANDS = {
     "pos": ("positive-part",),
     "sin": ("sine",),
     "cos": ("cosine",),
-    **{name: (f"hyperbolic-{word}",) for name, word in (("cosh", "cosine"), ("sinh", "sine"), ("tanh", "tangent"))},
 }
 MONOTONE = {"exp": "exp-is-monotone", "log": "log-is-monotone", "sqrt": "root-is-monotone"}
 
@@ -65,11 +64,15 @@ def ends(search: Search, letter: Term) -> list[Term]:
     return list(dict.fromkeys(each for each in terms if letter not in unknowns(each)))
 
 
+def _plain(terms: list[Term]) -> list[Term]:
+    return [each for each in terms if all(map(is_rational, scalar_parts(each)))][:3]
+
+
 def _neighbours(search: Search, call: Term, position: int) -> list[Term]:
     """What an operand may be compared with: that of a like call, itself at a bound, and the ends of its range."""
     own = call.operands[position]
     alike = [x.operands[position] for x in search.calls if is_call(x, call.operation)]
-    bounded = [replaced(own, letter, end) for letter in unknowns(own)[:4] for end in ends(search, letter)[:3]]
+    bounded = [replaced(own, letter, end) for letter in unknowns(own)[:4] for end in _plain(ends(search, letter))]
     found = dict[Function, Term]()
     for each in (*alike[:6], *bounded, *_range(search, own)):
         with suppress(ZeroDivisionError):
@@ -154,17 +157,17 @@ def by_logarithms(search: Search, p: Function, sign: str) -> Iterator[Move]:
 def learn_consequences(search: Search, hypotheses: list[Proposition]) -> None:
     """Adds what some facts say without their minima, roundings, roots, exponentials and logarithms."""
     algebra = search.algebra
-    for call in [each for each in search.calls if is_call(each, "floor") or is_call(each, "ceil")]:
+    for call in [each for each in search.calls if each.operation in ("floor", "ceil", "pos")]:
         for fact in search.by_rule(_OF_OPERANDS[call.operation][0], *call.operands):
             for each in fact.premises(0) or ():
                 search.learn(each)
-        for end in _range(search, call):
+        for end in _range(search, call) if call.operation != "pos" else ():
             wider = [Proposition(Number(end.value - 1), "<", call), Proposition(call, "<", Number(end.value + 1))]
             for each in filter(None, (search.prove(each, 2) for each in wider)):
                 search.learn(each)
     for own in hypotheses:
         calls = [each for each in scalar_parts(*sides(own)) if not is_rational(each)]
-        if not calls or own.left == Call("ceil", own.right) or (own.left == ZERO and is_call(own.right, "abs")):
+        if not calls or is_integrality(own) or (own.left == ZERO and is_call(own.right, "abs")):
             continue
         for call in (each for each in calls if each.operation in ("min", "max", "abs", "pos", "ceil", "floor")):
             for new in (*call.operands, *([-call.operands[0]] if call.operation == "abs" else [])):

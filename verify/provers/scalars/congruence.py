@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
@@ -12,7 +12,7 @@ from lemmalab.verify.provers.scalars.bounds import MONOTONE, ends
 from lemmalab.verify.provers.scalars.elimination import absurd, opposite, replaced
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, quotient
 from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts, unknowns
-from lemmalab.verify.provers.scalars.search import Evidence, Search, every, is_rational
+from lemmalab.verify.provers.scalars.search import Evidence, Search, every, is_integrality, is_rational
 from lemmalab.verify.provers.squares.polynomials import product, total
 
 _MOST_BOUNDS = 12
@@ -68,9 +68,9 @@ def congruent(search: Search, a: Term, b: Term, depth: int) -> Inference | None:
 
 
 def _bounds(search: Search, goal: Proposition) -> Iterator[tuple[Term, Term]]:
-    """Parts of the goal with a bound on each: those that the facts state, and then those that they can be solved for."""
+    """Parts of the goal with a bound on each: first as the facts state them, then as they can be solved for."""
     parts = {each for each in scalar_parts(*sides(goal)) if not isinstance(each, Number)}
-    stated = [x for x in search.known if x.left != Call("ceil", x.right)]
+    stated = [x for x in search.known if not is_integrality(x)]
     pairs = [pair for x in stated for pair in ((x.left, x.right), (x.right, x.left)) if pair[0] in parts]
     yield from sorted(pairs, key=lambda pair: (not pair[0].operands, isinstance(pair[1], Number)))
     yield from ((letter, end) for letter in unknowns(*sides(goal)) for end in ends(search, letter))

@@ -56,8 +56,14 @@ def _difficulty(search: Search, value: Function) -> float:
     return sum(3 if search.algebra.kind(each) else 1 for each in atoms) + length(value) / 4
 
 
+def _is_progress(search: Search, p: Function, rest: Function) -> bool:
+    """Whether an atom has gone and little has come in its place, or the polynomial has become simpler."""
+    gone = not p.degrees().keys() <= rest.top.degrees().keys()
+    return _difficulty(search, rest) < _difficulty(search, p) + 2.5 * gone
+
+
 def by_facts(search: Search, p: Function, sign: str, facts: Iterable[Fact] | None = None) -> Iterator[Move]:
-    """p = q g + r for a fact g, with the simplest remainders r first. Given `facts` must remove more than an unknown."""
+    """p = q g + r for a fact g, with the simplest r first. Given `facts` must remove more than an unknown."""
     algebra, found, own = search.algebra, dict[Function, tuple[float, Function, Fact]](), p.degrees()
     for fact in list(search.facts) if facts is None else facts:
         g = fact.value
@@ -74,8 +80,9 @@ def by_facts(search: Search, p: Function, sign: str, facts: Iterable[Fact] | Non
                 if length(rest) <= 4 * length(p) + 12 and algebra.may_hold(rest):
                     rank = _difficulty(search, rest) + _difficulty(search, q) / 4 - (fact.sign == "==")
                     found.setdefault(rest, (rank, q, fact))
-    for place, (_, q, fact) in enumerate(sorted(found.values(), key=lambda each: each[0])[:_WIDEST]):
-        yield search.combination(p, sign, [(q, fact)], 1 if place else OBVIOUS if facts is None else 2 * OBVIOUS)
+    for place, (rest, (_, q, fact)) in enumerate(sorted(found.items(), key=lambda each: each[1][0])[:_WIDEST]):
+        cost = 1 if place or not _is_progress(search, p, rest) else OBVIOUS if facts is None else 2 * OBVIOUS
+        yield search.combination(p, sign, [(q, fact)], cost)
 
 
 def by_squares(search: Search, p: Function, sign: str) -> Iterator[Move]:
@@ -89,10 +96,17 @@ def by_squares(search: Search, p: Function, sign: str) -> Iterator[Move]:
             factor = 1 + own[end + way * gap] * x ** (way * gap) / (2 * own[end])
             root, weight = factor.top, own[end] * x**end / factor.bottom**2
             rest = algebra.reduced(p - weight * root**2)
-            if rest not in rests and algebra.may_hold(weight) and algebra.may_hold(rest):
+            if (
+                rest not in rests
+                and length(rest) <= length(p) + 2 * (max(own) == 2)
+                and algebra.may_hold(weight)
+                and algebra.may_hold(rest)
+            ):
                 rests.add(rest)
                 square = Fact(root**2, "<=", algebra.term(algebra.reduced(root)) ** 2, lambda depth: [])
-                yield search.combination(p, sign, [(algebra.reduced(weight), square)], 2 * OBVIOUS)
+                yield search.combination(
+                    p, sign, [(algebra.reduced(weight), square)], 2 * OBVIOUS if _is_progress(search, p, rest) else 1
+                )
 
 
 def by_ends(search: Search, p: Function, sign: str) -> Iterator[Move]:
@@ -121,11 +135,12 @@ def by_squaring(search: Search, p: Function, sign: str) -> Iterator[Move]:
         part, degree = algebra.grouped(p, [root])[-1][1], int(algebra.atoms[root].operands[1].number or 2)
         splits |= {(part - p, part): degree, (-part, p - part): degree}
     for (a, b), degree in splits.items():
-        if b != 0 and algebra.may_hold(b) and algebra.may_hold(algebra.reduced(b**degree - a**degree), sign):
+        if b != 0 and algebra.may_hold(b) and algebra.may_hold(rest := algebra.reduced(b**degree - a**degree), sign):
+            cost = 1 if algebra.among(rest, "root") else OBVIOUS
             name = "square-is-monotone" if sign == "<=" else "square-is-strictly-monotone"
             left, right = algebra.factored(a), algebra.factored(b)
             values = (name, right, left) if degree == 2 else ("from-powers", left, right, Number(degree))
-            yield from (search.combination(p, sign, [(p**0, fact)]) for fact in search.by_rule(*values))
+            yield from (search.combination(p, sign, [(p**0, fact)], cost) for fact in search.by_rule(*values))
 
 
 def opposite(comparison: Proposition) -> Proposition:

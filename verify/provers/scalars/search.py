@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Move:
-    """`attempt(scale, depth)` gives evidence for a polynomial times a positive scale. It needs at least `cost` depth."""
+    """`attempt(scale, depth)` gives evidence for a polynomial times a positive scale. It uses `cost` depth."""
 
     attempt: Callable[[Function, float], Evidence | None]
     cost: float = 1
@@ -67,6 +67,11 @@ def is_rational(term: Term) -> bool:
     if is_call(term, "power"):
         return (exponent := constant(term.operands[1])) is not None and exponent.denominator == 1
     return not is_elementary(term) or term.operation in ("add", "negate", "times", "divide")
+
+
+def is_integrality(own: Proposition) -> bool:
+    """Whether it is ceil(x) == x."""
+    return own.sign == "==" and is_call(own.left, "ceil") and own.left.operands[0] == own.right
 
 
 class Search:
@@ -87,7 +92,8 @@ class Search:
         self.assuming, self.by_rule = cache(self._assuming), cache(self._by_rule)
         for each in sorted(known, key=lambda x: sum(not is_rational(y) for y in scalar_parts(*sides(x.conclusion)))):
             self.learn(each)
-        self.calls = {x: self.read(x) for x in scalar_parts(*terms, *sides(*self.known)) if not is_rational(x)}
+        stated = [each for each in self.known if not is_integrality(each)]
+        self.calls = {x: self.read(x) for x in scalar_parts(*terms, *sides(*stated)) if not is_rational(x)}
 
     def _assuming(self, *assumptions: Proposition, without: Inference | None = None) -> Search:
         """The search under further assumptions, which the caller must discharge."""
@@ -101,7 +107,7 @@ class Search:
         """Makes a comparison a fact, unless it says only that something is an integer or is not zero."""
         own = step.conclusion
         self.known.setdefault(own, step)
-        if own.left == Call("ceil", own.right) or (own.left == ZERO and is_call(own.right, "abs")):
+        if is_integrality(own) or (own.left == ZERO and is_call(own.right, "abs")):
             return
         value = self.read(slack(own))
         if value.number is not None or any(x.value == value and x.sign in (own.sign, "<") for x in self.facts):
@@ -153,7 +159,7 @@ class Search:
         """A proof of a comparison of scalars, with the fewest moves in a row up to so many."""
         if found := self.known.get(goal) or self._proved.get(goal):
             return found
-        if goal.sign == "==" and goal.left == Call("ceil", goal.right) and is_whole(goal.right, self.known):
+        if is_integrality(goal) and is_whole(goal.right, self.known):
             return self._about_integers(goal)
         if not self.may_hold(goal):
             return None
@@ -189,14 +195,14 @@ class Search:
 
     def condition(self, need: Proposition) -> Inference | None:
         """A proof of what a formula needs in order to be defined."""
-        if need.left.shape or need in self.known or not is_call(need.right, "abs"):
-            return (None if need.left.shape else self.prove(need, _SIDE_DEPTH + 1)) or self.prover.prove(need)
-        (divisor,) = need.right.operands
-        for name in ("positive-is-not-zero", "negative-is-not-zero"):
-            for fact in self.by_rule(name, divisor):
-                if found := fact.premises(_SIDE_DEPTH + 1):
-                    return found[0]
-        return self.prove(need, _SIDE_DEPTH) or self.prover.prove(need)
+        if need.left.shape or need in self.known or self._nesting > _SIDE_DEPTH:
+            return self.known.get(need) or self.prover.prove(need)
+        names = ("positive-is-not-zero", "negative-is-not-zero") if is_call(need.right, "abs") else ()
+        self._nesting += 1
+        proofs = (x.premises(_SIDE_DEPTH) for name in names for x in self.by_rule(name, *need.right.operands))
+        found = next((each[0] for each in proofs if each), None) or self.prove(need, _SIDE_DEPTH)
+        self._nesting -= 1
+        return found or self.prover.prove(need)
 
     def defined(self, step: Inference, discharged: Sequence[Collection[object]] = ()) -> Inference | None:
         """The step with premises that show its new formulas to be defined."""

@@ -13,7 +13,7 @@ from lemmalab.verify.provers.scalars import bounds, calculus, congruence, elimin
 from lemmalab.verify.provers.scalars.samples import unknowns
 from lemmalab.verify.provers.scalars.search import Moves, Search
 
-_ALGEBRAIC: tuple[Moves, ...] = (elimination.by_facts, elimination.by_squares, elimination.by_squaring)
+_ALGEBRAIC: tuple[Moves, ...] = (elimination.by_squaring, elimination.by_facts, elimination.by_squares)
 _RULES: tuple[Moves, ...] = (*_ALGEBRAIC, bounds.by_logarithms, bounds.by_bounds, elimination.by_ends)
 _ALL = (*_RULES, elimination.by_choices, calculus.by_derivative, elimination.by_signs)
 _PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL, 4), EXHAUSTIVE: (_ALL, 8)}  # the moves, and the most in a row
