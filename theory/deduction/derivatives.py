@@ -10,10 +10,13 @@ from collections.abc import Iterator
 
 from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.checkers.theorem import require
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import mentioned, rebuilt, subterms
+from lemmalab.theory.deduction.indices import POINT, is_local
 from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.quantifiers import require_any_value
 from lemmalab.theory.deduction.replay import Discharged, Setting
 from lemmalab.theory.deduction.scalars import SignedAlgebra
 from lemmalab.theory.deduction.squares import slack
@@ -56,20 +59,26 @@ def smoothness(function: Term, s: Symbol) -> Iterator[Proposition]:
             yield Proposition(Number(0), "<", Call("abs", last))
 
 
-def _derivative(step: Inference, setting: Setting) -> Discharged:
+def check_growth(step: Inference, budget: Budget) -> Discharged:
+    """Raises `Rejected` unless the step follows, given that nothing else is assumed of its variable."""
     (f, x, a, s), (order, slope, *others) = step.terms, step.known[: 1 + step.data]
-    require(isinstance(s, Symbol) and not any(each.shape for each in step.terms), "it varies what is not a scalar")
+    require(is_local(s, POINT) and not any(each.shape for each in step.terms), "it varies what is not a scalar")
     assert isinstance(s, Symbol)
-    require(all(s not in mentioned(each) for each in (f, x, a)), "its variable is not new")
     function, signs = moved(f, x, s), {order.sign, slope.sign}
     require(signs <= {"<", "<="} and (order.left, order.right) in ((a, x), (x, a)), "its ends are not in order")
     require(set(smoothness(function, s)) <= set(others), "it is not shown to be differentiable")
     outward = differential(function, {s: Number(1 if order.left == a else -1)})
-    difference = SignedAlgebra(setting.budget, others).of(Call("add", slack(slope), -outward))
+    difference = SignedAlgebra(budget, others).of(Call("add", slack(slope), -outward))
     require(difference == 0, "it has a wrong derivative")
     allowed = [Proposition(moved(f, x, a), sign, f) for sign in ("<=", "<")[: 1 + (signs == {"<"})]]
     require(step.conclusion in allowed, "the derivative does not give its conclusion")
-    return [(), *[(s, Proposition(order.left, "<", s), Proposition(s, "<", order.right))] * step.data]
+    return [(), *[(Proposition(order.left, "<", s), Proposition(s, "<", order.right))] * step.data]
+
+
+def _derivative(step: Inference, setting: Setting) -> Discharged:
+    discharged = [*check_growth(step, setting.budget), *[()] * len(step.premises)]
+    require_any_value(step.terms[3:], step, discharged, setting, *step.terms[:3])
+    return discharged
 
 
 METHODS = {"derivative": _derivative}

@@ -11,8 +11,10 @@ from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Size, Term
 from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction.indices import INDEX, is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.replay import Discharged, Setting
+from lemmalab.theory.deduction.sequent import wholeness
 from lemmalab.theory.deduction.squares import EvidentSigns, slack
 
 _SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE, "==": ZERO}
@@ -88,21 +90,21 @@ def _algebra(step: Inference, setting: Setting) -> None:
 
 def is_whole(term: Term, known: Collection[Proposition]) -> bool:
     """Whether the scalar is an integer by its form, given that ceil(x) == x is known of some."""
-    if isinstance(term, Number):
-        return term.value.denominator == 1
+    if term.shape or isinstance(term, Number):
+        return not term.shape and term.value.denominator == 1
     if any(is_call(term, each) for each in ("add", "negate", "times", "abs", "min", "max")):
         return all(is_whole(part, known) for part in term.operands)
     if is_call(term, "power") and isinstance(exponent := term.operands[1], Number):
         return exponent.value >= 0 and all(is_whole(part, known) for part in term.operands)
     rounded = is_call(term, "floor") or is_call(term, "ceil") or (isinstance(term, Size) and term.args[0].is_Symbol)
-    return rounded or (not term.shape and Proposition(Call("ceil", term), "==", term) in known)
+    return rounded or is_local(term, INDEX) or wholeness(term) in known
 
 
 def _integers(step: Inference, setting: Setting) -> None:
     """ceil(a) == a for an integer a; or a + 1 <= b for integers, from the first premise a < b."""
     new, known = step.conclusion, step.known
     if new.sign == "==":
-        require(new.left == Call("ceil", new.right) and is_whole(new.right, known), "it takes a number for an integer")
+        require(new == wholeness(new.right) and is_whole(new.right, known), "it takes a number for an integer")
     else:
         a, b = known[0].left, known[0].right
         require(known[0].sign == "<" and new == Proposition(Call("add", a, 1), "<=", b), "it does not add one")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.core.traversal import mentioned
-from lemmalab.theory.deduction.derivatives import METHODS, moved, smoothness
-from lemmalab.theory.deduction.inference import BETWEEN, Inference
-from lemmalab.theory.deduction.replay import Setting
+from lemmalab.theory.deduction.derivatives import check_growth, moved, smoothness
+from lemmalab.theory.deduction.indices import POINT, is_local, own_latex
+from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.bounds import ends
@@ -80,7 +80,7 @@ def _growth(search: Search, f: Term, x: Term, a: Term, s: Symbol, sign: Any) -> 
                 inside = (found, *dict.fromkeys((*signs, *(smooth or ()))))
                 step = Inference("derivative", conclusion, (ordered, *inside), (f, x, a, s), len(inside))
                 with suppress(Rejected):
-                    discharged = METHODS["derivative"](step, Setting(search.prover.sequent, search.prover.budget))
+                    discharged = check_growth(step, search.prover.budget)
                     done = search.defined(step, discharged)
                     return [done] if done else None
         return None
@@ -113,10 +113,12 @@ def _functions(search: Search, p: Function, letter: Term) -> Iterator[tuple[Func
 
 def by_derivative(search: Search, p: Function, sign: str) -> Iterator[Move]:
     """From a bound on the unknown, or from where the derivative vanishes; on each side of that point if need be."""
-    taken = {x for side in sides(*search.known) for x in mentioned(side) if x.name.startswith(BETWEEN)}
+    taken = {x.name for side in sides(*search.prover.known) for x in mentioned(side) if is_local(x, POINT)}
+    taken |= {x.name for x in mentioned(search.algebra.term(p)) if is_local(x, POINT)}
     if len(taken) >= _MOST_DERIVATIVES:
         return
-    s, moves = Symbol(f"{BETWEEN}{len(taken) + 1}", rf"\xi_{len(taken) + 1}", ""), list[tuple[int, Move]]()
+    name = next(name for number in count(1) if (name := f"{POINT}{number}") not in taken)
+    s, moves = Symbol(name, own_latex(name), ""), list[tuple[int, Move]]()
     for letter in unknowns(search.algebra.term(p))[:5]:
         for weight, f, x in _functions(search, p, letter):
             with suppress(ZeroDivisionError, Rejected):
