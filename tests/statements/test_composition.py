@@ -114,12 +114,40 @@ def test_a_series_has_no_closed_form_if_a_late_member_is_defined_twice():
     ("claim", "lines"),
     [
         ("u < 20", NORMAL),
+        ("max(1e6 * y for y in [-1, 2]) <= 1.99e6", {}),
         ("u < 0.999999", {"random": ["u ~ uniform(0, 1)"]}),
         ("sum(1 / 2^t for t in 1..inf if 1 > 2) >= 1", {}),
     ],
 )
 def test_the_script_shows_the_violation(claim, lines, capsys):
     assert script_output(stated(claim, **lines), capsys).endswith("is False\n")
+
+
+@pytest.mark.parametrize(
+    ("mean", "value"),
+    [
+        ("E(sum(x[t]^2 for t in 0..inf))", 4 / 3),
+        ("Var(sum(x[t]^2 for t in 0..inf))", 2 * (4 / 3) ** 2),
+        ("E(sum(v^2 * (b / 2)^t for t in 0..inf))", (3 + 3) * (1 + 2) / 2),
+        ("E(integral((exp(-s) * u)^2 for s in [0, inf)))", 1 / 2),
+    ],
+)
+def test_a_series_in_a_random_start_has_an_exact_mean(mean, value):
+    random = ["u ~ normal(0, 1)", "v ~ normal(u^2, 3)", "b ~ bernoulli(1/2)"]
+    result = on_a_case(f"{mean} <= 0", random=random, let=["x[0] = u", "x[t+1] = x[t] / 2 for t in 0..inf"])
+    assert (result.verdict.word, float(result.verdict.headline.observed)) == ("refuted", pytest.approx(value))
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        "sum(u for t in 0..inf)",
+        "integral(u / s for s in [0, 1])",
+        "sum(limit(u * (-1)^k for k in 0..inf) / 2^t for t in 0..inf)",
+    ],
+)
+def test_a_series_that_converges_only_at_the_nodes_has_no_mean(series):
+    assert on_a_case(f"E({series}) <= 1", **NORMAL).verdict.word == "inconclusive"
 
 
 def test_a_constant_may_take_a_closed_end():

@@ -30,7 +30,8 @@ _OPTIMUM = '''def optimum(objective, slacks, *likes, state={"depth": 0, "calls":
     for z in [np.zeros(size), *starts]:
         with np.errstate(all="ignore"), suppress(ValueError, LookupError, ArithmeticError):
             limits = {"type": "ineq", "fun": margins}
-            z = minimize(lambda z: objective(*values(z)), z, method="SLSQP", tol=1e-12, constraints=limits).x
+            unit = max(1, np.nan_to_num(abs(objective(*values(z + 0.1)) - objective(*values(z))), posinf=0))
+            z = minimize(lambda z: objective(*values(z)) / unit, z, method="SLSQP", tol=1e-12, constraints=limits).x
             if margins(z).min() >= -1e-10 and np.isfinite(value := objective(*values(z))):
                 found.append((value, values(z)[0]))
         agree = len(found) > 2 and np.allclose([value for value, _ in found], found[0][0])

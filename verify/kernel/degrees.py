@@ -10,10 +10,13 @@ from functools import cached_property, partial, reduce
 from operator import or_
 from typing import Any
 
+from lemmalab.theory.core.chance import OUTCOME
+from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.inner_problems import name_of
 from lemmalab.verify.kernel.classes.answers import is_explicit
 from lemmalab.verify.kernel.evaluate import Arithmetic, Lazy, Walker
+from lemmalab.verify.kernel.infinite.random_series import AT_NODES, SERIES, draws_and_degree
 from lemmalab.verify.kernel.optima.forms import LINEAR, LINEAR_IN_FIRST, PRODUCTS
 from lemmalab.verify.kernel.optima.reading import in_closed_form
 from lemmalab.verify.kernel.outcomes import DRAWS, NotPolynomial, Outside
@@ -61,6 +64,15 @@ def joined(values: Sequence[Any]) -> Polynomial:
     return Polynomial(reduce(or_, (each.degrees for each in random)))
 
 
+def _series(walk: Walker, term: Term) -> Polynomial:
+    """All its draws are read now, so that the nodes of the rule meet no new one."""
+    finite, continuous, most = draws_and_degree(term)
+    outer = [walk(each) for each in (*finite, *free_symbols(term) - {OUTCOME})]
+    if any(isinstance(each, Polynomial) or callable(each) for each in outer):
+        raise NotPolynomial
+    return joined(list(map(walk, continuous))).to_the(int(most))
+
+
 class Degrees:
     """A value is one of the `base` arithmetic, or a `Polynomial`. Other functions of one raise `NotPolynomial`."""
 
@@ -88,6 +100,8 @@ class Degrees:
             if name_of(term) in ("min", "max", "argmin", "argmax"):
                 with suppress(NoValue):
                     return in_closed_form(walk, term)
+            if term.operation in SERIES and term.operands[1:] == (AT_NODES,):
+                return _series(walk, term)
             raise
 
     def _by_shape(self, walk: Walker, term: Term) -> Any:

@@ -16,6 +16,7 @@ from lemmalab.verify.kernel import cubature, entries, scalars
 from lemmalab.verify.kernel.cubature import Node, Standard
 from lemmalab.verify.kernel.degrees import TOTAL, Degrees, Polynomial, plain
 from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.infinite.random_series import for_cubature
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, NotPolynomial, Outcome, Outside, TooManyOutcomes
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
@@ -112,7 +113,7 @@ def branches(walk: Walker, *, signs: bool = False, support: bool = False) -> Ite
 
 def exact_mean(walk: Walker, body: Term, signs: bool, value_of: Callable[[Walker, Term], Any]) -> Any:
     """The expectation of what is read from the body. Raises `NotExact`."""
-    arithmetic, outside = walk.arithmetic, Outside(walk, walk.arithmetic)
+    arithmetic, outside, body = walk.arithmetic, Outside(walk, walk.arithmetic), for_cubature(body)
 
     def weighted() -> Iterator[tuple[Scalar, Any]]:
         for branch, inner in branches(walk, signs=signs):

@@ -6,6 +6,7 @@ from itertools import combinations
 from math import inf
 from typing import Any
 
+from lemmalab.theory.core.generators import Clause
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Compound, Number, Symbol, Term
 from lemmalab.theory.language.inner_problems import squared
@@ -17,12 +18,27 @@ _LINEAR = {*LINEAR, *AVERAGES, "sum_of", "list_of", "for", "for_in", "for_onward
 
 def degree(term: Term, unknowns: Collection[Symbol]) -> float:
     """A bound on the degree of a polynomial; infinite for any other formula."""
+    return _degree(term, dict.fromkeys(unknowns, 1))
 
+
+def _of_sequences(recursion: Term, degrees: Mapping[Term, float]) -> float:
+    """By induction, a degree bounds all members if no clause exceeds it when the earlier members have it."""
+    values = [Clause.of(each).value for each in recursion.body.operands]
+    least = max(_degree(value, degrees) for value in values)
+    later = {**degrees, **dict.fromkeys(recursion.variables, least)}
+    return least if all(_degree(value, later) <= least for value in values) else inf
+
+
+def _degree(term: Term, degrees: Mapping[Term, float]) -> float:
     @cache
     def of(part: Term) -> float:
-        if not isinstance(part, Compound) or free_symbols(part).isdisjoint(unknowns):
-            return int(part in unknowns)
+        if not isinstance(part, Compound) or free_symbols(part).isdisjoint(degrees):
+            return degrees.get(part, 0)
         name, operands = part.operation, part.operands
+        if name == "family":
+            return _of_sequences(operands[0], degrees)
+        if name == "member":
+            return inf if any(map(of, operands[1:])) else of(operands[0])
         if name in ("power", "entrywise_power") and operands[1] == Number(2):
             return 2 * of(operands[0]) if (square := squared(operands[0])) is None else of(square)
         if name in PRODUCTS:

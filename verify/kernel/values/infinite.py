@@ -14,8 +14,10 @@ from lemmalab.verify.kernel.evaluate import Lazy
 from lemmalab.verify.kernel.infinite import closed_forms, extrapolation, limits, quadrature, tails
 from lemmalab.verify.kernel.infinite.extrapolation import Array
 from lemmalab.verify.kernel.infinite.problems import Integrand, Terms, rule
+from lemmalab.verify.kernel.infinite.random_series import AT_NODES
 from lemmalab.verify.kernel.infinite.signals import Linear, NoForm
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.outcomes import NotPolynomial
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided
 
 Problem = TypeVar("Problem", Terms, Integrand)
@@ -143,7 +145,13 @@ def _either(what: str, enclose: Callable[[Problem], Matrix], guess: Callable[[Pr
             raise Unsettled(f"{what} may not converge: it has no known enclosure, and does not settle in floats")
         return limits.shaped(found, problem.walk.zero(problem.body))
 
-    return rule(solve)
+    def at_a_node(problem: Problem) -> Any:
+        """Floats could settle at the nodes of a cubature rule, and yet diverge between them."""
+        with suppress(NoForm, Undecided):
+            return limits.shaped(entries.column(entries.of(enclose(problem))), problem.walk.zero(problem.body))
+        raise NotPolynomial
+
+    return lambda walk, term: rule(at_a_node if term.operands[1:] == (AT_NODES,) else solve)(walk, term)
 
 
 LAZY: Mapping[str, Lazy] = {

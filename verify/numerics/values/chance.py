@@ -7,6 +7,7 @@ from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import sampling
 from lemmalab.verify.kernel.candidates import note
 from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.infinite.random_series import for_cubature
 from lemmalab.verify.kernel.outcomes import NotExact, rules
 from lemmalab.verify.kernel.sampling import Block
 from lemmalab.verify.numerics.batched_linear import Batch, only, total
@@ -30,7 +31,7 @@ def _sampled_mean(walk: Walker, body: Term) -> Batch:
 
 
 def _exact_mean(walk: Walker, body: Term, signs: bool) -> Batch:
-    values, weights = all_outcomes(walk, body, signs)
+    values, weights = all_outcomes(walk, for_cubature(body), signs)
     return np.where(weights == 0, 0, weights * values).sum(axis=0)
 
 
