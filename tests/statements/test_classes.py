@@ -374,3 +374,9 @@ def test_a_rate_of_pepit_is_tight_and_refuted_when_made_better(name, monkeypatch
     assert script["verdict"](rate, "0.99") == "refuted"
     if name == "gradient descent":
         assert script["verdict"](rate, "1", budget=5000) == "supported"
+
+
+def test_an_equation_of_vectors_that_only_affine_operators_meet_is_refuted():
+    lines = {"vars": ["F: operator(1)", "x: vector(1)"], "assume": ["monotone(F)", "lipschitz(F, 1)"]}
+    (result,) = lemmalab.check(lemmalab.statement(**lines, claim="F(x) + F(-x) == 2 * F(0 * x)"), budget=2000)
+    assert result.verdict.word == "refuted"

@@ -121,12 +121,15 @@ class Estimation:
                 spent[sizes] += budget.spent
 
     def _at(self, sizes: Sizes, budget: Budget, seen: set[Any]) -> Iterator[dict[str, Any]]:
-        """`seen` has the sizes that were tried, and the parameters whose problems left nothing to choose."""
+        """`seen` has the sizes that were tried, and the parameters whose problems left nothing to choose.
+
+        The one is a tuple and the other a set, so that they differ even if both are empty.
+        """
         instance = at_sizes(self._statement, sizes)
         is_first = tuple(sizes.items()) not in seen
         seen.add(tuple(sizes.items()))
         parameters = _parameters(instance, sizes, self._rng, budget, plain=is_first)
-        if (key := tuple(parameters.items())) in seen or not instance.claim:
+        if (key := frozenset(parameters.items())) in seen or not instance.claim:
             return
         problem = Problem(instance, sizes, parameters, None if is_first else self._rng, budget)
         if not is_first and not problem.arithmetic.has_chosen:

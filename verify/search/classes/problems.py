@@ -118,6 +118,8 @@ class Problem:
 
     @staticmethod
     def _relation(link: Link) -> Term:
+        if link.sign == "==" and len(link.left.shape) == 1:
+            return Call("<=", Call("dot", link.left - link.right, link.left - link.right), 0)
         return link.left if link.is_logical else Call(link.sign, link.left, link.right)
 
     def _assume(self, link: Link) -> None:
