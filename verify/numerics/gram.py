@@ -79,9 +79,11 @@ class GramProgram:
         """Short decimals in this dimension, with a positive gain and every inequality strict.
 
         They start from the longest axes of a relaxed solution, and aim for a share of its gain and a small margin.
+        The gain may lie in the other axes alone, so the last start has those added in.
         """
-        best, start = float(self._at(self.gain, V, F)), np.pad(V, ((0, 0), (0, dimension)))[:, :dimension]
-        for share in (0.5, 0.02):
+        best, longest = float(self._at(self.gain, V, F)), np.pad(V, ((0, 0), (0, dimension)))[:, :dimension]
+        folded = longest + V[:, dimension:].sum(axis=1, keepdims=True) / dimension
+        for share, start in ((0.5, longest), (0.02, longest), (0.02, folded)):
             margin = share * best / (4 * self.count**2)
             found = self._feasible(start, F, share * best, margin, budget)
             for digits in range(2, 12):
