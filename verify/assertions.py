@@ -19,7 +19,7 @@ from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
 from lemmalab.verify.errors import Contradicted, InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.files.case_files import load_case, locate, parse_case
-from lemmalab.verify.files.witness import saved_witnesses
+from lemmalab.verify.files.witness import saved_proofs, saved_witnesses
 from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report import records, verdicts
 from lemmalab.verify.report.text import plain
@@ -125,7 +125,8 @@ def _loaded(subject: Subject, seed: int, budget: int | None) -> tuple[Case, Requ
         return subject, Request(options=Options(seed, budget))
     path = locate(Path(subject))
     loaded = load_case(path)
-    return loaded, Request(options=Options(seed, budget), saved=saved_witnesses(loaded, path))
+    saved, proofs = saved_witnesses(loaded, path), saved_proofs(loaded, path)
+    return loaded, Request(options=Options(seed, budget), saved=saved, proofs=proofs)
 
 
 def _named(case: Case, claim: Claims) -> tuple[str, ...]:
@@ -179,7 +180,7 @@ def solve(case: Subject) -> Solved:
 def check(case: Subject, claim: Claims = None, *, seed: int = 0, budget: int | None = None) -> tuple[Result, ...]:
     """The verdicts on a case or a statement, of one claim, several or all. It asserts nothing."""
     loaded, request = _loaded(case, seed, budget)
-    return _checked(loaded, replace(request, claims=_named(loaded, claim))).results
+    return _checked(loaded, replace(request, claims=_named(loaded, claim), notebook=True)).results
 
 
 def assert_holds(

@@ -13,10 +13,11 @@ from lemmalab.theory.core.derivation import Check, Derivation, Heading, Step
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.theory.language.lemma import as_text, markdown
+from lemmalab.theory.language.lemma import as_markdown, as_text, markdown
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.latex.numbers import Entry, Numbers
 from lemmalab.theory.latex.printer import latex
+from lemmalab.theory.latex.proofs import plain_lines, proof_spans
 from lemmalab.theory.latex.steps import SIGNS
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case, Written
@@ -104,13 +105,12 @@ class Equations(Sequence[Equation]):
     """The steps of the `proofs` of the own claims of some `cases`, and then those of `derivations`.
 
     `equations[i]` goes by position, and `equations[name]` is the equation that gives the symbol of that name.
-    The claims are judged only when their LaTeX is asked for, by the `workers` and with these `options`.
+    The claims are judged only when a step or their LaTeX is asked for, by the `workers` and with these `options`.
     """
 
     derivations: tuple[Derivation, ...]
     topics: tuple[str, ...] = ()
     cases: tuple[Loaded, ...] = ()
-    proofs: tuple[Derivation, ...] = ()
     numbers: Numbers | None = None
     options: Options = field(default_factory=Options)
     workers: Workers = field(default_factory=Workers)
@@ -128,6 +128,19 @@ class Equations(Sequence[Equation]):
         for failure in (failure for each in found for failure in each.failures):
             raise failure
         return found
+
+    @cached_property
+    def _proofs(self) -> dict[int, Derivation]:
+        """By the position of the claim among all that the user wrote."""
+        pairs = zip(self.cases, self.checked, strict=True)
+        by_case = [(each.case.stated, paper.proofs(each.case, checked)) for each, checked in pairs]
+        found = (own.get(claim.claim.id) for claims, own in by_case for claim in claims)
+        return {position: proof for position, proof in enumerate(found) if proof}
+
+    @property
+    def proofs(self) -> tuple[Derivation, ...]:
+        """Those of the user's claims that are proved."""
+        return tuple(self._proofs.values())
 
     @cached_property
     def _equations(self) -> tuple[Equation, ...]:
@@ -167,19 +180,23 @@ class Equations(Sequence[Equation]):
     def _warnings(self) -> Iterator[str]:
         if self.rejected:
             yield f"REJECTED: {len(self.rejected)} of these {len(self)} steps failed their check."
-        yield from (f"No proof of {each.heading} is given here." for each in self.written if not paper.proofs(each))
+        unproved = (each for position, each in enumerate(self.written) if position not in self._proofs)
+        yield from (f"No proof of {each.heading} is given here." for each in unproved)
 
     def __repr__(self) -> str:
         lines = list(self._warnings())
-        for derivation in (*self.proofs, *self.derivations):
+        for position, proof in self._proofs.items():
+            lines += [f"Proof of {self.written[position].heading}", *plain_lines(proof)]
+        for derivation in self.derivations:
             lines += [derivation.title, *(f"  {Equation(step, derivation)!r}" for step in derivation.steps)]
         return "\n".join(lines)
 
     def _repr_markdown_(self) -> str:
         parts = [f"**{as_text(warning)}**" for warning in self._warnings()]
-        for each in self.written:
+        for position, each in enumerate(self.written):
             parts += [f"### {as_text(each.heading)}", markdown(each.statement)]
-        for derivation in (*self.proofs, *self.derivations):
+            parts += [as_markdown(proof_spans(self._proofs[position]))] if position in self._proofs else []
+        for derivation in self.derivations:
             parts.append(f"### {as_text(derivation.title)}")
             for block in derivation.blocks:
                 if isinstance(block, Heading):
@@ -204,9 +221,7 @@ def _entry(value: solver.Value) -> Entry:
 
 
 def _of_claims(cases: Sequence[Loaded]) -> Equations:
-    own = tuple(each for each in cases if each.case.written)
-    proofs = (proof for each in own for claim in each.case.stated for proof in paper.proofs(claim))
-    return Equations((), (), own, tuple(proofs))
+    return Equations((), (), tuple(each for each in cases if each.case.written))
 
 
 def _of_case(loaded: Loaded) -> Equations:
@@ -235,7 +250,7 @@ def derive(
     """The equations of a topic, of all topics, or of a derivation of your own.
 
     A case gives the proofs of its own claims and the topics of its model, and adds its numbers to the LaTeX. A folder
-    gives only the own claims of its cases. `seed` and `budget` are for judging those, which the LaTeX needs.
+    gives only the own claims of its cases. `seed` and `budget` are for judging those, which their proofs need.
     """
     if isinstance(subject, Derivation):
         return Equations((subject,))

@@ -110,7 +110,7 @@ class CaseFile(pytest.File):
         from lemmalab.verify.engine.instance import Options
         from lemmalab.verify.errors import InvalidInput
         from lemmalab.verify.files.case_files import load_case
-        from lemmalab.verify.files.witness import saved_witnesses
+        from lemmalab.verify.files.witness import saved_proofs, saved_witnesses
 
         try:
             case = load_case(self.path)
@@ -121,7 +121,7 @@ class CaseFile(pytest.File):
             yield ClaimItem.from_parent(self, name="case-file", test=lambda _: pytest.fail(message, pytrace=False))
             return
         options = Options(self.config.getoption("lemmalab_seed"), self.config.stash[_BUDGET])
-        test = _claim_test(case, Request(options=options, saved=saved))
+        test = _claim_test(case, Request(options=options, saved=saved, proofs=saved_proofs(case, self.path)))
         for claim in case.usual_claims:
             yield ClaimItem.from_parent(self, name=claim.id, test=test)
 

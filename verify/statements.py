@@ -1,9 +1,10 @@
 """A claim that a user wrote, as the engine judges it. A statement is such a claim on a case with no data."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
@@ -23,9 +24,11 @@ from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets, with_condition_assumed
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
+from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
 _NOTHING_TO_CHECK = Provided(Relation(Number(0), "<", Number(0), "that a range has members"), AllOf(()))
+_AFTER_REPLAY = 0.1  # the share of the usual search that a claim with a saved proof gets
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,26 @@ def _lost_by_lifting(statement: Statement, view: View) -> str:
     return "" if trials.report.get("undefined", {}).get("thin", True) else trials.doubt
 
 
+def _noted(trials: Trials, key: str, note: str) -> Trials:
+    return replace(trials, notes=(*trials.notes, note), report={**trials.report, key: note})
+
+
+def _as_proved(claim: Provable, proof: Any) -> Statement:
+    general, conditions_now = claim.statement, check_claim(claim, proof).side_conditions
+    for name in growing_sizes(general):
+        wider = without_upper_end(general, name)
+        with suppress(Rejected):
+            if check_claim(replace(claim, statement=wider), proof).side_conditions == conditions_now:
+                general = wider
+    return general
+
+
+def _printed(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
+    from lemmalab.verify.provers.writing.proofs import printed_proof
+
+    return printed_proof(claim, proof, citations)
+
+
 def _for_all(
     text: ClaimText,
     provable: Provable,
@@ -135,35 +158,53 @@ def _for_all(
     def attempt() -> Any:
         from lemmalab.verify.provers import claims
 
-        return claims.attempt(provable)
+        return claims.Attempt() if statement.variants else claims.attempt(provable)
 
-    def found() -> Any:
-        return None if statement.variants else attempt().proof
+    @cache
+    def checked(proof: str) -> Theorem:
+        return with_unused(provable, json.loads(proof))
 
-    def proof() -> list[Derivation] | None:
-        from lemmalab.verify.provers.statements import derivations
+    def replayed(view: View) -> Theorem | None:
+        """The theorem from the saved proof, if there is one that still proves the claim."""
+        with suppress(Rejected, TypeError):
+            saved = view.instance.options.proof
+            return None if saved is None or statement.variants else checked(json.dumps(saved))
+        return None
 
-        return None if found() is None else derivations(statement, found()) if isinstance(found(), list) else []
+    def found(view: View) -> Any:
+        return view.instance.options.proof if replayed(view) else attempt().proof
 
     def proved(view: View) -> Theorem | Rejected | None:
         """The theorem, or why a stored proof is none."""
         try:
-            return None if statement.variants else view.theorem(found, partial(check_claim, provable))
+            return None if statement.variants else view.theorem(partial(found, view), lambda proof: checked(json.dumps(proof)))
         except Rejected as error:
             return error if view.instance.stored else None
 
-    def as_proved() -> Statement:
-        general, conditions_now = statement, check_claim(provable, found()).side_conditions
-        for name in growing_sizes(statement):
-            wider = without_upper_end(general, name)
-            with suppress(Rejected):
-                if check_claim(replace(provable, statement=wider), found()).side_conditions == conditions_now:
-                    general = wider
-        return general
-
-    def search(view: View) -> Trials:
+    def searching(view: View) -> Trials:
         from lemmalab.verify.search.stages import search_statement
 
+        tried = list[Any]()  # what the provers gave, if the search came to ask them
+
+        def is_proved() -> bool:
+            tried.append(found(view))
+            return tried[-1] is not None
+
+        # With a saved proof, all that is left to find is an admissible point, how tight the claim is, and any gap.
+        saved = replayed(view)
+        trials = (
+            search_statement(judged, view, is_proved, _AFTER_REPLAY) if saved and not saved.side_conditions else None
+        )
+        trials = trials if trials and trials.points else search_statement(judged, view, is_proved)
+        has_proof = bool(tried) and tried[-1] is not None
+        if doubt := trials.doubt or _empty_line(judged, trials) or _lost_by_lifting(conditional, view):
+            is_undefined = has_proof and not trials.doubt and not has_unattained_bound(statement)
+            trials = replace(trials, doubt=doubt, points=[] if is_undefined else trials.points)
+        if saved:
+            return _noted(trials, "proof_replayed", "the saved proof was replayed, with no prover")
+        return _noted(trials, "unproved", f"not proved: {attempt().note}") if tried and attempt().note else trials
+
+    def search(view: View) -> Trials:
         searches = view.instance.searches
         if searched.name not in searches:
             try:
@@ -171,11 +212,7 @@ def _for_all(
                     view[quantity.symbol]
             except NoValue as error:
                 return Trials([], doubt=str(error))
-            trials = search_statement(judged, view, lambda: found() is not None)
-            doubt = trials.doubt or _empty_line(judged, trials) or _lost_by_lifting(conditional, view)
-            trials = replace(trials, doubt=doubt)
-            note = attempt().note if (provable.steps or provable.uses) and not statement.variants else ""
-            searches[searched.name] = replace(trials, notes=(*trials.notes, note)) if note else trials
+            searches[searched.name] = searching(view)
         return searches[searched.name]
 
     def without(position: int) -> Written:
@@ -195,6 +232,7 @@ def _for_all(
         Quantity(searched, search, floating=True),
         Quantity(theorem, proved),
     )
+    functions = (lambda: attempt().proof, without, partial(_as_proved, provable), partial(_printed, provable))
     # The shapes of a statement with variants were not checked as it stands, so no proof may read it.
-    functions = (proof, without, as_proved, None if statement.variants else provable)
-    return Written(claim, text.heading, quantities, statement, text.source, text.budget, text.uses, (), *functions)
+    own = None if statement.variants else provable
+    return Written(claim, text.heading, quantities, statement, text.source, text.budget, text.uses, (), *functions, own)

@@ -1,6 +1,6 @@
 """Formulas as plain text, for side conditions and messages."""
 
-from lemmalab.theory.core.terms import Compound, Identity, Number, Over, Size, Symbol, Term
+from lemmalab.theory.core.terms import Compound, Defined, Identity, Number, Over, Size, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
 
 _JOINED = {"times": " ", "matmul": " ", "divide": "/", "power": "^", "dot": "'"}
@@ -13,6 +13,8 @@ def plain(term: Term) -> str:
         return term.name
     if isinstance(term, Number | Size):
         return str(term.args[0])
+    if isinstance(term, Defined):
+        return term.name.name + (f"({', '.join(map(plain, term.range))})" if term.range else "")
     if isinstance(term, Over):
         return f"{term.operation}_{term.index.letter}({plain(term.body)})"
     if not isinstance(term, Compound):

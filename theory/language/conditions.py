@@ -40,7 +40,7 @@ def _replaced(replacements: Mapping[Symbol, Symbol], part: Term) -> Term:
     return replacements.get(part, part) if isinstance(part, Symbol) else part
 
 
-class _Symmetry:
+class Symmetry:
     """Shows matrices to be symmetric, with one budget for a whole statement."""
 
     def __init__(self) -> None:
@@ -125,7 +125,7 @@ def prepared(statement: Statement) -> Statement:
     """The statement without the guards of symmetry that algebra shows to hold."""
     if statement.variants:
         return statement.in_each_variant(prepared)
-    symmetry = _Symmetry()
+    symmetry = Symmetry()
     assumptions = tuple(tuple(map(symmetry.lowered, line)) for line in statement.assumptions)
     claim = tuple(map(symmetry.lowered, statement.claim))
     names = {symmetry.without_needless_guards(term): name for term, name in statement.names.items()}

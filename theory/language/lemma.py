@@ -1,5 +1,6 @@
 """A statement as a paper would print it, so that its author sees what was understood; and a witness against it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -18,7 +19,7 @@ from lemmalab.theory.language.notation import LemmaNotation, is_restatement
 from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.theory.language.variants import at_variant, variant_of, whole_name
-from lemmalab.theory.latex.claims import DISPLAY
+from lemmalab.theory.latex.claims import DISPLAY, Span
 from lemmalab.theory.latex.layout import Piece
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, latex
 from lemmalab.theory.operations.generators import print_loops
@@ -230,6 +231,13 @@ def as_text(text: str) -> str:
     return "".join(each if each.isalnum() or each in " ,.;" else f"&#{ord(each)};" for each in text).replace(
         "&#36;", "<span>&#36;</span>"
     )
+
+
+def as_markdown(spans: Iterable[Span]) -> str:
+    """Text and formulas, for a notebook."""
+    forms = {"display": "\n\n$$@$$\n\n", "math": "$@$"}
+    formulas = ((x.kind, re.sub(r"\\penalty\d+", "", x.text)) for x in spans)
+    return "".join(as_text(text) if kind == "text" else forms[kind].replace("@", text) for kind, text in formulas)
 
 
 def array(rows: Sequence[Sequence[str]]) -> str:

@@ -9,6 +9,7 @@ from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.latex.numbers import Numbers, numbers_section
+from lemmalab.theory.latex.proofs import ProofSection
 from lemmalab.theory.latex.steps import LEGEND, MACROS, Section, tag
 from lemmalab.theory.latex.tables import notation
 from lemmalab.theory.latex.text import escape
@@ -50,8 +51,7 @@ def _lemma(part: str | Derivation, place: int, fragment: bool) -> Iterator[str]:
     if isinstance(part, str):
         yield part
     else:
-        first, *rest = Section(part, f"{_LABEL}:proof{place}", fragment).paragraphs()
-        yield from (rf"\par\smallskip\noindent\emph{{{escape(part.title)}.}} {first}", *rest)
+        yield ProofSection(part, f"{_LABEL}:proof{place}", fragment).text()
 
 
 def _body(derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, fragment: bool) -> Iterator[str]:

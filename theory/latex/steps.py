@@ -83,7 +83,7 @@ class Section:
         if isinstance(block, Table):
             return self._table(block)
         assert isinstance(block, Prose)
-        return r"\noindent " + self._prose(block)
+        return r"\noindent " + self.prose(block)
 
     def _table(self, block: Table) -> str:
         """Columns share the line by their widest formulas, and the table stays on one page."""
@@ -95,9 +95,10 @@ class Section:
         return table([escape(text) for text in block.header], shares, rows, gap=r"* \noalign{\nobreak\vskip5pt}")
 
     def _cell(self, cell: Term | str) -> str:
-        return escape(cell) if isinstance(cell, str) else rf"\lineskip=3pt $\displaystyle {_formula(cell)}$"
+        return escape(cell) if isinstance(cell, str) else rf"\lineskip=3pt $\displaystyle {formula(cell)}$"
 
-    def _prose(self, prose: Prose) -> str:
+    def prose(self, prose: Prose) -> str:
+        """The sentence, with its parts put in."""
         return prose.filled(map(self._part, prose.parts))
 
     def _part(self, part: Term | Proposition | Step | Source | str) -> str:
@@ -107,8 +108,8 @@ class Section:
             locator = escape(part.locator)
             return f"[{tag(part)}, {locator}]" if self.fragment else rf"\cite[{{{locator}}}]{{{part.work.key}}}"
         if isinstance(part, Proposition):
-            return f"${_statement(part, FLAT)}$"
-        return escape(part) if isinstance(part, str) else f"${_formula(part, FLAT)}$"
+            return f"${relation(part, FLAT)}$"
+        return escape(part) if isinstance(part, str) else f"${formula(part, FLAT)}$"
 
     def _reference(self, number: int) -> str:
         return rf"\eqref{{{self.label}:{number}}}"
@@ -135,10 +136,10 @@ class Section:
             uses = ", by " + ", ".join(map(self._reference, step.uses)) if step.uses else ""
             mark = _mark(step) if all(each.check == step.check for each in others) else ""
             right = (r"\penalty50 " if side.width > _SHORT_SIDE else "") + SIGNS[statement.sign]
-            more = "".join(f",\\penalty20\\quad\n  {_statement(each.statement)}" for each in others)
+            more = "".join(f",\\penalty20\\quad\n  {relation(each.statement)}" for each in others)
             lines.append(
-                f"\\lemmalabstep{{{self.label}:{step.number}}}{{{_formula(statement.left)}}}\n"
-                f"  {{{right} {_formula(statement.right)}{more}}}\n  {{{escape(step.rule)}{uses}{mark}}}"
+                f"\\lemmalabstep{{{self.label}:{step.number}}}{{{formula(statement.left)}}}\n"
+                f"  {{{right} {formula(statement.right)}{more}}}\n  {{{escape(step.rule)}{uses}{mark}}}"
             )
         return "\n".join(lines)
 
@@ -154,7 +155,7 @@ class Section:
                 elif each.parts[-2:] == (step.statement.left, step.statement.right):
                     solvable.append(self._reference(step.number))
                 else:
-                    others[self._prose(each)] = None
+                    others[self.prose(each)] = None
         clauses = [f"{_listed(list(each))} {'is' if len(each) == 1 else 'are'} {what}" for what, each in alike.items()]
         if solvable:
             clauses.append(f"{_listed(solvable)} can be solved")
@@ -176,10 +177,12 @@ def _mark(step: Step) -> str:
     return "" if step.assumed else _MARKS[step.check]
 
 
-def _statement(statement: Proposition, show: Printer = DISPLAYED) -> str:
-    return f"{_formula(statement.left, show)} {SIGNS[statement.sign]} {_formula(statement.right, show)}"
+def relation(statement: Proposition, show: Printer = DISPLAYED) -> str:
+    """The proposition, for math mode."""
+    return f"{formula(statement.left, show)} {SIGNS[statement.sign]} {formula(statement.right, show)}"
 
 
-def _formula(term: Term, show: Printer = DISPLAYED) -> str:
+def formula(term: Term, show: Printer = DISPLAYED) -> str:
+    """The formula, for math mode. Only a long one may break."""
     printed = show(term)
     return printed.solid if printed.width <= _SHORT_FORMULA else printed.breakable

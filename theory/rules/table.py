@@ -4,7 +4,8 @@ An entry has the keys `vars`, `let`, `assume` and `claim` of a statement, and th
 
 - `title` is the reason that a printed proof gives, and `source` a citation or a proof in one line;
 - `about` lists formulas in the rule's variables. The provers try the rule wherever all of them occur;
-- `backward = true` has them try it on a goal of the form of its claim.
+- `backward = true` has them try it on a goal of the form of its claim;
+- `routine = true` leaves it out of a printed proof.
 
 A stored proof cites a rule by its name and gives its variables in order, so neither may ever change.
 """

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from lemmalab.theory.rules.table import rules
 from lemmalab.verify.cli.reply import Reply
 from lemmalab.verify.engine.family import catalogue, claims_named, families, family_named
 from lemmalab.verify.errors import InvalidInput
@@ -32,12 +33,20 @@ def list_claims() -> Reply:
 
 
 def explain(identifier: str) -> Reply:
-    """Shows one claim of the catalogue, or a notation pack."""
+    """Shows one claim of the catalogue, a notation pack, a rule of the table, or the titles of all rules."""
+    if identifier == "rules":
+        lines = [wrapped(f"{name}: {rule.title} ({rule.source})", hang=4) for name, rule in rules().items()]
+        return Reply({"rules": list(map(records.rule, rules()))}, lines)
+    if rule := rules().get(identifier):
+        keys = {key: rule.entry[key] for key in ("source", "vars", "let", "assume", "claim") if key in rule.entry}
+        texts = (f"{key}: {value if isinstance(value, str) else '; '.join(value)}" for key, value in keys.items())
+        lines = [wrapped(f"{rule.name}: {rule.title}", style="bold"), *(wrapped(text, 2, hang=4) for text in texts)]
+        return Reply({"rule": records.rule(rule.name) | keys}, lines)
     if pack := bundled_packs().get(identifier):
         return Reply({"pack": identifier, "text": read_text(pack)}, verbatim=read_text(pack))
     if identifier.lower() in families() or identifier.lower().endswith(".toml"):
         raise InvalidInput(
-            "explain takes a claim's id or a pack; `new MODEL` shows a model's keys, and `check FILE` its claims"
+            "explain takes a claim's id, a pack or a rule; `new MODEL` shows a model's keys, `check FILE` its claims"
         )
     entry = claims_named(identifier)
     return Reply({"claim": records.claim(entry)}, tables.entry_lines(entry))

@@ -181,10 +181,10 @@ def list_claims(json: Json = False) -> Reply:
 
 @app.command()
 def explain(
-    claim: Annotated[str, Argument(metavar="ID", help="A claim such as mfg.prop1, or a pack such as lqr.")],
+    claim: Annotated[str, Argument(metavar="ID", help="A claim such as mfg.prop1, a pack, a rule, or `rules`.")],
     json: Json = False,
 ) -> Reply:
-    """Show one claim's statement, source and status, or a notation pack."""
+    """Show one claim's statement, source and status, a notation pack, or the provers' rules."""
     from lemmalab.verify.cli import browsing
 
     return browsing.explain(claim)

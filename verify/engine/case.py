@@ -27,8 +27,9 @@ class Written:
 
     `heading` is its title in a document, and `budget` that of its search, if the file sets one. `uses` and `steps` are
     the ids of what its author's proof rests on. Only a claim with `vars` has the other fields.
-    `proof` looks for one. `without` drops the assumption at a position. `as_proved` gives the statement with no upper
-    end to any size for which its proof needs none.
+    `proof` looks for one, as JSON data. `without` drops the assumption at a position. Given a proof, `as_proved` has
+    the statement with no upper end to any size that needs none, and `printed` the proof for a reader; that also takes
+    the LaTeX by which to cite other claims.
     """
 
     claim: Claim
@@ -39,9 +40,10 @@ class Written:
     budget: int | None = None
     uses: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()
-    proof: Callable[[], list[Derivation] | None] | None = None
+    proof: Callable[[], Any] | None = None
     without: Callable[[int], "Written"] | None = None
-    as_proved: Callable[[], Statement] | None = None
+    as_proved: Callable[[Any], Statement] | None = None
+    printed: Callable[[Any, Mapping[str, str]], Derivation] | None = None
     provable: Provable | None = None
 
     @property

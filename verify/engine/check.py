@@ -11,6 +11,7 @@ from lemmalab.theory.core.source import Standing
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.lemma import as_text, marked
 from lemmalab.theory.latex.claims import Span, concluded, spans
+from lemmalab.theory.latex.proofs import proof_spans
 from lemmalab.verify import errors
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.case import Case, Written
@@ -55,6 +56,7 @@ class Result:
     used_by: tuple[str, ...] = ()
     rests_on: tuple[str, ...] = ()  # for a user's claim: the claims that it uses and its steps, and theirs
     quoted_text: Mapping[str, str] = field(default_factory=dict)  # the plain text behind parts of `mathematics`
+    proof: Any = None  # that of a user's claim that is proved, as JSON data
 
     @property
     def witness(self) -> Mapping[str, Any] | None:
@@ -99,7 +101,7 @@ class Checked:
 class Request:
     """Which claims to judge (all, if none is named), and how. `out` is where earlier runs may have saved witnesses.
 
-    `saved` has the witnesses that were found there, by their claims' ids.
+    `saved` has the witnesses that were found there, and `proofs` the proofs, by their claims' ids.
     """
 
     claims: tuple[str, ...] = ()
@@ -109,6 +111,8 @@ class Request:
     drop: bool = False  # also search with each hypothesis left out
     gate: bool = False  # also fail a case that has no solution, or on which nothing is checked
     saved: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    proofs: Mapping[str, Any] = field(default_factory=dict)
+    notebook: bool = False  # also print each proof, for a notebook to show
 
     def chosen(self, case: Case) -> tuple[Claim, ...]:
         """The claims to judge on the case."""
@@ -116,9 +120,8 @@ class Request:
 
     def options_for(self, written: Written) -> Options:
         """Those of one claim's search. A budget that the run asks for comes before the file's."""
-        return replace(
-            self.options, budget=self.options.budget or written.budget, saved=self.saved.get(written.claim.id)
-        )
+        name, budget = written.claim.id, self.options.budget or written.budget
+        return replace(self.options, budget=budget, saved=self.saved.get(name), proof=self.proofs.get(name))
 
 
 def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Result:
@@ -130,6 +133,10 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
     users = (other.id for other in case.claims if claim.id in _rests_on(case, other))
     expected = case.expect.get(claim.id)
     asked = claim.id in request.claims or case.asks(claim)
+    proof = judgement.proofs[-1] if judgement.verdict.theorem else None
+    printed = list[Span]()
+    if written and written.printed and proof is not None and (request.certify or request.notebook):
+        printed += proof_spans(written.printed(proof, {}))
     return Result(
         case=case.name,
         claim=claim.id,
@@ -142,15 +149,16 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         expected=expected,
         miss=miss(judgement.verdict, claim.kind, asked=asked, expected=expected),
         certificate=certificate.issue(case, claim, judgement) if request.certify else None,
-        rendering=render(written, judgement, judge),
+        rendering=render(written, judgement, judge, printed),
         search=judgement.verdict.search,
         statement=claim.statement,
         source=written.source if written else str(claim.source or ""),
         standing=claim.standing,
-        mathematics=_mathematics(case, claim) if request.certify else (),
+        mathematics=(*_mathematics(case, claim), *printed) if request.certify else (),
         quoted_text=quoted_text(case) if request.certify else {},
         used_by=tuple(users),
         rests_on=case.rests_on.get(claim.id, ()),
+        proof=proof,
     )
 
 

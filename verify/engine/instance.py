@@ -88,7 +88,7 @@ class Stored:
 class Options:
     """A search tries the `saved` witness, then at most `budget` evaluations. `simulate` allows runs for display.
 
-    Each `part` of a long search has random numbers of its own.
+    Each `part` of a long search has random numbers of its own. A saved `proof` is tried before the provers.
     """
 
     seed: int = 0
@@ -96,6 +96,7 @@ class Options:
     saved: Mapping[str, Any] | None = None
     simulate: bool = True
     part: int = 0
+    proof: Any = None
 
 
 @dataclass(frozen=True)

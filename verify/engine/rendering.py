@@ -1,7 +1,7 @@
 """A user's claim and its counterexample, as Markdown, JSON, LaTeX and a Python script."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from flint import ctx
 from lemmalab.theory.language import lemma
 from lemmalab.theory.language.script import script
 from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.latex.claims import Span
 from lemmalab.verify.engine.case import Written
 from lemmalab.verify.engine.judge import Judge, Judgement
 from lemmalab.verify.engine.sides import failure
@@ -34,13 +35,13 @@ def witness_text(witness: Mapping[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def render(written: Written | None, judgement: Judgement, judge: Judge) -> Rendering | None:
-    """Renders a claim that the user wrote, with its counterexample if it has one. Returns None for any other claim."""
+def render(written: Written | None, judgement: Judgement, judge: Judge, proof: Sequence[Span] = ()) -> Rendering | None:
+    """Renders a claim that the user wrote, with its counterexample or its proof. Returns None for any other claim."""
     if written is None:
         return None
     statement, verdict, witness = written.statement, judgement.verdict, dict(judgement.verdict.witness)
     if verdict.word != "refuted" or not written.universal:
-        return Rendering(lemma.markdown(statement))
+        return Rendering(f"{lemma.markdown(statement)}\n\n{lemma.as_markdown(proof)}".rstrip())
     judged = lifted(statement)
     values = r",\quad ".join(lemma.witness_formulas(judged, witness))
     with ctx.workprec(judgement.bits):

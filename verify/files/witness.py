@@ -1,4 +1,4 @@
-"""Reading the witness that an earlier run saved."""
+"""Reading the witnesses and proofs that an earlier run saved."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,8 +7,9 @@ from typing import Any
 
 from lemmalab.verify.engine.case import SHORT_FORM, Case
 from lemmalab.verify.engine.rendering import SUFFIX
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files import numbers
-from lemmalab.verify.files.output import file_name
+from lemmalab.verify.files.output import certificate_name, file_name
 from lemmalab.verify.files.text import read_json
 
 _DEEPEST = 8  # levels of lists and objects in a witness
@@ -26,6 +27,20 @@ def saved_witnesses(case: Case, path: Path, out: Path | None = None) -> dict[str
         beside = path.with_suffix(SUFFIX if claim == SHORT_FORM else f".{file_name(claim)}{SUFFIX}")
         if witness := saved_witness(*([out / (witness_stem(case.name, claim) + SUFFIX)] if out else []), beside):
             found[claim] = witness
+    return found
+
+
+def saved_proofs(case: Case, path: Path, out: Path | None = None) -> dict[str, Any]:
+    """By claim: the proof in its certificate in the output folder, or else beside the case file.
+
+    The kernel checks it again. A file that holds none is passed over.
+    """
+    found: dict[str, Any] = {}
+    for claim in case.universal_claims:
+        beside = path.with_name(certificate_name(path.stem, claim))
+        for place in filter(Path.is_file, [*([out / certificate_name(case.name, claim)] if out else []), beside]):
+            with suppress(InvalidInput, LookupError, TypeError):
+                found.setdefault(claim, read_json(place, "")["proofs"][-1])
     return found
 
 

@@ -18,6 +18,7 @@ from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.derivation import Derivation, Unchecked
 from lemmalab.theory.core.terms import Call, Index, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.rules.table import rules
 from lemmalab.verify.kernel import rationals, scalars, statistics
 from lemmalab.verify.kernel.classes.witnesses import theorems
 from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chance, compare_entries, compare_numbers
@@ -279,9 +280,11 @@ def _for_all(condition: form.ForAll | form.Universal, where: Environment, contex
         theorem, rigorous = where.read(condition.proof)
         if isinstance(theorem, Theorem) and rigorous:
             proved = _proved(theorem)
-            notes = ("wherever both sides are defined", *proved.notes) if proved.notes else ()
+            notes: tuple[str, ...] = ("wherever both sides are defined", *proved.notes) if proved.notes else ()
+            cited = (f"rule {name}: {rules()[name].title} ({rules()[name].source})" for name in theorem.rules)
+            notes = (*notes, *cited, *(f"not needed: {text}" for text in theorem.unused))
             shown = {name: getattr(found, name) for name in ("headline", "comparisons", "witness", "report", "retry")}
-            return replace(proved, reason=theorem.method, notes=(*notes, *found.notes), **shown)
+            return replace(proved, reason=theorem.method, notes=(*notes, *found.notes), theorem=theorem, **shown)
         if isinstance(theorem, Rejected):
             found = replace(found, reason=f"the proof was not accepted: {theorem}")
     if trials.doubt:

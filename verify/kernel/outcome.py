@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Literal
 
+from lemmalab.theory.checkers.theorem import Theorem
 from lemmalab.verify.kernel.scalars import Scalar
 
 Status = Literal["holds", "fails", "undecided", "left out"]
@@ -68,6 +69,7 @@ class Outcome:
     report: Mapping[str, Any] = field(default_factory=dict)
     width: Scalar | None = None
     side_conditions: tuple[str, ...] = ()
+    theorem: Theorem | None = None  # that of a user's claim, if it is proved
 
     @property
     def has_open_strict_comparison(self) -> bool:

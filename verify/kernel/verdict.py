@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import InitVar, dataclass
 from typing import Any, Literal, NoReturn
 
+from lemmalab.theory.checkers.theorem import Theorem
 from lemmalab.theory.core.claim import Claim
 from lemmalab.verify.kernel.decide import Context, Environment, decide
 from lemmalab.verify.kernel.outcome import Comparison, Outcome, Status
@@ -41,6 +42,7 @@ class Verdict:
     notes: tuple[str, ...]
     tie: str
     side_conditions: tuple[str, ...]
+    theorem: Theorem | None
     search: Mapping[str, Any]
     retry: bool
     maker: InitVar[object]
@@ -83,6 +85,7 @@ def judge(claim: Claim, where: Environment) -> Verdict:
         notes=(*(note for part in (*premises, deciding) for note in part.notes), *filter(None, [tie])),
         tie=tie,
         side_conditions=deciding.side_conditions,
+        theorem=deciding.theorem if word == "proved" else None,
         search=outcome.report,
         retry=deciding.retry or (bool(tie) and word != "not-applicable"),
         maker=_KERNEL,

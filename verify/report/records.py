@@ -7,7 +7,9 @@ from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
+from lemmalab.theory.checkers.theorem import Theorem
 from lemmalab.theory.core.claim import Claim
+from lemmalab.theory.rules.table import rules
 from lemmalab.verify.engine.check import Result
 from lemmalab.verify.engine.family import Family
 from lemmalab.verify.engine.solve import Solution, Value
@@ -36,6 +38,15 @@ def comparison(row: Comparison | None) -> dict[str, Any]:
     }
 
 
+def rule(name: str) -> dict[str, Any]:
+    """A rule of the table, without its statement."""
+    return {"name": name, "title": rules()[name].title, "source": rules()[name].source}
+
+
+def _theorem(theorem: Theorem) -> dict[str, Any]:
+    return {"rules": list(map(rule, theorem.rules)), "unused": list(theorem.unused)}
+
+
 def result(checked: Result) -> dict[str, Any]:
     """The record of one claim's verdict."""
     verdict, files = checked.verdict, checked.rendering.files if checked.rendering else {}
@@ -53,6 +64,7 @@ def result(checked: Result) -> dict[str, Any]:
             for key, ending in (("witness_latex", ".witness.tex"), ("witness_script", ".witness.py"))
             if ending in files
         },
+        **(_theorem(verdict.theorem) if verdict.theorem else {}),
         **({"search": checked.search} if checked.search else {}),
         **(
             {"dropped": [{"hypothesis": text, **result(each)} for text, each in checked.dropped.items()]}

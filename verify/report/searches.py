@@ -53,11 +53,25 @@ def _tightness(rows: list[dict[str, Any]], links: int) -> Iterator[Text]:
     yield from point_lines(heading, top["point"], rough=True)
 
 
+def _proof_lines(result: Result) -> Iterator[Text]:
+    """What a proof cites and does not need, or how far the provers got."""
+    theorem = result.verdict.theorem
+    notes = [result.search.get("unproved") if result.verdict.word != "refuted" else None]
+    if theorem:
+        notes = [
+            result.search.get("proof_replayed"),
+            theorem.rules and f"rules (`lemmalab explain RULE` states one): {', '.join(theorem.rules)}",
+            theorem.unused and f"not needed: {'; '.join(theorem.unused)}",
+        ]
+    yield from (wrapped(f"{note[0].upper()}{note[1:]}.", 4, hang=2) for note in notes if note)
+
+
 def search_lines(result: Result) -> Iterator[Text]:
     """The lines about a result's search; none if it had no search."""
     search = result.search
     if not search:
         return
+    yield from _proof_lines(result)
     if result.instance and result.rendering:
         yield wrapped("Witness:", 4)
         yield from (wrapped(line, 6, hang=4) for line in result.rendering.files[".witness.toml"].splitlines() if line)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from lemmalab.verify.engine.check import Checked, Request, Result, check_case, w
 from lemmalab.verify.engine.family import NO_MODEL, catalogue
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import load_case
-from lemmalab.verify.files.witness import saved_witnesses
+from lemmalab.verify.files.witness import saved_proofs, saved_witnesses
 from lemmalab.verify.runs.workers import Workers
 
 LONGEST_PART = 1_500_000  # evaluations of a search
@@ -25,18 +25,19 @@ _DECISIVE = ("refuted", "proved", "suspect", "supported")
 
 @dataclass(frozen=True)
 class Loaded:
-    """A case file, with the witnesses that were saved for its claims."""
+    """A case file, with the witnesses and proofs that were saved for its claims."""
 
     path: Path | None
     case: Case
     saved: Mapping[str, Mapping[str, Any]]
+    proofs: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _loaded(name: str, path: Path, out: Path | None) -> Loaded | Checked:
     """A fault in the file is returned, not raised, so that it stops no other."""
     try:
         case = load_case(path, name)
-        return Loaded(path, case, saved_witnesses(case, path, out))
+        return Loaded(path, case, saved_witnesses(case, path, out), saved_proofs(case, path, out))
     except InvalidInput as error:
         return Checked(name, name, (), (error,), path)
     except Exception as error:
@@ -67,7 +68,8 @@ def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request, tuple[
     tasks = [] if case.family is NO_MODEL else [(case, request, shared)]
     for written in (each for each in case.written if each.universal and each.claim.id in chosen):
         name, budget = written.claim.id, request.options_for(written).budget
-        own = replace(request, gate=False, saved={name: loaded.saved[name]} if name in loaded.saved else {})
+        saved, proofs = ({name: each[name]} if name in each else {} for each in (loaded.saved, loaded.proofs))
+        own = replace(request, gate=False, saved=saved, proofs=proofs)
         count = min(-(-(budget or 1) // LONGEST_PART), MOST_PARTS)
         for part in range(count):
             options = replace(request.options, budget=budget and budget // count, part=part)

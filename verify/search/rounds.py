@@ -119,7 +119,7 @@ class Search:
         work = max(self._work * factor - self._measuring.spent, self._work / 2)
         budget, running, last = Budget(1.3 * work), self.explorers, len(_ROUNDS)
         for number in range(len(_ROUNDS)):
-            if number > last or (number == 2 and not self.witness and is_proved()):
+            if number > last or (number >= 2 and not self.witness and self._has_point() and is_proved()):
                 return
             if number == len(_ROUNDS) - 1:
                 promising = sorted(running, key=lambda each: -each.promise)[: _FINALISTS // 3]
@@ -138,6 +138,10 @@ class Search:
                     running = [each for each in running if _total_size(each) < _total_size(explorer)]
                     last = min(last, number + 2)
                     break
+
+    def _has_point(self) -> bool:
+        """Whether a point seems admissible. Without one, a proof gives no verdict."""
+        return any(each.ordinary or each.undefined for each in self.explorers)
 
     def follow(self, explorer: Explorer, stages: Iterator[None], evaluations: float) -> bool:
         """Runs the stages, within so many evaluations, until one of their violations is confirmed."""

@@ -33,6 +33,7 @@ BUDGET = 1_800_000  # evaluations by default, unless the work runs out first
 _FLOAT_WORK = 7 * SECOND  # a budget above both what that allows and the next figure raises it in proportion
 _SMALL_BUDGET = 100_000
 _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
+_IF_PROVED = 0.2  # the share of that work which goes to how tight a proved claim is
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
 _OFTEN = 0.25  # a share of points with no value that is not let pass unless the kernel has looked into them
 _FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer on a small budget
@@ -86,6 +87,8 @@ class _Stages:
         if not search.witness and not self._is_proved():
             self._sample_exactly()
         gap = None if search.witness else self._gap()
+        if not search.witness and self._is_proved():
+            self._second, self._total = _IF_PROVED * self._second, _IF_PROVED * self._total
         tight = [] if search.witness else self._tightest()
         tie = "" if search.witness or self._is_proved() else self._tie()
         points = [] if search.witness else [*self._ordinary_point(), *tight]
@@ -98,7 +101,7 @@ class _Stages:
             return Trials([self._examine.json(point)], bits, tuple(notes), report=self._report)
         reads = self._view.instance.reads
         notes[:0] = [each for each in (SAMPLED, TRIED) if each in reads]
-        if SAMPLED in notes and points and not search.doubt:
+        if SAMPLED in notes and points and not search.doubt and not self._is_proved():
             search.doubt = sampling_doubt(self._examine.allowing(1.5 * SECOND), search.explorers, points, reads)
         summary = Trials(list(map(self._examine.json, points)), self._bits, tuple(notes), report=self._report)
         if search.suspected:

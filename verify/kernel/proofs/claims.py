@@ -67,10 +67,8 @@ def check_claim(claim: Provable, proof: Any) -> Theorem:
         require(len(used) == len(proof["lemmas"]), "it cites a claim that this one does not use")
         earlier = [check_claim(each, proof["lemmas"][each.id]) for each in used]
         steps, lemmas = steps_of(claim, proof), {each.as_rule.name: each.as_rule for each in used}
-        needed = check_sequent(steps, Setting(claim.sequent, budget, lemmas), ball_methods())
+        check_sequent(steps, Setting(claim.sequent, budget, lemmas), ball_methods())
         conditions = [each.text for link in claim.statement.claim for each in side_conditions(claim.statement, link)]
-        texts = {claim.sequent.hypotheses[each] for each in needed}
-        unused = [link.text for line in claim.statement.assumptions for link in line if link.text not in texts]
         cited = (*_cited(steps), *(name for theorem in earlier for name in theorem.rules))
     method = METHOD + (f", from {', '.join(each.id for each in used)}" if used else "")
-    return Theorem(method, (*dict.fromkeys(conditions),), CHECKER, (*dict.fromkeys(cited),), (*dict.fromkeys(unused),))
+    return Theorem(method, (*dict.fromkeys(conditions),), CHECKER, (*dict.fromkeys(cited),))

@@ -20,6 +20,7 @@ from lemmalab.verify.search.witnesses import Violation, violation
 
 Search = Callable[[Statement, View, Callable[[], bool], float], Trials]  # the ordinary search, with a share of the work
 _FOR_TABLES, _FOR_PIECEWISE, _FOR_QUADRATICS = 0.3, 0.3, 0.2
+_BEFORE_PROVERS = 0.1  # of the work for tables
 _WITH_CONSTANTS = 0.5  # for each sort of member, since no table is sought
 _USUAL_WORK, _USUAL_BUDGET = 10 * SECOND, 500_000
 _MOST_TABLES = 12  # that are given to the kernel
@@ -116,7 +117,9 @@ def search_classes(
     """Searches, with this share of the usual work."""
     driver = _Driver(statement, view)
     with np.errstate(all="ignore"):
-        tables = driver.among_tables(share)
+        tables = driver.among_tables(share * _BEFORE_PROVERS)
+        if not tables.points and not is_proved():
+            tables = driver.among_tables(share)
     if tables.points:
         return tables
 

@@ -1,0 +1,1 @@
+"""A checked proof, written out for a reader. Nothing here decides a verdict."""

@@ -1,0 +1,147 @@
+"""The names in a printed proof: the user's own, and new ones for long parts that recur."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols, substitute
+from lemmalab.theory.core.terms import Call, Defined, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, is_truth, rewriter, subterms, symbols
+from lemmalab.theory.deduction.sequent import GUARDS, as_sizes, normal
+from lemmalab.theory.language.conditions import Symmetry
+from lemmalab.theory.language.definitions import Use
+from lemmalab.theory.language.limits import Meter
+from lemmalab.theory.language.names import latex_name
+from lemmalab.theory.language.notation import LemmaNotation
+from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.unfolding import Unfolder
+from lemmalab.verify.provers.writing.formulas import Tidier, multiplied, width, word
+
+SOLUTIONS = ("dlyap", "lyap", "dare", "care")
+_LETTERS = ("abcsqr", "uvwzyh", "MNSUVYZ")  # for a scalar, a vector and a matrix
+_MOST_NEW, _NARROWEST, _LEAST_SAVING = 6, 8, 22  # names; the characters of a formula, and those that a name saves
+
+
+def _uses(terms: Sequence[Term]) -> Iterator[Defined]:
+    """Each use of a definition, also inside others, with the arguments that it has there."""
+    seen, pending = set[Term](), list(terms)
+    while pending:
+        if (term := pending.pop(0)) not in seen:
+            seen.add(term)
+            if isinstance(term, Defined):
+                yield term
+                pending += [*term.range, substitute(term.body, dict(zip(term.variables, term.range, strict=True)))]
+            else:
+                pending += term.operands
+
+
+def _unguarded(term: Term) -> Term:
+    return rewriter(lambda part: part.operands[0] if any(is_call(part, each) for each in GUARDS) else part)(term)
+
+
+def _printed_parts(term: Term) -> Iterator[Term]:
+    """Each part as often as it is printed."""
+    yield term
+    for part in () if isinstance(term, Defined) else dict.fromkeys(term.operands):
+        yield from _printed_parts(part)
+
+
+class Names:
+    """The notation of the proof of a statement, whose author's `steps` may use its definitions on other arguments.
+
+    A name is a `Defined`, so a printed formula keeps its meaning.
+    """
+
+    def __init__(self, statement: Statement, steps: Sequence[Statement]) -> None:
+        self._statement, self._notation, self._sizes = statement, LemmaNotation(statement), as_sizes(statement)
+        self._unfolded, self._symmetry = Unfolder(Meter()), Symmetry()
+        own = [each.call for each in statement.definitions if isinstance(each, Use)]
+        links = [*statement.links, *(link for step in steps for link in step.claim)]
+        written = [link.written for link in links if link.written is not None]
+        # The unfolder does not follow a gradient through a sequence.
+        has_clauses = len(own) < len(statement.definitions)
+        written = [x for x in written if not (has_clauses and any(is_call(part, "nabla") for part in subterms(x)))]
+        constants = [x for x in own if not x.variables and not any(is_call(y, "nabla") for y in subterms(x))]
+        self._own = [x for x in _uses([*constants, *written]) if x.name.name in {each.name.name for each in own}]
+        relations = [part for part in subterms(*written) if is_truth(part)]
+        self._sides = [side for each in relations for side in each.operands[:2] if not is_truth(side)]
+        terms = [*statement.sides, *written, *own, *(each.symbol for each in statement.variables)]
+        self._taken = {x.latex[0] for x in (*symbols(*terms), *(each.name for each in own)) if x.latex}
+        self._new = list[Defined]()
+        self._learn()
+
+    def is_symmetric(self, matrix: Term) -> bool:
+        """True only if the square matrix is symmetric."""
+        return self._symmetry.holds(self._unfolded(matrix))
+
+    def _meaning(self, term: Term) -> Term:
+        return normal(substitute(self._unfolded(term), self._sizes))
+
+    def _learn(self) -> None:
+        """Shorter formulas are named first, since the longer ones are written with them."""
+        self.tidier = Tidier(self.is_symmetric)
+        names = sorted([*self._own, *self._new], key=lambda each: len(list(subterms(self._meaning(each)))))
+        values = {name: self.tidier.name(name, self._meaning(name)) for name in names}
+        self._definitions = {name: value for name, value in values.items() if name in self._new}
+
+    def tidy(self, term: Term) -> Term:
+        """The formula in the names so far."""
+        return self.tidier.tidy(term)
+
+    def printed(self, term: Term) -> Term:
+        """The same, for print."""
+        return self.as_in_lemma(self.tidier.side(term))
+
+    def as_in_lemma(self, term: Term) -> Term:
+        """The formula as it stands, with the symbols as the lemma prints them."""
+        return self._notation(_unguarded(term), fixed=True)
+
+    def relation(self, relation: Proposition, *, as_written: bool = False) -> Proposition:
+        """The relation for print; if asked, with each side as the user wrote it."""
+        spelled = {self.tidier.side(self._meaning(x)): x for x in self._sides if x.operands} if as_written else {}
+        left, right = (spelled.get(x, x) for x in map(self.tidier.side, (relation.left, relation.right)))
+        return Proposition(self.as_in_lemma(left), relation.sign, self.as_in_lemma(right))
+
+    def name_long_parts(self, terms: Sequence[Term]) -> None:
+        """Gives names to the parts of these formulas that save the most print, solutions of equations first."""
+        for _ in range(_MOST_NEW):
+            printed = [*map(self.tidy, terms), *self._definitions.values()]
+            counts = Counter(each for term in printed for part in _printed_parts(term) for each in self._nameable(part))
+            savings = {
+                part: (count - 1) * (width(part) - 1) * (100 if is_solution(part) else 1 if is_call(part, "add") else 2)
+                for part, count in counts.items()
+                if width(part) >= _NARROWEST
+            }
+            best = max(savings, key=savings.__getitem__, default=None)
+            if best is None or savings[best] < _LEAST_SAVING:
+                return
+            letters = ("PX" if is_solution(best) else "") + _LETTERS[len(best.shape)]
+            if (letter := next((each for each in letters if each not in self._taken), None)) is None:
+                return
+            self._taken.add(letter)
+            self._new.append(Defined(Symbol(letter, latex_name(letter), "", best.shape), (), (), self._meaning(best)))
+            self._learn()
+
+    def _nameable(self, part: Term) -> Iterator[Term]:
+        """A sum, a solution, or a run of factors that has an inverse at one end, as a gain has."""
+        if not free_symbols(self._unfolded(part)) <= {each.symbol for each in self._statement.variables}:
+            return
+        if is_call(part, "add") or is_solution(part):
+            yield part
+        factors = word(part)
+        for start in range(len(factors) - 2) if len(part.shape) == 2 else ():
+            run = factors[start:]  # a product nests to the left, so each run ends one of its parts
+            if (inverses := [i for i, each in enumerate(run) if is_call(each, "inverse")]) in ([0], [len(run) - 1]):
+                yield multiplied(run if inverses == [0] else self.tidier.mirrored(run))
+
+    def introduced(self, *printed: Term) -> Iterator[Proposition]:
+        """The definitions of the new names that these formulas are the first to use."""
+        for part in (part for term in printed for part in _printed_parts(term)):
+            if (value := self._definitions.pop(part, None)) is not None:
+                yield from self.introduced(value)
+                yield Proposition(part, ":=", self.as_in_lemma(value))
+
+
+def is_solution(term: Term) -> bool:
+    """Whether it is the solution of a Lyapunov or a Riccati equation."""
+    return isinstance(term, Call) and term.operation in SOLUTIONS

@@ -1,0 +1,300 @@
+"""A checked proof as numbered lines, each with its reason. A routine step gets none, and its premises are cited."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from lemmalab.theory.core.budget import Budget
+from lemmalab.theory.core.derivation import Block, Derivation, Identity, Prose, SideCondition
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.deduction.inference import Inference, in_order
+from lemmalab.theory.deduction.logic import ABSURD
+from lemmalab.theory.deduction.replay import Setting, methods
+from lemmalab.theory.deduction.sequent import DEFINED, Sequent, normal
+from lemmalab.theory.deduction.squares import is_zero
+from lemmalab.theory.latex.proofs import Case, Displayed, ProofLine, Remark, in_text
+from lemmalab.theory.rules.table import rules
+from lemmalab.verify.kernel.proofs.claims import Provable, ball_methods, steps_of
+from lemmalab.verify.kernel.proofs.statements import side_conditions
+from lemmalab.verify.kernel.proofs.unused import with_unused
+from lemmalab.verify.provers.writing.formulas import width
+from lemmalab.verify.provers.writing.names import Names, is_solution
+from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
+from lemmalab.verify.provers.writing.steps import Reader, merged
+
+_INLINE = 22  # characters of the longest formula within a sentence
+_SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}
+_METHODS = {"substitution": "substituting", "contradiction": "a contradiction", "cases": "the cases above"}
+# What a line cites: another line, a hypothesis, an assumption of its case, or a rule in words.
+Citation = ProofLine | Proposition | str
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """The attempt at a line of a proof that was checked as a whole."""
+
+    conditions: tuple[SideCondition, ...] = ()
+    proofs: Any = None
+    fault: str = ""
+
+
+def _sentence(*pieces: Prose | str) -> Prose:
+    """Our own words, and phrases, one after another."""
+    phrases = [Prose(each) if isinstance(each, str) else each for each in pieces]
+    return Prose("".join(each.template for each in phrases), tuple(x for each in phrases for x in each.parts))
+
+
+def _listed(items: Sequence[Prose], opening: str = "", separator: str = " and ") -> Prose:
+    marks = [opening, *[", "] * (len(items) - 2), separator]
+    return _sentence(*(piece for mark, item in zip(marks, items, strict=False) for piece in (mark, item)))
+
+
+def _part(part: Any) -> Prose:
+    return Prose("@", (part,))
+
+
+class _Writer:
+    """One pass over a proof. `formulas` collects all that it prints, so that a second pass can name what recurs."""
+
+    def __init__(self, claim: Provable, names: Names, reader: Reader, goals: Sequence[Inference], cite: Any) -> None:
+        self._claim, self._names, self._reader, self._citations = claim, names, reader, cite
+        self.blocks, self.formulas, self._shown = list[Block](), list[Term](), dict[Proposition, list[Citation]]()
+        self._author, self._goals = dict[Proposition, int](), {each.conclusion for each in goals}
+        for number, step in enumerate(claim.steps, start=1):
+            with suppress(ValueError):
+                self._author |= dict.fromkeys(step.sequent.goals, number)
+        steps = in_order(goals)
+        self._users = Counter(premise.conclusion for step in steps for premise in step.premises)
+        self._discharged = {step: self._discharges(step) for step in steps}
+        self._open = dict[Inference, frozenset[Proposition]]()  # the assumptions on which each step rests
+        for step in steps:
+            below = (
+                self._open[x].difference(own) for x, own in zip(step.premises, self._discharged[step], strict=False)
+            )
+            self._open[step] = frozenset([step.conclusion] if step.method == "assumption" else []).union(*below)
+        self._assumed = list[Proposition]()
+        for goal in goals:
+            self._line(goal)
+
+    def _discharges(self, step: Inference) -> list[Sequence[Proposition]]:
+        """For each premise, the assumptions that the step discharges from it."""
+        found: Any = ()
+        if step.method not in ("assumption", "squares", "rule", "substitution", ROUTE):
+            found = {**methods(), **ball_methods()}[step.method](step, Setting(self._claim.sequent, Budget())) or ()
+        return [*map(list, found), *[[]] * len(step.premises)]
+
+    def _cited(self, steps: Iterable[Inference]) -> list[Citation]:
+        return list(dict.fromkeys(each for step in steps for each in self._citations_for(step)))
+
+    def _citations_for(self, step: Inference) -> list[Citation]:
+        fact = step.conclusion
+        if step.method == "assumption":
+            origin = "" if fact in self._assumed else _origin(self._claim, fact)
+            return [] if origin == DEFINED or origin.startswith("the domain of") else [fact]
+        if fact not in self._shown:
+            is_own = fact in self._author or fact in self._goals or any(self._discharged[step])
+            if is_own or not self._reader.is_routine(step):
+                self._line(step)
+            else:
+                self._shown[fact] = self._cited(self._premises(step))
+        return self._shown[fact]
+
+    def _premises(self, step: Inference) -> Sequence[Inference]:
+        return self._reader.squares(step).premises if step.method == "squares" else step.premises
+
+    def _references(self, cited: Sequence[Citation]) -> list[Prose]:
+        lines = sorted((each for each in cited if isinstance(each, ProofLine)), key=lambda each: each.number)
+        facts = [each for each in cited if isinstance(each, Proposition)]
+        given = [each for each in facts if each not in self._assumed]
+        found = [*lines, *(self._relation(each) for each in facts if each not in given)]
+        found += [each for each in cited if isinstance(each, str)]
+        return [
+            *map(_part, found),
+            *([Prose("the hypothesis" if len(given) == 1 else "the hypotheses")] if given else []),
+        ]
+
+    def _relation(self, relation: Proposition) -> Proposition:
+        is_own = relation in self._goals or relation in self._author
+        self.formulas += [] if is_own else [relation.left, relation.right]
+        printed = self._names.relation(relation, as_written=is_own)
+        self._introduce(printed.left, printed.right)
+        return printed
+
+    def _formula(self, term: Term) -> Term:
+        self.formulas.append(term)
+        self._introduce(printed := self._names.printed(term))
+        return printed
+
+    def _introduce(self, *printed: Term) -> None:
+        definitions = list(self._names.introduced(*printed))
+        if definitions and all(width(each.right) <= _INLINE for each in definitions):
+            self.blocks.append(_sentence(_listed(list(map(_part, definitions)), "Write "), "."))
+        elif definitions:
+            self.blocks += [Prose("Write"), *(Displayed("@" + ",."[x is definitions[-1]], (x,)) for x in definitions)]
+
+    def _line(self, step: Inference) -> None:
+        """Prints the step, after all that it cites. A rearranged premise that nothing else needs lends its reason."""
+        fact, source = step.conclusion, step
+        if any(isinstance(x, ProofLine) and x is self._shown[fact][0] for x in self._shown.get(fact, ())):
+            return
+        while (other := self._reader.rearranged(source)) and self._is_only_for_one(other):
+            source = other
+        margin, after = self._reason(source, fact)
+        number, own = 1 + sum(isinstance(each, ProofLine) for each in self.blocks), self._author.get(fact, 0)
+        margin = _sentence(f"Step {own}", ": " if margin.template else "", margin) if own else margin
+        uses = {x.number for prose in (margin, *after) for x in prose.parts if isinstance(x, ProofLine)}
+        reason = " ".join(in_text(each) for each in (margin, *after)).strip()
+        line = ProofLine(
+            number,
+            self._relation(fact),
+            reason,
+            Identity(),
+            _Checked(),
+            (*uses,),
+            margin=margin,
+            author_step=own,
+            is_silent=bool(after) and self._is_whole_claim(fact),
+        )
+        self.blocks += [line, *after]
+        self._shown[fact] = [line]
+
+    def _is_whole_claim(self, fact: Proposition) -> bool:
+        return self._goals == {fact} and fact not in self._author and not self._assumed
+
+    def _is_only_for_one(self, step: Inference) -> bool:
+        fact = step.conclusion
+        is_own = fact in self._author or fact in self._goals
+        return step.method in ("rule", "squares") and self._users[fact] == 1 and not is_own and fact not in self._shown
+
+    def _reason(self, step: Inference, fact: Proposition) -> tuple[Prose, list[Prose]]:
+        """The reason in the margin, and the sentence after the line."""
+        if step.method == "squares":
+            return self._by_squares(step, fact)
+        if step.method == "assumption":
+            return Prose("assumed"), []
+        cited = self._under_assumptions(step) if any(self._discharged[step]) else self._cited(step.premises)
+        return _sentence(self._title(step), _listed(self._references(cited), ", by ")), []
+
+    def _title(self, step: Inference) -> Prose:
+        if step.method == ROUTE:
+            sides = (step.conclusion.left, step.conclusion.right)
+            return _sentence(step.data, self._using([], list(filter(is_solution, subterms(*sides))), step))
+        if step.method != "rule":
+            return _part(_METHODS.get(step.method) or step.method.replace("-", " ").replace("_", " "))
+        if step.data in rules():
+            return _part(rules()[step.data].title)
+        name = step.data.removeprefix("claim ")
+        return Prose(self._citations[name]) if name in self._citations else _part(step.data)
+
+    def _using(self, cited: Sequence[Citation], solutions: Sequence[Term], step: Inference) -> Prose:
+        if step.method == ROUTE and step.data != "multiplying out":
+            return Prose("")
+        own = _listed(
+            [_part(self._formula(x)) for x in solutions],
+            "the equation for " if len(solutions) == 1 else "the equations for ",
+        )
+        return _listed([*self._references(cited), *([own] if solutions else [])], ", using ")
+
+    def _by_squares(self, step: Inference, fact: Proposition) -> tuple[Prose, list[Prose]]:
+        own = self._reader.squares(step)
+        equations = self._cited(each for each in own.premises if each.conclusion.sign == "==")
+        signs = self._cited(each for each in own.premises if each.conclusion.sign != "==")
+        using, references = self._using(equations, own.solutions, step), self._references(signs)
+        if fact.sign == "==" or is_zero(own.total):
+            return _sentence("multiplying out", using, _listed(references, ", by ")), []
+        if own.linear and references:
+            return _sentence(_listed(references, "from "), using), []
+        sign = _sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
+        sign = _sentence(sign, _listed(references, " by "))
+        if self._reader.is_evident(step):
+            return _sentence("each term of the difference is ", sign), []
+        total = self._formula(merged(own.total, self._names.tidier))
+        is_flipped = self._is_whole_claim(fact) and self._claim.statement.claim[0].flipped
+        larger, smaller = ("left", "right") if is_flipped else ("right", "left")
+        subject = f"the {larger} side less the {smaller}"
+        if is_zero(fact.left) and not self._is_whole_claim(fact):
+            subject = "the right side"
+        opening = _sentence("In the claim" if self._is_whole_claim(fact) else "Indeed", using, f", {subject} equals")
+        if width(total) <= _INLINE:
+            return Prose(""), [_sentence(opening, " ", _part(total), ", which is ", sign, ".")]
+        return Prose(""), [opening, Displayed("@,", (total,)), _sentence("which is ", sign, ".")]
+
+    def _branches(self, step: Inference) -> Iterator[tuple[list[Proposition], Inference]]:
+        """Each premise that makes assumptions, with them. Cases within cases become one list."""
+        for premise, assumed in zip(step.premises, self._discharged[step], strict=False):
+            if assumed and step.method == premise.method == "cases":
+                yield from (([*assumed, *more], last) for more, last in self._branches(premise))
+            elif assumed:
+                yield list(assumed), premise
+
+    def _under_assumptions(self, step: Inference) -> list[Citation]:
+        """Prints first what needs no assumption of the step's, and then each part that does."""
+        branches, pairs = list(self._branches(step)), zip(step.premises, self._discharged[step], strict=False)
+        cited = self._cited(premise for premise, assumed in pairs if not assumed)
+        for assumed, last in branches:
+            self._cited(self._independent(last, assumed))
+        depth, outside = len(self._assumed), dict(self._shown)
+        for number, (assumed, last) in enumerate(branches, start=1):
+            opening = f"{'Subcase' if depth else 'Case'} {number}: " if len(branches) > 1 else "Suppose that "
+            heading = _sentence(_listed([_part(self._relation(each)) for each in assumed], opening), ".")
+            self.blocks.append(Case(heading.template, heading.parts))
+            self._assumed[depth:], self._shown = assumed, dict(outside)
+            last = last.premises[0] if last.method == "contradiction" else last
+            self._line(last)
+            self.blocks += [Prose("So this case cannot occur.")] if last.conclusion == ABSURD else []
+            cited += self._shown[last.conclusion]
+        self._assumed[depth:], self._shown = [], outside
+        return cited
+
+    def _independent(self, step: Inference, assumed: Sequence[Proposition]) -> Iterator[Inference]:
+        """The steps below this one that several others cite, and that make only the assumptions made so far."""
+        for each in in_order([step])[:-1]:
+            is_open = any(x not in self._assumed and not _origin(self._claim, x) for x in self._open[each])
+            if not is_open and self._users[each.conclusion] > 1 and each.conclusion != step.conclusion:
+                yield each
+
+
+def _origin(claim: Provable, fact: Proposition) -> str:
+    with suppress(ValueError):
+        return claim.sequent.hypotheses.get(fact, "")
+    return ""
+
+
+def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
+    links = claim.statement.claim
+    conditions = dict.fromkeys(each for link in links for each in side_conditions(claim.statement, link))
+    theorem = with_unused(claim, proof)
+    needed = [
+        Prose(each.template, tuple(names.printed(normal(x)) if isinstance(x, Term) else x for x in each.parts))
+        for each in conditions
+        if each.text in theorem.side_conditions
+    ]
+    lines = [link for line in claim.statement.assumptions for link in line]
+    written = Counter(link.written for link in lines)
+    alone = {x.text: names.as_in_lemma(x.written) for x in lines if x.written is not None and written[x.written] == 1}
+    symbols, kinds = {x.symbol.name: x.symbol for x in claim.statement.variables}, dict[str, list[Prose]]()
+    unused = [_part(alone.get(x.text, x.text)) for x in lines if x.text in theorem.unused]
+    for name, kind in (text.split(" is ", 1) for text in theorem.unused if all(x.text != text for x in lines)):
+        kinds.setdefault(kind, []).append(_part(names.as_in_lemma(symbols[name])))
+    unused += [_sentence(_listed(own), " is " if len(own) == 1 else " are ", kind) for kind, own in kinds.items()]
+    for sentence in (_listed(needed, "The claim is taken where "), _listed(unused, "The proof does not use that ")):
+        if sentence.template:
+            yield Remark(f"{sentence.template}.", sentence.parts)
+
+
+def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
+    """A proof that `check_claim` accepts. `citations` has the LaTeX by which to cite other claims, by their ids."""
+    if isinstance(proof, dict):
+        sequent, steps = claim.sequent, steps_of(claim, proof)
+        goals = [[each for each in steps if each.conclusion == goal][-1] for goal in sequent.goals]
+    else:
+        sequent, goals = Sequent({}, (), ()), list(as_inferences(claim.statement, proof))
+    names = Names(claim.statement, [each.statement for each in claim.steps])
+    reader = Reader(sequent, names)
+    remarks = list(_remarks(claim, proof, names))
+    names.name_long_parts(_Writer(claim, names, reader, goals, citations).formulas)
+    return Derivation("Proof", (*_Writer(claim, names, reader, goals, citations).blocks, *remarks))

@@ -1,0 +1,128 @@
+"""What a reader needs of one inference: whether it is routine, and what a sum of squares says and rests on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from lemmalab.theory.algebra.signs import ZERO
+from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.replay import undefined
+from lemmalab.theory.deduction.sequent import Sequent, normal
+from lemmalab.theory.deduction.squares import EvidentSigns, has_sign, identity_of, is_zero, slack
+from lemmalab.theory.proof.identities import identity_proof
+from lemmalab.theory.rules.table import rules
+from lemmalab.verify.provers.writing.formulas import Product, Tidier, net, summands, width
+from lemmalab.verify.provers.writing.names import Names, is_solution
+
+_SHORT = 20  # characters of a formula whose sign, or whose expansion, a reader sees at once
+
+
+@dataclass(frozen=True)
+class Squares:
+    """A step by squares: its `total` without the multiples of equations, and the `premises` that a reader needs.
+
+    `solutions` are those whose defining equations it uses. It is `linear` if it only adds up multiples of premises.
+    """
+
+    total: Term
+    premises: Sequence[Inference]
+    solutions: Sequence[Term]
+    linear: bool
+
+
+def merged(total: Term, tidier: Tidier) -> Term:
+    """The sum with one term for all those that differ only in a scalar factor."""
+    if is_call(total, "divide"):
+        return Call("times", 1 / total.operands[1], merged(total.operands[0], tidier))
+    groups = dict[Term, list[Term]]()
+    for product in map(tidier.product, summands(total)):
+        widest = sorted(product.scalars.items(), key=lambda each: (each[1] > 0, each[1] == 1, width(each[0])))[-1:]
+        core = {} if product.arrays else {base: k for base, k in widest if k > 0 and base.operands}
+        rest = Product(product.number, {base: k for base, k in product.scalars.items() if base not in core})
+        groups.setdefault(Product(scalars=core, arrays=product.arrays).term(), []).append(rest.term())
+    return Call("add", *(Call("times", Call("add", *scalars), core) for core, scalars in groups.items()))
+
+
+class Reader:
+    """Looks at the inferences of one proof."""
+
+    def __init__(self, sequent: Sequent, names: Names) -> None:
+        self._sequent, self._names, self.squares = sequent, names, cache(self._squares)
+
+    def _holds_without(self, step: Inference, is_hidden: Callable[[Term], bool]) -> bool:
+        """Whether the step's identity holds with a letter for each hidden part, and so without that part's equation."""
+        letters = dict[Term, Term]()
+
+        def hidden(part: Term) -> Term:
+            if not is_hidden(part):
+                return part.with_operands(list(map(hidden, part.operands))) if isinstance(part, Call) else part
+            symmetric = self._names.is_symmetric(part)
+            return letters.setdefault(part, Symbol(f"hidden {len(letters)}", "", "", part.shape, symmetric=symmetric))
+
+        own, *known = (Proposition(hidden(x.left), x.sign, hidden(x.right)) for x in (step.conclusion, *step.known))
+        identity = identity_of(own, hidden(step.terms[0]), known)
+        return not letters or identity_proof(identity, Budget(SECOND / 20)) is not None
+
+    def _squares(self, step: Inference) -> Squares:
+        (whole,), goal = step.terms, step.conclusion
+        top, *divisor = whole.operands if is_call(whole, "divide") else (whole,)
+        signs, slacks = EvidentSigns(step.known), set(map(slack, step.known))
+        parts = [x for x in ([top] if top in slacks else summands(top)) if signs.of(x, goal.sign == "<<") != ZERO]
+        total = (
+            Call("add", *parts) if parts and (len(parts) > 1 or top in slacks) else next(iter(parts), Zero(*top.shape))
+        )
+        total = whole if parts == [top] else Call("divide", total, *divisor) if divisor else total
+        premises = list(step.premises)
+        for premise in (each for each in step.premises if each.conclusion.sign != "=="):
+            known = [each.conclusion for each in premises if each is not premise]
+            if has_sign(goal, whole, known) and not undefined(step, self._sequent, known):
+                premises = [each for each in premises if each is not premise]
+        solutions = filter(is_solution, subterms(goal.left, goal.right, whole))
+        used = [x for x in solutions if not self._holds_without(step, x.__eq__)]
+
+        def is_multiple(part: Term) -> bool:
+            factors = part.operands if is_call(part, "times") or is_call(part, "divide") else (part,)
+            others = [each for each in factors if not isinstance(each, Number)]
+            return part in slacks or not others or (len(others) == 1 and others[0] in slacks)
+
+        return Squares(total, premises, used, not divisor and all(map(is_multiple, parts)))
+
+    def rearranged(self, step: Inference) -> Inference | None:
+        """The one premise of which the step is another way of writing, if that is all that it is."""
+        if step.method != "squares" or not (own := self.squares(step)).linear or own.solutions:
+            return None
+        premises = [each for each in own.premises if not _is_side_fact(each.conclusion)]
+        alike = len(premises) == 1 and step.terms[0] == slack(premises[0].conclusion)
+        return premises[0] if alike and self._holds_without(step, lambda x: is_call(x, "inverse")) else None
+
+    def is_routine(self, step: Inference) -> bool:
+        """Whether a reader who has its premises would not ask for it."""
+        goal = step.conclusion
+        left, right = map(self._names.tidy, (goal.left, goal.right))
+        if _is_side_fact(goal) or (left == right and goal.sign != "<") or self.rearranged(step):
+            return True
+        if step.method == "rule":
+            return step.data in rules() and bool(rules()[step.data].entry.get("routine"))
+        if step.method != "squares":
+            return step.method == "substitution" and all(map(self.is_routine, step.premises[1:]))
+        own, short = self.squares(step), width(left) + width(right) <= _SHORT
+        if goal.sign == "==":
+            return short and not own.solutions and not any(x.conclusion.sign == "==" for x in own.premises)
+        is_sign = is_zero(goal.left) and not is_zero(goal.right)
+        return self.is_evident(step) or (short and own.linear and not own.solutions and (is_sign or not own.premises))
+
+    def is_evident(self, step: Inference) -> bool:
+        """Whether the total of a step by squares is no more than the difference of its sides, as they stand."""
+        return net(self._names.tidy(self.squares(step).total)) == net(self._names.tidy(slack(step.conclusion)))
+
+
+def _is_side_fact(fact: Proposition) -> bool:
+    """Whether it says that a matrix is symmetric or invertible, or that a number is whole or is not zero."""
+    left, right = fact.left, fact.right
+    if fact.sign == "==":
+        return is_call(left, "ceil") or (len(left.shape) == 2 and (normal(left.T) == right or normal(right.T) == left))
+    return fact.sign == "<" and is_zero(left) and is_call(right, "abs")
