@@ -192,10 +192,9 @@ def _for_all(
 
         # With a saved proof, all that is left to find is an admissible point, how tight the claim is, and any gap.
         saved = replayed(view)
-        trials = (
-            search_statement(judged, view, is_proved, _AFTER_REPLAY) if saved and not saved.side_conditions else None
-        )
-        trials = trials if trials and trials.points else search_statement(judged, view, is_proved)
+        is_brief = saved and not saved.side_conditions
+        trials = search_statement(judged, view, is_proved, _AFTER_REPLAY) if is_brief else Trials([])
+        trials = trials if trials.points else search_statement(judged, view, is_proved)
         has_proof = bool(tried) and tried[-1] is not None
         if doubt := trials.doubt or _empty_line(judged, trials) or _lost_by_lifting(conditional, view):
             is_undefined = has_proof and not trials.doubt and not has_unattained_bound(statement)

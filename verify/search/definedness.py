@@ -11,6 +11,7 @@ from fractions import Fraction
 from numpy.random import Generator
 
 from lemmalab.theory.algebra.signs import NONNEGATIVE
+from lemmalab.theory.checkers.side_conditions import Hypotheses
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.traversal import is_call, is_lazy, subterms
@@ -60,7 +61,8 @@ def open_requirements(statement: Statement, budget: Budget) -> Statement:
         return bool(link.left.shape) or not has_sign(link.right - link.left, NONNEGATIVE, signs, budget=budget)
 
     parts = subterms(*(side for link in statement.claim for side in (link.left, link.right)))
-    needed = dict.fromkeys(each.closure for part in parts for each in requirements(part) if not each.thin)
+    given = Hypotheses(conditions.premises(conditions.plain_part(statement)), signs).give
+    needed = dict.fromkeys(x.closure for part in parts for x in requirements(part) if not x.thin and not given(x.link))
     return replace(statement, claim=tuple(filter(is_open, needed)))
 
 
