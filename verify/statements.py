@@ -177,7 +177,11 @@ def _for_all(
     def proved(view: View) -> Theorem | Rejected | None:
         """The theorem, or why a stored proof is none."""
         try:
-            return None if statement.variants else view.theorem(partial(found, view), lambda proof: checked(json.dumps(proof)))
+            return (
+                None
+                if statement.variants
+                else view.theorem(partial(found, view), lambda proof: checked(json.dumps(proof)))
+            )
         except Rejected as error:
             return error if view.instance.stored else None
 
