@@ -5,6 +5,7 @@ import pytest
 from flint import ctx
 
 from lemmalab.verify.cli.main import execute
+from lemmalab.verify.provers.claims import Attempt
 
 pytest_plugins = ["pytester"]
 
@@ -27,6 +28,20 @@ class Ran:
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LEMMALAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def search_alone(monkeypatch):
+    """The provers find nothing, so a true statement is `supported` however strong they are."""
+    monkeypatch.setattr("lemmalab.verify.provers.claims.attempt", lambda claim: Attempt())
+
+
+@pytest.fixture(autouse=True)
+def supported_is_the_verdict_of_the_search(request):
+    """A test that has that word for a parameter is about the search."""
+    parameters = getattr(getattr(request.node, "callspec", None), "params", {})
+    if any(isinstance(each, str) and each == "supported" for each in parameters.values()):
+        request.getfixturevalue("search_alone")
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ def test_an_address_that_is_none(cli):
     assert (ran.code, "--scheduler" in ran.err) == (2, True)
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_a_long_search_is_made_in_parts(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(batch, "LONGEST_PART", 3000)
     (path := tmp_path / "s.toml").write_text(

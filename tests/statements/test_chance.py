@@ -252,6 +252,7 @@ def test_verdicts(claim, random, word, sampled):
     assert any(line.startswith("sampled") for line in result.scope) == sampled
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_a_hypothesis_is_not_met_by_holding_at_sampled_outcomes():
     assert judged("a <= 3/2", UNIFORM, assume=["a * w <= 3/2"]).verdict.word == "supported"
     assert judged("a <= 5/4", UNIFORM, assume=["a * w <= 3/2"]).verdict.word == "refuted"

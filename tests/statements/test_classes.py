@@ -113,6 +113,7 @@ def test_a_false_statement_is_refuted_and_its_script_agrees(name):
 
 
 @pytest.mark.parametrize("name", TRUE)
+@pytest.mark.usefixtures("search_alone")
 def test_a_true_statement_is_supported(name):
     assert checked(*TRUE[name]).verdict.word == "supported"
 
@@ -362,6 +363,7 @@ def test_a_misuse_is_refused_with_what_to_write(claim, message):
 
 
 @pytest.mark.parametrize("name", ["gradient descent", "accelerated proximal gradient", "Halpern's iteration"])
+@pytest.mark.usefixtures("search_alone")
 def test_a_rate_of_pepit_is_tight_and_refuted_when_made_better(name, monkeypatch):
     benchmarks = Path(__file__).parents[2] / "benchmarks"
     monkeypatch.syspath_prepend(benchmarks)

@@ -71,6 +71,7 @@ def test_a_witness_shows_what_its_inner_point_gives():
 
 
 @pytest.mark.parametrize("claim", ["max(sin(y) for y in [0, x]) <= 1", "max(sin(y) for y in real if y^2 <= x) <= 1"])
+@pytest.mark.usefixtures("search_alone")
 def test_an_optimum_that_is_often_over_nothing_is_no_support(claim):
     assert "an optimum over an empty set" in stated(claim, "x: real").verdict.reason
     assert stated(claim, "x: real in [0, 5]").verdict.word == "supported"

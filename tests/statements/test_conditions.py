@@ -50,6 +50,7 @@ def judged(keys, claim):
 
 
 @pytest.mark.parametrize(("keys", "true", "false"), TWINS, ids=[true for _, true, _ in TWINS])
+@pytest.mark.usefixtures("search_alone")
 def test_a_statement_stands_and_its_twin_falls(keys, true, false):
     assert judged(keys, true).verdict.word in ("supported", "proved")
     result = judged(keys, false)

@@ -27,9 +27,10 @@ STATEMENTS = tomllib.loads((Path(__file__).parent / "optima.toml").read_text(enc
 
 
 @pytest.mark.parametrize("name", STATEMENTS)
-def test_verdict_and_witness(name, capsys):
+def test_verdict_and_witness(name, capsys, request):
     keys = dict(STATEMENTS[name])
-    expected = keys.pop("verdict")
+    if (expected := keys.pop("verdict")) == "supported":
+        request.getfixturevalue("search_alone")
     budget = 5000 if expected == "refuted" else 300
     checked = check_case(lemmalab.statement(**keys), Request(options=Options(budget=budget), certify=True))
     assert checked.failures == ()

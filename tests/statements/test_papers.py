@@ -47,9 +47,9 @@ claim = "G << eye(n)"
 VERDICTS = {
     "square": "proved",
     "young.step1": "refuted",
-    "young.step2": "supported",
-    "young": "supported",
-    "triangle": "supported",
+    "young.step2": "proved",
+    "young": "proved",
+    "triangle": "proved",
     "wrong": "refuted",
 }
 LQR = {"A": [[2]], "B": [[1]], "Q": [[1]], "R": [[1]]}  # P = 2 + sqrt(5) = 4.236...
@@ -77,8 +77,11 @@ def test_each_claim_has_its_verdict_its_files_and_only_the_variables_that_it_use
     assert "triangle has a gap in its proof here" in Path("out/report.html").read_text()
     assert [each["claim"] for each in cli("recheck", "out", "--json").json["results"] if each["accepted"]] == [
         "square",
+        "triangle",
         "wrong",
+        "young",
         "young.step1",
+        "young.step2",
     ]
     again = cli("check", paper, "--out", "out", "--json", "--claim", "wrong", "--claim", "young.step1").json["results"]
     assert [each["search"]["replayed"] for each in again] == [True, True]
@@ -98,6 +101,7 @@ def test_a_refuted_step_fails_the_run_unless_it_is_expected(tmp_path, cli):
         assert (ran.code, ran.verdicts) == (code, {"claim.step1": "refuted", "claim": "proved"})
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_the_budget_is_the_runs_then_the_claims_then_the_files():
     def spent(own, asked):
         case = lemmalab.statement(
@@ -115,6 +119,7 @@ def test_pytest_has_a_test_for_each_claim_and_takes_a_budget(paper, pytester):
     assert pytester.runpytest_inprocess(*arguments, "0").ret == pytest.ExitCode.USAGE_ERROR
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_a_hypothesis_about_other_variables_is_kept():
     """With y <= 1, the shared hypothesis leaves only x <= 1."""
     claims = [{"id": "a", "claim": "x <= 1"}, {"id": "b", "claim": "x <= 1/2"}]
@@ -194,7 +199,7 @@ def test_derive_sets_only_what_holds_as_a_lemma(paper, cli):
     text = Path("all.tex").read_text()
     lemmas = [part.split(r"\end{lemma}")[0] for part in text.split(r"\begin{lemma}")[1:]]
     assert (len(lemmas), r"\section" in text, text.count(r"\textbf{False statement} \textup{(wrong")) == (3, False, 1)
-    assert [r"\{1, 2, \dots\}" in each for each in lemmas] == [True, False, False]
+    assert [r"\{1, 2, \dots\}" in each for each in lemmas] == [True, True, True]
     assert not any(r"\preceq" in each for each in lemmas)
     if shutil.which("pdflatex"):
         run = subprocess.run(["pdflatex", "-halt-on-error", "all"], capture_output=True, check=True)

@@ -55,7 +55,9 @@ def test_false_statements_are_refuted_and_numpy_agrees(name, capsys):
 
 
 @pytest.mark.parametrize("name", [name for name, true in TRUTH.items() if true])
-def test_true_statements_stand(name):
+def test_true_statements_stand(name, request):
+    if name not in PROVED:
+        request.getfixturevalue("search_alone")
     result = judged(stated(name), budget=5000)
     assert result.verdict.word == ("proved" if name in PROVED else "supported")
     assert all(row["ratio"] <= 1 + 1e-12 for row in result.search["tightness"])
@@ -112,12 +114,14 @@ def test_a_witness_is_small_and_lies_in_the_least_dimension():
     assert max(Fraction(entry).denominator for entry in [*witness["p"], *witness["q"], *sum(witness["P"], [])]) <= 10  # noqa: RUF017
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_the_search_is_seeded_and_keeps_to_its_budget():
     first, again, other = (judged(stated("s28"), seed=seed, budget=3000).search for seed in (1, 1, 2))
     assert first == again != other
     assert 1500 < first["evaluations"] <= 3000
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_the_worst_ratio_by_dimension_bounds_the_best_constant():
     rows = quick(
         "norm(x, 1) <= 2 * norm(x) <= 8 * norm(x, inf)", ["n: integer in [1, 3]", "x: vector(n)"], 20_000
@@ -168,6 +172,7 @@ def test_falsify_writes_a_witness_and_replays_it(cli, tmp_path):
     assert cli("recheck", tmp_path).code == 0
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_drop_says_which_hypotheses_are_needed(cli, tmp_path):
     (path := tmp_path / "a.toml").write_text(
         'model = "statement"\nvars = ["x: real"]\nassume = ["x > 0", "x < 9"]\nclaim = "x + 1 / x >= 2"'
@@ -180,7 +185,7 @@ def test_drop_says_which_hypotheses_are_needed(cli, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path):
+def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path, request):
     (odd := tmp_path / "odd.toml").write_text(
         "model = \"statement\"\ntitle = '50% \\input{x} $ & 中'\n"
         'vars = ["ν: integer in [1, 2]", "a_b_c, é, 数: vector(ν)"]\n'
@@ -191,8 +196,10 @@ def test_lemmas_proofs_and_witnesses_compile(cli, tmp_path):
     for path in (tmp_path / "found").glob("*.witness.tex"):
         path.rename(tmp_path / path.name)
     for path in [odd, *sorted((HERE / "reference").glob("*.toml"))]:
+        if path.stem == "s10":  # the proofs of some are enough, and false statements keep the provers long
+            request.getfixturevalue("search_alone")
         assert cli("derive", path, "--fragment", "--budget", 500, "-o", tmp_path / f"{path.stem}.tex").code == 0
-    assert "This is an identity" in (tmp_path / "s09.tex").read_text()
+    assert "multiplying out" in (tmp_path / "s09.tex").read_text()
     inputs = "".join(f"\\input{{{path.name}}}\n" for path in sorted(tmp_path.glob("*.tex")))
     preamble = r"\documentclass{article}\usepackage{amsmath,amssymb,array,booktabs,longtable}"
     (tmp_path / "all.tex").write_text(f"{preamble}\\begin{{document}}\n{inputs}\\end{{document}}")

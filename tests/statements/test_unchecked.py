@@ -180,6 +180,7 @@ def test_the_gradient_of_a_squared_norm_is_zero_at_its_centre(square):
     assert (result.verdict.word, result.witness["x"]) == ("refuted", result.witness["b"])
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_the_gradient_of_a_norm_has_no_value_at_its_centre():
     assert judged("norm(grad(norm(x), x)) > 0", "x: vector(2)").verdict.word == "supported"
 
@@ -197,6 +198,7 @@ def test_a_sharp_bound_has_the_ratio_one_at_each_size_in_the_table_and_in_the_te
     assert float(result.verdict.headline.ratio) == pytest.approx(max(ratios), rel=1e-9)
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_cancellation_in_an_assumed_equation_raises_no_suspicion():
     assume = ["c^2 > 0", "s == w + a^2 * s - (a * c * s)^2 / (v + c^2 * s)"]
     variables = "a, c: real", "s, w, v: positive"

@@ -37,6 +37,7 @@ def script_output(result):
     return shown.getvalue()
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_a_true_lemma_is_searched_at_every_number_of_players():
     result = judged(GAME, f"{DISTANCE} <= sum(norm(p[i] - q[i], 1) for i in 1..N)")
     assert result.verdict.word == "supported"
@@ -86,6 +87,7 @@ def test_a_split_index_keeps_its_place_in_the_witness():
         ),
     ],
 )
+@pytest.mark.usefixtures("search_alone")
 def test_true_statements_are_supported(variables, claim, keys):
     assert judged(variables, claim, **keys).verdict.word == "supported"
 

@@ -48,6 +48,7 @@ def test_a_value_that_grows_is_suspect_and_its_driver_is_named(claim, variables,
         ),
     ],
 )
+@pytest.mark.usefixtures("search_alone")
 def test_a_bounded_value_is_supported_and_reported(claim, variables, keys, name, least):
     result = judged(claim, *variables, **keys)
     assert result.verdict.word == "supported"
@@ -61,6 +62,7 @@ def test_a_bounded_value_is_supported_and_reported(claim, variables, keys, name,
         *("small-step", "linear-rate-accelerated", "steady-error-up-to-the-edge", "chain-of-first-order"),
     ],
 )
+@pytest.mark.usefixtures("search_alone")
 def test_thresholds_and_rates_stand_and_their_twins_do_not(name):
     lines = {key: value for key, value in RESULTS[name].items() if key not in ("true", "best", "why")}
     (result,) = lemmalab.check(lemmalab.statement(**lines), budget=40_000)
@@ -72,6 +74,7 @@ def test_a_threshold_that_leaves_no_admissible_point_is_no_support():
     assert result.verdict.word == "inconclusive"
 
 
+@pytest.mark.usefixtures("search_alone")
 def test_growth_in_what_the_constant_may_depend_on_is_no_fault():
     variables, claim = ["L: positive", "x: real in [0, 1]"], "L * x^2 <= C * x"
     assert judged(claim, *variables, exists=["C(L): positive"]).verdict.word == "supported"

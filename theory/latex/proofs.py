@@ -7,6 +7,7 @@ from lemmalab.theory.core.derivation import Block, Derivation, Prose, Step
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex.claims import DISPLAY, Span
 from lemmalab.theory.latex.printer import FLAT
 from lemmalab.theory.latex.steps import SIGNS, Section, formula, relation
@@ -45,7 +46,8 @@ def in_text(prose: Prose) -> str:
 
     def part(each: object) -> str:
         if isinstance(each, Proposition):
-            return f"{plain(each.left)} {each.sign} {plain(each.right)}"
+            left = plain(each.left)
+            return left if is_call(each.left, "holds") else f"{left} {each.sign} {plain(each.right)}"
         return f"({each.number})" if isinstance(each, Step) else plain(each) if isinstance(each, Term) else str(each)
 
     return prose.filled(map(part, prose.parts))
@@ -103,6 +105,7 @@ class ProofSection(Section):
         if isinstance(block, ProofLine):
             left, sign, right = block.statement.left, SIGNS[block.statement.sign], block.statement.right
             sides = f"{{{formula(left)}}}\n  {{\\penalty50 {sign} {formula(right)}}}"
+            sides = f"{{{formula(left)}}}{{}}" if is_call(left, "holds") else sides
             return f"\\lemmalabstep{{{self.label}:{block.number}}}{sides}\n  {{{self.prose(block.margin)}}}"
         assert isinstance(block, Prose)
         if isinstance(block, Case):

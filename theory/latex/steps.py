@@ -8,6 +8,7 @@ from lemmalab.theory.core.derivation import Block, Derivation, Heading, Prose, S
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex.printer import DISPLAYED, FLAT, Printer
 from lemmalab.theory.latex.tables import table
 from lemmalab.theory.latex.text import escape
@@ -179,6 +180,8 @@ def _mark(step: Step) -> str:
 
 def relation(statement: Proposition, show: Printer = DISPLAYED) -> str:
     """The proposition, for math mode."""
+    if is_call(statement.left, "holds"):
+        return formula(statement.left, show)
     return f"{formula(statement.left, show)} {SIGNS[statement.sign]} {formula(statement.right, show)}"
 
 

@@ -1,12 +1,15 @@
 """The names in a printed proof: the user's own, and new ones for long parts that recur."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
 
+from lemmalab.theory.core.generators import is_generator
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, substitute
-from lemmalab.theory.core.terms import Call, Defined, Symbol, Term
-from lemmalab.theory.core.traversal import is_call, is_truth, rewriter, subterms, symbols
+from lemmalab.theory.core.terms import Bind, Call, Defined, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, is_truth, mentioned, rebuilt, rewriter, subterms, symbols
+from lemmalab.theory.deduction.indices import POINT, is_local
 from lemmalab.theory.deduction.sequent import GUARDS, as_sizes, normal
 from lemmalab.theory.language.conditions import Symmetry
 from lemmalab.theory.language.definitions import Use
@@ -63,10 +66,18 @@ class Names:
         written = [x for x in written if not (has_clauses and any(is_call(part, "nabla") for part in subterms(x)))]
         constants = [x for x in own if not x.variables and not any(is_call(y, "nabla") for y in subterms(x))]
         self._own = [x for x in _uses([*constants, *written]) if x.name.name in {each.name.name for each in own}]
-        relations = [part for part in subterms(*written) if is_truth(part)]
-        self._sides = [side for each in relations for side in each.operands[:2] if not is_truth(side)]
+        self._relations = relations = [part for part in subterms(*written) if is_truth(part)]
+        self._sides = [
+            side for each in relations for side in each.operands[:2] if not is_truth(side) and not is_generator(side)
+        ]
         terms = [*statement.sides, *written, *own, *(each.symbol for each in statement.variables)]
-        self._taken = {x.latex[0] for x in (*symbols(*terms), *(each.name for each in own)) if x.latex}
+        loops = [x for x in subterms(*written, *terms) if is_call(x, "for") or is_call(x, "for_onward")]
+        self._loop_letters = [x.name for loop in loops for x in loop.variables if x.name.isalpha()]
+        bound = {x for part in subterms(*terms) if isinstance(part, Bind) for x in part.variables}
+        bound -= {each.symbol for each in statement.variables}
+        free = [x for x in symbols(*terms) if x not in bound or x.name.endswith(" defined")]
+        self._taken = {x.latex[0] for x in (*free, *(each.name for each in own)) if x.latex}
+        self._locals = dict[Symbol, Symbol]()
         self._new = list[Defined]()
         self._learn()
 
@@ -94,11 +105,37 @@ class Names:
 
     def as_in_lemma(self, term: Term) -> Term:
         """The formula as it stands, with the symbols as the lemma prints them."""
-        return self._notation(_unguarded(term), fixed=True)
+        return self._notation(self._lettered(_unguarded(term), {}), fixed=True)
+
+    def _lettered(self, term: Term, bound: Mapping[Symbol, Symbol]) -> Term:
+        """The formula with a free letter for each variable that the proof brings in or binds."""
+        if isinstance(term, Symbol):
+            if is_local(term) and term not in self._locals:
+                self._locals[term] = self._with_letter(term, self._locals.values())
+            return bound.get(term) or self._locals.get(term, term)
+        if isinstance(term, Defined):
+            return Defined(term.name, term.variables, [self._lettered(x, bound) for x in term.range], term.body)
+        if not any(each.name.startswith("#") for each in mentioned(term)):
+            return term
+        inside = dict(bound)
+        for variable in (x for x in term.variables if x.name.startswith("#")) if isinstance(term, Bind) else ():
+            taken = [*inside.values(), *(self._lettered(each, inside) for each in free_symbols(term))]
+            inside[variable] = self._with_letter(variable, taken)
+        return rebuilt(term, [self._lettered(each, inside) for each in term.operands])
+
+    def _with_letter(self, variable: Symbol, others: Iterable[Term]) -> Symbol:
+        taken = {*self._taken, *(each.latex for each in others)}
+        is_index = not variable.shape and not is_local(variable, POINT)
+        letters = [*self._loop_letters, *"tskijl"] if is_index else [*"uvwzy"]
+        numbered = (f"{letters[-1]}{number}" for number in count(1))
+        letter = next(x for x in chain(letters, numbered) if latex_name(x) not in taken)
+        return Symbol(letter, latex_name(letter), "", variable.shape, symmetric=variable.symmetric)
 
     def relation(self, relation: Proposition, *, as_written: bool = False) -> Proposition:
         """The relation for print; if asked, with each side as the user wrote it."""
         spelled = {self.tidier.side(self._meaning(x)): x for x in self._sides if x.operands} if as_written else {}
+        if as_written and is_call(relation.left, "holds"):
+            spelled = {self.tidy(self._meaning(x)): x for x in (Call("holds", each) for each in self._relations)}
         left, right = (spelled.get(x, x) for x in map(self.tidier.side, (relation.left, relation.right)))
         return Proposition(self.as_in_lemma(left), relation.sign, self.as_in_lemma(right))
 
@@ -108,15 +145,17 @@ class Names:
             printed = [*map(self.tidy, terms), *self._definitions.values()]
             counts = Counter(each for term in printed for part in _printed_parts(term) for each in self._nameable(part))
             savings = {
-                part: (count - 1) * (width(part) - 1) * (100 if is_solution(part) else 1 if is_call(part, "add") else 2)
-                for part, count in counts.items()
+                part: (times - 1) * (width(part) - 1) * (100 if is_solution(part) else 1 if is_call(part, "add") else 2)
+                for part, times in counts.items()
                 if width(part) >= _NARROWEST
             }
             best = max(savings, key=savings.__getitem__, default=None)
             if best is None or savings[best] < _LEAST_SAVING:
                 return
             letters = ("PX" if is_solution(best) else "") + _LETTERS[len(best.shape)]
-            if (letter := next((each for each in letters if each not in self._taken), None)) is None:
+            if (
+                letter := next((each for each in letters if each not in (*self._taken, *self._loop_letters)), None)
+            ) is None:
                 return
             self._taken.add(letter)
             self._new.append(Defined(Symbol(letter, latex_name(letter), "", best.shape), (), (), self._meaning(best)))

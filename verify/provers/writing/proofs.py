@@ -6,29 +6,29 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.derivation import Block, Derivation, Identity, Prose, SideCondition
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.deduction.indices import is_local
 from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.logic import ABSURD
-from lemmalab.theory.deduction.replay import Setting, methods
+from lemmalab.theory.deduction.relations import as_relation
 from lemmalab.theory.deduction.sequent import DEFINED, Sequent, normal
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.latex.proofs import Case, Displayed, ProofLine, Remark, in_text
-from lemmalab.theory.rules.table import rules
-from lemmalab.verify.kernel.proofs.claims import Provable, ball_methods, steps_of
+from lemmalab.verify.kernel.proofs.claims import Provable, steps_of
 from lemmalab.verify.kernel.proofs.statements import side_conditions
 from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.provers.writing.formulas import width
 from lemmalab.verify.provers.writing.names import Names, is_solution
 from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
 from lemmalab.verify.provers.writing.steps import Reader, merged
+from lemmalab.verify.provers.writing.wording import listed, quoted, reason, sentence, title
 
 _INLINE = 22  # characters of the longest formula within a sentence
 _SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}
-_METHODS = {"substitution": "substituting", "contradiction": "a contradiction", "cases": "the cases above"}
 # What a line cites: another line, a hypothesis, an assumption of its case, or a rule in words.
 Citation = ProofLine | Proposition | str
 
@@ -42,21 +42,6 @@ class _Checked:
     fault: str = ""
 
 
-def _sentence(*pieces: Prose | str) -> Prose:
-    """Our own words, and phrases, one after another."""
-    phrases = [Prose(each) if isinstance(each, str) else each for each in pieces]
-    return Prose("".join(each.template for each in phrases), tuple(x for each in phrases for x in each.parts))
-
-
-def _listed(items: Sequence[Prose], opening: str = "", separator: str = " and ") -> Prose:
-    marks = [opening, *[", "] * (len(items) - 2), separator]
-    return _sentence(*(piece for mark, item in zip(marks, items, strict=False) for piece in (mark, item)))
-
-
-def _part(part: Any) -> Prose:
-    return Prose("@", (part,))
-
-
 class _Writer:
     """One pass over a proof. `formulas` collects all that it prints, so that a second pass can name what recurs."""
 
@@ -67,25 +52,11 @@ class _Writer:
         for number, step in enumerate(claim.steps, start=1):
             with suppress(ValueError):
                 self._author |= dict.fromkeys(step.sequent.goals, number)
-        steps = in_order(goals)
-        self._users = Counter(premise.conclusion for step in steps for premise in step.premises)
-        self._discharged = {step: self._discharges(step) for step in steps}
-        self._open = dict[Inference, frozenset[Proposition]]()  # the assumptions on which each step rests
-        for step in steps:
-            below = (
-                self._open[x].difference(own) for x, own in zip(step.premises, self._discharged[step], strict=False)
-            )
-            self._open[step] = frozenset([step.conclusion] if step.method == "assumption" else []).union(*below)
+        self._users = Counter(premise.conclusion for step in in_order(goals) for premise in step.premises)
+        self._discharged, self._hypothesis = reader.discharged, dict[Proposition, str]()
         self._assumed = list[Proposition]()
         for goal in goals:
             self._line(goal)
-
-    def _discharges(self, step: Inference) -> list[Sequence[Proposition]]:
-        """For each premise, the assumptions that the step discharges from it."""
-        found: Any = ()
-        if step.method not in ("assumption", "squares", "rule", "substitution", ROUTE):
-            found = {**methods(), **ball_methods()}[step.method](step, Setting(self._claim.sequent, Budget())) or ()
-        return [*map(list, found), *[[]] * len(step.premises)]
 
     def _cited(self, steps: Iterable[Inference]) -> list[Citation]:
         return list(dict.fromkeys(each for step in steps for each in self._citations_for(step)))
@@ -94,14 +65,19 @@ class _Writer:
         fact = step.conclusion
         if step.method == "assumption":
             origin = "" if fact in self._assumed else _origin(self._claim, fact)
-            return [] if origin == DEFINED or origin.startswith("the domain of") else [fact]
+            is_evident = origin == DEFINED or origin.startswith("the domain of") or self._reader.is_on_indices(fact)
+            return [] if is_evident else [self._hypothesis.get(fact, fact)]
         if fact not in self._shown:
-            is_own = fact in self._author or fact in self._goals or any(self._discharged[step])
-            if is_own or not self._reader.is_routine(step):
+            if self._is_own(fact) or not self._reader.is_routine(step):
                 self._line(step)
             else:
-                self._shown[fact] = self._cited(self._premises(step))
+                words = [title(step)] if self._reader.is_cited_in_words(step) else []
+                self._shown[fact] = [*words, *self._cited(self._premises(step))]
         return self._shown[fact]
+
+    def _is_own(self, fact: Proposition) -> bool:
+        """Whether the author wrote it."""
+        return fact in self._author or fact in self._goals
 
     def _premises(self, step: Inference) -> Sequence[Inference]:
         return self._reader.squares(step).premises if step.method == "squares" else step.premises
@@ -113,12 +89,12 @@ class _Writer:
         found = [*lines, *(self._relation(each) for each in facts if each not in given)]
         found += [each for each in cited if isinstance(each, str)]
         return [
-            *map(_part, found),
+            *map(quoted, found),
             *([Prose("the hypothesis" if len(given) == 1 else "the hypotheses")] if given else []),
         ]
 
     def _relation(self, relation: Proposition) -> Proposition:
-        is_own = relation in self._goals or relation in self._author
+        is_own = self._is_own(relation)
         self.formulas += [] if is_own else [relation.left, relation.right]
         printed = self._names.relation(relation, as_written=is_own)
         self._introduce(printed.left, printed.right)
@@ -132,7 +108,7 @@ class _Writer:
     def _introduce(self, *printed: Term) -> None:
         definitions = list(self._names.introduced(*printed))
         if definitions and all(width(each.right) <= _INLINE for each in definitions):
-            self.blocks.append(_sentence(_listed(list(map(_part, definitions)), "Write "), "."))
+            self.blocks.append(sentence(listed(list(map(quoted, definitions)), "Write "), "."))
         elif definitions:
             self.blocks += [Prose("Write"), *(Displayed("@" + ",."[x is definitions[-1]], (x,)) for x in definitions)]
 
@@ -145,9 +121,9 @@ class _Writer:
             source = other
         margin, after = self._reason(source, fact)
         number, own = 1 + sum(isinstance(each, ProofLine) for each in self.blocks), self._author.get(fact, 0)
-        margin = _sentence(f"Step {own}", ": " if margin.template else "", margin) if own else margin
+        margin = sentence(f"Step {own}", ": " if margin.template else "", margin) if own else margin
         uses = {x.number for prose in (margin, *after) for x in prose.parts if isinstance(x, ProofLine)}
-        reason = " ".join(in_text(each) for each in (margin, *after)).strip()
+        words = " ".join(in_text(each) for each in (margin, *after)).strip()
         line = ProofLine(
             number,
             self._relation(fact),
@@ -167,8 +143,8 @@ class _Writer:
 
     def _is_only_for_one(self, step: Inference) -> bool:
         fact = step.conclusion
-        is_own = fact in self._author or fact in self._goals
-        return step.method in ("rule", "squares") and self._users[fact] == 1 and not is_own and fact not in self._shown
+        is_new = not self._is_own(fact) and fact not in self._shown
+        return step.method != "assumption" and self._users[fact] == 1 and is_new
 
     def _reason(self, step: Inference, fact: Proposition) -> tuple[Prose, list[Prose]]:
         """The reason in the margin, and the sentence after the line."""
@@ -177,51 +153,43 @@ class _Writer:
         if step.method == "assumption":
             return Prose("assumed"), []
         cited = self._under_assumptions(step) if any(self._discharged[step]) else self._cited(step.premises)
-        return _sentence(self._title(step), _listed(self._references(cited), ", by ")), []
-
-    def _title(self, step: Inference) -> Prose:
+        references = self._references(cited)
         if step.method == ROUTE:
-            sides = (step.conclusion.left, step.conclusion.right)
-            return _sentence(step.data, self._using([], list(filter(is_solution, subterms(*sides))), step))
-        if step.method != "rule":
-            return _part(_METHODS.get(step.method) or step.method.replace("-", " ").replace("_", " "))
-        if step.data in rules():
-            return _part(rules()[step.data].title)
-        name = step.data.removeprefix("claim ")
-        return Prose(self._citations[name]) if name in self._citations else _part(step.data)
+            sides = subterms(fact.left, fact.right) if step.data == "multiplying out" else ()
+            using = self._using([], list(filter(is_solution, sides)))
+            return sentence(step.data, using, listed(references, ", by ")), []
+        if step.method == "rule" and (citation := self._citations.get(step.data.removeprefix("claim "))):
+            return sentence(citation, listed(references, ", by ")), []
+        return reason(step, references), []
 
-    def _using(self, cited: Sequence[Citation], solutions: Sequence[Term], step: Inference) -> Prose:
-        if step.method == ROUTE and step.data != "multiplying out":
-            return Prose("")
-        own = _listed(
-            [_part(self._formula(x)) for x in solutions],
-            "the equation for " if len(solutions) == 1 else "the equations for ",
-        )
-        return _listed([*self._references(cited), *([own] if solutions else [])], ", using ")
+    def _using(self, cited: Sequence[Citation], solutions: Sequence[Term]) -> Prose:
+        opening = "the equation for " if len(solutions) == 1 else "the equations for "
+        own = [listed([quoted(self._formula(each)) for each in solutions], opening)] if solutions else []
+        return listed([*self._references(cited), *own], ", using ")
 
     def _by_squares(self, step: Inference, fact: Proposition) -> tuple[Prose, list[Prose]]:
         own = self._reader.squares(step)
         equations = self._cited(each for each in own.premises if each.conclusion.sign == "==")
         signs = self._cited(each for each in own.premises if each.conclusion.sign != "==")
-        using, references = self._using(equations, own.solutions, step), self._references(signs)
+        using, references = self._using(equations, own.solutions), self._references(signs)
         if fact.sign == "==" or is_zero(own.total):
-            return _sentence("multiplying out", using, _listed(references, ", by ")), []
+            return sentence("multiplying out", using, listed(references, ", by ")), []
         if own.linear and references:
-            return _sentence(_listed(references, "from "), using), []
-        sign = _sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
-        sign = _sentence(sign, _listed(references, " by "))
+            return sentence(listed(references, "from "), using), []
+        sign = sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
+        sign = sentence(sign, listed(references, " by "))
         if self._reader.is_evident(step):
-            return _sentence("each term of the difference is ", sign), []
+            return sentence("each term of the difference is ", sign), []
         total = self._formula(merged(own.total, self._names.tidier))
         is_flipped = self._is_whole_claim(fact) and self._claim.statement.claim[0].flipped
         larger, smaller = ("left", "right") if is_flipped else ("right", "left")
         subject = f"the {larger} side less the {smaller}"
         if is_zero(fact.left) and not self._is_whole_claim(fact):
             subject = "the right side"
-        opening = _sentence("In the claim" if self._is_whole_claim(fact) else "Indeed", using, f", {subject} equals")
+        opening = sentence("In the claim" if self._is_whole_claim(fact) else "Indeed", using, f", {subject} equals")
         if width(total) <= _INLINE:
-            return Prose(""), [_sentence(opening, " ", _part(total), ", which is ", sign, ".")]
-        return Prose(""), [opening, Displayed("@,", (total,)), _sentence("which is ", sign, ".")]
+            return Prose(""), [sentence(opening, " ", quoted(total), ", which is ", sign, ".")]
+        return Prose(""), [opening, Displayed("@,", (total,)), sentence("which is ", sign, ".")]
 
     def _branches(self, step: Inference) -> Iterator[tuple[list[Proposition], Inference]]:
         """Each premise that makes assumptions, with them. Cases within cases become one list."""
@@ -235,26 +203,44 @@ class _Writer:
         """Prints first what needs no assumption of the step's, and then each part that does."""
         branches, pairs = list(self._branches(step)), zip(step.premises, self._discharged[step], strict=False)
         cited = self._cited(premise for premise, assumed in pairs if not assumed)
-        for assumed, last in branches:
-            self._cited(self._independent(last, assumed))
+        for _, last in branches:
+            self._cited(self._shared(last))
         depth, outside = len(self._assumed), dict(self._shown)
         for number, (assumed, last) in enumerate(branches, start=1):
-            opening = f"{'Subcase' if depth else 'Case'} {number}: " if len(branches) > 1 else "Suppose that "
-            heading = _sentence(_listed([_part(self._relation(each)) for each in assumed], opening), ".")
-            self.blocks.append(Case(heading.template, heading.parts))
             self._assumed[depth:], self._shown = assumed, dict(outside)
+            heading, start = self._heading(step, number, assumed), len(self.blocks)
             last = last.premises[0] if last.method == "contradiction" else last
-            self._line(last)
-            self.blocks += [Prose("So this case cannot occur.")] if last.conclusion == ABSURD else []
-            cited += self._shown[last.conclusion]
+            if len(branches) > 1:
+                self._line(last)
+            cited += self._citations_for(last)
+            if len(self.blocks) > start:
+                self.blocks.insert(start, Case(f"{heading.template}.", heading.parts))
+                self.blocks += [Prose("So this case cannot occur.")] if last.conclusion == ABSURD else []
         self._assumed[depth:], self._shown = [], outside
-        return cited
+        return list(dict.fromkeys(cited))
 
-    def _independent(self, step: Inference, assumed: Sequence[Proposition]) -> Iterator[Inference]:
-        """The steps below this one that several others cite, and that make only the assumptions made so far."""
+    def _heading(self, step: Inference, number: int, assumed: Sequence[Proposition]) -> Prose:
+        if step.method == "induction" and number == 1:
+            return Prose("Base case")
+        if step.method == "induction":
+            self._hypothesis[assumed[-1]] = "the induction hypothesis"
+            return sentence("Induction step: suppose that ", quoted(self._relation(assumed[-1])))
+        relations = list(map(self._relation, assumed))
+        if step.method in ("cases", "alternatives"):
+            is_inner = any(not self._reader.is_on_indices(x) for x in self._assumed[: -len(assumed)])
+            return listed(list(map(quoted, relations)), f"{'Subcase' if is_inner else 'Case'} {number}: ")
+        if len(relations) == 2 and relations[0].right == relations[1].left:
+            return sentence("Let ", quoted(Call("chain", *map(as_relation, relations))))
+        return listed(list(map(quoted, relations)), "Suppose that ")
+
+    def _shared(self, step: Inference) -> Iterator[Inference]:
+        """The steps below this one that several others cite, and that hold before its assumptions are made."""
         for each in in_order([step])[:-1]:
-            is_open = any(x not in self._assumed and not _origin(self._claim, x) for x in self._open[each])
-            if not is_open and self._users[each.conclusion] > 1 and each.conclusion != step.conclusion:
+            is_open = any(x not in self._assumed and not _origin(self._claim, x) for x in self._reader.assumed[each])
+            is_general = not any(
+                map(is_local, free_symbols(each.conclusion.left) | free_symbols(each.conclusion.right))
+            )
+            if is_general and not is_open and self._users[each.conclusion] > 1 and each.conclusion != step.conclusion:
                 yield each
 
 
@@ -277,11 +263,11 @@ def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
     written = Counter(link.written for link in lines)
     alone = {x.text: names.as_in_lemma(x.written) for x in lines if x.written is not None and written[x.written] == 1}
     symbols, kinds = {x.symbol.name: x.symbol for x in claim.statement.variables}, dict[str, list[Prose]]()
-    unused = [_part(alone.get(x.text, x.text)) for x in lines if x.text in theorem.unused]
+    unused = [quoted(alone.get(x.text, x.text)) for x in lines if x.text in theorem.unused]
     for name, kind in (text.split(" is ", 1) for text in theorem.unused if all(x.text != text for x in lines)):
-        kinds.setdefault(kind, []).append(_part(names.as_in_lemma(symbols[name])))
-    unused += [_sentence(_listed(own), " is " if len(own) == 1 else " are ", kind) for kind, own in kinds.items()]
-    for sentence in (_listed(needed, "The claim is taken where "), _listed(unused, "The proof does not use that ")):
+        kinds.setdefault(kind, []).append(quoted(names.as_in_lemma(symbols[name])))
+    unused += [sentence(listed(own), " is " if len(own) == 1 else " are ", kind) for kind, own in kinds.items()]
+    for sentence in (listed(needed, "The claim is taken where "), listed(unused, "The proof does not use that ")):
         if sentence.template:
             yield Remark(f"{sentence.template}.", sentence.parts)
 
@@ -294,7 +280,7 @@ def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> 
     else:
         sequent, goals = Sequent({}, (), ()), list(as_inferences(claim.statement, proof))
     names = Names(claim.statement, [each.statement for each in claim.steps])
-    reader = Reader(sequent, names)
+    reader = Reader(sequent, names, in_order(goals))
     remarks = list(_remarks(claim, proof, names))
     names.name_long_parts(_Writer(claim, names, reader, goals, citations).formulas)
     return Derivation("Proof", (*_Writer(claim, names, reader, goals, citations).blocks, *remarks))

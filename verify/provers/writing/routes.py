@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import substitution
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.sequent import as_sizes, stated, with_sizes
+from lemmalab.theory.deduction.sequent import as_sizes, stated
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.kernel.proofs.boxes import OnBox
 from lemmalab.verify.kernel.proofs.statements import routes
@@ -16,8 +17,10 @@ ROUTE = "route"
 def as_inferences(statement: Statement, proof: Any) -> Iterator[Inference]:
     """One for each link of the claim."""
 
+    put_in = substitution(as_sizes(statement))
+
     def plain(relation: Proposition) -> Proposition:
-        return stated(with_sizes([relation], as_sizes(statement))[0])
+        return stated(Proposition(put_in(relation.left), relation.sign, put_in(relation.right)))
 
     for link, (position, own) in zip(statement.claim, proof, strict=True):
         route = routes(statement, link)[position]

@@ -10,13 +10,15 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.replay import undefined
+from lemmalab.theory.deduction.replay import Setting, methods, undefined
 from lemmalab.theory.deduction.sequent import Sequent, normal
 from lemmalab.theory.deduction.squares import EvidentSigns, has_sign, identity_of, is_zero, slack
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.theory.rules.table import rules
+from lemmalab.verify.kernel.proofs.claims import ball_methods
 from lemmalab.verify.provers.writing.formulas import Product, Tidier, net, summands, width
 from lemmalab.verify.provers.writing.names import Names, is_solution
+from lemmalab.verify.provers.writing.wording import CITED_IN_WORDS, SILENT
 
 _SHORT = 20  # characters of a formula whose sign, or whose expansion, a reader sees at once
 
@@ -48,10 +50,27 @@ def merged(total: Term, tidier: Tidier) -> Term:
 
 
 class Reader:
-    """Looks at the inferences of one proof."""
+    """Looks at the inferences of one proof. Each has its open assumptions, and those that it `discharged` from each
+    premise, as its checker says."""
 
-    def __init__(self, sequent: Sequent, names: Names) -> None:
+    def __init__(self, sequent: Sequent, names: Names, steps: Sequence[Inference]) -> None:
         self._sequent, self._names, self.squares = sequent, names, cache(self._squares)
+        setting, checkers = Setting(sequent, Budget()), {**methods(), **ball_methods()}
+        self.assumed, self.discharged = setting.assumed, dict[Inference, list[list[Proposition]]]()
+        for step in steps:
+            check = checkers.get(step.method) if step.premises and step.method not in ("squares", "rule") else None
+            found = (check and check(step, setting)) or ()
+            self.discharged[step] = own = [*map(list, found), *[[]] * len(step.premises)]
+            below = (self.assumed[premise].difference(x) for premise, x in zip(step.premises, own, strict=False))
+            self.assumed[step] = frozenset([step.conclusion] if step.method == "assumption" else []).union(*below)
+
+    def is_on_indices(self, fact: Proposition) -> bool:
+        """Whether it only compares whole numbers, such as an index with the end of its range."""
+        return fact.sign in ("<", "<=") and all(map(self._sequent.is_whole, (fact.left, fact.right)))
+
+    def is_cited_in_words(self, step: Inference) -> bool:
+        """Whether the line that uses the step names its reason, and the step gets no line."""
+        return step.method in CITED_IN_WORDS or _is_marked(step, "chain")
 
     def _holds_without(self, step: Inference, is_hidden: Callable[[Term], bool]) -> bool:
         """Whether the step's identity holds with a letter for each hidden part, and so without that part's equation."""
@@ -103,13 +122,17 @@ class Reader:
         """Whether a reader who has its premises would not ask for it."""
         goal = step.conclusion
         left, right = map(self._names.tidy, (goal.left, goal.right))
+        if any(self.discharged[step]):
+            return False
         if _is_side_fact(goal) or (left == right and goal.sign != "<") or self.rearranged(step):
             return True
-        if step.method == "rule":
-            return step.data in rules() and bool(rules()[step.data].entry.get("routine"))
+        if step.method in SILENT or self.is_cited_in_words(step) or _is_marked(step, "routine"):
+            return True
         if step.method != "squares":
             return step.method == "substitution" and all(map(self.is_routine, step.premises[1:]))
         own, short = self.squares(step), width(left) + width(right) <= _SHORT
+        if self.is_on_indices(goal) and all(map(self.is_on_indices, step.known)):
+            return True
         if goal.sign == "==":
             return short and not own.solutions and not any(x.conclusion.sign == "==" for x in own.premises)
         is_sign = is_zero(goal.left) and not is_zero(goal.right)
@@ -118,6 +141,10 @@ class Reader:
     def is_evident(self, step: Inference) -> bool:
         """Whether the total of a step by squares is no more than the difference of its sides, as they stand."""
         return net(self._names.tidy(self.squares(step).total)) == net(self._names.tidy(slack(step.conclusion)))
+
+
+def _is_marked(step: Inference, key: str) -> bool:
+    return step.method == "rule" and step.data in rules() and bool(rules()[step.data].entry.get(key))
 
 
 def _is_side_fact(fact: Proposition) -> bool:

@@ -1,0 +1,70 @@
+"""The words for each method of inference. One that is not listed here is called by its name."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lemmalab.theory.core.derivation import Prose
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.rules.table import rules
+
+# The reason in the margin. The lines that the step cites take the place of "{}", or else follow after "by".
+_REASONS = {
+    "substitution": "substituting",
+    "contradiction": "a contradiction",
+    "cases": "by cases, from {}",
+    "alternatives": "by cases, from {}",
+    "gradient": "the change along any direction",
+    "specialisation": "a case of {}",
+    "generalisation": "from {}",
+    "induction": "by induction, from {}",
+    "termwise": "{}, term by term",
+    "averaging": "taking expectations in {}",
+    "almost surely": "{} holds at each outcome",
+    "example": "by the example in {}",
+    "connective": "from {}",
+    "conjunct": "a part of {}",
+    "optimum": "the optimum is attained there",
+    "extreme": "the definition of the optimum",
+    "splitting": "splitting the sum",
+    "clause": "the recursion",
+    "iteration": "the recursion",
+    "support": "the law of the draw",
+}
+_SPLITTINGS = {"none": "an empty range", "shift": "shifting the index"}
+# A step by one of these gets no line. Its premises are cited in its place; for the second sort, so are its words.
+SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely")
+CITED_IN_WORDS = ("clause", "iteration", "support")
+
+
+def sentence(*pieces: Prose | str) -> Prose:
+    """Our own words, and phrases, one after another."""
+    phrases = [Prose(each) if isinstance(each, str) else each for each in pieces]
+    return Prose("".join(each.template for each in phrases), tuple(x for each in phrases for x in each.parts))
+
+
+def listed(items: Sequence[Prose], opening: str = "") -> Prose:
+    """The opening and then "a, b and c"; nothing if there are no items."""
+    marks = [opening, *[", "] * (len(items) - 2), " and "]
+    return sentence(*(piece for mark, item in zip(marks, items, strict=False) for piece in (mark, item)))
+
+
+def quoted(part: Any) -> Prose:
+    """A formula, a line's number or anyone's text, as a phrase."""
+    return Prose("@", (part,))
+
+
+def title(step: Inference) -> str:
+    """The words for a step, in plain text."""
+    if step.method == "rule":
+        return rules()[step.data].title if step.data in rules() else str(step.data)
+    if step.method == "splitting":
+        return _SPLITTINGS.get(step.data, f"taking out the {step.data} term")
+    return _REASONS.get(step.method, step.method.replace("-", " ").replace("_", " "))
+
+
+def reason(step: Inference, references: Sequence[Prose]) -> Prose:
+    """The words for a step, with what it cites."""
+    before, has_place, after = title(step).partition("{}")
+    if not has_place or step.method == "rule":
+        return sentence(quoted(title(step)), listed(references, ", by "))
+    return sentence(before, listed(references or [Prose("an evident relation")]), after)
