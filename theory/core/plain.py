@@ -25,9 +25,20 @@ def plain(term: Term) -> str:
         return "-" + _bracketed(term.operands[0], "add", "negate")
     if term.operation in _AFTER:
         return _bracketed(term.operands[0], "add", "negate", *_JOINED) + _AFTER[term.operation]
+    if (
+        term.operation == "dot"
+        and is_call(left := term.operands[0], "matmul")
+        and is_call(left.operands[0], "transpose")
+    ):
+        x, *rest = (left.operands[1], *left.operands[0].operands, term.operands[1])  # this is how x @ M @ y is stored
+        first = _bracketed(x, "add", "negate", *_JOINED) + "'"
+        return " ".join([first, *(_bracketed(each, "add", "negate", "divide") for each in rest)])
     if term.operation in _JOINED:
         loose = ("divide",) if _JOINED[term.operation] == " " else tuple(_JOINED)
         return _JOINED[term.operation].join(_bracketed(each, "add", "negate", *loose) for each in term.operands)
+    if term.record.lazy and (spelling := term.record.spelling):
+        text = spelling.text(term, lambda each, _: _bracketed(each, "and", "or"))
+        return f"({text})" if term.operation == "when" else text
     return f"{term.operation}({', '.join(map(plain, term.operands))})"
 
 

@@ -42,6 +42,14 @@ def _unguarded(term: Term) -> Term:
     return rewriter(lambda part: part.operands[0] if any(is_call(part, each) for each in GUARDS) else part)(term)
 
 
+def _as_typed(part: Term) -> Term:
+    """A symbol without the words that keep its name apart from others."""
+    if not isinstance(part, Symbol) or part.meaning or " " not in part.name:
+        return part
+    name = part.latex if part.name.startswith("constant ") else part.name.split()[0]
+    return Symbol(name, part.latex, "", part.shape, symmetric=part.symmetric)
+
+
 def _printed_parts(term: Term) -> Iterator[Term]:
     """Each part as often as it is printed."""
     yield term
@@ -105,7 +113,7 @@ class Names:
 
     def as_in_lemma(self, term: Term) -> Term:
         """The formula as it stands, with the symbols as the lemma prints them."""
-        return self._notation(self._lettered(_unguarded(term), {}), fixed=True)
+        return rewriter(_as_typed)(self._notation(self._lettered(_unguarded(term), {}), fixed=True))
 
     def _lettered(self, term: Term, bound: Mapping[Symbol, Symbol]) -> Term:
         """The formula with a free letter for each variable that the proof brings in or binds."""
@@ -163,7 +171,7 @@ class Names:
 
     def _nameable(self, part: Term) -> Iterator[Term]:
         """A sum, a solution, or a run of factors that has an inverse at one end, as a gain has."""
-        if not free_symbols(self._unfolded(part)) <= {each.symbol for each in self._statement.variables}:
+        if any(each.name.startswith("#") for each in free_symbols(self._unfolded(part))):
             return
         if is_call(part, "add") or is_solution(part):
             yield part

@@ -24,7 +24,7 @@ from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.provers.writing.formulas import width
 from lemmalab.verify.provers.writing.names import Names, is_solution
 from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
-from lemmalab.verify.provers.writing.steps import Reader, merged
+from lemmalab.verify.provers.writing.steps import Reader
 from lemmalab.verify.provers.writing.wording import listed, quoted, reason, sentence, title
 
 _INLINE = 22  # characters of the longest formula within a sentence
@@ -90,7 +90,7 @@ class _Writer:
         found += [each for each in cited if isinstance(each, str)]
         return [
             *map(quoted, found),
-            *([Prose("the hypothesis" if len(given) == 1 else "the hypotheses")] if given else []),
+            *([Prose("the assumption" if len(given) == 1 else "the assumptions")] if given else []),
         ]
 
     def _relation(self, relation: Proposition) -> Proposition:
@@ -117,9 +117,14 @@ class _Writer:
         fact, source = step.conclusion, step
         if any(isinstance(x, ProofLine) and x is self._shown[fact][0] for x in self._shown.get(fact, ())):
             return
-        while (other := self._reader.rearranged(source)) and self._is_only_for_one(other):
+        equations = list[Inference]()
+        while (other := self._reader.rearranged(source) or _substituted(source)) and self._is_only_for_one(other):
+            equations += source.premises[1:] if source.method == "substitution" else ()
             source = other
-        margin, after = self._reason(source, fact)
+        if source.method == "squares":
+            margin, after = self._by_squares(source, fact, equations)
+        else:
+            margin, after = self._reason(source, fact, equations)
         number, own = 1 + sum(isinstance(each, ProofLine) for each in self.blocks), self._author.get(fact, 0)
         margin = sentence(f"Step {own}", ": " if margin.template else "", margin) if own else margin
         uses = {x.number for prose in (margin, *after) for x in prose.parts if isinstance(x, ProofLine)}
@@ -127,7 +132,7 @@ class _Writer:
         line = ProofLine(
             number,
             self._relation(fact),
-            reason,
+            words,
             Identity(),
             _Checked(),
             (*uses,),
@@ -146,14 +151,12 @@ class _Writer:
         is_new = not self._is_own(fact) and fact not in self._shown
         return step.method != "assumption" and self._users[fact] == 1 and is_new
 
-    def _reason(self, step: Inference, fact: Proposition) -> tuple[Prose, list[Prose]]:
+    def _reason(self, step: Inference, fact: Proposition, equations: Sequence[Inference]) -> tuple[Prose, list[Prose]]:
         """The reason in the margin, and the sentence after the line."""
-        if step.method == "squares":
-            return self._by_squares(step, fact)
         if step.method == "assumption":
             return Prose("assumed"), []
         cited = self._under_assumptions(step) if any(self._discharged[step]) else self._cited(step.premises)
-        references = self._references(cited)
+        references = self._references(list(dict.fromkeys([*cited, *self._cited(equations)])))
         if step.method == ROUTE:
             sides = subterms(fact.left, fact.right) if step.data == "multiplying out" else ()
             using = self._using([], list(filter(is_solution, sides)))
@@ -167,20 +170,20 @@ class _Writer:
         own = [listed([quoted(self._formula(each)) for each in solutions], opening)] if solutions else []
         return listed([*self._references(cited), *own], ", using ")
 
-    def _by_squares(self, step: Inference, fact: Proposition) -> tuple[Prose, list[Prose]]:
+    def _by_squares(self, step: Inference, fact: Proposition, more: Sequence[Inference]) -> tuple[Prose, list[Prose]]:
         own = self._reader.squares(step)
-        equations = self._cited(each for each in own.premises if each.conclusion.sign == "==")
+        equations = self._cited([*(each for each in own.premises if each.conclusion.sign == "=="), *more])
         signs = self._cited(each for each in own.premises if each.conclusion.sign != "==")
         using, references = self._using(equations, own.solutions), self._references(signs)
-        if fact.sign == "==" or is_zero(own.total):
+        if fact.sign == "==" or is_zero(self._names.tidy(own.total)):
             return sentence("multiplying out", using, listed(references, ", by ")), []
         if own.linear and references:
             return sentence(listed(references, "from "), using), []
         sign = sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
         sign = sentence(sign, listed(references, " by "))
-        if self._reader.is_evident(step):
+        if self._reader.is_evident(step) and not using.template:
             return sentence("each term of the difference is ", sign), []
-        total = self._formula(merged(own.total, self._names.tidier))
+        total = self._formula(own.total)
         is_flipped = self._is_whole_claim(fact) and self._claim.statement.claim[0].flipped
         larger, smaller = ("left", "right") if is_flipped else ("right", "left")
         subject = f"the {larger} side less the {smaller}"
@@ -244,6 +247,13 @@ class _Writer:
                 yield each
 
 
+def _substituted(step: Inference) -> Inference | None:
+    """The step by squares into which this one puts equals for equals, if it does."""
+    first = step.premises[0] if step.method == "substitution" and step.premises else None
+    is_source = first and first.method == "squares" and first.conclusion.sign == step.conclusion.sign
+    return first if is_source else None
+
+
 def _origin(claim: Provable, fact: Proposition) -> str:
     with suppress(ValueError):
         return claim.sequent.hypotheses.get(fact, "")
@@ -267,9 +277,9 @@ def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
     for name, kind in (text.split(" is ", 1) for text in theorem.unused if all(x.text != text for x in lines)):
         kinds.setdefault(kind, []).append(quoted(names.as_in_lemma(symbols[name])))
     unused += [sentence(listed(own), " is " if len(own) == 1 else " are ", kind) for kind, own in kinds.items()]
-    for sentence in (listed(needed, "The claim is taken where "), listed(unused, "The proof does not use that ")):
-        if sentence.template:
-            yield Remark(f"{sentence.template}.", sentence.parts)
+    for remark in (listed(needed, "The claim is taken where "), listed(unused, "The proof does not use that ")):
+        if remark.template:
+            yield Remark(f"{remark.template}.", remark.parts)
 
 
 def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:

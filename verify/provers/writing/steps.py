@@ -9,6 +9,7 @@ from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.deduction.indices import constant_value
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.replay import Setting, methods, undefined
 from lemmalab.theory.deduction.sequent import Sequent, normal
@@ -36,17 +37,19 @@ class Squares:
     linear: bool
 
 
-def merged(total: Term, tidier: Tidier) -> Term:
+def _merged(total: Term, tidier: Tidier) -> Term:
     """The sum with one term for all those that differ only in a scalar factor."""
     if is_call(total, "divide"):
-        return Call("times", 1 / total.operands[1], merged(total.operands[0], tidier))
+        return Call("times", 1 / total.operands[1], _merged(total.operands[0], tidier))
     groups = dict[Term, list[Term]]()
     for product in map(tidier.product, summands(total)):
         widest = sorted(product.scalars.items(), key=lambda each: (each[1] > 0, each[1] == 1, width(each[0])))[-1:]
         core = {} if product.arrays else {base: k for base, k in widest if k > 0 and base.operands}
         rest = Product(product.number, {base: k for base, k in product.scalars.items() if base not in core})
         groups.setdefault(Product(scalars=core, arrays=product.arrays).term(), []).append(rest.term())
-    return Call("add", *(Call("times", Call("add", *scalars), core) for core, scalars in groups.items()))
+    factors = {core: Call("add", *scalars) for core, scalars in groups.items()}
+    numbers = {core: constant_value(factor) for core, factor in factors.items()}
+    return Call("add", *(Call("times", numbers[core] or factor, core) for core, factor in factors.items()))
 
 
 class Reader:
@@ -103,12 +106,14 @@ class Reader:
         solutions = filter(is_solution, subterms(goal.left, goal.right, whole))
         used = [x for x in solutions if not self._holds_without(step, x.__eq__)]
 
-        def is_multiple(part: Term) -> bool:
-            factors = part.operands if is_call(part, "times") or is_call(part, "divide") else (part,)
-            others = [each for each in factors if not isinstance(each, Number)]
-            return part in slacks or not others or (len(others) == 1 and others[0] in slacks)
+        total = _merged(total, self._names.tidier)
+        cores = {Number(1), *(self._core(each) for each in slacks)}
+        return Squares(total, premises, used, is_call(total, "add") and set(map(self._core, total.operands)) <= cores)
 
-        return Squares(total, premises, used, not divisor and all(map(is_multiple, parts)))
+    def _core(self, term: Term) -> Term:
+        """The formula without its numerical factor."""
+        product = self._names.tidier.product(term)
+        return Product(scalars=product.scalars, arrays=product.arrays).term()
 
     def rearranged(self, step: Inference) -> Inference | None:
         """The one premise of which the step is another way of writing, if that is all that it is."""

@@ -9,7 +9,7 @@ from lemmalab.theory.rules.table import rules
 
 # The reason in the margin. The lines that the step cites take the place of "{}", or else follow after "by".
 _REASONS = {
-    "substitution": "substituting",
+    "substitution": "from {}",
     "contradiction": "a contradiction",
     "cases": "by cases, from {}",
     "alternatives": "by cases, from {}",
@@ -25,14 +25,13 @@ _REASONS = {
     "conjunct": "a part of {}",
     "optimum": "the optimum is attained there",
     "extreme": "the definition of the optimum",
-    "splitting": "splitting the sum",
+    "splitting": "the terms of the sum",
     "clause": "the recursion",
     "iteration": "the recursion",
     "support": "the law of the draw",
 }
-_SPLITTINGS = {"none": "an empty range", "shift": "shifting the index"}
 # A step by one of these gets no line. Its premises are cited in its place; for the second sort, so are its words.
-SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely")
+SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely", "splitting")
 CITED_IN_WORDS = ("clause", "iteration", "support")
 
 
@@ -57,8 +56,6 @@ def title(step: Inference) -> str:
     """The words for a step, in plain text."""
     if step.method == "rule":
         return rules()[step.data].title if step.data in rules() else str(step.data)
-    if step.method == "splitting":
-        return _SPLITTINGS.get(step.data, f"taking out the {step.data} term")
     return _REASONS.get(step.method, step.method.replace("-", " ").replace("_", " "))
 
 
