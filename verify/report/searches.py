@@ -37,20 +37,21 @@ def point_lines(heading: str, point: Mapping[str, Any], *, rough: bool = False) 
         yield wrapped(f"{name} = {text if len(text) <= _LONGEST_VALUE else '(long; --json prints it)'}", 6, hang=4)
 
 
-def _tightness(rows: list[dict[str, Any]], links: int) -> Iterator[Text]:
+def _tightness(rows: list[dict[str, Any]], links: int, *, brief: bool) -> Iterator[Text]:
+    """If `brief`, only the worst size of each link, and no point."""
     tops = []
     for link, group in groupby(sorted(rows, key=lambda row: row["link"]), lambda row: row["link"]):
         own = list(group)
         tops.append(max(own, key=lambda row: round(row["ratio"], 6)))
         sizes = "; ".join(
             f"{', '.join(f'{name}={size}' for name, size in row['sizes'].items())}: {row['ratio']:.4g}".lstrip(": ")
-            for row in own
+            for row in (tops[-1:] if brief else own)
         )
         which = f" for {link}" if links > 1 else ""
         yield wrapped(f"Worst ratio found{which} (the true worst is no less): {sizes}", 4, hang=2)
     top = max(tops, key=lambda row: row["ratio"])
     heading = f"The tightest is {top['link']}, at about" if links > 1 else "The worst is at about"
-    yield from point_lines(heading, top["point"], rough=True)
+    yield from () if brief else point_lines(heading, top["point"], rough=True)
 
 
 def _proof_lines(result: Result) -> Iterator[Text]:
@@ -96,7 +97,9 @@ def search_lines(result: Result) -> Iterator[Text]:
     if tie := search.get("tie"):
         yield from point_lines("The sides meet at about", tie["point"], rough=True)
     if search.get("tightness"):
-        yield from _tightness(search["tightness"], len(result.verdict.comparisons))
+        yield from _tightness(
+            search["tightness"], len(result.verdict.comparisons), brief=result.verdict.word == "proved"
+        )
     for hypothesis, weaker in result.dropped.items():
         if weaker.verdict.word == "refuted" and weaker.witness:
             yield from point_lines(f"Without {hypothesis}, it is refuted:", weaker.witness)

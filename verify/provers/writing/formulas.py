@@ -135,6 +135,10 @@ class Tidier:
 
     def _sum(self, parts: Sequence[Term], like: Term) -> Term:
         flat = [each for part in parts for each in summands(part) if not is_zero(each)]
+        for each in [x for x in flat if not is_call(x, "negate")]:
+            if -each in flat:
+                flat.remove(each)
+                flat.remove(-each)
         numbers = [each for each in flat if isinstance(each, Number) or isinstance(_negated(each), Number)]
         if len(numbers) > 1:
             constant = sum(self.product(each).number for each in numbers)

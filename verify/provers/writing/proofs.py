@@ -182,7 +182,7 @@ class _Writer:
         sign = sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
         sign = sentence(sign, listed(references, " by "))
         if self._reader.is_evident(step) and not using.template:
-            return sentence("each term of the difference is ", sign), []
+            return sentence("the signs of its terms", listed(references, ", by ")), []
         total = self._formula(own.total)
         is_flipped = self._is_whole_claim(fact) and self._claim.statement.claim[0].flipped
         larger, smaller = ("left", "right") if is_flipped else ("right", "left")

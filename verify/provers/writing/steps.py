@@ -37,19 +37,17 @@ class Squares:
     linear: bool
 
 
-def _merged(total: Term, tidier: Tidier) -> Term:
-    """The sum with one term for all those that differ only in a scalar factor."""
-    if is_call(total, "divide"):
-        return Call("times", 1 / total.operands[1], _merged(total.operands[0], tidier))
+def _merged(terms: Sequence[Term], tidier: Tidier) -> list[Term]:
+    """One term for all those of a sum that differ only in a scalar factor."""
     groups = dict[Term, list[Term]]()
-    for product in map(tidier.product, summands(total)):
+    for product in map(tidier.product, terms):
         widest = sorted(product.scalars.items(), key=lambda each: (each[1] > 0, each[1] == 1, width(each[0])))[-1:]
         core = {} if product.arrays else {base: k for base, k in widest if k > 0 and base.operands}
         rest = Product(product.number, {base: k for base, k in product.scalars.items() if base not in core})
         groups.setdefault(Product(scalars=core, arrays=product.arrays).term(), []).append(rest.term())
     factors = {core: Call("add", *scalars) for core, scalars in groups.items()}
     numbers = {core: constant_value(factor) for core, factor in factors.items()}
-    return Call("add", *(Call("times", numbers[core] or factor, core) for core, factor in factors.items()))
+    return [Call("times", numbers[core] or factor, core) for core, factor in factors.items()]
 
 
 class Reader:
@@ -91,13 +89,9 @@ class Reader:
 
     def _squares(self, step: Inference) -> Squares:
         (whole,), goal = step.terms, step.conclusion
-        top, *divisor = whole.operands if is_call(whole, "divide") else (whole,)
         signs, slacks = EvidentSigns(step.known), set(map(slack, step.known))
+        top, *divisor = whole.operands if is_call(whole, "divide") and whole not in slacks else (whole,)
         parts = [x for x in ([top] if top in slacks else summands(top)) if signs.of(x, goal.sign == "<<") != ZERO]
-        total = (
-            Call("add", *parts) if parts and (len(parts) > 1 or top in slacks) else next(iter(parts), Zero(*top.shape))
-        )
-        total = whole if parts == [top] else Call("divide", total, *divisor) if divisor else total
         premises = list(step.premises)
         for premise in (each for each in step.premises if each.conclusion.sign != "=="):
             known = [each.conclusion for each in premises if each is not premise]
@@ -106,9 +100,10 @@ class Reader:
         solutions = filter(is_solution, subterms(goal.left, goal.right, whole))
         used = [x for x in solutions if not self._holds_without(step, x.__eq__)]
 
-        total = _merged(total, self._names.tidier)
-        cores = {Number(1), *(self._core(each) for each in slacks)}
-        return Squares(total, premises, used, is_call(total, "add") and set(map(self._core, total.operands)) <= cores)
+        terms = _merged(parts, self._names.tidier)
+        total = Call("times", *(1 / each for each in divisor), Call("add", Zero(*whole.shape), *terms))
+        linear = not divisor and set(map(self._core, terms)) <= {Number(1), *map(self._core, slacks)}
+        return Squares(total, premises, used, linear)
 
     def _core(self, term: Term) -> Term:
         """The formula without its numerical factor."""
