@@ -144,3 +144,15 @@ def test_an_argmin_of_normal_draws_is_averaged_exactly():
     claim = "E(argmin(u^2 + (w + u)^2 for u in real)^2) < v / 4"
     case = lemmalab.statement(vars=["v: positive"], random=["w ~ normal(0, v)"], claim=claim)
     assert check_case(case, Request(options=Options(budget=2000))).results[0].verdict.word == "refuted"
+
+
+def test_a_claim_that_cannot_be_decided_is_shown_and_its_hypotheses_are_not_blamed(cli, tmp_path):
+    path = tmp_path / "barrier.toml"
+    claim = "argmin(e * u - log(u) for u in positive) >= 1"
+    path.write_text(f'model = "statement"\nvars = ["e: real in (0, 1)"]\nclaim = "{claim}"\n')
+    ran = cli("check", path, "--budget", "300")
+    shown = " ".join(ran.out.split())
+    assert ran.code == 3
+    assert f"your statement [{claim}]" in shown
+    assert "under log" in shown
+    assert "violation" not in shown
