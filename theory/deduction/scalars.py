@@ -111,7 +111,7 @@ def _integers(step: Inference, setting: Setting) -> None:
         require(is_whole(a, known) and is_whole(b, known), "it takes a number for an integer")
 
 
-def _extreme(step: Inference, setting: Setting) -> None:
+def _operand(step: Inference, setting: Setting) -> None:
     """A minimum is at most each of its operands, and a maximum at least each."""
     a, b = step.conclusion.left, step.conclusion.right
     bounds = (is_call(a, "min") and b in a.operands) or (is_call(b, "max") and a in b.operands)
@@ -149,4 +149,4 @@ def _branches(step: Inference, setting: Setting) -> Discharged:
     return cases
 
 
-METHODS = {"algebra": _algebra, "integers": _integers, "extreme": _extreme, "branches": _branches}
+METHODS = {"algebra": _algebra, "integers": _integers, "operand": _operand, "branches": _branches}

@@ -16,12 +16,18 @@ from typing import Any, NoReturn
 from flint import ctx, fmpq
 
 from lemmalab.theory.algebra.calculus import NotDifferentiable, differential
-from lemmalab.theory.algebra.scalars import ScalarAlgebra
-from lemmalab.theory.checkers.theorem import picked, require
+from lemmalab.theory.algebra.scalars import ScalarAlgebra, is_arithmetic
+from lemmalab.theory.checkers.theorem import check_one, picked, require
+from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
-from lemmalab.theory.core.terms import Number, Symbol, Term
-from lemmalab.theory.core.traversal import mentioned, subterms, unfold
-from lemmalab.theory.language.statement import Link
+from lemmalab.theory.core.constants import constant
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, mentioned, rebuilt, subterms, unfold
+from lemmalab.theory.deduction.derivatives import SMOOTH
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.replay import Setting
+from lemmalab.theory.deduction.sequent import wholeness
 from lemmalab.theory.language.variables import Interval
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evaluate import Walker
@@ -40,7 +46,7 @@ class OnBox:
     signs: Sequence[tuple[Term, bool]]
     box: Box
     integers: frozenset[Symbol]
-    assumptions: Sequence[Link]
+    assumptions: Sequence[Proposition]
 
     def check(self, proof: Any, budget: Budget) -> None:
         """Raises unless the leaves cover the box, and each is settled."""
@@ -101,7 +107,7 @@ class BoxRules:
         require(low <= middle < high and (not whole or cut.q == 1), "a box is cut where it cannot be")
         return [{**box, variable: (low, middle)}, {**box, variable: (middle + 1 if whole else middle, high)}]
 
-    def fails(self, assumption: Link, box: Box) -> bool:
+    def fails(self, assumption: Proposition, box: Box) -> bool:
         """Whether the left side is above the right throughout the box."""
         excess = self._value(assumption.left - assumption.right, box)
         return excess is not None and bool(excess > 0)
@@ -180,3 +186,60 @@ class BoxRules:
             return None if term is None else Walker(_Balls(values, Rigorous(_unavailable, self._budget)))(term)
         except NoValue:
             return None
+
+
+def _logarithm(product: Term, bases: list[Term]) -> Term:
+    """The logarithm as a sum, if all that is added to `bases` is positive."""
+    parts = product.operands
+    match getattr(product, "operation", ""):
+        case "times":
+            return Call("add", *(_logarithm(factor, bases) for factor in parts))
+        case "divide":
+            return _logarithm(parts[0], bases) - _logarithm(parts[1], bases)
+        case "power":
+            return parts[1] * _logarithm(parts[0], bases)
+        case "sqrt":
+            return _logarithm(parts[0], bases) / 2
+        case "exp":
+            return parts[0]
+    bases.append(product)
+    return fn.log(product)
+
+
+def on_boxes(goal: Proposition, known: Sequence[Proposition]) -> list[OnBox]:
+    """Goals any one of which gives the inequality; none unless numbers are known to bound each of its unknowns."""
+    letters = dict[Term, Symbol]()
+
+    @cache
+    def in_letters(term: Term) -> Term:
+        if isinstance(term, Number) or is_arithmetic(term) or (isinstance(term, Call) and term.operation in SMOOTH):
+            return rebuilt(term, list(map(in_letters, term.operands)))
+        return letters.setdefault(term, Symbol(f"x{len(letters)}", "x", ""))
+
+    if goal.left.shape or goal.sign not in ("<", "<=") or any(each.left.shape for each in known):
+        return []
+    left, right, box = in_letters(goal.left), in_letters(goal.right), dict[Symbol, tuple[Fraction, Fraction]]()
+    for term, letter in letters.items():
+        lows = [end for x in known if x.right == term and (end := constant(x.left)) is not None]
+        highs = [end for x in known if x.left == term and (end := constant(x.right)) is not None]
+        if not lows or not highs:
+            return []
+        box[letter] = (max(lows), min(highs))
+    integers = frozenset(letter for term, letter in letters.items() if wholeness(term) in known)
+    assumed = [Proposition(in_letters(each.left), each.sign, in_letters(each.right)) for each in known]
+    assumed = [each for each in assumed if mentioned(each.left - each.right) <= box.keys()]
+    # The difference of logarithms says the same only where every factor is positive, also one that cancels in it.
+    bases: list[Term] = []
+    logarithms, strict = _logarithm(right, bases) - _logarithm(left, bases), goal.sign == "<"
+    forms = [[(right - left, strict)], [*((base, True) for base in dict.fromkeys(bases)), (logarithms, strict)]]
+    if any(is_call(part, "power") and mentioned(part.operands[1]) for part in subterms(left, right)):
+        forms.reverse()
+    return [OnBox(signs, box, integers, assumed) for signs in forms]
+
+
+def _boxes(step: Inference, setting: Setting) -> None:
+    """The data is the position of a goal of `on_boxes`, and its proof."""
+    check_one(on_boxes(step.conclusion, step.known), step.data, setting.budget)
+
+
+METHODS = {"boxes": _boxes}

@@ -15,7 +15,7 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
-from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, replaced, solved
+from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, is_choice, replaced, solved
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
 from lemmalab.verify.provers.scalars.search import Fact, Move, Search, is_integrality, is_rational
@@ -34,6 +34,7 @@ _OF_OPERANDS = {
     "sin": ("sine",),
     "cos": ("cosine",),
 }
+_MOST_CHOICES = 4  # with more minima and absolute values, cases are quicker than bounds
 MONOTONE = {"exp": "exp-is-monotone", "log": "log-is-monotone", "sqrt": "root-is-monotone"}
 
 
@@ -60,7 +61,7 @@ def ends(search: Search, letter: Term) -> list[Term]:
     """The bounds that the facts put on an unknown."""
     (atom,) = search.read(letter).degrees() or [-1]
     values = (solved(search, fact.value, atom) for fact in search.facts if atom in fact.value.degrees())
-    terms = (search.algebra.factored(each) if each != 0 else ZERO for each in values if each is not None)
+    terms = (search.algebra.factored(each) for each in values if each is not None)
     return list(dict.fromkeys(each for each in terms if letter not in unknowns(each)))
 
 
@@ -72,12 +73,16 @@ def _neighbours(search: Search, call: Term, position: int) -> list[Term]:
     """What an operand may be compared with: that of a like call, itself at a bound, and the ends of its range."""
     own = call.operands[position]
     alike = [x.operands[position] for x in search.calls if is_call(x, call.operation)]
-    bounded = [replaced(own, letter, end) for letter in unknowns(own)[:4] for end in _plain(ends(search, letter))]
+    bounded = [
+        replaced(own, letter, end)
+        for letter in unknowns(own)[: 4 if len(search.calls) < 3 else 0]
+        for end in _plain(ends(search, letter))
+    ]
     found = dict[Function, Term]()
     for each in (*alike[:6], *bounded, *_range(search, own)):
         with suppress(ZeroDivisionError):
             value = search.read(each)
-            found.setdefault(value, each if each in alike else search.algebra.factored(value) if value != 0 else ZERO)
+            found.setdefault(value, each if each in alike else search.algebra.factored(value))
     return [term for value, term in found.items() if value != search.read(own)]
 
 
@@ -112,18 +117,27 @@ def _instances(search: Search, call: Term, sign: str) -> Iterator[Instance]:
 def _extremes(search: Search, call: Term) -> Iterator[Fact]:
     for operand in call.operands if call.operation in ("min", "max") else ():
         own = Proposition(call, "<=", operand) if call.operation == "min" else Proposition(operand, "<=", call)
-        step = search.defined(Inference("extreme", own))
+        step = search.defined(Inference("operand", own))
         yield Fact(search.read(slack(own)), "<=", slack(own), lambda depth, step=step: step and [step])  # type: ignore[misc]
 
 
-def _logarithms(search: Search, p: Function) -> Term | None:
-    """The u for which the logarithms in p add up to a multiple of log(u), if there are several."""
-    algebra, logs = search.algebra, search.algebra.among(p, "log")
+def _logarithms(search: Search, p: Function) -> tuple[Term, Function] | None:
+    """u and r such that p is a multiple of log(u) + r, where r has no logarithm of anything that varies."""
+    algebra = search.algebra
+    logs = [each for each in algebra.among(p, "log") if not algebra.atoms[each].constant]
     ratios = [(p.coefficient(each) / p.coefficient(logs[0])).number for each in logs]
-    if len(logs) < 2 or None in ratios or any(p.degrees()[each] > 1 for each in logs):
+    if not logs or None in ratios or any(p.degrees()[each] > 1 for each in logs):
         return None
     exponent = sum(algebra.atoms[each].value * ratio for each, ratio in zip(logs, ratios, strict=True))
-    return algebra.factored(search.read(fn.exp(algebra.term(exponent))))
+    return algebra.factored(search.read(fn.exp(algebra.term(exponent)))), p / p.coefficient(logs[0]) - exponent
+
+
+def _exponentials(search: Search, p: Function) -> list[Term]:
+    """If p has two products of exponentials, their two quotients."""
+    algebra = search.algebra
+    groups = [algebra.field.monomial(key) for key, _ in algebra.grouped(p, algebra.among(p, "exp"))]
+    exponents = (search.read(fn.log(algebra.term(a / b))) for a, b in permutations(groups, 2) if len(groups) == 2)
+    return [fn.exp(algebra.factored(each)) for each in exponents]
 
 
 def _facts(search: Search, instances: Iterator[Instance] | list[Instance]) -> Iterator[Fact]:
@@ -134,9 +148,13 @@ def _facts(search: Search, instances: Iterator[Instance] | list[Instance]) -> It
 
 def by_bounds(search: Search, p: Function, sign: str) -> Iterator[Move]:
     """Puts a tangent, a chord, or its value at a bound in place of a call."""
-    calls = _calls(search, p)
-    if joined := _logarithms(search, p):
-        calls.append(fn.log(joined))
+    if sum(is_choice(each) for each in scalar_parts(search.algebra.term(p))) > _MOST_CHOICES:
+        return iter(())
+    joined = _logarithms(search, p)
+    alike = (*_calls(search, p), *_exponentials(search, p), *([fn.log(joined[0])] if joined else []))
+    calls = {
+        (x.operation, *map(search.read, x.operands)): x for x in reversed(alike) if not is_call(x, "when")
+    }.values()
     facts = [x for call in calls for x in (*_extremes(search, call), *_facts(search, _instances(search, call, sign)))]
     return by_facts(search, p, sign, facts)
 
@@ -147,9 +165,18 @@ def by_logarithms(search: Search, p: Function, sign: str) -> Iterator[Move]:
     groups, instances = algebra.grouped(p, algebra.among(p, "exp")), list[Instance]()
     for (_, a), (_, b) in permutations(groups) if len(groups) == 2 else ():
         if algebra.may_hold(-a, "<") and algebra.may_hold(b, "<"):
-            instances.append((f"{strictly}from-logarithms", algebra.factored(-a), algebra.factored(b)))
-    if (joined := _logarithms(search, p)) and algebra.grouped(p, algebra.among(p, "log"))[0][0]:
-        instances += [(f"log-is-{strictly}monotone", *pair) for pair in permutations((ONE, joined))]
+            own = search.asked.get(p)
+            products = own and all(
+                len(algebra.grouped(x, algebra.among(x, "exp"))) == 1 and x != 0 and algebra.may_hold(x, "<")
+                for x in map(search.read, sides(own))
+            )
+            pair = sides(own) if own and products else map(algebra.factored, (-a, b))
+            instances.append((f"{strictly}from-logarithms", *pair))
+    if (joined := _logarithms(search, p)) and (
+        not unknowns(algebra.term(joined[1])) or any(is_call(x, "exp") for x in scalar_parts(joined[0]))
+    ):
+        other = algebra.factored(search.read(fn.exp(algebra.term(-joined[1]))))
+        instances += [(f"log-is-{strictly}monotone", *pair) for pair in permutations((other, joined[0]))]
     for fact in _facts(search, instances):
         yield search.combination(p, sign, [(algebra.reduced(p / fact.value), fact)], 2 * OBVIOUS)
 

@@ -43,7 +43,7 @@ def _critical_points(search: Search, slope: Function, x: Term) -> Iterator[Term]
     for factor in (each for each, power in search.oriented(slope)[1] if power > 0):
         for atom in factor.degrees():
             term, value = algebra.atom_term(atom), solved(search, factor, atom)
-            if value is not None and x not in unknowns(point := algebra.factored(value) if value != 0 else ZERO):
+            if value is not None and x not in unknowns(point := algebra.factored(value)):
                 if term == x:
                     yield point
                 elif term.operands == (x,) and term.operation in _INVERSES:
@@ -121,15 +121,25 @@ def by_derivative(search: Search, p: Function, sign: str) -> Iterator[Move]:
     s, moves = Symbol(name, own_latex(name), ""), list[tuple[int, Move]]()
     for letter in unknowns(search.algebra.term(p))[:5]:
         for weight, f, x in _functions(search, p, letter):
+            if any(not left for left, _ in moves):  # a derivative that is algebraic is as good as any
+                break
             with suppress(ZeroDivisionError, Rejected):
                 function = moved(f, x, s)
                 list(smoothness(function, s))
                 slope = search.read(moved(differential(function, {s: ONE}), s, x))
-                points = [*_critical_points(search, slope, x), *ends(search, x), ZERO, ONE] if x == letter else [ZERO]
+                critical = list(_critical_points(search, slope, x))
+                points = [*critical, *ends(search, x), ZERO, ONE] if x == letter else [ZERO]
                 left = sum(is_transcendental(search, each, letter) for each in slope.top.degrees())
                 for a in (each for each in dict.fromkeys(points) if _seems_to_grow(search, function, s, each, x)):
                     facts = [_growth(search, f, x, a, s, own) for own in dict.fromkeys((sign, "<="))]
                     found = [search.combination(p, sign, [(weight, each)]) for each in facts if each]
                     moves += [(left, each) for each in found or [split(search, p, sign, x, a, cost=OBVIOUS)]]
                     break
+                else:  # it may grow from both ends towards a maximum
+                    inner = [
+                        a
+                        for a in critical
+                        if not any(search.may_hold(Proposition(u, "<=", v)) for u, v in ((a, x), (x, a)))
+                    ]
+                    moves += [(1, split(search, p, sign, x, a)) for a in inner[:1] if not left]
     yield from (move for _, move in sorted(moves, key=lambda each: each[0])[:_MOST_MOVES])

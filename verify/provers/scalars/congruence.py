@@ -62,25 +62,27 @@ def congruent(search: Search, a: Term, b: Term, depth: int) -> Inference | None:
     if not search.may_hold(goal):
         return None
     alike = is_elementary(a) and is_call(b, a.operation) and len(a.operands) == len(b.operands)
-    if alike and goal not in search.known and (evidence := _by_operands(search, a, b, depth)):
+    plain = goal in search.known or (all(map(is_rational, scalar_parts(a, b))) and search.prove(goal, 1))
+    if alike and not plain and (evidence := _by_operands(search, a, b, depth)):
         search.step(goal, evidence)
     return search.prove(goal, depth)
 
 
-def _bounds(search: Search, goal: Proposition) -> Iterator[tuple[Term, Term]]:
-    """Parts of the goal with a bound on each: first as the facts state them, then as they can be solved for."""
+def _bounds(search: Search, goal: Proposition, depth: float) -> Iterator[tuple[Term, Term]]:
+    """Parts of the goal with a bound on each: as the facts state them; at greater depths also numbers and solved facts."""
     parts = {each for each in scalar_parts(*sides(goal)) if not isinstance(each, Number)}
     stated = [x for x in search.known if not is_integrality(x)]
     pairs = [pair for x in stated for pair in ((x.left, x.right), (x.right, x.left)) if pair[0] in parts]
+    pairs = [pair for pair in pairs if depth > 1 or pair[0].operands or not isinstance(pair[1], Number)]
     yield from sorted(pairs, key=lambda pair: (not pair[0].operands, isinstance(pair[1], Number)))
-    yield from ((letter, end) for letter in unknowns(*sides(goal)) for end in ends(search, letter))
+    yield from ((letter, end) for letter in unknowns(*sides(goal)) if depth > 2 for end in ends(search, letter))
 
 
 def by_substitution(search: Search, goal: Proposition, depth: int) -> Inference | None:
     """Puts in bounds for as long as the goal stays plausible, and proves what is left."""
     current, removed = goal, set[Term]()
     for _ in range(_MOST_BOUNDS):
-        for part, bound in _bounds(search, current):
+        for part, bound in _bounds(search, current, depth):
             new = Proposition(replaced(current.left, part, bound), goal.sign, replaced(current.right, part, bound))
             needed = [new, Proposition(current.left, "<=", new.left), Proposition(new.right, "<=", current.right)]
             fresh = new != current and {part, *removed}.isdisjoint(scalar_parts(bound))

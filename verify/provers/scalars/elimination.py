@@ -187,6 +187,11 @@ def split(search: Search, p: Function, sign: str, *terms: Term, cost: float = 1)
     return search.restated(p, sign, proof, cost)
 
 
+def is_choice(term: Term) -> bool:
+    """Whether cases can remove its outermost operation."""
+    return is_call(term, "abs") or bool(branches(term))
+
+
 def by_choices(search: Search, p: Function, sign: str) -> Iterator[Move]:
     """Takes cases on the innermost minimum, maximum, absolute value, sign or conditional."""
     parts = list(scalar_parts(search.algebra.term(p)))

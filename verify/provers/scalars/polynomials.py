@@ -1,6 +1,9 @@
 """Rational functions of roots, exponentials, logarithms and unknowns: their parts, their values, and their formulas."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ from flint import fmpq
 
 from lemmalab.theory.algebra.rational_functions import Monomial
 from lemmalab.theory.algebra.scalars import Function
+from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Term
@@ -36,8 +40,19 @@ class Polynomials(SignedAlgebra):
     def __init__(self, samples: Samples, budget: Budget) -> None:
         super().__init__(budget)
         self.samples, self._spellings, self._values = samples, dict[int, Term](), dict[int, Any]()
+        self.sampled, self._termwise = cache(self._sampled), cache(self._termwise)  # type: ignore[method-assign]
 
     reduced, in_roots = SignedAlgebra._reduced, SignedAlgebra._in_roots
+
+    def assume(self, fact: Proposition) -> None:
+        super().assume(fact)
+        self._termwise.cache_clear()  # type: ignore[attr-defined]
+
+    def resign(self, number: int, signs: Signs) -> None:
+        """Gives an atom the signs that it would have had, had all that is now assumed been known when it was made."""
+        if signs < self.atoms[number].signs:
+            self.atoms[number] = replace(self.atoms[number], signs=signs)
+            self._termwise.cache_clear()  # type: ignore[attr-defined]
 
     def _compute(self, term: Term) -> Function:
         value = super()._compute(term)
@@ -74,7 +89,7 @@ class Polynomials(SignedAlgebra):
         above = Function(self.field, self.field.context.from_dict(positive))
         return above - polynomial, above
 
-    def sampled(self, value: Function) -> Any:
+    def _sampled(self, value: Function) -> Any:
         """The sign at each of the samples where it is known; it is 0 where the terms cancel to within rounding."""
         result = np.ones(self.samples.count)
         for side, part in enumerate((value,) if value.bottom == 1 else (value.top, value.bottom)):
@@ -121,9 +136,19 @@ class Polynomials(SignedAlgebra):
             number *= (-1) ** (flip * abs(power))
         return number, found
 
+    def _is_exponential(self, value: Function) -> bool:
+        number = max(value.degrees(), default=0)
+        return bool(self._lone(value)) and self.kind(number) == "exp" and not is_call(self._atom_term(number), "power")
+
     def factored(self, value: Function) -> Term:
-        """The value as a quotient of products."""
+        """The value as a quotient of products, with one exponential for all."""
+        if value == 0:
+            return ZERO
         number, factors = self.oriented(value)
+        if len(own := [(x, k) for x, k in factors if self._is_exponential(x)]) > 1 or any(k != 1 for _, k in own):
+            exponent = sum(self._log(x) * k for x, k in own)
+            rest = self.factored(value / prod(x**k for x, k in own))
+            return product([rest, Call("exp", self.factored(exponent))])
         top, bottom = (
             [self.term(x) ** abs(k) if abs(k) > 1 else self.term(x) for x, k in factors if k * side > 0]
             for side in (1, -1)

@@ -1,7 +1,7 @@
 """Random points at which some facts hold. The search tries no subgoal that fails at one of them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ _FUNCTIONS: Mapping[str, Callable[..., Any]] = {
 }
 
 
+@lru_cache(20_000)
 def is_elementary(term: Term) -> bool:
     """Whether the outermost operation is a function of real numbers that is evaluated here."""
     if is_call(term, "when") and not is_elementary(term.operands[0]):
@@ -55,6 +56,18 @@ def unknowns(*terms: Term) -> list[Term]:
     return [each for each in scalar_parts(*terms) if not is_elementary(each) and not isinstance(each, Number)]
 
 
+@lru_cache(20_000)
+def _compiled(term: Term) -> tuple[Callable[[Mapping[Term, Any]], Any], int]:
+    """The formula as a function of the values of its unknowns, and the number of its operations."""
+    if isinstance(term, Number):
+        number = np.float64(term.value) if abs(term.value) < 1e300 else np.nan
+        return lambda values: number, 0
+    if not is_elementary(term):
+        return lambda values: values.get(term, np.nan), 1
+    function, parts = _FUNCTIONS[term.operation], list(map(_compiled, term.operands))
+    return lambda values: function(*[each(values) for each, _ in parts]), len(parts) + sum(x for _, x in parts)
+
+
 class Samples:
     """Values of the unknowns. Many of the points lie where a fact is tight, since a claim is usually tight there."""
 
@@ -75,12 +88,9 @@ class Samples:
 
     def of(self, term: Term, moved: Mapping[Term, Any] | None = None) -> Any:
         """The value at each point, or NaN. Some unknowns may be `moved` to other values."""
-        self._budget.spend(12)
-        if isinstance(term, Number):
-            return np.float64(term.value) if abs(term.value) < 1e300 else np.nan
-        if not is_elementary(term):
-            return moved[term] if moved and term in moved else self._values.get(term, np.nan)
-        return _FUNCTIONS[term.operation](*(self.of(each, moved) for each in term.operands))
+        evaluate, size = _compiled(term)
+        self._budget.spend(4 + 2.5 * size)
+        return evaluate({**self._values, **moved} if moved else self._values)
 
     def defines(self, term: Term) -> bool:
         """Whether the formula has a value at most of the points."""
@@ -105,9 +115,10 @@ class Samples:
     def _repair(self, fact: Proposition, ranges: Mapping[Term, Sequence[float]], *, tighten: bool) -> bool:
         """Moves one unknown of each point that fails, by secant steps, to where the fact is tight or beyond."""
         letters, gap = unknowns(fact.left, fact.right), fact.right - fact.left
+        self._budget.spend(60)
         plain = len(letters) < 2 and not any(map(is_elementary, (fact.left, fact.right)))
         wrong = ~self._holds(fact) | (self._random.random(_COUNT) < 0.2 * (tighten and not plain and fact.sign != "<"))
-        if not letters or not wrong.any() or (is_call(fact.right, "abs") and fact.left == Number(0)):
+        if not letters or wrong.mean() < 0.04 or (is_call(fact.right, "abs") and fact.left == Number(0)):
             return False
         chosen = self._random.integers(len(letters), size=_COUNT)
         if fact.sign == "==" and fact.left in letters:

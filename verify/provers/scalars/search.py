@@ -87,6 +87,7 @@ class Search:
         self.signs, self._examined, self._nesting = list[Inference](), set[Function](), 0
         self._shown, self._failed = dict[tuple[Function, str], Evidence](), dict[tuple[Function, str, bool], float]()
         self._offered = dict[tuple[Moves, Function, str], list[Move]]()
+        self.asked = dict[Function, Proposition]()  # for a polynomial, a goal that it was left of
         self.calls = dict[Term, Function]()  # the roots, logarithms and so on, as the goal and the facts spell them
         self.read, self.oriented = cache(self._read), cache(self.algebra.oriented)
         self.assuming, self.by_rule = cache(self._assuming), cache(self._by_rule)
@@ -140,13 +141,16 @@ class Search:
         for sign, signs in (("<", POSITIVE), ("<=", NONNEGATIVE)):
             if self.algebra.evident(polynomial) <= signs:
                 break
-            goal = Proposition(ZERO, sign, self.algebra.term(polynomial))  # type: ignore[arg-type]
-            if found := self.prove(goal, _SIDE_DEPTH + 1 - self._nesting):
-                self.algebra.assume(goal)
-                self.signs.append(found)
-                self._failed.clear()
+            if self._adopt(polynomial, sign, _SIDE_DEPTH + 1 - self._nesting):
                 break
         self._nesting -= 1
+
+    def _adopt(self, polynomial: Function, sign: Any, depth: float) -> bool:
+        if found := self.prove(Proposition(ZERO, sign, self.algebra.term(polynomial)), depth):
+            self.algebra.assume(found.conclusion)
+            self.signs.append(found)
+            self._failed.clear()
+        return bool(found)
 
     def may_hold(self, goal: Proposition) -> bool:
         """Whether no sample is against it."""
@@ -243,13 +247,13 @@ class Search:
         return self._shown.get(key)
 
     def _examine_atoms(self, value: Function) -> None:
-        for number in self.algebra.among(value, "", "log"):
+        for number in (x for x in self.algebra.among(value, "", "log") if len(self.algebra.atoms[x].signs) > 1):
             atom, is_log = self.algebra.atoms[number], self.algebra.kind(number) == "log"
             like = (atom.operands[0] - 1).top * atom.operands[0].bottom if is_log else atom.value
             for side in (1, -1) if atom.signs >= NONZERO or not is_log else ():
                 self.examine(like * side)
-            if is_log:  # the checker sees this by itself, since it has the signs before it makes the atom
-                self.algebra.atoms[number] = replace(atom, signs=self.algebra.evident(like))
+            if is_log:
+                self.algebra.resign(number, self.algebra.evident(like))
 
     def _from_factors(self, value: Function, sign: str, depth: float) -> Evidence | None:
         if value.number is not None:
@@ -261,6 +265,13 @@ class Search:
         for factor, power in factors:
             if power < 0:
                 self.examine(factor)
+                unsigned = -1 in self.algebra.evident(factor) and power % 2 and self.samples.count
+                if (
+                    unsigned
+                    and self.algebra.may_hold(factor)
+                    and not any(self._adopt(factor, x, depth) for x in ("<", "<="))
+                ):
+                    return None
             if own := self._at_once(factor, sign if power > 0 else "<=", power):
                 (top if power > 0 else bottom).append(own.total if abs(power) == 1 else own.total ** abs(power))
                 premises += own.premises
@@ -269,6 +280,8 @@ class Search:
         apart = self.samples.count and all(k > 0 and self.algebra.may_hold(x, sign) for x, k in hard)
         if hard and (not apart or [power for _, power in hard] == [1]):
             whole = prod((x ** (2 - k % 2) for x, k in hard), start=value**0 * (1 if number > 0 else -1))
+            if value in self._statements:
+                self.asked.setdefault(self.algebra.reduced(whole), self._statements[value])
             return self._by_moves(self.algebra.reduced(whole), sign, self.algebra.reduced(value / whole), depth)
         for factor, power in hard:
             evidence, term = self._by_moves(factor, sign, factor**0, depth), self.algebra.term(factor)

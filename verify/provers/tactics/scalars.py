@@ -6,21 +6,30 @@ import numpy as np
 
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Number
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
+from lemmalab.verify.kernel.proofs.boxes import on_boxes
+from lemmalab.verify.provers.boxes import box_proof
 from lemmalab.verify.provers.prover import CHEAP, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.scalars import bounds, calculus, congruence, elimination
-from lemmalab.verify.provers.scalars.samples import unknowns
-from lemmalab.verify.provers.scalars.search import Moves, Search
+from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
+from lemmalab.verify.provers.scalars.search import Moves, Search, is_integrality, is_rational
 
 _ALGEBRAIC: tuple[Moves, ...] = (elimination.by_squaring, elimination.by_facts, elimination.by_squares)
 _RULES: tuple[Moves, ...] = (*_ALGEBRAIC, bounds.by_logarithms, bounds.by_bounds, elimination.by_ends)
 _ALL = (*_RULES, elimination.by_choices, calculus.by_derivative, elimination.by_signs)
-_PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL, 4), EXHAUSTIVE: (_ALL, 8)}  # the moves, and the most in a row
+_CUTS = (2, 20)  # where an unbounded range may be cut
+_WORK = {CHEAP: (SECOND / 4, SECOND / 4), SEARCH: (3 * SECOND, SECOND), EXHAUSTIVE: (0, 2 * SECOND)}
+_PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL, 6), EXHAUSTIVE: (_ALL, 8)}  # the moves, and the most in a row
 
 
 def _is_scalar(own: Proposition) -> bool:
     return not own.left.shape and not is_call(own.left, "holds")
+
+
+def _is_plain(goal: Proposition) -> bool:
+    return all(map(is_rational, scalar_parts(*sides(goal))))
 
 
 def _relevant(goal: Proposition, facts: Iterable[Inference]) -> list[Inference]:
@@ -40,19 +49,60 @@ def from_facts(prover: Prover, goal: Proposition, facts: Iterable[Inference], ef
         if not search.may_hold(goal):
             return None
         bounds.learn_consequences(search, [each.conclusion for each in known if each.method != "rule"])
-        ways = [Search.prove, congruence.by_substitution, *([congruence.by_contraposition] if effort > CHEAP else [])]
+        ways = [Search.prove, congruence.by_substitution][:: 1 if _is_plain(goal) else -1]
+        ways += [congruence.by_contraposition] if effort > CHEAP else []
         attempts = (
-            way(search, goal, each) for each in range(1, depth + 1) for way in ways[: 1 if goal.sign == "==" else 3]
+            way(search, goal, x)
+            for x in range(1, depth + 1)
+            for way in ways
+            if goal.sign != "==" or way is Search.prove
         )
         return next(filter(None, attempts), None)
 
 
 def _scalars(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    return from_facts(prover, goal, prover.facts(*sides(goal)), effort) if _is_scalar(goal) else None
+    """For a rational goal, the long search comes only after that for squares."""
+    if not _is_scalar(goal):
+        return None
+    with prover.within(_WORK[effort][_is_plain(goal)]):
+        return from_facts(prover, goal, prover.facts(*sides(goal)), effort)
+    return None
+
+
+def _on_box(prover: Prover, goal: Proposition) -> Inference | None:
+    """With the bounds on its unknowns alone if these will do, and else with the other facts about those too."""
+    letters = set(unknowns(*sides(goal)))
+    facts = [x for x in _relevant(goal, prover.facts(*sides(goal))) if letters >= set(unknowns(*sides(x.conclusion)))]
+    plain = [x for x in facts if not all(map(unknowns, sides(x.conclusion))) or is_integrality(x.conclusion)]
+    plain = [x for x in plain if not letters.isdisjoint(sides(x.conclusion))]
+    for premises in dict.fromkeys(((*plain,), (*facts,))):
+        for position, own in enumerate(on_boxes(goal, [each.conclusion for each in premises])):
+            if (proof := box_proof(own, prover.budget)) is not None:
+                return prover.infer(Inference("boxes", goal, premises, (), [position, proof]))
+    return None
+
+
+def _boxes(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Subdivision, which no reader can follow. An only unknown may be unbounded, if the search does the far part."""
+    if not _is_scalar(goal) or goal.sign == "==":
+        return None
+    if (found := _on_box(prover, goal)) or len(letters := unknowns(*sides(goal))) != 1:
+        return found
+    (x,) = letters
+    for way in (1, -1):
+        pairs = ((each.left, each.right)[::way] for each in prover.known)
+        for end in () if any(a == x and not unknowns(b) for a, b in pairs) else _CUTS:
+            a, b = (x, Number(way * end))[::way]
+            near, far = prover.assuming(Proposition(a, "<=", b)), prover.assuming(Proposition(b, "<", a))
+            with far.within(SECOND / 2):
+                found = _scalars(far, goal, SEARCH)
+            if found:
+                first = _boxes(near, goal, effort)
+                return first and prover.infer(Inference("cases", goal, (first, found), (a, b)))
+    return None
 
 
 TACTICS = (
-    Tactic(_scalars, [CHEAP], order=38, work=SECOND / 4),
-    Tactic(_scalars, [SEARCH], order=38, work=1.5 * SECOND),
-    Tactic(_scalars, [EXHAUSTIVE], order=38, work=2 * SECOND),
+    Tactic(_scalars, [CHEAP, SEARCH, EXHAUSTIVE], order=38, work=3 * SECOND),
+    Tactic(_boxes, [EXHAUSTIVE], order=37, work=4 * SECOND),
 )
