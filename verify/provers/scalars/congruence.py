@@ -69,7 +69,7 @@ def congruent(search: Search, a: Term, b: Term, depth: int) -> Inference | None:
 
 
 def _bounds(search: Search, goal: Proposition, depth: float) -> Iterator[tuple[Term, Term]]:
-    """Parts of the goal with a bound on each: as the facts state them; at greater depths also numbers and solved facts."""
+    """Parts of the goal, each with a bound that a fact states. Numbers, and solved facts, come at greater depths."""
     parts = {each for each in scalar_parts(*sides(goal)) if not isinstance(each, Number)}
     stated = [x for x in search.known if not is_integrality(x)]
     pairs = [pair for x in stated for pair in ((x.left, x.right), (x.right, x.left)) if pair[0] in parts]
