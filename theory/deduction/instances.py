@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from functools import cache
 
 from lemmalab.theory.checkers.theorem import require
+from lemmalab.theory.core.generators import is_generator
 from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Bind, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rebuilt, subterms
@@ -30,7 +32,12 @@ def instance(rule: Rule, values: Sequence[Term]) -> tuple[list[Proposition], lis
 
     @cache
     def put_in(term: Term) -> Term:
-        require(not isinstance(term, Bind), "a rule binds a variable")
+        if isinstance(term, Bind):
+            # A loop counts as defined everywhere, which only the rules of the table are known to allow for.
+            plain = rule.entry and is_generator(term) and not term.variables[0].shape
+            apart = all(free_symbols(x).isdisjoint(term.variables) and not is_generator(x) for x in values)
+            require(plain and apart, "a rule binds a variable")
+            given[term.variables[0]] = term.variables[0]
         if isinstance(term, Symbol):
             return given[term]
         if isinstance(term, Size | Identity | Zero):

@@ -60,6 +60,14 @@ def termwise(
     return prover.infer(Inference("termwise", new, premises, (generator(loops, Number(0)),), word))
 
 
+def around(ring: Ring, cycle: Word) -> tuple[Term, Term, Term]:
+    """The x, M and y of a cycle x'M y."""
+    start = next(i for i, x in enumerate(cycle) if len(ring.letters[x].term.shape) == 1 and ring.letters[x].flipped)
+    row, *middle, column = cycle[start:] + cycle[:start]
+    x, y = ring.word_term((ring.letters[row].mirror,)), ring.word_term((column,))
+    return x, ring.word_term(tuple(middle)) if middle else Identity(y.shape[0]), y
+
+
 class Averages:
     """One ring serves all sums and expectations of a goal, so that each monomial has one spelling."""
 
@@ -90,17 +98,9 @@ class Averages:
             parts.append(product([*(each for each in factors if not varies(each)), product(moving)]))
         return total(parts, term)
 
-    def _around(self, cycle: Word) -> tuple[Term, Term, Term]:
-        """The x, M and y of a cycle x'M y."""
-        ring = self._ring
-        start = next(i for i, x in enumerate(cycle) if len(ring.letters[x].term.shape) == 1 and ring.letters[x].flipped)
-        row, *middle, column = cycle[start:] + cycle[:start]
-        x, y = ring.word_term((ring.letters[row].mirror,)), ring.word_term((column,))
-        return x, ring.word_term(tuple(middle)) if middle else Identity(y.shape[0]), y
-
     def _as_trace(self, cycle: Word) -> Term:
         """x'M y as trace(M y x'), so that a fixed M comes out of an expectation."""
-        x, M, y = self._around(cycle)
+        x, M, y = around(self._ring, cycle)
         if moments.is_random(M) or not (moments.is_random(x) and moments.is_random(y)):
             return self._ring.cycle_term(cycle)
         if y != x and str(x) < str(y):
@@ -171,7 +171,7 @@ class Averages:
             if all(ring.letters[each].term != c for each in cycle):
                 factors.append(ring.cycle_term(cycle))
                 continue
-            x, M, y = self._around(cycle)
+            x, M, y = around(self._ring, cycle)
             (forms if x == y else linear).append(M if x == y else M @ y if x == c else M.T @ x)
 
         def core(base: Term) -> Term:

@@ -14,7 +14,8 @@ from lemmalab.theory.core.terms import Bind, Call, Number, Size, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, rebuilt
 from lemmalab.theory.deduction.indices import INDEX, ONE, POINT, Affine, affine, collected, is_local, own_latex
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.quantifiers import claimed, one_pass, parts_under, put
+from lemmalab.theory.deduction.quantifiers import claimed, extreme_bound, one_pass, parts_under, put
+from lemmalab.theory.deduction.relations import is_over
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
 
@@ -195,7 +196,7 @@ def candidates(loops: Term, terms: Sequence[Term]) -> Iterator[tuple[Term, ...]]
 
 
 def instances(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
-    """What the known "for all" say about the parts of these formulas."""
+    """What the known "for all" say about the parts of these formulas, and how optima compare with those parts."""
     found = []
     for fact in list(prover.known.values()):
         for loops in parts_under("all", fact.conclusion)[:1]:
@@ -205,4 +206,16 @@ def instances(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
                     prover.budget.spend(300)
                     prover.notes[key] = specialised(prover, fact, values)
                 found.append(prover.notes[key])
+    for optimum in (each for each in parts_of(*terms) if is_over(each, "min", "max") and is_closed(each)):
+        if optimum.operation.endswith("_of") or optimum in prover.sequent.defined:
+            found += [_element_bound(prover, optimum, values) for values in candidates(optimum.operands[0], terms)]
     return list(filter(None, found))
+
+
+def _element_bound(prover: Prover, optimum: Term, values: Sequence[Term]) -> Inference | None:
+    with suppress(Rejected):
+        conditions, element = one_pass(optimum.operands[0], values, prover.sequent)
+        if (premises := met(prover, conditions)) is not None:
+            bound = extreme_bound(optimum, element, everywhere=False)
+            return prover.infer(Inference("extreme", bound, tuple(premises), (optimum, *values), False))
+    return None

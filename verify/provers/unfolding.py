@@ -6,9 +6,10 @@ from contextlib import suppress
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.generators import Clause, bound_by
 from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
-from lemmalab.theory.deduction.indices import ONE, affine, collected, constant_value
+from lemmalab.theory.deduction.indices import ONE, affine, collected, constant_value, is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import OF_VALUES
 from lemmalab.theory.deduction.sequences import last_step, time_of, unfolded
@@ -31,6 +32,12 @@ def _first(facts: Sequence[Inference]) -> Inference | None:
     return facts[0] if facts else None
 
 
+def _gives_value(prover: Prover, equation: Proposition) -> bool:
+    """Whether it says which number an integer is."""
+    integer = not equation.left.operands and not isinstance(equation.left, Number)
+    return integer and isinstance(equation.right, Number) and prover.sequent.is_whole(equation.left)
+
+
 class Unfolder:
     """The parts of `terms` say how far to go: a sequence is unfolded back to the earliest of its members among them,
     and a sum is split until it has the range of the shortest. With `averages`, sums are also taken apart."""
@@ -40,10 +47,16 @@ class Unfolder:
     ) -> None:
         self.prover, self.parts, self.in_sums = prover, [each for each in parts_of(*terms) if is_closed(each)], in_sums
         self._averages, self._equations = averages or Averages(prover), dict[Term, Inference | None]()
+        equations = (x for x in prover.known.values() if x.conclusion.sign == "==" and x.method != "assumption")
+        self._values = {x.conclusion.left: x for x in equations if _gives_value(prover, x.conclusion)}
+        self._outer: Unfolder | None = None
+        self._own = set[Term]()  # the local variables that the outer one does not have
 
     def inside(self, prover: Prover, *terms: Term) -> "Unfolder":
         """The same for the element of a sum."""
-        return Unfolder(prover, (*self.parts, *terms), self._averages, in_sums=self.in_sums)
+        inner = Unfolder(prover, (*self.parts, *terms), self._averages, in_sums=self.in_sums)
+        inner._outer, inner._own = self, {x for x in parts_of(*terms) if is_local(x)}.difference(self.parts)
+        return inner
 
     def chain(self, proposition: Proposition) -> tuple[Chain, Proposition]:
         """The rounds of rewriting, and their result."""
@@ -73,8 +86,13 @@ class Unfolder:
         return fact
 
     def _once(self, term: Term, used: dict[Inference, None]) -> Term:
+        if value := self._values.get(term):
+            used[value] = None
+            return value.conclusion.right
         if not term.operands:
             return term
+        if self._outer and self._own.isdisjoint(free_symbols(term)):
+            return self._outer._once(term, used)
         if term not in self._equations:
             self._equations[term] = None
             self.prover.budget.spend(10)
@@ -145,7 +163,8 @@ class Unfolder:
             ends += ["last"] if (constant_value(high - other[1]) or 0) > 0 and constant_value(high) is None else []
             ends += ["first"] if (constant_value(other[0] - low) or 0) > 0 and high == other[1] else []
         longest = Proposition(high, "<", collected(low + _LONGEST))
-        ends += ["last"] if constant_value(high - low) is not None and in_range(self.prover, longest) else []
+        few = constant_value(high - low) is not None or not self._values.keys().isdisjoint(affine(high - low))
+        ends += ["last"] if few and in_range(self.prover, longest) else []
         for end in dict.fromkeys(ends):
             needed, equation = split(whole, end)
             if premise := in_range(self.prover, needed):

@@ -19,7 +19,21 @@ from lemmalab.verify.provers.passes import in_range, instances, opened, parts_of
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
 
-_UNFOLDED = ("member", "sum_of", "prod_of", "expectation", "iterate", "entry", "matrix_entry", "row", "column")
+_UNFOLDED = (
+    "member",
+    "sum_of",
+    "prod_of",
+    "expectation",
+    "iterate",
+    "min_of",
+    "max_of",
+    "min_over_set",
+    "max_over_set",
+    "entry",
+    "matrix_entry",
+    "row",
+    "column",
+)
 _OF_POWERS = {"power": ("whole-power-is-nonnegative", "whole-power-below-one"), "mpow": ("power-commutes",)}
 
 

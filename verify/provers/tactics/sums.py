@@ -1,0 +1,150 @@
+"""Sums and expectations, from what holds of their terms: the goal itself, the hypotheses, or that a square is not negative."""
+
+from collections.abc import Iterator
+
+from lemmalab.theory.core.chance import expectation
+from lemmalab.theory.core.generators import bound_by, generator, unpacked
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.terms import Call, Number, Term, Zero
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction import moments
+from lemmalab.theory.deduction.indices import collected
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.quantifiers import claimed, put
+from lemmalab.theory.deduction.relations import as_relation, is_over
+from lemmalab.theory.deduction.sequent import evaluated_parts, normal
+from lemmalab.theory.deduction.squares import is_zero
+from lemmalab.theory.deduction.sums import by_linearity
+from lemmalab.verify.provers.averages import termwise
+from lemmalab.verify.provers.passes import instances, opened
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.tactics.indices import by_unfolding
+
+
+def _among(operation: str, *terms: Term) -> list[Term]:
+    return [each for each in evaluated_parts(*terms) if is_call(each, operation)]
+
+
+def _range(whole: Term) -> Term:
+    return normal(generator(unpacked(whole.operands[0])[0], Number(0)))
+
+
+def _element(whole: Term, variables: list[Term]) -> Term:
+    loops, element = unpacked(whole.operands[0])
+    return put(element, dict(zip(bound_by(loops), variables, strict=True)))
+
+
+def _under(term: Term, inside: dict[Term, Term], *, constants: bool) -> Term | None:
+    """The formula with each of these sums replaced by what is inside it; None unless it is linear in them."""
+
+    def varies(part: Term) -> bool:
+        return not inside.keys().isdisjoint(evaluated_parts(part))
+
+    found = by_linearity(term, varies, lambda x: inside.get(x, x if constants or varies(x) else Zero(*x.shape)))
+    return None if varies(found) and not any(map(varies, inside.values())) else normal(found)
+
+
+def _term_by_term(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Sums over one range compare as their terms do."""
+    sums = _among("sum_of", *sides(goal))
+    if not sums or goal.sign == "<" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right == sums[0])):
+        return None
+    sums = [each for each in sums if _range(each) == _range(sums[0])]
+    inner, loops, _ = opened(prover, _range(sums[0]), *sides(goal))
+    inside = {each: _element(each, [*bound_by(loops)]) for each in sums}
+    left, right = (_under(side, inside, constants=False) for side in sides(goal))
+    if left is None or right is None or not (each := inner.prove(Proposition(left, goal.sign, right), effort)):
+        return None
+    found = termwise(prover, loops, each, linear=(goal.left not in sums, goal.right not in sums))
+    if found is None or found.conclusion == goal or prover.is_inside("summing"):
+        return found if found and found.conclusion == goal else None
+    with prover.inside("summing"):
+        return by_unfolding(prover, goal, CHEAP, [found], in_sums=True)
+
+
+def _square(value: Term) -> Proposition:
+    return Proposition(Number(0), "<=", value @ value if value.shape else value**2)
+
+
+def _squared_parts(operation: str, goal: Proposition) -> list[Term]:
+    """The scalar or vector sums, or expectations, that stand in a square or a norm."""
+    outer = (each for name in ("power", "norm", "dot", "abs") for each in _among(name, *sides(goal)))
+    return [x for x in _among(operation, *outer) if len(x.shape) < 2]
+
+
+def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | None]:
+    """What is known of each term, added up; and that the squares of the deviations from a mean are not negative."""
+    wholes = [x for x in evaluated_parts(*sides(goal, *prover.known)) if x.shape or x.operands]
+    wholes = [x for x in wholes if is_over(x, "sum", "min", "max") and x.operation.endswith("_of")]
+    for passes in dict.fromkeys(map(_range, wholes)):
+        inner, loops, _ = opened(prover, passes, *sides(goal))
+        variables: list[Term] = [*bound_by(loops)]
+        own = {each: _element(each, variables) for each in wholes if _range(each) == passes}
+        facts = [x for x in instances(inner, [*own, *own.values()]) if x.conclusion.sign != "<"]
+        for whole in (x for x in _squared_parts("sum_of", goal) if x in own and len(loops) == 1):
+            count = collected(loops[0].parts[1] - loops[0].parts[0] + 1)
+            facts += filter(None, [inner.prove(_square(Call("add", Call("times", count, own[whole]), -whole)))])
+        for fact in facts:
+            left, right = sides(fact.conclusion)
+            plain = is_call(left, "holds") or is_call(left, "ceil") or (is_zero(left) and is_call(right, "member"))
+            if not plain and not (free_symbols(left) | free_symbols(right)).isdisjoint(variables):
+                yield termwise(prover, loops, fact, linear=(True, True))
+
+
+def _by_summing(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """By linearity and telescoping."""
+    ranged = [x for name in ("sum_of", "min_of", "max_of") for x in _among(name, *sides(goal))]
+    if not ranged or any(map(prover.is_inside, ("summing", "induction"))):
+        return None
+    with prover.inside("summing"):
+        if (key := ("summed", goal, len(prover.known))) not in prover.notes:
+            prover.notes[key] = list(filter(None, _summed_facts(prover, goal)))
+        return by_unfolding(prover, goal, effort, prover.notes[key], in_sums=True)
+
+
+def _averaged(prover: Prover, each: Inference | None, goal: Proposition) -> Inference | None:
+    """The expectation of what holds at each outcome, with the goal's own sides where they fit."""
+    if each is None:
+        return None
+    new = []
+    for side, own in zip(sides(each.conclusion), sides(goal), strict=True):
+        if not moments.has_moments(side) and expectation(side) not in prover.sequent.defined:
+            return None
+        plain = own == expectation(side) or not moments.has_moments(side)
+        new.append(expectation(side) if plain else normal(moments.averaged(side)))
+    return prover.infer(Inference("averaging", Proposition(new[0], each.conclusion.sign, new[1]), (each,)))
+
+
+def _at_each_outcome(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Expectations compare as their formulas do."""
+    if is_call(surely := as_relation(goal), "almost_surely"):
+        found = prover.prove(claimed(surely.body), effort)
+        return found and Inference("almost surely", goal, (found,))
+    inside = {each: each.body for each in _among("expectation", *sides(goal))}
+    if not inside or goal.sign == "==" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right in inside)):
+        return None
+    left, right = (_under(side, inside, constants=True) for side in sides(goal))
+    if left is None or right is None or prover.is_inside("averaging"):
+        return None
+    with prover.inside("averaging"):
+        found = _averaged(prover, prover.prove(Proposition(left, goal.sign, right), effort), goal)
+        return found and (found if found.conclusion == goal else by_unfolding(prover, goal, CHEAP, [found]))
+
+
+def _by_variance(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """The square of a mean is at most the mean of the square."""
+    if not (means := _squared_parts("expectation", goal)) or prover.is_inside("variance"):
+        return None
+    with prover.inside("variance"):
+        facts = [_averaged(prover, prover.prove(_square(Call("add", each.body, -each))), goal) for each in means]
+        return by_unfolding(prover, goal, effort, list(filter(None, facts)))
+
+
+_ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
+TACTICS = (
+    Tactic(_term_by_term, _ALL, order=6),
+    Tactic(_by_summing, _ALL[1:], order=7),
+    Tactic(_at_each_outcome, _ALL, order=6),
+    Tactic(_by_variance, _ALL[1:], order=7),
+)
