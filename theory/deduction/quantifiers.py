@@ -209,5 +209,5 @@ METHODS = {
     "alternatives": _alternatives,
     "whole": _whole,
     "optimum": _optimum,
-    "extreme": _extreme,
+    "element bound": _extreme,
 }

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from lemmalab.theory.algebra.words import Word
-from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.checkers.theorem import Rejected, checking
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.chance import expectation, is_draw
 from lemmalab.theory.core.generators import Loop, bound_by, generator
@@ -92,11 +92,24 @@ class Averages:
         for factor, key in self._monomials(term):
             factors = [*([factor.operands[0], 1 / factor.operands[1]] if factor.operands else [factor])]
             factors += self._factors(key, term)
+            if key[0] and varies(factors[-1]):
+                factors[-1] = self._with_fixed_ends(key[0], varies)
             moving = [each for each in factors if varies(each)]
             if varies is moments.is_random and len(moving) == 1 and is_call(moving[0], "dot"):
                 moving = [self._as_trace(next(x for x in key[1] if self._ring.cycle_term(x) == moving[0]))]
             parts.append(product([*(each for each in factors if not varies(each)), product(moving)]))
         return total(parts, term)
+
+    def _with_fixed_ends(self, word: Word, varies: Callable[[Term], bool]) -> Term:
+        """The product, bracketed so that the matrices at either end that do not vary come out by linearity."""
+        letters = [self._ring.letters[each].term for each in word]
+        inner = [i for i, each in enumerate(letters) if varies(each) or len(each.shape) == 1]
+        return self._between(word, inner[0], inner[-1], self._ring.word_term(word[inner[0] : inner[-1] + 1]))
+
+    def _between(self, word: Word, first: int, last: int, middle: Term) -> Term:
+        """The product, with a formula in place of the letters from the first to the last."""
+        middle = self._ring.word_term(word[:first]) @ middle if first else middle
+        return middle @ self._ring.word_term(word[last + 1 :]) if word[last + 1 :] else middle
 
     def _as_trace(self, cycle: Word) -> Term:
         """x'M y as trace(M y x'), so that a fixed M comes out of an expectation."""
@@ -138,7 +151,8 @@ class Averages:
                 with suppress(Rejected):
                     moments.require_draw(draw, prover.sequent)
                     new = normal(term if draw.operation in moments.FINITE_LAWS else self._by_degree(term, draw))
-                    moments.integrated(new, draw)
+                    with checking():
+                        moments.integrated(new, draw)
                     chosen.append(draw)
                     return new
             return self._expanded(term, moments.is_random)
@@ -187,12 +201,7 @@ class Averages:
         if len(places) == 1:
             return [*factors, substitute(array[0], {c: vector()})]
         if places:
-            left, right = (
-                [ring.word_term(each)] if each else [] for each in (word[: places[0]], word[places[1] + 1 :])
-            )
-            inner = core(fn.outer(c, c))
-            inner = left[0] @ inner if left else inner
-            return [*factors, inner @ right[0] if right else inner]
+            return [*factors, self._between(word, places[0], places[1], core(fn.outer(c, c)))]
         if len(linear) % 2:
             a = linear.pop()
             factors.append(a @ core(c))

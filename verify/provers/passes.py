@@ -217,5 +217,5 @@ def _element_bound(prover: Prover, optimum: Term, values: Sequence[Term]) -> Inf
         conditions, element = one_pass(optimum.operands[0], values, prover.sequent)
         if (premises := met(prover, conditions)) is not None:
             bound = extreme_bound(optimum, element, everywhere=False)
-            return prover.infer(Inference("extreme", bound, tuple(premises), (optimum, *values), False))
+            return prover.infer(Inference("element bound", bound, tuple(premises), (optimum, *values), False))
     return None

@@ -105,7 +105,7 @@ class Prover:
         """Limits the work of a block, and leaves it quietly when that or the enclosing budget runs out."""
         outer, self.budget = self.budget, Budget(work, self.budget)
         try:
-            with suppress(OutOfWork, ZeroDivisionError):
+            with suppress(OutOfWork, Rejected, ZeroDivisionError):
                 yield
         finally:
             self.budget = outer
@@ -170,7 +170,7 @@ class Prover:
     def infer(self, step: Inference) -> Inference | None:
         """The step with further premises that show its new formulas to be defined, if these can be proved."""
         self.budget.spend(200)
-        granted = step.known[2:] if step.method == "cases" else step.known
+        granted = step.known[{"cases": 2, "termwise": 1}.get(step.method, 0) :]  # the others rest on what it discharges
         try:
             more = self.prove_all(undefined(step, self.sequent, granted), CHEAP)
         except Rejected:

@@ -119,7 +119,9 @@ def _by_all_elements(prover: Prover, goal: Proposition, effort: int) -> Inferenc
             if (premises := met(prover, one_pass(optimum.operands[0], values, prover.sequent)[0])) is not None:
                 bound = Proposition(element, "<=", other) if word == "max" else Proposition(other, "<=", element)
                 found = prover.prove(for_all(loops, bound), effort)
-                return found and prover.infer(Inference("extreme", goal, (found, *premises), (optimum, *values), True))
+                return found and prover.infer(
+                    Inference("element bound", goal, (found, *premises), (optimum, *values), True)
+                )
     return None
 
 

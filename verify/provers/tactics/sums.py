@@ -1,4 +1,4 @@
-"""Sums and expectations, from what holds of their terms: the goal itself, the hypotheses, or that a square is not negative."""
+"""Sums and expectations, from what holds of their terms: the goal, the hypotheses, or the sign of a square."""
 
 from collections.abc import Iterator
 
@@ -49,6 +49,8 @@ def _term_by_term(prover: Prover, goal: Proposition, effort: int) -> Inference |
     """Sums over one range compare as their terms do."""
     sums = _among("sum_of", *sides(goal))
     if not sums or goal.sign == "<" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right == sums[0])):
+        return None
+    if not all(is_zero(side) or _among("sum_of", side) for side in sides(goal)):
         return None
     sums = [each for each in sums if _range(each) == _range(sums[0])]
     inner, loops, _ = opened(prover, _range(sums[0]), *sides(goal))
