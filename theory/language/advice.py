@@ -46,8 +46,6 @@ _WORDS = {
     "blkdiag block_diag": "write blockdiag(A, B)",
     "hess Hessian": "write hessian(f, x)",
     "concave": "define g(x) = -f(x) under let, and write convex(g)",
-    "controllable observable": "write rank(stack(C @ mpow(A, k) for k in 0..n-1)) == n; for (A, B), take A.T and B.T",
-    "detectable": "write stabilizable(A.T, C.T)",
     "where": "put a definition under let, and a condition under assume",
     "such s.t subject": "write a constraint as min(e for x in KIND if RELATION)",
     "range arange xrange": _RANGE,

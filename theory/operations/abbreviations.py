@@ -9,7 +9,7 @@ from lemmalab.theory.core.chance import expectation, probability
 from lemmalab.theory.core.generators import Loop, generator, unpacked
 from lemmalab.theory.core.records import Function, Operation
 from lemmalab.theory.core.scope import fresh
-from lemmalab.theory.core.shapes import Shape
+from lemmalab.theory.core.shapes import Shape, ShapeError, describe
 from lemmalab.theory.core.terms import Bind, Call, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_truth, mentioned
 from lemmalab.theory.latex import printer
@@ -124,7 +124,30 @@ def _conditional(name: str, sign: str, brackets: str, stands_for: Callable[..., 
     return Operation(f"{name}_given", shapes.first, latex, "", stands_for=stands_for)
 
 
+def _reachable(A: Term, B: Term) -> Term:
+    """The Gramian of n steps is definite."""
+    k = fresh(Symbol("k", "k", ""), mentioned(A) | mentioned(B))
+    steps, reached = Loop("for", k, (Number(0), Size(A.shape[0]) - 1)), Call("mpow", A, k) @ B
+    return Call("<", 0, fn.lambda_min(Call("sum_of", generator([steps], reached @ reached.T))))
+
+
+def _of_a_pair(name: str, stands_for: Callable[[Term, Term], Term]) -> Operation:
+    def latex(show: Printer, *pair: Term) -> Piece:
+        return joined([printer.function("")(show, *pair), rf" \text{{ is {name}}}"], Binding.SUM)
+
+    def build(A: Term, other: Term) -> Term:
+        axis, what = (0, "rows") if name == "controllable" else (1, "columns")
+        if not shapes.same(A.shape[:1], other.shape[axis : axis + 1]):
+            raise ShapeError(f"{name} needs a second matrix with {A.shape[0]} {what}, not {describe(other.shape)}")
+        return Call(name, A, other)
+
+    return truth_record(name, latex, function=Function(name, ("square", "matrix"), build), stands_for=stands_for)
+
+
 RECORDS = (
+    _of_a_pair("controllable", _reachable),
+    _of_a_pair("observable", lambda A, C: _reachable(A.T, C.T)),
+    _of_a_pair("detectable", lambda A, C: Call("<", 0, Call("stabilizable", A.T, C.T))),
     _arrow("implies", r"\Longrightarrow", lambda a, b: Call("or", Call("not", a), b)),
     _arrow("iff", r"\Longleftrightarrow", lambda a, b: Call("and", Call("implies", a, b), Call("implies", b, a))),
     Operation(
