@@ -58,6 +58,8 @@ def test_mdp(bits):
     V, Q, d = evaluated(P, r, pi, rho)
     data = {"n": 2, "m": 3, "P": P.reshape(6, 2), "r": r.ravel(), "gamma": 0.5, "rho": rho, "pi": pi}
     expected = {"J(pi)": rho @ V, "Adv(pi)": (Q - V[:, None]).ravel(), "d(pi)": d, "T_pol(pi, V(pi))": V}
+    best = np.max([evaluated(P, r, np.eye(3)[list(a)], rho)[0] for a in itertools.product(range(3), repeat=2)], axis=0)
+    expected |= {"V_opt": best, "Q_opt": (r + P @ best / 2).ravel()}
     agree("mdp", data, {**expected, "T_opt(V(pi))": Q.max(axis=1)})
 
 

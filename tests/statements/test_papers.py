@@ -258,3 +258,8 @@ def test_a_quantity_of_a_case_is_no_side_of_a_box():
 def test_a_wrong_twin_of_each_bundled_claim_is_refuted(tmp_path, name, claim, right, wrong):
     (twin := tmp_path / "twin.toml").write_text(locate(Path(name)).read_text("utf-8").replace(right, wrong), "utf-8")
     assert lemmalab.check(twin, claim)[0].verdict.word == "refuted"
+
+
+def test_a_shared_line_cannot_use_a_name_of_one_claim():
+    with pytest.raises(lemmalab.InvalidInput, match="'z' belongs to the claim first, and a shared line"):
+        lemmalab.statement(let=["y = z^2"], claim=[{"id": "first", "vars": ["z: real"], "claim": "y >= 0"}])

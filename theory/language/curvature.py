@@ -167,7 +167,7 @@ class Formula:
         return Call("settled", constrained_minimum(x, operands[1], convex, slope), necessary)
 
     def has_on(self, name: str, operands: list[Term], C: Term, probes: Iterator[Term]) -> Term:
-        """The same on a set. The property on the whole space shows it, or for a slope a bound near the set."""
+        """The same on a set. The property on the whole space shows it, and so do bounds on a ball around the set."""
         is_called = any(is_call(self.body, each) for each in ("value", "image")) and self.body.operands[1] == self.x
         unknown = self.body.operands[:1] if is_called and not self._varies(self.body.operands[0]) else ()
         ball, member = (Call("diameter", C) / 2, Call("centre", C)), self._member()
@@ -176,6 +176,11 @@ class Formula:
             sufficient = at_most(steepness, operands[0])
         else:
             sufficient = Call(name, *unknown, *operands) if unknown else self._sufficient(name, operands)
+        if unknown and not self.body.shape and name != "lipschitz":
+            low, high = (Call(f"{side}_hessian_near", *unknown, *ball) for side in ("least", "most"))
+            bound = (*operands, Number(0))[0] * Identity(*self.x.shape)
+            near = both(at_most(-bound, low), at_most(high, bound)) if name == "smooth" else at_most(bound, low)
+            sufficient = Call("or", sufficient, near)
         u, v = (Call("proj", C, next(probes)) for _ in range(2))
         return Call("settled", sufficient, self._necessary(name, (*operands, Number(0))[0], u, v))
 

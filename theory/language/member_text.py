@@ -9,6 +9,7 @@ from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.members import BY_FORMULA, general_answer
 
 _COLUMNS = ("points", "values", "gradients", "images")
+_NEAR = ("steepness", "least_hessian_near", "most_hessian_near")  # these take a radius and a point
 _SCALAR_OPERAND = (
     "prox",
     "strongly_convex",
@@ -17,7 +18,7 @@ _SCALAR_OPERAND = (
     "strongly_monotone",
     "cocoercive",
     "lipschitz_hessian",
-    "steepness",
+    *_NEAR,
 )
 _POINT_OPERAND = (
     "value",
@@ -29,7 +30,7 @@ _POINT_OPERAND = (
     "proj",
     "contains",
     "hessian",
-    "steepness",
+    *_NEAR,
 )
 _CLASSES = {
     "function": r"\text{{the interpolant with curvature in }} [{mu}, {L}]",

@@ -101,8 +101,10 @@ class Quadratic(Explicit):
 
     derivative, most_hessian = subgradient, least_hessian
 
-    def hessian(self, x: Term) -> Term:
+    def hessian(self, *where: Term) -> Term:
         return self.Q
+
+    least_hessian_near = most_hessian_near = hessian
 
     def steepness(self, radius: Term, x: Term) -> Term:
         return fn.norm(self.subgradient(x)) + radius * fn.norm(self.Q)
@@ -147,6 +149,16 @@ class _Separable:
 
     def most_hessian(self) -> Term:
         return only_if(self.differentiable(), Call("diag", each("max", self.k, self.m)))
+
+    def _furthest_curvature(self, radius: Term, x: Term) -> Term:
+        """Within the radius of x, each coordinate's curvature lies between k and this."""
+        raise NotImplementedError
+
+    def least_hessian_near(self, radius: Term, x: Term) -> Term:
+        return Call("diag", each("min", self.k, self._furthest_curvature(radius, x)))
+
+    def most_hessian_near(self, radius: Term, x: Term) -> Term:
+        return only_if(self.differentiable(), Call("diag", each("max", self.k, self._furthest_curvature(radius, x))))
 
     def _largest_curvature(self) -> Term:
         return Call("max", Call("norm_infinity", self.k), Call("norm_infinity", self.m))
@@ -198,8 +210,14 @@ class Hyperbolic(_Separable, Explicit):
 
     derivative, twice_differentiable = subgradient, _Separable.differentiable
 
+    def _curvature(self, x: Term) -> Term:
+        return self.m + divide(self.k - self.m, each("power", self._root(x), Number(3)))
+
     def hessian(self, x: Term) -> Term:
-        return Call("diag", self.m + divide(self.k - self.m, each("power", self._root(x), Number(3))))
+        return Call("diag", self._curvature(x))
+
+    def _furthest_curvature(self, radius: Term, x: Term) -> Term:
+        return self._curvature(self.z + each("abs", x - self.z) + spread(radius, x))
 
     def steepness(self, radius: Term, x: Term) -> Term:
         return fn.norm(self.subgradient(x)) + radius * self._largest_curvature()
@@ -264,6 +282,10 @@ class Piecewise(_Separable, Explicit):
     def subgradient(self, x: Term) -> Term:
         slope = self._slope(x)
         return slope if isinstance(self.j, Zero) else Call("when", self.convex(), slope, self.derivative(x))
+
+    def _furthest_curvature(self, radius: Term, x: Term) -> Term:
+        s, reach = x - self.z, spread(radius, x)
+        return Call("when", both(at_most(self.l, s - reach), at_most(s + reach, self.h)), self.k, self.m)
 
     def hessian(self, x: Term) -> Term:
         return only_if(self.twice_differentiable(), Call("diag", self.k))

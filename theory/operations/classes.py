@@ -100,6 +100,11 @@ QUERIES = (
         _query(name, lambda f: f * 2, printer.named(name), f"{name}({{0}})")
         for name in ("least_hessian", "most_hessian")
     ),
+    # The same within a radius of a point.
+    *(
+        _query(name, lambda f, radius, x: f * 2, printer.named(name), f"{name}({{all}})")
+        for name in ("least_hessian_near", "most_hessian_near")
+    ),
     *map(_property, WORDING),
 )
 RECORDS = (

@@ -1,5 +1,6 @@
 """The claims that a case file states: `[[claim]]` tables that share the file's notation, or one claim at the top."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator
 
 from lemmalab.theory.core.spelling import unknown
-from lemmalab.theory.language.paper import PlacedLine, placed, read_lines
+from lemmalab.theory.language.paper import PlacedLine, names, placed, read_lines
 from lemmalab.theory.language.statement import StatementError
 from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
 from lemmalab.verify.engine.family import NO_MODEL, Family
@@ -108,9 +109,23 @@ def _text(table: _Claim, name: str, heading: str, place: tuple[str | int, ...], 
     return ClaimText(name, heading, "", table.claim, (*place, "claim"), lines, table.source, table.budget, table.uses)
 
 
+def _with_owner(error: StatementError, paper: _Paper) -> StatementError:
+    """The fault of a shared line, which may be that it uses a name of one claim."""
+    first, _, marked = str(error).partition("\n")
+    for table in paper.claim:
+        for name in (name for line in placed(dict(table), required=True) for name in names(line.key, line.text)[0]):
+            if re.match(rf"unknown \w+ '{re.escape(name)}'", first):
+                advice = f"declare {name} at the top, or move this line into the claim"
+                first = f"'{name}' belongs to the claim {table.id}, and a shared line cannot use it; {advice}"
+    return error if first in str(error) else StatementError(error.location, f"{first}\n{marked}")
+
+
 def _of_paper(case: Case, paper: _Paper) -> list[Written]:
     # A fault in a shared line is one even if no claim uses the line.
-    read_lines([*paper.pack_lines, *placed(dict(paper), required=True)], "0 == 0", ("claim",), CaseVocabulary(case))
+    try:
+        read_lines([*paper.pack_lines, *placed(dict(paper), required=True)], "0 == 0", ("claim",), CaseVocabulary(case))
+    except StatementError as error:
+        raise _with_owner(error, paper) from None
     shared, found = [*paper.pack_lines, *placed(dict(paper), required=False)], list[Written]()
     for position, table in enumerate(paper.claim):
         text = _text(table, table.id, table.title or table.id, ("claim", position), shared)

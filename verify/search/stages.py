@@ -16,7 +16,7 @@ from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
 from lemmalab.verify.search.case_values import with_case
 from lemmalab.verify.search.classes.driver import search_classes
-from lemmalab.verify.search.classes.properties import unknowns, with_plain_hypotheses
+from lemmalab.verify.search.classes.properties import shown_in_one_way, unknowns, with_plain_hypotheses
 from lemmalab.verify.search.definedness import Gap
 from lemmalab.verify.search.exact import Examiner, Point, floats
 from lemmalab.verify.search.local_search import Explorer, has_ratio
@@ -48,6 +48,10 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
         return Trials([saved], found.bits, ("the saved witness was replayed, with no search",), report=report)
     if statement.variants:
         return search_variants(statement, view, lambda x, part: search_statement(x, view, bool, share * part))
+    if (everywhere := shown_in_one_way(statement, near=False)) is not statement:
+        own = search_statement(shown_in_one_way(statement, near=True), view, is_proved, 0.3 * share)
+        fails = len(own.points) == 1 and violation(statement, own.points[0], view, Budget(SECOND))
+        return own if fails and fails.rigorous else search_statement(everywhere, view, is_proved, 0.7 * share)
     if unknowns(statement):
         return search_classes(statement, view, is_proved, share, search_statement)
     if statement.constants:

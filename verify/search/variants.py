@@ -21,7 +21,9 @@ def _with_whole_families(variant: Variant, found: Trials) -> Trials:
     report = dict(found.report)
     report |= {key: row(report[key]) for key in ("undefined", "tie") if key in report}
     report |= {key: with_whole_families(variant, report[key]) for key in ("suspected", "needed") if key in report}
-    report |= {"tightness": list(map(row, report["tightness"]))} if "tightness" in report else {}
+    if "tightness" in report:  # of the many choices of sizes, only each link's worst
+        worst = {each["link"]: each for each in sorted(report["tightness"], key=lambda each: round(each["ratio"], 6))}
+        report["tightness"] = list(map(row, worst.values()))
     report["sizes"] = [{**variant.fixed, **sizes} for sizes in report.get("sizes", ())]
     notes = tuple(f"for {listed(variant.fixed)}: {note}" if variant.fixed else note for note in found.notes)
     return replace(found, points=[with_whole_families(variant, x) for x in found.points], notes=notes, report=report)

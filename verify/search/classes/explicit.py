@@ -126,7 +126,7 @@ class _Builder:
         if self._needs_hessian:
             return self._centred(Hyperbolic, c, *curvatures, self.new("h", _POSITIVE))
         shape = (*curvatures, -self.new("l", _FROM_ZERO), self.new("h", _POSITIVE))
-        if self.asked & {"smooth", "differentiable"}:
+        if self.asked & {"smooth", "differentiable", "most_hessian_near"}:
             return self._centred(Piecewise, c, *shape, zero)
         kink = self.new("j", _FROM_ZERO)
         if self.find("minimizes") and not self.find("vanishes"):

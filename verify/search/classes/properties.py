@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.members import TRUE, both
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variables import CLASS_KINDS, Variable
@@ -62,6 +62,19 @@ def as_links(link: Link, relation: Term) -> Iterator[Link]:
         yield from as_links(link, both(*relation.operands[:2]))
     else:
         yield replace(link, left=Call("holds", relation), sign="<=", right=Number(0))
+
+
+def shown_in_one_way(statement: Statement, *, near: bool) -> Statement:
+    """A hypothesis on a set is shown everywhere or `near` the set. A point that meets it in that way meets it."""
+
+    def narrowed(link: Link) -> Link:
+        ways = link.left.operands[0].operands if link.is_logical and is_call(link.left.operands[0], "or") else ()
+        if len(ways) != 2 or not any(is_call(part, "least_hessian_near") for part in subterms(ways[1])):
+            return link
+        return replace(link, left=Call("holds", ways[near]))
+
+    lines = tuple(tuple(map(narrowed, line)) for line in statement.assumptions)
+    return statement if lines == statement.assumptions else with_plain_hypotheses(replace(statement, assumptions=lines))
 
 
 def with_plain_hypotheses(statement: Statement) -> Statement:
