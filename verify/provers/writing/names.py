@@ -44,7 +44,7 @@ def _unguarded(term: Term) -> Term:
 
 def _as_typed(part: Term) -> Term:
     """A symbol without the words that keep its name apart from others."""
-    if not isinstance(part, Symbol) or part.meaning or " " not in part.name:
+    if not isinstance(part, Symbol) or part.meaning or " " not in part.name or " of " in part.name:
         return part
     name = part.latex if part.name.startswith("constant ") else part.name.split()[0]
     return Symbol(name, part.latex, "", part.shape, symmetric=part.symmetric)
@@ -134,7 +134,7 @@ class Names:
     def _with_letter(self, variable: Symbol, others: Iterable[Term]) -> Symbol:
         taken = {*self._taken, *(each.latex for each in others)}
         is_index = not variable.shape and not is_local(variable, POINT)
-        letters = [*self._loop_letters, *"tskijl"] if is_index else [*"uvwzy"]
+        letters = [*self._loop_letters, *"tskijl"] if is_index else [*("uvwzy" if variable.shape else "suvz")]
         numbered = (f"{letters[-1]}{number}" for number in count(1))
         letter = next(x for x in chain(letters, numbered) if latex_name(x) not in taken)
         return Symbol(letter, latex_name(letter), "", variable.shape, symmetric=variable.symmetric)

@@ -25,7 +25,7 @@ from lemmalab.verify.provers.writing.formulas import width
 from lemmalab.verify.provers.writing.names import Names, is_solution
 from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
 from lemmalab.verify.provers.writing.steps import Reader
-from lemmalab.verify.provers.writing.wording import listed, quoted, reason, sentence, title
+from lemmalab.verify.provers.writing.wording import BY_CASES, BY_SIGNS, listed, quoted, reason, sentence, title
 
 _INLINE = 22  # characters of the longest formula within a sentence
 _SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}
@@ -54,7 +54,7 @@ class _Writer:
                 self._author |= dict.fromkeys(step.sequent.goals, number)
         self._users = Counter(premise.conclusion for step in in_order(goals) for premise in step.premises)
         self._discharged, self._hypothesis = reader.discharged, dict[Proposition, str]()
-        self._assumed = list[Proposition]()
+        self._assumed, self._facts = list[Proposition](), dict[Citation, Proposition]()
         for goal in goals:
             self._line(goal)
 
@@ -66,7 +66,8 @@ class _Writer:
         if step.method == "assumption":
             origin = "" if fact in self._assumed else _origin(self._claim, fact)
             is_evident = origin == DEFINED or origin.startswith("the domain of") or self._reader.is_on_indices(fact)
-            return [] if is_evident else [self._hypothesis.get(fact, fact)]
+            citation = self._hypothesis.get(fact, fact) if fact in self._assumed else fact
+            return [citation] if citation and not is_evident else []
         if fact not in self._shown:
             if self._is_own(fact) or not self._reader.is_routine(step):
                 self._line(step)
@@ -80,7 +81,7 @@ class _Writer:
         return fact in self._author or fact in self._goals
 
     def _premises(self, step: Inference) -> Sequence[Inference]:
-        return self._reader.squares(step).premises if step.method == "squares" else step.premises
+        return self._reader.squares(step).premises if step.method in BY_SIGNS else step.premises
 
     def _references(self, cited: Sequence[Citation]) -> list[Prose]:
         lines = sorted((each for each in cited if isinstance(each, ProofLine)), key=lambda each: each.number)
@@ -115,13 +116,13 @@ class _Writer:
     def _line(self, step: Inference) -> None:
         """Prints the step, after all that it cites. A rearranged premise that nothing else needs lends its reason."""
         fact, source = step.conclusion, step
-        if any(isinstance(x, ProofLine) and x is self._shown[fact][0] for x in self._shown.get(fact, ())):
+        if any(self._facts.get(each) == fact for each in self._shown.get(fact, ())):
             return
         equations = list[Inference]()
         while (other := self._reader.rearranged(source) or _substituted(source)) and self._is_only_for_one(other):
             equations += source.premises[1:] if source.method == "substitution" else ()
             source = other
-        if source.method == "squares":
+        if source.method in BY_SIGNS:
             margin, after = self._by_squares(source, fact, equations)
         else:
             margin, after = self._reason(source, fact, equations)
@@ -141,7 +142,7 @@ class _Writer:
             is_silent=bool(after) and self._is_whole_claim(fact),
         )
         self.blocks += [line, *after]
-        self._shown[fact] = [line]
+        self._shown[fact], self._facts[line] = [line], fact
 
     def _is_whole_claim(self, fact: Proposition) -> bool:
         return self._goals == {fact} and fact not in self._author and not self._assumed
@@ -161,6 +162,10 @@ class _Writer:
             sides = subterms(fact.left, fact.right) if step.data == "multiplying out" else ()
             using = self._using([], list(filter(is_solution, sides)))
             return sentence(step.data, using, listed(references, ", by ")), []
+        if step.method == "derivative":
+            f, x, a, s = (quoted(self._formula(each)) for each in step.terms)
+            growth = sentence("Indeed, as a function of ", x, ", ", f, " does not fall on the way from ", a)
+            return Prose(""), [sentence(growth, ", by its derivative at ", s, listed(references, " in "), ".")]
         if step.method == "rule" and (citation := self._citations.get(step.data.removeprefix("claim "))):
             return sentence(citation, listed(references, ", by ")), []
         return reason(step, references), []
@@ -197,7 +202,7 @@ class _Writer:
     def _branches(self, step: Inference) -> Iterator[tuple[list[Proposition], Inference]]:
         """Each premise that makes assumptions, with them. Cases within cases become one list."""
         for premise, assumed in zip(step.premises, self._discharged[step], strict=False):
-            if assumed and step.method == premise.method == "cases":
+            if assumed and {step.method, premise.method} <= {"cases", "branches"}:
                 yield from (([*assumed, *more], last) for more, last in self._branches(premise))
             elif assumed:
                 yield list(assumed), premise
@@ -213,10 +218,10 @@ class _Writer:
             self._assumed[depth:], self._shown = assumed, dict(outside)
             heading, start = self._heading(step, number, assumed), len(self.blocks)
             last = last.premises[0] if last.method == "contradiction" else last
-            if len(branches) > 1:
+            if (len(branches) > 1 and step.method != "derivative") or (number == 1 and step.method == "derivative"):
                 self._line(last)
             cited += self._citations_for(last)
-            if len(self.blocks) > start:
+            if len(self.blocks) > start and not (step.method == "derivative" and number > 1):
                 self.blocks.insert(start, Case(f"{heading.template}.", heading.parts))
                 self.blocks += [Prose("So this case cannot occur.")] if last.conclusion == ABSURD else []
         self._assumed[depth:], self._shown = [], outside
@@ -229,10 +234,13 @@ class _Writer:
             self._hypothesis[assumed[-1]] = "the induction hypothesis"
             return sentence("Induction step: suppose that ", quoted(self._relation(assumed[-1])))
         relations = list(map(self._relation, assumed))
-        if step.method in ("cases", "alternatives"):
-            is_inner = any(not self._reader.is_on_indices(x) for x in self._assumed[: -len(assumed)])
+        if step.method in BY_CASES:
+            self._hypothesis |= dict.fromkeys(assumed, "this case")
+            is_inner = any(self._hypothesis.get(each) == "this case" for each in self._assumed[: -len(assumed)])
+            relations.sort(key=lambda each: each.sign == "==")
             return listed(list(map(quoted, relations)), f"{'Subcase' if is_inner else 'Case'} {number}: ")
         if len(relations) == 2 and relations[0].right == relations[1].left:
+            self._hypothesis |= dict.fromkeys(assumed, "")
             return sentence("Let ", quoted(Call("chain", *map(as_relation, relations))))
         return listed(list(map(quoted, relations)), "Suppose that ")
 
@@ -250,7 +258,7 @@ class _Writer:
 def _substituted(step: Inference) -> Inference | None:
     """The step by squares into which this one puts equals for equals, if it does."""
     first = step.premises[0] if step.method == "substitution" and step.premises else None
-    is_source = first and first.method == "squares" and first.conclusion.sign == step.conclusion.sign
+    is_source = first and first.method in BY_SIGNS and first.conclusion.sign == step.conclusion.sign
     return first if is_source else None
 
 
@@ -286,11 +294,13 @@ def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> 
     """A proof that `check_claim` accepts. `citations` has the LaTeX by which to cite other claims, by their ids."""
     if isinstance(proof, dict):
         sequent, steps = claim.sequent, steps_of(claim, proof)
-        goals = [[each for each in steps if each.conclusion == goal][-1] for goal in sequent.goals]
     else:
-        sequent, goals = Sequent({}, (), ()), list(as_inferences(claim.statement, proof))
+        goals = list(as_inferences(claim.statement, proof))
+        sequent, steps = Sequent({}, (), ()), in_order(goals)
     names = Names(claim.statement, [each.statement for each in claim.steps])
-    reader = Reader(sequent, names, in_order(goals))
+    reader = Reader(sequent, names, steps)
+    shown = {x.conclusion: x for x in reversed(steps) if reader.assumed[x] <= sequent.hypotheses.keys()}
+    goals = [shown[each] for each in sequent.goals] if isinstance(proof, dict) else goals
     remarks = list(_remarks(claim, proof, names))
     names.name_long_parts(_Writer(claim, names, reader, goals, citations).formulas)
     return Derivation("Proof", (*_Writer(claim, names, reader, goals, citations).blocks, *remarks))

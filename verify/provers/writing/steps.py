@@ -19,7 +19,7 @@ from lemmalab.theory.rules.table import rules
 from lemmalab.verify.kernel.proofs.claims import ball_methods
 from lemmalab.verify.provers.writing.formulas import Product, Tidier, net, summands, width
 from lemmalab.verify.provers.writing.names import Names, is_solution
-from lemmalab.verify.provers.writing.wording import CITED_IN_WORDS, SILENT
+from lemmalab.verify.provers.writing.wording import BY_SIGNS, CITED_IN_WORDS, SILENT, title
 
 _SHORT = 20  # characters of a formula whose sign, or whose expansion, a reader sees at once
 
@@ -59,7 +59,7 @@ class Reader:
         setting, checkers = Setting(sequent, Budget()), {**methods(), **ball_methods()}
         self.assumed, self.discharged = setting.assumed, dict[Inference, list[list[Proposition]]]()
         for step in steps:
-            check = checkers.get(step.method) if step.premises and step.method not in ("squares", "rule") else None
+            check = checkers.get(step.method) if step.premises and step.method not in (*BY_SIGNS, "rule") else None
             found = (check and check(step, setting)) or ()
             self.discharged[step] = own = [*map(list, found), *[[]] * len(step.premises)]
             below = (self.assumed[premise].difference(x) for premise, x in zip(step.premises, own, strict=False))
@@ -71,7 +71,10 @@ class Reader:
 
     def is_cited_in_words(self, step: Inference) -> bool:
         """Whether the line that uses the step names its reason, and the step gets no line."""
-        return step.method in CITED_IN_WORDS or _is_marked(step, "chain")
+        is_definition = step.method == "rule" and title(step).startswith("the definition of")
+        return (step.method in CITED_IN_WORDS or is_definition or _is_marked(step, "chain")) and not _is_marked(
+            step, "routine"
+        )
 
     def _holds_without(self, step: Inference, is_hidden: Callable[[Term], bool]) -> bool:
         """Whether the step's identity holds with a letter for each hidden part, and so without that part's equation."""
@@ -112,7 +115,7 @@ class Reader:
 
     def rearranged(self, step: Inference) -> Inference | None:
         """The one premise of which the step is another way of writing, if that is all that it is."""
-        if step.method != "squares" or not (own := self.squares(step)).linear or own.solutions:
+        if step.method not in BY_SIGNS or not (own := self.squares(step)).linear or own.solutions:
             return None
         premises = [each for each in own.premises if not _is_side_fact(each.conclusion)]
         alike = len(premises) == 1 and step.terms[0] == slack(premises[0].conclusion)
@@ -128,7 +131,7 @@ class Reader:
             return True
         if step.method in SILENT or self.is_cited_in_words(step) or _is_marked(step, "routine"):
             return True
-        if step.method != "squares":
+        if step.method not in BY_SIGNS:
             return step.method == "substitution" and all(map(self.is_routine, step.premises[1:]))
         own, short = self.squares(step), width(left) + width(right) <= _SHORT
         if self.is_on_indices(goal) and all(map(self.is_on_indices, step.known)):
@@ -148,8 +151,10 @@ def _is_marked(step: Inference, key: str) -> bool:
 
 
 def _is_side_fact(fact: Proposition) -> bool:
-    """Whether it says that a matrix is symmetric or invertible, or that a number is whole or is not zero."""
+    """Whether it says that a matrix is symmetric or invertible, a number whole or not zero, or a point in a set."""
     left, right = fact.left, fact.right
+    if is_call(left, "holds"):
+        return is_call(left.operands[0], "contains") or is_call(left.operands[0], "convex")
     if fact.sign == "==":
         return is_call(left, "ceil") or (len(left.shape) == 2 and (normal(left.T) == right or normal(right.T) == left))
     return fact.sign == "<" and is_zero(left) and is_call(right, "abs")

@@ -13,6 +13,10 @@ _REASONS = {
     "contradiction": "a contradiction",
     "cases": "by cases, from {}",
     "alternatives": "by cases, from {}",
+    "branches": "by cases, from {}",
+    "integers": "both sides are integers",
+    "operand": "the definition of the minimum or maximum",
+    "boxes": "subdividing the range, in ball arithmetic",
     "gradient": "the change along any direction",
     "specialisation": "a case of {}",
     "generalisation": "from {}",
@@ -31,8 +35,10 @@ _REASONS = {
     "support": "the law of the draw",
 }
 # A step by one of these gets no line. Its premises are cited in its place; for the second sort, so are its words.
-SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely", "splitting")
+SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely", "splitting", "operand")
 CITED_IN_WORDS = ("clause", "iteration", "support")
+BY_SIGNS = ("squares", "algebra")  # the difference of the sides equals the step's term, whose sign is evident
+BY_CASES = ("cases", "branches", "alternatives")
 
 
 def sentence(*pieces: Prose | str) -> Prose:
