@@ -36,6 +36,9 @@ def plain(term: Term) -> str:
     if term.operation in _JOINED:
         loose = ("divide",) if _JOINED[term.operation] == " " else tuple(_JOINED)
         return _JOINED[term.operation].join(_bracketed(each, "add", "negate", *loose) for each in term.operands)
+    if term.operation == "chain":
+        links = (f" {each.operation} {plain(each.operands[1])}" for each in term.operands[1:])
+        return plain(term.operands[0]) + "".join(links)
     if term.record.lazy and (spelling := term.record.spelling):
         text = spelling.text(term, lambda each, _: _bracketed(each, "and", "or"))
         return f"({text})" if term.operation == "when" else text

@@ -163,9 +163,11 @@ class _Writer:
             using = self._using([], list(filter(is_solution, sides)))
             return sentence(step.data, using, listed(references, ", by ")), []
         if step.method == "derivative":
-            f, x, a, s = (quoted(self._formula(each)) for each in step.terms)
-            growth = sentence("Indeed, as a function of ", x, ", ", f, " does not fall on the way from ", a)
-            return Prose(""), [sentence(growth, ", by its derivative at ", s, listed(references, " in "), ".")]
+            f, x, a = (quoted(self._formula(each)) for each in step.terms[:3])
+            opening = "The claim says that " if self._is_whole_claim(fact) else "Indeed, this says that "
+            growth = sentence(opening, f, ", as a function of ", x, ", is no less than at ", a)
+            slope = listed(self._references([each for each in cited if each != "this case"]), ", by ")
+            return Prose(""), [sentence(growth, ". That follows from the sign of its derivative", slope, ".")]
         if step.method == "rule" and (citation := self._citations.get(step.data.removeprefix("claim "))):
             return sentence(citation, listed(references, ", by ")), []
         return reason(step, references), []
