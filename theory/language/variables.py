@@ -85,7 +85,9 @@ def membership(x: Term, domain: Domain) -> Iterator[Proposition]:
 
     def filled(value: Term) -> Term:
         ones = [Call("ones", Zero(size)) for size in x.shape]
-        return value * fn.outer(*ones) if len(ones) == 2 else spread(value, x)
+        if len(ones) < 2:
+            return spread(value, x)
+        return Zero(*x.shape) if value == Number(0) else value * fn.outer(*ones)
 
     kind = domain.kind
     if kind == "integer":

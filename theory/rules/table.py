@@ -4,6 +4,8 @@ An entry has the keys `vars`, `let`, `assume` and `claim` of a statement, and th
 
 - `title` is the reason that a printed proof gives, and `source` a citation or a proof in one line;
 - `about` lists formulas in the rule's variables. The provers try the rule wherever all of them occur;
+- `chain = true` has them try it on a norm of the form of the left side of a claim;
+- `ranges` is a formula on which they try it, with `a` and `b` the known ends of the entries of `x`;
 - `backward = true` has them try it on a goal of the form of its claim;
 - `routine = true` leaves it out of a printed proof.
 

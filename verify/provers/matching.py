@@ -17,7 +17,7 @@ from lemmalab.theory.rules.table import Rule, read_entry, rules
 
 Values = Mapping[str, Term]
 _MOST_MATCHES = 150  # of one rule
-_ENTERED = ("value", "subgradient", "derivative", "prox", "image", "proj", "holds", "minimizes", "minimizes_over")
+ENTERED = ("value", "subgradient", "derivative", "prox", "image", "proj", "holds", "minimizes", "minimizes_over")
 
 
 class Match(NamedTuple):
@@ -162,7 +162,7 @@ def forward(
     terms: Iterable[Term], known: Collection[Proposition], lemmas: Mapping[str, Rule], budget: Budget
 ) -> list[Match]:
     """The instances of rules that are about parts of these formulas, those about the smallest parts first."""
-    found = list(evaluated_parts(*terms, through=_ENTERED))
+    found = list(evaluated_parts(*terms, through=ENTERED))
     found = list(dict.fromkeys([*found, *_at_all_points(found)]))
     parts, names = dict[str, list[Term]](), {name for part in found for name in _typed_names(part)}
     for part in found:

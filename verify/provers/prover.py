@@ -224,9 +224,9 @@ class Prover:
         effort: int,
         given: Sequence[Inference],
         values: matching.Values,
-        only: Proposition | None = None,
+        only: Proposition | int | None = None,
     ) -> Iterator[Inference]:
-        """Those of `apply` one at a time, or `only` one of them."""
+        """Those of `apply` one at a time, or `only` one of them, which may be given by its position."""
         rule = self.rule(name)
         ordered = matching.completed(rule, {key: normal(value) for key, value in values.items()})
         if ordered is None:
@@ -240,8 +240,10 @@ class Prover:
         if proved is None:
             return
         premises = tuple(dict.fromkeys((*(at_hand[each] for each in needed if each in at_hand), *proved)))
-        for each in conclusions:
-            if only in (None, each) and (step := self.infer(Inference("rule", each, premises, ordered, name))):
+        for position, each in enumerate(conclusions):
+            if only in (None, each, position) and (
+                step := self.infer(Inference("rule", each, premises, ordered, name))
+            ):
                 yield step
 
     def facts(self, *terms: Term) -> list[Inference]:

@@ -70,7 +70,8 @@ class _Points:
         if not (margins < (1e-300 if goal.sign == "<" else -1e-7)).any():
             return False
         disturbed = self.margins(goal, self.walkers[1])
-        tied = (margins == 0) & (disturbed == 0) & (goal.sign == "<")
+        # An entry of a vector may be zero by underflow, as in a softmax.
+        tied = (margins == 0) & (disturbed == 0) & (goal.sign == "<" and not goal.left.shape)
         return bool((tied | (margins < -1e-7 - 1e3 * np.abs(disturbed - margins))).any())
 
 

@@ -1,0 +1,139 @@
+"""Bounds on norms, dot products and traces, by the triangle inequality and submultiplicativity."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, rewriter
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.squares import is_zero, slack
+from lemmalab.verify.provers.chains.bounds import Bound, conclude, summands, ways
+from lemmalab.verify.provers.chains.combinations import is_bilinear, multipliers
+from lemmalab.verify.provers.chains.norms import Norms, is_plain, measures
+from lemmalab.verify.provers.chains.products import Chain
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.squares.polynomials import Ring, total
+from lemmalab.verify.provers.tactics.squares import combine, is_ordered
+
+_LONGEST = {CHEAP: 3, SEARCH: 5}  # products of arrays
+
+
+def _limit(norms: Norms, target: Term, absent: list[Term]) -> Any:
+    """At each point, the largest value of the target at which the goal holds, with some other norms put to zero."""
+    x = Symbol("the target", "x", "")
+    gap = rewriter(lambda part: x if part == target else Number(0) if part in absent else part)(slack(norms.goal))
+    low, high = np.full((2, norms.points.count), [[-30.0], [30.0]])
+    bounded = (norms.values(gap, {x: np.exp(low)}) >= 0) & ~(norms.values(gap, {x: np.exp(high)}) >= 0)
+    for _ in range(44 * int(bounded.any())):
+        holds = norms.values(gap, {x: np.exp(middle := (low + high) / 2)}) >= 0
+        low, high = np.where(holds, middle, low), np.where(holds, high, middle)
+    return np.where(bounded, np.exp(high), np.nan)
+
+
+def _reductions(prover: Prover, norms: Norms, norm: Term) -> Iterator[Bound]:
+    """Bounds by a multiple of one other norm, for which a chain may be found."""
+    kinds, (X,) = {"norm", *(each.operation for each in norms.stated)}, norm.operands
+    for H in (each.operands[0] for each in norms.stated if is_call(norm, "norm")):
+        if H.shape == X.shape and H != X and (is_call(H, "dlyap") or is_call(H, "lyap")):
+            (A, Q), name = H.operands, "stein-norm" if H.operation == "dlyap" else "lyapunov-norm"
+            yield from (Bound.of(x) for b in norms.floors(Q) for x in prover.apply(name, CHEAP, A=A, X=X, Q=Q, b=b))
+    for bound, is_lipschitz in norms.by_rules(norm, lambda other: other.operation in kinds):
+        if is_lipschitz or [each.operands[0] for each in measures(bound.right)] == [X]:
+            yield bound
+
+
+def _bounds(prover: Prover, norms: Norms, norm: Term, limit: Any, longest: int, *, reduce: bool) -> Iterator[Bound]:
+    """Those that are within the limit."""
+    if np.isfinite(limit).sum() < 4:
+        return
+    yield from (x for x in norms.of(norm) if not (norms.values(x.right) > limit * (1 + 1e-9)).any())
+    if norm.operation != "spectral_radius" and (norm.operands[0].shape or is_bilinear(norm.operands[0])):
+        yield from Chain(prover, norms, norm, limit).bounds(longest)
+    for bound in _reductions(prover, norms, norm) if reduce else ():
+        *first, last = measures(bound.right)
+        for ahead in ways(prover, bound.right, lambda x: norms.of(x) if x in first else None):  # noqa: B023
+            with np.errstate(all="ignore"):
+                room = limit / norms.values(ahead.right, {last: 1.0})
+            for inner in _bounds(prover, norms, last, room, longest, reduce=False):
+                yield from (bound.then(ahead).then(x) for x in ways(prover, ahead.right, {last: [inner]}.get))
+
+
+def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Bounds one norm that the goal wants small, or else all of them."""
+    candidates = [each for each in measures(*sides(goal)) if not is_plain(each)]
+    if not is_ordered(goal) or goal.left.shape or not candidates or prover.is_inside("chain"):
+        return None
+    if is_zero(goal.left) and not is_call(goal.right, "add"):
+        return None
+    with prover.inside("chain"):
+        norms = Norms(prover, goal)
+        norms.factor = lambda norm: list(Chain(prover, norms, norm).bounds(2))
+        on_left = [each for each in candidates if each in measures(goal.left)]
+        limits = {x: _limit(norms, x, [y for y in on_left if y != x]) for x in candidates}
+        targets = [each for each in candidates if np.isfinite(limits[each]).sum() > 3 + norms.points.count / 20]
+        for target in targets[:3]:
+            norms.aim_at([target])
+            limit = limits[target] if on_left == [target] else _limit(norms, target, [])
+            for bound in _bounds(prover, norms, target, limit, _LONGEST[effort], reduce=True):
+                if found := conclude(prover, goal, [bound], effort):
+                    return found
+        if len(targets) > 1:
+            norms.aim_at(targets)
+            each = (_bounds(prover, norms, x, limits[x], _LONGEST[effort], reduce=True) for x in targets)
+            if bounds := [first for own in each if (first := next(own, None))]:
+                return conclude(prover, goal, bounds, effort)
+    return None
+
+
+def _by_size(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """The dot products and traces that the goal wants small are at most their absolute value."""
+    if (
+        not is_ordered(goal)
+        or goal.left.shape
+        or prover.is_inside("chain")
+        or not measures(*sides(goal, *prover.known))
+    ):
+        return None
+    terms = [*summands(goal.left), *summands(goal.right, negated=True)]
+    bilinear = [each for each in terms if is_bilinear(each)]
+    for own in dict.fromkeys([(*bilinear,), (*(x for x in bilinear if x in summands(goal.left)),)]):
+        rest = [x for each in terms if each not in own and not is_zero(each) for x in summands(each, negated=True)]
+        if own and rest:
+            part = total(own, goal.left)
+            if size := _chain(prover, Proposition(fn.absolute(part), goal.sign, total(rest, part)), effort):
+                for signed in prover.conclusions("absolute-value", EVIDENT, (), {"x": part}, 1):
+                    return Bound.of(signed).then(Bound.of(size)).proof(prover, goal)
+    return None
+
+
+def _bridge(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Less some known inequalities, the slack is c I - X. That is semidefinite if X is symmetric and |X| <= c."""
+    bounded = [x for known in prover.known if not is_zero(known.left) for x in measures(known.left)]
+    if goal.sign != "<<" or prover.is_inside("chain") or not (bounded or measures(*multipliers(*sides(goal)))):
+        return None
+    known = [x for fact, x in prover.known.items() if fact.sign == "<<" and fact.left.shape == goal.left.shape]
+    known = [each for each in known if not isinstance(slack(each.conclusion), Symbol)]
+    for used in (own for count in (1, 0, 2) for own in combinations(known, count)):
+        ring = Ring((), prover.budget)
+        poly, denominator = ring.of(Call("add", slack(goal), *(-slack(each.conclusion) for each in used)))
+        c = ring.term({key: value for key, value in poly.items() if not key[0]}, Number(1))
+        X = ring.term({key: -value for key, value in poly.items() if key[0]}, goal.left)
+        if denominator != 1:
+            c, X = (Call("divide", each, ring.scalar_term(denominator)) for each in (c, X))
+        if not is_zero(c) and not is_zero(X) and (size := _chain(prover, Proposition(fn.norm(X), "<=", c), effort)):
+            return combine(prover, goal, [size, *used, *prover.apply("norm-bounds-symmetric", CHEAP, S=X)])
+    return None
+
+
+TACTICS = (
+    Tactic(_chain, [CHEAP], order=36, work=SECOND),
+    Tactic(_chain, [SEARCH], order=36, work=2 * SECOND),
+    Tactic(_by_size, [CHEAP, SEARCH], order=45, work=SECOND),
+    Tactic(_bridge, [SEARCH], order=45, work=1.5 * SECOND),
+)
