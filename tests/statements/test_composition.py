@@ -151,6 +151,23 @@ def test_a_series_that_converges_only_at_the_nodes_has_no_mean(series):
     assert on_a_case(f"E({series}) <= 1", **NORMAL).verdict.word == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("A", "cone", "word"),
+    [
+        ("[[1, 1], [0, 1]]", "pd(2)", "refuted"),
+        ("[[1, 1], [0, 1]]", "psd(2) if trace(P) == 1", "certified"),  # P = diag(0, 1)
+        ("[[1, 0], [0, 1/2]]", "pd(2)", "certified"),  # P = I
+    ],
+)
+def test_a_jordan_block_on_the_unit_circle_has_no_lyapunov_matrix(A, cone, word):
+    assert on_a_case(f"any(M.T @ P @ M << P for P in {cone})", let=[f"M = {A}"]).verdict.word == word
+
+
+def test_the_search_tries_a_jordan_block():
+    lines = {"assume": ["spectral_radius(A) <= 1"], "claim": "any(A.T @ P @ A << P for P in pd(2))"}
+    assert judged(lemmalab.statement(vars=["A: matrix(2, 2)"], **lines), 100_000).verdict.word == "refuted"
+
+
 def test_a_constant_may_take_a_closed_end():
     assert stated("x <= C", "x: integer in [0, 1]", exists=["C: real in [0, 1]"]).verdict.word in FOR
 

@@ -38,6 +38,9 @@ def _extreme(variable: Variable, array: Array, tiny: Fraction, numbers: Sequence
     elif variable.kind in ("simplex", "stochastic"):
         array = array.clip(tiny)
         array[place] = tiny
+    elif variable.kind == "matrix" and array.shape == one.shape and rng.random() < 0.25:  # a Jordan block
+        eigenvalue = [*map(Fraction, (-1, 0, 1)), *numbers][rng.integers(3 + len(numbers))]
+        array = eigenvalue * one + np.eye(len(one), k=1, dtype=int).astype(object)
     else:
         entry = _entry(variable, tiny, numbers, rng)
         array[place if rng.random() < 0.5 else ...] = Fraction(round(entry)) if variable.kind == "integer" else entry

@@ -1,6 +1,6 @@
 """A convex inner problem as a conic program, and what a solver's proposals prove of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -19,7 +19,7 @@ from lemmalab.verify.kernel.flat import spreading
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.optima.forms import Condition
 from lemmalab.verify.kernel.optima.problems import Problem
-from lemmalab.verify.kernel.optima.tables import Array, Tables
+from lemmalab.verify.kernel.optima.tables import Array, Rows, Tables
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, OneSided, Scalar, Undecided, Undefined
 from lemmalab.verify.kernel.values import logic
 
@@ -50,6 +50,14 @@ def _factor(H: Array) -> tuple[Array, Array, Array]:
     return np.array([convex]), H[:, kept], H[:, kept][:, :, kept]
 
 
+def _forced_zeros(rows: Rows) -> Iterator[Rows]:
+    """A semidefinite matrix with a zero on its diagonal has a zero row. Without these equations, an infeasible
+    problem may have no certificate, as Lyapunov's inequality has none at a Jordan block."""
+    size = isqrt(rows.table.shape[1]) if rows.kind == "semidefinite" else 0
+    for i in (i for i in range(size) if (rows.table[0, i * size + i] == 0).all()):
+        yield Rows("zero", strict=False, table=rows.table[:, i * size : (i + 1) * size] + rows.table[:, i::size])
+
+
 def _program(problem: Problem, conditions: Sequence[Condition], objective: Any) -> tuple[Program, Tables]:
     """The objective's constant is left out."""
     tables = Tables(problem.reader, objective, conditions, _array, _factor)
@@ -66,7 +74,7 @@ def _program(problem: Problem, conditions: Sequence[Condition], objective: Any) 
         return [block @ (S.T @ S).inverse() @ S.T for block, S in blocks]
 
     constraints = []
-    for rows in tables.rows:
+    for rows in (*tables.rows, *(zeros for each in tables.rows for zeros in _forced_zeros(each))):
         table = rows.table[0]
         if rows.kind == "zero":
             table = table[~(table == 0).all(axis=1)]
