@@ -4,6 +4,7 @@ import copy
 import json
 import random
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import lemmalab
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.core.discovery import parts_of
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Identity, Number, Zero
 from lemmalab.theory.deduction.inference import Inference, written
@@ -153,3 +155,8 @@ def test_a_gradient_is_replaced_by_the_formula_of_a_step():
     lines = {"vars": ["n: integer in [1, 3]", "H: psd(n)", "x: vector(n)"], "claim": "grad(x @ H @ x, x) @ x >= 0"}
     assert attempt(claim_of(**lines, steps=["grad(x @ H @ x, x) == 2 * H @ x"])).proof is not None
     assert attempt(claim_of(**lines, steps=["grad(x @ H @ x, x) == H @ x"])).note.endswith("before step 1")
+
+
+def test_no_two_methods_share_a_name():
+    tables = [*parts_of("lemmalab.theory.deduction", "METHODS"), *parts_of("lemmalab.verify.kernel.proofs", "METHODS")]
+    assert set(Counter(name for table in tables for name in table).values()) == {1}

@@ -10,10 +10,10 @@ from lemmalab.theory.algebra.words import ONE
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, mentioned, subterms
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.sequent import evaluated_parts, normal
+from lemmalab.theory.deduction.sequent import evaluated_parts, normal, wholeness
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
 from lemmalab.verify.provers.squares import gram
@@ -37,14 +37,19 @@ def equations_among(prover: Prover, facts: Iterable[Inference], terms: Sequence[
 
 
 class Search:
-    """The search for one goal, which is a comparison of scalars or in the semidefinite order."""
+    """The search for one goal, which is a comparison of scalars or in the semidefinite order.
 
-    def __init__(self, prover: Prover, goal: Proposition, facts: Sequence[Inference]) -> None:
+    Unless `capped`, it does without the upper ends of integers, so that the proof holds for all sizes and horizons.
+    """
+
+    def __init__(self, prover: Prover, goal: Proposition, facts: Sequence[Inference], *, capped: bool = True) -> None:
         self._prover, self._goal = prover, goal
         facts = [each for each in facts if each.conclusion != goal]
         usable = [
             x for x in facts if not is_call(x.conclusion.left, "holds") and not is_call(x.conclusion.left, "ceil")
         ]
+        if not capped:
+            usable = [each for each in usable if not _caps_an_integer(prover, each.conclusion)]
         terms = sides(goal, *(each.conclusion for each in usable))
         equations = equations_among(prover, usable, terms)
         self._relations = [each for each in equations if each.conclusion.left.shape]
@@ -275,6 +280,11 @@ class Search:
                 square = fn.trace(square if not h else h if isinstance(square, Identity) else Call("matmul", square, h))
         scalars = [*(x for fact in facts for x in fact.factors), *(each.term for each in weights.scalars)]
         return ring.multiple(weight * lead**2, monomial, *scalars, square)
+
+
+def _caps_an_integer(prover: Prover, fact: Proposition) -> bool:
+    capped = isinstance(fact.left, Symbol | Size) and isinstance(fact.right, Number)
+    return capped and wholeness(fact.left) in prover.sequent.hypotheses
 
 
 def _is_stability(fact: Inference) -> bool:

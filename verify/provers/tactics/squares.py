@@ -148,7 +148,7 @@ def _squares(prover: Prover, goal: Proposition, effort: int) -> Inference | None
         return same
     facts = _with_squared_bounds(prover, goal, facts)
     facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
-    search = Search(prover, goal, facts)
+    search = Search(prover, goal, facts, capped=effort == EXHAUSTIVE)
     return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _REACHES[effort])), None)
 
 
