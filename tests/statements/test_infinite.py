@@ -13,6 +13,7 @@ from scipy.integrate import quad, quad_vec
 from scipy.linalg import expm
 
 import lemmalab
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.reading import read_statement
 from lemmalab.theory.language.script import script
@@ -245,3 +246,18 @@ def test_verdicts(verdict, claim, keys):
 )
 def test_printing(expression, printed):
     assert printed in latex(read(expression))
+
+
+@pytest.mark.parametrize(
+    ("gramian", "is_symmetric"),
+    [
+        ("integral(expm(A.T * s) @ Q @ expm(A * s) for s in [0, inf])", True),
+        ("sum(mpow(A, t) @ Q @ mpow(A.T, t) for t in 0..3)", True),
+        ("integral(expm(A.T * s) @ Q @ expm(2 * A * s) for s in [0, inf])", False),
+        ("sum(mpow(A, t) @ Q @ mpow(A.T, t + 1) for t in 0..3)", False),
+    ],
+)
+def test_a_gramian_is_known_to_be_symmetric(gramian, is_symmetric):
+    case = lemmalab.statement(vars=["A: hurwitz(2)", "Q: pd(2)"], claim=f"Q << {gramian}")
+    (link,) = case.written[0].statement.claim
+    assert is_call(link.left, "symmetric") != is_symmetric

@@ -91,7 +91,7 @@ class Symmetry:
 
     def _by_algebra(self, S: Term) -> bool:
         """Whether S - S' multiplies out to zero, with a symmetric letter for each part that a rule shows to be so."""
-        letters = dict[Term, int]()
+        letters, powers, budget = dict[Term, int](), list[Term](), Budget(_MOST_WORK / 2, self._budget)
 
         def as_letter(part: Term) -> Term:
             if (
@@ -104,11 +104,16 @@ class Symmetry:
             ):
                 number = letters.setdefault(part, len(letters))
                 return Symbol(f"symmetric part {number}", "S", "", part.shape, symmetric=True)
+            if is_call(part, "expm") or is_call(part, "mpow"):  # that of a transpose is the transpose of that
+                for other in (x for x in powers if x.shape == part.shape and x.operands[1:] == part.operands[1:]):
+                    if vanishes(part.operands[0] - other.operands[0].T, budget=budget):
+                        return other.T
+                powers.append(part)
             return part
 
         if _hides_symmetry(S) or isinstance(S, Bind) or is_lazy(S):
             return False
-        return vanishes(rewriter(as_letter)(S - S.T), budget=Budget(_MOST_WORK / 2, self._budget))
+        return vanishes(rewriter(as_letter)(S - S.T), budget=budget)
 
     def lowered(self, link: Link) -> Link:
         """Balls can never show that a matrix is symmetric, so each guard goes where algebra shows it."""

@@ -199,10 +199,10 @@ class Search:
         """Raises doubt about a clear violation in floats that the kernel could neither confirm nor dismiss."""
         enclosed = {row.label for row in outcome.comparisons} >= {link.text for link in probe.space.statement.claim}
         fault = self.examine.fault(point) if outcome.status == "undecided" and not enclosed else None
-        # Work that ran out on dismissing artefacts of rounding is no reason for doubt.
-        if isinstance(fault, OneSided):  # floats have only guessed at its value, so what they show means little
+        # Floats only guess at such a value, so what they show is no sign that the claim is false.
+        if isinstance(fault, OneSided) or (fault and is_call(fault.term, "symmetric")):
             self.doubt = self.doubt or f"the claim cannot be decided at some admissible points: {fault}"
-        elif (isinstance(fault, GaveUp) and not self._dismissed) or (fault and is_call(fault.term, "symmetric")):
+        elif isinstance(fault, GaveUp) and not self._dismissed:  # work spent on dismissing artefacts is no cause
             self.doubt = self.doubt or f"a violation in floating point could not be certified: {fault}"
         unmet = [link for link, _ in probe.equations if not self._refining.residual(link, point).is_zero]
         if unmet and (root := self._violating_root(probe, point)):

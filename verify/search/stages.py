@@ -44,8 +44,10 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
     """Searches, with the seed, the saved witness and this share of the budget of the view's options."""
     statement, saved = with_plain_hypotheses(statement), view.instance.options.saved
     if saved is not None and (found := violation(statement, saved, view, Budget(10 * SECOND))) and found.rigorous:
+        whole = {each.symbol.name for each in statement.variables if each.kind == "integer"}
+        point = {name: _as_integers(value) if name in whole else value for name, value in saved.items()}
         report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-        return Trials([saved], found.bits, ("the saved witness was replayed, with no search",), report=report)
+        return Trials([point], found.bits, ("the saved witness was replayed, with no search",), report=report)
     if statement.variants:
         return search_variants(statement, view, lambda x, part: search_statement(x, view, bool, share * part))
     if (everywhere := shown_in_one_way(statement, near=False)) is not statement:
@@ -61,6 +63,11 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
             )
     with np.errstate(all="ignore"):
         return _Stages(statement, view, is_proved, share).run()
+
+
+def _as_integers(value: Any) -> Any:
+    """A saved witness holds every number as a rational string."""
+    return {key: int(each) for key, each in value.items()} if isinstance(value, Mapping) else int(value)
 
 
 def _listed(sizes: Mapping[str, int]) -> str:

@@ -250,14 +250,13 @@ class Trend:
             rising = [g for g in range(GROUPS) if _keeps_rising([each[g].effort for _, each in climbed[-4:]])]
             if len(climbed) >= _LEAST_RUNGS and not rising and not self._efforts.are_thresholds:
                 return None
-        for group in rising:
-            needs = list(filter(None, (self.certified(peaks[group]) for _, peaks in climbed[-3:])))
-            if len(needs) == 3:
+        for group in rising if self.climbers[-1].holds_variables else rising[:1]:
+            # The largest sizes may be too much for the kernel.
+            found = [(size, need) for size, peaks in climbed[-4:] if (need := self.certified(peaks[group]))][-3:]
+            if len(needs := [need for _, need in found]) == 3:
                 first, middle, last = (float(each.effort) for each in needs)
                 power = (
-                    log(last / first) / log(climbed[-1][0] / climbed[-3][0])
-                    if last - middle > 1.1 * (middle - first)
-                    else 0
+                    log(last / first) / log(found[-1][0] / found[0][0]) if last - middle > 1.1 * (middle - first) else 0
                 )
                 return Growth(name, rate(name, power, upward=True), tuple(needs))
         if rising or len(climbed) < _LEAST_RUNGS - 1:
