@@ -179,6 +179,8 @@ class Tidier:
         for i, factor in reversed(list(enumerate(found.arrays))):
             if is_call(factor, "inverse") and found.arrays[i + 1 : i + 3] == [factor.operands[0], factor]:
                 del found.arrays[i + 1 : i + 3]
+            elif is_call(factor, "sqrtm") and found.arrays[i : i + 2] == [factor, factor]:
+                found.arrays[i : i + 2] = self._factors(factor.operands[0], 1, found)
         for own, name in self._words:
             for i in range(len(found.arrays)):
                 if found.arrays[i : i + len(own)] == own:

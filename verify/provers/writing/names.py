@@ -85,6 +85,7 @@ class Names:
         bound -= {each.symbol for each in statement.variables}
         free = [x for x in symbols(*terms) if x not in bound or x.name.endswith(" defined")]
         self._taken = {x.latex[0] for x in (*free, *(each.name for each in own)) if x.latex}
+        self._typed = [x.latex for x in (*free, *(each.name for each in own))]
         self._locals = dict[Symbol, Symbol]()
         self._new = list[Defined]()
         self._learn()
@@ -180,6 +181,14 @@ class Names:
             run = factors[start:]  # a product nests to the left, so each run ends one of its parts
             if (inverses := [i for i, each in enumerate(run) if is_call(each, "inverse")]) in ([0], [len(run) - 1]):
                 yield multiplied(run if inverses == [0] else self.tidier.mirrored(run))
+
+    def slack(self, number: int, formula: Term) -> Term:
+        """The name, within one sentence, of the difference of the sides of a line that it cites."""
+        letter = next(
+            x for x in ("Delta", "Gamma", "Xi", "Upsilon", "gap") if all(x not in y for y in self._typed) or x == "gap"
+        )
+        name = letter + (str(number) if number else "")
+        return Defined(Symbol(name, latex_name(name), "", formula.shape), (), (), formula)
 
     def introduced(self, *printed: Term) -> Iterator[Proposition]:
         """The definitions of the new names that these formulas are the first to use."""

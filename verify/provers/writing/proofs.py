@@ -16,7 +16,7 @@ from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.logic import ABSURD
 from lemmalab.theory.deduction.relations import as_relation
 from lemmalab.theory.deduction.sequent import DEFINED, Sequent, normal
-from lemmalab.theory.deduction.squares import is_zero
+from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.theory.latex.proofs import Case, Displayed, ProofLine, Remark, in_text
 from lemmalab.verify.kernel.proofs.claims import Provable, steps_of
 from lemmalab.verify.kernel.proofs.statements import side_conditions
@@ -24,7 +24,7 @@ from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.provers.writing.formulas import width
 from lemmalab.verify.provers.writing.names import Names, is_solution
 from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
-from lemmalab.verify.provers.writing.steps import Reader
+from lemmalab.verify.provers.writing.steps import Reader, Squares
 from lemmalab.verify.provers.writing.wording import BY_CASES, BY_SIGNS, listed, quoted, reason, sentence, title
 
 _INLINE = 22  # characters of the longest formula within a sentence
@@ -55,6 +55,7 @@ class _Writer:
         self._users = Counter(premise.conclusion for step in in_order(goals) for premise in step.premises)
         self._discharged, self._hypothesis = reader.discharged, dict[Proposition, str]()
         self._assumed, self._facts = list[Proposition](), dict[Citation, Proposition]()
+        self._written = dict[Block, list[Proposition]]()
         for goal in goals:
             self._line(goal)
 
@@ -107,10 +108,15 @@ class _Writer:
         return printed
 
     def _introduce(self, *printed: Term) -> None:
-        definitions = list(self._names.introduced(*printed))
-        if definitions and all(width(each.right) <= _INLINE for each in definitions):
+        """Defines the names that are new in these formulas, in one sentence with any that were just defined."""
+        if not (definitions := list(self._names.introduced(*printed))):
+            return
+        while self.blocks and self.blocks[-1] in self._written:
+            definitions[:0] = self._written.pop(self.blocks.pop())
+        if len(definitions) < 4 and all(width(each.right) <= 1.5 * _INLINE for each in definitions):
             self.blocks.append(sentence(listed(list(map(quoted, definitions)), "Write "), "."))
-        elif definitions:
+            self._written[self.blocks[-1]] = definitions
+        else:
             self.blocks += [Prose("Write"), *(Displayed("@" + ",."[x is definitions[-1]], (x,)) for x in definitions)]
 
     def _line(self, step: Inference) -> None:
@@ -182,24 +188,38 @@ class _Writer:
         equations = self._cited([*(each for each in own.premises if each.conclusion.sign == "=="), *more])
         signs = self._cited(each for each in own.premises if each.conclusion.sign != "==")
         using, references = self._using(equations, own.solutions), self._references(signs)
-        if fact.sign == "==" or is_zero(self._names.tidy(own.total)):
+        if fact.sign == "==" or is_zero(self._names.tidy(self._reader.total(step))):
             return sentence("multiplying out", using, listed(references, ", by ")), []
         if own.linear and references:
             return sentence(listed(references, "from "), using), []
         sign = sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
         sign = sentence(sign, listed(references, " by "))
         if self._reader.is_evident(step) and not using.template:
-            return sentence("the signs of its terms", listed(references, ", by ")), []
-        total = self._formula(own.total)
+            return sentence("evident from its form", listed(references, ", by ")), []
         is_flipped = self._is_whole_claim(fact) and self._claim.statement.claim[0].flipped
         larger, smaller = ("left", "right") if is_flipped else ("right", "left")
         subject = f"the {larger} side less the {smaller}"
         if is_zero(fact.left) and not self._is_whole_claim(fact):
             subject = "the right side"
         opening = sentence("In the claim" if self._is_whole_claim(fact) else "Indeed", using, f", {subject} equals")
+        letters, meanings = self._slacks(own)
+        total = self._formula(self._reader.total(step, letters))
+        closing = sentence("which is ", sign, ".", meanings)
         if width(total) <= _INLINE:
-            return Prose(""), [sentence(opening, " ", quoted(total), ", which is ", sign, ".")]
-        return Prose(""), [opening, Displayed("@,", (total,)), sentence("which is ", sign, ".")]
+            return Prose(""), [sentence(opening, " ", quoted(total), ", ", closing)]
+        return Prose(""), [opening, Displayed("@,", (total,)), closing]
+
+    def _slacks(self, own: Squares) -> tuple[dict[Term, Term], Prose]:
+        """A letter for the slack of each long line in a total, and the sentence that says so."""
+        parts, lines = set(subterms(*own.terms)), dict[Term, Citation]()
+        for fact in (each.conclusion for each in own.premises):
+            if slack(fact) in parts and width(self._names.tidy(slack(fact))) > _INLINE:
+                lines |= {slack(fact): x for x in self._shown.get(fact, ()) if self._facts.get(x) == fact}
+        ordered = sorted(lines, key=lambda each: getattr(lines[each], "number", 0))
+        letters = {x: self._names.slack(i if len(lines) > 1 else 0, x) for i, x in enumerate(ordered, start=1)}
+        verb = " is the right side less the left in " if len(lines) == 1 else " are the right sides less the left in "
+        names, numbers = [quoted(letters[x]) for x in ordered], [quoted(lines[x]) for x in ordered]
+        return letters, sentence(listed(names, " Here "), listed(numbers, verb), "." if lines else "")
 
     def _branches(self, step: Inference) -> Iterator[tuple[list[Proposition], Inference]]:
         """Each premise that makes assumptions, with them. Cases within cases become one list."""

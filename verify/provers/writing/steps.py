@@ -1,6 +1,6 @@
 """What a reader needs of one inference: whether it is routine, and what a sum of squares says and rests on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +8,7 @@ from lemmalab.theory.algebra.signs import ZERO
 from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.indices import constant_value
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.replay import Setting, methods, undefined
@@ -26,12 +26,14 @@ _SHORT = 20  # characters of a formula whose sign, or whose expansion, a reader 
 
 @dataclass(frozen=True)
 class Squares:
-    """A step by squares: its `total` without the multiples of equations, and the `premises` that a reader needs.
+    """A step by squares: the `terms` of its total without the multiples of equations, their common `divisors`, and the
+    `premises` that a reader needs.
 
     `solutions` are those whose defining equations it uses. It is `linear` if it only adds up multiples of premises.
     """
 
-    total: Term
+    terms: Sequence[Term]
+    divisors: Sequence[Term]
     premises: Sequence[Inference]
     solutions: Sequence[Term]
     linear: bool
@@ -103,10 +105,15 @@ class Reader:
         solutions = filter(is_solution, subterms(goal.left, goal.right, whole))
         used = [x for x in solutions if not self._holds_without(step, x.__eq__)]
 
-        terms = _merged(parts, self._names.tidier)
-        total = Call("times", *(1 / each for each in divisor), Call("add", Zero(*whole.shape), *terms))
-        linear = not divisor and set(map(self._core, terms)) <= {Number(1), *map(self._core, slacks)}
-        return Squares(total, premises, used, linear)
+        cores = set(map(self._core, _merged(parts, self._names.tidier)))
+        linear = not divisor and cores <= {Number(1), *map(self._core, slacks)}
+        return Squares(parts, divisor, premises, used, linear)
+
+    def total(self, step: Inference, letters: Mapping[Term, Term] | None = None) -> Term:
+        """What the difference of the step's sides equals, with letters for the slacks of some premises."""
+        own, put_in = self.squares(step), rewriter(lambda part: (letters or {}).get(part, part))
+        terms = _merged(list(map(put_in, own.terms)), self._names.tidier)
+        return Call("times", *(1 / each for each in own.divisors), Call("add", Zero(*step.terms[0].shape), *terms))
 
     def _core(self, term: Term) -> Term:
         """The formula without its numerical factor."""
@@ -143,7 +150,7 @@ class Reader:
 
     def is_evident(self, step: Inference) -> bool:
         """Whether the total of a step by squares is no more than the difference of its sides, as they stand."""
-        return net(self._names.tidy(self.squares(step).total)) == net(self._names.tidy(slack(step.conclusion)))
+        return net(self._names.tidy(self.total(step))) == net(self._names.tidy(slack(step.conclusion)))
 
 
 def _is_marked(step: Inference, key: str) -> bool:
