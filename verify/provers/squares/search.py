@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from math import prod
 from typing import Any
 
 from lemmalab.theory.algebra.rational_functions import RationalFunction
@@ -220,7 +221,9 @@ class Search:
     @staticmethod
     def _cost(weights: Weights, elements: Sequence[tuple[Root, int]], position: int) -> float:
         root, shift = elements[position]
-        return root.cost + len(weights.scalars) / 2 + sum(abs(k) for _, k in exponents(2 * shift + weights.odd)) / 20
+        own = root.cost + len(weights.scalars) / 2 + sum(abs(k) for _, k in exponents(2 * shift + weights.odd)) / 20
+        # Or else (12 - T) / 12 + T / 12, from the range of T, would be cheaper than 1.
+        return own * prod(max(1, abs(float(x.poly.get(key, 0)))) for x in weights.scalars for key in UNIT)
 
     def _is_positive(self, weights: Weights, element: tuple[Root, int]) -> bool:
         positive = all(self._sign(slot) == 2 for slot, _ in exponents(weights.odd + 2 * element[1]))

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, reduce
+from typing import Any
 
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rebuilt
+from lemmalab.theory.deduction.indices import constant_value
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.latex.printer import FLAT
 
@@ -94,7 +96,7 @@ class Tidier:
             dict[object, Term](),
             list[tuple[list[Term], Term]](),
         )
-        self.tidy, self._orders = cache(self._tidy), dict[frozenset[Term], list[Term]]()
+        self.tidy, self._orders = cache(self._tidy), dict[frozenset[Any], list[Any]]()
 
     def name(self, name: Term, formula: Term) -> Term:
         """Writes the name for this formula from now on. Returns the formula, in the names that came before."""
@@ -181,6 +183,7 @@ class Tidier:
                 del found.arrays[i + 1 : i + 3]
             elif is_call(factor, "sqrtm") and found.arrays[i : i + 2] == [factor, factor]:
                 found.arrays[i : i + 2] = self._factors(factor.operands[0], 1, found)
+        found.scalars = dict(self._orders.setdefault(frozenset(found.scalars.items()), [*found.scalars.items()]))
         for own, name in self._words:
             for i in range(len(found.arrays)):
                 if found.arrays[i : i + len(own)] == own:
@@ -200,8 +203,8 @@ class Tidier:
                 yield from self._factors(part, -power if operation == "divide" and i else power, found)
         elif operation == "transpose":
             yield from self.mirrored(list(self._factors(parts[0], power, found)))
-        elif operation == "power" and parts[1] in map(Number, range(1, 9)):
-            yield from self._factors(parts[0], power * int(parts[1].value), found)
+        elif operation == "power" and (exponent := constant_value(parts[1])) and exponent in range(-8, 9):
+            yield from self._factors(parts[0], power * int(exponent), found)
         elif operation == "add" and (is_call(total := self.tidy(term), "negate") or not is_call(total, "add")):
             yield from self._tidy_factors(total, power, found)
         else:
@@ -233,7 +236,10 @@ class Tidier:
         for product in map(self.product, term.operands):
             words.append(product.arrays)
             list(self._factors(Product(product.number, product.scalars).term(), power, found))
-        if term.operation != "dot" or words[0] == words[1] or len(words[0]) + len(words[1]) == 2:
+        if term.operation == "dot" and words[0] == words[1]:
+            list(self._kept(norm := Call("norm", multiplied(words[0])), power, found))
+            return norm
+        if term.operation != "dot" or len(words[0]) + len(words[1]) == 2:
             return Call(term.operation, *map(multiplied, words))
         (*left, x), (*right, y) = words
         return Call("dot", Call("matmul", multiplied([*self.mirrored(left), *right]).T, x), y)

@@ -53,17 +53,17 @@ def _as_typed(part: Term) -> Term:
 def _printed_parts(term: Term) -> Iterator[Term]:
     """Each part as often as it is printed."""
     yield term
-    for part in () if isinstance(term, Defined) else dict.fromkeys(term.operands):
+    for part in term.range if isinstance(term, Defined) else dict.fromkeys(term.operands):
         yield from _printed_parts(part)
 
 
 class Names:
     """The notation of the proof of a statement, whose author's `steps` may use its definitions on other arguments.
 
-    A name is a `Defined`, so a printed formula keeps its meaning.
+    A name is a `Defined`, so a printed formula keeps its meaning. `draws` has the member of a family that each is.
     """
 
-    def __init__(self, statement: Statement, steps: Sequence[Statement]) -> None:
+    def __init__(self, statement: Statement, steps: Sequence[Statement], draws: Mapping[Term, Term]) -> None:
         self._statement, self._notation, self._sizes = statement, LemmaNotation(statement), as_sizes(statement)
         self._unfolded, self._symmetry = Unfolder(Meter()), Symmetry()
         own = [each.call for each in statement.definitions if isinstance(each, Use)]
@@ -87,7 +87,7 @@ class Names:
         self._taken = {x.latex[0] for x in (*free, *(each.name for each in own)) if x.latex}
         self._typed = [x.latex for x in (*free, *(each.name for each in own))]
         self._locals = dict[Symbol, Symbol]()
-        self._new = list[Defined]()
+        self._new, self._draws = list[Defined](), draws
         self._learn()
 
     def is_symmetric(self, matrix: Term) -> bool:
@@ -100,9 +100,11 @@ class Names:
     def _learn(self) -> None:
         """Shorter formulas are named first, since the longer ones are written with them."""
         self.tidier = Tidier(self.is_symmetric)
+        for draw, member in self._draws.items():
+            self.tidier.name(self.tidy(member), draw)
         names = sorted([*self._own, *self._new], key=lambda each: len(list(subterms(self._meaning(each)))))
         values = {name: self.tidier.name(name, self._meaning(name)) for name in names}
-        self._definitions = {name: value for name, value in values.items() if name in self._new}
+        self._definitions = {name.name: (name, value) for name, value in values.items() if name in self._new}
 
     def tidy(self, term: Term) -> Term:
         """The formula in the names so far."""
@@ -112,11 +114,12 @@ class Names:
         """The same, for print."""
         return self.as_in_lemma(self.tidier.side(term))
 
-    def as_in_lemma(self, term: Term) -> Term:
-        """The formula as it stands, with the symbols as the lemma prints them."""
-        return rewriter(_as_typed)(self._notation(self._lettered(_unguarded(term), {}), fixed=True))
+    def as_in_lemma(self, term: Term, *beside: Term) -> Term:
+        """The formula as it stands, with the symbols as the lemma prints them. It may be printed `beside` others."""
+        local = {x: self._lettered(x, {}) for x in symbols(term, *beside) if is_local(x)}
+        return rewriter(_as_typed)(self._notation(self._lettered(_unguarded(term), local), fixed=True))
 
-    def _lettered(self, term: Term, bound: Mapping[Symbol, Symbol]) -> Term:
+    def _lettered(self, term: Term, bound: Mapping[Symbol, Term]) -> Term:
         """The formula with a free letter for each variable that the proof brings in or binds."""
         if isinstance(term, Symbol):
             if is_local(term) and term not in self._locals:
@@ -146,12 +149,12 @@ class Names:
         if as_written and is_call(relation.left, "holds"):
             spelled = {self.tidy(self._meaning(x)): x for x in (Call("holds", each) for each in self._relations)}
         left, right = (spelled.get(x, x) for x in map(self.tidier.side, (relation.left, relation.right)))
-        return Proposition(self.as_in_lemma(left), relation.sign, self.as_in_lemma(right))
+        return Proposition(self.as_in_lemma(left, right), relation.sign, self.as_in_lemma(right, left))
 
     def name_long_parts(self, terms: Sequence[Term]) -> None:
         """Gives names to the parts of these formulas that save the most print, solutions of equations first."""
         for _ in range(_MOST_NEW):
-            printed = [*map(self.tidy, terms), *self._definitions.values()]
+            printed = [*map(self.tidy, terms), *(value for _, value in self._definitions.values())]
             counts = Counter(each for term in printed for part in _printed_parts(term) for each in self._nameable(part))
             savings = {
                 part: (times - 1) * (width(part) - 1) * (100 if is_solution(part) else 1 if is_call(part, "add") else 2)
@@ -172,7 +175,7 @@ class Names:
 
     def _nameable(self, part: Term) -> Iterator[Term]:
         """A sum, a solution, or a run of factors that has an inverse at one end, as a gain has."""
-        if any(each.name.startswith("#") for each in free_symbols(self._unfolded(part))):
+        if any(each.name.startswith("#") and not is_local(each) for each in free_symbols(self._unfolded(part))):
             return
         if is_call(part, "add") or is_solution(part):
             yield part
@@ -193,9 +196,10 @@ class Names:
     def introduced(self, *printed: Term) -> Iterator[Proposition]:
         """The definitions of the new names that these formulas are the first to use."""
         for part in (part for term in printed for part in _printed_parts(term)):
-            if (value := self._definitions.pop(part, None)) is not None:
+            if isinstance(part, Defined) and part.name in self._definitions:
+                name, value = self._definitions.pop(part.name)
                 yield from self.introduced(value)
-                yield Proposition(part, ":=", self.as_in_lemma(value))
+                yield Proposition(name, ":=", self.as_in_lemma(value))
 
 
 def is_solution(term: Term) -> bool:

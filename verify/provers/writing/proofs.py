@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from lemmalab.theory.core.chance import is_draw
 from lemmalab.theory.core.derivation import Block, Derivation, Identity, Prose, SideCondition
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
@@ -25,9 +26,19 @@ from lemmalab.verify.provers.writing.formulas import width
 from lemmalab.verify.provers.writing.names import Names, is_solution
 from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
 from lemmalab.verify.provers.writing.steps import Reader, Squares
-from lemmalab.verify.provers.writing.wording import BY_CASES, BY_SIGNS, listed, quoted, reason, sentence, title
+from lemmalab.verify.provers.writing.wording import (
+    BY_CASES,
+    BY_SIGNS,
+    DEFINITION,
+    in_words,
+    listed,
+    quoted,
+    reason,
+    sentence,
+)
 
 _INLINE = 22  # characters of the longest formula within a sentence
+_INDUCTION = "the induction hypothesis"
 _SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}
 # What a line cites: another line, a hypothesis, an assumption of its case, or a rule in words.
 Citation = ProofLine | Proposition | str
@@ -56,6 +67,7 @@ class _Writer:
         self._discharged, self._hypothesis = reader.discharged, dict[Proposition, str]()
         self._assumed, self._facts = list[Proposition](), dict[Citation, Proposition]()
         self._written = dict[Block, list[Proposition]]()
+        self._openings = dict[Inference, Block]()
         for goal in goals:
             self._line(goal)
 
@@ -70,10 +82,12 @@ class _Writer:
             citation = self._hypothesis.get(fact, fact) if fact in self._assumed else fact
             return [citation] if citation and not is_evident else []
         if fact not in self._shown:
-            if self._is_own(fact) or not self._reader.is_routine(step):
+            if not self._is_own(fact) and self._reader.is_trivial(fact):
+                self._shown[fact] = []
+            elif self._is_own(fact) or not self._reader.is_routine(step):
                 self._line(step)
             else:
-                words = [title(step)] if self._reader.is_cited_in_words(step) else []
+                words = filter(None, [in_words(step)])
                 self._shown[fact] = [*words, *self._cited(self._premises(step))]
         return self._shown[fact]
 
@@ -89,7 +103,11 @@ class _Writer:
         facts = [each for each in cited if isinstance(each, Proposition)]
         given = [each for each in facts if each not in self._assumed]
         found = [*lines, *(self._relation(each) for each in facts if each not in given)]
-        found += [each for each in cited if isinstance(each, str)]
+        words = [each for each in cited if isinstance(each, str)]
+        if len(defined := [x.removeprefix(DEFINITION) for x in words if x.startswith(DEFINITION)]) > 1:
+            words = [x for x in words if not x.startswith(DEFINITION)]
+            words.append(in_text(listed(list(map(quoted, defined)), "the definitions of ")))
+        found += words
         return [
             *map(quoted, found),
             *([Prose("the assumption" if len(given) == 1 else "the assumptions")] if given else []),
@@ -148,6 +166,10 @@ class _Writer:
             is_silent=bool(after) and self._is_whole_claim(fact),
         )
         self.blocks += [line, *after]
+        if source.method == "induction" and source in self._openings:
+            start = max(i for i, each in enumerate(self.blocks) if each is self._openings[source])
+            index = quoted(self._formula(source.terms[0]))
+            self.blocks.insert(start, sentence("We prove ", quoted(line), " by induction on ", index, "."))
         self._shown[fact], self._facts[line] = [line], fact
 
     def _is_whole_claim(self, fact: Proposition) -> bool:
@@ -162,7 +184,11 @@ class _Writer:
         """The reason in the margin, and the sentence after the line."""
         if step.method == "assumption":
             return Prose("assumed"), []
-        cited = self._under_assumptions(step) if any(self._discharged[step]) else self._cited(step.premises)
+        cited = (
+            self._under_assumptions(step)
+            if any(self._discharged[step])
+            else self._cited(self._unexpanded(step, step.premises))
+        )
         references = self._references(list(dict.fromkeys([*cited, *self._cited(equations)])))
         if step.method == ROUTE:
             sides = subterms(fact.left, fact.right) if step.data == "multiplying out" else ()
@@ -177,6 +203,14 @@ class _Writer:
         if step.method == "rule" and (citation := self._citations.get(step.data.removeprefix("claim "))):
             return sentence(citation, listed(references, ", by ")), []
         return reason(step, references), []
+
+    def _unexpanded(self, step: Inference, premises: Iterable[Inference]) -> Iterator[Inference]:
+        """The premises. A sum or an expectation of what is only multiplied out needs no line for that."""
+        for each in premises:
+            is_expansion = (
+                each.method in BY_SIGNS and each.conclusion.sign == "==" and not self._is_own(each.conclusion)
+            )
+            yield from each.premises if is_expansion and step.method in ("termwise", "averaging") else [each]
 
     def _using(self, cited: Sequence[Citation], solutions: Sequence[Term]) -> Prose:
         opening = "the equation for " if len(solutions) == 1 else "the equations for "
@@ -195,7 +229,7 @@ class _Writer:
         sign = sentence(_SIGN_WORDS[fact.sign], " in each entry" if fact.left.shape and fact.sign != "<<" else "")
         sign = sentence(sign, listed(references, " by "))
         if self._reader.is_evident(step) and not using.template:
-            return sentence("evident from its form", listed(references, ", by ")), []
+            return listed(references, "from ") if references else Prose("evident from its form"), []
         is_flipped = self._is_whole_claim(fact) and self._claim.statement.claim[0].flipped
         larger, smaller = ("left", "right") if is_flipped else ("right", "left")
         subject = f"the {larger} side less the {smaller}"
@@ -215,6 +249,7 @@ class _Writer:
         for fact in (each.conclusion for each in own.premises):
             if slack(fact) in parts and width(self._names.tidy(slack(fact))) > _INLINE:
                 lines |= {slack(fact): x for x in self._shown.get(fact, ()) if self._facts.get(x) == fact}
+                lines |= {slack(fact): _INDUCTION} if self._hypothesis.get(fact) == _INDUCTION else {}
         ordered = sorted(lines, key=lambda each: getattr(lines[each], "number", 0))
         letters = {x: self._names.slack(i if len(lines) > 1 else 0, x) for i, x in enumerate(ordered, start=1)}
         verb = " is the right side less the left in " if len(lines) == 1 else " are the right sides less the left in "
@@ -242,9 +277,10 @@ class _Writer:
             last = last.premises[0] if last.method == "contradiction" else last
             if (len(branches) > 1 and step.method != "derivative") or (number == 1 and step.method == "derivative"):
                 self._line(last)
-            cited += self._citations_for(last)
+            cited += self._cited(self._unexpanded(step, [last]))
             if len(self.blocks) > start and not (step.method == "derivative" and number > 1):
                 self.blocks.insert(start, Case(f"{heading.template}.", heading.parts))
+                self._openings.setdefault(step, self.blocks[start])
                 self.blocks += [Prose("So this case cannot occur.")] if last.conclusion == ABSURD else []
         self._assumed[depth:], self._shown = [], outside
         return list(dict.fromkeys(cited))
@@ -253,7 +289,7 @@ class _Writer:
         if step.method == "induction" and number == 1:
             return Prose("Base case")
         if step.method == "induction":
-            self._hypothesis[assumed[-1]] = "the induction hypothesis"
+            self._hypothesis[assumed[-1]] = _INDUCTION
             return sentence("Induction step: suppose that ", quoted(self._relation(assumed[-1])))
         relations = list(map(self._relation, assumed))
         if step.method in BY_CASES:
@@ -278,9 +314,9 @@ class _Writer:
 
 
 def _substituted(step: Inference) -> Inference | None:
-    """The step by squares into which this one puts equals for equals, if it does."""
+    """The step into which this one puts equals for equals, if it does."""
     first = step.premises[0] if step.method == "substitution" and step.premises else None
-    is_source = first and first.method in BY_SIGNS and first.conclusion.sign == step.conclusion.sign
+    is_source = first and first.method not in (*BY_CASES, "induction") and first.conclusion.sign == step.conclusion.sign
     return first if is_source else None
 
 
@@ -294,10 +330,11 @@ def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
     links = claim.statement.claim
     conditions = dict.fromkeys(each for link in links for each in side_conditions(claim.statement, link))
     theorem = with_unused(claim, proof)
+    variables = {each.symbol for each in claim.statement.variables}
     needed = [
         Prose(each.template, tuple(names.printed(normal(x)) if isinstance(x, Term) else x for x in each.parts))
         for each in conditions
-        if each.text in theorem.side_conditions
+        if all(isinstance(x, Term) and len(x.shape) == 2 and free_symbols(x) <= variables for x in each.parts)
     ]
     lines = [link for line in claim.statement.assumptions for link in line]
     written = Counter(link.written for link in lines)
@@ -307,7 +344,7 @@ def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
     for name, kind in (text.split(" is ", 1) for text in theorem.unused if all(x.text != text for x in lines)):
         kinds.setdefault(kind, []).append(quoted(names.as_in_lemma(symbols[name])))
     unused += [sentence(listed(own), " is " if len(own) == 1 else " are ", kind) for kind, own in kinds.items()]
-    for remark in (listed(needed, "The claim is taken where "), listed(unused, "The proof does not use that ")):
+    for remark in (listed(needed, "The claim presupposes that "), listed(unused, "The proof does not use that ")):
         if remark.template:
             yield Remark(f"{remark.template}.", remark.parts)
 
@@ -319,7 +356,8 @@ def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> 
     else:
         goals = list(as_inferences(claim.statement, proof))
         sequent, steps = Sequent({}, (), ()), in_order(goals)
-    names = Names(claim.statement, [each.statement for each in claim.steps])
+    draws = (x.conclusion for x in steps if x.method == "clause" and is_draw(x.conclusion.right))
+    names = Names(claim.statement, [each.statement for each in claim.steps], {x.right: x.left for x in draws})
     reader = Reader(sequent, names, steps)
     shown = {x.conclusion: x for x in reversed(steps) if reader.assumed[x] <= sequent.hypotheses.keys()}
     goals = [shown[each] for each in sequent.goals] if isinstance(proof, dict) else goals

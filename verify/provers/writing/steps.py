@@ -1,6 +1,6 @@
 """What a reader needs of one inference: whether it is routine, and what a sum of squares says and rests on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,12 +15,12 @@ from lemmalab.theory.deduction.replay import Setting, methods, undefined
 from lemmalab.theory.deduction.sequent import Sequent, normal
 from lemmalab.theory.deduction.squares import EvidentSigns, has_sign, identity_of, is_zero, slack
 from lemmalab.theory.proof.identities import identity_proof
-from lemmalab.theory.rules.table import rules
 from lemmalab.verify.kernel.proofs.claims import ball_methods
 from lemmalab.verify.provers.writing.formulas import Product, Tidier, net, summands, width
 from lemmalab.verify.provers.writing.names import Names, is_solution
-from lemmalab.verify.provers.writing.wording import BY_SIGNS, CITED_IN_WORDS, SILENT, title
+from lemmalab.verify.provers.writing.wording import BY_SIGNS, SILENT, in_words, is_marked
 
+_NORMS = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear")
 _SHORT = 20  # characters of a formula whose sign, or whose expansion, a reader sees at once
 
 
@@ -52,6 +52,13 @@ def _merged(terms: Sequence[Term], tidier: Tidier) -> list[Term]:
     return [Call("times", numbers[core] or factor, core) for core, factor in factors.items()]
 
 
+def _has_factor(term: Term, factors: Collection[Term]) -> bool:
+    """Whether the formula is a multiple of one of the factors, or a sum of such."""
+    if term in factors or not isinstance(term, Call) or term.operation not in ("add", "times", "divide"):
+        return term in factors
+    return (all if term.operation == "add" else any)(_has_factor(each, factors) for each in term.operands)
+
+
 class Reader:
     """Looks at the inferences of one proof. Each has its open assumptions, and those that it `discharged` from each
     premise, as its checker says."""
@@ -69,14 +76,7 @@ class Reader:
 
     def is_on_indices(self, fact: Proposition) -> bool:
         """Whether it only compares whole numbers, such as an index with the end of its range."""
-        return fact.sign in ("<", "<=") and all(map(self._sequent.is_whole, (fact.left, fact.right)))
-
-    def is_cited_in_words(self, step: Inference) -> bool:
-        """Whether the line that uses the step names its reason, and the step gets no line."""
-        is_definition = step.method == "rule" and title(step).startswith("the definition of")
-        return (step.method in CITED_IN_WORDS or is_definition or _is_marked(step, "chain")) and not _is_marked(
-            step, "routine"
-        )
+        return all(self._sequent.is_whole(x) and width(x) <= _SHORT / 2 for x in (fact.left, fact.right))
 
     def _holds_without(self, step: Inference, is_hidden: Callable[[Term], bool]) -> bool:
         """Whether the step's identity holds with a letter for each hidden part, and so without that part's equation."""
@@ -107,6 +107,11 @@ class Reader:
 
         cores = set(map(self._core, _merged(parts, self._names.tidier)))
         linear = not divisor and cores <= {Number(1), *map(self._core, slacks)}
+        # One line, scaled; or a chain of bounds on norms, each put into the next.
+        is_run = len(parts) == 1 or any(is_marked(x, "chain") for each in premises for x in (each, *each.premises))
+        is_run = is_run or any(is_call(goal.left, each) for each in _NORMS)
+        is_scaled = all(_has_factor(each, slacks) or isinstance(each, Number) for each in parts)
+        linear = linear or (is_run and is_scaled and not goal.left.shape and bool(premises))
         return Squares(parts, divisor, premises, used, linear)
 
     def total(self, step: Inference, letters: Mapping[Term, Term] | None = None) -> Term:
@@ -125,8 +130,16 @@ class Reader:
         if step.method not in BY_SIGNS or not (own := self.squares(step)).linear or own.solutions:
             return None
         premises = [each for each in own.premises if not _is_side_fact(each.conclusion)]
+        if step.conclusion.sign == "==":  # an equation whose right side it only multiplies out
+            equations = [each for each in premises if each.conclusion.sign == "=="]
+            lefts = {self._names.tidy(each.conclusion.left) for each in (step, *equations)}
+            return equations[0] if len(equations) == len(lefts) == 1 and equations[0].method != "assumption" else None
         alike = len(premises) == 1 and step.terms[0] == slack(premises[0].conclusion)
         return premises[0] if alike and self._holds_without(step, lambda x: is_call(x, "inverse")) else None
+
+    def is_trivial(self, fact: Proposition) -> bool:
+        """Whether its sides are printed alike."""
+        return fact.sign != "<" and self._names.tidy(fact.left) == self._names.tidy(fact.right)
 
     def is_routine(self, step: Inference) -> bool:
         """Whether a reader who has its premises would not ask for it."""
@@ -134,15 +147,15 @@ class Reader:
         left, right = map(self._names.tidy, (goal.left, goal.right))
         if any(self.discharged[step]):
             return False
-        if _is_side_fact(goal) or (left == right and goal.sign != "<") or self.rearranged(step):
+        if _is_side_fact(goal) or self.rearranged(step):
             return True
-        if step.method in SILENT or self.is_cited_in_words(step) or _is_marked(step, "routine"):
+        if self.is_on_indices(goal) and all(map(self.is_on_indices, step.known)):
+            return True
+        if step.method in SILENT or in_words(step) or is_marked(step, "routine"):
             return True
         if step.method not in BY_SIGNS:
             return step.method == "substitution" and all(map(self.is_routine, step.premises[1:]))
         own, short = self.squares(step), width(left) + width(right) <= _SHORT
-        if self.is_on_indices(goal) and all(map(self.is_on_indices, step.known)):
-            return True
         if goal.sign == "==":
             return short and not own.solutions and not any(x.conclusion.sign == "==" for x in own.premises)
         is_sign = is_zero(goal.left) and not is_zero(goal.right)
@@ -153,15 +166,11 @@ class Reader:
         return net(self._names.tidy(self.total(step))) == net(self._names.tidy(slack(step.conclusion)))
 
 
-def _is_marked(step: Inference, key: str) -> bool:
-    return step.method == "rule" and step.data in rules() and bool(rules()[step.data].entry.get(key))
-
-
 def _is_side_fact(fact: Proposition) -> bool:
-    """Whether it says that a matrix is symmetric or invertible, a number whole or not zero, or a point in a set."""
+    """Whether it is of symmetry, invertibility, wholeness, membership, convexity, or the sign of a power."""
     left, right = fact.left, fact.right
     if is_call(left, "holds"):
         return is_call(left.operands[0], "contains") or is_call(left.operands[0], "convex")
     if fact.sign == "==":
         return is_call(left, "ceil") or (len(left.shape) == 2 and (normal(left.T) == right or normal(right.T) == left))
-    return fact.sign == "<" and is_zero(left) and is_call(right, "abs")
+    return is_zero(left) and (is_call(right, "abs") or is_call(right, "power"))

@@ -21,14 +21,14 @@ _REASONS = {
     "specialisation": "a case of {}",
     "generalisation": "from {}",
     "induction": "by induction, from {}",
-    "termwise": "{}, term by term",
-    "averaging": "taking expectations in {}",
-    "almost surely": "{} holds at each outcome",
+    "termwise": "term by term",
+    "averaging": "taking expectations",
+    "almost surely": "at each outcome",
     "example": "by the example in {}",
     "connective": "from {}",
     "conjunct": "a part of {}",
     "optimum": "the optimum is attained there",
-    "extreme": "the definition of the optimum",
+    "element bound": "the definition of the minimum or maximum",
     "splitting": "the terms of the sum",
     "clause": "the recursion",
     "iteration": "the recursion",
@@ -36,7 +36,9 @@ _REASONS = {
 }
 # A step by one of these gets no line. Its premises are cited in its place; for the second sort, so are its words.
 SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely", "splitting", "operand")
-CITED_IN_WORDS = ("clause", "iteration", "support")
+DEFINITION = "the definition of "
+_NORM_RULES = ("the triangle inequality", "submultiplicativity")
+_CITED_IN_WORDS = ("clause", "iteration", "support", "element bound")
 BY_SIGNS = ("squares", "algebra")  # the difference of the sides equals the step's term, whose sign is evident
 BY_CASES = ("cases", "branches", "alternatives")
 
@@ -65,9 +67,23 @@ def title(step: Inference) -> str:
     return _REASONS.get(step.method, step.method.replace("-", " ").replace("_", " "))
 
 
+def is_marked(step: Inference, key: str) -> bool:
+    """Whether the step is by a rule whose entry has this key."""
+    return step.method == "rule" and step.data in rules() and bool(rules()[step.data].entry.get(key))
+
+
+def in_words(step: Inference) -> str:
+    """The words by which to cite a step that gets no line, if it is such a step."""
+    words, is_routine = title(step), is_marked(step, "routine")
+    if is_marked(step, "chain") and (is_routine or words in _NORM_RULES):
+        return words if "inequality" in words and words not in _NORM_RULES else "the triangle and product inequalities"
+    is_definition = step.method == "rule" and words.startswith(DEFINITION) and not is_routine
+    return words if is_definition or step.method in _CITED_IN_WORDS else ""
+
+
 def reason(step: Inference, references: Sequence[Prose]) -> Prose:
     """The words for a step, with what it cites."""
-    before, has_place, after = title(step).partition("{}")
+    before, has_place, _ = title(step).partition("{}")
     if not has_place or step.method == "rule":
         return sentence(quoted(title(step)), listed(references, ", by "))
-    return sentence(before, listed(references or [Prose("an evident relation")]), after)
+    return sentence(before, listed(references)) if references else Prose("evident")
