@@ -159,7 +159,7 @@ class Names:
             savings = {
                 part: (times - 1) * (width(part) - 1) * (100 if is_solution(part) else 1 if is_call(part, "add") else 2)
                 for part, times in counts.items()
-                if width(part) >= _NARROWEST
+                if width(part) >= (_NARROWEST if part.shape else 2 * _NARROWEST)
             }
             best = max(savings, key=savings.__getitem__, default=None)
             if best is None or savings[best] < _LEAST_SAVING:

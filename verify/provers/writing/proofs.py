@@ -150,6 +150,8 @@ class _Writer:
             margin, after = self._by_squares(source, fact, equations)
         else:
             margin, after = self._reason(source, fact, equations)
+        if source.method in BY_SIGNS and fact.sign == "==" and self._only_simplifies(fact, margin):
+            margin = self.blocks.pop().margin  # type: ignore[union-attr]
         number, own = 1 + sum(isinstance(each, ProofLine) for each in self.blocks), self._author.get(fact, 0)
         margin = sentence(f"Step {own}", ": " if margin.template else "", margin) if own else margin
         uses = {x.number for prose in (margin, *after) for x in prose.parts if isinstance(x, ProofLine)}
@@ -171,6 +173,19 @@ class _Writer:
             index = quoted(self._formula(source.terms[0]))
             self.blocks.insert(start, sentence("We prove ", quoted(line), " by induction on ", index, "."))
         self._shown[fact], self._facts[line] = [line], fact
+
+    def _only_simplifies(self, fact: Proposition, margin: Prose) -> bool:
+        """Whether the equation is the last line with its right side multiplied out, and nothing else cites that."""
+        if not self.blocks or margin.parts != (self.blocks[-1],) or not isinstance(last := self.blocks[-1], ProofLine):
+            return False
+        earlier = self._facts[last]
+        is_same = self._names.tidy(earlier.left) == self._names.tidy(fact.left)
+        return (
+            is_same
+            and self._users[earlier] == 1
+            and not self._is_own(earlier)
+            and not last.margin.template.startswith("by induction")
+        )
 
     def _is_whole_claim(self, fact: Proposition) -> bool:
         return self._goals == {fact} and fact not in self._author and not self._assumed
@@ -207,10 +222,9 @@ class _Writer:
     def _unexpanded(self, step: Inference, premises: Iterable[Inference]) -> Iterator[Inference]:
         """The premises. A sum or an expectation of what is only multiplied out needs no line for that."""
         for each in premises:
-            is_expansion = (
-                each.method in BY_SIGNS and each.conclusion.sign == "==" and not self._is_own(each.conclusion)
-            )
-            yield from each.premises if is_expansion and step.method in ("termwise", "averaging") else [each]
+            is_identity = each.method in (*BY_SIGNS, "substitution") and each.conclusion.sign == "=="
+            is_skipped = is_identity and step.method in ("termwise", "averaging") and not self._is_own(each.conclusion)
+            yield from self._unexpanded(step, each.premises) if is_skipped else [each]
 
     def _using(self, cited: Sequence[Citation], solutions: Sequence[Term]) -> Prose:
         opening = "the equation for " if len(solutions) == 1 else "the equations for "

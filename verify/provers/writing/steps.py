@@ -130,10 +130,6 @@ class Reader:
         if step.method not in BY_SIGNS or not (own := self.squares(step)).linear or own.solutions:
             return None
         premises = [each for each in own.premises if not _is_side_fact(each.conclusion)]
-        if step.conclusion.sign == "==":  # an equation whose right side it only multiplies out
-            equations = [each for each in premises if each.conclusion.sign == "=="]
-            lefts = {self._names.tidy(each.conclusion.left) for each in (step, *equations)}
-            return equations[0] if len(equations) == len(lefts) == 1 and equations[0].method != "assumption" else None
         alike = len(premises) == 1 and step.terms[0] == slack(premises[0].conclusion)
         return premises[0] if alike and self._holds_without(step, lambda x: is_call(x, "inverse")) else None
 
