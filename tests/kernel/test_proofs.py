@@ -24,8 +24,8 @@ from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.files.case_files import load_case, locate
 from lemmalab.verify.files.certificate_files import recheck_certificate
-from lemmalab.verify.kernel.proofs.statements import check_statement
-from lemmalab.verify.provers.statements import prove
+from lemmalab.verify.kernel.proofs.claims import check_claim
+from lemmalab.verify.provers.claims import attempt
 
 n, m = sympy.symbols("n m", integer=True, positive=True)
 A, C, X = (Symbol(name, name, "", (n, n)) for name in "ACX")
@@ -82,7 +82,7 @@ def test_an_empty_proof_is_rejected(proof):
     with pytest.raises(Rejected):
         check_derivation(Derivation("", ()), proof)
     with pytest.raises(Rejected):
-        check_statement(statement(*PAIRS[0][:2]).written[0].statement, proof)
+        check_claim(statement(*PAIRS[0][:2]).written[0].provable, proof)
 
 
 @pytest.mark.parametrize("kind", ["rule", "cited", "assumed"])
@@ -168,21 +168,21 @@ def damaged(proof, rng):
 
 @pytest.mark.parametrize(("variables", "true", "false"), PAIRS)
 def test_random_damage_to_a_proof_never_proves_something_false(variables, true, false):
-    rng, right = random.Random(0), statement(variables, true).written[0].statement
-    proof = json.loads(json.dumps(prove(right)))
-    assert isinstance(check_statement(right, proof), Theorem)
+    rng, right = random.Random(0), statement(variables, true).written[0].provable
+    proof = json.loads(json.dumps(attempt(right).proof))
+    assert isinstance(check_claim(right, proof), Theorem)
     for claim in false:
         case = statement(variables, claim)
         assert lemmalab.check(case, budget=20_000)[0].verdict.word == "refuted"
-        for attempt in (proof, *(damaged(proof, rng) for _ in range(80))):
+        for own in (proof, *(damaged(proof, rng) for _ in range(80))):
             with pytest.raises(Rejected):
-                check_statement(case.written[0].statement, attempt)
+                check_claim(case.written[0].provable, own)
 
 
 @pytest.fixture
 def no_provers(monkeypatch):
     def switch_off():
-        for name in ("theory.proof.attempts.proof_of_one", "verify.provers.statements.prove"):
+        for name in ("theory.proof.attempts.proof_of_one", "verify.provers.claims.attempt"):
             monkeypatch.setattr(f"lemmalab.{name}", None)
         monkeypatch.setattr("lemmalab.verify.search.stages.search_statement", None)
 
@@ -239,15 +239,15 @@ RICCATI = "(R + B.T @ P @ B) @ inv(R + B.T @ P @ B) == eye(m)"
     ],
 )
 def test_hypotheses_discharge_side_conditions(variables, assume, claim, left):
-    read = statement([SIZES, *variables], claim, assume=assume).written[0].statement
-    assert list(check_statement(read, prove(read)).side_conditions) == left
+    read = statement([SIZES, *variables], claim, assume=assume).written[0].provable
+    assert list(check_claim(read, attempt(read).proof).side_conditions) == left
 
 
 def test_an_iteration_that_may_take_no_step_lends_no_equation():
     """At A = 0 and T = 0 the hypotheses hold, the inverse is never taken, and the claim is false."""
     lines = {"let": ["f(X) = inv(A) @ X"], "assume": ["A @ A == A", "iterate(f, A, T) == A"]}
     case = statement([SIZES, "A: matrix(n, n)", "T: integer in [0, 3]"], "A == eye(n)", **lines)
-    assert prove(case.written[0].statement) is None
+    assert attempt(case.written[0].provable).proof is None
 
 
 def test_a_definition_cannot_be_circular_through_another_index_or_a_size():

@@ -14,7 +14,7 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.indices import INDEX, is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.replay import Discharged, Setting
-from lemmalab.theory.deduction.sequent import wholeness
+from lemmalab.theory.deduction.sequent import Sequent, wholeness
 from lemmalab.theory.deduction.squares import EvidentSigns, slack
 
 _SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE, "==": ZERO}
@@ -140,11 +140,16 @@ def branches(choice: Term) -> list[list[Proposition]]:
     return [[Proposition(choice, "==", value), *conditions] for value, conditions in cases]
 
 
+def presupposed(choice: Term, sequent: Sequent) -> list[Term]:
+    """The formulas that must be defined if a lazy choice is to be so. A step lists them after the choice."""
+    is_new = is_call(choice, "when") and choice not in sequent.defined
+    return [*choice.operands[0].operands, *choice.operands[1:]] if is_new else []
+
+
 def _branches(step: Inference, setting: Setting) -> Discharged:
-    """The one term is a choice. For each of its `branches` in turn, a premise may assume that."""
-    (choice,) = step.terms
-    cases = branches(choice)
-    require(not is_call(choice, "when") or choice in setting.sequent.defined, "its branches need not be defined")
+    """The first term is a choice. For each of its `branches` in turn, a premise may assume that."""
+    choice, cases = step.terms[0], branches(step.terms[0])
+    require(set(presupposed(choice, setting.sequent)) <= set(step.terms), "its branches need not be defined")
     require(cases and step.known[: len(cases)] == [step.conclusion] * len(cases), "its cases are not exhaustive")
     return cases
 

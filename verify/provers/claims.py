@@ -14,7 +14,6 @@ from lemmalab.theory.core.traversal import subterms, symbols
 from lemmalab.theory.deduction.inference import Inference, in_order, written
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
 from lemmalab.verify.provers.prover import EXHAUSTIVE, SEARCH, Prover, sides
-from lemmalab.verify.provers.statements import prove
 
 _FOR_CLAIM, _FOR_STEPS = 6 * SECOND, 6 * SECOND
 
@@ -39,8 +38,6 @@ def attempt(claim: Provable) -> Attempt:
 
 
 def _attempt(claim: Provable) -> Attempt:
-    if (proof := prove(claim.statement)) is not None:
-        return Attempt(proof)
     try:
         prover = Prover(
             claim.sequent, Budget(), {each.as_rule.name: each.as_rule for each in claim.uses if _is_rule(each)}

@@ -1,7 +1,7 @@
-"""The theorem that a user's claim holds, from a proof in either of its two forms.
+"""The theorem that a user's claim holds.
 
-A list is a proof for `check_statement`. Otherwise it is {"inferences": ..., "lemmas": {id: proof}}: the steps that
-`theory.deduction` checks, and a proof of each earlier claim that they cite as a rule.
+A proof is {"inferences": ..., "lemmas": {id: proof}}: the steps that `theory.deduction` checks, and a proof of each
+earlier claim that they cite as a rule.
 """
 
 from __future__ import annotations
@@ -11,14 +11,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lemmalab.theory.checkers.side_conditions import Hypotheses
 from lemmalab.theory.checkers.theorem import CHECKER, Theorem, checking, require
+from lemmalab.theory.core.derivation import SideCondition
 from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.deduction.inference import Inference, read
 from lemmalab.theory.deduction.replay import Method, Setting, check_sequent
 from lemmalab.theory.deduction.sequent import Sequent
-from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.conditions import plain_part, premises, signs
+from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.rules.table import Rule, rules
-from lemmalab.verify.kernel.proofs.statements import check_statement, side_conditions
 
 METHOD = "a chain of inferences that holds in all dimensions"
 
@@ -48,7 +50,7 @@ def ball_methods() -> Mapping[str, Method]:
 
 
 def steps_of(claim: Provable, proof: Any) -> list[Inference]:
-    """The inferences of a proof of the second form."""
+    """The inferences of a proof."""
     return read(proof["inferences"], claim.sequent.terms)
 
 
@@ -58,10 +60,14 @@ def _cited(steps: list[Inference]) -> Iterator[str]:
             yield step.data
 
 
+def side_conditions(statement: Statement, link: Link) -> list[SideCondition]:
+    """What the link needs in order to be defined, and the hypotheses are not seen to give."""
+    hypotheses = Hypotheses(premises(plain_part(statement)), signs(statement))
+    return list(dict.fromkeys(hypotheses.side_conditions([link.left, link.right])))
+
+
 def check_claim(claim: Provable, proof: Any) -> Theorem:
     """The theorem that the claim holds wherever it is defined."""
-    if not isinstance(proof, dict):
-        return check_statement(claim.statement, proof)
     with checking() as budget:
         used = [each for each in claim.uses if each.id in proof["lemmas"]]
         require(len(used) == len(proof["lemmas"]), "it cites a claim that this one does not use")

@@ -9,8 +9,7 @@ from lemmalab.theory.checkers.theorem import CHECKER, Rejected, Theorem
 from lemmalab.theory.core.terms import Compound, Symbol, Term
 from lemmalab.theory.core.traversal import mentioned, subterms
 from lemmalab.theory.language.statement import Statement
-from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, steps_of
-from lemmalab.verify.kernel.proofs.statements import side_conditions
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, side_conditions, steps_of
 
 # For each kind, the wider ones to try, widest first, with what they give up.
 _WIDER = {
@@ -50,12 +49,11 @@ def _weakenings(statement: Statement, kept: set[Symbol]) -> Iterator[tuple[str, 
 def with_unused(claim: Provable, proof: Any) -> Theorem:
     """The theorem of `check_claim`. Its `unused` hypotheses can all go at once, and the claim stays as well defined."""
     theorem = check_claim(claim, proof)
-    steps = steps_of(claim, proof) if isinstance(proof, dict) else None
-    assumed = {each.conclusion for each in steps or () if each.method == "assumption"}
+    assumed = {each.conclusion for each in steps_of(claim, proof) if each.method == "assumption"}
 
     def is_proved(weaker: Provable) -> bool:
         with suppress(Rejected):
-            has_all = steps is None or assumed & claim.sequent.hypotheses.keys() <= weaker.sequent.hypotheses.keys()
+            has_all = assumed & claim.sequent.hypotheses.keys() <= weaker.sequent.hypotheses.keys()
             return has_all and check_claim(weaker, proof).side_conditions == theorem.side_conditions
         return False
 

@@ -54,7 +54,7 @@ def _seems_to_grow(search: Search, function: Term, s: Symbol, a: Term, x: Term) 
     start, end = search.samples.of(a), search.samples.of(x)
     values = [search.samples.of(function, {s: start + share * (end - start)}) for share in (0, 0.01, 0.2, 0.6, 0.95, 1)]
     falls = any(np.any(early - late > 1e-8 * (1 + abs(late))) for early, late in pairwise(values))
-    return not falls and np.isfinite(values[0] + end).mean() > 0.5 and bool(np.all(values[0] > -1e-8))
+    return not falls and search.samples.defines(moved(function, s, a)) and bool(np.all(values[0] > -1e-8))
 
 
 def _growth(search: Search, f: Term, x: Term, a: Term, s: Symbol, sign: Any) -> Fact | None:

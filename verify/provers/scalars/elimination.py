@@ -10,7 +10,7 @@ from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import ABSURD
-from lemmalab.theory.deduction.scalars import branches
+from lemmalab.theory.deduction.scalars import branches, presupposed
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.polynomials import ZERO, length
@@ -164,7 +164,9 @@ def in_case(search: Search, case: Sequence[Proposition], goal: Proposition, dept
         return inner.prove(goal, depth)
     simpler = Proposition(replaced(goal.left, *sides(case[0])), goal.sign, replaced(goal.right, *sides(case[0])))
     found = inner.prove(simpler, depth)
-    return found and (found if simpler == goal else Inference("substitution", goal, (found, inner.known[case[0]])))
+    if not found or simpler == goal:
+        return found
+    return inner.defined(Inference("substitution", goal, (found, inner.known[case[0]])))
 
 
 def replaced(term: Term, old: Term, new: Term) -> Term:
@@ -178,10 +180,11 @@ def split(search: Search, p: Function, sign: str, *terms: Term, cost: float = 1)
     """The move that takes the branches of one choice, or the cases a <= b and b < a of two scalars."""
     a, b = terms[0], terms[-1]
     cases = branches(a) if len(terms) == 1 else [[Proposition(a, "<=", b)], [Proposition(b, "<", a)]]
+    own = (a, *presupposed(a, search.prover.sequent)) if len(terms) == 1 else terms
 
     def proof(goal: Proposition, depth: float) -> Inference | None:
         proofs = every(map(partial(in_case, search, goal=goal, depth=depth), cases))
-        step = Inference("branches" if len(terms) == 1 else "cases", goal, (*(proofs or ()),), terms)
+        step = Inference("branches" if len(terms) == 1 else "cases", goal, (*(proofs or ()),), own)
         return search.defined(step, cases) if proofs else None
 
     return search.restated(p, sign, proof, cost)

@@ -128,7 +128,7 @@ class Search:
         """The formula as a rational function, after the signs that simplify its roots and logarithms are sought."""
         for part in scalar_parts(term):
             if not is_rational(part) and part.operation in ("log", "sqrt", "abs", "power"):
-                for factor, _ in self.oriented(self.algebra.of(part.operands[0]))[1]:
+                for factor, _ in (x for each in part.operands for x in self.oriented(self.algebra.of(each))[1]):
                     self.examine(factor)
         return self.algebra.of(term)
 
@@ -272,7 +272,8 @@ class Search:
                     and not any(self._adopt(factor, x, depth) for x in ("<", "<="))
                 ):
                     return None
-            if own := self._at_once(factor, sign if power > 0 else "<=", power):
+            vanishes = number < 0 and power == 1 and not self.algebra.sampled(factor).any()
+            if own := not vanishes and self._at_once(factor, sign if power > 0 else "<=", power):
                 (top if power > 0 else bottom).append(own.total if abs(power) == 1 else own.total ** abs(power))
                 premises += own.premises
             else:

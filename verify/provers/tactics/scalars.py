@@ -1,6 +1,7 @@
 """Comparisons of scalars, from the facts about their unknowns; `provers.scalars` has the search."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _ALGEBRAIC: tuple[Moves, ...] = (elimination.by_squaring, elimination.by_facts, 
 _RULES: tuple[Moves, ...] = (*_ALGEBRAIC, bounds.by_logarithms, bounds.by_bounds, elimination.by_ends)
 _ALL = (*_RULES, elimination.by_choices, calculus.by_derivative, elimination.by_signs)
 _CUTS = (2, 20)  # where an unbounded range may be cut
-_WORK = {CHEAP: (SECOND / 4, SECOND / 4), SEARCH: (3 * SECOND, SECOND), EXHAUSTIVE: (0, 2 * SECOND)}
+# The work for a goal with roots or the like, and for a rational one.
+_WORK = {CHEAP: (SECOND / 4, SECOND / 4), SEARCH: (2.5 * SECOND, SECOND), EXHAUSTIVE: (0, 2 * SECOND)}
 _PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL, 6), EXHAUSTIVE: (_ALL, 8)}  # the moves, and the most in a row
 
 
@@ -60,10 +62,7 @@ def from_facts(prover: Prover, goal: Proposition, facts: Iterable[Inference], ef
         return next(filter(None, attempts), None)
 
 
-def _scalars(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """For a rational goal, the long search comes only after that for squares."""
-    if not _is_scalar(goal):
-        return None
+def _by_search(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     with prover.within(_WORK[effort][_is_plain(goal)]):
         return from_facts(prover, goal, prover.facts(*sides(goal)), effort)
     return None
@@ -82,10 +81,8 @@ def _on_box(prover: Prover, goal: Proposition) -> Inference | None:
     return None
 
 
-def _boxes(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+def _by_boxes(prover: Prover, goal: Proposition) -> Inference | None:
     """Subdivision, which no reader can follow. An only unknown may be unbounded, if the search does the far part."""
-    if not _is_scalar(goal) or goal.sign == "==":
-        return None
     if (found := _on_box(prover, goal)) or len(letters := unknowns(*sides(goal))) != 1:
         return found
     (x,) = letters
@@ -95,14 +92,26 @@ def _boxes(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
             a, b = (x, Number(way * end))[::way]
             near, far = prover.assuming(Proposition(a, "<=", b)), prover.assuming(Proposition(b, "<", a))
             with far.within(SECOND / 2):
-                found = _scalars(far, goal, SEARCH)
+                found = _by_search(far, goal, SEARCH)
             if found:
-                first = _boxes(near, goal, effort)
+                first = _by_boxes(near, goal)
                 return first and prover.infer(Inference("cases", goal, (first, found), (a, b)))
     return None
 
 
-TACTICS = (
-    Tactic(_scalars, [CHEAP, SEARCH, EXHAUSTIVE], order=38, work=3 * SECOND),
-    Tactic(_boxes, [EXHAUSTIVE], order=37, work=4 * SECOND),
+def _scalars(prover: Prover, goal: Proposition, effort: int, *, early: bool) -> Inference | None:
+    """A goal in elementary functions of variables comes before induction. For a rational one, boxes and the long
+    search come after the search for squares."""
+    if not _is_scalar(goal):
+        return None
+    is_plain = _is_plain(goal)
+    if early != (not is_plain and not any(each.operands for each in unknowns(*sides(goal)))):
+        return None
+    has_boxes = goal.sign != "==" and effort == (EXHAUSTIVE if is_plain else SEARCH)
+    return _by_search(prover, goal, effort) or (_by_boxes(prover, goal) if has_boxes else None)
+
+
+TACTICS = tuple(
+    Tactic(partial(_scalars, early=early), [CHEAP, SEARCH, EXHAUSTIVE], order=2 if early else 38, work=6 * SECOND)
+    for early in (True, False)
 )

@@ -11,20 +11,17 @@ from lemmalab.theory.core.derivation import Block, Derivation, Identity, Prose, 
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Term
-from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.deduction.indices import is_local
 from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.logic import ABSURD
 from lemmalab.theory.deduction.relations import as_relation
-from lemmalab.theory.deduction.sequent import DEFINED, Sequent, normal
+from lemmalab.theory.deduction.sequent import DEFINED, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.theory.latex.proofs import Case, Displayed, ProofLine, Remark, in_text
-from lemmalab.verify.kernel.proofs.claims import Provable, steps_of
-from lemmalab.verify.kernel.proofs.statements import side_conditions
+from lemmalab.verify.kernel.proofs.claims import Provable, side_conditions, steps_of
 from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.provers.writing.formulas import width
-from lemmalab.verify.provers.writing.names import Names, is_solution
-from lemmalab.verify.provers.writing.routes import ROUTE, as_inferences
+from lemmalab.verify.provers.writing.names import Names
 from lemmalab.verify.provers.writing.steps import Reader, Squares
 from lemmalab.verify.provers.writing.wording import (
     BY_CASES,
@@ -205,10 +202,6 @@ class _Writer:
             else self._cited(self._unexpanded(step, step.premises))
         )
         references = self._references(list(dict.fromkeys([*cited, *self._cited(equations)])))
-        if step.method == ROUTE:
-            sides = subterms(fact.left, fact.right) if step.data == "multiplying out" else ()
-            using = self._using([], list(filter(is_solution, sides)))
-            return sentence(step.data, using, listed(references, ", by ")), []
         if step.method == "derivative":
             f, x, a = (quoted(self._formula(each)) for each in step.terms[:3])
             opening = "The claim says that " if self._is_whole_claim(fact) else "Indeed, this says that "
@@ -365,16 +358,12 @@ def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
 
 def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
     """A proof that `check_claim` accepts. `citations` has the LaTeX by which to cite other claims, by their ids."""
-    if isinstance(proof, dict):
-        sequent, steps = claim.sequent, steps_of(claim, proof)
-    else:
-        goals = list(as_inferences(claim.statement, proof))
-        sequent, steps = Sequent({}, (), ()), in_order(goals)
+    sequent, steps = claim.sequent, steps_of(claim, proof)
     draws = (x.conclusion for x in steps if x.method == "clause" and is_draw(x.conclusion.right))
     names = Names(claim.statement, [each.statement for each in claim.steps], {x.right: x.left for x in draws})
     reader = Reader(sequent, names, steps)
     shown = {x.conclusion: x for x in reversed(steps) if reader.assumed[x] <= sequent.hypotheses.keys()}
-    goals = [shown[each] for each in sequent.goals] if isinstance(proof, dict) else goals
+    goals = [shown[each] for each in sequent.goals]
     remarks = list(_remarks(claim, proof, names))
     names.name_long_parts(_Writer(claim, names, reader, goals, citations).formulas)
     return Derivation("Proof", (*_Writer(claim, names, reader, goals, citations).blocks, *remarks))
