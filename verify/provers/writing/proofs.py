@@ -11,6 +11,7 @@ from lemmalab.theory.core.derivation import Block, Derivation, Identity, Prose, 
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Term
+from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.deduction.indices import is_local
 from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.logic import ABSURD
