@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache, partial
+from math import prod
 from typing import Any
 
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
@@ -17,13 +19,14 @@ from lemmalab.theory.language import conditions
 from lemmalab.theory.language.instances import at_sizes
 from lemmalab.theory.language.paper import PlacedLine, growing_sizes, read_lines, without_upper_end
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.unnamed import with_values
 from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
 from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets, with_condition_assumed
-from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, constants_of, valued
 from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
@@ -124,6 +127,15 @@ def _noted(trials: Trials, key: str, note: str) -> Trials:
     return replace(trials, notes=(*trials.notes, note), report={**trials.report, key: note})
 
 
+def _with_constants(witness: Mapping[str, Any], proof: Any) -> dict[str, Any]:
+    """The point with the value that the proof gives each unnamed constant there."""
+    values = {
+        name: Fraction(number) * prod(Fraction(witness[base]) ** power for base, power in powers.items())
+        for name, (number, powers) in proof["constants"].items()
+    }
+    return {**witness, **{name: int(x) if x.denominator == 1 else str(x) for name, x in values.items()}}
+
+
 def _as_proved(claim: Provable, proof: Any) -> Statement:
     general, conditions_now = claim.statement, check_claim(claim, proof).side_conditions
     for name in growing_sizes(general):
@@ -137,7 +149,7 @@ def _as_proved(claim: Provable, proof: Any) -> Statement:
 def _printed(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
     from lemmalab.verify.provers.writing.proofs import printed_proof
 
-    return printed_proof(claim, proof, citations)
+    return printed_proof(*valued(claim, proof), citations)
 
 
 def _for_all(
@@ -194,6 +206,15 @@ def _for_all(
             tried.append(found(view))
             return tried[-1] is not None
 
+        if statement.constants and (proof := found(view)) is not None:
+            # The points must meet the hypotheses with the values that the proof has.
+            values = constants_of(provable, proof)
+            trials = search_statement(with_values(judged, values), view, is_proved)
+            if trials.points:
+                return replace(trials, points=[_with_constants(each, proof) for each in trials.points])
+            return replace(
+                trials, doubt=trials.doubt or "no point meets the hypotheses with the constants of the proof"
+            )
         # With a saved proof, all that is left to find is an admissible point, how tight the claim is, and any gap.
         saved = replayed(view)
         is_brief = saved and not saved.side_conditions

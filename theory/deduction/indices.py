@@ -85,6 +85,14 @@ def with_collected_indices(term: Term) -> Term:
     return term
 
 
+def with_nested_sums(term: Term) -> Term:
+    """A sum or product over two ranges as one inside another."""
+    loop = term.operands[0] if is_call(term, "sum_of") or is_call(term, "prod_of") else term
+    if loop is not term and is_call(loop, "for") and is_call(loop.body, "for"):
+        return Call(term.operation, Bind("for", loop.variables, loop.range, Call(term.operation, loop.body)))
+    return term
+
+
 @lru_cache(20_000)
 def _depth(term: Term) -> int:
     if is_call(term, "recursion"):

@@ -63,6 +63,9 @@ def instance(rule: Rule, values: Sequence[Term]) -> tuple[list[Proposition], lis
 
 def _instance(step: Inference, setting: Setting) -> None:
     needed, conclusions = instance(setting.lemmas.get(step.data) or rules()[step.data], step.terms)
+    # A lemma holds where its cases are defined, and a step is not otherwise asked to show that.
+    cases = [x for each in (*needed, *conclusions) for x in subterms(each.left, each.right) if is_call(x, "when")]
+    require(step.data not in setting.lemmas or set(cases) <= setting.sequent.defined, "a lemma may not be defined")
     require(set(needed) <= set(step.known), "a hypothesis of a rule is not shown")
     require(step.conclusion in conclusions, "a rule does not give what it is cited for")
 

@@ -6,13 +6,13 @@ its label, and those are independent. Only what evidently has all its moments is
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf, prod
 
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.chance import OUTCOME, expectation, is_draw
-from lemmalab.theory.core.generators import Loop, generator, unpacked
+from lemmalab.theory.core.generators import Loop, defined_family, generator, unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, fresh
 from lemmalab.theory.core.shapes import same
@@ -28,7 +28,7 @@ from lemmalab.theory.deduction.sequent import Sequent, normal, stated
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.deduction.sums import by_linearity
 
-FINITE_LAWS = ("draw_bernoulli", "draw_rademacher", "draw_categorical")
+FINITE_LAWS = ("bernoulli", "rademacher", "categorical")
 # The operations that grow no faster than a polynomial in their operands, apart from those at the places listed.
 _POLYNOMIAL: dict[str, Sequence[int]] = {
     **dict.fromkeys(("add", "negate", "times", "matmul", "dot", "outer", "transpose", "trace", "sum", "vector"), ()),
@@ -48,10 +48,10 @@ def is_random(term: Term) -> bool:
 def has_moments(term: Term, random: frozenset[Symbol] = frozenset([OUTCOME])) -> bool:
     """Whether the formula evidently has all its moments, given that the `random` symbols have."""
     moving = free_symbols(term) & random
-    if not moving or isinstance(term, Symbol) or term.operation in FINITE_LAWS:
+    if not moving or isinstance(term, Symbol) or law_of(term)[0] in FINITE_LAWS:
         return True
     names = {getattr(each, "operation", "") for each in subterms(term)}
-    endless = any(x in ("for_onward", "for_in") or (x.startswith("draw_") and x not in FINITE_LAWS) for x in names)
+    endless = any(x in ("for_onward", "for_in") or (x.startswith("draw_") and x[5:] not in FINITE_LAWS) for x in names)
     if moving == {OUTCOME} and not endless:  # it takes finitely many values
         return True
     if is_call(term, "recursion"):
@@ -101,50 +101,115 @@ def _leads(recursion: Term, line: Term) -> list[float | Fraction]:
     return [inf] * len(families)
 
 
+@lru_cache(1_000)
+def law_of(draw: Term) -> tuple[str, tuple[Term, ...], tuple[Term, ...]]:
+    """The name of a draw's law, its label and its parameters; or no name for another formula.
+
+    The list [s[i] for i in 1..n] of a whole line of random signs is one draw from the law "signs".
+    """
+    if is_draw(draw) and draw.operands[0] == OUTCOME and is_call(label := draw.operands[1], "label"):
+        return draw.operation.removeprefix("draw_"), label.operands, draw.operands[2:]
+    loop = draw.operands[0] if is_call(draw, "list_of") else draw
+    if (
+        loop is not draw
+        and is_call(loop, "for")
+        and is_call(loop.body, "member")
+        and loop.body.operands[1:] == loop.variables
+    ):
+        family = loop.body.operands[0]
+        clauses = clauses_of(family.operands[0]) if is_call(family, "family") else []
+        if len(clauses) == 1 and family == normal(defined_family(family.operands[0], 0)) and len(draw.shape) == 1:
+            (own,), (law, label, _), ends = clauses, law_of(clauses[0].value), (ONE, normal(Size(draw.shape[0])))
+            whole = own.loops == (Loop("for", own.indices[0], ends),) and loop.range == ends  # type: ignore[arg-type]
+            if whole and law == "rademacher" and label[1:] == own.indices and time_of(family.operands[0]):
+                return "signs", label[:1], ()
+    return "", (), ()
+
+
 def may_depend_on(term: Term, draw: Term) -> bool:
     """False only if the formula reads no draw of this line but earlier ones."""
-    line, *indices = draw.operands[1].operands
+    line, *indices = law_of(draw)[1]
     return any(lag >= 0 for lag in _lags(term, line, indices[-1] if indices else None))
 
 
+def require_draw(draw: Term, sequent: Sequent) -> None:
+    """The formula is one draw, whose parameters do not depend on it."""
+    law, label, parameters = law_of(draw)
+    require(law and isinstance(label[0], Number) and all(map(sequent.is_whole, label)), "it names no draw")
+    fits = law != "normal" or same(parameters[1].shape, draw.shape * 2)
+    require(fits and not any(may_depend_on(each, draw) for each in parameters), "a law depends on its own draw")
+
+
+def law_conditions(draw: Term) -> list[Proposition]:
+    """What the parameters of a draw's law must meet."""
+    match law_of(draw):
+        case "normal", _, (_, W, *_):
+            conditions = [Proposition(Zero(*W.shape), "<<" if draw.shape else "<=", W)]
+        case "uniform", _, (low, high, *_):
+            conditions = [Proposition(low, "<=", high)]
+        case "bernoulli", _, (q, *_):
+            conditions = [Proposition(Zero(), "<=", q), Proposition(q, "<=", ONE)]
+        case "categorical", _, (p, *_):
+            conditions = [Proposition(Zero(*p.shape), "<=", p), Proposition(Call("sum", p), "==", ONE)]
+        case _:
+            conditions = []
+    return list(map(stated, conditions))
+
+
+def support(draw: Term) -> list[Proposition]:
+    """What holds at each outcome of a draw."""
+    match law_of(draw):
+        case "sphere" | "ball" | "signs" as law, _, _:
+            square = normal(Size(draw.shape[0])) if law == "signs" else ONE
+            return [Proposition(Call("dot", draw, draw), "<=" if law == "ball" else "==", square)]
+        case "bernoulli" | "rademacher" as law, _, _:
+            return [Proposition(draw * draw, "==", draw if law == "bernoulli" else ONE)]
+        case "uniform", _, (low, high, *_):
+            return [Proposition(low, "<=", draw), Proposition(draw, "<=", high)]
+    return []
+
+
 def centred(draw: Term) -> tuple[Term, Term]:
-    """The mean of a continuous draw, and the draw less that."""
-    first, second = (*draw.operands[2:], draw)[:2]
-    mean = Call("add", first, second) / 2 if draw.operation == "draw_uniform" else first
-    mean = normal(mean if draw.operation in ("draw_uniform", "draw_normal") else Zero(*draw.shape))
-    return mean, draw if is_zero(mean) else Call("add", draw, -mean)
+    """The mean of a draw whose law is symmetric about it, and the draw less that."""
+    law, _, parameters = law_of(draw)
+    mean = (
+        Call("add", *parameters[:2]) / 2
+        if law == "uniform"
+        else parameters[0]
+        if law == "normal"
+        else Zero(*draw.shape)
+    )
+    return normal(mean), draw if is_zero(mean) else Call("add", draw, -mean)
 
 
 def _moment(part: Term, draw: Term) -> Term:
     """The mean of the draw, or of c^k for the centred draw c; for a vector, of c c', or of c'M c times c or c c'."""
-    law, (mean, c), (first, second) = (
-        draw.operation.removeprefix("draw_"),
-        centred(draw),
-        (*draw.operands[2:], draw)[:2],
-    )
+    (law, _, parameters), (mean, c) = law_of(draw), centred(draw)
     if part == draw:
         return mean
     if not c.shape:
-        k = int(part.operands[1].value)
+        k, (a, b) = int(part.operands[1].value), parameters[:2]
         require(part == c**k and 0 < k < 33 and law in ("normal", "uniform"), "it is no moment")
-        even = prod(range(1, k, 2)) * second ** (k // 2) if law == "normal" else ((second - first) / 2) ** k / (k + 1)
+        even = prod(range(1, k, 2)) * b ** (k // 2) if law == "normal" else ((b - a) / 2) ** k / (k + 1)
         return Number(0) if k % 2 else even
     n, one = Size(c.shape[0]), Identity(c.shape[0])
-    S, kurtosis = {
-        "normal": (second, ONE),
-        "sphere": (one / n, n / (n + 2)),
-        "ball": (one / (n + 2), (n + 2) / (n + 4)),
-    }[law]
+    S = parameters[1] if law == "normal" else {"sphere": one / n, "ball": one / (n + 2), "signs": one}[law]
     if part == fn.outer(c, c):
         return S
     form, rest = part.operands
     M = form.operands[1].operands[0]
     fits = part == Call("times", c @ (M @ c), rest) and rest in (c, fn.outer(c, c))
     require(fits and not may_depend_on(M, draw), "it is no moment")
-    return Zero(*c.shape) if rest == c else kurtosis * (fn.trace(M @ S) * S + S @ Call("add", M, M.T) @ S)
+    gaussian = fn.trace(M @ S) * S + S @ Call("add", M, M.T) @ S  # by Isserlis' theorem
+    if rest == c or law == "normal":
+        return Zero(*c.shape) if rest == c else gaussian
+    if law == "signs":
+        return gaussian - 2 * Call("diag", Call("diagonal_entries", M))
+    return (n / (n + 2) if law == "sphere" else (n + 2) / (n + 4)) * gaussian
 
 
 def with_value(term: Term, draw: Term, value: Term) -> Term:
+    """The formula with a value wherever the draw stands in it."""
     if term == draw:
         return value
     if not is_random(term) or (isinstance(term, Bind) and not free_symbols(draw).isdisjoint(term.variables)):
@@ -152,44 +217,19 @@ def with_value(term: Term, draw: Term, value: Term) -> Term:
     return rebuilt(term, [with_value(each, draw, value) for each in term.operands])
 
 
-def law_conditions(draw: Term) -> list[Proposition]:
-    """What the parameters of a draw's law must meet."""
-    first, second = (*draw.operands[2:], draw)[:2]
-    conditions = {
-        "draw_normal": lambda: [(Zero(*second.shape), "<<" if draw.shape else "<=", second)],
-        "draw_uniform": lambda: [(first, "<=", second)],
-        "draw_bernoulli": lambda: [(Zero(), "<=", first), (first, "<=", ONE)],
-        "draw_categorical": lambda: [(Zero(*first.shape), "<=", first), (Call("sum", first), "==", ONE)],
-    }
-    return [stated(Proposition(*each)) for each in conditions.get(draw.operation, list)()]
-
-
-def require_draw(draw: Term, sequent: Sequent) -> None:
-    outcome, label, *parameters = draw.operands
-    named = (
-        is_call(label, "label") and isinstance(label.operands[0], Number) and all(map(sequent.is_whole, label.operands))
-    )
-    own = any(may_depend_on(each, draw) for each in parameters)
-    fits = draw.operation != "draw_normal" or same(parameters[1].shape, draw.shape * 2)
-    require(is_draw(draw) and outcome == OUTCOME and named and fits and not own, "it names no draw")
-
-
 def integrated(term: Term, draw: Term) -> Term:
     """The mean over one draw, with all others held fixed."""
-    if draw.operation not in FINITE_LAWS:
-
-        def varies(part: Term) -> bool:
-            return may_depend_on(part, draw)
-
+    (law, _, parameters), varies = law_of(draw), partial(may_depend_on, draw=draw)
+    if law not in FINITE_LAWS:
         return by_linearity(term, varies, lambda part: _moment(part, draw) if varies(part) else part)
-    j, p = fresh(Symbol("#value", "j", ""), mentioned(term) | mentioned(draw)), draw.operands[2]
-    values = {"draw_bernoulli": (ONE, Number(0)), "draw_rademacher": (ONE, Number(-1)), "draw_categorical": (j,)}
-    parts = [with_value(term, draw, each) for each in values[draw.operation]]
-    require(not any(may_depend_on(each, draw) for each in parts), "it depends on a draw in a way that does not show")
-    if draw.operation == "draw_categorical":
+    j, p = fresh(Symbol("#value", "j", ""), mentioned(term) | mentioned(draw)), parameters[0]
+    values = {"bernoulli": (ONE, Number(0)), "rademacher": (ONE, Number(-1)), "categorical": (j,)}
+    parts = [with_value(term, draw, each) for each in values[law]]
+    require(not any(map(varies, parts)), "it depends on a draw in a way that does not show")
+    if law == "categorical":
         return Call("sum_of", Bind("for", [j], [ONE, Size(p.shape[0])], Call("times", Call("entry", p, j), parts[0])))
-    q = p if draw.operation == "draw_bernoulli" else Number(Fraction(1, 2))
-    return Call("add", Call("times", q, parts[0]), Call("times", 1 - q, parts[1]))
+    q, other = (p, 1 - p) if law == "bernoulli" else (Number(Fraction(1, 2)),) * 2
+    return Call("add", Call("times", q, parts[0]), Call("times", other, parts[1]))
 
 
 def averaged(term: Term) -> Term:
@@ -206,8 +246,12 @@ def averaged(term: Term) -> Term:
 
 def _averaging(step: Inference, setting: Setting) -> None:
     """The first premise compares two formulas at each outcome, and the conclusion their expectations, either of which
-    may be `averaged`. If the step's term is a draw, the right one is first `integrated` over that."""
-    each, new, sequent = step.known[0], step.conclusion, setting.sequent
+    may be `averaged`. If the step's term is a draw, the right one is first `integrated` over that.
+
+    With the data true there is no such premise, and both formulas are that of the left side.
+    """
+    new, sequent = step.conclusion, setting.sequent
+    each = Proposition(new.left.body, "==", new.left.body) if step.data else step.known[0]
     require_any_value([OUTCOME], step, [()] * len(step.premises), setting)
     require(new.sign == each.sign and len(step.terms) < 2, "it is no comparison of expectations")
     for whole, term, draws in ((new.left, each.left, ()), (new.right, each.right, step.terms)):
@@ -218,19 +262,6 @@ def _averaging(step: Inference, setting: Setting) -> None:
             require(set(law_conditions(draw)) <= set(step.known), "the parameters of a law are not shown to be valid")
             term = normal(integrated(term, draw))
         require(whole in (expectation(term), normal(averaged(term))), "a side is not the expectation of its formula")
-
-
-def support(draw: Term) -> list[Proposition]:
-    """What holds at each outcome of a draw."""
-    first, second = (*draw.operands[2:], draw)[:2]
-    facts = {
-        "draw_sphere": lambda: [(draw @ draw, "==", ONE)],
-        "draw_ball": lambda: [(draw @ draw, "<=", ONE)],
-        "draw_uniform": lambda: [(first, "<=", draw), (draw, "<=", second)],
-        "draw_bernoulli": lambda: [(draw * draw, "==", draw)],
-        "draw_rademacher": lambda: [(draw * draw, "==", ONE)],
-    }
-    return [Proposition(*each) for each in facts.get(draw.operation, list)()]
 
 
 def _support(step: Inference, setting: Setting) -> None:

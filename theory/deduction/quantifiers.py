@@ -143,6 +143,19 @@ def _alternatives(step: Inference, setting: Setting) -> Discharged:
     return [[], *([claimed(each)] for each in parts)]
 
 
+def branch(choice: Term, *, taken: bool) -> tuple[Proposition, Proposition]:
+    """That the condition of `a if c else b` is true, or that it is false; and the value then."""
+    condition, then, otherwise = choice.operands
+    equation = Proposition(choice, "==", then if taken else otherwise)
+    return claimed(condition if taken else Call("not", condition)), equation
+
+
+def _branch(step: Inference, setting: Setting) -> None:
+    """The data says whether the condition is true."""
+    needed, equation = branch(step.conclusion.left, taken=bool(step.data))
+    require(is_call(equation.left, "when") and needed in step.known and step.conclusion == equation, "it is no branch")
+
+
 def _whole(step: Inference, setting: Setting) -> None:
     """Sums and products of whole numbers are whole."""
     value = step.conclusion.right
@@ -207,6 +220,7 @@ METHODS = {
     "connective": _connective,
     "conjunct": _conjunct,
     "alternatives": _alternatives,
+    "branch taken": _branch,
     "whole": _whole,
     "optimum": _optimum,
     "element bound": _extreme,

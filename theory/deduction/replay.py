@@ -59,7 +59,8 @@ def _needs(part: Term, sequent: Sequent, granted: Collection[Proposition]) -> li
     needs = [x for x in domain_of(part) if not (sequent.is_whole(x.right) and x == wholeness(x.right))]
     if not is_call(part, "power") or set(needs) <= set(granted) or not sequent.is_whole(exponent := part.operands[1]):
         return needs
-    grows = any(number > 0 for each, number in affine(exponent).items() if each != ONE)
+    slopes = [number for each, number in affine(exponent).items() if each != ONE]
+    grows = max(slopes) > 0 if slopes else affine(exponent).get(ONE, 0) >= 0
     return [Proposition(Number(0), "<=", exponent)] if grows else needs
 
 

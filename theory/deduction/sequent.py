@@ -13,7 +13,13 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import substitution
 from lemmalab.theory.core.terms import Bind, Call, Compound, Domain, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, is_symmetric_unknown, is_truth, rebuilt, subterms
-from lemmalab.theory.deduction.indices import INDEX, is_local, with_collected_indices, with_standard_names
+from lemmalab.theory.deduction.indices import (
+    INDEX,
+    is_local,
+    with_collected_indices,
+    with_nested_sums,
+    with_standard_names,
+)
 from lemmalab.theory.deduction.relations import for_all, over
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.statement import Link, Statement
@@ -49,7 +55,7 @@ def _simplified(part: Term) -> Term:
 @lru_cache(20_000)
 def normal(term: Term) -> Term:
     """The formula as proofs write it: with no guards, no transposes that evidently do nothing, and standard indices."""
-    term = with_standard_names(term)
+    term = with_standard_names(with_nested_sums(term))
     return _simplified(rebuilt(term, list(map(normal, term.operands))))
 
 

@@ -36,11 +36,11 @@ def split(whole: Term, end: str) -> tuple[Proposition, Proposition]:
     For "shift", the sum of G(t) is that of G(t - 1), plus G(high) - G(low - 1), which is how sums telescope.
     """
     (loop,), name = whole.operands, whole.operation
-    require(name in ("sum_of", "prod_of") and is_call(loop, "for") and not is_call(loop.body, "if"), "it is no sum")
+    require(name in ("sum_of", "prod_of") and is_call(loop, "for") and not is_generator(loop.body), "it is no sum")
     (t,), (low, high), joined = loop.variables, loop.range, "add" if name == "sum_of" else "times"
 
     def term(at: Term) -> Term:
-        return put(Call(name, loop.body) if is_generator(loop.body) else loop.body, {t: at})
+        return put(loop.body, {t: at})
 
     def between(*ends: Term, body: Term = loop.body) -> Term:
         return Call(name, Bind("for", [t], ends, body))

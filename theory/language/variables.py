@@ -66,6 +66,12 @@ class Variable:
         return self.kind == "integer" and self.members is None and self.may_depend_on is None
 
     @property
+    def is_positive_scalar(self) -> bool:
+        """Whether it is one number, positive by its interval, and not an unnamed constant."""
+        plain = self.members is None and self.may_depend_on is None and not self.symbol.shape
+        return plain and self.interval.signs == {1}
+
+    @property
     def index_count(self) -> int:
         """The number of indices of a member."""
         return 0 if self.members is None else len(unpacked(self.members)[1].operands) - 1

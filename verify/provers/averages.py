@@ -9,7 +9,7 @@ from typing import Protocol
 from lemmalab.theory.algebra.words import Word
 from lemmalab.theory.checkers.theorem import Rejected, checking
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.chance import expectation, is_draw
+from lemmalab.theory.core.chance import expectation
 from lemmalab.theory.core.generators import Loop, bound_by, generator
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, substitute
@@ -25,6 +25,7 @@ from lemmalab.theory.deduction.sums import is_ordered, split, summed
 from lemmalab.verify.provers.passes import in_range, is_closed, opened, parts_of
 from lemmalab.verify.provers.prover import CHEAP, Prover
 from lemmalab.verify.provers.squares.polynomials import Key, Ring, exponents, product, total
+from lemmalab.verify.provers.tactics.squares import norm_equations
 
 Chain = list[tuple[Proposition, Sequence[Inference]]]  # each proposition, with the equations that lead to the next
 
@@ -39,12 +40,31 @@ class Rewriter(Protocol):
     def back(self, rounds: Chain, proof: Inference | None) -> Inference | None: ...
 
 
-def _equal(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> Inference | None:
-    """That a formula equals an arrangement of its rewritten form."""
+def support_of(prover: Prover, draw: Term) -> list[Inference]:
+    """What holds at each outcome, if the formula is a draw."""
+    valid = prover.prove_all(moments.law_conditions(draw), CHEAP) if moments.support(draw) else None
+    steps = (
+        (Inference("support", each, (*valid,), (draw,)) for each in moments.support(draw)) if valid is not None else ()
+    )
+    return list(filter(None, map(prover.infer, steps)))
+
+
+def _equations(prover: Prover, term: Term) -> list[Inference]:
+    """Those by which the ring has rewritten squared norms."""
+    supports = (each for part in evaluated_parts(term) for each in support_of(prover, part))
+    return [*norm_equations(prover, [term]), *(each for each in supports if each.conclusion.sign == "==")]
+
+
+def _equal(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> tuple[Term, Inference | None]:
+    """An arrangement of the rewritten formula; and if that is another, the proof that they are equal."""
     rounds, last = rewriter.chain(Proposition(term, "==", Zero(*term.shape) if term.shape else Number(0)))
     new = normal(arranged(last.left))
+    if new == term:
+        return new, None
     rounds = [(Proposition(each.left, "==", new), equations) for each, equations in rounds]
-    return rewriter.back(rounds, rewriter.prover.identity(last.left, new))
+    prover = rewriter.prover
+    found = prover.identity(last.left, new)
+    return new, rewriter.back(rounds, found or prover.identity(last.left, new, _equations(prover, last.left)))
 
 
 def termwise(
@@ -131,7 +151,9 @@ class Averages:
         def expanded(term: Term) -> Term:
             return self._expanded(term, lambda part: not free_symbols(part).isdisjoint(variables))
 
-        equal = _equal(outer.inside(inner, element), element, expanded)
+        new, equal = _equal(outer.inside(inner, element), element, expanded)
+        if new == element and summed(loops, new, ordered=True) != whole:
+            equal = inner.identity(new, new)
         found = equal and termwise(prover, loops, equal, linear=(False, True))
         if found and found.conclusion.right != whole and found.conclusion.left == whole:
             return found
@@ -147,22 +169,26 @@ class Averages:
         prover, chosen = rewriter.prover, list[Term]()
 
         def arranged(term: Term) -> Term:
-            for draw in filter(is_draw, evaluated_parts(term, through=("member",))):
+            for draw in (each for each in parts_of(term) if moments.law_of(each)[0] and is_closed(each)):
                 with suppress(Rejected):
                     moments.require_draw(draw, prover.sequent)
-                    new = normal(term if draw.operation in moments.FINITE_LAWS else self._by_degree(term, draw))
+                    finite = moments.law_of(draw)[0] in moments.FINITE_LAWS
+                    new = normal(term if finite else self._by_degree(term, draw))
                     with checking():
                         moments.integrated(new, draw)
                     chosen.append(draw)
                     return new
             return self._expanded(term, moments.is_random)
 
-        equal = _equal(rewriter, whole.body, arranged) if moments.has_moments(whole.body) else None
-        valid = prover.prove_all((each for draw in chosen for each in moments.law_conditions(draw)), CHEAP)
-        if equal is None or valid is None or not moments.has_moments(new := equal.conclusion.right):
+        if not moments.has_moments(whole.body):
             return None
+        new, equal = _equal(rewriter, whole.body, arranged)
+        valid = prover.prove_all((each for draw in chosen for each in moments.law_conditions(draw)), CHEAP)
+        if (equal is None and new != whole.body) or valid is None or not moments.has_moments(new):
+            return None
+        premises = (equal, *valid) if equal else (*valid,)
         value = normal(moments.averaged(normal(moments.integrated(new, *chosen)) if chosen else new))
-        step = Inference("averaging", Proposition(whole, "==", value), (equal, *valid), tuple(chosen))
+        step = Inference("averaging", Proposition(whole, "==", value), premises, tuple(chosen), equal is None)
         return None if value == expectation(whole.body) else prover.infer(step)
 
     def _by_degree(self, term: Term, draw: Term) -> Term:
@@ -171,14 +197,17 @@ class Averages:
         shifted = moments.with_value(term, draw, c if is_zero(mean) else Call("add", mean, c))
         if moments.may_depend_on(shifted, draw):
             raise Rejected("a sequence depends on the draw")
-        parts = []
+        parts, square = [], next((each.right for each in moments.support(draw) if each.sign == "=="), None)
         for factor, key in self._monomials(shifted):
-            factors = self._contracted(key, c, term) if c.shape else self._factors(key, term)
+            factors = self._contracted(key, c, term, square) if c.shape else self._factors(key, term)
             parts.append(product([factor, *(c**1 if each == c and not c.shape else each for each in factors)]))
         return substitute(total(parts, term), {c: centred})
 
-    def _contracted(self, key: Key, c: Symbol, like: Term) -> list[Term]:
-        """The factors of a monomial, with all c gathered in c, in c c', or in either times c'M c."""
+    def _contracted(self, key: Key, c: Symbol, like: Term, square: Term | None) -> list[Term]:
+        """The factors of a monomial, with all c gathered in c, in c c', or in either times c'M c.
+
+        The law may fix the `square` c'c.
+        """
         ring, (word, cycles, monomial) = self._ring, key
         factors, linear, forms = self._factors(((), (), monomial), ONE), list[Term](), list[Term]()
         for cycle in cycles:
@@ -186,6 +215,9 @@ class Averages:
                 factors.append(ring.cycle_term(cycle))
                 continue
             x, M, y = around(self._ring, cycle)
+            if x == y and isinstance(M, Identity) and square is not None:
+                factors.append(square)
+                continue
             (forms if x == y else linear).append(M if x == y else M @ y if x == c else M.T @ x)
 
         def core(base: Term) -> Term:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,7 +12,8 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind
 from lemmalab.theory.core.traversal import subterms, symbols
 from lemmalab.theory.deduction.inference import Inference, in_order, written
-from lemmalab.verify.kernel.proofs.claims import Provable, check_claim
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, valued
+from lemmalab.verify.provers import constants
 from lemmalab.verify.provers.prover import EXHAUSTIVE, SEARCH, Prover, sides
 
 _FOR_CLAIM, _FOR_STEPS = 6 * SECOND, 6 * SECOND
@@ -33,14 +34,34 @@ _attempts = WeakKeyDictionary[Provable, Attempt]()
 def attempt(claim: Provable) -> Attempt:
     """The search is made once for each claim."""
     if claim not in _attempts:
-        _attempts[claim] = _attempt(claim)
+        _attempts[claim] = _with_constants(claim) if claim.statement.constants else _attempt(claim, Budget())
     return _attempts[claim]
 
 
-def _attempt(claim: Provable) -> Attempt:
+def _with_constants(claim: Provable) -> Attempt:
+    """A generous value shows whether any of its shape will do; then the proof is made with the simplest that does."""
+    budget = Budget(_FOR_CLAIM + _FOR_STEPS * bool(claim.steps))
+
+    def tried(shape: constants.Shape, effort: int, work: float) -> Attempt:
+        stored = {"constants": constants.values(claim.statement, shape, effort), "proof": None}
+        with suppress(Rejected):
+            found = _attempt(valued(claim, stored)[0], Budget(work, budget))
+            return found if found.proof is None else replace(found, proof=stored | {"proof": found.proof})
+        return Attempt()
+
+    for shape in constants.shapes(claim.statement):
+        before = budget.spent
+        if (generous := tried(shape, constants.GENEROUS, budget.limit / 4)).proof is not None:
+            work = 1.2 * (budget.spent - before)
+            modest = (tried(shape, effort, work) for effort in constants.MODEST)
+            return next((each for each in modest if each.proof is not None), generous)
+    return Attempt()
+
+
+def _attempt(claim: Provable, budget: Budget) -> Attempt:
     try:
         prover = Prover(
-            claim.sequent, Budget(), {each.as_rule.name: each.as_rule for each in claim.uses if _is_rule(each)}
+            claim.sequent, budget, {each.as_rule.name: each.as_rule for each in claim.uses if _is_rule(each)}
         )
     except ValueError:
         return Attempt()
@@ -82,7 +103,7 @@ def _learn(prover: Prover, step: Provable) -> None:
     """Proves a step from the claim's hypotheses. It is no fact unless its own formulas are shown to be defined."""
     with suppress(ValueError):
         goals, terms = step.sequent.goals, prover.sequent.terms
-        if set(symbols(*sides(*goals))) <= set(symbols(*terms)):
+        if {x for side in sides(*goals) for x in free_symbols(side)} <= set(symbols(*terms)):
             for goal in goals:
                 with prover.within(_FOR_STEPS / 2):
                     if found := prover.prove(goal, SEARCH) or prover.prove(goal, EXHAUSTIVE):

@@ -12,6 +12,7 @@ from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
 from lemmalab.theory.deduction.indices import ONE, affine, collected, constant_value, is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import OF_VALUES
+from lemmalab.theory.deduction.quantifiers import branch
 from lemmalab.theory.deduction.sequences import last_step, time_of, unfolded
 from lemmalab.theory.deduction.sequent import normal, stated
 from lemmalab.theory.deduction.sums import split
@@ -49,6 +50,7 @@ class Unfolder:
         self._averages, self._equations = averages or Averages(prover), dict[Term, Inference | None]()
         equations = (x for x in prover.known.values() if x.conclusion.sign == "==" and x.method != "assumption")
         self._values = {x.conclusion.left: x for x in equations if _gives_value(prover, x.conclusion)}
+        self._may_go_back = not prover.is_inside("unfolded")
         self._outer: Unfolder | None = None
         self._own = set[Term]()  # the local variables that the outer one does not have
 
@@ -117,9 +119,16 @@ class Unfolder:
             return self._member(term, recursion)
         if term.operation in ("sum_of", "prod_of"):
             return self._split(term) or (self._averages.of_sum(term, self) if self.in_sums else None)
+        if term.operation == "when":
+            return self._branch(term, taken=True) or self._branch(term, taken=False)
         if term.operation == "expectation":
             return self._averages.of_expectation(term, self)
         return self._power(term) if term.operation in (*_POWERS, "iterate") else None
+
+    def _branch(self, choice: Term, *, taken: bool) -> Inference | None:
+        needed, equation = branch(choice, taken=taken)
+        premises = met(self.prover, [needed], EVIDENT)
+        return (premises and self.prover.infer(Inference("branch taken", equation, (*premises,), data=taken))) or None
 
     def _member(self, member: Term, recursion: Term) -> Inference | None:
         prover, (family, *indices) = self.prover, member.operands
@@ -151,9 +160,9 @@ class Unfolder:
 
         at_hand, read = times(self.parts) or {0}, times(parts_of(equation.right))
         fixed = constant_value(equation.left.operands[1:][axis])
-        if fixed is not None and abs(fixed) <= _LONGEST:
+        if fixed is not None and abs(fixed) <= _LONGEST and direction > 0:
             return False
-        return min(read, default=0) < min(0, min(at_hand) - (len(at_hand) == 1))
+        return min(read, default=0) < min(0, min(at_hand) - (len(at_hand) == 1 and self._may_go_back))
 
     def _split(self, whole: Term) -> Inference | None:
         if not is_call(loop := whole.operands[0], "for"):

@@ -2,24 +2,33 @@
 
 A proof is {"inferences": ..., "lemmas": {id: proof}}: the steps that `theory.deduction` checks, and a proof of each
 earlier claim that they cite as a rule.
+
+A claim with unnamed constants has {"constants": {name: [number, {variable: power}]}, "proof": ...}: the value of each
+as a monomial, and a proof of the claim with these values.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+from flint import fmpq
 
 from lemmalab.theory.checkers.side_conditions import Hypotheses
 from lemmalab.theory.checkers.theorem import CHECKER, Theorem, checking, require
 from lemmalab.theory.core.derivation import SideCondition
 from lemmalab.theory.core.discovery import gathered
+from lemmalab.theory.core.plain import plain
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.deduction.inference import Inference, read
 from lemmalab.theory.deduction.replay import Method, Setting, check_sequent
 from lemmalab.theory.deduction.sequent import Sequent
 from lemmalab.theory.language.conditions import plain_part, premises, signs
 from lemmalab.theory.language.statement import Link, Statement
+from lemmalab.theory.language.unnamed import with_values
+from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.rules.table import Rule, rules
 
 METHOD = "a chain of inferences that holds in all dimensions"
@@ -42,6 +51,38 @@ class Provable:
     def as_rule(self) -> Rule:
         """Its name holds a space, so that it is no name of the table."""
         return Rule(f"claim {self.id}", self.id, "", lambda: self.statement, {})
+
+
+def _value(statement: Statement, constant: Variable, number: str, powers: Mapping[str, int]) -> Term:
+    """A monomial that is of the constant's kind at every point, and depends only on what it may."""
+    value, ends = Number(fmpq(number)).value, constant.interval
+    above = ends.low is None or value > ends.low or (value == ends.low and not ends.low_open)
+    below = ends.high is None or value < ends.high or (value == ends.high and not ends.high_open)
+    require(
+        above and below and (constant.kind != "integer" or value.denominator == 1), "a constant is out of its range"
+    )
+    factors: list[Term] = [] if value == 1 and powers else [Number(value)]
+    for name, power in powers.items():
+        (base,) = (each for each in statement.variables if each.symbol.name == name)
+        any_size = constant.kind == "real" and value > 0 and ends.high is None and (ends.low or 0) <= 0
+        allowed = name in (constant.may_depend_on or ()) and base.is_positive_scalar and power in range(-8, 9)
+        require(any_size and allowed, "a constant depends on what it may not")
+        factors.append(base.symbol if power == 1 else base.symbol**power)
+    return Call("times", *factors) if factors[1:] else factors[0]
+
+
+def constants_of(claim: Provable, proof: Any) -> dict[Symbol, Term]:
+    """The value that a proof gives each unnamed constant."""
+    return {x.symbol: _value(claim.statement, x, *proof["constants"][x.symbol.name]) for x in claim.statement.constants}
+
+
+def valued(claim: Provable, proof: Any) -> tuple[Provable, Any]:
+    """The claim with the proof's values in place of its constants, and the proof of that."""
+    if not claim.statement.constants:
+        return claim, proof
+    values = constants_of(claim, proof)
+    steps = tuple(replace(each, statement=with_values(each.statement, values)) for each in claim.steps)
+    return replace(claim, statement=with_values(claim.statement, values), steps=steps), proof["proof"]
 
 
 def ball_methods() -> Mapping[str, Method]:
@@ -68,6 +109,11 @@ def side_conditions(statement: Statement, link: Link) -> list[SideCondition]:
 
 def check_claim(claim: Provable, proof: Any) -> Theorem:
     """The theorem that the claim holds wherever it is defined."""
+    if claim.statement.constants:
+        with checking():
+            theorem = check_claim(*valued(claim, proof))
+            values = ", ".join(f"{x.name} = {plain(value)}" for x, value in constants_of(claim, proof).items())
+        return Theorem(f"{theorem.method}, with {values}", theorem.side_conditions, CHECKER, theorem.rules)
     with checking() as budget:
         used = [each for each in claim.uses if each.id in proof["lemmas"]]
         require(len(used) == len(proof["lemmas"]), "it cites a claim that this one does not use")

@@ -9,7 +9,7 @@ from lemmalab.theory.checkers.theorem import CHECKER, Rejected, Theorem
 from lemmalab.theory.core.terms import Compound, Symbol, Term
 from lemmalab.theory.core.traversal import mentioned, subterms
 from lemmalab.theory.language.statement import Statement
-from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, side_conditions, steps_of
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, side_conditions, steps_of, valued
 
 # For each kind, the wider ones to try, widest first, with what they give up.
 _WIDER = {
@@ -49,6 +49,7 @@ def _weakenings(statement: Statement, kept: set[Symbol]) -> Iterator[tuple[str, 
 def with_unused(claim: Provable, proof: Any) -> Theorem:
     """The theorem of `check_claim`. Its `unused` hypotheses can all go at once, and the claim stays as well defined."""
     theorem = check_claim(claim, proof)
+    claim, proof = valued(claim, proof)
     assumed = {each.conclusion for each in steps_of(claim, proof) if each.method == "assumption"}
 
     def is_proved(weaker: Provable) -> bool:

@@ -9,12 +9,11 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Size, Term, Zero
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.deduction import moments
 from lemmalab.theory.deduction.indices import is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts, wholeness
-from lemmalab.verify.provers.averages import Chain
+from lemmalab.verify.provers.averages import Chain, support_of
 from lemmalab.verify.provers.passes import in_range, instances, opened, parts_of
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
@@ -25,6 +24,7 @@ _UNFOLDED = (
     "prod_of",
     "expectation",
     "iterate",
+    "list_of",
     "min_of",
     "max_of",
     "min_over_set",
@@ -53,24 +53,23 @@ def _has_count(prover: Prover, part: Term) -> bool:
 def is_indexed(prover: Prover, goal: Proposition) -> bool:
     """Whether the goal has a part that may be unfolded, or of which a "for all" may speak."""
     parts = parts_of(*sides(goal))
-    return any(getattr(x, "operation", "") in _UNFOLDED or is_local(x) or _has_count(prover, x) for x in parts)
+    return any(
+        getattr(x, "operation", "") in _UNFOLDED or is_local(x) or is_draw(x) or _has_count(prover, x) for x in parts
+    )
 
 
 def _signs(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
-    """The signs of sums, expectations and members of sequences, and what holds of each draw."""
+    """The semidefinite sums, expectations and members of sequences, and what holds of each power and draw."""
     for part in evaluated_parts(*terms):
         square = len(part.shape) == 2 and part.shape[0] == part.shape[1]
-        if (recursion_of(part) or is_call(part, "sum_of") or is_call(part, "expectation")) and (
-            square or not part.shape
-        ):
-            yield prover.prove(Proposition(Zero(*part.shape), "<<" if square else "<=", part))
+        if square and (recursion_of(part) or is_call(part, "sum_of") or is_call(part, "expectation")):
+            yield prover.prove(Proposition(Zero(*part.shape), "<<", part))
         if _has_count(prover, part):
             for name in _OF_POWERS[part.operation]:
                 yield from prover.apply(name, CHEAP, x=part.operands[0], k=part.operands[1])
-        if is_draw(part) and (valid := prover.prove_all(moments.law_conditions(part), CHEAP)) is not None:
-            yield from (
-                prover.infer(Inference("support", each, tuple(valid), (part,))) for each in moments.support(part)
-            )
+        if is_call(part, "diag") and is_call(inner := part.operands[0], "diagonal_entries"):
+            yield from prover.apply("diagonal-of-semidefinite", EVIDENT, S=inner.operands[0])
+        yield from support_of(prover, part)
 
 
 def _prepared(
@@ -90,7 +89,8 @@ def _prepared(
         rewritten += filter(None, _signs(prover, terms))
     if not rounds and all(each.conclusion in prover.known for each in rewritten):
         return None
-    inner = prover.assuming()
+    with prover.inside("unfolded"):
+        inner = prover.assuming()
     inner.known = {old: fact for old, fact in inner.known.items() if old not in facts}
     for fact in rewritten:
         inner.learn(fact)
@@ -98,16 +98,25 @@ def _prepared(
 
 
 def by_unfolding(
-    prover: Prover, goal: Proposition, effort: int, more: Sequence[Inference] = (), *, in_sums: bool = False
+    prover: Prover,
+    goal: Proposition,
+    effort: int,
+    more: Sequence[Inference] = (),
+    *,
+    in_sums: bool = False,
+    or_as_it_is: bool = False,
 ) -> Inference | None:
     """The goal from what is known and some more facts, once they are all in the same terms."""
+    # In a step of an induction, the terms of a sum may themselves have changed with the time.
+    bodies = (part.body for part in parts_of(*sides(goal)) if is_call(part, "for") and effort > EVIDENT)
+    in_sums |= not prover.is_inside("unfolding") and any(is_local(x) for each in bodies for x in free_symbols(each))
     thorough = effort > EVIDENT and (bool(more) or in_sums or not prover.is_inside("unfolding"))
     key = ("unfolded", goal, len(prover.known), thorough, in_sums, *(each.conclusion for each in more))
     if key not in prover.notes:
         with prover.inside("unfolding"):
             prover.notes[key] = _prepared(prover, goal, more, thorough=thorough, in_sums=in_sums)
     if prover.notes[key] is None:
-        return None
+        return prover.prove(goal, effort) if or_as_it_is else None
     inner, unfolder, rounds, new = prover.notes[key]
     inner.budget = prover.budget
     return unfolder.back(rounds, inner.prove(new, effort))
@@ -121,13 +130,7 @@ def _unfolding(prover: Prover, goal: Proposition, effort: int) -> Inference | No
     )
     if not is_indexed(prover, goal) and not (universal and prover.depth == 1):
         return None
-    # In a step of an induction, the terms of a sum may themselves have changed with the time.
-    in_sums = any(
-        is_local(x) for part in parts_of(*sides(goal)) if is_call(part, "for") for x in free_symbols(part.body)
-    )
-    return by_unfolding(
-        prover, goal, effort, in_sums=in_sums and effort > EVIDENT and not prover.is_inside("unfolding")
-    )
+    return by_unfolding(prover, goal, effort)
 
 
 def _any_pass(prover: Prover, goal: Proposition, effort: int) -> Inference | None:

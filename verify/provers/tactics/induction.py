@@ -1,6 +1,7 @@
 """Induction on an index: of a "for all", of a claim about the horizon, and of the sign of a sequence."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.generators import Clause, Loop, defined_family, unpacked
@@ -15,7 +16,6 @@ from lemmalab.theory.deduction.relations import for_all
 from lemmalab.theory.deduction.sequences import greatest, time_of
 from lemmalab.theory.deduction.sequent import stated
 from lemmalab.theory.deduction.squares import is_zero
-from lemmalab.theory.deduction.sums import by_linearity
 from lemmalab.verify.provers.passes import INDEXED, is_closed, local_like, parts_of, replaced, specialised
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.tactics.indices import by_unfolding, is_indexed
@@ -43,7 +43,9 @@ def by_induction(prover: Prover, goal: Proposition, direction: int, effort: int)
     (k, provers), found = prover.notes[key], []
     for inner, case in provers:
         inner.budget = prover.budget
-        if (proof := inner.prove(case, effort)) is None:
+        whole = is_call(case.left, "holds") or case in inner.known
+        proof = inner.prove(case, effort) if whole else by_unfolding(inner, case, effort, or_as_it_is=True)
+        if proof is None:
             return None
         found.append(proof)
     return Inference("induction", goal, tuple(found), (k,), direction)
@@ -83,43 +85,67 @@ def _at_time(term: Term, horizon: Term, *, indices_only: bool) -> Term:
     return replaced(term, change)
 
 
-def _potential(goal: Proposition, count: Term) -> Term | None:
-    """The part of the larger side that holds first members, with each so many steps later."""
+def _potential(bound: Term, goal: Proposition, horizon: Term, count: Term) -> tuple[Term, Term]:
+    """The part of a bound that holds first members, each so many steps later; and the part with no member."""
     given = {value: x for value, x in _given_members(sides(goal)) if constant_value(x.operands[-1]) is not None}
 
     def advanced(part: Term) -> Term | None:
         member = given.get(part, part)
         if is_call(member, "member") and constant_value(member.operands[-1]) is not None:
             return member.with_operands([*member.operands[:-1], member.operands[-1] + count])
-        return None
+        return part if is_call(part, "sum_of") else None
 
-    def varies(part: Term) -> bool:
+    def is_initial(part: Term) -> bool:
         return replaced(part, advanced) != part
 
-    if not varies(goal.right):
-        return None
-    return by_linearity(goal.right, varies, lambda x: replaced(x, advanced) if varies(x) else Zero(*x.shape))
+    def is_summed(part: Term) -> bool:
+        return any(is_call(each, "sum_of") for each in parts_of(part))
+
+    def pair(part: Term) -> tuple[Term, Term]:
+        zero, inner = Zero(*part.shape), [x for x in part.operands if is_initial(x) or is_summed(x)]
+        if not is_initial(part):
+            return zero, zero if is_summed(part) else part
+        if is_call(part, "add") and (horizon in parts_of(part) or any(is_call(x, "divide") for x in inner)):
+            return Call("add", *(pair(x)[0] for x in part.operands)), Call("add", *(pair(x)[1] for x in part.operands))
+        if (is_call(part, "times") or is_call(part, "divide")) and len(inner) == 1:
+            first, second = (rebuilt(part, [pair(x)[i] if x in inner else x for x in part.operands]) for i in (0, 1))
+            return first, second
+        return replaced(part, advanced), zero
+
+    return pair(bound)
 
 
-def _invariants(prover: Prover, goal: Proposition, horizon: Term) -> Iterator[tuple[Proposition, Term]]:
-    """Statements about each time from which the goal may follow, and the last time."""
+def _invariants(prover: Prover, goal: Proposition, horizon: Term) -> Iterator[tuple[Loop, Proposition]]:
+    """Statements about each time from which the goal may follow.
+
+    A sum that is bounded by a first member, as by |x0 - z|^2, has that of the present member added to it. What else the
+    bound holds is then spread evenly over the times.
+    """
     lows = [x.left.value for x in prover.known if x.right == horizon and x.sign == "<=" and isinstance(x.left, Number)]
     final = {value: x for value, x in _given_members(sides(goal)) if horizon in affine(x.operands[-1])}
-    left, right = (replaced(side, final.get) for side in sides(goal))
-    ranges = [x.range for x in parts_of(goal.left) if is_call(x, "for") and affine(x.range[1]).get(horizon) == 1]
-    count = collected(ranges[0][1] - ranges[0][0] + 1) if ranges and goal.sign != "==" else None
-    potential = None if count is None else _potential(goal, _at_time(count, horizon, indices_only=False))
-    for indices_only in (False, True):
-        a, b = (_at_time(side, horizon, indices_only=indices_only) for side in (left, right))
-        if count is not None and potential is not None:
-            for last in (horizon, collected(horizon - 1)):
-                loop = Loop("for", _TIME, (collected(horizon - count), last))
-                yield stated(for_all([loop], Proposition(Call("add", a, potential), goal.sign, b))), last
-        if lows:
-            yield (
-                stated(for_all([Loop("for", _TIME, (Number(max(lows)), horizon))], Proposition(a, goal.sign, b))),
-                horizon,
+    left, right = (replaced(side, lambda x: x if is_call(x, "sum_of") else final.get(x)) for side in sides(goal))
+    a, b = (_at_time(side, horizon, indices_only=True) for side in (left, right))
+    ranges = [x.range for x in parts_of(left) if is_call(x, "for") and affine(x.range[1]).get(horizon) == 1]
+    for low, high in ranges[:1] if goal.sign in ("<=", "<<") else ():
+        count = collected(high - low + 1)
+        so_far = _at_time(count, horizon, indices_only=False)
+        potential, rest = _potential(right, goal, horizon, so_far)
+        if _TIME in free_symbols(potential):
+            bounds = [_at_time(right, horizon, indices_only=False)] if horizon not in parts_of(potential) else []
+            bounds = (
+                [b]
+                if prover.identity(rest, Zero(*rest.shape))
+                else [*bounds, Call("add", b, (so_far / count - 1) * rest)]
             )
+            for bound, last in product(bounds, (horizon, collected(horizon - 1))):
+                loop = Loop("for", _TIME, (collected(horizon - count), last))
+                yield loop, Proposition(Call("add", a, potential), goal.sign, bound)
+    for low in sorted(lows)[-1:]:
+        loop, (c, d) = (
+            Loop("for", _TIME, (Number(low), horizon)),
+            (_at_time(x, horizon, indices_only=False) for x in (left, right)),
+        )
+        yield from ((loop, Proposition(c, goal.sign, d)), (loop, Proposition(a, goal.sign, b)))
 
 
 def _up_to_horizon(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
@@ -129,10 +155,10 @@ def _up_to_horizon(prover: Prover, goal: Proposition, effort: int) -> Inference 
     indices = _indices(*sides(goal)) if is_indexed(prover, goal) else []
     horizons = [x for each in indices if not each.shape for x in affine(each) if x != ONE and is_closed(x)]
     for horizon in filter(prover.sequent.is_whole, dict.fromkeys(horizons)):
-        for invariant, last in dict.fromkeys(_invariants(prover, goal, horizon)):
+        for loop, each in dict.fromkeys(_invariants(prover, goal, horizon)):
             with prover.within(SECOND * (effort + 1)), prover.inside("induction"):
-                found = by_induction(prover, invariant, 1, effort)
-                found = found and specialised(prover, found, [last])
+                found = by_induction(prover, stated(for_all([loop], each)), 1, effort)
+                found = found and specialised(prover, found, loop.parts[1:])
                 if found := found and (
                     found if found.conclusion == goal else by_unfolding(prover, goal, effort, [found])
                 ):
@@ -181,6 +207,5 @@ _DEEPER = [CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
     Tactic(_sign_of_sequence, [EVIDENT], order=3),
     Tactic(_along_range, _DEEPER, order=3, work=5 * SECOND),
-    Tactic(_up_to_horizon, [CHEAP], order=45, work=3 * SECOND),
-    Tactic(_up_to_horizon, _DEEPER[1:], order=3, work=5 * SECOND),
+    Tactic(_up_to_horizon, _DEEPER, order=3, work=5 * SECOND),
 )

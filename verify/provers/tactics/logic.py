@@ -9,7 +9,7 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Identity, Number, Size, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.quantifiers import claimed, one_pass, parts_under
+from lemmalab.theory.deduction.quantifiers import branch, claimed, one_pass, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.verify.provers.passes import is_closed, met, parts_of
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
@@ -112,6 +112,18 @@ def _from_connectives(prover: Prover, goal: Proposition, effort: int) -> Inferen
     return None
 
 
+def _on_condition(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """By cases on the condition of an `a if c else b` that stands in a loop or a clause."""
+    for choice in (x for x in evaluated_parts(*sides(goal)) if is_call(x, "when") and x not in prover.sequent.defined):
+        true, false = (branch(choice, taken=each)[0] for each in (True, False))
+        if {true.sign, false.sign} == {"<", "<="} and prover.known.keys().isdisjoint((true, false)):
+            a, b = sides(true if true.sign == "<=" else false)
+            return prover.by_cases(
+                goal, a, b, lambda inner: by_unfolding(inner, goal, effort, list(inner.known.values())[-1:])
+            )
+    return None
+
+
 def _each_value(prover: Prover, goal: Proposition, integer: Term, values: range, effort: int) -> Inference | None:
     def with_value(inner: Prover, value: int) -> Inference | None:
         equal = inner.prove(Proposition(integer, "==", Number(value)))
@@ -148,5 +160,6 @@ TACTICS = (
     Tactic(_disjunction, _ALL, order=2, work=5 * SECOND),
     Tactic(_by_example, _ALL[1:], order=2, work=5 * SECOND),
     Tactic(_from_connectives, _ALL[1:], order=42, work=5 * SECOND),
+    Tactic(_on_condition, _ALL[1:], order=8, work=3 * SECOND),
     Tactic(_by_enumeration, [SEARCH], order=70),
 )

@@ -9,17 +9,19 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction import moments
-from lemmalab.theory.deduction.indices import collected
+from lemmalab.theory.deduction.indices import affine, collected
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, put
 from lemmalab.theory.deduction.relations import as_relation, is_over
-from lemmalab.theory.deduction.sequent import evaluated_parts, normal
+from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.deduction.sums import by_linearity
 from lemmalab.verify.provers.averages import termwise
 from lemmalab.verify.provers.passes import instances, opened
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.tactics.indices import by_unfolding
+from lemmalab.verify.provers.tactics.spectra import isolated
+from lemmalab.verify.provers.tactics.squares import combine
 
 
 def _among(operation: str, *terms: Term) -> list[Term]:
@@ -87,6 +89,14 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
         for whole in (x for x in _squared_parts("sum_of", goal) if x in own and len(loops) == 1):
             count = collected(loops[0].parts[1] - loops[0].parts[0] + 1)
             facts += filter(None, [inner.prove(_square(Call("add", Call("times", count, own[whole]), -whole)))])
+        for power in _among("power", *own.values()) if len(loops) == 1 else ():
+            (q, exponent), ends = power.operands, dict(zip("ab", loops[0].parts, strict=False))
+            if (slope := affine(exponent).get(variables[0])) in (1, -1) and free_symbols(q).isdisjoint(variables):
+                name, c = (
+                    "geometric-sum" if slope == 1 else "reversed-geometric-sum",
+                    collected(exponent - slope * variables[0]),
+                )
+                yield from prover.apply(name, EVIDENT, q=q, **ends, **({} if slope == 1 else {"c": c}))
         for fact in facts:
             left, right = sides(fact.conclusion)
             plain = is_call(left, "holds") or is_call(left, "ceil") or (is_zero(left) and is_call(right, "member"))
@@ -127,20 +137,29 @@ def _at_each_outcome(prover: Prover, goal: Proposition, effort: int) -> Inferenc
     if not inside or goal.sign == "==" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right in inside)):
         return None
     left, right = (_under(side, inside, constants=True) for side in sides(goal))
-    if left is None or right is None or prover.is_inside("averaging"):
+    if left is None or right is None or (effort > EVIDENT and any(map(prover.is_inside, ("induction", "unfolding")))):
         return None
-    with prover.inside("averaging"):
+    with prover.inside("induction"):
         found = _averaged(prover, prover.prove(Proposition(left, goal.sign, right), effort), goal)
         return found and (found if found.conclusion == goal else by_unfolding(prover, goal, CHEAP, [found]))
 
 
-def _by_variance(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """The square of a mean is at most the mean of the square."""
-    if not (means := _squared_parts("expectation", goal)) or prover.is_inside("variance"):
+def _bounds_at_each_outcome(prover: Prover, goal: Proposition) -> Iterator[Inference | None]:
+    """That a squared deviation is not negative, and what the rules give about the value of an unknown function."""
+    yield from (prover.prove(_square(Call("add", x.body, -x))) for x in _squared_parts("expectation", goal))
+    for value in _among("value", *(each.body for each in _among("expectation", *sides(goal)))):
+        for fact in prover.facts(value, *sides(goal)) if moments.is_random(value) else ():
+            if fact.conclusion.sign == "<=" and value in evaluated_parts(*sides(fact.conclusion)):
+                bound = isolated(prover, fact.conclusion, value)
+                yield bound and (fact if bound == fact.conclusion else combine(prover, stated(bound), [fact]))
+
+
+def _by_averaging(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    if not _among("expectation", *sides(goal)) or prover.is_inside("averaging"):
         return None
-    with prover.inside("variance"):
-        facts = [_averaged(prover, prover.prove(_square(Call("add", each.body, -each))), goal) for each in means]
-        return by_unfolding(prover, goal, effort, list(filter(None, facts)))
+    with prover.inside("averaging"):
+        facts = [x for each in _bounds_at_each_outcome(prover, goal) if (x := _averaged(prover, each, goal))]
+        return by_unfolding(prover, goal, effort, facts) if facts else None
 
 
 _ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
@@ -148,5 +167,5 @@ TACTICS = (
     Tactic(_term_by_term, _ALL, order=6),
     Tactic(_by_summing, _ALL[1:], order=7),
     Tactic(_at_each_outcome, _ALL, order=6),
-    Tactic(_by_variance, _ALL[1:], order=7),
+    Tactic(_by_averaging, _ALL[1:], order=5),
 )
