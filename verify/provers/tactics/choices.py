@@ -1,0 +1,72 @@
+"""Clipping and scaling: a choice inside a vector or a norm, and the norm of a multiple of one vector."""
+
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.scalars import branches, presupposed
+from lemmalab.theory.deduction.sequent import evaluated_parts
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
+from lemmalab.verify.provers.squares.polynomials import Ring
+from lemmalab.verify.provers.tactics.scalars import from_facts
+
+
+def _replaced(term: Term, old: Term, new: Term) -> Term:
+    if term == old or not isinstance(term, Call) or is_lazy(term):
+        return new if term == old else term
+    return rebuilt(term, [_replaced(each, old, new) for each in term.operands])
+
+
+def _by_branches(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Cases on a choice that the search for scalars does not see."""
+    seen = set(scalar_parts(*sides(goal))) if not goal.left.shape else set()
+    choice = next((x for x in evaluated_parts(*sides(goal)) if x not in seen and branches(x)), None)
+    if choice is None:
+        return None
+    proofs = []
+    for case in branches(choice):
+        inner, (left, right) = prover.assuming(*case), (_replaced(x, choice, case[0].right) for x in sides(goal))
+        found = inner.prove(Proposition(left, goal.sign, right), effort)
+        if not (own := found and inner.by_substitution(goal, found, inner.known[case[0]])):
+            return None
+        proofs.append(own)
+    step = prover.infer(Inference("branches", goal, (), (choice, *presupposed(choice, prover.sequent))))
+    return step and Inference("branches", goal, (*proofs, *step.premises), step.terms)
+
+
+def _scaled(prover: Prover, norm: Term) -> Inference | None:
+    """|v| <= |c| |x|, where v multiplies out to c x."""
+    (vector,), ring = norm.operands, Ring((), prover.budget)
+    poly, denominator = ring.of(vector)
+    if len(words := {key[0] for key in poly}) > 1:
+        return None
+    x = ring.word_term(words.pop()) if poly else vector
+    c = ring.term({((), *key[1:]): value for key, value in poly.items()}, Number(1))
+    c = c if denominator == 1 else c / ring.scalar_term(denominator)
+    equal = prover.identity(Call("times", c, x), vector) if c != Number(1) else None
+    for bound in prover.apply("norm-of-scaled-vector", EVIDENT, c=c, x=x) if equal else ():
+        if equal and is_call(bound.conclusion.left, norm.operation):
+            return prover.by_substitution(Proposition(norm, "<=", bound.conclusion.right), bound, equal)
+    return None
+
+
+def _by_scaling(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    norms = (x for x in unknowns(*sides(goal)) if any(is_call(x, y) for y in ("norm", "norm_one", "norm_infinity")))
+    bounds = [
+        found
+        for x in norms
+        if len(x.operands[0].shape) == 1 and x.operands[0].operands and (found := _scaled(prover, x))
+    ]
+    if goal.left.shape or not bounds:
+        return None
+    facts = prover.facts(*sides(goal, *(each.conclusion for each in bounds)))
+    return from_facts(prover, goal, [*bounds, *facts], effort)
+
+
+TACTICS = (
+    Tactic(_by_branches, [SEARCH, EXHAUSTIVE], order=28, work=4 * SECOND),
+    Tactic(_by_scaling, [CHEAP], order=39, work=SECOND / 4),
+    Tactic(_by_scaling, [SEARCH], order=27, work=SECOND),
+)
