@@ -124,7 +124,11 @@ class Sequent:
         return frozenset(evaluated_parts(*self.terms, through=_STRICT))
 
     def is_whole(self, term: Term) -> bool:
-        """Whether the formula is a whole number by its form."""
+        """Whether the formula is a whole number by its form. A power is one only if its exponent is not negative."""
+        for exponent in (each.operands[1] for each in subterms(term) if is_call(each, "power")):
+            lows = (exponent, *(x.left for x in self.hypotheses if x.right == exponent))
+            if not any(isinstance(each, Number) and each.value >= 0 for each in lows):
+                return False
         own = (x for x in subterms(term) if isinstance(x, Size) or is_local(x, INDEX))
         return not term.shape and not is_truth(term) and is_fixed(term, {*own, *self.integers})
 
