@@ -17,7 +17,7 @@ from lemmalab.theory.core.terms import Number, Symbol
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.instances import at_sizes
-from lemmalab.theory.language.paper import PlacedLine, growing_sizes, read_lines, without_upper_end
+from lemmalab.theory.language.paper import PlacedLine, growing_counts, growing_sizes, read_lines, without_upper_end
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.unnamed import with_values
 from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
@@ -138,7 +138,7 @@ def _with_constants(witness: Mapping[str, Any], proof: Any) -> dict[str, Any]:
 
 def _as_proved(claim: Provable, proof: Any) -> Statement:
     general, conditions_now = claim.statement, check_claim(claim, proof).side_conditions
-    for name in growing_sizes(general):
+    for name in (*growing_sizes(general), *growing_counts(general)):
         wider = without_upper_end(general, name)
         with suppress(Rejected):
             if check_claim(replace(claim, statement=wider), proof).side_conditions == conditions_now:

@@ -122,9 +122,23 @@ class Hypotheses:
                 return NONNEGATIVE if inside <= NONNEGATIVE else ANY
         return NONNEGATIVE if operation == "outer" and parts[0] == parts[1] else ANY
 
+    def _is_count(self, term: Term, counts: Collection[Term]) -> bool:
+        """Whether it is a whole number that is not negative, as the `counts` are. Such a power of anything exists."""
+        if is_call(term, "add") or is_call(term, "times"):
+            return all(self._is_count(each, counts) for each in term.operands)
+        if isinstance(term, Number):
+            return term.value >= 0 and term.value.denominator == 1
+        is_whole = Proposition(Call("ceil", term), "==", term) in self._known
+        return term in counts or (is_whole and self._signs(term) <= NONNEGATIVE)
+
     def side_conditions(self, terms: Sequence[Term], positive: Collection[Term] = ()) -> Iterator[SideCondition]:
         """What the formulas need that does not follow, and which of their parts are taken to be `positive`."""
+        loops = [x for x in subterms(*terms) if is_call(x, "for") or is_call(x, "for_onward")]
+        counts = {x.variables[0] for x in loops if isinstance(x.range[0], Number) and x.range[0].value >= 0}
+        counts -= {x.variables[0] for x in loops if not isinstance(x.range[0], Number) or x.range[0].value < 0}
         for part in subterms(*terms):
+            if is_call(part, "power") and part not in positive and self._is_count(part.operands[1], counts):
+                continue
             if part in positive:
                 yield in_words(Proposition(Number(0), "<", part))
             rules = (

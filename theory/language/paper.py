@@ -8,7 +8,9 @@ from itertools import groupby
 
 import sympy
 
-from lemmalab.theory.core.traversal import subterms
+from lemmalab.theory.core.generators import is_generator, unpacked
+from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.elaborate import Vocabulary
 from lemmalab.theory.language.reading import read_statement
@@ -131,6 +133,26 @@ def growing_sizes(statement: Statement) -> list[str]:
     falling = [size for size in sizes if any(number < 0 for number in size.atoms(sympy.Number))]
     growing, unsafe = ({letter.name for size in own for letter in size.free_symbols} for own in (sizes, falling))
     return sorted(growing - unsafe)
+
+
+def growing_counts(statement: Statement) -> list[str]:
+    """The other integers, such as a horizon, that can grow with no index leaving its range: each family grows too."""
+    parts = list(subterms(*statement.sides, *(each.members or each.symbol for each in statement.variables)))
+    families = [x.members for x in statement.variables if x.members]
+    families += [x for part in parts if is_call(part, "clauses") for x in part.operands if is_generator(x)]
+    ends = [{x for loop in unpacked(each)[0] for end in loop.parts for x in free_symbols(end)} for each in families]
+    indices = [
+        x
+        for part in parts
+        if is_call(part, "member") or is_call(part, "for")
+        for x in part.operands[1 + is_call(part, "for") :]
+    ]
+    is_picked = any(is_call(part, each) for part in parts for each in ("entry", "matrix_entry", "row", "column"))
+    if is_picked or any(is_call(x, "times") or is_call(x, "power") for x in subterms(*indices)):
+        return []
+    sizes = {letter.name for part in parts for size in part.shape for letter in size.free_symbols}
+    integers = (x.symbol for x in statement.variables if x.can_be_size and x.symbol.name not in sizes)
+    return [each.name for each in integers if all(each in own for own in ends)]
 
 
 def without_upper_end(statement: Statement, name: str) -> Statement:

@@ -96,10 +96,9 @@ class ProofSection(Section):
         """All of it, from the word Proof to the box that ends it, and then the remarks."""
         blocks = [each for each in _shown(self.derivation) if not isinstance(each, Remark)]
         opening = [_OPENING, *([r"We have\nopagebreak"] if isinstance(blocks[0], Step) else [])]
-        end = [*([r"\nopagebreak\noindent This is the claim."] if isinstance(blocks[-1], Step) else []), _END]
         remarks = [self.prose(each) for each in self.derivation.blocks if isinstance(each, Remark)]
         after = [rf"\smallskip\noindent{{\small {' '.join(remarks)}\par}}"] if remarks else []
-        return "\n".join([*opening, *map(self._line, blocks), *end, *after])
+        return "\n".join([*opening, *map(self._line, blocks), _END, *after])
 
     def _line(self, block: Block) -> str:
         if isinstance(block, ProofLine):
@@ -109,7 +108,7 @@ class ProofSection(Section):
             return f"\\lemmalabstep{{{self.label}:{block.number}}}{sides}\n  {{{self.prose(block.margin)}}}"
         assert isinstance(block, Prose)
         if isinstance(block, Case):
-            return rf"\par\smallskip\noindent\emph{{{self.prose(block)}}}\nopagebreak"
+            return rf"\par\smallskip\noindent\emph{{{self.prose(block)}}}\nopagebreak{{}}"
         return (
             DISPLAY.replace("@", _display(block)) if isinstance(block, Displayed) else rf"\noindent {self.prose(block)}"
         )
