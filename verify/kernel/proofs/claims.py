@@ -20,6 +20,7 @@ from lemmalab.theory.checkers.side_conditions import Hypotheses
 from lemmalab.theory.checkers.theorem import CHECKER, Theorem, checking, require
 from lemmalab.theory.core.derivation import SideCondition
 from lemmalab.theory.core.discovery import gathered
+from lemmalab.theory.core.generators import generator
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.deduction.inference import Inference, read
@@ -104,7 +105,7 @@ def _cited(steps: list[Inference]) -> Iterator[str]:
 def side_conditions(statement: Statement, link: Link) -> list[SideCondition]:
     """What the link needs in order to be defined, and the hypotheses are not seen to give."""
     hypotheses = Hypotheses(premises(plain_part(statement)), signs(statement))
-    return list(dict.fromkeys(hypotheses.side_conditions([link.left, link.right])))
+    return list(dict.fromkeys(hypotheses.side_conditions([generator(link.loops, x) for x in (link.left, link.right)])))
 
 
 def check_claim(claim: Provable, proof: Any) -> Theorem:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lemmalab.theory.core.derivation import Prose
 from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.latex.proofs import in_text
 from lemmalab.theory.rules.table import rules
 
 # The reason in the margin. The lines that the step cites take the place of "{}", or else follow after "by".
@@ -79,6 +80,18 @@ def in_words(step: Inference) -> str:
         return words if "inequality" in words and words not in _NORM_RULES else "the triangle and product inequalities"
     is_definition = step.method == "rule" and words.startswith(DEFINITION) and not is_routine
     return words if is_definition or step.method in _CITED_IN_WORDS else ""
+
+
+def conclusion(margin: Prose) -> Prose:
+    """The sentence that ends a proof, from the reason for its last line."""
+    words = in_text(margin)
+    if words.startswith(("from ", "by ")):
+        return sentence("The claim follows ", margin, ".")
+    if words.startswith(("multiplying ", "taking ", "subdividing ")):
+        return sentence("The claim follows by ", margin, ".")
+    return sentence(
+        "The claim is " if words.startswith(("a case of", "evident")) else "The claim follows: ", margin, "."
+    )
 
 
 def reason(step: Inference, references: Sequence[Prose]) -> Prose:
