@@ -209,7 +209,7 @@ class Writer:
         )
         references = self._references(list(dict.fromkeys([*cited, *self._cited(equations)])))
         if step.method == "gradient":
-            return Prose(""), self._by_change(fact)
+            return Prose(""), self._by_change(fact, cited)
         if step.method == "derivative":
             f, x, a = (quoted(self._formula(each)) for each in step.terms[:3])
             opening = "The claim says that " if self._is_whole_claim(fact) else "Indeed, this says that "
@@ -220,10 +220,10 @@ class Writer:
             return sentence(citation, listed(references, ", by ")), []
         return reason(step, references), []
 
-    def _by_change(self, fact: Proposition) -> list[Prose]:
+    def _by_change(self, fact: Proposition, cited: Sequence[Citation]) -> list[Prose]:
         gradient = fact.left if is_call(fact.left, "gradient") else fact.right
         direction, change = (self._formula(each) for each in gradient.operands[:2])
-        using = self._using([], list(filter(is_solution, subterms(gradient.operands[1]))))
+        using = self._using(cited, list(filter(is_solution, subterms(fact.left, fact.right))))
         opening = sentence("Along any direction ", quoted(direction), ", the function changes at the rate")
         closing = sentence("Multiplying out", using, ", we find the inner product of ", quoted(direction))
         return [opening, Displayed("@.", (change,)), sentence(closing, " with the other side.")]

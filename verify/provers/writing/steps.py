@@ -169,4 +169,4 @@ def _is_side_fact(fact: Proposition) -> bool:
         return is_call(left.operands[0], "contains") or is_call(left.operands[0], "convex")
     if fact.sign == "==":
         return is_call(left, "ceil") or (len(left.shape) == 2 and (normal(left.T) == right or normal(right.T) == left))
-    return is_zero(left) and (is_call(right, "abs") or is_call(right, "power"))
+    return is_zero(left) and any(is_call(right, each) for each in ("abs", "power", "exp"))
