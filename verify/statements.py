@@ -26,12 +26,12 @@ from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets, with_condition_assumed
-from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, constants_of, valued
+from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, constants_of
 from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
 _NOTHING_TO_CHECK = Provided(Relation(Number(0), "<", Number(0), "that a range has members"), AllOf(()))
-_AFTER_REPLAY = 0.1  # the share of the usual search that a claim with a saved proof gets
+_BRIEF = 0.1  # of the usual search: for a claim with a saved proof, or before the provers try values for constants
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def _as_proved(claim: Provable, proof: Any) -> Statement:
 def _printed(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
     from lemmalab.verify.provers.writing.proofs import printed_proof
 
-    return printed_proof(*valued(claim, proof), citations)
+    return printed_proof(claim, proof, citations)
 
 
 def _for_all(
@@ -199,6 +199,7 @@ def _for_all(
 
     def searching(view: View) -> Trials:
         from lemmalab.verify.search.stages import search_statement
+        from lemmalab.verify.search.unnamed.stages import defeating_search
 
         tried = list[Any]()  # what the provers gave, if the search came to ask them
 
@@ -206,20 +207,24 @@ def _for_all(
             tried.append(found(view))
             return tried[-1] is not None
 
-        if statement.constants and (proof := found(view)) is not None:
-            # The points must meet the hypotheses with the values that the proof has.
-            values = constants_of(provable, proof)
-            trials = search_statement(with_values(judged, values), view, is_proved)
-            if trials.points:
-                return replace(trials, points=[_with_constants(each, proof) for each in trials.points])
-            return replace(
-                trials, doubt=trials.doubt or "no point meets the hypotheses with the constants of the proof"
-            )
-        # With a saved proof, all that is left to find is an admissible point, how tight the claim is, and any gap.
         saved = replayed(view)
-        is_brief = saved and not saved.side_conditions
-        trials = search_statement(judged, view, is_proved, _AFTER_REPLAY) if is_brief else Trials([])
-        trials = trials if trials.points else search_statement(judged, view, is_proved)
+        if statement.constants and not saved and not statement.variants:
+            trials, is_false = defeating_search(
+                judged, view, lambda x, part: search_statement(x, view, bool, part), _BRIEF / 2
+            )
+            if is_false:
+                return trials
+        if statement.constants and is_proved():
+            # The points must meet the hypotheses with the values that the proof has.
+            trials = search_statement(with_values(judged, constants_of(provable, tried[-1])), view, is_proved)
+            doubt = "" if trials.points else "no point meets the hypotheses with the constants of the proof"
+            points = [_with_constants(each, tried[-1]) for each in trials.points]
+            trials = replace(trials, points=points, doubt=trials.doubt or doubt)
+        else:
+            # With a saved proof, all that is left to find is an admissible point, how tight the claim is, and any gap.
+            is_brief = saved and not saved.side_conditions
+            trials = search_statement(judged, view, is_proved, _BRIEF) if is_brief else Trials([])
+            trials = trials if trials.points else search_statement(judged, view, is_proved)
         has_proof = bool(tried) and tried[-1] is not None
         if doubt := trials.doubt or _empty_line(judged, trials) or _lost_by_lifting(conditional, view):
             is_undefined = has_proof and not trials.doubt and not has_unattained_bound(statement)

@@ -6,11 +6,12 @@ from typing import Any
 
 from lemmalab.theory.core.chance import is_draw
 from lemmalab.theory.core.derivation import Derivation, Prose
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.deduction.sequent import normal
 from lemmalab.theory.latex.proofs import Remark
-from lemmalab.verify.kernel.proofs.claims import Provable, side_conditions, steps_of
+from lemmalab.verify.kernel.proofs.claims import Provable, constants_of, side_conditions, steps_of, valued
 from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.provers.writing.lines import Writer
 from lemmalab.verify.provers.writing.names import Names
@@ -47,6 +48,8 @@ def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
 
 def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
     """A proof that `check_claim` accepts. `citations` has the LaTeX by which to cite other claims, by their ids."""
+    values = constants_of(claim, proof) if claim.statement.constants else {}
+    claim, proof = valued(claim, proof)
     sequent, steps = claim.sequent, steps_of(claim, proof)
     draws = (x.conclusion for x in steps if x.method == "clause" and is_draw(x.conclusion.right))
     names = Names(claim.statement, [each.statement for each in claim.steps], {x.right: x.left for x in draws})
@@ -55,4 +58,6 @@ def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> 
     goals = [shown[each] for each in sequent.goals]
     remarks = list(_remarks(claim, proof, names))
     names.name_long_parts(Writer(claim, names, reader, goals, citations).formulas)
-    return Derivation("Proof", (*Writer(claim, names, reader, goals, citations).blocks, *remarks))
+    taken = [quoted(Proposition(names.as_in_lemma(x), "==", names.as_in_lemma(value))) for x, value in values.items()]
+    opening = [sentence(listed(taken, "We take the constant" + "s" * (len(taken) > 1) + " "), ".")] if taken else []
+    return Derivation("Proof", (*opening, *Writer(claim, names, reader, goals, citations).blocks, *remarks))

@@ -65,12 +65,19 @@ def _suspected(efforts: Efforts, growth: Growth, held: frozenset[str], report: d
     return Trials([], suspicion=suspicion, report=report)
 
 
+def defeating_search(statement: Statement, view: View, ordinary: Ordinary, share: float) -> tuple[Trials, bool]:
+    """The search for a point that defeats every value of the constants, and whether it has found one."""
+    every = for_every_value(statement)
+    found = ordinary(replace(every, variables=tuple(replace(x, may_depend_on=None) for x in every.variables)), share)
+    return found, _is_violated(statement, view, found)
+
+
 def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, share: float) -> Trials:
     """The witnesses have values for the constants too."""
-    efforts, every = Efforts(statement, view), for_every_value(statement)
+    efforts = Efforts(statement, view)
     symbols = {x.symbol for x in statement.constants}
-    defeat = ordinary(replace(every, variables=tuple(replace(x, may_depend_on=None) for x in every.variables)), 0.25)
-    if _is_violated(statement, view, defeat):
+    defeat, is_defeated = defeating_search(statement, view, ordinary, 0.25)
+    if is_defeated:
         return defeat
     counts = {"replayed": False, **{key: defeat.report.get(key, 0) for key in ("evaluations", "points", "admissible")}}
     if any(link.sign == "==" and symbols & free_symbols(link.left - link.right) for link in statement.links):
