@@ -36,12 +36,19 @@ def _alike(left: Term, right: Term, known: Collection[Proposition]) -> bool:
     return all(_alike(*pair, known) for pair in zip(left.operands, right.operands, strict=True))
 
 
-def _substitution(step: Inference, setting: Setting) -> None:
-    """The conclusion is the first premise, or else an equation x == x, with equals put for equals."""
+def is_rewritten(old: Proposition, step: Inference) -> bool:
+    """Whether the conclusion is the proposition with equals put for equals by the premises."""
     new, known = step.conclusion, set(step.known)
-    forms = [*step.known[:1], Proposition(new.left, "==", new.left)]
-    fitting = (old for old in forms if old.sign == new.sign and _alike(old.left, new.left, known))
-    require(any(_alike(old.right, new.right, known) for old in fitting), "it substitutes what is not equal")
+    return old.sign == new.sign and _alike(old.left, new.left, known) and _alike(old.right, new.right, known)
+
+
+def _substitution(step: Inference, setting: Setting) -> None:
+    """The conclusion is the first premise, or else an equation x == x, with equals put for equals.
+
+    With the data true it is the first premise, and is therefore defined.
+    """
+    forms = [*step.known[:1], *([] if step.data else [Proposition(step.conclusion.left, "==", step.conclusion.left)])]
+    require(any(is_rewritten(old, step) for old in forms), "it substitutes what is not equal")
 
 
 METHODS = {"cases": _cases, "contradiction": _contradiction, "substitution": _substitution}

@@ -70,7 +70,8 @@ def undefined(step: Inference, sequent: Sequent, granted: Sequence[Proposition])
     Raises `Rejected` at a new Riccati solution, whose existence no proposition states.
     """
     old, needs = set(evaluated_parts(*_sides(granted))), list[Proposition]()
-    for part in evaluated_parts(*_sides([] if step.method in _KEEP_DEFINED else [step.conclusion]), *step.terms):
+    is_kept = step.method in _KEEP_DEFINED or (step.method == "substitution" and step.data)
+    for part in evaluated_parts(*_sides([] if is_kept else [step.conclusion]), *step.terms):
         if part not in sequent.defined and part not in old:
             require(not is_call(part, "dare") and not is_call(part, "care"), "it brings in a new Riccati solution")
             needs += [each for each in _needs(part, sequent, granted) if each not in granted]

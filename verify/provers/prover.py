@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
+from lemmalab.theory.algebra.signs import NEGATIVE
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.discovery import parts_of
@@ -21,9 +22,10 @@ from lemmalab.theory.core.terms import Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.instances import instance
+from lemmalab.theory.deduction.logic import is_rewritten
 from lemmalab.theory.deduction.replay import undefined
 from lemmalab.theory.deduction.sequent import Sequent, normal, stated
-from lemmalab.theory.deduction.squares import has_sign, identity_of
+from lemmalab.theory.deduction.squares import EvidentSigns, has_sign, identity_of, is_zero
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.theory.rules.table import Rule, rules
 from lemmalab.verify.provers import matching
@@ -131,7 +133,7 @@ class Prover:
         if goal in self._open or len(self._open) >= _DEEPEST:
             return None
         self.budget.spend(150)
-        if (goal, self._fact_count()) not in self._failed and self.samples.defeat(goal):
+        if (goal, self._fact_count()) not in self._failed and self._is_hopeless(goal):
             self._failed[goal, self._fact_count()] = EXHAUSTIVE
         self._open.append(goal)
         try:
@@ -147,6 +149,15 @@ class Prover:
         finally:
             self._open.pop()
         return None
+
+    @cached_property
+    def _signs(self) -> EvidentSigns:
+        return EvidentSigns(list(self.sequent.hypotheses))
+
+    def _is_hopeless(self, goal: Proposition) -> bool:
+        """Whether it fails at a sample; or is a side goal, of the wrong sign by its form."""
+        is_sign = bool(self._open) and not goal.left.shape and is_zero(goal.left)
+        return (is_sign and self.root._signs.of(goal.right) == NEGATIVE) or self.samples.defeat(goal)
 
     def remembered(self, goal: Proposition, attempt: Callable[[], Inference | None]) -> Inference | None:
         """The result of one particular attempt at a goal, which is made only once."""
@@ -196,7 +207,8 @@ class Prover:
 
     def by_substitution(self, goal: Proposition, *premises: Inference) -> Inference | None:
         """The goal, which must be the first premise, or x == x, with equals put for equals by the premises."""
-        return self.infer(Inference("substitution", stated(goal), premises))
+        step = Inference("substitution", stated(goal), premises)
+        return replace(step, data=True) if premises and is_rewritten(step.known[0], step) else self.infer(step)
 
     def by_cases(
         self, goal: Proposition, a: Term, b: Term, attempt: Callable[[Prover], Inference | None]

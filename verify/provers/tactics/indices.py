@@ -66,7 +66,8 @@ def _signs(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
             yield prover.prove(Proposition(Zero(*part.shape), "<<", part))
         if _has_count(prover, part):
             for name in _OF_POWERS[part.operation]:
-                yield from prover.apply(name, CHEAP, x=part.operands[0], k=part.operands[1])
+                for fact in prover.apply(name, CHEAP, x=part.operands[0], k=part.operands[1]):
+                    yield from (fact, *(each for each in fact.premises if each.conclusion.right == part.operands[0]))
         if is_call(part, "diag") and is_call(inner := part.operands[0], "diagonal_entries"):
             yield from prover.apply("diagonal-of-semidefinite", EVIDENT, S=inner.operands[0])
         yield from support_of(prover, part)
