@@ -70,7 +70,8 @@ def check_growth(step: Inference, budget: Budget) -> Discharged:
     outward = differential(function, {s: Number(1 if order.left == a else -1)})
     difference = SignedAlgebra(budget, others).of(Call("add", slack(slope), -outward))
     require(difference == 0, "it has a wrong derivative")
-    allowed = [Proposition(moved(f, x, a), sign, f) for sign in ("<=", "<")[: 1 + (signs == {"<"})]]
+    start = moved(f, x, a)
+    allowed = [Proposition(start, "<=", f), *([Proposition(start, "<", f)] if signs == {"<"} else [])]
     require(step.conclusion in allowed, "the derivative does not give its conclusion")
     return [(), *[(Proposition(order.left, "<", s), Proposition(s, "<", order.right))] * step.data]
 

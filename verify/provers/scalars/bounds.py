@@ -89,7 +89,8 @@ def _neighbours(search: Search, call: Term, position: int) -> list[Term]:
 def _instances(search: Search, call: Term, sign: str) -> Iterator[Instance]:
     name, operands = call.operation, call.operands
     x, summands = operands[0], operands[0].operands if is_call(operands[0], "add") else ()
-    yield from ((rule, *operands) for rule in _OF_OPERANDS.get(name, ()))
+    for rule in _OF_OPERANDS.get(name, ()):
+        yield rule, *operands
     if name in MONOTONE or name == "power":
         for a, b in (pair for y in _neighbours(search, call, 0) for pair in ((x, y), (y, x))):
             yield ("power-is-monotone", a, operands[1], b) if name == "power" else (MONOTONE[name], a, b)
@@ -128,7 +129,7 @@ def _logarithms(search: Search, p: Function) -> tuple[Term, Function] | None:
     ratios = [(p.coefficient(each) / p.coefficient(logs[0])).number for each in logs]
     if not logs or None in ratios or any(p.degrees()[each] > 1 for each in logs):
         return None
-    exponent = sum(algebra.atoms[each].value * ratio for each, ratio in zip(logs, ratios, strict=True))
+    exponent = sum((algebra.atoms[each].value * ratio for each, ratio in zip(logs, ratios, strict=True)), p * 0)
     return algebra.factored(search.read(fn.exp(algebra.term(exponent)))), p / p.coefficient(logs[0]) - exponent
 
 

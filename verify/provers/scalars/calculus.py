@@ -1,6 +1,6 @@
 """The move that compares a function of one unknown with its value at a point, by the sign of its derivative."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, pairwise
 from typing import Any
@@ -29,7 +29,7 @@ from lemmalab.verify.provers.squares.polynomials import total
 
 _MOST_DERIVATIVES, _MOST_MOVES = 4, 3
 _TRANSCENDENTAL = ("exp", "log", "power", "sin", "cos", "atan")
-_INVERSES = {"exp": fn.log, "log": fn.exp, "sqrt": lambda root: root**2}
+_INVERSES: Mapping[str, Callable[[Term], Term]] = {"exp": fn.log, "log": fn.exp, "sqrt": lambda root: root**2}
 
 
 def _formula(search: Search, value: Function, atoms: list[int]) -> Term:

@@ -114,10 +114,9 @@ def by_ends(search: Search, p: Function, sign: str) -> Iterator[Move]:
     algebra = search.algebra
     for atom, degree in p.degrees().items():
         x, own = algebra.atoms[atom].value, coefficients(search, p, atom)
-        ends = [(fact, end) for fact in search.facts if (end := solved(search, fact.value, atom)) is not None]
-        ends = [
-            (fact, end, at) for fact, end in ends if algebra.may_hold(at := sum(c * end**k for k, c in own.items()))
-        ]
+        bounds = [(fact, end) for fact in search.facts if (end := solved(search, fact.value, atom)) is not None]
+        values = [(fact, end, sum((c * end**k for k, c in own.items()), p * 0)) for fact, end in bounds]
+        ends = [each for each in values if algebra.may_hold(each[2])]
         for (below, low, first), (above, high, last) in permutations(ends[:_WIDEST], 2):
             if low != high and algebra.may_hold(x - low) and algebra.may_hold(high - x):
                 parts = [((x - low) * last / (high - low), below), ((high - x) * first / (high - low), above)]

@@ -146,7 +146,7 @@ class Polynomials(SignedAlgebra):
             return ZERO
         number, factors = self.oriented(value)
         if len(own := [(x, k) for x, k in factors if self._is_exponential(x)]) > 1 or any(k != 1 for _, k in own):
-            exponent = sum(self._log(x) * k for x, k in own)
+            exponent = sum((self._log(x) * k for x, k in own), value * 0)
             rest = self.factored(value / prod(x**k for x, k in own))
             return product([rest, Call("exp", self.factored(exponent))])
         top, bottom = (
