@@ -1,10 +1,11 @@
 """What the records of operations say for algebra: their defining equations, and their forms as sums and products."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Call, Term
-from lemmalab.theory.core.traversal import rewriter
+from lemmalab.theory.core.traversal import is_truth, rebuilt
 
 # The operations whose value X is known through an equation X = f(X, operands).
 EQUATIONS: Mapping[str, Callable[..., Term]] = {
@@ -23,5 +24,13 @@ def _expanded(term: Term) -> Term:
 
 
 def algebraic(term: Term) -> Term:
-    """The formula with no guards, and with powers and squared norms written as products."""
-    return rewriter(_expanded)(term)
+    """The formula with no guards, and with powers and squared norms written as products.
+
+    A relation is left as it is, since with A^0 written as I it could become true where it had no value.
+    """
+
+    @cache
+    def rewrite(part: Term) -> Term:
+        return part if is_truth(part) else _expanded(rebuilt(part, list(map(rewrite, part.operands))))
+
+    return rewrite(term)

@@ -19,6 +19,7 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Bind, Call, Domain, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import subterms, symbols
+from lemmalab.theory.deduction.formation import is_well_formed
 from lemmalab.theory.deduction.indices import own_latex
 
 
@@ -128,6 +129,7 @@ def read(proof: Any, about: Sequence[Term]) -> list[Inference]:
 
     for row in proof["terms"]:
         terms.append(built(*row))
+        require(is_well_formed(terms[-1]), "it has a formula that is not well formed")
     for method, left, sign, right, premises, own, data in proof["steps"]:
         conclusion = Proposition(picked(terms, left), sign, picked(terms, right))
         shape = conclusion.left.shape

@@ -18,8 +18,8 @@ from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.indices import ONE, affine
 from lemmalab.theory.deduction.inference import Inference
-from lemmalab.theory.deduction.sequent import Sequent, domain_of, evaluated_parts, wholeness
-from lemmalab.theory.rules.table import Rule
+from lemmalab.theory.deduction.sequent import STRICT, Sequent, domain_of, evaluated_parts, wholeness
+from lemmalab.theory.rules.table import Rule, rules
 
 _SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE}
 # The methods whose conclusion is defined because a premise says so.
@@ -67,13 +67,17 @@ def _needs(part: Term, sequent: Sequent, granted: Collection[Proposition]) -> li
 def undefined(step: Inference, sequent: Sequent, granted: Sequence[Proposition]) -> list[Proposition]:
     """What the step's new formulas need in order to be defined, and the granted propositions do not evidently give.
 
-    Raises `Rejected` at a new Riccati solution, whose existence no proposition states.
+    Raises `Rejected` at a new Riccati solution or diameter, whose existence no proposition states.
     """
     old, needs = set(evaluated_parts(*_sides(granted))), list[Proposition]()
     is_kept = step.method in _KEEP_DEFINED or (step.method == "substitution" and step.data)
-    for part in evaluated_parts(*_sides([] if is_kept else [step.conclusion]), *step.terms):
+    # The proof of a user's lemma may rest on the argument of an unknown function having a value.
+    is_lemma = step.method == "rule" and step.data not in rules()
+    own = [] if is_kept else [step.conclusion, *(step.known if is_lemma else ())]
+    for part in evaluated_parts(*_sides(own), *step.terms, through=STRICT if is_lemma else ()):
         if part not in sequent.defined and part not in old:
             require(not is_call(part, "dare") and not is_call(part, "care"), "it brings in a new Riccati solution")
+            require(not is_call(part, "diameter"), "it brings in the diameter of a set that may be unbounded")
             needs += [each for each in _needs(part, sequent, granted) if each not in granted]
     signs = {x.right: _SIGNS[x.sign] for x in granted if x.left == Number(0) and x.sign in _SIGNS}
     evident = Hypotheses(granted, signs).give if needs else bool

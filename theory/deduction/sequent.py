@@ -33,7 +33,7 @@ _EXACT_DOMAINS = (
     *("inverse", "dlyap", "lyap", "logdet", "entropy"),
 )
 # Algebra does not look inside these, but they have a value only if all their operands have.
-_STRICT = ("value", "subgradient", "derivative", "prox", "image", "proj")
+STRICT = ("value", "subgradient", "derivative", "prox", "image", "proj")
 _OF_ALL_ELEMENTS = ("sum_of", "prod_of", "min_of", "max_of", "list_of")
 
 
@@ -121,7 +121,7 @@ class Sequent:
     @cached_property
     def defined(self) -> frozenset[Term]:
         """All formulas that are known to have a value."""
-        return frozenset(evaluated_parts(*self.terms, through=_STRICT))
+        return frozenset(evaluated_parts(*self.terms, through=STRICT))
 
     def is_whole(self, term: Term) -> bool:
         """Whether the formula is a whole number by its form. A power is one only if its exponent is not negative."""
@@ -141,8 +141,8 @@ class Sequent:
         return Sequent(given, tuple(map(stated, goals)), tuple(map(normal, terms)))
 
     @staticmethod
-    def of(statement: Statement) -> Sequent:
-        """The sequent of a statement's claim. A line with loops, and the domain of a family, say "for all"."""
+    def of(statement: Statement, only: Link | None = None) -> Sequent:
+        """The sequent of a claim, or of one link of it. A line with loops, and a family's domain, say "for all"."""
         if statement.constants:
             raise ValueError("the claim has a constant with no value")
         put_in, hypotheses = substitution(as_sizes(statement)), dict[Proposition, str]()
@@ -156,9 +156,11 @@ class Sequent:
 
         hypotheses |= {whole_line(link): link.text for line in statement.assumptions for link in line}
         # A side has a value in each pass exactly if its sum has one.
-        sums = (over("sum", x.loops, side) for x in statement.links if x.loops for side in (x.left, x.right))
+        goals = statement.claim if only is None else (only,)
+        links = (*(link for line in statement.assumptions for link in line), *goals)
+        sums = (over("sum", x.loops, side) for x in links if x.loops for side in (x.left, x.right))
         more = (*(each.symbol for each in statement.variables), *map(put_in, sums))
-        sequent = Sequent.between(hypotheses, list(map(whole_line, statement.claim)), *more)
+        sequent = Sequent.between(hypotheses, list(map(whole_line, goals)), *more)
         return replace(sequent, integers=frozenset(each.symbol for each in statement.variables if each.can_be_size))
 
 
@@ -167,7 +169,7 @@ DEFINED = "the statement is defined"
 
 def _presupposed(terms: Sequence[Term], around: Sequence[Loop] = ()) -> Iterator[Proposition]:
     """What holds because these formulas have a value in each pass of the loops around them."""
-    for part in evaluated_parts(*terms, through=_STRICT):
+    for part in evaluated_parts(*terms, through=STRICT):
         if isinstance(part, Compound) and part.operation in _EXACT_DOMAINS:
             yield from (stated(for_all(around, each)) for each in domain_of(part))
         elif isinstance(part, Compound) and part.operation in _OF_ALL_ELEMENTS:

@@ -16,7 +16,7 @@ from lemmalab.theory.checkers.identities import Vanishes
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.replay import Setting
 from lemmalab.theory.deduction.sequent import normal
@@ -106,8 +106,11 @@ def identity_of(conclusion: Proposition, total: Term, known: Sequence[Propositio
     zeros = [algebraic(slack(each)) for each in known if each.sign == "=="]
     difference = algebraic(Call("add", slack(conclusion), -total))
     # With no equation assumed, both sides are rational in each scalar variable, so it suffices that they agree where it
-    # is positive. Otherwise a relation may be divided only by what is known to be positive.
-    free = [] if zeros else [part for part in subterms(difference) if isinstance(part, Symbol) and not part.shape]
+    # is positive. Otherwise a relation may be divided only by what is known to be positive. That the weights of a
+    # Riccati equation are symmetric is an equation too.
+    parts = [] if zeros else list(subterms(difference))
+    weights = [each for x in parts if is_call(x, "dare") or is_call(x, "care") for each in x.operands[2:]]
+    free = {part for part in parts if isinstance(part, Symbol) and not part.shape}.difference(symbols(*weights))
     positive = [algebraic(each.right) for each in known if each.sign == "<" and is_zero(each.left)]
     return Vanishes(difference, zeros, {*free, *positive})
 

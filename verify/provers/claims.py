@@ -12,6 +12,7 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind
 from lemmalab.theory.core.traversal import subterms, symbols
 from lemmalab.theory.deduction.inference import Inference, in_order, written
+from lemmalab.theory.deduction.sequent import Sequent
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, valued
 from lemmalab.verify.provers import constants
 from lemmalab.verify.provers.prover import EXHAUSTIVE, SEARCH, Prover, sides
@@ -59,34 +60,42 @@ def _with_constants(claim: Provable) -> Attempt:
 
 
 def _attempt(claim: Provable, budget: Budget) -> Attempt:
+    """The links of a claim share one search, unless the proof of one then needs another to be defined."""
     try:
-        prover = Prover(
-            claim.sequent, budget, {each.as_rule.name: each.as_rule for each in claim.uses if _is_rule(each)}
-        )
+        attempts = [[claim.sequent], claim.sequents_of_links] if claim.statement.claim[1:] else [[claim.sequent]]
     except ValueError:
         return Attempt()
-    with prover.within(_FOR_STEPS):
-        # A claim that cannot serve as a rule is proved again here, at the variables that it shares with this one.
-        for step in (*(each for each in claim.uses if not _is_rule(each)), *claim.steps):
-            _learn(prover, step)
+    for sequents in attempts:
+        try:
+            return _in_sequents(claim, sequents, budget)
+        except Rejected as error:
+            note = f"a proof was found and not accepted: {error}"
+    return Attempt(note=note)
+
+
+def _in_sequents(claim: Provable, sequents: Sequence[Sequent], budget: Budget) -> Attempt:
     found: list[Inference] = []
-    with prover.within(_FOR_CLAIM):
-        for goal in claim.sequent.goals:
-            if not (own := prover.prove(goal, EXHAUSTIVE)):
-                break
-            prover.learn(own)
-            found.append(own)
-    if len(found) < len(claim.sequent.goals):
-        return Attempt(note=_steps_note(claim, prover))
+    for sequent in sequents:
+        prover = Prover(sequent, budget, {each.as_rule.name: each.as_rule for each in claim.uses if _is_rule(each)})
+        with prover.within(_FOR_STEPS):
+            # A claim that cannot serve as a rule is proved again here, at the variables that it shares with this one.
+            for step in (*(each for each in claim.uses if not _is_rule(each)), *claim.steps):
+                _learn(prover, step)
+        wanted = len(found) + len(sequent.goals)
+        with prover.within(_FOR_CLAIM):
+            for goal in sequent.goals:
+                if not (own := prover.prove(goal, EXHAUSTIVE)):
+                    break
+                prover.learn(own)
+                found.append(own)
+        if len(found) < wanted:
+            return Attempt(note=_steps_note(claim, prover))
     names = {step.data for step in in_order(found) if step.method == "rule"}
     lemmas = {each.id: attempt(each).proof for each in claim.uses if each.as_rule.name in names}
     if unproved := [name for name, own in lemmas.items() if own is None]:
         return Attempt(note=f"it follows from {' and '.join(unproved)}, which the provers could not prove")
     proof = {"inferences": written(found), "lemmas": lemmas}
-    try:
-        check_claim(claim, proof)
-    except Rejected as error:
-        return Attempt(note=f"a proof was found and not accepted: {error}")
+    check_claim(claim, proof)
     return Attempt(proof, inferences=found)
 
 

@@ -10,6 +10,7 @@ as a monomial, and a proof of the claim with these values.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,13 +18,14 @@ from typing import Any
 from flint import fmpq
 
 from lemmalab.theory.checkers.side_conditions import Hypotheses
-from lemmalab.theory.checkers.theorem import CHECKER, Theorem, checking, require
+from lemmalab.theory.checkers.theorem import CHECKER, Rejected, Theorem, checking, require
+from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.derivation import SideCondition
 from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.core.generators import generator
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
-from lemmalab.theory.deduction.inference import Inference, read
+from lemmalab.theory.deduction.inference import Inference, in_order, read
 from lemmalab.theory.deduction.replay import Method, Setting, check_sequent
 from lemmalab.theory.deduction.sequent import Sequent
 from lemmalab.theory.language.conditions import plain_part, premises, signs
@@ -47,6 +49,11 @@ class Provable:
     @cached_property
     def sequent(self) -> Sequent:
         return Sequent.of(self.statement)
+
+    @cached_property
+    def sequents_of_links(self) -> list[Sequent]:
+        """A link must hold wherever it is defined itself, or `dlyap(A, Q)` in one would show A stable in another."""
+        return [Sequent.of(self.statement, link) for link in self.statement.claim]
 
     @cached_property
     def as_rule(self) -> Rule:
@@ -102,6 +109,14 @@ def _cited(steps: list[Inference]) -> Iterator[str]:
             yield step.data
 
 
+def _reaches(steps: list[Inference], sequent: Sequent, budget: Budget, lemmas: Mapping[str, Rule]) -> bool:
+    for last in (step for step in reversed(steps) if (step.conclusion,) == sequent.goals):
+        with suppress(Rejected):
+            check_sequent(in_order([last]), Setting(sequent, budget, lemmas), ball_methods())
+            return True
+    return False
+
+
 def side_conditions(statement: Statement, link: Link) -> list[SideCondition]:
     """What the link needs in order to be defined, and the hypotheses are not seen to give."""
     hypotheses = Hypotheses(premises(plain_part(statement)), signs(statement))
@@ -121,6 +136,9 @@ def check_claim(claim: Provable, proof: Any) -> Theorem:
         earlier = [check_claim(each, proof["lemmas"][each.id]) for each in used]
         steps, lemmas = steps_of(claim, proof), {each.as_rule.name: each.as_rule for each in used}
         check_sequent(steps, Setting(claim.sequent, budget, lemmas), ball_methods())
+        for sequent in claim.sequents_of_links if claim.statement.claim[1:] else ():
+            reached = _reaches(steps, sequent, budget, lemmas)
+            require(reached, "it does not reach one part of the claim unless another is taken to be defined")
         conditions = [each.text for link in claim.statement.claim for each in side_conditions(claim.statement, link)]
         cited = (*_cited(steps), *(name for theorem in earlier for name in theorem.rules))
     method = METHOD + (f", from {', '.join(each.id for each in used)}" if used else "")

@@ -1,0 +1,142 @@
+"""Proofs of false claims, each wrong in one way that is easy to overlook. The checker must reject them all."""
+
+import json
+from fractions import Fraction
+
+import pytest
+
+import lemmalab
+from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.chance import OUTCOME
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Bind, Call, Identity, Number, Size, Symbol, Zero
+from lemmalab.theory.deduction.inference import Inference, read, written
+from lemmalab.theory.deduction.instances import instance
+from lemmalab.theory.deduction.squares import identity_of
+from lemmalab.theory.proof.identities import identity_proof
+from lemmalab.theory.rules.table import rules
+from lemmalab.verify.kernel.proofs.claims import check_claim
+from lemmalab.verify.provers.claims import attempt
+
+ZERO, ONE = Number(0), Number(1)
+
+
+def claim_of(**lines):
+    return lemmalab.statement(**lines).written[-1].provable
+
+
+def symbols_of(claim):
+    return [each.symbol for each in claim.statement.variables]
+
+
+def assumed(*propositions):
+    return tuple(Inference("assumption", each) for each in propositions)
+
+
+def check(claim, *steps, **lemmas):
+    return check_claim(claim, json.loads(json.dumps({"inferences": written(steps), "lemmas": lemmas})))
+
+
+def by_identity(conclusion, total, *premises):
+    data = identity_proof(identity_of(conclusion, total, [each.conclusion for each in premises]))
+    return data and Inference("squares", conclusion, premises, (total,), data)
+
+
+def malformed():
+    t, x, A = Symbol("#point 1", "t", ""), Symbol("#point 2", "x", "", (2,)), Symbol("#point 3", "A", "", (2, 2))
+    yield Call("negate", 1, -1)  # algebra would read -1, and the rule of signs -(1 * -1)
+    yield Call("abs", 1, t)
+    yield Call("add", Call("for", t, t, 1, 2), 1)
+    yield Bind("max", [t], [], ONE)  # each operand of a maximum is below it, so every t would be
+    yield Bind("add", [t], [], ONE)
+    yield Bind("for", [t], [ONE], t)
+    yield Bind("for", [OUTCOME], [ONE, ONE], ONE)
+    yield Bind("expectation", [t], [], t)
+    yield Bind("iterate", [t, t], [ONE, ONE], t)
+    yield Call("sum", A)
+    yield Call("ones", A)
+    yield Call("mpow", x, t)
+    yield Call("entrywise_times", A.T, A)
+    yield Call("entrywise_times", x, t)
+    yield Bind("for", [t], [ONE, ONE], t) + 1
+
+
+@pytest.mark.parametrize("term", list(malformed()))
+def test_a_formula_that_no_statement_could_hold_is_not_read(term):
+    with pytest.raises(Rejected, match="formula"):
+        read(written(assumed(Proposition(term, "==", term))), [Zero(2)])
+
+
+def test_a_negation_with_two_operands_does_not_make_a_negative_number_positive():
+    claim = claim_of(vars=["t: real"], claim="0 < -1")
+    with pytest.raises(Rejected, match="formula"):
+        check(claim, Inference("algebra", claim.sequent.goals[0], (), (Call("negate", 1, -1),), 0))
+
+
+def test_a_negative_power_of_an_integer_is_not_whole():
+    claim = claim_of(vars=["k: integer in [-3, 3]"], claim="ceil(2^k) == 2^k")
+    with pytest.raises(Rejected, match="whole"):
+        check(claim, Inference("whole", claim.sequent.goals[0]))
+
+
+def test_a_set_need_not_have_a_diameter():
+    lines = {"vars": ["n: integer in [1, 2]", "C: convex_set(n)", "x, y: vector(n)"], "assume": ["x in C", "y in C"]}
+    claim = claim_of(**lines, claim="x @ x >= 0")
+    _, C, x, y = symbols_of(claim)
+    values = (Size(x.shape[0]), C, x, y, Call("diameter", C))
+    (bounded, *inside), (conclusion,) = instance(rules()["diameter"], values)
+    premises = (by_identity(bounded, ZERO), *assumed(*inside))
+    with pytest.raises(Rejected, match="diameter"):
+        check(claim, Inference("rule", conclusion, premises, values, "diameter"))
+
+
+def test_a_riccati_weight_may_be_symmetric_for_one_value_of_a_scalar_only():
+    claim = claim_of(
+        vars=["n: integer in [2, 3]", "A, B, M: matrix(n, n)", "Q, R: pd(n)", "t: real"],
+        let=["P = dare(A, B, Q + t * M, R)"],
+        assume=["t == 0"],
+        claim="M + 0 * P == M.T",
+    )
+    (goal,), square = claim.sequent.goals, Zero(*symbols_of(claim)[1].shape)
+    assert by_identity(goal, square) is None
+
+
+def test_algebra_does_not_simplify_an_undefined_part_out_of_a_relation():
+    one = Identity(2)
+    true, undefined = (Call("holds", Call("==", x, one)) for x in (one, Call("mpow", fn.inverse(Zero(2, 2)), 0)))
+    assert by_identity(Proposition(true, "==", undefined), ZERO) is None
+
+
+# Each first part is false exactly where the second has no value.
+CIRCULAR = [
+    (["x: real"], ["abs(x - 10/37) > 0", "1 / (x - 10/37) == 1 / (x - 10/37)"]),
+    (["x: real"], "0 < x <= x + log(x)^2"),
+    (["n: integer in [1, 2]", "A: matrix(n, n)"], ["spectral_radius(A) < 1", "dlyap(A, eye(n)) >> eye(n)"]),
+]
+
+
+@pytest.mark.parametrize(("variables", "parts"), CIRCULAR)
+def test_one_part_of_a_claim_does_not_hold_because_another_is_defined(variables, parts):
+    claim = claim_of(vars=variables, claim=parts)
+    first, second = claim.sequent.goals
+    alone = claim_of(vars=variables, claim=parts[1] if isinstance(parts, list) else "x <= x + log(x)^2")
+    assert (first in claim.sequent.hypotheses, alone.sequent.goals) == (True, (second,))
+    with pytest.raises(Rejected, match="does not reach"):
+        check(claim, *assumed(first), *attempt(alone).inferences)
+
+
+def test_parts_that_hold_each_where_it_is_defined_are_proved():
+    claim = claim_of(vars=["x: positive", "y: real"], claim=["x + 1 / x >= 2", "log(y) <= y - 1", "y^2 >= 0"])
+    assert attempt(claim).proof is not None
+
+
+def test_a_lemma_holds_only_where_the_arguments_of_its_unknown_functions_are_defined():
+    lemma = {"id": "lemma", "vars": ["x: real"], "claim": "0 < x + 0 * f([log(x)])"}
+    user = {"id": "user", "uses": ["lemma"], "claim": "f([1]) < f([1])"}
+    claim = claim_of(vars=["f: function(1)"], claim=[lemma, user])
+    (used,), values = claim.uses, (*symbols_of(claim), Number(Fraction(-1)))
+    step = Inference("rule", instance(used.as_rule, values)[1][0], (), values, used.as_rule.name)
+    assert attempt(used).proof is not None
+    with pytest.raises(Rejected, match="defined"):
+        check(claim, step, lemma=attempt(used).proof)
