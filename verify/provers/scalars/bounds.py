@@ -12,7 +12,6 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, is_choice, replaced, solved
@@ -104,6 +103,8 @@ def _instances(search: Search, call: Term, sign: str) -> Iterator[Instance]:
             ratios = [x - y, y - x] if name == "exp" else [x / y, y / x, x / (2 * y)]
             yield from ((_OF_OPERANDS[name][0], each) for each in ratios)
     if name == "power":
+        others = [each for each in search.calls if is_call(each, name) and each != call]
+        yield from (("young-for-numbers", x, each.operands[0], operands[1], each.operands[1]) for each in others[:2])
         for a, b in (
             pair for y in (*_neighbours(search, call, 1), ZERO, ONE) for pair in permutations((operands[1], y))
         ):
@@ -113,13 +114,6 @@ def _instances(search: Search, call: Term, sign: str) -> Iterator[Instance]:
         rules = {"sqrt": ["root-is-subadditive"], "abs": ["absolute-value-of-sum"]}
         for rule in ("power-is-concave", "power-is-convex") if name == "power" else rules.get(name, ()):
             yield rule, *parts, *operands[1:]
-
-
-def _extremes(search: Search, call: Term) -> Iterator[Fact]:
-    for operand in call.operands if call.operation in ("min", "max") else ():
-        own = Proposition(call, "<=", operand) if call.operation == "min" else Proposition(operand, "<=", call)
-        step = search.defined(Inference("operand", own))
-        yield Fact(search.read(slack(own)), "<=", slack(own), lambda depth, step=step: step and [step])  # type: ignore[misc]
 
 
 def _logarithms(search: Search, p: Function) -> tuple[Term, Function] | None:
@@ -156,7 +150,7 @@ def by_bounds(search: Search, p: Function, sign: str) -> Iterator[Move]:
     calls = {
         (x.operation, *map(search.read, x.operands)): x for x in reversed(alike) if not is_call(x, "when")
     }.values()
-    facts = [x for call in calls for x in (*_extremes(search, call), *_facts(search, _instances(search, call, sign)))]
+    facts = [x for call in calls for x in _facts(search, _instances(search, call, sign))]
     return by_facts(search, p, sign, facts)
 
 

@@ -9,7 +9,7 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.bounds import MONOTONE, ends
-from lemmalab.verify.provers.scalars.elimination import absurd, opposite, replaced
+from lemmalab.verify.provers.scalars.elimination import absurd, is_choice, opposite, replaced
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, quotient
 from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts, unknowns
 from lemmalab.verify.provers.scalars.search import Evidence, Search, every, is_integrality, is_rational
@@ -86,6 +86,7 @@ def by_substitution(search: Search, goal: Proposition, depth: int) -> Inference 
             new = Proposition(replaced(current.left, part, bound), goal.sign, replaced(current.right, part, bound))
             needed = [new, Proposition(current.left, "<=", new.left), Proposition(new.right, "<=", current.right)]
             fresh = new != current and {part, *removed}.isdisjoint(scalar_parts(bound))
+            fresh = fresh and not any(map(is_choice, scalar_parts(bound)))
             if fresh and search.samples.defines(slack(new)) and all(map(search.may_hold, needed)):
                 current, removed = new, {part, *removed}
                 break

@@ -15,7 +15,7 @@ from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.polynomials import ZERO, length
 from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts
-from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, Search, every
+from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, Search, every, is_rational
 
 OBVIOUS = 1 / 4  # the cost of a move that is very likely the right one; most cost 1
 _WIDEST = 5  # moves of one kind that are tried on a polynomial
@@ -129,6 +129,11 @@ def by_squaring(search: Search, p: Function, sign: str) -> Iterator[Move]:
     """a <= b from a^2 <= b^2, where one side is a multiple of a root, or the sides are the terms of each sign."""
     algebra = search.algebra
     roots = algebra.among(p, "root")
+    if any(
+        is_call(x, "abs") and not all(map(is_rational, scalar_parts(*x.operands)))
+        for x in map(algebra.atom_term, roots)
+    ):
+        return  # cases are better
     splits = {algebra.by_sign(p): 2} if roots else {}
     for root in reversed(roots):
         part, degree = algebra.grouped(p, [root])[-1][1], int(algebra.atoms[root].operands[1].number or 2)
@@ -195,9 +200,9 @@ def is_choice(term: Term) -> bool:
 
 
 def by_choices(search: Search, p: Function, sign: str) -> Iterator[Move]:
-    """Takes cases on the innermost minimum, maximum, absolute value, sign or conditional."""
+    """Takes cases on the outermost conditional, or the innermost other choice. Absolute values come last."""
     parts = list(scalar_parts(search.algebra.term(p)))
-    for part in (*(each for each in reversed(parts) if is_call(each, "when")), *parts):
+    for part in (*(each for each in reversed(parts) if is_call(each, "when")), *filter(branches, parts), *parts):
         if branches(part):
             yield split(search, p, sign, part, cost=OBVIOUS)
             return

@@ -28,10 +28,8 @@ from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, Polynomials, 
 from lemmalab.verify.provers.scalars.samples import Samples, is_elementary, scalar_parts, unknowns
 from lemmalab.verify.provers.squares.polynomials import product, total
 
-_SIDE_DEPTH, _SIDE_MOVES = (
-    2,
-    3,
-)  # of the search for the sign of a divisor, or of what stands under a root or a logarithm
+# The search for the sign of a divisor, or of what is under a root or a logarithm, has the first few kinds of move.
+_SIDE_DEPTH, _SIDE_MOVES = 2, 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,13 @@
 """Comparisons of scalars, from the facts about their unknowns; `provers.scalars` has the search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
 
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Number
+from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.verify.kernel.proofs.boxes import on_boxes
@@ -43,14 +43,22 @@ def _relevant(goal: Proposition, facts: Iterable[Inference]) -> list[Inference]:
     return [each for each in usable if letters[each] & reached]
 
 
+def _operand_bounds(prover: Prover, terms: list[Term]) -> Iterator[Inference | None]:
+    for part in scalar_parts(*terms):
+        for operand in part.operands if is_call(part, "min") or is_call(part, "max") else ():
+            a, b = (part, operand) if part.operation == "min" else (operand, part)
+            yield prover.infer(Inference("operand", Proposition(a, "<=", b)))
+
+
 def from_facts(prover: Prover, goal: Proposition, facts: Iterable[Inference], effort: int = SEARCH) -> Inference | None:
     """A comparison of scalars from these facts alone, which must include the signs of its unknowns."""
     known, (moves, depth) = _relevant(goal, facts), _PLANS[effort]
+    known += filter(None, _operand_bounds(prover, sides(goal, *(each.conclusion for each in known))))
     with np.errstate(all="ignore"):
         search = Search(prover, known, sides(goal), moves)
         if not search.may_hold(goal):
             return None
-        bounds.learn_consequences(search, [each.conclusion for each in known if each.method != "rule"])
+        bounds.learn_consequences(search, [each.conclusion for each in known if each.method not in ("rule", "operand")])
         ways = [Search.prove, congruence.by_substitution][:: 1 if _is_plain(goal) else -1]
         ways += [congruence.by_contraposition] if effort > CHEAP else []
         attempts = (
