@@ -89,7 +89,7 @@ def _by_entries(prover: Prover, goal: Proposition, effort: int) -> Inference | N
     arrays = [*vectors, *matrices, ones]
     combinations = Combinations(prover, slack(goal), [*dict.fromkeys([*arrays, *parts]), *room], equations)
     chains: list[Product] = [(each,) for each in (*vectors, ones)]
-    products = [(*own, x, ones) for own in weights for x in room if not is_bilinear(x) or x in parts]
+    products = [(*own, x, ones) for own in weights for x in room]
     for _ in range(1 + effort):
         products += [(*own, *each) for each in chains if each[0].shape[0] == ones.shape[0] for own in weights]
         chosen = [] if goal.sign == "==" else products[:_MOST_PRODUCTS]
@@ -181,6 +181,9 @@ def _by_means(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
     """A scalar goal, from the facts about its parts and the dot products of those about vectors."""
     if not _is_scalar(goal) or prover.is_inside("means") or not _is_about_entries(prover, goal):
         return None
+    if is_call(goal.left, "abs") and goal.sign == "<=" and effort == SEARCH:
+        for found in prover.apply("size-from-two-sides", effort, a=goal.left.operands[0], b=goal.right):
+            return found
     with prover.inside("means"):
         facts = saturated(prover, sides(goal), _ROUNDS[effort])
         usable = [each for each in facts if not each.conclusion.left.shape or each.conclusion.sign == "<<"]
