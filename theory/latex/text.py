@@ -30,7 +30,7 @@ _CHARACTERS = {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327", "`'^~=u.\"rHvdc", strict=True)
 )
-_LONGEST_WORD = 16
+_LONGEST_WORD = 20
 
 
 def escape(text: str, *, narrow: bool = False) -> str:

@@ -19,13 +19,13 @@ from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.discovery import parts_of
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Term, Zero
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.instances import instance
 from lemmalab.theory.deduction.logic import is_rewritten
 from lemmalab.theory.deduction.replay import undefined
 from lemmalab.theory.deduction.sequent import Sequent, normal, stated
-from lemmalab.theory.deduction.squares import EvidentSigns, has_sign, identity_of, is_zero
+from lemmalab.theory.deduction.squares import EvidentSigns, has_sign, identity_of, is_zero, slack
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.theory.rules.table import Rule, rules
 from lemmalab.verify.provers import matching
@@ -199,7 +199,18 @@ class Prover:
         if not has_sign(goal, total, known):
             return None
         data = identity_proof(identity_of(goal, total, known), Budget(SECOND, self.budget))
-        return None if data is None else self.infer(Inference("squares", goal, premises, (total,), data))
+        if data is not None:
+            return self.infer(Inference("squares", goal, premises, (total,), data))
+        has_inverse = any(is_call(part, "inverse") for part in subterms(total, goal.left, goal.right))
+        if not has_inverse or all(x.sign != "==" for x in known) or is_zero(total) or total in map(slack, known):
+            return None
+        # Beside an assumed equation, algebra cannot cancel an inverse that holds a scalar which may be zero.
+        zero = normal(Zero(*total.shape))
+        if total == goal.right or not (equation := self.identity(total, slack(goal))):
+            return None
+        signed = self.by_squares(Proposition(zero, goal.sign, total), total, premises)
+        found = signed and self.by_substitution(Proposition(zero, goal.sign, slack(goal)), signed, equation)
+        return found if not found or found.conclusion == goal else self.by_squares(goal, slack(goal), [found])
 
     def identity(self, left: Term, right: Term, equations: Iterable[Inference] = ()) -> Inference | None:
         """That the two are equal, by multiplying out and using the equations."""

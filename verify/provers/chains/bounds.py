@@ -14,8 +14,6 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import EvidentSigns, slack
 from lemmalab.verify.provers.prover import CHEAP, Prover
 from lemmalab.verify.provers.squares import polynomials
-from lemmalab.verify.provers.tactics.scalars import from_facts
-from lemmalab.verify.provers.tactics.squares import combine
 
 _MOST_WAYS = 12  # of bounding one formula
 _INCREASING = {"sqrt": "root-is-monotone", "exp": "exp-is-monotone"}
@@ -134,20 +132,3 @@ def solved(prover: Prover, bound: Bound) -> Bound | None:
     goal = Proposition(bound.left, "<=", Call("divide", a, room))
     step = prover.by_squares(goal, Call("divide", slack(fact.conclusion), room), [fact, positive])
     return Bound.of(step) if step else None
-
-
-def conclude(prover: Prover, goal: Proposition, bounds: Sequence[Bound], effort: int) -> Inference | None:
-    """The goal, from bounds on some of its parts. What is left once they are put in is a goal between scalars."""
-    if bounds[0].left == goal.left and (found := bounds[0].proof(prover, goal)):
-        return found
-    facts = [each.proof(prover) for each in bounds]
-    known = {fact.conclusion.left: [Bound.of(fact)] for fact in facts if fact}
-    if len(known) < len(bounds):
-        return None
-    for whole in ways(prover, goal.left, known.get):
-        if whole.gaps and goal.sign == "<=" and (found := whole.proof(prover, goal)):
-            return found
-        if whole.gaps and (rest := prover.prove(Proposition(whole.right, goal.sign, goal.right), effort)):
-            return whole.then(Bound.of(rest)).proof(prover, goal)
-    scalars = [*filter(None, facts), *(fact for known, fact in prover.known.items() if not known.left.shape)]
-    return combine(prover, goal, scalars) or from_facts(prover, goal, scalars, effort)

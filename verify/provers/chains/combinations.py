@@ -134,12 +134,7 @@ class Combinations:
         prover, goal = self._prover, Proposition(self._target, "==", value)
         rest = total([self.written(*each) for each in zeros], value)
         used = [fact for zero, fact in self._equations.items() if any({zero, _flipped(zero)} & {*x} for _, x in zeros)]
-        if (found := prover.by_squares(goal, -rest if zeros else rest, used)) or not zeros:
-            return found
-        # Beside an assumed equation, algebra cannot cancel an inverse that holds a scalar which may be zero.
-        first = prover.identity(self._target, whole := Call("add", value, rest))
-        second = first and prover.by_squares(Proposition(normal(whole), "==", value), -rest, used)
-        return prover.by_substitution(goal, first, second) if first and second else None
+        return prover.by_squares(goal, -rest if zeros else rest, used)
 
 
 def _flipped(term: Term) -> Term:

@@ -1,6 +1,6 @@
 """Facts about the entries of vectors and of stochastic matrices that the rules do not give by their form alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from lemmalab.theory.core.propositions import Proposition
@@ -50,13 +50,13 @@ def ends(prover: Prover, x: Term, parts: Sequence[Term]) -> tuple[list[Term], li
     return [*lows, *(-each for each in size)], [*highs, *size]
 
 
-def resolvents(prover: Prover, parts: Sequence[Term]) -> Iterator[Inference]:
+def resolvents(prover: Prover, parts: Iterable[Term], only: Proposition | None = None) -> Iterator[Inference]:
     """The signs and the row sums of each inverse of I - gamma P, for a stochastic P."""
-    for (S,) in (each.operands for each in parts if is_call(each, "inverse")):
+    for (S,) in (each.operands for each in parts if is_call(each, "inverse") or is_call(each, "det")):
         others = [each for each in summands(S, negated=True) if each != -Identity(S.shape[0])]
         if len(others) == 1 < len(summands(S)) and any(x.sign == "<=" and len(x.left.shape) == 2 for x in prover.known):
             gamma, P = scaling(others[0])
-            yield from prover.apply("discounted-resolvent", CHEAP, P=P, gamma=gamma, S=S)
+            yield from prover.conclusions("discounted-resolvent", CHEAP, (), {"P": P, "gamma": gamma, "S": S}, only)
 
 
 def softmaxes(prover: Prover, parts: Sequence[Term]) -> Iterator[Inference]:

@@ -23,6 +23,7 @@ from lemmalab.verify.provers.scalars.samples import Samples, is_elementary, unkn
 from lemmalab.verify.provers.squares.polynomials import product, total
 
 MEASURES = ("norm", "frobenius", "nuclear", "norm_one", "norm_infinity", "abs", "spectral_radius")
+_FEWEST_POINTS = 40
 _MOST_BOUNDS = 3  # that are kept for one norm
 
 
@@ -81,10 +82,14 @@ class Norms:
         self.stated = [x for x in measures(*sides(goal, *known)) if not is_call(x.operands[0], "det")]
         sizes = (normal(Size(size)) for part in self.parts for size in part.shape)
         self.letters = unknowns(*sides(goal, *known), *sizes, *(x for x in self.parts if not x.shape))
-        signed = [x for x in self.letters if isinstance(x, Call) and x.operation not in ("min_entry", "max_entry")]
-        signs = [Proposition(Number(0), "<=", each) for each in signed]
-        with np.errstate(all="ignore"):
-            self.points = Samples([*signs, *known], self.letters, prover.budget)
+        # Traces and eigenvalues in a bound are usually positive, so they are taken to be unless the hypotheses object.
+        usual = [x for x in self.letters if isinstance(x, Call) and x.operation not in ("min_entry", "max_entry")]
+        for signed in (usual, filter(is_measure, usual)):
+            with np.errstate(all="ignore"):
+                signs = [Proposition(Number(0), "<=", each) for each in signed]
+                self.points = Samples([*signs, *known], self.letters, prover.budget)
+            if self.points.count > _FEWEST_POINTS:
+                break
         self.factor: Callable[[Term], Sequence[Bound]] = lambda norm: ()
         self._found, self._cited = dict[Term, list[Bound]](), cache(self._cite)
 

@@ -24,7 +24,7 @@ from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.chains.bounds import Bound, added, multiplied, solved, ways
 from lemmalab.verify.provers.chains.combinations import Combinations, Weights, multipliers
 from lemmalab.verify.provers.chains.entries import ends, usable_equations
-from lemmalab.verify.provers.chains.norms import Norms, is_measure, measures
+from lemmalab.verify.provers.chains.norms import Norms, is_measure, is_plain, measures
 from lemmalab.verify.provers.prover import CHEAP, Prover
 
 _INDUCED = {"norm": "norm", "norm_one": "norm_infinity", "norm_infinity": "norm_one"}  # each with its dual
@@ -80,6 +80,11 @@ class Chain:
         self._atoms = [bound for x, kind in kinds for bound in norms.of(Call(kind, x))]
         self._atoms += [Bound(norm, norm)] if self._is_limited and self._target.shape else []
         scalars = multipliers(self._target, *arrays, *(slack(each.conclusion) for each in equations))
+        scalars += [
+            x.operands[0]
+            for x in norms.stated
+            if is_plain(x) and x.operands[0] not in scalars and x in measures(norms.goal.right)
+        ]
         own = [bound for each in scalars for bound in norms.of(fn.absolute(each))[:2]]
         most = 3 if len(own) < 4 else 2 if len(own) < 8 else 1
         self._scalars = [x for count in range(most + 1) for x in combinations_with_replacement(own, count)]

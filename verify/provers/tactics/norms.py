@@ -1,6 +1,6 @@
 """Bounds on norms, dot products and traces, by the triangle inequality and submultiplicativity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -13,12 +13,13 @@ from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, rewriter
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import is_zero, slack
-from lemmalab.verify.provers.chains.bounds import Bound, conclude, summands, ways
+from lemmalab.verify.provers.chains.bounds import Bound, summands, ways
 from lemmalab.verify.provers.chains.combinations import is_bilinear, multipliers
 from lemmalab.verify.provers.chains.norms import Norms, is_plain, measures
 from lemmalab.verify.provers.chains.products import Chain
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.polynomials import Ring, total
+from lemmalab.verify.provers.tactics.scalars import from_facts
 from lemmalab.verify.provers.tactics.squares import combine, is_ordered
 
 _LONGEST = {CHEAP: 3, SEARCH: 5}  # products of arrays
@@ -39,7 +40,7 @@ def _limit(norms: Norms, target: Term, absent: list[Term]) -> Any:
 def _reductions(prover: Prover, norms: Norms, norm: Term) -> Iterator[Bound]:
     """Bounds by a multiple of one other norm, for which a chain may be found."""
     kinds, (X,) = {"norm", *(each.operation for each in norms.stated)}, norm.operands
-    for H in (each.operands[0] for each in norms.stated if is_call(norm, "norm")):
+    for H in norms.parts if is_call(norm, "norm") else ():
         if H.shape == X.shape and H != X and (is_call(H, "dlyap") or is_call(H, "lyap")):
             (A, Q), name = H.operands, "stein-norm" if H.operation == "dlyap" else "lyapunov-norm"
             yield from (Bound.of(x) for b in norms.floors(Q) for x in prover.apply(name, CHEAP, A=A, X=X, Q=Q, b=b))
@@ -64,6 +65,31 @@ def _bounds(prover: Prover, norms: Norms, norm: Term, limit: Any, longest: int, 
                 yield from (bound.then(ahead).then(x) for x in ways(prover, ahead.right, {last: [inner]}.get))
 
 
+def _conclude(prover: Prover, goal: Proposition, bounds: Sequence[Bound], effort: int) -> Inference | None:
+    """The goal, from bounds on some of its parts. What is left once they are put in is a goal between scalars."""
+    if bounds[0].left == goal.left and (found := bounds[0].proof(prover, goal)):
+        return found
+    facts = [each.proof(prover) for each in bounds]
+    known = {fact.conclusion.left: [Bound.of(fact)] for fact in facts if fact}
+    if len(known) < len(bounds):
+        return None
+    for whole in ways(prover, goal.left, known.get):
+        if whole.gaps and goal.sign == "<=" and (found := whole.proof(prover, goal)):
+            return found
+        if whole.gaps and (rest := prover.prove(Proposition(whole.right, goal.sign, goal.right), effort)):
+            return whole.then(Bound.of(rest)).proof(prover, goal)
+    scalars = [*filter(None, facts), *(fact for known, fact in prover.known.items() if not known.left.shape)]
+    return combine(prover, goal, scalars) or from_facts(prover, goal, scalars, effort)
+
+
+def _among_others(prover: Prover, norms: Norms, norm: Term, targets: list[Term], effort: int) -> Bound | None:
+    """A bound on one of several targets. A factor of a product has no limit of its own."""
+    limit = _limit(norms, norm, [each for each in targets if each != norm])
+    if np.isfinite(limit).any() or not norm.operands[0].shape:
+        return next(_bounds(prover, norms, norm, limit, _LONGEST[effort], reduce=True), None)
+    return next(Chain(prover, norms, norm).bounds(2), None)
+
+
 def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Bounds one norm that the goal wants small, or else all of them."""
     candidates = [each for each in measures(*sides(goal)) if not is_plain(each)]
@@ -74,20 +100,17 @@ def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     with prover.inside("chain"):
         norms = Norms(prover, goal)
         norms.factor = lambda norm: list(Chain(prover, norms, norm).bounds(2))
-        on_left = [each for each in candidates if each in measures(goal.left)]
-        limits = {x: _limit(norms, x, [y for y in on_left if y != x]) for x in candidates}
+        limits = {each: _limit(norms, each, []) for each in candidates}
         targets = [each for each in candidates if np.isfinite(limits[each]).sum() > 3 + norms.points.count / 20]
         for target in targets[:3]:
             norms.aim_at([target])
-            limit = limits[target] if on_left == [target] else _limit(norms, target, [])
-            for bound in _bounds(prover, norms, target, limit, _LONGEST[effort], reduce=True):
-                if found := conclude(prover, goal, [bound], effort):
+            for bound in _bounds(prover, norms, target, limits[target], _LONGEST[effort], reduce=True):
+                if found := _conclude(prover, goal, [bound], effort):
                     return found
         if len(targets) > 1:
             norms.aim_at(targets)
-            each = (_bounds(prover, norms, x, limits[x], _LONGEST[effort], reduce=True) for x in targets)
-            if bounds := [first for own in each if (first := next(own, None))]:
-                return conclude(prover, goal, bounds, effort)
+            if bounds := list(filter(None, (_among_others(prover, norms, x, targets, effort) for x in targets))):
+                return _conclude(prover, goal, bounds, effort)
     return None
 
 

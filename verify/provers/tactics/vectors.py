@@ -11,7 +11,7 @@ from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
-from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.chains.combinations import Combinations, Product, is_bilinear, multipliers
@@ -19,9 +19,11 @@ from lemmalab.verify.provers.chains.entries import resolvents, saturated, softma
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.polynomials import Ring, total
 from lemmalab.verify.provers.tactics.scalars import from_facts
+from lemmalab.verify.provers.tactics.spectra import first
 from lemmalab.verify.provers.tactics.squares import combine
 
-_ROUNDS = {CHEAP: 2, SEARCH: 5}  # of applying the rules to their own conclusions
+# How often the rules are applied to their own conclusions, and the effort of the search for squares.
+_PLANS = {CHEAP: [(2, CHEAP)], SEARCH: [(3, CHEAP), (5, SEARCH)]}
 _TELLING = (
     "kl",
     "entropy",
@@ -72,7 +74,7 @@ def _by_entries(prover: Prover, goal: Proposition, effort: int) -> Inference | N
     if goal.sign == "==" and not _is_about_entries(prover, goal):
         return None
     with prover.inside(f"entries at {effort}"):
-        facts = saturated(prover, sides(goal), _ROUNDS[effort] - 1) if effort else list(prover.known.values())
+        facts = saturated(prover, sides(goal), 2 * effort - 1) if effort else list(prover.known.values())
     if found := next((each for each in facts if each.conclusion == goal), None):
         return found
     parts = list(evaluated_parts(*sides(goal, *(x.conclusion for x in facts if x.conclusion.left.shape))))
@@ -106,9 +108,9 @@ def _by_entries(prover: Prover, goal: Proposition, effort: int) -> Inference | N
 
 
 def _resolvent(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """The signs of an inverse."""
-    is_fitting = goal.sign == "<=" and is_call(goal.right, "inverse")
-    return next((x for x in resolvents(prover, [goal.right] if is_fitting else []) if x.conclusion == goal), None)
+    """That the inverse of I - gamma P exists, or has no negative entry."""
+    inner = goal.right.operands[0] if is_call(goal.right, "abs") else goal.right
+    return next(resolvents(prover, [inner], goal), None) if is_zero(goal.left) and goal.sign != "<<" else None
 
 
 def _is_about_entries(prover: Prover, goal: Proposition) -> bool:
@@ -177,23 +179,33 @@ def _by_softmax(prover: Prover, goal: Proposition, effort: int) -> Inference | N
     return prover.by_substitution(goal, found, *equations.values()) if found else None
 
 
+def _from_two_sides(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """A bound on an absolute value, or on a maximum norm."""
+    if goal.sign != "<=" or not _is_about_entries(prover, goal):
+        return None
+    if is_call(goal.left, "abs"):
+        return first(prover.apply("size-from-two-sides", effort, a=goal.left.operands[0], b=goal.right))
+    if is_call(goal.left, "norm_infinity"):
+        return first(prover.apply("maximum-norm-from-entries", effort, x=goal.left.operands[0], c=goal.right))
+    return None
+
+
 def _by_means(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """A scalar goal, from the facts about its parts and the dot products of those about vectors."""
     if not _is_scalar(goal) or prover.is_inside("means") or not _is_about_entries(prover, goal):
         return None
-    if is_call(goal.left, "abs") and goal.sign == "<=" and effort == SEARCH:
-        for found in prover.apply("size-from-two-sides", effort, a=goal.left.operands[0], b=goal.right):
-            return found
     with prover.inside("means"):
-        facts = saturated(prover, sides(goal), _ROUNDS[effort])
-        usable = [each for each in facts if not each.conclusion.left.shape or each.conclusion.sign == "<<"]
-        means = list(_DotProducts(prover, goal, facts).relevant())
-        if goal.sign == "==":
-            usable, means = ([x for x in own if x.conclusion.sign in ("==", "<")] for own in (usable, means))
-        if found := combine(prover, replace(goal, sign="<=") if goal.sign == "==" else goal, usable + means, effort):
-            # Each dot product stands in the sum as it is, so the facts about its two vectors give its sign.
-            premises = (x for each in found.premises for x in (each.premises if each in means else [each]))
-            return prover.by_squares(goal, found.terms[0], premises)
+        for rounds, own in _PLANS[effort]:
+            facts = saturated(prover, sides(goal), rounds)
+            usable = [each for each in facts if not each.conclusion.left.shape or each.conclusion.sign == "<<"]
+            means = list(_DotProducts(prover, goal, facts).relevant())
+            if goal.sign == "==":
+                usable, means = ([x for x in each if x.conclusion.sign in ("==", "<")] for each in (usable, means))
+            if found := combine(prover, replace(goal, sign="<=") if goal.sign == "==" else goal, usable + means, own):
+                # Each dot product stands in the sum as it is, so the facts about its two vectors give its sign.
+                step = next((x for x in in_order([found]) if {*x.premises} & {*means}), found)
+                premises = (x for each in step.premises for x in (each.premises if each in means else [each]))
+                return prover.by_squares(goal, step.terms[0], premises)
         if effort < SEARCH or goal.sign == "==":
             return None
         checked = (prover.by_squares(x.conclusion, x.conclusion.right, x.premises) for x in means[:_MOST_MEANS])
@@ -204,6 +216,7 @@ TACTICS = (
     Tactic(_resolvent, [EVIDENT], order=22),
     Tactic(_by_softmax, [CHEAP, SEARCH], order=28, work=3 * SECOND),
     Tactic(_by_entries, [EVIDENT, CHEAP, SEARCH], order=30, work=SECOND),
+    Tactic(_from_two_sides, [CHEAP, SEARCH], order=37, work=3 * SECOND),
     Tactic(_by_means, [CHEAP], order=37, work=SECOND),
     Tactic(_by_means, [SEARCH], order=37, work=2.5 * SECOND),
 )

@@ -153,6 +153,7 @@ class Reader:
             return step.method == "substitution" and all(map(self.is_routine, step.premises[1:]))
         own, short = self.squares(step), width(left) + width(right) <= _SHORT
         if goal.sign == "==":
+            short = width(goal.left) + width(goal.right) <= _SHORT  # without names, which may hide a long formula
             return short and not own.solutions and not any(x.conclusion.sign == "==" for x in own.premises)
         is_sign = is_zero(goal.left) and not is_zero(goal.right)
         return self.is_evident(step) or (short and own.linear and not own.solutions and (is_sign or not own.premises))
