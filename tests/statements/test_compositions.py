@@ -91,6 +91,7 @@ def composition(seed, sign, depth):
     return {"vars": variables, "random": draws, "let": let, "assume": assume, "claim": claim}
 
 
+@pytest.mark.usefixtures("search_alone")
 @pytest.mark.parametrize("seed", range(12 * int(os.environ.get("LEMMALAB_SEEDS", "1"))))
 def test_no_composition_crashes_or_lands_on_the_wrong_side(seed):
     sign, wrong = ("<=", ("refuted", "suspect")) if seed % 2 else (">", ("proved", "certified", "supported"))
