@@ -80,10 +80,15 @@ def _is_evaluable(*propositions: Proposition) -> bool:
     return not any(is_lazy(part) or isinstance(part, Bind) for part in subterms(*sides))
 
 
+def as_float(number: Number) -> float:
+    """The nearest float that leaves room for sums."""
+    return float(max(-1e300, min(number.value, 1e300)))
+
+
 def _ends(term: Term, known: Collection[Proposition]) -> tuple[float | None, float | None]:
     ordered = [each for each in known if each.sign in ("<", "<=")]
-    lows = [float(x.left.value) for x in ordered if x.right == term and isinstance(x.left, Number)]
-    highs = [float(x.right.value) for x in ordered if x.left == term and isinstance(x.right, Number)]
+    lows = [as_float(x.left) for x in ordered if x.right == term and isinstance(x.left, Number)]
+    highs = [as_float(x.right) for x in ordered if x.left == term and isinstance(x.right, Number)]
     return max(lows, default=None), min(highs, default=None)
 
 

@@ -10,11 +10,11 @@ from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import ABSURD
-from lemmalab.theory.deduction.scalars import branches, presupposed
+from lemmalab.theory.deduction.scalars import branches, is_whole, presupposed
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.verify.provers.prover import sides
 from lemmalab.verify.provers.scalars.polynomials import ZERO, length
-from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts
+from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts, unknowns
 from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, Search, every, is_rational
 
 OBVIOUS = 1 / 4  # the cost of a move that is very likely the right one; most cost 1
@@ -214,8 +214,8 @@ def by_choices(search: Search, p: Function, sign: str) -> Iterator[Move]:
 
 
 def by_signs(search: Search, p: Function, sign: str) -> Iterator[Move]:
-    """Takes cases on a factor of p, or on the coefficient of an atom, whose sign varies; or on whether the base of a
-    power is zero."""
+    """Takes cases on a factor of p, or on the coefficient of an atom, whose sign varies; on whether the base of a
+    power is zero; and on whether an integer has its least value."""
     algebra, linear = search.algebra, [atom for atom, degree in p.degrees().items() if degree == 1]
     parts = [p, *(x for atom in reversed(linear) for x in coefficients(search, p, atom).values())]
     factors = dict.fromkeys(x for part in parts for x, k in search.oriented(part)[1] if k % 2)
@@ -223,3 +223,6 @@ def by_signs(search: Search, p: Function, sign: str) -> Iterator[Move]:
     bases = [algebra.atoms[each].operands[0] for each in algebra.among(p, "power")]
     for each in (*(x for x in bases[:1] if not algebra.may_hold(x, "<") and algebra.may_hold(x)), *varying[:2]):
         yield split(search, p, sign, algebra.term(each), ZERO)
+    for letter in [x for x in unknowns(algebra.term(p)) if is_whole(x, search.known) and search.samples.count][:2]:
+        if (values := search.samples.of(letter)).min() in (0, 1) and values.max() > values.min():
+            yield split(search, p, sign, letter, Number(int(values.min())))

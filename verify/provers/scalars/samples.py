@@ -10,6 +10,7 @@ from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call
+from lemmalab.verify.provers.samples import as_float
 
 _COUNT, _SWEEPS = 400, 7
 _TOLERANCE = 1e-10  # relative to the sides; far above the rounding error of the short formulas that are evaluated
@@ -60,7 +61,7 @@ def unknowns(*terms: Term) -> list[Term]:
 def _compiled(term: Term) -> tuple[Callable[[Mapping[Term, Any]], Any], int]:
     """The formula as a function of the values of its unknowns, and the number of its operations."""
     if isinstance(term, Number):
-        number = np.float64(term.value) if abs(term.value) < 1e300 else np.nan
+        number = np.float64(as_float(term))
         return lambda values: number, 0
     if not is_elementary(term):
         return lambda values: values.get(term, np.nan), 1
@@ -78,7 +79,7 @@ class Samples:
         for fact in facts:
             for end, (bound, own) in enumerate(((fact.left, fact.right), (fact.right, fact.left))):
                 if isinstance(bound, Number) and own in ranges:
-                    ranges[own][end] = (min if end else max)(ranges[own][end], float(bound.value))
+                    ranges[own][end] = (min if end else max)(ranges[own][end], as_float(bound))
         self._values: dict[Term, Any] = {each: self._drawn(each, *ends) for each, ends in ranges.items()}
         for sweep in range(_SWEEPS):
             if not any([self._repair(fact, ranges, tighten=not sweep) for fact in facts]):  # noqa: C419

@@ -30,6 +30,7 @@ from lemmalab.verify.provers.squares.polynomials import product, total
 
 # The search for the sign of a divisor, or of what is under a root or a logarithm, has the first few kinds of move.
 _SIDE_DEPTH, _SIDE_MOVES = 2, 4
+_HIGHEST_POWER = 32  # that the algebra multiplies out
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,9 @@ Moves = Callable[["Search", Function, str], Iterable[Move]]
 
 
 def is_rational(term: Term) -> bool:
-    """Whether it is an unknown, or its outermost operation is a sum, a product, a quotient or a whole power."""
+    """Whether it is an unknown, or its outermost operation is a sum, a product, a quotient or a low whole power."""
     if is_call(term, "power"):
-        return (exponent := constant(term.operands[1])) is not None and exponent.denominator == 1
+        return constant(term.operands[1]) in range(-_HIGHEST_POWER, _HIGHEST_POWER + 1)
     return not is_elementary(term) or term.operation in ("add", "negate", "times", "divide")
 
 
@@ -144,7 +145,9 @@ class Search:
         self._nesting -= 1
 
     def _adopt(self, polynomial: Function, sign: Any, depth: float) -> bool:
-        if found := self.prove(Proposition(ZERO, sign, self.algebra.term(polynomial)), depth):
+        goal = Proposition(ZERO, sign, self.algebra.term(polynomial))
+        found = self.prove(goal, depth) or (self.prover.prove(goal) if self.may_hold(goal) else None)
+        if found:
             self.algebra.assume(found.conclusion)
             self.signs.append(found)
             self._failed.clear()
