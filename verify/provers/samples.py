@@ -82,7 +82,7 @@ def _is_evaluable(*propositions: Proposition) -> bool:
 
 def as_float(number: Number) -> float:
     """The nearest float that leaves room for sums."""
-    return float(max(-1e300, min(number.value, 1e300)))
+    return float(number.value) if abs(number.value) < 1e300 else 1e300 if number.value > 0 else -1e300
 
 
 def _ends(term: Term, known: Collection[Proposition]) -> tuple[float | None, float | None]:
