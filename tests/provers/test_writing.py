@@ -43,6 +43,8 @@ NUMPY = {
     "dlyap": scipy.linalg.solve_discrete_lyapunov,
     "dare": scipy.linalg.solve_discrete_are,
     "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
 }
 
 
@@ -82,6 +84,8 @@ def test_tidying_keeps_the_value_of_random_formulas():
             return [a, b, Number(1), Number(-2), named[2]][rng.integers(5)]
         u, v, M = scalar(depth - 1), scalar(depth - 1), matrix(depth - 1)
         forms = [u - v, u * v, u / (1 + v**2), -u, (-u) ** 3, Call("trace", u * M), (M @ x) @ (v * x), x @ M.T @ x]
+        root = Call("sqrt", 1 + u**2)
+        forms += [root * v * root, v / root**2, Call("log", Call("exp", u / root)), root ** Number(0), root**-3]
         return forms[rng.integers(len(forms))]
 
     def matrix(depth):
@@ -94,7 +98,7 @@ def test_tidying_keeps_the_value_of_random_formulas():
     tidier = Tidier(lambda term: np.allclose(value(term, point), value(term, point).T))
     for letter, formula in zip("LKcM", named, strict=True):
         tidier.name(Defined(Symbol(letter, letter, "", formula.shape), (), (), formula), formula)
-    for term in (each(depth) for depth in (1, 2, 3) for each in (scalar, matrix) for _ in range(40)):
+    for term in (each(depth) for depth in (1, 2, 3) for each in (scalar, matrix) for _ in range(60)):
         assert np.allclose(value(tidier.side(term), point), value(term, point), atol=1e-7), plain(term)
     assert plain(tidier.tidy(Number(1) * (A.T - S @ B.T).T.T @ (-A).T.T)) == "-L' A"
 

@@ -177,6 +177,9 @@ class Tidier:
         """The formula as a product of tidy factors."""
         found = Product()
         arrays = list(self._factors(term, 1, found))
+        for root, power in [each for each in found.scalars.items() if is_call(each[0], "sqrt") and each[1] % 2 == 0]:
+            del found.scalars[root]
+            list(self._factors(root.operands[0], power // 2, found))
         found.arrays = [each for each in arrays if not isinstance(each, Identity)] or arrays[:1]
         for i, factor in reversed(list(enumerate(found.arrays))):
             if is_call(factor, "inverse") and found.arrays[i + 1 : i + 3] == [factor.operands[0], factor]:
@@ -203,6 +206,8 @@ class Tidier:
                 yield from self._factors(part, -power if operation == "divide" and i else power, found)
         elif operation == "transpose":
             yield from self.mirrored(list(self._factors(parts[0], power, found)))
+        elif operation in ("log", "exp", "power", "abs") and (value := self._evident(term)) is not None:
+            yield from self._factors(value, power, found)
         elif operation == "power" and (exponent := constant_value(parts[1])) and exponent in range(-8, 9):
             yield from self._factors(parts[0], power * int(exponent), found)
         elif operation == "add" and (is_call(total := self.tidy(term), "negate") or not is_call(total, "add")):
@@ -210,6 +215,13 @@ class Tidier:
         else:
             factor = self.tidy(term) if operation == "add" else self._inside(term, power, found)
             yield from self._kept(self._names.get(factor, factor), power, found)
+
+    def _evident(self, term: Term) -> Term | None:
+        """The value of log(exp(x)), log(1), exp(0), x^0 or |1|."""
+        last = self.tidy(term.operands[-1])
+        if is_call(term, "log"):
+            return last.operands[0] if is_call(last, "exp") else Number(0) if last == Number(1) else None
+        return Number(1) if last == Number(int(is_call(term, "abs"))) else None
 
     def _tidy_factors(self, tidy: Term, power: int, found: Product) -> Iterator[Term]:
         if is_call(tidy, "transpose"):

@@ -77,10 +77,11 @@ class Writer:
     def _citations_for(self, step: Inference) -> list[Citation]:
         fact = step.conclusion
         if step.method == "assumption" and fact not in self._shown:
-            origin = "" if fact in self._assumed else _origin(self._claim, fact)
-            is_evident = origin == DEFINED or origin.startswith("the domain of") or self._reader.is_on_indices(fact)
-            citation = self._hypothesis.get(fact, fact) if fact in self._assumed else fact
-            return [citation] if citation and not is_evident else []
+            origin = _origin(self._claim, fact)
+            if fact in self._assumed:
+                citation = self._hypothesis.get(fact, "" if self._reader.is_on_indices(fact) else fact)
+                return [citation] if citation else []
+            return [] if origin == DEFINED or origin.startswith("the domain of") else [fact]
         if fact not in self._shown:
             if not self._is_own(fact) and self._reader.is_trivial(fact):
                 self._shown[fact] = []
@@ -201,7 +202,7 @@ class Writer:
     def _reason(self, step: Inference, fact: Proposition, equations: Sequence[Inference]) -> tuple[Prose, list[Prose]]:
         """The reason in the margin, and the sentence after the line."""
         if step.method == "assumption":
-            return Prose("assumed"), []
+            return Prose("from this case" if fact in self._assumed else "from the assumption"), []
         cited = (
             self._under_assumptions(step)
             if any(self._discharged[step])
@@ -301,11 +302,14 @@ class Writer:
             last = last.premises[0] if last.method == "contradiction" else last
             if (len(branches) > 1 and step.method != "derivative") or (number == 1 and step.method == "derivative"):
                 self._line(last)
-            cited += self._cited(self._unexpanded(step, [last]))
+            cited += [] if step.method in BY_CASES else self._cited(self._unexpanded(step, [last]))
             if len(self.blocks) > start and not (step.method == "derivative" and number > 1):
                 self.blocks.insert(start, Case(f"{heading.template}.", heading.parts))
                 self._openings.setdefault(step, self.blocks[start])
-                self.blocks += [Prose("So this case cannot occur.")] if last.conclusion == ABSURD else []
+                if last.conclusion == ABSURD:
+                    why = self.blocks.pop() if isinstance(self.blocks[-1], ProofLine) else None
+                    ending = sentence(", as a contradiction comes ", why.margin) if isinstance(why, ProofLine) else ""
+                    self.blocks.append(sentence("This case cannot occur", ending, "."))
         self._assumed[depth:], self._shown = [], outside
         return list(dict.fromkeys(cited))
 
@@ -319,8 +323,10 @@ class Writer:
         if step.method in BY_CASES:
             self._hypothesis |= dict.fromkeys(assumed, "this case")
             is_inner = any(self._hypothesis.get(each) == "this case" for each in self._assumed[: -len(assumed)])
-            relations.sort(key=lambda each: each.sign == "==")
-            return listed(list(map(quoted, relations)), f"{'Subcase' if is_inner else 'Case'} {number}: ")
+            conditions = [quoted(each) for each in relations if each.sign != "==" or step.method != "branches"]
+            values = [quoted(each) for each in relations if each.sign == "==" and step.method == "branches"]
+            opening = f"{'Subcase' if is_inner else 'Case'} {number}: "
+            return sentence(opening, listed(conditions), listed(values, ", so that " if conditions else ""))
         if len(relations) == 2 and relations[0].right == relations[1].left:
             self._hypothesis |= dict.fromkeys(assumed, "")
             return sentence("Let ", quoted(Call("chain", *map(as_relation, relations))))

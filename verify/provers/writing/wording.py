@@ -12,9 +12,9 @@ from lemmalab.theory.rules.table import rules
 _REASONS = {
     "substitution": "from {}",
     "contradiction": "a contradiction",
-    "cases": "by cases, from {}",
-    "alternatives": "by cases, from {}",
-    "branches": "by cases, from {}",
+    "cases": "by cases",
+    "alternatives": "by cases",
+    "branches": "by cases",
     "integers": "both sides are integers",
     "operand": "the definition of the minimum or maximum",
     "boxes": "subdividing the range, in ball arithmetic",
@@ -98,5 +98,5 @@ def reason(step: Inference, references: Sequence[Prose]) -> Prose:
     """The words for a step, with what it cites."""
     before, has_place, _ = title(step).partition("{}")
     if not has_place or step.method == "rule":
-        return sentence(quoted(title(step)), listed(references, ", by "))
+        return sentence(quoted(title(step)), listed(references, ", with " if step.method in BY_CASES else ", by "))
     return sentence(before, listed(references)) if references else Prose("evident")
