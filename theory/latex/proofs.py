@@ -78,12 +78,16 @@ def _sentence(prose: Prose) -> Iterator[Span]:
 
 
 def proof_spans(proof: Derivation) -> list[Span]:
-    """The proof as text and formulas. A line's reason follows it in brackets."""
+    """The proof as text and formulas. A line's reason comes before it."""
     spans = [Span("text", "Proof. ")]
     for block in _shown(proof):
         if isinstance(block, ProofLine):
+            reason = (
+                list(_sentence(Prose(f"{block.margin.template}:", block.margin.parts))) if block.margin.template else []
+            )
+            first = next((i for i, each in enumerate(reason) if each.text), 0)
+            spans += [Span(x.kind, x.text[:1].upper() + x.text[1:]) if i == first else x for i, x in enumerate(reason)]
             spans.append(Span("display", rf"({block.number}) \quad {relation(block.statement)}"))
-            spans += _sentence(Prose(f"[{block.margin.template}]", block.margin.parts)) if block.margin.template else ()
         elif isinstance(block, Prose):
             spans += [Span("display", _display(block))] if isinstance(block, Displayed) else _sentence(block)
     return [each for each in spans if each.text]

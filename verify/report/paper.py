@@ -59,15 +59,16 @@ def paragraphs(case: Case, checked: Checked) -> Iterator[str | Derivation]:
             yield _outcome(result)
         proof = proved.get(written.claim.id)
         in_proof = {x.author_step for x in (proof.steps if proof else ()) if isinstance(x, ProofLine)}
-        for number, name in enumerate(written.steps, start=1):
-            if number in in_proof and results[name].verdict.word == "proved":
-                continue
+        steps = enumerate(written.steps, start=1)
+        others = [(i, name) for i, name in steps if i not in in_proof or results[name].verdict.word != "proved"]
+        if proof:
+            yield proof
+            yield from [r"\noindent{\small The proof does without these steps.\par}"] if others else []
+        for number, name in others:
             word, shown = results[name].verdict.word, lemma.step(own[name].statement, written.statement, printed)
             yield rf"\noindent\emph{{Step {number}}} ({_STEP_MARKS[word]}). {shown}"
             if word == "refuted":
                 yield _outcome(results[name])
-        if proof:
-            yield proof
         for gap in result.gaps:
             yield rf"\noindent\textbf{{Gap.}} The author's proof rests on {escape(gap)}, which is false.\par"
 
