@@ -69,6 +69,11 @@ F_largest = Symbol("F_largest", r"\max_s \rho(F^{(s)})", "largest spectral radiu
 K1_error = indexed("K1_error", r"\lVert K_{#1,1}^{(S_1)} - K_{#1,1}^*\rVert_F", "error of the final gain")
 C_error = Symbol("C_error", r"\lVert C^{(S_2)} - C^*\rVert_2", "error of the learnt C")
 K2_error = indexed("K2_error", r"\lVert K_{#1,2}^{(S_2+1)} - K_{#1,2}^*\rVert_2", "error of the final offset")
+joint_error = indexed(
+    "joint_error",
+    r"\max\{\lVert C^{(S_2)} - C^*\rVert_2/D^4, \lVert K_{#1,2}^{(S_2+1)} - K_{#1,2}^*\rVert_2/D_{#1}^5\}",
+    "the larger of those two errors, each over its constant",
+)
 evaluations = Symbol("evaluations", r"\#", "cost evaluations prescribed in all")
 
 SIMULATED = {

@@ -1,30 +1,38 @@
-"""Bounds on one run of ZSO at any batch size: an upper bound (the envelope), and a lower one from sampling noise.
+"""Bounds on one run of ZSO at any batch size: upper bounds (the envelopes), and lower ones from noise and overshoot.
 
-Both are lemmas proved on paper (docs/lemmas.md). Here their conditions are checked and their bounds evaluated, in
+All are lemmas proved on paper (docs/lemmas.md). Here their conditions are checked and their bounds evaluated, in
 balls, at whatever parameters the view gives. A view must be at one population.
 """
 
 from collections.abc import Callable
 
-from flint import arb
+from flint import arb, fmpq
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.conclusions import Conclusion, all_of, at_most, below
-from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.core.terms import Identity, Symbol
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.theory.families.mean_field.equilibrium import Lam
-from lemmalab.theory.families.mean_field.model import l
+from lemmalab.theory.families.mean_field.model import l, p
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.decide import Context, decide
 from lemmalab.verify.kernel.evidence import Chance
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, NoValue, Scalar, Undecided
 
 GAIN_CITES = ("the regularity constants of J1", "the envelope of a run on the gain")
 NOISE_CITES = ("the noise floor of the last update, by the Berry-Esseen theorem",)
 OFFSET_CITES = ("the envelope of a run on the offset",)
+SHARP_CITES = ("the sharper envelopes",)
+OVERSHOOT_CITES = ("the overshoot of a run on the offset, by the Berry-Esseen theorem",)
+
+_STAGES = 32
+_SHARES = (fmpq(1), fmpq(1, 2), fmpq(1, 8))  # the values of a that are tried in 2 |g'e| <= a |g|^2 + |e|^2 / a
+_FAR_PAST = 50
+_MOST_COUNTS = 8  # the most values of R2 that are followed one by one
 
 _GAIN_CONDITIONS = all_of(
     below(0, inner.R1, "R1 > 0"),
@@ -50,6 +58,30 @@ def gap_after_gain_run(view: View) -> Scalar:
     """With probability 1 - risk, the run on the gain ends with a cost gap of at most this."""
     _require(view, _GAIN_CONDITIONS)
     return view[inner.gap_envelope]
+
+
+def domination(view: View, gap: Scalar) -> Scalar:
+    """A gradient domination constant for the gains whose cost gap is at most this. It grows as the gap falls."""
+    mu, sigma, least = (scalars.lower(view[each]) for each in (inner.mu, inner.sigma, fn.lambda_min(Lam)))
+    widening = 1 + scalars.upper(view[inner.gamma]) * scalars.sqrt(gap / sigma)
+    return scalars.maximum(mu, scalars.lower(4 * sigma * least / widening**2))
+
+
+def gap_by_stages(view: View) -> Scalar:
+    """A sharper bound on the same event. Each stage of the run uses the domination constant of the gap that is left."""
+    _require(view, _GAIN_CONDITIONS)
+    gap, error, longest = (scalars.upper(view[each]) for each in (inner.Gap1, inner.err1, inner.step1))
+    step = scalars.lower(view[inner.step1])
+    t = scalars.minimum(ONE, scalars.upper(view[inner.step1 * inner.phi1]))
+    updates = scalars.maximum(ZERO, scalars.lower(view[inner.R1]) / _STAGES - 1)
+    for _ in range(_STAGES):
+        constant, ends = domination(view, gap), []
+        for a in _SHARES:
+            decay = (1 - t / 2 - (1 - t) * a / 2) * constant
+            floor = (t / 2 + (1 - t) / (2 * a)) * error**2 * (longest + 1 / decay)
+            ends.append(floor + scalars.exp(-step * decay * updates) * gap)
+        gap = scalars.upper(scalars.minimum(gap, *ends))
+    return gap
 
 
 def distance_within_gap(view: View, gap: Scalar) -> Scalar:
@@ -79,6 +111,44 @@ def distance_after_offset_run(view: View) -> tuple[Scalar, Scalar]:
     least = scalars.minimum(*map(abs, ends)) if ends[0] * ends[1] > 0 else ZERO
     floor = _power(scalars.lower(least), scalars.upper(R)) * start - drift if least > 0 else ZERO
     return scalars.maximum(scalars.lower(floor), ZERO), _contraction(view) * most + drift
+
+
+def offset_left(view: View) -> tuple[Matrix, Scalar]:
+    """M and d such that, with probability 1 - risk, the run ends within d of (I - M) times the best offset.
+
+    M encloses the product of the exact steps, which need not contract."""
+    low, high = (int(scalars.decimal(end(view[inner.R2]))) for end in (scalars.lower, scalars.upper))
+    if not 0 < low <= high < min(low + _MOST_COUNTS, 2**40):
+        raise GaveUp("the number of updates of the offset is not known closely enough")
+    growth = _power(scalars.maximum(ONE, scalars.upper(view[inner.rate2])), fmpq(high))
+    farthest = growth * view[fn.norm(observed.offset_best)]
+    view = view.given({inner.reach2: 2 * farthest + 1})
+    rate = scalars.upper(view[inner.rate2])
+    total = scalars.minimum(fmpq(high), 1 / (1 - rate)) if rate < 1 else high * growth
+    drift = total * view[inner.step2 * inner.err2]
+    if not drift <= farthest + 1:
+        raise GaveUp("the steps on the offset overshoot until the sampling noise is larger than the offset")
+    exact = view[Identity(p) - inner.step2 * inner.hessian]
+    first, *others = (Matrix(exact.balls**count) for count in range(low, high + 1))
+    spread = scalars.maximum(ZERO, *((each - first).frobenius for each in others))
+    return first, drift + spread * view[fn.norm(observed.offset_best)]
+
+
+def overshoot(view: View, far: Scalar) -> tuple[Scalar, Scalar]:
+    """(d, risk) such that, but for that risk, the run ends at least d from the best offset; d is at most `far`.
+
+    Every exact step must expand. The noise may be of any size: if it is small it cannot undo a step, and if it is large
+    it is unlikely to end near the best offset."""
+    least, start = scalars.lower(view[inner.step2 * inner.nu]) - 1, scalars.lower(view[fn.norm(observed.offset_best)])
+    if not (least > 1 and start > 0 and view[8 * inner.r2**2 * inner.phi2] <= view[inner.J_least2]):
+        raise GaveUp("the steps on the offset are not shown to overshoot")
+    count, spare = scalars.upper(view[inner.R2]), (least - 1) / 2
+    turn = _FAR_PAST * count * far  # below this distance Chebyshev's inequality is used, and above it Berry-Esseen
+    cost = view[inner.J_least2] / scalars.minimum(start, far) + view[inner.phi2] * turn / 2
+    small = (fmpq(21, 16) * view[inner.step2 * fn.sqrt(inner.d2 / inner.k2) / inner.r2] * cost / spare) ** 2
+    large = 5 * view[fn.sqrt(inner.d2 / inner.k2)] + far / (2 * (turn - far))
+    reached = start * _power(1 + spare, scalars.lower(view[inner.R2]))
+    return scalars.lower(scalars.minimum(far, reached)), scalars.upper(count * scalars.maximum(small, large))
 
 
 def _contraction(view: View) -> Scalar:

@@ -3,22 +3,25 @@
 Each F and C that the algorithm can reach is held in a ball: a centre that follows the exact update, and a radius. The
 constants and parameters of a run are enclosed over that ball, so the bounds hold wherever in it the run takes place.
 None of Theorem 3's own constants is used, beyond setting the parameters.
+
+Where that leaves one of the theorem's bounds open, the rounds are followed again with the sharper envelopes.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.terms import Symbol, Term
+from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.theory.families.mean_field import outer_loop as outer
-from lemmalab.theory.families.mean_field.model import B, delta, l, n
+from lemmalab.theory.families.mean_field.model import B, delta, epsilon, l, n
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.mean_field import costs, envelope
@@ -29,9 +32,14 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided
 
 MOST_RUNS = 2000  # in one phase
 _MOST_PIECES = 48
+_MARGIN = fmpq(11, 10)
+_MARKS = ((False, ""), (True, "_sharp"))
 _CITES = (*envelope.GAIN_CITES, "the chaining of envelopes through the rounds")
-_gain_phase = Symbol("gain_phase", "", "where the rounds on the gains can end")
-_offset_phase = Symbol("offset_phase", "", "where the rounds on the offsets can end")
+_GAIN_PHASE, _OFFSET_PHASE = (
+    {sharp: Symbol(f"{what}_phase{mark}", "", f"where the rounds on the {what}s can end") for sharp, mark in _MARKS}
+    for what in ("gain", "offset")
+)
+_overshoot = Symbol("overshoot", "", "how far the last round on an offset overshoots", indices=[l])
 
 EXACT_UPDATE = eq.H_all + eq.E_all @ fn.stein(eq.H_all.T, eq.CZ_all, inner.F_faced) @ inner.F_faced
 
@@ -103,8 +111,9 @@ def _gaps_without_update(view: View, gap: Symbol, skip: Term) -> list[Scalar]:
     return [] if view[gap] > view[skip] else [scalars.minimum(view[gap], view[skip])]
 
 
-def _gain_error(view: View) -> Scalar:
-    gaps = [envelope.gap_after_gain_run(piece) for piece in _gap_intervals(view, inner.Gap1, outer.skip1, inner.R1)]
+def _gain_error(view: View, sharp: bool) -> Scalar:
+    bound = envelope.gap_by_stages if sharp else envelope.gap_after_gain_run
+    gaps = [bound(piece) for piece in _gap_intervals(view, inner.Gap1, outer.skip1, inner.R1)]
     return envelope.distance_within_gap(
         view, scalars.maximum(*gaps, *_gaps_without_update(view, inner.Gap1, outer.skip1))
     )
@@ -118,6 +127,18 @@ def _offset_error(view: View) -> Scalar:
         for gap in _gaps_without_update(view, inner.Gap2, outer.skip2)
     ]
     return scalars.maximum(*runs, *idle)
+
+
+def _offset_miss(view: View, sharp: bool) -> _Ball:
+    """Holds the learnt offset less the best one."""
+    best, found = view[observed.offset_best], list[_Ball]()
+    if sharp and view[inner.Gap2] > view[outer.skip2]:
+        with suppress(GaveUp, Undecided) if view[inner.rate2] < 1 else nullcontext():
+            left, drift = envelope.offset_left(view)
+            found.append(_Ball.about(-(left @ best), drift))
+    with suppress(GaveUp, Undecided) if found else nullcontext():
+        found.append(_Ball(Matrix.zeros(*best.shape), _offset_error(view)))
+    return min(found, key=lambda ball: scalars.upper(ball.radius))
 
 
 def _through_inputs(view: View, errors: Mapping[str, Scalar]) -> Scalar:
@@ -145,7 +166,7 @@ def _starting_from(ball: _Ball, what: str) -> Iterator[None]:
         ) from None
 
 
-def _follow_gains(view: View) -> _GainPhase:
+def _follow_gains(view: View, sharp: bool) -> _GainPhase:
     rounds, size = round_count(view, outer.S1 - 1), view.size(n)
     view = _with_risk(view, rounds)
     F, reach, largest = _Ball(Matrix.zeros(size, size), ZERO), ZERO, ZERO
@@ -154,7 +175,7 @@ def _follow_gains(view: View) -> _GainPhase:
     for number in range(1, rounds + 1):
         runs = view.given({inner.F_faced: F.enclosure()}).each(l)
         with _starting_from(F, f"F before round {number}"):
-            errors = {run.member(l): _gain_error(run) for run in runs}
+            errors = {run.member(l): _gain_error(run, sharp) for run in runs}
         if number == rounds:
             gains = {run.member(l): _Ball.about(run[inner.K_best], errors[run.member(l)]) for run in runs}
             floors = {run.member(l): envelope.noise_floor(run) for run in runs if run[inner.Gap1] > run[outer.skip1]}
@@ -169,11 +190,15 @@ def _follow_gains(view: View) -> _GainPhase:
     return _GainPhase(F, gains, {name: floor for name, floor in floors.items() if floor}, largest)
 
 
-def _follow_offsets(view: View) -> _OffsetPhase:
-    rounds, before = round_count(view, outer.S2), view[_gain_phase]
-    view = _with_risk(view, rounds).given(
+def _after_gains(view: View, before: _GainPhase) -> View:
+    return view.given(
         {inner.F_held: before.F.enclosure(), inner.K_held: lambda each: before.gains[each.member(l)].enclosure()}
     )
+
+
+def _follow_offsets(view: View, sharp: bool) -> _OffsetPhase:
+    rounds, before = round_count(view, outer.S2), view[_GAIN_PHASE[sharp]]
+    view = _after_gains(_with_risk(view, rounds), before)
     responses = {each.member(l): costs.offset_response(each) for each in view.each(l)}
     inputs = {each.member(l): each[B] for each in view.each(l)}
     slope = -above(*(inputs[name] @ U for name, (U, _) in responses.items()))
@@ -181,27 +206,43 @@ def _follow_offsets(view: View) -> _OffsetPhase:
     modulus, C = spectrum.norm(slope), _Ball(Matrix.zeros(view.size(n)), ZERO)
     for number in range(1, rounds + 1):
         with _starting_from(C, f"C before round {number}"):
-            errors = {run.member(l): _offset_error(run) for run in view.given({inner.C_faced: C.enclosure()}).each(l)}
+            runs = view.given({inner.C_faced: C.enclosure()}).each(l)
+            misses = {run.member(l): _offset_miss(run, sharp) for run in runs}
+        errors = {name: miss.radius for name, miss in misses.items()}
         if number == rounds:
             # The theorem bounds C as the last round finds it, and the offsets that this round returns.
             offsets = {
-                name: _Ball.about(U @ C.centre + u, spectrum.norm(U) * C.radius + errors[name])
+                name: _Ball.about(U @ C.centre + u + misses[name].centre, spectrum.norm(U) * C.radius + errors[name])
                 for name, (U, u) in responses.items()
             }
             return _OffsetPhase(C, offsets)
-        C = _Ball.about(slope @ C.centre + constant, modulus * C.radius + _through_inputs(view, errors))
+        centre = slope @ C.centre + constant - above(*(inputs[name] @ miss.centre for name, miss in misses.items()))
+        C = _Ball.about(centre, modulus * C.radius + _through_inputs(view, errors))
     raise GaveUp("there is no round on the offsets")
 
 
-def _after(phases: tuple[Symbol, ...], bounds: Callable[[View, Any], Chance]) -> Callable[[View], Chance]:
-    def rule(view: View) -> Chance:
-        events = {f"every run of the {phase.name} stays in its envelope": view[delta] / 2 for phase in phases}
+def _after(
+    phases: tuple[Mapping[bool, Symbol], ...], bounds: Callable[[View, Any], Chance], claimed: Term
+) -> Callable[[View], Chance]:
+    """The `claimed` bound only says whether the sharper envelopes are worth their work."""
+
+    def chance(view: View, sharp: bool) -> Chance:
+        events = {f"every run of the {phase[False].name} stays in its envelope": view[delta] / 2 for phase in phases}
         try:
-            found = bounds(view, view[phases[-1]])
+            found = bounds(view, view[phases[-1][sharp]])
         except (GaveUp, Undecided) as error:
             return Chance(events, why=str(error), retry=isinstance(error, Undecided))
         cap = found.cap and (found.cap[0] + view[delta] / 2, found.cap[1])
         return Chance(events, found.ceiling, found.floor, cap)
+
+    def rule(view: View) -> Chance:
+        plain, bound = chance(view, False), view[claimed]
+        holds = plain.ceiling is not None and plain.ceiling < bound
+        fails = plain.floor is not None and plain.floor > bound
+        unlikely = plain.cap is not None and plain.cap[0] + plain.cap[1] * bound < 1 - view[delta]
+        # A distance is the root of a gap, so it has only half the bits. Past that, more precision comes first.
+        rounded = not bound > fmpq(2) ** (16 - ctx.prec // 2)
+        return plain if holds or fails or unlikely or rounded else chance(view, True)
 
     return rule
 
@@ -221,14 +262,50 @@ def _K2_error(view: View, phase: _OffsetPhase) -> Chance:
     return Chance({}, *phase.offsets[view.member(l)].distance(view[eq.K2]))
 
 
-_FIRST, _BOTH = (_gain_phase,), (_gain_phase, _offset_phase)
+def _C_error(view: View, phase: _OffsetPhase) -> Chance:
+    return Chance({}, *phase.C.distance(view[eq.C]))
+
+
+def _joint_error(view: View) -> Chance:
+    parts = [(view[observed.C_error], view[outer.D4]), (view[observed.K2_error], view[outer.D5])]
+    ceilings = [chance.ceiling / constant for chance, constant in parts if chance.ceiling is not None]
+    if len(ceilings) == len(parts):
+        return Chance(parts[0][0].events, scalars.maximum(*ceilings))
+    with suppress(GaveUp, Undecided):
+        return view[_overshoot]
+    return Chance({}, why="; ".join(dict.fromkeys(chance.why for chance, _ in parts if chance.why)))
+
+
+def _overshoot_of_last_round(view: View) -> Chance:
+    """If the last round finds C near the equilibrium, its steps overshoot and leave the offset far from it."""
+    before, beyond = view[_GAIN_PHASE[True]], _MARGIN * view[epsilon]
+    run = _after_gains(view, before).given({inner.C_faced: view[eq.C].widened(view[outer.D4] * beyond)})
+    if not run[inner.Gap2] > run[outer.skip2]:
+        raise GaveUp("the last round may make no update")
+    apart = scalars.upper((run[observed.offset_best] - view[eq.K2]).frobenius)
+    far = scalars.upper(apart + view[outer.D5] * beyond)
+    found = [envelope.overshoot(piece, far) for piece in _gap_intervals(run, inner.Gap2, outer.skip2, inner.R2)]
+    distance, risk = scalars.minimum(*(each[0] for each in found)), scalars.maximum(*(each[1] for each in found))
+    events = {"the runs on the gains stay in their envelopes": view[delta] / 2, "the noise undoes no overshoot": risk}
+    return Chance(events, floor=scalars.minimum(beyond, (distance - apart) / view[outer.D5]))
+
+
+_FIRST, _BOTH = (_GAIN_PHASE,), (_GAIN_PHASE, _OFFSET_PHASE)
 
 QUANTITIES = (
-    Quantity(_gain_phase, _follow_gains, cites=_CITES + envelope.NOISE_CITES),
-    Quantity(_offset_phase, _follow_offsets, cites=envelope.OFFSET_CITES),
-    Quantity(observed.F_error, _after(_FIRST, _F_error)),
-    Quantity(observed.F_largest, _after(_FIRST, lambda view, phase: Chance({}, phase.largest))),
-    Quantity(observed.K1_error, _after(_FIRST, _K1_error)),
-    Quantity(observed.C_error, _after(_BOTH, lambda view, phase: Chance({}, *phase.C.distance(view[eq.C])))),
-    Quantity(observed.K2_error, _after(_BOTH, _K2_error)),
+    *(
+        Quantity(symbol, partial(follow, sharp=sharp), cites=cites + (envelope.SHARP_CITES if sharp else ()))
+        for phase, follow, cites in (
+            (_GAIN_PHASE, _follow_gains, _CITES + envelope.NOISE_CITES),
+            (_OFFSET_PHASE, _follow_offsets, envelope.OFFSET_CITES),
+        )
+        for sharp, symbol in phase.items()
+    ),
+    Quantity(observed.F_error, _after(_FIRST, _F_error, epsilon)),
+    Quantity(observed.F_largest, _after(_FIRST, lambda view, phase: Chance({}, phase.largest), Number(1))),
+    Quantity(observed.K1_error, _after(_FIRST, _K1_error, outer.D2 * epsilon)),
+    Quantity(observed.C_error, _after(_BOTH, _C_error, outer.D4 * epsilon)),
+    Quantity(observed.K2_error, _after(_BOTH, _K2_error, outer.D5 * epsilon)),
+    Quantity(_overshoot, _overshoot_of_last_round, cites=envelope.OVERSHOOT_CITES),
+    Quantity(observed.joint_error, _joint_error),
 )

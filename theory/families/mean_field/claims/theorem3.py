@@ -8,7 +8,17 @@ from dataclasses import replace
 
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Hypothesis, Twin
-from lemmalab.theory.core.conclusions import Fact, ForEach, Provided, Relation, WithProbability, all_of, at_most, below
+from lemmalab.theory.core.conclusions import (
+    Conclusion,
+    Fact,
+    ForEach,
+    Provided,
+    Relation,
+    WithProbability,
+    all_of,
+    at_most,
+    below,
+)
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.families.claims import claim
@@ -42,21 +52,27 @@ def _error(observed: Symbol, bound: Term, label: str, start: Term) -> Relation:
     return Relation(observed, "<=", bound, label, seen.SIMULATED[observed], trivial=fn.frobenius(start))
 
 
-_CONCLUSION = WithProbability(
-    delta,
-    all_of(
-        _error(seen.F_error, epsilon, "error of F", F),
-        ForEach(l, _error(seen.K1_error, outer.D2 * epsilon, "gain error", K1 - inner.K_start)),
-        Relation(seen.F_largest, "<", Number(1), "spectral radius of each F", minor=True),
-        Provided(
-            at_most(epsilon, outer.EPSILON_CAP, "the bounds on C and the offsets: their cap on epsilon"),
-            all_of(
-                _error(seen.C_error, outer.D4 * epsilon, "error of C", C),
-                ForEach(l, _error(seen.K2_error, outer.D5 * epsilon, "offset error", K2)),
+def _conclusion(*implied: Conclusion) -> Conclusion:
+    return WithProbability(
+        delta,
+        all_of(
+            _error(seen.F_error, epsilon, "error of F", F),
+            ForEach(l, _error(seen.K1_error, outer.D2 * epsilon, "gain error", K1 - inner.K_start)),
+            Relation(seen.F_largest, "<", Number(1), "spectral radius of each F", minor=True),
+            Provided(
+                at_most(epsilon, outer.EPSILON_CAP, "the bounds on C and the offsets: their cap on epsilon"),
+                all_of(
+                    _error(seen.C_error, outer.D4 * epsilon, "error of C", C),
+                    ForEach(l, _error(seen.K2_error, outer.D5 * epsilon, "offset error", K2)),
+                    *implied,
+                ),
             ),
         ),
-    ),
-)
+    )
+
+
+# This only repeats the last two bounds. Where the steps overshoot, one of them fails, though no one can say which.
+_BOTH = ForEach(l, Relation(seen.joint_error, "<=", epsilon, "errors of C and the offset together", minor=True))
 
 PRINTED = claim(
     "mfg.thm3",
@@ -77,7 +93,7 @@ PRINTED = claim(
             ),
         ),
     ),
-    conclusion=_CONCLUSION,
+    conclusion=_conclusion(_BOTH),
     twin=Twin("there are only two rounds on the gains", setting={outer.S1: Number(2)}),
     setting=outer.PRINTED_RUNS,
     reading=(*_READING, "a run whose printed R is not positive makes no update"),
@@ -96,6 +112,7 @@ REPAIRED = replace(
     kind="theorem",
     standing="repaired",
     hypotheses=_HYPOTHESES,
+    conclusion=_conclusion(),
     setting=outer.REPAIRED,
     reading=(*_READING, "a run is skipped if its initial gap is at most eps_i/2"),
     rests_on=(lemma1.REPAIRED, lemma2.REPAIRED),
