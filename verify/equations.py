@@ -258,7 +258,8 @@ def derive(
         return replace(_of_case(Loaded(None, subject, {})), options=Options(seed, budget))
     if not isinstance(subject, str | os.PathLike | None):
         raise InvalidInput(f"derive takes a topic, a case or a derivation, but was given a {type(subject).__name__}")
-    topics = {name: build for family in families().values() for name, build in family.topics.items()}
+    ordered = sorted(families().values(), key=lambda family: not family.opens_document)
+    topics = {name: build for family in ordered for name, build in family.topics.items()}
     if subject is None or subject in topics:
         names = tuple(topics) if subject is None else (str(subject),)
         return Equations(tuple(topics[name]() for name in names), names)

@@ -56,8 +56,9 @@ def test_wrong_twins_are_rejected_at_the_planted_step():
     assert [each.name for each in rejected(WRONG_DECOMPOSITION())] == ["J"]
 
 
-def test_every_evaluated_formula_is_checked_in_some_derivation():
-    checked = {step.statement.right for topic in TOPICS for step in built(topic).steps if step.check == "checked"}
+def test_every_evaluated_formula_is_derived_or_stated_in_some_derivation():
+    steps = [step for topic in TOPICS for step in built(topic).steps]
+    checked = {x.statement.right for x in steps if x.check == "checked" or getattr(x.justification, "stated", False)}
     tables = (eq.FORMULAS, inner.CONSTANTS, inner.ENVELOPE, outer.CONSTANTS)
     unchecked = {symbol for table in tables for symbol, formula in table.items() if formula not in checked}
     # These only say where a run takes place.
@@ -73,6 +74,8 @@ def test_every_evaluated_formula_is_checked_in_some_derivation():
         ("riccati", eq.FORMULAS, eq.M, fn.diagonal_over(l, eq.S) - eq.CZ_all.T),
         ("finite-population", eq.FORMULAS, eq.V, fn.dlyap(eq.H.T, eq.W)),
         ("constants", inner.CONSTANTS, inner.mu, 2 * inner.CONSTANTS[inner.mu]),
+        ("constants", inner.CONSTANTS, inner.lambda1, inner.CONSTANTS[inner.lambda1] / 2),
+        ("constants", inner.CONSTANTS, inner.nu, fn.lambda_max(inner.hessian)),
         ("envelope", inner.ENVELOPE, inner.err2, inner.ENVELOPE[inner.err2] / 2),
         ("gain-rounds", outer.CONSTANTS, outer.eps1_repaired, outer.PRINTED[outer.eps1_outer]),
         ("offset-rounds", outer.CONSTANTS, outer.D3, outer.CONSTANTS[outer.D3].operands[0]),

@@ -8,6 +8,7 @@ import sympy
 
 from lemmalab.theory.algebra.calculus import NotDifferentiable
 from lemmalab.theory.algebra.signs import POSITIVE
+from lemmalab.theory.checkers.orders import UnknownOrder, order
 from lemmalab.theory.checkers.signs import comparison
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import Budget
@@ -17,7 +18,6 @@ from lemmalab.theory.proof import inequalities
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.theory.proof.collect import Collector
 from lemmalab.theory.proof.identities import vanishes
-from lemmalab.theory.proof.orders import UnknownOrder, order
 from lemmalab.theory.proof.sympy_scalars import Scalars
 
 n = sympy.Symbol("n", integer=True, positive=True)

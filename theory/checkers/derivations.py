@@ -8,6 +8,7 @@ from lemmalab.theory.algebra import implicit
 from lemmalab.theory.algebra.scalars import is_arithmetic
 from lemmalab.theory.algebra.signs import POSITIVE
 from lemmalab.theory.checkers.identities import Vanishes
+from lemmalab.theory.checkers.orders import same_order
 from lemmalab.theory.checkers.side_conditions import step_conditions
 from lemmalab.theory.checkers.signs import comparison
 from lemmalab.theory.checkers.theorem import CHECKER, Goal, Rejected, Theorem, check_one, checking, picked, require
@@ -85,6 +86,9 @@ class Context:
                 return [[self._zero(left - right, [Over(operation, index, zero) for zero in zeros], keep)]]
             case form.Bound():
                 return [self._signs(step.statement, known)]
+            case form.Growth(formulas, small) if sign == "~":
+                require(same_order(unfold(left, {**self.definitions, **formulas}), right, small), "the orders differ")
+                return []
             case form.Square(root, weight) if sign == ("<<" if left.shape else "<="):
                 square = root @ (weight @ root) if len(root.shape) == 1 else root.T @ weight @ root
                 square = Call("trace", square) if square.shape and not left.shape else square

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, reduce
 from operator import matmul
 
@@ -45,6 +46,8 @@ class Hypotheses:
             return self._is_stable(children(left)[0])
         if is_call(left, "spectral_abscissa") and needed.sign == "<" and _is_zero(right):
             return self._is_stable(children(left)[0], "spectral_abscissa", 0)
+        if is_call(left, "abs") and isinstance(number := children(left)[0], Number) and isinstance(right, Number):
+            return needed.sign == "<=" and abs(number.value) <= right.value
         if not _is_zero(left) or needed.sign not in ("<", "<=", "<<"):
             return False
         if needed.sign == "<<":
@@ -171,4 +174,13 @@ def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term])
             own = [in_words(Proposition(Zero(*weight.shape), "<<", weight))]
     hypotheses = Hypotheses((), dict.fromkeys(positive, POSITIVE))
     needed = hypotheses.side_conditions(terms, positive)
-    return list(dict.fromkeys((*needed, *own, *step.given)))
+    defined = (each.statement for each in steps[: step.number - 1] if each.statement.sign == ":=")
+    names = {each.right: each.left for each in defined if each.right.operands}
+    return list(dict.fromkeys(_by_name(each, names) for each in (*needed, *own, *step.given)))
+
+
+def _by_name(condition: SideCondition, names: Mapping[Term, Term]) -> SideCondition:
+    """A condition on one formula that has a name is said of the name, so that it is not listed twice."""
+    if len(condition.parts) == 1 and isinstance(subject := condition.parts[0], Term) and subject in names:
+        return replace(condition, parts=(names[subject],))
+    return condition

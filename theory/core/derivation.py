@@ -4,7 +4,7 @@ Steps are written by `theory.proof.builder.Proof`. Nothing here is trusted: `the
 how it is justified, and checks its proofs again.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
@@ -24,10 +24,14 @@ _SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefini
 
 @dataclass(frozen=True)
 class Definition:
-    """The left side names this formula, which equals the right side. If that is to be shown, it is `derived`."""
+    """The left side names this formula, which equals the right side. If that is to be shown, it is `derived`.
+
+    A `stated` formula is the one that is evaluated, taken as it stands.
+    """
 
     formula: Term
     derived: bool = False
+    stated: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,13 +73,48 @@ class Square:
 
 
 @dataclass(frozen=True)
+class Growth:
+    """The left side, with these `formulas` put in, is of the order of the right as the `small` ones vanish."""
+
+    formulas: Mapping[Symbol, Term]
+    small: Sequence[Symbol]
+
+
+@dataclass(frozen=True)
+class Deduction:
+    """It follows from the steps used by a proof that `theory.deduction` checks; with an index, term by term."""
+
+    termwise: Index | None = None
+
+
+@dataclass(frozen=True)
+class Induction:
+    """A sequence starts at `first`, each update takes `now` to `next`, and `count` updates lead to `last`.
+
+    The steps used hold at every update, and symbols that they do not define keep their values throughout.
+    """
+
+    first: Term
+    now: Symbol
+    next: Symbol
+    last: Symbol
+    count: Symbol
+
+
+@dataclass(frozen=True)
 class Unchecked:
-    """No machine checks it: it follows on paper by a "rule", or is "cited" or "assumed"."""
+    """No machine checks it here: it follows on paper by a "rule", or is "cited" or "assumed".
+
+    A citation may repeat its `source`, a step of another derivation.
+    """
 
     kind: Literal["rule", "cited", "assumed"]
+    source: "Step | None" = None
 
 
-Justification = Definition | Solution | Identification | Identity | Stacking | Bound | Square | Unchecked
+Justification = (
+    Definition | Solution | Identification | Identity | Stacking | Bound | Square | Growth | Deduction | Induction
+) | Unchecked
 
 
 @dataclass(frozen=True)
@@ -110,6 +149,8 @@ def condition(template: str, *parts: Term) -> SideCondition:
 
 def in_words(needed: Proposition) -> SideCondition:
     """A proposition from an operation's domain, as a paper says it: "A is stable" for spectral_radius(A) < 1."""
+    if needed.sign == "<=" and is_call(needed.left, "abs"):
+        return SideCondition("@ is at most @ in size", (needed.left.operands[0], needed.right), needed)
     subject, words = needed.right, _SIGN_WORDS.get(needed.sign, "a whole number")
     if needed.sign == "==" and needed.left.shape:
         subject, words = needed.left, "symmetric"

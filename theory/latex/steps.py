@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from lemmalab.theory.core.derivation import Block, Derivation, Heading, Prose, Step, Table
+from lemmalab.theory.core.derivation import Block, Definition, Derivation, Heading, Prose, Step, Table
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import Source
 from lemmalab.theory.core.terms import Term
@@ -35,10 +35,12 @@ MACROS = r"""\ifdefined\lemmalabstep\else
 LEGEND = (
     r"Each step gives its reason and the steps that it uses. A tick (\checkmark) means that a machine has checked that "
     "it follows: a matrix identity for all dimensions, as a multiple of known equations and again on random matrices, "
-    r"and a scalar relation by the sign of a difference. A diamond ($\diamond$) marks a definition whose printed form "
-    "was checked to equal the expression that the derivation arrives at; where the numerical checks use the quantity, "
-    r"this form is what they evaluate. A step marked \emph{on paper} follows by the rule named and is not checked by "
-    r"machine, and one marked \emph{cited} is taken from elsewhere. Unmarked steps are definitions and hypotheses."
+    "and an inequality by the sign of a difference, or by a proof from squares and classical inequalities. A diamond "
+    r"($\diamond$) marks a definition whose printed form was checked to equal the expression that the derivation "
+    r"arrives at. One marked \emph{stated} is a name or a choice, and is not derived. Where the numerical checks use "
+    r"either, they evaluate this form. A step marked \emph{on paper} follows by the rule named and is not checked by "
+    r"machine, and one marked \emph{cited} is a known result or comes from another section. Unmarked steps are "
+    "definitions and hypotheses."
     "\n\n"
     r"\smallskip\noindent We write $\lVert\cdot\rVert$ for the spectral or Euclidean norm, $\lVert\cdot\rVert_F$ for "
     r"the Frobenius norm and $\lVert x\rVert_M^2$ for $x^\top M x$; $\operatorname{col}$ stacks blocks and "
@@ -123,7 +125,7 @@ class Section:
 
         def kind(step: Step) -> object:
             alone = step.statement.sign != ":=" or step.number in cited or step.check == "rejected"
-            return step.number if alone or DISPLAYED(step.statement.right).width > _SHARED else step.rule
+            return step.number if alone or DISPLAYED(step.statement.right).width > _SHARED else (step.rule, _mark(step))
 
         return [list(row) for _, row in groupby(steps, key=kind)]
 
@@ -173,6 +175,8 @@ def _listed(items: Sequence[str]) -> str:
 
 
 def _mark(step: Step) -> str:
+    if isinstance(step.justification, Definition) and step.justification.stated and step.check != "rejected":
+        return r"; \emph{stated}"
     if step.check == "checked" and step.statement.sign == ":=":
         return r"~$\diamond$"
     return "" if step.assumed else _MARKS[step.check]

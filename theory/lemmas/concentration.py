@@ -6,7 +6,9 @@ from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.proof.builder import Proof
 
 
-def batch_deviation(proof: Proof, deviation: Term, size: Symbol, batch: Term, odds: Term, excess: Symbol) -> Step:
+def batch_deviation(
+    proof: Proof, deviation: Term, size: Symbol, batch: Term, odds: Term, excess: Symbol, *using: Step
+) -> Step:
     """A bound on `deviation` that fails with probability at most 1/`odds`, for vectors of norm at most `size`.
 
     The deviation has mean at most size/sqrt(batch), and changing one vector moves it by at most 2 size/batch. So by
@@ -15,4 +17,4 @@ def batch_deviation(proof: Proof, deviation: Term, size: Symbol, batch: Term, od
     exponent = 2 * excess**2 / (batch * (2 * size / batch) ** 2)
     solved = proof.define(excess, proof.scalars().solve(exponent, fn.log(odds), excess), "solve for the excess")
     tail = proof.bound(exponent, "==", fn.log(odds), "exponent of the tail", solved)
-    return proof.cite(deviation, "<=", size / fn.sqrt(batch) + excess, "McDiarmid's inequality", tail)
+    return proof.cite(deviation, "<=", size / fn.sqrt(batch) + excess, "McDiarmid's inequality", tail, *using)

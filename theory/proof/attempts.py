@@ -39,14 +39,20 @@ class StepAttempt:
         self._after = cross_check
         return cross_check
 
+    def _uses_rejected(self) -> bool:
+        earlier = (self._steps[number - 1] for number in self._steps[self._position].premises)
+        return any(not isinstance(x.justification, form.Unchecked) and x.attempt.proofs is None for x in earlier)
+
+    def _check(self) -> None:
+        check_step(self._obligations, self.proofs)
+
     @cached_property
     def _found(self) -> tuple[Any, str]:
         """A proof of each obligation and an empty string, or None and the reason for the failure."""
         step = self._steps[self._position]
-        earlier = [self._steps[number - 1] for number in step.premises]
         if self._refusal:
             return None, self._refusal
-        if any(not isinstance(each.justification, form.Unchecked) and each.attempt.proofs is None for each in earlier):
+        if self._uses_rejected():
             return None, "it uses a rejected step"
         proofs = []
         for obligation in self._obligations:
@@ -72,7 +78,7 @@ class StepAttempt:
         if self.proofs is None:
             return self._found[1]
         try:
-            check_step(self._obligations, self.proofs)
+            self._check()
         except Rejected as error:
             return f"the checker refused its proof, since {error}"
         return ""

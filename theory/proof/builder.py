@@ -44,6 +44,10 @@ class Proof:
     def derivation(self) -> Derivation:
         return Derivation(self._title, tuple(self._blocks), self.positive)
 
+    def definition(self, symbol: Symbol) -> Step:
+        """The step that defined a symbol."""
+        return next(each for each in self._steps if (each.statement.left, each.statement.sign) == (symbol, ":="))
+
     def heading(self, text: str) -> None:
         self._blocks.append(Heading(text))
 
@@ -85,6 +89,12 @@ class Proof:
     def confirm(self, symbol: Symbol, derived: Term, rule: str) -> Step:
         """Define a symbol by a derived formula. If it has one in `formulas`, the step is rejected unless they agree."""
         return self.define(symbol, derived, rule, equals=self.formulas.get(symbol))
+
+    def state(self, symbol: Symbol, rule: str, formula: Term | None = None) -> Step:
+        """Define a name or a choice, which is not marked as derived. A `formula` must agree with that in `formulas`."""
+        formula = self.formulas[symbol] if formula is None else formula
+        statement = Proposition(symbol, ":=", self.formulas.get(symbol, formula))
+        return self._step(statement, rule, form.Definition(formula, stated=symbol in self.formulas))
 
     def solve(self, symbol: Symbol, right: Term, rule: str, *, given: Sequence[SideCondition] = ()) -> Step:
         """Define a symbol as a solution of `symbol = right`. That one exists becomes a side condition.
@@ -138,6 +148,12 @@ class Proof:
             Proposition(left, "<<" if left.shape else "<=", right), rule, form.Square(root, weight), using
         )
 
+    def grows(
+        self, left: Term, right: Term, rule: str, formulas: Mapping[Symbol, Term], small: Sequence[Symbol], *using: Step
+    ) -> Step:
+        """Check the order of a positive formula, with `formulas` put in, as the `small` symbols tend to zero."""
+        return self._step(Proposition(left, "~", right), rule, form.Growth(formulas, small), using)
+
     def argue(self, left: Operand, sign: Sign, right: Operand, rule: str, *using: Step) -> Step:
         """A step that follows on paper by the rule named, and that no machine checks."""
         return self._step(Proposition(term(left), sign, term(right)), rule, form.Unchecked("rule"), using)
@@ -157,10 +173,11 @@ class Proof:
         justification: form.Justification,
         using: Sequence[Step] = (),
         given: Sequence[SideCondition] = (),
+        attempt: StepAttempt | None = None,
     ) -> Step:
         if not all(step in self._steps for step in using):
             raise ValueError("a step may only use earlier steps of its own proof")
-        attempt, premises = StepAttempt(self._steps, self.positive), tuple(step.number for step in using)
+        attempt, premises = attempt or StepAttempt(self._steps, self.positive), tuple(step.number for step in using)
         step = Step(
             len(self._steps) + 1,
             statement,

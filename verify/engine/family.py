@@ -137,6 +137,7 @@ class Family:
     reported: tuple[Reported, ...] = ()
     solvable: Symbol | None = None
     topics: Mapping[str, Callable[[], Derivation]] = field(default_factory=dict)
+    opens_document: bool = False  # whether its topics come first among all
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     instances: Instances | None = None
     experiment: Callable[[View, RunOptions], Experiment] | None = None

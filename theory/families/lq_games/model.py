@@ -32,8 +32,9 @@ epsilon = Symbol("epsilon", r"\varepsilon", "the most that the given gain loses 
 
 # The right side of the Riccati equation, as the checker evaluates it.
 CURVATURE = R + discount * (B.T @ P @ B)
-GAIN = fn.inverse(CURVATURE) @ (N.T + discount * (B.T @ P @ A))
-RICCATI = Q + discount * (A.T @ P @ A) - GAIN.T @ CURVATURE @ GAIN
+_COUPLING = N.T + discount * (B.T @ P @ A)
+GAIN = fn.inverse(CURVATURE) @ _COUPLING
+RICCATI = Q + discount * (A.T @ P @ A) - _COUPLING.T @ GAIN
 
 players = Symbol("players", "[p]", "the players")
 i = Index("i", players, sympy.Symbol("p", integer=True, positive=True))

@@ -26,7 +26,7 @@ Gap2 = indexed("Gap2", r"\Delta_2^{#1}", "cost gap of the initial offset, zero")
 J_start1 = indexed("J_start1", "J_{#1}(K_{#1,1}^{(1)})", "cost at the start of the run on the gain")
 J_least2 = indexed("J_least2", r"J_{#1}(\bar{K}_{#1,2}^*)", "least cost over offsets")
 J_start2 = indexed("J_start2", "J_{#1}(K_{#1,2}^{(1)})", "cost at the start of the run on the offset")
-covariance_norm = indexed("covariance_norm", r"\lVert\Sigma_*^{#1}\rVert", "norm of the covariance under the best gain")
+covariance_norm = indexed("covariance_norm", "s_*^{#1}", "norm of the covariance under the best gain")
 
 omega_floor = Symbol("omega_floor", r"\sigma_\omega", "least eigenvalue of the simulator's noise covariance")
 sigma = indexed("sigma", r"\sigma_{\min}(\bar{\Sigma}^{#1})", "least eigenvalue of the extended noise covariance")

@@ -115,6 +115,7 @@ _FAMILY = Family(
     instances=Instances(instances.draw, instances.reduce),
     solvable=seen.unique_equilibrium,
     topics=TOPICS,
+    opens_document=True,
     parameters={
         "epsilon": Parameter(("learning.epsilon",), claims=(lemma1.GAP.id, lemma1.NORM.id, lemma2.PRINTED.id)),
         "N": Parameter(("population.*.N",), claims=(theorem2.PRINTED.id,)),

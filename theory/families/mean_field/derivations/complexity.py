@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from lemmalab.theory.checkers.orders import order
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
@@ -15,7 +16,6 @@ from lemmalab.theory.families.mean_field.inner_loop import R1, R2, eps1, eps2, k
 from lemmalab.theory.families.mean_field.model import delta, epsilon, l
 from lemmalab.theory.families.mean_field.outer_loop import S1, S2
 from lemmalab.theory.proof.builder import Proof
-from lemmalab.theory.proof.orders import order
 
 total = Symbol("total", r"\mathcal{N}", "cost evaluations in all")
 TOTAL = fn.sum_over(l, S1 * R1 * k1 + S2 * R2 * k2)
@@ -59,8 +59,10 @@ def complexity() -> Derivation:
     shown = (eps1, r1, R1, k1, S1, eps2, r2, R2, k2, S2)
     proof.table(("", *choices), [(each, *(growth(each, choice) for choice in choices.values())) for each in shown])
     counted = proof.define(total, TOTAL, "with the largest counts of any round")
+    logarithm = fn.log(1 / epsilon)
     for name, choice in choices.items():
-        proof.argue(total, "~", growth(TOTAL, choice), f"{name.lower()} parameters: leading terms", counted)
+        leading = 1 / epsilon ** (4 if name == "Derived" else 8) * logarithm**2 * fn.log(logarithm / delta)
+        proof.grows(total, leading, f"{name.lower()} parameters: leading terms", choice, (epsilon, delta), counted)
     proof.say(
         "With the derived parameters the gains dominate: their error is the square root of a cost gap, so the "
         "accuracy of a run is of order @, where the printed one is of order @. With the printed parameters the "

@@ -58,18 +58,25 @@ def cost_gap() -> Derivation:
     keep: tuple[Symbol, ...] = (Lam, Abar, Bbar, Qbar, K_best, P_best)
     excess, square = PK - P_best, departure.T @ Lam @ departure
     using = (value, stationary, curvature)
-    difference = proof.prove(excess, square + AK.T @ excess @ AK, "complete the square", own, *using, keep=keep)
-    proof.prove(
-        gap, fn.trace(square @ SigK), "rotate under the trace", covariance, difference, keep=(*keep, AK, departure)
-    )
+    first = proof.prove(excess, square + AK.T @ excess @ AK, "equation of the excess value", own, *using, keep=keep)
+    letters = (*keep, AK, departure)
+    proof.prove(gap, fn.trace(square @ SigK), "first form of the cost gap", covariance, first, keep=letters)
+    proof.prove(gap, fn.trace(excess @ Sig), "the gap is the excess value of the noise", keep=letters)
     proof.say("Exchanging the roles of the two gains gives a second form, in the residual of the gain.")
     derivatives = gradients()
     proof.recall(derivatives, EK)
     proof.define(LamK, CU + Bbar.T @ PK @ Bbar, "curvature under the gain")
     settled = proof.solve(Sig_best, Sig + A_best @ Sig_best @ A_best.T, "covariance under the best gain")
     difference = proof.prove(excess, EXCHANGED + A_best.T @ excess @ A_best, "expand", own, value, keep=keep)
+    bent = proof.prove(LamK, Lam + Bbar.T @ excess @ Bbar, "excess curvature", curvature, keep=keep)
+    right = Lam @ departure - Bbar.T @ excess @ AK
+    residual = proof.prove(EK, right, "subtract the best gain's residual", stationary, curvature, keep=keep)
     keep = (*keep, A_best, departure, EK, LamK)
-    proof.prove(gap, fn.trace(EXCHANGED @ Sig_best), "rotate under the trace", settled, difference, keep=keep)
+    proof.prove(gap, fn.trace(EXCHANGED @ Sig_best), "second form of the cost gap", settled, difference, keep=keep)
+    correction = fn.inverse(LamK) @ EK
+    left, loop = departure - correction, AK + Bbar @ correction
+    after = left.T @ Lam @ left + loop.T @ excess @ loop
+    proof.prove(excess - EK.T @ correction, after, "one Riccati step", first, bent, residual, keep=(*keep, AK))
 
     proof.heading("The Hessian in the offset")
     proof.define(shift_best, derivatives.right_side(shift).xreplace({AK: A_best}), "steady response")

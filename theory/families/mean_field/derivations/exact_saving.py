@@ -68,12 +68,12 @@ def noise_cost() -> Derivation:
     proof.say("The traces add up over the blocks, and block $k$ of @ is @.", V_e, V.at(k) / others)
     proof.confirm(D, gain.xreplace({Y_e: fn.stein(H.T, CZ, H.at(k)), H_e: H.at(k)}), "one block of the gain")
     proof.confirm(saving, saved.xreplace({D_e: D, V_e: V.at(k)}), "one block of the saving")
-    proof.confirm(eq.gain_informed, fn.sum_over(k, saving / others), "add up")
+    proof.state(eq.gain_informed, "add up", fn.sum_over(k, saving / others))
     added = fn.sum_over(k, paid.xreplace({C_e: CZ, V_e: V.at(k)}) / others)
     proof.confirm(eq.cost_finite, eq.cost + added, "add up")
     share = fn.sqrt(2) / fn.sqrt(_SMALLEST_SIZE)
     proof.say("No saving is negative, so an inequality between @ and @ carries over to the sum.", 1 / others, share)
-    proof.confirm(eq.gain_bound, share * fn.sum_over(k, saving), "Theorem 2's bound")
+    proof.state(eq.gain_bound, "Theorem 2's bound", share * fn.sum_over(k, saving))
     return proof.derivation()
 
 

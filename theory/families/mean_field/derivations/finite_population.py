@@ -1,5 +1,6 @@
 """Finitely many agents: the cost of the sampling errors of the means, and the saving from feedback on them."""
 
+from lemmalab.theory.arguments.builder import Argument, semidefinite
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.propositions import Proposition
@@ -13,7 +14,6 @@ from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD
 from lemmalab.theory.families.mean_field.equilibrium import K1, D, F, H, Lam, V, Y, others, saving
 from lemmalab.theory.families.mean_field.model import CZ, CZ_row, N, W, k, l, m
 from lemmalab.theory.lemmas.quadratic import squared, twice_product
-from lemmalab.theory.proof.builder import Proof
 
 error = Symbol("error", "e_t^{#1#2}", "sampling error of the mean of k that an agent of l tracks", (m,), [l, k])
 moment = Symbol("moment", r"\mathbb{E}[e_t^{#1#2} e_t^{#1#2\top}]", "", (m, m), [l, k])
@@ -23,7 +23,7 @@ smallest_size = fn.min_over(k, N.at(k))
 
 def finite_population() -> Derivation:
     """The exact cost and deviation gain among finitely many agents, and Theorem 2's bound."""
-    proof = Proof("Finitely many agents", positive=(others, N.at(k), smallest_size), sizes=SIZES, formulas=EVALUATED)
+    proof = Argument("Finitely many agents", positive=(others, N.at(k), smallest_size), sizes=SIZES, formulas=EVALUATED)
     proof.heading("The cost of sampling errors")
     proof.say(
         "In @ every agent plays the equilibrium policy, fed with the deterministic means. The agents are then "
@@ -62,17 +62,21 @@ def finite_population() -> Derivation:
     proof.say("By the Bellman equation, omitting this term costs its weighted square. The errors are independent.")
     paid = fn.trace(D.T @ Lam @ D @ scatter)
     proof.prove(squared(D @ error, Lam), paid, "rotate under the trace", keep=[D])
-    proof.confirm(saving, paid.xreplace({scatter: V.at(k)}), "for the noise of one agent")
-    informed = proof.confirm(eq.gain_informed, fn.sum_over(k, saving / others), "take expectations")
+    saved = proof.confirm(saving, paid.xreplace({scatter: V.at(k)}), "for the noise of one agent")
+    informed = proof.state(eq.gain_informed, "take expectations", fn.sum_over(k, saving / others))
 
     proof.heading("The printed order")
-    at_least = proof.argue(others, ">=", N.at(k) / 2, "every population has at least two agents")
-    least = proof.argue(N.at(k), ">=", smallest_size, "definition of the minimum")
     two = proof.assume(smallest_size, ">=", 2)
+    counted = proof.assume(others, ">=", N.at(k) - 1, "at most the agent itself is left out")
+    least = proof.deduce(N.at(k), ">=", smallest_size, "definition of the minimum")
+    at_least = proof.deduce(others, ">=", N.at(k) / 2, "every population has at least two agents", counted, least, two)
     share = fn.sqrt(2) / fn.sqrt(smallest_size)
     each = proof.bound(1 / others, "<=", share, "sign of the difference", at_least, least, two)
-    proof.confirm(eq.gain_bound, share * fn.sum_over(k, saving), "the constant")
-    proof.argue(eq.gain_informed, "<=", eq.gain_bound, "add up", second_moment, informed, each)
+    weights = [semidefinite(Lam), semidefinite(V.at(k))]
+    gained = proof.deduce(0, "<=", saving, "trace of a product", saved, given=weights)
+    most = share * fn.sum_over(k, saving)
+    summed = proof.deduce(eq.gain_informed, "<=", most, "add up", informed, second_moment, each, gained, termwise=k)
+    proof.confirm(eq.gain_bound, summed.statement.right, "the constant")
     proof.say(
         "This is the printed bound, and it is loose: @ with local information, and the saving falls as $1/N$ when all "
         "states are observed.",

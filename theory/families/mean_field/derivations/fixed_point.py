@@ -174,9 +174,9 @@ def _consistency(proof: Proof, game: Game, stein: Step, offset: Step) -> None:
     each = proof.prove(Z_own_next, proof.collector(H, E).expand(moved), "substitute", keep=(h, Kz, Lam, Z))
     proof.say("A letter without the index $l$ is the block diagonal, or the stack, of the populations' letters.")
     for whole, part in ((eq.H_all, H), (eq.E_all, E)):
-        proof.confirm(whole, fn.diagonal_over(l, part), "block diagonals")
+        proof.state(whole, "block diagonals", fn.diagonal_over(l, part))
     for whole, part in ((eq.CZ_all, CZ_row), (eq.b_all, b), (eq.Y_all, Y), (h_all, h), (Z_next, Z_own_next)):
-        proof.confirm(whole, fn.stack_over(l, part), "stacks")
+        proof.state(whole, "stacks", fn.stack_over(l, part))
     proof.stack(stein, l)
     offsets, means = proof.stack(offset, l), proof.stack(each, l)
     slope, drift = proof.collector().split(means.statement.right, Z)

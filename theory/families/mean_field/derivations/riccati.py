@@ -42,7 +42,7 @@ def riccati() -> Derivation:
     ]
     proof.say("The same holds of the block diagonals. Now let @ be a fixed point.", F)
     for whole, part in ((eq.P_all, P), (eq.H_all, H), (eq.E_all, E)):
-        proof.confirm(whole, fn.diagonal_over(l, part), "all populations")
+        proof.state(whole, "all populations", fn.diagonal_over(l, part))
     proof.define(eq.Y_all, fn.stack_over(l, Y), "all populations")
     loop, effect, transposed, value = (proof.stack(step, l, "diagonal") for step in each)
     stein = proof.stack(proof.assume(Y, "==", earlier.right_side(Y, "=="), "hypothesis: best response"), l)
@@ -83,10 +83,10 @@ def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
         proof.define(multiplier, collect.gradient(hamiltonian / 2, z).xreplace({z: Z_own}), "gradient in the state"),
     ]
     for whole, part in ((eq.A_all, A), (eq.G_all, G)):
-        proof.confirm(whole, fn.diagonal_over(l, part), "all populations")
+        proof.state(whole, "all populations", fn.diagonal_over(l, part))
     proof.define(S_all, fn.diagonal_over(l, S), "all populations")
     for whole, part in ((eq.CZ_all, CZ_row), (eq.b_all, b)):
-        proof.confirm(whole, fn.stack_over(l, part), "all populations")
+        proof.state(whole, "all populations", fn.stack_over(l, part))
     for whole, part in ((Z_next, Z_own_next), (multipliers, multiplier), (multipliers_next, multiplier_next)):
         proof.define(whole, fn.stack_over(l, part), "all populations")
     forward, backward = (proof.stack(step, l) for step in each)

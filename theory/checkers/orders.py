@@ -25,6 +25,14 @@ def order(term: Term, small: Sequence[Symbol]) -> Term:
     return _formula(_powers(term, small), small)
 
 
+def same_order(first: Term, second: Term, small: Sequence[Symbol]) -> bool:
+    """True only if each formula stays within a constant multiple of the other."""
+    try:
+        return _powers(first, small) == _powers(second, small)
+    except UnknownOrder:
+        return False
+
+
 def _powers(term: Term, small: Sequence[Symbol]) -> Powers:
     if not set(symbols(term)) & set(small):
         return {}
