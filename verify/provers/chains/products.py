@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.shapes import Shape
@@ -99,13 +100,14 @@ class Chain:
             return [*_SCHATTEN[: _SCHATTEN.index(kind) + 1]] if kind in _SCHATTEN else [kind, _INDUCED[kind]]
         entrywise = any(each.sign == "<=" and each.left.shape for each in self._prover.known)
         more = ["norm_one", "norm_infinity"] if entrywise or stated & {"norm_one", "norm_infinity"} else []
-        return [*_SCHATTEN] if any(is_call(x, "trace") for x in subterms(self._target)) else ["norm", *more]
+        return [*_SCHATTEN] if any(is_call(x, "trace") for x in subterms(algebraic(self._target))) else ["norm", *more]
 
     def _arrays(self, zeros: Sequence[Term]) -> Iterator[Term]:
         """Whatever may be a factor. A difference of two values of one map may have a Lipschitz bound."""
         stated = [each.operands[0] for each in self._norms.stated if each.operands[0].shape]
         parts = [x for x in evaluated_parts(self._target, *zeros) if x.shape and not isinstance(x, Zero)]
         yield from (*stated, *(x for x in parts if not is_call(x, "negate") and x not in zeros))
+        yield from (x.operands[0] - x.operands[1] for x in self._norms.parts if is_call(x, "kl"))
         yield from (Identity(size) for x in parts for size in x.shape if len(x.shape) == 2)
         maps = [
             x for x in evaluated_parts(*parts, *stated) if x.shape and isinstance(x, Call) and x.operation not in _RING

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
-from lemmalab.theory.core.traversal import is_call, rewriter
+from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.chains.bounds import Bound, summands, ways
@@ -54,7 +55,7 @@ def _bounds(prover: Prover, norms: Norms, norm: Term, limit: Any, longest: int, 
     if np.isfinite(limit).sum() < 4:
         return
     yield from (x for x in norms.of(norm) if not (norms.values(x.right) > limit * (1 + 1e-9)).any())
-    if norm.operation != "spectral_radius" and (norm.operands[0].shape or is_bilinear(norm.operands[0])):
+    if norm.operation != "spectral_radius" and (norm.operands[0].shape or is_bilinear(algebraic(norm.operands[0]))):
         yield from Chain(prover, norms, norm, limit).bounds(longest)
     for bound in _reductions(prover, norms, norm) if reduce else ():
         *first, last = measures(bound.right)
@@ -116,12 +117,10 @@ def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
 
 def _by_size(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """The dot products and traces that the goal wants small are at most their absolute value."""
-    if (
-        not is_ordered(goal)
-        or goal.left.shape
-        or prover.is_inside("chain")
-        or not measures(*sides(goal, *prover.known))
-    ):
+    if not is_ordered(goal) or goal.left.shape or prover.is_inside("chain"):
+        return None
+    terms = sides(goal, *prover.known)
+    if not measures(*terms) and not any(is_call(each, "kl") for each in subterms(*terms)):
         return None
     terms = [*summands(goal.left), *summands(goal.right, negated=True)]
     bilinear = [each for each in terms if is_bilinear(each)]
@@ -156,7 +155,7 @@ def _bridge(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
 
 TACTICS = (
     Tactic(_chain, [CHEAP], order=36, work=SECOND),
-    Tactic(_chain, [SEARCH], order=36, work=2 * SECOND),
+    Tactic(_chain, [SEARCH], order=19, work=2 * SECOND),
     Tactic(_by_size, [CHEAP, SEARCH], order=45, work=SECOND),
     Tactic(_bridge, [SEARCH], order=45, work=1.5 * SECOND),
 )

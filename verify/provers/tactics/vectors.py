@@ -153,6 +153,10 @@ class _DotProducts:
 
     def relevant(self) -> Iterator[Inference]:
         """Those that have enough terms in common with the goal, with the other facts, or with earlier ones."""
+        squares = (x for x in evaluated_parts(self._scalars[0]) if is_call(x, "power") and x.operands[1] == Number(2))
+        yield from (
+            Inference(_UNCHECKED, Proposition(Number(0), "<=", x)) for x in squares if is_bilinear(x.operands[0])
+        )
         words = dict.fromkeys(key[0] for each in (*self._parts, *self._weights) for key in self._poly(each))
         pairs = [*product(map(self._ring.word_term, words), self._zeros), *product(self._weights, self._vectors)]
         means = {cycle for u in self._weights for one in self._ones for cycle in self._cycles(u, one)}
