@@ -38,7 +38,7 @@ def _constant(vector: Term) -> Term | None:
 
 def ends(prover: Prover, x: Term, parts: Sequence[Term]) -> tuple[list[Term], list[Term]]:
     """Scalars below and above all entries of a vector: its extreme entries if they are among the parts, or as known."""
-    lows, highs = ([each for each in parts if each == Call(name, x)] for name in ("min_entry", "max_entry"))
+    lows, highs = ([y for y in parts if is_call(y, name) and y.operands == (x,)] for name in ("min_entry", "max_entry"))
     for known in (each for each in prover.known if each.sign in ("<", "<=")):
         if known.right == x and (low := _constant(known.left)) is not None:
             lows.append(low)

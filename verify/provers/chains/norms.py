@@ -206,7 +206,7 @@ class Norms:
         """Scalars b for which b I may lie below S."""
         if isinstance(S, Identity) or not depth:
             return [Number(1)] if depth else []
-        found = [x for x in self._named if x in (fn.lambda_min(S), Call("sigma_min", S))]
+        found: list[Term] = [x for x in self._named if x in (fn.lambda_min(S), Call("sigma_min", S))]
         below = [x.left for x in self._prover.known if x.sign == "<<" and x.right == S and not isinstance(x.left, Zero)]
         below += [S.operands[1 + (S.operation == "dare")]] if is_call(S, "dlyap") or is_call(S, "dare") else []
         found += [b for X in below for b in self.floors(X, depth - 1)]
