@@ -13,7 +13,9 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Bind, Call, Identity, Number, Size, Symbol, Zero
 from lemmalab.theory.deduction.inference import Inference, read, written
 from lemmalab.theory.deduction.instances import instance
-from lemmalab.theory.deduction.squares import identity_of
+from lemmalab.theory.deduction.logic import ABSURD
+from lemmalab.theory.deduction.quantifiers import one_pass
+from lemmalab.theory.deduction.squares import identity_of, slack
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.theory.rules.table import rules
 from lemmalab.verify.kernel.proofs.claims import check_claim
@@ -140,3 +142,17 @@ def test_a_lemma_holds_only_where_the_arguments_of_its_unknown_functions_are_def
     assert attempt(used).proof is not None
     with pytest.raises(Rejected, match="defined"):
         check(claim, step, lemma=attempt(used).proof)
+
+
+def test_integrals_with_reversed_ends_are_not_equal_for_want_of_a_pass():
+    claim = claim_of(vars=["a: real in [0, 1/2]"], claim="integral(1 for s in [1, a]) == integral(2 for s in [1, a])")
+    (goal,), s = claim.sequent.goals, Symbol("#point 1", "s", "")
+    template = Bind("for_in", [s], goal.left.operands[0].range, ZERO)
+    inside, _ = one_pass(template, [s], claim.sequent)
+    facts = [*inside, Proposition(*symbols_of(claim), "<=", Number(Fraction(1, 2)))]
+    total = 2 * Call("add", *map(slack, facts))  # 2 ((s - 1) + (a - s) + (1/2 - a)) is -1
+    negative = by_identity(Proposition(ONE, "<=", ZERO), total, *assumed(*facts))
+    absurd = by_identity(ABSURD, Call("add", slack(negative.conclusion), ONE), negative)
+    each = Inference("contradiction", Proposition(ONE, "==", Number(2)), (absurd,))
+    with pytest.raises(Rejected, match="in order"):
+        check(claim, Inference("termwise", goal, (each,), (template,), "integral"))

@@ -101,6 +101,9 @@ def _termwise(step: Inference, setting: Setting) -> Discharged:
     ordered = [loop.kind for loop in loops] == ["for"] and is_ordered(loops[0]) in step.known[1:]
     require(loops and step.data in _OF_ELEMENTS and new.sign == each.sign, "it is no comparison term by term")
     require(new.sign == "==" or (finite and new.sign != "<"), "the operation may not keep the order")
+    # An integral from 1 to 0 has no pass, and yet is not zero.
+    bounded = any(x.kind == "for_in" and None not in (x.parts[0].low, x.parts[0].high) for x in loops)
+    require(step.data != "integral" or not bounded, "the ends of an integral may not be in order")
     for whole, term in ((new.left, each.left), (new.right, each.right)):
         plain = whole == normal(over(step.data, loops, term))
         linear = finite and whole == summed(loops, term, ordered=ordered)
