@@ -7,8 +7,6 @@ from functools import cache, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.optimize
-import scipy.sparse
 
 from lemmalab.theory.algebra.rational_functions import RationalFunction
 from lemmalab.theory.core import functions as fn
@@ -105,6 +103,8 @@ class Combinations:
 
     def program(self, products: Sequence[Product], scalars: Sequence[Product]) -> "Program | None":
         """The equations on the weights of the products, and of the zeros times these scalars, if they can be met."""
+        import scipy.sparse
+
         target, below = self.of(self._target)
         values = list(map(self._value, products))
         support = {key[:2] for poly in (target, *(poly for poly, _ in values)) for key in poly}
@@ -157,6 +157,9 @@ class Program:
 
         Each row of `sizes` times the absolute weights is to be at most 1, or `exactly` 1.
         """
+        import scipy.optimize
+        import scipy.sparse
+
         is_zero, count = self._kept >= self._count, len(self._kept)
         own = np.where(is_zero, 0, self._kept)
         cost = np.where(is_zero, [1e-3 * len(self._products[i]) for i in self._kept], np.append(costs, 0)[own])

@@ -11,9 +11,6 @@ from typing import Any
 
 import clarabel
 import numpy as np
-import scipy.linalg
-import scipy.optimize
-import scipy.sparse
 from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
@@ -65,6 +62,8 @@ class Solution:
 
 class _Program:
     def __init__(self, blocks: Sequence[Block], free: Sequence[Column], target: Column, budget: Budget) -> None:
+        import scipy.sparse
+
         self.blocks, self._free, self._budget = [each for each in blocks if each.basis], len(free), budget
         self._columns = [*(each.column(*pair) for each in self.blocks for pair in each.pairs()), *free, target]
         budget.spend(300 + 6 * sum(map(len, self._columns)))
@@ -81,6 +80,9 @@ class _Program:
 
     def linear(self, costs: Array) -> Array | None:
         """A vertex, if every block has one element. A free column is split, so that it is used only if needed."""
+        import scipy.optimize
+        import scipy.sparse
+
         self._budget.spend(2500 + self._matrix.nnz * 8)
         count = len(costs)
         matrix = scipy.sparse.hstack([self._matrix, -self._matrix[:, count:]])
@@ -92,6 +94,8 @@ class _Program:
 
     def semidefinite(self, costs: Array | None) -> Array | None:
         """A solution, however inexact, unless the solver finds that there is none."""
+        import scipy.sparse
+
         count, size = len(self.diagonal) - self._free, len(self.diagonal)
         sizes = [len(each.basis) for each in self.blocks]
         self._budget.spend(1500 + 40 * size + 4 * self._matrix.nnz + sum(n**6 for n in sizes) / 3000 + size**2 / 25)
@@ -177,6 +181,8 @@ def _squares(block: Block, gram: list[list[Any]]) -> list[tuple[int, Any, Combin
 
 def _face(block: Block, gram: Array, floor: float) -> Block:
     """The block on a rational basis of the numerical range of its matrix."""
+    import scipy.linalg
+
     values, vectors = np.linalg.eigh(gram)
     span = vectors[:, values > floor].T
     if len(span) in (0, len(gram)):
