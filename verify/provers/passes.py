@@ -206,6 +206,9 @@ def instances(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
                     prover.budget.spend(300)
                     prover.notes[key] = specialised(prover, fact, values)
                 found.append(prover.notes[key])
+    for entry in (each for each in parts_of(*terms) if is_call(each, "entry") and is_closed(each)):
+        for bound in [x for x in prover.known if x.sign == "<=" and entry.operands[0] in (x.left, x.right)]:
+            found += prover.apply("order-of-one-entry", EVIDENT, i=entry.operands[1], x=bound.left, y=bound.right)
     for optimum in (each for each in parts_of(*terms) if is_over(each, "min", "max") and is_closed(each)):
         if optimum.operation.endswith("_of") or optimum in prover.sequent.defined:
             found += [_element_bound(prover, optimum, values) for values in candidates(optimum.operands[0], terms)]

@@ -7,7 +7,7 @@ from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.generators import Clause, bound_by
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Call, Number, Term
+from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
 from lemmalab.theory.deduction.indices import ONE, affine, collected, constant_value, is_local
 from lemmalab.theory.deduction.inference import Inference
@@ -21,6 +21,7 @@ from lemmalab.verify.provers.passes import in_range, is_closed, met, parts_of, s
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover
 
 _MOST_ROUNDS, _LONGEST = 24, 8  # the second is the number of terms of a sum that is written out
+_ENTRYWISE = ("add", "negate", "times", "divide", "entrywise_times", "ones")
 _POWERS = {"power": "whole-power", "mpow": "matrix-power"}
 
 
@@ -118,12 +119,33 @@ class Unfolder:
         if recursion := recursion_of(term):
             return self._member(term, recursion)
         if term.operation in ("sum_of", "prod_of"):
-            return self._split(term) or (self._averages.of_sum(term, self) if self.in_sums else None)
+            found = self._split(term) or self._over_entries(term)
+            return found or (self._averages.of_sum(term, self) if self.in_sums else None)
+        if term.operation == "entry":
+            return self._entry(term)
         if term.operation == "when":
             return self._branch(term, taken=True) or self._branch(term, taken=False)
         if term.operation == "expectation":
             return self._averages.of_expectation(term, self)
         return self._power(term) if term.operation in (*_POWERS, "iterate") else None
+
+    def _about(self, term: Term, name: str, **values: Term) -> Inference | None:
+        """The equation of a rule that has this left side."""
+        return next((x for x in self.prover.apply(name, CHEAP, **values) if x.conclusion.left == term), None)
+
+    def _entry(self, entry: Term) -> Inference | None:
+        vector, i = entry.operands
+        arrays, scalars = ([x for x in vector.operands if bool(x.shape) == own] for own in (True, False))
+        if not isinstance(vector, Zero) and getattr(vector, "operation", "") not in _ENTRYWISE:
+            return None
+        x, y, c = [*arrays, vector][0], [vector, *arrays][-1], [*scalars, ONE][0]
+        if is_call(vector, "divide"):
+            return self._about(entry, "one-entry-of-quotient", i=i, x=x, c=c)
+        return self._about(entry, "one-entry", i=i, x=x, y=y, c=c)
+
+    def _over_entries(self, whole: Term) -> Inference | None:
+        vectors = [x.operands[0] for x in parts_of(whole) if is_call(x, "entry") and is_closed(x.operands[0])]
+        return self._about(whole, "sum-over-entries", x=vectors[0], y=vectors[-1]) if vectors else None
 
     def _branch(self, choice: Term, *, taken: bool) -> Inference | None:
         needed, equation = branch(choice, taken=taken)
@@ -159,6 +181,8 @@ class Unfolder:
             return {int(direction * lag) for lag in lags if lag is not None}
 
         at_hand, read = times(self.parts) or {0}, times(parts_of(equation.right))
+        if not self._own.isdisjoint(free_symbols(equation.left)) and min(read, default=0) < 0:  # it telescopes instead
+            return True
         fixed = constant_value(equation.left.operands[1:][axis])
         if fixed is not None and abs(fixed) <= _LONGEST and direction > 0:
             return False

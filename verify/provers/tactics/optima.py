@@ -7,7 +7,7 @@ from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.generators import Loop, bound_by, unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, one_pass, optimality, parts_under, put
@@ -161,6 +161,11 @@ def _closed_forms(
         for Q in (x for x in parts_of(element) if is_call(power, "mpow") and x.shape == power.shape and not x.operands):
             for A in (power.operands[0], power.operands[0].T):
                 yield from prover.apply("lyapunov-series", CHEAP, A=A, Q=Q)
+    matrices = [x for x in parts_of(element) if x.shape == element.shape and t not in free_symbols(x)]
+    for flow in (x for x in parts_of(element) if element.shape[1:] and is_call(x, "expm")):
+        for A in (x for x in flow.operands[0].operands if x.shape):
+            weights = [x for x in matrices if x not in parts_of(A) and x != normal(A.T)][:1] or [Identity(A.shape[0])]
+            yield from prover.apply("gramian-integral", CHEAP, A=A, Q=weights[0])
     _, plain = Unfolder(inner, [element]).chain(Proposition(element, "==", element))
     for state, A, x in _flows(prover, inner, loops, plain.left) if not element.shape else ():
         if (form := _quadratic(prover, plain.left, state)) and t not in free_symbols(M := form[0]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.chance import expectation
 from lemmalab.theory.core.generators import bound_by, generator, unpacked
 from lemmalab.theory.core.propositions import Proposition
@@ -89,6 +90,10 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
         for whole in (x for x in _squared_parts("sum_of", goal) if x in own and len(loops) == 1):
             count = collected(loops[0].parts[1] - loops[0].parts[0] + 1)
             facts += filter(None, [inner.prove(_square(Call("add", Call("times", count, own[whole]), -whole)))])
+            for weight in own[whole].operands if is_call(own[whole], "times") and len(own[whole].operands) == 2 else ():
+                (value,) = [x for x in own[whole].operands if x is not weight] or [weight]
+                square = Call("times", weight, _square(Call("add", value, -whole)).right) if not weight.shape else None
+                facts += filter(None, [square and inner.prove(Proposition(Number(0), "<=", square))])
         for power in _among("power", *own.values()) if len(loops) == 1 else ():
             (q, exponent), ends = power.operands, dict(zip("ab", loops[0].parts, strict=False))
             if (slope := affine(exponent).get(variables[0])) in (1, -1) and free_symbols(q).isdisjoint(variables):
@@ -113,6 +118,18 @@ def _by_summing(prover: Prover, goal: Proposition, effort: int) -> Inference | N
         if (key := ("summed", goal, len(prover.known))) not in prover.notes:
             prover.notes[key] = list(filter(None, _summed_facts(prover, goal)))
         return by_unfolding(prover, goal, effort, prover.notes[key], in_sums=True)
+
+
+def _least_below_mean(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """A bound on the mean of some terms is one on the least."""
+    loops = goal.left.operands[0] if is_call(goal.left, "min_of") and not goal.left.shape else goal.left
+    if goal.sign != "<=" or not is_call(loops, "for") or prover.is_inside("summing"):
+        return None
+    mean = Call("sum_of", loops) / collected(loops.range[1] - loops.range[0] + 1)
+    bound = prover.prove(Proposition(mean, "<=", goal.right), effort)
+    with prover.inside("summing"):
+        facts = [bound, *filter(None, _summed_facts(prover, goal))] if bound else []
+        return by_unfolding(prover, goal, CHEAP, facts, in_sums=True) if bound else None
 
 
 def _averaged(prover: Prover, each: Inference | None, goal: Proposition) -> Inference | None:
@@ -166,6 +183,7 @@ _ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
     Tactic(_term_by_term, _ALL, order=6),
     Tactic(_by_summing, _ALL[1:], order=7),
+    Tactic(_least_below_mean, _ALL[1:], order=2, work=3 * SECOND),
     Tactic(_at_each_outcome, _ALL, order=6),
     Tactic(_by_averaging, _ALL[1:], order=5),
 )
