@@ -13,7 +13,7 @@ from lemmalab.theory.core.chance import expectation
 from lemmalab.theory.core.generators import Loop, bound_by, generator
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, substitute
-from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction import moments
 from lemmalab.theory.deduction.indices import ONE, affine
@@ -40,9 +40,18 @@ class Rewriter(Protocol):
     def back(self, rounds: Chain, proof: Inference | None) -> Inference | None: ...
 
 
+def _valid(prover: Prover, draws: Sequence[Term]) -> list[Inference] | None:
+    """That the parameters of the laws are valid."""
+    needed = [each for draw in draws for each in moments.law_conditions(draw)]
+    sizes = [Size(x.left.shape[0]) for x in needed if len(x.left.shape) == 1 and is_call(x.right, "divide")]
+    uniform = {x.conclusion: x for n in sizes for x in prover.apply("uniform-weights", CHEAP, n=n)}
+    others = prover.prove_all((each for each in needed if each not in uniform), CHEAP)
+    return None if others is None else [*uniform.values(), *others]
+
+
 def support_of(prover: Prover, draw: Term) -> list[Inference]:
     """What holds at each outcome, if the formula is a draw."""
-    valid = prover.prove_all(moments.law_conditions(draw), CHEAP) if moments.support(draw) else None
+    valid = _valid(prover, [draw]) if moments.support(draw) else None
     steps = (
         (Inference("support", each, (*valid,), (draw,)) for each in moments.support(draw)) if valid is not None else ()
     )
@@ -183,7 +192,7 @@ class Averages:
         if not moments.has_moments(whole.body):
             return None
         new, equal = _equal(rewriter, whole.body, arranged)
-        valid = prover.prove_all((each for draw in chosen for each in moments.law_conditions(draw)), CHEAP)
+        valid = _valid(prover, chosen)
         if (equal is None and new != whole.body) or valid is None or not moments.has_moments(new):
             return None
         premises = (equal, *valid) if equal else (*valid,)
