@@ -45,7 +45,7 @@ def affine(term: Term) -> Affine:
         return {ONE if part == 1 else Size(part): Number(number).value for part, number in pairs if number}
     if is_call(term, "add"):
         parts = list(map(affine, term.operands))
-        sums = {x: sum((each.get(x, 0) for each in parts), Fraction()) for own in parts for x in own}
+        sums = {x: sum((each.get(x, Fraction()) for each in parts), Fraction()) for own in parts for x in own}
         return {part: number for part, number in sums.items() if number}
     others = [each for each in term.operands if not isinstance(each, Number)]
     if (is_call(term, "negate") or is_call(term, "times")) and len(others) < 2:

@@ -67,16 +67,15 @@ def has_moments(term: Term, random: frozenset[Symbol] = frozenset([OUTCOME])) ->
 
 def _lags(term: Term, line: Term, time: Term | None, loops: tuple[Loop, ...] = ()) -> Iterator[float | Fraction]:
     """Bounds on how far past the time lies the last index of any draw of this line on which the formula depends."""
+    lead: float | Fraction
     for part, around in readings(term, OUTCOME, loops, ONE if time is None else time):
         if is_draw(part) and is_call(label := part.operands[1], "label") and isinstance(label.operands[0], Number):
             lead, indices = 0 if label.operands[0] == line else -inf, label.operands[1:]
         elif is_call(part, "member") and is_call(family := part.operands[0], "family"):
             lead, indices = _leads(family.operands[0], line)[int(family.operands[2].value)], part.operands[1:]
         else:
-            lead, indices = (
-                inf if isinstance(part, Symbol) or is_draw(part) or is_random(part.operands[0]) else -inf,
-                (),
-            )
+            unknown = isinstance(part, Symbol) or is_draw(part) or is_random(part.operands[0])
+            lead, indices = inf if unknown else -inf, ()
         if lead > -inf:
             lag = at_most(indices[-1] - time, around) if indices and time is not None else None
             yield inf if lag is None else lead + lag
@@ -109,20 +108,16 @@ def law_of(draw: Term) -> tuple[str, tuple[Term, ...], tuple[Term, ...]]:
     """
     if is_draw(draw) and draw.operands[0] == OUTCOME and is_call(label := draw.operands[1], "label"):
         return draw.operation.removeprefix("draw_"), label.operands, draw.operands[2:]
-    loop = draw.operands[0] if is_call(draw, "list_of") else draw
-    if (
-        loop is not draw
-        and is_call(loop, "for")
-        and is_call(loop.body, "member")
-        and loop.body.operands[1:] == loop.variables
-    ):
-        family = loop.body.operands[0]
-        clauses = clauses_of(family.operands[0]) if is_call(family, "family") else []
-        if len(clauses) == 1 and family == normal(defined_family(family.operands[0], 0)) and len(draw.shape) == 1:
-            (own,), (law, label, _), ends = clauses, law_of(clauses[0].value), (ONE, normal(Size(draw.shape[0])))
-            whole = own.loops == (Loop("for", own.indices[0], ends),) and loop.range == ends  # type: ignore[arg-type]
-            if whole and law == "rademacher" and label[1:] == own.indices and time_of(family.operands[0]):
-                return "signs", label[:1], ()
+    loops, member = unpacked(draw.operands[0]) if is_call(draw, "list_of") and len(draw.shape) == 1 else ((), draw)
+    if len(loops) == 1 and is_call(member, "member") and is_call(family := member.operands[0], "family"):
+        recursion, ends = family.operands[0], (ONE, normal(Size(draw.shape[0])))
+        own, *others = clauses_of(recursion)
+        law, names, _ = law_of(own.value)
+        ranges = [(x.kind, (x.variable,), x.parts) for x in (*own.loops, *loops)]
+        whole = ranges == [("for", own.indices, ends), ("for", member.operands[1:], ends)]
+        alone = not others and family == normal(defined_family(recursion, 0)) and time_of(recursion)
+        if whole and alone and law == "rademacher" and names[1:] == own.indices:
+            return "signs", names[:1], ()
     return "", (), ()
 
 

@@ -162,7 +162,7 @@ def _clause(step: Inference, setting: Setting) -> None:
 
 def last_step(iteration: Term, *, none: bool) -> tuple[Proposition, Proposition]:
     """That an iteration has a step, or has none; and its value then."""
-    state, time, body, start, steps = iteration.operands
+    (state, time), body, (start, steps) = iteration.variables, iteration.body, iteration.range
     if none:
         return Proposition(steps, "==", Number(0)), Proposition(iteration, "==", start)
     before = iteration.with_operands([state, time, body, start, count := collected(steps - 1)])

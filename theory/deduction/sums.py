@@ -46,6 +46,7 @@ def split(whole: Term, end: str) -> tuple[Proposition, Proposition]:
         return Call(name, Bind("for", [t], ends, body))
 
     needed = Proposition(low, "<=", high)
+    value: Term
     if end == "none":
         needed, value = Proposition(high, "<", low), Zero(*whole.shape) if name == "sum_of" else ONE
     elif (end, name) == ("shift", "sum_of"):

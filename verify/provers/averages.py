@@ -25,7 +25,6 @@ from lemmalab.theory.deduction.sums import is_ordered, split, summed
 from lemmalab.verify.provers.passes import in_range, is_closed, opened, parts_of
 from lemmalab.verify.provers.prover import CHEAP, Prover
 from lemmalab.verify.provers.squares.polynomials import Key, Ring, exponents, product, total
-from lemmalab.verify.provers.tactics.squares import norm_equations
 
 Chain = list[tuple[Proposition, Sequence[Inference]]]  # each proposition, with the equations that lead to the next
 
@@ -61,7 +60,9 @@ def support_of(prover: Prover, draw: Term) -> list[Inference]:
 def _equations(prover: Prover, term: Term) -> list[Inference]:
     """Those by which the ring has rewritten squared norms."""
     supports = (each for part in evaluated_parts(term) for each in support_of(prover, part))
-    return [*norm_equations(prover, [term]), *(each for each in supports if each.conclusion.sign == "==")]
+    vectors = (x.operands[0] for x in evaluated_parts(term) if is_call(x, "norm") and len(x.operands[0].shape) == 1)
+    norms = (each for x in vectors for each in prover.apply("euclidean-norm", CHEAP, x=x))
+    return [*norms, *(each for each in supports if each.conclusion.sign == "==")]
 
 
 def _equal(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> tuple[Term, Inference | None]:

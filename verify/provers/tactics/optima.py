@@ -141,7 +141,7 @@ def _flows(prover: Prover, inner: Prover, loops: list[Loop], element: Term) -> I
             ring = Ring((), prover.budget)
             poly, denominator = ring.of(step.left)
             if denominator == 1 and poly and all(word and ring.letters[word[-1]].term == part for word, _, _ in poly):
-                A = ring.term({(word[:-1], *rest): x for (word, *rest), x in poly.items()}, Zero(*part.shape * 2))
+                A = ring.term({(key[0][:-1], key[1], key[2]): x for key, x in poly.items()}, Zero(*part.shape * 2))
                 wanted = stated(for_all(loops, Proposition(part, "==", Call("mpow", A, t) @ start)))
                 every = t not in free_symbols(A) and by_induction(prover, wanted, 1, CHEAP)
                 if every and (solved := specialised(inner, every, [t])):

@@ -92,8 +92,9 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
             facts += filter(None, [inner.prove(_square(Call("add", Call("times", count, own[whole]), -whole)))])
             for weight in own[whole].operands if is_call(own[whole], "times") and len(own[whole].operands) == 2 else ():
                 (value,) = [x for x in own[whole].operands if x is not weight] or [weight]
-                square = Call("times", weight, _square(Call("add", value, -whole)).right) if not weight.shape else None
-                facts += filter(None, [square and inner.prove(Proposition(Number(0), "<=", square))])
+                if not weight.shape:
+                    square = Call("times", weight, _square(Call("add", value, -whole)).right)
+                    facts += filter(None, [inner.prove(Proposition(Number(0), "<=", square))])
         for power in _among("power", *own.values()) if len(loops) == 1 else ():
             (q, exponent), ends = power.operands, dict(zip("ab", loops[0].parts, strict=False))
             if (slope := affine(exponent).get(variables[0])) in (1, -1) and free_symbols(q).isdisjoint(variables):
@@ -166,9 +167,9 @@ def _bounds_at_each_outcome(prover: Prover, goal: Proposition) -> Iterator[Infer
     yield from (prover.prove(_square(Call("add", x.body, -x))) for x in _squared_parts("expectation", goal))
     for value in _among("value", *(each.body for each in _among("expectation", *sides(goal)))):
         for fact in prover.facts(value, *sides(goal)) if moments.is_random(value) else ():
-            if fact.conclusion.sign == "<=" and value in evaluated_parts(*sides(fact.conclusion)):
-                bound = isolated(prover, fact.conclusion, value)
-                yield bound and (fact if bound == fact.conclusion else combine(prover, stated(bound), [fact]))
+            about = fact.conclusion.sign == "<=" and value in evaluated_parts(*sides(fact.conclusion))
+            if about and (bound := isolated(prover, fact.conclusion, value)):
+                yield (fact if bound == fact.conclusion else combine(prover, stated(bound), [fact]))
 
 
 def _by_averaging(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
