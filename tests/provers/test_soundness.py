@@ -9,6 +9,7 @@ import lemmalab
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.chance import OUTCOME
+from lemmalab.theory.core.generators import defined_family
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Bind, Call, Identity, Number, Size, Symbol, Zero
 from lemmalab.theory.deduction.inference import Inference, read, written
@@ -156,3 +157,20 @@ def test_integrals_with_reversed_ends_are_not_equal_for_want_of_a_pass():
     each = Inference("contradiction", Proposition(ONE, "==", Number(2)), (absurd,))
     with pytest.raises(Rejected, match="in order"):
         check(claim, Inference("termwise", goal, (each,), (template,), "integral"))
+
+
+def recursions():
+    """Clauses that give x[1] both 0 and 1, or that define it through itself."""
+    x, t = Symbol("x defined", "x", ""), Symbol("#1", "t", "")
+    yield x, [Call("clause", x, 1, 0), Call("clause", x, 1, 1)]
+    yield x, [Call("clause", x, 1, 0), Bind("for", [t], [ZERO, ONE], Call("clause", x, t, 1))]
+    yield x, [Call("clause", x, 1, 0), Bind("for", [t], [ZERO, ONE], Call("clause", x, 2, t))]
+    yield x, [Call("clause", x, 1, 0), Call("clause", x, 2, Call("member", x, 2) + 1)]
+    yield x, [Call("clause", x, 1, 0), Call("clause", ONE, 1, 1)]
+
+
+@pytest.mark.parametrize(("x", "clauses"), list(recursions()))
+def test_a_recursion_that_is_not_well_defined_is_not_unfolded(x, clauses):
+    member = Call("member", defined_family(Bind("recursion", [x], [], Call("clauses", *clauses)), 0), 1)
+    with pytest.raises(Rejected, match=r"well defined|laid out"):
+        check(claim_of(vars=["a: real"], claim="a < a"), Inference("clause", Proposition(member, "==", ZERO), data=0))

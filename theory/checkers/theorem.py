@@ -10,6 +10,7 @@ from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 T = TypeVar("T")
 CHECKER = object()  # the key that makes a theorem; only the checkers import it
 _MOST_WORK = 20 * SECOND
+_MALFORMED = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, AssertionError, RecursionError)
 
 
 class Rejected(Exception):
@@ -66,5 +67,5 @@ def checking() -> Iterator[Budget]:
         yield Budget(_MOST_WORK)
     except OutOfWork:
         raise Rejected("checking it takes more work than is allowed") from None
-    except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
+    except _MALFORMED as error:
         raise Rejected("it is not laid out as a proof") from error
