@@ -107,7 +107,7 @@ class Prover:
         """Limits the work of a block, and leaves it quietly when that or the enclosing budget runs out."""
         outer, self.budget = self.budget, Budget(work, self.budget)
         try:
-            with suppress(OutOfWork, Rejected, ZeroDivisionError):
+            with suppress(OutOfWork, Rejected, ZeroDivisionError, RecursionError):
                 yield
         finally:
             self.budget = outer
