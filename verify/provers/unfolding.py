@@ -216,6 +216,8 @@ class Unfolder:
             return equal and prover.by_substitution(Proposition(term, "==", Call(term.operation, base, plain)), equal)
         if term.operation == "mpow" and is_call(base, "transpose"):
             return _first(prover.apply("transposed-power", EVIDENT, A=base.operands[0], k=count))
+        if term.operation == "iterate" and not -2 <= affine(count).get(ONE, 0) <= _LONGEST:
+            return None
         peers = (x.operands[-1] for x in self.parts if is_call(x, term.operation) and x.operands[0] == base)
         shorter = any((constant_value(count - each) or 0) > 0 for each in peers)
         none = prover.identity(count, Number(0)) if not affine(count) else None
