@@ -24,6 +24,7 @@ from lemmalab.verify.engine.case import SHORT_FORM, Case, Written
 from lemmalab.verify.engine.family import NO_MODEL
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.engine.vocabulary import CaseVocabulary
+from lemmalab.verify.errors import internal
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.optima.lifting import has_unattained_bound, lifted, nonempty_sets, with_condition_assumed
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, constants_of
@@ -167,10 +168,14 @@ def _for_all(
     conditional = with_condition_assumed(statement)
     judged = lifted(conditional)
 
+    @cache
     def attempt() -> Any:
         from lemmalab.verify.provers import claims
 
-        return claims.Attempt() if statement.variants else claims.attempt(provable)
+        try:
+            return claims.Attempt() if statement.variants else claims.attempt(provable)
+        except Exception as error:  # the provers only propose, so the search's verdict stands without them
+            return claims.Attempt(note=str(internal(error, "the provers")))
 
     @cache
     def checked(proof: str) -> Theorem:

@@ -160,3 +160,14 @@ def test_a_gradient_is_replaced_by_the_formula_of_a_step():
 def test_no_two_methods_share_a_name():
     tables = [*parts_of("lemmalab.theory.deduction", "METHODS"), *parts_of("lemmalab.verify.kernel.proofs", "METHODS")]
     assert set(Counter(name for table in tables for name in table).values()) == {1}
+
+
+def test_an_equation_between_a_length_and_a_number_is_used():
+    lines = {"vars": ["n: integer in [1, 3]", "g, u: vector(n)"], "claim": "2 * (g @ u) <= 1 + norm(g)^2"}
+    assert attempt(claim_of(**lines, assume=["u @ u == 1"])).proof is not None
+
+
+def test_a_crash_in_a_prover_is_noted_and_leaves_the_claim_to_the_search(monkeypatch):
+    monkeypatch.setattr(Prover, "prove", lambda *_: [][0])
+    (result,) = lemmalab.check(lemmalab.statement(vars=["x: real"], claim="x^2 >= 0"), budget=1000)
+    assert (result.verdict.word, "internal error" in result.search["unproved"]) == ("supported", True)

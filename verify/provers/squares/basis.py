@@ -259,7 +259,8 @@ class Basis:
             telling = [key for key in fact.poly if key[1] or key[2]]
             self._ring.budget.spend(len(telling) * sum(map(len, self._support.values())) * 3)
             for (word, cycles), monomials in self._support.items():
-                for _, own, part in telling:
+                # A constant matches every term, so it counts only against the scalars, as in u'u = 1.
+                for _, own, part in fact.poly if fact.has_traces and not word and not cycles else telling:
                     if not Counter(own) - Counter(cycles):
                         rest = tuple(sorted((Counter(cycles) - Counter(own)).elements()))
                         for monomial in monomials:
