@@ -8,7 +8,7 @@ from lemmalab.theory.core.chance import expectation
 from lemmalab.theory.core.discovery import parts_of
 from lemmalab.theory.core.generators import Loop, generator
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Number, Symbol
+from lemmalab.theory.core.terms import Call, Number, Symbol
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction import moments
 from lemmalab.theory.deduction.inference import Inference, in_order
@@ -225,3 +225,18 @@ def test_what_is_assumed_of_one_outcome_is_not_averaged_and_a_law_needs_valid_pa
     constant = sequent_of("all(E(y) == y for y in real)").goals[0]
     with pytest.raises(Rejected, match="captures"):
         one_pass(parts_under("all", constant)[0], [w], sequent)
+
+
+def test_a_draw_is_not_fixed_in_a_sequence_that_reads_its_own_mean():
+    let = ["x[0] = b", "x[t+1] = x[t] - E(x[t]) for t in 0..T"]  # x[1] is b - 1/2, and would be 0 at each fixed b
+    goal = sequent_of("E(x[T]^2) == 0", ["T: integer in [1, 3]"], random=["b ~ bernoulli(1/2)"], let=let).goals[0]
+    with pytest.raises(Rejected, match="does not show"):
+        moments.integrated(goal.left.body, part(goal.left, "draw_bernoulli"))
+
+
+def test_the_open_end_of_an_interval_is_no_pass():
+    sequent = sequent_of("all(0 < y for y in positive)")
+    conditions, _ = one_pass(parts_under("all", sequent.goals[0])[0], [Number(0)], sequent)
+    assert conditions == [Proposition(Number(0), "<", Number(0))]
+    absurd = Proposition(Number(0), "<", Call("abs", 0))
+    assert not follows(sequent, Inference("rule", absurd, (), (Number(0),), "positive-is-not-zero"))

@@ -209,6 +209,8 @@ def with_value(term: Term, draw: Term, value: Term) -> Term:
         return value
     if not is_random(term) or (isinstance(term, Bind) and not free_symbols(draw).isdisjoint(term.variables)):
         return term
+    if is_call(term, "recursion") and any(is_call(each, "expectation") for each in subterms(term)):
+        return term  # a mean in it may be that of its own members, which the value would change
     return rebuilt(term, [with_value(each, draw, value) for each in term.operands])
 
 

@@ -95,7 +95,7 @@ def kind_of(value: Term, variable: Variable | Domain) -> list[Proposition]:
     if variable.kind == "simplex":
         return [Proposition(Zero(*value.shape), "<=", value), Proposition(Call("sum", value), "==", Number(1))]
     domain = variable.domain if isinstance(variable, Variable) else variable
-    return [each for each in map(stated, membership(value, domain)) if each.left != each.right]
+    return [each for each in map(stated, membership(value, domain)) if each.left != each.right or each.sign == "<"]
 
 
 def as_sizes(statement: Statement) -> dict[Symbol, Term]:
