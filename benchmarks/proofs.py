@@ -127,7 +127,7 @@ def has_witness(claim, budget: int) -> bool:
     """Whether the search alone finds a point at which the kernel confirms a violation."""
     view = Instance(lemmalab.statement(vars=["x: real"], claim="x == x"), Options(budget=budget)).view
     with ctx.workprec(256):
-        points = search_statement(claim.statement, view, lambda: False).points
+        points = search_statement(claim.statement, view, lambda: True).points  # so that it stops early
         return any(violation(claim.statement, each, view, Budget()) for each in points)
 
 
