@@ -50,7 +50,7 @@ class Translation:
         return root
 
     def extreme(self, S, side):
-        gap = side * ((value := self.unknown()) * np.eye(len(S), dtype=int).astype(object) - S)
+        gap = side * (np.multiply(np.eye(len(S), dtype=int).astype(object), value := self.unknown()) - S)
         self.defining += [semidefinite(gap), determinant(gap) == 0]
         return value
 
