@@ -174,3 +174,23 @@ def test_a_recursion_that_is_not_well_defined_is_not_unfolded(x, clauses):
     member = Call("member", defined_family(Bind("recursion", [x], [], Call("clauses", *clauses)), 0), 1)
     with pytest.raises(Rejected, match=r"well defined|laid out"):
         check(claim_of(vars=["a: real"], claim="a < a"), Inference("clause", Proposition(member, "==", ZERO), data=0))
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "min(u for u in real in [-1, 1] if f([sqrt(u)])^2 >= 0) <= -1",
+        "min(u for u in real in [-1, 1] if norm(sqrtm(u * eye(1)), 2) >= 0) <= -1",
+        "any(u < 0 for u in real in [-1, 1] if norm(sqrtm(u * eye(1)), 2) >= 0)",
+        "any(u < 0 and sum(sqrt(u) for t in 1..2)^2 >= 0 for u in real in [-1, 1])",
+    ],
+)
+def test_a_value_at_which_a_loop_is_undefined_is_no_example(claim):
+    assert attempt(claim_of(vars=["f: function(1)"], claim=claim)).proof is None
+
+
+@pytest.mark.parametrize(
+    "claim", ["any(u < 1 for u in real in [0, 1] if sqrt(u) >= 0)", "min(f([u])^2 * u for u in real in [0, 1]) <= 0"]
+)
+def test_a_value_at_which_a_loop_is_shown_to_be_defined_is_an_example(claim):
+    assert attempt(claim_of(vars=["f: function(1)"], claim=claim)).proof is not None

@@ -29,8 +29,10 @@ def put(term: Term, values: Mapping[Symbol, Term]) -> Term:
     return normal(substitute(term, values))
 
 
-def one_pass(loops: Term, values: Sequence[Term], sequent: Sequent) -> tuple[list[Proposition], Term]:
-    """What makes the values a pass of a generator, and its element there."""
+def one_pass(
+    loops: Term, values: Sequence[Term], sequent: Sequent, *, assumed: bool = False
+) -> tuple[list[Proposition], Term]:
+    """What makes the values a pass of a generator, and its element there. What is only `assumed` may be too little."""
     conditions, left = list[Proposition](), list(values)
     while is_generator(loops):
         if not isinstance(loops, Bind):
@@ -40,6 +42,7 @@ def one_pass(loops: Term, values: Sequence[Term], sequent: Sequent) -> tuple[lis
         (variable,), value, (first, *last) = loops.variables, left.pop(0), loops.range
         if loops.kind == "for_in":
             require(isinstance(first, Domain) and same(first.shape, value.shape), "a loop runs through no kind")
+            require(assumed or not sequent.hides_domain, "a loop may be undefined at a value")
             conditions += kind_of(value, first)  # type: ignore[arg-type]
         else:
             whole = all(map(sequent.is_whole, (value, first, *last)))
@@ -81,7 +84,7 @@ def any_pass(loops: Term, variables: Sequence[Term], sequent: Sequent) -> tuple[
         whole = loop.kind != "for_in" or loop.parts[0].kind == "integer"
         as_general = (whole or not is_local(local, INDEX)) and local.symmetric <= bound_by([loop])[0].symmetric
         require(is_local(local) and as_general, "it generalises from values of a narrower kind")
-    return one_pass(loops, variables, sequent)
+    return one_pass(loops, variables, sequent, assumed=True)
 
 
 def _specialisation(step: Inference, setting: Setting) -> None:

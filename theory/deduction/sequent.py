@@ -10,7 +10,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.generators import Loop, unpacked
 from lemmalab.theory.core.integers import is_fixed
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.scope import substitution
+from lemmalab.theory.core.scope import free_symbols, substitution
 from lemmalab.theory.core.terms import Bind, Call, Compound, Domain, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, is_symmetric_unknown, is_truth, rebuilt, subterms
 from lemmalab.theory.deduction.indices import (
@@ -110,13 +110,15 @@ def as_sizes(statement: Statement) -> dict[Symbol, Term]:
 class Sequent:
     """Wherever the `hypotheses` hold and the `terms` are defined, the `goals` hold.
 
-    Each hypothesis has a text that says where it comes from.
+    Each hypothesis has a text that says where it comes from. With `hides_domain`, a value of the right kind that seems
+    to meet the conditions of a loop may still be no pass of it.
     """
 
     hypotheses: Mapping[Proposition, str]
     goals: tuple[Proposition, ...]
     terms: tuple[Term, ...]
     integers: frozenset[Term] = frozenset()
+    hides_domain: bool = False
 
     @cached_property
     def defined(self) -> frozenset[Term]:
@@ -138,7 +140,8 @@ class Sequent:
         terms = (*(side for each in (*hypotheses, *goals) for side in (each.left, each.right)), *more)
         given = {stated(each): text for each, text in hypotheses.items()}
         given |= {each: DEFINED for each in _presupposed(terms) if each not in given}
-        return Sequent(given, tuple(map(stated, goals)), tuple(map(normal, terms)))
+        hidden = any(_hides_domain(part) for part in subterms(*terms) if is_call(part, "for_in"))
+        return Sequent(given, tuple(map(stated, goals)), tuple(map(normal, terms)), hides_domain=hidden)
 
     @staticmethod
     def of(statement: Statement, only: Link | None = None) -> Sequent:
@@ -175,3 +178,17 @@ def _presupposed(terms: Sequence[Term], around: Sequence[Loop] = ()) -> Iterator
         elif isinstance(part, Compound) and part.operation in _OF_ALL_ELEMENTS:
             loops, element = unpacked(part.operands[0])
             yield from _presupposed([element], (*around, *loops))
+
+
+def _hides_domain(loop: Term) -> bool:
+    """Whether a condition on the variable is in a guard or under a lazy operation, where no step has to show it.
+
+    A loop through a kind passes over the values at which it is undefined, so these are no examples.
+    """
+    parts = list(subterms(loop.body))
+    relations = [x.operation for x in parts if is_truth(x) and not is_call(x, "when")]
+    inner, element = unpacked(loop.body)
+    shown = set(evaluated_parts(*(x for each in inner for x in each.parts), element, through=relations))
+    orders = {x.operands[2] for x in parts if is_call(x, "<<") or is_call(x, ">>")}  # they say "symmetric" themselves
+    hidden = (x for x in parts if x not in orders and (x not in shown or any(is_call(x, guard) for guard in GUARDS)))
+    return any(loop.variables[0] in free_symbols(x.right - x.left) for part in hidden for x in domain_of(part))

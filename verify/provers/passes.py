@@ -78,7 +78,7 @@ def opened(prover: Prover, loops: Term, *beside: Term) -> tuple[Prover, list[Loo
         else:
             own.append(Loop("if", None, rest.operands[:1]))
             rest = rest.operands[1]
-    conditions, _ = one_pass(generator(own, rest), bound_by(own), prover.sequent)
+    conditions, _ = one_pass(generator(own, rest), bound_by(own), prover.sequent, assumed=True)
     return prover.assuming(*conditions), own, rest
 
 
