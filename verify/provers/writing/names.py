@@ -164,10 +164,9 @@ class Names:
             best = max(savings, key=savings.__getitem__, default=None)
             if best is None or savings[best] < _LEAST_SAVING:
                 return
+            taken = {*self._taken, *self._loop_letters, *(each.name for each in self._locals.values())}
             letters = ("PX" if is_solution(best) else "") + _LETTERS[len(best.shape)]
-            if (
-                letter := next((each for each in letters if each not in (*self._taken, *self._loop_letters)), None)
-            ) is None:
+            if (letter := next((each for each in letters if each not in taken), None)) is None:
                 return
             self._taken.add(letter)
             self._new.append(Defined(Symbol(letter, latex_name(letter), "", best.shape), (), (), self._meaning(best)))
