@@ -5,7 +5,7 @@ Signs and scalars come out of products, transposes go onto their factors, and a 
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, reduce
 from typing import Any
@@ -136,15 +136,15 @@ class Tidier:
         return tidy
 
     def _sum(self, parts: Sequence[Term], like: Term) -> Term:
-        flat = [each for part in parts for each in summands(part) if not is_zero(each)]
-        for each in [x for x in flat if not is_call(x, "negate")]:
-            if -each in flat:
-                flat.remove(each)
-                flat.remove(-each)
-        numbers = [each for each in flat if isinstance(each, Number) or isinstance(_negated(each), Number)]
-        if len(numbers) > 1:
-            constant = sum(self.product(each).number for each in numbers)
-            flat = [*(x for x in flat if x not in numbers), *([Product(Fraction(constant)).term()] if constant else [])]
+        alike = dict[Term, list[Term]]()  # the terms that differ only in their numbers
+        for each in (each for part in parts for each in summands(part) if not is_zero(each)):
+            alike.setdefault(replace(self.product(each), number=Fraction(1)).term(), []).append(each)
+        totals = {core: sum(self.product(each).number for each in own) for core, own in alike.items()}
+        flat = [
+            own[0] if len(own) == 1 else replace(self.product(core), number=Fraction(totals[core])).term()
+            for core, own in alike.items()
+            if totals[core]
+        ]
         if len(flat) < 2:
             return flat[0] if flat else self.tidy(Zero(*like.shape))
         if len(set(flat)) == len(flat):  # one order for each sum, so that it is known again

@@ -19,7 +19,7 @@ from lemmalab.theory.deduction.sequent import DEFINED
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.theory.latex.proofs import Case, Displayed, ProofLine, in_text
 from lemmalab.verify.kernel.proofs.claims import Provable
-from lemmalab.verify.provers.writing.formulas import width
+from lemmalab.verify.provers.writing.formulas import summands, width
 from lemmalab.verify.provers.writing.names import Names, is_solution
 from lemmalab.verify.provers.writing.steps import Reader, Squares
 from lemmalab.verify.provers.writing.wording import (
@@ -262,7 +262,9 @@ class Writer:
             subject = "the right side"
         opening = sentence("In the claim" if self._is_whole_claim(fact) else "Indeed", using, f", {subject} equals")
         letters, meanings = self._slacks(own)
-        total = self._formula(self._reader.total(step, letters))
+        # Each term is tidied alone, so that the slack of a premise stays whole.
+        terms = [self._formula(each) for each in summands(self._reader.total(step, letters))]
+        total = Call("add", *terms) if len(terms) > 1 else terms[0]
         closing = sentence("which is ", sign, ".", meanings)
         if width(total) <= _INLINE:
             return Prose(""), [sentence(opening, " ", quoted(total), ", ", closing)]

@@ -53,10 +53,12 @@ def _merged(terms: Sequence[Term], tidier: Tidier) -> list[Term]:
 
 
 def _has_factor(term: Term, factors: Collection[Term]) -> bool:
-    """Whether the formula is a multiple of one of the factors, or a sum of such."""
+    """Whether the formula is a multiple of one of the factors, with no square of a sum beside it; or a sum of such."""
     if term in factors or not isinstance(term, Call) or term.operation not in ("add", "times", "divide"):
         return term in factors
-    return (all if term.operation == "add" else any)(_has_factor(each, factors) for each in term.operands)
+    parts = term.operands[:1] if term.operation == "divide" else term.operands
+    has_square = any(is_call(each, "power") and is_call(each.operands[0], "add") for each in parts)
+    return not has_square and (all if term.operation == "add" else any)(_has_factor(each, factors) for each in parts)
 
 
 class Reader:
@@ -110,7 +112,8 @@ class Reader:
         # One line, scaled; or a chain of bounds on norms, each put into the next.
         is_run = len(parts) == 1 or any(is_marked(x, "chain") for each in premises for x in (each, *each.premises))
         is_run = is_run or any(is_call(goal.left, each) for each in _NORMS)
-        is_scaled = all(_has_factor(each, slacks) or isinstance(each, Number) for each in parts)
+        bounds = {slack(x) for x in step.known if not is_zero(x.left) or width(x.right) > _SHORT / 2}
+        is_scaled = all(_has_factor(each, bounds) or isinstance(each, Number) for each in parts)
         linear = linear or (is_run and is_scaled and not goal.left.shape and bool(premises))
         return Squares(parts, divisor, premises, used, linear)
 
@@ -118,7 +121,8 @@ class Reader:
         """What the difference of the step's sides equals, with letters for the slacks of some premises."""
         own, put_in = self.squares(step), rewriter(lambda part: (letters or {}).get(part, part))
         terms = _merged(list(map(put_in, own.terms)), self._names.tidier)
-        return Call("times", *(1 / each for each in own.divisors), Call("add", Zero(*step.terms[0].shape), *terms))
+        whole = Call("add", *(terms or [Zero(*step.terms[0].shape)]))
+        return Call("times", *(1 / each for each in own.divisors), whole) if own.divisors else whole
 
     def _core(self, term: Term) -> Term:
         """The formula without its numerical factor."""
