@@ -52,7 +52,7 @@ DAMAGE = (
 
 def labelled(truth: bool) -> Iterator[tuple[str, str, dict]]:
     """The set, the name and the lines of each statement with this label."""
-    for name in ("steps", "reference", "papers"):
+    for name in ("steps", "reference", "papers", "unseen_steps"):
         labels = json.loads((TESTS / "statements" / name / "labels.json").read_text(encoding="utf-8"))
         for title, label in labels.items():
             if label.get("true") == truth and (name != "papers" or not truth or label.get("routine_proof")):

@@ -26,7 +26,7 @@ from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.space import Space
 
 STATEMENTS = Path(__file__).parents[1] / "tests" / "statements"
-SETS = ("reference", "steps", "papers", "fresh", "near_misses", "constants", "unseen")
+SETS = ("reference", "steps", "papers", "fresh", "near_misses", "constants", "unseen", "unseen_steps")
 TRIALS = 2000
 
 
