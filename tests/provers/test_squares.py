@@ -171,3 +171,8 @@ def test_a_crash_in_a_prover_is_noted_and_leaves_the_claim_to_the_search(monkeyp
     monkeypatch.setattr(Prover, "prove", lambda *_: [][0])
     (result,) = lemmalab.check(lemmalab.statement(vars=["x: real"], claim="x^2 >= 0"), budget=1000)
     assert (result.verdict.word, "internal error" in result.search["unproved"]) == ("supported", True)
+
+
+def test_entries_are_counted():
+    lines = {"vars": ["m: integer in [1, 5]", "q: vector(m) in [0, 1]"]}
+    assert [attempt(claim_of(**lines, claim=f"sum(q) <= {x}")).proof is None for x in ("m", "m - 1/2")] == [False, True]

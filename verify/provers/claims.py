@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind
 from lemmalab.theory.core.traversal import subterms, symbols
@@ -15,9 +16,9 @@ from lemmalab.theory.deduction.inference import Inference, in_order, written
 from lemmalab.theory.deduction.sequent import Sequent
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, valued
 from lemmalab.verify.provers import constants
-from lemmalab.verify.provers.prover import EXHAUSTIVE, SEARCH, Prover, sides
+from lemmalab.verify.provers.prover import EXHAUSTIVE, Prover, sides
 
-_FOR_CLAIM, _FOR_STEPS = 6 * SECOND, 6 * SECOND
+_FOR_CLAIM, _FOR_STEPS, _FOR_ONE_STEP = 6 * SECOND, 9 * SECOND, 4 * SECOND
 
 
 @dataclass(frozen=True)
@@ -108,26 +109,26 @@ def _is_rule(claim: Provable) -> bool:
     return single and closed and not bound
 
 
+def _goals_of(step: Provable, prover: Prover) -> tuple[Proposition, ...]:
+    """What a step says; nothing if it has a variable that the claim lacks, or an unnamed constant."""
+    with suppress(ValueError):
+        goals = step.sequent.goals
+        if {x for side in sides(*goals) for x in free_symbols(side)} <= set(symbols(*prover.sequent.terms)):
+            return goals
+    return ()
+
+
 def _learn(prover: Prover, step: Provable) -> None:
     """Proves a step from the claim's hypotheses. It is no fact unless its own formulas are shown to be defined."""
-    with suppress(ValueError):
-        goals, terms = step.sequent.goals, prover.sequent.terms
-        if {x for side in sides(*goals) for x in free_symbols(side)} <= set(symbols(*terms)):
-            for goal in goals:
-                with prover.within(_FOR_STEPS / 2):
-                    if found := prover.prove(goal, SEARCH) or prover.prove(goal, EXHAUSTIVE):
-                        prover.learn(found)
+    for goal in _goals_of(step, prover):
+        with prover.within(_FOR_ONE_STEP):
+            if found := prover.prove(goal, EXHAUSTIVE):
+                prover.learn(found)
 
 
 def _steps_note(claim: Provable, prover: Prover) -> str:
-    def is_proved(step: Provable) -> bool:
-        with suppress(ValueError):
-            return all(goal in prover.known for goal in step.sequent.goals)
-        return False
-
-    if not claim.steps:
-        return ""
-    proved, others = ([str(i) for i, x in enumerate(claim.steps, 1) if is_proved(x) == own] for own in (True, False))
-    if not others:
-        return "every step was proved, but not the claim from them; add a step after the last"
-    return f"steps proved: {', '.join(proved) or 'none'}; add a step before step {others[0]}"
+    usable = {str(number): own for number, step in enumerate(claim.steps, 1) if (own := _goals_of(step, prover))}
+    proved = [number for number, goals in usable.items() if all(goal in prover.known for goal in goals)]
+    if others := [number for number in usable if number not in proved]:
+        return f"steps proved: {', '.join(proved) or 'none'}; add a step before step {others[0]}"
+    return "it was not reached from its steps, which were all proved; add one after the last" if usable else ""
