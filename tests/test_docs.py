@@ -81,12 +81,12 @@ def test_the_trusted_code_is_as_small_as_the_manual_says():
     for part, files, stated in trusted_parts():
         sizes[part] = sum(len(file.read_text("utf-8").splitlines()) for file in files)
         assert sizes[part] == pytest.approx(stated, rel=0.05), part
-    assert sizes["the checkers of proofs"] < 1000
+    assert sizes["the checkers of identities, signs and derivations"] < 1000
 
 
 def test_the_manual_lists_all_that_the_kernel_and_the_checkers_import():
     listed = {file for _, files, _ in trusted_parts() for file in files}
-    for folder in ("verify/kernel", "theory/checkers", "theory/algebra"):
+    for folder in ("verify/kernel", "theory/checkers", "theory/algebra", "theory/deduction"):
         for file in (ROOT / folder).rglob("*.py"):
             modules = re.findall(r"from lemmalab\.([\w.]+) import", file.read_text("utf-8"))
             imported = {ROOT / f"{module.replace('.', '/')}.py" for module in modules}
