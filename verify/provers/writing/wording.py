@@ -15,6 +15,7 @@ _REASONS = {
     "cases": "by cases",
     "alternatives": "by cases",
     "branches": "by cases",
+    "branch taken": "by the case that applies",
     "integers": "both sides are integers",
     "operand": "the definition of the minimum or maximum",
     "boxes": "subdividing the range, in ball arithmetic",
