@@ -95,7 +95,9 @@ def _triggers(rule: Rule) -> list[Term]:
         lines = [f"{each} == {each}" for each in rule.entry["about"]]
         return [normal(link.left) for link in read_entry(rule.entry, lines).claim] if lines else []
     parts = [x for x in subterms(*map(normal, rule.statement.sides[-2:])) if isinstance(x, Call)]
-    calls = [each for each in parts if each.record.function or each.record.lazy or each.operation == "inverse"]
+    calls: list[Term] = [
+        each for each in parts if each.record.function or each.record.lazy or each.operation == "inverse"
+    ]
     return sorted(calls, key=lambda each: -len(free_symbols(each)))[:1]
 
 

@@ -161,7 +161,7 @@ class Ring:
         for start in starts:
             for length in self._lengths:
                 if start + length <= len(word) and (rule := self._rules.get(word[start : start + length])) is not None:
-                    yield {(word[:start] + own + word[start + length :], *rest): x for (own, *rest), x in rule.items()}
+                    yield {(word[:start] + own + word[start + length :], c, m): x for (own, c, m), x in rule.items()}
 
     def _word(self, word: Word) -> Poly:
         self.budget.spend(5 + len(word) * (1 + len(self._lengths) / 3))
@@ -211,7 +211,7 @@ class Ring:
 
     def transposed(self, poly: Poly) -> Poly:
         """The reduced transpose."""
-        return self.reduced({(self.form.alphabet.mirrored(word), *rest): x for (word, *rest), x in poly.items()})
+        return self.reduced({(self.form.alphabet.mirrored(word), c, m): x for (word, c, m), x in poly.items()})
 
     def scalar(self, slot: int) -> Term:
         """The scalar in a slot of the monomials."""

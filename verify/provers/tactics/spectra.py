@@ -170,8 +170,8 @@ def _weight_in(term: Term, against: Term) -> Term | None:
     chain = None
     if is_call(term, "dot") and factors(parts[0])[-1] == factors(parts[1])[-1] == against:
         chain = [*(each.T for each in reversed(factors(parts[0])[:-1])), *factors(parts[1])[:-1]]
-    elif is_call(term, "trace") and against in (own := factors(parts[0])):
-        chain = own[own.index(against) + 1 :] + own[: own.index(against)]
+    elif is_call(term, "trace") and against in (word := factors(parts[0])):
+        chain = word[word.index(against) + 1 :] + word[: word.index(against)]
     return None if chain is None else reduce(matmul, chain) if chain else Identity(against.shape[0])
 
 

@@ -102,9 +102,10 @@ def _commuting(prover: Prover, goal: Proposition, facts: Sequence[Inference]) ->
         return []
     own = [x for x in facts if x.conclusion.sign == "<<"]
     own = [x for x in own if {each for each in symbols(*sides(x.conclusion)) if each.shape} == matrices]
-    own = [prover.by_squares(Proposition(Zero(*S.shape), "<<", S), S, [x]) for x in own for S in [slack(x.conclusion)]]
-    inverses = [x for x in own if x and is_call(x.conclusion.right, "inverse")]
-    bounds = [x for x in own if x and is_call(x.conclusion.right, "add")][:4]
+    slacks = ((x, slack(x.conclusion)) for x in own)
+    own = list(filter(None, (prover.by_squares(Proposition(Zero(*S.shape), "<<", S), S, [x]) for x, S in slacks)))
+    inverses = [x for x in own if is_call(x.conclusion.right, "inverse")]
+    bounds = [x for x in own if is_call(x.conclusion.right, "add")][:4]
 
     def products(pairs: Iterable[tuple[Inference, Inference]]) -> list[Inference]:
         return [
