@@ -17,8 +17,8 @@ from flint import ctx
 import lemmalab
 from lemmalab.theory.core.functions import power_norms, series, stein
 from lemmalab.theory.core.scope import substitute
-from lemmalab.theory.core.terms import Symbol
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.terms import Call, Symbol
+from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.core.traversal import symbols as symbols_in
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.kernel import scalars
@@ -57,7 +57,7 @@ class Point:
         if key not in self.drawn:
             rng = np.random.default_rng(random.Random(f"{self.seed} {symbol.name}").getrandbits(32))
             shape = (*map(self.size, symbol.shape), 1)[:2] if symbol.shape else ()
-            values = rng.uniform(0.05, 0.95, (3,) * len(symbol.indices) + shape)
+            values = rng.uniform(0.05, 0.95, (4,) * len(symbol.indices) + shape)
             if not shape:
                 values = values * 10.0 ** rng.integers(-2, 2) if self.seed % 2 else values
             elif len(symbol.shape) == 2:
@@ -72,7 +72,7 @@ class Point:
         return Matrix.rational(value.tolist()) if symbol.shape else scalars.exact(float(value))
 
     def each(self, index):
-        members = TRACKED[self.members.get("l", 1)] if index.members.indices else range(3)
+        members = TRACKED[self.members.get("l", 1)] if index.members.indices else range(self.size(index.count))
         return [replace(self, members={**self.members, index.letter: member}) for member in members]
 
 
@@ -120,13 +120,25 @@ def with_sequences_summed(statement):
     return replace(statement, left=substitute(statement.left, given), right=substitute(statement.right, given))
 
 
+def with_unknowns_chosen(statement):
+    """An unknown set or function has no numerical value, so the simplex and logsumexp take their places."""
+    chosen = {"proj": "proj_simplex", "value": "logsumexp", "subgradient": "softmax"}
+
+    def known(part):
+        name = getattr(part, "operation", None)
+        return Call(chosen[name], part.operands[1]) if name in chosen else part
+
+    return replace(statement, left=rewriter(known)(statement.left), right=rewriter(known)(statement.right))
+
+
 @pytest.mark.parametrize("topic", TOPICS)
 def test_every_equation_has_the_value_that_the_kernel_finds(topic):
     equations = lemmalab.derive(topic)
     context = [side for each in equations for side in sides_of(each.step.statement)]
     translator = ToSympy(context)
     for equation in equations:
-        statement = with_sequences_summed(equation.step.statement)
+        assert sympy.latex(translator.relation(equation.step.statement))
+        statement = with_unknowns_chosen(with_sequences_summed(equation.step.statement))
         sides, relation = sides_of(statement), translator.relation(statement)
         compare(sides, translator, (relation.lhs, relation.rhs), symbols_in(*sides))
     last = lemmalab.to_sympy(equations[-1])

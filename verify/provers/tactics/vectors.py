@@ -9,7 +9,7 @@ from operator import matmul
 from lemmalab.theory.algebra.words import Word
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
@@ -202,6 +202,8 @@ def _by_means(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
         for rounds, own in _PLANS[effort]:
             facts = saturated(prover, sides(goal), rounds)
             usable = [each for each in facts if not each.conclusion.left.shape or each.conclusion.sign == "<<"]
+            if own == SEARCH and not any(isinstance(part, Size) for part in subterms(*sides(goal))):
+                usable = [each for each in usable if each.data != "count-of-entries"]  # it would bring in the sizes
             means = list(_DotProducts(prover, goal, facts).relevant())
             if goal.sign == "==":
                 usable, means = ([x for x in each if x.conclusion.sign in ("==", "<")] for each in (usable, means))
