@@ -16,8 +16,8 @@ from certificates import seconds
 from flint import ctx
 
 import lemmalab
-from lemmalab.verify.families.lq_games.solvers import feedback as proposals
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback
+from lemmalab.verify.kernel.lq import coupled, equilibrium
+from lemmalab.verify.numerics import equilibria as proposals
 
 
 def measure(n: int, m: int, rng: np.random.Generator) -> None:
@@ -35,10 +35,10 @@ def measure(n: int, m: int, rng: np.random.Generator) -> None:
         found = quantecon.nnash(A, *Bs, *Qs, *weights, beta=0.95, tol=tolerance, max_iter=5000)
         return np.vstack(found[:2]), np.array(found[2:])
 
-    def certified() -> feedback.Equilibrium:
+    def certified() -> equilibrium.Equilibrium:
         """From the exact data: the recursion, the polishing and the enclosure."""
         system = coupled.conditions(data.game())
-        return feedback.enclose(system, proposals.limit(system, data.terminal()))
+        return equilibrium.enclose(system, proposals.limit(system, data.terminal()))
 
     truth = certified()
     exact = truth.K.floats, np.array([P.floats for P in truth.values])

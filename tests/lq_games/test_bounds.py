@@ -5,13 +5,13 @@ import pytest
 from flint import fmpq
 
 import lemmalab
-from lemmalab.verify.families.lq_games.solvers import feedback as proposals
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.kernel import series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.lq import coupled, equilibrium
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.numerics import equilibria as proposals
 
 
 def exact(array):
@@ -46,12 +46,12 @@ def test_an_enclosure_holds_the_root_or_is_declined(bits, led):
     data = lemmalab.case("lq-game", A=rng.standard_normal((3, 3)) / 2, player=tables).data
     system = coupled.conditions(data.game(led=led))
     good = proposals.limit(system, data.terminal())
-    sharp = feedback.enclose(system, good)
-    rough = feedback.enclose(system, (good + Matrix.point(rng.standard_normal(good.shape) * 1e-24)).midpoint())
+    sharp = equilibrium.enclose(system, good)
+    rough = equilibrium.enclose(system, (good + Matrix.point(rng.standard_normal(good.shape) * 1e-24)).midpoint())
     assert rough.Z.balls.contains(sharp.Z.balls)
     assert rough.values[0].balls.contains(sharp.values[0].balls)
     with pytest.raises(NoValue):
-        feedback.enclose(system, (good + Matrix.point(rng.standard_normal(good.shape) * 1e-3)).midpoint())
+        equilibrium.enclose(system, (good + Matrix.point(rng.standard_normal(good.shape) * 1e-3)).midpoint())
     linear = proposals.Linearised(proposals.FloatConditions(system), sharp.Z.floats)
     product = linear.inverse @ coupled.jacobian(system, sharp.Z, sharp.values).floats
     np.testing.assert_allclose(product, np.eye(len(product)), atol=1e-9)

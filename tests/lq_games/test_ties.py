@@ -18,10 +18,10 @@ from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import listing
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.files.case_files import BUNDLED, load_case
 from lemmalab.verify.files.certificate_files import recheck_certificate
 from lemmalab.verify.kernel import rationals
+from lemmalab.verify.kernel.lq import coupled, equilibrium
 
 TINY = Fraction(1, 10**400)  # far below the width of any ball
 
@@ -149,7 +149,7 @@ def test_a_certificate_cannot_choose_another_equilibrium():
     with ctx.workprec(128):
         game, K = case.data.game(), Instance(case).view[listing][0]
         other = coupled.packed(K.midpoint(), [player.value(K).midpoint() for player in game.players])
-        gains = feedback.enclose(coupled.conditions(game), other).K.floats
+        gains = equilibrium.enclose(coupled.conditions(game), other).K.floats
     assert gains[0, 0] + 0.1 < gains[1, 0]
     witness = {certificate.CANDIDATES: dict.fromkeys(found.candidates, rationals.to_json(other))}
     again = recheck_certificate({**issued, "verdict": "certified", "witness": witness})

@@ -7,7 +7,7 @@ from flint import arb, ctx
 
 from lemmalab.verify.kernel import order, scalars, spectrum
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
 
 
 def definite(S: Matrix) -> bool | None:
@@ -23,6 +23,15 @@ def definite(S: Matrix) -> bool | None:
         except Undecided:
             answer = None
     return False if answer is None and any(S.raw[i, i] <= 0 for i in range(size)) else answer
+
+
+def require_definite(S: Matrix, failure: str) -> None:
+    """Raises `Undefined` if S is not positive definite, and `Undecided` if that cannot be told."""
+    answer = definite(S)
+    if answer is None:
+        raise Undecided(f"cannot rule out that {failure}")
+    if not answer:
+        raise Undefined(failure)
 
 
 def excess(S: Matrix) -> Scalar:

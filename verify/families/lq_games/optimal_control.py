@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.solvers import regulator as proposals
-from lemmalab.verify.families.lq_games.trusted import regulator
-from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel import definiteness, series
+from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq.precision import shortened
+from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
 

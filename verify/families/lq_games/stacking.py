@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lemmalab.verify.families.lq_games.precision import shortened
+from lemmalab.verify.kernel.lq.precision import shortened
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel import discs, series
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, beside, diagonal
 
 

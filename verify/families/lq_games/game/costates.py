@@ -15,11 +15,11 @@ from lemmalab.verify.families.lq_games import optimal_control
 from lemmalab.verify.families.lq_games.game.feedback import refuse_impossible
 from lemmalab.verify.families.lq_games.game.open_loop import OpenLoop
 from lemmalab.verify.families.lq_games.stacking import repeated
-from lemmalab.verify.families.lq_games.trusted import regulator
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel import control, order, riccati, series
 from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
 from lemmalab.verify.numerics import doubling

@@ -10,16 +10,16 @@ from lemmalab.verify.engine.quantities import checked_by, finding, require
 from lemmalab.verify.families.lq_games import optimal_control
 from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game.schema import LqGame
-from lemmalab.verify.families.lq_games.precision import sharpened, shortened
-from lemmalab.verify.families.lq_games.solvers import feedback as proposals
 from lemmalab.verify.families.lq_games.tables import record
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel import control, order, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq import coupled, equilibrium
+from lemmalab.verify.kernel.lq.precision import sharpened, shortened
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.numerics import equilibria as proposals
 
 _stabilisable = record("stabilizable")
 _sometimes_positive = record("stage cost sometimes positive", indices=[model.i])
@@ -93,17 +93,17 @@ def solution(view: View, *, led: bool) -> Feedback:
         alone = optimal_control.stabilising(view, "riccati", game.players[0])
         return Feedback(alone.K, [alone.P])
     system = coupled.conditions(game)
-    if (unknowns := system.target.shape[0] * len(data.A)) > feedback.MOST_UNKNOWNS:
-        raise GaveUp(f"the gains have {unknowns} unknown entries, and the limit is {feedback.MOST_UNKNOWNS}")
+    if (unknowns := system.target.shape[0] * len(data.A)) > equilibrium.MOST_UNKNOWNS:
+        raise GaveUp(f"the gains have {unknowns} unknown entries, and the limit is {equilibrium.MOST_UNKNOWNS}")
 
     propose = partial(proposals.limit, system, data.terminal())
 
-    def check(candidate: Matrix) -> feedback.Equilibrium:
+    def check(candidate: Matrix) -> equilibrium.Equilibrium:
         """Encloses the root at which the backward recursion settles. A stored candidate for another root is refused."""
-        offered = feedback.enclose(system, candidate)
+        offered = equilibrium.enclose(system, candidate)
         if view.instance.stored is None:
             return offered
-        meant = feedback.enclose(system, propose())
+        meant = equilibrium.enclose(system, propose())
         if disjoint(offered.K, meant.K):
             raise Undecided("the candidate is not the root at which the backward recursion settles")
         return meant

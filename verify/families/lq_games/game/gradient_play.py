@@ -13,11 +13,11 @@ from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import growths
 from lemmalab.verify.families.lq_games.game.schema import LqGame
-from lemmalab.verify.families.lq_games.solvers.feedback import FloatConditions, Linearised
-from lemmalab.verify.families.lq_games.trusted import coupled
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.doubles import Array
+from lemmalab.verify.kernel.lq import coupled
 from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.numerics.equilibria import FloatConditions, Linearised
 
 _NUDGE, _MOST_SHOWN = 1e-4, 3
 

@@ -16,15 +16,15 @@ from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
 from lemmalab.verify.families.lq_games.game.feedback import disjoint, infinite_horizon_response, stable_and_convex
-from lemmalab.verify.families.lq_games.solvers import feedback as proposals
 from lemmalab.verify.families.lq_games.stacking import repeated
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback
 from lemmalab.verify.kernel import scalars, series, square
 from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq import coupled, equilibrium
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.numerics import equilibria as proposals
 
 listing, known, growths = map(tables.record, ("scalar equilibria", "known equilibria", "growth at each"))
 solutions = {concept: tables.record(f"{concept} solution") for concept in claims.CONCEPTS}
@@ -107,7 +107,7 @@ def _known(view: View) -> list[Matrix]:
     def check(stack: Matrix) -> None:
         for top in range(0, stack.shape[0], m + n * count):
             try:
-                found.append(feedback.enclose(system, stack[top : top + m + n * count, :]).K)
+                found.append(equilibrium.enclose(system, stack[top : top + m + n * count, :]).K)
             except NoValue as error:
                 doubts.append(error)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from lemmalab.verify.families.lq_games import stacking
 from lemmalab.verify.families.lq_games.game.schema import LqGame
-from lemmalab.verify.families.lq_games.precision import sharpened, shortened
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import Roles, reaction, static_step
+from lemmalab.verify.kernel.lq.precision import sharpened, shortened
+from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.stage_game import Roles, reaction, static_step
 from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
 

@@ -15,11 +15,11 @@ from lemmalab.theory.families.lq_games.claims.game import (
     STACKELBERG_CONCEPTS,
 )
 from lemmalab.verify.families.lq_games import tables
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, Roles
 from lemmalab.verify.files import fields
 from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Symmetric, Table, check_shape
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles
 from lemmalab.verify.kernel.matrix import Matrix, beside
 
 

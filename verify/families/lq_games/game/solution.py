@@ -17,10 +17,10 @@ from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game import coincidence, costates, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import listed_limit, listing, solutions
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import series, square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 

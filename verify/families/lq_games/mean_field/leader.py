@@ -7,9 +7,9 @@ from flint import fmpq
 from lemmalab.verify.families.lq_games import stacking
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents
 from lemmalab.verify.families.lq_games.mean_field.schema import StackelbergMeanFieldCase
-from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.tables import matrix
-from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
+from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq.precision import shortened
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
 

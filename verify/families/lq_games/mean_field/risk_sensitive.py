@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from flint import fmpq
 
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase
-from lemmalab.verify.families.lq_games.precision import shortened
 from lemmalab.verify.families.lq_games.tables import matrix
-from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq.precision import shortened
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
 

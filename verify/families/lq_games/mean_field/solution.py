@@ -18,10 +18,10 @@ from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.mean_field import leader
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents, Equilibrium
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
-from lemmalab.verify.families.lq_games.precision import sharpened
 from lemmalab.verify.kernel import scalars, square
 from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ZERO, Scalar
 

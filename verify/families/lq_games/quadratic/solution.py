@@ -12,8 +12,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.findings import position
-from lemmalab.verify.families.lq_games.trusted.stage_game import Roles, static_step
 from lemmalab.verify.kernel import scalars, series, square
+from lemmalab.verify.kernel.lq.stage_game import Roles, static_step
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar
 

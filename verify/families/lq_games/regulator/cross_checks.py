@@ -15,10 +15,10 @@ from lemmalab.verify.engine.quantities import checked_by
 from lemmalab.verify.families.lq_games import findings, optimal_control, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
 from lemmalab.verify.families.lq_games.solvers import regulator as proposals
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import control, order, roots, scalars, series, square
 from lemmalab.verify.kernel.definiteness import definite, excess
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
 

@@ -6,9 +6,9 @@ from typing import Self
 from pydantic import model_validator
 
 from lemmalab.verify.families.lq_games import tables
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.files.fields import AnyMatrix, NotNegative, Symmetric, Table, Vector, check_shape
 from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix
 
 

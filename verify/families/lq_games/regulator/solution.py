@@ -8,10 +8,10 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
-from lemmalab.verify.families.lq_games.precision import sharpened
-from lemmalab.verify.families.lq_games.trusted import regulator
 from lemmalab.verify.kernel import control, definiteness, series, square
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.matrix import Matrix
 
 problem, solution = tables.record("problem"), tables.record("solution")

@@ -1,11 +1,11 @@
-"""Candidates for `trusted.regulator.enclose`: from scipy, or by policy iteration at the working precision."""
+"""Candidates for `lq.regulator.enclose`: from scipy, or by policy iteration at the working precision."""
 
 import numpy as np
 from flint import arb, ctx
 
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import order, series
 from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided, as_fraction
 from lemmalab.verify.numerics import doubling

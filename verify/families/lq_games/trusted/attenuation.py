@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 from flint import arb, fmpq
 
-from lemmalab.verify.families.lq_games.trusted import regulator
-from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
 from lemmalab.verify.kernel import order, riccati, scalars, series, spectrum
-from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.definiteness import definite, require_definite
+from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import Scalar, Undecided, Undefined
 

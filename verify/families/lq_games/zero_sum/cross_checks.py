@@ -9,13 +9,13 @@ from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import programs
-from lemmalab.verify.families.lq_games.solvers import units
 from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
 from lemmalab.verify.families.lq_games.zero_sum.solution import level, plant, saddle
 from lemmalab.verify.kernel import scalars, subspaces
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar
+from lemmalab.verify.numerics import units
 
 _MOST_ANGLES = 2**18
 

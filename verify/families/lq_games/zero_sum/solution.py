@@ -11,12 +11,13 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import matrix_at, number, provided, scalar_at
 from lemmalab.verify.families.lq_games import findings, tables
-from lemmalab.verify.families.lq_games.trusted import attenuation, regulator
+from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.trusted.attenuation import Root
 from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.kernel import control, order, scalars, spectrum
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq import regulator
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided, Undefined
 

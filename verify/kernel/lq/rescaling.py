@@ -12,9 +12,9 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
 
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel.candidates import checker
+from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 
 _MOST_SPREAD = 4  # of the exponents of one kind, up to which a game is left as it is
@@ -50,7 +50,7 @@ class Units:
         return DynamicGame(players, old.roles)
 
     def unknowns(self, old: DynamicGame) -> np.ndarray:
-        """The units of the rows of the unknown of `trusted.coupled`: the gains, and then any multipliers."""
+        """The units of the rows of the unknown of `lq.coupled`: the gains, and then any multipliers."""
         roles = old.roles
         led = [] if roles.leader is None else [(i, roles.leader) for i in roles.followers]
         multipliers = [self.controls[list(roles.blocks[i])] + self.costs[head] - self.costs[i] for i, head in led]

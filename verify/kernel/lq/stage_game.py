@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
-from lemmalab.verify.families.lq_games.trusted.regulator import Regulator
+from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import Undefined
 

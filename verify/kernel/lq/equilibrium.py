@@ -1,4 +1,4 @@
-"""Enclosing a feedback equilibrium, by Krawczyk's test on the conditions of `trusted.coupled`.
+"""Enclosing a feedback equilibrium, by Krawczyk's test on the conditions of `lq.coupled`.
 
 If |I - C J| <= q < 1 for every derivative J on a box, then Z -> Z - C f(Z) contracts there, and the box holds exactly
 one root provided that |C| |f| / (1 - q) at its centre is within its radius. Norms are the largest row sum.
@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, ctx
 
-from lemmalab.verify.families.lq_games.trusted import coupled, rescaling
-from lemmalab.verify.families.lq_games.trusted.coupled import Conditions
-from lemmalab.verify.families.lq_games.trusted.rescaling import Units, scaled
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel import entries, order, scalars, series
 from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.lq import coupled, rescaling
+from lemmalab.verify.kernel.lq.coupled import Conditions
+from lemmalab.verify.kernel.lq.rescaling import Units, scaled
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 

@@ -1,4 +1,4 @@
-"""Candidates for `trusted.feedback.enclose`: the backward recursion in floats, and Newton's method to polish it."""
+"""Candidates for `lq.equilibrium.enclose`: the backward recursion in floats, and Newton's method to polish it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,14 +7,13 @@ from functools import reduce
 import numpy as np
 from flint import arb, ctx
 
-from lemmalab.verify.families.lq_games.solvers import units
-from lemmalab.verify.families.lq_games.trusted import coupled, feedback
-from lemmalab.verify.families.lq_games.trusted.coupled import Conditions
 from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.doubles import Array
+from lemmalab.verify.kernel.lq import coupled, equilibrium
+from lemmalab.verify.kernel.lq.coupled import Conditions
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
-from lemmalab.verify.numerics import doubling
+from lemmalab.verify.numerics import doubling, units
 
 MOST_STEPS = 3000
 _SETTLED = 1e-14
@@ -58,7 +57,7 @@ class Linearised:
         F = power = game.A - game.B @ K
         self.squares, powers = list[Array](), np.eye(n)[None]
         while not (size := np.vdot(power, power)) < 1e-18:
-            if not size < 1e100 or len(self.squares) > 14 or powers.size > feedback.MOST_POWER_ENTRIES:
+            if not size < 1e100 or len(self.squares) > 14 or powers.size > equilibrium.MOST_POWER_ENTRIES:
                 raise Undecided("the closed loop is unstable, or too slow for double precision")
             self.squares.append(power)
             powers, power = np.concatenate([powers, powers @ power]) if size > 1e-9 else powers, power @ power
@@ -176,7 +175,7 @@ def polished(system: Conditions, game: FloatConditions, start: Array, P: Array) 
 
 
 def _polished_in_balls(system: Conditions, Z: Matrix) -> Matrix:
-    if not feedback.affordable_in_balls(system):
+    if not equilibrium.affordable_in_balls(system):
         raise GaveUp("the game is too ill-conditioned for double precision, and too large for more")
     close = False
     for _ in range(60):

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from lemmalab.verify.families.lq_games.trusted.stage_game import DynamicGame
 from lemmalab.verify.kernel import series
 from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 
 

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from lemmalab.verify.families.lq_games.trusted.convexity import require_definite
 from lemmalab.verify.kernel import control, order, pencil, riccati, roots, scalars, series, spectrum
-from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.definiteness import definite, require_definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ONE, Undecided
 
