@@ -242,3 +242,74 @@ def test_nested_iterations_are_refused_or_run_out_of_work(monkeypatch):
 def test_a_number_too_large_to_write_down_is_no_crash():
     assert judged("x <= exp(exp(exp(exp(10))))", "x: real in [0, 1]", budget=500).verdict.word == "inconclusive"
     assert judged("max(proj_simplex([exp(exp(exp(x))), 0])) <= 1", "x: real in [5, 6]", budget=500).miss == 3
+
+
+UNKNOWNS = ("n: integer in [1, 2]", "f, g: function(n)", "C: convex_set(n)", "x: vector(n)")
+
+
+@pytest.mark.parametrize(
+    ("part", "assume", "advice"),
+    [
+        ("trace(hessian(f, x))", [], "twice_differentiable(f)"),
+        ("trace(hessian(f, x))", ["differentiable(f)", "twice_differentiable(g)"], "twice_differentiable(f)"),
+        ("norm(grad(f, x))", [], "differentiable(f)"),
+        ("norm(grad(f(2 * x), x))", ["smooth(g, 1)"], "differentiable(f)"),
+    ],
+)
+def test_a_derivative_that_no_hypothesis_gives_is_not_passed(part, assume, advice):
+    verdict = judged(f"{part}^2 >= 0", *UNKNOWNS, assume=assume, budget=500).verdict
+    assert (verdict.word, verdict.reason.split("; ")[-1]) == ("inconclusive", f"assume {advice}")
+
+
+@pytest.mark.parametrize(
+    ("part", "hypothesis", "conditions"),
+    [
+        ("trace(hessian(f, x))", "twice_differentiable(f)", []),
+        ("trace(hessian(f, x))", "smooth(f, 1)", ["f is twice differentiable"]),
+        ("norm(grad(f, x))", "convex(f)", []),
+        ("norm(grad(f, x))", "lipschitz(f, 1)", ["f is differentiable"]),
+        ("diameter(C)", "diameter(C) <= 1", []),
+    ],
+)
+def test_the_hypothesis_that_gives_a_value_is_needed(part, hypothesis, conditions):
+    result = judged(f"{part}^2 >= 0", *UNKNOWNS, assume=[hypothesis], budget=500)
+    listed = [each for each in result.scope if each.startswith(("side condition", "not needed"))]
+    assert (result.verdict.word, listed) == ("proved", [f"side condition: {each}" for each in conditions])
+
+
+@pytest.mark.parametrize(
+    ("P", "Q", "word"),
+    [("psd", "pd", "proved"), ("symmetric", "pd", "refuted"), ("pd", "psd", "refuted")],
+)
+@pytest.mark.parametrize(
+    ("hypothesis", "claim"),
+    [
+        ("A @ P @ A.T + Q << P", "spectral_radius(A) < 1"),
+        ("A @ P + P @ A.T + Q << zeros(n, n)", "spectral_abscissa(A) < 0"),
+    ],
+)
+def test_a_lyapunov_inequality_shows_stability_only_with_definite_matrices(hypothesis, claim, P, Q, word):
+    result = judged(claim, SIZE, "A: matrix(n, n)", f"P: {P}(n)", f"Q: {Q}(n)", assume=[hypothesis], budget=1500)
+    assert result.verdict.word == word
+
+
+@pytest.mark.parametrize(
+    ("left", "sign", "word"), [("x @ y", "+", "proved"), ("x @ y", "-", "refuted"), ("norm(x)", "+", "suspect")]
+)
+def test_an_order_of_two_squares(left, sign, word):
+    claim = f"{left} <= O(norm(x)^2 {sign} norm(y)^2)"
+    assert judged(claim, "n: integer in [1, 2]", "x, y: vector(n)", budget=1500).verdict.word == word
+
+
+@pytest.mark.parametrize(
+    ("variables", "bound", "is_general"),
+    [
+        (["n: integer in [1, 2]", "x: vector(n)"], "n * norm(x)^2", True),
+        (["n: integer in [1, 2]", "x: vector(n)"], "2 * norm(x)^2", False),
+        (["n: integer in [1, 2]", "x: vector(n)"], "O(norm(x)^2)", False),
+        (["x: vector(2)"], "2 * norm(x)^2", False),
+    ],
+)
+def test_a_proof_that_needs_small_sizes_is_not_said_to_hold_in_all_dimensions(variables, bound, is_general):
+    verdict = judged(f"norm(x, 1)^2 <= {bound}", *variables, budget=500).verdict
+    assert (verdict.word, "in all dimensions" in verdict.reason) == ("proved", is_general)

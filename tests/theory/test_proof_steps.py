@@ -13,7 +13,7 @@ from lemmalab.theory.checkers.signs import comparison
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Identity, Index, Symbol, term
+from lemmalab.theory.core.terms import Call, Identity, Index, Number, Symbol, term
 from lemmalab.theory.proof import inequalities
 from lemmalab.theory.proof.builder import Proof
 from lemmalab.theory.proof.collect import Collector
@@ -160,6 +160,24 @@ def test_a_formula_over_its_order_stays_between_constants(formula):
         assert abs(math.log(value)) < math.log(4)
 
 
-def test_the_order_of_a_difference_is_refused():
+@pytest.mark.parametrize(
+    "formula",
+    [
+        1 / eps + a - 1 / eps,
+        Call("times", 0, 1 / eps) + 1,
+        Call("times", a - a, 1 / eps) + 1,
+        Call("times", -a, 1 / eps) + a / eps,
+        Call("times", fn.log(Number(Fraction(1, 2))), 1 / eps) + fn.log(Number(2)) / eps,
+        fn.minimum(0, eps),
+        1 / delta + fn.log(1 / eps),  # the second term is the larger where eps = exp(-1 / delta^2)
+    ],
+)
+def test_an_order_is_refused_where_terms_may_cancel_vanish_or_overtake(formula):
     with pytest.raises(UnknownOrder):
-        order(1 / eps + a - 1 / eps, (eps,))
+        order(formula, (eps, delta))
+
+
+def test_a_constant_of_unknown_sign_is_a_side_condition_of_an_order():
+    step = Proof("").grows(b / eps + 2 * a, 1 / eps, "leading term", {b: 2 / (1 - a)}, (eps,))
+    assert step.check == "checked"
+    assert "1 - a is positive" in step.side_conditions

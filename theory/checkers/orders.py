@@ -1,14 +1,17 @@
 """The order of growth of a positive formula as some small parameters tend to zero, the first of them fastest.
 
 An order is a product of powers of the parameters' reciprocals and of logarithms of such products. Every other
-symbol is a positive constant.
+symbol is a positive constant. A constant formula must be positive too; those that are not evidently so are `presumed`.
 """
 
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 
+from lemmalab.theory.algebra.scalars import ScalarAlgebra
+from lemmalab.theory.algebra.signs import ANY, POSITIVE, Signs
 from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.terms import Call, Number, Over, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, symbols
@@ -33,15 +36,43 @@ def same_order(first: Term, second: Term, small: Sequence[Symbol]) -> bool:
         return False
 
 
+def presumed(term: Term, small: Sequence[Symbol]) -> list[Term]:
+    """The constant parts of unknown sign, such as 1 - T or a norm, that must be positive for the order to hold."""
+    parts = [term.body] if isinstance(term, Over) and term.operation == "add" else term.operands
+    if set(symbols(term)) & set(small) or _keeps_sign(term):
+        parts = parts[:1] if is_call(term, "power") else parts
+        return list(dict.fromkeys(each for part in parts for each in presumed(part, small)))
+    return [] if _signs(term) == POSITIVE else [term]
+
+
+def _keeps_sign(term: Term) -> bool:
+    """Whether it is positive if its operands are, and none of them has a minus sign."""
+    if isinstance(term, Over):
+        return term.operation == "add"
+    plain = not any(is_call(x, "negate") or (isinstance(x, Number) and x.value < 0) for x in term.operands)
+    return plain and any(is_call(term, each) for each in ("add", "times", "divide", "power", "sqrt", "min", "max"))
+
+
+def _signs(constant: Term) -> Signs:
+    algebra = ScalarAlgebra({x: POSITIVE for x in symbols(constant) if not x.shape}, Budget(SECOND))
+    try:
+        return algebra.signs(algebra.of(constant))
+    except (OutOfWork, ZeroDivisionError):
+        return ANY
+
+
 def _powers(term: Term, small: Sequence[Symbol]) -> Powers:
     if not set(symbols(term)) & set(small):
+        if any(not _signs(each) >= POSITIVE for each in presumed(term, small)):
+            raise UnknownOrder(f"{plain(term)} is not positive, or has a part that is not")
         return {}
     if isinstance(term, Symbol):
         return {term: Fraction(-1)}
     if isinstance(term, Over) and term.operation == "add":
         return _powers(term.body, small)
     operation = term.operation if isinstance(term, Call) else ""
-    parts = [_powers(each, small) for each in term.operands] if operation else []
+    operands = term.operands[:1] if operation == "power" else term.operands if operation else ()
+    parts = [_powers(each, small) for each in operands]
     if operation in ("times", "divide"):
         return _product(parts if operation == "times" else [parts[0], _raised(parts[1], Fraction(-1))])
     if operation == "sqrt" or (operation == "power" and isinstance(term.operands[1], Number)):
@@ -71,10 +102,13 @@ def _raised(powers: Powers, exponent: Fraction) -> Powers:
 
 def _dominates(first: Powers, second: Powers, small: Sequence[Symbol]) -> bool:
     ratio = _product([first, _raised(second, Fraction(-1))])
-    leading = next((ratio[parameter] for parameter in small if parameter in ratio), None)
-    signs = {power > 0 for power in ratio.values()} if leading is None else {leading > 0}
+    leading = next((parameter for parameter in small if parameter in ratio), None)
+    if leading is not None:  # its power outgrows all else but the logarithms of faster parameters
+        faster = set(small[: small.index(leading)])
+        ratio = {base: power for base, power in ratio.items() if base == leading or faster & set(symbols(base))}
+    signs = {power > 0 for power in ratio.values()}
     if len(signs) > 1:
-        raise UnknownOrder("two products of logarithms cannot be compared")
+        raise UnknownOrder("a logarithm cannot be compared with another, or with a power of a slower parameter")
     return signs != {False}
 
 

@@ -9,12 +9,13 @@ from operator import matmul
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.algebra.scalars import ScalarAlgebra
 from lemmalab.theory.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, ZERO, Signs
+from lemmalab.theory.checkers.orders import presumed
 from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.derivation import SideCondition, Step, in_words
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Compound, Identity, Number, Over, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.core.traversal import children, is_call, subterms, unfold
 
 
 def _is_zero(term: Term) -> bool:
@@ -169,6 +170,11 @@ def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term])
             own = [SideCondition("@ = @ has a solution", (step.statement.left, step.statement.right))]
         case form.Identification() if is_call(step.statement.right, "dare"):
             own = [SideCondition("@ is the stabilising solution", (step.statement.left,))]
+        case form.Growth(formulas, small):
+            earlier = (each.statement for each in steps[: step.number - 1])
+            definitions = {x.left: x.right for x in earlier if x.sign == ":=" and isinstance(x.left, Symbol)}
+            whole = unfold(step.statement.left, {**definitions, **formulas}) * step.statement.right
+            own = [in_words(Proposition(Number(0), "<", each)) for each in presumed(whole, small)]
         case form.Square(root, weight):
             terms += [root, weight]
             own = [in_words(Proposition(Zero(*weight.shape), "<<", weight))]

@@ -9,7 +9,7 @@ as a monomial, and a proof of the claim with these values.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,17 +24,17 @@ from lemmalab.theory.core.derivation import SideCondition
 from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.core.generators import generator
 from lemmalab.theory.core.plain import plain
-from lemmalab.theory.core.terms import Call, Number, Symbol, Term
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Number, Size, Symbol, Term
 from lemmalab.theory.deduction.inference import Inference, in_order, read
 from lemmalab.theory.deduction.replay import Method, Setting, check_sequent
 from lemmalab.theory.deduction.sequent import Sequent
 from lemmalab.theory.language.conditions import plain_part, premises, signs
+from lemmalab.theory.language.regularity import regularity_conditions
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.unnamed import with_values
 from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.rules.table import Rule, rules
-
-METHOD = "a chain of inferences that holds in all dimensions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,17 @@ def _reaches(steps: list[Inference], sequent: Sequent, budget: Budget, lemmas: M
 def side_conditions(statement: Statement, link: Link) -> list[SideCondition]:
     """What the link needs in order to be defined, and the hypotheses are not seen to give."""
     hypotheses = Hypotheses(premises(plain_part(statement)), signs(statement))
-    return list(dict.fromkeys(hypotheses.side_conditions([generator(link.loops, x) for x in (link.left, link.right)])))
+    needed = hypotheses.side_conditions([generator(link.loops, x) for x in (link.left, link.right)])
+    return list(dict.fromkeys([*needed, *regularity_conditions(statement, link)]))
+
+
+def _method(statement: Statement, needed: Iterable[Proposition]) -> str:
+    """A proof holds in all dimensions if no size is a number, and it uses no end of a size's range but 1 <= n."""
+    sizes = [size for each in statement.variables for size in each.symbol.shape]
+    ends = (x for x in needed if {type(x.left), type(x.right)} == {Number, Size})
+    if any(size.is_number for size in sizes) or any((x.left, x.sign) != (Number(1), "<=") for x in ends):
+        return "a chain of inferences that holds at the declared sizes"
+    return "a chain of inferences" + (" that holds in all dimensions" if sizes else "")
 
 
 def check_claim(claim: Provable, proof: Any) -> Theorem:
@@ -135,11 +145,11 @@ def check_claim(claim: Provable, proof: Any) -> Theorem:
         require(len(used) == len(proof["lemmas"]), "it cites a claim that this one does not use")
         earlier = [check_claim(each, proof["lemmas"][each.id]) for each in used]
         steps, lemmas = steps_of(claim, proof), {each.as_rule.name: each.as_rule for each in used}
-        check_sequent(steps, Setting(claim.sequent, budget, lemmas), ball_methods())
+        needed = check_sequent(steps, Setting(claim.sequent, budget, lemmas), ball_methods())
         for sequent in claim.sequents_of_links if claim.statement.claim[1:] else ():
             reached = _reaches(steps, sequent, budget, lemmas)
             require(reached, "it does not reach one part of the claim unless another is taken to be defined")
         conditions = [each.text for link in claim.statement.claim for each in side_conditions(claim.statement, link)]
         cited = (*_cited(steps), *(name for theorem in earlier for name in theorem.rules))
-    method = METHOD + (f", from {', '.join(each.id for each in used)}" if used else "")
+    method = _method(claim.statement, needed) + (f", from {', '.join(each.id for each in used)}" if used else "")
     return Theorem(method, (*dict.fromkeys(conditions),), CHECKER, (*dict.fromkeys(cited),))

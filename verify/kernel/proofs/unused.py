@@ -8,6 +8,7 @@ from typing import Any
 from lemmalab.theory.checkers.theorem import CHECKER, Rejected, Theorem
 from lemmalab.theory.core.terms import Compound, Symbol, Term
 from lemmalab.theory.core.traversal import mentioned, subterms
+from lemmalab.theory.language.regularity import missing_regularity
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, side_conditions, steps_of, valued
 
@@ -55,6 +56,7 @@ def with_unused(claim: Provable, proof: Any) -> Theorem:
     def is_proved(weaker: Provable) -> bool:
         with suppress(Rejected):
             has_all = assumed & claim.sequent.hypotheses.keys() <= weaker.sequent.hypotheses.keys()
+            has_all = has_all and not missing_regularity(weaker.statement)
             return has_all and check_claim(weaker, proof).side_conditions == theorem.side_conditions
         return False
 

@@ -3,20 +3,25 @@
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Term
-from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.scalars import branches, presupposed
 from lemmalab.theory.deduction.sequent import evaluated_parts
+from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
 from lemmalab.verify.provers.squares.polynomials import Ring
+from lemmalab.verify.provers.tactics.form import with_part_replaced
 from lemmalab.verify.provers.tactics.scalars import from_facts
 
 
-def _replaced(term: Term, old: Term, new: Term) -> Term:
-    if term == old or not isinstance(term, Call) or is_lazy(term):
-        return new if term == old else term
-    return rebuilt(term, [_replaced(each, old, new) for each in term.operands])
+def _without_bars(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Puts e for |e| on the larger side, as in O(e), where e is evidently not negative."""
+    for part in (x for x in evaluated_parts(goal.right) if is_call(x, "abs") and not is_zero(goal.left)):
+        for equal in prover.apply("absolute-value-of-nonnegative", EVIDENT, a=part.operands[0]):
+            found = prover.prove(with_part_replaced(goal, part, part.operands[0]), effort)
+            return found and prover.by_substitution(goal, found, equal)
+    return None
 
 
 def _by_branches(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
@@ -27,8 +32,8 @@ def _by_branches(prover: Prover, goal: Proposition, effort: int) -> Inference | 
         return None
     proofs = []
     for case in branches(choice):
-        inner, (left, right) = prover.assuming(*case), (_replaced(x, choice, case[0].right) for x in sides(goal))
-        found = inner.prove(Proposition(left, goal.sign, right), effort)
+        inner = prover.assuming(*case)
+        found = inner.prove(with_part_replaced(goal, choice, case[0].right), effort)
         if not (own := found and inner.by_substitution(goal, found, inner.known[case[0]])):
             return None
         proofs.append(own)
@@ -66,6 +71,7 @@ def _by_scaling(prover: Prover, goal: Proposition, effort: int) -> Inference | N
 
 
 TACTICS = (
+    Tactic(_without_bars, [CHEAP, SEARCH], order=19),
     Tactic(_by_branches, [SEARCH, EXHAUSTIVE], order=28, work=4 * SECOND),
     Tactic(_by_scaling, [CHEAP], order=39, work=SECOND / 4),
     Tactic(_by_scaling, [SEARCH], order=27, work=SECOND),

@@ -194,17 +194,22 @@ def _by_formula(prover: Prover, goal: Proposition, effort: int) -> Inference | N
         for old, new in permutations(sides(fact.conclusion)):
             opaque = isinstance(old, Bind) or (isinstance(old, Symbol) and effort > CHEAP)
             if opaque and old in parts and old not in subterms(new) and not prover.is_inside(mark := f"without {old}"):
-                changed = Proposition(_replaced(goal.left, old, new), goal.sign, _replaced(goal.right, old, new))
+                changed = with_part_replaced(goal, old, new)
                 with prover.inside(mark):
                     found = prover.prove(changed, effort) if changed == stated(changed) else None
                 return found and prover.by_substitution(goal, found, fact)
     return None
 
 
-def _replaced(term: Term, old: Term, new: Term) -> Term:
-    if term == old or not isinstance(term, Call) or is_lazy(term):
-        return new if term == old else term
-    return rebuilt(term, [_replaced(each, old, new) for each in term.operands])
+def with_part_replaced(goal: Proposition, old: Term, new: Term) -> Proposition:
+    """The goal with a part replaced, except under binders and lazy operations."""
+
+    def replaced(term: Term) -> Term:
+        if term == old or not isinstance(term, Call) or is_lazy(term):
+            return new if term == old else term
+        return rebuilt(term, list(map(replaced, term.operands)))
+
+    return Proposition(replaced(goal.left), goal.sign, replaced(goal.right))
 
 
 def _by_rule(prover: Prover, goal: Proposition, effort: int) -> Inference | None:

@@ -95,7 +95,17 @@ def _by_lyapunov_function(prover: Prover, goal: Proposition, effort: int) -> Inf
         found = first(prover.apply(name, effort, A=A, P=P, **rate))
         if found and (proof := found if found.conclusion == goal else combine(prover, goal, [found])):
             return proof
-    return None
+    return _from_transpose(prover, goal, A, effort) if _measure(goal) else None
+
+
+def _from_transpose(prover: Prover, goal: Proposition, A: Term, effort: int) -> Inference | None:
+    """The bound for A', whose Lyapunov inequality has A P A' as for a covariance."""
+    if prover.is_inside("transpose") or normal(A.T) == A:
+        return None
+    with prover.inside("transpose"):
+        mirrored = Proposition(Call(_measure(goal), normal(A.T)), goal.sign, goal.right)
+        found = _by_lyapunov_function(prover, mirrored, effort)
+    return found and prover.by_substitution(goal, found, *prover.apply("stable-transpose", EVIDENT, A=A))
 
 
 def _summands(term: Term, sign: int = 1) -> Iterator[tuple[int, Term]]:

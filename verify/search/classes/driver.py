@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lemmalab.theory.core.budget import SECOND, Budget
+from lemmalab.theory.language.regularity import missing_regularity
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
@@ -133,4 +134,7 @@ def search_classes(
         if (failing and failing.rigorous) or "growth" in own.report:
             return own
         (uncertified if failing else found).append(own)
-    return uncertified[0] if uncertified else joined(tables, *found)
+    if uncertified:
+        return uncertified[0]
+    trials, doubt = joined(tables, *found), missing_regularity(statement)
+    return replace(trials, points=[], doubt=doubt) if doubt and not trials.suspicion else trials
