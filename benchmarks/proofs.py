@@ -148,6 +148,8 @@ def damage(count: int, seed: int) -> None:
         if not has_witness(claim, 1500):
             tally["no witness"] += 1
             continue
+        if tally["false"] % 25 == 0:
+            print(f"so far: {dict(tally)}", flush=True)
         tally["false"] += 1
         if attempt(claim).proof is not None:
             tally["PROVED"] += 1
