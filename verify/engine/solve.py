@@ -94,7 +94,7 @@ def _solution(case: Case, solvable: Symbol, *, final: bool) -> Solution:
             try:
                 if isinstance(item, Rate):
                     entries = sum(len(row) for value in values for row in value.rows)
-                    own.append(_rate(item, _narrowed(item, view, finer, entries)))
+                    own.append(_rate(item, _narrowed(item, member, finer, entries), member))
                 else:
                     own.append(_value(item, member, _USABLE if final or item.rough else _TIGHT))
             except NoValue as error:
@@ -134,7 +134,7 @@ def _narrowed(item: Rate, view: View, finer: Mapping[int, View], entries: int) -
         if item.rough or _is_within(ball, _TIGHT) or entries * bits > limit:
             break
         with ctx.workprec(bits):
-            before, again = scalars.radius(ball), other.aside(item.symbol)
+            before, again = scalars.radius(ball), replace(other, members=view.members).aside(item.symbol)
         if again is None or not scalars.radius(again) < before:
             break
         ball = again
@@ -143,9 +143,9 @@ def _narrowed(item: Rate, view: View, finer: Mapping[int, View], entries: int) -
     return ball
 
 
-def _rate(item: Rate, ball: Scalar) -> Value:
+def _rate(item: Rate, ball: Scalar, view: View) -> Value:
     """The rate to report. If its enclosure is wide, the ends are rounded outwards to two digits of the width."""
-    value = _rounded(item, _as_matrix(ball), None)
+    value = _rounded(item, _as_matrix(ball), view)
     if scalars.radius(ball) <= ball * arb(_USABLE):
         return value
     low, high = max(scalars.decimal(scalars.lower(ball)), Decimal(0)), scalars.decimal(scalars.upper(ball))
@@ -159,13 +159,13 @@ def _value(item: Reported, view: View, accuracy: float) -> Value:
     matrix = _as_matrix(value)
     if not _is_within(matrix, accuracy):
         raise _TooWide(f"the enclosure of {item.name} is too wide to quote")
-    rounded = _rounded(item, matrix, view.place[0] if view.place else None)
+    rounded = _rounded(item, matrix, view)
     return rounded if rigorous else replace(rounded, radius=None)
 
 
-def _rounded(item: Reported, matrix: Matrix, member: str | None) -> Value:
+def _rounded(item: Reported, matrix: Matrix, view: View) -> Value:
     rows = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
     # Printing rounds the midpoints, and the radius that is reported covers that too.
     whole = matrix.exact and all(map(_prints_exactly, matrix.raw.entries()))
     radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
-    return Value(item.name, item.shown, member, rows, radius, item.listed)
+    return Value(item.name, item.shown, view.place[0] if view.place else None, rows, radius, item.listed)

@@ -13,6 +13,7 @@ from lemmalab.theory.families.signaling.claims import senders as several
 from lemmalab.theory.families.signaling.claims.shared import derivation
 from lemmalab.theory.families.signaling.stage import A, Sigma, W
 from lemmalab.verify.engine.family import Family, Parameter, reported, template
+from lemmalab.verify.engine.solve import Rate
 from lemmalab.verify.families.signaling import cheap_talk, senders
 from lemmalab.verify.families.signaling.finite import best_responses, bimatrix
 from lemmalab.verify.families.signaling.finite import persuasion as finite_persuasion
@@ -33,6 +34,7 @@ _TOPICS = {
     "rule": "signaling-rule",
     "regret": "signaling-regret",
     "senders": "signaling-senders",
+    "deviation": "signaling-deviation",
     "partition": "cheap-talk",
     "leader": "quadratic-leader",
 }
@@ -133,13 +135,17 @@ FAMILIES = (
     _family(
         "multi-sender-signaling",
         "Several senders before one receiver",
-        ("costs", "senders"),
+        ("costs", "senders", "deviation"),
         schema=senders.Senders,
         claims=(several.EQUILIBRIUM, several.FULL_DISCLOSURE, several.COMPETITION),
-        quantities=senders.QUANTITIES,
-        data=(Sigma,),
+        quantities=tuple(each for part in (source, persuasion, program, rules, senders) for each in part.QUANTITIES),
+        data=(Sigma, A, W),
         reported=(
-            *reported(several.cost, several.gain, several.receiver_cost, several.cooperative, essential=True),
+            *reported(several.cost, essential=True),
+            Rate(several.gain.name, several.gain, essential=True, rough=True),
+            *reported(several.stage_gain),
+            *reported(several.receiver_cost, essential=True),
+            *reported(several.cooperative, rough=True),
             *reported(several.cooperative_range),
         ),
         solvable=g.reacts,

@@ -76,7 +76,11 @@ def _senders(rng: Generator, progress: float) -> Document:
     states, names = _size(progress, 3), "abc"[: rng.integers(1, 4)]
     shared = _whole(rng, 1, states) if rng.random() < 0.7 else None
     senders = [{"name": name, **_player(rng, states, 1), "L": shared or _whole(rng, 1, states)} for name in names]
-    return {"Sigma": _covariance(rng, states), **_player(rng, states, 1, ("QR", "RR")), "sender": senders}
+    game = {"Sigma": _covariance(rng, states), **_player(rng, states, 1, ("QR", "RR")), "sender": senders}
+    if rng.random() < 0.3:
+        senders[-1]["N"] = int(rng.integers(0, 3))
+        game |= _source(rng, states, int(rng.integers(2, 4)))
+    return game
 
 
 def _talk(rng: Generator, progress: float) -> Document:

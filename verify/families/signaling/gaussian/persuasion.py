@@ -28,7 +28,7 @@ DATA = tuple(
 )
 
 
-def _staged(view: View, Q: tuple[Rows, ...], R: tuple[Rows, ...]) -> list[Player]:
+def staged(view: View, Q: tuple[Rows, ...], R: tuple[Rows, ...]) -> list[Player]:
     """The player at each stage. If its data are constant, one object serves all stages, so its work is done once."""
     players = [Player.of(at(Q, k), at(R, k)) for k in range(max(len(Q), len(R)))]
     return players * (view.data.horizon // len(players))
@@ -37,8 +37,8 @@ def _staged(view: View, Q: tuple[Rows, ...], R: tuple[Rows, ...]) -> list[Player
 def _types(view: View) -> dict[str, list[Player]]:
     data = view.data
     if data.QR:
-        return {"RR": _staged(view, data.QR, data.RR)}
-    return {f"R of the type '{kind.name}'": _staged(view, kind.Q, kind.R) for kind in data.receiver_type}
+        return {"RR": staged(view, data.QR, data.RR)}
+    return {f"R of the type '{kind.name}'": staged(view, kind.Q, kind.R) for kind in data.receiver_type}
 
 
 def _blocks(view: View) -> Iterator[tuple[str, Player, Matrix]]:
@@ -55,7 +55,7 @@ def _conditions(view: View) -> tuple[Matrix, Matrix]:
 
 
 def _reacts(view: View) -> Finding:
-    if not view.data.receiver:
+    if view[types]:
         return unique_responses(
             (name if stages[0] is stages[-1] else f"{name} at stage {k + 1}", player.R)
             for name, stages in view[types].items()
@@ -84,7 +84,7 @@ def _objective(view: View, responses: Sequence[Player | Matrix]) -> Objective:
 
 def _objectives(view: View) -> list[Objective]:
     require(view, g.reacts)
-    if view.data.receiver:
+    if not view[types]:
         G, F = _conditions(view)
         return [_objective(view, [G.inverse() @ F] * view.data.horizon)]
     return [_objective(view, stages) for stages in view[types].values()]
@@ -132,7 +132,7 @@ QUANTITIES = (
     number(r, lambda view: view[DATA[1]].shape[1], g.k),
     number(s, lambda view: view[DATA[0]].shape[0], g.k),
     number(t, lambda view: view[DATA[2]].shape[0], g.k),
-    Quantity(senders, lambda view: _staged(view, view.data.QS, view.data.RS)),
+    Quantity(senders, lambda view: staged(view, view.data.QS, view.data.RS)),
     Quantity(types, _types),
     Quantity(g.reacts, _reacts),
     Quantity(source.objectives, _objectives),

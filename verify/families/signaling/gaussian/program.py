@@ -6,6 +6,7 @@ feasible point, even if Sigma and W are singular.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from flint import ctx, fmpq
 
@@ -17,7 +18,7 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.signaling.gaussian import source
-from lemmalab.verify.families.signaling.gaussian.reduction import reduced_stages, stages, weights
+from lemmalab.verify.families.signaling.gaussian.reduction import Stage, reduced_stages, stages, undisclosed, weights
 from lemmalab.verify.families.signaling.gaussian.scaling import frames
 from lemmalab.verify.families.signaling.gaussian.source import Objective
 from lemmalab.verify.kernel import conic, scalars, subspaces
@@ -38,14 +39,14 @@ TOO_WIDE = "the solver's enclosure of the optimum is too wide; a larger `width` 
 
 
 def _built(view: View, objectives: Sequence[Objective]) -> Program:
-    cones = [Cone("semidefinite", stage.noise.shape[0]) for stage in view[stages]]
+    cones = [Cone("semidefinite", stage.basis.shape[1]) for stage in view[stages]]
     constraints = [
         Constraint(
-            cone,
+            Cone("semidefinite", stage.noise.shape[0]),
             stage.noise,
-            {k: Congruence(Matrix.identity(cone.size), -1), **({k - 1: Congruence(stage.transition)} if k else {})},
+            {k: Congruence(stage.embedding, -1), **({k - 1: Congruence(stage.transition)} if k else {})},
         )
-        for k, (cone, stage) in enumerate(zip(cones, view[stages], strict=True))
+        for k, stage in enumerate(view[stages])
     ]
     spread = max(scalars.radius(each.full) for each in objectives)
     if not spread * 1000 <= view[goal].absolute and ctx.prec < view.instance.case.precisions[-1]:
@@ -73,13 +74,15 @@ def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
     if len(problem.variables) == len(problem.constraints) == view.data.horizon:
         nothing = [Matrix.zeros(*cone.shape) for cone in problem.variables]
         yield Proposal(nothing)
-        if all(prior.exact for prior in view[source.priors]):
-            errors, prices = [Matrix.zeros(1, 1)], [-problem.costs[-1]]
-            for stage in view[stages]:
-                errors.append(stage.bound(errors[-1]))
-            for stage, cost in zip(view[stages][:0:-1], problem.costs[-2::-1], strict=False):
-                prices.append(stage.transition.T @ prices[-1] @ stage.transition - cost)
-            yield Proposal(errors[1:], [Z.rational_midpoint() for Z in reversed(prices)])
+        bounds = list(takewhile(lambda bound: bound.exact, undisclosed(view[stages])))
+        if len(bounds) == view.data.horizon:
+            prices, carried = [], nothing[-1]
+            for stage, bound, cost in reversed(list(zip(view[stages], bounds, problem.costs, strict=True))):
+                U = stage.estimator(bound)
+                prices.append(U.T @ (carried - cost) @ U)
+                carried = stage.transition.T @ prices[-1] @ stage.transition
+            errors = list(map(Stage.greatest, view[stages], bounds))
+            yield Proposal(errors, [Z.rational_midpoint() for Z in reversed(prices)])
 
 
 def solved(view: View, step: str, problem: Program, wanted: Goal | None = None) -> Optimum:
@@ -94,7 +97,8 @@ def _goal(view: View) -> Goal:
     return Goal(width, width * _SMALLEST_SHARE * view[source.one_stage_cost], view.instance.options.simulate)
 
 
-def _solution(view: View) -> Optimum:
+def least_cost(view: View) -> Optimum:
+    """Encloses the sender's program. No cost is negative."""
     found = solved(view, "program", view[program])
     scalars.finite(found.value)
     assert found.lower is not None
@@ -175,7 +179,7 @@ QUANTITIES = (
     Quantity(stages, reduced_stages),
     Quantity(goal, _goal),
     Quantity(program, lambda view: _built(view, view[source.objectives]), cites=(CITED,)),
-    Quantity(solution, _solution, id="solution"),
+    Quantity(solution, least_cost, id="solution"),
     Quantity(g.optimum, lambda view: view[solution].value),
     Quantity(g.J_best, lambda view: view[g.optimum]),
     Quantity(g.least_or_bounds, _least_or_bounds),

@@ -16,9 +16,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import number, required
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian import program, source
-from lemmalab.verify.families.signaling.gaussian.schema import at
-from lemmalab.verify.families.signaling.gaussian.source import position, predicted
-from lemmalab.verify.kernel import order, scalars, subspaces
+from lemmalab.verify.families.signaling.gaussian.source import Signal, filtered, joined, position, predicted
+from lemmalab.verify.kernel import order, scalars
 from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
@@ -26,7 +25,6 @@ from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Und
 recovered = Symbol("recovered rule", "", "the rule that a solver proposes, which may be poor")
 _optimal = Symbol("optimal rule", "", "that rule, once it is proved to be optimal to twice the tolerance")
 shares = Symbol("shares", "", "what the feasible point discloses at each stage")
-Signal = tuple[Matrix, Matrix]  # L and N
 SNAP = 1e-5  # a share this near to 0 or 1 is first tried as that
 _TOO_COSTLY = "the rule that was recovered is not close enough to the dual value; a larger `width` would accept it"
 
@@ -51,34 +49,26 @@ class Shares:
     directions: Any
 
 
-def filtered(signal: Signal, before: Matrix) -> Matrix:
-    """The error covariance after a signal, by the Kalman update. It is monotone in the covariance before."""
-    L, N = signal
-    # Rows that depend on the others would make the innovation covariance singular.
-    rows = subspaces.independent_columns(L @ (before if before.exact else Matrix.identity(L.shape[1])) @ L.T + N)
-    if not rows:
-        return before
-    seen = L.picked(rows) @ before
-    innovation = seen @ L.picked(rows).T + N.picked(rows, rows)
-    if not innovation.exact and not order.is_definite(innovation):
-        raise Undecided("a noiseless signal cannot be told from one that the receiver already knows")
-    return before - seen.T @ innovation.inverse() @ seen
+def errors_under(view: View, signals: Sequence[Signal]) -> list[Matrix]:
+    """The receiver's error at each stage, by a Kalman filter on these signals and any other senders'."""
+
+    def step(k: int, error: Matrix) -> Matrix:
+        return filtered(joined([signals[k], view[source.others][k]]), predicted(view, error) if k else view[Sigma])
+
+    return list(order.monotone(view[Sigma], [partial(step, k) for k in range(len(signals))]))
 
 
 def evaluated(view: View, signals: Sequence[Signal]) -> Rule:
-    """The errors and costs of these signals, by a Kalman filter and the costs' definitions, independently of V."""
-
-    def step(k: int, error: Matrix) -> Matrix:
-        return filtered(signals[k], predicted(view, error) if k else view[Sigma])
-
-    errors = list(order.monotone(view[Sigma], [partial(step, k) for k in range(len(signals))]))
+    """The errors and costs of these signals, by the filter and the costs' definitions, independently of V."""
+    errors = errors_under(view, signals)
     return Rule(signals, errors, *view[source.costs](errors))
 
 
 def _shares(view: View) -> list[Shares | None]:
     found: list[Shares | None] = []
     errors = program.errors(view)
-    for before, error in zip([view[Sigma], *(predicted(view, each) for each in errors)], errors, strict=False):
+    predictions = [view[Sigma], *(predicted(view, each) for each in errors[:-1])]
+    for before, error in zip(map(filtered, view[source.others], predictions), errors, strict=True):
         if before.is_zero:
             found.append(None)
         else:
@@ -134,7 +124,9 @@ def first_within(view: View, step: str, tables: Callable[[], Iterator[Matrix]]) 
     )
 
 
-def _recovered(view: View) -> Rule:
+def recovered_rule(view: View) -> Rule:
+    """The rule that attains the program's feasible point, rounded to short decimals."""
+
     def tables() -> Iterator[Matrix]:
         for snap, digits in ((SNAP, spectral.DIGITS), (1e-9, spectral.DIGITS), (1e-15, 17)):
             yield rows_for(view, snap, 1 - snap if digits < 17 else 2, digits)
@@ -162,9 +154,7 @@ def _receiver_cost(view: View) -> Scalar:
 
 def _candidate_cost(view: View) -> Scalar:
     own = required(view, "[candidate]")
-    L = [Matrix.rational(at(own.L, k)) for k in range(view.data.horizon)]
-    N = [Matrix.rational(at(own.N, k)) if own.N else each @ each.T * 0 for k, each in enumerate(L)]
-    return evaluated(view, list(zip(L, N, strict=True))).sender
+    return evaluated(view, source.staged_signals(view, own.L, own.N)).sender
 
 
 def _allowance(view: View) -> Scalar:
@@ -174,7 +164,7 @@ def _allowance(view: View) -> Scalar:
 
 QUANTITIES = (
     Quantity(shares, _shares),
-    Quantity(recovered, _recovered, id="recovered-rule"),
+    Quantity(recovered, recovered_rule, id="recovered-rule"),
     Quantity(_optimal, _optimal_rule),
     Quantity(g.L, lambda view: view[_optimal].signals[position(view)][0]),
     Quantity(g.N, lambda view: view[_optimal].signals[position(view)][1]),

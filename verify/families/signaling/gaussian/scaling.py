@@ -6,7 +6,6 @@ there a few greedy sweeps estimate what stays hidden.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from lemmalab.theory.families.signaling.stage import A
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling.gaussian import reduction, source
 from lemmalab.verify.families.signaling.gaussian.reduction import Stage
-from lemmalab.verify.kernel import order, scalars, spectrum
+from lemmalab.verify.kernel import scalars, spectrum
 from lemmalab.verify.kernel.conic import Congruence, Map, Program
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided
@@ -26,21 +25,16 @@ _SWEEPS = 4
 _SPARE_BITS = 16
 
 
-def _undisclosed(stages: Sequence[Stage], growth: float) -> list[Matrix]:
-    """The errors if nothing is disclosed, with the dynamics slowed by a factor."""
-    slowed = scalars.exact(float(f"{growth**-2:.3g}"))
-    steps = [partial(lambda stage, X: stage.bound(X * slowed), stage) for stage in stages]
-    return list(order.monotone(Matrix.zeros(1, 1), steps))
-
-
 def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Matrix]) -> list[Matrix]:
-    """Estimates the error covariances before each signal, by greedy forward and backward sweeps over the stages."""
+    """Estimates each stage's bound on the error, by greedy forward and backward sweeps over the stages."""
     rewards = list(weights)
     for _ in range(_SWEEPS):
-        error, factors = np.zeros((1, 1)), []
+        error, bounds, factors = np.zeros((1, 1)), [], []
         for stage, reward, floor in zip(stages, rewards, floors, strict=True):
             before = stage.transition.floats @ error @ stage.transition.floats.T + stage.noise.floats
-            factors.append(np.linalg.cholesky(before + 1e-6 * floor.floats + 1e-12 * np.diag(np.diag(before))))
+            root = Matrix.point(np.linalg.cholesky(before + 1e-6 * floor.floats + 1e-12 * np.diag(np.diag(before))))
+            bounds.append(root @ root.T)
+            factors.append(np.linalg.cholesky(stage.greatest(bounds[-1]).floats))
             values, vectors = np.linalg.eigh(factors[-1].T @ reward @ factors[-1])
             kept = factors[-1] @ vectors[:, values > 0]
             error = kept @ kept.T
@@ -48,9 +42,10 @@ def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Ma
         for k in reversed(range(len(stages))):
             rewards[k] = weights[k] + carried
             values, vectors = np.linalg.eigh(factors[k].T @ rewards[k] @ factors[k])
-            back = stages[k].transition.floats.T @ np.linalg.solve(factors[k].T, vectors)
+            back = (stages[k].estimator(bounds[k]) @ stages[k].transition).floats.T
+            back = back @ np.linalg.solve(factors[k].T, vectors)
             carried = (back * np.maximum(values, 0)) @ back.T
-    return [Matrix.point(factor) @ Matrix.point(factor).T for factor in factors]
+    return bounds
 
 
 def _sizes(view: View) -> list[Matrix]:
@@ -58,11 +53,11 @@ def _sizes(view: View) -> list[Matrix]:
     with suppress(np.linalg.LinAlgError, Undecided):
         growth = min(np.abs(np.linalg.eigvals(view[A].floats)).max(), 1e100)
         if growth ** (view.data.horizon - 1) > 4:
-            floors = _undisclosed(stages, growth)
+            floors = list(reduction.undisclosed(stages, scalars.exact(float(f"{growth**-2:.3g}"))))
             by_type = [[V.floats for V in reduction.weights(view, each)] for each in view[source.objectives]]
             hidden = [_hidden(stages, weights, floors) for weights in by_type]
             return [sum(own, floor) for floor, *own in zip(floors, *hidden, strict=True)]
-    return _undisclosed(stages, 1)
+    return list(reduction.undisclosed(stages))
 
 
 def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
@@ -76,8 +71,13 @@ def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
 
 def frames(view: View, program: Program) -> Frames:
     """The solver's scaling of the variables and constraints: the stages', then the bounds on cost and rank."""
-    factors = list(map(_factors, _sizes(view)))
-    variables: list[Map] = [Congruence(factor) for factor, _ in factors]
+    bounds = _sizes(view)
+    factors = list(map(_factors, bounds))
+    errors = map(Stage.greatest, view[reduction.stages], bounds)
+    variables: list[Map] = [
+        Congruence((own if error is bound else _factors(error))[0])
+        for error, bound, own in zip(errors, bounds, factors, strict=True)
+    ]
     constraints: list[Map] = [Congruence(inverse) for _, inverse in factors]
     for constraint in program.constraints[len(factors) :]:
         own = [(term.table @ variables[k].table).size for k, term in constraint.terms.items() if k < len(factors)]

@@ -44,14 +44,13 @@ class Candidate(Table):
 
 
 class Source(Table):
-    """The keys that the two models share."""
+    """The keys of the state and its stages."""
 
     horizon: Horizon = 1
     Sigma: Semidefinite
     A: AnyMatrix | None = None
     W: Semidefinite | None = None
     width: Probability = Fraction(1, 10**6)
-    candidate: Candidate | None = None
 
     def _stages(self, *lists: tuple[Place, tuple[Rows, ...] | None]) -> range:
         """The stages that differ, once each list is found to have one matrix or one for each stage."""
@@ -76,12 +75,25 @@ class Source(Table):
             raise FieldError(("A",), "is missing; several stages need it")
         check_shape(("A",), self.A, (p, p), "like Sigma")
         check_shape(("W",), self.W, (p, p), "like Sigma")
-        if own := self.candidate:
-            for k in self._stages((("candidate", "L"), own.L), (("candidate", "N"), own.N)):
-                signals = len(at(own.L, k))
-                check_shape(("candidate", "L"), at(own.L, k), (signals, p), "with one column for each state")
-                noise = at(own.N, k) if own.N else None
-                check_shape(("candidate", "N"), noise, (signals, signals), "with one row for each row of L")
+        return self
+
+    def _check_rule(self, table: Place, L: tuple[Rows, ...], N: tuple[Rows, ...] | None) -> None:
+        """Raises a `FieldError` unless L x plus noise of covariance N makes sense at each stage."""
+        for k in self._stages(((*table, "L"), L), ((*table, "N"), N)):
+            signals = len(at(L, k))
+            check_shape((*table, "L"), at(L, k), (signals, len(self.Sigma)), "with one column for each state")
+            check_shape((*table, "N"), at(N, k) if N else None, (signals, signals), "with one row for each row of L")
+
+
+class OneSender(Source):
+    """The keys that the two models share."""
+
+    candidate: Candidate | None = None
+
+    @model_validator(mode="after")
+    def _candidate(self) -> Self:
+        if self.candidate:
+            self._check_rule(("candidate",), self.candidate.L, self.candidate.N)
         return self
 
 
@@ -102,7 +114,7 @@ class Receiver(Table):
     R: AnyMatrix
 
 
-class Persuasion(Source):
+class Persuasion(OneSender):
     """A `gaussian-signaling` case."""
 
     QS: Matrices
@@ -146,7 +158,7 @@ class Persuasion(Source):
         return self
 
 
-class Sensor(Source):
+class Sensor(OneSender):
     """An `lqg-signaling` case."""
 
     A: AnyMatrix

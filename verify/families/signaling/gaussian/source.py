@@ -10,14 +10,18 @@ from lemmalab.theory.families.signaling.stage import A, Sigma, W, p
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number
-from lemmalab.verify.kernel import order, scalars, spectrum
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Scalar, Undefined
+from lemmalab.verify.families.signaling.gaussian.schema import at
+from lemmalab.verify.files.numbers import Rows
+from lemmalab.verify.kernel import order, scalars, spectrum, subspaces
+from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
+from lemmalab.verify.kernel.scalars import Scalar, Undecided, Undefined
 
 priors = Symbol("priors", "", "the covariance of the state at each stage, with no input")
 objectives = Symbol("objectives", "", "the sender's objective against each type")
 costs = Symbol("costs", "", "the function from the errors at all stages to the sender's and the receiver's cost")
 one_stage_cost = Symbol("one_stage_cost", "", "the size of one stage's cost")
+others = Symbol("other signals", "", "what other senders disclose at each stage")
+Signal = tuple[Matrix, Matrix]  # L and N
 Costs = Callable[[Sequence[Matrix]], tuple[Scalar, Scalar | None]]
 
 
@@ -34,6 +38,37 @@ class Objective:
 def predicted(view: View, error: Matrix) -> Matrix:
     """The error before the next signal."""
     return view[A] @ error @ view[A].T + view[W]
+
+
+def silence(view: View) -> list[Signal]:
+    """Signals that disclose nothing, at each stage."""
+    return [(Matrix.zeros(1, view[Sigma].shape[0]), Matrix.zeros(1, 1))] * view.data.horizon
+
+
+def staged_signals(view: View, L: tuple[Rows, ...], N: tuple[Rows, ...] | None) -> list[Signal]:
+    """The signal at each stage, from a case's data. If they are constant, one object serves all stages."""
+    rows = [Matrix.rational(at(L, k)) for k in range(max(len(L), len(N or ())))]
+    signals = [(own, Matrix.rational(at(N, k)) if N else own @ own.T * 0) for k, own in enumerate(rows)]
+    return signals * (view.data.horizon // len(signals))
+
+
+def joined(signals: Sequence[Signal]) -> Signal:
+    """The one signal that stacks several, whose noises are independent."""
+    return above(*(L for L, _ in signals)), diagonal(*(N for _, N in signals))
+
+
+def filtered(signal: Signal, before: Matrix) -> Matrix:
+    """The error covariance after a signal, by the Kalman update. It is monotone in the covariance before."""
+    L, N = signal
+    # Rows that depend on the others would make the innovation covariance singular.
+    rows = subspaces.independent_columns(L @ (before if before.exact else Matrix.identity(L.shape[1])) @ L.T + N)
+    if not rows:
+        return before
+    seen = L.picked(rows) @ before
+    innovation = seen @ L.picked(rows).T + N.picked(rows, rows)
+    if not innovation.exact and not order.is_definite(innovation):
+        raise Undecided("a noiseless signal cannot be told from one that the receiver already knows")
+    return before - seen.T @ innovation.inverse() @ seen
 
 
 def _priors(view: View) -> list[Matrix]:
@@ -68,6 +103,7 @@ QUANTITIES = (
     number(g.types, lambda view: len(view[objectives])),
     Quantity(g.stages, lambda view: tuple(str(k + 1) for k in range(view.data.horizon))),
     Quantity(priors, _priors),
+    Quantity(others, silence),
     Quantity(g.K, lambda view: only_objective(view).K[position(view)]),
     Quantity(g.V, lambda view: only_objective(view).V[position(view)]),
     Quantity(g.most_curved, _most_curved),

@@ -50,7 +50,7 @@ def _nash_cost(view: View) -> Scalar:
     prior, sender, gain = view[_spectrum].Sigma, view[persuasion.senders][0], source.only_objective(view).K[0]
     found = []
     for L in (gain * 0, Matrix.identity(prior.shape[0]), gain, sender.R.T @ sender.Q):
-        error = rules.filtered((L, L @ L.T * 0), prior)
+        error = source.filtered((L, L @ L.T * 0), prior)
         allowed = view.data.max_rank is None or subspaces.rank(prior - error) <= view.data.max_rank
         if allowed and _misreporting(view, prior - error).is_zero:
             found.append(sender.cost(gain, prior, error))
