@@ -1,9 +1,11 @@
 """Linear systems in continuous time. Their equations are solved as the discrete ones that a Cayley transform gives."""
 
+import numpy as np
 from flint import arb, fmpq, fmpq_poly
 
 from lemmalab.verify.kernel import entries, scalars, series, spectrum, square
 from lemmalab.verify.kernel.candidates import checker
+from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undefined
 
@@ -70,9 +72,24 @@ def _rightmost(factor: fmpq_poly) -> Scalar:
     return scalars.maximum(*(root.real for root, _ in factor.complex_roots()))
 
 
-def cayley(A: Matrix) -> tuple[fmpq, Matrix, Matrix]:
-    """A g > 0, M = (g - A)^-1, and M (g + A), which is stable exactly if A is Hurwitz."""
-    shift, one = scale_above(A.size), Matrix.identity(A.shape[0])
+def central_rate(A: Array) -> float:
+    """A shift at which the Cayley transform of a Hurwitz matrix contracts quickly: the geometric mean of its extreme
+    rates. It is set a little off, so that it is no eigenvalue of data in round numbers."""
+    with np.errstate(all="ignore"):
+        rates = np.abs(np.linalg.eigvals(A)) if np.isfinite(A).all() else np.ones(1)
+        rate = float(np.sqrt(rates.max()) * np.sqrt(max(rates.min(), rates.max() * 1e-32)))
+    return 1.0173 * (rate if 0 < rate < 1e300 else 1)
+
+
+@checker
+def central_shift(A: Matrix) -> fmpq:
+    """The same shift, exactly. Any positive one is valid."""
+    return scalars.exact(central_rate(A.floats))
+
+
+def cayley(A: Matrix, shift: fmpq | None = None) -> tuple[fmpq, Matrix, Matrix]:
+    """A g > 0, M = (g - A)^-1, and M (g + A), which is stable exactly if A is Hurwitz. By default M always exists."""
+    shift, one = scale_above(A.size) if shift is None else shift, Matrix.identity(A.shape[0])
     M = (one * shift - A).inverse()
     return shift, M, M * (2 * shift) - one
 
@@ -95,3 +112,15 @@ def discretised(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> tuple[Matrix, Mat
     M = (A - one * shift).inverse()
     W, moved = (A.T - one * shift + Q @ M @ G).inverse() * (2 * shift), M @ B
     return one + W.T, moved, W @ Q @ M, (R + moved.T @ Q @ moved) * (1 / (2 * shift))
+
+
+def discrete_riccati(A: Matrix, G: Matrix, Q: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """(F, H, M) such that a root of X = M + F'X (I + H X)^-1 F is one of Q + A'X + X A - X G X = 0.
+
+    Its symplectic pencil is the Cayley transform of the Hamiltonian matrix, so one loop is stable if the other is.
+    """
+    one, shift = Matrix.identity(A.shape[0]), central_shift(A)
+    inverse = (A - one * shift).inverse()
+    moved = inverse @ G
+    W = (A.T - one * shift + Q @ moved).inverse() * (2 * shift)
+    return one + W.T, moved @ W, W @ Q @ inverse

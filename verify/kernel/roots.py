@@ -20,23 +20,37 @@ class RootCount:
 
 
 def count_roots(polynomial: fmpq_poly) -> RootCount:
-    """The exact count, for a polynomial that is not zero. No root is isolated, so clusters cost nothing.
-
-    x = (1 + s) / (1 - s) takes the left half-plane to the disc, which gives a polynomial q. With q(iw) = U(w) + i V(w),
-    the roots on the axis are the real roots of gcd(U, V), and a Cauchy index is the left ones less the right ones.
-    """
-    if polynomial.degree() ** 3 * polynomial.numer().height_bits() > _MOST_WORK:
-        raise GaveUp("the polynomial is too large for its roots to be counted exactly")
+    """The exact count, for a polynomial that is not zero. x = (1 + s) / (1 - s) maps a half-plane to the disc."""
+    _require_affordable(polynomial)
     on = 0
     while polynomial(-1) == 0:
         polynomial, on = polynomial // (_X + 1), on + 1
-    degree, q, below = polynomial.degree(), fmpq_poly([]), fmpq_poly([1])
+    q, below = fmpq_poly([]), fmpq_poly([1])
     for coefficient in reversed(polynomial.coeffs()):
         q, below = q * (1 + _X) + coefficient * below, below * (1 - _X)
+    count = _count_left(q)
+    return RootCount(count.inside, on + count.on)
+
+
+def count_left(polynomial: fmpq_poly) -> RootCount:
+    """How many roots lie strictly to the left of the imaginary axis, and on it."""
+    _require_affordable(polynomial)
+    return _count_left(polynomial)
+
+
+def _require_affordable(polynomial: fmpq_poly) -> None:
+    if polynomial.degree() ** 3 * polynomial.numer().height_bits() > _MOST_WORK:
+        raise GaveUp("the polynomial is too large for its roots to be counted exactly")
+
+
+def _count_left(q: fmpq_poly) -> RootCount:
+    """With q(iw) = U(w) + i V(w), the roots on the axis are the real roots of gcd(U, V), and a Cauchy index is the left
+    ones less the right ones. No root is isolated, so clusters cost nothing."""
+    degree = q.degree()
     U, V = (fmpq_poly([q[k] * (-1) ** (k // 2) if k % 2 == odd else 0 for k in range(degree + 1)]) for odd in (0, 1))
     axis = sum(count * _cauchy_index(factor.derivative(), factor) for factor, count in U.gcd(V).factor_squarefree()[1])
     surplus = _cauchy_index(U, V) if degree % 2 else -_cauchy_index(V, U)
-    return RootCount((degree - axis + surplus) // 2, on + axis)
+    return RootCount((degree - axis + surplus) // 2, axis)
 
 
 def count_discounted(polynomial: fmpq_poly, discount: fmpq) -> RootCount:

@@ -3,11 +3,17 @@
 It needs no library solver, so a certificate need not store it.
 """
 
+from contextlib import suppress
+
 from flint import arb, ctx
 
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.candidates import note_approximation
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.kernel.scalars import NoValue, Undecided, as_fraction
+
+_MOST_SNAPPED = 8  # states
 
 
 def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
@@ -29,6 +35,43 @@ def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
             if not A.size < arb(2) ** (4 * ctx.prec):
                 break
     raise Undecided("no stabilising Riccati solution was found")
+
+
+def snapped(P: Matrix) -> Matrix:
+    """P rounded to fractions with small denominators, if that changes only its last bits; otherwise P itself."""
+    if P.shape[0] > _MOST_SNAPPED:
+        return P
+    rows = P.rational_midpoint().rows
+    short = Matrix.rational([as_fraction(x).limit_denominator(10**4) for x in row] for row in rows)
+    return short if (short - P).size <= P.size * arb(2) ** (24 - ctx.prec) else P
+
+
+def is_zero_the_root(problem: Regulator) -> bool:
+    """Whether P = 0 is the stabilising root, which no iteration would reach to a relative accuracy."""
+    with suppress(NoValue):
+        K = problem.gain(Matrix.zeros(*problem.A.shape))
+        return problem.weight(K).is_zero and problem.stabilises(K)
+    return False
+
+
+def stable_root(problem: Regulator) -> Matrix:
+    """A candidate for `lq.regulator.enclose`: the limit of long horizons, refined by starting again from it.
+
+    The first terminal cost is a multiple of the identity. So the limit stabilises even the modes that Q does not see.
+    """
+    note_approximation()
+    n = problem.A.shape[0]
+    if is_zero_the_root(problem):
+        return Matrix.zeros(n, n)
+    sizes = (problem.Q.size, problem.R.size / problem.B.size**2 if problem.B.size > 0 else 0, 1)
+    P = (Matrix.identity(n) * (arb(next(each for each in sizes if each > 0)) * arb(2).sqrt())).midpoint()
+    for _ in range(5):
+        F, reach, residual = problem.correction(P)
+        step = horizon_limit(F, F.T, reach, residual)
+        P = order.symmetrised(P + step).midpoint()
+        if step.size <= P.size * arb(2) ** (-ctx.prec // 2):
+            break
+    return snapped(P)
 
 
 def horizon_limit(A: Matrix, back: Matrix, G: Matrix, M: Matrix, start: Matrix | None = None) -> Matrix:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import reduce
 
 import numpy as np
 from flint import arb, ctx
@@ -14,10 +13,13 @@ from lemmalab.verify.kernel.lq.coupled import Conditions
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 from lemmalab.verify.numerics import doubling, units
+from lemmalab.verify.numerics.lyapunov import Lyapunov
 
 MOST_STEPS = 3000
 _SETTLED = 1e-14
-_NO_PROOF = "; that does not prove that no equilibrium exists, and another QT may reach one"
+_GAMMA = 1 + 0.5**0.5  # which makes the W-method L-stable
+_STEP_ERROR = 0.3  # the most that its estimate of the error may be, relative to the change in the step
+_NO_PROOF = "; that does not prove that no equilibrium exists"
 
 
 class FloatConditions:
@@ -25,8 +27,9 @@ class FloatConditions:
 
     def __init__(self, system: Conditions) -> None:
         players, terms = system.game.players, system.terms
-        self.roles, self.root = system.game.roles, float(players[0].discount) ** 0.5
-        self.A, self.B = players[0].A.floats * self.root, players[0].B.floats * self.root
+        self.roles, self.continuous = system.game.roles, players[0].continuous
+        self.root = 1.0 if self.continuous else float(players[0].discount) ** 0.5
+        self.A, self.B = players[0].damped(players[0].A).floats, players[0].B.floats * self.root
         self.Q, self.N, self.R = (np.array([getattr(each, key).floats for each in players]) for key in "QNR")
         self.constant, self.target, self.m = system.constant.floats, system.target.floats, self.B.shape[1]
         self.who = [term.player for term in terms]
@@ -54,25 +57,21 @@ class Linearised:
 
     def __init__(self, game: FloatConditions, Z: Array) -> None:
         self.game, K, n = game, Z[: game.m], len(game.A)
-        F = power = game.A - game.B @ K
-        self.squares, powers = list[Array](), np.eye(n)[None]
-        while not (size := np.vdot(power, power)) < 1e-18:
-            if not size < 1e100 or len(self.squares) > 14 or powers.size > equilibrium.MOST_POWER_ENTRIES:
-                raise Undecided("the closed loop is unstable, or too slow for double precision")
-            self.squares.append(power)
-            powers, power = np.concatenate([powers, powers @ power]) if size > 1e-9 else powers, power @ power
+        F = game.A - game.B @ K
+        self.summed = Lyapunov(F, continuous=game.continuous, most_squarings=14)
+        powers = self.summed.entry[None]
+        for power in self.summed.squares:
+            if powers.size > equilibrium.MOST_POWER_ENTRIES:
+                raise Undecided("the closed loop is too slow for double precision")
+            powers = np.concatenate([powers, powers @ power]) if np.vdot(power, power) > 1e-9 else powers
         self.values, self.Y = self.summed(game.weights(K)), game.motions(Z)
-        self.E = game.R @ K - game.N.mT - game.B.T @ self.values @ F
+        self.E = game.R @ K - game.N.mT - game.B.T @ (self.values if game.continuous else self.values @ F)
         both = game.stage(self.values)
         W = game.constant + both[:, : len(Z)]
         self.residual = W @ Z - game.target - both[:, len(Z) :]
         terms = zip(game.who, game.U, self.Y, strict=True)
         parts = (coupled.padded(coupled.series_part(powers, powers @ Y, U.T, self.E[i])) for i, U, Y in terms)
         self.inverse = np.linalg.inv(sum(parts, np.kron(W, np.eye(n))))
-
-    def summed(self, X: Array) -> Array:
-        """sum_t F'^t X F^t."""
-        return reduce(lambda total, power: total + power.T @ total @ power, self.squares, X)
 
     def correction(self, residual: Array, misses: Array) -> tuple[Array, Array]:
         """Newton's step for the unknown and the values, from the residuals of the conditions and of the values."""
@@ -115,6 +114,46 @@ def recursion(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
     return Z, P, settled
 
 
+def flow(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
+    """The same in continuous time. The ODE is followed by a Rosenbrock W-method of order 2, as it may be stiff."""
+    inverse, one = np.linalg.inv(game.constant), np.eye(len(game.A))
+
+    def slope(P: Array) -> tuple[Array, Array, Array]:
+        K = inverse @ (game.target + game.stage(P)[:, len(inverse) :])
+        F = game.A - game.B @ K
+        return K, F, game.weights(K) + F.T @ P + P @ F
+
+    K, F, rate = slope(P)
+    step = 1e-2 / (np.abs(F).max() + np.sqrt(np.abs(game.B @ inverse @ game.B.T).max() * np.abs(rate).max()) or 1)
+    for _ in range(MOST_STEPS):
+        if not np.abs(P).max() < 1e150:
+            raise GaveUp(f"the values grow without bound as the horizon does{_NO_PROOF}")
+        try:
+            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True)
+        except (Undecided, np.linalg.LinAlgError):
+            step /= 2
+            continue
+        first = implicit(rate)
+        second = implicit(slope(P + step * first)[2] - 2 * first)
+        units = np.sqrt(np.abs(np.diagonal(P, axis1=1, axis2=2)) + step * np.abs(np.diagonal(first, axis1=1, axis2=2)))
+        units = np.maximum(units, np.maximum(units.max(axis=1, keepdims=True) * 1e-6, 1e-100))[:, None]
+        moved, error = (np.abs(step * each / (units * units.mT)).max() for each in (first, (first + second) / 2))
+        if moved < 1e-8:
+            try:
+                left = np.abs(Lyapunov(F, continuous=True)(rate) / (units * units.mT)).max()
+            except (Undecided, np.linalg.LinAlgError):
+                left = moved * 1e8
+            if left < 1e-6:
+                return K, P, True
+        ratio = error / (_STEP_ERROR * moved + 1e-15)
+        if ratio <= 1:
+            P = P + step * (1.5 * first + 0.5 * second)
+            P = (P + P.mT) / 2
+            K, F, rate = slope(P)
+        step *= min(3, 0.8 / max(ratio, 1e-9)) if ratio < 4 else 0.2
+    return K, P, False
+
+
 def _refuse_nonconvex(game: FloatConditions, seen: Array) -> None:
     roles, row = game.roles, game.m
     for i in roles.followers:
@@ -134,11 +173,12 @@ def _refuse_nonconvex(game: FloatConditions, seen: Array) -> None:
 def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
     """The candidate at the limit of the recursion from the terminal weights."""
     game = FloatConditions(system)
-    Z, P, settled = recursion(game, np.array([each.floats for each in terminal]))
+    Z, P, settled = (flow if game.continuous else recursion)(game, np.array([each.floats for each in terminal]))
     if settled:
         with suppress(Undecided, np.linalg.LinAlgError):
             return polished(system, game, Z, P)
-    radius = np.abs(np.linalg.eigvals(game.A - game.B @ Z[: game.m])).max()
+    poles = np.linalg.eigvals(game.A - game.B @ Z[: game.m])
+    radius = 1 + poles.real.max() / (np.abs(poles).max() or 1) if game.continuous else np.abs(poles).max()
     if settled and radius > 1 + 1e-9:
         raise GaveUp(f"the limit of the recursion does not stabilize the system{_NO_PROOF}")
     wandering = GaveUp(f"the recursion has not settled after {MOST_STEPS} steps{_NO_PROOF}")
@@ -157,11 +197,14 @@ def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
 def polished(system: Conditions, game: FloatConditions, start: Array, P: Array) -> Matrix:
     """Newton steps whose residuals are in balls and whose corrections are in floats."""
     linear, players = Linearised(game, start), system.game.players
+    if game.continuous:  # the flow stops at half the digits
+        start = start - (linear.inverse @ linear.residual.ravel()).reshape(start.shape)
+        P = (linear := Linearised(game, start)).values
     Z, values = Matrix.point(start), [Matrix.point((each + each.T) / 2) for each in P]
     scale, last = max(np.abs(P).max(), 1e-300), np.inf
     for _ in range(ctx.prec // 8):
         K = system.gain(Z)
-        misses = np.array([(player.backup(V, K) - V).floats for player, V in zip(players, values, strict=True)])
+        misses = np.array([player.residual(V, K).floats for player, V in zip(players, values, strict=True)])
         dZ, dP = linear.correction(system.residual(Z, values).floats, misses)
         Z = (Z + Matrix.point(dZ)).midpoint()
         values = [(V + Matrix.point((each + each.T) / 2)).midpoint() for V, each in zip(values, dP, strict=True)]
@@ -179,8 +222,8 @@ def _polished_in_balls(system: Conditions, Z: Matrix) -> Matrix:
         raise GaveUp("the game is too ill-conditioned for double precision, and too large for more")
     close = False
     for _ in range(60):
-        K = system.gain(Z)
-        sums = (doubling.stein_sum(player.loop(K), player.weight(K)) for player in system.game.players)
+        K, (M, S) = system.gain(Z), coupled.motion(system, Z)
+        sums = (doubling.stein_sum(S, M.T @ player.weight(K) @ M) for player in system.game.players)
         values = [order.symmetrised(each).midpoint() for each in sums]
         if close:
             return coupled.packed(Z, values)

@@ -7,12 +7,15 @@ from functools import reduce
 
 import numpy as np
 import scipy.linalg
-from flint import ctx
+from flint import arb, ctx
 from numpy.typing import NDArray
 
-from lemmalab.verify.kernel import riccati
+from lemmalab.verify.kernel import order, riccati
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, beside
-from lemmalab.verify.kernel.scalars import Undecided, exact
+from lemmalab.verify.kernel.scalars import Undecided, Undefined, exact
+from lemmalab.verify.numerics import doubling
+from lemmalab.verify.numerics.lyapunov import Lyapunov
 
 Array = NDArray[np.float64]
 
@@ -24,7 +27,7 @@ def solver(goal: str) -> Iterator[None]:
         warnings.simplefilter("ignore")
         try:
             yield
-        except (np.linalg.LinAlgError, ValueError):
+        except (np.linalg.LinAlgError, ValueError, Undefined):
             raise Undecided(f"the floating-point solver found no {goal}") from None
 
 
@@ -61,6 +64,35 @@ def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
         q, r = ((weight.floats + weight.floats.T) / (2 * scale) for weight in (Q, R))
         start = scipy.linalg.solve_discrete_are(A.floats, B.floats, q, r) * scale
         return _refined(Matrix.point((start + start.T) / 2), linearise)
+
+
+def stable_root(problem: Regulator) -> Matrix:
+    """A candidate for `lq.regulator.enclose`. Newton's steps take residuals in balls and corrections in floats."""
+    n = problem.A.shape[0]
+    if doubling.is_zero_the_root(problem):
+        return Matrix.zeros(n, n)
+    with solver("stabilizing Riccati solution"):
+        # The equation is homogeneous in the weights, and scipy is most accurate when they are near 1.
+        scale = max(np.abs(each.floats).max() for each in (problem.Q, problem.N, problem.R)) or 1.0
+        A, B = np.hsplit(problem.damped(beside(problem.A, problem.B)).floats, [n])
+        Q, R = ((each.floats + each.floats.T) / (2 * scale) for each in (problem.Q, problem.R))
+        solve = scipy.linalg.solve_continuous_are if problem.continuous else scipy.linalg.solve_discrete_are
+        P, last = Matrix.point(solve(A, B, Q, R, s=problem.N.floats / scale) * scale), None
+        for _ in range(ctx.prec // 8):
+            K = problem.gain(P).midpoint()
+            residual = problem.residual(P, K).midpoint()
+            if residual.is_zero:
+                return doubling.snapped(P)
+            summed = Lyapunov(problem.loop(K).floats, continuous=problem.continuous)
+            step = Matrix.point(summed((residual * (1 / residual.size)).floats)) * residual.size
+            P = order.symmetrised(P + step).midpoint()
+            stalled = last is not None and not step.size < last / 4  # as it must at the radius of the data
+            if step.size <= P.size * arb(2) ** (-ctx.prec // 2 if stalled else 32 - ctx.prec):
+                return doubling.snapped(P)
+            if stalled:
+                break
+            last = step.size
+    raise Undecided("the floating-point solver found no stabilizing Riccati solution")
 
 
 def _pencil(A: Array, G: Array, M: Array) -> tuple[Array, Array]:

@@ -3,41 +3,21 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.solvers import regulator as proposals
 from lemmalab.verify.kernel import definiteness, series
 from lemmalab.verify.kernel.definiteness import require_definite
-from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq.horizon import backwards
 from lemmalab.verify.kernel.lq.precision import shortened
-from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
+from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
-from lemmalab.verify.kernel.scalars import Undecided, Undefined
 
 _MOST_EXACT_STATES = 14
 
 
-def stabilising(view: View, step: str, problem: Regulator) -> Stabilising:
-    """The infinite-horizon solution. Raises `Undefined`, with the cause, only if there is certainly none."""
-
-    def check(candidate: Matrix) -> Stabilising:
-        return regulator.enclose(problem, candidate)
-
-    view.instance.work += 50
-    try:
-        return view.checked(step, lambda: proposals.from_scipy(problem), check)
-    except (Undecided, Undefined):
-        if cause := regulator.obstacle(problem):
-            raise Undefined(cause) from None
-    try:
-        return view.checked(f"{step}/policy-iteration", lambda: proposals.by_policy_iteration(problem), check)
-    except Undefined as error:  # of a candidate, which shows nothing
-        raise Undecided(str(error)) from None
-
-
 def first_stage(problem: Regulator, terminal: Matrix, horizon: int) -> tuple[Matrix, Matrix]:
     """The value P and the optimal gain K at t = 0, over a finite horizon."""
-    following, P = deque(regulator.backwards(problem, terminal, horizon), maxlen=2)
-    return P, problem.gain(following)
+    ((K, (P,)),) = deque(backwards(DynamicGame([problem], Roles(["1"], [[]])), [terminal], horizon), maxlen=1)
+    return P, K
 
 
 def best_against(stages: Sequence[Regulator], terminal: Matrix, who: str) -> tuple[Matrix, Matrix]:

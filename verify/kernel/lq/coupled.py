@@ -2,6 +2,7 @@
 
 The unknown Z is the joint gain K, and below it the leader's multipliers on the followers' conditions if there is a
 leader. With P_i the value of K to player i, the conditions are `constant` Z - `target` + sum U P_i (V Z - A) = 0.
+In continuous time there is no leader, V is zero, and the identity takes the place of A.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from lemmalab.verify.kernel import series
+from lemmalab.verify.kernel import continuous, scalars, series
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
@@ -44,7 +45,8 @@ class Conditions:
     def motions(self, Z: Matrix) -> list[Matrix]:
         """V Z - A for each term. Those that have an A all have the same."""
         first = self.terms[0]
-        shared = first.V @ Z - self.game.players[0].A
+        assert first.A is not None
+        shared = first.V @ Z - first.A
         return [term.V @ Z if term.A is None else shared for term in self.terms]
 
     def curvature(self, values: Sequence[Matrix]) -> Matrix:
@@ -67,10 +69,12 @@ def conditions(game: DynamicGame) -> Conditions:
     """The conditions of a Nash equilibrium, or of the leader's problem subject to the followers'."""
     roles, first = game.roles, game.players[0]
     A, B, m = first.A, first.B, first.B.shape[1]
-    led = roles.leader is not None
+    led, pull = roles.leader is not None, B.T * first.discount
+    if first.continuous:
+        A, B, pull = Matrix.identity(A.shape[0]), Matrix.zeros(*B.shape), B.T
     size = m + (sum(len(roles.blocks[i]) for i in roles.followers) if led else 0)
     one = Matrix.identity(size)
-    gains, pull = one.picked(range(m)), B.T * first.discount
+    gains = one.picked(range(m))
     constant, target, terms, late = Matrix.zeros(size, size), Matrix.zeros(size, A.shape[0]), [], []
     for i, player in enumerate(game.players):
         if i == roles.leader:
@@ -87,25 +91,39 @@ def conditions(game: DynamicGame) -> Conditions:
     return Conditions(game, constant, target, [*terms, *late])
 
 
+def motion(system: Conditions, Z: Matrix) -> tuple[Matrix, Matrix]:
+    """(M, S) such that a stage cost X has the value sum_t (M S^t)'X (M S^t) under the gains, if S is stable.
+
+    They are the identity and the loop, or in continuous time come from its Cayley transform.
+    """
+    player = system.game.players[0]
+    F = player.loop(system.gain(Z))
+    if not player.continuous:
+        return Matrix.identity(F.shape[0]), F
+    shift, M, S = continuous.cayley(F, continuous.central_shift(F))
+    return M * scalars.sqrt(2 * shift), S
+
+
 def jacobian(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
     """Encloses the derivative of the left side, on entries read row by row, if `values` enclose those of all of Z."""
-    (size, n), F = Z.shape, system.game.players[0].loop(system.gain(Z))
-    W, slopes, motions = system.curvature(values), system.slopes(Z, values), system.motions(Z)
+    (size, n), (M, S) = Z.shape, motion(system, Z)
+    W, slopes, motions = system.curvature(values), [E @ M for E in system.slopes(Z, values)], system.motions(Z)
     units, columns = Matrix.identity(size * n), []
     for place in range(size * n):
         direction = units.picked([place]).reshaped(size, n)
         change, dK = W @ direction, system.gain(direction)
         if not dK.is_zero:
-            moved = [series.stein(F.T, dK.T @ E + E.T @ dK, F) for E in slopes]
+            halves = ((dK @ M).T @ E for E in slopes)
+            moved = [series.stein(S.T, half + half.T, S) for half in halves]
             change = sum((t.U @ moved[t.player] @ Y for t, Y in zip(system.terms, motions, strict=True)), change)
         columns.append(change.reshaped(size * n, 1))
     return beside(*columns)
 
 
 def series_part(powers: Any, moved: Any, U: Any, E: Any) -> Any:
-    """The derivative of U P Y in the gain, from the first powers of the loop and `moved`, their products with Y.
+    """The derivative of U P Y in the gain, from the first `powers` M S^t and `moved`, their products with Y.
 
-    The change of P is sum_t F'^t (dK'E + E'dK) F^t. The operands are all `Doubles`, or all arrays; U is transposed.
+    The change of P is the value of the stage cost dK'E + E'dK. All operands are `Doubles`, or arrays; U is transposed.
     """
 
     def arranged(value: Any, move: Any) -> Any:

@@ -35,11 +35,11 @@ class Equilibrium:
 
 
 class _InDoubles:
-    """Bounds the Stein operator's inverse and the Jacobian's from the first powers of the loop, in double precision."""
+    """Bounds the inverses of the Lyapunov operator and of the Jacobian from the first M S^t, in double precision."""
 
-    def __init__(self, F: Matrix) -> None:
-        n, power = F.shape[0], Doubles.of(F)
-        self.powers = Doubles.point(np.eye(n)[None])
+    def __init__(self, M: Matrix, S: Matrix) -> None:
+        n, power = S.shape[0], Doubles.of(S)
+        self.powers = Doubles.of(M).arranged(lambda first: first[None])
         while not power.squares < _NEGLIGIBLE:
             if not power.squares < 1e100 or 2 * self.powers.mid.size > min(MOST_POWER_ENTRIES, 2**14 * n * n):
                 raise Undecided("the closed loop is not shown to be stable in double precision")
@@ -66,8 +66,8 @@ class _InDoubles:
 class _InBalls:
     """The same bounds at the working precision, for slow or badly scaled loops."""
 
-    def __init__(self, F: Matrix) -> None:
-        self.gain = series.gramian_gain(F.T, F)
+    def __init__(self, M: Matrix, S: Matrix) -> None:
+        self.gain = scalars.upper(series.gramian_gain(S.T, S) * M.stretch * M.stretch)
 
     def inverse_bound(self, system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Scalar:
         J = coupled.jacobian(system, Z, values)
@@ -87,11 +87,17 @@ def affordable_in_balls(system: Conditions) -> bool:
     return size * n**4 <= _MOST_BALL_WORK and size * n <= 300
 
 
+def require_affordable(system: Conditions) -> None:
+    """Raises `GaveUp` if the gains have too many entries."""
+    size, n = system.target.shape
+    if size * n > MOST_UNKNOWNS:
+        raise GaveUp(f"the gains have {size * n} unknown entries, and the limit is {MOST_UNKNOWNS}")
+
+
 def enclose(system: Conditions, candidate: Matrix) -> Equilibrium:
     """The equilibrium near a candidate of `coupled.packed`."""
     (size, n), game = system.target.shape, system.game
-    if size * n > MOST_UNKNOWNS:
-        raise GaveUp(f"the gains have {size * n} unknown entries, and the limit is {MOST_UNKNOWNS}")
+    require_affordable(system)
     if candidate.shape != (size + n * len(game.players), n):
         raise Undecided("the approximate equilibrium has the wrong shape")
     Z = candidate[:size, :].midpoint()
@@ -131,8 +137,8 @@ def _krawczyk(
     residual = system.residual(Z, values).size
     radius = ((Z.size if Z.size > arb(2) ** -bits else 1) * arb(2) ** -bits).upper()
     box = Z.widened(radius)
-    bounds = kind(players[0].loop(system.gain(box)))
-    misses = [(player.backup(P, K) - P).size for player, P in zip(players, values, strict=True)]
+    bounds = kind(*coupled.motion(system, box))
+    misses = [player.residual(P, K).size for player, P in zip(players, values, strict=True)]
     stages = [player.stage(P) for player, P in zip(players, values, strict=True)]
 
     def values_within(distance: Scalar) -> list[Matrix]:

@@ -1,159 +1,137 @@
-"""The linear-quadratic regulator with a cross term and a discount: its solution, or the proof that it has none.
+"""The Riccati equation of one quadratic cost, in discrete or continuous time, and the enclosure of its stable root.
 
-Nothing is assumed of the weights but symmetry, and neither A nor R is ever inverted.
+Nothing is assumed of the weights but symmetry. A is never inverted, and neither is R in discrete time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import fmpq
 
-from lemmalab.verify.kernel import control, order, pencil, riccati, roots, scalars, series, spectrum
-from lemmalab.verify.kernel.definiteness import definite, require_definite
-from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ONE, Undecided
-
-UNSTABILISABLE = "the system is not stabilizable: A has an unstable mode that B cannot move"
-_MOST_PENCIL_WORK = 3 * 10**8  # the rows to the fourth power, times the bits of an entry
+from lemmalab.verify.kernel import continuous, order, riccati, scalars, series
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import ONE, Scalar, Undecided, Undefined
 
 
 @dataclass(frozen=True)
 class Regulator:
-    """x+ = A x + B u, at the cost of the sum of discount^t (x'Q x + 2 x'N u + u'R u). A gain K means u = -K x."""
+    """x+, or dx/dt, is A x + B u, at the stage cost x'Q x + 2 x'N u + u'R u. A gain K means u = -K x.
+
+    `discount` is the factor δ in discrete time, and the rate ρ in continuous time.
+    """
 
     A: Matrix
     B: Matrix
     Q: Matrix
     N: Matrix
     R: Matrix
-    discount: fmpq = ONE
+    discount: Scalar = ONE
+    continuous: bool = False
 
     @property
     def exact(self) -> bool:
         """Whether all the data are."""
-        return all(each.exact for each in (self.A, self.B, self.Q, self.N, self.R))
+        return isinstance(self.discount, fmpq) and all(each.exact for each in (self.A, self.B, self.Q, self.N, self.R))
 
     @property
     def weights(self) -> Matrix:
         """The stage cost as one form in (x, u)."""
         return above(beside(self.Q, self.N), beside(self.N.T, self.R))
 
+    def fresh(self) -> Regulator:
+        """The same problem, with exact data that have not yet been rounded to balls at any precision."""
+        return replace(self, **{key: Matrix(getattr(self, key).raw) for key in "ABQNR"})  # type: ignore[arg-type]
+
     def damped(self, matrix: Matrix) -> Matrix:
-        """The matrix times the square root of the discount."""
-        return matrix if self.discount == 1 else matrix * scalars.sqrt(self.discount)
+        """Folds the discount into A, (A, B) or a closed loop: √δ times it, or it less ρ/2 on the diagonal."""
+        if not self.continuous:
+            return matrix if self.discount == 1 else matrix * scalars.sqrt(self.discount)
+        rows, columns = matrix.shape
+        return matrix - Matrix.identity(columns).picked(range(rows)) * (self.discount / 2)
 
     def stage(self, P: Matrix) -> tuple[Matrix, Matrix]:
-        """(G, F) such that the stage cost and the next value P add up to u'G u + 2 u'F x and terms in x alone."""
+        """(G, H) such that the stage cost and the change of the value P add up to u'G u + 2 u'H x and terms in x.
+
+        They are R + δ B'P B and N' + δ B'P A, or in continuous time R and N' + B'P.
+        """
+        if self.continuous:
+            return self.R, self.N.T + self.B.T @ P
         pulled = self.B.T @ P * self.discount
         return self.R + pulled @ self.B, self.N.T + pulled @ self.A
 
     def gain(self, P: Matrix) -> Matrix:
-        """The stationary gain against the next value P."""
-        G, F = self.stage(P)
-        return G.inverse() @ F
+        """The stationary gain G^-1 H."""
+        G, H = self.stage(P)
+        return G.inverse() @ H
 
     def loop(self, K: Matrix) -> Matrix:
-        """The closed loop, with the discount folded in."""
+        """The closed loop F = A - B K, with the discount folded in."""
         return self.damped(self.A - self.B @ K)
 
+    def is_stable(self, loop: Matrix) -> bool:
+        """Whether a matrix has spectral radius below 1, or in continuous time is Hurwitz."""
+        return series.is_stable(continuous.cayley(loop)[2] if self.continuous else loop)
+
+    def stabilises(self, K: Matrix) -> bool:
+        """Whether the discounted path under the gain is square summable from every start."""
+        return self.is_stable(self.loop(K))
+
     def weight(self, K: Matrix) -> Matrix:
-        """The stage cost under a gain."""
+        """The stage cost under a gain, Q° = Q - N K - K'N' + K'R K."""
         half = K.T @ (self.R @ K * fmpq(1, 2) - self.N.T)
         return self.Q + half + half.T
 
     def backup(self, P: Matrix, K: Matrix) -> Matrix:
-        """The value of one step under the gain, with P after it."""
+        """Q° + δ F'P F, which is the value one step earlier; in continuous time Q° + F'P + P F, which is ρP - dP/dt."""
         closed = self.A - self.B @ K
+        if self.continuous:
+            pushed = P @ closed
+            return self.weight(K) + pushed + pushed.T
         return self.weight(K) + (closed.T * self.discount) @ (P @ closed)
+
+    def residual(self, P: Matrix, K: Matrix) -> Matrix:
+        """How the value changes in one step backwards, or -dP/dt. It is zero at the value of the gain."""
+        return self.backup(P, K) - (P * self.discount if self.continuous else P)
 
     def value(self, K: Matrix) -> Matrix:
         """The infinite-horizon value matrix of a gain. Raises `Undefined` unless the gain stabilises."""
-        return series.dlyap(self.loop(K).T, self.weight(K))
+        return (continuous.lyap if self.continuous else series.dlyap)(self.loop(K).T, self.weight(K))
+
+    def correction(self, P: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        """(F, G, M) such that P + X is a root if X = M + F'X (I + G X)^-1 F, in either time."""
+        curvature, slope = self.stage(P)
+        inverse = curvature.inverse()
+        K, reach = inverse @ slope, self.B @ inverse @ self.B.T
+        if self.continuous:
+            return continuous.discrete_riccati(self.loop(K), reach, self.residual(P, K))
+        return self.loop(K), reach * self.discount, self.residual(P, K)
 
 
 @dataclass(frozen=True)
 class Stabilising:
-    """Encloses the one solution P with a stable loop and a definite curvature, and its gain."""
+    """Encloses the one symmetric root P at which G is invertible and the loop is stable, and its gain.
+
+    It is the only one, since the difference of two solves a homogeneous Sylvester equation in their stable loops.
+    """
 
     P: Matrix
     K: Matrix
 
 
 def enclose(problem: Regulator, candidate: Matrix) -> Stabilising:
-    """The solution near the candidate. It is exact if the data are, and the candidate solves the equation exactly."""
+    """The root near the candidate. It is exact if the data are, and the candidate solves the equation exactly."""
     if candidate.shape != problem.A.shape:
         raise Undecided("the approximate Riccati solution has the wrong shape")
     P = order.symmetrised(candidate)
-    if not (problem.exact and P.exact and definite(problem.stage(P)[0]) and _residual(problem, P).is_zero):
-        P = P.midpoint()
-        G, slope = problem.stage(P)
-        inverse = G.inverse()
-        K = inverse @ slope
-        F, reach = problem.loop(K), problem.B @ inverse @ problem.B.T * problem.discount
-        P = riccati.enclose_near(riccati.Dichotomy(P, F, F.T, reach), problem.backup(P, K) - P).Pi
-    K = problem.gain(P)
-    if not (definite(problem.stage(P)[0]) and series.is_stable(problem.loop(K))):
-        raise Undecided("the approximate Riccati solution is not shown to be the stabilizing one")
+    try:
+        if not (problem.exact and P.exact and problem.residual(P, problem.gain(P)).is_zero):
+            P = P.midpoint()
+            F, reach, residual = problem.correction(P)
+            P = riccati.enclose_near(riccati.Dichotomy(P, F, F.T, reach), residual).Pi
+        K = problem.gain(P)
+    except Undefined:  # of this candidate, which says nothing of the root
+        raise Undecided("the approximate Riccati solution leaves a control without a cost") from None
+    if not problem.stabilises(K):
+        raise Undecided("the approximate Riccati solution is not the stabilizing one")
     return Stabilising(P, K)
-
-
-def _residual(problem: Regulator, P: Matrix) -> Matrix:
-    return problem.backup(P, problem.gain(P)) - P
-
-
-def meets_the_circle(problem: Regulator) -> bool:
-    """True only if the optimality conditions have a mode on the unit circle, or at every point. The data are exact.
-
-    If a stabilising solution exists, their modes are the poles of its loop and the inverses of those.
-    """
-    A, B, delta = problem.A, problem.B, problem.discount
-    n, m = B.shape
-    one, zero = Matrix.identity(n), Matrix.zeros
-    left = above(beside(A, B, zero(n, n)), beside(problem.weights, above(-one, zero(m, n))))
-    right = diagonal(one, beside(zero(n + m, m), above(A.T, B.T) * -delta))
-    if (2 * n + m) ** 4 * max(entry.height_bits() for entry in left.raw.entries()) > _MOST_PENCIL_WORK:
-        return False
-    polynomial = pencil.pencil_polynomial(left, right)
-    return polynomial == 0 or roots.count_discounted(polynomial, delta).on > 0
-
-
-def obstacle(problem: Regulator) -> str | None:
-    """Why there is certainly no stabilising solution with a definite curvature, if that can be shown.
-
-    With one, the stage cost is (u + K x)'(R + B'PB)(u + K x) wherever x+ = x or x+ = -x. So the KKT matrix of the
-    weights under either constraint has at most n negative eigenvalues.
-    """
-    n, m = problem.B.shape
-    if problem.exact and not control.is_stabilisable(problem.A, problem.B, problem.discount):
-        return UNSTABILISABLE
-    for sign in (1, -1):
-        steady = problem.damped(beside(problem.A, problem.B)) - beside(Matrix.identity(n) * sign, Matrix.zeros(n, m))
-        kkt = above(beside(problem.weights, steady.T), beside(steady, Matrix.zeros(n, n)))
-        if spectrum.eigenvalues(kkt if n <= 12 else Matrix(kkt.balls))[n] < 0:
-            return "the cost is not convex in the control: no stabilizing solution has R + B'PB positive definite"
-    if problem.exact and meets_the_circle(problem):
-        return (
-            "there is no stabilizing solution: at some frequency the cost is not strictly convex in the control, so a "
-            "solution of the Riccati equation leaves a pole on the unit circle or R + B'PB not positive definite"
-        )
-    return None
-
-
-def backwards(problem: Regulator, terminal: Matrix, horizon: int) -> Iterator[Matrix]:
-    """Encloses the least costs P_T, ..., P_0. Raises `Undefined` at a stage that is not strictly convex."""
-
-    def step(P: Matrix) -> Matrix:
-        # Above a point with a definite curvature, the step preserves the semidefinite order.
-        if not definite(problem.stage(P)[0]):
-            raise Undecided("a stage's curvature R + B'PB cannot be told from a singular one")
-        return problem.backup(P, problem.gain(P))
-
-    values, P = order.monotone(terminal, [step] * horizon), terminal
-    for time in reversed(range(horizon)):
-        yield P
-        failure = f"the cost is not strictly convex in the control at t = {time}: R + B'PB is not positive definite"
-        require_definite(problem.stage(P)[0], failure)
-        P = next(values)
-    yield P

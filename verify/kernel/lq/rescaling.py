@@ -6,14 +6,13 @@ The units are powers of two and the change is exact, so a poor choice can only m
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
 
 from lemmalab.verify.kernel.candidates import checker
-from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 
@@ -44,7 +43,7 @@ class Units:
         x, u = self.states, self.controls
         A, B = scaled(old.players[0].A, -x, x), scaled(old.players[0].B, -x, u)
         players = [
-            Regulator(A, B, scaled(own.Q, x - c, x), scaled(own.N, x - c, u), scaled(own.R, u - c, u), own.discount)
+            replace(own, A=A, B=B, Q=scaled(own.Q, x - c, x), N=scaled(own.N, x - c, u), R=scaled(own.R, u - c, u))
             for own, c in zip(old.players, self.costs, strict=True)
         ]
         return DynamicGame(players, old.roles)
@@ -67,8 +66,8 @@ def natural(game: DynamicGame, values: Sequence[Matrix]) -> Units:
     with np.errstate(all="ignore"):
         sizes = np.abs([np.diag(P.floats) for P in values])
         states = -exponents(np.nansum(sizes / sizes.max(axis=1, keepdims=True), axis=0)) // 2
-        costs, B = exponents((sizes * 4.0**states).max(axis=1)), game.players[0].B.floats
-        controls = np.zeros(B.shape[1], dtype=int)
+        costs = exponents((sizes * 4.0**states).max(axis=1))
+        controls = np.zeros(game.players[0].B.shape[1], dtype=int)
         for own, P, cost, block in zip(game.players, values, costs, game.roles.blocks, strict=True):
-            controls[list(block)] = (cost - exponents(np.diag(own.R.floats + B.T @ P.floats @ B)))[list(block)] // 2
+            controls[list(block)] = (cost - exponents(np.diag(own.stage(P)[0].floats)))[list(block)] // 2
     return Units(states, controls, costs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lemmalab.verify.kernel.definiteness import require_definite
 from lemmalab.verify.kernel.lq.regulator import Regulator
@@ -13,16 +13,26 @@ from lemmalab.verify.kernel.scalars import Undefined
 
 @dataclass(frozen=True)
 class Roles:
-    """Each player's name and entries of the joint control, and the position of the leader if there is one."""
+    """Each player's name and entries of the joint control, and the positions of any leader and any maximiser."""
 
     names: Sequence[str]
     blocks: Sequence[Sequence[int]]
     leader: int | None = None
+    maximiser: int | None = None
 
     @property
     def followers(self) -> list[int]:
         """The positions of the players other than the leader. They play a Nash game among themselves."""
         return [i for i in range(len(self.names)) if i != self.leader]
+
+    def not_convex(self, i: int) -> str:
+        """Says that a player's own block of G is not positive definite."""
+        if self.maximiser is not None:
+            shape, who = ("concave", "maximiser") if i == self.maximiser else ("convex", "minimiser")
+            return f"the cost is not strictly {shape} in the {who}'s control"
+        if list(self.names) == ["1"]:
+            return "the cost is not strictly convex in the control"
+        return f"the cost of player '{self.names[i]}' is not strictly convex in its own control"
 
     def selector(self, players: Sequence[int]) -> Matrix:
         """The selection matrix of these players' entries of the joint control: those rows of the identity."""
@@ -43,7 +53,7 @@ class DynamicGame:
         others = (Matrix.identity(K.shape[0]) - own.T @ own) @ K
         cross, effort = (player.N - others.T @ player.R) @ own.T, own @ player.R @ own.T
         A, B = player.A - player.B @ others, player.B @ own.T
-        return Regulator(A, B, player.weight(others), cross, effort, player.discount)
+        return replace(player, A=A, B=B, Q=player.weight(others), N=cross, R=effort)
 
 
 Forms = Sequence[tuple[Matrix, Matrix]]
@@ -59,8 +69,7 @@ def reaction(forms: Forms, roles: Roles, when: str = "") -> tuple[Matrix, Matrix
     if not followers:
         return lead, Matrix.zeros(*forms[0][1].shape)
     for i in followers:
-        failure = f"the cost of player '{roles.names[i]}' is not strictly convex in its own control{when}"
-        require_definite(forms[i][0].picked(roles.blocks[i], roles.blocks[i]), failure)
+        require_definite(forms[i][0].picked(roles.blocks[i], roles.blocks[i]), roles.not_convex(i) + when)
     G, F = (above(*(forms[i][part].picked(roles.blocks[i]) for i in followers)) for part in (0, 1))
     place = roles.selector(followers).T
     try:

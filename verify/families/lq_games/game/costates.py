@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 from flint import arb, ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games import optimal_control
 from lemmalab.verify.families.lq_games.game.feedback import refuse_impossible
 from lemmalab.verify.families.lq_games.game.open_loop import OpenLoop
 from lemmalab.verify.families.lq_games.stacking import repeated
 from lemmalab.verify.kernel import control, order, riccati, series
 from lemmalab.verify.kernel.definiteness import definite
-from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq import existence
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.lq.feedback import stabilising
 from lemmalab.verify.numerics import doubling
 
 MOST_COSTATES = 200
@@ -61,12 +61,12 @@ def _require_convex(view: View, game: DynamicGame, i: int) -> None:
     B = alone.B.picked(at)
     part = Regulator(alone.A.picked(at) @ basis.T, B, basis @ alone.Q @ basis.T, B * 0, alone.R, alone.discount)
     try:
-        optimal_control.stabilising(view, f"convexity/{i + 1}", part)
+        stabilising(view, f"convexity/{i + 1}", part)
     except Undefined:
         # If there is no solution even with a little more cost, some periodic path has a negative cost.
         for bits in (10, 60):
             more = [each + Matrix.identity(each.shape[0]) * fmpq(1, 2**bits) for each in (part.Q, part.R)]
-            if regulator.obstacle(replace(part, Q=more[0], R=more[1])):
+            if existence.obstacle(replace(part, Q=more[0], R=more[1])):
                 raise Undefined(failure) from None
         raise GaveUp(f"the cost of player '{game.roles.names[i]}' is at the edge of convexity; add a horizon") from None
 

@@ -19,6 +19,7 @@ from lemmalab.verify.kernel.lq.precision import sharpened, shortened
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction, static_step
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.lq.feedback import stabilising
 from lemmalab.verify.numerics import equilibria as proposals
 
 _stabilisable = record("stabilizable")
@@ -90,7 +91,7 @@ def solution(view: View, *, led: bool) -> Feedback:
         return Feedback(gains[0], values[0])
     game = data.game(led=led)
     if len(game.players) == 1:
-        alone = optimal_control.stabilising(view, "riccati", game.players[0])
+        alone = stabilising(view, "riccati", game.players[0])
         return Feedback(alone.K, [alone.P])
     system = coupled.conditions(game)
     if (unknowns := system.target.shape[0] * len(data.A)) > equilibrium.MOST_UNKNOWNS:
@@ -121,7 +122,7 @@ def infinite_horizon_response(
 ) -> tuple[Matrix, Matrix]:
     """Player i's best response to the others' rows of K. Returns its saving, as a quadratic form, and the gain."""
     try:
-        best = optimal_control.stabilising(view, f"{step}/{i + 1}", game.facing(i, K))
+        best = stabilising(view, f"{step}/{i + 1}", game.facing(i, K))
     except Undefined as error:
         raise Undefined(f"player '{game.roles.names[i]}' has no best response: {error}") from None
     return value - best.P, best.K

@@ -75,6 +75,6 @@ def experiment(view: View, options: RunOptions) -> Experiment:
 
 
 def _state_covariance(linear: Linearised, start: Array) -> Array:
-    for power in linear.squares:
+    for power in linear.summed.squares:
         start = start + power @ start @ power.T
     return start

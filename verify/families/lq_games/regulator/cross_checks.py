@@ -12,7 +12,7 @@ from lemmalab.verify.engine.arguments import premises
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by
-from lemmalab.verify.families.lq_games import findings, optimal_control, programs, tables
+from lemmalab.verify.families.lq_games import findings, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
 from lemmalab.verify.families.lq_games.solvers import regulator as proposals
 from lemmalab.verify.kernel import control, order, roots, scalars, series, square
@@ -21,6 +21,7 @@ from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
+from lemmalab.verify.lq.feedback import stabilising
 
 start, values, least_root = map(tables.record, ("first gain", "values of the iterates", "least root"))
 _MOST_ITERATIONS = 200
@@ -110,7 +111,7 @@ def _least_root(view: View) -> _Root:
         C, at = seen
         B = C @ own.B
         part = Regulator((C @ A).picked(columns=at), B, Q.picked(at, at), B * 0, own.R, own.discount)
-        P = C.T @ optimal_control.stabilising(view, "observable-part", part).P @ C
+        P = C.T @ stabilising(view, "observable-part", part).P @ C
     return _Root(P, own.gain(P), control.is_stabilisable(A.T, Q, own.discount))
 
 

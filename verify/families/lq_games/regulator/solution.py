@@ -10,9 +10,10 @@ from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, pro
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.kernel import control, definiteness, series, square
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq import existence
 from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.lq.feedback import stabilising
 
 problem, solution = tables.record("problem"), tables.record("solution")
 OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and optimal among stabilizing controls"
@@ -21,7 +22,7 @@ OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and
 def _solution(view: View) -> tuple[Matrix, Matrix]:
     data = view.data
     if data.horizon is None:
-        found = optimal_control.stabilising(view, "riccati", view[problem])
+        found = stabilising(view, "riccati", view[problem])
         return found.P, found.K
     work = 8 * data.horizon * (len(data.A) + len(data.R)) ** 3
     return sharpened(lambda: optimal_control.first_stage(data.problem(), data.terminal(), data.horizon), tuple, work)
@@ -76,7 +77,7 @@ QUANTITIES = (
     checked_by(
         claims.stabilisable,
         lambda view: control.is_stabilisable(view[model.A], view[model.B], view[model.discount]),
-        regulator.UNSTABILISABLE,
+        existence.UNSTABILISABLE,
     ),
     Quantity(model.P, lambda view: view[solution][0]),
     Quantity(model.K, lambda view: view[solution][1]),

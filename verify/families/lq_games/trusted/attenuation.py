@@ -11,7 +11,7 @@ from flint import arb, fmpq
 
 from lemmalab.verify.kernel import order, riccati, scalars, series, spectrum
 from lemmalab.verify.kernel.definiteness import definite, require_definite
-from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq import existence
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import Scalar, Undecided, Undefined
@@ -84,7 +84,7 @@ def require_admissible(plant: Plant, level: fmpq, root: Root) -> None:
 def obstacle(plant: Plant, level: fmpq) -> str | None:
     """Why no root is admissible, if that can be shown without one. Finite horizons' values lie below such a root."""
     joint = plant.joint(level)
-    if joint.exact and regulator.meets_the_circle(joint):
+    if joint.exact and existence.meets_the_boundary(joint):
         return "a pole of the worst-case loop lies on the unit circle"
     P = plant.Q
     for stages in range(1, _MOST_STAGES):

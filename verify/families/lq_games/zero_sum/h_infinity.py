@@ -7,7 +7,6 @@ from flint import arb, ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
-from lemmalab.verify.families.lq_games.solvers.regulator import snapped
 from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant, Root
 from lemmalab.verify.kernel import control, scalars, series
@@ -16,6 +15,7 @@ from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics import doubling
+from lemmalab.verify.numerics.doubling import snapped
 
 _WIDTH = fmpq(1, 2**36)  # of the breakdown level, relative to it
 

@@ -17,7 +17,7 @@ from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.kernel import control, order, scalars, spectrum
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq import existence
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided, Undefined
 
@@ -45,7 +45,7 @@ def _root(view: View) -> Root:
     try:
         return view.checked("riccati", propose, lambda P: attenuation.enclose_root(own, level(view), P))
     except Undecided:
-        if control.is_stabilisable(own.A, own.B) and regulator.meets_the_circle(own.joint(level(view))):
+        if control.is_stabilisable(own.A, own.B) and existence.meets_the_boundary(own.joint(level(view))):
             raise Undefined("a pole of the worst-case loop lies on the unit circle") from None
         raise
 
@@ -53,7 +53,7 @@ def _root(view: View) -> Root:
 def _saddle(view: View) -> Root:
     own = view[plant]
     if not control.is_stabilisable(own.A, own.B):
-        raise Undefined(regulator.UNSTABILISABLE)
+        raise Undefined(existence.UNSTABILISABLE)
     try:
         try:
             attenuation.require_admissible(own, level(view), view[root])

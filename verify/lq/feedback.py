@@ -1,0 +1,200 @@
+"""Feedback solutions of a linear-quadratic game: solvers propose, and the kernel encloses."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from importlib import import_module
+from itertools import accumulate
+from typing import Any, Literal
+
+from flint import fmpq
+
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel import order
+from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
+from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Value, blocks
+from lemmalab.verify.kernel.lq.precision import sharpened
+from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, reaction
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.numerics import doubling, equilibria
+
+Kind = Literal["optimal", "feedback-nash", "feedback-stackelberg", "saddle"]
+MOST_STAGES = 5000
+UNSTABILISABLE = "the system is not stabilizable: A has an unstable mode that no player can move"
+_SECOND_TRY = "policy-iteration"  # the step of the candidate at the working precision, as certificates hold it
+
+
+def solve(view: View, game: Game, kind: Kind, step: str = "feedback", roles: Roles | None = None) -> Solution:
+    """The feedback solution. Raises `Undefined`, with the cause, only if there is certainly none.
+
+    The quantity being computed must have an `id`, under which a certificate keeps the candidates of this `step`.
+    Unless `roles` says otherwise, the players are named 1, 2, ..., and the first leads in a Stackelberg game.
+    """
+    if roles is None:
+        leader, maximiser = 0 if kind == "feedback-stackelberg" else None, 1 if kind == "saddle" else None
+        roles = Roles([str(i + 1) for i in range(len(game.sizes))], blocks(game.sizes), leader, maximiser)
+    if game.timing.continuous:
+        _require_instant_equilibrium(game, roles)
+    if game.timing.horizon is None:
+        return _stationary(view, game, roles, step)
+    if not game.timing.continuous:
+        return _finite(view, game, roles, int(game.timing.horizon))
+    try:
+        solution: Solution = import_module("lemmalab.verify.lq.continuous_horizon").solve(game, kind)
+    except ModuleNotFoundError:
+        raise GaveUp("a horizon in continuous time is not covered") from None
+    return solution
+
+
+def stabilising(view: View, step: str, problem: Regulator, maximised: int = 0) -> Stabilising:
+    """The solution of one cost with no horizon. The last `maximised` entries of the control are a maximiser's."""
+    root = stable_root(view, step, problem, partial(existence.obstacle, problem, maximised))
+    existence.require_solution(problem, root, maximised)
+    return root
+
+
+def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[], str | None]) -> Stabilising:
+    """The stabilising root, whatever the signs of G. If floats find none, `obstacle` may say why none is of use."""
+
+    def in_floats() -> Matrix:
+        from lemmalab.verify.numerics import riccati  # scipy is slow to load, and a certificate does without it
+
+        return riccati.stable_root(problem)
+
+    view.instance.work += 50
+    check = partial(regulator.enclose, problem)
+    try:
+        return view.checked(step, in_floats, check)
+    except Undecided:
+        if cause := obstacle():
+            raise Undefined(cause) from None
+    return view.checked(f"{step}/{_SECOND_TRY}", partial(doubling.stable_root, problem), check)
+
+
+def _require_instant_equilibrium(game: Game, roles: Roles) -> None:
+    """In continuous time G is R, so the tests of the stage game need no root."""
+    if roles.leader is not None and roles.followers:
+        raise GaveUp("a feedback Stackelberg equilibrium is defined in discrete time only")
+    for i, (cost, own) in enumerate(zip(game.costs, roles.blocks, strict=True)):
+        existence.require_instant_convexity(cost.R.picked(own, own), roles.not_convex(i))
+    reaction([(cost.R, cost.r) for cost in game.costs], roles)
+
+
+def _quadratic_part(game: Game, roles: Roles) -> DynamicGame:
+    return DynamicGame([affine.regulator(game, i) for i in range(len(game.costs))], roles)
+
+
+def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
+    if len(game.costs) == 1 or roles.maximiser is not None:
+        root = stabilising(view, step, affine.regulator(game, 0), 0 if roles.maximiser is None else game.sizes[1])
+        K, quadratic = root.K, [root.P, -root.P][: len(game.costs)]
+        summary = "the one stabilizing root of the Riccati equation, at which the cost is strictly convex"
+        if roles.maximiser is not None:
+            summary += " for the minimiser, who stabilizes alone, and strictly concave for the maximiser"
+    else:
+        found = _coupled(view, step, _quadratic_part(game, roles), [each.Q for each in game.terminals])
+        K, quadratic = found.K, list(found.values)
+        summary = "a stabilizing equilibrium, found as the limit of long horizons; there may be others"
+    policy = Policy(K, affine.offsets(game, roles, K, quadratic))
+    values, averages = zip(*(affine.loop_value(game, i, policy, P) for i, P in enumerate(quadratic)), strict=True)
+    stage = _stage(game, policy, values)
+    steady = affine.steady_state(game, stage.F, stage.f)
+    return Solution([stage], summary, _costs(game, values), averages if game.timing.averaged else None, steady)
+
+
+def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) -> equilibrium.Equilibrium:
+    view.instance.work += 100
+    system = coupled.conditions(game)
+    equilibrium.require_affordable(system)
+    propose = partial(equilibria.limit, system, start)
+
+    def check(candidate: Matrix) -> equilibrium.Equilibrium:
+        """Encloses the root at which the backward recursion settles. A stored candidate for another root is refused."""
+        offered = equilibrium.enclose(system, candidate)
+        if view.instance.stored is None:
+            return offered
+        meant = equilibrium.enclose(system, propose())
+        if any(entry > 0 or entry < 0 for entry in (offered.K - meant.K).raw.entries()):
+            raise Undecided("the candidate is not the root at which the backward recursion settles")
+        return meant
+
+    try:
+        return view.checked(step, propose, check)
+    except NoValue as error:
+        refuse_impossible(game)
+        raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
+
+
+def refuse_impossible(game: DynamicGame) -> None:
+    """Raises `Undefined` if the data alone show that no stabilising equilibrium exists."""
+    if game.players[0].exact and not existence.is_stabilisable(game.players[0]):
+        raise Undefined(UNSTABILISABLE)
+    for i in game.roles.followers:
+        if order.is_semidefinite(-game.players[i].weights):
+            name = game.roles.names[i]
+            raise Undefined(f"the cost of player '{name}' is not strictly convex: its stage cost is never positive")
+
+
+def _finite(view: View, game: Game, roles: Roles, length: int) -> Solution:
+    players, (n, m) = range(len(game.costs)), game.B.shape
+    if length > MOST_STAGES:
+        raise GaveUp(f"the horizon has {length} stages, and the limit is {MOST_STAGES}")
+    view.instance.work += 100
+    linear = affine.has_linear_terms(game)
+    problems = [(affine.augmented if linear else affine.regulator)(game, i) for i in players]
+    ends = [affine.bordered(end.Q, end.q, end.s) if linear else end.Q for end in game.terminals]
+
+    def run() -> list[horizon.Step]:
+        fresh = DynamicGame([each.fresh() for each in problems], roles)
+        return list(horizon.backwards(fresh, [Matrix(each.raw) for each in ends], length))[::-1]
+
+    if all(each.exact for each in problems) and all(each.exact for each in ends):
+        steps = sharpened(run, lambda found: [found[0][0], *found[0][1]], 4 * length * len(players) * (n + m) ** 3)
+    else:  # the radii of the data limit those of the result, so only the caller can raise the precision
+        steps = run()
+    forms = [*(each for _, each in steps), ends]
+    noise = [[ZERO] * (length + 1) for _ in players]
+    for i in () if game.W.is_zero else players:
+        added = (affine.noise_cost(game, later[i][:n, :n]) for later in reversed(forms[1:]))
+        noise[i] = list(accumulate(added, lambda c, more: c * game.timing.discount + more, initial=ZERO))[::-1]
+
+    @cache
+    def values(time: int) -> tuple[Value, ...]:
+        parts = [affine.unbordered(V) if linear else Value(V, Matrix.zeros(n), fmpq(0)) for V in forms[time]]
+        return tuple(Value(part.P, part.p, part.c + noise[i][time]) for i, part in enumerate(parts))
+
+    @cache
+    def stage(time: int) -> Stage:
+        K = steps[time][0]
+        policy = Policy(K[:, :n], K[:, n:]) if linear else Policy(K, Matrix.zeros(m))
+        return _stage(game, policy, values(time), values(time + 1))
+
+    summary = (
+        f"the only solution: each of the {length} stages has exactly one, at which every player is strictly convex"
+    )
+    return Solution(_Stages(stage, length), summary, _costs(game, values(0)))
+
+
+class _Stages(Sequence[Stage]):
+    """Each stage is put together when it is read, as most readers want only the first."""
+
+    def __init__(self, stage: Callable[[int], Stage], length: int) -> None:
+        self.stage, self.times = stage, range(length)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, where: Any) -> Any:
+        return list(map(self.stage, self.times[where])) if isinstance(where, slice) else self.stage(self.times[where])
+
+
+def _stage(game: Game, policy: Policy, values: Sequence[Value], later: tuple[Value, ...] | None = None) -> Stage:
+    policies = tuple(Policy(policy.K.picked(own), policy.k.picked(own)) for own in blocks(game.sizes))
+    return Stage(policies, tuple(values), *affine.closed_loop(game, policy), later)
+
+
+def _costs(game: Game, values: Sequence[Value]) -> tuple[Any, ...] | None:
+    if game.initial is None or any(value.c is None for value in values):
+        return None
+    return tuple(affine.cost_from(game.initial, value) for value in values)
