@@ -9,9 +9,9 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lemmalab.verify.families.mean_field.trusted.pencil import count_pencil_roots
 from lemmalab.verify.kernel import control, pencil, riccati, roots, scalars, series, spectrum
 from lemmalab.verify.kernel.candidates import Candidate
+from lemmalab.verify.kernel.lq.costate_roots import count_pencil_roots
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
 from lemmalab.verify.numerics import riccati as propose

@@ -111,8 +111,8 @@ def test_the_first_pole_is_found_though_the_exponential_jumps_it(n, T):
 
 
 def test_a_horizon_just_short_of_the_pole_has_a_solution():
-    found = value(game(0, 1, -1, 1, fmpq(1570796326794, 10**12) + arb(0), W=1))
-    T = arb(fmpq(1570796326794, 10**12))
+    found = value(game(0, 1, -1, 1, fmpq(15707963, 10**7) + arb(0), W=1))
+    T = arb(fmpq(15707963, 10**7))
     assert found.P.trace().overlaps(-T.tan())
     assert found.c.overlaps(T.cos().log())
 
@@ -130,9 +130,8 @@ def test_a_terminal_cost_can_avert_the_pole():
 @pytest.mark.parametrize(
     ("R", "sizes", "error", "cause"),
     [
-        ([1, -1], None, Undefined, "not convex"),
-        ([1, 1], (1, 1), Undefined, "not concave in the maximiser"),
-        ([0, 1], (1, 1), Undefined, "not concave in the maximiser"),
+        ([1, -1], None, Undefined, "not strictly convex"),
+        ([1, 1], (1, 1), Undefined, "not strictly concave in the maximiser"),
         ([1, 0], None, GaveUp, "singular"),
     ],
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from importlib import import_module
 from itertools import accumulate
 from typing import Any, Literal
 
@@ -11,12 +10,13 @@ from flint import fmpq
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
-from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Value, blocks
+from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Stages, Value, blocks
 from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, reaction
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.lq import continuous_horizon
 from lemmalab.verify.numerics import doubling, equilibria
 
 Kind = Literal["optimal", "feedback-nash", "feedback-stackelberg", "saddle"]
@@ -40,11 +40,7 @@ def solve(view: View, game: Game, kind: Kind, step: str = "feedback", roles: Rol
         return _stationary(view, game, roles, step)
     if not game.timing.continuous:
         return _finite(view, game, roles, int(game.timing.horizon))
-    try:
-        solution: Solution = import_module("lemmalab.verify.lq.continuous_horizon").solve(game, kind)
-    except ModuleNotFoundError:
-        raise GaveUp("a horizon in continuous time is not covered") from None
-    return solution
+    return continuous_horizon.solve(game, kind)
 
 
 def stabilising(view: View, step: str, problem: Regulator, maximised: int = 0) -> Stabilising:
@@ -173,20 +169,7 @@ def _finite(view: View, game: Game, roles: Roles, length: int) -> Solution:
     summary = (
         f"the only solution: each of the {length} stages has exactly one, at which every player is strictly convex"
     )
-    return Solution(_Stages(stage, length), summary, _costs(game, values(0)))
-
-
-class _Stages(Sequence[Stage]):
-    """Each stage is put together when it is read, as most readers want only the first."""
-
-    def __init__(self, stage: Callable[[int], Stage], length: int) -> None:
-        self.stage, self.times = stage, range(length)
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def __getitem__(self, where: Any) -> Any:
-        return list(map(self.stage, self.times[where])) if isinstance(where, slice) else self.stage(self.times[where])
+    return Solution(Stages(stage, length), summary, _costs(game, values(0)))
 
 
 def _stage(game: Game, policy: Policy, values: Sequence[Value], later: tuple[Value, ...] | None = None) -> Stage:

@@ -17,9 +17,9 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.mean_field.data import every_population
 from lemmalab.verify.families.mean_field.trusted.null_space import null_vectors
-from lemmalab.verify.families.mean_field.trusted.pencil import count_pencil_roots
 from lemmalab.verify.kernel import control, pencil, rationals, riccati, roots
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq.costate_roots import count_pencil_roots
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 

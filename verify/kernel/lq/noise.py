@@ -42,7 +42,7 @@ def _integral(flow: Flow, V: Matrix, rate: Scalar, horizon: Scalar, side: int, b
             room = wanted
         length = horizon * part
         raised = replace(flow, H=flow.H + Matrix.identity(n) * (side * room))
-        segment, nodes = raised.over(length / degree), [V]
+        segment, nodes = raised.over(length / degree)[0], [V]
         for _ in range(degree):
             nodes.append(symmetrised(segment.carry(nodes[-1])).midpoint())
         table = above(*(node.reshaped(1, n * n) for node in nodes))

@@ -3,9 +3,10 @@
 Data are exact where the user's formulas are rational, and balls otherwise. A vector is a matrix of one column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import Any
 
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar
@@ -133,6 +134,19 @@ class Stage:
     F: Matrix
     f: Matrix
     changes: tuple[Value, ...] | None = None
+
+
+class Stages(Sequence[Stage]):
+    """Each stage is put together when it is read, as most readers want only the first."""
+
+    def __init__(self, stage: Callable[[int], Stage], length: int) -> None:
+        self.stage, self.times = stage, range(length)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, where: Any) -> Any:
+        return list(map(self.stage, self.times[where])) if isinstance(where, slice) else self.stage(self.times[where])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ cost of one inverse, so a horizon T takes about log T steps.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flint import fmpq
@@ -66,13 +67,26 @@ class Flow:
         G = A @ E[:n, n:]
         return Segment(A, G, lower @ A, E[n:, n:] - lower @ G)
 
-    def over(self, length: Scalar) -> Segment:
-        """An interval of any length, by doubling."""
-        count = halvings(self.generator.size * length)
-        segment = self.briefly(length / 2**count)
+    def over(self, length: Scalar, weights: Sequence[Matrix] = ()) -> tuple[Segment, list[Matrix]]:
+        """An interval of any length, by doubling, and the integral over it of each quadratic form in (x, y).
+
+        The integrals are forms in the first state and the last costate. They start from Van Loan's exponential.
+        """
+        M, n, count = self.generator, self.A.shape[0], halvings(self.generator.size * length)
+        size, segment, forms = M.shape[0], self.briefly(length / 2**count), []
+        x, y = Matrix.identity(size)[:n, :], Matrix.identity(size)[n:, :]
+        for C in weights:
+            E = expm(above(beside(-M.T, C), beside(M * 0, M)) * (length / 2**count))
+            first = above(x, beside(segment.H, segment.D))
+            forms.append(first.T @ E[size:, size:].T @ E[:size, size:] @ first)
         for _ in range(count):
+            if forms:
+                inverse = (Matrix.identity(n) + segment.G @ segment.H).inverse()
+                middle = inverse @ beside(segment.A, -segment.G @ segment.D)
+                early, late = above(x, segment.H @ middle + segment.D @ y), above(middle, y)
+                forms = [early.T @ C @ early + late.T @ C @ late for C in forms]
             segment = segment.then(segment)
-        return segment
+        return segment, forms
 
 
 def halvings(size: Scalar) -> int:
