@@ -24,10 +24,9 @@ from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.solve import solve
 from lemmalab.verify.files.case_files import parse_case
-from lemmalab.verify.kernel.candidates import Candidate
+from lemmalab.verify.kernel.lq.regulator import Regulator, enclose
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.riccati import enclose_stabilising
-from lemmalab.verify.numerics.riccati import stabilising
+from lemmalab.verify.numerics.riccati import stable_root
 
 
 def seconds(*works: Callable[[], object], tries: int = 7) -> list[float]:
@@ -47,10 +46,10 @@ def riccati(rng: np.random.Generator) -> None:
     for n in (4, 20, 50, 100):
         A, B = 1.2 * rng.standard_normal((n, n)) / math.sqrt(n), rng.standard_normal((n, n // 2))
         data = (A, B, np.eye(n), np.eye(n // 2))
-        candidate = stabilising(*map(Matrix.point, data))
+        candidate = stable_root(Regulator.plain(*map(Matrix.point, data)), polished=False)
 
         def certify(data: tuple = data, P: np.ndarray = candidate.floats) -> Matrix:
-            return enclose_stabilising(*map(Matrix.point, data), Candidate(Matrix.point(P)))
+            return enclose(Regulator.plain(*map(Matrix.point, data)), Matrix.point(P)).P
 
         bare, certified = seconds(partial(scipy.linalg.solve_discrete_are, *data), certify)
         radius = float(certify().radius) / np.abs(candidate.floats).max()

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lemmalab.verify.kernel import control, pencil, riccati, roots, scalars, series, spectrum
-from lemmalab.verify.kernel.candidates import Candidate
+from lemmalab.verify.kernel.lq import regulator
 from lemmalab.verify.kernel.lq.costate_roots import count_pencil_roots
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
@@ -75,16 +75,14 @@ def test_riccati_enclosure_contains_the_stabilising_solution(seed, precision):
     data = (draw(rng, n, n, 1.4), draw(rng, n, p), gram(rng, n), gram(rng, p))
     reference = mp_riccati(*map(mp, data))
     with ctx.workprec(precision):
-        problem = [Matrix.point(array) for array in data]
-        candidate = propose.stabilising(*problem)
-        enclosure = riccati.enclose_stabilising(*problem, Candidate(candidate))
+        problem = regulator.Regulator.plain(*map(Matrix.point, data))
+        candidate = propose.stable_root(problem)
+        enclosure = regulator.enclose(problem, candidate).P
         assert encloses(enclosure, reference)
         assert enclosure.radius < enclosure.size * (1e-9 if precision == 128 else 1e-60)
         for size in 10.0 ** -np.arange(0, 12):
             try:
-                loose = riccati.enclose_stabilising(
-                    *problem, Candidate(candidate + Matrix.point(size * draw(rng, n, n)))
-                )
+                loose = regulator.enclose(problem, candidate + Matrix.point(size * draw(rng, n, n))).P
             except Undecided:
                 assert size > 1e-10
             else:
@@ -103,7 +101,7 @@ def test_riccati_enclosure_contains_the_stabilising_solution(seed, precision):
 def test_false_riccati_solutions_are_declined(A, B, Q, R, candidate):
     *problem, proposal = (Matrix.point([[float(x)]]) for x in (A, B, Q, R, candidate))
     with pytest.raises(Undecided):
-        riccati.enclose_stabilising(*problem, Candidate(proposal))
+        regulator.enclose(regulator.Regulator.plain(*problem), proposal)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

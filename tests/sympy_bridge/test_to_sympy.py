@@ -26,7 +26,7 @@ from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.operations import Rigorous
-from lemmalab.verify.numerics.riccati import stabilising
+from lemmalab.verify.numerics.riccati import stable_root
 from lemmalab.verify.sympy_bridge.to_sympy import ToSympy
 
 TOPICS = [name for family in families().values() for name in family.topics]
@@ -46,7 +46,7 @@ class Point:
     integers: frozenset
     members: dict = field(default_factory=dict)
     drawn: dict = field(default_factory=dict)
-    arithmetic = Rigorous(lambda *data: Candidate(stabilising(*data)))
+    arithmetic = Rigorous(lambda problem: Candidate(stable_root(problem)))
 
     def size(self, size):
         return int(size.subs({letter: size_of(letter.name) for letter in size.free_symbols}))

@@ -16,7 +16,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import sympy
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
@@ -27,6 +27,7 @@ from lemmalab.verify.kernel.classes.witnesses import read_member
 from lemmalab.verify.kernel.decide import PLACE
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.operations import Rigorous
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
@@ -392,15 +393,15 @@ class View:
             return theorem
         raise refusal
 
-    def riccati_candidate(self, A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Candidate[Matrix]:
+    def riccati_candidate(self, problem: Regulator) -> Candidate[Matrix]:
         """An approximate solution of a Riccati equation. A certificate keeps it if the quantity declares an id."""
         if self._declared_id is None:
-            return Candidate.from_solver(lambda: doubling.stabilising(A, B, Q, R))
+            return Candidate.from_solver(lambda: doubling.stable_root(problem))
 
         def propose() -> Matrix:
-            from lemmalab.verify.numerics.riccati import stabilising
+            from lemmalab.verify.numerics.riccati import stable_root
 
-            return stabilising(A, B, Q, R)
+            return stable_root(problem, polished=ctx.prec > 128)
 
         return self.checked("riccati", propose, Candidate)
 

@@ -102,18 +102,6 @@ def lyap(A: Matrix, Q: Matrix) -> Matrix:
     return series.stein(discrete, M @ Q @ M.T * (2 * shift), discrete.T)
 
 
-def discretised(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> tuple[Matrix, Matrix, Matrix, Matrix]:
-    """The data of a discrete Riccati equation with the same stabilising solution, which exists for both or neither.
-
-    Its symplectic pencil is the Cayley transform of the Hamiltonian matrix.
-    """
-    one, G = Matrix.identity(A.shape[0]), B @ R.inverse() @ B.T
-    shift = scale_above(A.size + scalars.root_of_nonnegative(G.size * Q.size))
-    M = (A - one * shift).inverse()
-    W, moved = (A.T - one * shift + Q @ M @ G).inverse() * (2 * shift), M @ B
-    return one + W.T, moved, W @ Q @ M, (R + moved.T @ Q @ moved) * (1 / (2 * shift))
-
-
 def discrete_riccati(A: Matrix, G: Matrix, Q: Matrix) -> tuple[Matrix, Matrix, Matrix]:
     """(F, H, M) such that a root of X = M + F'X (I + H X)^-1 F is one of Q + A'X + X A - X G X = 0.
 

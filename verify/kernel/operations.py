@@ -13,6 +13,7 @@ from lemmalab.verify.kernel import entries, scalars, square
 from lemmalab.verify.kernel.candidates import Candidate
 from lemmalab.verify.kernel.conic import Program, Proposal
 from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
 from lemmalab.verify.kernel.structure import STRUCTURE
@@ -43,7 +44,7 @@ class Rigorous:
     expectation that is not exact is sampled in floats.
     """
 
-    candidate: Callable[[Matrix, Matrix, Matrix, Matrix], Candidate[Matrix]]
+    candidate: Callable[[Regulator], Candidate[Matrix]]
     budget: Budget | None = None
     inner: InnerSolver | None = None
     sampler: Callable[..., Any] | None = None

@@ -50,24 +50,11 @@ def _refined(start: Matrix, linearise: Callable[[Matrix], tuple[Matrix, Matrix, 
     return start
 
 
-def stabilising(A: Matrix, B: Matrix, Q: Matrix, R: Matrix) -> Matrix:
-    """A candidate for `kernel.riccati.enclose_stabilising`."""
+def stable_root(problem: Regulator, *, polished: bool = True) -> Matrix:
+    """A candidate for `lq.regulator.enclose`. It is scipy's, and to double precision unless `polished`.
 
-    def linearise(P: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-        K = riccati.approximate_gain(A, B, R, P)[0]
-        closed = A - B @ K
-        return closed.T, Q + K.T @ R @ K + closed.T @ P @ closed - P, closed
-
-    with solver("stabilising Riccati solution"):
-        # The equation is homogeneous in the weights, and scipy is most accurate when they are near 1.
-        scale = np.abs(Q.floats).max() or np.abs(R.floats).max()
-        q, r = ((weight.floats + weight.floats.T) / (2 * scale) for weight in (Q, R))
-        start = scipy.linalg.solve_discrete_are(A.floats, B.floats, q, r) * scale
-        return _refined(Matrix.point((start + start.T) / 2), linearise)
-
-
-def stable_root(problem: Regulator) -> Matrix:
-    """A candidate for `lq.regulator.enclose`. Newton's steps take residuals in balls and corrections in floats."""
+    Newton's steps take their residuals in balls, and their corrections in floats.
+    """
     n = problem.A.shape[0]
     if doubling.is_zero_the_root(problem):
         return Matrix.zeros(n, n)
@@ -78,6 +65,8 @@ def stable_root(problem: Regulator) -> Matrix:
         Q, R = ((each.floats + each.floats.T) / (2 * scale) for each in (problem.Q, problem.R))
         solve = scipy.linalg.solve_continuous_are if problem.continuous else scipy.linalg.solve_discrete_are
         P, last = Matrix.point(solve(A, B, Q, R, s=problem.N.floats / scale) * scale), None
+        if not polished:
+            return P
         for _ in range(ctx.prec // 8):
             K = problem.gain(P).midpoint()
             residual = problem.residual(P, K).midpoint()

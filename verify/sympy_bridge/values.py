@@ -67,7 +67,7 @@ def _enclosed(operation: str, operands: tuple[Any, ...]) -> Any:
             return Matrix.point(np.asarray(operand, float))
         return scalars.exact(float(operand)) if isinstance(operand, SupportsFloat) else operand
 
-    arithmetic = Rigorous(lambda *data: Candidate(riccati.stabilising(*data)))
+    arithmetic = Rigorous(lambda problem: Candidate(riccati.stable_root(problem)))
     with ctx.workprec(128):
         result = arithmetic.apply(operation, list(map(exact, operands)))
     if isinstance(result, Matrix):

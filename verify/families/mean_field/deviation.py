@@ -17,7 +17,7 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.mean_field import costs
-from lemmalab.verify.kernel import riccati, series
+from lemmalab.verify.kernel import series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, Scalar
@@ -67,8 +67,7 @@ def _saved_local(view: View) -> Scalar:
 def _saved_informed(view: View) -> Scalar:
     dynamics, own = _with_errors(view, view[A]), view[B]
     inputs = above(own, Matrix.zeros(dynamics.shape[0] - own.shape[0], own.shape[1]))
-    problem = (dynamics, inputs, _weights(view), view[CU])
-    value = riccati.enclose_stabilising(*problem, view.riccati_candidate(*problem))
+    value = view.arithmetic.apply("dare", (dynamics, inputs, _weights(view), view[CU]))
     return view[_noise_cost] - (value @ _noise(view)).trace() + _steady_saving(view)
 
 

@@ -43,7 +43,8 @@ def require_solution(problem: Regulator, root: Stabilising, maximised: int = 0) 
     return None
 
 
-def _stable_roots(problem: Regulator, polynomial: fmpq_poly) -> roots.RootCount:
+def stable_roots(problem: Regulator, polynomial: fmpq_poly) -> roots.RootCount:
+    """How many roots are stable in the problem's time and with its discount, and how many are on the boundary."""
     if problem.continuous:
         return roots.count_left(polynomial(fmpq_poly([problem.discount / 2, 1])))
     return roots.count_discounted(polynomial, problem.discount)
@@ -55,7 +56,7 @@ def is_stabilisable(problem: Regulator, A: Matrix | None = None, B: Matrix | Non
     if not problem.continuous:
         return control.is_stabilisable(A, B, problem.discount)
     modes = control.unreachable_modes(A, B)
-    return _stable_roots(problem, modes).inside == modes.degree()
+    return stable_roots(problem, modes).inside == modes.degree()
 
 
 def meets_the_boundary(problem: Regulator) -> bool:
@@ -73,7 +74,7 @@ def meets_the_boundary(problem: Regulator) -> bool:
     if (2 * n + m) ** 4 * max(entry.height_bits() for entry in left.raw.entries()) > _MOST_PENCIL_WORK:
         return False
     polynomial = pencil.pencil_polynomial(left, right)
-    return polynomial == 0 or _stable_roots(problem, polynomial).on > 0
+    return polynomial == 0 or stable_roots(problem, polynomial).on > 0
 
 
 def _has_too_many_descents(problem: Regulator, maximised: int) -> bool:

@@ -6,12 +6,13 @@ Nothing is assumed of the weights but symmetry. A is never inverted, and neither
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from flint import fmpq
 
 from lemmalab.verify.kernel import continuous, order, riccati, scalars, series
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import ONE, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Regulator:
     R: Matrix
     discount: Scalar = ONE
     continuous: bool = False
+
+    @staticmethod
+    def plain(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, *, continuous: bool = False) -> Regulator:
+        """The problem with no cross term and no discount."""
+        return Regulator(A, B, Q, Matrix.zeros(*B.shape), R, ZERO if continuous else ONE, continuous)
 
     @property
     def exact(self) -> bool:
@@ -110,13 +116,18 @@ class Regulator:
 
 @dataclass(frozen=True)
 class Stabilising:
-    """Encloses the one symmetric root P at which G is invertible and the loop is stable, and its gain.
+    """Encloses the one symmetric root P at which G is invertible and the loop is stable.
 
     It is the only one, since the difference of two solves a homogeneous Sylvester equation in their stable loops.
     """
 
+    problem: Regulator
     P: Matrix
-    K: Matrix
+
+    @cached_property
+    def K(self) -> Matrix:
+        """The gain."""
+        return self.problem.gain(self.P)
 
 
 def enclose(problem: Regulator, candidate: Matrix) -> Stabilising:
@@ -125,13 +136,11 @@ def enclose(problem: Regulator, candidate: Matrix) -> Stabilising:
         raise Undecided("the approximate Riccati solution has the wrong shape")
     P = order.symmetrised(candidate)
     try:
-        if not (problem.exact and P.exact and problem.residual(P, problem.gain(P)).is_zero):
-            P = P.midpoint()
-            F, reach, residual = problem.correction(P)
-            P = riccati.enclose_near(riccati.Dichotomy(P, F, F.T, reach), residual).Pi
-        K = problem.gain(P)
+        if not (problem.exact and P.exact and problem.residual(P, K := problem.gain(P)).is_zero):
+            F, reach, residual = problem.correction(P := P.midpoint())
+            return Stabilising(problem, riccati.enclose_near(riccati.Dichotomy(P, F, F.T, reach), residual).Pi)
     except Undefined:  # of this candidate, which says nothing of the root
         raise Undecided("the approximate Riccati solution leaves a control without a cost") from None
     if not problem.stabilises(K):
         raise Undecided("the approximate Riccati solution is not the stabilizing one")
-    return Stabilising(P, K)
+    return Stabilising(problem, P)

@@ -95,7 +95,7 @@ def continuous_lyapunov(A: Batch, Q: Batch) -> Batch:
 
 
 def continuous_riccati(A: Batch, B: Batch, Q: Batch, R: Batch) -> Batch:
-    """The stabilising solution, from the discrete equation of `kernel.continuous.discretised`."""
+    """The stabilising solution, from the discrete equation that the Cayley transform of the Hamiltonian gives."""
     one, G = np.eye(A.shape[1]), B @ inverse(R) @ T(B)
     shift = _shift(frobenius(A) + np.sqrt(frobenius(G) * frobenius(Q)))
     M = inverse(A - shift * one)
