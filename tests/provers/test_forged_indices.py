@@ -7,6 +7,7 @@ from lemmalab.theory.checkers.theorem import Rejected, checking
 from lemmalab.theory.core.chance import expectation
 from lemmalab.theory.core.discovery import parts_of
 from lemmalab.theory.core.generators import Loop, generator
+from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Symbol
 from lemmalab.theory.core.traversal import is_call, subterms
@@ -16,6 +17,7 @@ from lemmalab.theory.deduction.quantifiers import claimed, induction_cases, one_
 from lemmalab.theory.deduction.replay import Setting, check_sequent, methods, replay
 from lemmalab.theory.deduction.sequences import time_of
 from lemmalab.theory.deduction.sequent import stated
+from lemmalab.theory.deduction.sums import without_one
 
 K, V = Symbol("#index 1", "k", ""), Symbol("#point 1", "v", "")
 FAMILY = ["T: integer in [0, 9]", "a[t]: real for t in 0..T"]
@@ -240,3 +242,38 @@ def test_the_open_end_of_an_interval_is_no_pass():
     assert conditions == [Proposition(Number(0), "<", Number(0))]
     absurd = Proposition(Number(0), "<", Call("abs", 0))
     assert not follows(sequent, Inference("rule", absurd, (), (Number(0),), "positive-is-not-zero"))
+
+
+def test_a_sum_lacks_one_term_only_if_that_is_in_its_range():
+    def step(condition, vars=(*FAMILY, "v: integer in [-1, 20]"), keep=2, change=lambda x: x):
+        sequent = sequent_of(f"0 <= sum(a[t] for t in 0..T if {condition})", vars=vars)
+        needed, equation = without_one(sequent.goals[0].right)
+        return follows(sequent, Inference("one term", change(equation), assumed(*needed[:keep])))
+
+    assert step("t != v")
+    assert step("T - v != t")
+    assert not step("t != v", keep=1)
+    assert not step("t != v", change=lambda x: Proposition(x.left, "==", x.right.operands[0]))
+    assert not step("t != v", change=lambda x: Proposition(x.left, "<", x.right))
+    assert not step("t != v", vars=(*FAMILY, "v: real in [0, 1]"))
+    for other in ("t == v", "t < v", "2 * t != v", "t != T - t", "t != v if t != 0"):
+        with pytest.raises(Rejected):
+            step(other)
+
+
+def test_only_a_stack_of_one_block_is_that_block():
+    sequent = sequent_of("X == Y", vars=["X, Y: matrix(2, 2)"])
+    X, Y = sequent.goals[0].left, sequent.goals[0].right
+    assert follows(sequent, Inference("one block", Proposition(Call("above", X), "==", X)))
+    assert not follows(sequent, Inference("one block", Proposition(Call("above", X), "==", Y)))
+    assert not follows(sequent, Inference("one block", Proposition(Call("above", X), "<", X)))
+
+
+def test_a_defined_member_shows_only_its_own_inverse_to_exist():
+    def hypotheses(claim, let="S[t] = 1 / a[t] for t in 0..T"):
+        sequent = sequent_of(claim, let=[let] if isinstance(let, str) else let)
+        return [plain(each.right) for each in sequent.hypotheses if each.sign == "<"]
+
+    assert hypotheses("S[0] <= a[T]") == ["abs(a[0])"]
+    assert not hypotheses("(S[0] if a[0] > 0 else 0) <= a[T]")
+    assert not hypotheses("S[T] <= a[T]", ["S[0] = 1", "S[t] = 1 / a[t] for t in 1..T"])

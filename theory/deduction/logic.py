@@ -51,4 +51,10 @@ def _substitution(step: Inference, setting: Setting) -> None:
     require(any(is_rewritten(old, step) for old in forms), "it substitutes what is not equal")
 
 
-METHODS = {"cases": _cases, "contradiction": _contradiction, "substitution": _substitution}
+def _one_block(step: Inference, setting: Setting) -> None:
+    """A stack of one matrix is that matrix, which algebra does not know of itself."""
+    block = step.conclusion.right
+    require(step.conclusion == Proposition(Call("above", block), "==", block), "it is no stack of one block")
+
+
+METHODS = {"one block": _one_block, "cases": _cases, "contradiction": _contradiction, "substitution": _substitution}

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.generators import Loop, unpacked
+from lemmalab.theory.core.generators import Clause, Loop, bound_by, unpacked
 from lemmalab.theory.core.integers import is_fixed
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.scope import free_symbols, substitution
+from lemmalab.theory.core.scope import free_symbols, substitute, substitution
 from lemmalab.theory.core.terms import Bind, Call, Compound, Domain, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, is_symmetric_unknown, is_truth, rebuilt, subterms
 from lemmalab.theory.deduction.indices import (
@@ -178,6 +178,20 @@ def _presupposed(terms: Sequence[Term], around: Sequence[Loop] = ()) -> Iterator
         elif isinstance(part, Compound) and part.operation in _OF_ALL_ELEMENTS:
             loops, element = unpacked(part.operands[0])
             yield from _presupposed([element], (*around, *loops))
+        elif value := abbreviated(part):
+            yield from _presupposed([value], around)
+
+
+def abbreviated(term: Term) -> Term | None:
+    """The formula that a member stands for, if its family has one clause, such as `S[i] = inv(R[i]) for ...`."""
+    if not (is_call(term, "member") and is_call(term.operands[0], "family")):
+        return None
+    recursion, indices = term.operands[0].operands[0], term.operands[1:]
+    clause, *others = map(Clause.of, recursion.body.operands)
+    variables = bound_by(clause.loops)
+    if others or list(clause.indices) != variables or clause.family in free_symbols(clause.value):
+        return None
+    return substitute(clause.value, dict(zip(variables, indices, strict=True)))
 
 
 def _hides_domain(loop: Term) -> bool:

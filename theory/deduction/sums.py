@@ -1,4 +1,4 @@
-"""Finite sums and products: their first and last terms, comparison term by term, linearity and telescoping."""
+"""Finite sums and products: their single terms, comparison term by term, linearity and telescoping."""
 
 from collections.abc import Callable, Sequence
 
@@ -66,6 +66,26 @@ def _splitting(step: Inference, setting: Setting) -> None:
     require(whole and needed in step.known and step.conclusion == equation, "it splits a sum wrongly")
 
 
+def without_one(rest: Term) -> tuple[list[Proposition], Proposition]:
+    """When a sum of G(t) `if t != v` lacks one term; and its value then, which is the whole sum less G(v)."""
+    loops, element = unpacked(rest.operands[0])
+    require(is_call(rest, "sum_of") and [each.kind for each in loops] == ["for", "if"], "it is no sum with a condition")
+    (t,), (low, high), (condition,) = bound_by(loops), loops[0].parts, loops[1].parts
+    require(is_call(condition, "!=") and t in condition.operands, "its condition does not leave out one term")
+    v = condition.operands[condition.operands[0] == t]
+    require(t not in free_symbols(v), "the term that it leaves out depends on the index")
+    value = Call("add", over("sum", loops[:1], element), -put(element, {t: v}))
+    return [stated(Proposition(*each)) for each in ((low, "<=", v), (v, "<=", high))], stated(
+        Proposition(rest, "==", value)
+    )
+
+
+def _one_term(step: Inference, setting: Setting) -> None:
+    needed, equation = without_one(step.conclusion.left)
+    whole = all(setting.sequent.is_whole(side) for each in needed for side in (each.left, each.right))
+    require(whole and set(needed) <= set(step.known) and step.conclusion == equation, "it leaves out a term wrongly")
+
+
 def is_ordered(loop: Loop) -> Proposition:
     """That a range has as many values as its ends say."""
     return stated(Proposition(loop.parts[0], "<=", collected(loop.parts[1] + 1)))
@@ -112,4 +132,4 @@ def _termwise(step: Inference, setting: Setting) -> Discharged:
     return [conditions]
 
 
-METHODS = {"splitting": _splitting, "termwise": _termwise}
+METHODS = {"splitting": _splitting, "one term": _one_term, "termwise": _termwise}

@@ -1,6 +1,7 @@
 """The search for a proof of an identity in all dimensions; `theory.checkers.identities` says what one is."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from lemmalab.theory.algebra import words
@@ -11,7 +12,8 @@ from lemmalab.theory.checkers.theorem import Rejected, checking
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.proof.rewriting import Multiple, NormalForm
+from lemmalab.theory.proof.ideals import combination
+from lemmalab.theory.proof.rewriting import Multiple, NormalForm, Rules
 from lemmalab.theory.proof.traces import TraceEquations
 
 _OVERLAPS = (0, 10, 30, 60, 150)  # how many more critical pairs are resolved before each attempt
@@ -22,7 +24,7 @@ _MOST_WORK = 5 * SECOND
 def identity_proof(goal: Vanishes, budget: Budget | None = None) -> Any:
     """A proof of the goal as JSON data, or None if none is found within the budget."""
     try:
-        return _Search(goal.positive, Budget(_MOST_WORK, budget)).proof(goal)
+        return IdentitySearch(goal.positive, Budget(_MOST_WORK, budget)).proof(goal)
     except OutOfWork:
         return None
 
@@ -42,12 +44,24 @@ def vanishes(
     return True
 
 
-class _Search(NormalForm):
-    """A normal form that records what each reduction subtracts."""
+class IdentitySearch(NormalForm):
+    """A normal form that records what each reduction subtracts. Letters with great `weights` are eliminated first."""
 
-    def __init__(self, positive: Collection[Term], budget: Budget) -> None:
+    def __init__(self, positive: Collection[Term], budget: Budget, weights: Mapping[Term, int] | None = None) -> None:
         super().__init__(positive, budget)
         self._reductions: list[list[Multiple]] = []
+        self._weights, self._used = weights or {}, set[int]()
+        self.rules = Rules(self.alphabet, self._is_unit)
+
+    def _leaf(self, key: Hashable, term: Term, *, symmetric: bool = False) -> Any:
+        letters, known = self.alphabet.letters, len(self.alphabet.letters)
+        value = super()._leaf(key, term, symmetric=symmetric)
+        letters[known:] = [replace(each, weight=self._weights.get(term, each.weight)) for each in letters[known:]]
+        return value
+
+    def has_used(self, zero: Term) -> bool:
+        """Whether the proof that was found subtracts a multiple of this zero. Of a scalar, it may."""
+        return not zero.shape or any(self.relations[number].polynomial is self.of(zero) for number in self._used)
 
     def reduced(self, polynomial: Polynomial, shape: Shape) -> Polynomial:
         polynomial, subtracted = self.rules.reduce(polynomial)
@@ -55,6 +69,7 @@ class _Search(NormalForm):
         return self.alphabet.in_order(polynomial)
 
     def proof(self, goal: Vanishes) -> Any:
+        """A proof as JSON data, or None. Raises `OutOfWork`."""
         remainder, zeros = goal.expanded(self)
         self._reductions.append([])
         for overlaps in _OVERLAPS:
@@ -82,7 +97,7 @@ class _Search(NormalForm):
             divisors = [numerator(zero, substitution) for zero in zeros]
             multipliers = []
             for value in values:
-                if (quotients := _quotients(numerator(value, substitution), divisors)) is None:
+                if (quotients := combination(numerator(value, substitution), divisors, self._is_unit)) is None:
                     break
                 multipliers.append(quotients)
             else:
@@ -91,12 +106,22 @@ class _Search(NormalForm):
                 }, multipliers
         return None
 
+    def _is_unit(self, value: Coefficient) -> bool:
+        """Whether the coefficient is never zero: each of its factors is of one sign, or is a divisor in a formula."""
+        if self.alphabet.is_invertible(value := words.tidy(value)):
+            return True
+        if not isinstance(value, RationalFunction) or not self.divisors:
+            return False
+        known = [x for each in self.divisors if len(factors := each.factors()[1]) == 1 for x, k in factors if k == 1]
+        return all(x in known or self.alphabet.is_invertible(x) for x, _ in value.top.factors()[1])
+
     def _written(self, traces: dict[Word, list[Multiple]], multipliers: list[list[RationalFunction]]) -> Any:
         """The proof as JSON data, with only the lemmas that it needs."""
         needed = {each.relation for sums in (*self._reductions, *traces.values()) for each in sums}
         for number in range(-len(self.rules.lemmas), 0):
             if number in needed:
                 needed.update(each.relation for each in self.rules.lemmas[-1 - number])
+        self._used = {number for number in needed if number >= 0}
         kept = sorted((number for number in needed if number < 0), reverse=True)
         renumbered = {number: -1 - position for position, number in enumerate(kept)}
 
@@ -124,15 +149,3 @@ class _Search(NormalForm):
             [[str(number), [[names[i], power] for i, power in monomial]] for monomial, number in part.terms()]
             for part in (value.top, value.bottom)
         ]
-
-
-def _quotients(polynomial: RationalFunction, divisors: list[RationalFunction]) -> list[RationalFunction] | None:
-    """The q_j for which the polynomial is the sum of q_j times divisor j, if division finds them."""
-    quotients, before = [polynomial.field.constant(0)] * len(divisors), None
-    while polynomial not in (0, before):
-        before = polynomial
-        for j, divisor in enumerate(divisors):
-            if divisor.number is None:
-                quotient, polynomial = polynomial.divided(divisor)
-                quotients[j] = quotients[j] + quotient
-    return quotients if polynomial == 0 else None

@@ -5,7 +5,7 @@ gives its own proof. Failing to reach zero shows nothing, since the word problem
 """
 
 import heapq
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from lemmalab.theory.algebra import words
@@ -34,8 +34,8 @@ def scaled(factor: Coefficient, multiples: list[Multiple]) -> list[Multiple]:
 class Rules:
     """Rewrite rules from a leading word to lower ones. The lemma `number[lead]` says that lead - rules[lead] = 0."""
 
-    def __init__(self, alphabet: Alphabet) -> None:
-        self._alphabet = alphabet
+    def __init__(self, alphabet: Alphabet, may_divide: Callable[[Coefficient], bool] | None = None) -> None:
+        self._alphabet, self._may_divide = alphabet, may_divide or alphabet.is_invertible
         self.rules: dict[Word, Polynomial] = {}
         self.number: dict[Word, int] = {}
         self.lemmas: list[list[Multiple]] = []
@@ -102,7 +102,7 @@ class Rules:
             relation, subtracted = self.reduce(relation)
             lead = max(relation, key=self._alphabet.rank, default=())
             # Dropping a relation only proves less. One that says I = 0 would prove everything, so it is dropped too.
-            if not lead or not self._alphabet.is_invertible(relation[lead]):
+            if not lead or not self._may_divide(relation[lead]):
                 continue
             self._alphabet.budget.spend(len(self.rules) * (6 + 2 * len(lead)))
             for longer in [other for other in self.rules if _contains(other, lead)]:

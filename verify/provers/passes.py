@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import islice, product
@@ -141,11 +142,33 @@ def in_range(prover: Prover, goal: Proposition) -> Inference | None:
     return None
 
 
+def _is_unequal(prover: Prover, condition: Proposition) -> bool:
+    """Whether it is 0 < |a| for a whole number a, as `i != j` is."""
+    is_distance = condition.left == Number(0) and condition.sign == "<" and is_call(condition.right, "abs")
+    return is_distance and _in_integers(prover, replace(condition, right=condition.right.operands[0])) is not None
+
+
+def _unequal(prover: Prover, a: Term) -> Iterator[Inference]:
+    """That 0 < |a|."""
+    if is_call(a, "add") and len(a.operands) == 2 and is_call(a.operands[1], "negate"):
+        x, (y,) = a.operands[0], a.operands[1].operands
+        if known := prover.known.get(Proposition(Number(0), "<", Call("abs", Call("add", y, -x)))):
+            yield from prover.apply("unequal-either-way", EVIDENT, known, a=y, b=x)
+    for name, ends in (("positive-is-not-zero", (Number(0), a)), ("negative-is-not-zero", (a, Number(0)))):
+        if signed := in_range(prover, Proposition(ends[0], "<", ends[1])):
+            yield from prover.apply(name, EVIDENT, signed, a=a)
+
+
 def met(prover: Prover, conditions: Sequence[Proposition], effort: int = CHEAP) -> list[Inference] | None:
     """A proof of each condition of a pass. One on indices alone gets no search."""
     found = []
     for each in conditions:
-        proof = prover.prove(each, effort) if _in_integers(prover, each) is None else in_range(prover, each)
+        if _in_integers(prover, each) is not None:
+            proof = in_range(prover, each) or (prover.prove(each) if each.left == each.right else None)
+        elif _is_unequal(prover, each):
+            proof = prover.known.get(each) or next(_unequal(prover, each.right.operands[0]), None)
+        else:
+            proof = prover.prove(each, effort)
         if proof is None:
             return None
         found.append(proof)

@@ -117,14 +117,14 @@ class Unfolder:
 
     def _equation(self, term: Term) -> Inference | None:
         if recursion := recursion_of(term):
-            return self._member(term, recursion)
+            return self.member(term, recursion)
         if term.operation in ("sum_of", "prod_of"):
-            found = self._split(term) or self._over_entries(term)
+            found = self.split(term) or self._over_entries(term)
             return found or (self._averages.of_sum(term, self) if self.in_sums else None)
         if term.operation == "entry":
             return self._entry(term)
         if term.operation == "when":
-            return self._branch(term, taken=True) or self._branch(term, taken=False)
+            return self.chosen(term)
         if term.operation == "expectation":
             return self._averages.of_expectation(term, self)
         return self._power(term) if term.operation in (*_POWERS, "iterate") else None
@@ -147,12 +147,17 @@ class Unfolder:
         vectors = [x.operands[0] for x in parts_of(whole) if is_call(x, "entry") and is_closed(x.operands[0])]
         return self._about(whole, "sum-over-entries", x=vectors[0], y=vectors[-1]) if vectors else None
 
+    def chosen(self, choice: Term) -> Inference | None:
+        """The value of `a if c else b`, if its condition is evidently true or evidently false."""
+        return self._branch(choice, taken=True) or self._branch(choice, taken=False)
+
     def _branch(self, choice: Term, *, taken: bool) -> Inference | None:
         needed, equation = branch(choice, taken=taken)
         premises = met(self.prover, [needed], EVIDENT)
         return (premises and self.prover.infer(Inference("branch taken", equation, (*premises,), data=taken))) or None
 
-    def _member(self, member: Term, recursion: Term) -> Inference | None:
+    def member(self, member: Term, recursion: Term) -> Inference | None:
+        """The equation of a member of a sequence, by its clause."""
         prover, (family, *indices) = self.prover, member.operands
         for position, clause in enumerate(map(Clause.of, recursion.body.operands) if time_of(recursion) else ()):
             if clause.family != recursion.variables[int(family.operands[2].value)]:
@@ -188,7 +193,8 @@ class Unfolder:
             return False
         return min(read, default=0) < min(0, min(at_hand) - (len(at_hand) == 1 and self._may_go_back))
 
-    def _split(self, whole: Term) -> Inference | None:
+    def split(self, whole: Term) -> Inference | None:
+        """A sum or product with its first or last term apart, if it is short or a shorter one is at hand."""
         if not is_call(loop := whole.operands[0], "for"):
             return None
         (low, high), ends = loop.range, ["none"]

@@ -32,12 +32,23 @@ _REASONS = {
     "optimum": "the optimum is attained there",
     "element bound": "the definition of the minimum or maximum",
     "splitting": "the terms of the sum",
+    "one term": "the terms of the sum",
     "clause": "the recursion",
     "iteration": "the recursion",
     "support": "the law of the draw",
 }
 # A step by one of these gets no line. Its premises are cited in its place; for the second sort, so are its words.
-SILENT = ("specialisation", "whole", "conjunct", "connective", "almost surely", "splitting", "operand")
+SILENT = (
+    "specialisation",
+    "whole",
+    "conjunct",
+    "connective",
+    "almost surely",
+    "splitting",
+    "one term",
+    "one block",
+    "operand",
+)
 DEFINITION = "the definition of "
 _NORM_RULES = ("the triangle inequality", "submultiplicativity")
 _CITED_IN_WORDS = ("clause", "iteration", "support", "element bound")

@@ -1,0 +1,1 @@
+"""Equations that follow from other equations of matrices, also under sums and at other indices."""

@@ -1,0 +1,50 @@
+"""Arrays of one entry, as in a model with a real state. They commute, and are written as their entries."""
+
+from collections.abc import Iterable, Sequence
+
+from lemmalab.theory.core import functions as fn
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Call, Identity, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.sequent import evaluated_parts
+from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
+
+SHAPES = ((1,), (1, 1))
+
+
+def _by_its_entry(prover: Prover, array: Term) -> list[Inference]:
+    if array.shape == (1, 1):
+        return prover.apply("one-by-one", EVIDENT, X=array)
+    return prover.apply("one-entry-vector", EVIDENT, x=array) if array.shape == (1,) else []
+
+
+def as_entry(prover: Prover, array: Term) -> Inference | None:
+    """That an array of one entry, which algebra does not look into, is a multiple of the identity or of ones(1)."""
+    if array.shape not in SHAPES:
+        return None
+    if is_call(array, "vector") or is_call(array, "rows"):
+        number = next(x for x in evaluated_parts(array) if not x.shape)
+        facts = prover.apply("vector-of-one-number", EVIDENT, a=number)
+    else:
+        is_unknown = isinstance(array, Symbol) or is_call(array, "member") or is_call(array, "inverse")
+        facts = _by_its_entry(prover, array) if is_unknown else []
+    return next((each for each in facts if each.conclusion.left == array), None)
+
+
+def of_entries(prover: Prover, equations: Iterable[Inference], terms: Sequence[Term]) -> list[Inference]:
+    """The equations as ones of scalars; with those of the inverses and the entries in these formulas."""
+    ones, arrays = Call("ones", Zero(1)), [*equations, *_by_its_entry(prover, Zero(1))[1:]]
+    for part in evaluated_parts(*terms):
+        if is_call(part, "inverse") and part.shape == (1, 1):
+            arrays += filter(None, [prover.identity(part.operands[0] @ part, Identity(1))])
+        elif (is_call(part, "entry") or is_call(part, "matrix_entry")) and part.operands[0].operands:
+            arrays += _by_its_entry(prover, part.operands[0])[:1]
+
+    def scalar(fact: Inference) -> Inference | None:
+        if fact.conclusion.left.shape not in SHAPES:
+            return fact
+        left, right = (fn.trace(x) if x.shape[1:] else ones @ x for x in sides(fact.conclusion))
+        return prover.by_substitution(Proposition(left, "==", right), fact)
+
+    return list(filter(None, map(scalar, arrays)))

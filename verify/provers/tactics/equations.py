@@ -1,0 +1,97 @@
+"""An equation that follows from the known equations of matrices, as a Riccati equation does from another form of it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from lemmalab.theory.core.budget import SECOND
+from lemmalab.theory.core.generators import unpacked
+from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.terms import Number, Term
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.deduction.indices import is_local
+from lemmalab.theory.deduction.inference import Inference
+from lemmalab.theory.deduction.quantifiers import claimed, parts_under
+from lemmalab.theory.deduction.sequent import evaluated_parts
+from lemmalab.verify.provers.elimination.entries import SHAPES, of_entries
+from lemmalab.verify.provers.elimination.system import System, is_equation, learn_instances
+from lemmalab.verify.provers.passes import in_range, parts_of
+from lemmalab.verify.provers.prover import CHEAP, Prover, Tactic, sides
+
+_ROUNDS = 3  # each but the first eliminates one more member from the sums
+
+
+def _said(fact: Proposition) -> Proposition:
+    """What it says of each pass, if it has loops."""
+    return next((claimed(unpacked(each)[1]) for each in parts_under("all", fact)), fact)
+
+
+def _rank(fact: Proposition) -> int:
+    """2 if it is about matrices alone, 1 if it has vectors too, and 0 if it compares scalars."""
+    parts = parts_of(*sides(fact))
+    if not fact.left.shape:
+        return 0
+    return 1 if any(len(x.shape) == 1 for x in parts) else 2
+
+
+def _from_equations(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    if not is_equation(goal) or prover.is_inside("elimination"):
+        return None
+    if not any(x.sign == "==" and x.left.shape for x in map(_said, prover.sequent.hypotheses)):
+        return None
+    arrays = {x.shape for x in parts_of(*sides(goal)) if x.shape}
+    with prover.inside("elimination"):
+        found = _solved(prover.assuming(), goal, by_entries=False)
+        return found or (_solved(prover.assuming(), goal, by_entries=True) if arrays <= set(SHAPES) else None)
+
+
+def _divisors(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
+    """a / a == 1 for each positive factor such as 1 - b, which lets algebra divide an equation by it."""
+    products = (x for x in evaluated_parts(*terms) if is_call(x, "times") and x.shape)
+    for a in dict.fromkeys(x for each in products for x in each.operands if x.operands and not x.shape):
+        if not is_call(a, "power") and (positive := prover.prove(Proposition(Number(0), "<", a), CHEAP)):
+            prover.learn(positive)
+            yield prover.identity(a / a, Number(1))
+
+
+def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference | None:
+    system = System(prover, sides(goal, *prover.known), by_entries=by_entries)
+    system.cover(*sides(goal))
+    learn_instances(prover, [*map(system.rewritten, sides(goal)), *sides(*filter(is_equation, prover.known))])
+    equations = [x for x in prover.known.values() if is_equation(x.conclusion) and _rank(x.conclusion) >= _rank(goal)]
+    terms = sides(goal, *(x.conclusion for x in equations))
+    system.cover(*terms)
+    for choice in (x for x in evaluated_parts(*map(system.rewritten, terms)) if is_call(x, "when")):
+        condition = choice.operands[0]
+        if condition.operation in ("==", "!=") and all(map(is_local, condition.operands)):
+            a, b = sorted(condition.operands, key=lambda x: x.name)
+            return _by_cases(prover, goal, a, b, partial(_solved, goal=goal, by_entries=by_entries))
+    for count in range(_ROUNDS):
+        known = [*system.further, *equations]
+        if by_entries:
+            known = of_entries(prover, known, list(map(system.rewritten, terms)) + terms)
+            system.cover(*sides(*(x.conclusion for x in known)))
+        if found := system.identity(goal, known):
+            return found
+        divisors = [] if count else list(filter(None, _divisors(prover, terms)))
+        equations = [*divisors, *equations]
+        if not system.eliminate() and not divisors:
+            break
+    return None
+
+
+def _by_cases(
+    prover: Prover, goal: Proposition, a: Term, b: Term, attempt: Callable[[Prover], Inference | None]
+) -> Inference | None:
+    """Two indices are equal, or one is the less."""
+
+    def case(inner: Prover) -> Inference | None:
+        if not any(x in inner.known for x in (Proposition(b, "<", a), Proposition(a, "<", b), Proposition(b, "<=", a))):
+            return inner.by_cases(goal, b, a, case)
+        if equal := in_range(inner, Proposition(b, "==", a)):
+            inner.learn(equal)
+        return attempt(inner)
+
+    return prover.by_cases(goal, a, b, case)
+
+
+TACTICS = (Tactic(_from_equations, [CHEAP], order=3, work=5 * SECOND),)
