@@ -33,6 +33,7 @@ _WHERE = {
     "mpg.structured-equals-dense": ("distancing-eight", {"population": [{"name": "all", "count": 5}]}),
     "marl.shapley-value": ("shapley-irrational", {}),
     "marl.fitted-q": ("shapley-irrational", {}),
+    "marl.fitted-q-samples": ("fitted-q-one-batch", {}),
     "marl.no-regret-cce": ("shapley-cycle", {}),
     "marl.no-regret-ce": ("shapley-cycle", {"pmd": {"T": 100, "eta_kl": "0.1"}}),
     "marl.actor-unbiased": ("consensus-critic", _SPANNING),

@@ -6,8 +6,8 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.markov_games.game import S, fact, gamma, i, steps
 
-zero_sum = fact("zero sum", "there are two players, whose rewards sum to zero")
-shapley_value = Symbol("shapley_value", r"V^\ast", "value of the zero-sum game for the first player", (S,))
+constant_sum = fact("constant sum", "there are two players, whose rewards have a constant sum")
+shapley_value = Symbol("shapley_value", r"V^\ast", "value of the constant-sum game for the first player", (S,))
 guaranteed = Symbol("guaranteed", r"\underline{V}", "what the first player's policy guarantees her", (S,))
 conceded = Symbol("conceded", r"\overline{V}", "the most that the second player's policy concedes", (S,))
 value_error = Symbol("value error", "", "largest distance of the policies' value from the game's")
@@ -24,6 +24,29 @@ spread = Symbol("spread", "", "largest squared distance of the agents' fits from
 team_rate = Symbol("team rate", r"\rho_C", "consensus rate of the team")
 mixings = Symbol("mixings", r"\ell", "consensus steps in a round")
 PROPAGATED: Term = gamma**K * first_error + rounds_left @ round_errors
+
+sampled = fact("sampled", "fitted Q samples the next states")
+tabular = fact("tabular", "fitted Q keeps a table")
+few_counts = fact("few counts", "the samples have few possible counts")
+many_counts = fact("many counts", "the samples have many possible counts")
+delta = Symbol("delta", r"\delta", "chance of failure that is allowed")
+samples = Symbol("samples", "n", "next states drawn for each entry")
+batches = Symbol("batches", "b", "1 if one batch is reused, and otherwise the number of rounds")
+entries = Symbol("entries", "Z", "pairs of a state and a joint action")
+agents = Symbol("agents", "N", "agents in the team")
+reward_range = Symbol("reward range", "R", "span of the agents' rewards, and of those that would sum to the start")
+value_span = Symbol("value span", r"\operatorname{span}(V^\ast)", "span of the game's value")
+sampling_error = Symbol("sampling error", r"\epsilon_n", "bound on the error of sampling in a round")
+mixing_error = Symbol("mixing error", r"\epsilon_\ell", "bound on the error of mixing in a round")
+sample_bound = Symbol("sample_bound", "B", "bound on the last error of fitted Q, with probability 1 - delta")
+failure_chance = Symbol("failure_chance", r"p_{\mathrm{fail}}", "chance that the last error exceeds that bound")
+sampled_errors = Symbol("sampled errors", "e_K", "the last error, on random samples")
+HOEFFDING: Term = fn.log(2 * entries * batches / delta) / (2 * samples)
+FORMULAS: dict[Symbol, Term] = {
+    sampling_error: gamma * value_span * fn.sqrt(HOEFFDING),
+    mixing_error: fn.sqrt(team_rate**mixings * agents) * reward_range / (2 * (1 - gamma)),
+    sample_bound: (sampling_error + mixing_error) / (1 - gamma) + gamma**K * first_error,
+}
 
 one_state = fact("one state", "the game has one state")
 interior = fact("interior", "the policy gives every action a positive probability")

@@ -21,6 +21,7 @@ from lemmalab.verify.families.markov_games.games import (
     fitted_q,
     potential,
     runs,
+    sample_bound,
     volunteers,
     zero_sum,
 )
@@ -80,6 +81,7 @@ _MARKOV = _family(
     "markov-game",
     *_GAME_TOPICS,
     "fitted-q",
+    "samples",
     title="Discounted Markov games, with a table over joint actions",
     schema=MarkovGame,
     claims=(
@@ -88,18 +90,27 @@ _MARKOV = _family(
         *_DESCENT_CLAIMS,
         competition.SHAPLEY,
         competition.FITTED_Q,
+        competition.FITTED_Q_SAMPLES,
         competition.NO_REGRET_CCE,
         competition.NO_REGRET_CE,
         competition.JOINT,
     ),
-    quantities=(*_GAME_QUANTITIES, *zero_sum.QUANTITIES, *fitted_q.QUANTITIES, *correlated.QUANTITIES),
+    quantities=(
+        *_GAME_QUANTITIES,
+        *by_formula(c.FORMULAS),
+        *(each for module in (zero_sum, fitted_q, sample_bound, correlated) for each in module.QUANTITIES),
+    ),
     reported=(
         *_GAME_REPORTED,
-        *reported(c.shapley_value, rough=True),
+        *reported(c.shapley_value, c.sample_bound, c.failure_chance, rough=True),
         *reported(c.ce_welfare, c.cce_welfare),
     ),
     data=_GAME_DATA,
-    parameters={**_GAME_PARAMETERS, "K": Parameter(("fitted_q.K",), claims=(competition.FITTED_Q.id,))},
+    parameters={
+        **_GAME_PARAMETERS,
+        "K": Parameter(("fitted_q.K",), claims=(competition.FITTED_Q.id,)),
+        "samples": Parameter(("fitted_q.samples",), claims=(competition.FITTED_Q_SAMPLES.id,)),
+    },
     instances=Instances(instances.markov_game, instances.smaller_dense),
     experiment=experiments.mirror_descent,
     candidates={

@@ -73,7 +73,7 @@ def markov_game(rng: Generator, progress: float) -> Document:
     elif kind == "stages":
         rewards, P = _stage_potential(rng, states, actions), P if rng.random() < 0.5 else P[:, [0] * P.shape[1]]
     elif kind == "zero-sum":
-        rewards[1] = -rewards[0]
+        rewards[1] = states % 2 - rewards[0]
     elif kind == "cyclic":
         wins = np.roll(np.eye(3, dtype=int), 1, axis=0) * rng.integers(1, 3)
         rewards, pmd = np.stack([wins, wins.T]).reshape(2, 1, 9), {"T": 200, "eta_kl": "1/4"}
@@ -83,6 +83,7 @@ def markov_game(rng: Generator, progress: float) -> Document:
     if any("0" in row for player in players for row in player["policy"]):
         pmd.pop("eta_kl", None)
     fit = {"K": int(rng.integers(1, 5)), "mixings": int(rng.integers(3)), "samples": int(rng.choice([0, 4]))}
+    fit["batch"] = len(P) % 2 == 0
     start = {"gamma": str(gamma), "rho": texts(_laws(rng, states)), "P": texts(P)}
     return {**start, "player": players, "pmd": pmd, "fitted_q": fit}
 

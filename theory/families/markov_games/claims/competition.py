@@ -3,7 +3,18 @@
 from dataclasses import replace
 
 from lemmalab.theory.core.claim import Twin, given
-from lemmalab.theory.core.conclusions import AllOf, Relation, all_of, argued, equal, up_to
+from lemmalab.theory.core.conclusions import (
+    AllOf,
+    Fact,
+    Provided,
+    Relation,
+    WithProbability,
+    all_of,
+    argued,
+    at_most,
+    equal,
+    up_to,
+)
 from lemmalab.theory.core.functions import max_over
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.core.terms import Term
@@ -33,7 +44,7 @@ SHAPLEY = claim(
     "The value lies between the best responses to any two stationary policies, and any V is within "
     "|TV - V|/(1 - gamma) of it.",
     source=_COMPETITIVE,
-    hypotheses=given(c.zero_sum),
+    hypotheses=given(c.constant_sum),
     conclusion=_enclosed(c.shapley_residual / (1 - gamma)),
     twin=Twin("the factor 1/(1 - gamma) is left out", _enclosed(c.shapley_residual)),
     reading=("the policies are the case's, and V is their value",),
@@ -45,7 +56,7 @@ FITTED_Q = claim(
     "The last error e_K is at most gamma^K e_0 + sum_k gamma^(K-1-k) eps_k, and a maximin policy loses at most "
     "2 e_K/(1 - gamma). Mixing l times leaves at most rho_C^(l/2) of the agents' spread.",
     source=_COMPETITIVE,
-    hypotheses=given(c.zero_sum),
+    hypotheses=given(c.constant_sum),
     conclusion=all_of(
         up_to(c.last_error, c.PROPAGATED, "error of Q"),
         replace(up_to(c.maximin_loss, 2 * c.last_error / (1 - gamma), "loss of the maximin policy"), minor=True),
@@ -53,9 +64,31 @@ FITTED_Q = claim(
     ),
     twin=Twin("the rounds add no error", up_to(c.last_error, gamma**c.K * c.first_error, "error of Q")),
     reading=(
-        "each eps_k is measured on the run of [fitted_q], and need not stay bounded; no sample bound is tested",
+        "each eps_k is measured on the run of [fitted_q], and need not stay bounded",
         "the first player is a team that can correlate its members' actions",
     ),
+)
+
+FITTED_Q_SAMPLES = claim(
+    "marl.fitted-q-samples",
+    "the sample bound of tabular fitted Q",
+    "With probability 1 - delta, the last error e_K is at most gamma^K e_0 + (gamma span(V*) "
+    "sqrt(log(2 Z b/delta)/(2n)) + sigma^l sqrt(N) R/(2(1 - gamma)))/(1 - gamma).",
+    source=_COMPETITIVE,
+    hypotheses=given(c.constant_sum, c.sampled, c.tabular),
+    conclusion=all_of(
+        Provided(Fact(c.few_counts), at_most(c.failure_chance, c.delta, "chance of failure")),
+        Provided(
+            Fact(c.many_counts), WithProbability(c.delta, at_most(c.sampled_errors, c.sample_bound, "error of Q"))
+        ),
+    ),
+    twin=Twin("there is no square root", setting={c.sampling_error: c.HOEFFDING * gamma * c.value_span}),
+    reading=(
+        "each of Z entries has n samples; b is 1 for one batch and K for fresh draws; N agents mix l times a round",
+        "sigma = |C - 11'/N|, and R is the span of the agents' rewards together with 1 - gamma times the start",
+        "the network is fixed, and the algorithm does not round",
+    ),
+    shown=(c.sample_bound,),
 )
 
 

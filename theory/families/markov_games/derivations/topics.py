@@ -9,6 +9,7 @@ _PLACES = {
     "markov-orders": ("orders", "orders"),
     "markov-thresholds": ("thresholds", "thresholds"),
     "markov-fitted-q": ("learning", "fitted_q"),
+    "markov-samples": ("samples", "samples"),
     "markov-critic": ("learning", "critic"),
     "markov-lazy": ("learning", "lazy"),
     "markov-mean-field": ("learning", "mean_field"),

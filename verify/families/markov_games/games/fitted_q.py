@@ -24,7 +24,7 @@ from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.scalars import ONE, GaveUp
 
 _RUN = Symbol("the fitted Q run", "", "the run")
-_TEAM = Symbol("the team", "", "the agents' rewards and their mixing matrix")
+TEAM = Symbol("the team", "", "the agents' rewards and their mixing matrix")
 _KEPT_BITS = 48
 _SMALL_GAME = 8**4  # exact pivoting takes about the fourth power of the number of actions
 _MOST_GAMES, _MOST_DRAWS = 20_000, 2 * 10**7
@@ -34,7 +34,6 @@ _MOST_GAMES, _MOST_DRAWS = 20_000, 2 * 10**7
 class Run:
     """`last` is [agent][state][joint action]. `rounds` has the error, the disagreement and the spread of each."""
 
-    first: Array
     last: Array
     rounds: Array
 
@@ -67,30 +66,37 @@ def _fitted(targets: Array, features: Array | None) -> Array:
     return (basis @ weights).T.reshape(targets.shape)
 
 
+def first_q(view: View) -> Array:
+    """The table that every agent starts from."""
+    return view[GAME].rewards[0] * 0 if view.data.fitted_q.start is None else view.data.fitted_q.start
+
+
 def _run(view: View) -> Run:
     view[c.shapley_value]
-    game, keys, (rewards, C) = view[GAME], view.data.fitted_q, view[_TEAM]
+    game, keys, (rewards, C) = view[GAME], view.data.fitted_q, view[TEAM]
     games = keys.K * len(C) * len(game.P) * max(1, min(sum(game.actions), 40) ** 4 // _SMALL_GAME)
     if games > _MOST_GAMES or keys.K * keys.samples * game.rewards[0].size > _MOST_DRAWS:
         raise GaveUp("fitted Q is past the limit on work; lower fitted_q.K or fitted_q.samples")
-    first = game.rewards[0] * 0 if keys.start is None else keys.start
+    first = first_q(view)
     q, rng, rounds = np.stack([first] * len(C)), Random(keys.seed), []
     unit = (max(np.abs(rewards).max(), np.abs(first).max()) or ONE) / 2**_KEPT_BITS
-    mixing = np.linalg.matrix_power(C, keys.mixings)
+    mixing, seen = np.linalg.matrix_power(C, keys.mixings), game.P
     for k in range(keys.K):
         solvers = (zero_sum.certified(view, f"round/{k}/agent/{j}") for j in range(len(C)))
         values = [zero_sum.stage_games(game, own, solver)[0] for own, solver in zip(q, solvers, strict=True)]
-        seen = _sampled(game.P, keys.samples, rng) if keys.samples else game.P
+        if keys.samples and not (k and keys.batch):
+            seen = _sampled(game.P, keys.samples, rng)
         exact, sampled = (rewards + np.stack([P @ own for own in values]) * game.gamma for P in (game.P, seen))
         fits = _fitted(sampled, keys.features)
         mixed, mean = np.tensordot(mixing, fits, 1), fits.sum(0) / len(C)
         q = zero_sum.rounded(mixed, unit)
         error = np.abs(q - exact.sum(0) / len(C)).max()
         rounds.append([error, ((mixed - mean) ** 2).max(), ((fits - mean) ** 2).sum(0).max()])
-    return Run(first, q, np.array(rounds))
+    return Run(q, np.array(rounds))
 
 
-def _optimal_q(view: View) -> Array:
+def optimal_q(view: View) -> Array:
+    """Encloses Q* = r + gamma P V*."""
     return zero_sum.backed_up(view[GAME], arrays.vector(view[c.shapley_value]))
 
 
@@ -103,13 +109,13 @@ def _loss(view: View) -> Any:
 
 
 QUANTITIES = (
-    Quantity(_TEAM, _team),
+    Quantity(TEAM, _team),
     Quantity(_RUN, _run, id="fitted-q"),
     scalar_at(c.K, "fitted_q.K"),
     scalar_at(c.mixings, "fitted_q.mixings"),
-    Quantity(c.team_rate, lambda v: consensus.rate(v[_TEAM][1][None])),
-    Quantity(c.first_error, lambda v: zero_sum.distance(v[_RUN].first, _optimal_q(v))),
-    Quantity(c.last_error, lambda v: zero_sum.distance(v[_RUN].last, _optimal_q(v))),
+    Quantity(c.team_rate, lambda v: consensus.rate(v[TEAM][1][None])),
+    Quantity(c.first_error, lambda v: zero_sum.distance(first_q(v), optimal_q(v))),
+    Quantity(c.last_error, lambda v: zero_sum.distance(v[_RUN].last, optimal_q(v))),
     Quantity(c.round_errors, lambda v: arrays.matrix(v[_RUN].rounds[:, 0])),
     Quantity(c.disagreement, lambda v: arrays.matrix(v[_RUN].rounds[:, 1])),
     Quantity(c.spread, lambda v: arrays.matrix(v[_RUN].rounds[:, 2])),

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StrictBool, model_validator
 
 from lemmalab.verify.families.markov_games import keys
 from lemmalab.verify.families.markov_games.games.load_distributions import MOST_JOINT_WORK, joint_work
 from lemmalab.verify.families.markov_games.keys import Discount, Features, Law, Policy
-from lemmalab.verify.files.fields import FieldError, Name, NotNegative, Positive, Table, check_count, whole
+from lemmalab.verify.files.fields import FieldError, Name, NotNegative, Positive, Probability, Table, check_count, whole
 from lemmalab.verify.files.numbers import rounding_caveat
 from lemmalab.verify.files.tensors import AS_TEXTS, check_axes, check_entries, tensor
 from lemmalab.verify.kernel import scalars
@@ -86,6 +86,8 @@ class FittedQ(Table):
     features: Features | None = None
     start: keys.Rewards | None = None
     samples: Annotated[int, whole(0, 10**5)] = 0
+    batch: StrictBool = False
+    delta: Probability = Fraction(1, 20)
     seed: Annotated[int, whole(0, 2**63)] = 0
 
 

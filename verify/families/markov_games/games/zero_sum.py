@@ -1,6 +1,7 @@
-"""Shapley's value of a zero-sum game, enclosed between the exact best responses to two proposed policies."""
+"""Shapley's value of a constant-sum game, enclosed between the exact best responses to two proposed policies."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from lemmalab.theory.families.markov_games import competition as c
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.programs import optimum
-from lemmalab.verify.engine.quantities import checked_by, require
+from lemmalab.verify.engine.quantities import finding, require
 from lemmalab.verify.families.markov_games import arrays, mdp
 from lemmalab.verify.families.markov_games.arrays import Array
 from lemmalab.verify.families.markov_games.games.evaluation import EVALUATION, GAME, START
 from lemmalab.verify.families.markov_games.games.forms import Dense
+from lemmalab.verify.files.numbers import rounding_caveat
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Program, linear_program
+from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undecided, as_fraction
 from lemmalab.verify.numerics.programs import vertices
@@ -71,7 +74,8 @@ def _midpoints(values: Array) -> Array:
 
 def lower_value(game: Dense, x: Array) -> Array:
     """The value that the policy x guarantees the first player against a best response."""
-    return -mdp.optimal(_affordable(game).against(1, x), game.gamma)[0][0]
+    opposed = replace(game, rewards=np.stack([game.rewards[0], -game.rewards[0]]))
+    return -mdp.optimal(_affordable(opposed).against(1, x), game.gamma)[0][0]
 
 
 def _upper_value(game: Dense, y: Array) -> Array:
@@ -121,7 +125,7 @@ def _shortened(law: Array) -> Array:
 
 
 def _value(view: View) -> Matrix:
-    require(view, c.zero_sum, "the game is not a two-player zero-sum game")
+    require(view, c.constant_sum)
     game = view[GAME]
 
     def enclosure(candidate: Matrix) -> Matrix:
@@ -140,8 +144,15 @@ def _value(view: View) -> Matrix:
     return view.checked("policies", propose, enclosure)
 
 
-def _is_zero_sum(view: View) -> bool:
-    return len(view[GAME].rewards) == 2 and not (view[GAME].rewards.sum(0) != 0).any()
+def _is_constant_sum(view: View) -> Finding:
+    rewards = view[GAME].rewards
+    if len(rewards) != 2:
+        return Finding(False, "the game does not have two players")
+    spread = rewards.sum(0).max() - rewards.sum(0).min()
+    caveat = rounding_caveat(as_fraction(spread), as_fraction(np.abs(rewards).max())) if spread else ""
+    return finding(
+        not spread, f"the sum of the two rewards varies by {scalars.decimal(spread).normalize():.3g}{caveat}"
+    )
 
 
 def _residual(view: View) -> Any:
@@ -165,10 +176,16 @@ def _response(view: View, player: int) -> Matrix:
     return arrays.matrix(view[EVALUATION].responses[player][0][0])
 
 
+def _guaranteed(view: View) -> Matrix:
+    """The two values add up to the constant sum over 1 - gamma, and the second player takes her best response."""
+    game, taken = view[GAME], arrays.vector(_response(view, 1))
+    return arrays.matrix(-taken + game.rewards[:, 0, 0].sum() / (1 - game.gamma))
+
+
 QUANTITIES = (
-    checked_by(c.zero_sum, _is_zero_sum, "there are not two players whose rewards sum to zero"),
+    Quantity(c.constant_sum, _is_constant_sum),
     Quantity(c.shapley_value, _value, cites=("Shapley's theorem: a zero-sum game has a value",), id="shapley-value"),
-    Quantity(c.guaranteed, lambda v: -_response(v, 1)),
+    Quantity(c.guaranteed, _guaranteed),
     Quantity(c.conceded, lambda v: _response(v, 0)),
     Quantity(c.value_error, lambda v: distance(_played(v), arrays.vector(v[c.shapley_value]))),
     Quantity(c.shapley_residual, _residual, id="shapley-residual"),
