@@ -89,7 +89,7 @@ def test_cross_and_joint_weights(concept):
     for each in keys["player"]:
         each |= {"R": weight(rng, 4), "N": rng.standard_normal((3, 4)) / 10}
     claim = "nash.feedback-equilibrium" if "feedback" in concept else "nash.open-loop-equilibrium"
-    for more in [{"horizon": 4}, {}][: 1 + ("feedback" in concept)]:
+    for more in [{"horizon": 4}, {}][: 1 + (concept != "open-loop-stackelberg")]:
         lemmalab.assert_holds(lemmalab.case("lq-game", **keys, **more), claim, at_least="certified")
 
 

@@ -204,6 +204,29 @@ def test_the_edge_of_convexity_is_not_called_nonconvex():
         open_loop("-0.2500001")
 
 
+@pytest.mark.parametrize("horizon", [2, 3, 4, 5])
+@pytest.mark.parametrize("QT", [-0.5, -2, -3.5])
+def test_an_open_loop_leader_is_convex_as_its_hessian_is(horizon, QT):
+    """Only x_T is weighed. The follower leaves it at (x0 + the sum of the plan) / (1 + T)."""
+    tables = players({"B": 1, "Q": 0, "QT": 3 * QT, "R": 1}, {"B": 1, "Q": 0, "QT": 1, "R": 1})
+    keys = {"A": 1, "x0": 1, "horizon": horizon, "solution": "open-loop-stackelberg", "leader": "a", "player": tables}
+    weight = 3 * QT / (1 + horizon) ** 2
+    if 1 + horizon * weight > 0:
+        assert solved("lq-game", **keys)["cost"]["a"] == pytest.approx(weight / (1 + horizon * weight))
+    else:
+        with pytest.raises(NoSolution, match="leader 'a' is not strictly convex"):
+            solved("lq-game", **keys)
+
+
+def test_open_loop_passes_a_stage_that_is_singular_alone():
+    """Each u_t is -QT x_T, so x_T = 1 / (1 + T sum QT), which is infinite for T = 1."""
+    tables = [{"name": name, "B": 1, "Q": 0, "QT": "-1/5", "R": 1} for name in "abcde"]
+    keys = {"A": 1, "x0": 1, "solution": "open-loop-nash", "player": tables}
+    assert solved("lq-game", **keys, horizon=3)["cost"]["a"] == pytest.approx((3 / 25 - 1 / 5) / 4)
+    with pytest.raises(NoSolution, match="singular"):
+        solved("lq-game", **keys, horizon=1)
+
+
 def test_a_patient_leader_of_the_duopoly_agrees_with_a_long_horizon():
     game = load_case(BUNDLED / "lq-games" / "duopoly.toml").document()
     game = {key: game[key] for key in ("A", "x0", "player")} | {

@@ -3,6 +3,7 @@
 The own regulator is the problem of one player, with the others' controls and all means set to 0.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from flint import fmpq
@@ -12,12 +13,15 @@ from lemmalab.verify.kernel import control, order
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.lq import affine, existence
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, Solution, Terminal, Timing
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Undefined
 from lemmalab.verify.lq import feedback
 
 
-def own_regulator(timing: Timing, A: Matrix, B: Matrix, cost: Cost, end: Matrix, own: range) -> Game:
+def own_regulator(
+    timing: Timing, A: Matrix, B: Matrix, cost: Cost | Regulator, end: Matrix, own: Sequence[int]
+) -> Game:
     """The quadratic terms in the first states, which A moves, and in the controls `own`, which B takes."""
     (n, m), zeros = B.shape, Matrix.zeros
     x = range(n)
@@ -31,17 +35,26 @@ def solved(view: View, step: str, alone: Game, who: str) -> Solution:
         return feedback.solve(view, alone, "optimal", step)
     except Undefined as error:
         if _has_a_descent(view, alone):
-            raise Undefined(f"the cost of {who} is not convex in its own path: {error}") from None
-        raise GaveUp(f"the cost of {who} is not shown to be strictly convex in its own path: {error}") from None
+            raise Undefined(
+                f"the cost of {who} has no minimum over its own path, where it is not strictly convex: {error}"
+            ) from None
+        raise GaveUp(
+            f"the cost of {who} is at the edge of convexity in its own path, or is not decided: {error}"
+        ) from None
 
 
 def require_convex(view: View, step: str, alone: Game, who: str) -> None:
     """Raises unless the cost is strictly convex. With no horizon, only the states that the player can reach count."""
     if alone.timing.horizon is None:
         alone = _reachable_part(alone)
-    problem = affine.regulator(alone, 0)
-    if not (definite(problem.R) and all(map(order.is_semidefinite, (problem.weights, alone.terminals[0].Q)))):
+    if not is_plainly_convex(alone):
         solved(view, step, alone, who)
+
+
+def is_plainly_convex(alone: Game) -> bool:
+    """True only if R is definite, and the stage cost and the terminal cost are semidefinite."""
+    problem = affine.regulator(alone, 0)
+    return bool(definite(problem.R)) and all(map(order.is_semidefinite, (problem.weights, alone.terminals[0].Q)))
 
 
 def _reachable_part(alone: Game) -> Game:

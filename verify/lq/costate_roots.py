@@ -21,10 +21,7 @@ _MOST_COUNTED_FIRST = 12  # roots
 def enclosed(view: View, step: str, form: Costates, *, unique: bool, precise: bool = False) -> riccati.Dichotomy:
     """The solution with the roots of least modulus, from one solver. With `unique`, no other root may be stable."""
     propose = partial(proposals.least_root, form, proposals.in_balls if precise else proposals.in_floats)
-    found = view.checked(step, propose, partial(costate_roots.enclose, form))
-    if unique and not series.is_stable(found.adjoint):
-        raise Undecided("more roots are stable than there are states")
-    return found
+    return view.checked(step, propose, partial(costate_roots.enclose, form, unique=unique))
 
 
 def least_root(view: View, step: str, form: Costates, *, unique: bool) -> riccati.Dichotomy:

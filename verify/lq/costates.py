@@ -56,8 +56,7 @@ def open_loop(view: View, game: Game, step: str = "open-loop") -> Solution:
         parts = map(Pi.picked, rows)
         return tuple(replace(each, Pi=own[:, :n], pi=own[:, n:]) for each, own in zip(values, parts, strict=True))
 
-    def stage(K: Matrix | None, values: tuple[Value, ...], changes: tuple[Value, ...] | None = None) -> Stage:
-        assert K is not None
+    def stage(K: Matrix, values: tuple[Value, ...], changes: tuple[Value, ...] | None = None) -> Stage:
         policies = tuple(Policy(own[:, :n], own[:, n:]) for own in map(K.picked, owns))
         return Stage(policies, values, *_loop(form, K), changes)
 
@@ -69,7 +68,7 @@ def open_loop(view: View, game: Game, step: str = "open-loop") -> Solution:
 
         def at(time: int) -> Stage:
             now, later = path.at(time)
-            return stage(now.K, read(now), None if later is None else read(later))
+            return stage(now.gains[0], read(now), None if later is None else read(later))
 
         costs = _costs(game.initial, at(0).values)
         return Solution(Stages(cache(at), path.length), f"the only equilibrium: {_ON_A_HORIZON}", costs, unique=True)
@@ -107,8 +106,7 @@ def mean_field(view: View, game: MeanFieldGame, step: str = "mean-field") -> Sol
         parts = zip(map(Pi.picked, states), alone, map(one.picked, states), strict=True)
         return tuple(Value(own.P, part[:, n:], PZ=part[:, :n] - own.P @ mean) for part, own, mean in parts)
 
-    def stage(time: int, Pi: Matrix, K: Matrix | None, later: Instant | None = None) -> Stage:
-        assert K is not None
+    def stage(time: int, Pi: Matrix, K: Matrix, later: Instant | None = None) -> Stage:
         alone = [own.stages[time] for own in owns]
         parts = zip(map(K.picked, controls), (own.policies[0].K for own in alone), map(one.picked, states), strict=True)
         policies = tuple(Policy(gain, part[:, n:], part[:, :n] - gain @ mean) for part, gain, mean in parts)
@@ -131,7 +129,7 @@ def mean_field(view: View, game: MeanFieldGame, step: str = "mean-field") -> Sol
 
         def at(time: int) -> Stage:
             now, later = path.at(time)
-            return stage(time, now.Pi, now.K, later)
+            return stage(time, now.Pi, now.gains[0], later)
 
         costs = with_noise(list(map(affine.unbordered, path.at(0)[0].values)))
         return Solution(Stages(cache(at), path.length), f"the only equilibrium: {_ON_A_HORIZON}", costs)

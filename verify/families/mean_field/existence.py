@@ -7,6 +7,8 @@ and its stable subspace is the graph of some q = Pi Z.
 
 from typing import Any
 
+from flint import ctx
+
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.equilibrium import A_all, G_all, M, b_all
@@ -17,45 +19,24 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.mean_field.data import every_population
 from lemmalab.verify.families.mean_field.trusted.null_space import null_vectors
-from lemmalab.verify.kernel import control, pencil, rationals, riccati, roots
+from lemmalab.verify.kernel import control, rationals, riccati, roots
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.lq.costate_roots import count_pencil_roots
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import GaveUp, Undecided
+from lemmalab.verify.kernel.lq import costate_form
+from lemmalab.verify.kernel.lq.costate_roots import Pencil
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.lq import costate_roots
 
-MOST_STATES_COUNTED_EXACTLY = 120
 _dichotomy = Symbol("dichotomy", r"\Pi", "the stable solution of the nonsymmetric Riccati equation")
 _CITES = ("the root condition for a unique equilibrium",)
 
 
+def _form(view: View) -> costate_form.Costates:
+    return costate_form.reduced(view[A_all], view[G_all], view[M])
+
+
 def _enclose(view: View) -> riccati.Dichotomy:
-    A, G, weights = view[A_all], view[G_all], view[M]
-
-    def propose() -> Matrix:
-        from lemmalab.verify.numerics.riccati import dichotomy
-
-        return dichotomy(A, G, weights)
-
-    return view.checked("riccati", propose, lambda candidate: riccati.enclose_dichotomy(A, G, weights, candidate))
-
-
-def _pencil(view: View) -> tuple[Matrix, Matrix]:
-    A, n = view[A_all], view[A_all].shape[0]
-    one, zero = Matrix.identity(n), Matrix.zeros(n, n)
-    return above(beside(A, zero), beside(-view[M], one)), above(beside(one, view[G_all]), beside(zero, A.T))
-
-
-def _count_in_balls(view: View, left: Matrix, right: Matrix) -> roots.RootCount:
-    def propose() -> Matrix:
-        from lemmalab.verify.numerics.riccati import separating_factors
-
-        return separating_factors(left, right)
-
-    def check(candidate: Matrix) -> roots.RootCount:
-        """The candidate is the factors, beside a column that marks the rows of the stable subspace."""
-        return count_pencil_roots(left, right, candidate[:, :-1], sum(row[-1] == 1 for row in candidate.rows))
-
-    return view.checked("factors", propose, check)
+    return costate_roots.enclosed(view, "riccati", _form(view), unique=True, precise=ctx.prec > 256)
 
 
 def _without_one_steady_state(view: View, steady: Matrix) -> Finding | None:
@@ -88,23 +69,13 @@ def _obstacle(view: View) -> Finding | None:
         )
         witness = {"equilibria": "none" if grows else "none or several", "unstabilisable": stabilisable.reason}
         return Finding(False, f"there is {what}: {stabilisable.reason}", witness)
-    left, right = _pencil(view)
-    n, witness = left.shape[0] // 2, {}
+    pencil, n, witness = Pencil.of(_form(view)), view[A_all].shape[0], {}
     try:
-        count = _count_in_balls(view, left, right)
+        count = costate_roots.count_in_balls(view, "factors", pencil)
     except Undecided:
-        if not right.exact:
-            raise GaveUp(
-                "a root is near the unit circle, and the data have too many digits for an exact count"
-            ) from None
-        if finding := _without_one_steady_state(view, right - left):
+        if pencil.exact and (finding := _without_one_steady_state(view, pencil.at_rest)):
             return finding
-        if n > MOST_STATES_COUNTED_EXACTLY:
-            raise GaveUp(
-                f"a root is near the circle, and the exact count is limited to {MOST_STATES_COUNTED_EXACTLY} states"
-            ) from None
-        chi = pencil.pencil_polynomial(left, right)
-        count, witness = roots.count_roots(chi), {"polynomial": [str(coefficient) for coefficient in chi.coeffs()]}
+        count, witness = pencil.count_exactly(), {"polynomial": list(map(str, pencil.polynomial.coeffs()))}
     witness |= {"roots_inside": count.inside, "roots_on_circle": count.on, "roots_needed": n}
     tally = f"{count.inside} roots lie inside the unit circle and {count.on} on it, where {n} and 0 are needed"
     if count.on:

@@ -15,10 +15,11 @@ from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import observed
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel import discs, riccati, scalars, series, square
+from lemmalab.verify.kernel import discs, scalars, series, square
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.discs import Disc
 from lemmalab.verify.kernel.doubles import Array, Doubles
+from lemmalab.verify.kernel.lq import costate_form, costate_roots
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
 
@@ -41,7 +42,8 @@ def _triangular_groups(view: View) -> list[list[int]]:
     groups = [[m * each + row for each in part for row in range(m)] for part in discs.components(np.asarray(tracks))]
     try:
         for rows in groups if len(groups) > 1 else ():
-            riccati.enclose_dichotomy(*(each.picked(rows, rows) for each in (A, G, M, Pi)))
+            *own, candidate = (each.picked(rows, rows) for each in (A, G, M, Pi))
+            costate_roots.enclose(costate_form.reduced(*own), candidate, unique=True)
     except Undecided:
         return [list(range(n))]
     return groups

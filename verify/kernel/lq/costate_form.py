@@ -5,6 +5,7 @@ Both freeze the others' paths, and not their policies. With U = -K X - k, the co
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -12,7 +13,9 @@ from flint import fmpq
 
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.continuous import scale_above
+from lemmalab.verify.kernel.lq import affine
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, MeanFieldGame, Terminal, Timing, blocks
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.lq.segments import Flow, Segment
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undefined
@@ -105,21 +108,40 @@ class Costates:
         return Matrix.of([[fmpq(draw(1, 1009), 1009) for _ in range(columns)] for _ in range(rows)]) * scale_above(size)
 
 
+def of_players(players: Sequence[Regulator], owns: Sequence[Sequence[int]] = ()) -> Costates:
+    """The conditions of open-loop Nash play with no linear terms and no horizon.
+
+    `owns` has each player's entries of the control. By default one player has them all.
+    """
+    first, (n, m) = players[0], players[0].B.shape
+    owns = owns or [range(m)]
+    pairs = list(zip(players, owns, strict=True))
+    return Costates(
+        *(Timing(first.continuous, first.discount), first.A, first.B, Matrix.zeros(n)),
+        Q=above(*(each.Q for each in players)),
+        N=above(*(each.N for each in players)),
+        q=Matrix.zeros(n * len(players)),
+        S=above(*(each.N.T.picked(rows) for each, rows in pairs)),
+        R=above(*(each.R.picked(rows) for each, rows in pairs)),
+        r=Matrix.zeros(m),
+        own_A=diagonal(*[first.A] * len(players)),
+        own_B=diagonal(*(first.B.picked(columns=rows) for rows in owns)),
+    )
+
+
+def reduced(A: Matrix, G: Matrix, M: Matrix) -> Costates:
+    """X+ = A X - G y+ and y = M X + A'y+, from which the controls have been eliminated."""
+    one, zero, vector = Matrix.identity(A.shape[0]), Matrix.zeros(*A.shape), Matrix.zeros(A.shape[0])
+    return Costates(Timing(False, ONE), A, G, vector, M, zero, vector, zero, one, vector, A, one)
+
+
 def open_loop(game: Game) -> tuple[Costates, Matrix]:
     """The conditions of an open-loop Nash equilibrium, and [Π π] at the horizon."""
-    costs, owns = game.costs, list(zip(game.costs, blocks(game.sizes), strict=True))
-    form = Costates(
-        *(game.timing, game.A, game.B, game.d),
-        Q=above(*(each.Q for each in costs)),
-        N=above(*(each.N for each in costs)),
-        q=above(*(each.q for each in costs)),
-        S=above(*(each.N.T.picked(rows) for each, rows in owns)),
-        R=above(*(each.R.picked(rows) for each, rows in owns)),
-        r=above(*(each.r.picked(rows) for each, rows in owns)),
-        own_A=diagonal(*[game.A] * len(costs)),
-        own_B=diagonal(*(game.B.picked(columns=rows) for _, rows in owns)),
-    )
-    return form, above(*(beside(end.Q, end.q) for end in game.terminals))
+    owns = blocks(game.sizes)
+    form = of_players([affine.regulator(game, i) for i in range(len(owns))], owns)
+    q = above(*(cost.q for cost in game.costs))
+    r = above(*(cost.r.picked(rows) for cost, rows in zip(game.costs, owns, strict=True)))
+    return replace(form, timing=game.timing, d=game.d, q=q, r=r), above(*(beside(e.Q, e.q) for e in game.terminals))
 
 
 def lifts(game: MeanFieldGame) -> list[tuple[Matrix, Matrix]]:

@@ -13,6 +13,7 @@ from lemmalab.verify.kernel import square
 from lemmalab.verify.kernel.lq.costate_form import Costates
 from lemmalab.verify.kernel.lq.precision import shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.segments import Segment
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided, Undefined
 
@@ -22,28 +23,16 @@ _LONGEST_LEAP = 40  # stages in a row from which the boundary problem is singula
 
 @dataclass(frozen=True)
 class Instant:
-    """[Π π] at one time, each player's cost of the path from there as a form in (X, 1), and the gain [K k]."""
+    """[Π π] at one time, and each player's cost of the path from there, as a form in (X, 1).
+
+    `gains` has [K k], and then the gains on the same X of any singular stages that follow. `curvature` is the
+    derivative of those stages' discounted conditions in their controls.
+    """
 
     Pi: Matrix
     values: Sequence[Matrix]
-    K: Matrix | None = None
-
-
-def conditions(form: Costates, Pi: Matrix, length: int) -> tuple[list[Matrix], list[Matrix], list[Matrix], Matrix]:
-    """The states, the controls, each stage's conditions on its control, and the first costate, over so many stages.
-
-    All are linear maps of the first state and of all controls. The last costate is Π times the last state.
-    """
-    (n, m), discount = form.B.shape, form.timing.discount
-    one = Matrix.identity(n + length * m)
-    states, controls = [one[:n, :]], [one[n + t * m : n + (t + 1) * m, :] for t in range(length)]
-    for u in controls:
-        states.append(shortened(form.A @ states[-1] + form.B @ u))
-    costate, slopes = Pi @ states[-1], []
-    for x, u in zip(reversed(states[:-1]), reversed(controls), strict=True):
-        slopes.append(form.S @ x + form.R @ u + form.own_B.T @ costate * discount)
-        costate = shortened(form.Q @ x + form.N @ u + form.own_A.T @ costate * discount)
-    return states, controls, slopes[::-1], costate
+    gains: Sequence[Matrix] = ()
+    curvature: Matrix | None = None
 
 
 def backwards(form: Costates, weights: Sequence[Matrix], end: Instant, horizon: int) -> dict[int, Instant]:
@@ -70,15 +59,28 @@ def _singular(error: NoValue, time: int) -> NoValue:
 
 
 def _leap(form: Costates, weights: Sequence[Matrix], later: Instant, length: int) -> Instant:
-    n, discount = form.A.shape[0], form.timing.discount
-    states, controls, slopes, costate = conditions(form, later.Pi, length)
-    system = above(*slopes)
+    """Solves so many stages at once. States and costates are first kept as maps of the first state and all controls."""
+    (n, m), discount = form.B.shape, form.timing.discount
+    one = Matrix.identity(n + length * m)
+    states, controls = [one[:n, :]], [one[n + t * m : n + (t + 1) * m, :] for t in range(length)]
+    for u in controls:
+        states.append(form.A @ states[-1] + form.B @ u)
+    costate, slopes = later.Pi @ states[-1], []
+    for t, x, u in reversed(list(zip(range(length), states, controls, strict=False))):
+        slopes.append((form.S @ x + form.R @ u + form.own_B.T @ costate * discount) * discount**t)
+        costate = form.Q @ x + form.N @ u + form.own_A.T @ costate * discount
+    system = above(*reversed(slopes))
     path = above(Matrix.identity(n), -system[:, n:].inverse() @ system[:, :n])
     last, visited = states.pop() @ path, [above(x, u) @ path for x, u in zip(states, controls, strict=True)]
     values = [last.T @ V @ last for V in later.values]
     for at in reversed(visited):
         values = [shortened(at.T @ C @ at + V * discount) for C, V in zip(weights, values, strict=True)]
-    return Instant(shortened(costate @ path), values, -controls[0] @ path)
+    Pi = costate @ path
+    if length == 1 and not later.Pi.exact:  # from a centre, the radius grows as an error does, and not far faster
+        centre = later.Pi.midpoint()
+        near = form.linearised(centre)
+        Pi = centre + Segment(near.F, near.reach, near.residual, near.adjoint).carry(later.Pi - centre)
+    return Instant(shortened(Pi), values, [-u @ path for u in controls], system[:, n:])
 
 
 def at_start(form: Costates, players: Sequence[Regulator], end: Instant, horizon: Scalar) -> tuple[Instant, Instant]:
@@ -101,7 +103,7 @@ def at_start(form: Costates, players: Sequence[Regulator], end: Instant, horizon
     values = [ends.T @ C @ ends + last.T @ V @ last for C, V in zip(forms, end.values, strict=True)]
     now = form.linearised(Pi)
     changes = [-player.residual(V, now.K) for player, V in zip(players, values, strict=True)]
-    return Instant(Pi, values, now.K), Instant(-now.residual, changes)
+    return Instant(Pi, values, [now.K]), Instant(-now.residual, changes)
 
 
 def _is_singular(M: Matrix, V: Matrix) -> bool:

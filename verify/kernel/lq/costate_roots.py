@@ -5,8 +5,9 @@ their negatives. Both times are treated through `Costates.step`, whose roots are
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from lemmalab.verify.kernel import pencil, riccati, roots, scalars, series, spectrum
 from lemmalab.verify.kernel.continuous import scale_above
@@ -19,11 +20,12 @@ MOST_COUNTED_EXACTLY = 240  # states and costates
 _MOST_EXACT_ENTRIES = 64
 
 
-def enclose(form: Costates, candidate: Matrix) -> riccati.Dichotomy:
+def enclose(form: Costates, candidate: Matrix, *, unique: bool) -> riccati.Dichotomy:
     """Encloses the Π near the candidate, with its `step`, if F is stable and has roots strictly below all the others.
 
     The series in the adjoint and F converges exactly if the product of their spectral radii is below 1. So there is
-    only one such Π, whatever the candidate is. It is exact if the candidate solves the equation exactly.
+    only one such Π, whatever the candidate is. With `unique`, the other roots must be strictly unstable.
+    It is exact if the candidate solves the equation exactly.
     """
     if candidate.shape != form.Q.shape:
         raise Undecided("the approximate costates have the wrong shape")
@@ -35,7 +37,10 @@ def enclose(form: Costates, candidate: Matrix) -> riccati.Dichotomy:
     except Undefined:
         raise Undecided("the approximate costates do not determine the controls") from None
     found = riccati.enclose_near(riccati.Dichotomy(Pi, step.A, step.D, step.G), step.H)
-    series.stein_gain(found.adjoint, found.F)
+    if not unique:
+        series.stein_gain(found.adjoint, found.F)
+    elif not series.is_stable(found.adjoint):
+        raise Undecided("the approximate costates leave a stable root outside the loop")
     if not series.is_stable(found.F):
         raise Undecided("the solution near the approximate costates is not stable")
     return replace(found, Pi=Pi) if solves else found
@@ -102,16 +107,20 @@ class Pencil:
         """The pair (left, right) whose stable roots are those inside the unit circle."""
         return self.left * scalars.sqrt(self.discount), self.right
 
-    def count_exactly(self) -> RootCount:
-        """How many roots are stable, and how many on the boundary."""
+    @cached_property
+    def polynomial(self) -> fmpq_poly:
+        """det(x right - left), exactly."""
         if not self.exact:
             raise Undecided("a root is near the boundary of stability, and the data are not exact")
         if self.left.shape[0] > MOST_COUNTED_EXACTLY:
             raise GaveUp(f"a root is near the boundary of stability, and at most {MOST_COUNTED_EXACTLY} are counted")
-        polynomial = pencil.pencil_polynomial(self.left, self.right)
-        if polynomial == 0:
+        return pencil.pencil_polynomial(self.left, self.right)
+
+    def count_exactly(self) -> RootCount:
+        """How many roots are stable, and how many on the boundary."""
+        if self.polynomial == 0:
             raise GaveUp("the conditions of the equilibrium do not determine its path")
-        return roots.count_discounted(polynomial, self.discount)
+        return roots.count_discounted(self.polynomial, self.discount)
 
 
 def count_pencil_roots(left: Matrix, right: Matrix, factors: Matrix, inside: int) -> RootCount:

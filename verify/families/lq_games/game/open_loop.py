@@ -1,17 +1,25 @@
-"""Open-loop equilibria over a finite horizon: one static step in all controls at once."""
+"""Open-loop equilibria, from the costate form. A leader's is the stationary path of its Lagrangian."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lemmalab.verify.families.lq_games import stacking
-from lemmalab.verify.families.lq_games.game.schema import LqGame
+from flint import fmpq
+
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games.game import leader
+from lemmalab.verify.families.lq_games.game.feedback import refuse_impossible
+from lemmalab.verify.kernel import series
+from lemmalab.verify.kernel.lq import costate_form, costate_horizon
+from lemmalab.verify.kernel.lq.costate_horizon import Instant
+from lemmalab.verify.kernel.lq.normal_form import Timing, blocks
 from lemmalab.verify.kernel.lq.precision import sharpened, shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator
-from lemmalab.verify.kernel.lq.stage_game import Roles, reaction, static_step
-from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undefined
+from lemmalab.verify.lq import convexity, costate_roots, feedback
 
-MOST_CONTROLS = 600  # of all players at all times
+MOST_COSTATES = 200
 
 
 @dataclass(frozen=True)
@@ -23,20 +31,87 @@ class OpenLoop:
     slopes: Sequence[Matrix]
 
 
-def _form(player: Regulator, terminal: Matrix, free: Matrix, forced: Matrix, T: int) -> tuple[Matrix, Matrix]:
-    """(G, F) such that the cost is U'G U + 2 U'F and a constant."""
-    factors = [player.discount**t for t in range(T + 1)]
-    weights = [*(player.Q * factor for factor in factors[:-1]), terminal * factors[-1]]
-    G, F = forced.T @ stacking.blockwise(weights, forced), forced.T @ stacking.blockwise(weights, free)
-    if not player.N.is_zero:
-        crosses = [player.N.T * factor for factor in factors[:-1]]
-        cross = stacking.blockwise(crosses, forced)
-        G, F = G + cross + cross.T, F + stacking.blockwise(crosses, free)
-    return shortened(G + diagonal(*(player.R * factor for factor in factors[:-1]))), F
+def solution(view: View, *, led: bool) -> OpenLoop:
+    """Raises `Undefined` only if there is certainly no equilibrium, or with a horizon no one that is strict."""
+    data = view.data
+    led = led and len(data.player) > 1
+    game, T, n = data.game(led=led), data.horizon, len(data.A)
+    if not T and (n * len(data.player) > MOST_COSTATES or (led and not data.own_weights)):
+        raise GaveUp(f"open loop with no horizon needs at most {MOST_COSTATES} costates, and a leader own weights only")
+    for i in game.roles.followers:
+        player, own, who = game.players[i], game.roles.blocks[i], f"player '{game.roles.names[i]}'"
+        timing = Timing(False, player.discount, fmpq(T) if T else None)
+        alone = convexity.own_regulator(timing, player.A, player.B.picked(columns=own), player, data.terminal()[i], own)
+        if not T:
+            convexity.require_convex(view, f"convexity/{i + 1}", alone, who)
+        elif not convexity.is_plainly_convex(alone):
+            try:
+                feedback.solve(view, alone, "optimal")
+            except Undefined as error:
+                raise Undefined(f"{who} has no one best path over the whole horizon: {error}") from None
+    if not T:
+        return _infinite(view, game)
+    return sharpened(
+        lambda: _finite(data.game(led=led), data.terminal(), data.start(), T),
+        lambda found: [found.u0, Matrix.of([found.costs]), *found.slopes],
+        8 * T * (len(data.player) * (n + data.blocks[-1].stop)) ** 3,
+    )
+
+
+def _infinite(view: View, game: DynamicGame) -> OpenLoop:
+    roles, (n, m) = game.roles, game.players[0].B.shape
+    form = costate_form.of_players(game.players, roles.blocks)
+    if roles.leader is not None:
+        form = costate_form.of_players([leader.lagrangian(game, roles.leader, view.data.terminal())[0]])
+    try:
+        root = costate_roots.least_root(view, "costate-map", form, unique=False)
+    except NoValue as error:
+        refuse_impossible(view, game)
+        # The count of the roots speaks of almost every start, and x0 may be an exception.
+        raise (GaveUp(str(error)) if isinstance(error, Undefined) else error) from None
+    if roles.leader is not None:
+        leader.require_convex_for_ever(view, game, roles.leader)
+    near, one = form.linearised(root.Pi), Matrix.identity(form.A.shape[0])
+    start, play = one[:, :n] @ view.data.start(), above(one[:n, :], -near.K[:m, :])
+    visits = play @ series.stein(root.F, start @ start.T, root.F.T) @ play.T
+    # A leader's conditions include its followers', whose costates come after its own.
+    rows = dict(zip(reversed(roles.followers), reversed(blocks([n] * len(roles.names))), strict=False))
+    slopes = [near.residual.picked(rows.get(i)) for i in range(len(roles.names))]
+    return OpenLoop(play[n:, :] @ start, [each.weights.inner(visits) for each in game.players], slopes)
+
+
+def _finite(game: DynamicGame, terminal: Sequence[Matrix], x0: Matrix, T: int) -> OpenLoop:
+    roles, (n, m) = game.roles, game.players[0].B.shape
+    moved = [row for i in roles.followers for row in roles.blocks[i]]
+    form = costate_form.of_players(
+        [game.players[i] for i in roles.followers], [roles.blocks[i] for i in roles.followers]
+    )
+    form = replace(form, B=form.B.picked(columns=moved), N=form.N.picked(columns=moved), R=form.R.picked(columns=moved))
+    found = costate_horizon.backwards(form, [], Instant(above(*(terminal[i] for i in roles.followers)), []), T)
+    if roles.leader is not None:  # so far it is shown that the followers have one response to each plan
+        whole, end = leader.lagrangian(game, roles.leader, terminal)
+        form, found = leader.plan(whole, end, T, len(moved), roles.names[roles.leader])
+    start, controls = Matrix.identity(form.A.shape[0])[:, :n] @ x0, list[Matrix]()
+    state = start
+    while len(controls) < T:
+        gains, motion = found[len(controls)].gains, Matrix.identity(form.A.shape[0])
+        for K in gains:
+            motion = form.A @ motion - form.B @ K
+        controls += [-K @ state for K in gains]
+        state = shortened(motion @ state)
+    joint = [u[:m, :] for u in controls]
+    costs, gradients = zip(
+        *(_played(*pair, x0, joint) for pair in zip(game.players, terminal, strict=True)), strict=True
+    )
+    slopes = [
+        _played(whole, end, start, controls)[1] if i == roles.leader else each.picked(roles.blocks[i])
+        for i, each in enumerate(gradients)
+    ]
+    return OpenLoop(joint[0], costs, slopes)
 
 
 def _played(player: Regulator, terminal: Matrix, x0: Matrix, controls: Sequence[Matrix]) -> tuple[Scalar, Matrix]:
-    """The cost of a run, and half its gradient in all controls, by the chain rule backwards along the run."""
+    """The cost of a run, and half its gradient in the control of each stage, by the chain rule."""
     states, cost, gradient = [x0], ZERO, []
     for t, u in enumerate(controls):
         both = above(states[-1], u)
@@ -48,30 +123,4 @@ def _played(player: Regulator, terminal: Matrix, x0: Matrix, controls: Sequence[
         x, u, factor = states[t], controls[t], player.discount**t
         gradient.append((player.R @ u + player.N.T @ x) * factor + player.B.T @ costate)
         costate = (player.Q @ x + player.N @ u) * factor + player.A.T @ costate
-    return cost, above(*reversed(gradient))
-
-
-def finite(data: LqGame, *, led: bool) -> OpenLoop:
-    """Raises `Undefined` unless each cost is strictly convex in the whole own path, and the solution is unique."""
-    T, m = data.horizon or 0, data.blocks[-1].stop
-    if T * m > MOST_CONTROLS:
-        raise GaveUp(f"the horizon has {T * m} controls in all, and the limit in open loop is {MOST_CONTROLS}")
-
-    def run() -> OpenLoop:
-        game, x0 = data.game(led=led), data.start()
-        pairs = list(zip(game.players, data.terminal(), strict=True))
-        free, forced = stacking.stacked(pairs[0][0].A, pairs[0][0].B, x0, T)
-        forms = [_form(*pair, free, shortened(forced), T) for pair in pairs]
-        blocks = [[t * m + row for t in range(T) for row in block] for block in game.roles.blocks]
-        roles = Roles(data.names, blocks, game.roles.leader)
-        U = -static_step(forms, roles, " over the whole horizon")
-        controls = [U[t * m : (t + 1) * m, :] for t in range(T)]
-        costs, gradients = zip(*(_played(*pair, x0, controls) for pair in pairs), strict=True)
-        slopes = [
-            reaction(forms, roles)[0].T @ each if i == roles.leader else each.picked(blocks[i])
-            for i, each in enumerate(gradients)
-        ]
-        return OpenLoop(controls[0], costs, slopes)
-
-    work = len(data.player) * (T * m) ** 2 * T * (m + len(data.A))
-    return sharpened(run, lambda found: [found.u0, Matrix.of([found.costs]), *found.slopes], work)
+    return cost, beside(*reversed(gradient))

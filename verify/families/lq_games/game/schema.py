@@ -11,6 +11,7 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.families.lq_games.claims.game import (
     CONCEPTS,
     FEEDBACK_NASH,
+    OPEN_LED,
     OPEN_LOOP_CONCEPTS,
     STACKELBERG_CONCEPTS,
 )
@@ -64,8 +65,10 @@ class LqGame(Table):
             raise FieldError(("leader",), f"is missing, and {self.solution} needs it; name one of the players")
         if self.solution in OPEN_LOOP_CONCEPTS and self.x0 is None:
             raise FieldError(("x0",), f"is missing, and {self.solution} needs it; add the initial state")
-        if self.solution in OPEN_LOOP_CONCEPTS and self.horizon is None and not self.own_weights:
-            raise FieldError(("horizon",), "is missing, and an open-loop game with N or a joint R needs one; add it")
+        if self.solution == OPEN_LED and self.horizon is None and not self.own_weights:
+            raise FieldError(
+                ("horizon",), "is missing, and an open-loop leader's game with N or a joint R needs one; add it"
+            )
         return self
 
     def _check_player(self, place: tuple[str, int], player: Player, n: int, m: int) -> None:

@@ -15,7 +15,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.findings import position
-from lemmalab.verify.families.lq_games.game import coincidence, costates, feedback, open_loop
+from lemmalab.verify.families.lq_games.game import coincidence, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import listed_limit, listing, solutions
 from lemmalab.verify.kernel import series, square
 from lemmalab.verify.kernel.definiteness import excess
@@ -43,7 +43,7 @@ def _solve(concept: str, view: View) -> feedback.Feedback | open_loop.OpenLoop:
                 raise
         return feedback.Feedback(K, [player.value(K) for player in view[game].players])
     view.instance.work += 100
-    return open_loop.finite(view.data, led=led) if view.data.horizon else costates.infinite(view, led=led)
+    return open_loop.solution(view, led=led)
 
 
 def _exists(concept: str, view: View) -> Finding:
