@@ -49,9 +49,9 @@ class Equation:
 
     @property
     def name(self) -> str | None:
-        """The name of the symbol on its left, if that side is one symbol."""
+        """The name of the quantity that it gives, or of the symbol on its left if that side is one symbol."""
         left = self.step.statement.left
-        return left.name if isinstance(left, Symbol) else None
+        return self.step.gives or (left.name if isinstance(left, Symbol) else None)
 
     @property
     def rule(self) -> str:
@@ -156,6 +156,7 @@ class Equations(Sequence[Equation]):
         if not named:
             raise KeyError(unknown("name", key, {each.name for each in self if each.name}))
         places = [place for place in named if self[place].step.statement.sign == ":="] or named
+        places = [place for place in named if self[place].step.gives][-1:] or places
         if len(places) > 1:
             raise KeyError(f"several equations give {key}; choose one by its position, of {places}")
         return self[places[0]]

@@ -185,7 +185,8 @@ class Attempt(Protocol):
 class Step:
     """One proposition. `reason` is plain text, and `premises` number the earlier steps that it uses, in their order.
 
-    `unknowns` are new symbols that stay arbitrary until this step or a later one fixes them.
+    `unknowns` are new symbols that stay arbitrary until this step or a later one fixes them. The equation may be the one
+    that `gives` a quantity, whose name is not alone on its left.
     """
 
     number: int
@@ -196,6 +197,7 @@ class Step:
     premises: tuple[int, ...] = ()
     given: tuple[SideCondition, ...] = ()
     unknowns: tuple[Symbol, ...] = ()
+    gives: str = ""
 
     @property
     def only_names(self) -> bool:
@@ -258,11 +260,15 @@ Block = Step | Prose | Heading | Table
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """Blocks in reading order. The scalars in `positive` are taken to be so, wherever they occur."""
+    """Blocks in reading order. The scalars in `positive` are taken to be so, wherever they occur.
+
+    `legend` explains its marks in LaTeX, if the usual words would not be true of it.
+    """
 
     title: str
     blocks: tuple[Block, ...]
     positive: tuple[Term, ...] = ()
+    legend: str = ""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

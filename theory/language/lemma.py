@@ -181,7 +181,7 @@ def _paragraphs(
             "Assume that",
             *displayed(x for line in statement.assumptions for x in _relations(line, notation, text)),
         ]
-    if constants and parts[-1:] == constants and not where_defined:
+    if (constants and parts[-1:] == constants and not where_defined) or (parts and not statement.claim):
         yield from parts
     elif parts:
         yield from (*parts, "Then, wherever it is defined," if where_defined else "Then")

@@ -13,7 +13,7 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.elaborate import Vocabulary
-from lemmalab.theory.language.reading import read_statement
+from lemmalab.theory.language.reading import Prepare, read_statement
 from lemmalab.theory.language.statement import Statement, StatementError
 from lemmalab.theory.language.tokens import LanguageError, tokens_of
 
@@ -96,15 +96,28 @@ def _in_use(lines: Sequence[PlacedLine], relations: Sequence[str]) -> tuple[list
 
 
 def read_lines(
-    lines: Sequence[PlacedLine], claim: str | Sequence[str], location: tuple[str | int, ...], vocabulary: Vocabulary
+    lines: Sequence[PlacedLine],
+    claim: str | Sequence[str],
+    location: tuple[str | int, ...],
+    vocabulary: Vocabulary | None = None,
+    prepare: Prepare = lambda _: None,
 ) -> Statement:
     """The statement of the claim that stands at `location`. Raises `StatementError`, with a location in the file."""
-    kept, idle = _in_use(_with_hiding(lines, vocabulary.names()), [claim] if isinstance(claim, str) else claim)
+    kept, idle = _in_use(
+        _with_hiding(lines, vocabulary.names() if vocabulary else ()), [claim] if isinstance(claim, str) else claim
+    )
     under = {key: [line for line in kept if line.key == key] for key in KEYS}
     text = {key: [line.text for line in own] for key, own in under.items()}
     try:
         statement = read_statement(
-            text["vars"], text["let"], text["assume"], claim, vocabulary, random=text["random"], exists=text["exists"]
+            text["vars"],
+            text["let"],
+            text["assume"],
+            claim,
+            vocabulary,
+            random=text["random"],
+            exists=text["exists"],
+            prepare=prepare,
         )
     except StatementError as error:
         raise StatementError(_in_file(error.location, under, location), str(error)) from None

@@ -1,6 +1,6 @@
 """Reading a statement from its lines."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -29,6 +29,7 @@ from lemmalab.theory.language.variables import Interval, Variable, declared_vari
 from lemmalab.theory.language.variants import fixed_values, listed, uneven_families, with_variants
 
 Location = tuple[str | int, ...]
+Prepare = Callable[[Elaborator], None]  # may add names and forms, once the variables have been declared
 _REVERSED = {">": "<", ">=": "<=", ">>": "<<"}
 _MOST_GUESSES = 40
 
@@ -42,6 +43,7 @@ def read_statement(
     *,
     random: Sequence[str] = (),
     exists: Sequence[str] = (),
+    prepare: Prepare = lambda _: None,
 ) -> Statement:
     """Parses the lines. Raises `StatementError` at the first fault."""
     keys = {"vars": variables, "exists": exists, "random": random, "let": let, "assume": assume}
@@ -56,11 +58,11 @@ def read_statement(
             raise StatementError((key,), f"there may be at most {most} lines")
     if not isinstance(claim, str) and not claim:
         raise StatementError(("claim",), "there must be at least one relation")
-    statement, general = _read(lines, vocabulary, None, {})
+    statement, general = _read(lines, vocabulary, prepare, None, {})
     variants = list[Variant]()
     for fixed in fixed_values(statement, general.size_families) if general.size_families else ():
         try:
-            read, elaborator = _read(lines, vocabulary, general, fixed)
+            read, elaborator = _read(lines, vocabulary, prepare, general, fixed)
         except StatementError as fault:
             if variants and _is_past_a_limit(fault):
                 break
@@ -77,7 +79,11 @@ def _is_past_a_limit(fault: BaseException | None) -> bool:
 
 
 def _read(
-    lines: Mapping[Location, str], vocabulary: Vocabulary | None, general: Elaborator | None, fixed: Mapping[str, int]
+    lines: Mapping[Location, str],
+    vocabulary: Vocabulary | None,
+    prepare: Prepare,
+    general: Elaborator | None,
+    fixed: Mapping[str, int],
 ) -> tuple[Statement, Elaborator]:
     """The statement; or after its `general` reading, its variant at these values.
 
@@ -89,7 +95,7 @@ def _read(
         elaborator.fixed, elaborator.size_families = fixed, set(general.size_families if general else ())
         reader = _Reader(lines, elaborator, uneven_families(general) if general else set())
         try:
-            return reader.statement(shapes), elaborator
+            return reader.statement(shapes, prepare), elaborator
         except ShapeUnknown as unknown:
             known = [each.symbol.shape for each in reader.elaborator.variables]
             options = dict.fromkeys([SCALAR, *known, *((size,) for shape in known for size in shape)])
@@ -101,6 +107,20 @@ def _read(
     if not faults:
         raise StatementError(("let",), "the shapes of the sequences are unclear; give each a first member")
     raise max(faults, key=lambda pair: pair[0])[1]
+
+
+def check_written_indices(elaborator: Elaborator, statement: Statement) -> None:
+    """Raises `LanguageError` at the place of an index that is evidently out of range."""
+    try:
+        check_indices(statement)
+    except TooLarge as error:
+        raise StatementError(("claim",), str(error)) from None
+    except IndexFault as fault:
+        places, meaning = elaborator.places, elaborator.declared.get(fault.name)
+        if fault.indices is None and isinstance(meaning, DefinedFamily):
+            meaning.clauses[-1].name.fail(str(fault))
+        alike = (node for (name, _), node in places.items() if name == fault.name)
+        (places.get((fault.name, fault.indices or ())) or next(alike)).fail(str(fault))
 
 
 class _Reader:
@@ -124,11 +144,12 @@ class _Reader:
             ) from None
         self.progress += 1
 
-    def statement(self, shapes: Mapping[str, Shape]) -> Statement:
+    def statement(self, shapes: Mapping[str, Shape], prepare: Prepare) -> Statement:
         elaborator, definitions = self.elaborator, []
         for location, line in self._under("vars"):
             with self._reading(location):
                 self._declare(line)
+        prepare(elaborator)
         for location, line in self._under("exists"):
             with self._reading(location):
                 declare_constants(elaborator, line)
@@ -154,7 +175,7 @@ class _Reader:
         statement = with_needed_probes(Statement(elaborator.variables, assumptions, claim, names, tuple(written)))
         with self._reading(("claim",)):
             if self._uneven or not elaborator.size_families:
-                self._check(statement)
+                check_written_indices(elaborator, statement)
         return statement
 
     def _split_definitions(self, definitions: Sequence[Definition]) -> list[Definition]:
@@ -165,18 +186,6 @@ class _Reader:
                 declare_definition(self.elaborator, part)
                 parts.append(part)
         return parts
-
-    def _check(self, statement: Statement) -> None:
-        try:
-            check_indices(statement)
-        except TooLarge as error:
-            raise StatementError(("claim",), str(error)) from None
-        except IndexFault as fault:
-            places, meaning = self.elaborator.places, self.elaborator.declared.get(fault.name)
-            if fault.indices is None and isinstance(meaning, DefinedFamily):
-                meaning.clauses[-1].name.fail(str(fault))
-            alike = (node for (name, _), node in places.items() if name == fault.name)
-            (places.get((fault.name, fault.indices or ())) or next(alike)).fail(str(fault))
 
     def _declare(self, line: str) -> None:
         """Reads "names: kind in interval", where the names may have indices and the line may end in their loops."""

@@ -57,8 +57,8 @@ def _lemma(part: str | Derivation, place: int, fragment: bool) -> Iterator[str]:
 def _body(derivations: Sequence[Derivation], numbers: Numbers | None, *, titled: bool, fragment: bool) -> Iterator[str]:
     if titled:
         yield r"\begin{center}\LARGE Derivations\end{center}"
-    if derivations:
-        yield rf"\noindent {LEGEND}"
+    for legend in dict.fromkeys(each.legend or LEGEND for each in derivations):
+        yield rf"\noindent {legend}"
     for place, derivation in enumerate(derivations, start=1):
         yield rf"\section{{{escape(derivation.title)}}}"
         yield from Section(derivation, f"{_LABEL}:{place}", fragment).paragraphs()

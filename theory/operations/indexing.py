@@ -11,10 +11,10 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.records import ATOM, CASES, SUM, Function, Notation, Operation, Write
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import SCALAR, Shape
-from lemmalab.theory.core.terms import Call, Number, Size, Symbol, Term
+from lemmalab.theory.core.terms import Call, Identity, Number, Size, Symbol, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.latex import printer
-from lemmalab.theory.latex.layout import Binding, Piece, enclosed, joined
+from lemmalab.theory.latex.layout import Binding, Piece, enclosed, joined, literal
 from lemmalab.theory.latex.printer import FLAT, Printer
 from lemmalab.theory.operations.generators import loops_text, unvaried
 
@@ -61,6 +61,8 @@ def _part(name: str, pattern: str, sample: str) -> Operation:
 
     def latex(show: Printer, array: Term, *indices: Term) -> Piece:
         texts = [FLAT(index).solid for index in indices]
+        if name == "column" and isinstance(array, Identity):
+            return literal(rf"\mathbf{{e}}_{{{texts[0]}}}")
         return _subscripted(show(array), ",".join(texts.pop(0) if axis == "#" else r"\cdot" for axis in axes))
 
     def within(array: Term, *indices: Term) -> list[Proposition]:
@@ -106,7 +108,10 @@ def family_symbol(family: Term) -> Symbol:
 
 
 def _print_member(show: Printer, family: Term, *indices: Term) -> Piece:
-    return _subscripted(show(family), ",".join(FLAT(index).solid for index in indices), "()")
+    base, subscript = show(family), ",".join(FLAT(index).solid for index in indices)
+    if isinstance(family, Symbol) and base.binding == Binding.SCRIPTED and "_" not in base.text:
+        return joined([base, f"_{{{subscript}}}"], Binding.SCRIPTED)
+    return _subscripted(base, subscript, "()")
 
 
 def _member_text(term: Term, write: Write) -> str:
