@@ -185,8 +185,8 @@ class Attempt(Protocol):
 class Step:
     """One proposition. `reason` is plain text, and `premises` number the earlier steps that it uses, in their order.
 
-    `unknowns` are new symbols that stay arbitrary until this step or a later one fixes them. The equation may be the one
-    that `gives` a quantity, whose name is not alone on its left.
+    `unknowns` are new symbols that stay arbitrary until this step or a later one fixes them. The equation may be the
+    one that `gives` a quantity, whose name is not alone on its left.
     """
 
     number: int

@@ -10,7 +10,7 @@ _AFTER = {"transpose": "'", "inverse": "^-1"}
 def plain(term: Term) -> str:
     """The formula on one line, with ' for the transpose and the symbols' names for the symbols."""
     if isinstance(term, Symbol):
-        return term.name
+        return term.name.partition(" bound ")[0]  # the variable of a loop has a longer name, which keeps it apart
     if isinstance(term, Number | Size):
         return str(term.args[0])
     if isinstance(term, Defined):

@@ -64,7 +64,8 @@ class Elaborator:
     """Holds the names of one statement, and turns its syntax trees into formulas.
 
     `forms` has the built-in calls by name, and under keys such as "(index)" the readers of whole kinds of node.
-    `nodes` says where each formula was first written, and `places` each index. `size_families` are the families of integers that serve as sizes.
+    `nodes` says where each formula was first written, and `places` each index.
+    `size_families` are the families of integers that serve as sizes.
     In a variant of such a statement some integers are `fixed`, and loops through the `labels` of those are written out.
     """
 

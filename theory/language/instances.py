@@ -1,6 +1,6 @@
 """A statement at given sizes: each member of a family is a variable, and each pass of a line's loops a link."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -67,9 +67,10 @@ def at_sizes(statement: Statement, sizes: Sizes) -> Statement:
     return statement.instances[key]
 
 
-def _instance(statement: Statement, sizes: Sizes) -> Statement:
+def grounded(declared: Sequence[Variable], sizes: Sizes) -> tuple[list[Variable], Callable[[Term], Term]]:
+    """The variables with each member of a family as one, and the function that writes a formula in those."""
     leaves, variables, tables = size_leaves(sizes), list[Variable](), dict[Term, Term]()
-    for each in statement.variables:
+    for each in declared:
         if each.members is None:
             variables.append(each)
             continue
@@ -83,7 +84,11 @@ def _instance(statement: Statement, sizes: Sizes) -> Statement:
             return by_key[part.operands[0]].get(tuple(whole_value(x, leaves) for x in part.operands[1:]), part)
         return tables.get(part, part)
 
-    ground = rewriter(resolved)
+    return variables, rewriter(resolved)
+
+
+def _instance(statement: Statement, sizes: Sizes) -> Statement:
+    leaves, (variables, ground) = size_leaves(sizes), grounded(statement.variables, sizes)
 
     def links(line: Line) -> Iterator[Link]:
         for link in line:

@@ -53,6 +53,13 @@ def _groups(terms: Terms, key: Callable[[Monomial], Hashable]) -> list[Terms]:
     return list(groups.values())
 
 
+def _common_number(terms: Terms) -> Fraction:
+    """The size that all coefficients share, or 1; with a minus if all have one."""
+    sizes = {abs(value) for _, value in terms}
+    size = sizes.pop() if len(sizes) == 1 else Fraction(1)
+    return size if any(value > 0 for _, value in terms) else -size
+
+
 def _number(value: Fraction) -> Term:
     """A decimal, where that is shorter than the fraction."""
     if value.denominator < 10 or 10**9 % value.denominator:
@@ -74,15 +81,42 @@ def _joined(parts: Sequence[Signed]) -> Term:
 
 @dataclass(frozen=True)
 class Factoring:
-    """`letters` are the unused ones, for the indices of sums. Unless `eager`, only equal words are gathered."""
+    """`letters` are the unused ones, for the indices of sums. `lateness` orders the scalars of a product.
+
+    Unless it is `eager`, only terms with equal words are gathered.
+    """
 
     algebra: IndexedAlgebra
     letters: Sequence[str]
+    lateness: Callable[[Term], int]
     eager: bool = True
 
     def formula(self, polynomial: Polynomial, shape: Shape) -> Term:
         """The formula of this shape that the polynomial stands for."""
-        return _joined(self._parts(list(polynomial.items()), shape)) if polynomial else Zero(*shape)
+        terms = [(self._with_closed_sums(monomial), value) for monomial, value in polynomial.items()]
+        return _joined(self._parts(terms, shape)) if terms else Zero(*shape)
+
+    def _with_closed_sums(self, monomial: Monomial) -> Monomial:
+        """If each sum runs over its own stretch of the word, and there are other factors, it becomes one letter."""
+        word, indices = list(monomial.word), bound_by(monomial.loops)
+        others = (*monomial.terms[: len(monomial.terms) - len(word)], *(end for x in monomial.loops for end in x.parts))
+        if not all(_is_free(each, monomial) for each in others):
+            return monomial
+        for loop, index in zip(monomial.loops, indices, strict=True):
+            places = [place for place, letter in enumerate(word) if index in free_symbols(letter.term)] or [-1]
+            conditions = tuple(each for each in monomial.conditions if index in free_symbols(each))
+            own = Monomial((loop,), conditions, word=tuple(word[places[0] : places[-1] + 1]))
+            held = {x for each in (*own.terms, *conditions) for x in free_symbols(each)}.intersection(indices)
+            if (
+                held != {index}
+                or places[0] < 0
+                or own.word == monomial.word
+                or any(x.is_vector and x.flipped for x in own.word)
+            ):
+                return monomial
+            shape = (_matrix(own.word[0]).shape[0], *_matrix(own.word[-1]).shape[1:])
+            word[places[0] : places[-1] + 1] = [Letter(self._sum([(own, Fraction(1))], shape)[1])]
+        return replace(monomial, loops=(), conditions=_free_conditions(monomial), word=tuple(word))
 
     def _parts(self, terms: Terms, shape: Shape) -> list[Signed]:
         """Each group stands where its first term stood."""
@@ -138,8 +172,7 @@ class Factoring:
         before = _common([_end(x, right=False, vector=False) for x in monomials])
         powers = [x for x in first.powers if all(x in each.powers and _is_free(x[0], each) for each in monomials)]
         inner = [] if first.loops or len({x.inner_products for x in monomials}) > 1 else first.inner_products
-        number = value if all(abs(a) == abs(value) for _, a in terms) else Fraction(1)
-        number = abs(number) if any(a > 0 for _, a in terms) else -abs(number)
+        number = _common_number(terms)
         rest = [
             (
                 replace(
@@ -166,19 +199,20 @@ class Factoring:
 
     def _sum(self, terms: Terms, shape: Shape) -> Signed:
         letter, *others = self.letters
-        index, loop = Symbol(f"{letter} summed", letter, ""), terms[0][0].loops[0]
-        negative, inside = all(value < 0 for _, value in terms), []
+        index, loop = Symbol(f"{letter} bound summed", letter, ""), terms[0][0].loops[0]
+        number, inside = _common_number(terms), []
         for monomial, value in terms:
             own = replace(monomial, loops=monomial.loops[1:]).at(dict.fromkeys(bound_by(monomial.loops[:1]), index))
             conditions = _free_conditions(own)
-            inside.append((_without(own, conditions), -value if negative else value))
+            inside.append((_without(own, conditions), value / number))
         loops = [Loop("for", index, loop.parts), *(Loop("if", None, (each,)) for each in conditions)]
         body = _joined(replace(self, letters=others or [letter + "'"])._parts(inside, shape))
-        return negative, Call("sum_of", generator(loops, body))
+        return self._scaled(number, (), [], Call("sum_of", generator(loops, body)))
 
     def _scaled(
         self, value: Fraction, powers: Sequence[tuple[Term, int]], scalars: Sequence[Term], body: Term | None
     ) -> Signed:
+        powers = sorted(powers, key=lambda each: self.lateness(each[0]))
         top, bottom = ([x if k * sign == 1 else x ** (k * sign) for x, k in powers if k * sign > 0] for sign in (1, -1))
         if bottom:
             top = [*([Number(abs(value.numerator))] if abs(value.numerator) != 1 else []), *top]

@@ -124,7 +124,8 @@ class Family:
 
     A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. `extent` is the first line of a
     verdict's scope. `candidates` maps the id of each claim about a user's own solution to a test of whether the data
-    include such a solution; the claim is judged only if they do.
+    include such a solution; the claim is judged only if they do. If what is reported and derived depends on the case,
+    `for_case` makes the record from its validated data. `unsolvable` says why one with no `solvable` has none.
     """
 
     model: str
@@ -144,6 +145,8 @@ class Family:
     candidates: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
     extent: str = "this instance"
     precisions: tuple[int, ...] = (128, 256, 512)
+    for_case: Callable[[Any], Family] | None = None
+    unsolvable: str = ""
 
 
 class NoData(BaseModel):

@@ -63,7 +63,8 @@ class Solution:
 def solve(case: Case) -> Solution:
     """Raises `NoSolution` if it is certified that there is none or several, and `Unresolved` if that is undecided."""
     if case.family.solvable is None:
-        raise InvalidInput(f"{case.name}: the model {case.family.model} has nothing to solve; use `lemmalab check`")
+        usual = f"the model {case.family.model} has nothing to solve; use `lemmalab check`"
+        raise InvalidInput(f"{case.name}: {case.family.unsolvable or usual}")
     for bits in case.family.precisions:
         with ctx.workprec(bits):
             try:

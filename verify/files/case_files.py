@@ -85,6 +85,7 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
     try:
         data, reading = validate_unambiguously(lambda each: family.schema.model_validate(body, context=each), first)
         notes, rounded = tuple(dict.fromkeys(reading.notes)), reading.rounded or numbers.is_rounded(body)
+        family = family.for_case(data) if family.for_case else family
         case = with_own_claims(Case(name, title, family, data, {}, notes, rounded=rounded), document, folder)
     except ValidationError as error:
         causes = (fault.get("ctx", {}).get("error") for fault in error.errors())

@@ -205,6 +205,23 @@ SemidefiniteMatrices = Annotated[
 ]
 
 
+def of_kind(value: Any, kind: str, shape: tuple[int, ...], info: ValidationInfo) -> Rows:
+    """The vector or matrix of a declared kind and shape. So a flat list is no riddle, and 0 has any shape."""
+    rows, flat = _array(value, info)
+    height, width = (*shape, 1)[:2]
+    if rows == ((0,),):
+        rows = ((Fraction(0),) * width,) * height
+    elif not shape[1:]:
+        rows = _vector(value, info)
+    elif flat and height == 1:
+        rows = (tuple(row[0] for row in rows),)
+    if not shape[1:] and len(rows) != height:
+        raise ValueError(f"has {len(rows)} entries, but is declared with {height}")
+    check_shape((), rows, (height, width), "as it is declared")
+    rows = _symmetric(rows, info) if kind in ("symmetric", "psd", "pd") else rows
+    return _semidefinite(rows, strictly=kind == "pd") if kind in ("psd", "pd") else rows
+
+
 def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple[int, int], why: str) -> None:
     """Raises a `FieldError` unless the matrix is absent or has the shape."""
     if rows is not None and (len(rows), len(rows[0])) != shape:

@@ -1,3 +1,3 @@
-"""Linear-quadratic control and games, in discrete time."""
+"""Linear-quadratic control and games."""
 
-MODELS = ("lqr", "lq-game", "lq-zero-sum", "quadratic-game", "risk-mfg", "stackelberg-mfg")
+MODELS = ("lqr", "lq-game", "lq-zero-sum", "quadratic-game", "risk-mfg", "stackelberg-mfg", "dynamic-game")

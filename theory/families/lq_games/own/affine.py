@@ -55,7 +55,7 @@ class Ansatz:
         names, model = self.writer.names, self.writer.model
         if names.index_count(role) < 2:
             return applied(names(role, index), state(index))
-        other = Symbol(f"{self.writer.letters[0]} {next(_sums)}", self.writer.letters[0], "")
+        other = Symbol(f"{self.writer.letters[0]} bound {next(_sums)}", self.writer.letters[0], "")
         product = applied(names(role, index, other), state(other))
         return (
             product

@@ -97,18 +97,10 @@ def _each(writer: Writer, players: list[Player], *, costs: bool = False) -> Iter
 
 def _has_offsets(model: Model) -> bool:
     """Whether there is a drift, or a linear term in a cost."""
-    unknowns = [symbol for each in (model.state, model.control, *model.means) for symbol in each.symbols]
-
-    def degrees(formula: Term) -> set[int]:
-        owners = ([x.operands[0] if is_call(x, "member") else x for x in m.terms] for m in model.algebra.of(formula))
-        powers = (dict(m.powers) for m in model.algebra.of(formula))
-        return {
-            sum(own.get(term, 1) for term, x in zip(m.terms, names, strict=True) if x in unknowns)
-            for m, names, own in zip(model.algebra.of(formula), owners, powers, strict=True)
-        }
-
-    formulas = [each.formulas for each in model.players]
-    return any(0 in degrees(x.dynamics) or 1 in degrees(x.cost) | degrees(x.terminal) for x in formulas)
+    lowest = (("dynamics", 0), ("cost", 1), ("terminal", 1))
+    return any(
+        model.homogeneous_part(getattr(x.formulas, key), degree) for x in model.players for key, degree in lowest
+    )
 
 
 def _statement(writer: Writer) -> list[Player]:
@@ -117,7 +109,7 @@ def _statement(writer: Writer) -> list[Player]:
     writer.heading("The model")
     if setting := lemma.body(model.setting, {}, where_defined=False):
         writer.say(setting.replace("@", r"\char64{}"))
-    motion, named = None, {}
+    named = {}
     for player in _each(writer, list(model.players)):
         formulas, mark = player.formulas, f"({player.index.value})" if isinstance(whom(model, player), Number) else ""
         last = writer.symbol("terminal_cost", r"\phi", "terminal cost", index=whom(model, player))
@@ -262,10 +254,10 @@ def _mean_field(ansatz: Ansatz, players: list[Player]) -> None:
     writer.heading("An agent's own regulator")
     writer.say("An agent's distance from its mean is regulated as if all means, drifts and linear terms were zero.")
     for player in _each(writer, players):
-        alone = {
-            key: with_values(getattr(player.formulas, key), {x: zeros(x) for x in model.means})
-            for key in ("dynamics", "cost", "terminal")
-        }
+        alone = {}
+        for key, degree in (("dynamics", 1), ("cost", 2), ("terminal", 2)):
+            formula = with_values(getattr(player.formulas, key), {x: zeros(x) for x in model.means})
+            alone[key] = writer.formula(model.homogeneous_part(formula, degree), formula.shape)
         own = replace(player, formulas=replace(player.formulas, **alone))
         bellman = regulator.introduce(own, r"\mathcal{C}")
         regulator.first_order(own, bellman)

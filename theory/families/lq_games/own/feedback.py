@@ -8,7 +8,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Step
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, substitute
-from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.families.lq_games.own.affine import Ansatz, moved, only, zeros
 from lemmalab.theory.families.lq_games.own.model import Player, Values, with_values
@@ -64,7 +64,10 @@ class Feedback:
         """Defines the player's Hamiltonian, and states Bellman's equation."""
         writer, x = self.writer, self.model.state(player.index)
         H = writer.symbol(letter[-2], letter, "Hamiltonian", index=whom(self.model, player))
-        written = self._hamiltonian(player, cost_symbol(writer, player), motion_symbol(writer, player), x)
+        cost, motion = cost_symbol(writer, player), motion_symbol(writer, player)
+        if self._regulator:
+            cost, motion = player.formulas.cost, player.formulas.dynamics
+        written = self._hamiltonian(player, cost, motion, x)
         writer.define(H, written, "the Hamiltonian")
         name = "the Hamilton-Jacobi-Bellman" if self.model.continuous else "Bellman's"
         return writer.define(self._left_side(player, x), H, f"{name} equation, under the policies", "==")
@@ -76,11 +79,8 @@ class Feedback:
             return own
 
         def at(index: Term | None) -> Term:
-            assert index is not None
-            reaction = applied(self.names("reaction", index), change)
-            if self.model.control.is_family:
-                return Call("when", Call("==", index, 1), change, reaction)
-            return change if index == Number(1) else reaction
+            is_own = index == Number(1) and not self.model.control.is_family
+            return change if is_own else applied(self.names("reaction", index), change)
 
         return at
 
@@ -92,6 +92,9 @@ class Feedback:
         writer, model, names = self.writer, self.model, self.names
         u = model.control(player.index)
         v, w = probe(u, 2), probe(u, 3)
+        if self._leads(player) and model.control.is_family:
+            own = Proposition(names("reaction", player.index), "==", Identity(*u.shape) if u.shape else Number(1))
+            writer.define(writer.in_force("reaction", own).left, own.right, "the leader's own control")
         changed = moved(self._own_hamiltonian(player), model.control, self._direction(player, v))
         gradient = writer.coefficient(changed, v, scale=HALF)
         G = writer.coefficient(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from lemmalab.theory.algebra.indexed_sums import IndexedAlgebra, Ranges
+from lemmalab.theory.algebra.indexed_sums import IndexedAlgebra, Monomial, Polynomial, Ranges
 from lemmalab.theory.core.generators import Loop
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Defined, Number, Symbol, Term
@@ -72,12 +72,12 @@ class Player:
     written: Formulas
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """`setting` has the user's `vars`, `let` and `assume`. `judged` unfolds a formula, so that it can be evaluated.
 
-    `count` is the number of players or populations, if the control is a family or a list, and `means` those of the state
-    and of the control in a mean field. `discount` is the factor or the rate. The `requirements` are those of the keys on
+    `count` is the number of players or populations, if the control is a family or a list. A mean field has the `means`
+    of the state and of the control. `discount` is the factor or the rate. The `requirements` are what the keys need of
     `vars`, each with its words.
     """
 
@@ -100,11 +100,27 @@ class Model:
         """Whether there is no horizon, and no discount whatever the data."""
         return self.horizon is None and self.discount == Number(0 if self.continuous else 1)
 
+    @property
+    def unknowns(self) -> tuple[Unknown, ...]:
+        """The state, the control, and their means."""
+        return (self.state, self.control, *self.means)
+
+    def homogeneous_part(self, formula: Term, degree: int) -> Polynomial:
+        """The formula's terms of this degree in the unknowns."""
+        symbols = {symbol for each in self.unknowns for symbol in each.symbols}
+
+        def own(monomial: Monomial) -> int:
+            exponents = dict(monomial.powers)
+            factors = (x for x in monomial.terms if (x.operands[0] if is_call(x, "member") else x) in symbols)
+            return sum(exponents.get(each, 1) for each in factors)
+
+        return {monomial: value for monomial, value in self.algebra.of(formula).items() if own(monomial) == degree}
+
     @cached_property
     def indices(self) -> tuple[Symbol, ...]:
         """Two more letters that range over all players or populations, for the blocks of a matrix."""
         letters = self.letters[:2]
-        return tuple(Symbol(f"{letter} block", letter, "") for letter in letters)
+        return tuple(Symbol(f"{letter} bound block", letter, "") for letter in letters)
 
     @cached_property
     def letters(self) -> list[str]:

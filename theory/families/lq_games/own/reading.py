@@ -292,7 +292,7 @@ class _Reader:
         with self._reading(("cost",)):
             check_written_indices(elaborator, replace(statement, claim=tuple(self._links)))
         if count is not None:
-            self._requirements.append((Proposition(Number(1), "<=", count), "there must be at least one player"))
+            self._requirements.append((Proposition(Number(1), "<=", count), "control must have at least one member"))
         setting = replace(
             statement, variables=tuple(x for x in statement.variables if x.symbol not in unknowns), claim=()
         )
@@ -335,7 +335,7 @@ def _players(
     if not control.is_family or lengths:
         return tuple(player(Number(k + 1)) for k in range(max([len(control.symbols), *lengths])))
     written = formulas["cost"][0].index or Symbol("i", "i", "")
-    letter = Symbol(f"{written.name.split()[0]} player", written.latex, "")
+    letter = Symbol(f"{written.name.split()[0]} bound player", written.latex, "")
     return (player(Number(1)), player(letter, 2)) if solution == "feedback-stackelberg" else (player(letter),)
 
 

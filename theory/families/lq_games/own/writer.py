@@ -1,4 +1,4 @@
-"""Writing the derivation of a user's model. Each formula that is read off another is multiplied out again, and compared."""
+"""Writing the derivation of a user's model. Each formula that is read off another is multiplied out, as a check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.theory.proof.factoring import Factoring
@@ -143,10 +144,15 @@ class Writer:
 
     def formula(self, polynomial: Polynomial, shape: Shape, *, factored: bool = True) -> Term:
         """The polynomial as an author would write it."""
-        return Factoring(self.algebra, self.letters, factored).formula(polynomial, shape)
+        return Factoring(self.algebra, self.letters, self._lateness, factored).formula(polynomial, shape)
+
+    def _lateness(self, scalar: Term) -> int:
+        """In a product, data come before the solution's quantities, and those before states and controls."""
+        symbol = scalar.operands[0] if is_call(scalar, "member") else scalar
+        return 2 * any(symbol in x.symbols for x in self.model.unknowns) + bool(getattr(symbol, "meaning", ""))
 
     def coefficient(self, term: Term, *probes: Symbol, scale: Fraction | int = 1, factored: bool = True) -> Term:
-        """A multiple of the coefficient of the product of the probes, as a formula. With none, the formula simplified."""
+        """A multiple of the coefficient of the product of the probes, as a formula. With none, the whole."""
         result = self.formula(self.polynomial(term, probes, scale), _shape(term, probes), factored=factored)
         self.confirm(_contracted(result, probes), Number(Fraction(scale)) * term, probes)
         return result

@@ -1,0 +1,1 @@
+"""`dynamic-game`: a user's own dynamics and costs."""

@@ -1,0 +1,175 @@
+"""The normal form of a model at its data, from the blocks that were collected out of its formulas."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+from flint import fmpq
+
+from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.generators import Loop, generator
+from lemmalab.theory.core.terms import Call, Member, Symbol, Term
+from lemmalab.theory.families.lq_games.own.blocks import Part, coefficients, parts
+from lemmalab.theory.families.lq_games.own.model import Model, Player
+from lemmalab.theory.language.instances import grounded
+from lemmalab.theory.language.variables import Variable
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.families.lq_games.own.data import at_point, sizes_of
+from lemmalab.verify.kernel import spectrum
+from lemmalab.verify.kernel.evaluate import Walker
+from lemmalab.verify.kernel.lq.normal_form import Cost, Game, MeanFieldGame, Population, Terminal, Timing, blocks
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Undefined
+
+MOST_PLAYERS = 50
+_MOST_WORK = 60 * SECOND
+Slot = tuple[Part, int | None]  # a part of the stacked state and control, and which of its members
+
+
+def as_matrix(value: Any) -> Matrix:
+    """A scalar as a 1 by 1 matrix."""
+    return value if isinstance(value, Matrix) else Matrix.of([[value]])
+
+
+def agree(first: Any, second: Any) -> bool:
+    """Whether two enclosures overlap in every entry."""
+    return not any(entry > 0 or entry < 0 for entry in (as_matrix(first) - as_matrix(second)).raw.entries())
+
+
+@lru_cache(maxsize=256)
+def _coefficients(model: Model, formula: Term, stacked: tuple[Part, ...], degree: int) -> dict[tuple[Part, ...], Term]:
+    return coefficients(model, formula, list(stacked), degree)
+
+
+class Evaluated:
+    """A model's formulas at one value of its `vars`. `others` are more variables, whose values `walker` is given later."""
+
+    def __init__(self, model: Model, view: View, point: Mapping[str, Any], others: Sequence[Variable] = ()) -> None:
+        self.model, index = model, model.indices[0]
+        families = (x.symbols[0] for x in model.unknowns if x.is_family)
+        unknowns = [
+            Variable(x, "vector", members=generator([Loop("for", index, model.everyone)], Call("member", x, index)))
+            for x in families
+        ]
+        self.ground = grounded([*model.setting.variables, *unknowns, *others], sizes_of(model, point))[1]
+        self.view = replace(at_point(model, view, point), budget=Budget(_MOST_WORK))
+        self.walker = Walker(self.view)
+        self.count = 1 if model.count is None else int(self(model.count))
+        if self.count > MOST_PLAYERS:
+            raise GaveUp(f"there are {self.count} players or populations, and the limit is {MOST_PLAYERS}")
+
+    def __call__(self, term: Term, walker: Walker | None = None) -> Any:
+        """The value of a formula as it was read."""
+        try:
+            return (walker or self.walker)(self.ground(self.model.judged(term)))
+        except OutOfWork:
+            raise GaveUp("evaluating the model's formulas takes more work than is allowed") from None
+
+    def players(self) -> Iterator[tuple[Player, int, Walker]]:
+        """Each player in turn with its number, and the walker in which a letter that stands for it has that value."""
+        for number in range(1, self.count + 1):
+            player = self.model.players[min(number, len(self.model.players)) - 1]
+            yield player, number, self.walker.at({player.index: number} if isinstance(player.index, Symbol) else {})
+
+    def _size(self, slot: Slot) -> int:
+        part = slot[0]
+        shape = part.unknown(self.model.indices[0] if part.each else part.index).shape
+        return self.view.size(shape[0]) if shape else 1
+
+    def slots(self, own: Sequence[Part]) -> list[Slot]:
+        """The members of these parts."""
+        return [(part, k) for part in own for k in (range(1, self.count + 1) if part.each else [None])]
+
+    def sizes(self, own: Sequence[Part]) -> list[int]:
+        """Those of their members."""
+        return list(map(self._size, self.slots(own)))
+
+    def collected(self, player: Player, number: int, walker: Walker, key: str, stacked: Sequence[Part]) -> list[Matrix]:
+        """(M, m, constant) of a cost z'M z + 2 m'z + constant, or (M, constant) of the dynamics M z + constant."""
+        degree, slots = 1 if key == "dynamics" else 2, self.slots(stacked)
+        formulas = _coefficients(self.model, getattr(player.formulas, key), tuple(stacked), degree)
+        height = self._size((stacked[0], None)) if degree == 1 else 1
+
+        def block(*factors: Slot) -> Matrix:
+            rows, columns = (*([height] if degree == 1 else []), *map(self._size, factors), 1, 1)[:2]
+            if (formula := formulas.get(tuple(part for part, _ in factors))) is None:
+                is_mirrored = tuple(part for part, _ in reversed(factors)) in formulas
+                return block(*reversed(factors)).T if is_mirrored else Matrix.zeros(rows, columns)
+            members = {index: k for index, (_, k) in zip(self.model.indices, factors, strict=False) if k}
+            return as_matrix(self(formula, walker.at(members))).reshaped(rows, columns)
+
+        if degree == 1:
+            found = [beside(*map(block, slots)), block()]
+        else:
+            whole = above(*(beside(*(block(a, b) for b in slots)) for a in slots))
+            found = [whole if whole.exact else (whole + whole.T) * fmpq(1, 2), above(*map(block, slots)), block()]
+        self._compare(getattr(player.written, key), number, walker, slots, found)
+        return found
+
+    def _compare(self, written: Term, number: int, walker: Walker, slots: Sequence[Slot], found: list[Matrix]) -> None:
+        """The formula as it was typed must have the value of its normal form, at a point that nothing was fitted to."""
+        draw, values = random.Random(0), dict[Term, Matrix]()
+        for part, member in slots:
+            symbol = part.unknown.symbols[0] if part.unknown.is_family else part.unknown(part.index)
+            symbol = Member(symbol, (member or number,)) if part.unknown.is_family else symbol  # type: ignore[arg-type]
+            values[symbol] = Matrix.rational([[draw.randint(1, 10**6)] for _ in range(self._size((part, member)))])
+        z, at = above(*values.values()), {x: value if x.shape else value.trace() for x, value in values.items()}
+        others = {
+            Member(part.unknown.symbols[0], (k,)): at[Member(part.unknown.symbols[0], (number,))]
+            for (part, member), k in product(slots, range(1, self.count + 1))
+            if part.unknown.is_family and member is None
+        }
+        expected = found[0] @ z + found[1] if len(found) == 2 else z.T @ (found[0] @ z + found[1] * 2) + found[2]
+        if not agree(self(written, walker.given(others | at)), expected):
+            raise AssertionError("a formula differs from the terms that were collected from it")
+
+
+def _noise(W: Matrix) -> Matrix:
+    if not agree(W, W.T) or spectrum.lambda_min((W + W.T) * fmpq(1, 2)) < 0:
+        raise Undefined("noise is a covariance, so it must be symmetric and positive semidefinite")
+    return W
+
+
+def _costs(at: Evaluated, player: Player, number: int, walker: Walker) -> tuple[Cost, Terminal]:
+    states, controls = parts(at.model, player)
+    M, m, s = at.collected(player, number, walker, "cost", [*states, *controls])
+    x, u = blocks([sum(at.sizes(states)), sum(at.sizes(controls))])
+    cost = Cost(M.picked(x, x), M.picked(x, u), M.picked(u, u), m.picked(x), m.picked(u), s.trace())
+    if at.model.horizon is None:
+        return cost, Terminal(Matrix.zeros(len(x), len(x)), Matrix.zeros(len(x)), ZERO)
+    Q, q, last = at.collected(player, number, walker, "terminal", states)
+    return cost, Terminal(Q, q, last.trace())
+
+
+def _motion(
+    at: Evaluated, player: Player, number: int, walker: Walker
+) -> tuple[list[Matrix], Matrix, Matrix, Matrix | None]:
+    """The matrix of each part in the dynamics, the drift, the noise and the initial state."""
+    stacked = [part for own in parts(at.model, player) for part in own]
+    M, d = at.collected(player, number, walker, "dynamics", stacked)
+    formulas, columns = player.formulas, blocks([sum(at.sizes([part])) for part in stacked])
+    initial = None if formulas.initial is None else as_matrix(at(formulas.initial, walker))
+    return [M.picked(None, own) for own in columns], d, _noise(as_matrix(at(formulas.noise, walker))), initial
+
+
+def normal_form(at: Evaluated) -> Game | MeanFieldGame:
+    """Raises `Undefined` if a formula has no value at the data, or the noise is no covariance."""
+    model, players = at.model, list(at.players())
+    timing = Timing(model.continuous, at(model.discount), None if model.horizon is None else at(model.horizon))
+    if model.means:
+        populations = []
+        for each in players:
+            (A, AZ, B, BU), d, W, initial = _motion(at, *each)
+            populations.append(Population(A, B, AZ, BU, d, W, *_costs(at, *each), initial))
+        return MeanFieldGame(timing, tuple(populations))
+    (A, *inputs), d, W, initial = _motion(at, *players[0])
+    if model.solution == "saddle":
+        own = _costs(at, *players[0])
+        costs = [own, tuple(type(x)(*(-part for part in vars(x).values())) for x in own)]
+    else:
+        costs = [_costs(at, *each) for each in players]
+    sizes = tuple(at.sizes(parts(model, model.players[0])[1]))
+    return Game(timing, A, beside(*inputs), d, W, sizes, *zip(*costs, strict=True), initial)  # type: ignore[call-arg, arg-type]
