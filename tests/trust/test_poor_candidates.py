@@ -35,7 +35,7 @@ _BUNDLED = [load_case(path) for path in case_files_in(BUNDLED) if path.stem not 
 _SAMPLED_RUNS = ("mfg.zso-practical",)  # slow, and never certified
 _NO_CANDIDATES = (
     *("quadratic-game", "risk-mfg", "stackelberg-mfg", "congestion-game", "networked-mdp"),
-    *("online-signaling", "cheap-talk", "quadratic-stackelberg"),
+    *("online-signaling", "cheap-talk"),
 )
 _ONE_OF_SEVERAL = (
     gaussian.L,

@@ -171,7 +171,7 @@ FAMILIES = (
         schema=finite_schema.Bimatrix,
         claims=(
             *(finite.DEFINITION, finite.VALUES_AGREE, finite.ATTAINED, finite.BEATS_NASH, finite.PESSIMIST_BEATS_NASH),
-            finite.LEADER_CANDIDATE,
+            *(finite.CVXPY_AGREES, finite.LEADER_CANDIDATE),
         ),
         quantities=bimatrix.QUANTITIES,
         data=bimatrix.DATA,
@@ -203,7 +203,7 @@ FAMILIES = (
         schema=StackelbergCase,
         claims=(
             *(quadratic.REACTION, quadratic.LEADER_OPTIMAL, quadratic.BEATS_NASH, quadratic.INCENTIVE),
-            *(quadratic.CANDIDATE, quadratic.CANDIDATE_REACTION),
+            *(quadratic.CVXPY_AGREES, quadratic.CANDIDATE, quadratic.CANDIDATE_REACTION),
         ),
         quantities=(*active_sets.QUANTITIES, *outcomes.QUANTITIES),
         data=(quadratic.H, quadratic.h, quadratic.c),

@@ -13,6 +13,7 @@ from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.signaling.claims import gaussian
 from lemmalab.theory.families.signaling.claims.shared import signaling_claim, stackelberg_claim
 from lemmalab.theory.families.signaling.gaussian import allowance, offered, shortfall
+from lemmalab.theory.families.stackelberg import cvxpy_agrees, cvxpy_distance
 
 rows, columns = sympy.symbols("rows columns", integer=True, positive=True)
 sense = Symbol("sense", "s", "1 for costs, and -1 for payoffs")
@@ -23,6 +24,8 @@ candidate_value = Symbol("candidate_value", r"v_{\mathrm{c}}", "the value of you
 better = Symbol("better", "", "an optimal commitment, with its value")
 
 mixture = Symbol("mixture", "x", "an optimal mixture of rows, if ties go to the leader", (rows,))
+reply = Symbol("reply", "y", "the follower's reply to it, as a mixture of columns", (columns,))
+wished = Symbol("wished reply", "", "the column that is then best for the leader, likewise", (columns,))
 attained = Symbol("pessimistic_attained", r"\chi", "1 if a mixture attains the pessimistic value, and else 0")
 attainment = Symbol("attainment", "", "a mixture attains the pessimistic value")
 pure_optimistic = Symbol("pure_optimistic_value", r"w_{\mathrm{opt}}", "the optimistic value over pure rows")
@@ -95,6 +98,14 @@ PESSIMIST_BEATS_NASH = stackelberg_claim(
     hypotheses=given(has_pure_nash),
     kind="false in general",
     reading=(_COSTS,),
+)
+
+distance = cvxpy_distance()
+CVXPY_AGREES = cvxpy_agrees(
+    distance,
+    Twin("the follower takes the column that the leader likes best", setting={reply: wished}),
+    (),
+    "the leader plays its optimistic mixture, and cvxpy solves a linear program over the follower's mixtures",
 )
 
 LEADER_CANDIDATE = stackelberg_claim(

@@ -7,10 +7,11 @@ import sympy
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.claim import Twin, given
 from lemmalab.theory.core.conclusions import Fact, ForEach, Relation, all_of, at_most, below, equal
-from lemmalab.theory.core.terms import Index, Number, Symbol, Term
+from lemmalab.theory.core.terms import Index, Number, Symbol, Term, Zero
 from lemmalab.theory.families.signaling.claims import finite
 from lemmalab.theory.families.signaling.claims.shared import stackelberg_claim
 from lemmalab.theory.families.signaling.gaussian import allowance, shortfall
+from lemmalab.theory.families.stackelberg import cvxpy_agrees, cvxpy_distance
 
 size, leading, following, total, count = sympy.symbols(
     "size leading following total count", integer=True, positive=True
@@ -79,6 +80,11 @@ REACTION = stackelberg_claim(
     ForEach(follower, at_most(saving, 0, "saving by a best response")),
     Twin("a best response would cost something", ForEach(follower, below(saving, 0, "saving by a best response"))),
     hypotheses=given(solvable),
+)
+
+distance = cvxpy_distance(follower)
+CVXPY_AGREES = cvxpy_agrees(
+    distance, Twin("the reaction leaves out the followers' linear terms", setting={g: Zero(following)}), (solvable,)
 )
 
 LEADER_OPTIMAL = stackelberg_claim(

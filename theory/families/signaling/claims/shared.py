@@ -9,10 +9,10 @@ from lemmalab.theory.core.conclusions import Derived
 from lemmalab.theory.core.derivation import Derivation, deferred
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
 from lemmalab.theory.families.claims import claim
+from lemmalab.theory.families.stackelberg import STACKELBERG
 
 SIGNALING = Source(BASAR_TUTORIAL, "strategic information transmission")
 ONLINE = Source(BASAR_TUTORIAL, "online strategic information transmission")
-STACKELBERG = Source(BASAR_TUTORIAL, "the definition of a Stackelberg equilibrium")
 
 signaling_claim = partial(claim, source=SIGNALING)
 stackelberg_claim = partial(claim, source=STACKELBERG)

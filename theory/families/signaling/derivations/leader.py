@@ -5,7 +5,7 @@ from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Identity, Symbol, Term, Zero
 from lemmalab.theory.families.signaling.claims import quadratic
 from lemmalab.theory.families.signaling.claims.quadratic import FORMULAS, E, G, Theta, following, g, leading
-from lemmalab.theory.families.signaling.claims.shared import STACKELBERG
+from lemmalab.theory.families.stackelberg import STACKELBERG
 from lemmalab.theory.lemmas.quadratic import squared
 from lemmalab.theory.proof.builder import Proof
 

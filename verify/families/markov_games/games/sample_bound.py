@@ -29,7 +29,7 @@ from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
 from lemmalab.verify.numerics.batched_programs import pivoted
 
 _OUTCOMES = Symbol("outcomes of the samples", "", "the probability of all possible counts, and the error under each")
-_MOST_IN_BALLS, _MOST_IN_FLOATS = 2 * 10**6, 10**9  # operations, as `_work` counts them
+_MOST_IN_BALLS, _MOST_IN_FLOATS = 2 * 10**6, 10**8  # operations, as `_work` counts them
 _LEVEL, _FEWEST_RUNS = fmpq(1, 100), 200
 _ACCURACY = 1e-10  # of a round in floats, relative to the size of Q
 
@@ -127,8 +127,10 @@ def _sampled_errors(view: View) -> Sample:
     if view[c.sample_bound] < 100 * rounding:
         raise GaveUp("the bound is too small to be tested in floating point")
     P, keys, rng = arrays.floats(view[GAME].P), view.data.fitted_q, view.generator()
-    runs = max(_FEWEST_RUNS, 3 * math.log(float(_LEVEL)) / math.log1p(-min(max(float(keys.delta), 1e-12), 0.5)))
-    runs = math.ceil(min(runs, _MOST_IN_FLOATS // _work(view), _MOST_IN_FLOATS // (100 * P.size)))
+    needed = math.ceil(math.log(float(_LEVEL)) / math.log1p(-min(max(float(keys.delta), 1e-12), 0.5)))
+    affordable = _MOST_IN_FLOATS // max(_work(view), 10 * P.size)
+    # If no affordable test can pass, a short one may still reject.
+    runs = min(max(_FEWEST_RUNS, 3 * needed if needed <= affordable else 0), affordable)
     if not runs:
         raise GaveUp("fitted Q is past the limit on work; lower fitted_q.K")
 

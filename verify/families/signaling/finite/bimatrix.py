@@ -7,6 +7,7 @@ from flint import fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite as m
+from lemmalab.verify.engine.cross_check import BestResponse, disagreement
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, required
@@ -22,9 +23,9 @@ from lemmalab.verify.families.signaling.finite.best_responses import (
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.entries import column
-from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.matrix import Matrix, diagonal
-from lemmalab.verify.kernel.scalars import ONE, GaveUp, Undefined
+from lemmalab.verify.kernel.evidence import Bracket, Finding
+from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undefined
 
 DATA = tuple(Symbol(key, key[0].upper(), "", (m.rows, m.columns)) for key in ("leader", "follower"))
 _MOST_CORRELATED = 400  # pairs of actions
@@ -120,6 +121,21 @@ def _candidate(view: View) -> fmpq:
     return view[m.sense] * min(view[game].outcomes(column(required(view, "[candidate]").mixture)))
 
 
+def _favourite(view: View, among: Group) -> Matrix:
+    """The one of these columns that costs the leader least at its optimal mixture, as a unit vector."""
+    costs = (view[game].own.T @ view[m.mixture]).raw.entries()
+    return Matrix.identity(len(costs)).picked(columns=[min(among, key=costs.__getitem__)])
+
+
+def _cvxpy_distance(view: View) -> Bracket:
+    costs = view[game].other.T @ view[m.mixture]
+    width = costs.shape[0]
+    C, d = above(-Matrix.identity(width), filled(1, width), -filled(1, width)), [ZERO] * width + [ONE, -ONE]
+    # A constant changes no reply, and would only loosen the tolerance.
+    regrets = costs - filled(width, 1, min(costs.raw.entries()))
+    return disagreement(view, BestResponse(None, regrets, C, column(d)), view[m.reply])
+
+
 QUANTITIES = (
     *best_responses.QUANTITIES,
     *map(matrix_at, DATA),
@@ -128,6 +144,9 @@ QUANTITIES = (
     Quantity(_best, lambda view: _least(view, [[j] for j in range(view[game].own.shape[1])]), id="optimistic"),
     Quantity(m.optimistic, lambda view: leader_value(view, view[_best].value)),
     Quantity(m.mixture, lambda view: view[_best].proof.point[0].picked(range(len(view.data.leader)))),
+    Quantity(m.reply, lambda view: _favourite(view, view[game].best_columns(view[m.mixture]))),
+    Quantity(m.wished, lambda view: _favourite(view, range(view[game].own.shape[1]))),
+    Quantity(m.distance, _cvxpy_distance, id="follower"),
     Quantity(m.pessimistic, lambda view: leader_value(view, _least(view, view[classes]).value), id="pessimistic"),
     Quantity(m.attainment, _attainment, id="attainment"),
     Quantity(m.attained, lambda view: fmpq(int(view[m.attainment].holds))),

@@ -11,6 +11,7 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.claims import finite
 from lemmalab.theory.families.signaling.claims import quadratic as m
 from lemmalab.theory.families.signaling.gaussian import allowance, shortfall
+from lemmalab.verify.engine.cross_check import BestResponse, disagreement
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, provided, require, required
@@ -19,7 +20,7 @@ from lemmalab.verify.families.signaling.quadratic.active_sets import best, own, 
 from lemmalab.verify.families.signaling.quadratic.polyhedra import Minimum, Quadratic
 from lemmalab.verify.families.signaling.quadratic.schema import MOST_PIECES
 from lemmalab.verify.kernel import order, rationals, scalars, subspaces
-from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.evidence import Bracket, Finding
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Undefined
 
@@ -51,6 +52,14 @@ def _saving(view: View, z: Matrix) -> fmpq:
     if not own(view).region.contains(z):
         raise Undefined("the follower's action breaks its constraints")
     return own(view).cost(z) - _response(view, z).value
+
+
+def _cvxpy_distance(view: View) -> Bracket:
+    z = best(view).point
+    action = z.picked(own(view).span)
+    others = z - _moves(view) @ action
+    cost, region = own(view).cost.along(_moves(view), others), own(view).region.along(_moves(view), others)
+    return disagreement(view, BestResponse(cost.M, cost.g, region.C, region.d), action)
 
 
 def _unique(view: View) -> Matrix:
@@ -184,6 +193,7 @@ QUANTITIES = (
     Quantity(_at_optimum, lambda view: active_sets.reaction(view, best(view).point.picked(sides(view)[0].span))),
     Quantity(m.played, lambda view: sides(view)[0].cost(view[_at_optimum])),
     Quantity(m.saving, lambda view: _saving(view, best(view).point)),
+    Quantity(m.distance, _cvxpy_distance, id="follower"),
     Quantity(_nash, lambda view: list(_equilibria(view))),
     checked_by(m.has_nash, lambda view: bool(view[_nash]), "none was found"),
     Quantity(m.least_nash, _least_nash),
