@@ -14,7 +14,7 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.check import Checked, Request, Result, check_case
-from lemmalab.verify.engine.family import NO_MODEL
+from lemmalab.verify.engine.family import NO_MODEL, family_named
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
 from lemmalab.verify.errors import Contradicted, InvalidInput, NoSolution, Unresolved
@@ -62,14 +62,27 @@ def _plain(value: Any, precision: Any = float) -> Any:
     return [_plain(each, precision) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _with_system(system: Any, keys: dict[str, Any]) -> dict[str, Any]:
-    """The keys with A and B of a discrete state-space system. Its inputs go to the players in order, as many as each
+def _with_time(model: str, system: Any, keys: dict[str, Any]) -> dict[str, Any]:
+    """The keys with the system's kind of time. A `dt` of None says nothing in python-control, so then the keys must."""
+    period, stated = getattr(system, "dt", None), str(keys.get("time", "")).strip().lower()
+    if "time" not in family_named(model).schema.model_fields:
+        if not period:
+            raise InvalidInput("system: is not in discrete time; sample it with control.c2d, or give it dt=True")
+        return dict(keys)
+    if period is None and not stated:
+        raise InvalidInput('system: does not say what its time is; add time="discrete" or time="continuous"')
+    time = stated if period is None else "discrete" if period else "continuous"
+    if stated not in ("", time):
+        raise InvalidInput(f"time: the system is in {time} time; leave the key out, or convert the system")
+    return {**keys, "time": time}
+
+
+def _with_system(model: str, system: Any, keys: dict[str, Any]) -> dict[str, Any]:
+    """The keys with A and B of a state-space system. Its inputs go to the players in order, as many as each
     one's `inputs` says (1); or its last `disturbances` columns become D."""
     if not (hasattr(system, "A") and hasattr(system, "B")):
         raise InvalidInput("system: must be a state-space system, with A and B; convert it with control.ss")
-    if not getattr(system, "dt", None):
-        raise InvalidInput("system: is not in discrete time; sample it with control.c2d, or give it dt=True")
-    B, keys = np.asarray(system.B), dict(keys)
+    B, keys = np.asarray(system.B), _with_time(model, system, keys)
     if twice := {"A", "B", *(["D"] if "disturbances" in keys else [])} & keys.keys():
         raise InvalidInput(f"{min(twice)}: the system gives it already; leave one of them out")
     if not isinstance(players := keys.get("player"), list) or not all(isinstance(each, dict) for each in players):
@@ -90,9 +103,9 @@ def _with_system(system: Any, keys: dict[str, Any]) -> dict[str, Any]:
 def case(model: str, /, system: Any = None, **keys: Any) -> Case:
     """A case from the keys of its file. A matrix may be a numpy array, and a table is a dict. Floats are exact.
 
-    `system` is a discrete-time state-space system, such as python-control's, which then gives A and B.
+    `system` is a state-space system, such as python-control's, which then gives A, B and the kind of time.
     """
-    keys = keys if system is None else _with_system(system, _plain(keys))
+    keys = keys if system is None else _with_system(model, system, _plain(keys))
     return parse_case({**_plain(keys), "model": model}, model)
 
 

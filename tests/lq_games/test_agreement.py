@@ -6,7 +6,6 @@ import pytest
 import quantecon
 
 import lemmalab
-from lemmalab.verify.errors import InvalidInput
 
 CONCEPTS = ("feedback-nash", "open-loop-nash", "feedback-stackelberg", "open-loop-stackelberg")
 
@@ -56,8 +55,6 @@ def test_a_system_is_shared_out():
     assert solved("lq-zero-sum", system=system, disturbances=1, **own, gamma=2)["gamma_star"] == pytest.approx(2**0.5)
     found = solved("lq-game", system=system, player=[{"name": "a", **own}, {"name": "b", **own}])
     assert found["equilibrium_count"] == 1
-    with pytest.raises(InvalidInput, match="discrete time"):
-        solved("lqr", system=control.ss(1, 1, 1, 0), **own)
 
 
 @pytest.mark.parametrize(

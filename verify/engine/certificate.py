@@ -12,6 +12,7 @@ from lemmalab.verify.engine.judge import Judge, Judgement, scope
 from lemmalab.verify.errors import LemmalabError
 from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.sampling import TESTED
 from lemmalab.verify.version import __version__
 
@@ -112,7 +113,7 @@ def recheck_on(case: Case, document: Mapping[str, Any]) -> Recheck:
     if facts[0] != facts[1] or found.candidates.keys() != stored.candidates.keys():
         return rejected("its witness is not the one that the verdict rests on")
     for side, value in _sides(found).items():
-        ends = getattr(found.verdict.headline, "enclosure", None) if side == "observed" else None
+        ends = _true_numbers(found.verdict.headline) if side == "observed" else None
         if not _agree(document.get(side), value, ends):
             return rejected(f"its {side} side is {document.get(side)}, but its case and witness give {value}")
     return Recheck(case.name, claim.id, document["verdict"], accepted=True, scope=scope(case, claim, found))
@@ -122,6 +123,19 @@ def _with_definedness(case: Case, claim: Claim, found: Judgement) -> Judgement:
     """Schema 1 let a proved statement be undefined on most points. If it has side conditions, it is searched too."""
     searched = Judge(case)(claim) if found.verdict.side_conditions else found
     return found if searched.verdict.word == "proved" else searched
+
+
+def _true_numbers(row: Comparison | None) -> tuple[Decimal, Decimal] | None:
+    """The ends between which an observed side that is only bounded may be stated.
+
+    A looser bound that decides alike is as true, and a certificate holds one if it was issued with wider enclosures.
+    """
+    if row is None or row.observed is None or row.shown_bound is None:
+        return None
+    low, high = row.enclosure or (row.observed, row.observed)
+    if row.observed_is == "lower bound":
+        return min(low, row.shown_bound), high
+    return low, max(high, row.shown_bound) if row.observed_is == "upper bound" else high
 
 
 def _agree(stated: Any, found: Decimal | None, ends: tuple[Decimal, Decimal] | None) -> bool:

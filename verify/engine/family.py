@@ -126,6 +126,7 @@ class Family:
     verdict's scope. `candidates` maps the id of each claim about a user's own solution to a test of whether the data
     include such a solution; the claim is judged only if they do. If what is reported and derived depends on the case,
     `for_case` makes the record from its validated data. `unsolvable` says why one with no `solvable` has none.
+    `out_of_scope` takes the data and a bundled claim's id, and says why the claim does not speak of such data, if so.
     """
 
     model: str
@@ -143,6 +144,7 @@ class Family:
     instances: Instances | None = None
     experiment: Callable[[View, RunOptions], Experiment] | None = None
     candidates: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
+    out_of_scope: Callable[[Any, str], str | None] = lambda data, claim: None
     extent: str = "this instance"
     precisions: tuple[int, ...] = (128, 256, 512)
     for_case: Callable[[Any], Family] | None = None

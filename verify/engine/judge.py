@@ -39,7 +39,7 @@ class Judge:
     """Judges claims on one case. They share its quantities."""
 
     def __init__(self, case: Case, options: Options | None = None, stored: Stored | None = None) -> None:
-        self.precisions = case.family.precisions
+        self.case, self.precisions = case, case.family.precisions
         self.instances = {bits: Instance(case, options, stored) for bits in self.precisions}
         for instance in self.instances.values():
             instance.searches = self.instances[self.precisions[0]].searches
@@ -54,7 +54,9 @@ class Judge:
 
     def at(self, claim: Claim, bits: int) -> Judgement:
         """The verdict at one precision."""
-        instance = self.instances[bits]
+        case, instance = self.case, self.instances[bits]
+        if not case.own(claim) and (reason := case.family.out_of_scope(case.data, claim.id)):
+            return Judgement(kernel.out_of_scope(reason), bits, (), {}, frozenset(), ())
         with ctx.workprec(bits), instance.recording(counted=False) as reads:
             verdict = kernel.judge(claim, instance.view.given(claim.setting))
         cited = [text for name, quantity in instance.quantities.items() if name in reads for text in quantity.cites]

@@ -92,6 +92,11 @@ def judge(claim: Claim, where: Environment) -> Verdict:
     )
 
 
+def out_of_scope(reason: str) -> Verdict:
+    """The verdict of a claim that speaks of other equations than the case's. No part of it is evaluated."""
+    return Verdict("not-applicable", reason, (), "undecided", None, (), {}, (), "", (), None, {}, False, _KERNEL)
+
+
 def _word(premises: list[Outcome], results: list[HypothesisResult], outcome: Outcome) -> tuple[Word, str, Outcome]:
     if premises and premises[-1].status == "fails" and premises[-1].rigorous:
         after = {"holds": "holds all the same", "fails": "fails too"}.get(outcome.status, "could not be evaluated")

@@ -1,6 +1,7 @@
 """Feedback solutions of a linear-quadratic game: solvers propose, and the kernel encloses."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import accumulate
 from typing import Any, Literal
@@ -8,8 +9,8 @@ from typing import Any, Literal
 from flint import fmpq
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
+from lemmalab.verify.kernel.lq.equilibrium import Equilibrium
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Stages, Value, blocks
 from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
@@ -77,10 +78,6 @@ def _require_instant_equilibrium(game: Game, roles: Roles) -> None:
     reaction([(cost.R, cost.r) for cost in game.costs], roles)
 
 
-def _quadratic_part(game: Game, roles: Roles) -> DynamicGame:
-    return DynamicGame([affine.regulator(game, i) for i in range(len(game.costs))], roles)
-
-
 def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
     if len(game.costs) == 1 or roles.maximiser is not None:
         root = stabilising(view, step, affine.regulator(game, 0), 0 if roles.maximiser is None else game.sizes[1])
@@ -89,7 +86,7 @@ def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
         if roles.maximiser is not None:
             summary += " for the minimiser, who stabilizes alone, and strictly concave for the maximiser"
     else:
-        found = _coupled(view, step, _quadratic_part(game, roles), [each.Q for each in game.terminals])
+        found = _coupled(view, step, affine.quadratic_part(game, roles), [each.Q for each in game.terminals])
         K, quadratic = found.K, list(found.values)
         summary = "a stabilizing equilibrium, found as the limit of long horizons; there may be others"
     policy = Policy(K, affine.offsets(game, roles, K, quadratic))
@@ -99,37 +96,35 @@ def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
     return Solution([stage], summary, _costs(game, values), averages if game.timing.averaged else None, steady)
 
 
-def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) -> equilibrium.Equilibrium:
+def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) -> Equilibrium:
     view.instance.work += 100
     system = coupled.conditions(game)
     equilibrium.require_affordable(system)
-    propose = partial(equilibria.limit, system, start)
 
-    def check(candidate: Matrix) -> equilibrium.Equilibrium:
+    def at_the_limit(name: str, find: Callable[..., Matrix], enclose: Callable[..., Equilibrium]) -> Equilibrium:
         """Encloses the root at which the backward recursion settles. A stored candidate for another root is refused."""
-        offered = equilibrium.enclose(system, candidate)
-        if view.instance.stored is None:
-            return offered
-        meant = equilibrium.enclose(system, propose())
-        if any(entry > 0 or entry < 0 for entry in (offered.K - meant.K).raw.entries()):
-            raise Undecided("the candidate is not the root at which the backward recursion settles")
-        return meant
+
+        def check(candidate: Matrix) -> Equilibrium:
+            offered = enclose(system, candidate)
+            meant = offered if view.instance.stored is None else enclose(system, find(system, start))
+            if any(entry > 0 or entry < 0 for entry in (offered.K - meant.K).raw.entries()):
+                raise Undecided("the candidate is not the root at which the backward recursion settles")
+            return meant
+
+        return view.checked(name, partial(find, system, start), check)
 
     try:
-        return view.checked(step, propose, check)
+        return at_the_limit(step, equilibria.limit, equilibrium.enclose)
     except NoValue as error:
-        refuse_impossible(game)
+        if isinstance(error, Undecided):
+            with suppress(NoValue):
+                return at_the_limit(f"{step}/rational", equilibria.rational_limit, equilibrium.exactly)
+        if game.players[0].exact and not existence.is_stabilisable(game.players[0]):
+            raise Undefined(UNSTABILISABLE) from None
+        for follower in game.roles.followers:
+            if cause := existence.never_convex(game, follower):
+                raise Undefined(cause) from None
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
-
-
-def refuse_impossible(game: DynamicGame) -> None:
-    """Raises `Undefined` if the data alone show that no stabilising equilibrium exists."""
-    if game.players[0].exact and not existence.is_stabilisable(game.players[0]):
-        raise Undefined(UNSTABILISABLE)
-    for i in game.roles.followers:
-        if order.is_semidefinite(-game.players[i].weights):
-            name = game.roles.names[i]
-            raise Undefined(f"the cost of player '{name}' is not strictly convex: its stage cost is never positive")
 
 
 def _finite(view: View, game: Game, roles: Roles, length: int) -> Solution:

@@ -4,6 +4,7 @@ It needs no library solver, so a certificate need not store it.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 from flint import arb, ctx
 
@@ -33,24 +34,34 @@ def is_zero_the_root(problem: Regulator) -> bool:
     return False
 
 
-def stable_root(problem: Regulator) -> Matrix:
+def stable_root(problem: Regulator, *, detectable: bool = False) -> Matrix:
     """A candidate for `lq.regulator.enclose`: the limit of long horizons, refined by starting again from it.
 
-    The first terminal cost is a multiple of the identity. So the limit stabilises even the modes that Q does not see.
+    The first terminal cost is a multiple of the identity, so that the limit stabilises even the modes that the cost
+    does not see. If the problem is known to be `detectable`, it is zero, and then no digits cancel that need refining.
     """
     note_approximation()
     n = problem.A.shape[0]
     if is_zero_the_root(problem):
         return Matrix.zeros(n, n)
     sizes = (problem.Q.size, problem.R.size / problem.B.size**2 if problem.B.size > 0 else 0, 1)
-    P = (Matrix.identity(n) * (arb(next(each for each in sizes if each > 0)) * arb(2).sqrt())).midpoint()
-    for _ in range(5):
+    size = 0 if detectable else next(each for each in sizes if each > 0)
+    P = (Matrix.identity(n) * (arb(size) * arb(2).sqrt())).midpoint()
+    for _ in range(1 if detectable else 5):
         F, reach, residual = problem.correction(P)
         step = horizon_limit(F, F.T, reach, residual)
         P = order.symmetrised(P + step).midpoint()
         if step.size <= P.size * arb(2) ** (-ctx.prec // 2):
             break
-    return snapped(P)
+    return snapped(P) if problem.exact else P
+
+
+def stabilising_gain(problem: Regulator) -> Matrix:
+    """The optimal gain for Q = I and R = I, which stabilises if any gain does."""
+    n, m = problem.B.shape
+    plain = replace(problem, Q=Matrix.identity(n), N=Matrix.zeros(n, m), R=Matrix.identity(m)).fresh()
+    with ctx.workprec(2 * ctx.prec):
+        return plain.gain(stable_root(plain, detectable=True)).midpoint()
 
 
 def horizon_limit(A: Matrix, back: Matrix, G: Matrix, M: Matrix, start: Matrix | None = None) -> Matrix:

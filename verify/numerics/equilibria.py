@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 from flint import arb, ctx
@@ -168,6 +169,17 @@ def _refuse_nonconvex(game: FloatConditions, seen: Array) -> None:
                 f"the cost of player '{roles.names[i]}' is not strictly convex in its own control at step "
                 f"{np.argmax(lowest <= 0) + 1} of the recursion{_NO_PROOF}"
             )
+
+
+def rational_limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
+    """The limit in fractions with small denominators. Data in round numbers often make it a multiple root."""
+    game = FloatConditions(system)
+    Z, P, _ = (flow if game.continuous else recursion)(game, np.array([each.floats for each in terminal]))
+    floats = np.vstack([Z, *P])
+    short = Matrix.rational([Fraction(x).limit_denominator(200) for x in row] for row in Matrix.point(floats).floats)
+    if not np.allclose(short.floats, floats, rtol=1e-5, atol=1e-8):
+        raise Undecided("the limit of the recursion is not in round numbers")
+    return short
 
 
 def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:

@@ -1,14 +1,51 @@
-"""What the models' quantities share: the current player, facts of existence, and numbers for display."""
+"""What the models' quantities share: the kind of time, the current player, facts of existence, and display."""
 
+from collections.abc import Callable
 from typing import Any
 
+from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.model import i
-from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.instance import Quantity, View
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar, Undefined
+
+
+def discrete_but_for(*claims: Claim) -> Callable[[Any, str], str | None]:
+    """A model's `out_of_scope`: only these claims are judged in continuous time."""
+
+    def reason(data: Any, identifier: str) -> str | None:
+        outside = data.continuous and all(claim.id != identifier for claim in claims)
+        return "the claim is about discrete time, and the case is in continuous time" if outside else None
+
+    return reason
+
+
+def require_time(view: View, time: str = "discrete") -> None:
+    """Raises `Undefined` for a quantity of the other kind of time."""
+    if view.data.time != time:
+        raise Undefined(f"it belongs to {time} time")
+
+
+def refuse_continuous_run(view: View) -> None:
+    """The experiments step through discrete time."""
+    if view.data.continuous:
+        raise InvalidInput("time: this model's runs are in discrete time only")
+
+
+def _discount(symbol: Symbol, time: str) -> Quantity:
+    def rule(view: View) -> Scalar:
+        require_time(view, time)
+        return scalars.exact(getattr(view.data, symbol.name))
+
+    return Quantity(symbol, rule)
+
+
+DISCOUNTS = (_discount(model.discount, "discrete"), _discount(model.discount_rate, "continuous"))
 
 
 def position(view: View) -> int:

@@ -1,23 +1,14 @@
-"""One player's optimal control, which every dynamic model needs: as its answer, or as a best response."""
+"""One player's best response to gains that change with time, and exact tests that its own gain is the best."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 
 from lemmalab.verify.kernel import definiteness, series
 from lemmalab.verify.kernel.definiteness import require_definite
-from lemmalab.verify.kernel.lq.horizon import backwards
 from lemmalab.verify.kernel.lq.precision import shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator
-from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
 
 _MOST_EXACT_STATES = 14
-
-
-def first_stage(problem: Regulator, terminal: Matrix, horizon: int) -> tuple[Matrix, Matrix]:
-    """The value P and the optimal gain K at t = 0, over a finite horizon."""
-    ((K, (P,)),) = deque(backwards(DynamicGame([problem], Roles(["1"], [[]])), [terminal], horizon), maxlen=1)
-    return P, K
 
 
 def best_against(stages: Sequence[Regulator], terminal: Matrix, who: str) -> tuple[Matrix, Matrix]:
@@ -48,7 +39,12 @@ def _is_best_for_ever(problem: Regulator, K: Matrix) -> bool:
 
 
 def is_exactly_best(faced: Callable[[int], tuple[Regulator, Matrix]], terminal: Matrix, horizon: int | None) -> bool:
-    """True only if exact gains are optimal. `faced(t)` is the problem and the gain at time t."""
+    """True only if exact gains are optimal. `faced(t)` is the problem and the gain at time t.
+
+    The identity behind this test is that of discrete time.
+    """
+    if faced(0)[0].continuous:
+        return False
     if horizon is None:
         return _is_best_for_ever(*faced(0))
     P = terminal

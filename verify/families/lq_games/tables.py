@@ -1,20 +1,80 @@
 """What the case files of all six models share."""
 
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
+
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.verify.files.fields import Positive, check_count, check_shape, satisfying, whole
-from lemmalab.verify.files.numbers import Rows
+from lemmalab.verify.files.fields import (
+    FieldError,
+    NotNegative,
+    Positive,
+    Table,
+    check_count,
+    check_shape,
+    one_of,
+    satisfying,
+    whole,
+)
+from lemmalab.verify.files.numbers import Rows, number
+from lemmalab.verify.kernel.lq.normal_form import Cost, Game, Terminal, Timing
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO, exact
+from lemmalab.verify.lq.feedback import MOST_STAGES
 
 MOST_STATES = 200  # and controls
-MOST_STAGES = 5000
 TOLERANCE = Fraction(1, 10**6)
 
+_STAGES = whole(1, MOST_STAGES)
+Horizon = Annotated[int, _STAGES]
 
-Discount = Annotated[Positive, satisfying(lambda value: value <= 1, "be at most 1")]
-Horizon = Annotated[int, whole(1, MOST_STAGES)]
+
+def _horizon(value: Any, info: ValidationInfo) -> int | Fraction | None:
+    """A number of stages, or in continuous time the length of an interval."""
+    if value is None or info.data.get("time") != "continuous":
+        return None if value is None else _STAGES.func(value)  # type: ignore[call-arg]
+    if not (length := number(value)) > 0:
+        raise ValueError("must be positive")
+    return length
+
+
+class Timed(Table):
+    """A case in discrete or in continuous time."""
+
+    time: Annotated[str, one_of("discrete", "continuous")] = "discrete"
+
+    @property
+    def continuous(self) -> bool:
+        """Whether A x + B u is dx/dt."""
+        return self.time == "continuous"
+
+
+class Discounted(Timed):
+    """A case that may have a discount and a horizon."""
+
+    discount: Annotated[Positive, satisfying(lambda value: value <= 1, "be at most 1")] = Fraction(1)
+    discount_rate: NotNegative = Fraction(0)
+    horizon: Annotated[
+        Any, PlainValidator(_horizon), PlainSerializer(lambda T: str(T) if isinstance(T, Fraction) else T)
+    ] = None
+
+    @model_validator(mode="after")
+    def _one_discount(self) -> Self:
+        wrong, right = ("discount", "discount_rate") if self.continuous else ("discount_rate", "discount")
+        if wrong in self.model_fields_set:
+            raise FieldError((wrong,), f'does not belong to time = "{self.time}"; write {right}, or change the time')
+        return self
+
+    def game_of(self, A: Matrix, B: Matrix, sizes: Sequence[int], weights: Sequence[Sequence[Matrix]]) -> Game:
+        """The normal form, from each player's Q, N, R and QT."""
+        (n, m), zero = B.shape, Matrix.zeros
+        discount = exact(self.discount_rate if self.continuous else self.discount)
+        timing = Timing(self.continuous, discount, self.horizon and exact(self.horizon))
+        costs = tuple(Cost(Q, N, R, zero(n), zero(m), ZERO) for Q, N, R, _ in weights)
+        terminals = tuple(Terminal(QT, zero(n), ZERO) for *_, QT in weights)
+        return Game(timing, A, B, zero(n), zero(n, n), tuple(sizes), costs, terminals)
 
 
 def check_states(A: Rows) -> int:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Terminal, Value
 from lemmalab.verify.kernel.lq.regulator import Regulator
-from lemmalab.verify.kernel.lq.stage_game import Roles, static_step
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, static_step
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 
@@ -20,6 +20,11 @@ def regulator(game: Game, player: int) -> Regulator:
     """The player's quadratic terms, as a regulator in the joint control."""
     cost, timing = game.costs[player], game.timing
     return Regulator(game.A, game.B, cost.Q, cost.N, cost.R, timing.discount, timing.continuous)
+
+
+def quadratic_part(game: Game, roles: Roles) -> DynamicGame:
+    """The game without its linear and constant terms, which has the same K and P."""
+    return DynamicGame([regulator(game, player) for player in range(len(game.costs))], roles)
 
 
 def bordered(P: Matrix, p: Matrix, c: Scalar | None) -> Matrix:
@@ -115,7 +120,7 @@ def offsets(game: Game, roles: Roles, K: Matrix, values: Sequence[Matrix]) -> Ma
 
 def steady_state(game: Game, F: Matrix, f: Matrix) -> Matrix | None:
     """The rest point of a loop, if it is shown to be stable without the discount."""
-    with suppress(Undecided):
+    with suppress(Undecided, GaveUp):
         if regulator(game, 0).is_stable(F):
             moved = -F if game.timing.continuous else Matrix.identity(F.shape[0]) - F
             return f if f.is_zero else moved.inverse() @ f

@@ -96,14 +96,32 @@ def require_affordable(system: Conditions) -> None:
 
 def enclose(system: Conditions, candidate: Matrix) -> Equilibrium:
     """The equilibrium near a candidate of `coupled.packed`."""
-    (size, n), game = system.target.shape, system.game
     require_affordable(system)
-    if candidate.shape != (size + n * len(game.players), n):
-        raise Undecided("the approximate equilibrium has the wrong shape")
-    Z = candidate[:size, :].midpoint()
-    values = [order.symmetrised(candidate[top : top + n, :]).midpoint() for top in range(size, candidate.shape[0], n)]
+    (Z, values), game = _unpacked(system, candidate.midpoint()), system.game
+    values = [each.midpoint() for each in values]
     units = rescaling.natural(game, values)
-    found = _in_units(units, game, Z, values) if units.needed else _isolated(system, Z, values)
+    return _convex(game, _in_units(units, game, Z, values) if units.needed else _isolated(system, Z, values))
+
+
+def exactly(system: Conditions, candidate: Matrix) -> Equilibrium:
+    """The candidate itself, if it is an equilibrium in exact arithmetic. It may be a multiple root."""
+    (Z, values), players = _unpacked(system, candidate), system.game.players
+    K = system.gain(Z)
+    residuals = [system.residual(Z, values), *(own.residual(P, K) for own, P in zip(players, values, strict=True))]
+    if not (all(each.exact and each.is_zero for each in residuals) and players[0].stabilises(K)):
+        raise Undecided("the candidate is not exactly a stabilizing root")
+    return _convex(system.game, Equilibrium(Z, K, values))
+
+
+def _unpacked(system: Conditions, candidate: Matrix) -> tuple[Matrix, list[Matrix]]:
+    size, n = system.target.shape
+    if candidate.shape != (size + n * len(system.game.players), n):
+        raise Undecided("the approximate equilibrium has the wrong shape")
+    tops = range(size, candidate.shape[0], n)
+    return candidate[:size, :], [order.symmetrised(candidate[top : top + n, :]) for top in tops]
+
+
+def _convex(game: DynamicGame, found: Equilibrium) -> Equilibrium:
     stages = [player.stage(P) for player, P in zip(game.players, found.values, strict=True)]
     try:
         (reaction if game.roles.leader is None else static_step)(stages, game.roles, " at the limit of the recursion")

@@ -8,6 +8,7 @@ from flint import fmpq_poly
 from lemmalab.verify.kernel import control, order, pencil, roots, spectrum
 from lemmalab.verify.kernel.definiteness import require_definite
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 
@@ -109,15 +110,27 @@ def obstacle(problem: Regulator, maximised: int = 0) -> str | None:
         if maximised:
             return "the cost is not convex in the minimiser's control"
         return "the cost is not convex in the control, along steady states" if problem.continuous else _NOT_CONVEX
-    if problem.exact and meets_the_boundary(problem):
-        boundary = "imaginary axis" if problem.continuous else "unit circle"
-        if maximised:
-            return f"there is no stabilizing root: a pole of the worst-case loop lies on the {boundary}"
+    if not maximised and problem.exact and meets_the_boundary(problem):
         return (
             "there is no stabilizing solution: at some frequency the cost is not strictly convex in the control, so a "
-            f"solution of the Riccati equation leaves a pole on the {boundary}"
-            + ("" if problem.continuous else " or R + B'PB not positive definite")
+            "solution of the Riccati equation leaves a pole on the "
+            + ("imaginary axis" if problem.continuous else "unit circle or R + B'PB not positive definite")
         )
-    if problem.exact and _pushes_cancel(problem):
-        return "there is no stabilizing root: the effects of the controls on an unstable mode cancel"
+    return rootless(problem) if maximised and problem.exact else None
+
+
+def rootless(game: Regulator) -> str | None:
+    """Why the equation of a zero-sum game has no stabilising root at all, if exact tests show that."""
+    if meets_the_boundary(game):
+        boundary = "imaginary axis" if game.continuous else "unit circle"
+        return f"there is no stabilizing root: a pole of the worst-case loop lies on the {boundary}"
+    if _pushes_cancel(game):
+        return "there is no stabilizing root: the effects of the two players on an unstable mode cancel"
     return None
+
+
+def never_convex(game: DynamicGame, i: int) -> str | None:
+    """Why player i is strictly convex at no stabilising gains, if its data alone show that."""
+    if not order.is_semidefinite(-game.players[i].weights):
+        return None
+    return f"the cost of player '{game.roles.names[i]}' is not strictly convex: its stage cost is never positive"

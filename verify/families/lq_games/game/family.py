@@ -8,7 +8,7 @@ from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.solve import rates
-from lemmalab.verify.families.lq_games import sampling
+from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.game import gradient_play, multiple_equilibria, solution
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.sampling import Document
@@ -39,7 +39,7 @@ FAMILY = Family(
     template=template("lemmalab.verify.families.lq_games", "lq-game"),
     claims=claims.CLAIMS,
     quantities=(*solution.QUANTITIES, *multiple_equilibria.QUANTITIES),
-    data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount),
+    data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount, model.discount_rate),
     reported=_REPORTED,
     solvable=shared.solvable,
     topics=topics(
@@ -50,5 +50,6 @@ FAMILY = Family(
     instances=Instances(_draw, sampling.smaller),
     experiment=gradient_play.experiment,
     candidates={claims.GIVEN.id: lambda data: data.player[0].K is not None},
+    out_of_scope=findings.discrete_but_for(claims.FEEDBACK, claims.GIVEN),
     precisions=(128, 256, 512, 1024),
 )

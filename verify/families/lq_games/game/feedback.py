@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.verify.engine.instance import Quantity, View
@@ -11,20 +10,17 @@ from lemmalab.verify.families.lq_games import optimal_control
 from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.tables import record
-from lemmalab.verify.kernel import control, order, series
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.lq import coupled, equilibrium
+from lemmalab.verify.kernel.lq import existence, horizon
 from lemmalab.verify.kernel.lq.precision import sharpened, shortened
-from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction, static_step
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided, Undefined
-from lemmalab.verify.lq.feedback import stabilising
-from lemmalab.verify.numerics import equilibria as proposals
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction
+from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.scalars import GaveUp, Undefined
+from lemmalab.verify.lq.feedback import UNSTABILISABLE, Kind, solve, stabilising
 
 _stabilisable = record("stabilizable")
 _sometimes_positive = record("stage cost sometimes positive", indices=[model.i])
-_UNSTABILISABLE = "the system is not stabilizable: A has an unstable mode that no player can move"
 
 
 @dataclass(frozen=True)
@@ -37,17 +33,13 @@ class Feedback:
 
 def _work(data: LqGame) -> int:
     size = len(data.A) + data.blocks[-1].stop
-    return 4 * (data.horizon or 1) * len(data.player) * size**3
+    return 4 * int(data.horizon or 1) * len(data.player) * size**3
 
 
-def backwards(data: LqGame, *, led: bool) -> tuple[list[Matrix], list[list[Matrix]]]:
+def backwards(data: LqGame, *, led: bool) -> tuple[list[Matrix], list[Sequence[Matrix]]]:
     """The gains K_0, ..., K_(T-1), and the values P_0, ..., P_T."""
-    game, gains, values = data.game(led=led), [], [data.terminal()]
-    for time in reversed(range(data.horizon or 0)):
-        pairs = list(zip(game.players, values[-1], strict=True))
-        gains.append(static_step([player.stage(P) for player, P in pairs], game.roles, f" at t = {time}"))
-        values.append([shortened(player.backup(P, gains[-1])) for player, P in pairs])
-    return gains[::-1], values[::-1]
+    steps = list(horizon.backwards(data.game(led=led), data.terminal(), data.horizon))[::-1]
+    return [K for K, _ in steps], [*(values for _, values in steps), data.terminal()]
 
 
 def refuse_impossible(view: View, game: DynamicGame) -> None:
@@ -57,15 +49,9 @@ def refuse_impossible(view: View, game: DynamicGame) -> None:
         require(view.at(model.i, game.roles.names[follower]), _sometimes_positive)
 
 
-def _is_stabilisable(view: View) -> bool:
-    first = view.data.game().players[0]
-    return control.is_stabilisable(first.A, first.B, first.discount)
-
-
 def _is_sometimes_positive(view: View) -> Finding:
-    weights = view.data.game().players[position(view)].weights
-    failure = f"the cost of player '{view.member(model.i)}' is not strictly convex: its stage cost is never positive"
-    return finding(not order.is_semidefinite(-weights), failure)
+    cause = existence.never_convex(view.data.game(), position(view))
+    return finding(cause is None, cause or "")
 
 
 def disjoint(one: Matrix, other: Matrix) -> bool:
@@ -76,7 +62,7 @@ def disjoint(one: Matrix, other: Matrix) -> bool:
 def stable_and_convex(game: DynamicGame, i: int, K: Matrix, value: Matrix) -> bool:
     """True only if the gains stabilise, and player i's curvature in its own control is definite at its value."""
     own, player = game.roles.blocks[i], game.players[i]
-    return bool(definite(player.stage(value)[0].picked(own, own))) and series.is_stable(player.loop(K))
+    return bool(definite(player.stage(value)[0].picked(own, own))) and player.stabilises(K)
 
 
 def solution(view: View, *, led: bool) -> Feedback:
@@ -85,36 +71,15 @@ def solution(view: View, *, led: bool) -> Feedback:
     Raises `Undefined` only if there is certainly none, or if some stage game has no unique solution.
     """
     data = view.data
-    view.instance.work += 100
-    if data.horizon:
-        gains, values = sharpened(lambda: backwards(data, led=led), lambda run: [run[0][0], *run[1][0]], _work(data))
-        return Feedback(gains[0], values[0])
-    game = data.game(led=led)
-    if len(game.players) == 1:
-        alone = stabilising(view, "riccati", game.players[0])
-        return Feedback(alone.K, [alone.P])
-    system = coupled.conditions(game)
-    if (unknowns := system.target.shape[0] * len(data.A)) > equilibrium.MOST_UNKNOWNS:
-        raise GaveUp(f"the gains have {unknowns} unknown entries, and the limit is {equilibrium.MOST_UNKNOWNS}")
-
-    propose = partial(proposals.limit, system, data.terminal())
-
-    def check(candidate: Matrix) -> equilibrium.Equilibrium:
-        """Encloses the root at which the backward recursion settles. A stored candidate for another root is refused."""
-        offered = equilibrium.enclose(system, candidate)
-        if view.instance.stored is None:
-            return offered
-        meant = equilibrium.enclose(system, propose())
-        if disjoint(offered.K, meant.K):
-            raise Undecided("the candidate is not the root at which the backward recursion settles")
-        return meant
-
+    step = "riccati" if len(data.player) == 1 else "coupled-riccati"
     try:
-        found = view.checked("coupled-riccati", propose, check)
-    except NoValue as error:
-        refuse_impossible(view, game)
-        raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
-    return Feedback(found.K, found.values)
+        kind: Kind = "feedback-stackelberg" if led else "feedback-nash"
+        stage = solve(view, data.normal_form(), kind, step, data.roles(led=led)).stages[0]
+    except Undefined:
+        if len(data.player) > 1 and not data.horizon:
+            refuse_impossible(view, data.game(led=led))
+        raise
+    return Feedback(above(*(each.K for each in stage.policies)), [each.P for each in stage.values])
 
 
 def infinite_horizon_response(
@@ -130,6 +95,8 @@ def infinite_horizon_response(
 
 def finite_response(data: LqGame, i: int, gains: Callable[[], Sequence[Matrix]]) -> tuple[Matrix, Matrix]:
     """Player i's saving and best response at t = 0, over a finite horizon, against the others' gains."""
+    if data.continuous:
+        raise GaveUp("deviations over a horizon are only computed in discrete time")
 
     def run() -> tuple[Matrix, Matrix, Matrix]:
         game, path, terminal = data.game(), gains(), data.terminal()[i]
@@ -163,6 +130,10 @@ def leader_saving(data: LqGame, found: Feedback) -> Matrix:
 
 
 QUANTITIES = (
-    checked_by(_stabilisable, _is_stabilisable, _UNSTABILISABLE),
+    checked_by(
+        _stabilisable,
+        lambda view: existence.is_stabilisable(view.data.game().players[0]),
+        UNSTABILISABLE,
+    ),
     Quantity(_sometimes_positive, _is_sometimes_positive),
 )

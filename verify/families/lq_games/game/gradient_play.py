@@ -44,6 +44,7 @@ def _run(data: LqGame, start: Array, equilibria: Sequence[tuple[Array, float]], 
 def experiment(view: View, options: RunOptions) -> Experiment:
     """A run fails if it ends further from its equilibrium than it began."""
     data = view.data
+    findings.refuse_continuous_run(view)
     if data.horizon:
         raise InvalidInput("horizon: gradient play is run on games with no horizon; remove the key")
     game, steps = FloatConditions(coupled.conditions(data.game())), options.rounds or 300

@@ -36,6 +36,8 @@ _LYAPUNOV = (
 
 
 def _listing(view: View) -> list[Matrix]:
+    if view.data.continuous:
+        raise GaveUp("equilibria are listed in discrete time only")
     if view.data.horizon or not view[claims.scalar].holds:
         raise GaveUp("equilibria are listed for scalar games with no horizon, own weights, q, r > 0 and b not 0")
     view.instance.work += 50

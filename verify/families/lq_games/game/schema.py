@@ -1,8 +1,6 @@
 """The keys of an `lq-game` case file."""
 
-from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Annotated, Self
 
 from pydantic import model_validator
@@ -18,8 +16,8 @@ from lemmalab.theory.families.lq_games.claims.game import (
 from lemmalab.verify.families.lq_games import tables
 from lemmalab.verify.files import fields
 from lemmalab.verify.files.fields import AnyMatrix, FieldError, Name, Symmetric, Table, check_shape
-from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq import affine
+from lemmalab.verify.kernel.lq.normal_form import Game, blocks
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles
 from lemmalab.verify.kernel.matrix import Matrix, beside
 
@@ -36,13 +34,11 @@ class Player(Table):
     K: fields.Matrices | None = None
 
 
-class LqGame(Table):
+class LqGame(tables.Discounted):
     """A whole case."""
 
     A: AnyMatrix
     player: list[Player]
-    discount: tables.Discount = Fraction(1)
-    horizon: tables.Horizon | None = None
     x0: fields.Vector | None = None
     solution: Annotated[str, fields.one_of(*CONCEPTS)] = FEEDBACK_NASH
     leader: Name | None = None
@@ -61,6 +57,8 @@ class LqGame(Table):
         check_shape(("Sigma0",), self.Sigma0, (n, n), "like A")
         if self.leader is not None and self.leader not in self.names:
             raise FieldError(("leader",), unknown("player", self.leader, self.names))
+        if self.continuous and self.solution != FEEDBACK_NASH:
+            raise FieldError(("solution",), "must be feedback-nash in continuous time; dynamic-game has open loop too")
         if self.leader is None and self.solution in STACKELBERG_CONCEPTS:
             raise FieldError(("leader",), f"is missing, and {self.solution} needs it; name one of the players")
         if self.solution in OPEN_LOOP_CONCEPTS and self.x0 is None:
@@ -82,7 +80,7 @@ class LqGame(Table):
             check_shape((*place, "N"), player.N, (n, m if wide else own), f"like its B, or {n} by {m} for all controls")
         if (player.K is None) != (self.player[0].K is None):
             raise FieldError((*place, "K"), "is given for some players only; give every player's gain, or none")
-        if player.K is not None and len(player.K) not in (1, self.horizon):
+        if player.K is not None and len(player.K) not in (1, None if self.continuous else self.horizon):
             raise FieldError((*place, "K"), f"has {len(player.K)} gains; give one, or one for each stage of a horizon")
         for gain in player.K or ():
             check_shape((*place, "K"), gain, (own, n), "like the transpose of its B")
@@ -110,17 +108,24 @@ class LqGame(Table):
     @cached_property
     def blocks(self) -> list[range]:
         """Each player's entries of the joint control."""
-        return [range(*pair) for pair in pairwise(accumulate((len(each.B[0]) for each in self.player), initial=0))]
+        return blocks([len(each.B[0]) for each in self.player])
+
+    def roles(self, *, led: bool = False) -> Roles:
+        """The players, with the leader if the game is `led`."""
+        return Roles(self.names, self.blocks, self.lead if led else None)
+
+    def normal_form(self) -> Game:
+        """The exact data, with every weight on the joint control."""
+        A, B, weights = tables.matrix(self.A), beside(*(tables.matrix(each.B) for each in self.player)), []
+        for i, (each, QT) in enumerate(zip(self.player, self.terminal(), strict=True)):
+            own, R, N = self.roles().selector([i]), tables.matrix(each.R), tables.matrix(each.N, *B.shape)
+            R, N = R if R.shape[0] == B.shape[1] else own.T @ R @ own, N if N.shape == B.shape else N @ own
+            weights.append((tables.matrix(each.Q), N, R, QT))
+        return self.game_of(A, B, list(map(len, self.blocks)), weights)
 
     def game(self, *, led: bool = False) -> DynamicGame:
-        """The exact data, with every weight on the joint control."""
-        roles = Roles(self.names, self.blocks, self.lead if led else None)
-        A, B, players = tables.matrix(self.A), beside(*(tables.matrix(each.B) for each in self.player)), []
-        for i, each in enumerate(self.player):
-            own, R, N = roles.selector([i]), tables.matrix(each.R), tables.matrix(each.N, *B.shape)
-            R, N = R if R.shape[0] == B.shape[1] else own.T @ R @ own, N if N.shape == B.shape else N @ own
-            players.append(Regulator(A, B, tables.matrix(each.Q), N, R, scalars.exact(self.discount)))
-        return DynamicGame(players, roles)
+        """The same, as one regulator for each player."""
+        return affine.quadratic_part(self.normal_form(), self.roles(led=led))
 
     def terminal(self) -> list[Matrix]:
         """Each player's QT."""

@@ -17,7 +17,7 @@ from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game import coincidence, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import listed_limit, listing, solutions
-from lemmalab.verify.kernel import series, square
+from lemmalab.verify.kernel import square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.regulator import Regulator
@@ -77,6 +77,7 @@ def _requested_solution(view: View, concepts: Sequence[str]) -> Any:
 
 
 def _radius(view: View) -> Scalar:
+    findings.require_time(view)
     if view.data.horizon:
         raise Undefined("the horizon is finite")
     return square.sharp_radius(view[game].players[0].loop(_requested_solution(view, claims.FEEDBACK_CONCEPTS).K))
@@ -98,7 +99,12 @@ def _saving(view: View) -> Scalar:
 
 
 def _feedback_root(view: View) -> bool:
-    """Whether the gains meet the player's first-order conditions, and its cost is strictly convex in its control."""
+    """Whether the gains meet the player's first-order conditions, and its cost is strictly convex in its control.
+
+    The identities that make this an argument are those of discrete time.
+    """
+    if view.data.continuous:
+        return False
     concept, player = _concept(view, FEEDBACK_NASH, FEEDBACK_LED), position(view)
     if view.data.horizon or (concept == FEEDBACK_LED and player == view.data.lead):
         return view[claims.exists[concept]].holds
@@ -152,7 +158,7 @@ def _better(view: View) -> Mapping[str, Any]:
 
 
 def _given_stabilise(view: View) -> bool:
-    return bool(view.data.horizon) or series.is_stable(view[game].players[0].loop(_given(view)))
+    return bool(view.data.horizon) or view[game].players[0].stabilises(_given(view))
 
 
 def _by_concept(concept: str) -> tuple[Quantity, ...]:
@@ -177,7 +183,8 @@ QUANTITIES = (
     number(model.own_size, lambda view: len(view.data.player[position(view)].B[0]), i),
     number(i.count, lambda view: len(view.data.player)),
     Quantity(model.players, lambda view: view.data.names),
-    *map(scalar_at, (model.discount, shared.tolerance)),
+    *findings.DISCOUNTS,
+    scalar_at(shared.tolerance),
     checked_by(shared.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
     Quantity(game, lambda view: view.data.game()),
     Quantity(model.B_i, lambda view: tables.matrix(view.data.player[position(view)].B)),

@@ -14,7 +14,6 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by
 from lemmalab.verify.families.lq_games import findings, programs, tables
 from lemmalab.verify.families.lq_games.regulator.solution import problem
-from lemmalab.verify.families.lq_games.solvers import regulator as proposals
 from lemmalab.verify.kernel import control, order, roots, scalars, series, square
 from lemmalab.verify.kernel.definiteness import definite, excess
 from lemmalab.verify.kernel.evidence import Finding
@@ -22,6 +21,7 @@ from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
 from lemmalab.verify.lq.feedback import stabilising
+from lemmalab.verify.numerics import doubling
 
 start, values, least_root = map(tables.record, ("first gain", "values of the iterates", "least root"))
 _MOST_ITERATIONS = 200
@@ -35,7 +35,7 @@ def _start(view: View) -> Matrix:
     def propose() -> Matrix:
         """Perturbs the optimal gain for unit weights, since that gain may already be the solution."""
         own = view[problem]
-        K = proposals.stabiliser(own)
+        K = doubling.stabilising_gain(own)
         nudged = ((K * (1 + arb(2) ** -halvings)).midpoint() for halvings in (3, 8))
         return next((each for each in nudged if series.is_stable(own.loop(each))), K)
 

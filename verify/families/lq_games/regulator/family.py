@@ -8,7 +8,7 @@ from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.solve import rates
-from lemmalab.verify.families.lq_games import sampling
+from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.regulator import cross_checks, solution
 from lemmalab.verify.families.lq_games.regulator.schema import Lqr
 
@@ -30,7 +30,7 @@ FAMILY = Family(
     template=template("lemmalab.verify.families.lq_games", "lqr"),
     claims=claims.CLAIMS,
     quantities=(*solution.QUANTITIES, *cross_checks.QUANTITIES),
-    data=(model.A, model.B, model.Q, model.R, model.N, model.x0, model.discount),
+    data=(model.A, model.B, model.Q, model.R, model.N, model.x0, model.discount, model.discount_rate),
     reported=(
         *reported(model.P, model.K, essential=True),
         *rates(model.spectral_radius),
@@ -41,5 +41,6 @@ FAMILY = Family(
     parameters={"discount": Parameter(("discount",), claims=(claims.POLICY_ITERATION.id,))},
     instances=Instances(_draw, sampling.smaller),
     candidates={claims.GIVEN.id: lambda data: data.K is not None},
+    out_of_scope=findings.discrete_but_for(claims.GIVEN),
     precisions=(128, 256, 512, 1024),
 )

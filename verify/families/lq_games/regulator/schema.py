@@ -1,18 +1,16 @@
 """The keys of an `lqr` case file."""
 
-from fractions import Fraction
 from typing import Self
 
 from pydantic import model_validator
 
 from lemmalab.verify.families.lq_games import tables
-from lemmalab.verify.files.fields import AnyMatrix, NotNegative, Symmetric, Table, Vector, check_shape
-from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.files.fields import AnyMatrix, NotNegative, Symmetric, Vector, check_shape
+from lemmalab.verify.kernel.lq.normal_form import Game
 from lemmalab.verify.kernel.matrix import Matrix
 
 
-class Lqr(Table):
+class Lqr(tables.Discounted):
     """A whole case."""
 
     A: AnyMatrix
@@ -20,8 +18,6 @@ class Lqr(Table):
     Q: Symmetric
     R: Symmetric
     N: AnyMatrix | None = None
-    discount: tables.Discount = Fraction(1)
-    horizon: tables.Horizon | None = None
     QT: Symmetric | None = None
     x0: Vector | None = None
     K: AnyMatrix | None = None
@@ -41,10 +37,10 @@ class Lqr(Table):
 
         return self
 
-    def problem(self) -> Regulator:
+    def normal_form(self) -> Game:
         """The exact data."""
         A, B, Q, R = map(tables.matrix, (self.A, self.B, self.Q, self.R))
-        return Regulator(A, B, Q, tables.matrix(self.N, *B.shape), R, scalars.exact(self.discount))
+        return self.game_of(A, B, [len(self.R)], [(Q, tables.matrix(self.N, *B.shape), R, self.terminal())])
 
     def terminal(self) -> Matrix:
         """QT, which is zero by default."""

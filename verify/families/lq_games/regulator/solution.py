@@ -8,32 +8,37 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
-from lemmalab.verify.kernel import control, definiteness, series, square
+from lemmalab.verify.kernel import definiteness, square
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.lq import existence
-from lemmalab.verify.kernel.lq.precision import sharpened
+from lemmalab.verify.kernel.lq import affine, existence
+from lemmalab.verify.kernel.lq.normal_form import Game
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.lq.feedback import stabilising
+from lemmalab.verify.kernel.scalars import Scalar
+from lemmalab.verify.lq import feedback
 
 problem, solution = tables.record("problem"), tables.record("solution")
 OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and optimal among stabilizing controls"
 
 
-def _solution(view: View) -> tuple[Matrix, Matrix]:
-    data = view.data
-    if data.horizon is None:
-        found = stabilising(view, "riccati", view[problem])
-        return found.P, found.K
-    work = 8 * data.horizon * (len(data.A) + len(data.R)) ** 3
-    return sharpened(lambda: optimal_control.first_stage(data.problem(), data.terminal(), data.horizon), tuple, work)
+def _first_stage(view: View, game: Game) -> tuple[Matrix, Matrix]:
+    stage = feedback.solve(view, game, "optimal", "riccati").stages[0]
+    return stage.values[0].P, stage.policies[0].K
 
 
 def _solvable(view: View) -> Finding:
-    if view.data.horizon:
-        summary = f"every one of the {view.data.horizon} stages is strictly convex; P and K are those of t = 0"
-        return findings.existence(view, solution, summary)
-    found = findings.existence(view, solution, "the stabilizing solution, with R + B'PB positive definite")
+    data = view.data
+    if data.horizon:
+        stages = f"every one of the {data.horizon} stages is strictly convex"
+        summary = "the Riccati equation has no pole within the horizon" if data.continuous else stages
+        return findings.existence(view, solution, f"{summary}; P and K are those of t = 0")
+    curvature = "R" if data.continuous else "R + B'PB"
+    found = findings.existence(view, solution, f"the stabilizing solution, with {curvature} positive definite")
     return found if found.holds or view[claims.stabilisable].holds else view[claims.stabilisable]
+
+
+def _radius(view: View) -> Scalar:
+    findings.require_time(view)
+    return square.sharp_radius(view[problem].loop(view[model.K]))
 
 
 def _given(view: View) -> Matrix:
@@ -41,17 +46,12 @@ def _given(view: View) -> Matrix:
 
 
 def _given_value(view: View) -> Matrix:
-    data = view.data
+    """With a horizon, that is the optimal value of the closed loop, on which a control has no effect."""
+    data, own, K, (n, _) = view.data, view[problem], _given(view), view[model.B].shape
     if data.horizon is None:
-        return view[problem].value(_given(view))
-
-    def run() -> Matrix:
-        own, K, P = data.problem(), _given(view), data.terminal()
-        for _ in range(data.horizon):
-            P = Matrix(own.backup(P, K).balls)
-        return P
-
-    return sharpened(run, lambda P: [P], 4 * data.horizon * len(data.A) ** 3)
+        return own.value(K)
+    weights = (own.weight(K), Matrix.zeros(n), Matrix.identity(1), data.terminal())
+    return _first_stage(view, data.game_of(own.A - own.B @ K, Matrix.zeros(n), [1], [weights]))[0]
 
 
 def _exactly_best(view: View) -> bool:
@@ -68,25 +68,26 @@ QUANTITIES = (
     *map(matrix_at, (model.A, model.B, model.Q, model.R, model.N, model.x0)),
     number(model.n, lambda view: len(view.data.A)),
     number(model.m, lambda view: len(view.data.R)),
-    *map(scalar_at, (model.discount, shared.tolerance)),
+    *findings.DISCOUNTS,
+    scalar_at(shared.tolerance),
     checked_by(shared.infinite, lambda view: view.data.horizon is None, "the case has a horizon"),
-    Quantity(problem, lambda view: view.data.problem()),
-    Quantity(solution, _solution, cites=(OPTIMAL,), id="solution"),
+    Quantity(problem, lambda view: affine.regulator(view.data.normal_form(), 0)),
+    Quantity(solution, lambda view: _first_stage(view, view.data.normal_form()), cites=(OPTIMAL,), id="solution"),
     Quantity(shared.solvable, _solvable),
     Quantity(claims.is_stabilising, _solvable),
     checked_by(
         claims.stabilisable,
-        lambda view: control.is_stabilisable(view[model.A], view[model.B], view[model.discount]),
+        lambda view: existence.is_stabilisable(view[problem]),
         existence.UNSTABILISABLE,
     ),
     Quantity(model.P, lambda view: view[solution][0]),
     Quantity(model.K, lambda view: view[solution][1]),
     Quantity(model.cost, provided("x0", model.x0 @ (model.P @ model.x0))),
-    Quantity(model.spectral_radius, lambda view: square.sharp_radius(view[problem].loop(view[model.K]))),
+    Quantity(model.spectral_radius, _radius),
     checked_by(shared.offered, lambda view: view.data.K is not None, "it has no key K"),
     checked_by(
         shared.offer_stabilises,
-        lambda view: bool(view.data.horizon) or series.is_stable(view[problem].loop(_given(view))),
+        lambda view: bool(view.data.horizon) or view[problem].stabilises(_given(view)),
         "the given gain does not stabilize the system",
     ),
     Quantity(model.epsilon, lambda view: definiteness.excess(_given_value(view) - view[model.P])),

@@ -24,11 +24,14 @@ class FloatPlant:
     D: Array
     Q: Array
     R: Array
+    continuous: bool = False
 
     @staticmethod
     def of(plant: Plant) -> FloatPlant:
         """The plant, rounded to floats."""
-        return FloatPlant(*(each.floats for each in (plant.A, plant.B, plant.D, plant.Q, plant.R)))
+        return FloatPlant(
+            plant.A.floats, plant.B.floats, plant.D.floats, plant.Q.floats, plant.R.floats, plant.continuous
+        )
 
     def under(self, K: Array) -> FloatPlant:
         """The closed loop under the gain K, as a plant with no control."""
@@ -41,6 +44,8 @@ class FloatPlant:
         A, P = self.A, self.Q
         G = first = reach - self.D @ self.D.T / level
         try:
+            if self.continuous:
+                return self._continuous_value(G, reach)
             for _ in range(50):
                 inverse = np.linalg.inv(one + G @ P)
                 A, G, P = A @ inverse @ A, G + A @ inverse @ G @ A.T, P + A.T @ P @ inverse @ A
@@ -52,6 +57,13 @@ class FloatPlant:
         except np.linalg.LinAlgError:
             pass
         return None
+
+    def _continuous_value(self, G: Array, reach: Array) -> tuple[Array, Array] | None:
+        """The same, from the stable eigenvectors of the Hamiltonian matrix."""
+        poles, vectors = np.linalg.eig(np.block([[self.A, -G], [-self.Q, -self.A.T]]))
+        states, costates = np.vsplit(vectors[:, poles.real < -1e-7 * np.abs(poles)], 2)
+        P = np.linalg.solve(states.T, costates.T).real
+        return (P, self.A - G @ P) if np.linalg.eigvals(self.A - reach @ P).real.max() < 0 else None
 
     def breakdown(self, admissible: float) -> float:
         """Roughly the least gamma, by bisection below one that is admissible."""
@@ -66,15 +78,20 @@ class FloatPlant:
 
         For a closed loop T they are the eigenvalues of T*T.
         """
-        shifted = np.exp(1j * angles)[:, None, None] * np.eye(len(self.A)) - self.A
+        points = 1j * angles if self.continuous else np.exp(1j * angles)
+        shifted = points[:, None, None] * np.eye(len(self.A)) - self.A
         response, m = np.linalg.solve(shifted, np.hstack([self.B, self.D])[None].astype(complex)), len(self.R)
         form = response.conj().mT @ self.Q @ response
         saved = form[:, m:, :m] @ np.linalg.solve(self.R + form[:, :m, :m], form[:, :m, m:])
         return np.linalg.eigvalsh(form[:, m:, m:] - saved).astype(float)
 
     def peak(self) -> tuple[float, float]:
-        """The angle of the greatest such gain that a grid finds, and that gain."""
-        angles = np.unique(np.concatenate([np.linspace(0, np.pi, 129), np.abs(np.angle(np.linalg.eigvals(self.A)))]))
+        """The frequency of the greatest such gain that a grid finds, and that gain."""
+        poles, grid = np.linalg.eigvals(self.A), np.linspace(0, np.pi, 129)
+        if self.continuous:
+            rates = np.abs(poles[poles != 0]) if poles.any() else np.ones(1)
+            grid = np.append(np.geomspace(rates.min() / 1000, rates.max() * 1000, 129), [0] if poles.all() else [])
+        angles = np.unique(np.append(grid, np.abs(poles.imag[poles.real != 0] if self.continuous else np.angle(poles))))
         for _ in range(8):
             heights = self.spectra(angles)[:, -1]
             best = int(heights.argmax())

@@ -5,38 +5,43 @@ With no control and a closed loop as A, the same test says whether the loop's H-
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import arb, fmpq
 
-from lemmalab.verify.kernel import order, riccati, scalars, series, spectrum
-from lemmalab.verify.kernel.definiteness import definite, require_definite
+from lemmalab.verify.kernel import scalars, spectrum
+from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.lq import existence
-from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import Scalar, Undecided
 
 _MOST_STAGES = 60
 
 
 @dataclass(frozen=True)
 class Plant:
-    """x+ = A x + B u + D w, with the output x'Q x + u'R u for semidefinite Q and definite R. A level is gamma^2."""
+    """x+, or dx/dt, is A x + B u + D w. The output is x'Q x + u'R u, for semidefinite Q and definite R.
+
+    A level is gamma^2.
+    """
 
     A: Matrix
     B: Matrix
     D: Matrix
     Q: Matrix
     R: Matrix
+    continuous: bool = False
 
-    def reach(self, level: fmpq) -> Matrix:
-        """The G of P = Q + A'P (I + G P)^-1 A."""
-        return self.B @ self.R.inverse() @ self.B.T - self.D @ self.D.T * (1 / level)
+    @property
+    def control(self) -> Regulator:
+        """The regulator with no disturbance."""
+        return Regulator.plain(self.A, self.B, self.Q, self.R, continuous=self.continuous)
 
     def joint(self, level: fmpq) -> Regulator:
         """The regulator in the joint input (u, w), whose weight on w is negative."""
         B, R = beside(self.B, self.D), diagonal(self.R, Matrix.identity(self.D.shape[1]) * -level)
-        return Regulator(self.A, B, self.Q, Matrix.zeros(*B.shape), R)
+        return Regulator.plain(self.A, B, self.Q, R, continuous=self.continuous)
 
     def concavity(self, level: fmpq, P: Matrix) -> Matrix:
         """V = level I - D'PD, which is positive definite if the cost is strictly concave in the disturbance."""
@@ -44,7 +49,7 @@ class Plant:
 
     def under(self, K: Matrix) -> Plant:
         """The loop of a gain, with no control left."""
-        return Plant(self.A - self.B @ K, Matrix.zeros(*self.B.shape), self.D, self.Q + K.T @ self.R @ K, self.R)
+        return replace(self, A=self.control.loop(K), B=Matrix.zeros(*self.B.shape), Q=self.Q + K.T @ self.R @ K)
 
 
 @dataclass(frozen=True)
@@ -57,35 +62,18 @@ class Root:
     L: Matrix
 
 
-def enclose_root(plant: Plant, level: fmpq, candidate: Matrix) -> Root:
-    """The root near the candidate. It is exact if the data are, and the candidate solves the equation exactly."""
-    if candidate.shape != plant.A.shape:
-        raise Undecided("the approximate solution has the wrong shape")
-    G, P = plant.reach(level), order.symmetrised(candidate)
-    try:
-        found, residual = riccati.linearise(plant.A, G, plant.Q, P) if P.exact else (None, P)
-    except Undefined:
-        raise Undecided("the approximate solution has no closed loop") from None
-    if not (found and residual.is_zero and series.is_stable(found.F)):
-        found = riccati.enclose_dichotomy(plant.A, G, plant.Q, P)
-    pushed = found.Pi @ found.F
-    return Root(found.Pi, found.F, plant.R.inverse() @ plant.B.T @ pushed, plant.D.T @ pushed * (1 / level))
-
-
-def require_admissible(plant: Plant, level: fmpq, root: Root) -> None:
-    """Raises `Undefined` unless V is definite and A - B K stable. P then solves a Lyapunov equation, and is >= 0."""
-    require_definite(
-        plant.concavity(level, root.P), "gamma^2 I - D'PD is not positive definite at the stabilizing root"
-    )
-    if not series.is_stable(plant.A - plant.B @ root.K):
-        raise Undefined("the stabilizing root is not semidefinite, and its gain leaves the system unstable")
+def admissible(plant: Plant, root: Stabilising) -> Root:
+    """Raises `Undefined` unless the root is a saddle point. P then solves a Lyapunov equation, and is >= 0."""
+    m = plant.B.shape[1]
+    existence.require_solution(root.problem, root, plant.D.shape[1])
+    return Root(root.P, root.problem.loop(root.K), root.K[:m, :], -root.K[m:, :])
 
 
 def obstacle(plant: Plant, level: fmpq) -> str | None:
     """Why no root is admissible, if that can be shown without one. Finite horizons' values lie below such a root."""
     joint = plant.joint(level)
-    if joint.exact and existence.meets_the_boundary(joint):
-        return "a pole of the worst-case loop lies on the unit circle"
+    if (cause := existence.obstacle(joint, plant.D.shape[1])) or plant.continuous:
+        return cause
     P = plant.Q
     for stages in range(1, _MOST_STAGES):
         concavity = definite(plant.concavity(level, P))
@@ -99,13 +87,13 @@ def obstacle(plant: Plant, level: fmpq) -> str | None:
     return None
 
 
-def gain_at(plant: Plant, angle: Scalar) -> Scalar:
-    """The greatest gain from w to the output at exp(i angle) that no control can lessen, in real numbers.
+def gain_at(plant: Plant, frequency: Scalar) -> Scalar:
+    """The greatest gain from w to the output at a frequency that no control can lessen, in real numbers.
 
     Every stable loop has at least this norm, so an admissible gamma is above it.
     """
-    one, (sine, cosine) = Matrix.identity(plant.A.shape[0]), arb(angle).sin_cos()
-    real, imaginary = one * cosine - plant.A, one * sine
+    one, (y, x) = Matrix.identity(plant.A.shape[0]), (frequency, 0) if plant.continuous else arb(frequency).sin_cos()
+    real, imaginary = one * x - plant.A, one * y
     resolvent = above(beside(real, -imaginary), beside(imaginary, real)).inverse()
     B, D, Q, R = (diagonal(each, each) for each in (plant.B, plant.D, plant.Q, plant.R))
     by_control, by_disturbance = resolvent @ B, resolvent @ D

@@ -8,6 +8,7 @@ from lemmalab.verify.engine.curves import Experiment, Panel, Series
 from lemmalab.verify.engine.family import RunOptions
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput, NoSolution
+from lemmalab.verify.families.lq_games import findings
 from lemmalab.verify.families.lq_games.solvers.attenuation import is_stable
 from lemmalab.verify.families.lq_games.zero_sum import gradient
 from lemmalab.verify.families.lq_games.zero_sum.learning import Landscape
@@ -31,6 +32,7 @@ def _derivative_free(
 
 def experiment(view: View, options: RunOptions) -> Experiment:
     """Each exact method runs once, and the derivative-free one as often as asked. One fails if it is not robust."""
+    findings.refuse_continuous_run(view)
     if options.rollout:
         raise InvalidInput("--rollout: this model's runs use exact costs only; leave it out")
     if not (found := view[claims.admissible]).holds:

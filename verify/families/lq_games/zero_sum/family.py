@@ -7,7 +7,7 @@ from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
-from lemmalab.verify.families.lq_games import sampling
+from lemmalab.verify.families.lq_games import findings, sampling
 from lemmalab.verify.families.lq_games.zero_sum import cross_checks, gradient, solution
 from lemmalab.verify.families.lq_games.zero_sum.experiment import experiment
 from lemmalab.verify.families.lq_games.zero_sum.schema import ZeroSum
@@ -37,5 +37,6 @@ FAMILY = Family(
     parameters={"gamma": Parameter(("gamma",), claims=(claims.HINF.id,))},
     instances=Instances(_draw, sampling.smaller),
     experiment=experiment,
+    out_of_scope=findings.discrete_but_for(claims.HINF),
     precisions=(128, 256, 512, 1024),
 )

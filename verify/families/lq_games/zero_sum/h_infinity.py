@@ -1,6 +1,7 @@
 """H-infinity analysis: whether an attenuation level can be met, the least one that can, and the norm of a loop."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from flint import arb, ctx, fmpq
@@ -9,21 +10,15 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
 from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant, Root
-from lemmalab.verify.kernel import control, scalars, series
+from lemmalab.verify.kernel import control, scalars
 from lemmalab.verify.kernel.candidates import Candidate, checker
 from lemmalab.verify.kernel.evidence import Bracket
+from lemmalab.verify.kernel.lq import regulator
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics import doubling
-from lemmalab.verify.numerics.doubling import snapped
 
 _WIDTH = fmpq(1, 2**36)  # of the breakdown level, relative to it
-
-
-def candidate(plant: Plant, level: fmpq) -> Matrix:
-    """An approximate stabilising root. It needs no library solver."""
-    P = doubling.horizon_limit(plant.A, plant.A.T, plant.reach(level), plant.Q)
-    return snapped(P) if plant.A.exact else P
 
 
 def _peak(plant: Plant) -> tuple[float, float]:
@@ -46,14 +41,13 @@ def admissible(plant: Plant, level: fmpq) -> Root:
     """The admissible root. Raises `Undefined`, with the cause, only if there is certainly none."""
     refuse_by_frequency(plant, level)
     try:
-        proposed = Candidate.from_solver(lambda: candidate(plant, level))
-        root = proposed.checked_by(lambda P: attenuation.enclose_root(plant, level, P))
-        attenuation.require_admissible(plant, level, root)
+        joint = plant.joint(level)
+        proposed = Candidate.from_solver(lambda: doubling.stable_root(joint, detectable=True))
+        return attenuation.admissible(plant, proposed.checked_by(partial(regulator.enclose, joint)))
     except Undecided:
         if cause := attenuation.obstacle(plant, level):
             raise Undefined(cause) from None
         raise
-    return root
 
 
 def _meets(plant: Plant, gamma: fmpq) -> bool:
@@ -86,7 +80,13 @@ def _bracketed(plant: Plant, high: fmpq) -> Matrix:
 
 def breakdown(view: View, above: fmpq) -> Scalar:
     """Encloses the infimum of the admissible gamma. `above` is a gamma that is admissible."""
-    with ctx.workprec(max(ctx.prec, 256)):
+    with suppress(Undecided):
+        return _breakdown(view, above, 256)
+    return _breakdown(view, above, 1024)  # where P escapes to infinity at that level, its loop is far from normal
+
+
+def _breakdown(view: View, above: fmpq, bits: int) -> Scalar:
+    with ctx.workprec(max(ctx.prec, bits)):
         plant = view.data.plant()
         reached = control.reachable(plant.A, plant.D)
         if reached is None or (reached[0] @ plant.Q).is_zero:
@@ -106,7 +106,7 @@ def norm(view: View, step: str, loop: Plant, gamma: fmpq) -> Bracket:
 
     The lower bound is the loop's gain at one frequency, and the upper bound a level with an admissible Riccati root.
     """
-    if not series.is_stable(loop.A):
+    if not loop.control.is_stable(loop.A):
         raise Undefined("the loop is not stable")
 
     def propose() -> Matrix:

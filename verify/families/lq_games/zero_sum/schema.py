@@ -8,7 +8,7 @@ from lemmalab.verify.families.lq_games import tables
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
 from lemmalab.verify.files import fields
 from lemmalab.verify.files.fields import AnyMatrix, Definite, FieldError, Positive, Table, check_shape
-from lemmalab.verify.kernel import control
+from lemmalab.verify.kernel.lq import existence
 from lemmalab.verify.kernel.scalars import GaveUp
 
 
@@ -23,7 +23,7 @@ class Gradient(Table):
     batch: Annotated[int, fields.whole(1, 10**6)] = 256
 
 
-class ZeroSum(Table):
+class ZeroSum(tables.Timed):
     """A whole case."""
 
     A: AnyMatrix
@@ -40,8 +40,10 @@ class ZeroSum(Table):
         n, m = tables.check_system(self)
         check_shape(("gradient", "K0"), self.gradient.K0, (m, n), "like the transpose of B")
         check_shape(("gradient", "Sigma0"), self.gradient.Sigma0, (n, n), "like A")
+        if self.continuous and "gradient" in self.model_fields_set:
+            raise FieldError(("gradient",), "belongs to discrete time; remove the table")
         try:
-            detectable = control.is_stabilisable(tables.matrix(self.A).T, tables.matrix(self.Q))
+            detectable = existence.is_stabilisable((own := self.plant()).control, own.A.T, own.Q)
         except GaveUp as error:
             raise FieldError(
                 ("Q",), f"is not shown to see every unstable mode, since {error}; make it definite"
@@ -52,4 +54,5 @@ class ZeroSum(Table):
 
     def plant(self) -> Plant:
         """The exact data."""
-        return Plant(*map(tables.matrix, (self.A, self.B, self.D, self.Q, self.R)))
+        A, B, D, Q, R = map(tables.matrix, (self.A, self.B, self.D, self.Q, self.R))
+        return Plant(A, B, D, Q, R, self.continuous)

@@ -18,8 +18,9 @@ from lemmalab.verify.kernel import control, order, scalars, spectrum
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq import existence
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.lq.regulator import Stabilising
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.lq import feedback
 
 plant, root, saddle = map(tables.record, ("plant", "stabilizing root", "admissible root"))
 BOUNDED_REAL = "an admissible root exists exactly if some stable gain has an H-infinity norm below gamma"
@@ -31,32 +32,22 @@ def level(view: View) -> fmpq:
     return view[model.gamma] ** 2
 
 
-def _root(view: View) -> Root:
-    own = view[plant]
+def _root(view: View) -> Stabilising:
+    joint = view[plant].joint(level(view))
 
-    def propose() -> Matrix:
-        with suppress(Undecided):
-            return h_infinity.candidate(own, level(view))
-        from lemmalab.verify.numerics.riccati import dichotomy
+    def obstacle() -> str | None:
+        return existence.rootless(joint) if existence.is_stabilisable(view[plant].control) else None
 
-        return dichotomy(own.A, own.reach(level(view)), own.Q)
-
-    view.instance.work += 100
-    try:
-        return view.checked("riccati", propose, lambda P: attenuation.enclose_root(own, level(view), P))
-    except Undecided:
-        if control.is_stabilisable(own.A, own.B) and existence.meets_the_boundary(own.joint(level(view))):
-            raise Undefined("a pole of the worst-case loop lies on the unit circle") from None
-        raise
+    return feedback.stable_root(view, "riccati", joint, obstacle)
 
 
 def _saddle(view: View) -> Root:
     own = view[plant]
-    if not control.is_stabilisable(own.A, own.B):
+    if not existence.is_stabilisable(own.control):
         raise Undefined(existence.UNSTABILISABLE)
     try:
         try:
-            attenuation.require_admissible(own, level(view), view[root])
+            return attenuation.admissible(own, view[root])
         except Undecided:
             h_infinity.refuse_by_frequency(own, level(view))
             if cause := attenuation.obstacle(own, level(view)):
@@ -64,7 +55,6 @@ def _saddle(view: View) -> Root:
             raise
     except Undefined as error:
         raise Undefined(f"gamma is not above the breakdown level: {error}") from None
-    return view[root]
 
 
 def _solvable(view: View) -> Finding:
@@ -79,7 +69,7 @@ def _gamma_star(view: View) -> Scalar:
     own, gamma = view[plant], view[model.gamma]
     if view[claims.admissible].holds:
         return h_infinity.breakdown(view, gamma)
-    for power in range(8) if control.is_stabilisable(own.A, own.B) else ():
+    for power in range(8) if existence.is_stabilisable(own.control) else ():
         gamma *= fmpq(4) ** 2**power
         with suppress(NoValue):
             h_infinity.admissible(own, gamma * gamma)
@@ -112,6 +102,8 @@ def _root_pull(view: View) -> Scalar:
 
 
 def _risk_cost(view: View) -> Scalar:
+    if view.data.continuous:
+        return view[plant].D.inner(view[model.P] @ view[plant].D)
     V = view[plant].concavity(level(view), view[model.P]) * (1 / level(view))
     return -level(view) * scalars.log(V.raw.det())
 
