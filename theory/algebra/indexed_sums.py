@@ -12,14 +12,14 @@ from fractions import Fraction
 from functools import cache, reduce
 from itertools import count, permutations
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
 
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.generators import Loop, bound_by, unpacked
 from lemmalab.theory.core.integers import exact_value
-from lemmalab.theory.core.scope import free_symbols, substitution
+from lemmalab.theory.core.scope import free_symbols, substitute, substitution
 from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 
@@ -129,6 +129,10 @@ def _bound(position: int) -> Symbol:
     return Symbol(f"#sum {position}", "j", "")
 
 
+def _taken_apart(term: Term) -> tuple[Any, ...]:
+    return (term.operation, *term.operands) if isinstance(term, Call) else ()
+
+
 def _conjuncts(condition: Term) -> Iterator[Term]:
     if is_call(condition, "and"):
         yield from (part for each in condition.operands for part in _conjuncts(each))
@@ -225,7 +229,7 @@ class IndexedAlgebra:
             return scaled(term.value if isinstance(term, Number) else int(isinstance(term, Identity)), ONE)
         if is_decimal(term):
             return self.of(term.body)
-        match (term.operation, *term.operands) if isinstance(term, Call) else ():
+        match _taken_apart(term):
             case "add", *parts:
                 return added(*map(self.of, parts))
             case "negate", part:
@@ -259,7 +263,7 @@ class IndexedAlgebra:
     def _reciprocal(self, term: Term) -> Polynomial:
         if is_decimal(term) or (isinstance(term, Number) and term.value):
             return scaled(1 / term.value, ONE) if isinstance(term, Number) else self._reciprocal(term.body)
-        match (term.operation, *term.operands) if isinstance(term, Call) else ():
+        match _taken_apart(term):
             case "times", *parts:
                 return reduce(self._product, map(self._reciprocal, parts))
             case "negate", part:
@@ -276,20 +280,19 @@ class IndexedAlgebra:
     def _sum(self, generator: Term) -> Polynomial:
         """The variables get new names first, so that none is captured."""
         loops, element = unpacked(generator)
-        rename = substitution({x: Symbol(f"#new {next(self._names)}", "j", "") for x in bound_by(loops)})
-        ranges = Monomial(
-            tuple(Loop("for", rename(x.variable), tuple(map(rename, x.parts))) for x in loops if x.variable)
-        )  # type: ignore[arg-type]
-        conditions = tuple(rename(x.parts[0]) for x in loops if not x.variable)
+        names = {x: Symbol(f"#new {next(self._names)}", "j", "") for x in bound_by(loops)}
+        conditions = tuple(x.parts[0] for x in loops if not x.variable)
+        outer = Monomial(tuple(x for x in loops if x.variable), conditions).at(names)
         return self._mapped(
-            self.of(rename(element)),
-            lambda each: replace(each, loops=ranges.loops + each.loops, conditions=conditions + each.conditions),
+            self.of(substitute(element, names)),
+            lambda each: replace(each, loops=outer.loops + each.loops, conditions=outer.conditions + each.conditions),
         )
 
     def _normalised(self, monomial: Monomial) -> Polynomial:
         """A multiple of one monomial in its standard form, or zero."""
         monomial = _with_inner_products(monomial)
-        ranges = {**self._ranges, **{x.variable: x.parts for x in monomial.loops if x.variable}}
+        ranges = dict(self._ranges)
+        ranges.update((x.variable, x.parts) for x in monomial.loops if x.variable)
         conditions = {x: _truth(x, ranges) for each in monomial.conditions for x in _conjuncts(each)}
         if False in conditions.values():
             return {}

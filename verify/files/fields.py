@@ -209,7 +209,7 @@ def of_kind(value: Any, kind: str, shape: tuple[int, ...], info: ValidationInfo)
     """The vector or matrix of a declared kind and shape. So a flat list is no riddle, and 0 has any shape."""
     rows, flat = _array(value, info)
     height, width = (*shape, 1)[:2]
-    if rows == ((0,),):
+    if rows == ((Fraction(0),),):
         rows = ((Fraction(0),) * width,) * height
     elif not shape[1:]:
         rows = _vector(value, info)

@@ -28,13 +28,13 @@ def parts(model: Model, player: Player) -> tuple[list[Part], list[Part]]:
             [Part(x, player.index), Part(mean, None, mean.is_family)] for x, mean in zip(own, model.means, strict=True)
         )
         return state, control
-    control = model.control
-    listed = [Part(control, Number(k + 1)) for k in range(len(control.symbols))]
-    return [Part(model.state, None)], listed if listed[1:] else [Part(control, None, control.is_family)]
+    u = model.control
+    listed = [Part(u, Number(k + 1)) for k in range(len(u.symbols))]
+    return [Part(model.state, None)], listed if listed[1:] else [Part(u, None, u.is_family)]
 
 
 def coefficients(model: Model, formula: Term, stacked: list[Part], degree: int) -> dict[tuple[Part, ...], Term]:
-    """The nonzero blocks of z'M z + 2 m'z + constant, or for degree 1 of M z + constant, by the parts that they multiply.
+    """The nonzero blocks of z'M z + 2 m'z + constant, or for degree 1 of M z + constant, by their parts.
 
     Of two blocks that mirror each other, one is given. The members of the first part and of the second have the
     model's two `indices`.

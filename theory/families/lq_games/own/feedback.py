@@ -41,8 +41,7 @@ class Feedback:
             slope = total(applied(P, x), ansatz.offset("p", index))
             return total(cost, multiple(2, applied(slope, motion)), noise)
         following = ansatz.value(index, motion, self._later, constant=self._has_constant)
-        parts = following.operands if is_call(following, "add") else (following,)
-        return total(cost, multiple(self.model.discount, total(*parts, noise)))
+        return total(cost, multiple(self.model.discount, total(following, noise)))
 
     def _left_side(self, player: Player, x: Term) -> Term:
         """What the Hamiltonian equals, in Bellman's equation."""
@@ -202,12 +201,13 @@ class Feedback:
         free = with_values(hamiltonian, {model.state: lambda _: x, model.control: zeros(model.control)})
         # At u = -K x with G K = H, the terms 2 u'H x + u'G u come to -x'H'K x.
         rest = self._under_policy(hamiltonian, lambda _: x) - free
-        squares, meanings = [], dict[Symbol, Term]()
+        squares, meanings = list[Term](), dict[Symbol, Term]()
         for player, (G, H, _) in zip(players, gains, strict=True):
             Kx = applied(self.names("K", player.index), x)
             rest = rest + 2 * applied(Kx, applied(H, x)) - applied(Kx, applied(G, Kx))
             if len(model.algebra.of(H)) > 1:
-                meanings[H := Symbol(f"#sum of {len(squares)}", "H", "", H.shape)] = gains[len(squares)][1]
+                letter = Symbol(f"#sum of {len(squares)}", "H", "", H.shape)  # keeps the sum from being multiplied out
+                meanings[letter], H = H, letter
             squares.append(-applied(applied(H, x), _divided(G, applied(H, x))))
         writer.confirm(rest, Zero(), (v, w))
         statement = writer.compared(self._left_side(first, x), total(free, *squares), v, w, scale=HALF, factored=False)

@@ -50,7 +50,7 @@ def with_named_matrices(writer: Writer, key: str, formula: Term, left: Term, mar
         return formula
     states = [symbol for each in (model.state, *model.means[:1]) for symbol in each.symbols]
     unknowns = [*states, *(symbol for each in (model.control, *model.means[1:]) for symbol in each.symbols)]
-    letters, named, unnamed = _LETTERS.get(key, _LETTERS["cost"]), [], []
+    letters, named, unnamed = _LETTERS.get(key, _LETTERS["cost"]), list[Term](), list[Term]()
     degrees = (1, 0) if key == "dynamics" else (2, 1, 0)
     for factors in (each for degree in degrees for each in combinations_with_replacement(unknowns, degree)):
         probes = [probe(each, number) for number, each in enumerate(factors)]

@@ -26,6 +26,11 @@ class _Unplaced(ValueError):
     """A fault in a formula that was not written as it stands. The nearest written one around it gets the mark."""
 
 
+def _body(use: Term) -> Term:
+    """The body of a definition, at the arguments of this use."""
+    return substitute(use.body, dict(zip(use.variables, use.range, strict=True)))
+
+
 def _entries(vector: Term, *others: Term) -> tuple[Loop, Symbol]:
     k = fresh(Symbol("k", "k", ""), frozenset().union(*map(mentioned, (vector, *others))))
     return Loop("for", k, (Number(1), Size(vector.shape[0]))), k
@@ -89,7 +94,7 @@ class Polynomials:
         def rewritten(part: Term) -> tuple[Term, int]:
             if (other := self._in_products(part, highest, rule)) is not None:
                 return visit(other)
-            name, operands = part.operation, part.operands
+            name, operands = part.operation, list(part.operands)
             if name == "sum_of":
                 loops, element = unpacked(operands[0])
                 fixed, moving = [end for loop in loops for end in loop.parts], [element]
@@ -127,7 +132,7 @@ class Polynomials:
     def _in_products(self, term: Term, highest: int, rule: str) -> Term | None:
         """The formula with its outermost operation written in sums and products, if there is such a way."""
         if isinstance(term, Defined):
-            return substitute(term.body, dict(zip(term.variables, term.range, strict=True)))
+            return _body(term)
         varies = self.varies
         match term.operation, *term.operands:
             case "member", Symbol() as family, *indices if not any(map(varies, indices)):
@@ -135,7 +140,7 @@ class Polynomials:
             case (("power" | "entrywise_power") as name, base, exponent) if not varies(exponent):
                 power = constant(self._elaborator.unfolded(exponent))
                 while isinstance(base, Defined):
-                    base = self._in_products(base, highest, rule)  # type: ignore[assignment]
+                    base = _body(base)
                 root = getattr(base, "operation", "")
                 if power == 2 and root in ("norm", "abs", "entrywise_abs") and not base.operands[0].shape[1:]:
                     return base.operands[0] @ base.operands[0] if root == "norm" else Call(name, base.operands[0], 2)

@@ -224,8 +224,8 @@ class _Reader:
                 raise StatementError((key,), "must be one formula here, and not a list")
             self._require_count(Number(len(lines)), count, (key,))
         elif not shared and formulas[0].index is None and key in _DEGREES and not isinstance(formulas[0].written, Zero):
-            each = "population" if self._solution == "mean-field" else "player"
-            raise StatementError((key,), f"give one for each {each}: end it in for i in 1..N, or write a list")
+            who = "population" if self._solution == "mean-field" else "player"
+            raise StatementError((key,), f"give one for each {who}: end it in for i in 1..N, or write a list")
         return formulas
 
     def _require_count(self, given: Term, count: Term | None, location: Location) -> None:
@@ -245,7 +245,7 @@ class _Reader:
         value = constant(self._elaborator.unfolded(formula.written))
         if value is None:
             return formula.written
-        return Number(value) if value == default else Defined(Symbol(key, letter, ""), (), (), formula.written)
+        return Number(value) if value == default else Defined(Symbol(f"the {key}", letter, ""), (), (), formula.written)
 
     def _timing(self) -> tuple[Term, Term | None]:
         taken = {each.symbol.latex for each in self._elaborator.variables}
@@ -257,7 +257,7 @@ class _Reader:
             needs.append((Proposition(zero, "<=", discount), "discount_rate must not be negative"))
         else:
             sides = ((zero, "<", discount), (discount, "<=", Number(1)))
-            needs += [(Proposition(*each), "discount must lie in (0, 1]") for each in sides]  # type: ignore[arg-type]
+            needs += [(Proposition(*each), "discount must lie in (0, 1]") for each in sides]
         if horizon is not None:
             needs.append((Proposition(zero, "<", horizon), "horizon must be positive"))
         if horizon is not None and not self._continuous:
@@ -299,8 +299,19 @@ class _Reader:
         declared = {name for key in ("vars", "let") for line in self._keys[key] for name in names(key, line)[0]}
         players = _players(formulas, control, count, self._solution)
         model = Model(
-            *(self._continuous, self._solution, setting, elaborator.judged, frozenset({*declared, *self._names})),
-            *(state, control, means, count, players, discount, horizon, tuple(self._requirements)),
+            self._continuous,
+            self._solution,
+            setting,
+            elaborator.judged,
+            frozenset({*declared, *self._names}),
+            state,
+            control,
+            means,
+            count,
+            players,
+            discount,
+            horizon,
+            tuple(self._requirements),
         )
         for key in _DEGREES:
             with self._reading((key,)):

@@ -1,6 +1,6 @@
 """Writing the derivation of a user's model. Each formula that is read off another is multiplied out, as a check."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
@@ -15,7 +15,7 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.families.lq_games.own.model import Model
+from lemmalab.theory.families.lq_games.own.model import Model, Player
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.theory.proof.factoring import Factoring
 
@@ -31,7 +31,8 @@ def applied(matrix: Term, vector: Term) -> Term:
 
 def total(*terms: Term) -> Term:
     """The sum, without its zeros."""
-    kept = [each for each in terms if not isinstance(each, Zero)] or terms[:1]
+    parts = [part for each in terms for part in (each.operands if is_call(each, "add") else (each,))]
+    kept = [each for each in parts if not isinstance(each, Zero)] or terms[:1]
     return Call("add", *kept) if kept[1:] else kept[0]
 
 
@@ -87,6 +88,13 @@ class Writer:
     def letters(self) -> list[str]:
         """Those that a sum may take for its index here."""
         return [x for x in self.model.letters if all(x != index.latex for index in bound_by(self.loops))]
+
+    def each(self, players: Sequence[Player], *, costs: bool = False) -> Iterator[Player]:
+        """Each player in turn, with its index free. With `costs`, only the first of those that share one."""
+        for player in players[:1] if costs and self.model.solution == "saddle" else players:
+            self.loops = player.loops
+            yield player
+        self.loops = ()
 
     def heading(self, text: str) -> None:
         self.blocks.append(Heading(text))

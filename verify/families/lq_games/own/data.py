@@ -147,12 +147,12 @@ def _check_conditions(model: Model, point: Mapping[str, Any]) -> None:
 
     for variable in (each for each in instance.variables if each.kind not in ("symmetric", "psd", "pd")):
         for link in domain(variable):
-            place = ("data", variable.symbol.name)
-            require(conditions.relation(link), place, "is not of the kind, or in the interval, that it has under vars")
+            key = ("data", variable.symbol.name)
+            require(conditions.relation(link), key, "is not of the kind, or in the interval, that it has under vars")
     for place, line in enumerate(instance.assumptions):
         for link in line:
             require(conditions.relation(link), ("assume", place), f"the data do not meet {link.text}")
     for needed, words in model.requirements:
-        key, _, rest = words.partition(" ")
+        name, _, rest = words.partition(" ")
         left, right = (ground(model.judged(side)) for side in (needed.left, needed.right))
-        require(Relation(left, needed.sign, right, words), (key,), rest)  # type: ignore[arg-type]
+        require(Relation(left, needed.sign, right, words), (name,), rest)  # type: ignore[arg-type]

@@ -45,7 +45,7 @@ def _coefficients(model: Model, formula: Term, stacked: tuple[Part, ...], degree
 
 
 class Evaluated:
-    """A model's formulas at one value of its `vars`. `others` are more variables, whose values `walker` is given later."""
+    """A model's formulas at one value of its `vars`. The formulas may hold some `others` too."""
 
     def __init__(self, model: Model, view: View, point: Mapping[str, Any], others: Sequence[Variable] = ()) -> None:
         self.model, index = model, model.indices[0]

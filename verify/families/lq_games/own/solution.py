@@ -49,6 +49,7 @@ class Solved:
         Raises `Undefined` if the solution lacks it. Only the first stage has a `cost`.
         """
         stage, solution, base = self.solution.stages[time], self.solution, role.removesuffix(self.names.suffix)
+        values: list[Any]
         if self.names.record(role).owner == "loop":
             flag = None if solution.unique is None else fmpq(int(solution.unique))
             whole = {"F": stage.F, "f": stage.f, "steady_state": solution.steady_state, "unique": flag}[role]
