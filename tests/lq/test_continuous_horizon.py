@@ -96,6 +96,12 @@ def test_stiff_data_and_long_horizons_keep_their_digits(R, T):
         assert ours.rad() < true * 1e-13
 
 
+def test_a_state_that_grows_does_not_blur_the_noise_of_another():
+    found = value(game(np.diag([0, 1]), [[1], [0]], np.eye(2), 1, 25, W=np.diag([1, 0])))
+    assert found.c.overlaps(arb(25).cosh().log())
+    assert found.c.rad() < 1e-12
+
+
 def test_a_fast_mode_does_not_slow_the_steps_of_a_slow_one():
     found = value(game(np.zeros((2, 2)), np.eye(2), np.diag([1, -1]), np.diag([2.0**-60, 1]), 1.5))
     assert found.P.rows[1][1].overlaps(-arb(1.5).tan())

@@ -331,6 +331,16 @@ def test_open_loop_is_unique_only_if_the_other_roots_are_unstable(timing, A, uni
     assert found.stages[0].values[0].Pi.floats == pytest.approx(P / 2)
 
 
+def test_roots_that_are_close_to_the_rest_keep_double_precision():
+    A, B = np.array([[1.0, 0.0], [-0.5, -1.0]]), np.array([[-1.0, 0.5], [-2.0, 0.0]])
+    Qs = [[[2.5, -1.5], [-1.5, 4.5]], [[3.25, 1.5], [1.5, 6.25]]]
+    pushes = np.hstack([np.outer(b, b) for b in B.T])
+    roots = np.linalg.eigvals(np.block([[A, -pushes], [-np.vstack(Qs), -np.kron(np.eye(2), A.T)]]))
+    F = solved(duel(PLAIN_CONTINUOUS, A, B, Qs)).stages[0].F
+    assert sorted(np.linalg.eigvals(F.floats)) == pytest.approx(sorted(roots)[:2])
+    assert F.radius < 1e-15
+
+
 def test_a_player_need_not_stabilise_alone():
     found = solved(duel(PLAIN, np.diag([1.25, 1.25]), np.eye(2), [np.diag([1, -9]), np.diag([0, 1])]))
     P = scipy.linalg.solve_discrete_are(1.25, 1, 1, 1)

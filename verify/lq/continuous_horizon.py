@@ -54,5 +54,5 @@ def _solved(game: Game, quadrature_bits: int) -> Solution:
         *affine.closed_loop(game, Policy(K, k)),
         values(-flow.slope(V), rate * noise - game.W.inner(V[:n, :n])),
     )
-    costs = None if game.initial is None else tuple(affine.cost_from(game.initial, each) for each in stage.values)
+    costs = affine.costs_from(game.initial, stage.values)
     return Solution([stage], "the Riccati differential equation has a solution on the whole interval", costs)

@@ -39,7 +39,8 @@ def solved(view: View, step: str, alone: Game, who: str) -> Solution:
                 f"the cost of {who} has no minimum over its own path, where it is not strictly convex: {error}"
             ) from None
         raise GaveUp(
-            f"the cost of {who} is at the edge of convexity in its own path, or is not decided: {error}"
+            f"the cost of {who} is shown neither to be strictly convex in its own path nor to be past the edge of "
+            f"convexity: {error}"
         ) from None
 
 

@@ -35,9 +35,10 @@ def least_root(view: View, step: str, form: Costates, *, unique: bool) -> riccat
             raise Undefined(cause)
     try:
         return enclosed(view, f"{step}/precise", form, unique=unique, precise=True)
-    except Undecided as doubt:
+    except Undecided:
         raise Undecided(
-            f"no stable roots are shown to lie apart from the rest and to serve every start: {doubt}"
+            f"the {form.A.shape[0]} roots that settle fastest are not shown to give a stable path from every start, "
+            "and to lie strictly apart from the rest, as they do not if they split a complex pair"
         ) from None
 
 

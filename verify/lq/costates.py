@@ -61,7 +61,7 @@ def open_loop(view: View, game: Game, step: str = "open-loop") -> Solution:
         return Stage(policies, values, *_loop(form, K), changes)
 
     if timing.horizon is not None:
-        path = over_a_horizon(view, lambda: (*costate_form.open_loop(game), game))
+        path = _over_a_horizon(view, lambda: (*costate_form.open_loop(game), game))
 
         def read(instant: Instant) -> tuple[Value, ...]:
             return with_costates(list(map(affine.unbordered, instant.values)), instant.Pi)
@@ -70,7 +70,7 @@ def open_loop(view: View, game: Game, step: str = "open-loop") -> Solution:
             now, later = path.at(time)
             return stage(now.gains[0], read(now), None if later is None else read(later))
 
-        costs = _costs(game.initial, at(0).values)
+        costs = affine.costs_from(game.initial, at(0).values)
         return Solution(Stages(cache(at), path.length), f"the only equilibrium: {_ON_A_HORIZON}", costs, unique=True)
     root = costate_roots.least_root(view, step, form, unique=False)
     (Pi, K), unique = stationary(form, root.Pi), costate_roots.is_unique(form, root)
@@ -78,7 +78,7 @@ def open_loop(view: View, game: Game, step: str = "open-loop") -> Solution:
     values, averages = zip(*(affine.loop_value(game, i, policy) for i in range(len(owns))), strict=True)
     found = stage(K, with_costates(values, Pi))
     summary = "the only stable equilibrium" if unique else "the equilibrium that settles fastest; there may be others"
-    costs, steady = _costs(game.initial, values), affine.steady_state(game, found.F, found.f)
+    costs, steady = affine.costs_from(game.initial, values), affine.steady_state(game, found.F, found.f)
     return Solution([found], summary, costs, averages if timing.averaged else None, steady, unique)
 
 
@@ -114,7 +114,7 @@ def mean_field(view: View, game: MeanFieldGame, step: str = "mean-field") -> Sol
         return Stage(policies, values(Pi, [own.values[0] for own in alone]), *_loop(form, K), changes)
 
     def with_noise(along: Sequence[Value]) -> tuple[Scalar, ...] | None:
-        costs, noise = _costs(initial, along), [own.stages[0].values[0].c for own in owns]
+        costs, noise = affine.costs_from(initial, along), [own.stages[0].values[0].c for own in owns]
         if costs is None or any(each is None for each in noise):
             return None
         return tuple(cost + more for cost, more in zip(costs, noise, strict=True))
@@ -125,7 +125,7 @@ def mean_field(view: View, game: MeanFieldGame, step: str = "mean-field") -> Sol
             fresh, end = costate_form.mean_field(game)
             return fresh, end, costate_form.mean_game(game, fresh) if initial else None
 
-        path = over_a_horizon(view, data)
+        path = _over_a_horizon(view, data)
 
         def at(time: int) -> Stage:
             now, later = path.at(time)
@@ -164,13 +164,7 @@ def _loop(form: Costates, K: Matrix) -> tuple[Matrix, Matrix]:
     return form.A - form.B @ K[:, :-1], form.d - form.B @ K[:, -1:]
 
 
-def _costs(initial: Matrix | None, values: Sequence[Value]) -> tuple[Scalar, ...] | None:
-    if initial is None or any(value.c is None for value in values):
-        return None
-    return tuple(affine.cost_from(initial, value) for value in values)
-
-
-def over_a_horizon(view: View, data: Callable[[], tuple[Costates, Matrix, Game | None]]) -> _Path:
+def _over_a_horizon(view: View, data: Callable[[], tuple[Costates, Matrix, Game | None]]) -> _Path:
     """Solves the boundary problem. `data` makes the form, its last costates, and the game whose costs are wanted."""
 
     def prepared() -> tuple[Costates, list[Regulator], Instant]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Literal
 
 from flint import fmpq
 
@@ -93,7 +93,9 @@ def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
     values, averages = zip(*(affine.loop_value(game, i, policy, P) for i, P in enumerate(quadratic)), strict=True)
     stage = _stage(game, policy, values)
     steady = affine.steady_state(game, stage.F, stage.f)
-    return Solution([stage], summary, _costs(game, values), averages if game.timing.averaged else None, steady)
+    return Solution(
+        [stage], summary, affine.costs_from(game.initial, values), averages if game.timing.averaged else None, steady
+    )
 
 
 def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) -> Equilibrium:
@@ -164,15 +166,9 @@ def _finite(view: View, game: Game, roles: Roles, length: int) -> Solution:
     summary = (
         f"the only solution: each of the {length} stages has exactly one, at which every player is strictly convex"
     )
-    return Solution(Stages(stage, length), summary, _costs(game, values(0)))
+    return Solution(Stages(stage, length), summary, affine.costs_from(game.initial, values(0)))
 
 
 def _stage(game: Game, policy: Policy, values: Sequence[Value], later: tuple[Value, ...] | None = None) -> Stage:
     policies = tuple(Policy(policy.K.picked(own), policy.k.picked(own)) for own in blocks(game.sizes))
     return Stage(policies, tuple(values), *affine.closed_loop(game, policy), later)
-
-
-def _costs(game: Game, values: Sequence[Value]) -> tuple[Any, ...] | None:
-    if game.initial is None or any(value.c is None for value in values):
-        return None
-    return tuple(affine.cost_from(game.initial, value) for value in values)

@@ -127,6 +127,13 @@ def steady_state(game: Game, F: Matrix, f: Matrix) -> Matrix | None:
     return None
 
 
+def costs_from(x: Matrix | None, values: Sequence[Value]) -> tuple[Scalar, ...] | None:
+    """Each player's cost, if there is a start and all are finite."""
+    if x is None or any(value.c is None for value in values):
+        return None
+    return tuple(cost_from(x, value) for value in values)
+
+
 def cost_from(x: Matrix, value: Value) -> Scalar:
     """x'P x + 2 p'x + c."""
     return x.inner(value.P @ x + value.p * 2) + value.c

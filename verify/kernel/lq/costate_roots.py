@@ -7,7 +7,7 @@ their negatives. Both times are treated through `Costates.step`, whose roots are
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from flint import fmpq, fmpq_poly
+from flint import ctx, fmpq, fmpq_poly
 
 from lemmalab.verify.kernel import pencil, riccati, roots, scalars, series, spectrum
 from lemmalab.verify.kernel.continuous import scale_above
@@ -21,7 +21,7 @@ _MOST_EXACT_ENTRIES = 64
 
 
 def enclose(form: Costates, candidate: Matrix, *, unique: bool) -> riccati.Dichotomy:
-    """Encloses the Π near the candidate, with its `step`, if F is stable and has roots strictly below all the others.
+    """Encloses the Π near the candidate, with a step of its loop, if F is stable and its roots lie below all others.
 
     The series in the adjoint and F converges exactly if the product of their spectral radii is below 1. So there is
     only one such Π, whatever the candidate is. With `unique`, the other roots must be strictly unstable.
@@ -36,6 +36,10 @@ def enclose(form: Costates, candidate: Matrix, *, unique: bool) -> riccati.Dicho
         step = form.step(Pi)
     except Undefined:
         raise Undecided("the approximate costates do not determine the controls") from None
+    for _ in range(ctx.prec // 2 if form.timing.continuous else 0):  # norms over a short time hide the decay
+        if not fmpq(1, 2) < step.A.stretch * step.D.stretch < 2 ** (4 * ctx.prec):
+            break
+        step = step.then(step)
     found = riccati.enclose_near(riccati.Dichotomy(Pi, step.A, step.D, step.G), step.H)
     if not unique:
         series.stein_gain(found.adjoint, found.F)

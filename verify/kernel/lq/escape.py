@@ -69,10 +69,10 @@ def _step(flow: Flow, bound: Matrix, V: Matrix, most: Scalar, expected: Scalar) 
     h = most / 2**count
     reach = (bound + Matrix.identity(n) * (4 * h * h * rate * rate * bound.size)) * (2 * h)
     segment = near.briefly(h)
-    while count and (theta := _relative_size(segment.H[:n, :n], reach)) < 0.75:
+    while count and (theta := _relative_size(segment.H[:n, :n], reach)) < fmpq(3, 4):
         A = segment.A[:n, :n]
         reach, segment, count = reach + A @ reach @ A.T * (1 / (1 - theta)), segment.then(segment), count - 1
-    if not _relative_size(error[:n, :n], reach) < 2**-10:
+    if not _relative_size(error[:n, :n], reach) < fmpq(1, 1024):
         raise Undecided("the solution of the Riccati equation has lost too many digits")
     return centre + segment.carry(error), ONE / 2**count
 

@@ -10,7 +10,7 @@ from functools import cache
 
 from flint import arb, ctx, fmpq
 
-from lemmalab.verify.kernel import scalars
+from lemmalab.verify.kernel import entries, scalars
 from lemmalab.verify.kernel.lq.segments import Flow, halvings
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.order import symmetrised
@@ -25,9 +25,16 @@ def noise_cost(flow: Flow, V: Matrix, W: Matrix, rate: Scalar, horizon: Scalar, 
 
     P follows the flow and is V at the horizon. It must be known to exist throughout.
     """
-    bits = min(bits, _MOST_BITS)
-    low, high = (_integral(flow, V, rate, horizon, side, bits) for side in (-1, 1))
-    return scalars.around(W.inner(low), W.size * (high - low).trace())
+    if flow.H.is_zero and V.is_zero:
+        return ZERO
+    low, high = (_integral(flow, V, rate, horizon, side, min(bits, _MOST_BITS)) for side in (-1, 1))
+    # 0 <= X - low <= D gives |(X - low)_ij| <= sqrt(D_ii D_jj).
+    widths = entries.column(arb(gap).abs_upper().sqrt() for gap in _diagonal(high - low))
+    return W.inner(low + widths @ widths.T * scalars.around(0, ONE))
+
+
+def _diagonal(V: Matrix) -> list[Scalar]:
+    return [abs(V.raw[i, i]) for i in range(V.shape[0])]
 
 
 def _integral(flow: Flow, V: Matrix, rate: Scalar, horizon: Scalar, side: int, bits: int) -> Matrix:
@@ -35,36 +42,37 @@ def _integral(flow: Flow, V: Matrix, rate: Scalar, horizon: Scalar, side: int, b
     n, degree = V.shape[0], bits // 2
     coefficients = _interpolation(degree, ctx.prec)[0]
     part = ONE / 2 ** halvings(flow.generator.size * horizon / 16)  # the times are parts of the horizon
-    total, left, floor, room = V * 0, ONE, flow.H.size * horizon * part, ZERO
+    floors = [flow.H.size * horizon * part + V.size / 2**20] * n  # each state has a room that suits its own size
+    total, left, rooms = V * 0, ONE, [ZERO] * n
     for _ in range(_MOST_PIECES):
-        part, wanted = min(part, left), scalars.upper((V.size + floor) * arb(2) ** -bits / horizon)
-        if not wanted / 1024 <= room <= wanted * 4:  # each change excites the fast modes, so it is made rarely
-            room = wanted
-        length = horizon * part
-        raised = replace(flow, H=flow.H + Matrix.identity(n) * (side * room))
+        wanted = [scalars.upper((a + b) * arb(2) ** -bits / horizon) for a, b in zip(_diagonal(V), floors, strict=True)]
+        if not all(each / 1024 <= room <= each * 4 for each, room in zip(wanted, rooms, strict=True)):
+            rooms = wanted  # each change excites the fast modes, so it is made rarely
+        part = min(part, left)
+        length, raised = horizon * part, replace(flow, H=flow.H + entries.diagonal(rooms) * side)
         segment, nodes = raised.over(length / degree)[0], [V]
         for _ in range(degree):
             nodes.append(symmetrised(segment.carry(nodes[-1])).midpoint())
         table = above(*(node.reshaped(1, n * n) for node in nodes))
-        miss = _residual(raised, table, length)
-        if not miss <= room:
+        miss = _residual(raised, table, length, entries.diagonal(1 / scalars.sqrt(room) for room in rooms))
+        if not miss <= 1:
             part /= 2
-            if flow.around(V).generator.size * length < 2**-20:
+            if flow.around(V).generator.size * length < fmpq(1, 2**20):
                 raise Undecided("the data are too wide for the quadrature of the noise")
             continue
-        floor += V.size * part
+        floors = [floor + size * part for floor, size in zip(floors, _diagonal(V), strict=True)]
         moments = [arb(rate * length).hypgeom_1f1(j + 1, j + 2) / (j + 1) for j in range(degree + 1)]
         weights = Matrix.of([moments]) @ coefficients * (length * scalars.exp(-rate * horizon * left))
         total, V, left = total + (weights @ table).reshaped(n, n), nodes[-1], left - part
         if left == ZERO:
             return total
-        if miss * 2 ** (degree // 2) <= room:
+        if miss * 2 ** (degree // 2) <= 1:
             part *= 2
     raise GaveUp(f"the cost of the noise needs more than {_MOST_PIECES} pieces of quadrature; shorten the horizon")
 
 
-def _residual(flow: Flow, table: Matrix, length: Scalar) -> Scalar:
-    """A bound on |dU/ds - slope(U)| over a piece, for the polynomial U whose values are the rows of the table.
+def _residual(flow: Flow, table: Matrix, length: Scalar, unit: Matrix) -> Scalar:
+    """A bound on |unit (dU/ds - slope(U)) unit| over a piece, where the table's rows are the polynomial U's values.
 
     The residual has twice the degree of U, so its values at that many Chebyshev nodes and one more bound it.
     """
@@ -73,7 +81,9 @@ def _residual(flow: Flow, table: Matrix, length: Scalar) -> Scalar:
         [Matrix.of([row]).reshaped(n, n) for row in each.rows]
         for each in (values @ table, slopes @ table * (1 / length))
     )
-    return _LEBESGUE * max(arb((dU - flow.slope(at)).size) for at, dU in zip(U, change, strict=True))
+    return _LEBESGUE * max(
+        arb((unit @ (dU - flow.slope(at)) @ unit).size).upper() for at, dU in zip(U, change, strict=True)
+    )
 
 
 @cache
