@@ -9,11 +9,13 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lemmalab.verify.kernel import control, pencil, riccati, roots, scalars, series, spectrum
-from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel import control, pencil, roots, scalars, series, spectrum
+from lemmalab.verify.kernel.lq import costate_roots, regulator
+from lemmalab.verify.kernel.lq.costate_form import reduced
 from lemmalab.verify.kernel.lq.costate_roots import count_pencil_roots
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
+from lemmalab.verify.numerics import costates
 from lemmalab.verify.numerics import riccati as propose
 
 pytestmark = pytest.mark.usefixtures("bits", "digits")
@@ -113,9 +115,10 @@ def test_dichotomy_contains_the_limit_of_the_finite_horizon_recursion(seed):
     for _ in range(200):
         F = (mpmath.eye(n) + mp(G) * Pi) ** -1 * mp(A)
         Pi = mp(M) + mp(A).T * Pi * F
-    problem = [Matrix.point(array) for array in (A, G, M)]
+    form = reduced(*map(Matrix.point, (A, G, M)))
     for size in (0, 1e-7):
-        found = riccati.enclose_dichotomy(*problem, propose.dichotomy(*problem) + Matrix.point(size * draw(rng, n, n)))
+        candidate = costates.least_root(form, costates.in_floats) + Matrix.point(size * draw(rng, n, n))
+        found = costate_roots.enclose(form, candidate, unique=True)
         assert encloses(found.Pi, Pi)
         assert encloses(found.F, F)
         assert encloses(found.adjoint, mp(A).T * (mpmath.eye(n) + Pi * mp(G)) ** -1)
@@ -123,8 +126,9 @@ def test_dichotomy_contains_the_limit_of_the_finite_horizon_recursion(seed):
 
 
 def test_the_unstable_solution_is_no_dichotomy():
+    *problem, candidate = (Matrix.point(np.array([[x]])) for x in (2.0, 1.0, 1.0, 2 - 5**0.5))
     with pytest.raises(Undecided):
-        riccati.enclose_dichotomy(*(Matrix.point(np.array([[x]])) for x in (2.0, 1.0, 1.0, 2 - 5**0.5)))
+        costate_roots.enclose(reduced(*problem), candidate, unique=True)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -15,24 +15,16 @@ from lemmalab.verify.kernel.scalars import Scalar, Undecided
 
 @dataclass(frozen=True)
 class Dichotomy:
-    """Encloses a solution of Pi = M + A'Pi F, with F = (I + G Pi)^-1 A, for which F and `adjoint` are both stable.
+    """A solution of Pi = M + D Pi F, or a point near one, with its loop F = (I + G Pi)^-1 A.
 
-    `adjoint` is A'(I + Pi G)^-1 and `reach` is (I + G Pi)^-1 G. The roots of det [[xI - A, xG], [M, xA' - I]] are the
-    eigenvalues of F and the inverses of those of `adjoint`: so exactly half lie inside the unit circle and none on it.
+    `adjoint` is D (I + Pi G)^-1 and `reach` is (I + G Pi)^-1 G. The roots of det [[xI - A, xG], [M, xD - I]] are the
+    eigenvalues of F and the inverses of those of `adjoint`: if both are stable, only F's lie in the closed disc.
     """
 
     Pi: Matrix
     F: Matrix
     adjoint: Matrix
     reach: Matrix
-
-
-def linearise(A: Matrix, G: Matrix, M: Matrix, Pi: Matrix, back: Matrix | None = None) -> tuple[Dichotomy, Matrix]:
-    """The matrices that go with any Pi, stable or not, and the residual of its equation. `back` stands for A'."""
-    back = A.T if back is None else back
-    inverse = (Matrix.identity(A.shape[0]) + G @ Pi).inverse()
-    F, reach, pulled = inverse @ A, inverse @ G, back @ Pi
-    return Dichotomy(Pi, F, back - pulled @ reach, reach), M + pulled @ F - Pi
 
 
 def enclose_near(near: Dichotomy, residual: Matrix) -> Dichotomy:
@@ -83,13 +75,3 @@ def _gramian(F: Matrix) -> Matrix | None:
         if 2 * miss < 1:
             return square * (1 / (1 - miss))
     return None
-
-
-def enclose_dichotomy(A: Matrix, G: Matrix, M: Matrix, candidate: Matrix) -> Dichotomy:
-    """Encloses the solution near the candidate. M need not be symmetric, nor A invertible."""
-    if candidate.shape != A.shape:
-        raise Undecided("the approximate solution has the wrong shape")
-    solution = enclose_near(*linearise(A, G, M, candidate.midpoint()))
-    if not (series.is_stable(solution.F) and series.is_stable(solution.adjoint)):
-        raise Undecided("the approximate solution is not the stable one")
-    return solution

@@ -10,10 +10,10 @@ import scipy.linalg
 from flint import arb, ctx
 from numpy.typing import NDArray
 
-from lemmalab.verify.kernel import order, riccati
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, beside
-from lemmalab.verify.kernel.scalars import Undecided, Undefined, exact
+from lemmalab.verify.kernel.scalars import Undecided, Undefined
 from lemmalab.verify.numerics import doubling
 from lemmalab.verify.numerics.lyapunov import Lyapunov
 
@@ -38,16 +38,6 @@ def stein_solver(U: Array, V: Array) -> Callable[[Array], Array]:
         powers.append((U, V))
         U, V = U @ U, V @ V
     return lambda X: reduce(lambda Y, pair: Y + pair[0] @ Y @ pair[1], powers, X)
-
-
-def _refined(start: Matrix, linearise: Callable[[Matrix], tuple[Matrix, Matrix, Matrix]]) -> Matrix:
-    """Newton's method, with the residual in balls and the correction in floats. At 128 bits it takes no step."""
-    for _ in range(0 if ctx.prec <= 128 else ctx.prec // 32):
-        left, residual, right = linearise(start)
-        if residual.size <= start.size * exact(2) ** (16 - ctx.prec):
-            break
-        start = (start + Matrix.point(stein_solver(left.floats, right.floats)(residual.floats))).midpoint()
-    return start
 
 
 def stable_root(problem: Regulator, *, polished: bool = True) -> Matrix:
@@ -82,28 +72,6 @@ def stable_root(problem: Regulator, *, polished: bool = True) -> Matrix:
                 break
             last = step.size
     raise Undecided("the floating-point solver found no stabilizing Riccati solution")
-
-
-def _pencil(A: Array, G: Array, M: Array) -> tuple[Array, Array]:
-    """The pair (left, right) of Z+ = A Z - G q+, q = M Z + A'q+, in the unknowns (Z, q)."""
-    one, zero = np.eye(len(A)), np.zeros_like(A)
-    return np.block([[A, zero], [-M, one]]), np.block([[one, G], [zero, A.T]])
-
-
-def dichotomy(A: Matrix, G: Matrix, M: Matrix) -> Matrix:
-    """A candidate for `kernel.riccati.enclose_dichotomy`, from the ordered QZ decomposition."""
-
-    def linearise(Pi: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-        near, residual = riccati.linearise(A, G, M, Pi)
-        return near.adjoint, residual, near.F
-
-    n = A.shape[0]
-    with solver("stable subspace"):
-        # The costate's unit is free; this one gives G and M the same size.
-        g, m = np.abs(G.floats).max(), np.abs(M.floats).max()
-        unit = np.sqrt(m) / np.sqrt(g) if g and m else m or (1 / g if g else 1)
-        vectors = scipy.linalg.ordqz(*_pencil(A.floats, G.floats * unit, M.floats / unit), sort="iuc")[5]
-        return _refined(Matrix.point(np.linalg.solve(vectors[:n, :n].T, vectors[n:, :n].T).T * unit), linearise)
 
 
 def separating_factors(left: Matrix, right: Matrix) -> Matrix:
