@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from lemmalab.theory.core.spelling import unknown
+from lemmalab.theory.language.paper import names as line_names
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.check import Checked, Request, Result, check_case
@@ -77,12 +78,31 @@ def _with_time(model: str, system: Any, keys: dict[str, Any]) -> dict[str, Any]:
     return {**keys, "time": time}
 
 
+def _with_system_as_data(system: Any, keys: dict[str, Any]) -> dict[str, Any]:
+    """The system gives the data A and B, with their sizes n and m; and C and D, if they are declared."""
+    lines, data = keys.get("vars", ()), keys.get("data", {})
+    if not (isinstance(data, dict) and isinstance(lines, list | tuple) and all(isinstance(x, str) for x in lines)):
+        raise InvalidInput("vars must be a list of lines of text, and data a dict")
+    if twice := {"A", "B"} & data.keys():
+        raise InvalidInput(f"data, key {min(twice)}: the system gives it already; leave one of them out")
+    declared = {name for line in lines for name in line_names("vars", line)[0]}
+    needed = dict.fromkeys("nm" if {"A", "B"} - declared else "", "integer in [1, inf)")
+    matrices = {"A": "matrix(n, n)", "B": "matrix(n, m)"}
+    first, last = ([f"{x}: {kind}" for x, kind in own.items() if x not in declared] for own in (needed, matrices))
+    values = dict(zip("nm", np.shape(system.B), strict=True)) | {x: getattr(system, x, None) for x in "ABCD"}
+    given = {x: value for x, value in values.items() if x in {*declared, *needed, *matrices} and value is not None}
+    usual = {"state": "x: vector(n)", "control": "u: vector(m)", "dynamics": "A @ x + B @ u"}
+    return {**usual, **keys, "vars": [*first, *lines, *last], "data": given | data}
+
+
 def _with_system(model: str, system: Any, keys: dict[str, Any]) -> dict[str, Any]:
     """The keys with A and B of a state-space system. Its inputs go to the players in order, as many as each
     one's `inputs` says (1); or its last `disturbances` columns become D."""
     if not (hasattr(system, "A") and hasattr(system, "B")):
         raise InvalidInput("system: must be a state-space system, with A and B; convert it with control.ss")
     B, keys = np.asarray(system.B), _with_time(model, system, keys)
+    if "dynamics" in family_named(model).schema.model_fields:
+        return _with_system_as_data(system, keys)
     if twice := {"A", "B", *(["D"] if "disturbances" in keys else [])} & keys.keys():
         raise InvalidInput(f"{min(twice)}: the system gives it already; leave one of them out")
     if not isinstance(players := keys.get("player"), list) or not all(isinstance(each, dict) for each in players):
@@ -103,8 +123,13 @@ def _with_system(model: str, system: Any, keys: dict[str, Any]) -> dict[str, Any
 def case(model: str, /, system: Any = None, **keys: Any) -> Case:
     """A case from the keys of its file. A matrix may be a numpy array, and a table is a dict. Floats are exact.
 
-    `system` is a state-space system, such as python-control's, which then gives A, B and the kind of time.
+    `system` is a state-space system, such as python-control's, which then gives A, B and the kind of time. The
+    formulas and the data of a `dynamic-game` may be sympy's.
     """
+    if "dynamics" in keys or "cost" in keys:
+        from lemmalab.verify.sympy_bridge.models import is_sympy, model_keys
+
+        keys = model_keys(_plain(keys)) if is_sympy(keys) else keys
     keys = keys if system is None else _with_system(model, system, _plain(keys))
     return parse_case({**_plain(keys), "model": model}, model)
 

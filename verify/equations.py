@@ -24,7 +24,7 @@ from lemmalab.verify.engine.case import Case, Written
 from lemmalab.verify.engine.check import Checked, Request
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.engine.instance import Options
-from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.files.case_files import find_cases, locate
 from lemmalab.verify.report import paper
 from lemmalab.verify.report.text import short
@@ -221,13 +221,24 @@ def _entry(value: solver.Value) -> Entry:
     )
 
 
+def _numbers(case: Case) -> Numbers:
+    """Equations that were derived from the case's own formulas stand even where its data have no solution."""
+    try:
+        return Numbers(case.title, tuple(map(_entry, solver.solve(case).values)))
+    except (NoSolution, Unresolved) as error:
+        if "dynamics" not in case.family.schema.model_fields:
+            raise
+        state = "There is no solution" if isinstance(error, NoSolution) else "No numbers are given"
+        return Numbers(case.title, (), f"{state}: {str(error).removeprefix(f'{case.name}: ')}.")
+
+
 def _of_claims(cases: Sequence[Loaded]) -> Equations:
     return Equations((), (), tuple(each for each in cases if each.case.written))
 
 
 def _of_case(loaded: Loaded) -> Equations:
     case, family = loaded.case, loaded.case.family
-    numbers = Numbers(case.title, tuple(map(_entry, solver.solve(case).values))) if family.solvable else None
+    numbers = _numbers(case) if family.solvable else None
     derivations = tuple(build() for build in family.topics.values())
     return replace(_of_claims([loaded]), derivations=derivations, topics=tuple(family.topics), numbers=numbers)
 

@@ -28,6 +28,7 @@ MOST_LISTED = 64  # entries of a vector or matrix in brackets that is multiplied
 _MOST_PERMUTED = 4  # sums in one monomial, whose order does not matter
 _HIGHEST_POWER = 64
 _OPPOSITES = {"==": "!=", "!=": "=="}
+_SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}  # of left - right
 Ranges: TypeAlias = Mapping[Term, Sequence[Term | None]]  # the least and the greatest value of some whole numbers
 
 
@@ -155,21 +156,6 @@ def _is_below(low: Term | None, high: Term | None, ranges: Ranges, *, strictly: 
     return (low == high and not strictly) or any(_is_below(*pair, ranges, strictly=strictly) for pair in pairs)
 
 
-def _truth(condition: Term, ranges: Ranges) -> bool | None:
-    """The truth of a condition, if its form and the ranges settle it."""
-    if (value := exact_value(condition, lambda _: None)) is not None:
-        return bool(value)
-    sign = getattr(condition, "operation", "")
-    if sign not in ("==", "!=", "<=") or condition.operands[0].shape:
-        return None
-    left, right = condition.operands
-    if sign == "<=":
-        below, above = _is_below(left, right, ranges, strictly=False), _is_below(right, left, ranges, strictly=True)
-        return True if below else False if above else None
-    apart = _is_below(left, right, ranges, strictly=True) or _is_below(right, left, ranges, strictly=True)
-    return (sign == "==") == (left == right) if apart or left == right else None
-
-
 class IndexedAlgebra:
     """One calculation. `ranges` has all its free indices, and `is_symmetric` says which letters are symmetric."""
 
@@ -293,7 +279,7 @@ class IndexedAlgebra:
         monomial = _with_inner_products(monomial)
         ranges = dict(self._ranges)
         ranges.update((x.variable, x.parts) for x in monomial.loops if x.variable)
-        conditions = {x: _truth(x, ranges) for each in monomial.conditions for x in _conjuncts(each)}
+        conditions = {x: self._truth(x, ranges) for each in monomial.conditions for x in _conjuncts(each)}
         if False in conditions.values():
             return {}
         monomial = replace(monomial, conditions=tuple(x for x, truth in conditions.items() if truth is None))
@@ -302,6 +288,24 @@ class IndexedAlgebra:
         orders = permutations(monomial.loops) if len(monomial.loops) <= _MOST_PERMUTED else [monomial.loops]
         forms = (self._standard(replace(monomial, loops=order)) for order in orders if _is_nested(order))
         return {min(forms, key=self._key): Fraction(1)}
+
+    def _truth(self, condition: Term, ranges: Ranges) -> bool | None:
+        """The truth of a comparison of scalars, if its form or the ranges settle it."""
+        if (value := exact_value(condition, lambda _: None)) is not None:
+            return bool(value)
+        sign, *sides = _taken_apart(condition) or ("",)
+        if sign not in _SIGNS or sides[0].shape:
+            return None
+        left, right = sides
+        if (gap := self.of(left - right)).keys() <= ONE.keys():
+            possible = {(sum(gap.values()) > 0) - (sum(gap.values()) < 0)}
+        else:
+            possible = {
+                *([] if _is_below(right, left, ranges, strictly=False) else [-1]),
+                *([] if any(_is_below(*pair, ranges, strictly=True) for pair in (sides, sides[::-1])) else [0]),
+                *([] if _is_below(left, right, ranges, strictly=False) else [1]),
+            }
+        return True if possible <= _SIGNS[sign] else False if possible.isdisjoint(_SIGNS[sign]) else None
 
     def _with_one_sum_fewer(self, monomial: Monomial, ranges: Ranges) -> Polynomial | None:
         """An index that equals an earlier or a free one takes its value. One that nothing depends on is counted."""

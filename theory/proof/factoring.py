@@ -62,7 +62,7 @@ def _common_number(terms: Terms) -> Fraction:
 
 def _number(value: Fraction) -> Term:
     """A decimal, where that is shorter than the fraction."""
-    if value.denominator < 10 or 10**9 % value.denominator:
+    if (value.denominator % 10 and value.denominator % 25) or 10**9 % value.denominator:
         return Number(value)
     digits = f"{Decimal(value.numerator) / value.denominator:f}"
     return Defined(Symbol(digits, digits, ""), (), (), Number(value))
@@ -144,15 +144,21 @@ class Factoring:
             terms, lambda x: not x.loops and (x.word or x.inner_products) and (x.word, x.inner_products)
         )
         same_scalar = _groups(terms, lambda x: next((each for each in x.powers if _is_free(each[0], x)), None))
+        same_unknown = _groups(terms, lambda x: self.eager and self._last_scalar(x))
         for own in (
             *([group] if saving else []),
-            *(each for each in same_words if each[1:]),
+            *(each for each in (*same_words, *same_unknown) if each[1:]),
             *(each for each in same_scalar if each[2:]),
         ):
             yield own, self._factored(own, shape)
         for own in _groups(terms, lambda x: x.loops and not self._has_free_factor(x, shape) and _outer_sum(x)):
             yield own, self._sum(own, shape)
         yield terms[:1], self._factored(terms[:1], shape)
+
+    def _last_scalar(self, monomial: Monomial) -> Hashable:
+        """The monomial's last scalar, unless that is a constant or is summed over."""
+        own = [each for each in monomial.powers if self.lateness(each[0]) and _is_free(each[0], monomial)]
+        return max(own, key=lambda each: self.lateness(each[0]), default=None)
 
     def _has_free_factor(self, monomial: Monomial, shape: Shape) -> bool:
         ends = (_end(monomial, right=right, vector=len(shape) == 1) for right in (False, True))
@@ -235,7 +241,7 @@ class Factoring:
         word = self.algebra.mirrored(word) if is_unit(word[-1].term) and not is_unit(word[0].term) else word
         first, column = word[0].term, reduce(matmul, map(_matrix, word[1:]))
         if not is_unit(first):
-            return first @ column
+            return first @ column if len(word) != 3 else first @ _matrix(word[1]) @ word[2].term
         if is_call(column, "matmul") and is_unit(last := column.operands[1]):
             matrix, indices = column.operands[0], (first.operands[1], last.operands[1])
             transposed = is_call(matrix, "transpose")

@@ -25,7 +25,8 @@ from lemmalab.verify.sympy_bridge.to_sympy import ToSympy
 
 
 @contextmanager
-def _reading(key: str) -> Iterator[None]:
+def reading(key: str) -> Iterator[None]:
+    """Puts the key before the message of a fault."""
     try:
         yield
     except StatementError as error:
@@ -37,7 +38,8 @@ def _reading(key: str) -> Iterator[None]:
         raise InvalidInput(f"{key}: is nested too deeply") from None
 
 
-def _check_lines(**keys: Any) -> None:
+def check_lines(**keys: Any) -> None:
+    """Raises `InvalidInput` unless each is a list of strings."""
     for key, lines in keys.items():
         if not isinstance(lines, list | tuple) or not all(isinstance(line, str) for line in lines):
             raise InvalidInput(f"{key}: must be a list of lines of text, as in a statement's file")
@@ -48,7 +50,7 @@ def _of_statement(statement: Statement) -> ToSympy:
 
 
 def _of_text(text: str, variables: Sequence[str], let: Sequence[str]) -> Any:
-    with _reading("formula"):
+    with reading("formula"):
         parser = Parser(text)
         node = parser.expression()
         is_relation = node.kind in ("relation", "and", "or", "not") or (node.kind, node.text) == (
@@ -81,7 +83,7 @@ def to_sympy(
     The subject is a formula or a relation, which may be text over `vars` and `let`; an equation of `derive`; or a
     statement or a case, whose own `claim` is taken without its hypotheses. A rejected step is refused.
     """
-    _check_lines(vars=vars, let=let)
+    check_lines(vars=vars, let=let)
     if (vars or let) and not isinstance(subject, str):
         raise InvalidInput("vars and let go with a formula that is given as text")
     if claim is not None and not isinstance(subject, Case | PathLike):
@@ -119,25 +121,25 @@ def _check_relation(relation: Any) -> None:
 
 def statement_lines(variables: Sequence[str] | None, let: Sequence[str], assume: Sequence[Any], claim: Any) -> Any:
     """The keys of a statement file. With no `variables`, they are declared from the symbols."""
-    _check_lines(vars=() if variables is None else variables, let=let)
+    check_lines(vars=() if variables is None else variables, let=let)
     relations = []
     for key, line in (*(("assume", line) for line in assume), ("claim", claim)):
         if not isinstance(line, str):
-            with _reading(key):
+            with reading(key):
                 _check_relation(line)
             relations.append(line)
-    with _reading("vars"):
+    with reading("vars"):
         variables = from_sympy.declarations(relations) if variables is None else variables
         declared = read_statement(variables, (), (), "0 == 0").variables
         writer = from_sympy.FromSympy(declared)
         for symbol in from_sympy.free_symbols(relations, [each.symbol.name for each in declared]):
             writer.check(symbol)
-    with _reading("let"):
+    with reading("let"):
         for name in (Parser(line).name() for line in let):
             if name.text in (*FUNCTIONS, "norm", "block", "stabilizable"):
                 name.fail("a definition may not hide a function that a sympy relation could use; rename it")
-    with _reading("assume"):
+    with reading("assume"):
         assume = [text for line in assume for text in ([line] if isinstance(line, str) else writer.lines(line))]
-    with _reading("claim"):
+    with reading("claim"):
         claim = claim if isinstance(claim, str) else writer.chain(claim)
     return {"vars": variables, "let": [*writer.let, *let], "assume": assume, "claim": claim}

@@ -140,6 +140,11 @@ class FromSympy:
         self._texts: dict[Term, str] = {}
         self._count = 0
 
+    def formula(self, expression: Any, rank: int) -> str:
+        """The text of a scalar, a vector or a matrix, for a `rank` of 0, 1 or 2."""
+        term = (_as_scalar, _as_vector, _as_matrix)[rank](self.term(expression))
+        return self._text(term if len(term.shape) == rank else Call("vector", term))
+
     def check(self, symbol: Any) -> None:
         """sympy has already used a symbol's assumptions, so they must hold for all values of its variable."""
         name = _name(symbol, self._variables)
@@ -263,9 +268,12 @@ class FromSympy:
                 return Call("det", self._matrix(expression.arg))
             case MatrixElement() if expression.parent.shape == (1, 1) and expression.i == expression.j == 0:
                 return self.scalar(expression.parent)
+            case MatrixElement() if expression.i.is_Integer and expression.j.is_Integer:
+                array, place = self.term(expression.parent), (int(expression.i) + 1, int(expression.j) + 1)
+                return Call("matrix_entry", array, *place) if array.shape[1:] else Call("entry", array, place[0])
             case MatrixElement() | sympy.Sum():
                 raise InvalidInput(
-                    "statements have no entries of matrices and no Sum; write a quadratic form as Trace(x.T * A * x)"
+                    "there is no Sum, and no entry at a symbolic place; write a quadratic form as Trace(x.T * A * x)"
                 )
         if expression is sympy.E:
             return fn.exp(1)

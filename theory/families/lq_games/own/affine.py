@@ -9,7 +9,7 @@ from lemmalab.theory.core.generators import Loop, generator
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Symbol, Term, Zero
 from lemmalab.theory.families.lq_games.own.model import Unknown, Values, with_values
-from lemmalab.theory.families.lq_games.own.writer import Writer, applied, multiple, probe, total
+from lemmalab.theory.families.lq_games.own.writer import Writer, applied, multiple, probe, quadratic_form, total
 
 _sums = count()
 
@@ -74,7 +74,7 @@ class Ansatz:
     def value(self, index: Term | None, x: Term, suffix: str = "", *, constant: bool = True) -> Term:
         """x'P x + 2 p'x + c."""
         names = self.writer.names
-        quadratic = applied(x, applied(names("P" + suffix, index), x))
+        quadratic = quadratic_form(names("P" + suffix, index), x)
         linear = multiple(2, applied(self.offset("p" + suffix, index), x))
         return total(quadratic, linear, names("c" + suffix, index) if constant else Zero())
 

@@ -65,9 +65,9 @@ class Costates:
         in_control, in_state = (self._half_gradient(whole, each, index) for each in (model.control, model.state))
         left = total(multiple(model.discount, now), -change) if model.continuous else now
         stationary = writer.shown(
-            Proposition(Zero(*in_control.shape), "==", in_control), "half its gradient in the own control", defined
+            Proposition(Zero(*in_control.shape), "==", in_control), "half the gradient in the own control", defined
         )
-        adjoint = writer.shown(Proposition(left, "==", in_state), "half its gradient in the own state", defined)
+        adjoint = writer.shown(Proposition(left, "==", in_state), "half the gradient in the own state", defined)
 
         def controls(role: str, state: Values, *probes: Symbol) -> Proposition:
             return writer.solved_for(writer.names.symbols(role, as_matrices=False), put_in(in_control, state), *probes)

@@ -59,17 +59,18 @@ class Feedback:
     def _under_policy(self, term: Term, state: Values) -> Term:
         return with_values(term, {self.model.state: state, self.model.control: self.ansatz.policy("K", state)})
 
-    def introduce(self, player: Player, letter: str = r"\mathcal{H}") -> Step:
-        """Defines the player's Hamiltonian, and states Bellman's equation."""
-        writer, x = self.writer, self.model.state(player.index)
-        H = writer.symbol(letter[-2], letter, "Hamiltonian", index=whom(self.model, player))
-        cost, motion = cost_symbol(writer, player), motion_symbol(writer, player)
+    def introduce(self, player: Player, *, as_cost: bool = False) -> Step:
+        """States Bellman's equation for the player; or `as_cost`, the same equation for the cost of a given loop."""
+        writer, x, index = self.writer, self.model.state(player.index), whom(self.model, player)
+        cost, motion, left = cost_symbol(writer, player), motion_symbol(writer, player), self._left_side(player, x)
+        name = "the Hamilton-Jacobi-Bellman equation" if self.model.continuous else "Bellman's equation"
         if self._regulator:
-            cost, motion = player.formulas.cost, player.formulas.dynamics
-        written = self._hamiltonian(player, cost, motion, x)
-        writer.define(H, written, "the Hamiltonian")
-        name = "the Hamilton-Jacobi-Bellman" if self.model.continuous else "Bellman's"
-        return writer.define(self._left_side(player, x), H, f"{name} equation, under the policies", "==")
+            return writer.define(left, self._own_hamiltonian(player), f"{name}, at the best control", "==")
+        if as_cost:
+            return writer.define(left, self._hamiltonian(player, cost, motion, x), "the cost along the path", "==")
+        H = writer.symbol("H", r"\mathcal{H}", "Hamiltonian", index=index)
+        writer.define(H, self._hamiltonian(player, cost, motion, x), "the Hamiltonian")
+        return writer.define(left, H, f"{name}, under the policies", "==")
 
     def _direction(self, player: Player, change: Term) -> Values:
         """How all controls move when this player changes its own. Only a leader moves the others'."""
@@ -102,8 +103,8 @@ class Feedback:
         maximises = model.solution == "saddle" and player.index == Number(2)
         curved = _definite(writer.coefficient(-G, factored=False) if maximises else G)
         writer.in_force("K", curved)
-        along = ", with the followers' reactions" if self._leads(player) else ""
-        reason = f"half the Hamiltonian's gradient in the own control{along}"
+        along = ", as the followers react" if self._leads(player) else ""
+        reason = f"half the gradient in the own control{along}"
         stationary = writer.shown(Proposition(Zero(*u.shape), "==", gradient), reason, bellman, given=[curved])
         if model.solution == "feedback-stackelberg" and not self._leads(player):
             lead = probe(model.control.symbols[0], 2)
@@ -225,4 +226,6 @@ def _divided(G: Term, term: Term) -> Term:
     if is_call(G, "times") and G.shape:
         *scalars, matrix = G.operands
         return _divided(matrix, term) / reduce(mul, scalars)
-    return term / G if not G.shape else term if isinstance(G, Identity) else fn.inverse(G) @ term
+    if isinstance(G, Identity) or Number(1) == G:
+        return term
+    return fn.inverse(G) @ term if G.shape else term / G

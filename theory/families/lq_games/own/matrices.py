@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
+from functools import reduce
 from itertools import combinations_with_replacement
 from math import prod
 
@@ -11,7 +13,7 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import substitute
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Defined, Number, Symbol, Term, Zero
-from lemmalab.theory.families.lq_games.own.writer import HALF, Writer, applied, multiple, probe, total
+from lemmalab.theory.families.lq_games.own.writer import HALF, Writer, applied, probe, total
 
 # By the number of states and of controls that a coefficient multiplies.
 _LETTERS = {
@@ -27,10 +29,10 @@ def _place(monomial: Monomial) -> tuple[int, ...] | None:
     return tuple(int(each.value) for each in positions) if is_entry else None
 
 
-def _in_brackets(writer: Writer, polynomial: Polynomial, shape: Shape) -> Term:
-    """The formula, with its single entries gathered in brackets if it is small."""
+def _in_brackets(writer: Writer, polynomial: Polynomial, shape: Shape) -> Term | None:
+    """The formula with its single entries gathered in brackets, if it has some and is small."""
     if not all(size.is_Integer for size in shape) or prod(shape) > MOST_LISTED or not any(map(_place, polynomial)):
-        return writer.formula(polynomial, shape)
+        return None
 
     def entry(*place: int) -> Term:
         own = {replace(x, word=()): value for x, value in polynomial.items() if _place(x) == place}
@@ -42,47 +44,45 @@ def _in_brackets(writer: Writer, polynomial: Polynomial, shape: Shape) -> Term:
     return total(others, Call("rows" if columns else "vector", *lines))
 
 
-def with_named_matrices(writer: Writer, key: str, formula: Term, left: Term, mark: str, stated: Step) -> Term:
-    """The formula of a key in its normal form, if that has unit vectors and no family. `mark` tells whose it is."""
+def _name(writer: Writer, key: str, factors: Sequence[Symbol], mark: str, shape: Shape) -> Symbol:
+    """The usual letter of the coefficient. If that would not tell it from another, the factors are its subscript."""
     model = writer.model
-    has_units = any(is_unit(term) for monomial in model.algebra.of(formula) for term in monomial.terms)
-    if model.control.is_family or not has_units:
+    states = sum(x in unknown.symbols for x in factors for unknown in (model.state, *model.means[:1]))
+    letter = _LETTERS.get(key, _LETTERS["cost"])[states, len(factors) - states]
+    which = factors if model.means or (model.control.symbols[1:] and states < len(factors)) else ()
+    latex = writer.names.unused(f"{letter}^{{{mark}}}" if mark else letter)
+    latex += f"_{{{' '.join(x.latex for x in which)}}}" if which else ""
+    name = "_".join(filter(None, [writer.names.name(letter), mark.strip("()"), *(x.name for x in which)]))
+    return Symbol(name, latex, "", shape, symmetric=len(factors) == 2 and factors[0] == factors[1])
+
+
+def with_named_matrices(writer: Writer, key: str, formula: Term, left: Term, mark: str, stated: Step) -> Term:
+    """The formula of a key in its normal form, if that has matrices in brackets. `mark` tells whose it is."""
+    model, named, unnamed = writer.model, list[Term](), list[Term]()
+    if model.control.is_family or not any(is_unit(x) for each in model.algebra.of(formula) for x in each.terms):
         return formula
-    states = [symbol for each in (model.state, *model.means[:1]) for symbol in each.symbols]
-    unknowns = [*states, *(symbol for each in (model.control, *model.means[1:]) for symbol in each.symbols)]
-    letters, named, unnamed = _LETTERS.get(key, _LETTERS["cost"]), list[Term](), list[Term]()
+    unknowns = [symbol for each in model.unknowns for symbol in each.symbols]
     degrees = (1, 0) if key == "dynamics" else (2, 1, 0)
     for factors in (each for degree in degrees for each in combinations_with_replacement(unknowns, degree)):
         probes = [probe(each, number) for number, each in enumerate(factors)]
         point = {
             x: total(Zero(*x.shape), *(v for y, v in zip(factors, probes, strict=True) if x == y)) for x in unknowns
         }
-        halved = key != "dynamics" and bool(factors)
-        polynomial = writer.polynomial(substitute(formula, point), probes[::-1], HALF if halved else 1)
+        scale = HALF if len(factors) == 2 and factors[0] == factors[1] else 1
+        twice = 2 if key != "dynamics" and factors and scale == 1 else 1
+        polynomial = writer.polynomial(substitute(formula, point), probes[::-1], Fraction(scale) / twice)
         shape = (*formula.shape, *(size for each in factors for size in each.shape))
-        name = block = _in_brackets(writer, polynomial, shape)
-        is_square = len(factors) == 2 and factors[0] == factors[1]
-        if any(is_unit(letter.term) for monomial in polynomial for letter in monomial.word):
-            letter = letters[sum(x in states for x in factors), sum(x not in states for x in factors)]
-            which = factors if unknowns[2:] and (model.means or not set(factors) <= set(states)) else ()
-            latex = writer.names.unused(letter + (f"^{{{mark}}}" if mark else ""))
-            latex += f"_{{{' '.join(x.latex for x in which)}}}" if which else ""
-            label = "_".join(filter(None, [writer.names.name(letter), mark.strip("()"), *(x.name for x in which)]))
-            symbol = Symbol(label, latex, "", shape, symmetric=is_square and bool(shape))
+        if (block := _in_brackets(writer, polynomial, shape)) is None:
+            name = block = writer.formula(polynomial, shape)
+        else:
+            symbol = _name(writer, key, factors, mark, shape)
             writer.define(symbol, block, "a coefficient")
             name = Defined(symbol, (), (), block)
-        for terms, own in ((named, name), (unnamed, block)):
-            terms.append(multiple(2 if halved and not is_square else Number(1), _term(own, factors)))
+        named.append(twice * reduce(applied, reversed(factors), name))
+        unnamed.append(twice * reduce(applied, reversed(factors), block))
     writer.confirm(formula, total(*unnamed))
-    writer.shown(Proposition(left, "==", total(*named)), "collect the terms", stated)
-    return total(*named)
-
-
-def _term(coefficient: Term, factors: Sequence[Symbol]) -> Term:
-    if len(factors) == 2:
-        return (
-            applied(factors[0], applied(coefficient, factors[1]))
-            if factors[0].shape
-            else applied(applied(coefficient, factors[1]), factors[0])
-        )
-    return applied(coefficient, factors[0]) if factors else coefficient
+    if named == unnamed:
+        return formula
+    result = writer.coefficient(total(*named), factored=False)
+    writer.shown(Proposition(left, "==", result), "collect the terms", stated)
+    return result

@@ -245,7 +245,11 @@ class _Reader:
         value = constant(self._elaborator.unfolded(formula.written))
         if value is None:
             return formula.written
-        return Number(value) if value == default else Defined(Symbol(f"the {key}", letter, ""), (), (), formula.written)
+        return (
+            Number(value)
+            if value == default
+            else Defined(Symbol(key, letter, key.replace("_", " ")), (), (), formula.written)
+        )
 
     def _timing(self) -> tuple[Term, Term | None]:
         taken = {each.symbol.latex for each in self._elaborator.variables}
@@ -293,6 +297,8 @@ class _Reader:
             check_written_indices(elaborator, replace(statement, claim=tuple(self._links)))
         if count is not None:
             self._requirements.append((Proposition(Number(1), "<=", count), "control must have at least one member"))
+        functions = [use for uses in elaborator.uses.values() for use in uses if use not in statement.definitions]
+        statement = replace(statement, definitions=(*functions, *statement.definitions))
         setting = replace(
             statement, variables=tuple(x for x in statement.variables if x.symbol not in unknowns), claim=()
         )

@@ -11,7 +11,7 @@ from lemmalab.theory.families.lq_games.own.costates import Costates
 from lemmalab.theory.families.lq_games.own.feedback import Feedback
 from lemmalab.theory.families.lq_games.own.model import Player, Values, with_values
 from lemmalab.theory.families.lq_games.own.notation import whom
-from lemmalab.theory.families.lq_games.own.writer import Derived, Writer, applied, total
+from lemmalab.theory.families.lq_games.own.writer import Derived, Writer, applied, quadratic_form, total
 
 
 def _announce(ansatz: Ansatz, text: str, *forms: Term | Proposition) -> None:
@@ -19,6 +19,8 @@ def _announce(ansatz: Ansatz, text: str, *forms: Term | Proposition) -> None:
     model = ansatz.writer.model
     if not ansatz.offsets:
         text += " There is no drift and no linear term in a cost, so all offsets are zero."
+    if model.state.symbols[0].shape and not all(each.shape for each in model.control.symbols):
+        text += " The gain of a scalar control is written as a column."
     if model.horizon is not None:
         text += (
             " A dot marks a derivative in time." if model.continuous else " A plus marks the value at the next stage."
@@ -85,7 +87,7 @@ def open_loop(ansatz: Ansatz, players: list[Player]) -> None:
         costates.conditions(player)
     writer.heading("The costs")
     for player in writer.each(players):
-        feedback.values(player, feedback.introduce(player, r"\mathcal{C}"), *loop)
+        feedback.values(player, feedback.introduce(player, as_cost=True), *loop)
         if model.horizon is not None:
             feedback.last_values(player)
 
@@ -103,7 +105,7 @@ def mean_field(ansatz: Ansatz, players: list[Player]) -> None:
             formula = with_values(getattr(player.formulas, key), {x: zeros(x) for x in model.means})
             alone[key] = writer.formula(model.homogeneous_part(formula, degree), formula.shape)
         own = replace(player, formulas=replace(player.formulas, **alone))
-        bellman = regulator.introduce(own, r"\mathcal{C}")
+        bellman = regulator.introduce(own)
         regulator.first_order(own, bellman)
         regulator.riccati([own], bellman)
         if model.horizon is not None:
@@ -125,7 +127,7 @@ def mean_field(ansatz: Ansatz, players: list[Player]) -> None:
         ansatz.policy("KZ", mean_state)(index),
     )
     cross = total(ansatz.linear("PZ", index, mean_state), ansatz.offset("p", index))
-    cost = applied(x, applied(names("P", index), x)) + 2 * applied(x, cross)
+    cost = quadratic_form(names("P", index), x) + 2 * applied(x, cross)
     writer.say(
         "The policy is @, and the cost is @ plus terms without the agent's own state.",
         Proposition(model.control(index), "==", policy),

@@ -45,7 +45,7 @@ def state_model(writer: Writer) -> list[Player]:
 
 def _with_value(term: Term) -> Term | Proposition:
     """A letter that was given to a number, with that number."""
-    is_ours = isinstance(term, Defined) and term.name.name.startswith("the ")
+    is_ours = isinstance(term, Defined) and bool(term.name.meaning)
     return Proposition(term.name, "==", term.body) if is_ours else term
 
 

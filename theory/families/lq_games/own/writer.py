@@ -14,7 +14,7 @@ from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, rewriter
 from lemmalab.theory.families.lq_games.own.model import Model, Player
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.theory.proof.factoring import Factoring
@@ -27,6 +27,13 @@ def applied(matrix: Term, vector: Term) -> Term:
     if isinstance(matrix, Zero) or isinstance(vector, Zero):
         return Zero(*matrix.shape[: len(matrix.shape) - len(vector.shape)])
     return matrix @ vector if vector.shape else matrix * vector
+
+
+def quadratic_form(matrix: Term, x: Term) -> Term:
+    """x'M x."""
+    if isinstance(x, Zero):
+        return Zero()
+    return x @ matrix @ x if x.shape else matrix * x**2
 
 
 def total(*terms: Term) -> Term:
@@ -46,6 +53,17 @@ def multiple(factor: Term | int, term: Term) -> Term:
 def probe(like: Term, number: int = 1) -> Symbol:
     """An arbitrary value of the same shape, whose coefficient is to be read off."""
     return Symbol(f"#probe {number}", "v", "", like.shape)
+
+
+def _with_indicators(term: Term) -> Term:
+    """A term that counts only if two indices are equal, as a multiple of an indicator."""
+    if is_call(term, "when") and is_call(condition := term.operands[0], "==") and isinstance(term.operands[2], Zero):
+        return Call("when", condition, 1, 0) * term.operands[1] if all(map(_is_index, condition.operands)) else term
+    return term
+
+
+def _is_index(term: Term) -> bool:
+    return isinstance(term, Symbol) and " bound " in term.name
 
 
 def _contracted(coefficient: Term, probes: Sequence[Symbol]) -> Term:
@@ -117,7 +135,9 @@ class Writer:
         self, statement: Proposition, reason: str, *using: Step, gives: str = "", given: Sequence[Proposition] = ()
     ) -> Step:
         """A step whose sides come from `coefficient` or `compared`, or have passed `confirm`."""
-        step = self._step(statement, reason, form.Identity(), using, tuple(map(in_words, given)))
+        step = self._step(
+            statement, reason, form.Identity(), using, tuple(in_words(x) for x in given if free_symbols(x.right))
+        )
         self.blocks[-1] = step = replace(step, gives=self.names.name(gives) if gives else "")
         return step
 
@@ -135,6 +155,8 @@ class Writer:
         given: tuple[SideCondition, ...] = (),
     ) -> Step:
         self._count += 1
+        shown = rewriter(_with_indicators)
+        statement = replace(statement, left=shown(statement.left), right=shown(statement.right))
         step = Step(self._count, statement, reason, justification, _Passed(given), tuple(x.number for x in using))
         self.blocks.append(step)
         return step
