@@ -1,6 +1,7 @@
 """`dynamic-game`: the formulas are read, the equations derived, and their root enclosed."""
 
 import shutil
+import subprocess
 from fractions import Fraction
 
 import control
@@ -14,6 +15,7 @@ from scipy.linalg import solve_continuous_are, solve_discrete_are
 import lemmalab
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.families.lq_games.own import equations
+from lemmalab.theory.latex.document import document
 from lemmalab.theory.proof.factoring import Factoring
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.families.lq_games.own import family
@@ -107,12 +109,31 @@ def test_a_model_in_entries_has_the_value_that_integration_gives():
 
 
 def test_the_tutorial_game_written_out_is_the_bundled_one():
-    own, bundled = lemmalab.solve("own-chain3"), lemmalab.solve("chain3")
-    for number, name in zip("123", bundled["P"], strict=True):
-        for key in ("P", "K"):
-            theirs = "K1" if key == "K" else key
-            gap = abs(own[key][number] - bundled[theirs][name]).max()
-            assert gap <= own.radii[key][number] + bundled.radii[theirs][name]
+    each, pairs = "for l in 1..3", "for l in 1..3 for j in 1..3"
+    distance = "sum(w[l, j] * (z[l] - mean(z[j]) - beta[l, j])^2 for j in 1..3)"
+    weights = dict.fromkeys(("1,1", "2,2", "3,3"), 0.5) | dict.fromkeys(("1,2", "2,1", "2,3", "3,2"), 0.25)
+    case = model(
+        {"time": "discrete", "solution": "mean-field", "noise": "1"},
+        vars=[f"a[l], b[l]: real {each}", f"w[l, j], beta[l, j]: real {pairs}"],
+        state=f"z[l]: real {each}",
+        control=f"u[l]: real {each}",
+        dynamics=f"a[l] * z[l] + b[l] * u[l] {each}",
+        cost=f"z[l]^2 + u[l]^2 + {distance} {each}",
+        data={
+            "a": ["0.5", "0.6", "0.7"],
+            "b": [1, 1, "0.8"],
+            "w": {**weights, "default": 0},
+            "beta": {"1,2": -1, "2,1": 1, "2,3": -2, "3,2": 2, "default": 0},
+        },
+    )
+    own, bundled = lemmalab.solve(case), lemmalab.solve("chain3")
+    for row, (number, name) in enumerate(zip("123", "abc", strict=True)):
+        for ours, theirs in {"P": "P", "K": "K1", "average_cost": "cost"}.items():
+            gap = abs(own[ours][number] - bundled[theirs][name])
+            assert gap <= own.radii[ours][number] + bundled.radii[theirs][name]
+        assert abs(own["f"][number] - bundled["C"][row]) <= own.radii["f"][number] + bundled.radii["C"]
+        for column, key in enumerate(f"{number},{other}" for other in "123"):
+            assert abs(own["F"][key] - bundled["F"][row, column]) <= own.radii["F"][key] + bundled.radii["F"]
 
 
 def test_the_equations_are_as_an_author_would_write_them():
@@ -134,10 +155,6 @@ def test_a_name_of_the_user_hides_ours():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_documents_compile_with_no_overfull_line(tmp_path):
-    import subprocess
-
-    from lemmalab.theory.latex.document import document
-
     derivations = [family.derived(model(own_models.keys(*x)).data.model).derivation for x in own_models.ALL[::5]]
     (tmp_path / "all.tex").write_text(document(derivations), "utf-8")
     ran = subprocess.run(["pdflatex", "-interaction=nonstopmode", "all"], cwd=tmp_path, capture_output=True, check=True)

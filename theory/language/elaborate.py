@@ -64,7 +64,7 @@ class Elaborator:
     """Holds the names of one statement, and turns its syntax trees into formulas.
 
     `forms` has the built-in calls by name, and under keys such as "(index)" the readers of whole kinds of node.
-    `nodes` says where each formula was first written, and `places` each index.
+    `nodes` says where each formula was last written, and `places` each index.
     `size_families` are the families of integers that serve as sizes.
     In a variant of such a statement some integers are `fixed`, and loops through the `labels` of those are written out.
     """
@@ -172,7 +172,7 @@ class Elaborator:
         with self.at(node), self._meter.entering():
             term = self._admitted(self._formula(self.picked(node, scope), scope), scope)
             self._check_entries(term.shape)
-            self.nodes.setdefault(term, node)
+            self.nodes[term] = node
             return term
 
     def whole(self, node: Node, scope: Scope) -> int | None:
