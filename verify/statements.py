@@ -1,11 +1,11 @@
 """A claim that a user wrote, as the engine judges it. A statement is such a claim on a case with no data."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from math import prod
 from typing import Any
 
@@ -48,6 +48,7 @@ class ClaimText:
     source: str = ""
     budget: int | None = None
     uses: tuple[str, ...] = ()
+    instance: bool = False
 
 
 def read_claim(
@@ -81,7 +82,8 @@ def read_claim(
     return [*found, replace(written(text, statement, vocabularies[0]), steps=tuple(step.id for step in steps))]
 
 
-def _wording(lines: str | Sequence[str]) -> str:
+def wording(lines: str | Sequence[str]) -> str:
+    """A claim or a hypothesis on one line."""
     return " ".join((lines if isinstance(lines, str) else "; ".join(lines)).split())
 
 
@@ -89,12 +91,12 @@ def _on_instance(text: ClaimText, statement: Statement, solved: Sequence[Hypothe
     """With no variable, each assumption is a hypothesis about the case."""
     sources = [line.text for line in text.lines if line.key == "assume"]
     assumed = (
-        Hypothesis(_wording(source), conditions.conclusion(line))
+        Hypothesis(wording(source), conditions.conclusion(line))
         for source, line in zip(sources, statement.assumptions, strict=True)
     )
     title, conclusion = text.title or "your own claim", conditions.conclusion(statement.claim, width_allowed=True)
     conclusion = conclusion if statement.claim else _NOTHING_TO_CHECK
-    return Claim(text.id, title, _wording(text.claim), "property", "yours", None, (*solved, *assumed), conclusion, ())
+    return Claim(text.id, title, wording(text.claim), "property", "yours", None, (*solved, *assumed), conclusion, ())
 
 
 def _unset(view: View) -> None:
@@ -124,10 +126,6 @@ def _lost_by_lifting(statement: Statement, view: View) -> str:
     return "" if trials.report.get("undefined", {}).get("thin", True) else trials.doubt
 
 
-def _noted(trials: Trials, key: str, note: str) -> Trials:
-    return replace(trials, notes=(*trials.notes, note), report={**trials.report, key: note})
-
-
 def _with_constants(witness: Mapping[str, Any], proof: Any) -> dict[str, Any]:
     """The point with the value that the proof gives each unnamed constant there."""
     values = {
@@ -137,7 +135,8 @@ def _with_constants(witness: Mapping[str, Any], proof: Any) -> dict[str, Any]:
     return {**witness, **{name: int(x) if x.denominator == 1 else str(x) for name, x in values.items()}}
 
 
-def _as_proved(claim: Provable, proof: Any) -> Statement:
+def as_proved(claim: Provable, proof: Any) -> Statement:
+    """The statement, with no upper end to any size whose proof needs none."""
     general, conditions_now = claim.statement, check_claim(claim, proof).side_conditions
     for name in (*growing_sizes(general), *growing_counts(general)):
         wider = without_upper_end(general, name)
@@ -147,10 +146,58 @@ def _as_proved(claim: Provable, proof: Any) -> Statement:
     return general
 
 
-def _printed(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
+def printed(claim: Provable, proof: Any, citations: Mapping[str, str]) -> Derivation:
+    """The proof for a reader."""
     from lemmalab.verify.provers.writing.proofs import printed_proof
 
     return printed_proof(claim, proof, citations)
+
+
+class Proofs:
+    """The proof of one claim: a saved one, or else what the provers find. `check` makes the theorem of it."""
+
+    def __init__(self, provable: Provable, check: Callable[[Provable, Any], Theorem]) -> None:
+        self._provable, self._checked = provable, cache(lambda proof: check(provable, json.loads(proof)))
+
+    @cached_property
+    def attempt(self) -> Any:
+        """What the provers give. They are loaded only now."""
+        from lemmalab.verify.provers import claims
+
+        try:
+            return claims.Attempt() if self._provable.statement.variants else claims.attempt(self._provable)
+        except Exception as error:  # the provers only propose, so the search's verdict stands without them
+            return claims.Attempt(note=str(internal(error, "the provers")))
+
+    def replayed(self, view: View) -> Theorem | None:
+        """The theorem from the saved proof, if there is one that still proves the claim."""
+        with suppress(Rejected, TypeError):
+            saved = view.instance.options.proof
+            return None if saved is None or self._provable.statement.variants else self._checked(json.dumps(saved))
+        return None
+
+    def found(self, view: View) -> Any:
+        """The proof as JSON data, or None."""
+        return view.instance.options.proof if self.replayed(view) else self.attempt.proof
+
+    def proved(self, view: View) -> Theorem | Rejected | None:
+        """The theorem, or why a stored proof is none."""
+        if self._provable.statement.variants:
+            return None
+        try:
+            return view.theorem(partial(self.found, view), lambda proof: self._checked(json.dumps(proof)))
+        except Rejected as error:
+            return error if view.instance.stored else None
+
+    def noted(self, trials: Trials, view: View) -> Trials:
+        """The trials, with a note if a saved proof was used, or if the provers were asked and say how far they got."""
+        if self.replayed(view):
+            key, note = "proof_replayed", "the saved proof was replayed, with no prover"
+        elif "attempt" in vars(self) and self.attempt.note:
+            key, note = "unproved", f"not proved: {self.attempt.note}"
+        else:
+            return trials
+        return replace(trials, notes=(*trials.notes, note), report={**trials.report, key: note})
 
 
 def _for_all(
@@ -168,39 +215,7 @@ def _for_all(
     conditional = with_condition_assumed(statement)
     judged = lifted(conditional)
 
-    @cache
-    def attempt() -> Any:
-        from lemmalab.verify.provers import claims
-
-        try:
-            return claims.Attempt() if statement.variants else claims.attempt(provable)
-        except Exception as error:  # the provers only propose, so the search's verdict stands without them
-            return claims.Attempt(note=str(internal(error, "the provers")))
-
-    @cache
-    def checked(proof: str) -> Theorem:
-        return with_unused(provable, json.loads(proof))
-
-    def replayed(view: View) -> Theorem | None:
-        """The theorem from the saved proof, if there is one that still proves the claim."""
-        with suppress(Rejected, TypeError):
-            saved = view.instance.options.proof
-            return None if saved is None or statement.variants else checked(json.dumps(saved))
-        return None
-
-    def found(view: View) -> Any:
-        return view.instance.options.proof if replayed(view) else attempt().proof
-
-    def proved(view: View) -> Theorem | Rejected | None:
-        """The theorem, or why a stored proof is none."""
-        try:
-            return (
-                None
-                if statement.variants
-                else view.theorem(partial(found, view), lambda proof: checked(json.dumps(proof)))
-            )
-        except Rejected as error:
-            return error if view.instance.stored else None
+    proofs = Proofs(provable, with_unused)
 
     def searching(view: View) -> Trials:
         from lemmalab.verify.search.stages import search_statement
@@ -209,10 +224,10 @@ def _for_all(
         tried = list[Any]()  # what the provers gave, if the search came to ask them
 
         def is_proved() -> bool:
-            tried.append(found(view))
+            tried.append(proofs.found(view))
             return tried[-1] is not None
 
-        saved = replayed(view)
+        saved = proofs.replayed(view)
         if statement.constants and not saved and not statement.variants:
             trials, is_false = defeating_search(
                 judged, view, lambda x, part: search_statement(x, view, bool, part), _BRIEF / 2
@@ -234,9 +249,7 @@ def _for_all(
         if doubt := trials.doubt or _empty_line(judged, trials) or _lost_by_lifting(conditional, view):
             is_undefined = has_proof and not trials.doubt and not has_unattained_bound(statement)
             trials = replace(trials, doubt=doubt, points=[] if is_undefined else trials.points)
-        if saved:
-            return _noted(trials, "proof_replayed", "the saved proof was replayed, with no prover")
-        return _noted(trials, "unproved", f"not proved: {attempt().note}") if tried and attempt().note else trials
+        return proofs.noted(trials, view)
 
     def search(view: View) -> Trials:
         searches = view.instance.searches
@@ -259,14 +272,14 @@ def _for_all(
     variables = {variable.symbol.name: variable.symbol for own in read for variable in own.variables}.values()
     conclusion = Universal(partial(conditions.at_witness, judged), searched, theorem)
     title = text.title or "your statement"
-    claim = Claim(text.id, title, _wording(text.claim), "theorem", "yours", None, solved, conclusion, ())
+    claim = Claim(text.id, title, wording(text.claim), "theorem", "yours", None, solved, conclusion, ())
     quantities = (
         *of_case,
         *(Quantity(symbol, _unset) for symbol in variables),
         Quantity(searched, search, floating=True),
-        Quantity(theorem, proved),
+        Quantity(theorem, proofs.proved),
     )
-    functions = (lambda: attempt().proof, without, partial(_as_proved, provable), partial(_printed, provable))
+    functions = (lambda: proofs.attempt.proof, without, partial(as_proved, provable), partial(printed, provable))
     # The shapes of a statement with variants were not checked as it stands, so no proof may read it.
     own = None if statement.variants else provable
     return Written(claim, text.heading, quantities, statement, text.source, text.budget, text.uses, (), *functions, own)

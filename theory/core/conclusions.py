@@ -120,6 +120,26 @@ class Universal:
 
 
 @dataclass(frozen=True)
+class Given:
+    """The body holds where some symbols have these values, or those in the mapping that a quantity gives."""
+
+    values: Mapping[Symbol, Any] | Symbol
+    body: Conclusion
+
+
+@dataclass(frozen=True)
+class Instantiated:
+    """The body is a user's statement on one instance, where the statement's `proof` settles sides that balls cannot.
+
+    If the body leaves out a part of the instance, `gap` says which, and only the proof can certify it.
+    """
+
+    body: Conclusion
+    proof: Symbol
+    gap: str = ""
+
+
+@dataclass(frozen=True)
 class WithProbability:
     """The body, whose observed sides are random, holds with probability at least 1 - `failure`."""
 
@@ -150,6 +170,8 @@ Conclusion: TypeAlias = (
     | ForEach
     | ForAll
     | Universal
+    | Given
+    | Instantiated
     | WithProbability
     | InExpectation
     | Derived

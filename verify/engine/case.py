@@ -1,6 +1,6 @@
 """A case: exact data, the claims about it, and the verdicts expected of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -11,14 +11,30 @@ from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language import lemma
 from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.latex.claims import Span
 from lemmalab.verify.engine.family import Family, Quantity
+from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel.proofs.claims import Provable
-from lemmalab.verify.kernel.verdict import Word
+from lemmalab.verify.kernel.verdict import Verdict, Word
 
 Unsolved = Literal["none", "undecided"]
 SHORT_FORM = "claim"  # the id of a claim whose keys stand at the top of its file
 ROUNDED = "the data hold binary floats, which are read exactly, so their rounding may be the cause"
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """`markdown` is for a notebook. `files` maps the ending of each witness file to its text.
+
+    A claim about a model's solution has its own `mathematics` for a report. If it is refuted, `derived` has the
+    model's equations for the same quantities, as they are typed.
+    """
+
+    markdown: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)
+    mathematics: tuple[Span, ...] = ()
+    derived: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,7 +45,7 @@ class Written:
     the ids of what its author's proof rests on. Only a claim with `vars` has the other fields.
     `proof` looks for one, as JSON data. `without` drops the assumption at a position. Given a proof, `as_proved` has
     the statement with no upper end to any size that needs none, and `printed` the proof for a reader; that also takes
-    the LaTeX by which to cite other claims.
+    the LaTeX by which to cite other claims. `rendered` renders a verdict with its proof, if that is not done as usual.
     """
 
     claim: Claim
@@ -45,6 +61,7 @@ class Written:
     as_proved: Callable[[Any], Statement] | None = None
     printed: Callable[[Any, Mapping[str, str]], Derivation] | None = None
     provable: Provable | None = None
+    rendered: Callable[[Verdict, View, Any, Sequence[Span]], Rendering] | None = None
 
     @property
     def universal(self) -> bool:

@@ -64,6 +64,11 @@ class Result:
         found = {**({"case": self.instance} if self.instance else {}), **self.verdict.witness}
         return found if found and self.verdict.word in (*AGAINST, "not-applicable") else None
 
+    @property
+    def derived(self) -> tuple[str, ...]:
+        """The model's own equations for the quantities of a refuted claim, as they are typed."""
+        return self.rendering.derived if self.rendering else ()
+
     def __bool__(self) -> bool:
         return bool(self.verdict)
 
@@ -137,6 +142,10 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
     printed = list[Span]()
     if written and written.printed and proof is not None and (request.certify or request.notebook):
         printed += proof_spans(written.printed(proof, {}))
+    rendering = render(written, judgement, judge, printed)
+    mathematics = (
+        (rendering and rendering.mathematics) or (*_mathematics(case, claim), *printed) if request.certify else ()
+    )
     return Result(
         case=case.name,
         claim=claim.id,
@@ -149,12 +158,12 @@ def check_claim(case: Case, claim: Claim, judge: Judge, request: Request) -> Res
         expected=expected,
         miss=miss(judgement.verdict, claim.kind, asked=asked, expected=expected),
         certificate=certificate.issue(case, claim, judgement) if request.certify else None,
-        rendering=render(written, judgement, judge, printed),
+        rendering=rendering,
         search=judgement.verdict.search,
         statement=claim.statement,
         source=written.source if written else str(claim.source or ""),
         standing=claim.standing,
-        mathematics=(*_mathematics(case, claim), *printed) if request.certify else (),
+        mathematics=mathematics,
         quoted_text=quoted_text(case) if request.certify else {},
         used_by=tuple(users),
         rests_on=case.rests_on.get(claim.id, ()),

@@ -127,6 +127,9 @@ class Family:
     include such a solution; the claim is judged only if they do. If what is reported and derived depends on the case,
     `for_case` makes the record from its validated data. `unsolvable` says why one with no `solvable` has none.
     `out_of_scope` takes the data and a bundled claim's id, and says why the claim does not speak of such data, if so.
+
+    If users write the model itself in formulas, `read_claim` reads their claims about it in place of
+    `statements.read_claim`, and `data_table` is the key of the optional table that gives its variables values.
     """
 
     model: str
@@ -145,6 +148,8 @@ class Family:
     experiment: Callable[[View, RunOptions], Experiment] | None = None
     candidates: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
     out_of_scope: Callable[[Any, str], str | None] = lambda data, claim: None
+    read_claim: Callable[..., list[Any]] | None = None
+    data_table: str = ""
     extent: str = "this instance"
     precisions: tuple[int, ...] = (128, 256, 512)
     for_case: Callable[[Any], Family] | None = None

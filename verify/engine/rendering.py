@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from lemmalab.theory.language import lemma
 from lemmalab.theory.language.script import script
 from lemmalab.theory.language.variables import Variable
 from lemmalab.theory.latex.claims import Span
+from lemmalab.verify.engine.case import Rendering as Rendering
 from lemmalab.verify.engine.case import Written
 from lemmalab.verify.engine.judge import Judge, Judgement
 from lemmalab.verify.engine.sides import failure
@@ -19,14 +20,6 @@ from lemmalab.verify.engine.vocabulary import case_values
 from lemmalab.verify.kernel.optima.lifting import lifted
 
 SUFFIX = ".witness.json"
-
-
-@dataclass(frozen=True)
-class Rendering:
-    """`markdown` is for a notebook. `files` maps the ending of each witness file to its text."""
-
-    markdown: str = ""
-    files: Mapping[str, str] = field(default_factory=dict)
 
 
 def witness_text(witness: Mapping[str, Any]) -> str:
@@ -39,6 +32,10 @@ def render(written: Written | None, judgement: Judgement, judge: Judge, proof: S
     """Renders a claim that the user wrote, with its counterexample or its proof. Returns None for any other claim."""
     if written is None:
         return None
+    if written.rendered:
+        with ctx.workprec(judgement.bits):
+            view, proofs = judge.instances[judgement.bits].view, judgement.proofs
+            return written.rendered(judgement.verdict, view, proofs[-1] if judgement.verdict.theorem else None, proof)
     statement, verdict, witness = written.statement, judgement.verdict, dict(judgement.verdict.witness)
     if verdict.word != "refuted" or not written.universal:
         return Rendering(f"{lemma.markdown(statement)}\n\n{lemma.as_markdown(proof)}".rstrip())

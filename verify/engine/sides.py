@@ -1,7 +1,7 @@
 """Both sides of the comparison that fails at a witness, as a sentence of LaTeX."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +12,7 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language import conditions, lemma
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.names import latex_name
-from lemmalab.theory.language.statement import Statement
+from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variants import at_variant
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.matrix import Matrix
@@ -49,11 +49,10 @@ def _is_printable(value: Any) -> bool:
     return bool(size.rad() < max(1e-30, float(size) / 10 ** (_DIGITS[0] + 1)))
 
 
-def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> Iterator[str]:
+def _values(at: Callable[[], View], sides: Any) -> Iterator[str]:
     try:
-        point = conditions.at_witness(statement, verdict.witness)
-        at = view.at_point(point.values, point.classes)
-        values = [at.read(side)[0] for side in sides]
+        view = at()
+        values = [view.read(side)[0] for side in sides]
     except NoValue:
         return
     if all(map(_is_printable, values)):
@@ -63,8 +62,18 @@ def _values(statement: Statement, verdict: Verdict, view: View, sides: Any) -> I
 
 def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     """What fails at the witness of a refuted statement. It is for the reader, and no verdict rests on it."""
-    whole, (statement, witness) = statement, at_variant(statement, verdict.witness)
-    links, row = at_sizes(statement, flattened(statement, witness)[0]).claim, verdict.headline
+    variant, witness = at_variant(statement, verdict.witness)
+
+    def at() -> View:
+        point = conditions.at_witness(statement, verdict.witness)
+        return view.at_point(point.values, point.classes)
+
+    return failure_among(variant, at_sizes(variant, flattened(variant, witness)[0]).claim, verdict, at)
+
+
+def failure_among(statement: Statement, links: Sequence[Link], verdict: Verdict, at: Callable[[], View]) -> str:
+    """The same, from the links at the witness's sizes and the view in which they fail."""
+    row = verdict.headline
     link = next((each for each in links if row and each.text == row.label), None)
     if row is None or link is None:
         return ""
@@ -78,7 +87,7 @@ def failure(statement: Statement, verdict: Verdict, view: View) -> str:
     # Where the sides of << are not both symmetric, only their difference is kept.
     is_whole = sides and not any(is_call(side, "symmetric") for side in (link.left, link.right))
     ordered = (link.right, link.left) if link.flipped else (link.left, link.right)
-    if is_whole and row.observed_is == "value" and (values := list(_values(whole, verdict, view, ordered))):
+    if is_whole and row.observed_is == "value" and (values := list(_values(at, ordered))):
         shown = [
             f"${side}$" if constant(term) is not None and not origin.loops else f"${side} {value}$"
             for term, side, value in zip(ordered, sides, values, strict=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator
+from pydantic import Field, PlainValidator, StrictBool
 
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.paper import PlacedLine, names, placed, read_lines
@@ -59,6 +59,7 @@ class _Claim(_Shared):
     claim: Annotated[str | list[str], PlainValidator(_relations)]
     steps: tuple[str, ...] = Field((), max_length=MOST_STEPS)
     uses: tuple[str, ...] = ()
+    instance: StrictBool = False
 
 
 class _ClaimTable(_Claim):
@@ -106,7 +107,8 @@ def with_own_claims(case: Case, document: Mapping[str, Any], folder: Path | None
 
 def _text(table: _Claim, name: str, heading: str, place: tuple[str | int, ...], shared: list[PlacedLine]) -> ClaimText:
     lines = (*shared, *placed(dict(table), *place, required=True))
-    return ClaimText(name, heading, "", table.claim, (*place, "claim"), lines, table.source, table.budget, table.uses)
+    others = table.source, table.budget, table.uses, table.instance
+    return ClaimText(name, heading, "", table.claim, (*place, "claim"), lines, *others)
 
 
 def _with_owner(error: StatementError, paper: _Paper) -> StatementError:
@@ -123,7 +125,9 @@ def _with_owner(error: StatementError, paper: _Paper) -> StatementError:
 def _of_paper(case: Case, paper: _Paper) -> list[Written]:
     # A fault in a shared line is one even if no claim uses the line.
     try:
-        read_lines([*paper.pack_lines, *placed(dict(paper), required=True)], "0 == 0", ("claim",), CaseVocabulary(case))
+        if not case.family.read_claim:
+            lines = [*paper.pack_lines, *placed(dict(paper), required=True)]
+            read_lines(lines, "0 == 0", ("claim",), CaseVocabulary(case))
     except StatementError as error:
         raise _with_owner(error, paper) from None
     shared, found = [*paper.pack_lines, *placed(dict(paper), required=False)], list[Written]()
@@ -153,7 +157,9 @@ def _with_steps(case: Case, text: ClaimText, steps: Sequence[str], earlier: Sequ
     for each in (text, *step_texts):
         if each.id in known:
             raise StatementError((*place, "id"), f"'{each.id}' is already a claim's id; choose another")
-    return read_claim(case, text, step_texts, earlier)
+    if text.instance and not case.family.data_table:
+        raise StatementError((*place, "instance"), "is for a model with a [data] table, such as dynamic-game")
+    return (case.family.read_claim or read_claim)(case, text, step_texts, earlier)
 
 
 def _steps(text: ClaimText, steps: Sequence[str]) -> Iterator[ClaimText]:

@@ -101,6 +101,13 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
                 return _provided(condition, where, context)
             case form.ForAll() | form.Universal():
                 return _for_all(condition, where, context)
+            case form.Given():
+                own = condition.values
+                values, rigorous = where.read(own) if isinstance(own, Symbol) else (own, True)
+                body = decide(condition.body, where.given(values), context)
+                return replace(body, rigorous=body.rigorous and rigorous)
+            case form.Instantiated():
+                return _instantiated(condition, where, context)
             case form.WithProbability():
                 return _with_probability(condition, where, context)
             case form.InExpectation():
@@ -313,6 +320,21 @@ def _at_points(outcomes: Iterable[Outcome], where: Environment) -> Outcome:
     headline = max(worst, key=lambda row: row.ratio or 0)
     note = _at(where, f"no violation at {len(tried)} exact points")
     return Outcome("holds", False, headline=headline, comparisons=worst, witness=tried[0].witness, notes=(note,))
+
+
+def _instantiated(condition: form.Instantiated, where: Environment, context: Context) -> Outcome:
+    """Where the body holds but for ties, its conditions are met and its sides have values, as the theorem asks."""
+    found = decide(condition.body, where, context)
+    if not (found.status == "holds" or found.is_tie) or (
+        found.status == "holds" and found.rigorous and not condition.gap
+    ):
+        return found
+    theorem, rigorous = where.read(condition.proof)
+    if not (isinstance(theorem, Theorem) and rigorous) or (condition.gap and theorem.side_conditions):
+        return replace(found, rigorous=False, notes=(*found.notes, *filter(None, [condition.gap])))
+    reason = f"it follows from the model's equations, by {theorem.method}"
+    rows = tuple(replace(row, status="holds") for row in found.comparisons)
+    return Outcome("holds", reason=reason, headline=rows[0] if rows else None, comparisons=rows, notes=(reason,))
 
 
 def _with_probability(condition: form.WithProbability, where: Environment, context: Context) -> Outcome:

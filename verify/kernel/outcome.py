@@ -72,6 +72,11 @@ class Outcome:
     theorem: Theorem | None = None  # that of a user's claim, if it is proved
 
     @property
+    def is_tie(self) -> bool:
+        """Whether it is undecided only because the enclosures of two sides overlap. A conjunction is so if all are."""
+        return self.status == "undecided" and self.headline is not None
+
+    @property
     def has_open_strict_comparison(self) -> bool:
         """Whether the sides of a strict inequality could not be separated."""
         return any(row.sign == "<" and row.status == "undecided" for row in self.comparisons)
@@ -89,7 +94,7 @@ def conjunction(parts: Sequence[Outcome]) -> Outcome:
         return Outcome("left out", rigorous=all(part.rigorous for part in parts), **shared)
     open_parts = [part for part in judged if part.status != "holds"]
     if open_parts:
-        worst = min(open_parts, key=lambda part: (part.status != "fails", not part.rigorous, not part.undefined))
+        worst = min(open_parts, key=lambda x: (x.status != "fails", not x.rigorous, not x.undefined, x.is_tie))
         settled = worst.status == "fails" and worst.rigorous
         return replace(worst, retry=not settled and any(part.retry for part in open_parts), **shared)
     headlines = [part.headline for part in judged if part.headline]

@@ -64,6 +64,7 @@ def result(checked: Result) -> dict[str, Any]:
             for key, ending in (("witness_latex", ".witness.tex"), ("witness_script", ".witness.py"))
             if ending in files
         },
+        **({"printed": checked.statement, "derived": list(checked.derived)} if checked.derived else {}),
         **(_theorem(verdict.theorem) if verdict.theorem else {}),
         **({"search": checked.search} if checked.search else {}),
         **(

@@ -77,7 +77,9 @@ def search_lines(result: Result) -> Iterator[Text]:
         yield wrapped("Witness:", 4)
         yield from (wrapped(line, 6, hang=4) for line in result.rendering.files[".witness.toml"].splitlines() if line)
     elif result.witness and result.verdict.word == "refuted":
-        yield from point_lines("Witness:", result.witness)
+        yield from point_lines(
+            "It fails on [data], and on this smaller witness:" if search.get("on_data") else "Witness:", result.witness
+        )
     if "suspected" in search:
         yield from point_lines("Suspected at about", search["suspected"], rough=True)
     if "needed" in search:

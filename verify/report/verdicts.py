@@ -63,11 +63,11 @@ def marks(comparisons: Sequence[Comparison]) -> Iterator[Text]:
 
 def _about(result: Result) -> str:
     headline, parts = result.verdict.headline, [result.title]
-    if headline:
+    if headline and not result.derived:
         parts[0] += f" [{headline.label}{''.join(f', {name}' for name in headline.place)}]"
         if headline.shown:
             parts.append("with " + ", ".join(f"{name} = {short(x)}" for name, x in headline.shown.items()))
-    elif result.standing == "yours":
+    elif result.standing == "yours" and not result.derived:
         parts[0] += f" [{result.statement}]"
     if result.verdict.tie:
         parts.append(result.verdict.tie)
@@ -86,6 +86,14 @@ def missed(result: Result) -> str:
     return f"is {word}, but {result.expected or 'supported or better'} was expected"
 
 
+def _beside(result: Result) -> Iterator[Text]:
+    """A refuted claim, above the equations that its model has for the same quantities."""
+    if result.derived:
+        yield wrapped(f"Printed: {result.statement}", 4, hang=9)
+    for number, equation in enumerate(result.derived):
+        yield wrapped(f"{'    with' if number else 'Derived:'} {equation}", 4, hang=9)
+
+
 def case_table(checked: Checked, *, verbose: bool = False) -> Iterator[Text]:
     """A line for each claim, with what it is about and, unless it holds, the reason."""
     yield wrapped(checked.name if checked.title == checked.name else f"{checked.name}: {checked.title}", style="bold")
@@ -99,8 +107,14 @@ def case_table(checked: Checked, *, verbose: bool = False) -> Iterator[Text]:
             continue
         yield wrapped(_about(result), 4, "dim")
         if verdict.word not in ("proved", "certified", "supported") or (result.search and verdict.reason):
-            yield wrapped("Why: " + ("as above" if verdict.reason == previous else verdict.reason), 4)
+            reason = (
+                verdict.reason.replace(result.statement.partition(" for ")[0], "it")
+                if result.derived
+                else verdict.reason
+            )
+            yield wrapped("Why: " + ("as above" if verdict.reason == previous else reason), 4)
             previous = verdict.reason
+        yield from _beside(result)
         if result.miss and result.witness and not result.search:
             yield from point_lines("Witness:", result.witness)
         yield from search_lines(result)
@@ -119,6 +133,7 @@ def details(result: Result) -> Iterator[Text]:
         sides = f"observed {short(row.observed, 6) or 'unknown'} ({row.observed_is}), bound {short(row.bound, 6)}"
         line = f"{row.status}: {', '.join((row.label, *row.place))}"
         yield wrapped(line if row.shown_bound is None else f"{line}: {sides}", 4, hang=2)
+    yield from _beside(result)
     if result.witness and not result.search:
         yield from point_lines("witness:", result.witness)
     yield from search_lines(result)

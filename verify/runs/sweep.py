@@ -141,9 +141,24 @@ def _assign(node: Any, path: Sequence[str], value: str) -> None:
         node[step] = value
 
 
+def _in_table(key: str, table: str, document: Mapping[str, Any]) -> str:
+    """A name in the table of data needs no prefix."""
+    if table not in document:
+        raise InvalidInput(f"--vary {key}: the case has no [{table}], so there is nothing to vary")
+    return f"{table}.{key}" if key.partition(".")[0] in document[table] else key
+
+
 def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict[Fraction, Case]:
-    """The case at each value. If the key takes whole numbers only, the values between the two ends are rounded."""
+    """The case at each value. If the key takes whole numbers only, the values between the two ends are rounded.
+
+    Claims about all data of a model are taken to speak of the data at each value.
+    """
     original, cases = case.document(), {}
+    if table := case.family.data_table:
+        keys = [_in_table(key, table, original) for key in keys]
+        claims = original.get("claim", [])
+        for own in claims if claims and isinstance(claims[0], dict) else [original] if claims else []:
+            own["instance"] = True
 
     def at(value: Fraction) -> Case:
         document = copy.deepcopy(original)

@@ -25,7 +25,7 @@ _MOST_UNITS = 16  # entries of a variable in place of which each array with a si
 _VISIBLE = 1e-4  # a violation that is at least this large, relatively, is kept so
 
 
-def _length(array: Array) -> float:
+def written_length(array: Array) -> float:
     """Roughly the digits needed to write the entries."""
     return sum(_digits(entry) for entry in map(Fraction, array.flat))
 
@@ -79,7 +79,11 @@ class _Shrinker:
         return min(_VISIBLE, excess / 4) if excess >= 0 else -np.inf
 
     def _saving(self, change: Point) -> float:
-        return sum(_length(self.point[x]) - _length(array) for x, array in change.items() if array is not self.point[x])
+        return sum(
+            written_length(self.point[x]) - written_length(array)
+            for x, array in change.items()
+            if array is not self.point[x]
+        )
 
     def attempt(self, changes: list[Point], digits: int = 0) -> bool:
         """Takes the simplest of these changes that leaves a witness. `digits` are for variables at their bounds."""
@@ -131,7 +135,7 @@ class _Shrinker:
         return self.attempt(options)
 
 
-def _cut(examine: Examiner, point: Point, sizes: dict[str, int], *, keep_last: bool) -> Point | None:
+def cut_to(examine: Examiner, point: Point, sizes: dict[str, int], *, keep_last: bool) -> Point | None:
     """The point at smaller sizes, with the first or the last members and entries; None if they do not make one."""
     old, new = examine.instance(point).variables, at_sizes(examine.statement, sizes).variables
     letters = {sympy.Symbol(name, integer=True): sympy.Integer(size) for name, size in sizes.items()}
@@ -157,7 +161,7 @@ def at_smaller_sizes(examine: Examiner, point: Point, bits: int) -> tuple[Point,
         step, steps = 0 if low is None else examine.sizes(point)[name] - int(low), 0
         while step and not examine.is_spent and (steps := steps + 1) < _MOST_CUTS:
             smaller = examine.sizes(point) | {name: examine.sizes(point)[name] - step}
-            for option in filter(None, (_cut(examine, point, smaller, keep_last=last) for last in (False, True))):
+            for option in filter(None, (cut_to(examine, point, smaller, keep_last=last) for last in (False, True))):
                 outcome, needed = examine(option, max(bits, 256))
                 if outcome.status == "fails" and outcome.rigorous:
                     point, bits, step = option, needed, min(step, smaller[name] - int(low or 0))

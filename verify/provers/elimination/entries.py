@@ -11,19 +11,26 @@ from lemmalab.theory.deduction.sequent import evaluated_parts
 from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
 
 SHAPES = ((1,), (1, 1))
+_PARTS = ("entry", "matrix_entry", "row", "column")
+
+
+def is_picked(term: Term) -> bool:
+    """Whether it is the only entry, row or column of an array."""
+    return any(is_call(term, each) for each in _PARTS) and term.operands[0].shape.count(1) == len(term.operands) - 1
 
 
 def _by_its_entry(prover: Prover, array: Term) -> list[Inference]:
-    if array.shape == (1, 1):
-        return prover.apply("one-by-one", EVIDENT, X=array)
+    if len(array.shape) == 2 and 1 in array.shape:
+        name = "one-by-one" if array.shape == (1, 1) else "one-row" if array.shape[0] == 1 else "one-column"
+        return prover.apply(name, EVIDENT, X=array)
     return prover.apply("one-entry-vector", EVIDENT, x=array) if array.shape == (1,) else []
 
 
 def as_entry(prover: Prover, array: Term) -> Inference | None:
-    """That an array of one entry, which algebra does not look into, is a multiple of the identity or of ones(1)."""
-    if array.shape not in SHAPES:
+    """An array that algebra does not look into, written by its only entry, row or column."""
+    if 1 not in array.shape:
         return None
-    if is_call(array, "vector") or is_call(array, "rows"):
+    if array.shape in SHAPES and (is_call(array, "vector") or is_call(array, "rows")):
         number = next(x for x in evaluated_parts(array) if not x.shape)
         facts = prover.apply("vector-of-one-number", EVIDENT, a=number)
     else:
@@ -38,7 +45,7 @@ def of_entries(prover: Prover, equations: Iterable[Inference], terms: Sequence[T
     for part in evaluated_parts(*terms):
         if is_call(part, "inverse") and part.shape == (1, 1):
             arrays += filter(None, [prover.identity(part.operands[0] @ part, Identity(1))])
-        elif (is_call(part, "entry") or is_call(part, "matrix_entry")) and part.operands[0].operands:
+        elif is_picked(part) and part.operands[0].operands:
             arrays += _by_its_entry(prover, part.operands[0])[:1]
 
     def scalar(fact: Inference) -> Inference | None:

@@ -28,7 +28,7 @@ from lemmalab.theory.deduction.squares import identity_of, is_zero, slack
 from lemmalab.theory.deduction.sums import summed, without_one
 from lemmalab.theory.proof.identities import IdentitySearch
 from lemmalab.verify.provers.averages import termwise
-from lemmalab.verify.provers.elimination.entries import as_entry
+from lemmalab.verify.provers.elimination.entries import as_entry, is_picked
 from lemmalab.verify.provers.elimination.terms import Summand
 from lemmalab.verify.provers.passes import instances, met, opened, replaced
 from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
@@ -93,8 +93,7 @@ class System:
         """The formula with all definitions put in."""
         if term in self.definitions:
             return self.rewritten(self.definitions[term].conclusion.right)
-        is_whole = is_lazy(term) or is_call(term, "entry") or is_call(term, "matrix_entry")
-        return term if is_whole else rebuilt(term, list(map(self.rewritten, term.operands)))
+        return term if is_lazy(term) or is_picked(term) else rebuilt(term, list(map(self.rewritten, term.operands)))
 
     def _equation(self, part: Term) -> Inference | None:
         if is_call(part, "member") and (equal := [self._indices[x] for x in part.operands if x in self._indices]):
@@ -203,7 +202,7 @@ class System:
                 return 1 + weight(self.definitions[term].conclusion.right)
             if is_call(term, "inverse") or is_call(term, "sum_of"):
                 return 2
-            own = [] if is_lazy(term) or not term.shape else list(map(weight, term.operands))
+            own = [] if is_lazy(term) or is_picked(term) or not term.shape else list(map(weight, term.operands))
             return sum(own) if is_call(term, "matmul") else max(own, default=1)
 
         return {algebraic(x): weight(x) for x in terms if x.shape}

@@ -12,7 +12,7 @@ from lemmalab.theory.deduction.indices import is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts
-from lemmalab.verify.provers.elimination.entries import SHAPES, of_entries
+from lemmalab.verify.provers.elimination.entries import SHAPES, is_picked, of_entries
 from lemmalab.verify.provers.elimination.system import System, is_equation, learn_instances
 from lemmalab.verify.provers.passes import in_range, parts_of
 from lemmalab.verify.provers.prover import CHEAP, Prover, Tactic, sides
@@ -36,12 +36,15 @@ def _rank(fact: Proposition) -> int:
 def _from_equations(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     if not is_equation(goal) or prover.is_inside("elimination"):
         return None
-    if not any(x.sign == "==" and x.left.shape for x in map(_said, prover.sequent.hypotheses)):
+    equations = [x for x in map(_said, prover.sequent.hypotheses) if is_equation(x)]
+    parts = parts_of(*sides(*equations))
+    if not any(x.left.shape for x in equations) and not any(is_picked(x) for x in parts):
         return None
-    arrays = {x.shape for x in parts_of(*sides(goal)) if x.shape}
+    is_thin = any(is_picked(x) for x in (*parts, *parts_of(*sides(goal))))
+    is_thin |= {x.shape for x in parts_of(*sides(goal)) if x.shape} <= set(SHAPES)
     with prover.inside("elimination"):
         found = _solved(prover.assuming(), goal, by_entries=False)
-        return found or (_solved(prover.assuming(), goal, by_entries=True) if arrays <= set(SHAPES) else None)
+        return found or (_solved(prover.assuming(), goal, by_entries=True) if is_thin else None)
 
 
 def _divisors(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
@@ -57,7 +60,8 @@ def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference
     system = System(prover, sides(goal, *prover.known), by_entries=by_entries)
     system.cover(*sides(goal))
     learn_instances(prover, [*map(system.rewritten, sides(goal)), *sides(*filter(is_equation, prover.known))])
-    equations = [x for x in prover.known.values() if is_equation(x.conclusion) and _rank(x.conclusion) >= _rank(goal)]
+    least = 0 if by_entries else _rank(goal)
+    equations = [x for x in prover.known.values() if is_equation(x.conclusion) and _rank(x.conclusion) >= least]
     terms = sides(goal, *(x.conclusion for x in equations))
     system.cover(*terms)
     for choice in (x for x in evaluated_parts(*map(system.rewritten, terms)) if is_call(x, "when")):

@@ -1,22 +1,22 @@
 """The record of `dynamic-game`. What it reports and derives depends on the case."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import sympy
 
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Index, Symbol
-from lemmalab.theory.families.lq_games.own import equations
 from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.verify.engine.family import Family, Quantity, Reported, template
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.families.lq_games.own.claims import read_claim
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.schema import DynamicGame
-from lemmalab.verify.families.lq_games.own.solution import Solved, solve
+from lemmalab.verify.families.lq_games.own.solution import Solved, derived, solve
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame
 from lemmalab.verify.kernel.scalars import Undefined
@@ -26,8 +26,6 @@ problem, solved, solvable = (Symbol(f"the {name}", "", "") for name in ("normal 
 _MEMBERS = {count: Symbol(f"the keys with {count} indices", "", "") for count in (1, 2)}
 _INDICES = {count: Index(letter, _MEMBERS[count], sympy.S.One) for count, letter in ((1, "i"), (2, "i,j"))}
 _ESSENTIAL = ("K", "k", "P", "p", "KZ", "PZ", "F", "f")
-
-derived = lru_cache(maxsize=8)(equations.derive)
 
 
 def _problem(view: View) -> Game | MeanFieldGame:
@@ -96,4 +94,6 @@ FAMILY = Family(
     template=template("lemmalab.verify.families.lq_games", "dynamic-game"),
     precisions=(128, 256, 512, 1024),
     for_case=_for_case,
+    read_claim=read_claim,
+    data_table="data",
 )

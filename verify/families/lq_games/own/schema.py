@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
-from pydantic import PlainValidator, ValidationInfo, model_validator
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from lemmalab.theory.families.lq_games.own.model import SOLUTIONS, Model
 from lemmalab.theory.families.lq_games.own.reading import read_model
@@ -30,7 +30,8 @@ def _formulas(value: Any) -> str | tuple[str, ...]:
 
 
 Formula = Annotated[str, PlainValidator(_formula)]
-Formulas = Annotated[str | tuple[str, ...], PlainValidator(_formulas)]  # one line, or one for each player
+# One line, or one for each player.
+Formulas = Annotated[str | tuple[str, ...], PlainValidator(_formulas), PlainSerializer(lambda lines: lines)]
 
 
 @lru_cache(maxsize=8)  # a sweep or a search changes only the data

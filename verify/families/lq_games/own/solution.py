@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from flint import fmpq
 
 from lemmalab.theory.core.generators import Key, passes
 from lemmalab.theory.core.terms import Member, Symbol, Term
-from lemmalab.theory.families.lq_games.own.equations import Equations
+from lemmalab.theory.families.lq_games.own.equations import Equations, derive
 from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.verify.engine.instance import View
@@ -24,6 +25,8 @@ _ABSENT = {
     "average_cost": "there is a discount",
     "steady_state": "the closed loop is not stable without the discount",
 }
+
+derived = lru_cache(maxsize=8)(derive)
 
 
 def solve(model: Model, view: View, problem: Game | MeanFieldGame, step: str = "equilibrium") -> Solution:
