@@ -1,13 +1,17 @@
+import gc
 import json
 from dataclasses import dataclass
+from uuid import uuid4
 
 import pytest
 from flint import ctx
 
+from lemmalab.theory.core.budget import SECOND
 from lemmalab.verify.cli.main import execute
 from lemmalab.verify.provers.claims import Attempt
 
 pytest_plugins = ["pytester"]
+gc.set_threshold(10_000, 10, 50)  # by default, a tenth of the time goes to scanning formulas that stay alive
 
 
 @dataclass
@@ -27,13 +31,21 @@ class Ran:
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("LEMMALAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+    """The folder is made only if it is used. `mktemp` would list those of all earlier tests."""
+    monkeypatch.setenv("LEMMALAB_CACHE", str(tmp_path_factory.getbasetemp() / "caches" / uuid4().hex))
 
 
 @pytest.fixture
 def search_alone(monkeypatch):
     """The provers find nothing, so a true statement is `supported` however strong they are."""
     monkeypatch.setattr("lemmalab.verify.provers.claims.attempt", lambda claim: Attempt())
+
+
+@pytest.fixture
+def brief_provers(monkeypatch):
+    """The provers still find what takes them a second, and give up early on the rest."""
+    for limit in ("_FOR_CLAIM", "_FOR_STEPS"):
+        monkeypatch.setattr(f"lemmalab.verify.provers.claims.{limit}", SECOND)
 
 
 @pytest.fixture(autouse=True)

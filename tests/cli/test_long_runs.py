@@ -79,7 +79,8 @@ def kept():
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize(("how", "code"), [("interrupt", 130), ("terminate", 143), ("kill a worker", 3)])
 def test_a_stopped_command_resumes(cli, monkeypatch, how, code):
-    command = [sys.executable, "-c", "from lemmalab.verify.cli.main import main; main()", *SWEEP, "-j", "2"]
+    heeded = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # a background job ignores it
+    command = [sys.executable, "-c", f"{heeded}; from lemmalab.verify.cli.main import main; main()", *SWEEP, "-j", "2"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as started:

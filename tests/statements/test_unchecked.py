@@ -82,6 +82,7 @@ def test_a_stored_proof_of_something_false_is_rejected():
         ("x @ x / (n - 1) >= 0", [SIZE, "x: vector(n)"], "abs(n - 1) > 0"),
     ],
 )
+@pytest.mark.usefixtures("brief_provers")
 def test_a_claim_that_is_often_undefined_is_inconclusive_and_the_hypothesis_mends_it(claim, variables, hypothesis):
     result = judged(claim, *variables, budget=100_000 if "1e-6" in claim else 5000)
     assert (result.verdict.word, result.miss) == ("inconclusive", 3)
@@ -104,6 +105,7 @@ def test_a_claim_that_is_often_undefined_is_inconclusive_and_the_hypothesis_mend
         ("supported", "x^2 / z^2 <= 1 / z^2", "x^2 + y^2 == 1"),
     ],
 )
+@pytest.mark.usefixtures("brief_provers")
 def test_undefined_points_and_ties_on_a_curve(word, claim, equation):
     assert judged(claim, "x, y, z: real" if "z" in claim else "x, y: real", assume=[equation]).verdict.word == word
 
@@ -148,6 +150,7 @@ def test_a_thin_set_stays_a_side_condition(word, claim, variables):
         ("(x - sqrt(2))^2 + 3 * (y - exp(1))^2 > 0", ["x, y: positive"]),
     ],
 )
+@pytest.mark.usefixtures("brief_provers")
 def test_a_strict_inequality_whose_sides_tie_does_not_pass(claim, variables):
     assert judged(claim, *variables, budget=60_000).verdict.word == "inconclusive"
 
@@ -163,6 +166,7 @@ def test_a_strict_inequality_whose_sides_tie_does_not_pass(claim, variables):
         ("exp(x) > 1 + x", ["x: real"], ["abs(x) > 0"]),
     ],
 )
+@pytest.mark.usefixtures("brief_provers")
 def test_a_true_strict_inequality_passes_though_its_sides_meet_in_a_limit(claim, variables, assume):
     assert judged(claim, *variables, assume=assume).verdict.word in ("supported", "proved")
 
@@ -185,6 +189,7 @@ def test_the_gradient_of_a_norm_has_no_value_at_its_centre():
     assert judged("norm(grad(norm(x), x)) > 0", "x: vector(2)").verdict.word == "supported"
 
 
+@pytest.mark.usefixtures("brief_provers")
 def test_a_sharp_bound_has_the_ratio_one_at_each_size_in_the_table_and_in_the_text():
     result = judged(
         "norm(after) - norm(c * x) <= sqrt(m - 1) * (after / norm(after, 1) - x) @ u",

@@ -30,8 +30,10 @@ def test_reference_values(cli, path):
 
 
 @pytest.mark.parametrize("path", case_files_in(BUNDLED), ids=lambda path: path.stem)
-def test_bundled_cases(path):
+def test_bundled_cases(path, request):
     case = load_case(path)
+    if "proved" not in case.expect.values():
+        request.getfixturevalue("brief_provers")
     results = sound_results(case)
     assert {each.claim: each.verdict.word for each in results if each.claim in case.expect} == case.expect
     assert not [each.claim for each in results if each.miss]
@@ -40,6 +42,7 @@ def test_bundled_cases(path):
             assert row.simulated >= row.observed if row.observed_is == "lower bound" else row.simulated <= row.observed
 
 
+@pytest.mark.usefixtures("brief_provers")
 @pytest.mark.parametrize("model", families())
 def test_a_new_case_is_checked_solved_and_derived(cli, tmp_path, model):
     family, path = families()[model], tmp_path / "case.toml"
