@@ -222,11 +222,11 @@ def _entry(value: solver.Value) -> Entry:
 
 
 def _numbers(case: Case) -> Numbers:
-    """Equations that were derived from the case's own formulas stand even where its data have no solution."""
+    """The case's solution, or why there is none."""
     try:
         return Numbers(case.title, tuple(map(_entry, solver.solve(case).values)))
     except (NoSolution, Unresolved) as error:
-        if "dynamics" not in case.family.schema.model_fields:
+        if not case.family.always_derived:
             raise
         state = "There is no solution" if isinstance(error, NoSolution) else "No numbers are given"
         return Numbers(case.title, (), f"{state}: {str(error).removeprefix(f'{case.name}: ')}.")

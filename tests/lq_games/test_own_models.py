@@ -14,12 +14,15 @@ from scipy.linalg import solve_continuous_are, solve_discrete_are
 
 import lemmalab
 from lemmalab.theory.checkers.theorem import Rejected
+from lemmalab.theory.families.lq_games.derivations import normal_forms
 from lemmalab.theory.families.lq_games.own import equations
 from lemmalab.theory.latex.document import document
 from lemmalab.theory.proof.factoring import Factoring
 from lemmalab.verify.engine.instance import Instance
+from lemmalab.verify.families.lq_games.game import family as game
 from lemmalab.verify.families.lq_games.own import family
 from lemmalab.verify.families.lq_games.own.solution import check_equations
+from lemmalab.verify.families.lq_games.regulator import family as regulator
 
 PLAIN = {
     "time": "discrete",
@@ -128,9 +131,11 @@ def test_the_tutorial_game_written_out_is_the_bundled_one():
     )
     own, bundled = lemmalab.solve(case), lemmalab.solve("chain3")
     for row, (number, name) in enumerate(zip("123", "abc", strict=True)):
-        for ours, theirs in {"P": "P", "K": "K1", "average_cost": "cost"}.items():
+        for ours, theirs in {"P": "P", "average_cost": "cost"}.items():
             gap = abs(own[ours][number] - bundled[theirs][name])
             assert gap <= own.radii[ours][number] + bundled.radii[theirs][name]
+        gains = np.hstack([own["K"][number], *(own["KZ"][f"{number},{other}"] for other in "123")])
+        assert abs(gains - bundled["K1"][name]).max() <= own.radii["K"][number] + bundled.radii["K1"][name]
         assert abs(own["f"][number] - bundled["C"][row]) <= own.radii["f"][number] + bundled.radii["C"]
         for column, key in enumerate(f"{number},{other}" for other in "123"):
             assert abs(own["F"][key] - bundled["F"][row, column]) <= own.radii["F"][key] + bundled.radii["F"]
@@ -253,3 +258,45 @@ def test_an_escape_is_reported_with_its_time():
     assert lemmalab.solve(model(SCALARS, cost="u^2 - x^2", horizon=1))["P"].item() == pytest.approx(-np.tan(1))
     with pytest.raises(lemmalab.NoSolution, match=r"1\.57|1\.42"):
         lemmalab.solve(model(SCALARS, cost="u^2 - x^2", horizon=3))
+
+
+def _as_own_model(case, written, data):
+    keys = {**written.keys, "solution": written.solution, "time": case.data.time}
+    declared = {each.symbol.name for each in model(keys).data.model.setting.variables}
+    return model(keys, data={name: value for name, value in data.items() if name in declared})
+
+
+_TIMES = [{"discount": "9/10", "horizon": 3}, {}, {"time": "continuous", "discount_rate": "1/2"}]
+_TIMED = {"delta": "9/10", "rho": "1/2", "T": 3, "n": 2, "m": 1, "N": 2, "A": [[0.5, 1], [0, 0.75]]}
+
+
+@pytest.mark.parametrize("timing", _TIMES)
+def test_what_is_derived_for_a_regulator_is_what_it_solves(timing):
+    data = {"A": _TIMED["A"], "B": [[0], [1]], "Q": [[2, 1], [1, 2]], "R": 1, "N": [[0.25], [0]]}
+    case = lemmalab.case("lqr", **data, **timing, QT=data["Q"])
+    own = _as_own_model(case, regulator.written(case.data), {**_TIMED, **data, "Q_T": data["Q"]})
+    assert lemmalab.solve(own)["K"] == pytest.approx(lemmalab.solve(case)["K"], rel=1e-14)
+    assert lemmalab.derive(case)["P"].latex == lemmalab.derive(own)["P"].latex
+
+
+@pytest.mark.parametrize("timing", _TIMES[:2])
+@pytest.mark.parametrize("solution", ["feedback-nash", "feedback-stackelberg", "open-loop-nash"])
+def test_what_is_derived_for_a_game_is_what_it_solves(solution, timing):
+    B, Q, R = [[[0], [1]], [[1], [0.5]]], [np.eye(2), np.diag([2, 1])], [[[1, 0.25], [0.25, 0.5]], [[0, 0], [0, 2]]]
+    players = [{"name": x, "B": B[i], "Q": Q[i], "QT": Q[i], "R": R[i]} for i, x in enumerate("12")]
+    case = lemmalab.case("lq-game", A=_TIMED["A"], player=players, solution=solution, leader="1", x0=[1, 1], **timing)
+    blocks = {(i + 1, j + 1, k + 1): R[i][j][k] for i, j, k in np.ndindex(2, 2, 2)}
+    data = {**_TIMED, "B": B, "Q": Q, "M": Q, "R": blocks, "S": {"default": 0}}
+    own = _as_own_model(case, game.written(case.data), data)
+    for player in "12":
+        assert lemmalab.solve(own)["P"][player].sum() == pytest.approx(lemmalab.solve(case)["cost"][player], rel=1e-14)
+    assert lemmalab.derive(case)["K"].latex == lemmalab.derive(own)["K"].latex
+
+
+@pytest.mark.parametrize("time", ["discrete", "continuous"])
+def test_what_is_derived_for_a_zero_sum_game_is_what_it_solves(time):
+    data = {"A": _TIMED["A"], "B": [[0], [1]], "D": [[1], [0]], "Q": np.eye(2), "R": 1, "gamma": 9}
+    case = lemmalab.case("lq-zero-sum", time=time, **data)
+    own = _as_own_model(case, normal_forms.zero_sum(continuous=time == "continuous"), {**_TIMED, **data, "q": 1})
+    assert -lemmalab.solve(own)["K"]["2"] == pytest.approx(lemmalab.solve(case)["L"], rel=1e-14)
+    assert lemmalab.derive(case)["P"].latex == lemmalab.derive(own)["P"].latex

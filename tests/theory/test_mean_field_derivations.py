@@ -1,7 +1,5 @@
 """The mean-field derivations are computed from the model, and tied to the formulas that the checker evaluates."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
@@ -15,17 +13,10 @@ from lemmalab.theory.families.mean_field import outer_loop as outer
 from lemmalab.theory.families.mean_field.claims.drifted_lqr import WRONG_DECOMPOSITION
 from lemmalab.theory.families.mean_field.claims.fixed_point import WRONG_FIXED_POINT
 from lemmalab.theory.families.mean_field.derivations import complexity
-from lemmalab.theory.families.mean_field.derivations.decomposition import QK, K, Qbar, decomposition
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
-from lemmalab.theory.families.mean_field.derivations.game import STANDARD, u, z
 from lemmalab.theory.families.mean_field.derivations.topics import TOPICS
-from lemmalab.theory.families.mean_field.model import CU, A, B, CZ_row, delta, epsilon, l, m, n, p
+from lemmalab.theory.families.mean_field.model import CU, A, B, CZ_row, delta, epsilon, l, m
 from lemmalab.theory.proof.identities import vanishes
-
-alpha = Symbol("alpha", r"\alpha", "discount")
-cross = Symbol("cross", "N^{#1}", "cross weight", (m, p), [l])
-CROSSED = replace(STANDARD, stage_cost=STANDARD.stage_cost + 2 * (z @ (cross @ u)))
-DISCOUNTED = replace(STANDARD, discount=alpha)
 
 
 def built(topic):
@@ -107,23 +98,18 @@ def evaluate(term, values):
     return float(term.value) if isinstance(term, Number) else values[term]
 
 
-@pytest.mark.parametrize(("discounted", "crossed"), [(False, False), (True, False), (False, True), (True, True)])
-def test_a_changed_model_gives_the_equations_that_scipy_solves(discounted, crossed):
+def test_the_derived_equations_are_those_that_scipy_solves():
     """scipy solves the extended problem on (z, Z), whose blocks must meet the derived equations for P, Y and Kz."""
-    game = replace(CROSSED if crossed else STANDARD, discount=alpha if discounted else Number(1))
-    derivation = fixed_point(game)
+    derivation = fixed_point()
     assert rejected(derivation) == []
     draw = np.random.default_rng(5).normal
     a, b, f, cz = draw(size=(3, 3)), draw(size=(3, 2)), draw(size=(6, 6)) / 6, draw(size=(3, 6)) / 4
-    s, cu, mixed, factor = 4 * np.eye(3), np.diag([2.0, 3.0]), crossed * draw(size=(3, 2)), 0.8 if discounted else 1.0
+    s, cu = 4 * np.eye(3), np.diag([2.0, 3.0])
     extended_a = np.block([[a, np.zeros((3, 6))], [np.zeros((6, 3)), f]])
     extended_b, weight = np.vstack([b, np.zeros((6, 2))]), np.block([[s, -cz], [-cz.T, 9 * np.eye(6)]])
-    root, padded = np.sqrt(factor), np.vstack([mixed, np.zeros((6, 2))])
-    value = solve_discrete_are(root * extended_a, root * extended_b, weight, cu, s=padded)
-    gain = np.linalg.solve(
-        cu + factor * extended_b.T @ value @ extended_b, factor * extended_b.T @ value @ extended_a + padded.T
-    )
-    values = {A: a, B: b, eq.F: f, CZ_row: cz, eq.S: s, CU: cu, cross: mixed, alpha: factor}
+    value = solve_discrete_are(extended_a, extended_b, weight, cu)
+    gain = np.linalg.solve(cu + extended_b.T @ value @ extended_b, extended_b.T @ value @ extended_a)
+    values = {A: a, B: b, eq.F: f, CZ_row: cz, eq.S: s, CU: cu}
     values |= {eq.P: value[:3, :3], eq.Y: -value[:3, 3:]}
     names = {each: derivation.right_side(each) for each in (eq.Lam, eq.Kz, eq.H)}
     derived = [
@@ -134,29 +120,6 @@ def test_a_changed_model_gives_the_equations_that_scipy_solves(discounted, cross
     for formula, expected in zip(derived, (values[eq.P], values[eq.Y], gain[:, :3], gain[:, 3:]), strict=True):
         # scipy's solution is good to about 1e-12 here, and a missing factor or term is of order 0.1.
         np.testing.assert_allclose(evaluate(unfold(formula, names), values), expected, atol=1e-9)
-
-
-def test_a_discount_enters_the_offset_equation():
-    known = fn.inverse(Identity(m) - alpha * eq.H.T) @ (eq.Y @ eq.C + eq.b)
-    derived = fixed_point(DISCOUNTED).right_side(eq.h)
-    assert vanishes(derived - known)
-    assert not vanishes(derived - eq.FORMULAS[eq.h])
-
-
-def test_a_changed_model_is_rejected_against_the_standard_formulas():
-    assert eq.Kz in rejected(fixed_point(CROSSED, eq.FORMULAS))
-
-
-def test_a_cross_term_enters_the_closed_loop_weight():
-    derivation, padded = decomposition(CROSSED), fn.above(cross, 0 * CZ_row.T @ B)
-    assert padded.shape == (m + n, p)
-    assert rejected(derivation) == []
-    assert vanishes(derivation.right_side(QK) - (Qbar + K.T @ CU @ K - padded @ K - K.T @ padded.T))
-
-
-def test_the_decomposition_refuses_a_discount():
-    with pytest.raises(ValueError, match="average cost"):
-        decomposition(DISCOUNTED)
 
 
 @pytest.mark.parametrize(("choice", "power"), [("Derived", 4), ("Printed", 8), ("Repaired", 8)])

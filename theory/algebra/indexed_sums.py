@@ -302,7 +302,7 @@ class IndexedAlgebra:
         else:
             possible = {
                 *([] if _is_below(right, left, ranges, strictly=False) else [-1]),
-                *([] if any(_is_below(*pair, ranges, strictly=True) for pair in (sides, sides[::-1])) else [0]),
+                *([] if any(_is_below(a, b, ranges, strictly=True) for a, b in (sides, sides[::-1])) else [0]),
                 *([] if _is_below(left, right, ranges, strictly=False) else [1]),
             }
         return True if possible <= _SIGNS[sign] else False if possible.isdisjoint(_SIGNS[sign]) else None

@@ -126,6 +126,7 @@ class Family:
     verdict's scope. `candidates` maps the id of each claim about a user's own solution to a test of whether the data
     include such a solution; the claim is judged only if they do. If what is reported and derived depends on the case,
     `for_case` makes the record from its validated data. `unsolvable` says why one with no `solvable` has none.
+    If its equations are `always_derived`, `derive` prints them also for data that have no solution.
     `out_of_scope` takes the data and a bundled claim's id, and says why the claim does not speak of such data, if so.
 
     If users write the model itself in formulas, `read_claim` reads their claims about it in place of
@@ -154,6 +155,7 @@ class Family:
     precisions: tuple[int, ...] = (128, 256, 512)
     for_case: Callable[[Any], Family] | None = None
     unsolvable: str = ""
+    always_derived: bool = False
 
 
 class NoData(BaseModel):

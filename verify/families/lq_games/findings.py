@@ -1,12 +1,15 @@
 """What the models' quantities share: the kind of time, the current player, facts of existence, and display."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
+from lemmalab.theory.families.lq_games.derivations.normal_forms import Written
 from lemmalab.theory.families.lq_games.model import i
+from lemmalab.verify.engine.family import Family
 from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.kernel import scalars
@@ -46,6 +49,15 @@ def _discount(symbol: Symbol, time: str) -> Quantity:
 
 
 DISCOUNTS = (_discount(model.discount, "discrete"), _discount(model.discount_rate, "continuous"))
+
+
+def with_own_equations(family: Family, written: Written | None, left_out: Collection[str] = ()) -> Family:
+    """The family of one case, whose derivations open with the equations that are solved for it.
+
+    The other topics are in discrete time. Those that are `left_out` are about other kinds of solution.
+    """
+    topics = {} if written and written.continuous else {x: own for x, own in family.topics.items() if x not in left_out}
+    return replace(family, topics={**({"equations": written.derivation} if written else {}), **topics})
 
 
 def position(view: View) -> int:

@@ -67,6 +67,12 @@ class Discounted(Timed):
             raise FieldError((wrong,), f'does not belong to time = "{self.time}"; write {right}, or change the time')
         return self
 
+    @property
+    def timing(self) -> dict[str, bool]:
+        """Whether it is in continuous time, is discounted, and has a horizon."""
+        discounted = self.discount != 1 or self.discount_rate != 0
+        return {"continuous": self.continuous, "discounted": discounted, "horizon": self.horizon is not None}
+
     def game_of(self, A: Matrix, B: Matrix, sizes: Sequence[int], weights: Sequence[Sequence[Matrix]]) -> Game:
         """The normal form, from each player's Q, N, R and QT."""
         (n, m), zero = B.shape, Matrix.zeros

@@ -4,9 +4,19 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, condition
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
-from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Symbol, Term, Zero
 from lemmalab.theory.core.traversal import unfold
-from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Game, Z, Z_tracked, block, stage, u, z
+from lemmalab.theory.families.mean_field.derivations.game import (
+    DYNAMICS,
+    SIZES,
+    STAGE_COST,
+    Z,
+    Z_tracked,
+    block,
+    stage,
+    u,
+    z,
+)
 from lemmalab.theory.families.mean_field.equilibrium import S
 from lemmalab.theory.families.mean_field.inner_loop import C_faced, F_faced
 from lemmalab.theory.families.mean_field.model import CU, CZ_row, W, beta, l, m, n, omega, p
@@ -50,17 +60,15 @@ _STATIONARY = (
 )
 
 
-def decomposition(game: Game = STANDARD, *, sign: int = 1) -> Derivation:
+def decomposition(*, sign: int = 1) -> Derivation:
     """The cost as J1 + J2 + the tutorial's constant. The wrong twin has `sign` = -1, which subtracts the constant."""
-    if game.discount != Number(1):
-        raise ValueError("the decomposition is of an average cost, so the game must have no discount")
     proof = Proof("The drifted LQR and the two parts of its cost", sizes=SIZES)
-    dynamics, cost = _extend(proof, game)
+    dynamics, cost = _extend(proof)
     _split_cost(proof, dynamics, cost, betabar @ Qbar @ betabar if sign > 0 else -squared(betabar, Qbar))
     return proof.derivation()
 
 
-def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
+def _extend(proof: Proof) -> tuple[Term, Term]:
     proof.heading("The extended state")
     proof.say(
         "As in @, the means move by $\\bar{Z}_{t+1} = F\\bar{Z}_t + C + \\omega_t$ and join the agent's state. Block "
@@ -71,9 +79,9 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
     collect = proof.collector()
     proof.define(Z_tracked, block @ Z, "a tracked population")
     proof.define(beta, block @ beta_row, "a tracked population")
-    proof.define(stage, game.stage_cost, "stage cost")
-    cost = unfold(game.stage_cost, proof.definitions)
-    moves = [game.dynamics, F_faced @ Z + C_faced]
+    proof.define(stage, STAGE_COST, "stage cost")
+    cost = unfold(STAGE_COST, proof.definitions)
+    moves = [DYNAMICS, F_faced @ Z + C_faced]
     slopes = [collect.gradient(cost / 2, each) for each in (z, Z)]
 
     def blocks(rows: list[Term], *columns: Symbol) -> Term:
@@ -94,9 +102,7 @@ def _extend(proof: Proof, game: Game) -> tuple[Term, Term]:
     proof.define(Sig, noise, "independent noises")
     dynamics = Abar @ X + Bbar @ u + Cbar
     proof.prove(X_next, dynamics, "multiply out the blocks")
-    cross = blocks(slopes, u)
-    mixed = Zero() if isinstance(collect.expand(cross), Zero) else 2 * (X @ (cross @ u))
-    total = signed_sum(squared(X - betabar, Qbar), squared(u, collect.weight(cost, u)), mixed)
+    total = signed_sum(squared(X - betabar, Qbar), squared(u, collect.weight(cost, u)))
     proof.prove(stage, total, "multiply out the blocks")
     return dynamics, total
 

@@ -10,7 +10,7 @@ from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import fixed_point
-from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Z_tracked
+from lemmalab.theory.families.mean_field.derivations.game import SIZES, STAGE_COST, Z_tracked
 from lemmalab.theory.families.mean_field.equilibrium import K1, D, F, H, Lam, V, Y, others, saving
 from lemmalab.theory.families.mean_field.model import CZ, CZ_row, N, W, k, l, m
 from lemmalab.theory.lemmas.quadratic import squared, twice_product
@@ -35,7 +35,7 @@ def finite_population() -> Derivation:
     stationary = proof.solve(V, W + H @ V @ H.T, "covariance of one agent")
     proof.identify(stationary, EVALUATED[V], "a Lyapunov equation")
     second_moment = proof.argue(moment, "==", V.at(k) / others, "variance of a mean of independent vectors", stationary)
-    (tracking,) = (part.body for part in subterms(STANDARD.stage_cost) if isinstance(part, Over))
+    (tracking,) = (part.body for part in subterms(STAGE_COST) if isinstance(part, Over))
     disturbed, collect = tracking.xreplace({Z_tracked: Z_tracked + error}), proof.collector()
     weight, linear = collect.quadratic(disturbed, error)
     scatter = fn.outer(error, error)

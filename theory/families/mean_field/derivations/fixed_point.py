@@ -6,10 +6,20 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, Step, condition
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.source import BASAR_TUTORIAL, Source
-from lemmalab.theory.core.terms import Number, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Symbol, Term, Zero
 from lemmalab.theory.core.traversal import unfold
 from lemmalab.theory.families.mean_field import equilibrium as eq
-from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Game, Z, Z_tracked, block, stage, u, z
+from lemmalab.theory.families.mean_field.derivations.game import (
+    DYNAMICS,
+    SIZES,
+    STAGE_COST,
+    Z,
+    Z_tracked,
+    block,
+    stage,
+    u,
+    z,
+)
 from lemmalab.theory.families.mean_field.equilibrium import K1, K2, C, E, F, H, Kz, Lam, P, S, Y, b, h
 from lemmalab.theory.families.mean_field.model import CZ, CZ_row, W, beta, k, l, m, n, p
 from lemmalab.theory.lemmas import quadratic
@@ -36,34 +46,31 @@ _OPTIMAL = condition(
 )
 
 
-def fixed_point(game: Game = STANDARD, formulas: Mapping[Symbol, Term] | None = None) -> Derivation:
-    """Each result that has a formula in `formulas` must equal it; for the standard game, these are the checker's."""
-    if formulas is None:
-        formulas = eq.FORMULAS if game == STANDARD else {}
+def fixed_point(formulas: Mapping[Symbol, Term] = eq.FORMULAS) -> Derivation:
+    """Each result that has a formula in `formulas` must equal it. By default these are the checker's."""
     title = "Best response and the mean-field fixed point"
-    proof = Proof(title, positive=game.positive, sizes=SIZES, formulas=formulas)
-    cost = _stage_cost(proof, game)
-    square, costate = _complete_the_square(proof, game, cost)
+    proof = Proof(title, sizes=SIZES, formulas=formulas)
+    cost = _stage_cost(proof)
+    square, costate = _complete_the_square(proof, cost)
     stein, offset = _match_coefficients(proof, square, costate)
-    _consistency(proof, game, stein, offset)
+    _consistency(proof, stein, offset)
     return proof.derivation()
 
 
-def _stage_cost(proof: Proof, game: Game) -> Term:
+def _stage_cost(proof: Proof) -> Term:
     proof.heading("The model")
     proof.say(
         "The game is that of @, with $L$ populations, states in $\\mathbb{R}^m$ and inputs in $\\mathbb{R}^p$. The "
         "generic agent of population $l$ moves to @ plus independent noise of mean zero and covariance @. It pays @ at "
-        "each time, and minimises the expected @. The sum below runs over $l$ itself, with $\\beta^{ll} = 0$, and over "
-        "the populations that $l$ tracks; @ picks block $k$ out of a stacked vector.",
-        Source(BASAR_TUTORIAL, "Multi-Population MFGs"), z_next, W, stage,
-        "long-run average" if game.discount == Number(1) else "discounted total", block,
+        "each time, and minimises the expected long-run average. The sum below runs over $l$ itself, with "
+        "$\\beta^{ll} = 0$, and over the populations that $l$ tracks; @ picks block $k$ out of a stacked vector.",
+        Source(BASAR_TUTORIAL, "Multi-Population MFGs"), z_next, W, stage, block,
     )  # fmt: skip
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
     proof.define(Z_tracked, block @ Z, "a tracked mean")
-    proof.define(z_next, game.dynamics, "dynamics")
-    proof.define(stage, game.stage_cost, "stage cost")
-    cost = unfold(game.stage_cost, {Z_tracked: block @ Z})
+    proof.define(z_next, DYNAMICS, "dynamics")
+    proof.define(stage, STAGE_COST, "stage cost")
+    cost = unfold(STAGE_COST, {Z_tracked: block @ Z})
     collect = proof.collector()
     weight, rest = collect.quadratic(cost, z)
     on_means, linear = collect.split(-collect.split(rest, u)[1], Z)
@@ -71,16 +78,14 @@ def _stage_cost(proof: Proof, game: Game) -> Term:
     proof.confirm(S, weight, "quadratic term")
     proof.define(CZ_row, on_means, "coupling to the means")
     proof.confirm(b, linear, "linear term")
-    at_zero = fn.sum_over(k, squared(beta + Z_tracked, CZ)) if game == STANDARD else None
-    proof.define(
-        stage_rest, game.stage_cost.xreplace({z: Zero(m), u: Zero(p)}), "at zero state and input", equals=at_zero
-    )
+    at_zero = fn.sum_over(k, squared(beta + Z_tracked, CZ))
+    proof.define(stage_rest, STAGE_COST.xreplace({z: Zero(m), u: Zero(p)}), "at zero state and input", equals=at_zero)
     collected = quadratic.by_coefficients(proof.collector(*_NAMES), cost, (z, u), stage_rest)
     proof.prove(stage, collected, "expand")
     return collected
 
 
-def _complete_the_square(proof: Proof, game: Game, cost: Term) -> tuple[Step, Term]:
+def _complete_the_square(proof: Proof, cost: Term) -> tuple[Step, Term]:
     proof.heading("Completing the square")
     proof.say(
         "We seek a value of the form @, up to terms that do not depend on the agent's actions. The noise adds only a "
@@ -91,18 +96,17 @@ def _complete_the_square(proof: Proof, game: Game, cost: Term) -> tuple[Step, Te
     proof.unknown(P, g_next)
 
     def with_future(now: Term, state: Term) -> Term:
-        future = _value(state, g_next)
-        return quadratic.signed_sum(now, future) if game.discount == Number(1) else now + game.discount * future
+        return quadratic.signed_sum(now, _value(state, g_next))
 
     proof.define(action_value, with_future(stage, z_next), "action value")
-    total, collect = with_future(cost, game.dynamics), proof.collector()
+    total, collect = with_future(cost, DYNAMICS), proof.collector()
     square = quadratic.square_in(collect, total, u, z)
     proof.confirm(Lam, square.curvature, "quadratic term in the input")
     gain = fn.inverse(Lam) @ square.slope
     proof.confirm(Kz, gain, "cross term")
     feedforward = collect.expand(-(fn.inverse(Lam) @ square.shift))
     proof.define(u_best, -(Kz @ z) + feedforward, "zero of the gradient in the input")
-    own, rest = collect.split(game.dynamics.xreplace({u: -(Kz @ z) + feedforward}), z)
+    own, rest = collect.split(DYNAMICS.xreplace({u: -(Kz @ z) + feedforward}), z)
     proof.confirm(H, own, "closed loop")
     proof.confirm(E, collect.coefficient(rest, g_next), "effect of the costate")
     proof.define(value_rest, stage_rest - squared(collect.expand(-square.shift), fn.inverse(Lam)), "other terms")
@@ -126,8 +130,7 @@ def _match_coefficients(proof: Proof, square: Step, costate: Term) -> tuple[Step
     collect = proof.collector()
     least = square.statement.right.xreplace({squared(u - u_best, Lam): Zero()})
     riccati = proof.solve(P, collect.weight(least, z), "match the quadratic terms")
-    if P in proof.formulas:
-        proof.identify(riccati, proof.formulas[P], "its stabilising solution")
+    proof.identify(riccati, proof.formulas[P], "its stabilising solution")
     proof.say(
         "Let the means move by @, where for now @ is any stable matrix and @ any vector. We try a costate that is "
         "affine in the means, and match the linear terms.",
@@ -165,11 +168,11 @@ def _match_coefficients(proof: Proof, square: Step, costate: Term) -> tuple[Step
     return stein, offset
 
 
-def _consistency(proof: Proof, game: Game, stein: Step, offset: Step) -> None:
+def _consistency(proof: Proof, stein: Step, offset: Step) -> None:
     proof.heading("Consistency")
     proof.say("The dynamics and the best response are affine, so the mean of a population obeys them too.")
     own_input = proof.definitions[u_best].xreplace({z: Z_own})
-    proof.define(Z_own_next, game.dynamics.xreplace({z: Z_own, u: own_input}), "mean of the dynamics")
+    proof.define(Z_own_next, DYNAMICS.xreplace({z: Z_own, u: own_input}), "mean of the dynamics")
     moved = proof.definitions[Z_own_next].xreplace({g_next: proof.definitions[g_next]})
     each = proof.prove(Z_own_next, proof.collector(H, E).expand(moved), "substitute", keep=(h, Kz, Lam, Z))
     proof.say("A letter without the index $l$ is the block diagonal, or the stack, of the populations' letters.")

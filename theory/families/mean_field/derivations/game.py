@@ -1,10 +1,7 @@
 """An agent's dynamics and stage cost, from which the derivations are computed."""
 
-from dataclasses import dataclass
-
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.terms import Number, Symbol, Term
-from lemmalab.theory.core.traversal import symbols
+from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, L, Q, beta, k, l, m, n, p
 from lemmalab.theory.lemmas.quadratic import squared
 
@@ -19,24 +16,5 @@ stage = Symbol("stage", "c_t^{#1}", "stage cost", indices=[l])
 # The order in which the cross-check sizes its matrices; it keeps the extended state, of size m + m L, small.
 SIZES = (m, L, p)
 
-
-@dataclass(frozen=True)
-class Game:
-    """The next state before noise, linear in `z` and `u`, and a stage cost, quadratic in `z`, `u` and `Z_tracked`.
-
-    The cost is averaged over time if `discount` is 1; otherwise it is discounted by that positive number or symbol.
-    """
-
-    dynamics: Term
-    stage_cost: Term
-    discount: Term = Number(1)  # noqa: RUF009 (a formula is immutable)
-
-    @property
-    def positive(self) -> list[Symbol]:
-        return symbols(self.discount)
-
-
-STANDARD = Game(
-    dynamics=A @ z + B @ u,
-    stage_cost=squared(z, Q) + squared(u, CU) + fn.sum_over(k, squared(z - (beta + Z_tracked), CZ)),
-)
+DYNAMICS = A @ z + B @ u  # the next state, before the noise
+STAGE_COST = squared(z, Q) + squared(u, CU) + fn.sum_over(k, squared(z - (beta + Z_tracked), CZ))

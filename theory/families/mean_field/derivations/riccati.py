@@ -7,7 +7,7 @@ from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field.derivations.evaluated import EVALUATED
 from lemmalab.theory.families.mean_field.derivations.fixed_point import Phi1, Z_next, Z_own, Z_own_next, fixed_point
-from lemmalab.theory.families.mean_field.derivations.game import SIZES, STANDARD, Z, stage, u, z
+from lemmalab.theory.families.mean_field.derivations.game import DYNAMICS, SIZES, Z, stage, u, z
 from lemmalab.theory.families.mean_field.equilibrium import E, F, G, H, Kz, Lam, M, P, S, Y, b
 from lemmalab.theory.families.mean_field.model import A, CZ_row, l, m, n
 from lemmalab.theory.lemmas.quadratic import signed_sum
@@ -68,16 +68,16 @@ def riccati() -> Derivation:
 
 def _first_order(proof: Proof, cost: Term) -> tuple[Step, Step]:
     proof.heading("First-order conditions for the means")
-    hamiltonian, collect = cost + 2 * (multiplier_next @ STANDARD.dynamics), proof.collector()
+    hamiltonian, collect = cost + 2 * (multiplier_next @ DYNAMICS), proof.collector()
     proof.say(
         "Add @ to the stage cost, with a multiplier @. Setting the gradient in the input to zero gives the input, and "
         "half the gradient in the state is the multiplier one step earlier. Both are linear, so the means obey them.",
         hamiltonian.operands[-1], multiplier_next,
     )  # fmt: skip
     best = collect.solve(collect.gradient(hamiltonian / 2, u), u)
-    proof.confirm(G, collect.coefficient(-STANDARD.dynamics.xreplace({u: best}), multiplier_next), "dynamics")
+    proof.confirm(G, collect.coefficient(-DYNAMICS.xreplace({u: best}), multiplier_next), "dynamics")
     proof.define(Z, fn.stack_over(l, Z_own), "the means")
-    moved = proof.collector(G).expand(STANDARD.dynamics.xreplace({u: best, z: Z_own}))
+    moved = proof.collector(G).expand(DYNAMICS.xreplace({u: best, z: Z_own}))
     each = [
         proof.define(Z_own_next, moved, "dynamics at that input"),
         proof.define(multiplier, collect.gradient(hamiltonian / 2, z).xreplace({z: Z_own}), "gradient in the state"),

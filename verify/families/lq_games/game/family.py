@@ -5,6 +5,7 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import shared
+from lemmalab.theory.families.lq_games.derivations import normal_forms
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.solve import rates
@@ -32,7 +33,19 @@ _REPORTED = (
     *reported(model.equilibrium_count, model.equilibria_K, model.epsilon_i, model.epsilon_x0_i),
 )
 
-FAMILY = Family(
+
+def written(case: LqGame) -> normal_forms.Written:
+    """The case's model as a `dynamic-game`, which has no leader in open loop."""
+    return normal_forms.game(case.solution, **case.timing, joint=not case.own_weights)
+
+
+def _for_case(case: LqGame) -> Family:
+    if case.solution == claims.OPEN_LED:
+        return findings.with_own_equations(FAMILY, None, ["lq-feedback"])
+    return findings.with_own_equations(FAMILY, written(case), ["lq-open-loop"])
+
+
+FAMILY: Family = Family(
     model="lq-game",
     title="Linear-quadratic games of N players",
     schema=LqGame,
@@ -52,4 +65,5 @@ FAMILY = Family(
     candidates={claims.GIVEN.id: lambda data: data.player[0].K is not None},
     out_of_scope=findings.discrete_but_for(claims.FEEDBACK, claims.GIVEN),
     precisions=(128, 256, 512, 1024),
+    for_case=_for_case,
 )

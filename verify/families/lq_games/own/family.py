@@ -94,6 +94,7 @@ FAMILY = Family(
     template=template("lemmalab.verify.families.lq_games", "dynamic-game"),
     precisions=(128, 256, 512, 1024),
     for_case=_for_case,
+    always_derived=True,
     read_claim=read_claim,
     data_table="data",
 )

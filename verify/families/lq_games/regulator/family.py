@@ -5,6 +5,7 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
 from lemmalab.theory.families.lq_games.claims import shared
+from lemmalab.theory.families.lq_games.derivations import normal_forms
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.solve import rates
@@ -23,7 +24,12 @@ def _draw(rng: Generator, progress: float) -> sampling.Document:
     return {**case, "K": sampling.entries(rng, m, n, unit=0.5)}
 
 
-FAMILY = Family(
+def written(case: Lqr) -> normal_forms.Written:
+    """The case's model as a `dynamic-game`."""
+    return normal_forms.regulator(**case.timing, crossed=case.N is not None)
+
+
+FAMILY: Family = Family(
     model="lqr",
     title="The linear-quadratic regulator",
     schema=Lqr,
@@ -43,4 +49,5 @@ FAMILY = Family(
     candidates={claims.GIVEN.id: lambda data: data.K is not None},
     out_of_scope=findings.discrete_but_for(claims.GIVEN),
     precisions=(128, 256, 512, 1024),
+    for_case=lambda case: findings.with_own_equations(FAMILY, written(case)),
 )

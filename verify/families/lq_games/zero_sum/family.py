@@ -5,6 +5,7 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import shared
 from lemmalab.theory.families.lq_games.claims import zero_sum as claims
+from lemmalab.theory.families.lq_games.derivations import normal_forms
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
 from lemmalab.verify.families.lq_games import findings, sampling
@@ -19,7 +20,7 @@ def _draw(rng: Generator, progress: float) -> sampling.Document:
     return {**case, **{key: sampling.inputs(rng, n, 1) for key in "BD"}, "gamma": int(rng.choice([1, 2, 3, 5, 9, 20]))}
 
 
-FAMILY = Family(
+FAMILY: Family = Family(
     model="lq-zero-sum",
     title="Zero-sum, H-infinity and risk-sensitive control",
     schema=ZeroSum,
@@ -39,4 +40,5 @@ FAMILY = Family(
     experiment=experiment,
     out_of_scope=findings.discrete_but_for(claims.HINF),
     precisions=(128, 256, 512, 1024),
+    for_case=lambda case: findings.with_own_equations(FAMILY, normal_forms.zero_sum(continuous=case.continuous)),
 )
