@@ -1,25 +1,27 @@
 """The record of `dynamic-game`. What it reports and derives depends on the case."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import sympy
+from flint import ctx
 
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Index, Symbol
-from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.families.lq_games.own.names import Names
+from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Family, Quantity, Reported, template
-from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games.own.claims import read_claim
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.schema import DynamicGame
-from lemmalab.verify.families.lq_games.own.solution import Solved, derived, solve
+from lemmalab.verify.families.lq_games.own.solution import Solved, check_equations, derived, solve
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame
-from lemmalab.verify.kernel.scalars import Undefined
+from lemmalab.verify.kernel.scalars import NoValue, Undefined
 
 # With spaces, so that none of a user's `vars` can have these names.
 problem, solved, solvable = (Symbol(f"the {name}", "", "") for name in ("normal form", "solution", "solvability"))
@@ -66,12 +68,18 @@ def _quantities(names: Names, role: str) -> tuple[Reported, Quantity, Quantity]:
     return Reported(role, symbol, essential=role in _ESSENTIAL), Quantity(symbol, value), whole
 
 
-def _derivation(model: Model) -> Derivation:
-    return derived(model).derivation
+def _derivation(case: DynamicGame) -> Derivation:
+    """The derived equations, once they have been set against the solution, if the data have one."""
+    equations = derived(case.model)
+    if case.point is not None:
+        view = Instance(Case("derive", "", _for_case(case), case, {}, ())).view
+        with ctx.workprec(FAMILY.precisions[0]), suppress(NoValue, InvalidInput):
+            check_equations(equations, view[solved], view, case.point)
+    return equations.derivation
 
 
 def _for_case(case: DynamicGame) -> Family:
-    family, names = replace(FAMILY, topics={"dynamic-game": partial(_derivation, case.model)}), Names(case.model)
+    family, names = replace(FAMILY, topics={"dynamic-game": partial(_derivation, case)}), Names(case.model)
     if case.point is None:
         return replace(
             family, unsolvable="there are no numbers to solve with; add [data], with a value for each of vars"
