@@ -3,13 +3,14 @@
 The expected values come from long loops in numpy, from scipy's quadrature, and from the classical constants.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from math import e, log, pi, sqrt
 
 import numpy as np
 import pytest
 from flint import ctx
-from scipy.integrate import quad, quad_vec
+from scipy.integrate import quad, quad_vec, solve_ivp
 from scipy.linalg import expm
 
 import lemmalab
@@ -22,7 +23,7 @@ from lemmalab.theory.latex.printer import latex
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, Undefined
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undefined
 from lemmalab.verify.search.exact import kernel_values, rounded
 from lemmalab.verify.search.space import Space
 
@@ -133,6 +134,10 @@ EXPECTED = {
     "integral(inv(eye(2) + s * W) for s in [0, 1])": (area(lambda s: la.inv(np.eye(2) + s * W), 0, 1), 1e-7),
     "integral(sqrt(s) + abs(s - g) for s in [0, 2])": (2 / 3 * 2**1.5 + (g**2 + (2 - g) ** 2) / 2, 1e-4),
     "integral(norm(expm(H * s) @ v) for s in [0, inf])": (area(lambda s: la.norm(expm(H * s) @ v), 0, 70), 0.2),
+    "integral(1 / (1 / 2 * norm(expm(H * s) @ v)^-1.5 + norm(expm(H * s) @ b)) for s in [0, inf])": (
+        area(lambda s: 1 / (la.norm(expm(H * s) @ v) ** -1.5 / 2 + la.norm(expm(H * s) @ b)), 0, 70),
+        0.5,
+    ),
     "integral(1 if s < 1.249 * g else 0 for s in [0, 1])": (1.249 * g, None),
     "integral(exp(-s^2) for s in real)": (sqrt(pi), None),
     "integral(log(s) + 1 / sqrt(1 - s) for s in [0, 1])": (quad(log, 0, 1)[0] + 2, None),
@@ -177,6 +182,28 @@ def test_values(expression):
         np.testing.assert_allclose(np.ravel(in_script(formula)), np.ravel(expected), rtol=1e-5)
 
 
+@pytest.mark.parametrize("rate", ["1e-13", "1e13"])
+def test_floats_find_the_time_scale_of_an_integral_and_allow_for_underflow(rate):
+    """With y = r^(1/10), the integral is ten times that of 1 / (1 + y^2) from 0 to 1, over the rate."""
+    r = f"exp(-{rate} * s)"
+    formula, expected = read(f"integral(1 / ({r}^0.1 + {r}^-0.1) for s in [0, inf])"), 2.5 * pi / float(rate)
+    assert in_floats(formula).item() == pytest.approx(expected, rel=1e-6, abs=0)
+    assert in_balls(formula)[0].floats.item() == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        "norm([[1, 0], [2, 0]] @ expm(H * s) @ v)",
+        "sigma_min(expm(H * s) @ outer(v, b))",
+        "abs(exp(-s) - 3 * exp(-2 * s))",
+    ],
+)
+def test_a_negative_power_of_what_may_vanish_is_not_enclosed(x):
+    with suppress(NoValue):
+        assert not in_balls(read(f"integral(1 / (norm(expm(H * s) @ b) + {x}^-0.5) for s in [0, inf])"))[1]
+
+
 @pytest.mark.parametrize(
     ("expression", "fault"),
     [
@@ -196,6 +223,7 @@ def test_values(expression):
         ("limit(log(t) for t in 1..inf)", GaveUp),
         ("integral(1 / s for s in [0, 1])", GaveUp),
         ("integral(1 / s for s in [1, inf])", GaveUp),
+        ("integral(1 / (1 + 1e-30 * s) for s in [0, inf])", GaveUp),
     ],
 )
 def test_what_does_not_converge_has_no_value(expression, fault):
@@ -261,3 +289,28 @@ def test_a_gramian_is_known_to_be_symmetric(gramian, is_symmetric):
     case = lemmalab.statement(vars=["A: hurwitz(2)", "Q: pd(2)"], claim=f"Q << {gramian}")
     (link,) = case.written[0].statement.claim
     assert is_call(link.left, "symmetric") != is_symmetric
+
+
+def test_the_settling_time_of_fixed_time_seeking_is_that_of_the_flow_itself():
+    """The flow is followed down to |g| = 1e-14, from where it takes 2 sqrt|g| more, to within a part in 10."""
+    M, r = np.array([[1, 1.5], [0, 1]]), "norm(expm(-s * [[1, 3/2], [0, 1]]) @ [0, 100])"
+    formula = read(f"integral(1 / ({r}^(1/2) + {r}^(-1/2)) for s in [0, inf])")
+
+    def settled(_, g):
+        return la.norm(g) - 1e-14
+
+    settled.terminal = True
+    flow = solve_ivp(
+        lambda _, g: -M @ g * (la.norm(g) ** 0.5 + la.norm(g) ** -0.5),
+        (0, 5),
+        [0, 100],
+        "DOP853",
+        events=settled,
+        rtol=1e-11,
+        atol=1e-20,
+    )
+    value, rigorous = in_balls(formula)
+    assert flow.t[-1] + 2e-7 == pytest.approx(3.6215806226, abs=2e-8)
+    assert in_floats(formula).item() == pytest.approx(3.6215806226, abs=1e-7)
+    assert rigorous
+    assert abs(value.floats.item() - 3.6215806226) <= value.radius < 0.02

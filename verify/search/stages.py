@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
+from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.sampling import SAMPLED, TRIED
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
@@ -217,13 +220,24 @@ class _Stages:
         labels = {explorer.space.statement.claim[i].text for i in explorer.lines[line]}
         for promised, values in [] if self._examine.is_spent else explorer.tightest[line]:
             for point in self._examine.near(explorer.probe, values, longest_first=True):
-                outcome, bits = self._search.tried(explorer.probe, point, self._most_bits)
-                ratios = [float(x.ratio) for x in outcome.comparisons if x.label in labels and x.ratio is not None]
+                outcome, bits = self._for_a_ratio(explorer, point)
+                # The upper end of a wide enclosure may be far above every ratio that occurs.
+                rows = (x for x in outcome.comparisons if (x.status, x.observed_is) != ("undecided", "upper bound"))
+                ratios = [float(x.ratio) for x in rows if x.label in labels and x.ratio is not None]
                 if ratios and not outcome.has_open_strict_comparison:
                     yield max(ratios), bits, point
                     if max(ratios) > promised - 1e-4 * abs(promised):
                         return
                     break
+
+    def _for_a_ratio(self, explorer: Explorer, point: Point) -> tuple[Outcome, int]:
+        """An integral's enclosure is too wide for a ratio, so the floats that replace it past 256 bits come first."""
+        if any(is_call(part, "integral_over_set") for part in subterms(*self._statement.sides)):
+            examine = copy(self._examine)
+            examine.precisions = (512,)
+            if (outcome := examine(point)[0]).status == "holds":
+                return outcome, self._bits
+        return self._search.tried(explorer.probe, point, self._most_bits)
 
     def _tie(self) -> str:
         self._examine.allowing(1.5 * self._second)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 _AIM, _MARGIN, _WORST = 1e-8, 1e-6, 1e-5  # relative errors: that is sought, is always allowed for, and is refused
 _MOST_HALVINGS = 36
+_RATIO, _NEGLIGIBLE = 8.0, 1e-7
+_TIMES = 1.0471975 * _RATIO ** np.arange(-18, 19)  # not round, since a removable singularity may lie at a round time
 _DEGREE = legendre.Legendre.basis(6)
 _LOBATTO = np.array([-1, *_DEGREE.deriv().roots().round(15), 1])  # with both ends, since a kink may lie next to one
 _NODES, _WEIGHTS = (_LOBATTO + 1) / 2, 1 / (42 * _DEGREE(_LOBATTO) ** 2)
@@ -55,12 +57,38 @@ def limit(sequence: Iterable[Array]) -> tuple[Array, Array]:
     return np.where(settles & np.isfinite(scale), result, np.nan), _MARGIN * scale
 
 
+def _time_scale(f: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """The time s at which s |f(s)| is greatest, and one past which f is negligible where floats give it no value.
+
+    The first is NaN if it may lie outside the times that are tried. The second allows for underflow inside f.
+    """
+
+    def weight(s: Array) -> Array:
+        return s * _largest(f(s)[None])
+
+    weights = np.array(np.broadcast_arrays(*(weight(np.full((1, 1, 1), s)) for s in _TIMES)))
+    known, places = np.isfinite(weights), np.arange(len(_TIMES))[:, None, None, None]
+    top, peak = np.where(known, weights, 0).argmax(axis=0), np.where(known, weights, 0).max(axis=0)
+    scale = np.where((peak == 0) | (np.abs(np.log2(_TIMES[top])) < 6), 1, _TIMES[top])
+    lost = ~known & (places > top)
+    end, last = _TIMES[lost.argmax(axis=0) - 1], np.take_along_axis(weights, lost.argmax(axis=0)[None] - 1, 0)[0]
+    for halving in range(1, 6):
+        if (lost.any(axis=0) & (last > _NEGLIGIBLE * peak)).any():
+            value = weight(later := end * _RATIO ** (0.5**halving))
+            end, last = np.where(np.isfinite(value), later, end), np.where(np.isfinite(value), value, last)
+    inside = (peak == 0) | ((top > 0) & (top < len(_TIMES) - 1))
+    return np.where(inside, scale, np.nan), np.where(lost.any(axis=0) & (last <= _NEGLIGIBLE * peak), end, np.inf)
+
+
 def integral(f: Callable[[Array], Array], length: Array | None) -> tuple[Array, Array]:
     """The integral from 0 to the length, or to infinity. Each point halves its own worst piece in turn.
 
-    The substitution v = 3u^2 - 2u^3 tames an end at which f has no value, and v / (1 - v)^2 reaches infinity.
+    The substitution v = 3u^2 - 2u^3 tames an end at which f has no value, and v / (1 - v)^2 reaches infinity, in
+    units of the time that matters most.
     """
     zero = np.zeros((1, 1, 1))
+    unit, end = _time_scale(f) if length is None else (length, np.inf)
+    settles, unit = np.isfinite(unit), np.nan_to_num(unit, nan=1)
     singular = ~np.isfinite(_largest((f(zero) + f(zero if length is None else length))[None]))
 
     def at(u: Array) -> Array:
@@ -68,9 +96,9 @@ def integral(f: Callable[[Array], Array], length: Array | None) -> tuple[Array, 
         v, slope = np.where(
             singular, [inside**2 * (3 - 2 * inside), 6 * inside * (1 - inside)], [inside, 1 + 0 * inside]
         )
-        s, stretch = (v / (1 - v) ** 2, (1 + v) / (1 - v) ** 3) if length is None else (v * length, length)
-        value = f(s) * slope * stretch
-        return np.where((inside != u) & ~np.isfinite(value), 0, value)
+        s, stretch = (v / (1 - v) ** 2, (1 + v) / (1 - v) ** 3) if length is None else (v, 1)
+        value = f(s * unit) * slope * stretch * unit
+        return np.where(((inside != u) | (s * unit > end)) & ~np.isfinite(value), 0, value)
 
     def rule(low: Array, width: Array) -> tuple[Array, Array]:
         """The area of a piece, and how far f is there from a polynomial of low degree."""
@@ -94,4 +122,4 @@ def integral(f: Callable[[Array], Array], length: Array | None) -> tuple[Array, 
         error, scale = errors.sum(axis=0), _largest(np.abs(areas).sum(axis=0)[None])
         if not (error > _AIM * scale).any():
             break
-    return np.where(error <= _WORST * scale, areas.sum(axis=0), np.nan), _MARGIN * scale + 100 * error
+    return np.where(settles & (error <= _WORST * scale), areas.sum(axis=0), np.nan), _MARGIN * scale + 100 * error

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -145,6 +145,12 @@ class _Reading(Signals):
             self.systems[own.system] = self.solved(own.system, lifted(self.do("above", *steps[own])), first)
 
 
+def is_multiple(matrix: Term, varies: Callable[[Term], bool]) -> bool:
+    """Whether it is a scalar times a constant matrix, so that its values commute."""
+    scaled = any(is_call(matrix, name) for name in ("times", "divide", "negate", "transpose"))
+    return not varies(matrix) or (scaled and all(is_multiple(x, varies) for x in children(matrix) if x.shape))
+
+
 class _Reader(Walker):
     """Walks what depends on time, and leaves all else to `base`. `families` are those of the clause being read."""
 
@@ -235,7 +241,7 @@ class _Reader(Walker):
         if name == "mpow" and not (isinstance(first, Signal) or continuous):
             a, b = self._affine(second)
             return reading.new(Linear(do(name, first, b), do(name, first, a)), first)
-        if name == "expm" and self._is_multiple(term.operands[0]):
+        if name == "expm" and is_multiple(term.operands[0], self._varies):
             a, b = self._affine(first)
             return reading.new(Linear(b if continuous else do(name, b), do(name, a)), a)
         if term.operation in ("sin", "cos"):
@@ -247,11 +253,6 @@ class _Reader(Walker):
         if term.operation == "divide":
             return do("times", first, self._reciprocal(second))
         raise NoForm
-
-    def _is_multiple(self, matrix: Term) -> bool:
-        """Whether it is a scalar times a constant matrix, so that its values commute."""
-        scaled = any(is_call(matrix, name) for name in ("times", "divide", "negate", "transpose"))
-        return not self._varies(matrix) or (scaled and all(self._is_multiple(x) for x in children(matrix) if x.shape))
 
     def _reciprocal(self, value: Signal) -> Signal:
         """Of a product of geometric sequences, or of exponentials."""

@@ -59,8 +59,8 @@ def _limit(terms: Terms) -> Matrix:
 
 
 def _integral(f: Integrand) -> Matrix:
-    def over(length: Scalar) -> Matrix:
-        return quadrature.integral(f.walk, f.time, f.body, f.start, f.start + f.pace * length) * f.pace
+    def over(length: Scalar, crude: quadrature.Crude | None = None) -> Matrix:
+        return quadrature.integral(f.walk, f.time, f.body, f.start, f.start + f.pace * length, crude) * f.pace
 
     if f.length is not None:
         with suppress(NoForm):
@@ -77,8 +77,15 @@ def _integral(f: Integrand) -> Matrix:
         raise NoForm
     step = 1 / continuous.scale_above(sum(each.A.size for each in signals.systems if isinstance(each, Linear)))
     bound = tails.envelope(signals, signal, step)
-    steps = _steps(bound, 20)
-    return over(steps * step).widened(step * _tail(bound, steps))
+    steps = _steps(bound, 50)
+    signed, size = tails.is_nonnegative(signals, signal), signals.flat(f.walk.zero(f.body)).shape[0]
+
+    def crude(a: Scalar, _: Scalar) -> Matrix:
+        """The pieces run outwards from the start, so the envelope at the first end holds on all of one."""
+        reach = bound.size * bound.ratio ** max(int(arb((a - f.start) * f.pace / step).lower().floor().fmpq()), 0)
+        return entries.column([scalars.hull(0 if signed else -reach, reach)] * size)
+
+    return over(steps * step, crude).widened(step * _tail(bound, steps))
 
 
 def _floats(value: Any) -> Array:
