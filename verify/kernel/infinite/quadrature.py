@@ -55,7 +55,7 @@ def _on_a_piece(formula: Term, time: Symbol, centre: Symbol) -> tuple[Term, Term
     short, fixed = rewriter(named)(formula), substitution({time: centre})
     split = substitution({E: Call("expm", X - fixed(X)) @ Call("expm", fixed(X)) for E, X in exponents.items()})
     try:
-        rates: dict[Term, Term] = {E: differential(X, {time: Number(1)}) @ E for E, X in exponents.items()}
+        rates = {E: differential(X, {time: Number(1)}) @ E for E, X in exponents.items()}
         rates[time] = Number(1)
         return split(short), split(differential(differential(short, rates), rates))
     except NotDifferentiable:

@@ -133,9 +133,9 @@ class _Bounds:
         norm = self._opaque(monomial)
         if others or not (norm and norm.operation in _DEFINITE and c > 0):
             return False
-        (A, Z, C), *others = minimal(self._signals, self._modes(norm.operands[0]))
+        (A, Z, C), *further = minimal(self._signals, self._modes(norm.operands[0]))
         injective = [C] if self._signals.continuous else [C, A]
-        return not others and Z.frobenius > 0 and all(M.exact and subspaces.rank(M) == M.shape[1] for M in injective)
+        return not further and Z.frobenius > 0 and all(M.exact and subspaces.rank(M) == M.shape[1] for M in injective)
 
     def _of_sum_of_entries(self, value: Any) -> Envelope:
         count = self._signals.flat(next(iter(lifted(value).values()))).shape[0]
