@@ -2,6 +2,7 @@
 
 import json
 
+import carex
 import control
 import numpy as np
 import pytest
@@ -48,13 +49,15 @@ def test_a_horizon_is_a_length():
     assert found["epsilon"] == pytest.approx(1.5 - np.tanh(1.5))
 
 
-def test_each_player_of_a_game_responds_best():
+@pytest.mark.parametrize("fastest", [0, 1e8])
+def test_each_player_of_a_game_responds_best(fastest):
     system = plant(1, 2)
+    system.A[0, 0] -= fastest
     players = [{"name": "a", "Q": np.eye(4), "R": 1}, {"name": "b", "Q": np.diag([1, 2, 3, 4]), "R": 2}]
     found = solved("lq-game", system=system, player=players)
     for i, (own, other) in enumerate((players, players[::-1])):
         A = system.A - system.B[:, [1 - i]] @ found["K"][other["name"]]
-        best = scipy.linalg.solve_continuous_are(A, system.B[:, [i]], own["Q"], own["R"])
+        best = carex.by_the_sign_function((A, system.B[:, [i]], own["Q"], [[own["R"]]]))
         np.testing.assert_allclose(found["P"][own["name"]], best, rtol=1e-8)
 
 

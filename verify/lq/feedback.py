@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import Literal
 
-from flint import fmpq
+from flint import ctx, fmpq
 
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
@@ -16,13 +16,15 @@ from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, reaction
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined, radius
 from lemmalab.verify.lq import continuous_horizon
 from lemmalab.verify.numerics import doubling, equilibria
 
 Kind = Literal["optimal", "feedback-nash", "feedback-stackelberg", "saddle"]
 MOST_STAGES = 5000
 UNSTABILISABLE = "the system is not stabilizable: A has an unstable mode that no player can move"
+_MOST_SHARPENED = 20  # states, up to which small entries of P are enclosed again with more bits
+_MOST_TESTED_FIRST = 10  # states, up to which exact tests are quicker than a recursion that fails
 _SECOND_TRY = "policy-iteration"  # the step of the candidate at the working precision, as certificates hold it
 
 
@@ -54,19 +56,32 @@ def stabilising(view: View, step: str, problem: Regulator, maximised: int = 0) -
 def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[], str | None]) -> Stabilising:
     """The stabilising root, whatever the signs of G. If floats find none, `obstacle` may say why none is of use."""
 
-    def in_floats() -> Matrix:
-        from lemmalab.verify.numerics import riccati  # scipy is slow to load, and a certificate does without it
-
-        return riccati.stable_root(problem)
-
     view.instance.work += 50
-    check = partial(regulator.enclose, problem)
     try:
-        return view.checked(step, in_floats, check)
+        root = view.checked(step, partial(_in_floats, problem), partial(regulator.enclose, problem))
     except Undecided:
         if cause := obstacle():
             raise Undefined(cause) from None
-    return view.checked(f"{step}/{_SECOND_TRY}", partial(doubling.stable_root, problem), check)
+        root = _by_doubling(view, f"{step}/{_SECOND_TRY}", problem)
+    if problem.exact and problem.A.shape[0] <= _MOST_SHARPENED and any(map(_has_few_digits, root.P.raw.entries())):
+        with suppress(Undecided), ctx.workprec(2 * ctx.prec):
+            return _by_doubling(view, f"{step}/sharper", problem.fresh())
+    return root
+
+
+def _in_floats(problem: Regulator) -> Matrix:
+    from lemmalab.verify.numerics import riccati  # scipy is slow to load, and a certificate does without it
+
+    return riccati.stable_root(problem)
+
+
+def _by_doubling(view: View, step: str, problem: Regulator) -> Stabilising:
+    return view.checked(step, partial(doubling.stable_root, problem), partial(regulator.enclose, problem))
+
+
+def _has_few_digits(entry: Scalar) -> bool:
+    """Whether an entry is not zero, but is so small beside the others that its enclosure is wide."""
+    return bool(0 < abs(entry) < radius(entry) * 10**12)
 
 
 def _require_instant_equilibrium(game: Game, roles: Roles) -> None:
@@ -115,18 +130,26 @@ def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) 
 
         return view.checked(name, partial(find, system, start), check)
 
+    if small := game.players[0].A.shape[0] <= _MOST_TESTED_FIRST:
+        _refuse_impossible(game)
     try:
         return at_the_limit(step, equilibria.limit, equilibrium.enclose)
     except NoValue as error:
-        if isinstance(error, Undecided):
+        if not small:
+            _refuse_impossible(game)
+        elif isinstance(error, Undecided):
             with suppress(NoValue):
                 return at_the_limit(f"{step}/rational", equilibria.rational_limit, equilibrium.exactly)
-        if game.players[0].exact and not existence.is_stabilisable(game.players[0]):
-            raise Undefined(UNSTABILISABLE) from None
-        for follower in game.roles.followers:
-            if cause := existence.never_convex(game, follower):
-                raise Undefined(cause) from None
         raise (Undecided(str(error)) if isinstance(error, Undefined) else error) from None
+
+
+def _refuse_impossible(game: DynamicGame) -> None:
+    with suppress(GaveUp):
+        if game.players[0].exact and not existence.is_stabilisable(game.players[0]):
+            raise Undefined(UNSTABILISABLE)
+    for follower in game.roles.followers:
+        if cause := existence.never_convex(game, follower):
+            raise Undefined(cause)
 
 
 def _finite(view: View, game: Game, roles: Roles, length: int) -> Solution:

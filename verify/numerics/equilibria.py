@@ -126,8 +126,9 @@ def flow(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
 
     K, F, rate = slope(P)
     step = 1e-2 / (np.abs(F).max() + np.sqrt(np.abs(game.B @ inverse @ game.B.T).max() * np.abs(rate).max()) or 1)
+    elapsed = 0.0
     for _ in range(MOST_STEPS):
-        if not np.abs(P).max() < 1e150:
+        if not (np.abs(P).max() < 1e150 and elapsed + step > elapsed):
             raise GaveUp(f"the values grow without bound as the horizon does{_NO_PROOF}")
         try:
             implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True)
@@ -149,7 +150,7 @@ def flow(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
         ratio = error / (_STEP_ERROR * moved + 1e-15)
         if ratio <= 1:
             P = P + step * (1.5 * first + 0.5 * second)
-            P = (P + P.mT) / 2
+            P, elapsed = (P + P.mT) / 2, elapsed + step
             K, F, rate = slope(P)
         step *= min(3, 0.8 / max(ratio, 1e-9)) if ratio < 4 else 0.2
     return K, P, False

@@ -5,6 +5,7 @@ one root provided that |C| |f| / (1 - q) at its centre is within its radius. Nor
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -138,14 +139,12 @@ def _in_units(units: Units, game: DynamicGame, Z: Matrix, values: Sequence[Matri
     return Equilibrium(scaled(found.Z, rows, -x), scaled(found.K, units.controls, -x), values)
 
 
+@np.errstate(all="ignore")
 def _isolated(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
-    try:
-        with np.errstate(all="ignore"):
-            return _krawczyk(system, Z, values, _InDoubles, 50)
-    except Undecided:
-        if not affordable_in_balls(system):
-            raise
-        return _krawczyk(system, Z, values, _InBalls, ctx.prec // 2)
+    """A second try has a smaller box, over which the derivative varies less."""
+    with suppress(Undecided):
+        return _krawczyk(system, Z, values, _InDoubles, 50)
+    return _krawczyk(system, Z, values, _InBalls if affordable_in_balls(system) else _InDoubles, ctx.prec // 2)
 
 
 def _krawczyk(
