@@ -278,6 +278,12 @@ def test_data_may_be_balls(timing, kind):
     assert wide.rad() < 1e-15
 
 
+def test_an_unreachable_mode_is_certain_though_the_weights_are_balls():
+    game = game_of(CONTINUOUS, 1, 0, [(1, 1)])
+    with pytest.raises(Undefined, match="not stabilizable"):
+        solved(replace(game, costs=(replace(game.costs[0], Q=Matrix.of([[arb(2).sqrt()]])),)))
+
+
 NASH = [(1, np.diag([1, 0])), (1, np.diag([0, 1]))]
 
 

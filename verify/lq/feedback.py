@@ -145,7 +145,7 @@ def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) 
 
 def _refuse_impossible(game: DynamicGame) -> None:
     with suppress(GaveUp):
-        if game.players[0].exact and not existence.is_stabilisable(game.players[0]):
+        if existence.cannot_stabilise(game.players[0], game.players[0].B.shape[1]):
             raise Undefined(UNSTABILISABLE)
     for follower in game.roles.followers:
         if cause := existence.never_convex(game, follower):

@@ -49,8 +49,8 @@ def stable_root(problem: Regulator, *, polished: bool = True) -> Matrix:
     if doubling.is_zero_the_root(problem):
         return Matrix.zeros(n, n)
     with solver("stabilizing Riccati solution"):
-        # The equation is homogeneous in the weights, and scipy is most accurate when they are near 1.
-        scale = max(np.abs(each.floats).max() for each in (problem.Q, problem.N, problem.R)) or 1.0
+        # The equation is homogeneous in the weights, and scipy is most accurate when Q is near 1.
+        scale = np.abs(problem.Q.floats).max() or np.abs(problem.R.floats).max() or 1.0
         A, B = np.hsplit(problem.damped(beside(problem.A, problem.B)).floats, [n])
         Q, R = ((each.floats + each.floats.T) / (2 * scale) for each in (problem.Q, problem.R))
         solve = scipy.linalg.solve_continuous_are if problem.continuous else scipy.linalg.solve_discrete_are

@@ -3,7 +3,7 @@
 The last `maximised` entries of the control are a maximiser's. With none the problem is one of optimal control.
 """
 
-from flint import fmpq_poly
+from flint import fmpq, fmpq_poly
 
 from lemmalab.verify.kernel import control, order, pencil, roots, spectrum
 from lemmalab.verify.kernel.definiteness import require_definite
@@ -60,6 +60,13 @@ def is_stabilisable(problem: Regulator, A: Matrix | None = None, B: Matrix | Non
     return stable_roots(problem, modes).inside == modes.degree()
 
 
+def cannot_stabilise(problem: Regulator, controls: int) -> bool:
+    """True only if no gain on the first so many controls stabilises. The weights may be balls."""
+    B = problem.B.picked(columns=range(controls))
+    exact = problem.A.exact and B.exact and isinstance(problem.discount, fmpq)
+    return exact and not is_stabilisable(problem, B=B)
+
+
 def meets_the_boundary(problem: Regulator) -> bool:
     """True only if the optimality conditions have a mode on the boundary of stability, or at every point.
 
@@ -103,8 +110,7 @@ def _pushes_cancel(problem: Regulator) -> bool:
 
 def obstacle(problem: Regulator, maximised: int = 0) -> str | None:
     """Why no stabilising root passes `require_solution`, if that can be shown without one."""
-    own = problem.B.picked(columns=range(problem.R.shape[0] - maximised))
-    if problem.exact and not is_stabilisable(problem, B=own):
+    if cannot_stabilise(problem, problem.R.shape[0] - maximised):
         return "the minimiser cannot stabilize the system: it misses an unstable mode" if maximised else UNSTABILISABLE
     if _has_too_many_descents(problem, maximised):
         if maximised:
