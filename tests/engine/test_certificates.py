@@ -92,6 +92,14 @@ def test_an_altered_certificate_exits_1(cli, tmp_path, name, claim, path, value)
     assert (ran.code, ran.json["results"][0]["accepted"]) == (1, False)
 
 
+@pytest.mark.parametrize(("stated", "code"), [("0.003", 0), ("0.002", 1), ("0.05", 1)])
+def test_an_upper_bound_may_be_stated_more_loosely_while_it_decides_alike(cli, tmp_path, stated, code):
+    """The observed side is at most 0.00249, against a bound of 0.0392."""
+    document = changed(issued("chain3", "mfg.lemma2-repaired"), ("observed",), stated)
+    (file := tmp_path / "x.cert.json").write_text(json.dumps(document))
+    assert cli("recheck", file).code == code
+
+
 @pytest.mark.parametrize(
     ("text", "cause"), [("{", "not valid JSON"), ("[]", "not a certificate"), ('{"schema": 3}', "schema 3")]
 )
