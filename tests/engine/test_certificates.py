@@ -129,7 +129,7 @@ def test_stored_case_files_of_every_model_open_with_the_data_that_were_certified
         opened = load_case(STORED / f"{stored['name']}.toml")
         assert opened.document() == parse_case(stored["case"], stored["name"]).document(), path.name
         models.add(opened.family.model)
-    assert models == set(families())
+    assert models == set(families()) - {"dynamic-game"}  # which came after schema 1
 
 
 def test_a_stored_witness_is_replayed(cli, tmp_path):

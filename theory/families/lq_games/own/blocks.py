@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 
 from lemmalab.theory.core.terms import Number, Term, Zero
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.families.lq_games.own.affine import only, zeros
 from lemmalab.theory.families.lq_games.own.model import Model, Player, Unknown, Values, with_values
 from lemmalab.theory.families.lq_games.own.writer import HALF, Writer, probe, total
@@ -58,3 +59,12 @@ def _coefficient(writer: Writer, formula: Term, factors: Sequence[Part], scale: 
 
     at = with_values(formula, {each: values(each) for each in model.unknowns})
     return writer.coefficient(at, *reversed(probes), scale=scale)
+
+
+def equal_indices(term: Term) -> list[tuple[Term, ...]]:
+    """The pairs of indices that must be equal for one term of a block not to be zero."""
+    term = term.operands[0] if is_call(term, "negate") else term
+    if not is_call(term, "when") or not isinstance(term.operands[2], Zero):
+        return []
+    conditions = term.operands[0].operands if is_call(term.operands[0], "and") else term.operands[:1]
+    return [each.operands for each in conditions if is_call(each, "==")]

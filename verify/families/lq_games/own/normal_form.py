@@ -12,7 +12,8 @@ from flint import fmpq
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.generators import Loop, generator
 from lemmalab.theory.core.terms import Call, Member, Symbol, Term
-from lemmalab.theory.families.lq_games.own.blocks import Part, coefficients, parts
+from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.families.lq_games.own.blocks import Part, coefficients, equal_indices, parts
 from lemmalab.theory.families.lq_games.own.model import Model, Player
 from lemmalab.theory.language.instances import grounded
 from lemmalab.theory.language.variables import Variable
@@ -22,7 +23,7 @@ from lemmalab.verify.kernel import spectrum
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, MeanFieldGame, Population, Terminal, Timing, blocks
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Undefined
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
 
 MOST_PLAYERS = 50
 _MOST_WORK = 60 * SECOND
@@ -90,24 +91,37 @@ class Evaluated:
     def collected(self, player: Player, number: int, walker: Walker, key: str, stacked: Sequence[Part]) -> list[Matrix]:
         """(M, m, constant) of a cost z'M z + 2 m'z + constant, or (M, constant) of the dynamics M z + constant."""
         degree, slots = 1 if key == "dynamics" else 2, self.slots(stacked)
-        formulas = _coefficients(self.model, getattr(player.formulas, key), tuple(stacked), degree)
-        height = self._size((stacked[0], None)) if degree == 1 else 1
-
-        def block(*factors: Slot) -> Matrix:
-            rows, columns = (*([height] if degree == 1 else []), *map(self._size, factors), 1, 1)[:2]
-            if (formula := formulas.get(tuple(part for part, _ in factors))) is None:
-                is_mirrored = tuple(part for part, _ in reversed(factors)) in formulas
-                return block(*reversed(factors)).T if is_mirrored else Matrix.zeros(rows, columns)
-            members = {index: k for index, (_, k) in zip(self.model.indices, factors, strict=False) if k}
-            return as_matrix(self(formula, walker.at(members))).reshaped(rows, columns)
-
-        if degree == 1:
-            found = [beside(*map(block, slots)), block()]
-        else:
-            whole = above(*(beside(*(block(a, b) for b in slots)) for a in slots))
-            found = [whole if whole.exact else (whole + whole.T) * fmpq(1, 2), above(*map(block, slots)), block()]
+        places = dict(zip(slots, blocks(self.sizes(stacked)), strict=True))
+        size, top = sum(map(len, places.values())), [places[slots[0]]] if degree == 1 else []
+        shapes = [(len(top[0]), 1), (len(top[0]), size)] if top else [(1, 1), (size, 1), (size, size)]
+        entries: list[list[list[Scalar]]] = [[[ZERO] * columns for _ in range(rows)] for rows, columns in shapes]
+        for factors, formula in _coefficients(
+            self.model, getattr(player.formulas, key), tuple(stacked), degree
+        ).items():
+            for own, value in self._blocks(formula, factors, player, number, walker):
+                rows, columns = (*top, *(places[slot] for slot in own), range(1), range(1))[:2]
+                target, is_mirrored = entries[len(factors)], len(set(factors)) == 2
+                for (i, j), entry in zip(product(rows, columns), as_matrix(value).raw.entries(), strict=True):
+                    target[i][j] += entry
+                    if is_mirrored:
+                        target[j][i] += entry
+        found = list(map(Matrix.of, reversed(entries)))
+        if degree == 2 and not found[0].exact:
+            found[0] = (found[0] + found[0].T) * fmpq(1, 2)
         self._compare(getattr(player.written, key), number, walker, slots, found)
         return found
+
+    def _blocks(
+        self, formula: Term, factors: Sequence[Part], player: Player, number: int, walker: Walker
+    ) -> Iterator[tuple[tuple[Slot, ...], Any]]:
+        """Each term of a block at each choice of members, but for those where an equation of indices fails."""
+        for term in formula.operands if is_call(formula, "add") else [formula]:
+            equal = equal_indices(term)
+            for own in product(*(self.slots([part]) for part in factors)):
+                members = {index: k for index, (_, k) in zip(self.model.indices, own, strict=False) if k}
+                known: dict[Term | None, int] = {player.index: number, **members}  # type: ignore[dict-item]
+                if all(known[a] == known[b] for a, b in equal if a in known and b in known):
+                    yield own, self(term, walker.at(members))
 
     def _compare(self, written: Term, number: int, walker: Walker, slots: Sequence[Slot], found: list[Matrix]) -> None:
         """The formula as it was typed must have the value of its normal form, at a point that nothing was fitted to."""
