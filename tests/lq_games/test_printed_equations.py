@@ -1,4 +1,7 @@
-"""The forms in which papers print their equations are proved, and their slips refuted, for each kind of model."""
+"""For each kind of model, an equation as papers print it is proved, and a slip in it is refuted.
+
+`benchmarks/printed_equations.py` judges all the equations of these models.
+"""
 
 import json
 import tomllib
@@ -13,7 +16,16 @@ from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.kernel.proofs.claims import check_claim
 
 MODELS = tomllib.loads(Path(__file__).with_name("printed_equations.toml").read_text(encoding="utf-8"))
-SLIPS = [(name, *slip) for name, model in MODELS.items() for slip in model["slips"]]
+SLIPS = [(name, *model["slips"][-1]) for name, model in MODELS.items()]
+# Each of these needs a way of reasoning that those with slips do not.
+OTHERS = [
+    ("discrete-optimal", "information"),
+    ("discrete-saddle", "blocks"),
+    ("discrete-nash", "loop"),
+    ("followers", "leader"),
+    ("one-input", "value"),
+    ("scalar", "matrices"),
+]
 
 
 def case_of(name, **claims):
@@ -21,18 +33,22 @@ def case_of(name, **claims):
     return lemmalab.case("dynamic-game", **keys, claim=[{"id": id, "claim": text} for id, text in claims.items()])
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_every_printed_equation_is_proved(name):
-    results = check_case(case_of(name, **MODELS[name]["printed"]), Request(options=Options(budget=1))).results
-    assert {each.claim: each.verdict.word for each in results} == dict.fromkeys(MODELS[name]["printed"], "proved")
+def judged(case, claim, budget=1):
+    (result,) = check_case(case, Request((claim,), Options(budget=budget))).results
+    return result
 
 
-@pytest.mark.parametrize(("name", "printed", "right", "wrong"), SLIPS)
-def test_a_slip_is_refuted_and_rejects_the_true_proof(name, printed, right, wrong):
+@pytest.mark.parametrize(("name", "printed", "right", "wrong"), SLIPS, ids=[each[0] for each in SLIPS])
+def test_an_equation_is_proved_and_its_slip_refuted(name, printed, right, wrong):
     text = MODELS[name]["printed"][printed]
     case = case_of(name, true=text, slip=text.replace(right, wrong))
-    (result,) = lemmalab.check(case, "slip")
-    assert result.verdict.word == "refuted"
-    assert result.derived
+    true, slip = judged(case, "true"), judged(case, "slip", budget=10)
+    assert (true.verdict.word, slip.verdict.word) == ("proved", "refuted")
+    assert slip.derived
     with pytest.raises(Rejected):
-        check_claim(case.written[1].about.provable, json.loads(json.dumps(case.written[0].proof())))
+        check_claim(case.written[1].about.provable, json.loads(json.dumps(true.proof)))
+
+
+@pytest.mark.parametrize(("name", "printed"), OTHERS)
+def test_another_form_is_proved(name, printed):
+    assert judged(case_of(name, true=MODELS[name]["printed"][printed]), "true").verdict.word == "proved"

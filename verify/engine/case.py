@@ -46,6 +46,7 @@ class Written:
     `proof` looks for one, as JSON data. `without` drops the assumption at a position. Given a proof, `as_proved` has
     the statement with no upper end to any size that needs none, and `printed` the proof for a reader; that also takes
     the LaTeX by which to cite other claims. `rendered` renders a verdict with its proof, if that is not done as usual.
+    A `remark` follows a statement that does not declare all its symbols.
     """
 
     claim: Claim
@@ -62,6 +63,7 @@ class Written:
     printed: Callable[[Any, Mapping[str, str]], Derivation] | None = None
     provable: Provable | None = None
     rendered: Callable[[Verdict, View, Any, Sequence[Span]], Rendering] | None = None
+    remark: str = ""
 
     @property
     def universal(self) -> bool:

@@ -325,10 +325,9 @@ def _at_points(outcomes: Iterable[Outcome], where: Environment) -> Outcome:
 def _instantiated(condition: form.Instantiated, where: Environment, context: Context) -> Outcome:
     """Where the body holds but for ties, its conditions are met and its sides have values, as the theorem asks."""
     found = decide(condition.body, where, context)
-    if not (found.status == "holds" or found.is_tie) or (
-        found.status == "holds" and found.rigorous and not condition.gap
-    ):
-        return found
+    is_tie = (found.is_tie and found.rigorous) or (found.status == "holds" and found.width is not None)
+    if not is_tie and not (found.status == "holds" and found.rigorous and condition.gap):
+        return replace(found, rigorous=False) if found.status == "holds" and condition.gap else found
     theorem, rigorous = where.read(condition.proof)
     if not (isinstance(theorem, Theorem) and rigorous) or (condition.gap and theorem.side_conditions):
         return replace(found, rigorous=False, notes=(*found.notes, *filter(None, [condition.gap])))

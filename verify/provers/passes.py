@@ -203,9 +203,11 @@ def _indices(terms: Iterable[Term]) -> Iterator[tuple[object, Term]]:
 def candidates(loops: Term, terms: Sequence[Term]) -> Iterator[tuple[Term, ...]]:
     """Values for the variables of a generator at which its element speaks of parts of these formulas."""
     (own, element), options = unpacked(loops), []
-    variables, ground = bound_by(own), [(key, index) for key, index in _indices(terms) if is_closed(index)]
+    variables, ground = bound_by(own), [pair for pair in dict.fromkeys(_indices(terms)) if is_closed(pair[1])]
     for loop, variable in ((each, each.variable) for each in own if each.variable is not None):
-        patterns = [(key, index) for key, index in _indices([element]) if variable in free_symbols(index)]
+        patterns = [
+            (key, index) for key, index in dict.fromkeys(_indices([element])) if variable in free_symbols(index)
+        ]
         found = [
             solved(x, variable, index, variables) for key, x in patterns for other, index in ground if key == other
         ]

@@ -80,6 +80,7 @@ def _statement(case: Case, written: Written, result: Result, printed: lemma.Prin
     title = escape("; ".join(filter(None, (written.heading, written.source))))
     is_partial = word in FOR and bool(result.verdict.side_conditions or result.search.get("undefined"))
     text = f"\\textup{{({title}).}}\n{lemma.body(statement, printed, where_defined=is_partial)}"
+    text += f"\n{written.remark}" if written.remark and result.proof is None else ""
     if word not in FOR:
         return rf"\par\bigskip\noindent\textbf{{{_NO_LEMMA[word]}}} {text}\par"
     label = _label(case, written.claim.id)

@@ -128,7 +128,7 @@ def _shrunk(document: Document, instances: Instances, tester: _Tester) -> Docume
     return document
 
 
-def as_toml(document: Document) -> str:
+def _toml(document: Document) -> str:
     """The document as a case file. Integers lose their quotes, except in a name."""
     import tomlkit
 
@@ -145,7 +145,7 @@ def as_toml(document: Document) -> str:
 def _found(document: Mapping[str, Any], tester: _Tester, report: Mapping[str, Any]) -> Result:
     case = tester.case(document)
     result = check_claim(case, tester.claim, Judge(case, tester.request.options), tester.request)
-    files = {SUFFIX: json.dumps({"case": case.document()}) + "\n", ".witness.toml": as_toml(case.document())}
+    files = {SUFFIX: json.dumps({"case": case.document()}) + "\n", ".witness.toml": _toml(case.document())}
     return replace(result, rendering=Rendering(files=files), search=report, instance=case.document())
 
 

@@ -145,7 +145,8 @@ def _in_table(key: str, table: str, document: Mapping[str, Any]) -> str:
     """A name in the table of data needs no prefix."""
     if table not in document:
         raise InvalidInput(f"--vary {key}: the case has no [{table}], so there is nothing to vary")
-    return f"{table}.{key}" if key.partition(".")[0] in document[table] else key
+    name = key.partition(".")[0]
+    return key if name in document and name not in document[table] else f"{table}.{key}"
 
 
 def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict[Fraction, Case]:

@@ -119,17 +119,18 @@ class DataSearch:
                 return self._refuted(point, found.bits, on_data=count == 0)
             if found.word == "passes":
                 self._passed.append((point, found.bits))
-            elif found.word == "undefined" and not self._is_thin(point):
+            elif found.word == "undefined" and not self._undefined and not self._is_thin(point):
                 self._undefined = {"point": self._examine.json(point), "reason": found.reason, "thin": False}
-                return self._summary([], doubt=f"the claim is undefined on more than a thin set: {found.reason}")
             enough = len(self._passed) >= _BEFORE_PROVERS and is_proved() and len(self._passed) >= _IF_PROVED
             if enough or len(self._passed) >= budget or self._solutions >= max(2 * budget, _FEWEST):
                 break
+        if self._undefined:
+            return self._summary([], f"the claim is undefined on more than a thin set: {self._undefined['reason']}")
         if not self._passed:
             return self._summary([], doubt=self._why_none())
         is_open = not is_proved() and self._seen["undecided"]
         doubt = f"the claim was not decided at some data: {self._reasons['undecided']}" if is_open else ""
-        return self._summary(self._passed[:1], doubt=doubt)
+        return self._summary(self._passed[:1], doubt, (f"it was judged at {len(self._passed)} certified solutions",))
 
     def _why_none(self) -> str:
         for word, words in (("undecided", "the claim was decided at no data"), ("undefined", "the claim has no value")):
@@ -137,9 +138,8 @@ class DataSearch:
                 return f"{words}: {self._reasons[word]}"
         if self._seen["unsolved"]:
             return f"no admissible data with a certified solution were found; at the first, {self._reasons['unsolved']}"
-        return (
-            f"no data were found that meet the hypotheses; the first were {self._reasons.get('left out', 'too large')}"
-        )
+        reason = self._reasons.get("left out", "the sizes are too large")
+        return f"no data were found that meet the hypotheses; at the first, {reason}"
 
     def _summary(self, points: list[tuple[Point, int]], doubt: str = "", notes: tuple[str, ...] = ()) -> Trials:
         sizes = {str(own): own for point, _ in self._passed for own in [self._examine.sizes(point)]}

@@ -170,7 +170,7 @@ class System:
         count, pending, self._simple = len(self.further), self._simple, []
         for whole in pending:
             inner, loops, element, summand = self._pass(whole)
-            members = (x for x in evaluated_parts(element) if is_call(x, "member") and x.shape)
+            members = (x for x in evaluated_parts(element) if (is_call(x, "member") and x.shape) or is_picked(x))
             for member in (x for x in members if not free_symbols(x).isdisjoint(bound_by(loops))):
                 for value, fact in inner._solutions(member, summand):
                     solved = inner.identity(Proposition(member, "==", value), [fact])
@@ -188,10 +188,24 @@ class System:
             if is_equation(fact.conclusion) and zero.shape == member.shape and member in evaluated_parts(zero):
                 self.cover(zero)
                 zero = normal(self.rewritten(zero))
-                inverses = (fn.inverse(x) for x in inverted(self.prover) if x.shape[0] == member.shape[0])
+                inverses = (fn.inverse(x) for x in inverted(self.prover) if x.shape[:1] == member.shape[:1])
                 for each in (zero, *(Call("matmul", x, zero) for x in inverses)):
                     if (value := summand.solved(member, normal(self.rewritten(each)))) is not None:
                         yield value, fact
+
+    def by_substitution(self, goal: Proposition, equations: Sequence[Inference]) -> Inference | None:
+        """`identity`, with the definitions put into the goal first, so that a row times a column becomes a scalar."""
+
+        def once(part: Term) -> Term | None:
+            own = self.definitions.get(part)
+            return own.conclusion.right if own else part if is_lazy(part) or is_picked(part) else None
+
+        left, right = (replaced(side, once) for side in sides(goal))
+        used = [self.definitions[x] for x in evaluated_parts(*sides(goal)) if x in self.definitions]
+        if (new := Proposition(left, "==", right)) == goal or new != stated(new):
+            return self.identity(goal, equations)
+        found = self.identity(new, equations)
+        return found and self.prover.by_substitution(goal, found, *used)
 
     def _weights(self, terms: Iterable[Term]) -> dict[Term, int]:
         """A part with a definition outweighs that, and so is eliminated."""

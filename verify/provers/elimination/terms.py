@@ -79,13 +79,16 @@ class Summand:
     def solved(self, unknown: Term, zero: Term) -> Term | None:
         """What the unknown equals, if it occurs in a formula that is zero only as a term of its own."""
         ring = self._ring
-        (((letter,), _, _),) = ring.of(unknown)[0]
+        ((word, _, power),) = ring.of(unknown)[0]
         poly, denominator = ring.of(zero)
-        own = {
-            key: x for key, x in poly.items() if {letter, self._letters[letter].mirror} & {*key[0], *sum(key[1], ())}
-        }
-        if denominator != 1 or len(own) != 1 or next(iter(own))[:2] != ((letter,), ()):
+        letters, slots = {*word, *self._mirrored(word)}, dict(exponents(power)).keys()
+        own = [x for x in poly if letters & {*x[0], *sum(x[1], ())} or slots & dict(exponents(x[2])).keys()]
+        if (
+            denominator != 1
+            or len(own) != 1
+            or own[0][:2] != (word, ())
+            or slots & dict(exponents(own[0][2] - power)).keys()
+        ):
             return None
-        (((_, _, shift), factor),) = own.items()
-        rest = {(*key[:2], key[2] - shift): -x / factor for key, x in poly.items() if key not in own}
-        return normal(ring.term(rest, unknown))
+        factor, shift = poly.pop(own[0]), own[0][2] - power
+        return normal(ring.term({(*key[:2], key[2] - shift): -x / factor for key, x in poly.items()}, unknown))

@@ -26,9 +26,9 @@ def _said(fact: Proposition) -> Proposition:
 
 
 def _rank(fact: Proposition) -> int:
-    """2 if it is about matrices alone, 1 if it has vectors too, and 0 if it compares scalars."""
+    """0 if it compares scalars that are made of arrays; else 1 if it has vectors, and 2 if not."""
     parts = parts_of(*sides(fact))
-    if not fact.left.shape:
+    if not fact.left.shape and any(x.shape for x in parts):
         return 0
     return 1 if any(len(x.shape) == 1 for x in parts) else 2
 
@@ -74,7 +74,7 @@ def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference
         if by_entries:
             known = of_entries(prover, known, list(map(system.rewritten, terms)) + terms)
             system.cover(*sides(*(x.conclusion for x in known)))
-        if found := system.identity(goal, known):
+        if found := (system.by_substitution if by_entries else system.identity)(goal, known):
             return found
         divisors = [] if count else list(filter(None, _divisors(prover, terms)))
         equations = [*divisors, *equations]

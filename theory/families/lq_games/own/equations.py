@@ -117,7 +117,8 @@ def _admissibility(ansatz: Ansatz, players: list[Player]) -> None:
             writer.in_force("F", Proposition(Call("spectral_abscissa", F) if F.shape else F, "<", model.discount / 2))
         else:
             radius = Call("spectral_radius" if F.shape else "abs", F)
-            writer.in_force("F", Proposition(model.discount * radius**2, "<", Number(1)))
+            growth = radius if model.is_averaged else model.discount * radius**2
+            writer.in_force("F", Proposition(growth, "<", Number(1)))
     which = {
         "saddle": ", also when the maximiser does nothing",
         "feedback-nash": ". There may be several such solutions",

@@ -18,6 +18,8 @@ from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.solution import Solved, solve
 from lemmalab.verify.kernel.evidence import Finding
+from lemmalab.verify.kernel.lq import coupled_flow
+from lemmalab.verify.kernel.lq.normal_form import Game
 from lemmalab.verify.kernel.scalars import Undefined
 
 Witness = Mapping[str, Any]
@@ -29,8 +31,15 @@ TIME = Index("t", _TIMES, sympy.S.One)
 _TRUE = Link(Number(0), "<=", Number(1), "the data are admissible")
 
 
+def _is_on_an_interval(game: Game) -> bool:
+    """Whether it is a differential game of several players with a horizon, which `solve` does not report."""
+    return game.timing.continuous and game.timing.horizon is not None and len(game.sizes) > 1
+
+
 def _solved(names: Names, view: View) -> Solved:
     problem = normal_form(Evaluated(names.model, view, view[POINT]))
+    if isinstance(problem, Game) and names.model.solution == "feedback-nash" and _is_on_an_interval(problem):
+        return Solved(names, problem, coupled_flow.at_both_ends(problem))
     return Solved(names, problem, solve(names.model, view, problem))
 
 
@@ -44,7 +53,9 @@ def _solvable(view: View) -> Finding:
 
 def _times(view: View) -> dict[str, int]:
     """The position of each stage, by its name."""
-    return {f"t = {time}": time for time in range(len(view[SOLVED].solution.stages))}
+    solved = view[SOLVED]
+    times = range(len(solved.solution.stages))
+    return {f"t = {'T' if time and solved.names.model.continuous else time}": time for time in times}
 
 
 class Parts(NamedTuple):
@@ -140,6 +151,6 @@ class AtData:
     def at_witness(self, witness: Witness, *, width_allowed: bool = False) -> form.AtWitness:
         """What is to be decided at a JSON witness. Raises ValueError if it does not have the statement's variables."""
         parts = self.parts(witness, width_allowed=width_allowed)
-        point = {x.symbol.name: witness[x.symbol.name] for x in self.stated.variables}
+        point = {x.symbol.name: witness.get(x.symbol.name) for x in self.stated.variables}
         solved = form.Given({POINT: point}, form.Provided(form.Fact(SOLVABLE), parts.body))
         return form.AtWitness(parts.values, form.Provided(parts.admissible, solved), point, {})

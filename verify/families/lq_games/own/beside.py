@@ -1,7 +1,8 @@
 """What is shown of a claim about a model: its proof, or its counterexample with the derived equation beside it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from lemmalab.theory.core.records import SUM
@@ -20,7 +21,6 @@ from lemmalab.verify.engine.rendering import SUFFIX, witness_text
 from lemmalab.verify.engine.sides import failure_among
 from lemmalab.verify.families.lq_games.own.at_data import POINT, TIME, AtData, Witness
 from lemmalab.verify.kernel.verdict import Verdict
-from lemmalab.verify.runs.falsify import as_toml
 
 # An equation in several quantities is taken to be that of the first of these.
 _SUBJECTS = ("average_cost", "cost", "c", "steady_state", "pi", "p", "k", "f", "PZ", "Pi", "P", "KZ", "K", "F")
@@ -29,13 +29,13 @@ _OF_POLICIES = ("F", "f", "KZ", "K", "k", "reaction")
 
 @dataclass(frozen=True)
 class Beside:
-    """Renders the verdicts of one claim. `document` is its case, and `data` are that case's own."""
+    """Renders the verdicts of one claim. `data` are those of its case."""
 
     at: AtData
     in_force: Callable[[], list[tuple[Derived, Link]]]
     as_proved: Callable[[Any], Statement]
     data: Witness | None
-    document: Mapping[str, Any]
+    instance: bool
 
     def _roles(self, *terms: Term) -> list[str]:
         """Those of the quantities in these formulas, at whichever time."""
@@ -81,20 +81,31 @@ class Beside:
 
         return f"{write(link.left)} == {write(link.right)} {loops_text(link.loops, write, numpy=False)}".rstrip()
 
-    def _meanings(self) -> Iterator[str]:
-        """Sentences that say what the solution's symbols are, with formulas between dollar signs."""
-        named = [f"${latex(x)}$ is the {x.meaning}" for x in self.at.roles]
-        when = "" if self.at.names.model.horizon is None else ", at any one time"
-        yield from [f"Here, at the model's solution{when}, {'; '.join(named)}."] if named else []
+    @cached_property
+    def statement(self) -> Statement:
+        """The claim as it is shown. One about the case's data has only its own variables and hypotheses."""
+        stated, setting = self.at.stated, self.at.names.model.setting
+        if not self.instance:
+            return stated
+        variables = tuple(each for each in stated.variables if each not in setting.variables)
+        return replace(stated, variables=variables, assumptions=stated.assumptions[len(setting.assumptions) :])
+
+    @cached_property
+    def remark(self) -> str:
+        """What the claim speaks of, with formulas between dollar signs."""
+        named = "; ".join(f"${latex(x)}$ is the {x.meaning}" for x in self.at.roles)
+        when = "" if self.at.names.model.horizon is None else " at any one time"
+        data = ", for the data of this case" if self.instance else ""
+        return f"This speaks of the model's solution{when}{data}{f': {named}' if named else ''}."
 
     def __call__(self, verdict: Verdict, view: View, proof: Any, printed: Sequence[Span]) -> Rendering:
         if proof is not None and printed:
             opening = "The model's derived equations are among the hypotheses."
             shown = (*spans(f"{opening} {lemma.marked(self.as_proved(proof))}"), *printed)
-            return Rendering(lemma.as_markdown(shown), mathematics=shown)
-        marked = " ".join([lemma.marked(self.at.stated), *self._meanings()])
+        else:
+            shown = spans(f"{lemma.marked(self.statement)} {self.remark}")
         if verdict.word != "refuted" or verdict.headline is None:
-            return Rendering(lemma.as_markdown(spans(marked)), mathematics=spans(marked))
+            return Rendering(lemma.as_markdown(shown), mathematics=shown)
         witness, place = verdict.witness or self.data or {}, verdict.headline.place
         parts = self.at.parts(witness)
 
@@ -108,21 +119,13 @@ class Beside:
         link = next((x.origin or x for x in parts.links if x.text == verdict.headline.label), parts.links[0])
         equations = self._equations(link)
         formulas = [DISPLAYED(each.written).breakable for each in equations if each.written is not None]
-        beside = " ".join(["The model gives", *(f"$${each}$$" for each in formulas)]) if formulas else ""
-        shown = spans(f"{marked} {beside}")
-        files = self._files(witness, sides, formulas) if verdict.witness else {}
-        values = r",\quad ".join(lemma.witness_formulas(self.at.setting, witness))
-        markdown = f"{lemma.as_markdown(shown)}\n\nIt fails at\n\n$${values}$$\n\n{sides}"
-        return Rendering(markdown, files, shown, tuple(map(self._typed, equations)))
-
-    def _files(self, witness: Witness, sides: str, formulas: Sequence[str]) -> dict[str, str]:
-        """The witness as JSON, as a paragraph for a review, and as a case that can be solved."""
-        beside = (
-            ["The model gives", *(DISPLAY.replace("@", each) for each in formulas), r"\par", ""] if formulas else []
+        shown += spans(" ".join([" The model gives", *(f"$${each}$$" for each in formulas)])) if formulas else ()
+        beside = [r"\noindent The model gives", *(DISPLAY.replace("@", each) for each in formulas), "\\par\n"]
+        free = replace(self.at.setting, variables=self.statement.variables)
+        files = {".witness.tex": lemma.counterexample(free, witness, sides) + "\n".join(beside if formulas else [])}
+        files |= {SUFFIX: witness_text(witness)} if verdict.witness else {}
+        values = r",\quad ".join(lemma.witness_formulas(free, witness))
+        markdown = "\n\n".join(
+            [lemma.as_markdown(shown), f"It fails at $${values}$$" if values else "It fails.", sides]
         )
-        data = {x.symbol.name: witness[x.symbol.name] for x in self.at.names.model.setting.variables}
-        return {
-            SUFFIX: witness_text(witness),
-            ".witness.tex": lemma.counterexample(self.at.setting, witness, sides) + "\n".join(beside),
-            ".witness.toml": as_toml({**self.document, "data": data}),
-        }
+        return Rendering(markdown, files, shown, tuple(map(self._typed, equations)))

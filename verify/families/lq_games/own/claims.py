@@ -6,7 +6,7 @@ is such data, whose solution was enclosed without those equations.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -20,6 +20,7 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.core.traversal import symbols
+from lemmalab.theory.deduction.sequent import Sequent, stated
 from lemmalab.theory.families.lq_games.own.equations import Equations
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.theory.families.lq_games.own.writer import Derived
@@ -38,7 +39,7 @@ from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, steps_of
 from lemmalab.verify.statements import ClaimText, Proofs
 
-_AT_THE_START = "only t = 0 was checked, and there is no proof for the other times"
+_AT_THE_START = "it was checked at t = 0, and there is no proof for all times"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,6 @@ class _ModelClaim:
     text: ClaimText
     at: AtData
     data: Witness | None
-    document: Mapping[str, Any]
     steps: tuple[_ModelClaim, ...] = ()
     uses: tuple[_ModelClaim, ...] = ()
 
@@ -70,7 +70,8 @@ class _ModelClaim:
     @cached_property
     def provable(self) -> Provable:
         """The claim as a statement in which the solution's names are variables, and their equations hypotheses."""
-        own, lines = self.at.statement, ((link,) for _, link in self.in_force())
+        own, known = self.at.statement, Sequent.of(self.at.setting).hypotheses
+        lines = ((link,) for _, link in self.in_force() if link.loops or stated(link) not in known)
         variables = (*own.variables, *(self._equations.auxiliary if self._equations else ()))
         statement = replace(own, variables=variables, assumptions=(*own.assumptions, *lines))
         return Provable(self.text.id, statement, *(tuple(x.provable for x in each) for each in (self.steps, self.uses)))
@@ -113,6 +114,8 @@ class _ModelClaim:
         from lemmalab.verify.search.data import Trial
 
         parts = self.at.parts(witness := self._with_data(witness))
+        if not parts.links:
+            return Trial("left out", reason="the claim's range is empty")
         for bits in view.instance.case.precisions[:2]:
             with ctx.workprec(bits):
                 where = view.at_point(parts.values).given({POINT: witness}).sharing()
@@ -158,17 +161,19 @@ class _ModelClaim:
         reading = ("for the data of this case" if text.instance else "for all data that have a solution",)
         title, kind = text.title or "your claim about the model", "theorem" if universal else "property"
         claim = Claim(text.id, title, statements.wording(text.claim), kind, "yours", None, (), conclusion, ())  # type: ignore[arg-type]
+        beside = Beside(self.at, self.in_force, self.as_proved, self.data, text.instance)
         return _Written(
             replace(claim, reading=reading if universal else ()),
             text.heading,
             (*self.at.quantities(), quantity, Quantity(theorem, lambda view: self._proofs.proved(view))),
-            self.at.stated,
+            beside.statement,
             *(text.source, text.budget, text.uses, tuple(each.text.id for each in self.steps)),
             proof=lambda: self._proofs.attempt.proof,
-            without=self._without if universal else None,
+            without=None if text.instance else self._without,
             as_proved=self.as_proved,
             printed=lambda proof, citations: statements.printed(self._as_needed(proof), proof, citations),
-            rendered=Beside(self.at, self.in_force, self.as_proved, self.data, self.document),
+            rendered=beside,
+            remark=beside.remark,
             about=self,
         )
 
@@ -199,7 +204,7 @@ def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText], earlier:
     if data is not None:
         data = data | {x.symbol.name: int(data[x.symbol.name]) for x in variables if x.can_be_size}
     uses = tuple(x.about for x in earlier if isinstance(x, _Written) and x.about and x.claim.id in text.uses)
-    whole, found = _ModelClaim(text, _read(case, text), data, case.document(), uses=uses), list[_ModelClaim]()
+    whole, found = _ModelClaim(text, _read(case, text), data, uses=uses), list[_ModelClaim]()
     for step in steps:
         found.append(replace(whole, text=step, at=_read(case, step), steps=tuple(found)))
     written = [replace(each.written(), steps=()) for each in found]
