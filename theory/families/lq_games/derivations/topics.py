@@ -14,6 +14,8 @@ _PLACES = {
     "lq-best-responses": ("games", "best_responses"),
     "lq-risk-mfg": ("crowds", "risk"),
     "lq-stackelberg-mfg": ("crowds", "stackelberg"),
+    "lq-common-information": ("information", "common_information"),
+    "lq-sensing": ("information", "sensing"),
     "lq-one-stage": ("optimality", "one_stage"),
     "lq-policy-step": ("optimality", "policy_step"),
     "lq-deviation": ("optimality", "deviation"),

@@ -10,14 +10,18 @@ from flint import ctx
 
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Index, Symbol
+from lemmalab.theory.families.lq_games.claims.information import COMMON_INFORMATION, SENSING_PERIOD
+from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Family, Quantity, Reported, template
 from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games.own.claims import read_claim
+from lemmalab.verify.families.lq_games.own.common_information import with_observations
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.schema import DynamicGame
+from lemmalab.verify.families.lq_games.own.sensing import with_sensing
 from lemmalab.verify.families.lq_games.own.solution import Solved, check_equations, derived, solve
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame
@@ -95,13 +99,23 @@ def _for_case(case: DynamicGame) -> Family:
     return replace(family, quantities=quantities, reported=tuple(each[0] for each in own), solvable=solvable)
 
 
+def _with_options(case: DynamicGame) -> Family:
+    """A case has only those bundled claims that speak of its options."""
+    family = replace(_for_case(case), claims=())
+    if case.observation:
+        return with_observations(family, case, solved)
+    return with_sensing(family, case, solved) if case.sensing_price else family
+
+
 FAMILY = Family(
     model="dynamic-game",
     title="Your own linear-quadratic model",
     schema=DynamicGame,
     template=template("lemmalab.verify.families.lq_games", "dynamic-game"),
     precisions=(128, 256, 512, 1024),
-    for_case=_for_case,
+    claims=(COMMON_INFORMATION, SENSING_PERIOD),
+    topics=topics("lq-common-information", "lq-sensing"),
+    for_case=_with_options,
     always_derived=True,
     read_claim=read_claim,
     data_table="data",

@@ -9,6 +9,7 @@ from lemmalab.theory.families.lq_games.own.model import SOLUTIONS, Model
 from lemmalab.theory.families.lq_games.own.reading import read_model
 from lemmalab.theory.language.statement import StatementError
 from lemmalab.verify.families.lq_games.own.data import read_data
+from lemmalab.verify.families.lq_games.own.options import check_options, lines_of
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError, Table, one_of
 
@@ -57,6 +58,10 @@ class DynamicGame(Table):
     discount_rate: Formula | None = None
     horizon: Formula | None = None
     initial: Formulas | None = None
+    observation: Formulas | None = None
+    observation_noise: Formulas | None = None
+    initial_covariance: Formula | None = None
+    sensing_price: Formula | None = None
     data: dict[str, Any] | None = None
 
     @property
@@ -102,8 +107,10 @@ class DynamicGame(Table):
     @model_validator(mode="after")
     def _read(self, info: ValidationInfo) -> Self:
         self._check_keys()
+        check_options(self)
         try:
             model = self.model
+            lines_of(self)
         except StatementError as error:
             raise FieldError(error.location, str(error)) from None
         if self.data is None and self.vars:
