@@ -25,7 +25,7 @@ HOMES = {
     "risk-mfg": "risk-averse-crowd",
     "stackelberg-mfg": "led-crowd",
 }
-by_model = pytest.mark.parametrize("family", [x for x in FAMILIES if x.claims], ids=lambda family: family.model)
+by_model = pytest.mark.parametrize("family", [x for x in FAMILIES if x.model in HOMES], ids=lambda family: family.model)
 
 
 @by_model

@@ -186,3 +186,9 @@ def test_it_may_be_best_never_to_sense():
 def test_bad_options(name, changes, message):
     with pytest.raises(lemmalab.InvalidInput, match=message):
         lemmalab.solve(bundled(name, **changes))
+
+
+def test_a_price_with_no_meaning_is_bad_input_to_check_too(cli, tmp_path):
+    text = (BUNDLED / "lq-games" / "costly-sensing.toml").read_text(encoding="utf-8")
+    (tmp_path / "free.toml").write_text(text.replace("sensing_price = 0.5", "sensing_price = 0"), encoding="utf-8")
+    assert cli("check", tmp_path / "free.toml").code == 2

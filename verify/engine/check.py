@@ -233,6 +233,8 @@ def check_case(case: Case, request: Request, share: Collection[str] | None = Non
             result = check_claim(case, claim, judge, request)
             holds = request.drop and result.verdict.word in FOR
             results.append(replace(result, dropped=_without_each_hypothesis(case, claim, request)) if holds else result)
+        except errors.InvalidInput as error:  # of a formula that has no meaning at the case's data
+            failures.append(error)
         except Exception as error:
             failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
     if request.gate and chosen and not failures:
