@@ -21,7 +21,7 @@ from lemmalab.theory.core.generators import Loop, bound_by, unpacked
 from lemmalab.theory.core.integers import exact_value
 from lemmalab.theory.core.scope import free_symbols, substitute, substitution
 from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call
+from lemmalab.theory.core.traversal import is_call, subterms
 
 MOST_MONOMIALS = 4000
 MOST_LISTED = 64  # entries of a vector or matrix in brackets that is multiplied out
@@ -294,7 +294,8 @@ class IndexedAlgebra:
         if (value := exact_value(condition, lambda _: None)) is not None:
             return bool(value)
         sign, *sides = _taken_apart(condition) or ("",)
-        if sign not in _SIGNS or sides[0].shape:
+        # A sum in a condition would take a standard name for its index, and might capture one of the monomial's.
+        if sign not in _SIGNS or sides[0].shape or any(is_call(each, "sum_of") for each in subterms(condition)):
             return None
         left, right = sides
         if (gap := self.of(left - right)).keys() <= ONE.keys():
@@ -320,6 +321,8 @@ class IndexedAlgebra:
             parts = (*rest.terms, *rest.conditions, *(end for each in rest.loops for end in each.parts))
             is_counted = low == Number(1) and not high.operands and _is_below(Number(0), high, ranges, strictly=False)
             if is_counted and not any(index in free_symbols(part) for part in parts):
+                if high in bound_by(rest.loops):  # then it must stay inside its own sum
+                    return self._normal(replace(rest, powers=(*rest.powers, (high, 1))))
                 return self._product(self.of(high), self._normal(rest))
         return None
 

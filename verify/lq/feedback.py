@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import accumulate
 from typing import Literal
 
 from flint import ctx, fmpq
@@ -12,7 +11,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
 from lemmalab.verify.kernel.lq.equilibrium import Equilibrium
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Stages, Value, blocks
-from lemmalab.verify.kernel.lq.precision import sharpened
+from lemmalab.verify.kernel.lq.precision import sharpened, shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, reaction
 from lemmalab.verify.kernel.matrix import Matrix
@@ -172,8 +171,9 @@ def _finite(view: View, game: Game, roles: Roles, length: int) -> Solution:
     forms = [*(each for _, each in steps), ends]
     noise = [[ZERO] * (length + 1) for _ in players]
     for i in () if game.W.is_zero else players:
-        added = (affine.noise_cost(game, later[i][:n, :n]) for later in reversed(forms[1:]))
-        noise[i] = list(accumulate(added, lambda c, more: c * game.timing.discount + more, initial=ZERO))[::-1]
+        for time in reversed(range(length)):
+            c = noise[i][time + 1] * game.timing.discount + affine.noise_cost(game, forms[time + 1][i][:n, :n])
+            noise[i][time] = shortened(Matrix.of([[c]])).trace()
 
     @cache
     def values(time: int) -> tuple[Value, ...]:

@@ -183,7 +183,8 @@ class Feedback:
             or not free_symbols(G).isdisjoint(self.names.symbols("reaction", as_matrices=False))
         ):
             return None
-        solved = writer.coefficient(_divided(G, applied(H, x)), x) if len(model.algebra.of(H)) < 2 else _divided(G, H)
+        is_short = len(model.algebra.of(H)) < 2 or isinstance(G, Number)
+        solved = writer.coefficient(_divided(G, applied(H, x)), x) if is_short else _divided(G, H)
         statement = writer.in_force("K", Proposition(K, "==", solved), eliminated=True)
         return (
             G,

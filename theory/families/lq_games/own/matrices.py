@@ -50,9 +50,10 @@ def _name(writer: Writer, key: str, factors: Sequence[Symbol], mark: str, shape:
     states = sum(x in unknown.symbols for x in factors for unknown in (model.state, *model.means[:1]))
     letter = _LETTERS.get(key, _LETTERS["cost"])[states, len(factors) - states]
     which = factors if model.means or (model.control.symbols[1:] and states < len(factors)) else ()
-    latex = writer.names.unused(f"{letter}^{{{mark}}}" if mark else letter)
-    latex += f"_{{{' '.join(x.latex for x in which)}}}" if which else ""
-    name = "_".join(filter(None, [writer.names.name(letter), mark.strip("()"), *(x.name for x in which)]))
+    above = mark.replace("T", r"\mathrm{f}")  # a raised T would be read as a transpose
+    below = f"_{{{' '.join(x.latex for x in which)}}}" if which else ""
+    latex = writer.names.unused((f"{letter}^{{{above}}}" if mark else letter) + below)
+    name = writer.names.name("_".join(filter(None, [letter, mark.strip("()"), *(x.name for x in which)])))
     return Symbol(name, latex, "", shape, symmetric=len(factors) == 2 and factors[0] == factors[1])
 
 

@@ -1,5 +1,6 @@
 """The names of a model's solution, as symbols for its equations and as variables for its claims."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,8 +116,10 @@ class Names:
 
     @cached_property
     def _looks(self) -> set[str]:
-        """The forms of the user's names."""
-        return set(map(latex_name, self.model.declared))
+        """The forms of the user's names. In a game c1 looks like the first player's c, so it counts as c too."""
+        forms, letters = set(map(latex_name, self.model.declared)), self.model.letters[0] + "ijl"
+        subscript = rf"_\{{([1-9]\d*|[{letters}])\}}$"
+        return forms if self.model.count is None else forms | {re.sub(subscript, "", each) for each in forms}
 
     def unused(self, latex: str) -> str:
         """This form of a symbol, with a star if one of the user's names looks the same."""

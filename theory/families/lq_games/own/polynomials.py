@@ -19,7 +19,10 @@ from lemmalab.theory.language.tokens import Node
 
 _PRODUCTS = ("times", "matmul", "dot", "outer")
 _LINEAR = ("add", "negate", "transpose")
-_SPELLED = {"inverse": "inv", "entrywise_abs": "abs", "frobenius": "norm", "norm_one": "norm", "norm_p": "norm"}
+_SPELLED = {
+    **{"inverse": "inv", "entrywise_abs": "abs", "kronecker": "kron", "nabla": "grad"},
+    **dict.fromkeys(("norm", "frobenius", "norm_one", "norm_p"), "norm"),
+}
 
 
 class _Unplaced(ValueError):
@@ -42,6 +45,11 @@ def _inclusion(blocks: tuple[Term, ...], place: int) -> Term:
     return fn.above(*(Identity(size) if k == place else Zero(x.shape[0], size) for k, x in enumerate(blocks)))
 
 
+def _column(vector: Term) -> Term:
+    """The vector as a matrix."""
+    return fn.outer(vector, Call("ones", Zero(1)))
+
+
 def _placed(listed: Term, count: Term) -> Term | None:
     """A generated list or stack as a sum, if it has one loop."""
     loops, element = unpacked(listed)
@@ -51,8 +59,7 @@ def _placed(listed: Term, count: Term) -> Term | None:
     own = unit(count.shape[0], index if low == Number(1) else index - low + 1)
     if not element.shape:
         return Call("sum_of", generator(loops, element * own))
-    column = fn.outer(own, Call("ones", Zero(1)))
-    return Call("sum_of", generator(loops, Call("kron", column, Identity(element.shape[0])) @ element))
+    return Call("sum_of", generator(loops, Call("kron", _column(own), Identity(element.shape[0])) @ element))
 
 
 class Polynomials:
@@ -103,7 +110,7 @@ class Polynomials:
             else:
                 fixed, moving = ([], operands) if name in (*_PRODUCTS, *_LINEAR) else (operands, [])
             if any(map(self.varies, fixed)):
-                function = part.record.function.name if part.record.function else _SPELLED.get(name, name)
+                function = _SPELLED.get(name, part.record.function.name if part.record.function else name)
                 words = {"when": "a condition", "sum_of": "a condition", "divide": "a divisor", "power": "a power"}
                 hint = "; norm(e)^2 is fine" if name == "norm" else ""
                 inside = words.get(name.removeprefix("entrywise_"), function.removesuffix("_of"))
@@ -159,6 +166,9 @@ class Polynomials:
                 return Call("sum_of", generator([loop], product * unit(left.shape[0], k)))
             case "entrywise_divide", top, bottom if not varies(bottom):
                 return Call("diag", Call("entrywise_divide", spread(Number(1), bottom), bottom)) @ top
+            case "kronecker", left, right if not term.shape[1:] and varies(left) != varies(right):
+                factors = (Identity(x.shape[0]) if varies(x) else _column(x) for x in (left, right))
+                return Call("kron", *factors) @ (left if varies(left) else right)
             case "sum", vector:
                 return spread(Number(1), vector) @ vector
             case "dot", left, right if varies(left) != varies(right):

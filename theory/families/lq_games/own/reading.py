@@ -16,6 +16,7 @@ from lemmalab.theory.families.lq_games.own.polynomials import Polynomials
 from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator
 from lemmalab.theory.language.loops import read_loops
+from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.paper import PlacedLine, names, read_lines
 from lemmalab.theory.language.reading import check_written_indices
 from lemmalab.theory.language.statement import Link, Statement, StatementError
@@ -252,7 +253,7 @@ class _Reader:
         )
 
     def _timing(self) -> tuple[Term, Term | None]:
-        taken = {each.symbol.latex for each in self._elaborator.variables}
+        taken = set(map(latex_name, self._elaborator.declared))
         delta, rho, T = (rf"\tilde{{{x}}}" if x in taken else x for x in (r"\delta", r"\rho", "T"))
         discount = self._constant("discount_rate", rho, 0) if self._continuous else self._constant("discount", delta, 1)
         horizon, zero, needs = self._constant("horizon", T, None), Number(0), self._requirements

@@ -78,6 +78,7 @@ def open_loop(ansatz: Ansatz, players: list[Player]) -> None:
     _announce(
         ansatz,
         "Each player takes the others' controls as fixed paths. "
+        "The conditions below are necessary, and they suffice if each cost is convex in the player's own path. "
         "Along the equilibrium, we seek controls such as @ and costates such as @.",
         control,
         costate,

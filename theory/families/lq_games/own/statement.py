@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Defined, Number, Term, Zero
+from lemmalab.theory.core.terms import Defined, Number, Symbol, Term, Zero
 from lemmalab.theory.families.lq_games.own.matrices import with_named_matrices
 from lemmalab.theory.families.lq_games.own.model import Player
 from lemmalab.theory.families.lq_games.own.notation import cost_symbol, motion_symbol, whom
@@ -44,9 +45,13 @@ def state_model(writer: Writer) -> list[Player]:
 
 
 def _with_value(term: Term) -> Term | Proposition:
-    """A letter that was given to a number, with that number."""
-    is_ours = isinstance(term, Defined) and bool(term.name.meaning)
-    return Proposition(term.name, "==", term.body) if is_ours else term
+    """A letter that was given to a number, with that number. The long fraction that a float stands for is rounded."""
+    if not isinstance(term, Defined) or not term.name.meaning:
+        return term
+    value = constant(term.body)
+    if value is not None and value.denominator > 2**32 and 1e-4 < value < 1e15 and float(value) == value:
+        return Symbol(f"the rounded {term.name.name}", rf"{term.name.latex} \approx {float(value)}", "")
+    return Proposition(term.name, "==", term.body)
 
 
 def _say_what_is_minimised(writer: Writer) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
+from typing import Any
 
-from lemmalab.theory.algebra.indexed_sums import Polynomial, added, scaled
+from lemmalab.theory.algebra.indexed_sums import Polynomial, added, is_unit, scaled
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.derivation import Block, Heading, Prose, SideCondition, Step, in_words
@@ -13,8 +14,8 @@ from lemmalab.theory.core.generators import Loop, bound_by
 from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape
-from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, rewriter
+from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import children, is_call, rebuilt, rewriter
 from lemmalab.theory.families.lq_games.own.model import Model, Player
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.theory.proof.factoring import Factoring
@@ -60,6 +61,14 @@ def _with_indicators(term: Term) -> Term:
     if is_call(term, "when") and is_call(condition := term.operands[0], "==") and isinstance(term.operands[2], Zero):
         return Call("when", condition, 1, 0) * term.operands[1] if all(map(_is_index, condition.operands)) else term
     return term
+
+
+def _with_named_identity(term: Term) -> Term:
+    if isinstance(term, Identity):
+        return Defined(Symbol("Id", r"\mathrm{Id}", "identity matrix"), (), (), term)
+    if isinstance(term, Defined) or is_unit(term) or not children(term):
+        return term
+    return rebuilt(term, list(map(_with_named_identity, children(term))))
 
 
 def _is_index(term: Term) -> bool:
@@ -119,10 +128,21 @@ class Writer:
 
     def say(self, template: str, *parts: Term | Proposition | Step | str) -> None:
         """Adds a paragraph of LaTeX, in which each `@` stands for the next of the parts."""
-        self.blocks.append(Prose(template, parts))
+        self.blocks.append(Prose(template, tuple(map(self._printed, parts))))
+
+    def _printed(self, part: Any) -> Any:
+        """A formula or a relation with its indicators, and with Id for the identity if the user has an I."""
+        if isinstance(part, Proposition):
+            return replace(part, left=self._printed(part.left), right=self._printed(part.right))
+        if not isinstance(part, Term):
+            return part
+        part = rewriter(_with_indicators)(part)
+        return part if self.names.unused("I") == "I" else _with_named_identity(part)
 
     def symbol(self, name: str, latex: str, meaning: str, shape: Shape = (), index: Term | None = None) -> Term:
-        """A symbol that is only for the reader."""
+        """A symbol that is only for the reader. Symbols of one name are equal, so it takes a name that is free."""
+        while name in self.model.declared or name in map(self.names.name, self.names.roles):
+            name += "_"
         symbol = Symbol(name, self.names.unused(latex), meaning, shape)
         return symbol if index is None else Call("member", symbol, index)
 
@@ -135,9 +155,8 @@ class Writer:
         self, statement: Proposition, reason: str, *using: Step, gives: str = "", given: Sequence[Proposition] = ()
     ) -> Step:
         """A step whose sides come from `coefficient` or `compared`, or have passed `confirm`."""
-        step = self._step(
-            statement, reason, form.Identity(), using, tuple(in_words(x) for x in given if free_symbols(x.right))
-        )
+        conditions = tuple(in_words(self._printed(x)) for x in given if free_symbols(x.right))
+        step = self._step(statement, reason, form.Identity(), using, conditions)
         self.blocks[-1] = step = replace(step, gives=self.names.name(gives) if gives else "")
         return step
 
@@ -155,8 +174,7 @@ class Writer:
         given: tuple[SideCondition, ...] = (),
     ) -> Step:
         self._count += 1
-        shown = rewriter(_with_indicators)
-        statement = replace(statement, left=shown(statement.left), right=shown(statement.right))
+        statement = self._printed(statement)
         step = Step(self._count, statement, reason, justification, _Passed(given), tuple(x.number for x in using))
         self.blocks.append(step)
         return step

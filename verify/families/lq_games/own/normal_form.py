@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -141,6 +142,17 @@ class Evaluated:
             raise AssertionError("a formula differs from the terms that were collected from it")
 
 
+@contextmanager
+def _in_key(model: Model, key: str, number: int) -> Iterator[None]:
+    """Says which formula has no value."""
+    try:
+        yield
+    except Undefined as error:
+        is_own = model.count is not None and model.solution != "saddle" and (model.means or key in ("cost", "terminal"))
+        whose = f" of {'population' if model.means else 'player'} {number}" if is_own else ""
+        raise Undefined(f"in {key}{whose}, {error}") from None
+
+
 def _noise(W: Matrix) -> Matrix:
     if not agree(W, W.T) or spectrum.lambda_min((W + W.T) * fmpq(1, 2)) < 0:
         raise Undefined("noise is a covariance, so it must be symmetric and positive semidefinite")
@@ -149,12 +161,14 @@ def _noise(W: Matrix) -> Matrix:
 
 def _costs(at: Evaluated, player: Player, number: int, walker: Walker) -> tuple[Cost, Terminal]:
     states, controls = parts(at.model, player)
-    M, m, s = at.collected(player, number, walker, "cost", [*states, *controls])
+    with _in_key(at.model, "cost", number):
+        M, m, s = at.collected(player, number, walker, "cost", [*states, *controls])
     x, u = blocks([sum(at.sizes(states)), sum(at.sizes(controls))])
     cost = Cost(M.picked(x, x), M.picked(x, u), M.picked(u, u), m.picked(x), m.picked(u), s.trace())
     if at.model.horizon is None:
         return cost, Terminal(Matrix.zeros(len(x), len(x)), Matrix.zeros(len(x)), ZERO)
-    Q, q, last = at.collected(player, number, walker, "terminal", states)
+    with _in_key(at.model, "terminal", number):
+        Q, q, last = at.collected(player, number, walker, "terminal", states)
     return cost, Terminal(Q, q, last.trace())
 
 
@@ -163,10 +177,14 @@ def _motion(
 ) -> tuple[list[Matrix], Matrix, Matrix, Matrix | None]:
     """The matrix of each part in the dynamics, the drift, the noise and the initial state."""
     stacked = [part for own in parts(at.model, player) for part in own]
-    M, d = at.collected(player, number, walker, "dynamics", stacked)
+    with _in_key(at.model, "dynamics", number):
+        M, d = at.collected(player, number, walker, "dynamics", stacked)
     formulas, columns = player.formulas, blocks([sum(at.sizes([part])) for part in stacked])
-    initial = None if formulas.initial is None else as_matrix(at(formulas.initial, walker))
-    return [M.picked(None, own) for own in columns], d, _noise(as_matrix(at(formulas.noise, walker))), initial
+    with _in_key(at.model, "initial", number):
+        initial = None if formulas.initial is None else as_matrix(at(formulas.initial, walker))
+    with _in_key(at.model, "noise", number):
+        W = as_matrix(at(formulas.noise, walker))
+    return [M.picked(None, own) for own in columns], d, _noise(W), initial
 
 
 def normal_form(at: Evaluated) -> Game | MeanFieldGame:

@@ -22,9 +22,17 @@ def _formula(value: Any) -> str:
     return value if isinstance(value, str) else str(numbers.number(value))
 
 
+def _array(value: Any, depth: int = 2) -> str:
+    """A formula, or a vector or a matrix of numbers, which is written as one."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple) and depth:
+        return f"[{', '.join(_array(each, depth - 1) for each in value)}]"
+    return _formula(value)
+
+
 def _formulas(value: Any) -> str | tuple[str, ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
-        return _formula(value)
+        return _array(value)
     if not 1 <= len(value) <= _MOST_LISTED:
         raise ValueError(f"must list from 1 to {_MOST_LISTED} lines")
     return tuple(value) if value[1:] else value[0]

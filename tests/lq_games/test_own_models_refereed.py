@@ -1,0 +1,120 @@
+"""`dynamic-game` on models as authors write them: nested sums, letters that are also ours, and long horizons."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy.linalg import solve_discrete_are
+
+import lemmalab
+from lemmalab.theory.core.terms import Symbol
+from lemmalab.theory.core.traversal import subterms
+from lemmalab.verify.engine.instance import Instance
+from lemmalab.verify.families.lq_games.own import family
+
+SCALAR = {
+    "time": "discrete",
+    "solution": "optimal",
+    "state": "x: real",
+    "control": "u: real",
+    "dynamics": "x / 2 + u",
+    "cost": "x^2 + u^2",
+}
+PLANE = {**SCALAR, "state": "x: vector(2)", "dynamics": "[x[2], u]", "cost": "x @ x + u^2"}
+DUOPOLY = {**SCALAR, "solution": "feedback-nash", "control": ["u: real", "v: real"], "dynamics": "x / 2 + u + v + 1"}
+WEIGHTS = np.array([[0, 1, 2], [1, 0, 0], [1, 1, 0]])
+
+
+def model(keys=SCALAR, /, **changes):
+    return lemmalab.case("dynamic-game", **{**keys, **changes})
+
+
+def printed(case):
+    return " ".join(each.latex for each in lemmalab.derive(case))
+
+
+@pytest.mark.parametrize(
+    ("term", "weights"),
+    [
+        ("sum(sum(x[i]^2 for l in 1..i) for i in 1..n)", [1, 2, 3]),
+        ("sum(x[i]^2 for i in 1..n for j in 1..n for l in 1..j)", [6, 6, 6]),
+        ("sum(x[i]^2 for i in 1..n if sum(w[i, l] for l in 1..n) > sum(w[l, i] for l in 1..n))", [1, 0, 0]),
+        ("norm(kron([1, 2], x))^2 + norm(kron(x, [1, 1]) - ones(2 * n))^2", [7, 7, 7]),
+    ],
+)
+def test_an_inner_sum_may_depend_on_an_outer_index(term, weights):
+    case = model(
+        vars=["n: integer in [1, 3]", "w: matrix(n, n)"],
+        state="x: vector(n)",
+        control="u: vector(n)",
+        cost=f"u @ u + {term}",
+        data={"n": 3, "w": WEIGHTS},
+    )
+    expected = solve_discrete_are(np.eye(3) / 2, np.eye(3), np.diag(weights), np.eye(3))
+    assert np.allclose(lemmalab.solve(case)["P"], expected)
+    assert not lemmalab.derive(case).rejected
+
+
+def test_the_cost_of_noise_over_many_stages_is_not_kept_as_one_huge_fraction():
+    case, P, c = model(dynamics="2 * x + u", horizon=400, noise=1), 0, 0
+    for _ in range(400):
+        P, c = 1 + 4 * P / (1 + P), c + P
+    assert lemmalab.solve(case)["c"] == pytest.approx(c, rel=1e-12)
+    kept = Instance(case).view[family.solved].solution.stages[0].values[0].c
+    assert not hasattr(kept, "height_bits")
+
+
+def test_a_terminal_weight_does_not_look_like_a_transpose():
+    text = printed(model(PLANE, horizon=2, terminal="x[1]^2"))
+    assert r"Q^{\mathrm{f}}" in text
+    assert "Q^{T}" not in text
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {**SCALAR, "state": "p: real", "dynamics": "p + u + 1", "cost": "p^2 + u^2", "horizon": 2},
+        {**SCALAR, "vars": ["H, x_next, stage_cost: real"], "cost": "H * x^2 + x_next * x + stage_cost + u^2"},
+        {**DUOPOLY, "vars": ["c1, k_2: real"], "cost": ["x^2 + c1 * u + u^2", "k_2 * v + v^2"], "discount": "1/2"},
+        {**DUOPOLY, "vars": ["costate: real"], "solution": "open-loop-nash", "cost": ["costate * x^2 + u^2", "v^2"]},
+        {**PLANE, "vars": ["Q_T: symmetric(2)"], "horizon": 2, "terminal": "x @ Q_T @ x + x[1]^2"},
+        {**SCALAR, "let": ["T = 3"], "cost": "T * x^2 + u^2", "horizon": 2},
+    ],
+)
+def test_our_symbols_neither_are_nor_look_like_the_users(keys):
+    case = model(keys)
+    sides = [side for x in lemmalab.derive(case) for side in (x.step.statement.left, x.step.statement.right)]
+    symbols = [each for side in sides for each in subterms(side) if isinstance(each, Symbol)]
+    pairs = {(each.name, re.sub(r"[{}]", "", each.latex)) for each in symbols}
+    assert len(pairs) == len({name for name, _ in pairs}) == len({look for _, look in pairs})
+    assert "let" not in keys or r"\tilde{T} = 2" in lemmalab.derive(case).latex()
+
+
+def test_the_identity_is_not_printed_as_a_users_investment():
+    text = printed(
+        model(state="K: vector(2)", control="I: vector(2)", dynamics="K / 2 + I", cost="K @ K + I @ I", discount="1/2")
+    )
+    assert r"\mathrm{Id}" in text
+    assert not re.search(r"(?<!\\mathrm\{)I \+ \\delta P", text)
+
+
+def test_a_float_is_printed_as_it_was_typed():
+    assert r"\delta \approx 0.9$" in lemmalab.derive(model(discount=0.9)).latex()
+
+
+def test_the_start_and_the_noise_may_be_arrays():
+    solved = lemmalab.solve(model(PLANE, horizon=2, initial=[1, 2], noise=np.diag([0.5, 3])))
+    assert solved["cost"] == pytest.approx((1 + 4) + (4 + 0.5 + 3))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({**PLANE, "cost": "norm(x) + u^2"}, "inside norm,"),
+        ({**SCALAR, "vars": ["a: real"], "dynamics": "x / a + u", "data": {"a": 0}}, "in dynamics, division by zero"),
+        ({**DUOPOLY, "cost": "x^2 + u^2 + v^2 / (2 - i) for i in 1..2"}, "in cost of player 2, division by zero"),
+    ],
+)
+def test_a_fault_is_named_in_the_users_words(keys, message):
+    with pytest.raises(lemmalab.InvalidInput, match=message):
+        lemmalab.solve(model(keys))
