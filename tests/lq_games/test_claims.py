@@ -5,6 +5,7 @@ import pytest
 
 import lemmalab
 from lemmalab.theory.core.plain import plain
+from lemmalab.theory.families.lq_games.claims.followers import CVXPY_AGREES
 from lemmalab.theory.families.lq_games.derivations import control, games
 from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 from lemmalab.verify.engine import certificate
@@ -32,8 +33,9 @@ by_model = pytest.mark.parametrize("family", [x for x in FAMILIES if x.model in 
 def test_every_wrong_twin_is_caught(family):
     home = HOMES[family.model]
     judge = Judge(load_case(CASES / f"{home}.toml") if isinstance(home, str) else lemmalab.case(family.model, **home))
-    words = {claim.id: judge(claim.altered(twin)).verdict.word for claim in family.claims for twin in claim.twins}
-    assert len(words) == len(family.claims)
+    claims = [claim for claim in family.claims if claim is not CVXPY_AGREES]  # which needs a leader
+    words = {claim.id: judge(claim.altered(twin)).verdict.word for claim in claims for twin in claim.twins}
+    assert len(words) == len(claims)
     assert {claim: word for claim, word in words.items() if word not in AGAINST} == {}
 
 

@@ -14,7 +14,7 @@ STACKELBERG = Source(BASAR_TUTORIAL, "the definition of a Stackelberg equilibriu
 def cvxpy_distance(*follower: Index) -> Symbol:
     """The observed side, for each follower if there are several."""
     return Symbol(
-        "cvxpy_distance", "", "distance of the reaction's cost from cvxpy's best response's", indices=follower
+        "cvxpy distance", "", "distance of the reaction's cost from cvxpy's best response's", indices=follower
     )
 
 

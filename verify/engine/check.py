@@ -226,7 +226,7 @@ def nothing_checked(case: Case, results: Iterable[Result]) -> Unresolved | None:
 
 def check_case(case: Case, request: Request, share: Collection[str] | None = None) -> Checked:
     """Judges the requested claims, or a worker's `share` of them. A crash in one is reported, and the others go on."""
-    judge, results, failures = Judge(case, request.options), [], []
+    judge, results, failures = Judge(case, request.options), [], list[errors.LemmalabError]()
     chosen = request.chosen(case)
     for claim in (each for each in chosen if share is None or each.id in share):
         try:

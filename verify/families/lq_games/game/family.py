@@ -5,12 +5,13 @@ from numpy.random import Generator
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import game as claims
 from lemmalab.theory.families.lq_games.claims import shared
+from lemmalab.theory.families.lq_games.claims.followers import CVXPY_AGREES
 from lemmalab.theory.families.lq_games.derivations import normal_forms
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, reported, template
 from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import findings, sampling
-from lemmalab.verify.families.lq_games.game import gradient_play, multiple_equilibria, solution
+from lemmalab.verify.families.lq_games.game import followers, gradient_play, multiple_equilibria, solution
 from lemmalab.verify.families.lq_games.game.schema import LqGame
 from lemmalab.verify.families.lq_games.sampling import Document
 
@@ -50,8 +51,8 @@ FAMILY: Family = Family(
     title="Linear-quadratic games of N players",
     schema=LqGame,
     template=template("lemmalab.verify.families.lq_games", "lq-game"),
-    claims=claims.CLAIMS,
-    quantities=(*solution.QUANTITIES, *multiple_equilibria.QUANTITIES),
+    claims=(*claims.CLAIMS, CVXPY_AGREES),
+    quantities=(*solution.QUANTITIES, *multiple_equilibria.QUANTITIES, *followers.QUANTITIES),
     data=(model.A, model.B_i, model.Q_i, model.R_i, model.N_i, model.x0, model.discount, model.discount_rate),
     reported=_REPORTED,
     solvable=shared.solvable,

@@ -29,6 +29,7 @@ class OpenLoop:
     u0: Matrix
     costs: Sequence[Scalar]
     slopes: Sequence[Matrix]
+    path: Sequence[Matrix]  # the joint controls; with no horizon (F, U, s), for the discounted controls U F^t s
 
 
 def solution(view: View, *, led: bool) -> OpenLoop:
@@ -77,7 +78,9 @@ def _infinite(view: View, game: DynamicGame) -> OpenLoop:
     # A leader's conditions include its followers', whose costates come after its own.
     rows = dict(zip(reversed(roles.followers), reversed(blocks([n] * len(roles.names))), strict=False))
     slopes = [near.residual.picked(rows.get(i)) for i in range(len(roles.names))]
-    return OpenLoop(play[n:, :] @ start, [each.weights.inner(visits) for each in game.players], slopes)
+    return OpenLoop(
+        play[n:, :] @ start, [each.weights.inner(visits) for each in game.players], slopes, (root.F, play[n:, :], start)
+    )
 
 
 def _finite(game: DynamicGame, terminal: Sequence[Matrix], x0: Matrix, T: int) -> OpenLoop:
@@ -107,7 +110,7 @@ def _finite(game: DynamicGame, terminal: Sequence[Matrix], x0: Matrix, T: int) -
         _played(whole, end, start, controls)[1] if i == roles.leader else each.picked(roles.blocks[i])
         for i, each in enumerate(gradients)
     ]
-    return OpenLoop(joint[0], costs, slopes)
+    return OpenLoop(joint[0], costs, slopes, joint)
 
 
 def _played(player: Regulator, terminal: Matrix, x0: Matrix, controls: Sequence[Matrix]) -> tuple[Scalar, Matrix]:

@@ -8,11 +8,12 @@ from lemmalab.theory.core.conclusions import all_of, at_most
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import mean_field as claims
 from lemmalab.theory.families.lq_games.claims import shared
+from lemmalab.theory.families.lq_games.claims.followers import CVXPY_AGREES
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.verify.engine.family import Family, Instances, Parameter, Reported, reported, template
 from lemmalab.verify.engine.solve import rates
 from lemmalab.verify.families.lq_games import sampling
-from lemmalab.verify.families.lq_games.mean_field import solution
+from lemmalab.verify.families.lq_games.mean_field import followers, solution
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.sampling import Document
 
@@ -67,8 +68,8 @@ STACKELBERG = replace(
     title="Stackelberg mean-field games",
     schema=StackelbergMeanFieldCase,
     template=template("lemmalab.verify.families.lq_games", "stackelberg-mfg"),
-    claims=(claims.LED_GAIN, claims.LED_ORDER),
-    quantities=(*solution.AGENTS, *solution.LEADER),
+    claims=(claims.LED_GAIN, claims.LED_ORDER, CVXPY_AGREES),
+    quantities=(*solution.AGENTS, *solution.LEADER, *followers.QUANTITIES),
     reported=(
         *RISK.reported,
         *reported(model.plan, model.leader_cost, essential=True),

@@ -10,6 +10,7 @@ from flint import ctx
 
 from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Index, Symbol
+from lemmalab.theory.families.lq_games.claims.followers import CVXPY_AGREES
 from lemmalab.theory.families.lq_games.claims.information import COMMON_INFORMATION, SENSING_PERIOD
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.theory.families.lq_games.own.names import Names
@@ -19,6 +20,7 @@ from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games.own.claims import read_claim
 from lemmalab.verify.families.lq_games.own.common_information import with_observations
+from lemmalab.verify.families.lq_games.own.followers import with_followers
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.schema import DynamicGame
 from lemmalab.verify.families.lq_games.own.sensing import with_sensing
@@ -102,6 +104,8 @@ def _for_case(case: DynamicGame) -> Family:
 def _with_options(case: DynamicGame) -> Family:
     """A case has only those bundled claims that speak of its options."""
     family = replace(_for_case(case), claims=())
+    if case.solution == "feedback-stackelberg" and case.point is not None:
+        return with_followers(family, solved)
     if case.observation:
         return with_observations(family, case, solved)
     return with_sensing(family, case, solved) if case.sensing_price else family
@@ -113,7 +117,7 @@ FAMILY = Family(
     schema=DynamicGame,
     template=template("lemmalab.verify.families.lq_games", "dynamic-game"),
     precisions=(128, 256, 512, 1024),
-    claims=(COMMON_INFORMATION, SENSING_PERIOD),
+    claims=(COMMON_INFORMATION, SENSING_PERIOD, CVXPY_AGREES),
     topics=topics("lq-common-information", "lq-sensing"),
     for_case=_with_options,
     always_derived=True,
