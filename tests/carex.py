@@ -130,12 +130,12 @@ def case(example):
         "dynamic-game",
         time="continuous",
         solution="optimal",
-        vars=[f"A, Q: matrix({n}, {n})", f"B: matrix({n}, {m})", f"R: matrix({m}, {m})"],
-        state=f"x: vector({n})",
-        control=f"u: vector({m})",
+        vars=["n, m: integer in [1, inf)", "A, Q: matrix(n, n)", "B: matrix(n, m)", "R: matrix(m, m)"],
+        state="x: vector(n)",
+        control="u: vector(m)",
         dynamics="A @ x + B @ u",
         cost="x @ Q @ x + u @ R @ u",
-        data={"A": A, "B": B, "Q": Q, "R": R},
+        data={"n": n, "m": m, "A": A, "B": B, "Q": Q, "R": R},
     )
 
 
