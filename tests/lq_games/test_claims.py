@@ -10,8 +10,8 @@ from lemmalab.theory.families.lq_games.derivations import control, games
 from lemmalab.theory.families.lq_games.derivations.topics import TOPICS
 from lemmalab.verify.engine import certificate
 from lemmalab.verify.engine.check import Request, check_case
+from lemmalab.verify.engine.family import family_named
 from lemmalab.verify.engine.judge import AGAINST, Judge
-from lemmalab.verify.families.lq_games.family import FAMILIES
 from lemmalab.verify.files.case_files import BUNDLED, load_case
 from lemmalab.verify.files.certificate_files import recheck_certificate
 
@@ -26,7 +26,7 @@ HOMES = {
     "risk-mfg": "risk-averse-crowd",
     "stackelberg-mfg": "led-crowd",
 }
-by_model = pytest.mark.parametrize("family", [x for x in FAMILIES if x.model in HOMES], ids=lambda family: family.model)
+by_model = pytest.mark.parametrize("family", list(map(family_named, HOMES)), ids=lambda family: family.model)
 
 
 @by_model

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its module only when it runs, so `--help` loads no numeric library."""
 
+import gc
 import io
 import os
 import sys
@@ -11,7 +12,7 @@ from typer import Argument, Option
 
 from lemmalab.verify import errors
 from lemmalab.verify.cli.reply import Reply, send
-from lemmalab.verify.runs.workers import working
+from lemmalab.verify.runs.workers import collect_garbage_rarely, working
 from lemmalab.verify.version import __version__
 
 app = typer.Typer(
@@ -223,4 +224,7 @@ def main() -> None:
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(execute(sys.argv[1:]))
+    collect_garbage_rarely()
+    code = execute(sys.argv[1:])
+    gc.freeze()  # spares a last pass over all objects
+    sys.exit(code)

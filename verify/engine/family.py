@@ -173,24 +173,22 @@ NO_MODEL = Family(
 
 
 @cache
-def _packages() -> Mapping[str, str]:
-    """The bundled package of each model. Its `__init__` names its `MODELS`, so that only the one in use is loaded."""
+def _modules() -> Mapping[str, str]:
+    """The module of each bundled model. A package's `MODELS` names them, so that only the one in use is loaded."""
     root = importlib.import_module("lemmalab.verify.families")
     names = [f"{root.__name__}.{module.name}" for module in pkgutil.iter_modules(root.__path__) if module.ispkg]
-    return {model: name for name in names for model in importlib.import_module(name).MODELS}
+    return {model: f"{name}.{own}" for name in names for model, own in importlib.import_module(name).MODELS.items()}
 
 
 def _bundled(model: str) -> Family:
-    return next(
-        each for each in importlib.import_module(f"{_packages()[model]}.family").FAMILIES if each.model == model
-    )
+    return next(each for each in importlib.import_module(_modules()[model]).FAMILIES if each.model == model)
 
 
 @cache
 def families() -> Mapping[str, Family]:
-    """By model name: the `FAMILIES` of each bundled package, and each entry point of the group `lemmalab.families`."""
+    """By model name: the bundled records, and each entry point of the group `lemmalab.families`."""
     plugins = (entry.load() for entry in entry_points(group="lemmalab.families"))
-    found = [*map(_bundled, _packages()), NO_MODEL, *plugins]
+    found = [*map(_bundled, _modules()), NO_MODEL, *plugins]
     return {family.model: family for family in found}
 
 
@@ -199,7 +197,7 @@ def family_named(model: str) -> Family:
     name = model.strip().lower()
     if name == NO_MODEL.model:
         return NO_MODEL
-    family = _bundled(name) if name in _packages() else families().get(name)
+    family = _bundled(name) if name in _modules() else families().get(name)
     if family is None:
         raise InvalidInput(unknown("model", model, families()))
     return family

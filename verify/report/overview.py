@@ -10,6 +10,9 @@ from lemmalab.verify.report import verdicts
 from lemmalab.verify.report.text import plain, wrapped
 
 _MOST_FOLDERS = 6
+_MORE = (
+    "For more: `lemmalab check CASE`, `lemmalab explain CLAIM`, `-v` for every verdict, or `--out DIR` for a report."
+)
 _HEADS = {word: "n/a" if word == "not-applicable" else word[:9] for word in verdicts.MEANINGS} | {
     "inconclusive": "inconcl."
 }
@@ -41,33 +44,18 @@ def _summary(checked: Sequence[Checked], results: Sequence[Result]) -> Iterator[
     yield Text()
 
 
-def _by_claim(results: Sequence[Result]) -> Iterator[Text]:
-    """A line for each claim, with its verdicts wherever it applies."""
-    claims: dict[str, Counter[str]] = {}
-    for result in results:
-        claims.setdefault(result.claim, Counter())[result.verdict.word] += 1
-    yield Text(f"{'claim':<35}verdicts, on the cases where it applies", "underline")
-    for claim, counts in claims.items():
-        words = [word for word in verdicts.MEANINGS if counts[word] and (word != "not-applicable" or len(counts) == 1)]
-        found = (Text(f"{counts[word]} {word}", verdicts.STYLES.get(word, "dim")) for word in words)
-        yield Text(f"{plain(claim):<34} ").append(Text(", ").join(found))
-    yield Text()
-    yield wrapped(
-        "For more: `lemmalab explain CLAIM`, `lemmalab check CASE`, or `--out DIR` for a report.", style="dim"
-    )
-
-
 def lines(checked: Sequence[Checked], *, verbose: bool, brief: bool = False) -> Iterator[Text]:
-    """If `brief`, each claim has one line in all, and no case has a table."""
+    """If `brief`, there is only the summary."""
     results = [result for each in checked for result in each.results]
     if len(checked) > 1:
         yield from _summary(checked, results)
     if brief:
-        yield from _by_claim(results)
+        yield wrapped(_MORE, style="dim")
     else:
         for each in (each for each in checked if each.results):
             yield from verdicts.case_table(each, verbose=verbose)
         if len(checked) <= 1:
             yield from verdicts.meanings(results)
         yield from verdicts.marks([result.verdict.headline for result in results if result.verdict.headline])
-    yield from verdicts.closing(checked)
+    if not brief or any(each.failures for each in checked) or any(result.miss for result in results):
+        yield from verdicts.closing(checked)

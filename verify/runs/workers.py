@@ -1,5 +1,6 @@
 """Running a command's independent parts: in turn, on local cores, or on a Dask cluster, with the same results."""
 
+import gc
 import os
 import pickle
 import signal
@@ -29,6 +30,11 @@ def _work(position: int, task: bytes, digest: str) -> tuple[int, bytes]:
         return position, pickle.dumps(function(*arguments))
 
 
+def collect_garbage_rarely() -> None:
+    """For our own processes. At Python's default, collecting takes a quarter of the time that imports do."""
+    gc.set_threshold(200_000, 20)
+
+
 def _start_worker(parent: int) -> None:
     """Makes a worker ignore Ctrl-C, which its parent handles, and exit if the parent is killed."""
 
@@ -37,6 +43,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere an orphan keeps its parent's id
         threading.Thread(target=watch, daemon=True).start()

@@ -1,3 +1,11 @@
 """Linear-quadratic control and games."""
 
-MODELS = ("lqr", "lq-game", "lq-zero-sum", "quadratic-game", "risk-mfg", "stackelberg-mfg", "dynamic-game")
+MODELS = {
+    "lqr": "regulator.family",
+    "lq-game": "game.family",
+    "lq-zero-sum": "zero_sum.family",
+    "quadratic-game": "quadratic.family",
+    "risk-mfg": "mean_field.family",
+    "stackelberg-mfg": "mean_field.family",
+    "dynamic-game": "own.family",
+}

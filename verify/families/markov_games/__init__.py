@@ -1,3 +1,3 @@
 """Markov games, congestion games, networked MDPs and tabular mean-field games."""
 
-MODELS = ("markov-game", "congestion-game", "networked-mdp", "tabular-mfg")
+MODELS = dict.fromkeys(("markov-game", "congestion-game", "networked-mdp", "tabular-mfg"), "family")

@@ -1,3 +1,3 @@
 """Multi-population linear-quadratic mean-field games."""
 
-MODELS = ("lq-mean-field",)
+MODELS = dict.fromkeys(("lq-mean-field",), "family")

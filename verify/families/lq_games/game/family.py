@@ -68,3 +68,4 @@ FAMILY: Family = Family(
     precisions=(128, 256, 512, 1024),
     for_case=_for_case,
 )
+FAMILIES = (FAMILY,)

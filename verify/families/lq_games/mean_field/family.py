@@ -79,3 +79,4 @@ STACKELBERG = replace(
     parameters={"N": Parameter(("agents",), comparison=all_of(_FOLLOWER, _LEADER))},
     instances=Instances(_draw_with_leader, sampling.smaller),
 )
+FAMILIES = (RISK, STACKELBERG)

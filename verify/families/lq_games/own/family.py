@@ -124,3 +124,4 @@ FAMILY = Family(
     read_claim=read_claim,
     data_table="data",
 )
+FAMILIES = (FAMILY,)

@@ -61,3 +61,4 @@ FAMILY = Family(
     experiment=experiment,
     precisions=(128, 256, 512, 1024),
 )
+FAMILIES = (FAMILY,)

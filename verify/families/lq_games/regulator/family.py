@@ -51,3 +51,4 @@ FAMILY: Family = Family(
     precisions=(128, 256, 512, 1024),
     for_case=lambda case: findings.with_own_equations(FAMILY, written(case)),
 )
+FAMILIES = (FAMILY,)

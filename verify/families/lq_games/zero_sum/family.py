@@ -42,3 +42,4 @@ FAMILY: Family = Family(
     precisions=(128, 256, 512, 1024),
     for_case=lambda case: findings.with_own_equations(FAMILY, normal_forms.zero_sum(continuous=case.continuous)),
 )
+FAMILIES = (FAMILY,)
