@@ -1,7 +1,7 @@
 """The continuous-time Riccati benchmarks CAREX, through `lemmalab.solve`, against scipy and a 400-bit reference.
 
-Run it with `python benchmarks/carex.py`. Examples 1.3 to 1.6, 2.9 and 4.4 need tables that are not bundled.
-To add them, name the folder `benchmark_data` of a copy of SLICOT.
+Run it with `python benchmarks/carex.py`. Examples 1.3 to 1.6 and 2.9 need tables that are not bundled.
+To add them, name the folder `benchmark_data` of a copy of SLICOT. Example 4.4 is past the limit on size.
 """
 
 import os
@@ -50,18 +50,6 @@ def flutter(folder: Path) -> tuple:
     return A, B, C.T @ weights @ C, np.diag([Fraction("364.7"), Fraction("14.59")])
 
 
-def axle(folder: Path, disks: int = 211) -> tuple:
-    """Example 4.4, disks on an axle. The state is the first speed, the differences of speeds, and those of angles."""
-    read = reader(folder / "BB01404.dat")
-    inertia, friction, damping, stiffness = (read(1, disks - k)[0].astype(float) for k in (0, 0, 1, 1))
-    differences = np.eye(disks, k=-1) - np.diag([-1, *[1] * (disks - 1)])
-    torques, B = np.eye(disks, disks - 1, k=-1) - np.eye(disks, disks - 1), differences / inertia
-    speeds = np.hstack([np.zeros((disks, 1)), B @ torques * damping]) - B * friction @ np.linalg.inv(differences)
-    A = np.block([[speeds, B @ torques * stiffness], [np.eye(disks - 1, 2 * disks - 1, k=1)]])
-    C = np.hstack([np.diag([1, *damping]), np.eye(disks, disks - 1, k=-1) * stiffness])
-    return A, np.vstack([B, np.zeros((disks - 1, disks))]), C.T / (C**2).sum(axis=1) @ C, np.eye(disks)
-
-
 def row(name: str, example: tuple) -> str:
     """Radius and errors are the largest of an entry, over the largest entry of X."""
     start = time.process_time()
@@ -69,8 +57,7 @@ def row(name: str, example: tuple) -> str:
         solved = lemmalab.solve(carex["case"](example))
     except LemmalabError as error:
         return f"{name:5} {len(example[0]):4} {type(error).__name__}: {error}"
-    seconds = time.process_time() - start
-    X = carex["by_the_sign_function"](example) if len(example[0]) <= 100 else solved["P"]  # too large for a reference
+    seconds, X = time.process_time() - start, carex["by_the_sign_function"](example)
     try:
         theirs = scipy.linalg.solve_continuous_are(*(np.array(each, dtype=float) for each in example))
     except (np.linalg.LinAlgError, ValueError):
@@ -85,7 +72,7 @@ def main() -> None:
     for folder in map(Path, sys.argv[1:]):
         sizes = {3: (4, 2), 4: (8, 2), 5: (9, 3), 6: (30, 3)}
         examples |= {f"1.{k}": partial(tabulated, folder, k, *size) for k, size in sizes.items()}
-        examples |= {"2.9": partial(flutter, folder), "4.4": partial(axle, folder)}
+        examples["2.9"] = partial(flutter, folder)
     row("", examples["1.1"]())  # loads the model and the solvers
     print("name     n  seconds        radius     our error   scipy's error")
     for name in sorted(examples):

@@ -253,6 +253,12 @@ def test_data_that_cannot_be_solved_with_are_bad_input(changes, message):
         lemmalab.solve(model(**changes))
 
 
+def test_a_state_past_the_limit_is_refused():
+    keys = {"state": "x: vector(201)", "dynamics": "u * ones(201) - x", "cost": "x @ x + u^2"}
+    with pytest.raises(lemmalab.Unresolved, match="201 states in all, and the limit is 200"):
+        lemmalab.solve(model(SCALARS, **keys))
+
+
 def test_an_escape_is_reported_with_its_time():
     """P = -tan(T - t) has a pole where T - t is a right angle."""
     assert lemmalab.solve(model(SCALARS, cost="u^2 - x^2", horizon=1))["P"].item() == pytest.approx(-np.tan(1))

@@ -20,6 +20,7 @@ from lemmalab.theory.language.instances import grounded
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.own.data import at_point, sizes_of
+from lemmalab.verify.families.lq_games.tables import MOST_STATES
 from lemmalab.verify.kernel import spectrum
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, MeanFieldGame, Population, Terminal, Timing, blocks
@@ -190,6 +191,9 @@ def _motion(
 def normal_form(at: Evaluated) -> Game | MeanFieldGame:
     """Raises `Undefined` if a formula has no value at the data, or the noise is no covariance."""
     model, players = at.model, list(at.players())
+    for what, own in zip(("states", "controls"), parts(model, model.players[0]), strict=True):
+        if (size := sum(at.sizes(own[-1:] if model.means else own))) > MOST_STATES:
+            raise GaveUp(f"there are {size} {what} in all, and the limit is {MOST_STATES}")
     timing = Timing(model.continuous, at(model.discount), None if model.horizon is None else at(model.horizon))
     if model.means:
         populations = []
