@@ -1,6 +1,8 @@
 """`dynamic-game` on models as authors write them: nested sums, letters that are also ours, and long horizons."""
 
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -39,6 +41,7 @@ def printed(case):
         ("sum(sum(x[i]^2 for l in 1..i) for i in 1..n)", [1, 2, 3]),
         ("sum(x[i]^2 for i in 1..n for j in 1..n for l in 1..j)", [6, 6, 6]),
         ("sum(x[i]^2 for i in 1..n if sum(w[i, l] for l in 1..n) > sum(w[l, i] for l in 1..n))", [1, 0, 0]),
+        ("sum(j * x[i]^2 / (n * l) for i in 1..n for j in 1..n if j == 3 for l in 1..n if l == 2)", [0.5, 0.5, 0.5]),
         ("norm(kron([1, 2], x))^2 + norm(kron(x, [1, 1]) - ones(2 * n))^2", [7, 7, 7]),
     ],
 )
@@ -96,6 +99,26 @@ def test_the_identity_is_not_printed_as_a_users_investment():
     )
     assert r"\mathrm{Id}" in text
     assert not re.search(r"(?<!\\mathrm\{)I \+ \\delta P", text)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_long_names_and_wide_matrices_fit_the_page(tmp_path):
+    names = (
+        "friction_coefficient, cart_mass, pole_mass, gravitational_field, pole_length, motor_efficiency, wheel_radius"
+    )
+    force = "motor_efficiency * u / wheel_radius - friction_coefficient * x[2]"
+    swing = f"({force} + (cart_mass + pole_mass) * gravitational_field * x[3]) / (cart_mass * pole_length)"
+    case = model(
+        vars=[f"{names}: positive"],
+        state="x: vector(4)",
+        dynamics=f"x + [x[2], ({force} + pole_mass * gravitational_field * x[3]) / cart_mass, x[4], {swing}] / 10",
+        cost="x @ x + u^2",
+    )
+    equations = lemmalab.derive(case)
+    (tmp_path / "model.tex").write_text(equations.latex())
+    subprocess.run(["pdflatex", "-halt-on-error", "model.tex"], cwd=tmp_path, check=True, capture_output=True)
+    assert "Overfull" not in (tmp_path / "model.log").read_text(errors="replace")
+    assert lemmalab.to_sympy(equations["A"]).rhs.shape == (4, 4)
 
 
 def test_a_float_is_printed_as_it_was_typed():

@@ -283,6 +283,9 @@ class IndexedAlgebra:
         if False in conditions.values():
             return {}
         monomial = replace(monomial, conditions=tuple(x for x, truth in conditions.items() if truth is None))
+        if numbers := [(x, k) for x, k in monomial.powers if isinstance(x, Number) and x.value]:  # once were indices
+            rest = replace(monomial, powers=tuple(each for each in monomial.powers if each not in numbers))
+            return scaled(prod(x.value**k for x, k in numbers), self._normal(rest))
         if (shorter := self._with_one_sum_fewer(monomial, ranges)) is not None:
             return shorter
         orders = permutations(monomial.loops) if len(monomial.loops) <= _MOST_PERMUTED else [monomial.loops]

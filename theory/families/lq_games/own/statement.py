@@ -23,7 +23,8 @@ def state_model(writer: Writer) -> list[Player]:
     model, named, players = writer.model, dict[Term, Term](), []
     writer.heading("The model")
     if setting := lemma.body(model.setting, {}, where_defined=False):
-        writer.say(setting.replace("@", r"\char64{}"))
+        # TeX breaks no formula at a comma by itself, and a list of long names can be wider than the page.
+        writer.say(setting.replace("@", r"\char64{}").replace(r", \mathop", r",\allowbreak \mathop"))
     for player in writer.each(model.players):
         formulas, index = player.formulas, whom(model, player)
         mark = f"({index.value})" if isinstance(index, Number) else ""

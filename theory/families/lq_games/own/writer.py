@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from lemmalab.theory.algebra.indexed_sums import Polynomial, added, is_unit, scaled
+from lemmalab.theory.algebra.indexed_sums import Polynomial, added, scaled
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.derivation import Block, Heading, Prose, SideCondition, Step, in_words
@@ -14,10 +14,11 @@ from lemmalab.theory.core.generators import Loop, bound_by
 from lemmalab.theory.core.propositions import Proposition, Sign
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape
-from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, rebuilt, rewriter
+from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.families.lq_games.own.model import Model, Player
 from lemmalab.theory.families.lq_games.own.names import Names
+from lemmalab.theory.families.lq_games.own.printing import readable
 from lemmalab.theory.proof.factoring import Factoring
 
 HALF = Fraction(1, 2)
@@ -54,25 +55,6 @@ def multiple(factor: Term | int, term: Term) -> Term:
 def probe(like: Term, number: int = 1) -> Symbol:
     """An arbitrary value of the same shape, whose coefficient is to be read off."""
     return Symbol(f"#probe {number}", "v", "", like.shape)
-
-
-def _with_indicators(term: Term) -> Term:
-    """A term that counts only if two indices are equal, as a multiple of an indicator."""
-    if is_call(term, "when") and is_call(condition := term.operands[0], "==") and isinstance(term.operands[2], Zero):
-        return Call("when", condition, 1, 0) * term.operands[1] if all(map(_is_index, condition.operands)) else term
-    return term
-
-
-def _with_named_identity(term: Term) -> Term:
-    if isinstance(term, Identity):
-        return Defined(Symbol("Id", r"\mathrm{Id}", "identity matrix"), (), (), term)
-    if isinstance(term, Defined) or is_unit(term) or not children(term):
-        return term
-    return rebuilt(term, list(map(_with_named_identity, children(term))))
-
-
-def _is_index(term: Term) -> bool:
-    return isinstance(term, Symbol) and " bound " in term.name
 
 
 def _contracted(coefficient: Term, probes: Sequence[Symbol]) -> Term:
@@ -131,13 +113,10 @@ class Writer:
         self.blocks.append(Prose(template, tuple(map(self._printed, parts))))
 
     def _printed(self, part: Any) -> Any:
-        """A formula or a relation with its indicators, and with Id for the identity if the user has an I."""
+        """A part of a step or a sentence, as it is printed."""
         if isinstance(part, Proposition):
             return replace(part, left=self._printed(part.left), right=self._printed(part.right))
-        if not isinstance(part, Term):
-            return part
-        part = rewriter(_with_indicators)(part)
-        return part if self.names.unused("I") == "I" else _with_named_identity(part)
+        return readable(part, renames_identity=self.names.unused("I") != "I") if isinstance(part, Term) else part
 
     def symbol(self, name: str, latex: str, meaning: str, shape: Shape = (), index: Term | None = None) -> Term:
         """A symbol that is only for the reader. Symbols of one name are equal, so it takes a name that is free."""
