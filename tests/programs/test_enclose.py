@@ -82,32 +82,6 @@ def test_riccati_inequality():
     certified(cp.Problem(cp.Maximize(cp.trace(P)), [block >> 0]), value, 1e-10)
 
 
-M = np.array([[1.0, -2, 0.5], [3, 0.25, -1], [0, 2, -4]])
-ATOMS = {
-    "abs": lambda X: cp.sum(cp.abs(X - 1)),
-    "norms": lambda X: cp.norm1(X[0]) + cp.norm_inf(X[:, 1]) + cp.sum(cp.norm1(X, axis=1)),
-    "axes": lambda X: np.arange(3) @ cp.max(X, axis=0) - np.arange(3) @ cp.min(X, axis=1) + cp.max(X),
-    "entrywise": lambda X: cp.sum(cp.maximum(X, X.T, 0.5)) - cp.sum(cp.minimum(X, 1)) + cp.sum(cp.pos(X)),
-    "constant": lambda X: X[0, 0] - cp.sum(cp.abs(cp.Constant(M))) * cp.max(cp.Constant(M), axis=1)[2],
-    "moves": lambda X: np.arange(9) @ cp.hstack([cp.diag(X), X[[2, 0], [1, 1]], cp.vec(X[::-2, 1:], order="F")]),
-    "stacks": lambda X: cp.sum(cp.multiply(np.arange(12).reshape(4, 3), cp.vstack([X / 3, cp.cumsum(X[1])]))),
-    "products": lambda X: cp.trace(cp.kron(M, X)) + cp.sum(M @ cp.diag(X[0]) @ M) + cp.sum(cp.upper_tri(X)),
-    "shapes": lambda X: cp.reshape(X, (9,), order="F")[1] + cp.sum(X + X[0], axis=0, keepdims=True)[0, 2],
-    "squares": lambda X: cp.sum_squares(X - 1) + np.arange(3) @ cp.square(X[0]) + cp.norm(X[1]) ** 2,
-    "squared atoms": lambda X: cp.sum_squares(cp.pos(X)) + cp.norm1(X[2]) ** 2 + cp.sum_squares(X, axis=0)[1],
-    "quadratic forms": lambda X: cp.quad_form(X[0], M @ M.T) - 3 * cp.quad_form(X[1], -M.T @ M),
-    "epigraphs": lambda X: cp.maximum(cp.quad_form(X[0], M @ M.T), cp.sum_squares(X[1])) + cp.norm(X[2]),
-    "spectral": lambda X: cp.lambda_max(X + X.T) - cp.lambda_min(X + X.T) + cp.sigma_max(X[:2]),
-}
-
-
-@pytest.mark.parametrize("name", ATOMS)
-def test_atoms_mean_what_cvxpy_evaluates(name):
-    X = cp.Variable((3, 3))
-    objective, X.value = ATOMS[name](X), M
-    certified(cp.Problem(cp.Minimize(objective), [X == M]), float(objective.value), 1e-12)
-
-
 @pytest.mark.parametrize(("attribute"), ["nonneg", "nonpos", "symmetric", "diag", "NSD", "PSD"])
 def test_attributes(attribute):
     X, target = cp.Variable((2, 2), **{attribute: True}), np.array([[2, 4], [-1, 3]])

@@ -3,50 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
-from flint import arb
 
-from lemmalab.verify.convex.forms import CONSTANT, Affine, Place, Sizes
-from lemmalab.verify.convex.sensitivity import weighted
-from lemmalab.verify.convex.system import Side, System, sizes, values
-from lemmalab.verify.kernel.conic import Proposal
+from lemmalab.verify.convex.system import Side, System, errors_at, sizes, values
+from lemmalab.verify.kernel.conic import Cone, Proposal
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO
+from lemmalab.verify.kernel.sparse import rounded
+from lemmalab.verify.numerics.programs.layout import split
 
 _NOISE = 2.0**-48  # of a factorisation in doubles, relative to a row
+_MOST_ENTRIES = 10**7  # of the equations as a dense matrix
 
-Dependent = Mapping[Place, Sizes]  # an equation, and the sizes of the weights that make it from the others
+Dependent = Mapping[int, tuple[Any, Any]]  # an equation, the others that make it, and the sizes of their weights
 
 
 def _dependent(side: Side) -> Dependent:
     """Finds dependent equations by QR with pivoting. Each is scaled by its error, so the most exact ones are kept."""
-    equations = {place: form for place, form in side.forms.items() if side.cones[place[0]].kind == "zero"}
-    unknowns = {place for form in equations.values() for place in (*form.coefficients, *form.errors)} - {CONSTANT}
-    if not unknowns or not any(form.errors for form in equations.values()):
+    places = np.flatnonzero(side.kinds == "zero")
+    T, E = side.table.picked(places), side.errors.picked(places)
+    unknowns = np.setdiff1d(np.concatenate([T.columns, E.columns]), [0])
+    if not E.rows.size or not 0 < len(places) * len(unknowns) <= _MOST_ENTRIES:
         return {}
-    columns = {place: k for k, place in enumerate(sorted(unknowns))}
-    A, errors = np.zeros((2, len(equations), len(columns)))
-    for row, form in enumerate(equations.values()):
-        for table, entries in ((A, form.coefficients), (errors, form.errors)):
-            for place in entries.keys() - {CONSTANT}:
-                table[row, columns[place]] = float(arb(entries[place]))
+    A, errors = np.zeros((2, len(places), len(unknowns)))
+    for dense, own in ((A, T.where(T.columns > 0)), (errors, E.where(E.columns > 0))):
+        dense[own.rows, unknowns.searchsorted(own.columns)] = rounded(own.values)
     with np.errstate(all="ignore"):
         across = np.maximum((np.abs(A) + errors).max(axis=0), 1e-300)
         down = np.maximum(np.linalg.norm((errors + _NOISE * np.abs(A)) / across, axis=1), 1e-300)
         scaled = A / across / down[:, None]
-    if not np.isfinite(scaled).all():
+    if not np.isfinite(scaled).all() or _is_clearly_independent(scaled):
         return {}
     R, order = scipy.linalg.qr(scaled.T, mode="r", pivoting=True)
-    rank = int((np.abs(np.diag(R)) > np.sqrt(len(equations))).sum())
+    rank = int((np.abs(np.diag(R)) > np.sqrt(len(places))).sum())
     weights = np.abs(scipy.linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])) if rank else R[:0]
-    places, kept = list(equations), order[:rank]
+    kept = order[:rank]
     return {
-        places[row]: {places[k]: arb(weight) for k, weight in zip(kept, column * down[row] / down[kept], strict=True)}
+        int(places[row]): (places[kept], column * down[row] / down[kept])
         for row, column in zip(order[rank:], weights.T, strict=True)
     }
+
+
+def _is_clearly_independent(scaled: Any) -> bool:
+    """Whether the least singular value is far above what the QR test asks, which is quicker to see."""
+    if len(scaled) > scaled.shape[1]:
+        return False
+    gram = scaled @ scaled.T
+    return not scipy.linalg.lapack.dpotrf(gram - np.diag(len(gram) + 1e-10 * gram.diagonal()))[1]
 
 
 def _misses(side: Side, dependent: Dependent, part: Sequence[Matrix] | None, *, direction: bool) -> list[bool]:
@@ -54,11 +62,11 @@ def _misses(side: Side, dependent: Dependent, part: Sequence[Matrix] | None, *, 
     if part is None or not dependent:
         return []
     at = values(part, direction=direction)
-    errors = side.errors_at(sizes(at))
+    errors, misses = errors_at(side.errors, sizes(at)), side.table.picked(np.array(list(dependent))).times(at)
     return [
-        abs(miss) <= errors.get(place, 0) + weighted(errors, weights)
-        for place, weights in dependent.items()
-        if (miss := side.forms[place].at(at))
+        abs(miss) <= (errors[row] + (errors[others] * weights).sum()).mid()
+        for miss, (row, (others, weights)) in zip(misses, dependent.items(), strict=True)
+        if miss
     ]
 
 
@@ -81,35 +89,27 @@ class Reduction:
         if not (self.rows or self.columns):
             return self.whole
 
-        def kept(form: Affine) -> Affine:
-            coefficients, errors = (
-                {place: entry for place, entry in entries.items() if place not in self.columns}
-                for entries in (form.coefficients, form.errors)
-            )
-            return Affine(form.constant, coefficients, errors)
-
-        constraints = [
-            (cone, [Affine() if (i, k) in self.rows else kept(form) for k, form in enumerate(forms)])
-            for i, (cone, forms) in enumerate(self.whole.constraints)
-        ]
-        return System(self.whole.variables, constraints, kept(self.whole.objective), products=self.whole.products)
+        table, errors = (
+            T.where(~np.isin(T.rows, list(self.rows)) & ~np.isin(T.columns, list(self.columns)))
+            for T in (self.whole.table, self.whole.errors)
+        )
+        return replace(self.whole, table=table, errors=errors)
 
     def restored(self, proof: Proposal) -> Proposal:
         """The proposal with zeros for the dropped variables and multipliers, which a solver may set freely."""
 
-        def cleared(part: Sequence[Matrix] | None, places: Dependent) -> Sequence[Matrix] | None:
+        def cleared(part: Sequence[Matrix] | None, cones: Sequence[Cone], places: Dependent) -> Sequence[Matrix] | None:
             if part is None or not places:
                 return part
-            copies = [each.raw * 1 for each in part]
-            for i, k in places:
-                copies[i][k, 0] = 0
-            return list(map(Matrix, copies))
+            entries = values(part)
+            entries[list(places)] = ZERO
+            return split(cones, entries[1:])
 
         return Proposal(
-            cleared(proof.point, self.columns),
-            cleared(proof.multipliers, self.rows),
-            cleared(proof.ray, self.columns),
-            cleared(proof.conflict, self.rows),
+            cleared(proof.point, self.whole.variables, self.columns),
+            cleared(proof.multipliers, self.whole.cones, self.rows),
+            cleared(proof.ray, self.whole.variables, self.columns),
+            cleared(proof.conflict, self.whole.cones, self.rows),
         )
 
     def misses(self, proof: Proposal) -> list[bool]:

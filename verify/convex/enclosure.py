@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import cvxpy
+import numpy as np
 from flint import ctx
 
 from lemmalab.theory.core.claim import Claim
@@ -22,6 +23,7 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, as_fraction
+from lemmalab.verify.kernel.sparse import rounded
 from lemmalab.verify.kernel.verdict import Verdict
 from lemmalab.verify.numerics.programs.enclosing import Goal
 
@@ -37,8 +39,8 @@ _READ = (
 class Enclosure:
     """lower <= the value <= upper, whatever the verdict. An end is an exact fraction, or else infinite.
 
-    `scope` says how the data were read, and what was put down to their rounding. `point` gives each variable its value
-    at a point that is proved feasible in that reading, rounded to floats.
+    `scope` says how the data were read, and what was put down to their rounding. `exact_point` gives each variable its
+    value, as an array of fractions, at a point that is proved feasible in that reading. `point` is that in floats.
     """
 
     verdict: Verdict = field(repr=False)
@@ -46,13 +48,14 @@ class Enclosure:
     upper: Fraction | float
     point: Mapping[Any, Any] = field(repr=False)
     scope: tuple[str, ...]
+    exact_point: Mapping[Any, Any] = field(default_factory=dict, repr=False)
 
     def __repr__(self) -> str:
         return "\n  scope: ".join([f"{self.verdict.word}: {self.verdict.reason}", *self.scope])
 
 
 def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e-30) -> Enclosure:
-    """Proves bounds on the value of a linear, convex quadratic or semidefinite cvxpy problem.
+    """Proves bounds on the value of a linear, convex quadratic, second-order cone or semidefinite cvxpy problem.
 
     The verdict is `certified` if they are within `width` of the value's size or within `absolute`, or if the problem
     is proved infeasible or unbounded. Otherwise it is `inconclusive`, with the reason. Constraints that are dependent
@@ -79,11 +82,11 @@ def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e
     else:
         found = answer.found
         ends = sorted(translation.sign * end for end in _ends(found))
-        point = translation.values(list(found.proof.point)) if found.proof.point else {}
+        point = translation.values(found.proof.point) if found.proof.point else {}
         settled, reason = is_settled(found, goal), _in_words(found, ends)
         reason += ", up to rounding of the data" if answer.changes else ""
         reason += "" if settled else f"; {answer.obstacle}"
-        scope += answer.changes
+        scope += [*translation.notes, *answer.changes]
         if answer.error > goal.tolerance(found):
             scope.append(f"rounding of the data may move the value by {scalars.rounded(answer.error, 1, up=True)}")
 
@@ -93,7 +96,9 @@ def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e
         return Finding(True, reason)
 
     verdict = check_alone("problem", _CLAIM, [Quantity(_narrow, finding)], "this problem").verdict
-    return Enclosure(verdict, ends[0], ends[1], point, tuple(scope))
+    floats = {variable: rounded(value) for variable, value in point.items()}
+    fractions = {variable: np.vectorize(as_fraction, otypes=[object])(value) for variable, value in point.items()}
+    return Enclosure(verdict, ends[0], ends[1], floats, tuple(scope), fractions)
 
 
 def _ends(found: Optimum) -> list[Fraction | float]:

@@ -1,138 +1,193 @@
-"""Exact affine functions of a program's variables, as the entries of numpy arrays."""
+"""Arrays of exact affine functions of a program's variables."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq, fmpq_mat
+from flint import fmpq
 
-from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
+from lemmalab.verify.kernel.scalars import ONE, GaveUp, exact
+from lemmalab.verify.kernel.sparse import Sparse, check_terms, objects, rounded
 
-Place = tuple[int, int]  # a variable's position, and an entry of it
-CONSTANT: Place = (-1, 0)
-Values = Mapping[Place, fmpq]  # what is left out is 0
-Sizes = Mapping[Place, arb]
+WIDTH = 2**31  # more columns than any program has
 
 
-class Affine:
-    """constant + sum of coefficient * entry.
+def _constant_column(size: int, places: Any, values: Any) -> Sparse:
+    return Sparse.of((size, WIDTH), (places, np.zeros_like(places), values))
 
-    `errors` says how far rounding of the data may have moved each coefficient, and under CONSTANT the constant.
+
+@dataclass(frozen=True)
+class Forms:
+    """A row of `table` for each entry, read row by row. Column 0 has the constant, and the others the coefficients.
+
+    `errors` says, in floats, how far rounding of the data may have moved each of those numbers.
     """
 
-    __slots__ = ("coefficients", "constant", "errors")
+    table: Sparse
+    errors: Sparse
+    shape: tuple[int, ...]
 
-    def __init__(
-        self,
-        constant: fmpq = ZERO,
-        coefficients: dict[Place, fmpq] | None = None,
-        errors: dict[Place, arb] | None = None,
-    ) -> None:
-        self.constant, self.coefficients, self.errors = constant, coefficients or {}, errors or {}
+    @staticmethod
+    def constants(shape: tuple[int, ...], places: Any, doubles: Any, errors: Any) -> Forms:
+        """Exactly these floats at these places, with these errors."""
+        size, values = math.prod(shape), objects(map(exact, doubles.tolist()))
+        return Forms(_constant_column(size, places, values), _constant_column(size, places, errors), shape)
+
+    @staticmethod
+    def unknowns(columns: Any, factor: fmpq = ONE) -> Forms:
+        """The factor times the unknowns of these columns."""
+        rows, shape = np.arange(columns.size), (columns.size, WIDTH)
+        table = Sparse.of(shape, (rows, columns.ravel(), np.full(columns.size, factor)))
+        return Forms(table, Sparse(rows[:0], rows[:0], np.zeros(0), shape), columns.shape)
+
+    @staticmethod
+    def number(value: int | fmpq) -> Forms:
+        """An exact constant."""
+        return Forms.unknowns(np.array(0), fmpq(value))
 
     @property
-    def terms(self) -> dict[Place, fmpq]:
-        """The coefficients, with the constant."""
-        return {**self.coefficients, CONSTANT: self.constant} if self.constant else self.coefficients
+    def size(self) -> int:
+        """The number of entries."""
+        return self.table.shape[0]
 
-    def at(self, values: Values) -> fmpq:
-        """The exact value. The constant is multiplied by the value of CONSTANT."""
-        return sum((entry * values[place] for place, entry in self.terms.items() if place in values), ZERO)
+    @property
+    def places(self) -> Any:
+        """The array of the entries' rows."""
+        return np.arange(self.size).reshape(self.shape)
 
-    def error_at(self, sizes: Sizes) -> arb:
-        """How far rounding of the data may have moved the value, where the entries have these sizes."""
-        return sum((error * sizes[place] for place, error in self.errors.items() if place in sizes), arb(0)).mid()
+    @property
+    def is_constant(self) -> bool:
+        """Whether no entry has an unknown."""
+        return not self.table.columns.any()
 
-    def __add__(self, other: Affine) -> Affine:
-        return total((self, other))
+    def at(self, places: Any) -> Forms:
+        """The array of the entries at these places. A place of -1 gives 0."""
+        rows = np.ravel(places)
+        return Forms(self.table.picked(rows), self.errors.picked(rows), np.shape(places))
 
-    def __mul__(self, other: Affine) -> Affine:
-        return _dot((self,), (other,))
+    def __getitem__(self, key: Any) -> Forms:
+        return self.at(self.places[key])
 
-    def __truediv__(self, other: Affine) -> Affine:
-        if other.coefficients or other.constant == 0:
-            raise GaveUp("the problem divides by a variable or by zero")
-        errors = {place: error / other.constant**2 for place, error in other.errors.items()}
-        return self * Affine(1 / other.constant, errors=errors)
+    def reshaped(self, *shape: int) -> Forms:
+        """The same entries, read row by row."""
+        return replace(self, shape=self.places.reshape(shape).shape)
 
-    def __neg__(self) -> Affine:
-        return Affine(-self.constant, {place: -x for place, x in self.coefficients.items()}, self.errors)
+    def spread(self, shape: tuple[int, ...]) -> Forms:
+        """Broadcast to the shape."""
+        return self if shape == self.shape else self.at(np.broadcast_to(self.places, shape))
 
-    def __sub__(self, other: Affine) -> Affine:
+    @property
+    def T(self) -> Forms:
+        """The transpose of each matrix."""
+        return self.at(self.places.swapaxes(-1, -2))
+
+    def gathered(self, targets: Any, shape: tuple[int, ...]) -> Forms:
+        """The array in which each entry is added at the place that is its target."""
+        rows, size = np.broadcast_to(targets, self.shape).ravel(), (math.prod(shape), WIDTH)
+        table, errors = (Sparse.of(size, (rows[T.rows], T.columns, T.values)) for T in (self.table, self.errors))
+        return Forms(table, errors, shape)
+
+    def sum(self, axis: Any = None) -> Forms:
+        """The sums along the axes, which stay with a length of 1."""
+        shape = self.places.sum(axis=axis, keepdims=True).shape
+        return self.gathered(np.arange(math.prod(shape)).reshape(shape), shape)
+
+    def trace(self) -> Forms:
+        """The trace of each matrix."""
+        return self.at(self.places.diagonal(axis1=-2, axis2=-1)).sum(-1).reshaped(*self.shape[:-2])
+
+    def diagonal(self, offset: int = 0) -> Forms:
+        """The matrix with these entries on a diagonal."""
+        return self.at(np.diag(self.places.ravel() + 1, offset) - 1)
+
+    def __add__(self, other: Forms) -> Forms:
+        return total([self, other])
+
+    def __neg__(self) -> Forms:
+        return replace(self, table=-self.table)
+
+    def __sub__(self, other: Forms) -> Forms:
         return self + -other
 
+    def _mapped(self, weights: Sparse, errors: Sparse, shape: tuple[int, ...]) -> Forms:
+        """Combinations of the entries, with weights that have errors of their own."""
+        moved = [(weights.sizes @ self.errors).moved()] if self.errors.rows.size else [self.errors.moved()]
+        moved += [(errors @ self.table.sizes).moved()] if errors.rows.size else []
+        return Forms(weights @ self.table, Sparse.of((weights.shape[0], WIDTH), *moved), shape)
 
-def total(forms: Iterable[Affine]) -> Affine:
-    """The sum, in time linear in the number of terms."""
-    constant, coefficients, errors = ZERO, dict[Place, fmpq](), dict[Place, arb]()
-    for form in forms:
-        constant += form.constant
-        for place, entry in form.coefficients.items():
-            coefficients[place] = coefficients[place] + entry if place in coefficients else entry
-        for place, error in form.errors.items():
-            errors[place] = errors[place] + error if place in errors else error
-    return Affine(constant, coefficients, errors)
-
-
-def _dot(left: Iterable[Affine], right: Iterable[Affine]) -> Affine:
-    """The sum of the products, each of which has a constant factor."""
-    constant, coefficients, errors = ZERO, dict[Place, fmpq](), dict[Place, arb]()
-    for one, other in zip(left, right, strict=True):
-        number, form = (other, one) if one.coefficients else (one, other)
-        if number.coefficients:
+    def __mul__(self, other: Forms) -> Forms:
+        if not (self.is_constant or other.is_constant):
             raise GaveUp("the problem multiplies two variables")
-        if factor := number.constant:
-            constant += factor * form.constant
-            for place, entry in form.coefficients.items():
-                coefficients[place] = coefficients[place] + factor * entry if place in coefficients else factor * entry
-            for place, error in form.errors.items():
-                errors[place] = errors.get(place, 0) + error * abs(factor)
-        for error in number.errors.values():
-            for place, entry in form.terms.items():
-                moved = error if entry == ONE else error * abs(entry)
-                errors[place] = errors[place] + moved if place in errors else moved
-    return Affine(constant, coefficients, errors)
+        shape = np.broadcast_shapes(self.shape, other.shape)
+        factor, forms = (each.spread(shape) for each in ((self, other) if self.is_constant else (other, self)))
+        parts = (T.where(T.columns == 0) for T in (factor.table, factor.errors))
+        weights, errors = (Sparse(T.rows, T.rows, T.values, (forms.size, forms.size)) for T in parts)
+        return forms._mapped(weights, errors, shape)
+
+    def __truediv__(self, other: Forms) -> Forms:
+        if not other.is_constant or other.table.rows.size < other.size:
+            raise GaveUp("the problem divides by a variable or by zero")
+        inverses = np.full(other.size, ONE) / other.table.values
+        factors = rounded(inverses)[other.errors.rows]
+        errors = replace(other.errors, values=other.errors.values * factors * factors)
+        return self * Forms(replace(other.table, values=inverses), errors, other.shape)
+
+    def __matmul__(self, other: Forms) -> Forms:
+        """numpy's `matmul`. An axis of length 1 stands where a vector has none."""
+        left = self if len(self.shape) > 1 else self.reshaped(1, self.size)
+        right = other if len(other.shape) > 1 else other.reshaped(other.size, 1)
+        if not left.is_constant:
+            if not right.is_constant:
+                raise GaveUp("the problem multiplies two variables")
+            return (right.T @ left.T).T
+        batch, (m, k), n = np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2:], right.shape[-1]
+        left, right = left.spread((*batch, m, k)), right.spread((*batch, k, n))
+
+        def weights(factor: Sparse) -> Sparse:
+            factor = factor.where(factor.columns == 0)
+            check_terms(factor.rows.size * n)
+            row, inner = np.divmod(factor.rows[:, None], max(k, 1))
+            targets, sources = row * n + np.arange(n), (row // max(m, 1) * k + inner) * n + np.arange(n)
+            shape = math.prod(batch) * m * n, right.size
+            return Sparse.of(shape, (targets.ravel(), sources.ravel(), factor.values.repeat(n)))
+
+        return right._mapped(weights(left.table), weights(left.errors), (*batch, m, n))
 
 
-def summed(forms: Any, axis: Any) -> Any:
-    """numpy's `sum`, which would copy each partial sum."""
-    axes = np.arange(forms.ndim) if axis is None else np.atleast_1d(axis)
-    moved = np.moveaxis(forms, axes, range(-len(axes), 0))
-    kept = moved.shape[: forms.ndim - len(axes)]
-    return np.array([total(np.ravel(moved[index])) for index in np.ndindex(kept)], dtype=object).reshape(kept)
+def total(parts: Sequence[Forms]) -> Forms:
+    """The sum, with broadcasting."""
+    shape = np.broadcast_shapes(*{part.shape for part in parts})
+    parts, size = [part.spread(shape) for part in parts], (math.prod(shape), WIDTH)
+    table = Sparse.of(size, *(part.table.moved() for part in parts))
+    return Forms(table, Sparse.of(size, *(part.errors.moved() for part in parts)), shape)
 
 
-def product(left: Any, right: Any) -> Any:
-    """numpy's `matmul`, likewise. An axis of length 1 stands where a vector has none."""
-    rows, columns = np.atleast_2d(left), np.swapaxes(right, -1, -2) if right.ndim > 1 else right[None]
-    rows, columns = np.broadcast_arrays(rows[..., :, None, :], columns[..., None, :, :])
-    sums = [_dot(rows[index], columns[index]) for index in np.ndindex(rows.shape[:-1])]
-    return np.array(sums, dtype=object).reshape(rows.shape[:-1])
+def joined(parts: Sequence[Forms]) -> tuple[Forms, list[Any]]:
+    """The vector of all entries, and each part's places in it."""
+    starts = np.cumsum([0, *(part.size for part in parts)]).tolist()
+    pairs, size = list(zip(parts, starts, strict=False)), (starts[-1], WIDTH)
+    table = Sparse.of(size, *(part.table.moved(start) for part, start in pairs))
+    errors = Sparse.of(size, *(part.errors.moved(start) for part, start in pairs))
+    return Forms(table, errors, size[:1]), [part.places + start for part, start in pairs]
 
 
-def constants(array: Any, errors: Any) -> Any:
-    """The array of exactly these floats, with these errors."""
-    forms = [
-        Affine(scalars.exact(entry), errors={CONSTANT: arb(error)} if error else None)
-        for entry, error in zip(array.ravel().tolist(), errors.ravel().tolist(), strict=True)
-    ]
-    return np.array(forms, dtype=object).reshape(array.shape)
+def stack(parts: Sequence[Forms]) -> Forms:
+    """The parts along a new first axis, with broadcasting."""
+    whole, places = joined(parts)
+    return whole.at(np.stack(np.broadcast_arrays(*places)))
 
 
-def tables(forms: Any, lengths: list[int]) -> tuple[Matrix, dict[int, Matrix]]:
-    """The column of the constants, and for each variable that occurs, a row of its coefficients for each form."""
-    entries = np.ravel(forms)
-    found = defaultdict[int, list[tuple[int, int, fmpq]]](list)
-    for row, form in enumerate(entries):
-        for (variable, column), coefficient in form.coefficients.items():
-            found[variable].append((row, column, coefficient))
-    blocks = {variable: fmpq_mat(len(entries), lengths[variable]) for variable in sorted(found)}
-    for variable, block in blocks.items():
-        for row, column, coefficient in found[variable]:
-            block[row, column] = coefficient
-    return Matrix.of([[form.constant] for form in entries]), {i: Matrix(block) for i, block in blocks.items()}
+def bordered(A: Forms, B: Forms, C: Forms) -> Forms:
+    """The matrix [[A, B], [B', C]]."""
+    whole, (a, b, c) = joined([A, B, C])
+    return whole.at(np.block([[a, b], [b.T, c]]))
+
+
+def pairs(a: Forms, b: Forms, c: Forms) -> Forms:
+    """The matrices [[a, b], [b, c]], one for each entry. They are semidefinite if b^2 <= a c, with a, c >= 0."""
+    entries = stack([a, b, c]).reshaped(3, -1)
+    return entries.at(entries.places.T[:, [[0, 1], [1, 2]]])

@@ -18,11 +18,12 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Proposal
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
 from lemmalab.verify.numerics.programs import vertices
-from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed
+from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed, in_doubles
 from lemmalab.verify.numerics.programs.work import newton_work
 
 _MOST_LOOSENED = 10**7  # work in a step of a semidefinite program, which then needs high precision
 _MOST_PIVOTED = 80  # variables and constraints of a loosened linear program, which is solved several times
+_TINY, _MOST_DENSE = 200, 2 * 10**7  # entries of a table with its zeros
 _NOTHING = Optimum(None, None, False, False, Proposal())
 _DEPENDENT = "equations that are dependent up to rounding of the data were treated as dependent"
 _LOOSENED = (
@@ -46,10 +47,26 @@ def is_settled(found: Optimum, goal: Goal) -> bool:
     return found.infeasible or found.unbounded or goal.met(found)
 
 
+def _solved(system: System, goal: Goal) -> Answer:
+    """Solves the system as it stands. A tiny semidefinite program often has a solution in simple fractions."""
+    program, (height, width) = system.program, system.table.shape
+    if system.is_linear or height * width <= _TINY:
+        return Answer(*enclosed(program, goal))
+    try:
+        found, obstacle = in_doubles(program, goal), "double precision did not close the gap"
+    except GaveUp as error:
+        found, obstacle = _NOTHING, str(error)
+    if goal.met(found):
+        return Answer(found)
+    if max(height, width) ** 2 > _MOST_DENSE:
+        return Answer(found, f"{obstacle}, and the program is too large to be refined")
+    return Answer(*enclosed(program, goal, guesses=[found.proof]))
+
+
 def _attempt(system: System, goal: Goal) -> Answer:
     """Solves the system without long exact pivoting, since rounding often decides what HiGHS cannot solve."""
     if not system.is_linear:
-        return Answer(*enclosed(system.program, goal))
+        return _solved(system, goal)
     try:
         return Answer(vertices.quick_optimum(system.program))
     except GaveUp as error:
@@ -125,7 +142,7 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
     A tiny constant may be a rounded zero, so it must not make the problem infeasible. But it may well be the value.
     """
     if system.is_exact:
-        return Answer(*enclosed(system.program, goal))
+        return _solved(system, goal)
 
     def as_read(answer: Answer, proof: Proposal) -> Answer:
         judged = _with_error(answer, system, proof, goal)
@@ -142,7 +159,7 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
             return as_read(direct, loose.proof)
         return _with_error(Answer(loose, changes=(_LOOSENED,)), system, loose.proof, goal)
     if system.is_linear and not is_settled(direct.found, goal):
-        direct, solved = Answer(*enclosed(system.program, goal)), system
+        direct, solved = _solved(system, goal), system
     if is_stable(solved, direct.found, SMALL):
         return as_read(direct, direct.found.proof)
     return Answer(_NOTHING, "; ".join(filter(None, [_doubt(direct.found), direct.obstacle])))

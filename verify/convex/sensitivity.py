@@ -1,31 +1,35 @@
 """Whether rounding of the data could overturn what was proved, judged to first order from the proof itself."""
 
-from collections import defaultdict
-from operator import mul
+from typing import Any
 
+import numpy as np
 from flint import arb, arb_mat, fmpq
 
-from lemmalab.verify.convex.forms import CONSTANT, Place, Sizes, Values
-from lemmalab.verify.convex.system import Side, System, sizes, values
+from lemmalab.verify.convex.system import Side, System, errors_at, sizes, values
 from lemmalab.verify.kernel.conic import Optimum, Proposal
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO
+from lemmalab.verify.kernel.sparse import objects
 
 _CLEARANCE = 3  # times the errors, by which a Farkas certificate must hold
 _DAMPINGS = (2.0**-30, 2.0**-80, 2.0**-190)  # of least squares; the first that comes near enough is used
 SMALL = 2.0**-11  # an error beside the data: far above the rounding of a float32, and far below 1
 
 
-def weighted(errors: Sizes, weights: Sizes) -> arb:
-    """The sum of the products."""
-    return sum((error * weights[place] for place, error in errors.items() if place in weights), arb(0)).mid()
+def _solution(system: System, proof: Proposal, *, direction: bool = False) -> list[Any]:
+    """The sizes of the point and of the multipliers. A part that is missing counts as zero."""
+    parts = (values(part or (), direction=direction) for part in (proof.point, proof.multipliers))
+    return [
+        sizes(np.concatenate([part, np.full(length - len(part), ZERO)]))
+        for part, length in zip(parts, system.table.shape[::-1], strict=True)
+    ]
 
 
 def value_error(system: System, proof: Proposal) -> arb:
     """How far the errors of the data move the Lagrangian at this point and these multipliers."""
-    x, y = (sizes(values(part or ())) for part in (proof.point, proof.multipliers))
-    curvature = (each.errors.get(CONSTANT, 0) * x.get(i, 0) * x.get(j, 0) for (i, j), each in system.products.items())
-    return sum(curvature, system.objective.error_at(x) + weighted(system.primal.errors_at(x), y)).mid()
+    x, y = _solution(system, proof)
+    curvature = errors_at(system.squares[1], x) @ x if system.squares else 0
+    return (errors_at(system.errors, x) @ y + curvature).mid()
 
 
 def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only: bool = False) -> bool:
@@ -34,49 +38,53 @@ def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only:
     A solution that exists only because equations are not quite dependent is about as large as 1 over their error.
     `unpriced_only` leaves out the forms that have a multiplier, since `value_error` counts theirs.
     """
-    x, y = (values(part or (), direction=True) for part in (proof.point, proof.multipliers))
+    x, y = _solution(system, proof, direction=True)
     for side, at, prices in ((system.primal, x, y), (system.dual, y, x)):
-        for place, error in side.errors_at(sizes(at)).items() if side.largest_constant > 0 else ():
-            if error > small * side.largest_constant and not (unpriced_only and place in prices):
-                return False
+        large = errors_at(side.errors, at) > small * side.largest_constant
+        if side.largest_constant > 0 and (large & (prices == 0) if unpriced_only else large)[1:].any():
+            return False
     return True
 
 
-def _nearest_sizes(side: Side, weights: Values, gap: fmpq) -> Sizes:
+def _nearest_sizes(side: Side, weights: Any, gap: fmpq) -> Any:
     """The sizes of a small point that violates all constraints of a Farkas certificate by about one distance.
 
     An unknown whose weighted coefficients do not all but cancel is held by its sign, which is such a constraint too.
     """
-    forms, terms = [side.forms[place] for place in weights], defaultdict[Place, list[arb]](list)
-    prices = [arb(weight) for weight in weights.values()]
-    for form, price in zip(forms, prices, strict=True):
-        for place, entry in form.coefficients.items():
-            terms[place].append(entry * price)
-    held = {place: abs(sum(own)) for place, own in terms.items() if abs(sum(own)) > SMALL * sum(map(abs, own))}
-    unknowns = [place for place in terms if place not in held]
-    slopes = [arb(max(map(abs, form.coefficients.values()), default=ZERO) or ONE) for form in forms]
-    distance = gap / sum(map(mul, slopes, map(abs, prices)), sum(held.values(), arb(0)))
-    A, b = arb_mat(len(forms), len(unknowns)), arb_mat(len(forms), 1)
-    for i, (form, slope, price) in enumerate(zip(forms, slopes, prices, strict=True)):
-        rest = form.constant - distance * sum((x for place, x in form.coefficients.items() if place in held), ZERO)
-        b[i, 0] = -rest / slope - distance * price.sgn()
-        for k, place in enumerate(unknowns):
-            A[i, k] = form.coefficients.get(place, ZERO) / slope
-    gram, one = A * A.transpose(), Matrix.identity(len(forms)).balls
+    rows = weights.nonzero()[0]
+    forms, prices = side.table.picked(rows), objects(map(arb, weights[rows]))
+    forms = forms.where(forms.columns > 0)
+    terms = forms.adjoint.values * prices[forms.adjoint.columns]
+    net, gross = np.abs(forms.adjoint.sums(terms)), forms.adjoint.sums(np.abs(terms))
+    held = net > sizes(gross) * SMALL
+    slopes = objects(arb(slope or ONE) for slope in side.slopes[rows])
+    distance = gap / (slopes @ np.abs(prices) + net[held].sum())
+    rest = side.constants[rows] - forms.times(np.where(held, ONE, ZERO)) * distance
+    b = arb_mat(len(rows), 1, (-rest / slopes - objects(price.sgn() for price in prices) * distance).tolist())
+    free = forms.where(~held[forms.columns])
+    unknowns, columns = np.unique(free.columns, return_inverse=True)
+    A = arb_mat(len(rows), len(unknowns))
+    for i, k, entry in zip(free.rows.tolist(), columns.tolist(), free.values / slopes[free.rows], strict=True):
+        A[i, k] = entry
+    tall = len(unknowns) < len(rows)  # the smaller of the two Gram matrices gives the same point
+    gram = A.transpose() * A if tall else A * A.transpose()
     for damping in _DAMPINGS:
-        point = A.transpose() * (gram + one * damping).solve(b, algorithm="approx")
+        damped = gram + Matrix.identity(gram.nrows()).balls * damping
+        point = damped.solve(A.transpose() * b if tall else b, algorithm="approx")
+        point = point if tall else A.transpose() * point
         if all(abs(miss.mid()) < 16 * distance for miss in (A * point - b).entries()):
             break
-    found = {CONSTANT: arb(1), **dict.fromkeys(held, distance), **dict(zip(unknowns, point.entries(), strict=True))}
-    return {place: abs(size.mid()) for place, size in found.items()}
+    found = np.where(held, distance, ZERO)
+    found[0], found[unknowns] = ONE, objects(point.entries())
+    return sizes(found)
 
 
-def _is_clear(side: Side, weights: Values) -> bool:
+def _is_clear(side: Side, weights: Any) -> bool:
     """Whether a Farkas certificate holds by more than the errors of its forms, at the point that is nearest to them."""
-    gap = -sum((side.forms[place].constant * weight for place, weight in weights.items()), ZERO)
-    rounded_coefficients = any(side.forms[place].errors.keys() - {CONSTANT} for place in weights)
-    at = _nearest_sizes(side, weights, gap) if rounded_coefficients else {CONSTANT: arb(1)}
-    return gap > _CLEARANCE * weighted(side.errors_at(at), sizes(weights))
+    gap, E = -(side.constants @ weights), side.errors
+    rounded_coefficients = weights.astype(bool)[E.rows[E.columns > 0]].any()
+    at = _nearest_sizes(side, weights, gap) if rounded_coefficients else sizes([1] + [0] * (E.shape[1] - 1))
+    return gap > _CLEARANCE * (errors_at(E, at) @ sizes(weights)).mid()
 
 
 def is_stable(system: System, found: Optimum, small: float) -> bool:
@@ -92,8 +100,6 @@ def is_stable(system: System, found: Optimum, small: float) -> bool:
     if found.upper is None or not signed:
         return True
     # Terms that cancel in both objectives make the value sensitive, but are no sign of dependent constraints.
-    x, y = values(proof.point or ()), values(proof.multipliers or (), direction=True)
-    costs = sum((abs(cost * x.get(place, ZERO)) for place, cost in system.objective.coefficients.items()), ZERO)
-    payments = sum((abs(system.primal.forms[place].constant * price) for place, price in y.items()), ZERO)
-    size = abs(system.objective.constant) + min(costs, payments)
-    return value_error(system, proof) < small * arb(max(size, abs(found.upper)))
+    x, y = _solution(system, proof)
+    costs, payments = sizes(system.dual.constants) @ x, sizes(system.primal.constants) @ y
+    return value_error(system, proof) < small * costs.min(payments).max(abs(arb(found.upper)))

@@ -11,18 +11,44 @@ lies above its tangent at the feasible point, and the multipliers bound that tan
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 from flint import fmpq
 
 from lemmalab.verify.kernel import order, scalars
+from lemmalab.verify.kernel.candidates import checker
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix, above, kronecker
 from lemmalab.verify.kernel.scalars import ZERO, Scalar
+from lemmalab.verify.kernel.sparse import Sparse
 
 Kind = Literal["free", "zero", "nonnegative", "semidefinite"]
 _DUAL: Mapping[Kind, Kind] = {"free": "zero", "zero": "free"}
+_IN_DOUBLES = 8  # rows, from which that is the quicker test
+
+
+@checker
+def _is_semidefinite(S: Matrix) -> bool:
+    """A large matrix is tried in doubles first. If D S D - t I - L L' has row sums below t, then S is definite.
+
+    A matrix that is far from semidefinite in doubles is given up.
+    """
+    if S.shape[0] >= _IN_DOUBLES and (S.floats.diagonal() > 0).all():
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            D = Doubles.point(np.diag(S.floats.diagonal() ** -0.5))
+            scaled = D @ Doubles.of(S) @ D
+            least, one = np.linalg.eigvalsh(scaled.mid)[0], np.eye(S.shape[0])
+            if least < -1e-9:
+                return False
+            L = np.linalg.cholesky(scaled.mid - least / 2 * one)
+            rest = scaled + Doubles.point(-least / 2 * one) + Doubles.point(-L) @ Doubles.point(L.T)
+            if rest.row_sums < least / 2:
+                return True
+    return order.is_semidefinite(S)
 
 
 @dataclass(frozen=True)
@@ -50,7 +76,7 @@ class Cone:
     def holds(self, value: Matrix) -> bool:
         """True only if the vector, or the matrix's symmetric part, is a member."""
         if self.kind == "semidefinite":
-            return order.is_semidefinite(order.symmetrised(value))
+            return _is_semidefinite(order.symmetrised(value))
         if self.kind == "zero":
             return all(map(scalars.is_zero, value.raw.entries()))
         return self.kind == "free" or all(entry >= 0 for entry in value.raw.entries())
@@ -110,7 +136,7 @@ class Linear:
         return Linear(self.table.T)
 
 
-Map = Congruence | Linear
+Map = Congruence | Linear | Sparse
 
 
 @dataclass(frozen=True)

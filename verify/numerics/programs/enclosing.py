@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import islice
 
 from flint import arb, fmpq
 
@@ -12,8 +13,10 @@ from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
+from lemmalab.verify.kernel.sparse import objects
 from lemmalab.verify.numerics.programs import balls, feasibility
 from lemmalab.verify.numerics.programs.frames import Frames, plain_frames
+from lemmalab.verify.numerics.programs.layout import entries, floats, in_floats, split, whole
 from lemmalab.verify.numerics.programs.repair import Repair, roundings
 from lemmalab.verify.numerics.programs.work import newton_work
 
@@ -23,6 +26,7 @@ _CHEAP, _AFFORDABLE = 5 * 10**5, 3 * 10**7
 _AFFORDABLE_IN_DOUBLES = 10**10
 _AIMS = (fmpq(1, 10**10), fmpq(2, 10**8))  # of an eager goal, up to the first two of those
 _MOST_ROUNDED = 400  # coordinates
+_MOST_TRIES = 3  # iterates that are checked
 
 
 @dataclass(frozen=True)
@@ -149,3 +153,22 @@ def enclosed(
     else:
         obstacles.append("refinement in high precision did not close the gap")
     return best, "; ".join(dict.fromkeys(obstacles))
+
+
+@checker
+def in_doubles(program: Program, goal: Goal) -> Optimum:
+    """What the interior-point method in doubles proves of a semidefinite program with exact data."""
+    from lemmalab.verify.numerics.programs import interior
+
+    best, repair, (A, b) = verified(program, Proposal()), Repair(program), whole(program)
+    offset, relative, absolute = floats(objects([program.offset, goal.relative, goal.absolute]))
+    cones = program.variables, [each.cone for each in program.constraints]
+    rounded = interior.Floats(in_floats(A), floats(b), floats(entries(program.costs)), offset, *cones)
+    for pair in islice(interior.solutions(rounded, relative, absolute), _MOST_TRIES):
+        parts = (
+            split(own, objects(map(scalars.exact, floats(x).tolist()))) for own, x in zip(cones, pair, strict=True)
+        )
+        best = _better(best, verified(program, repair(Proposal(next(parts), next(parts)))))
+        if goal.met(best):
+            break
+    return best

@@ -1,84 +1,112 @@
 """Moving a solver's values onto the equations that they must meet exactly."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy.sparse
+import scipy.sparse.linalg
 from flint import fmpq
 
-from lemmalab.verify.kernel import scalars, subspaces
+from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled, coordinates
-from lemmalab.verify.kernel.entries import column
-from lemmalab.verify.kernel.flat import spreading, stacked
-from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
-from lemmalab.verify.kernel.scalars import as_fraction
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, as_fraction
+from lemmalab.verify.kernel.sparse import Sparse, objects
+from lemmalab.verify.numerics.programs.elimination import Elimination
 from lemmalab.verify.numerics.programs.frames import power_of_four
+from lemmalab.verify.numerics.programs.layout import entries, floats, in_floats, kinds, mirrors, split, starts, whole
 
 _DENOMINATORS = (10**2, 10**4)
 
 
-class _Equations:
-    """A x + b = 0."""
+def _not_forced_to_zero(A: Sparse, b: Any, cones: Sequence[Cone]) -> Any:
+    """If entries that cannot be negative add up to 0 with weights of one sign, they are 0, with their rows and columns."""
+    firsts, kept = starts(cones), np.ones(A.shape[1], bool)
+    signed = (kinds(cones) != "free") & (mirrors(cones) == np.arange(A.shape[1]))
+    A = A.where(~b.astype(bool)[A.rows])
+    while True:
+        A = A.where(kept[A.columns])
+        others, positive, count = (np.bincount(A.rows, own) for own in (~signed[A.columns], A.values > 0, None))
+        forced = A.columns[((others == 0) & ((positive == 0) | (positive == count)))[A.rows]]
+        if not len(forced):
+            return kept
+        for place, k in zip(forced, firsts.searchsorted(forced, "right") - 1, strict=True):
+            block = kept[firsts[k] : firsts[k + 1]].reshape(cones[k].shape)
+            i = (place - firsts[k]) // block.shape[1]
+            block[i] = False
+            if cones[k].kind == "semidefinite":
+                block[:, i] = False
 
-    def __init__(self, A: Matrix, b: Matrix) -> None:
-        self.A, self.b = A, b
-        self.sparse_first = np.argsort((A.floats != 0).sum(axis=0), kind="stable").tolist()
+
+class _Equations:
+    """A x + b = 0, where x has the entries of members of the cones. A matrix is changed by its lower triangle."""
+
+    def __init__(self, A: Sparse, b: Any, cones: Sequence[Cone]) -> None:
+        self._lower, self._b, self._cones = np.maximum(mirrors(cones), np.arange(A.shape[1])), b, cones
+        A = Sparse.of(A.shape, (A.rows, self._lower[A.columns], A.values))
+        self._kept = _not_forced_to_zero(A, b, cones)
+        self._A = A.where(self._kept[A.columns])
 
     @cached_property
-    def _least_change(self) -> Matrix:
-        return Matrix.point(np.linalg.pinv(self.A.floats))
+    def _least_change(self) -> Any:
+        """The function from a residual to the smallest change that causes it, in floats."""
+        A = in_floats(self._A)
+        down = 1 / np.maximum(abs(A).max(axis=1).toarray().ravel(), 1e-300)
+        A = scipy.sparse.diags_array(down) @ A
+        gram = A @ A.T
+        factors = scipy.sparse.linalg.splu((gram + scipy.sparse.diags_array(1e-14 * (1 + gram.diagonal()))).tocsc())
+        return lambda residual: A.T @ factors.solve(residual * down)
 
-    def met(self, x: Matrix) -> Matrix:
+    @cached_property
+    def _elimination(self) -> Elimination:
+        return Elimination(self._A)
+
+    def met(self, parts: Sequence[Matrix] | None) -> Sequence[Matrix] | None:
         """Small changes of all entries leave a tiny residual, which an exact change of a few then removes."""
-        if (self.A @ x + self.b).is_zero:
-            return x
-        for _ in range(2):
-            x -= Matrix.point((self._least_change @ (self.A @ x + self.b)).floats).rational_midpoint()
-        change = subspaces.solution(self.A.picked(columns=self.sparse_first), self.A @ x + self.b)
-        return x if change is None else x - subspaces.placed(change, self.sparse_first, x.shape[0])
+        if parts is None or not len(self._b):
+            return parts
+        x = np.where(self._kept, entries(parts), ZERO)
+        with suppress(GaveUp), np.errstate(all="ignore"):
+            for _ in range(2):
+                if any(residual := self._A.times(x) + self._b):
+                    change = floats(self._least_change(floats(residual)))
+                    moved = change.nonzero()[0]
+                    x[moved] -= objects(map(scalars.exact, change[moved].tolist()))
+            if any(residual := self._A.times(x) + self._b):
+                x -= self._elimination.solved(residual)
+        return split(self._cones, x[self._lower])
 
 
 class Repair:
     """A point must meet the program's equations, and multipliers must leave no reduced cost on a free variable."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
-        equations = [each for each in program.constraints if each.cone.kind == "zero"]
-        self.primal = _Equations(*stacked(program, equations)) if equations else None
-        kinds = [cone.kind for cone in program.variables for _ in cone.places]
-        self.dual = None
-        if "free" in kinds and program.constraints:
-            A = stacked(program, program.constraints)[0].picked(
-                columns=[k for k, kind in enumerate(kinds) if kind == "free"]
-            )
-            cost = above(
-                *(cost for cone, cost in zip(program.variables, program.costs, strict=True) if cone.kind == "free")
-            )
-            self.dual = _Equations(A.T @ diagonal(*map(spreading, program.multiplier_cones)), -cost)
+        cones = program.multiplier_cones
+        equal, free = np.flatnonzero(kinds(cones) == "free"), np.flatnonzero(kinds(program.variables) == "free")
+        self._equations = None
+        if len(equal) or len(free):
+            A, b = whole(program)
+            primal = _Equations(A.picked(equal), b[equal], program.variables)
+            self._equations = primal, _Equations(A.adjoint.picked(free), -entries(program.costs)[free], cones)
 
     def __call__(self, proposal: Proposal) -> Proposal:
-        def moved(
-            equations: _Equations | None, cones: Sequence[Cone], values: Sequence[Matrix] | None
-        ) -> Sequence[Matrix] | None:
-            if equations is None or values is None:
-                return values
-            return assembled(cones, equations.met(column(coordinates(cones, values))).raw.entries())
-
-        return replace(
-            proposal,
-            point=moved(self.primal, self.program.variables, proposal.point),
-            multipliers=moved(self.dual, self.program.multiplier_cones, proposal.multipliers),
-        )
+        if self._equations is None:
+            return proposal
+        primal, dual = self._equations
+        return replace(proposal, point=primal.met(proposal.point), multipliers=dual.met(proposal.multipliers))
 
 
 def roundings(program: Program, proposal: Proposal) -> Iterator[Proposal]:
     """The proposal with nearby simple fractions. Only these can pass where no point is strictly feasible."""
 
     def rounded(cones: Sequence[Cone], values: Sequence[Matrix] | None, denominator: int) -> list[Matrix]:
-        entries = coordinates(cones, values or ())
-        unit = min(power_of_four(max(map(abs, entries), default=fmpq(1))), fmpq(1))
-        near = (as_fraction(x).limit_denominator(denominator) for x in (entry / unit for entry in entries))
+        own = coordinates(cones, values or ())
+        unit = min(power_of_four(max(map(abs, own), default=fmpq(1))), fmpq(1))
+        near = (as_fraction(x).limit_denominator(denominator) for x in (entry / unit for entry in own))
         return assembled(cones, [scalars.exact(entry) * unit for entry in near])
 
     for denominator in _DENOMINATORS:

@@ -6,20 +6,19 @@ to it and magnified until HiGHS sees the miss, and the simplex method goes on fr
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
-from operator import add
 from typing import Any
 
 import highspy
 import numpy as np
 import scipy.sparse
-from flint import arb, fmpq, fmpq_mat
 
-from lemmalab.verify.kernel.conic import Program, Proposal, assembled, coordinates
+from lemmalab.verify.kernel.conic import Program, Proposal
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
+from lemmalab.verify.kernel.sparse import Sparse
+from lemmalab.verify.numerics.programs.elimination import Elimination
+from lemmalab.verify.numerics.programs.layout import entries, floats, kinds, split, whole
 
 _MOST_ROUNDS = 12
 _FAR = 1e7  # a magnified bound or cost is cut off here
@@ -28,108 +27,44 @@ _Status = highspy.HighsBasisStatus
 
 @dataclass(frozen=True)
 class _Standard:
-    """Minimise c'x subject to A x + b = 0, with x_j >= 0 where `signed`. A is kept as sparse columns."""
+    """Minimise c'x subject to A x + b = 0, with x_j >= 0 where `signed`."""
 
-    columns: list[dict[int, fmpq]]
-    b: list[fmpq]
-    c: list[fmpq]
-    signed: list[bool]
+    A: Sparse
+    b: Any
+    c: Any
+    signed: Any
 
-    def extended(self, columns: list[dict[int, fmpq]], costs: list[fmpq]) -> _Standard:
-        """With more nonnegative variables."""
-        return _Standard(self.columns + columns, self.b, self.c + costs, self.signed + [True] * len(columns))
+    def extended(self, rows: Any, values: Any, cost: Any) -> _Standard:
+        """With one more nonnegative variable in each of these rows."""
+        (height, width), count = self.A.shape, len(rows)
+        A = Sparse.of((height, width + count), self.A.moved(), (rows, width + np.arange(count), values))
+        return _Standard(
+            A, self.b, np.append(self.c, np.full(count, cost)), np.append(self.signed, np.ones(count, bool))
+        )
 
-    def vertex(self, basic: list[int], rows: list[int]) -> tuple[list[fmpq], list[fmpq]]:
-        """The point that meets these rows with the basic variables, and multipliers that leave those no reduced cost.
+    @cached_property
+    def counts(self) -> Any:
+        """The number of entries in each column."""
+        return np.bincount(self.A.columns, minlength=self.A.shape[1])
 
-        A variable that costs nothing and occurs in one row only, such as a slack, stays out of the dense system.
-        """
-        lone = {i: j for j in basic if len(self.columns[j]) == 1 and not self.c[j] for i in self.columns[j]}
-        core = sorted(set(basic) - set(lone.values()))
-        place = {i: k for k, i in enumerate(i for i in rows if i not in lone)}
-        B = fmpq_mat(len(place), len(core))
-        for k, j in enumerate(core):
-            for i in self.columns[j].keys() & place.keys():
-                B[place[i], k] = self.columns[j][i]
-        try:
-            values = B.solve(fmpq_mat(len(place), 1, [-self.b[i] for i in place])).entries()
-            prices = B.transpose().solve(fmpq_mat(len(core), 1, [self.c[j] for j in core])).entries()
-        except (ZeroDivisionError, ValueError):
-            raise GaveUp("the solver's basis is singular") from None
-        x, y = [ZERO] * len(self.c), [ZERO] * len(self.b)
-        for j, value in zip(core, values, strict=True):
-            x[j] = value
-        for i, price in zip(place, prices, strict=True):
-            y[i] = price
-        residuals = self.residuals(x)
-        for i, j in lone.items():
-            x[j] = -residuals[i] / self.columns[j][i]
+    def vertex(self, basic: Any, rows: Any) -> tuple[Any, Any]:
+        """The point that meets these rows with the basic variables, and multipliers that leave those no cost."""
+        B = self.A.adjoint.picked(basic).adjoint.picked(rows)
+        x, y = np.full(len(self.c), ZERO), np.full(len(self.b), ZERO)
+        x[basic], y[rows] = Elimination(B).solved(-self.b[rows]), Elimination(B.adjoint).solved(self.c[basic])
         return x, y
-
-    @cached_property
-    def _table(self) -> tuple[list[int], fmpq_mat]:
-        """The columns of more than one entry, as a matrix: FLINT multiplies it over a common denominator."""
-        positions = [j for j, column in enumerate(self.columns) if len(column) > 1]
-        table = fmpq_mat(len(self.b), len(positions))
-        for k, j in enumerate(positions):
-            for i, entry in self.columns[j].items():
-                table[i, k] = entry
-        return positions, table
-
-    @cached_property
-    def singles(self) -> list[tuple[int, int, fmpq]]:
-        """The row, the position and the entry of each column that has just one."""
-        return [(i, j, entry) for j, own in enumerate(self.columns) if len(own) == 1 for i, entry in own.items()]
-
-    def residuals(self, x: list[fmpq]) -> list[fmpq]:
-        """A x + b."""
-        positions, table = self._table
-        sums = (table * fmpq_mat(len(positions), 1, [x[j] for j in positions])).entries()
-        for i, j, entry in self.singles:
-            sums[i] += entry * x[j]
-        return list(map(add, sums, self.b))
-
-    def reduced_costs(self, y: list[fmpq]) -> list[fmpq]:
-        """c - A'y."""
-        (positions, table), costs = self._table, list(self.c)
-        for j, price in zip(positions, (fmpq_mat(1, len(y), y) * table).entries(), strict=True):
-            costs[j] -= price
-        for i, j, entry in self.singles:
-            costs[j] -= entry * y[i]
-        return costs
 
 
 def _standard(program: Program) -> _Standard:
     """The program's variables, and then a slack for each inequality."""
-    starts = list(accumulate((cone.size for cone in program.variables), initial=0))
-    columns, slacks, b = [dict[int, fmpq]() for _ in range(starts[-1])], list[dict[int, fmpq]](), list[fmpq]()
-    for constraint in program.constraints:
-        for variable, term in constraint.terms.items():
-            for i, row in enumerate(term.table.rows, len(b)):
-                for j, entry in enumerate(row, starts[variable]):
-                    if entry:
-                        columns[j][i] = entry
-        if constraint.cone.kind == "nonnegative":
-            slacks += [{len(b) + i: -ONE} for i in range(constraint.cone.size)]
-        b += constraint.constant.raw.entries()
-    signed = [cone.kind != "free" for cone in program.variables for _ in range(cone.size)]
-    own = _Standard(columns, b, coordinates(program.variables, program.costs), signed)
-    return own.extended(slacks, [ZERO] * len(slacks))
-
-
-def _floats(values: Sequence[fmpq]) -> Any:
-    array = np.array([float(arb(value)) for value in values])
-    if not np.isfinite(array).all():
-        raise GaveUp("the data are beyond the range of floating point")
-    return array
+    (A, b), signed = whole(program), kinds(program.variables) != "free"
+    rows = np.flatnonzero(kinds(program.multiplier_cones) == "nonnegative")
+    return _Standard(A, b, entries(program.costs), signed).extended(rows, np.full(len(rows), -ONE), ZERO)
 
 
 def _equilibrated(standard: _Standard) -> tuple[Any, Any, Any]:
     """diag(down) A diag(across) in floats, with entries of at most 1, and those two factors."""
-    rows = np.array([i for column in standard.columns for i in column], dtype=int)
-    counts = np.array([len(column) for column in standard.columns])
-    columns = np.repeat(np.arange(len(counts)), counts)
-    values = _floats([entry for column in standard.columns for entry in column.values()])
+    rows, columns, values = standard.A.rows, standard.A.columns, floats(standard.A.values)
 
     def factors(positions: Any, sizes: Any, length: int) -> Any:
         largest = np.zeros(length)
@@ -137,10 +72,10 @@ def _equilibrated(standard: _Standard) -> tuple[Any, Any, Any]:
         return 1 / np.where(largest > 1e-300, largest, 1)
 
     # A slack can take any scale, so it does not set that of its row.
-    down = factors(rows, values * (counts[columns] > 1), len(standard.b))
-    across = factors(columns, values * down[rows], len(counts))
-    shape = len(down), len(across)
-    return scipy.sparse.csc_array((values * down[rows] * across[columns], (rows, columns)), shape=shape), down, across
+    down = factors(rows, values * (standard.counts[columns] > 1), len(standard.b))
+    across = factors(columns, values * down[rows], len(standard.c))
+    scaled = values * down[rows] * across[columns]
+    return scipy.sparse.csc_array((scaled, (rows, columns)), shape=standard.A.shape), down, across
 
 
 def _magnified(values: Any, misses: Any) -> Any:
@@ -150,29 +85,26 @@ def _magnified(values: Any, misses: Any) -> Any:
         return np.clip(values / unit, -_FAR, _FAR)
 
 
-def _solved(standard: _Standard) -> tuple[list[fmpq], list[fmpq]] | None:
+def _solved(standard: _Standard) -> tuple[Any, Any] | None:
     """An optimal vertex and its multipliers, or None if HiGHS finds that there is none."""
-    (A, down, across), signed = _equilibrated(standard), np.array(standard.signed)
+    (A, down, across), signed = _equilibrated(standard), standard.signed
     solver, model, basis = highspy.Highs(), highspy.HighsLp(), highspy.HighsBasis()
     for name, value in (("output_flag", False), ("small_matrix_value", 1e-12), ("simplex_iteration_limit", 10**5)):
         solver.setOptionValue(name, value)
     model.num_row_, model.num_col_ = A.shape
     model.a_matrix_.start_, model.a_matrix_.index_, model.a_matrix_.value_ = A.indptr, A.indices, A.data
     # Slacks start in the basis, so that HiGHS's own variable for a row stays there only if the row is dependent.
-    lone = {i: j for i, j, _ in standard.singles}
+    singles = standard.A.where(standard.counts[standard.A.columns] == 1)
+    lone = dict(zip(singles.rows.tolist(), singles.columns.tolist(), strict=True))
     basis.row_status = [_Status.kLower if i in lone else _Status.kBasic for i in range(len(down))]
     resting = [_Status.kLower if sign else _Status.kZero for sign in standard.signed]
     starting = set(lone.values())
     basis.col_status = [_Status.kBasic if j in starting else status for j, status in enumerate(resting)]
-    x, y = [ZERO] * len(across), [ZERO] * len(down)
+    x, y, residuals, reduced = np.full(len(across), ZERO), np.full(len(down), ZERO), standard.b, standard.c
     for _ in range(_MOST_ROUNDS):
-        residuals, reduced = standard.residuals(x), standard.reduced_costs(y)
-        if not any(residuals) and all(
-            value >= 0 and cost >= 0 if sign else not cost
-            for value, cost, sign in zip(x, reduced, standard.signed, strict=True)
-        ):
+        if not (any(residuals) or any(reduced[~signed]) or (x[signed] < 0).any() or (reduced[signed] < 0).any()):
             return x, y
-        missed, floor, costs = _floats(residuals) * down, _floats(x) / across * signed, _floats(reduced) * across
+        missed, floor, costs = floats(residuals) * down, floats(x) / across * signed, floats(reduced) * across
         sides = _magnified(-np.concatenate([missed, floor]), np.concatenate([np.abs(missed), -floor]))
         model.row_lower_ = model.row_upper_ = sides[: len(down)]
         model.col_lower_, model.col_upper_ = np.where(signed, sides[len(down) :], -np.inf), np.full(len(x), np.inf)
@@ -183,32 +115,29 @@ def _solved(standard: _Standard) -> tuple[list[fmpq], list[fmpq]] | None:
         if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         basis = solver.getBasis()
-        basic = [j for j, status in enumerate(basis.col_status) if status == _Status.kBasic]
-        rows = [i for i, status in enumerate(basis.row_status) if status != _Status.kBasic]
-        x, y = standard.vertex(basic, rows)
+        basic, slack = (
+            np.array([status == _Status.kBasic for status in own], bool) for own in (basis.col_status, basis.row_status)
+        )
+        x, y = standard.vertex(np.flatnonzero(basic), np.flatnonzero(~slack))
+        residuals, reduced = standard.A.times(x) + standard.b, standard.c - standard.A.adjoint.times(y)
     raise GaveUp("the solver's vertex failed the exact check")
 
 
 def solution(program: Program) -> Proposal:
     """An optimal pair, a Farkas certificate, or a feasible point with a ray."""
-    standard, count = _standard(program), sum(cone.size for cone in program.variables)
-    height, width = len(standard.b), len(standard.c)
+    standard = _standard(program)
+    height, width = standard.A.shape
     if pair := _solved(standard):
-        return Proposal(assembled(program.variables, pair[0][:count]), assembled(program.multiplier_cones, pair[1]))
+        return Proposal(split(program.variables, pair[0]), split(program.multiplier_cones, pair[1]))
     # The first phase: minimise the sum of the residuals' sizes.
-    artificial = [{i: -ONE if side > 0 else ONE} for i, side in enumerate(standard.b)]
-    free_of_cost = _Standard(standard.columns, standard.b, [ZERO] * width, standard.signed)
-    nearest = _solved(free_of_cost.extended(artificial, [ONE] * height))
+    free_of_cost = replace(standard, c=np.full(width, ZERO))
+    nearest = _solved(free_of_cost.extended(np.arange(height), np.where(standard.b > 0, -ONE, ONE), ONE))
     if nearest and any(nearest[0][width:]):
-        return Proposal(conflict=assembled(program.multiplier_cones, nearest[1]))
+        return Proposal(conflict=split(program.multiplier_cones, nearest[1]))
     # Minimise c'd subject to A d = 0 and c'd >= -1.
-    columns = [
-        {**column, height: cost} if cost else column for column, cost in zip(standard.columns, standard.c, strict=True)
-    ]
-    rays = _Standard(columns, [*[ZERO] * height, ONE], standard.c, standard.signed)
-    steepest = _solved(rays.extended([{height: -ONE}], [ZERO]))
+    A = Sparse.of((height + 1, width), standard.A.moved(), (np.full(width, height), np.arange(width), standard.c))
+    rays = replace(standard, A=A, b=np.append(np.full(height, ZERO), ONE))
+    steepest = _solved(rays.extended(np.array([height]), np.full(1, -ONE), ZERO))
     if not (nearest and steepest):
         raise GaveUp("the solver HiGHS failed")
-    return Proposal(
-        assembled(program.variables, nearest[0][:count]), ray=assembled(program.variables, steepest[0][:count])
-    )
+    return Proposal(split(program.variables, nearest[0]), ray=split(program.variables, steepest[0]))

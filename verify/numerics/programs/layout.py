@@ -1,0 +1,67 @@
+"""A program as one sparse matrix, on the entries of all its variables and constraints, each read row by row."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from flint import fmpq_mat
+
+from lemmalab.verify.kernel.conic import Cone, Program
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import GaveUp
+from lemmalab.verify.kernel.sparse import Sparse, objects, rounded
+
+
+def starts(cones: Sequence[Cone]) -> Any:
+    """Where the entries of each cone begin, and then their number."""
+    return np.cumsum([0, *(math.prod(cone.shape) for cone in cones)])
+
+
+def kinds(cones: Sequence[Cone]) -> Any:
+    """The kind of each entry's cone."""
+    return np.array([cone.kind for cone in cones], dtype=str).repeat(np.diff(starts(cones)))
+
+
+def mirrors(cones: Sequence[Cone]) -> Any:
+    """The place of each entry's mirror image, which in a vector is the entry itself."""
+    places = (np.arange(math.prod(cone.shape)).reshape(cone.shape).T.ravel() for cone in cones)
+    return np.concatenate([np.zeros(0, int), *(own + start for own, start in zip(places, starts(cones), strict=False))])
+
+
+def entries(parts: Sequence[Matrix]) -> Any:
+    """The entries of all parts, in one vector."""
+    return objects(chain.from_iterable(part.rational_midpoint().raw.entries() for part in parts))
+
+
+def split(cones: Sequence[Cone], values: Any) -> list[Matrix]:
+    """The inverse of `entries`. Values past the last cone are left out."""
+    parts = zip(cones, np.split(values, starts(cones)[1:]), strict=False)
+    return [Matrix(fmpq_mat(*cone.shape, own.tolist())) for cone, own in parts]
+
+
+def whole(program: Program) -> tuple[Sparse, Any]:
+    """(A, b), such that A x + b lists the entries of the constraints. Of balls, it takes the midpoints."""
+    down, across = starts(program.multiplier_cones), starts(program.variables)
+    parts = [
+        (term if isinstance(term, Sparse) else Sparse.dense(term.table.rational_midpoint())).moved(start, across[i])
+        for constraint, start in zip(program.constraints, down, strict=False)
+        for i, term in constraint.terms.items()
+    ]
+    A = Sparse.of((int(down[-1]), int(across[-1])), (down[:0], down[:0], objects(())), *parts)
+    return A, entries([constraint.constant for constraint in program.constraints])
+
+
+def floats(values: Any) -> Any:
+    """The values in double precision, if they are within its range."""
+    array = rounded(values)
+    if not np.isfinite(array).all():
+        raise GaveUp("the data are beyond the range of floating point")
+    return array
+
+
+def in_floats(A: Sparse) -> Any:
+    """The matrix for scipy."""
+    return scipy.sparse.csr_array((floats(A.values), (A.rows, A.columns)), shape=A.shape)
