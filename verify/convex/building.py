@@ -16,9 +16,9 @@ from flint import fmpq
 from lemmalab.verify.convex.forms import WIDTH, Forms, bordered, joined, pairs
 from lemmalab.verify.convex.system import System
 from lemmalab.verify.kernel.conic import Cone, Kind
+from lemmalab.verify.kernel.layout import kinds
 from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.kernel.sparse import Sparse
-from lemmalab.verify.numerics.programs.layout import kinds
 
 MOST_ENTRIES = 10**5  # of all variables, and of all constraints
 HALF, UNIT = Forms.number(fmpq(1, 2)), Forms.number(1)

@@ -12,10 +12,10 @@ import scipy.linalg
 
 from lemmalab.verify.convex.system import Side, System, errors_at, sizes, values
 from lemmalab.verify.kernel.conic import Cone, Proposal
+from lemmalab.verify.kernel.layout import split
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO
 from lemmalab.verify.kernel.sparse import rounded
-from lemmalab.verify.numerics.programs.layout import split
 
 _NOISE = 2.0**-48  # of a factorisation in doubles, relative to a row
 _MOST_ENTRIES = 10**7  # of the equations as a dense matrix

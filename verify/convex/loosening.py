@@ -14,10 +14,10 @@ from flint import arb, fmpq
 
 from lemmalab.verify.convex.system import Side, System, errors_at, sizes, values
 from lemmalab.verify.kernel.conic import Cone, Optimum, Proposal
+from lemmalab.verify.kernel.layout import kinds, starts
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 from lemmalab.verify.kernel.sparse import Sparse, objects
-from lemmalab.verify.numerics.programs.layout import kinds, starts
 
 _MOST_ROUNDS = 5
 _HEADROOM, _SAME_SIZE, _NEGLIGIBLE = 2**8, 16, 2.0**-16  # ratios of sizes

@@ -17,13 +17,12 @@ from lemmalab.verify.convex.system import System
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Proposal
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
-from lemmalab.verify.numerics.programs import vertices
-from lemmalab.verify.numerics.programs.enclosing import Goal, enclosed, in_doubles
+from lemmalab.verify.numerics.programs import sparse_programs, vertices
+from lemmalab.verify.numerics.programs.enclosing import Goal
 from lemmalab.verify.numerics.programs.work import newton_work
 
 _MOST_LOOSENED = 10**7  # work in a step of a semidefinite program, which then needs high precision
 _MOST_PIVOTED = 80  # variables and constraints of a loosened linear program, which is solved several times
-_TINY, _MOST_DENSE = 200, 2 * 10**7  # entries of a table with its zeros
 _NOTHING = Optimum(None, None, False, False, Proposal())
 _DEPENDENT = "equations that are dependent up to rounding of the data were treated as dependent"
 _LOOSENED = (
@@ -47,26 +46,20 @@ def is_settled(found: Optimum, goal: Goal) -> bool:
     return found.infeasible or found.unbounded or goal.met(found)
 
 
-def _solved(system: System, goal: Goal) -> Answer:
-    """Solves the system as it stands. A tiny semidefinite program often has a solution in simple fractions."""
-    program, (height, width) = system.program, system.table.shape
-    if system.is_linear or height * width <= _TINY:
-        return Answer(*enclosed(program, goal))
+def _solved(system: System, goal: Goal, *, exact_multipliers: bool = False) -> Answer:
+    """Solves the system as it stands."""
+    if not system.is_linear:
+        return Answer(*sparse_programs.optimum(system.program, goal, exact_multipliers=exact_multipliers))
     try:
-        found, obstacle = in_doubles(program, goal), "double precision did not close the gap"
+        return Answer(vertices.optimum(system.program))
     except GaveUp as error:
-        found, obstacle = _NOTHING, str(error)
-    if goal.met(found):
-        return Answer(found)
-    if max(height, width) ** 2 > _MOST_DENSE:
-        return Answer(found, f"{obstacle}, and the program is too large to be refined")
-    return Answer(*enclosed(program, goal, guesses=[found.proof]))
+        return Answer(_NOTHING, str(error))
 
 
-def _attempt(system: System, goal: Goal) -> Answer:
+def _attempt(system: System, goal: Goal, *, exact_multipliers: bool = False) -> Answer:
     """Solves the system without long exact pivoting, since rounding often decides what HiGHS cannot solve."""
     if not system.is_linear:
-        return _solved(system, goal)
+        return _solved(system, goal, exact_multipliers=exact_multipliers)
     try:
         return Answer(vertices.quick_optimum(system.program))
     except GaveUp as error:
@@ -76,7 +69,7 @@ def _attempt(system: System, goal: Goal) -> Answer:
 def _direct(system: System, goal: Goal) -> tuple[Answer, System]:
     """Solves the system without its dependent equations, or with them if that solution violates one by too much."""
     reduction = Reduction.of(system)
-    answer = _attempt(reduction.system, goal)
+    answer = _attempt(reduction.system, goal, exact_multipliers=bool(reduction.columns))
     found = replace(answer.found, proof=reduction.restored(answer.found.proof))
     by_rounding = reduction.misses(found.proof)
     if not all(by_rounding):

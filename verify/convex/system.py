@@ -14,10 +14,10 @@ from flint import arb, fmpq, fmpq_mat
 
 from lemmalab.verify.convex.rounding import DOUBLE, DUST
 from lemmalab.verify.kernel.conic import Cone, Constraint, Program
+from lemmalab.verify.kernel.layout import kinds, split, starts
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, exact
 from lemmalab.verify.kernel.sparse import Sparse, objects, rounded
-from lemmalab.verify.numerics.programs.layout import kinds, split, starts
 
 _RANGE = 1e150  # the product of two floats within this neither overflows nor underflows
 

@@ -37,6 +37,9 @@ def _is_semidefinite(S: Matrix) -> bool:
 
     A matrix that is far from semidefinite in doubles is given up.
     """
+    if S.shape[0] >= _IN_DOUBLES and not S.floats.diagonal().all():
+        kept = [i for i, row in enumerate(S.rows) if not all(map(scalars.is_zero, row))]
+        S = S.picked(kept, kept)
     if S.shape[0] >= _IN_DOUBLES and (S.floats.diagonal() > 0).all():
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             D = Doubles.point(np.diag(S.floats.diagonal() ** -0.5))
@@ -48,7 +51,7 @@ def _is_semidefinite(S: Matrix) -> bool:
             rest = scaled + Doubles.point(-least / 2 * one) + Doubles.point(-L) @ Doubles.point(L.T)
             if rest.row_sums < least / 2:
                 return True
-    return order.is_semidefinite(S)
+    return not S.shape[0] or order.is_semidefinite(S)
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Cone:
     def holds(self, value: Matrix) -> bool:
         """True only if the vector, or the matrix's symmetric part, is a member."""
         if self.kind == "semidefinite":
-            return _is_semidefinite(order.symmetrised(value))
+            return _is_semidefinite(value if value.exact and value.raw == value.T.raw else order.symmetrised(value))
         if self.kind == "zero":
             return all(map(scalars.is_zero, value.raw.entries()))
         return self.kind == "free" or all(entry >= 0 for entry in value.raw.entries())

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq_mat, fmpz
+from flint import arb, arb_mat, fmpq_mat, fmpz
 
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
@@ -113,8 +113,10 @@ class Sparse:
 
     def __call__(self, X: Matrix, shape: tuple[int, int]) -> Matrix:
         X, spread = X.reshaped(self.shape[1], 1), self.shape[0] * self.shape[1] / max(len(self.values), 1)
-        if not X.exact or spread <= _DENSE:
+        if spread <= _DENSE:
             return (self.table @ X).reshaped(*shape)
+        if not X.exact:
+            return Matrix(arb_mat(*shape, self.sums(objects(X.raw.entries())[self.columns] * self.values).tolist()))
         if len(self.values) < self.shape[1]:
             x, denominator = objects(X.raw[k, 0] for k in self.columns.tolist()), fmpz(1)
         else:  # over one denominator, the sums need no long gcd

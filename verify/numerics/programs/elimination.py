@@ -8,7 +8,7 @@ from flint import fmpq_mat
 
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
 from lemmalab.verify.kernel.sparse import Sparse, objects
-from lemmalab.verify.numerics.programs.layout import in_floats
+from lemmalab.verify.numerics.programs.conversion import in_floats
 
 _MOST_DENSE = 1200  # equations
 _LEAST_PIVOT = 1e-3  # beside the largest in its row, if there is a choice
@@ -40,8 +40,6 @@ class Elimination:
             steps.append(A.where(np.sort(pivots.values[np.unique(shared, return_index=True)[1]])))
             places = places.where(~np.isin(places.rows, steps[-1].rows) & ~np.isin(places.columns, steps[-1].columns))
         self._rows, self._columns = np.unique(places.rows), np.unique(places.columns)
-        if min(len(self._rows), len(self._columns)) > _MOST_DENSE:
-            raise GaveUp(f"an exact solution needs more than {_MOST_DENSE} equations to be solved at once")
 
     @property
     def dense_size(self) -> int:
@@ -76,6 +74,8 @@ class Elimination:
             sides = fmpq_mat(len(rows), 1, missing(rows).tolist())
             x[columns] = objects(self._block(rows, columns).table.raw.solve(sides).entries())
 
+        if min(len(self._rows), len(self._columns)) > _MOST_DENSE:
+            raise GaveUp(f"an exact solution needs more than {_MOST_DENSE} equations to be solved at once")
         for pivots in self._first:
             x[pivots.columns] = missing(pivots.rows) / pivots.values
         try:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import islice
 
 from flint import arb, fmpq
 
@@ -13,10 +12,8 @@ from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
-from lemmalab.verify.kernel.sparse import objects
 from lemmalab.verify.numerics.programs import balls, feasibility
 from lemmalab.verify.numerics.programs.frames import Frames, plain_frames
-from lemmalab.verify.numerics.programs.layout import entries, floats, in_floats, split, whole
 from lemmalab.verify.numerics.programs.repair import Repair, roundings
 from lemmalab.verify.numerics.programs.work import newton_work
 
@@ -26,7 +23,6 @@ _CHEAP, _AFFORDABLE = 5 * 10**5, 3 * 10**7
 _AFFORDABLE_IN_DOUBLES = 10**10
 _AIMS = (fmpq(1, 10**10), fmpq(2, 10**8))  # of an eager goal, up to the first two of those
 _MOST_ROUNDED = 400  # coordinates
-_MOST_TRIES = 3  # iterates that are checked
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ class Goal:
         )
 
 
-def _better(one: Optimum, other: Optimum) -> Optimum:
+def better(one: Optimum, other: Optimum) -> Optimum:
     """Combines two results, taking the better lower bound and the better upper bound."""
     if other.upper is not None and (one.upper is None or other.upper < one.upper):
         one = replace(one, upper=other.upper, proof=replace(one.proof, point=other.proof.point))
@@ -76,8 +72,8 @@ class _Attempts:
         found = self.frames.restored(found, self.unit)
         small = sum(len(cone.places) for cone in self.program.variables) <= _MOST_ROUNDED
         proposals = (found, *(roundings(self.program, found) if small else ()))
-        latest = reduce(_better, (verified(self.program, self.repair(each)) for each in proposals))
-        self.best = _better(self.best, latest)
+        latest = reduce(better, (verified(self.program, self.repair(each)) for each in proposals))
+        self.best = better(self.best, latest)
         return latest
 
     def by_cvxpy(self, goal: Goal, margin: float, tries: int) -> None:
@@ -126,7 +122,7 @@ def enclosed(
                 return verified(program, Proposal()), str(error)
             obstacles.append(str(error))
     unpriced = Proposal(multipliers=[Matrix.zeros(*cone.shape) for cone in program.multiplier_cones])
-    best = reduce(_better, (verified(program, guess) for guess in (unpriced, *guesses)))
+    best = reduce(better, (verified(program, guess) for guess in (unpriced, *guesses)))
     aim = goal.narrowed(_AIMS[0] if work <= _CHEAP else _AIMS[1] if work <= _AFFORDABLE else goal.relative)
     if aim.met(best):
         return best, ""
@@ -153,22 +149,3 @@ def enclosed(
     else:
         obstacles.append("refinement in high precision did not close the gap")
     return best, "; ".join(dict.fromkeys(obstacles))
-
-
-@checker
-def in_doubles(program: Program, goal: Goal) -> Optimum:
-    """What the interior-point method in doubles proves of a semidefinite program with exact data."""
-    from lemmalab.verify.numerics.programs import interior
-
-    best, repair, (A, b) = verified(program, Proposal()), Repair(program), whole(program)
-    offset, relative, absolute = floats(objects([program.offset, goal.relative, goal.absolute]))
-    cones = program.variables, [each.cone for each in program.constraints]
-    rounded = interior.Floats(in_floats(A), floats(b), floats(entries(program.costs)), offset, *cones)
-    for pair in islice(interior.solutions(rounded, relative, absolute), _MOST_TRIES):
-        parts = (
-            split(own, objects(map(scalars.exact, floats(x).tolist()))) for own, x in zip(cones, pair, strict=True)
-        )
-        best = _better(best, verified(program, repair(Proposal(next(parts), next(parts)))))
-        if goal.met(best):
-            break
-    return best

@@ -82,4 +82,4 @@ def _solve(problem: Any, *, linear: bool) -> None:
             raise GaveUp(f"the solver {options['solver']} failed") from None
     values = [problem.variables()[0].value, *(constraint.dual_value for constraint in problem.constraints)]
     if not all(value is not None and np.isfinite(value).all() for value in values):
-        raise GaveUp(f"the solver {options['solver']} says {problem.status}")
+        raise GaveUp(f"the solver {options['solver']} found no solution")

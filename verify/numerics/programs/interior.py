@@ -14,11 +14,11 @@ import numpy as np
 import scipy.sparse
 
 from lemmalab.verify.kernel.conic import Cone
-from lemmalab.verify.numerics.programs.layout import kinds, mirrors, starts
+from lemmalab.verify.kernel.layout import kinds, mirrors, starts
 from lemmalab.verify.numerics.programs.schur import Newton
 
 _MOST_STEPS, _PATIENCE = 80, 4  # the second of steps in a row that gain little
-_FEASIBLE = 1e-9  # a residual, in scaled data
+_FEASIBLE, _DIVERGED = 1e-9, 1e10  # a residual and an entry, in scaled data
 
 
 def _averaging(cones: Sequence[Cone]) -> Any:
@@ -147,9 +147,9 @@ def _iterates(program: Floats, relative: float, absolute: float) -> Iterator[tup
         except np.linalg.LinAlgError:
             break
         gap, value = method.S @ method.Z, abs(program.offset + method.c @ method.x)
-        if not gap < 1e40:
+        if not np.isfinite(gap):
             return
-        if stalled > _PATIENCE or gap < 1e-14:
+        if stalled > _PATIENCE or gap < 1e-14 or max(np.abs(method.x).max(), method.Z.max()) > _DIVERGED:
             break
         if method.residual() < _FEASIBLE and gap < wanted * max(relative * value, absolute):
             yield method.pair(len(program.b))

@@ -13,18 +13,20 @@ from flint import fmpq
 
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled, coordinates
+from lemmalab.verify.kernel.layout import entries, kinds, mirrors, split, starts, whole
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, as_fraction
-from lemmalab.verify.kernel.sparse import Sparse, objects
+from lemmalab.verify.kernel.sparse import Sparse
+from lemmalab.verify.numerics.programs.conversion import floats, in_floats, rationals
 from lemmalab.verify.numerics.programs.elimination import Elimination
 from lemmalab.verify.numerics.programs.frames import power_of_four
-from lemmalab.verify.numerics.programs.layout import entries, floats, in_floats, kinds, mirrors, split, starts, whole
 
 _DENOMINATORS = (10**2, 10**4)
+_FEW = 12  # equations
 
 
 def _not_forced_to_zero(A: Sparse, b: Any, cones: Sequence[Cone]) -> Any:
-    """If entries that cannot be negative add up to 0 with weights of one sign, they are 0, with their rows and columns."""
+    """Nonnegative entries whose sum with weights of one sign is 0 are 0, and so are their rows and columns."""
     firsts, kept = starts(cones), np.ones(A.shape[1], bool)
     signed = (kinds(cones) != "free") & (mirrors(cones) == np.arange(A.shape[1]))
     A = A.where(~b.astype(bool)[A.rows])
@@ -46,9 +48,10 @@ class _Equations:
     """A x + b = 0, where x has the entries of members of the cones. A matrix is changed by its lower triangle."""
 
     def __init__(self, A: Sparse, b: Any, cones: Sequence[Cone]) -> None:
-        self._lower, self._b, self._cones = np.maximum(mirrors(cones), np.arange(A.shape[1])), b, cones
+        mirror = mirrors(cones)
+        self._lower, self._b, self._cones = np.maximum(mirror, np.arange(len(mirror))), b, cones
         A = Sparse.of(A.shape, (A.rows, self._lower[A.columns], A.values))
-        self._kept = _not_forced_to_zero(A, b, cones)
+        self._kept = _not_forced_to_zero(A, b, cones) if len(b) else np.ones(len(mirror), bool)
         self._A = A.where(self._kept[A.columns])
 
     @cached_property
@@ -65,19 +68,20 @@ class _Equations:
     def _elimination(self) -> Elimination:
         return Elimination(self._A)
 
-    def met(self, parts: Sequence[Matrix] | None) -> Sequence[Matrix] | None:
+    @property
+    def is_dense(self) -> bool:
+        """Whether an exact solution would take long, and have long numbers."""
+        return self._elimination.dense_size > _FEW
+
+    def met(self, parts: Sequence[Matrix] | None, *, exactly: bool = True) -> Sequence[Matrix] | None:
         """Small changes of all entries leave a tiny residual, which an exact change of a few then removes."""
         if parts is None or not len(self._b):
             return parts
         x = np.where(self._kept, entries(parts), ZERO)
         with suppress(GaveUp), np.errstate(all="ignore"):
-            for _ in range(2):
-                if any(residual := self._A.times(x) + self._b):
-                    change = floats(self._least_change(floats(residual)))
-                    moved = change.nonzero()[0]
-                    x[moved] -= objects(map(scalars.exact, change[moved].tolist()))
-            if any(residual := self._A.times(x) + self._b):
-                x -= self._elimination.solved(residual)
+            if exactly and any(residual := self._A.times(x) + self._b):
+                x -= rationals(self._least_change(floats(residual)))
+                x -= self._elimination.solved(self._A.times(x) + self._b)
         return split(self._cones, x[self._lower])
 
 
@@ -87,17 +91,12 @@ class Repair:
     def __init__(self, program: Program) -> None:
         cones = program.multiplier_cones
         equal, free = np.flatnonzero(kinds(cones) == "free"), np.flatnonzero(kinds(program.variables) == "free")
-        self._equations = None
-        if len(equal) or len(free):
-            A, b = whole(program)
-            primal = _Equations(A.picked(equal), b[equal], program.variables)
-            self._equations = primal, _Equations(A.adjoint.picked(free), -entries(program.costs)[free], cones)
+        A, b = whole(program if len(equal) or len(free) else replace(program, constraints=[]))
+        self.primal = _Equations(A.picked(equal), b[equal], program.variables)
+        self.dual = _Equations(A.adjoint.picked(free), -entries(program.costs)[free], cones)
 
     def __call__(self, proposal: Proposal) -> Proposal:
-        if self._equations is None:
-            return proposal
-        primal, dual = self._equations
-        return replace(proposal, point=primal.met(proposal.point), multipliers=dual.met(proposal.multipliers))
+        return replace(proposal, point=self.primal.met(proposal.point), multipliers=self.dual.met(proposal.multipliers))
 
 
 def roundings(program: Program, proposal: Proposal) -> Iterator[Proposal]:

@@ -15,10 +15,11 @@ import numpy as np
 import scipy.sparse
 
 from lemmalab.verify.kernel.conic import Program, Proposal
+from lemmalab.verify.kernel.layout import entries, kinds, split, whole
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 from lemmalab.verify.kernel.sparse import Sparse
+from lemmalab.verify.numerics.programs.conversion import floats
 from lemmalab.verify.numerics.programs.elimination import Elimination
-from lemmalab.verify.numerics.programs.layout import entries, floats, kinds, split, whole
 
 _MOST_ROUNDS = 12
 _FAR = 1e7  # a magnified bound or cost is cut off here

@@ -6,13 +6,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import scipy.sparse
-from flint import fmpq_mat
 
 from lemmalab.verify.kernel.conic import Cone, Program
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp
-from lemmalab.verify.kernel.sparse import Sparse, objects, rounded
+from lemmalab.verify.kernel.sparse import Sparse, objects
 
 
 def starts(cones: Sequence[Cone]) -> Any:
@@ -39,7 +36,7 @@ def entries(parts: Sequence[Matrix]) -> Any:
 def split(cones: Sequence[Cone], values: Any) -> list[Matrix]:
     """The inverse of `entries`. Values past the last cone are left out."""
     parts = zip(cones, np.split(values, starts(cones)[1:]), strict=False)
-    return [Matrix(fmpq_mat(*cone.shape, own.tolist())) for cone, own in parts]
+    return [Matrix.of(own.reshape(cone.shape).tolist()) if cone.size else Matrix.zeros(0) for cone, own in parts]
 
 
 def whole(program: Program) -> tuple[Sparse, Any]:
@@ -52,16 +49,3 @@ def whole(program: Program) -> tuple[Sparse, Any]:
     ]
     A = Sparse.of((int(down[-1]), int(across[-1])), (down[:0], down[:0], objects(())), *parts)
     return A, entries([constraint.constant for constraint in program.constraints])
-
-
-def floats(values: Any) -> Any:
-    """The values in double precision, if they are within its range."""
-    array = rounded(values)
-    if not np.isfinite(array).all():
-        raise GaveUp("the data are beyond the range of floating point")
-    return array
-
-
-def in_floats(A: Sparse) -> Any:
-    """The matrix for scipy."""
-    return scipy.sparse.csr_array((floats(A.values), (A.rows, A.columns)), shape=A.shape)
