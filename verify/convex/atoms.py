@@ -9,7 +9,7 @@ import scipy.sparse
 from flint import fmpq_mat
 
 from lemmalab.verify.convex import epigraphs
-from lemmalab.verify.convex.building import HALF, UNIT, WRONG_SIGN, Builder
+from lemmalab.verify.convex.building import UNIT, WRONG_SIGN, Builder
 from lemmalab.verify.convex.epigraphs import NOUGHT, absolute, largest, maximum, plain, symmetric
 from lemmalab.verify.convex.forms import Forms, joined, total
 from lemmalab.verify.kernel.conic import Cone
@@ -132,7 +132,7 @@ def _quadratic_form(model: Builder, atom: Any, x: Forms, P: Forms) -> Forms:
         return x @ (P @ x)
     if model.holds_atom(x):
         raise GaveUp("quad_form is supported only of an affine expression; use sum_squares")
-    P = (P + P.T) * HALF
+    P = P.symmetrised()
     sign = -UNIT if (P.at(P.places.diagonal()).table.values < 0).any() else UNIT
     entries = Matrix(fmpq_mat(*P.shape, (P * sign).table.column(0).tolist()))
     if not (P.is_constant and Cone("semidefinite", x.size).holds(entries)):

@@ -22,6 +22,7 @@ from lemmalab.verify.kernel.sparse import Sparse
 
 MOST_ENTRIES = 10**5  # of all variables, and of all constraints
 HALF, UNIT = Forms.number(fmpq(1, 2)), Forms.number(1)
+_MOST_QUADRATIC = 2500  # unknowns of a quadratic program, whose Hessian is kept with its zeros
 WRONG_SIGN = "the problem is not shown to be convex: an atom has a weight or an argument of the wrong sign"
 
 
@@ -65,7 +66,7 @@ class Builder:
         check_size(self._width - 1, self._height + forms.size - 1)
         if kind == "semidefinite" and (size := forms.shape[-1]) > 1:
             self._cones += [Cone(kind, size)] * (forms.size // size**2)
-            self._rows.append((forms + forms.T) * HALF)
+            self._rows.append(forms.symmetrised())
         else:
             self._cones.append(Cone("zero" if kind == "zero" else "nonnegative", forms.size))
             self._rows.append(forms)
@@ -115,11 +116,11 @@ class Builder:
         return Forms(linear, moved, ()), (table, errors)
 
     def _is_quadratic(self) -> bool:
-        """Whether the squares are in the objective alone, and no cone is semidefinite."""
+        """Whether the squares are in the objective alone, no cone is semidefinite, and the program is not too large."""
         squares = np.concatenate([variable.table.columns for variable, _, _ in self._squares])
         inside = np.concatenate([forms.table.columns for forms in (*self._rows, *(x for _, x, _ in self._squares))])
         semidefinite = any(cone.kind == "semidefinite" for cone in (*self._variables, *self._cones))
-        return not (semidefinite or np.isin(squares, inside).any())
+        return not (semidefinite or self._width > _MOST_QUADRATIC or np.isin(squares, inside).any())
 
     def _check_sides(self, table: Sparse) -> None:
         """Moving an atom's variable to the atom's value must not raise the objective or reduce a slack."""

@@ -27,7 +27,7 @@ def _dependent(side: Side) -> Dependent:
     """Finds dependent equations by QR with pivoting. Each is scaled by its error, so the most exact ones are kept."""
     places = np.flatnonzero(side.kinds == "zero")
     T, E = side.table.picked(places), side.errors.picked(places)
-    unknowns = np.setdiff1d(np.concatenate([T.columns, E.columns]), [0])
+    unknowns = np.flatnonzero(np.bincount(np.concatenate([T.columns, E.columns]))[1:]) + 1
     if not E.rows.size or not 0 < len(places) * len(unknowns) <= _MOST_ENTRIES:
         return {}
     A, errors = np.zeros((2, len(places), len(unknowns)))

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from lemmalab.verify.kernel.scalars import ONE, GaveUp, exact
-from lemmalab.verify.kernel.sparse import Sparse, check_terms, objects, rounded
+from lemmalab.verify.kernel.scalars import ONE, GaveUp
+from lemmalab.verify.kernel.sparse import Sparse, check_terms, rationals, rounded
 
 WIDTH = 2**31  # more columns than any program has
 
@@ -34,7 +34,7 @@ class Forms:
     @staticmethod
     def constants(shape: tuple[int, ...], places: Any, doubles: Any, errors: Any) -> Forms:
         """Exactly these floats at these places, with these errors."""
-        size, values = math.prod(shape), objects(map(exact, doubles.tolist()))
+        size, values = math.prod(shape), rationals(doubles)
         return Forms(_constant_column(size, places, values), _constant_column(size, places, errors), shape)
 
     @staticmethod
@@ -84,6 +84,16 @@ class Forms:
     def T(self) -> Forms:
         """The transpose of each matrix."""
         return self.at(self.places.swapaxes(-1, -2))
+
+    def symmetrised(self) -> Forms:
+        """The symmetric part of each matrix."""
+        own, other = self.table, self.T
+        same = all(map(np.array_equal, own.moved(), other.table.moved()))
+        errors = Sparse.of(own.shape, self.errors.moved(), other.errors.moved())
+        if not same:
+            own = Sparse.of(own.shape, own.moved(), other.table.moved())
+            own = replace(own, values=own.values / 2)
+        return Forms(own, replace(errors, values=errors.values / 2), self.shape)
 
     def gathered(self, targets: Any, shape: tuple[int, ...]) -> Forms:
         """The array in which each entry is added at the place that is its target."""

@@ -23,8 +23,15 @@ def objects(values: Iterable[Any]) -> Any:
     return np.fromiter(values, dtype=object)
 
 
+def rationals(floats: Any) -> Any:
+    """Exactly these floats."""
+    if not np.isfinite(floats).all():
+        raise GaveUp("a solver's result is not finite")
+    return objects(map(arb.fmpq, map(arb, floats.tolist())))
+
+
 def rounded(values: Any) -> Any:
-    """Floats near the values, and infinite beyond their range."""
+    """The floats nearest to rationals, and infinite beyond their range."""
     try:
         return values.astype(float)
     except OverflowError:
@@ -60,7 +67,8 @@ class Sparse:
             order = np.argsort(keys, kind="stable")
             firsts = _firsts(keys[order])
             rows, columns, values = rows[order[firsts]], columns[order[firsts]], np.add.reduceat(values[order], firsts)
-        return Sparse(rows, columns, values, shape).where(values.astype(bool))
+        kept, summed = values.nonzero()[0], Sparse(rows, columns, values, shape)
+        return summed if len(kept) == len(values) else summed.where(kept)
 
     @staticmethod
     def dense(matrix: Matrix) -> Sparse:

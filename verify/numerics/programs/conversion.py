@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.kernel.scalars import GaveUp, exact
-from lemmalab.verify.kernel.sparse import Sparse, objects, rounded
+from lemmalab.verify.kernel.scalars import GaveUp
+from lemmalab.verify.kernel.sparse import Sparse, rounded
 
 
 def floats(values: Any) -> Any:
@@ -15,11 +15,6 @@ def floats(values: Any) -> Any:
     if not np.isfinite(array).all():
         raise GaveUp("the data are beyond the range of floating point")
     return array
-
-
-def rationals(array: Any) -> Any:
-    """Exactly these floats, if they are finite."""
-    return objects(map(exact, floats(array).tolist()))
 
 
 def in_floats(A: Sparse) -> Any:

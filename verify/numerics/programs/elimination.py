@@ -1,5 +1,7 @@
 """Exact solutions of sparse linear equations: substitution wherever it serves, and one dense solve for the rest."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,81 +12,114 @@ from lemmalab.verify.kernel.scalars import ZERO, GaveUp
 from lemmalab.verify.kernel.sparse import Sparse, objects
 from lemmalab.verify.numerics.programs.conversion import in_floats
 
-_MOST_DENSE = 1200  # equations
+_FEW, _MOST_DENSE = 30, 1200  # equations
 _LEAST_PIVOT = 1e-3  # beside the largest in its row, if there is a choice
 
 
+def block(A: Sparse, rows: Any, columns: Any) -> Sparse:
+    """The part in these rows, and in these columns, which are in order."""
+    own = A.picked(rows)
+    own = own.where(np.isin(own.columns, columns))
+    return Sparse(own.rows, columns.searchsorted(own.columns), own.values, (len(rows), len(columns)))
+
+
+def _product(A: Sparse, B: Sparse) -> Sparse:
+    terms = np.bincount(B.rows, minlength=B.shape[0])[A.columns].sum()
+    return A @ B if terms < 3 * (A.shape[0] + B.shape[0]) * B.shape[1] else Sparse.dense(A.table @ B.table)
+
+
+def _unit_pivots(A: Sparse) -> Sparse:
+    """Entries of 1 or -1 in short rows and columns, such that their rows and columns meet nowhere else."""
+    units, chosen = np.flatnonzero(A.sizes.values == 1), []
+    work = np.bincount(A.rows)[A.rows[units]] * np.bincount(A.columns)[A.columns[units]]
+    rows, columns = (np.zeros(size, bool) for size in A.shape)
+    for k in units[np.argsort(work, kind="stable")]:
+        i, j = A.rows[k], A.columns[k]
+        if not (rows[i] or columns[j]):
+            chosen.append(k)
+            columns[A.columns[slice(*A.rows.searchsorted([i, i + 1]))]] = True
+            rows[A.adjoint.columns[slice(*A.adjoint.rows.searchsorted([j, j + 1]))]] = True
+    return A.where(np.array(sorted(chosen), int))
+
+
+def _independent(A: Sparse) -> tuple[Any, Any]:
+    """Rows and columns that make a regular and well-conditioned part of full rank, by QR with pivoting."""
+    table = in_floats(A).toarray()
+    table /= np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-300)
+    R, columns = scipy.linalg.qr(table, mode="r", pivoting=True)
+    rank = int((np.abs(R.diagonal()) > 1e-13 * abs(R[0, 0])).sum())
+    rows = scipy.linalg.qr(table[:, columns[:rank]].T, mode="r", pivoting=True)[1]
+    return rows[:rank], np.sort(columns[:rank])
+
+
+def _dense(A: Sparse, r: Any) -> Any:
+    return objects(A.table.raw.solve(fmpq_mat(len(r), 1, r.tolist())).entries())
+
+
+def _rest(A: Sparse, r: Any) -> Any:
+    """Solves what substitution leaves. Unit pivots go first if they are many, since they make no denominators."""
+    x, (height, width) = np.full(A.shape[1], ZERO), A.shape
+    if height > _FEW and 8 * len((pivots := _unit_pivots(A)).rows) > height:
+        rows, columns = np.setdiff1d(np.arange(height), pivots.rows), np.setdiff1d(np.arange(width), pivots.columns)
+        B, C = block(A, pivots.rows, columns), A.picked(rows).adjoint.picked(pivots.columns).adjoint
+        B, sides = replace(B, values=-B.values / pivots.values[B.rows]), r[pivots.rows] / pivots.values
+        schur = Sparse.of((len(rows), len(columns)), block(A, rows, columns).moved(), _product(C, B).moved())
+        x[columns] = Elimination(schur).solved(r[rows] - C.times(sides))
+        x[pivots.columns] = sides + B.times(x[columns])
+        return x
+    if min(A.shape) > _MOST_DENSE or height * width > 10 * _MOST_DENSE**2:
+        raise GaveUp(f"an exact solution needs {height} equations in {width} unknowns to be solved at once")
+    try:
+        if height == width:
+            with suppress(ZeroDivisionError):
+                return _dense(A, r)
+        rows, columns = _independent(A)
+        x[columns] = _dense(block(A, rows, columns), r[rows])
+    except ZeroDivisionError:
+        raise GaveUp("the solver's basis is singular") from None
+    return x
+
+
 class Elimination:
-    """An order in which to solve A x = r. Unless A is square, unknowns that are not needed stay 0.
+    """An order in which to solve A x = r. Unknowns that are not needed stay 0.
 
     An equation with one unknown is solved first, and an unknown that is in one equation is solved last.
+    `rows` are the equations that are then left.
     """
 
     def __init__(self, A: Sparse) -> None:
         self._A, self._first, self._last = A, list[Sparse](), list[Sparse]()
-        square, rest = A.shape[0] == A.shape[1], A.sizes
-        places = Sparse(A.rows, A.columns, np.arange(len(A.rows)), A.shape)
-        largest = np.zeros(A.shape[0])
-        np.maximum.at(largest, A.rows, rest.values)
-        usable = square | (rest.values >= _LEAST_PIVOT * largest[A.rows])
+        places, sizes, largest = replace(A, values=np.arange(len(A.rows))), A.sizes.values, np.zeros(A.shape[0])
+        np.maximum.at(largest, A.rows, sizes)
+        usable = (A.shape[0] == A.shape[1]) | (sizes >= _LEAST_PIVOT * largest[A.rows])
+        rows, columns = (np.ones(size, bool) for size in A.shape)
         while True:
-            in_row, in_column = np.bincount(places.rows), np.bincount(places.columns)
-            lone, steps = (in_column[places.columns] == 1) & usable[places.values], self._last
+            lone, steps = (np.bincount(places.columns)[places.columns] == 1) & usable[places.values], self._last
             if not lone.any():
-                lone, steps = in_row[places.rows] == 1, self._first
+                lone, steps = np.bincount(places.rows)[places.rows] == 1, self._first
             if not lone.any():
                 break
-            pivots = places.where(lone)
-            pivots = pivots.where(np.argsort(-rest.values[pivots.values], kind="stable"))
-            shared = pivots.rows if steps is self._last else pivots.columns
-            steps.append(A.where(np.sort(pivots.values[np.unique(shared, return_index=True)[1]])))
-            places = places.where(~np.isin(places.rows, steps[-1].rows) & ~np.isin(places.columns, steps[-1].columns))
-        self._rows, self._columns = np.unique(places.rows), np.unique(places.columns)
-
-    @property
-    def dense_size(self) -> int:
-        """How many equations substitution leaves."""
-        return len(self._rows)
-
-    def _block(self, rows: Any, columns: Any) -> Sparse:
-        return self._A.picked(rows).adjoint.picked(columns).adjoint
-
-    def _independent(self) -> tuple[Any, Any]:
-        """Rows and columns that make a regular and well-conditioned part of the rest, by QR with pivoting."""
-        rest = in_floats(self._block(self._rows, self._columns)).toarray()
-        rest /= np.maximum(np.abs(rest).max(axis=1, keepdims=True), 1e-300)
-        R, columns = scipy.linalg.qr(rest, mode="r", pivoting=True)
-        rank = int((np.abs(R.diagonal()) > 1e-13 * abs(R[0, 0])).sum())
-        rows = (
-            scipy.linalg.qr(rest[:, columns[:rank]].T, mode="r", pivoting=True)[1]
-            if rank < len(rest)
-            else np.arange(rank)
-        )
-        return self._rows[rows[:rank]], self._columns[columns[:rank]]
+            pivots = places.values[lone][np.argsort(-sizes[places.values[lone]], kind="stable")]
+            shared = (A.rows if steps is self._last else A.columns)[pivots]
+            steps.append(A.where(np.sort(pivots[np.unique(shared, return_index=True)[1]])))
+            rows[steps[-1].rows] = columns[steps[-1].columns] = False
+            places = places.where(rows[places.rows] & columns[places.columns])
+        self.rows, self._columns = (np.flatnonzero(np.bincount(own)) for own in (places.rows, places.columns))
 
     def solved(self, r: Any) -> Any:
         """A solution, if there is one. The caller checks it."""
-        x = np.full(self._A.shape[1], ZERO)
+        x, known = np.full(self._A.shape[1], ZERO), np.zeros(self._A.shape[1], bool)
 
         def missing(rows: Any) -> Any:
             own = self._A.picked(rows)
-            return r[rows] - own.where(x[own.columns].astype(bool)).times(x)
+            own = own.where(known[own.columns])
+            return r[rows] - (own.times(x) if len(own.rows) > len(x) else own.sums(x[own.columns] * own.values))
 
-        def dense(rows: Any, columns: Any) -> None:
-            sides = fmpq_mat(len(rows), 1, missing(rows).tolist())
-            x[columns] = objects(self._block(rows, columns).table.raw.solve(sides).entries())
-
-        if min(len(self._rows), len(self._columns)) > _MOST_DENSE:
-            raise GaveUp(f"an exact solution needs more than {_MOST_DENSE} equations to be solved at once")
-        for pivots in self._first:
-            x[pivots.columns] = missing(pivots.rows) / pivots.values
-        try:
-            dense(self._rows, self._columns)
-        except (ZeroDivisionError, ValueError):
-            try:
-                dense(*self._independent())
-            except ZeroDivisionError:
-                raise GaveUp("the solver's basis is singular") from None
-        for pivots in reversed(self._last):
-            x[pivots.columns] = missing(pivots.rows) / pivots.values
+        for pivots in (*self._first, None, *reversed(self._last)):
+            columns = self._columns if pivots is None else pivots.columns
+            if pivots is not None:
+                x[columns] = missing(pivots.rows) / pivots.values
+            elif len(columns):
+                x[columns] = _rest(block(self._A, self.rows, columns), missing(self.rows))
+            known[columns] = x[columns].astype(bool)
         return x

@@ -7,10 +7,12 @@ import cvxpy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled
+from lemmalab.verify.kernel.conic import Cone, Map, Program, Proposal, assembled
 from lemmalab.verify.kernel.flat import all_constraints, spreading
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, exact
+from lemmalab.verify.kernel.sparse import Sparse
+from lemmalab.verify.numerics.programs.conversion import in_floats
 from lemmalab.verify.numerics.programs.precisions import Doubles
 
 _CLARABEL = {"tol_feas": 1e-10, "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "chordal_decomposition_enable": False}
@@ -18,6 +20,12 @@ _CLARABEL = {"tol_feas": 1e-10, "tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "chord
 
 def _centre(cone: Cone) -> Any:
     return np.eye(cone.size).ravel() if cone.kind == "semidefinite" else np.full(cone.size, float(cone.kind != "zero"))
+
+
+def _table(term: Map, variable: Cone) -> Any:
+    if isinstance(term, Sparse) and variable.kind != "semidefinite":
+        return in_floats(term)
+    return Doubles().table(term, variable)
 
 
 def solution(program: Program, margin: float = 0) -> Proposal:
@@ -41,7 +49,7 @@ def solution(program: Program, margin: float = 0) -> Proposal:
         centre, entries = _centre(cone), [(np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
         for k, position in enumerate(positions):
             for i, term in constraints[position].terms.items():
-                block = scipy.sparse.coo_array(Doubles().table(term, program.variables[i]))
+                block = scipy.sparse.coo_array(_table(term, program.variables[i]))
                 entries.append((block.data, block.row + k * len(centre), block.col + starts[i]))
         values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
         A = scipy.sparse.csr_array((values, (rows, columns)), shape=(len(positions) * len(centre), starts[-1]))
@@ -57,7 +65,7 @@ def solution(program: Program, margin: float = 0) -> Proposal:
             batches.append(cvxpy.Zero(-slack) if cone.kind == "zero" else slack >= 0)
     objective = cost @ x
     if program.hessian is not None:
-        H = scipy.sparse.csc_array(program.hessian.floats)
+        H = in_floats(Sparse.dense(program.hessian.rational_midpoint()))
         objective += cvxpy.quad_form(x, H + H.T, assume_PSD=True) / 4
     _solve(cvxpy.Problem(cvxpy.Minimize(objective), batches), linear=program.is_polyhedral and program.hessian is None)
     multipliers = {

@@ -16,8 +16,8 @@ from lemmalab.verify.kernel.conic import Cone, Program, Proposal, assembled, coo
 from lemmalab.verify.kernel.layout import entries, kinds, mirrors, split, starts, whole
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, as_fraction
-from lemmalab.verify.kernel.sparse import Sparse
-from lemmalab.verify.numerics.programs.conversion import floats, in_floats, rationals
+from lemmalab.verify.kernel.sparse import Sparse, rationals
+from lemmalab.verify.numerics.programs.conversion import floats, in_floats
 from lemmalab.verify.numerics.programs.elimination import Elimination
 from lemmalab.verify.numerics.programs.frames import power_of_four
 
@@ -71,7 +71,7 @@ class _Equations:
     @property
     def is_dense(self) -> bool:
         """Whether an exact solution would take long, and have long numbers."""
-        return self._elimination.dense_size > _FEW
+        return len(self._elimination.rows) > _FEW
 
     def met(self, parts: Sequence[Matrix] | None, *, exactly: bool = True) -> Sequence[Matrix] | None:
         """Small changes of all entries leave a tiny residual, which an exact change of a few then removes."""

@@ -19,7 +19,7 @@ from lemmalab.verify.kernel.layout import entries, kinds, split, whole
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 from lemmalab.verify.kernel.sparse import Sparse
 from lemmalab.verify.numerics.programs.conversion import floats
-from lemmalab.verify.numerics.programs.elimination import Elimination
+from lemmalab.verify.numerics.programs.elimination import Elimination, block
 
 _MOST_ROUNDS = 12
 _FAR = 1e7  # a magnified bound or cost is cut off here
@@ -50,7 +50,7 @@ class _Standard:
 
     def vertex(self, basic: Any, rows: Any) -> tuple[Any, Any]:
         """The point that meets these rows with the basic variables, and multipliers that leave those no cost."""
-        B = self.A.adjoint.picked(basic).adjoint.picked(rows)
+        B = block(self.A, rows, basic)
         x, y = np.full(len(self.c), ZERO), np.full(len(self.b), ZERO)
         x[basic], y[rows] = Elimination(B).solved(-self.b[rows]), Elimination(B.adjoint).solved(self.c[basic])
         return x, y

@@ -11,9 +11,9 @@ from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.layout import entries, split, starts, whole
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
-from lemmalab.verify.kernel.sparse import objects
+from lemmalab.verify.kernel.sparse import objects, rationals
 from lemmalab.verify.numerics.programs import interior
-from lemmalab.verify.numerics.programs.conversion import floats, in_floats, rationals
+from lemmalab.verify.numerics.programs.conversion import floats, in_floats
 from lemmalab.verify.numerics.programs.enclosing import Goal, better, enclosed
 from lemmalab.verify.numerics.programs.repair import Repair
 
