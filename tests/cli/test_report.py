@@ -148,7 +148,7 @@ def test_a_sweep_as_csv(cli, out, tmp_path):
 
 def test_several_cases_open_with_a_summary(cli):
     lines = cli("check", "prosecutor", "one-row-tie").out.splitlines()
-    assert lines[0].startswith("8 verdicts on 2 cases. As expected")
+    assert lines[0].startswith("9 verdicts on 2 cases. As expected")
     assert max(map(len, lines)) <= 80
 
 
