@@ -1,64 +1,89 @@
-"""A two-player feedback Nash equilibrium, solved and certified, against QuantEcon's `nnash` in the same run.
+"""Certified answers to `lqr` and `lq-game`, from numpy arrays, against the unchecked ones of scipy and QuantEcon.
 
-Run it with `python benchmarks/lq_games.py`. Times are the least CPU time of several tries, on one thread. `nnash` gets
-the loosest tolerance at which its gains and values are as accurate as those of our recursion.
+Run it with `python benchmarks/lq_games.py`. Times are the least CPU time of several tries, on one thread. Ours covers
+`lemmalab.case`, `lemmalab.solve`, and reading the gains and the values with their radii.
 """
 
 import os
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import quantecon
+import scipy.linalg
 from certificates import seconds
-from flint import ctx
 
 import lemmalab
-from lemmalab.verify.kernel.lq import coupled, equilibrium
-from lemmalab.verify.numerics import equilibria as proposals
+
+Problem = tuple[dict[str, Any], Callable[[], Any] | None]  # the keys of a case, and the peer's solver for its values
 
 
-def measure(n: int, m: int, rng: np.random.Generator) -> None:
-    """Random A of spectral radius 1, m inputs a player, random definite Q, and a discount of 0.95."""
-    A, roots = rng.standard_normal((n, n)), rng.standard_normal((2, n, n))
-    A, Bs = A / np.abs(np.linalg.eigvals(A)).max(), rng.standard_normal((2, n, m)) / np.sqrt(n)
-    Qs = [(X + X.T) / (2 * n) + np.eye(n) for X in roots @ roots.mT]
-    tables = [{"name": name, "B": B, "Q": Q, "R": np.eye(m)} for name, B, Q in zip("ab", Bs, Qs, strict=True)]
-    data = lemmalab.case("lq-game", A=A, discount=0.95, player=tables).data
-    game, square, wide = proposals.FloatConditions(coupled.conditions(data.game())), np.zeros((m, m)), np.zeros((n, m))
-    ours = partial(proposals.recursion, game, np.zeros((2, n, n)))
+def weight(n: int, rng: np.random.Generator) -> np.ndarray:
+    """A dense positive definite matrix."""
+    root = rng.standard_normal((n, n))
+    return root @ root.T / n + np.eye(n)
 
-    def theirs(tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-        weights = (np.eye(m), np.eye(m), square, square, wide, wide, square, square)
-        found = quantecon.nnash(A, *Bs, *Qs, *weights, beta=0.95, tol=tolerance, max_iter=5000)
-        return np.vstack(found[:2]), np.array(found[2:])
 
-    def certified() -> equilibrium.Equilibrium:
-        """From the exact data: the recursion, the polishing and the enclosure."""
-        system = coupled.conditions(data.game())
-        return equilibrium.enclose(system, proposals.limit(system, data.terminal()))
+def regulator(n: int, m: int, time: str, rng: np.random.Generator) -> Problem:
+    """An unstable A, and dense weights."""
+    A, B = 1.2 * rng.standard_normal((n, n)) / np.sqrt(n), rng.standard_normal((n, m))
+    data = {"A": A, "B": B, "Q": weight(n, rng), "R": weight(m, rng)}
+    peer = scipy.linalg.solve_continuous_are if time == "continuous" else scipy.linalg.solve_discrete_are
+    return {**data, "time": time}, partial(peer, *data.values())
 
-    truth = certified()
-    exact = truth.K.floats, np.array([P.floats for P in truth.values])
 
-    def error(found: tuple[np.ndarray, ...]) -> float:
-        return max(np.abs(got - wanted).max() / np.abs(wanted).max() for got, wanted in zip(found, exact, strict=False))
+def game(n: int, m: int, time: str, rng: np.random.Generator) -> Problem:
+    """Two players with m inputs each. A is on the edge of stability, and there is a discount."""
+    A, Bs = rng.standard_normal((n, n)), rng.standard_normal((2, n, m)) / np.sqrt(n)
+    A, Qs = A / np.abs(np.linalg.eigvals(A)).max(), [weight(n, rng) for _ in Bs]
+    players = [{"name": name, "B": B, "Q": Q, "R": np.eye(m)} for name, B, Q in zip("ab", Bs, Qs, strict=True)]
+    if time == "continuous":
+        return {"A": A - np.eye(n), "player": players, "time": time, "discount_rate": 0.05}, None
+    square, wide = np.zeros((m, m)), np.zeros((n, m))
+    weights = (np.eye(m), np.eye(m), square, square, wide, wide, square, square)
+    peer = partial(quantecon.nnash, A, *Bs, *Qs, *weights, beta=0.95, tol=1e-13, max_iter=5000)
+    return {"A": A, "player": players, "discount": 0.95}, lambda: peer()[2:]
 
-    goal = max(error(ours()), 1e-13)
-    tolerance = next(each for each in 10.0 ** -np.arange(8, 15.5, 0.5) if error(theirs(each)) <= goal)
-    base, solved, proved = seconds(partial(theirs, tolerance), ours, certified, tries=5)
-    radius = max(float(each.radius) for each in (truth.K, *truth.values))
-    print(f"{n:3} {m:3} {base * 1e3:8.1f} ms {solved / base:8.2f} {proved / base:10.1f} {goal:9.0e} {radius:9.0e}")
+
+def answer(model: str, keys: dict[str, Any]) -> tuple[list[np.ndarray], float]:
+    """The values, and the largest radius of a value or a gain, relative to its largest entry."""
+    solved = lemmalab.solve(lemmalab.case(model, **keys))
+    P, K, *radii = (
+        list(each.values()) if isinstance(each, dict) else [each]
+        for each in (solved["P"], solved["K"], solved.radii["P"], solved.radii["K"])
+    )
+    return P, max(radius / np.abs(X).max() for X, radius in zip(P + K, radii[0] + radii[1], strict=True))
+
+
+def row(model: str, n: int, m: int, time: str, rng: np.random.Generator) -> None:
+    """Prints the medians over three draws, and the largest radius. No peer solves a game in continuous time, so its
+    baseline is `nnash` on a game of the same size in discrete time."""
+    draw, times, radii = regulator if model == "lqr" else game, [], []
+    for _ in range(3):
+        keys, peer = draw(n, m, time, rng)
+        values, radius = answer(model, keys)
+        if peer:
+            np.testing.assert_allclose(np.squeeze(values), peer(), atol=1e-8 * np.abs(values).max())
+        times.append(seconds(peer or draw(n, m, "discrete", rng)[1], partial(answer, model, keys), tries=5))
+        radii.append(radius)
+    (base, ours), ratio = np.median(times, axis=0), np.median([ours / base for base, ours in times])
+    print(f"{model:8} {time:11} {n:6} {m:6} {base * 1e3:8.1f} {ours * 1e3:8.1f} {ratio:6.2f} {max(radii):7.0e}")
 
 
 def main() -> None:
-    """Prints the table. The last four columns are two ratios to `nnash`, the error of both, and the radius."""
-    print("  n   m       nnash   solved  certified     error    radius")
-    with ctx.workprec(128):
-        for n, m in ((4, 1), (4, 2), (20, 2), (20, 5), (50, 2), (50, 5)):
-            measure(n, m, np.random.default_rng(n))
+    """Prints the table."""
+    rng = np.random.default_rng()
+    print("model    time        states inputs peer, ms ours, ms  ratio  radius")
+    for time in ("discrete", "continuous"):
+        for n in (4, 20, 50, 100, 200):
+            row("lqr", n, n // 2, time, rng)
+    for time in ("discrete", "continuous"):
+        for n, m in ((4, 1), (20, 2), (20, 5), (50, 2), (50, 5)):
+            row("lq-game", n, m, time, rng)
 
 
 if __name__ == "__main__":

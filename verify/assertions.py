@@ -1,16 +1,13 @@
 """Making, solving and checking cases from Python."""
 
-import math
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.paper import names as line_names
 from lemmalab.verify.engine import solve as solver
 from lemmalab.verify.engine.case import Case
@@ -20,40 +17,29 @@ from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.engine.judge import FOR, miss
 from lemmalab.verify.errors import Contradicted, InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.files.case_files import load_case, locate, parse_case
+from lemmalab.verify.files.numbers import FloatTable
 from lemmalab.verify.files.witness import saved_proofs, saved_witnesses
 from lemmalab.verify.kernel.verdict import Word
-from lemmalab.verify.report import records, verdicts
+from lemmalab.verify.report import verdicts
+from lemmalab.verify.report.solved import Solved as Solved
 from lemmalab.verify.report.text import plain
 
 Claims = str | Iterable[str] | None
 Subject = str | PathLike[str] | Case
 
 
-@dataclass(frozen=True)
-class Solved(Mapping[str, Any]):
-    """`solved[name]` is a float, an array, or a dict of them by name. `radii[name]` bounds each entry's error."""
-
-    summary: str
-    quantities: Mapping[str, Any]
-    radii: Mapping[str, Any]
-    absent: Mapping[str, str]
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self.quantities:
-            raise KeyError(self.absent.get(name) or unknown("quantity", name, self.quantities))
-        return self.quantities[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.quantities)
-
-    def __len__(self) -> int:
-        return len(self.quantities)
-
-
 def _plain(value: Any, precision: Any = float) -> Any:
     """Arrays as lists. A float keeps its precision, which says how much rounding to allow for."""
-    if isinstance(value, np.longdouble):
+    if isinstance(value, np.longdouble | FloatTable):
         return value
+    if (
+        type(value) is np.ndarray
+        and value.dtype == float
+        and value.ndim == 2
+        and value.size
+        and np.isfinite(value).all()
+    ):
+        return FloatTable(value)
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist(), value.dtype.type if value.dtype in (np.float16, np.float32) else float)
     if isinstance(value, float):
@@ -192,27 +178,7 @@ def explanation(result: Result) -> str:
 
 def solve(case: Subject) -> Solved:
     """What `lemmalab solve` prints. Raises `NoSolution` or `Unresolved` where that command fails."""
-    solution = solver.solve(_loaded(case, 0, None)[0])
-    record = records.solution(solution)
-
-    def arrays(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: arrays(each) for name, each in value.items()}
-        try:
-            return np.array(value, dtype=float) if isinstance(value, list) else float(value)
-        except ValueError:  # matrices of several shapes
-            return list(map(arrays, value))
-
-    def radii(value: Any) -> Any:
-        """One that is too small for a float becomes the least that covers what underflow has lost."""
-        if isinstance(value, dict | list):
-            return {k: radii(x) for k, x in value.items()} if isinstance(value, dict) else list(map(radii, value))
-        return max(float(value), sys.float_info.min) if isinstance(value, str) else value
-
-    huge = {value.name for value in solution.values if any(math.isinf(x) for row in value.rows for x in row)}
-    absent = record["absent"] | dict.fromkeys(huge, "it is too large for a float; `lemmalab solve` prints it")
-    quantities = {name: arrays(value) for name, value in record["quantities"].items() if name not in huge}
-    return Solved(record["summary"], quantities, {name: radii(record["radii"][name]) for name in quantities}, absent)
+    return Solved(solver.solve(_loaded(case, 0, None)[0]))
 
 
 def check(case: Subject, claim: Claims = None, *, seed: int = 0, budget: int | None = None) -> tuple[Result, ...]:

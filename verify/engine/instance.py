@@ -34,6 +34,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
 from lemmalab.verify.numerics import doubling, inner_solver
 from lemmalab.verify.numerics.sampler import sample
 
+IN_DOUBLES = "an enclosure in doubles"  # stands among the names that a value has read
 _LARGEST_SIZE = 2000
 _MOST_WORK = 10 * SECOND  # for one side of a claim, or for one point of a statement
 T = TypeVar("T")
@@ -90,6 +91,7 @@ class Options:
     """A search tries the `saved` witness, then at most `budget` evaluations. `simulate` allows runs for display.
 
     Each `part` of a long search has random numbers of its own. A saved `proof` is tried before the provers.
+    With `doubles`, a large problem may be enclosed in doubles, to ten digits; no certificate records that.
     """
 
     seed: int = 0
@@ -98,6 +100,7 @@ class Options:
     simulate: bool = True
     part: int = 0
     proof: Any = None
+    doubles: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,24 @@
 """A model's solution and constants, with the radii of their enclosures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from itertools import islice
+from functools import cached_property
+from itertools import takewhile
 
+import numpy as np
 from flint import arb, ctx, fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.engine.case import ROUNDED, Case
 from lemmalab.verify.engine.family import Reported
-from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.engine.instance import IN_DOUBLES, Instance, Options, View
 from lemmalab.verify.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import NoValue, Scalar, Undecided
+from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.matrix import Array, Arrayed, Matrix
+from lemmalab.verify.kernel.scalars import NoValue, Scalar, Undecided, Undefined
 
 # Radii, relative to a value's size: the precision is raised until the first is met, and past the second the midpoint
 # would mislead.
@@ -36,28 +40,105 @@ def rates(*symbols: Symbol) -> tuple[Rate, ...]:
 
 @dataclass(frozen=True)
 class Value:
-    """The rounded midpoints, as rows. The true entries are within `radius` of them; it is None for a float.
+    """The rounded midpoints, as rows of decimals or an array of doubles. The true entries are within `radius` of them.
 
-    `ends` are those of a rate whose enclosure is too wide for its midpoint to be quoted.
+    The radius is None for a float. `ends` are those of a rate that is too wide for its midpoint to be quoted.
     """
 
     name: str
     symbol: Symbol
     member: str | None
-    rows: tuple[tuple[Decimal, ...], ...]
+    entries: tuple[tuple[Decimal, ...], ...] | Array
     radius: Decimal | None
     listed: bool = False
     ends: tuple[Decimal, Decimal] | None = None
 
+    @cached_property
+    def rows(self) -> tuple[tuple[Decimal, ...], ...]:
+        """The entries as decimals."""
+        if isinstance(self.entries, tuple):
+            return self.entries
+        return tuple(tuple(Decimal(f"{x:.16e}") if x else Decimal(0) for x in row) for row in self.entries.tolist())
 
-@dataclass(frozen=True)
+
+class _TooWide(Undecided):
+    """A value was found, but not to the accuracy wanted."""
+
+
 class Solution:
-    """The values, and why each of the others is absent."""
+    """A case that is certified to have a solution. A quantity that is not essential is computed when first read.
 
-    case: Case
-    summary: str
-    values: tuple[Value, ...]
-    absent: Mapping[str, str]
+    `views` are the case's at rising precisions, in bits. The first may rest on doubles.
+    """
+
+    def __init__(self, case: Case, views: Sequence[tuple[int, View]], solvable: Symbol) -> None:
+        (bits, view), *finer = views
+        with view.instance.recording() as reads:
+            finding = view[solvable]
+        if not finding.holds:
+            warning = f" ({ROUNDED})" if case.rounded else ""
+            raise NoSolution(f"{case.name}: {finding.reason}{warning}", finding.witness)
+        self.case, self.summary, self._in_doubles = case, finding.reason, IN_DOUBLES in reads
+        self._views = [(bits, view), *([(bits, Instance(case).view)] if self._in_doubles else []), *finer]
+        self._found: dict[int, tuple[list[Value], dict[tuple[str, ...], str]]] = {}
+        self._first = 0  # the position of the view from which the last quantity came
+        for item in case.family.reported:
+            if item.essential:
+                self._of(item)
+
+    def named(self, name: str) -> list[Value]:
+        """The values of one quantity, by member."""
+        return [value for item in self.case.family.reported if item.name == name for value in self._of(item)[0]]
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """The values of all quantities."""
+        return tuple(value for item in self.case.family.reported for value in self._of(item)[0])
+
+    def why_absent(self, name: str) -> str | None:
+        """Why a quantity, or one of its members, has no value."""
+        own = (self._of(item)[1] for item in self.case.family.reported if item.name == name)
+        causes = {place: why for each in own for place, why in each.items()}
+        for place, why in causes.items():
+            return f"for {place[0]}: {why}" if self.named(name) or len(set(causes.values())) > 1 else why
+        return None
+
+    @property
+    def absent(self) -> Mapping[str, str]:
+        """That reason, for each quantity that has one."""
+        return {item.name: why for item in self.case.family.reported if (why := self.why_absent(item.name))}
+
+    def _of(self, item: Reported) -> tuple[list[Value], dict[tuple[str, ...], str]]:
+        """The values of the members that have one, and the reasons of the others, at the first view that suffices."""
+        position = self._first
+        while id(item) not in self._found:
+            with ctx.workprec(self._views[position][0]), suppress(_TooWide):
+                self._found[id(item)] = self._at(position, item)
+                self._first = position if item.essential else self._first
+            position += 1
+        return self._found[id(item)]
+
+    def _at(self, position: int, item: Reported) -> tuple[list[Value], dict[tuple[str, ...], str]]:
+        (_, view), *finer = self._views[position:]
+        values, absent = [], {}
+        for member in item.views(view):
+            try:
+                if isinstance(item, Rate):
+                    values.append(_rate(item, _narrowed(item, member, finer, self._entries_before(item)), member))
+                else:
+                    values.append(_value(item, member, _TIGHT if finer and not item.rough else _USABLE))
+            except NoValue as error:
+                doubtful = self._in_doubles and position == 0 and not isinstance(error, Undefined)
+                if finer and (doubtful or isinstance(error, _TooWide)):
+                    raise _TooWide(str(error)) from None
+                if item.essential:
+                    raise (Undecided(str(error)) if isinstance(error, _TooWide) else error) from None
+                absent[member.place] = str(error)
+        return [] if item.listed and absent else values, absent
+
+    def _entries_before(self, item: Reported) -> int:
+        earlier = takewhile(lambda each: each is not item, self.case.family.reported)
+        return sum(len(value.entries) * len(value.entries[0]) for each in earlier for value in self._of(each)[0])
 
 
 def solve(case: Case) -> Solution:
@@ -65,51 +146,17 @@ def solve(case: Case) -> Solution:
     if case.family.solvable is None:
         usual = f"the model {case.family.model} has nothing to solve; use `lemmalab check`"
         raise InvalidInput(f"{case.name}: {case.family.unsolvable or usual}")
-    for bits in case.family.precisions:
+    views = [(bits, Instance(case, Options(doubles=not i)).view) for i, bits in enumerate(case.family.precisions)]
+    for position, (bits, _) in enumerate(views):
         with ctx.workprec(bits):
             try:
-                return _solution(case, case.family.solvable, final=bits == case.family.precisions[-1])
+                return Solution(case, views[position:], case.family.solvable)
             except Undecided as error:
                 doubt = f"{error}, even with {bits} bits; rescale the data if they span many orders of magnitude"
             except NoValue as error:
                 doubt = str(error)
                 break
     raise Unresolved(f"{case.name}: could not be solved with a certificate: {doubt}")
-
-
-class _TooWide(Undecided):
-    """A value was found, but not to the accuracy wanted."""
-
-
-def _solution(case: Case, solvable: Symbol, *, final: bool) -> Solution:
-    view = Instance(case).view
-    finding = view[solvable]
-    if not finding.holds:
-        warning = f" ({ROUNDED})" if case.rounded else ""
-        raise NoSolution(f"{case.name}: {finding.reason}{warning}", finding.witness)
-    values, absent = list[Value](), dict[str, dict[tuple[str, ...], str]]()
-    finer = {bits: Instance(case).view for bits in case.family.precisions if bits > ctx.prec}
-    for item in case.family.reported:
-        own = []
-        for member in item.views(view):
-            try:
-                if isinstance(item, Rate):
-                    entries = sum(len(row) for value in values for row in value.rows)
-                    own.append(_rate(item, _narrowed(item, member, finer, entries), member))
-                else:
-                    own.append(_value(item, member, _USABLE if final or item.rough else _TIGHT))
-            except NoValue as error:
-                if item.essential or (isinstance(error, _TooWide) and not final):
-                    raise
-                absent.setdefault(item.name, {})[member.place] = str(error)
-        values += [] if item.listed and item.name in absent else own
-    found = {value.name for value in values}
-    reasons = {
-        name: f"for {place[0]}: {why}" if name in found or len(set(causes.values())) > 1 else why
-        for name, causes in absent.items()
-        for place, why in islice(causes.items(), 1)
-    }
-    return Solution(case, finding.reason, tuple(values), reasons)
 
 
 def _prints_exactly(entry: fmpq) -> bool:
@@ -124,13 +171,15 @@ def _as_matrix(value: Matrix | Scalar) -> Matrix:
 def _is_within(value: Matrix | Scalar, accuracy: float) -> bool:
     """Whether the radius is within the accuracy: relatively, or absolutely if the enclosure contains zero."""
     matrix = _as_matrix(value)
+    if isinstance(matrix, Arrayed) and matrix.radius <= accuracy * float(np.abs(matrix.mid).max()):
+        return True
     return bool(matrix.radius <= (matrix.size if matrix.frobenius > 0 else arb(accuracy)) * arb(accuracy))
 
 
-def _narrowed(item: Rate, view: View, finer: Mapping[int, View], entries: int) -> Scalar:
+def _narrowed(item: Rate, view: View, finer: Sequence[tuple[int, View]], entries: int) -> Scalar:
     """Recomputes the rate at higher precisions, until it is tight, stops narrowing or would cost too much."""
     ball = view[item.symbol]
-    for bits, other in finer.items():
+    for bits, other in finer:
         limit = _CHEAP if _is_within(ball, _USABLE) else _AFFORDABLE
         if item.rough or _is_within(ball, _TIGHT) or entries * bits > limit:
             break
@@ -152,7 +201,7 @@ def _rate(item: Rate, ball: Scalar, view: View) -> Value:
     low, high = max(scalars.decimal(scalars.lower(ball)), Decimal(0)), scalars.decimal(scalars.upper(ball))
     step = Decimal(1).scaleb((high - low).adjusted() - 1)
     low, high = low.quantize(step, ROUND_FLOOR), high.quantize(step, ROUND_CEILING)
-    return replace(value, rows=(((low + high) / 2,),), radius=(high - low) * Decimal("0.55"), ends=(low, high))
+    return replace(value, entries=(((low + high) / 2,),), radius=(high - low) * Decimal("0.55"), ends=(low, high))
 
 
 def _value(item: Reported, view: View, accuracy: float) -> Value:
@@ -165,8 +214,14 @@ def _value(item: Reported, view: View, accuracy: float) -> Value:
 
 
 def _rounded(item: Reported, matrix: Matrix, view: View) -> Value:
-    rows = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
     # Printing rounds the midpoints, and the radius that is reported covers that too.
-    whole = matrix.exact and all(map(_prints_exactly, matrix.raw.entries()))
-    radius = Decimal(0) if whole else scalars.decimal((matrix.radius + matrix.size * arb(2) ** -52) * 1.1)
-    return Value(item.name, item.shown, view.place[0] if view.place else None, rows, radius, item.listed)
+    entries: tuple[tuple[Decimal, ...], ...] | Array
+    if isinstance(matrix, Arrayed) and not matrix.exact:
+        doubles = Doubles.of(matrix)
+        entries, error = doubles.mid, arb(float(doubles.rad.max())) + float(np.abs(doubles.mid).max()) * arb(2) ** -52
+    else:
+        entries = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
+        whole = matrix.exact and all(map(_prints_exactly, matrix.raw.entries()))
+        error = arb(0) if whole else matrix.radius + matrix.size * arb(2) ** -52
+    radius = scalars.decimal(scalars.finite(error) * 1.1)
+    return Value(item.name, item.shown, view.place[0] if view.place else None, entries, radius, item.listed)

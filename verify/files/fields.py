@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Annotated, Any
 from unicodedata import normalize
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -19,11 +20,13 @@ from lemmalab.theory.core.spelling import unknown
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.numbers import Rows
 from lemmalab.verify.files.references import array_in
-from lemmalab.verify.kernel import scalars, spectrum
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel import definiteness, scalars, spectrum
+from lemmalab.verify.kernel.doubles import two_sum
+from lemmalab.verify.kernel.matrix import FloatRows, Matrix
 
 # Entries that mirror each other may differ by this much, relative to their scale, through rounding alone.
 _ROUNDING = Fraction(1, 10**13)
+_SYMMETRISED = "{} was unsymmetric by rounding alone, and its symmetric part is used"
 
 
 class FieldError(ValueError):
@@ -63,6 +66,9 @@ def _array(value: Any, info: ValidationInfo) -> tuple[Rows, bool]:
     """The rows, and whether they were written as a flat list, which is given as a column."""
     if isinstance(value, dict):
         return _from_file(value, info)
+    if isinstance(value, numbers.FloatTable):
+        numbers.check_entries(value.array.size)
+        return FloatRows(value.array), False
     if isinstance(value, str):
         return numbers.matlab_rows(value), False
     if not isinstance(value, list | tuple):
@@ -108,6 +114,10 @@ def _symmetric(rows: Rows, info: ValidationInfo) -> Rows:
     size = len(rows)
     if size != len(rows[0]):
         raise ValueError(f"must be square, but is {size} by {len(rows[0])}")
+    if isinstance(rows, FloatRows) and (part := _symmetric_in_doubles(rows)) is not None:
+        if part is not rows:
+            note(info, _SYMMETRISED.format(info.field_name))
+        return part
     unequal = [(i, j) for i in range(size) for j in range(i) if rows[i][j] != rows[j][i]]
     for i, j in unequal:
         if (rows[i][j] - rows[j][i]) ** 2 > _ROUNDING**2 * max(abs(rows[i][i] * rows[j][j]), rows[i][j] ** 2):
@@ -118,8 +128,19 @@ def _symmetric(rows: Rows, info: ValidationInfo) -> Rows:
             )
     if not unequal:
         return rows
-    note(info, f"{info.field_name} was unsymmetric by rounding alone, and its symmetric part is used")
+    note(info, _SYMMETRISED.format(info.field_name))
     return tuple(tuple((rows[i][j] + rows[j][i]) / 2 for j in range(size)) for i in range(size))
+
+
+@np.errstate(all="ignore")
+def _symmetric_in_doubles(rows: FloatRows) -> FloatRows | None:
+    """The exact symmetric part of an array that is well within the tolerance. None leaves the question to fractions."""
+    S = rows.mid
+    if np.array_equal(S, S.T):
+        return rows
+    half, roots = S / 2, np.sqrt(np.abs(np.diagonal(S)))
+    close = np.abs(S - S.T) / float(_ROUNDING / 2) <= np.maximum(np.outer(roots, roots), np.abs(S))
+    return FloatRows(*two_sum(half, half.T)) if close.all() and np.array_equal(2 * half, S) else None
 
 
 def _short(value: Fraction) -> str:
@@ -127,6 +148,8 @@ def _short(value: Fraction) -> str:
 
 
 def _semidefinite(rows: Rows, *, strictly: bool = False) -> Rows:
+    if definiteness.is_clearly_definite(Matrix.rational(rows)):
+        return rows
     least = spectrum.lambda_min(Matrix.rational(rows))
     if least > 0 or (least >= 0 and not strictly):
         return rows

@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-Rows = tuple[tuple[Fraction, ...], ...]
+Rows = Sequence[tuple[Fraction, ...]]
 
 MOST_DIGITS = 2000
 _LONGEST, _LARGEST = 10**MOST_DIGITS, Fraction(10**400)
@@ -22,8 +23,19 @@ class TooLarge(ValueError):
     """A table or a file is past the limit on its size."""
 
 
+class FloatTable(list[list[float]]):
+    """The rows of a matrix of finite doubles. It keeps a copy of the array, so no reader needs to visit each entry."""
+
+    def __init__(self, array: Any) -> None:
+        super().__init__(array.tolist())
+        self.array = np.array(array, order="C")
+        self.array.flags.writeable = False
+
+
 def number(value: Any) -> Fraction:
     """An integer, a decimal, a binary float, or a string such as "0.1" or "1/3". Its own `str` is always accepted."""
+    if type(value) is float and math.isfinite(value):  # every double is within the limits
+        return Fraction(value)
     if isinstance(value, str):
         parts = [part.strip() for part in value.replace("−", "-").split("/")]
         if len(parts) > 2 or not all(map(_DECIMAL.fullmatch, parts)):
@@ -59,6 +71,9 @@ def is_rounded(value: Any) -> bool:
     """Whether it is or holds a binary float that looks rounded, as 0.1 does and 0.5 does not."""
     if isinstance(value, float | np.floating):
         return math.isfinite(value) and value.as_integer_ratio()[1] > _SHORT
+    if isinstance(value, FloatTable):
+        units = np.modf(value.array)[0] * _SHORT
+        return bool((units != np.rint(units)).any())
     if isinstance(value, dict | list | tuple):
         return any(map(is_rounded, value.values() if isinstance(value, dict) else value))
     return False

@@ -1,5 +1,7 @@
 """Linear systems in continuous time. Their equations are solved as the discrete ones that a Cayley transform gives."""
 
+from contextlib import suppress
+
 import numpy as np
 from flint import arb, fmpq, fmpq_poly
 
@@ -10,6 +12,7 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undefined
 
 _MOST_ISOLATED = 20  # rows, up to which the roots of the characteristic polynomial are isolated
+_MOST_EIGENVALUES = 16  # rows, above which norms stand in for the extreme eigenvalues
 _LONGEST_SHIFT = 2**14  # bits
 
 
@@ -76,7 +79,12 @@ def central_rate(A: Array) -> float:
     """A shift at which the Cayley transform of a Hurwitz matrix contracts quickly: the geometric mean of its extreme
     rates. It is set a little off, so that it is no eigenvalue of data in round numbers."""
     with np.errstate(all="ignore"):
-        rates = np.abs(np.linalg.eigvals(A)) if np.isfinite(A).all() else np.ones(1)
+        rates = None
+        if len(A) > _MOST_EIGENVALUES:
+            with suppress(np.linalg.LinAlgError):
+                rates = np.array([np.linalg.norm(A), 1 / np.linalg.norm(np.linalg.inv(A))])
+        if rates is None:
+            rates = np.abs(np.linalg.eigvals(A)) if np.isfinite(A).all() else np.ones(1)
         rate = float(np.sqrt(rates.max()) * np.sqrt(max(rates.min(), rates.max() * 1e-32)))
     return 1.0173 * (rate if 0 < rate < 1e300 else 1)
 
@@ -90,6 +98,7 @@ def central_shift(A: Matrix) -> fmpq:
 def cayley(A: Matrix, shift: fmpq | None = None) -> tuple[fmpq, Matrix, Matrix]:
     """A g > 0, M = (g - A)^-1, and M (g + A), which is stable exactly if A is Hurwitz. By default M always exists."""
     shift, one = scale_above(A.size) if shift is None else shift, Matrix.identity(A.shape[0])
+    one = one if A.exact else A.alike(one)
     M = (one * shift - A).inverse()
     return shift, M, M * (2 * shift) - one
 
@@ -107,8 +116,9 @@ def discrete_riccati(A: Matrix, G: Matrix, Q: Matrix) -> tuple[Matrix, Matrix, M
 
     Its symplectic pencil is the Cayley transform of the Hamiltonian matrix, so one loop is stable if the other is.
     """
-    one, shift = Matrix.identity(A.shape[0]), central_shift(A)
-    inverse = (A - one * shift).inverse()
+    one = A.alike(Matrix.identity(A.shape[0]))
+    shifted = A - one * (shift := central_shift(A))
+    inverse = shifted.inverse()
     moved = inverse @ G
-    W = (A.T - one * shift + Q @ moved).inverse() * (2 * shift)
+    W = (shifted.T + Q @ moved).inverse() * (2 * shift)
     return one + W.T, moved @ W, W @ Q @ inverse

@@ -3,11 +3,28 @@
 The matrix that a ball stands for must be symmetric; the ball itself need not be.
 """
 
+import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.kernel import order, scalars, spectrum
+from lemmalab.verify.kernel.candidates import checker
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
+
+_MOST_ELIMINATED = 2  # rows, up to which elimination is quicker than a factorisation in doubles
+
+
+@checker
+@np.errstate(all="ignore")
+def is_clearly_definite(S: Matrix) -> bool:
+    """True only if S is positive definite: Y S Y' is within less than 1 of the identity, for some Y."""
+    try:
+        entries = Doubles.of(S)
+        Y = Doubles.point(np.linalg.inv(np.linalg.cholesky(entries.mid)))
+    except (np.linalg.LinAlgError, Undecided):
+        return False
+    return (Y @ entries @ Y.arranged(np.transpose)).shifted(-np.eye(S.shape[0])).squares < 1
 
 
 def definite(S: Matrix) -> bool | None:
@@ -15,6 +32,8 @@ def definite(S: Matrix) -> bool | None:
     size = S.shape[0]
     if size == 1:
         return scalars.less(0, S.trace())
+    if size > _MOST_ELIMINATED and is_clearly_definite(S):
+        return True
     head, tail = slice(size // 2), slice(size // 2, size)
     answer = definite(S[head, head])
     if answer:

@@ -10,22 +10,33 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from flint import arb
 
+from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.candidates import checker
-from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.kernel.matrix import Array as Array
+from lemmalab.verify.kernel.matrix import Arrayed, Matrix
+from lemmalab.verify.kernel.scalars import Scalar, Undecided
 
-Array = NDArray[Any]  # of doubles
 _UNIT, _FLOOR = 2.0**-52, 1e-100
 
 
 def _raised(value: Any, operations: int) -> Any:
     """At or above the true result of so many additions and multiplications of numbers that are not negative."""
-    return value * (1 + (operations + 4) * _UNIT) + _FLOOR
+    raised = value * (1 + (operations + 4) * _UNIT)
+    raised += _FLOOR
+    return raised
+
+
+def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """The rounded sum, and exactly what it lacks (Knuth). That holds under underflow too."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
 
 
 @dataclass(frozen=True)
@@ -39,12 +50,22 @@ class Doubles:
     @checker
     def of(matrix: Matrix) -> Doubles:
         """Contains all that the matrix does."""
+        if isinstance(matrix, Arrayed):
+            return Doubles.within(matrix.mid, matrix.rad) if matrix.low is None else Extended.of(matrix).plain
         return Doubles(matrix.floats, _raised(np.abs(matrix.floats) * 2 * _UNIT + float(matrix.radius), 4))
 
     @staticmethod
     def point(array: Array) -> Doubles:
         """Contains these floats."""
         return Doubles(array, np.full(array.shape, _FLOOR))
+
+    @staticmethod
+    def within(mid: Array, rad: Array | None) -> Doubles:
+        """Contains every array within `rad` of `mid`, for a radius that may be too small or absent."""
+        return Doubles.point(mid) if rad is None else Doubles(mid, np.maximum(rad, _FLOOR))
+
+    def __neg__(self) -> Doubles:
+        return Doubles(-self.mid, self.rad)
 
     def __matmul__(self, other: Doubles) -> Doubles:
         terms, size = self.mid.shape[-1], np.abs(other.mid)
@@ -57,6 +78,11 @@ class Doubles:
         mid = self.mid + other.mid
         return Doubles(mid, _raised(self.rad + other.rad + _UNIT * np.abs(mid), 3))
 
+    def shifted(self, point: Array) -> Doubles:
+        """Plus these floats."""
+        mid = self.mid + point
+        return Doubles(mid, _raised(self.rad + _UNIT * np.abs(mid), 2))
+
     def scaled(self, factor: float) -> Doubles:
         """Times a power of two, which is exact but for underflow."""
         return Doubles(self.mid * factor, _raised(self.rad * factor, 1))
@@ -67,7 +93,7 @@ class Doubles:
             R = Doubles.point(np.linalg.inv(self.mid))
         except np.linalg.LinAlgError:
             raise Undecided("a matrix cannot be told from a singular one in double precision") from None
-        misses = (R @ self + Doubles.point(-np.eye(len(self.mid)))).each_row_sum
+        misses = (R @ self).shifted(-np.eye(len(self.mid))).each_row_sum
         if not misses.max() < 1:
             raise Undecided("a matrix cannot be told from a singular one in double precision")
         return Doubles(R.mid, _raised(np.outer(misses, np.abs(R.mid).max(axis=0)) / (1 - misses.max()), 8))
@@ -99,3 +125,64 @@ class Doubles:
     def row_sums(self) -> float:
         """At or above the largest of those."""
         return float(self.each_row_sum.max())
+
+    @property
+    def stretch(self) -> Scalar:
+        """At or above the spectral norm: the root of the largest row sum times the largest column sum."""
+        return scalars.finite(arb(self.row_sums) * self.arranged(np.transpose).row_sums).sqrt().upper()
+
+
+@dataclass(frozen=True)
+class Extended:
+    """Contains `head` plus all that the small `tail` does. It keeps about twenty more bits than doubles."""
+
+    head: Array
+    tail: Doubles
+
+    @staticmethod
+    @checker
+    def of(matrix: Matrix) -> Extended:
+        """Contains all that the matrix does."""
+        if isinstance(matrix, Arrayed):
+            low = np.zeros(matrix.shape) if matrix.low is None else matrix.low
+            return Extended(matrix.mid, Doubles.within(low, matrix.rad))
+        rest = matrix - Matrix.point(matrix.floats)
+        return Extended.point(matrix.floats) if rest.is_zero else Extended(matrix.floats, Doubles.of(rest))
+
+    @staticmethod
+    def point(array: Array) -> Extended:
+        """Contains these floats."""
+        return Extended(array, Doubles.point(np.zeros(array.shape)))
+
+    @cached_property
+    def plain(self) -> Doubles:
+        """Contains the same, in doubles."""
+        return self.tail.shifted(self.head)
+
+    def __neg__(self) -> Extended:
+        return Extended(-self.head, -self.tail)
+
+    def __add__(self, other: Extended) -> Extended:
+        head, rest = two_sum(self.head, other.head)
+        return Extended(head, (self.tail + other.tail).shifted(rest))
+
+    def __matmul__(self, other: Extended) -> Extended:
+        """With a + r and b + s for the operands, where a b has no rounding, the product is a b + a s + r (b + s)."""
+        bits = (53 - self.head.shape[1].bit_length()) // 2
+        (a, r), (b, s) = self._split(1, bits), other._split(0, bits)
+        return Extended(a @ b, Doubles.point(a) @ s + r @ other.plain)
+
+    def _split(self, axis: int, bits: int) -> tuple[Array, Doubles]:
+        """The leading bits of each row or column, and the rest (Ozaki's splitting).
+
+        Along the axis the leading parts are multiples of one power of two, by whole numbers up to 2^bits. So in a
+        product every partial sum is a multiple of one power above 2^-1000, by at most 2^53, and is exact in any order.
+        """
+        exponents = np.frexp(np.abs(self.head).max(axis=axis, keepdims=True, initial=2.0**-400))[1]
+        unit = np.ldexp(1.0, exponents - bits)
+        leading = np.rint(self.head / unit) * unit
+        return leading, self.tail.shifted(self.head - leading)
+
+    def scaled(self, factor: float) -> Extended:
+        """Times a power of two. The tail's least radius covers the head's underflow too."""
+        return Extended(self.head * factor, self.tail.scaled(factor))

@@ -5,10 +5,11 @@ A result is exact if all its operands are; otherwise it contains the true result
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
@@ -18,7 +19,9 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
 
+Array = NDArray[Any]  # of doubles
 _MOST_EXACT_BITS = 2**17
+_MOST_LISTED = 16  # rows or columns, up to which FLINT makes zeros and the identity at once
 
 
 class Matrix:
@@ -37,25 +40,40 @@ class Matrix:
     @staticmethod
     def rational(rows: Iterable[Iterable[Fraction | int]]) -> Matrix:
         """The exact matrix with these rows of Python numbers."""
+        if isinstance(rows, FloatRows):
+            return Arrayed(rows.mid, rows.low)
         return Matrix.of([list(map(_exact, row)) for row in rows])
 
     @staticmethod
     def point(floats: ArrayLike) -> Matrix:
         """Exactly these floats. Outside a solver or a checker, they make the quantity a floating-point result."""
-        note_approximation()
-        array = np.asarray(floats)
-        if not np.isfinite(array).all():
-            raise Undecided("a floating-point approximation is not finite")
-        return Matrix(arb_mat(array.reshape(len(array), -1).tolist()))
+        return Matrix(Arrayed.point_of(floats).balls)
+
+    def alike(self, other: Matrix) -> Matrix:
+        """The other matrix, in balls or in whatever other arithmetic this one has."""
+        return Matrix(other.balls)
+
+    @property
+    def coarse(self) -> Matrix:
+        """The matrix for a bound that needs few digits. Only doubles have a cheaper arithmetic for that."""
+        return self
+
+    def kept(self) -> Matrix:
+        """The same enclosure, for arithmetic in balls."""
+        return self
 
     @staticmethod
     def zeros(rows: int, columns: int = 1) -> Matrix:
         """The zero matrix."""
-        return Matrix(fmpq_mat(rows, columns))
+        return (
+            Arrayed(np.zeros((rows, columns))) if max(rows, columns) > _MOST_LISTED else Matrix(fmpq_mat(rows, columns))
+        )
 
     @staticmethod
     def identity(size: int) -> Matrix:
         """The identity matrix."""
+        if size > _MOST_LISTED:
+            return Arrayed(np.eye(size))
         raw = fmpq_mat(size, size)
         for i in range(size):
             raw[i, i] = 1
@@ -116,7 +134,7 @@ class Matrix:
     @property
     def is_zero(self) -> bool:
         """Whether every entry is certainly 0."""
-        return scalars.is_zero(self.frobenius)
+        return bool(self.raw == fmpq_mat(*self.shape)) if self.exact else scalars.is_zero(self.frobenius)
 
     def _with(self, other: Matrix) -> tuple[fmpq_mat, fmpq_mat] | tuple[arb_mat, arb_mat]:
         return (self.raw, other.raw) if self.exact and other.exact else (self.balls, other.balls)
@@ -160,6 +178,10 @@ class Matrix:
         count = self.shape[0] * self.shape[1]
         return (self.reshaped(1, count) @ other.reshaped(count, 1)).trace()
 
+    def diagonal_roots(self) -> Matrix:
+        """A column of points at or above the roots of the sizes of the diagonal entries."""
+        return Matrix(arb_mat([[self.balls[i, i].abs_upper().sqrt().upper()] for i in range(self.shape[0])]))
+
     def trace(self) -> Scalar:
         """The sum of the diagonal; for a 1 by 1 matrix, its entry."""
         return sum((self.raw[i, i] for i in range(self.shape[0])), ZERO)
@@ -201,6 +223,131 @@ class Matrix:
         return ZERO if self.exact else max(entry.rad() for entry in self.raw.entries())
 
 
+class Arrayed(Matrix):
+    """A matrix held in arrays of doubles: its entries are within `rad` of `mid` + `low`. With no `rad` it is exact.
+
+    FLINT's matrix is made when arithmetic first needs it. Entries are moved about without it.
+    """
+
+    def __init__(self, mid: Array, low: Array | None = None, rad: Array | None = None) -> None:
+        self.mid, self.low, self.rad = mid, low, rad
+        self.exact, self.shape = rad is None, mid.shape
+
+    @classmethod
+    def of_layers(cls, mid: Array, low: Array | None, rad: Array | None) -> Arrayed:
+        """The matrix of this kind with these arrays."""
+        return cls(mid, low, rad)
+
+    @staticmethod
+    def point_of(floats: ArrayLike) -> Arrayed:
+        """Exactly these floats, which are an approximation of something."""
+        note_approximation()
+        array = np.asarray(floats, dtype=float)
+        if not np.isfinite(array).all():
+            raise Undecided("a floating-point approximation is not finite")
+        return Arrayed(array.reshape(len(array), -1))
+
+    @cached_property
+    def raw(self) -> fmpq_mat | arb_mat:  # type: ignore[override]
+        """FLINT's matrix."""
+        if not self.exact:
+            return self.balls
+        total = _rational(self.mid)
+        return total if self.low is None else total + _rational(self.low)
+
+    @cached_property
+    def balls(self) -> arb_mat:
+        """The entries as balls."""
+        if not all(each is None or np.isfinite(each).all() for each in (self.mid, self.low, self.rad)):
+            raise Undecided("an enclosure is past the range of double precision")
+        entries = self.mid.ravel().tolist()
+        total = arb_mat(*self.shape, entries if self.rad is None else [*map(arb, entries, self.rad.ravel().tolist())])
+        return total if self.low is None else total + arb_mat(*self.shape, self.low.ravel().tolist())
+
+    @cached_property
+    def _floats(self) -> Array:
+        return self.mid + (0.0 if self.low is None else self.low)
+
+    @cached_property
+    def is_zero(self) -> bool:
+        """Whether every entry is certainly 0."""
+        return not (self._floats.any() if self.rad is None else self.rad.any() or self._floats.any())
+
+    @cached_property
+    def radius(self) -> Scalar:
+        """The largest radius of an entry."""
+        return ZERO if self.rad is None else scalars.finite(arb(float(self.rad.max(initial=0))))
+
+    def arranged(self, move: Callable[[Array], Array]) -> Arrayed:
+        """The entries in other places. `move` may only copy entries."""
+        low, rad = (None if each is None else move(each) for each in (self.low, self.rad))
+        return self.of_layers(move(self.mid), low, rad)
+
+    @cached_property
+    def T(self) -> Matrix:
+        """The transpose."""
+        return self.arranged(np.transpose)
+
+    def __getitem__(self, where: tuple[slice, slice]) -> Matrix:
+        return self.arranged(lambda x: x[where])
+
+    def picked(self, rows: Sequence[int] | None = None, columns: Sequence[int] | None = None) -> Matrix:
+        """The rows and columns at these positions; by default, all. There may be none."""
+        down, across = (slice(None) if own is None else list(own) for own in (rows, columns))
+        return self.arranged(lambda x: x[down][:, across])
+
+    def reshaped(self, rows: int, columns: int) -> Matrix:
+        """The same entries, read row by row."""
+        return self.arranged(lambda x: x.reshape(rows, columns))
+
+
+class FloatRows(Sequence[tuple[Fraction, ...]]):
+    """The rows of the exact matrix `mid` + `low`, which become fractions only if they are read."""
+
+    def __init__(self, mid: Array, low: Array | None = None) -> None:
+        self.mid, self.low, self._read = mid, low, dict[int, tuple[Fraction, ...]]()
+
+    def __len__(self) -> int:
+        return len(self.mid)
+
+    def __getitem__(self, where: Any) -> Any:
+        if isinstance(where, slice):
+            return tuple(self[i] for i in range(len(self))[where])
+        if where not in self._read:
+            row = [*map(Fraction, self.mid[where].tolist())]
+            lows = [] if self.low is None else self.low[where].tolist()
+            self._read[where] = tuple([x + Fraction(y) for x, y in zip(row, lows, strict=False)] or row)
+        return self._read[where]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FloatRows | tuple) and len(self) == len(other) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+
+def _rational(array: Array) -> fmpq_mat:
+    raw, places = fmpq_mat(*array.shape), np.nonzero(array)
+    for i, j, entry in zip(*(each.tolist() for each in (*places, array[places])), strict=True):
+        raw[i, j] = fmpq(*entry.as_integer_ratio())
+    return raw
+
+
+def _joined(parts: Sequence[Matrix], axis: int) -> Matrix | None:
+    """The parts joined in arrays, if all are held so."""
+    held = [part for part in parts if isinstance(part, Arrayed)]
+    if len(held) < len(parts):
+        return None
+
+    def layer(arrays: Sequence[Array | None]) -> Array | None:
+        filled = [np.zeros(part.shape) if own is None else own for part, own in zip(held, arrays, strict=True)]
+        return None if all(own is None for own in arrays) else np.concatenate(filled, axis)
+
+    kind = next((part for part in held if type(part) is not Arrayed), held[0])
+    mid = np.concatenate([part.mid for part in held], axis)
+    return kind.of_layers(mid, layer([part.low for part in held]), layer([part.rad for part in held]))
+
+
 def _exact(number: Fraction | int) -> fmpq:
     if isinstance(number, float):
         note_approximation()
@@ -218,12 +365,16 @@ def _filled(rows: int, columns: int, entries: list[Scalar]) -> Matrix:
 
 def above(*parts: Matrix) -> Matrix:
     """The parts one above the other."""
+    if (joined := _joined(parts, 0)) is not None:
+        return joined
     entries = list(chain.from_iterable(part.raw.entries() for part in parts))
     return _filled(sum(part.shape[0] for part in parts), parts[0].shape[1], entries)
 
 
 def beside(*parts: Matrix) -> Matrix:
     """The parts side by side."""
+    if (joined := _joined(parts, 1)) is not None:
+        return joined
     entries = [entry for rows in zip(*(part.rows for part in parts), strict=True) for entry in chain(*rows)]
     return _filled(parts[0].shape[0], sum(part.shape[1] for part in parts), entries)
 

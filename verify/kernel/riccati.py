@@ -1,16 +1,13 @@
 """The enclosure of the root of any Riccati equation, near an approximation that is not trusted."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
-from flint import arb_mat
-
 from lemmalab.verify.kernel import scalars, series
-from lemmalab.verify.kernel.candidates import checker
+from lemmalab.verify.kernel.lyapunov import Gramian
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Scalar, Undecided
+from lemmalab.verify.kernel.scalars import ONE, Scalar, Undecided
+
+_INACCURATE = "the approximate solution is not accurate enough to be certified"
 
 
 @dataclass(frozen=True)
@@ -37,41 +34,31 @@ def enclose_near(near: Dichotomy, residual: Matrix) -> Dichotomy:
     Otherwise stability is not tested.
     """
     moves = near.F.stretch * near.adjoint.stretch
-    for gain, spread in _inverse_bounds(near.adjoint, near.F):
+    for bound in (series.stein_gain, series.gramian_gain):
+        gain = bound(near.adjoint, near.F)
         x = scalars.upper(2 * gain * residual.size)
-        turn = near.reach.stretch * x
-        if 2 * turn < 1 and 3 * gain * moves * (t := turn / (1 - turn)) < 1:
+        if (t := _turn(x, near.reach, gain * moves)) is not None:
             # F, reach and adjoint change by the factor (I + N X)^-1 on the left, or (I + X N)^-1 on the right.
             moved = [part.widened(part.stretch * t) for part in (near.F, near.adjoint, near.reach)]
-            right = scalars.around(0, residual.size + moves * x * t)
-            return Dichotomy(near.Pi.widened(x) if spread is None else near.Pi + spread * right, *moved)
-    raise Undecided("the approximate solution is not accurate enough to be certified")
+            return Dichotomy(near.Pi.widened(x), *moved)
+    raise Undecided(_INACCURATE)
 
 
-def _inverse_bounds(D: Matrix, F: Matrix) -> Iterator[tuple[Scalar, Matrix | None]]:
-    """Bounds on the spectral norm of sum_t D^t E F^t for |E| = 1, and perhaps on each entry. The quickest is first.
+def symmetric_correction(F: Matrix, reach: Matrix, residual: Matrix, *, continuous: bool) -> Matrix:
+    """Encloses the X of `enclose_near` for a symmetric equation, more narrowly, if floats can solve for its loop.
 
-    If D = F', the sum lies between -X and X for any X >= sum_t F'^t F^t, so entry (i, j) is within sqrt(X_ii X_jj).
+    In continuous time the equation is F'X + X F + residual = X N X. Its last term is at most x t, and the loop F - N X
+    is stable if 2 t times the gain is below 1. So the same tests do, with 1 in the place of |F|^2.
     """
-    if D is F.T and (X := _gramian(F)) is not None:
-        roots = arb_mat([[X.balls[i, i].abs_upper().sqrt()] for i in range(X.shape[0])])
-        yield X.size, Matrix(roots * roots.transpose())
-    yield series.stein_gain(D, F), None
-    yield series.gramian_gain(D, F), None
+    gramian = Gramian(F, continuous=continuous)
+    moves, (step, left) = ONE if continuous else F.stretch * F.stretch, gramian.solved(residual)
+    x = scalars.upper(2 * (step.size + gramian.gain * left))
+    if (t := _turn(x, reach, gramian.gain * moves)) is None:
+        raise Undecided(_INACCURATE)
+    return step + gramian.spread(left + moves * x * t)
 
 
-@checker
-def _gramian(F: Matrix) -> Matrix | None:
-    """An X >= sum_t F'^t F^t, from doubling in floating point. Any semidefinite X with X - F'X F >= I is one."""
-    power, X = F.floats, np.eye(F.shape[0])
-    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, Undecided):
-        for _ in range(64):
-            X, power = X + power.T @ X @ power, power @ power
-            if not np.abs(power).max() > 1e-12:
-                break
-        factor = Matrix.point(np.linalg.cholesky((X + X.T) / 2))
-        square, moved = factor @ factor.T, F.T @ factor
-        miss = (square - moved @ moved.T - Matrix.identity(F.shape[0])).size
-        if 2 * miss < 1:
-            return square * (1 / (1 - miss))
-    return None
+def _turn(x: Scalar, reach: Matrix, growth: Scalar) -> Scalar | None:
+    """A bound t on |N X (I + N X)^-1| for |X| <= x, if the quadratic term then adds less than x / 3 to X."""
+    turn = reach.stretch * x
+    return t if 2 * turn < 1 and 3 * growth * (t := turn / (1 - turn)) < 1 else None

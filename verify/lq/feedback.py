@@ -1,20 +1,22 @@
 """Feedback solutions of a linear-quadratic game: solvers propose, and the kernel encloses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Literal
 
+import numpy as np
 from flint import ctx, fmpq
 
-from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.instance import IN_DOUBLES, View
+from lemmalab.verify.kernel.candidates import checker, note
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
 from lemmalab.verify.kernel.lq.equilibrium import Equilibrium
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Stages, Value, blocks
 from lemmalab.verify.kernel.lq.precision import sharpened, shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, reaction
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined, radius
 from lemmalab.verify.lq import continuous_horizon
 from lemmalab.verify.numerics import doubling, equilibria
@@ -24,6 +26,8 @@ MOST_STAGES = 5000
 UNSTABILISABLE = "the system is not stabilizable: A has an unstable mode that no player can move"
 _MOST_SHARPENED = 20  # states, up to which small entries of P are enclosed again with more bits
 _MOST_TESTED_FIRST = 10  # states, up to which exact tests are quicker than a recursion that fails
+_MOST_IN_BALLS = 16  # states, up to which doubles are not tried first
+_ACCURACY = 8e-11  # relative to the largest entry, for an enclosure in doubles to be kept
 _SECOND_TRY = "policy-iteration"  # the step of the candidate at the working precision, as certificates hold it
 
 
@@ -33,16 +37,31 @@ def solve(view: View, game: Game, kind: Kind, step: str = "feedback", roles: Rol
     The quantity being computed must have an `id`, under which a certificate keeps the candidates of this `step`.
     Unless `roles` says otherwise, the players are named 1, 2, ..., and the first leads in a Stackelberg game.
     """
-    if roles is None:
-        leader, maximiser = 0 if kind == "feedback-stackelberg" else None, 1 if kind == "saddle" else None
-        roles = Roles([str(i + 1) for i in range(len(game.sizes))], blocks(game.sizes), leader, maximiser)
-    if game.timing.continuous:
-        _require_instant_equilibrium(game, roles)
+    roles = _checked_roles(game, kind, roles)
     if game.timing.horizon is None:
         return _stationary(view, game, roles, step)
     if not game.timing.continuous:
         return _finite(view, game, roles, int(game.timing.horizon))
     return continuous_horizon.solve(game, kind)
+
+
+def quadratic_terms(
+    view: View, game: Game, kind: Kind, step: str, roles: Roles | None = None
+) -> tuple[Matrix, Sequence[Matrix]]:
+    """The joint gain and each player's P at t = 0, as `solve` finds them. With no horizon, it computes nothing else."""
+    if game.timing.horizon is None:
+        return _stationary_gains(view, game, _checked_roles(game, kind, roles), step)[:2]
+    stage = solve(view, game, kind, step, roles).stages[0]
+    return above(*(each.K for each in stage.policies)), [each.P for each in stage.values]
+
+
+def _checked_roles(game: Game, kind: Kind, roles: Roles | None) -> Roles:
+    if roles is None:
+        leader, maximiser = 0 if kind == "feedback-stackelberg" else None, 1 if kind == "saddle" else None
+        roles = Roles([str(i + 1) for i in range(len(game.sizes))], blocks(game.sizes), leader, maximiser)
+    if game.timing.continuous:
+        _require_instant_equilibrium(game, roles)
+    return roles
 
 
 def stabilising(view: View, step: str, problem: Regulator, maximised: int = 0) -> Stabilising:
@@ -56,6 +75,9 @@ def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[]
     """The stabilising root, whatever the signs of G. If floats find none, `obstacle` may say why none is of use."""
 
     view.instance.work += 50
+    if _tries_doubles(view, problem) and (quick := _root_in_doubles(problem)):
+        note(IN_DOUBLES)
+        return quick
     try:
         root = view.checked(step, partial(_in_floats, problem), partial(regulator.enclose, problem))
     except Undecided:
@@ -66,6 +88,27 @@ def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[]
         with suppress(Undecided), ctx.workprec(2 * ctx.prec):
             return _by_doubling(view, f"{step}/sharper", problem.fresh())
     return root
+
+
+def _tries_doubles(view: View, problem: Regulator) -> bool:
+    return view.instance.options.doubles and problem.A.shape[0] > _MOST_IN_BALLS
+
+
+def _are_accurate(parts: Iterable[Matrix]) -> bool:
+    return all(part.radius <= _ACCURACY * float(np.abs(part.floats).max()) for part in parts)
+
+
+@checker
+def _root_in_doubles(problem: Regulator) -> Stabilising | None:
+    """None unless the enclosure is accurate. A failure in doubles says nothing of the problem."""
+    with suppress(NoValue, np.linalg.LinAlgError):
+        rounded = problem.in_doubles()
+        for candidate in doubling.roots_in_doubles(rounded):
+            with suppress(Undecided):
+                root = regulator.enclose(rounded, candidate)
+                if _are_accurate([root.P, root.K]):
+                    return Stabilising(problem, root.P.kept(), root.G.kept(), root.K.kept())
+    return None
 
 
 def _in_floats(problem: Regulator) -> Matrix:
@@ -89,13 +132,15 @@ def _require_instant_equilibrium(game: Game, roles: Roles) -> None:
         raise GaveUp("a feedback Stackelberg equilibrium is defined in discrete time only")
     for i, (cost, own) in enumerate(zip(game.costs, roles.blocks, strict=True)):
         existence.require_instant_convexity(cost.R.picked(own, own), roles.not_convex(i))
-    reaction([(cost.R, cost.r) for cost in game.costs], roles)
+    if len(game.costs) > 1:
+        reaction([(cost.R, cost.r) for cost in game.costs], roles)
 
 
-def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
+def _stationary_gains(view: View, game: Game, roles: Roles, step: str) -> tuple[Matrix, list[Matrix], str]:
+    """The joint gain, each player's P, and what is certified of them."""
     if len(game.costs) == 1 or roles.maximiser is not None:
         root = stabilising(view, step, affine.regulator(game, 0), 0 if roles.maximiser is None else game.sizes[1])
-        K, quadratic = root.K, [root.P, -root.P][: len(game.costs)]
+        K, quadratic = root.K, [root.P] if len(game.costs) == 1 else [root.P, -root.P]
         summary = "the one stabilizing root of the Riccati equation, at which the cost is strictly convex"
         if roles.maximiser is not None:
             summary += " for the minimiser, who stabilizes alone, and strictly concave for the maximiser"
@@ -103,6 +148,11 @@ def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
         found = _coupled(view, step, affine.quadratic_part(game, roles), [each.Q for each in game.terminals])
         K, quadratic = found.K, list(found.values)
         summary = "a stabilizing equilibrium, found as the limit of long horizons; there may be others"
+    return K, quadratic, summary
+
+
+def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
+    K, quadratic, summary = _stationary_gains(view, game, roles, step)
     policy = Policy(K, affine.offsets(game, roles, K, quadratic))
     values, averages = zip(*(affine.loop_value(game, i, policy, P) for i, P in enumerate(quadratic)), strict=True)
     stage = _stage(game, policy, values)

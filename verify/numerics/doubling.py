@@ -1,17 +1,20 @@
-"""An approximate Riccati solution for a small, possibly ill-conditioned problem, at the working precision.
+"""Approximate Riccati solutions by doubling the horizon: at the working precision, or in floats for a large problem.
 
-It needs no library solver, so a certificate need not store it.
+They need no library solver, so a certificate need not store them.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.candidates import note_approximation
-from lemmalab.verify.kernel.lq.regulator import Regulator
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.lq.regulator import Expansion, Regulator
+from lemmalab.verify.kernel.matrix import Array, Arrayed, Matrix
+from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, as_fraction
 
 _MOST_SNAPPED = 8  # states
@@ -28,6 +31,8 @@ def snapped(P: Matrix) -> Matrix:
 
 def is_zero_the_root(problem: Regulator) -> bool:
     """Whether P = 0 is the stabilising root, which no iteration would reach to a relative accuracy."""
+    if problem.N.is_zero and not problem.Q.is_zero:
+        return False
     with suppress(NoValue):
         K = problem.gain(Matrix.zeros(*problem.A.shape))
         return problem.weight(K).is_zero and problem.stabilises(K)
@@ -44,16 +49,65 @@ def stable_root(problem: Regulator, *, detectable: bool = False) -> Matrix:
     n = problem.A.shape[0]
     if is_zero_the_root(problem):
         return Matrix.zeros(n, n)
-    sizes = (problem.Q.size, problem.R.size / problem.B.size**2 if problem.B.size > 0 else 0, 1)
-    size = 0 if detectable else next(each for each in sizes if each > 0)
-    P = (Matrix.identity(n) * (arb(size) * arb(2).sqrt())).midpoint()
+    P = (Matrix.identity(n) * (0 if detectable else _terminal_size(problem))).midpoint()
     for _ in range(1 if detectable else 5):
-        F, reach, residual = problem.correction(P)
+        F, reach, residual = Expansion(problem, P).correction()
         step = horizon_limit(F, F.T, reach, residual)
         P = order.symmetrised(P + step).midpoint()
         if step.size <= P.size * arb(2) ** (-ctx.prec // 2):
             break
     return snapped(P) if problem.exact else P
+
+
+def _terminal_size(problem: Regulator) -> arb:
+    sizes = (problem.Q.size, problem.R.size / problem.B.size**2 if problem.B.size > 0 else 0, 1)
+    return arb(next(each for each in sizes if each > 0)) * arb(2).sqrt()
+
+
+def roots_in_doubles(problem: Regulator) -> Iterator[Matrix]:
+    """Better and better candidates for a problem in doubles. The terminal cost is 0, or else a multiple of I."""
+    try:
+        yield (P := _point(_limit_in_floats(*_without_terminal_cost(problem))))
+    except (np.linalg.LinAlgError, Undecided):
+        P = _point(np.eye(problem.A.shape[0]) * float(_terminal_size(problem)))
+    for _ in range(3):
+        step = _limit_in_floats(*(each.floats for each in Expansion(problem, P).correction()))
+        yield (P := order.symmetrised(P + _point(step)).midpoint())
+
+
+def _point(X: Array) -> Matrix:
+    return Rounded.of_matrix(Arrayed.point_of((X + X.T) / 2)).midpoint()
+
+
+def _without_terminal_cost(problem: Regulator) -> tuple[Array, Array, Array]:
+    """`Expansion.correction` at P = 0, in floats. The shift is the geometric mean of the Hamiltonian's rates."""
+    A, B, Q, N, R = (getattr(problem, key).floats for key in "ABQNR")
+    inverse, one, discount = np.linalg.inv(R), np.eye(len(A)), float(problem.discount)
+    G = B @ inverse @ B.T
+    if N.any():
+        A, Q = A - B @ inverse @ N.T, Q - N @ inverse @ N.T
+    if not problem.continuous:
+        return A * discount**0.5, G * discount, Q
+    A = A - one * (discount / 2)
+    shift = np.exp(np.linalg.slogdet(np.block([[A, G], [Q, -A.T]]))[1] / (2 * len(A)))
+    inverse = np.linalg.inv(A := A - one * shift)
+    W = np.linalg.inv(A.T + Q @ (moved := inverse @ G)) * (2 * shift)
+    return one + W.T, moved @ W, W @ Q @ inverse
+
+
+def _limit_in_floats(A: Array, G: Array, M: Array) -> Array:
+    """The limit of P <- M + A'P (I + G P)^-1 A from 0."""
+    one = np.eye(len(A))
+    for _ in range(40):
+        inverse = np.linalg.inv(one + G @ M)
+        ahead = inverse @ A
+        M, power = M + A.T @ (M @ ahead), A @ ahead
+        if (size := np.vdot(power, power)) < 1e-15:
+            return M
+        if not size < 1e100:
+            break
+        A, G = power, G + A @ (inverse @ G) @ A.T
+    raise Undecided("the Riccati recursion has no stabilizing limit that could be found")
 
 
 def stabilising_gain(problem: Regulator) -> Matrix:

@@ -11,10 +11,10 @@ from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.lq import coupled, equilibrium
 from lemmalab.verify.kernel.lq.coupled import Conditions
+from lemmalab.verify.kernel.lyapunov import Lyapunov
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 from lemmalab.verify.numerics import doubling, units
-from lemmalab.verify.numerics.lyapunov import Lyapunov
 
 MOST_STEPS = 3000
 _SETTLED = 1e-14

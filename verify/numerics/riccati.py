@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.lyapunov import Lyapunov
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import Undecided, Undefined
 from lemmalab.verify.numerics import doubling
-from lemmalab.verify.numerics.lyapunov import Lyapunov
 
 Array = NDArray[np.float64]
 

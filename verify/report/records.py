@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
@@ -90,20 +90,28 @@ def _shaped(value: Value) -> Any:
     return (rows[0][0], [row[0] for row in rows], rows)[len(value.symbol.shape)]
 
 
+def by_name(values: Sequence[Value], entry: Callable[[Value], Any]) -> dict[str, Any]:
+    """An entry for each value. Those of a quantity with members are in a list, or in a table by member."""
+    table: dict[str, Any] = {}
+    for value in values:
+        if value.member is None:
+            table[value.name] = entry(value)
+        elif value.listed:
+            table.setdefault(value.name, []).append(entry(value))
+        else:
+            table.setdefault(value.name, {})[value.member] = entry(value)
+    return table
+
+
 def solution(solved: Solution) -> dict[str, Any]:
     """The quantities, and in the same layout one radius for each, which is null for a floating-point value.
 
     `wide` has the two ends of each rate whose midpoint must not be quoted.
     """
-    tables: dict[str, dict[str, Any]] = {"quantities": {}, "radii": {}}
-    for value in solved.values:
-        for table, entry in zip(tables.values(), (_shaped(value), number(value.radius)), strict=True):
-            if value.member is None:
-                table[value.name] = entry
-            elif value.listed:
-                table.setdefault(value.name, []).append(entry)
-            else:
-                table.setdefault(value.name, {})[value.member] = entry
+    tables = {
+        "quantities": by_name(solved.values, _shaped),
+        "radii": by_name(solved.values, lambda x: number(x.radius)),
+    }
     wide = {value.name: list(map(number, value.ends)) for value in solved.values if value.ends}
     return {"case": solved.case.name, "summary": solved.summary, **tables, "wide": wide, "absent": dict(solved.absent)}
 

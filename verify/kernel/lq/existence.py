@@ -31,7 +31,7 @@ def require_instant_convexity(R: Matrix, failure: str) -> None:
 
 def require_solution(problem: Regulator, root: Stabilising, maximised: int = 0) -> None:
     """Raises `Undefined` unless G has the right signs, and the minimiser's gain stabilises without the maximiser's."""
-    G, size = problem.stage(root.P)[0], problem.R.shape[0]
+    G, size = root.G, problem.R.shape[0]
     if not maximised:
         return require_definite(G, _NOT_CONVEX)
     low, high = range(size - maximised), range(size - maximised, size)

@@ -6,13 +6,15 @@ Nothing is assumed of the weights but symmetry. A is never inverted, and neither
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from flint import fmpq
 
 from lemmalab.verify.kernel import continuous, order, riccati, scalars, series
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
+
+_MOST_EXACT_CONTROLS = 12
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,19 @@ class Regulator:
         """The same problem, with exact data that have not yet been rounded to balls at any precision."""
         return replace(self, **{key: Matrix(getattr(self, key).raw) for key in "ABQNR"})  # type: ignore[arg-type]
 
+    def in_doubles(self) -> Regulator:
+        """The same problem, on which all arithmetic is in doubles with bounds on the rounding."""
+        return replace(self, **{key: Rounded.of_matrix(getattr(self, key)) for key in "ABQNR"})  # type: ignore[arg-type]
+
     def damped(self, matrix: Matrix) -> Matrix:
         """Folds the discount into A, (A, B) or a closed loop: √δ times it, or it less ρ/2 on the diagonal."""
         if not self.continuous:
             return matrix if self.discount == 1 else matrix * scalars.sqrt(self.discount)
         rows, columns = matrix.shape
-        return matrix - Matrix.identity(columns).picked(range(rows)) * (self.discount / 2)
+        if self.discount == 0:
+            return matrix
+        one = Matrix.identity(columns).picked(range(rows))
+        return matrix - (one if matrix.exact else matrix.alike(one)) * (self.discount / 2)
 
     def stage(self, P: Matrix) -> tuple[Matrix, Matrix]:
         """(G, H) such that the stage cost and the change of the value P add up to u'G u + 2 u'H x and terms in x.
@@ -69,7 +78,7 @@ class Regulator:
     def gain(self, P: Matrix) -> Matrix:
         """The stationary gain G^-1 H."""
         G, H = self.stage(P)
-        return G.inverse() @ H
+        return (G.inverse() if H.exact else _inverse(G)) @ H
 
     def loop(self, K: Matrix) -> Matrix:
         """The closed loop F = A - B K, with the discount folded in."""
@@ -104,30 +113,64 @@ class Regulator:
         """The infinite-horizon value matrix of a gain. Raises `Undefined` unless the gain stabilises."""
         return (continuous.lyap if self.continuous else series.dlyap)(self.loop(K).T, self.weight(K))
 
-    def correction(self, P: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+
+def _inverse(G: Matrix) -> Matrix:
+    """For a result in balls. Exact elimination would take seconds on a large weight."""
+    return (Matrix(G.balls) if G.exact and G.shape[0] > _MOST_EXACT_CONTROLS else G).inverse()
+
+
+class Expansion:
+    """The Riccati equation around a point P. K is a point near its gain, and E = G K - H is how far it misses.
+
+    The true gain is K - G^-1 E. It has the loop F, and its `residual` is that of K less E'G^-1 E.
+    `reach` is δ B G^-1 B'.
+    """
+
+    def __init__(self, problem: Regulator, P: Matrix) -> None:
+        self.problem, self.P = problem, P
+        self.G, H = problem.stage(P)
+        self.inverse = _inverse(self.G)
+        self.K = (self.inverse @ H).midpoint()
+        self.E = (self.G @ self.K - H).coarse
+        miss = self.inverse @ self.E
+        self.F, self.reach = problem.loop(self.K - miss), problem.B @ self.inverse @ problem.B.T
+        self.reach = self.reach if problem.continuous else self.reach * problem.discount
+        self.residual = (problem.residual(P, self.K) - self.E.T @ miss).coarse
+
+    def correction(self) -> tuple[Matrix, Matrix, Matrix]:
         """(F, G, M) such that P + X is a root if X = M + F'X (I + G X)^-1 F, in either time."""
-        curvature, slope = self.stage(P)
-        inverse = curvature.inverse()
-        K, reach = inverse @ slope, self.B @ inverse @ self.B.T
-        if self.continuous:
-            return continuous.discrete_riccati(self.loop(K), reach, self.residual(P, K))
-        return self.loop(K), reach * self.discount, self.residual(P, K)
+        parts = self.F, self.reach, self.residual
+        return continuous.discrete_riccati(*parts) if self.problem.continuous else parts
+
+    def root(self) -> Stabilising:
+        """The root P + X. Its gain is K + G^-1 (δ B'X (A - B K) - E), with G at the root; in continuous time B'X takes
+        the place of the first term. Taken in this order, the radius of X grows least."""
+        problem, G, inverse, pull = self.problem, self.G, self.inverse, self.problem.B.T.coarse
+        try:
+            X = riccati.symmetric_correction(self.F, self.reach, self.residual, continuous=problem.continuous)
+        except Undecided:
+            F, reach, residual = self.correction()
+            X = riccati.enclose_near(riccati.Dichotomy(Matrix.zeros(*F.shape), F, F.T, reach), residual).Pi
+        if problem.continuous:
+            moved = inverse @ pull @ X
+        else:
+            pull *= problem.discount
+            inverse = (G := G + pull @ X @ problem.B).inverse()
+            moved = inverse @ pull @ X @ (problem.A - problem.B @ self.K.coarse)
+        return Stabilising(problem, self.P + X, G, self.K + (moved - inverse @ self.E))
 
 
 @dataclass(frozen=True)
 class Stabilising:
-    """Encloses the one symmetric root P at which G is invertible and the loop is stable.
+    """Encloses the one symmetric root P at which G is invertible and the loop is stable, with that G and the gain K.
 
     It is the only one, since the difference of two solves a homogeneous Sylvester equation in their stable loops.
     """
 
     problem: Regulator
     P: Matrix
-
-    @cached_property
-    def K(self) -> Matrix:
-        """The gain."""
-        return self.problem.gain(self.P)
+    G: Matrix
+    K: Matrix
 
 
 def enclose(problem: Regulator, candidate: Matrix) -> Stabilising:
@@ -137,10 +180,9 @@ def enclose(problem: Regulator, candidate: Matrix) -> Stabilising:
     P = order.symmetrised(candidate)
     try:
         if not (problem.exact and P.exact and problem.residual(P, K := problem.gain(P)).is_zero):
-            F, reach, residual = problem.correction(P := P.midpoint())
-            return Stabilising(problem, riccati.enclose_near(riccati.Dichotomy(P, F, F.T, reach), residual).Pi)
+            return Expansion(problem, P.midpoint()).root()
     except Undefined:  # of this candidate, which says nothing of the root
         raise Undecided("the approximate Riccati solution leaves a control without a cost") from None
     if not problem.stabilises(K):
         raise Undecided("the approximate Riccati solution is not the stabilizing one")
-    return Stabilising(problem, P)
+    return Stabilising(problem, P, problem.stage(P)[0], K)

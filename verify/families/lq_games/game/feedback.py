@@ -15,9 +15,9 @@ from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq import existence, horizon
 from lemmalab.verify.kernel.lq.precision import sharpened, shortened
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction
-from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined
-from lemmalab.verify.lq.feedback import UNSTABILISABLE, Kind, solve, stabilising
+from lemmalab.verify.lq.feedback import UNSTABILISABLE, Kind, quadratic_terms, stabilising
 
 _stabilisable = record("stabilizable")
 _sometimes_positive = record("stage cost sometimes positive", indices=[model.i])
@@ -74,12 +74,11 @@ def solution(view: View, *, led: bool) -> Feedback:
     step = "riccati" if len(data.player) == 1 else "coupled-riccati"
     try:
         kind: Kind = "feedback-stackelberg" if led else "feedback-nash"
-        stage = solve(view, data.normal_form(), kind, step, data.roles(led=led)).stages[0]
+        return Feedback(*quadratic_terms(view, data.normal_form(), kind, step, data.roles(led=led)))
     except Undefined:
         if len(data.player) > 1 and not data.horizon:
             refuse_impossible(view, data.game(led=led))
         raise
-    return Feedback(above(*(each.K for each in stage.policies)), [each.P for each in stage.values])
 
 
 def infinite_horizon_response(

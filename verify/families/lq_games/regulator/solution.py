@@ -21,8 +21,8 @@ OPTIMAL = "a stabilizing solution with R + B'PB positive definite is unique, and
 
 
 def _first_stage(view: View, game: Game) -> tuple[Matrix, Matrix]:
-    stage = feedback.solve(view, game, "optimal", "riccati").stages[0]
-    return stage.values[0].P, stage.policies[0].K
+    K, (P,) = feedback.quadratic_terms(view, game, "optimal", "riccati")
+    return P, K
 
 
 def _solvable(view: View) -> Finding:
