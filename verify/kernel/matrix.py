@@ -248,7 +248,7 @@ class Arrayed(Matrix):
         return Arrayed(array.reshape(len(array), -1))
 
     @cached_property
-    def raw(self) -> fmpq_mat | arb_mat:  # type: ignore[override]
+    def raw(self) -> fmpq_mat | arb_mat:
         """FLINT's matrix."""
         if not self.exact:
             return self.balls

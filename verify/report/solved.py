@@ -49,7 +49,7 @@ class Solved(_Answers):
         self.summary, self._solution, self._found = solution.summary, solution, dict[str, Answer]()
         self._names, self._part = list(dict.fromkeys(item.name for item in solution.case.family.reported)), 0
 
-    def _answer(self, name: str) -> Answer | None:  # type: ignore[override]
+    def _answer(self, name: str) -> Answer | None:
         if name in self._names and name not in self._found:
             self._found[name] = _in_floats(self._solution.named(name), self._solution.why_absent(name))
         return self._found.get(name)
