@@ -97,8 +97,7 @@ def central_shift(A: Matrix) -> fmpq:
 
 def cayley(A: Matrix, shift: fmpq | None = None) -> tuple[fmpq, Matrix, Matrix]:
     """A g > 0, M = (g - A)^-1, and M (g + A), which is stable exactly if A is Hurwitz. By default M always exists."""
-    shift, one = scale_above(A.size) if shift is None else shift, Matrix.identity(A.shape[0])
-    one = one if A.exact else A.alike(one)
+    shift, one = scale_above(A.size) if shift is None else shift, A.alike(Matrix.identity(A.shape[0]))
     M = (one * shift - A).inverse()
     return shift, M, M * (2 * shift) - one
 

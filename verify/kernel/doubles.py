@@ -32,6 +32,25 @@ def _raised(value: Any, operations: int) -> Any:
     return raised
 
 
+def frobenius(array: Array) -> Scalar:
+    """A point at or above the Frobenius norm of a real array."""
+    return scalars.finite(arb(float(_raised(np.vdot(array, array), array.size + 4)))).sqrt().upper()
+
+
+def _lengths(array: Array) -> Array:
+    """At or above the Euclidean norm of each row, but for the rounding of the root."""
+    return np.sqrt(_raised(np.vecdot(array, array), array.shape[1] + 4))
+
+
+def _whole(matrix: Matrix) -> Array | None:
+    """The entries, if they are exactly whole numbers that doubles hold, as those of a selection matrix are."""
+    if not matrix.exact:
+        return None
+    top, bottom = matrix.raw.numer_denom()
+    entries = list(map(int, top.entries())) if bottom == 1 else [2**53]
+    return np.array(entries, float).reshape(matrix.shape) if max(map(abs, entries), default=0) < 2**53 else None
+
+
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
     """The rounded sum, and exactly what it lacks (Knuth). That holds under underflow too."""
     total = a + b
@@ -52,6 +71,8 @@ class Doubles:
         """Contains all that the matrix does."""
         if isinstance(matrix, Arrayed):
             return Doubles.within(matrix.mid, matrix.rad) if matrix.low is None else Extended.of(matrix).plain
+        if (whole := _whole(matrix)) is not None:
+            return Doubles.point(whole)
         return Doubles(matrix.floats, _raised(np.abs(matrix.floats) * 2 * _UNIT + float(matrix.radius), 4))
 
     @staticmethod
@@ -82,6 +103,12 @@ class Doubles:
         """Plus these floats."""
         mid = self.mid + point
         return Doubles(mid, _raised(self.rad + _UNIT * np.abs(mid), 2))
+
+    def times(self, number: Doubles) -> Doubles:
+        """Times the one entry of `number`."""
+        size, rad = abs(number.mid.item()), number.rad.item()
+        spread = np.abs(self.mid) * (rad + _UNIT * size) + self.rad * (size + rad)
+        return Doubles(self.mid * number.mid.item(), _raised(spread, 6))
 
     def scaled(self, factor: float) -> Doubles:
         """Times a power of two, which is exact but for underflow."""
@@ -116,6 +143,11 @@ class Doubles:
         sizes = (np.abs(self.mid) + self.rad).ravel()
         return float(_raised(sizes @ sizes, sizes.size + 4))
 
+    def product_error(self, other: Doubles, roundings: int) -> Scalar:
+        """Bounds the Frobenius distance from any real product to the midpoints', with so many roundings an entry."""
+        a, r, b, s = map(frobenius, (self.mid, self.rad, other.mid, other.rad))
+        return a * (s + b * (roundings * _UNIT)) + r * (b + s)
+
     @property
     def each_row_sum(self) -> Array:
         """At or above the sum of the sizes in each row."""
@@ -146,8 +178,9 @@ class Extended:
         if isinstance(matrix, Arrayed):
             low = np.zeros(matrix.shape) if matrix.low is None else matrix.low
             return Extended(matrix.mid, Doubles.within(low, matrix.rad))
-        rest = matrix - Matrix.point(matrix.floats)
-        return Extended.point(matrix.floats) if rest.is_zero else Extended(matrix.floats, Doubles.of(rest))
+        if (whole := _whole(matrix)) is not None:
+            return Extended.point(whole)
+        return Extended(matrix.floats, Doubles.of(matrix - Matrix.point(matrix.floats)))
 
     @staticmethod
     def point(array: Array) -> Extended:
@@ -167,21 +200,38 @@ class Extended:
         return Extended(head, (self.tail + other.tail).shifted(rest))
 
     def __matmul__(self, other: Extended) -> Extended:
-        """With a + r and b + s for the operands, where a b has no rounding, the product is a b + a s + r (b + s)."""
-        bits = (53 - self.head.shape[1].bit_length()) // 2
-        (a, r), (b, s) = self._split(1, bits), other._split(0, bits)
-        return Extended(a @ b, Doubles.point(a) @ s + r @ other.plain)
+        """With a + r and b + s for the operands, where a b has no rounding, the product is a b + a s + r (b + s).
 
-    def _split(self, axis: int, bits: int) -> tuple[Array, Doubles]:
-        """The leading bits of each row or column, and the rest (Ozaki's splitting).
-
-        Along the axis the leading parts are multiples of one power of two, by whole numbers up to 2^bits. So in a
-        product every partial sum is a multiple of one power above 2^-1000, by at most 2^53, and is exact in any order.
+        The last two terms are small, so the lengths of rows and columns bound their errors well enough.
         """
-        exponents = np.frexp(np.abs(self.head).max(axis=axis, keepdims=True, initial=2.0**-400))[1]
+        terms = self.head.shape[1]
+        bits, rounding = (53 - terms.bit_length()) // 2, (terms + 4) * _UNIT
+        (a, r, (A, R, left)), (b, s, (B, S, right)) = self._split(bits), other.T._split(bits)
+        rows = np.stack([A + R, A, R, left], axis=1)
+        columns = np.stack([right, rounding * S, rounding * (B + S), B + S + right])
+        return Extended(a @ b.T, Doubles(a @ s.T + r @ (b + s).T, _raised(rows @ columns, 12)))
+
+    @cached_property
+    def T(self) -> Extended:
+        """The transpose."""
+        return Extended(self.head.T, self.tail.arranged(np.transpose))
+
+    def _split(self, bits: int) -> tuple[Array, Array, tuple[Array, ...]]:
+        """The leading bits of each row (Ozaki's splitting), the rounded rest, and the lengths of both and the radii.
+
+        In a row the leading parts are multiples of one power of two, by whole numbers up to 2^bits. So in a product
+        every partial sum is a multiple of one power above 2^-1000, by at most 2^53, and is exact in any order.
+        """
+        exponents = np.frexp(np.abs(self.head).max(axis=1, keepdims=True, initial=2.0**-400))[1]
         unit = np.ldexp(1.0, exponents - bits)
         leading = np.rint(self.head / unit) * unit
-        return leading, self.tail.shifted(self.head - leading)
+        rest = (self.head - leading) + self.tail.mid
+        return leading, rest, (_lengths(leading), _lengths(rest), _lengths(self.tail.rad))
+
+    def times(self, number: Extended) -> Extended:
+        """Times the one entry of `number`."""
+        one = np.eye(self.head.shape[1])
+        return self @ Extended(one * number.head, Doubles.within(one * number.tail.mid, one * number.tail.rad))
 
     def scaled(self, factor: float) -> Extended:
         """Times a power of two. The tail's least radius covers the head's underflow too."""

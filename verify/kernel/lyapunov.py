@@ -72,8 +72,7 @@ class Gramian:
 
     def spread(self, size: Scalar) -> Matrix:
         """Contains L(Y) for every Y of at most this norm."""
-        X = self._square
-        roots = X.alike(X.diagonal_roots())
+        roots = self._square.diagonal_roots()
         return (roots * scalars.around(0, size * self._scale)) @ roots.T
 
     @checker

@@ -50,8 +50,8 @@ class Matrix:
         return Matrix(Arrayed.point_of(floats).balls)
 
     def alike(self, other: Matrix) -> Matrix:
-        """The other matrix, in balls or in whatever other arithmetic this one has."""
-        return Matrix(other.balls)
+        """The other matrix, in this one's arithmetic if that is not exact."""
+        return other if self.exact else Matrix(other.balls)
 
     @property
     def coarse(self) -> Matrix:

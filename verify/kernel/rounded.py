@@ -92,10 +92,10 @@ class Rounded(Arrayed):
     def __mul__(self, factor: Scalar | int) -> Matrix:
         if factor == 1 or factor == 0:
             return self if factor == 1 else Matrix.zeros(*self.shape)
-        if factor == 2 or 2 * factor == 1:
+        if isinstance(factor, int | fmpq) and factor in (2, fmpq(1, 2)):
             return Rounded(self.value.scaled(float(factor)))
         number = Matrix.of([[fmpq(factor) if isinstance(factor, int) else factor]])
-        return (self.reshaped(self.mid.size, 1) @ number).reshaped(*self.shape)
+        return self._combined(self, number, lambda a, b: a.times(b))
 
     def diagonal_roots(self) -> Rounded:
         """A column of points at or above the roots of the sizes of the diagonal entries."""

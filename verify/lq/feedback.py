@@ -1,6 +1,6 @@
 """Feedback solutions of a linear-quadratic game: solvers propose, and the kernel encloses."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Literal
@@ -75,9 +75,8 @@ def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[]
     """The stabilising root, whatever the signs of G. If floats find none, `obstacle` may say why none is of use."""
 
     view.instance.work += 50
-    if _tries_doubles(view, problem) and (quick := _root_in_doubles(problem)):
-        note(IN_DOUBLES)
-        return quick
+    if quick := _in_doubles(view, problem, partial(_roots_in_doubles, problem)):
+        return Stabilising(problem, *quick)
     try:
         root = view.checked(step, partial(_in_floats, problem), partial(regulator.enclose, problem))
     except Undecided:
@@ -90,25 +89,37 @@ def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[]
     return root
 
 
-def _tries_doubles(view: View, problem: Regulator) -> bool:
-    return view.instance.options.doubles and problem.A.shape[0] > _MOST_IN_BALLS
+def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterator[list[Matrix]]]) -> list[Matrix]:
+    """The first enclosures in doubles that are accurate, if the problem is large. A failure says nothing of it."""
+
+    @checker
+    def first() -> list[Matrix]:
+        with suppress(NoValue, np.linalg.LinAlgError):
+            for parts in enclosures():
+                if all(part.radius <= _ACCURACY * float(np.abs(part.floats).max()) for part in parts):
+                    return [part.kept() for part in parts]
+        return []
+
+    found = first() if view.instance.options.doubles and problem.A.shape[0] > _MOST_IN_BALLS else []
+    if found:
+        note(IN_DOUBLES)
+    return found
 
 
-def _are_accurate(parts: Iterable[Matrix]) -> bool:
-    return all(part.radius <= _ACCURACY * float(np.abs(part.floats).max()) for part in parts)
+def _roots_in_doubles(problem: Regulator) -> Iterator[list[Matrix]]:
+    rounded = problem.in_doubles()
+    for candidate in doubling.roots_in_doubles(rounded):
+        with suppress(Undecided):
+            root = regulator.enclose(rounded, candidate)
+            yield [root.P, root.G, root.K]
 
 
-@checker
-def _root_in_doubles(problem: Regulator) -> Stabilising | None:
-    """None unless the enclosure is accurate. A failure in doubles says nothing of the problem."""
-    with suppress(NoValue, np.linalg.LinAlgError):
-        rounded = problem.in_doubles()
-        for candidate in doubling.roots_in_doubles(rounded):
-            with suppress(Undecided):
-                root = regulator.enclose(rounded, candidate)
-                if _are_accurate([root.P, root.K]):
-                    return Stabilising(problem, root.P.kept(), root.G.kept(), root.K.kept())
-    return None
+def _equilibria_in_doubles(game: DynamicGame, start: Sequence[Matrix]) -> Iterator[list[Matrix]]:
+    equilibrium.require_affordable(system := coupled.conditions(game.in_doubles()))
+    for candidate in equilibria.limits_in_doubles(system, start):
+        with suppress(Undecided):
+            found = equilibrium.enclose(system, candidate)
+            yield [found.Z, found.K, *found.values]
 
 
 def _in_floats(problem: Regulator) -> Matrix:
@@ -164,6 +175,8 @@ def _stationary(view: View, game: Game, roles: Roles, step: str) -> Solution:
 
 def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) -> Equilibrium:
     view.instance.work += 100
+    if quick := _in_doubles(view, game.players[0], partial(_equilibria_in_doubles, game, start)):
+        return Equilibrium(quick[0], quick[1], quick[2:])
     system = coupled.conditions(game)
     equilibrium.require_affordable(system)
 

@@ -1,8 +1,9 @@
 """Candidates for `lq.equilibrium.enclose`: the backward recursion in floats, and Newton's method to polish it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from flint import arb, ctx
@@ -12,7 +13,7 @@ from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.lq import coupled, equilibrium
 from lemmalab.verify.kernel.lq.coupled import Conditions
 from lemmalab.verify.kernel.lyapunov import Lyapunov
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.matrix import Arrayed, Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 from lemmalab.verify.numerics import doubling, units
 
@@ -48,6 +49,18 @@ class FloatConditions:
         half = K.T @ (self.R @ K / 2 - self.N.mT)
         return self.Q + half + half.mT
 
+    @cached_property
+    def instant(self) -> Array:
+        """The inverse of the curvature in continuous time, where that is constant."""
+        return np.linalg.inv(self.constant)
+
+    def slope(self, P: Array) -> tuple[Array, Array, Array]:
+        """In continuous time: the gain, the loop, and how fast the values grow with the horizon."""
+        K = self.instant @ (self.target + self.stage(P)[:, len(self.instant) :])
+        F = self.A - self.B @ K
+        pushed = P @ F
+        return K, F, self.weights(K) + pushed + pushed.mT
+
     def motions(self, Z: Array) -> Array:
         """V Z - A for each term."""
         return self.VA[:, :, : len(Z)] @ Z - self.VA[:, :, len(Z) :]
@@ -57,7 +70,7 @@ class Linearised:
     """The derivative of the conditions at stabilising gains."""
 
     def __init__(self, game: FloatConditions, Z: Array) -> None:
-        self.game, K, n = game, Z[: game.m], len(game.A)
+        self.game, K = game, Z[: game.m]
         F = game.A - game.B @ K
         self.summed = Lyapunov(F, continuous=game.continuous, most_squarings=14)
         powers = self.summed.entry[None]
@@ -71,8 +84,8 @@ class Linearised:
         W = game.constant + both[:, : len(Z)]
         self.residual = W @ Z - game.target - both[:, len(Z) :]
         terms = zip(game.who, game.U, self.Y, strict=True)
-        parts = (coupled.padded(coupled.series_part(powers, powers @ Y, U.T, self.E[i])) for i, U, Y in terms)
-        self.inverse = np.linalg.inv(sum(parts, np.kron(W, np.eye(n))))
+        each = (coupled.series_factors(powers, powers @ Y, U.T, self.E[i]) for i, U, Y in terms)
+        self.inverse = np.linalg.inv(coupled.derivative(W, [np.concatenate(x) for x in zip(*each, strict=True)]))
 
     def correction(self, residual: Array, misses: Array) -> tuple[Array, Array]:
         """Newton's step for the unknown and the values, from the residuals of the conditions and of the values."""
@@ -115,15 +128,12 @@ def recursion(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
     return Z, P, settled
 
 
-def flow(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
-    """The same in continuous time. The ODE is followed by a Rosenbrock W-method of order 2, as it may be stiff."""
-    inverse, one = np.linalg.inv(game.constant), np.eye(len(game.A))
+def flow(game: FloatConditions, P: Array, near: float = 1e-6) -> tuple[Array, Array, bool]:
+    """The same in continuous time. The ODE is followed by a Rosenbrock W-method of order 2, as it may be stiff.
 
-    def slope(P: Array) -> tuple[Array, Array, Array]:
-        K = inverse @ (game.target + game.stage(P)[:, len(inverse) :])
-        F = game.A - game.B @ K
-        return K, F, game.weights(K) + F.T @ P + P @ F
-
+    It stops when the values seem to be so `near` their limit.
+    """
+    inverse, one, slope = game.instant, np.eye(len(game.A)), game.slope
     K, F, rate = slope(P)
     step = 1e-2 / (np.abs(F).max() + np.sqrt(np.abs(game.B @ inverse @ game.B.T).max() * np.abs(rate).max()) or 1)
     elapsed = 0.0
@@ -140,12 +150,12 @@ def flow(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
         units = np.sqrt(np.abs(np.diagonal(P, axis1=1, axis2=2)) + step * np.abs(np.diagonal(first, axis1=1, axis2=2)))
         units = np.maximum(units, np.maximum(units.max(axis=1, keepdims=True) * 1e-6, 1e-100))[:, None]
         moved, error = (np.abs(step * each / (units * units.mT)).max() for each in (first, (first + second) / 2))
-        if moved < 1e-8:
+        if moved < near / 100:
             try:
                 left = np.abs(Lyapunov(F, continuous=True)(rate) / (units * units.mT)).max()
             except (Undecided, np.linalg.LinAlgError):
                 left = moved * 1e8
-            if left < 1e-6:
+            if left < near:
                 return K, P, True
         ratio = error / (_STEP_ERROR * moved + 1e-15)
         if ratio <= 1:
@@ -207,20 +217,46 @@ def limit(system: Conditions, terminal: Sequence[Matrix]) -> Matrix:
     raise wandering
 
 
+def limits_in_doubles(system: Conditions, terminal: Sequence[Matrix]) -> Iterator[Matrix]:
+    """For a game in doubles: the limit as floats find it, and then after Newton's steps."""
+    game = FloatConditions(system)
+    start = np.array([each.floats for each in terminal])
+    Z, P, settled = flow(game, start, 1e-2) if game.continuous else recursion(game, start)
+    if settled:
+        Z, P = _policy_iteration(game, Z, P) if game.continuous else (Z, P)
+        yield system.game.players[0].A.alike(Arrayed.point_of(np.vstack([Z, *P])))
+        yield polished(system, game, Z, P)
+
+
+def _policy_iteration(game: FloatConditions, K: Array, P: Array) -> tuple[Array, Array]:
+    """Finishes the flow with the Lyapunov operator of its last loop, for as long as the steps shrink."""
+    summed, last = Lyapunov(game.A - game.B @ K, continuous=True, small=1e-3), np.inf
+    for _ in range(100):
+        step = summed(game.slope(P)[2])
+        if not 1e-15 * np.abs(P).max() < (size := np.abs(step).max()) < last:
+            break
+        P, last = P + (step + step.mT) / 2, size
+    return game.slope(P)[0], P
+
+
 def polished(system: Conditions, game: FloatConditions, start: Array, P: Array) -> Matrix:
     """Newton steps whose residuals are in balls and whose corrections are in floats."""
     linear, players = Linearised(game, start), system.game.players
     if game.continuous:  # the flow stops at half the digits
         start = start - (linear.inverse @ linear.residual.ravel()).reshape(start.shape)
         P = (linear := Linearised(game, start)).values
-    Z, values = Matrix.point(start), [Matrix.point((each + each.T) / 2) for each in P]
+
+    def point(floats: Array) -> Matrix:
+        return players[0].A.alike(Arrayed.point_of(floats)).midpoint()
+
+    Z, values = point(start), [point((each + each.T) / 2) for each in P]
     scale, last = max(np.abs(P).max(), 1e-300), np.inf
     for _ in range(ctx.prec // 8):
         K = system.gain(Z)
         misses = np.array([player.residual(V, K).floats for player, V in zip(players, values, strict=True)])
         dZ, dP = linear.correction(system.residual(Z, values).floats, misses)
-        Z = (Z + Matrix.point(dZ)).midpoint()
-        values = [(V + Matrix.point((each + each.T) / 2)).midpoint() for V, each in zip(values, dP, strict=True)]
+        Z = (Z + point(dZ)).midpoint()
+        values = [(V + point((each + each.T) / 2)).midpoint() for V, each in zip(values, dP, strict=True)]
         size = max(np.abs(dP).max() / scale, np.abs(dZ).max() / (np.abs(start).max() or 1))
         if size <= max(2.0 ** (88 - ctx.prec), 1e-280):
             return coupled.packed(Z, values)

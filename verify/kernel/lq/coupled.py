@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 
 from lemmalab.verify.kernel import continuous, scalars, series
-from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.matrix import Array, Matrix, above, beside
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def conditions(game: DynamicGame) -> Conditions:
     A, B, m = first.A, first.B, first.B.shape[1]
     led, pull = roles.leader is not None, B.T * first.discount
     if first.continuous:
-        A, B, pull = Matrix.identity(A.shape[0]), Matrix.zeros(*B.shape), B.T
+        A, B, pull = A.alike(Matrix.identity(A.shape[0])), Matrix.zeros(*B.shape), B.T
     size = m + (sum(len(roles.blocks[i]) for i in roles.followers) if led else 0)
     one = Matrix.identity(size)
     gains = one.picked(range(m))
@@ -99,7 +98,7 @@ def motion(system: Conditions, Z: Matrix) -> tuple[Matrix, Matrix]:
     player = system.game.players[0]
     F = player.loop(system.gain(Z))
     if not player.continuous:
-        return Matrix.identity(F.shape[0]), F
+        return F.alike(Matrix.identity(F.shape[0])), F
     shift, M, S = continuous.cayley(F, continuous.central_shift(F))
     return M * scalars.sqrt(2 * shift), S
 
@@ -120,28 +119,25 @@ def jacobian(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
     return beside(*columns)
 
 
-def series_part(powers: Any, moved: Any, U: Any, E: Any) -> Any:
-    """The derivative of U P Y in the gain, from the first `powers` M S^t and `moved`, their products with Y.
-
-    The change of P is the value of the stage cost dK'E + E'dK. All operands are `Doubles`, or arrays; U is transposed.
-    """
-
-    def arranged(value: Any, move: Any) -> Any:
-        return value.arranged(move) if isinstance(value, Doubles) else move(value)
-
-    def paired(left: Any, right: Any, axes: tuple[int, ...]) -> Any:
-        shape = [size for each in (left, right) for size in getattr(each, "mid", each).shape[1:]]
-        total = arranged(left, lambda x: x.reshape(len(x), -1).T) @ arranged(right, lambda x: x.reshape(len(x), -1))
-        rows = shape[1] * shape[3]
-        return arranged(total, lambda x: x.reshape(shape).transpose(axes).reshape(rows, -1))
-
+def series_factors(powers: Any, moved: Any, U: Any, E: Any) -> tuple[Any, Any, Any, Any]:
+    """The stacks from which `derivative` makes that of U P Y in the gain. They are `Doubles` or arrays, as are the
+    operands: the first `powers` M S^t, their products `moved` with Y, the transpose of U, and E."""
     reached = powers @ U
-    return paired(reached, E @ moved, (1, 3, 2, 0)) + paired(E @ reached, moved, (1, 3, 0, 2))
+    return reached, E @ moved, E @ reached, moved
 
 
-def padded(part: Any) -> Any:
-    """Adds columns of zeros for the leader's multipliers, on which no player's value depends."""
-    return part if part.shape[0] == part.shape[1] else np.pad(part, ((0, 0), (0, part.shape[0] - part.shape[1])))
+def derivative(W: Array, factors: Sequence[Array]) -> Array:
+    """The derivative of the left side in floats, from its curvature W and the factors of all terms one after another.
+
+    The change of P is the value of the stage cost dK'E + E'dK, and each of the two parts gives one matrix product.
+    No player's value depends on the leader's multipliers.
+    """
+    size, n, m = len(W), factors[0].shape[1], factors[1].shape[1]
+    first, second = (np.tensordot(left, right, (0, 0)) for left, right in (factors[:2], factors[2:]))
+    J = np.zeros((size, n, size, n))
+    np.add(first.transpose(1, 3, 2, 0), second.transpose(1, 3, 0, 2), out=J[:, :, :m])
+    J[:, range(n), :, range(n)] += W
+    return J.reshape(size * n, -1)
 
 
 def packed(Z: Matrix, values: Sequence[Matrix]) -> Matrix:

@@ -1,29 +1,33 @@
 """Enclosing a feedback equilibrium, by Krawczyk's test on the conditions of `lq.coupled`.
 
-If |I - C J| <= q < 1 for every derivative J on a box, then Z -> Z - C f(Z) contracts there, and the box holds exactly
-one root provided that |C| |f| / (1 - q) at its centre is within its radius. Norms are the largest row sum.
+If |I - C J| <= q < 1 for every derivative J on a ball, then Z -> Z - C f(Z) contracts there, and the ball holds exactly
+one root provided that |C| |f| / (1 - q) at its centre is within its radius. The norm of Z is Frobenius's.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from flint import arb, ctx
 
-from lemmalab.verify.kernel import entries, order, scalars, series
-from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel import order, scalars, series
+from lemmalab.verify.kernel.doubles import Doubles, frobenius
 from lemmalab.verify.kernel.lq import coupled, rescaling
 from lemmalab.verify.kernel.lq.coupled import Conditions
 from lemmalab.verify.kernel.lq.rescaling import Units, scaled
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, reaction, static_step
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.lyapunov import Gramian
+from lemmalab.verify.kernel.matrix import Array, Matrix
+from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
 
 MOST_UNKNOWNS = 2600
 MOST_POWER_ENTRIES = 6 * 10**6
 _MOST_BALL_WORK = 2 * 10**6  # the unknowns, times the states cubed
 _NEGLIGIBLE = 1e-9  # the squared norm of the first power that is left to the tail
+_LEAST = 1 / 8  # what the symmetric part of a preconditioned derivative is first tried to exceed
 
 
 @dataclass(frozen=True)
@@ -36,44 +40,86 @@ class Equilibrium:
 
 
 class _InDoubles:
-    """Bounds the inverses of the Lyapunov operator and of the Jacobian from the first M S^t, in double precision."""
+    """Bounds the inverses of the Lyapunov operator and of the Jacobian on a box, in double precision."""
 
-    def __init__(self, M: Matrix, S: Matrix) -> None:
-        n, power = S.shape[0], Doubles.of(S)
-        self.powers = Doubles.of(M).arranged(lambda first: first[None])
-        while not power.squares < _NEGLIGIBLE:
-            if not power.squares < 1e100 or 2 * self.powers.mid.size > min(MOST_POWER_ENTRIES, 2**14 * n * n):
+    def __init__(self, system: Conditions, box: Matrix) -> None:
+        player = system.game.players[0]
+        self.system, self.box = system, box
+        gramian = Gramian(Rounded(Doubles.of(player.loop(system.gain(box)))), continuous=player.continuous)
+        self.gain, self.solved = gramian.gain, gramian.solved
+
+    def _powers(self, small: Scalar) -> tuple[Doubles, Scalar]:
+        """The first M S^t, and a bound on the squared norm of the S^t at which they stop."""
+        entry, power = map(Doubles.of, coupled.motion(self.system, self.box))
+        powers, n = entry.arranged(lambda first: first[None]), len(power.mid)
+        while not ((rest := power.squares) < _NEGLIGIBLE or rest < small):
+            if not rest < 1e100 or 2 * powers.mid.size > min(MOST_POWER_ENTRIES, 2**14 * n * n):
                 raise Undecided("the closed loop is not shown to be stable in double precision")
-            self.powers, power = self.powers.joined(self.powers @ power), power @ power
-        self.rest = arb(power.squares)
-        self.gain: Scalar = (arb(self.powers.squares) / (1 - self.rest)).upper()
+            powers, power = powers.joined(powers @ power), power @ power
+        return powers, arb(rest)
 
-    def inverse_bound(self, system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Scalar:
-        n, slopes, motions = Z.shape[1], system.slopes(Z, values), system.motions(Z)
-        J = Doubles.of(system.curvature(values)).arranged(lambda W: np.kron(W, np.eye(n)))
-        moved = {Y: self.powers @ Doubles.of(Y) for Y in set(motions)}
-        for term, Y in zip(system.terms, motions, strict=True):
-            E = slopes[term.player]
-            part = coupled.series_part(self.powers, moved[Y], Doubles.of(term.U.T), Doubles.of(E))
-            tail = 2 * term.U.size * Y.size * E.size * self.rest * self.gain
-            J += part.arranged(coupled.padded).widened(2 * float(tail.upper()))
-        try:
-            C = Doubles.point(np.linalg.inv(J.mid))
-        except np.linalg.LinAlgError:
-            raise Undecided("the equilibrium is not shown to be isolated") from None
-        return _quotient(arb(C.row_sums), arb((C @ J + Doubles.point(-np.eye(len(J.mid)))).row_sums))
+    def inverse_bound(self, values: Sequence[Matrix]) -> Scalar:
+        """The conditions are first multiplied by a point C near the inverse of their curvature W. Then each derivative
+        is within `slack` of one matrix J of floats, in the spectral norm."""
+        system, curvature = self.system, Doubles.of(self.system.curvature(values))
+        slopes, motions = system.slopes(self.box, values), system.motions(self.box)
+        C = _near_inverse(curvature.mid)
+        W, terms = (
+            C @ curvature,
+            [(C @ Doubles.of(term.U), slopes[term.player], Y) for term, Y in zip(system.terms, motions, strict=True)],
+        )
+        tail = self.gain * sum(2 * Rounded(U).size * E.size * Y.size for U, E, Y in terms)
+        powers, rest = self._powers(_LEAST / 4 / tail if isinstance(self.box, Rounded) else arb(0))
+        moved = {Y: powers @ Doubles.of(Y) for Y in set(motions)}
+        each = (coupled.series_factors(powers, moved[Y], U.arranged(np.transpose), Doubles.of(E)) for U, E, Y in terms)
+        factors = [reduce(Doubles.joined, stacks) for stacks in zip(*each, strict=True)]
+        slack = tail * rest + W.product_error(Doubles.point(np.eye(len(powers.mid[0]))), 2)
+        slack += sum(a.product_error(b, len(a.mid) + 4) for a, b in (factors[:2], factors[2:]))
+        return C.stretch * _inverse_norm(coupled.derivative(W.mid, [x.mid for x in factors]), slack)
+
+
+def _near_inverse(M: Array) -> Doubles:
+    try:
+        return Doubles.point(np.linalg.inv(M))
+    except np.linalg.LinAlgError:
+        raise Undecided("the equilibrium is not shown to be isolated") from None
+
+
+def _inverse_norm(J: Array, slack: Scalar) -> Scalar:
+    """|C| / (1 - q) for the matrices within `slack` of J.
+
+    If their symmetric parts are at least s > 0, it tends to 1 / s for a small multiple C of I. That is cheaper to show
+    than an inverse: J + J' - 2 s I is then near some L L'.
+    """
+    size, diagonal = len(J), np.diag_indices(len(J))
+    with suppress(np.linalg.LinAlgError):
+        S = J + J.T
+        S[diagonal] -= 2 * _LEAST
+        L = np.linalg.cholesky(S)
+        S -= L @ L.T
+        residual, factor, whole = map(frobenius, (S, L, J))
+        rounding = (residual + 4 * whole + size + (size + 2) * factor * factor) * 2.0**-52
+        if 2 * (least := _LEAST - (residual + rounding) / 2 - slack) > _LEAST:
+            return scalars.upper(1 / least)
+    C = _near_inverse(J)
+    miss = frobenius(C.mid @ J - np.eye(size)) * (1 + 2.0**-52) + C.product_error(Doubles.point(J), size + 2)
+    return _quotient(C.stretch, miss + C.stretch * slack)
 
 
 class _InBalls:
     """The same bounds at the working precision, for slow or badly scaled loops."""
 
-    def __init__(self, M: Matrix, S: Matrix) -> None:
+    def __init__(self, system: Conditions, box: Matrix) -> None:
+        self.system, self.box, (M, S) = system, box, coupled.motion(system, box)
         self.gain = scalars.upper(series.gramian_gain(S.T, S) * M.stretch * M.stretch)
 
-    def inverse_bound(self, system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Scalar:
-        J = coupled.jacobian(system, Z, values)
+    def solved(self, Y: Matrix) -> tuple[Matrix, Scalar]:
+        return Matrix.zeros(*Y.shape), Y.size
+
+    def inverse_bound(self, values: Sequence[Matrix]) -> Scalar:
+        J = coupled.jacobian(self.system, self.box, values)
         C = J.midpoint().inverse().midpoint()
-        return _quotient(entries.largest_row_sum(C), entries.largest_row_sum(C @ J - Matrix.identity(J.shape[0])))
+        return _quotient(C.stretch, (C @ J - Matrix.identity(J.shape[0])).stretch)
 
 
 def _quotient(size: Scalar, contraction: Scalar) -> Scalar:
@@ -123,7 +169,7 @@ def _unpacked(system: Conditions, candidate: Matrix) -> tuple[Matrix, list[Matri
 
 
 def _convex(game: DynamicGame, found: Equilibrium) -> Equilibrium:
-    stages = [player.stage(P) for player, P in zip(game.players, found.values, strict=True)]
+    stages = [player.stage(P.coarse) for player, P in zip(game.players, found.values, strict=True)]
     try:
         (reaction if game.roles.leader is None else static_step)(stages, game.roles, " at the limit of the recursion")
     except Undefined as error:  # of this root, which says nothing of the others
@@ -142,6 +188,8 @@ def _in_units(units: Units, game: DynamicGame, Z: Matrix, values: Sequence[Matri
 @np.errstate(all="ignore")
 def _isolated(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
     """A second try has a smaller box, over which the derivative varies less."""
+    if isinstance(Z, Rounded):
+        return _krawczyk(system, Z, values, _InDoubles, 36)
     with suppress(Undecided):
         return _krawczyk(system, Z, values, _InDoubles, 50)
     return _krawczyk(system, Z, values, _InBalls if affordable_in_balls(system) else _InDoubles, ctx.prec // 2)
@@ -151,24 +199,26 @@ def _krawczyk(
     system: Conditions, Z: Matrix, values: Sequence[Matrix], kind: type[_InDoubles | _InBalls], bits: int
 ) -> Equilibrium:
     players, K = system.game.players, system.gain(Z)
-    residual = system.residual(Z, values).size
     radius = ((Z.size if Z.size > arb(2) ** -bits else 1) * arb(2) ** -bits).upper()
-    box = Z.widened(radius)
-    bounds = kind(*coupled.motion(system, box))
-    misses = [player.residual(P, K).size for player, P in zip(players, values, strict=True)]
-    stages = [player.stage(P) for player, P in zip(players, values, strict=True)]
+    bounds = kind(system, Z.widened(radius))
+    steps, misses = zip(
+        *(bounds.solved(own.residual(P, K)) for own, P in zip(players, values, strict=True)), strict=True
+    )
+    values = [P + P.alike(step.kept()) for P, step in zip(values, steps, strict=True)]
+    stages = [player.stage(P.coarse) for player, P in zip(players, values, strict=True)]
+    sizes = [((G @ K - F).size, G.size) for G, F in stages]
 
     def values_within(distance: Scalar) -> list[Matrix]:
         """A change D of the gain adds D'E + E'D + D'G D to the residual of a value's equation."""
-        moved = distance * arb(K.shape[0] * K.shape[1]).sqrt()
         return [
-            P.widened(bounds.gain * (miss + moved * (2 * (G @ K - F).size + moved * G.size)))
-            for P, miss, (G, F) in zip(values, misses, stages, strict=True)
+            P.widened(bounds.gain * (miss + distance * (2 * E + distance * G)))
+            for P, miss, (E, G) in zip(values, misses, sizes, strict=True)
         ]
 
-    for term, Y in zip(system.terms, system.motions(Z), strict=True):
+    residual = system.residual(Z, values).size
+    for term, Y in zip(system.terms, system.motions(Z.coarse), strict=True):
         residual += term.U.size * Y.size * bounds.gain * misses[term.player]
-    distance = scalars.upper(bounds.inverse_bound(system, box, values_within(radius)) * residual)
+    distance = scalars.upper(bounds.inverse_bound(values_within(radius)) * residual)
     if not distance <= radius:
         raise Undecided("the approximate equilibrium is not accurate enough to be certified")
     root = Z.widened(distance)

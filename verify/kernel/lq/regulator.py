@@ -63,7 +63,7 @@ class Regulator:
         if self.discount == 0:
             return matrix
         one = Matrix.identity(columns).picked(range(rows))
-        return matrix - (one if matrix.exact else matrix.alike(one)) * (self.discount / 2)
+        return matrix - matrix.alike(one) * (self.discount / 2)
 
     def stage(self, P: Matrix) -> tuple[Matrix, Matrix]:
         """(G, H) such that the stage cost and the change of the value P add up to u'G u + 2 u'H x and terms in x.

@@ -69,5 +69,5 @@ def natural(game: DynamicGame, values: Sequence[Matrix]) -> Units:
         costs = exponents((sizes * 4.0**states).max(axis=1))
         controls = np.zeros(game.players[0].B.shape[1], dtype=int)
         for own, P, cost, block in zip(game.players, values, costs, game.roles.blocks, strict=True):
-            controls[list(block)] = (cost - exponents(np.diag(own.stage(P)[0].floats)))[list(block)] // 2
+            controls[list(block)] = (cost - exponents(np.diag(own.stage(P.coarse)[0].floats)))[list(block)] // 2
     return Units(states, controls, costs)

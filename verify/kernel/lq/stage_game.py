@@ -47,6 +47,11 @@ class DynamicGame:
     players: Sequence[Regulator]
     roles: Roles
 
+    def in_doubles(self) -> DynamicGame:
+        """The same game, on which all arithmetic is in doubles with bounds on the rounding."""
+        first = self.players[0].in_doubles()
+        return DynamicGame([replace(each, A=first.A, B=first.B).in_doubles() for each in self.players], self.roles)
+
     def facing(self, i: int, K: Matrix) -> Regulator:
         """Player i's best-response problem, when the others play their rows of the joint gain K."""
         player, own = self.players[i], self.roles.selector([i])
