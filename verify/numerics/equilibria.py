@@ -84,8 +84,8 @@ class Linearised:
         W = game.constant + both[:, : len(Z)]
         self.residual = W @ Z - game.target - both[:, len(Z) :]
         terms = zip(game.who, game.U, self.Y, strict=True)
-        each = (coupled.series_factors(powers, powers @ Y, U.T, self.E[i]) for i, U, Y in terms)
-        self.inverse = np.linalg.inv(coupled.derivative(W, [np.concatenate(x) for x in zip(*each, strict=True)]))
+        factors = coupled.series_factors(powers, ((Y, [(U.T, self.E[i])]) for i, U, Y in terms))
+        self.inverse = np.linalg.inv(coupled.derivative(W, factors))
 
     def correction(self, residual: Array, misses: Array) -> tuple[Array, Array]:
         """Newton's step for the unknown and the values, from the residuals of the conditions and of the values."""
@@ -141,7 +141,7 @@ def flow(game: FloatConditions, P: Array, near: float = 1e-6) -> tuple[Array, Ar
         if not (np.abs(P).max() < 1e150 and elapsed + step > elapsed):
             raise GaveUp(f"the values grow without bound as the horizon does{_NO_PROOF}")
         try:
-            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True)
+            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True, small=near**3)
         except (Undecided, np.linalg.LinAlgError):
             step /= 2
             continue

@@ -7,13 +7,16 @@ In continuous time there is no leader, V is zero, and the identity takes the pla
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from lemmalab.verify.kernel import continuous, scalars, series
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Array, Matrix, above, beside
 
@@ -119,23 +122,35 @@ def jacobian(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> Matrix:
     return beside(*columns)
 
 
-def series_factors(powers: Any, moved: Any, U: Any, E: Any) -> tuple[Any, Any, Any, Any]:
-    """The stacks from which `derivative` makes that of U P Y in the gain. They are `Doubles` or arrays, as are the
-    operands: the first `powers` M S^t, their products `moved` with Y, the transpose of U, and E."""
-    reached = powers @ U
-    return reached, E @ moved, E @ reached, moved
+def series_factors(powers: Any, groups: Iterable[tuple[Any, Sequence[tuple[Any, Any]]]]) -> list[Any]:
+    """The four stacks that `derivative` takes, from the first `powers` M S^t. All are `Doubles`, or all are arrays.
+
+    A group has a motion Y, and for each term U P Y in it the transpose of U and the player's E.
+    """
+    stacks: list[list[Any]] = [[], [], [], []]
+    for Y, terms in groups:
+        moved, reached = powers @ Y, [powers @ U for U, _ in terms]
+        stacks[0] += reached
+        stacks[1] += [E @ moved for _, E in terms]
+        stacks[2].append(reduce(operator.add, (E @ own for (_, E), own in zip(terms, reached, strict=True))))
+        stacks[3].append(moved)
+    return [reduce(Doubles.joined, each) if isinstance(powers, Doubles) else np.concatenate(each) for each in stacks]
 
 
 def derivative(W: Array, factors: Sequence[Array]) -> Array:
-    """The derivative of the left side in floats, from its curvature W and the factors of all terms one after another.
+    """The derivative of the left side in floats, from its curvature W and the `series_factors`.
 
-    The change of P is the value of the stage cost dK'E + E'dK, and each of the two parts gives one matrix product.
-    No player's value depends on the leader's multipliers.
+    The change of P is the value of the stage cost dK'E + E'dK, and each of the two parts is one sum of products over
+    the stacks. No player's value depends on the leader's multipliers.
     """
-    size, n, m = len(W), factors[0].shape[1], factors[1].shape[1]
-    first, second = (np.tensordot(left, right, (0, 0)) for left, right in (factors[:2], factors[2:]))
-    J = np.zeros((size, n, size, n))
-    np.add(first.transpose(1, 3, 2, 0), second.transpose(1, 3, 0, 2), out=J[:, :, :m])
+    reached, slopes, pulled, moved = (
+        np.ascontiguousarray(each.transpose(axes))
+        for each, axes in zip(factors, ((2, 0, 1), (2, 1, 0), (2, 1, 0), (2, 0, 1)), strict=True)
+    )
+    size, (n, m, _) = len(W), slopes.shape
+    J = slopes[None] @ reached[:, None]
+    J += pulled[:, None] @ moved[None]
+    J = J if m == size else np.pad(J, ((0, 0), (0, 0), (0, size - m), (0, 0)))
     J[:, range(n), :, range(n)] += W
     return J.reshape(size * n, -1)
 

@@ -7,7 +7,6 @@ one root provided that |C| |f| / (1 - q) at its centre is within its radius. The
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from flint import arb, ctx
@@ -27,7 +26,8 @@ MOST_UNKNOWNS = 2600
 MOST_POWER_ENTRIES = 6 * 10**6
 _MOST_BALL_WORK = 2 * 10**6  # the unknowns, times the states cubed
 _NEGLIGIBLE = 1e-9  # the squared norm of the first power that is left to the tail
-_LEAST = 1 / 8  # what the symmetric part of a preconditioned derivative is first tried to exceed
+_Groups = Sequence[tuple[Doubles, Sequence[tuple[Doubles, Doubles]]]]  # as `coupled.series_factors` takes them
+_LEAST = 1 / 4  # what the symmetric part of a preconditioned derivative is first tried to exceed
 
 
 @dataclass(frozen=True)
@@ -48,32 +48,38 @@ class _InDoubles:
         gramian = Gramian(Rounded(Doubles.of(player.loop(system.gain(box)))), continuous=player.continuous)
         self.gain, self.solved = gramian.gain, gramian.solved
 
-    def _powers(self, small: Scalar) -> tuple[Doubles, Scalar]:
-        """The first M S^t, and a bound on the squared norm of the S^t at which they stop."""
+    def _powers(self, groups: _Groups) -> tuple[Doubles, Scalar]:
+        """The first M S^t, and a bound on what the later ones add to the derivative.
+
+        With S^T the first power that is left out, a term adds U S^T' L(dK'E + E'dK) S^T Y.
+        """
         entry, power = map(Doubles.of, coupled.motion(self.system, self.box))
         powers, n = entry.arranged(lambda first: first[None]), len(power.mid)
-        while not ((rest := power.squares) < _NEGLIGIBLE or rest < small):
+        while True:
+            if (rest := power.squares) < 1:
+                squares = (
+                    arb((power @ Y).squares) * (power @ U).squares * E.squares for Y, own in groups for U, E in own
+                )
+                tail = 2 * self.gain * sum(each.sqrt() for each in squares)
+                if rest < _NEGLIGIBLE or (isinstance(self.box, Rounded) and 2 * tail < _LEAST):
+                    return powers, tail
             if not rest < 1e100 or 2 * powers.mid.size > min(MOST_POWER_ENTRIES, 2**14 * n * n):
                 raise Undecided("the closed loop is not shown to be stable in double precision")
             powers, power = powers.joined(powers @ power), power @ power
-        return powers, arb(rest)
 
     def inverse_bound(self, values: Sequence[Matrix]) -> Scalar:
         """The conditions are first multiplied by a point C near the inverse of their curvature W. Then each derivative
-        is within `slack` of one matrix J of floats, in the spectral norm."""
+        is within `slack` of one matrix of floats, in the spectral norm."""
         system, curvature = self.system, Doubles.of(self.system.curvature(values))
-        slopes, motions = system.slopes(self.box, values), system.motions(self.box)
-        C = _near_inverse(curvature.mid)
-        W, terms = (
-            C @ curvature,
-            [(C @ Doubles.of(term.U), slopes[term.player], Y) for term, Y in zip(system.terms, motions, strict=True)],
-        )
-        tail = self.gain * sum(2 * Rounded(U).size * E.size * Y.size for U, E, Y in terms)
-        powers, rest = self._powers(_LEAST / 4 / tail if isinstance(self.box, Rounded) else arb(0))
-        moved = {Y: powers @ Doubles.of(Y) for Y in set(motions)}
-        each = (coupled.series_factors(powers, moved[Y], U.arranged(np.transpose), Doubles.of(E)) for U, E, Y in terms)
-        factors = [reduce(Doubles.joined, stacks) for stacks in zip(*each, strict=True)]
-        slack = tail * rest + W.product_error(Doubles.point(np.eye(len(powers.mid[0]))), 2)
+        slopes, C = system.slopes(self.box, values), _near_inverse(curvature.mid)
+        by_motion: dict[Matrix, list[tuple[Doubles, Doubles]]] = {}
+        for term, Y in zip(system.terms, system.motions(self.box), strict=True):
+            pair = (C @ Doubles.of(term.U)).arranged(np.transpose), Doubles.of(slopes[term.player])
+            by_motion.setdefault(Y, []).append(pair)
+        groups = [(Doubles.of(Y), own) for Y, own in by_motion.items()]
+        W, (powers, slack) = C @ curvature, self._powers(groups)
+        factors = coupled.series_factors(powers, groups)
+        slack += W.product_error(Doubles.point(np.eye(self.box.shape[1])), 2)
         slack += sum(a.product_error(b, len(a.mid) + 4) for a, b in (factors[:2], factors[2:]))
         return C.stretch * _inverse_norm(coupled.derivative(W.mid, [x.mid for x in factors]), slack)
 
@@ -99,7 +105,7 @@ def _inverse_norm(J: Array, slack: Scalar) -> Scalar:
         S -= L @ L.T
         residual, factor, whole = map(frobenius, (S, L, J))
         rounding = (residual + 4 * whole + size + (size + 2) * factor * factor) * 2.0**-52
-        if 2 * (least := _LEAST - (residual + rounding) / 2 - slack) > _LEAST:
+        if 4 * (least := _LEAST - (residual + rounding) / 2 - slack) > _LEAST:
             return scalars.upper(1 / least)
     C = _near_inverse(J)
     miss = frobenius(C.mid @ J - np.eye(size)) * (1 + 2.0**-52) + C.product_error(Doubles.point(J), size + 2)
