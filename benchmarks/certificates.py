@@ -24,9 +24,7 @@ from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.engine.solve import solve
 from lemmalab.verify.files.case_files import parse_case
-from lemmalab.verify.kernel.lq.regulator import Regulator, enclose
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.numerics.riccati import stable_root
 
 
 def seconds(*works: Callable[[], object], tries: int = 7) -> list[float]:
@@ -38,22 +36,6 @@ def seconds(*works: Callable[[], object], tries: int = 7) -> list[float]:
             work()
             best[i] = min(best[i], time.process_time() - start)
     return best
-
-
-def riccati(rng: np.random.Generator) -> None:
-    """Random unstable A with n/2 inputs. The certificate's time includes turning the data into balls."""
-    print("Riccati equation     scipy   certificate   ratio   relative radius")
-    for n in (4, 20, 50, 100):
-        A, B = 1.2 * rng.standard_normal((n, n)) / math.sqrt(n), rng.standard_normal((n, n // 2))
-        data = (A, B, np.eye(n), np.eye(n // 2))
-        candidate = stable_root(Regulator.plain(*map(Matrix.point, data)), polished=False)
-
-        def certify(data: tuple = data, P: np.ndarray = candidate.floats) -> Matrix:
-            return enclose(Regulator.plain(*map(Matrix.point, data)), Matrix.point(P)).P
-
-        bare, certified = seconds(partial(scipy.linalg.solve_discrete_are, *data), certify)
-        radius = float(certify().radius) / np.abs(candidate.floats).max()
-        print(f"  n = {n:<8} {bare * 1e3:8.2f} ms {certified * 1e3:8.2f} ms {certified / bare:7.2f} {radius:14.1e}")
 
 
 def ring(size: int, rng: np.random.Generator) -> Case:
@@ -87,7 +69,7 @@ def rings(rng: np.random.Generator) -> None:
             partial(scipy.linalg.ordqz, *pencil, sort="iuc"), partial(equilibrium, case), tries=3
         )
         radius = max(float(matrix.radius) for matrix in equilibrium(case))
-        whole = f"{seconds(partial(solve, case), tries=1)[0]:13.1f} s" if size <= 100 else ""
+        whole = f"{seconds(lambda case=case: solve(case).values, tries=1)[0]:13.1f} s" if size <= 100 else ""
         print(
             f"  L = {size:<8} {bare * 1e3:8.1f} ms {times[size] * 1e3:8.0f} ms {times[size] / bare:7.1f}",
             f"{radius:13.1e}{whole}",
@@ -98,9 +80,8 @@ def rings(rng: np.random.Generator) -> None:
 
 
 def main() -> None:
-    """Prints both tables."""
+    """Prints the table."""
     with ctx.workprec(128):
-        riccati(np.random.default_rng(0))
         rings(np.random.default_rng(0))
 
 

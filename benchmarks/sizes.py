@@ -135,7 +135,7 @@ def measure(model: str, size: int) -> str:
     start = time.process_time()
     case = lemmalab.case(model, **MODELS[model][2](size))
     with suppress(lemmalab.NoSolution):
-        lemmalab.solve(case)
+        dict(lemmalab.solve(case))
     middle = time.process_time()
     words = Counter(result.verdict.word for result in lemmalab.check(case))
     times = f"{middle - start:.1f} s | {time.process_time() - middle:.1f} s"

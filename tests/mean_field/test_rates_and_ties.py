@@ -45,6 +45,7 @@ def test_a_chain_of_like_populations_has_the_rates_of_its_links():
 def test_the_norm_of_a_large_derivative_is_bracketed(monkeypatch):
     game = parse_case(random_document(np.random.default_rng(1), L=3, m=2, coupling=0.3), "random")
     formed = lemmalab.solve(game)
+    assert set(RATES) <= set(formed)  # which computes them
     monkeypatch.setattr(rates, "_MOST_IN_DOUBLES", 0)
     monkeypatch.setattr(rates, "_MOST_IN_BALLS", 0)
     monkeypatch.setattr(rates, "_MOST_WORK", 0)

@@ -1,7 +1,7 @@
 """A model's solution and constants, with the radii of their enclosures."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import cached_property
@@ -100,7 +100,7 @@ class Solution:
         own = (self._of(item)[1] for item in self.case.family.reported if item.name == name)
         causes = {place: why for each in own for place, why in each.items()}
         for place, why in causes.items():
-            return f"for {place[0]}: {why}" if self.named(name) or len(set(causes.values())) > 1 else why
+            return f"for {place[0]}: {why}" if place and (self.named(name) or len(set(causes.values())) > 1) else why
         return None
 
     @property
@@ -120,20 +120,29 @@ class Solution:
 
     def _at(self, position: int, item: Reported) -> tuple[list[Value], dict[tuple[str, ...], str]]:
         (_, view), *finer = self._views[position:]
-        values, absent = [], {}
-        for member in item.views(view):
+        values, absent = [], dict[tuple[str, ...], str]()
+
+        @contextmanager
+        def noting(place: tuple[str, ...]) -> Iterator[None]:
             try:
-                if isinstance(item, Rate):
-                    values.append(_rate(item, _narrowed(item, member, finer, self._entries_before(item)), member))
-                else:
-                    values.append(_value(item, member, _TIGHT if finer and not item.rough else _USABLE))
+                yield
             except NoValue as error:
                 doubtful = self._in_doubles and position == 0 and not isinstance(error, Undefined)
                 if finer and (doubtful or isinstance(error, _TooWide)):
                     raise _TooWide(str(error)) from None
                 if item.essential:
                     raise (Undecided(str(error)) if isinstance(error, _TooWide) else error) from None
-                absent[member.place] = str(error)
+                absent[place] = str(error)
+
+        members = []
+        with noting(()):
+            members = item.views(view)
+        for member in members:
+            with noting(member.place):
+                if isinstance(item, Rate):
+                    values.append(_rate(item, _narrowed(item, member, finer, self._entries_before(item)), member))
+                else:
+                    values.append(_value(item, member, _TIGHT if finer and not item.rough else _USABLE))
         return [] if item.listed and absent else values, absent
 
     def _entries_before(self, item: Reported) -> int:
@@ -171,7 +180,7 @@ def _as_matrix(value: Matrix | Scalar) -> Matrix:
 def _is_within(value: Matrix | Scalar, accuracy: float) -> bool:
     """Whether the radius is within the accuracy: relatively, or absolutely if the enclosure contains zero."""
     matrix = _as_matrix(value)
-    if isinstance(matrix, Arrayed) and matrix.radius <= accuracy * float(np.abs(matrix.mid).max()):
+    if isinstance(matrix, Arrayed) and arb(matrix.radius) <= accuracy * float(np.abs(matrix.mid).max()):
         return True
     return bool(matrix.radius <= (matrix.size if matrix.frobenius > 0 else arb(accuracy)) * arb(accuracy))
 

@@ -1,0 +1,184 @@
+"""Problems large enough to be enclosed in doubles, against the enclosures in balls and against scipy."""
+
+import pickle
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import lemmalab
+from lemmalab.verify.errors import InvalidInput, NoSolution
+from lemmalab.verify.kernel import square
+from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, regulator
+from lemmalab.verify.kernel.matrix import Arrayed, Matrix
+from lemmalab.verify.kernel.rounded import Rounded
+from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.lq import feedback
+from lemmalab.verify.numerics import equilibria, riccati
+
+TIMES = [{"discount": "0.95"}, {"time": "continuous", "discount_rate": "0.1"}]
+
+
+def weight(rng, n):
+    """It is symmetric only up to rounding."""
+    root = rng.standard_normal((n, n))
+    return root @ np.diag(rng.random(n)) @ root.T / n + np.eye(n)
+
+
+def lqr(n, m=4, **keys):
+    rng = np.random.default_rng(n)
+    A, (B, N) = 1.1 * rng.standard_normal((n, n)) / n**0.5, rng.standard_normal((2, n, m))
+    return {"A": A, "B": B, "Q": weight(rng, n), "R": weight(rng, m), "N": N / n, **keys}
+
+
+def game(n, **keys):
+    rng = np.random.default_rng(n)
+    players = [{"name": x, "B": rng.standard_normal((n, 2)) / n**0.5, "Q": weight(rng, n)} for x in "ab"]
+    players = [{**players[0], "R": weight(rng, 4)}, {**players[1], "R": np.eye(2)}]
+    return {
+        "A": 0.8 * rng.standard_normal((n, n)) / n**0.5 - ("time" in keys) * np.eye(n) / 2,
+        "player": players,
+        **keys,
+    }
+
+
+def rounded(matrix):
+    return Rounded.of_matrix(Arrayed(matrix.floats))
+
+
+def contains(loose, sharp):
+    return loose.kept().balls.contains(sharp.balls)
+
+
+def entries(value):
+    return np.hstack([np.ravel(each) for each in value.values()]) if isinstance(value, dict) else np.ravel(value)
+
+
+@pytest.mark.parametrize(
+    ("model", "keys"),
+    [
+        *(("lqr", lqr(18, **time)) for time in TIMES),
+        ("lqr", lqr(18, R=np.zeros((4, 4)), N=np.zeros((18, 4)))),
+        ("lqr", lqr(18, Q=np.zeros((18, 18)), N=np.zeros((18, 4)), A=lqr(18)["A"] * 1.2)),
+        *(("lq-game", game(18, **time)) for time in TIMES),
+        ("lq-game", game(18, solution="feedback-stackelberg", leader="b")),
+    ],
+)
+def test_doubles_give_ten_digits_of_what_balls_do(model, keys, monkeypatch):
+    case = lemmalab.case(model, **keys)
+    with monkeypatch.context() as patch:
+        patch.setattr(riccati, "stable_root", None)
+        patch.setattr(equilibria, "limit", None)
+        quick = lemmalab.solve(case)
+    monkeypatch.setattr(feedback, "_MOST_IN_BALLS", 200)
+    slow = lemmalab.solve(case)
+    for name in "PK":
+        radius, other = (entries(each.radii[name]).max() for each in (quick, slow))
+        assert np.abs(entries(quick[name]) - entries(slow[name])).max() <= radius + other
+        assert radius <= 1e-10 * np.abs(entries(slow[name])).max()
+
+
+@pytest.mark.parametrize("time", TIMES)
+def test_a_root_in_doubles_holds_that_in_balls_or_is_declined(bits, time):
+    problem = affine.regulator(lemmalab.case("lqr", **lqr(6, 2, **time)).data.normal_form(), 0)
+    sharp, rng, enclosed = regulator.enclose(problem, riccati.stable_root(problem)), np.random.default_rng(0), []
+    for digits in range(17):
+        with suppress(NoValue):
+            noise = Matrix.point(rng.standard_normal((6, 6)) * 10.0**-digits)
+            loose = regulator.enclose(problem.in_doubles(), rounded(sharp.P + noise))
+            assert all(contains(getattr(loose, key), getattr(sharp, key)) for key in "PK")
+            enclosed.append(digits)
+    assert 0 < enclosed[0] < 8
+    assert enclosed[-1] == 16
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_root_that_does_not_stabilise_is_declined(bits, continuous):
+    """P = 0 solves the equation exactly, and leaves the pole at 2."""
+    data = (np.diag([2.0, -0.5]), np.eye(2), np.zeros((2, 2)), np.eye(2))
+    problem = regulator.Regulator.plain(*map(Arrayed, data), continuous=continuous).in_doubles()
+    for entry in (0, 1e-30, 1e300):
+        with pytest.raises(NoValue), np.errstate(all="ignore"):
+            regulator.enclose(problem, Rounded.of_layers(np.eye(2) * entry, None, None))
+
+
+@pytest.mark.parametrize("inverted", [False, True], ids=["by the symmetric part", "by the inverse"])
+@pytest.mark.parametrize(("time", "led"), [(TIMES[0], False), (TIMES[0], True), (TIMES[1], False)])
+def test_an_equilibrium_in_doubles_holds_that_in_balls_or_is_declined(bits, monkeypatch, time, led, inverted):
+    data = lemmalab.case("lq-game", **game(4, **time)).data
+    system, quick = (coupled.conditions(each) for each in (data.game(led=led), data.game(led=led).in_doubles()))
+    good, rng, enclosed = equilibria.limit(system, data.terminal()), np.random.default_rng(0), []
+    sharp = equilibrium.enclose(system, good)
+    J = coupled.jacobian(system, sharp.Z, sharp.values).floats
+    bound = equilibrium._InDoubles(system, sharp.Z).inverse_bound(sharp.values)
+    assert np.linalg.norm(np.linalg.inv(J), 2) <= float(bound)
+    if inverted:  # -J has the same inverse but for its sign, and no positive symmetric part
+        bounded = equilibrium._inverse_norm
+        monkeypatch.setattr(equilibrium, "_inverse_norm", lambda J, slack: bounded(-J, slack))
+    for digits in range(2, 17):
+        with suppress(NoValue):
+            noise = Matrix.point(rng.standard_normal(good.shape) * 10.0**-digits)
+            loose = equilibrium.enclose(quick, rounded(good + noise))
+            assert all(map(contains, (loose.Z, *loose.values), (sharp.Z, *sharp.values)))
+            enclosed.append(digits)
+    assert 8 < enclosed[0] < 16
+
+
+def test_the_bound_on_an_inverse_holds_for_every_matrix_nearby(bits):
+    for J, slack in ((np.diag([0.3, 1]), 0.1), (np.diag([0.2, 1]), 0.1), (np.array([[1.0, 9], [0, 1]]), 0.01)):
+        assert float(equilibrium._inverse_norm(J, slack)) >= 1 / (np.linalg.svd(J)[1][-1] - slack)
+    with pytest.raises(NoValue):
+        equilibrium._inverse_norm(np.diag([0.3, 1]), 0.3)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_weights_past_the_reach_of_doubles_climb_to_balls(unit):
+    keys = lqr(17, N=np.zeros((17, 4)), Q=np.eye(17), R=np.eye(4))
+    solved = lemmalab.solve(lemmalab.case("lqr", **{**keys, "Q": keys["Q"] * unit, "R": keys["R"] * unit}))
+    P = scipy.linalg.solve_discrete_are(*(keys[key] for key in "ABQR"))
+    np.testing.assert_allclose(solved["P"] / unit, P, atol=1e-10)
+    assert solved.radii["P"] / unit < 1e-12
+
+
+def test_a_large_case_with_no_solution_says_why():
+    with pytest.raises(NoSolution, match="not stabilizable"):
+        lemmalab.solve(lemmalab.case("lqr", A=2 * np.eye(17), B=np.eye(17)[:, :3], Q=np.eye(17), R=np.eye(3)))
+
+
+def test_the_loss_of_a_nearly_optimal_gain_climbs_to_balls():
+    K = lemmalab.solve(lemmalab.case("lqr", **lqr(17)))["K"]
+    losses = [lemmalab.solve(lemmalab.case("lqr", **lqr(17, K=K + miss)))["epsilon"] for miss in (1e-7, 2e-7)]
+    assert losses[1] / losses[0] == pytest.approx(4, rel=1e-4)
+
+
+def test_a_quantity_is_computed_when_it_is_first_read(monkeypatch):
+    calls, radius, keys = [], square.sharp_radius, lqr(20)
+    monkeypatch.setattr(square, "sharp_radius", lambda F: calls.append(F) or radius(F))
+    solved = lemmalab.solve(lemmalab.case("lqr", **keys))
+    poles = np.linalg.eigvals(keys["A"] - keys["B"] @ solved["K"])
+    assert solved.radii["K"] < 1e-12
+    assert "P" in solved
+    assert "cost" not in solved
+    with pytest.raises(KeyError, match="x0"):
+        solved["cost"]
+    assert not calls
+    assert solved["spectral_radius"] == pytest.approx(np.abs(poles).max(), rel=1e-9)
+    for each in (solved, pickle.loads(pickle.dumps(solved))):
+        assert list(each) == list(each.radii) == ["P", "K", "spectral_radius"]
+        assert set(each.absent) == {"cost", "epsilon"}
+    assert len(calls) == 1
+
+
+def test_an_array_is_read_as_its_list_is():
+    keys = lqr(5)
+    arrays, lists = (lemmalab.case("lqr", **{x: how(keys[x]) for x in keys}) for how in (np.asarray, np.ndarray.tolist))
+    keys["A"][0, 0] = 7
+    assert (arrays.document(), arrays.notes, arrays.rounded) == (lists.document(), lists.notes, True)
+    assert arrays.data == lists.data
+    assert arrays.data.Q[0][1] == (Fraction(keys["Q"][0, 1]) + Fraction(keys["Q"][1, 0])) / 2
+    assert not lemmalab.case("lqr", A=np.eye(2) / 4, B=np.eye(2) * 1e300, Q=np.eye(2), R=np.eye(2)).rounded
+    for Q, fault in ((np.array([[1, 1e-12], [0, 1]]), "must be symmetric"), (np.full((2, 2), np.inf), "not a finite")):
+        with pytest.raises(InvalidInput, match=fault):
+            lemmalab.case("lqr", A=np.eye(2), B=np.eye(2), Q=Q, R=np.eye(2))
