@@ -42,7 +42,7 @@ class Observed:
         A, C, V = self.game.A, above(*self.C), diagonal(*self.V)
 
         def step(Sigma: Matrix) -> Matrix:
-            return A @ (Sigma - self._kalman(Sigma, C, V) @ C @ Sigma) @ A.T + self.game.W
+            return shortened(A @ (Sigma - self._kalman(Sigma, C, V) @ C @ Sigma) @ A.T + self.game.W)
 
         return [self.Sigma, *order.monotone(self.Sigma, [step] * len(self.stages))]
 
@@ -93,18 +93,22 @@ class Observed:
         """The covariance of (e, v)."""
         return diagonal(self.covariances[time], *self.V)
 
+    @cached_property
+    def _motions(self) -> list[Matrix]:
+        """At each stage, the matrix that takes z to the next one, without the control and the new noise."""
+        A, C, V = self.game.A, above(*self.C), diagonal(*self.V)
+        signals, n = C.shape
+        blind = diagonal(affine.augmented(self.game, 0).A, A, V * 0)
+        # What the shared observations reveal moves from the error to the mean.
+        moved = above(A, Matrix.zeros(1, n), -A, C * 0)
+        seen = beside(Matrix.zeros(signals, n + 1), self._innovations)
+        return [blind + moved @ shortened(self._kalman(Sigma, C, V)) @ seen for Sigma in self.covariances[:-1]]
+
     def _regulator(self, player: int, time: int) -> Regulator:
-        """The player's problem in z and the joint control, without the noise that is new at the next stage."""
-        plain, X, A = affine.augmented(self.game, player), self._state, self.game.A
-        (signals, _), n = self._innovations.shape, A.shape[0]
-        learnt = A @ self._kalman(self.covariances[time], above(*self.C), diagonal(*self.V)) @ self._innovations
-        motion = above(
-            beside(plain.A, above(learnt, Matrix.zeros(1, n + signals))),
-            beside(Matrix.zeros(n, n + 1), beside(A, Matrix.zeros(n, signals)) - learnt),
-            Matrix.zeros(signals, X.shape[1]),
-        )
-        B = above(plain.B, Matrix.zeros(n + signals, plain.B.shape[1]))
-        return replace(plain, A=motion, B=B, Q=X.T @ plain.Q @ X, N=X.T @ plain.N)
+        """The player's problem in z and the joint control."""
+        plain, X = affine.augmented(self.game, player), self._state
+        B = above(plain.B, Matrix.zeros(X.shape[1] - X.shape[0], plain.B.shape[1]))
+        return replace(plain, A=self._motions[time], B=B, Q=X.T @ plain.Q @ X, N=X.T @ plain.N)
 
     def _terminal(self, player: int) -> Matrix:
         last = self.game.terminals[player]
@@ -123,7 +127,7 @@ class Observed:
         def step(time: int, moment: Matrix) -> Matrix:
             problem = self._regulator(0, time)
             loop = (problem.A - problem.B @ self._policy(gains, time))[: n + 1, :]
-            return loop @ diagonal(moment, self._unknown(time)) @ loop.T
+            return shortened(loop @ diagonal(moment, self._unknown(time)) @ loop.T)
 
         yield start @ start.T
         yield from order.monotone(start @ start.T, (partial(step, time) for time in range(len(self.stages))))
