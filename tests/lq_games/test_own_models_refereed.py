@@ -141,3 +141,27 @@ def test_the_start_and_the_noise_may_be_arrays():
 def test_a_fault_is_named_in_the_users_words(keys, message):
     with pytest.raises(lemmalab.InvalidInput, match=message):
         lemmalab.solve(model(keys))
+
+
+def test_a_game_of_many_states_is_enclosed_over_many_stages():
+    n, stages, delta = 8, 400, np.exp(-0.1)
+    A, B = np.random.default_rng(0).integers(-8, 9, size=(2, n, n)) / 16
+    case = model(
+        DUOPOLY,
+        vars=["A, B: matrix(8, 8)"],
+        state="x: vector(8)",
+        control=["u: vector(8)", "v: vector(8)"],
+        dynamics="A @ x + B @ u + v / 2",
+        cost=["x @ x + u @ u", "2 * x @ x + v @ v"],
+        horizon=stages,
+        discount="exp(-1/10)",
+        data={"A": A, "B": B},
+    )
+    inputs, values = [B, np.eye(n) / 2], [np.zeros((n, n))] * 2
+    for _ in range(stages):
+        pulled = np.vstack([delta * own.T @ P for own, P in zip(inputs, values, strict=True)])
+        K = np.linalg.solve(np.eye(2 * n) + pulled @ np.hstack(inputs), pulled @ A)
+        F, gains = A - np.hstack(inputs) @ K, np.split(K, 2)
+        values = [(i + 1) * np.eye(n) + gains[i].T @ gains[i] + delta * F.T @ values[i] @ F for i in (0, 1)]
+    solved = lemmalab.solve(case)
+    assert np.allclose([solved["P"]["1"], solved["P"]["2"]], values, rtol=1e-10, atol=1e-12)

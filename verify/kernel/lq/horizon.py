@@ -1,12 +1,15 @@
 """The backward recursion over a finite number of stages, with the stage game tested at each."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from flint import fmpq
 
 from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.definiteness import definite, require_definite
 from lemmalab.verify.kernel.lq.precision import shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator
-from lemmalab.verify.kernel.lq.stage_game import DynamicGame, static_step
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, static_step
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Undecided
 
@@ -22,8 +25,26 @@ def backwards(game: DynamicGame, terminal: Sequence[Matrix], horizon: int) -> It
     for time in reversed(range(horizon)):
         pairs = list(zip(game.players, values, strict=True))
         K = static_step([player.stage(P) for player, P in pairs], game.roles, f" at t = {time}")
-        values = [shortened(player.backup(P, K)) for player, P in pairs]
+        if K.exact:
+            values = [shortened(player.backup(P, K)) for player, P in pairs]
+        else:
+            K, values = _centred(pairs, K.midpoint(), game.roles, f" at t = {time}")
         yield K, values
+
+
+def _centred(pairs: Sequence[tuple[Regulator, Matrix]], centre: Matrix, roles: Roles, when: str) -> Step:
+    """The same step for the control v = u + centre x, whose gain D is nearly zero, so that balls swell far less.
+
+    Let G and H be those of v. The value is that of the centre, less H'D + D'H - D'G D. A Nash player's own rows of H
+    nearly vanish, so the error of its own gain does not count to first order.
+    """
+    shifted = [(replace(x, A=x.A - x.B @ centre, Q=x.weight(centre), N=x.N - centre.T @ x.R), P) for x, P in pairs]
+    forms = [player.stage(P) for player, P in shifted]
+    D, values = static_step(forms, roles, when), []
+    for (player, P), (G, H) in zip(shifted, forms, strict=True):
+        half = D.T @ (G @ D * fmpq(1, 2) - H)
+        values.append(player.Q + player.A.T @ P @ player.A * player.discount + half + half.T)
+    return centre + D, values
 
 
 def _alone(problem: Regulator, P: Matrix, horizon: int, failure: str) -> Iterator[Step]:
