@@ -191,8 +191,8 @@ def _motion(
 def normal_form(at: Evaluated) -> Game | MeanFieldGame:
     """Raises `Undefined` if a formula has no value at the data, or the noise is no covariance."""
     model, players = at.model, list(at.players())
-    for what, own in zip(("states", "controls"), parts(model, model.players[0]), strict=True):
-        if (size := sum(at.sizes(own[-1:] if model.means else own))) > MOST_STATES:
+    for what, stacked in zip(("states", "controls"), parts(model, model.players[0]), strict=True):
+        if (size := sum(at.sizes(stacked[-1:] if model.means else stacked))) > MOST_STATES:
             raise GaveUp(f"there are {size} {what} in all, and the limit is {MOST_STATES}")
     timing = Timing(model.continuous, at(model.discount), None if model.horizon is None else at(model.horizon))
     if model.means:
