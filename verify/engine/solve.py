@@ -26,6 +26,7 @@ _TIGHT, _USABLE = 1e-9, 1e-4
 # A rate is sought again with more bits while the solution's entries times those bits are within a limit: the first for
 # a rate that is usable, and the second for one that is not.
 _CHEAP, _AFFORDABLE = 2 * 10**5, 3 * 10**6
+_MOST_DECIMALS = 16  # rows or columns, above which an enclosure is rounded to doubles as a whole
 
 
 class Rate(Reported):
@@ -225,9 +226,9 @@ def _value(item: Reported, view: View, accuracy: float) -> Value:
 def _rounded(item: Reported, matrix: Matrix, view: View) -> Value:
     # Printing rounds the midpoints, and the radius that is reported covers that too.
     entries: tuple[tuple[Decimal, ...], ...] | Array
-    if isinstance(matrix, Arrayed) and not matrix.exact:
-        doubles = Doubles.of(matrix)
-        entries, error = doubles.mid, arb(float(doubles.rad.max())) + float(np.abs(doubles.mid).max()) * arb(2) ** -52
+    doubles = None if matrix.exact or max(matrix.shape) <= _MOST_DECIMALS else Doubles.of(matrix)
+    if doubles is not None and 1e-80 < (largest := float(np.abs(doubles.mid).max())) < 1e300:
+        entries, error = doubles.mid, float(doubles.rad.max()) + largest * arb(2) ** -52
     else:
         entries = tuple(tuple(map(scalars.decimal, row)) for row in matrix.rows)
         whole = matrix.exact and all(map(_prints_exactly, matrix.raw.entries()))

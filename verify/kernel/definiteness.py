@@ -24,7 +24,7 @@ def is_clearly_definite(S: Matrix) -> bool:
         Y = Doubles.point(np.linalg.inv(np.linalg.cholesky(entries.mid)))
     except (np.linalg.LinAlgError, Undecided):
         return False
-    return (Y @ entries @ Y.arranged(np.transpose)).shifted(-np.eye(S.shape[0])).squares < 1
+    return (Y @ entries @ Y.T).shifted(-np.eye(S.shape[0])).squares < 1
 
 
 def definite(S: Matrix) -> bool | None:

@@ -37,11 +37,6 @@ def frobenius(array: Array) -> Scalar:
     return scalars.finite(arb(float(_raised(np.vdot(array, array), array.size + 4)))).sqrt().upper()
 
 
-def _lengths(array: Array) -> Array:
-    """At or above the Euclidean norm of each row, but for the rounding of the root."""
-    return np.sqrt(_raised(np.vecdot(array, array), array.shape[1] + 4))
-
-
 def _whole(matrix: Matrix) -> Array | None:
     """The entries, if they are exactly whole numbers that doubles hold, as those of a selection matrix are."""
     if not matrix.exact:
@@ -85,12 +80,17 @@ class Doubles:
         """Contains every array within `rad` of `mid`, for a radius that may be too small or absent."""
         return Doubles.point(mid) if rad is None else Doubles(mid, np.maximum(rad, _FLOOR))
 
+    @property
+    def T(self) -> Doubles:
+        """The transpose."""
+        return Doubles(self.mid.T, self.rad.T)
+
     def __neg__(self) -> Doubles:
         return Doubles(-self.mid, self.rad)
 
     def __matmul__(self, other: Doubles) -> Doubles:
         terms, size = self.mid.shape[-1], np.abs(other.mid)
-        if np.iscomplexobj(self.mid) or np.iscomplexobj(other.mid):
+        if "c" in (self.mid.dtype.kind, other.mid.dtype.kind):
             terms = 2 * terms + 8  # the 8 covers the rounding of the moduli
         spread = np.abs(self.mid) @ (other.rad + (terms + 2) * _UNIT * size) + self.rad @ (size + other.rad)
         return Doubles(self.mid @ other.mid, _raised(spread, terms + 4))
@@ -161,7 +161,7 @@ class Doubles:
     @property
     def stretch(self) -> Scalar:
         """At or above the spectral norm: the root of the largest row sum times the largest column sum."""
-        return scalars.finite(arb(self.row_sums) * self.arranged(np.transpose).row_sums).sqrt().upper()
+        return scalars.finite(arb(self.row_sums) * self.T.row_sums).sqrt().upper()
 
 
 @dataclass(frozen=True)
@@ -204,29 +204,31 @@ class Extended:
 
         The last two terms are small, so the lengths of rows and columns bound their errors well enough.
         """
-        terms = self.head.shape[1]
-        bits, rounding = (53 - terms.bit_length()) // 2, (terms + 4) * _UNIT
-        (a, r, (A, R, left)), (b, s, (B, S, right)) = self._split(bits), other.T._split(bits)
-        rows = np.stack([A + R, A, R, left], axis=1)
-        columns = np.stack([right, rounding * S, rounding * (B + S), B + S + right])
-        return Extended(a @ b.T, Doubles(a @ s.T + r @ (b + s).T, _raised(rows @ columns, 12)))
+        rounding = (self.head.shape[1] + 4) * _UNIT
+        (a, r, (A, R, left)), (b, s, (B, S, right)) = self._split, other.T._split
+        rows, columns = [A + R, A, R, left], [right, rounding * S, rounding * (B + S), B + S + right]
+        return Extended(a @ b.T, Doubles(a @ s.T + r @ (b + s).T, _raised(np.array(rows).T @ np.array(columns), 12)))
 
     @cached_property
     def T(self) -> Extended:
         """The transpose."""
-        return Extended(self.head.T, self.tail.arranged(np.transpose))
+        return Extended(self.head.T, self.tail.T)
 
-    def _split(self, bits: int) -> tuple[Array, Array, tuple[Array, ...]]:
+    @cached_property
+    def _split(self) -> tuple[Array, Array, Array]:
         """The leading bits of each row (Ozaki's splitting), the rounded rest, and the lengths of both and the radii.
 
-        In a row the leading parts are multiples of one power of two, by whole numbers up to 2^bits. So in a product
-        every partial sum is a multiple of one power above 2^-1000, by at most 2^53, and is exact in any order.
+        In a row the leading parts are multiples of one power of two, by whole numbers up to the root of 2^53 over
+        the number of terms. So in a product every partial sum is a multiple of one power of two above 2^-1000, by at
+        most 2^53, and is exact in any order.
         """
+        terms = self.head.shape[1]
         exponents = np.frexp(np.abs(self.head).max(axis=1, keepdims=True, initial=2.0**-400))[1]
-        unit = np.ldexp(1.0, exponents - bits)
+        unit = np.ldexp(1.0, exponents - (53 - terms.bit_length()) // 2)
         leading = np.rint(self.head / unit) * unit
         rest = (self.head - leading) + self.tail.mid
-        return leading, rest, (_lengths(leading), _lengths(rest), _lengths(self.tail.rad))
+        squares = np.array([np.vecdot(each, each) for each in (leading, rest, self.tail.rad)])
+        return leading, rest, np.sqrt(_raised(squares, terms + 4))
 
     def times(self, number: Extended) -> Extended:
         """Times the one entry of `number`."""

@@ -6,8 +6,9 @@ has a tail, so residuals at it are accurate. Inverses and widened matrices are p
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
+import operator
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
@@ -58,14 +59,15 @@ class Rounded(Arrayed):
         """Its entries in plain doubles."""
         return self.value.plain if isinstance(self.value, Extended) else self.value
 
-    def _combined(self, left: Matrix, right: Matrix, operation: Callable[..., Doubles | Extended]) -> Rounded:
-        plain = any(isinstance(each, Rounded) and each.low is None for each in (left, right))
-        return Rounded(operation(*(_entries(each, plain=plain) for each in (left, right))))
+    def _with_operand(self, other: Matrix) -> tuple[Any, Any]:
+        """The entries of both, in the coarser arithmetic."""
+        plain = self.low is None or (isinstance(other, Rounded) and other.low is None)
+        return self.plain if plain else self.value, _entries(other, plain=plain)
 
     def __add__(self, other: Matrix) -> Matrix:
         if self.shape != other.shape:
             raise ValueError("the matrices differ in shape")
-        return self if _is_exact_zero(other) else self._combined(self, other, lambda a, b: a + b)
+        return self if _is_exact_zero(other) else Rounded(operator.add(*self._with_operand(other)))
 
     __radd__ = __add__
 
@@ -76,15 +78,21 @@ class Rounded(Arrayed):
         return -self + other
 
     def __matmul__(self, other: Matrix) -> Matrix:
-        return self._product(self, other)
+        if _is_exact_zero(other):
+            return Matrix.zeros(self.shape[0], other.shape[1])
+        left, right = self._with_operand(other)
+        return Rounded(left @ right)
 
     def __rmatmul__(self, other: Matrix) -> Matrix:
-        return self._product(other, self)
+        if _is_exact_zero(other):
+            return Matrix.zeros(other.shape[0], self.shape[1])
+        right, left = self._with_operand(other)
+        return Rounded(left @ right)
 
-    def _product(self, left: Matrix, right: Matrix) -> Matrix:
-        if _is_exact_zero(left) or _is_exact_zero(right):
-            return Matrix.zeros(left.shape[0], right.shape[1])
-        return self._combined(left, right, lambda a, b: a @ b)
+    @cached_property
+    def T(self) -> Rounded:
+        """The transpose."""
+        return Rounded(self.value.T)
 
     def __neg__(self) -> Rounded:
         return Rounded(-self.value)
@@ -94,8 +102,8 @@ class Rounded(Arrayed):
             return self if factor == 1 else Matrix.zeros(*self.shape)
         if isinstance(factor, int | fmpq) and factor in (2, fmpq(1, 2)):
             return Rounded(self.value.scaled(float(factor)))
-        number = Matrix.of([[fmpq(factor) if isinstance(factor, int) else factor]])
-        return self._combined(self, number, lambda a, b: a.times(b))
+        entries, number = self._with_operand(Matrix.of([[factor]]) if isinstance(factor, arb) else _constant(factor))
+        return Rounded(entries.times(number))
 
     def diagonal_roots(self) -> Rounded:
         """A column of points at or above the roots of the sizes of the diagonal entries."""
@@ -128,6 +136,12 @@ class Rounded(Arrayed):
     def stretch(self) -> Scalar:
         """A point at or above the spectral norm."""
         return min(self.size, self.plain.stretch)
+
+
+@lru_cache(maxsize=8)
+def _constant(number: fmpq | int) -> Matrix:
+    """A number such as a discount, which many products share."""
+    return Rounded.of_matrix(Matrix.of([[fmpq(number)]]))
 
 
 def _is_exact_zero(matrix: Matrix) -> bool:

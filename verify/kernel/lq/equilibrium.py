@@ -27,6 +27,7 @@ MOST_POWER_ENTRIES = 6 * 10**6
 _MOST_BALL_WORK = 2 * 10**6  # the unknowns, times the states cubed
 _NEGLIGIBLE = 1e-9  # the squared norm of the first power that is left to the tail
 _Groups = Sequence[tuple[Doubles, Sequence[tuple[Doubles, Doubles]]]]  # as `coupled.series_factors` takes them
+_PANEL = 50  # columns of a Cholesky factor that are found at once
 _LEAST = 1 / 4  # what the symmetric part of a preconditioned derivative is first tried to exceed
 
 
@@ -74,7 +75,7 @@ class _InDoubles:
         slopes, C = system.slopes(self.box, values), _near_inverse(curvature.mid)
         by_motion: dict[Matrix, list[tuple[Doubles, Doubles]]] = {}
         for term, Y in zip(system.terms, system.motions(self.box), strict=True):
-            pair = (C @ Doubles.of(term.U)).arranged(np.transpose), Doubles.of(slopes[term.player])
+            pair = (C @ Doubles.of(term.U)).T, Doubles.of(slopes[term.player])
             by_motion.setdefault(Y, []).append(pair)
         groups = [(Doubles.of(Y), own) for Y, own in by_motion.items()]
         W, (powers, slack) = C @ curvature, self._powers(groups)
@@ -97,19 +98,26 @@ def _inverse_norm(J: Array, slack: Scalar) -> Scalar:
     If their symmetric parts are at least s > 0, it tends to 1 / s for a small multiple C of I. That is cheaper to show
     than an inverse: J + J' - 2 s I is then near some L L'.
     """
-    size, diagonal = len(J), np.diag_indices(len(J))
+    size = len(J)
     with suppress(np.linalg.LinAlgError):
-        S = J + J.T
-        S[diagonal] -= 2 * _LEAST
-        L = np.linalg.cholesky(S)
-        S -= L @ L.T
-        residual, factor, whole = map(frobenius, (S, L, J))
-        rounding = (residual + 4 * whole + size + (size + 2) * factor * factor) * 2.0**-52
-        if 4 * (least := _LEAST - (residual + rounding) / 2 - slack) > _LEAST:
+        if 4 * (least := _LEAST - _distance_to_a_square(J, 2 * _LEAST) / 2 - slack) > _LEAST:
             return scalars.upper(1 / least)
     C = _near_inverse(J)
     miss = frobenius(C.mid @ J - np.eye(size)) * (1 + 2.0**-52) + C.product_error(Doubles.point(J), size + 2)
     return _quotient(C.stretch, miss + C.stretch * slack)
+
+
+def _distance_to_a_square(J: Array, shift: float) -> Scalar:
+    """Bounds the norm of J + J' - shift I - L L', for Cholesky's factor L, from its lower block triangle."""
+    size, L, squares = len(J), np.zeros(J.shape), arb(0)
+    for start in range(0, size, _PANEL):
+        own = slice(start, start + _PANEL)
+        panel = J[start:, own] + J[own, start:].T - L[start:, :start] @ L[own, :start].T
+        panel[np.diag_indices(width := panel.shape[1])] -= shift
+        L[start:, own] = panel @ np.linalg.inv(np.linalg.cholesky(panel[:width])).T
+        squares += frobenius(panel - L[start:, own] @ L[own, own].T) ** 2
+    rounding = (2 * frobenius(J) + shift * size + frobenius(L) ** 2) * ((size + 4) * 2.0**-52)
+    return (squares.sqrt() + rounding) * arb(2).sqrt()
 
 
 class _InBalls:

@@ -98,6 +98,8 @@ class LqGame(tables.Discounted):
     @cached_property
     def own_weights(self) -> bool:
         """Whether no player has a cross weight, or a weight on another's control."""
+        if all(each.N is None and len(each.R) == len(own) for each, own in zip(self.player, self.blocks, strict=True)):
+            return True
         game = self.game()
         owns = (game.roles.selector([i]).T @ game.roles.selector([i]) for i in range(len(self.player)))
         return all(
