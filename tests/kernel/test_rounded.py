@@ -110,6 +110,8 @@ def test_a_gramian_bounds_the_exact_solution(continuous):
     gramian = Gramian(Rounded.of_matrix(exact(F)), continuous=continuous)
     assert 1 <= float(gramian.gain) / np.linalg.norm(truth.floats, 2) < 1.1
     assert holds(gramian.spread(fmpq(1)), truth)
+    side = Rounded.of_matrix(exact(np.array([[1.0, -3, 2]])))
+    assert holds(gramian.spread(fmpq(1), side, side.T), exact(side.mid) @ truth @ exact(side.mid).T)
     step, left = gramian.solved(one)
     assert holds(step + gramian.spread(left), truth)
     with pytest.raises(Undecided):  # its midpoint is stable, and not all of it

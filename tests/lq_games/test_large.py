@@ -44,6 +44,12 @@ def game(n, **keys):
     }
 
 
+def in_other_units(keys, **time):
+    unit = 10.0 ** np.linspace(-4, 4, len(keys["A"]))[:, None]
+    A, B, Q = keys["A"] * unit.T / unit, keys["B"] / unit, np.diag(unit[:, 0] ** 2)
+    return {"A": A, "B": B, "Q": Q, "R": keys["R"] * 1000, **time}
+
+
 def rounded(matrix):
     return Rounded.of_matrix(Arrayed(matrix.floats))
 
@@ -60,6 +66,7 @@ def entries(value):
     ("model", "keys"),
     [
         *(("lqr", lqr(18, **time)) for time in TIMES),
+        *(("lqr", in_other_units(lqr(18), **time)) for time in TIMES),
         ("lqr", lqr(18, R=np.zeros((4, 4)), N=np.zeros((18, 4)))),
         ("lqr", lqr(18, Q=np.zeros((18, 18)), N=np.zeros((18, 4)), A=lqr(18)["A"] * 1.2)),
         *(("lq-game", game(18, **time)) for time in TIMES),
@@ -89,6 +96,7 @@ def test_a_root_in_doubles_holds_that_in_balls_or_is_declined(bits, time):
             noise = Matrix.point(rng.standard_normal((6, 6)) * 10.0**-digits)
             loose = regulator.enclose(problem.in_doubles(), rounded(sharp.P + noise))
             assert all(contains(getattr(loose, key), getattr(sharp, key)) for key in "PK")
+            assert loose.G.kept().balls.overlaps(sharp.G.balls)
             enclosed.append(digits)
     assert 0 < enclosed[0] < 8
     assert enclosed[-1] == 16

@@ -110,8 +110,8 @@ class Doubles:
         spread = np.abs(self.mid) * (rad + _UNIT * size) + self.rad * (size + rad)
         return Doubles(self.mid * number.mid.item(), _raised(spread, 6))
 
-    def scaled(self, factor: float) -> Doubles:
-        """Times a power of two, which is exact but for underflow."""
+    def scaled(self, factor: float | Array) -> Doubles:
+        """Times a power of two, or one for each entry, which is exact but for underflow."""
         return Doubles(self.mid * factor, _raised(self.rad * factor, 1))
 
     def inverse(self) -> Doubles:
@@ -147,6 +147,12 @@ class Doubles:
         """Bounds the Frobenius distance from any real product to the midpoints', with so many roundings an entry."""
         a, r, b, s = map(frobenius, (self.mid, self.rad, other.mid, other.rad))
         return a * (s + b * (roundings * _UNIT)) + r * (b + s)
+
+    @property
+    def row_lengths(self) -> Array:
+        """At or above the Euclidean norm of each row."""
+        sizes = np.abs(self.mid) + self.rad
+        return _raised(np.sqrt(_raised(np.vecdot(sizes, sizes), sizes.shape[1] + 4)), 1)
 
     @property
     def each_row_sum(self) -> Array:
@@ -235,6 +241,6 @@ class Extended:
         one = np.eye(self.head.shape[1])
         return self @ Extended(one * number.head, Doubles.within(one * number.tail.mid, one * number.tail.rad))
 
-    def scaled(self, factor: float) -> Extended:
+    def scaled(self, factor: float | Array) -> Extended:
         """Times a power of two. The tail's least radius covers the head's underflow too."""
         return Extended(self.head * factor, self.tail.scaled(factor))

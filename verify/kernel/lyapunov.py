@@ -43,8 +43,8 @@ class Lyapunov:
 class Gramian:
     """Proves that every F in an enclosure is stable, and bounds the solution L(Y) of its equation, for symmetric Y.
 
-    If X is semidefinite and X - F'X F, or -F'X - X F, is at least I, then L(I) <= X. So -X <= L(Y) <= X for |Y| <= 1.
-    Then the spectral norm of L(Y) is at most `gain`, and entry (i, j) is within sqrt(X_ii X_jj), which is `spread`.
+    If X = C C' and X - F'X F, or -F'X - X F, is at least I, then L(I) <= X. So -X <= L(Y) <= X for |Y| <= 1, and
+    L(Y) = C Z C' with |Z| <= 1, in the spectral norm. `factor` holds such a C, and `gain` is at least |X|.
     Raises `Undecided` if floats find no such X.
     """
 
@@ -58,22 +58,22 @@ class Gramian:
             factor = self.F.alike(Arrayed.point_of(np.linalg.cholesky((X + X.T) / 2)))
         except np.linalg.LinAlgError:
             raise Undecided("the closed loop is not shown to be stable in double precision") from None
-        self._square = factor @ factor.T
-        miss = self._residual(self._square, Matrix.identity(n)).size
+        miss = self._residual(square := factor @ factor.T, Matrix.identity(n)).size
         if not 2 * miss < 1:
             raise Undecided("the closed loop is not shown to be stable in double precision")
-        self._scale = 1 / (1 - miss)
-        self.gain: Scalar = (arb(self._square.stretch) * self._scale).upper()
+        self.factor = factor * (scale := (1 / arb(1 - miss)).sqrt().upper())
+        self.gain: Scalar = (scale * scale * square.stretch).upper()
 
     def _residual(self, X: Matrix, Y: Matrix) -> Matrix:
         """The W for which L(Y) = X + L(W), for symmetric X."""
         pushed = X @ self.F
         return Y + (pushed + pushed.T if self.continuous else self.F.T @ pushed - X)
 
-    def spread(self, size: Scalar) -> Matrix:
-        """Contains L(Y) for every Y of at most this norm."""
-        roots = self._square.diagonal_roots()
-        return (roots * scalars.around(0, size * self._scale)) @ roots.T
+    def spread(self, size: Scalar, left: Matrix | None = None, right: Matrix | None = None) -> Matrix:
+        """Contains `left` L(Y) `right` for every Y of at most this norm. A side that is None is the identity."""
+        rows = (self.factor if left is None else left @ self.factor).row_lengths()
+        columns = (self.factor if right is None else right.T @ self.factor).row_lengths()
+        return (rows * scalars.around(0, size)) @ columns.T
 
     @checker
     @np.errstate(all="ignore")

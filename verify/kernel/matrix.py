@@ -178,9 +178,9 @@ class Matrix:
         count = self.shape[0] * self.shape[1]
         return (self.reshaped(1, count) @ other.reshaped(count, 1)).trace()
 
-    def diagonal_roots(self) -> Matrix:
-        """A column of points at or above the roots of the sizes of the diagonal entries."""
-        return Matrix(arb_mat([[self.balls[i, i].abs_upper().sqrt().upper()] for i in range(self.shape[0])]))
+    def row_lengths(self) -> Matrix:
+        """A column of points at or above the Euclidean norms of the rows."""
+        return Matrix(arb_mat([[arb(self.picked([i]).size).upper()] for i in range(self.shape[0])]))
 
     def trace(self) -> Scalar:
         """The sum of the diagonal; for a 1 by 1 matrix, its entry."""

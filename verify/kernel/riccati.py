@@ -1,11 +1,12 @@
 """The enclosure of the root of any Riccati equation, near an approximation that is not trusted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from lemmalab.verify.kernel import scalars, series
 from lemmalab.verify.kernel.lyapunov import Gramian
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ONE, Scalar, Undecided
+from lemmalab.verify.kernel.scalars import Scalar, Undecided
 
 _INACCURATE = "the approximate solution is not accurate enough to be certified"
 
@@ -44,18 +45,26 @@ def enclose_near(near: Dichotomy, residual: Matrix) -> Dichotomy:
     raise Undecided(_INACCURATE)
 
 
-def symmetric_correction(F: Matrix, reach: Matrix, residual: Matrix, *, continuous: bool) -> Matrix:
-    """Encloses the X of `enclose_near` for a symmetric equation, more narrowly, if floats can solve for its loop.
+def symmetric_correction(F: Matrix, reach: Matrix, residual: Matrix, *, continuous: bool) -> Callable[..., Matrix]:
+    """The X of `enclose_near` for a symmetric equation, as a function that encloses `left` X `right`.
 
-    In continuous time the equation is F'X + X F + residual = X N X. Its last term is at most x t, and the loop F - N X
-    is stable if 2 t times the gain is below 1. So the same tests do, with 1 in the place of |F|^2.
+    In continuous time the equation is F'X + X F + residual = X N X. With the Gramian C C' of F, take X = C Z C' with
+    |Z| <= x, and let t bound |C'N C Z (I + C'N C Z)^-1|. The quadratic term has a norm of at most x t |C C'|, since
+    F'C C'F <= C C' in discrete time. If 3 t |C C'| < 1, these X are mapped into themselves, and C C' shows that their
+    loops are stable too. The root differs from Newton's step by the solution for that term and the step's residual.
     """
-    gramian = Gramian(F, continuous=continuous)
-    moves, (step, left) = ONE if continuous else F.stretch * F.stretch, gramian.solved(residual)
-    x = scalars.upper(2 * (step.size + gramian.gain * left))
-    if (t := _turn(x, reach, gramian.gain * moves)) is None:
+    gramian, x = Gramian(F, continuous=continuous), 2 * residual.size
+    if (t := _turn(x, gramian.factor.T @ reach @ gramian.factor, gramian.gain)) is None:
         raise Undecided(_INACCURATE)
-    return step + gramian.spread(left + moves * x * t)
+    step, rest = gramian.solved(residual)
+    rest += gramian.gain * x * t
+    return lambda left=None, right=None: between(step, left, right) + gramian.spread(rest, left, right)
+
+
+def between(X: Matrix, left: Matrix | None = None, right: Matrix | None = None) -> Matrix:
+    """`left` X `right`. A side that is None is the identity."""
+    X = X if left is None else left @ X
+    return X if right is None else X @ right
 
 
 def _turn(x: Scalar, reach: Matrix, growth: Scalar) -> Scalar | None:

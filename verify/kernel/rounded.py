@@ -10,7 +10,6 @@ import operator
 from functools import cached_property, lru_cache
 from typing import Any
 
-import numpy as np
 from flint import arb, fmpq
 
 from lemmalab.verify.kernel import scalars
@@ -105,10 +104,9 @@ class Rounded(Arrayed):
         entries, number = self._with_operand(Matrix.of([[factor]]) if isinstance(factor, arb) else _constant(factor))
         return Rounded(entries.times(number))
 
-    def diagonal_roots(self) -> Rounded:
-        """A column of points at or above the roots of the sizes of the diagonal entries."""
-        sizes = self.plain.arranged(lambda x: np.diagonal(x)[:, None]).each_row_sum
-        return Rounded(Doubles.point(np.nextafter(np.sqrt(sizes), np.inf)[:, None]))
+    def row_lengths(self) -> Rounded:
+        """A column of points at or above the Euclidean norms of the rows."""
+        return Rounded(Doubles.point(self.plain.row_lengths[:, None]))
 
     def inverse(self) -> Rounded:
         """The inverse."""

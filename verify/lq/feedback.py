@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from flint import ctx, fmpq
 
 from lemmalab.verify.engine.instance import IN_DOUBLES, View
 from lemmalab.verify.kernel.candidates import checker, note
-from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator
+from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator, rescaling
 from lemmalab.verify.kernel.lq.equilibrium import Equilibrium
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Stages, Value, blocks
 from lemmalab.verify.kernel.lq.precision import sharpened, shortened
@@ -107,11 +108,17 @@ def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterato
 
 
 def _roots_in_doubles(problem: Regulator) -> Iterator[list[Matrix]]:
-    rounded = problem.in_doubles()
-    for candidate in doubling.roots_in_doubles(rounded):
+    """P, G and K. If the first candidate is not enough, it shows in what units to go on."""
+    game = DynamicGame([problem.in_doubles()], Roles(["1"], blocks([problem.B.shape[1]])))
+    first = next(doubling.roots_in_doubles(game.players[0]))
+    with suppress(Undecided):
+        root = regulator.enclose(game.players[0], first)
+        yield [root.P, root.G, root.K]
+    units = rescaling.natural(game, [first])
+    (rescaled,) = units.game(game).players
+    for candidate in islice(doubling.roots_in_doubles(rescaled), 1, None):
         with suppress(Undecided):
-            root = regulator.enclose(rounded, candidate)
-            yield [root.P, root.G, root.K]
+            yield units.restored(regulator.enclose(rescaled, candidate))
 
 
 def _equilibria_in_doubles(game: DynamicGame, start: Sequence[Matrix]) -> Iterator[list[Matrix]]:

@@ -6,6 +6,7 @@ Nothing is assumed of the weights but symmetry. A is never inverted, and neither
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from flint import fmpq
 
@@ -144,20 +145,19 @@ class Expansion:
 
     def root(self) -> Stabilising:
         """The root P + X. Its gain is K + G^-1 (δ B'X (A - B K) - E), with G at the root; in continuous time B'X takes
-        the place of the first term. Taken in this order, the radius of X grows least."""
+        the place of the first term."""
         problem, G, inverse, pull = self.problem, self.G, self.inverse, self.problem.B.T.coarse
         try:
             X = riccati.symmetric_correction(self.F, self.reach, self.residual, continuous=problem.continuous)
         except Undecided:
             F, reach, residual = self.correction()
-            X = riccati.enclose_near(riccati.Dichotomy(Matrix.zeros(*F.shape), F, F.T, reach), residual).Pi
-        if problem.continuous:
-            moved = inverse @ pull @ X
-        else:
-            pull *= problem.discount
-            inverse = (G := G + pull @ X @ problem.B).inverse()
-            moved = inverse @ pull @ X @ (problem.A - problem.B @ self.K.coarse)
-        return Stabilising(problem, self.P + X, G, self.K + (moved - inverse @ self.E))
+            near = riccati.Dichotomy(Matrix.zeros(*F.shape), F, F.T, reach)
+            X = partial(riccati.between, riccati.enclose_near(near, residual).Pi)
+        closed = None
+        if not problem.continuous:
+            pull, closed = pull * problem.discount, problem.A - problem.B @ self.K.coarse
+            inverse = (G := G + X(pull, problem.B)).inverse()
+        return Stabilising(problem, self.P + X(), G, self.K + (X(inverse @ pull, closed) - inverse @ self.E))
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,23 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from lemmalab.verify.kernel.candidates import checker
+from lemmalab.verify.kernel.lq.regulator import Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
+from lemmalab.verify.kernel.rounded import Rounded
+from lemmalab.verify.kernel.scalars import Undecided
 
 _MOST_SPREAD = 4  # of the exponents of one kind, up to which a game is left as it is
 
 
 def scaled(matrix: Matrix, rows: ArrayLike, columns: ArrayLike) -> Matrix:
     """Each row and each column times 2 to the power of its exponent."""
+    if matrix.exact and matrix.is_zero:
+        return matrix
+    if isinstance(matrix, Rounded):
+        if np.abs(exponents := np.add.outer(rows, columns)).max() > 900:
+            raise Undecided("the units are past the range of double precision")
+        return Rounded(matrix.value.scaled(np.ldexp(1.0, exponents)))
     left, right = (diagonal(*(Matrix.of([[fmpq(2) ** int(k)]]) for k in np.asarray(each))) for each in (rows, columns))
     return left @ matrix @ right
 
@@ -47,6 +56,11 @@ class Units:
             for own, c in zip(old.players, self.costs, strict=True)
         ]
         return DynamicGame(players, old.roles)
+
+    def restored(self, root: Stabilising) -> list[Matrix]:
+        """P, G and K in the old units, from the root of a game of one player in these."""
+        x, u, (c,) = self.states, self.controls, self.costs
+        return [scaled(root.P, c - x, -x), scaled(root.G, c - u, -u), scaled(root.K, u, -x)]
 
     def unknowns(self, old: DynamicGame) -> np.ndarray:
         """The units of the rows of the unknown of `lq.coupled`: the gains, and then any multipliers."""
