@@ -3,14 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from lemmalab.theory.core.generators import generator, unpacked
 from lemmalab.theory.core.shapes import describe, same
 from lemmalab.theory.core.terms import Symbol, Term, Zero
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.families.lq_games.own.model import Model
-from lemmalab.theory.families.lq_games.own.reading import Lines, Location, _from_one, _placed, _Reader
-from lemmalab.theory.language.loops import read_loops
-from lemmalab.theory.language.syntax import Parser
+from lemmalab.theory.families.lq_games.own.reading import Lines, Location, ModelReader, placed
 
 BY_PLAYER = ("observation", "observation_noise")
 OPTIONS = (*BY_PLAYER, "initial_covariance", "sensing_price")
@@ -25,23 +22,14 @@ class Line:
     count: Term | None
 
 
-class _OptionReader(_Reader):
+class _OptionReader(ModelReader):
     def line(self, model: Model, location: Location, text: str) -> Line:
         """The shapes of a player's keys are tested at the data, since each player may have a size of its own."""
         elaborator, key, state = self._elaborator, location[0], model.state.symbols[0]
-        self._lines[location] = text
         with self._reading(location):
-            parser = Parser(text, elaborator.declared)
-            node = parser.generator()
-            parser.finish()
-            body, *loop_nodes = node.parts if node.kind == "generator" else (node,)
-            loops, scope = read_loops(elaborator, loop_nodes, elaborator.everything)
-            passes = unpacked(elaborator.judged(generator(loops, Zero())))[0]
-            if loops and (key not in BY_PLAYER or location[1:]):
-                loop_nodes[-1].fail(f"this {key} is one formula, with no for")
-            if loops and not _from_one(passes):
-                loop_nodes[-1].fail("the formula ends in one loop over all players, for i in 1..N")
-            written = elaborator.term(body, scope)
+            body, written, index, count = self._parsed(location, text)
+            if index is not None and (key not in BY_PLAYER or location[1:]):
+                body.fail(f"this {key} is one formula, with no for")
             formula, shape = elaborator.judged(written), {"initial_covariance": state.shape * 2, "sensing_price": ()}
             if key == "observation":
                 self._polynomials.read(written, 1, "an observation must be affine in the state")
@@ -51,11 +39,11 @@ class _OptionReader(_Reader):
                 body.fail(f"{key} is a formula in vars alone, with no state or control")
             if key in shape and written != Zero() and not same(written.shape, shape[key]):
                 body.fail(f"this is {describe(written.shape)}, but {key} must be {describe(shape[key])}")
-        return Line(formula, *((passes[0].variable, passes[0].parts[1]) if loops else (None, None)))
+        return Line(formula, index, count)
 
 
 def read_options(keys: Mapping[str, Lines], *, continuous: bool, solution: str) -> dict[str, list[Line]]:
     """The lines of each of the `OPTIONS` among a model's keys. Raises `StatementError`."""
     reader = _OptionReader(keys, continuous, solution)
     model = reader.model()
-    return {key: [reader.line(model, *each) for each in _placed(key, keys[key])] for key in OPTIONS if key in keys}
+    return {key: [reader.line(model, *each) for each in placed(key, keys[key])] for key in OPTIONS if key in keys}

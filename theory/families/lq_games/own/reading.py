@@ -45,7 +45,8 @@ class _Formula:
     count: Term | None
 
 
-def _placed(key: str, lines: Lines) -> list[tuple[Location, str]]:
+def placed(key: str, lines: Lines) -> list[tuple[Location, str]]:
+    """The one line of a key, or its several, each with its location."""
     return [((key,), lines)] if isinstance(lines, str) else [((key, k), line) for k, line in enumerate(lines)]
 
 
@@ -65,10 +66,12 @@ def _mean_symbol(symbol: Symbol) -> Symbol:
     return Symbol(f"mean({symbol.name})", rf"\bar{{{head}}}{bar}{subscript}", "", symbol.shape)
 
 
-class _Reader:
+class ModelReader:
+    """Reads the keys in turn. A subclass may read more of them, once `model` has been called."""
+
     def __init__(self, keys: Mapping[str, Lines], continuous: bool, solution: str) -> None:
         self._keys, self._continuous, self._solution = keys, continuous, solution
-        self._declarations = [*_placed("state", keys["state"]), *_placed("control", keys["control"])]
+        self._declarations = [*placed("state", keys["state"]), *placed("control", keys["control"])]
         self._names = [self._one_name(*each) for each in self._declarations]
         self._requirements: list[tuple[Proposition, str]] = []
         self._links: list[Link] = []
@@ -96,16 +99,16 @@ class _Reader:
 
     def _setting(self) -> Statement:
         """A line of `let` that no formula uses is left to the claims, since it may speak of the solution."""
-        formulas = (line for key, lines in self._keys.items() for _, line in _placed(key, lines) if key != "let")
+        formulas = (line for key, lines in self._keys.items() for _, line in placed(key, lines) if key != "let")
         used = {name for line in formulas for name in names("claim", line)[1]}
         lines = [
-            *(PlacedLine("vars", line, place, True) for place, line in _placed("vars", self._keys["vars"])),
+            *(PlacedLine("vars", line, place, True) for place, line in placed("vars", self._keys["vars"])),
             *(PlacedLine("vars", line, place, True) for place, line in self._declarations),
             *(
                 PlacedLine("let", x, place, bool(names("let", x)[0] & used))
-                for place, x in _placed("let", self._keys["let"])
+                for place, x in placed("let", self._keys["let"])
             ),
-            *(PlacedLine("assume", line, place, True) for place, line in _placed("assume", self._keys["assume"])),
+            *(PlacedLine("assume", line, place, True) for place, line in placed("assume", self._keys["assume"])),
         ]
         self._lines |= {each.location: each.text for each in lines}
         statement = read_lines(lines, "0 == 0", ("model",), prepare=self._prepare)
@@ -166,29 +169,32 @@ class _Reader:
                 ("control",), 'a game has a list of controls, or a family "u[i]: vector(m) for i in 1..N"'
             )
 
+    def _parsed(self, location: Location, line: str) -> tuple[Node, Term, Symbol | None, Term | None]:
+        """A line's formula as it was typed and as it was read; and the index and the end of its loop, if it has one."""
+        elaborator, self._lines[location] = self._elaborator, line
+        parser = Parser(line, elaborator.declared)
+        node = parser.generator()
+        parser.finish()
+        body, *loop_nodes = node.parts if node.kind == "generator" else (node,)
+        loops, scope = read_loops(elaborator, loop_nodes, elaborator.everything)
+        passes = unpacked(elaborator.judged(generator(loops, Zero())))[0]
+        if loops and not _from_one(passes):
+            advice = "write cases as a if c else b"
+            loop_nodes[-1].fail(f"the formula ends in one loop over all players, for i in 1..N; {advice}")
+        written = elaborator.term(body, scope)
+        self._links.append(Link(elaborator.judged(written), "==", Zero(*written.shape), line, loops=passes))
+        return body, written, *((passes[0].variable, passes[0].parts[1]) if loops else (None, None))
+
     def _formula(self, location: Location, line: str, shape: Shape) -> _Formula:
-        elaborator, key = self._elaborator, str(location[0])
-        self._lines[location] = line
+        key = str(location[0])
         with self._reading(location):
-            parser = Parser(line, elaborator.declared)
-            node = parser.generator()
-            parser.finish()
-            body, *loop_nodes = node.parts if node.kind == "generator" else (node,)
-            loops, scope = read_loops(elaborator, loop_nodes, elaborator.everything)
-            passes = unpacked(elaborator.judged(generator(loops, Zero())))[0]
-            if loops and not _from_one(passes):
-                loop_nodes[-1].fail(
-                    "the formula ends in one loop over all players, for i in 1..N; write cases as a if c else b"
-                )
-            written = elaborator.term(body, scope)
+            body, written, index, count = self._parsed(location, line)
             written = Zero(*shape) if written == Number(0) else written
             if not same(written.shape, shape):
                 body.fail(f"this is {describe(written.shape)}, but {key} must be {describe(shape)}")
             if key not in _DEGREES and self._polynomials.varies(written):
                 body.fail(f"{key} is a formula in vars alone, with no state or control")
             in_products = self._polynomials.read(written, *_DEGREES[key]) if key in _DEGREES else written
-            self._links.append(Link(elaborator.judged(written), "==", Zero(*shape), line, loops=passes))
-        index, count = (loops[0].variable, passes[0].parts[1]) if loops else (None, None)
         return _Formula(location, body, written, in_products, index, count)
 
     def _refuse(self, formula: _Formula, parts: Sequence[Term], message: str) -> None:
@@ -212,7 +218,7 @@ class _Reader:
     def _for_everyone(self, key: str, shape: Shape, count: Term | None, *, shared: bool) -> list[_Formula]:
         """The lines of a key: one for each player, or one that may end in a loop over them."""
         lines = self._keys.get(key, "0")
-        formulas = [self._formula(location, line, shape) for location, line in _placed(key, lines)]
+        formulas = [self._formula(location, line, shape) for location, line in placed(key, lines)]
         for each in formulas:
             if (shared or each.location[1:]) and each.index is not None:
                 self._refuse(each, [each.written], f"this {key} is one formula, with no for")
@@ -272,6 +278,7 @@ class _Reader:
         return discount, horizon
 
     def model(self) -> Model:
+        """Raises `StatementError` at the first fault."""
         statement = self._setting()
         elaborator, is_mean_field = self._elaborator, self._solution == "mean-field"
         (state, populations), (control, count) = self._unknown("state"), self._unknown("control")
@@ -359,4 +366,4 @@ def _players(
 
 def read_model(keys: Mapping[str, Lines], *, continuous: bool, solution: str) -> Model:
     """The model whose `vars`, `let`, `assume`, declarations and formulas these are. Raises `StatementError`."""
-    return _Reader(keys, continuous, solution).model()
+    return ModelReader(keys, continuous, solution).model()
