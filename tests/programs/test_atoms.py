@@ -31,7 +31,7 @@ ATOMS = {
     "differences": lambda X: cp.sum(cp.diff(X, 2)) + cp.mean(cp.outer(M[0], X[1])) + cp.cumsum(X, axis=1)[1, 1],
     "partial trace": lambda X: cp.partial_trace(cp.kron(M, X), (3, 3), 0)[0, 1] + cp.vdot(M, X),
     "sum_largest": lambda X: cp.sum_largest(X, 4) + cp.sum_largest(X[0], 1.5) - cp.sum_smallest(X[1], 5),
-    "cvar and ptp": lambda X: cp.cvar(X[0], 0.4) + cp.ptp(X) + cp.sum(cp.ptp(X, axis=1)),
+    "cvar and ptp": lambda X: cp.cvar(X[0], 0.4) + cp.ptp(X) + cp.norm1(cp.ptp(X, axis=1)),
     "dotsort": lambda X: cp.dotsort(X, np.array([2, -1, 2, 0.5])) + cp.dotsort(cp.abs(X[0]), [1, 3]),
     "cummax": lambda X: cp.sum(cp.multiply(abs(M), cp.cummax(X, axis=1))) + cp.sum(cp.cummax(X[:, 1])),
     "scalene": lambda X: cp.sum(cp.scalene(X, 2, 3)) + cp.sum(cp.neg(X)) + cp.tv(X[0]),

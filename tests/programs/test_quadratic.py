@@ -45,6 +45,19 @@ def test_a_solution_that_only_rounding_makes_is_not_certified():
     assert found.verdict.word == "inconclusive" or found.upper == -math.inf
 
 
+@pytest.mark.parametrize("bounded", [True, False])
+def test_a_covariance_of_low_rank(bounded):
+    """Rounding makes it indefinite. Without bounds, the value is finite only because of rounding."""
+    rng, w = np.random.default_rng(0), cp.Variable(8)
+    F, gain, bounds = rng.normal(size=(3, 8)), rng.random(8), [w >= 0, cp.sum(w) == 1] * bounded
+    found = lemmalab.enclose(cp.Problem(cp.Maximize(gain @ w - cp.quad_form(w, F.T @ F)), bounds))
+    value = cp.Problem(cp.Maximize(gain @ w - cp.sum_squares(F @ w)), bounds).solve(solver="CLARABEL")
+    assert found.lower - 1e-7 <= value <= found.upper + 1e-7
+    assert found.verdict.word == ("certified" if bounded else "inconclusive")
+    assert "up to rounding of the data" in found.verdict.reason
+    assert "quad_form" in found.scope[1]
+
+
 def without_value():
     x, X, S = cp.Variable(2), cp.Variable((3, 3), PSD=True), cp.Variable((2, 2), symmetric=True)
     one, two = np.array([[0, 2], [0, 0]]), np.array([[0, 0], [2, 0]])

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from flint import fmpq_mat
 
 from lemmalab.verify.convex import epigraphs
 from lemmalab.verify.convex.building import UNIT, WRONG_SIGN, Builder
@@ -19,6 +18,7 @@ from lemmalab.verify.kernel.sparse import check_terms
 
 Rule = Callable[..., Forms]
 _MOST_DENOMINATOR = 1024  # of an exponent
+_RAISED = "a quad_form's matrix that is semidefinite only up to rounding had its diagonal moved by its rounding error"
 
 
 def name_of(atom: Any) -> str:
@@ -49,6 +49,19 @@ def _kronecker(_: Builder, atom: Any, a: Forms, b: Forms) -> Forms:
     return a.at(np.kron(a.places, np.ones_like(b.places))) * b.at(np.kron(np.ones_like(a.places), b.places))
 
 
+def _is_range(wrap: Any) -> bool:
+    """Whether the expression is what `ptp` makes: max(x) - min(x), said not to be negative."""
+    if [name_of(each) for each in (wrap, *wrap.args, *wrap.args[0].args)] != [
+        "nonneg_wrap",
+        "AddExpression",
+        "max",
+        "NegExpression",
+    ]:
+        return False
+    top, bottom = wrap.args[0].args[0], wrap.args[0].args[1].args[0]
+    return name_of(bottom) == "min" and top.args[0] is bottom.args[0] and top.get_data() == bottom.get_data()
+
+
 def _has_exact_sign(expression: Any) -> bool:
     """Whether cvxpy's sign of the expression rests on no rounded sign of a constant, and on no mere assertion."""
     if not expression.args and not expression.variables():
@@ -56,7 +69,7 @@ def _has_exact_sign(expression: Any) -> bool:
         low, high = value.min(), value.max()
         return not ((expression.is_nonneg() and low < 0) or (expression.is_nonpos() and high > 0))
     if name_of(expression) in ("nonneg_wrap", "nonpos_wrap"):
-        return False
+        return _is_range(expression)
     return all(map(_has_exact_sign, expression.args))
 
 
@@ -112,10 +125,14 @@ def _norm(model: Builder, atom: Any, x: Forms) -> Forms:
 
 def _geometric_mean(model: Builder, atom: Any, x: Forms) -> Forms:
     axes = np.arange(len(x.shape))[::-1] if getattr(atom, "axis", None) is None else np.ravel(atom.axis)[::-1]
-    x, weights = plain(model, x, -1), [_fraction(weight, "geo_mean") for weight in atom.p]
+    weights = [_fraction(weight, "geo_mean") for weight in atom.p]
     lines = np.moveaxis(x.places, axes, range(len(axes)))
     lines = lines.reshape(-1, *lines.shape[len(axes) :])[getattr(atom, "_keep", slice(None))]
-    return epigraphs.mean(model, list(map(x.at, lines)), [weight / sum(weights) for weight in weights])
+    if len(weights) == 1:  # cvxpy takes that as affine
+        return x.at(lines)
+    return epigraphs.mean(
+        model, list(map(plain(model, x, -1).at, lines)), [weight / sum(weights) for weight in weights]
+    )
 
 
 def _quad_over_lin(model: Builder, atom: Any, x: Forms, y: Forms) -> Forms:
@@ -126,6 +143,12 @@ def _quad_over_lin(model: Builder, atom: Any, x: Forms, y: Forms) -> Forms:
     return _squared(model, atom.args[0], x).sum(atom.axis) / y.reshaped()
 
 
+def _is_semidefinite(P: Forms) -> bool:
+    return P.is_constant and Cone("semidefinite", P.shape[0]).holds(
+        Matrix.of(P.table.column(0).reshape(P.shape).tolist())
+    )
+
+
 def _quadratic_form(model: Builder, atom: Any, x: Forms, P: Forms) -> Forms:
     x, P = x.reshaped(-1), P.reshaped(x.size, x.size)
     if x.is_constant:
@@ -134,10 +157,14 @@ def _quadratic_form(model: Builder, atom: Any, x: Forms, P: Forms) -> Forms:
         raise GaveUp("quad_form is supported only of an affine expression; use sum_squares")
     P = P.symmetrised()
     sign = -UNIT if (P.at(P.places.diagonal()).table.values < 0).any() else UNIT
-    entries = Matrix(fmpq_mat(*P.shape, (P * sign).table.column(0).tolist()))
-    if not (P.is_constant and Cone("semidefinite", x.size).holds(entries)):
-        raise GaveUp("the matrix of a quad_form is not semidefinite as it is read; use sum_squares of a factor")
-    return model.square(x, P * sign) * sign
+    if not _is_semidefinite(P := P * sign):
+        P += Forms.constants(
+            x.shape, x.places, P.errors.column(0).reshape(P.shape).sum(axis=1), np.zeros(x.size)
+        ).diagonal()
+        if not _is_semidefinite(P):
+            raise GaveUp("the matrix of a quad_form is not semidefinite, even up to rounding of the data")
+        model.changes[_RAISED] = None
+    return model.square(x, P) * sign
 
 
 def _huber(model: Builder, atom: Any, x: Forms, *scale: Forms) -> Forms:

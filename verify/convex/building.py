@@ -36,13 +36,13 @@ def check_size(variables: int, constraints: int) -> None:
 
 
 class Builder:
-    """Columns and rows are counted from 1, as in a `System`."""
+    """Columns and rows are counted from 1, as in a `System`. `changes` say where the data were not taken as read."""
 
     def __init__(self) -> None:
         self._variables, self._cones, self._rows = list[Cone](), list[Cone](), list[Forms]()
         self._width = self._height = 1
         self._atoms: list[tuple[Any, int, range]] = []  # the columns of each, 1 if it is convex, and its defining rows
-        self._of_atoms = set[int]()
+        self._of_atoms, self.changes = set[int](), dict[str, None]()
         self._squares: list[tuple[Forms, Forms, Forms | None]] = []  # the variable, the argument and the matrix of each
 
     def new(self, shape: tuple[int, ...], kind: Kind = "free") -> Forms:

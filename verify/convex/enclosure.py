@@ -84,9 +84,9 @@ def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e
         ends = sorted(translation.sign * end for end in _ends(found))
         point = translation.values(found.proof.point) if found.proof.point else {}
         settled, reason = is_settled(found, goal), _in_words(found, ends)
-        reason += ", up to rounding of the data" if answer.changes else ""
+        reason += ", up to rounding of the data" if translation.changes or answer.changes else ""
         reason += "" if settled else f"; {answer.obstacle}"
-        scope += [*translation.notes, *answer.changes]
+        scope += [*translation.notes, *translation.changes, *answer.changes]
         if answer.error > goal.tolerance(found):
             scope.append(f"rounding of the data may move the value by {scalars.rounded(answer.error, 1, up=True)}")
 

@@ -13,7 +13,7 @@ from flint import fmpq
 from lemmalab.verify.kernel.scalars import ONE, GaveUp
 from lemmalab.verify.kernel.sparse import Sparse, check_terms, rationals, rounded
 
-WIDTH = 2**31  # more columns than any program has
+WIDTH = 2**18  # more columns than any program has
 
 
 def _constant_column(size: int, places: Any, values: Any) -> Sparse:
@@ -57,6 +57,7 @@ class Forms:
     @property
     def places(self) -> Any:
         """The array of the entries' rows."""
+        check_terms(self.size)
         return np.arange(self.size).reshape(self.shape)
 
     @property
@@ -78,12 +79,21 @@ class Forms:
 
     def spread(self, shape: tuple[int, ...]) -> Forms:
         """Broadcast to the shape."""
-        return self if shape == self.shape else self.at(np.broadcast_to(self.places, shape))
+        if shape == self.shape:
+            return self
+        check_terms(math.prod(shape))
+        return self.at(np.broadcast_to(self.places, shape))
 
     @property
     def T(self) -> Forms:
         """The transpose of each matrix."""
-        return self.at(self.places.swapaxes(-1, -2))
+        *batch, m, n = self.shape
+
+        def flipped(T: Sparse) -> Sparse:
+            k, i, j = np.unravel_index(T.rows, (max(math.prod(batch), 1), max(m, 1), max(n, 1)))
+            return Sparse.of(T.shape, ((k * n + j) * m + i, T.columns, T.values))
+
+        return Forms(flipped(self.table), flipped(self.errors), (*batch, n, m))
 
     def symmetrised(self) -> Forms:
         """The symmetric part of each matrix."""

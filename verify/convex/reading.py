@@ -12,7 +12,7 @@ from flint import arb, fmpq
 from lemmalab.verify.convex.dependence import Reduction
 from lemmalab.verify.convex.loosening import loosened_optimum
 from lemmalab.verify.convex.rounding import SINGLE
-from lemmalab.verify.convex.sensitivity import SMALL, is_moderate, is_stable, value_error
+from lemmalab.verify.convex.sensitivity import SMALL, curvature_error, is_moderate, is_stable, value_error
 from lemmalab.verify.convex.system import System
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Optimum, Proposal
@@ -129,6 +129,10 @@ def _with_error(answer: Answer, system: System, proof: Proposal, goal: Goal) -> 
     return Answer(widened, obstacle, error=error)
 
 
+def _rests_on_rounded_squares(system: System, found: Optimum) -> bool:
+    return found.upper is not None and curvature_error(system, found.proof) > SMALL * abs(arb(found.upper)) > 0
+
+
 def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answer:
     """Solves a problem whose data may be rounded. `system` has every possible error, and `evident` the visible ones.
 
@@ -145,7 +149,8 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
     direct, solved = _direct(system, goal)
     if is_settled(direct.found, goal) and is_stable(solved, direct.found, system.precision**0.5):
         return as_read(direct, direct.found.proof)
-    if loose := _loose(system, goal):
+    # Loosening leaves the squares as they are, so it says nothing of a solution that only their rounding makes.
+    if (loose := _loose(system, goal)) and not _rests_on_rounded_squares(system, loose):
         if loose.infeasible or (loose.unbounded and direct.found.unbounded and not direct.changes):
             return Answer(loose if loose.infeasible else direct.found)
         if goal.met(direct.found) and _agree(direct.found, loose, value_error(system, loose.proof)):

@@ -25,11 +25,18 @@ def _solution(system: System, proof: Proposal, *, direction: bool = False) -> li
     ]
 
 
+def curvature_error(system: System, proof: Proposal) -> arb:
+    """How far the errors of the data move the objective's quadratic part at this point."""
+    if not system.squares:
+        return arb(0)
+    x = _solution(system, proof)[0]
+    return errors_at(system.squares[1], x) @ x
+
+
 def value_error(system: System, proof: Proposal) -> arb:
     """How far the errors of the data move the Lagrangian at this point and these multipliers."""
     x, y = _solution(system, proof)
-    curvature = errors_at(system.squares[1], x) @ x if system.squares else 0
-    return (errors_at(system.errors, x) @ y + curvature).mid()
+    return (errors_at(system.errors, x) @ y + curvature_error(system, proof)).mid()
 
 
 def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only: bool = False) -> bool:

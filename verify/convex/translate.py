@@ -53,7 +53,7 @@ class Translation:
     """`system` minimises the objective times `sign`. `values` gives the user's variables at a point of it.
 
     If `wary`, its forms have all the errors that are possible, and otherwise those of which the constants show signs.
-    `notes` are for the scope.
+    `notes` and `changes` are for the scope.
     """
 
     def __init__(self, problem: Any, *, wary: bool, cancelling: bool = False) -> None:
@@ -70,6 +70,7 @@ class Translation:
                 if X is None:
                     self._constrain(constraint)
             system = self._model.system(objective if self.sign > 0 else -objective, self._precision)
+        self.changes = tuple(self._model.changes)
         self.system = system.with_dust() if wary else system
 
     def values(self, point: Sequence[Matrix]) -> dict[Any, Any]:

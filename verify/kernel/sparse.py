@@ -39,9 +39,9 @@ def rounded(values: Any) -> Any:
 
 
 def check_terms(count: int) -> None:
-    """Refuses a product before it is formed."""
+    """Refuses an array before it is formed."""
     if count > MOST_TERMS:
-        raise GaveUp(f"a product in the problem has {count} terms; the limit is {MOST_TERMS}")
+        raise GaveUp(f"an expression in the problem has {count} terms; the limit is {MOST_TERMS}")
 
 
 def _firsts(keys: Any) -> Any:

@@ -18,7 +18,7 @@ from lemmalab.verify.kernel.layout import kinds, mirrors, starts
 from lemmalab.verify.numerics.programs.schur import Newton
 
 _MOST_STEPS, _PATIENCE = 80, 4  # the second of steps in a row that gain little
-_FEASIBLE, _DIVERGED = 1e-9, 1e10  # a residual and an entry, in scaled data
+_FEASIBLE, _DIVERGED = 1e-14, 1e10  # a residual and an entry, in scaled data
 
 
 def _averaging(cones: Sequence[Cone]) -> Any:
@@ -109,19 +109,19 @@ class _Method:
             dS, Z = dS + change, Z - self._product(self._product(self.Z, change), inverse)
         return [dx, dy, dS, np.concatenate([(D + D.mT).ravel() / 2 for D in self._blocks(Z)]) - self.Z]
 
-    def step(self) -> float:
-        """Returns the shorter of the primal and the dual length."""
-        slacks, prices = (
-            [np.linalg.inv(np.linalg.cholesky(D)) for D in self._blocks(each)] for each in (self.S, self.Z)
-        )
-        inverse = np.concatenate([(R.mT @ R).ravel() for R in slacks])
+    def step(self, floor: float) -> float:
+        """Returns the shorter of the primal and the dual length. A gap below the floor would only cost accuracy."""
+        roots = [[np.linalg.inv(np.linalg.cholesky(D)) for D in self._blocks(each)] for each in (self.S, self.Z)]
+        inverse = np.concatenate([(R.mT @ R).ravel() for R in roots[0]])
         solve, gap = self.newton.solver(self._blocks(self.Z), self._blocks(inverse)), self.S @ self.Z
         _, _, dS, dZ = self._direction(solve, inverse, self.one * 0, 1)
-        a, b = min(1, self._reach(slacks, dS)), min(1, self._reach(prices, dZ))
-        share = min(1, max(0.02, (self.S + a * dS) @ (self.Z + b * dZ) / gap)) ** max(1, 2 * min(a, b) ** 2)
-        target, near = self.one * (share * gap / self.one.sum()) - self._product(dZ, dS), 0.9 + 0.08 * min(a, b)
-        dx, dy, dS, dZ = self._direction(solve, inverse, target, 3)
-        a, b = min(1, near * self._reach(slacks, dS)), min(1, near * self._reach(prices, dZ))
+        a, b = min(1, self._reach(roots[0], dS)), min(1, self._reach(roots[1], dZ))
+        aim = gap * min(1, max(0.02, (self.S + a * dS) @ (self.Z + b * dZ) / gap)) ** max(1, 2 * min(a, b) ** 2)
+        curvature, near = self._product(dZ, dS), 0.9 + 0.08 * min(a, b)
+        if aim < floor < 4 * gap:
+            aim, curvature = min(floor, gap), curvature * max(0, 1 - floor / gap) ** 2
+        dx, dy, dS, dZ = self._direction(solve, inverse, self.one * (aim / self.one.sum()) - curvature, 3)
+        a, b = min(1, near * self._reach(roots[0], dS)), min(1, near * self._reach(roots[1], dZ))
         self.x, self.S, self.y, self.Z = self.x + a * dx, self.S + a * dS, self.y + b * dy, self.Z + b * dZ
         return min(a, b)
 
@@ -139,21 +139,23 @@ class _Method:
 
 
 def _iterates(program: Floats, relative: float, absolute: float) -> Iterator[tuple[Any, Any]]:
-    method, wanted, stalled = _Method(program), 1 / 2, 0
+    """Once the gap is small enough, a few steps may stay at it and only reduce the residual."""
+    method, wanted, tolerance, stalled, waited = _Method(program), 0.7, 0.0, 0, 0
     for _ in range(_MOST_STEPS):
         try:
             with np.errstate(all="ignore"):
-                stalled = stalled + 1 if method.step() < 0.05 else 0
+                stalled = stalled + 1 if method.step(0.7 * wanted * tolerance) < 0.05 else 0
         except np.linalg.LinAlgError:
             break
-        gap, value = method.S @ method.Z, abs(program.offset + method.c @ method.x)
+        gap, tolerance = method.S @ method.Z, max(relative * abs(program.offset + method.c @ method.x), absolute)
         if not np.isfinite(gap):
             return
         if stalled > _PATIENCE or gap < 1e-14 or max(np.abs(method.x).max(), method.Z.max()) > _DIVERGED:
             break
-        if method.residual() < _FEASIBLE and gap < wanted * max(relative * value, absolute):
+        waited += gap < wanted * tolerance
+        if gap < wanted * tolerance and method.residual() < _FEASIBLE * 10**waited:
             yield method.pair(len(program.b))
-            wanted /= 10
+            wanted, waited = wanted / 2, 0
     yield method.pair(len(program.b))
 
 

@@ -70,8 +70,8 @@ class _Equations:
 
     @property
     def is_dense(self) -> bool:
-        """Whether an exact solution would take long, and have long numbers."""
-        return len(self._elimination.rows) > _FEW
+        """Whether an exact solution would take long: substitution leaves many equations, and a good share of all."""
+        return len(self._elimination.rows) > max(_FEW, len(self._b) / 20)
 
     def met(self, parts: Sequence[Matrix] | None, *, exactly: bool = True) -> Sequence[Matrix] | None:
         """Small changes of all entries leave a tiny residual, which an exact change of a few then removes."""
