@@ -38,7 +38,7 @@ ATOMS = {
     "induced norms": lambda X: cp.norm(X, 1) + 2 * cp.norm(X, "inf") + cp.norm_inf(X, axis=0)[1],
     "huber": lambda X: cp.sum(cp.huber(X, 1.5)) + cp.sum(cp.huber(cp.pos(X[1]))),
     "frobenius": lambda X: cp.norm(X, "fro") + np.arange(3) @ cp.norm(X, axis=0) + cp.mixed_norm(X, 2, 1),
-    "norms of atoms": lambda X: cp.norm(cp.pos(X[0])) + cp.norm(cp.minimum(X[2], 0)) + cp.mixed_norm(X, 1, 2),
+    "norms of atoms": lambda X: cp.norm(cp.pos(X[0])) + cp.norm(cp.minimum(X[2], 0)) + cp.mixed_norm(X, 1, 2) + 1,
     "p-norms": lambda X: cp.norm(X[0], 3) + cp.pnorm(X, 1.6) + cp.norm(X[1], 4),
     "concave norms": lambda X: -cp.pnorm(X[0] + 6, 0.5) - cp.pnorm(X[1] + 6, -2) - cp.harmonic_mean(X + 6),
     "powers": lambda X: cp.sum(X[0] ** 4) + (X[1, 0] + 6) ** 3 / 99 + cp.sum(cp.abs(X[2]) ** 1.5) + X[0, 0] ** 1,

@@ -48,8 +48,8 @@ def test_a_solution_that_only_rounding_makes_is_not_certified():
 @pytest.mark.parametrize("bounded", [True, False])
 def test_a_covariance_of_low_rank(bounded):
     """Rounding makes it indefinite. Without bounds, the value is finite only because of rounding."""
-    rng, w = np.random.default_rng(0), cp.Variable(8)
-    F, gain, bounds = rng.normal(size=(3, 8)), rng.random(8), [w >= 0, cp.sum(w) == 1] * bounded
+    rng, w = np.random.default_rng(0), cp.Variable(5)
+    F, gain, bounds = rng.normal(size=(2, 5)), rng.random(5), [w >= 0, cp.sum(w) == 1] * bounded
     found = lemmalab.enclose(cp.Problem(cp.Maximize(gain @ w - cp.quad_form(w, F.T @ F)), bounds))
     value = cp.Problem(cp.Maximize(gain @ w - cp.sum_squares(F @ w)), bounds).solve(solver="CLARABEL")
     assert found.lower - 1e-7 <= value <= found.upper + 1e-7
@@ -69,6 +69,7 @@ def without_value():
     yield cp.Problem(cp.Minimize(0), [S >> np.eye(2), one.T @ S @ one << S, two.T @ S @ two << S]), "infeasible"
     yield cp.Problem(cp.Minimize(0), [S >> np.eye(2), 1.1 * S[0, 0] + 0.3 * S[1, 1] <= 1.3]), "infeasible"
     yield cp.Problem(cp.Maximize(X[0, 0])), "unbounded"
+    yield cp.Problem(cp.Maximize(cp.trace(cp.Variable((9, 9), PSD=True)) + x[0])), "unbounded"
     yield cp.Problem(cp.Maximize(X[0, 1]), [X[2, 2] == 1]), "unbounded"
 
 

@@ -171,7 +171,7 @@ class Translation:
             return self._constants(atom.value)
         if name not in RULES:
             raise GaveUp(
-                f"the problem uses {typed}, which enclose cannot write with linear and semidefinite constraints"
+                f"the problem uses {typed} or an atom built on it; enclose has no linear or semidefinite form for that"
             )
         if square and name_of(inner := atom.args[0]) == "Pnorm" and inner.original_p == 2:
             return self._value(cvxpy.sum_squares(inner.args[0], axis=inner.axis))

@@ -80,6 +80,25 @@ def _rest(A: Sparse, r: Any) -> Any:
     return x
 
 
+def _lone_entries(places: Sparse, merits: Any, least: float) -> tuple[list[Any], Sparse]:
+    """Takes out entries that are alone in their rows, with their columns, round after round. Also returns the rest.
+
+    The values of `places` are positions in `merits`. Of several entries in a column, that of most merit is taken.
+    """
+    counts, columns, rounds = np.bincount(places.rows), np.ones(places.shape[1], bool), []
+    rows = np.flatnonzero(counts == 1)
+    while len(rows):
+        lone = places.picked(rows)
+        lone = lone.where(columns[lone.columns] & ~(merits[lone.values] < least))
+        lone = lone.where(np.argsort(-merits[lone.values], kind="stable"))
+        taken, best = np.unique(lone.columns, return_index=True)
+        rounds.append(np.sort(lone.values[best]))
+        columns[taken], rows = False, places.adjoint.picked(taken).columns
+        np.subtract.at(counts, rows, 1)
+        rows = np.unique(rows[counts[rows] == 1])
+    return rounds, places.where(columns[places.columns])
+
+
 class Elimination:
     """An order in which to solve A x = r. Unknowns that are not needed stay 0.
 
@@ -88,23 +107,14 @@ class Elimination:
     """
 
     def __init__(self, A: Sparse) -> None:
-        self._A, self._first, self._last = A, list[Sparse](), list[Sparse]()
-        places, sizes, largest = replace(A, values=np.arange(len(A.rows))), A.sizes.values, np.zeros(A.shape[0])
-        np.maximum.at(largest, A.rows, sizes)
-        usable = (A.shape[0] == A.shape[1]) | (sizes >= _LEAST_PIVOT * largest[A.rows])
-        rows, columns = (np.ones(size, bool) for size in A.shape)
-        while True:
-            lone, steps = (np.bincount(places.columns)[places.columns] == 1) & usable[places.values], self._last
-            if not lone.any():
-                lone, steps = np.bincount(places.rows)[places.rows] == 1, self._first
-            if not lone.any():
-                break
-            pivots = places.values[lone][np.argsort(-sizes[places.values[lone]], kind="stable")]
-            shared = (A.rows if steps is self._last else A.columns)[pivots]
-            steps.append(A.where(np.sort(pivots[np.unique(shared, return_index=True)[1]])))
-            rows[steps[-1].rows] = columns[steps[-1].columns] = False
-            places = places.where(rows[places.rows] & columns[places.columns])
-        self.rows, self._columns = (np.flatnonzero(np.bincount(own)) for own in (places.rows, places.columns))
+        places, largest = replace(A, values=np.arange(len(A.rows))), np.zeros(A.shape[0])
+        np.maximum.at(largest, A.rows, A.sizes.values)
+        with np.errstate(all="ignore"):
+            merits = A.sizes.values / largest[A.rows]
+        last, left = _lone_entries(places.adjoint, merits, 0 if A.shape[0] == A.shape[1] else _LEAST_PIVOT)
+        first, left = _lone_entries(left.adjoint, merits, 0)
+        self._A, self._first, self._last = A, list(map(A.where, first)), list(map(A.where, last))
+        self.rows, self._columns = (np.flatnonzero(np.bincount(own)) for own in (left.rows, left.columns))
 
     def solved(self, r: Any) -> Any:
         """A solution, if there is one. The caller checks it."""

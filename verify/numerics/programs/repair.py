@@ -79,7 +79,7 @@ class _Equations:
             return parts
         x = np.where(self._kept, entries(parts), ZERO)
         with suppress(GaveUp), np.errstate(all="ignore"):
-            if exactly and any(residual := self._A.times(x) + self._b):
+            if exactly and self._A.rows.size and any(residual := self._A.times(x) + self._b):
                 x -= rationals(self._least_change(floats(residual)))
                 x -= self._elimination.solved(self._A.times(x) + self._b)
         return split(self._cones, x[self._lower])
