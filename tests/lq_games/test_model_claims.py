@@ -38,7 +38,7 @@ def case_of(claim, model=(), **own):
 
 
 def judged(claim, model=(), **own):
-    (result,) = check_case(case_of(claim, model, budget=12, **own), Request(certify=True)).results
+    (result,) = check_case(case_of(claim, model, budget=360_000, **own), Request(certify=True)).results
     assert result.certificate is None or recheck_certificate(json.loads(json.dumps(result.certificate))).accepted
     return result
 

@@ -23,6 +23,7 @@ OTHERS = [
     ("discrete-saddle", "blocks"),
     ("discrete-nash", "loop"),
     ("followers", "leader"),
+    ("followers", "values"),
     ("one-input", "value"),
     ("scalar", "matrices"),
 ]
@@ -33,8 +34,8 @@ def case_of(name, **claims):
     return lemmalab.case("dynamic-game", **keys, claim=[{"id": id, "claim": text} for id, text in claims.items()])
 
 
-def judged(case, claim, budget=1):
-    (result,) = check_case(case, Request((claim,), Options(budget=budget))).results
+def judged(case, claim):
+    (result,) = check_case(case, Request((claim,), Options(budget=1))).results
     return result
 
 
@@ -42,7 +43,7 @@ def judged(case, claim, budget=1):
 def test_an_equation_is_proved_and_its_slip_refuted(name, printed, right, wrong):
     text = MODELS[name]["printed"][printed]
     case = case_of(name, true=text, slip=text.replace(right, wrong))
-    true, slip = judged(case, "true"), judged(case, "slip", budget=10)
+    true, slip = judged(case, "true"), judged(case, "slip")
     assert (true.verdict.word, slip.verdict.word) == ("proved", "refuted")
     assert slip.derived
     with pytest.raises(Rejected):

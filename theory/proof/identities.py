@@ -16,7 +16,8 @@ from lemmalab.theory.proof.ideals import combination
 from lemmalab.theory.proof.rewriting import Multiple, NormalForm, Rules
 from lemmalab.theory.proof.traces import TraceEquations
 
-_OVERLAPS = (0, 10, 30, 60, 150)  # how many more critical pairs are resolved before each attempt
+_OVERLAPS = (0, 10, 30, 60, 150, 250, 500, 1000)  # how many more critical pairs are resolved before each attempt
+_USUAL = 5  # attempts
 _WIDENINGS = 2  # calls of `TraceEquations.widen` in one attempt
 _MOST_WORK = 5 * SECOND
 
@@ -68,11 +69,11 @@ class IdentitySearch(NormalForm):
         self._reductions.append(subtracted)
         return self.alphabet.in_order(polynomial)
 
-    def proof(self, goal: Vanishes) -> Any:
-        """A proof as JSON data, or None. Raises `OutOfWork`."""
+    def proof(self, goal: Vanishes, attempts: int = _USUAL) -> Any:
+        """A proof as JSON data, or None if so many attempts find none. Raises `OutOfWork`."""
         remainder, zeros = goal.expanded(self)
         self._reductions.append([])
-        for overlaps in _OVERLAPS:
+        for overlaps in _OVERLAPS[:attempts]:
             if overlaps and not self.rules.complete(overlaps):
                 break
             remainder, subtracted = self.rules.reduce(remainder)

@@ -23,9 +23,9 @@ from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.search.draws import Draws
 from lemmalab.verify.search.exact import Array, Examiner, Point, in_domain, rounded
 from lemmalab.verify.search.shrink import cut_to, written_length
-from lemmalab.verify.search.stages import search_statement
+from lemmalab.verify.search.stages import BUDGET, search_statement
 
-BUDGET = 60  # points at which the claim is judged, by default
+_EVALUATIONS = 30_000  # of a budget, for one solution: the default is then 60 solutions
 _BEFORE_PROVERS, _IF_PROVED, _FOR_SHRINKING = 3, 8, 150
 _FEWEST = 40  # attempts at a solution before a search gives up
 _DRAWS = 12  # for each solution: a point that misses a hypothesis costs little
@@ -110,7 +110,7 @@ class DataSearch:
                 report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
                 witness = self._examine.json(self._examine.point(options.saved))
                 return Trials([witness], saved.bits, ("the saved witness was replayed, with no search",), report=report)
-        budget = (options.budget or BUDGET) if self._setting.variables else 1
+        budget = max((options.budget or BUDGET) // _EVALUATIONS, _BEFORE_PROVERS) if self._setting.variables else 1
         for count, point in enumerate(islice(self._points(), _DRAWS * max(budget, _FEWEST))):
             if point is None:
                 continue

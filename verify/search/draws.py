@@ -85,6 +85,8 @@ class Draws:
                 x, shape = each.symbol, (*(int(size.xreplace(letters)) for size in each.symbol.shape), 1, 1)[:2]
                 if min(shape) < 1:
                     return None
+                if x in self._fixed:
+                    continue
                 point[x] = np.array([[Fraction(sizes[x.name])]]) if x.name in sizes else _array(each, shape, self._rng)
                 if near is not None:
                     point[x] = near[x] if each.kind == "integer" else near[x] + (point[x] - near[x]) * step

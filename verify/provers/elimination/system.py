@@ -221,8 +221,8 @@ class System:
 
         return {algebraic(x): weight(x) for x in terms if x.shape}
 
-    def identity(self, goal: Proposition, equations: Sequence[Inference]) -> Inference | None:
-        """The equation, from as few as will do of these and of the definitions."""
+    def identity(self, goal: Proposition, equations: Sequence[Inference], attempts: int = 5) -> Inference | None:
+        """The equation, from as few as will do of these and of the definitions. Each attempt completes further."""
         goal, prover, needed = stated(goal), self.prover, list[Inference]()
         parts = list(evaluated_parts(*sides(goal, *(x.conclusion for x in equations))))
         for part in parts:
@@ -235,8 +235,8 @@ class System:
         with suppress(OutOfWork):
             while not found or len(found.premises) > len(premises) + len(positive):
                 vanishing = identity_of(goal, zero, [x.conclusion for x in (*premises, *positive)])
-                search = IdentitySearch(vanishing.positive, Budget(SECOND / 2, prover.budget), weights)
-                if (data := search.proof(vanishing)) is None:
+                search = IdentitySearch(vanishing.positive, Budget(attempts * SECOND / 10, prover.budget), weights)
+                if (data := search.proof(vanishing, attempts)) is None:
                     break
                 found = Inference("squares", goal, (*premises, *positive), (zero,), data)
                 premises = [x for x, own in zip(premises, vanishing.zeros, strict=True) if search.has_used(own)]

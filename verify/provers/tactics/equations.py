@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.generators import unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.deduction.indices import is_local
+from lemmalab.theory.deduction.indices import INDEX, collected, is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts
@@ -34,7 +35,7 @@ def _rank(fact: Proposition) -> int:
 
 
 def _from_equations(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    if not is_equation(goal) or prover.is_inside("elimination"):
+    if not is_equation(goal) or prover.is_inside("elimination") or prover.depth > 2:
         return None
     equations = [x for x in map(_said, prover.sequent.hypotheses) if is_equation(x)]
     parts = parts_of(*sides(*equations))
@@ -56,7 +57,21 @@ def _divisors(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | Non
             yield prover.identity(a / a, Number(1))
 
 
+def _apart(prover: Prover, goal: Proposition) -> Iterator[tuple[Term, Term]]:
+    """Each index that may or may not be the one before the range of some equation, as a leader is; with that value."""
+    loops = (x for fact in prover.known if is_equation(_said(fact)) for x in parts_under("all", fact))
+    starts = dict.fromkeys(collected(x.range[0] - 1) for x in loops if is_call(x, "for"))
+    for index, first in product((x for x in parts_of(*sides(goal)) if is_local(x, INDEX)), starts):
+        if Proposition(first, "<=", index) in prover.known and not any(
+            in_range(prover, each) for each in (Proposition(first, "<", index), Proposition(index, "<=", first))
+        ):
+            yield index, first
+
+
 def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference | None:
+    attempt = partial(_solved, goal=goal, by_entries=by_entries)
+    for index, first in _apart(prover, goal):
+        return _by_cases(prover, goal, first, index, attempt)
     system = System(prover, sides(goal, *prover.known), by_entries=by_entries)
     system.cover(*sides(goal))
     learn_instances(prover, [*map(system.rewritten, sides(goal)), *sides(*filter(is_equation, prover.known))])
@@ -66,9 +81,13 @@ def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference
     system.cover(*terms)
     for choice in (x for x in evaluated_parts(*map(system.rewritten, terms)) if is_call(x, "when")):
         condition = choice.operands[0]
-        if condition.operation in ("==", "!=") and all(map(is_local, condition.operands)):
-            a, b = sorted(condition.operands, key=lambda x: x.name)
-            return _by_cases(prover, goal, a, b, partial(_solved, goal=goal, by_entries=by_entries))
+        if condition.operation in ("==", "!=") and all(
+            is_local(x) or isinstance(x, Number) for x in condition.operands
+        ):
+            a, b = sorted(condition.operands, key=lambda x: getattr(x, "name", ""))
+            return system.identity(goal, [*system.further, *equations], attempts=1) or _by_cases(
+                prover, goal, a, b, attempt
+            )
     for count in range(_ROUNDS):
         known = [*system.further, *equations]
         if by_entries:
@@ -80,7 +99,7 @@ def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference
         equations = [*divisors, *equations]
         if not system.eliminate() and not divisors:
             break
-    return None
+    return None if by_entries else system.identity(goal, [*system.further, *equations], attempts=8)
 
 
 def _by_cases(
@@ -89,13 +108,18 @@ def _by_cases(
     """Two indices are equal, or one is the less."""
 
     def case(inner: Prover) -> Inference | None:
-        if not any(x in inner.known for x in (Proposition(b, "<", a), Proposition(a, "<", b), Proposition(b, "<=", a))):
-            return inner.by_cases(goal, b, a, case)
-        if equal := in_range(inner, Proposition(b, "==", a)):
-            inner.learn(equal)
+        for index in (
+            x for x in parts_of(*sides(goal)) if is_local(x, INDEX) and x != a and (x == b or not is_local(a))
+        ):
+            if equal := in_range(inner, Proposition(index, "==", a)):
+                inner.learn(equal)
         return attempt(inner)
 
-    return prover.by_cases(goal, a, b, case)
+    def at_most(inner: Prover) -> Inference | None:
+        is_settled = Proposition(a, "<", b) in inner.known or in_range(inner, Proposition(a, "<=", b))
+        return case(inner) if is_settled else inner.by_cases(goal, a, b, case)
+
+    return prover.by_cases(goal, b, a, at_most)
 
 
 TACTICS = (Tactic(_from_equations, [CHEAP], order=3, work=5 * SECOND),)
