@@ -183,7 +183,7 @@ class ModelReader:
             loop_nodes[-1].fail(f"the formula ends in one loop over all players, for i in 1..N; {advice}")
         written = elaborator.term(body, scope)
         self._links.append(Link(elaborator.judged(written), "==", Zero(*written.shape), line, loops=passes))
-        return body, written, *((passes[0].variable, passes[0].parts[1]) if loops else (None, None))
+        return (body, written, passes[0].variable, passes[0].parts[1]) if loops else (body, written, None, None)
 
     def _formula(self, location: Location, line: str, shape: Shape) -> _Formula:
         key = str(location[0])
