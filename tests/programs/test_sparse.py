@@ -15,9 +15,9 @@ from lemmalab.verify.convex.translate import Translation
 from lemmalab.verify.kernel import corrected
 from lemmalab.verify.kernel.conic import Cone
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import exact
+from lemmalab.verify.kernel.scalars import GaveUp, exact
 from lemmalab.verify.kernel.sparse import Sparse, objects
-from lemmalab.verify.numerics.programs import interior, sparse_programs
+from lemmalab.verify.numerics.programs import interior, sparse_programs, vertices
 from lemmalab.verify.numerics.programs.elimination import Elimination
 
 
@@ -101,6 +101,17 @@ def test_degenerate_programs_with_decimal_data(seed):
     point, prices = (rng.integers(0, 3, size) * (rng.random(size) < 0.4) / 10 for size in (150, 90))
     b, c = np.round(A @ point, 2), np.round(A.T @ prices + (point == 0) * rng.integers(0, 2, 150) / 10, 2)
     certified(cp.Problem(cp.Minimize(c @ x), [A @ x == b if seed % 2 else A @ x >= b, x >= 0]), c @ point, 1e-11)
+
+
+def test_a_linear_program_with_no_exact_solution_is_still_enclosed(monkeypatch):
+    def fail(_):
+        raise GaveUp("too large")
+
+    monkeypatch.setattr(vertices, "quick_optimum", fail)
+    monkeypatch.setattr(vertices, "optimum", fail)
+    A, x = np.random.default_rng(0).integers(1, 9, (20, 30)), cp.Variable(30, nonneg=True)
+    value = -scipy.optimize.linprog(-np.ones(30), A, np.ones(20)).fun
+    certified(cp.Problem(cp.Maximize(cp.sum(x)), [A @ x <= 1]), value, 1e-12)
 
 
 @pytest.mark.parametrize("problem", [cycle(21, "vector"), cycle(21, "matrix"), lyapunov(8)[::2]])

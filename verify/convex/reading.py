@@ -46,20 +46,10 @@ def is_settled(found: Optimum, goal: Goal) -> bool:
     return found.infeasible or found.unbounded or goal.met(found)
 
 
-def _solved(system: System, goal: Goal, *, exact_multipliers: bool = False) -> Answer:
-    """Solves the system as it stands."""
-    if not system.is_linear:
-        return Answer(*sparse_programs.optimum(system.program, goal, exact_multipliers=exact_multipliers))
-    try:
-        return Answer(vertices.optimum(system.program))
-    except GaveUp as error:
-        return Answer(_NOTHING, str(error))
-
-
 def _attempt(system: System, goal: Goal, *, exact_multipliers: bool = False) -> Answer:
     """Solves the system without long exact pivoting, since rounding often decides what HiGHS cannot solve."""
     if not system.is_linear:
-        return _solved(system, goal, exact_multipliers=exact_multipliers)
+        return Answer(*sparse_programs.optimum(system.program, goal, exact_multipliers=exact_multipliers))
     try:
         return Answer(vertices.quick_optimum(system.program))
     except GaveUp as error:
@@ -139,7 +129,7 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
     A tiny constant may be a rounded zero, so it must not make the problem infeasible. But it may well be the value.
     """
     if system.is_exact:
-        return _solved(system, goal)
+        return Answer(*sparse_programs.optimum(system.program, goal))
 
     def as_read(answer: Answer, proof: Proposal) -> Answer:
         judged = _with_error(answer, system, proof, goal)
@@ -157,7 +147,7 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
             return as_read(direct, loose.proof)
         return _with_error(Answer(loose, changes=(_LOOSENED,)), system, loose.proof, goal)
     if system.is_linear and not is_settled(direct.found, goal):
-        direct, solved = _solved(system, goal), system
+        direct, solved = Answer(*sparse_programs.optimum(system.program, goal)), system
     if is_stable(solved, direct.found, SMALL):
         return as_read(direct, direct.found.proof)
     return Answer(_NOTHING, "; ".join(filter(None, [_doubt(direct.found), direct.obstacle])))

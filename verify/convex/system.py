@@ -29,7 +29,7 @@ def values(parts: Sequence[Matrix], *, direction: bool = False) -> Any:
 
 def sizes(entries: Any) -> Any:
     """The absolute values, as balls, which have no limit to their range."""
-    return objects(abs(arb(entry)).mid() for entry in entries)
+    return objects(map(arb.mid, map(abs, map(arb, entries))))
 
 
 def errors_at(errors: Sparse, at: Any) -> Any:

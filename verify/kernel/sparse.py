@@ -143,6 +143,8 @@ class Sparse:
     @cached_property
     def table(self) -> Matrix:
         """The same matrix, with its zeros."""
+        if len(self.values) == self.shape[0] * self.shape[1]:
+            return Matrix(fmpq_mat(*self.shape, self.values.tolist()))
         raw = fmpq_mat(*self.shape)
         for place, value in zip(
             zip(self.rows.tolist(), self.columns.tolist(), strict=True), self.values.tolist(), strict=True

@@ -15,6 +15,7 @@ import scipy.sparse
 
 from lemmalab.verify.kernel.conic import Cone
 from lemmalab.verify.kernel.layout import kinds, mirrors, starts
+from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.numerics.programs.schur import Newton
 
 _MOST_STEPS, _PATIENCE = 80, 4  # the second of steps in a row that gain little
@@ -75,6 +76,8 @@ class _Method:
         A = scipy.sparse.vstack([program.A @ self.spreading, self.spreading], format="csr")
         b, sizes, kind = np.append(program.b, np.zeros(len(mirror))), _sizes(cones), kinds(cones)
         rows = np.flatnonzero((kind != "zero") & (kind != "free"))
+        if not len(rows):
+            raise GaveUp("the program has no inequality, and so no interior")
         self.rows, self.equal = rows[np.argsort(sizes[rows], kind="stable")], np.flatnonzero(kind == "zero")
         self.G, self.h, self.E, self.f = A[self.rows], b[self.rows], A[self.equal], b[self.equal]
         self.Gt, self.Et, self.c = self.G.T.tocsr(), self.E.T.tocsr(), self.spreading.T @ program.c

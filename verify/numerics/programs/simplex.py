@@ -23,6 +23,7 @@ from lemmalab.verify.numerics.programs.elimination import Elimination, block
 
 _MOST_ROUNDS = 12
 _FAR = 1e7  # a magnified bound or cost is cut off here
+_CLEAR = 1e-10  # a sum in floats, beside the sizes of its terms
 _Status = highspy.HighsBasisStatus
 
 
@@ -120,6 +121,11 @@ def _solved(standard: _Standard) -> tuple[Any, Any] | None:
             np.array([status == _Status.kBasic for status in own], bool) for own in (basis.col_status, basis.row_status)
         )
         x, y = standard.vertex(np.flatnonzero(basic), np.flatnonzero(~slack))
+        if not slack.any() and (x[signed] >= 0).all() and signed[~basic].all():
+            # Clearly positive reduced costs need no exact product here, since the kernel forms one.
+            prices, own = floats(y) / down, floats(standard.c) * across
+            if (own - A.T @ prices > _CLEAR * (np.abs(own) + abs(A).T @ np.abs(prices)))[~basic].all():
+                return x, y
         residuals, reduced = standard.A.times(x) + standard.b, standard.c - standard.A.adjoint.times(y)
     raise GaveUp("the solver's vertex failed the exact check")
 

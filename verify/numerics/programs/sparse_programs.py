@@ -1,4 +1,4 @@
-"""The attempts on a semidefinite program with exact and sparse data, which may have large blocks."""
+"""The attempts on a program with exact and sparse data, which may have large blocks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +12,7 @@ from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.layout import entries, split, starts, whole
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp
 from lemmalab.verify.kernel.sparse import objects, rationals
-from lemmalab.verify.numerics.programs import interior
+from lemmalab.verify.numerics.programs import interior, vertices
 from lemmalab.verify.numerics.programs.conversion import floats, in_floats
 from lemmalab.verify.numerics.programs.enclosing import Goal, better, enclosed
 from lemmalab.verify.numerics.programs.repair import Repair
@@ -60,22 +60,29 @@ def _in_doubles(program: Program, goal: Goal, *, exact_multipliers: bool) -> Opt
 
 
 @checker
-def optimum(program: Program, goal: Goal, *, exact_multipliers: bool) -> tuple[Optimum, str]:
-    """As `enclosed`, after a first attempt in doubles. A tiny program often has a solution in simple fractions.
+def optimum(program: Program, goal: Goal, *, exact_multipliers: bool = False) -> tuple[Optimum, str]:
+    """As `enclosed`, with an attempt in doubles. A tiny program often has a solution in simple fractions.
 
     Unless `exact_multipliers`, those of the result may only be near the ones that prove the lower bound.
     """
     height, width = starts(program.multiplier_cones)[-1], starts(program.variables)[-1]
-    if (height + width) * width <= _TINY:
+    best, obstacles = verified(program, Proposal()), list[str]()
+    if program.is_polyhedral:
+        try:
+            return vertices.optimum(program), ""
+        except GaveUp as error:
+            obstacles.append(str(error))
+    elif (height + width) * width <= _TINY:
         return enclosed(program, goal)
     try:
-        best = _in_doubles(program, goal, exact_multipliers=exact_multipliers)
-        obstacle = "double precision did not close the gap"
+        best = _in_doubles(program, goal, exact_multipliers=exact_multipliers) if program.hessian is None else best
     except GaveUp as error:
-        best, obstacle = verified(program, Proposal()), str(error)
+        obstacles.append(str(error))
     if best.infeasible or best.unbounded or goal.met(best):
         return best, ""
-    if max(height, width) ** 2 > _MOST_DENSE:
-        return best, f"{obstacle}, and the program is too large to be refined"
+    if program.is_polyhedral or max(height, width) ** 2 > _MOST_DENSE:
+        return best, "; ".join(
+            obstacles
+        ) or "double precision did not close the gap, and the program is too large for more"
     found, obstacle = enclosed(program, goal, guesses=[replace(best.proof, multipliers=None)])
     return found if found.infeasible or found.unbounded else better(found, best), obstacle
