@@ -101,7 +101,41 @@ def test_the_identity_is_not_printed_as_a_users_investment():
     assert not re.search(r"(?<!\\mathrm\{)I \+ \\delta P", text)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def assert_fits(equations, folder):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    (folder / "model.tex").write_text(equations.latex())
+    subprocess.run(["pdflatex", "-halt-on-error", "model.tex"], cwd=folder, check=True, capture_output=True)
+    assert "Overfull" not in (folder / "model.log").read_text(errors="replace")
+
+
+def test_populations_with_a_rest_point_and_wide_cases_compile(tmp_path):
+    gap = "z[l] - attraction * mean(z[l-1]) - congestion * mean(u[l-1]) - displacement"
+    case = model(
+        solution="mean-field",
+        vars=["attraction, congestion, displacement: real"],
+        state="z[l]: real for l in 1..2",
+        control="u[l]: real for l in 1..2",
+        dynamics="z[l] / 2 + u[l] for l in 1..2",
+        cost=f"u[l]^2 + (({gap})^2 + attraction * congestion * ({gap}) if l > 1 else z[l]^2) for l in 1..2",
+        data={"attraction": 0.5, "congestion": 0.25, "displacement": 1},
+    )
+    assert_fits(lemmalab.derive(case), tmp_path)
+
+
+def test_many_sums_in_one_term_may_stand_in_any_order():
+    exposure = "sum(u[j] for j in 1..N if j != i for k in 1..N if k + i == N for h in 1..N if h != k)"
+    case = model(
+        solution="open-loop-nash",
+        vars=["N: integer in [1, 4]"],
+        control="u[i]: real for i in 1..N",
+        dynamics="x / 2 + sum(u[j] for j in 1..N)",
+        cost=f"x^2 + u[i]^2 + {exposure}^2 / 40 for i in 1..N",
+        data={"N": 3},
+    )
+    assert not lemmalab.derive(case).rejected
+
+
 def test_long_names_and_wide_matrices_fit_the_page(tmp_path):
     names = (
         "friction_coefficient, cart_mass, pole_mass, gravitational_field, pole_length, motor_efficiency, wheel_radius"
@@ -115,10 +149,8 @@ def test_long_names_and_wide_matrices_fit_the_page(tmp_path):
         cost="x @ x + u^2",
     )
     equations = lemmalab.derive(case)
-    (tmp_path / "model.tex").write_text(equations.latex())
-    subprocess.run(["pdflatex", "-halt-on-error", "model.tex"], cwd=tmp_path, check=True, capture_output=True)
-    assert "Overfull" not in (tmp_path / "model.log").read_text(errors="replace")
     assert lemmalab.to_sympy(equations["A"]).rhs.shape == (4, 4)
+    assert_fits(equations, tmp_path)
 
 
 def test_a_float_is_printed_as_it_was_typed():

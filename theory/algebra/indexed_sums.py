@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import count, permutations
-from math import prod
+from itertools import chain, count, permutations, product
+from math import factorial, prod
 from typing import Any, NamedTuple, TypeAlias
 
 import sympy
@@ -25,7 +25,7 @@ from lemmalab.theory.core.traversal import is_call, subterms
 
 MOST_MONOMIALS = 4000
 MOST_LISTED = 64  # entries of a vector or matrix in brackets that is multiplied out
-_MOST_PERMUTED = 4  # sums in one monomial, whose order does not matter
+_MOST_PERMUTED, _MOST_ORDERS = 4, 720  # sums in one monomial that are tried in every order; orders of more sums
 _HIGHEST_POWER = 64
 _OPPOSITES = {"==": "!=", "!=": "=="}
 _SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}  # of left - right
@@ -201,12 +201,12 @@ class IndexedAlgebra:
         if len(left) * len(right) > MOST_MONOMIALS:
             raise TooLarge(f"multiplied out, it has over {MOST_MONOMIALS} terms; name its constant parts under let")
 
-        def product(first: Monomial, second: Monomial) -> Monomial:
+        def times(first: Monomial, second: Monomial) -> Monomial:
             if first.loops and second.loops:
                 second = second.at({x: _bound(k) for k, x in enumerate(bound_by(second.loops), len(first.loops))})
             return Monomial(*(a + b for a, b in zip(vars(first).values(), vars(second).values(), strict=True)))
 
-        pairs = ((product(x, y), a * b) for x, a in left.items() for y, b in right.items())
+        pairs = ((times(x, y), a * b) for x, a in left.items() for y, b in right.items())
         return added(*(scaled(value, self._normal(monomial)) for monomial, value in pairs))
 
     def _of(self, term: Term) -> Polynomial:
@@ -288,9 +288,24 @@ class IndexedAlgebra:
             return scaled(prod(x.value**k for x, k in numbers), self._normal(rest))
         if (shorter := self._with_one_sum_fewer(monomial, ranges)) is not None:
             return shorter
-        orders = permutations(monomial.loops) if len(monomial.loops) <= _MOST_PERMUTED else [monomial.loops]
-        forms = (self._standard(replace(monomial, loops=order)) for order in orders if _is_nested(order))
+        forms = (self._standard(replace(monomial, loops=x)) for x in self._orders(monomial) if _is_nested(x))
         return {min(forms, key=self._key): Fraction(1)}
+
+    def _orders(self, monomial: Monomial) -> Iterable[tuple[Loop, ...]]:
+        """The orders of the sums to try. Many sums are sorted by how their indices are used, and only ties move."""
+        if len(monomial.loops) <= _MOST_PERMUTED:
+            return permutations(monomial.loops)
+        depths, alike = dict[Symbol, int](), dict[tuple[Any, ...], list[Loop]]()
+        indices = bound_by(monomial.loops)
+        for loop, index in zip(monomial.loops, indices, strict=True):
+            depths[index] = 1 + max((depths.get(x, 0) for end in loop.parts for x in free_symbols(end)), default=0)
+            put = substitution({x: _bound(-1 if x == index else -2) for x in indices})
+            uses = (self._oriented(put(x)) for x in (*monomial.terms, *monomial.conditions) if index in free_symbols(x))
+            ends = (self._rank(put(end)) for end in loop.parts)
+            alike.setdefault((depths[index], *ends, *sorted(map(self._rank, uses))), []).append(loop)
+        if prod(factorial(len(each)) for each in alike.values()) > _MOST_ORDERS:
+            return [monomial.loops]
+        return (tuple(chain(*each)) for each in product(*(permutations(alike[key]) for key in sorted(alike))))
 
     def _truth(self, condition: Term, ranges: Ranges) -> bool | None:
         """The truth of a comparison of scalars, if its form or the ranges settle it."""

@@ -45,7 +45,7 @@ NAMES = {
     "pi": Name(r"\pi", "offset of the costate", "x", "value"),
     "F": Name("F", "closed loop", "xx", "loop", block=True),
     "f": Name("f", "drift of the closed loop", "x", "loop"),
-    "steady_state": Name(r"x_{\infty}", "rest point of the closed loop", "x", "loop"),
+    "steady_state": Name(r"x^{\infty}", "rest point of the closed loop", "x", "loop"),
     "cost": Name("J", "cost from the initial state", "", "value"),
     "average_cost": Name(r"\bar{J}", "average cost", "", "value"),
     "unique": Name(r"\mathrm{unique}", "1 if the equilibrium is the only one", "", "loop"),

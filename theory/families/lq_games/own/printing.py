@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from lemmalab.theory.algebra.indexed_sums import is_unit
-from lemmalab.theory.core.terms import Call, Defined, Identity, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import children, is_call, rebuilt
 from lemmalab.theory.latex.printer import DISPLAYED
 
-_WIDEST = 64  # characters of a vector or matrix in brackets, which cannot break
+_WIDEST = 64  # characters of brackets or cases, which cannot break
 
 
 def readable(term: Term, *, renames_identity: bool) -> Term:
@@ -34,10 +34,14 @@ def _listed(name: str, entries: Sequence[Term], value: Term) -> Term:
 
 
 def _with_indicator(term: Term) -> Term:
-    """A term that counts only if two indices are equal, as a multiple of an indicator."""
-    if is_call(term, "when") and is_call(condition := term.operands[0], "==") and isinstance(term.operands[2], Zero):
-        return Call("when", condition, 1, 0) * term.operands[1] if all(map(_is_index, condition.operands)) else term
-    return term
+    """Cases as multiples of indicators, if they are too wide or only ask whether two indices are equal."""
+    if not is_call(term, "when"):
+        return term
+    condition, then, otherwise = term.operands
+    first, is_wide = Call("when", condition, 1, 0) * then, DISPLAYED(term).width > _WIDEST
+    if not isinstance(otherwise, Zero) and otherwise != Number(0):
+        return first + Call("when", condition, 0, 1) * otherwise if is_wide else term
+    return first if is_wide or (is_call(condition, "==") and all(map(_is_index, condition.operands))) else term
 
 
 def _is_index(term: Term) -> bool:
