@@ -106,7 +106,7 @@ if __name__ == "__main__":
             theirs.append(peer)
             words.add(found.verdict.word)
         print(
-            f"{make.__name__}: {min(ours):.3f} s, {solver} {min(theirs):.3f} s, ratio {min(ours) / min(theirs):.1f}, "
+            f"{make.__name__}: {min(ours):.3f} s, {solver} {min(theirs):.3f} s, ratio {min(ours) / min(theirs):.2f}, "
             f"{' and '.join(sorted(words))}",
             flush=True,
         )
