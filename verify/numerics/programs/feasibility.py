@@ -14,7 +14,6 @@ from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
 from lemmalab.verify.kernel.scalars import ONE, GaveUp
 from lemmalab.verify.numerics.programs import balls, vertices
 from lemmalab.verify.numerics.programs.frames import plain_frames
-from lemmalab.verify.numerics.programs.repair import Repair, roundings
 from lemmalab.verify.numerics.programs.work import newton_work
 
 _IN_DOUBLES, _IN_LONG_FLOATS = 10**10, 5 * 10**5  # multiplications in one step of the interior-point method
@@ -64,6 +63,8 @@ def _candidates(program: Program, budget: Budget) -> Iterator[Proposal]:
     yield Proposal([Matrix.zeros(*cone.shape) for cone in program.variables])
     if not program.is_polyhedral and any(each.cone.kind == "zero" for each in program.constraints):
         yield _inconsistent(program)
+    from lemmalab.verify.numerics.programs.repair import Repair, roundings  # scipy is slow to load
+
     repair = Repair(program)
     for strict_only in (False, True) if any(each.strict for each in program.constraints) else (False,):
         for found in _solutions(_first_phase(program, strict_only=strict_only), budget):
