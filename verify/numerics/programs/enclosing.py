@@ -14,7 +14,6 @@ from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
 from lemmalab.verify.numerics.programs import balls, feasibility
 from lemmalab.verify.numerics.programs.frames import Frames, plain_frames
-from lemmalab.verify.numerics.programs.repair import Repair, roundings
 from lemmalab.verify.numerics.programs.work import newton_work
 
 _MARGIN = 1e-8
@@ -65,12 +64,16 @@ class _Attempts:
 
     def __init__(self, program: Program, frames: Frames, best: Optimum) -> None:
         self.program, self.frames, self.best, self.obstacles = program, frames, best, list[str]()
+        from lemmalab.verify.numerics.programs.repair import Repair  # scipy is slow to load, and recheck needs none
+
         self.repair, (self.framed, self.unit) = Repair(program), frames.applied(program)
 
     def tried(self, found: Proposal) -> Optimum:
         """What one solution proves, as it is or rounded."""
         found = self.frames.restored(found, self.unit)
         small = sum(len(cone.places) for cone in self.program.variables) <= _MOST_ROUNDED
+        from lemmalab.verify.numerics.programs.repair import roundings
+
         proposals = (found, *(roundings(self.program, found) if small else ()))
         latest = reduce(better, (verified(self.program, self.repair(each)) for each in proposals))
         self.best = better(self.best, latest)
