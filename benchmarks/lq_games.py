@@ -60,10 +60,10 @@ def answer(model: str, keys: dict[str, Any]) -> tuple[list[np.ndarray], float]:
 
 
 def row(model: str, n: int, m: int, time: str, rng: np.random.Generator) -> None:
-    """Prints the medians over three draws, and the largest radius. No peer solves a game in continuous time, so its
+    """Prints the medians over five draws, and the largest radius. No peer solves a game in continuous time, so its
     baseline is `nnash` on a game of the same size in discrete time."""
     draw, times, radii = regulator if model == "lqr" else game, [], []
-    for _ in range(3):
+    for _ in range(5):
         keys, peer = draw(n, m, time, rng)
         values, radius = answer(model, keys)
         if peer:

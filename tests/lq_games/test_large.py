@@ -161,6 +161,11 @@ def test_the_loss_of_a_nearly_optimal_gain_climbs_to_balls():
     assert losses[1] / losses[0] == pytest.approx(4, rel=1e-4)
 
 
+def test_a_spectral_radius_that_doubles_leave_wide_climbs_to_balls():
+    solved = lemmalab.solve(lemmalab.case("lq-game", **game(40)))
+    assert solved.radii["spectral_radius"] < 1e-9 * solved["spectral_radius"]
+
+
 def test_a_quantity_is_computed_when_it_is_first_read(monkeypatch):
     calls, radius, keys = [], square.sharp_radius, lqr(20)
     monkeypatch.setattr(square, "sharp_radius", lambda F: calls.append(F) or radius(F))

@@ -187,11 +187,14 @@ def _is_within(value: Matrix | Scalar, accuracy: float) -> bool:
 
 
 def _narrowed(item: Rate, view: View, finer: Sequence[tuple[int, View]], entries: int) -> Scalar:
-    """Recomputes the rate at higher precisions, until it is tight, stops narrowing or would cost too much."""
+    """Recomputes the rate at higher precisions, until it is tight, stops narrowing or would cost too much.
+
+    Balls in place of doubles are always worth their cost.
+    """
     ball = view[item.symbol]
     for bits, other in finer:
         limit = _CHEAP if _is_within(ball, _USABLE) else _AFFORDABLE
-        if item.rough or _is_within(ball, _TIGHT) or entries * bits > limit:
+        if item.rough or _is_within(ball, _TIGHT) or (bits > ctx.prec and entries * bits > limit):
             break
         with ctx.workprec(bits):
             before, again = scalars.radius(ball), replace(other, members=view.members).aside(item.symbol)

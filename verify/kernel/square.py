@@ -83,7 +83,9 @@ def _of_irreducible(A: Matrix) -> Scalar:
         methods.append(lambda: discs.from_powers(Doubles.of(M)))
     # More than the least precision is only used when nine digits have not been enough.
     exhaustive = ctx.prec > 128 and size <= _MOST_ISOLATED
-    for method in methods:
+    for position, method in enumerate(methods):
+        if position > 1 and M.radius > 2.0**-70 and scalars.radius(found) * 10**5 < found:
+            break  # the radius of the entries is to blame, and the last methods magnify that more
         with suppress(Undecided), np.errstate(all="ignore"):
             found = discs.common_part(found, method())
         if discs.is_tight(found) and not exhaustive:

@@ -141,7 +141,7 @@ def flow(game: FloatConditions, P: Array, near: float = 1e-6) -> tuple[Array, Ar
         if not (np.abs(P).max() < 1e150 and elapsed + step > elapsed):
             raise GaveUp(f"the values grow without bound as the horizon does{_NO_PROOF}")
         try:
-            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True, small=near**3)
+            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True, small=near**2)
         except (Undecided, np.linalg.LinAlgError):
             step /= 2
             continue
@@ -150,7 +150,7 @@ def flow(game: FloatConditions, P: Array, near: float = 1e-6) -> tuple[Array, Ar
         units = np.sqrt(np.abs(np.diagonal(P, axis1=1, axis2=2)) + step * np.abs(np.diagonal(first, axis1=1, axis2=2)))
         units = np.maximum(units, np.maximum(units.max(axis=1, keepdims=True) * 1e-6, 1e-100))[:, None]
         moved, error = (np.abs(step * each / (units * units.mT)).max() for each in (first, (first + second) / 2))
-        if moved < near / 100:
+        if moved < near / 10:
             try:
                 left = np.abs(Lyapunov(F, continuous=True)(rate) / (units * units.mT)).max()
             except (Undecided, np.linalg.LinAlgError):
@@ -233,7 +233,7 @@ def _policy_iteration(game: FloatConditions, K: Array, P: Array) -> tuple[Array,
     summed, last = Lyapunov(game.A - game.B @ K, continuous=True, small=1e-3), np.inf
     for _ in range(100):
         step = summed(game.slope(P)[2])
-        if not 1e-15 * np.abs(P).max() < (size := np.abs(step).max()) < last:
+        if not _SETTLED * np.abs(P).max() < (size := np.abs(step).max()) < last:
             break
         P, last = P + (step + step.mT) / 2, size
     return game.slope(P)[0], P
