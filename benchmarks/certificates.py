@@ -1,4 +1,4 @@
-"""The cost of certainty: certified solves against the unverified solvers that they start from, in the same run.
+"""A certified mean-field equilibrium against the unverified QZ decomposition that it starts from, in the same run.
 
 Run it with `python benchmarks/certificates.py`. Times are the least CPU time of several tries, on one thread.
 """

@@ -123,7 +123,10 @@ def claims_by_setting(case):
 
 
 def cases(family):
-    return (*(case for case in _BUNDLED if case.family is family), *(drawn(family, seed) for seed in range(_SEEDS)))
+    return (
+        *(case for case in _BUNDLED if case.family.model == family.model),
+        *(drawn(family, seed) for seed in range(_SEEDS)),
+    )
 
 
 @pytest.mark.parametrize("family", SAMPLED, ids=lambda family: family.model)
