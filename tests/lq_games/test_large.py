@@ -134,6 +134,18 @@ def test_an_equilibrium_in_doubles_holds_that_in_balls_or_is_declined(bits, monk
     assert 8 < enclosed[0] < 16
 
 
+@pytest.mark.parametrize(("time", "led"), [(TIMES[0], False), (TIMES[0], True), (TIMES[1], False)])
+def test_the_slack_covers_the_powers_that_are_left_out(bits, monkeypatch, time, led):
+    data, seen = lemmalab.case("lq-game", **game(4, **time)).data, []
+    system = coupled.conditions(data.game(led=led))
+    sharp = equilibrium.enclose(system, equilibria.limit(system, data.terminal()))
+    monkeypatch.setattr(equilibrium, "_inverse_norm", lambda *both: seen.extend(both) or 1)
+    equilibrium._InDoubles(system, Rounded.of_matrix(sharp.Z)).inverse_bound(sharp.values)
+    C = np.kron(np.linalg.inv(system.curvature(sharp.values).floats), np.eye(4))
+    miss = np.linalg.norm(C @ coupled.jacobian(system, sharp.Z, sharp.values).floats - seen[0], 2)
+    assert 1e-9 < miss <= float(seen[1])
+
+
 def test_the_bound_on_an_inverse_holds_for_every_matrix_nearby(bits):
     for J, slack in ((np.diag([0.3, 1]), 0.1), (np.diag([0.2, 1]), 0.1), (np.array([[1.0, 9], [0, 1]]), 0.01)):
         assert float(equilibrium._inverse_norm(J, slack)) >= 1 / (np.linalg.svd(J)[1][-1] - slack)
