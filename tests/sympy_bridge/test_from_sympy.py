@@ -136,7 +136,7 @@ def test_the_text_has_the_value_that_sympy_gives(expression):
         ({"claim": (u.T * A * u)[0, 0] >= 0}, "Trace"),
         ({"claim": sympy.sqrt(x) <= 1, "let": ["sqrt(z) = 0"]}, "may not hide"),
         ({"claim": Eq(sympy.Abs(w) ** 2, w**2)}, "w is complex"),
-        ({"claim": Eq(MatrixSymbol("S", 1, 1)[m, m], x)}, "no entries"),
+        ({"claim": Eq(MatrixSymbol("S", 1, 1)[m, m], x)}, "no entry at a symbolic place"),
         ({"claim": Eq(sympy.Matrix([]), sympy.Matrix([]), evaluate=False)}, "no empty matrices"),
         ({"claim": x <= Rational(10**5000 + 1, 10**5000)}, "digits"),
         ({"claim": x <= 1, "vars": [x]}, "lines of text"),
