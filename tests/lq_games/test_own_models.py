@@ -253,6 +253,14 @@ def test_data_that_cannot_be_solved_with_are_bad_input(changes, message):
         lemmalab.solve(model(**changes))
 
 
+def test_a_model_with_no_claim_does_not_pass_a_check(cli, tmp_path):
+    keys = {"model": "dynamic-game", **SCALARS, "cost": "x^2 + u^2"}
+    (tmp_path / "bare.toml").write_text("".join(f'{key} = "{value}"\n' for key, value in keys.items()))
+    ran = cli("check", tmp_path / "bare.toml")
+    assert ran.code == 3
+    assert "has no [[claim]]" in ran.err
+
+
 def test_a_state_past_the_limit_is_refused():
     keys = {"state": "x: vector(201)", "dynamics": "u * ones(201) - x", "cost": "x @ x + u^2"}
     with pytest.raises(lemmalab.Unresolved, match="201 states in all, and the limit is 200"):

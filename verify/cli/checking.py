@@ -54,7 +54,8 @@ def _unchecked_paths(paths: Sequence[Path], cases: Sequence[Loaded], request: Re
     for path in paths:
         files = find_cases([path]).values()
         if idle.issuperset(map(identity, files)):
-            why = "has none of the claims that were asked for" if files else "holds no case file"
+            lacks = "has none of the claims that were asked for" if request.claims else "has no [[claim]]"
+            why = lacks if files else "holds no case file"
             yield Checked(str(path), str(path), (), (errors.Unresolved(f"{path}: {why}, so nothing was checked"),))
 
 

@@ -39,7 +39,7 @@ NAMES = {
     "k": Name("k", "offset of the control", "u", "policy"),
     "P": Name("P", "quadratic part of the cost", "xx", "value"),
     "PZ": Name("P^{Z}", "cross term of the state and the mean state in the cost", "xx", "value", block=True),
-    "p": Name("p", "half the linear part of the cost", "x", "value"),
+    "p": Name("p", "linear part of the cost, halved", "x", "value"),
     "c": Name("c", "constant part of the cost", "", "value"),
     "Pi": Name(r"\Pi", "gain of the costate", "xx", "value"),
     "pi": Name(r"\pi", "offset of the costate", "x", "value"),
