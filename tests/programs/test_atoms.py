@@ -106,7 +106,9 @@ def test_the_first_examples_of_each_kind(problem):
     has_value(problem, problem.solve(solver="CLARABEL"), 1e-6)
 
 
-@pytest.mark.parametrize("atom", [lambda x: x**3, lambda x: -cp.sqrt(x), cp.inv_pos, lambda x: cp.quad_over_lin(1, x)])
+@pytest.mark.parametrize(
+    "atom", [lambda x: x**3, lambda x: -cp.sqrt(x), cp.inv_pos, lambda x: cp.quad_over_lin(1, x), cp.geo_mean]
+)
 def test_an_atom_brings_its_domain(atom):
     x = cp.Variable()
     assert lemmalab.enclose(cp.Problem(cp.Minimize(atom(x)), [x <= -1])).lower == math.inf
@@ -116,6 +118,7 @@ def refusals():
     x, X, almost = cp.Variable(2), cp.Variable((2, 2), PSD=True), cp.Parameter(nonneg=True, value=-1e-11)
     yield cp.norm(x, math.pi), "a norm has the exponent 3.14159"
     yield x[0] ** math.e, "a power has the exponent 2.718"
+    yield cp.sum(cp.cummax(X, axis=None)), "needs an axis"
     yield -cp.log_det(X), "uses log_det"
     yield cp.sum(cp.exp(x)), "uses exp"
     yield cp.suppfunc(x, [x <= 1])(cp.Variable(2)), "uses suppfunc"
@@ -125,6 +128,10 @@ def refusals():
     # The argument is said not to be negative, and is.
     yield cp.norm(cp.abs(x) + almost), "wrong sign"
     yield cp.square(cp.atoms.affine.wraps.nonneg_wrap(cp.abs(x[0]) - 1)), "wrong sign"
+    indefinite, below = cp.psd_wrap(np.diag([1, -2])), cp.Parameter(value=-2)
+    for term in (cp.trace(indefinite), cp.diag(cp.psd_wrap(-X)), below**3, cp.inv_pos(below)):
+        yield cp.sum_squares(cp.abs(x) + term), "wrong sign"
+    yield cp.square(cp.abs(x[0]) + cp.QuadForm(np.ones(2), indefinite)), "wrong sign"
 
 
 @pytest.mark.parametrize(("objective", "cause"), list(refusals()))
@@ -140,3 +147,23 @@ def test_the_exact_point_is_feasible_where_the_rounded_one_is_not():
     assert found.exact_point[x].tolist() == [Fraction(1, 10)] * 2
     assert found.exact_point[t].item() == found.lower == Fraction(1, 5)
     assert 10 * Fraction(found.point[x][0]) > 1
+
+
+@pytest.mark.parametrize("off", [0, np.False_])
+@pytest.mark.parametrize("attribute", ["nonneg", "nonpos", "diag", "PSD", "NSD"])
+def test_an_attribute_that_is_false_in_any_type_restricts_nothing(attribute, off):
+    X = cp.Variable((2, 2), **{attribute: off})
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(X[0, 0] - X[1, 1] + X[0, 1]), [cp.abs(X) <= 1]))
+    assert found.lower == found.upper == -3
+
+
+def test_a_running_maximum_with_no_axis():
+    x = cp.Variable(3)
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum(cp.cummax(x, axis=None))), [x == np.array([1, 3, 2])]))
+    assert found.lower == found.upper == 7
+
+
+def test_signs_that_hold_are_used():
+    X, y = cp.Variable((2, 2), PSD=True), cp.Variable()
+    objective = cp.square(cp.abs(y) + cp.trace(X) + cp.geo_mean(cp.abs(y)) + cp.sqrt(4))
+    has_value(cp.Problem(cp.Minimize(objective), [X >> np.eye(2), y <= -1]), 36, 1e-9)

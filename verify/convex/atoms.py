@@ -63,13 +63,22 @@ def _is_range(wrap: Any) -> bool:
 
 
 def _has_exact_sign(expression: Any) -> bool:
-    """Whether cvxpy's sign of the expression rests on no rounded sign of a constant, and on no mere assertion."""
-    if not expression.args and not expression.variables():
+    """Whether cvxpy's sign of the expression rests on no rounded sign of a constant, and on no mere assertion.
+
+    cvxpy also signs a function of constants outside its domain, and the trace of what it only takes for semidefinite.
+    """
+    name, positive, negative = name_of(expression), expression.is_nonneg(), expression.is_nonpos()
+    if (positive or negative) and not expression.variables():
         value = expression.value if scipy.sparse.issparse(expression.value) else np.asarray(expression.value)
-        low, high = value.min(), value.max()
-        return not ((expression.is_nonneg() and low < 0) or (expression.is_nonpos() and high > 0))
-    if name_of(expression) in ("nonneg_wrap", "nonpos_wrap"):
+        if (positive and value.min() < 0) or (negative and value.max() > 0):
+            return False
+    if name in ("nonneg_wrap", "nonpos_wrap"):
         return _is_range(expression)
+    of_matrix = name in ("Trace", "diag_mat") and name_of(X := expression.args[0]) != "Variable"
+    if of_matrix and ((positive and not X.is_nonneg()) or (negative and not X.is_nonpos())):
+        return False
+    if name == "QuadForm" and (positive or negative) and not expression.args[0].variables():
+        return False
     return all(map(_has_exact_sign, expression.args))
 
 
@@ -128,7 +137,9 @@ def _geometric_mean(model: Builder, atom: Any, x: Forms) -> Forms:
     weights = [_fraction(weight, "geo_mean") for weight in atom.p]
     lines = np.moveaxis(x.places, axes, range(len(axes)))
     lines = lines.reshape(-1, *lines.shape[len(axes) :])[getattr(atom, "_keep", slice(None))]
-    if len(weights) == 1:  # cvxpy takes that as affine
+    if len(weights) == 1:  # cvxpy takes that as affine, and as not negative
+        if not (atom.args[0].is_nonneg() and _has_exact_sign(atom.args[0])):
+            model.require("nonnegative", x.at(lines))
         return x.at(lines)
     return epigraphs.mean(
         model, list(map(plain(model, x, -1).at, lines)), [weight / sum(weights) for weight in weights]
@@ -172,6 +183,12 @@ def _huber(model: Builder, atom: Any, x: Forms, *scale: Forms) -> Forms:
         raise GaveUp("huber needs a threshold that is not negative")
     M, x = Forms.number(exact(float(atom.M.value))), _size(model, atom.args[0], x)
     return epigraphs.huber(model, x, M, plain(model, scale[0], -1) if scale else None)
+
+
+def _running_maximum(model: Builder, atom: Any, x: Forms) -> Forms:
+    if atom.axis is None and len(x.shape) > 1:
+        raise GaveUp("cummax of a matrix needs an axis")
+    return epigraphs.running_maximum(model, x if x.shape else x.reshaped(1), atom.axis or 0)
 
 
 def _sum_largest(model: Builder, atom: Any, x: Forms) -> Forms:
@@ -235,7 +252,7 @@ RULES: Mapping[str, Rule] = {
     "Pnorm": _norm,
     "GeoMean": _geometric_mean,
     **dict.fromkeys(("huber", "HuberAtom", "HuberPerspectiveAtom"), _huber),
-    "cummax": lambda model, atom, x: epigraphs.running_maximum(model, x, atom.axis),
+    "cummax": _running_maximum,
     "sum_largest": _sum_largest,
     "dotsort": lambda model, atom, x, weights: epigraphs.sorted_product(model, x, weights),
     "lambda_max": _of_matrices(lambda model, atom, X: epigraphs.lambda_max(model, symmetric(model, X))),

@@ -46,7 +46,9 @@ def _check(problem: Any) -> None:
 
 
 def _attributes(variable: Any) -> set[str]:
-    return {name for name, value in variable.attributes.items() if value is not False and value is not None}
+    """Those that are set. cvxpy keeps a flag as it was given, which may be 0 or numpy's False."""
+    given = variable.attributes.items()
+    return {name for name, value in given if value is not None and (not np.isscalar(value) or value)}
 
 
 class Translation:
