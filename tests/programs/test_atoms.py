@@ -55,6 +55,9 @@ ATOMS = {
     ),
     "functions of constants": lambda X: cp.sqrt(2) * X[0, 0] - cp.norm(M[0]) + cp.log(3),
 }
+# Before 1.10, cvxpy has no geo_mean of a matrix, and its solvers find a sum of more entries than there are unbounded.
+IS_OLD = tuple(map(int, cp.__version__.split(".")[:2])) < (1, 10)
+NAMES = [name for name in ATOMS if not (IS_OLD and name in ("geo_mean", "weights of a matrix", "sum_largest"))]
 
 
 def has_value(problem, value, close):
@@ -64,7 +67,7 @@ def has_value(problem, value, close):
     return found
 
 
-@pytest.mark.parametrize("name", ATOMS)
+@pytest.mark.parametrize("name", NAMES)
 def test_atoms_mean_what_cvxpy_evaluates(name):
     X = cp.Variable((3, 3))
     objective, X.value = ATOMS[name](X), M
@@ -72,7 +75,7 @@ def test_atoms_mean_what_cvxpy_evaluates(name):
     assert any("function of constants" in line for line in found.scope) == (name == "functions of constants")
 
 
-@pytest.mark.parametrize("name", ATOMS)
+@pytest.mark.parametrize("name", NAMES)
 def test_atoms_have_the_least_value_that_cvxpy_finds(name):
     X = cp.Variable((3, 3), bounds=[M - 1, M + 1])
     problem = cp.Problem(cp.Minimize(ATOMS[name](X) + cp.sum(cp.multiply(M.T, X))))
