@@ -310,3 +310,11 @@ def test_scaled_differences_of_large_numbers_still_balance(seed):
     d = np.random.default_rng(seed).normal(1e4, 1, 5)
     d, X = 0.37 * (d - d.mean()), cp.Variable((5, 5), nonneg=True)
     has_value(cp.Problem(cp.Minimize(cp.sum(X)), [X.sum(1) - X.sum(0) == d]), d[d > 0].sum(), 1e-8)
+
+
+@pytest.mark.parametrize(("gap", "single"), [(2.0**-23, True), (2.0**-52, False)])
+def test_the_scope_says_when_the_rounding_is_that_of_a_float32(gap, single):
+    x = cp.Variable()
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(x), [x >= 1 + gap, x <= 1]))
+    assert found.verdict.reason.endswith("up to rounding of the data")
+    assert any("float32" in line for line in found.scope) == single

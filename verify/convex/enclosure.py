@@ -14,6 +14,7 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.conclusions import Fact
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.convex.reading import answered, is_settled
+from lemmalab.verify.convex.rounding import SINGLE
 from lemmalab.verify.convex.translate import Translation
 from lemmalab.verify.engine.check import check_alone
 from lemmalab.verify.engine.family import Quantity
@@ -87,6 +88,8 @@ def enclose(problem: cvxpy.Problem, *, width: float = 1e-6, absolute: float = 1e
         reason += ", up to rounding of the data" if translation.changes or answer.changes else ""
         reason += "" if settled else f"; {answer.obstacle}"
         scope += [*translation.notes, *translation.changes, *answer.changes]
+        if (translation.changes or answer.changes) and system.precision == SINGLE:
+            scope.append(f"constants that fit a float32 were taken to be off by {SINGLE:.1e} of their size")
         if answer.error > goal.tolerance(found):
             scope.append(f"rounding of the data may move the value by {scalars.rounded(answer.error, 1, up=True)}")
 
