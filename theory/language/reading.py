@@ -109,6 +109,12 @@ def _read(
     raise max(faults, key=lambda pair: pair[0])[1]
 
 
+def located(error: LanguageError, lines: Mapping[Location, str], reading: Location) -> StatementError:
+    """The fault at the place of its line, which may be another one that the line being read uses."""
+    others = (place for place, line in lines.items() if line == error.line)
+    return StatementError(reading if lines.get(reading) == error.line else next(others, reading), str(error))
+
+
 def check_written_indices(elaborator: Elaborator, statement: Statement) -> None:
     """Raises `LanguageError` at the place of an index that is evidently out of range."""
     try:
@@ -134,14 +140,10 @@ class _Reader:
 
     @contextmanager
     def _reading(self, location: Location) -> Iterator[None]:
-        """A fault may lie in another line, which this one uses."""
         try:
             yield
         except LanguageError as error:
-            others = (place for place, line in self._lines.items() if line == error.line)
-            raise StatementError(
-                location if self._lines.get(location) == error.line else next(others), str(error)
-            ) from None
+            raise located(error, self._lines, location) from None
         self.progress += 1
 
     def statement(self, shapes: Mapping[str, Shape], prepare: Prepare) -> Statement:

@@ -18,7 +18,7 @@ from lemmalab.theory.language.elaborate import Elaborator
 from lemmalab.theory.language.loops import read_loops
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.paper import PlacedLine, names, read_lines
-from lemmalab.theory.language.reading import check_written_indices
+from lemmalab.theory.language.reading import check_written_indices, located
 from lemmalab.theory.language.statement import Link, Statement, StatementError
 from lemmalab.theory.language.syntax import LanguageError, Node, Parser
 from lemmalab.theory.language.variables import CLASS_KINDS, Interval, Variable
@@ -125,13 +125,10 @@ class ModelReader:
 
     @contextmanager
     def _reading(self, location: Location) -> Iterator[None]:
-        """A fault may lie in a line of `let` that this one uses."""
         try:
             yield
         except LanguageError as error:
-            others = (place for place, line in self._lines.items() if line == error.line)
-            own = self._lines.get(location) == error.line
-            raise StatementError(location if own else next(others, location), str(error)) from None
+            raise located(error, self._lines, location) from None
         except TooLarge as error:
             raise StatementError(location, str(error)) from None
 
