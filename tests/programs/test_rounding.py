@@ -18,8 +18,8 @@ FLOATS = pytest.mark.parametrize("kind", CLOSE)
 WRITTEN = pytest.mark.parametrize("written", ["equations", "pairs", "forced"])
 
 
-def has_value(problem, value, close=1e-12):
-    found = lemmalab.enclose(problem)
+def has_value(problem, value, close=1e-12, kind=np.float64):
+    found = lemmalab.enclose(problem, rounding="coarse" if kind is np.float32 else "double")
     assert found.verdict.word == "certified", found
     assert [float(found.lower), float(found.upper)] == pytest.approx([value, value], rel=close, abs=1e-30), found
     return found
@@ -73,7 +73,7 @@ def test_two_masses(written):
 def test_random_transport(seed, written, kind):
     rng, (m, n) = np.random.default_rng(seed), (2 + seed % 4, 3 + seed % 5)
     data = rng.random((m, n)), laws(rng, m, kind=kind), laws(rng, n, kind=kind)
-    has_value(transport(*data, written), transport_by_linprog(*data), CLOSE[kind])
+    has_value(transport(*data, written), transport_by_linprog(*data), CLOSE[kind], kind)
 
 
 @pytest.mark.parametrize("written", ["equations", "forced"])
@@ -103,9 +103,9 @@ def test_stationary_distributions(seed, written, kind):
     rng, n = np.random.default_rng(seed), 3 + 4 * seed
     P, reward, x = laws(rng, n, n, kind=kind), rng.random(n), cp.Variable(n, nonneg=bool(seed % 2))
     balance, value = equal(written, P.T @ x, x), stationary(P) @ reward
-    has_value(cp.Problem(cp.Maximize(reward @ x), [*balance, cp.sum(x) == 1]), value, CLOSE[kind])
+    has_value(cp.Problem(cp.Maximize(reward @ x), [*balance, cp.sum(x) == 1]), value, CLOSE[kind], kind)
     # Here 0 is feasible in any case, and as read it may be the only point.
-    has_value(cp.Problem(cp.Maximize(reward @ x), [*balance, cp.sum(x) <= 1]), value, CLOSE[kind])
+    has_value(cp.Problem(cp.Maximize(reward @ x), [*balance, cp.sum(x) <= 1]), value, CLOSE[kind], kind)
 
 
 @pytest.mark.parametrize("leak", [1e-2, 1e-5])
@@ -127,9 +127,11 @@ def test_occupation_measures_and_their_dual(seed, written, kind):
         gain, bias = backed_up[0], backed_up - backed_up[0]
     x = cp.Variable((3, n), nonneg=True)
     balance = equal(written, sum(P[a].T @ x[a] for a in range(3)), cp.sum(x, axis=0))
-    has_value(cp.Problem(cp.Maximize(cp.sum(cp.multiply(reward, x))), [*balance, cp.sum(x) == 1]), gain, CLOSE[kind])
+    has_value(
+        cp.Problem(cp.Maximize(cp.sum(cp.multiply(reward, x))), [*balance, cp.sum(x) == 1]), gain, CLOSE[kind], kind
+    )
     g, h = cp.Variable(), cp.Variable(n, nonneg=written == "forced")
-    has_value(cp.Problem(cp.Minimize(g), [g + h >= reward[a] + P[a] @ h for a in range(3)]), gain, CLOSE[kind])
+    has_value(cp.Problem(cp.Minimize(g), [g + h >= reward[a] + P[a] @ h for a in range(3)]), gain, CLOSE[kind], kind)
 
 
 def test_the_average_reward_of_two_states():
@@ -158,12 +160,12 @@ def small_problems():
     yield x, [x == Decimal("0.1"), 10 * x == 1], 0.1
     yield x, [x == np.longdouble(1) / 3, 3 * x >= 1], 1 / 3
     yield x, [x == 10**20 + 1, y == 10**20, x - y == 1], 1e20
-    yield x, [x >= np.float32(0.1), x <= 0.1], 0.1
+    yield x, [v == np.array([100.3, 100.4, 100.7]) - 100.1, x == cp.sum(v), x == 1.1], 1.1
 
 
 @pytest.mark.parametrize(("objective", "constraints", "value"), list(small_problems()))
 def test_small_problems(objective, constraints, value):
-    found = has_value(cp.Problem(cp.Minimize(objective), constraints), value, 1e-6 if value == 0.1 else 1e-12)
+    found = has_value(cp.Problem(cp.Minimize(objective), constraints), value)
     assert was_changed(found)
 
 
@@ -178,12 +180,12 @@ def test_dependent_equations_in_semidefinite_programs(kind):
     X, p = cp.Variable((3, 3), PSD=True), np.array([0.1, 0.2, 0.7], dtype=kind)
     value = np.sqrt([0.1, 0.2, 0.7]).sum() ** 2  # at the matrix of rank one
     for total in (cp.trace(X) == 1, cp.trace(X) >= 1, cp.trace(X) <= 1):
-        has_value(cp.Problem(cp.Maximize(cp.sum(X)), [cp.diag(X) == p, total]), value, 2e-6)
+        has_value(cp.Problem(cp.Maximize(cp.sum(X)), [cp.diag(X) == p, total]), value, 2e-6, kind)
     # Only a + 3 b counts.
     a, b, C = cp.Variable(), cp.Variable(), np.array([[2, 1], [1, 2]])
     tenth, three_tenths = kind(0.1), kind(0.3)
     problem = cp.Problem(cp.Minimize(a + 3 * b), [(tenth * a + three_tenths * b) * np.eye(2) >> C])
-    assert was_changed(has_value(problem, 30, 2e-6))
+    assert was_changed(has_value(problem, 30, 2e-6, kind))
 
 
 def test_a_singular_covariance_that_rounding_made_indefinite():
@@ -268,8 +270,8 @@ def test_a_chain_with_two_closed_classes(written, kind):
     classes, cost, x = [laws(rng, n, n, kind=kind) for n in (3, 4)], rng.random(7), cp.Variable(7, nonneg=True)
     values = [stationary(P) @ own for P, own in zip(classes, np.split(cost, [3]), strict=True)]
     constraints = [*equal(written, scipy.linalg.block_diag(*classes).T @ x, x), cp.sum(x) == 1]
-    has_value(cp.Problem(cp.Minimize(cost @ x), constraints), min(values), CLOSE[kind])
-    has_value(cp.Problem(cp.Maximize(cost @ x), constraints), max(values), CLOSE[kind])
+    has_value(cp.Problem(cp.Minimize(cost @ x), constraints), min(values), CLOSE[kind], kind)
+    has_value(cp.Problem(cp.Maximize(cost @ x), constraints), max(values), CLOSE[kind], kind)
 
 
 def test_a_solution_that_grows_by_twenty_orders_is_no_artefact():
@@ -287,7 +289,7 @@ def test_float32_in_other_units(scale):
     rng = np.random.default_rng(1)
     cost, supply, demand = rng.random((5, 5)), laws(rng, 5), laws(rng, 5)
     problem = transport(cost, np.float32(supply * scale), np.float32(demand * scale))
-    has_value(problem, transport_by_linprog(cost, supply, demand) * scale, CLOSE[np.float32])
+    has_value(problem, transport_by_linprog(cost, supply, demand) * scale, CLOSE[np.float32], np.float32)
 
 
 @pytest.mark.parametrize("level", [1e3, 1e6])
@@ -298,7 +300,8 @@ def test_a_flow_of_production_less_demand_is_feasible(level, seed):
     produced, consumed = laws(rng, 5), laws(rng, 5)
     X, places = cp.Variable((5, 5), nonneg=True), np.arange(5)
     balance = cp.sum(X, axis=1) - cp.sum(X, axis=0) == (level + produced) - (level + consumed)
-    found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum(cp.multiply(abs(places - places[:, None]), X))), [balance]))
+    problem = cp.Problem(cp.Minimize(cp.sum(cp.multiply(abs(places - places[:, None]), X))), [balance])
+    found = lemmalab.enclose(problem, rounding="coarse")
     value = np.abs(np.cumsum(produced - consumed)).sum()
     assert found.verdict.word == "certified"
     assert found.lower - 1e-14 * level <= value <= found.upper + 1e-14 * level
@@ -309,12 +312,64 @@ def test_scaled_differences_of_large_numbers_still_balance(seed):
     """On a complete graph with unit costs, the least flow is the total supply."""
     d = np.random.default_rng(seed).normal(1e4, 1, 5)
     d, X = 0.37 * (d - d.mean()), cp.Variable((5, 5), nonneg=True)
-    has_value(cp.Problem(cp.Minimize(cp.sum(X)), [X.sum(1) - X.sum(0) == d]), d[d > 0].sum(), 1e-8)
+    problem = cp.Problem(cp.Minimize(cp.sum(X)), [X.sum(1) - X.sum(0) == d])
+    assert float(lemmalab.enclose(problem, rounding="coarse").upper) == pytest.approx(d[d > 0].sum(), rel=1e-8)
+    assert lemmalab.enclose(problem).lower < math.inf
 
 
 @pytest.mark.parametrize(("gap", "single"), [(2.0**-23, True), (2.0**-52, False)])
 def test_the_scope_says_when_the_rounding_is_that_of_a_float32(gap, single):
     x = cp.Variable()
-    found = lemmalab.enclose(cp.Problem(cp.Minimize(x), [x >= 1 + gap, x <= 1]))
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(x), [x >= 1 + gap, x <= 1]), rounding="coarse")
     assert found.verdict.reason.endswith("up to rounding of the data")
     assert any("float32" in line for line in found.scope) == single
+
+
+def decided_by_a_guess():
+    """Each has its exact value, which coarse rounding would change."""
+    x, y, v = cp.Variable(), cp.Variable(), cp.Variable(2)
+    for unit in (1, 2.0**-30, 2.0**15):
+        yield x, [x >= unit * (1 + 2.0**-23), x <= unit], math.inf
+    yield x, [x >= np.float32(0.1), x <= 0.1], math.inf
+    yield x, [x == 1 + 2.0**-23, x == 1], math.inf
+    yield (1 + 2.0**-23) * x - y, [x >= y], -math.inf
+    yield -x, [(1 + 2.0**-23) * x <= y, y <= x, x >= 0, x <= 1], 0
+    yield x, [cp.bmat([[1, x], [x, 1]]) >> 0, x >= 1 + 2.0**-23], math.inf
+    for gap in (2.0**-30, 2.0**-40):
+        yield v[0], [v >= np.array([1, 2]) + gap, v <= np.array([1, 2])], math.inf
+    yield v[0], [v >= np.array([1 + 1e-11, -0.3]), v <= 1], math.inf
+
+
+@pytest.mark.parametrize(("objective", "constraints", "value"), list(decided_by_a_guess()))
+def test_a_guess_at_coarse_rounding_certifies_nothing(objective, constraints, value):
+    problem = cp.Problem(cp.Minimize(objective), constraints)
+    found, exact = lemmalab.enclose(problem), lemmalab.enclose(problem, rounding="none")
+    assert (found.verdict.word, found.lower, found.upper) == ("inconclusive", -math.inf, math.inf), found
+    assert "rounding='none'" in found.verdict.reason
+    assert (exact.verdict.word, exact.lower, exact.upper) == ("certified", value, value)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_no_gap_beyond_double_rounding_is_closed(size):
+    x, ends = cp.Variable(size), np.arange(1, size + 1)
+    for bits in range(17, 45):
+        found = lemmalab.enclose(cp.Problem(cp.Minimize(x[0]), [x >= ends + 2.0**-bits, x <= ends]))
+        assert found.upper == math.inf, bits
+
+
+def test_a_matrix_that_is_semidefinite_only_as_a_float32():
+    x, b = cp.Variable(2), 1 + 2.0**-23
+    problem = cp.Problem(cp.Minimize(cp.quad_form(x, cp.psd_wrap(np.array([[1, b], [b, 1]])))))
+    assert lemmalab.enclose(problem).verdict.word == "inconclusive"
+
+
+def test_float32_data_that_decide_nothing_are_certified():
+    cost, masses = np.float32([[0.1, 0.7], [0.9, 0.3]]), (np.array([0.1, 0.9]), np.array([0.5, 0.5]))
+    found = has_value(transport(cost, *masses), transport_by_linprog(cost.astype(float), *masses))
+    assert was_changed(found)
+    assert not any("float32" in line for line in found.scope)
+
+
+def test_an_unknown_rounding_is_refused():
+    with pytest.raises(lemmalab.InvalidInput, match="rounding must be"):
+        lemmalab.enclose(cp.Problem(cp.Minimize(cp.Variable())), rounding="single")

@@ -97,6 +97,14 @@ def _agree(one: Optimum, other: Optimum, error: arb) -> bool:
     return max(one.lower - other.upper, other.lower - one.upper) <= 4 * error
 
 
+def is_confirmed(answer: Answer, guessed: Answer, goal: Goal) -> bool:
+    """Whether two readings give one status, and values of one sign that differ by no more than their rounding."""
+    one, other = answer.found, guessed.found
+    if one.upper is None or other.upper is None or one.unbounded or other.unbounded:
+        return (one.infeasible and other.infeasible) or (one.unbounded and other.unbounded)
+    return _agree(one, other, arb(min(guessed.error, abs(other.upper) / 8) + goal.tolerance(other)))
+
+
 def _with_error(answer: Answer, system: System, proof: Proposal, goal: Goal) -> Answer:
     """Adds the value's rounding error to the answer, and withholds a sign that this error could change."""
     found, error = answer.found, value_error(system, proof).fmpq()
@@ -157,6 +165,6 @@ def _doubt(found: Optimum) -> str:
     if found.infeasible or found.unbounded:
         return (
             f"as it is read the problem is {'infeasible' if found.infeasible else 'unbounded'}, but by so little that "
-            "rounding of the data may be the cause; scale the data to integers, if they are exact"
+            "rounding of the data may be the cause; pass rounding='none' if the data are exact"
         )
     return "rounding of the data may decide it, since some constraints or variables are nearly dependent"

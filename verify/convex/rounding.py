@@ -3,15 +3,19 @@
 cvxpy turns every constant into doubles at once, so that neither its type nor how it was typed can be asked.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+
+# How much is put down to rounding: nothing, that of doubles, or also what the bits merely suggest.
+Rounding = Literal["none", "double", "coarse"]
 
 # Relative errors that are put down to rounding. They allow for the few operations that data have been through.
 DOUBLE, SINGLE = 2.0**-47, 2.0**-22
 DUST = 2.0**-50  # what is left of a zero that was computed from numbers near 1
 _HIDDEN_CANCELLATION = 2.0**-33  # in numbers of both signs, which may be scaled differences of far larger ones
 _SHORT, _SINGLE_BITS, _DIFFERENCE_BITS = 16, 24, 48  # significant bits
+_MOST_CANCELLED = 2.0**16  # the terms of a difference, beside the largest entry of its array
 _COARSEST_GRID = 2.0**-28  # the last bit of a double near 2e7
 
 
@@ -23,7 +27,15 @@ def _last_bits(sizes: Any) -> tuple[Any, Any]:
     return np.ldexp(lowest, exponents - 53), np.where(sizes > 0, 54 - np.frexp(lowest)[1], 0)
 
 
-def estimated(array: Any, *, wary: bool, cancelling: bool = False) -> tuple[Any, float]:
+def _are_decimals(sizes: Any, errors: Any) -> bool:
+    """Whether most numbers match, to nine digits, a decimal of six that is no short binary fraction."""
+    scales = 10 ** (5 - np.floor(np.log10(sizes)))
+    near = np.nan_to_num(np.round(sizes * scales) / scales)
+    matches = (np.abs(near - sizes) <= errors) & (errors < 1e-9 * sizes) & (_last_bits(near)[1] > _DIFFERENCE_BITS)
+    return 2 * matches.sum() >= sizes.size
+
+
+def estimated(array: Any, rounding: Rounding, *, wary: bool, cancelling: bool = False) -> tuple[Any, float]:
     """The error of each entry, and the array's precision. If `wary`, also errors of which there is little or no sign.
 
     An array of short binary fractions and multiples of 1/8 is exact. One whose other entries mostly fit a float32 was
@@ -32,8 +44,13 @@ def estimated(array: Any, *, wary: bool, cancelling: bool = False) -> tuple[Any,
     difference of larger ones, such as production less demand, and its last bits give their size. An integer beyond
     2^53 may be rounded without a sign, and an entry that vanishes beside the others may be the remains of a zero.
     With `cancelling`, numbers of both signs may be differences that lost digits and were then scaled, which hides it.
+
+    Exact data can have such bits too. So only "coarse" takes a float32, a hidden cancellation, or a difference of
+    numbers beyond both 1 and the array's largest, unless the entries are plainly decimals, as 100.1 - 100.3 is.
     """
-    sizes = np.abs(array)
+    sizes, coarse = np.abs(array), rounding == "coarse"
+    if rounding == "none":
+        return np.zeros(array.shape), DOUBLE
     (last, bits), largest = _last_bits(sizes), sizes.max(initial=0)
     long = (bits > _SHORT) & (last < 1 / 8)
     # Large float32 are integers, with low bits that are all 0. Round decimal numbers have those too.
@@ -41,16 +58,18 @@ def estimated(array: Any, *, wary: bool, cancelling: bool = False) -> tuple[Any,
     if (bits <= _SINGLE_BITS).all() and np.unique(sizes[large]).size >= 2:
         long |= large
     fitting = sizes[long & (bits <= _SINGLE_BITS)]
-    single = 2 * fitting.size >= long.sum() and np.unique(fitting).size >= (1 if wary else 3)
+    single = coarse and 2 * fitting.size >= long.sum() and np.unique(fitting).size >= (1 if wary else 3)
     precision, unit, dust = (SINGLE, 2.0**-23, 2.0**-23) if single else (DOUBLE, 2.0**-52, DUST)
     cancelled = (bits > _SHORT // 2) & (last < unit * 2**8)
     terms = np.minimum(last * cancelled / unit, max(1, largest))
     if not single and np.unique(sizes[long]).size >= 2 and np.median(bits[long]) <= _DIFFERENCE_BITS:
         grid = np.median(last[long])
         terms = np.maximum(terms, long * grid / unit) if grid <= _COARSEST_GRID else terms
+    if not coarse and not _are_decimals(sizes[long], DOUBLE * np.maximum(sizes, terms / 4)[long]):
+        terms = np.minimum(terms, min(max(1, largest), _MOST_CANCELLED * largest))
     errors = precision * np.maximum(sizes, terms / 4) if long.any() else np.zeros(array.shape)
     if wary:
-        if cancelling and (array < 0).any() and (array > 0).any():
+        if coarse and cancelling and (array < 0).any() and (array > 0).any():
             errors = np.maximum(errors, _HIDDEN_CANCELLATION * sizes * long)
         errors = np.maximum(errors, DOUBLE * sizes * (sizes >= 2**53))
         errors = np.maximum(errors, sizes * (sizes <= dust * min(1, largest)) * 2)

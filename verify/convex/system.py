@@ -125,6 +125,12 @@ class System:
         """Whether no constant may have been rounded."""
         return not (self.errors.rows.size or (self.squares and self.squares[1].rows.size))
 
+    def has_errors_of(self, other: System) -> bool:
+        """Whether two readings of one problem allow for the same rounding."""
+        own, others = ([each.errors, *(each.squares or ())[1:]] for each in (self, other))
+        pairs = zip(chain(*map(Sparse.moved, own)), chain(*map(Sparse.moved, others)), strict=False)
+        return self.precision == other.precision and all(np.array_equal(*pair) for pair in pairs)
+
     @cached_property
     def primal(self) -> Side:
         """The constraints, as forms of the variables."""

@@ -6,16 +6,18 @@ cvxpy's own canonical form is not used: it multiplies the constants in floating 
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import cvxpy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.convex import epigraphs, rounding
+from lemmalab.verify.convex import epigraphs
 from lemmalab.verify.convex.atoms import EXACT, RULES, name_of
 from lemmalab.verify.convex.building import UNIT, Builder, check_size
 from lemmalab.verify.convex.forms import Forms
+from lemmalab.verify.convex.rounding import DOUBLE, Rounding, estimated
 from lemmalab.verify.convex.system import values
 from lemmalab.verify.kernel.conic import Kind
 from lemmalab.verify.kernel.matrix import Matrix
@@ -58,9 +60,10 @@ class Translation:
     `notes` and `changes` are for the scope.
     """
 
-    def __init__(self, problem: Any, *, wary: bool, cancelling: bool = False) -> None:
+    def __init__(self, problem: Any, rounding: Rounding = "coarse", *, wary: bool, cancelling: bool = False) -> None:
         _check(problem)
-        self._wary, self._cancelling, self._precision = wary, cancelling, rounding.DOUBLE
+        self._estimated = partial(estimated, rounding=rounding, wary=wary, cancelling=cancelling)
+        self._precision = DOUBLE
         self._model, self._known, self.notes = Builder(), dict[object, Any](), dict[str, None]()
         self.sign = -1 if isinstance(problem.objective, cvxpy.Maximize) else 1
         with np.errstate(all="ignore"):  # of the errors
@@ -73,7 +76,7 @@ class Translation:
                     self._constrain(constraint)
             system = self._model.system(objective if self.sign > 0 else -objective, self._precision)
         self.changes = tuple(self._model.changes)
-        self.system = system.with_dust() if wary else system
+        self.system = system.with_dust() if wary and rounding != "none" else system
 
     def values(self, point: Sequence[Matrix]) -> dict[Any, Any]:
         """The user's variables at a point of the system, as arrays of rationals."""
@@ -108,7 +111,7 @@ class Translation:
         if np.iscomplexobj(entries) or not np.isfinite(entries).all():
             raise GaveUp("the problem has a constant that is complex, infinite or NaN")
         doubles = entries.astype(float)
-        errors, precision = rounding.estimated(doubles, wary=self._wary, cancelling=self._cancelling)
+        errors, precision = self._estimated(doubles)
         self._precision = max(self._precision, precision)
         return Forms.constants(shape, places, doubles, errors)
 
