@@ -6,6 +6,7 @@ from fractions import Fraction
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.transforms import indicator
 
 import lemmalab
 
@@ -124,7 +125,17 @@ def refusals():
     yield cp.sum(cp.cummax(X, axis=None)), "needs an axis"
     yield -cp.log_det(X), "uses log_det"
     yield cp.sum(cp.exp(x)), "uses exp"
-    yield cp.suppfunc(x, [x <= 1])(cp.Variable(2)), "uses suppfunc"
+    yield cp.suppfunc(x, [x <= 1, x >= 2])(cp.Variable(2)), "suppfunc is not shown to have a point"
+    yield cp.suppfunc(x, [cp.exp(x) <= 1])(cp.Variable(2)), "uses exp"
+    yield cp.perspective(cp.square(cp.Variable(bounds=[1, 2])), cp.Variable(nonneg=True)), "perspective has bounds"
+    yield indicator([cp.ExpCone(x[0], x[1], 1)]), "of the kind ExpCone"
+    yield indicator([cp.PowCone3D(x[0], x[1], 1, 1 / math.pi)]), "a PowCone3D has the exponent 0.318"
+    yield indicator([cp.PowConeND(x, 1, np.array([1 / 1023, 1023 / 1024]))]), "do not add up"
+    yield cp.Variable(bounds=[cp.Parameter(name="low"), 1]), "low has no value"
+    yield almost * indicator([x >= 0]), "wrong sign"
+    yield almost * cp.perspective(cp.norm1(x), cp.Variable(nonneg=True)), "wrong sign"
+    yield almost * cp.suppfunc(x, [x <= 1])(x), "wrong sign"
+    yield cp.square(cp.perspective(cp.norm1(x) + almost, cp.Variable(nonneg=True))), "wrong sign"
     yield cp.sqrt(x[0]), "not convex by cvxpy's rules, in its objective"
     for atom in (cp.sum_largest(x, 1), cp.norm(x), -cp.geo_mean(x), cp.huber(x[0]), cp.normNuc(X), cp.dotsort(x, [1])):
         yield almost * atom, "wrong sign"

@@ -68,6 +68,10 @@ def _has_exact_sign(expression: Any) -> bool:
     cvxpy also signs a function of constants outside its domain, and the trace of what it only takes for semidefinite.
     """
     name, positive, negative = name_of(expression), expression.is_nonneg(), expression.is_nonpos()
+    if name == "indicator":
+        return True
+    if name in ("PartialProblem", "PerspectiveAtom", "perspective"):
+        return _has_exact_sign(expression.args[0].objective.expr if name == "PartialProblem" else expression.f)
     if (positive or negative) and not expression.variables():
         value = expression.value if scipy.sparse.issparse(expression.value) else np.asarray(expression.value)
         if (positive and value.min() < 0) or (negative and value.max() > 0):
@@ -96,7 +100,7 @@ def _signed(model: Builder, atom: Any, x: Forms) -> Forms:
     return absolute(model, _size(model, atom.args[0], x))
 
 
-def _fraction(value: Any, typed: str) -> Fraction:
+def exponent(value: Any, typed: str) -> Fraction:
     """The simple fraction that an exponent stands for."""
     near = Fraction(float(value)).limit_denominator(_MOST_DENOMINATOR)
     if float(near) != float(value) or abs(near.numerator) > _MOST_DENOMINATOR:
@@ -112,7 +116,7 @@ def _squared(model: Builder, operand: Any, x: Forms) -> Forms:
 
 def _power(model: Builder, atom: Any, x: Forms) -> Forms:
     """As cvxpy documents it, x must not be negative unless p is 0, 1 or a power of two."""
-    p = _fraction(atom.p.value, "a power")
+    p = exponent(atom.p.value, "a power")
     if p in (0, 1):
         return x if p else UNIT.spread(x.shape)
     if p == 2:
@@ -127,14 +131,14 @@ def _power(model: Builder, atom: Any, x: Forms) -> Forms:
 
 
 def _norm(model: Builder, atom: Any, x: Forms) -> Forms:
-    p = _fraction(atom.original_p, "a norm")
+    p = exponent(atom.original_p, "a norm")
     x = _size(model, atom.args[0], x) if p == 2 else _signed(model, atom, x) if p > 1 else plain(model, x, -1)
     return epigraphs.norm(model, x, p, atom.axis)
 
 
 def _geometric_mean(model: Builder, atom: Any, x: Forms) -> Forms:
     axes = np.arange(len(x.shape))[::-1] if getattr(atom, "axis", None) is None else np.ravel(atom.axis)[::-1]
-    weights = [_fraction(weight, "geo_mean") for weight in atom.p]
+    weights = [exponent(weight, "geo_mean") for weight in atom.p]
     lines = np.moveaxis(x.places, axes, range(len(axes)))
     lines = lines.reshape(-1, *lines.shape[len(axes) :])[getattr(atom, "_keep", slice(None))]
     if len(weights) == 1:  # cvxpy takes that as affine, and as not negative
@@ -164,8 +168,6 @@ def _quadratic_form(model: Builder, atom: Any, x: Forms, P: Forms) -> Forms:
     x, P = x.reshaped(-1), P.reshaped(x.size, x.size)
     if x.is_constant:
         return x @ (P @ x)
-    if model.holds_atom(x):
-        raise GaveUp("quad_form is supported only of an affine expression; use sum_squares")
     P = P.symmetrised()
     sign = -UNIT if (P.at(P.places.diagonal()).table.values < 0).any() else UNIT
     if not _is_semidefinite(P := P * sign):
@@ -175,7 +177,9 @@ def _quadratic_form(model: Builder, atom: Any, x: Forms, P: Forms) -> Forms:
         if not _is_semidefinite(P):
             raise GaveUp("the matrix of a quad_form is not semidefinite, even up to rounding of the data")
         model.changes[_RAISED] = None
-    return model.square(x, P) * sign
+    if model.holds_atom(x) and (P.table.values < 0).any():
+        raise GaveUp(WRONG_SIGN)
+    return model.square(_size(model, atom.args[0], x), P) * sign
 
 
 def _huber(model: Builder, atom: Any, x: Forms, *scale: Forms) -> Forms:

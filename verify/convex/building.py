@@ -133,12 +133,12 @@ class Builder:
         if not (ordered & ((T.values > 0) == ((T.rows == 0) == (sides[T.columns] > 0)))).all():
             raise GaveUp(WRONG_SIGN)
 
-    def system(self, objective: Forms, precision: float) -> System:
-        """The finished program, which minimises the objective."""
+    def system(self, objective: Forms, precision: float, *, conic: bool) -> System:
+        """The finished program, which minimises the objective. If `conic`, the objective is linear."""
         if not self._variables:
             raise GaveUp("the problem has no variable")
         squares = None
-        if self._squares and self._is_quadratic():
+        if self._squares and not conic and self._is_quadratic():
             objective, squares = self._as_products(objective)
         else:
             self._as_epigraphs()

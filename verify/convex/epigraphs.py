@@ -51,6 +51,13 @@ def plain(model: Builder, x: Forms, side: int) -> Forms:
     return z
 
 
+def bound(model: Builder, x: Forms, side: int) -> Forms:
+    """An atom that is above x (side 1), or below it (-1), where x is to be optimised over variables of its own."""
+    with model.defining(model.new(x.shape), side) as t:
+        model.require("nonnegative", t - x if side > 0 else x - t)
+    return t
+
+
 def running_maximum(model: Builder, x: Forms, axis: int) -> Forms:
     """The largest entry so far along the axis."""
     with model.defining(model.new(x.shape)) as top:
@@ -98,7 +105,7 @@ def mean(model: Builder, parts: Sequence[Forms], weights: Sequence[Fraction]) ->
     shape, counts = np.broadcast_shapes(*(part.shape for part in parts)), [int(weight * total) for weight in weights]
     with model.defining(model.new(shape), -1) as g:
         leaves, count = [*parts, g], 2 ** max(1, (total - 1).bit_length())
-        ends = np.cumsum([*counts, count - total])
+        ends = np.cumsum([*counts, count - total], dtype=object)
 
         def node(first: int, end: int, top: Forms | None = None) -> Forms:
             leaf, middle = ends.searchsorted(first, "right"), (first + end) // 2

@@ -133,11 +133,12 @@ class Forms:
     def __sub__(self, other: Forms) -> Forms:
         return self + -other
 
-    def _mapped(self, weights: Sparse, errors: Sparse, shape: tuple[int, ...]) -> Forms:
+    def mapped(self, weights: Sparse, errors: Sparse, shape: tuple[int, ...]) -> Forms:
         """Combinations of the entries, with weights that have errors of their own."""
         moved = [(weights.sizes @ self.errors).moved()] if self.errors.rows.size else [self.errors.moved()]
         moved += [(errors @ self.table.sizes).moved()] if errors.rows.size else []
-        return Forms(weights @ self.table, Sparse.of((weights.shape[0], WIDTH), *moved), shape)
+        size = math.prod(shape), WIDTH
+        return Forms(replace(weights @ self.table, shape=size), Sparse.of(size, *moved), shape)
 
     def __mul__(self, other: Forms) -> Forms:
         if not (self.is_constant or other.is_constant):
@@ -146,7 +147,7 @@ class Forms:
         factor, forms = (each.spread(shape) for each in ((self, other) if self.is_constant else (other, self)))
         parts = (T.where(T.columns == 0) for T in (factor.table, factor.errors))
         weights, errors = (Sparse(T.rows, T.rows, T.values, (forms.size, forms.size)) for T in parts)
-        return forms._mapped(weights, errors, shape)
+        return forms.mapped(weights, errors, shape)
 
     def __truediv__(self, other: Forms) -> Forms:
         if not other.is_constant or other.table.rows.size < other.size:
@@ -175,7 +176,7 @@ class Forms:
             shape = math.prod(batch) * m * n, right.size
             return Sparse.of(shape, (targets.ravel(), sources.ravel(), factor.values.repeat(n)))
 
-        return right._mapped(weights(left.table), weights(left.errors), (*batch, m, n))
+        return right.mapped(weights(left.table), weights(left.errors), (*batch, m, n))
 
 
 def total(parts: Sequence[Forms]) -> Forms:

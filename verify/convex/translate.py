@@ -3,48 +3,44 @@
 cvxpy's own canonical form is not used: it multiplies the constants in floating point, and so states another problem.
 """
 
+from __future__ import annotations
+
 import math
-from collections.abc import Mapping, Sequence
-from fractions import Fraction
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import cvxpy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.convex import epigraphs
+from lemmalab.verify.convex import epigraphs, nesting
 from lemmalab.verify.convex.atoms import EXACT, RULES, name_of
 from lemmalab.verify.convex.building import UNIT, Builder, check_size
+from lemmalab.verify.convex.constraints import CONSTRAINTS
 from lemmalab.verify.convex.forms import Forms
 from lemmalab.verify.convex.rounding import DOUBLE, Rounding, estimated
 from lemmalab.verify.convex.system import values
-from lemmalab.verify.kernel.conic import Kind
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp
 
-_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "symmetric", "diag", "PSD", "NSD", "bounds"}
-_CONSTRAINTS: Mapping[str, Kind] = {
-    **dict.fromkeys(("Inequality", "NonPos", "NonNeg"), "nonnegative"),
-    **dict.fromkeys(("Equality", "Zero"), "zero"),
-    "PSD": "semidefinite",
-}
-_TYPED = {
-    "SuppFuncAtom": "suppfunc",
-    "PerspectiveAtom": "perspective",
-    "PartialProblem": "partial_optimize",
-    "Prod": "prod",
-}
+_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "symmetric", "diag", "PSD", "NSD", "bounds", "sparsity"}
+_TYPED = {"Prod": "prod"}
+_AT_ZERO = "where its second argument is 0, a perspective is read as its limit"
 
 
 def _check(problem: Any) -> None:
-    for parameter in problem.parameters():
+    bounds = [end for each in problem.variables() for end in each.bounds or () if isinstance(end, cvxpy.Expression)]
+    for parameter in (each for holder in (problem, *bounds) for each in holder.parameters()):
         if parameter.value is None:
             raise GaveUp(f"the parameter {parameter.name()} has no value")
     check_size(sum(each.size for each in problem.variables()), sum(each.size for each in problem.constraints))
     if not problem.is_dcp():
         places = [f"constraints[{k}]" for k, each in enumerate(problem.constraints) if not each.is_dcp()]
         raise GaveUp(f"the problem is not convex by cvxpy's rules, in {places[0] if places else 'its objective'}")
+
+
+def _sign(problem: Any) -> int:
+    return -1 if isinstance(problem.objective, cvxpy.Maximize) else 1
 
 
 def _attributes(variable: Any) -> set[str]:
@@ -60,12 +56,14 @@ class Translation:
     `notes` and `changes` are for the scope.
     """
 
-    def __init__(self, problem: Any, rounding: Rounding = "coarse", *, wary: bool, cancelling: bool = False) -> None:
+    def __init__(
+        self, problem: Any, rounding: Rounding = "coarse", *, wary: bool, cancelling: bool = False, conic: bool = False
+    ) -> None:
         _check(problem)
-        self._estimated = partial(estimated, rounding=rounding, wary=wary, cancelling=cancelling)
-        self._precision = DOUBLE
+        self._options: dict[str, Any] = {"rounding": rounding, "wary": wary, "cancelling": cancelling}
+        self._precision, self._optimised = DOUBLE, set[int]()
         self._model, self._known, self.notes = Builder(), dict[object, Any](), dict[str, None]()
-        self.sign = -1 if isinstance(problem.objective, cvxpy.Maximize) else 1
+        self.sign = _sign(problem)
         with np.errstate(all="ignore"):  # of the errors
             bounded = list(map(self._bounded_variable, problem.constraints))
             self._bounded = {X.id for X in bounded if X is not None}
@@ -74,7 +72,8 @@ class Translation:
             for constraint, X in zip(problem.constraints, bounded, strict=True):
                 if X is None:
                     self._constrain(constraint)
-            system = self._model.system(objective if self.sign > 0 else -objective, self._precision)
+            system = self._model.system(objective if self.sign > 0 else -objective, self._precision, conic=conic)
+        self._holds_atom = self._model.holds_atom(objective)
         self.changes = tuple(self._model.changes)
         self.system = system.with_dust() if wary and rounding != "none" else system
 
@@ -111,7 +110,7 @@ class Translation:
         if np.iscomplexobj(entries) or not np.isfinite(entries).all():
             raise GaveUp("the problem has a constant that is complex, infinite or NaN")
         doubles = entries.astype(float)
-        errors, precision = self._estimated(doubles)
+        errors, precision = estimated(doubles, **self._options)
         self._precision = max(self._precision, precision)
         return Forms.constants(shape, places, doubles, errors)
 
@@ -120,8 +119,9 @@ class Translation:
         on = _attributes(variable)
         if variable.id in self._bounded:
             on = on - {"symmetric"} | {"PSD"} if on else {"nonneg"}
+        on -= {"sparsity"} if variable.sparse_idx is None else set()
         square = on & {"symmetric", "diag", "PSD", "NSD"}
-        if on - _ATTRIBUTES or len(square) > 1 or (square and variable.ndim != 2):
+        if on - _ATTRIBUTES or len(square | (on & {"sparsity"})) > 1 or (square and variable.ndim != 2):
             raise GaveUp(f"a variable is {' and '.join(sorted(on - _ATTRIBUTES or on))}, which is not supported")
         signs = [sign for sign, names in ((UNIT, {"nonneg", "pos"}), (-UNIT, {"nonpos", "neg"})) if on & names]
         if on & {"PSD", "NSD"}:
@@ -130,27 +130,70 @@ class Translation:
         elif square:
             forms = model.new(shape[:1]).diagonal() if "diag" in on else model.symmetric(shape[0])
         else:
-            forms = model.new(shape, "nonnegative") * signs.pop() if signs else model.new(shape)
+            own = variable.sparse_idx[0].shape if "sparsity" in on else shape
+            forms = model.new(own, "nonnegative") * signs.pop() if signs else model.new(own)
+        if "sparsity" in on:
+            forms = forms.gathered(np.ravel_multi_index(variable.sparse_idx, shape), shape)
         for sign in signs:
             model.require("nonnegative", forms * sign)
         for sign, none, bound in zip((UNIT, -UNIT), (-math.inf, math.inf), variable.bounds or (), strict=False):
-            if isinstance(bound, cvxpy.Expression) or np.asarray(bound).dtype == object:
-                raise GaveUp("a variable's bounds are expressions or sparse; write them as constraints")
-            ends = np.broadcast_to(bound, shape)
+            if isinstance(bound, cvxpy.Expression):
+                model.require("nonnegative", (forms - self._value(bound)) * sign)
+                continue
+            ends = np.broadcast_to(bound.toarray() if scipy.sparse.issparse(bound) else bound, shape)
             model.require("nonnegative", (forms[ends != none] - self._constants(ends[ends != none])) * sign)
         return forms
 
     def _constrain(self, constraint: Any) -> None:
-        name = name_of(constraint)
-        if name == "SOC":
-            t, X = map(self._value, constraint.args)
-            lengths = epigraphs.norm(self._model, X, Fraction(2), constraint.axis if len(X.shape) > 1 else None)
-            self._model.require("nonnegative", t.reshaped(-1) - lengths.reshaped(-1))
-        elif name in _CONSTRAINTS:
-            forms = self._value(constraint.expr)
-            self._model.require(_CONSTRAINTS[name], -forms if name in ("Inequality", "NonPos") else forms)
-        else:
-            raise GaveUp(f"a constraint is of the kind {name}; write it with <=, ==, >> or SOC")
+        if (name := name_of(constraint)) not in CONSTRAINTS:
+            raise GaveUp(f"a constraint is of the kind {name}; enclose has no linear or semidefinite form for that")
+        CONSTRAINTS[name](self._model, constraint, *map(self._value, constraint.args))
+
+    def _indicator(self, atom: Any) -> Forms:
+        for constraint in atom.args:
+            self._constrain(constraint)
+        return epigraphs.bound(self._model, epigraphs.NOUGHT, 1)
+
+    def _optimise(self, variables: set[int]) -> None:
+        if variables & self._optimised:
+            raise GaveUp("two uses of partial_optimize share their inner variables; call it once for each use")
+        self._optimised |= variables
+
+    def _partial_optimum(self, atom: Any) -> Forms:
+        """The inner variables and constraints join the problem's own."""
+        inner = atom.args[0]
+        self._optimise({each.id for each in inner.variables()} - {each.id for each in atom.dont_opt_vars})
+        for constraint in inner.constraints:
+            self._constrain(constraint)
+        return epigraphs.bound(self._model, self._value(inner.objective.expr), _sign(inner))
+
+    def _nested(self, problem: Any) -> Translation:
+        """A problem whose variables are not this one's, even if cvxpy uses the same objects."""
+        inner = Translation(problem, **self._options, conic=True)
+        self._precision = max(self._precision, inner.system.precision)
+        self.notes |= inner.notes
+        self._model.changes |= dict.fromkeys(inner.changes)
+        return inner
+
+    def _perspective(self, atom: Any) -> Forms:
+        if any(each.bounds is not None for each in atom.f.variables()):
+            raise GaveUp("a variable in a perspective has bounds, which may be meant of x or of x / s; use constraints")
+        if not atom.f.variables():
+            return self._value(atom.args[0]) * self._value(atom.f)
+        f = self._nested(cvxpy.Problem((cvxpy.Minimize if atom.f.is_convex() else cvxpy.Maximize)(atom.f)))
+        self._optimise(f._optimised)
+        (s, *given), self.notes[_AT_ZERO] = map(self._value, atom.args), None
+        arguments = list(zip(f._forms.values(), given, strict=True))
+        value = nesting.perspective(self._model, f.system, s, arguments) * Forms.number(f.sign)
+        return epigraphs.bound(self._model, value, f.sign) if f._holds_atom else value
+
+    def _support(self, atom: Any) -> Forms:
+        x, y = atom._parent.x, self._value(atom.args[0])
+        if y.size != x.size or self._model.holds_atom(y):
+            raise GaveUp("the argument of a suppfunc must be affine, and of the size of its set's variable")
+        region = self._nested(cvxpy.Problem(cvxpy.Minimize(0 * cvxpy.sum(x)), atom._parent.constraints))
+        x, y = (each.at(each.places.ravel(order="F")) for each in (region._forms[x], y))
+        return epigraphs.bound(self._model, nesting.support(self._model, region.system, x, y), 1)
 
     def _value(self, expression: Any) -> Forms:
         # Copies of a variable are one variable. Holding an expression keeps its `id` from being used again.
@@ -167,6 +210,8 @@ class Translation:
         if isinstance(atom, cvxpy.Variable):
             return self._variable(atom)
         name, typed = name_of(atom), _TYPED.get(name_of(atom), name_of(atom))
+        if name in _TRANSFORMS:
+            return _TRANSFORMS[name](self, atom)
         square = name == "Power" and atom.p.value == 2
         if name not in EXACT and not square and not atom.variables():
             if not isinstance(atom, cvxpy.Constant | cvxpy.Parameter):
@@ -181,3 +226,12 @@ class Translation:
         if square and name_of(inner := atom.args[0]) == "Pnorm" and inner.original_p == 2:
             return self._value(cvxpy.sum_squares(inner.args[0], axis=inner.axis))
         return RULES[name](self._model, atom, *map(self._value, atom.args))
+
+
+# Atoms that hold more than expressions, by the name of their class.
+_TRANSFORMS: Mapping[str, Callable[[Translation, Any], Forms]] = {
+    "indicator": Translation._indicator,
+    "PartialProblem": Translation._partial_optimum,
+    "SuppFuncAtom": Translation._support,
+    **dict.fromkeys(("perspective", "PerspectiveAtom"), Translation._perspective),
+}

@@ -50,6 +50,9 @@ class Goal:
         )
 
 
+ANY_WIDTH = Goal(ZERO, fmpq(10**100))
+
+
 def better(one: Optimum, other: Optimum) -> Optimum:
     """Combines two results, taking the better lower bound and the better upper bound."""
     if other.upper is not None and (one.upper is None or other.upper < one.upper):

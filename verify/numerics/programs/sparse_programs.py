@@ -4,20 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from flint import fmpq
-
 from lemmalab.verify.kernel import corrected
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.layout import entries, split, starts, whole
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp
+from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.kernel.sparse import objects, rationals
 from lemmalab.verify.numerics.programs import interior, vertices
 from lemmalab.verify.numerics.programs.conversion import floats, in_floats
-from lemmalab.verify.numerics.programs.enclosing import Goal, better, enclosed
+from lemmalab.verify.numerics.programs.enclosing import ANY_WIDTH, Goal, better, enclosed
 from lemmalab.verify.numerics.programs.repair import Repair
 
-_ANY = Goal(ZERO, fmpq(10**100))
 _MOST_TRIES = 3  # iterates that are checked
 _TINY, _MOST_DENSE = 200, 5 * 10**6  # entries of a table, with its zeros
 
@@ -37,7 +34,9 @@ def _without_value(program: Program, best: Optimum, last: Proposal) -> Optimum:
     found = verified(program, Proposal(conflict=repair.dual.met(last.multipliers) if best.upper is None else None))
     if found.infeasible or best.lower is not None:
         return found
-    first = next(_proposals(feasibility, _ANY), Proposal())  # the last point is so large that rounding would move it
+    first = next(
+        _proposals(feasibility, ANY_WIDTH), Proposal()
+    )  # the last point is so large that rounding would move it
     return verified(
         program, Proposal(repair.primal.met(first.point), ray=Repair(program.recession).primal.met(last.point))
     )
