@@ -91,7 +91,7 @@ def test_attributes(attribute):
 
 
 def problems_out_of_reach():
-    x, X = cp.Variable(2), cp.Variable((3, 3), PSD=True)
+    x = cp.Variable(2)
     yield cp.Problem(cp.Minimize(cp.log_sum_exp(x))), "log_sum_exp"
     yield cp.Problem(cp.Maximize(cp.norm1(x))), "not convex"
     yield cp.Problem(cp.Minimize(cp.Variable(integer=True))), "integer"
@@ -101,9 +101,9 @@ def problems_out_of_reach():
     yield cp.Problem(cp.Minimize(cp.quad_form(x, cp.psd_wrap(np.array([[1, 2], [2, 1]]))))), "not semidefinite"
     yield cp.Problem(cp.Minimize(cp.Parameter(nonneg=True, value=-1e-11) * cp.sum_squares(x))), "wrong sign"
     # It is infeasible, but an arbitrarily small change makes it feasible.
-    yield cp.Problem(cp.Minimize(0), [X[0, 0] == 0, X[0, 1] == 1]), "may be infeasible"
+    yield cp.Problem(cp.Minimize(0), [cp.bmat([[0, 1], [1, x[0]]]) >> 0]), "may be infeasible"
     # The value is 1 and the dual's is 0, so no pair of solutions can close the gap.
-    yield cp.Problem(cp.Minimize(X[0, 0]), [X[1, 1] == 0, X[0, 0] + 2 * X[1, 2] == 1]), ""
+    yield cp.Problem(cp.Minimize(1 + x[0]), [cp.bmat([[0, x[0], 0], [x[0], x[1], 0], [0, 0, 1 + x[0]]]) >> 0]), ""
 
 
 @pytest.mark.parametrize(("problem", "cause"), list(problems_out_of_reach()))

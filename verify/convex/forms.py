@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, GaveUp
-from lemmalab.verify.kernel.sparse import Sparse, check_terms, rationals, rounded
+from lemmalab.verify.kernel.sparse import Sparse, check_terms, objects, rationals, rounded
 
 WIDTH = 2**18  # more columns than any program has
 
@@ -36,6 +37,14 @@ class Forms:
         """Exactly these floats at these places, with these errors."""
         size, values = math.prod(shape), rationals(doubles)
         return Forms(_constant_column(size, places, values), _constant_column(size, places, errors), shape)
+
+    @staticmethod
+    def exactly(matrix: Matrix) -> Forms:
+        """A matrix of rationals, with no errors."""
+        entries = objects(matrix.raw.entries())
+        places = np.arange(len(entries))
+        table = _constant_column(len(entries), places, entries)
+        return Forms(table, Sparse(places[:0], places[:0], np.zeros(0), table.shape), matrix.shape)
 
     @staticmethod
     def unknowns(columns: Any, factor: fmpq = ONE) -> Forms:

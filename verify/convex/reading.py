@@ -6,9 +6,11 @@ and whether any is, depends on estimates of the rounding. An answer that those c
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from flint import arb, fmpq
 
+from lemmalab.verify.convex import instability
 from lemmalab.verify.convex.dependence import Reduction
 from lemmalab.verify.convex.loosening import loosened_optimum
 from lemmalab.verify.convex.rounding import SINGLE
@@ -46,10 +48,15 @@ def is_settled(found: Optimum, goal: Goal) -> bool:
     return found.infeasible or found.unbounded or goal.met(found)
 
 
+def _solved(system: System, goal: Goal, *, exact_multipliers: bool = False) -> Answer:
+    special = partial(instability.infeasible, system)
+    return Answer(*sparse_programs.optimum(system.program, goal, exact_multipliers=exact_multipliers, special=special))
+
+
 def _attempt(system: System, goal: Goal, *, exact_multipliers: bool = False) -> Answer:
     """Solves the system without long exact pivoting, since rounding often decides what HiGHS cannot solve."""
     if not system.is_linear:
-        return Answer(*sparse_programs.optimum(system.program, goal, exact_multipliers=exact_multipliers))
+        return _solved(system, goal, exact_multipliers=exact_multipliers)
     try:
         return Answer(vertices.quick_optimum(system.program))
     except GaveUp as error:
@@ -137,7 +144,7 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
     A tiny constant may be a rounded zero, so it must not make the problem infeasible. But it may well be the value.
     """
     if system.is_exact:
-        return Answer(*sparse_programs.optimum(system.program, goal))
+        return _solved(system, goal)
 
     def as_read(answer: Answer, proof: Proposal) -> Answer:
         judged = _with_error(answer, system, proof, goal)
@@ -155,7 +162,7 @@ def answered(system: System, goal: Goal, evident: Callable[[], System]) -> Answe
             return as_read(direct, loose.proof)
         return _with_error(Answer(loose, changes=(_LOOSENED,)), system, loose.proof, goal)
     if system.is_linear and not is_settled(direct.found, goal):
-        direct, solved = Answer(*sparse_programs.optimum(system.program, goal)), system
+        direct, solved = _solved(system, goal), system
     if is_stable(solved, direct.found, SMALL):
         return as_read(direct, direct.found.proof)
     return Answer(_NOTHING, "; ".join(filter(None, [_doubt(direct.found), direct.obstacle])))

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import cvxpy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.convex import epigraphs, nesting
+from lemmalab.verify.convex import epigraphs, faces, nesting
 from lemmalab.verify.convex.atoms import EXACT, RULES, name_of
 from lemmalab.verify.convex.building import UNIT, Builder, check_size
 from lemmalab.verify.convex.constraints import CONSTRAINTS
@@ -73,6 +74,10 @@ class Translation:
                 if X is None:
                     self._constrain(constraint)
             system = self._model.system(objective if self.sign > 0 else -objective, self._precision, conic=conic)
+            with suppress(GaveUp):  # the reduced problem is too large
+                while smaller := faces.reduced(system):
+                    self._forms = {x: smaller[1].mapped(F.table, F.errors, F.shape) for x, F in self._forms.items()}
+                    system = smaller[0]
         self._holds_atom = self._model.holds_atom(objective)
         self.changes = tuple(self._model.changes)
         self.system = system.with_dust() if wary and rounding != "none" else system

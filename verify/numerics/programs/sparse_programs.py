@@ -1,6 +1,6 @@
 """The attempts on a program with exact and sparse data, which may have large blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -59,10 +59,17 @@ def _in_doubles(program: Program, goal: Goal, *, exact_multipliers: bool) -> Opt
 
 
 @checker
-def optimum(program: Program, goal: Goal, *, exact_multipliers: bool = False) -> tuple[Optimum, str]:
+def optimum(
+    program: Program,
+    goal: Goal,
+    *,
+    exact_multipliers: bool = False,
+    special: Callable[[], Optimum | None] = lambda: None,
+) -> tuple[Optimum, str]:
     """As `enclosed`, with an attempt in doubles. A tiny program often has a solution in simple fractions.
 
     Unless `exact_multipliers`, those of the result may only be near the ones that prove the lower bound.
+    `special` may settle the program by its structure, and is asked before the slow attempts.
     """
     height, width = starts(program.multiplier_cones)[-1], starts(program.variables)[-1]
     best, obstacles = verified(program, Proposal()), list[str]()
@@ -72,13 +79,15 @@ def optimum(program: Program, goal: Goal, *, exact_multipliers: bool = False) ->
         except GaveUp as error:
             obstacles.append(str(error))
     elif (height + width) * width <= _TINY:
-        return enclosed(program, goal)
+        return (found, "") if (found := special()) else enclosed(program, goal)
     try:
         best = _in_doubles(program, goal, exact_multipliers=exact_multipliers) if program.hessian is None else best
     except GaveUp as error:
         obstacles.append(str(error))
     if best.infeasible or best.unbounded or goal.met(best):
         return best, ""
+    if best.upper is None and (found := special()):
+        return found, ""
     if program.is_polyhedral or max(height, width) ** 2 > _MOST_DENSE:
         return best, "; ".join(
             obstacles

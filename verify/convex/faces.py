@@ -1,0 +1,116 @@
+"""Facial reduction: an equivalent program that has an interior, where a constraint leaves a matrix none.
+
+If S and W are semidefinite and <W, S> <= 0, then S W = 0. So S = V Y V', where the columns of V span the null space of
+W, and Y is a principal submatrix of S. Graph partitioning has such a constraint, with all ones for W.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lemmalab.verify.convex.blocks import Block, blocks, coefficients
+from lemmalab.verify.convex.building import UNIT, Builder
+from lemmalab.verify.convex.forms import Forms, joined
+from lemmalab.verify.convex.system import System
+from lemmalab.verify.kernel import subspaces
+from lemmalab.verify.kernel.conic import Cone
+from lemmalab.verify.kernel.layout import starts
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ZERO
+from lemmalab.verify.kernel.sparse import Sparse, rounded
+
+_CLEAR = 1e-6  # an eigenvalue beside the largest; rounding of the data may have made a smaller one from 0
+
+
+@dataclass(frozen=True)
+class _Face:
+    """S F = 0, where F is the identity in the rows `pivots`. That says all that these `rows` of the system say."""
+
+    F: Forms
+    pivots: Sequence[int]
+    rows: Sequence[int]
+
+    @property
+    def kept(self) -> Any:
+        return np.setdiff1d(np.arange(self.F.shape[0]), self.pivots)
+
+    def variable(self, model: Builder) -> Forms:
+        """V Y V' for a new semidefinite Y."""
+        S, order = model.new((len(self.kept),) * 2, "semidefinite"), np.argsort([*self.kept, *self.pivots])
+        for _ in range(2):
+            S = joined([S, -self.F[self.kept].T @ S])[0].reshaped(len(order), -1)[order].T
+        return S
+
+    def require(self, model: Builder, S: Forms) -> None:
+        """By symmetry, the equations in the rows `pivots` come in pairs, of which one is enough."""
+        model.require("semidefinite", S[np.ix_(self.kept, self.kept)])
+        needed = np.ones(self.F.shape, bool)
+        needed[self.pivots] = np.tri(len(self.pivots), dtype=bool)
+        model.require("zero", (S @ self.F)[needed])
+
+
+def _is_clearly_semidefinite(W: Any) -> bool:
+    used = np.flatnonzero(W.astype(bool).any(axis=0))
+    W = W[np.ix_(used, used)] / W.diagonal().max()
+    if not (np.abs(floats := rounded(W)) <= 1).all() or (spectrum := np.linalg.eigvalsh(floats))[0] < -_CLEAR:
+        return False
+    exact = Matrix.of(W.tolist())
+    return subspaces.rank(exact) == (spectrum > _CLEAR).sum() and Cone("semidefinite", len(W)).holds(exact)
+
+
+def _diagonal(forms: Sparse, n: int) -> Sparse:
+    return forms.where((forms.columns - 1) % (n + 1) == 0)
+
+
+def _face(system: System, block: Block) -> _Face | None:
+    """The face to which the rows -<W, S> >= 0 and <W, S> = 0 confine the block S, or None if there are no such rows."""
+    n, kinds = block.size, system.primal.kinds
+    if not system.cones:
+        return None
+    T = block.in_entries(system.table.where(np.isin(kinds, ("zero", "nonnegative"))[system.table.rows]))[0]
+    if not (T := T.where(~T.column(0).astype(bool)[T.rows])).rows.size:
+        return None
+    # The equations S a = 0, each times its trace, add up to a'S a = 0. One such sum is tried for each constraint.
+    traces, height = _diagonal(T, n), len(kinds)
+    traces, size = traces.where(kinds[traces.rows] == "zero"), height + len(system.cones)
+    sums = Sparse.of(
+        (size, height), (height + starts(system.cones).searchsorted(traces.rows) - 1, traces.rows, traces.values)
+    )
+    T, kinds = (
+        Sparse.of((size, T.shape[1]), T.moved(), (sums @ T).moved()),
+        np.append(kinds, ["zero"] * len(system.cones)),
+    )
+    diagonal, rows, total = _diagonal(T, n), [], np.full((n, n), ZERO)
+    up, down = (np.bincount(diagonal.rows, own, size) > 0 for own in (diagonal.values > 0, diagonal.values < 0))
+    for row in np.flatnonzero((up != down) & (down | (kinds == "zero"))):
+        W = coefficients(T.picked(np.array([row])), n) * (1 if up[row] else -1)
+        if _is_clearly_semidefinite(W):
+            rows.append(int(row))
+            total += W / W.trace()
+    if not rows or not _is_clearly_semidefinite(total):
+        return None
+    F, pivots = subspaces.range_basis(Matrix.of(total.tolist()))
+    return _Face(Forms.exactly(F), pivots, rows) if len(pivots) < n else None
+
+
+def reduced(system: System) -> tuple[System, Forms] | None:
+    """The system on the first face that is found, and the old unknowns as forms of the new; or None."""
+    block, face = next(((each, face) for each in blocks(system) if (face := _face(system, each))), (None, None))
+    if block is None or face is None:
+        return None
+    model, parts = Builder(), [UNIT]
+    for k, cone in enumerate(system.variables):
+        own = block.is_variable and k == block.position
+        parts.append(face.variable(model) if own else model.new(cone.shape, cone.kind))
+    unknowns = joined(parts)[0]
+    rows = unknowns.mapped(system.table, system.errors, system.table.shape[:1])
+    needed = np.setdiff1d(rows.table.rows, face.rows)
+    for k, (cone, start) in enumerate(zip(system.cones, starts(system.cones) + 1, strict=False)):
+        places = start + np.arange(np.prod(cone.shape)).reshape(cone.shape)
+        if not block.is_variable and k == block.position:
+            face.require(model, rows.at(places))
+        else:
+            model.require(cone.kind, rows.at(places if cone.kind == "semidefinite" else np.intersect1d(places, needed)))
+    return model.system(rows.at(np.array(0)), system.precision, conic=True), unknowns
