@@ -162,13 +162,23 @@ def test_no_limit_with_full_features_or_periodic_mixing(changes):
     assert verdict(case, "marl.one-entry").word == "not-applicable"
 
 
-def test_a_run_that_has_not_arrived_shows_nothing():
-    assert (
-        verdict(bundled("consensus-critic", learning={"a_omega": "1e-6"}), "marl.critic-limit").word == "inconclusive"
-    )
-    assert (
-        verdict(bundled("consensus-critic", learning={"a_theta": "1e-6"}), "marl.actor-critic").word == "inconclusive"
-    )
+@pytest.mark.parametrize(("step", "claim"), [("a_omega", "marl.critic-limit"), ("a_theta", "marl.actor-critic")])
+def test_a_run_that_has_not_arrived_shows_nothing(step, claim):
+    assert verdict(bundled("consensus-critic", learning={step: "1e-6", "steps": 10**6}), claim).word == "inconclusive"
+
+
+def test_a_run_goes_on_only_if_its_length_is_left_open():
+    def judged(**keys):
+        return verdict(bundled("consensus-critic", learning={"a_omega": "0.055", **keys}), "marl.critic-limit")
+
+    assert (judged().word, judged(steps=10**6).word) == ("supported", "inconclusive")
+
+
+def test_lazy_gradients_are_enclosed_on_a_chain_too_large_for_rationals():
+    rng = np.random.default_rng(0)
+    agents = [{"name": name, "actions": 3, "reward": rng.random((20, 9))} for name in "ab"]
+    case = lemmalab.case("networked-mdp", P=rng.dirichlet(np.ones(20), (20, 9)), agent=agents, lazy={"K": 3})
+    assert verdict(case, "marl.lazy-gradient").word == "certified"
 
 
 def test_messages_are_counted():

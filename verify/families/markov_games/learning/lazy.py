@@ -14,7 +14,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import scalar_at
 from lemmalab.verify.families.markov_games import arrays, precision
 from lemmalab.verify.families.markov_games.arrays import Array
-from lemmalab.verify.families.markov_games.learning.network import CHAIN, Chain
+from lemmalab.verify.families.markov_games.games.forms import Dense
+from lemmalab.verify.families.markov_games.learning.network import CHAIN, Chain, tables_and_laws
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 
@@ -44,8 +45,10 @@ def _square(array: Array) -> Any:
     return scalars.signed_like((array * array).sum())
 
 
-def _steps(exact: Chain, alpha: fmpq, xi: fmpq, count: int, watch: precision.Watch) -> tuple[Array, int]:
-    chain = Chain(exact.tables.converted(arrays.balls), list(map(arrays.balls, exact.laws)))
+def _steps(
+    tables: Dense, laws: list[Array], alpha: fmpq, xi: fmpq, count: int, watch: precision.Watch
+) -> tuple[Array, int]:
+    chain = Chain(tables.converted(arrays.balls), list(map(arrays.balls, laws)))
     logits, agents, cuts = np.log(np.hstack(chain.laws)), len(chain.laws), np.cumsum(chain.tables.actions)[:-1]
     held, before, uploads, rows = _gradients(chain), arb(0), agents, []
     for done in range(count):
@@ -78,7 +81,7 @@ def _run(view: View) -> Run:
     at_rest = (np.full((keys.K, len(_COLUMNS)), ZERO), len(chain.laws)) if _is_stationary(chain) else None
     for _ in range(_MOST_DOUBLINGS):
         alpha = scalars.exact(keys.alpha) if keys.alpha else (1 - xi if xi < 1 else ONE) / smoothness
-        run = partial(_steps, chain, alpha, xi, keys.K)
+        run = partial(_steps, *tables_and_laws(view), alpha, xi, keys.K)
         steps, uploads = at_rest or precision.enclosed(view, run, keys.K, work)
         if keys.smoothness or not (steps[:, 1] - steps[:, 0] > steps[:, 2] * smoothness / 2).any():
             return Run(alpha, smoothness, steps, uploads)

@@ -54,7 +54,8 @@ class Chain:
         """Q, from Poisson's equation. Its average is 0, and the chain may be periodic."""
         excess = reward - self.average(reward)
         system = arrays.identity(len(self.d), self.d) - self.moves + self.d
-        return excess + self.tables.P @ arrays.solve(system, (self.joint * excess).sum(1))
+        value = arrays.solve(system, (self.joint * excess).sum(1))
+        return excess + arrays.product(self.tables.P.reshape(excess.size, -1), value[:, None]).reshape(excess.shape)
 
     def scored(self, agent: int, table: Array) -> Array:
         """[state][action]: the mean of the table times the gradient of log pi in the agent's logits."""
@@ -88,11 +89,17 @@ class Chain:
         return arrays.solve(present - following, weighted.T @ (reward - self.average(reward)).ravel())
 
 
-def _chain(view: View, *, exactly: bool = False) -> Chain:
+def tables_and_laws(view: View) -> tuple[Dense, list[Array]]:
+    """The MDP and the case's policy, in rationals."""
     data = view.data
     actions, rewards = tuple(each.actions for each in data.agent), np.stack([each.reward for each in data.agent])
     laws = [arrays.uniform(len(data.P), each.actions) if each.policy is None else each.policy for each in data.agent]
     tables = Dense(ONE, arrays.uniform(len(data.P)), actions, data.P, rewards)  # no discount or start is read
+    return tables, laws
+
+
+def _chain(view: View, *, exactly: bool = False) -> Chain:
+    data, (tables, laws) = view.data, tables_and_laws(view)
     view.instance.work += tables.work // 100
     bits = len(data.P) * sum(max(entry.height_bits() for entry in table.flat) for table in (data.P, *laws))
     if exactly and bits * data.P.size > _MOST_EXACT_WORK:
