@@ -105,7 +105,8 @@ def test_floating_point_costs_and_gradients(m, inputs):
     low, middle, high, best = (
         dense_cost(system, x, 0 * offset, zero) for x in (K - move, K, K + move, problem.best_gain)
     )
-    slope, hessian = problem.slope_and_curvature(K)
+    cost, slope, hessian = problem.expansion(K)
+    assert cost + problem.offsets_cost == pytest.approx(middle, rel=1e-11)
     assert slope @ move.ravel() == pytest.approx((high - low) / 2, rel=1e-4)  # central differences
     assert move.ravel() @ hessian @ move.ravel() == pytest.approx(high + low - 2 * middle, rel=1e-4)
     assert problem.gap(K) == pytest.approx(middle - best, rel=1e-9)

@@ -1,7 +1,7 @@
 """ZSO with batches too large to draw: each update is x -= step (gradient + sqrt(d) cost xi / (r sqrt k)), xi normal.
 
 The steps are tiny, so they are taken many at a time: while the gradient is as good as linear, their sum and the sum of
-their noise have closed forms. A block is halved until the gradient at its end bears that out.
+their noise have closed forms. A block is shortened until the gradient at its end bears that out.
 """
 
 from collections.abc import Sequence
@@ -35,13 +35,13 @@ def step_and_noise(parameters: Parameters, x: Array, cost: float) -> tuple[float
     return step, float(step * np.sqrt(x.size) * cost / (parameters.r * np.sqrt(parameters.k)))
 
 
-def block(slope: Array, hessian: Array, step: float, count: int) -> tuple[Array, Array]:
-    """For `count` gradient steps on a quadratic: their total move, and a factor of the covariance of unit noises."""
-    values, vectors = np.linalg.eigh(hessian)
-    q = 1 - step * values
+def block(values: Array, vectors: Array, step: float, count: int) -> tuple[Array, Array]:
+    """For `count` gradient steps on a quadratic whose Hessian has these eigenvalues and eigenvectors: the matrix that
+    maps the first gradient to their total move, and a factor of the covariance of unit noises."""
     with np.errstate(all="ignore"):
-        sums = [np.where(np.abs(1 - x) > 1e-14, (1 - x**count) / (1 - x), count) for x in (q, q * q)]
-        return -step * vectors @ (sums[0] * (vectors.T @ slope)), vectors * np.sqrt(sums[1])
+        q = (1 - step * values) ** np.array([[1], [2]])
+        sums = np.where(np.abs(1 - q) > 1e-14, (1 - q**count) / (1 - q), count)
+        return vectors * (-step * sums[0]) @ vectors.T, vectors * np.sqrt(sums[1])
 
 
 def _require_faithful(parameters: Parameters, best: Array, cost: float) -> None:
@@ -52,31 +52,35 @@ def _require_faithful(parameters: Parameters, best: Array, cost: float) -> None:
 
 def follow_gain(problem: Problem, parameters: Parameters, rng: Generator | None) -> Array:
     """The gain after a run from K0; with no generator, its mean path."""
-    K, left, count = problem.start, parameters.R, 64
+    K, left, count = problem.start, parameters.R, 128
     while left > 0:
-        slope, hessian = problem.slope_and_curvature(K)
-        step, noise = step_and_noise(parameters, K, problem.linear_cost(K) + problem.offsets_cost)
-        count = min(2 * count, left)
+        cost, slope, hessian = problem.expansion(K)
+        step, noise = step_and_noise(parameters, K, cost + problem.offsets_cost)
+        values, vectors = np.linalg.eigh(hessian)
         while True:
-            move, spread = block(slope, hessian, step, count)
-            if count == 1 or _is_linear(problem, K, move, slope, hessian, step, count):
+            taken = min(count, left)
+            response, spread = block(values, vectors, step, taken)
+            error = _relative_error(problem, K, slope, hessian, response)
+            # A block's error grows as the cube of its length.
+            count = max(1, int(taken * min(4, max(1 / 4, 0.9 / (error + 1e-9) ** (1 / 3)))))
+            if taken == 1 or error <= 1:
                 break
-            count //= 2
-        K = K + (move + (noise * spread @ rng.standard_normal(K.size) if rng else 0)).reshape(K.shape)
-        problem.check(K)
-        left -= count
+        K = K + (response @ slope + (noise * spread @ rng.standard_normal(K.size) if rng else 0)).reshape(K.shape)
+        left -= taken
+    problem.check(K)
     return K
 
 
-def _is_linear(problem: Problem, K: Array, move: Array, slope: Array, hessian: Array, step: float, count: int) -> bool:
+def _relative_error(problem: Problem, K: Array, slope: Array, hessian: Array, response: Array) -> float:
+    """How far a block would move on the gradient's departure from linearity at its end, over what is allowed."""
+    move = response @ slope
     moved = K + move.reshape(K.shape)
     try:
-        problem.check(moved)
+        error = np.linalg.norm(response @ (problem.gradient(moved).ravel() - slope - hessian @ move))
     except Destabilised:
-        return False
-    defect = problem.gradient(moved).ravel() - slope - hessian @ move
-    error = np.linalg.norm(block(defect, hessian, step, count)[0])
-    return bool(error <= _TOLERANCE * np.linalg.norm(moved - problem.best_gain) + 1e-14 * np.linalg.norm(moved))
+        return np.inf
+    allowed = _TOLERANCE * np.linalg.norm(moved - problem.best_gain) + 1e-14 * np.linalg.norm(moved)
+    return float(error / (allowed + 1e-300)) if np.isfinite(error) else np.inf
 
 
 def _gain(problem: Problem, parameters: Parameters, rng: Generator) -> Array:
@@ -89,8 +93,8 @@ def _offset(problem: Problem, K: Array, parameters: Parameters, rng: Generator) 
     cost = problem.offset_cost(K)
     _require_faithful(parameters, cost.best, cost.least)
     step, noise = step_and_noise(parameters, cost.best, cost.least)
-    move, spread = block(-cost.hessian @ cost.best, cost.hessian, step, parameters.R)
-    return move + noise * spread @ rng.standard_normal(len(move))
+    response, spread = block(*np.linalg.eigh(cost.hessian), step, parameters.R)
+    return noise * spread @ rng.standard_normal(len(spread)) - response @ cost.hessian @ cost.best
 
 
 def _work(game: Populations, runs: int) -> float:

@@ -21,12 +21,13 @@ def predicted_error(problem: Problem, parameters: Parameters) -> float:
     Smoothing over a ball of radius r adds r^2 / (2 (d + 2)) times the Laplacian to the cost.
     """
     best, r = problem.best_gain, parameters.r
-    slope, hessian = problem.slope_and_curvature(best)
+    cost, slope, hessian = problem.expansion(best)
     moves = 1e-4 * np.eye(best.size).reshape(-1, *best.shape)
     differences = problem.gradient(best + moves) + problem.gradient(best - moves) - 2 * slope.reshape(best.shape)
     laplacian = differences.sum(axis=0) / 1e-8  # of the gradient
-    sampled = problem.linear_cost(best) + problem.offsets_cost + r * r * np.trace(hessian) / (2 * best.size)
+    sampled = cost + problem.offsets_cost + r * r * np.trace(hessian) / (2 * best.size)
     step, noise = step_and_noise(parameters, best, sampled)
-    shift, spread = block(r * r / (2 * (best.size + 2)) * laplacian.ravel(), hessian, step, parameters.R)
+    response, spread = block(*np.linalg.eigh(hessian), step, parameters.R)
+    shift = r * r / (2 * (best.size + 2)) * response @ laplacian.ravel()
     remainder = (follow_gain(problem, parameters, None) - best).ravel()
     return float(np.hypot(np.linalg.norm(remainder + shift), noise * np.linalg.norm(spread)))

@@ -33,10 +33,7 @@ def gain_cost(problem: Problem) -> kernels.ScalarCost | kernels.GainCost:
             terms.append(F.T @ terms[-1] + coefficient * np.eye(len(F)))
         shared = (problem.CZ[0], covariance, covariance @ F.T @ np.array(terms), q, constant)
         return kernels.ScalarCost(*map(_nested, (*(each.item() for each in own), *shared)))
-    powers = [F.T]
-    while np.abs(powers[-1]).max() > 1e-8 and len(powers) < 40:
-        powers.append(powers[-1] @ powers[-1])
-    return kernels.GainCost(*_plain(*own, problem.CZ, covariance, np.array(powers), constant))
+    return kernels.GainCost(*_plain(*own, problem.CZ, covariance, np.array(problem.means.powers).mT, constant))
 
 
 def rollout_cost(problem: Problem, held: Array | None, horizon: int) -> kernels.RolloutCost:
