@@ -11,6 +11,8 @@ from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 
+_MOST_STEPS = 12  # after which the follower's value is that of the solution
+
 
 def _in_a_mean_field(view: View) -> Bracket:
     """One follower against the leader's plan and the mean field, in the state (x, 1)."""
@@ -26,8 +28,10 @@ def _in_a_mean_field(view: View) -> Bracket:
         motion = above(beside(A, drifts.picked(None, [time])), Matrix.of([[ZERO] * n + [ONE]]))
         return Regulator.plain(motion, above(B, B[:1, :] * 0), weight(time), R)
 
-    steps = [(stage(time), K) for time, K in enumerate(view[limit].equilibrium.policy.gains)]
-    return path_distance(view, steps, weight(len(steps)), above(view[model.x0], UNIT))
+    policy = view[limit].equilibrium.policy
+    steps = [(stage(time), K) for time, K in enumerate(policy.gains[:_MOST_STEPS])]
+    last = policy.tilted[len(steps) - 1] if policy.gains[_MOST_STEPS:] else weight(len(steps))
+    return path_distance(view, steps, last, above(view[model.x0], UNIT))
 
 
 QUANTITIES = follower_quantities(solvable, lambda _: ["a follower"], _in_a_mean_field)

@@ -1,62 +1,85 @@
-"""The leader's cost as a quadratic in its whole plan, against the response of N followers or of the mean field."""
+"""The leader's problem against the response of N followers or of the mean field, stage by stage."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from flint import fmpq
+from flint import ctx, fmpq
 
-from lemmalab.verify.families.lq_games import stacking
+from lemmalab.verify.families.lq_games.mean_field import boundary
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents
 from lemmalab.verify.families.lq_games.mean_field.schema import StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.tables import matrix
-from lemmalab.verify.kernel.definiteness import require_definite
-from lemmalab.verify.kernel.lq.precision import shortened
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import Scalar, Undefined
+from lemmalab.verify.kernel import order, spectrum
+from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.lq import costate_form
+from lemmalab.verify.kernel.lq.regulator import Regulator
+from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
+
+_NOT_CONVEX = "the leader's cost is not strictly convex in its plan"
 
 
-@dataclass(frozen=True)
-class Objective:
-    """The cost (v, 1)' form (v, 1), less a variance that the plan v does not change."""
+class Leader:
+    """Each of N followers accounts for its own weight 1/N in the mean. With no N, in the mean-field limit, it is 0.
 
-    form: Matrix
-
-    def __call__(self, plan: Matrix) -> Scalar:
-        both = above(plan, Matrix.identity(1))
-        return (both.T @ self.form @ both).trace()
-
-    def best(self) -> Matrix:
-        """The plan that minimises it."""
-        curvature = self.form[:-1, :-1]
-        require_definite(curvature, "the leader's cost is not strictly convex in its plan")
-        return -(curvature.inverse() @ self.form[:-1, -1:])
-
-
-def objective(data: StackelbergMeanFieldCase, N: int | None) -> Objective:
-    """The leader's cost against the followers' equilibrium response.
-
-    Each of N followers accounts for its own weight 1/N in the mean. In the mean-field limit that weight is 0.
+    The leader's costs leave out a variance that its plan does not change.
     """
-    own, lead, T = Agents(data), data.leader, data.horizon
-    one, who = Matrix.identity(own.n), f"the {N} followers" if N else "the mean field"
-    free, forced = map(shortened, stacking.stacked(own.A, own.B, own.x0, T))
-    uncontrolled = shortened(beside(stacking.stacked(own.A, matrix(lead.B), own.x0, T)[1], free))
-    constant = Matrix.identity(uncontrolled.shape[1])[-1:, :]
 
-    def each_time(block: Matrix, path: Matrix) -> Matrix:
-        return stacking.blockwise([block] * (T + 1), path)
+    def __init__(self, data: StackelbergMeanFieldCase, N: int | None) -> None:
+        self.data, self.followers, lead = data, Agents(data), data.leader
+        self.share, self.who = (fmpq(1, N), f"the {N} followers") if N else (fmpq(0), "the mean field")
+        self.B, self.R, Q, n = matrix(lead.B), matrix(lead.R), matrix(lead.Q), self.followers.n
+        error = beside(Matrix.identity(n), -matrix(lead.target, n))
+        self.Q, self._plainly_convex = error.T @ Q @ error, _is_plainly_convex(Q, self.R)
+        if not _is_plainly_convex(self.followers.Q, self.followers.R):
+            try:
+                self.followers.alone(self.share)
+            except Undefined:
+                raise Undefined(f"a follower's cost is not strictly convex in its own path, among {self.who}") from None
 
-    own_effect, effort = each_time(one - own.Gamma * (fmpq(1, N) if N else 0), forced), stacking.repeated(own.R, T)
-    pull = each_time(own.Q, own_effect).T
-    require_definite(
-        effort + pull @ own_effect, f"a follower's cost is not strictly convex in its own path, among {who}"
-    )
-    try:
-        inverse = (effort + pull @ each_time(one - own.Gamma, forced)).inverse()
-    except Undefined:
-        raise Undefined(f"the response of {who} to a plan does not exist, or is not unique") from None
-    controls = inverse @ (pull @ (above(*[own.eta] * (T + 1)) @ constant - each_time(one - own.Gamma, uncontrolled)))
-    error = shortened(uncontrolled + forced @ controls - above(*[matrix(lead.target, own.n)] * (T + 1)) @ constant)
-    plan = Matrix.identity(uncontrolled.shape[1])[:-1, :]
-    return Objective(
-        shortened(error.T @ each_time(matrix(lead.Q), error) + plan.T @ stacking.repeated(matrix(lead.R), T) @ plan)
-    )
+    def _response(self, plan: Sequence[Matrix] = ()) -> boundary.Eliminated:
+        stages, last = Agents(self.data, [self.B @ v for v in plan]).conditions(self.share)
+        return boundary.eliminate(
+            stages, last, f"the response of {self.who} to a plan does not exist, or is not unique"
+        )
+
+    def cost(self, plan: Sequence[Matrix]) -> Scalar:
+        """The cost of a plan, against the followers' equilibrium response."""
+        states = self._response(plan).path(self.followers.start)[0]
+        return sum((x.inner(self.Q @ x) for x in states), ZERO) + sum((v.inner(self.R @ v) for v in plan), ZERO)
+
+    def require_one_response(self) -> None:
+        """Raises `Undefined` unless the followers have exactly one response to each plan."""
+        self._response()
+
+    def best(self) -> tuple[list[Matrix], Scalar]:
+        """The best plan and its cost, provided that each plan has one response.
+
+        They come from the stationary path of the Lagrangian, in the state (z, 1, λ) and the control (v, u, μ). The
+        multiplier μ is on the conditions of the followers' control u, and λ+ = A λ + B μ starts at 0. The path is a
+        strict minimum exactly if the Hessian has one negative eigenvalue for each entry of each μ. The elimination is
+        a block factorisation of the Hessian, so its pivots have the same signs between them.
+        """
+        own, zeros = self.followers, Matrix.zeros
+        (n, m), m0, (each, *_), last = own.B.shape, self.B.shape[1], *own.conditions(self.share)
+        Q = above(beside(self.Q, last.T), beside(last, zeros(n, n)))
+        R = diagonal(self.R, above(beside(zeros(m, m), own.R), beside(own.R, zeros(m, m))))
+        B = diagonal(beside(above(self.B, zeros(1, m0)), each.B), own.B)
+        form = costate_form.of_players([Regulator.plain(diagonal(each.A, own.A), B, Q, R)])
+        found, start = boundary.eliminate([form] * own.T, Q, _NOT_CONVEX), above(own.start, zeros(n))
+        if not self._plainly_convex and sum(_negatives(block.pivot) for block in found.blocks) != m * own.T:
+            raise Undefined(_NOT_CONVEX)
+        return [control[:m0, :] for control in found.path(start)[1]], start.inner(found.Pi @ start)
+
+
+def _is_plainly_convex(Q: Matrix, R: Matrix) -> bool:
+    return bool(definite(R)) and order.is_semidefinite(Q)
+
+
+def _negatives(S: Matrix) -> int:
+    """The number of negative eigenvalues of a regular symmetric matrix. Few bits are far quicker, and often enough."""
+    for bits in (128, ctx.prec):
+        with ctx.workprec(bits):
+            values = spectrum.eigenvalues(S)
+        if all(x < 0 or x > 0 for x in values):
+            return sum(x < 0 for x in values)
+    raise Undecided(f"cannot rule out that {_NOT_CONVEX}")

@@ -4,18 +4,22 @@ A constant 1 is appended to the state, so that one recursion gives the gains, th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from flint import fmpq
 
+from lemmalab.verify.families.lq_games.mean_field import boundary
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase
 from lemmalab.verify.families.lq_games.tables import matrix
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq.costate_form import Costates
+from lemmalab.verify.kernel.lq.normal_form import Timing
 from lemmalab.verify.kernel.lq.precision import shortened
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar
 
 _ONE = Matrix.identity(1)
 
@@ -28,17 +32,21 @@ class Noise:
     precision: Matrix
     theta: fmpq
 
+    @cached_property
+    def _covariance(self) -> Matrix:
+        return self.precision.inverse()
+
     def tilted(self, P: Matrix, who: str) -> tuple[Matrix, Scalar]:
         """(P~, c) such that the risk-sensitive mean of the value P over the noise is x'P~ x + c."""
         pushed = P @ self.D
-        spread = self.precision.inverse() @ self.D.T @ pushed
+        spread = self.D.T @ pushed
         if self.theta == 0:
-            return P, spread.trace()
-        room = self.precision - self.D.T @ pushed * self.theta
+            return P, (self._covariance @ spread).trace()
+        room = self.precision - spread * self.theta
         require_definite(
             room, f"theta is at or past the breakdown level {who}: I - theta D'PD is not positive definite"
         )
-        constant = -scalars.log((Matrix.identity(room.shape[0]) - spread * self.theta).raw.det()) / self.theta
+        constant = -scalars.log((self._covariance @ room).raw.det()) / self.theta
         return P + pushed @ room.inverse() @ pushed.T * self.theta, constant
 
 
@@ -57,26 +65,32 @@ class Policy:
 
 
 def backwards(stages: Sequence[Regulator], P: Matrix, noise: Noise, who: str, fixed: Sequence[Matrix] = ()) -> Policy:
-    """The best policy, or the value of the fixed gains."""
+    """The best policy, or the value of the fixed gains.
+
+    The best value is that of a point C near the best gain K, less (K - C)'G (K - C), so that balls swell far less.
+    """
     gains, values, total = [], [], ZERO
     for t in reversed(range(len(stages))):
         tilted, constant = noise.tilted(P, f"{who} at t = {t}")
-        if not fixed:
-            require_definite(
-                stages[t].stage(tilted)[0], f"the cost {who} is not strictly convex in its control at t = {t}"
-            )
-        gains.append(fixed[t] if fixed else stages[t].gain(tilted))
+        if fixed:
+            K, P = fixed[t], stages[t].backup(tilted, fixed[t])
+        else:
+            G, H = stages[t].stage(tilted)
+            require_definite(G, f"the cost {who} is not strictly convex in its control at t = {t}")
+            K = (G if H.exact else Matrix(G.balls)).inverse() @ H
+            miss = K - (centre := K if K.exact else K.midpoint())
+            P = stages[t].backup(tilted, centre) - miss.T @ G @ miss
+        gains.append(K)
         values.append(tilted)
-        P, total = shortened(stages[t].backup(tilted, gains[-1])), total + constant
+        P, total = shortened(P), total + constant
     return Policy(gains[::-1], values[::-1], P, total)
 
 
 @dataclass(frozen=True)
 class Equilibrium:
-    """The mean at each time, the linear part of the map whose fixed point it is, and the policy on (x, 1)."""
+    """The mean at each time, and the policy on (x, 1)."""
 
     means: Sequence[Matrix]
-    linear: Matrix
     policy: Policy
     cost: Scalar
 
@@ -84,68 +98,104 @@ class Equilibrium:
 class Agents:
     """The exact data. `drifts` are added to the state at each step, as by a leader."""
 
-    def __init__(self, data: RiskMeanFieldCase, drifts: Sequence[Matrix] | None = None) -> None:
+    def __init__(self, data: RiskMeanFieldCase, drifts: Sequence[Matrix] = ()) -> None:
         self.A, self.B, self.D, self.Q, self.R = map(matrix, (data.A, data.B, data.D, data.Q, data.R))
         self.n, self.T, self.theta = len(data.A), data.horizon, scalars.exact(data.theta)
         self.Gamma, self.x0, self.eta = matrix(data.Gamma), matrix(data.x0), matrix(data.eta, self.n)
-        self.drifts = drifts or [Matrix.zeros(self.n)] * self.T
-        self._unit = Matrix.identity(self.D.shape[1])
+        self.start, self._one, self._unit = (
+            above(self.x0, _ONE),
+            Matrix.identity(self.n),
+            Matrix.identity(len(data.D[0])),
+        )
+        # A state x is `_lift` x plus the constant in (x, 1), and `_constant` picks that constant.
+        self._lift, self._constant = self._padded(self._one, self.n + 1), beside(Matrix.zeros(1, self.n), _ONE)
+        still = diagonal(self.A, _ONE)
+        self._motions = [still + self._lift @ drift @ self._constant for drift in drifts] or [still] * self.T
 
     def _stage(self, A: Matrix, Q: Matrix) -> Regulator:
-        B = self._padded(self.B, A.shape[0])
-        return Regulator(A, B, Q, Matrix.zeros(*B.shape), self.R)
+        return Regulator.plain(A, self._padded(self.B, A.shape[0]), Q, self.R)
 
     def _padded(self, top: Matrix, rows: int) -> Matrix:
         return top if rows == top.shape[0] else above(top, Matrix.zeros(rows - top.shape[0], top.shape[1]))
 
-    def alone(self) -> Policy:
-        """The agent's optimal gains on its own state, which do not depend on the mean field."""
-        noise = Noise(self.D, self._unit, self.theta)
-        return backwards([self._stage(self.A, self.Q)] * self.T, self.Q, noise, "of an agent")
+    def alone(self, share: fmpq = ZERO) -> Policy:
+        """The optimal gains on its own state, of an agent with this weight in the mean. The others do not matter."""
+        effect = self._one - self.Gamma * share
+        Q = effect.T @ self.Q @ effect
+        return backwards([self._stage(self.A, Q)] * self.T, Q, Noise(self.D, self._unit, self.theta), "of an agent")
 
-    def _mean_map(self) -> Matrix:
-        """The best response's means at t = 1..T, as an affine function of the field at those times."""
-        n, T, alone = self.n, self.T, self.alone()
-        one, unit = Matrix.identity(n * T + 1), Matrix.identity(n)
-        constant, offsets, s = one[n * T :, :], [], Matrix.zeros(n, n * T + 1)
-        for t in reversed(range(T)):
-            s -= self.Q @ (self.Gamma @ one[n * t : n * (t + 1), :] + self.eta @ constant)
-            tilted = alone.tilted[t]
-            s = (unit + tilted @ self.D @ self.D.T * self.theta) @ s + tilted @ self.drifts[t] @ constant
-            offsets.append((self.R + self.B.T @ tilted @ self.B).inverse() @ self.B.T @ s)
-            s = shortened((self.A - self.B @ alone.gains[t]).T @ s)
-        means = [self.x0 @ constant]
-        for K, k, drift in zip(alone.gains, reversed(offsets), self.drifts, strict=True):
-            means.append(shortened((self.A - self.B @ K) @ means[-1] - self.B @ k + drift @ constant))
-        return shortened(above(*means[1:]))
+    def _tilts(self, alone: Policy) -> list[Matrix]:
+        """At each stage, the factor I + theta P~ D D' that the noise puts on the slope of the next value."""
+        spread = self.D @ self.D.T * self.theta
+        return [self._one + tilted @ spread for tilted in alone.tilted]
+
+    def conditions(self, share: fmpq = ZERO) -> tuple[list[Costates], Matrix]:
+        """The stages of the first-order conditions of risk-neutral agents on (z, 1), and the last costate.
+
+        Each agent differentiates with its own weight `share` in the mean, and is then set to the mean z.
+        """
+        (n, m), zeros = self.B.shape, Matrix.zeros
+        Q = (self._one - self.Gamma * share).T @ self.Q @ beside(self._one - self.Gamma, -self.eta)
+        form = Costates(
+            *(Timing(False, ONE), self._motions[0], self._lift @ self.B, zeros(n + 1), Q, zeros(n, m), zeros(n)),
+            *(zeros(m, n + 1), self.R, zeros(m), self.A, self.B),
+        )
+        return [replace(form, A=A) for A in self._motions], Q
+
+    def mean_map(self) -> Matrix:
+        """A matrix with the spectral radius of the map from a field to the means of the best response.
+
+        That map takes the field to the offsets k of the policy, and those to the means. With fewer controls than
+        states, the two factors are multiplied in the other order.
+        """
+        alone, (n, m), weight = self.alone(), self.B.shape, self.Q @ self.Gamma
+        loops, size = [self.A - self.B @ K for K in alone.gains], min(n, m)
+
+        def offsets(field: Sequence[Matrix]) -> list[Matrix]:
+            slope, found = weight @ field[0] * 0, []
+            for z, F, P, tilt in reversed(list(zip(field, loops, alone.tilted, self._tilts(alone), strict=True))):
+                slope = tilt @ (slope - weight @ z)
+                found.append((self.R + self.B.T @ P @ self.B).inverse() @ self.B.T @ slope)
+                slope = shortened(F.T @ slope)
+            return found[::-1]
+
+        def means(shifts: Sequence[Matrix]) -> list[Matrix]:
+            found = [self.B @ shifts[0] * 0]
+            for F, k in zip(loops, shifts, strict=True):
+                found.append(shortened(F @ found[-1] - self.B @ k))
+            return found[1:]
+
+        one = Matrix.identity(size * self.T)
+        units = [one[size * t : size * (t + 1), :] for t in range(self.T)]
+        return shortened(above(*(offsets(means(units)) if m < n else means(offsets(units)))))
 
     def equilibrium(self) -> Equilibrium:
         """Raises `Undefined` past the breakdown, or unless exactly one mean field is consistent."""
-        n, size, affine = self.n, self.n * self.T, self._mean_map()
-        try:
-            z = (Matrix.identity(size) - affine[:, :size]).inverse() @ affine[:, size:]
-        except Undefined:
-            raise Undefined("1 is an eigenvalue of the mean field's map, so it has no fixed point or many") from None
-        means = [self.x0, *(z[n * t : n * (t + 1), :] for t in range(self.T))]
-        errors = [beside(Matrix.identity(n), -(self.Gamma @ mean + self.eta)) for mean in means]
-        weights, last = [each.T @ self.Q @ each for each in errors], beside(Matrix.zeros(1, n), _ONE)
-        stages = [self._stage(above(beside(self.A, d), last), Q) for d, Q in zip(self.drifts, weights, strict=False)]
-        policy = backwards(
-            stages, weights[-1], Noise(self._padded(self.D, n + 1), self._unit, self.theta), "of an agent"
-        )
-        return Equilibrium(means, affine[:, :size], policy, policy.cost(above(self.x0, _ONE)))
+        alone, (stages, last) = self.alone(), self.conditions()
+        if self.theta != 0:
+            pairs = zip(stages, self._tilts(alone), strict=True)
+            stages = [replace(each, own_A=tilt.T @ self.A, own_B=tilt.T @ self.B) for each, tilt in pairs]
+        failure = "1 is an eigenvalue of the mean field's map, so it has no fixed point or many"
+        states, target = boundary.eliminate(stages, last, failure).path(self.start)[0], beside(self.Gamma, self.eta)
+        errors = [self._lift.T - target @ state @ self._constant for state in states]
+        weights, each = [error.T @ self.Q @ error for error in errors], self._stage(self._motions[0], self.Q)
+        problems = [replace(each, A=A, Q=Q) for A, Q in zip(self._motions, weights, strict=False)]
+        policy = backwards(problems, weights[-1], Noise(self._lift @ self.D, self._unit, self.theta), "of an agent")
+        return Equilibrium([self._lift.T @ state for state in states], policy, policy.cost(self.start))
 
     def deviation(self, policy: Policy, N: int) -> Scalar:
         """What one of N agents saves by its best deviation, on the state (x, the others' mean, 1)."""
-        n, zero, share = self.n, Matrix.zeros(self.n, self.n), fmpq(1, N)
-        error = beside(Matrix.identity(n) - self.Gamma * share, self.Gamma * (share - 1), -self.eta)
-        Q, last, stages, kept = error.T @ self.Q @ error, beside(Matrix.zeros(1, 2 * n), _ONE), [], []
-        for gain, drift in zip(policy.gains, self.drifts, strict=True):
-            K, k = gain[:, :n], gain[:, n:]
-            others = beside(zero, self.A - self.B @ K, drift - self.B @ k)
-            stages.append(self._stage(above(beside(self.A, zero, drift), others, last), Q))
-            kept.append(beside(K, Matrix.zeros(*K.shape), k))
+        n, share, one = self.n, fmpq(1, N), Matrix.identity(2 * self.n + 1)
+        own, others, inputs = one.picked([*range(n), 2 * n]), one[n:, :], self._lift @ self.B
+        error, into_others = beside(self._one - self.Gamma * share, self.Gamma * (share - 1), -self.eta), one[:, n:]
+        each, into_own = self._stage(one, error.T @ self.Q @ error), one[:, :n] @ self._lift.T
+        stages = [
+            replace(each, A=into_own @ A @ own + into_others @ (A - inputs @ K) @ others)
+            for A, K in zip(self._motions, policy.gains, strict=True)
+        ]
         D = self._padded(diagonal(self.D, self.D), 2 * n + 1)
-        noise, start = Noise(D, diagonal(self._unit, self._unit * (N - 1)), self.theta), above(self.x0, self.x0, _ONE)
-        who = f"of one among {N} agents"
-        return backwards(stages, Q, noise, who, kept).cost(start) - backwards(stages, Q, noise, who).cost(start)
+        noise, start = Noise(D, diagonal(self._unit, self._unit * (N - 1)), self.theta), above(self.x0, self.start)
+        who, kept = f"of one among {N} agents", [K @ own for K in policy.gains]
+        return backwards(stages, each.Q, noise, who, kept).cost(start) - backwards(stages, each.Q, noise, who).cost(
+            start
+        )

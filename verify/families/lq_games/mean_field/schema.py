@@ -8,7 +8,7 @@ from pydantic import model_validator
 from lemmalab.verify.families.lq_games import tables
 from lemmalab.verify.files.fields import AnyMatrix, FieldError, Real, Symmetric, Table, Vector, check_shape, whole
 
-MOST_UNKNOWNS = 600  # the horizon, times the states or the controls
+MOST_UNKNOWNS = 5000  # the horizon, times the states or the controls
 
 
 class RiskMeanFieldCase(Table):

@@ -1,6 +1,6 @@
 """The quantities of both mean-field models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +15,7 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import matrix_at, number, on_request, scalar_at
 from lemmalab.verify.families.lq_games import findings, tables
-from lemmalab.verify.families.lq_games.mean_field import leader
+from lemmalab.verify.families.lq_games.mean_field.leader import Leader
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents, Equilibrium
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
 from lemmalab.verify.kernel import scalars, square
@@ -23,11 +23,12 @@ from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.matrix import Matrix, above
-from lemmalab.verify.kernel.scalars import ZERO, Scalar
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
 
 limit, answer = tables.record("mean-field solution"), tables.record("all that the case asks for")
 asked = {symbol: on_request(symbol, "agents") for symbol in (model.eps_F, model.eps_S)}
 _DEFAULT_AGENTS = 10
+_MOST_ROWS = 600  # of the map whose spectral radius is `contraction`
 _EXCHANGEABLE = "the others' mean is all that a deviating agent needs to know of them"
 _MONOTONE = "below breakdown, the risk-sensitive value of the noise rises with the value after it"
 
@@ -36,18 +37,19 @@ _MONOTONE = "below breakdown, the risk-sensitive value of the noise rises with t
 class _Solved:
     agents: Agents
     equilibrium: Equilibrium
-    plan: Matrix
+    plan: Sequence[Matrix]
     leader_cost: Scalar
 
 
 def _solve(data: RiskMeanFieldCase) -> _Solved:
     if not isinstance(data, StackelbergMeanFieldCase):
         agents = Agents(data)
-        return _Solved(agents, agents.equilibrium(), Matrix.zeros(1), ZERO)
-    cost, B = leader.objective(data, None), tables.matrix(data.leader.B)
-    plan, m = cost.best(), B.shape[1]
-    agents = Agents(data, [B @ plan[m * t : m * (t + 1), :] for t in range(data.horizon)])
-    return _Solved(agents, agents.equilibrium(), plan, cost(plan))
+        return _Solved(agents, agents.equilibrium(), [Matrix.zeros(1)], ZERO)
+    leader = Leader(data, None)
+    leader.require_one_response()
+    plan, cost = leader.best()
+    agents = Agents(data, [leader.B @ v for v in plan])
+    return _Solved(agents, agents.equilibrium(), plan, cost)
 
 
 def _solved(view: View) -> _Solved:
@@ -60,15 +62,14 @@ def _solved(view: View) -> _Solved:
 
 def _work(view: View) -> int:
     view.instance.work += 200
-    cube = (view.data.horizon * len(view.data.A)) ** 3
-    return 2 * cube if isinstance(view.data, StackelbergMeanFieldCase) else cube // 2
+    return 16 * view.data.horizon * max(len(view.data.A), len(view.data.R)) ** 3
 
 
 def _limit(view: View) -> _Solved:
     def parts(found: _Solved) -> list[Matrix]:
         own = found.equilibrium
         costs = Matrix.of([[own.cost, found.leader_cost]])
-        return [above(*own.means), own.policy.gains[0], own.linear, found.plan, costs]
+        return [above(*own.means), own.policy.gains[0], above(*found.plan), costs]
 
     return sharpened(lambda: _solved(view), parts, _work(view))
 
@@ -79,8 +80,15 @@ def _follower_gain(view: View, N: int) -> Scalar:
 
 
 def _leader_gain(view: View, N: int) -> Scalar:
-    cost = leader.objective(view.data, N)
-    return cost(_solved(view).plan) - cost(cost.best())
+    leader = Leader(view.data, N)
+    return leader.cost(_solved(view).plan) - leader.best()[1]
+
+
+def _contraction(view: View) -> Scalar:
+    view[limit]
+    if (rows := view.data.horizon * min(len(view.data.A), len(view.data.R))) > _MOST_ROWS:
+        raise GaveUp(f"it is the spectral radius of a full matrix with {rows} rows, and the limit is {_MOST_ROWS}")
+    return square.sharp_radius(sharpened(lambda: Agents(view.data).mean_map(), lambda found: [found], _work(view)))
 
 
 def _with_agents(gain: Callable[..., Scalar], N: int | None, view: View) -> Scalar:
@@ -122,7 +130,7 @@ AGENTS = (
     Quantity(model.K, lambda view: view[limit].equilibrium.policy.gains[0][:, :-1]),
     Quantity(model.offset, lambda view: view[limit].equilibrium.policy.gains[0][:, -1:]),
     Quantity(model.cost, lambda view: view[limit].equilibrium.cost),
-    Quantity(model.contraction, lambda view: square.sharp_radius(view[limit].equilibrium.linear)),
+    Quantity(model.contraction, _contraction),
     Quantity(model.eps_F, partial(_with_agents, _follower_gain, None), cites=(_EXCHANGEABLE,)),
     *(Quantity(each, partial(_with_agents, _follower_gain, 1000**k)) for k, each in enumerate(claims.far_F, start=1)),
     *asked.values(),
@@ -132,7 +140,7 @@ AGENTS = (
 
 LEADER = (
     number(model.m0, lambda view: len(view.data.leader.R)),
-    Quantity(model.plan, lambda view: view[limit].plan.reshaped(view.data.horizon, len(view.data.leader.R))),
+    Quantity(model.plan, lambda view: above(*(v.T for v in view[limit].plan))),
     Quantity(model.leader_cost, lambda view: view[limit].leader_cost),
     Quantity(model.eps_S, partial(_with_agents, _leader_gain, None)),
     premises(claims.leader_convex, (), partial(_has_value, model.eps_S)),
