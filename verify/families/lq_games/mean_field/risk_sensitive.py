@@ -142,11 +142,11 @@ class Agents:
         )
         return [replace(form, A=A) for A in self._motions], Q
 
-    def mean_map(self) -> Matrix:
+    def mean_map(self, *, exactly: bool) -> Matrix:
         """A matrix with the spectral radius of the map from a field to the means of the best response.
 
         That map takes the field to the offsets k of the policy, and those to the means. With fewer controls than
-        states, the two factors are multiplied in the other order.
+        states, the two factors are multiplied in the other order. Unless `exactly`, the products are in balls.
         """
         alone, (n, m), weight = self.alone(), self.B.shape, self.Q @ self.Gamma
         loops, size = [self.A - self.B @ K for K in alone.gains], min(n, m)
@@ -166,6 +166,7 @@ class Agents:
             return found[1:]
 
         one = Matrix.identity(size * self.T)
+        one = one if exactly else Matrix(one.balls)
         units = [one[size * t : size * (t + 1), :] for t in range(self.T)]
         return shortened(above(*(offsets(means(units)) if m < n else means(offsets(units)))))
 

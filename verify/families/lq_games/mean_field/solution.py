@@ -1,7 +1,7 @@
 """The quantities of both mean-field models."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from flint import ctx
@@ -18,17 +18,19 @@ from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.mean_field.leader import Leader
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents, Equilibrium
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase, StackelbergMeanFieldCase
-from lemmalab.verify.kernel import scalars, square
+from lemmalab.verify.kernel import discs, scalars, square
 from lemmalab.verify.kernel.candidates import note_approximation
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.matrix import Matrix, above
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undecided
 
 limit, answer = tables.record("mean-field solution"), tables.record("all that the case asks for")
 asked = {symbol: on_request(symbol, "agents") for symbol in (model.eps_F, model.eps_S)}
 _DEFAULT_AGENTS = 10
-_MOST_ROWS = 600  # of the map whose spectral radius is `contraction`
+# Rows of the map behind `contraction`, up to which it is exact, balls may follow doubles, and it is made.
+_MOST_EXACT, _MOST_IN_BALLS, _MOST_ROWS = 40, 200, 600
 _EXCHANGEABLE = "the others' mean is all that a deviating agent needs to know of them"
 _MONOTONE = "below breakdown, the risk-sensitive value of the noise rises with the value after it"
 
@@ -39,6 +41,7 @@ class _Solved:
     equilibrium: Equilibrium
     plan: Sequence[Matrix]
     leader_cost: Scalar
+    bits: int = field(default_factory=lambda: ctx.prec)
 
 
 def _solve(data: RiskMeanFieldCase) -> _Solved:
@@ -88,12 +91,26 @@ def _contraction(view: View) -> Scalar:
     view[limit]
     if (rows := view.data.horizon * min(len(view.data.A), len(view.data.R))) > _MOST_ROWS:
         raise GaveUp(f"it is the spectral radius of a full matrix with {rows} rows, and the limit is {_MOST_ROWS}")
-    return square.sharp_radius(sharpened(lambda: Agents(view.data).mean_map(), lambda found: [found], _work(view)))
+    small = rows <= _MOST_EXACT
+    M = sharpened(lambda: Agents(view.data).mean_map(exactly=small), lambda found: [found], _work(view))
+    if small or M.is_zero:
+        return square.sharp_radius(M)
+    # The eigenvectors of a long map are nearly dependent, which spoils Gershgorin's discs but not the powers.
+    found = discs.from_powers(Doubles.of(M))
+    if rows > _MOST_IN_BALLS or scalars.radius(found) * 10**6 < found:
+        return found
+    return discs.common_part(found, square.spectral_radius(M))
 
 
 def _with_agents(gain: Callable[..., Scalar], N: int | None, view: View) -> Scalar:
-    count = N or int(view[model.agents])
-    return sharpened(lambda: gain(view, count), lambda value: [Matrix.of([[value]])], _work(view))
+    count, bits = N or int(view[model.agents]), view[limit].bits
+
+    def compute() -> Scalar:
+        if ctx.prec < bits:
+            raise Undecided("the mean field itself needs more bits")
+        return gain(view, count)
+
+    return sharpened(compute, lambda value: [Matrix.of([[value]])], _work(view))
 
 
 def _answer(view: View) -> _Solved:

@@ -1,23 +1,30 @@
 """Runs of best-response schemes. They iterate the error, which is the same game with every linear term h at zero."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, nmod
 from numpy.random import Generator
 
 from lemmalab.theory.families.lq_games.claims import quadratic as claims
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.quadratic.solution import absolute_response, action, forms
-from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.doubles import Array
 from lemmalab.verify.kernel.scalars import GaveUp
 
 _STEPS, _RANDOM_STEPS, _PARTICLES, _EPOCHS, _SCHEDULES = 3000, 300, 1000, 8, 12
 _MOST_EXACT = 40  # entries of the state of a run
+_PRIME = 2**62 - 57
+
+
+def _residue(number: Fraction | fmpq | int) -> nmod:
+    if number.denominator % _PRIME == 0:
+        raise GaveUp("a denominator is a multiple of the prime that an exact run uses")
+    return nmod(number.numerator, _PRIME) / nmod(number.denominator, _PRIME)
 
 
 def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
@@ -26,7 +33,7 @@ def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
     found = []
     for (H, _), block in zip(view[forms], view.data.blocks, strict=True):
         response_map = -(H.picked(block, block).inverse() @ H.picked(block))
-        array = np.array(response_map.rows, dtype=object) if exact else response_map.floats.copy()
+        array = np.frompyfunc(_residue, 1, 1)(response_map.rows) if exact else response_map.floats.copy()
         array[:, block.start : block.stop] = 0
         found.append((slice(block.start, block.stop), array))
     return found
@@ -34,7 +41,7 @@ def _response_maps(view: View, *, exact: bool) -> list[tuple[slice, Any]]:
 
 def _stepper(view: View, scheme: str, *, exact: bool) -> tuple[Callable[[Any], Any], int]:
     """The map that takes the last errors, newest first, one step on; and the number of errors that it keeps."""
-    maps, number = _response_maps(view, exact=exact), scalars.exact if exact else float
+    maps, number = _response_maps(view, exact=exact), _residue if exact else float
     relaxed, together = scheme == "relaxed", np.vstack([response_map for _, response_map in maps])
     alpha = number(view.data.relaxation if relaxed else 1)
     weights = np.array([number(each) for each in (view.data.weights if relaxed else [1])])
@@ -87,10 +94,10 @@ def _random(view: View, steps: int, rng: Generator) -> Array:
 
 
 def _ends(view: View, scheme: str, rng: Generator) -> bool:
-    """Whether an exact run reaches the equilibrium, which rounding would hide."""
+    """Whether an exact run reaches the equilibrium, which rounding would hide. It is made modulo a large prime."""
     step, depth = _stepper(view, scheme, exact=True)
     drawn = rng.integers(1, 2**30, (depth, view.data.blocks[-1].stop))
-    past = np.array([[fmpq(int(entry)) for entry in row] for row in drawn], dtype=object)
+    past = np.array([[_residue(int(entry)) for entry in row] for row in drawn], dtype=object)
     for _ in range(past.size if past.size <= _MOST_EXACT else 0):
         past = step(past)
     return all(entry == 0 for entry in past.flat)

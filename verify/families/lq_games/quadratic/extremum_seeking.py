@@ -89,7 +89,7 @@ class Seeker:
         moved = [np.zeros_like(errors)]
         for sines in self.sines:
             played = errors + moved[-1] + self.amplitudes * sines
-            costs = np.einsum("kab,ra,rb->rk", self.H, played, played) / 2 + played @ self.h.T + self.c
+            costs = np.vecdot(played @ self.H, played).T / 2 + played @ self.h.T + self.c
             moved.append(moved[-1] - step * 2 / self.amplitudes * sines * costs)
         return np.array(moved)
 
