@@ -7,10 +7,16 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.linalg
+from flint import arb, fmpq
 
 import lemmalab
+from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.errors import InvalidInput, NoSolution
-from lemmalab.verify.kernel import square
+from lemmalab.verify.families.lq_games.game import multiple_equilibria
+from lemmalab.verify.families.lq_games.regulator import solution as regulator_solution
+from lemmalab.verify.families.lq_games.zero_sum import h_infinity
+from lemmalab.verify.kernel import discs, square
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, regulator
 from lemmalab.verify.kernel.matrix import Arrayed, Matrix
 from lemmalab.verify.kernel.rounded import Rounded
@@ -207,3 +213,34 @@ def test_an_array_is_read_as_its_list_is():
     for Q, fault in ((np.array([[1, 1e-12], [0, 1]]), "must be symmetric"), (np.full((2, 2), np.inf), "not a finite")):
         with pytest.raises(InvalidInput, match=fault):
             lemmalab.case("lqr", A=np.eye(2), B=np.eye(2), Q=Q, R=np.eye(2))
+
+
+@pytest.mark.parametrize(("factor", "word"), [(1, "supported"), (fmpq(1001, 1000), "suspect")])
+def test_the_bounded_real_inequality_tells_a_wrong_breakdown_level(monkeypatch, factor, word):
+    keys, breakdown = lqr(12, 2), h_infinity.breakdown
+    monkeypatch.setattr(h_infinity, "breakdown", lambda *arguments: breakdown(*arguments) * factor)
+    case = lemmalab.case("lq-zero-sum", **{x: keys[x] for x in "ABQR"}, D=keys["N"], gamma=100)
+    assert lemmalab.check(case, "lq.sdp-agrees")[0].verdict.word == word
+
+
+@pytest.mark.parametrize("factor", [1, fmpq(999, 1000), fmpq(1001, 1000)])
+def test_the_riccati_inequality_supports_only_the_true_value(monkeypatch, factor):
+    stage = regulator_solution._first_stage
+    monkeypatch.setattr(regulator_solution, "_first_stage", lambda *x: (stage(*x)[0] * factor, stage(*x)[1]))
+    (result,) = lemmalab.check(lemmalab.case("lqr", **lqr(14, **TIMES[0])), "lq.sdp-agrees")
+    assert (result.verdict.word == "supported") == (factor == 1)
+
+
+def test_the_rate_of_gradient_play_in_doubles_holds_that_in_balls(bits, monkeypatch):
+    view = Instance(lemmalab.case("lq-game", **game(5, **TIMES[0]))).view
+    system = coupled.conditions(view.data.game())
+    K = equilibrium.enclose(system, equilibria.limit(system, view.data.terminal())).K
+    loose = multiple_equilibria._growth(view, K)
+    monkeypatch.setattr(multiple_equilibria, "_FIRST_IN_BALLS", 100)
+    assert loose.contains(multiple_equilibria._growth(view, K))
+    assert loose.rad() < 1e-6
+
+
+def test_an_abscissa_holds_for_every_matrix_within_the_slack(bits):
+    M, push = np.array([[-1.0, 30], [0, -2]]), np.array([[0, 0], [1e-4, 0]])
+    assert discs.abscissa(Doubles.point(M), arb(1e-4)).contains(np.linalg.eigvals(M + push).real.max())

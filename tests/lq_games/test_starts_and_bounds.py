@@ -1,18 +1,14 @@
 """What is judged depends on the case alone, and each comparison uses the side of an enclosure that proves it."""
 
-from types import SimpleNamespace
-
 import pytest
 from flint import fmpq
 from instances import drawn, families
 
 import lemmalab
-from lemmalab.verify.engine import programs as engine_programs
 from lemmalab.verify.engine.instance import Options, Stored
 from lemmalab.verify.engine.judge import Judge
 from lemmalab.verify.families.lq_games import programs
 from lemmalab.verify.kernel import rationals
-from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp
 
 FIRST_GAIN = "first-gain/gain"
@@ -43,11 +39,9 @@ def test_a_stored_first_gain_cannot_choose_the_run(seed, identifier, twin, gain,
 @pytest.mark.parametrize(
     ("lower", "upper", "distance"), [(1, 1, 0), (None, 1, None), (0, 1, None), (1, 2, None), (3, None, 2), (None, 0, 1)]
 )
-def test_a_small_distance_from_a_program_needs_both_bounds(monkeypatch, lower, upper, distance):
+def test_a_small_distance_from_a_program_needs_both_bounds(lower, upper, distance):
     lower, upper = (None if end is None else fmpq(end) for end in (lower, upper))
-    monkeypatch.setattr(engine_programs, "optimum", lambda *_: SimpleNamespace(lower=lower, upper=upper))
-    one = Matrix.identity(1)
-    arguments = (None, -one, [(one, fmpq(1))], fmpq(1), fmpq(1))
+    arguments = (lower, upper, fmpq(1), fmpq(1))
     if distance is None:
         with pytest.raises(GaveUp):
             programs.distance(*arguments)

@@ -98,6 +98,20 @@ def largest_modulus(found: Iterable[Disc]) -> Scalar:
     return scalars.maximum(*(disc.modulus for disc in found))
 
 
+def abscissa(M: Doubles, slack: Scalar) -> Scalar:
+    """The largest real part of an eigenvalue, for the matrices within `slack` of M in the spectral norm.
+
+    V^-1 M V is a diagonal matrix plus a rest, whose norm is the radius of every disc (Bauer and Fike).
+    """
+    V = Doubles.point(_eigenvectors(M.mid, symmetric=False))
+    turned = (inverse := V.inverse()) @ (M @ V)
+    centres = np.diag(turned.mid)
+    first, second = ((Doubles(each.mid.conj(), each.rad).T @ each).stretch for each in (V, inverse))
+    radius = Doubles(turned.mid - np.diag(centres), turned.rad).stretch + arb(first * second).sqrt() * slack
+    found = merged(centres, np.full(len(centres), float(radius.abs_upper()) * _OUTWARD))
+    return scalars.maximum(*(scalars.around(arb(disc.centre.real), arb(disc.radius)) for disc in found))
+
+
 def from_powers(M: Doubles, enough: Scalar = ZERO) -> Scalar:
     """The spectral radius, whose k-th power lies between |tr M^k| / n and |M^k|.
 

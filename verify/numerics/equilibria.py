@@ -67,9 +67,9 @@ class FloatConditions:
 
 
 class Linearised:
-    """The derivative of the conditions at stabilising gains."""
+    """The derivative of the conditions at stabilising gains, without the powers of a squared norm below `small`."""
 
-    def __init__(self, game: FloatConditions, Z: Array) -> None:
+    def __init__(self, game: FloatConditions, Z: Array, small: float = 1e-9) -> None:
         self.game, K = game, Z[: game.m]
         F = game.A - game.B @ K
         self.summed = Lyapunov(F, continuous=game.continuous, most_squarings=14)
@@ -77,7 +77,7 @@ class Linearised:
         for power in self.summed.squares:
             if powers.size > equilibrium.MOST_POWER_ENTRIES:
                 raise Undecided("the closed loop is too slow for double precision")
-            powers = np.concatenate([powers, powers @ power]) if np.vdot(power, power) > 1e-9 else powers
+            powers = np.concatenate([powers, powers @ power]) if np.vdot(power, power) > small else powers
         self.values, self.Y = self.summed(game.weights(K)), game.motions(Z)
         self.E = game.R @ K - game.N.mT - game.B.T @ (self.values if game.continuous else self.values @ F)
         both = game.stage(self.values)
@@ -291,10 +291,9 @@ def search(system: Conditions, rng: np.random.Generator, tries: int) -> list[Mat
     A, B, scale = game.A * unit / unit[:, None], game.B / effort / unit[:, None], np.outer(effort, unit)
     for _ in range(tries):
         with suppress(Undecided, np.linalg.LinAlgError):
-            Z, P = _newton(game, _random_start(A, B, rng) / scale, scale)
-            if not any(np.allclose(Z * scale, other, rtol=1e-6, atol=1e-8) for other in roots):
-                roots.append(Z * scale)
-                found.append(polished(system, game, Z, P))
+            if root := _newton(game, _random_start(A, B, rng) / scale, scale, roots):
+                roots.append(root[0] * scale)
+                found.append(polished(system, game, *root))
     return found
 
 
@@ -314,15 +313,18 @@ def _random_start(A: Array, B: Array, rng: np.random.Generator) -> Array:
     return K
 
 
-def _newton(game: FloatConditions, Z: Array, scale: Array) -> tuple[Array, Array]:
-    linear = Linearised(game, Z)
+def _newton(game: FloatConditions, Z: Array, scale: Array, roots: Sequence[Array]) -> tuple[Array, Array] | None:
+    """A root and its values, or None if the steps lead to one of the known `roots`."""
+    linear = Linearised(game, Z, 1e-3)
     for _ in range(30):
         step = (linear.inverse @ linear.residual.ravel()).reshape(Z.shape)
+        if any(np.allclose((Z - step) * scale, other, rtol=1e-6, atol=1e-8) for other in roots):
+            return None
         if np.abs(step * scale).max() <= 1e-11 * (1 + np.abs(Z * scale).max()):
             return Z, linear.values
         for _ in range(6):
             with suppress(Undecided):
-                linear, Z = Linearised(game, Z - step), Z - step
+                linear, Z = Linearised(game, Z - step, 1e-3), Z - step
                 break
             step = step / 3
         else:

@@ -1,47 +1,23 @@
-"""Semidefinite programs with one matrix inequality, as a second route to a Riccati solution."""
-
-from collections.abc import Iterator, Sequence
+"""The distance of a Riccati solution's value from that of a semidefinite program, which is known by two bounds."""
 
 from flint import fmpq
 
-from lemmalab.verify.engine.instance import View
-from lemmalab.verify.kernel import entries, scalars
-from lemmalab.verify.kernel.conic import Cone, Constraint, Linear, Program
-from lemmalab.verify.kernel.matrix import Matrix, beside
+from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar
 
-MOST_STATES = 10
+GAP = fmpq(5, 10**6)  # the most that the bounds may be apart, relative to the unit
 
 
-def symmetric_basis(size: int) -> Iterator[Matrix]:
-    """One matrix for each entry of a lower triangle."""
-    if size > MOST_STATES:
-        raise GaveUp(f"the semidefinite program is only solved for up to {MOST_STATES} states")
-    cone = Cone("semidefinite", size)
-    return map(cone.assembled, Matrix.identity(len(cone.places)).rows)
+def distance(lower: Scalar | None, upper: Scalar | None, claimed: Scalar, unit: Scalar) -> Scalar:
+    """The distance, over `unit`, of `claimed` from a value between the bounds.
 
-
-def distance(
-    view: View, constant: Matrix, unknowns: Sequence[tuple[Matrix, Scalar]], claimed: Scalar, unit: Scalar
-) -> Scalar:
-    """The distance, over `unit`, of `claimed` from min sum x_j cost_j subject to constant + sum x_j term_j >= 0.
-
-    A small distance needs both the primal and the dual bound. One bound alone can only show that the distance is large.
+    A small distance needs both bounds. One bound alone can only show that the distance is large.
     """
-    from lemmalab.verify.engine.programs import optimum
-    from lemmalab.verify.numerics.programs.enclosing import Goal
-
-    size = constant.shape[0]
-    table = beside(*(term.reshaped(size * size, 1) for term, _ in unknowns))
-    inequality = Constraint(Cone("semidefinite", size), constant, {0: Linear(table)})
-    program = Program([Cone("free", len(unknowns))], [entries.column(cost for _, cost in unknowns)], [inequality])
-    unit = scalars.upper(unit) if unit > 0 else scalars.ONE
-    near = (unit if isinstance(unit, fmpq) else unit.fmpq()) / 10**6
-    found = optimum(view, "program", program, Goal(fmpq(0), near))
-    if found.lower is not None and found.upper is not None and found.upper - found.lower < 5 * near:
-        return abs(scalars.hull(found.lower, found.upper) - claimed) / unit
-    if found.lower is not None and found.lower - claimed > 10 * near:
-        return (found.lower - claimed) / unit
-    if found.upper is not None and claimed - found.upper > 10 * near:
-        return (claimed - found.upper) / unit
+    gap = unit * GAP
+    if lower is not None and upper is not None and upper - lower < gap:
+        return abs(scalars.hull(lower, upper) - claimed) / unit
+    if lower is not None and lower - claimed > 2 * gap:
+        return (lower - claimed) / unit
+    if upper is not None and claimed - upper > 2 * gap:
+        return (claimed - upper) / unit
     raise GaveUp("the semidefinite program was not solved accurately enough to compare; rescale the data")

@@ -12,6 +12,7 @@ import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.kernel import order, scalars, series
+from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.doubles import Doubles, frobenius
 from lemmalab.verify.kernel.lq import coupled, rescaling
 from lemmalab.verify.kernel.lq.coupled import Conditions
@@ -43,9 +44,9 @@ class Equilibrium:
 class _InDoubles:
     """Bounds the inverses of the Lyapunov operator and of the Jacobian on a box, in double precision."""
 
-    def __init__(self, system: Conditions, box: Matrix) -> None:
+    def __init__(self, system: Conditions, box: Matrix, negligible: float = _NEGLIGIBLE) -> None:
         player = system.game.players[0]
-        self.system, self.box = system, box
+        self.system, self.box, self.negligible = system, box, negligible
         gramian = Gramian(Rounded(Doubles.of(player.loop(system.gain(box)))), continuous=player.continuous)
         self.gain, self.solved = gramian.gain, gramian.solved
 
@@ -62,17 +63,21 @@ class _InDoubles:
                     arb((power @ Y).squares) * (power @ U).squares * E.squares for Y, own in groups for U, E in own
                 )
                 tail = 2 * self.gain * sum(each.sqrt() for each in squares)
-                if rest < _NEGLIGIBLE or (isinstance(self.box, Rounded) and 2 * tail < _LEAST):
+                if rest < self.negligible or (isinstance(self.box, Rounded) and 2 * tail < _LEAST):
                     return powers, tail
             if not rest < 1e100 or 2 * powers.mid.size > min(MOST_POWER_ENTRIES, 2**14 * n * n):
                 raise Undecided("the closed loop is not shown to be stable in double precision")
             powers, power = powers.joined(powers @ power), power @ power
 
     def inverse_bound(self, values: Sequence[Matrix]) -> Scalar:
-        """The conditions are first multiplied by a point C near the inverse of their curvature W. Then each derivative
-        is within `slack` of one matrix of floats, in the spectral norm."""
-        system, curvature = self.system, Doubles.of(self.system.curvature(values))
-        slopes, C = system.slopes(self.box, values), _near_inverse(curvature.mid)
+        """The conditions are first multiplied by a point C near the inverse of their curvature."""
+        curvature = Doubles.of(self.system.curvature(values))
+        C = _near_inverse(curvature.mid)
+        return C.stretch * _inverse_norm(*self.derivative(values, curvature, C))
+
+    def derivative(self, values: Sequence[Matrix], curvature: Doubles, C: Doubles) -> tuple[Array, Scalar]:
+        """A matrix of floats, and its greatest distance in the spectral norm from C times a derivative on the box."""
+        system, slopes = self.system, self.system.slopes(self.box, values)
         by_motion: dict[Matrix, list[tuple[Doubles, Doubles]]] = {}
         for term, Y in zip(system.terms, system.motions(self.box), strict=True):
             pair = (C @ Doubles.of(term.U)).T, Doubles.of(slopes[term.player])
@@ -82,7 +87,15 @@ class _InDoubles:
         factors = coupled.series_factors(powers, groups)
         slack += W.product_error(Doubles.point(np.eye(self.box.shape[1])), 2)
         slack += sum(a.product_error(b, len(a.mid) + 4) for a, b in (factors[:2], factors[2:]))
-        return C.stretch * _inverse_norm(coupled.derivative(W.mid, [x.mid for x in factors]), slack)
+        return coupled.derivative(W.mid, [x.mid for x in factors]), slack
+
+
+@checker
+@np.errstate(all="ignore")
+def jacobian_in_doubles(system: Conditions, Z: Matrix, values: Sequence[Matrix]) -> tuple[Array, Scalar]:
+    """A matrix of floats, and its greatest distance from `coupled.jacobian` in the spectral norm."""
+    curvature, one = Doubles.of(system.curvature(values)), Doubles.point(np.eye(Z.shape[0]))
+    return _InDoubles(system, Z, 1e-16).derivative(values, curvature, one)
 
 
 def _near_inverse(M: Array) -> Doubles:

@@ -17,9 +17,10 @@ from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
 from lemmalab.verify.families.lq_games.game.feedback import disjoint, infinite_horizon_response, stable_and_convex
 from lemmalab.verify.families.lq_games.stacking import repeated
-from lemmalab.verify.kernel import scalars, series, square
+from lemmalab.verify.kernel import discs, scalars, series, square
 from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.definiteness import excess
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq import coupled, equilibrium
 from lemmalab.verify.kernel.matrix import Matrix, above
@@ -28,7 +29,9 @@ from lemmalab.verify.numerics import equilibria as proposals
 
 listing, known, growths = map(tables.record, ("scalar equilibria", "known equilibria", "growth at each"))
 solutions = {concept: tables.record(f"{concept} solution") for concept in claims.CONCEPTS}
-MOST_SEARCHED, _TRIES, _MOST_RESPONDED = 60, 40, 200  # entries of the gains; random starts; listed equilibria
+_TRIES, _MOST_RESPONDED = 40, 200  # random starts; listed equilibria
+_MOST_ENTRIES, _MOST_STATES = 300, 60  # of the joint gain, for the search and for the Jacobian
+_FIRST_IN_BALLS, _MOST_IN_BALLS = 16, 60  # entries of the gains, up to which the Jacobian is, or may be, in balls
 _SIGNS = "the equilibria of a scalar game are the roots of one equation in h, over all patterns of signs"
 _LYAPUNOV = (
     "a rest point attracts for small steps if the Jacobian's real parts are positive, and not if one is negative"
@@ -113,7 +116,7 @@ def _known(view: View) -> list[Matrix]:
             except NoValue as error:
                 doubts.append(error)
 
-    if m * n <= MOST_SEARCHED and count > 1:
+    if m * n <= _MOST_ENTRIES and n <= _MOST_STATES and count > 1:
         with suppress(Undecided):
             view.checked("roots", propose, check)
     if len(_distinct(found)) < 2 and (doubt := next((each for each in doubts if isinstance(each, Undecided)), None)):
@@ -123,11 +126,15 @@ def _known(view: View) -> list[Matrix]:
     return _distinct(found)
 
 
+def _require_small(view: View, what: str) -> None:
+    if view.size(model.m * model.n) > _MOST_ENTRIES or view.size(model.n) > _MOST_STATES:
+        raise GaveUp(f"{what} with at most {_MOST_STATES} states, and {_MOST_ENTRIES} entries in the gains")
+
+
 def _all_known(view: View) -> Finding:
     if _complete(view) or len(view.data.player) == 1:
         return Finding(True)
-    if view.size(model.m * model.n) > MOST_SEARCHED:
-        raise GaveUp(f"other equilibria are only searched for if the gains have at most {MOST_SEARCHED} entries")
+    _require_small(view, "other equilibria are only searched for")
     note_approximation()
     return Finding(True, f"Newton's method found no other equilibrium from {_TRIES} random starts")
 
@@ -163,14 +170,26 @@ def _growth(view: View, K: Matrix) -> Scalar:
     The stacked gradients are 2 f(K) Sigma, with f the equilibrium conditions, so their Jacobian is 2 f' Sigma.
     """
     game, (m, n) = view.data.game(), K.shape
-    if m * n > MOST_SEARCHED:
-        raise GaveUp(f"the Jacobian is only enclosed if the gains have at most {MOST_SEARCHED} entries")
+    _require_small(view, "the Jacobian is only enclosed")
     start = Matrix.identity(n) if view.data.Sigma0 is None else tables.matrix(view.data.Sigma0)
     visits = series.dlyap(game.players[0].loop(K), start)
-    slope = coupled.jacobian(coupled.conditions(game), K, [player.value(K) for player in game.players])
-    J = repeated(visits, m) @ slope * 2
+    system, values = coupled.conditions(game), [player.value(K) for player in game.players]
+    if m * n > _FIRST_IN_BALLS:
+        try:
+            slope, slack = equilibrium.jacobian_in_doubles(system, K, values)
+            field = Doubles.of(repeated(visits * -2, m)) @ Doubles.point(slope)
+            return _signed(discs.abscissa(field, 2 * visits.stretch * slack))
+        except Undecided as error:
+            if m * n > _MOST_IN_BALLS:
+                raise GaveUp(f"{error}, in double precision") from None
+    J = repeated(visits, m) @ coupled.jacobian(system, K, values) * 2
     unit = arb(J.size).upper()
-    growth = scalars.log(square.spectral_radius(Matrix((J * (-1 / unit)).balls.exp()))) * unit if unit > 0 else ZERO
+    if not unit > 0:
+        return _signed(ZERO)
+    return _signed(scalars.log(square.spectral_radius(Matrix((J * (-1 / unit)).balls.exp()))) * unit)
+
+
+def _signed(growth: Scalar) -> Scalar:
     if not (growth > 0 or growth < 0):
         raise Undecided("an eigenvalue of the Jacobian cannot be told from the imaginary axis")
     return growth
@@ -182,7 +201,7 @@ def _growths(view: View) -> list[tuple[Scalar, Matrix]]:
     for K in view[known][:_MOST_RESPONDED]:
         try:
             found.append((_growth(view, K), K))
-        except Undecided as error:
+        except (Undecided, GaveUp) as error:
             doubt = error
     if not any(growth > 0 for growth, _ in found) and len(found) < len(view[known]):
         raise doubt or GaveUp(f"only {_MOST_RESPONDED} equilibria are tried")

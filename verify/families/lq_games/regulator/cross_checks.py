@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from flint import arb
+from flint import arb, ctx
 
 from lemmalab.theory.families.lq_games import model
 from lemmalab.theory.families.lq_games.claims import regulator as claims
@@ -18,7 +18,7 @@ from lemmalab.verify.kernel import control, order, roots, scalars, series, squar
 from lemmalab.verify.kernel.definiteness import definite, excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.regulator import Regulator
-from lemmalab.verify.kernel.matrix import Matrix, beside
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
 from lemmalab.verify.lq.feedback import stabilising
 from lemmalab.verify.numerics import doubling
@@ -124,16 +124,27 @@ def _roots_stabilise(view: View) -> Finding:
 
 
 def _sdp_error(view: View) -> Scalar:
-    """The relative distance of tr P from max tr X under the Riccati inequality. Every feasible X is at most P."""
-    own, P = view[problem], view[model.P]
+    """The relative distance of tr P from max tr X under the Riccati inequality, by weak duality.
+
+    Every feasible X is at most the value of a stabilizing gain K. And P - e Y is strictly feasible for a small e, if Y
+    is the value of the stage cost x'x under K. The inequality is tested in the variables x and u + K x.
+    """
+    own, P, K = view[problem], view[model.P], view[model.K].midpoint()
     (n, m), size = own.B.shape, scalars.upper(P.size + own.weights.size * scalars.exact(Fraction(1, 1000)))
-    ahead, now = beside(own.A, own.B), beside(Matrix.identity(n), Matrix.zeros(n, m))
+    if not own.stabilises(K):
+        raise scalars.Undecided("a rounded gain does not stabilize")
+    now = beside(Matrix.identity(n), Matrix.zeros(n, m))
+    both = above(now, beside(-K, Matrix.identity(m)))
+    ahead, Y = beside(own.A, own.B) @ both, series.dlyap(own.loop(K).T, Matrix.identity(n))
 
-    def terms(X: Matrix) -> Matrix:
-        return ahead.T @ X @ ahead * own.discount - now.T @ X @ now
+    def is_feasible(X: Matrix) -> bool | None:
+        return definite(both.T @ own.weights @ both + ahead.T @ X @ ahead * own.discount - now.T @ X @ now)
 
-    unknowns = [(terms(X), -X.trace()) for X in programs.symmetric_basis(n)]
-    return programs.distance(view, own.weights, unknowns, -P.trace(), size)
+    margins = (size * programs.GAP / Y.trace() / 2**bits for bits in (4, 24, ctx.prec // 3))
+    X = next(filter(is_feasible, (order.symmetrised(P - Y * e).midpoint() for e in margins)), None)
+    if X is None:
+        raise scalars.Undecided("no point near P is shown to meet the Riccati inequality")
+    return programs.distance(X.trace(), own.value(K).trace(), P.trace(), size)
 
 
 QUANTITIES = (
@@ -153,5 +164,5 @@ QUANTITIES = (
     Quantity(least_root, _least_root, cites=(_DETECTABLE,), id="least-root"),
     Quantity(claims.roots_stabilise, _roots_stabilise),
     Quantity(claims.root_radius, lambda view: square.sharp_radius(view[problem].loop(view[least_root].K))),
-    Quantity(shared.sdp_error, _sdp_error, floating=True, id="sdp"),
+    Quantity(shared.sdp_error, _sdp_error, floating=True),
 )

@@ -1,5 +1,7 @@
 """Independent floating-point computations of the risk-sensitive cost and of the breakdown level."""
 
+from contextlib import suppress
+
 import numpy as np
 from flint import arb, fmpq
 
@@ -10,14 +12,18 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games import programs
 from lemmalab.verify.families.lq_games.solvers.attenuation import FloatPlant
-from lemmalab.verify.families.lq_games.trusted.attenuation import Plant
+from lemmalab.verify.families.lq_games.trusted.attenuation import Plant, gain_at
 from lemmalab.verify.families.lq_games.zero_sum.solution import level, plant, saddle
 from lemmalab.verify.kernel import scalars, subspaces
-from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar
+from lemmalab.verify.kernel.conic import Cone, Constraint, Program
+from lemmalab.verify.kernel.lq.normal_form import blocks
+from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided
+from lemmalab.verify.kernel.sparse import Sparse
 from lemmalab.verify.numerics import units
 
 _MOST_ANGLES = 2**18
+_MOST_STATES = 50  # of the semidefinite program
 
 
 def _entropy(view: View) -> Scalar:
@@ -52,31 +58,58 @@ def _rescaled(own: Plant, star: Scalar) -> tuple[Plant, Scalar]:
     return Plant(back @ own.A @ T, back @ own.B @ U, back @ own.D, Q, R), star / scale
 
 
+def _with_transpose(*terms: tuple[Matrix, Matrix]) -> Sparse:
+    """The map from X to M + M', where M is the sum of L X R' over the pairs (L, R)."""
+    (size, rows), columns, parts = terms[0][0].shape, terms[0][1].shape[1], []
+    for L, R in (map(Sparse.dense, pair) for pair in terms):
+        places = np.add.outer(L.columns * columns, R.columns).ravel()
+        values = np.multiply.outer(L.values, R.values).ravel()
+        for down, across in ((size, 1), (1, size)):
+            parts.append((np.add.outer(L.rows * down, R.rows * across).ravel(), places, values))
+    return Sparse.of((size * size, rows * columns), *parts)
+
+
+def _bounded_real(own: Plant) -> Program:
+    """Minimizes g over X >= 0 and Y, subject to [[X, 0, .], [0, g I, .], [(A X - B Y; C X; Y), (D; 0; 0), E]] >= 0.
+
+    E is the block diagonal matrix of X, W and R^-1. Q is written as C'W^-1 C, so that no square root is needed.
+    """
+    (n, m), q, seen = own.B.shape, own.D.shape[1], subspaces.independent_columns(own.Q) or [0]
+    C, W = own.Q.picked(seen), own.Q.picked(seen, seen) if not own.Q.is_zero else Matrix.identity(1)
+    one, half = Matrix.identity(2 * n + q + len(seen) + m), fmpq(1, 2)
+    x, w, ahead, y, u = (one.picked(columns=part) for part in blocks([n, q, n, len(seen), m]))
+    pushed = ahead @ own.D @ w.T
+    constant = pushed + pushed.T + y @ W @ y.T + u @ own.R.inverse() @ u.T
+    terms = (
+        _with_transpose((x * half + ahead @ own.A + y @ C, x), (ahead * half, ahead)),
+        _with_transpose((u - ahead @ own.B, x)),
+        Sparse.dense((w @ w.T).reshaped(one.shape[0] ** 2, 1)),
+    )
+    cones = [Cone("semidefinite", n), Cone("free", m * n), Cone("nonnegative", 1)]
+    inequality = Constraint(Cone("semidefinite", one.shape[0]), constant, dict(enumerate(terms)))
+    return Program(cones, [Matrix.zeros(n, n), Matrix.zeros(m * n), Matrix.identity(1)], [inequality])
+
+
 def _sdp_error(view: View) -> Scalar:
     """The relative distance of gamma_star^2 from the least gamma^2 that meets the bounded-real inequality.
 
-    Q is written as C'W^-1 C, so that no square root is needed.
+    The response at one frequency is a dual solution of rank 2. The solver loses digits just where that is optimal.
     """
+    from lemmalab.verify.numerics.programs import enclosing, sparse_programs  # scipy is slow to load
+
+    if len(view.data.A) > _MOST_STATES:
+        raise GaveUp(f"the semidefinite program is only solved for up to {_MOST_STATES} states")
     own, star = _rescaled(view[plant], view[model.gamma_star])
-    (n, m), q, seen = own.B.shape, own.D.shape[1], subspaces.independent_columns(own.Q) or [0]
-    C, W = own.Q.picked(seen), own.Q.picked(seen, seen) if not own.Q.is_zero else Matrix.identity(1)
-    outputs, zero = diagonal(W, own.R.inverse()), Matrix.zeros
-
-    def block(X: Matrix, Y: Matrix, square: Scalar, one: int) -> Matrix:
-        lower = above(beside(own.A @ X - own.B @ Y, own.D * one), beside(above(C @ X, Y), zero(len(seen) + m, q)))
-        first, last = diagonal(X, Matrix.identity(q) * square), diagonal(X, outputs * one)
-        return above(beside(first, lower.T), beside(lower, last))
-
-    X0, Y0, units = zero(n, n), zero(m, n), Matrix.identity(m * n)
-    unknowns = [
-        *((block(X, Y0, ZERO, 0), ZERO) for X in programs.symmetric_basis(n)),
-        *((block(X0, units.picked([j]).reshaped(m, n), ZERO, 0), ZERO) for j in range(m * n)),
-        (block(X0, Y0, ONE, 0), ONE),
-    ]
-    return programs.distance(view, block(X0, Y0, ZERO, 1), unknowns, star * star, star * star)
+    unit = arb(star * star).upper().fmpq() if star > 0 else ONE
+    view.instance.work += 300
+    found, _ = sparse_programs.optimum(_bounded_real(own), enclosing.Goal(ZERO, unit * programs.GAP * 99 / 100))
+    lower = found.lower or ZERO
+    with suppress(Undecided, np.linalg.LinAlgError):
+        lower = max(lower, scalars.lower(gain_at(own, arb(FloatPlant.of(own).peak()[0])) ** 2))
+    return programs.distance(lower, found.upper, star * star, unit)
 
 
 QUANTITIES = (
     Quantity(claims.entropy, _entropy, floating=True),
-    Quantity(shared.sdp_error, _sdp_error, floating=True, id="sdp"),
+    Quantity(shared.sdp_error, _sdp_error, floating=True),
 )
