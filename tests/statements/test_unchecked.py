@@ -249,6 +249,12 @@ def test_a_number_too_large_to_write_down_is_no_crash():
     assert judged("max(proj_simplex([exp(exp(exp(x))), 0])) <= 1", "x: real in [5, 6]", budget=500).miss == 3
 
 
+@pytest.mark.parametrize(("claim", "word"), [("<=", "proved"), (">=", "refuted")])
+def test_sides_too_large_to_show_have_no_ratio(claim, word):
+    result = judged(f"exp(10^7) {claim} exp(10^7 + 1)", "x: real", budget=500)
+    assert (result.verdict.word, result.verdict.headline.ratio) == (word, None)
+
+
 UNKNOWNS = ("n: integer in [1, 2]", "f, g: function(n)", "C: convex_set(n)", "x: vector(n)")
 
 

@@ -41,8 +41,9 @@ class Comparison:
 
     @property
     def ratio(self) -> Decimal | None:
-        """observed / bound, where the bound is positive."""
-        return self.observed / self.bound if self.observed is not None and self.bound > 0 else None
+        """observed / bound, where the bound is positive and small enough to be shown."""
+        divides = self.bound > 0 and self.bound.is_finite()
+        return self.observed / self.bound if self.observed is not None and divides else None
 
 
 @dataclass(frozen=True)
