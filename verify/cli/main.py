@@ -16,7 +16,8 @@ from lemmalab.verify.runs.workers import collect_garbage_rarely, working
 from lemmalab.verify.version import __version__
 
 app = typer.Typer(
-    help="Derive, certify and check the results of theory papers. Start with `lemmalab check`.",
+    help="Prove or refute the lemmas of a theory paper, and derive its model's equations. "
+    "Start with `lemmalab new statement -o lemma.toml`.",
     epilog="Exit codes: 0 as expected, 1 contradicted, 2 bad input, 3 undecided, 4 internal error.",
     add_completion=False,
     rich_markup_mode=None,
@@ -63,7 +64,7 @@ def check(
     verbose: Verbose = False,
     json: Json = False,
 ) -> Reply:
-    """Judge the claims on cases; by default, the bundled ones."""
+    """Judge the claims in your files, or else the bundled ones."""
     from lemmalab.verify.cli import checking
 
     with working(jobs, scheduler) as workers:
@@ -91,7 +92,7 @@ def falsify(
 
 @app.command()
 def solve(case: CaseFile, json: Json = False) -> Reply:
-    """Print a case's equilibrium and constants, with error bounds."""
+    """Print a case's solution, with certified error bounds."""
     from lemmalab.verify.cli import solving
 
     return solving.solve(case)
@@ -111,7 +112,7 @@ def derive(
     budget: Budget = None,
     json: Json = False,
 ) -> Reply:
-    """Write the derivations as LaTeX."""
+    """Write your lemmas, proofs and equations as LaTeX."""
     from lemmalab.verify.cli import solving
 
     with working(jobs, None) as workers:
@@ -174,7 +175,7 @@ def recheck(
 
 @app.command("list")
 def list_claims(json: Json = False) -> Reply:
-    """List the claims that can be judged."""
+    """List the bundled claims, models, topics and cases."""
     from lemmalab.verify.cli import browsing
 
     return browsing.list_claims()
@@ -185,7 +186,7 @@ def explain(
     claim: Annotated[str, Argument(metavar="ID", help="A claim such as mfg.prop1, a pack, a rule, or `rules`.")],
     json: Json = False,
 ) -> Reply:
-    """Show one claim's statement, source and status, a notation pack, or the provers' rules."""
+    """Show a bundled claim, a notation pack or a prover's rule."""
     from lemmalab.verify.cli import browsing
 
     return browsing.explain(claim)
@@ -193,7 +194,7 @@ def explain(
 
 @app.command()
 def new(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model; `lemmalab list` names them.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="Such as statement, dynamic-game or lqr; see `list`.")],
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE.toml", help="[default: print it]")] = None,
     json: Json = False,
 ) -> Reply:

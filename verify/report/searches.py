@@ -47,6 +47,8 @@ def _tightness(rows: list[dict[str, Any]], links: int, *, brief: bool) -> Iterat
             f"{', '.join(f'{name}={size}' for name, size in row['sizes'].items())}: {row['ratio']:.4g}".lstrip(": ")
             for row in (tops[-1:] if brief else own)
         )
+        if not brief and len(own) > 1 and len({f"{row['ratio']:.4g}" for row in own}) == 1:
+            sizes = f"{own[0]['ratio']:.4g} at each of {len(own)} sizes"
         which = f" for {link}" if links > 1 else ""
         yield wrapped(f"Worst ratio found{which} (the true worst is no less): {sizes}", 4, hang=2)
     top = max(tops, key=lambda row: row["ratio"])

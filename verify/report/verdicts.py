@@ -9,7 +9,7 @@ from lemmalab.verify.engine.check import Checked, Result
 from lemmalab.verify.kernel.outcome import Comparison
 from lemmalab.verify.kernel.verdict import Word
 from lemmalab.verify.report.searches import point_lines, search_lines
-from lemmalab.verify.report.text import counted, plain, short, wrapped
+from lemmalab.verify.report.text import WIDTH, counted, plain, short, wrapped
 
 VACUOUS = "vacuous: no better than a trivial bound"
 MEANINGS: dict[Word, str] = {
@@ -78,6 +78,16 @@ def _about(result: Result) -> str:
     return "; ".join(parts)
 
 
+def _reason(result: Result) -> str:
+    """The verdict's reason, with "it" for a user's relation that a neighbouring line shows."""
+    reason, headline = result.verdict.reason, result.verdict.headline
+    if result.derived:
+        return reason.replace(result.statement.partition(" for ")[0], "it")
+    if result.standing == "yours" and headline and reason.startswith(f"{headline.label} "):
+        return "it" + reason.removeprefix(headline.label)
+    return reason
+
+
 def missed(result: Result) -> str:
     """How the verdict falls short of what was asked."""
     word = f"{result.verdict.word} but vacuous" if result.verdict.vacuous else result.verdict.word
@@ -107,12 +117,8 @@ def case_table(checked: Checked, *, verbose: bool = False) -> Iterator[Text]:
             continue
         yield wrapped(_about(result), 4, "dim")
         if verdict.word not in ("proved", "certified", "supported") or (result.search and verdict.reason):
-            reason = (
-                verdict.reason.replace(result.statement.partition(" for ")[0], "it")
-                if result.derived
-                else verdict.reason
-            )
-            yield wrapped("Why: " + ("as above" if verdict.reason == previous else reason), 4)
+            is_repeated = verdict.reason == previous and len(previous) > WIDTH
+            yield wrapped("Why: " + ("as above" if is_repeated else _reason(result)), 4)
             previous = verdict.reason
         yield from _beside(result)
         if result.miss and result.witness and not result.search:
