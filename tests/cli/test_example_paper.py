@@ -77,4 +77,4 @@ def test_a_changed_case_fails_it_with_a_report_and_changes_no_file(paper, cli):
 
 
 def test_the_guide_shows_this_paper():
-    assert (EXAMPLE / "claims.toml").read_text() in (EXAMPLE.parent / "statements.md").read_text("utf-8")
+    assert (EXAMPLE / "claims.toml").read_text() in (EXAMPLE.parent / "check-a-paper.md").read_text("utf-8")
