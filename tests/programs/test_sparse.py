@@ -103,6 +103,15 @@ def test_degenerate_programs_with_decimal_data(seed):
     certified(cp.Problem(cp.Minimize(c @ x), [A @ x == b if seed % 2 else A @ x >= b, x >= 0]), c @ point, 1e-11)
 
 
+def test_a_ray_with_a_tiny_slope_needs_no_pivoting(monkeypatch):
+    """Along x = 3 y the cost is 3 * 0.7 - 2.1, which is -2e-16 for those doubles."""
+    monkeypatch.setattr(vertices, "lemke", None)
+    x, y = cp.Variable(40), cp.Variable(40, nonneg=True)
+    assert 3 * Fraction(0.7) < Fraction(2.1)
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum(0.7 * x - 2.1 * y)), [x >= 3 * y]), rounding="none")
+    assert found.verdict.reason == "the problem is unbounded"
+
+
 def test_a_linear_program_with_no_exact_solution_is_still_enclosed(monkeypatch):
     def fail(_):
         raise GaveUp("too large")

@@ -130,6 +130,21 @@ def _solved(standard: _Standard) -> tuple[Any, Any] | None:
     raise GaveUp("the solver's vertex failed the exact check")
 
 
+def _steepest(standard: _Standard) -> Any:
+    """Minimises c'd subject to A d = 0 and |d|_1 <= 1. The bound keeps d moderate even if its slope is tiny."""
+    (height, width), free = standard.A.shape, np.flatnonzero(~standard.signed)
+    count = width + len(free) + 1  # with the negative parts of the free variables, and a slack
+    lengths = np.full(count, height), np.arange(count), np.full(count, ONE)
+    A = Sparse.of(
+        (height + 1, count), standard.A.moved(), (-standard.A.adjoint.picked(free)).adjoint.moved(0, width), lengths
+    )
+    c = np.concatenate([standard.c, -standard.c[free], [ZERO]])
+    if not (pair := _solved(_Standard(A, np.append(np.full(height, ZERO), -ONE), c, np.ones(count, bool)))):
+        return None
+    pair[0][free] -= pair[0][width:-1]
+    return pair[0]
+
+
 def solution(program: Program) -> Proposal:
     """An optimal pair, a Farkas certificate, or a feasible point with a ray."""
     standard = _standard(program)
@@ -141,10 +156,6 @@ def solution(program: Program) -> Proposal:
     nearest = _solved(free_of_cost.extended(np.arange(height), np.where(standard.b > 0, -ONE, ONE), ONE))
     if nearest and any(nearest[0][width:]):
         return Proposal(conflict=split(program.multiplier_cones, nearest[1]))
-    # Minimise c'd subject to A d = 0 and c'd >= -1.
-    A = Sparse.of((height + 1, width), standard.A.moved(), (np.full(width, height), np.arange(width), standard.c))
-    rays = replace(standard, A=A, b=np.append(np.full(height, ZERO), ONE))
-    steepest = _solved(rays.extended(np.array([height]), np.full(1, -ONE), ZERO))
-    if not (nearest and steepest):
+    if not nearest or (ray := _steepest(standard)) is None:
         raise GaveUp("the solver HiGHS failed")
-    return Proposal(split(program.variables, nearest[0]), ray=split(program.variables, steepest[0]))
+    return Proposal(split(program.variables, nearest[0]), ray=split(program.variables, ray))
