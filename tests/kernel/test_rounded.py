@@ -5,8 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import ctx, fmpq
+from flint import arb, ctx, fmpq
 
+from lemmalab.verify.kernel import discs
 from lemmalab.verify.kernel.definiteness import is_clearly_definite
 from lemmalab.verify.kernel.doubles import Extended, frobenius
 from lemmalab.verify.kernel.lyapunov import Gramian
@@ -68,7 +69,7 @@ def test_a_product_contains_those_of_the_corners(coarse):
 
 def test_a_tail_keeps_the_digits_that_cancel():
     A = Rounded.of_matrix(Arrayed(np.random.default_rng(2).standard_normal((60, 60))))
-    assert (A @ A - (A.T @ A.T).T).size < 1e-16 < 1e-12 < (A.coarse @ A - (A.T @ A.T).T).size
+    assert (A @ A - (A.T @ A.T).T).size < 1e-22 < 1e-12 < (A.coarse @ A - (A.T @ A.T).T).size
 
 
 @pytest.mark.parametrize("terms", [1, 2, 7, 8, 127, 200])
@@ -76,12 +77,15 @@ def test_leading_parts_multiply_exactly_in_any_order(terms):
     """Entries of one sign, just below a power of two, make the partial sums as long as they can be."""
     rng = np.random.default_rng(terms)
     left, right = 1 - rng.random((2, 3, terms)) / 1000
+    unit = 2.0 ** -((53 - terms.bit_length()) // 2)
+    for each in (left, right):  # second halves just below their bound
+        each[0] = (np.floor(each[0] / unit) + 0.49 + rng.random(terms) / 101) * unit
     orders = [np.arange(terms), rng.permutation(terms)]
     heads = [(Extended.point(left[:, order]) @ Extended.point(right[:, order].T)).head for order in orders]
     assert np.array_equal(*heads)
     product = Rounded(Extended.point(left) @ Extended.point(right.T))
     assert holds(product, exact(left) @ exact(right.T))
-    assert product.radius < 1e-17
+    assert product.radius < 1e-23
 
 
 def test_a_norm_past_the_range_of_doubles_is_declined():
@@ -116,3 +120,19 @@ def test_a_gramian_bounds_the_exact_solution(continuous):
     assert holds(step + gramian.spread(left), truth)
     with pytest.raises(Undecided):  # its midpoint is stable, and not all of it
         Gramian(Rounded.of_matrix(exact(F)).widened(fmpq(1, 100)), continuous=continuous)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-30, 1e30])
+@pytest.mark.parametrize("outermost", [[[4]], [[-4]], [[0, 4], [-4, 0]], [[4, 0], [0, -4]]])
+def test_a_spectral_radius_in_doubles_is_tight_beside_ill_conditioned_poles(outermost, scale):
+    """The matrix is exactly similar to a block triangular one, whose inner poles are close together."""
+    rng, n = np.random.default_rng(4), len(outermost)
+    T = np.triu(rng.integers(-2, 3, (9, 9)), 1) + np.diag(np.arange(9) / 16)
+    T[:n, :n], V = outermost, exact(rng.standard_normal((9, 9)))
+    A, truth = V @ exact(T) @ V.inverse() * fmpq(*float(scale).as_integer_ratio()), 4 * arb(scale)
+    found = discs.spectral_radius(Extended.of(A))
+    assert found.contains(truth)
+    assert found.rad() < 1e-13 * truth
+    nearby = discs.spectral_radius(Extended.of(A.widened(arb(scale) / 10**9)))
+    for push in rng.choice([-1e-9, 1e-9], (5, 9, 9)):
+        assert nearby.contains(np.abs(np.linalg.eigvals(A.floats + push * scale)).max())

@@ -73,6 +73,8 @@ def entries(value):
     [
         *(("lqr", lqr(18, **time)) for time in TIMES),
         *(("lqr", in_other_units(lqr(18), **time)) for time in TIMES),
+        ("lqr", lqr(18, 3, A=lqr(18)["A"] * 4)),  # P reaches 1e7, and 1e6 in the next
+        ("lqr", lqr(18, 2, A=lqr(18)["A"] * 4, time="continuous")),
         ("lqr", lqr(18, R=np.zeros((4, 4)), N=np.zeros((18, 4)))),
         ("lqr", lqr(18, Q=np.zeros((18, 18)), N=np.zeros((18, 4)), A=lqr(18)["A"] * 1.2)),
         *(("lq-game", game(18, **time)) for time in TIMES),
@@ -87,10 +89,10 @@ def test_doubles_give_ten_digits_of_what_balls_do(model, keys, monkeypatch):
         quick = lemmalab.solve(case)
     monkeypatch.setattr(feedback, "_MOST_IN_BALLS", 200)
     slow = lemmalab.solve(case)
-    for name in "PK":
+    for name in ("P", "K") if "time" in keys else ("P", "K", "spectral_radius"):
         radius, other = (entries(each.radii[name]).max() for each in (quick, slow))
         assert np.abs(entries(quick[name]) - entries(slow[name])).max() <= radius + other
-        assert radius <= 1e-10 * np.abs(entries(slow[name])).max()
+        assert radius <= (1e-10 if name in "PK" else 2e-9) * np.abs(entries(slow[name])).max()
 
 
 @pytest.mark.parametrize("time", TIMES)

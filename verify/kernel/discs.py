@@ -7,17 +7,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from flint import acb_mat, arb
+from flint import arb
 
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.candidates import checker
-from lemmalab.verify.kernel.doubles import Array, Doubles
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.doubles import Array, Doubles, Extended
 from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided
 
 _OUTWARD = 1 + 2.0**-40  # more than the rounding of a few operations on numbers that are not negative
 _MOST_SQUARINGS = 44
-_PARTS = ("real", "imag")
+_OUTERMOST = 0.999  # of the largest modulus
 
 
 @dataclass(frozen=True)
@@ -56,25 +55,38 @@ def eigenvalues(M: Doubles, *, symmetric: bool = False) -> list[Disc]:
     They cover the connected parts of the union of Gershgorin's discs for V^-1 M V, where V holds approximate
     eigenvectors. Raises `Undecided` if those are not shown to be independent, as near a Jordan block.
     """
-    V = Doubles.point(_eigenvectors(M.mid, symmetric=symmetric))
+    V = Doubles.point(_eigenpairs(M.mid, symmetric=symmetric)[1])
     return _gershgorin(V.inverse() @ (M @ V))
 
 
 @checker
-def eigenvalues_from_balls(M: Matrix) -> list[Disc]:
-    """The same, with V^-1 M V at the working precision. It costs more, and loses less if V is ill-conditioned."""
-    V = acb_mat(_eigenvectors(M.floats, symmetric=False).astype(complex).tolist())
-    try:
-        turned = V.solve(acb_mat(M.balls) * V, algorithm="precond").tolist()
-    except ZeroDivisionError:
-        raise Undecided("the approximate eigenvectors are not shown to be independent") from None
-    real, imaginary = (Doubles.of(Matrix.of([[getattr(z, part) for z in row] for row in turned])) for part in _PARTS)
-    return _gershgorin(real + Doubles(1j * imaginary.mid, imaginary.rad))
+@np.errstate(all="ignore")
+def spectral_radius(M: Extended) -> Scalar:
+    """The largest modulus, from V^-1 M V = L + V^-1 (M V - V L), where the diagonal L holds approximate eigenvalues.
+
+    The columns of all but the outermost ones are scaled down, and their rows up as far as their discs stay inside. So
+    only the conditioning of the outermost ones limits the width.
+    """
+    poles, V = _eigenpairs(M.plain.mid, symmetric=False)
+    V, L = V[:, poles.imag >= 0], np.diag(poles := poles[poles.imag >= 0])
+    X, turn = np.hstack([V.real, V.imag]), np.block([[L.real, L.imag], [-L.imag, L.real]])
+    parts = (M @ Extended.point(X) + Extended.point(-X) @ Extended.point(turn)).plain
+    (real, imaginary), radii = np.hsplit(parts.mid, 2), np.hsplit(parts.rad, 2)
+
+    def with_conjugates(x: Array) -> Array:
+        return np.concatenate([x, x[..., L.imag.diagonal() > 0].conj()], axis=-1)
+
+    residual = (Doubles(real, radii[0]) + Doubles(1j * imaginary, radii[1])).arranged(with_conjugates)
+    rest, poles = Doubles.point(with_conjugates(V)).inverse() @ residual, with_conjugates(poles)
+    outer = np.abs(poles) >= np.abs(poles).max() * _OUTERMOST
+    pushes = rest.arranged(lambda x: x[:, outer]).each_row_sum / (np.abs(poles).max() - np.abs(poles))
+    scales = np.where(outer, 1, 2.0 ** np.clip(np.frexp(pushes[~outer].max(initial=0))[1] + 3, -60, 0))
+    return largest_modulus(_gershgorin(rest.scaled(scales / scales[:, None]).shifted(np.diag(poles))))
 
 
-def _eigenvectors(M: Array, *, symmetric: bool) -> Array:
+def _eigenpairs(M: Array, *, symmetric: bool) -> tuple[Array, Array]:
     try:
-        return (np.linalg.eigh if symmetric else np.linalg.eig)(M)[1]
+        return (np.linalg.eigh if symmetric else np.linalg.eig)(M)
     except np.linalg.LinAlgError:
         raise Undecided("no approximate eigenvectors were found") from None
 
@@ -103,7 +115,7 @@ def abscissa(M: Doubles, slack: Scalar) -> Scalar:
 
     V^-1 M V is a diagonal matrix plus a rest, whose norm is the radius of every disc (Bauer and Fike).
     """
-    V = Doubles.point(_eigenvectors(M.mid, symmetric=False))
+    V = Doubles.point(_eigenpairs(M.mid, symmetric=False)[1])
     turned = (inverse := V.inverse()) @ (M @ V)
     centres = np.diag(turned.mid)
     first, second = ((Doubles(each.mid.conj(), each.rad).T @ each).stretch for each in (V, inverse))

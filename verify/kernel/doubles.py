@@ -172,7 +172,7 @@ class Doubles:
 
 @dataclass(frozen=True)
 class Extended:
-    """Contains `head` plus all that the small `tail` does. It keeps about twenty more bits than doubles."""
+    """Contains `head` plus all that the small `tail` does. It keeps about forty more bits than doubles."""
 
     head: Array
     tail: Doubles
@@ -206,14 +206,18 @@ class Extended:
         return Extended(head, (self.tail + other.tail).shifted(rest))
 
     def __matmul__(self, other: Extended) -> Extended:
-        """With a + r and b + s for the operands, where a b has no rounding, the product is a b + a s + r (b + s).
+        """With a + r and b + s for the operands, the product is a b + a s + r (b + s).
 
-        The last two terms are small, so the lengths of rows and columns bound their errors well enough.
+        In a b = a1 b1 + (a1 b2 + a2 b1) + a2 b2, the first two terms have no rounding. All others are small, so the
+        lengths of rows and columns bound their errors well enough.
         """
         rounding = (self.head.shape[1] + 4) * _UNIT
-        (a, r, (A, R, left)), (b, s, (B, S, right)) = self._split, other.T._split
-        rows, columns = [A + R, A, R, left], [right, rounding * S, rounding * (B + S), B + S + right]
-        return Extended(a @ b.T, Doubles(a @ s.T + r @ (b + s).T, _raised(np.array(rows).T @ np.array(columns), 12)))
+        (a, a1, a2, r, (A, A2, R, left)), (b, b1, b2, s, (B, B2, S, right)) = self._split, other.T._split
+        head, rest = two_sum(a1 @ b1.T, a1 @ b2.T + a2 @ b1.T)
+        rest += a2 @ b2.T + a @ s.T + r @ (b + s).T
+        rows = [A + R, A, R, A2, left]
+        columns = [right, rounding * S + _UNIT**2 * B, rounding * (B + S), rounding * B2, B + S + right]
+        return Extended(head, Doubles(rest, _raised(np.array(rows).T @ np.array(columns), 14)))
 
     @cached_property
     def T(self) -> Extended:
@@ -221,20 +225,22 @@ class Extended:
         return Extended(self.head.T, self.tail.T)
 
     @cached_property
-    def _split(self) -> tuple[Array, Array, Array]:
-        """The leading bits of each row (Ozaki's splitting), the rounded rest, and the lengths of both and the radii.
+    def _split(self) -> tuple[Array, Array, Array, Array, Array]:
+        """The leading bits of each row, their two halves (Ozaki's splitting), the rounded rest, and the lengths of the
+        leading bits, their second half, the rest and the radii.
 
-        In a row the leading parts are multiples of one power of two, by whole numbers up to the root of 2^53 over
-        the number of terms. So in a product every partial sum is a multiple of one power of two above 2^-1000, by at
-        most 2^53, and is exact in any order.
+        In a row the first halves are multiples of one power of two, by whole numbers up to the root of 2^53 over
+        the number of terms. The second halves are at most half as many of a smaller one. So in a product every partial
+        sum is a multiple of one power of two above 2^-1000, by at most 2^53, and is exact in any order.
         """
         terms = self.head.shape[1]
         exponents = np.frexp(np.abs(self.head).max(axis=1, keepdims=True, initial=2.0**-400))[1]
-        unit = np.ldexp(1.0, exponents - (53 - terms.bit_length()) // 2)
-        leading = np.rint(self.head / unit) * unit
-        rest = (self.head - leading) + self.tail.mid
-        squares = np.array([np.vecdot(each, each) for each in (leading, rest, self.tail.rad)])
-        return leading, rest, np.sqrt(_raised(squares, terms + 4))
+        bits = (53 - terms.bit_length()) // 2
+        unit, finer = np.ldexp(1.0, exponents - bits), np.ldexp(1.0, exponents - 2 * bits)
+        first, leading = np.rint(self.head / unit) * unit, np.rint(self.head / finer) * finer
+        second, rest = leading - first, (self.head - leading) + self.tail.mid
+        squares = np.array([np.vecdot(each, each) for each in (leading, second, rest, self.tail.rad)])
+        return leading, first, second, rest, np.sqrt(_raised(squares, terms + 4))
 
     def times(self, number: Extended) -> Extended:
         """Times the one entry of `number`."""

@@ -8,8 +8,9 @@ from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from lemmalab.theory.language.limits import MOST_STEPS
 from lemmalab.verify.kernel import discs, entries, roots, scalars, spectrum
-from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.doubles import Doubles, Extended
 from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 
 # Rows, up to which the roots of the characteristic polynomial are isolated; ties are settled exactly; and the
@@ -59,7 +60,12 @@ def spectral_radius(A: Matrix) -> Scalar:
 
 
 def sharp_radius(A: Matrix) -> Scalar:
-    """The spectral radius at any size, as tightly as is cheap. It is the largest of the irreducible blocks' own."""
+    """The spectral radius at any size, as tightly as is cheap. It is the largest of the irreducible blocks' own.
+
+    A matrix in doubles is only diagonalised.
+    """
+    if isinstance(A, Rounded):
+        return discs.spectral_radius(Extended.of(A))
     parts = discs.components(np.array([[not scalars.is_zero(entry) for entry in row] for row in A.rows]))
     return scalars.maximum(*(_of_irreducible(A if len(parts) == 1 else A.picked(part, part)) for part in parts))
 
@@ -72,10 +78,9 @@ def _of_irreducible(A: Matrix) -> Scalar:
         return _from_roots(A) if size <= _MOST_ISOLATED else spectral_radius(A)
     unit = arb(A.size)
     M, found = A * (1 / unit), scalars.hull(0, 1)
-    methods = [lambda: discs.largest_modulus(discs.eigenvalues(Doubles.of(M)))]
+    methods = [lambda: discs.spectral_radius(Extended.of(M))]
     if size <= _MOST_IN_BALLS:
         methods += [
-            lambda: discs.largest_modulus(discs.eigenvalues_from_balls(M)),
             lambda: _from_polynomial(M),
             lambda: _from_powers(M),
         ]
@@ -84,7 +89,7 @@ def _of_irreducible(A: Matrix) -> Scalar:
     # More than the least precision is only used when nine digits have not been enough.
     exhaustive = ctx.prec > 128 and size <= _MOST_ISOLATED
     for position, method in enumerate(methods):
-        if position > 1 and M.radius > 2.0**-70 and scalars.radius(found) * 10**5 < found:
+        if position > 0 and size <= _MOST_IN_BALLS and M.radius > 2.0**-70 and scalars.radius(found) * 10**5 < found:
             break  # the radius of the entries is to blame, and the last methods magnify that more
         with suppress(Undecided), np.errstate(all="ignore"):
             found = discs.common_part(found, method())

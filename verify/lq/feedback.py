@@ -3,21 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 from flint import ctx, fmpq
 
 from lemmalab.verify.engine.instance import IN_DOUBLES, View
+from lemmalab.verify.kernel import discs, square
 from lemmalab.verify.kernel.candidates import checker, note
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator, rescaling
 from lemmalab.verify.kernel.lq.equilibrium import Equilibrium
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Stages, Value, blocks
 from lemmalab.verify.kernel.lq.precision import sharpened, shortened
-from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
+from lemmalab.verify.kernel.lq.regulator import Expansion, Regulator, Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame, Roles, reaction
-from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.matrix import Arrayed, Matrix, above
+from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined, radius
 from lemmalab.verify.lq import continuous_horizon
 from lemmalab.verify.numerics import doubling, equilibria
@@ -108,17 +109,36 @@ def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterato
 
 
 def _roots_in_doubles(problem: Regulator) -> Iterator[list[Matrix]]:
-    """P, G and K. If the first candidate is not enough, it shows in what units to go on."""
+    """P, G and K, around better and better candidates. If the first is not enough, it shows in what units to go on."""
     game = DynamicGame([problem.in_doubles()], Roles(["1"], blocks([problem.B.shape[1]])))
-    first = next(doubling.roots_in_doubles(game.players[0]))
-    with suppress(Undecided):
-        root = regulator.enclose(game.players[0], first)
-        yield [root.P, root.G, root.K]
-    units = rescaling.natural(game, [first])
-    (rescaled,) = units.game(game).players
-    for candidate in islice(doubling.roots_in_doubles(rescaled), 1, None):
+    near = Expansion(game.players[0], doubling.root_in_doubles(game.players[0]))
+    if doubling.is_promising(near):
         with suppress(Undecided):
-            yield units.restored(regulator.enclose(rescaled, candidate))
+            yield [(root := near.root()).P, root.G, root.K]
+    if (units := rescaling.natural(game, [near.P])).needed:
+        x, (cost,) = units.states, units.costs
+        near = Expansion(units.game(game).players[0], rescaling.scaled(near.P, x - cost, x))
+    for _ in range(3):
+        near = Expansion(near.problem, doubling.corrected(near))
+        with suppress(Undecided):
+            root = near.root()
+            yield units.restored(root) if units.needed else [root.P, root.G, root.K]
+
+
+@checker
+@np.errstate(all="ignore")
+def spectral_radius(problem: Regulator, K: Matrix, P: Matrix | None = None) -> Scalar:
+    """That of the loop of a gain. One that was enclosed in doubles stays in them, and the result may be wide.
+
+    If K is the gain of the stabilising root P, enclosing that root again around P gives more digits.
+    """
+    if K.exact or not isinstance(K, Arrayed):
+        return square.sharp_radius(problem.loop(K))
+    problem = problem.in_doubles()
+    found = square.sharp_radius(problem.loop(Rounded.of_matrix(K)))
+    if P is None or discs.is_tight(found):
+        return found
+    return square.sharp_radius(problem.loop(Expansion(problem, Rounded.of_matrix(P)).root().K))
 
 
 def _equilibria_in_doubles(game: DynamicGame, start: Sequence[Matrix]) -> Iterator[list[Matrix]]:

@@ -3,7 +3,6 @@
 They need no library solver, so a certificate need not store them.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -64,35 +63,48 @@ def _terminal_size(problem: Regulator) -> arb:
     return arb(next(each for each in sizes if each > 0)) * arb(2).sqrt()
 
 
-def roots_in_doubles(problem: Regulator) -> Iterator[Matrix]:
-    """Better and better candidates for a problem in doubles. The terminal cost is 0, or else a multiple of I."""
-    try:
-        yield (P := _point(_limit_in_floats(*_without_terminal_cost(problem))))
-    except (np.linalg.LinAlgError, Undecided):
-        P = _point(np.eye(problem.A.shape[0]) * float(_terminal_size(problem)))
-    for _ in range(3):
-        step = _limit_in_floats(*(each.floats for each in Expansion(problem, P).correction()))
-        yield (P := order.symmetrised(P + _point(step)).midpoint())
+def root_in_doubles(problem: Regulator) -> Matrix:
+    """A candidate for a problem in doubles. The terminal cost is 0, or else a multiple of I."""
+    with suppress(np.linalg.LinAlgError, Undecided):
+        return _point(_solved_in_floats(*_without_terminal_cost(problem), continuous=problem.continuous))
+    return corrected(Expansion(problem, _point(np.eye(problem.A.shape[0]) * float(_terminal_size(problem)))))
+
+
+def corrected(near: Expansion) -> Matrix:
+    """A better candidate in doubles: the limit of long horizons from the point of the expansion."""
+    parts = (each.floats for each in (near.F, near.reach, near.residual))
+    return near.P + _point(_solved_in_floats(*parts, continuous=near.problem.continuous))
+
+
+def is_promising(near: Expansion) -> bool:
+    """Whether the enclosure around this point may have ten digits. Its relative width is roughly |P| |residual|^2, in
+    units of the stage cost."""
+    P, residual, Q = (np.abs(each.floats).max() for each in (near.P, near.residual, near.problem.Q))
+    return bool(Q == 0 or P / Q * (len(near.P.floats) * residual / Q) ** 2 < 1e-11)
 
 
 def _point(X: Array) -> Matrix:
-    return Rounded.of_matrix(Arrayed.point_of((X + X.T) / 2)).midpoint()
+    return Rounded.of_matrix(Arrayed.point_of((X + X.T) / 2))
 
 
 def _without_terminal_cost(problem: Regulator) -> tuple[Array, Array, Array]:
-    """`Expansion.correction` at P = 0, in floats. The shift is the geometric mean of the Hamiltonian's rates."""
+    """The loop, the reach and the residual of the `Expansion` at P = 0, in floats."""
     A, B, Q, N, R = (getattr(problem, key).floats for key in "ABQNR")
-    inverse, one, discount = np.linalg.inv(R), np.eye(len(A)), float(problem.discount)
+    inverse, discount = np.linalg.inv(R), float(problem.discount)
     G = B @ inverse @ B.T
     if N.any():
         A, Q = A - B @ inverse @ N.T, Q - N @ inverse @ N.T
-    if not problem.continuous:
-        return A * discount**0.5, G * discount, Q
-    A = A - one * (discount / 2)
-    shift = np.exp(np.linalg.slogdet(np.block([[A, G], [Q, -A.T]]))[1] / (2 * len(A)))
+    return (A - np.eye(len(A)) * (discount / 2), G, Q) if problem.continuous else (A * discount**0.5, G * discount, Q)
+
+
+def _solved_in_floats(A: Array, G: Array, Q: Array, *, continuous: bool) -> Array:
+    """In continuous time, the Cayley transform's shift is the geometric mean of the Hamiltonian's rates."""
+    if not continuous:
+        return _limit_in_floats(A, G, Q)
+    one, shift = np.eye(len(A)), np.exp(np.linalg.slogdet(np.block([[A, G], [Q, -A.T]]))[1] / (2 * len(A)))
     inverse = np.linalg.inv(A := A - one * shift)
     W = np.linalg.inv(A.T + Q @ (moved := inverse @ G)) * (2 * shift)
-    return one + W.T, moved @ W, W @ Q @ inverse
+    return _limit_in_floats(one + W.T, moved @ W, W @ Q @ inverse)
 
 
 def _limit_in_floats(A: Array, G: Array, M: Array) -> Array:

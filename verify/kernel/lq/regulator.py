@@ -121,14 +121,15 @@ def _inverse(G: Matrix) -> Matrix:
 
 
 class Expansion:
-    """The Riccati equation around a point P. K is a point near its gain, and E = G K - H is how far it misses.
+    """The Riccati equation around a symmetric point P near a candidate.
 
+    K is a point near its gain, and E = G K - H is how far it misses.
     The true gain is K - G^-1 E. It has the loop F, and its `residual` is that of K less E'G^-1 E.
     `reach` is δ B G^-1 B'.
     """
 
     def __init__(self, problem: Regulator, P: Matrix) -> None:
-        self.problem, self.P = problem, P
+        self.problem, self.P = problem, (P := order.symmetrised(P).midpoint())
         self.G, H = problem.stage(P)
         self.inverse = _inverse(self.G)
         self.K = (self.inverse @ H).midpoint()
@@ -157,7 +158,8 @@ class Expansion:
         if not problem.continuous:
             pull, closed = pull * problem.discount, problem.A - problem.B @ self.K.coarse
             inverse = (G := G + X(pull, problem.B)).inverse()
-        return Stabilising(problem, self.P + X(), G, self.K + (X(inverse @ pull, closed) - inverse @ self.E))
+        change = X(inverse @ pull, closed) - inverse @ self.E
+        return Stabilising(problem, self.P + self.P.alike(X().kept()), G, self.K + self.K.alike(change.kept()))
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,7 @@ def enclose(problem: Regulator, candidate: Matrix) -> Stabilising:
     P = order.symmetrised(candidate)
     try:
         if not (problem.exact and P.exact and problem.residual(P, K := problem.gain(P)).is_zero):
-            return Expansion(problem, P.midpoint()).root()
+            return Expansion(problem, P).root()
     except Undefined:  # of this candidate, which says nothing of the root
         raise Undecided("the approximate Riccati solution leaves a control without a cost") from None
     if not problem.stabilises(K):

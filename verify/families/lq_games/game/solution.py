@@ -17,12 +17,12 @@ from lemmalab.verify.families.lq_games import findings, optimal_control, tables
 from lemmalab.verify.families.lq_games.findings import position
 from lemmalab.verify.families.lq_games.game import coincidence, feedback, open_loop
 from lemmalab.verify.families.lq_games.game.multiple_equilibria import listed_limit, listing, solutions
-from lemmalab.verify.kernel import square
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided, Undefined
+from lemmalab.verify.lq.feedback import spectral_radius
 
 game, response = tables.record("game"), tables.record("response to the given gains", indices=[i])
 _KRAWCZYK = "a stabilizing root of the coupled equations at which every player is strictly convex is an equilibrium"
@@ -80,7 +80,7 @@ def _radius(view: View) -> Scalar:
     findings.require_time(view)
     if view.data.horizon:
         raise Undefined("the horizon is finite")
-    return square.sharp_radius(view[game].players[0].loop(_requested_solution(view, claims.FEEDBACK_CONCEPTS).K))
+    return spectral_radius(view[game].players[0], _requested_solution(view, claims.FEEDBACK_CONCEPTS).K)
 
 
 def _concept(view: View, nash: str, led: str) -> str:

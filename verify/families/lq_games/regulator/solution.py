@@ -8,7 +8,7 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
-from lemmalab.verify.kernel import definiteness, square
+from lemmalab.verify.kernel import definiteness
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq import affine, existence
 from lemmalab.verify.kernel.lq.normal_form import Game
@@ -38,7 +38,7 @@ def _solvable(view: View) -> Finding:
 
 def _radius(view: View) -> Scalar:
     findings.require_time(view)
-    return square.sharp_radius(view[problem].loop(view[model.K]))
+    return feedback.spectral_radius(view[problem], view[model.K], None if view.data.horizon else view[model.P])
 
 
 def _given(view: View) -> Matrix:
