@@ -25,6 +25,8 @@ def latex_name(name: str) -> str:
     letter = _word(stem, "mathit")
     # Spaced like an operator, a name of several letters stands apart from its neighbours in a product.
     letter = rf"\mathop{{{letter}}}\nolimits" if letter.startswith(r"\mathit") else letter
+    if below == "star":
+        return letter + r"_{\star}"
     return letter + (f"_{{{_word(unicodedata.normalize('NFKC', below), 'mathrm')}}}" if below else "")
 
 
