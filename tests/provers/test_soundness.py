@@ -194,3 +194,12 @@ def test_a_value_at_which_a_loop_is_undefined_is_no_example(claim):
 )
 def test_a_value_at_which_a_loop_is_shown_to_be_defined_is_an_example(claim):
     assert attempt(claim_of(vars=["f: function(1)"], claim=claim)).proof is not None
+
+
+def test_a_chain_through_a_factor_that_may_be_undefined_is_given_up():
+    claim = claim_of(
+        vars=["n: integer in [1, 3]", "A: matrix(n, n)", "Q: psd(n)", "r: real in [0, 1)"],
+        assume=["norm(A, 2) <= r"],
+        claim="norm(dlyap(A, Q), 2) <= norm(Q, 2) / (0.99 - r^2)",
+    )
+    assert attempt(claim).proof is None

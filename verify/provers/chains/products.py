@@ -34,6 +34,10 @@ _RING = ("add", "negate", "times", "divide", "matmul", "transpose", "outer", "in
 _POINTS, _MOST_PRODUCTS, _MOST_CHOICES = 32, 1500, 150_000
 
 
+class _NoRule(Exception):
+    """No rule splits a norm into its parts, as where a scalar factor may be undefined."""
+
+
 class Factor(NamedTuple):
     """An array, or its transpose, in one norm. `bound` is about the array itself."""
 
@@ -196,8 +200,10 @@ class Chain:
     def _step(self, norm: Term, *parts: Bound) -> Bound:
         """A bound on the norm by the rule that leads to these parts."""
         own = {each.left: [each] for each in parts}
-        found = next(x for x, _ in self._norms.by_rules(norm, own.__contains__) if {*measures(x.right)} == {*own})
-        return found.then(ways(self._prover, found.right, own.get)[0])
+        for found, _ in self._norms.by_rules(norm, own.__contains__):
+            if {*measures(found.right)} == {*own}:
+                return found.then(ways(self._prover, found.right, own.get)[0])
+        raise _NoRule
 
     def _of_product(self, weight: Fraction, column: Column) -> Bound:
         """The norm of one term is at most the product of those of its factors."""
@@ -219,10 +225,13 @@ class Chain:
     def _bound(self, terms: Sequence[tuple[Fraction, Column]], zeros: Weights) -> Bound | None:
         prover, kind = self._prover, self._norm.operation
         terms = sorted(terms, key=lambda each: each[0] < 0)
-        spread = reduce(
-            lambda x, y: self._step(Call(kind, Call("add", *x.left.operands, *y.left.operands)), x, y),
-            (self._of_product(*each) for each in terms),
-        )
+        try:
+            spread = reduce(
+                lambda x, y: self._step(Call(kind, Call("add", *x.left.operands, *y.left.operands)), x, y),
+                (self._of_product(*each) for each in terms),
+            )
+        except _NoRule:
+            return None
         scalars = [[Number(abs(weight)), *(each.right for each in column.scalars)] for weight, column in terms]
         bounded = added([
             multiplied([*(Bound(x, x) for x in own), *(each.bound for each in column.factors)])
