@@ -10,6 +10,7 @@ import scipy.linalg
 from flint import arb, fmpq
 
 import lemmalab
+from lemmalab.verify.cli import solving
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.errors import InvalidInput, NoSolution
 from lemmalab.verify.families.lq_games.game import multiple_equilibria
@@ -246,3 +247,17 @@ def test_the_rate_of_gradient_play_in_doubles_holds_that_in_balls(bits, monkeypa
 def test_an_abscissa_holds_for_every_matrix_within_the_slack(bits):
     M, push = np.array([[-1.0, 30], [0, -2]]), np.array([[0, 0], [1e-4, 0]])
     assert discs.abscissa(Doubles.point(M), arb(1e-4)).contains(np.linalg.eigvals(M + push).real.max())
+
+
+@pytest.mark.parametrize("ending", ["npy", "csv"])
+def test_matrix_files_give_the_solution_that_arrays_do(tmp_path, ending):
+    keys = lqr(18)
+    for key, array in keys.items():
+        np.save(tmp_path / f"{key}.npy", np.asfortranarray(array).astype(">f8"))
+        np.savetxt(tmp_path / f"{key}.csv", array, delimiter=",")
+    (path := tmp_path / "a.toml").write_text(
+        'model = "lqr"\n' + "".join(f'{key} = {{file = "{key}.{ending}"}}\n' for key in keys)
+    )
+    printed = solving.solve(path).document()["quantities"]
+    P = scipy.linalg.solve_discrete_are(*(keys[key] for key in "ABQR"), s=keys["N"])
+    np.testing.assert_allclose(printed["P"], P, atol=1e-11 * P.max())

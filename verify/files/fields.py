@@ -82,6 +82,8 @@ def _from_file(reference: dict[str, Any], info: ValidationInfo) -> tuple[Rows, b
     array = array_in(reference, info.context, numbers.check_entries)
     if array.ndim > 2:
         raise ValueError(f"{reference['file']}: holds a {array.ndim}-dimensional array, not a matrix")
+    if array.ndim == 2 and array.size and array.dtype.kind == "f" and array.itemsize <= 8 and np.isfinite(array).all():
+        return FloatRows(np.array(array, float, order="C")), False
     return numbers.rows_of((array if array.ndim == 2 else array.reshape(-1, 1)).tolist()), array.ndim == 1
 
 

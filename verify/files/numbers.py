@@ -17,6 +17,8 @@ _LIMITS = f"a number must be 0 or from 1e-400 to 1e400 in size, with at most {MO
 MOST_ENTRIES = 250_000
 _SHORT = 2**10  # a float with no larger denominator is taken to be meant exactly
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
+# Numbers that are plainly within the limits, as nearly all entries of a large file are.
+_FEW_BITS, _SHORT_DECIMAL = 1000, re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{0,40})?([eE][+-]?[0-9]{1,2})?")
 
 
 class TooLarge(ValueError):
@@ -36,7 +38,11 @@ def number(value: Any) -> Fraction:
     """An integer, a decimal, a binary float, or a string such as "0.1" or "1/3". Its own `str` is always accepted."""
     if type(value) is float and math.isfinite(value):  # every double is within the limits
         return Fraction(value)
+    if type(value) is Fraction and max(value.numerator.bit_length(), value.denominator.bit_length()) < _FEW_BITS:
+        return value
     if isinstance(value, str):
+        if _SHORT_DECIMAL.fullmatch(value):
+            return Fraction(*Decimal(value).as_integer_ratio())
         parts = [part.strip() for part in value.replace("−", "-").split("/")]
         if len(parts) > 2 or not all(map(_DECIMAL.fullmatch, parts)):
             raise ValueError(

@@ -86,7 +86,8 @@ def result(checked: Result) -> dict[str, Any]:
 
 
 def _shaped(value: Value) -> Any:
-    rows = [[number(entry) for entry in row] for row in value.rows]
+    held = value.entries
+    rows = [list(map(number, row)) for row in held] if isinstance(held, tuple) else (held + 0.0).tolist()
     return (rows[0][0], [row[0] for row in rows], rows)[len(value.symbol.shape)]
 
 

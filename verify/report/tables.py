@@ -41,10 +41,10 @@ def _digits(entry: Decimal, value: Value, count: int) -> str:
 
 
 def _entries(value: Value) -> Iterator[str]:
-    rows = [[row[0] for row in value.rows]] if len(value.symbol.shape) < 2 else value.rows
-    if max(len(rows), len(rows[0])) > _MOST_SHOWN:
-        yield f"({len(value.rows)} by {len(value.rows[0])}; --json prints it)"
+    if max(shape := (len(value.entries), len(value.entries[0]))) > _MOST_SHOWN:
+        yield f"({shape[0]} by {shape[1]}; --json prints it)"
         return
+    rows = [[row[0] for row in value.rows]] if len(value.symbol.shape) < 2 else value.rows
     digits = 10 if len(rows[0]) <= 3 else 7 if len(rows[0]) == 4 else 4
     for row in rows:
         yield "  ".join(_digits(entry, value, digits).rjust(digits + 5 if len(row) > 1 else 0) for entry in row)
