@@ -32,14 +32,8 @@ def _plain(value: Any, precision: Any = float) -> Any:
     """Arrays as lists. A float keeps its precision, which says how much rounding to allow for."""
     if isinstance(value, np.longdouble | FloatTable):
         return value
-    if (
-        type(value) is np.ndarray
-        and value.dtype == float
-        and value.ndim == 2
-        and value.size
-        and np.isfinite(value).all()
-    ):
-        return FloatTable(value)
+    if type(value) is np.ndarray and value.dtype == float:
+        return FloatTable(value) if value.ndim == 2 and value.size and np.isfinite(value).all() else value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist(), value.dtype.type if value.dtype in (np.float16, np.float32) else float)
     if isinstance(value, float):

@@ -1,5 +1,6 @@
 """Field types for exact tables with any number of axes, and for tables whose rows are probability laws."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,11 +58,11 @@ def _exact(cells: Any, layouts: Sequence[str]) -> Any:
         cells = cells.reshape([-1] + [1] * (axes[0] - 1))
     if cells.ndim not in axes:
         raise ValueError(f"has brackets {cells.ndim} deep, but must be laid out as {' or '.join(layouts)}")
-    doubles = cells.dtype.kind == "f" and cells.dtype.itemsize <= 8 and np.isfinite(cells).all()
     entries = cells.ravel().tolist()
     for k, entry in enumerate(entries):
         try:
-            entries[k] = scalars.exact(entry if doubles else numbers.number(entry))
+            is_double = type(entry) is float and math.isfinite(entry)
+            entries[k] = scalars.exact(entry if is_double else numbers.number(entry))
         except ValueError as error:
             raise ValueError(f"entry {place(np.unravel_index(k, cells.shape))}: {error}") from None
     return np.fromiter(entries, dtype=object, count=cells.size).reshape(cells.shape)
