@@ -17,15 +17,18 @@ from lemmalab.verify.kernel.scalars import Scalar, Undecided
 class Lyapunov:
     """Solves X = Y + F'X F, or F'X + X F + Y = 0, as the sum of (E S^t)'Y (E S^t). F must be stable.
 
-    E is the identity and S is F, or in continuous time they come from the Cayley transform of F.
+    E is the identity and S is F, or in continuous time they come from the Cayley transform of F, by default at
+    its `central_rate`. The sum ends at the first power whose squared norm is below `small`.
     """
 
-    def __init__(self, F: Array, *, continuous: bool, most_squarings: int = 64, small: float = 1e-18) -> None:
+    def __init__(
+        self, F: Array, *, continuous: bool, most_squarings: int = 64, small: float = 1e-18, shift: float = 0
+    ) -> None:
         self.continuous = continuous
         self.entry: Array = np.eye(len(F))
         self.squares: list[Array] = []
         if continuous:
-            shift = central_rate(F)
+            shift = shift or central_rate(F)
             M = np.linalg.inv(shift * self.entry - F)
             self.entry, F = M * np.sqrt(2 * shift), 2 * shift * M - self.entry
         while not (size := np.vdot(F, F)) < small:

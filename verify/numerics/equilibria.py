@@ -131,17 +131,21 @@ def recursion(game: FloatConditions, P: Array) -> tuple[Array, Array, bool]:
 def flow(game: FloatConditions, P: Array, near: float = 1e-6) -> tuple[Array, Array, bool]:
     """The same in continuous time. The ODE is followed by a Rosenbrock W-method of order 2, as it may be stiff.
 
-    It stops when the values seem to be so `near` their limit.
+    It stops when the values seem to be so `near` their limit, and a step may err by a part of that. Its order does not
+    depend on how well the implicit equation is solved.
     """
     inverse, one, slope = game.instant, np.eye(len(game.A)), game.slope
     K, F, rate = slope(P)
-    step = 1e-2 / (np.abs(F).max() + np.sqrt(np.abs(game.B @ inverse @ game.B.T).max() * np.abs(rate).max()) or 1)
+    step = max(1e-2, 5 * near) / (
+        np.abs(F).max() + np.sqrt(np.abs(game.B @ inverse @ game.B.T).max() * np.abs(rate).max()) or 1
+    )
     elapsed = 0.0
     for _ in range(MOST_STEPS):
         if not (np.abs(P).max() < 1e150 and elapsed + step > elapsed):
             raise GaveUp(f"the values grow without bound as the horizon does{_NO_PROOF}")
         try:
-            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True, small=near**2)
+            shift = np.sqrt(1 + 2 * _GAMMA * step * np.linalg.norm(F) / len(F) ** 0.5) / 2
+            implicit = Lyapunov(F * (_GAMMA * step) - one / 2, continuous=True, small=(30 * near) ** 2, shift=shift)
         except (Undecided, np.linalg.LinAlgError):
             step /= 2
             continue
@@ -150,14 +154,14 @@ def flow(game: FloatConditions, P: Array, near: float = 1e-6) -> tuple[Array, Ar
         units = np.sqrt(np.abs(np.diagonal(P, axis1=1, axis2=2)) + step * np.abs(np.diagonal(first, axis1=1, axis2=2)))
         units = np.maximum(units, np.maximum(units.max(axis=1, keepdims=True) * 1e-6, 1e-100))[:, None]
         moved, error = (np.abs(step * each / (units * units.mT)).max() for each in (first, (first + second) / 2))
-        if moved < near / 10:
+        if moved < near / 2:
             try:
-                left = np.abs(Lyapunov(F, continuous=True)(rate) / (units * units.mT)).max()
+                left = np.abs(Lyapunov(F, continuous=True, small=near)(rate) / (units * units.mT)).max()
             except (Undecided, np.linalg.LinAlgError):
                 left = moved * 1e8
             if left < near:
                 return K, P, True
-        ratio = error / (_STEP_ERROR * moved + 1e-15)
+        ratio = error / (_STEP_ERROR * moved + near / 5)
         if ratio <= 1:
             P = P + step * (1.5 * first + 0.5 * second)
             P, elapsed = (P + P.mT) / 2, elapsed + step
@@ -221,7 +225,7 @@ def limits_in_doubles(system: Conditions, terminal: Sequence[Matrix]) -> Iterato
     """For a game in doubles: the limit as floats find it, and then after Newton's steps."""
     game = FloatConditions(system)
     start = np.array([each.floats for each in terminal])
-    Z, P, settled = flow(game, start, 1e-2) if game.continuous else recursion(game, start)
+    Z, P, settled = flow(game, start, 3e-2) if game.continuous else recursion(game, start)
     if settled:
         Z, P = _policy_iteration(game, Z, P) if game.continuous else (Z, P)
         yield system.game.players[0].A.alike(Arrayed.point_of(np.vstack([Z, *P])))
@@ -230,7 +234,7 @@ def limits_in_doubles(system: Conditions, terminal: Sequence[Matrix]) -> Iterato
 
 def _policy_iteration(game: FloatConditions, K: Array, P: Array) -> tuple[Array, Array]:
     """Finishes the flow with the Lyapunov operator of its last loop, for as long as the steps shrink."""
-    summed, last = Lyapunov(game.A - game.B @ K, continuous=True, small=1e-3), np.inf
+    summed, last = Lyapunov(game.A - game.B @ K, continuous=True, small=0.3), np.inf
     for _ in range(100):
         step = summed(game.slope(P)[2])
         if not _SETTLED * np.abs(P).max() < (size := np.abs(step).max()) < last:

@@ -77,6 +77,7 @@ def conditions(game: DynamicGame) -> Conditions:
     size = m + (sum(len(roles.blocks[i]) for i in roles.followers) if led else 0)
     one = Matrix.identity(size)
     gains = one.picked(range(m))
+    V = B @ gains if led else B
     constant, target, terms, late = Matrix.zeros(size, size), Matrix.zeros(size, A.shape[0]), [], []
     for i, player in enumerate(game.players):
         if i == roles.leader:
@@ -85,8 +86,9 @@ def conditions(game: DynamicGame) -> Conditions:
             own = roles.selector([i])
             rows = one.picked(columns=range(m, size)) @ roles.selector(roles.followers) if led else gains.T
             rows = rows @ own.T @ own
-        constant, target = constant + rows @ player.R @ gains, target + rows @ player.N.T
-        terms.append(Coupling(i, rows @ pull, B @ gains, A))
+        effort = player.R @ gains if led else player.R
+        constant, target = constant + rows @ effort, target + rows @ player.N.T
+        terms.append(Coupling(i, rows @ pull, V, A))
         if led and i != roles.leader:
             constant += gains.T @ player.R @ rows.T
             late.append(Coupling(i, gains.T @ pull, B @ rows.T, None))
@@ -143,13 +145,11 @@ def derivative(W: Array, factors: Sequence[Array]) -> Array:
     The change of P is the value of the stage cost dK'E + E'dK, and each of the two parts is one sum of products over
     the stacks. No player's value depends on the leader's multipliers.
     """
-    reached, slopes, pulled, moved = (
-        np.ascontiguousarray(each.transpose(axes))
-        for each, axes in zip(factors, ((2, 0, 1), (2, 1, 0), (2, 1, 0), (2, 0, 1)), strict=True)
-    )
+    reached, slopes, pulled, moved = (np.ascontiguousarray(each.transpose(2, 1, 0)) for each in factors)
     size, (n, m, _) = len(W), slopes.shape
-    J = slopes[None] @ reached[:, None]
-    J += pulled[:, None] @ moved[None]
+    J = (slopes.reshape(n * m, -1) @ reached.mT).reshape(size, n, m, n)
+    for rows, own in zip(J, pulled, strict=True):
+        rows += (moved.reshape(n * n, -1) @ own.T).reshape(n, n, m).mT
     J = J if m == size else np.pad(J, ((0, 0), (0, 0), (0, size - m), (0, 0)))
     J[:, range(n), :, range(n)] += W
     return J.reshape(size * n, -1)
