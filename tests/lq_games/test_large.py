@@ -51,6 +51,10 @@ def game(n, **keys):
     }
 
 
+def with_strong_inputs(keys):
+    return {**keys, "player": [{**each, "B": each["B"] * 100, "R": np.eye(2)} for each in keys["player"]]}
+
+
 def in_other_units(keys, **time):
     unit = 10.0 ** np.linspace(-4, 4, len(keys["A"]))[:, None]
     A, B, Q = keys["A"] * unit.T / unit, keys["B"] / unit, np.diag(unit[:, 0] ** 2)
@@ -79,6 +83,7 @@ def entries(value):
         ("lqr", lqr(18, R=np.zeros((4, 4)), N=np.zeros((18, 4)))),
         ("lqr", lqr(18, Q=np.zeros((18, 18)), N=np.zeros((18, 4)), A=lqr(18)["A"] * 1.2)),
         *(("lq-game", game(18, **time)) for time in TIMES),
+        ("lq-game", with_strong_inputs(game(18, **TIMES[1]))),
         ("lq-game", game(18, solution="feedback-stackelberg", leader="b")),
     ],
 )
@@ -121,7 +126,7 @@ def test_a_root_that_does_not_stabilise_is_declined(bits, continuous):
             regulator.enclose(problem, Rounded.of_layers(np.eye(2) * entry, None, None))
 
 
-@pytest.mark.parametrize("inverted", [False, True], ids=["by the symmetric part", "by the inverse"])
+@pytest.mark.parametrize("inverted", [False, True], ids=["by the symmetric part", "by the singular values"])
 @pytest.mark.parametrize(("time", "led"), [(TIMES[0], False), (TIMES[0], True), (TIMES[1], False)])
 def test_an_equilibrium_in_doubles_holds_that_in_balls_or_is_declined(bits, monkeypatch, time, led, inverted):
     data = lemmalab.case("lq-game", **game(4, **time)).data
@@ -156,7 +161,8 @@ def test_the_slack_covers_the_powers_that_are_left_out(bits, monkeypatch, time, 
 
 
 def test_the_bound_on_an_inverse_holds_for_every_matrix_nearby(bits):
-    for J, slack in ((np.diag([0.3, 1]), 0.1), (np.diag([0.2, 1]), 0.1), (np.array([[1.0, 9], [0, 1]]), 0.01)):
+    corners = (0.3, 0.2, -0.26, -0.24, -0.07, -0.06, -0.02)  # on both sides of each bound that is tried
+    for J, slack in (*((np.diag([x, 1]), abs(x) / 3) for x in corners), (np.array([[1.0, 9], [0, 1]]), 0.01)):
         assert float(equilibrium._inverse_norm(J, slack)) >= 1 / (np.linalg.svd(J)[1][-1] - slack)
     with pytest.raises(NoValue):
         equilibrium._inverse_norm(np.diag([0.3, 1]), 0.3)

@@ -234,12 +234,12 @@ def limits_in_doubles(system: Conditions, terminal: Sequence[Matrix]) -> Iterato
 
 def _policy_iteration(game: FloatConditions, K: Array, P: Array) -> tuple[Array, Array]:
     """Finishes the flow with the Lyapunov operator of its last loop, for as long as the steps shrink."""
-    summed, last = Lyapunov(game.A - game.B @ K, continuous=True, small=0.3), np.inf
+    summed, sizes = Lyapunov(game.A - game.B @ K, continuous=True, small=0.3), [np.inf] * 3
     for _ in range(100):
         step = summed(game.slope(P)[2])
-        if not _SETTLED * np.abs(P).max() < (size := np.abs(step).max()) < last:
+        if not _SETTLED * np.abs(P).max() < (size := np.abs(step).max()) < sizes[-3]:
             break
-        P, last = P + (step + step.mT) / 2, size
+        P, sizes = P + (step + step.mT) / 2, [*sizes, size]
     return game.slope(P)[0], P
 
 

@@ -48,7 +48,11 @@ class _InDoubles:
         player = system.game.players[0]
         self.system, self.box, self.negligible = system, box, negligible
         gramian = Gramian(Rounded(Doubles.of(player.loop(system.gain(box)))), continuous=player.continuous)
-        self.gain, self.solved = gramian.gain, gramian.solved
+        self.gain, self.solved, self._spread = gramian.gain, gramian.solved, gramian.spread
+
+    def around(self, P: Matrix, size: Scalar) -> Matrix:
+        """Contains P plus the value of any stage cost of at most this norm."""
+        return P + self._spread(size) if isinstance(P, Rounded) else P.widened(self.gain * size)
 
     def _powers(self, groups: _Groups) -> tuple[Doubles, Scalar]:
         """The first M S^t, and a bound on what the later ones add to the derivative.
@@ -109,12 +113,18 @@ def _inverse_norm(J: Array, slack: Scalar) -> Scalar:
     """|C| / (1 - q) for the matrices within `slack` of J.
 
     If their symmetric parts are at least s > 0, it tends to 1 / s for a small multiple C of I. That is cheaper to show
-    than an inverse: J + J' - 2 s I is then near some L L'.
+    than an inverse: J + J' - 2 s I is then near some L L'. Failing that, J'J - s^2 I may be, and then s bounds
+    the least singular value.
     """
     size = len(J)
     with suppress(np.linalg.LinAlgError):
         if 4 * (least := _LEAST - _distance_to_a_square(J, 2 * _LEAST) / 2 - slack) > _LEAST:
             return scalars.upper(1 / least)
+    gram, rounding = J.T @ J, frobenius(J) ** 2 * ((size + 4) * 2.0**-52)
+    for s in (s for s in (_LEAST, _LEAST / 4) if 4 * slack < 3 * s):
+        with suppress(np.linalg.LinAlgError):
+            if 5 * (least := (s * s - _distance_to_a_square(gram, 2 * s * s) / 2 - rounding).sqrt() - slack) > s:
+                return scalars.upper(1 / least)
     C = _near_inverse(J)
     miss = frobenius(C.mid @ J - np.eye(size)) * (1 + 2.0**-52) + C.product_error(Doubles.point(J), size + 2)
     return _quotient(C.stretch, miss + C.stretch * slack)
@@ -139,6 +149,9 @@ class _InBalls:
     def __init__(self, system: Conditions, box: Matrix) -> None:
         self.system, self.box, (M, S) = system, box, coupled.motion(system, box)
         self.gain = scalars.upper(series.gramian_gain(S.T, S) * M.stretch * M.stretch)
+
+    def around(self, P: Matrix, size: Scalar) -> Matrix:
+        return P.widened(self.gain * size)
 
     def solved(self, Y: Matrix) -> tuple[Matrix, Scalar]:
         return Matrix.zeros(*Y.shape), Y.size
@@ -238,15 +251,20 @@ def _krawczyk(
     def values_within(distance: Scalar) -> list[Matrix]:
         """A change D of the gain adds D'E + E'D + D'G D to the residual of a value's equation."""
         return [
-            P.widened(bounds.gain * (miss + distance * (2 * E + distance * G)))
+            bounds.around(P, miss + distance * (2 * E + distance * G))
             for P, miss, (E, G) in zip(values, misses, sizes, strict=True)
         ]
 
     residual = system.residual(Z, values).size
     for term, Y in zip(system.terms, system.motions(Z.coarse), strict=True):
         residual += term.U.size * Y.size * bounds.gain * misses[term.player]
-    distance = scalars.upper(bounds.inverse_bound(values_within(radius)) * residual)
-    if not distance <= radius:
+    # The derivative is first bounded on a box that is only a little larger than Newton's step should be.
+    likely = arb(residual * _near_inverse(system.curvature([P.coarse for P in values]).floats).stretch * 64).upper()
+    for box in (likely, radius) if isinstance(Z, Rounded) and likely < radius else (radius,):
+        bounds.box = Z.widened(box)
+        if (distance := scalars.upper(bounds.inverse_bound(values_within(box)) * residual)) <= box:
+            break
+    else:
         raise Undecided("the approximate equilibrium is not accurate enough to be certified")
     root = Z.widened(distance)
     return Equilibrium(root, system.gain(root), values_within(distance))
