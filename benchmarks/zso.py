@@ -58,14 +58,16 @@ def exact_costs(problem: Problem):
 def rollout_costs(problem: Problem):
     """All of a batch's paths step together."""
     cost = zso.rollout_cost(problem, None, HORIZON)
-    deviations, b, CU = np.diag(cost.noise)[:, None], cost.B.item(), cost.CU.item()
+    dynamics, _, noise = np.hsplit(np.array(cost.dynamics), [4, 5])
+    deviations, Q, pull = np.diag(noise)[:, None], np.array(cost.form)[:4, :4].copy(), np.array(cost.pull[:4])
+    dynamics, b, CU = dynamics.copy(), problem.agent.B.item(), problem.agent.CU.item()
 
     def costs(K, rng):
         X, total, shocks = np.zeros_like(K), np.zeros(K.shape[1]), np.empty_like(K)
         for _ in range(HORIZON):
             u = np.einsum("is,is->s", K, X)
-            total += np.einsum("is,is->s", X, cost.Q @ X) + cost.pull @ X + CU * u * u
-            X = cost.dynamics @ X
+            total += np.einsum("is,is->s", X, Q @ X) + pull @ X + CU * u * u
+            X = dynamics @ X
             X += deviations * rng.standard_normal(out=shocks)
             X[0] -= b * u
         return total / HORIZON + cost.constant

@@ -45,23 +45,30 @@ def chain():
 SHAPES = [(1, (1,)), (1, (2,)), (2, (3,)), (3, (2,))]
 
 
+def next_words(state):
+    halves = np.empty((2, LANES), np.int32)
+    kernels.next_words(state, halves)
+    high, low = halves.view(np.uint32).astype(np.uint64)
+    return high << 32 | low
+
+
 def test_each_lane_is_numpys_sfc64():
-    state, words = kernels.seeded(np.random.default_rng(0)), np.empty(LANES, np.uint64)
+    state = kernels.seeded(np.random.default_rng(0))
     reference = np.random.SFC64()
     reference.state = {**reference.state, "state": {"state": state[:, 7].copy()}}
     for expected in reference.random_raw(200):
-        kernels.next_words(state, words)
-        assert words[7] == expected
+        assert next_words(state)[7] == expected
 
 
 def test_normals_are_box_mullers_to_single_precision_and_pass_for_normal():
-    state, words, out = kernels.seeded(np.random.default_rng(1)), np.empty(LANES, np.uint64), np.empty((2, LANES))
+    state, out = kernels.seeded(np.random.default_rng(1)), np.empty((2, LANES), np.float32)
     drawn, exact = [], []
     for _ in range(4000):
-        kernels.normals(state, words, out)
+        words = next_words(state.copy())
+        kernels.normals(state, out)
         radius = np.sqrt(-2 * np.log(((words >> 33) + 0.5) / 2**31))
         angle = (((words & 0x7FFFFFFF) >> 1) + 0.5) * np.pi / 2**31
-        drawn.append(out.copy())
+        drawn.append(out.astype(float))
         exact.append(radius * [np.cos(angle), np.sin(angle)])
     drawn, exact = np.hstack(drawn), np.hstack(exact)
     error, radius = np.abs(np.abs(drawn) - exact), np.hypot(*exact)
@@ -84,7 +91,30 @@ def test_compiled_exact_costs(m, inputs):
         )
 
 
-@pytest.mark.parametrize(("m", "inputs"), SHAPES[1:3])
+@pytest.mark.parametrize(("m", "inputs"), SHAPES)
+def test_a_rollout_is_the_plain_simulation_on_the_same_normals(m, inputs):
+    problem, _, rng = setting(m, inputs, drift=1.0)
+    agent, means, size = problem.agent, problem.means, 4 * m
+    gains, offsets = rng.uniform(-0.15, 0.15, (LANES, *problem.start.shape)), rng.standard_normal((LANES, inputs[0]))
+    for held, x, K, offset in ((None, gains, gains[9], 0), (gains[0], offsets, gains[0], offsets[9])):
+        state, shocks, z, Z, total = (
+            kernels.seeded(rng),
+            np.empty((size, LANES), np.float32),
+            np.zeros(m),
+            0 * means.C,
+            0,
+        )
+        found = kernels.costs(zso.rollout_cost(problem, held, 6), x.reshape(LANES, -1).T.copy(), state.copy())
+        for _ in range(6):
+            kernels.normals(state, shocks)
+            u, errors = -K @ np.r_[z, Z] - offset, z - Z.reshape(3, m) - agent.beta
+            total += z @ agent.Q @ z + u @ agent.CU @ u + np.einsum("ki,kij,kj->", errors, agent.CZ, errors)
+            z = agent.A @ z + agent.B @ u + np.linalg.cholesky(agent.W) @ shocks[:m, 9]
+            Z = means.F @ Z + means.C + np.linalg.cholesky(means.noise) @ shocks[m:, 9]
+        assert found[9] == pytest.approx(total / 6, rel=1e-12)
+
+
+@pytest.mark.parametrize(("m", "inputs"), SHAPES[:3])
 def test_rollouts_average_to_the_exact_cost(m, inputs):
     problem, system, rng = setting(m, inputs, drift=1.0)
     K, offset = rng.uniform(-0.15, 0.15, problem.start.shape), rng.standard_normal(inputs[0])

@@ -16,33 +16,47 @@ LANES = 256
 _U, _F = np.uint64, np.float32
 
 
+@compiled
+def _rows(count: int, kind: Any) -> Any:
+    """Room for so many rows of lanes. It starts on a cache line, which nearly doubles the speed of wide loads."""
+    room = np.empty(count * LANES + 16, kind)
+    start = -np.int64(room.ctypes.data) % 64 // room.itemsize
+    return room[start : start + count * LANES].reshape(count, LANES)
+
+
 def seeded(rng: np.random.Generator) -> Any:
     """The state of one SFC64 generator for each lane: three random words and a counter, in rows."""
-    return np.vstack([rng.integers(2**64, size=(3, LANES), dtype=_U), np.ones((1, LANES), dtype=_U)])
+    state = _rows(4, _U)
+    state[:3], state[3] = rng.integers(2**64, size=(3, LANES), dtype=_U), 1
+    return state
 
 
 @compiled
-def next_words(state: Any, words: Any) -> None:
-    """One step of each lane's SFC64."""
-    for s in range(LANES):
-        a, b, c = state[0, s], state[1, s], state[2, s]
-        word = a + b + state[3, s]
-        state[0, s], state[1, s] = b ^ (b >> _U(11)), c + (c << _U(3))
-        state[2, s], state[3, s] = ((c << _U(24)) | (c >> _U(40))) + word, state[3, s] + _U(1)
-        words[s] = word
-
-
-@compiled
-def normals(state: Any, words: Any, out: Any) -> None:
-    """Fills an even number of rows with standard normals, a pair from each word, by Box and Muller's method.
-
-    The logarithm and the sines are polynomials in single precision. Two bits give the signs, so the law is exactly
-    symmetric; 31 give the radius, so it is at most 6.7.
-    """
-    for row in range(0, len(out), 2):
-        next_words(state, words)
+def next_words(state: Any, halves: Any) -> None:
+    """A step of each lane's SFC64 for each pair of rows, which get the high and the low 32 bits of its word."""
+    words, out = state.reshape(-1), halves.reshape(-1)
+    for first in range(_U(0), _U(len(out)), _U(2 * LANES)):
         for s in range(LANES):
-            high, low = np.int32(words[s] >> _U(33)), np.int32(words[s] & _U(0x7FFFFFFF))
+            a, b, c, count = words[s], words[LANES + s], words[2 * LANES + s], words[3 * LANES + s]
+            word = a + b + count
+            words[s], words[LANES + s] = b ^ (b >> _U(11)), c + (c << _U(3))
+            words[2 * LANES + s], words[3 * LANES + s] = ((c << _U(24)) | (c >> _U(40))) + word, count + _U(1)
+            out[first + _U(s)], out[first + _U(LANES + s)] = word >> _U(32), word
+
+
+@compiled
+def normals(state: Any, out: Any) -> None:
+    """Fills an even number of float32 rows with standard normals, a pair from each word, by Box and Muller's method.
+
+    The logarithm and the sines are polynomials. Two bits give the signs, so the law is exactly symmetric; 31 give the
+    radius, so it is at most 6.7. The loop loads and stores nothing wider than 32 bits, so more lanes fit a register.
+    """
+    halves = out.reshape(-1).view(np.int32)
+    next_words(state, halves)
+    for first in range(_U(0), _U(len(halves)), _U(2 * LANES)):
+        for s in range(LANES):
+            i, j = first + _U(s), first + _U(LANES + s)
+            high, low = np.int32(np.uint32(halves[i]) >> np.uint32(1)), np.int32(halves[j] & 0x7FFFFFFF)
             bits = np.int32(_F((_F(high) + _F(0.5)) * _F(2.0**-31)).view(np.int32) + np.int32(0x004AFB0D))
             mantissa = np.int32((bits & np.int32(0x007FFFFF)) + np.int32(0x3F3504F3)).view(_F)  # in [0.707, 1.414)
             t = (mantissa - _F(1)) / (mantissa + _F(1))
@@ -55,8 +69,8 @@ def normals(state: Any, words: Any, out: Any) -> None:
             sine = a * (_F(1) + w * (_F(-1 / 6) + w * (_F(1 / 120) + w * _F(-1 / 5040))))
             cosine = _F(1) + w * (_F(-1 / 2) + w * (_F(1 / 24) + w * (_F(-1 / 720) + w * _F(1 / 40320))))
             radius *= _F(0.5**0.5)
-            out[row, s] = (cosine - sine) * (radius if low & 1 else -radius)
-            out[row + 1, s] = (cosine + sine) * (radius if words[s] & _U(0x80000000) else -radius)
+            halves[i] = _F((cosine - sine) * (radius if low & 1 else -radius)).view(np.int32)
+            halves[j] = _F((cosine + sine) * (radius if halves[j] < 0 else -radius)).view(np.int32)
 
 
 class OffsetCost(NamedTuple):
@@ -84,7 +98,7 @@ class ScalarCost(NamedTuple):
 
 
 class GainCost(NamedTuple):
-    """`powers` holds F', its square, its fourth power and so on, until they are negligible."""
+    """`powers` holds F, its square, its fourth power and so on, until they are negligible."""
 
     A: Array
     B: Array
@@ -98,16 +112,28 @@ class GainCost(NamedTuple):
 
 
 class RolloutCost(NamedTuple):
-    """X+ = dynamics X + B u + drift + noise xi, at the cost X'Q X + pull'X + u'CU u + constant; Q and CU triangular."""
+    """With Y = (X, -u) and standard normal xi, X+ = dynamics (Y, xi) + drift, at the cost Y'(form Y + pull) + constant.
+
+    -u is the gain times X, or `held` X plus the offset."""
 
     dynamics: Array
-    B: Array
-    noise: Array
     drift: Array
-    Q: Array
-    CU: Array
+    form: Array
     pull: Array
     held: Array
+    constant: float
+    horizon: int
+    of_gain: bool
+
+
+class ScalarRollout(NamedTuple):
+    """The same for m = p = 1, in tuples, so that a whole step unrolls into one pass over the lanes."""
+
+    dynamics: tuple[tuple[float, ...], ...]
+    drift: tuple[float, ...]
+    form: tuple[tuple[float, ...], ...]
+    pull: tuple[float, ...]
+    held: tuple[tuple[float, ...]]
     constant: float
     horizon: int
     of_gain: bool
@@ -127,36 +153,49 @@ class RobustCost(NamedTuple):
     baseline: float
 
 
-Cost = OffsetCost | ScalarCost | GainCost | RolloutCost | RobustCost
+Cost = OffsetCost | ScalarCost | GainCost | RolloutCost | ScalarRollout | RobustCost
 
 
 @compiled
-def _add_mapped(out: Any, first: int, M: Any, X: Any, start: int, stride: int, sign: float) -> None:
-    """Rows of `out` from `first` get sign M x, where x is the rows of X from `start`, `stride` apart."""
-    last = M.shape[1] - 1
-    for i in range(M.shape[0]):
-        row, j = _U(first + i), 0
-        while j <= last:
-            # Three columns in one pass over the lanes; past the last, a column counts with the factor 0.
-            a, b, c = M[i, j], M[i, j + 1] if j < last else 0.0, M[i, j + 2] if j + 1 < last else 0.0
-            u, v, w = (
-                _U(start + j * stride),
-                _U(start + min(j + 1, last) * stride),
-                _U(start + min(j + 2, last) * stride),
-            )
-            if a != 0 and b == 0 and c == 0:
+def _next_term(M: Any, i: int, j: int) -> tuple[float, Any, int]:
+    """The first entry of row i from column j on that is not zero, its column, and the next; past the last, zero."""
+    while j < M.shape[1] - 1 and M[i, j] == 0:
+        j += 1
+    return (M[i, j], _U(j), j + 1) if j < M.shape[1] else (0.0, _U(0), j)
+
+
+@compiled
+def _mapped(out: Any, M: Any, X: Any, constants: Any) -> None:
+    """The first rows of `out` become M X + constants. One pass over the lanes takes four entries that are not zero."""
+    for i in range(len(M)):
+        j, constant = 0, constants[i]
+        while j < M.shape[1]:
+            fresh = j == 0
+            a, u, j = _next_term(M, i, j)
+            b, v, j = _next_term(M, i, j)
+            c, w, j = _next_term(M, i, j)
+            d, x, j = _next_term(M, i, j)
+            if fresh:
                 for s in range(LANES):
-                    out[row, s] += sign * a * X[u, s]
+                    out[i, s] = constant + (a * X[u, s] + b * X[v, s]) + (c * X[w, s] + d * X[x, s])
             elif a != 0:
                 for s in range(LANES):
-                    out[row, s] += sign * a * X[u, s] + sign * b * X[v, s] + sign * c * X[w, s]
-            j += 3 if a != 0 else 1
+                    out[i, s] += (a * X[u, s] + b * X[v, s]) + (c * X[w, s] + d * X[x, s])
 
 
 @compiled
-def _add_product(target: Any, x: Any, y: Any) -> None:
-    for s in range(LANES):
-        target[s] += x[s] * y[s]
+def _dot(out: Any, row: int, fresh: bool, X: Any, i: int, Y: Any, j: int, stride: int, count: int) -> None:
+    """Adds sum_k X[i + k] Y[j + k stride] to a row of `out`, or sets it to that if it is `fresh`."""
+    target = _U(row)
+    for k in range(0, count, 2):
+        a, b, c, d = _U(i + k), _U(j + k * stride), _U(i + k + 1), _U(j + (k + 1) * stride)
+        if k + 1 < count:
+            for s in range(LANES):
+                out[target, s] = (0.0 if fresh else out[target, s]) + X[a, s] * Y[b, s] + X[c, s] * Y[d, s]
+        else:
+            for s in range(LANES):
+                out[target, s] = (0.0 if fresh else out[target, s]) + X[a, s] * Y[b, s]
+        fresh = False
 
 
 @compiled
@@ -165,7 +204,7 @@ def _fill(target: Any, value: float) -> None:
         target[s] = value
 
 
-def _offset_cost(cost: Any, x: Any, out: Any, state: Any, words: Any) -> None:
+def _offset_cost(cost: Any, x: Any, out: Any, state: Any) -> None:
     _fill(out, cost.least)
     for i in range(len(cost.best)):
         for j in range(len(cost.best)):
@@ -174,7 +213,7 @@ def _offset_cost(cost: Any, x: Any, out: Any, state: Any, words: Any) -> None:
                 out[s] += weight * (x[i, s] - first) * (x[j, s] - second)
 
 
-def _scalar_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
+def _scalar_cost(cost: Any, K: Any, out: Any, state: Any) -> None:
     n, B = len(cost.CZ), cost.B
     for s in range(LANES):
         c, denominator = cost.A - B * K[0, s], cost.q[n]
@@ -201,28 +240,41 @@ def _scalar_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
 
 
 @compiled
-def _times(X: Any, Y: Any, transposed: bool) -> Any:
-    """X Y or X Y', for a matrix in each lane."""
-    out = np.zeros((len(X), len(Y) if transposed else Y.shape[1], LANES))
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
-            for k in range(X.shape[1]):
-                _add_product(out[i, j], X[i, k], Y[j, k] if transposed else Y[k, j])
+def _matrices(rows: int, columns: int) -> Any:
+    """Room for a matrix in each lane."""
+    return _rows(rows * columns, np.float64).reshape(rows, columns, LANES)
+
+
+@compiled
+def _add_times(out: Any, X: Any, Y: Any, transposed: bool, fresh: bool = False) -> Any:
+    """Adds X Y or X Y' to `out` in each lane, or sets it to that if it is `fresh`."""
+    (rows, columns, _), inner = out.shape, X.shape[1]
+    target, left, right = out.reshape(-1, LANES), X.reshape(-1, LANES), Y.reshape(-1, LANES)
+    for i in range(rows):
+        for j in range(columns):
+            first, stride = (j * inner, 1) if transposed else (j, columns)
+            _dot(target, i * columns + j, fresh, left, i * inner, right, first, stride, inner)
     return out
 
 
 @compiled
+def _times(X: Any, Y: Any, transposed: bool) -> Any:
+    """X Y or X Y', for a matrix in each lane."""
+    return _add_times(_matrices(len(X), len(Y) if transposed else Y.shape[1]), X, Y, transposed, True)
+
+
+@compiled
 def _times_shared(X: Any, M: Any) -> Any:
-    """X M, for one M in all lanes."""
-    out = np.zeros((len(X), M.shape[1], LANES))
+    """X M', for one M in all lanes."""
+    out, zeros = _matrices(len(X), len(M)), np.zeros(len(M))
     for i in range(len(X)):
-        _add_mapped(out[i], 0, M.T, X[i], 0, 1, 1.0)
+        _mapped(out[i], M, X[i], zeros)
     return out
 
 
 @compiled
 def _in_lanes(M: Any) -> Any:
-    out = np.empty((M.shape[0], M.shape[1], LANES))
+    out = _matrices(*M.shape)
     for i in range(M.shape[0]):
         for j in range(M.shape[1]):
             _fill(out[i, j], M[i, j])
@@ -238,79 +290,112 @@ def _add(X: Any, Y: Any, factor: float) -> None:
 
 @compiled
 def _add_inner(out: Any, X: Any, Y: Any) -> None:
-    for i in range(X.shape[0]):
-        for j in range(X.shape[1]):
-            _add_product(out, X[i, j], Y[i, j])
+    _dot(out.reshape(1, LANES), 0, False, X.reshape(-1, LANES), 0, Y.reshape(-1, LANES), 0, 1, X.size // LANES)
 
 
-def _gain_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
+@compiled
+def _columns(X: Any, first: int, count: int) -> Any:
+    out = _matrices(len(X), count)
+    for i in range(len(X)):
+        for j in range(count):
+            for s in range(LANES):
+                out[i, j, s] = X[i, _U(first + j), s]
+    return out
+
+
+def _gain_cost(cost: Any, K: Any, out: Any, state: Any) -> None:
     """Both covariances by doubling. Where the powers of the closed loop do not die out, the cost is infinite."""
     p, m, n = len(cost.CU), len(cost.A), len(cost.covariance)
-    own, tracking = np.zeros((p, m, LANES)), np.zeros((p, n, LANES))
-    for i in range(p):
-        _add(own[i : i + 1], K.reshape(p, m + n, LANES)[i][:m].reshape(1, m, LANES), 1.0)
-        _add(tracking[i : i + 1], K.reshape(p, m + n, LANES)[i][m:].reshape(1, n, LANES), 1.0)
-    inputs, closed, zz = _in_lanes(-cost.B), _in_lanes(cost.A), _in_lanes(cost.W)
-    _add(closed, _times(inputs, own, False), 1.0)
-    push = _times(inputs, tracking, False)
-    pushed = _times_shared(push, cost.covariance)
-    cross, power = _times_shared(pushed, cost.powers[0]), closed
-    for i in range(len(cost.powers)):
-        _add(cross, _times(power, _times_shared(cross, cost.powers[i]), False), 1.0)
-        power = _times(power, power, False)
-    moved = _times(closed, cross, False)
-    _add(pushed, moved, 1.0)
-    _add(zz, _times(pushed, push, True), 1.0)
-    _add(zz, _times(push, moved, True), 1.0)
-    power, left = closed, np.empty(LANES)
+    own, tracking = _columns(K.reshape(p, m + n, LANES), 0, m), _columns(K.reshape(p, m + n, LANES), m, n)
+    inputs, spread = _in_lanes(-cost.B), _times_shared(tracking, cost.covariance)
+    powers, left = [_add_times(_in_lanes(cost.A), inputs, own, False)], _rows(1, np.float64)[0]
     for _ in range(40):
-        _add(zz, _times(_times(power, zz, False), power, True), 1.0)
-        power = _times(power, power, False)
+        powers.append(_times(powers[-1], powers[-1], False))
         _fill(left, 0.0)
-        _add_inner(left, power, power)
+        _add_inner(left, powers[-1], powers[-1])
         if not 1e-16 < left.sum() < 1e100:
             break
-    weight, on_state = _in_lanes(cost.CU), _times(own, zz, False)
-    _add(on_state, _times(tracking, cross, True), 2.0)
+    cross = _times(inputs, _times_shared(spread, cost.powers[0]), False)
+    for i in range(min(len(powers), len(cost.powers))):
+        _add_times(cross, powers[i], _times_shared(cross, cost.powers[i]), False)
+    # With u = -own z - v: `mixed` is the covariance of z with v, and `power` that of v.
+    mixed, power = _times(cross, tracking, True), _times(spread, tracking, True)
+    moved = _times(powers[0], mixed, False)
+    zz = _add_times(_in_lanes(cost.W), inputs, moved, True)
+    _add_times(zz, _add_times(moved, inputs, power, False), inputs, True)
+    for each in powers[:-1]:
+        _add_times(zz, _times(each, zz, False), each, True)
+    _add_times(power, _times(own, zz, False), own, True)
+    _add(power, _times(own, mixed, False), 2.0)
     _fill(out, cost.constant)
-    _add_inner(out, _in_lanes(cost.S), zz)
-    _add_inner(out, _in_lanes(-2 * cost.CZ), cross)
-    _add_inner(out, _times(weight, own, False), on_state)
-    _add_inner(out, _times(weight, tracking, False), _times_shared(tracking, cost.covariance))
+    for weight, moment in ((cost.S, zz), (-2 * cost.CZ, cross), (cost.CU, power)):
+        _add(out, _times_shared(moment.reshape(1, -1, LANES), weight.reshape(1, -1)), 1.0)
     for s in range(LANES):
         out[s] = out[s] if left[s] <= 1e-16 else np.inf
 
 
-def _rollout_cost(cost: Any, x: Any, out: Any, state: Any, words: Any) -> None:
+def _rollout_cost(cost: Any, x: Any, out: Any, state: Any) -> None:
     p, size = cost.held.shape
-    X, following, u = np.zeros((size, LANES)), np.zeros((size, LANES)), np.zeros((p, LANES))  # u holds minus the input
-    shocks, row = np.empty((size + size % 2, LANES)), np.empty((1, LANES))
-    _fill(out, 0.0)
+    now, following, shocks = (
+        _rows(2 * size + p, np.float64),
+        _rows(2 * size + p, np.float64),
+        _rows(size + size % 2, _F),
+    )
+    weighted, total, zeros = _rows(size + p, np.float64), _rows(1, np.float64), np.zeros(p)
+    now[:size], total[:] = 0.0, 0.0
     for _ in range(cost.horizon):
-        normals(state, words, shocks)
+        normals(state, shocks)
         for i in range(size):
-            _fill(following[i], cost.drift[i])
-        _add_mapped(following, 0, cost.dynamics, X, 0, 1, 1.0)
-        _add_mapped(following, 0, cost.noise, shocks, 0, 1, 1.0)
-        for i in range(p):
             for s in range(LANES):
-                u[i, s] = 0.0 if cost.of_gain else x[i, s]
-            for j in range(size if cost.of_gain else 0):
-                _add_product(u[i], x[i * size + j], X[j])
-        if not cost.of_gain:
-            _add_mapped(u, 0, cost.held, X, 0, 1, 1.0)
-        _add_mapped(following, 0, cost.B, u, 0, 1, -1.0)
-        for i in range(size + p):
-            form, values, j = (cost.Q, X, i) if i < size else (cost.CU, u, i - size)
-            _fill(row[0], cost.pull[i] if i < size else 0.0)
-            _add_mapped(row, 0, form[j : j + 1], values, 0, 1, 1.0)
-            _add_product(out, row[0], values[j])
-        X, following = following, X
+                now[_U(size + p + i), s] = shocks[i, s]
+        if cost.of_gain:
+            for i in range(p):
+                _dot(now, size + i, True, x, i * size, now, 0, 1, size)
+        else:
+            _mapped(now[size:], cost.held, now, zeros)
+            _add(now[size : size + p], x, 1.0)
+        _mapped(weighted, cost.form, now, cost.pull)
+        _dot(total, 0, False, weighted, 0, now, 0, 1, size + p)
+        _mapped(following, cost.dynamics, now, cost.drift)
+        now, following = following, now
     for s in range(LANES):
-        out[s] = out[s] / cost.horizon + cost.constant
+        out[s] = total[0, s] / cost.horizon + cost.constant
 
 
-def _robust_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
+def _scalar_rollout(cost: Any, x: Any, out: Any, state: Any) -> None:
+    size = len(cost.drift)
+    # One array holds the rows of X, X+, the gain, the offset and the total, so the compiler sees that none overlap.
+    rows, shocks = _rows(3 * size + 2, np.float64), _rows(size + size % 2, _F)
+    rows[:], flat, xi = 0.0, rows.reshape(-1), shocks.reshape(-1)
+    following, gain, offset, total = size * LANES, 2 * size * LANES, 3 * size * LANES, (3 * size + 1) * LANES
+    for s in range(LANES):
+        for i in range(size):
+            flat[gain + i * LANES + s] = x[i, s] if cost.of_gain else cost.held[0][i]
+        flat[offset + s] = 0.0 if cost.of_gain else x[0, s]
+    for _ in range(cost.horizon):
+        normals(state, shocks)
+        for s in range(LANES):
+            u = flat[offset + s]
+            for i in range(size):
+                u += flat[gain + i * LANES + s] * flat[i * LANES + s]
+            paid = cost.form[size][size] * u * u
+            for i in range(size):
+                weighted, moved = cost.pull[i], cost.drift[i] + cost.dynamics[i][size + 1 + i] * xi[i * LANES + s]
+                for j in range(size):
+                    if j <= i:
+                        weighted += cost.form[i][j] * flat[j * LANES + s]
+                    if (i == 0) == (j == 0):
+                        moved += cost.dynamics[i][j] * flat[j * LANES + s]
+                paid += weighted * flat[i * LANES + s]
+                flat[following + i * LANES + s] = moved if i else moved + cost.dynamics[0][size] * u
+            for i in range(size):
+                flat[i * LANES + s] = flat[following + i * LANES + s]
+            flat[total + s] += paid
+    for s in range(LANES):
+        out[s] = flat[total + s] / cost.horizon + cost.constant
+
+
+def _robust_cost(cost: Any, K: Any, out: Any, state: Any) -> None:
     """By value iteration, with one entry of w maximised at a time. Where it does not settle, the cost is infinite."""
     n, m = cost.B.shape
     gain, closed, weight = K.reshape(m, n, LANES), _in_lanes(cost.A), _in_lanes(cost.Q)
@@ -321,7 +406,7 @@ def _robust_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
     _fill(out, -1.0)
     for _ in range(5000):
         for j in range(cost.D.shape[1]):
-            pushed, room = _times_shared(P, cost.D[:, j : j + 1].copy()), np.full(LANES, cost.level)
+            pushed, room = _times_shared(P, cost.D.T[j : j + 1].copy()), np.full(LANES, cost.level)
             _add_inner(room, _in_lanes(-cost.D[:, j : j + 1]), pushed)
             _add(P, _times(pushed / np.where(room > 0, room, np.nan), pushed, True), 1.0)
         P = _times(_times(back, P, False), closed, False)
@@ -335,51 +420,49 @@ def _robust_cost(cost: Any, K: Any, out: Any, state: Any, words: Any) -> None:
         out[s] = out[s] - cost.baseline if abs(out[s] - before[s]) <= 1e-10 * out[s] else np.inf
 
 
-def _evaluate(cost: Cost, x: Array, out: Array, state: Any, words: Any) -> None:
+def _evaluate(cost: Cost, x: Array, out: Array, state: Any) -> None:
     """Stands for the function of the cost's type, so that only the kinds in use are compiled."""
     raise NotImplementedError("only compiled code can call this")
 
 
 @overload(_evaluate, jit_options=OPTIONS, strict=False)
-def _by_type(cost: Any, x: Any, out: Any, state: Any, words: Any) -> Any:
+def _by_type(cost: Any, x: Any, out: Any, state: Any) -> Any:
     kinds = {OffsetCost: _offset_cost, ScalarCost: _scalar_cost, GainCost: _gain_cost, RolloutCost: _rollout_cost}
-    return {**kinds, RobustCost: _robust_cost}[cost.instance_class]
+    return {**kinds, ScalarRollout: _scalar_rollout, RobustCost: _robust_cost}[cost.instance_class]
 
 
 @compiled
 def costs(cost: Any, points: Any, state: Any) -> Any:
     """The costs at `LANES` points, given as columns."""
-    out = np.empty(LANES)
-    _evaluate(cost, points, out, state, np.empty(LANES, _U))
+    out = _rows(1, np.float64)[0]
+    _evaluate(cost, points, out, state)
     return out
 
 
 @compiled
 def descend(cost: Any, x: Any, state: Any, r: float, rate: float, k: int, R: int) -> int:
     """Makes R updates x -= rate / (k r^2) sum_i f(x + e_i) e_i, in place. Returns how many had finite costs."""
-    d, words = len(x), np.empty(LANES, _U)
-    directions, points = np.empty((d + d % 2, LANES)), np.empty((d, LANES))
-    scale, totals = np.empty(LANES), np.empty((d, LANES))
+    d, scale = len(x), _rows(1, np.float64)[0]
+    directions, points, totals = _rows(d + d % 2, _F), _rows(d, np.float64), _rows(d, np.float64)
     for update in range(R):
         for i in range(d):
             _fill(totals[i], 0.0)
         for first in range(0, k, LANES):
-            normals(state, words, directions)
+            normals(state, directions)
             _fill(scale, 1e-300)
             for i in range(d):
                 for s in range(LANES):
-                    scale[s] += directions[i, s] * directions[i, s]
+                    scale[s] += np.float64(directions[i, s]) * directions[i, s]
             for s in range(LANES):
                 scale[s] = r / np.sqrt(scale[s]) if s < k - first else 0.0  # lanes past the batch's end stay at x
             for i in range(d):
                 centre = x[i]
                 for s in range(LANES):
-                    directions[i, s] *= scale[s]
-                    points[i, s] = centre + directions[i, s]
+                    points[i, s] = centre + directions[i, s] * scale[s]
             values = costs(cost, points, state)
             for i in range(d):
                 for s in range(LANES):
-                    totals[i, s] += values[s] * directions[i, s]
+                    totals[i, s] += values[s] * (directions[i, s] * scale[s])
         for i in range(d):
             total = totals[i].sum()
             if not np.isfinite(total):

@@ -32,7 +32,7 @@ from lemmalab.verify.kernel.scalars import GaveUp
 
 _TUTORIAL_ROUNDS = 25
 _QUICK_RUNS = 3
-_QUICK_WORK = 3e9  # see _work
+_MOST_WORK, _REPEATED_WORK = 3e9, 1e9  # of one run, and of several together; see _work
 _NOISE_RUNS = 10
 _RESOLVED = 1000  # an error counts from so many times the uncertainty of its target
 
@@ -128,7 +128,8 @@ def _run_sampled(view: View) -> list[Any]:
     """`learning.runs` sampled runs. By default there are up to 3, as far as the limit on work allows."""
     view[eq.F]
     plan = _practical(view)
-    runs = view.data.learning.runs or min(_QUICK_RUNS, int(_QUICK_WORK // _work(view, plan)))
+    work = _work(view, plan)
+    runs = view.data.learning.runs or min(_QUICK_RUNS, max(int(_REPEATED_WORK // work), int(work <= _MOST_WORK)))
     if not runs:
         raise GaveUp("one run is too long for a quick check; set runs = 1 under [learning], or lower k1, R1, k2 and R2")
     from lemmalab.verify.families.mean_field.algorithms.learn import learn

@@ -22,33 +22,40 @@ def _nested(array: Any) -> Any:
     return tuple(map(_nested, array)) if np.ndim(array) else float(array)
 
 
+def _unrolls(problem: Problem) -> bool:
+    return problem.agent.B.size == 1 and len(problem.means.F) <= _MOST_UNROLLED
+
+
 def gain_cost(problem: Problem) -> kernels.ScalarCost | kernels.GainCost:
     """The exact cost of a gain with no offset, against means with no drift."""
     agent, F, covariance = problem.agent, problem.means.F, problem.means.covariance
     own, constant = (agent.A, agent.B, agent.CU, agent.W, problem.S), problem.means_cost + problem.offsets_cost
-    if agent.B.size == 1 and len(F) <= _MOST_UNROLLED:
+    if _unrolls(problem):
         # (I - c F')^-1 is sum_j c^j N_j over det(I - c F), where N_j = F' N_(j-1) + q_j I.
         q, terms = np.poly(F).real, [np.eye(len(F))]
         for coefficient in q[1:-1]:
             terms.append(F.T @ terms[-1] + coefficient * np.eye(len(F)))
         shared = (problem.CZ[0], covariance, covariance @ F.T @ np.array(terms), q, constant)
         return kernels.ScalarCost(*map(_nested, (*(each.item() for each in own), *shared)))
-    return kernels.GainCost(*_plain(*own, problem.CZ, covariance, np.array(problem.means.powers).mT, constant))
+    return kernels.GainCost(*_plain(*own, problem.CZ, covariance, np.array(problem.means.powers), constant))
 
 
-def rollout_cost(problem: Problem, held: Array | None, horizon: int) -> kernels.RolloutCost:
+def rollout_cost(problem: Problem, held: Array | None, horizon: int) -> kernels.RolloutCost | kernels.ScalarRollout:
     """The mean cost of one simulated path from zero: of a gain, or of an offset if a gain is `held`."""
     agent, means, n = problem.agent, problem.means, len(problem.means.F)
     errors = np.hstack([np.tile(np.eye(problem.m), (len(agent.CZ), 1)), -np.eye(n)])
     weights = scipy.linalg.block_diag(*agent.CZ)
     Q = errors.T @ weights @ errors + scipy.linalg.block_diag(agent.Q, np.zeros((n, n)))
-    dynamics = scipy.linalg.block_diag(agent.A, means.F)
+    inputs = np.vstack([-agent.B, np.zeros((n, len(agent.CU)))])
     noise = np.linalg.cholesky(scipy.linalg.block_diag(agent.W, means.noise))
-    drift, pull = np.concatenate([np.zeros(problem.m), means.C]), -2 * errors.T @ weights @ agent.beta.ravel()
+    dynamics = np.hstack([scipy.linalg.block_diag(agent.A, means.F), inputs, noise])
+    drift, form = np.concatenate([np.zeros(problem.m), means.C]), scipy.linalg.block_diag(Q, agent.CU)
+    pull = np.concatenate([-2 * errors.T @ weights @ agent.beta.ravel(), np.zeros(len(agent.CU))])
     # A quadratic form needs only one triangle.
-    forms = [np.tril(form) + np.tril(form, -1) for form in (Q, agent.CU)]
-    policy = (problem.start if held is None else held, problem.offsets_cost, horizon, held is None)
-    return kernels.RolloutCost(*_plain(dynamics, agent.B, noise, drift, *forms, pull, *policy))
+    arrays = (dynamics, drift, np.tril(form) + np.tril(form, -1), pull, problem.start if held is None else held)
+    if _unrolls(problem):
+        return kernels.ScalarRollout._make([*map(_nested, arrays), problem.offsets_cost, horizon, held is None])
+    return kernels.RolloutCost(*_plain(*arrays, problem.offsets_cost, horizon, held is None))
 
 
 def _descend(cost: kernels.Cost, start: Array, given: Parameters, rng: Generator) -> Array:
