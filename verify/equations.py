@@ -20,17 +20,21 @@ from lemmalab.theory.latex.printer import latex
 from lemmalab.theory.latex.proofs import plain_lines, proof_spans
 from lemmalab.theory.latex.steps import SIGNS
 from lemmalab.verify.engine import solve as solver
-from lemmalab.verify.engine.case import Case, Written
+from lemmalab.verify.engine.case import Case, Unsolved, Written
 from lemmalab.verify.engine.check import Checked, Request
 from lemmalab.verify.engine.family import families
 from lemmalab.verify.engine.instance import Options
-from lemmalab.verify.errors import InvalidInput, NoSolution, Unresolved
+from lemmalab.verify.engine.judge import Judge
+from lemmalab.verify.engine.solvability import solvability_failure
+from lemmalab.verify.errors import InvalidInput, LemmalabError, NoSolution, Unresolved
 from lemmalab.verify.files.case_files import find_cases, locate
+from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.report import paper
 from lemmalab.verify.report.text import short
 from lemmalab.verify.runs.batch import Loaded, check_files, load_files
 from lemmalab.verify.runs.workers import Workers
 
+_UNCOMPARED = "The equations were not set against a solution"
 _CHECKS = {
     "checked": "checked by machine",
     "definition": "definition or hypothesis",
@@ -106,6 +110,7 @@ class Equations(Sequence[Equation]):
 
     `equations[i]` goes by position, and `equations[name]` is the equation that gives the symbol of that name.
     The claims are judged only when a step or their LaTeX is asked for, by the `workers` and with these `options`.
+    `failure` says why the equations of a case with data were not set against a solution, unless the case expects that.
     """
 
     derivations: tuple[Derivation, ...]
@@ -114,6 +119,7 @@ class Equations(Sequence[Equation]):
     numbers: Numbers | None = None
     options: Options = field(default_factory=Options)
     workers: Workers = field(default_factory=Workers)
+    failure: LemmalabError | None = None
 
     @property
     def written(self) -> tuple[Written, ...]:
@@ -181,6 +187,8 @@ class Equations(Sequence[Equation]):
     def _warnings(self) -> Iterator[str]:
         if self.rejected:
             yield f"REJECTED: {len(self.rejected)} of these {len(self)} steps failed their check."
+        if self.numbers and self.numbers.note:
+            yield self.numbers.note
         unproved = (each for position, each in enumerate(self.written) if position not in self._proofs)
         yield from (f"No proof of {each.heading} is given here." for each in unproved)
 
@@ -221,15 +229,33 @@ def _entry(value: solver.Value) -> Entry:
     )
 
 
-def _numbers(case: Case) -> Numbers:
-    """The case's solution, or why there is none."""
+def _numbers(case: Case) -> tuple[Numbers, LemmalabError | None]:
+    """The case's solution, or why there is none; and what makes `derive` fail, although it has the equations."""
+    check = case.family.equations_check
     try:
-        return Numbers(case.title, tuple(map(_entry, solver.solve(case).values)))
+        solution = solver.solve(case)
     except (NoSolution, Unresolved) as error:
-        if not case.family.always_derived:
+        if check is None:
             raise
         state = "There is no solution" if isinstance(error, NoSolution) else "No numbers are given"
-        return Numbers(case.title, (), f"{state}: {str(error).removeprefix(f'{case.name}: ')}.")
+        note = f"{state}: {str(error).removeprefix(f'{case.name}: ')}. {_UNCOMPARED}."
+        return Numbers(case.title, (), note), _unless_foreseen(case, error)
+    numbers = Numbers(case.title, tuple(map(_entry, solution.values)))
+    try:
+        if check is not None:
+            solution.confirm(check)
+    except NoValue as error:
+        return replace(numbers, note=f"{_UNCOMPARED}: {error}."), Unresolved(f"{case.name}: {_UNCOMPARED}: {error}")
+    return numbers, None
+
+
+def _unless_foreseen(case: Case, error: NoSolution | Unresolved) -> LemmalabError | None:
+    """The failure that `check` reports. Only an expected verdict needs the case to be judged for that."""
+    if case.expect:
+        return solvability_failure(case, Judge(case), whole=True)
+    kind: Unsolved = "none" if isinstance(error, NoSolution) else "undecided"
+    advice = f'{_UNCOMPARED}. If that is meant, put solution = "{kind}" under [expect]'
+    return None if kind == case.unsolved else type(error)(f"{error}. {advice}", error.details)
 
 
 def _of_claims(cases: Sequence[Loaded]) -> Equations:
@@ -238,9 +264,11 @@ def _of_claims(cases: Sequence[Loaded]) -> Equations:
 
 def _of_case(loaded: Loaded) -> Equations:
     case, family = loaded.case, loaded.case.family
-    numbers = _numbers(case) if family.solvable else None
+    numbers, failure = _numbers(case) if family.solvable else (None, None)
     derivations = tuple(build() for build in family.topics.values())
-    return replace(_of_claims([loaded]), derivations=derivations, topics=tuple(family.topics), numbers=numbers)
+    return replace(
+        _of_claims([loaded]), derivations=derivations, topics=tuple(family.topics), numbers=numbers, failure=failure
+    )
 
 
 def _of_path(path: Path) -> Equations:

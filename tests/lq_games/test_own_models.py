@@ -47,20 +47,15 @@ def model(keys=PLAIN, /, **changes):
 @pytest.mark.parametrize("which", own_models.ALL[::5] + own_models.ALL[2::5], ids=", ".join)
 def test_the_solution_satisfies_the_equations_that_were_derived_without_it(which, bits):
     case = model(own_models.keys(*which))
-    if which[0] == "feedback-nash" and which[2] == "an interval":
-        with pytest.raises(lemmalab.Unresolved, match="differential equations of several players"):
-            lemmalab.solve(case)
-        assert "No numbers are given" in lemmalab.derive(case).latex()
-        return
     view = Instance(case).view
-    assert check_equations(family.derived(case.data.model), view[family.solved], view, case.data.point) >= 5
+    assert check_equations(family.derived(case.data.model), view[family.solved], view, case.data.values) >= 5
 
 
 def test_a_wrong_solution_does_not_satisfy_them(bits):
     case, other = model(), model(cost="x @ Q @ x + 2 * u @ R @ u")
     view = Instance(case).view
     with pytest.raises(AssertionError, match="does not satisfy"):
-        check_equations(family.derived(other.data.model), view[family.solved], view, case.data.point)
+        check_equations(family.derived(other.data.model), view[family.solved], view, case.data.values)
 
 
 def test_a_step_that_fails_its_check_is_an_error(monkeypatch):

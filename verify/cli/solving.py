@@ -47,8 +47,9 @@ def derive(
     results = [result for each in derived.checked for result in each.results]
     record["claims"] = [{"case": x.case, "claim": x.claim, "verdict": x.verdict.word} for x in results]
     code = errors.CONTRADICTED if derived.rejected else 0
+    failures = [derived.failure] if derived.failure else []
     if output is None:
-        return Reply({**record, "latex": text}, verbatim=text, code=code)
+        return Reply({**record, "latex": text}, verbatim=text, code=code, failures=failures)
     if check:
         current = os.path.exists(output) and read_text(output) == text
         state = "is up to date." if current else "is missing or out of date; run this again without --check."
@@ -56,6 +57,7 @@ def derive(
             {**record, "up_to_date": current},
             [wrapped(f"{output} {state}")],
             code=code if current else errors.CONTRADICTED,
+            failures=failures,
         )
     folder.write(output.name, text)
     wrote = wrapped(f"Wrote {output}. Steps: {derived.tally}." if checks else f"Wrote {output}.")
@@ -64,4 +66,6 @@ def derive(
         for x in results
         if x.verdict.word not in FOR
     ]
-    return Reply({**record, "output": str(output)}, [wrote, *doubtful, *kept_lines(folder.kept)], code=code)
+    foreseen = [wrapped(derived.numbers.note)] if derived.numbers and derived.numbers.note and not failures else []
+    lines = [wrote, *doubtful, *foreseen, *kept_lines(folder.kept)]
+    return Reply({**record, "output": str(output)}, lines, code=code, failures=failures)

@@ -126,7 +126,8 @@ class Family:
     verdict's scope. `candidates` maps the id of each claim about a user's own solution to a test of whether the data
     include such a solution; the claim is judged only if they do. If what is reported and derived depends on the case,
     `for_case` makes the record from its validated data. `unsolvable` says why one with no `solvable` has none.
-    If its equations are `always_derived`, `derive` prints them also for data that have no solution.
+    If the equations are derived from the case, `equations_check` is the quantity that sets them against its solution.
+    `derive` then prints them also for data that have none.
     `out_of_scope` takes the data and a bundled claim's id, and says why the claim does not speak of such data, if so.
 
     If users write the model itself in formulas, `read_claim` reads their claims about it in place of
@@ -155,7 +156,7 @@ class Family:
     precisions: tuple[int, ...] = (128, 256, 512)
     for_case: Callable[[Any], Family] | None = None
     unsolvable: str = ""
-    always_derived: bool = False
+    equations_check: Symbol | None = None
 
 
 class NoData(BaseModel):

@@ -17,6 +17,7 @@ from lemmalab.verify.engine.instance import IN_DOUBLES, Instance, Options, View
 from lemmalab.verify.errors import InvalidInput, NoSolution, Unresolved
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.doubles import Doubles
+from lemmalab.verify.kernel.entries import as_matrix
 from lemmalab.verify.kernel.matrix import Array, Arrayed, Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Scalar, Undecided, Undefined
 
@@ -96,6 +97,16 @@ class Solution:
         """The values of all quantities."""
         return tuple(value for item in self.case.family.reported for value in self._of(item)[0])
 
+    def confirm(self, check: Symbol) -> None:
+        """Computes a quantity that tests the solution, at rising precision. Raises `NoValue` if it has no value."""
+        *coarser, finest = self._views[self._first :]
+        for bits, view in coarser:
+            with ctx.workprec(bits), suppress(Undecided):
+                view[check]
+                return
+        with ctx.workprec(finest[0]):
+            finest[1][check]
+
     def why_absent(self, name: str) -> str | None:
         """Why a quantity, or one of its members, has no value."""
         own = (self._of(item)[1] for item in self.case.family.reported if item.name == name)
@@ -174,16 +185,17 @@ def _prints_exactly(entry: fmpq) -> bool:
     return abs(entry) < 2**53 if entry.q == 1 else 2**10 % entry.q == 0 and abs(entry) < 10**6
 
 
-def _as_matrix(value: Matrix | Scalar) -> Matrix:
-    return value if isinstance(value, Matrix) else Matrix.of([[scalars.finite(value)]])
-
-
 def _is_within(value: Matrix | Scalar, accuracy: float) -> bool:
     """Whether the radius is within the accuracy: relatively, or absolutely if the enclosure contains zero."""
-    matrix = _as_matrix(value)
+    matrix = as_matrix(value)
     if isinstance(matrix, Arrayed) and arb(matrix.radius) <= accuracy * float(np.abs(matrix.mid).max()):
         return True
     return bool(matrix.radius <= (matrix.size if matrix.frobenius > 0 else arb(accuracy)) * arb(accuracy))
+
+
+def is_usable(value: Matrix | Scalar) -> bool:
+    """Whether the enclosure is narrow enough for its midpoint to be quoted."""
+    return _is_within(value, _USABLE)
 
 
 def _narrowed(item: Rate, view: View, finer: Sequence[tuple[int, View]], entries: int) -> Scalar:
@@ -208,7 +220,7 @@ def _narrowed(item: Rate, view: View, finer: Sequence[tuple[int, View]], entries
 
 def _rate(item: Rate, ball: Scalar, view: View) -> Value:
     """The rate to report. If its enclosure is wide, the ends are rounded outwards to two digits of the width."""
-    value = _rounded(item, _as_matrix(ball), view)
+    value = _rounded(item, as_matrix(ball), view)
     if scalars.radius(ball) <= ball * arb(_USABLE):
         return value
     low, high = max(scalars.decimal(scalars.lower(ball)), Decimal(0)), scalars.decimal(scalars.upper(ball))
@@ -219,7 +231,7 @@ def _rate(item: Rate, ball: Scalar, view: View) -> Value:
 
 def _value(item: Reported, view: View, accuracy: float) -> Value:
     value, rigorous = view.read(item.symbol)
-    matrix = _as_matrix(value)
+    matrix = as_matrix(value)
     if not _is_within(matrix, accuracy):
         raise _TooWide(f"the enclosure of {item.name} is too wide to quote")
     rounded = _rounded(item, matrix, view)

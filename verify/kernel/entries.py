@@ -12,6 +12,11 @@ def of(value: Matrix) -> list[Scalar]:
     return value.raw.entries()
 
 
+def as_matrix(value: Matrix | Scalar) -> Matrix:
+    """A scalar as a 1 by 1 matrix."""
+    return value if isinstance(value, Matrix) else column([value])
+
+
 def column(values: Iterable[Scalar]) -> Matrix:
     """The vector of these entries."""
     return Matrix.of([[scalars.finite(value)] for value in values])

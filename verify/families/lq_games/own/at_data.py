@@ -18,8 +18,6 @@ from lemmalab.verify.engine.instance import Quantity, View
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.solution import Solved, solve
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.lq import coupled_flow
-from lemmalab.verify.kernel.lq.normal_form import Game
 from lemmalab.verify.kernel.scalars import Undefined
 
 Witness = Mapping[str, Any]
@@ -31,15 +29,8 @@ TIME = Index("t", _TIMES, sympy.S.One)
 _TRUE = Link(Number(0), "<=", Number(1), "the data are admissible")
 
 
-def _is_on_an_interval(game: Game) -> bool:
-    """Whether it is a differential game of several players with a horizon, which `solve` does not report."""
-    return game.timing.continuous and game.timing.horizon is not None and len(game.sizes) > 1
-
-
 def _solved(names: Names, view: View) -> Solved:
     problem = normal_form(Evaluated(names.model, view, view[POINT]))
-    if isinstance(problem, Game) and names.model.solution == "feedback-nash" and _is_on_an_interval(problem):
-        return Solved(names, problem, coupled_flow.at_both_ends(problem))
     return Solved(names, problem, solve(names.model, view, problem))
 
 

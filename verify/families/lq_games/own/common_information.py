@@ -75,7 +75,7 @@ def _read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText], earlier
 def with_observations(family: Family, case: Any, solved: Symbol) -> Family:
     """The record with `L`, with the error of estimation in `cost`, and without `c`."""
     family = replace(family, read_claim=_read_claim, topics={**family.topics, **topics("lq-common-information")})
-    if case.point is None:
+    if case.values is None:
         return family
     like = next(each.symbol for each in family.reported if each.name == "K")
     L = Symbol(

@@ -22,6 +22,7 @@ from lemmalab.verify.engine.instance import Instance, View
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError, NotWhole, of_kind
 from lemmalab.verify.kernel.decide import Context, decide
+from lemmalab.verify.kernel.matrix import FloatRows, Matrix
 
 _BITS = 512  # for assumptions that are not rational
 
@@ -61,8 +62,17 @@ def _value(variable: Variable, value: Any, sizes: Mapping[str, int], info: Valid
         for size in variable.symbol.shape
     )
     numbers.check_entries(prod(shape))
-    rows = [list(map(str, row)) for row in of_kind(value, variable.kind, shape, info)]
-    return rows if shape[1:] else [row[0] for row in rows]
+    rows = of_kind(value, variable.kind, shape, info)
+    if not shape[1:]:
+        return [str(row[0]) for row in rows]
+    return rows if isinstance(rows, FloatRows) else [list(map(str, row)) for row in rows]
+
+
+def as_json(value: Any) -> Any:
+    """What `read_data` gives, or a part of it, with each array as rational strings too."""
+    if isinstance(value, FloatRows):
+        return [list(map(str, row)) for row in value]
+    return {key: as_json(each) for key, each in value.items()} if isinstance(value, dict) else value
 
 
 def _members(family: Variable, table: Any, labels: list[str]) -> dict[str, Any]:
@@ -88,7 +98,10 @@ def _members(family: Variable, table: Any, labels: list[str]) -> dict[str, Any]:
 
 
 def read_data(model: Model, table: Mapping[str, Any], context: Any) -> dict[str, Any]:
-    """The values as rational strings, with a family as an object keyed by its indices. Raises `FieldError`."""
+    """The values as rational strings, with a family as an object keyed by its indices. Raises `FieldError`.
+
+    A matrix of doubles stays an array.
+    """
     variables = {each.symbol.name: each for each in model.setting.variables}
     for name in (each for each in table if each not in variables):
         raise FieldError(("data",), f"{unknown('name', name, variables)}; only those under vars take values")
@@ -123,10 +136,12 @@ def _check_interval(variable: Variable, value: int) -> None:
 
 
 def at_point(model: Model, view: View, point: Mapping[str, Any]) -> View:
-    """The view in which the `vars` have these JSON values, and each member of a family is a symbol."""
+    """The view in which the `vars` have these JSON values or arrays, and each member of a family is a symbol."""
     values = flattened(model.setting, point)[1]
     variables = grounded(model.setting.variables, sizes_of(model, point))[0]
-    return view.at_point({each.symbol: values[each.symbol.name] for each in variables})
+    given = {each.symbol: values[each.symbol.name] for each in variables}
+    arrays = {x: Matrix.rational(value) for x, value in given.items() if isinstance(value, FloatRows)}
+    return view.given(arrays).at_point({x: value for x, value in given.items() if x not in arrays})
 
 
 def sizes_of(model: Model, point: Mapping[str, Any]) -> dict[str, int]:

@@ -1,22 +1,20 @@
 """The record of `dynamic-game`. What it reports and derives depends on the case."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import sympy
-from flint import ctx
+from flint import fmpq
 
-from lemmalab.theory.core.derivation import Derivation
 from lemmalab.theory.core.terms import Index, Symbol
 from lemmalab.theory.families.lq_games.claims.followers import CVXPY_AGREES
 from lemmalab.theory.families.lq_games.claims.information import COMMON_INFORMATION, SENSING_PERIOD
 from lemmalab.theory.families.lq_games.derivations.topics import topics
 from lemmalab.theory.families.lq_games.own.names import Names
-from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Family, Quantity, Reported, template
-from lemmalab.verify.engine.instance import Instance, View
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.solve import is_usable
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.families.lq_games.own.claims import read_claim
 from lemmalab.verify.families.lq_games.own.common_information import with_observations
@@ -24,13 +22,21 @@ from lemmalab.verify.families.lq_games.own.followers import with_followers
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, normal_form
 from lemmalab.verify.families.lq_games.own.schema import DynamicGame
 from lemmalab.verify.families.lq_games.own.sensing import with_sensing
-from lemmalab.verify.families.lq_games.own.solution import Solved, check_equations, derived, solve
+from lemmalab.verify.families.lq_games.own.solution import (
+    SHORT_REACH,
+    Solved,
+    check_equations,
+    derived,
+    has_coupled_flow,
+    solve,
+)
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame
-from lemmalab.verify.kernel.scalars import NoValue, Undefined
+from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 
 # With spaces, so that none of a user's `vars` can have these names.
 problem, solved, solvable = (Symbol(f"the {name}", "", "") for name in ("normal form", "solution", "solvability"))
+_tried = Symbol("the equations that were tried", "", "")
 _MEMBERS = {count: Symbol(f"the keys with {count} indices", "", "") for count in (1, 2)}
 _INDICES = {count: Index(letter, _MEMBERS[count], sympy.S.One) for count, letter in ((1, "i"), (2, "i,j"))}
 _ESSENTIAL = ("K", "k", "P", "p", "KZ", "PZ", "F", "f")
@@ -38,7 +44,7 @@ _ESSENTIAL = ("K", "k", "P", "p", "KZ", "PZ", "F", "f")
 
 def _problem(view: View) -> Game | MeanFieldGame:
     try:
-        return normal_form(Evaluated(view.data.model, view, view.data.point))
+        return normal_form(Evaluated(view.data.model, view, view.data.values))
     except Undefined as error:
         raise InvalidInput(f"{view.instance.case.name}: the model has no meaning at its data: {error}") from None
 
@@ -65,28 +71,29 @@ def _quantities(names: Names, role: str) -> tuple[Reported, Quantity, Quantity]:
     like, count = names.symbols(role)[0], names.index_count(role)
     latex = names.unused(names.record(role).latex) + ("_{#1}" if count else "")
     symbol = Symbol(f"the value of {role}", latex, like.meaning, like.shape, [_INDICES[count]] if count else [])
-    members = Symbol(f"the members of {role}", "", "")
+    members, rough = Symbol(f"the members of {role}", "", ""), has_coupled_flow(names.model)
 
     def value(view: View) -> Any:
-        return view[members][tuple(int(k) for label in view.place for k in label.split(","))]
+        found = view[members][tuple(int(k) for label in view.place for k in label.split(","))]
+        if rough and not is_usable(found):
+            raise GaveUp(f"there is a solution, but {role} has too few digits to quote: {SHORT_REACH}")
+        return found
 
     whole = Quantity(members, lambda view: view[solved].members(role))
-    return Reported(role, symbol, essential=role in _ESSENTIAL), Quantity(symbol, value), whole
+    return (
+        Reported(role, symbol, essential=role in _ESSENTIAL, rough=rough),
+        Quantity(symbol, value),
+        whole,
+    )
 
 
-def _derivation(case: DynamicGame) -> Derivation:
-    """The derived equations, once they have been set against the solution, if the data have one."""
-    equations = derived(case.model)
-    if case.point is not None:
-        view = Instance(Case("derive", "", _for_case(case), case, {}, ())).view
-        with ctx.workprec(FAMILY.precisions[0]), suppress(NoValue, InvalidInput):
-            check_equations(equations, view[solved], view, case.point)
-    return equations.derivation
+def _equations_tried(view: View) -> fmpq:
+    return fmpq(check_equations(derived(view.data.model), view[solved], view, view.data.values))
 
 
 def _for_case(case: DynamicGame) -> Family:
-    family, names = replace(FAMILY, topics={"dynamic-game": partial(_derivation, case)}), Names(case.model)
-    if case.point is None:
+    family, names = replace(FAMILY, topics={"dynamic-game": lambda: derived(case.model).derivation}), Names(case.model)
+    if case.values is None:
         return replace(
             family, unsolvable="there are no numbers to solve with; add [data], with a value for each of vars"
         )
@@ -95,6 +102,7 @@ def _for_case(case: DynamicGame) -> Family:
         Quantity(problem, _problem),
         Quantity(solved, _solved, id="solution"),
         Quantity(solvable, _solvable),
+        Quantity(_tried, _equations_tried),
         *(Quantity(symbol, partial(_keys, count)) for count, symbol in _MEMBERS.items()),
         *(quantity for _, *both in own for quantity in both),
     )
@@ -104,7 +112,7 @@ def _for_case(case: DynamicGame) -> Family:
 def _with_options(case: DynamicGame) -> Family:
     """A case has only those bundled claims that speak of its options."""
     family = replace(_for_case(case), claims=())
-    if case.solution == "feedback-stackelberg" and case.point is not None:
+    if case.solution == "feedback-stackelberg" and case.values is not None:
         return with_followers(family, solved)
     if case.observation:
         return with_observations(family, case, solved)
@@ -120,7 +128,7 @@ FAMILY = Family(
     claims=(COMMON_INFORMATION, SENSING_PERIOD, CVXPY_AGREES),
     topics=topics("lq-common-information", "lq-sensing"),
     for_case=_with_options,
-    always_derived=True,
+    equations_check=_tried,
     read_claim=read_claim,
     data_table="data",
 )

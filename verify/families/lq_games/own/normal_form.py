@@ -22,6 +22,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.own.data import at_point, sizes_of
 from lemmalab.verify.families.lq_games.tables import MOST_STATES
 from lemmalab.verify.kernel import spectrum
+from lemmalab.verify.kernel.entries import as_matrix
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, MeanFieldGame, Population, Terminal, Timing, blocks
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
@@ -30,11 +31,6 @@ from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
 MOST_PLAYERS = 50
 _MOST_WORK = 60 * SECOND
 Slot = tuple[Part, int | None]  # a part of the stacked state and control, and which of its members
-
-
-def as_matrix(value: Any) -> Matrix:
-    """A scalar as a 1 by 1 matrix."""
-    return value if isinstance(value, Matrix) else Matrix.of([[value]])
 
 
 def agree(first: Any, second: Any) -> bool:

@@ -8,8 +8,9 @@ from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games.own.options import OPTIONS, Line, read_options
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.errors import InvalidInput
-from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, as_matrix
+from lemmalab.verify.families.lq_games.own.normal_form import Evaluated
 from lemmalab.verify.files.fields import FieldError
+from lemmalab.verify.kernel.entries import as_matrix
 from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import Undefined
 
@@ -50,7 +51,7 @@ def invalid(view: View, key: str, fault: str) -> InvalidInput:
 
 def values_of(view: View, key: str) -> list[Matrix]:
     """The key's value at the data, for each player. That of an observation is its matrix on the state."""
-    at, lines = Evaluated(view.data.model, view, view.data.point), lines_of(view.data)[key]
+    at, lines = Evaluated(view.data.model, view, view.data.values), lines_of(view.data)[key]
     state: Symbol = view.data.model.state.symbols[0]
 
     def value(line: Line, number: int, x: Matrix) -> Matrix:

@@ -8,7 +8,7 @@ from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_vali
 from lemmalab.theory.families.lq_games.own.model import SOLUTIONS, Model
 from lemmalab.theory.families.lq_games.own.reading import read_model
 from lemmalab.theory.language.statement import StatementError
-from lemmalab.verify.families.lq_games.own.data import read_data
+from lemmalab.verify.families.lq_games.own.data import as_json, read_data
 from lemmalab.verify.families.lq_games.own.options import check_options, lines_of
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError, Table, one_of
@@ -49,7 +49,7 @@ def _model(keys: tuple[tuple[str, Any], ...], time: str, solution: str) -> Model
 
 
 class DynamicGame(Table):
-    """A whole case. Once it is validated, `data` holds rational strings, as a witness does."""
+    """A whole case. Once it is validated, `data` holds rational strings, as a witness does, or arrays."""
 
     time: Annotated[str, one_of("discrete", "continuous")]
     solution: Annotated[str, one_of(*SOLUTIONS)]
@@ -70,7 +70,7 @@ class DynamicGame(Table):
     observation_noise: Formulas | None = None
     initial_covariance: Formula | None = None
     sensing_price: Formula | None = None
-    data: dict[str, Any] | None = None
+    data: Annotated[dict[str, Any] | None, PlainSerializer(as_json)] = None
 
     @property
     def model(self) -> Model:
@@ -80,9 +80,14 @@ class DynamicGame(Table):
         return _model(tuple(each for each in keys if each[1] is not None), self.time, self.solution)
 
     @property
-    def point(self) -> dict[str, Any] | None:
+    def values(self) -> dict[str, Any] | None:
         """The value of each of the `vars`, unless the case has no data."""
         return self.data if self.vars else {}
+
+    @property
+    def point(self) -> dict[str, Any] | None:
+        """The same as JSON."""
+        return as_json(self.values)
 
     def _check_keys(self) -> None:
         continuous = self.time == "continuous"

@@ -54,7 +54,7 @@ def _played(factor: Any, view: View) -> Scalar:
 def with_sensing(family: Family, case: Any, solved: Symbol) -> Family:
     """The record with `sensing_period` and `sensing_cost`."""
     family = replace(family, topics={**family.topics, **topics("lq-sensing")})
-    if case.point is None:
+    if case.values is None:
         return family
     assert family.solvable is not None
     factors = {claims.played: 1, claims.shorter: 1 - claims.NEARBY, claims.longer: 1 + claims.NEARBY}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from flint import fmpq
@@ -14,9 +14,11 @@ from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, agree
+from lemmalab.verify.families.lq_games.own.units import in_usual_units
+from lemmalab.verify.kernel.lq import coupled_flow, existence
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame, Solution, blocks
 from lemmalab.verify.kernel.matrix import Matrix, above
-from lemmalab.verify.kernel.scalars import Undefined
+from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 from lemmalab.verify.lq import costates, feedback
 
 _ABSENT = {
@@ -26,16 +28,46 @@ _ABSENT = {
     "steady_state": "the closed loop is not stable without the discount",
 }
 
+_MOST_FLOW_WORK = 10**4
+SHORT_REACH = (
+    "the enclosures of a Nash game widen along its interval; shorten the horizon, drop it, or use discrete time"
+)
+
 derived = lru_cache(maxsize=8)(derive)
+
+
+def has_coupled_flow(model: Model) -> bool:
+    """Whether the values obey coupled Riccati differential equations, whose enclosures widen along the interval."""
+    return model.solution == "feedback-nash" and model.continuous and model.horizon is not None
 
 
 def solve(model: Model, view: View, problem: Game | MeanFieldGame, step: str = "equilibrium") -> Solution:
     """Raises `Undefined` only if there is certainly no solution. A certificate keeps the candidates of this `step`."""
+    return in_usual_units(problem, partial(_solve, model, view, step))
+
+
+def _solve(model: Model, view: View, step: str, problem: Game | MeanFieldGame) -> Solution:
     if isinstance(problem, MeanFieldGame):
         return costates.mean_field(view, problem, step)
     if model.solution == "open-loop-nash":
         return costates.open_loop(view, problem, step)
+    if has_coupled_flow(model) and len(problem.sizes) > 1:
+        return _on_an_interval(problem)
     return feedback.solve(view, problem, model.solution, step)  # type: ignore[arg-type]
+
+
+def _on_an_interval(game: Game) -> Solution:
+    if (work := len(game.sizes) * (game.A.shape[0] + 1) ** 3) > _MOST_FLOW_WORK:
+        raise GaveUp(
+            "the coupled Riccati differential equations are only followed while the players times (states + 1)^3 "
+            f"are at most {_MOST_FLOW_WORK}, and here they are {work}; drop the horizon, or use discrete time"
+        )
+    for i, (cost, own) in enumerate(zip(game.costs, blocks(game.sizes), strict=True), start=1):
+        existence.require_instant_convexity(cost.R.picked(own, own), f"the cost of player {i} is not strictly convex")
+    try:
+        return coupled_flow.at_both_ends(game)
+    except GaveUp as error:
+        raise GaveUp(f"{error}, though they may have one: {SHORT_REACH}") from None
 
 
 @dataclass(frozen=True)
