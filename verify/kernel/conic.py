@@ -19,7 +19,7 @@ from typing import Literal
 import numpy as np
 from flint import fmpq
 
-from lemmalab.verify.kernel import order, scalars
+from lemmalab.verify.kernel import batches, order, scalars
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix, above, kronecker
@@ -160,6 +160,31 @@ class Constraint:
         return (self.cone.holds_strictly if self.strict else self.cone.holds)(self.slack(point))
 
 
+def _all_hold(cones: Sequence[Cone], values: Sequence[Matrix], constraints: Sequence[Constraint], sign: int) -> bool:
+    """True only if the values lie in the cones, and each constraint holds with its terms multiplied by the sign.
+
+    Semidefinite ones are first tried in batches of doubles, as a constant plus congruences.
+    """
+    sums: list[batches.Sum] = [(value, ()) for value in values]
+    for each in constraints:
+        constant, congruences = each.constant, []
+        for i, term in each.terms.items():
+            if isinstance(term, Congruence):
+                congruences.append((sign * term.sign, term.factor, values[i]))
+            else:
+                image = term(values[i], each.cone.shape)
+                constant = constant + image if sign > 0 else constant - image
+        sums.append((constant, congruences))
+    tests = [*((cone, False) for cone in cones), *((each.cone, each.strict) for each in constraints)]
+    semidefinite = [own if cone.kind == "semidefinite" else None for (cone, _), own in zip(tests, sums, strict=True)]
+    return all(
+        shown
+        or (cone.kind == "semidefinite" and batches.is_long_and_definite(own))
+        or (cone.holds_strictly if strict else cone.holds)(batches.total(own))
+        for (cone, strict), own, shown in zip(tests, sums, batches.clearly_definite(semidefinite), strict=True)
+    )
+
+
 @dataclass(frozen=True)
 class Program:
     """Its data may be balls. What is proved then holds for all values within them."""
@@ -226,16 +251,16 @@ class Program:
 
     def value_at(self, point: Sequence[Matrix]) -> Scalar | None:
         """The objective, if the point is certainly feasible."""
-        if all(cone.holds(X) for cone, X in zip(self.variables, point, strict=True)) and all(
-            constraint.holds_at(point) for constraint in self.constraints
-        ):
-            return self.objective_at(point)
-        return None
+        return self.objective_at(point) if _all_hold(self.variables, point, self.constraints, 1) else None
 
     def dual_value_at(self, multipliers: Sequence[Matrix]) -> Scalar | None:
         """A value that no feasible point is below, if the multipliers are certainly feasible for the dual."""
-        cones = [*self.multiplier_cones, *(cone.dual for cone in self.variables)]
-        if self.hessian is None and all(map(Cone.holds, cones, [*multipliers, *self.reduced_costs(multipliers)])):
+        adjoints: list[dict[int, Map]] = [{} for _ in self.variables]
+        for k, constraint in enumerate(self.constraints):
+            for i, term in constraint.terms.items():
+                adjoints[i][k] = term.adjoint
+        reduced = list(map(Constraint, (cone.dual for cone in self.variables), self.costs, adjoints))
+        if self.hessian is None and _all_hold(self.multiplier_cones, multipliers, reduced, -1):
             paid = (each.constant.inner(Z) for each, Z in zip(self.constraints, multipliers, strict=True))
             return scalars.finite(self.offset - sum(paid, ZERO))
         return None

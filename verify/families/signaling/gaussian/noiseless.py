@@ -5,7 +5,6 @@ programs bound P and D there over all feasible points that cost at most some lev
 those bounds, every noiseless rule costs more than the level.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -40,11 +39,8 @@ _WHY = (
 def _rounded(view: View) -> rules.Rule:
     if static.applies(view):
         return view[rules.recovered]
-
-    def tables() -> Iterator[Matrix]:
-        return (rules.rows_for(view, least, least, spectral.DIGITS) for least in (0.5, 0.01, 0.99))
-
-    rule = rules.first_within(view, "rule", tables)
+    roundings = [(least, least, spectral.DIGITS) for least in (0.5, 0.01, 0.99)]
+    rule = rules.first_within(view, "rule", lambda: rules.tables_for(view, roundings))
     if not all(noise.is_zero for _, noise in rule.signals):
         raise Undecided("a stored rule has noise")
     return rule
@@ -99,6 +95,13 @@ def _cost(view: View) -> Bracket:
     bound = found.upper + 2 * tolerance  # at or above the claim's, so a level beyond it refutes the claim
     if not high > bound:
         return Bracket(least, high, _WHY)
+    unknowns = sum(len(cone.places) for cone in view[program.program].variables)
+
+    def too_large(size: int) -> bool:
+        return unknowns * size * (size + 3) > _MOST_WORK
+
+    if all(too_large(stage.noise.shape[0]) for stage in view[reduction.stages]):
+        return Bracket(least, high, _TOO_LARGE)
 
     def check(table: Matrix) -> Bracket:
         """Any stage and any basis may be tried, since the bounds on the programs prove that noise is needed."""
@@ -106,8 +109,7 @@ def _cost(view: View) -> Bracket:
         k, basis = table.rows[0][0], table.picked(columns=range(1, table.shape[1]))
         if k not in range(len(stages)) or basis.shape != stages[int(k)].noise.shape:
             return Bracket(least, high, _WHY)
-        unknowns = sum(len(cone.places) for cone in view[program.program].variables)
-        if unknowns * basis.shape[0] * (basis.shape[0] + 3) > _MOST_WORK:
+        if too_large(basis.shape[0]):
             return Bracket(least, high, _TOO_LARGE)
         for name, share in (("wide", fmpq(1, 10)), ("middling", fmpq(1, 300)), ("narrow", ZERO)):
             level = bound + tolerance + share * (high - bound)

@@ -4,9 +4,10 @@ Each P_k lies in the range of the state's covariance, which is found exactly. On
 feasible point, even if Sigma and W are singular.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from functools import cache
+from itertools import chain, takewhile
 
 from flint import ctx, fmpq
 
@@ -19,7 +20,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import require
 from lemmalab.verify.families.signaling.gaussian import source
 from lemmalab.verify.families.signaling.gaussian.reduction import Stage, reduced_stages, stages, undisclosed, weights
-from lemmalab.verify.families.signaling.gaussian.scaling import frames
+from lemmalab.verify.families.signaling.gaussian.scaling import frames, growth
 from lemmalab.verify.families.signaling.gaussian.source import Objective
 from lemmalab.verify.kernel import conic, scalars, subspaces
 from lemmalab.verify.kernel.conic import Cone, Congruence, Constraint, Linear, Optimum, Program, Proposal
@@ -28,6 +29,7 @@ from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics.programs.enclosing import Goal
+from lemmalab.verify.numerics.programs.frames import Frames
 
 program = Symbol("program", "", "the semidefinite program")
 goal = Symbol("goal", "", "how narrow its enclosure is to be")
@@ -35,6 +37,7 @@ solution = Symbol("solution", "", "what is proved of it")
 
 CITED = "the sender's problem is a semidefinite program"
 _SMALLEST_SHARE = fmpq(1, 10**6)  # of one stage's cost, below which the width is no longer relative to the optimum
+_MOST_SMALL, _AIM = 400, fmpq(2, 10**8)  # coordinates, and the relative width that is sought past them
 TOO_WIDE = "the solver's enclosure of the optimum is too wide; a larger `width` would accept it"
 
 
@@ -85,11 +88,20 @@ def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
             yield Proposal(errors, [Z.rational_midpoint() for Z in reversed(prices)])
 
 
+def _by_stages(view: View, problem: Program, wanted: Goal, scaled: Callable[[], Frames]) -> Iterator[Proposal]:
+    """Solutions by the method for chains. A small program is left to the others, which may find its exact optimum."""
+    if sum(len(cone.places) for cone in problem.variables) > _MOST_SMALL:
+        from lemmalab.verify.numerics.programs import chain_method  # it loads scipy, which recheck does without
+
+        relative, absolute = float(min(wanted.relative, _AIM)) / 2, float(wanted.absolute) / 2
+        yield from chain_method.proposals(problem, relative, absolute, scaled, bounded=growth(view) is None)
+
+
 def solved(view: View, step: str, problem: Program, wanted: Goal | None = None) -> Optimum:
     """Encloses a program whose first variables and constraints are those of the stages."""
-    return programs.optimum(
-        view, step, problem, wanted or view[goal], lambda: frames(view, problem), _extremes(view, problem)
-    )
+    wanted, scaled = wanted or view[goal], cache(lambda: frames(view, problem))
+    guesses = chain(_extremes(view, problem), _by_stages(view, problem, wanted, scaled))
+    return programs.optimum(view, step, problem, wanted, scaled, guesses)
 
 
 def _goal(view: View) -> Goal:

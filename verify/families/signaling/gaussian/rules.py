@@ -17,7 +17,7 @@ from lemmalab.verify.engine.quantities import number, required
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian import program, source
 from lemmalab.verify.families.signaling.gaussian.source import Signal, filtered, joined, position, predicted
-from lemmalab.verify.kernel import order, scalars
+from lemmalab.verify.kernel import entries, order, scalars
 from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.matrix import Matrix, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
@@ -25,6 +25,8 @@ from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Und
 recovered = Symbol("recovered rule", "", "the rule that a solver proposes, which may be poor")
 _optimal = Symbol("optimal rule", "", "that rule, once it is proved to be optimal to twice the tolerance")
 shares = Symbol("shares", "", "what the feasible point discloses at each stage")
+_floored = Symbol("floored shares", "", "the same, but nothing of directions whose variance is negligible")
+_FLOOR = fmpq(1, 2**40)  # of the variances; a row of 12 digits cannot single out a direction far below it
 SNAP = 1e-5  # a share this near to 0 or 1 is first tried as that
 _TOO_COSTLY = "the rule that was recovered is not close enough to the dual value; a larger `width` would accept it"
 
@@ -48,6 +50,12 @@ class Shares:
     values: Any
     directions: Any
 
+    @property
+    def condition(self) -> Scalar:
+        """About the condition number of `before` on its range, once its variances are 1."""
+        variances = entries.diagonal(self.before.raw[i, i] for i in range(self.before.shape[0]))
+        return (self.whiten @ variances @ self.whiten.T).trace()
+
 
 def errors_under(view: View, signals: Sequence[Signal]) -> list[Matrix]:
     """The receiver's error at each stage, by a Kalman filter on these signals and any other senders'."""
@@ -64,24 +72,25 @@ def evaluated(view: View, signals: Sequence[Signal]) -> Rule:
     return Rule(signals, errors, *view[source.costs](errors))
 
 
-def _shares(view: View) -> list[Shares | None]:
+def _shares(view: View, *, floored: bool = False) -> list[Shares | None]:
     found: list[Shares | None] = []
     errors = program.errors(view)
     predictions = [view[Sigma], *(predicted(view, each) for each in errors[:-1])]
     for before, error in zip(map(filtered, view[source.others], predictions), errors, strict=True):
         if before.is_zero:
             found.append(None)
-        else:
-            whiten = spectral.whitening(before)[0]
-            found.append(Shares(before, whiten, *np.linalg.eigh((whiten @ (before - error) @ whiten.T).floats)))
+            continue
+        variances = entries.diagonal(before.raw[i, i] * _FLOOR for i in range(before.shape[0]))
+        whole = Matrix((before + variances).balls).rational_midpoint() if floored else before
+        whiten = spectral.whitening(whole)[0]
+        found.append(Shares(whole, whiten, *np.linalg.eigh((whiten @ (before - error) @ whiten.T).floats)))
     return found
 
 
-def rows_for(view: View, least: float, noiseless: float, digits: int) -> Matrix:
-    """One row (stage, variance of the noise, L) for each share above `least`, with no noise above `noiseless`."""
+def _rows(view: View, stages: Sequence[Shares | None], least: float, noiseless: float, digits: int) -> Matrix:
     rows = [[ZERO] * (2 + view[Sigma].shape[0])]
-    for k, own in enumerate(view[shares]):
-        for share, direction in zip(own.values[::-1], own.directions.T[::-1], strict=True) if own else ():
+    for k, own in ((k, own) for k, own in enumerate(stages) if own):
+        for share, direction in zip(own.values[::-1], own.directions.T[::-1], strict=True):
             if share > least:
                 row, variance = spectral.signal_row(direction, own.whiten, own.before, digits)
                 noise = spectral.short(variance * (max(1 - share, 1e-17) / share), digits)
@@ -89,8 +98,24 @@ def rows_for(view: View, least: float, noiseless: float, digits: int) -> Matrix:
     return Matrix.of(rows)
 
 
+def tables_for(view: View, roundings: Sequence[tuple[float, float, int]]) -> Iterator[Matrix]:
+    """Rules as tables, with a row (stage, variance of the noise, L) for each share that is sent.
+
+    Each rounding has the share above which one is sent, that above which it has no noise, and the digits.
+    """
+    try:
+        exact = view[shares]
+    except Undecided:
+        exact = None
+    for rounding in roundings:
+        if exact is not None:
+            yield _rows(view, exact, *rounding)
+        if exact is None or any(own and own.condition > 1 / _FLOOR for own in exact):
+            yield _rows(view, view[_floored], *rounding)
+
+
 def from_rows(view: View, table: Matrix) -> Rule:
-    """The rule of a table in the layout of `rows_for`."""
+    """The rule of a table in the layout of `tables_for`."""
     size, by_stage = view[Sigma].shape[0], dict[fmpq, list[list[fmpq]]]()
     if table.shape[1] != size + 2 or any(row[1] < 0 for row in table.rows):
         raise Undecided("a stored rule does not fit the case")
@@ -126,12 +151,8 @@ def first_within(view: View, step: str, tables: Callable[[], Iterator[Matrix]]) 
 
 def recovered_rule(view: View) -> Rule:
     """The rule that attains the program's feasible point, rounded to short decimals."""
-
-    def tables() -> Iterator[Matrix]:
-        for snap, digits in ((SNAP, spectral.DIGITS), (1e-9, spectral.DIGITS), (1e-15, 17)):
-            yield rows_for(view, snap, 1 - snap if digits < 17 else 2, digits)
-
-    return first_within(view, "rule", tables)
+    roundings = ((SNAP, 1 - SNAP, spectral.DIGITS), (1e-9, 1 - 1e-9, spectral.DIGITS), (1e-15, 2, 17))
+    return first_within(view, "rule", lambda: tables_for(view, roundings))
 
 
 def _optimal_rule(view: View) -> Rule:
@@ -164,6 +185,7 @@ def _allowance(view: View) -> Scalar:
 
 QUANTITIES = (
     Quantity(shares, _shares),
+    Quantity(_floored, partial(_shares, floored=True)),
     Quantity(recovered, recovered_rule, id="recovered-rule"),
     Quantity(_optimal, _optimal_rule),
     Quantity(g.L, lambda view: view[_optimal].signals[position(view)][0]),

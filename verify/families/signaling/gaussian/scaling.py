@@ -18,11 +18,12 @@ from lemmalab.verify.families.signaling.gaussian.reduction import Stage
 from lemmalab.verify.kernel import scalars, spectrum
 from lemmalab.verify.kernel.conic import Congruence, Map, Program
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.kernel.scalars import GaveUp, Undecided
 from lemmalab.verify.numerics.programs.frames import Frames, power_of_four, scaling
 
 _SWEEPS = 4
 _SPARE_BITS = 16
+_MORE_BITS = (0, 512, 1536, 4096)
 
 
 def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Matrix]) -> list[Matrix]:
@@ -48,12 +49,20 @@ def _hidden(stages: Sequence[Stage], weights: Sequence[Any], floors: Sequence[Ma
     return bounds
 
 
+def growth(view: View) -> float | None:
+    """The spectral radius of A, if the state grows by much over the horizon."""
+    with suppress(np.linalg.LinAlgError):
+        radius = min(np.abs(np.linalg.eigvals(view[A].floats)).max(), 1e100)
+        if radius ** (view.data.horizon - 1) > 4:
+            return float(radius)
+    return None
+
+
 def _sizes(view: View) -> list[Matrix]:
-    stages, growth = view[reduction.stages], 1.0
+    stages = view[reduction.stages]
     with suppress(np.linalg.LinAlgError, Undecided):
-        growth = min(np.abs(np.linalg.eigvals(view[A].floats)).max(), 1e100)
-        if growth ** (view.data.horizon - 1) > 4:
-            floors = list(reduction.undisclosed(stages, scalars.exact(float(f"{growth**-2:.3g}"))))
+        if radius := growth(view):
+            floors = list(reduction.undisclosed(stages, scalars.exact(float(f"{radius**-2:.3g}"))))
             by_type = [[V.floats for V in reduction.weights(view, each)] for each in view[source.objectives]]
             hidden = [_hidden(stages, weights, floors) for weights in by_type]
             return [sum(own, floor) for floor, *own in zip(floors, *hidden, strict=True)]
@@ -65,19 +74,33 @@ def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
     factor = spectrum.cholesky(Matrix(size.balls))
     loss = max(float((arb(size.raw[i, i]).sqrt() / factor.raw[i, i]).log()) for i in range(size.shape[0]))
     inverse = factor.inverse()
+    if not (inverse @ factor - Matrix.identity(size.shape[0])).size < 2.0**-_SPARE_BITS:
+        raise Undecided("a covariance cannot be told from a singular one")
     with ctx.workprec(_SPARE_BITS + int(3 * loss)):
         return (factor * arb(1)).rational_midpoint(), (inverse * arb(1)).rational_midpoint()
 
 
+def _stage_factors(view: View) -> list[tuple[Matrix, Matrix]]:
+    """For each stage, the factor of the greatest error and the inverse factor of its bound."""
+    found = []
+    for stage, bound in zip(view[reduction.stages], _sizes(view), strict=True):
+        error, (root, inverse) = stage.greatest(bound), _factors(bound)
+        found.append((root if error is bound else _factors(error)[0], inverse))
+    return found
+
+
+def _precise_factors(view: View) -> list[tuple[Matrix, Matrix]]:
+    """Those, at the first precision that suffices. Modes that decay at different rates may need thousands of bits."""
+    for bits in _MORE_BITS:
+        with suppress(Undecided), ctx.workprec(ctx.prec + bits):
+            return _stage_factors(view)
+    raise GaveUp("the state's covariance spans too many orders of magnitude")
+
+
 def frames(view: View, program: Program) -> Frames:
     """The solver's scaling of the variables and constraints: the stages', then the bounds on cost and rank."""
-    bounds = _sizes(view)
-    factors = list(map(_factors, bounds))
-    errors = map(Stage.greatest, view[reduction.stages], bounds)
-    variables: list[Map] = [
-        Congruence((own if error is bound else _factors(error))[0])
-        for error, bound, own in zip(errors, bounds, factors, strict=True)
-    ]
+    factors = _precise_factors(view)
+    variables: list[Map] = [Congruence(root) for root, _ in factors]
     constraints: list[Map] = [Congruence(inverse) for _, inverse in factors]
     for constraint in program.constraints[len(factors) :]:
         own = [(term.table @ variables[k].table).size for k, term in constraint.terms.items() if k < len(factors)]

@@ -1,0 +1,122 @@
+"""Long Gaussian games, which the method for chains solves and batches of doubles check."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from flint import ctx, fmpq
+from persuasion import usual_problem
+
+import lemmalab
+from lemmalab.verify.families.signaling.gaussian import program
+from lemmalab.verify.kernel import batches, order
+from lemmalab.verify.kernel.conic import Cone, Congruence, Constraint, Program, Proposal, verified
+from lemmalab.verify.kernel.matrix import Arrayed, Matrix
+from lemmalab.verify.numerics.programs import enclosing
+
+
+def keys(p=4, horizon=42, radius=0.9, **others):
+    rng = np.random.default_rng(0)
+    A, (QS, QR) = rng.normal(size=(p, p)), rng.normal(size=(2, 2, p))
+    source = {"Sigma": np.eye(p), "A": radius * A / np.abs(np.linalg.eigvals(A)).max(), "W": np.eye(p)}
+    return {**source, "horizon": horizon, "QS": QS, "RS": np.eye(2), "QR": QR, "RR": np.eye(2), **others}
+
+
+def least(model="gaussian-signaling", **given):
+    solved = lemmalab.solve(lemmalab.case(model, **given))
+    name = "sender_cost" if model != "multi-sender-signaling" else "deviation_gain"
+    return solved[name], solved
+
+
+@pytest.fixture
+def only_chains(monkeypatch):
+    """No other solver may run."""
+    monkeypatch.setattr(enclosing, "_Attempts", None)
+
+
+@pytest.mark.usefixtures("only_chains")
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+@pytest.mark.parametrize(
+    "given",
+    [keys(), keys(Sigma=np.diag([1, 0, 0, 0]), W=np.ones((4, 4)), horizon=46), keys(radius=1.04)],
+    ids=["plain", "singular", "growing"],
+)
+def test_against_plain_cvxpy(given):
+    value, solved = least(**given)
+    assert value == pytest.approx(usual_problem(**given).solve(solver="CLARABEL"), rel=1e-5)
+    assert solved.radii["sender_cost"] < 1e-8 * value
+
+
+@pytest.mark.usefixtures("only_chains")
+def test_units_do_not_matter():
+    given, d = keys(), 2.0 ** np.array([-200, -20, 0, 30])
+    changed = {"A": d[:, None] * given["A"] / d, "QS": given["QS"] / d, "QR": given["QR"] / d}
+    changed |= {"Sigma": np.diag(d * d), "W": np.diag(d * d)}
+    assert least(**given | changed)[0] == pytest.approx(least(**given)[0], rel=2e-8)
+
+
+@pytest.mark.usefixtures("only_chains")
+def test_a_source_with_no_noise():
+    """Its covariances are singular to hundreds of digits, and the stages past the 25th cost next to nothing."""
+    given = keys(radius=0.6, horizon=70, W=np.zeros((4, 4)))
+    value, solved = least(**given)
+    assert value == pytest.approx(usual_problem(**given | {"horizon": 25}).solve(solver="CLARABEL"), rel=1e-3)
+    assert "L" in solved
+
+
+def test_a_rule_for_a_source_that_grows_by_thirty_digits():
+    case = lemmalab.case("gaussian-signaling", **keys(p=3, horizon=100, radius=1.5))
+    assert lemmalab.check(case, "sit.linear-noisy-optimal")[0].verdict.word == "certified"
+
+
+def several_types():
+    given = keys(horizon=4)
+    types = [{"name": str(k), "Q": np.roll(given["QR"], k, 1), "R": np.eye(2)} for k in range(3)]
+    return {key: value for key, value in given.items() if key[-1] != "R"} | {"receiver_type": types}
+
+
+def several_senders():
+    given = keys(horizon=4)
+    senders = [{"name": str(k), "Q": given["QS"], "R": np.eye(2), "L": np.eye(4)[[k]], "N": k} for k in range(2)]
+    others = {key: value for key, value in given.items() if key[-1] != "S"}
+    return others | {"model": "multi-sender-signaling", "sender": senders}
+
+
+@pytest.mark.parametrize("given", [several_types(), several_senders(), keys(horizon=1)], ids=["rows", "wide", "one"])
+def test_against_the_other_solvers(given, monkeypatch, request):
+    expected = least(**given)[0]
+    monkeypatch.setattr(program, "_MOST_SMALL", 0)
+    monkeypatch.setattr(enclosing, "_CHEAP", 0)
+    request.getfixturevalue("only_chains")
+    assert least(**given)[0] == pytest.approx(expected, rel=1e-6)
+
+
+def test_batches_agree_with_exact_arithmetic():
+    """Each sum is a singular matrix plus a small multiple of I, of either sign, and its terms nearly cancel."""
+    rng, sums = np.random.default_rng(0), []
+    for exponent in range(-80, -20):
+        for sign in (1, 0, -1):
+            L, root = Arrayed(rng.normal(size=(4, 3))), Arrayed(rng.normal(size=(4, 3)))
+            X = order.symmetrised(Arrayed(rng.normal(size=(3, 3))))
+            constant = L @ X @ L.T + root @ root.T + Matrix.identity(4) * (sign * fmpq(2) ** exponent)
+            sums.append((constant, [(-1, L, X)]))
+    shown = np.reshape(batches.clearly_definite(sums), (-1, 3))
+    assert (shown[:, 1:].any(), shown[-15:, 0].all()) == (False, True)
+    with ctx.workprec(64):
+        assert list(map(batches.is_long_and_definite, sums)) == [True, False, False] * 60
+
+
+@pytest.mark.parametrize("miss", [Fraction(1, 10**3), Fraction(1, 10**18), Fraction(1, 10**90)])
+def test_one_forged_stage_is_rejected(miss):
+    """Each of 12 stages has 0 <= X <= I and the cost -trace X, so X = Z = I gives -24."""
+    one, cone = Matrix.identity(2), Cone("semidefinite", 2)
+    chain = Program([cone] * 12, [-one] * 12, [Constraint(cone, one, {k: Congruence(one, -1)}) for k in range(12)])
+
+    def proved(change):
+        shift = Matrix.rational([[change, 0], [0, 0]])
+        point, multipliers = [one * fmpq(1, 2)] * 11 + [one + shift], [one * 2] * 11 + [one - shift]
+        found = verified(chain, Proposal(point, multipliers))
+        return found.lower, found.upper
+
+    assert proved(0) == (-46, -13)
+    assert proved(miss) == (None, None)
