@@ -113,7 +113,7 @@ def test_a_ray_with_a_tiny_slope_needs_no_pivoting(monkeypatch):
 
 
 def test_a_linear_program_with_no_exact_solution_is_still_enclosed(monkeypatch):
-    def fail(_):
+    def fail(*_, **__):
         raise GaveUp("too large")
 
     monkeypatch.setattr(vertices, "quick_optimum", fail)
@@ -174,3 +174,36 @@ def test_sparse_products_and_solutions_against_dense_ones(shape, density):
     assert A.times(x).tolist() == image.entries()
     assert (A @ A.adjoint).table.raw == dense * dense.transpose()
     assert dense * fmpq_mat(shape[1], 1, Elimination(A).solved(objects(image.entries())).tolist()) == image
+
+
+def program_of(objective, constraints):
+    return Translation(cp.Problem(cp.Minimize(objective), constraints), wary=False).system.program
+
+
+@pytest.mark.parametrize("hair", [2.0**-20, 2.0**-52, -(2.0**-52), -(2.0**-20)])
+def test_only_an_optimal_vertex_passes_in_doubles(hair):
+    """The vertices of the polygon are (0, 0), (2, 0), (1, 1) and (0, 4/3), and the hair decides between two of them."""
+    x = cp.Variable(2, nonneg=True)
+    program = program_of(-x[0] - (1 + hair) * x[1], [x[0] + x[1] <= 2, x[0] + 3 * x[1] <= 4])
+    points = [(0, 0), (2, 0), (1, 1), (0, Fraction(4, 3)), (4, 0), (0, 2), (1.5, 0.5), (-1, 3), (1, 0)]
+    passed = {
+        point: found.upper for point in points if (found := corrected.at_vertex(program, [rational(np.c_[[*point]])]))
+    }
+    best = {(1, 1): -2 - exact(hair)} if hair > 0 else {(2, 0): -2}
+    assert passed == best or (not passed and abs(hair) < 1e-15)
+
+
+def test_a_dense_program_has_one_exact_value_by_both_routes():
+    rng, x = np.random.default_rng(0), cp.Variable(40)
+    A, E = rng.normal(size=(50, 40)), rng.normal(size=(5, 40))
+    program = program_of(-rng.random(50) @ A @ x, [A @ x <= 1, E @ x == 0])
+    found = vertices.optimum(program)
+    assert corrected.at_vertex(program, found.proof.point).lower == found.lower == found.upper
+
+
+@pytest.mark.parametrize("digits", [3, 12, 15, 17, 30])
+def test_a_matrix_inequality_within_a_hair(digits):
+    F, x = np.random.default_rng(0).integers(-9, 9, (10, 9)), cp.Variable(2)
+    program = program_of(x[1], [x[0] * (F @ F.T) + x[1] * np.eye(10) >> 0])
+    points = (Matrix.of([[fmpq(1, 3)], [fmpq(sign, 10**digits)]]) for sign in (1, 0, -1))
+    assert [corrected.at_point(program, [point]).upper for point in points] == [fmpq(1, 10**digits), 0, None]

@@ -58,7 +58,7 @@ def _attempt(system: System, goal: Goal, *, exact_multipliers: bool = False) -> 
     if not system.is_linear:
         return _solved(system, goal, exact_multipliers=exact_multipliers)
     try:
-        return Answer(vertices.quick_optimum(system.program))
+        return Answer(vertices.quick_optimum(system.program, exact_multipliers=exact_multipliers))
     except GaveUp as error:
         return Answer(_NOTHING, str(error))
 

@@ -78,6 +78,10 @@ class Cone:
 
     def holds(self, value: Matrix) -> bool:
         """True only if the vector, or the matrix's symmetric part, is a member."""
+        if self.kind == "semidefinite" and self.size == 2:
+            a, b, c, d = value.raw.entries()
+            if a > 0 and 4 * a * d > (b + c) * (b + c):
+                return True
         if self.kind == "semidefinite":
             return _is_semidefinite(value if value.exact and value.raw == value.T.raw else order.symmetrised(value))
         if self.kind == "zero":

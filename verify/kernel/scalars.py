@@ -10,7 +10,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import reduce
 from itertools import product
-from typing import Any, TypeAlias
+from numbers import Rational
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from flint import arb, fmpq
 
@@ -52,9 +53,15 @@ def exact(value: int | Fraction | float) -> fmpq:
     return fmpq(*value.as_integer_ratio())
 
 
+@Rational.register
+class _InLowestTerms(NamedTuple):
+    numerator: int
+    denominator: int
+
+
 def as_fraction(x: fmpq) -> Fraction:
-    """The same rational as a Python number."""
-    return Fraction(int(x.p), int(x.q))
+    """The same rational as a Python number. `Fraction` copies a `Rational` with no gcd, which is slow on long ones."""
+    return Fraction(cast(Rational, _InLowestTerms(int(x.p), int(x.q))))
 
 
 def finite(x: Scalar) -> Scalar:

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, fmpq_mat, fmpz
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz
 
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 
 MOST_TERMS = 4 * 10**6  # of a product, before equal places are added
 # With one entry in so many, FLINT's dense product is the quicker. It is so sooner for a vector with so many bits.
@@ -27,7 +27,10 @@ def rationals(floats: Any) -> Any:
     """Exactly these floats."""
     if not np.isfinite(floats).all():
         raise GaveUp("a solver's result is not finite")
-    return objects(map(arb.fmpq, map(arb, floats.tolist())))
+    fractions, exponents = np.frexp(floats)
+    distinct, places = np.unique(exponents, return_inverse=True)
+    units = objects(fmpq(2) ** (exponent - 53) for exponent in distinct.tolist())
+    return units[places] * np.ldexp(fractions, 53).astype(np.int64).astype(object)
 
 
 def rounded(values: Any) -> Any:
@@ -106,8 +109,10 @@ class Sparse:
 
     def __matmul__(self, other: Sparse) -> Sparse:
         terms = other.picked(self.columns)
-        products = self.rows[terms.rows], terms.columns, self.values[terms.rows] * terms.values
-        return Sparse.of((self.shape[0], other.shape[1]), products)
+        products = self.values[terms.rows]
+        if not all(value is ONE for value in other.values):  # the coefficients of a plain variable are
+            products = products * terms.values
+        return Sparse.of((self.shape[0], other.shape[1]), (self.rows[terms.rows], terms.columns, products))
 
     def sums(self, terms: Any) -> Any:
         """The sum in each row, given a term for each entry."""

@@ -32,8 +32,9 @@ def _not_forced_to_zero(A: Sparse, b: Any, cones: Sequence[Cone]) -> Any:
     A = A.where(~b.astype(bool)[A.rows])
     while True:
         A = A.where(kept[A.columns])
-        others, positive, count = (np.bincount(A.rows, own) for own in (~signed[A.columns], A.values > 0, None))
-        forced = A.columns[((others == 0) & ((positive == 0) | (positive == count)))[A.rows]]
+        B = A.where(np.bincount(A.rows, ~signed[A.columns])[A.rows] == 0)
+        positive, count = np.bincount(B.rows, B.values > 0), np.bincount(B.rows)
+        forced = B.columns[((positive == 0) | (positive == count))[B.rows]]
         if not len(forced):
             return kept
         for place, k in zip(forced, firsts.searchsorted(forced, "right") - 1, strict=True):

@@ -38,7 +38,11 @@ class _Part:
         self._transposed = (self._G if self._used is None else self._G[used]).T.tocsr()
         if self._used is None:
             self._G = self._transposed.toarray()
-            self._transposed = self._G if 30 * G.nnz > self._G.size else self._transposed
+            # Each G_j is symmetric, so an inner product with it needs one triangle.
+            i, j = np.tril_indices(size)
+            self._lower, self._upper = i * size + j, j * size + i
+            half = self._G[:, self._lower] * np.where(i == j, 0.5, 1)
+            self._transposed = half if 30 * G.nnz > self._G.size else scipy.sparse.csr_array(half)
 
     def __call__(self, Z: Any, inverse: Any) -> Any:
         n = self._size
@@ -49,8 +53,8 @@ class _Part:
             blocks = scipy.sparse.bsr_array((weights, np.arange(len(Z)), np.arange(len(Z) + 1)))
             return self._transposed @ (blocks.tocsr() @ self._G)
         if self._used is None:
-            weighted = Z[0] @ (self._G.reshape(-1, n) @ inverse[0]).reshape(-1, n, n)
-            return self._transposed @ weighted.reshape(self._G.shape).T
+            weighted = (Z[0] @ (self._G.reshape(-1, n) @ inverse[0]).reshape(-1, n, n)).reshape(self._G.shape)
+            return self._transposed @ (weighted.take(self._lower, 1) + weighted.take(self._upper, 1)).T
         i, j = np.divmod(self._used, n)
         return self._transposed @ (self._transposed @ (Z[0][i][:, i] * inverse[0][j][:, j])).T
 

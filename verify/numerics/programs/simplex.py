@@ -6,6 +6,8 @@ to it and magnified until HiGHS sees the miss, and the simplex method goes on fr
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +16,8 @@ import highspy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.kernel.conic import Program, Proposal
+from lemmalab.verify.kernel import corrected
+from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, verified
 from lemmalab.verify.kernel.layout import entries, kinds, split, whole
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
 from lemmalab.verify.kernel.sparse import Sparse
@@ -22,6 +25,7 @@ from lemmalab.verify.numerics.programs.conversion import floats
 from lemmalab.verify.numerics.programs.elimination import Elimination, block
 
 _MOST_ROUNDS = 12
+_DENSE = 16  # places for each entry, up to which multipliers are enclosed in doubles
 _FAR = 1e7  # a magnified bound or cost is cut off here
 _CLEAR = 1e-10  # a sum in floats, beside the sizes of its terms
 _Status = highspy.HighsBasisStatus
@@ -48,13 +52,6 @@ class _Standard:
     def counts(self) -> Any:
         """The number of entries in each column."""
         return np.bincount(self.A.columns, minlength=self.A.shape[1])
-
-    def vertex(self, basic: Any, rows: Any) -> tuple[Any, Any]:
-        """The point that meets these rows with the basic variables, and multipliers that leave those no cost."""
-        B = block(self.A, rows, basic)
-        x, y = np.full(len(self.c), ZERO), np.full(len(self.b), ZERO)
-        x[basic], y[rows] = Elimination(B).solved(-self.b[rows]), Elimination(B.adjoint).solved(self.c[basic])
-        return x, y
 
 
 def _standard(program: Program) -> _Standard:
@@ -87,8 +84,8 @@ def _magnified(values: Any, misses: Any) -> Any:
         return np.clip(values / unit, -_FAR, _FAR)
 
 
-def _solved(standard: _Standard) -> tuple[Any, Any] | None:
-    """An optimal vertex and its multipliers, or None if HiGHS finds that there is none."""
+def _solved(standard: _Standard, suffices: Callable[[Any], object] = lambda _: False) -> tuple[Any, Any] | None:
+    """An optimal vertex and its multipliers, or None if HiGHS finds none. One that `suffices` needs no multipliers."""
     (A, down, across), signed = _equilibrated(standard), standard.signed
     solver, model, basis = highspy.Highs(), highspy.HighsLp(), highspy.HighsBasis()
     for name, value in (("output_flag", False), ("small_matrix_value", 1e-12), ("simplex_iteration_limit", 10**5)):
@@ -120,7 +117,12 @@ def _solved(standard: _Standard) -> tuple[Any, Any] | None:
         basic, slack = (
             np.array([status == _Status.kBasic for status in own], bool) for own in (basis.col_status, basis.row_status)
         )
-        x, y = standard.vertex(np.flatnonzero(basic), np.flatnonzero(~slack))
+        B = block(standard.A, np.flatnonzero(~slack), np.flatnonzero(basic))
+        x, y = np.full(len(x), ZERO), np.full(len(y), ZERO)
+        x[basic] = Elimination(B).solved(-standard.b[~slack])
+        if suffices(x):
+            return x, y
+        y[~slack] = Elimination(B.adjoint).solved(standard.c[basic])
         if not slack.any() and (x[signed] >= 0).all() and signed[~basic].all():
             # Clearly positive reduced costs need no exact product here, since the kernel forms one.
             prices, own = floats(y) / down, floats(standard.c) * across
@@ -145,12 +147,25 @@ def _steepest(standard: _Standard) -> Any:
     return pair[0]
 
 
-def solution(program: Program) -> Proposal:
-    """An optimal pair, a Farkas certificate, or a feasible point with a ray."""
+def optimum(program: Program, *, exact_multipliers: bool) -> Optimum:
+    """What an optimal pair, a Farkas certificate, or a feasible point with a ray proves."""
     standard = _standard(program)
+    found, is_dense = None, _DENSE * len(standard.A.rows) > math.prod(standard.A.shape)
+
+    def suffices(x: Any) -> Optimum | None:
+        nonlocal found
+        if is_dense and not exact_multipliers:
+            found = corrected.at_vertex(program, split(program.variables, x))
+        return found
+
+    if pair := _solved(standard, suffices):
+        proposal = Proposal(split(program.variables, pair[0]), split(program.multiplier_cones, pair[1]))
+        return found or verified(program, proposal)
+    return verified(program, _without_value(program, standard))
+
+
+def _without_value(program: Program, standard: _Standard) -> Proposal:
     height, width = standard.A.shape
-    if pair := _solved(standard):
-        return Proposal(split(program.variables, pair[0]), split(program.multiplier_cones, pair[1]))
     # The first phase: minimise the sum of the residuals' sizes.
     free_of_cost = replace(standard, c=np.full(width, ZERO))
     nearest = _solved(free_of_cost.extended(np.arange(height), np.where(standard.b > 0, -ONE, ONE), ONE))

@@ -45,7 +45,7 @@ def _without_value(program: Program, best: Optimum, last: Proposal) -> Optimum:
 def _in_doubles(program: Program, goal: Goal, *, exact_multipliers: bool) -> Optimum:
     best, repair, found = verified(program, Proposal()), Repair(program), Proposal()
     for found in _proposals(program, goal):
-        best, lower = better(best, verified(program, Proposal(repair.primal.met(found.point)))), None
+        best, lower = better(best, corrected.at_point(program, repair.primal.met(found.point))), None
         if not exact_multipliers and repair.dual.is_dense:
             near = repair.dual.met(found.multipliers, exactly=False)
             lower = corrected.lower_bound(program, near or ())
@@ -75,7 +75,7 @@ def optimum(
     best, obstacles = verified(program, Proposal()), list[str]()
     if program.is_polyhedral:
         try:
-            return vertices.optimum(program), ""
+            return vertices.optimum(program, exact_multipliers=exact_multipliers), ""
         except GaveUp as error:
             obstacles.append(str(error))
     elif (height + width) * width <= _TINY:

@@ -18,7 +18,7 @@ def size(program: Program) -> int:
 
 
 @checker
-def quick_optimum(program: Program) -> Optimum:
+def quick_optimum(program: Program, *, exact_multipliers: bool = True) -> Optimum:
     """As `optimum`, but it gives up where that would turn to pivoting on a program that is not small."""
     tables = (term.table for each in program.constraints for term in each.terms.values())
     if size(program) <= _PIVOT_FIRST // 3 or (
@@ -28,16 +28,19 @@ def quick_optimum(program: Program) -> Optimum:
         return verified(program, _pivoted(program))
     from lemmalab.verify.numerics.programs import quadratic, simplex
 
-    found = verified(program, (simplex if program.hessian is None else quadratic).solution(program))
+    if program.hessian is None:
+        found = simplex.optimum(program, exact_multipliers=exact_multipliers)
+    else:
+        found = verified(program, quadratic.solution(program))
     if found.infeasible or found.unbounded or (found.upper is not None and found.lower == found.upper):
         return found
     raise GaveUp("the solver's vertex failed the exact check")
 
 
-def optimum(program: Program) -> Optimum:
-    """The exact value, or a proof that the program is infeasible or unbounded."""
+def optimum(program: Program, *, exact_multipliers: bool = True) -> Optimum:
+    """The exact value, or a proof that there is none. Multipliers that need not be exact may be near the true ones."""
     try:
-        return quick_optimum(program)
+        return quick_optimum(program, exact_multipliers=exact_multipliers)
     except GaveUp as error:
         if size(program) > _MOST_PIVOTED:
             raise GaveUp(
