@@ -15,7 +15,6 @@ from lemmalab.verify.kernel.conic import Cone, Proposal
 from lemmalab.verify.kernel.layout import split
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO
-from lemmalab.verify.kernel.sparse import rounded
 
 _NOISE = 2.0**-48  # of a factorisation in doubles, relative to a row
 _MOST_ENTRIES = 10**7  # of the equations as a dense matrix
@@ -32,7 +31,7 @@ def _dependent(side: Side) -> Dependent:
         return {}
     A, errors = np.zeros((2, len(places), len(unknowns)))
     for dense, own in ((A, T.where(T.columns > 0)), (errors, E.where(E.columns > 0))):
-        dense[own.rows, unknowns.searchsorted(own.columns)] = rounded(own.values)
+        dense[own.rows, unknowns.searchsorted(own.columns)] = own.floats
     with np.errstate(all="ignore"):
         across = np.maximum((np.abs(A) + errors).max(axis=0), 1e-300)
         down = np.maximum(np.linalg.norm((errors + _NOISE * np.abs(A)) / across, axis=1), 1e-300)
@@ -81,7 +80,9 @@ class Reduction:
     @staticmethod
     def of(system: System) -> Reduction:
         """Finds the dependent equations of the primal and of the dual. There may be none."""
-        return Reduction(system, _dependent(system.primal), _dependent(system.dual))
+        table = system.table
+        _ = table.floats  # for both sides, and for the solver. The dual's signs do not change what is dependent.
+        return Reduction(system, _dependent(system.primal), _dependent(replace(system.dual, table=table.adjoint)))
 
     @cached_property
     def system(self) -> System:

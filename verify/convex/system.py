@@ -96,7 +96,7 @@ class System:
         for key, (first, end) in zip(blocks.tolist(), pairwise([*firsts, len(keys)]), strict=True):
             (i, j), own = divmod(key, len(across)), order[first:end]
             shape = math.prod(self.cones[i].shape), math.prod(self.variables[j].shape)
-            terms[i][j] = Sparse(A.rows[own] - down[i], A.columns[own] - across[j], A.values[own], shape)
+            terms[i][j] = A.placed(A.rows[own] - down[i], A.columns[own] - across[j], own, shape)
         return terms
 
     @cached_property

@@ -55,7 +55,7 @@ def _holds_clearly(constraint: Constraint, point: Sequence[Matrix]) -> bool:
         if not (isinstance(term, Sparse) and math.prod(term.shape) <= _DENSE * len(term.rows)):
             return False
         table = np.zeros(term.shape)
-        table[term.rows, term.columns] = rounded(term.values)
+        table[term.rows, term.columns] = term.floats
         image = _enclosed(table) @ Doubles.of(point[i].reshaped(term.shape[1], 1))
         S += image.arranged(lambda entries: entries.reshape(constraint.cone.shape))
     S += S.T
@@ -123,7 +123,7 @@ def at_vertex(program: Program, point: Sequence[Matrix]) -> Optimum | None:
     if not (all(map(Cone.holds, program.variables, point)) and all(slacks) and 0 < tight.sum() == basic.sum()):
         return None
     table, A = np.zeros((len(x), tight.sum())), A.picked(np.flatnonzero(tight))
-    table[A.columns, A.rows] = rounded(A.values)
+    table[A.columns, A.rows] = A.floats
     c = rounded(layout.entries(program.costs))[:, None]
     try:
         y = _enclosed(table[basic]).inverse() @ _enclosed(c[basic])

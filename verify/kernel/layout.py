@@ -43,9 +43,9 @@ def whole(program: Program) -> tuple[Sparse, Any]:
     """(A, b), such that A x + b lists the entries of the constraints. Of balls, it takes the midpoints."""
     down, across = starts(program.multiplier_cones), starts(program.variables)
     parts = [
-        (term if isinstance(term, Sparse) else Sparse.dense(term.table.rational_midpoint())).moved(start, across[i])
+        (term if isinstance(term, Sparse) else Sparse.dense(term.table.rational_midpoint()), start, across[i])
         for constraint, start in zip(program.constraints, down, strict=False)
         for i, term in constraint.terms.items()
     ]
-    A = Sparse.of((int(down[-1]), int(across[-1])), (down[:0], down[:0], objects(())), *parts)
+    A = Sparse.assembled((int(down[-1]), int(across[-1])), parts)
     return A, entries([constraint.constant for constraint in program.constraints])

@@ -74,6 +74,17 @@ class Sparse:
         return summed if len(kept) == len(values) else summed.where(kept)
 
     @staticmethod
+    def assembled(shape: tuple[int, int], blocks: Sequence[tuple[Sparse, int, int]]) -> Sparse:
+        """The matrix of rationals that has each block so far down and across. They must not overlap."""
+        none = np.zeros(0, int)
+        parts = [(none, none, objects(())), *(block.moved(down, across) for block, down, across in blocks)]
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        whole, order = Sparse(rows, columns, values, shape), np.argsort(rows * shape[1] + columns, kind="stable")
+        if any("floats" in vars(block) for block, _, _ in blocks):
+            vars(whole)["floats"] = np.concatenate([np.zeros(0), *(block.floats for block, _, _ in blocks)])
+        return whole.placed(rows[order], columns[order], order, shape)
+
+    @staticmethod
     def dense(matrix: Matrix) -> Sparse:
         """The entries of an exact matrix."""
         values = objects(matrix.raw.entries())
@@ -86,7 +97,7 @@ class Sparse:
 
     def where(self, kept: Any) -> Sparse:
         """With zeros for the other entries."""
-        return Sparse(self.rows[kept], self.columns[kept], self.values[kept], self.shape)
+        return self.placed(self.rows[kept], self.columns[kept], kept, self.shape)
 
     def column(self, position: int) -> Any:
         """One column, as a vector."""
@@ -100,9 +111,7 @@ class Sparse:
         counts = self.rows.searchsorted(rows, side="right") - starts
         check_terms(total := counts.sum())
         own = np.arange(total) + (starts - counts.cumsum() + counts).repeat(counts)
-        return Sparse(
-            np.arange(len(rows)).repeat(counts), self.columns[own], self.values[own], (len(rows), self.shape[1])
-        )
+        return self.placed(np.arange(len(rows)).repeat(counts), self.columns[own], own, (len(rows), self.shape[1]))
 
     def __neg__(self) -> Sparse:
         return replace(self, values=-self.values)
@@ -143,7 +152,7 @@ class Sparse:
     def adjoint(self) -> Sparse:
         """The transpose."""
         order = np.argsort(self.columns, kind="stable")
-        return Sparse(self.columns[order], self.rows[order], self.values[order], self.shape[::-1])
+        return self.placed(self.columns[order], self.rows[order], order, self.shape[::-1])
 
     @cached_property
     def table(self) -> Matrix:
@@ -158,6 +167,18 @@ class Sparse:
         return Matrix(raw)
 
     @cached_property
+    def floats(self) -> Any:
+        """The values, rounded. That is slow, so the parts of a matrix inherit them."""
+        return rounded(self.values)
+
+    @cached_property
     def sizes(self) -> Sparse:
         """The absolute values, in floats."""
-        return replace(self, values=np.abs(rounded(self.values)))
+        return replace(self, values=np.abs(self.floats))
+
+    def placed(self, rows: Any, columns: Any, own: Any, shape: tuple[int, int]) -> Sparse:
+        """The matrix that has the values at the positions `own`, in these rows and columns."""
+        part = Sparse(rows, columns, self.values[own], shape)
+        if "floats" in vars(self):
+            vars(part)["floats"] = self.floats[own]
+        return part

@@ -19,4 +19,4 @@ def floats(values: Any) -> Any:
 
 def in_floats(A: Sparse) -> Any:
     """The matrix for scipy."""
-    return scipy.sparse.csr_array((floats(A.values), (A.rows, A.columns)), shape=A.shape)
+    return scipy.sparse.csr_array((floats(A.floats), (A.rows, A.columns)), shape=A.shape)

@@ -18,9 +18,9 @@ _LEAST_PIVOT = 1e-3  # beside the largest in its row, if there is a choice
 
 def block(A: Sparse, rows: Any, columns: Any) -> Sparse:
     """The part in these rows, and in these columns, which are in order."""
-    own = A.picked(rows)
-    own = own.where(np.isin(own.columns, columns))
-    return Sparse(own.rows, columns.searchsorted(own.columns), own.values, (len(rows), len(columns)))
+    A = A.picked(rows)
+    own = np.isin(A.columns, columns)
+    return A.placed(A.rows[own], columns.searchsorted(A.columns[own]), own, (len(rows), len(columns)))
 
 
 def _product(A: Sparse, B: Sparse) -> Sparse:

@@ -43,7 +43,8 @@ class _Standard:
     def extended(self, rows: Any, values: Any, cost: Any) -> _Standard:
         """With one more nonnegative variable in each of these rows."""
         (height, width), count = self.A.shape, len(rows)
-        A = Sparse.of((height, width + count), self.A.moved(), (rows, width + np.arange(count), values))
+        added = Sparse(rows, np.arange(count), values, (height, count))
+        A = Sparse.assembled((height, width + count), [(self.A, 0, 0), (added, 0, width)])
         return _Standard(
             A, self.b, np.append(self.c, np.full(count, cost)), np.append(self.signed, np.ones(count, bool))
         )
@@ -63,7 +64,7 @@ def _standard(program: Program) -> _Standard:
 
 def _equilibrated(standard: _Standard) -> tuple[Any, Any, Any]:
     """diag(down) A diag(across) in floats, with entries of at most 1, and those two factors."""
-    rows, columns, values = standard.A.rows, standard.A.columns, floats(standard.A.values)
+    rows, columns, values = standard.A.rows, standard.A.columns, floats(standard.A.floats)
 
     def factors(positions: Any, sizes: Any, length: int) -> Any:
         largest = np.zeros(length)
