@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, ClassVar
 
 CONTRADICTED, BAD_INPUT, UNDECIDED, INTERNAL, INTERRUPTED, TERMINATED = 1, 2, 3, 4, 130, 143
@@ -60,6 +61,13 @@ def internal(error: Exception, during: str) -> LemmalabError:
     if os.environ.get("LEMMALAB_TRACEBACK"):
         traceback.print_exception(error)
     return LemmalabError(f"{during}: internal error, which is a fault of lemmalab: {type(error).__name__}: {error}")
+
+
+def whole_argument(name: str, value: Any, least: int) -> int:
+    """The argument of a public function as an integer. It may be written as 1e6."""
+    if not isinstance(value, Integral | float) or value % 1 != 0 or (whole := int(value)) < least:
+        raise InvalidInput(f"{name} must be a whole number from {least} up, but is {value!r:.40}")
+    return whole
 
 
 def worst(codes: Iterable[int]) -> int:

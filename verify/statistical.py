@@ -19,7 +19,7 @@ from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.terms import Index, Number, Symbol
 from lemmalab.verify.engine.check import Result, check_alone
 from lemmalab.verify.engine.family import Quantity
-from lemmalab.verify.errors import InvalidInput
+from lemmalab.verify.errors import InvalidInput, whole_argument
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.evidence import Finding, Sample
 from lemmalab.verify.kernel.scalars import GaveUp
@@ -31,6 +31,7 @@ Instances = Sequence[Any] | Mapping[str, Any]
 _ROUNDING = 1e-12  # a run may pass its bound by this much, relatively
 _SLACK = 0.05  # in the exponent of an order of growth
 _RESOLUTION = 0.3  # an excess exponent that must be ruled out for an order to be supported
+_DIVERGED = scalars.exact(10**309)  # stands for a run that diverged, and is above every bound
 
 _names = Symbol("instances", "", "the instances")
 _each = Index("i", _names, sympy.Symbol("count"))
@@ -46,16 +47,26 @@ def _exact(value: float, what: str, *, probability: bool = False) -> Fraction:
     return Fraction(repr(float(value)))
 
 
+def _real(value: Any, what: str) -> float:
+    """The value as a float. numpy's own conversion would drop an imaginary part."""
+    if not isinstance(value, complex | np.complexfloating):
+        return float(value)
+    number = complex(value)
+    if abs(number.imag) > _ROUNDING * abs(number.real):
+        raise InvalidInput(f"{what} must be real, but is {value}; take its absolute value or its real part")
+    return math.nan if math.isnan(number.imag) else number.real
+
+
 def _draws(algorithm: Algorithm, instances: Iterable[Any], runs: int, seed: int) -> list[list[float]]:
     def run(instance: Any, *key: int) -> float:
         try:
-            value = float(algorithm(instance, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))))
+            value = algorithm(instance, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key)))
+            number = _real(value, "a run")
         except (ArithmeticError, np.linalg.LinAlgError):
             return math.inf
-        return value if math.isfinite(value) else math.inf
+        return number if math.isfinite(number) else math.inf
 
-    if runs < 1:
-        raise InvalidInput(f"runs must be at least 1, but is {runs}")
+    runs, seed = whole_argument("runs", runs, 1), whole_argument("seed", seed, 0)
     return [[run(instance, i, number) for number in range(runs)] for i, instance in enumerate(instances)]
 
 
@@ -83,6 +94,8 @@ def _on_each(
     named = instances if isinstance(instances, Mapping) else {f"instance {i}": each for i, each in enumerate(instances)}
     if not named:
         raise InvalidInput("there are no instances; give at least one")
+    if len(set(map(str, named))) < len(named):
+        raise InvalidInput("two instances have names that print alike; give each its own")
     bounds = {str(name): _value(bound, each, "the bound") for name, each in named.items()}
     draws = _draws(algorithm, named.values(), runs, seed)
     seen = {str(name): observed(own, each, len(named)) for (name, each), own in zip(named.items(), draws, strict=True)}
@@ -96,7 +109,7 @@ def _on_each(
 
 
 def _value(given: PerInstance, instance: Any, what: str) -> scalars.Scalar:
-    value = float(given(instance) if callable(given) else given)
+    value = _real(given(instance) if callable(given) else given, what)
     _exact(value, what)
     return scalars.exact(value)
 
@@ -109,8 +122,8 @@ def _allowing_rounding(label: str) -> form.Relation:
 def always(algorithm: Algorithm, instances: Instances, bound: PerInstance, *, runs: int = 100, seed: int = 0) -> Result:
     """Tests that no run exceeds the bound. A floating-point run that does is `suspect`, and never `refuted`."""
 
-    def worst(draws: list[float], *_: Any) -> float:
-        return min(max(draws), 1e308)
+    def worst(draws: list[float], *_: Any) -> float | scalars.Scalar:
+        return max(draws) if math.isfinite(max(draws)) else _DIVERGED
 
     body = _allowing_rounding("the worst run")
     return _on_each(
@@ -204,7 +217,7 @@ def of_order(
     def finding() -> Finding:
         if not np.isfinite(draws).all():
             return Finding(False, f"{int((~np.isfinite(draws)).sum())} runs diverged")
-        return _growth(np.abs(logs - logs[0]), draws / rates[:, None], level)
+        return _growth(np.abs(logs - logs[0]), draws, rates, level)
 
     fits = Symbol("the fit", "", "the mean grows no faster than the rate")
     scope = f"the sizes from {sizes[0]} to {sizes[-1]} only, with {runs} floating-point runs of each from seed {seed}"
@@ -212,22 +225,24 @@ def of_order(
     return _judged(algorithm, "the mean is of the order of the rate", form.Fact(fits), quantities, scope)
 
 
-def _growth(distances: Any, ratios: Any, level: float) -> Finding:
-    """`ratios` has a row of runs for each size. The slope's standard error comes from those of the rows' means."""
-    means = ratios.mean(axis=1)
-    constant, later = f"the implied constant is {means.max():.3g}", slice((len(means) - 1) // 2, None)
+@np.errstate(all="ignore")
+def _growth(distances: Any, draws: Any, rates: Any, level: float) -> Finding:
+    """`draws` has a row of runs for each size. The slope's standard error comes from those of the rows' means."""
+    units = draws.max(axis=1)
+    scaled = draws / np.where(units > 0, units, 1)[:, None]  # so that no square or quotient leaves the range of floats
+    means, later = scaled.mean(axis=1), slice((len(draws) - 1) // 2, None)
+    constant = float((means * units / rates).max())
+    implied = f"the implied constant is {constant:.3g}"
     if not means[-1]:
-        return Finding(True, constant, {"constant": float(means.max())})
+        return Finding(True, implied, {"constant": constant})
     if not means[later].all():
         raise GaveUp("the mean is zero at some sizes and not at the last; more runs may decide it")
     centred = distances[later] - distances[later].mean()
     weights = centred / (centred @ centred)
-    slope = float(weights @ np.log(means[later]))
-    error = float(np.linalg.norm(weights * ratios[later].std(axis=1, ddof=1) / means[later])) / math.sqrt(
-        ratios.shape[1]
-    )
-    margin = NormalDist().inv_cdf(1 - level) * error
-    fitted = f"mean / rate grows with the exponent {slope:.2f} +/- {margin:.2f} at level {level}, and {constant}"
+    slope = float(weights @ (np.log(means) + np.log(units) - np.log(rates))[later])
+    relative_errors = scaled[later].std(axis=1, ddof=1) / means[later] / math.sqrt(draws.shape[1])
+    margin = -NormalDist().inv_cdf(level) * float(np.linalg.norm(weights * relative_errors))
+    fitted = f"mean / rate grows with the exponent {slope:.2f} +/- {margin:.2f} at level {level}, and {implied}"
     if slope - margin <= _SLACK and slope + margin > _RESOLUTION:
         raise GaveUp(f"{fitted}; more runs or a wider range may decide it")
-    return Finding(slope - margin <= _SLACK, fitted, {"exponent": slope, "constant": float(means.max())})
+    return Finding(slope - margin <= _SLACK, fitted, {"exponent": slope, "constant": constant})

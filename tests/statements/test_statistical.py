@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import scipy.stats
 
@@ -119,3 +120,32 @@ def test_assert_holds_takes_a_result():
         lemmalab.assert_holds(lemmalab.with_probability(lambda i, rng: 2, [1], 1, delta=0.05, runs=200))
     with pytest.raises(TypeError, match="neither true nor false"):
         assert lemmalab.always(lambda i, rng: 2, [1], 1)
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        (lambda: lemmalab.always(lambda i, rng: math.nan, [1], 1.7e308), "suspect"),
+        (lambda: lemmalab.always(lambda i, rng: np.complex128(1), [1], 1, runs=1e1), "supported"),
+        (lambda: lemmalab.in_expectation(lambda i, rng: 1e308, [1], 1, low=0, runs=40), "refuted"),
+        (lambda: lemmalab.in_expectation(lambda i, rng: rng.normal(), [1], 1, level=1e-20), "supported"),
+        (lambda: lemmalab.of_order(lambda n, rng: 1e-200, [1, 2, 4, 8], lambda n: 1e200 / n), "suspect"),
+        (lambda: lemmalab.of_order(lambda n, rng: 1e200 * rng.random(), [1, 1e2, 1e4, 1e6], lambda n: 1), "supported"),
+    ],
+)
+def test_numbers_at_the_ends_of_the_range_of_floats(test, expected):
+    assert word(test()) == expected
+
+
+@pytest.mark.parametrize(
+    ("run", "instances", "options", "message"),
+    [
+        (lambda i, rng: np.complex128(5j), [1], {}, "must be real"),
+        (lambda i, rng: i, {1: 5, "1": 0}, {}, "print alike"),
+        (lambda i, rng: 0, [1], {"seed": -1}, "seed must be a whole number"),
+        (lambda i, rng: 0, [1], {"runs": 2.5}, "runs must be a whole number"),
+    ],
+)
+def test_what_cannot_be_compared_is_an_error(run, instances, options, message):
+    with pytest.raises(lemmalab.InvalidInput, match=message):
+        lemmalab.always(run, instances, 1, **options)

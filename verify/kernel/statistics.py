@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from statistics import NormalDist, fmean, stdev
+from statistics import NormalDist, stdev
 
 from flint import arb, fmpq
 
@@ -69,11 +69,12 @@ def compare_mean(sides: Sides, sample: Sample) -> Outcome:
     runs, bound, against = len(sample.draws), sides.bound, sample.level / sample.tests
     if diverged := sum(not math.isfinite(draw) for draw in sample.draws):
         return replace(sides.outcome("fails", None, "mean", f"{diverged} of {runs} runs diverged"), rigorous=False)
-    draws, mean, low, high = [arb(draw) for draw in sample.draws], fmean(sample.draws), sample.low, sample.high
+    draws, low, high = [arb(draw) for draw in sample.draws], sample.low, sample.high
+    mean = float(sum(draws, arb(0)) / runs)  # a sum of floats may overflow
     error = stdev(sample.draws) / math.sqrt(runs) if runs >= _FEWEST_FOR_NORMAL else math.inf
 
     def normal(level: Scalar, side: int) -> bool:
-        return side * (mean - float(bound)) > NormalDist().inv_cdf(1 - float(level)) * error
+        return side * (mean - float(bound)) > -NormalDist().inv_cdf(float(level)) * error
 
     def outcome(holds: bool, test: str, *, valid: bool = False) -> Outcome:
         found = sides.outcome("holds" if holds else "fails", arb(mean), "mean", f"the mean of {runs} runs, by {test}")
