@@ -13,6 +13,7 @@ import distributed
 import psutil
 import pytest
 
+import lemmalab
 from lemmalab.verify.files.case_files import BUNDLED
 from lemmalab.verify.numerics.compiling import compiled
 from lemmalab.verify.runs import batch, checkpoints, workers
@@ -65,6 +66,18 @@ def test_a_long_search_is_made_in_parts(cli, tmp_path, monkeypatch):
     assert (three["verdict"], "one of 3 independent parts" in three["scope"]) == ("supported", True)
     assert 2 * one["search"]["evaluations"] < three["search"]["evaluations"] <= 9000
     assert three["search"]["admissible"] != 3 * one["search"]["admissible"]
+
+
+@pytest.mark.usefixtures("search_alone")
+@pytest.mark.parametrize("claim", ["sqrt(x) >= 0", "(x^2 - 1/2)^2 > 0"])
+def test_a_part_that_finds_no_value_or_a_tie_withholds_support(claim):
+    """The part on the narrower domain stands for one that has missed the points at fault."""
+    parts = [
+        lemmalab.check(lemmalab.statement(vars=[f"x: real in [{low}, 2]"], claim=claim), budget=3000)[0]
+        for low in (1, -1)
+    ]
+    words = [each.verdict.word for each in (*parts, batch._strongest(parts))]
+    assert words == ["supported", "inconclusive", "inconclusive"]
 
 
 def test_a_loop_is_compiled_where_it_cannot_be_cached():

@@ -20,7 +20,7 @@ from lemmalab.verify.runs.workers import Workers
 
 LONGEST_PART = 1_500_000  # evaluations of a search
 MOST_PARTS = 10_000
-_DECISIVE = ("refuted", "proved", "suspect", "supported")
+_PRECEDENCE = ("refuted", "suspect", "withheld", "proved", "supported")  # as within one search
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,18 @@ def _parts(loaded: Loaded, request: Request) -> list[tuple[Case, Request, tuple[
     return tasks
 
 
+def _is_withheld(result: Result) -> bool:
+    """Whether the search found a tie, or that the claim is undefined on more than a thin set."""
+    is_undefined = not result.search.get("undefined", {}).get("thin", True)
+    return result.verdict.word == "inconclusive" and (is_undefined or "tie" in result.search)
+
+
 def _strongest(results: Sequence[Result]) -> Result:
     """Merges the parts of a long search: the most decisive or tightest result, with the counts of all parts."""
 
     def strength(result: Result) -> tuple[int, Any]:
-        word, headline = result.verdict.word, result.verdict.headline
-        return (*_DECISIVE, word).index(word), -(headline.ratio or 0) if headline and word == "supported" else 0
+        word, headline = "withheld" if _is_withheld(result) else result.verdict.word, result.verdict.headline
+        return (*_PRECEDENCE, word).index(word), -(headline.ratio or 0) if headline and word == "supported" else 0
 
     best = min(results, key=strength)
     totals = {key: sum(each.search.get(key, 0) for each in results) for key in ("evaluations", "points", "admissible")}
