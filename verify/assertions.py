@@ -139,12 +139,14 @@ def statement(
 
 
 def _loaded(subject: Subject, seed: int, budget: int | None) -> tuple[Case, Request]:
+    request = Request(options=Options.validated(seed, budget))
     if isinstance(subject, Case):
-        return subject, Request(options=Options(seed, budget))
+        return subject, request
+    if not isinstance(subject, str | PathLike):
+        raise InvalidInput(f"expected a case or the path of one, but was given a {type(subject).__name__}")
     path = locate(Path(subject))
     loaded = load_case(path)
-    saved, proofs = saved_witnesses(loaded, path), saved_proofs(loaded, path)
-    return loaded, Request(options=Options(seed, budget), saved=saved, proofs=proofs)
+    return loaded, replace(request, saved=saved_witnesses(loaded, path), proofs=saved_proofs(loaded, path))
 
 
 def _named(case: Case, claim: Claims) -> tuple[str, ...]:
@@ -211,6 +213,8 @@ def assert_holds(
             raise InvalidInput("at_least needs a claim to be named")
         checked = _checked(loaded, replace(request, claims=names, gate=True))
         results, failures = checked.results, [plain(str(failure)) for failure in checked.failures]
+        if not (results or failures):
+            failures.append(f"{plain(loaded.name)}: has no [[claim]], so nothing was checked")
     if names:
         results = tuple(
             replace(

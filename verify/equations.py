@@ -292,10 +292,11 @@ def derive(
     A case gives the proofs of its own claims and the topics of its model, and adds its numbers to the LaTeX. A folder
     gives only the own claims of its cases. `seed` and `budget` are for judging those, which their proofs need.
     """
+    options = Options.validated(seed, budget)
     if isinstance(subject, Derivation):
         return Equations((subject,))
     if isinstance(subject, Case):
-        return replace(_of_case(Loaded(None, subject, {})), options=Options(seed, budget))
+        return replace(_of_case(Loaded(None, subject, {})), options=options)
     if not isinstance(subject, str | os.PathLike | None):
         raise InvalidInput(f"derive takes a topic, a case or a derivation, but was given a {type(subject).__name__}")
     ordered = sorted(families().values(), key=lambda family: not family.opens_document)
@@ -306,4 +307,4 @@ def derive(
     path = locate(Path(subject))
     if not os.path.exists(path) and not path.suffix:
         raise InvalidInput(unknown("topic", str(subject), topics))
-    return replace(_of_path(path), options=Options(seed, budget))
+    return replace(_of_path(path), options=options)

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 
     from lemmalab.verify.engine.case import Case
     from lemmalab.verify.engine.check import Request
+    from lemmalab.verify.engine.instance import Options
 
 _FILES = pytest.StashKey[frozenset[Path]]()  # the identities of the listed cases
 _FOLDERS = pytest.StashKey[frozenset[Path]]()  # all that lie on the way to one
-_BUDGET = pytest.StashKey[int | None]()
+_NAMED = pytest.StashKey[frozenset[Path]]()  # the cases that are all there is at a listed path
+_OPTIONS = pytest.StashKey["Options"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,6 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
     configured = config.getini("lemmalab_cases")
     if not asked and not configured:
         return
+    from lemmalab.verify.engine.instance import Options
     from lemmalab.verify.errors import InvalidInput
     from lemmalab.verify.files.case_files import find_cases
     from lemmalab.verify.files.folders import identity
@@ -51,8 +54,10 @@ def pytest_configure(config: pytest.Config) -> None:
     budget = str(config.getoption("lemmalab_budget") or config.getini("lemmalab_budget"))
     if budget and not (budget.isdecimal() and int(budget)):
         raise pytest.UsageError(f"lemmalab: the budget must be a whole number from 1 up, but is {budget}")
-    config.stash[_BUDGET] = int(budget) if budget else None
-    files: list[Path] = []
+    if (seed := config.getoption("lemmalab_seed")) < 0:
+        raise pytest.UsageError(f"lemmalab: the seed must be a whole number from 0 up, but is {seed}")
+    config.stash[_OPTIONS] = Options(seed, int(budget) if budget else None)
+    files, named = list[Path](), list[Path]()
     for path in (*asked, *configured):
         try:
             found = find_cases([path]).values()
@@ -62,6 +67,8 @@ def pytest_configure(config: pytest.Config) -> None:
             if not each.is_file():
                 raise pytest.UsageError(f"lemmalab: {each} holds no case file; check the path")
         files += found
+        named += found if len(found) == 1 else []
+    config.stash[_NAMED] = frozenset(map(identity, named))
     config.stash[_FILES] = frozenset(map(identity, files))
     config.stash[_FOLDERS] = frozenset(folder.resolve() for file in files for folder in file.parents)
     wanted = asked if config.args_source == pytest.Config.ArgsSource.ARGS else [*asked, *configured]
@@ -107,7 +114,6 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator[ClaimItem]:
         from lemmalab.verify.engine.check import Request
-        from lemmalab.verify.engine.instance import Options
         from lemmalab.verify.errors import InvalidInput
         from lemmalab.verify.files.case_files import load_case
         from lemmalab.verify.files.witness import saved_proofs, saved_witnesses
@@ -120,10 +126,26 @@ class CaseFile(pytest.File):
             # A failing test, where a collection error would stop the other cases too.
             yield ClaimItem.from_parent(self, name="case-file", test=lambda _: pytest.fail(message, pytrace=False))
             return
-        options = Options(self.config.getoption("lemmalab_seed"), self.config.stash[_BUDGET])
+        options = self.config.stash[_OPTIONS]
+        if not case.usual_claims:
+            yield ClaimItem.from_parent(self, name="case-file", test=partial(_test_without_claims, case, options))
         test = _claim_test(case, Request(options=options, saved=saved, proofs=saved_proofs(case, self.path)))
         for claim in case.usual_claims:
             yield ClaimItem.from_parent(self, name=claim.id, test=test)
+
+
+def _test_without_claims(case: Case, options: Options, item: pytest.Item) -> None:
+    """The case must have the solution that it expects. It is then skipped, or fails if it is alone at a listed path."""
+    from lemmalab.verify.engine.judge import Judge
+    from lemmalab.verify.engine.solvability import solvability_failure
+    from lemmalab.verify.files.folders import identity
+    from lemmalab.verify.report.text import plain
+
+    failure = solvability_failure(case, Judge(case, options), whole=True)
+    reason = plain(str(failure or f"{case.name}: has no [[claim]], so nothing was checked"))
+    if failure or identity(item.path) in item.config.stash[_NAMED]:
+        pytest.fail(reason, pytrace=False)
+    raise pytest.skip.Exception(reason, _use_item_location=True)
 
 
 def _claim_test(case: Case, request: Request) -> Callable[[pytest.Item], None]:

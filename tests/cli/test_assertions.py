@@ -58,7 +58,14 @@ def test_only_a_strong_enough_verdict_passes():
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"claim": "mfg.prop"}, {"claim": []}, {"claim": "mfg.prop1", "at_least": "refuted"}]
+    "arguments",
+    [
+        {"claim": "mfg.prop"},
+        {"claim": []},
+        {"claim": "mfg.prop1", "at_least": "refuted"},
+        {"seed": -1},
+        {"budget": "5"},
+    ],
 )
 def test_a_mistake_is_an_error_and_not_a_pass(arguments):
     with pytest.raises(lemmalab.InvalidInput):

@@ -125,6 +125,21 @@ def test_a_path_at_which_nothing_is_checked_fails_among_others(cli, tmp_path):
     ]
 
 
+def test_a_case_with_no_claims_never_passes_and_its_solution_is_checked(cli, pytester):
+    text = 'model = "dynamic-game"\nsolution = "optimal"\ntime = "discrete"\nvars = ["a: real"]\nstate = "x: real"\n'
+    text += 'control = "u: real"\ndynamics = "a * x + u"\ncost = "x^2 + u^2"\n[data]\na = 2\n'
+    folder = write(pytester.path / "cases/a.toml", 'model = "statement"\nclaim = "1 <= 2"').parent
+    path = write(folder / "model.toml", text)
+    with pytest.raises(AssertionError, match="nothing was checked"):
+        lemmalab.assert_holds(path)
+    assert [cli("check", each).code for each in (folder, path)] == [0, 3]
+    pytester.runpytest_subprocess("--lemmalab", folder).assert_outcomes(passed=1, skipped=1)
+    pytester.runpytest_subprocess("--lemmalab", path, path).assert_outcomes(failed=1)
+    write(path, text + '[expect]\nsolution = "none"')
+    assert cli("check", folder).code == 1
+    pytester.runpytest_subprocess("--lemmalab", folder).assert_outcomes(passed=1, failed=1)
+
+
 def test_a_sweep_that_never_judges_a_named_claim_is_undecided(cli, tmp_path):
     options = ("sweep", write(tmp_path / "a.toml", STEERED), "--vary", "R=1,2", "--claim", "lq.sdp-agrees")
     assert [cli(*options).code, cli(*options, "--claim", "lq.given-gain").code] == [0, 3]

@@ -237,9 +237,9 @@ def check_case(case: Case, request: Request, share: Collection[str] | None = Non
             failures.append(error)
         except Exception as error:
             failures.append(errors.internal(error, f"{case.name}, {claim.id}"))
-    if request.gate and chosen and not failures:
+    if request.gate and (chosen or not request.claims) and not failures:
         try:
-            idle = None if any(map(case.asks, chosen)) else nothing_checked(case, results)
+            idle = nothing_checked(case, results) if chosen and not any(map(case.asks, chosen)) else None
             if failure := solvability_failure(case, judge, whole=not request.claims) or idle:
                 failures.append(failure)
         except Exception as error:

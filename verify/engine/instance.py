@@ -21,6 +21,7 @@ from flint import arb, ctx, fmpq
 from lemmalab.theory.checkers.theorem import Rejected, Theorem
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.terms import Index, Symbol, Term
+from lemmalab.verify.errors import whole_argument
 from lemmalab.verify.kernel import rationals, scalars
 from lemmalab.verify.kernel.candidates import APPROXIMATE, Candidate, noting_approximations
 from lemmalab.verify.kernel.classes.witnesses import read_member
@@ -101,6 +102,11 @@ class Options:
     part: int = 0
     proof: Any = None
     doubles: bool = False
+
+    @staticmethod
+    def validated(seed: int, budget: int | None) -> Options:
+        """The options with a user's seed and budget. Raises `InvalidInput` if either is out of range."""
+        return Options(whole_argument("seed", seed, 0), None if budget is None else whole_argument("budget", budget, 1))
 
 
 @dataclass(frozen=True)
