@@ -18,7 +18,7 @@ from lemmalab.verify.families.lq_games.regulator import solution as regulator_so
 from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.kernel import discs, square
 from lemmalab.verify.kernel.doubles import Doubles
-from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, regulator
+from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, regulator, rescaling
 from lemmalab.verify.kernel.matrix import Arrayed, Matrix
 from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import NoValue
@@ -80,6 +80,8 @@ def entries(value):
         *(("lqr", in_other_units(lqr(18), **time)) for time in TIMES),
         ("lqr", lqr(18, 3, A=lqr(18)["A"] * 4)),  # P reaches 1e7, and 1e6 in the next
         ("lqr", lqr(18, 2, A=lqr(18)["A"] * 4, time="continuous")),
+        ("lqr", lqr(18, 2, A=lqr(18)["A"] * 3.5, discount="0.95", time="discrete")),  # 1e10
+        ("lqr", lqr(18, 1, A=lqr(18)["A"] * 4, time="continuous")),
         ("lqr", lqr(18, R=np.zeros((4, 4)), N=np.zeros((18, 4)))),
         ("lqr", lqr(18, Q=np.zeros((18, 18)), N=np.zeros((18, 4)), A=lqr(18)["A"] * 1.2)),
         *(("lq-game", game(18, **time)) for time in TIMES),
@@ -114,6 +116,19 @@ def test_a_root_in_doubles_holds_that_in_balls_or_is_declined(bits, time):
             enclosed.append(digits)
     assert 0 < enclosed[0] < 8
     assert enclosed[-1] == 16
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_change_of_basis_holds_the_exact_inverse(bits, continuous):
+    problem = affine.regulator(lemmalab.case("lqr", **lqr(6, 2, **TIMES[continuous])).data.normal_form(), 0)
+    sharp = regulator.enclose(problem, riccati.stable_root(problem))
+    V = np.random.default_rng(0).standard_normal((6, 6))
+    basis = rescaling.Basis(Arrayed(V @ np.diag(10.0 ** np.arange(6)) @ V.T))  # it need not suit the problem
+    assert contains(basis.inverse, Arrayed(basis.T.mid).inverse())
+    root = regulator.enclose(basis.regulator(problem.in_doubles()), basis.form(rounded(sharp.P)))
+    P, _, K = basis.restored([root.P, root.G, root.K])
+    assert contains(P, sharp.P)
+    assert contains(K, sharp.K)
 
 
 @pytest.mark.parametrize("continuous", [False, True])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Literal
 
 import numpy as np
@@ -91,7 +91,7 @@ def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[]
     return root
 
 
-def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterator[list[Matrix]]]) -> list[Matrix]:
+def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterator[Sequence[Matrix]]]) -> list[Matrix]:
     """The first enclosures in doubles that are accurate, if the problem is large. A failure says nothing of it."""
 
     @checker
@@ -108,21 +108,30 @@ def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterato
     return found
 
 
-def _roots_in_doubles(problem: Regulator) -> Iterator[list[Matrix]]:
-    """P, G and K, around better and better candidates. If the first is not enough, it shows in what units to go on."""
+def _roots_in_doubles(problem: Regulator) -> Iterator[Sequence[Matrix]]:
+    """P, G and K, around better and better candidates. A poor one shows in what units and what basis to go on."""
     game = DynamicGame([problem.in_doubles()], Roles(["1"], blocks([problem.B.shape[1]])))
-    near = Expansion(game.players[0], doubling.root_in_doubles(game.players[0]))
-    if doubling.is_promising(near):
-        with suppress(Undecided):
-            yield [(root := near.root()).P, root.G, root.K]
-    if (units := rescaling.natural(game, [near.P])).needed:
-        x, (cost,) = units.states, units.costs
-        near = Expansion(units.game(game).players[0], rescaling.scaled(near.P, x - cost, x))
-    for _ in range(3):
-        near = Expansion(near.problem, doubling.corrected(near))
+    (problem,), changes = game.players, list[rescaling.Units | rescaling.Basis]()
+
+    def enclosures(near: Expansion) -> Iterator[Sequence[Matrix]]:
         with suppress(Undecided):
             root = near.root()
-            yield units.restored(root) if units.needed else [root.P, root.G, root.K]
+            yield reduce(lambda parts, change: change.restored(parts), reversed(changes), [root.P, root.G, root.K])
+
+    near = Expansion(problem, P := doubling.root_in_doubles(problem))
+    if doubling.is_promising(near):
+        yield from enclosures(near)
+    if (units := rescaling.natural(game, [P])).needed:
+        changes.append(units)
+        (problem,), P = units.game(game).players, rescaling.scaled(P, units.states - units.costs[0], units.states)
+    if not doubling.is_lopsided(near):
+        with suppress(Undecided):
+            P = doubling.corrected(Expansion(problem, P) if changes else near)
+            yield from enclosures(Expansion(problem, P))
+    changes.append(basis := rescaling.Basis(P))
+    near = Expansion(basis.regulator(problem), basis.form(P))
+    for _ in range(3):
+        yield from enclosures(near := Expansion(near.problem, doubling.corrected(near)))
 
 
 @checker

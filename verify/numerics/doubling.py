@@ -83,6 +83,11 @@ def is_promising(near: Expansion) -> bool:
     return bool(Q == 0 or P / Q * (len(near.P.floats) * residual / Q) ** 2 < 1e-11)
 
 
+def is_lopsided(near: Expansion) -> bool:
+    """Whether P is so far above the stage cost that doubles are unlikely to show its loop to be stable."""
+    return bool(np.abs(near.P.floats).max() > 2e7 * np.abs(near.problem.Q.floats).max() > 0)
+
+
 def _point(X: Array) -> Matrix:
     return Rounded.of_matrix(Arrayed.point_of((X + X.T) / 2))
 

@@ -59,10 +59,10 @@ class _InDoubles:
 
         With S^T the first power that is left out, a term adds U S^T' L(dK'E + E'dK) S^T Y.
         """
-        entry, power = map(Doubles.of, coupled.motion(self.system, self.box))
-        powers, n = entry.arranged(lambda first: first[None]), len(power.mid)
+        M, S = coupled.motion(self.system, self.box)
+        powers, n = Doubles.of(M).arranged(lambda first: first[None]), S.shape[0]
         while True:
-            if (rest := power.squares) < 1:
+            if (rest := (power := Doubles.of(S)).squares) < 1:
                 squares = (
                     arb((power @ Y).squares) * (power @ U).squares * E.squares for Y, own in groups for U, E in own
                 )
@@ -71,7 +71,7 @@ class _InDoubles:
                     return powers, tail
             if not rest < 1e100 or 2 * powers.mid.size > min(MOST_POWER_ENTRIES, 2**14 * n * n):
                 raise Undecided("the closed loop is not shown to be stable in double precision")
-            powers, power = powers.joined(powers @ power), power @ power
+            powers, S = powers.joined(powers @ power), S.squared
 
     def inverse_bound(self, values: Sequence[Matrix]) -> Scalar:
         """The conditions are first multiplied by a point C near the inverse of their curvature."""

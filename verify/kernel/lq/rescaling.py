@@ -1,6 +1,7 @@
 """A game in other units of its states, controls and costs. Bounds in norms are far sharper in well-chosen ones.
 
-The units are powers of two and the change is exact, so a poor choice can only make a proof fail.
+The units are powers of two, so their change is exact. A change of basis is enclosed. So a poor choice
+can only make a proof fail.
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from lemmalab.verify.kernel.candidates import checker
-from lemmalab.verify.kernel.lq.regulator import Stabilising
+from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
-from lemmalab.verify.kernel.matrix import Matrix, diagonal
+from lemmalab.verify.kernel.matrix import Arrayed, Matrix, diagonal
 from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import Undecided
 
@@ -57,10 +58,10 @@ class Units:
         ]
         return DynamicGame(players, old.roles)
 
-    def restored(self, root: Stabilising) -> list[Matrix]:
-        """P, G and K in the old units, from the root of a game of one player in these."""
-        x, u, (c,) = self.states, self.controls, self.costs
-        return [scaled(root.P, c - x, -x), scaled(root.G, c - u, -u), scaled(root.K, u, -x)]
+    def restored(self, root: Sequence[Matrix]) -> list[Matrix]:
+        """P, G and K of a game of one player in the old units, from those in these."""
+        x, u, (c,), (P, G, K) = self.states, self.controls, self.costs, root
+        return [scaled(P, c - x, -x), scaled(G, c - u, -u), scaled(K, u, -x)]
 
     def unknowns(self, old: DynamicGame) -> np.ndarray:
         """The units of the rows of the unknown of `lq.coupled`: the gains, and then any multipliers."""
@@ -85,3 +86,32 @@ def natural(game: DynamicGame, values: Sequence[Matrix]) -> Units:
         for own, P, cost, block in zip(game.players, values, costs, game.roles.blocks, strict=True):
             controls[list(block)] = (cost - exponents(np.diag(own.stage(P.coarse)[0].floats)))[list(block)] // 2
     return Units(states, controls, costs)
+
+
+class Basis:
+    """The states x = T z in which a value P in doubles is near the identity, and so its loop is near a contraction.
+
+    For S near the inverse of T and D = I - S T, that inverse is S + (I - D)^-1 D S.
+    """
+
+    @checker
+    def __init__(self, P: Matrix) -> None:
+        sizes, V = np.linalg.eigh(P.floats)
+        roots = np.sqrt(np.abs(sizes) + np.abs(sizes).max() * 2.0**-50)
+        self.T, S = (Rounded.of_matrix(Arrayed.point_of(each)) for each in (V / roots, (V * roots).T))
+        product = S @ self.T
+        self.inverse = S + S.alike((product.inverse() @ (Matrix.identity(len(V)) - product).coarse @ S).kept())
+
+    def form(self, P: Matrix) -> Matrix:
+        """The quadratic form x'P x, in z."""
+        return self.T.T @ P @ self.T
+
+    def regulator(self, old: Regulator) -> Regulator:
+        """The problem in z."""
+        A, B = self.inverse @ old.A @ self.T, self.inverse @ old.B
+        return replace(old, A=A, B=B, Q=self.form(old.Q), N=self.T.T @ old.N)
+
+    def restored(self, root: Sequence[Matrix]) -> list[Matrix]:
+        """P, G and K in x, from those in z."""
+        P, G, K = root
+        return [self.inverse.T @ P @ self.inverse, G, K @ self.inverse]
