@@ -2,6 +2,7 @@
 
 import pickle
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -15,13 +16,14 @@ from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.errors import InvalidInput, NoSolution
 from lemmalab.verify.families.lq_games.game import multiple_equilibria
 from lemmalab.verify.families.lq_games.regulator import solution as regulator_solution
+from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.zero_sum import h_infinity
 from lemmalab.verify.kernel import discs, square
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, regulator, rescaling
 from lemmalab.verify.kernel.matrix import Arrayed, Matrix
 from lemmalab.verify.kernel.rounded import Rounded
-from lemmalab.verify.kernel.scalars import NoValue
+from lemmalab.verify.kernel.scalars import NoValue, Undefined
 from lemmalab.verify.lq import feedback
 from lemmalab.verify.numerics import equilibria, riccati
 
@@ -282,3 +284,27 @@ def test_matrix_files_give_the_solution_that_arrays_do(tmp_path, ending):
     printed = solving.solve(path).document()["quantities"]
     P = scipy.linalg.solve_discrete_are(*(keys[key] for key in "ABQR"), s=keys["N"])
     np.testing.assert_allclose(printed["P"], P, atol=1e-11 * P.max())
+
+
+def test_a_root_from_its_inverse_is_the_stabilising_one(bits):
+    keys = lqr(4, 2)
+    plant = attenuation.Plant(*(Arrayed(keys[x]) for x in "ABN"), Matrix.identity(4) * 3, Matrix.identity(2), True)
+    B, R = np.hstack([keys["B"], keys["N"]]), np.diag([1, 1, -4, -4])
+    root = attenuation.admissible_by_inverse(plant, fmpq(4), h_infinity._root)
+    with pytest.raises(Undefined):
+        attenuation.admissible_by_inverse(
+            replace(plant, A=plant.A + Matrix.identity(4) * 9), fmpq(1, 4), h_infinity._root
+        )
+    np.testing.assert_allclose(root.P.floats, scipy.linalg.solve_continuous_are(keys["A"], B, 3 * np.eye(4), R))
+
+
+def test_a_breakdown_at_which_a_large_value_escapes_is_bracketed():
+    """With one input for many unstable modes. The inverse of P loses its definiteness at that level."""
+    A, B, D = lqr(14, 1)["A"], lqr(14, 1)["B"], lqr(14, 1)["N"]
+    case = lemmalab.case("lq-zero-sum", A=A, B=B, D=D, Q=np.eye(14), R=1, gamma=1e9, time="continuous")
+    star = lemmalab.solve(case)["gamma_star"]
+    for side in (1, -1):
+        G = B @ B.T - D @ D.T / (star * (1 + side / 1000)) ** 2
+        assert (
+            np.sign(np.linalg.eigvalsh(scipy.linalg.solve_continuous_are(-A.T, np.eye(14), G, np.eye(14)))[0]) == side
+        )

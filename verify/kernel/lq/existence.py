@@ -6,7 +6,7 @@ The last `maximised` entries of the control are a maximiser's. With none the pro
 from flint import fmpq, fmpq_poly
 
 from lemmalab.verify.kernel import control, order, pencil, roots, spectrum
-from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.definiteness import definite, require_definite
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
@@ -39,9 +39,15 @@ def require_solution(problem: Regulator, root: Stabilising, maximised: int = 0) 
         -G.picked(high, high), "at the stabilizing root the cost is not strictly concave for the maximiser"
     )
     require_definite(G.picked(low, low), "at the stabilizing root the cost is not strictly convex for the minimiser")
-    if not problem.stabilises(above(root.K.picked(low), Matrix.zeros(maximised, problem.A.shape[0]))):
+    if not _stabilises(problem, above(root.K.picked(low), Matrix.zeros(maximised, problem.A.shape[0])), root.P):
         raise Undefined("the stabilizing root leaves the loop unstable under the minimiser alone")
     return None
+
+
+def _stabilises(problem: Regulator, K: Matrix, P: Matrix) -> bool:
+    """If x'P x falls strictly along the loop, the loop is stable exactly if P is positive definite (Lyapunov)."""
+    answer = definite(P) if definite(problem.weight(K) - problem.residual(P, K)) else None
+    return problem.stabilises(K) if answer is None else answer
 
 
 def stable_roots(problem: Regulator, polynomial: fmpq_poly) -> roots.RootCount:

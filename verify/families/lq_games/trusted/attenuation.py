@@ -5,12 +5,13 @@ With no control and a closed loop as A, the same test says whether the loop's H-
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from flint import arb, fmpq
 
 from lemmalab.verify.kernel import scalars, spectrum
-from lemmalab.verify.kernel.definiteness import definite
+from lemmalab.verify.kernel.definiteness import definite, require_definite
 from lemmalab.verify.kernel.lq import existence
 from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
@@ -67,6 +68,20 @@ def admissible(plant: Plant, root: Stabilising) -> Root:
     m = plant.B.shape[1]
     existence.require_solution(root.problem, root, plant.D.shape[1])
     return Root(root.P, root.problem.loop(root.K), root.K[:m, :], -root.K[m:, :])
+
+
+def admissible_by_inverse(plant: Plant, level: fmpq, enclosed: Callable[[Regulator], Stabilising]) -> Root:
+    """The same in continuous time, for a definite Q, from the inverse X of P. That stays finite where P escapes.
+
+    With G = B R^-1 B' - D D' / level, X solves G - A X - X A' - X Q X = 0, whose loop is similar to A - G P.
+    Under the minimiser alone x'P x falls by at least x'Q x, so that loop is stable exactly if P is positive definite.
+    """
+    joint, (n, m) = plant.joint(level), plant.B.shape
+    G = joint.B @ joint.R.inverse() @ joint.B.T
+    X = enclosed(Regulator.plain(-plant.A.T, Matrix.identity(n), G, plant.Q.inverse(), continuous=True)).P
+    K = joint.gain(P := Matrix(X.balls).inverse())
+    require_definite(X, "the stabilizing root leaves the loop unstable under the minimiser alone")
+    return Root(P, joint.loop(K), K[:m, :], -K[m:, :])
 
 
 def obstacle(plant: Plant, level: fmpq) -> str | None:

@@ -12,10 +12,12 @@ from lemmalab.verify.families.lq_games.trusted import attenuation
 from lemmalab.verify.families.lq_games.trusted.attenuation import Plant, Root
 from lemmalab.verify.kernel import control, scalars
 from lemmalab.verify.kernel.candidates import Candidate, checker
+from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.evidence import Bracket
 from lemmalab.verify.kernel.lq import regulator
+from lemmalab.verify.kernel.lq.regulator import Regulator, Stabilising
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics import doubling
 
 _WIDTH = fmpq(1, 2**36)  # of the breakdown level, relative to it
@@ -37,14 +39,20 @@ def refuse_by_frequency(plant: Plant, level: fmpq) -> None:
             raise Undefined(f"at the frequency {angle:.6g} no control keeps the disturbance's gain below gamma")
 
 
+def _root(problem: Regulator) -> Stabilising:
+    proposed = Candidate.from_solver(lambda: doubling.stable_root(problem, detectable=True))
+    return proposed.checked_by(partial(regulator.enclose, problem))
+
+
 def admissible(plant: Plant, level: fmpq) -> Root:
     """The admissible root. Raises `Undefined`, with the cause, only if there is certainly none."""
     refuse_by_frequency(plant, level)
     try:
-        joint = plant.joint(level)
-        proposed = Candidate.from_solver(lambda: doubling.stable_root(joint, detectable=True))
-        return attenuation.admissible(plant, proposed.checked_by(partial(regulator.enclose, joint)))
+        return attenuation.admissible(plant, _root(plant.joint(level)))
     except Undecided:
+        if plant.continuous and definite(plant.Q):
+            with suppress(Undecided):
+                return attenuation.admissible_by_inverse(plant, level, _root)
         if cause := attenuation.obstacle(plant, level):
             raise Undefined(cause) from None
         raise
@@ -58,12 +66,32 @@ def _meets(plant: Plant, gamma: fmpq) -> bool:
     return True
 
 
+def _escape(plant: Plant, near: fmpq) -> fmpq | None:
+    """The level at which P escapes to infinity, if secant steps on 1 / tr P find one close by."""
+
+    def point(gamma: fmpq) -> tuple[fmpq, Scalar]:
+        return gamma, scalars.divide(ONE, doubling.stable_root(plant.joint(gamma * gamma), detectable=True).trace())
+
+    with suppress(NoValue):
+        (a, f), (b, g) = (point(near * (1 + fmpq(1, 2**bits))) for bits in (8, 9))
+        for _ in range(10):
+            root = arb(scalars.finite(b - scalars.divide(g * (b - a), g - f))).mid().fmpq()
+            if not abs(root - near) < near / 4:
+                break
+            if abs(root - b) < _WIDTH * b / 8:
+                return root
+            (a, f), (b, g) = (b, g), point(root)
+    return None
+
+
 def _bracketed(plant: Plant, high: fmpq) -> Matrix:
     """Proposes two levels around the breakdown level, by widening a floating-point estimate and then by bisection."""
     low, estimate = ZERO, high
     with suppress(ValueError, OverflowError):
         by_roots, by_frequency = FloatPlant.of(plant).breakdown(float(high)), _peak(plant)[1]
         estimate = scalars.exact(by_frequency if abs(by_frequency - by_roots) < 1e-6 * by_roots else by_roots)
+    if plant.continuous and (level := _escape(plant, estimate)):
+        estimate = level
     for spread in (_WIDTH / 3, fmpq(1, 2**26), fmpq(1, 2**12), fmpq(1, 2)):
         for end in (estimate * (1 - spread), estimate * (1 + spread)):
             if low < end < high:
