@@ -125,13 +125,13 @@ class Family:
     A user's `[[claim]]` may mention the symbols in `data`, and all that is `reported`. `extent` is the first line of a
     verdict's scope. `candidates` maps the id of each claim about a user's own solution to a test of whether the data
     include such a solution; the claim is judged only if they do. If what is reported and derived depends on the case,
-    `for_case` makes the record from its validated data. `unsolvable` says why one with no `solvable` has none.
-    If the equations are derived from the case, `equations_check` is the quantity that sets them against its solution.
-    `derive` then prints them also for data that have none.
-    `out_of_scope` takes the data and a bundled claim's id, and says why the claim does not speak of such data, if so.
+    `for_case` makes the record from its validated data. `out_of_scope` takes the data and a bundled claim's id, and
+    says why the claim does not speak of such data, if so. If the equations are derived from the case,
+    `equations_check` is the quantity that sets them against its solution. `derive` then prints them also for data that
+    have none.
 
     If users write the model itself in formulas, `read_claim` reads their claims about it in place of
-    `statements.read_claim`, and `data_table` is the key of the optional table that gives its variables values.
+    `statements.read_claim`.
     """
 
     model: str
@@ -151,12 +151,15 @@ class Family:
     candidates: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
     out_of_scope: Callable[[Any, str], str | None] = lambda data, claim: None
     read_claim: Callable[..., list[Any]] | None = None
-    data_table: str = ""
     extent: str = "this instance"
     precisions: tuple[int, ...] = (128, 256, 512)
     for_case: Callable[[Any], Family] | None = None
-    unsolvable: str = ""
     equations_check: Symbol | None = None
+
+    @property
+    def in_formulas(self) -> bool:
+        """Whether users write the model in formulas. Their variables take values from the optional table `[data]`."""
+        return self.read_claim is not None
 
 
 class NoData(BaseModel):

@@ -72,7 +72,7 @@ def scope(case: Case, claim: Claim, judgement: Judgement) -> tuple[str, ...]:
     written = case.own(claim)
     if written and written.universal and word not in ("proved", "not-applicable"):
         extent = "the witness" if word == "refuted" else NO_MODEL.extent
-        extent += "" if case.family is NO_MODEL or case.family.read_claim else f", on {case.family.extent}"
+        extent += "" if case.family is NO_MODEL or case.family.in_formulas else f", on {case.family.extent}"
     if word in ("certified", "refuted", "not-applicable") and case.data is not None:
         extent += f", in exact and {judgement.bits}-bit ball arithmetic"
     origins = {"as printed": "as printed in", "repaired": "our repair of", "ours": "our own statement, on"}

@@ -165,8 +165,10 @@ class Solution:
 def solve(case: Case) -> Solution:
     """Raises `NoSolution` if it is certified that there is none or several, and `Unresolved` if that is undecided."""
     if case.family.solvable is None:
-        usual = f"the model {case.family.model} has nothing to solve; use `lemmalab check`"
-        raise InvalidInput(f"{case.name}: {case.family.unsolvable or usual}")
+        reason = f"the model {case.family.model} has nothing to solve; use `lemmalab check`"
+        if case.family.in_formulas:
+            reason = "there are no numbers to solve with; add [data], with a value for each of vars"
+        raise InvalidInput(f"{case.name}: {reason}")
     views = [(bits, Instance(case, Options(doubles=not i)).view) for i, bits in enumerate(case.family.precisions)]
     for position, (bits, _) in enumerate(views):
         with ctx.workprec(bits):

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.language.statement import StatementError
 from lemmalab.verify.engine.case import Case, Unsolved
-from lemmalab.verify.engine.family import family_named
+from lemmalab.verify.engine.family import Family, family_named
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files import numbers
 from lemmalab.verify.files.fields import FieldError, NotWhole
@@ -60,19 +60,24 @@ def _quoted_line(text: str, error: ValueError) -> str:
     return f"; correct this line: {line}{advice}" if found else ""
 
 
+def family_of(model: Any) -> Family:
+    """The family that the value of the key `model` names."""
+    if not isinstance(model, str):
+        raise InvalidInput(
+            'model: is missing; put model = "statement" on the first line, or another that `lemmalab list` names'
+        )
+    try:
+        return family_named(model)
+    except InvalidInput as error:
+        raise InvalidInput(f"model: {error}") from None
+
+
 def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = None) -> Case:
     """The case that a document holds. Matrix files are looked for in `folder`, and refused without one."""
     version = document.get("format", FORMAT)
     if type(version) is not int or version != FORMAT:
         raise InvalidInput(f"format: this lemmalab reads format {FORMAT}, not format {version}; upgrade lemmalab")
-    if not isinstance(document.get("model"), str):
-        raise InvalidInput(
-            'model: is missing; put model = "statement" on the first line, or another that `lemmalab list` names'
-        )
-    try:
-        family = family_named(document["model"])
-    except InvalidInput as error:
-        raise InvalidInput(f"model: {error}") from None
+    family = family_of(document.get("model"))
     own = [info.alias or key for key, info in family.schema.model_fields.items()]
     known = dict.fromkeys([*_COMMON_KEYS, *own, *claim_keys(family)])
     for key in document:

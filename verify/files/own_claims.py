@@ -125,7 +125,7 @@ def _with_owner(error: StatementError, paper: _Paper) -> StatementError:
 def _of_paper(case: Case, paper: _Paper) -> list[Written]:
     # A fault in a shared line is one even if no claim uses the line.
     try:
-        if not case.family.read_claim:
+        if not case.family.in_formulas:
             lines = [*paper.pack_lines, *placed(dict(paper), required=True)]
             read_lines(lines, "0 == 0", ("claim",), CaseVocabulary(case))
     except StatementError as error:
@@ -157,7 +157,7 @@ def _with_steps(case: Case, text: ClaimText, steps: Sequence[str], earlier: Sequ
     for each in (text, *step_texts):
         if each.id in known:
             raise StatementError((*place, "id"), f"'{each.id}' is already a claim's id; choose another")
-    if text.instance and not case.family.data_table:
+    if text.instance and not case.family.in_formulas:
         raise StatementError((*place, "instance"), "is for a model with a [data] table, such as dynamic-game")
     return (case.family.read_claim or read_claim)(case, text, step_texts, earlier)
 

@@ -141,12 +141,12 @@ def _assign(node: Any, path: Sequence[str], value: str) -> None:
         node[step] = value
 
 
-def _in_table(key: str, table: str, document: Mapping[str, Any]) -> str:
-    """A name in the table of data needs no prefix."""
-    if table not in document:
-        raise InvalidInput(f"--vary {key}: the case has no [{table}], so there is nothing to vary")
+def _in_data(key: str, document: Mapping[str, Any]) -> str:
+    """A name in the table `[data]` needs no prefix."""
+    if "data" not in document:
+        raise InvalidInput(f"--vary {key}: the case has no [data], so there is nothing to vary")
     name = key.partition(".")[0]
-    return key if name in document and name not in document[table] else f"{table}.{key}"
+    return key if name in document and name not in document["data"] else f"data.{key}"
 
 
 def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict[Fraction, Case]:
@@ -154,12 +154,12 @@ def _varied(case: Case, keys: Sequence[str], values: Sequence[Fraction]) -> dict
 
     Claims about all data of a model are taken to speak of the data at each value.
     """
-    original, cases = case.document(), {}
-    if table := case.family.data_table:
-        keys = [_in_table(key, table, original) for key in keys]
-        claims = original.get("claim", [])
-        for own in claims if claims and isinstance(claims[0], dict) else [original] if claims else []:
-            own["instance"] = True
+    original, cases = copy.deepcopy(case.document()), {}
+    if case.family.in_formulas:
+        keys = [_in_data(key, original) for key in keys]
+        if claims := original.get("claim"):
+            for table in claims if isinstance(claims[0], dict) else [original]:
+                table["instance"] = True
 
     def at(value: Fraction) -> Case:
         document = copy.deepcopy(original)

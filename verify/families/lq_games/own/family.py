@@ -94,9 +94,7 @@ def _equations_tried(view: View) -> fmpq:
 def _for_case(case: DynamicGame) -> Family:
     family, names = replace(FAMILY, topics={"dynamic-game": lambda: derived(case.model).derivation}), Names(case.model)
     if case.values is None:
-        return replace(
-            family, unsolvable="there are no numbers to solve with; add [data], with a value for each of vars"
-        )
+        return family
     own = [_quantities(names, role) for role in names.reported]
     quantities = (
         Quantity(problem, _problem),
@@ -130,6 +128,5 @@ FAMILY = Family(
     for_case=_with_options,
     equations_check=_tried,
     read_claim=read_claim,
-    data_table="data",
 )
 FAMILIES = (FAMILY,)
