@@ -203,3 +203,47 @@ def test_ties_against_the_sender():
 def test_a_prior_must_be_a_law():
     with pytest.raises(lemmalab.InvalidInput, match=r"sums to 0\.999, not to 1; .* write fractions"):
         lemmalab.case("finite-persuasion", prior=["0.333"] * 3, sender=np.eye(3), receiver=np.eye(3))
+
+
+def test_constrained_followers_with_long_numbers():
+    """The reference is a search over the leader's action, with the follower's response by bounded least squares."""
+    rng = np.random.default_rng(0)
+    (F, L), (f, target) = rng.normal(size=(2, 6, 4)), rng.normal(size=(2, 6))
+    signs = {"C": -np.eye(4)[1:], "d": np.zeros(3)}
+    players = [
+        {"name": "leader", "H": L.T @ L, "h": -L.T @ target, "C": [[1, 0, 0, 0], [-1, 0, 0, 0]], "d": [3, 3]},
+        {"name": "follower", "size": 3, "H": F.T @ F, "h": -F.T @ f, **signs},
+    ]
+
+    def cost(u):
+        z = np.append(u, scipy.optimize.nnls(F[:, 1:], f - u * F[:, 0])[0])
+        return (np.sum((L @ z - target) ** 2) - target @ target) / 2
+
+    near = min(np.linspace(-3, 3, 601), key=cost)
+    expected = min(map(cost, np.clip(near + np.linspace(-0.01, 0.01, 2001), -3, 3)))
+    solved = lemmalab.solve(lemmalab.case("quadratic-stackelberg", player=players))
+    assert solved["leader_cost"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_row_that_rounding_hides_still_binds():
+    """The two bounds differ by 1e-30, which the rounded data that propose the active rows cannot tell."""
+    tiny = Fraction(1, 10**30)
+    follower = {"name": "follower", "H": np.eye(2), "h": [0, 0]}
+    leader = {"name": "leader", "H": np.eye(2), "h": [-2, 0]}
+    for d in ([1, 1 - tiny], [1 - tiny, 1]):
+        players = [{**leader, "C": [[1, 0], [1, 0]], "d": d}, follower]
+        claim = [{"id": "exact", "claim": f"leader_cost == {(1 - tiny) ** 2 / 2 - 2 * (1 - tiny)}"}]
+        case = lemmalab.case("quadratic-stackelberg", player=players, claim=claim)
+        assert lemmalab.check(case, "exact")[0].verdict.word == "certified"
+    players = [{**leader, "C": [[1, 0], [-1, 0]], "d": [1 - tiny, -1]}, follower]
+    with pytest.raises(lemmalab.NoSolution, match="constraints"):
+        lemmalab.solve(lemmalab.case("quadratic-stackelberg", player=players))
+
+
+def test_correlated_equilibria_of_a_large_game():
+    """In a zero-sum game each of them has the game's value, which one small linear program gives."""
+    costs = np.random.default_rng(0).integers(-3, 4, (60, 8))
+    value = scipy.optimize.linprog(-np.ones(60), costs.T + 4, np.ones(8)).fun
+    case = lemmalab.case("bimatrix-stackelberg", leader=costs, follower=-costs)
+    verdict = lemmalab.check(case, "stackelberg.leader-beats-nash")[0].verdict
+    assert (verdict.word, float(verdict.headline.bound)) == ("certified", pytest.approx(-1 / value - 4))

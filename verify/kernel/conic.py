@@ -270,9 +270,13 @@ class Program:
         return None
 
 
-def linear_program(cost: Matrix, *rows: tuple[Kind, Matrix, Matrix], signed: bool = True) -> Program:
+def linear_program(cost: Matrix, *rows: tuple[Kind, Matrix | Sparse, Matrix], signed: bool = True) -> Program:
     """Minimise cost'x, with x >= 0 if `signed`. Each of `rows` says that A x + b is "zero" or "nonnegative"."""
-    constraints = [Constraint(Cone(kind, A.shape[0]), b, {0: Linear(A)}) for kind, A, b in rows if A.shape[0]]
+    constraints = [
+        Constraint(Cone(kind, A.shape[0]), b, {0: A if isinstance(A, Sparse) else Linear(A)})
+        for kind, A, b in rows
+        if A.shape[0]
+    ]
     return Program([Cone("nonnegative" if signed else "free", cost.shape[0])], [cost], constraints)
 
 

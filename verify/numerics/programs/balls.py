@@ -6,6 +6,7 @@ from lemmalab.verify.kernel import entries, subspaces
 from lemmalab.verify.kernel.active_sets import Rows, verified_in_balls
 from lemmalab.verify.kernel.conic import Linear, Optimum, Program
 from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.sparse import Sparse
 from lemmalab.verify.numerics.programs import vertices
 
 
@@ -21,7 +22,9 @@ def centre(program: Program) -> Program:
 
 
 def _is_exact(program: Program) -> bool:
-    tables = (term.table for each in program.constraints for term in each.terms.values())
+    tables = (
+        term.table for each in program.constraints for term in each.terms.values() if not isinstance(term, Sparse)
+    )
     data = (*program.costs, *(each.constant for each in program.constraints), *tables, program.hessian)
     return all(matrix is None or matrix.exact for matrix in data)
 

@@ -26,11 +26,13 @@ def quick_optimum(program: Program, *, exact_multipliers: bool = True) -> Optimu
         and all(entry.height_bits() < 20 for table in tables for entry in table.raw.entries())
     ):
         return verified(program, _pivoted(program))
-    from lemmalab.verify.numerics.programs import quadratic, simplex
-
     if program.hessian is None:
+        from lemmalab.verify.numerics.programs import simplex
+
         found = simplex.optimum(program, exact_multipliers=exact_multipliers)
     else:
+        from lemmalab.verify.numerics.programs import quadratic  # it loads cvxpy, which is slow
+
         found = verified(program, quadratic.solution(program))
     if found.infeasible or found.unbounded or (found.upper is not None and found.lower == found.upper):
         return found

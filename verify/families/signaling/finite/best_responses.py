@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from flint import fmpq
 
 from lemmalab.theory.core.terms import Symbol
@@ -21,8 +22,9 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.conic import Kind, Optimum, linear_program
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evidence import Finding
-from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
+from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp
+from lemmalab.verify.kernel.sparse import Sparse
 
 game = Symbol("game", "", "the two players' costs")
 classes = Symbol("classes", "", "the classes of equal columns that are the only best reply to some weights")
@@ -34,6 +36,13 @@ Group = Sequence[int]
 def filled(rows: int, columns: int, value: fmpq = ONE) -> Matrix:
     """The matrix with one value throughout. It may be empty."""
     return (Matrix.of([[value] * columns] * rows)) if rows and columns else Matrix.zeros(rows, columns)
+
+
+def block_diagonal(blocks: Sequence[Matrix]) -> Sparse:
+    """The sparse matrix with these blocks on its diagonal."""
+    *corners, shape = np.cumsum([(0, 0), *(block.shape for block in blocks)], axis=0).tolist()
+    parts = (Sparse.dense(block).moved(*corner) for block, corner in zip(blocks, corners, strict=True))
+    return Sparse.of(tuple(shape), *parts)
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ class CommitmentGame:
         return (self.other.picked(columns=others) - self.other.picked(columns=[j] * len(others))).T
 
 
-def solved(view: View, step: str, cost: Matrix, *rows: tuple[Kind, Matrix, Matrix]) -> Optimum:
+def solved(view: View, step: str, cost: Matrix, *rows: tuple[Kind, Matrix | Sparse, Matrix]) -> Optimum:
     """Minimizes cost'x over x >= 0 subject to the rows. The value is exact unless the program is infeasible."""
     found = programs.optimum(view, step, linear_program(cost, *rows))
     if not found.infeasible and not isinstance(found.value, fmpq):
@@ -93,7 +102,7 @@ def commitment(view: View, step: str, groups: Sequence[Group], total: tuple[Matr
         regrets = costs.regrets(group[0], [j for j in range(width) if j not in group])
         excess = costs.own.picked(columns=group).T - filled(len(group), height, costs.floor)
         blocks.append(above(beside(-excess, filled(len(group), 1)), beside(regrets, Matrix.zeros(regrets.shape[0]))))
-    A, E = diagonal(*blocks), beside(*[beside(total[0], Matrix.zeros(total[0].shape[0]))] * len(groups))
+    A, E = block_diagonal(blocks), beside(*[beside(total[0], Matrix.zeros(total[0].shape[0]))] * len(groups))
     cost = column(([ZERO] * height + [ONE]) * len(groups))
     return solved(view, step, cost, ("nonnegative", A, Matrix.zeros(A.shape[0])), ("zero", E, -total[1]))
 

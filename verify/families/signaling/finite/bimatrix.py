@@ -3,6 +3,7 @@
 from itertools import product
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from lemmalab.theory.core.terms import Symbol
@@ -15,6 +16,7 @@ from lemmalab.verify.families.signaling.finite import best_responses
 from lemmalab.verify.families.signaling.finite.best_responses import (
     CommitmentGame,
     Group,
+    block_diagonal,
     classes,
     filled,
     game,
@@ -24,11 +26,11 @@ from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.conic import Optimum
 from lemmalab.verify.kernel.entries import column
 from lemmalab.verify.kernel.evidence import Bracket, Finding
-from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
+from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Undefined
 
 DATA = tuple(Symbol(key, key[0].upper(), "", (m.rows, m.columns)) for key in ("leader", "follower"))
-_MOST_CORRELATED = 400  # pairs of actions
+_MOST_CORRELATED = 1024  # pairs of actions; a zero-sum game of that size in doubles takes seconds
 _best = Symbol("best commitment", "", "the optimistic optimum")
 _pure = Symbol("pure outcomes", "", "what the best replies to each row cost the leader")
 _equilibria = Symbol("pure equilibria", "", "the leader's cost, the row and the column of each")
@@ -105,9 +107,9 @@ def _correlated(view: View) -> fmpq:
     if height * width > _MOST_CORRELATED:
         raise GaveUp(f"correlated equilibria are computed for at most {_MOST_CORRELATED} pairs of actions")
     swapped, cells = CommitmentGame(costs.other.T, costs.own.T), height * width
-    by_row = diagonal(*(swapped.regrets(i, range(height)) for i in range(height)))
-    by_column = diagonal(*(costs.regrets(j, range(width)) for j in range(width)))
-    by_column = by_column.picked(columns=[j * height + i for i, j in product(range(height), range(width))])
+    by_row = block_diagonal([swapped.regrets(i, range(height)) for i in range(height)])
+    by_column = block_diagonal([costs.regrets(j, range(width)) for j in range(width)])
+    by_column = by_column.adjoint.picked(np.arange(cells).reshape(width, height).T.ravel()).adjoint
     return best_responses.solved(
         view,
         "program",

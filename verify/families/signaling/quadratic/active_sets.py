@@ -155,18 +155,20 @@ def _critical_regions(view: View) -> list[CriticalRegion]:
 
 
 def _optimum(view: View) -> Minimum | Finding:
-    costs = [sides(view)[0].cost.along(piece.slope, piece.start) for piece in view[critical_regions]]
-    faces = sum(
-        piece.region.faces
-        for piece, cost in zip(view[critical_regions], costs, strict=True)
-        if not order.is_definite(cost.M)
-    )
+    pieces = view[critical_regions]
+    costs = [sides(view)[0].cost.along(piece.slope, piece.start) for piece in pieces]
+    convex = list(map(polyhedra.is_strictly_convex, costs))
+    faces = sum(piece.region.faces for piece, strictly in zip(pieces, convex, strict=True) if not strictly)
     if faces > polyhedra.MOST_FACES:
         raise GaveUp(
             f"the pieces that are not strictly convex have {faces:.3g} faces, and the limit is {polyhedra.MOST_FACES}"
         )
-    found, doubt = [], None
-    for piece, cost in zip(view[critical_regions], costs, strict=True):
+    bounds = [polyhedra.lower_bound(costs[k], own.region) if convex[k] else None for k, own in enumerate(pieces)]
+    found, doubt = dict[int, Minimum](), None
+    for k in sorted(range(len(pieces)), key=lambda k: (0, 0) if bounds[k] is None else (1, bounds[k])):
+        piece, cost, bound = pieces[k], costs[k], bounds[k]
+        if bound is not None and any(bound > each.value for each in found.values()):
+            continue
         try:
             own = polyhedra.least(cost, piece.region)
         except Unbounded as ray:
@@ -178,13 +180,13 @@ def _optimum(view: View) -> Minimum | Finding:
             doubt = error
         else:
             assert own is not None
-            found.append(Minimum(own.value, piece.slope @ own.point + piece.start, own.unique))
+            found[k] = Minimum(own.value, piece.slope @ own.point + piece.start, own.unique)
     if doubt:
         raise doubt
     if not found:
         return Finding(False, "no action of the leader lets every player meet its constraints", {"feasible": False})
-    best = min(found, key=lambda each: each.value)
-    ties = [each for each in found if each.value == best.value]
+    best = min((found[k] for k in sorted(found)), key=lambda each: each.value)
+    ties = [each for each in found.values() if each.value == best.value]
     return Minimum(best.value, best.point, all(each.unique and each.point.raw == best.point.raw for each in ties))
 
 

@@ -7,19 +7,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from flint import fmpq, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
-from lemmalab.verify.kernel import order
+from lemmalab.verify.kernel import order, scalars, subspaces
 from lemmalab.verify.kernel.conic import linear_program
+from lemmalab.verify.kernel.definiteness import is_clearly_definite
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
-from lemmalab.verify.kernel.scalars import ZERO, GaveUp
-from lemmalab.verify.numerics.pivoting import lemke
+from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar
+from lemmalab.verify.numerics.pivoting import Complementary, lemke
 from lemmalab.verify.numerics.programs import vertices
 
 MOST_FACES = 100_000
+_SHORT = 32  # bits
 
 
 @dataclass(frozen=True)
@@ -93,19 +96,52 @@ class Unbounded(Exception):
         self.start, self.direction = start, direction
 
 
+def _pivoted(inverse: Matrix, g: Matrix, C: Matrix, d: Matrix) -> Complementary:
+    return lemke(C @ inverse @ C.T, d + C @ inverse @ g)
+
+
+def _shortened(matrix: Matrix) -> Matrix:
+    with ctx.workprec(_SHORT):
+        return Matrix(arb_mat(matrix.raw) * arb(1)).rational_midpoint()
+
+
+def _proposals(G: Matrix, g: Matrix, region: Polyhedron) -> Iterator[tuple[Matrix, Matrix]]:
+    """Points x with multipliers z. Either G x + g + C'z = 0, or z is meant to show that the region is empty.
+
+    Pivoting on long numbers is slow, so rounded ones first give the active rows.
+    """
+    inverse, C, d, size = G.inverse(), region.C, region.d, G.shape[0]
+    data = inverse, g, C, d
+    if any(entry.height_bits() > 2 * _SHORT for each in data for entry in each.raw.entries()):
+        with suppress(GaveUp):
+            found = _pivoted(*map(_shortened, data))
+            rows = [i for i, price in enumerate(found.z.raw.entries()) if price > 0]
+            active, bounds = C.picked(rows), d.picked(rows)
+            if found.solved:
+                system = above(beside(G, active.T), beside(active, Matrix.zeros(len(rows), len(rows))))
+                both = subspaces.solution(system, above(-g, bounds))
+            else:
+                prices = subspaces.solution(beside(active, bounds).T, above(g * 0, -Matrix.identity(1)))
+                both = prices and above(g * 0, prices)
+            if both:
+                prices = both.picked(range(size, both.shape[0]))
+                yield both.picked(range(size)), subspaces.placed(prices, rows, C.shape[0])
+    multipliers = _pivoted(*data).z
+    yield -(inverse @ (g + C.T @ multipliers)), multipliers
+
+
 def equilibrium(G: Matrix, g: Matrix, region: Polyhedron) -> Matrix | None:
     """Solves the variational inequality of x -> G x + g on the region, or returns None if the region is empty.
 
     G + G' must be definite, unless there is no constraint. For symmetric G, x minimises x'G x / 2 + g'x.
     """
-    inverse, C = G.inverse(), region.C
-    found = lemke(C @ inverse @ C.T, region.d + C @ inverse @ g)
-    multipliers, x = found.z, -(inverse @ (g + C.T @ found.z))
-    if all(price >= 0 for price in multipliers.raw.entries()):
-        if found.solved and region.contains(x) and multipliers.inner(region.d - C @ x) == 0:
-            return x
-        if (C.T @ multipliers).is_zero and multipliers.inner(region.d) < 0:
-            return None
+    for x, multipliers in _proposals(G, g, region):
+        if all(price >= 0 for price in multipliers.raw.entries()):
+            push = region.C.T @ multipliers
+            if push.is_zero and multipliers.inner(region.d) < 0:
+                return None
+            if (G @ x + g + push).is_zero and region.contains(x) and multipliers.inner(region.d - region.C @ x) == 0:
+                return x
     raise GaveUp("exact pivoting gave an answer that failed its check")
 
 
@@ -174,9 +210,28 @@ def _check_growth(function: Quadratic, region: Polyhedron, start: Matrix) -> Non
         )
 
 
+def is_strictly_convex(function: Quadratic) -> bool:
+    """Whether M is positive definite."""
+    return is_clearly_definite(function.M) or order.is_definite(function.M)
+
+
+def lower_bound(function: Quadratic, region: Polyhedron) -> Scalar | None:
+    """A point at or below a strictly convex function on the region, if balls show one. It needs no long fraction.
+
+    For multipliers z >= 0 and w = g + C'z, the Lagrangian's least value is c - z'd - w'M^-1 w / 2.
+    """
+    with suppress(NoValue):
+        inverse = Matrix(function.M.balls).inverse()
+        z = _pivoted(*map(_shortened, (inverse, function.g, region.C, region.d))).z
+        if all(price >= 0 for price in z.raw.entries()):
+            w = function.g + Matrix(region.C.balls).T @ z
+            return scalars.lower(function.c - z.inner(Matrix(region.d.balls)) - w.inner(inverse @ w) / 2)
+    return None
+
+
 def least(function: Quadratic, region: Polyhedron) -> Minimum | None:
     """Minimizes the function on the region. Returns None if that is empty, and raises `Unbounded` or `GaveUp`."""
-    if order.is_definite(function.M):
+    if is_strictly_convex(function):
         x = equilibrium(function.M, function.g, region)
         return Minimum(function(x), x) if x else None
     if (start := region.point()) is None:
