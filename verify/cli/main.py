@@ -213,7 +213,7 @@ def execute(arguments: list[str]) -> int:
     except typer.TyperException as error:
         reply = Reply(failures=[errors.InvalidInput(f"{error.format_message().rstrip('.')}. Try --help.")])
     except typer.Abort:
-        return 130
+        return errors.INTERRUPTED
     except Exception as error:
         reply = Reply(failures=[errors.internal(error, "lemmalab")])
     return send(reply, as_json="--json" in arguments) if isinstance(reply, Reply) else reply

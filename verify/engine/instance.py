@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
@@ -319,8 +319,10 @@ class View:
         if stored is None:
             found = self.aside(symbol) or Trials([])
         else:
-            here = stored.witness.get(PLACE, []) == list(self.place)
-            found = Trials(self._point_from(stored.witness, variables) if here else [])
+            found = Trials([])
+            if stored.witness.get(PLACE, []) == list(self.place):
+                with suppress(ValueError):
+                    found = Trials([[rationals.from_json(stored.witness.get(each.name)) for each in variables]])
         return replace(found, points=[point for point in found.points if self._fits(variables, point)])
 
     def witnesses(self, symbol: Symbol) -> Trials:
@@ -339,14 +341,6 @@ class View:
             raise ValueError("a value does not have its variable's shape")
         at = self.given(point)
         return self.given(point | {x: read_member(values[x], kind, x, at) for x, kind in classes.items()}).sharing()
-
-    def _point_from(self, witness: Mapping[str, Any], variables: Sequence[Symbol]) -> list[list[Any]]:
-        """The point that a witness holds, if it has exact values of the right shapes for all the variables."""
-        try:
-            point = [rationals.from_json(witness.get(variable.name)) for variable in variables]
-        except ValueError:
-            return []
-        return [point] if self._fits(variables, point) else []
 
     def _fits(self, variables: Sequence[Symbol], point: Sequence[Any]) -> bool:
         """A shape may depend on the scalars before it."""

@@ -15,6 +15,7 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Link, Statement
 from lemmalab.theory.language.variants import at_variant
 from lemmalab.verify.engine.instance import View
+from lemmalab.verify.kernel.entries import as_matrix
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Scalar
 from lemmalab.verify.kernel.verdict import Verdict
@@ -34,7 +35,7 @@ def _decimal(x: Scalar | Decimal, digits: int) -> str:
 
 def _equated(value: Scalar | Matrix, digits: int) -> str:
     """A sign of equality, and the value."""
-    rows = value.rows if isinstance(value, Matrix) else [[value]]
+    rows = as_matrix(value).rows
     exact = all(isinstance(x, fmpq) and len(str(x)) <= _LONGEST_FRACTION for row in rows for x in row)
     texts = [[str(x) if exact else _decimal(x, digits) for x in row] for row in rows]
     return ("= " if exact else r"\approx ") + (lemma.array(texts) if isinstance(value, Matrix) else texts[0][0])

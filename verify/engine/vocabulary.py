@@ -16,7 +16,7 @@ from lemmalab.theory.latex.text import escape
 from lemmalab.verify.engine.case import Case
 from lemmalab.verify.engine.family import Reported
 from lemmalab.verify.engine.instance import Instance, Quantity, View
-from lemmalab.verify.kernel.matrix import Matrix
+from lemmalab.verify.kernel.entries import as_matrix
 from lemmalab.verify.kernel.scalars import NoValue
 
 
@@ -30,7 +30,7 @@ class QuantityAt(Quantity):
 def case_values(statement: Statement, view: View) -> dict[Symbol, NDArray[np.float64]]:
     """The data and quantities of the case that a statement mentions, as matrices of doubles."""
     own = (x for x in symbols(*statement.sides) if isinstance(view.instance.quantities.get(x.name), QuantityAt))
-    return {x: (view[x] if x.shape else Matrix.of([[view[x]]])).floats for x in own}
+    return {x: as_matrix(view[x]).floats for x in own}
 
 
 def member_latex(member: str) -> str:

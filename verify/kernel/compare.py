@@ -17,7 +17,7 @@ from lemmalab.verify.kernel.scalars import ZERO, Scalar, decimal
 _SUPPORTING_WIDTH = "1e-40"
 # Radii relative to the sides: up to the first a tie's digits are quoted, and past the second a midpoint would mislead.
 _QUOTABLE, _WIDE = "1e-7", "1e-3"
-_STATUS: dict[bool | None, Status] = {True: "holds", False: "fails", None: "undecided"}
+_TESTS = {"<": scalars.less, "<=": scalars.at_most, "==": scalars.equal}
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,8 @@ class Sides:
 def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
     """Decides the relation for an exact or enclosed observed side."""
     bound, sign = sides.bound, sides.relation.sign
-    if sign == "==":
-        answer = True if observed == bound else False if observed < bound or observed > bound else None
-    else:
-        answer = (scalars.less if sign == "<" else scalars.at_most)(observed, bound)
-    if answer is not None:
-        return _shown(sides, observed, _STATUS[answer])
+    if (answer := _TESTS[sign](observed, bound)) is not None:
+        return _shown(sides, observed, "holds" if answer else "fails")
     signed = bound > 0 or bound < 0
     tie = replace(sides, bound=bound if signed else ZERO).outcome("holds", bound if signed else ZERO, "value")
     width, scale = scalars.upper(abs(observed - bound)), scalars.minimum(abs(bound), scalars.ONE) if signed else 1
@@ -62,8 +58,7 @@ def compare_numbers(sides: Sides, observed: Scalar) -> Outcome:
     reason = "the enclosures of the two sides overlap"
     if signed:
         return replace(_shown(sides, observed, "undecided", reason), retry=True)
-    undecided = sides.outcome("undecided", observed, "value", reason)
-    return replace(undecided, retry=True)
+    return replace(sides.outcome("undecided", observed, "value", reason), retry=True)
 
 
 def _argument(relation: Relation) -> tuple[str, ...] | None:
@@ -112,7 +107,7 @@ def compare_bracket(sides: Sides, bracket: Bracket) -> Outcome:
     """Decides an inequality from one end of the observed side."""
     if sides.relation.sign == "==":
         raise TypeError("a bracketed quantity can only be bounded")
-    holds = scalars.less if sides.relation.sign == "<" else scalars.at_most
+    holds = _TESTS[sides.relation.sign]
     above, below = (
         None if end is None else holds(scalars.finite(end), sides.bound) for end in (bracket.high, bracket.low)
     )

@@ -25,8 +25,8 @@ Node = dict[tuple[int, int], fmpq]  # the entries that are not zero, by draw and
 class Standard:
     """A draw in which the polynomial has at most this degree.
 
-    The law is `sphere`, `ball`, `uniform` on [-1, 1], `rademacher`, or `normal` with independent coordinates. Each
-    coordinate has an entry in `variances`, which only the normal law reads.
+    The law is `sphere`, `ball`, `rademacher`, or `normal` with independent coordinates. A uniform draw is a ball of
+    dimension 1. Each coordinate has an entry in `variances`, which is 1 unless the law is normal.
     """
 
     law: str
@@ -37,8 +37,10 @@ class Standard:
         """The expectation of the product of the squares of coordinates, each to its exponent."""
         size, total = len(self.variances), sum(k for _, k in exponents)
         normal = prod((prod(range(1, 2 * k, 2)) * self.variances[i] ** k for i, k in exponents), start=ONE)
-        if self.law == "normal" or self.law == "rademacher":
-            return normal if self.law == "normal" else ONE
+        if self.law == "normal":
+            return normal
+        if self.law == "rademacher":
+            return ONE
         on_sphere = normal / prod(range(size, size + 2 * total, 2))
         return on_sphere if self.law == "sphere" else on_sphere * size / (size + 2 * total)
 

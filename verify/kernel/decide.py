@@ -25,7 +25,7 @@ from lemmalab.verify.kernel.compare import Sides, compare_bracket, compare_chanc
 from lemmalab.verify.kernel.evidence import Bracket, Chance, Sample, Trials
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.optima.lifting import may_not_be_attained
-from lemmalab.verify.kernel.outcome import Comparison, Outcome, conjunction, disjunction
+from lemmalab.verify.kernel.outcome import Comparison, Outcome, Status, conjunction, disjunction
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, OneSided, Scalar, Undecided, Undefined
 
 PLACE = "for members"  # the key of a witness that says where its point lies; no variable can have this name
@@ -89,8 +89,8 @@ def decide(condition: form.Conclusion, where: Environment, context: Context) -> 
                     return _by_bounds(condition, where, context, fault)
             case form.Fact():
                 finding, rigorous = where.read(condition.symbol)
-                status = "holds" if finding.holds else "fails"
-                return Outcome(status, rigorous, reason=_at(where, finding.reason), witness=finding.witness)  # type: ignore[arg-type]
+                status: Status = "holds" if finding.holds else "fails"
+                return Outcome(status, rigorous, reason=_at(where, finding.reason), witness=finding.witness)
             case form.AllOf():
                 return _all_of(condition, where, context)
             case form.AnyOf():
@@ -170,7 +170,10 @@ def _relation(relation: form.Relation, where: Environment, context: Context) -> 
 
 
 def _by_bounds(relation: form.Relation, where: Environment, context: Context, fault: OneSided) -> Outcome:
-    """Decides a relation from bounds on its sides. One that a point could have refuted, and did not, has been tried."""
+    """Decides a relation from one-sided bounds on its sides.
+
+    An undecided outcome has comparisons, and so counts as a trial, only if an inner point could have refuted it.
+    """
 
     def between(left: Term, right: Term, side: int) -> Outcome:
         sides = Call("bound", left, side), Call("bound", right, -side)
@@ -181,8 +184,9 @@ def _by_bounds(relation: form.Relation, where: Environment, context: Context, fa
 
     left, right, note = relation.left, relation.right, "an inner optimum is bounded by its value at one point"
     tried = [between(left, right, -1), *([between(right, left, -1)] if relation.sign == "==" else [])]
-    for outcome in (outcome for outcome in tried if outcome.status == "fails"):
-        return replace(outcome, reason=f"{outcome.reason}; {note}")
+    for outcome in tried:
+        if outcome.status == "fails":
+            return replace(outcome, reason=f"{outcome.reason}; {note}")
     if relation.sign != "==" and (outcome := between(left, right, 1)).status == "holds":
         return replace(outcome, notes=(note,))
     open_ended = relation.sign == "<" and any(map(may_not_be_attained, subterms(left, right)))
@@ -191,12 +195,14 @@ def _by_bounds(relation: form.Relation, where: Environment, context: Context, fa
 
 
 def _failure(row: Comparison) -> str:
-    """A label that is the relation itself needs no more words."""
+    """Says how a comparison fails. The numbers are left out if its label is the relation itself."""
     if row.observed is None or any(sign in row.label for sign in "<=>≤≥⪯⪰"):
         return f"{row.label} does not hold"
     observed, bound = (f"{side.normalize():.7g}" for side in (row.observed, row.bound))
     wanted = {"<": "below", "<=": "at most", "==": "equal to"}[row.sign]
-    return f"{row.label} is {'at least ' * (row.observed_is == 'lower bound')}{observed}, and not {wanted} {bound}"
+    if row.observed_is == "lower bound":
+        observed = f"at least {observed}"
+    return f"{row.label} is {observed}, and not {wanted} {bound}"
 
 
 def _shown(where: Environment, context: Context) -> dict[str, Decimal]:
@@ -323,7 +329,10 @@ def _at_points(outcomes: Iterable[Outcome], where: Environment) -> Outcome:
 
 
 def _instantiated(condition: form.Instantiated, where: Environment, context: Context) -> Outcome:
-    """Where the body holds but for ties, its conditions are met and its sides have values, as the theorem asks."""
+    """Decides the body on the case's data, and settles a tie by the theorem that it holds for all data.
+
+    A tie shows that the body's conditions are met and that its sides have values, which the theorem presupposes.
+    """
     found = decide(condition.body, where, context)
     is_tie = (found.is_tie and found.rigorous) or (found.status == "holds" and found.width is not None)
     if not is_tie and not (found.status == "holds" and found.rigorous and condition.gap):
@@ -350,7 +359,7 @@ def _with_probability(condition: form.WithProbability, where: Environment, conte
 
 
 def _proved(theorem: Theorem) -> Outcome:
-    """The one way in which something comes to hold on every instance."""
+    """The outcome of a theorem. No other outcome is universal."""
     notes = tuple(f"side condition: {text}" for text in theorem.side_conditions)
     return Outcome("holds", universal=True, notes=notes, side_conditions=theorem.side_conditions)
 
@@ -380,5 +389,5 @@ class _FalseStep(Exception):
 
 @lru_cache(maxsize=64)
 def _checked_once(derivation: Derivation, proof: str) -> Theorem:
-    """Many cases rest on one derivation."""
+    """Checks the proof. The result is cached, since many cases rest on one derivation."""
     return check_derivation(derivation, json.loads(proof))

@@ -92,7 +92,7 @@ class Branch(Outcome):
         square = plain(walk(root.operands[0]))
         if not root.shape:
             scalars.require(scalars.at_most(0, square), "a negative variance")
-        if not (covariance := square if root.shape else Matrix.of([[square]])).exact:
+        if not (covariance := entries.as_matrix(square)).exact:
             return super().noise(walk, label, root)
         factor, variances = _factored(covariance)
         return walk.arithmetic.apply("matmul", [factor, self.standard(label, "normal", len(variances), variances)])

@@ -18,7 +18,7 @@ from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Call, Index, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.verify.kernel.evaluate import Lazy, Values, Walker
-from lemmalab.verify.kernel.structure import Family
+from lemmalab.verify.kernel.structure import RecursiveFamily
 
 MOST_OUTCOMES = 2**13  # of one expectation that is computed exactly
 Label = tuple[int | None, ...]
@@ -52,7 +52,10 @@ class _InArithmetic:
 
 
 class Outside(Walker):
-    """Another walker as it is seen from an arithmetic, into which `lift` carries each of its values."""
+    """The outer walker for a body that is evaluated in another arithmetic.
+
+    It leaves each formula to `walk`, and converts the value by `lift`.
+    """
 
     def __init__(self, walk: Walker, arithmetic: Any, lift: Callable[[Any], Any] = lambda value: value) -> None:
         super().__init__(_InArithmetic(walk.values, arithmetic))
@@ -135,7 +138,7 @@ def _detached(walk: Walker, average: Term) -> Term:
         return average
     pairs = list[tuple[Symbol, int | tuple[Term, int]]]()
     for symbol in free_symbols(average).intersection(scope):
-        if isinstance(value := scope[symbol], Family) and OUTCOME in free_symbols(value.recursion):
+        if isinstance(value := scope[symbol], RecursiveFamily) and OUTCOME in free_symbols(value.recursion):
             pairs.append((symbol, (value.recursion, value.position)))
         elif not symbol.shape and not callable(value) and (whole := walk.whole(symbol)) is not None:
             pairs.append((symbol, whole))

@@ -84,6 +84,13 @@ def at_most(a: Scalar | int, b: Scalar | int) -> bool | None:
     return None if reverse is None else not reverse
 
 
+def equal(a: Scalar, b: Scalar) -> bool | None:
+    """Whether a == b. Only points can be shown to be equal."""
+    if a == b:
+        return True
+    return False if a < b or a > b else None
+
+
 def is_zero(x: Scalar) -> bool:
     """Whether x is certainly 0."""
     return bool(x == 0)

@@ -168,7 +168,7 @@ class _Needed(Exception):
 
 
 @dataclass(frozen=True)
-class Family:
+class RecursiveFamily:
     """The value of a family that a recursion defines, at this position among its families."""
 
     member: Member
@@ -187,7 +187,7 @@ class _Recursion:
 
     def __init__(self, walk: Walker, term: Term) -> None:
         self._clauses = list(map(Clause.of, term.body.operands))
-        self.families = [Family(partial(self._member, each), term, i) for i, each in enumerate(term.variables)]
+        self.families = [RecursiveFamily(partial(self._member, each), term, i) for i, each in enumerate(term.variables)]
         self._walk = walk.given(dict(zip(term.variables, self.families, strict=True)))
         self._known: dict[tuple[Symbol, Key], Any] = {}
         self._waiting: dict[tuple[Symbol, Key], Callable[[], Any]] = {}

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from lemmalab.theory.latex.claims import Span
 from lemmalab.verify.engine.check import Checked, Result
 from lemmalab.verify.files.case_files import BUNDLED
 from lemmalab.verify.files.output import certificate_name
@@ -41,7 +40,6 @@ class Entry:
 
     anchor: str
     result: Result
-    mathematics: Sequence[Span]
     facts: Sequence[tuple[str, Sequence[str]]]
     rows: Sequence[Row]
     axis: tuple[str, str, str] | None
@@ -81,11 +79,8 @@ def _axis(rows: Sequence[Comparison]) -> tuple[list[dict[str, float]], tuple[str
     else:
         low, high = (min(low, Decimal(0)), max(high, Decimal(0))) if any(values) else (Decimal(-1), Decimal(1))
         place, scale = (lambda x: float((x - low) / (high - low))), "linear"
-    return [{name: place(value) for name, value in own.items()} for own in sides], (
-        short(low, 3),
-        scale,
-        short(high, 3),
-    )
+    marks = [{name: place(value) for name, value in own.items()} for own in sides]
+    return marks, (short(low, 3), scale, short(high, 3))
 
 
 def _observed(row: Comparison) -> str:
@@ -169,28 +164,17 @@ def _standing(result: Result) -> str:
     return "not as expected" if result.miss else "a property" if result.kind == "property" else result.standing
 
 
+def _entries(case: Checked, number: int, options: Sequence[str]) -> Iterator[Entry]:
+    for position, result in enumerate(case.results, start=1):
+        facts = [(label, lines) for label, lines in _facts(result) if lines]
+        witness, command = list(_witness(result.witness or {})), _command(case, result, options)
+        yield Entry(f"claim-{number}-{position}", result, facts, *_rows(result), witness, command)
+
+
 def build_report(checked: Sequence[Checked], seed: int, budget: int | None, versions: Mapping[str, str]) -> Report:
     """The report on a run. The seed and the budget go into the commands that repeat its verdicts."""
     options = ["--seed", str(seed), *(["--budget", str(budget)] if budget else [])]
-    cases = [
-        (
-            case,
-            [
-                Entry(
-                    f"claim-{i}-{j}",
-                    result,
-                    result.mathematics,
-                    [(label, lines) for label, lines in _facts(result) if lines],
-                    *_rows(result),
-                    list(_witness(result.witness or {})),
-                    _command(case, result, options),
-                )
-                for j, result in enumerate(case.results, start=1)
-            ],
-        )
-        for i, case in enumerate(checked, start=1)
-        if case.results
-    ]
+    cases = [(case, list(_entries(case, i, options))) for i, case in enumerate(checked, start=1) if case.results]
     everyone = [entry for _, own in cases for entry in own]
     counts = Counter(entry.result.verdict.word for entry in everyone)
     doubtful = [

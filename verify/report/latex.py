@@ -40,8 +40,8 @@ def _entry(entry: Entry) -> Iterator[str]:
     result = entry.result
     yield rf"\subsection{{{_text(result.claim)}: {result.verdict.word}}}\label{{{entry.anchor}}}"
     yield rf"\textbf{{{_text(result.title)}.}} {_text(result.statement)}"
-    if entry.mathematics:
-        yield _spans(entry.mathematics)
+    if result.mathematics:
+        yield _spans(result.mathematics)
     facts = [(label, r"\newline ".join(map(_text, lines))) for label, lines in entry.facts]
     if entry.witness:
         facts.append(("Witness", r"\newline ".join(map(_code, entry.witness))))

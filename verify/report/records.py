@@ -7,7 +7,6 @@ from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
-from lemmalab.theory.checkers.theorem import Theorem
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.rules.table import rules
 from lemmalab.verify.engine.check import Result
@@ -43,13 +42,26 @@ def rule(name: str) -> dict[str, Any]:
     return {"name": name, "title": rules()[name].title, "source": rules()[name].source}
 
 
-def _theorem(theorem: Theorem) -> dict[str, Any]:
-    return {"rules": list(map(rule, theorem.rules)), "unused": list(theorem.unused)}
+def _evidence(checked: Result) -> dict[str, Any]:
+    """The keys that only some verdicts have."""
+    record, files = dict[str, Any](), checked.rendering.files if checked.rendering else {}
+    for key, ending in (("witness_latex", ".witness.tex"), ("witness_script", ".witness.py")):
+        if ending in files:
+            record[key] = files[ending]
+    if checked.derived:
+        record |= {"printed": checked.statement, "derived": list(checked.derived)}
+    if theorem := checked.verdict.theorem:
+        record |= {"rules": list(map(rule, theorem.rules)), "unused": list(theorem.unused)}
+    if checked.search:
+        record["search"] = checked.search
+    if checked.dropped:
+        record["dropped"] = [{"hypothesis": text, **result(each)} for text, each in checked.dropped.items()]
+    return record
 
 
 def result(checked: Result) -> dict[str, Any]:
     """The record of one claim's verdict."""
-    verdict, files = checked.verdict, checked.rendering.files if checked.rendering else {}
+    verdict = checked.verdict
     return {
         "case": checked.case,
         "claim": checked.claim,
@@ -59,19 +71,7 @@ def result(checked: Result) -> dict[str, Any]:
         **comparison(verdict.headline),
         "vacuous": verdict.vacuous,
         "witness": checked.witness,
-        **{
-            key: files[ending]
-            for key, ending in (("witness_latex", ".witness.tex"), ("witness_script", ".witness.py"))
-            if ending in files
-        },
-        **({"printed": checked.statement, "derived": list(checked.derived)} if checked.derived else {}),
-        **(_theorem(verdict.theorem) if verdict.theorem else {}),
-        **({"search": checked.search} if checked.search else {}),
-        **(
-            {"dropped": [{"hypothesis": text, **result(each)} for text, each in checked.dropped.items()]}
-            if checked.dropped
-            else {}
-        ),
+        **_evidence(checked),
         "hypotheses": [asdict(hypothesis) for hypothesis in verdict.hypotheses],
         "conclusion": verdict.conclusion,
         "comparisons": [

@@ -25,15 +25,6 @@ def sweep_table(key: str, trends: Sequence[Trend]) -> str:
         for point in trend.points:
             found = records.comparison(point.comparison)
             names = map(_text, (trend.claim, trend.label, key))
-            writer.writerow(
-                [
-                    *names,
-                    float(point.value),
-                    point.verdict,
-                    *map(found.get, _SIDES),
-                    found["observed_is"],
-                    int(point.vacuous),
-                    _text(point.reason),
-                ]
-            )
+            remarks = found["observed_is"], int(point.vacuous), _text(point.reason)
+            writer.writerow([*names, float(point.value), point.verdict, *map(found.get, _SIDES), *remarks])
     return "\ufeff" + file.getvalue()  # with no byte-order mark, Excel would misread accented names

@@ -94,13 +94,11 @@ def _strongest(results: Sequence[Result]) -> Result:
     totals = {key: sum(each.search.get(key, 0) for each in results) for key in ("evaluations", "points", "admissible")}
     rows = sorted((row for each in results for row in each.search.get("tightness", ())), key=lambda row: row["ratio"])
     worst = {(row["link"], str(row["sizes"])): row for row in rows}
-    tightness = (
-        {"tightness": [worst[row["link"], str(row["sizes"])] for row in best.search["tightness"]]}
-        if "tightness" in best.search
-        else {}
-    )
+    search = {**best.search, **totals} if best.search else {}
+    if "tightness" in search:
+        search["tightness"] = [worst[row["link"], str(row["sizes"])] for row in search["tightness"]]
     note = f"that is one of {len(results)} independent parts, with {totals['evaluations']} evaluations in all"
-    return replace(best, search=best.search and {**best.search, **totals, **tightness}, scope=(*best.scope, note))
+    return replace(best, search=search, scope=(*best.scope, note))
 
 
 def _merged(loaded: Loaded, parts: Sequence[Checked]) -> Checked:

@@ -93,8 +93,7 @@ def limit(signals: Signals, signal: Signal, state: Matrix | None = None) -> Matr
             raise NoForm
         # An operation with a derivative is continuous inside its domain, which must hold a whole neighbourhood.
         near = [operand(each, scalars.ZERO if total else arb(2) ** -ctx.prec) for each in system.operands]
-        result = signals.do(system.operation, *near)
-        return result if isinstance(result, Matrix) else Matrix.of([[result]])
+        return entries.as_matrix(signals.do(system.operation, *near))
 
     def operand(value: Any, radius: Scalar) -> Any:
         return shaped(of(value).widened(radius), next(iter(value.values()))) if isinstance(value, Signal) else value

@@ -249,7 +249,7 @@ class _Reader(Walker):
             c, s = (reading.number(0), b) if continuous else (do("cos", b), do("sin", b))
             turn = do("rows", do("vector", c, do("negate", s)), do("vector", s, c))
             start = do("vector", do("cos", a), do("sin", a))
-            return do("entry", reading.new(Linear(turn, start), start), reading.number(1 + (name == "sin")))
+            return do("entry", reading.new(Linear(turn, start), start), reading.number(2 if name == "sin" else 1))
         if term.operation == "divide":
             return do("times", first, self._reciprocal(second))
         raise NoForm

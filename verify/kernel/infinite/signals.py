@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.operations import rules
 from lemmalab.verify.kernel.evaluate import Arithmetic
+from lemmalab.verify.kernel.optima.forms import LINEAR_IN_FIRST
 from lemmalab.verify.kernel.scalars import GaveUp
 
 Letter = tuple[int, int, int]
 Monomial = tuple[Letter, ...]  # sorted
 TIME: Letter = (-1, 0, 0)
-_LINEAR_IN_FIRST = ("divide", "entrywise_divide", "entry", "matrix_entry", "row", "column")
 _MOST_MONOMIALS, _MOST_STATES = 2000, 150
 
 
@@ -91,7 +91,7 @@ class Signals:
             return self._collected(pair for each in operands for pair in lifted(each).items())
         if rule is rules.linear:
             return self._each_coefficient(partial(self.do, operation), operands)
-        if rule is not rules.leibniz and (operation not in _LINEAR_IN_FIRST or any(varying[1:])):
+        if rule is not rules.leibniz and (operation not in LINEAR_IN_FIRST or any(varying[1:])):
             return Opaque(operation, operands)
         if prod(len(lifted(each)) for each in operands) > _MOST_MONOMIALS:
             raise NoForm

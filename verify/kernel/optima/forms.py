@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from math import prod
 from typing import Any
 
 from lemmalab.theory.core.terms import Term
@@ -95,7 +96,7 @@ class Reader:
     def unknown(self, shape: Sequence[int], kind: Kind = "free", *, symmetric: bool = False) -> Any:
         """A new scalar, vector or matrix of unknowns. Those of a matrix go row by row."""
         base, first = self.base, self.count
-        if first + reduce(int.__mul__, shape, 1) // (1 + symmetric) > _MOST_UNKNOWNS:
+        if first + prod(shape) // (2 if symmetric else 1) > _MOST_UNKNOWNS:
             raise OneSided(f"it has more than {_MOST_UNKNOWNS} unknowns")
         axes = [[base.apply("column", [base.identity(n), base.number(i + 1)]) for i in range(n)] for n in shape]
         units = axes[0] if axes else [base.number(1)]

@@ -94,6 +94,13 @@ def may_not_be_attained(term: Term) -> bool:
     return strict or (not bounded and len(domains) == len(loops))
 
 
+def _is_positive_multiple(term: Compound) -> bool:
+    """Whether it is c * x or x / c, for a positive number c."""
+    if term.operation not in ("times", "divide") or len(term.operands) != 2:
+        return False
+    return (constant(term.operands[1 if term.operation == "divide" else 0]) or 0) > 0
+
+
 class _Lifting:
     """Replaces parts of the claim by ones that can only make it easier to hold, given the new `assumptions`.
 
@@ -144,7 +151,7 @@ class _Lifting:
         if name in ("holds", "and", "or", "add", "not", "negate", "max", "min") and not name_of(term):
             sides = [-side if name in ("not", "negate") else side] * len(operands)
             alone = alone and name not in (("and", "max") if side > 0 else ("or", "min"))
-        elif name in ("times", "divide") and len(operands) == 2 and (constant(operands[name == "divide"]) or 0) > 0:
+        elif _is_positive_multiple(term):
             sides = [side, side]
         else:
             return term

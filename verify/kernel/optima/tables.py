@@ -56,7 +56,7 @@ class Tables:
             objective = reader.maximum(objective)
             conditions.append(reader.definitions[-1])
         self.cones, self.size = list(reader.cones), reader.count
-        reader.pay_for_passes((len(conditions) + 1) * (4 + self.size // 2) + quadratic * self.size**2 // 4)
+        reader.pay_for_passes((len(conditions) + 1) * (4 + self.size // 2) + (self.size**2 // 4 if quadratic else 0))
         self._check_sides(Condition("nonnegative", reader("negate", objective)))
         self.cost, self.curvature = self._linear(objective)[:, 0], self._quadratic(own)[:, 0] if quadratic else None
         self.hessian = self.curvature if self.is_polyhedral else None

@@ -22,7 +22,7 @@ from lemmalab.verify.kernel.values.logic import FALSE, TRUE, TRUE_IF_TIED
 
 
 def _value(walk: Walker, body: Term) -> Any:
-    """An event that balls leave open may count or not."""
+    """The body's value. The indicator of an event that balls leave open is enclosed by [0, 1]."""
     if (event := event_of(body)) is None:
         return walk(body)
     return {TRUE: ONE, FALSE: ZERO}.get(walk(event), scalars.hull(0, 1))
@@ -31,7 +31,7 @@ def _value(walk: Walker, body: Term) -> Any:
 def _almost_surely(walk: Walker, term: Term) -> Any:
     """It is true if it holds on all of the support, and false if it fails on a set of positive probability.
 
-    Where it only holds at sampled outcomes, it is as open as a tie: no violation of a claim, and no hypothesis met.
+    If it only holds at sampled outcomes, the result is `TRUE_IF_TIED`, which violates no claim and meets no hypothesis.
     """
     with suppress(NotExact):
         return _least_true(inner(term.body) for _, inner in branches(walk))

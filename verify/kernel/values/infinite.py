@@ -90,7 +90,7 @@ def _integral(f: Integrand) -> Matrix:
 
 def _floats(value: Any) -> Array:
     """One point of a batch. A ball that has grown wide has no digits to offer."""
-    value = value if isinstance(value, Matrix) else Matrix.of([[value]])
+    value = entries.as_matrix(value)
     if not value.radius * 2**40 <= value.size + arb(2) ** -30:
         raise Undecided("an enclosure grew wide")
     return value.floats[None]
@@ -101,8 +101,7 @@ def _late(terms: Terms, *times: int) -> Matrix | None:
     with suppress(Undecided, GaveUp):
         if terms.is_explicit:
             values = (terms.walk.at({terms.time: terms.low + time})(terms.body) for time in times)
-            total = terms.walk.arithmetic.apply("add", list(values))
-            return total if isinstance(total, Matrix) else Matrix.of([[total]])
+            return entries.as_matrix(terms.walk.arithmetic.apply("add", list(values)))
     return None
 
 

@@ -28,10 +28,6 @@ def certain(value: fmpq) -> bool:
     return bool(value == TRUE)
 
 
-def _equal(a: Scalar, b: Scalar) -> bool | None:
-    return True if a == b else False if a < b or a > b else None
-
-
 def _each_entry(test: Callable[[Scalar, Scalar], bool | None], if_tied: fmpq) -> Callable[..., fmpq]:
     def compare(*sides: Scalar | Matrix) -> fmpq:
         pairs = zip(*(entries.of(side) if isinstance(side, Matrix) else [side] for side in sides), strict=True)
@@ -50,7 +46,7 @@ def _holds(value: fmpq) -> Scalar:
 
 
 _less, _at_most = _each_entry(scalars.less, FALSE_IF_TIED), _each_entry(scalars.at_most, TRUE_IF_TIED)
-_equals = _each_entry(_equal, TRUE_IF_TIED)
+_equals = _each_entry(scalars.equal, TRUE_IF_TIED)
 VALUES: Mapping[str, Callable[..., Any]] = {
     "<": _less,
     "<=": _at_most,
