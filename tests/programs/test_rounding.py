@@ -160,6 +160,9 @@ def small_problems():
     yield x, [x == Decimal("0.1"), 10 * x == 1], 0.1
     yield x, [x == np.longdouble(1) / 3, 3 * x >= 1], 1 / 3
     yield x, [x == 10**20 + 1, y == 10**20, x - y == 1], 1e20
+    yield x, [v == np.array([1000.1, 1000.2, 1000.4]) - 1000, x == 1, cp.sum(v) == 0.7], 1
+    levels = np.array([1000.1, 1000.2, 1000.5])
+    yield x, [v - 1 == levels - levels.mean(), x == 1, cp.sum(v) == 3], 1
     yield x, [v == np.array([100.3, 100.4, 100.7]) - 100.1, x == cp.sum(v), x == 1.1], 1.1
 
 
@@ -337,6 +340,7 @@ def decided_by_a_guess():
     yield x, [cp.bmat([[1, x], [x, 1]]) >> 0, x >= 1 + 2.0**-23], math.inf
     for gap in (2.0**-30, 2.0**-40):
         yield v[0], [v >= np.array([1, 2]) + gap, v <= np.array([1, 2])], math.inf
+    yield v[0], [v >= np.array([0.25, 0.35]) + 2.0**-37, v <= np.array([0.25, 0.35])], math.inf
     yield v[0], [v >= np.array([1 + 1e-11, -0.3]), v <= 1], math.inf
 
 

@@ -1,6 +1,7 @@
 """cvxpy's transforms, cones and variable attributes through `lemmalab.enclose`, against closed forms."""
 
 import math
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -80,7 +81,24 @@ def attributes():
     yield a @ cp.Variable(2, bounds=[cp.Parameter(value=1) / 3, cp.Parameter(2, value=np.array([1, 2]))]), [], -7
 
 
-KINDS = perspectives, support_functions, inner_problems, cones, quadratic_forms, attributes
+def complex_numbers():
+    z, H, Z = cp.Variable(2, complex=True), cp.Variable((2, 2), hermitian=True), cp.Variable((2, 2), complex=True)
+    w, K = np.array([3 + 4j, 12j]), np.array([[3, 1 + 2j], [1 - 2j, -1]])  # its eigenvalues are 4 and -2
+    yield cp.norm1(z) + 2 * cp.norm_inf(z) + 3 * cp.norm(z), [z == w], 17 + 24 + 39
+    yield cp.sum_squares(z - w) + cp.sum(cp.abs(z)), [], 17 - 0.5
+    yield cp.pnorm(z, 3), [z == np.array([9j, 10])], 1729 ** (1 / 3)
+    yield cp.imag(cp.conj(w) @ z / (1 + 2j)), [z == np.array([1, 1j])], Fraction(-34, 5)
+    yield cp.abs(cp.Variable(imag=True) - w[0]) + cp.abs(cp.Constant(w[0])) * s, [s >= 1], 8
+    yield t, [(1e-7j + 1) * t == 1], math.inf
+    yield cp.real(cp.trace(K @ H)), [H >> 0, cp.trace(H) == 1], -2
+    yield t, [t * np.eye(2) >> K], 4
+    yield cp.lambda_max(H) + 10 * cp.lambda_sum_largest(H, 2) - cp.lambda_min(H), [H == K], 4 + 20 + 2
+    yield cp.lambda_sum_largest(H, 1) + cp.sigma_max(Z) + cp.normNuc(Z), [H == K, Z == 1j * K], 4 + 4 + 6
+    yield cp.quad_form(z, K + 3 * np.eye(2)), [z == np.array([1, 1j])], 8 - 4
+    yield cp.matrix_frac(z, H), [z == np.array([1, 1j]), K + 3 * np.eye(2) == H], Fraction(8 + 4, 7)
+
+
+KINDS = complex_numbers, perspectives, support_functions, inner_problems, cones, quadratic_forms, attributes
 
 
 @pytest.mark.parametrize(
@@ -91,6 +109,12 @@ def test_closed_forms(objective, constraints, value):
     found = lemmalab.enclose(cp.Problem(cp.Minimize(objective), constraints))
     assert found.verdict.word == "certified", found
     assert found.lower <= value <= found.upper
+
+
+def test_the_point_of_a_complex_variable():
+    z = cp.Variable(2, complex=True)
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum_squares(2j * z - np.array([1, 2j])))))
+    assert (found.point[z].tolist(), found.exact_point[z].tolist()) == ([-0.5j, 1], [[0, 1], [-0.5, 0]])
 
 
 def test_copies_of_a_partial_optimum_do_not_share_a_minimiser():

@@ -220,14 +220,9 @@ def _of_matrices(rule: Rule) -> Rule:
 _WRAPS = ("symmetric", "skew_symmetric", "hermitian", "psd", "nsd", "nonneg", "nonpos")
 _MOVES = ("index", "special_index", "diag_mat", "upper_tri", "Hstack", "Vstack", "Concatenate")
 
-# These are exact on constants too.
-EXACT: Mapping[str, Rule] = {
+LINEAR: Mapping[str, Rule] = {
     "AddExpression": lambda model, atom, *parts: total(parts),
     "NegExpression": lambda model, atom, x: -x,
-    "MulExpression": lambda model, atom, a, b: a @ b if a.shape and b.shape else a * b,
-    "multiply": lambda model, atom, a, b: a * b,
-    "DivExpression": lambda model, atom, a, b: a / b,
-    "kron": _kronecker,
     "Promote": lambda model, atom, x: x.reshaped().spread(atom.shape),
     "broadcast_to": lambda model, atom, x: x.spread(atom.shape),
     "reshape": lambda model, atom, x: x.at(x.places.reshape(atom.shape, order=atom.order)),
@@ -236,10 +231,22 @@ EXACT: Mapping[str, Rule] = {
     "cumsum": _cumulative,
     "Trace": lambda model, atom, x: x.trace(),
     "diag_vec": lambda model, atom, x: x.diagonal(atom.k),
-    "imag": lambda model, atom, x: NOUGHT.spread(x.shape),
-    **dict.fromkeys(("conv", "convolve"), _convolved),
-    **dict.fromkeys(("conj", "real", *(f"{name}_wrap" for name in _WRAPS)), lambda model, atom, x: x),
+    **dict.fromkeys((f"{name}_wrap" for name in _WRAPS), lambda model, atom, x: x),
     **dict.fromkeys(_MOVES, _moved),
+}
+PRODUCTS: Mapping[str, Rule] = {
+    "MulExpression": lambda model, atom, a, b: a @ b if a.shape and b.shape else a * b,
+    "multiply": lambda model, atom, a, b: a * b,
+    "kron": _kronecker,
+    **dict.fromkeys(("conv", "convolve"), _convolved),
+}
+# These are exact on constants too.
+EXACT: Mapping[str, Rule] = {
+    **LINEAR,
+    **PRODUCTS,
+    "DivExpression": lambda model, atom, a, b: a / b,
+    "imag": lambda model, atom, x: NOUGHT.spread(x.shape),
+    **dict.fromkeys(("conj", "real"), lambda model, atom, x: x),
     "abs": _signed,
     "norm1": lambda model, atom, x: _signed(model, atom, x).sum(atom.axis),
     "norm_inf": lambda model, atom, x: epigraphs.largest_size(model, _size(model, atom.args[0], x), atom.axis),

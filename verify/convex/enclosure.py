@@ -42,6 +42,7 @@ class Enclosure:
 
     `scope` says how the data were read, and what was put down to their rounding. `exact_point` gives each variable its
     value, as an array of fractions, at a point that is proved feasible in that reading. `point` is that in floats.
+    The exact value of a complex variable has a new first axis, for its real and its imaginary part.
     """
 
     verdict: Verdict = field(repr=False)
@@ -100,6 +101,7 @@ def enclose(
 
     verdict = check_alone("problem", _CLAIM, [Quantity(_narrow, finding)], "this problem").verdict
     floats = {variable: rounded(value) for variable, value in point.items()}
+    floats |= {z: parts[0] + 1j * parts[1] for z, parts in floats.items() if z.is_complex()}
     fractions = {variable: np.vectorize(as_fraction, otypes=[object])(value) for variable, value in point.items()}
     return Enclosure(verdict, ends[0], ends[1], floats, tuple(scope), fractions)
 

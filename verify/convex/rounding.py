@@ -27,11 +27,11 @@ def _last_bits(sizes: Any) -> tuple[Any, Any]:
     return np.ldexp(lowest, exponents - 53), np.where(sizes > 0, 54 - np.frexp(lowest)[1], 0)
 
 
-def _are_decimals(sizes: Any, errors: Any) -> bool:
-    """Whether most numbers match, to nine digits, a decimal of six that is no short binary fraction."""
+def _are_decimals(sizes: Any, last: Any) -> bool:
+    """Whether most numbers, in all their 32 or more bits, match a decimal of six digits that is no binary fraction."""
     scales = 10 ** (5 - np.floor(np.log10(sizes)))
     near = np.nan_to_num(np.round(sizes * scales) / scales)
-    matches = (np.abs(near - sizes) <= errors) & (errors < 1e-9 * sizes) & (_last_bits(near)[1] > _DIFFERENCE_BITS)
+    matches = (np.abs(near - sizes) <= 8 * last) & (last < 2.0**-31 * sizes) & (_last_bits(near)[1] > _DIFFERENCE_BITS)
     return 2 * matches.sum() >= sizes.size
 
 
@@ -65,7 +65,8 @@ def estimated(array: Any, rounding: Rounding, *, wary: bool, cancelling: bool = 
     if not single and np.unique(sizes[long]).size >= 2 and np.median(bits[long]) <= _DIFFERENCE_BITS:
         grid = np.median(last[long])
         terms = np.maximum(terms, long * grid / unit) if grid <= _COARSEST_GRID else terms
-    if not coarse and not _are_decimals(sizes[long], DOUBLE * np.maximum(sizes, terms / 4)[long]):
+    # Deviations from a mean are decimals over the number of entries.
+    if not coarse and not any(_are_decimals(sizes[long] * k, last[long] * k) for k in (1, array.size)):
         terms = np.minimum(terms, min(max(1, largest), _MOST_CANCELLED * largest))
     errors = precision * np.maximum(sizes, terms / 4) if long.any() else np.zeros(array.shape)
     if wary:

@@ -14,18 +14,19 @@ import cvxpy
 import numpy as np
 import scipy.sparse
 
-from lemmalab.verify.convex import epigraphs, faces, nesting
+from lemmalab.verify.convex import complex_forms, epigraphs, faces, nesting
 from lemmalab.verify.convex.atoms import EXACT, RULES, name_of
 from lemmalab.verify.convex.building import UNIT, Builder, check_size
+from lemmalab.verify.convex.complex_forms import Complex
 from lemmalab.verify.convex.constraints import CONSTRAINTS
-from lemmalab.verify.convex.forms import Forms
+from lemmalab.verify.convex.forms import Forms, stack
 from lemmalab.verify.convex.rounding import DOUBLE, Rounding, estimated
 from lemmalab.verify.convex.system import values
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp
 
 _ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "symmetric", "diag", "PSD", "NSD", "bounds", "sparsity"}
-_TYPED = {"Prod": "prod"}
+_IN_DOUBLES = "a function of constants, such as a root or a norm, is read as cvxpy evaluates it in doubles"
 _AT_ZERO = "where its second argument is 0, a perspective is read as its limit"
 
 
@@ -68,7 +69,7 @@ class Translation:
         with np.errstate(all="ignore"):  # of the errors
             bounded = list(map(self._bounded_variable, problem.constraints))
             self._bounded = {X.id for X in bounded if X is not None}
-            self._forms = {variable: self._value(variable) for variable in problem.variables()}
+            self._forms = {variable: self._unknowns(variable) for variable in problem.variables()}
             objective = self._value(problem.objective.expr).reshaped()
             for constraint, X in zip(problem.constraints, bounded, strict=True):
                 if X is None:
@@ -90,6 +91,11 @@ class Translation:
             for variable, forms in self._forms.items()
         }
 
+    def _unknowns(self, variable: Any) -> Forms:
+        """Those of a complex variable have a new first axis, for the real and the imaginary part."""
+        value = self._real_or_complex(variable)
+        return stack(complex_forms.parts(value)) if variable.is_complex() else self._value(variable)
+
     def _bounded_variable(self, constraint: Any) -> Any:
         """The X of `X >> 0` if it is a symmetric variable, or of `X >= 0` if it is a plain one. Else None.
 
@@ -103,7 +109,9 @@ class Translation:
             fits = isinstance(X, cvxpy.Variable) and not _attributes(X) and constraint.size
         else:
             return None
-        return X if fits and not any(each.variables() or self._value(each).table.rows.size for each in rest) else None
+        if not fits or X.is_complex() or any(each.variables() or each.is_complex() for each in rest):
+            return None
+        return None if any(self._value(each).table.rows.size for each in rest) else X
 
     def _constants(self, value: Any) -> Forms:
         if scipy.sparse.issparse(value):
@@ -112,22 +120,24 @@ class Translation:
         else:
             array = np.asarray(value)
             shape, places, entries = array.shape, np.flatnonzero(array), array[array != 0]
-        if np.iscomplexobj(entries) or not np.isfinite(entries).all():
-            raise GaveUp("the problem has a constant that is complex, infinite or NaN")
+        if not np.isfinite(entries).all():
+            raise GaveUp("the problem has a constant that is infinite or NaN")
         doubles = entries.astype(float)
         errors, precision = estimated(doubles, **self._options)
         self._precision = max(self._precision, precision)
         return Forms.constants(shape, places, doubles, errors)
 
-    def _variable(self, variable: Any) -> Forms:
+    def _variable(self, variable: Any) -> Forms | Complex:
         model, shape = self._model, variable.shape
         on = _attributes(variable)
+        if on in ({"complex"}, {"imag"}, {"hermitian"}):
+            return complex_forms.variable(model, shape, *on)
         if variable.id in self._bounded:
             on = on - {"symmetric"} | {"PSD"} if on else {"nonneg"}
         on -= {"sparsity"} if variable.sparse_idx is None else set()
         square = on & {"symmetric", "diag", "PSD", "NSD"}
         if on - _ATTRIBUTES or len(square | (on & {"sparsity"})) > 1 or (square and variable.ndim != 2):
-            raise GaveUp(f"a variable is {' and '.join(sorted(on - _ATTRIBUTES or on))}, which is not supported")
+            raise GaveUp(f"a variable is {' and '.join(sorted(on))}, which is not supported")
         signs = [sign for sign, names in ((UNIT, {"nonneg", "pos"}), (-UNIT, {"nonpos", "neg"})) if on & names]
         if on & {"PSD", "NSD"}:
             forms = model.new(shape, "semidefinite")
@@ -152,7 +162,17 @@ class Translation:
     def _constrain(self, constraint: Any) -> None:
         if (name := name_of(constraint)) not in CONSTRAINTS:
             raise GaveUp(f"a constraint is of the kind {name}; enclose has no linear or semidefinite form for that")
-        CONSTRAINTS[name](self._model, constraint, *map(self._value, constraint.args))
+        rule, operands = CONSTRAINTS[name], list(map(self._real_or_complex, constraint.args))
+        if not any(isinstance(each, Complex) for each in operands):
+            rule(self._model, constraint, *operands)
+        elif name == "PSD":
+            rule(self._model, constraint, complex_forms.parts(operands[0]).embedded)
+        elif name in ("Equality", "Zero"):
+            real, imag = zip(*map(complex_forms.parts, operands), strict=True)
+            rule(self._model, constraint, *real)
+            rule(self._model, constraint, *imag)
+        else:
+            raise GaveUp(f"a constraint of the kind {name} has a complex argument; write it with cp.real or cp.norm")
 
     def _indicator(self, atom: Any) -> Forms:
         for constraint in atom.args:
@@ -194,43 +214,56 @@ class Translation:
 
     def _support(self, atom: Any) -> Forms:
         x, y = atom._parent.x, self._value(atom.args[0])
-        if y.size != x.size or self._model.holds_atom(y):
-            raise GaveUp("the argument of a suppfunc must be affine, and of the size of its set's variable")
+        if y.size != x.size or x.is_complex() or self._model.holds_atom(y):
+            raise GaveUp("the argument of a suppfunc must be affine, and its set's variable real and of the same size")
         region = self._nested(cvxpy.Problem(cvxpy.Minimize(0 * cvxpy.sum(x)), atom._parent.constraints))
         x, y = (each.at(each.places.ravel(order="F")) for each in (region._forms[x], y))
         return epigraphs.bound(self._model, nesting.support(self._model, region.system, x, y), 1)
 
     def _value(self, expression: Any) -> Forms:
+        if isinstance(value := self._real_or_complex(expression), Complex):
+            raise GaveUp("an expression that must be real has an imaginary part; take cp.real of it")
+        return value
+
+    def _real_or_complex(self, expression: Any) -> Forms | Complex:
         # Copies of a variable are one variable. Holding an expression keeps its `id` from being used again.
         key = ("variable", expression.id) if isinstance(expression, cvxpy.Variable) else id(expression)
         if key not in self._known:
-            forms = self._computed(expression)
-            self._known[key] = (
-                expression,
-                forms if forms.shape == expression.shape else forms.reshaped(*expression.shape),
-            )
+            value, shape = self._computed(expression), expression.shape
+            own = value if isinstance(value, Complex) else (value,)
+            real, *imag = (part if part.shape == shape else part.reshaped(*shape) for part in own)
+            self._known[key] = expression, Complex(real, *imag) if imag and imag[0].table.rows.size else real
         return self._known[key][1]
 
-    def _computed(self, atom: Any) -> Forms:
+    def _evaluated(self, atom: Any) -> Forms | Complex:
+        if not isinstance(atom, cvxpy.Constant | cvxpy.Parameter):
+            self.notes[_IN_DOUBLES] = None
+        if np.iscomplexobj(value := atom.value):
+            return Complex(self._constants(value.real), self._constants(value.imag))
+        return self._constants(value)
+
+    def _computed(self, atom: Any) -> Forms | Complex:
         if isinstance(atom, cvxpy.Variable):
             return self._variable(atom)
-        name, typed = name_of(atom), _TYPED.get(name_of(atom), name_of(atom))
+        name = name_of(atom)
         if name in _TRANSFORMS:
             return _TRANSFORMS[name](self, atom)
         square = name == "Power" and atom.p.value == 2
         if name not in EXACT and not square and not atom.variables():
-            if not isinstance(atom, cvxpy.Constant | cvxpy.Parameter):
-                self.notes[
-                    "a function of constants, such as a root or a norm, is read as cvxpy evaluates it in doubles"
-                ] = None
-            return self._constants(atom.value)
+            return self._evaluated(atom)
         if name not in RULES:
+            typed = name.replace("Prod", "prod")
             raise GaveUp(
                 f"the problem uses {typed} or an atom built on it; enclose has no linear or semidefinite form for that"
             )
         if square and name_of(inner := atom.args[0]) == "Pnorm" and inner.original_p == 2:
             return self._value(cvxpy.sum_squares(inner.args[0], axis=inner.axis))
-        return RULES[name](self._model, atom, *map(self._value, atom.args))
+        operands = list(map(self._real_or_complex, atom.args))
+        if not any(isinstance(each, Complex) for each in operands):
+            return RULES[name](self._model, atom, *operands)
+        if name not in complex_forms.AFFINE and not atom.variables():
+            return self._evaluated(atom)
+        return complex_forms.applied(self._model, atom, *map(complex_forms.parts, operands))
 
 
 # Atoms that hold more than expressions, by the name of their class.
