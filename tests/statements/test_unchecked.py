@@ -324,3 +324,55 @@ def test_an_order_of_two_squares(left, sign, word):
 def test_a_proof_that_needs_small_sizes_is_not_said_to_hold_in_all_dimensions(variables, bound, is_general):
     verdict = judged(f"norm(x, 1)^2 <= {bound}", *variables, budget=500).verdict
     assert (verdict.word, "in all dimensions" in verdict.reason) == ("proved", is_general)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "hessian(E(abs(w - x) + (x * w)^2), x)",  # 2 + 2/3, and 2/3 under the expectation
+        "hessian(E(pos(w - x)), x)",
+        "hessian(E(norm(w * ones(n) - x)), x)",
+        "hessian(E(sum(abs(w * ones(2) - x))), x)",
+        "hessian(E(y[2]), x)",
+        "hessian(integral(abs(s - x) for s in [0, 1]), x)",
+        "grad(integral(abs(s - x) / (s - x) for s in [0, 1]), x)",
+    ],
+)
+def test_a_moving_jump_is_not_differentiated_under_an_integral(second):
+    let = ["y[0] = x", "y[t+1] = abs(y[t] - w) for t in 0..1"]
+    with pytest.raises(lemmalab.InvalidInput, match="the integrand jumps"):
+        judged(f"{second} <= 1", SIZE, "x: real in [0.2, 0.8]", random=["w ~ uniform(0, 1)"], let=let)
+
+
+@pytest.mark.parametrize(
+    "derivative",
+    [
+        "grad(E(abs(w - x)), x)",
+        "hessian(E(pos(w - x)^2), x)",
+        "hessian(E((w - x) * abs(w - x)), x)",
+        "hessian(E(abs(w - 1/2) * x^2), x)",
+        "hessian(E(abs(k - x)), x)",
+    ],
+)
+def test_a_continuous_integrand_or_a_finite_law_is_differentiated(derivative):
+    random = ["w ~ uniform(0, 1)", "k ~ bernoulli(1/2)"]
+    assert lemmalab.statement(vars=["x: real in [0.2, 0.8]"], random=random, claim=f"{derivative} <= 3").written
+
+
+@pytest.mark.parametrize(
+    ("variable", "let"),
+    [
+        ("k: integer in [70, 70]", ["y[t] = 1 for t in 2^k..2^k + 1"]),
+        ("k: integer in [3000, 3000]", ["y[t] = 1 for t in 2^k..2^k + 1"]),
+        ("y[2^t]: real for t in 60..66", []),
+        ("y[2^t]: real for t in -1..1", []),
+    ],
+)
+def test_a_power_that_is_large_or_not_whole_makes_no_member_at_zero(variable, let):
+    with pytest.raises(lemmalab.InvalidInput, match=r"there is no member y\[0\]"):
+        judged("y[0] == 2", variable, let=let)
+
+
+def test_a_condition_with_a_negative_power_selects_members():
+    let = ["y[t] = 1 for t in 1..3 if 2^(-t) > 1/5", "y[t] = 10 for t in 1..3 if 2^(-t) <= 1/5"]
+    assert judged("y[1] + y[2] + y[3] < 12", let=let).verdict.word == "refuted"

@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import cache, reduce
 from operator import mul
 
+from lemmalab.theory.algebra.jumps import has_moving_jump
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.records import NotDifferentiable as NotDifferentiable
 from lemmalab.theory.core.scope import free_symbols, fresh, renamed
@@ -29,6 +30,11 @@ def differential(term: Term, directions: Mapping[Symbol, Term]) -> Term:
             return _with_changes(renamed(part, involved), directions, involved)
         if isinstance(part, Defined) or part.record.derivative is None:
             raise NotDifferentiable(f"there is no rule for the differential of {part.operation}")
+        if has_moving_jump(part, directions):
+            raise NotDifferentiable(
+                "the integrand jumps at a place that this variable moves, as the slope of abs(s - x) does, so it "
+                "cannot be differentiated under the integral or the expectation; write that in closed form"
+            )
         if isinstance(part, Over):  # the operations that join members and have a derivative are linear
             return Over(part.operation, part.index, change(part.body))
         if isinstance(part, Bind):

@@ -9,11 +9,17 @@ from lemmalab.theory.core.terms import Bind, Call, Compound, Number, Symbol, Ter
 
 # This symbol is never renamed: an average in a definition also averages over the definition's arguments.
 OUTCOME = Symbol("outcome of the draws", r"\omega", "")
+FINITE_LAWS = ("bernoulli", "rademacher", "categorical")
 
 
 def is_draw(term: Term) -> bool:
     """Whether the formula is a draw from a law."""
     return isinstance(term, Call) and term.operation.startswith("draw_")
+
+
+def is_continuous_draw(term: Term) -> bool:
+    """Whether the formula is a draw from a law with infinitely many outcomes."""
+    return is_draw(term) and term.operation.removeprefix("draw_") not in FINITE_LAWS
 
 
 def sign_of_definition(value: Term) -> str:

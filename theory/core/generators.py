@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
-from lemmalab.theory.core.integers import Leaves, exact_value, is_fixed, whole_value
+from lemmalab.theory.core.integers import Leaves, is_fixed, whole_value
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Compound, Symbol, Term, Zero
 
@@ -69,6 +69,12 @@ def with_integers(bound: Mapping[Symbol, int], leaves: Leaves) -> Leaves:
     return lambda term: bound[term] if isinstance(term, Symbol) and term in bound else leaves(term)
 
 
+def _whole_parts(loop: Loop, leaves: Leaves) -> list[int] | None:
+    """The ends of the loop's range, or its condition as 1 or 0. None if one of them has no whole value."""
+    values = [value for part in loop.parts if (value := whole_value(part, leaves)) is not None]
+    return values if len(values) == len(loop.parts) else None
+
+
 def passes(loops: Sequence[Loop], leaves: Leaves, onward: int = 0) -> Iterator[dict[Symbol, int] | None]:
     """The values of the variables in each pass of fixed loops, and None for a pass that ends early.
 
@@ -77,9 +83,8 @@ def passes(loops: Sequence[Loop], leaves: Leaves, onward: int = 0) -> Iterator[d
     if not loops:
         yield {}
         return
-    loop, values = loops[0], [exact_value(part, leaves) for part in loops[0].parts]
-    ends = [int(value) for value in values if value is not None]
-    if len(ends) < len(values) or loop.kind == "for_in" or (loop.variable is None and not ends[0]):
+    loop, ends = loops[0], _whole_parts(loops[0], leaves)
+    if ends is None or loop.kind == "for_in" or (loop.variable is None and not ends[0]):
         yield None
     elif loop.variable is None:
         yield from passes(loops[1:], leaves, onward)
@@ -129,7 +134,8 @@ class Clause:
         if self.key(at) != key:
             return None
         for loop in self.loops:
-            values = [exact_value(part, at) or 0 for part in loop.parts]
+            if (values := _whole_parts(loop, at)) is None:
+                return None
             if loop.variable is None:
                 if not values[0]:
                     return None

@@ -31,14 +31,23 @@ _CONDITIONS: Mapping[str, Callable[..., Any]] = {
     "or": lambda *parts: any(parts),
     "not": operator.not_,
 }
-_HIGHEST_POWER, _LARGEST_BASE = 64, 2**32
+_MOST_BITS = 2048  # of a power
+
+
+def _power(base: Exact, exponent: Exact) -> Exact | None:
+    bits = max(abs(base.numerator), base.denominator).bit_length() * abs(exponent.numerator)
+    if exponent.denominator != 1 or bits > _MOST_BITS or (exponent < 0 and base == 0):
+        return None
+    return base ** int(exponent) if exponent >= 0 else Fraction(base) ** int(exponent)
+
+
 _RULES: Mapping[str, Callable[..., Any]] = {
     **_KEEP_WHOLE,
     **_ROUNDINGS,
     **_CONDITIONS,
     "divide": lambda top, bottom: Fraction(top, bottom) if bottom else None,
     "mod": lambda top, bottom: top % bottom if bottom > 0 else None,
-    "power": lambda x, y: x ** int(y) if y in range(_HIGHEST_POWER) and abs(x) < _LARGEST_BASE else None,
+    "power": _power,
 }
 
 
@@ -67,7 +76,7 @@ def whole_value(term: Term, leaves: Leaves) -> int | None:
 def is_fixed(term: Term, integers: Collection[Term], *, whole: bool = True) -> bool:
     """Whether the values of these integers give the formula a value; and with `whole`, a whole number or a truth.
 
-    Only a power may still have none: where its exponent is negative or very large.
+    Only a power may still fail to: it is a fraction if its exponent is negative, and has no value if it is very large.
     """
     if not isinstance(term, Call):
         return term in integers or (isinstance(term, Number) and (term.value.denominator == 1 or not whole))

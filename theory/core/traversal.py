@@ -44,9 +44,9 @@ def is_constant(term: Term, index: Index) -> bool:
     return index not in free_indices(term) and not any(size.free_symbols for size in sizes)
 
 
-def is_call(term: Term, operation: str) -> bool:
-    """Whether the formula's outermost operation is this one. A sum over an index does not count as `add`."""
-    return isinstance(term, Compound) and term.operation == operation and not isinstance(term, Over)
+def is_call(term: Term, *operations: str) -> bool:
+    """Whether the formula's outermost operation is one of these. A sum over an index does not count as `add`."""
+    return isinstance(term, Compound) and term.operation in operations and not isinstance(term, Over)
 
 
 def is_lazy(term: Term) -> bool:

@@ -11,7 +11,8 @@ from math import inf, prod
 
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.chance import OUTCOME, expectation, is_draw
+from lemmalab.theory.core.chance import FINITE_LAWS as FINITE_LAWS
+from lemmalab.theory.core.chance import OUTCOME, expectation, is_continuous_draw, is_draw
 from lemmalab.theory.core.generators import Loop, defined_family, generator, unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, fresh
@@ -28,7 +29,6 @@ from lemmalab.theory.deduction.sequent import Sequent, normal, stated
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.deduction.sums import by_linearity
 
-FINITE_LAWS = ("bernoulli", "rademacher", "categorical")
 # The operations that grow no faster than a polynomial in their operands, apart from those at the places listed.
 _POLYNOMIAL: dict[str, Sequence[int]] = {
     **dict.fromkeys(("add", "negate", "times", "matmul", "dot", "outer", "transpose", "trace", "sum", "vector"), ()),
@@ -50,8 +50,7 @@ def has_moments(term: Term, random: frozenset[Symbol] = frozenset([OUTCOME])) ->
     moving = free_symbols(term) & random
     if not moving or isinstance(term, Symbol) or law_of(term)[0] in FINITE_LAWS:
         return True
-    names = {getattr(each, "operation", "") for each in subterms(term)}
-    endless = any(x in ("for_onward", "for_in") or (x.startswith("draw_") and x[5:] not in FINITE_LAWS) for x in names)
+    endless = any(is_call(x, "for_onward", "for_in") or is_continuous_draw(x) for x in subterms(term))
     if moving == {OUTCOME} and not endless:  # it takes finitely many values
         return True
     if is_call(term, "recursion"):

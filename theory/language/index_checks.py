@@ -39,7 +39,7 @@ class IndexFault(ValueError):
         self.name, self.indices = name, indices
 
 
-def _label(family: Symbol, key: Key) -> str:
+def _label(family: Symbol, key: tuple[int | None, ...]) -> str:
     return f"{family.name.split()[0]}[{', '.join(map(str, key))}]"
 
 
@@ -73,13 +73,12 @@ class _Follower:
             raise IndexFault(f"{_label(family, key)} depends on itself{self._at}", family.name.split()[0]) from None
 
     def _learn(self, recursion: Term) -> None:
-        clauses, defined = list(map(Clause.of, recursion.body.operands)), Counter[tuple[Symbol, Key]]()
+        clauses, defined = list(map(Clause.of, recursion.body.operands)), Counter[Hashable]()
         self._clauses |= {x: [each for each in clauses if each.family == x] for x in recursion.variables}
         for clause in clauses:
             for bound in passes(clause.loops, self._leaves, _ONWARD):
                 self._budget.spend(0.25)
-                if bound is not None:
-                    key = tuple(index or 0 for index in clause.key(with_integers(bound, self._leaves)))
+                if bound is not None and None not in (key := clause.key(with_integers(bound, self._leaves))):
                     defined[clause.family, key] += 1
                     if defined[clause.family, key] > 1:
                         message = f"{_label(clause.family, key)} is defined twice{self._at}"

@@ -52,7 +52,8 @@ def member_keys(family: Variable, sizes: Sizes) -> list[Key]:
     assert family.members is not None
     (loops, member), leaves = unpacked(family.members), size_leaves(sizes)
     each = (with_integers(bound, leaves) for bound in _passes(loops, leaves, family.symbol.name))
-    return list(dict.fromkeys(tuple(whole_value(index, at) or 0 for index in member.operands[1:]) for at in each))
+    keys = ([k for index in member.operands[1:] if (k := whole_value(index, at)) is not None] for at in each)
+    return list(dict.fromkeys(tuple(key) for key in keys if len(key) == family.index_count))
 
 
 def at_sizes(statement: Statement, sizes: Sizes) -> Statement:
