@@ -1,4 +1,4 @@
-"""Sums and expectations as combinations of those of monomials, with the moments of the laws put in."""
+"""Expands sums and expectations by linearity into those of monomials, and puts in the moments of the laws."""
 
 from __future__ import annotations
 
@@ -22,25 +22,26 @@ from lemmalab.theory.deduction.relations import over
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.deduction.sums import is_ordered, split, summed
-from lemmalab.verify.provers.passes import in_range, is_closed, opened, parts_of
+from lemmalab.verify.provers.passes import any_pass, is_closed, parts_of
 from lemmalab.verify.provers.prover import CHEAP, Prover
-from lemmalab.verify.provers.squares.polynomials import Key, Ring, exponents, product, total
+from lemmalab.verify.provers.ranges import in_range
+from lemmalab.verify.provers.squares.polynomials import Key, Ring, product, total
 
-Chain = list[tuple[Proposition, Sequence[Inference]]]  # each proposition, with the equations that lead to the next
+Rounds = list[tuple[Proposition, Sequence[Inference]]]  # each proposition, with the equations that lead to the next
 
 
 class Rewriter(Protocol):
-    """What rewrites the formula under a sum or an expectation."""
+    """The part of `unfolding.Unfolder` that rewrites the formula under a sum or an expectation."""
 
     prover: Prover
 
     def inside(self, prover: Prover, *terms: Term) -> Rewriter: ...
-    def chain(self, proposition: Proposition) -> tuple[Chain, Proposition]: ...
-    def back(self, rounds: Chain, proof: Inference | None) -> Inference | None: ...
+    def chain(self, proposition: Proposition) -> tuple[Rounds, Proposition]: ...
+    def back(self, rounds: Rounds, proof: Inference | None) -> Inference | None: ...
 
 
-def _valid(prover: Prover, draws: Sequence[Term]) -> list[Inference] | None:
-    """That the parameters of the laws are valid."""
+def _valid_parameters(prover: Prover, draws: Sequence[Term]) -> list[Inference] | None:
+    """Proves that the laws of these draws have valid parameters."""
     needed = [each for draw in draws for each in moments.law_conditions(draw)]
     sizes = [Size(x.left.shape[0]) for x in needed if len(x.left.shape) == 1 and is_call(x.right, "divide")]
     uniform = {x.conclusion: x for n in sizes for x in prover.apply("uniform-weights", CHEAP, n=n)}
@@ -49,24 +50,23 @@ def _valid(prover: Prover, draws: Sequence[Term]) -> list[Inference] | None:
 
 
 def support_of(prover: Prover, draw: Term) -> list[Inference]:
-    """What holds at each outcome, if the formula is a draw."""
-    valid = _valid(prover, [draw]) if moments.support(draw) else None
-    steps = (
-        (Inference("support", each, (*valid,), (draw,)) for each in moments.support(draw)) if valid is not None else ()
-    )
+    """Returns the facts that hold at each outcome of a draw, or none if the formula is no draw."""
+    if not moments.support(draw) or (valid := _valid_parameters(prover, [draw])) is None:
+        return []
+    steps = (Inference("support", each, (*valid,), (draw,)) for each in moments.support(draw))
     return list(filter(None, map(prover.infer, steps)))
 
 
-def _equations(prover: Prover, term: Term) -> list[Inference]:
-    """Those by which the ring has rewritten squared norms."""
+def _norm_equations(prover: Prover, term: Term) -> list[Inference]:
+    """Returns |x|^2 = x'x for each vector norm in the formula, and the equations that its draws always meet."""
     supports = (each for part in evaluated_parts(term) for each in support_of(prover, part))
     vectors = (x.operands[0] for x in evaluated_parts(term) if is_call(x, "norm") and len(x.operands[0].shape) == 1)
     norms = (each for x in vectors for each in prover.apply("euclidean-norm", CHEAP, x=x))
     return [*norms, *(each for each in supports if each.conclusion.sign == "==")]
 
 
-def _equal(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> tuple[Term, Inference | None]:
-    """An arrangement of the rewritten formula; and if that is another, the proof that they are equal."""
+def _rearranged(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> tuple[Term, Inference | None]:
+    """Rewrites the formula and applies `arranged`. Returns the result, with a proof of equality if it differs."""
     rounds, last = rewriter.chain(Proposition(term, "==", Zero(*term.shape) if term.shape else Number(0)))
     new = normal(arranged(last.left))
     if new == term:
@@ -74,13 +74,13 @@ def _equal(rewriter: Rewriter, term: Term, arranged: Callable[[Term], Term]) -> 
     rounds = [(Proposition(each.left, "==", new), equations) for each, equations in rounds]
     prover = rewriter.prover
     found = prover.identity(last.left, new)
-    return new, rewriter.back(rounds, found or prover.identity(last.left, new, _equations(prover, last.left)))
+    return new, rewriter.back(rounds, found or prover.identity(last.left, new, _norm_equations(prover, last.left)))
 
 
 def termwise(
     prover: Prover, loops: Sequence[Loop], each: Inference, *, linear: tuple[bool, bool], word: str = "sum"
 ) -> Inference | None:
-    """The comparison of two sums, from that of their terms. A side that is `linear` is taken apart."""
+    """Sums a comparison over the loops. `linear` says for each side whether its sum is expanded by linearity."""
     ordered = in_range(prover, is_ordered(loops[0])) if [x.kind for x in loops] == ["for"] and any(linear) else None
     left, right = (
         summed(loops, side, ordered=bool(ordered)) if apart else normal(over(word, loops, side))
@@ -90,22 +90,14 @@ def termwise(
     return prover.infer(Inference("termwise", new, premises, (generator(loops, Number(0)),), word))
 
 
-def around(ring: Ring, cycle: Word) -> tuple[Term, Term, Term]:
-    """The x, M and y of a cycle x'M y."""
-    start = next(i for i, x in enumerate(cycle) if len(ring.letters[x].term.shape) == 1 and ring.letters[x].flipped)
-    row, *middle, column = cycle[start:] + cycle[:start]
-    x, y = ring.word_term((ring.letters[row].mirror,)), ring.word_term((column,))
-    return x, ring.word_term(tuple(middle)) if middle else Identity(y.shape[0]), y
-
-
 class Averages:
-    """One ring serves all sums and expectations of a goal, so that each monomial has one spelling."""
+    """Equations for the sums and expectations of one goal. They share one ring, so each monomial has one spelling."""
 
     def __init__(self, prover: Prover) -> None:
         self._ring = Ring((), prover.budget)
 
     def _monomials(self, term: Term) -> Iterator[tuple[Term, Key]]:
-        """Each as a constant or a quotient, and a key of the ring."""
+        """Yields the formula's terms, each as a coefficient (a number, or one over a denominator) and a key."""
         for part in term.operands if is_call(term, "add") else [term]:
             poly, denominator = self._ring.of(part)
             below = None if denominator == 1 else self._ring.scalar_term(denominator)
@@ -113,14 +105,12 @@ class Averages:
 
     def _factors(self, key: Key, like: Term) -> list[Term]:
         ring, (word, cycles, monomial) = self._ring, key
-        scalars = [ring.scalar(slot) if k == 1 else ring.scalar(slot) ** k for slot, k in exponents(monomial)]
-        array = [ring.word_term(word)] if word else [Identity(like.shape[0])] if like.shape else []
-        return [*scalars, *map(ring.cycle_term, cycles), *array]
+        return [*ring.powers(monomial), *map(ring.cycle_term, cycles), *ring.array_factor(word, like)]
 
     def _expanded(self, term: Term, varies: Callable[[Term], bool]) -> Term:
         parts = []
         for factor, key in self._monomials(term):
-            factors = [*([factor.operands[0], 1 / factor.operands[1]] if factor.operands else [factor])]
+            factors = [factor.operands[0], 1 / factor.operands[1]] if factor.operands else [factor]
             factors += self._factors(key, term)
             if key[0] and varies(factors[-1]):
                 factors[-1] = self._with_fixed_ends(key[0], varies)
@@ -143,7 +133,7 @@ class Averages:
 
     def _as_trace(self, cycle: Word) -> Term:
         """x'M y as trace(M y x'), so that a fixed M comes out of an expectation."""
-        x, M, y = around(self._ring, cycle)
+        x, M, y = self._ring.bilinear_form(cycle)
         if moments.is_random(M) or not (moments.is_random(x) and moments.is_random(y)):
             return self._ring.cycle_term(cycle)
         if y != x and str(x) < str(y):
@@ -151,17 +141,17 @@ class Averages:
         return fn.trace(fn.outer(y, x) if isinstance(normal(M), Identity) else M @ fn.outer(y, x))
 
     def of_sum(self, whole: Term, outer: Rewriter) -> Inference | None:
-        """The sum by linearity; or that of a monomial in t + 1, by that in t."""
+        """Returns an equation for the sum: its expansion by linearity, or else a shift of the index from t + 1 to t."""
         prover = outer.prover
         if whole.operation != "sum_of":
             return None
-        inner, loops, element = opened(prover, whole.operands[0])
+        inner, loops, element = any_pass(prover, whole.operands[0])
         variables = bound_by(loops)
 
         def expanded(term: Term) -> Term:
             return self._expanded(term, lambda part: not free_symbols(part).isdisjoint(variables))
 
-        new, equal = _equal(outer.inside(inner, element), element, expanded)
+        new, equal = _rearranged(outer.inside(inner, element), element, expanded)
         if new == element and summed(loops, new, ordered=True) != whole:
             equal = inner.identity(new, new)
         found = equal and termwise(prover, loops, equal, linear=(False, True))
@@ -175,7 +165,7 @@ class Averages:
         return None
 
     def of_expectation(self, whole: Term, rewriter: Rewriter) -> Inference | None:
-        """The expectation by linearity, after that over one draw if the formula shows all that depends on it."""
+        """Returns an equation that expands the expectation by linearity, after integrating out one draw if it can."""
         prover, chosen = rewriter.prover, list[Term]()
 
         def arranged(term: Term) -> Term:
@@ -192,8 +182,8 @@ class Averages:
 
         if not moments.has_moments(whole.body):
             return None
-        new, equal = _equal(rewriter, whole.body, arranged)
-        valid = _valid(prover, chosen)
+        new, equal = _rearranged(rewriter, whole.body, arranged)
+        valid = _valid_parameters(prover, chosen)
         if (equal is None and new != whole.body) or valid is None or not moments.has_moments(new):
             return None
         premises = (equal, *valid) if equal else (*valid,)
@@ -202,7 +192,7 @@ class Averages:
         return None if value == expectation(whole.body) else prover.infer(step)
 
     def _by_degree(self, term: Term, draw: Term) -> Term:
-        """The formula as a combination of those of which a continuous law gives the mean."""
+        """Expands the formula in the centred draw, into monomials whose means a continuous law gives."""
         (mean, centred), c = moments.centred(draw), Symbol("#centred", "c", "", draw.shape)
         shifted = moments.with_value(term, draw, c if is_zero(mean) else Call("add", mean, c))
         if moments.may_depend_on(shifted, draw):
@@ -219,16 +209,19 @@ class Averages:
         The law may fix the `square` c'c.
         """
         ring, (word, cycles, monomial) = self._ring, key
-        factors, linear, forms = self._factors(((), (), monomial), ONE), list[Term](), list[Term]()
+        factors, linear, forms = ring.powers(monomial), list[Term](), list[Term]()
         for cycle in cycles:
             if all(ring.letters[each].term != c for each in cycle):
                 factors.append(ring.cycle_term(cycle))
                 continue
-            x, M, y = around(self._ring, cycle)
+            x, M, y = self._ring.bilinear_form(cycle)
             if x == y and isinstance(M, Identity) and square is not None:
                 factors.append(square)
                 continue
-            (forms if x == y else linear).append(M if x == y else M @ y if x == c else M.T @ x)
+            if x == y:
+                forms.append(M)
+            else:
+                linear.append(M @ y if x == c else M.T @ x)
 
         def core(base: Term) -> Term:
             rest = [*forms, *(fn.outer(a, b) for a, b in zip(linear[::2], linear[1::2], strict=False))]
@@ -237,9 +230,12 @@ class Averages:
             return Call("times", c @ (rest[0] @ c), base) if rest else base
 
         def vector() -> Term:
-            return (lambda a: core(fn.outer(c, c)) @ a)(linear.pop()) if len(linear) % 2 else core(c)
+            if len(linear) % 2 == 0:
+                return core(c)
+            a = linear.pop()
+            return core(fn.outer(c, c)) @ a
 
-        array, places = self._factors((word, (), 0), like), [i for i, x in enumerate(word) if ring.letters[x].term == c]
+        array, places = ring.array_factor(word, like), [i for i, x in enumerate(word) if ring.letters[x].term == c]
         if len(places) == 1:
             return [*factors, substitute(array[0], {c: vector()})]
         if places:

@@ -17,7 +17,7 @@ _NARROWEST = Fraction(1, 10**12)
 
 
 def box_proof(goal: OnBox, budget: Budget) -> Any:
-    """A proof, or None."""
+    """Subdivides the goal's box until each part is settled. Returns the proof as JSON data, or None."""
     rules, proof, pending = BoxRules(goal, Budget(_MOST_WORK, budget)), list[Any](), [goal.box]
     try:
         with ctx.workprec(BITS):
@@ -26,7 +26,8 @@ def box_proof(goal: OnBox, budget: Budget) -> Any:
                 if (node := _node(goal, rules, box)) is None:
                     return None
                 proof.append(node)
-                pending += rules.halves(box, *node[1:]) if node[0] == "split" else []
+                if node[0] == "split":
+                    pending += rules.halves(box, *node[1:])
     except OutOfWork:
         return None
     return proof

@@ -41,8 +41,8 @@ def attempt(claim: Provable) -> Attempt:
 
 
 def _with_constants(claim: Provable) -> Attempt:
-    """A generous value shows whether any of its shape will do; then the proof is made with the simplest that does."""
-    budget = Budget(_FOR_CLAIM + _FOR_STEPS * bool(claim.steps))
+    """Tries each shape of the constants with generous values, then proves the claim with the smallest that serve."""
+    budget = Budget(_FOR_CLAIM + _FOR_STEPS if claim.steps else _FOR_CLAIM)
 
     def tried(shape: constants.Shape, effort: int, work: float) -> Attempt:
         stored = {"constants": constants.values(claim.statement, shape, effort), "proof": None}
@@ -61,7 +61,7 @@ def _with_constants(claim: Provable) -> Attempt:
 
 
 def _attempt(claim: Provable, budget: Budget) -> Attempt:
-    """The links of a claim share one search, unless the proof of one then needs another to be defined."""
+    """Proves all links of the claim in one sequent. If the checker rejects that, each link gets its own."""
     try:
         attempts = [[claim.sequent], claim.sequents_of_links] if claim.statement.claim[1:] else [[claim.sequent]]
     except ValueError:
@@ -110,7 +110,7 @@ def _is_rule(claim: Provable) -> bool:
 
 
 def _goals_of(step: Provable, prover: Prover) -> tuple[Proposition, ...]:
-    """What a step says; nothing if it has a variable that the claim lacks, or an unnamed constant."""
+    """Returns a step's goals, or none if it has an unnamed constant or a variable that the claim lacks."""
     with suppress(ValueError):
         goals = step.sequent.goals
         if {x for side in sides(*goals) for x in free_symbols(side)} <= set(symbols(*prover.sequent.terms)):

@@ -15,13 +15,12 @@ from lemmalab.theory.language.variables import Variable
 
 GENEROUS, MODEST = 100, (1, 2, 4, 10)  # how far the values go toward the ends that help
 _POWERS, _MOST_SHAPES = (0, 1, -1, 2, 4, -2), 24
-Shape = tuple[
-    bool, Mapping[str, int]
-]  # whether the constants of the claim are to be large, and the power of each variable
+# Whether the constants of the claim are to be large, and the power of each variable in them.
+Shape = tuple[bool, Mapping[str, int]]
 
 
 def shapes(statement: Statement) -> Iterator[Shape]:
-    """The simplest first."""
+    """Yields the monomials to try for large constants, the simplest first, and then for small ones."""
     named = {name for each in statement.constants for name in each.may_depend_on or ()}
     usable = [x for x in statement.variables if x.symbol.name in named and x.is_positive_scalar][:3]
     options = [[k for k in _POWERS if k >= 0 or each.kind != "integer"] for each in usable]
@@ -35,7 +34,7 @@ def shapes(statement: Statement) -> Iterator[Shape]:
 
 
 def values(statement: Statement, shape: Shape, effort: int) -> dict[str, Any]:
-    """The values as a proof stores them. A constant in a hypothesis goes the other way."""
+    """Returns the values as a proof stores them. A constant in a hypothesis is small when the others are large."""
     assumed = {x for line in statement.assumptions for link in line for x in free_symbols(link.left - link.right)}
 
     def value(each: Variable) -> Any:

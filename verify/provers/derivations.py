@@ -42,7 +42,7 @@ def _followed(prover: Prover, task: Task, hint: Hint) -> list[Inference]:
 
 
 def _summed(prover: Prover, goal: Proposition, total: Term) -> list[Inference]:
-    """The goal by that sum, from as few facts as will do."""
+    """Proves that the goal's slack is this total, from as few of the known facts as will do."""
     facts = list(prover.known.values())
     found = prover.by_squares(goal, total, facts)
     for each in facts if found else ():

@@ -28,7 +28,7 @@ class Match(NamedTuple):
 
 
 def matched(pattern: Term, term: Term, values: Values) -> Values | None:
-    """More values, with which the pattern is the term. Sizes are left to `completed`."""
+    """Extends the values so that the pattern equals the term, or returns None. `completed` checks the sizes."""
     if len(pattern.shape) != len(term.shape):
         return None
     if isinstance(pattern, Symbol):
@@ -54,7 +54,7 @@ def _sizes(pattern: Term, term: Term) -> dict[str, Term]:
 
 
 def matched_proposition(pattern: Proposition, proposition: Proposition, values: Values) -> Values | None:
-    """The same for a proposition."""
+    """Matches both sides of a proposition, as `matched` does for a formula."""
     found = matched(pattern.left, proposition.left, values) if pattern.sign == proposition.sign else None
     return None if found is None else matched(pattern.right, proposition.right, found)
 
@@ -90,7 +90,7 @@ def _size_variables(rule: Rule) -> Mapping[Symbol, Term]:
 
 @cache
 def _triggers(rule: Rule) -> list[Term]:
-    """The formulas under `about`. For a lemma, they are the innermost calls that are not sums or products."""
+    """Returns the patterns that make a rule relevant: those under `about`, or a lemma's call with most variables."""
     if rule.entry:
         lines = [f"{each} == {each}" for each in rule.entry["about"]]
         return [normal(link.left) for link in read_entry(rule.entry, lines).claim] if lines else []
@@ -102,13 +102,14 @@ def _triggers(rule: Rule) -> list[Term]:
 
 
 @cache
-def _called(rule: Rule) -> frozenset[str]:
-    """The built-in functions under `about`, or else in the hypotheses, which are known without reading the rule."""
+def _needed_functions(rule: Rule) -> frozenset[str]:
+    """Returns the functions that a rule's text calls under `about`, or else under `assume`, without parsing it."""
     declared = set(re.findall(r"\w+", " ".join(line.split(":")[0] for line in rule.entry["vars"])))
     return frozenset(re.findall(r"(\w+)\(", " ".join(rule.entry["about"] or rule.entry["assume"]))) - declared
 
 
 def _typed_names(part: Term) -> set[str]:
+    """Returns the names by which a user may have typed this part's operation."""
     if not isinstance(part, Compound):
         return {"eye", "zeros"}
     record = part.record
@@ -138,7 +139,7 @@ def from_hypotheses(rule: Rule, values: Values, known: Collection[Proposition]) 
             each.name not in values
             for side in (link.left, link.right)
             for each in free_symbols(side)
-            if _own(each, rule)
+            if _is_not_size(each, rule)
         ):
             for each in known:
                 found = matched_proposition(stated(link), each, values)
@@ -148,7 +149,7 @@ def from_hypotheses(rule: Rule, values: Values, known: Collection[Proposition]) 
     yield values
 
 
-def _own(symbol: Symbol, rule: Rule) -> bool:
+def _is_not_size(symbol: Symbol, rule: Rule) -> bool:
     return symbol not in _size_variables(rule)
 
 
@@ -170,7 +171,7 @@ def forward(
     for part in found:
         parts.setdefault(part.operation if isinstance(part, Compound) else "", []).append(part)
     budget.spend(100 + 15 * len(found))
-    usable = [each for each in rules().values() if "about" in each.entry and _called(each) <= names]
+    usable = [each for each in rules().values() if "about" in each.entry and _needed_functions(each) <= names]
     matches = dict[Match, int]()
     for rule in (*usable, *lemmas.values()):
         own = {each.symbol.name: each.symbol for each in rule.statement.variables}
@@ -184,13 +185,13 @@ def forward(
                 *([{**shared, **values}] if shared else []),
             ):
                 chosen = tuple((name, full[name]) for name in own if name in full)
-                matches[Match(rule.name, chosen)] = sum(_weight(value) for _, value in chosen)
+                matches[Match(rule.name, chosen)] = sum(_node_count(value) for _, value in chosen)
     return sorted(matches, key=matches.__getitem__)
 
 
 @cache
-def _weight(term: Term) -> int:
-    return 1 + sum(map(_weight, term.operands))
+def _node_count(term: Term) -> int:
+    return 1 + sum(map(_node_count, term.operands))
 
 
 def backward(goal: Proposition, known: Collection[Proposition], lemmas: Mapping[str, Rule]) -> Iterator[Match]:

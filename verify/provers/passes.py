@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from fractions import Fraction
 from functools import lru_cache
 from itertools import islice, product
 
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
-from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Bind, Call, Number, Size, Symbol, Term
+from lemmalab.theory.core.terms import Bind, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, rebuilt
-from lemmalab.theory.deduction.indices import INDEX, ONE, POINT, Affine, affine, collected, is_local, own_latex
+from lemmalab.theory.deduction.indices import INDEX, POINT, affine, collected, is_local, own_latex
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, extreme_bound, one_pass, parts_under, put
 from lemmalab.theory.deduction.relations import is_over
-from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
+from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
+from lemmalab.verify.provers.ranges import prove_conditions
 
 # For each operation that takes indices, where they start among its operands.
 INDEXED = {
@@ -32,8 +29,7 @@ INDEXED = {
     "for": 2,
     "iterate": 4,
 }
-_MOST_BOUNDS, _MOST_INSTANCES = 4, 12  # that are added up; of one fact
-Combination = list[tuple[Fraction, Inference]]
+_MOST_INSTANCES = 12  # of one fact
 
 
 @lru_cache(20_000)
@@ -53,7 +49,7 @@ def is_closed(term: Term) -> bool:
 
 
 def replaced(term: Term, change: Callable[[Term], Term | None]) -> Term:
-    """The formula with its outermost parts changed where the function gives a new one, but not in clauses."""
+    """Replaces the outermost parts for which `change` gives a formula. The clauses of sequences are left alone."""
     new = change(term)
     if new is not None or is_call(term, "family"):
         return term if new is None else new
@@ -67,8 +63,9 @@ def local_like(variable: Symbol, *, whole: bool, taken: Iterable[Term]) -> Symbo
     return Symbol(name, own_latex(name), "", variable.shape, symmetric=variable.symmetric)
 
 
-def opened(prover: Prover, loops: Term, *beside: Term) -> tuple[Prover, list[Loop], Term]:
-    """A prover for any one pass of a generator, the loops with its local variables, and the element there."""
+def any_pass(prover: Prover, loops: Term, *beside: Term) -> tuple[Prover, list[Loop], Term]:
+    """Opens a generator at fresh local variables. Returns a prover that assumes they are in range, the loops with
+    those variables, and the element there."""
     own, rest, taken = list[Loop](), loops, [loops, *beside, *sides(*prover.known)]
     for loop in unpacked(loops)[0]:
         if isinstance(rest, Bind):
@@ -83,133 +80,45 @@ def opened(prover: Prover, loops: Term, *beside: Term) -> tuple[Prover, list[Loo
     return prover.assuming(*conditions), own, rest
 
 
-def _in_integers(prover: Prover, proposition: Proposition) -> Affine | None:
-    """The slack of a comparison of whole numbers."""
-    if proposition.left.shape:
-        return None
-    form = affine(slack(proposition))
-    whole = all(x == ONE or isinstance(x, Size) or is_local(x, INDEX) or x in prover.sequent.integers for x in form)
-    return form if whole else None
-
-
-def _bounds(prover: Prover) -> list[tuple[Affine, Fraction, Inference]]:
-    """What is known not to be negative: a multiple of the slack of a fact, less 1 if that is strict."""
-    key = ("bounds", len(prover.known))
-    if key not in prover.notes:
-        prover.notes[key] = found = []
-        for fact in reversed(list(prover.known.values())):
-            new, form = fact.conclusion, _in_integers(prover, fact.conclusion)
-            if form and new.sign == "<":
-                fact = next(iter(prover.apply("next-integer", EVIDENT, fact, a=new.left, b=new.right)), fact)
-                form = affine(slack(fact.conclusion))
-            for sign in (Fraction(1), Fraction(-1))[: 1 + (new.sign == "==")] if form else ():
-                found.append(({part: sign * number for part, number in (form or {}).items()}, sign, fact))
-    return prover.notes[key]
-
-
-def _combination(prover: Prover, form: Affine, strict: bool, most: int) -> tuple[Combination, Fraction] | None:
-    unknown = next((part for part, number in form.items() if part != ONE and number), None)
-    if unknown is None:
-        rest = form.get(ONE, Fraction())
-        return ([], rest) if rest > 0 or (rest == 0 and not strict) else None
-    for known, sign, fact in _bounds(prover) if most else ():
-        if known.get(unknown, 0) * form[unknown] > 0:
-            prover.budget.spend(15)
-            factor = form[unknown] / known[unknown]
-            left = {part: form.get(part, 0) - factor * known.get(part, 0) for part in (*form, *known)}
-            if found := _combination(prover, left, strict, most - 1):
-                return [(sign * factor, fact), *found[0]], found[1]
-    return None
-
-
-def in_range(prover: Prover, goal: Proposition) -> Inference | None:
-    """A linear comparison of whole numbers, as a sum of a few that are known."""
-    if goal in prover.known or (form := _in_integers(prover, goal)) is None:
-        return prover.known.get(goal)
-    if goal.sign == "==":
-        a, b = goal.left, goal.right
-        below = form and in_range(prover, Proposition(a, "<=", b))
-        above = below and in_range(prover, Proposition(b, "<=", a))
-        return (
-            next(iter(prover.apply("antisymmetry", EVIDENT, below, above, a=a, b=b)), None) if below and above else None
-        )
-    for most in range(_MOST_BOUNDS + 1):
-        if found := _combination(prover, form, goal.sign == "<", most):
-            parts = [slack(x.conclusion) if c == 1 else Call("times", c, slack(x.conclusion)) for c, x in found[0]]
-            parts += [Number(found[1])] if found[1] or not parts else []
-            total = Call("add", *parts) if parts[1:] else parts[0]
-            return prover.remembered(goal, lambda: prover.by_squares(goal, total, [x for _, x in found[0]]))  # noqa: B023
-    return None
-
-
-def _is_unequal(prover: Prover, condition: Proposition) -> bool:
-    """Whether it is 0 < |a| for a whole number a, as `i != j` is."""
-    is_distance = condition.left == Number(0) and condition.sign == "<" and is_call(condition.right, "abs")
-    return is_distance and _in_integers(prover, replace(condition, right=condition.right.operands[0])) is not None
-
-
-def _unequal(prover: Prover, a: Term) -> Iterator[Inference]:
-    """That 0 < |a|."""
-    if is_call(a, "add") and len(a.operands) == 2 and is_call(a.operands[1], "negate"):
-        x, (y,) = a.operands[0], a.operands[1].operands
-        if known := prover.known.get(Proposition(Number(0), "<", Call("abs", Call("add", y, -x)))):
-            yield from prover.apply("unequal-either-way", EVIDENT, known, a=y, b=x)
-    for name, ends in (("positive-is-not-zero", (Number(0), a)), ("negative-is-not-zero", (a, Number(0)))):
-        if signed := in_range(prover, Proposition(ends[0], "<", ends[1])):
-            yield from prover.apply(name, EVIDENT, signed, a=a)
-
-
-def met(prover: Prover, conditions: Sequence[Proposition], effort: int = CHEAP) -> list[Inference] | None:
-    """A proof of each condition of a pass. One on indices alone gets no search."""
-    found = []
-    for each in conditions:
-        if _in_integers(prover, each) is not None:
-            proof = in_range(prover, each) or (prover.prove(each) if each.left == each.right else None)
-        elif _is_unequal(prover, each):
-            proof = prover.known.get(each) or next(_unequal(prover, each.right.operands[0]), None)
-        else:
-            proof = prover.prove(each, effort)
-        if proof is None:
-            return None
-        found.append(proof)
-    return found
-
-
 def specialised(prover: Prover, fact: Inference, values: Sequence[Term]) -> Inference | None:
-    """What a fact says for all passes, at these values."""
+    """Instantiates a "for all" at these values of its loop variables."""
     with suppress(Rejected):
         conditions, relation = one_pass(parts_under("all", fact.conclusion)[0], values, prover.sequent)
-        if (premises := met(prover, conditions)) is not None:
+        if (premises := prove_conditions(prover, conditions)) is not None:
             return prover.infer(Inference("specialisation", claimed(relation), (fact, *premises), tuple(values)))
     return None
 
 
-def solved(pattern: Term, variable: Symbol, index: Term, others: Sequence[Symbol]) -> Term | None:
-    """The value of the variable at which an index in it, and in none of the others, is the given one."""
+def index_solved(pattern: Term, variable: Symbol, index: Term, others: Sequence[Symbol]) -> Term | None:
+    """Solves pattern = index for the variable. The pattern must be c + variable or c - variable, with c free of the
+    `others`."""
     slope = affine(pattern).get(variable, 0)
     rest = collected(pattern - slope * variable)
     fits = abs(slope) == 1 and free_symbols(rest).isdisjoint(others) and is_closed(rest)
     return collected(slope * (index - rest)) if fits else None
 
 
-def _indices(terms: Iterable[Term]) -> Iterator[tuple[object, Term]]:
-    """Each index in the formulas, with a key that says of what it is one."""
+def indices_in(terms: Iterable[Term]) -> Iterator[tuple[object, Term]]:
+    """Yields each index in the formulas, after a key for its place: the operation, what it indexes, and the axis."""
     for part in parts_of(*terms):
         if start := INDEXED.get(getattr(part, "operation", "")):
             owner = part.operands[0] if start == 1 and is_closed(part.operands[0]) else None
             yield from (((part.operation, owner, i), index) for i, index in enumerate(part.operands[start:]))
 
 
-def candidates(loops: Term, terms: Sequence[Term]) -> Iterator[tuple[Term, ...]]:
-    """Values for the variables of a generator at which its element speaks of parts of these formulas."""
+def matching_values(loops: Term, terms: Sequence[Term]) -> Iterator[tuple[Term, ...]]:
+    """Yields values of a generator's variables at which its element has the same indices as these formulas."""
     (own, element), options = unpacked(loops), []
-    variables, ground = bound_by(own), [pair for pair in dict.fromkeys(_indices(terms)) if is_closed(pair[1])]
+    variables, ground = bound_by(own), [pair for pair in dict.fromkeys(indices_in(terms)) if is_closed(pair[1])]
     for loop, variable in ((each, each.variable) for each in own if each.variable is not None):
         patterns = [
-            (key, index) for key, index in dict.fromkeys(_indices([element])) if variable in free_symbols(index)
+            (key, index) for key, index in dict.fromkeys(indices_in([element])) if variable in free_symbols(index)
         ]
         found = [
-            solved(x, variable, index, variables) for key, x in patterns for other, index in ground if key == other
+            index_solved(x, variable, index, variables)
+            for key, x in patterns
+            for other, index in ground
+            if key == other
         ]
         if not patterns:
             alike = (
@@ -221,12 +130,12 @@ def candidates(loops: Term, terms: Sequence[Term]) -> Iterator[tuple[Term, ...]]
 
 
 def instances(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
-    """What the known "for all" say about the parts of these formulas, and how optima compare with those parts."""
+    """Instantiates the known "for all" at the indices in these formulas, and bounds each optimum by its elements."""
     found = []
     for fact in list(prover.known.values()):
         for loops in parts_under("all", fact.conclusion)[:1]:
             prover.budget.spend(100)
-            for values in candidates(loops, terms):
+            for values in matching_values(loops, terms):
                 if (key := ("instance", fact, values)) not in prover.notes:
                     prover.budget.spend(300)
                     prover.notes[key] = specialised(prover, fact, values)
@@ -236,14 +145,14 @@ def instances(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
             found += prover.apply("order-of-one-entry", EVIDENT, i=entry.operands[1], x=bound.left, y=bound.right)
     for optimum in (each for each in parts_of(*terms) if is_over(each, "min", "max") and is_closed(each)):
         if optimum.operation.endswith("_of") or optimum in prover.sequent.defined:
-            found += [_element_bound(prover, optimum, values) for values in candidates(optimum.operands[0], terms)]
+            found += [_element_bound(prover, optimum, values) for values in matching_values(optimum.operands[0], terms)]
     return list(filter(None, found))
 
 
 def _element_bound(prover: Prover, optimum: Term, values: Sequence[Term]) -> Inference | None:
     with suppress(Rejected):
         conditions, element = one_pass(optimum.operands[0], values, prover.sequent)
-        if (premises := met(prover, conditions)) is not None:
+        if (premises := prove_conditions(prover, conditions)) is not None:
             bound = extreme_bound(optimum, element, everywhere=False)
             return prover.infer(Inference("element bound", bound, tuple(premises), (optimum, *values), False))
     return None

@@ -32,7 +32,8 @@ from lemmalab.verify.provers import matching
 from lemmalab.verify.provers.samples import Samples
 
 EVIDENT, CHEAP, SEARCH, EXHAUSTIVE = range(4)
-_DEEPEST = 14
+ANY_EFFORT, FROM_CHEAP = (EVIDENT, CHEAP, SEARCH, EXHAUSTIVE), (CHEAP, SEARCH, EXHAUSTIVE)
+_MOST_OPEN_GOALS = 14
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,36 @@ def _tactics() -> list[Tactic]:
 
 
 def sides(*propositions: Proposition) -> list[Term]:
-    """Both sides of each."""
+    """Returns the left and the right side of each proposition."""
     return [side for each in propositions for side in (each.left, each.right)]
 
 
+def compares_scalars(proposition: Proposition) -> bool:
+    """Whether both sides are numbers. A logical formula is stated as holds(...) <= 0, and does not count."""
+    return not proposition.left.shape and not is_call(proposition.left, "holds")
+
+
+def is_integrality(proposition: Proposition) -> bool:
+    """Whether it is ceil(x) == x."""
+    return (
+        proposition.sign == "=="
+        and is_call(proposition.left, "ceil")
+        and proposition.left.operands[0] == proposition.right
+    )
+
+
+def all_proved(proofs: Iterable[Inference | None]) -> list[Inference] | None:
+    """Collects the proofs. Returns None as soon as one is missing, so that the later ones are not sought."""
+    found = []
+    for each in proofs:
+        if each is None:
+            return None
+        found.append(each)
+    return found
+
+
 class Prover:
-    """The search within one sequent. `known` holds its hypotheses, and what has been `learnt` or is being assumed."""
+    """The search within one sequent. `known` holds its hypotheses, the facts given to `learn`, and open assumptions."""
 
     def __init__(self, sequent: Sequent, budget: Budget, lemmas: Mapping[str, Rule] | None = None) -> None:
         self.sequent, self.budget, self.lemmas = sequent, budget, dict(lemmas or {})
@@ -94,7 +119,7 @@ class Prover:
         self.known.setdefault(fact.conclusion, fact)
 
     def assuming(self, *propositions: Proposition) -> Prover:
-        """A prover with further assumptions, which the caller must discharge. It shares this one's current budget."""
+        """Returns a prover with further assumptions, which the caller must discharge. It shares the current budget."""
         other = Prover(self.sequent, self.budget, self.lemmas)
         other.known = self.known | {each: Inference("assumption", each) for each in propositions}
         other._proved, other._open, other._reductions = dict(self._proved), self._open[:-1], [*self._reductions]
@@ -114,7 +139,8 @@ class Prover:
 
     @contextmanager
     def inside(self, reduction: str) -> Iterator[None]:
-        """Marks a block as working on what a reduction left, so that the reduction is not applied again there."""
+        """Marks a block as working on the subgoals of a reduction, so that the reduction is not applied to them
+        again."""
         self._reductions.append(reduction)
         try:
             yield
@@ -122,15 +148,15 @@ class Prover:
             self._reductions.pop()
 
     def is_inside(self, reduction: str) -> bool:
-        """Whether the present goal was left by this reduction."""
+        """Whether the present goal is a subgoal of this reduction."""
         return reduction in self._reductions
 
     def prove(self, goal: Proposition, effort: int = EVIDENT) -> Inference | None:
-        """A proof of the goal, as `stated` writes it."""
+        """Returns a proof of `stated(goal)`, trying the tactics of each effort up to this one."""
         goal = stated(goal)
         if found := self.known.get(goal) or self._proved.get(goal):
             return found
-        if goal in self._open or len(self._open) >= _DEEPEST:
+        if goal in self._open or len(self._open) >= _MOST_OPEN_GOALS:
             return None
         self.budget.spend(150)
         if (goal, self._fact_count()) not in self._failed and self._is_hopeless(goal):
@@ -155,12 +181,12 @@ class Prover:
         return EvidentSigns(list(self.sequent.hypotheses))
 
     def _is_hopeless(self, goal: Proposition) -> bool:
-        """Whether it fails at a sample; or is a side goal, of the wrong sign by its form."""
+        """Whether the goal fails at a sample, or is a subgoal 0 <= a where a is evidently negative."""
         is_sign = bool(self._open) and not goal.left.shape and is_zero(goal.left)
         return (is_sign and self.root._signs.of(goal.right) == NEGATIVE) or self.samples.defeat(goal)
 
     def remembered(self, goal: Proposition, attempt: Callable[[], Inference | None]) -> Inference | None:
-        """The result of one particular attempt at a goal, which is made only once."""
+        """Makes the attempt the first time that it is asked for this goal, and afterwards returns the same result."""
         if goal not in self._attempted:
             self._attempted[goal] = None
             self._attempted[goal] = attempt()
@@ -170,18 +196,14 @@ class Prover:
         return len(self.known) + sum(map(len, self._derived.values()))
 
     def prove_all(self, goals: Iterable[Proposition], effort: int = EVIDENT) -> list[Inference] | None:
-        """A proof of each; or None, as soon as one fails."""
-        found = []
-        for goal in goals:
-            if (proof := self.prove(goal, effort)) is None:
-                return None
-            found.append(proof)
-        return found
+        """Proves each goal, or returns None as soon as one fails."""
+        return all_proved(self.prove(goal, effort) for goal in goals)
 
     def infer(self, step: Inference) -> Inference | None:
-        """The step with further premises that show its new formulas to be defined, if these can be proved."""
+        """Adds premises which show that the step's new formulas are defined. Returns None if one cannot be proved."""
         self.budget.spend(200)
-        granted = step.known[{"cases": 2, "termwise": 1}.get(step.method, 0) :]  # the others rest on what it discharges
+        # The first premises of these methods rest on assumptions that the step discharges, so they cannot be used.
+        granted = step.known[{"cases": 2, "termwise": 1}.get(step.method, 0) :]
         try:
             more = self.prove_all(undefined(step, self.sequent, granted), CHEAP)
         except Rejected:
@@ -189,7 +211,7 @@ class Prover:
         return None if more is None else replace(step, premises=(*step.premises, *more))
 
     def by_squares(self, goal: Proposition, total: Term, premises: Iterable[Inference] = ()) -> Inference | None:
-        """The goal, if its slack equals the total, and the premises give that an evident sign.
+        """Proves the goal if its slack, right - left, equals the total, and the premises make the total's sign evident.
 
         Write the slack of a premise exactly as `slack` gives it, and use `Call("add", ...)` and `Call("times", ...)`,
         since `+` and `*` merge with a sum or product on their left.
@@ -213,18 +235,18 @@ class Prover:
         return found if not found or found.conclusion == goal else self.by_squares(goal, slack(goal), [found])
 
     def identity(self, left: Term, right: Term, equations: Iterable[Inference] = ()) -> Inference | None:
-        """That the two are equal, by multiplying out and using the equations."""
+        """Proves left == right by multiplying out, modulo the equations."""
         return self.by_squares(Proposition(left, "==", right), Zero(*left.shape), equations)
 
     def by_substitution(self, goal: Proposition, *premises: Inference) -> Inference | None:
-        """The goal, which must be the first premise, or x == x, with equals put for equals by the premises."""
+        """Proves a goal that comes from the first premise, or from x == x, by rewriting with the premises."""
         step = Inference("substitution", stated(goal), premises)
         return replace(step, data=True) if premises and is_rewritten(step.known[0], step) else self.infer(step)
 
     def by_cases(
         self, goal: Proposition, a: Term, b: Term, attempt: Callable[[Prover], Inference | None]
     ) -> Inference | None:
-        """The goal, if the attempt proves it both where a <= b and where b < a."""
+        """Proves the goal by the two cases a <= b and b < a, in each of which the attempt is made."""
         goal, a, b = stated(goal), normal(a), normal(b)
         first = attempt(self.assuming(Proposition(a, "<=", b)))
         second = first and attempt(self.assuming(Proposition(b, "<", a)))
@@ -235,11 +257,15 @@ class Prover:
         return self.lemmas.get(name) or rules()[name]
 
     def apply(self, name: str, effort: int = CHEAP, *given: Inference, **values: Term) -> list[Inference]:
-        """Each conclusion of a rule that is shown to be defined; none unless its hypotheses are given or proved.
+        """Returns the conclusions of a rule that are shown to be defined, if its hypotheses are given or proved.
 
         Sizes are read off the shapes of the values.
         """
         return list(self.conclusions(name, effort, given, values))
+
+    def by_rule(self, name: str, effort: int, *given: Inference, **values: Term) -> Inference | None:
+        """Returns the first conclusion that `apply` gives, if the rule applies."""
+        return next(iter(self.apply(name, effort, *given, **values)), None)
 
     def conclusions(
         self,
@@ -249,7 +275,7 @@ class Prover:
         values: matching.Values,
         only: Proposition | int | None = None,
     ) -> Iterator[Inference]:
-        """Those of `apply` one at a time, or `only` one of them, which may be given by its position."""
+        """Yields the results of `apply` lazily. `only` picks one conclusion, by itself or by its position."""
         rule = self.rule(name)
         ordered = matching.completed(rule, {key: normal(value) for key, value in values.items()})
         if ordered is None:
@@ -270,7 +296,7 @@ class Prover:
                 yield step
 
     def facts(self, *terms: Term) -> list[Inference]:
-        """All that is known, and what the rules give about the parts of these formulas and of what is known."""
+        """Returns all that is known, with the instances of rules about parts of these formulas or of known facts."""
         outer, self._deriving = self._deriving, True
         # While a rule's hypothesis is being proved, facts about larger formulas would be tried too early and fail.
         about = terms if outer else (*terms, *sides(*self.known))

@@ -21,7 +21,7 @@ from lemmalab.verify.numerics.batched import Batched
 from lemmalab.verify.numerics.batched_linear import Batch, T
 
 _DRAWN, _KEPT = 240, 24
-_LARGEST = 8  # size
+_LARGEST_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class _Points:
         return (-np.abs(slack) if proposition.sign == "==" else slack).min(axis=(1, 2))
 
     def meeting(self, propositions: Iterable[Proposition], most: int) -> _Points | None:
-        """Those at which all of them hold."""
+        """Keeps at most so many of the points at which the propositions hold."""
         kept = np.ones(len(next(iter(self.values.values()))), dtype=bool)
         for each in propositions:
             floor = {"<": 1e-9, "<=": 0, "<<": -1e-14, "==": -1e-14}[each.sign]
@@ -132,7 +132,7 @@ class Samples:
         for wanted in (2, 1) if letters else (1,):
             sizes = {x: int(max(wanted, _ends(Size(x), known)[0] or 0)) for x in letters}
             empty = _Points({}, sizes, Batched(budget=budget))
-            if all(0 <= empty.size(size) <= _LARGEST for size in axes):
+            if all(0 <= empty.size(size) <= _LARGEST_SIZE for size in axes):
                 shapes = {x: (*map(empty.size, x.shape), 1, 1)[:2] for x in variables}
                 with np.errstate(all="ignore"):
                     values = {x: _draw(x, shape, known, rng) for x, shape in shapes.items()}

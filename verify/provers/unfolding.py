@@ -1,6 +1,6 @@
-"""Rewriting a goal and its facts until they speak of the same members, sums, powers and moments."""
+"""Rewrites a goal and its facts until they have the same members, sums, powers and moments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 from lemmalab.theory.checkers.theorem import Rejected
@@ -16,11 +16,13 @@ from lemmalab.theory.deduction.quantifiers import branch
 from lemmalab.theory.deduction.sequences import last_step, time_of, unfolded
 from lemmalab.theory.deduction.sequent import normal, stated
 from lemmalab.theory.deduction.sums import split
-from lemmalab.verify.provers.averages import Averages, Chain
-from lemmalab.verify.provers.passes import in_range, is_closed, met, parts_of, solved
+from lemmalab.verify.provers.averages import Averages, Rounds
+from lemmalab.verify.provers.passes import index_solved, is_closed, parts_of
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover
+from lemmalab.verify.provers.ranges import in_range, prove_conditions
 
-_MOST_ROUNDS, _LONGEST = 24, 8  # the second is the number of terms of a sum that is written out
+_MOST_ROUNDS = 24
+_MOST_TERMS = 8  # of a sum that is written out, and steps of a sequence
 _ENTRYWISE = ("add", "negate", "times", "divide", "entrywise_times", "ones")
 _POWERS = {"power": "whole-power", "mpow": "matrix-power"}
 
@@ -30,10 +32,6 @@ def recursion_of(term: Term) -> Term | None:
     return term.operands[0].operands[0] if is_call(term, "member") and is_call(term.operands[0], "family") else None
 
 
-def _first(facts: Sequence[Inference]) -> Inference | None:
-    return facts[0] if facts else None
-
-
 def _gives_value(prover: Prover, equation: Proposition) -> bool:
     """Whether it says which number an integer is."""
     integer = not equation.left.operands and not isinstance(equation.left, Number)
@@ -41,8 +39,11 @@ def _gives_value(prover: Prover, equation: Proposition) -> bool:
 
 
 class Unfolder:
-    """The parts of `terms` say how far to go: a sequence is unfolded back to the earliest of its members among them,
-    and a sum is split until it has the range of the shortest. With `averages`, sums are also taken apart."""
+    """Rewrites propositions by the equations of sequences, sums, powers and expectations.
+
+    The parts of `terms` say how far to go: a sequence is unfolded back to the earliest of its members among them, and a
+    sum is split until it has the range of the shortest. With `in_sums`, sums are also expanded by linearity.
+    """
 
     def __init__(
         self, prover: Prover, terms: Iterable[Term], averages: Averages | None = None, *, in_sums: bool = False
@@ -56,14 +57,14 @@ class Unfolder:
         self._own = set[Term]()  # the local variables that the outer one does not have
 
     def inside(self, prover: Prover, *terms: Term) -> "Unfolder":
-        """The same for the element of a sum."""
+        """Returns an unfolder for the element of a sum, with the prover of one pass."""
         inner = Unfolder(prover, (*self.parts, *terms), self._averages, in_sums=self.in_sums)
         inner._outer, inner._own = self, {x for x in parts_of(*terms) if is_local(x)}.difference(self.parts)
         return inner
 
-    def chain(self, proposition: Proposition) -> tuple[Chain, Proposition]:
-        """The rounds of rewriting, and their result."""
-        rounds: Chain = []
+    def chain(self, proposition: Proposition) -> tuple[Rounds, Proposition]:
+        """Rewrites the proposition until nothing changes. Returns the rounds and the result."""
+        rounds: Rounds = []
         for _ in range(_MOST_ROUNDS):
             used = dict[Inference, None]()
             new = Proposition(self._once(proposition.left, used), proposition.sign, self._once(proposition.right, used))
@@ -73,8 +74,8 @@ class Unfolder:
             proposition = new
         return rounds, proposition
 
-    def back(self, rounds: Chain, proof: Inference | None) -> Inference | None:
-        """The first proposition of a chain, from a proof of its result."""
+    def back(self, rounds: Rounds, proof: Inference | None) -> Inference | None:
+        """Turns a proof of the result of `chain` into one of the proposition that it began with."""
         for proposition, equations in reversed(rounds):
             proof = proof and self.prover.by_substitution(proposition, proof, *equations)
         return proof
@@ -153,7 +154,7 @@ class Unfolder:
 
     def _branch(self, choice: Term, *, taken: bool) -> Inference | None:
         needed, equation = branch(choice, taken=taken)
-        premises = met(self.prover, [needed], EVIDENT)
+        premises = prove_conditions(self.prover, [needed], EVIDENT)
         return (premises and self.prover.infer(Inference("branch taken", equation, (*premises,), data=taken))) or None
 
     def member(self, member: Term, recursion: Term) -> Inference | None:
@@ -163,21 +164,25 @@ class Unfolder:
             if clause.family != recursion.variables[int(family.operands[2].value)]:
                 continue
             variables, pairs = bound_by(clause.loops), list(zip(clause.indices, indices, strict=True))
-            options = ([solved(own, x, index, variables) for own, index in pairs] for x in variables)
+            options = ([index_solved(own, x, index, variables) for own, index in pairs] for x in variables)
             values = [each for own in options for each in [x for x in own if x is not None][:1]]
             if len(values) < len(variables):
                 continue
             conditions, equation = unfolded(recursion, position, values, prover.sequent)
             if equation.left != member:
                 other = zip(indices, equation.left.operands[1:], strict=True)
-                if equal := met(prover, [Proposition(a, "==", b) for a, b in other if a != b]):
+                if equal := prove_conditions(prover, [Proposition(a, "==", b) for a, b in other if a != b]):
                     return prover.by_substitution(Proposition(member, "==", equation.left), *equal)
-            elif not self._passes_earliest(equation, recursion) and (premises := met(prover, conditions)) is not None:
+            elif (
+                not self._passes_earliest(equation, recursion)
+                and (premises := prove_conditions(prover, conditions)) is not None
+            ):
                 return prover.infer(Inference("clause", equation, tuple(premises), tuple(values), position))
         return None
 
     def _passes_earliest(self, equation: Proposition, recursion: Term) -> bool:
-        """Whether it reads a member before all those at hand; or two steps before, if they are all of one time."""
+        """Whether unfolding would go too far: to a member before the earliest at hand, or more than one step back if
+        all at hand are of one time."""
         axis, direction = time_of(recursion) or (0, 1)
 
         def times(parts: Iterable[Term]) -> set[int]:
@@ -189,19 +194,20 @@ class Unfolder:
         if not self._own.isdisjoint(free_symbols(equation.left)) and min(read, default=0) < 0:  # it telescopes instead
             return True
         fixed = constant_value(equation.left.operands[1:][axis])
-        if fixed is not None and abs(fixed) <= _LONGEST and direction > 0:
+        if fixed is not None and abs(fixed) <= _MOST_TERMS and direction > 0:
             return False
-        return min(read, default=0) < min(0, min(at_hand) - (len(at_hand) == 1 and self._may_go_back))
+        earliest = min(at_hand) - 1 if len(at_hand) == 1 and self._may_go_back else min(at_hand)
+        return min(read, default=0) < min(0, earliest)
 
     def split(self, whole: Term) -> Inference | None:
-        """A sum or product with its first or last term apart, if it is short or a shorter one is at hand."""
+        """Takes the first or last term out of a sum or product, if that is short or a shorter one is at hand."""
         if not is_call(loop := whole.operands[0], "for"):
             return None
         (low, high), ends = loop.range, ["none"]
         for other in (each.range for each in self.parts if is_call(each, "for")):
             ends += ["last"] if (constant_value(high - other[1]) or 0) > 0 and constant_value(high) is None else []
             ends += ["first"] if (constant_value(other[0] - low) or 0) > 0 and high == other[1] else []
-        longest = Proposition(high, "<", collected(low + _LONGEST))
+        longest = Proposition(high, "<", collected(low + _MOST_TERMS))
         few = constant_value(high - low) is not None or not self._values.keys().isdisjoint(affine(high - low))
         ends += ["last"] if few and in_range(self.prover, longest) else []
         for end in dict.fromkeys(ends):
@@ -214,15 +220,15 @@ class Unfolder:
         """A power or an iteration with one factor or step less, or with none."""
         prover, base, count = self.prover, term.operands[0], term.operands[-1]
         if term.operation == "power" and is_call(base, "norm") and count == Number(4):
-            return _first(prover.apply("fourth-power-of-norm", EVIDENT, x=base.operands[0]))
+            return prover.by_rule("fourth-power-of-norm", EVIDENT, x=base.operands[0])
         if not prover.sequent.is_whole(count) or (isinstance(count, Number) and term.operation != "iterate"):
             return None
         if term.operation != "iterate" and (plain := collected(count)) != count:
             equal = prover.identity(count, plain)
             return equal and prover.by_substitution(Proposition(term, "==", Call(term.operation, base, plain)), equal)
         if term.operation == "mpow" and is_call(base, "transpose"):
-            return _first(prover.apply("transposed-power", EVIDENT, A=base.operands[0], k=count))
-        if term.operation == "iterate" and not -2 <= affine(count).get(ONE, 0) <= _LONGEST:
+            return prover.by_rule("transposed-power", EVIDENT, A=base.operands[0], k=count)
+        if term.operation == "iterate" and not -2 <= affine(count).get(ONE, 0) <= _MOST_TERMS:
             return None
         peers = (x.operands[-1] for x in self.parts if is_call(x, term.operation) and x.operands[0] == base)
         shorter = any((constant_value(count - each) or 0) > 0 for each in peers)
@@ -233,4 +239,4 @@ class Unfolder:
         if term.operation == "iterate":
             equation = last_step(term, none=bool(none))[1]
             return prover.infer(Inference("iteration", equation, (premise,), data=bool(none)))
-        return _first(prover.apply(_POWERS[term.operation], CHEAP, premise, x=base, k=count))
+        return prover.by_rule(_POWERS[term.operation], CHEAP, premise, x=base, k=count)

@@ -1,1 +1,1 @@
-"""Bounds that come from writing a formula as a combination of products: of norms, or of what is not negative."""
+"""Bounds from writing a formula as a combination of products, either of norms or of nonnegative factors."""

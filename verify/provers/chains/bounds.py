@@ -15,13 +15,14 @@ from lemmalab.theory.deduction.squares import EvidentSigns, slack
 from lemmalab.verify.provers.prover import CHEAP, Prover
 from lemmalab.verify.provers.squares import polynomials
 
-_MOST_WAYS = 12  # of bounding one formula
+_MOST_BOUNDS = 12  # on one formula
 _INCREASING = {"sqrt": "root-is-monotone", "exp": "exp-is-monotone"}
 
 
 @dataclass(frozen=True)
 class Bound:
-    """`right` less `left` is the sum of the `gaps`, which the `premises` show not to be negative if no `factor` is."""
+    """The inequality left <= right, where right - left is the sum of the `gaps`. The `premises` show that no gap is
+    negative, provided that none of the `factors` is."""
 
     left: Term
     right: Term
@@ -35,7 +36,7 @@ class Bound:
         return Bound(fact.conclusion.left, fact.conclusion.right, (slack(fact.conclusion),), (fact,))
 
     def then(self, other: Bound) -> Bound:
-        """This bound, followed by one whose left side multiplies out to this one's right."""
+        """Chains this bound with one whose left side multiplies out to this one's right side."""
         return _gathered(self.left, other.right, [*self.gaps, *other.gaps], [self, other])
 
     def proof(self, prover: Prover, goal: Proposition | None = None) -> Inference | None:
@@ -70,21 +71,21 @@ def multiplied(parts: Sequence[Bound]) -> Bound:
     return _gathered(polynomials.product(lefts), right, gaps, parts, *factors)
 
 
-def ways(prover: Prover, term: Term, leaf: Callable[[Term], Sequence[Bound] | None]) -> list[Bound]:
-    """Bounds on a formula that grows with its parts. `leaf` gives those on a part, or None to have it looked into."""
+def bounds_by_parts(prover: Prover, term: Term, leaf: Callable[[Term], Sequence[Bound] | None]) -> list[Bound]:
+    """Bounds a formula that increases with its parts. `leaf` gives the bounds on a part, or None to go inside it."""
     prover.budget.spend(20)
     if (own := leaf(term)) is not None:
         return list(own)
     if is_call(term, "add") or is_call(term, "times"):
-        choices = islice(product(*(ways(prover, each, leaf) for each in term.operands)), _MOST_WAYS)
+        choices = islice(product(*(bounds_by_parts(prover, each, leaf) for each in term.operands)), _MOST_BOUNDS)
         found = list(map(added if term.operation == "add" else multiplied, choices))
         return [Bound(term, x.right if x.gaps else term, x.gaps, x.premises, x.factors) for x in found]
     if is_call(term, "divide"):
         top, bottom = term.operands
-        pairs = [(x, multiplied([x, Bound(1 / bottom, 1 / bottom)])) for x in ways(prover, top, leaf)]
+        pairs = [(x, multiplied([x, Bound(1 / bottom, 1 / bottom)])) for x in bounds_by_parts(prover, top, leaf)]
         return [Bound(term, Call("divide", own.right, bottom), x.gaps, x.premises, x.factors) for own, x in pairs]
     if is_call(term, "power") or any(is_call(term, each) for each in _INCREASING):
-        return [x for inner in ways(prover, term.operands[0], leaf) for x in _through(prover, term, inner)]
+        return [x for inner in bounds_by_parts(prover, term.operands[0], leaf) for x in _through(prover, term, inner)]
     return [Bound(term, term)]
 
 
@@ -107,22 +108,22 @@ def summands(term: Term, *, negated: bool = False) -> list[Term]:
     return [-term if negated else term]
 
 
-def _linear(term: Term, x: Term) -> tuple[list[Term], list[Term]]:
-    """The summands of a and of b, where the formula is a + b x and has x only as a factor."""
+def _affine_in(term: Term, x: Term) -> tuple[list[Term], list[Term]]:
+    """Writes the formula as a + b x, where x occurs only as a factor, and returns the summands of a and of b."""
     if is_call(term, "add"):
-        parts = [_linear(each, x) for each in term.operands]
+        parts = [_affine_in(each, x) for each in term.operands]
         return [a for own, _ in parts for a in own], [b for _, own in parts for b in own]
     for place, factor in enumerate(term.operands if is_call(term, "times") else ()):
-        if (own := _linear(factor, x))[1]:
+        if (own := _affine_in(factor, x))[1]:
             others = (*term.operands[:place], *term.operands[place + 1 :])
             a, b = ([polynomials.product([*others, each]) for each in half] for half in own)
             return a, b
     return ([], [Number(1)]) if term == x else ([term], [])
 
 
-def solved(prover: Prover, bound: Bound) -> Bound | None:
-    """x <= a / (1 - b), from x <= a + b x and b < 1. A bound with no x on its right stays as it is."""
-    a, b = (polynomials.total(each, bound.left) for each in _linear(bound.right, bound.left))
+def solved_for_left(prover: Prover, bound: Bound) -> Bound | None:
+    """Gets x <= a / (1 - b) from x <= a + b x and b < 1. A bound with no x on its right stays as it is."""
+    a, b = (polynomials.total(each, bound.left) for each in _affine_in(bound.right, bound.left))
     if b == Number(0):
         return bound
     room = 1 - b

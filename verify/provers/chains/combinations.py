@@ -11,8 +11,8 @@ import numpy as np
 from lemmalab.theory.algebra.rational_functions import RationalFunction
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term
-from lemmalab.theory.core.traversal import is_call, subterms
+from lemmalab.theory.core.terms import Call, Identity, Number, Term
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import slack
@@ -45,16 +45,12 @@ def multipliers(*terms: Term) -> list[Term]:
 
 
 class Combinations:
-    """The products are of the `parts`. Multiples of the `equations`, which are zero, may be added for nothing."""
+    """Writes the `target` as a combination of products of the `parts`, modulo multiples of the `equations`."""
 
     def __init__(self, prover: Prover, target: Term, parts: Sequence[Term], equations: Sequence[Inference]) -> None:
         self._prover, self._target, self._parts = prover, target, [each for each in parts if each.shape]
         self._equations = {slack(each.conclusion): each for each in equations}
-        terms = [target, *parts, *self._equations]
-        self._ring = Ring([x for x in subterms(*terms) if isinstance(x, Symbol) and not x.shape], prover.budget)
-        for each in terms:
-            self._ring.expand(each)
-        self._ring.settle()
+        self._ring = Ring.settled_for([target, *parts, *self._equations], prover.budget)
         self.of, self._chain, self._value = cache(self._ring.of), cache(self._multiplied), cache(self._closed)
         self._scalar = cache(lambda value: self.of(self._ring.scalar_term(value))[0])
 
@@ -81,7 +77,7 @@ class Combinations:
         return -whole if weight < 0 else whole
 
     def _zeros(self, support: set[Any]) -> Iterator[Product]:
-        """Each equation with a part on either side, if that has the target's shape and a word in the support."""
+        """Yields products that are zero by an equation, have the target's shape, and have a word in the support."""
         shape, letters = self._target.shape, {x for key in support for word in (key[0], *key[1]) for x in word}
         letters |= {self._ring.letters[each].mirror for each in letters}
         parts = [x for x in self._parts if not isinstance(x, Identity)]
@@ -102,7 +98,8 @@ class Combinations:
                     yield factors
 
     def program(self, products: Sequence[Product], scalars: Sequence[Product]) -> "Program | None":
-        """The equations on the weights of the products, and of the zeros times these scalars, if they can be met."""
+        """Matches coefficients between the target and a combination of the products and of the zeros times these
+        scalars. Returns None if some word of the target cannot be matched."""
         import scipy.sparse
 
         target, below = self.of(self._target)
@@ -117,7 +114,7 @@ class Combinations:
         target = scaled(self._scalar(below / self.of(self._target)[1]), target) if below != 1 else target
         self._prover.budget.spend(100 + 4 * sum(map(len, polys)))
         kept, count = [i for i, poly in enumerate(polys) if poly], 0
-        while len(kept) != count:  # without each product that has a word which nothing else has
+        while len(kept) != count:  # drops each product with a word that nothing can cancel
             uses, count = Counter(key for poly in (target, *(polys[i] for i in kept)) for key in poly), len(kept)
             kept = [i for i in kept if all(uses[key] > 1 for key in polys[i])]
         if not kept or any(uses[key] < 2 for key in target):
@@ -130,7 +127,7 @@ class Combinations:
         return Program(self._prover, matrix, right, kept, len(products), [*products, *zeros])
 
     def equation(self, value: Term, zeros: Weights) -> Inference | None:
-        """That the target is the value, which it is by multiplying out once these zeros are added."""
+        """Proves target == value, where the two differ by this combination of zeros."""
         prover, goal = self._prover, Proposition(self._target, "==", value)
         rest = total([self.written(*each) for each in zeros], value)
         used = [fact for zero, fact in self._equations.items() if any({zero, _flipped(zero)} & {*x} for _, x in zeros)]
@@ -153,7 +150,7 @@ class Program:
     def solve(
         self, costs: Any, sizes: Any = None, *, signed: bool = True, exactly: bool = False
     ) -> tuple[list[tuple[Fraction, int]], Weights] | None:
-        """The cheapest weights of products, by their positions, and those of the zeros; None unless they are short.
+        """Returns the cheapest weights of the products, by position, and of the zeros, if all are simple fractions.
 
         Each row of `sizes` times the absolute weights is to be at most 1, or `exactly` 1.
         """

@@ -19,7 +19,7 @@ _OF_PROBABILITIES = ("policy_matrix", "softmax", "proj_simplex")
 
 
 def scaling(array: Term) -> tuple[Term, Term]:
-    """A scalar and an array whose product this is, with all the scalar factors in the first."""
+    """Splits an array into c and X such that it is c X, with all the scalar factors in c."""
     if is_call(array, "negate") or is_call(array, "divide"):
         c, rest = scaling(array.operands[0])
         return (-c if array.operation == "negate" else Call("divide", c, array.operands[1])), rest
@@ -36,8 +36,8 @@ def _constant(vector: Term) -> Term | None:
     return Number(0) if isinstance(rest, Zero) else c if is_call(rest, "ones") else None
 
 
-def ends(prover: Prover, x: Term, parts: Sequence[Term]) -> tuple[list[Term], list[Term]]:
-    """Scalars below and above all entries of a vector: its extreme entries if they are among the parts, or as known."""
+def entry_bounds(prover: Prover, x: Term, parts: Sequence[Term]) -> tuple[list[Term], list[Term]]:
+    """Returns lower and upper bounds on all entries of x, from known facts and from extremes among the parts."""
     lows, highs = ([y for y in parts if is_call(y, name) and y.operands == (x,)] for name in ("min_entry", "max_entry"))
     for known in (each for each in prover.known if each.sign in ("<", "<=")):
         if known.right == x and (low := _constant(known.left)) is not None:
@@ -60,7 +60,7 @@ def resolvents(prover: Prover, parts: Iterable[Term], only: Proposition | None =
 
 
 def softmaxes(prover: Prover, parts: Sequence[Term]) -> Iterator[Inference]:
-    """That each w / Z is a softmax, where w is exp(x) or p * exp(x), and Z is its sum."""
+    """Yields w / Z == softmax(...) for each such part, where w is exp(x) or p * exp(x), and Z is its sum."""
     for name in ("softmax-written-out", "softmax-with-weights"):
         for link in map(stated, rules()[name].statement.claim):
             for values in filter(None, (matching.matched(link.left, each, {}) for each in parts)):
@@ -92,12 +92,12 @@ def _from_ranges(prover: Prover, parts: Sequence[Term]) -> Iterator[Inference]:
             c = t * total([each for each in shifts.values() if each is not None], t)
             attempts += [("hoeffding", {"p": part.operands[0], "x": x, "t": product([t, factor]), "c": c})]
         for name, values in attempts:
-            for a, b in zip(*ends(prover, values["x"], parts), strict=False):
+            for a, b in zip(*entry_bounds(prover, values["x"], parts), strict=False):
                 yield from prover.apply(name, CHEAP, **values, a=a, b=b)
 
 
 def saturated(prover: Prover, terms: Sequence[Term], rounds: int) -> list[Inference]:
-    """The facts about these formulas, then those about the formulas in the facts, and so on."""
+    """Applies the rules to these formulas, then to the formulas in the resulting facts, for so many rounds."""
     found, about = dict[object, Inference](), list(terms)
     for _ in range(rounds):
         parts, count = list(evaluated_parts(*about, *sides(*prover.known))), len(found)

@@ -15,11 +15,11 @@ from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.theory.rules.table import Rule, rules
 from lemmalab.verify.provers import matching
-from lemmalab.verify.provers.chains.bounds import Bound, solved, summands, ways
+from lemmalab.verify.provers.chains.bounds import Bound, bounds_by_parts, solved_for_left, summands
 from lemmalab.verify.provers.chains.combinations import is_bilinear
-from lemmalab.verify.provers.chains.entries import ends
+from lemmalab.verify.provers.chains.entries import entry_bounds
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
-from lemmalab.verify.provers.scalars.samples import Samples, is_elementary, unknowns
+from lemmalab.verify.provers.scalars.samples import ScalarSamples, is_elementary, unknowns
 from lemmalab.verify.provers.squares.polynomials import product, total
 
 MEASURES = ("norm", "frobenius", "nuclear", "norm_one", "norm_infinity", "abs", "spectral_radius")
@@ -33,12 +33,12 @@ def is_measure(term: Term) -> bool:
 
 
 def measures(*terms: Term) -> list[Term]:
-    """Those in scalar formulas that are not inside others."""
+    """Returns the outermost norms, absolute values and spectral radii in scalar formulas."""
     inner = ([x] if is_measure(x) else measures(*x.operands) if is_elementary(x) else [] for x in terms)
     return list(dict.fromkeys(each for own in inner for each in own))
 
 
-def is_plain(norm: Term) -> bool:
+def is_scalar_abs(norm: Term) -> bool:
     """Whether it is the absolute value of a formula in scalar variables."""
     return is_call(norm, "abs") and all(isinstance(each, Symbol | Size) for each in unknowns(norm))
 
@@ -87,7 +87,7 @@ class Norms:
         for signed in (usual, filter(is_measure, usual)):
             with np.errstate(all="ignore"):
                 signs = [Proposition(Number(0), "<=", each) for each in signed]
-                self.points = Samples([*signs, *known], self.letters, prover.budget)
+                self.points = ScalarSamples([*signs, *known], self.letters, prover.budget)
             if self.points.count > _FEWEST_POINTS:
                 break
         self.factor: Callable[[Term], Sequence[Bound]] = lambda norm: ()
@@ -98,23 +98,23 @@ class Norms:
         self._targets, self._found = targets, {}
 
     def values(self, term: Term, moved: Any = None) -> Any:
-        """At each point; NaN if the formula holds a norm that the statement does not."""
+        """Evaluates a scalar at the sample points. It is NaN if it holds a norm that the statement does not."""
         with np.errstate(all="ignore"):
             return self.points.of(term, moved) * np.ones(self.points.count)
 
     def of(self, norm: Term) -> list[Bound]:
-        """A few bounds, none of which is at every point above another unless the goal names it."""
+        """Returns a few upper bounds on the norm. One that is nowhere better than an earlier one is dropped."""
         if norm in self._found:
             return self._found[norm]
         found = self._found[norm] = []
         if is_call(norm, "abs") and not is_bilinear(norm.operands[0]) and norm not in self._targets:
             found += map(Bound.of, self._prover.apply("size-of-nonnegative", CHEAP, a=norm.operands[0]))
         assumed = list(self._assumed(norm))
-        is_free = not assumed and not found and (norm in self.stated or is_plain(norm))
+        is_free = not assumed and not found and (norm in self.stated or is_scalar_abs(norm))
         if norm not in self._targets and (is_free or norm in measures(*sides(self.goal))):
             found.append(Bound(norm, norm))
         candidates = [(each, False) for each in assumed]
-        if not is_plain(norm):
+        if not is_scalar_abs(norm):
             candidates += [*self.by_rules(norm), *((each, False) for each in self._by_search(norm))]
         for bound, is_lipschitz in candidates:
 
@@ -125,7 +125,10 @@ class Norms:
                     return [Bound(part, part)]
                 return [*self.of(part), *(self.factor(part) if more and part not in self.stated else ())]
 
-            for whole in (solved(self._prover, bound.then(each)) for each in ways(self._prover, bound.right, leaf)):
+            for whole in (
+                solved_for_left(self._prover, bound.then(each))
+                for each in bounds_by_parts(self._prover, bound.right, leaf)
+            ):
                 if whole and norm not in measures(whole.right) and self._is_new(whole, found, bound in assumed):
                     found.append(whole)
         found[_MOST_BOUNDS:] = []
@@ -137,7 +140,7 @@ class Norms:
         return bool(np.isfinite(own).mean() > 0.5) and not any((each | ~np.isfinite(own)).all() for each in worse)
 
     def _assumed(self, norm: Term) -> Iterator[Bound]:
-        """From a hypothesis, or from a norm of the statement whose operand has the same summands or their negatives."""
+        """Yields bounds from hypotheses, and from norms in the statement of the same operand up to order and sign."""
         for fact in self._facts:
             known = fact.conclusion
             if known.left == norm:
@@ -160,7 +163,7 @@ class Norms:
         return Bound.of(found) if found else None
 
     def by_rules(self, norm: Term, wanted: Callable[[Term], bool] | None = None) -> Iterator[tuple[Bound, bool]]:
-        """What each rule gives, and whether that is a Lipschitz bound.
+        """Yields the bound from each rule that fits the norm, and whether that is a Lipschitz bound.
 
         A rule that fits any operand is taken only if the other norms and traces in it are `wanted`, or else stated.
         """
@@ -183,7 +186,7 @@ class Norms:
                     yield replace(found, left=norm), is_lipschitz
 
     def _by_search(self, norm: Term) -> Iterator[Bound]:
-        """By the rules that need a value which their left side does not give."""
+        """Yields bounds from rules with a variable that matching the norm does not fix, such as Neumann's series."""
         (inner,), attempts = norm.operands, list[tuple[str, dict[str, Term]]]()
         if is_call(inner, "inverse"):
             (S,) = inner.operands
@@ -192,23 +195,23 @@ class Norms:
             ]
             for A in (Identity(S.shape[0]), *(x.operands[0] for x in self.parts if is_call(x, "inverse"))):
                 if A.shape == S.shape and A != S and self.of(Call(norm.operation, M := difference(A, S))):
-                    plain = isinstance(A, Identity)
-                    attempts += [
-                        ("neumann", {"S": S, "M": M}) if plain else ("perturbed-inverse", {"S": S, "M": M, "A": A})
-                    ]
+                    if isinstance(A, Identity):
+                        attempts.append(("neumann", {"S": S, "M": M}))
+                    else:
+                        attempts.append(("perturbed-inverse", {"S": S, "M": M, "A": A}))
         elif len(inner.shape) == 1:
-            lows, highs = ends(self._prover, inner, ())
+            lows, highs = entry_bounds(self._prover, inner, ())
             attempts += [("norm-from-entries", {"x": inner, "b": b}) for b in highs if lows]
         for name, values in attempts:
             yield from (Bound.of(x) for x in self._prover.apply(name, CHEAP, **values) if x.conclusion.left == norm)
 
     def floors(self, S: Term, depth: int = 3) -> list[Term]:
-        """Scalars b for which b I may lie below S."""
+        """Returns candidates for a scalar b such that b I << S."""
         if isinstance(S, Identity) or not depth:
             return [Number(1)] if depth else []
         found: list[Term] = [x for x in self._named if x in (fn.lambda_min(S), Call("sigma_min", S))]
         below = [x.left for x in self._prover.known if x.sign == "<<" and x.right == S and not isinstance(x.left, Zero)]
-        below += [S.operands[1 + (S.operation == "dare")]] if is_call(S, "dlyap") or is_call(S, "dare") else []
+        below += [S.operands[2 if S.operation == "dare" else 1]] if is_call(S, "dlyap") or is_call(S, "dare") else []
         found += [b for X in below for b in self.floors(X, depth - 1)]
         if is_call(scaled := _binary(S), "times"):
             found += [product([scaled.operands[0], b]) for b in self.floors(scaled.operands[1], depth)]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import combinations_with_replacement, permutations
+from itertools import combinations_with_replacement, islice, permutations
 from math import comb
 from typing import Any, NamedTuple
 
@@ -22,15 +22,16 @@ from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.chains.bounds import Bound, added, multiplied, solved, ways
+from lemmalab.verify.provers.chains.bounds import Bound, added, bounds_by_parts, multiplied, solved_for_left
 from lemmalab.verify.provers.chains.combinations import Combinations, Weights, multipliers
-from lemmalab.verify.provers.chains.entries import ends, usable_equations
-from lemmalab.verify.provers.chains.norms import Norms, is_measure, is_plain, measures
+from lemmalab.verify.provers.chains.entries import entry_bounds, usable_equations
+from lemmalab.verify.provers.chains.norms import Norms, is_measure, is_scalar_abs, measures
 from lemmalab.verify.provers.prover import CHEAP, Prover
 
 _INDUCED = {"norm": "norm", "norm_one": "norm_infinity", "norm_infinity": "norm_one"}  # each with its dual
 _SCHATTEN = ("norm", "frobenius", "nuclear")  # in a product, their positions add up
-_RING = ("add", "negate", "times", "divide", "matmul", "transpose", "outer", "inverse", "dlyap", "dare", "lyap")
+_ARITHMETIC = ("add", "negate", "times", "divide", "matmul", "transpose")
+_RING = (*_ARITHMETIC, "outer", "inverse", "dlyap", "dare", "lyap")
 _POINTS, _MOST_PRODUCTS, _MOST_CHOICES = 32, 1500, 150_000
 
 
@@ -47,7 +48,7 @@ class Factor(NamedTuple):
 
 
 class Column(NamedTuple):
-    """A product, and at each point the ratio of its bound to what is allowed."""
+    """A column of the linear program: a product, with the ratio of its bound to the limit at each point."""
 
     scalars: tuple[Bound, ...]
     factors: tuple[Factor, ...]
@@ -58,8 +59,8 @@ class Column(NamedTuple):
         return (*(each.left.operands[0] for each in self.scalars), *(each.term for each in self.factors))
 
 
-def _joined(left: Factor, kind: str, shape: Shape) -> tuple[str, Shape] | None:
-    """The norm and the shape in which a factor times something of this norm and shape is bounded."""
+def _product_norm(left: Factor, kind: str, shape: Shape) -> tuple[str, Shape] | None:
+    """Returns the norm and the shape of left @ X that submultiplicativity bounds, for X of this norm and shape."""
     own = left.term.shape
     if not shape or own[-1] != shape[0] or len(own) < len(shape):
         return None
@@ -88,7 +89,7 @@ class Chain:
         scalars += [
             x.operands[0]
             for x in norms.stated
-            if is_plain(x) and x.operands[0] not in scalars and x in measures(norms.goal.right)
+            if is_scalar_abs(x) and x.operands[0] not in scalars and x in measures(norms.goal.right)
         ]
         own = [bound for each in scalars for bound in norms.of(fn.absolute(each))[:2]]
         most = 3 if len(own) < 4 else 2 if len(own) < 8 else 1
@@ -107,7 +108,7 @@ class Chain:
         return [*_SCHATTEN] if any(is_call(x, "trace") for x in subterms(algebraic(self._target))) else ["norm", *more]
 
     def _arrays(self, zeros: Sequence[Term]) -> Iterator[Term]:
-        """Whatever may be a factor. A difference of two values of one map may have a Lipschitz bound."""
+        """Yields the arrays that may be factors. A difference of two values of one map may have a Lipschitz bound."""
         stated = [each.operands[0] for each in self._norms.stated if each.operands[0].shape]
         parts = [x for x in evaluated_parts(self._target, *zeros) if x.shape and not isinstance(x, Zero)]
         yield from (*stated, *(x for x in parts if not is_call(x, "negate") and x not in zeros))
@@ -121,7 +122,7 @@ class Chain:
             vectors = [x for x in dict.fromkeys([*stated, *parts]) if len(x.shape) == 1 and self._norms.of(fn.norm(x))]
             yield from (fn.outer(x, y) for x in vectors for y in vectors)
         for x in (each for each in parts if len(each.shape) == 1 and "norm_one" in self._kinds()):
-            lows, highs = ends(self._prover, x, [y for y in self._norms.parts if not is_measure(y)])
+            lows, highs = entry_bounds(self._prover, x, [y for y in self._norms.parts if not is_measure(y)])
             for a, b in zip(lows, highs, strict=False):
                 for fact in self._prover.apply("norm-about-midpoint", CHEAP, x=x, a=a, b=b):
                     self._norms.of(fact.conclusion.left).insert(0, Bound.of(fact))
@@ -138,7 +139,7 @@ class Chain:
                 found += [] if others else [((factor,), factor.kind, factor.term.shape)]
                 for rest, own, shape in self._arranged(others) if others else ():
                     self._prover.budget.spend(3)
-                    found += [((factor, *rest), *joined)] if (joined := _joined(factor, own, shape)) else []
+                    found += [((factor, *rest), *joined)] if (joined := _product_norm(factor, own, shape)) else []
         return found
 
     def _is_whole(self, factors: Sequence[Factor], kind: str, shape: Shape) -> bool:
@@ -158,7 +159,7 @@ class Chain:
         vectors = np.array([len(each.left.operands[0].shape) == 1 for each in self._atoms])[chosen].sum(axis=1)
         selves = np.array([each.right == self._norm for each in self._atoms])[chosen].sum(axis=1)
         wanted = {0: (0, 2), 1: (1,), 2: (0,)}[len(self._target.shape)]
-        chosen = chosen[np.isin(vectors, wanted) & (selves <= (length > 1))]
+        chosen = chosen[np.isin(vectors, wanted) & (selves <= (1 if length > 1 else 0))]
         logarithms = np.array([self._logarithm(each.right) for each in self._atoms])
         sizes, found = logarithms[chosen].sum(axis=1) - np.log(self._limit), []
         least = min((abs(x) for x in self._combinations.of(self._target)[0].values()), default=1)
@@ -172,10 +173,11 @@ class Chain:
             yield from (Column(scalars, each[0], np.exp(size)) for each in arrangements if self._is_whole(*each))
 
     def bounds(self, longest: int) -> Iterator[Bound]:
-        """Those from ever longer products. One that equals the limit leaves the least to prove, and comes first."""
+        """Yields bounds from ever longer products. One that equals the limit leaves least to prove, and is
+        preferred."""
         columns = list[Column]()
         for length in range(1, longest + 1) if self._atoms and len(self._points) > 3 else ():
-            new = [each for each, _ in zip(self._columns(length), range(_MOST_PRODUCTS), strict=False)]
+            new = list(islice(self._columns(length), _MOST_PRODUCTS))
             columns += new
             program = self._combinations.program([x.product for x in columns], self._multipliers) if new else None
             if program is None:
@@ -194,15 +196,16 @@ class Chain:
     def _length(self, factor: Factor) -> float:
         """A proof reads best with factors that are letters, or whose norms the statement names."""
         norm = factor.bound.left
-        is_compound = norm not in self._norms.stated and any(is_call(norm.operands[0], x) for x in _RING[:6])
-        return (1 + len(factor.bound.premises) if is_compound else 1) + (factor.term != norm.operands[0]) / 10
+        is_compound = norm not in self._norms.stated and any(is_call(norm.operands[0], x) for x in _ARITHMETIC)
+        length = 1 + len(factor.bound.premises) if is_compound else 1
+        return length if factor.term == norm.operands[0] else length + 0.1
 
     def _step(self, norm: Term, *parts: Bound) -> Bound:
         """A bound on the norm by the rule that leads to these parts."""
         own = {each.left: [each] for each in parts}
         for found, _ in self._norms.by_rules(norm, own.__contains__):
             if {*measures(found.right)} == {*own}:
-                return found.then(ways(self._prover, found.right, own.get)[0])
+                return found.then(bounds_by_parts(self._prover, found.right, own.get)[0])
         raise _NoRule
 
     def _of_product(self, weight: Fraction, column: Column) -> Bound:
@@ -211,7 +214,7 @@ class Chain:
         for factor in reversed(column.factors):
             norm, own = Call(factor.kind, factor.term), Bound(factor.bound.left, factor.bound.left)
             own = own if norm == own.left else self._step(norm, own)
-            if whole and (joined := _joined(factor, whole.left.operation, whole.left.operands[0].shape)):
+            if whole and (joined := _product_norm(factor, whole.left.operation, whole.left.operands[0].shape)):
                 own = self._step(Call(joined[0], factor.term @ whole.left.operands[0]), own, whole)
             whole = own
         assert whole
@@ -241,4 +244,4 @@ class Chain:
         if step and spread.left != self._norm:
             equation = self._combinations.equation(spread.left.operands[0], zeros)
             step = equation and prover.by_substitution(Proposition(self._norm, "<=", bounded.left), step, equation)
-        return solved(prover, Bound.of(step).then(bounded)) if step else None
+        return solved_for_left(prover, Bound.of(step).then(bounded)) if step else None

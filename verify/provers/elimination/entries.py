@@ -10,11 +10,11 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts
 from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
 
-SHAPES = ((1,), (1, 1))
+ONE_ENTRY = ((1,), (1, 1))
 _PARTS = ("entry", "matrix_entry", "row", "column")
 
 
-def is_picked(term: Term) -> bool:
+def is_only_entry(term: Term) -> bool:
     """Whether it is the only entry, row or column of an array."""
     return any(is_call(term, each) for each in _PARTS) and term.operands[0].shape.count(1) == len(term.operands) - 1
 
@@ -27,10 +27,10 @@ def _by_its_entry(prover: Prover, array: Term) -> list[Inference]:
 
 
 def as_entry(prover: Prover, array: Term) -> Inference | None:
-    """An array that algebra does not look into, written by its only entry, row or column."""
+    """Returns the equation that writes an opaque array by its only entry, row or column."""
     if 1 not in array.shape:
         return None
-    if array.shape in SHAPES and (is_call(array, "vector") or is_call(array, "rows")):
+    if array.shape in ONE_ENTRY and (is_call(array, "vector") or is_call(array, "rows")):
         number = next(x for x in evaluated_parts(array) if not x.shape)
         facts = prover.apply("vector-of-one-number", EVIDENT, a=number)
     else:
@@ -40,16 +40,16 @@ def as_entry(prover: Prover, array: Term) -> Inference | None:
 
 
 def of_entries(prover: Prover, equations: Iterable[Inference], terms: Sequence[Term]) -> list[Inference]:
-    """The equations as ones of scalars; with those of the inverses and the entries in these formulas."""
+    """Turns equations of arrays of one entry into scalar ones, and adds those of the formulas' inverses and entries."""
     ones, arrays = Call("ones", Zero(1)), [*equations, *_by_its_entry(prover, Zero(1))[1:]]
     for part in evaluated_parts(*terms):
         if is_call(part, "inverse") and part.shape == (1, 1):
             arrays += filter(None, [prover.identity(part.operands[0] @ part, Identity(1))])
-        elif is_picked(part) and part.operands[0].operands:
+        elif is_only_entry(part) and part.operands[0].operands:
             arrays += _by_its_entry(prover, part.operands[0])[:1]
 
     def scalar(fact: Inference) -> Inference | None:
-        if fact.conclusion.left.shape not in SHAPES:
+        if fact.conclusion.left.shape not in ONE_ENTRY:
             return fact
         left, right = (fn.trace(x) if x.shape[1:] else ones @ x for x in sides(fact.conclusion))
         return prover.by_substitution(Proposition(left, "==", right), fact)

@@ -28,10 +28,11 @@ from lemmalab.theory.deduction.squares import identity_of, is_zero, slack
 from lemmalab.theory.deduction.sums import summed, without_one
 from lemmalab.theory.proof.identities import IdentitySearch
 from lemmalab.verify.provers.averages import termwise
-from lemmalab.verify.provers.elimination.entries import as_entry, is_picked
+from lemmalab.verify.provers.elimination.entries import as_entry, is_only_entry
 from lemmalab.verify.provers.elimination.terms import Summand
-from lemmalab.verify.provers.passes import instances, met, opened, replaced
+from lemmalab.verify.provers.passes import any_pass, instances, replaced
 from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
+from lemmalab.verify.provers.ranges import prove_conditions
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
 
 
@@ -93,7 +94,7 @@ class System:
         """The formula with all definitions put in."""
         if term in self.definitions:
             return self.rewritten(self.definitions[term].conclusion.right)
-        return term if is_lazy(term) or is_picked(term) else rebuilt(term, list(map(self.rewritten, term.operands)))
+        return term if is_lazy(term) or is_only_entry(term) else rebuilt(term, list(map(self.rewritten, term.operands)))
 
     def _equation(self, part: Term) -> Inference | None:
         if is_call(part, "member") and (equal := [self._indices[x] for x in part.operands if x in self._indices]):
@@ -105,7 +106,7 @@ class System:
         if is_call(part, "when"):
             return Unfolder(self.prover, []).chosen(part)
         if (is_call(part, "above") or is_call(part, "beside")) and not part.operands[1:]:
-            one = Identity(part.shape[part.operation == "beside"])
+            one = Identity(part.shape[1 if part.operation == "beside" else 0])
             self.further.append(Inference("one block", Proposition(Call("above", one), "==", one)))
         if is_call(part, "sum_of"):
             return self._of_sum(part)
@@ -114,7 +115,7 @@ class System:
     def _pass(self, whole: Term) -> tuple[System, list[Loop], Term, Summand]:
         """The system for any one term of a sum, the loops with their local variables, and that term."""
         if whole not in self._passes:
-            inner, loops, element = opened(self.prover, whole.operands[0])
+            inner, loops, element = any_pass(self.prover, whole.operands[0])
             variables = bound_by(loops)
             summand = Summand(lambda part: not free_symbols(part).isdisjoint(variables), Budget(SECOND))
             self._passes[whole] = System(inner, self._around, by_entries=self._by_entries), loops, element, summand
@@ -149,9 +150,10 @@ class System:
         return None
 
     def _without_one(self, rest: Term) -> Inference | None:
+        """Writes a sum over all indices but one as the whole sum less that term."""
         needed, equation = without_one(rest)
         learn_inverses(self.prover, equation.right)
-        premises = met(self.prover, needed)
+        premises = prove_conditions(self.prover, needed)
         return self.prover.infer(Inference("one term", equation, tuple(premises))) if premises else None
 
     def _with_one_apart(self, whole: Term, loop: Loop, element: Term, condition: Term) -> Inference | None:
@@ -166,11 +168,11 @@ class System:
         return self.prover.identity(goal.left, goal.right, [lacking])
 
     def eliminate(self) -> bool:
-        """Gives each new simple sum its equations without one of its members. False if there are none."""
+        """Gives new simple sums further equations, by solving hypotheses for their members. Returns whether it did."""
         count, pending, self._simple = len(self.further), self._simple, []
         for whole in pending:
             inner, loops, element, summand = self._pass(whole)
-            members = (x for x in evaluated_parts(element) if (is_call(x, "member") and x.shape) or is_picked(x))
+            members = (x for x in evaluated_parts(element) if (is_call(x, "member") and x.shape) or is_only_entry(x))
             for member in (x for x in members if not free_symbols(x).isdisjoint(bound_by(loops))):
                 for value, fact in inner._solutions(member, summand):
                     solved = inner.identity(Proposition(member, "==", value), [fact])
@@ -198,7 +200,7 @@ class System:
 
         def once(part: Term) -> Term | None:
             own = self.definitions.get(part)
-            return own.conclusion.right if own else part if is_lazy(part) or is_picked(part) else None
+            return own.conclusion.right if own else part if is_lazy(part) or is_only_entry(part) else None
 
         left, right = (replaced(side, once) for side in sides(goal))
         used = [self.definitions[x] for x in evaluated_parts(*sides(goal)) if x in self.definitions]
@@ -208,7 +210,7 @@ class System:
         return found and self.prover.by_substitution(goal, found, *used)
 
     def _weights(self, terms: Iterable[Term]) -> dict[Term, int]:
-        """A part with a definition outweighs that, and so is eliminated."""
+        """Orders the letters for completion, so that a defined part outweighs its definition and is eliminated."""
 
         @cache
         def weight(term: Term) -> int:
@@ -216,13 +218,14 @@ class System:
                 return 1 + weight(self.definitions[term].conclusion.right)
             if is_call(term, "inverse") or is_call(term, "sum_of"):
                 return 2
-            own = [] if is_lazy(term) or is_picked(term) or not term.shape else list(map(weight, term.operands))
+            own = [] if is_lazy(term) or is_only_entry(term) or not term.shape else list(map(weight, term.operands))
             return sum(own) if is_call(term, "matmul") else max(own, default=1)
 
         return {algebraic(x): weight(x) for x in terms if x.shape}
 
     def identity(self, goal: Proposition, equations: Sequence[Inference], attempts: int = 5) -> Inference | None:
-        """The equation, from as few as will do of these and of the definitions. Each attempt completes further."""
+        """Proves the equation from as few of these equations and of the definitions as will do. More `attempts` let
+        the completion of the rewriting rules run for longer."""
         goal, prover, needed = stated(goal), self.prover, list[Inference]()
         parts = list(evaluated_parts(*sides(goal, *(x.conclusion for x in equations))))
         for part in parts:

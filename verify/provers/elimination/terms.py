@@ -6,34 +6,34 @@ from lemmalab.theory.algebra.words import Word
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.plain import plain
-from lemmalab.theory.core.terms import Call, Identity, Number, Term
+from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.deduction.sequent import normal
 from lemmalab.verify.provers.squares.polynomials import Key, Ring, exponents, product, total
 
 
 class Summand:
-    """What `varies` in each monomial is spelled in one way, whichever formula it came from."""
+    """A normal form for the terms of sums. The factors of a monomial that vary with the index get one spelling."""
 
     def __init__(self, varies: Callable[[Term], bool], budget: Budget) -> None:
         self._varies, self._ring = varies, Ring((), budget)
         self._letters, self._mirrored = self._ring.letters, self._ring.form.alphabet.mirrored
 
     def arranged(self, term: Term) -> Term:
-        """An equal formula."""
+        """Multiplies the formula out, and brackets the factors that vary in each monomial."""
         poly, denominator = self._ring.of(term)
         below = [] if denominator == 1 else [1 / self._ring.scalar_term(denominator)]
         return normal(total([self._monomial([Number(x), *below], key, term) for key, x in poly.items()], term))
 
     def _monomial(self, scalars: list[Term], key: Key, like: Term) -> Term:
         ring, (word, cycles, monomial) = self._ring, key
-        scalars += [ring.scalar(slot) if k == 1 else ring.scalar(slot) ** k for slot, k in exponents(monomial)]
+        scalars += ring.powers(monomial)
         opened = None if self._span(word) else next(filter(self._span, cycles), None)
         scalars += [self._cycle(each, []) for i, each in enumerate(cycles) if each != opened or each in cycles[:i]]
         fixed, moving = ([x for x in scalars if self._varies(x) == own] for own in (False, True))
         moving.sort(key=plain)
         if self._span(word):
             return product([*fixed, self._array(word, moving)])
-        array = [ring.word_term(word)] if word else [Identity(like.shape[0])] if like.shape else []
+        array = ring.array_factor(word, like)
         return product([*fixed, self._cycle(opened, moving) if opened else product(moving), *array])
 
     def _span(self, word: Word) -> range:
@@ -77,7 +77,7 @@ class Summand:
         return square and all(word == self._mirrored(word) for word, _, _ in self._ring.of(term)[0])
 
     def solved(self, unknown: Term, zero: Term) -> Term | None:
-        """What the unknown equals, if it occurs in a formula that is zero only as a term of its own."""
+        """Solves zero == 0 for the unknown, if that occurs in just one term, times a number or a monomial."""
         ring = self._ring
         ((word, _, power),) = ring.of(unknown)[0]
         poly, denominator = ring.of(zero)

@@ -1,6 +1,6 @@
 """Moves that remove an exponential, a logarithm, a power or a rounding, by the rules of the table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from itertools import permutations
@@ -13,11 +13,11 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import sides
-from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, is_choice, replaced, solved
+from lemmalab.verify.provers.prover import is_integrality, sides
+from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, is_choice, root_in, with_scalar_replaced
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
-from lemmalab.verify.provers.scalars.search import Fact, Move, Search, is_integrality, is_rational
+from lemmalab.verify.provers.scalars.search import Fact, Move, ScalarSearch, is_rational
 from lemmalab.verify.provers.squares.polynomials import total
 
 Instance = tuple[str | Term, ...]  # the name of a rule, and its values
@@ -37,8 +37,8 @@ _MOST_CHOICES = 4  # with more minima and absolute values, cases are quicker tha
 MONOTONE = {"exp": "exp-is-monotone", "log": "log-is-monotone", "sqrt": "root-is-monotone"}
 
 
-def _calls(search: Search, p: Function) -> list[Term]:
-    """The calls that p depends on, as the statement spells them and as they are atoms."""
+def _calls(search: ScalarSearch, p: Function) -> list[Term]:
+    """Returns the function calls on which p depends, both as the statement spells them and as the algebra does."""
     algebra = search.algebra
     spelt = {each: algebra.atom_term(each) for each in p.degrees()}
     atoms = {number: term for number, term in spelt.items() if not is_rational(term)}
@@ -46,36 +46,37 @@ def _calls(search: Search, p: Function) -> list[Term]:
     return list(dict.fromkeys((*written, *atoms.values())))
 
 
-def _range(search: Search, term: Term) -> list[Term]:
+def _range(search: ScalarSearch, term: Term) -> list[Term]:
     """The least and the greatest value at the samples, where these are simple numbers."""
     values = np.atleast_1d(search.samples.of(term))
-    ends = [np.nanmin(values), np.nanmax(values)] if np.isfinite(values).any() else []
-    simple = [(Fraction(float(x)).limit_denominator(100), x) for x in ends if abs(x) < 100]
+    known_bounds = [np.nanmin(values), np.nanmax(values)] if np.isfinite(values).any() else []
+    simple = [(Fraction(float(x)).limit_denominator(100), x) for x in known_bounds if abs(x) < 100]
     return [
         Number(near) for near, end in simple if abs(near - end) < 1e-9 or (abs(near - end) < 2e-3 and near in (0, 1))
     ]
 
 
-def ends(search: Search, letter: Term) -> list[Term]:
+def known_bounds(search: ScalarSearch, letter: Term) -> list[Term]:
     """The bounds that the facts put on an unknown."""
     (atom,) = search.read(letter).degrees() or [-1]
-    values = (solved(search, fact.value, atom) for fact in search.facts if atom in fact.value.degrees())
+    values = (root_in(search, fact.value, atom) for fact in search.facts if atom in fact.value.degrees())
     terms = (search.algebra.factored(each) for each in values if each is not None)
     return list(dict.fromkeys(each for each in terms if letter not in unknowns(each)))
 
 
-def _plain(terms: list[Term]) -> list[Term]:
+def _rational_ones(terms: list[Term]) -> list[Term]:
     return [each for each in terms if all(map(is_rational, scalar_parts(each)))][:3]
 
 
-def _neighbours(search: Search, call: Term, position: int) -> list[Term]:
-    """What an operand may be compared with: that of a like call, itself at a bound, and the ends of its range."""
+def _neighbours(search: ScalarSearch, call: Term, position: int) -> list[Term]:
+    """Returns values to compare an operand with, for monotonicity: that operand of other calls of the function, the
+    operand with an unknown at its bound, and the ends of its sampled range."""
     own = call.operands[position]
     alike = [x.operands[position] for x in search.calls if is_call(x, call.operation)]
     bounded = [
-        replaced(own, letter, end)
+        with_scalar_replaced(own, letter, end)
         for letter in unknowns(own)[: 4 if len(search.calls) < 3 else 0]
-        for end in _plain(ends(search, letter))
+        for end in _rational_ones(known_bounds(search, letter))
     ]
     found = dict[Function, Term]()
     for each in (*alike[:6], *bounded, *_range(search, own)):
@@ -85,7 +86,7 @@ def _neighbours(search: Search, call: Term, position: int) -> list[Term]:
     return [term for value, term in found.items() if value != search.read(own)]
 
 
-def _instances(search: Search, call: Term, sign: str) -> Iterator[Instance]:
+def _instances(search: ScalarSearch, call: Term, sign: str) -> Iterator[Instance]:
     name, operands = call.operation, call.operands
     x, summands = operands[0], operands[0].operands if is_call(operands[0], "add") else ()
     for rule in _OF_OPERANDS.get(name, ()):
@@ -116,8 +117,8 @@ def _instances(search: Search, call: Term, sign: str) -> Iterator[Instance]:
             yield rule, *parts, *operands[1:]
 
 
-def _logarithms(search: Search, p: Function) -> tuple[Term, Function] | None:
-    """u and r such that p is a multiple of log(u) + r, where r has no logarithm of anything that varies."""
+def _logarithms(search: ScalarSearch, p: Function) -> tuple[Term, Function] | None:
+    """Writes p as a multiple of log(u) + r, where r has no logarithm of a variable, and returns u and r."""
     algebra = search.algebra
     logs = [each for each in algebra.among(p, "log") if not algebra.atoms[each].constant]
     ratios = [(p.coefficient(each) / p.coefficient(logs[0])).number for each in logs]
@@ -127,7 +128,7 @@ def _logarithms(search: Search, p: Function) -> tuple[Term, Function] | None:
     return algebra.factored(search.read(fn.exp(algebra.term(exponent)))), p / p.coefficient(logs[0]) - exponent
 
 
-def _exponentials(search: Search, p: Function) -> list[Term]:
+def _exponentials(search: ScalarSearch, p: Function) -> list[Term]:
     """If p has two products of exponentials, their two quotients."""
     algebra = search.algebra
     groups = [algebra.field.monomial(key) for key, _ in algebra.grouped(p, algebra.among(p, "exp"))]
@@ -135,13 +136,13 @@ def _exponentials(search: Search, p: Function) -> list[Term]:
     return [fn.exp(algebra.factored(each)) for each in exponents]
 
 
-def _facts(search: Search, instances: Iterator[Instance] | list[Instance]) -> Iterator[Fact]:
+def _facts(search: ScalarSearch, instances: Iterable[Instance]) -> Iterator[Fact]:
     for each in instances:
         with suppress(ZeroDivisionError):
             yield from (fact for fact in search.by_rule(*each) if fact.value != 0)
 
 
-def by_bounds(search: Search, p: Function, sign: str) -> Iterator[Move]:
+def by_bounds(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """Puts a tangent, a chord, or its value at a bound in place of a call."""
     if sum(is_choice(each) for each in scalar_parts(search.algebra.term(p))) > _MOST_CHOICES:
         return iter(())
@@ -154,7 +155,7 @@ def by_bounds(search: Search, p: Function, sign: str) -> Iterator[Move]:
     return by_facts(search, p, sign, facts)
 
 
-def by_logarithms(search: Search, p: Function, sign: str) -> Iterator[Move]:
+def by_logarithms(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """Compares two multiples of exponentials by their logarithms, or two sums of logarithms by their arguments."""
     algebra, strictly = search.algebra, "strictly-" if sign == "<" else ""
     groups, instances = algebra.grouped(p, algebra.among(p, "exp")), list[Instance]()
@@ -176,8 +177,8 @@ def by_logarithms(search: Search, p: Function, sign: str) -> Iterator[Move]:
         yield search.combination(p, sign, [(algebra.reduced(p / fact.value), fact)], 2 * OBVIOUS)
 
 
-def learn_consequences(search: Search, hypotheses: list[Proposition]) -> None:
-    """Adds what some facts say without their minima, roundings, roots, exponentials and logarithms."""
+def learn_consequences(search: ScalarSearch, hypotheses: list[Proposition]) -> None:
+    """Adds the consequences of facts that are free of their minima, roundings, roots, exponentials and logarithms."""
     algebra = search.algebra
     for call in [each for each in search.calls if each.operation in ("floor", "ceil", "pos")]:
         for fact in search.by_rule(_OF_OPERANDS[call.operation][0], *call.operands):
@@ -193,11 +194,11 @@ def learn_consequences(search: Search, hypotheses: list[Proposition]) -> None:
             continue
         for call in (each for each in calls if each.operation in ("min", "max", "abs", "pos", "ceil", "floor")):
             for new in (*call.operands, *([-call.operands[0]] if call.operation == "abs" else [])):
-                left, right = (replaced(each, call, new) for each in sides(own))
-                for weaker in [Proposition(left, own.sign, right)] if own.sign != "==" else ():
-                    if found := search.prove(weaker, 2):
-                        search.learn(found)
-                        hypotheses.append(weaker)
+                left, right = (with_scalar_replaced(each, call, new) for each in sides(own))
+                weaker = Proposition(left, own.sign, right)
+                if own.sign != "==" and (found := search.prove(weaker, 2)):
+                    search.learn(found)
+                    hypotheses.append(weaker)
         p = search.read(slack(own)).top
         below, above = map(algebra.term, algebra.by_sign(p if algebra.may_hold(p) else -p))
         instances: dict[str, Instance] = {

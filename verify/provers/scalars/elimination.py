@@ -12,28 +12,28 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import ABSURD
 from lemmalab.theory.deduction.scalars import branches, is_whole, presupposed
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import sides
+from lemmalab.verify.provers.prover import all_proved, sides
 from lemmalab.verify.provers.scalars.polynomials import ZERO, length
 from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts, unknowns
-from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, Search, every, is_rational
+from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, ScalarSearch, is_rational
 
 OBVIOUS = 1 / 4  # the cost of a move that is very likely the right one; most cost 1
 _WIDEST = 5  # moves of one kind that are tried on a polynomial
 
 
-def coefficients(search: Search, value: Function, atom: int) -> dict[int, Function]:
-    """Those of the powers of an atom in the numerator, over the denominator."""
+def coefficients(search: ScalarSearch, value: Function, atom: int) -> dict[int, Function]:
+    """Returns the coefficient of each power of an atom. Each keeps the value's denominator."""
     groups = {key[0][1] if key else 0: part for key, part in search.algebra.grouped(value, [atom])}
     return {power: part / search.algebra.atoms[atom].value ** power for power, part in groups.items()}
 
 
-def solved(search: Search, value: Function, atom: int) -> Function | None:
-    """The value of the atom at which the numerator vanishes, if that is linear in it."""
+def root_in(search: ScalarSearch, value: Function, atom: int) -> Function | None:
+    """Solves numerator = 0 for the atom, if the numerator is linear in it."""
     own = coefficients(search, value.top, atom)
     return -own.get(0, value * 0) / own[1] if max(own, default=0) == 1 else None
 
 
-def _quotients(search: Search, p: Function, g: Function, atoms: Sequence[int]) -> Iterator[Function]:
+def _quotients(search: ScalarSearch, p: Function, g: Function, atoms: Sequence[int]) -> Iterator[Function]:
     """Multipliers q for which p - q g lacks some power of the atoms."""
     grouped = search.algebra.grouped
     for atom in atoms:
@@ -51,19 +51,20 @@ def _quotients(search: Search, p: Function, g: Function, atoms: Sequence[int]) -
         yield from (a / b for (_, a), (_, b) in product(grouped(p, every_one)[:4], grouped(g, every_one)[:3]))
 
 
-def _difficulty(search: Search, value: Function) -> float:
+def _difficulty(search: ScalarSearch, value: Function) -> float:
     atoms = value.top.degrees()
     return sum(3 if search.algebra.kind(each) else 1 for each in atoms) + length(value) / 4
 
 
-def _is_progress(search: Search, p: Function, rest: Function) -> bool:
+def _is_progress(search: ScalarSearch, p: Function, rest: Function) -> bool:
     """Whether an atom has gone and little has come in its place, or the polynomial has become simpler."""
     gone = not p.degrees().keys() <= rest.top.degrees().keys()
-    return _difficulty(search, rest) < _difficulty(search, p) + 2.5 * gone
+    return _difficulty(search, rest) < _difficulty(search, p) + (2.5 if gone else 0)
 
 
-def by_facts(search: Search, p: Function, sign: str, facts: Iterable[Fact] | None = None) -> Iterator[Move]:
-    """p = q g + r for a fact g, with the simplest r first. Given `facts` must remove more than an unknown."""
+def by_facts(search: ScalarSearch, p: Function, sign: str, facts: Iterable[Fact] | None = None) -> Iterator[Move]:
+    """Divides p by a fact g, as p = q g + r, with the simplest remainders r first. If `facts` are given, they are
+    used only to remove a root or a function."""
     algebra, found, own = search.algebra, dict[Function, tuple[float, Function, Fact]](), p.degrees()
     for fact in list(search.facts) if facts is None else facts:
         g = fact.value
@@ -85,7 +86,7 @@ def by_facts(search: Search, p: Function, sign: str, facts: Iterable[Fact] | Non
         yield search.combination(p, sign, [(q, fact)], cost)
 
 
-def by_squares(search: Search, p: Function, sign: str) -> Iterator[Move]:
+def by_squares(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """Completes a square in one atom, from the highest power or the lowest."""
     algebra, rests = search.algebra, set[Function]()
     rewritten = algebra.in_roots(p)
@@ -98,7 +99,7 @@ def by_squares(search: Search, p: Function, sign: str) -> Iterator[Move]:
             rest = algebra.reduced(p - weight * root**2)
             if (
                 rest not in rests
-                and length(rest) <= length(p) + 2 * (max(own) == 2)
+                and length(rest) <= length(p) + (2 if max(own) == 2 else 0)
                 and algebra.may_hold(weight)
                 and algebra.may_hold(rest)
             ):
@@ -109,12 +110,12 @@ def by_squares(search: Search, p: Function, sign: str) -> Iterator[Move]:
                 )
 
 
-def by_ends(search: Search, p: Function, sign: str) -> Iterator[Move]:
+def by_ends(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """A polynomial that is concave in an atom lies above its chord between two bounds on that."""
     algebra = search.algebra
     for atom, degree in p.degrees().items():
         x, own = algebra.atoms[atom].value, coefficients(search, p, atom)
-        bounds = [(fact, end) for fact in search.facts if (end := solved(search, fact.value, atom)) is not None]
+        bounds = [(fact, end) for fact in search.facts if (end := root_in(search, fact.value, atom)) is not None]
         values = [(fact, end, sum((c * end**k for k, c in own.items()), p * 0)) for fact, end in bounds]
         ends = [each for each in values if algebra.may_hold(each[2])]
         for (below, low, first), (above, high, last) in permutations(ends[:_WIDEST], 2):
@@ -125,8 +126,8 @@ def by_ends(search: Search, p: Function, sign: str) -> Iterator[Move]:
                     yield search.combination(p, sign, [(algebra.reduced(q / g.value), g) for q, g in parts])
 
 
-def by_squaring(search: Search, p: Function, sign: str) -> Iterator[Move]:
-    """a <= b from a^2 <= b^2, where one side is a multiple of a root, or the sides are the terms of each sign."""
+def by_squaring(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
+    """Gets a <= b from a^2 <= b^2, where p = b - a is split at a root or by the signs of its terms."""
     algebra = search.algebra
     roots = algebra.among(p, "root")
     if any(
@@ -152,42 +153,44 @@ def opposite(comparison: Proposition) -> Proposition:
     return Proposition(comparison.right, "<" if comparison.sign == "<=" else "<=", comparison.left)
 
 
-def absurd(search: Search, goal: Proposition, *contrary: Inference) -> Inference | None:
-    """Any goal, from an inequality and its opposite."""
+def by_contradiction(search: ScalarSearch, goal: Proposition, *contrary: Inference) -> Inference | None:
+    """Proves any goal from an inequality and its opposite."""
     found = search.step(ABSURD, Evidence(Call("add", *(slack(each.conclusion) for each in contrary)), contrary))
     return found and search.defined(Inference("contradiction", goal, (found,)))
 
 
-def in_case(search: Search, case: Sequence[Proposition], goal: Proposition, depth: float) -> Inference | None:
-    """The goal under some assumptions. If no sample meets them, it first tries to refute one."""
+def in_case(search: ScalarSearch, case: Sequence[Proposition], goal: Proposition, depth: float) -> Inference | None:
+    """Proves the goal under some assumptions. If no sample meets them, it first tries to refute one."""
     inner = search.assuming(*case)
     for each in case if not inner.samples.count else ():
         if each.sign != "==" and (found := search.prove(opposite(each), depth)):
-            return absurd(inner, goal, inner.known[each], found)
+            return by_contradiction(inner, goal, inner.known[each], found)
     if case[0].sign != "==":
         return inner.prove(goal, depth)
-    simpler = Proposition(replaced(goal.left, *sides(case[0])), goal.sign, replaced(goal.right, *sides(case[0])))
+    simpler = Proposition(
+        with_scalar_replaced(goal.left, *sides(case[0])), goal.sign, with_scalar_replaced(goal.right, *sides(case[0]))
+    )
     found = inner.prove(simpler, depth)
     if not found or simpler == goal:
         return found
     return inner.defined(Inference("substitution", goal, (found, inner.known[case[0]])))
 
 
-def replaced(term: Term, old: Term, new: Term) -> Term:
-    """The formula with one scalar for another, outside its unknowns."""
+def with_scalar_replaced(term: Term, old: Term, new: Term) -> Term:
+    """Replaces a scalar in the formula, except inside its `unknowns`."""
     if term == old or not is_elementary(term) or is_lazy(term):
         return new if term == old else term
-    return rebuilt(term, [replaced(each, old, new) for each in term.operands])
+    return rebuilt(term, [with_scalar_replaced(each, old, new) for each in term.operands])
 
 
-def split(search: Search, p: Function, sign: str, *terms: Term, cost: float = 1) -> Move:
+def case_split(search: ScalarSearch, p: Function, sign: str, *terms: Term, cost: float = 1) -> Move:
     """The move that takes the branches of one choice, or the cases a <= b and b < a of two scalars."""
     a, b = terms[0], terms[-1]
     cases = branches(a) if len(terms) == 1 else [[Proposition(a, "<=", b)], [Proposition(b, "<", a)]]
     own = (a, *presupposed(a, search.prover.sequent)) if len(terms) == 1 else terms
 
     def proof(goal: Proposition, depth: float) -> Inference | None:
-        proofs = every(map(partial(in_case, search, goal=goal, depth=depth), cases))
+        proofs = all_proved(map(partial(in_case, search, goal=goal, depth=depth), cases))
         step = Inference("branches" if len(terms) == 1 else "cases", goal, (*(proofs or ()),), own)
         return search.defined(step, cases) if proofs else None
 
@@ -199,21 +202,21 @@ def is_choice(term: Term) -> bool:
     return is_call(term, "abs") or bool(branches(term))
 
 
-def by_choices(search: Search, p: Function, sign: str) -> Iterator[Move]:
+def by_choices(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """Takes cases on the outermost conditional, or the innermost other choice. Absolute values come last."""
     parts = list(scalar_parts(search.algebra.term(p)))
     for part in (*(each for each in reversed(parts) if is_call(each, "when")), *filter(branches, parts), *parts):
         if branches(part):
-            yield split(search, p, sign, part, cost=OBVIOUS)
+            yield case_split(search, p, sign, part, cost=OBVIOUS)
             return
         if is_call(part, "abs") and (value := search.read(part.operands[0])).number is None:
             varying = [x for x, k in search.oriented(value)[1] if -1 in search.algebra.evident(x) and k % 2]
-            yield from (split(search, p, sign, ZERO, search.algebra.term(x), cost=OBVIOUS) for x in varying[:1])
+            yield from (case_split(search, p, sign, ZERO, search.algebra.term(x), cost=OBVIOUS) for x in varying[:1])
             if varying:
                 return
 
 
-def by_signs(search: Search, p: Function, sign: str) -> Iterator[Move]:
+def by_signs(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """Takes cases on a factor of p, or on the coefficient of an atom, whose sign varies; on whether the base of a
     power is zero; and on whether an integer has its least value."""
     algebra, linear = search.algebra, [atom for atom, degree in p.degrees().items() if degree == 1]
@@ -222,7 +225,7 @@ def by_signs(search: Search, p: Function, sign: str) -> Iterator[Move]:
     varying = [x for x in factors if not algebra.may_hold(x) and not algebra.may_hold(-x)]
     bases = [algebra.atoms[each].operands[0] for each in algebra.among(p, "power")]
     for each in (*(x for x in bases[:1] if not algebra.may_hold(x, "<") and algebra.may_hold(x)), *varying[:2]):
-        yield split(search, p, sign, algebra.term(each), ZERO)
+        yield case_split(search, p, sign, algebra.term(each), ZERO)
     for letter in [x for x in unknowns(algebra.term(p)) if is_whole(x, search.known) and search.samples.count][:2]:
         if (values := search.samples.of(letter)).min() in (0, 1) and values.max() > values.min():
-            yield split(search, p, sign, letter, Number(int(values.min())))
+            yield case_split(search, p, sign, letter, Number(int(values.min())))

@@ -17,7 +17,7 @@ from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.scalars import SignedAlgebra
-from lemmalab.verify.provers.scalars.samples import Samples, is_elementary
+from lemmalab.verify.provers.scalars.samples import ScalarSamples, is_elementary
 from lemmalab.verify.provers.squares.polynomials import product, total
 
 ZERO, ONE = Number(0), Number(1)
@@ -35,9 +35,9 @@ def length(value: Function) -> int:
 
 
 class Polynomials(SignedAlgebra):
-    """The algebra of one search."""
+    """The algebra of one search, which also evaluates signs at the samples and writes values as formulas."""
 
-    def __init__(self, samples: Samples, budget: Budget) -> None:
+    def __init__(self, samples: ScalarSamples, budget: Budget) -> None:
         super().__init__(budget)
         self.samples, self._spellings, self._values = samples, dict[int, Term](), dict[int, Any]()
         self.sampled, self._termwise = cache(self._sampled), cache(self._termwise)  # type: ignore[method-assign]
@@ -74,7 +74,7 @@ class Polynomials(SignedAlgebra):
         return [number for number in value.degrees() if self.kind(number) in kinds]
 
     def grouped(self, value: Function, atoms: Collection[int]) -> list[tuple[Monomial, Function]]:
-        """The parts of the value whose numerators have the same powers of some atoms, the lowest first."""
+        """Groups the numerator's terms by their powers of some atoms, the lowest first. Each keeps the denominator."""
         (top, bottom), groups = value.parts, dict[Monomial, dict[Any, fmpq]]()
         self.field.budget.spend(20 + 5 * len(top))
         for powers, number in top.terms():
@@ -84,7 +84,7 @@ class Polynomials(SignedAlgebra):
         ]
 
     def by_sign(self, polynomial: Function) -> tuple[Function, Function]:
-        """N and P with positive coefficients, such that the polynomial is P - N."""
+        """Returns N and P with positive coefficients such that the polynomial is P - N."""
         positive = {powers: number for powers, number in polynomial.parts[0].terms() if number > 0}
         above = Function(self.field, self.field.context.from_dict(positive))
         return above - polynomial, above
@@ -126,14 +126,15 @@ class Polynomials(SignedAlgebra):
         return total(parts, ZERO)
 
     def oriented(self, value: Function) -> tuple[fmpq, list[tuple[Function, int]]]:
-        """A number and powers of polynomials whose product is the value. None seems to be always negative."""
+        """Factors the value into a number and powers of polynomials, negating each that seems to be never positive."""
         number, factors = self.in_roots(value).factors()
         found = []
         for factor, power in factors:
             known = self.evident(factor := self.reduced(factor))
             flip = 1 not in known or (-1 in known and not (self.sampled(factor) > 0).any() and self.samples.count > 0)
             found.append((-factor if flip else factor, power))
-            number *= (-1) ** (flip * abs(power))
+            if flip and power % 2:
+                number = -number
         return number, found
 
     def _is_exponential(self, value: Function) -> bool:
@@ -165,7 +166,7 @@ class Polynomials(SignedAlgebra):
         if number not in self._spellings:
             term, atom = super()._atom_term(number), self.atoms[number]
             if is_call(term, "sqrt") and all(power == 2 for _, power in atom.operands[0].factors()[1]):
-                (*roots,) = (self.term(factor) for factor, _ in atom.operands[0].factors()[1])
+                roots = [self.term(factor) for factor, _ in atom.operands[0].factors()[1]]
                 term = Call("abs", product(roots)) if atom.operands[0].factors()[0] == 1 else term
             logs = self.among(atom.operands[0], "log") if atom.operation == "exp" else []
             if len(logs) == 1 and logs[0] not in (exponent := atom.operands[0] / self.atoms[logs[0]].value).degrees():

@@ -38,7 +38,7 @@ def is_elementary(term: Term) -> bool:
 
 
 def scalar_parts(*terms: Term) -> Iterator[Term]:
-    """Each part down to the unknowns, once and after its operands."""
+    """Yields each part down to the `unknowns` once, after its operands."""
     seen = set[Term]()
 
     def visit(term: Term) -> Iterator[Term]:
@@ -53,7 +53,7 @@ def scalar_parts(*terms: Term) -> Iterator[Term]:
 
 
 def unknowns(*terms: Term) -> list[Term]:
-    """The symbols, norms and other scalars that are not looked into."""
+    """Returns the scalars that the search treats as opaque: symbols, norms, traces and the like."""
     return [each for each in scalar_parts(*terms) if not is_elementary(each) and not isinstance(each, Number)]
 
 
@@ -69,7 +69,7 @@ def _compiled(term: Term) -> tuple[Callable[[Mapping[Term, Any]], Any], int]:
     return lambda values: function(*[each(values) for each, _ in parts]), len(parts) + sum(x for _, x in parts)
 
 
-class Samples:
+class ScalarSamples:
     """Values of the unknowns. Many of the points lie where a fact is tight, since a claim is usually tight there."""
 
     def __init__(self, facts: Sequence[Proposition], letters: Sequence[Term], budget: Budget) -> None:
@@ -118,7 +118,8 @@ class Samples:
         letters, gap = unknowns(fact.left, fact.right), fact.right - fact.left
         self._budget.spend(60)
         plain = len(letters) < 2 and not any(map(is_elementary, (fact.left, fact.right)))
-        wrong = ~self._holds(fact) | (self._random.random(_COUNT) < 0.2 * (tighten and not plain and fact.sign != "<"))
+        share_tightened = 0.2 if tighten and not plain and fact.sign != "<" else 0
+        wrong = ~self._holds(fact) | (self._random.random(_COUNT) < share_tightened)
         if not letters or wrong.mean() < 0.04 or (is_call(fact.right, "abs") and fact.left == Number(0)):
             return False
         chosen = self._random.integers(len(letters), size=_COUNT)
@@ -136,7 +137,7 @@ class Samples:
                     break
             way, (low, high) = np.sign(new - old), ranges[letter]
             beyond = 10 ** self._random.uniform(-3, 1, _COUNT) * (
-                self._random.random(_COUNT) < 0.6 + (fact.sign == "<")
+                self._random.random(_COUNT) < (1 if fact.sign == "<" else 0.6)
             )
             if fact.sign != "==":
                 new = np.where(

@@ -1,5 +1,8 @@
-"""The search for the sign of a scalar, by iterative deepening. It factors the scalar, and gives each factor whose sign
-is not evident to the `moves`, each of which leaves simpler scalars whose signs the samples make plausible."""
+"""The search for the sign of a scalar, by iterative deepening.
+
+It factors the scalar, and gives each factor whose sign is not evident to the `moves`. A move reduces the factor to
+simpler scalars, and is tried only if the random samples agree with the signs that these must have.
+"""
 
 from __future__ import annotations
 
@@ -23,9 +26,9 @@ from lemmalab.theory.deduction.replay import undefined
 from lemmalab.theory.deduction.scalars import follows_by_algebra, is_whole
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.theory.rules.table import rules
-from lemmalab.verify.provers.prover import Prover, sides
+from lemmalab.verify.provers.prover import Prover, all_proved, is_integrality, sides
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, Polynomials, quotient
-from lemmalab.verify.provers.scalars.samples import Samples, is_elementary, scalar_parts, unknowns
+from lemmalab.verify.provers.scalars.samples import ScalarSamples, is_elementary, scalar_parts, unknowns
 from lemmalab.verify.provers.squares.polynomials import product, total
 
 # The search for the sign of a divisor, or of what is under a root or a logarithm, has the first few kinds of move.
@@ -35,7 +38,7 @@ _HIGHEST_POWER = 32  # that the algebra multiplies out
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    """`0 sign value`, where `term` is the value as a formula. `premises(depth)` proves it, once it is wanted."""
+    """An inequality `0 sign value`, where `term` is the value as a formula. `premises(depth)` proves it on demand."""
 
     value: Function
     sign: str
@@ -52,13 +55,14 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Move:
-    """`attempt(scale, depth)` gives evidence for a polynomial times a positive scale. It uses `cost` depth."""
+    """A way to show the sign of a polynomial p. `attempt(scale, depth)` gives evidence for p times a positive scale.
+    Making the move takes `cost` from the depth that is left."""
 
     attempt: Callable[[Function, float], Evidence | None]
     cost: float = 1
 
 
-Moves = Callable[["Search", Function, str], Iterable[Move]]
+Moves = Callable[["ScalarSearch", Function, str], Iterable[Move]]
 
 
 def is_rational(term: Term) -> bool:
@@ -68,25 +72,20 @@ def is_rational(term: Term) -> bool:
     return not is_elementary(term) or term.operation in ("add", "negate", "times", "divide")
 
 
-def is_integrality(own: Proposition) -> bool:
-    """Whether it is ceil(x) == x."""
-    return own.sign == "==" and is_call(own.left, "ceil") and own.left.operands[0] == own.right
-
-
-class Search:
+class ScalarSearch:
     """The search under one list of comparisons of scalars, for goals about the given `terms`."""
 
     def __init__(
         self, prover: Prover, known: Sequence[Inference], terms: Sequence[Term], moves: Sequence[Moves]
     ) -> None:
         self.prover, self.known, self._terms, self._moves = prover, {x.conclusion: x for x in known}, terms, moves
-        self.samples = Samples(list(self.known), unknowns(*terms, *sides(*self.known)), prover.budget)
+        self.samples = ScalarSamples(list(self.known), unknowns(*terms, *sides(*self.known)), prover.budget)
         self.algebra, self.facts = Polynomials(self.samples, prover.budget), list[Fact]()
         self._statements, self._proved = dict[Function, Proposition](), dict[Proposition, Inference]()
         self.signs, self._examined, self._nesting = list[Inference](), set[Function](), 0
         self._shown, self._failed = dict[tuple[Function, str], Evidence](), dict[tuple[Function, str, bool], float]()
         self._offered = dict[tuple[Moves, Function, str], list[Move]]()
-        self.asked = dict[Function, Proposition]()  # for a polynomial, a goal that it was left of
+        self.asked = dict[Function, Proposition]()  # for a polynomial, the goal of whose slack it is a factor
         self.calls = dict[Term, Function]()  # the roots, logarithms and so on, as the goal and the facts spell them
         self.read, self.oriented = cache(self._read), cache(self.algebra.oriented)
         self.assuming, self.by_rule = cache(self._assuming), cache(self._by_rule)
@@ -95,11 +94,11 @@ class Search:
         stated = [each for each in self.known if not is_integrality(each)]
         self.calls = {x: self.read(x) for x in scalar_parts(*terms, *sides(*stated)) if not is_rational(x)}
 
-    def _assuming(self, *assumptions: Proposition, without: Inference | None = None) -> Search:
+    def _assuming(self, *assumptions: Proposition, without: Inference | None = None) -> ScalarSearch:
         """The search under further assumptions, which the caller must discharge."""
         prover = self.prover.assuming(*assumptions)
         known = [*self.known.values(), *self.signs, *(prover.known[each] for each in assumptions)]
-        return Search(
+        return ScalarSearch(
             prover, [x for x in dict.fromkeys(known) if without not in in_order([x])], self._terms, self._moves
         )
 
@@ -161,7 +160,7 @@ class Search:
         return not vanishes and not ((abs(gap) if goal.sign == "==" else -gap) > margin).any()
 
     def prove(self, goal: Proposition, depth: float) -> Inference | None:
-        """A proof of a comparison of scalars, with the fewest moves in a row up to so many."""
+        """Proves a comparison of scalars, raising the number of moves in a row up to `depth`."""
         if found := self.known.get(goal) or self._proved.get(goal):
             return found
         if is_integrality(goal) and is_whole(goal.right, self.known):
@@ -180,7 +179,7 @@ class Search:
         return self.defined(Inference("integers", goal, (*premises, *filter(None, kinds))))
 
     def step(self, goal: Proposition, evidence: Evidence) -> Inference | None:
-        """The inference from the evidence. The algebra assumes as few signs as will do."""
+        """Turns evidence into an inference, with as few of the known signs as the checker needs."""
         premises, letters = tuple(dict.fromkeys(evidence.premises)), set(unknowns(*sides(goal), evidence.total))
         if same := next((each for each in premises if each.conclusion == goal), None):
             return self._proved.setdefault(goal, same)
@@ -199,7 +198,7 @@ class Search:
         return found
 
     def condition(self, need: Proposition) -> Inference | None:
-        """A proof of what a formula needs in order to be defined."""
+        """Proves a domain condition, such as that a divisor is not zero."""
         if need.left.shape or need in self.known or self._nesting > _SIDE_DEPTH:
             return self.known.get(need) or self.prover.prove(need)
         names = ("positive-is-not-zero", "negative-is-not-zero") if is_call(need.right, "abs") else ()
@@ -210,11 +209,11 @@ class Search:
         return found or self.prover.prove(need)
 
     def defined(self, step: Inference, discharged: Sequence[Collection[object]] = ()) -> Inference | None:
-        """The step with premises that show its new formulas to be defined."""
+        """Adds premises which show that the step's new formulas are defined, as `Prover.infer` does."""
         self.prover.budget.spend(500)
         granted = [own for own, assumed in zip_longest(step.known, discharged) if not assumed]
         try:
-            more = every(map(self.condition, undefined(step, self.prover.sequent, granted)))
+            more = all_proved(map(self.condition, undefined(step, self.prover.sequent, granted)))
         except Rejected:
             return None
         return None if more is None else replace(step, premises=(*step.premises, *more))
@@ -228,7 +227,7 @@ class Search:
 
         def fact(own: Proposition) -> Fact:
             def premises(depth: float) -> list[Inference] | None:
-                proofs = every(self.prove(each, depth) for each in needed)
+                proofs = all_proved(self.prove(each, depth) for each in needed)
                 found = proofs is not None and self.defined(Inference("rule", own, (*proofs,), values, name))
                 return [found] if found else None
 
@@ -294,7 +293,7 @@ class Search:
         return Evidence(quotient(top, bottom), tuple(premises)) if number > 0 else None
 
     def _at_once(self, factor: Function, sign: str, power: int) -> Evidence | None:
-        """The polynomial, if the sign of its power is evident, or if it is the slack of a fact."""
+        """Returns evidence that needs no move: the sign of factor^power is evident, or the factor is a fact's slack."""
         known = self.algebra.evident(factor)
         if known <= (POSITIVE if sign == "<" else NONNEGATIVE) or (not power % 2 and sign == "<="):
             return Evidence(self.algebra.term(factor))
@@ -316,23 +315,24 @@ class Search:
     def combination(
         self, polynomial: Function, sign: str, parts: Sequence[tuple[Function, Fact]], cost: float = 1
     ) -> Move:
-        """The move that subtracts multiples of facts, and shows the signs of the multipliers and of what is left."""
+        """Returns the move that writes the polynomial as the sum of q g over the parts (q, g), plus a remainder r.
+        It shows that each q and r are not negative, and for a strict sign that one term is positive."""
         algebra = self.algebra
 
         def attempt(scale: Function, depth: float) -> Evidence | None:
             rest = algebra.reduced((polynomial - sum(weight * fact.value for weight, fact in parts)) * scale)
             strict = [i for i, (_, fact) in enumerate(parts) if fact.sign == "<"][:1]
-            for carrier in [*strict, len(parts)] if sign == "<" else [-1]:
-                if found := summed(rest, scale, carrier, depth):
+            for positive_term in [*strict, len(parts)] if sign == "<" else [-1]:
+                if found := summed(rest, scale, positive_term, depth):
                     return found
             return None
 
-        def summed(rest: Function, scale: Function, carrier: int, depth: float) -> Evidence | None:
-            if (left := self.show(rest, "<" if carrier == len(parts) else "<=", depth)) is None:
+        def summed(rest: Function, scale: Function, positive_term: int, depth: float) -> Evidence | None:
+            if (left := self.show(rest, "<" if positive_term == len(parts) else "<=", depth)) is None:
                 return None
             terms, premises = list[Term](), list[Inference]()
             for i, (weight, fact) in enumerate(parts):
-                own, wanted = algebra.reduced(weight * scale), "<" if i == carrier else "<="
+                own, wanted = algebra.reduced(weight * scale), "<" if i == positive_term else "<="
                 shown = Evidence(algebra.factored(own)) if fact.sign == "==" else self.show(own, wanted, depth)
                 if shown is None or (proofs := fact.premises(depth)) is None:
                     return None
@@ -346,7 +346,8 @@ class Search:
     def restated(
         self, polynomial: Function, sign: str, proof: Callable[[Proposition, float], Any], cost: float
     ) -> Move:
-        """The move that gives a comparison to `proof`: the one that was asked for, if the scaled polynomial is that."""
+        """Returns the move that hands the polynomial's sign to `proof` as a comparison, in the user's form if
+        possible."""
 
         def attempt(scale: Function, depth: float) -> Evidence | None:
             goal = self._statements.get(self.algebra.reduced(polynomial * scale))
@@ -358,13 +359,3 @@ class Search:
             return Evidence(product([shown.total, slack(goal)]), (found, *shown.premises)) if shown and found else None
 
         return Move(attempt, cost)
-
-
-def every(proofs: Iterable[Inference | None]) -> list[Inference] | None:
-    """All of them; or None, as soon as one is missing."""
-    found = []
-    for each in proofs:
-        if each is None:
-            return None
-        found.append(each)
-    return found

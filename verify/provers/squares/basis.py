@@ -19,13 +19,13 @@ from lemmalab.theory.core.terms import Identity, Number, Term
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.verify.provers.squares.polynomials import UNIT, Body, Key, Poly, Ring, add_to, exponents, packed, scaled
 
-_LONGEST = 60  # terms of a formula that serves as a u
-_LONGEST_PRODUCT = 64
+_LONGEST_ROOT = 60  # terms of a formula that serves as a u
+_LONGEST_PRODUCT = 64  # terms of u'g u h before it is reduced; ten times as many in a wide search
 
 
 @dataclass(frozen=True, eq=False)
-class Fact:
-    """A polynomial that is not negative, or zero. It equals the `factors` times `term`, by the `premises`."""
+class Constraint:
+    """A polynomial that the `premises` show to be not negative, or zero. It equals the `factors` times `term`."""
 
     poly: Poly
     term: Term
@@ -40,12 +40,12 @@ class Fact:
 
 @dataclass(frozen=True, eq=False)
 class Root:
-    """A u with so many rows and columns; None for a vector's one column, and for both of a scalar's."""
+    """The u of a square. `columns` is None for a vector or a scalar, and `rows` is None for a row or a scalar."""
 
     poly: Poly
     rows: sympy.Expr | None
     columns: sympy.Expr | None
-    term: Callable[[], Term]  # of a row, its transpose
+    term: Callable[[], Term]  # u as a formula, or its transpose if u is a row
     cost: float
 
 
@@ -55,15 +55,15 @@ class Weights:
 
     rows: sympy.Expr | None
     columns: sympy.Expr | None
-    g: Fact | None
-    h: Fact | None
-    scalars: tuple[Fact, ...]
+    g: Constraint | None
+    h: Constraint | None
+    scalars: tuple[Constraint, ...]
     odd: int  # the monomial m without its square part
 
 
 @dataclass(frozen=True)
-class Reach:
-    """How far a search looks: its rounds of growth, its kinds of u, and its most scalar facts in one square."""
+class Limits:
+    """The size of one search: its rounds of growth, its kinds of u, and the most scalar facts in one square."""
 
     rounds: int
     roots: int  # 0: letters and parts of the formulas; 1: also parts of words; 2: also a letter times any of those
@@ -73,13 +73,13 @@ class Reach:
 
 
 @dataclass
-class Facts:
-    """What a search may use."""
+class Constraints:
+    """The facts that a search may use."""
 
-    matrices: list[Fact] = field(default_factory=list)
-    scalars: list[Fact] = field(default_factory=list)
-    equations: list[Fact] = field(default_factory=list)
-    near: set[Fact] = field(default_factory=set)  # the matrices that are most likely to matter
+    matrices: list[Constraint] = field(default_factory=list)
+    scalars: list[Constraint] = field(default_factory=list)
+    equations: list[Constraint] = field(default_factory=list)
+    near: set[Constraint] = field(default_factory=set)  # the matrices that are most likely to matter
 
 
 class Basis:
@@ -89,11 +89,11 @@ class Basis:
     """
 
     def __init__(
-        self, ring: Ring, size: sympy.Expr | None, facts: Facts, parts: Sequence[Term], sign: Callable[[int], int]
+        self, ring: Ring, size: sympy.Expr | None, facts: Constraints, parts: Sequence[Term], sign: Callable[[int], int]
     ) -> None:
         self._ring, self._size, self._facts, self._parts, self._sign = ring, size, facts, parts, sign
         self.blocks = dict[Weights, dict[tuple[Root, int], None]]()
-        self.free = dict[tuple[Fact, Key], Poly]()
+        self.free = dict[tuple[Constraint, Key], Poly]()
         self._support, self._roots = dict[Body, dict[int, None]](), dict[object, Root]()
         self._left, self._square = cache(self._left_part), cache(self._product)
         self.scalar, self._split = cache(self._scalar_product), cache(self._split_monomial)
@@ -107,11 +107,11 @@ class Basis:
         for word, cycles, monomial in poly:
             self._support.setdefault((word, cycles), {})[monomial + shift] = None
 
-    def _left_part(self, g: Fact | None, u: Root) -> Poly:
+    def _left_part(self, g: Constraint | None, u: Root) -> Poly:
         transposed = self._ring.transposed(u.poly)
         return self._ring.times(transposed, g.poly) if g else transposed
 
-    def _product(self, g: Fact | None, h: Fact | None, u: Root, v: Root) -> Poly:
+    def _product(self, g: Constraint | None, h: Constraint | None, u: Root, v: Root) -> Poly:
         """u'g v, and its transpose too unless u is v; for a scalar goal, their trace with h."""
         ring = self._ring
         poly = ring.times(self._left(g, u), v.poly)
@@ -121,16 +121,16 @@ class Basis:
             poly = ring.trace(ring.times(poly, h.poly) if h else poly, u.columns)
         return poly if u is v else add_to({}, poly, 2 * ONE)
 
-    def _scalar_product(self, scalars: tuple[Fact, ...]) -> Poly:
+    def _scalar_product(self, scalars: tuple[Constraint, ...]) -> Poly:
         return scaled(scalars[0].poly, self.scalar(scalars[1:])) if scalars else UNIT
 
     def entry(self, weights: Weights, first: tuple[Root, int], second: tuple[Root, int]) -> Poly:
-        """What one entry of a Gram matrix multiplies."""
+        """Returns the polynomial that the Gram matrix's entry for these two elements multiplies."""
         poly = self._square(weights.g, weights.h, first[0], second[0])
         poly = scaled(self.scalar(weights.scalars), poly) if weights.scalars else poly
         self._ring.budget.spend(5 + 2 * len(poly))
         twice = first[0] is second[0] and first != second
-        return add_to({}, poly, ONE * (1 + twice), weights.odd + first[1] + second[1])
+        return add_to({}, poly, 2 * ONE if twice else ONE, weights.odd + first[1] + second[1])
 
     def _split_monomial(self, monomial: int) -> tuple[int, int] | None:
         """m as its odd part and the root of the rest, if it is evidently defined and not negative."""
@@ -154,7 +154,7 @@ class Basis:
             shape = (None, term.shape[0]) if row else (*term.shape, None, None)[:2]
             poly = self._ring.transposed(poly) if row else poly
             self._roots[term, row] = Root(poly if denominator == 1 else {}, shape[0], shape[1], lambda: term, 1.1)
-        if 0 < len(self._roots[term, row].poly) <= _LONGEST:
+        if 0 < len(self._roots[term, row].poly) <= _LONGEST_ROOT:
             yield self._roots[term, row]
 
     def _candidate_roots(self, level: int) -> list[Root]:
@@ -176,8 +176,8 @@ class Basis:
         if level > 1:
             fitting = [(x, word) for word in words for x, own in enumerate(letters) if len(own.term.shape) == 2]
             words |= {(x, *word): None for x, word in fitting if letters[x].columns == letters[word[0]].rows}
-        # A vector stands only at an end of a word, and never at both.
-        found += (self._word_root(word) for word in words if self._is_plain(word))
+
+        found += (self._word_root(word) for word in words if self._can_be_root(word))
         wanted = (
             x
             for x in found
@@ -188,25 +188,28 @@ class Basis:
         }
         return list(distinct.values())[::-1]
 
-    def _is_plain(self, word: Word) -> bool:
+    def _can_be_root(self, word: Word) -> bool:
+        """Whether the word has at most one vector, and that at its proper end."""
         letters = [self._ring.letters[each] for each in word]
         vectors = [place for place, each in enumerate(letters) if len(each.term.shape) == 1]
         return not vectors or (
             len(vectors) == 1 and vectors[0] == (0 if letters[vectors[0]].flipped else len(word) - 1)
         )
 
-    def _candidates(self, reach: Reach) -> Iterator[tuple[Root, Fact | None, Fact | None, tuple[Fact, ...]]]:
+    def _candidates(
+        self, limits: Limits
+    ) -> Iterator[tuple[Root, Constraint | None, Constraint | None, tuple[Constraint, ...]]]:
         facts = self._facts
         simple = [each for each in facts.scalars if not each.has_traces and len(each.poly) <= 6]
-        pairs = [*combinations(simple, 2)] if reach.scalars > 1 and len(simple) <= 8 else []
-        products = [(), *((each,) for each in simple if reach.scalars), *pairs]
-        matrices = [each for each in facts.matrices if reach.wide or each in facts.near]
+        pairs = [*combinations(simple, 2)] if limits.scalars > 1 and len(simple) <= 8 else []
+        products = [(), *((each,) for each in simple if limits.scalars), *pairs]
+        matrices = [each for each in facts.matrices if limits.wide or each in facts.near]
         places = {each: place for place, each in enumerate((None, *matrices))}
-        for u in self._candidate_roots(reach.roots):
+        for u in self._candidate_roots(limits.roots):
             if u.rows is None and u.columns is None:
                 others = [each for each in facts.scalars if each not in simple]
                 yield from ((u, None, None, own) for own in products)
-                yield from ((u, None, None, (each,)) for each in simple if not reach.scalars)
+                yield from ((u, None, None, (each,)) for each in simple if not limits.scalars)
                 yield from ((u, None, None, (each, *own)) for each in others for own in products)
                 continue
             lefts, rights = ([None, *(x for x in matrices if x.term.shape[0] == n)] for n in (u.rows, u.columns))
@@ -215,7 +218,7 @@ class Basis:
                     # tr(u'g u h) is also tr(u h u'g).
                     twin = self._size is None and u.columns is not None and places[g] < places[h]
                     length = len(u.poly) ** 2 * len(g.poly if g else UNIT) * len(h.poly if h else UNIT)
-                    if twin or length > (_LONGEST_PRODUCT * 10 if reach.wide else _LONGEST_PRODUCT):
+                    if twin or length > (_LONGEST_PRODUCT * 10 if limits.wide else _LONGEST_PRODUCT):
                         continue
                     poly = self._square(g, h, u, u)
                     if any(key[:2] in self._support for key in poly):
@@ -223,10 +226,10 @@ class Basis:
                     if self._size is not None and g is None and u.poly == UNIT:
                         yield from ((u, g, h, (each,)) for each in facts.scalars if each not in simple)
 
-    def grow(self, reach: Reach, *, plain: bool = False) -> bool:
-        """One round, with only unweighted squares if `plain`. Returns whether anything was added."""
+    def grow(self, limits: Limits, *, plain: bool = False) -> bool:
+        """Adds one round of squares, only unweighted ones if `plain`. Returns whether anything was added."""
         found = list[tuple[float, Weights, tuple[Root, int], Poly, int]]()
-        for u, g, h, scalars in self._candidates(Reach(1, reach.roots, 0, 0, reach.wide) if plain else reach):
+        for u, g, h, scalars in self._candidates(Limits(1, limits.roots, 0, 0, limits.wide) if plain else limits):
             if plain and (g or h or scalars):
                 continue
             poly = self._square(g, h, u, u)
@@ -244,16 +247,16 @@ class Basis:
         columns = [] if plain else list(self._multiples())
         unknowns, added = sum(len(each) * (len(each) + 1) // 2 for each in self.blocks.values()), bool(columns)
         for _, weights, element, poly, shift in sorted(found, key=lambda each: -each[0]):
-            if unknowns < reach.most_unknowns * (1.5 if plain else 1):
+            if unknowns < limits.most_unknowns * (1.5 if plain else 1):
                 self.blocks.setdefault(weights, {})[element] = None
                 unknowns, added = unknowns + len(self.blocks[weights]), True
                 self._cover(poly, shift)
-        for fact, key in columns[: reach.most_unknowns // 4]:
+        for fact, key in columns[: limits.most_unknowns // 4]:
             self.free[fact, key] = self._ring.times(fact.poly, {key: ONE})
             self._cover(self.free[fact, key], 0)
         return added
 
-    def _multiples(self) -> Iterator[tuple[Fact, Key]]:
+    def _multiples(self) -> Iterator[tuple[Constraint, Key]]:
         """The multiples of scalar equations that have a term in the support."""
         for fact in self._facts.equations:
             telling = [key for key in fact.poly if key[1] or key[2]]

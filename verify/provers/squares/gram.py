@@ -79,7 +79,7 @@ class _Program:
         self.diagonal = np.array([i == j for each in self.blocks for i, j in each.pairs()] + [False] * len(free))
 
     def linear(self, costs: Array) -> Array | None:
-        """A vertex, if every block has one element. A free column is split, so that it is used only if needed."""
+        """Solves the linear program for blocks of one element. A free column costs a little, so few are used."""
         import scipy.optimize
         import scipy.sparse
 
@@ -129,7 +129,7 @@ class _Program:
             yield block, gram
 
     def rounded(self, x: Array) -> Solution | None:
-        """The equations solved exactly, with the unknowns that they leave free rounded from x."""
+        """Solves the equations exactly, with their free unknowns rounded from x. Fails unless all blocks are PSD."""
         count = len(x)
         self._budget.spend(len(self._rows) * count * (0.3 + min(len(self._rows), count) / 300))
         # The largest entries are solved for, since they have room to move.
@@ -215,7 +215,7 @@ def diagonal_solution(
 def semidefinite_solution(
     blocks: Sequence[Block], costs: Sequence[float], free: Sequence[Column], target: Column, budget: Budget
 ) -> Solution | None:
-    """A solution with few elements: the trace is minimised, again and again with more weight on what is small."""
+    """Finds a solution with few elements, by iteratively reweighted minimisation of the trace."""
     program = _Program(blocks, free, target, budget)
     base = weights = np.array(costs, dtype=float)
     if not program.blocks or (x := program.semidefinite(weights)) is None:
@@ -238,6 +238,7 @@ def semidefinite_solution(
 
 
 def _on_faces(blocks: Sequence[Block], free: Sequence[Column], target: Column, budget: Budget) -> Solution | None:
+    """Solves and rounds, restricting the blocks to the range of the solution for as long as rounding fails."""
     pending = [(blocks, floor) for floor in (1e-6, 1e-3)]
     for attempt in range(8):
         if not pending:

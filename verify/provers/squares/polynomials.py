@@ -17,7 +17,7 @@ from lemmalab.theory.algebra.rational_functions import RationalFunction
 from lemmalab.theory.algebra.words import ONE, Word
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
+from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.deduction.sequent import normal
 from lemmalab.theory.proof.rewriting import NormalForm
@@ -66,18 +66,18 @@ def packed(powers: Iterable[tuple[int, int]]) -> int:
 
 
 def product(factors: Sequence[Term]) -> Term:
-    """The product of scalars and at most one array, with no factor 1, and with each factor kept whole."""
+    """Multiplies scalars and at most one array. It drops factors of 1, and keeps each factor whole."""
     factors = [each for each in factors if each != Number(1)]
     return Number(1) if not factors else factors[0] if len(factors) == 1 else Call("times", *factors)
 
 
 def total(parts: Sequence[Term], like: Term) -> Term:
-    """The sum of formulas of one shape, with each kept whole."""
+    """Adds formulas of the shape of `like`, and keeps each whole."""
     return normal(Zero(*like.shape)) if not parts else parts[0] if len(parts) == 1 else Call("add", *parts)
 
 
 class Ring:
-    """The polynomials of one search. Read all its formulas with `expand` before `settle`, and multiply after it."""
+    """The polynomials of one search. Give all its formulas to `expand`, then call `settle`, and only then multiply."""
 
     def __init__(self, invertible: Collection[Term], budget: Budget) -> None:
         self.form, self.budget = NormalForm({algebraic(each) for each in invertible}, budget), budget
@@ -89,6 +89,15 @@ class Ring:
         self._size = cache(lambda size: self._cleared({(): self.form.size(size)})[0])
         self._canonical = cache(self.form.alphabet.cycle)
 
+    @classmethod
+    def settled_for(cls, terms: Sequence[Term], budget: Budget) -> "Ring":
+        """Returns the ring of these formulas, with no equations, in which each scalar symbol is invertible."""
+        ring = cls([x for x in subterms(*terms) if isinstance(x, Symbol) and not x.shape], budget)
+        for each in terms:
+            ring.expand(each)
+        ring.settle()
+        return ring
+
     def expand(self, term: Term) -> Any:
         """The formula multiplied out."""
         for part in subterms(term):
@@ -96,7 +105,7 @@ class Ring:
         return self.form.of(_algebraic(term))
 
     def relate(self, zero: Term) -> None:
-        """Takes it that a vector or matrix is zero."""
+        """Adds the equation that this vector or matrix is zero."""
         self.form.relate(self.expand(zero), zero.shape)
 
     def settle(self) -> None:
@@ -115,7 +124,8 @@ class Ring:
             self._traces.widen()
 
     def of(self, term: Term) -> tuple[Poly, RationalFunction]:
-        """A reduced polynomial, and a denominator with no factor that is a single scalar, whose quotient this is."""
+        """Returns the formula as a reduced polynomial over a denominator. Single scalars that divide become negative
+        exponents, so the denominator has none as a factor."""
         value = self.expand(term)
         poly, denominator = self._cleared(value if term.shape else {(): value})
         return self.reduced(poly), denominator
@@ -218,6 +228,14 @@ class Ring:
         term = self.form.scalars[list(self._slots)[slot]]
         return self._originals.get(term, term)
 
+    def powers(self, monomial: int) -> list[Term]:
+        """The scalar factors of a monomial, as formulas."""
+        return [self.scalar(slot) if k == 1 else self.scalar(slot) ** k for slot, k in exponents(monomial)]
+
+    def array_factor(self, word: Word, like: Term) -> list[Term]:
+        """The word as a list of one formula. The empty word is the identity, or no factor if `like` is a scalar."""
+        return [self.word_term(word)] if word else [Identity(like.shape[0])] if like.shape else []
+
     def word_term(self, word: Word) -> Term:
         """A word that is not empty and not a row, as a formula."""
         return normal(self._restored(self.form.word_term(word)))
@@ -228,11 +246,22 @@ class Ring:
         return term.with_operands(list(map(self._restored, term.operands)))
 
     def cycle_term(self, cycle: Word) -> Term:
-        if not (vectors := self._vectors(cycle)):
+        """The trace of a word as a formula, which is a dot product if the word has vectors."""
+        if not self._vectors(cycle):
             return fn.trace(self.word_term(cycle))
-        start = next(place for place, row in vectors if row)
-        row, *rest = cycle[start:] + cycle[:start]
-        return Call("dot", self.word_term((self.letters[row].mirror,)), self.word_term(tuple(rest)))
+        x, rest = self._opened(cycle)
+        return Call("dot", x, self.word_term(rest))
+
+    def bilinear_form(self, cycle: Word) -> tuple[Term, Term, Term]:
+        """Returns the x, M and y of a cycle x'M y."""
+        x, rest = self._opened(cycle)
+        y = self.word_term(rest[-1:])
+        return x, self.word_term(rest[:-1]) if rest[:-1] else Identity(y.shape[0]), y
+
+    def _opened(self, cycle: Word) -> tuple[Term, Word]:
+        """Rotates a cycle to x'w, and returns x and w."""
+        start = next(place for place, row in self._vectors(cycle) if row)
+        return self.word_term((self.letters[cycle[start]].mirror,)), cycle[start + 1 :] + cycle[:start]
 
     def multiple(self, number: Any, monomial: int, *factors: Term) -> Term:
         """A rational times a monomial times some formulas, with the sign in front and one fraction."""
@@ -246,9 +275,13 @@ class Ring:
         """The polynomial as a formula with the shape of another."""
         parts = []
         for (word, cycles, monomial), value in sorted(poly.items(), key=lambda item: item[1] < 0):
-            array = [self.word_term(word)] if word else [Identity(like.shape[0])] if like.shape else []
+            array = self.array_factor(word, like)
             parts.append(self.multiple(value, monomial, *map(self.cycle_term, cycles), *array))
         return total(parts, like)
+
+    def coefficient(self, poly: Poly) -> Term:
+        """Returns the scalar c of a polynomial c w, all of whose terms have the same word w."""
+        return self.term({((), *key[1:]): value for key, value in poly.items()}, Number(1))
 
     def scalar_term(self, value: RationalFunction) -> Term:
         """A polynomial coefficient as a formula."""

@@ -1,7 +1,6 @@
-"""From a goal and some facts to a sum of weighted squares, as a formula whose sign the checker sees."""
+"""The search for a weighted sum of squares that equals a goal's slack, written so that the checker sees its sign."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from math import prod
 from typing import Any
@@ -18,8 +17,8 @@ from lemmalab.theory.deduction.sequent import evaluated_parts, normal, wholeness
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
 from lemmalab.verify.provers.squares import gram
-from lemmalab.verify.provers.squares.basis import Basis, Fact, Facts, Reach, Root, Weights
-from lemmalab.verify.provers.squares.polynomials import UNIT, Poly, Ring, add_to, exponents, product, total
+from lemmalab.verify.provers.squares.basis import Basis, Constraint, Constraints, Limits, Root, Weights
+from lemmalab.verify.provers.squares.polynomials import UNIT, Poly, Ring, add_to, exponents, packed, product, total
 
 _RING_OPERATIONS = ("add", "negate", "times", "divide", "matmul", "transpose", "dot", "trace", "outer", "power")
 _STRICT = ((), (), "strict")  # the row of the program that asks for a strictly positive term
@@ -37,7 +36,7 @@ def equations_among(prover: Prover, facts: Iterable[Inference], terms: Sequence[
     return list({each.conclusion: each for each in found}.values())
 
 
-class Search:
+class SquaresSearch:
     """The search for one goal, which is a comparison of scalars or in the semidefinite order.
 
     Unless `capped`, it does without the upper ends of integers, so that the proof holds for all sizes and horizons.
@@ -65,20 +64,24 @@ class Search:
             ring.expand(slack(each.conclusion))
         ring.settle()
         self._sign_proof = cache(self._proof_of_sign)
-        self._target, found = self._fact(slack(goal), ()), Facts()
+        self._target, found = self._fact(slack(goal), ()), Constraints()
         for each in inequalities:
             sign = each.conclusion.sign
             if fact := self._fact(slack(each.conclusion), (each,), strict=sign == "<"):
                 (found.matrices if sign == "<<" else found.equations if sign == "==" else found.scalars).append(fact)
         self._facts = self._relevant(found)
         own = sides(goal, *(each.conclusion for each in usable if each.method != "rule" or _is_stability(each)))
-        parts = [x for x in evaluated_parts(*own) if x.shape and not isinstance(x, Zero) and not _is_unknown(x, terms)]
+        parts = [
+            x
+            for x in evaluated_parts(*own)
+            if x.shape and not isinstance(x, Zero) and not _is_function_or_set(x, terms)
+        ]
         size = goal.left.shape[0] if goal.left.shape else None
         self._basis = Basis(ring, size, self._facts, parts, self._sign)
         self._tried = set[object]()
 
-    def _fact(self, term: Term, premises: tuple[Inference, ...], *, strict: bool = False) -> Fact | None:
-        """The formula times its denominator, if the sign of that is known."""
+    def _fact(self, term: Term, premises: tuple[Inference, ...], *, strict: bool = False) -> Constraint | None:
+        """Clears the formula's denominator. Returns None unless the sign of each factor of that is known."""
         poly, denominator = self.ring.of(term)
         number, factors = denominator.factors()
         multipliers, sign = list[Term](), 1 / number
@@ -88,7 +91,7 @@ class Search:
             base = positive[0].conclusion.right
             multipliers.append(base if power == 1 else base**power)
             premises, sign = (*premises, positive[0]), sign * positive[1] ** power
-        return Fact(add_to({}, poly, sign), term, premises, tuple(multipliers), strict)
+        return Constraint(add_to({}, poly, sign), term, premises, tuple(multipliers), strict)
 
     def _positive_multiple(self, factor: RationalFunction) -> tuple[Inference, Any] | None:
         """A proof that a multiple of the polynomial is positive, and the multiplier. It prefers the user's spelling."""
@@ -100,8 +103,8 @@ class Search:
                 return found, ratio
         return None
 
-    def _relevant(self, facts: Facts) -> Facts:
-        """Without repeats, signs of single scalars, and facts that no chain of shared unknowns links to the goal."""
+    def _relevant(self, facts: Constraints) -> Constraints:
+        """Drops repeats, signs of single scalars, and facts that no chain of shared unknowns links to the goal."""
         seen = set[object]()
         for own in (facts.matrices, facts.scalars, facts.equations):
             kept = []
@@ -121,7 +124,7 @@ class Search:
         facts.near = self._near(facts)
         return facts
 
-    def _near(self, facts: Facts) -> set[Fact]:
+    def _near(self, facts: Constraints) -> set[Constraint]:
         """The matrices whose letters and scalars the goal or a scalar fact has, or that bound one of its scalars.
 
         Of two bounds on the same scalar, the one of lower degree is taken.
@@ -147,7 +150,7 @@ class Search:
         parts = self._parts(poly)
         return {*parts, *(x for term in parts if term.shape for x in mentioned(term))}
 
-    def _is_evident(self, fact: Fact) -> bool:
+    def _is_evident(self, fact: Constraint) -> bool:
         ((_, _, monomial), value), = fact.poly.items()  # fmt: skip
         return value > 0 and all(self._sign(slot) or not k % 2 for slot, k in exponents(monomial))
 
@@ -160,8 +163,8 @@ class Search:
         proof = self._sign_proof(slot)
         return 0 if proof is None else 2 if proof.conclusion.sign == "<" else 1
 
-    def run(self, reach: Reach, *, semidefinite: bool) -> Inference | None:
-        """A proof within this reach, or None."""
+    def run(self, limits: Limits, *, semidefinite: bool) -> Inference | None:
+        """Returns a proof within these limits, or None. Without `semidefinite`, only linear programs are solved."""
         if self._target is None:
             return None
         if not self._target.poly and self._goal.sign != "<":
@@ -171,13 +174,14 @@ class Search:
         basis.start(
             self._target.poly | {key: ONE for x in self._facts.scalars if x.strict and strict for key in x.poly}
         )
-        for _ in range(reach.rounds):
-            if not basis.grow(reach):
+        for _ in range(limits.rounds):
+            if not basis.grow(limits):
                 break
-        basis.grow(reach, plain=True)
+        basis.grow(limits, plain=True)
         elements = {weights: list(own) for weights, own in basis.blocks.items()}
         size = (tuple((weights, frozenset(own)) for weights, own in elements.items()), len(basis.free))
-        for solve in (gram.diagonal_solution, gram.semidefinite_solution)[: 1 + semidefinite]:
+        solvers = [gram.diagonal_solution, gram.semidefinite_solution] if semidefinite else [gram.diagonal_solution]
+        for solve in solvers:
             if (solve, size) not in self._tried:
                 self._tried.add((solve, size))
                 if found := self._solved(elements, solve):
@@ -243,15 +247,13 @@ class Search:
         whole = total(parts, like)
         whole = Call("divide", whole, product(self._target.factors)) if self._target.factors and parts else whole
         # The identity is tried with no equation first, so that the proof names only what it needs.
-        options = [[], *([[each] for each in self._relations] if len(self._relations) > 1 else []), self._relations]
-        for relations in options[-1 if not self._relations else 0 :]:
-            with self._prover.within(SECOND if relations is self._relations else SECOND / 20):
-                needed = [
-                    *premises,
-                    *relations,
-                    *(self._positive if relations is self._relations and relations else []),
-                ]
-                if found := self._prover.by_squares(self._goal, whole, needed):
+        attempts: list[tuple[list[Inference], float]] = [([], SECOND)]
+        if self._relations:
+            singles = [([each], SECOND / 20) for each in self._relations if len(self._relations) > 1]
+            attempts = [([], SECOND / 20), *singles, ([*self._relations, *self._positive], SECOND)]
+        for more, work in attempts:
+            with self._prover.within(work):
+                if found := self._prover.by_squares(self._goal, whole, [*premises, *more]):
                     return found
         return None
 
@@ -263,7 +265,7 @@ class Search:
     def _square(self, weights: Weights, weight: Any, combination: Any, premises: list[Inference]) -> Term:
         """One square as a formula. What its terms have in common is moved in front of it."""
         ring, slots = self.ring, {slot for (_, shift), _ in combination for slot, _ in exponents(shift)}
-        common = sum(min(dict(exponents(x)).get(slot, 0) for (_, x), _ in combination) << 8 * slot for slot in slots)
+        common = packed((slot, min(dict(exponents(x)).get(slot, 0) for (_, x), _ in combination)) for slot in slots)
         if len(combination) > 1 and all(self._sign(slot) == 2 for slot, _ in exponents(combination[0][0][1])):
             common = combination[0][0][1]
         lead = combination[0][1]
@@ -294,7 +296,7 @@ def _is_stability(fact: Inference) -> bool:
     return any(is_call(fact.conclusion.left, each) for each in ("spectral_radius", "spectral_abscissa"))
 
 
-def _is_unknown(part: Term, terms: Sequence[Term]) -> bool:
+def _is_function_or_set(part: Term, terms: Sequence[Term]) -> bool:
     """Whether it is the symbol of a function or a set, which has the shape of a vector."""
     return isinstance(part, Symbol) and any(
         x.operands[:1] == (part,) and x.record.lazy
@@ -304,7 +306,7 @@ def _is_unknown(part: Term, terms: Sequence[Term]) -> bool:
 
 
 def _independent(elements: Sequence[tuple[Root, int]]) -> list[tuple[Root, int]]:
-    """Those that are not combinations of cheaper ones."""
+    """Keeps the elements that are not linear combinations of cheaper ones."""
     kept, pivots = [], list[tuple[Any, Poly]]()
     for root, shift in sorted(elements, key=lambda each: (each[0].cost, len(each[0].poly))):
         rest = add_to({}, root.poly, ONE, shift)
@@ -318,7 +320,7 @@ def _independent(elements: Sequence[tuple[Root, int]]) -> list[tuple[Root, int]]
 
 
 def _pruned(blocks: list[gram.Block], free: Sequence[Poly], target: Any, mixed: bool) -> list[gram.Block]:
-    """Without each square that has a term which nothing can cancel; no blocks if the goal has one."""
+    """Drops each square that has a term which nothing can cancel. Returns no blocks if the goal has such a term."""
     while True:
         signs: dict[Any, set[bool]] = {key: {False, True} for column in free for key in column}
         for block in blocks:
@@ -327,15 +329,8 @@ def _pruned(blocks: list[gram.Block], free: Sequence[Poly], target: Any, mixed: 
                     signs.setdefault(key, set()).update((value > 0,) if i == j else (False, True))
         if any((value > 0) not in signs.get(key, ()) for key, value in target.items()):
             return []
-        smaller = [
-            replace(
-                x,
-                basis=[
-                    e for i, e in enumerate(x.basis) if all(len(signs[k]) > 1 or k in target for k in x.column(i, i))
-                ],
-            )
-            for x in blocks
-        ]
+        cancelled = {key for key, own in signs.items() if len(own) > 1 or key in target}
+        smaller = [x.over([e for i, e in enumerate(x.basis) if cancelled.issuperset(x.column(i, i))]) for x in blocks]
         if sum(len(each.basis) for each in smaller) == sum(len(each.basis) for each in blocks):
             return [each for each in smaller if each.basis]
         blocks = [each for each in smaller if each.basis]

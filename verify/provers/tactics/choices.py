@@ -15,7 +15,7 @@ from lemmalab.verify.provers.tactics.form import with_part_replaced
 from lemmalab.verify.provers.tactics.scalars import from_facts
 
 
-def _without_bars(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+def _without_absolute_value(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Puts e for |e| on the larger side, as in O(e), where e is evidently not negative."""
     for part in (x for x in evaluated_parts(goal.right) if is_call(x, "abs") and not is_zero(goal.left)):
         for equal in prover.apply("absolute-value-of-nonnegative", EVIDENT, a=part.operands[0]):
@@ -25,7 +25,7 @@ def _without_bars(prover: Prover, goal: Proposition, effort: int) -> Inference |
 
 
 def _by_branches(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """Cases on a choice that the search for scalars does not see."""
+    """Takes cases on a conditional, a minimum or a maximum inside an array, where the scalar search cannot see it."""
     seen = set(scalar_parts(*sides(goal))) if not goal.left.shape else set()
     choice = next((x for x in evaluated_parts(*sides(goal)) if x not in seen and branches(x)), None)
     if choice is None:
@@ -42,13 +42,13 @@ def _by_branches(prover: Prover, goal: Proposition, effort: int) -> Inference | 
 
 
 def _scaled(prover: Prover, norm: Term) -> Inference | None:
-    """|v| <= |c| |x|, where v multiplies out to c x."""
+    """Proves |v| <= |c| |x|, where v multiplies out to c x."""
     (vector,), ring = norm.operands, Ring((), prover.budget)
     poly, denominator = ring.of(vector)
     if len(words := {key[0] for key in poly}) > 1:
         return None
     x = ring.word_term(words.pop()) if poly else vector
-    c = ring.term({((), *key[1:]): value for key, value in poly.items()}, Number(1))
+    c = ring.coefficient(poly)
     c = c if denominator == 1 else c / ring.scalar_term(denominator)
     equal = prover.identity(Call("times", c, x), vector) if c != Number(1) else None
     for bound in prover.apply("norm-of-scaled-vector", EVIDENT, c=c, x=x) if equal else ():
@@ -71,7 +71,7 @@ def _by_scaling(prover: Prover, goal: Proposition, effort: int) -> Inference | N
 
 
 TACTICS = (
-    Tactic(_without_bars, [CHEAP, SEARCH], order=19),
+    Tactic(_without_absolute_value, [CHEAP, SEARCH], order=19),
     Tactic(_by_branches, [SEARCH, EXHAUSTIVE], order=28, work=4 * SECOND),
     Tactic(_by_scaling, [CHEAP], order=39, work=SECOND / 4),
     Tactic(_by_scaling, [SEARCH], order=27, work=SECOND),

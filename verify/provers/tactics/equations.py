@@ -13,21 +13,23 @@ from lemmalab.theory.deduction.indices import INDEX, collected, is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts
-from lemmalab.verify.provers.elimination.entries import SHAPES, is_picked, of_entries
+from lemmalab.verify.provers.elimination.entries import ONE_ENTRY, is_only_entry, of_entries
 from lemmalab.verify.provers.elimination.system import System, is_equation, learn_instances
-from lemmalab.verify.provers.passes import in_range, parts_of
+from lemmalab.verify.provers.passes import parts_of
 from lemmalab.verify.provers.prover import CHEAP, Prover, Tactic, sides
+from lemmalab.verify.provers.ranges import in_range
 
 _ROUNDS = 3  # each but the first eliminates one more member from the sums
 
 
-def _said(fact: Proposition) -> Proposition:
-    """What it says of each pass, if it has loops."""
+def _under_loops(fact: Proposition) -> Proposition:
+    """Returns the relation inside a "for all", or else the fact itself."""
     return next((claimed(unpacked(each)[1]) for each in parts_under("all", fact)), fact)
 
 
 def _rank(fact: Proposition) -> int:
-    """0 if it compares scalars that are made of arrays; else 1 if it has vectors, and 2 if not."""
+    """Ranks an equation: 0 if it compares scalars made of arrays, 1 if it has vectors, and 2 otherwise. A goal is
+    proved only from equations of at least its own rank."""
     parts = parts_of(*sides(fact))
     if not fact.left.shape and any(x.shape for x in parts):
         return 0
@@ -37,15 +39,15 @@ def _rank(fact: Proposition) -> int:
 def _from_equations(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     if not is_equation(goal) or prover.is_inside("elimination") or prover.depth > 2:
         return None
-    equations = [x for x in map(_said, prover.sequent.hypotheses) if is_equation(x)]
+    equations = [x for x in map(_under_loops, prover.sequent.hypotheses) if is_equation(x)]
     parts = parts_of(*sides(*equations))
-    if not any(x.left.shape for x in equations) and not any(is_picked(x) for x in parts):
+    if not any(x.left.shape for x in equations) and not any(is_only_entry(x) for x in parts):
         return None
-    is_thin = any(is_picked(x) for x in (*parts, *parts_of(*sides(goal))))
-    is_thin |= {x.shape for x in parts_of(*sides(goal)) if x.shape} <= set(SHAPES)
+    is_thin = any(is_only_entry(x) for x in (*parts, *parts_of(*sides(goal))))
+    is_thin |= {x.shape for x in parts_of(*sides(goal)) if x.shape} <= set(ONE_ENTRY)
     with prover.inside("elimination"):
-        found = _solved(prover.assuming(), goal, by_entries=False)
-        return found or (_solved(prover.assuming(), goal, by_entries=True) if is_thin else None)
+        found = _by_elimination(prover.assuming(), goal, by_entries=False)
+        return found or (_by_elimination(prover.assuming(), goal, by_entries=True) if is_thin else None)
 
 
 def _divisors(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
@@ -57,9 +59,10 @@ def _divisors(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | Non
             yield prover.identity(a / a, Number(1))
 
 
-def _apart(prover: Prover, goal: Proposition) -> Iterator[tuple[Term, Term]]:
-    """Each index that may or may not be the one before the range of some equation, as a leader is; with that value."""
-    loops = (x for fact in prover.known if is_equation(_said(fact)) for x in parts_under("all", fact))
+def _undecided_indices(prover: Prover, goal: Proposition) -> Iterator[tuple[Term, Term]]:
+    """Yields each index that may equal the value just before the range of an equation, with that value. An example
+    is a player who may be the leader, 0, where an equation holds for the followers 1..N."""
+    loops = (x for fact in prover.known if is_equation(_under_loops(fact)) for x in parts_under("all", fact))
     starts = dict.fromkeys(collected(x.range[0] - 1) for x in loops if is_call(x, "for"))
     for index, first in product((x for x in parts_of(*sides(goal)) if is_local(x, INDEX)), starts):
         if Proposition(first, "<=", index) in prover.known and not any(
@@ -68,9 +71,9 @@ def _apart(prover: Prover, goal: Proposition) -> Iterator[tuple[Term, Term]]:
             yield index, first
 
 
-def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference | None:
-    attempt = partial(_solved, goal=goal, by_entries=by_entries)
-    for index, first in _apart(prover, goal):
+def _by_elimination(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference | None:
+    attempt = partial(_by_elimination, goal=goal, by_entries=by_entries)
+    for index, first in _undecided_indices(prover, goal):
         return _by_cases(prover, goal, first, index, attempt)
     system = System(prover, sides(goal, *prover.known), by_entries=by_entries)
     system.cover(*sides(goal))
@@ -105,7 +108,7 @@ def _solved(prover: Prover, goal: Proposition, *, by_entries: bool) -> Inference
 def _by_cases(
     prover: Prover, goal: Proposition, a: Term, b: Term, attempt: Callable[[Prover], Inference | None]
 ) -> Inference | None:
-    """Two indices are equal, or one is the less."""
+    """Makes the attempt in each of the cases a < b, a == b and b < a of two indices."""
 
     def case(inner: Prover) -> Inference | None:
         for index in (

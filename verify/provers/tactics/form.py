@@ -18,12 +18,21 @@ from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.theory.deduction.squares import EvidentSigns, is_zero, slack
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.verify.provers import matching
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import (
+    ANY_EFFORT,
+    CHEAP,
+    EVIDENT,
+    FROM_CHEAP,
+    SEARCH,
+    Prover,
+    Tactic,
+    sides,
+)
 from lemmalab.verify.provers.squares.search import equations_among
 
 
 def _equation(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """By multiplying out; then with the equations that are known; then, for scalars, as two inequalities."""
+    """Proves an equation by multiplying out; with more effort from known equations, and then as two inequalities."""
     if goal.sign != "==":
         return None
     if effort == EVIDENT and any(is_call(side, "gradient") for side in sides(goal)):
@@ -33,13 +42,13 @@ def _equation(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
         return prover.identity(goal.left, goal.right)
     if effort == CHEAP:
         equations = equations_among(prover, prover.facts(goal.left, goal.right), sides(goal))
-        return with_fewest(prover, goal, equations) if equations else None
+        return _with_fewest(prover, goal, equations) if equations else None
     if goal.left.shape:
         return None
-    return next(iter(prover.apply("antisymmetry", effort, a=goal.left, b=goal.right)), None)
+    return prover.by_rule("antisymmetry", effort, a=goal.left, b=goal.right)
 
 
-def with_fewest(prover: Prover, goal: Proposition, equations: list[Inference]) -> Inference | None:
+def _with_fewest(prover: Prover, goal: Proposition, equations: list[Inference]) -> Inference | None:
     """An identity, from as few of the equations as will do."""
     found = prover.identity(goal.left, goal.right, equations)
     for each in equations if found else ():
@@ -49,12 +58,12 @@ def with_fewest(prover: Prover, goal: Proposition, equations: list[Inference]) -
     return found
 
 
-def factors(product: Term) -> list[Term]:
+def matrix_factors(product: Term) -> list[Term]:
     """The factors of a product of matrices, with transposes moved onto them."""
     if is_call(product, "matmul"):
-        return [each for part in product.operands for each in factors(part)]
+        return [each for part in product.operands for each in matrix_factors(part)]
     if is_call(product, "transpose") and is_call(product.operands[0], "matmul"):
-        return [normal(each.T) for each in reversed(factors(product.operands[0]))]
+        return [normal(each.T) for each in reversed(matrix_factors(product.operands[0]))]
     return [product]
 
 
@@ -70,7 +79,7 @@ class _Positivity:
         return term if found else None
 
     def part(self, term: Term, semidefinite: bool) -> Term | None:
-        """A part that is not negative, and positive if that is as easily shown."""
+        """Proves that a part is not negative, or positive if that is as easy. Returns the part, or None on failure."""
         if EvidentSigns(()).of(term, semidefinite) <= NONNEGATIVE and (term.shape or not term.operands):
             return term
         if semidefinite and term.shape:
@@ -78,34 +87,29 @@ class _Positivity:
         return self._sign_of(term, "<") or self._sign_of(term, "<=")
 
     def whole(self, term: Term, semidefinite: bool) -> Term | None:
-        """The same, from the parts of the formula."""
+        """Proves the signs of the formula's parts, and returns it in a form in which they make its own sign evident."""
         operation = term.operation if isinstance(term, Call) else ""
         if operation in ("add", "times", "divide", "transpose") or (
             not semidefinite and operation == "entrywise_times"
         ):
-            parts = []
-            for each in term.operands:
-                parts.append(self.part(each, semidefinite))
-                if parts[-1] is None:
-                    return None
-            return term
+            return term if all(self.part(each, semidefinite) is not None for each in term.operands) else None
         if operation == "power" and isinstance(term.operands[1], Number):
             self.part(term.operands[0], False)
             return term
         if operation == "trace":
-            inner = factors(term.operands[0])
+            inner = matrix_factors(term.operands[0])
             turns = (inner[start:] + inner[:start] for start in range(len(inner)))
             for head, *rest in (each for each in turns if len(each) > 1 and each[0].shape[0] == each[0].shape[1]):
                 if self.part(head, True) and self.part(other := reduce(matmul, rest), True):
                     return fn.trace(Call("matmul", head, other))
             return term if self.part(term.operands[0], True) else None
         if operation == "dot" and term.operands[0] != term.operands[1]:
-            left, right = map(factors, term.operands)
+            left, right = map(matrix_factors, term.operands)
             chain = [*(normal(each.T) for each in reversed(left[:-1])), *right[:-1]]
             if left[-1] == right[-1] and self.part(weight := reduce(matmul, chain), True):
                 return right[-1] @ (weight @ right[-1])
         if operation == "matmul" and semidefinite:
-            first, *middle, last = factors(term)
+            first, *middle, last = matrix_factors(term)
             if first == normal(last.T) and (not middle or self.part(reduce(matmul, middle), True)):
                 return reduce(matmul, [first, *([reduce(matmul, middle)] if middle else []), last])
         elif operation in ("matmul", "dot") and all(self.part(each, False) for each in term.operands):
@@ -114,7 +118,7 @@ class _Positivity:
 
 
 def _from_parts(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """Sums and products of what is not negative, and congruences."""
+    """Proves the sign of a sum or product of nonnegative parts, or of a congruence X'M X."""
     if goal.sign == "==" or not is_zero(goal.left):
         return None
     parts = _Positivity(prover, effort)
@@ -122,8 +126,8 @@ def _from_parts(prover: Prover, goal: Proposition, effort: int) -> Inference | N
     return None if total is None else prover.by_squares(goal, total, parts.premises)
 
 
-def _from_one(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """The goal is a comparison of numbers or of a formula with itself, or a known fact with other sides."""
+def _from_one_fact(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Proves a comparison of numbers or of a formula with itself, or a rearrangement or weakening of one fact."""
     if ABSURD in prover.known:
         return prover.infer(Inference("contradiction", goal, (prover.known[ABSURD],)))
     if goal.sign == "==":
@@ -165,7 +169,7 @@ def _nonzero(prover: Prover, goal: Proposition, effort: int) -> Inference | None
         if (fact.conclusion.left, fact.conclusion.sign) == (goal.left, "<") and (
             nonzero := _factor_of(prover, goal.right, fact)
         ):
-            return next(iter(prover.apply("nonzero-is-positive", effort, nonzero, a=goal.right)), None)
+            return prover.by_rule("nonzero-is-positive", effort, nonzero, a=goal.right)
     return None
 
 
@@ -213,7 +217,7 @@ def with_part_replaced(goal: Proposition, old: Term, new: Term) -> Proposition:
 
 
 def _by_rule(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """A rule whose conclusion is the goal."""
+    """Applies a rule whose conclusion matches the goal."""
     for match in matching.backward(goal, prover.known, prover.lemmas):
         for fact in prover.conclusions(match.name, effort, (), dict(match.values), goal):
             return fact
@@ -221,10 +225,10 @@ def _by_rule(prover: Prover, goal: Proposition, effort: int) -> Inference | None
 
 
 TACTICS = (
-    Tactic(_from_one, [EVIDENT], order=0),
-    Tactic(_equation, [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE], order=5, work=6 * SECOND),
+    Tactic(_from_one_fact, [EVIDENT], order=0),
+    Tactic(_equation, ANY_EFFORT, order=5, work=6 * SECOND),
     Tactic(_from_parts, [EVIDENT, CHEAP], order=10),
     Tactic(_nonzero, [EVIDENT, CHEAP], order=15),
-    Tactic(_by_formula, [CHEAP, SEARCH, EXHAUSTIVE], order=18, work=5 * SECOND),
+    Tactic(_by_formula, FROM_CHEAP, order=18, work=5 * SECOND),
     Tactic(_by_rule, [EVIDENT, CHEAP, SEARCH], order=20),
 )

@@ -13,12 +13,21 @@ from lemmalab.theory.deduction.indices import is_local
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts, wholeness
-from lemmalab.verify.provers.averages import Chain, support_of
-from lemmalab.verify.provers.passes import in_range, instances, opened, parts_of
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.averages import Rounds, support_of
+from lemmalab.verify.provers.passes import any_pass, instances, parts_of
+from lemmalab.verify.provers.prover import (
+    ANY_EFFORT,
+    CHEAP,
+    EVIDENT,
+    FROM_CHEAP,
+    Prover,
+    Tactic,
+    sides,
+)
+from lemmalab.verify.provers.ranges import in_range
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
 
-_UNFOLDED = (
+_UNFOLDABLE = (
     "member",
     "sum_of",
     "prod_of",
@@ -54,12 +63,12 @@ def is_indexed(prover: Prover, goal: Proposition) -> bool:
     """Whether the goal has a part that may be unfolded, or of which a "for all" may speak."""
     parts = parts_of(*sides(goal))
     return any(
-        getattr(x, "operation", "") in _UNFOLDED or is_local(x) or is_draw(x) or _has_count(prover, x) for x in parts
+        getattr(x, "operation", "") in _UNFOLDABLE or is_local(x) or is_draw(x) or _has_count(prover, x) for x in parts
     )
 
 
 def _signs(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
-    """The semidefinite sums, expectations and members of sequences, and what holds of each power and draw."""
+    """Yields the signs of sums, expectations and members of sequences, and the basic facts about powers and draws."""
     for part in evaluated_parts(*terms):
         square = len(part.shape) == 2 and part.shape[0] == part.shape[1]
         if square and (recursion_of(part) or is_call(part, "sum_of") or is_call(part, "expectation")):
@@ -78,8 +87,9 @@ def _signs(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
 
 def _prepared(
     prover: Prover, goal: Proposition, more: Sequence[Inference], *, thorough: bool, in_sums: bool
-) -> tuple[Prover, Unfolder, Chain, Proposition] | None:
-    """The goal rewritten, and a prover that knows the facts about it in the same terms; None if nothing is new."""
+) -> tuple[Prover, Unfolder, Rounds, Proposition] | None:
+    """Rewrites the goal and its facts into the same terms. Returns a prover that knows those facts, the unfolder,
+    its rounds and the new goal; or None if nothing changed."""
     plain = [x for x in prover.known.values() if thorough and not parts_under("all", x.conclusion)]
     facts = {x.conclusion: x for x in (*(each for each in plain if is_indexed(prover, each.conclusion)), *more)}
     facts |= {x.conclusion: x for x in instances(prover, sides(goal, *facts))}
@@ -110,7 +120,7 @@ def by_unfolding(
     in_sums: bool = False,
     or_as_it_is: bool = False,
 ) -> Inference | None:
-    """The goal from what is known and some more facts, once they are all in the same terms."""
+    """Proves the goal from what is known and `more` facts, after rewriting them all into the same terms."""
     # In a step of an induction, the terms of a sum may themselves have changed with the time.
     bodies = (part.body for part in parts_of(*sides(goal)) if is_call(part, "for") and effort > EVIDENT)
     in_sums |= not prover.is_inside("unfolding") and any(is_local(x) for each in bodies for x in free_symbols(each))
@@ -137,23 +147,22 @@ def _unfolding(prover: Prover, goal: Proposition, effort: int) -> Inference | No
     return by_unfolding(prover, goal, effort)
 
 
-def _any_pass(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """A "for all", at any one pass."""
+def _by_generalisation(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Proves a "for all" at an arbitrary pass."""
     if not (parts := parts_under("all", goal)):
         return None
     if (key := ("pass", goal, len(prover.known))) not in prover.notes:
         with prover.inside("induction"):
-            prover.notes[key] = opened(prover, parts[0])
+            prover.notes[key] = any_pass(prover, parts[0])
     inner, loops, relation = prover.notes[key]
     inner.budget = prover.budget
     found = inner.prove(claimed(relation), effort)
     return found and Inference("generalisation", goal, (found,), tuple(bound_by(loops)))
 
 
-_ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
     Tactic(_about_indices, [EVIDENT], order=1),
-    Tactic(_any_pass, _ALL, order=2, work=5 * SECOND),
+    Tactic(_by_generalisation, ANY_EFFORT, order=2, work=5 * SECOND),
     Tactic(_unfolding, [EVIDENT], order=30),
-    Tactic(_unfolding, _ALL[1:], order=4, work=4 * SECOND),
+    Tactic(_unfolding, FROM_CHEAP, order=4, work=4 * SECOND),
 )

@@ -16,25 +16,16 @@ from lemmalab.theory.deduction.relations import for_all
 from lemmalab.theory.deduction.sequences import greatest, time_of
 from lemmalab.theory.deduction.sequent import stated
 from lemmalab.theory.deduction.squares import is_zero
-from lemmalab.verify.provers.passes import INDEXED, is_closed, local_like, parts_of, replaced, specialised
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.passes import INDEXED, indices_in, is_closed, local_like, parts_of, replaced, specialised
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, FROM_CHEAP, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.tactics.indices import by_unfolding, is_indexed
 from lemmalab.verify.provers.unfolding import recursion_of
 
 _TIME = Symbol("#time", "t", "")
 
 
-def _indices(*terms: Term) -> list[Term]:
-    return [
-        x
-        for part in parts_of(*terms)
-        if (start := INDEXED.get(getattr(part, "operation", "")))
-        for x in part.operands[start:]
-    ]
-
-
 def by_induction(prover: Prover, goal: Proposition, direction: int, effort: int) -> Inference | None:
-    """A "for all" over one range, upward or downward."""
+    """Proves a "for all" over one range by induction, upward if the direction is 1 and downward if it is -1."""
     if (key := ("induction", goal, direction, len(prover.known))) not in prover.notes:
         k = local_like(_TIME, whole=True, taken=sides(goal, *prover.known))
         with prover.inside("induction"):
@@ -55,7 +46,7 @@ def _along_range(prover: Prover, goal: Proposition, effort: int) -> Inference | 
     loops, relation = unpacked(parts[0]) if (parts := parts_under("all", goal)) else ((), goal.left)
     if len(loops) != 1 or loops[0].kind == "for_in" or not all(map(prover.sequent.is_whole, loops[0].parts)):
         return None
-    if not any(loops[0].variable in free_symbols(each) for each in _indices(relation)):
+    if not any(loops[0].variable in free_symbols(each) for _, each in indices_in([relation])):
         return None
     ways = [time[1] for each in parts_of(relation) if (own := recursion_of(each)) and (time := time_of(own))]
     for direction in dict.fromkeys([*sorted(ways), 1, -1] if loops[0].kind == "for" else [1]):
@@ -75,6 +66,8 @@ def _given_members(terms: list[Term]) -> Iterator[tuple[Term, Term]]:
 
 
 def _at_time(term: Term, horizon: Term, *, indices_only: bool) -> Term:
+    """Puts the running time for the horizon, everywhere or only in indices."""
+
     def change(part: Term) -> Term | None:
         if not indices_only:
             return _TIME if part == horizon else None
@@ -86,7 +79,8 @@ def _at_time(term: Term, horizon: Term, *, indices_only: bool) -> Term:
 
 
 def _potential(bound: Term, goal: Proposition, horizon: Term, count: Term) -> tuple[Term, Term]:
-    """The part of a bound that holds first members, each so many steps later; and the part with no member."""
+    """Splits a bound into a potential, which is its terms in initial members taken `count` steps later, and a rest
+    that has no member."""
     given = {value: x for value, x in _given_members(sides(goal)) if constant_value(x.operands[-1]) is not None}
 
     def advanced(part: Term) -> Term | None:
@@ -116,10 +110,10 @@ def _potential(bound: Term, goal: Proposition, horizon: Term, count: Term) -> tu
 
 
 def _invariants(prover: Prover, goal: Proposition, horizon: Term) -> Iterator[tuple[Loop, Proposition]]:
-    """Statements about each time from which the goal may follow.
+    """Yields invariants, each with its range of times, from which the goal may follow.
 
-    A sum that is bounded by a first member, as by |x0 - z|^2, has that of the present member added to it. What else the
-    bound holds is then spread evenly over the times.
+    If a sum is bounded by a function of the initial member, such as |x[0] - z|^2, the invariant adds the potential
+    |x[t] - z|^2 to the partial sum. The rest of the bound is spread evenly over the times.
     """
     lows = [x.left.value for x in prover.known if x.right == horizon and x.sign == "<=" and isinstance(x.left, Number)]
     final = {value: x for value, x in _given_members(sides(goal)) if horizon in affine(x.operands[-1])}
@@ -131,20 +125,17 @@ def _invariants(prover: Prover, goal: Proposition, horizon: Term) -> Iterator[tu
         so_far = _at_time(count, horizon, indices_only=False)
         potential, rest = _potential(right, goal, horizon, so_far)
         if _TIME in free_symbols(potential):
-            bounds = [_at_time(right, horizon, indices_only=False)] if horizon not in parts_of(potential) else []
-            bounds = (
-                [b]
-                if prover.identity(rest, Zero(*rest.shape))
-                else [*bounds, Call("add", b, (so_far / count - 1) * rest)]
-            )
+            if prover.identity(rest, Zero(*rest.shape)):
+                bounds = [b]
+            else:
+                bounds = [_at_time(right, horizon, indices_only=False)] if horizon not in parts_of(potential) else []
+                bounds.append(Call("add", b, (so_far / count - 1) * rest))
             for bound, last in product(bounds, (horizon, collected(horizon - 1))):
                 loop = Loop("for", _TIME, (collected(horizon - count), last))
                 yield loop, Proposition(Call("add", a, potential), goal.sign, bound)
     for low in sorted(lows)[-1:]:
-        loop, (c, d) = (
-            Loop("for", _TIME, (Number(low), horizon)),
-            (_at_time(x, horizon, indices_only=False) for x in (left, right)),
-        )
+        loop = Loop("for", _TIME, (Number(low), horizon))
+        c, d = (_at_time(x, horizon, indices_only=False) for x in (left, right))
         yield from ((loop, Proposition(c, goal.sign, d)), (loop, Proposition(a, goal.sign, b)))
 
 
@@ -152,16 +143,16 @@ def _up_to_horizon(prover: Prover, goal: Proposition, effort: int) -> Inference 
     """A claim about the time T, from one about each time up to T."""
     if prover.is_inside("induction") or prover.is_inside("unfolding") or is_call(goal.left, "holds"):
         return None
-    indices = _indices(*sides(goal)) if is_indexed(prover, goal) else []
+    indices = [each for _, each in indices_in(sides(goal))] if is_indexed(prover, goal) else []
     horizons = [x for each in indices if not each.shape for x in affine(each) if x != ONE and is_closed(x)]
     for horizon in filter(prover.sequent.is_whole, dict.fromkeys(horizons)):
         for loop, each in dict.fromkeys(_invariants(prover, goal, horizon)):
             with prover.within(SECOND * (effort + 1)), prover.inside("induction"):
                 found = by_induction(prover, stated(for_all([loop], each)), 1, effort)
                 found = found and specialised(prover, found, loop.parts[1:])
-                if found := found and (
-                    found if found.conclusion == goal else by_unfolding(prover, goal, effort, [found])
-                ):
+                if found and found.conclusion != goal:
+                    found = by_unfolding(prover, goal, effort, [found])
+                if found:
                     return found
     return None
 
@@ -186,15 +177,13 @@ def _sign_of_sequence(prover: Prover, goal: Proposition, effort: int) -> Inferen
         low, high = greatest(-index, loops), greatest(index, loops)
         if low is None or (high is None and direction < 0):
             return None
-        ends = [-low - (direction > 0), *([] if high is None else [high + (direction < 0)])]
+        # The range includes the member that the clause without loops gives.
+        before, after = (1, 0) if direction > 0 else (0, 1)
+        ends = [-low - before, *([] if high is None else [high + after])]
         every = Proposition(goal.left, goal.sign, Call("member", member.operands[0], _TIME))
         other = Prover(prover.sequent, Budget(), prover.lemmas)
-        other.known, other.notes, root.notes[key] = (
-            dict(root.known),
-            {x: None for x in (*root.notes, key) if x[0] == "sign"},
-            None,
-        )
-        other.notes |= {x: fact for x, fact in root.notes.items() if x[0] == "sign"}
+        root.notes[key] = None  # so that the induction does not start itself again
+        other.known, other.notes = dict(root.known), {x: fact for x, fact in root.notes.items() if x[0] == "sign"}
         with other.within(SECOND if member.shape else SECOND / 4):
             loop = Loop("for" if ends[1:] else "for_onward", _TIME, tuple(ends))
             root.notes[key] = by_induction(
@@ -203,9 +192,8 @@ def _sign_of_sequence(prover: Prover, goal: Proposition, effort: int) -> Inferen
     return root.notes[key] and specialised(prover, root.notes[key], member.operands[1:])
 
 
-_DEEPER = [CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
     Tactic(_sign_of_sequence, [EVIDENT], order=3),
-    Tactic(_along_range, _DEEPER, order=3, work=5 * SECOND),
-    Tactic(_up_to_horizon, _DEEPER, order=3, work=5 * SECOND),
+    Tactic(_along_range, FROM_CHEAP, order=3, work=5 * SECOND),
+    Tactic(_up_to_horizon, FROM_CHEAP, order=3, work=5 * SECOND),
 )

@@ -11,8 +11,19 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import branch, claimed, one_pass, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
-from lemmalab.verify.provers.passes import is_closed, met, parts_of
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.passes import is_closed, parts_of
+from lemmalab.verify.provers.prover import (
+    ANY_EFFORT,
+    EVIDENT,
+    FROM_CHEAP,
+    SEARCH,
+    Prover,
+    Tactic,
+    all_proved,
+    compares_scalars,
+    sides,
+)
+from lemmalab.verify.provers.ranges import prove_conditions
 from lemmalab.verify.provers.tactics.indices import by_unfolding
 
 _MOST_VALUES = 12  # of an integer that is enumerated, and of examples that are tried
@@ -24,22 +35,15 @@ def _conjunction(prover: Prover, goal: Proposition, effort: int) -> Inference | 
 
 
 def _one_of(prover: Prover, goal: Proposition, parts: Sequence[Proposition], effort: int) -> Inference | None:
-    """Each comparison of scalars is taken to fail in turn, until one part is left."""
+    """Proves a disjunction. It takes cases on each comparison of scalars in turn, until one part is left."""
     found = next(filter(None, (prover.prove(each, EVIDENT if parts[1:] else effort) for each in parts)), None)
-    split = next(
-        (
-            each
-            for each in parts
-            if each.sign in ("<", "<=", "==") and not each.left.shape and not is_call(each.left, "holds")
-        ),
-        None,
-    )
+    split = next((each for each in parts if each.sign in ("<", "<=", "==") and compares_scalars(each)), None)
     if found or not parts[1:]:
         return found and Inference("connective", goal, (found,))
     if split is None or split.sign == "==":
         found = next(filter(None, (prover.prove(each, effort) for each in parts)), None)
         return found and Inference("connective", goal, (found,))
-    a, b = sides(split) if split.sign == "<=" else sides(split)[::-1]
+    a, b = (split.left, split.right) if split.sign == "<=" else (split.right, split.left)
     others = [each for each in parts if each != split]
     return prover.by_cases(goal, a, b, lambda x: _one_of(x, goal, [split] if split in x.known else others, effort))
 
@@ -84,7 +88,7 @@ def _by_example(prover: Prover, goal: Proposition, effort: int) -> Inference | N
         for values in examples(prover, loops):
             conditions, relation = one_pass(loops, values, prover.sequent)
             with prover.within(SECOND):
-                if (premises := met(prover, conditions)) is not None and (
+                if (premises := prove_conditions(prover, conditions)) is not None and (
                     found := prover.prove(claimed(relation), effort)
                 ):
                     return prover.infer(Inference("example", goal, (found, *premises), values))
@@ -92,7 +96,7 @@ def _by_example(prover: Prover, goal: Proposition, effort: int) -> Inference | N
 
 
 def _from_connectives(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """With the parts of each known "and"; or by cases on a known "or"."""
+    """Learns the parts of each known "and", or else takes cases on a known "or"."""
     known = [each for each in prover.known.values() if is_call(each.conclusion.left, "holds")]
     parts = [Inference("conjunct", claimed(x), (fact,)) for fact in known for x in parts_under("and", fact.conclusion)]
     if new := [each for each in parts if each.conclusion not in prover.known]:
@@ -103,12 +107,8 @@ def _from_connectives(prover: Prover, goal: Proposition, effort: int) -> Inferen
     for fact in known if prover.depth == 1 else ():
         cases = list(map(claimed, parts_under("or", fact.conclusion)))
         if cases and not any(each in prover.known for each in cases):
-            found = []
-            for case in cases:
-                if (proof := prover.assuming(case).prove(goal, effort)) is None:
-                    return None
-                found.append(proof)
-            return Inference("alternatives", goal, (fact, *found))
+            found = all_proved(prover.assuming(case).prove(goal, effort) for case in cases)
+            return Inference("alternatives", goal, (fact, *found)) if found else None
     return None
 
 
@@ -154,12 +154,11 @@ def _by_enumeration(prover: Prover, goal: Proposition, effort: int) -> Inference
     return None
 
 
-_ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
-    Tactic(_conjunction, _ALL, order=2, work=5 * SECOND),
-    Tactic(_disjunction, _ALL, order=2, work=5 * SECOND),
-    Tactic(_by_example, _ALL[1:], order=2, work=5 * SECOND),
-    Tactic(_from_connectives, _ALL[1:], order=42, work=5 * SECOND),
-    Tactic(_on_condition, _ALL[1:], order=8, work=3 * SECOND),
+    Tactic(_conjunction, ANY_EFFORT, order=2, work=5 * SECOND),
+    Tactic(_disjunction, ANY_EFFORT, order=2, work=5 * SECOND),
+    Tactic(_by_example, FROM_CHEAP, order=2, work=5 * SECOND),
+    Tactic(_from_connectives, FROM_CHEAP, order=42, work=5 * SECOND),
+    Tactic(_on_condition, FROM_CHEAP, order=8, work=3 * SECOND),
     Tactic(_by_enumeration, [SEARCH], order=70),
 )

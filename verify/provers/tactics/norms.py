@@ -14,9 +14,9 @@ from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import is_zero, slack
-from lemmalab.verify.provers.chains.bounds import Bound, summands, ways
+from lemmalab.verify.provers.chains.bounds import Bound, bounds_by_parts, summands
 from lemmalab.verify.provers.chains.combinations import is_bilinear, multipliers
-from lemmalab.verify.provers.chains.norms import Norms, is_plain, measures
+from lemmalab.verify.provers.chains.norms import Norms, is_scalar_abs, measures
 from lemmalab.verify.provers.chains.products import Chain
 from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, sides
 from lemmalab.verify.provers.squares.polynomials import Ring, total
@@ -24,6 +24,7 @@ from lemmalab.verify.provers.tactics.scalars import from_facts
 from lemmalab.verify.provers.tactics.squares import combine, is_ordered
 
 _LONGEST = {CHEAP: 3, SEARCH: 5}  # products of arrays
+_BISECTIONS = 44
 
 
 def _limit(norms: Norms, target: Term, absent: list[Term]) -> Any:
@@ -32,7 +33,7 @@ def _limit(norms: Norms, target: Term, absent: list[Term]) -> Any:
     gap = rewriter(lambda part: x if part == target else Number(0) if part in absent else part)(slack(norms.goal))
     low, high = np.full((2, norms.points.count), [[-30.0], [30.0]])
     bounded = (norms.values(gap, {x: np.exp(low)}) >= 0) & ~(norms.values(gap, {x: np.exp(high)}) >= 0)
-    for _ in range(44 * int(bounded.any())):
+    for _ in range(_BISECTIONS if bounded.any() else 0):
         holds = norms.values(gap, {x: np.exp(middle := (low + high) / 2)}) >= 0
         low, high = np.where(holds, middle, low), np.where(holds, high, middle)
     return np.where(bounded, np.exp(high), np.nan)
@@ -51,7 +52,7 @@ def _reductions(prover: Prover, norms: Norms, norm: Term) -> Iterator[Bound]:
 
 
 def _bounds(prover: Prover, norms: Norms, norm: Term, limit: Any, longest: int, *, reduce: bool) -> Iterator[Bound]:
-    """Those that are within the limit."""
+    """Yields bounds on the norm that are within the limit at the sample points."""
     if np.isfinite(limit).sum() < 4:
         return
     yield from (x for x in norms.of(norm) if not (norms.values(x.right) > limit * (1 + 1e-9)).any())
@@ -59,11 +60,13 @@ def _bounds(prover: Prover, norms: Norms, norm: Term, limit: Any, longest: int, 
         yield from Chain(prover, norms, norm, limit).bounds(longest)
     for bound in _reductions(prover, norms, norm) if reduce else ():
         *first, last = measures(bound.right)
-        for ahead in ways(prover, bound.right, lambda x: norms.of(x) if x in first else None):  # noqa: B023
+        for ahead in bounds_by_parts(prover, bound.right, lambda x: norms.of(x) if x in first else None):  # noqa: B023
             with np.errstate(all="ignore"):
                 room = limit / norms.values(ahead.right, {last: 1.0})
             for inner in _bounds(prover, norms, last, room, longest, reduce=False):
-                yield from (bound.then(ahead).then(x) for x in ways(prover, ahead.right, {last: [inner]}.get))
+                yield from (
+                    bound.then(ahead).then(x) for x in bounds_by_parts(prover, ahead.right, {last: [inner]}.get)
+                )
 
 
 def _conclude(prover: Prover, goal: Proposition, bounds: Sequence[Bound], effort: int) -> Inference | None:
@@ -74,7 +77,7 @@ def _conclude(prover: Prover, goal: Proposition, bounds: Sequence[Bound], effort
     known = {fact.conclusion.left: [Bound.of(fact)] for fact in facts if fact}
     if len(known) < len(bounds):
         return None
-    for whole in ways(prover, goal.left, known.get):
+    for whole in bounds_by_parts(prover, goal.left, known.get):
         if whole.gaps and goal.sign == "<=" and (found := whole.proof(prover, goal)):
             return found
         if whole.gaps and (rest := prover.prove(Proposition(whole.right, goal.sign, goal.right), effort)):
@@ -92,8 +95,8 @@ def _among_others(prover: Prover, norms: Norms, norm: Term, targets: list[Term],
 
 
 def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """Bounds one norm that the goal wants small, or else all of them."""
-    candidates = [each for each in measures(*sides(goal)) if not is_plain(each)]
+    """Bounds one norm that the goal needs to be small, or else all such norms together."""
+    candidates = [each for each in measures(*sides(goal)) if not is_scalar_abs(each)]
     if not is_ordered(goal) or goal.left.shape or not candidates or prover.is_inside("chain"):
         return None
     if is_zero(goal.left) and not is_call(goal.right, "add"):
@@ -115,8 +118,8 @@ def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     return None
 
 
-def _by_size(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """The dot products and traces that the goal wants small are at most their absolute value."""
+def _by_absolute_value(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Bounds the dot products and traces on the goal's smaller side by their absolute value."""
     if not is_ordered(goal) or goal.left.shape or prover.is_inside("chain"):
         return None
     terms = sides(goal, *prover.known)
@@ -134,8 +137,8 @@ def _by_size(prover: Prover, goal: Proposition, effort: int) -> Inference | None
     return None
 
 
-def _bridge(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """Less some known inequalities, the slack is c I - X. That is semidefinite if X is symmetric and |X| <= c."""
+def _order_from_norm(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
+    """Writes the slack, less some known inequalities, as c I - X. That is PSD if X is symmetric and |X| <= c."""
     bounded = [x for known in prover.known if not is_zero(known.left) for x in measures(known.left)]
     if goal.sign != "<<" or prover.is_inside("chain") or not (bounded or measures(*multipliers(*sides(goal)))):
         return None
@@ -156,6 +159,6 @@ def _bridge(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
 TACTICS = (
     Tactic(_chain, [CHEAP], order=36, work=SECOND),
     Tactic(_chain, [SEARCH], order=19, work=2 * SECOND),
-    Tactic(_by_size, [CHEAP, SEARCH], order=45, work=SECOND),
-    Tactic(_bridge, [SEARCH], order=45, work=1.5 * SECOND),
+    Tactic(_by_absolute_value, [CHEAP, SEARCH], order=45, work=SECOND),
+    Tactic(_order_from_norm, [SEARCH], order=45, work=1.5 * SECOND),
 )

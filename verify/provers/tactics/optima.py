@@ -13,17 +13,18 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, one_pass, optimality, parts_under, put
 from lemmalab.theory.deduction.relations import for_all, is_over, word_of
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
-from lemmalab.verify.provers.averages import around, termwise
-from lemmalab.verify.provers.passes import met, opened, parts_of, replaced, specialised
-from lemmalab.verify.provers.prover import CHEAP, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
-from lemmalab.verify.provers.squares.polynomials import Ring, exponents, total
+from lemmalab.verify.provers.averages import termwise
+from lemmalab.verify.provers.passes import any_pass, parts_of, replaced, specialised
+from lemmalab.verify.provers.prover import CHEAP, FROM_CHEAP, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.ranges import prove_conditions
+from lemmalab.verify.provers.squares.polynomials import Ring, exponents, packed, total
 from lemmalab.verify.provers.tactics.induction import by_induction
 from lemmalab.verify.provers.tactics.logic import examples
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
 
 
 def _quadratic(prover: Prover, term: Term, unknown: Term) -> tuple[Term, Term] | None:
-    """The symmetric M and the b for which a scalar is u'M u + 2 b'u plus a constant, in this vector or scalar u."""
+    """Writes a scalar as u'M u + 2 b'u + c in the unknown u, with M symmetric. Returns M and b, or None."""
     u, ring = Symbol("#unknown", "u", "", unknown.shape), Ring((), prover.budget)
     poly, denominator = ring.of(replaced(term, lambda part: u if part == unknown else None))
     found: dict[int, list[Term]] = {0: [], 1: [], 2: []}
@@ -31,9 +32,9 @@ def _quadratic(prover: Prover, term: Term, unknown: Term) -> tuple[Term, Term] |
         own = [each for each in cycles if u in free_symbols(ring.cycle_term(each))]
         powers = {slot: k for slot, k in exponents(monomial) if ring.scalar(slot) == u}
         rest = [ring.cycle_term(each) for each in cycles if each not in own]
-        degree, monomial = sum(powers.values()), monomial - sum(k << 8 * slot for slot, k in powers.items())
+        degree, monomial = sum(powers.values()), monomial - packed(powers.items())
         if own and all(any(ring.letters[letter].term == u for letter in each) for each in own):
-            forms = [around(ring, each) for each in own]
+            forms = [ring.bilinear_form(each) for each in own]
             parts = [M if x == y else M @ y if x == u else M.T @ x for x, M, y in forms]
             degree = sum(len(each.shape) for each in parts)
             rest.append(fn.outer(*parts) if (degree, len(parts)) == (2, 2) else parts[0])
@@ -61,12 +62,13 @@ def _with_equation(prover: Prover, goal: Proposition, equation: Inference | None
 
 
 def _attained(prover: Prover, optimum: Term, point: Term, weight: Term | None, effort: int) -> Inference | None:
-    """The value of an optimum, or its solution. The weight is that of the square by which other points are worse."""
+    """Proves that the optimum is attained at the point. With a weight W, any u is worse by (u - point)'W (u -
+    point)."""
     unique = word_of(optimum).startswith("arg")
     needed, best = optimality(optimum, point, weight if unique else None, prover.sequent)
     if (premises := prover.prove_all(needed[:-1], min(effort, SEARCH))) is None:
         return None
-    inner, loops, relation = opened(prover, parts_under("all", needed[-1])[0])
+    inner, loops, relation = any_pass(prover, parts_under("all", needed[-1])[0])
     (u,), worse = bound_by(loops), None
     if weight is not None:
         away = Call("add", u, -point)
@@ -98,9 +100,8 @@ def _by_solving(prover: Prover, goal: Proposition, effort: int) -> Inference | N
         weight, b = _quadratic(prover, element if sign > 0 else -element, variables[0]) or (None, None)
         if weight is not None and b is not None:
             points.append(normal(-(fn.inverse(weight) @ b if b.shape else b / weight)))
-        points += (
-            [] if unique or weight is not None else [values[0] for values in examples(prover, optimum.operands[0])]
-        )
+        elif not unique:
+            points += [values[0] for values in examples(prover, optimum.operands[0])]
         for point in points if weight is not None or not unique else ():
             if found := _with_equation(prover, goal, _attained(prover, optimum, point, weight, effort), effort):
                 return found
@@ -109,14 +110,14 @@ def _by_solving(prover: Prover, goal: Proposition, effort: int) -> Inference | N
 
 def _by_all_elements(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """A bound on every element is one on the greatest or the least."""
-    for optimum, other, word in (
-        ((goal.left, goal.right, "max"), (goal.right, goal.left, "min")) if goal.sign == "<=" else ()
-    ):
-        if not is_over(optimum, word):
+    for optimum, other, word in ((goal.left, goal.right, "max"), (goal.right, goal.left, "min")):
+        if goal.sign != "<=" or not is_over(optimum, word):
             continue
         loops, element = unpacked(optimum.operands[0])
         for values in examples(prover, optimum.operands[0]):
-            if (premises := met(prover, one_pass(optimum.operands[0], values, prover.sequent)[0])) is not None:
+            if (
+                premises := prove_conditions(prover, one_pass(optimum.operands[0], values, prover.sequent)[0])
+            ) is not None:
                 bound = Proposition(element, "<=", other) if word == "max" else Proposition(other, "<=", element)
                 found = prover.prove(for_all(loops, bound), effort)
                 return found and prover.infer(
@@ -176,7 +177,7 @@ def _closed_forms(
 
 def _by_closed_form(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     for whole in (x for x in evaluated_parts(*sides(goal)) if is_call(x, "sum_to_infinity") or is_over(x, "integral")):
-        inner, loops, element = opened(prover, whole.operands[0], *sides(goal))
+        inner, loops, element = any_pass(prover, whole.operands[0], *sides(goal))
         for fact in _closed_forms(prover, inner, loops, element, goal) if len(loops) == 1 else ():
             known = fact.conclusion.left.operands[0]
             each = inner.prove(
@@ -190,9 +191,8 @@ def _by_closed_form(prover: Prover, goal: Proposition, effort: int) -> Inference
     return None
 
 
-_DEEPER = [CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
-    Tactic(_by_solving, _DEEPER, order=3, work=3 * SECOND),
-    Tactic(_by_all_elements, _DEEPER, order=3, work=3 * SECOND),
-    Tactic(_by_closed_form, _DEEPER, order=3, work=3 * SECOND),
+    Tactic(_by_solving, FROM_CHEAP, order=3, work=3 * SECOND),
+    Tactic(_by_all_elements, FROM_CHEAP, order=3, work=3 * SECOND),
+    Tactic(_by_closed_form, FROM_CHEAP, order=3, work=3 * SECOND),
 )

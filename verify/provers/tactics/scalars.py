@@ -12,31 +12,39 @@ from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.verify.kernel.proofs.boxes import on_boxes
 from lemmalab.verify.provers.boxes import box_proof
-from lemmalab.verify.provers.prover import CHEAP, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import (
+    CHEAP,
+    EXHAUSTIVE,
+    FROM_CHEAP,
+    SEARCH,
+    Prover,
+    Tactic,
+    compares_scalars,
+    is_integrality,
+    sides,
+)
 from lemmalab.verify.provers.scalars import bounds, calculus, congruence, elimination
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
-from lemmalab.verify.provers.scalars.search import Moves, Search, is_integrality, is_rational
+from lemmalab.verify.provers.scalars.search import Moves, ScalarSearch, is_rational
 
 _ALGEBRAIC: tuple[Moves, ...] = (elimination.by_squaring, elimination.by_facts, elimination.by_squares)
 _RULES: tuple[Moves, ...] = (*_ALGEBRAIC, bounds.by_logarithms, bounds.by_bounds, elimination.by_ends)
-_ALL = (*_RULES, elimination.by_choices, calculus.by_derivative, elimination.by_signs)
+_ALL_MOVES = (*_RULES, elimination.by_choices, calculus.by_derivative, elimination.by_signs)
 _CUTS = (2, 20)  # where an unbounded range may be cut
-# The work for a goal with roots or the like, and for a rational one.
-_WORK = {CHEAP: (SECOND / 4, SECOND / 4), SEARCH: (2.5 * SECOND, SECOND), EXHAUSTIVE: (0, 2 * SECOND)}
-_PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL, 6), EXHAUSTIVE: (_ALL, 8)}  # the moves, and the most in a row
+_WORK = {CHEAP: SECOND / 4, SEARCH: 2.5 * SECOND, EXHAUSTIVE: 0}  # for a goal with roots, logarithms or the like
+_RATIONAL_WORK = {CHEAP: SECOND / 4, SEARCH: SECOND, EXHAUSTIVE: 2 * SECOND}
+_PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL_MOVES, 6), EXHAUSTIVE: (_ALL_MOVES, 8)}  # the moves, and the most in a row
 
 
-def _is_scalar(own: Proposition) -> bool:
-    return not own.left.shape and not is_call(own.left, "holds")
-
-
-def _is_plain(goal: Proposition) -> bool:
+def _is_rational_goal(goal: Proposition) -> bool:
     return all(map(is_rational, scalar_parts(*sides(goal))))
 
 
 def _relevant(goal: Proposition, facts: Iterable[Inference]) -> list[Inference]:
     """The comparisons of scalars that a chain of shared unknowns links to the goal."""
-    usable = [x for x in facts if _is_scalar(x.conclusion) and not (x.method == "rule" and x.data == "square-root")]
+    usable = [
+        x for x in facts if compares_scalars(x.conclusion) and not (x.method == "rule" and x.data == "square-root")
+    ]
     letters, reached = {x: set(unknowns(*sides(x.conclusion))) for x in usable}, set(unknowns(*sides(goal)))
     while more := {x for own in letters.values() if own & reached for x in own} - reached:
         reached |= more
@@ -55,29 +63,31 @@ def from_facts(prover: Prover, goal: Proposition, facts: Iterable[Inference], ef
     known, (moves, depth) = _relevant(goal, facts), _PLANS[effort]
     known += filter(None, _operand_bounds(prover, sides(goal, *(each.conclusion for each in known))))
     with np.errstate(all="ignore"):
-        search = Search(prover, known, sides(goal), moves)
+        search = ScalarSearch(prover, known, sides(goal), moves)
         if not search.may_hold(goal):
             return None
         bounds.learn_consequences(search, [each.conclusion for each in known if each.method not in ("rule", "operand")])
-        ways = [Search.prove, congruence.by_substitution][:: 1 if _is_plain(goal) else -1]
+        ways = [ScalarSearch.prove, congruence.by_substitution]
+        if not _is_rational_goal(goal):
+            ways.reverse()
         ways += [congruence.by_contraposition] if effort > CHEAP else []
         attempts = (
             way(search, goal, x)
             for x in range(1, depth + 1)
             for way in ways
-            if goal.sign != "==" or way is Search.prove
+            if goal.sign != "==" or way is ScalarSearch.prove
         )
         return next(filter(None, attempts), None)
 
 
 def _by_search(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    with prover.within(_WORK[effort][_is_plain(goal)]):
+    with prover.within(_RATIONAL_WORK[effort] if _is_rational_goal(goal) else _WORK[effort]):
         return from_facts(prover, goal, prover.facts(*sides(goal)), effort)
     return None
 
 
 def _on_box(prover: Prover, goal: Proposition) -> Inference | None:
-    """With the bounds on its unknowns alone if these will do, and else with the other facts about those too."""
+    """Subdivides a box, first with only the bounds on the goal's unknowns, and then with all facts about them."""
     letters = set(unknowns(*sides(goal)))
     facts = [x for x in _relevant(goal, prover.facts(*sides(goal))) if letters >= set(unknowns(*sides(x.conclusion)))]
     plain = [x for x in facts if not all(map(unknowns, sides(x.conclusion))) or is_integrality(x.conclusion)]
@@ -90,14 +100,17 @@ def _on_box(prover: Prover, goal: Proposition) -> Inference | None:
 
 
 def _by_boxes(prover: Prover, goal: Proposition) -> Inference | None:
-    """Subdivision, which no reader can follow. An only unknown may be unbounded, if the search does the far part."""
+    """Proves the goal by subdivision. The range of a single unknown may be unbounded: it is cut, and the far part
+    goes to the search."""
     if (found := _on_box(prover, goal)) or len(letters := unknowns(*sides(goal))) != 1:
         return found
     (x,) = letters
     for way in (1, -1):
-        pairs = ((each.left, each.right)[::way] for each in prover.known)
-        for end in () if any(a == x and not unknowns(b) for a, b in pairs) else _CUTS:
-            a, b = (x, Number(way * end))[::way]
+        pairs = ((each.left, each.right) if way > 0 else (each.right, each.left) for each in prover.known)
+        if any(own == x and not unknowns(end) for own, end in pairs):
+            continue
+        for cut in _CUTS:
+            a, b = (x, Number(cut)) if way > 0 else (Number(-cut), x)
             near, far = prover.assuming(Proposition(a, "<=", b)), prover.assuming(Proposition(b, "<", a))
             with far.within(SECOND / 2):
                 found = _by_search(far, goal, SEARCH)
@@ -108,18 +121,18 @@ def _by_boxes(prover: Prover, goal: Proposition) -> Inference | None:
 
 
 def _scalars(prover: Prover, goal: Proposition, effort: int, *, early: bool) -> Inference | None:
-    """A goal in elementary functions of variables comes before induction. For a rational one, boxes and the long
-    search come after the search for squares."""
-    if not _is_scalar(goal):
+    """Runs the scalar search. A goal in elementary functions of plain variables gets it `early`, before induction.
+    For a rational goal, subdivision waits until the search for squares has failed."""
+    if not compares_scalars(goal):
         return None
-    is_plain = _is_plain(goal)
-    if early != (not is_plain and not any(each.operands for each in unknowns(*sides(goal)))):
+    rational = _is_rational_goal(goal)
+    if early != (not rational and not any(each.operands for each in unknowns(*sides(goal)))):
         return None
-    has_boxes = goal.sign != "==" and effort == (EXHAUSTIVE if is_plain else SEARCH)
+    has_boxes = goal.sign != "==" and effort == (EXHAUSTIVE if rational else SEARCH)
     return _by_search(prover, goal, effort) or (_by_boxes(prover, goal) if has_boxes else None)
 
 
 TACTICS = tuple(
-    Tactic(partial(_scalars, early=early), [CHEAP, SEARCH, EXHAUSTIVE], order=2 if early else 38, work=6 * SECOND)
+    Tactic(partial(_scalars, early=early), FROM_CHEAP, order=2 if early else 38, work=6 * SECOND)
     for early in (True, False)
 )

@@ -13,32 +13,27 @@ from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
-from lemmalab.verify.provers.squares.polynomials import Ring, exponents, total
-from lemmalab.verify.provers.tactics.form import factors
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, FROM_CHEAP, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.squares.polynomials import Ring, exponents, packed, total
+from lemmalab.verify.provers.tactics.form import matrix_factors
 from lemmalab.verify.provers.tactics.squares import combine, has_root, is_ordered, squared
 
 _CRITERIA = {"spectral_radius": "stein", "spectral_abscissa": "lyapunov-criterion"}
 _ABOVE = ("norm", "lambda_max", *_CRITERIA)  # what the semidefinite order bounds from above
 
 
-def first(facts: list[Inference]) -> Inference | None:
-    """The first conclusion of a rule, if it applied."""
-    return facts[0] if facts else None
-
-
-def _measure(proposition: Proposition) -> str:
+def _stability_measure(proposition: Proposition) -> str:
     return next((each for each in _CRITERIA if is_call(proposition.left, each)), "")
 
 
 def _same_spectrum(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """A matrix is stable if it or its transpose multiplies out to one that is."""
-    if not (measure := _measure(goal)):
+    if not (measure := _stability_measure(goal)):
         return None
     (A,) = goal.left.operands
     for fact in prover.facts(A) if effort else list(prover.known.values()):
         known = fact.conclusion
-        if (_measure(known), known.sign, known.right) == (measure, goal.sign, goal.right):
+        if (_stability_measure(known), known.sign, known.right) == (measure, goal.sign, goal.right):
             (L,) = known.left.operands
             if L.shape == A.shape and (equal := prover.identity(L, A)):
                 return prover.by_substitution(goal, fact, equal)
@@ -57,12 +52,15 @@ def _by_criterion(prover: Prover, goal: Proposition, effort: int) -> Inference |
     if goal.sign != "<<" or (not solutions and effort < EXHAUSTIVE) or prover.is_inside("criterion"):
         return None
     X, loops = slack(goal), [(_equation_measure(x), x.operands[0]) for x in solutions if len(x.operands) == 2]
-    stable = [x.conclusion for x in prover.facts(goal.left, goal.right) if _measure(x.conclusion)]
+    stable = [x.conclusion for x in prover.facts(goal.left, goal.right) if _stability_measure(x.conclusion)]
     for known in stable if len(loops) < len(solutions) or not solutions else ():
-        loops += [(_measure(known), normal(known.left.operands[0].T)), (_measure(known), known.left.operands[0])]
+        loops += [
+            (_stability_measure(known), normal(known.left.operands[0].T)),
+            (_stability_measure(known), known.left.operands[0]),
+        ]
     for measure, L in dict.fromkeys(loops):
         with prover.within(SECOND * (1 if effort < EXHAUSTIVE and len(loops) > 2 else 2.5)), prover.inside("criterion"):
-            if L.shape == X.shape and (found := first(prover.apply(_CRITERIA[measure], effort, A=L, X=X))):
+            if L.shape == X.shape and (found := prover.by_rule(_CRITERIA[measure], effort, A=L, X=X)):
                 return found if is_zero(goal.left) else prover.by_squares(goal, X, [found])
     return None
 
@@ -81,21 +79,21 @@ def _by_lyapunov_function(prover: Prover, goal: Proposition, effort: int) -> Inf
     """A bound on a spectral radius or abscissa, from a semidefinite matrix of the statement."""
     left = goal.left
     squared = is_call(left, "power") and left.operands[1] == Number(2) and is_call(left.operands[0], "spectral_radius")
-    if not squared and not _measure(goal):
+    if not squared and not _stability_measure(goal):
         return None
     (A,) = (left.operands[0] if squared else left).operands
     if goal.sign == "<":
-        name = "stable-from-lyapunov" if _measure(goal) == "spectral_radius" else "hurwitz-from-lyapunov"
+        name = "stable-from-lyapunov" if _stability_measure(goal) == "spectral_radius" else "hurwitz-from-lyapunov"
         rate = {}
     else:
         name, rate = "radius-from-lyapunov" if squared else "abscissa-from-lyapunov", {"c": goal.right}
-    if goal.sign == "<=" and _measure(goal) == "spectral_radius":
+    if goal.sign == "<=" and _stability_measure(goal) == "spectral_radius":
         return None
     for P in _lyapunov_candidates(prover, goal, A):
-        found = first(prover.apply(name, effort, A=A, P=P, **rate))
+        found = prover.by_rule(name, effort, A=A, P=P, **rate)
         if found and (proof := found if found.conclusion == goal else combine(prover, goal, [found])):
             return proof
-    return _from_transpose(prover, goal, A, effort) if _measure(goal) else None
+    return _from_transpose(prover, goal, A, effort) if _stability_measure(goal) else None
 
 
 def _from_transpose(prover: Prover, goal: Proposition, A: Term, effort: int) -> Inference | None:
@@ -103,15 +101,15 @@ def _from_transpose(prover: Prover, goal: Proposition, A: Term, effort: int) -> 
     if prover.is_inside("transpose") or normal(A.T) == A:
         return None
     with prover.inside("transpose"):
-        mirrored = Proposition(Call(_measure(goal), normal(A.T)), goal.sign, goal.right)
+        mirrored = Proposition(Call(_stability_measure(goal), normal(A.T)), goal.sign, goal.right)
         found = _by_lyapunov_function(prover, mirrored, effort)
     return found and prover.by_substitution(goal, found, *prover.apply("stable-transpose", EVIDENT, A=A))
 
 
-def _summands(term: Term, sign: int = 1) -> Iterator[tuple[int, Term]]:
+def _signed_summands(term: Term, sign: int = 1) -> Iterator[tuple[int, Term]]:
     if is_call(term, "add") or is_call(term, "negate"):
         for each in term.operands:
-            yield from _summands(each, -sign if term.operation == "negate" else sign)
+            yield from _signed_summands(each, -sign if term.operation == "negate" else sign)
     elif is_call(term, "times") and is_call(term.operands[0], "negate"):
         yield -sign, Call("times", *term.operands[0].operands, *term.operands[1:])
     elif not is_zero(term):
@@ -122,10 +120,10 @@ def _by_roots(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
     """Z << Y follows from Z Z << Y Y."""
     if goal.sign != "<<" or prover.is_inside("root") or not any(is_call(x, "sqrtm") for x in subterms(*sides(goal))):
         return None
-    parts = list(_summands(slack(goal)))
+    parts = list(_signed_summands(slack(goal)))
     Y, Z = (total([x for sign, x in parts if sign == own], goal.left) for own in (1, -1))
     with prover.inside("root"):
-        found = first(prover.apply("monotone-root", effort, Y=Y, Z=Z))
+        found = prover.by_rule("monotone-root", effort, Y=Y, Z=Z)
     return found and (found if found.conclusion == goal else prover.by_squares(goal, slack(found.conclusion), [found]))
 
 
@@ -135,21 +133,22 @@ def _definite(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
         return None
     (S,) = goal.right.operands
     if Proposition(Number(0), "<", Call("abs", Call("det", S))) in prover.known and (
-        found := first(prover.apply("invertible-semidefinite", min(effort, CHEAP), S=S))
+        found := prover.by_rule("invertible-semidefinite", min(effort, CHEAP), S=S)
     ):
         return found
     for X in _below(prover, S, effort):
         definite = X != S and prover.prove(Proposition(Number(0), "<", fn.lambda_min(X)))
         rest = total([x for x in S.operands if x != X], S) if is_call(S, "add") and X in S.operands else None
         more = definite and rest and prover.prove(Proposition(Zero(*S.shape), "<<", rest))
-        given = [x for x in [more and rest and prover.by_squares(Proposition(X, "<<", S), rest, [more])] if x]
-        if definite and (found := first(prover.apply("above-definite", max(effort, CHEAP), *given, X=X, Y=S))):
+        above = more and rest and prover.by_squares(Proposition(X, "<<", S), rest, [more])
+        given = [above] if above else []
+        if definite and (found := prover.by_rule("above-definite", max(effort, CHEAP), *given, X=X, Y=S)):
             return found
     return None
 
 
 def _below(prover: Prover, S: Term, effort: int) -> Iterator[Term]:
-    yield from (part for sign, part in _summands(S) if sign > 0 and is_call(S, "add"))
+    yield from (part for sign, part in _signed_summands(S) if sign > 0 and is_call(S, "add"))
     facts = [x.conclusion for x in (prover.facts(S) if effort or S.operands else prover.known.values())]
     bounds = [each for each in facts if each.sign == "<<" and each.left.shape == S.shape and not is_zero(each.left)]
     yield from (each.left for each in bounds if each.right == S)
@@ -157,14 +156,14 @@ def _below(prover: Prover, S: Term, effort: int) -> Iterator[Term]:
         ring = Ring((), prover.budget)
         poly, denominator = ring.of(Call("add", S, -slack(each)))
         if denominator == 1 and len(words := {key[0] for key in poly}) == 1:
-            word, scalar = words.pop(), ring.term({((), *key[1:]): value for key, value in poly.items()}, Number(1))
+            word, scalar = words.pop(), ring.coefficient(poly)
             yield Call("times", scalar, ring.word_term(word) if word else Identity(S.shape[0]))
     if effort > CHEAP:
         yield from (x for x in subterms(*sides(*prover.known)) if isinstance(x, Symbol) and x.shape == S.shape)
 
 
 def _weight_in(term: Term, against: Term) -> Term | None:
-    """The M for which a scalar is x'M x, or tr(M W), as the formula shows it."""
+    """Returns the M for which the scalar is written as x'M x, or as tr(M W), where x or W is `against`."""
     parts = term.operands
     if is_zero(term):
         return Zero(against.shape[0], against.shape[0])
@@ -178,9 +177,9 @@ def _weight_in(term: Term, against: Term) -> Term | None:
     if is_call(term, "power") and algebraic(term) != term and is_call(algebraic(term), "dot"):
         return _weight_in(algebraic(term), against)
     chain = None
-    if is_call(term, "dot") and factors(parts[0])[-1] == factors(parts[1])[-1] == against:
-        chain = [*(each.T for each in reversed(factors(parts[0])[:-1])), *factors(parts[1])[:-1]]
-    elif is_call(term, "trace") and against in (word := factors(parts[0])):
+    if is_call(term, "dot") and matrix_factors(parts[0])[-1] == matrix_factors(parts[1])[-1] == against:
+        chain = [*(each.T for each in reversed(matrix_factors(parts[0])[:-1])), *matrix_factors(parts[1])[:-1]]
+    elif is_call(term, "trace") and against in (word := matrix_factors(parts[0])):
         chain = word[word.index(against) + 1 :] + word[: word.index(against)]
     return None if chain is None else reduce(matmul, chain) if chain else Identity(against.shape[0])
 
@@ -192,11 +191,13 @@ def _by_matrices(prover: Prover, goal: Proposition, effort: int) -> Inference | 
         return None
     for against in symbols(goal.left, goal.right):
         A, B = (_weight_in(side, against) if against.shape else None for side in sides(goal))
-        signs = A and B and prover.prove_all([Proposition(Zero(*A.shape), "<<", against)] * (len(against.shape) - 1))
-        if A and B and signs is not None and (found := prover.prove(Proposition(A, "<<", B), effort)):
+        if not A or not B:
+            continue
+        signs = prover.prove_all([Proposition(Zero(*A.shape), "<<", against)] if len(against.shape) == 2 else [])
+        if signs is not None and (found := prover.prove(Proposition(A, "<<", B), effort)):
             gap = slack(found.conclusion)
             whole = fn.trace(Call("matmul", gap, against)) if signs else against @ (gap @ against)
-            return prover.by_squares(goal, whole, [found, *(signs or ())])
+            return prover.by_squares(goal, whole, [found, *signs])
     return None
 
 
@@ -213,7 +214,7 @@ def _by_squaring(prover: Prover, goal: Proposition, effort: int) -> Inference | 
     if found and found.conclusion != wanted:
         definitions = [x for x in prover.facts(a, b) if x.conclusion.sign == "==" and not x.conclusion.left.shape]
         found = combine(prover, wanted, [found, *definitions])
-    return found and first(prover.apply("square-is-monotone", EVIDENT, found, nonnegative, a=a, b=b))
+    return found and prover.by_rule("square-is-monotone", EVIDENT, found, nonnegative, a=a, b=b)
 
 
 def isolated(prover: Prover, goal: Proposition, part: Term, slope: int = 0) -> Proposition | None:
@@ -229,7 +230,7 @@ def isolated(prover: Prover, goal: Proposition, part: Term, slope: int = 0) -> P
     if len(set(powers.values())) != 2 or high - low > 2 or part in subterms(ring.scalar_term(denominator)):
         return None
     above, below = (
-        {(*k[:2], k[2] - (p << 8 * min(slots))): x for k, x in poly.items() if powers[k] == p} for p in (high, low)
+        {(*k[:2], k[2] - packed([(min(slots), p)])): x for k, x in poly.items() if powers[k] == p} for p in (high, low)
     )
     side = part if high - low == 1 else part**2
     for sign in (slope,) if slope else (-1, 1):
@@ -256,14 +257,13 @@ def _by_isolating(prover: Prover, goal: Proposition, effort: int) -> Inference |
     return None
 
 
-_DEEPER = [CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
     Tactic(_same_spectrum, [EVIDENT, CHEAP], order=12),
     Tactic(_definite, [EVIDENT, CHEAP, SEARCH], order=25),
-    Tactic(_by_lyapunov_function, _DEEPER, order=30, work=3 * SECOND),
-    Tactic(_by_criterion, _DEEPER, order=35, work=4 * SECOND),
-    Tactic(_by_roots, _DEEPER, order=35),
-    Tactic(_by_matrices, _DEEPER, order=38, work=3 * SECOND),
-    Tactic(_by_squaring, _DEEPER, order=55, work=3 * SECOND),
-    Tactic(_by_isolating, _DEEPER, order=60, work=3 * SECOND),
+    Tactic(_by_lyapunov_function, FROM_CHEAP, order=30, work=3 * SECOND),
+    Tactic(_by_criterion, FROM_CHEAP, order=35, work=4 * SECOND),
+    Tactic(_by_roots, FROM_CHEAP, order=35),
+    Tactic(_by_matrices, FROM_CHEAP, order=38, work=3 * SECOND),
+    Tactic(_by_squaring, FROM_CHEAP, order=55, work=3 * SECOND),
+    Tactic(_by_isolating, FROM_CHEAP, order=60, work=3 * SECOND),
 )

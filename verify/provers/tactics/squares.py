@@ -12,27 +12,27 @@ from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
-from lemmalab.verify.provers.squares.basis import Reach
-from lemmalab.verify.provers.squares.search import Search
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, compares_scalars, sides
+from lemmalab.verify.provers.squares.basis import Limits
+from lemmalab.verify.provers.squares.search import SquaresSearch
 
 _ROOTS = ("norm", "frobenius", "sqrt", "abs", "spectral_radius")
-_REACHES = {
-    CHEAP: [Reach(1, 0, 1, 300, wide=False), Reach(2, 0, 1, 400)],
+_LIMITS = {
+    CHEAP: [Limits(1, 0, 1, 300, wide=False), Limits(2, 0, 1, 400)],
     SEARCH: [
-        *(Reach(rounds, roots, 1, 1000, wide=False) for rounds, roots in ((1, 0), (2, 0), (1, 1), (2, 1), (3, 0))),
-        *(Reach(2, 1, 1, 1200), Reach(2, 2, 1, 1500, wide=False)),
+        *(Limits(rounds, roots, 1, 1000, wide=False) for rounds, roots in ((1, 0), (2, 0), (1, 1), (2, 1), (3, 0))),
+        *(Limits(2, 1, 1, 1200), Limits(2, 2, 1, 1500, wide=False)),
     ],
     EXHAUSTIVE: [
-        *(Reach(3, 1, 1, 2000, wide=False), Reach(2, 2, 1, 1500), Reach(2, 1, 2, 2500)),
-        *(Reach(3, 2, 1, 2500), Reach(4, 2, 2, 3000)),
+        *(Limits(3, 1, 1, 2000, wide=False), Limits(2, 2, 1, 1500), Limits(2, 1, 2, 2500)),
+        *(Limits(3, 2, 1, 2500), Limits(4, 2, 2, 3000)),
     ],
 }
 
 
 def is_ordered(goal: Proposition) -> bool:
     """Whether it compares two scalars, or two matrices in the semidefinite order."""
-    return goal.sign == "<<" or (goal.sign in ("<", "<=") and not goal.left.shape and not is_call(goal.left, "holds"))
+    return goal.sign == "<<" or (goal.sign in ("<", "<=") and compares_scalars(goal))
 
 
 def squared(term: Term) -> Term:
@@ -53,7 +53,7 @@ def has_root(term: Term, *, of_matrix: bool = True) -> bool:
     return any(is_call(term, each) for each in _ROOTS)
 
 
-def norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
+def _norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
     """|x|^2 = x'x, for each Euclidean or Frobenius norm that occurs other than in its square."""
     unsquared, found = set(subterms(*map(algebraic, terms))), []
     for part in evaluated_parts(*terms):
@@ -67,16 +67,16 @@ def norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
 
 
 def combine(prover: Prover, goal: Proposition, facts: Iterable[Inference], effort: int = CHEAP) -> Inference | None:
-    """The goal as a sum of squares weighted by these facts and by the signs of scalars, and by nothing else."""
+    """Proves the goal as a sum of squares, weighted only by these facts and by the signs of scalars."""
     facts = list(facts)
-    facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
-    search = Search(prover, goal, facts)
-    reaches = [Reach(3, 0, 1, 400)] if effort == CHEAP else [Reach(3, 0, 1, 400), *_REACHES[effort]]
-    return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in reaches)), None)
+    facts += _norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
+    search = SquaresSearch(prover, goal, facts)
+    limits = [Limits(3, 0, 1, 400)] if effort == CHEAP else [Limits(3, 0, 1, 400), *_LIMITS[effort]]
+    return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in limits)), None)
 
 
-def weights(prover: Prover, goal: Proposition, effort: int) -> list[Inference]:
-    """The facts about the goal's formulas, and the semidefinite matrices among them that are worth knowing whole."""
+def _multipliers(prover: Prover, goal: Proposition, effort: int) -> list[Inference]:
+    """Returns the facts that may weight a square: those about the goal's parts, and that certain matrices are PSD."""
     facts = prover.facts(goal.left, goal.right)
     parts = list(evaluated_parts(*sides(goal, *prover.known)))
     wanted = [Proposition(Zero(*x.shape), "<<", x.operands[0]) for x in parts if is_call(x, "inverse")]
@@ -136,7 +136,7 @@ def _with_squared_bounds(prover: Prover, goal: Proposition, facts: Sequence[Infe
 def _squared_bound(prover: Prover, fact: Inference, wanted: Proposition) -> Inference | None:
     a, b = fact.conclusion.left, fact.conclusion.right
     weak = prover.prove(Proposition(a, "<=", b))
-    found = weak and next(iter(prover.apply("squaring", EVIDENT, weak, a=a, b=b)), None)
+    found = weak and prover.by_rule("squaring", EVIDENT, weak, a=a, b=b)
     roots = [each for each in prover.facts(a, b) if each.method == "rule" and each.data == "square-root"]
     return found and (found if found.conclusion == wanted else combine(prover, wanted, [found, *roots]))
 
@@ -144,13 +144,13 @@ def _squared_bound(prover: Prover, fact: Inference, wanted: Proposition) -> Infe
 def _squares(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     if not is_ordered(goal):
         return None
-    facts = weights(prover, goal, effort)
+    facts = _multipliers(prover, goal, effort)
     if same := next((each for each in facts if each.conclusion == goal), None):
         return same
     facts = _with_squared_bounds(prover, goal, facts)
-    facts += norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
-    search = Search(prover, goal, facts, capped=effort == EXHAUSTIVE)
-    return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _REACHES[effort])), None)
+    facts += _norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
+    search = SquaresSearch(prover, goal, facts, capped=effort == EXHAUSTIVE)
+    return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _LIMITS[effort])), None)
 
 
 TACTICS = (

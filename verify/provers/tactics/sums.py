@@ -18,14 +18,22 @@ from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.deduction.sums import by_linearity
 from lemmalab.verify.provers.averages import termwise
-from lemmalab.verify.provers.passes import instances, opened
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.passes import any_pass, instances
+from lemmalab.verify.provers.prover import (
+    ANY_EFFORT,
+    CHEAP,
+    EVIDENT,
+    FROM_CHEAP,
+    Prover,
+    Tactic,
+    sides,
+)
 from lemmalab.verify.provers.tactics.indices import by_unfolding
 from lemmalab.verify.provers.tactics.spectra import isolated
 from lemmalab.verify.provers.tactics.squares import combine
 
 
-def _among(operation: str, *terms: Term) -> list[Term]:
+def _calls_of(operation: str, *terms: Term) -> list[Term]:
     return [each for each in evaluated_parts(*terms) if is_call(each, operation)]
 
 
@@ -49,14 +57,14 @@ def _under(term: Term, inside: dict[Term, Term], *, constants: bool) -> Term | N
 
 
 def _term_by_term(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """Sums over one range compare as their terms do."""
-    sums = _among("sum_of", *sides(goal))
+    """Compares sums over one range by comparing their terms."""
+    sums = _calls_of("sum_of", *sides(goal))
     if not sums or goal.sign == "<" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right == sums[0])):
         return None
-    if not all(is_zero(side) or _among("sum_of", side) for side in sides(goal)):
+    if not all(is_zero(side) or _calls_of("sum_of", side) for side in sides(goal)):
         return None
     sums = [each for each in sums if _range(each) == _range(sums[0])]
-    inner, loops, _ = opened(prover, _range(sums[0]), *sides(goal))
+    inner, loops, _ = any_pass(prover, _range(sums[0]), *sides(goal))
     inside = {each: _element(each, [*bound_by(loops)]) for each in sums}
     left, right = (_under(side, inside, constants=False) for side in sides(goal))
     if left is None or right is None or not (each := inner.prove(Proposition(left, goal.sign, right), effort)):
@@ -74,16 +82,16 @@ def _square(value: Term) -> Proposition:
 
 def _squared_parts(operation: str, goal: Proposition) -> list[Term]:
     """The scalar or vector sums, or expectations, that stand in a square or a norm."""
-    outer = (each for name in ("power", "norm", "dot", "abs") for each in _among(name, *sides(goal)))
-    return [x for x in _among(operation, *outer) if len(x.shape) < 2]
+    outer = (each for name in ("power", "norm", "dot", "abs") for each in _calls_of(name, *sides(goal)))
+    return [x for x in _calls_of(operation, *outer) if len(x.shape) < 2]
 
 
 def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | None]:
-    """What is known of each term, added up; and that the squares of the deviations from a mean are not negative."""
+    """Yields the sums of what is known of each term, the sign of variances, and the values of geometric sums."""
     wholes = [x for x in evaluated_parts(*sides(goal, *prover.known)) if x.shape or x.operands]
     wholes = [x for x in wholes if is_over(x, "sum", "min", "max") and x.operation.endswith("_of")]
     for passes in dict.fromkeys(map(_range, wholes)):
-        inner, loops, _ = opened(prover, passes, *sides(goal))
+        inner, loops, _ = any_pass(prover, passes, *sides(goal))
         variables: list[Term] = [*bound_by(loops)]
         own = {each: _element(each, variables) for each in wholes if _range(each) == passes}
         facts = [x for x in instances(inner, [*own, *own.values()]) if x.conclusion.sign != "<"]
@@ -95,14 +103,14 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
                 if not weight.shape:
                     square = Call("times", weight, _square(Call("add", value, -whole)).right)
                     facts += filter(None, [inner.prove(Proposition(Number(0), "<=", square))])
-        for power in _among("power", *own.values()) if len(loops) == 1 else ():
+        for power in _calls_of("power", *own.values()) if len(loops) == 1 else ():
             (q, exponent), ends = power.operands, dict(zip("ab", loops[0].parts, strict=False))
             if (slope := affine(exponent).get(variables[0])) in (1, -1) and free_symbols(q).isdisjoint(variables):
-                name, c = (
-                    "geometric-sum" if slope == 1 else "reversed-geometric-sum",
-                    collected(exponent - slope * variables[0]),
-                )
-                yield from prover.apply(name, EVIDENT, q=q, **ends, **({} if slope == 1 else {"c": c}))
+                if slope == 1:
+                    yield from prover.apply("geometric-sum", EVIDENT, q=q, **ends)
+                else:
+                    c = collected(exponent - slope * variables[0])
+                    yield from prover.apply("reversed-geometric-sum", EVIDENT, q=q, **ends, c=c)
         for fact in facts:
             left, right = sides(fact.conclusion)
             plain = is_call(left, "holds") or is_call(left, "ceil") or (is_zero(left) and is_call(right, "member"))
@@ -111,8 +119,8 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
 
 
 def _by_summing(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """By linearity and telescoping."""
-    ranged = [x for name in ("sum_of", "min_of", "max_of") for x in _among(name, *sides(goal))]
+    """Adds up the facts about the terms, and expands the sums by linearity and telescoping."""
+    ranged = [x for name in ("sum_of", "min_of", "max_of") for x in _calls_of(name, *sides(goal))]
     if not ranged or any(map(prover.is_inside, ("summing", "induction"))):
         return None
     with prover.inside("summing"):
@@ -147,11 +155,11 @@ def _averaged(prover: Prover, each: Inference | None, goal: Proposition) -> Infe
 
 
 def _at_each_outcome(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    """Expectations compare as their formulas do."""
+    """Compares expectations by comparing their formulas at each outcome."""
     if is_call(surely := as_relation(goal), "almost_surely"):
         found = prover.prove(claimed(surely.body), effort)
         return found and Inference("almost surely", goal, (found,))
-    inside = {each: each.body for each in _among("expectation", *sides(goal))}
+    inside = {each: each.body for each in _calls_of("expectation", *sides(goal))}
     if not inside or goal.sign == "==" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right in inside)):
         return None
     left, right = (_under(side, inside, constants=True) for side in sides(goal))
@@ -165,7 +173,7 @@ def _at_each_outcome(prover: Prover, goal: Proposition, effort: int) -> Inferenc
 def _bounds_at_each_outcome(prover: Prover, goal: Proposition) -> Iterator[Inference | None]:
     """That a squared deviation is not negative, and what the rules give about the value of an unknown function."""
     yield from (prover.prove(_square(Call("add", x.body, -x))) for x in _squared_parts("expectation", goal))
-    for value in _among("value", *(each.body for each in _among("expectation", *sides(goal)))):
+    for value in _calls_of("value", *(each.body for each in _calls_of("expectation", *sides(goal)))):
         for fact in prover.facts(value, *sides(goal)) if moments.is_random(value) else ():
             about = fact.conclusion.sign == "<=" and value in evaluated_parts(*sides(fact.conclusion))
             if about and (bound := isolated(prover, fact.conclusion, value)):
@@ -173,18 +181,17 @@ def _bounds_at_each_outcome(prover: Prover, goal: Proposition) -> Iterator[Infer
 
 
 def _by_averaging(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    if not _among("expectation", *sides(goal)) or prover.is_inside("averaging"):
+    if not _calls_of("expectation", *sides(goal)) or prover.is_inside("averaging"):
         return None
     with prover.inside("averaging"):
         facts = [x for each in _bounds_at_each_outcome(prover, goal) if (x := _averaged(prover, each, goal))]
         return by_unfolding(prover, goal, effort, facts) if facts else None
 
 
-_ALL = [EVIDENT, CHEAP, SEARCH, EXHAUSTIVE]
 TACTICS = (
-    Tactic(_term_by_term, _ALL, order=6),
-    Tactic(_by_summing, _ALL[1:], order=7),
-    Tactic(_least_below_mean, _ALL[1:], order=2, work=3 * SECOND),
-    Tactic(_at_each_outcome, _ALL, order=6),
-    Tactic(_by_averaging, _ALL[1:], order=5),
+    Tactic(_term_by_term, ANY_EFFORT, order=6),
+    Tactic(_by_summing, FROM_CHEAP, order=7),
+    Tactic(_least_below_mean, FROM_CHEAP, order=2, work=3 * SECOND),
+    Tactic(_at_each_outcome, ANY_EFFORT, order=6),
+    Tactic(_by_averaging, FROM_CHEAP, order=5),
 )

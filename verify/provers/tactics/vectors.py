@@ -9,22 +9,21 @@ from operator import matmul
 from lemmalab.theory.algebra.words import Word
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Call, Number, Size, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Call, Number, Size, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.inference import Inference, in_order
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.chains.combinations import Combinations, Product, is_bilinear, multipliers
 from lemmalab.verify.provers.chains.entries import resolvents, saturated, softmaxes
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, compares_scalars, sides
 from lemmalab.verify.provers.squares.polynomials import Ring, total
 from lemmalab.verify.provers.tactics.scalars import from_facts
-from lemmalab.verify.provers.tactics.spectra import first
 from lemmalab.verify.provers.tactics.squares import combine
 
 # How often the rules are applied to their own conclusions, and the effort of the search for squares.
 _PLANS = {CHEAP: [(2, CHEAP)], SEARCH: [(3, CHEAP), (5, SEARCH)]}
-_TELLING = (
+_ABOUT_ENTRIES = (
     "kl",
     "entropy",
     "softmax",
@@ -37,10 +36,6 @@ _TELLING = (
     "logdet",
 )
 _MOST_PRODUCTS, _MOST_MEANS, _UNCHECKED = 2500, 20, "unchecked"
-
-
-def _is_scalar(fact: Proposition) -> bool:
-    return not fact.left.shape and not is_call(fact.left, "holds")
 
 
 def _sign_of(factor: Term, proofs: Mapping[Term, Inference]) -> Inference | None:
@@ -115,17 +110,18 @@ def _resolvent(prover: Prover, goal: Proposition, effort: int) -> Inference | No
 
 def _is_about_entries(prover: Prover, goal: Proposition) -> bool:
     parts = [each for each in subterms(*sides(goal)) if isinstance(each, Call)]
-    if any(each.operation in _TELLING or each.operation.startswith("entrywise_") for each in parts):
+    if any(each.operation in _ABOUT_ENTRIES or each.operation.startswith("entrywise_") for each in parts):
         return not is_call(goal.right, "abs") and not (is_zero(goal.left) and is_call(goal.right, "det"))
     has_signs = any(each.sign in ("<", "<=") and each.left.shape for each in prover.known)
     return has_signs and (bool(goal.left.shape) or any(map(is_bilinear, parts)))
 
 
 class _DotProducts:
-    """u'e == 0 for equations e, and 0 <= u'v for u and v with no negative entry. The steps are not checked."""
+    """Proposes u'e == 0 for equations e == 0, and 0 <= u'v for u and v with no negative entry. The caller must
+    replace these unchecked steps by their premises."""
 
     def __init__(self, prover: Prover, goal: Proposition, facts: Sequence[Inference]) -> None:
-        self._scalars = [slack(x) for x in (goal, *(each.conclusion for each in facts)) if _is_scalar(x)]
+        self._scalars = [slack(x) for x in (goal, *(each.conclusion for each in facts)) if compares_scalars(x)]
         self._zeros = {
             slack(x.conclusion): x for x in facts if x.conclusion.sign == "==" and len(x.conclusion.left.shape) == 1
         }
@@ -140,11 +136,7 @@ class _DotProducts:
             x for x in evaluated_parts(*sides(goal)) if isinstance(x, Call) and x.operation.startswith("entrywise_")
         ]
         self._vectors |= _nonnegative(prover, maps)
-        terms = [*self._scalars, *self._zeros, *self._vectors]
-        self._ring = Ring([x for x in subterms(*terms) if isinstance(x, Symbol) and not x.shape], prover.budget)
-        for each in terms:
-            self._ring.expand(each)
-        self._ring.settle()
+        self._ring = Ring.settled_for([*self._scalars, *self._zeros, *self._vectors], prover.budget)
         self._poly = cache(lambda term: self._ring.of(term)[0])
 
     def _cycles(self, u: Term, v: Term) -> set[Word]:
@@ -152,7 +144,7 @@ class _DotProducts:
         return {cycle for key in poly for cycle in key[1]}
 
     def relevant(self) -> Iterator[Inference]:
-        """Those that have enough terms in common with the goal, with the other facts, or with earlier ones."""
+        """Yields the dot products that share enough terms with the goal, the other facts, or those yielded before."""
         squares = (x for x in evaluated_parts(self._scalars[0]) if is_call(x, "power") and x.operands[1] == Number(2))
         yield from (
             Inference(_UNCHECKED, Proposition(Number(0), "<=", x)) for x in squares if is_bilinear(x.operands[0])
@@ -188,15 +180,15 @@ def _from_two_sides(prover: Prover, goal: Proposition, effort: int) -> Inference
     if goal.sign != "<=" or not _is_about_entries(prover, goal):
         return None
     if is_call(goal.left, "abs"):
-        return first(prover.apply("size-from-two-sides", effort, a=goal.left.operands[0], b=goal.right))
+        return prover.by_rule("size-from-two-sides", effort, a=goal.left.operands[0], b=goal.right)
     if is_call(goal.left, "norm_infinity"):
-        return first(prover.apply("maximum-norm-from-entries", effort, x=goal.left.operands[0], c=goal.right))
+        return prover.by_rule("maximum-norm-from-entries", effort, x=goal.left.operands[0], c=goal.right)
     return None
 
 
 def _by_means(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """A scalar goal, from the facts about its parts and the dot products of those about vectors."""
-    if not _is_scalar(goal) or prover.is_inside("means") or not _is_about_entries(prover, goal):
+    if not compares_scalars(goal) or prover.is_inside("means") or not _is_about_entries(prover, goal):
         return None
     with prover.inside("means"):
         for rounds, own in _PLANS[effort]:

@@ -30,13 +30,13 @@ def summands(term: Term) -> Sequence[Term]:
     return term.operands if is_call(term, "add") else (term,)
 
 
-def word(term: Term) -> list[Term]:
+def array_factors(term: Term) -> list[Term]:
     """The factors of a product of arrays."""
-    return [each for part in term.operands for each in word(part)] if is_call(term, "matmul") else [term]
+    return [each for part in term.operands for each in array_factors(part)] if is_call(term, "matmul") else [term]
 
 
 def multiplied(factors: Sequence[Term]) -> Term:
-    """The inverse of `word`."""
+    """The inverse of `array_factors`."""
     return reduce(lambda left, right: Call("matmul", left, right), factors)
 
 
@@ -49,7 +49,7 @@ def _negated(term: Term) -> Term:
 
 
 def net(term: Term) -> dict[Term, int]:
-    """How often each part of a sum counts in it, once its brackets are opened."""
+    """Counts each summand with its sign, once all brackets are opened."""
     if is_call(term, "negate"):
         return {part: -count for part, count in net(term.operands[0]).items()}
     counts = Counter({term: int(not is_call(term, "add") and not is_zero(term))})
@@ -59,7 +59,7 @@ def net(term: Term) -> dict[Term, int]:
 
 
 def _plainness(term: Term) -> tuple[int, str]:
-    """Of a matrix and its transpose, the one that is less in this is written, and the other as its transpose."""
+    """The key by which the simpler of a matrix and its transpose is chosen: fewer transposes come first."""
     return plain(term).count("'"), plain(term)
 
 
@@ -88,14 +88,12 @@ class Product:
 
 
 class Tidier:
-    """`is_symmetric` tells of a square matrix, which may hold names."""
+    """Simplifies formulas for print. `is_symmetric` says whether a square matrix, which may hold names, is
+    symmetric."""
 
     def __init__(self, is_symmetric: Callable[[Term], bool]) -> None:
-        self._is_symmetric, self._names, self._words = (
-            is_symmetric,
-            dict[object, Term](),
-            list[tuple[list[Term], Term]](),
-        )
+        self._is_symmetric = is_symmetric
+        self._names, self._words = dict[object, Term](), list[tuple[list[Term], Term]]()
         self.tidy, self._orders = cache(self._tidy), dict[frozenset[Any], list[Any]]()
 
     def name(self, name: Term, formula: Term) -> Term:
@@ -127,7 +125,7 @@ class Tidier:
     def side(self, term: Term) -> Term:
         """The tidy formula, to stand alone: b - a, and not -(a - b)."""
         tidy = self.tidy(term)
-        factors = word(_negated(tidy)) if is_call(tidy, "negate") else []
+        factors = array_factors(_negated(tidy)) if is_call(tidy, "negate") else []
         for i, factor in enumerate(factors):
             if is_call(factor, "add") and (len(factors) == 1 or i * 2 + 1 == len(factors)):
                 opposite = self._sum(list(map(_negated, factor.operands)), factor)
@@ -211,7 +209,7 @@ class Tidier:
         elif operation == "power" and (exponent := constant_value(parts[1])) and exponent in range(-8, 9):
             yield from self._factors(parts[0], power * int(exponent), found)
         elif operation == "add" and (is_call(total := self.tidy(term), "negate") or not is_call(total, "add")):
-            yield from self._tidy_factors(total, power, found)
+            yield from [total] if is_call(total, "transpose") else self._factors(total, power, found)
         else:
             factor = self.tidy(term) if operation == "add" else self._inside(term, power, found)
             yield from self._kept(self._names.get(factor, factor), power, found)
@@ -221,13 +219,7 @@ class Tidier:
         last = self.tidy(term.operands[-1])
         if is_call(term, "log"):
             return last.operands[0] if is_call(last, "exp") else Number(0) if last == Number(1) else None
-        return Number(1) if last == Number(int(is_call(term, "abs"))) else None
-
-    def _tidy_factors(self, tidy: Term, power: int, found: Product) -> Iterator[Term]:
-        if is_call(tidy, "transpose"):
-            yield tidy
-        else:
-            yield from self._factors(tidy, power, found)
+        return Number(1) if last == Number(1 if is_call(term, "abs") else 0) else None
 
     def _kept(self, factor: Term, power: int, found: Product) -> Iterator[Term]:
         if factor.shape:

@@ -34,7 +34,7 @@ from lemmalab.verify.provers.writing.wording import (
     sentence,
 )
 
-_INLINE = 22  # characters of the longest formula within a sentence
+_WIDEST_INLINE = 22  # characters of the longest formula within a sentence
 _INDUCTION = "the induction hypothesis"
 _SIGN_WORDS = {"<": "positive", "<=": "not negative", "<<": "positive semidefinite"}
 # What a line cites: another line, a hypothesis, an assumption of its case, or a rule in words.
@@ -132,14 +132,16 @@ class Writer:
             return
         while self.blocks and self.blocks[-1] in self._written:
             definitions[:0] = self._written.pop(self.blocks.pop())
-        if len(definitions) < 4 and all(width(each.right) <= 1.5 * _INLINE for each in definitions):
+        if len(definitions) < 4 and all(width(each.right) <= 1.5 * _WIDEST_INLINE for each in definitions):
             self.blocks.append(sentence(listed(list(map(quoted, definitions)), "Write "), "."))
             self._written[self.blocks[-1]] = definitions
         else:
-            self.blocks += [Prose("Write"), *(Displayed("@" + ",."[x is definitions[-1]], (x,)) for x in definitions)]
+            *earlier, last = definitions
+            self.blocks += [Prose("Write"), *(Displayed("@,", (x,)) for x in earlier), Displayed("@.", (last,))]
 
     def _line(self, step: Inference) -> None:
-        """Prints the step, after all that it cites. A rearranged premise that nothing else needs lends its reason."""
+        """Prints the step after all that it cites. If it only rearranges a premise that nothing else cites, it takes
+        that premise's reason."""
         fact, source = step.conclusion, step
         if any(self._facts.get(each) == fact for each in self._shown.get(fact, ())):
             return
@@ -230,7 +232,7 @@ class Writer:
         return [opening, Displayed("@.", (change,)), sentence(closing, " with the other side.")]
 
     def _unexpanded(self, step: Inference, premises: Iterable[Inference]) -> Iterator[Inference]:
-        """The premises. A sum or an expectation of what is only multiplied out needs no line for that."""
+        """Yields the premises. One that only multiplies out the term of a sum or a mean is replaced by its own."""
         for each in premises:
             is_identity = each.method in (*BY_SIGNS, "substitution") and each.conclusion.sign == "=="
             is_skipped = is_identity and step.method in ("termwise", "averaging") and not self._is_own(each.conclusion)
@@ -266,7 +268,7 @@ class Writer:
         terms = [self._formula(each) for each in summands(self._reader.total(step, letters))]
         total = Call("add", *terms) if len(terms) > 1 else terms[0]
         closing = sentence("which is ", sign, ".", meanings)
-        if width(total) <= _INLINE:
+        if width(total) <= _WIDEST_INLINE:
             return Prose(""), [sentence(opening, " ", quoted(total), ", ", closing)]
         return Prose(""), [opening, Displayed("@,", (total,)), closing]
 
@@ -274,7 +276,7 @@ class Writer:
         """A letter for the slack of each long line in a total, and the sentence that says so."""
         parts, lines = set(subterms(*own.terms)), dict[Term, Citation]()
         for fact in (each.conclusion for each in own.premises):
-            if slack(fact) in parts and width(self._names.tidy(slack(fact))) > _INLINE:
+            if slack(fact) in parts and width(self._names.tidy(slack(fact))) > _WIDEST_INLINE:
                 lines |= {slack(fact): x for x in self._shown.get(fact, ()) if self._facts.get(x) == fact}
                 lines |= {slack(fact): _INDUCTION} if self._hypothesis.get(fact) == _INDUCTION else {}
         ordered = sorted(lines, key=lambda each: getattr(lines[each], "number", 0))
@@ -335,7 +337,7 @@ class Writer:
         return listed(list(map(quoted, relations)), "Suppose that ")
 
     def _shared(self, step: Inference) -> Iterator[Inference]:
-        """The steps below this one that hold before its assumptions are made, and are inductions or much cited."""
+        """Yields the inductions and much-cited steps below this one that need none of its assumptions."""
         for each in in_order([step])[:-1]:
             is_open = any(x not in self._assumed and not _origin(self._claim, x) for x in self._reader.assumed[each])
             is_general = not any(

@@ -18,11 +18,12 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.notation import LemmaNotation
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.unfolding import Unfolder
-from lemmalab.verify.provers.writing.formulas import Tidier, multiplied, width, word
+from lemmalab.verify.provers.writing.formulas import Tidier, array_factors, multiplied, width
 
 SOLUTIONS = ("dlyap", "lyap", "dare", "care")
 _LETTERS = ("abcsqr", "uvwzyh", "MNSUVYZ")  # for a scalar, a vector and a matrix
-_MOST_NEW, _NARROWEST, _LEAST_SAVING = 6, 8, 22  # names; the characters of a formula, and those that a name saves
+_MOST_NEW = 6  # names
+_NARROWEST, _LEAST_SAVING = 8, 22  # the characters of a formula that may be named, and those that its name must save
 
 
 def _uses(terms: Sequence[Term]) -> Iterator[Defined]:
@@ -111,7 +112,7 @@ class Names:
         return self.tidier.tidy(term)
 
     def printed(self, term: Term) -> Term:
-        """The same, for print."""
+        """Tidies the formula, and gives it the lemma's notation."""
         return self.as_in_lemma(self.tidier.side(term))
 
     def as_in_lemma(self, term: Term, *beside: Term) -> Term:
@@ -178,7 +179,7 @@ class Names:
             return
         if is_call(part, "add") or is_solution(part):
             yield part
-        factors = word(part)
+        factors = array_factors(part)
         for start in range(len(factors) - 2) if len(part.shape) == 2 else ():
             run = factors[start:]  # a product nests to the left, so each run ends one of its parts
             if (inverses := [i for i, each in enumerate(run) if is_call(each, "inverse")]) in ([0], [len(run) - 1]):

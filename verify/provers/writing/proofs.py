@@ -16,11 +16,7 @@ from lemmalab.verify.kernel.proofs.unused import with_unused
 from lemmalab.verify.provers.writing.lines import Writer
 from lemmalab.verify.provers.writing.names import Names
 from lemmalab.verify.provers.writing.steps import Reader
-from lemmalab.verify.provers.writing.wording import (
-    listed,
-    quoted,
-    sentence,
-)
+from lemmalab.verify.provers.writing.wording import listed, quoted, sentence
 
 
 def _remarks(claim: Provable, proof: Any, names: Names) -> Iterator[Prose]:
@@ -59,5 +55,6 @@ def printed_proof(claim: Provable, proof: Any, citations: Mapping[str, str]) -> 
     remarks = list(_remarks(claim, proof, names))
     names.name_long_parts(Writer(claim, names, reader, goals, citations).formulas)
     taken = [quoted(Proposition(names.as_in_lemma(x), "==", names.as_in_lemma(value))) for x, value in values.items()]
-    opening = [sentence(listed(taken, "We take the constant" + "s" * (len(taken) > 1) + " "), ".")] if taken else []
+    words = "We take the constants " if len(taken) > 1 else "We take the constant "
+    opening = [sentence(listed(taken, words), ".")] if taken else []
     return Derivation("Proof", (*opening, *Writer(claim, names, reader, goals, citations).blocks, *remarks))

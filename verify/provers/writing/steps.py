@@ -62,8 +62,8 @@ def _has_factor(term: Term, factors: Collection[Term]) -> bool:
 
 
 class Reader:
-    """Looks at the inferences of one proof. Each has its open assumptions, and those that it `discharged` from each
-    premise, as its checker says."""
+    """Analyses the inferences of one proof. `assumed` has the open assumptions of each, and `discharged` those that
+    it discharges from each premise, as its checker reports them."""
 
     def __init__(self, sequent: Sequent, names: Names, steps: Sequence[Inference]) -> None:
         self._sequent, self._names, self.squares = sequent, names, cache(self._squares)

@@ -37,7 +37,7 @@ _REASONS = {
     "iteration": "the recursion",
     "support": "the law of the draw",
 }
-# A step by one of these gets no line. Its premises are cited in its place; for the second sort, so are its words.
+# A step by one of these methods gets no line, and its premises are cited in its place.
 SILENT = (
     "specialisation",
     "whole",
@@ -51,7 +51,7 @@ SILENT = (
 )
 DEFINITION = "the definition of "
 _NORM_RULES = ("the triangle inequality", "submultiplicativity")
-_CITED_IN_WORDS = ("clause", "iteration", "support", "element bound")
+_CITED_IN_WORDS = ("clause", "iteration", "support", "element bound")  # no line either, but its words are cited
 BY_SIGNS = ("squares", "algebra")  # the difference of the sides equals the step's term, whose sign is evident
 BY_CASES = ("cases", "branches", "alternatives")
 
