@@ -92,3 +92,21 @@ def test_doubles_contain_a_complex_inverse(bits):
     error = np.abs(exact[:7, :7] + 1j * exact[7:, :7] - ball.mid)
     assert error.max() > 0
     assert (error <= ball.rad).all()
+
+
+@pytest.mark.parametrize("triangular", [False, True])
+def test_the_rates_of_many_players_with_long_entries(triangular):
+    """If each player heeds only those after it, the runs end, and the rates tie at 0."""
+    N = 22
+    G = np.random.default_rng(0).standard_normal((N, N)) / N + np.eye(N)
+    G, players = np.triu(G) if triangular else G, []
+    for k in range(N):
+        H = np.zeros((N, N))
+        H[k] = H[:, k] = G[k]
+        players.append({"name": str(k), "H": H, "h": np.ones(N)})
+    case = lemmalab.case("quadratic-game", player=players)
+    found = lemmalab.solve(case)
+    for name, own in (("rate_synchronous", np.diag(np.diag(G))), ("rate_sequential", np.tril(G))):
+        assert found[name] == pytest.approx(max(abs(np.linalg.eigvals(np.linalg.solve(own, G - own)))))
+    results = lemmalab.check(case, ["nash.iteration-rate", "nash.sequential-never-slower"])
+    assert [each.verdict.word for each in results] == ["supported", "certified"]

@@ -78,18 +78,19 @@ def _random(view: View, steps: int, rng: Generator) -> Array:
     maps, growth = _response_maps(view, exact=False), np.full(steps, -np.inf)
     errors = rng.standard_normal((_PARTICLES, view.data.blocks[-1].stop))
     errors /= np.linalg.norm(errors, axis=1, keepdims=True)
+    together = np.vstack([response_map for _, response_map in maps])
+    owns = np.array([[entry in block for entry in range(len(together))] for block in view.data.blocks])
     for t in range(steps):
-        moved = np.tile(errors, (len(maps), 1, 1))
-        for copy, (own, response_map) in zip(moved, maps, strict=True):
-            copy[:, own] = errors @ response_map.T
-        moved = moved.reshape(-1, errors.shape[1])
-        squares = np.einsum("ij,ij->i", moved, moved)
+        responses = errors @ together.T
+        squares = (owns @ (responses**2).T + ~owns @ (errors**2).T).ravel()  # by the player who moves, and particle
         if not 0 < squares.sum() < np.inf:
             break
         totals = np.cumsum(squares)
         kept = np.searchsorted(totals, (np.arange(_PARTICLES) + rng.random()) / _PARTICLES * totals[-1])
         kept = rng.permutation(np.minimum(kept, len(totals) - 1))
-        errors, growth[t] = moved[kept] / np.sqrt(squares[kept, None]), np.log(squares.mean())
+        mover, particle = np.divmod(kept, _PARTICLES)
+        moved = np.where(owns[mover], responses[particle], errors[particle])
+        errors, growth[t] = moved / np.sqrt(squares[kept, None]), np.log(squares.mean())
     return np.cumsum(growth)
 
 

@@ -126,7 +126,7 @@ class Trend:
 
 def _trend(view: View) -> Trend:
     """Runs the iteration with falling step sizes, until the ratios of observed to predicted values converge."""
-    seeker, predicted, trend = Seeker(view), np.array([float(each) for each in view[oscillation]]), Trend([], [])
+    predicted, seeker, trend = np.array([float(each) for each in view[oscillation]]), Seeker(view), Trend([], [])
     view.instance.work += 500
     for step in seeker.step / 4.0 ** np.arange(16):
         if found := seeker.orbit(step):

@@ -21,6 +21,7 @@ forms, action, response = map(tables.record, ("costs", "joint action", "response
 G = Symbol("G", "G", "each player's own rows of its H", (model.m, model.m))
 g = Symbol("g", "g", "each player's own entries of its h", (model.m,))
 MOST_RANDOM, MOST_RELAXED = 40, 1000  # actions; actions times the weights of the memory
+_MOST_ALWAYS_EXACT, _MOST_EXACT_BITS = 20, 20_000  # rows; and past them, the rows times the bits of an entry
 
 
 def _own_rows(view: View, part: int) -> Matrix:
@@ -39,11 +40,20 @@ def _response(view: View) -> Matrix:
     return Matrix.identity(own.shape[0]) - own @ view[G]
 
 
+def _radius(M: Matrix) -> Scalar:
+    """The spectral radius. An exact matrix can show a tie, but only one with short entries is worth that."""
+    if M.shape[0] > _MOST_ALWAYS_EXACT:
+        whole, _ = M.raw.numer_denom()
+        if M.shape[0] * max(entry.bit_length() for entry in whole.entries()) > _MOST_EXACT_BITS:
+            M = Matrix(M.balls)
+    return square.sharp_radius(M)
+
+
 def _sequential(view: View) -> Scalar:
     view[action]
     ends = [block.stop for block in view.data.blocks for _ in block]
     lower = Matrix.of([row[:end] + [fmpq(0)] * (len(row) - end) for row, end in zip(view[G].rows, ends, strict=True)])
-    return square.sharp_radius(lower.inverse() @ (view[G] - lower))
+    return _radius(lower.inverse() @ (view[G] - lower))
 
 
 def _relaxed(view: View) -> Scalar:
@@ -53,7 +63,7 @@ def _relaxed(view: View) -> Scalar:
         raise GaveUp(f"the actions times the weights of the memory are past the limit of {MOST_RELAXED}")
     one = Matrix.identity(size)
     top = beside(*(M * (alpha * scalars.exact(weight)) for weight in weights)) + one[:m, :] * (1 - alpha)
-    return square.sharp_radius(above(top, one[: size - m, :]) if size > m else top)
+    return _radius(above(top, one[: size - m, :]) if size > m else top)
 
 
 def _random(view: View) -> Scalar:
@@ -93,10 +103,10 @@ QUANTITIES = (
     Quantity(model.u_i, lambda view: view[action].picked(view.data.blocks[position(view)])),
     Quantity(model.cost_i, lambda view: cost_at(view, position(view), view[action])),
     Quantity(response, _response),
-    Quantity(claims.rates["synchronous"], lambda view: square.sharp_radius(view[response])),
+    Quantity(claims.rates["synchronous"], lambda view: _radius(view[response])),
     Quantity(claims.rates["sequential"], _sequential),
     Quantity(claims.rates["relaxed"], _relaxed),
     Quantity(claims.rates["random"], _random),
-    Quantity(claims.modulus, lambda view: square.sharp_radius(absolute_response(view))),
+    Quantity(claims.modulus, lambda view: _radius(absolute_response(view))),
     checked_by(claims.contracts, lambda view: series.is_stable(absolute_response(view)), "it is at least 1"),
 )
