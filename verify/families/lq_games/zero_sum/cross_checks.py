@@ -23,7 +23,7 @@ from lemmalab.verify.kernel.sparse import Sparse
 from lemmalab.verify.numerics import units
 
 _MOST_ANGLES = 2**18
-_MOST_STATES = 50  # of the semidefinite program
+_MOST_DENSE, _MOST_STATES = 6, 50  # states, up to which the program goes to the general solver, and is solved at all
 
 
 def _entropy(view: View) -> Scalar:
@@ -95,14 +95,19 @@ def _sdp_error(view: View) -> Scalar:
 
     The response at one frequency is a dual solution of rank 2. The solver loses digits just where that is optimal.
     """
+    from lemmalab.verify.engine.programs import optimum
     from lemmalab.verify.numerics.programs import enclosing, sparse_programs  # scipy is slow to load
 
     if len(view.data.A) > _MOST_STATES:
         raise GaveUp(f"the semidefinite program is only solved for up to {_MOST_STATES} states")
     own, star = _rescaled(view[plant], view[model.gamma_star])
     unit = arb(star * star).upper().fmpq() if star > 0 else ONE
-    view.instance.work += 300
-    found, _ = sparse_programs.optimum(_bounded_real(own), enclosing.Goal(ZERO, unit * programs.GAP * 99 / 100))
+    program, goal = _bounded_real(own), enclosing.Goal(ZERO, unit * programs.GAP * 99 / 100)
+    if len(view.data.A) <= _MOST_DENSE:
+        found = optimum(view, "program", program, goal)
+    else:
+        view.instance.work += 3000
+        found, _ = sparse_programs.optimum(program, goal)
     lower = found.lower or ZERO
     with suppress(Undecided, np.linalg.LinAlgError):
         lower = max(lower, scalars.lower(gain_at(own, arb(FloatPlant.of(own).peak()[0])) ** 2))
@@ -111,5 +116,5 @@ def _sdp_error(view: View) -> Scalar:
 
 QUANTITIES = (
     Quantity(claims.entropy, _entropy, floating=True),
-    Quantity(shared.sdp_error, _sdp_error, floating=True),
+    Quantity(shared.sdp_error, _sdp_error, floating=True, id="sdp"),
 )
