@@ -269,6 +269,7 @@ def test_verdicts(verdict, claim, keys):
     [
         ("sum(g^t for t in 1..inf)", r"\sum_{t=1}^{\infty}"),
         ("limit(g^t for t in 0..inf)", r"\lim_{t \to \infty}"),
+        ("(1 if g > 1 and any(g < t for t in 0..inf) else 0)", r"\text{ and }\ (g < t"),
         ("integral(s for s in [g, inf))", r"\int_{g}^{\infty} s\,\mathrm{d}s"),
     ],
 )

@@ -11,7 +11,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.records import NotDifferentiable as NotDifferentiable
 from lemmalab.theory.core.scope import free_symbols, fresh, renamed
 from lemmalab.theory.core.terms import Bind, Call, Defined, Number, Over, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, mentioned
+from lemmalab.theory.core.traversal import is_call, mentioned
 
 
 def differential(term: Term, directions: Mapping[Symbol, Term]) -> Term:
@@ -59,21 +59,17 @@ def _squared(length: Term) -> Term | None:
     if not isinstance(length, Call):
         return None
     inner = length.operands[0]
-    if length.operation == "frobenius" and len(inner.shape) == 2:
-        return fn.trace(inner.T @ inner)
-    if length.operation in ("norm", "frobenius") and len(inner.shape) == 1:
-        return inner @ inner
     if length.operation == "sqrt" and is_call(inner, "dot") and inner.operands[0] == inner.operands[1]:
         return inner
     if length.operation in ("abs", "entrywise_abs"):
         return Call(length.operation.replace("abs", "times"), inner, inner)
-    return None
+    return fn.square_of_norm(length)
 
 
 def _scalar_factors(term: Term, exponent: int = 1) -> list[tuple[Term, int]]:
     """Whole powers whose product is the scalar."""
-    parts = children(term)
-    if is_call(term, "times") or is_call(term, "negate"):
+    parts = term.operands
+    if is_call(term, "times", "negate"):
         sign: list[Term] = [Number(-1)] if is_call(term, "negate") else []
         return [pair for part in (*sign, *parts) for pair in _scalar_factors(part, exponent)]
     if is_call(term, "divide"):

@@ -23,7 +23,7 @@ from lemmalab.theory.algebra.words import ONE, Alphabet, Coefficient, Polynomial
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Bind, Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_constant, is_lazy, is_symmetric_unknown
+from lemmalab.theory.core.traversal import is_constant, is_lazy, is_symmetric_unknown
 
 # Heavier than a few symbols, so that a definition such as S = Q + sum_k C_k rewrites the sum and not the name.
 _COMPOUND_WEIGHT = 2
@@ -155,7 +155,7 @@ class Expansion(ABC):
 
     def _key(self, term: Term) -> Hashable:
         head = term.args[:2] if isinstance(term, Over) else term.args[:1]
-        return (*head, *map(self._frozen, children(term)))
+        return (*head, *map(self._frozen, term.operands))
 
     def _symmetric(self, square: Term) -> bool:
         return not self.reduced(words.subtract(self.of(square), self._flip(self.of(square))), square.shape)
@@ -251,7 +251,8 @@ class Expansion(ABC):
         if not whole or base == 0:
             return self._opaque(term)
         base = self.field.constant(1) * base
-        self.divisors += [base.top] if exponent < 0 else []
+        if exponent < 0:
+            self.divisors.append(base.top)
         return base ** int(exponent)
 
     def _over(self, term: Over) -> Any:

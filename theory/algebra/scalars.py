@@ -93,10 +93,14 @@ class ScalarAlgebra:
             self._done[term] = self._reduced(self._compute(term))
         return self._done[term]
 
+    def evident(self, value: Function) -> Signs:
+        """The signs that a value may have, by those of its terms alone."""
+        return signs.of_product([(self._termwise(value.top), 1), (self._termwise(value.bottom), -1)])
+
     def signs(self, value: Function) -> Signs:
         """The signs that a value may have: that of its terms if they agree, or else that of its factors."""
         value = self._in_roots(self._reduced(value))
-        evident = signs.of_product([(self._termwise(value.top), 1), (self._termwise(value.bottom), -1)])
+        evident = self.evident(value)
         if not evident >= signs.NONZERO:
             return evident
         number, factors = value.factors()

@@ -10,6 +10,7 @@ Signs: TypeAlias = frozenset[int]
 ZERO, POSITIVE, NEGATIVE = frozenset({0}), frozenset({1}), frozenset({-1})
 NONNEGATIVE, NONPOSITIVE, NONZERO = ZERO | POSITIVE, ZERO | NEGATIVE, POSITIVE | NEGATIVE
 ANY = ZERO | NONZERO
+OF_SLACK = {"<": POSITIVE, "<=": NONNEGATIVE, "<<": NONNEGATIVE, "==": ZERO}  # of right - left, by the relation
 _PRECISIONS = (128, 1024, 8192)
 
 

@@ -1,14 +1,14 @@
 """From one equation for each member of an index to one equation for all: block diagonals and stacks pushed inwards."""
 
 from lemmalab.theory.core.terms import Call, Identity, Over, Term
-from lemmalab.theory.core.traversal import children, is_constant, rebuilt
+from lemmalab.theory.core.traversal import is_constant, rebuilt
 
 _BLOCKWISE = {"diagonal": ("add", "negate", "matmul", "transpose", "inverse"), "above": ("add", "negate")}
 
 
 def distribute(term: Term) -> Term:
     """An equal formula in which diagonals and stacks hold as little as possible."""
-    term = rebuilt(term, [distribute(child) for child in children(term)])
+    term = rebuilt(term, [distribute(child) for child in term.operands])
     return push(term) if isinstance(term, Over) else term
 
 

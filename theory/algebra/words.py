@@ -69,11 +69,11 @@ class Letter:
 
     @property
     def rows(self) -> sympy.Expr:
-        return as_matrix(self.term.shape)[self.flipped]
+        return as_matrix(self.term.shape)[1 if self.flipped else 0]
 
     @property
     def columns(self) -> sympy.Expr:
-        return as_matrix(self.term.shape)[not self.flipped]
+        return as_matrix(self.term.shape)[0 if self.flipped else 1]
 
 
 class Alphabet:
@@ -102,7 +102,7 @@ class Alphabet:
     def new(self, term: Term, *, symmetric: bool, weight: int = 1) -> int:
         """A new letter, and one for its transpose unless it is symmetric."""
         number = len(self.letters)
-        self.letters.append(Letter(term, False, number + (not symmetric), weight))
+        self.letters.append(Letter(term, False, number if symmetric else number + 1, weight))
         if not symmetric:
             self.letters.append(Letter(term, True, number, weight))
         return number

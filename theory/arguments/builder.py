@@ -11,7 +11,7 @@ from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Derivation, SideCondition, Step, in_words
-from lemmalab.theory.core.propositions import Proposition, Sign
+from lemmalab.theory.core.propositions import Proposition, Sign, sides_of
 from lemmalab.theory.core.terms import Call, Index, Number, Operand, Term, Zero, term
 from lemmalab.theory.core.traversal import symbols
 from lemmalab.theory.proof.attempts import StepAttempt
@@ -156,8 +156,7 @@ class Argument(Proof):
         given: Sequence[Proposition | SideCondition],
         via: Sequence[Hint],
     ) -> Step:
-        lines = (statement, *(each.statement for each in using))
-        named = set(symbols(*(side for each in lines for side in (each.left, each.right))))
+        named = set(symbols(*sides_of(statement, *(each.statement for each in using))))
         signs = [Proposition(Number(0), "<", each) for each in self.positive if named.issuperset(symbols(each))]
         attempt = Replay(self._steps, self.positive)
         attempt.hints = via

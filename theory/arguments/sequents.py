@@ -11,7 +11,7 @@ from functools import cache
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.derivation import Deduction, Induction, Step
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import free_indices, is_call, rebuilt, subterms, symbols, unfold
 from lemmalab.theory.deduction.sequent import Sequent
@@ -33,10 +33,6 @@ def changed(proposition: Proposition, change: Change) -> Proposition:
     return Proposition(right, "<=", left) if proposition.sign == ">=" else Proposition(left, proposition.sign, right)
 
 
-def _sides(*propositions: Proposition) -> list[Term]:
-    return [side for each in propositions for side in (each.left, each.right)]
-
-
 def open_hypotheses(step: Step, steps: Sequence[Step]) -> list[Step]:
     """The assumed steps on which a step rests. An induction discharges those that it carries along."""
     found = [x for number in step.uses for x in open_hypotheses(steps[number - 1], steps)]
@@ -46,7 +42,7 @@ def open_hypotheses(step: Step, steps: Sequence[Step]) -> list[Step]:
 
 
 def _is_carried(hypothesis: Step, induction: Induction) -> bool:
-    named = symbols(*_sides(hypothesis.statement))
+    named = symbols(*sides_of(hypothesis.statement))
     return induction.now in named and induction.next not in named
 
 
@@ -69,14 +65,14 @@ def _induction(step: Step, kind: Induction, steps: Sequence[Step], known: list[P
     used = [steps[number - 1] for number in step.premises]
     assumed = list(dict.fromkeys(x for each in used for x in open_hypotheses(each, steps)))
     carried = [each.statement for each in assumed if _is_carried(each, kind)]
-    ratios = {x: ratio for x in subterms(*_sides(step.statement)) if (ratio := _ratio(x, kind.count))}
+    ratios = {x: ratio for x in subterms(*sides_of(step.statement)) if (ratio := _ratio(x, kind.count))}
     powers = {each: Symbol(f"power {place}", "", "") for place, each in enumerate(ratios)}
     invariants = [changed(step.statement, lambda x: x.xreplace(powers).xreplace({kind.last: kind.now})), *carried]
     invariants += [Proposition(Number(0), "<=", each) for each in powers.values()]
-    fixed = [*_sides(*invariants, *known, *(each.statement for each in used)), kind.first, *ratios.values()]
+    fixed = [*sides_of(*invariants, *known, *(each.statement for each in used)), kind.first, *ratios.values()]
     require(kind.last != kind.now or kind.count not in symbols(*fixed), "the count occurs outside a power")
     require({kind.now, kind.next}.isdisjoint(symbols(kind.first, *ratios.values())), "a ratio varies")
-    require(kind.next not in symbols(*_sides(*invariants)), "it speaks of the next member")
+    require(kind.next not in symbols(*sides_of(*invariants)), "it speaks of the next member")
     start = {kind.now: kind.first} | dict.fromkeys(powers.values(), Number(1))
     after = {kind.now: kind.next} | {powers[each]: ratio * powers[each] for each, ratio in ratios.items()}
     unconditional = [each for each in used if not any(_is_carried(x, kind) for x in open_hypotheses(each, steps))]
@@ -101,7 +97,7 @@ def _summand(term: Term, index: Index, operation: str) -> Term:
         return term.body
     if isinstance(term, Zero | Identity) and operation == "diagonal":
         return term.func(*((size / index.count).cancel() for size in term.args))
-    if term == Number(0) or is_call(term, "add") or is_call(term, "negate"):
+    if term == Number(0) or is_call(term, "add", "negate"):
         return rebuilt(term, [_summand(each, index, operation) for each in term.operands])
     if is_call(term, "times") and not any(x.shape or index in free_indices(x) for x in term.operands[:-1]):
         return Call("times", *term.operands[:-1], _summand(term.operands[-1], index, operation))
@@ -147,7 +143,7 @@ def _task(
     goals = [changed(each, lambda x: unfold(x, definitions)) for each in goals]
     if termwise:
         goals = [_termwise(each, termwise) for each in goals]
-    hypotheses += _about_members(*_sides(*hypotheses, *goals))
+    hypotheses += _about_members(*sides_of(*hypotheses, *goals))
     letters = dict[Term, Symbol]()
 
     @cache

@@ -139,11 +139,10 @@ def check_step(obligations: Sequence[Obligation], proofs: Any) -> None:
 
 def check_derivation(derivation: Derivation, proof: Any) -> Theorem:
     """The theorem that every step holds. The proof lists, for each step, the proofs of its obligations."""
-    context, checked = Context(derivation.positive), 0
+    context, checked = Context(derivation.positive), sum(not step.only_names for step in derivation.steps)
     with checking():
         for step, proofs in zip(derivation.steps, proof, strict=True):
             check_step(context.admit(step), proofs)
-            checked += not step.only_names
     require(checked, "the derivation proves nothing")
     needed = (
         each.text for step in derivation.steps for each in step_conditions(step, derivation.steps, derivation.positive)

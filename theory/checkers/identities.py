@@ -127,11 +127,8 @@ class _Replay(Expansion):
             return fmpq(data)
         top, bottom = map(self._polynomial, data)
         rest = bottom
-        for divisor in self.divisors:
-            while (
-                rest.number is None
-                and (shorter := (rest / (divisor if divisor != 0 else 1)).top).degrees() != rest.degrees()
-            ):
+        for divisor in (each for each in self.divisors if each != 0):
+            while rest.number is None and (shorter := (rest / divisor).top).degrees() != rest.degrees():
                 rest = shorter
         require(self.alphabet.is_invertible(words.tidy(rest)), "it divides by something that may be zero")
         return words.tidy(top / bottom)

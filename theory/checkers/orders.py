@@ -50,7 +50,7 @@ def _keeps_sign(term: Term) -> bool:
     if isinstance(term, Over):
         return term.operation == "add"
     plain = not any(is_call(x, "negate") or (isinstance(x, Number) and x.value < 0) for x in term.operands)
-    return plain and any(is_call(term, each) for each in ("add", "times", "divide", "power", "sqrt", "min", "max"))
+    return plain and is_call(term, "add", "times", "divide", "power", "sqrt", "min", "max")
 
 
 def _signs(constant: Term) -> Signs:

@@ -13,9 +13,9 @@ from lemmalab.theory.checkers.orders import presumed
 from lemmalab.theory.core import derivation as form
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.derivation import SideCondition, Step, in_words
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Compound, Identity, Number, Over, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, subterms, unfold
+from lemmalab.theory.core.traversal import is_call, subterms, unfold
 
 
 def _is_zero(term: Term) -> bool:
@@ -23,11 +23,11 @@ def _is_zero(term: Term) -> bool:
 
 
 def _untransposed(matrix: Term) -> Term:
-    return _untransposed(children(matrix)[0]) if is_call(matrix, "transpose") else matrix
+    return _untransposed(matrix.operands[0]) if is_call(matrix, "transpose") else matrix
 
 
 def _factors(product: Term) -> list[Term]:
-    return [each for part in children(product) for each in _factors(part)] if is_call(product, "matmul") else [product]
+    return [each for part in product.operands for each in _factors(part)] if is_call(product, "matmul") else [product]
 
 
 class Hypotheses:
@@ -44,23 +44,23 @@ class Hypotheses:
         if Proposition(left, needed.sign, right) in self._known:
             return True
         if is_call(left, "spectral_radius") and needed.sign == "<" and right == Number(1):
-            return self._is_stable(children(left)[0])
+            return self._is_stable(left.operands[0])
         if is_call(left, "spectral_abscissa") and needed.sign == "<" and _is_zero(right):
-            return self._is_stable(children(left)[0], "spectral_abscissa", 0)
-        if is_call(left, "abs") and isinstance(number := children(left)[0], Number) and isinstance(right, Number):
+            return self._is_stable(left.operands[0], "spectral_abscissa", 0)
+        if is_call(left, "abs") and isinstance(number := left.operands[0], Number) and isinstance(right, Number):
             return needed.sign == "<=" and abs(number.value) <= right.value
         if not _is_zero(left) or needed.sign not in ("<", "<=", "<<"):
             return False
         if needed.sign == "<<":
             return self._definiteness(right) <= NONNEGATIVE
         if is_call(right, "stabilizable"):
-            A, B = children(right)
+            A, B = right.operands
             return self._is_stable(A) or self._is_invertible(B) or Proposition(Number(0), "<", right) in self._known
         return self._signs(right) <= (POSITIVE if needed.sign == "<" else NONNEGATIVE)
 
     def _signs(self, value: Term) -> Signs:
         """Of a scalar, or of each entry of a vector."""
-        operation, inner = getattr(value, "operation", ""), next(iter(children(value)), value)
+        operation, inner = getattr(value, "operation", ""), next(iter(value.operands), value)
         found = ANY
         if operation in ("abs", "entrywise_abs"):
             found = POSITIVE if self._signs(inner) <= NONZERO else NONNEGATIVE
@@ -84,7 +84,7 @@ class Hypotheses:
     def _is_stable(self, matrix: Term, measure: str = "spectral_radius", boundary: int = 1) -> bool:
         return any(
             is_call(each.left, measure)
-            and _untransposed(children(each.left)[0]) == _untransposed(matrix)
+            and _untransposed(each.left.operands[0]) == _untransposed(matrix)
             and each.sign in ("<", "<=")
             and self._signs(boundary - each.right) <= (NONNEGATIVE if each.sign == "<" else POSITIVE)
             for each in self._known
@@ -98,12 +98,12 @@ class Hypotheses:
             is_call(matrix, "inverse")
             or self._definiteness(matrix) == POSITIVE
             or Proposition(Number(0), "<", Call("abs", Call("det", matrix))) in self._known
-            or (is_call(matrix, "matmul") and all(map(self._is_invertible, children(matrix))))
+            or (is_call(matrix, "matmul") and all(map(self._is_invertible, matrix.operands)))
         )
 
     def _matrix_signs(self, matrix: Term) -> Signs:
         """POSITIVE for a matrix that is symmetric and definite, NONNEGATIVE if it is semidefinite, and else ANY."""
-        operation, parts = getattr(matrix, "operation", ""), children(matrix)
+        operation, parts = getattr(matrix, "operation", ""), matrix.operands
         if isinstance(matrix, Identity | Zero):
             return POSITIVE if isinstance(matrix, Identity) else ZERO
         if isinstance(matrix, Symbol):
@@ -128,7 +128,7 @@ class Hypotheses:
 
     def _is_count(self, term: Term, counts: Collection[Term]) -> bool:
         """Whether it is a whole number that is not negative, as the `counts` are. Such a power of anything exists."""
-        if is_call(term, "add") or is_call(term, "times"):
+        if is_call(term, "add", "times"):
             return all(self._is_count(each, counts) for each in term.operands)
         if isinstance(term, Number):
             return term.value >= 0 and term.value.denominator == 1
@@ -137,7 +137,7 @@ class Hypotheses:
 
     def side_conditions(self, terms: Sequence[Term], positive: Collection[Term] = ()) -> Iterator[SideCondition]:
         """What the formulas need that does not follow, and which of their parts are taken to be `positive`."""
-        loops = [x for x in subterms(*terms) if is_call(x, "for") or is_call(x, "for_onward")]
+        loops = [x for x in subterms(*terms) if is_call(x, "for", "for_onward")]
         counts = {x.variables[0] for x in loops if isinstance(x.range[0], Number) and x.range[0].value >= 0}
         counts -= {x.variables[0] for x in loops if not isinstance(x.range[0], Number) or x.range[0].value < 0}
         for part in subterms(*terms):
@@ -145,13 +145,11 @@ class Hypotheses:
                 continue
             if part in positive:
                 yield in_words(Proposition(Number(0), "<", part))
-            rules = (
-                (part.record.domain, part.record.generic)
-                if isinstance(part, Compound) and not isinstance(part, Over)
-                else ()
-            )
-            missing = [each for rule in rules for each in rule(*part.operands) if not self.give(each)]
-            if missing and (is_call(part, "dare") or is_call(part, "care")):
+            if not isinstance(part, Compound) or isinstance(part, Over):
+                continue
+            needed = (*part.record.domain(*part.operands), *part.record.generic(*part.operands))
+            missing = [each for each in needed if not self.give(each)]
+            if missing and is_call(part, "dare", "care"):
                 yield SideCondition("@ exists", (part,))
             else:
                 yield from map(in_words, missing)
@@ -159,8 +157,7 @@ class Hypotheses:
 
 def step_conditions(step: Step, steps: Sequence[Step], positive: Sequence[Term]) -> list[SideCondition]:
     """What a step takes for granted. A machine's check also relies on the steps that it uses being defined."""
-    statements = [step.statement, *(steps[number - 1].statement for number in step.premises)]
-    terms, own = [side for each in statements for side in (each.left, each.right)], []
+    terms, own = sides_of(step.statement, *(steps[number - 1].statement for number in step.premises)), []
     match step.justification:
         case form.Unchecked():
             terms = []

@@ -158,7 +158,7 @@ def in_words(needed: Proposition) -> SideCondition:
         subject, words = needed.left.operands[0], "stable"
     elif needed.sign == "<" and is_call(subject, "lambda_min"):
         subject, words = subject.operands[0], "positive definite"
-    elif needed.sign == "<" and (is_call(subject, "abs") or is_call(subject, "entrywise_abs")):
+    elif needed.sign == "<" and is_call(subject, "abs", "entrywise_abs"):
         subject, words = subject.operands[0], "not zero"
         if is_call(subject, "det"):
             subject, words = subject.operands[0], "invertible"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 from lemmalab.theory.core.integers import Leaves, is_fixed, whole_value
-from lemmalab.theory.core.scope import free_symbols
+from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Bind, Call, Compound, Symbol, Term, Zero
 
 Key = tuple[int, ...]  # the indices of one member of a family
@@ -51,6 +51,12 @@ def generator(loops: Sequence[Loop], element: Term) -> Term:
             Call("if", *loop.parts, element) if variable is None else Bind(loop.kind, [variable], loop.parts, element)
         )
     return element
+
+
+def suffix_of(loops: Sequence[Loop]) -> str:
+    """How the name of an operation over these loops ends: `sum_of`, `sum_to_infinity` or `min_over_set`."""
+    kinds = {loop.kind for loop in loops}
+    return "_over_set" if "for_in" in kinds else "_to_infinity" if "for_onward" in kinds else "_of"
 
 
 def bound_by(loops: Sequence[Loop]) -> list[Symbol]:
@@ -117,6 +123,13 @@ class Clause:
         family, *indices, value = element.operands
         assert isinstance(family, Symbol)
         return Clause(family, tuple(indices), value, loops)
+
+    def value_at(self, indices: Sequence[Term]) -> Term | None:
+        """The formula of one member, if the clause's indices are just the variables of its loops."""
+        variables = bound_by(self.loops)
+        if list(self.indices) != variables:
+            return None
+        return substitute(self.value, dict(zip(variables, indices, strict=True)))
 
     def key(self, leaves: Leaves) -> tuple[int | None, ...]:
         """The member that one pass defines."""

@@ -47,4 +47,4 @@ def plain(term: Term) -> str:
 
 def _bracketed(term: Term, *loose: str) -> str:
     compound = isinstance(term, Number | Size) and not str(term.args[0]).isalnum()
-    return f"({plain(term)})" if compound or any(is_call(term, each) for each in loose) else plain(term)
+    return f"({plain(term)})" if compound or is_call(term, *loose) else plain(term)

@@ -8,6 +8,7 @@ from lemmalab.theory.core.terms import Term
 # "<<" is the semidefinite order, ":=" defines its left side, and "~" says that the left side is of the order of the
 # right. The others compare entry by entry.
 Sign = Literal["==", "<", "<=", ">=", "<<", ":=", "~"]
+FLIPPED = {">": "<", ">=": "<=", ">>": "<<"}  # the sign once the sides have changed places
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,8 @@ class Proposition:
     left: Term
     sign: Sign
     right: Term
+
+
+def sides_of(*propositions: Proposition) -> list[Term]:
+    """The left and the right side of each in turn."""
+    return [side for each in propositions for side in (each.left, each.right)]

@@ -30,7 +30,7 @@ def free_indices(term: Term) -> frozenset[Index]:
 def fresh(like: Symbol, taken: Collection[Symbol]) -> Symbol:
     """A symbol like this one, whose name none of the taken ones has and no user can write."""
     names = {each.name for each in taken}
-    name = next(name for number in count(1) if (name := f"{like.name.split()[0]} #{number}") not in names)
+    name = next(name for number in count(1) if (name := f"{like.typed_name} #{number}") not in names)
     return Symbol(name, like.latex, like.meaning, like.shape, symmetric=like.symmetric)
 
 

@@ -168,6 +168,11 @@ class Symbol(Term):
     def _sympystr(self, printer: Any) -> str:
         return self.name
 
+    @property
+    def typed_name(self) -> str:
+        """The name as it was typed. That of a parameter or a loop's variable has more words, which keep it apart."""
+        return self.name.partition(" ")[0]
+
     def at(self, *indices: Index) -> Symbol:
         """The same quantity under other indices: `V.at(k)` is V^k where `V` is V^l."""
         return Symbol(self.name, self.latex, self.meaning, self.shape, indices, symmetric=self.symmetric)

@@ -22,7 +22,7 @@ def subterms(*terms: Term) -> Iterator[Term]:
         if term not in seen:
             seen.add(term)
             yield term
-            pending.extend(reversed(children(term)))
+            pending.extend(reversed(term.operands))
 
 
 def symbols(*terms: Term) -> list[Symbol]:
@@ -34,13 +34,13 @@ def mentioned(term: Term) -> frozenset[Symbol]:
     """The symbols that occur, free or bound. Each node caches its own: a shared cache would compare equal trees."""
     if term.known_symbols is None:
         own = frozenset([term] if isinstance(term, Symbol) else [])
-        term.known_symbols = own.union(*map(mentioned, children(term)))
+        term.known_symbols = own.union(*map(mentioned, term.operands))
     return term.known_symbols
 
 
 def is_constant(term: Term, index: Index) -> bool:
     """Whether the value is the same for all members. A size, as of an identity, may differ between them."""
-    sizes = (size for part in subterms(term) if not children(part) for size in part.args)
+    sizes = (size for part in subterms(term) if not part.operands for size in part.args)
     return index not in free_indices(term) and not any(size.free_symbols for size in sizes)
 
 
@@ -70,8 +70,8 @@ def is_symmetric_unknown(term: Term) -> bool:
 
 
 def rebuilt(term: Term, parts: list[Term]) -> Term:
-    """The same operation on other children."""
-    if all(new is old for new, old in zip(parts, children(term), strict=True)):
+    """The same operation on other operands."""
+    if all(new is old for new, old in zip(parts, term.operands, strict=True)):
         return term
     return term.with_operands(parts)
 
@@ -95,6 +95,11 @@ def rewriter(rule: Callable[[Term], Term]) -> Callable[[Term], Term]:
 
     @cache
     def rewrite(term: Term) -> Term:
-        return rule(rebuilt(term, list(map(rewrite, children(term)))))
+        return rule(rebuilt(term, list(map(rewrite, term.operands))))
 
     return rewrite
+
+
+def replacer(replacements: Mapping[Symbol, Term]) -> Callable[[Term], Term]:
+    """The function that puts formulas for symbols wherever they occur. Unlike `substitution`, it ignores binders."""
+    return rewriter(lambda part: replacements.get(part, part) if isinstance(part, Symbol) else part)

@@ -48,7 +48,7 @@ def affine(term: Term) -> Affine:
         sums = {x: sum((each.get(x, Fraction()) for each in parts), Fraction()) for own in parts for x in own}
         return {part: number for part, number in sums.items() if number}
     others = [each for each in term.operands if not isinstance(each, Number)]
-    if (is_call(term, "negate") or is_call(term, "times")) and len(others) < 2:
+    if is_call(term, "negate", "times") and len(others) < 2:
         numbers = (each.value for each in term.operands if isinstance(each, Number))
         factor = prod(numbers, start=Fraction(-1 if term.operation == "negate" else 1))
         return {part: factor * number for part, number in affine(others[0] if others else ONE).items() if factor}
@@ -79,15 +79,15 @@ def _rank(part: Term) -> tuple[object, ...]:
 
 def with_collected_indices(term: Term) -> Term:
     """The same member of a family, label of a draw or range of a loop, with `collected` indices."""
-    fixed = 1 if is_call(term, "member") or is_call(term, "label") else 2
-    if fixed == 1 or is_call(term, "for") or is_call(term, "for_onward"):
+    fixed = 1 if is_call(term, "member", "label") else 2
+    if fixed == 1 or is_call(term, "for", "for_onward"):
         return term.with_operands([*term.operands[:fixed], *map(collected, term.operands[fixed:])])
     return term
 
 
 def with_nested_sums(term: Term) -> Term:
     """A sum or product over two ranges as one inside another."""
-    loop = term.operands[0] if is_call(term, "sum_of") or is_call(term, "prod_of") else term
+    loop = term.operands[0] if is_call(term, "sum_of", "prod_of") else term
     if loop is not term and is_call(loop, "for") and is_call(loop.body, "for"):
         return Call(term.operation, Bind("for", loop.variables, loop.range, Call(term.operation, loop.body)))
     return term

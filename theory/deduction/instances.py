@@ -9,7 +9,7 @@ from functools import cache
 
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core.generators import is_generator
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Bind, Identity, Number, Size, Symbol, Term, Zero
@@ -55,7 +55,7 @@ def instance(rule: Rule, values: Sequence[Term]) -> tuple[list[Proposition], lis
         is_axis = variable.can_be_size and any(limits.letter(variable) in each.shape for each in given)
         if variable.kind not in CLASS_KINDS and not (is_axis and variable.interval == Interval(Number(1).value)):
             needed += kind_of(value, variable)
-    guards = [part for part in subterms(*statement.sides) if any(is_call(part, guard) for guard in GUARDS)]
+    guards = [part for part in subterms(*statement.sides) if is_call(part, *GUARDS)]
     assumed = [*(link for line in statement.assumptions for link in line), *(x for g in guards for x in domain_of(g))]
     require(not any(link.loops for link in statement.links), "a rule has a loop")
     return [*map(stated, needed), *map(at_values, assumed)], list(map(at_values, statement.claim))
@@ -64,7 +64,7 @@ def instance(rule: Rule, values: Sequence[Term]) -> tuple[list[Proposition], lis
 def _instance(step: Inference, setting: Setting) -> None:
     needed, conclusions = instance(setting.lemmas.get(step.data) or rules()[step.data], step.terms)
     # A lemma holds where its cases are defined, and a step is not otherwise asked to show that.
-    cases = [x for each in (*needed, *conclusions) for x in subterms(each.left, each.right) if is_call(x, "when")]
+    cases = [x for x in subterms(*sides_of(*needed, *conclusions)) if is_call(x, "when")]
     require(step.data not in setting.lemmas or set(cases) <= setting.sequent.defined, "a lemma may not be defined")
     require(set(needed) <= set(step.known), "a hypothesis of a rule is not shown")
     require(step.conclusion in conclusions, "a rule does not give what it is cited for")

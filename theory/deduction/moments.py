@@ -60,7 +60,8 @@ def has_moments(term: Term, random: frozenset[Symbol] = frozenset([OUTCOME])) ->
         return False
     if term.operation in ("sum_of", "list_of") and any(x.kind == "for_onward" for x in unpacked(term.operands[0])[0]):
         return False
-    parts = list(enumerate(term.operands))[is_call(term, "when") :]
+    first = 1 if is_call(term, "when") else 0  # a condition only picks one of two values
+    parts = enumerate(term.operands[first:], first)
     return all(free_symbols(x).isdisjoint(random) if i in fixed else has_moments(x, random) for i, x in parts)
 
 
@@ -166,13 +167,10 @@ def support(draw: Term) -> list[Proposition]:
 def centred(draw: Term) -> tuple[Term, Term]:
     """The mean of a draw whose law is symmetric about it, and the draw less that."""
     law, _, parameters = law_of(draw)
-    mean = (
-        Call("add", *parameters[:2]) / 2
-        if law == "uniform"
-        else parameters[0]
-        if law == "normal"
-        else Zero(*draw.shape)
-    )
+    if law == "uniform":
+        mean = Call("add", *parameters[:2]) / 2
+    else:
+        mean = parameters[0] if law == "normal" else Zero(*draw.shape)
     return normal(mean), draw if is_zero(mean) else Call("add", draw, -mean)
 
 

@@ -9,7 +9,7 @@ from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.chance import OUTCOME
 from lemmalab.theory.core.generators import bound_by, is_generator, unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Bind, Call, Domain, Number, Symbol, Term, Zero
@@ -72,9 +72,8 @@ def require_any_value(
     """The variables are distinct and local, and neither these formulas nor an open assumption says anything of them."""
     pairs = zip(step.premises, discharged, strict=False)
     assumed = [each for premise, own in pairs for each in setting.assumed[premise].difference(own)]
-    sides = [side for each in (step.conclusion, *assumed) for side in (each.left, each.right)]
     distinct = len(set(variables)) == len(variables) and all(is_local(x) or x == OUTCOME for x in variables)
-    unknown = all(free_symbols(each).isdisjoint(variables) for each in (*sides, *outside))
+    unknown = all(free_symbols(each).isdisjoint(variables) for each in (*sides_of(step.conclusion, *assumed), *outside))
     require(distinct and unknown, "it generalises from a value of which something is assumed")
 
 
@@ -106,7 +105,7 @@ def induction_cases(
 ) -> list[tuple[list[Proposition], Proposition]]:
     """The first case and the step from k to k + direction, each with what it may assume."""
     (loops,) = parts_under("all", conclusion)
-    require(direction in (1, -1) and (is_call(loops, "for") or is_call(loops, "for_onward")), "it has no range")
+    require(direction in (1, -1) and is_call(loops, "for", "for_onward"), "it has no range")
     start = loops.range[0 if direction == 1 else 1]
     first, here, following = (one_pass(loops, [each], sequent) for each in (start, k, collected(k + direction)))
     return [(first[0], claimed(first[1])), ([*here[0], *following[0], claimed(here[1])], claimed(following[1]))]

@@ -7,13 +7,12 @@ says that its relation is defined and true in each pass whose conditions are def
 from collections.abc import Sequence
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.generators import Loop, generator, unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.generators import Loop, generator, suffix_of, unpacked
+from lemmalab.theory.core.propositions import FLIPPED, Proposition
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call
 
 _SUFFIXES = ("_of", "_over_set", "_to_infinity")
-_FLIPPED = {">": "<", ">=": "<=", ">>": "<<"}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _DUAL = {"and": "or", "or": "and", "all": "any", "any": "all"}
 
@@ -31,9 +30,7 @@ def is_over(term: Term, *words: str) -> bool:
 
 def over(word: str, loops: Sequence[Loop], element: Term) -> Term:
     """The operation of this word over a generator."""
-    kinds = {loop.kind for loop in loops}
-    suffix = _SUFFIXES[1 if "for_in" in kinds else 2 if "for_onward" in kinds else 0]
-    return Call(word + suffix, generator(loops, element))
+    return Call(word + suffix_of(loops), generator(loops, element))
 
 
 def _negated(relation: Term) -> Term:
@@ -55,8 +52,8 @@ def as_proposition(relation: Term) -> Proposition:
         return as_proposition(inward)
     if word in ("<", "<=", "==", "<<"):
         return Proposition(relation.operands[0], word, relation.operands[1])  # type: ignore[arg-type]
-    if word in _FLIPPED:
-        return Proposition(relation.operands[1], _FLIPPED[word], relation.operands[0])  # type: ignore[arg-type]
+    if word in FLIPPED:
+        return Proposition(relation.operands[1], FLIPPED[word], relation.operands[0])  # type: ignore[arg-type]
     if word == "!=":
         a, b = relation.operands
         return Proposition(Number(0), "<", fn.absolute(a if b == Number(0) else Call("add", a, -b)))

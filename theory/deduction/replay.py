@@ -5,15 +5,15 @@ conclusion is defined and true. A formula that is new must be shown to be define
 that does not exist would prove anything.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lemmalab.theory.algebra.signs import NONNEGATIVE, POSITIVE
+from lemmalab.theory.algebra.signs import OF_SLACK
 from lemmalab.theory.checkers.side_conditions import Hypotheses
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.discovery import gathered
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.indices import ONE, affine
@@ -21,7 +21,6 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import STRICT, Sequent, domain_of, evaluated_parts, wholeness
 from lemmalab.theory.rules.table import Rule, rules
 
-_SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE}
 # The methods whose conclusion is defined because a premise says so.
 _KEEP_DEFINED = ("cases", "alternatives", "specialisation", "conjunct")
 # For each premise in turn, the assumptions that a step discharges from it.
@@ -50,10 +49,6 @@ def methods() -> dict[str, Method]:
     return gathered("lemmalab.theory.deduction", "METHODS")
 
 
-def _sides(propositions: Iterable[Proposition]) -> list[Term]:
-    return [side for each in propositions for side in (each.left, each.right)]
-
-
 def _needs(part: Term, sequent: Sequent, granted: Collection[Proposition]) -> list[Proposition]:
     """The domain of the outermost operation, less what is whole by its form. Any base has whole powers from 0 up."""
     needs = [x for x in domain_of(part) if not (sequent.is_whole(x.right) and x == wholeness(x.right))]
@@ -69,19 +64,21 @@ def undefined(step: Inference, sequent: Sequent, granted: Sequence[Proposition])
 
     Raises `Rejected` at a new Riccati solution or diameter, whose existence no proposition states.
     """
-    old, needs = set(evaluated_parts(*_sides(granted))), list[Proposition]()
+    old, needs = set(evaluated_parts(*sides_of(*granted))), list[Proposition]()
     is_kept = step.method in _KEEP_DEFINED or (step.method == "substitution" and step.data)
     # The proof of a user's lemma may rest on the argument of an unknown function having a value.
     is_lemma = step.method == "rule" and step.data not in rules()
     own = [] if is_kept else [step.conclusion, *(step.known if is_lemma else ())]
-    for part in evaluated_parts(*_sides(own), *step.terms, through=STRICT if is_lemma else ()):
+    for part in evaluated_parts(*sides_of(*own), *step.terms, through=STRICT if is_lemma else ()):
         if part not in sequent.defined and part not in old:
             require(not is_call(part, "dare") and not is_call(part, "care"), "it brings in a new Riccati solution")
             require(not is_call(part, "diameter"), "it brings in the diameter of a set that may be unbounded")
             needs += [each for each in _needs(part, sequent, granted) if each not in granted]
-    signs = {x.right: _SIGNS[x.sign] for x in granted if x.left == Number(0) and x.sign in _SIGNS}
-    evident = Hypotheses(granted, signs).give if needs else bool
-    return [each for each in dict.fromkeys(needs) if not evident(each)]
+    if not needs:
+        return []
+    signs = {x.right: OF_SLACK[x.sign] for x in granted if x.left == Number(0) and x.sign in ("<", "<=")}
+    hypotheses = Hypotheses(granted, signs)
+    return [each for each in dict.fromkeys(needs) if not hypotheses.give(each)]
 
 
 def replay(

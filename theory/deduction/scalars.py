@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lemmalab.theory.algebra import signs
 from lemmalab.theory.algebra.scalars import Function, ScalarAlgebra
-from lemmalab.theory.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Signs
+from lemmalab.theory.algebra.signs import ANY, NEGATIVE, OF_SLACK, POSITIVE, Signs
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.propositions import Proposition
@@ -17,7 +17,6 @@ from lemmalab.theory.deduction.replay import Discharged, Setting
 from lemmalab.theory.deduction.sequent import Sequent, wholeness
 from lemmalab.theory.deduction.squares import EvidentSigns, slack
 
-_SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE, "==": ZERO}
 _ZERO, _ONE = Number(0), Number(1)
 
 
@@ -36,12 +35,8 @@ class SignedAlgebra(ScalarAlgebra):
         value = self.of(slack(fact))
         if value.number is None and value.bottom == 1:
             monic, sign = _monic(value)
-            self._given[monic] = known = signs.of_product([(_SIGNS[fact.sign], 1), (sign, 1)])
+            self._given[monic] = known = signs.of_product([(OF_SLACK[fact.sign], 1), (sign, 1)])
             self.atoms[:] = [replace(x, signs=x.signs & known or known) if x.value == monic else x for x in self.atoms]
-
-    def evident(self, value: Function) -> Signs:
-        """The signs that a value may have, by those of its terms alone."""
-        return signs.of_product([(self._termwise(value.top), 1), (self._termwise(value.bottom), -1)])
 
     def _compute(self, term: Term) -> Function:
         name = term.operation if isinstance(term, Call) and not term.shape else ""
@@ -81,7 +76,7 @@ def follows_by_algebra(step: Inference, budget: Budget) -> bool:
     (total,), algebra = step.terms, SignedAlgebra(budget, step.known[: step.data])
     if total.shape or step.conclusion.left.shape or algebra.of(Call("add", slack(step.conclusion), -total)) != 0:
         return False
-    return _ScalarSigns(step.known, algebra).of(total) <= _SIGNS[step.conclusion.sign]
+    return _ScalarSigns(step.known, algebra).of(total) <= OF_SLACK[step.conclusion.sign]
 
 
 def _algebra(step: Inference, setting: Setting) -> None:
@@ -92,11 +87,11 @@ def is_whole(term: Term, known: Collection[Proposition]) -> bool:
     """Whether the scalar is an integer by its form, given that ceil(x) == x is known of some."""
     if term.shape or isinstance(term, Number):
         return not term.shape and term.value.denominator == 1
-    if any(is_call(term, each) for each in ("add", "negate", "times", "abs", "min", "max")):
+    if is_call(term, "add", "negate", "times", "abs", "min", "max"):
         return all(is_whole(part, known) for part in term.operands)
     if is_call(term, "power") and isinstance(exponent := term.operands[1], Number):
         return exponent.value >= 0 and all(is_whole(part, known) for part in term.operands)
-    rounded = is_call(term, "floor") or is_call(term, "ceil") or (isinstance(term, Size) and term.args[0].is_Symbol)
+    rounded = is_call(term, "floor", "ceil") or (isinstance(term, Size) and term.args[0].is_Symbol)
     return rounded or is_local(term, INDEX) or wholeness(term) in known
 
 
@@ -131,7 +126,7 @@ def branches(choice: Term) -> list[list[Proposition]]:
     elif is_call(choice, "sign"):
         cases = [(_ONE, [Proposition(_ZERO, "<", parts[0])]), (Number(-1), [Proposition(parts[0], "<", _ZERO)])]
         cases.append((_ZERO, [Proposition(parts[0], "==", _ZERO)]))
-    elif is_call(choice, "when") and any(is_call(parts[0], sign) for sign in ("<", "<=", ">", ">=")):
+    elif is_call(choice, "when") and is_call(parts[0], "<", "<=", ">", ">="):
         sign, (a, b) = parts[0].operation, parts[0].operands
         a, b = (b, a) if ">" in sign else (a, b)
         true = Proposition(a, "<=" if "=" in sign else "<", b)

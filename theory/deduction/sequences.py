@@ -30,9 +30,10 @@ def greatest(index: Term, loops: Sequence[Loop]) -> Term | None:
     for loop in reversed(loops):
         if loop.variable is not None and loop.variable in free_symbols(index := collected(index)):
             slope, ends = affine(index).get(loop.variable, 0), () if loop.kind == "for_in" else loop.parts
-            if len(ends) <= (slope > 0) or loop.variable in free_symbols(collected(index - slope * loop.variable)):
+            end = 1 if slope > 0 else 0
+            if end >= len(ends) or loop.variable in free_symbols(collected(index - slope * loop.variable)):
                 return None
-            index = substitute(index, {loop.variable: ends[slope > 0]})
+            index = substitute(index, {loop.variable: ends[end]})
     return collected(index)
 
 
@@ -44,8 +45,8 @@ def at_most(index: Term, loops: Sequence[Loop]) -> Fraction | None:
 def readings(term: Term, of: Symbol, loops: tuple[Loop, ...], time: Term) -> Iterator[tuple[Term, tuple[Loop, ...]]]:
     """Each member or draw that the formula reads and that has this symbol free, with the loops around it.
 
-    A loop's variable differs from all others in scope, and from those of the time. That of
-    any other binder counts as running through a kind.
+    A loop's variable differs from all others in scope, and from those of the time. That of any other binder
+    counts as running through a kind.
     """
     if of not in free_symbols(term):
         return
@@ -56,7 +57,7 @@ def readings(term: Term, of: Symbol, loops: tuple[Loop, ...], time: Term) -> Ite
         term = renamed(term, frozenset((*bound_by(loops), *outside, *free_symbols(term), *free_symbols(time))))
         own = (Loop(term.kind if is_generator(term) else "for_in", x, term.range) for x in term.variables)
         yield from readings(term.body, of, (*loops, *own), time)
-    skipped = is_call(term, "member") or (is_draw(term) and term.operands[0] == OUTCOME)
+    skipped = 1 if is_call(term, "member") or (is_draw(term) and term.operands[0] == OUTCOME) else 0
     for part in term.range if isinstance(term, Bind) else term.operands[skipped:]:
         yield from readings(part, of, loops, time)
 
@@ -113,7 +114,8 @@ def _reads_back(clauses: Sequence[Clause], families: Sequence[Symbol], axis: int
                 return False
             if (lag := at_most(direction * member.operands[1:][axis] - time, loops)) is None or lag > 0:
                 return False
-            same_time[clause.family] |= {family} if lag > -1 else set()
+            if lag > -1:
+                same_time[clause.family].add(family)
     try:
         TopologicalSorter(same_time).prepare()
     except CycleError:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.generators import Clause, Loop, bound_by, unpacked
+from lemmalab.theory.core.generators import Clause, Loop, unpacked
 from lemmalab.theory.core.integers import is_fixed
-from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.scope import free_symbols, substitute, substitution
+from lemmalab.theory.core.propositions import Proposition, sides_of
+from lemmalab.theory.core.scope import free_symbols, substitution
 from lemmalab.theory.core.terms import Bind, Call, Compound, Domain, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, is_symmetric_unknown, is_truth, rebuilt, subterms
 from lemmalab.theory.deduction.indices import (
@@ -42,7 +42,7 @@ def _simplified(part: Term) -> Term:
         return Number(0)
     if isinstance(part, Size) and part.args[0].is_Rational:
         return Number(part.args[0])
-    if is_call(part, "order") or any(is_call(part, guard) for guard in GUARDS):
+    if is_call(part, "order", *GUARDS):
         return part.record.expanded(*part.operands)
     if is_call(part, "transpose"):
         (inner,) = part.operands
@@ -137,7 +137,7 @@ class Sequent:
     @staticmethod
     def between(hypotheses: Mapping[Proposition, str], goals: Sequence[Proposition], *more: Term) -> Sequent:
         """The sequent in which the sides of these propositions, and some more formulas, are defined."""
-        terms = (*(side for each in (*hypotheses, *goals) for side in (each.left, each.right)), *more)
+        terms = (*sides_of(*hypotheses, *goals), *more)
         given = {stated(each): text for each, text in hypotheses.items()}
         given |= {each: DEFINED for each in _presupposed(terms) if each not in given}
         hidden = any(_hides_domain(part) for part in subterms(*terms) if is_call(part, "for_in"))
@@ -188,10 +188,7 @@ def abbreviated(term: Term) -> Term | None:
         return None
     recursion, indices = term.operands[0].operands[0], term.operands[1:]
     clause, *others = map(Clause.of, recursion.body.operands)
-    variables = bound_by(clause.loops)
-    if others or list(clause.indices) != variables or clause.family in free_symbols(clause.value):
-        return None
-    return substitute(clause.value, dict(zip(variables, indices, strict=True)))
+    return None if others or clause.family in free_symbols(clause.value) else clause.value_at(indices)
 
 
 def _hides_domain(loop: Term) -> bool:
@@ -203,6 +200,6 @@ def _hides_domain(loop: Term) -> bool:
     relations = [x.operation for x in parts if is_truth(x) and not is_call(x, "when")]
     inner, element = unpacked(loop.body)
     shown = set(evaluated_parts(*(x for each in inner for x in each.parts), element, through=relations))
-    orders = {x.operands[2] for x in parts if is_call(x, "<<") or is_call(x, ">>")}  # they say "symmetric" themselves
-    hidden = (x for x in parts if x not in orders and (x not in shown or any(is_call(x, guard) for guard in GUARDS)))
+    orders = {x.operands[2] for x in parts if is_call(x, "<<", ">>")}  # they say "symmetric" themselves
+    hidden = (x for x in parts if x not in orders and (x not in shown or is_call(x, *GUARDS)))
     return any(loop.variables[0] in free_symbols(x.right - x.left) for part in hidden for x in domain_of(part))

@@ -11,7 +11,7 @@ from functools import cache
 from lemmalab.theory.algebra import signs
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.algebra.scalars import NEVER_NEGATIVE
-from lemmalab.theory.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, POSITIVE, ZERO, Signs
+from lemmalab.theory.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, OF_SLACK, POSITIVE, ZERO, Signs
 from lemmalab.theory.checkers.identities import Vanishes
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core.propositions import Proposition
@@ -21,7 +21,6 @@ from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.replay import Setting
 from lemmalab.theory.deduction.sequent import normal
 
-_SIGNS = {"<": POSITIVE, "<=": NONNEGATIVE, "<<": NONNEGATIVE, "==": ZERO}
 _BILINEAR = ("matmul", "dot", "outer", "entrywise_times")
 
 
@@ -44,7 +43,7 @@ class EvidentSigns:
         for each in known:
             for semidefinite in (False, True) if each.sign == "==" else (each.sign == "<<",):
                 key = (slack(each), semidefinite)
-                self._known[key] = self._known.get(key, ANY) & _SIGNS[each.sign] or ANY
+                self._known[key] = self._known.get(key, ANY) & OF_SLACK[each.sign] or ANY
         self.of = cache(self._of)
 
     def _of(self, term: Term, semidefinite: bool = False) -> Signs:
@@ -109,7 +108,7 @@ def identity_of(conclusion: Proposition, total: Term, known: Sequence[Propositio
     # is positive. Otherwise a relation may be divided only by what is known to be positive. That the weights of a
     # Riccati equation are symmetric is an equation too.
     parts = [] if zeros else list(subterms(difference))
-    weights = [each for x in parts if is_call(x, "dare") or is_call(x, "care") for each in x.operands[2:]]
+    weights = [each for x in parts if is_call(x, "dare", "care") for each in x.operands[2:]]
     free = {part for part in parts if isinstance(part, Symbol) and not part.shape}.difference(symbols(*weights))
     positive = [algebraic(each.right) for each in known if each.sign == "<" and is_zero(each.left)]
     return Vanishes(difference, zeros, {*free, *positive})
@@ -117,7 +116,7 @@ def identity_of(conclusion: Proposition, total: Term, known: Sequence[Propositio
 
 def has_sign(conclusion: Proposition, total: Term, known: Sequence[Proposition]) -> bool:
     """Whether the total evidently has the sign that the conclusion asks of its slack."""
-    return EvidentSigns(known).of(total, conclusion.sign == "<<") <= _SIGNS[conclusion.sign]
+    return EvidentSigns(known).of(total, conclusion.sign == "<<") <= OF_SLACK[conclusion.sign]
 
 
 def _squares(step: Inference, setting: Setting) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core.generators import Loop, bound_by, is_generator, unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Term, Zero
 from lemmalab.theory.core.traversal import is_call
@@ -72,17 +72,16 @@ def without_one(rest: Term) -> tuple[list[Proposition], Proposition]:
     require(is_call(rest, "sum_of") and [each.kind for each in loops] == ["for", "if"], "it is no sum with a condition")
     (t,), (low, high), (condition,) = bound_by(loops), loops[0].parts, loops[1].parts
     require(is_call(condition, "!=") and t in condition.operands, "its condition does not leave out one term")
-    v = condition.operands[condition.operands[0] == t]
+    v = condition.operands[1] if condition.operands[0] == t else condition.operands[0]
     require(t not in free_symbols(v), "the term that it leaves out depends on the index")
     value = Call("add", over("sum", loops[:1], element), -put(element, {t: v}))
-    return [stated(Proposition(*each)) for each in ((low, "<=", v), (v, "<=", high))], stated(
-        Proposition(rest, "==", value)
-    )
+    inside = [Proposition(low, "<=", v), Proposition(v, "<=", high)]
+    return list(map(stated, inside)), stated(Proposition(rest, "==", value))
 
 
 def _one_term(step: Inference, setting: Setting) -> None:
     needed, equation = without_one(step.conclusion.left)
-    whole = all(setting.sequent.is_whole(side) for each in needed for side in (each.left, each.right))
+    whole = all(map(setting.sequent.is_whole, sides_of(*needed)))
     require(whole and set(needed) <= set(step.known) and step.conclusion == equation, "it leaves out a term wrongly")
 
 

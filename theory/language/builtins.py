@@ -37,9 +37,8 @@ def matched(left: Term, right: Term, what: str) -> tuple[Term, Term]:
     """The two operands, broadcast to one shape. `what` names the operator in the error."""
     left, right = spread(left, right), spread(right, left)
     if not same(left.shape, right.shape):
-        hint = (
-            "; write c * eye(n) or zeros(m, n) for the scalar" if {rank(left), rank(right)} == {SCALAR, MATRIX} else ""
-        )
+        mixed = {rank(left), rank(right)} == {SCALAR, MATRIX}
+        hint = "; write c * eye(n) or zeros(m, n) for the scalar" if mixed else ""
         raise ShapeError(f"{what} needs equal shapes, but has {_both(left, right)}{hint}")
     return left, right
 

@@ -41,7 +41,7 @@ def _is_affine(term: Term, variable: Symbol) -> bool:
         return all(
             isinstance(each, Number) and each.value for each in term.operands if each not in moving
         ) and _is_affine(moving[0], variable)
-    linear = len(moving) == 1 and (is_call(term, "add") or is_call(term, "negate"))
+    linear = len(moving) == 1 and is_call(term, "add", "negate")
     return term == variable or (linear and _is_affine(moving[0], variable))
 
 
@@ -58,9 +58,7 @@ def _read_clause(elaborator: Elaborator, family: DefinedFamily, clause: Definiti
             node.fail("an index on the left is a fixed integer, or a loop's variable plus a constant")
         unsolved = [each for each in unsolved if each not in new]
     if unsolved:
-        name.fail(
-            f"a member is defined again for each {unsolved[0].name.split()[0]}; make that an index of {name.text}"
-        )
+        name.fail(f"a member is defined again for each {unsolved[0].typed_name}; make that an index of {name.text}")
     value = elaborator.body(clause, scope)
     if family.symbol is None:
         family.symbol = Symbol(name.text, latex_name(name.text), "", value.shape)

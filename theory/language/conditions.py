@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from lemmalab.theory.algebra.implicit import algebraic
@@ -10,10 +10,9 @@ from lemmalab.theory.algebra.signs import Signs
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.conclusions import AllOf, AtWitness, Conclusion, Provided, Relation
-from lemmalab.theory.core.generators import Clause, bound_by, is_generator
-from lemmalab.theory.core.scope import substitute
+from lemmalab.theory.core.generators import Clause, is_generator
 from lemmalab.theory.core.terms import Bind, Compound, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import is_call, is_lazy, rewriter, subterms
+from lemmalab.theory.core.traversal import is_call, is_lazy, replacer, rewriter, subterms
 from lemmalab.theory.language import builtins
 from lemmalab.theory.language.instances import at_sizes, flattened
 from lemmalab.theory.language.statement import Line, Link, Statement, domain
@@ -36,10 +35,6 @@ def _hides_symmetry(term: Term) -> bool:
     return bool(_symmetry_rule(term)) and not term.record.equation and term.operation not in _RING_OPERATIONS
 
 
-def _replaced(replacements: Mapping[Symbol, Symbol], part: Term) -> Term:
-    return replacements.get(part, part) if isinstance(part, Symbol) else part
-
-
 class Symmetry:
     """Shows matrices to be symmetric, with one budget for a whole statement."""
 
@@ -57,16 +52,12 @@ class Symmetry:
         kept = [x for x in recursion.variables if len(x.shape) == 2 and x.shape[0] == x.shape[1] and not x.symmetric]
         while kept:
             marked = {x: Symbol(x.name, x.latex, "", x.shape, symmetric=True) for x in kept}
-            clauses = rewriter(partial(_replaced, marked))(recursion.body)
+            clauses = replacer(marked)(recursion.body)
             own = list(map(Clause.of, clauses.operands))
             failing = {x.family for x in own if x.family.symmetric and not self._keeps_symmetry(x, own)}
             if not failing:
-                return Bind(
-                    "recursion",
-                    [marked.get(x, x) for x in recursion.variables],
-                    [],
-                    self.without_needless_guards(clauses),
-                )
+                families = [marked.get(x, x) for x in recursion.variables]
+                return Bind("recursion", families, [], self.without_needless_guards(clauses))
             kept = [x for x in kept if marked[x] not in failing]
         return recursion
 
@@ -75,9 +66,9 @@ class Symmetry:
 
         def written_out(part: Term) -> Term:
             own = [each for each in clauses if is_call(part, "member") and each.family == part.operands[0]]
-            if len(own) != 1 or own[0].family.symmetric or list(own[0].indices) != bound_by(own[0].loops):
+            if len(own) != 1 or own[0].family.symmetric:
                 return part
-            return substitute(own[0].value, dict(zip(bound_by(own[0].loops), part.operands[1:], strict=True)))
+            return own[0].value_at(part.operands[1:]) or part
 
         return self.holds(clause.value) or self.holds(rewriter(written_out)(clause.value))
 
@@ -104,7 +95,7 @@ class Symmetry:
             ):
                 number = letters.setdefault(part, len(letters))
                 return Symbol(f"symmetric part {number}", "S", "", part.shape, symmetric=True)
-            if is_call(part, "expm") or is_call(part, "mpow"):  # that of a transpose is the transpose of that
+            if is_call(part, "expm", "mpow"):  # that of a transpose is the transpose of that
                 for other in (x for x in powers if x.shape == part.shape and x.operands[1:] == part.operands[1:]):
                     if vanishes(part.operands[0] - other.operands[0].T, budget=budget):
                         return other.T

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core.constants import constant
-from lemmalab.theory.core.generators import Loop, generator, unpacked
+from lemmalab.theory.core.generators import generator, unpacked
 from lemmalab.theory.core.records import NotDifferentiable
 from lemmalab.theory.core.scope import free_symbols, fresh, substitute
-from lemmalab.theory.core.terms import Bind, Call, Identity, Number, Size, Symbol, Term, Zero
+from lemmalab.theory.core.terms import Bind, Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, mentioned, rewriter
 from lemmalab.theory.language.members import (
     FALSE,
@@ -28,12 +28,18 @@ from lemmalab.theory.language.members import (
     vanishes,
 )
 from lemmalab.theory.language.statement import Line, Link, Statement
+from lemmalab.theory.operations.abbreviations import by_rows
 
 PROBE = "probe"  # the second word of a probe's name
 _LINEAR = ("add", "negate", "transpose", "sum", "trace", "vector", "rows", "diag")
 _LINEAR_IN_FIRST = ("divide", "entrywise_divide", "entry", "matrix_entry", "row", "column")
 _PRODUCTS = ("times", "entrywise_times", "matmul", "dot", "outer")
 _CONVEX = ("abs", "norm", "norm_one", "norm_infinity", "exp", "cosh", "pos", "max", "max_entry")  # of affine operands
+
+
+def _modulus(operands: list[Term]) -> Term:
+    """The constant of a property, such as L or mu. That of convexity and of monotonicity is 0."""
+    return operands[0] if operands else Number(0)
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,8 @@ class Formula:
         if operation in _LINEAR or operation in _PRODUCTS:
             return (max if operation in _LINEAR else sum)(map(self._degree, term.operands))
         if operation in ("power", "entrywise_power") and (power := constant(others[0])) and power.denominator == 1:
-            base = (
-                first.operands[0]
-                if is_call(first, "norm") and len(first.operands[0].shape) == 1 and power == 2
-                else first
-            )
+            is_squared_length = is_call(first, "norm") and len(first.operands[0].shape) == 1 and power == 2
+            base = first.operands[0] if is_squared_length else first
             return int(power) * self._degree(base) if power > 0 else math.inf
         if operation in ("sum_of", "list_of"):
             loops, element = unpacked(first)
@@ -70,9 +73,8 @@ class Formula:
 
     def _along_axes(self, term: Term, point: Term) -> Term:
         """The vector of the term's values at point + e_i; for a vector, these are the rows of a matrix."""
-        i, (size,) = fresh(Symbol("i", "i", ""), mentioned(term) | mentioned(point)), self.x.shape
-        value = substitute(term, {self.x: point + Call("column", Identity(size), i)})
-        return Call("list_of", generator([Loop("for", i, (Number(1), Size(size)))], value), Zero(size))
+        one = Identity(*self.x.shape)
+        return by_rows(lambda i: substitute(term, {self.x: point + Call("column", one, i)}), point, term)
 
     def _slopes(self, term: Term) -> Term:
         """The changes of the term from 0 to each e_i. For an affine vector, that is the transpose of its matrix."""
@@ -91,11 +93,7 @@ class Formula:
         varying = [each for each in term.operands if self._varies(each)]
         if operation == "add":
             return Call("add", *(self._bound(each, below=below) for each in term.operands))
-        if (
-            operation in ("negate", "times", "divide")
-            and varying[1:] == []
-            and (operation == "times" or first in varying)
-        ):
+        if len(varying) == 1 and (operation == "times" or (operation in ("negate", "divide") and first in varying)):
             weight = term.with_operands([Number(1) if each in varying else each for each in term.operands])
             same, opposite = (weight * self._bound(varying[0], below=side) for side in (below, not below))
             return Call("when", at_most(Number(0), weight), same, opposite)
@@ -147,7 +145,7 @@ class Formula:
             return getattr(member, name)(*operands)
         if self.body.shape or name == "lipschitz":
             return FALSE
-        low, bound = self._bound(self.body, below=True), (*operands, Number(0))[0] * Identity(*self.x.shape)
+        low, bound = self._bound(self.body, below=True), _modulus(operands) * Identity(*self.x.shape)
         if name == "smooth":
             return both(at_most(-bound, low), at_most(self._bound(self.body, below=False), bound))
         return at_most(bound, low)
@@ -157,7 +155,7 @@ class Formula:
         if self._member() and name != "minimizes_over":
             return self._sufficient(name, operands)
         if not name.startswith("minimizes"):
-            necessary = self._necessary(name, (*operands, Number(0))[0], next(probes), next(probes))
+            necessary = self._necessary(name, _modulus(operands), next(probes), next(probes))
             return Call("settled", self._sufficient(name, operands), necessary)
         low, u = self._bound(self.body, below=True), next(probes)
         x, convex, slope = operands[0], at_most(Zero(*low.shape), low), self._subgradient(operands[0])
@@ -168,7 +166,7 @@ class Formula:
 
     def has_on(self, name: str, operands: list[Term], C: Term, probes: Iterator[Term]) -> Term:
         """The same on a set. The property on the whole space shows it, and so do bounds on a ball around the set."""
-        is_called = any(is_call(self.body, each) for each in ("value", "image")) and self.body.operands[1] == self.x
+        is_called = is_call(self.body, "value", "image") and self.body.operands[1] == self.x
         unknown = self.body.operands[:1] if is_called and not self._varies(self.body.operands[0]) else ()
         ball, member = (Call("diameter", C) / 2, Call("centre", C)), self._member()
         if name == "lipschitz" and not self.body.shape and (unknown or isinstance(member, Quadratic)):
@@ -178,11 +176,11 @@ class Formula:
             sufficient = Call(name, *unknown, *operands) if unknown else self._sufficient(name, operands)
         if unknown and not self.body.shape and name != "lipschitz":
             low, high = (Call(f"{side}_hessian_near", *unknown, *ball) for side in ("least", "most"))
-            bound = (*operands, Number(0))[0] * Identity(*self.x.shape)
+            bound = _modulus(operands) * Identity(*self.x.shape)
             near = both(at_most(-bound, low), at_most(high, bound)) if name == "smooth" else at_most(bound, low)
             sufficient = Call("or", sufficient, near)
         u, v = (Call("proj", C, next(probes)) for _ in range(2))
-        return Call("settled", sufficient, self._necessary(name, (*operands, Number(0))[0], u, v))
+        return Call("settled", sufficient, self._necessary(name, _modulus(operands), u, v))
 
 
 def _reduced(relation: Term, *, claimed: bool) -> Term:
@@ -192,7 +190,7 @@ def _reduced(relation: Term, *, claimed: bool) -> Term:
     if is_call(relation, "all_of"):
         loops, element = unpacked(relation.operands[0])
         return relation.with_operands([generator(loops, _reduced(element, claimed=claimed))])
-    if any(is_call(relation, each) for each in ("holds", "and", "or")):
+    if is_call(relation, "holds", "and", "or"):
         return relation.with_operands([_reduced(each, claimed=claimed) for each in relation.operands])
     return relation
 

@@ -56,7 +56,7 @@ class Use:
 def parse_definition(line: str, position: int, names: Collection[str], *, random: bool) -> Definition:
     """Reads a line of `let`, or of `random`."""
     parser = Parser(line, names)
-    head = parser.postfixed() if parser.next.kind == "name" else parser.name()
+    head = parser.head()
     if head.kind == "apply":
         head.fail(f"write a family of functions with the index as a parameter: {head.text}(i, x) = ...")
     if head.kind not in ("name", "index", *([] if random else ["call"])) or not head.text:
@@ -77,9 +77,8 @@ def parse_definition(line: str, position: int, names: Collection[str], *, random
         loops[0].fail(
             f"a line with for defines a family, as {head.text}[{loops[0].text}]; a vector is [... for i in 1..n]"
         )
-    name = Node("name", head.text, line, head.start, head.start + len(head.text))
     indices = head.parts[1:] if head.kind == "index" else ()
-    return Definition(name, tuple(parameters), indices, body, tuple(loops), position, random)
+    return Definition(head.bare_name, tuple(parameters), indices, body, tuple(loops), position, random)
 
 
 @dataclass(frozen=True)

@@ -123,13 +123,8 @@ class Elaborator:
         if node.kind == "call" and node.text == own and own not in (*local, *self.built_in):
             node.fail(advice.for_circle(own))
         local |= {part.text for part in node.parts if part.kind == "loop"}
-        if node.kind in ("name", "call") and node.text not in {
-            *local,
-            *self.declared,
-            *self.provided,
-            *self.built_in,
-            "inf",
-        }:
+        known = {*local, *self.declared, *self.provided, *self.built_in, "inf"}
+        if node.kind in ("name", "call") and node.text not in known:
             self._unknown(node, local)
         for part in (*node.parts[0].parts, *node.parts[1:]) if node.kind == "domain" else node.parts:
             self.check_names(part, local, own)

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache
-from math import prod
 
 import sympy
 
@@ -18,8 +17,8 @@ from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.generators import Clause, Key, is_generator, passes, unpacked, with_integers
 from lemmalab.theory.core.integers import Leaves, exact_value, whole_value
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Bind, Call, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, is_lazy, subterms
+from lemmalab.theory.core.terms import Bind, Symbol, Term
+from lemmalab.theory.core.traversal import is_call, is_lazy, subterms
 from lemmalab.theory.language import limits
 from lemmalab.theory.language.instances import Sizes, at_sizes, member_keys, size_leaves, size_variables
 from lemmalab.theory.language.statement import Statement
@@ -40,7 +39,7 @@ class IndexFault(ValueError):
 
 
 def _label(family: Symbol, key: tuple[int | None, ...]) -> str:
-    return f"{family.name.split()[0]}[{', '.join(map(str, key))}]"
+    return f"{family.typed_name}[{', '.join(map(str, key))}]"
 
 
 class _Follower:
@@ -70,7 +69,7 @@ class _Follower:
             graphlib.TopologicalSorter(self._needs).prepare()
         except graphlib.CycleError as cycle:
             family, key = cycle.args[1][0]
-            raise IndexFault(f"{_label(family, key)} depends on itself{self._at}", family.name.split()[0]) from None
+            raise IndexFault(f"{_label(family, key)} depends on itself{self._at}", family.typed_name) from None
 
     def _learn(self, recursion: Term) -> None:
         clauses, defined = list(map(Clause.of, recursion.body.operands)), Counter[Hashable]()
@@ -82,26 +81,27 @@ class _Follower:
                     defined[clause.family, key] += 1
                     if defined[clause.family, key] > 1:
                         message = f"{_label(clause.family, key)} is defined twice{self._at}"
-                        raise IndexFault(message, clause.family.name.split()[0])
+                        raise IndexFault(message, clause.family.typed_name)
 
     def _holds_index(self, term: Term) -> bool:
-        return getattr(term, "operation", "") in (*_AXES, "member") or any(map(self._has_index, children(term)))
+        return is_call(term, *_AXES, "member") or any(map(self._has_index, term.operands))
 
     def _follow(self, owner: Hashable, term: Term, leaves: Leaves) -> None:
         if not self._has_index(term):
             return
         self._budget.spend(1)
-        parts = children(term)
+        parts = term.operands
         if is_generator(term):
             loops, element = unpacked(term)
             for bound in passes([loop for loop in loops if loop.kind != "for_in"], leaves, _ONWARD):
                 self._budget.spend(0.25)
-                self._pending += [] if bound is None else [(owner, element, with_integers(bound, leaves))]
+                if bound is not None:
+                    self._pending.append((owner, element, with_integers(bound, leaves)))
             return
         if is_call(term, "when"):
             taken = exact_value(parts[0], leaves)
             parts = parts[:1] if taken is None else (parts[1] if taken else parts[2],)
-        elif any(is_call(term, each) for each in ("and", "or", "any_of")) or is_call(term, "iterate"):
+        elif is_call(term, "and", "or", "any_of", "iterate"):
             parts = ()
         elif is_call(term, "member") or term.operation in _AXES:
             self._check(owner, term, leaves)
@@ -119,14 +119,14 @@ class _Follower:
                 size.xreplace({x: sympy.Integer(self._sizes[x.name]) for x in size.free_symbols}) for size in sizes
             ]
             outside = [(k, size) for k, size in zip(key, sizes, strict=True) if not 1 <= k <= size]
-            name, fault = term.operation, "".join(f"the index {k} is outside 1..{size}" for k, size in outside[:1])
-            fault += f"{self._at}; entries are counted from 1" if fault else ""
+            name, fault = term.operation, ""
+            if outside:
+                k, size = outside[0]
+                fault = f"the index {k} is outside 1..{size}{self._at}; entries are counted from 1"
         else:
             family = family_symbol(array)
-            name, found = (
-                family.name.split()[0],
-                key in self._declared.get(family, ()) or self._need(owner, family, key),
-            )
+            name = family.typed_name
+            found = key in self._declared.get(family, ()) or self._need(owner, family, key)
             fault = "" if found else f"there is no member {_label(family, key)}{self._at}"
         self.reached[term] = self.reached.get(term) or (IndexFault(fault, name, tuple(indices)) if fault else None)
 
@@ -134,11 +134,8 @@ class _Follower:
         """Follows the clause that defines a member, if there is one."""
         if (family, key) not in self._needs:
             own = ((each, each.pass_for(key, self._leaves)) for each in self._clauses.get(family, ()))
-            if not (
-                found := [
-                    (clause.value, with_integers(bound, self._leaves)) for clause, bound in own if bound is not None
-                ]
-            ):
+            found = [(clause.value, with_integers(bound, self._leaves)) for clause, bound in own if bound is not None]
+            if not found:
                 return False
             self._needs[family, key] = set()
             self._pending.append(((family, key), *found[0]))
@@ -155,10 +152,7 @@ def _trial_sizes(statement: Statement) -> Iterator[Sizes]:
             value = int(each.interval.low or 0) + offsets[place % len(offsets)]
             sizes[each.symbol.name] = value if each.interval.high is None else min(value, int(each.interval.high))
         assumed = [link for line in statement.assumptions for link in line if link.sign != "<<" and not link.loops]
-        relations = (
-            link.left.operands[0] if link.is_logical else Call(link.sign, link.left, link.right) for link in assumed
-        )
-        if all(exact_value(relation, size_leaves(sizes)) is not False for relation in relations):
+        if all(exact_value(link.relation, size_leaves(sizes)) is not False for link in assumed):
             yield sizes
 
 
@@ -172,8 +166,8 @@ def _check_passes(statement: Statement, sizes: Sizes) -> None:
         if isinstance(term, Bind) and term.kind == "for":
             low, high = (whole_value(end, leaves) for end in term.range)
             own = 1 if low is None or high is None else max(1, high - low + 1)
-        repeated = (x for x in children(term) if own == 1 or not is_lazy(x) or term.variables[0] in free_symbols(x))
-        if (total := prod([own, max(map(count, repeated), default=1)])) > limits.MOST_PASSES and own > 1:
+        repeated = (x for x in term.operands if own == 1 or not is_lazy(x) or term.variables[0] in free_symbols(x))
+        if (total := own * max(map(count, repeated), default=1)) > limits.MOST_PASSES and own > 1:
             raise TooLarge(
                 f"loops inside one another may take at most {limits.MOST_PASSES} passes, at the smallest sizes"
             )
@@ -186,7 +180,7 @@ def _check_passes(statement: Statement, sizes: Sizes) -> None:
 
 def check_indices(statement: Statement) -> None:
     """Raises `IndexFault`, or `TooLarge` if even the smallest sizes are past a limit."""
-    indexed = any(is_lazy(part) or getattr(part, "operation", "") in _AXES for part in subterms(*statement.sides))
+    indexed = any(is_lazy(part) or is_call(part, *_AXES) for part in subterms(*statement.sides))
     if not (indexed or any(link.loops for link in statement.links) or any(x.index_count for x in statement.variables)):
         return
     _check_passes(statement, {each.symbol.name: int(each.interval.low or 0) for each in size_variables(statement)})

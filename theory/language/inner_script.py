@@ -4,6 +4,7 @@ from lemmalab.theory.core.generators import bound_by, unpacked
 from lemmalab.theory.core.records import CASES, SUM, Write
 from lemmalab.theory.core.terms import Call, Compound, Domain, Term, Zero
 from lemmalab.theory.language.inner_problems import OPERATIONS, regrouped, requirements
+from lemmalab.theory.language.variables import SYMMETRIC_KINDS
 from lemmalab.theory.operations.generators import loops_text
 
 _ROOM = "1e-7"  # by which a strict inequality must hold
@@ -35,7 +36,7 @@ def _slacks(relation: Term, write: Write) -> str:
 def _like(domain: Term, write: Write) -> str:
     """An array of the variable's shape, which holds 1 for an integer, -1 for a symmetric matrix, and otherwise 0."""
     assert isinstance(domain, Domain)
-    marks = {"integer": " + 1", **dict.fromkeys(("symmetric", "psd", "pd"), " - 1")}
+    marks = {"integer": " + 1", **dict.fromkeys(SYMMETRIC_KINDS, " - 1")}
     return write(Zero(*domain.shape), SUM) + marks.get(domain.kind, "")
 
 

@@ -25,7 +25,7 @@ def size_variables(statement: Statement) -> list[Variable]:
     for part in parts:
         if is_generator(part):
             fixing += [end for loop in unpacked(part)[0] if loop.kind != "for_in" for end in loop.parts]
-        elif is_call(part, "member") or is_call(part, "clause"):
+        elif is_call(part, "member", "clause"):
             fixing += part.operands[1:] if is_call(part, "member") else part.operands[1:-1]
     names = {letter.name for shape in {part.shape for part in parts} for size in shape for letter in size.free_symbols}
     names |= {symbol.name for part in fixing for symbol in free_symbols(part)}
@@ -95,7 +95,7 @@ def _instance(statement: Statement, sizes: Sizes) -> Statement:
         for link in line:
             for bound in _passes(link.loops, leaves, f"the line {link.text}"):
                 at = substitution({symbol: Number(value) for symbol, value in bound.items()})
-                place = ", ".join(f"{symbol.name.split()[0]} = {value}" for symbol, value in bound.items())
+                place = ", ".join(f"{symbol.typed_name} = {value}" for symbol, value in bound.items())
                 text = f"{link.text} at {place}" if bound else link.text
                 yield replace(
                     link, left=ground(at(link.left)), right=ground(at(link.right)), text=text, loops=(), origin=link

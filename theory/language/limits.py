@@ -12,7 +12,7 @@ import sympy
 from lemmalab.theory.core.constants import TooLarge, constant
 from lemmalab.theory.core.shapes import Shape, ShapeError, varies
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.core.traversal import children, is_call, rebuilt
+from lemmalab.theory.core.traversal import is_call, rebuilt
 from lemmalab.theory.language.variables import Variable
 
 MOST_NAMES = 200
@@ -55,7 +55,7 @@ class Meter:
     def admit(self, term: Term) -> Term:
         """The one copy of the formula."""
         if term not in self._measured:
-            below = [self._measured[self.admit(child)] for child in children(term)]
+            below = [self._measured[self.admit(child)] for child in term.operands]
             term = rebuilt(term, [child for child, _, _ in below])
             below = [] if is_call(term, "recursion") else below  # its clauses were measured, and are computed once
             operations = 1 + sum(count for _, count, _ in below)
@@ -64,9 +64,9 @@ class Meter:
                 raise TooLarge(
                     f"written out, it passes the limits of {MOST_OPERATIONS} operations and {TALLEST} levels"
                 )
-            steps = [self._steps[child] for child in children(term)]
+            steps = [self._steps[child] for child in term.operands]
             if is_call(term, "iterate"):
-                steps[2] *= constant(children(term)[-1]) or 1
+                steps[2] *= constant(term.operands[-1]) or 1
             self._steps[term] = max(steps, default=Fraction(1))
             if self._steps[term] > MOST_NESTED_STEPS:
                 raise TooLarge(f"iterations inside one another may take at most {MOST_NESTED_STEPS} steps in all")
@@ -109,13 +109,13 @@ def size_of(term: Term, integers: Sequence[Variable], other: Callable[[Term], sy
         value = constant(part)
         if value is not None and value.denominator == 1:
             return sympy.Integer(value.numerator)
-        operation, operands = getattr(part, "operation", ""), children(part)
+        operation, operands = getattr(part, "operation", ""), part.operands
         if operation in ("add", "times", "negate") and not part.shape:
             sizes = list(map(convert, operands))
             return sympy.Mul(*sizes) if operation == "times" else sympy.Add(*sizes) if operation == "add" else -sizes[0]
-        if operation == "power" and constant(operands[1]) in range(5) and not children(operands[0]):
+        if operation == "power" and constant(operands[1]) in range(5) and not operands[0].operands:
             return convert(operands[0]) ** convert(operands[1])
-        if operation == "power" and operands[1] in letters and not children(operands[0]):
+        if operation == "power" and operands[1] in letters and not operands[0].operands:
             return convert(operands[0]) ** letters[operands[1]]
         if (found := other(part)) is not None:
             return found

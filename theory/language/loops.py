@@ -15,7 +15,7 @@ from lemmalab.theory.language.definitions import Scope
 from lemmalab.theory.language.elaborate import Elaborator
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import Node
-from lemmalab.theory.language.variables import Variable, is_infinite, kind_and_shape
+from lemmalab.theory.language.variables import SYMMETRIC_KINDS, Variable, is_infinite, kind_and_shape
 
 
 def index(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
@@ -59,7 +59,7 @@ def _loop(elaborator: Elaborator, node: Node, scope: Scope, C: Variable | None) 
         kind, parts = "for" if ends[1:] else "for_onward", tuple(index(elaborator, end, scope) for end in ends)
         if kind == "for" and (constant(elaborator.value(parts[1] - parts[0], scope)) or 0) >= limits.MOST_PASSES:
             over.fail(f"a range may have at most {limits.MOST_PASSES} values")
-    symmetric = isinstance(parts[0], Domain) and parts[0].kind in ("symmetric", "psd", "pd")
+    symmetric = isinstance(parts[0], Domain) and parts[0].kind in SYMMETRIC_KINDS
     # The space keeps it apart from every declared name, and the numbers from the variables of enclosing loops.
     label = f"{name.text} bound {scope.position} {name.start}"
     return Loop(kind, Symbol(label, latex_name(name.text), "", parts[0].shape, symmetric=symmetric), parts)

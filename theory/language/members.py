@@ -30,7 +30,7 @@ def vanishes(value: Term) -> Term:
 def both(*relations: Term) -> Term:
     """The conjunction."""
     kept = [relation for relation in relations if relation != TRUE] or [TRUE]
-    return Call("and", *kept) if kept[1:] else kept[0]
+    return fn.conjunction(*kept)
 
 
 def only_if(condition: Term, value: Term) -> Term:

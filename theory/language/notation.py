@@ -8,7 +8,7 @@ import sympy
 
 from lemmalab.theory.core.generators import Clause
 from lemmalab.theory.core.terms import Defined, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, subterms
+from lemmalab.theory.core.traversal import is_call, mentioned, rebuilt, subterms
 from lemmalab.theory.language.definitions import Use
 from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.statement import Statement
@@ -20,11 +20,6 @@ _KEEP_SHAPE = (
     *("add", "negate", "times", "divide", "inverse", "mpow", "symmetric", "semidefinite", "definite"),
     *("entrywise_times", "entrywise_divide", "entrywise_power"),
 )
-
-
-def _typed(symbol: Symbol) -> str:
-    """The name as it was typed. A parameter's symbol also names its function."""
-    return symbol.name.partition(" ")[0]
 
 
 def _look(form: str) -> str:
@@ -62,10 +57,10 @@ def _member_lookalikes(statement: Statement, names: Sequence[str]) -> set[str]:
 
 def _is_sizeless(term: Term) -> bool:
     """Whether it is an array whose size only its context or a subscript can tell, as that of 2 I."""
-    if isinstance(term, Identity | Zero) or is_call(term, "ones") or is_call(term, "seq"):
+    if isinstance(term, Identity | Zero) or is_call(term, "ones", "seq"):
         return bool(term.shape)
-    keeps_shape = bool(term.shape) and any(is_call(term, each) for each in _KEEP_SHAPE)
-    return keeps_shape and all(_is_sizeless(each) for each in children(term) if each.shape)
+    keeps_shape = bool(term.shape) and is_call(term, *_KEEP_SHAPE)
+    return keeps_shape and all(_is_sizeless(each) for each in term.operands if each.shape)
 
 
 def shows_size(*terms: Term) -> bool:
@@ -75,8 +70,8 @@ def shows_size(*terms: Term) -> bool:
 
 def _fixed_operands(term: Term, fixed: bool) -> list[bool]:
     """For each operand, whether its context fixes its size. `fixed` says so of the formula itself."""
-    operands = children(term)
-    if any(is_call(term, each) for each in (*_KEEP_SHAPE, "dot", "kl", *SIGNS)):
+    operands = term.operands
+    if is_call(term, *_KEEP_SHAPE, "dot", "kl", *SIGNS):
         return [(fixed and bool(term.shape)) or shows_size(*operands)] * len(operands)
     if is_call(term, "matmul") and shows_size(*operands):
         # The other factor fixes one side, which is enough for all but a zero matrix.
@@ -94,7 +89,7 @@ class LemmaNotation:
         own += [parameter for use in uses for parameter in use.variables]
         formulas = [*statement.sides, *(use.body for use in uses)]
         of_model = {symbol.latex for each in formulas for symbol in mentioned(each) if symbol.meaning}
-        typed = list(map(_typed, own))
+        typed = [each.typed_name for each in own]
         self._forms = _distinct(typed, of_model | _member_lookalikes(statement, typed))
         self._taken = {*self._forms.values(), *of_model}
 
@@ -118,18 +113,18 @@ class LemmaNotation:
         if form := self._constant(term, fixed):
             return Symbol(f"constant {form}", form, "", term.shape)
         if is_call(term, "rowmax"):
-            values = children(term)[0]
+            values = term.operands[0]
             width = self.size(sympy.cancel(values.shape[0] / term.shape[0]))
             return _call("rowmax", term, self(values), Symbol("row length", width, ""))
         if is_call(term, "entropy") and "H" in self._taken:
-            return _call("entropy", term, *map(self, children(term)))
-        return rebuilt(term, list(map(self, children(term), _fixed_operands(term, fixed))))
+            return _call("entropy", term, *map(self, term.operands))
+        return rebuilt(term, list(map(self, term.operands, _fixed_operands(term, fixed))))
 
     def _symbol(self, symbol: Symbol) -> Symbol:
-        if symbol.meaning or _typed(symbol) not in self._forms:
+        if symbol.meaning or symbol.typed_name not in self._forms:
             return symbol
         return Symbol(
-            symbol.name, self._forms[_typed(symbol)], "", symbol.shape, symbol.indices, symmetric=symbol.symmetric
+            symbol.name, self._forms[symbol.typed_name], "", symbol.shape, symbol.indices, symmetric=symbol.symmetric
         )
 
     def _constant(self, term: Term, fixed: bool) -> str | None:

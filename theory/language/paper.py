@@ -154,14 +154,10 @@ def growing_counts(statement: Statement) -> list[str]:
     families = [x.members for x in statement.variables if x.members]
     families += [x for part in parts if is_call(part, "clauses") for x in part.operands if is_generator(x)]
     ends = [{x for loop in unpacked(each)[0] for end in loop.parts for x in free_symbols(end)} for each in families]
-    indices = [
-        x
-        for part in parts
-        if is_call(part, "member") or is_call(part, "for")
-        for x in part.operands[1 + is_call(part, "for") :]
-    ]
-    is_picked = any(is_call(part, each) for part in parts for each in ("entry", "matrix_entry", "row", "column"))
-    if is_picked or any(is_call(x, "times") or is_call(x, "power") for x in subterms(*indices)):
+    indices = [x for part in parts if is_call(part, "member") for x in part.operands[1:]]
+    indices += [end for part in parts if is_call(part, "for") for end in part.range]
+    is_picked = any(is_call(part, "entry", "matrix_entry", "row", "column") for part in parts)
+    if is_picked or any(is_call(x, "times", "power") for x in subterms(*indices)):
         return []
     sizes = {letter.name for part in parts for size in part.shape for letter in size.free_symbols}
     integers = (x.symbol for x in statement.variables if x.can_be_size and x.symbol.name not in sizes)

@@ -9,6 +9,7 @@ from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.discovery import gathered
 from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
 from lemmalab.theory.core.integers import is_fixed
+from lemmalab.theory.core.propositions import FLIPPED
 from lemmalab.theory.core.shapes import SCALAR, Shape, ShapeError
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms
@@ -30,7 +31,6 @@ from lemmalab.theory.language.variants import fixed_values, listed, uneven_famil
 
 Location = tuple[str | int, ...]
 Prepare = Callable[[Elaborator], None]  # may add names and forms, once the variables have been declared
-_REVERSED = {">": "<", ">=": "<=", ">>": "<<"}
 _MOST_GUESSES = 40
 
 
@@ -49,14 +49,11 @@ def read_statement(
     keys = {"vars": variables, "exists": exists, "random": random, "let": let, "assume": assume}
     lines: dict[Location, str] = {(key, i): line for key, own in keys.items() for i, line in enumerate(own)}
     lines |= {("claim",): claim} if isinstance(claim, str) else {("claim", i): line for i, line in enumerate(claim)}
-    for key, own in (
-        ("let", [*random, *let]),
-        ("assume", assume),
-        ("claim", [claim] if isinstance(claim, str) else claim),
-    ):
+    claims = [claim] if isinstance(claim, str) else claim
+    for key, own in (("let", [*random, *let]), ("assume", assume), ("claim", claims)):
         if len(own) > (most := limits.MOST_DEFINITIONS if key == "let" else limits.MOST_LINES):
             raise StatementError((key,), f"there may be at most {most} lines")
-    if not isinstance(claim, str) and not claim:
+    if not claims:
         raise StatementError(("claim",), "there must be at least one relation")
     statement, general = _read(lines, vocabulary, prepare, None, {})
     variants = list[Variant]()
@@ -99,9 +96,8 @@ def _read(
         except ShapeUnknown as unknown:
             known = [each.symbol.shape for each in reader.elaborator.variables]
             options = dict.fromkeys([SCALAR, *known, *((size,) for shape in known for size in shape)])
-            guesses += [{**shapes, unknown.name.text: shape} for shape in options][
-                : max(0, _MOST_GUESSES - len(guesses))
-            ]
+            guesses += [{**shapes, unknown.name.text: shape} for shape in options]
+            del guesses[_MOST_GUESSES:]
         except StatementError as fault:
             faults.append((reader.progress, fault))
     if not faults:
@@ -192,16 +188,13 @@ class _Reader:
     def _declare(self, line: str) -> None:
         """Reads "names: kind in interval", where the names may have indices and the line may end in their loops."""
         elaborator, parser = self.elaborator, Parser(line, self.elaborator.declared)
-        heads = [parser.postfixed() if parser.next.kind == "name" else parser.name()]
-        while parser.expect(",", ":", "in").text == ",":
-            heads.append(parser.postfixed() if parser.next.kind == "name" else parser.name())
-        kind, loops = parser.range_or_domain(), tuple(parser.loops())
+        heads, kind = parser.declaration()
+        loops = tuple(parser.loops())
         parser.finish()
         for head in heads:
             if head.kind not in ("name", "index") or not head.text or (loops and head.kind == "name"):
                 head.fail(f"write a name, or a family as {head.text or 'A'}[i]: KIND for i in 1..N")
-            name = Node("name", head.text, line, head.start, head.start + len(head.text))
-            whole = Definition(name, (), head.parts[1:], kind, loops, limits.MOST_DEFINITIONS, random=False)
+            whole = Definition(head.bare_name, (), head.parts[1:], kind, loops, limits.MOST_DEFINITIONS, random=False)
             for part in self._parts([whole]):
                 elaborator.declare(part.name, self._variable(part, head))
 
@@ -278,10 +271,10 @@ class _Reader:
             relation, written = surely, almost_surely(written, judged(relation))
         value, passes = judged(relation), unpacked(judged(generator(loops, Zero())))[0]
         written = Call("all_of", generator(loops, written)) if loops else written
-        sign = _REVERSED.get(value.operation, value.operation)
+        sign = FLIPPED.get(value.operation, value.operation)
         if sign not in ("<", "<=", "==", "<<"):
             return Link(Call("holds", value), "<=", Number(0), text, written=written, loops=passes)
-        flipped = value.operation in _REVERSED
+        flipped = value.operation in FLIPPED
         left, right = reversed(value.operands[:2]) if flipped else value.operands[:2]
         if (sign == "==" and has_order(value)) or adds_order(left):
             raise ShapeError(

@@ -6,6 +6,7 @@ The search cannot find where these are undefined, since the functions that it tr
 from collections.abc import Iterable, Iterator
 
 from lemmalab.theory.core.derivation import SideCondition
+from lemmalab.theory.core.propositions import sides_of
 from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.core.traversal import is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Link, Statement
@@ -32,7 +33,7 @@ _ALMOST_EVERYWHERE = {
 
 
 def _calls(links: Iterable[Link]) -> list[Call]:
-    return [x for x in subterms(*(side for link in links for side in (link.left, link.right))) if isinstance(x, Call)]
+    return [x for x in subterms(*sides_of(*links)) if isinstance(x, Call)]
 
 
 def _assumed(statement: Statement) -> list[Call]:
@@ -53,7 +54,7 @@ def _is_said(statement: Statement, calls: Iterable[Call], operations: set[str], 
 def regularity_conditions(statement: Statement, link: Link) -> Iterator[SideCondition]:
     """What the link needs of its unknowns, and the assumptions do not say."""
     assumed = _assumed(statement)
-    optional = set(subterms(*(x for x in assumed if is_call(x, "or") or is_call(x, "not"))))
+    optional = set(subterms(*(x for x in assumed if is_call(x, "or", "not"))))
     certain = [each for each in assumed if each not in optional]
     for part in (x for x in _calls([link]) if x.operation in _EVERYWHERE and x not in certain):
         (properties, words), unknown = _EVERYWHERE[part.operation], part.operands[0]

@@ -19,7 +19,7 @@ from lemmalab.theory.core.generators import defined_family, is_generator
 from lemmalab.theory.core.records import ATOM, CASES, SUM, operations
 from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Compound, Identity, Number, Size, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.inner_problems import name_of
 from lemmalab.theory.language.inner_script import inner_code
 from lemmalab.theory.language.member_text import TABLE, member_code
@@ -37,6 +37,7 @@ import numpy.linalg as la
 _HELPERS = {
     each.helper.removeprefix("def ").partition("(")[0]: each.helper for each in operations().values() if each.helper
 } | {"table": TABLE}
+_OWN_NAMES = ("np", "la", "SimpleNamespace", "left", "right", "sides")  # which the script itself uses
 _VERDICTS = {
     "<": "np.all(left < right)",
     "<=": "np.all(left <= right)",
@@ -48,21 +49,11 @@ _VERDICTS = {
 class _Writer:
     def __init__(self, statement: Statement) -> None:
         self.lines: list[str] = []
-        self._taken = {
-            *keyword.kwlist,
-            *dir(builtins),
-            *_HELPERS,
-            "np",
-            "la",
-            "SimpleNamespace",
-            "left",
-            "right",
-            "sides",
-        }
+        self._taken = {*keyword.kwlist, *dir(builtins), *_HELPERS, *_OWN_NAMES}
         self._names: dict[Term, str] = {each.symbol: self.fresh(each.symbol.name) for each in statement.variables}
         self._variables, self._given = frozenset(self._names), statement.names
         self._random_families: dict[Symbol, Term] = {}
-        self._uses = Counter(child for part in subterms(*statement.sides) for child in children(part))
+        self._uses = Counter(child for part in subterms(*statement.sides) for child in part.operands)
         self.operations = {part.operation for part in subterms(*statement.sides) if isinstance(part, Compound)}
         self.operations |= {"contains", "proj", "subgradient"} if "minimizes_over" in self.operations else set()
 
@@ -79,7 +70,7 @@ class _Writer:
         if term in self._names:
             return self._names[term]
         if isinstance(term, Symbol):
-            return self._names.setdefault(term, self.fresh(term.name.split()[0]))
+            return self._names.setdefault(term, self.fresh(term.typed_name))
         if is_call(term, "recursion") and OUTCOME in free_symbols(term):
             return self._of_outcome(term)
         if is_call(term, "expectation"):  # it needs the sequences around it at its own outcomes

@@ -11,7 +11,7 @@ from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.generators import defined_family
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Symbol, Term
-from lemmalab.theory.core.traversal import children, rewriter
+from lemmalab.theory.core.traversal import rewriter
 from lemmalab.theory.language.definitions import DefinedFamily
 from lemmalab.theory.language.syntax import Node
 
@@ -75,7 +75,7 @@ class Sequences:
         def inside(part: Term) -> Term:
             if free_symbols(part).isdisjoint(bound):
                 return self.closed(part)
-            return bound[part] if isinstance(part, Symbol) else part.with_operands(list(map(inside, children(part))))
+            return bound[part] if isinstance(part, Symbol) else part.with_operands(list(map(inside, part.operands)))
 
         clauses = Call("clauses", *(inside(clause) for each in families for clause in self._clauses(each)))
         recursion = Bind("recursion", bound.values(), [], clauses)
@@ -87,5 +87,5 @@ class Sequences:
 
     def _height(self, term: Term) -> int:
         if term not in self._heights:
-            self._heights[term] = 1 + max(map(self._height, children(term)), default=0)
+            self._heights[term] = 1 + max(map(self._height, term.operands), default=0)
         return self._heights[term]

@@ -8,8 +8,10 @@ from lemmalab.theory.core.terms import Compound, Identity, Number, Size, Symbol,
 
 def spelled(term: Term, names: Mapping[Term, str], least: int = CASES) -> str:
     """The formula in the language of statements, with `names` for the parts that have one."""
-    if term in names or isinstance(term, Symbol):
-        return names[term] if term in names else term.name.split()[0]
+    if term in names:
+        return names[term]
+    if isinstance(term, Symbol):
+        return term.typed_name
     if isinstance(term, Number):
         text, binding = str(term.value), ATOM if str(term.value).isdigit() else PRODUCT
     elif isinstance(term, Size):

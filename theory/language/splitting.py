@@ -18,7 +18,7 @@ Pass = tuple[Node, Scope]  # what is left of a generator, and the scope in which
 
 
 def _names(node: Node) -> set[str]:
-    return {node.text} if node.kind == "name" else {name for part in node.parts for name in _names(part)}
+    return {each.text for each in node.names()}
 
 
 def _values(elaborator: Elaborator, loop: Node, scope: Scope, *, any_labels: bool) -> range | None:
@@ -89,15 +89,9 @@ def split(elaborator: Elaborator, clauses: Sequence[Definition], *, of_sizes: bo
 
     def passes(clause: Definition, only: set[str] | None) -> Iterator[tuple[tuple[Node, ...], Scope, list[int | None]]]:
         for left, scope in _passes(elaborator, clause.loops, Scope(clause.position), (), only, of_sizes):
-            known = (_names(index).isdisjoint(each.text for each in left) for index in clause.indices)
-            yield (
-                left,
-                scope,
-                [
-                    elaborator.whole(x, scope) if is_known else None
-                    for x, is_known in zip(clause.indices, known, strict=True)
-                ],
-            )
+            running = {each.text for each in left}
+            key = [elaborator.whole(x, scope) if _names(x).isdisjoint(running) else None for x in clause.indices]
+            yield left, scope, key
 
     name, count = clauses[0].name, len(clauses[0].indices)
     keys = [key for clause in clauses for _, _, key in passes(clause, None)]

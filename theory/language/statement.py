@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lemmalab.theory.core.generators import Loop
-from lemmalab.theory.core.propositions import Proposition
-from lemmalab.theory.core.terms import Term
+from lemmalab.theory.core.propositions import Proposition, sides_of
+from lemmalab.theory.core.terms import Call, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.definitions import SplitFamily, Use
 from lemmalab.theory.language.variables import Variable, membership
@@ -45,6 +45,14 @@ class Link(Proposition):
     def is_logical(self) -> bool:
         """Whether it is a relation with no two sides."""
         return is_call(self.left, "holds")
+
+    @property
+    def relation(self) -> Term:
+        """What it says of one pass of its loops, as a formula that is true or false."""
+        if self.is_logical:
+            return self.left.operands[0]
+        difference = [self.right - self.left] if self.sign == "<<" else []
+        return Call(self.sign, self.left, self.right, *difference)
 
 
 Line = tuple[Link, ...]
@@ -92,7 +100,7 @@ class Statement:
     @property
     def sides(self) -> list[Term]:
         """Both sides of every link."""
-        return [side for link in self.links for side in (link.left, link.right)]
+        return sides_of(*self.links)
 
 
 def domain(variable: Variable) -> Iterator[Link]:

@@ -88,7 +88,7 @@ class Parser:
         """Fails at the next token."""
         token, hint = self.next, advice.for_token(self._tokens, self._position, wanted)
         found = "the end of the line" if token.kind == "end" else f"'{token.text[:30]}'"
-        token.fail(f"expected {wanted}, but found {found}{hint and '; '}{hint}")
+        token.fail(f"expected {wanted}, but found {found}" + (f"; {hint}" if hint else ""))
 
     def _joined(self, kind: str, text: str, first: Node, *parts: Node) -> Node:
         """A node that reaches from `first` to the last token read."""
@@ -101,6 +101,17 @@ class Parser:
             self.next.fail(f"the formula is nested more than {DEEPEST} deep; name its parts under let")
         yield
         self._depth -= 1
+
+    def head(self) -> Node:
+        """Reads a name that is being declared, with its indices or parameters."""
+        return self.postfixed() if self.next.kind == "name" else self.name()
+
+    def declaration(self) -> tuple[list[Node], Node]:
+        """Reads "heads: kind in interval", and gives the heads and their domain."""
+        heads = [self.head()]
+        while self.expect(",", ":", "in").text == ",":
+            heads.append(self.head())
+        return heads, self.range_or_domain()
 
     def generator(self) -> Node:
         """Reads an expression, with any loops after it."""

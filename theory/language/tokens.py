@@ -97,6 +97,15 @@ class Node:
         """The text that it was read from, with single spaces."""
         return " ".join(self.line[self.start : self.end].split())
 
+    @property
+    def bare_name(self) -> "Node":
+        """The name with which a call or an index begins."""
+        return Node("name", self.text, self.line, self.start, self.start + len(self.text))
+
+    def names(self) -> list["Node"]:
+        """All names in it, apart from those that are called."""
+        return [self] if self.kind == "name" else [name for part in self.parts for name in part.names()]
+
     def fail(self, message: str) -> NoReturn:
         """Raises the error of a fault at this place."""
         raise LanguageError(message, self.line, self.start, self.end)

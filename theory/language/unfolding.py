@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lemmalab.theory.algebra.calculus import differential
 from lemmalab.theory.core.scope import fresh, substitute
 from lemmalab.theory.core.terms import Bind, Call, Compound, Defined, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, mentioned, rebuilt, rewriter
+from lemmalab.theory.core.traversal import is_call, mentioned, rebuilt, rewriter
 from lemmalab.theory.language.limits import Meter
 from lemmalab.theory.operations.indexing import family_symbol
 
@@ -35,9 +35,9 @@ class Unfolder:
             value, member = map(self, term.operands)
             return self(_in_one_member(self._through_sequences(value, family_symbol(member.operands[0])), member))
         elif isinstance(term, Compound) and term.record.stands_for:
-            return self(term.record.stands_for(*children(term)))
+            return self(term.record.stands_for(*term.operands))
         else:
-            return rebuilt(term, list(map(self, children(term))))
+            return rebuilt(term, list(map(self, term.operands)))
         return substitute(body, dict(zip(term.variables, map(self, term.range), strict=True)))
 
 

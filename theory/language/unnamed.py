@@ -8,7 +8,7 @@ from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.generators import generator
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term
-from lemmalab.theory.core.traversal import rewriter
+from lemmalab.theory.core.traversal import replacer
 from lemmalab.theory.language.statement import Line, Link, Statement
 from lemmalab.theory.language.variables import Variable
 
@@ -64,7 +64,7 @@ def toward_end(constant: Variable, effort: Term, *, high: bool) -> Term:
 
 def with_values(statement: Statement, values: Mapping[Symbol, Term]) -> Statement:
     """The statement with these formulas in place of its constants."""
-    put = rewriter(lambda part: values.get(part, part) if isinstance(part, Symbol) else part)
+    put = replacer(values)
 
     def line(links: Line) -> Line:
         return tuple(replace(link, left=put(link.left), right=put(link.right)) for link in links)
@@ -76,9 +76,7 @@ def with_values(statement: Statement, values: Mapping[Symbol, Term]) -> Statemen
 
 
 def _as_relation(link: Link) -> Term:
-    difference = [link.right - link.left] if link.sign == "<<" else []
-    relation = link.left.operands[0] if link.is_logical else Call(link.sign, link.left, link.right, *difference)
-    return Call("all_of", generator(link.loops, relation)) if link.loops else relation
+    return Call("all_of", generator(link.loops, link.relation)) if link.loops else link.relation
 
 
 def measuring(statement: Statement, values: Mapping[Symbol, Term], *, least_effort: bool) -> Statement:

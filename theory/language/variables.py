@@ -26,7 +26,7 @@ NUMERIC_KINDS = {
 # An unknown function, operator or set has the shape of its points.
 CLASS_KINDS = ("function", "operator", "convex_set")
 _BOUNDABLE = ("real", "integer", "vector", "matrix")
-_SYMMETRIC = ("symmetric", "psd", "pd")
+SYMMETRIC_KINDS = ("symmetric", "psd", "pd")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def membership(x: Term, domain: Domain) -> Iterator[Proposition]:
         yield Proposition(filled(domain.low), "<" if domain.low_open else "<=", x)
     if domain.high is not None:
         yield Proposition(x, "<" if domain.high_open else "<=", filled(domain.high))
-    if kind in _SYMMETRIC:
+    if kind in SYMMETRIC_KINDS:
         yield Proposition(x.T, "==", x)
     if kind in ("psd", "pd"):
         least = fn.lambda_min(x if isinstance(x, Symbol) and x.symmetric else (x + x.T) / 2)
@@ -137,7 +137,7 @@ def kind_and_shape(
 def declared_variable(name: Node, domain: Node, size: Callable[[Node], sympy.Expr]) -> Variable:
     """The variable of this name and domain."""
     kind, shape = kind_and_shape(domain, size, NUMERIC_KINDS | dict.fromkeys(CLASS_KINDS, (0,)))
-    symbol = Symbol(name.text, latex_name(name.text), "", shape, symmetric=kind in _SYMMETRIC)
+    symbol = Symbol(name.text, latex_name(name.text), "", shape, symmetric=kind in SYMMETRIC_KINDS)
     if kind == "positive":
         return Variable(symbol, "real", Interval(Fraction(0), low_open=True))
     return Variable(symbol, kind, _interval(domain, whole=kind == "integer") if domain.text else Interval())

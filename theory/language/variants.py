@@ -14,7 +14,7 @@ from lemmalab.theory.core.shapes import varies
 from lemmalab.theory.language.definitions import DefinedFamily, SplitFamily
 from lemmalab.theory.language.elaborate import Elaborator
 from lemmalab.theory.language.statement import Statement, StatementError, Variant
-from lemmalab.theory.language.variables import Variable
+from lemmalab.theory.language.variables import Interval, Variable
 
 MOST_VARIANTS = 4
 
@@ -45,24 +45,19 @@ def fixed_values(statement: Statement, size_families: Collection[str]) -> list[d
     ]
     if any(x.interval.low is None for x in counts):
         raise StatementError(("vars",), "an integer that counts a family of sizes needs a lower end")
-    ranges = (
-        [
-            k
-            for k in range(int(x.interval.low or 0), int(x.interval.low or 0) + MOST_VARIANTS)
-            if x.interval.high is None or k <= x.interval.high
-        ]
-        for x in counts
-    )
-    choices = sorted(product(*ranges), key=sum)[:MOST_VARIANTS]
+
+    def least_values(ends: Interval) -> list[int]:
+        low = int(ends.low or 0)
+        return [k for k in range(low, low + MOST_VARIANTS) if ends.high is None or k <= ends.high]
+
+    choices = sorted(product(*(least_values(x.interval) for x in counts)), key=sum)[:MOST_VARIANTS]
     return [{x.symbol.name: value for x, value in zip(counts, choice, strict=True)} for choice in choices]
 
 
 def with_variants(statement: Statement, variants: Sequence[Variant]) -> Statement:
     """Each variant is searched with constants of its own, which would hide how they grow from variant to variant."""
-    for each in (
-        each for each in statement.variables if each.symbol.name in variants[0].fixed and each.interval.high is None
-    ):
-        name = each.symbol.name
+    unbounded = (each.symbol.name for each in statement.variables if each.interval.high is None)
+    for name in (each for each in unbounded if each in variants[0].fixed):
         if any(name not in (constant.may_depend_on or ()) for constant in statement.constants):
             message = f"members differ in size, so growth in {name} is not measured; give {name} an upper end"
             raise StatementError(("claim",), f"{message}, or let each constant depend on it, as C({name})")

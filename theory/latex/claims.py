@@ -17,6 +17,7 @@ DISPLAY = (
 _SIGNS = {"<": "<", "<=": r"\le", "==": "="}
 _MOST_RELATIONS = 8
 _MARKED = re.compile(r"\$\$((?:\\.|[^$\\])*)\$\$|\$((?:\\.|[^$\\])*)\$|([^$]+)")
+_KINDS: tuple[Literal["display", "math", "text"], ...] = ("display", "math", "text")  # of its groups
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,8 @@ class Span:
 
 def spans(marked: str) -> tuple[Span, ...]:
     """Our own text, with formulas between one dollar sign or two."""
-    return tuple(
-        Span(("display", "math", "text")[(match.lastindex or 0) - 1], match[match.lastindex or 0])
-        for match in _MARKED.finditer(marked)
-    )
+    found = (each for match in _MARKED.finditer(marked) for each in zip(_KINDS, match.groups(), strict=True))
+    return tuple(Span(kind, text) for kind, text in found if text is not None)
 
 
 def _relations(condition: form.Conclusion, chance: Term | None = None) -> Iterator[tuple[str, tuple[Term, ...]]]:

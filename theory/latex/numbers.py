@@ -114,7 +114,8 @@ def _array(entry: Entry) -> str:
         if columns and used > _MATRIX_WIDTH:
             break
         columns += 1
-    lines = [[*map(_decimal, row[:columns]), *[r"\cdots"] * (columns < width)] for row in rows]
+    dots = [r"\cdots"] if columns < width else []
+    lines = [[*map(_decimal, row[:columns]), *dots] for row in rows]
     if len(rows) < height:
         lines.append([r"\vdots"] * columns)
     body = r" \\ ".join(" & ".join(line) for line in lines)

@@ -47,7 +47,7 @@ DISPLAYED, FLAT = Printer(flat=False), Printer(flat=True)
 
 
 def _is_product(term: Term) -> bool:
-    return is_call(term, "times") or is_call(term, "matmul")
+    return is_call(term, "times", "matmul")
 
 
 def _over(show: Printer, over: Over) -> Piece:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from lemmalab.theory.core.terms import Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.proof.collect import Collector
 
 
@@ -16,7 +16,7 @@ def squared(vector: Term, weight: Term) -> Term:
 
 def signed_sum(*parts: Term) -> Term:
     """The sum of the parts that are not zero, with no brackets around those that are sums."""
-    terms = [each for part in parts for each in (children(part) if is_call(part, "add") else (part,))]
+    terms = [each for part in parts for each in (part.operands if is_call(part, "add") else (part,))]
     return reduce(lambda left, right: left + right, [each for each in terms if not isinstance(each, Zero)] or terms[:1])
 
 
@@ -24,7 +24,7 @@ def twice_product(collector: Collector, variable: Term, coefficient: Term) -> Te
     """2 variable' coefficient, with the minus in front if every term of the coefficient has one."""
     if isinstance(coefficient, Zero):
         return Zero()
-    parts = children(coefficient) if is_call(coefficient, "add") else (coefficient,)
+    parts = coefficient.operands if is_call(coefficient, "add") else (coefficient,)
     if all(is_call(part, "negate") for part in parts):
         return -(2 * (variable @ collector.expand(-coefficient)))
     return 2 * (variable @ coefficient)

@@ -27,7 +27,7 @@ def _arrow(name: str, sign: str, stands_for: Callable[[Term, Term], Term]) -> Op
     return truth_record(name, latex, stands_for=stands_for)
 
 
-def _by_rows(row: Callable[[Symbol], Term], *parts: Term) -> Term:
+def by_rows(row: Callable[[Symbol], Term], *parts: Term) -> Term:
     """The matrix whose rows are made from these parts, and are as many as those of the first."""
     i, size = fresh(Symbol("i", "i", ""), frozenset().union(*map(mentioned, parts))), parts[0].shape[0]
     return Call("list_of", generator([Loop("for", i, (Number(1), Size(size)))], row(i)), Zero(size))
@@ -35,7 +35,7 @@ def _by_rows(row: Callable[[Symbol], Term], *parts: Term) -> Term:
 
 def _stationary(P: Term) -> Term:
     """For a stochastic P, the matrix I - P' + 11' is invertible exactly if there is only one stationary law."""
-    ones, chain = Call("ones", Zero(P.shape[0])), _by_rows(lambda i: Call("probabilities", Call("row", P, i)), P)
+    ones, chain = Call("ones", Zero(P.shape[0])), by_rows(lambda i: Call("probabilities", Call("row", P, i)), P)
     return fn.inverse(Identity(P.shape[0]) - chain.T + fn.outer(ones, ones)) @ ones
 
 
@@ -87,7 +87,7 @@ def _generated(name: str, latex: str) -> Operation:
 
 
 def _jacobian(variable: Symbol, value: Term, point: Term) -> Term:
-    return _by_rows(lambda i: Bind("nabla", [variable], [point], Call("entry", value, i)), value, point)
+    return by_rows(lambda i: Bind("nabla", [variable], [point], Call("entry", value, i)), value, point)
 
 
 def _second_derivative(variable: Symbol, value: Term, point: Term) -> Term:
@@ -106,7 +106,7 @@ def _conditional_mean(value: Term, *conditions: Term) -> Term:
             taken.add(y := fresh(Symbol("y", "y", ""), taken))
             loops.append(Loop("for", y, (each, each)))
         events.append(each if is_truth(each) else Call("==", each, y))
-    event = Call("and", *events) if events[1:] else events[0]
+    event = fn.conjunction(*events)
     mean = expectation(Call("when", event, value, Zero(*value.shape))) / probability(event)
     return Call("sum_of", generator(loops, mean)) if loops else mean
 

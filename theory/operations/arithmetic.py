@@ -81,16 +81,6 @@ def _power_change(term: Call, base_change: Term, exponent_change: Term) -> Term:
     return along[0] if isinstance(exponent_change, Zero) else along[0] + along[1]
 
 
-def _squared_norm(base: Term, exponent: Term) -> Term | None:
-    """|x|^2 as x'x, and the square of a Frobenius norm as a trace."""
-    if exponent != Number(2) or not (is_call(base, "frobenius") or is_call(base, "norm")):
-        return None
-    (inner,) = base.operands
-    if len(inner.shape) == 1:
-        return inner @ inner
-    return fn.trace(inner.T @ inner) if is_call(base, "frobenius") else None
-
-
 def entrywise(scalar: Operation, sample: str, **changes: Any) -> Operation:
     """The record of a scalar operation, applied to each entry of a vector. Its rules must serve vectors too."""
     record = replace(scalar, name=f"entrywise_{scalar.name}", shape=shapes.first, sample=sample)
@@ -129,7 +119,7 @@ _POWER = Operation(
     domain=_power_domain,
     generic=_power_generic,
     derivative=_power_change,
-    expanded=_squared_norm,
+    expanded=lambda base, exponent: fn.square_of_norm(base) if exponent == Number(2) else None,
 )
 
 RECORDS = (

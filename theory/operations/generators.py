@@ -168,7 +168,8 @@ def _of(name: str, shape: Callable[..., Shape], latex: Callable[..., Piece], num
     return Operation(f"{name}_of", shape, latex, "", lazy=True, numpy=Notation(numpy), **others)
 
 
-def _comparable(element: Shape) -> Shape:
+def comparable(element: Shape) -> Shape:
+    """The shape of a minimum or a maximum of such elements."""
     shapes.require(len(element) < 2, "scalars, or vectors to compare entry by entry")
     return element
 
@@ -222,7 +223,7 @@ RECORDS = (
         symmetric=_elements_symmetric,
     ),
     _of("prod", shapes.scalars, with_limits(r"\prod"), "np.prod([{0}], dtype=float)"),
-    *(_of(name, _comparable, with_conditions(f"\\{name}"), f"np.{name}([{{0}}], axis=0)") for name in ("min", "max")),
+    *(_of(name, comparable, with_conditions(f"\\{name}"), f"np.{name}([{{0}}], axis=0)") for name in ("min", "max")),
     *map(_position, ("min", "max")),
     # The second operand of these two is a zero vector that is as long as the generator.
     _of(

@@ -128,10 +128,8 @@ def _print_clause(show: Printer, family: Term, *others: Term) -> Piece:
 def _recursion_code(term: Term, write: Write) -> str:
     families, lines = ", ".join(write(each, SUM) for each in term.variables), []
     for clause in map(Clause.of, term.body.operands):
-        key, names = (
-            ", ".join(write(each, SUM) for each in clause.indices),
-            [write(x, SUM) for x in bound_by(clause.loops)],
-        )
+        key = ", ".join(write(each, SUM) for each in clause.indices)
+        names = [write(x, SUM) for x in bound_by(clause.loops)]
         formula = f"lambda {', '.join(f'{name}={name}' for name in names)}".rstrip() + f": {write(clause.value, CASES)}"
         triple = f"({write(clause.family, SUM)}, {f'({key})' if clause.indices[1:] else key}, {formula})"
         # A range with no end goes first where it can, or the loops around it would never get past their first values.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lemmalab.theory.core import shapes
+from lemmalab.theory.core.generators import is_generator
 from lemmalab.theory.core.records import (
     CASES,
     COMPARISON,
@@ -58,19 +59,9 @@ def _comparison(sign: str) -> Operation:
 
 def print_operand(show: Printer, part: Term) -> Piece:
     """A relation inside another, in brackets unless it is a plain comparison or predicate."""
-    compound = (
-        "and",
-        "or",
-        "implies",
-        "iff",
-        "when",
-        "all_of",
-        "any_of",
-        "all_over_set",
-        "any_over_set",
-        "all_to_infinity",
-    )
-    return enclosed(show(part)) if any(is_call(part, each) for each in compound) else show(part)
+    quantified = isinstance(part, Call) and any(map(is_generator, part.operands))
+    compound = quantified or is_call(part, "and", "or", "implies", "iff", "when")
+    return enclosed(show(part)) if compound else show(part)
 
 
 def _connective(word: str, binding: int) -> Operation:

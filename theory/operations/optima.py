@@ -1,11 +1,13 @@
 """Optima and quantifiers over a kind, or over a range with no end. `language.inner_script` writes them as Python."""
 
+from collections.abc import Callable, Iterator
+
 from lemmalab.theory.core import shapes
 from lemmalab.theory.core.generators import bound_by, unpacked
 from lemmalab.theory.core.records import Notation, Operation
 from lemmalab.theory.core.shapes import Shape
 from lemmalab.theory.core.terms import Term
-from lemmalab.theory.operations.generators import quantified, with_conditions
+from lemmalab.theory.operations.generators import comparable, quantified, with_conditions
 from lemmalab.theory.operations.logic import truth_record
 
 _OPTIMUM = '''def optimum(objective, slacks, *likes, state={"depth": 0, "calls": 0}):
@@ -41,11 +43,6 @@ _OPTIMUM = '''def optimum(objective, slacks, *likes, state={"depth": 0, "calls":
     return min(found, key=lambda pair: pair[0], default=(np.nan, np.nan))'''
 
 
-def _comparable(element: Shape) -> Shape:
-    shapes.require(len(element) < 2, "scalars, or vectors to compare entry by entry")
-    return element
-
-
 def _chosen(element: Shape, variable: Shape) -> Shape:
     """The second operand of an argmin is the zero of its variable's shape."""
     shapes.require(not element, "a scalar")
@@ -56,27 +53,19 @@ def _is_symmetric(_: object, generator: Term, *others: Term) -> bool:
     return bound_by(unpacked(generator)[0])[0].symmetric
 
 
-def _records(suffix: str) -> list[Operation]:
-    records = []
+def _optimum(name: str, suffix: str, shape: Callable[..., Shape], operator: str) -> Operation:
+    latex, spelling = with_conditions(operator), Notation(f"{name}({{0}})")
+    return Operation(
+        name + suffix, shape, latex, "", lazy=True, spelling=spelling, helper=_OPTIMUM, symmetric=_is_symmetric
+    )
+
+
+def _records(suffix: str) -> Iterator[Operation]:
     for name in ("min", "max"):
-        for call, operator in ((name, f"\\{name}"), (f"arg{name}", rf"\operatorname*{{arg\,{name}}}")):
-            shape, spelling = _comparable if call == name else _chosen, Notation(f"{call}({{0}})")
-            latex = with_conditions(operator)
-            records.append(
-                Operation(
-                    call + suffix,
-                    shape,
-                    latex,
-                    "",
-                    lazy=True,
-                    spelling=spelling,
-                    helper=_OPTIMUM,
-                    symmetric=_is_symmetric,
-                )
-            )
+        yield _optimum(name, suffix, comparable, f"\\{name}")
+        yield _optimum(f"arg{name}", suffix, _chosen, rf"\operatorname*{{arg\,{name}}}")
     for name, words in (("all", "for all"), ("any", "for some")):
-        records.append(truth_record(name + suffix, quantified(words), spelling=Notation(f"{name}({{0}})")))
-    return records
+        yield truth_record(name + suffix, quantified(words), spelling=Notation(f"{name}({{0}})"))
 
 
 RECORDS = (

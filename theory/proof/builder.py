@@ -178,16 +178,8 @@ class Proof:
         if not all(step in self._steps for step in using):
             raise ValueError("a step may only use earlier steps of its own proof")
         attempt, premises = attempt or StepAttempt(self._steps, self.positive), tuple(step.number for step in using)
-        step = Step(
-            len(self._steps) + 1,
-            statement,
-            reason,
-            justification,
-            attempt,
-            premises,
-            tuple(given),
-            tuple(self._unknowns),
-        )
+        number, unknowns = len(self._steps) + 1, tuple(self._unknowns)
+        step = Step(number, statement, reason, justification, attempt, premises, tuple(given), unknowns)
         self._steps.append(step)
         self._blocks.append(step)
         self._unknowns.clear()

@@ -13,6 +13,7 @@ from operator import matmul, mul
 from typing import TypeAlias
 
 from lemmalab.theory.algebra.indexed_sums import IndexedAlgebra, Letter, Monomial, Polynomial, Word, is_unit
+from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.generators import Loop, bound_by, generator
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.shapes import Shape
@@ -132,8 +133,7 @@ class Factoring:
         for group in _groups(terms, _free_conditions):
             conditions = _free_conditions(group[0][0])
             negative, body = self._factored([(_without(x, conditions), a) for x, a in group], shape)
-            condition = Call("and", *conditions) if conditions[1:] else conditions[0]
-            yield group, (negative, Call("when", condition, body, Zero(*shape)))
+            yield group, (negative, Call("when", fn.conjunction(*conditions), body, Zero(*shape)))
         shared = list[tuple[int, Terms]]()
         for right in (True, False) if self.eager else ():
             ends = {x: _end(x, right=right, vector=len(shape) == 1) for x, _ in terms}

@@ -73,10 +73,8 @@ class Rules:
             if first in self.rules and second in self.rules:
                 count -= 1
                 head, tail = word[: -len(second)], word[len(first) :]
-                one_way, other_way = (
-                    words.between((), self.rules[first], tail),
-                    words.between(head, self.rules[second], ()),
-                )
+                one_way = words.between((), self.rules[first], tail)
+                other_way = words.between(head, self.rules[second], ())
                 source = [
                     Multiple(ONE, head, self.number[second], False, ()),
                     Multiple(-ONE, (), self.number[first], False, tail),

@@ -16,7 +16,7 @@ from lemmalab.theory.algebra.calculus import NotDifferentiable, differential
 from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.shapes import same
 from lemmalab.theory.core.terms import Call, Identity, Index, Number, Over, Size, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, free_indices, is_call, subterms, symbols, unfold
+from lemmalab.theory.core.traversal import free_indices, is_call, subterms, symbols, unfold
 from lemmalab.theory.proof import residues
 from lemmalab.theory.proof.residues import PRIME, Matrix
 
@@ -209,7 +209,7 @@ def _assign_unknowns(zeros: Sequence[Term]) -> dict[Symbol, Term]:
 
 
 def _is_riccati(term: Term) -> bool:
-    return is_call(term, "dare") or is_call(term, "care")
+    return is_call(term, "dare", "care")
 
 
 def _degree(term: Term, symbol: Symbol) -> int:
@@ -218,7 +218,7 @@ def _degree(term: Term, symbol: Symbol) -> int:
         return int(term == symbol)
     if _is_riccati(term):
         return 0
-    degrees = [_degree(child, symbol) for child in children(term)]
+    degrees = [_degree(child, symbol) for child in term.operands]
     if isinstance(term, Call) and term.operation in _ADDITIVE:
         return max(degrees)
     return sum(degrees) * (1 if isinstance(term, Call) and term.operation in _MULTIPLICATIVE else 2)

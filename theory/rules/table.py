@@ -42,8 +42,8 @@ class Rule:
 
 def read_entry(entry: Mapping[str, Any], claim: Any = None) -> Statement:
     """The statement of an entry, or that with another claim."""
-    lines = (entry.get(key, []) for key in ("vars", "let", "assume"))
-    return prepared(read_statement(next(lines), next(lines), next(lines), claim or entry["claim"]))
+    variables, let, assume = (entry.get(key, []) for key in ("vars", "let", "assume"))
+    return prepared(read_statement(variables, let, assume, claim or entry["claim"]))
 
 
 @cache

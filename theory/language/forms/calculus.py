@@ -15,16 +15,12 @@ from lemmalab.theory.language.names import latex_name
 from lemmalab.theory.language.syntax import Node
 from lemmalab.theory.language.variables import Variable
 
-# For each call: its binder, the number of axes of the value, and those that the point may have.
+# For each call: its binder, the number of axes of the value, and those that the point may have, also in words.
 _DERIVATIVES = {
     "grad": ("nabla", 0, (0, 1, 2), ""),
     "hessian": ("second_derivative", 0, (0, 1), "a scalar or a vector"),
     "jacobian": ("jacobian", 1, (1,), "a vector"),
 }
-
-
-def _names_in(node: Node) -> list[Node]:
-    return [node] if node.kind == "name" else [name for part in node.parts for name in _names_in(part)]
 
 
 def _derivative(elaborator: Elaborator, node: Node, scope: Scope, variable: Symbol, point: Term, value: Term) -> Term:
@@ -63,7 +59,7 @@ def _grad(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     at = point.operands[0] if is_call(point, "member") and node.text == "grad" else point
     if not isinstance(at, Symbol):
         node.fail(usage)
-    for used in _names_in(first) if isinstance(meaning, Variable) else ():
+    for used in first.names() if isinstance(meaning, Variable) else ():
         local = scope.local.get(used.text)
         if (
             local is not None
@@ -88,13 +84,9 @@ def _iterate(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     )
     if not isinstance(step, Definition) or len(step.parameters) not in (1, 2):
         node.fail('write it as iterate(f, x0, T), with "f(x) = ..." or "f(x, t) = ..." under let')
-    name, (start, steps) = (
-        node.parts[0],
-        elaborator.arguments(replace(node, parts=node.parts[1:]), ("any", "count"), scope),
-    )
-    state, time = (
-        Symbol(f"{role} of {name.text}", role[0], "", shape) for role, shape in (("x", start.shape), ("time", ()))
-    )
+    name = node.parts[0]
+    start, steps = elaborator.arguments(replace(node, parts=node.parts[1:]), ("any", "count"), scope)
+    state, time = Symbol(f"x of {name.text}", "x", "", start.shape), Symbol(f"time of {name.text}", "t", "")
     body = elaborator.use(step, (state, time)[: len(step.parameters)], scope)
     if is_truth(body) or not same(body.shape, start.shape):
         name.fail(f"{name.text} takes {describe(start.shape)} to {describe(body.shape)}, so it cannot be repeated")

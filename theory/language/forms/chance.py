@@ -72,9 +72,11 @@ def _given(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
 
 
 def _or_given(form: Form) -> Form:
-    return lambda elaborator, node, scope: (_given if node.parts and node.parts[0].kind == "given" else form)(
-        elaborator, node, scope
-    )
+    def read(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
+        has_conditions = node.parts and node.parts[0].kind == "given"
+        return _given(elaborator, node, scope) if has_conditions else form(elaborator, node, scope)
+
+    return read
 
 
 def _expectation(elaborator: Elaborator, node: Node, scope: Scope) -> Term:

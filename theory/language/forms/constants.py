@@ -17,10 +17,7 @@ from lemmalab.theory.language.variables import Interval, Variable, declared_vari
 def declare_constants(elaborator: Elaborator, line: str) -> None:
     """Reads "C: kind", or "C(n, L): kind" for one that may depend on those variables."""
     parser = Parser(line)
-    heads = [parser.postfixed() if parser.next.kind == "name" else parser.name()]
-    while parser.expect(",", ":", "in").text == ",":
-        heads.append(parser.postfixed() if parser.next.kind == "name" else parser.name())
-    domain = parser.range_or_domain()
+    heads, domain = parser.declaration()
     parser.finish()
     for head in heads:
         if head.kind not in ("name", "call"):
@@ -31,12 +28,11 @@ def declare_constants(elaborator: Elaborator, line: str) -> None:
                 part.text in allowed or isinstance(elaborator.declared.get(part.text), SplitFamily)
             ):
                 part.fail("a constant may depend on variables under vars; name each, and a family without its index")
-        name = Node("name", head.text, line, head.start, head.start + len(head.text))
-        variable = declared_variable(name, domain, elaborator.size)
+        variable = declared_variable(head.bare_name, domain, elaborator.size)
         if variable.symbol.shape:
             domain.fail(f"a constant is a scalar; otherwise write any(RELATION for {head.text} in KIND)")
         own = (each for part in head.parts for each in allowed if each.partition("[")[0] == part.text)
-        elaborator.declare(name, replace(variable, may_depend_on=tuple(own)))
+        elaborator.declare(head.bare_name, replace(variable, may_depend_on=tuple(own)))
 
 
 def _order(elaborator: Elaborator, node: Node, scope: Scope) -> Term:

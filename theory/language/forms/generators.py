@@ -7,7 +7,7 @@ The operation is named for the call and for what it runs through: `sum_of` for f
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
+from lemmalab.theory.core.generators import Loop, bound_by, generator, suffix_of, unpacked
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.language.builtins import FUNCTIONS
@@ -66,8 +66,7 @@ def _call(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
         return _folded(elaborator, node, scope, passes, read)
     whole = read_generator(elaborator, node.parts[0], scope, read)
     loops, _ = unpacked(whole)
-    kinds = {loop.kind for loop in loops}
-    operation = name + ("_over_set" if "for_in" in kinds else "_to_infinity" if "for_onward" in kinds else "_of")
+    operation = name + suffix_of(loops)
     if operation not in operations():
         node.fail(f"write it as {_forms(name)}")
     if name.startswith("arg") and len(bound_by(loops)) > 1:

@@ -1,8 +1,9 @@
 """Relations, connectives and cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
+from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.shapes import ShapeError, describe, same
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_truth
@@ -50,16 +51,12 @@ def comparisons(elaborator: Elaborator, node: Node, scope: Scope) -> list[tuple[
     return links
 
 
-def _all(parts: Sequence[Term]) -> Term:
-    return Call("and", *parts) if parts[1:] else parts[0]
-
-
 def _membership(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     """x in a..b, in an interval, in a kind, or in a declared set."""
     element, within = node.parts
     if within.kind == "range":
         x, low, high = (index(elaborator, part, scope) for part in (element, *within.parts))
-        return _all([Call("<=", low, x), Call("<=", x, high), Call("==", Call("ceil", x), x)])
+        return Call("and", Call("<=", low, x), Call("<=", x, high), Call("==", fn.ceil(x), x))
     kind = within.parts[0]
     declared = kind.end > kind.start and elaborator.lookup(kind.text, scope) is not None
     if declared:
@@ -68,13 +65,13 @@ def _membership(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     if not same(x.shape, values.shape) and kind.end > kind.start:
         node.fail(f"{describe(x.shape)} cannot be in {within.source}")
     parts = [Call(each.sign, each.left, each.right) for each in membership(x, values)]
-    return _all(parts or [Call("==", x, x)])
+    return fn.conjunction(*parts) if parts else Call("==", x, x)
 
 
 def _relation(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
     if node.text == "in":
         return _membership(elaborator, node, scope)
-    return _all([term for term, _ in comparisons(elaborator, node, scope)])
+    return fn.conjunction(*(term for term, _ in comparisons(elaborator, node, scope)))
 
 
 def _connective(elaborator: Elaborator, node: Node, scope: Scope) -> Term:
