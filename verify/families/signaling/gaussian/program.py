@@ -6,8 +6,9 @@ feasible point, even if Sigma and W are singular.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, takewhile
+from operator import neg
 
 from flint import ctx, fmpq
 
@@ -42,10 +43,11 @@ TOO_WIDE = "the solver's enclosure of the optimum is too wide; a larger `width` 
 
 
 def _built(view: View, objectives: Sequence[Objective]) -> Program:
-    cones = [Cone("semidefinite", stage.basis.shape[1]) for stage in view[stages]]
+    cone_of, negated = cache(partial(Cone, "semidefinite")), cache(neg)  # equal stages share objects, and so work
+    cones = [cone_of(stage.basis.shape[1]) for stage in view[stages]]
     constraints = [
         Constraint(
-            Cone("semidefinite", stage.noise.shape[0]),
+            cone_of(stage.noise.shape[0]),
             stage.noise,
             {k: Congruence(stage.embedding, -1), **({k - 1: Congruence(stage.transition)} if k else {})},
         )
@@ -60,7 +62,7 @@ def _built(view: View, objectives: Sequence[Objective]) -> Program:
         hidden = Linear(view[stages][0].noise.inverse().reshaped(1, cones[0].size ** 2))
         constraints.append(Constraint(Cone("nonnegative", 1), column([fmpq(most - cones[0].size)]), {0: hidden}))
     if len(objectives) == 1:
-        return Program(cones, [-V for V in weights(view, objectives[0])], constraints, objectives[0].full)
+        return Program(cones, list(map(negated, weights(view, objectives[0]))), constraints, objectives[0].full)
     # One more variable is at least every type's cost. No cost is negative.
     by_stage = zip(*(weights(view, each) for each in objectives), strict=True)
     terms = [Linear(above(*(V.reshaped(1, V.shape[0] ** 2) for V in own))) for own in by_stage]
@@ -75,7 +77,7 @@ def _built(view: View, objectives: Sequence[Objective]) -> Program:
 def _extremes(view: View, problem: Program) -> Iterator[Proposal]:
     """Closed-form guesses: full disclosure, and no disclosure with the multipliers that prove it optimal if any do."""
     if len(problem.variables) == len(problem.constraints) == view.data.horizon:
-        nothing = [Matrix.zeros(*cone.shape) for cone in problem.variables]
+        nothing = list(map(cache(lambda cone: Matrix.zeros(*cone.shape)), problem.variables))
         yield Proposal(nothing)
         bounds = list(takewhile(lambda bound: bound.exact, undisclosed(view[stages])))
         if len(bounds) == view.data.horizon:

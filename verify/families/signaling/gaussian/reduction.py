@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling.stage import A, Sigma, W
@@ -81,4 +81,5 @@ def undisclosed(stages: Sequence[Stage], slowed: Scalar = ONE) -> Iterator[Matri
 
 def weights(view: View, objective: Objective) -> list[Matrix]:
     """The objective's weights V_k, in the basis of each stage's range."""
-    return [stage.basis.T @ V @ stage.basis for stage, V in zip(view[stages], objective.V, strict=True)]
+    in_basis = cache(lambda basis, V: basis.T @ V @ basis)
+    return [in_basis(stage.basis, V) for stage, V in zip(view[stages], objective.V, strict=True)]
