@@ -331,6 +331,8 @@ def test_a_proof_that_needs_small_sizes_is_not_said_to_hold_in_all_dimensions(va
     [
         "hessian(E(abs(w - x) + (x * w)^2), x)",  # 2 + 2/3, and 2/3 under the expectation
         "hessian(E(pos(w - x)), x)",
+        "hessian(E(sqrt((w - x)^2)), x)",
+        "hessian(E(sqrt((w - x) * (w - x))), x)",
         "hessian(E(norm(w * ones(n) - x)), x)",
         "hessian(E(sum(abs(w * ones(2) - x))), x)",
         "hessian(E(y[2]), x)",
@@ -349,6 +351,7 @@ def test_a_moving_jump_is_not_differentiated_under_an_integral(second):
     [
         "grad(E(abs(w - x)), x)",
         "hessian(E(pos(w - x)^2), x)",
+        "hessian(E(sqrt(1 + (w - x)^2)), x)",
         "hessian(E((w - x) * abs(w - x)), x)",
         "hessian(E(abs(w - 1/2) * x^2), x)",
         "hessian(E(abs(k - x)), x)",

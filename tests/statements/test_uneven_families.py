@@ -131,3 +131,13 @@ def test_a_witness_of_another_form_is_refused(change):
 def test_faults(variables, claim, keys, message):
     with pytest.raises(lemmalab.InvalidInput, match=message):
         lemmalab.statement(vars=variables, claim=claim, **keys)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["sum(1 for j in 1..i + 3 for i in 1..N) == (i + 3) * N", "sum(1 for j in 1..9 if j < i for i in 1..N) == 0"],
+)
+def test_a_later_loop_does_not_hide_a_name_from_an_earlier_one(claim):
+    variables = ["N: integer in [2, 2]", "m[i]: integer in [1, 2] for i in 1..N", "x[i]: vector(m[i]) for i in 1..N"]
+    (result,) = lemmalab.check(lemmalab.statement(vars=variables, claim=f"{claim} for i in 1..1"), budget=200)
+    assert result.verdict.word in ("proved", "supported")

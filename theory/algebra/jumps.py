@@ -15,6 +15,8 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Symbol, Term
 from lemmalab.theory.core.traversal import is_call, subterms
 
+_POWERS, _PRODUCTS = ("power", "entrywise_power"), ("times", "entrywise_times", "dot")
+
 
 def has_moving_jump(term: Term, moving: Collection[Symbol]) -> bool:
     """Whether the formula integrates, or averages over a continuous law, a jump whose place these symbols move."""
@@ -26,36 +28,42 @@ def has_moving_jump(term: Term, moving: Collection[Symbol]) -> bool:
         return False
     # Inside its own clauses, a sequence does not show what it depends on.
     sequences = [x for part in subterms(term) if is_call(part, "recursion") for x in part.variables]
-    kinks = (
-        part
-        for part in filter(_is_kink, subterms(term))
-        if all(not free_symbols(part).isdisjoint((*own, *sequences)) for own in (moving, running))
+    return any(
+        _jumps((part, inner), term)
+        for part in subterms(term)
+        if (inner := _inside_kink(part)) is not None
+        and all(not free_symbols(inner).isdisjoint((*own, *sequences)) for own in (moving, running))
     )
-    return any(_jumps_at(kink, term) for kink in kinks)
 
 
-def _is_kink(term: Term) -> bool:
-    """A norm counts unless its vector is known to have several entries: those do not vanish together on a surface."""
+def _inside_kink(term: Term) -> Term | None:
+    """The u of |u|, pos(u) or sqrt(u^2); and of a norm, unless u is known to have several entries."""
+    if is_call(term, "sqrt", "entrywise_sqrt") and is_call(square := term.operands[0], *_POWERS, *_PRODUCTS):
+        first, last = square.operands[0], square.operands[-1]
+        inner = first if first == last or (is_call(square, *_POWERS) and constant(last) == 2) else None
+        return None if is_call(square, "dot") and _is_long(first) else inner
     if is_call(term, "norm"):
-        length = term.operands[0].shape[0]
-        return length == 1 or not length.is_number
-    return is_call(term, "abs", "pos", "entrywise_abs", "entrywise_pos")
+        return None if _is_long(term.operands[0]) else term.operands[0]
+    return term.operands[0] if is_call(term, "abs", "pos", "entrywise_abs", "entrywise_pos") else None
 
 
-def _jumps_at(kink: Term, term: Term) -> bool:
-    """Whether some product in the formula divides by the kink or its operand, and does not vanish with them."""
-    vanishing = (kink, *kink.operands)
+def _is_long(vector: Term) -> bool:
+    return bool(vector.shape[0].is_number) and vector.shape[0] != 1
+
+
+def _jumps(vanishing: Collection[Term], term: Term) -> bool:
+    """Whether some product in the formula divides by one of these parts, and does not vanish with them."""
 
     def factors(part: Term, exponent: Fraction) -> Iterator[tuple[Term, Fraction]]:
         if part in vanishing:
             yield part, exponent
-        elif is_call(part, "negate", "times", "entrywise_times", "dot"):
+        elif is_call(part, "negate", *_PRODUCTS):
             for each in part.operands:
                 yield from factors(each, exponent)
         elif is_call(part, "divide", "entrywise_divide"):
             yield from factors(part.operands[0], exponent)
             yield from factors(part.operands[1], -exponent)
-        elif is_call(part, "power", "entrywise_power") and (power := constant(part.operands[1])) is not None:
+        elif is_call(part, *_POWERS) and (power := constant(part.operands[1])) is not None:
             yield from factors(part.operands[0], exponent * power)
         else:
             yield part, exponent

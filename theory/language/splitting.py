@@ -50,7 +50,9 @@ def _passes(
     if is_known and loop.kind == "filter" and (holds := elaborator.whole(loop.parts[0], scope)) is not None:
         yield from _passes(elaborator, rest, scope, left, only, any_labels) if holds else ()
         return
-    wanted = is_known and loop.kind == "loop" and (only is None or loop.text in only)
+    # The loops that are left are read inside this one, whose variable must not hide a name that they use.
+    hides = any(loop.text in _names(each) for each in left)
+    wanted = is_known and not hides and loop.kind == "loop" and (only is None or loop.text in only)
     if (values := _values(elaborator, loop, scope, any_labels=any_labels) if wanted else None) is None:
         yield from _passes(elaborator, rest, scope, (*left, loop), only, any_labels)
     for value in values or ():
