@@ -25,13 +25,12 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue
 _MOST_SEEKING_STEPS = 40_000
 
 
-def _run(case: Case, steps: int, rng: np.random.Generator) -> dict[str, Array]:
-    """The errors of each scheme that applies. A third of the asynchronous runs use the slowest schedule allowed."""
+def _run(case: Case, schemes: Sequence[str], steps: int, rng: np.random.Generator) -> dict[str, Array]:
+    """The errors of each of these schemes. A third of the asynchronous runs use the slowest schedule allowed."""
     view, curves = Instance(case).view, {}
     with ctx.workprec(case.family.precisions[1]), np.errstate(all="ignore"):
-        for scheme in claims.SCHEMES:
+        for scheme in schemes:
             with suppress(NoValue):
-                view[claims.rates[scheme]]
                 curves[scheme] = np.exp(best_responses.logarithms(view, scheme, steps, rng))
         with suppress(NoValue):
             curves["stale"] = best_responses.asynchronous(view, rng, slowest=rng.random() < 1 / 3)
@@ -99,7 +98,12 @@ def experiment(view: View, options: RunOptions) -> Experiment:
     """A scheme that does not apply has no panel. A fitted rate stands beside each predicted one."""
     if not view[solvable].holds:
         raise NoSolution(view[solvable].reason)
-    runs, panels, summary = options.repeated(_run, view.instance.case, options.rounds or 30), [], dict[str, float]()
+    schemes = [each for each in claims.SCHEMES if view.aside(claims.rates[each]) is not None]
+    runs, panels, summary = (
+        options.repeated(_run, view.instance.case, schemes, options.rounds or 30),
+        [],
+        dict[str, float](),
+    )
     makers: list[Callable[[], Panel]] = [partial(each, view, runs) for each in (_responses, _asynchronous)]
     makers += [partial(_seeking, view), partial(_agreement, view)]
     with np.errstate(all="ignore"):

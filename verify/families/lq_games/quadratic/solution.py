@@ -1,6 +1,6 @@
 """The equilibrium of a static quadratic game, and the exact rates of the schemes that compute it."""
 
-from flint import fmpq
+from flint import arb_mat, ctx, fmpq
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.lq_games import model
@@ -12,7 +12,7 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.findings import position
-from lemmalab.verify.kernel import scalars, series, square
+from lemmalab.verify.kernel import discs, scalars, series, square
 from lemmalab.verify.kernel.lq.stage_game import Roles, static_step
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar
@@ -41,11 +41,13 @@ def _response(view: View) -> Matrix:
 
 
 def _radius(M: Matrix) -> Scalar:
-    """The spectral radius. An exact matrix can show a tie, but only one with short entries is worth that."""
+    """The spectral radius. Exact arithmetic can show a tie, but on long entries it waits until balls have failed."""
     if M.shape[0] > _MOST_ALWAYS_EXACT:
         whole, _ = M.raw.numer_denom()
         if M.shape[0] * max(entry.bit_length() for entry in whole.entries()) > _MOST_EXACT_BITS:
-            M = Matrix(M.balls)
+            with ctx.workprec(128):
+                if discs.is_tight(found := square.sharp_radius(Matrix(arb_mat(M.raw)))):
+                    return found
     return square.sharp_radius(M)
 
 
