@@ -64,6 +64,16 @@ def test_a_source_with_no_noise():
     assert "L" in solved
 
 
+@pytest.mark.usefixtures("only_chains")
+def test_a_sensor_with_no_noise():
+    """Its weights are balls, whose radii are far above the least variances."""
+    given, rng = keys(p=5, horizon=45, W=np.zeros((5, 5))), np.random.default_rng(1)
+    weights = {"QS": np.diag([3, 1, 0, 0, 2]), "QR": np.diag([0, 1, 3, 1, 1])}
+    value, solved = least("lqg-signaling", **given | weights, B=rng.normal(size=(5, 2)))
+    assert value < min(solved["full_information_cost"], solved["no_information_cost"])
+    assert "L" in solved
+
+
 def test_a_rule_for_a_source_that_grows_by_thirty_digits():
     case = lemmalab.case("gaussian-signaling", **keys(p=3, horizon=100, radius=1.5))
     assert lemmalab.check(case, "sit.linear-noisy-optimal")[0].verdict.word == "certified"

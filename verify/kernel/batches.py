@@ -11,7 +11,7 @@ from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.definiteness import definite
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Array, Arrayed, Matrix
-from lemmalab.verify.kernel.order import symmetrised
+from lemmalab.verify.kernel.order import below
 
 Sum = tuple[Matrix, Sequence[tuple[int, Matrix, Matrix]]]  # a constant, plus sign L X L' for each (sign, L, X)
 _FEWEST = 8  # sums of one form, from which a batch is the quicker test
@@ -35,13 +35,16 @@ def _fresh(matrix: Matrix) -> Matrix:
 
 
 def is_long_and_definite(own: Sum) -> bool:
-    """True only if the sum's symmetric part is definite. Long entries may cancel, so the balls get as many bits."""
+    """True only if the sum's symmetric part is definite. Long entries may cancel, so the balls get as many bits.
+
+    Elimination would magnify the radii of the data, and so it runs on a point below them.
+    """
     longest = max(map(_bits, (own[0], *(X for _, _, X in own[1]))))
     if longest <= ctx.prec:
         return False
     with ctx.workprec(ctx.prec + longest):
         constant, terms = _fresh(own[0]), [(sign, _fresh(L), _fresh(X)) for sign, L, X in own[1]]
-        return definite(symmetrised(total((constant, terms)))) is True
+        return definite(below(total((constant, terms)))) is True
 
 
 def _stacked(matrices: Sequence[Matrix]) -> Doubles:

@@ -38,6 +38,11 @@ def _end(S: Matrix, side: int) -> Matrix:
     return Matrix(arb_mat(points))
 
 
+def below(S: Matrix) -> Matrix:
+    """A symmetric point that is below the symmetric part of every matrix in the balls."""
+    return _end(S, -1)
+
+
 def _coefficients(S: Matrix) -> list[fmpq]:
     """Those of det(xI + S), lowest first, for S or a point below it. The roots are real, so the signs tell all."""
     return (-(S if S.exact else _end(S, -1).rational_midpoint()).raw).charpoly().coeffs()
