@@ -23,7 +23,7 @@ from lemmalab.verify.kernel.sparse import Sparse
 from lemmalab.verify.numerics import units
 
 _MOST_ANGLES = 2**18
-_MOST_DENSE, _MOST_STATES = 6, 50  # states, up to which the program goes to the general solver, and is solved at all
+_MOST_DENSE, _MOST_STATES = 6, 40  # states, up to which the program goes to the general solver, and is solved at all
 
 
 def _entropy(view: View) -> Scalar:
@@ -56,6 +56,18 @@ def _rescaled(own: Plant, star: Scalar) -> tuple[Plant, Scalar]:
     T, U = (Matrix.point(np.diag(each)).rational_midpoint() for each in (unit, 1 / effort))
     back, Q, R = T.inverse(), T @ own.Q @ T * scale**-2, U @ own.R @ U * scale**-2
     return Plant(back @ own.A @ T, back @ own.B @ U, back @ own.D, Q, R), star / scale
+
+
+def _in_basis(own: Plant, star: Scalar) -> Plant:
+    """The same plant in a basis in which the value at twice the breakdown level is near I, if floats find that."""
+    found = FloatPlant.of(own).value(4 * float(star) ** 2) if star > 0 else None
+    with suppress(np.linalg.LinAlgError):
+        if found is not None:
+            root = np.linalg.inv(np.linalg.cholesky(found[0] + np.eye(len(found[0])) * found[0].max() / 10**6)).T
+            unit = 2.0 ** (np.floor(np.log2(root.diagonal())) - 6)  # short entries keep the exact inverse short
+            back = (T := Matrix.point(np.round(root / unit) * unit).rational_midpoint()).inverse()
+            return Plant(back @ own.A @ T, back @ own.B, back @ own.D, T.T @ own.Q @ T, own.R)
+    return own
 
 
 def _with_transpose(*terms: tuple[Matrix, Matrix]) -> Sparse:
@@ -102,12 +114,12 @@ def _sdp_error(view: View) -> Scalar:
         raise GaveUp(f"the semidefinite program is only solved for up to {_MOST_STATES} states")
     own, star = _rescaled(view[plant], view[model.gamma_star])
     unit = arb(star * star).upper().fmpq() if star > 0 else ONE
-    program, goal = _bounded_real(own), enclosing.Goal(ZERO, unit * programs.GAP * 99 / 100)
+    goal = enclosing.Goal(ZERO, unit * programs.GAP * 99 / 100)
     if len(view.data.A) <= _MOST_DENSE:
-        found = optimum(view, "program", program, goal)
+        found = optimum(view, "program", _bounded_real(own), goal)
     else:
         view.instance.work += 3000
-        found, _ = sparse_programs.optimum(program, goal)
+        found, _ = sparse_programs.optimum(_bounded_real(_in_basis(own, star)), goal)
     lower = found.lower or ZERO
     with suppress(Undecided, np.linalg.LinAlgError):
         lower = max(lower, scalars.lower(gain_at(own, arb(FloatPlant.of(own).peak()[0])) ** 2))
