@@ -67,11 +67,11 @@ class Expansion(ABC):
 
     def of(self, term: Term) -> Any:
         """A `Polynomial` for a vector or a matrix, and a `Coefficient` for a scalar."""
-        if term not in self._done:
+        if (value := self._done.get(term)) is None:
             self.field.budget.spend(30)
             value = self._compute(term)
-            self._done[term] = value if term.shape else words.tidy(value)
-        return self._done[term]
+            value = self._done[term] = value if term.shape else words.tidy(value)
+        return value
 
     def trace(self, polynomial: Polynomial, size: sympy.Expr) -> Coefficient:
         """The trace of a polynomial with so many rows."""

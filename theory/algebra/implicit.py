@@ -1,7 +1,6 @@
 """What the records of operations say for algebra: their defining equations, and their forms as sums and products."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
 
 from lemmalab.theory.core.records import operations
 from lemmalab.theory.core.terms import Call, Term
@@ -28,9 +27,7 @@ def algebraic(term: Term) -> Term:
 
     A relation is left as it is, since with A^0 written as I it could become true where it had no value.
     """
-
-    @cache
-    def rewrite(part: Term) -> Term:
-        return part if is_truth(part) else _expanded(rebuilt(part, list(map(rewrite, part.operands))))
-
-    return rewrite(term)
+    if term.known_algebraic is None:
+        parts = None if is_truth(term) else list(map(algebraic, term.operands))
+        term.known_algebraic = term if parts is None else _expanded(rebuilt(term, parts))
+    return term.known_algebraic

@@ -31,10 +31,11 @@ Operand: TypeAlias = "Term | int | Fraction"
 class Term(_Tree):
     """A scalar, vector or matrix formula. `@` is the matrix product and `*` needs a scalar."""
 
-    __slots__ = ("known_free", "known_symbols", "shape")
+    __slots__ = ("known_algebraic", "known_free", "known_symbols", "shape")
     shape: Shape
     known_symbols: frozenset[Symbol] | None  # cached by `traversal.mentioned`
     known_free: frozenset[Symbol] | None  # cached by `scope.free_symbols`
+    known_algebraic: Term | None  # cached by `implicit.algebraic`
 
     @property
     def operands(self) -> tuple[Term, ...]:
@@ -88,7 +89,7 @@ class Term(_Tree):
 
 def _node(cls: type[Any], shape: Shape, *arguments: sympy.Basic) -> Any:
     node = sympy.Basic.__new__(cls, *arguments)
-    node.known_symbols = node.known_free = None
+    node.known_symbols = node.known_free = node.known_algebraic = None
     node.shape = tuple(sympy.Integer(size) if isinstance(size, int) else size for size in shape)
     return node
 

@@ -101,8 +101,8 @@ class Ring:
     def expand(self, term: Term) -> Any:
         """The formula multiplied out."""
         for part in subterms(term):
-            self._originals.setdefault(_algebraic(part), part)
-        return self.form.of(_algebraic(term))
+            self._originals.setdefault(algebraic(part), part)
+        return self.form.of(algebraic(term))
 
     def relate(self, zero: Term) -> None:
         """Adds the equation that this vector or matrix is zero."""
@@ -286,6 +286,3 @@ class Ring:
     def scalar_term(self, value: RationalFunction) -> Term:
         """A polynomial coefficient as a formula."""
         return self.term(self._cleared({(): value})[0], Number(1))
-
-
-_algebraic = cache(algebraic)
