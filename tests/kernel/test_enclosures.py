@@ -196,6 +196,16 @@ def test_series_of_norms_survive_rotations(seed):
         assert weighted.rad() < 1e-9
 
 
+@pytest.mark.parametrize("scale", [1, 2**-700])
+def test_power_norms_of_large_matrices_against_a_closed_form(scale):
+    """U = 1 1' / 32 has norm 1, and U H^j = U / 4^j for H = P / 4 with a permutation P; V has norm 3 along 1."""
+    U, H = np.full((32, 32), 1 / 32), np.roll(np.eye(32), 1, axis=0) / 4
+    norms = series.power_norms(Matrix.point(U * scale), Matrix.point(H), Matrix.point(np.eye(32) + 8 * H))
+    total = norms.series(arb(1)) / scale
+    assert total.contains(4)
+    assert total.rad() < 1e-10
+
+
 # Factors whose roots are known: (coefficients, inside, on).
 FACTORS = [
     ([0, 1], 1, 0),

@@ -49,9 +49,9 @@ def test_domination_near_the_best_gain(seed):
         gap = dense_cost(system, K, *no_offset) - dense_cost(system, best, *no_offset)
         moves = 1e-6 * np.eye(K.size).reshape(-1, *K.shape)
         slopes = [(dense_cost(system, K + d, *no_offset) - dense_cost(system, K - d, *no_offset)) / 2e-6 for d in moves]
-        constant = float(envelope.domination(view, exact(gap)))
+        constant = float(envelope.domination(view)(exact(gap)))
         assert constant * gap <= np.sum(np.square(slopes))
-    assert envelope.domination(view, exact(1e-6)) > 1.5 * float(view[inner.mu])
+    assert envelope.domination(view)(exact(1e-6)) > 1.5 * float(view[inner.mu])
 
 
 def offset_runs(view, count):

@@ -6,19 +6,22 @@ Powers come from repeated squaring. Multiplying a ball by a rotation again and a
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from math import prod
 
 from flint import arb, ctx
 
-from lemmalab.verify.kernel import roots, scalars, spectrum
+from lemmalab.verify.kernel import discs, roots, scalars, spectrum
+from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
 
 _MOST_EXACT_UNKNOWNS = 16
 _TAIL = arb(2) ** -46  # a sequence of norms is cut where its tail is this small a part of its sum
 _MOST_TERMS = 5000
+_MOST_IN_BALLS, _DOUBLES_UP_TO = 24, 256  # rows and bits; see `_norm`
 _MOST_WORK = 10**8  # terms times the multiplications in one
 
 
@@ -135,6 +138,15 @@ class PowerNorms:
         return scalars.around(total, tail * scalars.power(arb(abs(f)), scalars.exact(len(head))))
 
 
+def _norm(M: Matrix) -> Scalar:
+    """The spectral norm. That of a large matrix is taken in doubles at the lower precisions, if it is tight there."""
+    if min(M.shape) > _MOST_IN_BALLS and ctx.prec <= _DOUBLES_UP_TO and M.frobenius > 0:
+        with suppress(Undecided):
+            if discs.is_tight(found := discs.norm(Doubles.of(M * (1 / M.size)))):
+                return scalars.multiply(M.size, found)
+    return spectrum.norm(M)
+
+
 def power_norms(U: Matrix, H: Matrix, V: Matrix) -> PowerNorms:
     """The sequence |U H^j V|, for stable H.
 
@@ -150,7 +162,7 @@ def power_norms(U: Matrix, H: Matrix, V: Matrix) -> PowerNorms:
         tail, weighted_tail = scalars.upper(first * G), scalars.upper(first * G * (J + G))
         if most == J or (J > 0 and weighted_tail <= _TAIL * scalars.upper(total + _TAIL * U.size * V.size)):
             return PowerNorms(tuple(head), tail, weighted_tail)
-        head.append(spectrum.norm(products[J] @ V))
+        head.append(_norm(products[J] @ V))
         total += head[J]
         top = 1 << ((J + 1).bit_length() - 1)
         if top == J + 1 and J > 0:

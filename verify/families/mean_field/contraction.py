@@ -2,6 +2,7 @@
 
 from flint import arb, ctx
 
+from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import observed
@@ -12,6 +13,8 @@ from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
 
 _least_root = Symbol("least_root", "f_0", "least root of psi(f) = f in [0, 1), or None")
+_H_norm = Symbol("H_norm", "", "the norm of H, as a quantity, so that it is not found again for each f")
+_PSI = eq.FORMULAS[eq.psi].xreplace({fn.norm(eq.H_all): _H_norm})
 _NO_BALL = "psi(f) > f on all of [0, 1), so the map on F has no invariant ball"
 
 
@@ -24,7 +27,7 @@ def _find_least_root(view: View) -> Scalar | None:
 
     def excess(f: Scalar) -> tuple[Scalar, Scalar]:
         at = view.given({eq.radius: f})
-        return at[eq.psi] - f, at[eq.psi_slope] - 1
+        return at[_PSI] - f, at[eq.psi_slope] - 1
 
     low: Scalar = ZERO
     for _ in range(ctx.prec):
@@ -46,6 +49,7 @@ def _find_least_root(view: View) -> Scalar | None:
 
 
 QUANTITIES = (
+    Quantity(_H_norm, fn.norm(eq.H_all)),
     Quantity(_least_root, _find_least_root),
     Quantity(eq.F_ball, provided(observed.has_ball, _least_root)),
     checked_by(observed.has_ball, lambda view: view[_least_root] is not None, _NO_BALL),

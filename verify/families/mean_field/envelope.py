@@ -60,11 +60,15 @@ def gap_after_gain_run(view: View) -> Scalar:
     return view[inner.gap_envelope]
 
 
-def domination(view: View, gap: Scalar) -> Scalar:
-    """A gradient domination constant for the gains whose cost gap is at most this. It grows as the gap falls."""
+def domination(view: View) -> Callable[[Scalar], Scalar]:
+    """For a cost gap, a gradient domination constant of the gains within it. It grows as the gap falls."""
     mu, sigma, least = (scalars.lower(view[each]) for each in (inner.mu, inner.sigma, fn.lambda_min(Lam)))
-    widening = 1 + scalars.upper(view[inner.gamma]) * scalars.sqrt(gap / sigma)
-    return scalars.maximum(mu, scalars.lower(4 * sigma * least / widening**2))
+    gamma = scalars.upper(view[inner.gamma])
+
+    def constant(gap: Scalar) -> Scalar:
+        return scalars.maximum(mu, scalars.lower(4 * sigma * least / (1 + gamma * scalars.sqrt(gap / sigma)) ** 2))
+
+    return constant
 
 
 def gap_by_stages(view: View) -> Scalar:
@@ -74,8 +78,9 @@ def gap_by_stages(view: View) -> Scalar:
     step = scalars.lower(view[inner.step1])
     t = scalars.minimum(ONE, scalars.upper(view[inner.step1 * inner.phi1]))
     updates = scalars.maximum(ZERO, scalars.lower(view[inner.R1]) / _STAGES - 1)
+    dominating = domination(view)
     for _ in range(_STAGES):
-        constant, ends = domination(view, gap), []
+        constant, ends = dominating(gap), []
         for a in _SHARES:
             decay = (1 - t / 2 - (1 - t) * a / 2) * constant
             floor = (t / 2 + (1 - t) / (2 * a)) * error**2 * (longest + 1 / decay)

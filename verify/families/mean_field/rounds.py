@@ -32,6 +32,7 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, Scalar, Undecided
 
 MOST_RUNS = 2000  # in one phase
 _MOST_PIECES = 48
+_WIDE = fmpq(1, 1000)
 _MARGIN = fmpq(11, 10)
 _MARKS = ((False, ""), (True, "_sharp"))
 _CITES = (*envelope.GAIN_CITES, "the chaining of envelopes through the rounds")
@@ -153,14 +154,18 @@ def _with_risk(view: View, rounds: int) -> View:
 
 @contextmanager
 def _starting_from(ball: _Ball, what: str) -> Iterator[None]:
-    """If a round cannot be bounded, adds to the error the radius of the ball that it starts from."""
+    """If a round cannot be bounded, adds to the error the radius of the ball that it starts from.
+
+    A wide ball comes from the runs' errors and not from rounding, so more precision is not tried.
+    """
     try:
         yield
     except (GaveUp, Undecided) as error:
         if not ball.radius > 0:
             raise
         width = scalars.decimal(scalars.upper(ball.radius))
-        raise type(error)(
+        wide = ball.radius > _WIDE * scalars.maximum(ONE, ball.centre.size)
+        raise (GaveUp if wide else type(error))(
             f"the earlier runs' proved errors place {what} only within {width:.2g}, and that round could not be "
             f"bounded over so wide a ball ({error})"
         ) from None
