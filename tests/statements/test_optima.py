@@ -16,6 +16,7 @@ from lemmalab.theory.language.reading import read_statement
 from lemmalab.verify.engine.check import Request, check_case
 from lemmalab.verify.engine.instance import Options
 from lemmalab.verify.files.certificate_files import recheck_certificate
+from lemmalab.verify.kernel.conic import Proposal
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.operations import Rigorous
@@ -156,3 +157,13 @@ def test_a_claim_that_cannot_be_decided_is_shown_and_its_hypotheses_are_not_blam
     assert f"your statement [{claim}]" in shown
     assert "under log" in shown
     assert "violation" not in shown
+
+
+@pytest.mark.usefixtures("search_alone")
+def test_an_active_set_is_no_point_of_an_open_set(monkeypatch):
+    """The closure of the set holds 0, and the set itself is empty."""
+    monkeypatch.setattr(inner_solver, "proposal", lambda program, budget: Proposal(active=[0]))
+    (result,) = lemmalab.check(
+        lemmalab.statement(claim="(1 if any(y < 0 for y in real if y > 0) else 0) <= 0"), budget=300
+    )
+    assert result.verdict.word != "refuted"

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from flint import fmpq, fmpq_poly, nmod_mat
 
-from lemmalab.verify.kernel import roots, scalars, series, spectrum
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel import roots, scalars, series, spectrum, subspaces
+from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import ONE, Undecided
 
 _PRIME = 2**61 - 1
@@ -19,16 +19,15 @@ def reachable(A: Matrix, B: Matrix) -> tuple[Matrix, list[int]] | None:
     """
     if _spans_modulo_a_prime(A, B):
         return Matrix.identity(A.shape[0]), list(range(A.shape[0]))
-    basis = _row_basis(B.T)
-    if basis is None:
+    if B.is_zero:
         return None
-    while basis.shape[0] < A.shape[0]:
-        wider = _row_basis(above(basis, basis @ A.T))
-        assert wider is not None
-        if wider.shape == basis.shape:
+    basis, leading = subspaces.range_basis(B)
+    while len(leading) < A.shape[0]:
+        rank = len(leading)
+        basis, leading = subspaces.range_basis(beside(basis, A @ basis))
+        if len(leading) == rank:
             break
-        basis = wider
-    return basis, [next(j for j, entry in enumerate(row) if entry != 0) for row in basis.rows]
+    return basis.T, leading
 
 
 def unreachable_modes(A: Matrix, B: Matrix) -> fmpq_poly:
@@ -71,8 +70,3 @@ def is_stabilisable(A: Matrix, B: Matrix, discount: fmpq = ONE) -> bool:
     if spectrum.lambda_min(reached @ reached.T) > 0 or series.is_stable(A):
         return True
     raise Undecided("cannot tell whether the input moves every unstable mode")
-
-
-def _row_basis(rows: Matrix) -> Matrix | None:
-    reduced, rank = rows.raw.rref()
-    return Matrix(reduced)[:rank, :] if rank else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 from math import isqrt
 from typing import Any
@@ -14,7 +15,7 @@ from lemmalab.theory.language.inner_problems import requirements
 from lemmalab.verify.kernel import entries, order, scalars, spectrum, subspaces
 from lemmalab.verify.kernel.active_sets import Stationary, verified_in_balls
 from lemmalab.verify.kernel.candidates import Candidate
-from lemmalab.verify.kernel.conic import Cone, Constraint, Linear, Optimum, Program, coordinates
+from lemmalab.verify.kernel.conic import Cone, Constraint, Linear, Optimum, Program, coordinates, verified
 from lemmalab.verify.kernel.flat import spreading
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.optima.forms import Condition
@@ -92,7 +93,8 @@ def _solved(problem: Problem, program: Program) -> Optimum:
     if solver is None:
         raise GaveUp("no solver of inner problems is at hand")
     proposal = Candidate.from_solver(lambda: solver.proposal(program, problem.reader.budget))
-    return proposal.checked_by(lambda found: verified_in_balls(program, found))
+    has_active_sets = program.is_polyhedral and not any(each.strict for each in program.constraints)
+    return proposal.checked_by(partial(verified_in_balls if has_active_sets else verified, program))
 
 
 def _feasibility(problem: Problem, program: Program) -> fmpq:
