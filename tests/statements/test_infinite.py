@@ -315,3 +315,17 @@ def test_the_settling_time_of_fixed_time_seeking_is_that_of_the_flow_itself():
     assert in_floats(formula).item() == pytest.approx(3.6215806226, abs=1e-7)
     assert rigorous
     assert abs(value.floats.item() - 3.6215806226) <= value.radius < 0.02
+
+
+@pytest.mark.parametrize(
+    ("kind", "later", "word"),
+    [
+        ("limit", ["x[t+1] = x[t] / 2 for t in 0..200", "x[t+1] = 9 for t in 201..inf"], "inconclusive"),
+        ("sum", ["x[t+1] = (x[t] / 2 if t != 500 else 9) for t in 0..inf"], "inconclusive"),
+        ("sum", ["x[t+1] = (x[t] / 2 if t != 20 else x[t]) for t in 0..inf"], "supported"),
+    ],
+)
+def test_floats_do_not_extrapolate_past_a_change_of_rule(kind, later, word):
+    """The first two claims are false, though the first 200 terms suggest otherwise."""
+    case = lemmalab.statement(let=["x[0] = 1", *later], claim=f"{kind}(x[t] for t in 0..inf) <= 3")
+    assert lemmalab.check(case, budget=200)[0].verdict.word == word

@@ -15,6 +15,8 @@ from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.infinite.reading import read_continuous, read_discrete
 from lemmalab.verify.kernel.infinite.signals import Signal, Signals
 
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -51,6 +53,20 @@ class Terms:
         """Whether the time is under no loop, sequence or matrix power, so that a late value costs no more."""
         timed = (part for part in subterms(self.body) if self.time in free_symbols(part))
         return not any(isinstance(part, Bind) or is_call(part, "member") or is_call(part, "mpow") for part in timed)
+
+    def switching_times(self) -> Iterator[Any]:
+        """The fixed times at which the rule for the terms may change.
+
+        They are the starts of endless clauses, and the numbers with which a condition compares a time.
+        """
+        parts = list(subterms(self.body))
+        endless = [part for part in parts if isinstance(part, Bind) and part.kind == "for_onward"]
+        times, ends = {self.time, *(each.variables[0] for each in endless)}, [each.range[0] for each in endless]
+        for part in parts:
+            if any(is_call(part, sign) for sign in _COMPARISONS) and not times.isdisjoint(part.operands):
+                ends += part.operands
+        fixed = free_symbols(self.body) - times
+        return (self.walk(end) for end in ends if not end.shape and free_symbols(end) <= fixed)
 
     def read(self) -> tuple[Signals, Signal, int]:
         """The terms as a signal, but for so many at the start. Raises `NoForm` if they are none."""

@@ -1,6 +1,6 @@
 """Infinite sums, limits and integrals: an enclosure where one is known, and otherwise a floating-point result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided
 Problem = TypeVar("Problem", Terms, Integrand)
 _MOST_TERMS = 400
 _LATE = 10**15  # a time, far past those from which floats extrapolate
+_FEWEST_FINAL = 8  # terms after the last change of their rule
 _UNDERFLOW = 1e-290
 _SHARP_ABOVE = 256  # bits. Past these, an enclosure that the precision does not narrow gives way to floats.
 
@@ -105,9 +106,16 @@ def _late(terms: Terms, *times: int) -> Matrix | None:
     return None
 
 
+def _extrapolated(terms: Terms, sequence: Iterable[Any]) -> tuple[Array, Array]:
+    """The limit of the sequence and its error, from early values. They must include some under the final rule."""
+    if not all(time < terms.low + terms.affordable - _FEWEST_FINAL for time in terms.switching_times()):
+        raise Undecided("the rule for the terms changes after those that are computed")
+    return extrapolation.limit(map(_floats, islice(sequence, terms.affordable)))
+
+
 def _sum_in_floats(terms: Terms) -> tuple[Array, Array]:
     """The terms near a late time t add about t times their size, which must be small and falling."""
-    value, error = extrapolation.limit(map(_floats, islice(terms.sums(), terms.affordable)))
+    value, error = _extrapolated(terms, terms.sums())
     late, later = (_late(terms, time, time + 1) for time in (_LATE, _LATE**2))
     if late and later and (later.size * _LATE**2 > arb(error.item()) or 2 * later.size * _LATE > late.size):
         raise Undecided("late terms do not die out")
@@ -115,7 +123,7 @@ def _sum_in_floats(terms: Terms) -> tuple[Array, Array]:
 
 
 def _limit_in_floats(terms: Terms) -> tuple[Array, Array]:
-    value, error = extrapolation.limit(map(_floats, islice(terms.values(), terms.affordable)))
+    value, error = _extrapolated(terms, terms.values())
     if (late := _late(terms, _LATE**2)) and not late.widened(arb(error.item())).balls.overlaps(
         Matrix.point(value[0]).balls
     ):
