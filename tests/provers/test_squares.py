@@ -176,3 +176,8 @@ def test_a_crash_in_a_prover_is_noted_and_leaves_the_claim_to_the_search(monkeyp
 def test_entries_are_counted():
     lines = {"vars": ["m: integer in [1, 5]", "q: vector(m) in [0, 1]"]}
     assert [attempt(claim_of(**lines, claim=f"sum(q) <= {x}")).proof is None for x in ("m", "m - 1/2")] == [False, True]
+
+
+def test_a_bound_that_no_double_holds_does_not_stop_the_provers():
+    case = lemmalab.statement(vars=["x: real in [1, 1e400]", "A: psd(2)"], claim="trace(A) <= x * trace(A)")
+    assert attempt(case.written[0].provable).proof is not None

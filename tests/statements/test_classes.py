@@ -382,3 +382,11 @@ def test_an_equation_of_vectors_that_only_affine_operators_meet_is_refuted():
     lines = {"vars": ["F: operator(1)", "x: vector(1)"], "assume": ["monotone(F)", "lipschitz(F, 1)"]}
     (result,) = lemmalab.check(lemmalab.statement(**lines, claim="F(x) + F(-x) == 2 * F(0 * x)"), budget=2000)
     assert result.verdict.word == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"), [("f(x) <= f(y)", "lipschitz(f, 1e200)"), ("1e200 * norm(x) <= f(x)", "f(y) == 0")]
+)
+def test_a_number_whose_square_overflows_does_not_stop_the_search(claim, assume):
+    case = lemmalab.statement(vars=["f: function(2)", "x, y: vector(2)"], assume=["convex(f)", assume], claim=claim)
+    assert lemmalab.check(case, budget=2000)[0].verdict.word in ("refuted", "inconclusive")  # both claims are false

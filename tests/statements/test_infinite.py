@@ -24,7 +24,7 @@ from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undefined
-from lemmalab.verify.search.exact import kernel_values, rounded
+from lemmalab.verify.search.points import kernel_values, rounded
 from lemmalab.verify.search.space import Space
 
 la = np.linalg

@@ -34,7 +34,7 @@ from lemmalab.theory.latex.printer import latex
 from lemmalab.verify.engine.instance import Instance
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import NoValue, Undefined
-from lemmalab.verify.search.exact import kernel_values, rounded
+from lemmalab.verify.search.points import kernel_values, rounded
 from lemmalab.verify.search.space import Space
 
 # The operands that a record's sample may name. A is stable, and t, u, p and q are positive.

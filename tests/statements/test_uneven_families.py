@@ -141,3 +141,9 @@ def test_a_later_loop_does_not_hide_a_name_from_an_earlier_one(claim):
     variables = ["N: integer in [2, 2]", "m[i]: integer in [1, 2] for i in 1..N", "x[i]: vector(m[i]) for i in 1..N"]
     (result,) = lemmalab.check(lemmalab.statement(vars=variables, claim=f"{claim} for i in 1..1"), budget=200)
     assert result.verdict.word in ("proved", "supported")
+
+
+@pytest.mark.usefixtures("search_alone")
+def test_the_points_along_which_a_constant_grows_have_whole_families():
+    result = judged([*PLAYERS, "x[i]: vector(m[i]) for i in 1..N"], "sum(norm(x[i])^2 for i in 1..N) <= O(1)")
+    assert set(result.search["growth"]["points"][0]) == {"N", "m", "x", "O_1"}

@@ -21,6 +21,7 @@ def judged(claim, *variables, **keys):
     [
         ("norm(x, 1) <= O(norm(x))", [f"n: {ANY}", "x: vector(n)"], {}, "n", "like n^0.5"),  # equal entries
         ("sum(1 / t for t in 1..T) <= O(1)", [f"T: {ANY}"], {}, "T", "like log(T)"),
+        ("sum(1 for t in T..0) <= O(1)", ["T: integer"], {}, "T", "like abs(T)"),  # 1 - T terms
         ("e * log(1 / e) <= O(e)", ["e: real in (0, 1)"], {}, "e", "like log(1 / e)"),
         ("1 / (1 - g)^3 <= O(1 / (1 - g))", ["g: real in [0, 1)"], {}, "g", "like (1 - g)^-2"),
         ("x >= c * x^3", ["x: real in [1, inf)"], {"exists": ["c: positive"]}, "x", "like x^2"),
@@ -103,3 +104,14 @@ def test_a_certificate_for_one_value_of_the_constant_is_rejected(cli, tmp_path):
     document = json.loads(certificate.read_text())
     certificate.write_text(json.dumps(document | {"witness": {"x": "1/10", "C": "1"}, "bound": "0.1"}))
     assert cli("recheck", certificate).code == 1
+
+
+@pytest.mark.usefixtures("search_alone")
+def test_a_size_with_no_lower_end_is_searched_downward():
+    assert judged("sum(1 for t in T..0) <= 20", "T: integer in (-inf, 0]").verdict.word == "refuted"  # from T = -20
+    assert judged("sum(1 for t in T..S) <= 100", "T, S: integer").verdict.word == "refuted"
+
+
+@pytest.mark.usefixtures("search_alone")
+def test_an_end_that_no_double_holds_does_not_hide_the_growth():
+    assert judged("x <= O(y)", "x, y: real in (0, 1e400)").search["growth"]["variable"] in ("x", "y")

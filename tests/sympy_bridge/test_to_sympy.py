@@ -292,3 +292,17 @@ def test_importing_the_package_loads_no_dependency():
 def test_a_variable_hides_no_name_in_the_code_of_lambdify(name, text, expected):
     expression = sympy.simplify(lemmalab.to_sympy(text, vars=[f"{name}: real"]))
     assert sympy.lambdify(list(expression.free_symbols), expression)(2.0) == pytest.approx(expected)
+
+
+def test_a_claim_for_all_indices_does_not_lose_its_range():
+    with pytest.raises(lemmalab.InvalidInput, match="for all values of an index"):
+        lemmalab.to_sympy(lemmalab.statement(vars=["a: real"], claim="a * t <= 1 for t in 1..3"))
+
+
+def test_a_formula_with_cases_is_not_taken_for_a_relation():
+    assert lemmalab.to_sympy("a if a > 0 else 1", vars=["a: real"]).name == "when"
+
+
+def test_a_ceiling_comes_back():
+    relation = lemmalab.to_sympy("ceil(a) <= a + 1", vars=["a: real"])
+    assert lemmalab.statement(claim=relation).document()["claim"].startswith("ceil(a) <= ")

@@ -129,10 +129,11 @@ class Prover:
 
     @contextmanager
     def within(self, work: float) -> Iterator[None]:
-        """Limits the work of a block, and leaves it quietly when that or the enclosing budget runs out."""
+        """Limits the work of a block. The block is left quietly when that or the enclosing budget runs out, or when
+        its arithmetic fails, as on a coefficient that no double holds."""
         outer, self.budget = self.budget, Budget(work, self.budget)
         try:
-            with suppress(OutOfWork, Rejected, ZeroDivisionError, RecursionError):
+            with suppress(OutOfWork, Rejected, ArithmeticError, RecursionError):
                 yield
         finally:
             self.budget = outer

@@ -18,14 +18,14 @@ Table = Callable[[Batch, Batch], Batch]
 
 
 def evaluations_per_step(free: int) -> int:
-    """What one step from one start takes, with so many coordinates free."""
+    """The evaluations that one step from one start takes, with so many coordinates free."""
     return free + len(_LENGTHS)
 
 
 def _multipliers(metric: Batch, slopes: Batch, excess: Batch) -> Batch:
-    """Those of: maximise g'p - p' inv(metric) p / 2 subject to excess + J p <= 0, by a primal-dual active set method.
+    """Returns the multipliers of a quadratic program, by a primal-dual active set method.
 
-    g is the first row of the slopes, and J the others.
+    It maximises g'p - p' inv(metric) p / 2 subject to excess + J p <= 0, where the slopes are g' above J.
     """
     products = slopes[:, 1:] @ metric @ T(slopes)
     M, q = products[:, :, 1:], products[:, :, :1] + excess[:, :, None]

@@ -1,4 +1,4 @@
-"""Hypotheses that can be solved for a variable, so that points are built to meet them in place of being sampled.
+"""Hypotheses that are solved for a variable, so that points meet them by construction.
 
 A sequence that is known only through an inequality meets all of its T hypotheses by chance with a probability that
 falls geometrically in T. Here its members are moved in order, each onto its bound or to within it.
@@ -21,7 +21,7 @@ from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch
 from lemmalab.verify.numerics.values.logic import excess, largest
-from lemmalab.verify.search.coordinates import double
+from lemmalab.verify.search.coordinates import PROBABILITIES, double
 
 Reads = Callable[[Term], frozenset[Symbol]]
 _NORMS = ("norm", "frobenius", "norm_one", "norm_infinity", "nuclear", "abs")
@@ -33,15 +33,14 @@ _INVERSES: dict[str, Callable[[Term], Term]] = {
     "negate": Term.__neg__,
     "symmetric": lambda y: y,
 }
-_PROBABILITIES = ("simplex", "stochastic")
 _TIGHT = 1e-8
-_SLACK = 1e-10  # relative to the variable; it survives rounding to 13 digits
+_MARGIN = 1e-10  # relative to the variable; it survives rounding to 13 digits
 
 
 def _inverted(term: Term, x: Symbol, before: Symbol, reads: Reads) -> tuple[Term, Callable[[Term], Term]] | None:
-    """The formula with `before` for its one x; and for a value of the formula, an x that gives it.
+    """Inverts a formula in which x occurs once. Returns it with `before` for x, and the map from a value to its x.
 
-    Where that leaves a choice, as under a norm, the argument keeps its direction.
+    Where the inverse is not unique, as under a norm, the argument keeps its direction.
     """
     if term == x:
         return before, lambda value: value
@@ -88,7 +87,8 @@ class Bound:
     root: Term
 
     def meet(self, values: dict[Symbol, Batch], walk: Walker, modes: Batch, digits: int | None = None) -> None:
-        """Moves the variable onto the bound where the mode is above 1, and also if it is positive and the link fails.
+        """Moves the variable in `values`. A mode above 1 puts it on the bound, one in (0, 1] does so only where the
+        link fails, and any other leaves it.
 
         With `digits`, the new value has about so many, and still meets an inequality.
         """
@@ -103,15 +103,15 @@ class Bound:
     def _inside(self, values: dict[Symbol, Batch], walk: Walker, modes: Batch, digits: int | None) -> Batch:
         old, limit, sign = values[self.before], values[self.target], self.link.sign
         upper = 1 if self.other is self.link.right else -1
-        gap, tight = upper * (walk(self.side) - limit), (modes > 1) & (self.variable.kind not in _PROBABILITIES)
+        gap, tight = upper * (walk(self.side) - limit), (modes > 1) & (self.variable.kind not in PROBABILITIES)
         if sign == "<<":
-            room = (10.0**-digits if digits else _SLACK) * largest(limit) * np.eye(gap.shape[1])
+            room = (10.0**-digits if digits else _MARGIN) * largest(limit) * np.eye(gap.shape[1])
             values[self.target] = limit + upper * (~tight * linear.negative_part(gap) - room)
             gap = linear.eigenvalues(gap)[:, -1:]
         root, fails = walk(self.root), gap >= 0 if sign == "<" else gap > 2e-16 * largest(limit)
         inward = np.where(fails, root - old, old - root) * (sign != "<<")
         inward = np.sign(inward) / 2 if gap.shape[1:] == old.shape[1:] else np.nan_to_num(inward / largest(inward))
-        inside = root + _SLACK * largest(root) * inward
+        inside = root + _MARGIN * largest(root) * inward
         if digits:
             unit = 10.0 ** (np.floor(np.log10(largest(root) + 1e-250)) - digits - (sign == "<<"))
             short = np.round(root / unit, 3) * unit
@@ -135,7 +135,7 @@ def _bound(link: Link, line: int, variable: Variable, number: int, reads: Reads)
 
 
 def bounds(statement: Statement, reads: Reads) -> Iterator[Bound | Link]:
-    """The bounds in the order in which they are to be met, and among them the equations that have no such root.
+    """Yields the bounds in the order in which they are to be met, and among them the equations that were not solved.
 
     Each moves its latest variable that no earlier one has read; if it can, one that none has moved and whose interval
     has no upper end. Members count as later than other variables, and go by their last index, which is most often time.

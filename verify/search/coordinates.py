@@ -5,6 +5,7 @@ rank. The last coordinate of a variable is its overall scale. `heat` says how fa
 A `unit` is the logarithm of a factor that takes a variable to the scale of one of the statement's constants.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
@@ -16,8 +17,8 @@ from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch, T
 
-EDGE = 24.0
-LIMIT = 26.0
+EDGE, LIMIT = 24.0, 26.0  # no coordinate passes the second
+PROBABILITIES = ("simplex", "stochastic")
 Unit = Batch | float
 
 
@@ -46,9 +47,9 @@ def _patterns(rng: Generator, heat: Batch, rows: int, columns: int) -> Batch:
     Z, one = rng.standard_normal((points, rows, columns)), np.eye(rows, columns)
     style, strength = rng.integers(16, size=points), np.exp(rng.uniform(-7, 0, (points, 1, 1)))
 
-    def restyle(number: int, change: object) -> None:
+    def restyle(number: int, change: Callable[[Batch, Batch], Batch]) -> None:
         chosen = style == number
-        Z[chosen] = change(Z[chosen], strength[chosen])  # type: ignore[operator]
+        Z[chosen] = change(Z[chosen], strength[chosen])
 
     restyle(0, lambda z, s: np.round(z))
     restyle(1, lambda z, s: z * (rng.random(z.shape) < 0.5))
@@ -101,7 +102,8 @@ class _OneSided:
     def draw(self, rng: Generator, heat: Batch) -> Batch:
         shape, bounded = (len(heat), self.rows * self.columns), None not in (self.interval.low, self.interval.high)
         entries = rng.logistic(size=shape) * rng.choice([0, 1, 1, 1, 1, 3, 3, 6], (len(heat), 1))
-        entries = entries if bounded else entries * (shape[1] > 1) / 2
+        if not bounded:  # a scalar with one end has only its scale
+            entries *= 0.5 if shape[1] > 1 else 0
         edges = rng.random(shape) < rng.choice([0, 0, 0.1, 0.8 if shape[1] > 1 else 0.3], (len(heat), 1))
         entries = np.where(edges, LIMIT * (rng.choice([-1, 1], shape) if bounded else -1), entries)
         shift = _scales(rng, heat if not bounded else heat * (rng.random(heat.shape) < 0.3))
@@ -150,10 +152,8 @@ class _Semidefinite:
         # A factor whose rows and columns have scales of their own: eigenvalues far apart, on axes nearly aligned.
         sizes = np.exp(rng.uniform(-6, 0, (2, len(graded), self.size, 1)))
         left, singular, _ = np.linalg.svd(sizes[0] * rng.standard_normal(sizes[0].shape[:2] + shape[1:]) * T(sizes[1]))
-        vectors[graded], spread[graded] = (
-            left.reshape(len(graded), self.size**2),
-            2 * np.log(singular / singular[:, :1]).clip(-11),
-        )
+        vectors[graded] = left.reshape(len(graded), self.size**2)
+        spread[graded] = 2 * np.log(singular / singular[:, :1]).clip(-11)
         return np.hstack([vectors, spread, _scales(rng, heat)])
 
     def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
@@ -178,10 +178,8 @@ class _Stable:
         return np.hstack([limit, _Signed(self.size, self.size).draw(rng, heat)])
 
     def value(self, coordinates: Batch, unit: Unit = 0) -> Batch:
-        A, limit = (
-            _Signed(self.size, self.size).value(coordinates[:, 1:], unit),
-            1 / (1 + np.exp(-coordinates[:, :1, None])),
-        )
+        A = _Signed(self.size, self.size).value(coordinates[:, 1:], unit)
+        limit = 1 / (1 + np.exp(-coordinates[:, :1, None]))
         return A * np.minimum(1, limit / (linear.spectral_radius(A) + 1e-300))
 
 
@@ -243,14 +241,15 @@ def interior(variable: Variable, like: Batch, rng: Generator) -> Batch:
     """Values from a continuous law inside the variable's domain, each about as large as the one that it is `like`."""
     size = np.abs(like).max(axis=(1, 2), keepdims=True)
     size, noise, ends = np.where(size > 0, size, 1), rng.uniform(-1, 1, like.shape), variable.interval
-    if variable.kind in ("simplex", "stochastic"):
+    if variable.kind in PROBABILITIES:
         return (2 + noise) / (2 + noise).sum(axis=1 if variable.kind == "simplex" else 2, keepdims=True)
     if variable.kind == "stable":
         return noise / like.shape[1]
     if variable.kind == "hurwitz":
         return size * (noise / like.shape[1] - np.eye(like.shape[1]))
     if variable.symbol.symmetric:
-        return size * (noise + T(noise) + 2 * like.shape[1] * (variable.kind != "symmetric") * np.eye(like.shape[1]))
+        shift = 0 if variable.kind == "symmetric" else 2 * like.shape[1]  # which makes it definite
+        return size * (noise + T(noise) + shift * np.eye(like.shape[1]))
     low = like - size if ends.low is None else np.maximum(like - size, double(ends.low))
     high = like + size if ends.high is None else np.minimum(like + size, double(ends.high))
     return (low + high) / 2 + noise * (high - low) / 2
@@ -259,7 +258,8 @@ def interior(variable: Variable, like: Batch, rng: Generator) -> Batch:
 def coordinates_of(
     variable: Variable, shape: tuple[int, ...], largest_whole: float, units: tuple[float, ...]
 ) -> Coordinates:
-    """For a variable of this shape. An integer stays within `largest_whole` of its interval's nearer end."""
+    """Returns coordinates for a variable of this shape. An integer stays within `largest_whole` of its end nearest
+    0."""
     plain = _plain_coordinates(variable, shape, largest_whole)
     return _InUnits(plain, units) if units and not isinstance(plain, _Stochastic) else plain
 
@@ -269,7 +269,7 @@ def _plain_coordinates(variable: Variable, shape: tuple[int, ...], largest_whole
     kind, ends = variable.kind, variable.interval
     if kind in ("psd", "pd"):
         return _Semidefinite(rows, singular=kind == "psd")
-    if kind in ("simplex", "stochastic"):
+    if kind in PROBABILITIES:
         return _Stochastic(1, rows, vector=True) if kind == "simplex" else _Stochastic(rows, columns, vector=False)
     if kind in ("stable", "hurwitz"):
         return _Stable(rows) if kind == "stable" else _Hurwitz(rows)

@@ -21,7 +21,9 @@ from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.search.draws import Draws
-from lemmalab.verify.search.exact import Array, Examiner, Point, in_domain, rounded
+from lemmalab.verify.search.exact import Examiner
+from lemmalab.verify.search.points import Array, Point, exact_identity, in_domain, rounded
+from lemmalab.verify.search.reports import replayed
 from lemmalab.verify.search.shrink import cut_to, written_length
 from lemmalab.verify.search.stages import BUDGET, search_statement
 
@@ -33,7 +35,7 @@ Witness = Mapping[str, Any]
 
 
 class Trial(NamedTuple):
-    """What the kernel finds at a point, the precision that it needs, and the reason for any but the first two."""
+    """The kernel's finding at a point, the precision that it needs, and a reason unless it refutes or passes."""
 
     word: Literal["refutes", "passes", "undefined", "undecided", "unsolved", "left out"]
     bits: int = 0
@@ -41,7 +43,7 @@ class Trial(NamedTuple):
 
 
 def _simpler(variable: Variable, array: Array) -> Iterator[Array]:
-    one = np.eye(len(array), array.shape[1], dtype=int).astype(object)
+    one = exact_identity(len(array), array.shape[1])
     whole = np.array([[Fraction(round(entry)) for entry in row] for row in array])
     options = [0 * one, one, *([one * Fraction(1, 2), 2 * one] if array.size == 1 else []), whole, np.sign(array)]
     return (in_domain(variable, each) for each in (*options, rounded(array, 1)))
@@ -84,7 +86,8 @@ class DataSearch:
         return found
 
     def _points(self) -> Iterator[Point | None]:
-        """The data, and then random points. While none is admissible, every other one is near a point that is."""
+        """Yields the case's data, then random points. While few pass, every other one is near a known admissible
+        point."""
         base = Draws(self._examine, self._view.generator(), self._start)
         known = base.point(next(base.sizes())) if self._start else None
         yield known
@@ -97,19 +100,18 @@ class DataSearch:
                 yield self._draws.point(self._examine.sizes(known), known, Fraction(1, 10 ** (1 + count % 2)))
 
     def _is_thin(self, point: Point) -> bool:
-        """Whether the claim has a value at points very near this one."""
+        """Whether the claim has a value at points very near this one, at which it has none."""
         near = (self._draws.point(self._examine.sizes(point), point, Fraction(1, 10**4)) for _ in range(4))
         words = (self._tried(each).word for each in near if each)
         return next((word for word in words if word not in ("left out", "unsolved")), "undefined") != "undefined"
 
     def run(self, is_proved: Callable[[], bool]) -> Trials:
-        """The provers are asked once a few points have passed. A proof then needs points only to be shown defined."""
+        """Tries points until one refutes the claim or enough pass. Once a few have passed it asks the provers, and
+        with a proof it needs only enough points to show that the claim is defined."""
         options = self._view.instance.options
         with suppress(ValueError, TooLarge):
             if options.saved is not None and (saved := self._trial(options.saved)).word == "refutes":
-                report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-                witness = self._examine.json(self._examine.point(options.saved))
-                return Trials([witness], saved.bits, ("the saved witness was replayed, with no search",), report=report)
+                return replayed(self._examine.json(self._examine.point(options.saved)), saved.bits)
         budget = max((options.budget or BUDGET) // _EVALUATIONS, _BEFORE_PROVERS) if self._setting.variables else 1
         for count, point in enumerate(islice(self._points(), _DRAWS * max(budget, _FEWEST))):
             if point is None:
@@ -142,7 +144,7 @@ class DataSearch:
         return f"no data were found that meet the hypotheses; at the first, {reason}"
 
     def _summary(self, points: list[tuple[Point, int]], doubt: str = "", notes: tuple[str, ...] = ()) -> Trials:
-        sizes = {str(own): own for point, _ in self._passed for own in [self._examine.sizes(point)]}
+        sizes = {str(own): own for own in (self._examine.sizes(point) for point, _ in self._passed)}
         report = {
             "replayed": False,
             "evaluations": self._solutions,
@@ -155,7 +157,7 @@ class DataSearch:
         return Trials(witnesses, max((bits for _, bits in points), default=0), notes, doubt, report=report)
 
     def _refuted(self, point: Point, bits: int, *, on_data: bool) -> Trials:
-        """The witness gets smaller sizes, then plainer arrays, then plainer entries."""
+        """Shrinks the witness, first its sizes, then its arrays, then their entries, and reports it."""
         summary, limit = self._summary([]), self._solutions + _FOR_SHRINKING
 
         def take(option: Point | None) -> bool:

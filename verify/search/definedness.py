@@ -24,8 +24,9 @@ from lemmalab.theory.proof.inequalities import has_sign
 from lemmalab.verify.kernel.scalars import NoValue, Undecided, Undefined
 from lemmalab.verify.kernel.values.infinite import Unsettled
 from lemmalab.verify.search.coordinates import interior
-from lemmalab.verify.search.exact import Examiner, Point, floats, in_domain, rounded
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.margins import Probe
+from lemmalab.verify.search.points import Point, floats, in_domain, rounded
 
 _SHARES = (Fraction(1, 10**3), Fraction(1, 10**12))  # of the way toward a random point
 
@@ -73,28 +74,17 @@ def gap_at(examine: Examiner, point: Point) -> Gap | None:
         return None
     needed, names = requirements(fault.term), examine.instance(point).names
     if not free_symbols(fault.term) <= point.keys():
-        return Gap(
-            point,
-            str(fault),
-            " and ".join(each.text(names) for each in needed) + (" at every step" if needed else ""),
-            thin=True,
-        )
+        hypothesis = " and ".join(each.text(names) for each in needed)
+        return Gap(point, str(fault), f"{hypothesis} at every step" if needed else "", thin=True)
 
-    def fails(link: Link) -> bool:
-        return examine.decide(conditions.relation(link), point)[0].status == "fails"
-
-    failed: list[Requirement] = [each for each in needed if fails(each.link)][:1] or needed
-    thick = any(not each.thin and fails(each.closure) for each in failed)
+    failed: list[Requirement] = [each for each in needed if examine.fails(each.link, point)][:1] or needed
+    thick = any(not each.thin and examine.fails(each.closure, point) for each in failed)
     return Gap(point, str(fault), " and ".join(each.text(names) for each in failed), thin=not thick)
 
 
 def gap_off_equations(statement: Statement, needs: Examiner, point: Point) -> Gap:
     """The gap at a point where an operation's requirement fails, and which meets the equations only very nearly."""
-    failing = [
-        link
-        for link in needs.instance(point).claim
-        if needs.decide(conditions.relation(link), point)[0].status == "fails"
-    ]
+    failing = [link for link in needs.instance(point).claim if needs.fails(link, point)]
     hypothesis = " and ".join(Requirement(link).text(statement.names) for link in failing[:1])
     return Gap(point, "an argument is outside its operation's domain", hypothesis, thin=False)
 
@@ -143,7 +133,7 @@ def _unsettled(examine: Examiner, variables: Iterable[Variable], point: Point, r
 
 
 def gap_near(examine: Examiner, probe: Probe, point: Point, rng: Generator) -> Gap | None:
-    """The gap at or near a point: one that is not thin, if there is one."""
+    """Looks for a gap at or near a point, and tests at random neighbours whether it is thin."""
     own, variables, admissible = gap_at(examine, point), probe.space.statement.variables, False
     own = own or _unsettled(examine, variables, point, rng)
     if own and not own.thin:

@@ -6,23 +6,25 @@ from fractions import Fraction
 from itertools import cycle, permutations
 
 import numpy as np
-import sympy
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.language.instances import at_sizes, size_variables
 from lemmalab.theory.language.variables import Interval, Variable
-from lemmalab.verify.search.exact import Array, Examiner, Point, in_domain
+from lemmalab.verify.search.coordinates import PROBABILITIES
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.margins import Probe
+from lemmalab.verify.search.points import Array, Point, exact_identity, in_domain
 from lemmalab.verify.search.scales import constants
+from lemmalab.verify.search.sizes import shape_at
 from lemmalab.verify.search.space import Space
 
 _SCALES = (Fraction(1), Fraction(1), Fraction(1, 2), Fraction(1, 5))  # small couplings meet more hypotheses
 
 
 def _nearest(ends: Interval, wanted: int) -> int:
-    """The integer of the interval that is nearest to this one, which counts from its low end if that is above 2."""
+    """Clips an integer to the interval, after shifting it up by as much as the lower end exceeds 2."""
     value = wanted + max(0, int(ends.low or 0) - 2)
     return int(min(max(value, value if ends.low is None else ends.low), value if ends.high is None else ends.high))
 
@@ -50,13 +52,13 @@ def _array(variable: Variable, shape: tuple[int, ...], rng: Generator) -> Array:
     if not variable.symbol.shape or variable.interval != Interval():
         return np.array([[_scalar(variable, rng) for _ in range(shape[1])] for _ in range(shape[0])])
     array = (rng.integers(1, 100, shape) * rng.choice([-1, 1], shape)).astype(object) * Fraction(1, 100)
-    one = np.eye(shape[0], shape[1], dtype=int).astype(object)
+    one = exact_identity(shape[0], shape[1])
     if kind in ("psd", "pd"):
         return array @ array.T + one * scale
-    if kind in ("simplex", "stochastic"):
-        return abs(array) / abs(array).sum(axis=int(kind == "stochastic"), keepdims=True)
+    if kind in PROBABILITIES:
+        return abs(array) / abs(array).sum(axis=1 if kind == "stochastic" else 0, keepdims=True)
     if kind in ("stable", "hurwitz"):
-        return array / shape[0] - one * int(kind == "hurwitz")
+        return array / shape[0] - one if kind == "hurwitz" else array / shape[0]
     return in_domain(variable, array * scale)
 
 
@@ -68,7 +70,7 @@ class Draws:
         self._probes = dict[tuple[int, ...], Probe]()
 
     def sizes(self) -> Iterator[dict[str, int]]:
-        """Unequal sizes above 1 come first, in each order, since a lost transpose holds at equal ones or at 1."""
+        """Yields sizes without end. Unequal ones above 1 come first, since they expose a missing transpose."""
         variables = size_variables(self._examine.statement)
         patterns = [(3, 2, 2), (2, 3, 2), (2, 2, 3), (1, 1, 1), (2, 2, 2), *permutations((1, 2, 3)), (4, 3, 2)]
         given = {x.name: int(value[0, 0]) for x, value in self._fixed.items() if not x.shape}
@@ -78,11 +80,10 @@ class Draws:
 
     def point(self, sizes: Mapping[str, int], near: Point | None = None, step: Fraction = Fraction(1)) -> Point | None:
         """A random point, or one that lies this far on the way to it from another. None if the sizes allow none."""
-        letters = {sympy.Symbol(name, integer=True): sympy.Integer(size) for name, size in sizes.items()}
         point = Point()
         with suppress(TooLarge):
             for each in at_sizes(self._examine.statement, sizes).variables:
-                x, shape = each.symbol, (*(int(size.xreplace(letters)) for size in each.symbol.shape), 1, 1)[:2]
+                x, shape = each.symbol, shape_at(each.symbol, sizes)
                 if min(shape) < 1:
                     return None
                 if x in self._fixed:

@@ -1,12 +1,8 @@
-"""From a floating-point point to a rational one in the variables' domains, and the kernel's decision there."""
+"""The kernel's decision at an exact point, and the rational points near one in floats that are given to it."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from decimal import Context as Rounding
-from fractions import Fraction
-from functools import partial
-from math import isqrt
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +11,10 @@ from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget, OutOfWork
 from lemmalab.theory.core.conclusions import Conclusion
-from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.functions import lambda_min
 from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Bind, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, is_lazy, subterms
+from lemmalab.theory.core.traversal import is_lazy, subterms
 from lemmalab.theory.language import conditions
 from lemmalab.theory.language.instances import at_sizes, flattened, nested, size_variables
 from lemmalab.theory.language.statement import Link, Statement
@@ -27,66 +22,25 @@ from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import entries, rationals
 from lemmalab.verify.kernel.decide import Context, decide
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, as_fraction
+from lemmalab.verify.search.equations import affine_solutions, on_spheres
 from lemmalab.verify.search.margins import Probe
+from lemmalab.verify.search.points import (
+    ROUNDINGS,
+    Array,
+    Point,
+    exact_identity,
+    floats,
+    in_domain,
+    kernel_values,
+    rounded,
+)
 from lemmalab.verify.search.space import Values
 
-Array = Any  # a numpy array of fractions, with two axes
-Point = dict[Symbol, Array]
 _EXTREME = 256  # the binary exponent of a value beside which a real gap may be too small to see
 _MANY_STEPS = 30
-_MOST_UNKNOWNS = 150  # entries of a variable that an equation is solved for exactly
-
-
-def rounded(array: Any, digits: int) -> Array:
-    """Rationals with so many significant digits. Below 13, entries far smaller than the largest become zero."""
-    entries, rounding = np.nan_to_num(array), Rounding(prec=digits)
-    if digits < 13:
-        entries = np.where(abs(entries) * 10 ** (digits + 1) < abs(entries).max(), 0, entries)
-
-    def short(entry: Fraction | float) -> Fraction:
-        top, bottom = (Fraction(repr(entry)) if isinstance(entry, float) else entry).as_integer_ratio()
-        return Fraction(rounding.divide(top, bottom))
-
-    return np.array([list(map(short, row)) for row in entries.tolist()])
-
-
-def in_domain(variable: Variable, array: Array) -> Array:
-    """The rounded array, moved back into the variable's domain."""
-    ends, array = variable.interval, array.copy()
-    if variable.kind in ("simplex", "stochastic"):
-        for row in array.T if variable.kind == "simplex" else array:
-            row[np.argmax(row)] += 1 - row.sum()
-    if variable.symbol.symmetric:
-        array = np.triu(array) + np.triu(array, 1).T
-    return array.clip(ends.low, ends.high) if (ends.low, ends.high) != (None, None) else array
-
-
-def _small_fractions(array: Any) -> Array:
-    """Entries that are close to fractions such as 1/3 become those, and the others keep three digits."""
-    exact, short = rounded(array, 17), rounded(array, 3)
-    simple = np.array([[entry.limit_denominator(60) for entry in row] for row in exact])
-    return np.where(abs(simple - exact) <= abs(exact) / 10**4, simple, short)
-
-
-_ROUNDINGS: tuple[tuple[int, Callable[[Any], Array]], ...] = (  # each with the digits for a variable at its bound
-    (3, partial(rounded, digits=3)),
-    (0, _small_fractions),
-    (11, partial(rounded, digits=13)),
-    (0, partial(rounded, digits=17)),
-)
-
-
-def kernel_values(point: Point) -> dict[Symbol, Any]:
-    """The point as the kernel's values. A matrix caches its balls, so call this again at each precision."""
-    return {x: Matrix.rational(array) if x.shape else Matrix.rational(array).trace() for x, array in point.items()}
-
-
-def floats(points: list[Point]) -> Values:
-    """The points as one batch."""
-    return {x: np.array([point[x].clip(-(10**307), 10**307) for point in points], dtype=float) for x in points[0]}
 
 
 def within_bounds(probe: Probe, point: Point, before: Values, after: Values, row: int) -> Point:
@@ -116,7 +70,7 @@ class Examiner:
         return self._view.budget is not None and self._view.budget.left < self._view.budget.limit / 50
 
     def __call__(self, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
-        """The outcome of the claim under its hypotheses, at the least precision that settles it; and that precision."""
+        """Decides the claim under its hypotheses. Returns the outcome and the least precision that settles it."""
         instance = self.instance(point)
         if id(instance) not in self._bodies:
             self._bodies[id(instance)] = conditions.provided(
@@ -133,7 +87,7 @@ class Examiner:
         return at_sizes(self.statement, self.sizes(point))
 
     def decide(self, condition: Conclusion, point: Point, most_bits: int = 2**20) -> tuple[Outcome, int]:
-        """The same for any condition."""
+        """Decides any condition at the point, and returns the outcome and the precision."""
         for bits in [each for each in self.precisions if each <= most_bits]:
             with ctx.workprec(bits):
                 try:
@@ -143,6 +97,10 @@ class Examiner:
             if not outcome.retry:
                 break
         return outcome, bits
+
+    def fails(self, link: Link, point: Point, most_bits: int = 2**20) -> bool:
+        """Whether the kernel finds this one comparison false at the point."""
+        return self.decide(conditions.relation(link), point, most_bits)[0].status == "fails"
 
     def _at(self, point: Point) -> View:
         try:
@@ -173,7 +131,7 @@ class Examiner:
     def is_ordinary(self, link: Link, point: Point) -> bool:
         """Whether all parts of the link have moderate values, so that balls would show any real gap between its sides.
 
-        1 - exp(-x) < 1 is true, though no ball shows it at 1e6; and many steps of a contraction come as close.
+        For example 1 - exp(-x) < 1 is true, but no ball shows it at x = 1e6. Many steps of a contraction do the same.
         """
 
         def is_extreme(part: Term) -> bool:
@@ -191,7 +149,7 @@ class Examiner:
         return False
 
     def json(self, point: Point) -> dict[str, Any]:
-        """A point as a witness is written."""
+        """Writes a point as a JSON witness."""
         values = kernel_values(point)
         written = {
             x.symbol.name: int(values[x.symbol])
@@ -212,7 +170,7 @@ class Examiner:
     def near(self, probe: Probe, values: Values, *, longest_first: bool = False) -> Iterator[Point]:
         """Rational points near the first of these. Short ones, which also land on ties, come first by default."""
         earlier, variables = list[Point](), probe.space.statement.variables
-        for digits, shorten in reversed(_ROUNDINGS) if longest_first else _ROUNDINGS:
+        for digits, shorten in reversed(ROUNDINGS) if longest_first else ROUNDINGS:
             point = {x.symbol: in_domain(x, shorten(values[x.symbol][0])) for x in variables}
             if digits and any(link.sign != "==" for link in probe.bounds):
                 point = self._kept_within(probe, point, values, digits)
@@ -235,7 +193,7 @@ class Examiner:
         array = point[variable.symbol]
         with contextlib.suppress(NoValue):
             if variable.kind in ("psd", "pd") and not (least := self._value(lambda_min(variable.symbol), point)) >= 0:
-                return array + np.eye(len(array), dtype=int).astype(object) * rounded([[-2 * float(least)]], 1)[0, 0]
+                return array + exact_identity(len(array)) * rounded([[-2 * float(least)]], 1)[0, 0]
         return array
 
     def solved(self, probe: Probe, point: Point, rng: Generator | None = None) -> Point:
@@ -249,21 +207,18 @@ class Examiner:
                 links = probe.with_earlier(link, unknown)
                 with contextlib.suppress(NoValue, ZeroDivisionError):
                     options = ({**point, unknown: x} for x in self._solutions(probe, links, unknown, point))
-                    if met := next((option for option in options if self._residuals(links, option).is_zero), None):
+                    if met := next((option for option in options if self.residual(links, option).is_zero), None):
                         point = met
                         break
         return point
 
-    def _residuals(self, links: list[Link], point: Point) -> Matrix:
-        return above(*(self.residual(link, point) for link in links))
-
-    def residual(self, link: Link, point: Point) -> Matrix:
-        """The difference left - right, as one column."""
-        value = self._value(link.left - link.right, point)
-        return entries.column(entries.of(value) if isinstance(value, Matrix) else [value])
+    def residual(self, links: Sequence[Link], point: Point) -> Matrix:
+        """The entries of left - right for all the links, as one column."""
+        values = (self._value(link.left - link.right, point) for link in links)
+        return above(*(entries.column(entries.of(x) if isinstance(x, Matrix) else [x]) for x in values))
 
     def _solutions(self, probe: Probe, links: list[Link], unknown: Symbol, point: Point) -> Iterator[Array]:
-        """Candidates for the unknown: unchanged, its root, on a sphere, scaled, or solved as in affine equations."""
+        """Yields values of the unknown that may meet the equations, starting with its present one."""
         x, link = point[unknown], links[-1]
         yield x
         if (bound := probe.bounds.get(link)) and bound.variable.symbol == unknown:
@@ -271,49 +226,6 @@ class Examiner:
                 root = self._value(substitute(bound.root, {bound.before: unknown, bound.target: bound.other}), point)
                 if (root := root if isinstance(root, Matrix) else Matrix.of([[root]])).exact:
                     yield np.array([list(map(as_fraction, row)) for row in root.rows])
-        for side, other in ((link.left, link.right), (link.right, link.left)):
-            if (radius := _radius(side, unknown, constant(other))) and x.any():
-                yield radius * _on_sphere(x)
-        if x.size > _MOST_UNKNOWNS:
-            return
-        units = np.eye(x.size, dtype=int).astype(object).reshape(-1, *x.shape)
-        units = units + units.swapaxes(1, 2) if unknown.symmetric else units
-        kind = next(each.kind for each in probe.space.statement.variables if each.symbol == unknown)
-        probabilities = kind in ("simplex", "stochastic")
-        if probabilities:  # these keep the sums and the zeros, and the largest entries are the first to be moved
-            along = units.sum(axis=1 if kind == "simplex" else 2, keepdims=True)
-            units = (units - along * x)[[i for i in np.argsort(-x.ravel()) if x.flat[i]]]
-        base = self._residuals(links, point)
-        for moves in [list(units)] if probabilities else [[x], list(units)]:
-            system = beside(*(self._residuals(links, {**point, unknown: x + move}) - base for move in moves), -base)
-            if system.exact:
-                pivots = [
-                    (next(j for j, entry in enumerate(row) if entry != 0), row[-1])
-                    for row in Matrix(system.raw.rref()[0]).rows
-                    if any(entry != 0 for entry in row)
-                ]
-                yield x + sum(as_fraction(size) * moves[j] for j, size in pivots if j < len(moves))
-
-
-def _radius(side: Term, unknown: Symbol, value: Fraction | None) -> Fraction | None:
-    """The radius, if `side == value` says that the unknown lies on a sphere of rational radius."""
-
-    def is_length(term: Term) -> bool:
-        return children(term) == (unknown,) and (is_call(term, "frobenius") or is_call(term, "norm"))
-
-    if value is None or value <= 0 or is_length(side):
-        return value
-    squared = children(side) == (unknown, unknown) or (is_call(side, "power") and is_length(children(side)[0]))
-    return Fraction(isqrt(value.numerator), isqrt(value.denominator) or 1) if squared else None
-
-
-def _on_sphere(x: Array) -> Array:
-    """A rational point of norm 1 near x / |x|, by stereographic projection."""
-    scaled = (x / abs(x).max()).astype(float).ravel()
-    unit = scaled / np.linalg.norm(scaled)
-    pole = int(np.argmax(np.abs(unit)))
-    t = np.array([Fraction(entry).limit_denominator(10**6) for entry in unit / (1 + abs(unit[pole]))])
-    t[pole] = Fraction(0)
-    point = 2 * t
-    point[pole] = (1 - t @ t) * int(np.sign(unit[pole]))
-    return (point / (1 + t @ t)).reshape(x.shape)
+        yield from on_spheres(link, unknown, x)
+        variable = next(each for each in probe.space.statement.variables if each.symbol == unknown)
+        yield from affine_solutions(variable, x, lambda value: self.residual(links, {**point, unknown: value}))

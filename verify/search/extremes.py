@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from lemmalab.theory.language.variables import Variable
-from lemmalab.verify.search.exact import Array, Point, in_domain
+from lemmalab.verify.search.coordinates import PROBABILITIES
+from lemmalab.verify.search.points import Array, Point, exact_identity, in_domain
 from lemmalab.verify.search.scales import Constants
 
 _DIGITS = (14, 21, 35, 60, 120, 400)
@@ -28,14 +29,14 @@ def _entry(variable: Variable, tiny: Fraction, numbers: Sequence[Fraction], rng:
 
 
 def _extreme(variable: Variable, array: Array, tiny: Fraction, numbers: Sequence[Fraction], rng: Generator) -> Array:
-    array, one = array.copy(), np.eye(len(array), dtype=int).astype(object)
+    array, one = array.copy(), exact_identity(len(array))
     place = tuple(rng.integers(array.shape))
     if variable.kind in ("psd", "pd", "stable") and rng.random() < 0.7:
         array = one if variable.kind != "stable" else one / Fraction(2)
         array[place[0], place[0]] = 1 - tiny if variable.kind == "stable" else tiny
     elif variable.kind in ("psd", "pd", "stable"):
         array = array * (tiny if variable.kind == "stable" or rng.random() < 0.5 else 1 / tiny)
-    elif variable.kind in ("simplex", "stochastic"):
+    elif variable.kind in PROBABILITIES:
         array = array.clip(tiny)
         array[place] = tiny
     elif variable.kind == "matrix" and array.shape == one.shape and rng.random() < 0.25:  # a Jordan block

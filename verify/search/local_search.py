@@ -1,4 +1,5 @@
-"""Looking for violations on one space: sampling, moving to the edges of hypotheses, hill climbing, and optimising."""
+"""The search for violations at one choice of sizes: sampling, bisection to the edges of hypotheses, hill climbing,
+and sequential quadratic programming."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -24,14 +25,14 @@ _MOST_ITERATIONS = 30
 _MOST_FREE = 120  # coordinates that the optimiser moves at once
 _HELD = 0.3  # the share of starts from which the optimiser leaves the scale of a variable alone
 _MOST_CONSTRAINTS = 24  # that the optimiser sees; more are joined by their maximum
-_LONGEST_PASS = SECOND / 2  # the work of its points, which also bounds the memory that they take
+_LONGEST_PASS = SECOND / 2  # the most work for the points of one pass, which also bounds their memory
 _MOST_BATCHES = 120  # that a pass can use
 _TIE = 1e-7
 _FIRST_POINTS = 3000  # among which the plainest are kept
 _NEIGHBOURS, _MOST_LOOKS = 64, 12  # undefined points whose neighbours are looked at in one batch, and such batches
-_SHARP = 0.9999  # a ratio that needs no more improving
+_TIGHT_ENOUGH = 0.9999  # a ratio that needs no more improving
 Kept = list[tuple[float, Values]]  # points with their scores, best first
-_INADMISSIBLE, _NOISE, _UNDEFINED = -100.0, -50.0, -1000.0
+_INADMISSIBLE, _NOISE, _UNDEFINED = -100.0, -50.0, -1000.0  # merits; noise is a violation that rounding explains
 
 
 def _stretched(excess: Batch) -> Batch:
@@ -39,11 +40,16 @@ def _stretched(excess: Batch) -> Batch:
     return 2 * np.arctanh(np.clip(excess, -1 + 1e-15, 1 - 1e-15))
 
 
+def _tightness(ratios: Batch, plainness: Batch) -> Batch:
+    """Scores points by their ratios. Of equal ratios, that of the plainer point wins."""
+    return ratios + 1e-6 * np.abs(ratios) * plainness
+
+
 def _at(values: Values, chosen: Any) -> Values:
     return {symbol: value[chosen] for symbol, value in values.items()}
 
 
-def _best(kept: Kept, scores: Batch, values: Values, count: int = _KEPT) -> None:
+def _keep_best(kept: Kept, scores: Batch, values: Values, count: int = _KEPT) -> None:
     """Adds the points of the highest finite scores to those that are kept, and keeps the best of all."""
     kept += [(float(scores[i]), _at(values, [i])) for i in np.argsort(-scores)[:count] if np.isfinite(scores[i])]
     kept[:] = sorted(kept, key=lambda pair: -pair[0])[:count]
@@ -67,8 +73,8 @@ class Explorer:
         self.probe, self.space, self._rng = probe, probe.space, rng
         self._links = links = self.space.statement.claim
         self.lines = [list(own) for _, own in groupby(range(len(links)), lambda i: id(links[i].origin or links[i]))]
-        self._noting = 300 + 60 * len(self.lines) + 15 * len(self.space.blocks), (4 + self.space.dimension) / 20
-        self.overhead, self.per_point = np.add(probe.measured(rng), self._noting)
+        self._recording_work = 300 + 60 * len(self.lines) + 15 * len(self.space.blocks), (4 + self.space.dimension) / 20
+        self.overhead, self.per_point = np.add(probe.measured(rng), self._recording_work)
         self._thresholds = np.array([VIOLATED[link.sign] for link in self._links])
         self.points = self.admissible = self.unevaluated = 0
         self.violations: Kept = []
@@ -118,7 +124,7 @@ class Explorer:
         try:
             while self.tightest[line] and stalled < 2 and self.space.dimension and self.probe.evaluations < end:
                 before = self.tightest[line][0][0]
-                if before > _SHARP or budget.spent > last:
+                if before > _TIGHT_ENOUGH or budget.spent > last:
                     return
                 yield from self.explore(min(end - self.probe.evaluations, 8000), last - budget.spent)
                 stalled = stalled + 1 if self.tightest[line][0][0] < before + 1e-4 * abs(before) else 0
@@ -147,9 +153,8 @@ class Explorer:
         count = count if self.space.dimension else 1
         only_sampling = batches < 10 or count < 20
         points = self.space.draw(rng, count if only_sampling else max(LEAST_CALL, count * 3 // 10))
-        hints = [*([self._best[self._aim][1]] if self._aim in self._best else []), *self._hints[::-1]][
-            : len(points) // 2
-        ]
+        best = [self._best[self._aim][1]] if self._aim in self._best else []
+        hints = [*best, *reversed(self._hints)][: len(points) // 2]
         points[: len(hints)], self._hints = np.reshape(hints, (len(hints), points.shape[1])), []
         # Some points attend to one link alone, since the others may hide it behind their ties.
         links = np.where(rng.random(len(points)) < 0.5, self._some_links(len(points)), -1)
@@ -157,8 +162,8 @@ class Explorer:
         yield
         if only_sampling:
             return
-        if batches > 4 * _BISECTIONS and count > 200 and (knobs := self._knobs()):
-            edges = self._to_edges(points[: max(2, count // (8 * _BISECTIONS))], knobs)
+        if batches > 4 * _BISECTIONS and count > 200 and (scales := self._scale_coordinates()):
+            edges = self._to_edges(points[: max(2, count // (8 * _BISECTIONS))], scales)
             points, merit = np.vstack([points, edges]), np.append(merit, self._merit(edges, links[: len(edges)]))
             links, batches = np.append(links, links[: len(edges)]), batches - _BISECTIONS
             yield
@@ -182,7 +187,7 @@ class Explorer:
         return np.where(self._rng.random(count) < 0.4, last, self._rng.integers(first, last + 1))
 
     def _choose(self, merit: Batch, count: int) -> np.typing.NDArray[np.intp]:
-        """Good points, with some chance for all. Ties are last: they are plateaus that lead nowhere.
+        """Chooses starting points at random, with a bias toward high merit. Ties rank last, as they are plateaus.
 
         Points near a tie would crowd out the others, so half of the choice takes a wider band for a tie.
         """
@@ -194,34 +199,33 @@ class Explorer:
 
     def _merit(self, points: Batch, links: Batch) -> Batch:
         values = self.probe.values(points)
-        return self._note(points, values, self.probe(values), links)
+        return self._record(points, values, self.probe(values), links)
 
     def _by_line(self, ratios: Batch) -> Batch:
         """The largest ratio of each line, or minus infinity."""
         finite = np.where(np.isfinite(ratios), ratios, -np.inf)
         return np.maximum.reduceat(finite, [line[0] for line in self.lines], axis=1)
 
-    def _note(self, points: Batch, values: Values, found: Margins, links: Batch) -> Batch:
+    def _record(self, points: Batch, values: Values, found: Margins, links: Batch) -> Batch:
         """Records the best points. Returns each one's merit: how near it is to a violation, or else to admissible.
 
         That is a violation of the point's own link, or of any if that is -1.
         """
-        self.space.budget.spend(self._noting[0] + self._noting[1] * len(points))
+        self.space.budget.spend(self._recording_work[0] + self._recording_work[1] * len(points))
         known = found.admissible[:, None] & np.isfinite(found.claim)
         defined, plainness = np.asarray(known.all(axis=1)), -self._log_scale(values)
         self.points += len(defined)
         self.admissible += int(found.admissible.sum())
         self.unevaluated += int((found.admissible & ~defined).sum())
         if self.points < _FIRST_POINTS or len(self.ordinary) < _KEPT:
-            _best(self.ordinary, np.where(defined, plainness, -np.inf), values, 2 * _KEPT)
-        self._note_undefined(values, np.where(found.admissible & ~defined, plainness, -np.inf))
+            _keep_best(self.ordinary, np.where(defined, plainness, -np.inf), values, 2 * _KEPT)
+        self._record_undefined(values, np.where(found.admissible & ~defined, plainness, -np.inf))
         claim = np.where(known, found.claim, -1)
         for i, (plain, least) in self._closest.items():
-            gap = np.fmin(np.abs(claim[:, i]), np.abs(found.left - found.right)[:, i])
-            _best(plain, np.where(defined, plainness - np.log10(1e-9 + gap) / 2, -np.inf), values)
-            _best(
-                least, np.where(defined, -np.log(1e-300 + np.abs(found.left - found.right)[:, i]), -np.inf), values, 1
-            )
+            distance = np.abs(found.left - found.right)[:, i]
+            gap = np.fmin(np.abs(claim[:, i]), distance)
+            _keep_best(plain, np.where(defined, plainness - np.log10(1e-9 + gap) / 2, -np.inf), values)
+            _keep_best(least, np.where(defined, -np.log(1e-300 + distance), -np.inf), values, 1)
         failing = np.asarray((claim > self._thresholds).any(axis=1))
         untied = np.where((np.abs(claim) < _TIE) & ~failing[:, None], -1, claim).max(axis=1)
         merit = np.where(failing | (links < 0), untied, claim[np.arange(len(claim)), links])
@@ -229,7 +233,7 @@ class Explorer:
         ratios = self._by_line(np.where(defined[:, None], found.ratios, np.nan))
         doubtful = failing | (ratios[:, self._aim] > 0 if self._aim is not None else False)
         for i, kept in enumerate(self.tightest):
-            better = np.where(failing, -np.inf, ratios[:, i] + 1e-6 * np.abs(ratios[:, i]) * plainness)
+            better = np.where(failing, -np.inf, _tightness(ratios[:, i], plainness))
             best = np.argsort(-np.nan_to_num(better, nan=-np.inf))[:_KEPT]
             doubtful[best[better[best] > (kept[0][0] + 1e-5 if len(kept) == _KEPT else -np.inf)]] = True
         if doubtful.any():
@@ -247,7 +251,7 @@ class Explorer:
             self._best[self._aim] = scores.max(), points[scores.argmax()]
         return merit
 
-    def _note_undefined(self, values: Values, scores: Batch) -> None:
+    def _record_undefined(self, values: Values, scores: Batch) -> None:
         """Classifies moderate points where the claim has no value, by whether it has none at a random neighbour."""
         lasting, passing = self._undefined
         chosen = np.argsort(-scores)[:_NEIGHBOURS]
@@ -262,23 +266,19 @@ class Explorer:
                 here[each.symbol] + (interior(each, here[each.symbol], self._rng) - here[each.symbol]) / 1e6
             )
         still = np.isnan(self.probe(nearby, everywhere=True).claim).any(axis=1)
-        _best(lasting, np.where(still, scores[chosen], -np.inf), here)
-        _best(passing, np.where(still, -np.inf, scores[chosen]), here)
+        _keep_best(lasting, np.where(still, scores[chosen], -np.inf), here)
+        _keep_best(passing, np.where(still, -np.inf, scores[chosen]), here)
 
     def _keep(self, values: Values, claim: Batch, firm: Batch, ratios: Batch, plainness: Batch) -> Batch:
-        """Returns which points violate the claim by more than rounding. A tie does, if the claim is strict."""
+        """Records violations and ratios. Returns which points violate the claim beyond rounding, or tie a strict
+        link."""
         tied = (self._thresholds < 0) & (np.abs(claim) < 1e-14) & (firm > -1e-9)
         real = np.asarray(((firm > self._thresholds) | tied).any(axis=1))
         size = np.nan_to_num(firm, nan=-1).max(axis=1)
         preference = np.where(real, np.log(np.clip(size, 1e-16, 1e-3)) + plainness / 4, -np.inf)
         self.violations += [(float(size[i]), _at(values, [i])) for i in np.argsort(-preference)[:_KEPT] if real[i]]
         for i, kept in enumerate(self.tightest):
-            # Of equal ratios, the plainer point wins.
-            _best(
-                kept,
-                np.nan_to_num(ratios[:, i] + 1e-6 * np.abs(ratios[:, i]) * plainness, nan=-np.inf, neginf=-np.inf),
-                values,
-            )
+            _keep_best(kept, np.nan_to_num(_tightness(ratios[:, i], plainness), nan=-np.inf, neginf=-np.inf), values)
         return real
 
     @staticmethod
@@ -287,24 +287,24 @@ class Explorer:
         sizes = [np.abs(value).max(axis=(1, 2)) for value in values.values()] or [np.ones(1)]
         return np.abs(np.log(np.where(np.array(sizes) > 0, sizes, 1))).sum(axis=0)
 
-    def _knobs(self) -> list[int]:
-        """The scales of the variables in hypotheses that are not solved for a variable."""
+    def _scale_coordinates(self) -> list[int]:
+        """Returns the scale coordinate of each variable in a hypothesis that is not solved for a variable."""
         links = [each for each in self.probe.hypotheses if each not in self.probe.bounds]
         present = frozenset().union(*(mentioned(link.left) | mentioned(link.right) for link in links))
         return [block.stop - 1 for symbol, block in self.space.blocks.items() if symbol in present]
 
-    def _to_edges(self, points: Batch, knobs: list[int]) -> Batch:
+    def _to_edges(self, points: Batch, scales: list[int]) -> Batch:
         """Scales one variable of each point until the hypotheses only just hold, by bisection.
 
         That makes a perturbation as large as it may be, and also finds the admissible scale of one that is too large.
         """
-        rows, knob = np.arange(len(points)), self._rng.choice(knobs, len(points))
+        rows, column = np.arange(len(points)), self._rng.choice(scales, len(points))
 
         def met(scale: Batch) -> np.typing.NDArray[np.bool_]:
-            points[rows, knob] = scale
+            points[rows, column] = scale
             return self.probe.admissible(self.probe.values(points))
 
-        points, own = points.copy(), points[rows, knob]
+        points, own = points.copy(), points[rows, column]
         start, low = met(own), met(np.full(len(points), -EDGE / 2))
         other = np.where(low != start, -EDGE / 2, EDGE / 2)
         inside, outside = np.where(start, own, other), np.where(start, other, own)
@@ -312,7 +312,7 @@ class Explorer:
             middle = (inside + outside) / 2
             holds = met(middle)
             inside, outside = np.where(holds, middle, inside), np.where(holds, outside, middle)
-        points[rows, knob] = inside
+        points[rows, column] = inside
         return points
 
     def _climb(self, points: Batch, merit: Batch, links: Batch) -> tuple[Batch, Batch]:
@@ -336,7 +336,7 @@ class Explorer:
     def _moves(self, most: int) -> Batch:
         """Directions for the optimiser: each coordinate if they are few, and else first those that move families."""
         space, rng = self.space, self._rng
-        joint = rng.permutation(space.together)[: most * (space.smooth > most)]
+        joint = rng.permutation(space.together)[: most if space.smooth > most else 0]
         single = rng.permutation(space.smooth)[: most - len(joint)]
         return np.vstack([joint, single[:, None] == np.arange(space.dimension)])
 
@@ -352,13 +352,13 @@ class Explorer:
         def table(points: Batch, numbers: Batch, *, keep: bool = False) -> Batch:
             values = probe.values(points)
             found = probe(values, everywhere=True)
-            self.space.budget.spend(250 + 100 * bool(inequalities) + len(points) * (len(moves) + len(joined)) / 60)
+            self.space.budget.spend((350 if inequalities else 250) + len(points) * (len(moves) + len(joined)) / 60)
             goals = np.where(plain[numbers, None], np.arcsinh(found.left - found.right), _stretched(found.claim))
             goal = goals[np.arange(len(points)), links[numbers]]
             if self._aim is not None:
                 goal = np.arcsinh(self._by_line(found.ratios)[:, self._aim] - 1)
             if keep:
-                goal[self._note(points, values, found, links[numbers]) == _NOISE] = np.nan
+                goal[self._record(points, values, found, links[numbers]) == _NOISE] = np.nan
             # A hypothesis that a bound holds at equality is no constraint on the coordinates.
             limits = _stretched(found.hypotheses[:, inequalities])
             limits = np.where((limits < 0) & (limits > -2e-9), -1, limits)

@@ -18,6 +18,7 @@ from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch
 from lemmalab.verify.numerics.values.logic import excess, largest
 from lemmalab.verify.search.bounds import Bound, bounds
+from lemmalab.verify.search.coordinates import PROBABILITIES
 from lemmalab.verify.search.space import Space, Values
 
 # The largest excess at which a hypothesis counts as met, and the least at which the claim counts as violated.
@@ -30,7 +31,7 @@ LEAST_CALL = 16  # evaluations that a batch counts as, however small
 
 @dataclass
 class Margins:
-    """One row for each point: the excess of each hypothesis and of each link, and each link's two sides if scalar."""
+    """One row for each point. It has the `excess` of each hypothesis and each link, and the sides of scalar links."""
 
     hypotheses: Batch
     admissible: np.typing.NDArray[np.bool_]
@@ -51,7 +52,7 @@ class Margins:
 def _directions(variable: Variable, x: Batch) -> Batch:
     """Changes of each entry that keep a matrix symmetric, and keep the sums and the zeros of probabilities."""
     units = np.eye(x[0].size).reshape(-1, 1, *x.shape[1:])
-    if variable.kind in ("simplex", "stochastic"):
+    if variable.kind in PROBABILITIES:
         along = units.sum(axis=2 if variable.kind == "simplex" else 3, keepdims=True)
         return (units - along * x) * np.sqrt((units * np.abs(x)).sum(axis=(2, 3), keepdims=True))
     return (units + units.swapaxes(2, 3) if variable.symbol.symmetric else units) * (largest(x) + 1e-9)
@@ -106,7 +107,7 @@ class Probe:
         return [*(each for each in earlier if unknown in self._reads(each)), link]
 
     def measured(self, rng: Generator) -> tuple[float, float]:
-        """The work of one batch however small, and of each point in it. Some operations show it only as they run."""
+        """Measures the fixed work of a batch and the work for each point, by running two small batches."""
 
         def work(points: Batch) -> float:
             before = self.space.budget.spent
@@ -125,7 +126,7 @@ class Probe:
         return self.settled(self.space.values(points), lambda bound: modes[:, bound.line])
 
     def settled(self, values: Values, modes: Callable[[Bound], Batch], digits: int | None = None) -> Values:
-        """The points after each `Bound.meet`, and after Newton's method for each other equation."""
+        """Moves the points onto their bounds, and onto the other equations by Newton's method."""
         values, unknowns = dict(values), dict(self.equations)
         walk = self.space.walker(values)
         for step in self._steps:
@@ -140,7 +141,7 @@ class Probe:
     def _solve(self, link: Link, unknown: Symbol, values: Values) -> None:
         """Newton's method. Scaling comes first, as it keeps most domains."""
         variable, links = self._variables[unknown], self.with_earlier(link, unknown)
-        scalable = not link.left.shape and len(links) == 1 and variable.kind not in ("simplex", "stochastic")
+        scalable = not link.left.shape and len(links) == 1 and variable.kind not in PROBABILITIES
         for step in range(_NEWTON_STEPS):
             x, scaling = values[unknown], scalable and step < 2
             moves = x[None] if scaling else _directions(variable, x)
@@ -200,7 +201,7 @@ class Probe:
         return found
 
     def firm(self, values: Values, found: Margins, rng: Generator) -> tuple[Batch, Batch]:
-        """The excess and the ratio of each link, less what rounding could account for."""
+        """Returns each link's excess and ratio, less four times the change that random rounding errors make to it."""
         # A violation that was seen is looked into even if the evaluations have just run out.
         allowed, self.allowed = self.allowed, np.inf
         try:

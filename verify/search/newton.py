@@ -8,9 +8,10 @@ from flint import arb, arb_mat, ctx
 
 from lemmalab.theory.language.statement import Link
 from lemmalab.theory.language.variables import Variable
-from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.matrix import Matrix, beside
 from lemmalab.verify.kernel.scalars import NoValue, as_fraction
-from lemmalab.verify.search.exact import Examiner, Point, in_domain
+from lemmalab.verify.search.exact import Examiner
+from lemmalab.verify.search.points import Point, in_domain
 
 BITS = 1024
 _STEP = Fraction(1, 2**640)  # of a finite difference, relative to the variable
@@ -66,8 +67,9 @@ class _Residual:
 def onto_equations(
     examine: Examiner, equations: Sequence[Link], unknowns: Sequence[Variable], point: Point
 ) -> Point | None:
-    """A point that meets the equations far better than doubles can; None if there seems to be no root nearby."""
-    residual = _Residual(lambda at: above(*(examine.residual(link, at) for link in equations)), unknowns, point)
+    """Refines the point until it meets the equations far better than doubles can. Returns None if it does not
+    converge."""
+    residual = _Residual(lambda at: examine.residual(equations, at), unknowns, point)
     with ctx.workprec(BITS):
         goal = residual.size(point) * arb(2) ** -60
         for iterate in residual.descend(point, (1,)):
@@ -77,11 +79,11 @@ def onto_equations(
 
 
 def toward_tie(examine: Examiner, link: Link, active: Sequence[Link], point: Point) -> tuple[list[Point], bool]:
-    """Iterates that bring the link's sides together on the boundary of the `active` hypotheses, from the point itself;
-    and whether the sides came closer by dozens of digits."""
+    """Runs Newton's method to make the link's sides equal and the `active` hypotheses tight. Returns the iterates,
+    starting with the point, and whether the sides came closer by many digits."""
 
     def gaps(at: Point) -> Matrix:
-        nearest = (min(examine.residual(x, at).raw.entries(), key=lambda each: abs(arb(each)).mid()) for x in links)
+        nearest = (min(examine.residual([x], at).raw.entries(), key=lambda each: abs(arb(each)).mid()) for x in links)
         return Matrix.of([[gap] for gap in nearest])
 
     links, iterates = [link, *active], [point]

@@ -12,23 +12,23 @@ from numpy.random import Generator
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.traversal import is_call
-from lemmalab.theory.language.conditions import relation
 from lemmalab.theory.language.instances import at_sizes
 from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, OneSided
 from lemmalab.verify.numerics.values.logic import excess
-from lemmalab.verify.search.exact import Examiner, Point, floats
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.extremes import pushed
 from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.newton import onto_equations
+from lemmalab.verify.search.points import Point, floats
 from lemmalab.verify.search.scales import Constants
 from lemmalab.verify.search.sizes import choices_by_priority, total_size
 from lemmalab.verify.search.space import Space
 
-_ROUNDS = (0.01, 0.07, 0.3, 0.62)
+_ROUND_SHARES = (0.01, 0.07, 0.3, 0.62)
 _FINALISTS = 8  # choices of sizes that go on to the last round
-_FOR_MEASURING, _FOR_ONE = 0.4, 0.12  # the most of the work that goes to finding what all choices cost, and one
+_FOR_MEASURING, _FOR_ONE = 0.4, 0.12  # the largest shares of the work for measuring all choices, and one
 _MOST_EXAMINED = 60
 _CLEAR = 1e-6  # a relative violation that rounding the point cannot explain
 
@@ -47,12 +47,12 @@ def _total_size(explorer: Explorer) -> tuple[int, ...]:
 
 
 def _shares(explorers: list[Explorer]) -> dict[Explorer, float]:
-    """Of the work. A size that costs four times as much gets twice the work, and so half the evaluations."""
+    """Divides the work. A size that costs four times as much gets twice the work, and so half the evaluations."""
     weights = np.sqrt([each.overhead + 300 * each.per_point for each in explorers])
     return dict(zip(explorers, weights / weights.sum(), strict=True))
 
 
-class Search:
+class RoundSearch:
     """One explorer for each choice of sizes, in the order of their priority, as far as the floating-point `work` goes.
 
     `doubt` says why the claim cannot be supported, and `suspected` is a violation that could not be made exact.
@@ -66,7 +66,7 @@ class Search:
         self.too_costly: list[Mapping[str, int]] = []
         self._measuring = Budget(work)
         for sizes in choices_by_priority(examine.statement):
-            if any(all(sizes[name] >= other[name] for name in sizes) for other in self.too_costly):
+            if any(all(abs(sizes[name]) >= abs(other[name]) for name in sizes) for other in self.too_costly):
                 continue
             try:
                 if probe := self.probe_at(sizes, Budget(work * (_FOR_ONE if self.explorers else 1), self._measuring)):
@@ -117,18 +117,21 @@ class Search:
         smaller sizes are searched, for two more rounds. If two rounds find none and a prover succeeds, the search ends.
         """
         work = max(self._work * factor - self._measuring.spent, self._work / 2)
-        budget, running, last = Budget(1.3 * work), self.explorers, len(_ROUNDS)
-        for number in range(len(_ROUNDS)):
+        budget, running, last = Budget(1.3 * work), self.explorers, len(_ROUND_SHARES)
+        for number in range(len(_ROUND_SHARES)):
             if number > last or (number >= 2 and not self.witness and self._has_point() and is_proved()):
                 return
-            if number == len(_ROUNDS) - 1:
+            if number == len(_ROUND_SHARES) - 1:
                 promising = sorted(running, key=lambda each: -each.promise)[: _FINALISTS // 3]
                 running = list(dict.fromkeys([*promising, *running]))[:_FINALISTS]
-            done, shares = sum(_ROUNDS[: number + 1]), _shares(self.explorers if self.witness else running)
+            done, shares = sum(_ROUND_SHARES[: number + 1]), _shares(self.explorers if self.witness else running)
             rate = sum(share / each.per_point for each, share in shares.items())
-            count, due = total * done - self.evaluations, max(work * done - budget.spent, work * _ROUNDS[number] / 2)
+            count, due = (
+                total * done - self.evaluations,
+                max(work * done - budget.spent, work * _ROUND_SHARES[number] / 2),
+            )
             if self.witness:
-                count, due = total * _ROUNDS[number], work * _ROUNDS[number]
+                count, due = total * _ROUND_SHARES[number], work * _ROUND_SHARES[number]
             for explorer in sorted(running, key=_total_size):
                 explorer.space.budget, share = budget, shares[explorer]
                 with suppress(OutOfWork):
@@ -177,6 +180,7 @@ class Search:
                 return
 
     def _confirm(self, explorer: Explorer) -> bool:
+        """Gives the explorer's best violations in floats to the kernel. Returns whether one is a witness."""
         candidates, explorer.violations = explorer.violations, []
         for size, values in candidates[:3] if self._examined < _MOST_EXAMINED else []:
             self._examined += 10 if self.doubt else 1
@@ -204,7 +208,7 @@ class Search:
             self.doubt = self.doubt or f"the claim cannot be decided at some admissible points: {fault}"
         elif isinstance(fault, GaveUp) and not self._dismissed:  # work spent on dismissing artefacts is no cause
             self.doubt = self.doubt or f"a violation in floating point could not be certified: {fault}"
-        unmet = [link for link, _ in probe.equations if not self._refining.residual(link, point).is_zero]
+        unmet = [link for link, _ in probe.equations if not self._refining.residual([link], point).is_zero]
         if unmet and (root := self._violating_root(probe, point)):
             self.doubt = self.doubt or (
                 f"a violation was seen in floating point, but no rational point was found with {unmet[0].text}"
@@ -226,10 +230,8 @@ class Search:
         if root is None:
             return None
         others = [link for link in probe.hypotheses if link not in equations]
-        if any(examine.decide(relation(link), root)[0].status == "fails" for link in others):
+        if any(examine.fails(link, root) for link in others):
             return None
-        failing = [
-            link for link in probe.space.statement.claim if examine.decide(relation(link), root)[0].status == "fails"
-        ]
-        sizes = [[examine.residual(link, at).size for at in (point, root)] for link in failing]
+        failing = [link for link in probe.space.statement.claim if examine.fails(link, root)]
+        sizes = [[examine.residual([link], at).size for at in (point, root)] for link in failing]
         return root if any(2 * after > before for before, after in sizes) else None

@@ -7,8 +7,9 @@ from itertools import chain
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.language.conditions import relation
 from lemmalab.verify.kernel.sampling import SAMPLED
-from lemmalab.verify.search.exact import Examiner, Point
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.local_search import Explorer
+from lemmalab.verify.search.points import Point
 
 _AT_EACH_SIZE = 6
 
@@ -21,7 +22,7 @@ def _drawn(examine: Examiner, explorers: Sequence[Explorer]) -> Iterator[Point]:
 
 
 def sampling_doubt(examine: Examiner, explorers: Sequence[Explorer], points: Sequence[Point], reads: set[str]) -> str:
-    """Names a sampled comparison that is nowhere seen to hold. `reads` gains what the examiner reads.
+    """Names a sampled comparison that is at no point seen to hold. The examiner records what it reads in `reads`.
 
     That it was nowhere rejected is not enough, since sampling cannot tell an equality from a near miss.
     """

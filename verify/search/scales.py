@@ -1,7 +1,7 @@
 """What a statement's own constants tell the search: their values as doubles, and the scales that they point to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
@@ -13,6 +13,8 @@ from lemmalab.theory.algebra.scalars import is_arithmetic
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import children, is_call, subterms
 from lemmalab.theory.language.statement import Statement
+from lemmalab.verify.engine.instance import View
+from lemmalab.verify.engine.vocabulary import case_values
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.scalars import NoValue, Scalar, as_fraction
 from lemmalab.verify.numerics.batched_linear import Batch
@@ -48,7 +50,7 @@ def _scalar_constants(statement: Statement) -> list[Term]:
 
 
 def constants(statement: Statement, walk: Callable[[Term], Scalar]) -> Constants:
-    """The constants of the formulas and the intervals. In doubles, log(1 + 1e-20) would come out as 0."""
+    """Evaluates the constants of the formulas and intervals exactly, since in doubles log(1 + 1e-20) would be 0."""
     exact: dict[Term, Scalar] = {}
     with ctx.workprec(2048):
         for term in _scalar_constants(statement):
@@ -77,3 +79,10 @@ def constants(statement: Statement, walk: Callable[[Term], Scalar]) -> Constants
         any(size > _BEYOND_DOUBLES for size in sizes),
         tuple(sorted({as_fraction(x) for x in exact.values() if isinstance(x, fmpq)})),
     )
+
+
+def with_case(constants: Constants, statement: Statement, view: View) -> Constants:
+    """Adds the data and quantities of a model's case that the statement mentions, each as a batch of one."""
+    values = dict(constants.values)
+    values.update((symbol, value[None]) for symbol, value in case_values(statement, view).items())
+    return replace(constants, values=values)

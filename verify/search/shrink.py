@@ -1,4 +1,4 @@
-"""Making a witness simple: by size, by family, by variable, then by entry. The kernel decides each change."""
+"""Simplifies a witness: its sizes, then whole families and variables, then entries. The kernel decides each change."""
 
 import math
 from collections.abc import Iterator
@@ -8,13 +8,14 @@ from functools import cached_property
 from itertools import groupby
 
 import numpy as np
-import sympy
 
 from lemmalab.theory.core.budget import OutOfWork
 from lemmalab.theory.language.instances import at_sizes, size_variables
 from lemmalab.theory.language.variables import Variable
-from lemmalab.verify.search.exact import Array, Examiner, Point, floats, in_domain, rounded, within_bounds
+from lemmalab.verify.search.exact import Examiner, within_bounds
 from lemmalab.verify.search.margins import Probe
+from lemmalab.verify.search.points import Array, Point, exact_identity, floats, in_domain, rounded
+from lemmalab.verify.search.sizes import shape_at
 from lemmalab.verify.search.space import family_of
 
 _PASSES = 4
@@ -33,7 +34,9 @@ def written_length(array: Array) -> float:
 def _digits(number: Fraction) -> float:
     parts = (abs(number.numerator), number.denominator)
     plain = sum(math.log10(int(str(part).rstrip("0") or 1)) for part in parts)
-    return (plain + sum(math.log10(part or 1) for part in parts) / 2 + 0.2 + 0.1 * (number < 0)) if number else 0
+    return (
+        (plain + sum(math.log10(part or 1) for part in parts) / 2 + 0.2 + (0.1 if number < 0 else 0)) if number else 0
+    )
 
 
 def _simpler_numbers(value: Fraction) -> list[Fraction]:
@@ -55,10 +58,10 @@ def _simpler_numbers(value: Fraction) -> list[Fraction]:
 
 
 def _simpler_arrays(array: Array) -> Iterator[Array]:
-    one, largest = np.eye(len(array), array.shape[1], dtype=int).astype(object), max(abs(array).flat)
+    one, largest = exact_identity(len(array), array.shape[1]), max(abs(array).flat)
     yield from (0 * one, one, 0 * one + 1, 0 * one + Fraction(1, max(array.shape)), array * one)
     if array.size <= _MOST_UNITS:
-        yield from np.eye(array.size, dtype=int).astype(object).reshape(-1, *array.shape)
+        yield from exact_identity(array.size).reshape(-1, *array.shape)
     if largest:
         yield one * rounded([[largest]], 1)[0, 0]
         for scale in (1, *(Fraction(size) / largest for size in (1, 2, 3, 5, 10, 30, 100, 1000))):
@@ -111,12 +114,8 @@ class _Shrinker:
             outcome, bits = self._examine(option, max(self.bits, 256))
             self._decisions += outcome.status != "left out"
             if outcome.status == "fails" and outcome.rigorous:
-                self.point, self.bits, self._digits, self._floats = (
-                    option,
-                    bits,
-                    digits or self._digits,
-                    floats([option]),
-                )
+                self.point, self.bits = option, bits
+                self._digits, self._floats = digits or self._digits, floats([option])
                 return True
         return False
 
@@ -136,17 +135,15 @@ class _Shrinker:
 
 
 def cut_to(examine: Examiner, point: Point, sizes: dict[str, int], *, keep_last: bool) -> Point | None:
-    """The point at smaller sizes, with the first or the last members and entries; None if they do not make one."""
+    """Truncates the point to smaller sizes, keeping the first or the last members and entries. May return None."""
     old, new = examine.instance(point).variables, at_sizes(examine.statement, sizes).variables
-    letters = {sympy.Symbol(name, integer=True): sympy.Integer(size) for name, size in sizes.items()}
-
     cut, had = Point(), {name: [x.symbol for x in own] for name, own in groupby(old, family_of)}
     for name, own in ((name, list(own)) for name, own in groupby(new, family_of)):
         sources = had.get(name, [])[-len(own) :] if keep_last else [x.symbol for x in own if x.symbol in point]
         if len(sources) < len(own):
             return None
         for each, source in zip(own, sources, strict=True):
-            shape = (*(int(size.xreplace(letters)) for size in source.shape), 1, 1)[:2]
+            shape = shape_at(source, sizes)
             array = point[source][-shape[0] :, -shape[1] :] if keep_last else point[source][: shape[0], : shape[1]]
             if array.shape != shape:
                 return None
@@ -155,7 +152,7 @@ def cut_to(examine: Examiner, point: Point, sizes: dict[str, int], *, keep_last:
 
 
 def at_smaller_sizes(examine: Examiner, point: Point, bits: int) -> tuple[Point, int]:
-    """The witness, with each size lowered for as long as a part of it is still one."""
+    """Lowers each size for as long as the truncated point is still a witness."""
     for variable in size_variables(examine.statement) * 2:
         name, low = variable.symbol.name, variable.interval.low
         step, steps = 0 if low is None else examine.sizes(point)[name] - int(low), 0

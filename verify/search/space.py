@@ -1,6 +1,6 @@
 """The points of a statement at one choice of its sizes, as rows of coordinates."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import NoReturn
@@ -11,25 +11,24 @@ from numpy.random import Generator
 from scipy.linalg import block_diag
 
 from lemmalab.theory.core.budget import Budget
-from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.terms import Call, Member, Symbol, Term
+from lemmalab.theory.core.terms import Member, Symbol, Term
 from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics.batched import PRODUCT, Batched, cost
-from lemmalab.verify.numerics.batched_linear import Batch, T, frobenius, inverse
+from lemmalab.verify.numerics.batched_linear import Batch
 from lemmalab.verify.numerics.batched_tape import Replay, Tape
-from lemmalab.verify.numerics.values.control import continuous_riccati, stabilising_gain
-from lemmalab.verify.search.coordinates import LIMIT, Coordinates, coordinates_of
+from lemmalab.verify.search.coordinates import LIMIT, PROBABILITIES, Coordinates, coordinates_of
 from lemmalab.verify.search.scales import NO_CONSTANTS, Constants
+from lemmalab.verify.search.sizes import size_at
+from lemmalab.verify.search.structure import feedbacks, perturbations
 
 _UNBOUNDED_STEPS, _BOUNDED_STEPS = 100, 1000
 _LARGEST_WHOLE = 1e12
 _HEATS = (0, 0.5, 1, 1, 2, 2, 3, 5)
-_APART = -12.0  # the closeness of a variable that is no perturbation
+_APART = -12.0  # the closeness of a variable that is not a perturbation of another
 _MOST_PERTURBED = 6  # variables that may be perturbations of others
-_NEEDS_STABLE, _NEEDS_HURWITZ = ("spectral_radius", "dlyap"), ("spectral_abscissa", "lyap")
 Values = dict[Symbol, Batch]
 
 
@@ -37,7 +36,7 @@ Values = dict[Symbol, Batch]
 class Floats:
     """Values of the variables at many points, for the walker."""
 
-    space: "Space"
+    size_of: Callable[[sympy.Expr], int]
     values: Values
     arithmetic: Batched
 
@@ -45,85 +44,15 @@ class Floats:
         return self.values[symbol]
 
     def size(self, size: sympy.Expr) -> int:
-        return self.space.size(size)
+        return self.size_of(size)
 
     def each(self, index: object) -> NoReturn:
         raise TypeError("a statement has no indices")
 
 
-@dataclass(frozen=True)
-class _Feedback:
-    """A formula needs `drift` - `sign` `inputs` `gain` to be stable, or the same with the product reversed."""
-
-    gain: Symbol
-    drift: Term
-    inputs: Term
-    sign: int
-    reversed: bool
-    continuous: bool
-
-    def near_best(self, walk: Walker, effort: Batch, haste: Batch) -> Batch:
-        """The best gain for the weights I and `effort` times I, moved by the gain's own value.
-
-        In continuous time, every mode is made to decay at a rate of at least `haste` times the size of the drift.
-        """
-        A, B = walk(self.drift), walk(self.inputs)
-        A, B = (T(A), T(B) if self.inputs.shape[1:] else B) if self.reversed else (A, B)
-        unit, R = np.abs(B).max(axis=(1, 2), keepdims=True) + 1e-300, effort * np.eye(B.shape[2])
-        if self.continuous:
-            one = np.eye(A.shape[1])[None]
-            best = inverse(R) @ T(B / unit) @ continuous_riccati(A + haste * frobenius(A) * one, B / unit, one, R)
-        else:
-            best = stabilising_gain(A, B / unit, effort)
-        return (
-            self.sign * (best if self.gain.shape[1:] and not self.reversed else T(best)) + walk(self.gain) / 8
-        ) / unit
-
-
 def family_of(variable: Variable) -> str:
     """The name of the family that it is a member of, or else its own."""
     return variable.symbol.name.rpartition("[")[0] if isinstance(variable.symbol, Member) else variable.symbol.name
-
-
-def _is_unconstrained(variable: Variable) -> bool:
-    return variable.kind in ("vector", "matrix") and variable.interval == Interval()
-
-
-def _feedbacks(statement: Statement) -> Iterator[_Feedback]:
-    free = {each.symbol for each in statement.variables if _is_unconstrained(each)}
-    known = {each.symbol for each in statement.variables}
-    for part in subterms(*statement.sides):
-        if not any(is_call(part, name) for name in (*_NEEDS_STABLE, *_NEEDS_HURWITZ)):
-            continue
-        loop = children(part)[0]
-        while is_call(loop, "transpose") or is_call(loop, "times"):
-            loop = next(each for each in children(loop) if each.shape)
-        if not is_call(loop, "add") or not free_symbols(loop) <= known:
-            continue
-        *others, last = children(loop)
-        pushed, sign = (children(last)[0], 1) if is_call(last, "negate") else (last, -1)
-        for place in (1, 0) if is_call(pushed, "matmul") or is_call(pushed, "outer") else ():
-            gain, inputs, drift = children(pushed)[place], children(pushed)[1 - place], Call("add", *others)
-            if isinstance(gain, Symbol) and gain in free and gain not in mentioned(drift) | mentioned(inputs):
-                free.remove(gain)
-                yield _Feedback(gain, drift, inputs, sign, not place, part.operation in _NEEDS_HURWITZ)
-                break
-
-
-def _perturbations(statement: Statement) -> Iterator[tuple[Variable, Symbol]]:
-    """Vectors and matrices of convex kinds, each with an earlier one that it may be close to.
-
-    That is one from which the formulas subtract it, or if they subtract no variables, the last one of its kind.
-    """
-    sums = (children(part) for part in subterms(*statement.sides) if is_call(part, "add") and len(children(part)) > 1)
-    pairs = {frozenset((x, children(y)[0])) for x, y, *_ in sums if is_call(y, "negate")}
-    pairs = {pair for pair in pairs if all(isinstance(x, Symbol) and x.shape for x in pair)}
-    for place, each in enumerate(statement.variables):
-        earlier = [x for x in statement.variables[max(0, place - 8) : place] if x.symbol.shape == each.symbol.shape]
-        alike = [x for x in earlier if (x.kind, x.interval) == (each.kind, each.interval)]
-        compared = [x for x in (earlier if _is_unconstrained(each) else alike) if {x.symbol, each.symbol} in pairs]
-        if each.symbol.shape and each.kind not in ("stable", "hurwitz") and (bases := compared if pairs else alike):
-            yield each, bases[-1].symbol
 
 
 @dataclass(frozen=True)
@@ -141,9 +70,8 @@ class _Group:
         if members == 1:
             return own[:, 0]
         keys = np.array([each.key for each in self.symbols if isinstance(each, Member)]).T
-        index = np.array([np.unique(axis, return_inverse=True)[1] for axis in keys])[
-            rng.integers(len(keys), size=count)
-        ]
+        ranks = np.array([np.unique(axis, return_inverse=True)[1] for axis in keys])
+        index = ranks[rng.integers(len(keys), size=count)]
         mark = rng.integers(index.max(axis=1) + 1)[:, None]
         mark = np.where(rng.random((count, 1)) < 0.3, index.max(axis=1, keepdims=True), mark)
         two = [index * 0, index % 2, index >= mark, index == mark, rng.integers(2, size=index.shape)]
@@ -160,10 +88,12 @@ class _Group:
 
 
 class Space:
-    """The coordinates of the variables come first, in `blocks`. There are three more sorts, in this order:
+    """A parametrisation of the variables at fixed sizes by real coordinates.
+
+    The coordinates of the variables come first, in `blocks`. There are three more sorts, in this order:
 
     - for a variable that may be a perturbation of another, minus the logarithm of its size, if that is positive;
-    - for a gain that must stabilise, whether it starts from a best gain and how hasty a one, and for which effort;
+    - for a gain that must stabilise, whether it starts from an optimal gain, with which decay rate and control weight;
     - for each line of hypotheses, the mode of its `Bound`s. These alone are not among the `smooth` coordinates.
 
     Each row of `together` moves one coordinate of a variable, or of all members of a family at once.
@@ -188,10 +118,10 @@ class Space:
         ends = [0, *accumulate(group.width for group in self._groups for _ in group.symbols)]
         symbols = (symbol for group in self._groups for symbol in group.symbols)
         self.blocks = {symbol: slice(*ends[i : i + 2]) for i, symbol in enumerate(symbols)}
-        self._perturbed = list(_perturbations(statement))[:_MOST_PERTURBED]
-        self._feedbacks, self._gates = list(_feedbacks(statement)), ends[-1]
-        self.smooth = self._gates + len(self._perturbed) + 2 * len(self._feedbacks)
-        self.dimension = self.smooth and self.smooth + len(statement.assumptions)
+        self._perturbed = list(perturbations(statement))[:_MOST_PERTURBED]
+        self._gains, self._gates = list(feedbacks(statement)), ends[-1]
+        self.smooth = self._gates + len(self._perturbed) + 2 * len(self._gains)
+        self.dimension = self.smooth + len(statement.assumptions) if self.smooth else 0
         tiles = [np.tile(np.eye(group.width), len(group.symbols)) for group in self._groups]
         self.together = block_diag(*tiles, np.eye(self.smooth - self._gates, self.dimension - self._gates))
         self._cost = sum(PRODUCT * cost("inverse", block.stop - block.start) for block in self.blocks.values())
@@ -207,13 +137,12 @@ class Space:
     def size(self, size: sympy.Expr) -> int:
         """A size's value here."""
         if size not in self._sizes:
-            values = {letter: sympy.Integer(self.sizes[letter.name]) for letter in size.free_symbols}
-            self._sizes[size] = int(size.xreplace(values))
+            self._sizes[size] = size_at(size, self.sizes)
         return self._sizes[size]
 
     def walker(self, values: Values, jitter: Generator | None = None) -> Walker:
         """Evaluates formulas at these points."""
-        return Replay(Floats(self, values, Batched(jitter, self.budget)), self._tape, self.constants.values)
+        return Replay(Floats(self.size, values, Batched(jitter, self.budget)), self._tape, self.constants.values)
 
     def reads(self, term: Term) -> frozenset[Symbol]:
         """The variables on which a formula's value depends."""
@@ -234,13 +163,14 @@ class Space:
         # Perturbations lie near ties and tend to win the ranking, so some batches have none.
         often = rng.choice([0, 0, 0.3, 0.6], (count, 1)) * (rng.random() < 0.6)
         closeness = np.where(rng.random(shape) < often, rng.uniform(0, 7, shape), _APART)
-        gains = [rng.normal((0.5, 0), (1, 3), (count, 2)) for _ in self._feedbacks]
+        gains = [rng.normal((0.5, 0), (1, 3), (count, 2)) for _ in self._gains]
         lines = self.statement.assumptions if self.dimension else ()
         modes = [rng.normal(*((1, 0.6) if len(line) > 2 else (0, 1.3)), (count, 1)) for line in lines]
         return np.hstack([*(own for _, own in drawn), closeness, *gains, *modes])
 
     def extended(self, other: "Space", point: Batch) -> Iterator[Batch]:
-        """A point of a space that has the same shapes, with each family repeated to its length here; and stretched."""
+        """Carries a point over from a space with other lengths of families, once by repeating each and once by
+        stretching."""
         if [x.coordinates for x in self._groups] != [x.coordinates for x in other._groups] or not self._groups:
             return
         self.budget.spend(30 * len(self._groups))
@@ -267,13 +197,13 @@ class Space:
         gates = iter(points[:, self._gates :].T[:, :, None, None])
         for (each, base), closeness in zip(self._perturbed, gates, strict=False):
             # In a cone the step need not lead toward the variable's own value, whose scale is then that of the step.
-            t, cone = np.exp(-closeness), each.interval == Interval() and each.kind not in ("simplex", "stochastic")
+            t, cone = np.exp(-closeness), each.interval == Interval() and each.kind not in PROBABILITIES
             near = (1 - (t * t if cone else t)) * values[base] + t * values[each.symbol]
             values[each.symbol] = np.where(closeness > 0, near, values[each.symbol])
-        for feedback, gate, effort in zip(self._feedbacks, gates, gates, strict=False):
+        for feedback, gate, weight in zip(self._gains, gates, gates, strict=False):
             if (chosen := gate.ravel() > 0).any():
                 walk = self.walker({symbol: value[chosen] for symbol, value in values.items()})
                 self.budget.spend(PRODUCT * (60 + chosen.sum()) * cost("dare", walk(feedback.drift)[0].size))
-                haste = np.expm1(1.5 * np.clip(gate[chosen] - 0.5, 0, 4))
-                values[feedback.gain][chosen] = feedback.near_best(walk, np.exp(effort[chosen]), haste)
+                decay = np.expm1(1.5 * np.clip(gate[chosen] - 0.5, 0, 4))
+                values[feedback.gain][chosen] = feedback.near_optimal(walk, np.exp(weight[chosen]), decay)
         return values

@@ -17,15 +17,16 @@ from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.sampling import SAMPLED, TRIED
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search import definedness
-from lemmalab.verify.search.case_values import with_case
 from lemmalab.verify.search.classes.driver import search_classes
 from lemmalab.verify.search.classes.properties import shown_in_one_way, unknowns, with_plain_hypotheses
 from lemmalab.verify.search.definedness import Gap
-from lemmalab.verify.search.exact import Examiner, Point, floats
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.local_search import Explorer, has_ratio
-from lemmalab.verify.search.rounds import Search, Witness
+from lemmalab.verify.search.points import Point, floats
+from lemmalab.verify.search.reports import replayed
+from lemmalab.verify.search.rounds import RoundSearch, Witness
 from lemmalab.verify.search.sampled import sampling_doubt
-from lemmalab.verify.search.scales import constants
+from lemmalab.verify.search.scales import constants, with_case
 from lemmalab.verify.search.shrink import at_smaller_sizes, shrink
 from lemmalab.verify.search.ties import ties
 from lemmalab.verify.search.unnamed.stages import search_with_constants
@@ -33,12 +34,12 @@ from lemmalab.verify.search.variants import search_variants
 from lemmalab.verify.search.witnesses import violation
 
 BUDGET = 1_800_000  # evaluations by default, unless the work runs out first
-_FLOAT_WORK = 7 * SECOND  # a budget above both what that allows and the next figure raises it in proportion
+_FLOAT_WORK = 7 * SECOND  # it grows in proportion once the budget exceeds both what it allows and _SMALL_BUDGET
 _SMALL_BUDGET = 100_000
 _FOR_REQUIREMENTS, _FOR_RATIOS = 0.06, 0.12  # shares of the evaluations
-_IF_PROVED = 0.2  # the share of that work which goes to how tight a proved claim is
+_IF_PROVED = 0.2  # the share of the usual work that goes to the tightness of a proved claim
 _EXACT_POINTS = 240  # given straight to the kernel; fewer on a small budget, unless the constants are beyond doubles
-_OFTEN = 0.25  # a share of points with no value that is not let pass unless the kernel has looked into them
+_OFTEN = 0.25  # this share of points with no value in floats withholds support, unless the kernel has examined them
 _FEWEST_POINTS = 50  # at which a supported claim must have had a value; fewer on a small budget
 _LEFT_OUT = "no rational point nearby meets the hypotheses"
 
@@ -49,8 +50,7 @@ def search_statement(statement: Statement, view: View, is_proved: Callable[[], b
     if saved is not None and (found := violation(statement, saved, view, Budget(10 * SECOND))) and found.rigorous:
         whole = {each.symbol.name for each in statement.variables if each.kind == "integer"}
         point = {name: _as_integers(value) if name in whole else value for name, value in saved.items()}
-        report = {"replayed": True, "evaluations": 0, "points": 1, "admissible": 1}
-        return Trials([point], found.bits, ("the saved witness was replayed, with no search",), report=report)
+        return replayed(point, found.bits)
     if statement.variants:
         return search_variants(statement, view, lambda x, part: search_statement(x, view, bool, share * part))
     if (everywhere := shown_in_one_way(statement, near=False)) is not statement:
@@ -85,7 +85,7 @@ class _Stages:
         self._rng, self._examine = view.generator(), Examiner(statement, view)
         self._constants = constants(statement, self._examine.allowing(SECOND / 2).walker({}))
         self._constants = with_case(self._constants, statement, view)
-        self._search = Search(self._examine, self._constants, share * _FLOAT_WORK, self._rng)
+        self._search = RoundSearch(self._examine, self._constants, share * _FLOAT_WORK, self._rng)
         self._total = share * (view.instance.options.budget or BUDGET)
         self._most_bits = 2048 if self._constants.beyond_doubles else 256
         self._bits, self._elsewhere, self._obstacle = 256, 0, ""
@@ -143,12 +143,14 @@ class _Stages:
                     self._search.try_exactly(explorer, count // len(explorers) + 1, self._rng)
 
     def _gap(self) -> Gap | None:
-        """Where the claim has no value: a set that is not thin, if one is found."""
+        """Looks for points where the claim has no value, and prefers a set of them that is not thin."""
         if not definedness.has_partial_operations(self._statement):
             return None
         needs = definedness.open_requirements(self._statement, Budget(SECOND / 2))
         if needs.claim:
-            other = Search(Examiner(needs, self._view).allowing(SECOND), self._constants, 0.7 * self._second, self._rng)
+            other = RoundSearch(
+                Examiner(needs, self._view).allowing(SECOND), self._constants, 0.7 * self._second, self._rng
+            )
             other.run(self._total * _FOR_REQUIREMENTS)
             self._elsewhere = other.evaluations
             if found := other.witness:
@@ -231,7 +233,8 @@ class _Stages:
                     break
 
     def _for_a_ratio(self, explorer: Explorer, point: Point) -> tuple[Outcome, int]:
-        """An integral's enclosure is too wide for a ratio, so the floats that replace it past 256 bits come first."""
+        """Decides the claim for the sake of a ratio. An integral's enclosure is too wide for that, so its
+        floating-point value, which the kernel uses past 256 bits, is tried first."""
         if any(is_call(part, "integral_over_set") for part in subterms(*self._statement.sides)):
             examine = copy(self._examine)
             examine.precisions = (512,)
@@ -289,7 +292,7 @@ class _Stages:
         ]
 
     def _too_little(self) -> str:
-        """Why the points that passed are no support, if that is so."""
+        """Returns a doubt if the claim had a value at too few points to be supported, and otherwise nothing."""
         explorers = [each for each in self._search.by_size if each.space.dimension]
         count = sum(each.admissible - each.unevaluated for each in explorers)
         if explorers and count < min(_FEWEST_POINTS, self._total / 200):

@@ -1,4 +1,4 @@
-"""Ties between the sides of a strict inequality. Balls cannot show one, so it can only keep the claim from passing."""
+"""Ties between the sides of a strict inequality. Balls cannot certify one, so it only keeps the claim from passing."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,14 +6,15 @@ from contextlib import suppress
 import numpy as np
 from flint import ctx
 
-from lemmalab.theory.language.conditions import premises, relation
+from lemmalab.theory.language.conditions import premises
 from lemmalab.theory.language.statement import Link
 from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.numerics.values.logic import excess
-from lemmalab.verify.search.exact import Examiner, Point
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.local_search import Explorer
 from lemmalab.verify.search.newton import BITS, toward_tie
+from lemmalab.verify.search.points import Point
 
 _MOST_REFINED = 16  # entries of a point
 _ACTIVE = 1e-3  # the relative slack of a hypothesis that may hold with equality at a tie nearby
@@ -25,11 +26,11 @@ def _converge_inside(examine: Examiner, iterates: list[Point], active: list[Link
     if any(abs(end[x] - start[x]).max() > max(abs(at[x]).max() for at in (iterates[0], start)) / 10 for x in start):
         return False
     others = (link for link in premises(examine.instance(start)) if link not in active)
-    if any(examine.decide(relation(link), end, BITS)[0].status == "fails" for link in others):
+    if any(examine.fails(link, end, BITS) for link in others):
         return False
     with ctx.workprec(BITS), suppress(NoValue):
         strict = [link for link in premises(examine.instance(start)) if link.sign == "<"]
-        margins = (zip(*(entries.of(examine.residual(x, at)) for at in (start, end)), strict=True) for x in strict)
+        margins = (zip(*(entries.of(examine.residual([x], at)) for at in (start, end)), strict=True) for x in strict)
         return all(2 * after < before for pairs in margins for before, after in pairs)
     return False
 
@@ -43,8 +44,8 @@ def _refined(examine: Examiner, link: Link, start: Point, active: list[Link]) ->
 
 
 def ties(examine: Examiner, explorer: Explorer) -> Iterator[tuple[Link, Point]]:
-    """Points at which the claim fails by less than doubles show, or at which the sides of a strict link cannot be
-    separated, or meet as the point is refined."""
+    """Yields points at which the claim fails by less than doubles show, or at which the sides of a strict link
+    cannot be separated or converge to each other."""
     assumed = [link for line in explorer.space.statement.assumptions for link in line if link.sign in ("<=", "==")]
     for link, closest in zip(explorer.space.statement.claim, explorer.closest, strict=True):
         for _, values in closest:

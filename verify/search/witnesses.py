@@ -23,7 +23,7 @@ class Violation(NamedTuple):
 
 
 def violation(statement: Statement, witness: Mapping[str, Any], view: View, work: Budget) -> Violation | None:
-    """How the kernel finds the statement false at the witness, for every value of its constants, if it does."""
+    """Decides the statement at the witness, for every value of its constants. Returns None unless it fails there."""
     view = replace(view, computing=None, budget=work)
     with suppress(ValueError, NoValue):
         point = at_witness(statement, witness)

@@ -53,12 +53,11 @@ def _of_text(text: str, variables: Sequence[str], let: Sequence[str]) -> Any:
     with reading("formula"):
         parser = Parser(text)
         node = parser.expression()
-        is_relation = node.kind in ("relation", "and", "or", "not") or (node.kind, node.text) == (
-            "call",
-            "stabilizable",
-        )
+        is_predicate = node.kind == "call" and node.text == "stabilizable"
+        is_relation = is_predicate or node.kind in ("relation", "and", "or", "not")
         parser.finish()
-        statement = read_statement(variables, let, (), text if is_relation else f"{text} == {text}")
+        value = f"({text})" if node.kind == "cases" else text
+        statement = read_statement(variables, let, (), text if is_relation else f"{value} == {value}")
     translator = _of_statement(statement)
     return translator.line(statement.claim) if is_relation else translator.formula(statement.claim[0].left)
 

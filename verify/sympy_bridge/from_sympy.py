@@ -22,7 +22,14 @@ from lemmalab.verify.sympy_bridge.to_sympy import RESERVED, scalar_symbol
 
 _INTERVALS = {"positive": "(0, inf)", "negative": "(-inf, 0)", "nonnegative": "[0, inf)", "nonpositive": "(-inf, 0]"}
 _REVERSED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "<<": ">>", ">>": "<<"}
-_FUNCTIONS = {sympy.exp: "exp", sympy.log: "log", sympy.Abs: "abs", sympy.Min: "min", sympy.Max: "max"}
+_FUNCTIONS = {
+    sympy.exp: "exp",
+    sympy.log: "log",
+    sympy.Abs: "abs",
+    sympy.Min: "min",
+    sympy.Max: "max",
+    sympy.ceiling: "ceil",
+}
 _MOST_DIGITS = 4300  # Python's limit for writing an integer as text
 _ONE = Call("vector", Number(1))
 
@@ -96,7 +103,7 @@ def _as_scalar(term: Term) -> Term:
     """The entry of a 1 by 1 value."""
     if any(size != 1 for size in term.shape):
         raise ShapeError(f"a number is needed, but it has {describe(term.shape)}")
-    return Call(("sum", "trace")[len(term.shape) - 1], term) if term.shape else term
+    return Call("sum" if len(term.shape) == 1 else "trace", term) if term.shape else term
 
 
 def _as_vector(term: Term) -> Term:
@@ -105,7 +112,7 @@ def _as_vector(term: Term) -> Term:
 
 
 def _alike(terms: Sequence[Term]) -> list[Term]:
-    """Operands to which sympy gives one shape, with one rank too."""
+    """Gives one rank to operands that have one shape in sympy."""
     if any(not each.shape for each in terms):
         return list(map(_as_scalar, terms))
     return list(terms if len({len(each.shape) for each in terms}) == 1 else map(_as_matrix, terms))

@@ -26,16 +26,16 @@ def is_sympy(value: Any) -> bool:
     return isinstance(value, sympy.Basic | sympy.MatrixBase)
 
 
-def _each(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _number(value: Any) -> Any:
+def _as_data(value: Any) -> Any:
     """Matrices as lists, and rationals as text."""
     if isinstance(value, Mapping):
-        return {key: _number(each) for key, each in value.items()}
+        return {key: _as_data(each) for key, each in value.items()}
     if isinstance(value, list | tuple | sympy.MatrixBase):
-        return list(map(_number, value.tolist() if isinstance(value, sympy.MatrixBase) else value))
+        return list(map(_as_data, value.tolist() if isinstance(value, sympy.MatrixBase) else value))
     if isinstance(value, sympy.Basic) and not (value.is_Rational or value.is_Float):
         raise InvalidInput(f"{str(value)[:40]} is not a rational number; write it in a formula, or under let")
     return float(value) if isinstance(value, sympy.Float) else str(value) if isinstance(value, sympy.Basic) else value
@@ -68,7 +68,7 @@ def model_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of a case file. A symbol that no line declares or defines is declared by its shape and assumptions."""
     keys, declared, lets = dict(keys), keys.get("vars", ()), keys.get("let", ())
     check_lines(vars=declared, let=lets)
-    given = [x for key in (*_UNKNOWNS, *_AXES) for x in _each(keys.get(key)) if is_sympy(x)]
+    given = [x for key in (*_UNKNOWNS, *_AXES) for x in _as_list(keys.get(key)) if is_sympy(x)]
     given = [x.as_immutable() if isinstance(x, sympy.MatrixBase) else x for x in given]
     with reading("vars"):
         symbols = from_sympy.free_symbols(given)
@@ -76,7 +76,7 @@ def model_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
     for key, name in (each for each in _UNKNOWNS.items() if each[0] in keys):
         with reading(key):
             free = (x for k in range(len(taken) + 100) if (x := f"{name}{k or ''}") not in taken)
-            lines = [_unknown(each, next(free), entries) for each in _each(keys[key])]
+            lines = [_unknown(each, next(free), entries) for each in _as_list(keys[key])]
         keys[key], unknowns = lines, [*unknowns, *lines]
     known = {x for line in (*declared, *unknowns) for x in names("vars", line)[0]}
     defined = {x for line in (*entries, *lets) for x in names("let", line)[0]}
@@ -93,14 +93,14 @@ def model_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
         with reading(key):
             rank = _AXES[key] * len(state.shape if state else ())
             lines = [
-                writer.formula(sympy.sympify(x, strict=True), rank) if is_sympy(x) else x for x in _each(keys[key])
+                writer.formula(sympy.sympify(x, strict=True), rank) if is_sympy(x) else x for x in _as_list(keys[key])
             ]
         keys[key] = lines if lines[1:] else lines[0]
     if isinstance(keys.get("state"), list) and len(keys["state"]) == 1:
         (keys["state"],) = keys["state"]
     if isinstance(keys.get("data"), Mapping):
         with reading("data"):
-            data = {getattr(name, "name", name): _number(value) for name, value in keys["data"].items()}
+            data = {getattr(name, "name", name): _as_data(value) for name, value in keys["data"].items()}
         keys["data"] = dict(_sizes(symbols, data)) | data
     own = [line for line in every if line.partition(":")[0] not in defined]
     return keys | {"vars": own, "let": [*entries, *writer.let, *lets]}

@@ -17,7 +17,7 @@ class SymmetricMatrixSymbol(sympy.MatrixSymbol):
         return self
 
 
-class _Mended(sympy.Basic):
+class _SameAsSympy(sympy.Basic):
     """A subclass that equals the sympy class of its own name, so that the two cancel in a sum."""
 
     def __eq__(self, other: object) -> bool:
@@ -32,7 +32,7 @@ class _OfMatrices(sympy.Basic):
     is_Atom = True  # as for sympy's Indexed: `together`, `factor_terms` and `powsimp` stay outside
 
     def __new__(cls, *args: Any) -> Any:
-        return super().__new__(cls, *map(_mended, args))
+        return super().__new__(cls, *map(_with_own_classes, args))
 
     def _eval_subs(self, old: Any, new: Any) -> None:
         if old.is_Matrix and not new.is_Matrix and self.has(old):  # as `equals` tries, which expects this error
@@ -42,7 +42,7 @@ class _OfMatrices(sympy.Basic):
         done = super().doit(**hints)
         if not isinstance(done, _OfMatrices) and done.args != self.args:
             clear_cache()  # or it would give back the equal sums of sympy's own classes that were just built
-        return _mended(done)
+        return _with_own_classes(done)
 
     @classmethod
     def class_key(cls) -> tuple[int, int, str]:
@@ -50,7 +50,7 @@ class _OfMatrices(sympy.Basic):
         return 5, 1, cls.__name__
 
 
-class _NotScalar(_Mended):
+class _NotScalar(_SameAsSympy):
     """A sum or product of matrices, which declines two rewritings that would make it one of scalars."""
 
     def normal(self) -> Any:
@@ -68,14 +68,14 @@ class MatMul(_NotScalar, sympy.MatMul):
     """A product inside a scalar."""
 
 
-class Identity(_Mended, sympy.Identity):
+class Identity(_SameAsSympy, sympy.Identity):
     """`lambdify` rejects sympy's identity if its size is a symbol. Here the size is one of the arguments."""
 
     def _numpycode(self, printer: Any) -> str:
         return f"{printer._module_format('numpy.eye')}({printer._print(self.rows)})"
 
 
-class Trace(_Mended, _OfMatrices, sympy.Trace):
+class Trace(_SameAsSympy, _OfMatrices, sympy.Trace):
     """sympy's own has no numpy form."""
 
     def _numpycode(self, printer: Any) -> str:
@@ -88,14 +88,14 @@ class Trace(_Mended, _OfMatrices, sympy.Trace):
             return None
 
 
-class Determinant(_Mended, _OfMatrices, sympy.Determinant):
+class Determinant(_SameAsSympy, _OfMatrices, sympy.Determinant):
     """sympy's own has no numpy form."""
 
     def _numpycode(self, printer: Any) -> str:
         return f"{printer._module_format('numpy.linalg.det')}({printer._print(self.arg)})"
 
 
-class Equality(_Mended, sympy.Equality):
+class Equality(_SameAsSympy, sympy.Equality):
     """An equation of matrices. `simplify` raises on sympy's own if the sizes are symbols."""
 
     @property
@@ -106,17 +106,17 @@ class Equality(_Mended, sympy.Equality):
         return self.func(*(sympy.simplify(side, **options) for side in self.args))
 
 
-_MENDED = {getattr(sympy, kind.__name__): kind for kind in (MatAdd, MatMul, Identity, Trace, Determinant)}
+_OWN_CLASSES = {getattr(sympy, kind.__name__): kind for kind in (MatAdd, MatMul, Identity, Trace, Determinant)}
 
 
-def _mended(expression: Any) -> Any:
+def _with_own_classes(expression: Any) -> Any:
     """The expression with the subclasses above in place of sympy's own. Other scalars are not built again."""
     if isinstance(expression, _OfMatrices) or not expression.args:
         return expression
-    args = list(map(_mended, expression.args))
-    if type(expression) not in _MENDED and all(map(operator.is_, args, expression.args)):
+    args = list(map(_with_own_classes, expression.args))
+    if type(expression) not in _OWN_CLASSES and all(map(operator.is_, args, expression.args)):
         return expression
-    return _MENDED.get(type(expression), expression.func)(*args)
+    return _OWN_CLASSES.get(type(expression), expression.func)(*args)
 
 
 class IndexedMatrix(sympy.MatrixExpr):

@@ -20,6 +20,7 @@ from lemmalab.theory.core.terms import Bind, Defined, Identity, Index, Number, O
 from lemmalab.theory.core.traversal import subterms
 from lemmalab.theory.language.statement import Line
 from lemmalab.theory.language.variables import Variable
+from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.sympy_bridge import nodes
 from lemmalab.verify.sympy_bridge.values import GUARDS
 
@@ -73,10 +74,8 @@ def _sum(*terms: Any) -> Any:
 
 def _product(*operands: Any) -> Any:
     factors = _flat(sympy.MatMul, operands)
-    number, matrices = (
-        _arithmetic(sympy.Mul, *(each for each in factors if not each.is_Matrix)),
-        [each for each in factors if each.is_Matrix],
-    )
+    number = _arithmetic(sympy.Mul, *(each for each in factors if not each.is_Matrix))
+    matrices = [each for each in factors if each.is_Matrix]
     if not matrices:
         return number
     factors = matrices if number == 1 else [number, *matrices]
@@ -252,6 +251,8 @@ class ToSympy:
         """A chain is the `And` of its links. Scalars stay on the sides where they were written."""
         links = []
         for link in line:
+            if link.loops:
+                raise InvalidInput(f"sympy has no relation for all values of an index, as in {link.text}")
             relation = self.relation(link)
             links.append(relation.reversed if link.flipped and relation.is_Relational else relation)
         return links[0] if len(links) == 1 else sympy.And(*links, evaluate=False)

@@ -5,12 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from lemmalab.verify.numerics.batched_linear import (
-    Batch,
-    is_count,
-    only,
-    total,
-)
+from lemmalab.verify.numerics.batched_linear import Batch, is_count, only, total
 from lemmalab.verify.numerics.values.rule import Rule
 
 

@@ -19,7 +19,8 @@ _FEWEST_EFFECTIVE = 8
 
 
 def _sampled_mean(walk: Walker, body: Term) -> Batch:
-    """Under jitter it moves by a standard error, or is NaN if that is unknown: noise is then no violation."""
+    """Estimates an expectation. Under jitter it moves by a standard error, so that noise is not taken for a
+    violation; it is NaN if the error cannot be estimated."""
     note(sampling.SAMPLED)
     period = sampling.PERIOD if event_of(body) is None else 0
     values, weights = sampled_outcomes(walk, body, Block((0,), _ROWS, period))

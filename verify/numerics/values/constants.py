@@ -1,4 +1,4 @@
-"""O(e); bounds over unnamed constants, from values near their intervals' ends; and how large they need to be."""
+"""Unnamed constants in floats: O(e), bounds over their intervals, and the least effort at which a relation holds."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce

@@ -10,7 +10,7 @@ from lemmalab.verify.kernel.infinite import extrapolation
 from lemmalab.verify.kernel.infinite.problems import Integrand, Terms, rule
 from lemmalab.verify.kernel.infinite.signals import Mode, NoForm, Signals
 from lemmalab.verify.numerics.batched_linear import Batch, T, frobenius, only
-from lemmalab.verify.numerics.values.control import doubled
+from lemmalab.verify.numerics.values.control import cayley_shift, doubled
 from lemmalab.verify.numerics.values.logic import largest
 
 _ROUNDING = 2.0**-43  # the relative error that one step may add, jitter included
@@ -85,7 +85,7 @@ def _integral(f: Integrand) -> Batch:
     if f.length is not None:
         return _shaped(signals.do("add", *(signals.area(mode, f.length) for mode in modes)), f)
     size = reduce(np.maximum, (frobenius(mode.A) for mode in modes))
-    return _shaped(_total(signals, [signals.summable(mode, np.where(size > 0, 1.5 * size, 1)) for mode in modes]), f)
+    return _shaped(_total(signals, [signals.summable(mode, cayley_shift(size)) for mode in modes]), f)
 
 
 LAZY = {"sum_to_infinity": rule(_sum), "limit_to_infinity": rule(_limit), "integral_over_set": rule(_integral)}

@@ -45,9 +45,10 @@ def excess(link: Proposition, walk: Walker) -> Batch:
 
 
 def _comparison(written: str, walk: Walker, term: Term) -> Batch:
-    """A single term is compared with zero as it is. Between several, a difference within rounding is a tie."""
+    """Returns the margin of a comparison. A difference within rounding is a tie, unless one term is compared with 0."""
     sign = "==" if written == "!=" else written.replace(">", "<")
-    left, right = term.operands[:2] if ">" not in written else term.operands[1::-1]
+    first, second = term.operands[:2]
+    left, right = (second, first) if ">" in written else (first, second)
     margin = excess(Proposition(left, sign, right), walk)[:, None, None]  # type: ignore[arg-type]
     walk.arithmetic.pay_for_passes(2 + len(margin) // 200)
     if sign == "<<":

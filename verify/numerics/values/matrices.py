@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lemmalab.verify.kernel.optima.tables import joined
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import (
     Batch,
@@ -21,11 +22,7 @@ from lemmalab.verify.numerics.values.rule import Rule
 
 
 def _joined(axis: int) -> Callable[..., Batch]:
-    def join(*parts: Batch) -> Batch:
-        points = max(map(len, parts))
-        return np.concatenate([np.broadcast_to(part, (points, *part.shape[1:])) for part in parts], axis)
-
-    return join
+    return lambda *parts: joined(parts, axis)
 
 
 def _largest_sum(axis: int) -> Callable[[Batch], Batch]:

@@ -131,7 +131,7 @@ def _diagonal(blocks: list[Batch], points: int = 1) -> Batch:
 
 
 def _least_shift(blocks: list[Batch], equations: Batch, budget: Any) -> Batch:
-    """The constants are multiplied by one more positive unknown, so that the sum of all slacks can be fixed at 1."""
+    """Minimises s subject to F(x) + s I >> 0. The problem is homogenised, so that the trace of F can be fixed at 1."""
     F = _diagonal([*blocks, np.eye(blocks[0].shape[1])[:1, :, None, None]], len(equations))
     one, traces = np.eye(F.shape[2])[None, None], np.einsum("pkii->pk", F)[:, None]
     zeros = np.zeros((1, equations.shape[1], 1))

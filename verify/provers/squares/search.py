@@ -21,6 +21,7 @@ from lemmalab.verify.provers.squares.basis import Basis, Constraint, Constraints
 from lemmalab.verify.provers.squares.polynomials import UNIT, Poly, Ring, add_to, exponents, packed, product, total
 
 _RING_OPERATIONS = ("add", "negate", "times", "divide", "matmul", "transpose", "dot", "trace", "outer", "power")
+_LARGEST_COEFFICIENT = 10**300  # of a fact that is used, since the programs are solved in doubles
 _STRICT = ((), (), "strict")  # the row of the program that asks for a strictly positive term
 
 
@@ -67,7 +68,8 @@ class SquaresSearch:
         self._target, found = self._fact(slack(goal), ()), Constraints()
         for each in inequalities:
             sign = each.conclusion.sign
-            if fact := self._fact(slack(each.conclusion), (each,), strict=sign == "<"):
+            fact = self._fact(slack(each.conclusion), (each,), strict=sign == "<")
+            if fact and all(abs(x) < _LARGEST_COEFFICIENT for x in fact.poly.values()):
                 (found.matrices if sign == "<<" else found.equations if sign == "==" else found.scalars).append(fact)
         self._facts = self._relevant(found)
         own = sides(goal, *(each.conclusion for each in usable if each.method != "rule" or _is_stability(each)))

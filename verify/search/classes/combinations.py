@@ -67,9 +67,9 @@ def _is_number(value: Any) -> bool:
 
 
 class Combinations:
-    """A relation's value is a `Scalar` that is negative where it holds. Choices are random, or the last with no `rng`.
+    """The arithmetic for the walker. The rows of `nonnegative` and `zero` are the constraints so far.
 
-    The rows of `nonnegative` and `zero` are the constraints so far.
+    A relation's value is a `Scalar` that is negative where it holds. With no `rng`, the last case is always chosen.
     """
 
     def __init__(self, lazy: Mapping[str, Lazy], rng: Generator | None, budget: Budget) -> None:
@@ -99,7 +99,7 @@ class Combinations:
         return int(self._rng.integers(count)) if self._rng and self._rng.random() < 0.7 else count - 1
 
     def weights(self, vector: Any) -> Array:
-        """Those of a `Vector`, or of a constant zero."""
+        """Returns the weights of a `Vector` or of a constant zero, and raises `NotLinear` for anything else."""
         if not isinstance(vector, Vector) and (not _is_number(vector) or vector.any()):
             raise NotLinear
         return vector.weights if isinstance(vector, Vector) else np.zeros(MOST_VECTORS)
@@ -109,7 +109,7 @@ class Combinations:
         return scalar.weights if isinstance(scalar, Scalar) else constant(self.pinned(scalar))
 
     def pinned(self, scalar: Any) -> float:
-        """The scalar as a number."""
+        """Returns the scalar as a number. If it depends on the unknowns, a new constraint fixes its value."""
         if isinstance(scalar, Vector) or (_is_number(scalar) and (scalar.size > 1 or not np.isfinite(scalar).all())):
             raise NotLinear
         if _is_number(scalar) or not scalar.weights[:-1].any():

@@ -1,9 +1,10 @@
 """Searching a statement with unknown functions, operators or sets: for a table, and then among explicit members."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,16 @@ from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.search.classes.estimation import Estimation
 from lemmalab.verify.search.classes.explicit import WithMembers
 from lemmalab.verify.search.classes.properties import unknowns
+from lemmalab.verify.search.reports import joined, with_points_mapped
 from lemmalab.verify.search.witnesses import Violation, violation
 
-Search = Callable[[Statement, View, Callable[[], bool], float], Trials]  # the ordinary search, with a share of the work
+OrdinarySearch = Callable[[Statement, View, Callable[[], bool], float], Trials]
 _FOR_TABLES, _FOR_PIECEWISE, _FOR_QUADRATICS = 0.3, 0.3, 0.2
 _BEFORE_PROVERS = 0.1  # of the work for tables
 _WITH_CONSTANTS = 0.5  # for each sort of member, since no table is sought
 _USUAL_WORK, _USUAL_BUDGET = 10 * SECOND, 500_000
 _MOST_TABLES = 12  # that are given to the kernel
 _DEFINED = "that each part has a value"  # in place of a hypothesis about the parameters of a member
-_COUNTS = ("evaluations", "points", "admissible")
 
 
 class _Driver:
@@ -37,12 +38,13 @@ class _Driver:
         return violation(statement, witness, self._view, self._kernel_work)
 
     def among_tables(self, share: float) -> Trials:
-        """It has a point only if that is a witness."""
+        """Solves performance-estimation problems. The result has a point only if the kernel confirms it as a
+        witness."""
         scale = (self._view.instance.options.budget or _USUAL_BUDGET) / _USUAL_BUDGET
         budget = Budget(share * _FOR_TABLES * _USUAL_WORK * max(scale, 0.1))
         estimation, bits = Estimation(self._statement, self._view.generator(), budget), 0
         points = list[dict[str, Any]]()
-        for _, witness in zip(range(_MOST_TABLES), estimation.witnesses(), strict=False):
+        for witness in islice(estimation.witnesses(), _MOST_TABLES):
             if failing := self._violation(self._statement, witness):
                 points, bits = [witness], failing.bits
                 break
@@ -59,32 +61,22 @@ class _Driver:
     def among_members(
         self, search: Callable[[Statement], Trials], *, quadratic: bool
     ) -> tuple[Trials, Violation | None]:
-        """The search among explicit members, with its points as those of the statement; and its violation."""
+        """Searches among explicit members. Returns the result in terms of the original statement, and any violation."""
         explicit = WithMembers(self._statement, quadratic=quadratic)
         found, view = search(explicit.statement), replace(self._view, computing=None)
 
-        def translated(*points: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-            for point in points:
-                with suppress(NoValue, ValueError):
-                    yield explicit.witness(point, view)
+        def translated(point: Mapping[str, Any]) -> dict[str, Any]:
+            with suppress(NoValue, ValueError):
+                return explicit.witness(point, view)
+            return {}
 
-        def with_point(row: Mapping[str, Any]) -> dict[str, Any]:
-            return {**row, "point": next(translated(row["point"]), {})}
-
-        report: dict[str, Any] = {
-            key: with_point(x) if key in ("undefined", "tie") else x for key, x in found.report.items()
-        }
-        if "tightness" in report:
-            report["tightness"] = list(map(with_point, report["tightness"]))
-        report |= {key: next(translated(report[key]), {}) for key in ("suspected", "needed") if key in report}
-        if "growth" in report:
-            report["growth"] = {**report["growth"], "points": list(translated(*report["growth"]["points"]))}
+        report = with_points_mapped(found.report, translated)
         needed = report.get("undefined", {}).get("hypothesis", "")
         if any(f"{x.symbol.name}." in needed for x in unknowns(self._statement)):
             report["undefined"]["hypothesis"] = _DEFINED
             notes = tuple(note.replace(needed, _DEFINED) for note in found.notes)
             found = replace(found, doubt=found.doubt.replace(needed, _DEFINED), notes=notes)
-        points = list(translated(*found.points))
+        points = list(filter(None, map(translated, found.points)))
         if len(found.points) == 1 and self._violation(explicit.statement, found.points[0]):
             if points and (failing := self._violation(self._statement, points[0])):
                 return replace(found, points=points, bits=failing.bits, report=report), failing
@@ -92,30 +84,11 @@ class _Driver:
         return replace(found, points=points, report=report), None
 
 
-def joined(tables: Trials, *others: Trials) -> Trials:
-    """What the searches found between them. One that had no admissible point does not count against the other."""
-    own = [each for each in others if each.points or each.report.get("admissible")] or [others[0]]
-    own.sort(key=lambda each: (not each.suspicion, not each.doubt))
-    report = {key: value for each in reversed(own) for key, value in each.report.items()}
-    report |= {key: sum(each.report.get(key, 0) for each in (tables, *others)) for key in _COUNTS}
-    rows = sorted((row for each in own for row in each.report.get("tightness", ())), key=lambda row: row["ratio"])
-    if rows:
-        worst = {(row["link"], *row["sizes"].values()): row for row in rows}
-        report["tightness"] = [worst[key] for key in sorted(worst)]
-    return Trials(
-        [point for each in own for point in each.points],
-        max(each.bits for each in own),
-        (*dict.fromkeys(note for each in own for note in each.notes), *tables.notes),
-        next((each.doubt for each in own if each.doubt), ""),
-        next((each.suspicion for each in own if each.suspicion), ""),
-        report,
-    )
-
-
 def search_classes(
-    statement: Statement, view: View, is_proved: Callable[[], bool], share: float, search: Search
+    statement: Statement, view: View, is_proved: Callable[[], bool], share: float, search: OrdinarySearch
 ) -> Trials:
-    """Searches, with this share of the usual work."""
+    """Searches for a table, then among quadratics, then among piecewise quadratics, with this share of the usual
+    work."""
     driver = _Driver(statement, view)
     with np.errstate(all="ignore"):
         tables = driver.among_tables(share * _BEFORE_PROVERS)

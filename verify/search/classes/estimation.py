@@ -1,13 +1,12 @@
-"""Looking for a table that violates a statement: one performance-estimation problem after another."""
+"""The search for a table of function values that violates a statement, by performance-estimation problems."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
 
 import numpy as np
-import sympy
 from numpy.random import Generator
 
 from lemmalab.theory.core.budget import Budget, OutOfWork
@@ -23,10 +22,11 @@ from lemmalab.verify.numerics.batched import Batched
 from lemmalab.verify.numerics.gram import Array
 from lemmalab.verify.numerics.values.logic import excess
 from lemmalab.verify.search.classes.combinations import NotLinear
-from lemmalab.verify.search.classes.oracles import short
-from lemmalab.verify.search.classes.problems import Problem, is_free_vector, size_at
+from lemmalab.verify.search.classes.oracles import short_fraction
+from lemmalab.verify.search.classes.problems import Problem, is_free_vector
 from lemmalab.verify.search.classes.properties import unknowns
-from lemmalab.verify.search.sizes import size_choices
+from lemmalab.verify.search.sizes import size_at, size_choices
+from lemmalab.verify.search.space import Floats
 
 _CANDIDATES = 400  # values of the parameters that are drawn for one problem
 _MOST_ROUNDS, _MOST_DIMENSIONS = 60, 8
@@ -46,43 +46,31 @@ def _drawn(ends: Interval, rng: Generator) -> Array:
     return low + sizes
 
 
-@dataclass(frozen=True)
-class _Parameters:
-    """Many values of the scalars, for the walker."""
-
-    values: dict[Term, Array]
-    sizes: Sizes
-    arithmetic: Batched
-
-    def symbol(self, symbol: Symbol) -> Array:
-        return self.values[symbol][:, None, None]
-
-    def size(self, size: sympy.Expr) -> int:
-        return size_at(size, self.sizes)
-
-    def each(self, index: object) -> NoReturn:
-        raise NotLinear
-
-
 def _parameters(
     statement: Statement, sizes: Sizes, rng: Generator, budget: Budget, *, plain: bool
 ) -> dict[Term, float]:
-    """Scalars that meet the hypotheses on them alone: the nearest to 1 if `plain`, and else often on an edge."""
-    values, firsts, alike = dict[Term, Array](), dict[str, Array](), rng.random(_CANDIDATES) < 0.4
+    """Draws scalars that meet the hypotheses on them alone: the nearest to 1 if `plain`, and else often on an edge."""
+    values, firsts, alike = dict[Symbol, Array](), dict[str, Array](), rng.random(_CANDIDATES) < 0.4
     for variable in (each for each in statement.variables if not each.symbol.shape):
         name, own = variable.symbol.name, _drawn(variable.interval, rng)
         own = np.where(alike, firsts.setdefault(name.partition("[")[0], own), own)
         values[variable.symbol] = np.full(_CANDIDATES, sizes[name]) if name in sizes else own
         values[variable.symbol] = values[variable.symbol].round(0 if variable.kind == "integer" else 12).astype(float)
     budget.spend(150 * len(values))
-    at = _Parameters(values, sizes, Batched(None, budget))
+    floats = Batched(None, budget)
+
+    def walker() -> Walker:
+        return Walker(
+            Floats(partial(size_at, sizes=sizes), {x: own[:, None, None] for x, own in values.items()}, floats)
+        )
+
     links = [link for link in premises(statement) if free_symbols(link.left - link.right) <= values.keys()]
     for link in (link for link in links if link.sign == "=="):
         for side, other in ((link.left, link.right), (link.right, link.left)):
-            if side in values and side.name not in sizes:
-                values[side] = np.broadcast_to(Walker(at)(other).ravel(), _CANDIDATES)
+            if isinstance(side, Symbol) and side in values and side.name not in sizes:
+                values[side] = np.broadcast_to(walker()(other).ravel(), _CANDIDATES)
                 break
-    walk, worst = Walker(at), np.full(_CANDIDATES, -1.0)
+    walk, worst = walker(), np.full(_CANDIDATES, -1.0)
     for link in links:
         margin = excess(link, walk)
         worst = np.where(margin < (-1e-12 if link.sign == "<" else 1e-14), worst, np.nan)
@@ -102,7 +90,8 @@ class Estimation:
         self._statement, self._rng, self._budget, self.solved = statement, rng, budget, 0
         self._dimensions = [each.symbol.shape[0] for each in unknowns(statement)]
         self._letters = {letter.name for size in self._dimensions for letter in size.free_symbols}
-        self._choices = size_choices(statement)
+        self._choices, self._tried_sizes = size_choices(statement), set[Any]()
+        self._exhausted = set[Any]()  # the parameters whose problems had no cases to choose from
 
     def witnesses(self) -> Iterator[dict[str, Any]]:
         """In each round, one problem at each choice of sizes, in the largest dimension. Costly ones skip rounds."""
@@ -111,29 +100,26 @@ class Estimation:
             return
         widest = {name: max(sizes[name] for sizes in self._choices) for name in self._letters}
         spent = dict.fromkeys((tuple({**sizes, **widest}.items()) for sizes in self._choices), 0.0)
-        share, seen = 2 * self._budget.left / len(spent), set[Any]()
+        share = 2 * self._budget.left / len(spent)
         most = self._budget.left / min(len(spent), 3)  # so that one long horizon leaves work for the others
         for number in range(_MOST_ROUNDS):
             for sizes in (each for each in spent if spent[each] <= share * (number + 1) / _MOST_ROUNDS):
                 budget = Budget(most, self._budget)
-                with suppress(NotLinear, OutOfWork, TooLarge):
-                    yield from self._at(dict(sizes), budget, seen)
+                with suppress(NotLinear, OutOfWork, TooLarge, OverflowError):  # a constant's square may overflow
+                    yield from self._at(dict(sizes), budget)
                 spent[sizes] += budget.spent
 
-    def _at(self, sizes: Sizes, budget: Budget, seen: set[Any]) -> Iterator[dict[str, Any]]:
-        """`seen` has the sizes that were tried, and the parameters whose problems left nothing to choose.
-
-        The one is a tuple and the other a set, so that they differ even if both are empty.
-        """
+    def _at(self, sizes: Sizes, budget: Budget) -> Iterator[dict[str, Any]]:
+        """Solves one problem at these sizes, and yields its solution in ever more dimensions."""
         instance = at_sizes(self._statement, sizes)
-        is_first = tuple(sizes.items()) not in seen
-        seen.add(tuple(sizes.items()))
+        is_first = tuple(sizes.items()) not in self._tried_sizes
+        self._tried_sizes.add(tuple(sizes.items()))
         parameters = _parameters(instance, sizes, self._rng, budget, plain=is_first)
-        if (key := frozenset(parameters.items())) in seen or not instance.claim:
+        if (key := frozenset(parameters.items())) in self._exhausted or not instance.claim:
             return
         problem = Problem(instance, sizes, parameters, None if is_first else self._rng, budget)
         if not is_first and not problem.arithmetic.has_chosen:
-            seen.add(key)
+            self._exhausted.add(key)
         relaxed = problem.program.relaxed(budget)
         self.solved += 1
         if relaxed is None:
@@ -144,7 +130,8 @@ class Estimation:
                 for own in dict.fromkeys(tuple(each.items()) for each in (self._narrowest(sizes, dimension), sizes)):
                     integers = {x.symbol for x in instance.variables if x.kind == "integer"}
                     scalars = {
-                        x.name: round(value) if x in integers else short(value) for x, value in parameters.items()
+                        x.name: round(value) if x in integers else short_fraction(value)
+                        for x, value in parameters.items()
                     }
                     with suppress(KeyError):  # a family that has other members in another dimension
                         yield nested(self._statement, dict(own), scalars | dict(own) | problem.values(V, F, dict(own)))

@@ -29,7 +29,14 @@ from lemmalab.verify.kernel import rationals
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import exact
-from lemmalab.verify.search.classes.properties import Property, as_links, is_free_of, stated, symbol_of, unknowns
+from lemmalab.verify.search.classes.properties import (
+    Property,
+    as_links,
+    is_free_of,
+    stated_property,
+    symbol_of,
+    unknowns,
+)
 
 _QUERIES = {record.name for record in QUERIES}
 _SECOND_ORDER = ("hessian", "twice_differentiable", "lipschitz_hessian")
@@ -52,7 +59,7 @@ class _Builder:
         self.variable, self.parameters, self.met = variable, list[Variable](), dict[Link, Term]()
         self.loops, self.unknown = unpacked(variable.members or variable.symbol)
         links = [link for line in statement.assumptions for link in line]
-        self._stated = [own for link in links if (own := self._own(stated(link), unknowns(statement)))]
+        self._stated = [own for link in links if (own := self._own(stated_property(link), unknowns(statement)))]
         parts = subterms(*(side for link in links for side in (link.left, link.right)))
         asked = [
             x for x in parts if getattr(x, "operation", "") in _QUERIES and symbol_of(x.operands[0]) == variable.symbol
@@ -81,7 +88,7 @@ class _Builder:
         return [each for each in self._stated if each.name in names]
 
     def take(self, *names: str, most: int | None = None) -> list[Term]:
-        """The constants or points of the properties of these names, which the member will then meet."""
+        """Marks the properties of these names as met by construction, and returns their constants or points."""
         self.met |= {each.link: TRUE for each in self.find(*names)[:most]}
         return [(*each.operands, Number(0))[0] for each in self.find(*names)[:most]]
 
@@ -172,7 +179,7 @@ class _Builder:
 
 
 class WithMembers:
-    """`statement` has quadratics and balls if `quadratic`, and else piecewise quadratics and boxes."""
+    """Makes `statement`, with quadratics and balls if `quadratic`, and else piecewise quadratics and boxes."""
 
     def __init__(self, original: Statement, *, quadratic: bool) -> None:
         self._original = original
@@ -268,13 +275,12 @@ class WithMembers:
         for symbol, builder in self._builders.items():
             member = self._members[symbol]
             for key in member_keys(builder.variable, sizes) if builder.variable.members else [()]:
-                own = {
-                    name: (
-                        walk(self._at_member(builder, part, Call("member", symbol, *key)) if key else part),
-                        part.shape,
-                    )
-                    for name, part in vars(member).items()
-                }
+                parts = vars(member)
+                if key:
+                    parts = {
+                        name: self._at_member(builder, x, Call("member", symbol, *key)) for name, x in parts.items()
+                    }
+                own = {name: (walk(part), part.shape) for name, part in parts.items()}
                 yield symbol.name + (f"[{','.join(map(str, key))}]" if key else ""), (member.FORMULA, own)
 
 

@@ -18,7 +18,7 @@ _LOOSE = 10.0  # the Lipschitz constant of a table whose class asks for none
 Written = Callable[[Array], Any]  # the JSON of a vector or a scalar at a solution
 
 
-def short(value: float, inward: int = 0) -> str:
+def short_fraction(value: float, inward: int = 0) -> str:
     """A simple fraction that is the float but for rounding; or else 13 decimals, moved in the direction `inward`."""
     simple = Fraction(value).limit_denominator(10**4)
     if abs(simple - value) <= 1e-15 * max(1, abs(value)):
@@ -31,7 +31,10 @@ def _is_same(a: Array, b: Array) -> bool:
 
 
 class Oracle:
-    """`equations` collects the combinations that must vanish. `mu` and `L` bound the curvature, or the sector."""
+    """The points at which one unknown was queried. `equations` collects the combinations that must vanish.
+
+    `mu` and `L` bound the curvature of a function, or the sector of an operator.
+    """
 
     def __init__(self, arithmetic: Combinations, equations: list[Array]) -> None:
         self._arithmetic, self._equations = arithmetic, equations
@@ -135,7 +138,7 @@ class FunctionOracle(Oracle):
     def table(self, written: Written) -> dict[str, Any]:
         values = [self._values[place] for place in range(len(self.points))]
         columns = {"points": self.points, "values": values, "gradients": self._outputs}
-        ends = {"mu": short(self.mu, 1), "L": "inf" if math.inf == self.L else short(self.L, -1)}
+        ends = {"mu": short_fraction(self.mu, 1), "L": "inf" if math.inf == self.L else short_fraction(self.L, -1)}
         return {"table": "function", **ends, **{name: list(map(written, own)) for name, own in columns.items()}}
 
 
@@ -154,7 +157,7 @@ class OperatorOracle(Oracle):
 
     def table(self, written: Written) -> dict[str, Any]:
         columns = {"points": list(map(written, self.points)), "images": list(map(written, self._outputs))}
-        return {"table": "operator", "mu": short(self.mu, 1), "L": short(self.L, -1), **columns}
+        return {"table": "operator", "mu": short_fraction(self.mu, 1), "L": short_fraction(self.L, -1), **columns}
 
 
 class SetOracle(Oracle):

@@ -19,8 +19,9 @@ from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.structure import STRUCTURE
 from lemmalab.verify.numerics.gram import Array, GramProgram
 from lemmalab.verify.search.classes.combinations import MOST_VECTORS, Combinations, NotLinear, Scalar, Vector, constant
-from lemmalab.verify.search.classes.oracles import ORACLES, Oracle, short
-from lemmalab.verify.search.classes.properties import stated, unknowns
+from lemmalab.verify.search.classes.oracles import ORACLES, Oracle, short_fraction
+from lemmalab.verify.search.classes.properties import stated_property, unknowns
+from lemmalab.verify.search.sizes import size_at
 
 _OF_POINTS = ("minimizes", "minimizes_over", "contains", "vanishes")  # properties that wait until the classes are known
 _EAGER = ("<", "<=", "==", ">", ">=", "!=", "not", "holds")
@@ -34,11 +35,6 @@ def _not_linear(walk: Walker, term: Term) -> NoReturn:
 def is_free_vector(variable: Variable) -> bool:
     """Whether the problem can take the variable as a vector of its basis."""
     return variable.kind == "vector" and variable.interval == Interval()
-
-
-def size_at(size: sympy.Expr, sizes: Sizes) -> int:
-    """The value of a size."""
-    return int(size.xreplace({letter: sympy.Integer(sizes[letter.name]) for letter in size.free_symbols}))
 
 
 class Problem:
@@ -67,7 +63,7 @@ class Problem:
         self._values = {x: arithmetic.number(value) for x, value in parameters.items()} | self._oracles
         self._walk = Walker(self)
         links = [link for line in statement.assumptions for link in line]
-        for link in sorted(links, key=lambda link: own.name in _OF_POINTS if (own := stated(link)) else 2):
+        for link in sorted(links, key=lambda link: own.name in _OF_POINTS if (own := stated_property(link)) else 2):
             with suppress(NotLinear):
                 self._assume(link)
         if rng is None:
@@ -124,7 +120,7 @@ class Problem:
 
     def _assume(self, link: Link) -> None:
         walk, arithmetic = self._walk, self.arithmetic
-        if found := stated(link):
+        if found := stated_property(link):
             if impose := getattr(walk(found.unknown), found.name, None):
                 impose(*self._arguments(walk, found.operands))
         elif link.sign == "==" and link.left.shape:
@@ -163,8 +159,8 @@ class Problem:
 
         def written(symbol: Symbol, weights: Array) -> Any:
             if len(weights) > MOST_VECTORS:
-                return short(float(weights[MOST_VECTORS**2 :][: len(F)] @ F))
-            entries = list(map(short, weights @ self._basis @ V))
+                return short_fraction(float(weights[MOST_VECTORS**2 :][: len(F)] @ F))
+            entries = list(map(short_fraction, weights @ self._basis @ V))
             return entries + ["0"] * (size_at(symbol.shape[0], sizes) - len(entries))
 
         vectors = {x.name: written(x, weights) for x, weights in self._vectors.items()}

@@ -34,7 +34,7 @@ def symbol_of(unknown: Term) -> Symbol:
     return unknown if isinstance(unknown, Symbol) else symbol_of(unknown.operands[0])
 
 
-def stated(link: Link) -> Property | None:
+def stated_property(link: Link) -> Property | None:
     """The property that the link states, if it is one."""
     if link.is_logical and (predicate := link.left.operands[0]).operation in WORDING:
         return Property(predicate.operation, predicate.operands[0], predicate.operands[1:], link)
@@ -65,7 +65,7 @@ def as_links(link: Link, relation: Term) -> Iterator[Link]:
 
 
 def shown_in_one_way(statement: Statement, *, near: bool) -> Statement:
-    """A hypothesis on a set is shown everywhere or `near` the set. A point that meets it in that way meets it."""
+    """Narrows each hypothesis on a set to one of its two sufficient conditions: globally, or `near` the set."""
 
     def narrowed(link: Link) -> Link:
         ways = link.left.operands[0].operands if link.is_logical and is_call(link.left.operands[0], "or") else ()

@@ -1,7 +1,8 @@
 """The largest effort that the constants need at one choice of sizes, among ever more extreme points.
 
-A *shell* allows coordinates up to a size, on a grid. Most coordinates are logarithms, so the effort needed keeps
-growing from shell to shell if it is unbounded toward an open end or infinity. The grids do so toward a singularity.
+The *effort* is one number that moves every constant toward the end of its interval that helps the claim. A *shell* is a
+bound on the coordinates and a grid spacing. Most coordinates are logarithms, so wider shells show an effort that is
+unbounded toward an open end or infinity, and finer grids show one that is unbounded toward a singularity.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,6 +15,7 @@ from numpy.random import Generator
 from lemmalab.theory.core.budget import OutOfWork
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.search.coordinates import PROBABILITIES
 from lemmalab.verify.search.margins import Probe
 from lemmalab.verify.search.space import Space, Values
 
@@ -23,11 +25,11 @@ GROUPS = 3  # populations, each with its own values of the variables on which th
 _POPULATION, _PARENTS, _FIRST_DRAWS = 64, 12, 512
 
 
-def within(space: Space, points: Batch, shell: Shell) -> Batch:
+def clipped_to_shell(space: Space, points: Batch, shell: Shell) -> Batch:
     """The nearest points of the shell. Probabilities are not sharpened by their last coordinate."""
     most = np.full(space.dimension, float(shell[0]))
     for each in space.statement.variables:
-        if each.kind in ("simplex", "stochastic"):
+        if each.kind in PROBABILITIES:
             most[space.blocks[each.symbol].stop - 1] = 0
     return np.round(np.clip(points, -shell[0], most) / shell[1]) * shell[1]
 
@@ -44,7 +46,7 @@ class Peak:
 
 
 class Climber:
-    """Climbs on one space. The variables that are `held` keep one value in each group, and `settings` remembers it."""
+    """An evolutionary search on one space. The `held` variables keep one value in each group, stored in `settings`."""
 
     def __init__(self, probe: Probe, held: Collection[str], settings: dict[Symbol, Batch], rng: Generator) -> None:
         self.probe, self._rng, self._settings = probe, rng, settings
@@ -80,7 +82,7 @@ class Climber:
     def _start(self) -> Batch:
         points = self.probe.space.draw(self._rng, _FIRST_DRAWS)
         if unset := [x for x in self._held if x not in self._settings]:
-            values = self.probe.values(within(self.probe.space, points, (1.5, 2.0**-8)))
+            values = self.probe.values(clipped_to_shell(self.probe.space, points, (1.5, 2.0**-8)))
             chosen = np.argsort(~self.probe.admissible(values), kind="stable")[:GROUPS]
             self._settings |= {x: values[x][chosen] for x in unset}
         return np.tile(points, (GROUPS, 1, 1))
@@ -103,10 +105,10 @@ class Climber:
         return np.take_along_axis(points, order[:, :, None], 1), np.take_along_axis(efforts, order, 1)
 
     def _climbed(self, points: Batch, shell: Shell, generations: int) -> tuple[Batch, Batch]:
-        points = within(self.probe.space, points, shell)
+        points = clipped_to_shell(self.probe.space, points, shell)
         points, efforts = self._best(points, self.efforts(points, shell))
         for _ in range(generations if points.shape[2] else 0):
-            children = within(self.probe.space, self._children(points, shell), shell)
+            children = clipped_to_shell(self.probe.space, self._children(points, shell), shell)
             found = self.efforts(children, shell)
             points, efforts = self._best(np.hstack([points, children]), np.hstack([efforts, found]))
         return points, efforts

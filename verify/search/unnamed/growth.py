@@ -9,7 +9,6 @@ from math import log, prod
 from typing import Any
 
 import numpy as np
-import sympy
 
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.constants import TooLarge
@@ -24,20 +23,20 @@ from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.numerics.batched_linear import Batch
-from lemmalab.verify.search.case_values import with_case
-from lemmalab.verify.search.exact import Examiner, rounded
+from lemmalab.verify.search.exact import Examiner
 from lemmalab.verify.search.margins import Probe
-from lemmalab.verify.search.scales import NO_CONSTANTS
-from lemmalab.verify.search.sizes import choices_by_priority, total_size
+from lemmalab.verify.search.points import rounded
+from lemmalab.verify.search.scales import NO_CONSTANTS, with_case
+from lemmalab.verify.search.sizes import size_at, size_choices
 from lemmalab.verify.search.space import Space
-from lemmalab.verify.search.unnamed.climbing import GROUPS, SHELLS, Climber, Peak, Shell, within
+from lemmalab.verify.search.unnamed.climbing import GROUPS, SHELLS, Climber, Peak, Shell, clipped_to_shell
 from lemmalab.verify.search.unnamed.rates import driver_and_rate, rate
 
 EXTREME = Fraction(10**30)  # an effort that stands for any
 _RISE = 1.25  # from one shell to the next. A logarithm rises by about 2.
 _MOST_SPACES = 8
-_RUNGS = (2, 4, 8, 16, 32, 64, 128, 256, 512)  # above a size's lower end
-_LEAST_RUNGS, _MOST_ENTRIES = 5, 1024
+_DOUBLINGS = (2, 4, 8, 16, 32, 64, 128, 256, 512)  # above a size's lower end
+_LEAST_DOUBLINGS, _MOST_ENTRIES = 5, 1024
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Efforts:
 
     def __init__(self, statement: Statement, view: View) -> None:
         self.statement, self.view, self.rng = statement, view, view.generator()
-        self.choices = sorted(choices_by_priority(statement), key=lambda sizes: total_size(sizes.values()))
+        self.choices = size_choices(statement)
         self._upward = {
             each: self._margin(each, 1000) <= self._margin(each, Fraction(1, 1000)) for each in statement.constants
         }
@@ -88,7 +87,9 @@ class Efforts:
             with suppress(OutOfWork, TooLarge):
                 probe = self.probe(statement, sizes, Budget(SECOND / 20))
                 found = probe(
-                    probe.values(within(probe.space, probe.space.draw(np.random.default_rng(0), 128), SHELLS[0]))
+                    probe.values(
+                        clipped_to_shell(probe.space, probe.space.draw(np.random.default_rng(0), 128), SHELLS[0])
+                    )
                 )
                 margins += list(found.left[found.admissible & np.isfinite(found.left[:, 0]), 0])
         return float(np.mean(margins)) if margins else 0
@@ -120,13 +121,14 @@ class Efforts:
         return frozenset({*(x.symbol.name for x in named), *sizes, *ranges})
 
 
-def short(number: float) -> Fraction:
+def _three_digits(number: float) -> Fraction:
     """The number to three digits."""
     return Fraction(rounded([[float(number)]], 3)[0, 0])
 
 
 class Trend:
-    """Pushes all variables but the `held` ones. `doubt` says what could not be pushed."""
+    """Measures the effort needed as all variables but the `held` ones become extreme. `doubt` says what it could
+    not."""
 
     def __init__(self, efforts: Efforts, held: frozenset[str], work: float) -> None:
         self._efforts, self.held, self._work = efforts, held, work
@@ -152,8 +154,8 @@ class Trend:
         return peaks
 
     def certified(self, peak: Peak) -> Need | None:
-        """The kernel's word that a little less than the peak's effort is not enough near its point."""
-        climber, effort = peak.climber, short(0.99 * peak.effort)
+        """Has the kernel confirm that the claim fails near the peak with 99% of the peak's effort."""
+        climber, effort = peak.climber, _three_digits(0.99 * peak.effort)
         climber.probe.space.budget = Budget(SECOND / 4)
         if effort <= 0:
             return None
@@ -180,7 +182,7 @@ class Trend:
         for earlier in (each for each in self.climbers if each.finished):
             with suppress(OutOfWork, NoValue):
                 climber = earlier.on(probe := efforts.probe(fixed, earlier.probe.space.sizes, work))
-                points = within(probe.space, probe.space.draw(efforts.rng, 256), SHELLS[2])
+                points = clipped_to_shell(probe.space, probe.space.draw(efforts.rng, 256), SHELLS[2])
                 found = probe(values := climber.values(points, np.arange(256) % GROUPS))
                 worst = found.claim.max(axis=1, initial=-1)
                 if np.isnan(worst[found.admissible]).sum() > found.admissible.sum() / 10:
@@ -192,21 +194,20 @@ class Trend:
         return None
 
     def growth(self) -> Growth | None:
-        """A way in which the need grows without apparent bound."""
+        """Looks for a direction, in scale or in size, in which the effort needed grows without apparent bound."""
         choices = self._efforts.choices
-        unbounded = [
-            x for x in size_variables(self._measured) if x.interval.high is None and x.symbol.name not in self.held
-        ]
-        spread = np.unique(np.geomspace(1, len(choices), _MOST_SPACES // (2 if unbounded else 1)).round()) - 1
-        work = self._work / (2 if unbounded else 1)
+        free = [x for x in size_variables(self._measured) if x.symbol.name not in self.held]
+        upward, downward = [x for x in free if x.interval.high is None], [x for x in free if x.interval.low is None]
+        ladders = [*(([x], 1) for x in upward), *(([x], -1) for x in downward), *([(upward, 1)] if upward[1:] else [])]
+        spread = np.unique(np.geomspace(1, len(choices), _MOST_SPACES // (2 if ladders else 1)).round()) - 1
+        work = self._work / (2 if ladders else 1)
         for sizes in (choices[int(place)] for place in spread):
             groups = self._climb(sizes, SHELLS, work / len(spread))
             if found := next(filter(None, map(self._in_scale, groups)), None):
                 return found
         if not any(climber.finished for climber in self.climbers):
             self.doubt = "measuring the value that the constants need takes more work than the budget allows"
-        ladders = [[each] for each in unbounded] + ([unbounded] if unbounded[1:] else [])
-        return next(filter(None, (self._in_sizes(each, work / len(ladders)) for each in ladders)), None)
+        return next(filter(None, (self._in_sizes(*each, work / len(ladders)) for each in ladders)), None)
 
     def _in_scale(self, peaks: Sequence[Peak]) -> Growth | None:
         if peaks[-1].blurred and peaks[-1].effort < _RISE * peaks[-2].effort:
@@ -216,39 +217,38 @@ class Trend:
         needs = [self.certified(peak) for peak in peaks[-3:]]
         return Growth(*driver_and_rate(peaks[-3:]), tuple(filter(None, needs))) if all(needs) else None
 
-    def _rungs(self, pushed: Sequence[Variable]) -> Iterator[Sizes]:
-        """The other sizes stay just above their lower ends."""
-        base = {x.symbol.name: int(x.interval.low or 0) for x in size_variables(self._measured)}
-        for each in (x for x in size_variables(self._measured) if x not in pushed):
-            base[each.symbol.name] += (
-                1 if each.interval.high is None or each.interval.high > base[each.symbol.name] else 0
-            )
-        shapes = {part.shape for part in subterms(*self._measured.sides)}
-        for rung in _RUNGS:
-            sizes = base | {x.symbol.name: max(base[x.symbol.name] - 2, 0) + rung for x in pushed}
-            letters = {sympy.Symbol(name, integer=True): sympy.Integer(size) for name, size in sizes.items()}
-            if any(prod(size.xreplace(letters) for size in shape) > _MOST_ENTRIES for shape in shapes):
+    def _doubled_sizes(self, pushed: Sequence[Variable], direction: int) -> Iterator[Sizes]:
+        """Yields sizes at which the pushed ones double, upward or downward. The others stay near their lower ends."""
+        base = dict[str, int]()
+        for each in size_variables(self._measured):
+            low, high = each.interval.low, each.interval.high
+            start = int(min(high or 0, 0) if low is None else low)
+            base[each.symbol.name] = start + 1 if each not in pushed and (high is None or high > start) else start
+        shapes, names = {part.shape for part in subterms(*self._measured.sides)}, [x.symbol.name for x in pushed]
+        for step in _DOUBLINGS:
+            sizes = base | {name: direction * (max(direction * base[name] - 2, 0) + step) for name in names}
+            if any(prod(size_at(size, sizes) for size in shape) > _MOST_ENTRIES for shape in shapes):
                 return
             yield sizes
 
-    def _in_sizes(self, pushed: Sequence[Variable], work: float) -> Growth | None:
+    def _in_sizes(self, pushed: Sequence[Variable], direction: int, work: float) -> Growth | None:
         """The sizes are doubled for as long as the need rises by as much each time, as even a logarithm does.
 
         A threshold may be needed only late, so for one they are doubled as far as the work goes.
         """
         name, climbed = pushed[0].symbol.name, list[tuple[int, list[Peak]]]()
         rising: list[int] = []
-        for sizes in self._rungs(pushed):
-            groups = self._climb(sizes, SHELLS[1::2], work / _LEAST_RUNGS)
+        for sizes in self._doubled_sizes(pushed, direction):
+            groups = self._climb(sizes, SHELLS[1::2], work / _LEAST_DOUBLINGS)
             if not groups:
                 break
             peaks = [max(group, key=lambda peak: peak.effort) for group in groups]
             if rising and max(peak.effort for peak in peaks) <= 0 and not self._efforts.are_thresholds:
                 break  # the climb found nothing at these sizes
             pooled = peaks if peaks[0].climber.holds_variables else [max(peaks, key=lambda peak: peak.effort)] * GROUPS
-            climbed.append((sizes[name], pooled))
+            climbed.append((abs(sizes[name]), pooled))
             rising = [g for g in range(GROUPS) if _keeps_rising([each[g].effort for _, each in climbed[-4:]])]
-            if len(climbed) >= _LEAST_RUNGS and not rising and not self._efforts.are_thresholds:
+            if len(climbed) >= _LEAST_DOUBLINGS and not rising and not self._efforts.are_thresholds:
                 return None
         for group in rising if self.climbers[-1].holds_variables else rising[:1]:
             # The largest sizes may be too much for the kernel.
@@ -258,15 +258,17 @@ class Trend:
                 power = (
                     log(last / first) / log(found[-1][0] / found[0][0]) if last - middle > 1.1 * (middle - first) else 0
                 )
-                return Growth(name, rate(name, power, upward=True), tuple(needs))
-        if rising or len(climbed) < _LEAST_RUNGS - 1:
+                return Growth(name, rate(name if direction > 0 else f"abs({name})", power, upward=True), tuple(needs))
+        if rising or len(climbed) < _LEAST_DOUBLINGS - 1:
+            end = "upper" if direction > 0 else "lower"
             self.doubt = (
-                f"{name} has no upper end, and could not be pushed far enough to see how the value needed grows"
+                f"{name} has no {end} end, and could not be pushed far enough to see how the value needed grows"
             )
         return None
 
 
 def _keeps_rising(efforts: Sequence[float]) -> bool:
-    """Over three doublings. The rises of something that converges like 1 / sqrt(n) halve over two."""
+    """Whether the effort still rises after three doublings. For convergence like 1 / sqrt(n), the rises halve in
+    two."""
     rises = np.diff(efforts)
     return len(rises) == 3 and min(efforts) > 0 and min(rises) > 0.02 * efforts[0] and rises[2] > 0.75 * rises[0]

@@ -8,8 +8,9 @@ import numpy as np
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.numerics.batched_linear import Batch
+from lemmalab.verify.search.coordinates import double
 from lemmalab.verify.search.space import Values
-from lemmalab.verify.search.unnamed.climbing import SHELLS, Peak, within
+from lemmalab.verify.search.unnamed.climbing import SHELLS, Peak, clipped_to_shell
 
 _MOST_DRIVERS = 40
 _MILDER = 8  # the factor by which a variable is moved to see what it does
@@ -27,15 +28,15 @@ def _extremes(variable: Variable, value: Batch) -> Iterator[tuple[str, float]]:
     """Each point from which the value is extremely near or far, with the formula of that distance."""
     name, ends = variable.symbol.name, variable.interval
     for end, form in ((ends.high, "({end} - {name})"), (ends.low, "({name} - {end})")):
-        if end and not variable.symbol.shape and 0 < abs(float(end) - value.item()) < 1 / _MILDER:
-            yield form.format(end=end, name=name), float(end)
+        if end and not variable.symbol.shape and 0 < abs(double(end) - value.item()) < 1 / _MILDER:
+            yield form.format(end=end, name=name), double(end)
     size = np.linalg.norm(value)
     if size and abs(log(size)) > log(_MILDER) and variable.kind not in ("simplex", "stochastic", "stable"):
         yield f"norm({name})" if variable.symbol.shape else name, 0.0
 
 
 def driver_and_rate(peaks: Sequence[Peak]) -> tuple[str, str]:
-    """Of three rising peaks: the variable on whose extreme value the middle one depends most, and the rate.
+    """Given three rising peaks, names the variable on whose extreme value the middle one depends most, and the rate.
 
     A scalar counts double. Its rate is that from the first peak to the last, if it moves all the way.
     """
@@ -56,12 +57,13 @@ def driver_and_rate(peaks: Sequence[Peak]) -> tuple[str, str]:
             own = fall({x.symbol: anchor + factor * (value - anchor)})
             moved = np.log(np.linalg.norm(last[x.symbol] - anchor) / np.linalg.norm(first[x.symbol] - anchor))
             steady = not x.symbol.shape and 2 < -moved * np.sign(log(factor)) < np.inf
-            own = own or 0.2 * steady  # past a threshold, a milder value needs no effort at all
+            if steady and not own:
+                own = 0.2  # past a threshold, a milder value needs no effort at all
             power = log(peaks[2].effort / peaks[0].effort) / moved if steady else -own / log(factor)
             options.append((own * (1 if x.symbol.shape else 2), x.symbol.name, rate(measure, power, upward=factor < 1)))
     if options and max(options)[0] > 0.1:
         return max(options)[1:]
-    tame = climber.values(within(space, peaks[1].coordinates, SHELLS[0]), [peaks[1].group])
+    tame = climber.values(clipped_to_shell(space, peaks[1].coordinates, SHELLS[0]), [peaks[1].group])
     name = max(((fall({x.symbol: tame[x.symbol]}), x.symbol.name) for x in variables), default=(0, "the point"))[1]
     name = name.partition(".")[0]
     return name, f"as {name} nears a degenerate value"

@@ -13,6 +13,7 @@ from lemmalab.theory.language.variables import Interval
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.evidence import Trials
 from lemmalab.verify.search.exact import Examiner
+from lemmalab.verify.search.reports import COUNTS
 from lemmalab.verify.search.unnamed.growth import EXTREME, Efforts, Growth, Need, Trend
 from lemmalab.verify.search.witnesses import violation
 
@@ -30,12 +31,10 @@ def _with_constants(
     return {**witness, **{name: int(value) if name in whole else str(value) for name, value in values.items()}}
 
 
-def _said(efforts: Efforts, need: Need, held: frozenset[str]) -> str:
+def _values_in_words(efforts: Efforts, need: Need, held: frozenset[str]) -> str:
     """The values of the constants that were being measured."""
-    own, values = (
-        [x for x in efforts.statement.constants if efforts.dependencies(x) <= held],
-        efforts.values(need.effort),
-    )
+    own = [x for x in efforts.statement.constants if efforts.dependencies(x) <= held]
+    values = efforts.values(need.effort)
 
     def text(value: Fraction, ends: Interval) -> str:
         if near := [end for end in (ends.low, ends.high) if end and 0 < abs(value - end) < abs(end) / 100]:
@@ -60,7 +59,7 @@ def _fails_alike(efforts: Efforts, need: Need) -> bool:
 def _suspected(efforts: Efforts, growth: Growth, held: frozenset[str], report: dict[str, Any]) -> Trials:
     points = [_with_constants(efforts, need.witness, need.effort, held) for need in growth.points]
     report |= {"suspected": points[-1], "growth": {"variable": growth.variable, "rate": growth.rate, "points": points}}
-    failing = "; ".join(_said(efforts, need, held) for need in growth.points)
+    failing = "; ".join(_values_in_words(efforts, need, held) for need in growth.points)
     suspicion = f"the constant needed grows with {growth.variable}, {growth.rate}: certified points defeat {failing}"
     return Trials([], suspicion=suspicion, report=report)
 
@@ -73,13 +72,13 @@ def defeating_search(statement: Statement, view: View, ordinary: Ordinary, share
 
 
 def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, share: float) -> Trials:
-    """The witnesses have values for the constants too."""
+    """Searches a statement with unnamed constants. The points that it returns have values for the constants too."""
     efforts = Efforts(statement, view)
     symbols = {x.symbol for x in statement.constants}
     defeat, is_defeated = defeating_search(statement, view, ordinary, 0.25)
     if is_defeated:
         return defeat
-    counts = {"replayed": False, **{key: defeat.report.get(key, 0) for key in ("evaluations", "points", "admissible")}}
+    counts = {"replayed": False, **{key: defeat.report.get(key, 0) for key in COUNTS}}
     if any(link.sign == "==" and symbols & free_symbols(link.left - link.right) for link in statement.links):
         return Trials([], doubt="no value is sought for a constant in an equation; define it under let", report=counts)
     sets = list(dict.fromkeys(map(efforts.dependencies, statement.constants)))
@@ -90,23 +89,19 @@ def search_with_constants(statement: Statement, view: View, ordinary: Ordinary, 
     for held in sets:
         trends.append(trend := Trend(efforts, held, work))
         growth = trend.growth()
-        for key, attribute in (("evaluations", "points"), ("points", "points"), ("admissible", "admissible")):
-            counts[key] += sum(getattr(climber, attribute) for climber in trend.climbers)
+        for climber in trend.climbers:
+            counts["evaluations"] += climber.points
+            counts["points"] += climber.points
+            counts["admissible"] += climber.admissible
         if growth:
             return _suspected(efforts, growth, held, counts)
         if (need := trend.largest()) and need.effort > EXTREME / 10:
             if not _fails_alike(efforts, need):
-                return Trials(
-                    [],
-                    doubt="neither end of a constant's interval helps everywhere; give it a value under let",
-                    report=counts,
-                )
+                doubt = "neither end of a constant's interval helps everywhere; give it a value under let"
+                return Trials([], doubt=doubt, report=counts)
             report = counts | {"suspected": _with_constants(efforts, need.witness, need.effort, held)}
-            return Trials(
-                [],
-                suspicion=f"a certified point defeats each value tried, up to {_said(efforts, need, held)}",
-                report=report,
-            )
+            suspicion = f"a certified point defeats each value tried, up to {_values_in_words(efforts, need, held)}"
+            return Trials([], suspicion=suspicion, report=report)
         needs += [(need, held)] if need else []
     return _with_a_value(efforts, needs, ordinary, trends, counts)
 
@@ -139,7 +134,7 @@ def _with_a_value(
         if not (is_violated := _is_violated(efforts.fixed(effort), efforts.view, found)):
             break
     report = {key: value for key, value in found.report.items() if key != "tightness"}
-    report |= {key: counts[key] + report.get(key, 0) for key in ("evaluations", "points", "admissible")}
+    report |= {key: counts[key] + report.get(key, 0) for key in COUNTS}
     if is_violated and not varying:
         suspicion = f"a certified point defeats a value {_ROOM**power} times as far out as any other point needed"
         report["suspected"] = _with_constants(efforts, found.points[0], effort)
@@ -149,7 +144,8 @@ def _with_a_value(
     if efforts.are_thresholds and is_open:
         found = _past_thresholds(efforts, max(trends, key=lambda each: len(each.held)), greatest, found)
         report = {key: value for key, value in report.items() if key not in ("suspected", "tie")}
-    notes = [f"the value needed stayed bounded; the most seen is just past {_said(efforts, *each)}" for each in needs]
+    most_seen = (_values_in_words(efforts, *each) for each in needs)
+    notes = [f"the value needed stayed bounded; the most seen is just past {each}" for each in most_seen]
     if needs:
         need, held = max(needs, key=lambda each: each[0].effort)
         report["needed"] = _with_constants(efforts, need.witness, need.effort, held)
