@@ -23,6 +23,7 @@ from lemmalab.verify.numerics.programs.frames import Frames, power_of_four, scal
 
 _SWEEPS = 4
 _SPARE_BITS = 16
+_MOST_MOVED = 1000  # the size of an error in the next stage's coordinates
 _MORE_BITS = (0, 512, 1536, 4096)
 
 
@@ -81,10 +82,18 @@ def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _stage_factors(view: View) -> list[tuple[Matrix, Matrix]]:
-    """For each stage, the factor of the greatest error and the inverse factor of its bound."""
-    found = []
-    for stage, bound in zip(view[reduction.stages], _sizes(view), strict=True):
-        error, (root, inverse) = stage.greatest(bound), _factors(bound)
+    """For each stage, the factor of the greatest error and the inverse factor of its bound.
+
+    If the next bound counts on a disclosure, the error is cut down to what that bound admits, by a parallel sum.
+    """
+    found, stages, bounds = [], view[reduction.stages], _sizes(view)
+    factors = list(map(_factors, bounds))
+    for k, (stage, bound, (root, inverse)) in enumerate(zip(stages, bounds, factors, strict=True)):
+        error = stage.greatest(bound)
+        if k + 1 < len(stages):
+            moved = Matrix(factors[k + 1][1].balls) @ stages[k + 1].transition
+            if (moved @ error @ moved.T).trace() > _MOST_MOVED:
+                error = (Matrix(error.balls).inverse() + moved.T @ moved).inverse()
         found.append((root if error is bound else _factors(error)[0], inverse))
     return found
 
