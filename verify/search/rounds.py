@@ -122,7 +122,7 @@ class RoundSearch:
             if number > last or (number >= 2 and not self.witness and self._has_point() and is_proved()):
                 return
             if number == len(_ROUND_SHARES) - 1:
-                promising = sorted(running, key=lambda each: -each.promise)[: _FINALISTS // 3]
+                promising = sorted(running, key=lambda each: -each.found.promise)[: _FINALISTS // 3]
                 running = list(dict.fromkeys([*promising, *running]))[:_FINALISTS]
             done, shares = sum(_ROUND_SHARES[: number + 1]), _shares(self.explorers if self.witness else running)
             rate = sum(share / each.per_point for each, share in shares.items())
@@ -144,7 +144,7 @@ class RoundSearch:
 
     def _has_point(self) -> bool:
         """Whether a point seems admissible. Without one, a proof gives no verdict."""
-        return any(each.ordinary or each.undefined for each in self.explorers)
+        return any(each.found.ordinary or each.found.undefined for each in self.explorers)
 
     def follow(self, explorer: Explorer, stages: Iterator[None], evaluations: float) -> bool:
         """Runs the stages, within so many evaluations, until one of their violations is confirmed."""
@@ -181,7 +181,7 @@ class RoundSearch:
 
     def _confirm(self, explorer: Explorer) -> bool:
         """Gives the explorer's best violations in floats to the kernel. Returns whether one is a witness."""
-        candidates, explorer.violations = explorer.violations, []
+        candidates, explorer.found.violations = explorer.found.violations, []
         for size, values in candidates[:3] if self._examined < _MOST_EXAMINED else []:
             self._examined += 10 if self.doubt else 1
             for point in self.examine.near(explorer.probe, values):
@@ -192,7 +192,7 @@ class RoundSearch:
                     self._examined += 10
                     return False
             if outcome.undefined:
-                explorer.refused.append((size, values))
+                explorer.found.refused.append((size, values))
             elif size > _CLEAR:
                 self._dismissed += outcome.status != "undecided" or bool(outcome.comparisons)
                 with suppress(NoValue, OutOfWork):

@@ -162,11 +162,13 @@ class _Stages:
                 return definedness.gap_off_equations(self._statement, other.examine.allowing(SECOND), other.suspected)
         self._examine.allowing(1.5 * SECOND)
         thin = None
-        for explorer in sorted(self._search.by_size, key=lambda each: (bool(each.ordinary), not each.undefined)):
-            candidates = [values for _, values in (*explorer.undefined, *explorer.ordinary[:1])]
+        for explorer in sorted(
+            self._search.by_size, key=lambda each: (bool(each.found.ordinary), not each.found.undefined)
+        ):
+            candidates = [values for _, values in (*explorer.found.undefined, *explorer.found.ordinary[:1])]
             explorer.probe.space.budget = Budget(SECOND / 20)
             with suppress(OutOfWork):  # so that every size is looked at, however small the budget
-                candidates += [] if explorer.ordinary else explorer.sample(2)
+                candidates += [] if explorer.found.ordinary else explorer.sample(2)
             for values in [] if self._examine.is_spent else candidates:
                 point = next(self._examine.near(explorer.probe, values))
                 if self._search.tried(explorer.probe, point, 256)[0].status == "fails":
@@ -175,13 +177,13 @@ class _Stages:
                 if gap and not gap.thin:
                     return gap
                 thin = thin or gap
-            if self._examine.is_spent and explorer.undefined and not thin:
+            if self._examine.is_spent and explorer.found.undefined and not thin:
                 self._unexplained = _OFTEN
         return thin
 
     def _described(self, gap: Gap) -> str:
         self._report["undefined"] = {
-            "count": sum(each.unevaluated for each in self._search.explorers),
+            "count": sum(each.found.unevaluated for each in self._search.explorers),
             "reason": gap.reason,
             "point": self._examine.json(gap.point),
             "hypothesis": gap.hypothesis,
@@ -199,7 +201,7 @@ class _Stages:
         doubles, balls, count = Budget(1.5 * self._second), Budget(1.5 * self._second), len(search.explorers)
         for place, explorer in enumerate(search.explorers):
             claim, explorer.space.budget = explorer.space.statement.claim, doubles
-            lines = [i for i, line in enumerate(explorer.lines) if has_ratio(claim[line[0]])]
+            lines = [i for i, line in enumerate(explorer.found.lines) if has_ratio(claim[line[0]])]
             self._examine.allowing(max(balls.left / (count - place), balls.limit / 3), balls)
             for i in lines:
                 share = self._total * _FOR_RATIOS / count / len(lines)
@@ -208,7 +210,7 @@ class _Stages:
                     return []
                 if confirmed := list(self._confirmed_ratios(explorer, i)):
                     ratio, bits, point = max(confirmed, key=lambda each: round(each[0], 6))
-                    link = claim[explorer.lines[i][0]]
+                    link = claim[explorer.found.lines[i][0]]
                     text, sizes = (link.origin or link).text, dict(explorer.space.sizes)
                     rows.append({"link": text, "sizes": sizes, "ratio": ratio, "point": self._examine.json(point)})
                     worst[text] = max(worst.get(text, (ratio, point)), (ratio, point), key=lambda pair: pair[0])
@@ -219,8 +221,8 @@ class _Stages:
 
     def _confirmed_ratios(self, explorer: Explorer, line: int) -> Iterator[tuple[float, int, Point]]:
         """The kernel's ratio near each of the tightest points, until one is as large as it was in floats."""
-        labels = {explorer.space.statement.claim[i].text for i in explorer.lines[line]}
-        for promised, values in [] if self._examine.is_spent else explorer.tightest[line]:
+        labels = {explorer.space.statement.claim[i].text for i in explorer.found.lines[line]}
+        for promised, values in [] if self._examine.is_spent else explorer.found.tightest[line]:
             for point in self._examine.near(explorer.probe, values, longest_first=True):
                 outcome, bits = self._for_a_ratio(explorer, point)
                 # The upper end of a wide enclosure may be far above every ratio that occurs.
@@ -260,8 +262,8 @@ class _Stages:
         self._examine.allowing(2 * SECOND)
         explorers, strict = self._search.by_size, any(link.sign == "<" for link in self._statement.claim)
         # A proof needs only one admissible point, and that may be one where doubles overflow.
-        kept = [(each, each.ordinary) for each in explorers]
-        for explorer, candidates in kept + [(each, each.undefined) for each in explorers if self._is_proved()]:
+        kept = [(each, each.found.ordinary) for each in explorers]
+        for explorer, candidates in kept + [(each, each.found.undefined) for each in explorers if self._is_proved()]:
             for point in (point for _, values in candidates for point in self._examine.near(explorer.probe, values)):
                 outcome, bits = self._search.tried(explorer.probe, point, 2048 if strict else self._most_bits)
                 if outcome.comparisons and not outcome.has_open_strict_comparison:
@@ -273,11 +275,11 @@ class _Stages:
 
     def _coverage(self) -> list[str]:
         explorers = self._search.by_size
-        searched = [dict(explorer.space.sizes) for explorer in explorers if explorer.admissible]
+        searched = [dict(explorer.space.sizes) for explorer in explorers if explorer.found.admissible]
         self._report |= {
             "evaluations": self._search.evaluations + self._elsewhere,
-            "points": sum(explorer.points for explorer in explorers),
-            "admissible": sum(explorer.admissible for explorer in explorers),
+            "points": sum(explorer.found.points for explorer in explorers),
+            "admissible": sum(explorer.found.admissible for explorer in explorers),
             "sizes": searched,
         }
         counts = "{admissible} of {points} points were admissible, in {evaluations} evaluations".format(**self._report)
@@ -293,11 +295,11 @@ class _Stages:
 
     def _too_little(self) -> str:
         """Returns a doubt if the claim had a value at too few points to be supported, and otherwise nothing."""
-        explorers = [each for each in self._search.by_size if each.space.dimension]
-        count = sum(each.admissible - each.unevaluated for each in explorers)
-        if explorers and count < min(_FEWEST_POINTS, self._total / 200):
+        findings = [each.found for each in self._search.by_size if each.space.dimension]
+        count = sum(each.admissible - each.unevaluated for each in findings)
+        if findings and count < min(_FEWEST_POINTS, self._total / 200):
             return f"the claim could be evaluated at only {count} admissible points"
-        for each in explorers:
+        for each in findings:
             if each.admissible >= _FEWEST_POINTS and each.unevaluated >= self._unexplained * each.admissible:
                 where = f" with {_listed(each.space.sizes)}" if each.space.sizes else ""
                 return f"in floats the claim has no value at {each.unevaluated} of {each.admissible} points{where}"

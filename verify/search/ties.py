@@ -47,7 +47,7 @@ def ties(examine: Examiner, explorer: Explorer) -> Iterator[tuple[Link, Point]]:
     """Yields points at which the claim fails by less than doubles show, or at which the sides of a strict link
     cannot be separated or converge to each other."""
     assumed = [link for line in explorer.space.statement.assumptions for link in line if link.sign in ("<=", "==")]
-    for link, closest in zip(explorer.space.statement.claim, explorer.closest, strict=True):
+    for link, closest in zip(explorer.space.statement.claim, explorer.found.closest, strict=True):
         for _, values in closest:
             for point in examine.near(explorer.probe, values):
                 rows = examine(point)[0].comparisons

@@ -8,7 +8,7 @@ import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.shapes import ShapeError, describe, same
+from lemmalab.theory.core.shapes import describe, same
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language import builtins
@@ -18,6 +18,15 @@ from lemmalab.theory.language.syntax import LanguageError, Parser
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.sympy_bridge import nodes
+from lemmalab.verify.sympy_bridge.ranks import (
+    as_matrix,
+    as_scalar,
+    as_vector,
+    is_row,
+    multiplied,
+    of_one_rank,
+    transposed,
+)
 from lemmalab.verify.sympy_bridge.to_sympy import RESERVED, scalar_symbol
 
 _INTERVALS = {"positive": "(0, inf)", "negative": "(-inf, 0)", "nonnegative": "[0, inf)", "nonpositive": "(-inf, 0]"}
@@ -31,7 +40,6 @@ _FUNCTIONS = {
     sympy.ceiling: "ceil",
 }
 _MOST_DIGITS = 4300  # Python's limit for writing an integer as text
-_ONE = Call("vector", Number(1))
 
 
 def _name(symbol: Any, declared: Collection[str]) -> str:
@@ -88,55 +96,6 @@ def _text(term: Term) -> str:
     return spelled(term, {})
 
 
-def _is_row(term: Term) -> bool:
-    """The language has no row vectors, so the transpose of x is held as the matrix outer([1], x)."""
-    return is_call(term, "outer") and term.operands[0] == _ONE
-
-
-def _as_matrix(term: Term) -> Term:
-    if not term.shape:
-        return Call("rows", Call("vector", term))
-    return fn.outer(term, _ONE) if len(term.shape) == 1 else term
-
-
-def _as_scalar(term: Term) -> Term:
-    """The entry of a 1 by 1 value."""
-    if any(size != 1 for size in term.shape):
-        raise ShapeError(f"a number is needed, but it has {describe(term.shape)}")
-    return Call("sum" if len(term.shape) == 1 else "trace", term) if term.shape else term
-
-
-def _as_vector(term: Term) -> Term:
-    """A value of one column. It stays a scalar if it is held as one."""
-    return builtins.matmul(term, _ONE) if len(term.shape) == 2 else term
-
-
-def _alike(terms: Sequence[Term]) -> list[Term]:
-    """Gives one rank to operands that have one shape in sympy."""
-    if any(not each.shape for each in terms):
-        return list(map(_as_scalar, terms))
-    return list(terms if len({len(each.shape) for each in terms}) == 1 else map(_as_matrix, terms))
-
-
-def _transpose(term: Term) -> Term:
-    if _is_row(term):
-        return term.operands[1]
-    return term.T if len(term.shape) == 2 else fn.outer(_ONE, term) if term.shape else term
-
-
-def _product(left: Term, right: Term) -> Term:
-    """A 1 by 1 product such as x'y is held as a scalar."""
-    if not (left.shape and right.shape):
-        row, number = (left, right) if left.shape else (right, left)
-        return _transpose(number * _transpose(row)) if _is_row(row) else left * right
-    if _is_row(left):
-        product = builtins.matmul(_transpose(left), right)
-        return _transpose(product) if product.shape else product
-    if len(left.shape) == 1 and _is_row(right):
-        return fn.outer(left, _transpose(right))
-    return builtins.matmul(_as_matrix(left), right)
-
-
 class FromSympy:
     """Writes relations over the `variables`. `let` collects the definitions that an iteration or a gradient needs."""
 
@@ -149,7 +108,7 @@ class FromSympy:
 
     def formula(self, expression: Any, rank: int) -> str:
         """The text of a scalar, a vector or a matrix, for a `rank` of 0, 1 or 2."""
-        term = (_as_scalar, _as_vector, _as_matrix)[rank](self.term(expression))
+        term = (as_scalar, as_vector, as_matrix)[rank](self.term(expression))
         return self._text(term if len(term.shape) == rank else Call("vector", term))
 
     def check(self, symbol: Any) -> None:
@@ -213,13 +172,13 @@ class FromSympy:
         if sign == "<" and left == Number(0) and is_call(right, "stabilizable"):
             return [[self._text(right)]]
         if sign == "<<":
-            left, right = map(_as_matrix, terms)
+            left, right = map(as_matrix, terms)
         elif all(size == 1 for each in terms for size in each.shape):
-            left, right = map(_as_scalar, terms)
+            left, right = map(as_scalar, terms)
         elif sides[0].is_Matrix and sides[1].is_Matrix:
-            left, right = _alike(terms)
+            left, right = of_one_rank(terms)
         if sign == "!=":
-            left, sign, right = fn.absolute(_as_scalar(left) - _as_scalar(right)), ">", Number(0)
+            left, sign, right = fn.absolute(as_scalar(left) - as_scalar(right)), ">", Number(0)
         return [[self._text(left), sign, self._text(right)]]
 
     def _text(self, term: Term) -> str:
@@ -227,14 +186,14 @@ class FromSympy:
 
     def scalar(self, expression: Any) -> Term:
         """The formula of a scalar, or of a 1 by 1 matrix."""
-        return _as_scalar(self.term(expression))
+        return as_scalar(self.term(expression))
 
     def _matrix(self, expression: Any) -> Term:
-        return _as_matrix(self.term(expression))
+        return as_matrix(self.term(expression))
 
     def _operand(self, expression: Any) -> Term:
         term = self.term(expression)
-        return _as_matrix(term) if expression.is_Matrix and not term.shape else term
+        return as_matrix(term) if expression.is_Matrix and not term.shape else term
 
     def term(self, expression: Any) -> Term:
         """The formula. It is a scalar if the expression is one, and may be for a 1 by 1 matrix."""
@@ -270,7 +229,7 @@ class FromSympy:
                 return self.scalar(expression.args[0])
             case sympy.Trace():
                 term = self.term(expression.arg)
-                return fn.trace(_as_matrix(term)) if term.shape else term
+                return fn.trace(as_matrix(term)) if term.shape else term
             case sympy.Determinant():
                 return Call("det", self._matrix(expression.arg))
             case MatrixElement() if expression.parent.shape == (1, 1) and expression.i == expression.j == 0:
@@ -300,8 +259,8 @@ class FromSympy:
             return -self._quotient(factors[1:])
         above = [self.scalar(each) for each in factors if not _is_reciprocal(each)]
         below = [self._power(each.base, -each.exp) for each in factors if _is_reciprocal(each)]
-        top = reduce(_product, above) if above else Number(1)
-        return top / reduce(_product, below) if below else top
+        top = reduce(multiplied, above) if above else Number(1)
+        return top / reduce(multiplied, below) if below else top
 
     def _of_matrix(self, expression: Any) -> Term | None:
         rows, columns = map(self._size, expression.shape)
@@ -323,20 +282,20 @@ class FromSympy:
                 return Call("vector", *map(self.scalar, expression)) if columns == 1 else Call("rows", *lines)
             case sympy.MatAdd():
                 terms = [self.term(each) for each in expression.args]
-                if all(map(_is_row, terms)):
-                    return _transpose(Call("add", *map(_transpose, terms)))
-                return Call("add", *_alike(terms))
+                if all(map(is_row, terms)):
+                    return transposed(Call("add", *map(transposed, terms)))
+                return Call("add", *of_one_rank(terms))
             case sympy.MatMul():
                 if expression.args[0] == -1:
-                    product = reduce(_product, map(self.term, expression.args[1:]))
-                    return _transpose(-_transpose(product)) if _is_row(product) else -product
-                return reduce(_product, map(self.term, expression.args))
+                    product = reduce(multiplied, map(self.term, expression.args[1:]))
+                    return transposed(-transposed(product)) if is_row(product) else -product
+                return reduce(multiplied, map(self.term, expression.args))
             case sympy.Transpose() | sympy.Adjoint():
-                return _transpose(self.term(expression.arg))
+                return transposed(self.term(expression.arg))
             case sympy.MatPow():  # an Inverse is one too
                 return self._matrix_power(self._matrix(expression.base), expression.exp)
             case sympy.HadamardProduct() if columns == 1:
-                return reduce(builtins.times, (_as_vector(self.term(each)) for each in expression.args))
+                return reduce(builtins.times, (as_vector(self.term(each)) for each in expression.args))
             case sympy.KroneckerProduct():
                 return reduce(lambda A, B: Call("kron", A, B), map(self._matrix, expression.args))
             case sympy.BlockMatrix():
