@@ -5,7 +5,7 @@ Only the problem from t = 0 must have one solution from every start, so Π may b
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import factorial
+from math import factorial, prod
 
 from flint import fmpq
 
@@ -87,8 +87,9 @@ def at_start(form: Costates, players: Sequence[Regulator], end: Instant, horizon
     """In continuous time, the solution at t = 0 and its derivative in t.
 
     The costates are measured from a generic Π, so that no part of the interval ends at a pole by coincidence.
+    It is small, since a large one makes the flow stiff.
     """
-    centre = form.generic()
+    centre = form.generic() * fmpq(1, prod(form.Q.shape))
     near, (c, n) = form.linearised(centre), centre.shape
     play = above(beside(Matrix.identity(n), Matrix.zeros(n, c)), -beside(near.K, near.inverse @ form.own_B.T))
     flow, gap = form.flow(near), end.Pi - centre
