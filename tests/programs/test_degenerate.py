@@ -41,6 +41,8 @@ def faces_and_near_misses():
     yield -X[0, 0], [a @ X @ a == 0, cp.sum(X) == 0, unit], -25 / 38
     yield S[0, 0], [S << np.eye(3), a @ S @ a >= 14, cp.sum(S) == 3, cp.trace(S) == 2], 13 / 38
     yield cp.trace(X), [cp.sum(X) == 0], 0
+    yield X[0, 1] + 1, [cp.trace(X) <= 0], 1
+    yield S[0, 1], [S >> np.eye(3), cp.trace(S) <= 3], 0
     yield -cp.sum(X), [cp.sum(X) >= 0, unit], -3
     yield -cp.sum(X), [cp.sum(X) <= 1, unit], -1
     yield -X[0, 0], [X[0, 0] + X[1, 1] + 4 * X[0, 1] == 0, unit], -(2 + math.sqrt(3)) / 4
@@ -50,6 +52,16 @@ def faces_and_near_misses():
 @pytest.mark.parametrize(("objective", "constraints", "value"), list(faces_and_near_misses()))
 def test_faces(objective, constraints, value):
     has_value(cp.Problem(cp.Minimize(objective), constraints), value, 1e-15)
+
+
+@pytest.mark.parametrize("a", [[0.1, 0.7, 0.8], [0.1, 0.2, 0.3]])
+def test_a_face_that_rounding_has_turned_or_removed(a):
+    """In decimals, X = v v' is feasible for v = (1, 1, -1), and no other X with a unit diagonal is."""
+    X, a = cp.Variable((3, 3), PSD=True), np.array(a)
+    for balance in (X @ a == 0, cp.vdot(np.outer(a, a), X) == 0):
+        has_value(cp.Problem(cp.Minimize(X[0, 1]), [balance, cp.diag(X) == 1]), 1, 1e-6)
+    equal = [X @ a == 0, X[:2, :2] == X[2, 2], X[0, 0] <= 1]
+    has_value(cp.Problem(cp.Maximize(cp.trace(X)), equal), 3, 1e-6)
 
 
 def inequalities(A, discrete):

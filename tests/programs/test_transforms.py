@@ -111,6 +111,28 @@ def test_closed_forms(objective, constraints, value):
     assert found.lower <= value <= found.upper
 
 
+def epigraphs_that_are_not_closed():
+    gap = cp.suppfunc(x, [cp.bmat([[0, x[0], 0], [x[0], x[1], 0], [0, 0, x[0] + 1]]) >> 0])  # x[0] is 0 on the set
+    yield gap(np.array([-1, 0])) + s, [], 0
+    yield t, [gap(cp.hstack([t, 0])) <= 0.5, t == -1], -1
+    yield cp.perspective(0 * cp.square(t), s), [t == 1, s == 0], 0
+    yield cp.perspective(indicator([t >= 1, t <= 0]), s) + s, [], math.inf
+
+
+@pytest.mark.parametrize(("objective", "constraints", "value"), list(epigraphs_that_are_not_closed()))
+def test_bounds_hold_where_a_nested_program_is_degenerate(objective, constraints, value):
+    found = lemmalab.enclose(cp.Problem(cp.Minimize(objective), constraints))
+    assert found.lower <= value <= found.upper
+
+
+def test_what_is_missing_or_unsupported_is_named():
+    for objective, words in (
+        (cp.perspective(cp.Parameter(name="p") + 1, s), "the parameter p has no value"),
+        (cp.real(cp.sum(cp.Variable((2, 3, 3), hermitian=True))), "a variable with 3 axes is hermitian"),
+    ):
+        assert words in lemmalab.enclose(cp.Problem(cp.Minimize(objective))).verdict.reason
+
+
 def test_the_point_of_a_complex_variable():
     z = cp.Variable(2, complex=True)
     found = lemmalab.enclose(cp.Problem(cp.Minimize(cp.sum_squares(2j * z - np.array([1, 2j])))))

@@ -5,7 +5,7 @@ W, and Y is a principal submatrix of S. Graph partitioning has such a constraint
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,8 @@ class _Face:
 
     def variable(self, model: Builder) -> Forms:
         """V Y V' for a new semidefinite Y."""
+        if not len(self.kept):  # the program must keep a variable
+            return model.new(()) * Forms.number(0).spread(self.F.shape)
         S, order = model.new((len(self.kept),) * 2, "semidefinite"), np.argsort([*self.kept, *self.pivots])
         for _ in range(2):
             S = joined([S, -self.F[self.kept].T @ S])[0].reshaped(len(order), -1)[order].T
@@ -51,13 +53,20 @@ class _Face:
         model.require("zero", (S @ self.F)[needed])
 
 
-def _is_clearly_semidefinite(W: Any) -> bool:
+def _least_positive_eigenvalue(W: Any) -> float:
+    """That eigenvalue over the largest diagonal entry, if W is semidefinite and its rank is clear. Else 0."""
     used = np.flatnonzero(W.astype(bool).any(axis=0))
     W = W[np.ix_(used, used)] / W.diagonal().max()
     if not (np.abs(floats := rounded(W)) <= 1).all() or (spectrum := np.linalg.eigvalsh(floats))[0] < -_CLEAR:
-        return False
-    exact = Matrix.of(W.tolist())
-    return subspaces.rank(exact) == (spectrum > _CLEAR).sum() and Cone("semidefinite", len(W)).holds(exact)
+        return 0
+    exact, positive = Matrix.of(W.tolist()), spectrum[spectrum > _CLEAR]
+    return positive[0] if subspaces.rank(exact) == len(positive) and Cone("semidefinite", len(W)).holds(exact) else 0
+
+
+def _relative_error(system: System, rows: Any) -> float:
+    """The largest rounding error in these rows, each over its row's largest coefficient."""
+    E = system.errors.picked(rows)
+    return float((E.values / rounded(system.primal.slopes[rows[E.rows]])).max(initial=0)) if E.rows.size else 0
 
 
 def _diagonal(forms: Sparse, n: int) -> Sparse:
@@ -86,13 +95,20 @@ def _face(system: System, block: Block) -> _Face | None:
     up, down = (np.bincount(diagonal.rows, own, size) > 0 for own in (diagonal.values > 0, diagonal.values < 0))
     for row in np.flatnonzero((up != down) & (down | (kinds == "zero"))):
         W = coefficients(T.picked(np.array([row])), n) * (1 if up[row] else -1)
-        if _is_clearly_semidefinite(W):
+        if _least_positive_eigenvalue(W):
             rows.append(int(row))
             total += W / W.trace()
-    if not rows or not _is_clearly_semidefinite(total):
+    if not rows or not (gap := _least_positive_eigenvalue(total)):
         return None
-    F, pivots = subspaces.range_basis(Matrix.of(total.tolist()))
-    return _Face(Forms.exactly(F), pivots, rows) if len(pivots) < n else None
+    basis, pivots = subspaces.range_basis(Matrix.of(total.tolist()))
+    # Rounding turns the null space of W by about its error over that gap.
+    turn = _relative_error(
+        system, np.union1d(sums.picked(np.array(rows)).columns, [k for k in rows if k < height]).astype(int)
+    )
+    F = Forms.exactly(basis)
+    inexact = F.table.where(~np.isin(F.table.rows // len(pivots), pivots) & (turn > 0))
+    errors = np.full(len(inexact.rows), turn / gap * np.abs(F.table.floats).max())
+    return _Face(replace(F, errors=replace(inexact, values=errors)), pivots, rows)
 
 
 def reduced(system: System) -> tuple[System, Forms] | None:

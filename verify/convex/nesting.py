@@ -9,9 +9,13 @@ from lemmalab.verify.convex.forms import Forms, joined
 from lemmalab.verify.convex.system import Side, System
 from lemmalab.verify.kernel.conic import Cone
 from lemmalab.verify.kernel.layout import starts
-from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.numerics.programs import sparse_programs
 from lemmalab.verify.numerics.programs.enclosing import ANY_WIDTH
+
+
+def has_point(system: System) -> bool:
+    """True only if the system is feasible. The forms below would give an empty set the directions of its cones."""
+    return sparse_programs.optimum(system.program.without_objective, ANY_WIDTH)[0].upper is not None
 
 
 def _unknowns(model: Builder, first: Forms, cones: Sequence[Cone]) -> Forms:
@@ -44,8 +48,6 @@ def support(model: Builder, region: System, x: Forms, y: Forms) -> Forms:
     Multipliers of the dual give points of the set, or directions in it. So bounds from both sides hold even if there
     is a duality gap, provided that the set has a point.
     """
-    if sparse_programs.optimum(region.program, ANY_WIDTH)[0].upper is None:
-        raise GaveUp("the set of a suppfunc is not shown to have a point")
     dual = region.dual
     multipliers = _unknowns(model, UNIT, [cone.dual for cone in region.cones])
     rows = multipliers.mapped(dual.table, dual.errors, dual.table.shape[:1])

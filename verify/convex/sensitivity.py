@@ -53,17 +53,18 @@ def is_moderate(system: System, proof: Proposal, small: float, *, unpriced_only:
     return True
 
 
-def _nearest_sizes(side: Side, weights: Any, gap: fmpq) -> Any:
+def _nearest_sizes(side: Side, other: Side, weights: Any, gap: fmpq) -> Any:
     """The sizes of a small point that violates all constraints of a Farkas certificate by about one distance.
 
     An unknown whose weighted coefficients do not all but cancel is held by its sign, which is such a constraint too.
+    An entry of a semidefinite matrix is not: it can be large where the matrix of those coefficients is nearly singular.
     """
     rows = weights.nonzero()[0]
     forms, prices = side.table.picked(rows), objects(map(arb, weights[rows]))
     forms = forms.where(forms.columns > 0)
     terms = forms.adjoint.values * prices[forms.adjoint.columns]
     net, gross = np.abs(forms.adjoint.sums(terms)), forms.adjoint.sums(np.abs(terms))
-    held = net > sizes(gross) * SMALL
+    held = (net > sizes(gross) * SMALL) & (other.kinds != "semidefinite")
     slopes = objects(arb(slope or ONE) for slope in side.slopes[rows])
     distance = gap / (slopes @ np.abs(prices) + net[held].sum())
     rest = side.constants[rows] - forms.times(np.where(held, ONE, ZERO)) * distance
@@ -86,11 +87,11 @@ def _nearest_sizes(side: Side, weights: Any, gap: fmpq) -> Any:
     return sizes(found)
 
 
-def _is_clear(side: Side, weights: Any) -> bool:
+def _is_clear(side: Side, other: Side, weights: Any) -> bool:
     """Whether a Farkas certificate holds by more than the errors of its forms, at the point that is nearest to them."""
     gap, E = -(side.constants @ weights), side.errors
     rounded_coefficients = weights.astype(bool)[E.rows[E.columns > 0]].any()
-    at = _nearest_sizes(side, weights, gap) if rounded_coefficients else sizes([1] + [0] * (E.shape[1] - 1))
+    at = _nearest_sizes(side, other, weights, gap) if rounded_coefficients else sizes([1] + [0] * (E.shape[1] - 1))
     return gap > _CLEARANCE * (errors_at(E, at) @ sizes(weights)).mid()
 
 
@@ -98,12 +99,12 @@ def is_stable(system: System, found: Optimum, small: float) -> bool:
     """Whether the same proof would serve wherever rounding had put the data, with a small change of the value."""
     proof = found.proof
     if proof.conflict is not None:
-        return _is_clear(system.primal, values(proof.conflict, direction=True))
+        return _is_clear(system.primal, system.dual, values(proof.conflict, direction=True))
     signed = found.lower is not None and found.upper is not None and not found.lower <= 0 <= found.upper
     if not is_moderate(system, proof, small, unpriced_only=signed and system.is_linear):
         return False
     if proof.ray is not None:
-        return _is_clear(system.dual, values(proof.ray, direction=True))
+        return _is_clear(system.dual, system.primal, values(proof.ray, direction=True))
     if found.upper is None or not signed:
         return True
     # Terms that cancel in both objectives make the value sensitive, but are no sign of dependent constraints.

@@ -25,16 +25,21 @@ from lemmalab.verify.convex.system import values
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp
 
-_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "symmetric", "diag", "PSD", "NSD", "bounds", "sparsity"}
+_SQUARE = {"symmetric", "diag", "PSD", "NSD"}
+_ATTRIBUTES = {*_SQUARE, "nonneg", "nonpos", "pos", "neg", "bounds", "sparsity"}
 _IN_DOUBLES = "a function of constants, such as a root or a norm, is read as cvxpy evaluates it in doubles"
 _AT_ZERO = "where its second argument is 0, a perspective is read as its limit"
 
 
-def _check(problem: Any) -> None:
-    bounds = [end for each in problem.variables() for end in each.bounds or () if isinstance(end, cvxpy.Expression)]
-    for parameter in (each for holder in (problem, *bounds) for each in holder.parameters()):
+def _check_parameters(*holders: Any) -> None:
+    for parameter in (each for holder in holders for each in holder.parameters()):
         if parameter.value is None:
             raise GaveUp(f"the parameter {parameter.name()} has no value")
+
+
+def _check(problem: Any) -> None:
+    bounds = [end for each in problem.variables() for end in each.bounds or () if isinstance(end, cvxpy.Expression)]
+    _check_parameters(problem, *bounds)
     check_size(sum(each.size for each in problem.variables()), sum(each.size for each in problem.constraints))
     if not problem.is_dcp():
         places = [f"constraints[{k}]" for k, each in enumerate(problem.constraints) if not each.is_dcp()]
@@ -63,7 +68,7 @@ class Translation:
     ) -> None:
         _check(problem)
         self._options: dict[str, Any] = {"rounding": rounding, "wary": wary, "cancelling": cancelling}
-        self._precision, self._optimised = DOUBLE, set[int]()
+        self._precision, self._optimised, self._nests = DOUBLE, set[int](), False
         self._model, self._known, self.notes = Builder(), dict[object, Any](), dict[str, None]()
         self.sign = _sign(problem)
         with np.errstate(all="ignore"):  # of the errors
@@ -75,8 +80,9 @@ class Translation:
                 if X is None:
                     self._constrain(constraint)
             system = self._model.system(objective if self.sign > 0 else -objective, self._precision, conic=conic)
+            # A nested program may give only part of an atom's epigraph. Weak duality covers the rest; a face does not.
             with suppress(GaveUp):  # the reduced problem is too large
-                while smaller := faces.reduced(system):
+                while not self._nests and (smaller := faces.reduced(system)):
                     self._forms = {x: smaller[1].mapped(F.table, F.errors, F.shape) for x, F in self._forms.items()}
                     system = smaller[0]
         self._holds_atom = self._model.holds_atom(objective)
@@ -130,13 +136,15 @@ class Translation:
     def _variable(self, variable: Any) -> Forms | Complex:
         model, shape = self._model, variable.shape
         on = _attributes(variable)
+        if on & (_SQUARE | {"hermitian"}) and variable.ndim != 2:
+            raise GaveUp(f"a variable with {variable.ndim} axes is {' and '.join(sorted(on))}; use one for each matrix")
         if on in ({"complex"}, {"imag"}, {"hermitian"}):
             return complex_forms.variable(model, shape, *on)
         if variable.id in self._bounded:
             on = on - {"symmetric"} | {"PSD"} if on else {"nonneg"}
         on -= {"sparsity"} if variable.sparse_idx is None else set()
-        square = on & {"symmetric", "diag", "PSD", "NSD"}
-        if on - _ATTRIBUTES or len(square | (on & {"sparsity"})) > 1 or (square and variable.ndim != 2):
+        square = on & _SQUARE
+        if on - _ATTRIBUTES or len(square | (on & {"sparsity"})) > 1:
             raise GaveUp(f"a variable is {' and '.join(sorted(on))}, which is not supported")
         signs = [sign for sign, names in ((UNIT, {"nonneg", "pos"}), (-UNIT, {"nonpos", "neg"})) if on & names]
         if on & {"PSD", "NSD"}:
@@ -192,10 +200,12 @@ class Translation:
             self._constrain(constraint)
         return epigraphs.bound(self._model, self._value(inner.objective.expr), _sign(inner))
 
-    def _nested(self, problem: Any) -> Translation:
-        """A problem whose variables are not this one's, even if cvxpy uses the same objects."""
+    def _nested(self, problem: Any, domain: str) -> Translation:
+        """A feasible problem whose variables are not this one's, even if cvxpy uses the same objects."""
         inner = Translation(problem, **self._options, conic=True)
-        self._precision = max(self._precision, inner.system.precision)
+        if not nesting.has_point(inner.system):
+            raise GaveUp(f"{domain} is not shown to have a point")
+        self._nests, self._precision = True, max(self._precision, inner.system.precision)
         self.notes |= inner.notes
         self._model.changes |= dict.fromkeys(inner.changes)
         return inner
@@ -204,8 +214,10 @@ class Translation:
         if any(each.bounds is not None for each in atom.f.variables()):
             raise GaveUp("a variable in a perspective has bounds, which may be meant of x or of x / s; use constraints")
         if not atom.f.variables():
+            _check_parameters(atom.f)
             return self._value(atom.args[0]) * self._value(atom.f)
-        f = self._nested(cvxpy.Problem((cvxpy.Minimize if atom.f.is_convex() else cvxpy.Maximize)(atom.f)))
+        objective = cvxpy.Minimize if atom.f.is_convex() else cvxpy.Maximize
+        f = self._nested(cvxpy.Problem(objective(atom.f)), "the domain of a perspective's function")
         self._optimise(f._optimised)
         (s, *given), self.notes[_AT_ZERO] = map(self._value, atom.args), None
         arguments = list(zip(f._forms.values(), given, strict=True))
@@ -216,7 +228,8 @@ class Translation:
         x, y = atom._parent.x, self._value(atom.args[0])
         if y.size != x.size or x.is_complex() or self._model.holds_atom(y):
             raise GaveUp("the argument of a suppfunc must be affine, and its set's variable real and of the same size")
-        region = self._nested(cvxpy.Problem(cvxpy.Minimize(0 * cvxpy.sum(x)), atom._parent.constraints))
+        members = cvxpy.Problem(cvxpy.Minimize(0 * cvxpy.sum(x)), atom._parent.constraints)
+        region = self._nested(members, "the set of a suppfunc")
         x, y = (each.at(each.places.ravel(order="F")) for each in (region._forms[x], y))
         return epigraphs.bound(self._model, nesting.support(self._model, region.system, x, y), 1)
 
