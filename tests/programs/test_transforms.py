@@ -79,6 +79,8 @@ def attributes():
     top = scipy.sparse.coo_array(([2.0, 5.0], pattern), shape=(2, 3))
     yield -cp.vdot(M, cp.Variable((2, 3), sparsity=pattern, bounds=[0, top])), [], -26
     yield a @ cp.Variable(2, bounds=[cp.Parameter(value=1) / 3, cp.Parameter(2, value=np.array([1, 2]))]), [], -7
+    yield a @ x, [x >= np.array([1, -np.inf]), x <= cp.Parameter(2, value=np.array([np.inf, 2]))], -5
+    yield t, [t >= -np.inf, cp.abs(t) <= np.inf], -math.inf
 
 
 def complex_numbers():

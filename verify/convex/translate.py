@@ -46,6 +46,11 @@ def _check(problem: Any) -> None:
         raise GaveUp(f"the problem is not convex by cvxpy's rules, in {places[0] if places else 'its objective'}")
 
 
+def _is_infinite_somewhere(expression: Any) -> bool:
+    value = expression.value if isinstance(expression, cvxpy.Constant | cvxpy.Parameter) else 0
+    return not scipy.sparse.issparse(value) and bool(np.isinf(value).any())
+
+
 def _sign(problem: Any) -> int:
     return -1 if isinstance(problem.objective, cvxpy.Maximize) else 1
 
@@ -115,7 +120,9 @@ class Translation:
             fits = isinstance(X, cvxpy.Variable) and not _attributes(X) and constraint.size
         else:
             return None
-        if not fits or X.is_complex() or any(each.variables() or each.is_complex() for each in rest):
+        if not fits or X.is_complex():
+            return None
+        if any(each.variables() or each.is_complex() or _is_infinite_somewhere(each) for each in rest):
             return None
         return None if any(self._value(each).table.rows.size for each in rest) else X
 
@@ -159,17 +166,28 @@ class Translation:
             forms = forms.gathered(np.ravel_multi_index(variable.sparse_idx, shape), shape)
         for sign in signs:
             model.require("nonnegative", forms * sign)
-        for sign, none, bound in zip((UNIT, -UNIT), (-math.inf, math.inf), variable.bounds or (), strict=False):
-            if isinstance(bound, cvxpy.Expression):
-                model.require("nonnegative", (forms - self._value(bound)) * sign)
-                continue
-            ends = np.broadcast_to(bound.toarray() if scipy.sparse.issparse(bound) else bound, shape)
-            model.require("nonnegative", (forms[ends != none] - self._constants(ends[ends != none])) * sign)
+        for bound, side in zip(variable.bounds or (), (1, -1), strict=False):
+            self._bound(forms, bound, side)
         return forms
+
+    def _bound(self, x: Forms, bound: Any, sign: int) -> None:
+        """Requires x >= bound (sign 1) or x <= bound (-1), except where an infinite entry leaves x free."""
+        bound = bound.value if isinstance(bound, cvxpy.Constant | cvxpy.Parameter) else bound
+        if isinstance(bound, cvxpy.Expression):
+            slack = x - self._value(bound)
+        else:
+            places, ends = np.broadcast_arrays(x.places, bound.toarray() if scipy.sparse.issparse(bound) else bound)
+            finite = ends != -sign * math.inf
+            slack = x.at(places[finite]) - self._constants(ends[finite])
+        self._model.require("nonnegative", slack if sign > 0 else -slack)
 
     def _constrain(self, constraint: Any) -> None:
         if (name := name_of(constraint)) not in CONSTRAINTS:
             raise GaveUp(f"a constraint is of the kind {name}; enclose has no linear or semidefinite form for that")
+        for sign, (bound, x) in ((1, constraint.args), (-1, constraint.args[::-1])) if name == "Inequality" else ():
+            if _is_infinite_somewhere(bound):
+                self._bound(self._value(x), bound, sign)
+                return
         rule, operands = CONSTRAINTS[name], list(map(self._real_or_complex, constraint.args))
         if not any(isinstance(each, Complex) for each in operands):
             rule(self._model, constraint, *operands)
