@@ -4,9 +4,7 @@ Run it with `python benchmarks/carex.py`. Examples 1.3 to 1.6 and 2.9 need table
 To add them, name the folder `benchmark_data` of a copy of SLICOT. Example 4.4 is past the limit on size.
 """
 
-import os
-
-os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+import timing  # noqa: F401
 
 import re
 import runpy

@@ -3,15 +3,12 @@
 Run it with `python benchmarks/commands.py`. Times are the least CPU time of several runs, with one process.
 """
 
-import os
-import resource
-import subprocess
+from timing import LEMMALAB, command
+
 import sys
 import tempfile
-from itertools import pairwise
 from pathlib import Path
 
-LEMMALAB = str(Path(sys.executable).with_name("lemmalab"))
 SCRIPT = "import scipy.linalg as s; print(s.solve_discrete_are([[1, 1], [0, 1]], [[0], [1]], [[1, 0], [0, 0]], [[1]]))"
 LEMMA = """model = "statement"
 vars = ["n: integer in [1, 4]", "x, y: vector(n)"]
@@ -28,14 +25,11 @@ COMMANDS = (
 )
 
 
-def seconds(command: list[str], folder: str, runs: int = 5) -> float:
+def seconds(words: list[str], folder: str, runs: int = 5) -> float:
     """The least CPU time. The first run also compiles Python's bytecode."""
-    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    spent = [sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])]
-    for _ in range(runs):
-        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
-        spent.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
-    return min(after - before for before, after in pairwise(spent))
+    results = [command(words, folder) for _ in range(runs)]
+    assert not any(each.code for each in results), words
+    return min(each.seconds for each in results)
 
 
 def main() -> None:
@@ -46,9 +40,9 @@ def main() -> None:
             seconds([LEMMALAB, "new", model, "-o", f"{model}.toml"], folder, runs=1)
         baseline = seconds([sys.executable, "-c", SCRIPT], folder)
         print(f"{'the script':32}{baseline:6.2f} s")
-        for command in COMMANDS:
-            own = seconds([LEMMALAB, *command.split()], folder)
-            print(f"{command:32}{own:6.2f} s{own / baseline:6.1f}", flush=True)
+        for line in COMMANDS:
+            own = seconds([LEMMALAB, *line.split()], folder)
+            print(f"{line:32}{own:6.2f} s{own / baseline:6.1f}", flush=True)
 
 
 if __name__ == "__main__":

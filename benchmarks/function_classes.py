@@ -3,7 +3,7 @@
 Run it with `python benchmarks/function_classes.py`, or name some of: rates, speed. It takes about two minutes.
 """
 
-from certificates import seconds  # first, since it limits the threads
+from timing import seconds
 
 # isort: split
 import sys

@@ -4,12 +4,13 @@ Run it with `python benchmarks/long_runs.py`, on a machine that does nothing els
 the same JSON. Each time is the least of three.
 """
 
+from timing import LEMMALAB
+
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 COMMANDS = (
     "run chain3 --runs 20",
@@ -21,9 +22,9 @@ COMMANDS = (
 
 
 def timed(command: str, jobs: int) -> tuple[float, bytes]:
-    words = [Path(sys.executable).with_name("lemmalab"), *command.split(), "--jobs", str(jobs), "--json"]
+    words = [LEMMALAB, *command.split(), "--jobs", str(jobs), "--json"]
     with tempfile.TemporaryDirectory() as cache:
-        start, environment = time.perf_counter(), {**os.environ, "LEMMALAB_CACHE": cache, "OPENBLAS_NUM_THREADS": "1"}
+        start, environment = time.perf_counter(), {**os.environ, "LEMMALAB_CACHE": cache}
         ran = subprocess.run(words, capture_output=True, check=True, env=environment)
         return time.perf_counter() - start, ran.stdout
 

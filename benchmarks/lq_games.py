@@ -5,18 +5,15 @@ Run it with `python benchmarks/lq_games.py`. Times are the least CPU time of sev
 when every quantity is read, which adds `spectral_radius` in discrete time.
 """
 
-import os
-
-os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+from timing import seconds
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-import quantecon
 import scipy.linalg
-from certificates import seconds
+from peers import feedback_nash
 
 import lemmalab
 
@@ -44,10 +41,8 @@ def game(n: int, m: int, time: str, rng: np.random.Generator) -> Problem:
     players = [{"name": name, "B": B, "Q": Q, "R": np.eye(m)} for name, B, Q in zip("ab", Bs, Qs, strict=True)]
     if time == "continuous":
         return {"A": A - np.eye(n), "player": players, "time": time, "discount_rate": 0.05}, None
-    square, wide = np.zeros((m, m)), np.zeros((n, m))
-    weights = (np.eye(m), np.eye(m), square, square, wide, wide, square, square)
-    peer = partial(quantecon.nnash, A, *Bs, *Qs, *weights, beta=0.95, tol=1e-13, max_iter=5000)
-    return {"A": A, "player": players, "discount": 0.95}, lambda: peer()[2:]
+    keys = {"A": A, "player": players, "discount": 0.95}
+    return keys, partial(feedback_nash, **keys)
 
 
 def answer(model: str, keys: dict[str, Any]) -> tuple[list[np.ndarray], float]:

@@ -4,7 +4,7 @@ Run it as `python benchmarks/markov_games.py`. Times are process CPU time, the l
 compiled code loaded. Each baseline is given the same inputs, and must give the same result.
 """
 
-from certificates import seconds  # first, since it limits the threads
+from timing import seconds
 
 # isort: split
 import math

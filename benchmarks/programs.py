@@ -3,9 +3,7 @@
 Run it with `python benchmarks/programs.py [NAME ...]`. Times are CPU time on one thread, the least of five draws.
 """
 
-import os
-
-os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1")
+import timing  # noqa: F401
 
 import sys
 import time

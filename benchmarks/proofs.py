@@ -3,7 +3,7 @@
 Run it with `python benchmarks/proofs.py`, or name some of: score, z3, damage. The second needs the `benchmark` extra.
 """
 
-from certificates import seconds  # first, since it limits the threads
+from timing import seconds
 
 # isort: split
 import argparse

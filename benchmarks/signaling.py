@@ -4,17 +4,15 @@ Run it with `python benchmarks/signaling.py`. Times are CPU time on one thread. 
 whose imports are not timed.
 """
 
-import os
-
-os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1")
+import timing  # noqa: F401
 
 import resource
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
-import cvxpy as cp
 import numpy as np
+from peers import gaussian_persuasion
 
 import lemmalab
 
@@ -30,16 +28,7 @@ def game(seed: int, horizon: int) -> dict:
 
 
 def usual(keys: dict) -> str:
-    """One pair of constraints a stage, and the solver that cvxpy picks."""
-    A, QS, QR, Sigma = (keys[key] for key in ("A", "QS", "QR", "Sigma"))
-    V, cost, constraints, least = QR.T @ QR - QR.T @ QS - QS.T @ QR, 0, [], 0 * Sigma
-    for _ in range(keys["horizon"]):
-        S = cp.Variable(Sigma.shape, symmetric=True)
-        constraints += [S >> least, Sigma >> S]
-        cost += np.trace(QS.T @ QS @ Sigma) + cp.trace(V @ S)
-        Sigma, least = A @ Sigma @ A.T + keys["W"], A @ S @ A.T
-    problem = cp.Problem(cp.Minimize(cost), constraints)
-    return f"{problem.solve():.6f} by {problem.solver_stats.solver_name}"
+    return f"{gaussian_persuasion(**keys):.6f}"
 
 
 def certified(keys: dict) -> str:

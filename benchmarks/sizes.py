@@ -1,11 +1,12 @@
 """Every model and command through the public interface, at a usual size and at ten times that, on fresh random data.
 
-Run it with `python benchmarks/sizes.py [--seed N] [--only peers|commands] [MODEL...]`. Times are CPU time on one core.
+Run it with `python benchmarks/sizes.py [--seed N] [--size N] [--only peers|commands] [MODEL...]`.
 The first table sets `lemmalab.case` and `lemmalab.solve` against another library's unchecked answer, which must agree.
 The second times whole commands on a case file with `.npy` matrices, start-up included, and gives their peak memory.
+Times are CPU time on one core.
 """
 
-from timing import LEMMALAB, command, seconds  # isort: skip
+from timing import LEMMALAB, command, seconds
 
 import argparse
 import json
@@ -96,6 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--size", type=int, help="this size, in place of the two")
     parser.add_argument("--only", choices=["peers", "commands"])
     given = parser.parse_args()
     print(f"Seed {given.seed}")
@@ -110,7 +112,7 @@ def main() -> None:
         with ProcessPoolExecutor(1) as pool:
             for model in given.models:
                 what, usual, draw = MODELS[model]
-                for size in (usual, 10 * usual):
+                for size in [given.size] if given.size else [usual, 10 * usual]:
                     if cells := pool.submit(measure, model, draw(Draws(given.seed), size)).result():
                         print(f"| `{model}` | {size} {what} | {cells} |", flush=True)
 

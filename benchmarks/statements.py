@@ -4,7 +4,7 @@ Run it with `python benchmarks/statements.py`, or name some of: speed, recursion
 an hour. `search papers --seeds 0 1` scores one set on two seeds; a set is a name under tests/statements or a folder.
 """
 
-from certificates import seconds  # first, since it limits the threads
+from timing import seconds
 
 # isort: split
 import argparse

@@ -3,7 +3,7 @@
 Run it with `python benchmarks/zso.py`. Times are the least CPU time of several tries, on one thread.
 """
 
-from certificates import seconds  # first, since it limits the threads
+from timing import seconds
 
 # isort: split
 import tracemalloc

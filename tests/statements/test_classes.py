@@ -367,8 +367,8 @@ def test_a_misuse_is_refused_with_what_to_write(claim, message):
 def test_a_rate_of_pepit_is_tight_and_refuted_when_made_better(name, monkeypatch):
     benchmarks = Path(__file__).parents[2] / "benchmarks"
     monkeypatch.syspath_prepend(benchmarks)
-    for threads in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # the script sets these, and this restores them
-        monkeypatch.setenv(threads, "1")
+    for threads in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        monkeypatch.setenv(threads, "1")  # the script sets these, and this restores them
     script = runpy.run_path(str(benchmarks / "function_classes.py"))
     rate = next(each for each in script["RATES"] if each.name == name)
     worst, published = rate.solved_by_peer()
