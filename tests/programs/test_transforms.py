@@ -92,6 +92,8 @@ def complex_numbers():
     yield cp.imag(cp.conj(w) @ z / (1 + 2j)), [z == np.array([1, 1j])], Fraction(-34, 5)
     yield cp.abs(cp.Variable(imag=True) - w[0]) + cp.abs(cp.Constant(w[0])) * s, [s >= 1], 8
     yield t, [(1e-7j + 1) * t == 1], math.inf
+    yield t, [1000 * np.exp(11j * np.pi) * t == 1000], -1  # the imaginary part is only rounding
+    yield t, [np.exp(0.5j * np.pi) * t == 1j], 1
     yield cp.real(cp.trace(K @ H)), [H >> 0, cp.trace(H) == 1], -2
     yield t, [t * np.eye(2) >> K], 4
     yield cp.lambda_max(H) + 10 * cp.lambda_sum_largest(H, 2) - cp.lambda_min(H), [H == K], 4 + 20 + 2

@@ -3,6 +3,7 @@
 cvxpy's own reduction is not used, since it takes a part below a tolerance for 0.
 """
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +63,17 @@ def _affine(model: Builder, atom: Any, *operands: Complex) -> Forms | Complex:
     return Complex(z.real, -z.imag) if name == "conj" else z.real if name == "real" else z.imag
 
 
+def _of_moduli(model: Builder, atom: Any, moduli: Forms) -> Forms:
+    """The absolute value or a norm, from the moduli of the entries."""
+    if (name := name_of(atom)) == "abs":
+        return moduli
+    if name == "norm1":
+        return moduli.sum(atom.axis)
+    if name == "norm_inf":
+        return epigraphs.largest(model, moduli, atom.axis)
+    return epigraphs.norm(model, epigraphs.plain(model, moduli, 1), exponent(atom.original_p, "a norm"), atom.axis)
+
+
 def applied(model: Builder, atom: Any, *operands: Complex) -> Forms | Complex:
     """The atom's value, where an operand is complex."""
     name, z, w = name_of(atom), operands[0], operands[-1]
@@ -70,18 +82,7 @@ def applied(model: Builder, atom: Any, *operands: Complex) -> Forms | Complex:
     if any(map(model.holds_atom, z)):
         raise GaveUp(f"the complex argument of {name} must be affine")
     if name in ("abs", "norm1", "norm_inf") or (name == "Pnorm" and atom.original_p > 1):
-        sizes = epigraphs.norm(model, stack(z), exponent(2, name), 0)[0]
-        if name == "Pnorm":
-            return epigraphs.norm(
-                model, epigraphs.plain(model, sizes, 1), exponent(atom.original_p, "a norm"), atom.axis
-            )
-        return (
-            sizes
-            if name == "abs"
-            else sizes.sum(atom.axis)
-            if name == "norm1"
-            else epigraphs.largest(model, sizes, atom.axis)
-        )
+        return _of_moduli(model, atom, epigraphs.norm(model, stack(z), Fraction(2), 0)[0])
     if name == "quad_over_lin" and not w.imag.table.rows.size:
         return RULES[name](model, atom, z.real, w.real) + RULES[name](model, atom, z.imag, w.real)
     if name in ("QuadForm", "MatrixFrac") and len(w.real.shape) == 2:

@@ -38,6 +38,9 @@ def _are_decimals(sizes: Any, last: Any) -> bool:
 def estimated(array: Any, rounding: Rounding, *, wary: bool, cancelling: bool = False) -> tuple[Any, float]:
     """The error of each entry, and the array's precision. If `wary`, also errors of which there is little or no sign.
 
+    The array has a row of real parts, and perhaps one of imaginary parts. A rounded part may be off by a share of the
+    modulus, as the imaginary part of exp(i pi) is.
+
     An array of short binary fractions and multiples of 1/8 is exact. One whose other entries mostly fit a float32 was
     a float32; it takes three of them to show that. An entry with few bits that end far below the point is a difference
     such as 0.999 - 1, and keeps the absolute error of its terms. If most entries have lost bits, the array is a
@@ -74,4 +77,5 @@ def estimated(array: Any, rounding: Rounding, *, wary: bool, cancelling: bool = 
             errors = np.maximum(errors, _HIDDEN_CANCELLATION * sizes * long)
         errors = np.maximum(errors, DOUBLE * sizes * (sizes >= 2**53))
         errors = np.maximum(errors, sizes * (sizes <= dust * min(1, largest)) * 2)
+        errors = np.maximum(errors, precision * sizes.max(axis=0) * (errors > 0))
     return errors, precision

@@ -126,7 +126,8 @@ class Translation:
             return None
         return None if any(self._value(each).table.rows.size for each in rest) else X
 
-    def _constants(self, value: Any) -> Forms:
+    def _constants(self, value: Any) -> list[Forms]:
+        """The real part, and the imaginary one if the type has it."""
         if scipy.sparse.issparse(value):
             held = scipy.sparse.coo_array(value)
             shape, places, entries = held.shape, np.ravel_multi_index(held.coords, held.shape), held.data
@@ -135,10 +136,10 @@ class Translation:
             shape, places, entries = array.shape, np.flatnonzero(array), array[array != 0]
         if not np.isfinite(entries).all():
             raise GaveUp("the problem has a constant that is infinite or NaN")
-        doubles = entries.astype(float)
-        errors, precision = estimated(doubles, **self._options)
+        parts = np.array([entries.real, entries.imag] if np.iscomplexobj(entries) else [entries], float)
+        errors, precision = estimated(parts, **self._options)
         self._precision = max(self._precision, precision)
-        return Forms.constants(shape, places, doubles, errors)
+        return [Forms.constants(shape, places, *each) for each in zip(parts, errors, strict=True)]
 
     def _variable(self, variable: Any) -> Forms | Complex:
         model, shape = self._model, variable.shape
@@ -178,7 +179,7 @@ class Translation:
         else:
             places, ends = np.broadcast_arrays(x.places, bound.toarray() if scipy.sparse.issparse(bound) else bound)
             finite = ends != -sign * math.inf
-            slack = x.at(places[finite]) - self._constants(ends[finite])
+            slack = x.at(places[finite]) - self._constants(ends[finite])[0]
         self._model.require("nonnegative", slack if sign > 0 else -slack)
 
     def _constrain(self, constraint: Any) -> None:
@@ -269,9 +270,8 @@ class Translation:
     def _evaluated(self, atom: Any) -> Forms | Complex:
         if not isinstance(atom, cvxpy.Constant | cvxpy.Parameter):
             self.notes[_IN_DOUBLES] = None
-        if np.iscomplexobj(value := atom.value):
-            return Complex(self._constants(value.real), self._constants(value.imag))
-        return self._constants(value)
+        real, *imag = self._constants(atom.value)
+        return Complex(real, *imag) if imag else real
 
     def _computed(self, atom: Any) -> Forms | Complex:
         if isinstance(atom, cvxpy.Variable):

@@ -61,7 +61,7 @@ class Cone:
     kind: Kind
     size: int
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         """That of a member."""
         return self.size, self.size if self.kind == "semidefinite" else 1
@@ -208,12 +208,17 @@ class Program:
         return all(cone.kind != "semidefinite" for cone in (*self.variables, *self.multiplier_cones))
 
     @cached_property
+    def curvature(self) -> Matrix | None:
+        """The symmetric part of the Hessian."""
+        H = self.hessian
+        return H if H is None or (H.exact and H.raw == H.T.raw) else order.symmetrised(H)
+
+    @cached_property
     def is_convex(self) -> bool:
         """True only if the objective is convex."""
-        if self.hessian is None:
+        if (H := self.curvature) is None:
             return True
-        H = order.symmetrised(self.hessian)
-        coupled = [i for i, row in enumerate(H.rows) if not all(map(scalars.is_zero, row[:i] + row[i + 1 :]))]
+        coupled = [i for i, row in enumerate(H.rows) if (row[:i] + row[i + 1 :]).count(ZERO) < len(row) - 1]
         return all(H.raw[i, i] >= 0 for i in range(H.shape[0])) and order.is_semidefinite(H.picked(coupled, coupled))
 
     @property
@@ -229,9 +234,9 @@ class Program:
 
     def tangent(self, point: Sequence[Matrix]) -> Program:
         """The program whose objective is the tangent of this one's at the point."""
-        if self.hessian is None:
+        if self.curvature is None:
             return self
-        slope = order.symmetrised(self.hessian) @ above(*point)
+        slope = self.curvature @ above(*point)
         costs = list(map(Matrix.__add__, self.costs, assembled(self.variables, slope.raw.entries())))
         return Program(self.variables, costs, self.constraints, self.offset - slope.inner(above(*point)) / 2)
 
@@ -328,8 +333,8 @@ def _is_conflict(program: Program, multipliers: Sequence[Matrix]) -> bool:
 
 
 def _is_ray(program: Program, direction: Sequence[Matrix]) -> bool:
-    slope, H = program.recession.value_at(direction), program.hessian
-    return slope is not None and slope < 0 and (H is None or (order.symmetrised(H) @ above(*direction)).is_zero)
+    slope, H = program.recession.value_at(direction), program.curvature
+    return slope is not None and slope < 0 and (H is None or (H @ above(*direction)).is_zero)
 
 
 def verified(program: Program, proposal: Proposal) -> Optimum:

@@ -64,9 +64,9 @@ def solution(program: Program, margin: float = 0) -> Proposal:
         else:
             batches.append(cvxpy.Zero(-slack) if cone.kind == "zero" else slack >= 0)
     objective = cost @ x
-    if program.hessian is not None:
-        H = in_floats(Sparse.dense(program.hessian.rational_midpoint()))
-        objective += cvxpy.quad_form(x, H + H.T, assume_PSD=True) / 4
+    if program.curvature is not None:
+        H = in_floats(Sparse.dense(program.curvature.rational_midpoint()))
+        objective += cvxpy.quad_form(x, H / 2, assume_PSD=True)
     _solve(cvxpy.Problem(cvxpy.Minimize(objective), batches), linear=program.is_polyhedral and program.hessian is None)
     multipliers = {
         position: Matrix.point((Z + margin * _centre(cone)).reshape(cone.shape)).rational_midpoint()

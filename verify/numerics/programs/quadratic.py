@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.conic import Program, Proposal
 from lemmalab.verify.kernel.layout import entries, kinds, split, whole
 from lemmalab.verify.kernel.scalars import ONE, ZERO
@@ -20,8 +19,8 @@ def solution(program: Program) -> Proposal:
     many, one that is near the solver's stays feasible.
     """
     found, (A, b) = floating.solution(program), whole(program)
-    assert program.hessian is not None
-    H, c, (height, size) = Sparse.dense(order.symmetrised(program.hessian)), entries(program.costs), A.shape
+    assert program.curvature is not None
+    H, c, (height, size) = Sparse.dense(program.curvature), entries(program.costs), A.shape
     x, y, active = entries(found.point or ()), entries(found.multipliers or ()), None
     signed = np.flatnonzero(kinds(program.variables) != "free")
     y, b = np.append(y, (H.times(x) + c - A.adjoint.times(y))[signed]), np.append(b, np.full(len(signed), ZERO))

@@ -1,6 +1,5 @@
 """Exact solutions of linear and convex quadratic programs: on the face that a solver points to, or else by pivoting."""
 
-from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.candidates import checker
 from lemmalab.verify.kernel.conic import Optimum, Program, Proposal, assembled, verified
 from lemmalab.verify.kernel.flat import stacked
@@ -67,14 +66,14 @@ def _pivoted(program: Program) -> Proposal:
     m, n = A.shape
 
     def conditions(H: Matrix | None) -> Matrix:
-        curvature = Matrix.zeros(n, n) if H is None else X.T @ order.symmetrised(H) @ X
+        curvature = Matrix.zeros(n, n) if H is None else X.T @ H @ X
         return above(beside(curvature, -A.T), beside(A, Matrix.zeros(m, m)))
 
     def parts(z: Matrix) -> tuple[list[Matrix], list[Matrix]]:
         x, y = X @ z.picked(rows=range(n)), Y @ z.picked(rows=range(n, n + m))
         return assembled(cones[0], x.raw.entries()), assembled(cones[1], y.raw.entries())
 
-    found = lemke(conditions(program.hessian), above(cost, b))
+    found = lemke(conditions(program.curvature), above(cost, b))
     if found.solved:
         return Proposal(*parts(found.z))
     feasible = lemke(conditions(None), above(cost * 0, b))
