@@ -14,6 +14,7 @@ from lemmalab.verify.kernel.roots import RootCount
 from lemmalab.verify.kernel.scalars import GaveUp, Undecided, Undefined
 from lemmalab.verify.lq.feedback import UNSTABILISABLE
 from lemmalab.verify.numerics import costates as proposals
+from lemmalab.verify.numerics.riccati import separating_factors
 
 _MOST_COUNTED_FIRST = 12  # roots
 
@@ -53,7 +54,6 @@ def count_in_balls(view: View, step: str, pencil: Pencil) -> RootCount:
     """How many roots are stable, if none is near the boundary."""
 
     def propose() -> Matrix:
-        from lemmalab.verify.numerics.riccati import separating_factors
 
         return separating_factors(*pencil.damped)
 

@@ -21,7 +21,7 @@ from lemmalab.verify.kernel.matrix import Arrayed, Matrix, above
 from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined, radius
 from lemmalab.verify.lq import continuous_horizon
-from lemmalab.verify.numerics import doubling, equilibria
+from lemmalab.verify.numerics import doubling, equilibria, riccati
 
 Kind = Literal["optimal", "feedback-nash", "feedback-stackelberg", "saddle"]
 MOST_STAGES = 5000
@@ -80,7 +80,7 @@ def stable_root(view: View, step: str, problem: Regulator, obstacle: Callable[[]
     if quick := _in_doubles(view, problem, partial(_roots_in_doubles, problem)):
         return Stabilising(problem, *quick)
     try:
-        root = view.checked(step, partial(_in_floats, problem), partial(regulator.enclose, problem))
+        root = view.checked(step, partial(riccati.stable_root, problem), partial(regulator.enclose, problem))
     except Undecided:
         if cause := obstacle():
             raise Undefined(cause) from None
@@ -156,12 +156,6 @@ def _equilibria_in_doubles(game: DynamicGame, start: Sequence[Matrix]) -> Iterat
         with suppress(Undecided):
             found = equilibrium.enclose(system, candidate)
             yield [found.Z, found.K, *found.values]
-
-
-def _in_floats(problem: Regulator) -> Matrix:
-    from lemmalab.verify.numerics import riccati  # scipy is slow to load, and a certificate does without it
-
-    return riccati.stable_root(problem)
 
 
 def _by_doubling(view: View, step: str, problem: Regulator) -> Stabilising:

@@ -63,10 +63,16 @@ def _terminal_size(problem: Regulator) -> arb:
     return arb(next(each for each in sizes if each > 0)) * arb(2).sqrt()
 
 
+def root_in_floats(problem: Regulator) -> Array:
+    """The limit of long horizons with no terminal cost. Raises `Undecided` unless its loop seems stable."""
+    P = _solved_in_floats(*_without_terminal_cost(problem), continuous=problem.continuous)
+    return (P + P.T) / 2
+
+
 def root_in_doubles(problem: Regulator) -> Matrix:
     """A candidate for a problem in doubles. The terminal cost is 0, or else a multiple of I."""
     with suppress(np.linalg.LinAlgError, Undecided):
-        return _point(_solved_in_floats(*_without_terminal_cost(problem), continuous=problem.continuous))
+        return _point(root_in_floats(problem))
     return corrected(Expansion(problem, _point(np.eye(problem.A.shape[0]) * float(_terminal_size(problem)))))
 
 

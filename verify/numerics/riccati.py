@@ -1,12 +1,11 @@
-"""Approximate solutions of Riccati equations: scipy's, improved by Newton steps to the working precision."""
+"""Approximate solutions of Riccati equations in floats, improved by Newton steps to the working precision."""
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
 
 import numpy as np
-import scipy.linalg
 from flint import arb, ctx
 from numpy.typing import NDArray
 
@@ -18,6 +17,7 @@ from lemmalab.verify.kernel.scalars import Undecided, Undefined
 from lemmalab.verify.numerics import doubling
 
 Array = NDArray[np.float64]
+_ROOT = "stabilizing Riccati solution"
 
 
 @contextmanager
@@ -41,41 +41,52 @@ def stein_solver(U: Array, V: Array) -> Callable[[Array], Array]:
 
 
 def stable_root(problem: Regulator, *, polished: bool = True) -> Matrix:
-    """A candidate for `lq.regulator.enclose`. It is scipy's, and to double precision unless `polished`.
+    """A candidate for `lq.regulator.enclose`. It has double precision unless it is `polished`.
 
-    Newton's steps take their residuals in balls, and their corrections in floats.
+    Newton's steps start from doubling, which spares loading scipy. If that fails, as for a singular R, scipy solves.
     """
     n = problem.A.shape[0]
     if doubling.is_zero_the_root(problem):
         return Matrix.zeros(n, n)
-    with solver("stabilizing Riccati solution"):
+    if polished:
+        with suppress(Undecided), solver(_ROOT):
+            return _polished(problem, Matrix.point(doubling.root_in_floats(problem)))
+    import scipy.linalg  # slow to load
+
+    with solver(_ROOT):
         # The equation is homogeneous in the weights, and scipy is most accurate when Q is near 1.
         scale = np.abs(problem.Q.floats).max() or np.abs(problem.R.floats).max() or 1.0
         A, B = np.hsplit(problem.damped(beside(problem.A, problem.B)).floats, [n])
         Q, R = ((each.floats + each.floats.T) / (2 * scale) for each in (problem.Q, problem.R))
         solve = scipy.linalg.solve_continuous_are if problem.continuous else scipy.linalg.solve_discrete_are
-        P, last = Matrix.point(solve(A, B, Q, R, s=problem.N.floats / scale) * scale), None
-        if not polished:
-            return P
-        for _ in range(ctx.prec // 8):
-            K = problem.gain(P).midpoint()
-            residual = problem.residual(P, K).midpoint()
-            if residual.is_zero:
-                return doubling.snapped(P)
-            summed = Lyapunov(problem.loop(K).floats, continuous=problem.continuous)
-            step = Matrix.point(summed((residual * (1 / residual.size)).floats)) * residual.size
-            P = order.symmetrised(P + step).midpoint()
-            stalled = last is not None and not step.size < last / 4  # as it must at the radius of the data
-            if step.size <= P.size * arb(2) ** (-ctx.prec // 2 if stalled else 32 - ctx.prec):
-                return doubling.snapped(P)
-            if stalled:
-                break
-            last = step.size
-    raise Undecided("the floating-point solver found no stabilizing Riccati solution")
+        P = Matrix.point(solve(A, B, Q, R, s=problem.N.floats / scale) * scale)
+        return _polished(problem, P) if polished else P
+
+
+def _polished(problem: Regulator, P: Matrix) -> Matrix:
+    """The root near P, by Newton's steps with residuals in balls and corrections in floats."""
+    last = None
+    for _ in range(ctx.prec // 8):
+        K = problem.gain(P).midpoint()
+        residual = problem.residual(P, K).midpoint()
+        if residual.is_zero:
+            return doubling.snapped(P)
+        summed = Lyapunov(problem.loop(K).floats, continuous=problem.continuous)
+        step = Matrix.point(summed((residual * (1 / residual.size)).floats)) * residual.size
+        P = order.symmetrised(P + step).midpoint()
+        stalled = last is not None and not step.size < last / 4  # as it must at the radius of the data
+        if step.size <= P.size * arb(2) ** (-ctx.prec // 2 if stalled else 32 - ctx.prec):
+            return doubling.snapped(P)
+        if stalled:
+            break
+        last = step.size
+    raise Undecided(f"the floating-point solver found no {_ROOT}")
 
 
 def separating_factors(left: Matrix, right: Matrix) -> Matrix:
     """The `factors` for `count_pencil_roots`, with one more column: 1 in the rows for roots inside."""
+    import scipy.linalg
+
     with solver("splitting of the roots"):
         parts = []
         for side, top, bottom in (("iuc", left.floats, right.floats), ("ouc", right.floats, left.floats)):
