@@ -8,11 +8,6 @@ from lemmalab.theory.core.scope import free_symbols, substitute
 from lemmalab.theory.core.terms import Compound, Defined, Index, Over, Symbol, Term
 
 
-def children(term: Term) -> tuple[Term, ...]:
-    """The formulas directly below this one. Those of a `Bind` include the symbols that it binds."""
-    return term.operands
-
-
 def subterms(*terms: Term) -> Iterator[Term]:
     """Each distinct part once, in reading order, a formula before its operands."""
     seen: set[Term] = set()

@@ -11,8 +11,7 @@ from math import inf, prod
 
 from lemmalab.theory.checkers.theorem import require
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.chance import FINITE_LAWS as FINITE_LAWS
-from lemmalab.theory.core.chance import OUTCOME, expectation, is_continuous_draw, is_draw
+from lemmalab.theory.core.chance import FINITE_LAWS, OUTCOME, expectation, is_continuous_draw, is_draw
 from lemmalab.theory.core.generators import Loop, defined_family, generator, unpacked
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, fresh

@@ -15,11 +15,11 @@ from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Term
 from lemmalab.theory.language.inner_problems import name_of
 from lemmalab.verify.kernel.classes.answers import is_explicit
+from lemmalab.verify.kernel.draws import DRAWS, NotPolynomial, Outside
 from lemmalab.verify.kernel.evaluate import Arithmetic, Lazy, Walker
 from lemmalab.verify.kernel.infinite.random_series import AT_NODES, SERIES, draws_and_degree
 from lemmalab.verify.kernel.optima.forms import LINEAR, LINEAR_IN_FIRST, PRODUCTS
 from lemmalab.verify.kernel.optima.reading import in_closed_form
-from lemmalab.verify.kernel.outcomes import DRAWS, NotPolynomial, Outside
 from lemmalab.verify.kernel.scalars import NoValue
 from lemmalab.verify.kernel.structure import STRUCTURE
 

@@ -15,10 +15,10 @@ from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import cubature, entries, scalars
 from lemmalab.verify.kernel.cubature import Node, Standard
 from lemmalab.verify.kernel.degrees import TOTAL, Degrees, Polynomial, plain
+from lemmalab.verify.kernel.draws import MOST_OUTCOMES, Label, NotPolynomial, Outcome, Outside, TooManyOutcomes
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.infinite.random_series import for_cubature
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, NotPolynomial, Outcome, Outside, TooManyOutcomes
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided
 
 _HIGHEST_DEGREE = 100

@@ -13,7 +13,7 @@ from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from lemmalab.verify.kernel import scalars
-from lemmalab.verify.kernel.outcomes import Label
+from lemmalab.verify.kernel.draws import Label
 from lemmalab.verify.kernel.scalars import Scalar
 
 Floats = NDArray[Any]

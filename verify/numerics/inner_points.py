@@ -9,8 +9,8 @@ from lemmalab.theory.core.generators import Loop, bound_by, unpacked
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Domain, Term
 from lemmalab.theory.language.inner_problems import OPERATIONS
+from lemmalab.verify.kernel.draws import Outside
 from lemmalab.verify.kernel.evaluate import Walker
-from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch, T
 

@@ -10,9 +10,9 @@ from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.generators import unpacked
 from lemmalab.theory.core.terms import Domain, Term
 from lemmalab.verify.kernel.conic import Program, Proposal
+from lemmalab.verify.kernel.draws import Outside
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.kernel.scalars import GaveUp
 from lemmalab.verify.numerics.batched import Batched
 from lemmalab.verify.numerics.inner_points import best_points

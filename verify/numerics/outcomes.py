@@ -13,9 +13,9 @@ from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import cubature, sampling
 from lemmalab.verify.kernel.cubature import Standard
 from lemmalab.verify.kernel.degrees import TOTAL, Degrees, Polynomial, joined
+from lemmalab.verify.kernel.draws import MOST_OUTCOMES, Label, Outcome, Outside, TooManyOutcomes
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.expectations import Laws, affordable
-from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, Outcome, Outside, TooManyOutcomes
 from lemmalab.verify.kernel.sampling import Block
 from lemmalab.verify.kernel.scalars import ONE
 from lemmalab.verify.numerics.batched_linear import Batch, only

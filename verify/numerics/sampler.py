@@ -10,9 +10,9 @@ from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.classes.witnesses import Formula
+from lemmalab.verify.kernel.draws import Outside
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.kernel.sampling import Block
 from lemmalab.verify.kernel.scalars import GaveUp, radius
 from lemmalab.verify.kernel.values import classes
@@ -38,7 +38,7 @@ def sample(walk: Walker, body: Term, block: Block, budget: Budget) -> tuple[Batc
             return replace(value, parameters=tuple(map(floats, value.parameters)))
         if not isinstance(value, Matrix | arb | fmpq):
             raise GaveUp("a table of values cannot serve where an expectation is sampled")
-        matrix = value if isinstance(value, Matrix) else Matrix.of([[value]])
+        matrix = entries.as_matrix(value)
         centre = matrix.floats[None]
         radii = np.reshape([float(radius(each)) for each in entries.of(matrix)], matrix.shape)
         if radii.max() <= 1e-14 * np.abs(centre).max():

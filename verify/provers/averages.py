@@ -9,7 +9,7 @@ from typing import Protocol
 from lemmalab.theory.algebra.words import Word
 from lemmalab.theory.checkers.theorem import Rejected, checking
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.chance import expectation
+from lemmalab.theory.core.chance import FINITE_LAWS, expectation
 from lemmalab.theory.core.generators import Loop, bound_by, generator
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.scope import free_symbols, substitute
@@ -172,7 +172,7 @@ class Averages:
             for draw in (each for each in parts_of(term) if moments.law_of(each)[0] and is_closed(each)):
                 with suppress(Rejected):
                     moments.require_draw(draw, prover.sequent)
-                    finite = moments.law_of(draw)[0] in moments.FINITE_LAWS
+                    finite = moments.law_of(draw)[0] in FINITE_LAWS
                     new = normal(term if finite else self._by_degree(term, draw))
                     with checking():
                         moments.integrated(new, draw)

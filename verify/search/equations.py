@@ -8,7 +8,7 @@ import numpy as np
 
 from lemmalab.theory.core.constants import constant
 from lemmalab.theory.core.terms import Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.language.statement import Link
 from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.kernel.matrix import Matrix, beside
@@ -26,11 +26,11 @@ def _radius(side: Term, unknown: Symbol, value: Fraction | None) -> Fraction | N
     """The radius, if `side == value` says that the unknown lies on a sphere of rational radius."""
 
     def is_length(term: Term) -> bool:
-        return children(term) == (unknown,) and (is_call(term, "frobenius") or is_call(term, "norm"))
+        return term.operands == (unknown,) and is_call(term, "frobenius", "norm")
 
     if value is None or value <= 0 or is_length(side):
         return value
-    squared = children(side) == (unknown, unknown) or (is_call(side, "power") and is_length(children(side)[0]))
+    squared = side.operands == (unknown, unknown) or (is_call(side, "power") and is_length(side.operands[0]))
     return Fraction(isqrt(value.numerator), isqrt(value.denominator) or 1) if squared else None
 
 

@@ -22,6 +22,7 @@ from lemmalab.theory.language.variables import Variable
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import entries, rationals
 from lemmalab.verify.kernel.decide import Context, decide
+from lemmalab.verify.kernel.entries import as_matrix
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.outcome import Outcome
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, as_fraction
@@ -224,7 +225,7 @@ class Examiner:
         if (bound := probe.bounds.get(link)) and bound.variable.symbol == unknown:
             with contextlib.suppress(NoValue):
                 root = self._value(substitute(bound.root, {bound.before: unknown, bound.target: bound.other}), point)
-                if (root := root if isinstance(root, Matrix) else Matrix.of([[root]])).exact:
+                if (root := as_matrix(root)).exact:
                     yield np.array([list(map(as_fraction, row)) for row in root.rows])
         yield from on_spheres(link, unknown, x)
         variable = next(each for each in probe.space.statement.variables if each.symbol == unknown)

@@ -11,7 +11,7 @@ from flint import arb, ctx, fmpq
 
 from lemmalab.theory.algebra.scalars import is_arithmetic
 from lemmalab.theory.core.terms import Number, Term
-from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.vocabulary import case_values
@@ -44,7 +44,7 @@ NO_CONSTANTS = Constants({}, (), beyond_doubles=False)
 def _scalar_constants(statement: Statement) -> list[Term]:
     @cache
     def is_constant(term: Term) -> bool:
-        return isinstance(term, Number) or (is_arithmetic(term) and all(map(is_constant, children(term))))
+        return isinstance(term, Number) or (is_arithmetic(term) and all(map(is_constant, term.operands)))
 
     return list(filter(is_constant, subterms(*statement.sides)))
 
@@ -67,7 +67,7 @@ def constants(statement: Statement, walk: Callable[[Term], Scalar]) -> Constants
         ]
         if any(is_call(part, "log") for part in subterms(*statement.sides)):
             logarithms += [float(arb(number)) for number in numbers if 20 < abs(number) < _FARTHEST]
-        values = {term: np.full((1, 1, 1), float(arb(value))) for term, value in exact.items() if children(term)}
+        values = {term: np.full((1, 1, 1), float(arb(value))) for term, value in exact.items() if term.operands}
     sizes = sorted({round(abs(each)) for each in logarithms if _UNUSUAL < abs(each) < np.inf})
     sizes = sizes[:: max(1, len(sizes) // _MOST_SCALES)]
     mixed = [size for a, b in combinations(sizes, 2) for size in (a + b, b - a)]

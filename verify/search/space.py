@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 
 from lemmalab.theory.core.budget import Budget
 from lemmalab.theory.core.terms import Member, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
+from lemmalab.theory.core.traversal import is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.kernel.evaluate import Walker
@@ -105,7 +105,7 @@ class Space:
     ) -> None:
         self.constants, self.budget = constants, Budget()
         self.statement, self.sizes, self._sizes = statement, sizes, dict[sympy.Expr, int]()
-        counts = [children(part)[-1] for part in subterms(*statement.sides) if is_call(part, "iterate")]
+        counts = [part.operands[-1] for part in subterms(*statement.sides) if is_call(part, "iterate")]
         self.counts = frozenset().union(*map(mentioned, counts))
         self._fixed = {
             x.symbol: np.full((1, 1, 1), float(sizes[x.symbol.name]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Symbol, Term
-from lemmalab.theory.core.traversal import children, is_call, mentioned, subterms
+from lemmalab.theory.core.traversal import is_call, mentioned, subterms
 from lemmalab.theory.language.statement import Statement
 from lemmalab.theory.language.variables import Interval, Variable
 from lemmalab.verify.kernel.evaluate import Walker
@@ -53,17 +53,17 @@ def feedbacks(statement: Statement) -> Iterator[Feedback]:
     free = {each.symbol for each in statement.variables if _is_unconstrained(each)}
     known = {each.symbol for each in statement.variables}
     for part in subterms(*statement.sides):
-        if not any(is_call(part, name) for name in (*_NEEDS_STABLE, *_NEEDS_HURWITZ)):
+        if not is_call(part, *_NEEDS_STABLE, *_NEEDS_HURWITZ):
             continue
-        loop = children(part)[0]
-        while is_call(loop, "transpose") or is_call(loop, "times"):
-            loop = next(each for each in children(loop) if each.shape)
+        loop = part.operands[0]
+        while is_call(loop, "transpose", "times"):
+            loop = next(each for each in loop.operands if each.shape)
         if not is_call(loop, "add") or not free_symbols(loop) <= known:
             continue
-        *others, last = children(loop)
-        pushed, sign = (children(last)[0], 1) if is_call(last, "negate") else (last, -1)
-        for place in (1, 0) if is_call(pushed, "matmul") or is_call(pushed, "outer") else ():
-            gain, inputs, drift = children(pushed)[place], children(pushed)[1 - place], Call("add", *others)
+        *others, last = loop.operands
+        pushed, sign = (last.operands[0], 1) if is_call(last, "negate") else (last, -1)
+        for place in (1, 0) if is_call(pushed, "matmul", "outer") else ():
+            gain, inputs, drift = pushed.operands[place], pushed.operands[1 - place], Call("add", *others)
             if isinstance(gain, Symbol) and gain in free and gain not in mentioned(drift) | mentioned(inputs):
                 free.remove(gain)
                 yield Feedback(gain, drift, inputs, sign, not place, part.operation in _NEEDS_HURWITZ)
@@ -75,8 +75,8 @@ def perturbations(statement: Statement) -> Iterator[tuple[Variable, Symbol]]:
 
     That is one from which the formulas subtract it, or if they subtract no variables, the last one of its kind.
     """
-    sums = (children(part) for part in subterms(*statement.sides) if is_call(part, "add") and len(children(part)) > 1)
-    pairs = {frozenset((x, children(y)[0])) for x, y, *_ in sums if is_call(y, "negate")}
+    sums = (part.operands for part in subterms(*statement.sides) if is_call(part, "add") and len(part.operands) > 1)
+    pairs = {frozenset((x, y.operands[0])) for x, y, *_ in sums if is_call(y, "negate")}
     pairs = {pair for pair in pairs if all(isinstance(x, Symbol) and x.shape for x in pair)}
     for place, each in enumerate(statement.variables):
         earlier = [x for x in statement.variables[max(0, place - 8) : place] if x.symbol.shape == each.symbol.shape]

@@ -52,7 +52,7 @@ class Terms:
     def is_explicit(self) -> bool:
         """Whether the time is under no loop, sequence or matrix power, so that a late value costs no more."""
         timed = (part for part in subterms(self.body) if self.time in free_symbols(part))
-        return not any(isinstance(part, Bind) or is_call(part, "member") or is_call(part, "mpow") for part in timed)
+        return not any(isinstance(part, Bind) or is_call(part, "member", "mpow") for part in timed)
 
     def switching_times(self) -> Iterator[Any]:
         """The fixed times at which the rule for the terms may change.
@@ -63,7 +63,7 @@ class Terms:
         endless = [part for part in parts if isinstance(part, Bind) and part.kind == "for_onward"]
         times, ends = {self.time, *(each.variables[0] for each in endless)}, [each.range[0] for each in endless]
         for part in parts:
-            if any(is_call(part, sign) for sign in _COMPARISONS) and not times.isdisjoint(part.operands):
+            if is_call(part, *_COMPARISONS) and not times.isdisjoint(part.operands):
                 ends += part.operands
         fixed = free_symbols(self.body) - times
         return (self.walk(end) for end in ends if not end.shape and free_symbols(end) <= fixed)

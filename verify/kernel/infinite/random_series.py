@@ -23,7 +23,7 @@ _FINITE = ("draw_bernoulli", "draw_rademacher", "draw_categorical")
 def draws_and_degree(series: Term) -> tuple[list[Term], list[Term], float]:
     """Its finite draws, its continuous ones, and a bound on its degree in the latter."""
     draws = [part for part in subterms(series) if is_draw(part)]
-    inner = (part for part in subterms(series.operands[0]) if any(is_call(part, name) for name in _INFINITE))
+    inner = (part for part in subterms(series.operands[0]) if is_call(part, *_INFINITE))
     may_cancel = any(each.operands[1:] != (AT_NODES,) for each in inner)
     if may_cancel or not all(free_symbols(each) <= free_symbols(series) for each in draws):
         return [], [], inf
@@ -44,7 +44,7 @@ def for_cubature(body: Term) -> Term:
     """The formula, in which each such series is marked with `AT_NODES`."""
 
     def marked(part: Term) -> Term:
-        if not any(is_call(part, name) for name in SERIES) or OUTCOME not in free_symbols(part):
+        if not is_call(part, *SERIES) or OUTCOME not in free_symbols(part):
             return part
         _, continuous, most = draws_and_degree(part)
         return Call(part.operation, part.operands[0], AT_NODES) if continuous and most < inf else part

@@ -13,7 +13,7 @@ from typing import Any
 from lemmalab.theory.core.generators import Clause, Key, bound_by, passes, with_integers
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, subterms
+from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.verify.kernel.classes.answers import answer, is_explicit
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.infinite.signals import (
@@ -147,8 +147,8 @@ class _Reading(Signals):
 
 def is_multiple(matrix: Term, varies: Callable[[Term], bool]) -> bool:
     """Whether it is a scalar times a constant matrix, so that its values commute."""
-    scaled = any(is_call(matrix, name) for name in ("times", "divide", "negate", "transpose"))
-    return not varies(matrix) or (scaled and all(is_multiple(x, varies) for x in children(matrix) if x.shape))
+    scaled = is_call(matrix, "times", "divide", "negate", "transpose")
+    return not varies(matrix) or (scaled and all(is_multiple(x, varies) for x in matrix.operands if x.shape))
 
 
 class _Reader(Walker):

@@ -27,7 +27,7 @@ def _without_logarithms(term: Term, p: Symbol, logs: Symbol) -> Term:
     if name in ("entropy", "kl") and first == p:
         return _SUM - Call("dot", p, each("log", others[0])) if others else -_SUM
     if name == "log":
-        is_ratio = is_call(first, "divide") or is_call(first, "entrywise_divide")
+        is_ratio = is_call(first, "divide", "entrywise_divide")
         top, *bottom = first.operands if is_ratio else [first]
         if (top == p or (is_call(top, "entry") and top.operands[0] == p)) and top.shape == term.shape:
             own = logs if top == p else top.with_operands([logs, *top.operands[1:]])

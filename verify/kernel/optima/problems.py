@@ -11,10 +11,10 @@ from lemmalab.theory.core.terms import Call, Compound, Domain, Number, Symbol, T
 from lemmalab.theory.language.inner_problems import name_of, requirements, squared
 from lemmalab.verify.kernel.classes.answers import answer, expanded, is_explicit
 from lemmalab.verify.kernel.conic import Kind
+from lemmalab.verify.kernel.draws import Outside
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.optima import averages
 from lemmalab.verify.kernel.optima.forms import Condition, Reader, shape_of
-from lemmalab.verify.kernel.outcomes import Outside
 from lemmalab.verify.kernel.scalars import OneSided
 from lemmalab.verify.kernel.structure import passes
 

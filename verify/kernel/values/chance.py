@@ -11,10 +11,10 @@ from lemmalab.theory.core.chance import event_of
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import entries, scalars
 from lemmalab.verify.kernel.candidates import note
+from lemmalab.verify.kernel.draws import NotExact, rules
 from lemmalab.verify.kernel.evaluate import Lazy, Walker
 from lemmalab.verify.kernel.expectations import branches, exact_mean
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import NotExact, rules
 from lemmalab.verify.kernel.sampling import FAR, SURE, TRIED
 from lemmalab.verify.kernel.scalars import ONE, ZERO, GaveUp, NoValue, Scalar, Undecided
 from lemmalab.verify.kernel.values import sampled

@@ -10,6 +10,7 @@ from flint import arb, ctx
 
 from lemmalab.verify.kernel import continuous, entries, scalars
 from lemmalab.verify.kernel.candidates import APPROXIMATE, is_noting_approximations, note
+from lemmalab.verify.kernel.draws import NotPolynomial
 from lemmalab.verify.kernel.evaluate import Lazy
 from lemmalab.verify.kernel.infinite import closed_forms, extrapolation, limits, quadrature, tails
 from lemmalab.verify.kernel.infinite.extrapolation import Array
@@ -17,7 +18,6 @@ from lemmalab.verify.kernel.infinite.problems import Integrand, Terms, rule
 from lemmalab.verify.kernel.infinite.random_series import AT_NODES
 from lemmalab.verify.kernel.infinite.signals import Linear, NoForm
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import NotPolynomial
 from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Scalar, Undecided
 
 Problem = TypeVar("Problem", Terms, Integrand)

@@ -10,9 +10,9 @@ from lemmalab.theory.core.chance import OUTCOME, event_of
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import entries, sampling, scalars
 from lemmalab.verify.kernel.candidates import APPROXIMATE, note
+from lemmalab.verify.kernel.draws import MOST_OUTCOMES, Label, Outcome, Outside
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.outcomes import MOST_OUTCOMES, Label, Outcome, Outside
 from lemmalab.verify.kernel.sampling import Block, Floats
 from lemmalab.verify.kernel.scalars import GaveUp, Scalar, Undecided
 from lemmalab.verify.kernel.values.logic import FALSE, TRUE

@@ -6,9 +6,9 @@ from lemmalab.theory.core.chance import event_of
 from lemmalab.theory.core.terms import Term
 from lemmalab.verify.kernel import sampling
 from lemmalab.verify.kernel.candidates import note
+from lemmalab.verify.kernel.draws import NotExact, rules
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.infinite.random_series import for_cubature
-from lemmalab.verify.kernel.outcomes import NotExact, rules
 from lemmalab.verify.kernel.sampling import Block
 from lemmalab.verify.numerics.batched_linear import Batch, only, total
 from lemmalab.verify.numerics.outcomes import all_outcomes, sampled_outcomes

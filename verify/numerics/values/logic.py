@@ -7,7 +7,7 @@ import numpy as np
 
 from lemmalab.theory.core.propositions import Proposition
 from lemmalab.theory.core.terms import Number, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call
+from lemmalab.theory.core.traversal import is_call
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.numerics import batched_linear as linear
 from lemmalab.verify.numerics.batched_linear import Batch, only
@@ -18,8 +18,8 @@ _AT_A_TIE = 1e-9  # the size of the margin there
 
 
 def _addends(term: Term) -> list[Term]:
-    if is_call(term, "add") or is_call(term, "negate"):
-        return [addend for child in children(term) for addend in _addends(child)]
+    if is_call(term, "add", "negate"):
+        return [addend for child in term.operands for addend in _addends(child)]
     return [] if isinstance(term, Zero) or term == Number(0) else [term]
 
 
@@ -36,8 +36,8 @@ def excess(link: Proposition, walk: Walker) -> Batch:
         difference = linear.eigenvalues(difference)[:, -1:] / difference.shape[1]
     if len(addends) > 1:
         scale = sum(measure(walk(addend)) for addend in addends)
-    elif addends and any(is_call(addends[0], name) for name in ("lambda_min", "lambda_max", "trace")):
-        scale = largest(walk(children(addends[0])[0])) * 8
+    elif addends and is_call(addends[0], "lambda_min", "lambda_max", "trace"):
+        scale = largest(walk(addends[0].operands[0])) * 8
     else:
         scale = 1 + measure(difference)
     relative = (np.abs(difference) if link.sign == "==" else difference) / np.where(scale == 0, 1, scale)

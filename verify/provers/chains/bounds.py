@@ -76,7 +76,7 @@ def bounds_by_parts(prover: Prover, term: Term, leaf: Callable[[Term], Sequence[
     prover.budget.spend(20)
     if (own := leaf(term)) is not None:
         return list(own)
-    if is_call(term, "add") or is_call(term, "times"):
+    if is_call(term, "add", "times"):
         choices = islice(product(*(bounds_by_parts(prover, each, leaf) for each in term.operands)), _MOST_BOUNDS)
         found = list(map(added if term.operation == "add" else multiplied, choices))
         return [Bound(term, x.right if x.gaps else term, x.gaps, x.premises, x.factors) for x in found]
@@ -84,7 +84,7 @@ def bounds_by_parts(prover: Prover, term: Term, leaf: Callable[[Term], Sequence[
         top, bottom = term.operands
         pairs = [(x, multiplied([x, Bound(1 / bottom, 1 / bottom)])) for x in bounds_by_parts(prover, top, leaf)]
         return [Bound(term, Call("divide", own.right, bottom), x.gaps, x.premises, x.factors) for own, x in pairs]
-    if is_call(term, "power") or any(is_call(term, each) for each in _INCREASING):
+    if is_call(term, "power", *_INCREASING):
         return [x for inner in bounds_by_parts(prover, term.operands[0], leaf) for x in _through(prover, term, inner)]
     return [Bound(term, term)]
 
@@ -103,7 +103,7 @@ def _through(prover: Prover, term: Term, inner: Bound) -> list[Bound]:
 
 def summands(term: Term, *, negated: bool = False) -> list[Term]:
     """The terms of a sum, each with its sign."""
-    if is_call(term, "add") or is_call(term, "negate"):
+    if is_call(term, "add", "negate"):
         return [x for each in term.operands for x in summands(each, negated=negated ^ (term.operation == "negate"))]
     return [-term if negated else term]
 

@@ -27,9 +27,9 @@ _MOST_ZEROS = 600
 
 def is_bilinear(term: Term) -> bool:
     """Whether a scalar holds a dot product, a trace or a sum of entries, other than inside a function."""
-    if any(is_call(term, each) for each in ("add", "negate", "times", "divide")):
+    if is_call(term, "add", "negate", "times", "divide"):
         return any(map(is_bilinear, term.operands[: 1 if term.operation == "divide" else None]))
-    return any(is_call(term, each) for each in ("dot", "trace", "sum"))
+    return is_call(term, "dot", "trace", "sum")
 
 
 def multipliers(*terms: Term) -> list[Term]:

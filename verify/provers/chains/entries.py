@@ -20,7 +20,7 @@ _OF_PROBABILITIES = ("policy_matrix", "softmax", "proj_simplex")
 
 def scaling(array: Term) -> tuple[Term, Term]:
     """Splits an array into c and X such that it is c X, with all the scalar factors in c."""
-    if is_call(array, "negate") or is_call(array, "divide"):
+    if is_call(array, "negate", "divide"):
         c, rest = scaling(array.operands[0])
         return (-c if array.operation == "negate" else Call("divide", c, array.operands[1])), rest
     if not is_call(array, "times") and not is_call(array, "matmul"):
@@ -52,7 +52,7 @@ def entry_bounds(prover: Prover, x: Term, parts: Sequence[Term]) -> tuple[list[T
 
 def resolvents(prover: Prover, parts: Iterable[Term], only: Proposition | None = None) -> Iterator[Inference]:
     """The signs and the row sums of each inverse of I - gamma P, for a stochastic P."""
-    for (S,) in (each.operands for each in parts if is_call(each, "inverse") or is_call(each, "det")):
+    for (S,) in (each.operands for each in parts if is_call(each, "inverse", "det")):
         others = [each for each in summands(S, negated=True) if each != -Identity(S.shape[0])]
         if len(others) == 1 < len(summands(S)) and any(x.sign == "<=" and len(x.left.shape) == 2 for x in prover.known):
             gamma, P = scaling(others[0])

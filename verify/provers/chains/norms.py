@@ -211,7 +211,7 @@ class Norms:
             return [Number(1)] if depth else []
         found: list[Term] = [x for x in self._named if x in (fn.lambda_min(S), Call("sigma_min", S))]
         below = [x.left for x in self._prover.known if x.sign == "<<" and x.right == S and not isinstance(x.left, Zero)]
-        below += [S.operands[2 if S.operation == "dare" else 1]] if is_call(S, "dlyap") or is_call(S, "dare") else []
+        below += [S.operands[2 if S.operation == "dare" else 1]] if is_call(S, "dlyap", "dare") else []
         found += [b for X in below for b in self.floors(X, depth - 1)]
         if is_call(scaled := _binary(S), "times"):
             found += [product([scaled.operands[0], b]) for b in self.floors(scaled.operands[1], depth)]

@@ -196,7 +196,7 @@ class Chain:
     def _length(self, factor: Factor) -> float:
         """A proof reads best with factors that are letters, or whose norms the statement names."""
         norm = factor.bound.left
-        is_compound = norm not in self._norms.stated and any(is_call(norm.operands[0], x) for x in _ARITHMETIC)
+        is_compound = norm not in self._norms.stated and is_call(norm.operands[0], *_ARITHMETIC)
         length = 1 + len(factor.bound.premises) if is_compound else 1
         return length if factor.term == norm.operands[0] else length + 0.1
 

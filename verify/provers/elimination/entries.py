@@ -16,7 +16,7 @@ _PARTS = ("entry", "matrix_entry", "row", "column")
 
 def is_only_entry(term: Term) -> bool:
     """Whether it is the only entry, row or column of an array."""
-    return any(is_call(term, each) for each in _PARTS) and term.operands[0].shape.count(1) == len(term.operands) - 1
+    return is_call(term, *_PARTS) and term.operands[0].shape.count(1) == len(term.operands) - 1
 
 
 def _by_its_entry(prover: Prover, array: Term) -> list[Inference]:
@@ -30,11 +30,11 @@ def as_entry(prover: Prover, array: Term) -> Inference | None:
     """Returns the equation that writes an opaque array by its only entry, row or column."""
     if 1 not in array.shape:
         return None
-    if array.shape in ONE_ENTRY and (is_call(array, "vector") or is_call(array, "rows")):
+    if array.shape in ONE_ENTRY and is_call(array, "vector", "rows"):
         number = next(x for x in evaluated_parts(array) if not x.shape)
         facts = prover.apply("vector-of-one-number", EVIDENT, a=number)
     else:
-        is_unknown = isinstance(array, Symbol) or is_call(array, "member") or is_call(array, "inverse")
+        is_unknown = isinstance(array, Symbol) or is_call(array, "member", "inverse")
         facts = _by_its_entry(prover, array) if is_unknown else []
     return next((each for each in facts if each.conclusion.left == array), None)
 

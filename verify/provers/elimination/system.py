@@ -105,7 +105,7 @@ class System:
             return Unfolder(self.prover, [part]).member(part, recursion)
         if is_call(part, "when"):
             return Unfolder(self.prover, []).chosen(part)
-        if (is_call(part, "above") or is_call(part, "beside")) and not part.operands[1:]:
+        if is_call(part, "above", "beside") and not part.operands[1:]:
             one = Identity(part.shape[1 if part.operation == "beside" else 0])
             self.further.append(Inference("one block", Proposition(Call("above", one), "==", one)))
         if is_call(part, "sum_of"):
@@ -216,7 +216,7 @@ class System:
         def weight(term: Term) -> int:
             if term in self.definitions:
                 return 1 + weight(self.definitions[term].conclusion.right)
-            if is_call(term, "inverse") or is_call(term, "sum_of"):
+            if is_call(term, "inverse", "sum_of"):
                 return 2
             own = [] if is_lazy(term) or is_only_entry(term) or not term.shape else list(map(weight, term.operands))
             return sum(own) if is_call(term, "matmul") else max(own, default=1)

@@ -30,7 +30,7 @@ def _changes(a: Term, b: Term) -> Iterator[tuple[Term, Term, Term]]:
 
 
 def _factors(term: Term) -> list[Term]:
-    if is_call(term, "times") or is_call(term, "divide"):
+    if is_call(term, "times", "divide"):
         return [each for part in term.operands for each in _factors(part)]
     return [] if isinstance(term, Number) else [term]
 

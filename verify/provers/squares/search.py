@@ -31,7 +31,7 @@ def equations_among(prover: Prover, facts: Iterable[Inference], terms: Sequence[
     found = [x for x in facts if x.conclusion.sign == "==" and not is_call(x.conclusion.left, "ceil")]
     for fact in facts:
         X = fact.conclusion.right
-        opaque = X in parts and not any(is_call(X, each) for each in _RING_OPERATIONS)
+        opaque = X in parts and not is_call(X, *_RING_OPERATIONS)
         if fact.conclusion.sign == "<<" and is_zero(fact.conclusion.left) and opaque and not prover.identity(X.T, X):
             found += prover.apply("semidefinite-is-symmetric", EVIDENT, fact, X=X)
     return list({each.conclusion: each for each in found}.values())
@@ -295,7 +295,7 @@ def _caps_an_integer(prover: Prover, fact: Proposition) -> bool:
 
 
 def _is_stability(fact: Inference) -> bool:
-    return any(is_call(fact.conclusion.left, each) for each in ("spectral_radius", "spectral_abscissa"))
+    return is_call(fact.conclusion.left, "spectral_radius", "spectral_abscissa")
 
 
 def _is_function_or_set(part: Term, terms: Sequence[Term]) -> bool:

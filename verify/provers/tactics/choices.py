@@ -58,7 +58,7 @@ def _scaled(prover: Prover, norm: Term) -> Inference | None:
 
 
 def _by_scaling(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    norms = (x for x in unknowns(*sides(goal)) if any(is_call(x, y) for y in ("norm", "norm_one", "norm_infinity")))
+    norms = (x for x in unknowns(*sides(goal)) if is_call(x, "norm", "norm_one", "norm_infinity"))
     bounds = [
         found
         for x in norms

@@ -71,9 +71,9 @@ def _signs(prover: Prover, terms: Sequence[Term]) -> Iterator[Inference | None]:
     """Yields the signs of sums, expectations and members of sequences, and the basic facts about powers and draws."""
     for part in evaluated_parts(*terms):
         square = len(part.shape) == 2 and part.shape[0] == part.shape[1]
-        if square and (recursion_of(part) or is_call(part, "sum_of") or is_call(part, "expectation")):
+        if square and (recursion_of(part) or is_call(part, "sum_of", "expectation")):
             yield prover.prove(Proposition(Zero(*part.shape), "<<", part))
-        if is_call(part, "log") or is_call(part, "sqrt"):
+        if is_call(part, "log", "sqrt"):
             sums = (x for x in evaluated_parts(part) if is_call(x, "sum_of") and not x.shape)
             yield from (prover.prove(Proposition(Zero(), "<=", each)) for each in sums)
         if _has_count(prover, part):

@@ -101,7 +101,7 @@ def _potential(bound: Term, goal: Proposition, horizon: Term, count: Term) -> tu
             return zero, zero if is_summed(part) else part
         if is_call(part, "add") and (horizon in parts_of(part) or any(is_call(x, "divide") for x in inner)):
             return Call("add", *(pair(x)[0] for x in part.operands)), Call("add", *(pair(x)[1] for x in part.operands))
-        if (is_call(part, "times") or is_call(part, "divide")) and len(inner) == 1:
+        if is_call(part, "times", "divide") and len(inner) == 1:
             first, second = (rebuilt(part, [pair(x)[i] if x in inner else x for x in part.operands]) for i in (0, 1))
             return first, second
         return replaced(part, advanced), zero

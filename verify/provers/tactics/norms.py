@@ -43,7 +43,7 @@ def _reductions(prover: Prover, norms: Norms, norm: Term) -> Iterator[Bound]:
     """Bounds by a multiple of one other norm, for which a chain may be found."""
     kinds, (X,) = {"norm", *(each.operation for each in norms.stated)}, norm.operands
     for H in norms.parts if is_call(norm, "norm") else ():
-        if H.shape == X.shape and H != X and (is_call(H, "dlyap") or is_call(H, "lyap")):
+        if H.shape == X.shape and H != X and is_call(H, "dlyap", "lyap"):
             (A, Q), name = H.operands, "stein-norm" if H.operation == "dlyap" else "lyapunov-norm"
             yield from (Bound.of(x) for b in norms.floors(Q) for x in prover.apply(name, CHEAP, A=A, X=X, Q=Q, b=b))
     for bound, is_lipschitz in norms.by_rules(norm, lambda other: other.operation in kinds):

@@ -53,7 +53,7 @@ def _relevant(goal: Proposition, facts: Iterable[Inference]) -> list[Inference]:
 
 def _operand_bounds(prover: Prover, terms: list[Term]) -> Iterator[Inference | None]:
     for part in scalar_parts(*terms):
-        for operand in part.operands if is_call(part, "min") or is_call(part, "max") else ():
+        for operand in part.operands if is_call(part, "min", "max") else ():
             a, b = (part, operand) if part.operation == "min" else (operand, part)
             yield prover.infer(Inference("operand", Proposition(a, "<=", b)))
 

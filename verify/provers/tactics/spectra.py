@@ -46,9 +46,7 @@ def _same_spectrum(prover: Prover, goal: Proposition, effort: int) -> Inference 
 
 def _by_criterion(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """X is semidefinite if X - L X L' is so for a stable L; likewise in continuous time."""
-    solutions = [
-        x for x in subterms(goal.left, goal.right) if any(is_call(x, y) for y in ("dlyap", "dare", "lyap", "care"))
-    ]
+    solutions = [x for x in subterms(goal.left, goal.right) if is_call(x, "dlyap", "dare", "lyap", "care")]
     if goal.sign != "<<" or (not solutions and effort < EXHAUSTIVE) or prover.is_inside("criterion"):
         return None
     X, loops = slack(goal), [(_equation_measure(x), x.operands[0]) for x in solutions if len(x.operands) == 2]
@@ -107,7 +105,7 @@ def _from_transpose(prover: Prover, goal: Proposition, A: Term, effort: int) -> 
 
 
 def _signed_summands(term: Term, sign: int = 1) -> Iterator[tuple[int, Term]]:
-    if is_call(term, "add") or is_call(term, "negate"):
+    if is_call(term, "add", "negate"):
         for each in term.operands:
             yield from _signed_summands(each, -sign if term.operation == "negate" else sign)
     elif is_call(term, "times") and is_call(term.operands[0], "negate"):
@@ -167,10 +165,10 @@ def _weight_in(term: Term, against: Term) -> Term | None:
     parts = term.operands
     if is_zero(term):
         return Zero(against.shape[0], against.shape[0])
-    if is_call(term, "add") or is_call(term, "negate"):
+    if is_call(term, "add", "negate"):
         own = [_weight_in(each, against) for each in parts]
         return Call(term.operation, *filter(None, own)) if all(own) else None
-    if is_call(term, "times") or is_call(term, "divide"):
+    if is_call(term, "times", "divide"):
         for place, part in enumerate(parts if term.operation == "times" else parts[:1]):
             if (M := _weight_in(part, against)) is not None:
                 return Call(term.operation, *parts[:place], M, *parts[place + 1 :])
@@ -247,7 +245,7 @@ def _by_isolating(prover: Prover, goal: Proposition, effort: int) -> Inference |
     if not is_ordered(goal) or goal.left.shape or prover.is_inside("isolating"):
         return None
     for part in evaluated_parts(goal.left, goal.right):
-        upper = any(is_call(part, each) for each in _ABOVE) and len(part.operands[0].shape) == 2
+        upper = is_call(part, *_ABOVE) and len(part.operands[0].shape) == 2
         if (upper or is_call(part, "lambda_min")) and {part, part**2}.isdisjoint(sides(goal)):
             bound = isolated(prover, goal, part, -1 if upper else 1)
             if bound and (bound.left if upper else bound.right) in (part, part**2):

@@ -37,27 +37,27 @@ def is_ordered(goal: Proposition) -> bool:
 
 def squared(term: Term) -> Term:
     """The square of a scalar, with squares taken factor by factor."""
-    if is_call(term, "times") or is_call(term, "divide"):
+    if is_call(term, "times", "divide"):
         return Call(term.operation, *map(squared, term.operands))
-    if is_call(term, "sqrt") or is_call(term, "abs"):
+    if is_call(term, "sqrt", "abs"):
         return term.operands[0] if term.operation == "sqrt" else squared(term.operands[0])
     return Number(term.value**2) if isinstance(term, Number) else term**2
 
 
 def has_root(term: Term, *, of_matrix: bool = True) -> bool:
     """Whether a factor is simpler when squared."""
-    if is_call(term, "times") or is_call(term, "divide"):
+    if is_call(term, "times", "divide"):
         return any(has_root(each, of_matrix=of_matrix) for each in term.operands)
     if is_call(term, "spectral_radius") or (is_call(term, "norm") and len(term.operands[0].shape) == 2):
         return of_matrix
-    return any(is_call(term, each) for each in _ROOTS)
+    return is_call(term, *_ROOTS)
 
 
 def _norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
     """|x|^2 = x'x, for each Euclidean or Frobenius norm that occurs other than in its square."""
     unsquared, found = set(subterms(*map(algebraic, terms))), []
     for part in evaluated_parts(*terms):
-        if (is_call(part, "norm") or is_call(part, "frobenius")) and algebraic(part) in unsquared:
+        if is_call(part, "norm", "frobenius") and algebraic(part) in unsquared:
             (inner,) = part.operands
             if len(inner.shape) == 1 and part.operation == "norm":
                 found += prover.apply("euclidean-norm", EVIDENT, x=inner)
@@ -85,7 +85,7 @@ def _multipliers(prover: Prover, goal: Proposition, effort: int) -> list[Inferen
             _, B, _, R = part.operands
             wanted += [Proposition(Zero(*R.shape), "<<", R + B.T @ part @ B)]
     facts += filter(None, (prover.prove(each) for each in wanted))
-    floors = [each for each in parts if is_call(each, "lambda_min") or is_call(each, "sigma_min")]
+    floors = [each for each in parts if is_call(each, "lambda_min", "sigma_min")]
     for X in [each for each in evaluated_parts(goal.left, goal.right) if is_call(each, "dlyap") and effort > CHEAP]:
         for floor in (each for each in floors if each.operands[0] in subterms(X.operands[1])):
             if bound := prover.prove(Proposition(floor * Identity(X.shape[0]), "<<", X), CHEAP):

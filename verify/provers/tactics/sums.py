@@ -113,7 +113,7 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
                     yield from prover.apply("reversed-geometric-sum", EVIDENT, q=q, **ends, c=c)
         for fact in facts:
             left, right = sides(fact.conclusion)
-            plain = is_call(left, "holds") or is_call(left, "ceil") or (is_zero(left) and is_call(right, "member"))
+            plain = is_call(left, "holds", "ceil") or (is_zero(left) and is_call(right, "member"))
             if not plain and not (free_symbols(left) | free_symbols(right)).isdisjoint(variables):
                 yield termwise(prover, loops, fact, linear=(True, True))
 

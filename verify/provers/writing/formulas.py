@@ -234,7 +234,7 @@ class Tidier:
         if is_call(term, "family"):
             own = term.operands[0].variables[int(term.operands[2].value)]
             return Symbol(own.name.split()[0], own.latex, "", term.shape, symmetric=own.symmetric)
-        if not any(is_call(term, each) for each in ("trace", "dot", "outer")):
+        if not is_call(term, "trace", "dot", "outer"):
             return rebuilt(term, list(map(self.tidy, term.operands)))
         words = []
         for product in map(self.product, term.operands):

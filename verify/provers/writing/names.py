@@ -40,7 +40,7 @@ def _uses(terms: Sequence[Term]) -> Iterator[Defined]:
 
 
 def _unguarded(term: Term) -> Term:
-    return rewriter(lambda part: part.operands[0] if any(is_call(part, each) for each in GUARDS) else part)(term)
+    return rewriter(lambda part: part.operands[0] if is_call(part, *GUARDS) else part)(term)
 
 
 def _as_typed(part: Term) -> Term:
@@ -80,7 +80,7 @@ class Names:
             side for each in relations for side in each.operands[:2] if not is_truth(side) and not is_generator(side)
         ]
         terms = [*statement.sides, *written, *own, *(each.symbol for each in statement.variables)]
-        loops = [x for x in subterms(*written, *terms) if is_call(x, "for") or is_call(x, "for_onward")]
+        loops = [x for x in subterms(*written, *terms) if is_call(x, "for", "for_onward")]
         self._loop_letters = [x.name for loop in loops for x in loop.variables if x.name.isalpha()]
         bound = {x for part in subterms(*terms) if isinstance(part, Bind) for x in part.variables}
         bound -= {each.symbol for each in statement.variables}

@@ -111,7 +111,7 @@ class Reader:
         linear = not divisor and cores <= {Number(1), *map(self._core, slacks)}
         # One line, scaled; or a chain of bounds on norms, each put into the next.
         is_run = len(parts) == 1 or any(is_marked(x, "chain") for each in premises for x in (each, *each.premises))
-        is_run = is_run or any(is_call(goal.left, each) for each in _NORMS)
+        is_run = is_run or is_call(goal.left, *_NORMS)
         bounds = {slack(x) for x in step.known if not is_zero(x.left) or width(x.right) > _SHORT / 2}
         is_scaled = all(_has_factor(each, bounds) or isinstance(each, Number) for each in parts)
         linear = linear or (is_run and is_scaled and not goal.left.shape and bool(premises))
@@ -171,7 +171,7 @@ def _is_side_fact(fact: Proposition) -> bool:
     """Whether it is of symmetry, invertibility, wholeness, membership, convexity, or the sign of a power."""
     left, right = fact.left, fact.right
     if is_call(left, "holds"):
-        return is_call(left.operands[0], "contains") or is_call(left.operands[0], "convex")
+        return is_call(left.operands[0], "contains", "convex")
     if fact.sign == "==":
         return is_call(left, "ceil") or (len(left.shape) == 2 and (normal(left.T) == right or normal(right.T) == left))
-    return is_zero(left) and any(is_call(right, each) for each in ("abs", "power", "exp"))
+    return is_zero(left) and is_call(right, "abs", "power", "exp")

@@ -40,7 +40,7 @@ def stated_property(link: Link) -> Property | None:
         return Property(predicate.operation, predicate.operands[0], predicate.operands[1:], link)
     if link.sign == "<=" and is_call(link.left, "diameter"):
         return Property("diameter", link.left.operands[0], (link.right,), link)
-    if link.sign == "==" and isinstance(link.right, Zero | Number) and any(is_call(link.left, x) for x in _VANISHING):
+    if link.sign == "==" and isinstance(link.right, Zero | Number) and is_call(link.left, *_VANISHING):
         return Property("vanishes", link.left.operands[0], link.left.operands[1:], link)
     return None
 

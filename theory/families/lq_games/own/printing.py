@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lemmalab.theory.algebra.indexed_sums import is_unit
 from lemmalab.theory.core.terms import Call, Defined, Identity, Number, Symbol, Term, Zero
-from lemmalab.theory.core.traversal import children, is_call, rebuilt
+from lemmalab.theory.core.traversal import is_call, rebuilt
 from lemmalab.theory.latex.printer import DISPLAYED
 
 _WIDEST = 64  # characters of brackets or cases, which cannot break
@@ -16,12 +16,12 @@ def readable(term: Term, *, renames_identity: bool) -> Term:
     def visit(part: Term) -> Term:
         if isinstance(part, Identity) and renames_identity:
             return Defined(Symbol("Id", r"\mathrm{Id}", "identity matrix"), (), (), part)
-        if isinstance(part, Defined) or is_unit(part) or not children(part):
+        if isinstance(part, Defined) or is_unit(part) or not part.operands:
             return part
         if (is_call(part, "vector") or is_call(part, "rows")) and DISPLAYED(part).width > _WIDEST:
             rows = (_listed("row", x.operands, x) if is_call(x, "vector") else visit(x) for x in part.operands)
             return _listed("col", list(rows), part)
-        return _with_indicator(rebuilt(part, list(map(visit, children(part)))))
+        return _with_indicator(rebuilt(part, list(map(visit, part.operands))))
 
     return visit(term)
 

@@ -158,7 +158,7 @@ def _by_linearity(body: Term) -> Term | None:
     """The expectation of a sum, or of a fixed multiple, in terms of those of its parts; None for any other body."""
     random = [each for each in body.operands if OUTCOME in free_symbols(each)]
     scaled = is_call(body, "times") or (is_call(body, "divide") and random[0] == body.operands[0])
-    if is_call(body, "add") or is_call(body, "negate") or (scaled and len(random) == 1):
+    if is_call(body, "add", "negate") or (scaled and len(random) == 1):
         return body.with_operands([expectation(each) if each in random else each for each in body.operands])
     if is_call(body, "sum_of"):
         loops, element = unpacked(body.operands[0])
