@@ -9,7 +9,7 @@ from flint import ctx, fmpq
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel.lq import affine, costate_form, costate_horizon
 from lemmalab.verify.kernel.lq.costate_form import Costates
-from lemmalab.verify.kernel.lq.costate_horizon import Instant
+from lemmalab.verify.kernel.lq.costate_horizon import Instant, Played
 from lemmalab.verify.kernel.lq.costate_roots import stationary
 from lemmalab.verify.kernel.lq.normal_form import (
     Game,
@@ -35,9 +35,9 @@ _ON_A_HORIZON = "the boundary problem of the costates has one solution from ever
 
 @dataclass(frozen=True)
 class _Path:
-    """The solution at each of `length` times. `at(t)` also gives that at t + 1, or its derivative, if there is one."""
+    """The solution at each of `length` times."""
 
-    at: Callable[[int], tuple[Instant, Instant | None]]
+    at: Callable[[int], Played]
     length: int = 1
 
 
@@ -67,8 +67,8 @@ def open_loop(view: View, game: Game, step: str = "open-loop") -> Solution:
             return with_costates(list(map(affine.unbordered, instant.values)), instant.Pi)
 
         def at(time: int) -> Stage:
-            now, later = path.at(time)
-            return stage(now.gains[0], read(now), None if later is None else read(later))
+            played = path.at(time)
+            return stage(played.K, read(played.now), None if played.later is None else read(played.later))
 
         costs = affine.costs_from(game.initial, at(0).values)
         return Solution(Stages(cache(at), path.length), f"the only equilibrium: {_ON_A_HORIZON}", costs, unique=True)
@@ -128,10 +128,10 @@ def mean_field(view: View, game: MeanFieldGame, step: str = "mean-field") -> Sol
         path = _over_a_horizon(view, data)
 
         def at(time: int) -> Stage:
-            now, later = path.at(time)
-            return stage(time, now.Pi, now.gains[0], later)
+            played = path.at(time)
+            return stage(time, played.now.Pi, played.K, played.later)
 
-        costs = with_noise(list(map(affine.unbordered, path.at(0)[0].values)))
+        costs = with_noise(list(map(affine.unbordered, path.at(0).now.values)))
         return Solution(Stages(cache(at), path.length), f"the only equilibrium: {_ON_A_HORIZON}", costs)
     Pi, K = stationary(form, costate_roots.least_root(view, step, form, unique=True).Pi)
     found, policy, costs, averages = stage(0, Pi, K), Policy(K[:, :n], K[:, n:]), None, None
@@ -184,22 +184,24 @@ def _over_a_horizon(view: View, data: Callable[[], tuple[Costates, Matrix, Game 
     if (length := int(horizon)) > MOST_STAGES:
         raise GaveUp(f"the horizon has {length} stages, and the limit is {MOST_STAGES}")
 
-    def run() -> dict[int, Instant]:
+    def run() -> dict[int, Played]:
         form, players, end = prepared()
         return costate_horizon.backwards(form, [each.weights for each in players], end, length)
 
     matrices = (form.A, form.B, form.Q, form.N, form.S, form.R, form.own_A, form.own_B, end.Pi, *end.values)
-    if all(each.exact for each in (*matrices, *(each.weights for each in players))) and isinstance(
-        form.timing.discount, fmpq
+    if (
+        all(each.exact for each in matrices)
+        and all(each.exact for each in players)
+        and isinstance(form.timing.discount, fmpq)
     ):
         work = 4 * length * (1 + len(players)) * sum(form.B.shape) ** 3
-        found = sharpened(run, lambda every: [every[0].Pi, *every[0].values], work)
+        found = sharpened(run, lambda every: [every[0].now.Pi, *every[0].now.values], work)
     else:  # the radii of the data limit those of the result, so only the caller can raise the precision
         found = run()
 
-    def at(time: int) -> tuple[Instant, Instant | None]:
+    def at(time: int) -> Played:
         if time not in found:
             raise GaveUp(f"the costates are no function of the state at t = {time}, so there is no gain at that time")
-        return found[time], found.get(time + 1)
+        return found[time]
 
     return _Path(at, length)

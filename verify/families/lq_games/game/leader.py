@@ -6,12 +6,9 @@ from contextlib import suppress
 from flint import arb, ctx
 
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.stacking import repeated
-from lemmalab.verify.kernel import order, spectrum
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.definiteness import definite
-from lemmalab.verify.kernel.lq import costate_form, costate_horizon
-from lemmalab.verify.kernel.lq.costate_form import Costates
-from lemmalab.verify.kernel.lq.costate_horizon import Instant
+from lemmalab.verify.kernel.lq import boundary, costate_form
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
@@ -61,12 +58,12 @@ def require_convex_for_ever(view: View, game: DynamicGame, leader: int) -> None:
     )
     present = above(
         beside(Matrix.identity(n), zero(n, m + k)),
-        beside(above(*(each.Q for each in followers)), zero(k, m), repeated(A.T, count)),
+        beside(above(*(each.Q for each in followers)), zero(k, m), diagonal(*[A.T] * count)),
     )
 
     def propose(margin: arb) -> Matrix:
         less, G = lead.Q - Matrix.identity(n) * margin, _bordered(reach * (1 / (1 - margin)), reaches, margin)
-        wide = repeated(A, count + 1)
+        wide = diagonal(*[A] * (count + 1))
         Pi = doubling.horizon_limit(wide, wide.T, G, _bordered(less, [each.Q for each in followers], -margin))
         gap = beside(-Pi[late, state], Matrix.identity(k))
         return (diagonal(Pi[state, state], zero(k, k)) - gap.T @ Pi[late, late].inverse() @ gap).midpoint()
@@ -87,20 +84,12 @@ def require_convex_for_ever(view: View, game: DynamicGame, leader: int) -> None:
     )
 
 
-def plan(problem: Regulator, end: Matrix, T: int, multipliers: int, name: str) -> tuple[Costates, dict[int, Instant]]:
-    """The stationary path of the Lagrangian over a horizon. Raises `Undefined` unless it is a strict minimum.
+def plan(problem: Regulator, end: Matrix, T: int, multipliers: int, name: str) -> boundary.Eliminated:
+    """The stationary path of the Lagrangian over a horizon, with so many `multipliers` at each stage.
 
-    It is one exactly if the Hessian has one negative eigenvalue for each of the `multipliers` of each stage. The
-    recursion is a block factorisation of the Hessian, so the stages' curvatures have the same signs between them.
+    Raises `Undefined` unless it is a strict minimum.
     """
-    form = costate_form.of_players([problem])
-    with suppress(Undefined):
-        found = costate_horizon.backwards(form, [], Instant(end, []), T)
-        values = [x for each in found.values() if each.curvature for x in spectrum.eigenvalues(each.curvature)]
-        if not all(x < 0 or x > 0 for x in values):
-            raise Undecided("a curvature of the leader's cost cannot be told from a singular one")
-        if sum(x < 0 for x in values) == multipliers * T:
-            return form, found
-    raise Undefined(
-        f"the cost of the leader '{name}' is not strictly convex, given the response over the whole horizon"
-    )
+    failure = f"the cost of the leader '{name}' is not strictly convex, given the response over the whole horizon"
+    found = boundary.eliminate([costate_form.of_players([problem])] * T, end, failure)
+    found.require_minimum(multipliers * T, failure)
+    return found

@@ -16,14 +16,13 @@ from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
 from lemmalab.verify.families.lq_games.game.feedback import disjoint, infinite_horizon_response, stable_and_convex
-from lemmalab.verify.families.lq_games.stacking import repeated
 from lemmalab.verify.kernel import discs, scalars, series, square
 from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq import coupled, equilibrium
-from lemmalab.verify.kernel.matrix import Matrix, above
+from lemmalab.verify.kernel.matrix import Matrix, above, diagonal
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, NoValue, Scalar, Undecided, Undefined
 from lemmalab.verify.numerics import equilibria as proposals
 
@@ -177,12 +176,12 @@ def _growth(view: View, K: Matrix) -> Scalar:
     if m * n > _FIRST_IN_BALLS:
         try:
             slope, slack = equilibrium.jacobian_in_doubles(system, K, values)
-            field = Doubles.of(repeated(visits * -2, m)) @ Doubles.point(slope)
+            field = Doubles.of(diagonal(*[visits * -2] * m)) @ Doubles.point(slope)
             return _signed(discs.abscissa(field, 2 * visits.stretch * slack))
         except Undecided as error:
             if m * n > _MOST_IN_BALLS:
                 raise GaveUp(f"{error}, in double precision") from None
-    J = repeated(visits, m) @ coupled.jacobian(system, K, values) * 2
+    J = diagonal(*[visits] * m) @ coupled.jacobian(system, K, values) * 2
     unit = arb(J.size).upper()
     if not unit > 0:
         return _signed(ZERO)

@@ -9,10 +9,9 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.game import leader
 from lemmalab.verify.families.lq_games.game.feedback import refuse_impossible
 from lemmalab.verify.kernel import series
-from lemmalab.verify.kernel.lq import costate_form, costate_horizon
-from lemmalab.verify.kernel.lq.costate_horizon import Instant
+from lemmalab.verify.kernel.lq import boundary, costate_form
 from lemmalab.verify.kernel.lq.normal_form import Timing, blocks
-from lemmalab.verify.kernel.lq.precision import sharpened, shortened
+from lemmalab.verify.kernel.lq.precision import sharpened
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
@@ -90,18 +89,12 @@ def _finite(game: DynamicGame, terminal: Sequence[Matrix], x0: Matrix, T: int) -
         [game.players[i] for i in roles.followers], [roles.blocks[i] for i in roles.followers]
     )
     form = replace(form, B=form.B.picked(columns=moved), N=form.N.picked(columns=moved), R=form.R.picked(columns=moved))
-    found = costate_horizon.backwards(form, [], Instant(above(*(terminal[i] for i in roles.followers)), []), T)
+    found, start = boundary.eliminate([form] * T, above(*(terminal[i] for i in roles.followers))), x0
     if roles.leader is not None:  # so far it is shown that the followers have one response to each plan
         whole, end = leader.lagrangian(game, roles.leader, terminal)
-        form, found = leader.plan(whole, end, T, len(moved), roles.names[roles.leader])
-    start, controls = Matrix.identity(form.A.shape[0])[:, :n] @ x0, list[Matrix]()
-    state = start
-    while len(controls) < T:
-        gains, motion = found[len(controls)].gains, Matrix.identity(form.A.shape[0])
-        for K in gains:
-            motion = form.A @ motion - form.B @ K
-        controls += [-K @ state for K in gains]
-        state = shortened(motion @ state)
+        found = leader.plan(whole, end, T, len(moved), roles.names[roles.leader])
+        start = Matrix.identity(end.shape[0])[:, :n] @ x0
+    controls = found.path(start)[1]
     joint = [u[:m, :] for u in controls]
     costs, gradients = zip(
         *(_played(*pair, x0, joint) for pair in zip(game.players, terminal, strict=True)), strict=True

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from flint import ctx, fmpq
+from flint import fmpq
 
-from lemmalab.verify.families.lq_games.mean_field import boundary
 from lemmalab.verify.families.lq_games.mean_field.risk_sensitive import Agents
 from lemmalab.verify.families.lq_games.mean_field.schema import StackelbergMeanFieldCase
 from lemmalab.verify.families.lq_games.tables import matrix
-from lemmalab.verify.kernel import order, spectrum
+from lemmalab.verify.kernel import order
 from lemmalab.verify.kernel.definiteness import definite
-from lemmalab.verify.kernel.lq import costate_form
+from lemmalab.verify.kernel.lq import boundary, costate_form
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above, beside, diagonal
-from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undecided, Undefined
+from lemmalab.verify.kernel.scalars import ZERO, Scalar, Undefined
 
 _NOT_CONVEX = "the leader's cost is not strictly convex in its plan"
 
@@ -55,9 +54,7 @@ class Leader:
         """The best plan and its cost, provided that each plan has one response.
 
         They come from the stationary path of the Lagrangian, in the state (z, 1, λ) and the control (v, u, μ). The
-        multiplier μ is on the conditions of the followers' control u, and λ+ = A λ + B μ starts at 0. The path is a
-        strict minimum exactly if the Hessian has one negative eigenvalue for each entry of each μ. The elimination is
-        a block factorisation of the Hessian, so its pivots have the same signs between them.
+        multiplier μ is on the conditions of the followers' control u, and λ+ = A λ + B μ starts at 0.
         """
         own, zeros = self.followers, Matrix.zeros
         (n, m), m0, (each, *_), last = own.B.shape, self.B.shape[1], *own.conditions(self.share)
@@ -66,20 +63,10 @@ class Leader:
         B = diagonal(beside(above(self.B, zeros(1, m0)), each.B), own.B)
         form = costate_form.of_players([Regulator.plain(diagonal(each.A, own.A), B, Q, R)])
         found, start = boundary.eliminate([form] * own.T, Q, _NOT_CONVEX), above(own.start, zeros(n))
-        if not self._plainly_convex and sum(_negatives(block.pivot) for block in found.blocks) != m * own.T:
-            raise Undefined(_NOT_CONVEX)
-        return [control[:m0, :] for control in found.path(start)[1]], start.inner(found.Pi @ start)
+        if not self._plainly_convex:
+            found.require_minimum(m * own.T, _NOT_CONVEX)
+        return [control[:m0, :] for control in found.path(start)[1]], start.inner(found.blocks[0].Pi @ start)
 
 
 def _is_plainly_convex(Q: Matrix, R: Matrix) -> bool:
     return bool(definite(R)) and order.is_semidefinite(Q)
-
-
-def _negatives(S: Matrix) -> int:
-    """The number of negative eigenvalues of a regular symmetric matrix. Few bits are far quicker, and often enough."""
-    for bits in (128, ctx.prec):
-        with ctx.workprec(bits):
-            values = spectrum.eigenvalues(S)
-        if all(x < 0 or x > 0 for x in values):
-            return sum(x < 0 for x in values)
-    raise Undecided(f"cannot rule out that {_NOT_CONVEX}")

@@ -9,11 +9,11 @@ from functools import cached_property
 
 from flint import fmpq
 
-from lemmalab.verify.families.lq_games.mean_field import boundary
 from lemmalab.verify.families.lq_games.mean_field.schema import RiskMeanFieldCase
 from lemmalab.verify.families.lq_games.tables import matrix
 from lemmalab.verify.kernel import scalars
 from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq import boundary
 from lemmalab.verify.kernel.lq.costate_form import Costates
 from lemmalab.verify.kernel.lq.normal_form import Timing
 from lemmalab.verify.kernel.lq.precision import shortened
@@ -197,6 +197,5 @@ class Agents:
         D = self._padded(diagonal(self.D, self.D), 2 * n + 1)
         noise, start = Noise(D, diagonal(self._unit, self._unit * (N - 1)), self.theta), above(self.x0, self.start)
         who, kept = f"of one among {N} agents", [K @ own for K in policy.gains]
-        return backwards(stages, each.Q, noise, who, kept).cost(start) - backwards(stages, each.Q, noise, who).cost(
-            start
-        )
+        loyal, best = backwards(stages, each.Q, noise, who, kept), backwards(stages, each.Q, noise, who)
+        return loyal.cost(start) - best.cost(start)
