@@ -48,7 +48,9 @@ def static_costs(forms, led):
 def test_joined_stages_give_the_static_solution_or_none(solution, monkeypatch):
     joined, real, outcomes = [], boundary._joined, set()
     monkeypatch.setattr(boundary, "_joined", lambda *stages: joined.append(1) or real(*stages))
-    for weights, lasts in product([(3, 2), (0, 3), (-1, 2)], [(-1, -1), ("-1/2", -1), ("-3/2", "-1/2"), (-8, 2)]):
+    for weights, lasts in product(
+        [(3, 2), (0, 3), (-1, 2)], [(-1, -1), ("-1/2", -1), ("-3/2", "-1/2"), (-8, 2), (1, -1)]
+    ):
         pairs = list(zip(weights, lasts, strict=True))
         players = [{"name": name, "B": 1, "R": 1, "Q": Q, "QT": QT} for name, (Q, QT) in zip("ab", pairs, strict=True)]
         keys = {"A": 1, "x0": 1, "horizon": T, "discount": "1/2", "leader": "a"}
