@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from lemmalab.verify.cli.main import execute
+from lemmalab.verify.report.mathml import mathml
 
 NAME = "=é<b>&$\\input{x}_%"
 TITLE = "<script>document.title = 'run'</script> \\end{document} $x$ \x1b[31m"
@@ -31,6 +32,14 @@ action = 0.25
 id = '{NAME}'
 claim = '''cost["{NAME}"] <= leader_cost / 4'''
 """
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [(r"\operatorname*{arg\,min}_{x}", ["arg\u00a0min", "x"]), (r"\operatorname{policy\_matrix}", ["policy_matrix"])],
+)
+def test_the_name_of_an_operator_is_one_word_in_mathml(formula, shown):
+    assert list(ElementTree.fromstring(mathml(formula, {})).itertext()) == shown
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,16 @@ def test_a_report_of_the_user_is_not_replaced(cli, tmp_path, name):
     assert [cli("check", "lqr-two-roots", "--out", tmp_path).code for _ in range(2)] == [0, 0]
 
 
+def test_derive_writes_no_latex_under_the_name_of_a_pdf(cli, tmp_path):
+    ran = cli("derive", "lq-scalar", "-o", tmp_path / "paper.pdf")
+    assert (ran.code, "pdflatex" in ran.err, (tmp_path / "paper.pdf").exists()) == (2, True, False)
+
+
+def test_explain_suggests_rules_too_and_never_lists_every_claim(cli):
+    assert "did you mean 'descent-lemma'" in cli("explain", "decent-lemma").err
+    assert "lemmalab list" in cli("explain", "zzzz").err
+
+
 def test_a_second_key_to_vary_is_refused(cli):
     ran = cli("sweep", "robust-scalar", "--vary", "R=1,2", "--vary", "gamma=2,4")
     assert (ran.code, "one key" in ran.err) == (2, True)

@@ -61,7 +61,17 @@ BAD = {
     "self coupling": (CHAIN + '[[coupling]]\nfrom = "a"\nto = "a"\nCZ = 1', ["coupling 5", "population's CZ"]),
     "unknown population": (PLANAR.replace('to = "wing"', 'to = "wng"'), ["key to", "did you mean 'wing'"]),
     "offset shape": (PLANAR.replace("beta = [1, 0]", "beta = 1"), ["coupling 1, key beta"]),
-    "toml": (SCALAR.replace("A = 0.5", "A = .5"), ["not valid TOML", "line 4", "A = .5"]),
+    "toml": (SCALAR.replace("A = 0.5", "A = .5"), ["not valid TOML", "line 4", "A = .5", "digit on each side"]),
+    "key twice": (SCALAR.replace("A = 0.5", "A = 1\nA = 2"), ["stands once"]),
+    "latex": ('claim = "\\sqrt{x} > 0"', ["not LaTeX"]),
+    "curly quotes": ("claim = “x > 0”", ["straight quotes"]),
+    "two lines": ('claim = "x\n> 0"', ["close the quotes"]),
+    "inner quotes": ('claim = "norm(A, "fro") > 0"', ["single ones"]),
+    "no comma": ('vars = ["x: real"\n"y: real"]', ["comma may be missing"]),
+    "no quotes": ("claim = x > 0", ["go in quotes"]),
+    "vars as text": ('model = "statement"\nvars = "x: real"\nclaim = "x == x"', ['["x: real"]']),
+    "key below a table": (SCALAR + 'title = "mine"', ["title stands below the header of population"]),
+    "key below expect": (SCALAR + "[expect]\nbudget = 5", ["budget stands below the header of expect"]),
     "no model": ("", ["model", "missing"]),
     "unknown model": (SCALAR.replace("lq-mean-field", "lq-meanfield"), ["did you mean 'lq-mean-field'"]),
     "newer format": ("format = 2\n" + SCALAR, ["format 2", "upgrade"]),
@@ -97,6 +107,12 @@ def test_bad_input_names_the_file_the_key_and_the_mend(cli, tmp_path, name):
 )
 def test_matrices_are_exact_however_they_are_written(tmp_path, line):
     assert loaded(tmp_path, PLANAR.replace(A, line)).data.population[0].A == EXACT_A
+
+
+def test_an_array_with_one_axis_is_told_how_to_become_a_matrix(tmp_path):
+    np.save(tmp_path / "b.npy", np.array([0.0, 1.0]))
+    with pytest.raises(InvalidInput, match=r"b\.npy: has one axis.*reshape\(-1, 1\) for a column"):
+        loaded(tmp_path, PLANAR.replace("B = [[0], [1]]", 'B = {file = "b.npy"}'))
 
 
 def test_a_file_saved_on_windows(tmp_path):

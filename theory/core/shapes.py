@@ -3,6 +3,8 @@
 A shape is `()` for a scalar, `(n,)` for a vector and `(m, n)` for a matrix; sizes are sympy integers or symbols.
 """
 
+import re
+
 import sympy
 
 Shape = tuple[sympy.Expr, ...]
@@ -11,6 +13,18 @@ SCALAR: Shape = ()
 
 class ShapeError(ValueError):
     """An operation was given operands of the wrong shape."""
+
+
+class OperandError(ShapeError):
+    """Its arguments are the operation's name, what the operation needs, and the shapes that it was given."""
+
+    def __str__(self) -> str:
+        return self.naming(self.args[0])
+
+    def naming(self, name: str, count: int | None = None) -> str:
+        """The message with another name for the operation, and only its first `count` operands."""
+        _, needs, given = self.args
+        return f"{name} needs {needs}, but was given {' and '.join(map(describe, given[:count]))}"
 
 
 class Varying(sympy.Symbol):
@@ -33,7 +47,8 @@ def varies(*sizes: sympy.Expr) -> bool:
 
 def describe(shape: Shape) -> str:
     """The shape in words."""
-    return ("a scalar", "a vector of length {}", "a {} by {} matrix")[len(shape)].format(*shape)
+    words = ("scalar", "vector of length {}", "{} by {} matrix")[len(shape)].format(*shape)
+    return ("an " if re.match(r"(?i)([aefhilmnorsx]|1[18]|8\d*)(?![a-z\d])", words) else "a ") + words
 
 
 def same(first: Shape, second: Shape) -> bool:

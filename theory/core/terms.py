@@ -13,7 +13,7 @@ import sympy
 from sympy.core.symbol import Str
 
 from lemmalab.theory.core.records import Operation, operations
-from lemmalab.theory.core.shapes import SCALAR, Shape, ShapeError, describe
+from lemmalab.theory.core.shapes import SCALAR, OperandError, Shape, ShapeError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -216,8 +216,7 @@ def _result_shape(operation: str, operands: Sequence[Term]) -> Shape:
     try:
         return operations()[operation].shape(*(each.shape for each in operands))
     except ShapeError as error:
-        given = " and ".join(describe(each.shape) for each in operands)
-        raise ShapeError(f"{operation} needs {error}, but was given {given}") from None
+        raise OperandError(operation, str(error), [each.shape for each in operands]) from None
 
 
 class Compound(Term):

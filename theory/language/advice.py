@@ -1,8 +1,11 @@
 """What people type first, and the spelling that works. No advice changes the mathematics."""
 
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from lemmalab.theory.core.records import operations
+from lemmalab.theory.core.shapes import OperandError
 from lemmalab.theory.language.tokens import Node
 
 _OPERATORS = (
@@ -54,6 +57,7 @@ _WORDS = {
     "len size shape": "declare the size as a variable, as in n: integer in [1, 4]",
     "T": "declare it under vars, or write a transpose as A.T",
     "i j k s t": "declare it under vars, or give it a loop, as in `for t in 0..T`",
+    "w noise": "declare it under vars; a draw goes under random, and a model's noise under the key noise",
     "Σ": "write sum(e for i in 1..N)",
     "I Id identity": "write the identity as eye(n)",
     "e": "declare it under vars, or write exp(1)",
@@ -112,6 +116,21 @@ _KINDS = {
     "sphere": "write vector(n), with the condition norm(x) == 1",
 }
 _KIND_ADVICE = {word: advice for words, advice in _KINDS.items() for word in words.split()}
+_DECLARATION = 'declare one kind in each line, as "x: vector(n)", "k: integer in [1, 5]" or "a, b: real in (0, inf)"'
+_OF_MATRIX = {
+    "diag": "its diagonal is diagonal(A)",
+    **dict.fromkeys(("sum", "prod", "argmin", "argmax"), "its entries are vec(A)"),
+}
+_COUNTS = {"eye": "write eye(n)", "ones": "the matrix of ones is outer(ones(m), ones(n))"}
+
+
+def _is_in_kind(tokens: Sequence[Node], position: int) -> bool:
+    """Whether the token comes after the colon of a declaration, outside all brackets and before any loop."""
+    depth, outside = 0, list[str]()
+    for token in tokens[:position]:
+        depth += (token.text in ("(", "[")) - (token.text in (")", "]"))
+        outside += [] if depth else [token.text]
+    return not depth and ":" in outside and "for" not in outside
 
 
 def for_token(tokens: Sequence[Node], position: int, wanted: str) -> str:
@@ -119,6 +138,10 @@ def for_token(tokens: Sequence[Node], position: int, wanted: str) -> str:
     token, before = tokens[position], tokens[position - 1].text if position else "("
     if tokens[0].text in ("forall", "for", "exists", "if") and position == 1:
         return {"exists": _EXISTS, "if": _IMPLIES}.get(tokens[0].text, _FOR_ALL)
+    if _is_in_kind(tokens, position):
+        return _DECLARATION
+    if before == "all" and wanted == "'in'" and tokens[position - 2].text == "for":
+        return _FOR_ALL
     if wanted == "'else'":
         return f"cases are a if RELATION else b; for an implication, {_IMPLIES}"
     after = tokens[min(position + 1, len(tokens) - 1)].text
@@ -130,6 +153,14 @@ def for_token(tokens: Sequence[Node], position: int, wanted: str) -> str:
         return "write A iff B"
     if (token.text, after) == ("=", ">") or (token.text == ">" and before in ("-", "==")):
         return _IMPLIES
+    if token.text == "<" and before in _OPERATORS:
+        return "write an inner product as x @ y"
+    if before == ")" and token.text.startswith("_"):
+        return "a subscript is an argument or an index, as in norm(x, 2) or (A @ x)[i]"
+    if (before, token.text) == (".T", "("):
+        return "write A.T with no brackets, and a product with @"
+    if (token.text, wanted) == ("==", "'='"):
+        return "a definition has one =, and an equation that is assumed goes under assume"
     if token.text == "=":
         return (
             "write a range as `for i in 1..N`"
@@ -192,9 +223,40 @@ def for_kind(node: Node, kinds: Sequence[str]) -> str:
     if node.kind == "range":
         return "write it as integer in [a, b]; a family is x[i]: KIND for i in a..b"
     if written.kind not in ("name", "call"):
-        return f"expected a range a..b, an interval, or a kind: one of {', '.join(kinds)}"
+        return f"expected a range a..b, an interval, or a kind such as vector(n): one of {', '.join(kinds)}"
     hint = _KIND_ADVICE.get(written.text) or _misspelt(written.text, [each for each in kinds if len(each) > 6], kinds)
     return f"unknown kind '{written.text[:80]}'; {hint or 'write a range a..b, or choose from ' + ', '.join(kinds)}"
+
+
+def for_operands(node: Node, error: OperandError) -> str:
+    """The message under the name that was typed. Of a generator it shows the element, and not the count beside it."""
+    name = node.text if node.kind == "call" else "a list" if node.kind == "list" else "this formula"
+    inner = node
+    while len(inner.parts) == 1 and inner.kind in ("call", "list"):
+        inner = inner.parts[0]
+    is_generated = inner.kind == "generator" and error.args[0] not in ("above", "beside", "kron", "kronecker")
+    return error.naming(name, 1 if is_generated else None)
+
+
+def for_derivative(message: str) -> str:
+    """A message that ends in the name of an operation gets the name of the function that was typed."""
+    start, _, name = message.rpartition(" differential of ")
+    if name not in operations():
+        return message
+    function = operations()[name].function
+    typed = function.name if function else re.sub("_(of|over_set|to_infinity)$", "", name)
+    typed = "this norm" if name.startswith(("norm", "nuclear")) else typed
+    return f"{start} differential of {typed}; write the derivative out, or use a smooth formula"
+
+
+def for_call(name: str) -> str:
+    """What to add where a function of a vector is given a matrix."""
+    return f"; {_OF_MATRIX[name]}" if name in _OF_MATRIX else ""
+
+
+def for_count(name: str) -> str:
+    """What to add where a function has the wrong number of arguments."""
+    return f"; {_COUNTS[name]}" if name in _COUNTS else ""
 
 
 def for_node(node: Node) -> str:
@@ -210,7 +272,7 @@ def for_value_called(node: Node, *, family: bool) -> str:
     """The message about brackets after something that is not a function."""
     if family and node.kind == "call":
         return f"{node.text} is a family; write a member as {node.text}[t]"
-    return f"'{node.text}' is a value here, not a function; write a product with * or @"
+    return f"'{node.text}' is a value here, not a function; write a product with * or @, and an entry with [ ]"
 
 
 def for_circle(name: str) -> str:

@@ -25,6 +25,11 @@ def _both(left: Term, right: Term) -> str:
     return f"{describe(left.shape)} and {describe(right.shape)}"
 
 
+def _entry_hint(*terms: Term) -> str:
+    """A 1 by 1 matrix, such as the gain of a model with a real state, is easily taken for a scalar."""
+    return "; a 1 by 1 matrix M is no scalar, but M[1, 1] is" if any(term.shape == (1, 1) for term in terms) else ""
+
+
 def spread(term: Term, like: Term) -> Term:
     """Broadcasts a scalar to the length of `like`, if that is a vector."""
     if (rank(term), rank(like)) != (SCALAR, VECTOR):
@@ -38,7 +43,7 @@ def matched(left: Term, right: Term, what: str) -> tuple[Term, Term]:
     left, right = spread(left, right), spread(right, left)
     if not same(left.shape, right.shape):
         mixed = {rank(left), rank(right)} == {SCALAR, MATRIX}
-        hint = "; write c * eye(n) or zeros(m, n) for the scalar" if mixed else ""
+        hint = _entry_hint(left, right) or ("; write c * eye(n) or zeros(m, n) for the scalar" if mixed else "")
         raise ShapeError(f"{what} needs equal shapes, but has {_both(left, right)}{hint}")
     return left, right
 
@@ -48,7 +53,8 @@ def times(left: Term, right: Term) -> Term:
     if SCALAR in (rank(left), rank(right)):
         return left * right
     if MATRIX in (rank(left), rank(right)):
-        raise ShapeError(f"* between {_both(left, right)} is ambiguous; write the matrix product as @")
+        hint = _entry_hint(left, right)
+        raise ShapeError(f"* between {_both(left, right)} is ambiguous; write the matrix product as @{hint}")
     return Call("entrywise_times", *matched(left, right, "*"))
 
 
@@ -57,7 +63,8 @@ def divide(top: Term, bottom: Term) -> Term:
     if rank(bottom) == SCALAR:
         return top / bottom
     if MATRIX in (rank(top), rank(bottom)):
-        raise ShapeError(f"/ between {_both(top, bottom)} is ambiguous; write inv(A), or divide by a scalar")
+        hint = _entry_hint(bottom) or "; write inv(A), or divide by a scalar"
+        raise ShapeError(f"/ between {_both(top, bottom)} is ambiguous{hint}")
     return Call("entrywise_divide", *matched(top, bottom, "/"))
 
 
@@ -73,7 +80,8 @@ def matmul(left: Term, right: Term) -> Term:
 def power(base: Term, exponent: Term) -> Term:
     """`base ^ exponent`, of a scalar or of each entry of a vector."""
     if rank(base) == MATRIX:
-        raise ShapeError("^ of a matrix is ambiguous; write mpow(A, k), inv(A) or sqrtm(S)")
+        hint = _entry_hint(base) or "; write mpow(A, k), inv(A) or sqrtm(S)"
+        raise ShapeError(f"^ of a matrix is ambiguous{hint}")
     if rank(exponent) != SCALAR:
         raise ShapeError(f"an exponent must be a scalar, not {describe(exponent.shape)}")
     return Call("entrywise_power" if rank(base) == VECTOR else "power", base, exponent)
@@ -82,7 +90,8 @@ def power(base: Term, exponent: Term) -> Term:
 def transpose(term: Term) -> Term:
     """`term.T`, of a matrix."""
     if rank(term) != MATRIX:
-        raise ShapeError(f".T needs a matrix, not {describe(term.shape)}; write x @ y or outer(x, y) for vectors")
+        hint = "write x'y as x @ y, x'A x as x @ A @ x, and x y' as outer(x, y)" if term.shape else "leave it out"
+        raise ShapeError(f".T needs a matrix, not {describe(term.shape)}; {hint}")
     return term.T
 
 

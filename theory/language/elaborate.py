@@ -17,7 +17,7 @@ from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.integers import whole_value
 from lemmalab.theory.core.records import NotDifferentiable, Sort
 from lemmalab.theory.core.scope import free_symbols
-from lemmalab.theory.core.shapes import Shape, ShapeError, Varying, describe, same
+from lemmalab.theory.core.shapes import OperandError, Shape, ShapeError, Varying, describe, same
 from lemmalab.theory.core.terms import Call, Defined, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_truth
 from lemmalab.theory.language import advice, builtins, limits
@@ -159,7 +159,11 @@ class Elaborator:
         """Marks this place in whatever fault of shape or size arises within."""
         try:
             yield
-        except (ShapeError, NotDifferentiable, TooLarge) as error:
+        except OperandError as error:
+            node.fail(advice.for_operands(node, error))
+        except NotDifferentiable as error:
+            node.fail(advice.for_derivative(str(error)))
+        except (ShapeError, TooLarge) as error:
             node.fail(str(error))
 
     def formula(self, node: Node, scope: Scope) -> Term:
@@ -396,14 +400,15 @@ class Elaborator:
         """The arguments of a call, each checked against its sort."""
         if len(node.parts) != len(takes):
             wanted = f"{len(takes)} arguments" if len(takes) != 1 else "1 argument"
-            node.fail(f"{node.text} takes {wanted}, but has {len(node.parts)}")
+            node.fail(f"{node.text} takes {wanted}, but has {len(node.parts)}{advice.for_count(node.text)}")
         values = []
         for sort, part in zip(takes, node.parts, strict=True):
             value = self.size(part, scope) if sort == "size" else self.term(part, scope)
             if sort in _RANKS and (
                 rank(value) != _RANKS[sort][0] or (sort in _SQUARE and not same(value.shape[:1], value.shape[1:]))
             ):
-                part.fail(f"{node.text} needs {_RANKS[sort][1]} here, not {describe(value.shape)}")
+                hint = advice.for_call(node.text) if (sort, rank(value)) == ("vector", MATRIX) else ""
+                part.fail(f"{node.text} needs {_RANKS[sort][1]} here, not {describe(value.shape)}{hint}")
             if sort == "count":
                 limits.check_count(self.value(value, scope))
             values.append(builtins.guarded(value, sort))

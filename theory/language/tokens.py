@@ -51,7 +51,7 @@ _HINTS = {
     "{": "group with round brackets; an index is x[t+1], and a range 1..N",
     "\\": "this is not LaTeX: write names such as alpha, and functions such as sqrt(x)",
     ".": "write a range as a..b, a transpose as A.T, and functions with no prefix; * on vectors is already entrywise",
-    ";": "write a matrix by rows, as [[a, b], [c, d]]",
+    ";": "write a matrix by rows, as [[a, b], [c, d]], and one vector above another as stack(x, y)",
 }
 _COMMANDS = {  # of LaTeX, by the sign that each stands for
     **{"sum": "∑", "prod": "∏", "int": "∫", "forall": "∀", "exists": "∃", "nabla": "∇", "langle": "⟨", "sqrt": "√"},
@@ -75,7 +75,7 @@ class LanguageError(ValueError):
 
     def __init__(self, message: str, line: str, start: int, end: int) -> None:
         first = max(0, start - 40)
-        shown = "".join(" " if each.isspace() else each for each in line[first : first + 72])
+        shown = "".join(" " if each.isspace() or each == "\b" else each for each in line[first : first + 72])
         marks = " " * (start - first) + "^" * max(1, min(end, first + 72) - start)
         super().__init__(f"{message}\n    {shown}\n    {marks}")
         self.line = line
@@ -123,6 +123,8 @@ def tokens_of(line: str) -> list[Node]:
     if len(line) > LONGEST_LINE:
         message = f"the line has {len(line)} characters, and the limit is {LONGEST_LINE}; name its parts under let"
         raise LanguageError(message, line, LONGEST_LINE, LONGEST_LINE + 1)
+    if escape := re.search(r"[\x08\f](?=[a-z])", line):  # TOML and Python read \beta and \frac as escapes
+        raise LanguageError("cannot read a backslash: " + _HINTS["\\"], line, *escape.span())
     tokens, position = [], 0
     while position < len(line):
         match = _TOKEN.match(line, position)

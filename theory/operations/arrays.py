@@ -17,12 +17,13 @@ from lemmalab.theory.operations import rules
 
 def _beside(*blocks: Shape) -> Shape:
     fits = all(len(shape) == 2 and shapes.same(shape[:1], blocks[0][:1]) for shape in blocks)
-    shapes.require(fits, "matrices of one height")
+    shapes.require(fits, "matrices of one height in each row")
     return (blocks[0][0], sum(shape[1] for shape in blocks))
 
 
 def _above(*blocks: Shape) -> Shape:
-    shapes.require(all(shape and shapes.same(shape[1:], blocks[0][1:]) for shape in blocks), "operands of one width")
+    shapes.require(all(len(shape) == len(blocks[0]) > 0 for shape in blocks), "all vectors or all matrices")
+    shapes.require(all(shapes.same(shape[1:], blocks[0][1:]) for shape in blocks), "rows of one width")
     return (sum(shape[0] for shape in blocks), *blocks[0][1:])
 
 

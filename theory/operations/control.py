@@ -37,7 +37,9 @@ def _lyapunov_change(X: Call, dA: Term, dQ: Term) -> Term:
 
 def riccati_shape(A: Shape, B: Shape, Q: Shape, R: Shape) -> Shape:
     """The shape of the solution of a Riccati equation."""
-    shapes.product(shapes.product(shapes.alike(shapes.square(A), Q), B), shapes.square(R))
+    n, m = A[:1], B[1:]
+    fits = len(n + m) == 2 and all(map(shapes.same, (A, B, Q, R), (n + n, n + m, n + n, m + m)))
+    shapes.require(fits, "A and Q square with the rows of B, and R square with its columns")
     return A
 
 

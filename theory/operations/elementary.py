@@ -23,7 +23,7 @@ def _elementary(
 
     def build(term: Term) -> Term:
         if len(term.shape) == 2:
-            raise ShapeError(f"{name} of a matrix is ambiguous{hint}")
+            raise ShapeError(f"{name} of a matrix is ambiguous{hint or f'; for its entries, write {name}(vec(A))'}")
         return each(name, term)
 
     function, notation = Function(name, ("any",), build), Notation(numpy or f"np.{name}({{0}})")
@@ -55,7 +55,9 @@ def _extreme(name: str) -> tuple[Operation, ...]:
         if [len(term.shape) for term in terms] == [1]:
             return Call(f"{name}_entry", *terms)
         if len(terms) < 2 or any(len(term.shape) == 2 for term in terms):
-            raise ShapeError(f"{name} takes one vector, or two or more scalars or vectors")
+            raise ShapeError(
+                f"{name} takes one vector, or two or more scalars or vectors; a matrix's entries are vec(A)"
+            )
         vector = next((term for term in terms if term.shape), None)
         if vector is None:
             return Call(name, *terms)

@@ -180,7 +180,7 @@ def _listed(element: Shape, count: Shape) -> Shape:
 
 
 def _kronecker(element: Shape, count: Shape) -> Shape:
-    shapes.require(bool(element), "vectors or matrices; multiply scalars with prod")
+    shapes.require(bool(element), "vectors or matrices (prod multiplies scalars)")
     return tuple(size ** count[0] for size in element)
 
 

@@ -42,8 +42,8 @@ def _outer(left: Shape, right: Shape) -> Shape:
 
 
 def _hadamard(left: Term, right: Term) -> Term:
-    shapes.alike(left.shape, right.shape)
-    return Call("hadamard", left, right) if len(left.shape) == 2 else rules.each("times", left, right)
+    product = Call("hadamard", left, right)  # which checks the shapes
+    return product if len(left.shape) == 2 else rules.each("times", left, right)
 
 
 def _hadamard_symmetric(is_symmetric: Callable[[Term], bool], A: Term, B: Term) -> bool:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from rich.text import Text
 
+from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.rules.table import rules
 from lemmalab.verify.cli.reply import Reply
-from lemmalab.verify.engine.family import catalogue, claims_named, families, family_named
+from lemmalab.verify.engine.family import catalogue, families, family_named
 from lemmalab.verify.errors import InvalidInput
 from lemmalab.verify.files.case_files import BUNDLED, find_cases
 from lemmalab.verify.files.output import write_whole
@@ -48,7 +49,10 @@ def explain(identifier: str) -> Reply:
         raise InvalidInput(
             "explain takes a claim's id, a pack or a rule; `new MODEL` shows a model's keys, `check FILE` its claims"
         )
-    entry = claims_named(identifier)
+    if not (entry := catalogue().get(identifier)):
+        lists = "`lemmalab list` names the claims and packs, and `lemmalab explain rules` the rules"
+        known = [*catalogue(), *bundled_packs(), *rules()]
+        raise InvalidInput(unknown("claim, pack or rule", identifier, known, lists))
     return Reply({"claim": records.claim(entry)}, tables.entry_lines(entry))
 
 

@@ -36,6 +36,8 @@ def derive(
     """All topics; one topic; a case's own claims, its family's topics and its numbers; or a folder's own claims."""
     if output and output.suffix.lower() == ".toml":
         raise errors.InvalidInput(f"{output}: looks like a case file, which would be overwritten; name a .tex file")
+    if output and output.suffix.lower() in (".pdf", ".html", ".docx"):
+        raise errors.InvalidInput(f"{output}: derive writes LaTeX; name a .tex file, and run pdflatex on it twice")
     if output and not check:
         folder = OutputFolder(output.parent)
         folder.reserve(output.name)

@@ -30,6 +30,19 @@ FORMAT = 1
 BUNDLED = Path(__file__).parents[2] / "cases"
 _COMMON_KEYS = ("model", "format", "title", "expect")
 _MOST_FAULTS_SHOWN = 3
+_EXAMPLE_LINES = {"vars": "x: real", "let": "y = 2 * x", "random": "w ~ normal(0, 1)", "exists": "C: positive"}
+# By a pattern in the TOML parser's message, or in the faulty line once each closed string is cut down to "".
+_TOML_ADVICE = {
+    "Cannot overwrite": "a key stands once; give each of several claims a [[claim]] table with an id",
+    "Unescaped|Invalid hex": "formulas are not LaTeX, so write sqrt(x) or alpha; in a path, write / for a backslash",
+    "[“”‘’]": 'use straight quotes, "like this"',
+    r"Illegal character '\\n'": 'close the quotes, or put text of several lines between """ and """',
+    r"[0-9] *[/;] *-?[0-9]": 'a fraction or a MATLAB matrix goes in quotes, as "1/3" or "[1 0; 0 1]"',
+    r"(?<![\w.])\.[0-9]|[0-9]\.(?![\w.])": "a decimal point needs a digit on each side, as in 0.5 or 1.0",
+    r'""\w+""': "inside double quotes, use single ones, as in norm(A, 'fro')",
+    r'Unclosed array.*\n""|"" +""': "a comma may be missing before it",
+    r"Invalid value.*\n[^=]*= *[^\W\d]": "text and formulas go in quotes, and a matrix is a list of rows",
+}
 
 
 class WholeNumberNeeded(InvalidInput):
@@ -48,15 +61,37 @@ def load_case(path: Path, name: str | None = None) -> Case:
     try:
         return parse_case(document, name or path.stem, path.parent)
     except InvalidInput as error:
-        raise InvalidInput(f"{path}: {error}") from None
+        raise InvalidInput(f"{path}: {error}{_misplaced_key(document, str(error))}") from None
+
+
+def _misplaced_key(document: Mapping[str, Any], message: str) -> str:
+    """Advice if the unknown key of a table is one of the file's own, which was written below that table's header."""
+    if not (found := re.search(r"unknown (?:key|name|claim) '(\w+)'", message)):
+        return ""
+    for header, value in document.items():
+        tables = value if isinstance(value, list) else [value]
+        is_inside = any(isinstance(table, dict) and found[1] in table for table in tables)
+        if is_inside and message.startswith(header) and found[1] in _top_keys(family_of(document.get("model"))):
+            return (
+                f"\n  {found[1]} stands below the header of {header}, so it is a key of that table; move it to the top"
+            )
+    return ""
+
+
+def _top_keys(family: Family) -> list[str]:
+    return list(dict.fromkeys([*_COMMON_KEYS, *_own_keys(family), *claim_keys(family)]))
+
+
+def _own_keys(family: Family) -> list[str]:
+    return [info.alias or key for key, info in family.schema.model_fields.items()]
 
 
 def _quoted_line(text: str, error: ValueError) -> str:
     """Quotes the faulty line. Before Python 3.14, tomllib gives its number only in the message."""
     _, found, rest = str(error).rpartition("(at line ")
     line = text.split("\n")[int(rest.split(",")[0]) - 1].strip()[:80] if found else ""
-    bare = re.search(r"[0-9] *[/;] *-?[0-9]", re.split("[#'\"]", line)[0])
-    advice = ' (a fraction or a MATLAB matrix goes in quotes, as "1/3" or "[1 0; 0 1]")' if bare else ""
+    bare = re.sub("\"[^\"]*\"|'[^']*'", '""', line).partition("#")[0]
+    advice = next((f" ({text})" for sign, text in _TOML_ADVICE.items() if re.search(sign, f"{error}\n{bare}")), "")
     return f"; correct this line: {line}{advice}" if found else ""
 
 
@@ -78,8 +113,7 @@ def parse_case(document: Mapping[str, Any], name: str, folder: Path | None = Non
     if type(version) is not int or version != FORMAT:
         raise InvalidInput(f"format: this lemmalab reads format {FORMAT}, not format {version}; upgrade lemmalab")
     family = family_of(document.get("model"))
-    own = [info.alias or key for key, info in family.schema.model_fields.items()]
-    known = dict.fromkeys([*_COMMON_KEYS, *own, *claim_keys(family)])
+    own, known = _own_keys(family), _top_keys(family)
     for key in document:
         if key not in known:
             raise InvalidInput(unknown("key", key, known))
@@ -125,12 +159,13 @@ def _faults(error: ValidationError, body: Mapping[str, Any]) -> str:
         "list_type": "must be an array of tables; write its header in double brackets, [[like this]]",
         "model_type": "must be a table of keys",
         "string_type": "must be text in quotes",
-        "tuple_type": 'must be a list of lines in quotes, such as ["x > 0"]',
     }
     lines = []
     for fault in error.errors()[:_MOST_FAULTS_SHOWN]:
         cause = fault.get("ctx", {}).get("error")
         location = (*fault["loc"], *(cause.location if isinstance(cause, FieldError) else ()))
+        example = _EXAMPLE_LINES.get(str(location[-1]) if location else "", "x > 0")
+        messages["tuple_type"] = f'must be a list of lines in quotes, such as ["{example}"]'
         message = str(cause) if cause else messages.get(fault["type"], fault["msg"].lower())
         lines.append(f"{_place(location, body)}: {message}" if location else message)
     if more := error.error_count() - len(lines):

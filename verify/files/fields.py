@@ -90,6 +90,11 @@ def _from_file(reference: dict[str, Any], info: ValidationInfo) -> tuple[Rows, b
 def _matrix(value: Any, info: ValidationInfo) -> Rows:
     rows, flat = _array(value, info)
     if flat and len(rows) > 1:
+        if isinstance(value, dict):
+            raise ValueError(
+                f"{value['file']}: has one axis, so it could be a row or a column; "
+                "save array.reshape(1, -1) for a row or array.reshape(-1, 1) for a column"
+            )
         raise ValueError("a flat list could be a row or a column; write [[1, 2]] for a row or [[1], [2]] for a column")
     return rows
 

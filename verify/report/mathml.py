@@ -15,6 +15,7 @@ from lemmalab.verify.report.text import plain
 _LAYOUT = re.compile(
     r"\\(allowbreak|nobreak|nolimits|displaystyle|[bB]igg?[lr]?|penalty ?-?\d+(\{\})?)(?![a-zA-Z])|\\!"
 )
+_OPERATOR = re.compile(r"\\operatorname\*?\{([^{}]*)\}")
 # Browsers draw no variant of a letter but the upright one, so the others are their own characters.
 _DOUBLE_STRUCK = {"R": "ℝ", "Z": "ℤ", "N": "ℕ", "E": "𝔼", "P": "ℙ"}
 
@@ -29,10 +30,17 @@ def mathml(formula: str, quoted: Mapping[str, str]) -> Markup:
     return _converted(formula, tuple(texts))
 
 
+def _plain_operator(match: re.Match[str]) -> str:
+    """The converter would print an operator's star, and sets a name with a command in it letter by letter."""
+    name = match[1].replace(r"\,", "\u00a0")
+    return rf"\text{{{name}}}".replace(r"\_", "_") if r"\_" in name else rf"\operatorname{{{name}}}"
+
+
 @cache
 def _converted(formula: str, texts: tuple[str, ...]) -> Markup:
     placeholders = {f"#{position}": text for position, text in enumerate(texts)}
-    root = convert_to_element(_LAYOUT.sub(" ", formula).replace(":=", r"\mathrel{≔}"))
+    formula = _OPERATOR.sub(_plain_operator, _LAYOUT.sub(" ", formula))
+    root = convert_to_element(formula.replace(":=", r"\mathrel{≔}"))
     for node in root.iter():
         if node.text:  # the converter writes symbols as character references
             node.text = placeholders.get(node.text) or html.unescape(node.text)
