@@ -207,3 +207,14 @@ def test_a_matrix_inequality_within_a_hair(digits):
     program = program_of(x[1], [x[0] * (F @ F.T) + x[1] * np.eye(10) >> 0])
     points = (Matrix.of([[fmpq(1, 3)], [fmpq(sign, 10**digits)]]) for sign in (1, 0, -1))
     assert [corrected.at_point(program, [point]).upper for point in points] == [fmpq(1, 10**digits), 0, None]
+
+
+@pytest.mark.parametrize("seed", [17, 51])
+def test_a_badly_scaled_infeasible_program_needs_no_exact_pivoting(seed):
+    """HiGHS's dual simplex method stops with an error on the first phase of these."""
+    rng, x = np.random.default_rng(seed), cp.Variable(30, nonneg=True)
+    A = rng.normal(size=(53, 31)) * 10.0 ** rng.integers(-4, 5, (53, 31))
+    rows = [A[1:41, 1:] @ x <= abs(A[1:41, 0]), A[41:, 1:] @ x == A[41:, 0] / 64, x <= 3]
+    problem = cp.Problem(cp.Maximize(A[0, 1:] @ x), rows)
+    assert vertices.quick_optimum(Translation(problem, "none", wary=False).system.program).infeasible
+    assert problem.solve(solver="CLARABEL") == -math.inf

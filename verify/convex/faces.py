@@ -18,7 +18,7 @@ from lemmalab.verify.kernel import subspaces
 from lemmalab.verify.kernel.conic import Cone
 from lemmalab.verify.kernel.layout import starts
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import ZERO
+from lemmalab.verify.kernel.scalars import ONE, ZERO
 from lemmalab.verify.kernel.sparse import Sparse, rounded
 
 _CLEAR = 1e-6  # an eigenvalue beside the largest; rounding of the data may have made a smaller one from 0
@@ -73,6 +73,26 @@ def _diagonal(forms: Sparse, n: int) -> Sparse:
     return forms.where((forms.columns - 1) % (n + 1) == 0)
 
 
+def _sums(system: System, T: Sparse, n: int) -> Sparse:
+    """The weights that give each row of T, and then one sum of the equations of each constraint.
+
+    The equations S a = 0, each times its trace, add up to a'S a = 0.
+    """
+    traces, height = _diagonal(T, n), T.shape[0]
+    traces, each = traces.where(system.primal.kinds[traces.rows] == "zero"), np.arange(height)
+    sums = height + starts(system.cones).searchsorted(traces.rows) - 1, traces.rows, traces.values
+    return Sparse.of((height + len(system.cones), height), (each, each, np.full(height, ONE)), sums)
+
+
+def _range(W: Any, error: float) -> tuple[Forms, Sequence[int]]:
+    """A basis of the range of W, and its pivots. Its other rows may be off by `error` times its largest entry."""
+    basis, pivots = subspaces.range_basis(Matrix.of(W.tolist()))
+    F = Forms.exactly(basis)
+    inexact = F.table.where(~np.isin(F.table.rows // len(pivots), pivots) & (error > 0))
+    errors = np.full(len(inexact.rows), error * np.abs(F.table.floats).max())
+    return replace(F, errors=replace(inexact, values=errors)), pivots
+
+
 def _face(system: System, block: Block) -> _Face | None:
     """The face to which the rows -<W, S> >= 0 and <W, S> = 0 confine the block S, or None if there are no such rows."""
     n, kinds = block.size, system.primal.kinds
@@ -81,18 +101,10 @@ def _face(system: System, block: Block) -> _Face | None:
     T = block.in_entries(system.table.where(np.isin(kinds, ("zero", "nonnegative"))[system.table.rows]))[0]
     if not (T := T.where(~T.column(0).astype(bool)[T.rows])).rows.size:
         return None
-    # The equations S a = 0, each times its trace, add up to a'S a = 0. One such sum is tried for each constraint.
-    traces, height = _diagonal(T, n), len(kinds)
-    traces, size = traces.where(kinds[traces.rows] == "zero"), height + len(system.cones)
-    sums = Sparse.of(
-        (size, height), (height + starts(system.cones).searchsorted(traces.rows) - 1, traces.rows, traces.values)
-    )
-    T, kinds = (
-        Sparse.of((size, T.shape[1]), T.moved(), (sums @ T).moved()),
-        np.append(kinds, ["zero"] * len(system.cones)),
-    )
-    diagonal, rows, total = _diagonal(T, n), [], np.full((n, n), ZERO)
-    up, down = (np.bincount(diagonal.rows, own, size) > 0 for own in (diagonal.values > 0, diagonal.values < 0))
+    sums, kinds = _sums(system, T, n), np.append(kinds, ["zero"] * len(system.cones))
+    T, rows, total = sums @ T, [], np.full((n, n), ZERO)
+    diagonal = _diagonal(T, n)
+    up, down = (np.bincount(diagonal.rows, own, len(kinds)) > 0 for own in (diagonal.values > 0, diagonal.values < 0))
     for row in np.flatnonzero((up != down) & (down | (kinds == "zero"))):
         W = coefficients(T.picked(np.array([row])), n) * (1 if up[row] else -1)
         if _least_positive_eigenvalue(W):
@@ -100,15 +112,8 @@ def _face(system: System, block: Block) -> _Face | None:
             total += W / W.trace()
     if not rows or not (gap := _least_positive_eigenvalue(total)):
         return None
-    basis, pivots = subspaces.range_basis(Matrix.of(total.tolist()))
     # Rounding turns the null space of W by about its error over that gap.
-    turn = _relative_error(
-        system, np.union1d(sums.picked(np.array(rows)).columns, [k for k in rows if k < height]).astype(int)
-    )
-    F = Forms.exactly(basis)
-    inexact = F.table.where(~np.isin(F.table.rows // len(pivots), pivots) & (turn > 0))
-    errors = np.full(len(inexact.rows), turn / gap * np.abs(F.table.floats).max())
-    return _Face(replace(F, errors=replace(inexact, values=errors)), pivots, rows)
+    return _Face(*_range(total, _relative_error(system, sums.picked(np.array(rows)).columns) / gap), rows)
 
 
 def reduced(system: System) -> tuple[System, Forms] | None:

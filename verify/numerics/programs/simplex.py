@@ -28,6 +28,7 @@ _MOST_ROUNDS = 12
 _DENSE = 16  # places for each entry, up to which multipliers are enclosed in doubles
 _FAR = 1e7  # a magnified bound or cost is cut off here
 _CLEAR = 1e-10  # a sum in floats, beside the sizes of its terms
+_DUAL, _PRIMAL = 1, 4  # HiGHS's simplex strategies
 _Status = highspy.HighsBasisStatus
 
 
@@ -109,9 +110,12 @@ def _solved(standard: _Standard, suffices: Callable[[Any], object] = lambda _: F
         model.row_lower_ = model.row_upper_ = sides[: len(down)]
         model.col_lower_, model.col_upper_ = np.where(signed, sides[len(down) :], -np.inf), np.full(len(x), np.inf)
         model.col_cost_ = _magnified(costs, np.where(signed, -costs, np.abs(costs)))
-        solver.passModel(model)
-        solver.setBasis(basis)
-        solver.run()
+        for strategy in _DUAL, _PRIMAL:  # the dual method can stop with an error on badly scaled data
+            solver.setOptionValue("simplex_strategy", strategy)
+            solver.passModel(model)
+            solver.setBasis(basis)
+            if solver.run() != highspy.HighsStatus.kError:
+                break
         if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         basis = solver.getBasis()
