@@ -11,7 +11,7 @@ from scipy.integrate import solve_ivp
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, Terminal, Timing
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined, exact
-from lemmalab.verify.lq.continuous_horizon import solve
+from lemmalab.verify.lq import feedback
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +35,10 @@ def game(A, B, Q, R, T, sizes=None, rate=0, s=0, sT=0, **more):
     ends = tuple(Terminal(QT * k, qT * k, exact(sT) * k) for k in signs)
     timing = Timing(True, exact(rate), T if isinstance(T, arb) else exact(T))
     return Game(timing, A, B, d, W, sizes or (m,), costs, ends, x)
+
+
+def solve(problem, kind):
+    return feedback.solve(None, problem, kind)
 
 
 def value(problem):

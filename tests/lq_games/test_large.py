@@ -105,6 +105,17 @@ def test_doubles_give_ten_digits_of_what_balls_do(model, keys, monkeypatch):
         assert radius <= (1e-10 if name in "PK" else 2e-9) * np.abs(entries(slow[name])).max()
 
 
+def test_the_units_of_the_states_do_not_widen_a_spectral_radius():
+    keys, unit = game(18), 2.0 ** np.round(np.linspace(-60, 60, 18))[:, None]
+    players = [{**each, "Q": (each["Q"] + each["Q"].T) / 2} for each in keys["player"]]
+    usual = lemmalab.solve(lemmalab.case("lq-game", A=keys["A"], player=players))
+    expected = max(abs(np.linalg.eigvals(keys["A"] - sum(each["B"] @ usual["K"][each["name"]] for each in players))))
+    players = [{**each, "B": each["B"] / unit, "Q": each["Q"] * unit * unit.T} for each in players]
+    far = lemmalab.solve(lemmalab.case("lq-game", A=keys["A"] * unit.T / unit, player=players))
+    assert far["spectral_radius"] == pytest.approx(expected, rel=1e-9)
+    assert far.radii["spectral_radius"] < 1e-9
+
+
 @pytest.mark.parametrize("time", TIMES)
 def test_a_root_in_doubles_holds_that_in_balls_or_is_declined(bits, time):
     problem = affine.regulator(lemmalab.case("lqr", **lqr(6, 2, **time)).data.normal_form(), 0)

@@ -17,6 +17,11 @@ def as_matrix(value: Matrix | Scalar) -> Matrix:
     return value if isinstance(value, Matrix) else column([value])
 
 
+def differ(one: Matrix | Scalar, other: Matrix | Scalar) -> bool:
+    """True only if the values differ: their enclosures are disjoint in some entry."""
+    return any(entry > 0 or entry < 0 for entry in of(as_matrix(one) - as_matrix(other)))
+
+
 def column(values: Iterable[Scalar]) -> Matrix:
     """The vector of these entries."""
     return Matrix.of([[scalars.finite(value)] for value in values])

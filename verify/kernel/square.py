@@ -80,10 +80,7 @@ def _of_irreducible(A: Matrix) -> Scalar:
     M, found = A * (1 / unit), scalars.hull(0, 1)
     methods = [lambda: discs.spectral_radius(Extended.of(M))]
     if size <= _MOST_IN_BALLS:
-        methods += [
-            lambda: _from_polynomial(M),
-            lambda: _from_powers(M),
-        ]
+        methods += [lambda: _from_polynomial(M), lambda: _from_powers(M)]
     else:
         methods.append(lambda: discs.from_powers(Doubles.of(M)))
     # More than the least precision is only used when nine digits have not been enough.

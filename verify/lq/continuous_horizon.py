@@ -5,7 +5,7 @@ The constant 1 is appended to the state, so that V = [[P, p], [p', c]] obeys one
 
 from flint import ctx
 
-from lemmalab.verify.kernel.lq import affine, escape, existence
+from lemmalab.verify.kernel.lq import affine, escape
 from lemmalab.verify.kernel.lq.noise import noise_cost
 from lemmalab.verify.kernel.lq.normal_form import Game, Policy, Solution, Stage, Value, blocks
 from lemmalab.verify.kernel.lq.segments import Flow
@@ -14,11 +14,14 @@ from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar
 
 
 def solve(game: Game, kind: str) -> Solution:
-    """The solution at t = 0, with the Riccati equation shown to have no pole in [0, T]. It needs no candidate."""
+    """The solution at t = 0, with the Riccati equation shown to have no pole in [0, T]. It needs no candidate.
+
+    Each player's weight on its own control must be known to be definite.
+    """
     if kind != "saddle" and len(game.sizes) > 1:
         raise GaveUp(
-            "the coupled Riccati differential equations of several players are not solved in continuous time; "
-            "drop the horizon, or use discrete time"
+            "the coupled Riccati differential equations of several players are only followed in a dynamic-game; "
+            "write the game as one, drop the horizon, or use discrete time"
         )
     quadrature_bits = 2 * ctx.prec // 5
     with ctx.workprec(2 * ctx.prec):
@@ -29,8 +32,6 @@ def _solved(game: Game, quadrature_bits: int) -> Solution:
     n, end, rate, horizon = game.A.shape[0], game.terminals[0], game.timing.discount, game.timing.horizon
     assert horizon is not None
     owns = [cost.R.picked(rows, rows) for cost, rows in zip(game.costs, blocks(game.sizes), strict=True)]
-    for R, shape in zip(owns, ("convex in the control", "concave in the maximiser's control"), strict=False):
-        existence.require_instant_convexity(R, f"the cost is not strictly {shape}")
     # With own blocks R_1 > 0 and -R_2 > 0, the inverse of R lies between plus and minus that of diag(R_1, R_2).
     bound = game.B @ diagonal(*owns).inverse() @ game.B.T
     problem = affine.augmented(game, 0)

@@ -9,7 +9,7 @@ import numpy as np
 from flint import ctx, fmpq
 
 from lemmalab.verify.engine.instance import IN_DOUBLES, View
-from lemmalab.verify.kernel import discs, square
+from lemmalab.verify.kernel import discs, entries, square
 from lemmalab.verify.kernel.candidates import checker, note
 from lemmalab.verify.kernel.lq import affine, coupled, equilibrium, existence, horizon, regulator, rescaling
 from lemmalab.verify.kernel.lq.equilibrium import Equilibrium
@@ -60,9 +60,9 @@ def quadratic_terms(
 def _checked_roles(game: Game, kind: Kind, roles: Roles | None) -> Roles:
     if roles is None:
         leader, maximiser = 0 if kind == "feedback-stackelberg" else None, 1 if kind == "saddle" else None
-        roles = Roles([str(i + 1) for i in range(len(game.sizes))], blocks(game.sizes), leader, maximiser)
+        roles = Roles.numbered(game.sizes, leader, maximiser)
     if game.timing.continuous:
-        _require_instant_equilibrium(game, roles)
+        require_instant_equilibrium(game, roles)
     return roles
 
 
@@ -110,7 +110,7 @@ def _in_doubles(view: View, problem: Regulator, enclosures: Callable[[], Iterato
 
 def _roots_in_doubles(problem: Regulator) -> Iterator[Sequence[Matrix]]:
     """P, G and K, around better and better candidates. A poor one shows in what units and what basis to go on."""
-    game = DynamicGame([problem.in_doubles()], Roles(["1"], blocks([problem.B.shape[1]])))
+    game = DynamicGame.alone(problem.in_doubles())
     (problem,), changes = game.players, list[rescaling.Units | rescaling.Basis]()
 
     def enclosures(near: Expansion) -> Iterator[Sequence[Matrix]]:
@@ -123,7 +123,7 @@ def _roots_in_doubles(problem: Regulator) -> Iterator[Sequence[Matrix]]:
         yield from enclosures(near)
     if (units := rescaling.natural(game, [P])).needed:
         changes.append(units)
-        (problem,), P = units.game(game).players, rescaling.scaled(P, units.states - units.costs[0], units.states)
+        (problem,), (P,) = units.game(game).players, units.values([P])
     if not doubling.is_lopsided(near):
         with suppress(Undecided):
             P = doubling.corrected(Expansion(problem, P) if changes else near)
@@ -136,18 +136,21 @@ def _roots_in_doubles(problem: Regulator) -> Iterator[Sequence[Matrix]]:
 
 @checker
 @np.errstate(all="ignore")
-def spectral_radius(problem: Regulator, K: Matrix, P: Matrix | None = None) -> Scalar:
-    """That of the loop of a gain. One that was enclosed in doubles stays in them, and the result may be wide.
+def spectral_radius(game: DynamicGame, K: Matrix, values: Sequence[Matrix]) -> Scalar:
+    """That of the loop of a stationary solution. One that was enclosed in doubles stays in them, and may be wide.
 
-    If K is the gain of the stabilising root P, enclosing that root again around P gives more digits.
+    More digits come from better units, and with one player from enclosing the root again around its value.
     """
     if K.exact or not isinstance(K, Arrayed):
-        return square.sharp_radius(problem.loop(K))
-    problem = problem.in_doubles()
-    found = square.sharp_radius(problem.loop(Rounded.of_matrix(K)))
-    if P is None or discs.is_tight(found):
+        return square.sharp_radius(game.players[0].loop(K))
+    game, K, values = game.in_doubles(), Rounded.of_matrix(K), list(map(Rounded.of_matrix, values))
+    found = square.sharp_radius(game.players[0].loop(K))
+    if not discs.is_tight(found) and (units := rescaling.natural(game, values)).needed:
+        game, K, values = units.game(game), rescaling.scaled(K, -units.controls, units.states), units.values(values)
+        found = discs.common_part(found, square.sharp_radius(game.players[0].loop(K)))
+    if discs.is_tight(found) or len(values) > 1:
         return found
-    return square.sharp_radius(problem.loop(Expansion(problem, Rounded.of_matrix(P)).root().K))
+    return square.sharp_radius(game.players[0].loop(Expansion(game.players[0], values[0]).root().K))
 
 
 def _equilibria_in_doubles(game: DynamicGame, start: Sequence[Matrix]) -> Iterator[list[Matrix]]:
@@ -167,7 +170,7 @@ def _has_few_digits(entry: Scalar) -> bool:
     return bool(0 < abs(entry) < radius(entry) * 10**12)
 
 
-def _require_instant_equilibrium(game: Game, roles: Roles) -> None:
+def require_instant_equilibrium(game: Game, roles: Roles) -> None:
     """In continuous time G is R, so the tests of the stage game need no root."""
     if roles.leader is not None and roles.followers:
         raise GaveUp("a feedback Stackelberg equilibrium is defined in discrete time only")
@@ -216,7 +219,7 @@ def _coupled(view: View, step: str, game: DynamicGame, start: Sequence[Matrix]) 
         def check(candidate: Matrix) -> Equilibrium:
             offered = enclose(system, candidate)
             meant = offered if view.instance.stored is None else enclose(system, find(system, start))
-            if any(entry > 0 or entry < 0 for entry in (offered.K - meant.K).raw.entries()):
+            if entries.differ(offered.K, meant.K):
                 raise Undecided("the candidate is not the root at which the backward recursion settles")
             return meant
 

@@ -1,4 +1,4 @@
-"""What the case files of all six models share."""
+"""What the case files of the models with fixed keys share."""
 
 from collections.abc import Sequence
 from fractions import Fraction

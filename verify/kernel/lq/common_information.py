@@ -148,7 +148,7 @@ class Observed:
         Its best response is -K E[z | its information], with K from a Riccati recursion in z. Completing the square, its
         own policy costs more by the mean square of the difference, in the curvature G of each stage.
         """
-        roles = Roles([str(i + 1) for i in range(len(self.C))], blocks(self.game.sizes))
+        roles = Roles.numbered(self.game.sizes)
         own = self._innovations.picked(blocks([C.shape[0] for C in self.C])[player])
         P, total = self._terminal(player), ZERO
         for time, moment in reversed(list(enumerate(islice(self._moments(gains), len(self.stages))))):

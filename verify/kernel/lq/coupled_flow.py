@@ -27,7 +27,7 @@ Values = Sequence[arb_mat]  # one for each player
 
 class _Equations:
     def __init__(self, game: Game) -> None:
-        roles = Roles([str(i + 1) for i in range(len(game.sizes))], blocks(game.sizes))
+        roles = Roles.numbered(game.sizes)
         players, (n, m) = [affine.augmented(game, i) for i in range(len(game.sizes))], game.B.shape
         inverse = reaction([(each.R, Matrix.identity(m)) for each in players], roles)[1]
         # K is the sum over the players of shares[i] (N_i' + B'V_i).

@@ -219,8 +219,7 @@ def _convex(game: DynamicGame, found: Equilibrium) -> Equilibrium:
 
 def _in_units(units: Units, game: DynamicGame, Z: Matrix, values: Sequence[Matrix]) -> Equilibrium:
     x, rows = units.states, units.unknowns(game)
-    values = [scaled(P, x - c, x) for P, c in zip(values, units.costs, strict=True)]
-    found = _isolated(coupled.conditions(units.game(game)), scaled(Z, -rows, x), values)
+    found = _isolated(coupled.conditions(units.game(game)), scaled(Z, -rows, x), units.values(values))
     values = [scaled(P, c - x, -x) for P, c in zip(found.values, units.costs, strict=True)]
     return Equilibrium(scaled(found.Z, rows, -x), scaled(found.K, units.controls, -x), values)
 

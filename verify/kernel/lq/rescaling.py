@@ -58,6 +58,10 @@ class Units:
         ]
         return DynamicGame(players, old.roles)
 
+    def values(self, old: Sequence[Matrix]) -> list[Matrix]:
+        """Each player's value in these units."""
+        return [scaled(P, self.states - c, self.states) for P, c in zip(old, self.costs, strict=True)]
+
     def restored(self, root: Sequence[Matrix]) -> list[Matrix]:
         """P, G and K of a game of one player in the old units, from those in these."""
         x, u, (c,), (P, G, K) = self.states, self.controls, self.costs, root

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lemmalab.verify.kernel.definiteness import require_definite
+from lemmalab.verify.kernel.lq.normal_form import blocks
 from lemmalab.verify.kernel.lq.regulator import Regulator
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import Undefined
@@ -19,6 +20,11 @@ class Roles:
     blocks: Sequence[Sequence[int]]
     leader: int | None = None
     maximiser: int | None = None
+
+    @staticmethod
+    def numbered(sizes: Sequence[int], leader: int | None = None, maximiser: int | None = None) -> Roles:
+        """Players named 1, 2, ..., whose controls have these sizes."""
+        return Roles([str(i + 1) for i in range(len(sizes))], blocks(sizes), leader, maximiser)
 
     @property
     def followers(self) -> list[int]:
@@ -46,6 +52,11 @@ class DynamicGame:
 
     players: Sequence[Regulator]
     roles: Roles
+
+    @staticmethod
+    def alone(problem: Regulator) -> DynamicGame:
+        """The game of one player."""
+        return DynamicGame([problem], Roles.numbered([problem.B.shape[1]]))
 
     def in_doubles(self) -> DynamicGame:
         """The same game, on which all arithmetic is in doubles with bounds on the rounding."""

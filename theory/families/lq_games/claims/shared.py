@@ -1,4 +1,4 @@
-"""What the claims of all six models share."""
+"""What the claims of the models with fixed keys share."""
 
 from collections.abc import Sequence
 from typing import Any

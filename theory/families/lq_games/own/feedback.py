@@ -28,9 +28,8 @@ class Feedback:
         self.model, self.names = ansatz.writer.model, ansatz.writer.names
         self._later = self.names.suffix if self.model.horizon is not None else ""
         self._has_constant = not (regulator or self.model.is_averaged)
-        self._rows: dict[
-            Term | None, tuple[Term, Term, Step]
-        ] = {}  # for each player: its gradient, G, and its gain's step
+        # For each player: its gradient, G, and its gain's step.
+        self._rows: dict[Term | None, tuple[Term, Term, Step]] = {}
 
     def _hamiltonian(self, player: Player, cost: Term, motion: Term, x: Term) -> Term:
         """The stage cost, plus the expected value of the next state or the rate at which the value changes."""

@@ -54,11 +54,6 @@ def _is_sometimes_positive(view: View) -> Finding:
     return finding(cause is None, cause or "")
 
 
-def disjoint(one: Matrix, other: Matrix) -> bool:
-    """Whether the two enclosures are disjoint, so that the matrices certainly differ."""
-    return any(entry > 0 or entry < 0 for entry in (one - other).raw.entries())
-
-
 def stable_and_convex(game: DynamicGame, i: int, K: Matrix, value: Matrix) -> bool:
     """True only if the gains stabilise, and player i's curvature in its own control is definite at its value."""
     own, player = game.roles.blocks[i], game.players[i]

@@ -15,8 +15,8 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, number
 from lemmalab.verify.families.lq_games import findings, tables
 from lemmalab.verify.families.lq_games.game import scalar
-from lemmalab.verify.families.lq_games.game.feedback import disjoint, infinite_horizon_response, stable_and_convex
-from lemmalab.verify.kernel import discs, scalars, series, square
+from lemmalab.verify.families.lq_games.game.feedback import infinite_horizon_response, stable_and_convex
+from lemmalab.verify.kernel import discs, entries, scalars, series, square
 from lemmalab.verify.kernel.candidates import note_approximation
 from lemmalab.verify.kernel.definiteness import excess
 from lemmalab.verify.kernel.doubles import Doubles
@@ -74,7 +74,7 @@ def listed_limit(view: View) -> Matrix | None:
 def _distinct(gains: list[Matrix]) -> list[Matrix]:
     kept: list[Matrix] = []
     for K in gains:
-        if all(disjoint(K, other) for other in kept):
+        if all(entries.differ(K, other) for other in kept):
             kept.append(K)
     return kept
 

@@ -80,7 +80,8 @@ def _radius(view: View) -> Scalar:
     findings.require_time(view)
     if view.data.horizon:
         raise Undefined("the horizon is finite")
-    return spectral_radius(view[game].players[0], _requested_solution(view, claims.FEEDBACK_CONCEPTS).K)
+    found = _requested_solution(view, claims.FEEDBACK_CONCEPTS)
+    return spectral_radius(view[game], found.K, found.values)
 
 
 def _concept(view: View, nash: str, led: str) -> str:

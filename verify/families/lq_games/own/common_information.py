@@ -12,9 +12,9 @@ from lemmalab.verify.engine.case import Case, Written
 from lemmalab.verify.engine.family import Family, Quantity, Reported
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.own.claims import read_claim
-from lemmalab.verify.families.lq_games.own.normal_form import agree
 from lemmalab.verify.families.lq_games.own.options import invalid, values_of
 from lemmalab.verify.kernel import order, spectrum
+from lemmalab.verify.kernel.entries import differ
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq.common_information import Observed
 from lemmalab.verify.kernel.matrix import Matrix
@@ -33,7 +33,7 @@ def _covariance(view: View, key: str, S: Matrix, size: int, *, definite: bool) -
             view, key, f"is {S.shape[0]} by {S.shape[1]}, but must be {size} by {size}, like what it disturbs"
         )
     least = spectrum.lambda_min(order.symmetrised(S))
-    if not agree(S, S.T) or least < 0 or (definite and least <= 0):
+    if differ(S, S.T) or least < 0 or (definite and least <= 0):
         raise invalid(view, key, f"must be symmetric and positive {'definite' if definite else 'semidefinite'}")
     if definite and not least > 0:
         raise Undecided(f"{key} cannot be told from a singular matrix")

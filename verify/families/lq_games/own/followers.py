@@ -9,7 +9,6 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.followers import UNIT, facing_steps, follower_quantities, path_distance
 from lemmalab.verify.kernel.evidence import Bracket, Finding
 from lemmalab.verify.kernel.lq import affine
-from lemmalab.verify.kernel.lq.normal_form import blocks
 from lemmalab.verify.kernel.lq.stage_game import Roles
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
 from lemmalab.verify.kernel.scalars import ONE, ZERO
@@ -18,7 +17,7 @@ from lemmalab.verify.kernel.scalars import ONE, ZERO
 def _in_a_model(solved: Symbol, view: View) -> Bracket:
     """A follower of a `dynamic-game`, in the state (x, 1)."""
     game, stages, i = view[solved].problem, view[solved].solution.stages, int(view.member(claims.follower)) - 1
-    roles = Roles([str(k + 1) for k in range(len(game.sizes))], blocks(game.sizes))
+    roles = Roles.numbered(game.sizes)
     gains = [above(*(beside(each.K, each.k) for each in stage.policies)) for stage in stages]
     start = above(game.initial or Matrix.of([[ONE]] * game.A.shape[0]), UNIT)
     end, value, endless = game.terminals[i], stages[0].values[i], game.timing.horizon is None

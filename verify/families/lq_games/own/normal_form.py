@@ -8,8 +8,6 @@ from functools import lru_cache
 from itertools import product
 from typing import Any
 
-from flint import fmpq
-
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.generators import Loop, generator
 from lemmalab.theory.core.terms import Call, Member, Symbol, Term
@@ -22,20 +20,16 @@ from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.own.data import at_point, sizes_of
 from lemmalab.verify.families.lq_games.tables import MOST_STATES
 from lemmalab.verify.kernel import spectrum
-from lemmalab.verify.kernel.entries import as_matrix
+from lemmalab.verify.kernel.entries import as_matrix, differ
 from lemmalab.verify.kernel.evaluate import Walker
 from lemmalab.verify.kernel.lq.normal_form import Cost, Game, MeanFieldGame, Population, Terminal, Timing, blocks
 from lemmalab.verify.kernel.matrix import Matrix, above, beside
+from lemmalab.verify.kernel.order import symmetrised
 from lemmalab.verify.kernel.scalars import ZERO, GaveUp, Scalar, Undefined
 
 MOST_PLAYERS = 50
 _MOST_WORK = 60 * SECOND
 Slot = tuple[Part, int | None]  # a part of the stacked state and control, and which of its members
-
-
-def agree(first: Any, second: Any) -> bool:
-    """Whether two enclosures overlap in every entry."""
-    return not any(entry > 0 or entry < 0 for entry in (as_matrix(first) - as_matrix(second)).raw.entries())
 
 
 @lru_cache(maxsize=256)
@@ -105,7 +99,7 @@ class Evaluated:
                         target[j][i] += entry
         found = list(map(Matrix.of, reversed(entries)))
         if degree == 2 and not found[0].exact:
-            found[0] = (found[0] + found[0].T) * fmpq(1, 2)
+            found[0] = symmetrised(found[0])
         self._compare(getattr(player.written, key), number, walker, slots, found)
         return found
 
@@ -135,7 +129,7 @@ class Evaluated:
             if part.unknown.is_family and member is None
         }
         expected = found[0] @ z + found[1] if len(found) == 2 else z.T @ (found[0] @ z + found[1] * 2) + found[2]
-        if not agree(self(written, walker.given(others | at)), expected):
+        if differ(self(written, walker.given(others | at)), expected):
             raise AssertionError("a formula differs from the terms that were collected from it")
 
 
@@ -151,7 +145,7 @@ def _in_key(model: Model, key: str, number: int) -> Iterator[None]:
 
 
 def _noise(W: Matrix) -> Matrix:
-    if not agree(W, W.T) or spectrum.lambda_min((W + W.T) * fmpq(1, 2)) < 0:
+    if differ(W, W.T) or spectrum.lambda_min(symmetrised(W)) < 0:
         raise Undefined("noise is a covariance, so it must be symmetric and positive semidefinite")
     return W
 

@@ -13,10 +13,12 @@ from lemmalab.theory.families.lq_games.own.equations import Equations, derive
 from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.verify.engine.instance import View
-from lemmalab.verify.families.lq_games.own.normal_form import Evaluated, agree
+from lemmalab.verify.families.lq_games.own.normal_form import Evaluated
 from lemmalab.verify.families.lq_games.own.units import in_usual_units
-from lemmalab.verify.kernel.lq import coupled_flow, existence
+from lemmalab.verify.kernel.entries import differ
+from lemmalab.verify.kernel.lq import coupled_flow
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame, Solution, blocks
+from lemmalab.verify.kernel.lq.stage_game import Roles
 from lemmalab.verify.kernel.matrix import Matrix, above
 from lemmalab.verify.kernel.scalars import GaveUp, Undefined
 from lemmalab.verify.lq import costates, feedback
@@ -62,8 +64,7 @@ def _on_an_interval(game: Game) -> Solution:
             "the coupled Riccati differential equations are only followed while the players times (states + 1)^3 "
             f"are at most {_MOST_FLOW_WORK}, and here they are {work}; drop the horizon, or use discrete time"
         )
-    for i, (cost, own) in enumerate(zip(game.costs, blocks(game.sizes), strict=True), start=1):
-        existence.require_instant_convexity(cost.R.picked(own, own), f"the cost of player {i} is not strictly convex")
+    feedback.require_instant_equilibrium(game, Roles.numbered(game.sizes))
     try:
         return coupled_flow.at_both_ends(game)
     except GaveUp as error:
@@ -153,6 +154,6 @@ def check_equations(equations: Equations, solved: Solved, view: View, point: Map
         for bound in passes(link.loops, walker.whole) if link.sign == "==" else ():
             if bound is not None:
                 here, tried = walker.at(bound), tried + 1
-                if not agree(here(at.ground(link.left)), here(at.ground(link.right))):
+                if differ(here(at.ground(link.left)), here(at.ground(link.right))):
                     raise AssertionError(f"the solution does not satisfy the derived equation {link.text}")
     return tried

@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Annotated, Self
 
 from pydantic import ValidationInfo, model_validator
@@ -10,6 +9,7 @@ from pydantic import ValidationInfo, model_validator
 from lemmalab.verify.families.lq_games.tables import MOST_STATES
 from lemmalab.verify.files import fields
 from lemmalab.verify.files.fields import FieldError, Positive, Table, Vector, check_shape, whole
+from lemmalab.verify.kernel.lq.normal_form import blocks
 
 MOST_MEMORY, MOST_SIGNALS = 20, 24
 
@@ -105,7 +105,7 @@ class QuadraticGame(Table):
     @cached_property
     def blocks(self) -> list[range]:
         """Each player's entries of the joint action."""
-        return [range(*pair) for pair in pairwise(accumulate((each.size for each in self.player), initial=0))]
+        return blocks([each.size for each in self.player])
 
     @property
     def weights(self) -> list[Fraction]:

@@ -32,9 +32,7 @@ class Lqr(tables.Discounted):
             check_shape((key,), getattr(self, key), (n, n), "like A")
         for key in ("K", "K0"):
             check_shape((key,), getattr(self, key), (m, n), "like the transpose of B")
-
         check_shape(("N",), self.N, (n, m), "like B")
-
         return self
 
     def normal_form(self) -> Game:

@@ -8,10 +8,11 @@ from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.engine.quantities import checked_by, matrix_at, number, provided, required, scalar_at
 from lemmalab.verify.families.lq_games import findings, optimal_control, tables
-from lemmalab.verify.kernel import definiteness
+from lemmalab.verify.kernel import definiteness, square
 from lemmalab.verify.kernel.evidence import Finding
 from lemmalab.verify.kernel.lq import affine, existence
 from lemmalab.verify.kernel.lq.normal_form import Game
+from lemmalab.verify.kernel.lq.stage_game import DynamicGame
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import Scalar
 from lemmalab.verify.lq import feedback
@@ -38,7 +39,9 @@ def _solvable(view: View) -> Finding:
 
 def _radius(view: View) -> Scalar:
     findings.require_time(view)
-    return feedback.spectral_radius(view[problem], view[model.K], None if view.data.horizon else view[model.P])
+    if view.data.horizon:
+        return square.sharp_radius(view[problem].loop(view[model.K]))
+    return feedback.spectral_radius(DynamicGame.alone(view[problem]), view[model.K], [view[model.P]])
 
 
 def _given(view: View) -> Matrix:
