@@ -79,6 +79,27 @@ def test_a_rule_for_a_source_that_grows_by_thirty_digits():
     assert lemmalab.check(case, "sit.linear-noisy-optimal")[0].verdict.word == "certified"
 
 
+@pytest.mark.usefixtures("only_chains")
+@pytest.mark.parametrize(
+    ("growth", "unit"), [("9/10", 10**200), ("9/10", Fraction(1, 10**200)), (10**120, 1)], ids=["huge", "tiny", "steep"]
+)
+def test_costs_past_the_range_of_doubles(growth, unit):
+    """The modes are independent, so each has the multipliers z = max(0, v + a^2 z') of a linear program."""
+    modes = list(zip(map(Fraction, (growth, "1/2", "-3/4", "1/4")), (1, 3, 1, -1), (3, 1, 2, 1), strict=True))
+    expected = 0
+    for a, sender, receiver in modes:
+        variance, z = 1, 0
+        for _ in range(42):
+            z = max(0, receiver * (receiver - 2 * sender) + a * a * z)
+            expected += ((sender - receiver) ** 2 * variance - z) * unit**2
+            variance = a * a * variance + 1
+    A, QS, QR = (np.diag(np.array(each, object)) for each in zip(*modes, strict=True))
+    given = keys(A=A.tolist(), QS=(QS * unit).tolist(), QR=(QR * unit).tolist(), RS=np.eye(4), RR=np.eye(4))
+    found = lemmalab.check(lemmalab.case("gaussian-signaling", **given), "sit.sdp-value")[0].verdict
+    assert found.word == "certified"
+    assert float(Fraction(found.headline.bound) * 10**6 / expected) == pytest.approx(1, rel=1e-6)
+
+
 def several_types():
     given = keys(horizon=4)
     types = [{"name": str(k), "Q": np.roll(given["QR"], k, 1), "R": np.eye(2)} for k in range(3)]
@@ -114,6 +135,19 @@ def test_batches_agree_with_exact_arithmetic():
     assert (shown[:, 1:].any(), shown[-15:, 0].all()) == (False, True)
     with ctx.workprec(64):
         assert list(map(batches.is_long_and_definite, sums)) == [True, False, False] * 60
+
+
+@pytest.mark.parametrize("exponent", [-1100, -540, -340, 0, 500, 1023, 1100])
+def test_batches_accept_no_sum_that_is_singular_at_any_scale(exponent):
+    """The symmetric part of each sum has the eigenvalues 0 and 2. One triangle alone looks definite."""
+    unit, one = fmpq(2) ** exponent, Matrix.identity(2)
+    skew = Matrix.rational([[1, 0], [2, 1]])
+    for sums in (
+        [(each * unit, []) for each in (skew, skew.T)],
+        [(skew + one * unit**2, [(-1, one * unit, one)])],
+        [(skew * 0, [(1, one * unit, skew * (1 / unit**2))])],
+    ):
+        assert not any(batches.clearly_definite(sums * 8))
 
 
 @pytest.mark.parametrize("miss", [Fraction(1, 10**3), Fraction(1, 10**18), Fraction(1, 10**90)])

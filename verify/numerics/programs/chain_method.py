@@ -15,7 +15,7 @@ from flint import arb
 
 from lemmalab.verify.kernel.conic import Program, Proposal
 from lemmalab.verify.kernel.matrix import Array
-from lemmalab.verify.kernel.scalars import Undecided
+from lemmalab.verify.kernel.scalars import Scalar, Undecided
 from lemmalab.verify.numerics.programs.chains import Chain, Parts, members, symmetric
 from lemmalab.verify.numerics.programs.frames import Frames
 
@@ -130,12 +130,13 @@ def _roots_of_bounds(chain: Chain) -> list[Array]:
     return roots
 
 
-def _solved(program: Program, relative: float, absolute: float, *, framed: bool) -> tuple[Proposal | None, bool]:
+def _solved(program: Program, relative: Scalar, absolute: Scalar, *, framed: bool) -> tuple[Proposal | None, bool]:
     """The strictly feasible iterate with the least gap, and whether that gap is within either tolerance."""
-    best, offset, stalled = None, float(program.offset), 0
+    best, stalled = None, 0
 
     def tolerance(at: _Iterate) -> float:
-        return max(relative * abs(offset + at.value), absolute)
+        """It is formed in balls, since the offset may be past the range of doubles."""
+        return max(float(relative * abs(program.offset + arb(at.value))), float(arb(absolute)))
 
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, Undecided):
         chain = Chain.of(program)
@@ -152,7 +153,7 @@ def _solved(program: Program, relative: float, absolute: float, *, framed: bool)
 
 
 def proposals(
-    program: Program, relative: float, absolute: float, frames: Callable[[], Frames], *, bounded: bool
+    program: Program, relative: Scalar, absolute: Scalar, frames: Callable[[], Frames], *, bounded: bool
 ) -> Iterator[Proposal]:
     """Solutions of a program that `Chain.of` reads, whose gap should be within either tolerance.
 
@@ -164,5 +165,5 @@ def proposals(
         yield found
     if not is_close:
         framed, unit = frames().applied(program)
-        if found := _solved(framed, relative, float(arb(absolute) / unit), framed=True)[0]:
+        if found := _solved(framed, relative, absolute / unit, framed=True)[0]:
             yield frames().restored(found, unit)

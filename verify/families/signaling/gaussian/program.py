@@ -95,7 +95,7 @@ def _by_stages(view: View, problem: Program, wanted: Goal, scaled: Callable[[], 
     if sum(len(cone.places) for cone in problem.variables) > _MOST_SMALL:
         from lemmalab.verify.numerics.programs import chain_method  # it loads scipy, which recheck does without
 
-        relative, absolute = float(min(wanted.relative, _AIM)) / 2, float(wanted.absolute) / 2
+        relative, absolute = min(wanted.relative, _AIM) / 2, wanted.absolute / 2
         yield from chain_method.proposals(problem, relative, absolute, scaled, bounded=growth(view) is None)
 
 

@@ -4,6 +4,7 @@ The state's own covariance removes units. For an unstable source it is far too l
 there a few greedy sweeps estimate what stays hidden.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -54,7 +55,7 @@ def growth(view: View) -> float | None:
     """The spectral radius of A, if the state grows by much over the horizon."""
     with suppress(np.linalg.LinAlgError):
         radius = min(np.abs(np.linalg.eigvals(view[A].floats)).max(), 1e100)
-        if radius ** (view.data.horizon - 1) > 4:
+        if radius > 1 and math.log(radius, 4) * (view.data.horizon - 1) > 1:
             return float(radius)
     return None
 
