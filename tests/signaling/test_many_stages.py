@@ -28,6 +28,20 @@ def least(model="gaussian-signaling", **given):
     return solved[name], solved
 
 
+def independent_modes(modes, horizon=42, noise=1, unit=1):
+    """A diagonal game and its exact value. Each mode is a linear program with multipliers z = max(0, v + a^2 z')."""
+    data, value = (list(map(Fraction, modes)), (1, 3, 1, -1), (3, 1, 2, 1)), 0
+    for a, sender, receiver in zip(*data, strict=True):
+        variance, z = 1, 0
+        for _ in range(horizon):
+            value += (sender - receiver) ** 2 * variance - z * noise
+            variance, z = a * a * variance + noise, max(0, receiver * (receiver - 2 * sender) + a * a * z)
+        value -= z
+    A, QS, QR = (np.diag(np.array(each, object)) for each in data)
+    costs = {"QS": QS * unit, "QR": QR * unit, "RS": np.eye(4), "RR": np.eye(4)}
+    return keys(horizon=horizon, A=A, W=noise * np.eye(4), **costs), value * unit**2
+
+
 @pytest.fixture
 def only_chains(monkeypatch):
     """No other solver may run."""
@@ -74,6 +88,16 @@ def test_a_sensor_with_no_noise():
     assert "L" in solved
 
 
+@pytest.mark.usefixtures("only_chains")
+@pytest.mark.parametrize("modes", [("9/10", "1/2", "-3/10", "1/10"), ("6/5", "-11/10", "3/10", "1/10")])
+def test_mixed_modes_in_decimals_with_no_noise(modes):
+    """No double holds these data, and the variances drift a hundred digits apart along directions that are not axes."""
+    mixing = np.eye(4, dtype=object) - np.full((4, 4), Fraction(1, 2))  # it is its own inverse and transpose
+    given, expected = independent_modes(modes, horizon=60, noise=0)
+    mixed = {"A": mixing @ given["A"] @ mixing, "QS": given["QS"] @ mixing, "QR": given["QR"] @ mixing}
+    assert least(**given | mixed)[0] == pytest.approx(float(expected), rel=2e-8)
+
+
 def test_a_rule_for_a_source_that_grows_by_thirty_digits():
     case = lemmalab.case("gaussian-signaling", **keys(p=3, horizon=100, radius=1.5))
     assert lemmalab.check(case, "sit.linear-noisy-optimal")[0].verdict.word == "certified"
@@ -84,17 +108,7 @@ def test_a_rule_for_a_source_that_grows_by_thirty_digits():
     ("growth", "unit"), [("9/10", 10**200), ("9/10", Fraction(1, 10**200)), (10**120, 1)], ids=["huge", "tiny", "steep"]
 )
 def test_costs_past_the_range_of_doubles(growth, unit):
-    """The modes are independent, so each has the multipliers z = max(0, v + a^2 z') of a linear program."""
-    modes = list(zip(map(Fraction, (growth, "1/2", "-3/4", "1/4")), (1, 3, 1, -1), (3, 1, 2, 1), strict=True))
-    expected = 0
-    for a, sender, receiver in modes:
-        variance, z = 1, 0
-        for _ in range(42):
-            z = max(0, receiver * (receiver - 2 * sender) + a * a * z)
-            expected += ((sender - receiver) ** 2 * variance - z) * unit**2
-            variance = a * a * variance + 1
-    A, QS, QR = (np.diag(np.array(each, object)) for each in zip(*modes, strict=True))
-    given = keys(A=A.tolist(), QS=(QS * unit).tolist(), QR=(QR * unit).tolist(), RS=np.eye(4), RR=np.eye(4))
+    given, expected = independent_modes((growth, "1/2", "-3/4", "1/4"), unit=unit)
     found = lemmalab.check(lemmalab.case("gaussian-signaling", **given), "sit.sdp-value")[0].verdict
     assert found.word == "certified"
     assert float(Fraction(found.headline.bound) * 10**6 / expected) == pytest.approx(1, rel=1e-6)

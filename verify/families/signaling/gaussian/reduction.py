@@ -29,6 +29,10 @@ class Stage:
     transition: Matrix
     noise: Matrix
 
+    def copied(self) -> "Stage":
+        """The same stage, without the balls that its matrices have kept from a lower precision."""
+        return Stage(*(Matrix(M.raw) for M in (self.basis, self.embedding, self.transition, self.noise)))
+
     def bound(self, before: Matrix) -> Matrix:
         """The joint covariance before this stage's signals."""
         return self.transition @ before @ self.transition.T + self.noise

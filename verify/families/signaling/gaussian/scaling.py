@@ -5,8 +5,9 @@ there a few greedy sweeps estimate what stays hidden.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,10 @@ from lemmalab.theory.families.signaling.stage import A
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.signaling.gaussian import reduction, source
 from lemmalab.verify.families.signaling.gaussian.reduction import Stage
-from lemmalab.verify.kernel import scalars, spectrum
+from lemmalab.verify.kernel import order, scalars, spectrum
 from lemmalab.verify.kernel.conic import Congruence, Map, Program
 from lemmalab.verify.kernel.matrix import Matrix
-from lemmalab.verify.kernel.scalars import GaveUp, Undecided
+from lemmalab.verify.kernel.scalars import GaveUp, NoValue, Undecided
 from lemmalab.verify.numerics.programs.frames import Frames, power_of_four, scaling
 
 _SWEEPS = 4
@@ -60,7 +61,8 @@ def growth(view: View) -> float | None:
     return None
 
 
-def _sizes(view: View) -> list[Matrix]:
+def _estimates(view: View) -> list[Matrix] | None:
+    """The bounds on the errors of a growing source under a greedy rule, if doubles can find them."""
     stages = view[reduction.stages]
     with suppress(np.linalg.LinAlgError, Undecided):
         if radius := growth(view):
@@ -68,7 +70,22 @@ def _sizes(view: View) -> list[Matrix]:
             by_type = [[V.floats for V in reduction.weights(view, each)] for each in view[source.objectives]]
             hidden = [_hidden(stages, weights, floors) for weights in by_type]
             return [sum(own, floor) for floor, *own in zip(floors, *hidden, strict=True)]
-    return list(reduction.undisclosed(stages))
+    return None
+
+
+def _sizes(stages: Sequence[Stage], estimates: Sequence[Matrix] | None) -> Iterator[Matrix]:
+    """Each stage's bound, as the stage before leaves it, or the parallel sum of that and its estimate.
+
+    An estimate alone would not do: doubles make it far too large along a mode whose variance is far below the others'.
+    """
+    error = Matrix.zeros(1, 1)
+    for k, stage in enumerate(stages):
+        bound = stage.bound(error).midpoint()
+        if estimates:
+            bound = bound @ (bound + estimates[k].midpoint()).inverse() @ estimates[k].midpoint()
+        bound = order.symmetrised(bound).midpoint()
+        yield bound
+        error = stage.greatest(bound)
 
 
 def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
@@ -82,12 +99,12 @@ def _factors(size: Matrix) -> tuple[Matrix, Matrix]:
         return (factor * arb(1)).rational_midpoint(), (inverse * arb(1)).rational_midpoint()
 
 
-def _stage_factors(view: View) -> list[tuple[Matrix, Matrix]]:
+def _stage_factors(stages: Sequence[Stage], estimates: Sequence[Matrix] | None) -> list[tuple[Matrix, Matrix]]:
     """For each stage, the factor of the greatest error and the inverse factor of its bound.
 
     If the next bound counts on a disclosure, the error is cut down to what that bound admits, by a parallel sum.
     """
-    found, stages, bounds = [], view[reduction.stages], _sizes(view)
+    found, bounds = [], list(_sizes(stages, estimates))
     factors = list(map(_factors, bounds))
     for k, (stage, bound, (root, inverse)) in enumerate(zip(stages, bounds, factors, strict=True)):
         error = stage.greatest(bound)
@@ -101,9 +118,11 @@ def _stage_factors(view: View) -> list[tuple[Matrix, Matrix]]:
 
 def _precise_factors(view: View) -> list[tuple[Matrix, Matrix]]:
     """Those, at the first precision that suffices. Modes that decay at different rates may need thousands of bits."""
+    estimates = _estimates(view)
     for bits in _MORE_BITS:
-        with suppress(Undecided), ctx.workprec(ctx.prec + bits):
-            return _stage_factors(view)
+        copied = cache(Stage.copied)
+        with suppress(NoValue), ctx.workprec(ctx.prec + bits):
+            return _stage_factors(list(map(copied, view[reduction.stages])), estimates)
     raise GaveUp("the state's covariance spans too many orders of magnitude")
 
 
