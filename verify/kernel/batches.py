@@ -30,7 +30,7 @@ def _bits(matrix: Matrix) -> int:
 
 
 def _fresh(matrix: Matrix) -> Matrix:
-    """In balls of the present precision, and not those that the matrix may have kept."""
+    """The matrix in balls of the present precision. It may have kept others, of a lower one."""
     return Matrix(arb_mat(matrix.raw))
 
 

@@ -4,7 +4,7 @@ Against the others' rules, a sender faces the problem of `gaussian-signaling` wi
 Eigenvalues solve it for one stage, and the semidefinite program for several.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial, reduce
@@ -22,7 +22,7 @@ from lemmalab.verify.engine.quantities import checked_by, require
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian import persuasion, program, rules, source
 from lemmalab.verify.families.signaling.gaussian.schema import Source, at
-from lemmalab.verify.families.signaling.gaussian.source import Objective, Signal, filtered, joined
+from lemmalab.verify.families.signaling.gaussian.source import Signal, filtered, joined
 from lemmalab.verify.families.signaling.players import Player, check_player
 from lemmalab.verify.families.signaling.spectral import OneStage
 from lemmalab.verify.files.fields import (
@@ -127,15 +127,10 @@ def _alone(view: View) -> View:
 
 def _together(view: View) -> View:
     """The view of the problem of one sender who pays the weighted sum of the costs."""
-
-    def weighted(value: Callable[[View], Any]) -> Any:
-        first, *others = (value(each) * scalars.exact(_own(each).weight) for each in view.each(m.i))
-        return sum(others, first)
-
-    V = [weighted(lambda each, k=k: each[_objective].V[k]) for k in range(view.data.horizon)]  # type: ignore[misc]
-    none, full = weighted(lambda each: each[_objective].none), weighted(lambda each: each[_objective].full)
-    scale = weighted(lambda each: _alone(each)[source.one_stage_cost])
-    return view.given({source.objectives: [Objective((), V, none, full)], source.one_stage_cost: scale})
+    everyone, shares = view.each(m.i), [scalars.exact(one.weight) for one in view.data.sender]
+    objective = source.weighted_sum([each[_objective] for each in everyone], shares)
+    scale = sum(_alone(each)[source.one_stage_cost] * share for each, share in zip(everyone, shares, strict=True))
+    return view.given({source.objectives: [objective], source.one_stage_cost: scale})
 
 
 def _cost(view: View, errors: Sequence[Matrix]) -> Scalar:

@@ -35,7 +35,7 @@ Group = Sequence[int]
 
 def filled(rows: int, columns: int, value: fmpq = ONE) -> Matrix:
     """The matrix with one value throughout. It may be empty."""
-    return (Matrix.of([[value] * columns] * rows)) if rows and columns else Matrix.zeros(rows, columns)
+    return Matrix.of([[value] * columns] * rows) if rows and columns else Matrix.zeros(rows, columns)
 
 
 def block_diagonal(blocks: Sequence[Matrix]) -> Sparse:

@@ -1,7 +1,7 @@
 """The objectives and the costs of `gaussian-signaling`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 
 from lemmalab.theory.core.terms import Symbol
@@ -70,12 +70,13 @@ def _reacts(view: View) -> Finding:
 
 
 def _objective(view: View, responses: Sequence[Player | Matrix]) -> Objective:
-    known: dict[tuple[int, int], tuple[Matrix, Matrix, Matrix]] = {}
+    @cache
+    def of_stage(sender: Player, response: Player | Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        return *gain_and_weight(view, sender, response), sender.Q.T @ sender.Q
+
     K, V, none, full = [], [], ZERO, ZERO
     for sender, response, prior in zip(view[senders], responses, view[source.priors], strict=True):
-        if (key := (id(sender), id(response))) not in known:
-            known[key] = *gain_and_weight(view, sender, response), sender.Q.T @ sender.Q
-        gain, weight, target = known[key]
+        gain, weight, target = of_stage(sender, response)
         K.append(gain)
         V.append(weight)
         none, full = none + target.inner(prior), full + (target + weight).inner(prior)

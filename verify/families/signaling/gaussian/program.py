@@ -173,14 +173,7 @@ def _type_weights(view: View) -> Matrix:
 
 
 def _minimax_excess(view: View) -> Bracket:
-    shares, objectives = view[g.type_weights].raw.entries(), view[source.objectives]
-
-    def mean(values: Sequence[Matrix | Scalar]) -> Matrix | Scalar:
-        first, *others = (value * share for value, share in zip(values, shares, strict=True))
-        return sum(others, first)
-
-    V = [mean(own) for own in zip(*(each.V for each in objectives), strict=True)]
-    average = Objective((), V, mean([each.none for each in objectives]), mean([each.full for each in objectives]))
+    average = source.weighted_sum(view[source.objectives], view[g.type_weights].raw.entries())
     return bracketed(view[g.J_best] - solved(view, "program", _built(view, [average])).value)
 
 

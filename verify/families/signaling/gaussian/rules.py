@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ from lemmalab.verify.engine.quantities import number, required
 from lemmalab.verify.families.signaling import spectral
 from lemmalab.verify.families.signaling.gaussian import program, source
 from lemmalab.verify.families.signaling.gaussian.source import Signal, filtered, joined, position, predicted
-from lemmalab.verify.kernel import entries, order, scalars
+from lemmalab.verify.kernel import entries, order, scalars, spectrum
 from lemmalab.verify.kernel.evidence import Bracket
-from lemmalab.verify.kernel.matrix import Matrix, diagonal
+from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ZERO, NoValue, Scalar, Undecided, Undefined
 
 recovered = Symbol("recovered rule", "", "the rule that a solver proposes, which may be poor")
@@ -53,8 +53,7 @@ class Shares:
     @property
     def condition(self) -> Scalar:
         """About the condition number of `before` on its range, once its variances are 1."""
-        variances = entries.diagonal(self.before.raw[i, i] for i in range(self.before.shape[0]))
-        return (self.whiten @ variances @ self.whiten.T).trace()
+        return (self.whiten @ spectrum.diagonal_part(self.before) @ self.whiten.T).trace()
 
 
 def errors_under(view: View, signals: Sequence[Signal]) -> list[Matrix]:
@@ -80,8 +79,9 @@ def _shares(view: View, *, floored: bool = False) -> list[Shares | None]:
         if before.is_zero:
             found.append(None)
             continue
-        variances = entries.diagonal(before.raw[i, i] * _FLOOR for i in range(before.shape[0]))
-        whole = Matrix((before + variances).balls).rational_midpoint() if floored else before
+        whole = before
+        if floored:
+            whole = Matrix((before + spectrum.diagonal_part(before) * _FLOOR).balls).rational_midpoint()
         whiten = spectral.whitening(whole)[0]
         found.append(Shares(whole, whiten, *np.linalg.eigh((whiten @ (before - error) @ whiten.T).floats)))
     return found
@@ -122,31 +122,30 @@ def from_rows(view: View, table: Matrix) -> Rule:
     for stage, *row in table.rows:
         by_stage.setdefault(stage, []).append(row)
     own = (by_stage.get(fmpq(k + 1), [[ZERO] * (size + 1)]) for k in range(view.data.horizon))
-    signals = [(Matrix.of([x[1:] for x in rows]), diagonal(*(Matrix.of([x[:1]]) for x in rows))) for rows in own]
+    signals = [(Matrix.of([x[1:] for x in rows]), entries.diagonal(x[0] for x in rows)) for rows in own]
     return evaluated(view, signals)
 
 
 def first_within(view: View, step: str, tables: Callable[[], Iterator[Matrix]]) -> Rule:
     """The first of these rules that costs at most the optimum plus twice the tolerance, or else the cheapest."""
-    known: dict[int, tuple[Matrix, Rule]] = {}
+    rule_of = cache(partial(from_rows, view))
 
     def propose() -> Matrix:
-        obstacle = None
+        usable, obstacle = [], None
         for table in tables():
             try:
-                known[id(table)] = table, from_rows(view, table)
+                cost = rule_of(table).sender
             except NoValue as error:
                 obstacle = error
-            else:
-                if known[id(table)][1].sender <= view[g.optimum] + 2 * view[g.tolerance]:
-                    return table
-        if obstacle and not known:
+                continue
+            if cost <= view[g.optimum] + 2 * view[g.tolerance]:
+                return table
+            usable.append(table)
+        if obstacle and not usable:
             raise obstacle
-        return min(known.values(), key=lambda each: scalars.upper(each[1].sender))[0]
+        return min(usable, key=lambda table: scalars.upper(rule_of(table).sender))
 
-    return view.checked(
-        step, propose, lambda table: known[id(table)][1] if id(table) in known else from_rows(view, table)
-    )
+    return view.checked(step, propose, rule_of)
 
 
 def recovered_rule(view: View) -> Rule:

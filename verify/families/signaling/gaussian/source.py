@@ -1,8 +1,10 @@
 """The source, and what each model provides: the sender's objectives, and a rule's costs from their definitions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add, mul
+from typing import Any
 
 from lemmalab.theory.core.terms import Symbol
 from lemmalab.theory.families.signaling import gaussian as g
@@ -33,6 +35,16 @@ class Objective:
     V: Sequence[Matrix]
     none: Scalar
     full: Scalar
+
+
+def weighted_sum(parts: Sequence[Objective], shares: Sequence[Scalar]) -> Objective:
+    """The objective of a sender who pays each of these costs, times its share. It has no gains."""
+
+    def total(values: Iterable[Any]) -> Any:
+        return reduce(add, map(mul, values, shares))
+
+    V = list(map(total, zip(*(each.V for each in parts), strict=True)))
+    return Objective((), V, total(each.none for each in parts), total(each.full for each in parts))
 
 
 def predicted(view: View, error: Matrix) -> Matrix:
@@ -88,8 +100,7 @@ def position(view: View) -> int:
 
 
 def _most_curved(view: View) -> Scalar:
-    distinct = {id(V): V for V in only_objective(view).V}
-    return scalars.maximum(*(spectrum.lambda_max(V) for V in distinct.values()))
+    return scalars.maximum(*map(spectrum.lambda_max, dict.fromkeys(only_objective(view).V)))
 
 
 def _regular(view: View) -> bool:

@@ -80,8 +80,7 @@ def _equilibria(view: View) -> Iterator[Matrix]:
         slope = (leader.cost.M @ piece.slope).picked(leader.span)
         rest = leader.cost.slope(piece.start).picked(leader.span)
         for rows in active:
-            normals = leader.normals.picked(rows)
-            system = above(beside(slope, normals.T), beside(normals, Matrix.zeros(len(rows), len(rows))))
+            system = polyhedra.kkt_matrix(slope, leader.normals.picked(rows))
             found = subspaces.solution(system, above(-rest, leader.region.d.picked(rows)))
             if (
                 found

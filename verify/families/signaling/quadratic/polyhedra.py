@@ -96,6 +96,11 @@ class Unbounded(Exception):
         self.start, self.direction = start, direction
 
 
+def kkt_matrix(G: Matrix, active: Matrix) -> Matrix:
+    """The matrix [G, C'; C, 0] of the optimality conditions, where C has the active rows."""
+    return above(beside(G, active.T), beside(active, Matrix.zeros(active.shape[0], active.shape[0])))
+
+
 def _pivoted(inverse: Matrix, g: Matrix, C: Matrix, d: Matrix) -> Complementary:
     return lemke(C @ inverse @ C.T, d + C @ inverse @ g)
 
@@ -118,8 +123,7 @@ def _proposals(G: Matrix, g: Matrix, region: Polyhedron) -> Iterator[tuple[Matri
             rows = [i for i, price in enumerate(found.z.raw.entries()) if price > 0]
             active, bounds = C.picked(rows), d.picked(rows)
             if found.solved:
-                system = above(beside(G, active.T), beside(active, Matrix.zeros(len(rows), len(rows))))
-                both = subspaces.solution(system, above(-g, bounds))
+                both = subspaces.solution(kkt_matrix(G, active), above(-g, bounds))
             else:
                 prices = subspaces.solution(beside(active, bounds).T, above(g * 0, -Matrix.identity(1)))
                 both = prices and above(g * 0, prices)
@@ -155,8 +159,7 @@ def _stationary(function: Quadratic, region: Polyhedron) -> Iterator[Matrix]:
         raise GaveUp(f"a piece that is not strictly convex has {region.faces:.3g} faces, and the limit is {MOST_FACES}")
     count, size = region.C.shape
     for rows in (rows for k in range(size + 1) for rows in combinations(range(count), k)):
-        active = region.C.picked(rows)
-        system = above(beside(function.M, active.T), beside(active, Matrix.zeros(len(rows), len(rows))))
+        system = kkt_matrix(function.M, region.C.picked(rows))
         if system.raw.det() != 0:
             x = Matrix(system.raw.solve(above(-function.g, region.d.picked(rows)).raw)).picked(range(size))
             if region.contains(x):
