@@ -91,6 +91,22 @@ def test_compiled_exact_costs(m, inputs):
         )
 
 
+@pytest.mark.parametrize("kind", ["complex pairs", "a Jordan block", "zero"])
+def test_the_compiled_cost_of_many_scalar_populations(kind):
+    rng, L = np.random.default_rng(7), 7
+    loaded = parse_case(random_document(rng, L=L, m=1, inputs=(1,)), "random")
+    cycle, chain = np.roll(np.eye(L), 1, 0), np.eye(L) + np.eye(L, k=-1)
+    F = {"complex pairs": 0.7 * cycle + rng.uniform(-0.05, 0.05, (L, L)), "a Jordan block": 0.45 * chain}
+    F, game = F.get(kind, np.zeros((L, L))), game_of(loaded)
+    problem, system = Problem(game[1], Means(game, F, np.zeros(L))), extended(arrays(loaded), 1, F)
+    gains = rng.uniform(-0.3, 0.3, (LANES, 1, L + 1))
+    gains[5, 0, 0] = 30 / problem.agent.B.item()
+    found = kernels.costs(zso.gain_cost(problem), gains.reshape(LANES, -1).T.copy(), kernels.seeded(rng))
+    assert found[5] == np.inf
+    for lane in (0, 6, LANES - 1):
+        assert found[lane] == pytest.approx(dense_cost(system, gains[lane], np.zeros(1), np.zeros(L)), rel=1e-12)
+
+
 @pytest.mark.parametrize(("m", "inputs"), SHAPES)
 def test_a_rollout_is_the_plain_simulation_on_the_same_normals(m, inputs):
     problem, _, rng = setting(m, inputs, drift=1.0)

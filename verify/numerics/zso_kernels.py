@@ -97,6 +97,21 @@ class ScalarCost(NamedTuple):
     constant: float
 
 
+class SchurCost(NamedTuple):
+    """For m = p = 1 and any number of means, in coordinates in which their covariance is the identity and F is in real
+    Schur form. The gain on those is `basis` K_Z, and `CZ` weighs them."""
+
+    A: float
+    B: float
+    CU: float
+    W: float
+    S: float
+    CZ: Array
+    basis: Array
+    F: Array
+    constant: float
+
+
 class GainCost(NamedTuple):
     """`powers` holds F, its square, its fourth power and so on, until they are negligible."""
 
@@ -153,7 +168,7 @@ class RobustCost(NamedTuple):
     baseline: float
 
 
-Cost = OffsetCost | ScalarCost | GainCost | RolloutCost | ScalarRollout | RobustCost
+Cost = OffsetCost | ScalarCost | SchurCost | GainCost | RolloutCost | ScalarRollout | RobustCost
 
 
 @compiled
@@ -213,10 +228,20 @@ def _offset_cost(cost: Any, x: Any, out: Any, state: Any) -> None:
                 out[s] += weight * (x[i, s] - first) * (x[j, s] - second)
 
 
+@compiled
+def _from_moments(cost: Any, own: float, mixed: float, tracked: float, power: float) -> float:
+    """The cost of u = -own z - v for m = p = 1. The variance of v is `power`, and the covariances of z with v and
+    with CZ Z are -B `mixed` and -B `tracked`."""
+    B, c = cost.B, cost.A - cost.B * own
+    zz = (cost.W + B * B * (2 * c * mixed + power)) / (1 - c * c)
+    value = cost.S * zz + 2 * B * tracked + cost.CU * (own * (own * zz - 2 * B * mixed) + power) + cost.constant
+    return value if abs(c) < 1 else np.inf
+
+
 def _scalar_cost(cost: Any, K: Any, out: Any, state: Any) -> None:
-    n, B = len(cost.CZ), cost.B
+    n = len(cost.CZ)
     for s in range(LANES):
-        c, denominator = cost.A - B * K[0, s], cost.q[n]
+        c, denominator = cost.A - cost.B * K[0, s], cost.q[n]
         for degree in range(n):
             denominator = denominator * c + cost.q[n - 1 - degree]
         mixed = tracked = power = 0.0
@@ -233,10 +258,39 @@ def _scalar_cost(cost: Any, K: Any, out: Any, state: Any) -> None:
                 tracked + cost.CZ[j] * cross,
                 power + K[1 + j, s] * spread,
             )
-        mixed, tracked = -B * mixed / denominator, -B * tracked / denominator
-        zz = (cost.W - 2 * B * c * mixed + B * B * power) / (1 - c * c)
-        value = cost.S * zz - 2 * tracked + cost.CU * (K[0, s] * (K[0, s] * zz + 2 * mixed) + power) + cost.constant
-        out[s] = value if abs(c) < 1 else np.inf
+        out[s] = _from_moments(cost, K[0, s], mixed / denominator, tracked / denominator, power)
+
+
+def _schur_cost(cost: Any, K: Any, out: Any, state: Any) -> None:
+    """Solves y = F (x + c y) by back substitution, for the gain x on the means and the closed loop c."""
+    n, F = len(cost.F), cost.F
+    x, y, sums, zeros = _rows(n, np.float64), _rows(2, np.float64), _rows(3, np.float64), np.zeros(2)
+    np.dot(cost.basis, K[1:], x)
+    sums[:], last = 0.0, n - 1
+    while last >= 0:
+        first = last - 1 if last > 0 and F[last, last - 1] != 0 else last
+        _mapped(y, F[first : last + 1], x, zeros)  # the rows of x past this block already hold x + c y
+        if first < last:
+            a, b, g, d = F[first, first], F[first, last], F[last, first], F[last, last]
+            for s in range(LANES):
+                c, upper, lower = cost.A - cost.B * K[0, s], y[0, s], y[1, s]
+                scale = 1 / ((1 - c * a) * (1 - c * d) - c * c * b * g)
+                y[0, s] = ((1 - c * d) * upper + c * b * lower) * scale
+                y[1, s] = ((1 - c * a) * lower + c * g * upper) * scale
+        else:
+            a = F[last, last]
+            for s in range(LANES):
+                y[0, s] /= 1 - (cost.A - cost.B * K[0, s]) * a
+        for i in range(first, last + 1):
+            gain, solved, weight = x[i], y[i - first], cost.CZ[i]
+            for s in range(LANES):
+                sums[0, s] += gain[s] * solved[s]
+                sums[1, s] += weight * solved[s]
+                sums[2, s] += gain[s] * gain[s]
+                gain[s] += (cost.A - cost.B * K[0, s]) * solved[s]
+        last = first - 1
+    for s in range(LANES):
+        out[s] = _from_moments(cost, K[0, s], sums[0, s], sums[1, s], sums[2, s])
 
 
 @compiled
@@ -427,8 +481,15 @@ def _evaluate(cost: Cost, x: Array, out: Array, state: Any) -> None:
 
 @overload(_evaluate, jit_options=OPTIONS, strict=False)
 def _by_type(cost: Any, x: Any, out: Any, state: Any) -> Any:
-    kinds = {OffsetCost: _offset_cost, ScalarCost: _scalar_cost, GainCost: _gain_cost, RolloutCost: _rollout_cost}
-    return {**kinds, ScalarRollout: _scalar_rollout, RobustCost: _robust_cost}[cost.instance_class]
+    return {
+        OffsetCost: _offset_cost,
+        ScalarCost: _scalar_cost,
+        SchurCost: _schur_cost,
+        GainCost: _gain_cost,
+        RolloutCost: _rollout_cost,
+        ScalarRollout: _scalar_rollout,
+        RobustCost: _robust_cost,
+    }[cost.instance_class]
 
 
 @compiled

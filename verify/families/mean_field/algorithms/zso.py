@@ -10,7 +10,7 @@ from lemmalab.verify.families.mean_field.algorithms.drifted import Problem
 from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Parameters
 from lemmalab.verify.numerics import zso_kernels as kernels
 
-_MOST_UNROLLED = 4  # populations
+_MOST_UNROLLED_COST, _MOST_UNROLLED_ROLLOUT = 3, 4  # populations; past these, the kernels on arrays are faster
 
 
 def _plain(*values: Any) -> list[Any]:
@@ -22,21 +22,22 @@ def _nested(array: Any) -> Any:
     return tuple(map(_nested, array)) if np.ndim(array) else float(array)
 
 
-def _unrolls(problem: Problem) -> bool:
-    return problem.agent.B.size == 1 and len(problem.means.F) <= _MOST_UNROLLED
-
-
-def gain_cost(problem: Problem) -> kernels.ScalarCost | kernels.GainCost:
+def gain_cost(problem: Problem) -> kernels.ScalarCost | kernels.SchurCost | kernels.GainCost:
     """The exact cost of a gain with no offset, against means with no drift."""
     agent, F, covariance = problem.agent, problem.means.F, problem.means.covariance
     own, constant = (agent.A, agent.B, agent.CU, agent.W, problem.S), problem.means_cost + problem.offsets_cost
-    if _unrolls(problem):
+    if agent.B.size == 1 and len(F) <= _MOST_UNROLLED_COST:
         # (I - c F')^-1 is sum_j c^j N_j over det(I - c F), where N_j = F' N_(j-1) + q_j I.
         q, terms = np.poly(F).real, [np.eye(len(F))]
         for coefficient in q[1:-1]:
             terms.append(F.T @ terms[-1] + coefficient * np.eye(len(F)))
         shared = (problem.CZ[0], covariance, covariance @ F.T @ np.array(terms), q, constant)
         return kernels.ScalarCost(*map(_nested, (*(each.item() for each in own), *shared)))
+    if agent.B.size == 1:
+        root = np.linalg.cholesky(covariance)
+        triangle, turn = scipy.linalg.schur(np.linalg.solve(root, F @ root))
+        turned = (problem.CZ[0] @ root @ turn, (root @ turn).T, triangle, constant)
+        return kernels.SchurCost(*_plain(*(each.item() for each in own), *turned))
     return kernels.GainCost(*_plain(*own, problem.CZ, covariance, np.array(problem.means.powers), constant))
 
 
@@ -53,7 +54,7 @@ def rollout_cost(problem: Problem, held: Array | None, horizon: int) -> kernels.
     pull = np.concatenate([-2 * errors.T @ weights @ agent.beta.ravel(), np.zeros(len(agent.CU))])
     # A quadratic form needs only one triangle.
     arrays = (dynamics, drift, np.tril(form) + np.tril(form, -1), pull, problem.start if held is None else held)
-    if _unrolls(problem):
+    if agent.B.size == 1 and n <= _MOST_UNROLLED_ROLLOUT:
         return kernels.ScalarRollout._make([*map(_nested, arrays), problem.offsets_cost, horizon, held is None])
     return kernels.RolloutCost(*_plain(*arrays, problem.offsets_cost, horizon, held is None))
 
