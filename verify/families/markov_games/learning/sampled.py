@@ -106,11 +106,8 @@ def _network(view: View) -> Network:
         raise GaveUp(
             "floating point misses the critics' limit: the features are nearly dependent, or the chain nearly reducible"
         )
-    doublings = (
-        0
-        if "steps" in keys.model_fields_set
-        else sum(work << k <= _MOST_UNASKED_WORK for k in range(1, _MOST_DOUBLINGS + 1))
-    )
+    most = 0 if "steps" in keys.model_fields_set else _MOST_DOUBLINGS
+    doublings = sum(work << k <= _MOST_UNASKED_WORK for k in range(1, most + 1))
     return Network(chain, X / np.linalg.norm(X, axis=-1).max(), arrays.floats(view[MIXING]), agreed, keys, doublings)
 
 
