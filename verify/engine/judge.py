@@ -1,7 +1,7 @@
 """Judging a case's claims, at rising precision, and setting each verdict against what was expected."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from flint import ctx
@@ -57,6 +57,8 @@ class Judge:
         case, instance = self.case, self.instances[bits]
         if not case.own(claim) and (reason := case.family.out_of_scope(case.data, claim.id)):
             return Judgement(kernel.out_of_scope(reason), bits, (), {}, frozenset(), ())
+        if instance.stored:  # a certificate holds none of the values that are only shown
+            claim = replace(claim, shown=())
         with ctx.workprec(bits), instance.recording(counted=False) as reads:
             verdict = kernel.judge(claim, instance.view.given(claim.setting))
         cited = [text for name, quantity in instance.quantities.items() if name in reads for text in quantity.cites]

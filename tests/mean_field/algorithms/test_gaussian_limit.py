@@ -20,6 +20,16 @@ def test_the_limit_on_the_offset_matches_sampled_runs(drawn, rng):
     assert root_mean_square(limit) == pytest.approx(root_mean_square(sampled), rel=0.25)
 
 
+def test_a_run_that_forgets_its_start_ends_at_the_noise_floor(first_round, rng):
+    # Near the best gain, x+ = (1 - step h) x + noise has the variance noise^2 / (1 - (1 - step h)^2).
+    problem, given = first_round("chain3"), Parameters(1e-4, 1e-3, 1e20, 10**5, 4)
+    cost, _, hessian = problem.expansion(problem.best_gain)
+    noise = 1e-3 * 2 * (cost + problem.offsets_cost) / (1e-4 * 1e10)
+    floor = noise * np.sqrt(np.sum(1 / (1 - (1 - 1e-3 * np.linalg.eigvalsh(hessian)) ** 2)))
+    limit = [gaussian_limit.gain_run(problem, given, rng).distance for _ in range(40)]
+    assert root_mean_square(limit) == pytest.approx(floor, rel=0.2)
+
+
 def test_the_printed_step_is_too_short_on_wide_input(first_round, rng):
     # The second row of the gain obeys x+ = (1 - eta / 5) x, from 1, and its square is the gap.
     errors = gaussian_limit.gain_run(first_round("wide-input"), Parameters(1e-7, 1e-3, 1e28, 10_000, 1), rng)

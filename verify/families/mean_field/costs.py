@@ -12,7 +12,7 @@ from lemmalab.theory.core.terms import Identity, Symbol
 from lemmalab.theory.families.mean_field import equilibrium as eq
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed
-from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, CZ_row, Q, W, beta, k, l, n, omega
+from lemmalab.theory.families.mean_field.model import CU, CZ, A, B, CZ_row, Q, W, beta, k, l, m, n, omega
 from lemmalab.verify.engine.family import Quantity
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.kernel import scalars, series, spectrum
@@ -27,6 +27,11 @@ _MEANS_COVARIANCE = {
 }
 _MEANS_NORM = {F: Symbol(f"norm_{covariance.name}", "", "its norm") for F, covariance in _MEANS_COVARIANCE.items()}
 _drift_to_limit = Symbol("settling", "(I - F)^{-1}", "map from the drift to the limit of the means", (n, n))
+# The parts of a run's costs that stay the same from round to round.
+_start_covariance = Symbol("start_covariance", "", "covariance of z if the initial gain ignores Z", (m, m), [l])
+_zero_cost = Symbol("zero_cost", "", "stage cost at zero state, input and means", indices=[l])
+_held_cost = Symbol("held_cost", "", "J1 of the gain that is held", indices=[l])
+_held_response = Symbol("held_response", "", "U and u of the best offset U Z + u for that gain", indices=[l])
 
 
 def stage_cost(view: View, z: Matrix, u: Matrix, Z: Matrix) -> Scalar:
@@ -41,38 +46,51 @@ def _quadratic(x: Matrix, weight: Matrix) -> Scalar:
     return scalars.signed_like((x.T @ weight @ x).trace())
 
 
+def _split(view: View, gain: Matrix) -> tuple[Matrix, Matrix]:
+    """The gains on z and on Z."""
+    states = view[A].shape[0]
+    return gain[:, :states], gain[:, states:]
+
+
+def _stable(closed: Matrix) -> Matrix:
+    if not series.is_stable(closed):
+        raise scalars.Undefined("the gain is not stabilising")
+    return closed
+
+
 @dataclass(frozen=True)
 class Loop:
-    """An agent who plays u = -K (z, Z) - offset against means with the dynamics that the symbol `F` stands for."""
+    """An agent who plays u = -K (z, Z) - offset against means with the dynamics that the symbol `F` stands for.
+
+    What is known already may be given: `closed` is A - B K_z, and `zz` is the covariance of z if K ignores Z.
+    """
 
     view: View
     K: Matrix
     F: Symbol
-
-    def _split(self, gain: Matrix) -> tuple[Matrix, Matrix]:
-        m = self.view[A].shape[0]
-        return gain[:, :m], gain[:, m:]
+    closed: Matrix | None = None
+    zz: Matrix | None = None
 
     @cached_property
     def _parts(self) -> tuple[Matrix, Matrix, Matrix, Matrix]:
         """The gains on z and on Z, and the matrices of z+ = closed z + push Z."""
-        own, tracking = self._split(self.K)
-        return own, tracking, self.view[A] - self.view[B] @ own, -(self.view[B] @ tracking)
+        own, tracking = _split(self.view, self.K)
+        return own, tracking, self.closed or self.view[A] - self.view[B] @ own, -self.view[B] @ tracking
 
     @cached_property
     def covariance(self) -> tuple[Matrix, Matrix, Matrix]:
         """The blocks zz, zZ and ZZ of the stationary covariance. Undefined unless the loop is stable."""
         (_, _, closed, push), F, means = self._parts, self.view[self.F], self.view[_MEANS_COVARIANCE[self.F]]
-        if not series.is_stable(closed):
-            raise scalars.Undefined("the gain is not stabilising")
+        if self.zz is not None:
+            return self.zz, push, means  # push is zero, as the block zZ is
         pushed = push @ means
-        cross = series.stein(closed, pushed @ F.T, F.T)
+        cross = series.stein(_stable(closed), pushed @ F.T, F.T)
         mixed = closed @ cross @ push.T
-        return series.dlyap(closed, self.view[W] + mixed + mixed.T + pushed @ push.T), cross, means
+        return series.stein(closed, self.view[W] + mixed + mixed.T + pushed @ push.T, closed.T), cross, means
 
     def times_covariance(self, gain: Matrix) -> Matrix:
         """A matrix of the gain's shape, times the covariance."""
-        (own, tracking), (zz, cross, means) = self._split(gain), self.covariance
+        (own, tracking), (zz, cross, means) = _split(self.view, gain), self.covariance
         return beside(own @ zz + tracking @ cross.T, own @ cross + tracking @ means)
 
     def covariance_norm(self) -> Scalar:
@@ -105,9 +123,7 @@ class Loop:
     @cached_property
     def _response(self) -> Matrix:
         """The steady state is -response v, where v is the offset plus the input that the steady means cause."""
-        closed = self._parts[2]
-        if not series.is_stable(closed):
-            raise scalars.Undefined("the gain is not stabilising")
+        closed = _stable(self._parts[2])
         return (Matrix.identity(closed.shape[0]) - closed).inverse() @ self.view[B]
 
     def steady_cost(self, offset: Matrix, Z: Matrix) -> Scalar:
@@ -147,29 +163,41 @@ def limit(view: View) -> Matrix:
 
 def offset_response(view: View) -> tuple[Matrix, Matrix]:
     """U and u for which U C + u is the best offset against the drift C."""
-    slope, constant = held(view).best_offset()
+    slope, constant = view[_held_response]
     return slope @ view[_drift_to_limit], constant
 
 
 def _best_offset(view: View) -> Matrix:
-    slope, constant = held(view).best_offset()
+    slope, constant = view[_held_response]
     return slope @ limit(view) + constant
+
+
+def _best(view: View) -> Loop:
+    return Loop(view, view[inner.K_best], inner.F_faced, closed=view[eq.H])
+
+
+def _start(view: View) -> Loop:
+    K = view[inner.K_start]
+    return Loop(view, K, inner.F_faced, zz=view[_start_covariance] if _split(view, K)[1].is_zero else None)
+
+
+def _own_covariance(view: View) -> Matrix:
+    closed = view[A] - view[B] @ _split(view, view[inner.K_start])[0]
+    return series.dlyap(_stable(closed), view[W])
 
 
 def _initial_gap(view: View) -> Scalar:
     """By the identity J1(K) - J1* = tr((K - K*)' Lam (K - K*) SigK), which has no cancellation."""
     error = view[inner.K_start - inner.K_best]
-    return scalars.signed_like((view[eq.Lam] @ faced(view, inner.K_start).times_covariance(error) @ error.T).trace())
+    return scalars.signed_like((view[eq.Lam] @ _start(view).times_covariance(error) @ error.T).trace())
 
 
-def _initial_cost(view: View) -> Scalar:
-    loop = faced(view, inner.K_start)
-    return loop.linear_cost() + loop.steady_cost(Matrix.zeros(loop.K.shape[0]), Matrix.zeros(view.size(n)))
+def _cost_at_zero(view: View) -> Scalar:
+    return stage_cost(view, *map(Matrix.zeros, (*view[B].shape, view.size(n))))
 
 
 def _least_cost(view: View) -> Scalar:
-    loop = held(view)
-    return loop.linear_cost() + loop.steady_cost(view[observed.offset_best], limit(view))
+    return view[_held_cost] + held(view).steady_cost(view[observed.offset_best], limit(view))
 
 
 def _equilibrium_cost(view: View) -> Scalar:
@@ -184,10 +212,14 @@ QUANTITIES = (
     *(Quantity(norm, fn.lambda_max(_MEANS_COVARIANCE[F])) for F, norm in _MEANS_NORM.items()),
     Quantity(_drift_to_limit, fn.inverse(Identity(n) - inner.F_held)),
     Quantity(eq.cost, _equilibrium_cost),
+    Quantity(_start_covariance, _own_covariance),
+    Quantity(_zero_cost, _cost_at_zero),
+    Quantity(_held_cost, lambda view: held(view).linear_cost()),
+    Quantity(_held_response, lambda view: held(view).best_offset()),
     Quantity(inner.Gap1, _initial_gap),
-    Quantity(inner.J_start1, _initial_cost),
-    Quantity(inner.J_least1, lambda view: faced(view, inner.K_best).linear_cost()),
-    Quantity(inner.covariance_norm, lambda view: faced(view, inner.K_best).covariance_norm()),
+    Quantity(inner.J_start1, lambda view: _start(view).linear_cost() + view[_zero_cost]),
+    Quantity(inner.J_least1, lambda view: _best(view).linear_cost()),
+    Quantity(inner.covariance_norm, lambda view: _best(view).covariance_norm()),
     Quantity(inner.hessian, lambda view: held(view).hessian),
     Quantity(observed.offset_best, _best_offset),
     Quantity(

@@ -5,11 +5,12 @@ balls, at whatever parameters the view gives. A view must be at one population.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from flint import arb, fmpq
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.conclusions import Conclusion, all_of, at_most, below
+from lemmalab.theory.core.conclusions import AllOf, Relation, all_of, at_most, below
 from lemmalab.theory.core.terms import Identity, Symbol
 from lemmalab.theory.families.mean_field import inner_loop as inner
 from lemmalab.theory.families.mean_field import observed
@@ -48,7 +49,11 @@ _OFFSET_CONDITIONS = all_of(
 )
 
 
-def _require(view: View, conditions: Conclusion) -> None:
+def _require(view: View, conditions: AllOf) -> None:
+    """Raises unless all the inequalities hold. Where they do not all hold strictly, the kernel decides them."""
+    with suppress(NoValue):
+        if all(isinstance(each, Relation) and view[each.left] < view[each.right] for each in conditions.parts):
+            return
     outcome = decide(conditions, view, Context())
     if outcome.status != "holds" or not outcome.rigorous:
         raise (Undecided if outcome.retry else GaveUp)(f"the envelope does not apply ({outcome.reason})")
@@ -79,11 +84,12 @@ def gap_by_stages(view: View) -> Scalar:
     t = scalars.minimum(ONE, scalars.upper(view[inner.step1 * inner.phi1]))
     updates = scalars.maximum(ZERO, scalars.lower(view[inner.R1]) / _STAGES - 1)
     dominating = domination(view)
+    factors = [(1 - t / 2 - (1 - t) * a / 2, (t / 2 + (1 - t) / (2 * a)) * error**2) for a in _SHARES]
     for _ in range(_STAGES):
         constant, ends = dominating(gap), []
-        for a in _SHARES:
-            decay = (1 - t / 2 - (1 - t) * a / 2) * constant
-            floor = (t / 2 + (1 - t) / (2 * a)) * error**2 * (longest + 1 / decay)
+        for descent, noise in factors:
+            decay = descent * constant
+            floor = noise * (longest + 1 / decay)
             ends.append(floor + scalars.exp(-step * decay * updates) * gap)
         gap = scalars.upper(scalars.minimum(gap, *ends))
     return gap

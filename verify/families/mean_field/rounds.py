@@ -40,7 +40,7 @@ _GAIN_PHASE, _OFFSET_PHASE = (
     {sharp: Symbol(f"{what}_phase{mark}", "", f"where the rounds on the {what}s can end") for sharp, mark in _MARKS}
     for what in ("gain", "offset")
 )
-_overshoot = Symbol("overshoot", "", "how far the last round on an offset overshoots", indices=[l])
+_overshoots = Symbol("overshoots", "", "how far the last round overshoots, for each population where that is shown")
 
 EXACT_UPDATE = eq.H_all + eq.E_all @ fn.stein(eq.H_all.T, eq.CZ_all, inner.F_faced) @ inner.F_faced
 
@@ -277,14 +277,22 @@ def _joint_error(view: View) -> Chance:
     if len(ceilings) == len(parts):
         return Chance(parts[0][0].events, scalars.maximum(*ceilings))
     with suppress(GaveUp, Undecided):
-        return view[_overshoot]
+        if found := view[_overshoots].get(view.member(l)):
+            return found
     return Chance({}, why="; ".join(dict.fromkeys(chance.why for chance, _ in parts if chance.why)))
 
 
-def _overshoot_of_last_round(view: View) -> Chance:
+def _overshoots_of_last_round(view: View) -> dict[str, Chance]:
     """If the last round finds C near the equilibrium, its steps overshoot and leave the offset far from it."""
-    before, beyond = view[_GAIN_PHASE[True]], _MARGIN * view[epsilon]
-    run = _after_gains(view, before).given({inner.C_faced: view[eq.C].widened(view[outer.D4] * beyond)})
+    before, beyond, found = view[_GAIN_PHASE[True]], _MARGIN * view[epsilon], {}
+    last = _after_gains(view, before).given({inner.C_faced: view[eq.C].widened(view[outer.D4] * beyond)})
+    for own, run in zip(view.each(l), last.each(l), strict=True):
+        with suppress(GaveUp, Undecided):
+            found[own.member(l)] = _overshoot(own, run, beyond)
+    return found
+
+
+def _overshoot(view: View, run: View, beyond: Scalar) -> Chance:
     if not run[inner.Gap2] > run[outer.skip2]:
         raise GaveUp("the last round may make no update")
     apart = scalars.upper((run[observed.offset_best] - view[eq.K2]).frobenius)
@@ -311,6 +319,6 @@ QUANTITIES = (
     Quantity(observed.K1_error, _after(_FIRST, _K1_error, outer.D2 * epsilon)),
     Quantity(observed.C_error, _after(_BOTH, _C_error, outer.D4 * epsilon)),
     Quantity(observed.K2_error, _after(_BOTH, _K2_error, outer.D5 * epsilon)),
-    Quantity(_overshoot, _overshoot_of_last_round, cites=envelope.OVERSHOOT_CITES),
+    Quantity(_overshoots, _overshoots_of_last_round, cites=envelope.OVERSHOOT_CITES),
     Quantity(observed.joint_error, _joint_error),
 )

@@ -1,7 +1,8 @@
 """ZSO with batches too large to draw: each update is x -= step (gradient + sqrt(d) cost xi / (r sqrt k)), xi normal.
 
 The steps are tiny, so they are taken many at a time: while the gradient is as good as linear, their sum and the sum of
-their noise have closed forms. A block is shortened until the gradient at its end bears that out.
+their noise have closed forms. A block is shortened until the gradient at its end bears that out; less
+closely if the later updates forget the block.
 """
 
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from lemmalab.verify.families.mean_field.algorithms.learn import Run, rounds
 MOST_UPDATES = 10**6
 MOST_WORK = 2e6  # see `_work`
 _TOLERANCE = 1e-3  # of a block's error, relative to the distance that is left
+_FORGOTTEN_TOLERANCE = 0.1  # the same, where the later updates shrink that distance to far below their noise
 _ABOVE_ROUNDING = 16  # one update's noise, in units of the last place
 Plan = Sequence[Sequence[Parameters | None]]
 
@@ -53,14 +55,18 @@ def _require_faithful(parameters: Parameters, best: Array, cost: float) -> None:
 def follow_gain(problem: Problem, parameters: Parameters, rng: Generator | None) -> Array:
     """The gain after a run from K0; with no generator, its mean path."""
     K, left, count = problem.start, parameters.R, 128
+    at_best = np.linalg.eigvalsh(problem.expansion(problem.best_gain)[2])
     while left > 0:
         cost, slope, hessian = problem.expansion(K)
         step, noise = step_and_noise(parameters, K, cost + problem.offsets_cost)
         values, vectors = np.linalg.eigh(hessian)
+        rate = min(1, np.abs(1 - step * np.append(values, at_best)).max())
         while True:
             taken = min(count, left)
+            remainder = rate ** (left - taken) * np.linalg.norm(K - problem.best_gain)
+            tolerance = _FORGOTTEN_TOLERANCE if rng and rate < 1 and remainder < _TOLERANCE * noise else _TOLERANCE
             response, spread = block(values, vectors, step, taken)
-            error = _relative_error(problem, K, slope, hessian, response)
+            error = _relative_error(problem, K, slope, hessian, response) / tolerance
             # A block's error grows as the cube of its length.
             count = max(1, int(taken * min(4, max(1 / 4, 0.9 / (error + 1e-9) ** (1 / 3)))))
             if taken == 1 or error <= 1:
@@ -72,15 +78,15 @@ def follow_gain(problem: Problem, parameters: Parameters, rng: Generator | None)
 
 
 def _relative_error(problem: Problem, K: Array, slope: Array, hessian: Array, response: Array) -> float:
-    """How far a block would move on the gradient's departure from linearity at its end, over what is allowed."""
+    """How far a block would move on the gradient's departure from linearity at its end, over the distance left."""
     move = response @ slope
     moved = K + move.reshape(K.shape)
     try:
         error = np.linalg.norm(response @ (problem.gradient(moved).ravel() - slope - hessian @ move))
     except Destabilised:
         return np.inf
-    allowed = _TOLERANCE * np.linalg.norm(moved - problem.best_gain) + 1e-14 * np.linalg.norm(moved)
-    return float(error / (allowed + 1e-300)) if np.isfinite(error) else np.inf
+    distance = np.linalg.norm(moved - problem.best_gain) + 1e-11 * np.linalg.norm(moved)
+    return float(error / (distance + 1e-300)) if np.isfinite(error) else np.inf
 
 
 def _gain(problem: Problem, parameters: Parameters, rng: Generator) -> Array:
