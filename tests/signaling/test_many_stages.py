@@ -98,6 +98,17 @@ def test_mixed_modes_in_decimals_with_no_noise(modes):
     assert least(**given | mixed)[0] == pytest.approx(float(expected), rel=2e-8)
 
 
+@pytest.mark.usefixtures("only_chains")
+def test_a_sensor_whose_optimum_is_fifty_digits_below_the_greedy_estimate():
+    """A rule is shown only if its cost in closed loop meets the dual value."""
+    rng = np.random.default_rng(1)
+    QS, QR = (root @ root.T / 256 for root in np.round(16 * rng.normal(size=(2, 6, 6))))
+    given = keys(p=6, horizon=100, radius=2, W=np.ones((6, 6)), QS=QS, QR=QR, B=rng.normal(size=(6, 2)))
+    value, solved = least("lqg-signaling", **given)
+    assert solved.radii["sender_cost"] < 1e-8 * value
+    assert "L" in solved
+
+
 def test_a_rule_for_a_source_that_grows_by_thirty_digits():
     case = lemmalab.case("gaussian-signaling", **keys(p=3, horizon=100, radius=1.5))
     assert lemmalab.check(case, "sit.linear-noisy-optimal")[0].verdict.word == "certified"

@@ -19,7 +19,8 @@ from lemmalab.verify.kernel.scalars import Scalar, Undecided
 from lemmalab.verify.numerics.programs.chains import Chain, Parts, members, symmetric
 from lemmalab.verify.numerics.programs.frames import Frames
 
-_MOST_STEPS, _PATIENCE, _MOST_PASSES = 80, 4, 6  # the second of steps in a row that gain little
+_MOST_STEPS = 250  # a step gains under a digit, and an unstable source's frames can be off by fifty
+_PATIENCE, _MOST_PASSES = 4, 6  # steps in a row that gain little, and refinements of one direction
 _FEASIBLE, _ACCURATE = 0.1, 1e-3  # a residual and a direction's error, beside the slack that must absorb them
 _WORST_CONDITION = 1e5  # of a bound with a unit diagonal, if it is to be held in doubles
 
