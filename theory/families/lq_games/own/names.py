@@ -68,10 +68,12 @@ def _decorated(latex: str, mark: str) -> str:
 class Names:
     """Calling it gives a quantity as a formula, such as K at the index i. A `real` state or control has no axis there.
 
-    A quantity's `role` is a key of `NAMES`, perhaps followed by `suffix`.
+    A quantity's `role` is a key of `NAMES`, perhaps followed by `suffix`. With `padded`, its variables have an axis of
+    size 1 for a `real` state or control, so that a gain is always a matrix.
     """
 
     model: Model
+    padded: bool = True
 
     @property
     def suffix(self) -> str:
@@ -129,7 +131,7 @@ class Names:
         model, record = self.model, self.record(role)
         shapes = {"x": model.state.symbols[0].shape, "u": model.control(index or Number(1)).shape}
         shapes["1"] = model.control.symbols[0].shape
-        one: Shape = (sympy.S.One,) if as_matrices else ()
+        one: Shape = (sympy.S.One,) if as_matrices and self.padded else ()
         shape = tuple(size for axis in record.axes for size in shapes[axis] or one)
         latex, name, meaning = self.unused(record.latex), self.name(role), record.meaning
         if role.endswith(self.suffix):
@@ -152,7 +154,7 @@ class Names:
         return [self._symbol(role, index, as_matrices=as_matrices) for index in indices]
 
     def variables(self, role: str) -> Iterator[Variable]:
-        """The quantity as variables of a statement, in which a `real` state or control has size 1."""
+        """The quantity as variables of a statement."""
         for symbol in self.symbols(role):
             kind = "symmetric" if symbol.symmetric else ("real", "vector", "matrix")[len(symbol.shape)]
             indices = self.model.indices[: self.index_count(role)] if self.model.control.is_family else ()

@@ -60,7 +60,8 @@ class _ModelClaim:
     @cached_property
     def _equations(self) -> Equations | None:
         with suppress(TooLarge):
-            return derived(self.at.names.model)
+            found = derived(self.at.names.model)
+            return found if self.at.names.padded else replace(found, names=self.at.names)
         return None
 
     def in_force(self) -> list[tuple[Derived, Link]]:
@@ -178,9 +179,9 @@ class _ModelClaim:
         )
 
 
-def _read(case: Case, text: ClaimText) -> AtData:
+def _read(case: Case, text: ClaimText, *, padded: bool) -> AtData:
     """A name that the claim declares hides one of the solution's, as a name of the model does."""
-    keys, names = case.data, Names(case.data.model)
+    keys, names = case.data, Names(case.data.model, padded)
     lines = [
         paper.PlacedLine(key, line, (key, position), key != "let")
         for key in ("vars", "let", "assume")
@@ -188,12 +189,25 @@ def _read(case: Case, text: ClaimText) -> AtData:
     ]
     own = {name for line in text.lines if not line.pack for name in paper.names(line.key, line.text)[0]}
     if not own.isdisjoint(map(names.name, (*names.roles, "reaction"))):
-        names = Names(replace(names.model, declared=names.model.declared | own))
+        names = replace(names, model=replace(names.model, declared=names.model.declared | own))
     statement = paper.read_lines([*lines, *text.lines], text.claim, text.location, prepare=names.declare)
     if statement.variants or statement.constants or any(x.kind in CLASS_KINDS for x in statement.variables):
         why = "unnamed constants, unknown functions and families of sizes are for statements"
         raise StatementError(text.location, f"{why}, and not for a claim about a model's solution")
     return AtData(text.id, names, statement)
+
+
+def _read_alike(case: Case, texts: Sequence[ClaimText]) -> list[AtData]:
+    """A `real` state or control has size 1 in the solution's names, or no axis if the texts only make sense so."""
+    try:
+        return [_read(case, text, padded=True) for text in texts]
+    except StatementError as error:
+        try:
+            return [_read(case, text, padded=False) for text in texts]
+        except StatementError:
+            if any("@" in str(text.claim) for text in texts):
+                raise error from None
+            raise
 
 
 def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText], earlier: Sequence[Written]) -> list[Written]:
@@ -203,9 +217,11 @@ def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText], earlier:
         raise StatementError((*text.location[:-1], "instance"), "the case has no [data]; add it, or leave this key out")
     if data is not None:
         data = data | {x.symbol.name: int(data[x.symbol.name]) for x in variables if x.can_be_size}
-    uses = tuple(x.about for x in earlier if isinstance(x, _Written) and x.about and x.claim.id in text.uses)
-    whole, found = _ModelClaim(text, _read(case, text), data, uses=uses), list[_ModelClaim]()
-    for step in steps:
-        found.append(replace(whole, text=step, at=_read(case, step), steps=tuple(found)))
+    own, *lines = _read_alike(case, [text, *steps])
+    used = (x.about for x in earlier if isinstance(x, _Written) and x.about and x.claim.id in text.uses)
+    uses = tuple(each for each in used if each.at.names.padded == own.names.padded)
+    whole, found = _ModelClaim(text, own, data, uses=uses), list[_ModelClaim]()
+    for step, at in zip(steps, lines, strict=True):
+        found.append(replace(whole, text=step, at=at, steps=tuple(found)))
     written = [replace(each.written(), steps=()) for each in found]
     return [*written, replace(whole, steps=tuple(found)).written()]

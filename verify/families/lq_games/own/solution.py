@@ -15,7 +15,7 @@ from lemmalab.theory.families.lq_games.own.names import Names
 from lemmalab.verify.engine.instance import View
 from lemmalab.verify.families.lq_games.own.normal_form import Evaluated
 from lemmalab.verify.families.lq_games.own.units import in_usual_units
-from lemmalab.verify.kernel.entries import differ
+from lemmalab.verify.kernel import entries
 from lemmalab.verify.kernel.lq import coupled_flow
 from lemmalab.verify.kernel.lq.normal_form import Game, MeanFieldGame, Solution, blocks
 from lemmalab.verify.kernel.lq.stage_game import Roles
@@ -133,7 +133,10 @@ class Solved:
         symbols = self.names.symbols(role)
         for key, value in self.members(role, time).items():
             is_member = key and self.names.model.control.is_family
-            yield Member(symbols[0], key) if is_member else symbols[key[0] - 1 if key else 0], value
+            symbol = symbols[key[0] - 1 if key and not is_member else 0]
+            if isinstance(value, Matrix) and len(symbol.shape) < 2:
+                value = entries.column(entries.of(value)) if symbol.shape else entries.of(value)[0]
+            yield Member(symbol, key) if is_member else symbol, value
 
 
 def check_equations(equations: Equations, solved: Solved, view: View, point: Mapping[str, Any], time: int = 0) -> int:
@@ -154,6 +157,6 @@ def check_equations(equations: Equations, solved: Solved, view: View, point: Map
         for bound in passes(link.loops, walker.whole) if link.sign == "==" else ():
             if bound is not None:
                 here, tried = walker.at(bound), tried + 1
-                if differ(here(at.ground(link.left)), here(at.ground(link.right))):
+                if entries.differ(here(at.ground(link.left)), here(at.ground(link.right))):
                     raise AssertionError(f"the solution does not satisfy the derived equation {link.text}")
     return tried
