@@ -53,3 +53,52 @@ def test_an_equation_is_proved_and_its_slip_refuted(name, printed, right, wrong)
 @pytest.mark.parametrize(("name", "printed"), OTHERS)
 def test_another_form_is_proved(name, printed):
     assert judged(case_of(name, true=MODELS[name]["printed"][printed]), "true").verdict.word == "proved"
+
+
+SCALAR_GAME = {
+    "time": "discrete",
+    "solution": "feedback-nash",
+    "vars": ["a, b: real", "r: positive", "beta: real in (0, 1)"],
+    "state": "x: real",
+    "control": ["u: real", "v: real"],
+    "dynamics": "a * x + b * u + v",
+    "cost": ["x^2 + r * u^2", "x^2 + v^2"],
+    "discount": "beta",
+}
+ONE_INPUT = {
+    "time": "discrete",
+    "solution": "optimal",
+    "vars": ["n: integer in [1, 3]", "A: matrix(n, n)", "b: vector(n)", "Q: pd(n)"],
+    "state": "x: vector(n)",
+    "control": "u: real",
+    "dynamics": "A @ x + b * u",
+    "cost": "x @ Q @ x + u^2",
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "claim", "word"),
+    [
+        (SCALAR_GAME, "r * K[1] == beta * b * P[1] * (a - b * K[1] - K[2])", "proved"),
+        (SCALAR_GAME, "r * K[1] == b * P[1] * (a - b * K[1] - K[2])", "refuted"),
+        (SCALAR_GAME, "r * K[1][1, 1] == beta * b * P[1][1, 1] * F[1, 1]", "proved"),
+        (ONE_INPUT, "(1 + b @ P @ b) * K == A.T @ P @ b", "proved"),
+        (ONE_INPUT, "(1 + b @ P @ b) * K == A @ P @ b", "refuted"),
+    ],
+)
+def test_a_real_state_or_control_needs_no_axis(model, claim, word):
+    assert judged(lemmalab.case("dynamic-game", **model, claim=claim), "claim").verdict.word == word
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"horizon": "inf"}, "leave this key out"),
+        ({"dynamics": "x[t+1] = a * x[t] + u[t]"}, "only the right side"),
+        ({"dynamics": "a * x[t] + u[t]"}, "no time index"),
+        ({"data": {"a": 1, "b": 1, "r": 1, "beta": 1.5}}, "beta.* 1"),
+    ],
+)
+def test_a_slip_in_a_model_gets_advice(keys, advice):
+    with pytest.raises(lemmalab.InvalidInput, match=advice):
+        lemmalab.case("dynamic-game", **(SCALAR_GAME | keys))

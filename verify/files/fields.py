@@ -257,7 +257,8 @@ def check_shape(location: tuple[str | int, ...], rows: Rows | None, shape: tuple
     if rows is not None and (len(rows), len(rows[0])) != shape:
         found = f"{len(rows)} by {len(rows[0])}"
         hint = " (a number stands for a 1 by 1 matrix only)" if len(rows) == len(rows[0]) == 1 else ""
-        raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}")
+        turned = "; is it transposed?" if len(rows[0]) == shape[0] != len(rows) else ""
+        raise FieldError(location, f"is {found}{hint}, but must be {shape[0]} by {shape[1]}, {why}{turned}")
 
 
 def check_count(location: tuple[str | int, ...], count: int, most: int, things: str) -> None:

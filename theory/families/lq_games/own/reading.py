@@ -1,5 +1,6 @@
 """Reading the keys of a user's model."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -182,8 +183,20 @@ class ModelReader:
         self._links.append(Link(elaborator.judged(written), "==", Zero(*written.shape), line, loops=passes))
         return (body, written, passes[0].variable, passes[0].parts[1]) if loops else (body, written, None, None)
 
+    def _refuse_usual_slips(self, location: Location, line: str) -> None:
+        """A paper writes an infinite horizon as a value, its dynamics as an equation, and time as an index."""
+        key = location[0]
+        if key == "horizon" and line.strip().lower() in ("inf", "infinity", "infinite", "∞"):
+            raise StatementError(location, "leave this key out for an infinite horizon")
+        if key == "dynamics" and re.match(r"[\w\s\[\]+/'.]*=(?!=)", line):
+            raise StatementError(location, "write only the right side, with no time index, as in A @ x + B @ u")
+        has_t = "t" in self._elaborator.declared or re.search(r"\bfor\s+t\b", line)
+        if key in _DEGREES and re.search(r"\w[\[(]t[\])]", line) and not has_t:
+            raise StatementError(location, "write the state and the controls with no time index, as in A @ x + B @ u")
+
     def _formula(self, location: Location, line: str, shape: Shape) -> _Formula:
         key = str(location[0])
+        self._refuse_usual_slips(location, line)
         with self._reading(location):
             body, written, index, count = self._parsed(location, line)
             written = Zero(*shape) if written == Number(0) else written

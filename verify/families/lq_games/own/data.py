@@ -12,6 +12,7 @@ from flint import ctx
 from pydantic import ValidationInfo
 
 from lemmalab.theory.core.conclusions import Relation
+from lemmalab.theory.core.plain import plain
 from lemmalab.theory.core.spelling import unknown
 from lemmalab.theory.families.lq_games.own.model import Model
 from lemmalab.theory.language import conditions
@@ -162,8 +163,9 @@ def _check_conditions(model: Model, point: Mapping[str, Any]) -> None:
 
     for variable in (each for each in instance.variables if each.kind not in ("symmetric", "psd", "pd")):
         for link in domain(variable):
-            key = ("data", variable.symbol.name)
-            require(conditions.relation(link), key, "is not of the kind, or in the interval, that it has under vars")
+            asked = f"{plain(link.left)} {link.sign} {plain(link.right)}"
+            message = f"is not of the kind, or in the interval, that it has under vars, which needs {asked}"
+            require(conditions.relation(link), ("data", variable.symbol.name), message)
     for place, line in enumerate(instance.assumptions):
         for link in line:
             require(conditions.relation(link), ("assume", place), f"the data do not meet {link.text}")
