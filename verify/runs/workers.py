@@ -22,12 +22,24 @@ _ONE_AT_A_TIME = threading.Lock()  # FLINT's working precision is shared by all 
 _TIMEOUT = 30  # seconds, for a cluster to answer
 
 
+def _call(function: Callable[..., T], *arguments: Any) -> T:
+    """Calls the function with half a megabyte of Python's stack allocated already.
+
+    CPython keeps frames in chunks of 16 kB, and maps or unmaps one whenever a recursion crosses an edge. That took a
+    tenth of the time of walking formulas. A frame that is just over half a megabyte gets a chunk of a whole one.
+    """
+    return function(*arguments)
+
+
+_call.__code__ = _call.__code__.replace(co_stacksize=2**16)
+
+
 def _work(position: int, task: bytes, digest: str) -> tuple[int, bytes]:
     if digest != source_digest():
         raise InvalidInput("a worker has another version of lemmalab; install the same one on every machine")
     with _ONE_AT_A_TIME:
         function, arguments = pickle.loads(task)
-        return position, pickle.dumps(function(*arguments))
+        return position, pickle.dumps(_call(function, *arguments))
 
 
 def collect_garbage_rarely() -> None:
@@ -107,7 +119,7 @@ class Workers:
 
     def _finished(self, function: Callable[..., Any], tasks: Mapping[int, tuple[Any, ...]]) -> Finished:
         if self.client is None and (self.jobs == 1 or len(tasks) < 2):
-            return ((i, pickle.dumps(function(*task))) for i, task in tasks.items())
+            return ((i, pickle.dumps(_call(function, *task))) for i, task in tasks.items())
         packed = {i: pickle.dumps((function, task)) for i, task in tasks.items()}
         return _on_cluster(packed, self.client) if self.client else _locally(packed, self.jobs)
 
