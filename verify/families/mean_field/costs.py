@@ -27,6 +27,7 @@ _MEANS_COVARIANCE = {
 }
 _MEANS_NORM = {F: Symbol(f"norm_{covariance.name}", "", "its norm") for F, covariance in _MEANS_COVARIANCE.items()}
 _drift_to_limit = Symbol("settling", "(I - F)^{-1}", "map from the drift to the limit of the means", (n, n))
+_limit = Symbol("limit_faced", "", "limit of the means while an offset is learnt", (n,))
 # The parts of a run's costs that stay the same from round to round.
 _start_covariance = Symbol("start_covariance", "", "covariance of z if the initial gain ignores Z", (m, m), [l])
 _zero_cost = Symbol("zero_cost", "", "stage cost at zero state, input and means", indices=[l])
@@ -158,7 +159,7 @@ def held(view: View) -> Loop:
 
 def limit(view: View) -> Matrix:
     """The limit of the means while an offset is learnt."""
-    return view[_drift_to_limit @ inner.C_faced]
+    return view[_limit]
 
 
 def offset_response(view: View) -> tuple[Matrix, Matrix]:
@@ -188,7 +189,7 @@ def _own_covariance(view: View) -> Matrix:
 
 def _initial_gap(view: View) -> Scalar:
     """By the identity J1(K) - J1* = tr((K - K*)' Lam (K - K*) SigK), which has no cancellation."""
-    error = view[inner.K_start - inner.K_best]
+    error = view[inner.K_start] - view[inner.K_best]
     return scalars.signed_like((view[eq.Lam] @ _start(view).times_covariance(error) @ error.T).trace())
 
 
@@ -211,6 +212,7 @@ QUANTITIES = (
     *(Quantity(covariance, fn.dlyap(F, _simulator_noise)) for F, covariance in _MEANS_COVARIANCE.items()),
     *(Quantity(norm, fn.lambda_max(_MEANS_COVARIANCE[F])) for F, norm in _MEANS_NORM.items()),
     Quantity(_drift_to_limit, fn.inverse(Identity(n) - inner.F_held)),
+    Quantity(_limit, _drift_to_limit @ inner.C_faced),
     Quantity(eq.cost, _equilibrium_cost),
     Quantity(_start_covariance, _own_covariance),
     Quantity(_zero_cost, _cost_at_zero),
