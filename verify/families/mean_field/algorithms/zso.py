@@ -10,7 +10,7 @@ from lemmalab.verify.families.mean_field.algorithms.drifted import Problem
 from lemmalab.verify.families.mean_field.algorithms.game import Array, Destabilised, Parameters
 from lemmalab.verify.numerics import zso_kernels as kernels
 
-_MOST_UNROLLED_COST, _MOST_UNROLLED_ROLLOUT = 3, 4  # populations; past these, the kernels on arrays are faster
+_MOST_UNROLLED_COST, _MOST_UNROLLED_ROLLOUT = 3, 4  # populations; the unrolled cost of 4 is not vectorised
 
 
 def _plain(*values: Any) -> list[Any]:
