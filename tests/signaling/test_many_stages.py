@@ -189,3 +189,15 @@ def test_one_forged_stage_is_rejected(miss):
 
     assert proved(0) == (-46, -13)
     assert proved(miss) == (None, None)
+
+
+def test_solve_raises_the_precision_for_a_rule_in_extreme_units():
+    """The source is x = T z for three independent modes z, and the rows of T span over a hundred digits."""
+    units = np.array([Fraction(10) ** power for power in (-60, 7, 55)])
+    T = units[:, None] * np.array([[1, 1, 0], [0, 1, 1], [1, 1, 1]], dtype=object)
+    inverse = np.array([[0, -1, 1], [1, 1, -1], [-1, 0, 1]], dtype=object) / units
+    modes = np.diag([Fraction(9, 10), Fraction(-1, 2), Fraction(3, 10)])
+    source = {"A": T @ modes @ inverse, "Sigma": T @ T.T, "W": T @ T.T, "horizon": 69}
+    targets = {"QS": np.diag([1, -2, 3]).astype(object) @ inverse, "QR": inverse, "RS": np.eye(3), "RR": np.eye(3)}
+    solved = lemmalab.solve(lemmalab.case("gaussian-signaling", **source, **targets))
+    assert len(solved["L"]) == 69

@@ -140,7 +140,8 @@ class Solution:
                 yield
             except NoValue as error:
                 doubtful = self._in_doubles and position == 0 and not isinstance(error, Undefined)
-                if finer and (doubtful or isinstance(error, _TooWide)):
+                # If an essential quantity is undecided, `solve` starts again with more bits.
+                if finer and (doubtful or isinstance(error, _TooWide if item.essential else Undecided)):
                     raise _TooWide(str(error)) from None
                 if item.essential:
                     raise (Undecided(str(error)) if isinstance(error, _TooWide) else error) from None
