@@ -292,3 +292,19 @@ def test_comparisons_have_three_answers():
     assert [scalars.less(wide, x) for x in (0, 1, 2)] == [False, None, True]
     assert (scalars.less(fmpq(1, 3), fmpq(1, 3)), scalars.at_most(fmpq(1, 3), fmpq(1, 3))) == (False, True)
     assert scalars.at_most(arb.nan(), 1) is None
+
+
+@pytest.mark.parametrize(
+    ("diagonal", "above", "stable"),
+    [
+        (fmpq(9, 10), 1, True),
+        (1 - fmpq(1, 10**25), 0, True),
+        (1, 0, False),
+        (1 + fmpq(1, 10**25), 0, False),
+        (fmpq(1, 2), 10**400, True),
+    ],
+    ids=["Jordan block", "just inside", "on the circle", "just outside", "beyond doubles"],
+)
+def test_the_stability_of_a_large_triangular_matrix_is_that_of_its_diagonal(diagonal, above, stable):
+    A = Matrix.of([[fmpq({0: diagonal, 1: above}.get(j - i, 0)) for j in range(26)] for i in range(26)])
+    assert series.is_stable(A) is stable

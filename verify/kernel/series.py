@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 from math import prod
 
+import numpy as np
 from flint import arb, ctx
 
 from lemmalab.verify.kernel import discs, roots, scalars, spectrum
 from lemmalab.verify.kernel.doubles import Doubles
 from lemmalab.verify.kernel.matrix import Matrix, kronecker
+from lemmalab.verify.kernel.rounded import Rounded
 from lemmalab.verify.kernel.scalars import ONE, ZERO, Scalar, Undecided, Undefined
 
 _MOST_EXACT_UNKNOWNS = 16
@@ -64,14 +66,22 @@ def gramian_gain(U: Matrix, V: Matrix) -> Scalar:
 
 def is_stable(A: Matrix) -> bool:
     """Whether the spectral radius is below 1. Exact matrices are always decided."""
+    if A.shape[0] > _MOST_IN_BALLS and not isinstance(A, Rounded):
+        with suppress(Undecided), np.errstate(all="ignore"):
+            return _has_small_power(Rounded(Doubles.of(A)))
     try:
-        return any(bound < 1 for _, _, bound in _squarings(A, Matrix.identity(1)))
+        return _has_small_power(A)
     except Undecided:
         if A.exact:
             return roots.count_roots(A.raw.charpoly()).inside == A.shape[0]
         if _trace_shows_growth(A):
             return False
         raise
+
+
+def _has_small_power(A: Matrix) -> bool:
+    """True if some power has a norm below 1. It raises `Undecided` otherwise."""
+    return any(bound < 1 for _, _, bound in _squarings(A, Matrix.identity(1)))
 
 
 def _trace_shows_growth(A: Matrix) -> bool:
