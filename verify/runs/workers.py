@@ -64,6 +64,8 @@ def _start_worker(parent: int) -> None:
 def _locally(tasks: Mapping[int, bytes], jobs: int) -> Finished:
     from joblib import Parallel, delayed, effective_n_jobs
 
+    # loky replaces a worker that has grown by 300 MB, between two tasks. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     options = {"batch_size": 1, "return_as": "generator_unordered", "initializer": _start_worker}
     results = Parallel(min(effective_n_jobs(jobs), len(tasks)), "loky", initargs=(os.getpid(),), **options)(
         delayed(_work)(*task, source_digest()) for task in tasks.items()
