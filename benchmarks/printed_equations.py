@@ -3,7 +3,7 @@
 Run it with `python benchmarks/printed_equations.py`. The models are those of tests/lq_games/printed_equations.toml.
 """
 
-import certificates  # noqa: F401 (first, since it limits the threads)
+import timing  # noqa: F401
 
 # isort: split
 import time
