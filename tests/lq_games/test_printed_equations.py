@@ -102,3 +102,50 @@ def test_a_real_state_or_control_needs_no_axis(model, claim, word):
 def test_a_slip_in_a_model_gets_advice(keys, advice):
     with pytest.raises(lemmalab.InvalidInput, match=advice):
         lemmalab.case("dynamic-game", **(SCALAR_GAME | keys))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"vars": [*SCALAR_GAME["vars"], "infinite: integer in [1, 4]"], "horizon": "infinite"},
+        {"let": ["Inf = 2"], "horizon": "Inf"},
+    ],
+)
+def test_a_valid_model_that_looks_like_a_slip_is_read(keys):
+    case = lemmalab.case("dynamic-game", **(SCALAR_GAME | keys), claim="K[1] == 0")
+    assert judged(case, "claim").verdict.word == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("model", "claim", "advice"),
+    [
+        (ONE_INPUT, "norm(K, inf) <= norm(K, 2)", "a row or a vector"),
+        (ONE_INPUT, "norm(2 * K, 1) <= 1", "a row or a vector"),
+        (ONE_INPUT, "(1 + b @ P @ b) * K == A.T @ P @ bb", "unknown name 'bb'"),
+        (SCALAR_GAME, "P[1][1, 1] >= rr", "unknown name 'rr'"),
+        (SCALAR_GAME, "P[1] * K[1] >= rr", "unknown name 'rr'"),
+    ],
+)
+def test_a_claim_with_two_meanings_or_none_is_refused_for_its_own_fault(model, claim, advice):
+    with pytest.raises(lemmalab.InvalidInput, match=advice):
+        lemmalab.case("dynamic-game", **model, claim=claim)
+
+
+@pytest.mark.parametrize("claim", ["sum(abs(K)) >= 0", "norm(K, 2) >= 0", "norm(P, 1) >= 0"])
+def test_a_norm_with_one_meaning_is_read(claim):
+    assert judged(lemmalab.case("dynamic-game", **ONE_INPUT, claim=claim), "claim").verdict.word == "proved"
+
+
+def test_a_used_claim_is_read_as_its_user_is():
+    def with_lemma(lemma):
+        claims = [
+            {"id": "lemma", "claim": lemma},
+            {"id": "user", "claim": "F + K[2] <= a - b * K[1]", "uses": ["lemma"]},
+        ]
+        return lemmalab.case("dynamic-game", **SCALAR_GAME, claim=claims)
+
+    case = with_lemma("F + K[2] + b * K[1] == F + K[2] + K[1] * b")
+    assert [each.at.statement.claim[0].left.shape for each in case.written[1].about.uses] == [()]
+    assert judged(case, "user").verdict.word == "proved"
+    with pytest.raises(lemmalab.InvalidInput, match="write them alike"):
+        with_lemma("F[1, 1] + K[2][1, 1] == a - b * K[1][1, 1]")

@@ -120,7 +120,7 @@ def read_lines(
             prepare=prepare,
         )
     except StatementError as error:
-        raise StatementError(_in_file(error.location, under, location), str(error)) from None
+        raise StatementError(_in_file(error.location, under, location), str(error), error.progress) from None
 
     def without_idle(own: Statement) -> Statement:
         return replace(own, variables=tuple(x for x in own.variables if x.symbol.name.partition("[")[0] not in idle))

@@ -99,16 +99,18 @@ def _read(
             guesses += [{**shapes, unknown.name.text: shape} for shape in options]
             del guesses[_MOST_GUESSES:]
         except StatementError as fault:
-            faults.append((reader.progress, fault))
+            fault.progress = (reader.progress, *fault.progress)
+            faults.append(fault)
     if not faults:
         raise StatementError(("let",), "the shapes of the sequences are unclear; give each a first member")
-    raise max(faults, key=lambda pair: pair[0])[1]
+    raise max(faults, key=lambda fault: fault.progress[0])
 
 
 def located(error: LanguageError, lines: Mapping[Location, str], reading: Location) -> StatementError:
     """The fault at the place of its line, which may be another one that the line being read uses."""
     others = (place for place, line in lines.items() if line == error.line)
-    return StatementError(reading if lines.get(reading) == error.line else next(others, reading), str(error))
+    place = reading if lines.get(reading) == error.line else next(others, reading)
+    return StatementError(place, str(error), (error.end,))
 
 
 def check_written_indices(elaborator: Elaborator, statement: Statement) -> None:

@@ -17,11 +17,14 @@ Sign = Literal["<", "<=", "==", "<<"]
 
 
 class StatementError(ValueError):
-    """A fault in one line. `location` is its key, and its position if the key holds a list."""
+    """A fault in one line. `location` is its key, and its position if the key holds a list.
 
-    def __init__(self, location: tuple[str | int, ...], message: str) -> None:
+    `progress` says how far the reading got, so that of two attempts the one that got further can be reported.
+    """
+
+    def __init__(self, location: tuple[str | int, ...], message: str, progress: tuple[int, ...] = ()) -> None:
         super().__init__(message)
-        self.location = location
+        self.location, self.progress = location, progress
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class LanguageError(ValueError):
         shown = "".join(" " if each.isspace() or each == "\b" else each for each in line[first : first + 72])
         marks = " " * (start - first) + "^" * max(1, min(end, first + 72) - start)
         super().__init__(f"{message}\n    {shown}\n    {marks}")
-        self.line = line
+        self.line, self.end = line, end
 
 
 @dataclass(frozen=True)

@@ -183,21 +183,30 @@ class ModelReader:
         self._links.append(Link(elaborator.judged(written), "==", Zero(*written.shape), line, loops=passes))
         return (body, written, passes[0].variable, passes[0].parts[1]) if loops else (body, written, None, None)
 
-    def _refuse_usual_slips(self, location: Location, line: str) -> None:
-        """A paper writes an infinite horizon as a value, its dynamics as an equation, and time as an index."""
-        key = location[0]
-        if key == "horizon" and line.strip().lower() in ("inf", "infinity", "infinite", "∞"):
-            raise StatementError(location, "leave this key out for an infinite horizon")
-        if key == "dynamics" and re.match(r"[\w\s\[\]+/'.]*=(?!=)", line):
-            raise StatementError(location, "write only the right side, with no time index, as in A @ x + B @ u")
-        has_t = "t" in self._elaborator.declared or re.search(r"\bfor\s+t\b", line)
-        if key in _DEGREES and re.search(r"\w[\[(]t[\])]", line) and not has_t:
-            raise StatementError(location, "write the state and the controls with no time index, as in A @ x + B @ u")
+    @contextmanager
+    def _advising(self, location: Location, line: str) -> Iterator[None]:
+        """Explains a line that cannot be read by a habit of papers, if it shows one.
+
+        They write an infinite horizon as a value, the dynamics as an equation, and time as an index.
+        """
+        try:
+            yield
+        except StatementError:
+            key, unknowns = location[0], "|".join(map(re.escape, self._names))
+            has_t = "t" in self._elaborator.declared or re.search(r"\bt\s+in\b", line)
+            if key == "horizon" and line.strip().lower() in ("inf", "infinity", "infinite", "oo", "∞"):
+                advice = "leave this key out for an infinite horizon"
+            elif key == "dynamics" and re.match(r"((?!\bif\b)[\w\s\[\]()+/'.])*=(?!=)", line):
+                advice = "write only the right side, with no time index, as in A @ x + B @ u"
+            elif key in _DEGREES and re.search(rf"\b({unknowns})(\[\w+\])?[\[(]t[\])]", line) and not has_t:
+                advice = "write the state and the controls with no time index, as in A @ x + B @ u"
+            else:
+                raise
+            raise StatementError(location, advice) from None
 
     def _formula(self, location: Location, line: str, shape: Shape) -> _Formula:
         key = str(location[0])
-        self._refuse_usual_slips(location, line)
-        with self._reading(location):
+        with self._advising(location, line), self._reading(location):
             body, written, index, count = self._parsed(location, line)
             written = Zero(*shape) if written == Number(0) else written
             if not same(written.shape, shape):

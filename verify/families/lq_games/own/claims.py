@@ -19,7 +19,7 @@ from lemmalab.theory.core import conclusions as form
 from lemmalab.theory.core.claim import Claim
 from lemmalab.theory.core.constants import TooLarge
 from lemmalab.theory.core.terms import Symbol
-from lemmalab.theory.core.traversal import symbols
+from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.sequent import Sequent, stated
 from lemmalab.theory.families.lq_games.own.equations import Equations
 from lemmalab.theory.families.lq_games.own.names import Names
@@ -197,17 +197,56 @@ def _read(case: Case, text: ClaimText, *, padded: bool) -> AtData:
     return AtData(text.id, names, statement)
 
 
-def _read_alike(case: Case, texts: Sequence[ClaimText]) -> list[AtData]:
-    """A `real` state or control has size 1 in the solution's names, or no axis if the texts only make sense so."""
-    try:
-        return [_read(case, text, padded=True) for text in texts]
-    except StatementError as error:
+def _matrix_norms(statement: Statement) -> int:
+    """The number of its norms of matrices that differ from the same norm of the entries as one vector."""
+    norms = (x for x in subterms(*statement.sides) if is_call(x, "norm", "norm_one", "norm_infinity"))
+    shapes = ((x.operands[0].shape, is_call(x, "norm")) for x in norms)
+    return sum(len(shape) == 2 and shape[1] != 1 and not (spectral and shape[0] == 1) for shape, spectral in shapes)
+
+
+def _refuse_two_meanings(case: Case, text: ClaimText, at: AtData) -> None:
+    """The gain of a `real` control is a row or a vector, and the 1-norm of the row is the vector's maximum norm."""
+    if at.names.model.state.symbols[0].shape and not all(x.shape for x in at.names.model.control.symbols):
         try:
-            return [_read(case, text, padded=False) for text in texts]
+            other = _read(case, text, padded=not at.names.padded)
         except StatementError:
-            if any("@" in str(text.claim) for text in texts):
-                raise error from None
-            raise
+            return
+        if _matrix_norms(other.statement) != _matrix_norms(at.statement):
+            why = "the gain of a real control may be a row or a vector, and this norm differs between the two"
+            raise StatementError(text.location, f"{why}; write norm(K), sum(abs(K)) or max(abs(K)) for the vector's")
+
+
+def _in_reading(case: Case, claim: _ModelClaim, padded: bool, done: dict[_ModelClaim, _ModelClaim]) -> _ModelClaim:
+    """A claim that was read before, with its steps and the claims that it uses, in this reading. Each is read once."""
+    if claim.at.names.padded == padded:
+        return claim
+    if claim not in done:
+        steps, uses = (tuple(_in_reading(case, x, padded, done) for x in each) for each in (claim.steps, claim.uses))
+        done[claim] = replace(claim, at=_read(case, claim.text, padded=padded), steps=steps, uses=uses)
+    return done[claim]
+
+
+def _read_alike(
+    case: Case, texts: Sequence[ClaimText], used: Sequence[_ModelClaim]
+) -> tuple[list[AtData], tuple[_ModelClaim, ...]]:
+    """A `real` state or control has size 1 in the solution's names, or no axis if all these only make sense so.
+
+    If they make sense in neither way, the fault is that of the reading that got further.
+    """
+    faults = []
+    for padded in (True, False):
+        found, done = list[AtData](), dict[_ModelClaim, _ModelClaim]()
+        try:
+            for text in texts:
+                found.append(_read(case, text, padded=padded))
+            return found, tuple(_in_reading(case, each, padded, done) for each in used)
+        except StatementError as fault:
+            faults.append(((len(found), fault.progress), fault))
+    (count, _), furthest = max(faults, key=lambda pair: pair[0])
+    if count < len(texts):
+        raise furthest
+    why = "of this claim and those that it uses, one gives a real state or control an axis of size 1 and another none"
+    raise StatementError((*texts[0].location[:-1], "uses"), f"{why}; write them alike, with K[1, 1] or with K")
 
 
 def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText], earlier: Sequence[Written]) -> list[Written]:
@@ -217,9 +256,10 @@ def read_claim(case: Case, text: ClaimText, steps: Sequence[ClaimText], earlier:
         raise StatementError((*text.location[:-1], "instance"), "the case has no [data]; add it, or leave this key out")
     if data is not None:
         data = data | {x.symbol.name: int(data[x.symbol.name]) for x in variables if x.can_be_size}
-    own, *lines = _read_alike(case, [text, *steps])
-    used = (x.about for x in earlier if isinstance(x, _Written) and x.about and x.claim.id in text.uses)
-    uses = tuple(each for each in used if each.at.names.padded == own.names.padded)
+    used = [x.about for x in earlier if isinstance(x, _Written) and x.about and x.claim.id in text.uses]
+    (own, *lines), uses = _read_alike(case, [text, *steps], used)
+    for each, at in zip((text, *steps), (own, *lines), strict=True):
+        _refuse_two_meanings(case, each, at)
     whole, found = _ModelClaim(text, own, data, uses=uses), list[_ModelClaim]()
     for step, at in zip(steps, lines, strict=True):
         found.append(replace(whole, text=step, at=at, steps=tuple(found)))
