@@ -14,9 +14,8 @@ from lemmalab.verify.convex.blocks import Block, blocks, coefficients
 from lemmalab.verify.convex.building import UNIT, Builder
 from lemmalab.verify.convex.forms import Forms, joined
 from lemmalab.verify.convex.system import System
-from lemmalab.verify.kernel import subspaces
+from lemmalab.verify.kernel import layout, subspaces
 from lemmalab.verify.kernel.conic import Cone
-from lemmalab.verify.kernel.layout import starts
 from lemmalab.verify.kernel.matrix import Matrix
 from lemmalab.verify.kernel.scalars import ONE, ZERO
 from lemmalab.verify.kernel.sparse import Sparse, rounded
@@ -80,7 +79,7 @@ def _sums(system: System, T: Sparse, n: int) -> Sparse:
     """
     traces, height = _diagonal(T, n), T.shape[0]
     traces, each = traces.where(system.primal.kinds[traces.rows] == "zero"), np.arange(height)
-    sums = height + starts(system.cones).searchsorted(traces.rows) - 1, traces.rows, traces.values
+    sums = height + layout.starts(system.cones).searchsorted(traces.rows) - 1, traces.rows, traces.values
     return Sparse.of((height + len(system.cones), height), (each, each, np.full(height, ONE)), sums)
 
 
@@ -128,8 +127,8 @@ def reduced(system: System) -> tuple[System, Forms] | None:
     unknowns = joined(parts)[0]
     rows = unknowns.mapped(system.table, system.errors, system.table.shape[:1])
     needed = np.setdiff1d(rows.table.rows, face.rows)
-    for k, (cone, start) in enumerate(zip(system.cones, starts(system.cones) + 1, strict=False)):
-        places = start + np.arange(np.prod(cone.shape)).reshape(cone.shape)
+    for k, (cone, among) in enumerate(zip(system.cones, layout.places(system.cones), strict=True)):
+        places = 1 + among
         if not block.is_variable and k == block.position:
             face.require(model, rows.at(places))
         else:

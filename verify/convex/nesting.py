@@ -8,7 +8,7 @@ from lemmalab.verify.convex.building import UNIT, Builder
 from lemmalab.verify.convex.forms import Forms, joined
 from lemmalab.verify.convex.system import Side, System
 from lemmalab.verify.kernel.conic import Cone
-from lemmalab.verify.kernel.layout import starts
+from lemmalab.verify.kernel.layout import places
 from lemmalab.verify.numerics.programs import sparse_programs
 from lemmalab.verify.numerics.programs.enclosing import ANY_WIDTH
 
@@ -25,9 +25,9 @@ def _unknowns(model: Builder, first: Forms, cones: Sequence[Cone]) -> Forms:
 
 def _objective(model: Builder, side: Side, rows: Forms) -> Forms:
     """Requires the side's constraints of these rows, and returns the first row."""
-    for cone, start in zip(side.cones, starts(side.cones) + 1, strict=False):
+    for cone, own in zip(side.cones, places(side.cones), strict=True):
         if cone.kind != "free":
-            model.require(cone.kind, rows.at(start + np.arange(np.prod(cone.shape)).reshape(cone.shape)))
+            model.require(cone.kind, rows.at(1 + own))
     return rows.at(np.array(0))
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,15 @@ def kinds(cones: Sequence[Cone]) -> Any:
     return np.array([cone.kind for cone in cones], dtype=str).repeat(np.diff(starts(cones)))
 
 
+def places(cones: Sequence[Cone]) -> list[Any]:
+    """The places of each cone's entries, as an array of its shape."""
+    ends = pairwise(starts(cones))
+    return [np.arange(start, end).reshape(cone.shape) for cone, (start, end) in zip(cones, ends, strict=True)]
+
+
 def mirrors(cones: Sequence[Cone]) -> Any:
     """The place of each entry's mirror image, which in a vector is the entry itself."""
-    places = (np.arange(math.prod(cone.shape)).reshape(cone.shape).T.ravel() for cone in cones)
-    return np.concatenate([np.zeros(0, int), *(own + start for own, start in zip(places, starts(cones), strict=False))])
+    return np.concatenate([np.zeros(0, int), *(own.T.ravel() for own in places(cones))])
 
 
 def entries(parts: Sequence[Matrix]) -> Any:

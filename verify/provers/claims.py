@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.budget import SECOND, Budget
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind
 from lemmalab.theory.core.traversal import subterms, symbols
@@ -16,7 +16,7 @@ from lemmalab.theory.deduction.inference import Inference, in_order, written
 from lemmalab.theory.deduction.sequent import Sequent
 from lemmalab.verify.kernel.proofs.claims import Provable, check_claim, valued
 from lemmalab.verify.provers import constants
-from lemmalab.verify.provers.prover import EXHAUSTIVE, Prover, sides
+from lemmalab.verify.provers.prover import EXHAUSTIVE, Prover
 
 _FOR_CLAIM, _FOR_STEPS, _FOR_ONE_STEP = 6 * SECOND, 9 * SECOND, 4 * SECOND
 
@@ -113,7 +113,7 @@ def _goals_of(step: Provable, prover: Prover) -> tuple[Proposition, ...]:
     """Returns a step's goals, or none if it has an unnamed constant or a variable that the claim lacks."""
     with suppress(ValueError):
         goals = step.sequent.goals
-        if {x for side in sides(*goals) for x in free_symbols(side)} <= set(symbols(*prover.sequent.terms)):
+        if {x for side in sides_of(*goals) for x in free_symbols(side)} <= set(symbols(*prover.sequent.terms)):
             return goals
     return ()
 

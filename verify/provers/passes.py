@@ -7,6 +7,7 @@ from itertools import islice, product
 
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.generators import Loop, bound_by, generator, unpacked
+from lemmalab.theory.core.propositions import sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Bind, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, rebuilt
@@ -14,7 +15,7 @@ from lemmalab.theory.deduction.indices import INDEX, POINT, affine, collected, i
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.quantifiers import claimed, extreme_bound, one_pass, parts_under, put
 from lemmalab.theory.deduction.relations import is_over
-from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
+from lemmalab.verify.provers.prover import EVIDENT, Prover
 from lemmalab.verify.provers.ranges import prove_conditions
 
 # For each operation that takes indices, where they start among its operands.
@@ -66,7 +67,7 @@ def local_like(variable: Symbol, *, whole: bool, taken: Iterable[Term]) -> Symbo
 def any_pass(prover: Prover, loops: Term, *beside: Term) -> tuple[Prover, list[Loop], Term]:
     """Opens a generator at fresh local variables. Returns a prover that assumes they are in range, the loops with
     those variables, and the element there."""
-    own, rest, taken = list[Loop](), loops, [loops, *beside, *sides(*prover.known)]
+    own, rest, taken = list[Loop](), loops, [loops, *beside, *sides_of(*prover.known)]
     for loop in unpacked(loops)[0]:
         if isinstance(rest, Bind):
             whole = loop.kind != "for_in" or loop.parts[0].kind == "integer"

@@ -17,7 +17,7 @@ from lemmalab.theory.algebra.signs import NEGATIVE
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.discovery import parts_of
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction.inference import Inference
@@ -51,11 +51,6 @@ class Tactic:
 def _tactics() -> list[Tactic]:
     found = [each for own in parts_of("lemmalab.verify.provers.tactics", "TACTICS") for each in own]
     return sorted(found, key=lambda each: each.order)
-
-
-def sides(*propositions: Proposition) -> list[Term]:
-    """Returns the left and the right side of each proposition."""
-    return [side for each in propositions for side in (each.left, each.right)]
 
 
 def compares_scalars(proposition: Proposition) -> bool:
@@ -300,14 +295,14 @@ class Prover:
         """Returns all that is known, with the instances of rules about parts of these formulas or of known facts."""
         outer, self._deriving = self._deriving, True
         # While a rule's hypothesis is being proved, facts about larger formulas would be tried too early and fail.
-        about = terms if outer else (*terms, *sides(*self.known))
+        about = terms if outer else (*terms, *sides_of(*self.known))
         try:
             matches = self._derive(about, self.known)
             # A property that a rule gives, such as that a projection lies in its set, can make more rules apply.
             found = (fact for match in matches for fact in self._derived[match])
             if properties := {x.conclusion: x for x in found if is_call(x.conclusion.left, "holds")}:
                 self._proved |= properties
-                matches = self._derive((*about, *sides(*properties)), self.known | properties)
+                matches = self._derive((*about, *sides_of(*properties)), self.known | properties)
         finally:
             self._deriving = outer
         derived = (fact for match in matches for fact in self._derived[match])

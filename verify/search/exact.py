@@ -216,7 +216,7 @@ class Examiner:
     def residual(self, links: Sequence[Link], point: Point) -> Matrix:
         """The entries of left - right for all the links, as one column."""
         values = (self._value(link.left - link.right, point) for link in links)
-        return above(*(entries.column(entries.of(x) if isinstance(x, Matrix) else [x]) for x in values))
+        return above(*(entries.column(entries.of(as_matrix(x))) for x in values))
 
     def _solutions(self, probe: Probe, links: list[Link], unknown: Symbol, point: Point) -> Iterator[Array]:
         """Yields values of the unknown that may meet the equations, starting with its present one."""

@@ -1,3 +1,3 @@
 """Multi-population linear-quadratic mean-field games."""
 
-MODELS = dict.fromkeys(("lq-mean-field",), "family")
+MODELS = {"lq-mean-field": "family"}

@@ -34,9 +34,8 @@ def _without_value(program: Program, best: Optimum, last: Proposal) -> Optimum:
     found = verified(program, Proposal(conflict=repair.dual.met(last.multipliers) if best.upper is None else None))
     if found.infeasible or best.lower is not None:
         return found
-    first = next(
-        _proposals(feasibility, ANY_WIDTH), Proposal()
-    )  # the last point is so large that rounding would move it
+    # The last point is so large that rounding would move it.
+    first = next(_proposals(feasibility, ANY_WIDTH), Proposal())
     return verified(
         program, Proposal(repair.primal.met(first.point), ray=Repair(program.recession).primal.met(last.point))
     )

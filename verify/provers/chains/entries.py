@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
@@ -12,7 +12,7 @@ from lemmalab.theory.rules.table import Rule, read_entry, rules
 from lemmalab.verify.provers import matching
 from lemmalab.verify.provers.chains.bounds import summands
 from lemmalab.verify.provers.chains.combinations import is_bilinear
-from lemmalab.verify.provers.prover import CHEAP, Prover, sides
+from lemmalab.verify.provers.prover import CHEAP, Prover
 from lemmalab.verify.provers.squares.polynomials import product, total
 
 _OF_PROBABILITIES = ("policy_matrix", "softmax", "proj_simplex")
@@ -100,10 +100,10 @@ def saturated(prover: Prover, terms: Sequence[Term], rounds: int) -> list[Infere
     """Applies the rules to these formulas, then to the formulas in the resulting facts, for so many rounds."""
     found, about = dict[object, Inference](), list(terms)
     for _ in range(rounds):
-        parts, count = list(evaluated_parts(*about, *sides(*prover.known))), len(found)
+        parts, count = list(evaluated_parts(*about, *sides_of(*prover.known))), len(found)
         for fact in (*prover.facts(*about), *resolvents(prover, parts), *_from_ranges(prover, parts)):
             found.setdefault(fact.conclusion, fact)
         if len(found) == count:
             break
-        about = [*terms, *sides(*(each.conclusion for each in found.values()))]
+        about = [*terms, *sides_of(*(each.conclusion for each in found.values()))]
     return list(found.values())

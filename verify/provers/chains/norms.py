@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
@@ -18,7 +18,7 @@ from lemmalab.verify.provers import matching
 from lemmalab.verify.provers.chains.bounds import Bound, bounds_by_parts, solved_for_left, summands
 from lemmalab.verify.provers.chains.combinations import is_bilinear
 from lemmalab.verify.provers.chains.entries import entry_bounds
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover
 from lemmalab.verify.provers.scalars.samples import ScalarSamples, is_elementary, unknowns
 from lemmalab.verify.provers.squares.polynomials import product, total
 
@@ -78,10 +78,10 @@ class Norms:
         self._prover, self.goal, self._targets = prover, goal, list[Term]()
         self._facts = [x for known, x in prover.known.items() if not known.left.shape and known != goal]
         known = [each.conclusion for each in self._facts if not is_call(each.conclusion.left, "holds")]
-        self.parts = list(evaluated_parts(*sides(goal, *prover.known), through=matching.ENTERED))
-        self.stated = [x for x in measures(*sides(goal, *known)) if not is_call(x.operands[0], "det")]
+        self.parts = list(evaluated_parts(*sides_of(goal, *prover.known), through=matching.ENTERED))
+        self.stated = [x for x in measures(*sides_of(goal, *known)) if not is_call(x.operands[0], "det")]
         sizes = (normal(Size(size)) for part in self.parts for size in part.shape)
-        self.letters = unknowns(*sides(goal, *known), *sizes, *(x for x in self.parts if not x.shape))
+        self.letters = unknowns(*sides_of(goal, *known), *sizes, *(x for x in self.parts if not x.shape))
         # Traces and eigenvalues in a bound are usually positive, so they are taken to be unless the hypotheses object.
         usual = [x for x in self.letters if isinstance(x, Call) and x.operation not in ("min_entry", "max_entry")]
         for signed in (usual, filter(is_measure, usual)):
@@ -111,7 +111,7 @@ class Norms:
             found += map(Bound.of, self._prover.apply("size-of-nonnegative", CHEAP, a=norm.operands[0]))
         assumed = list(self._assumed(norm))
         is_free = not assumed and not found and (norm in self.stated or is_scalar_abs(norm))
-        if norm not in self._targets and (is_free or norm in measures(*sides(self.goal))):
+        if norm not in self._targets and (is_free or norm in measures(*sides_of(self.goal))):
             found.append(Bound(norm, norm))
         candidates = [(each, False) for each in assumed]
         if not is_scalar_abs(norm):
@@ -229,4 +229,4 @@ class Norms:
     def _named(self) -> list[Term]:
         """The parts of the goal, and of the hypotheses that say more than a sign."""
         telling = (each for each in self._prover.known if each.left != Number(0))
-        return list(subterms(*sides(self.goal, *telling)))
+        return list(subterms(*sides_of(self.goal, *telling)))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts
-from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
+from lemmalab.verify.provers.prover import EVIDENT, Prover
 
 ONE_ENTRY = ((1,), (1, 1))
 _PARTS = ("entry", "matrix_entry", "row", "column")
@@ -51,7 +51,7 @@ def of_entries(prover: Prover, equations: Iterable[Inference], terms: Sequence[T
     def scalar(fact: Inference) -> Inference | None:
         if fact.conclusion.left.shape not in ONE_ENTRY:
             return fact
-        left, right = (fn.trace(x) if x.shape[1:] else ones @ x for x in sides(fact.conclusion))
+        left, right = (fn.trace(x) if x.shape[1:] else ones @ x for x in sides_of(fact.conclusion))
         return prover.by_substitution(Proposition(left, "==", right), fact)
 
     return list(filter(None, map(scalar, arrays)))

@@ -16,7 +16,7 @@ from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND, Budget, OutOfWork
 from lemmalab.theory.core.generators import Loop, bound_by
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
@@ -31,7 +31,7 @@ from lemmalab.verify.provers.averages import termwise
 from lemmalab.verify.provers.elimination.entries import as_entry, is_only_entry
 from lemmalab.verify.provers.elimination.terms import Summand
 from lemmalab.verify.provers.passes import any_pass, instances, replaced
-from lemmalab.verify.provers.prover import EVIDENT, Prover, sides
+from lemmalab.verify.provers.prover import EVIDENT, Prover
 from lemmalab.verify.provers.ranges import prove_conditions
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
 
@@ -50,7 +50,7 @@ def inverted(prover: Prover) -> list[Term]:
 def learn_instances(prover: Prover, terms: Sequence[Term]) -> None:
     """Makes known what holds for all indices, at those of these formulas and of the equations that this gives."""
     first = instances(prover, terms)
-    for fact in (*first, *instances(prover, sides(*(x.conclusion for x in first if is_equation(x.conclusion))))):
+    for fact in (*first, *instances(prover, sides_of(*(x.conclusion for x in first if is_equation(x.conclusion))))):
         prover.learn(fact)
 
 
@@ -202,8 +202,8 @@ class System:
             own = self.definitions.get(part)
             return own.conclusion.right if own else part if is_lazy(part) or is_only_entry(part) else None
 
-        left, right = (replaced(side, once) for side in sides(goal))
-        used = [self.definitions[x] for x in evaluated_parts(*sides(goal)) if x in self.definitions]
+        left, right = (replaced(side, once) for side in sides_of(goal))
+        used = [self.definitions[x] for x in evaluated_parts(*sides_of(goal)) if x in self.definitions]
         if (new := Proposition(left, "==", right)) == goal or new != stated(new):
             return self.identity(goal, equations)
         found = self.identity(new, equations)
@@ -227,7 +227,7 @@ class System:
         """Proves the equation from as few of these equations and of the definitions as will do. More `attempts` let
         the completion of the rewriting rules run for longer."""
         goal, prover, needed = stated(goal), self.prover, list[Inference]()
-        parts = list(evaluated_parts(*sides(goal, *(x.conclusion for x in equations))))
+        parts = list(evaluated_parts(*sides_of(goal, *(x.conclusion for x in equations))))
         for part in parts:
             if (own := self.definitions.get(part)) and own not in needed:
                 needed.append(own)

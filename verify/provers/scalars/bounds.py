@@ -9,11 +9,11 @@ import numpy as np
 
 from lemmalab.theory.algebra.scalars import Function
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import is_integrality, sides
+from lemmalab.verify.provers.prover import is_integrality
 from lemmalab.verify.provers.scalars.elimination import OBVIOUS, by_facts, is_choice, root_in, with_scalar_replaced
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
@@ -164,9 +164,9 @@ def by_logarithms(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move
             own = search.asked.get(p)
             products = own and all(
                 len(algebra.grouped(x, algebra.among(x, "exp"))) == 1 and x != 0 and algebra.may_hold(x, "<")
-                for x in map(search.read, sides(own))
+                for x in map(search.read, sides_of(own))
             )
-            pair = sides(own) if own and products else map(algebra.factored, (-a, b))
+            pair = sides_of(own) if own and products else map(algebra.factored, (-a, b))
             instances.append((f"{strictly}from-logarithms", *pair))
     if (joined := _logarithms(search, p)) and (
         not unknowns(algebra.term(joined[1])) or any(is_call(x, "exp") for x in scalar_parts(joined[0]))
@@ -189,12 +189,12 @@ def learn_consequences(search: ScalarSearch, hypotheses: list[Proposition]) -> N
             for each in filter(None, (search.prove(each, 2) for each in wider)):
                 search.learn(each)
     for own in hypotheses:
-        calls = [each for each in scalar_parts(*sides(own)) if not is_rational(each)]
+        calls = [each for each in scalar_parts(*sides_of(own)) if not is_rational(each)]
         if not calls or is_integrality(own) or (own.left == ZERO and is_call(own.right, "abs")):
             continue
         for call in (each for each in calls if each.operation in ("min", "max", "abs", "pos", "ceil", "floor")):
             for new in (*call.operands, *([-call.operands[0]] if call.operation == "abs" else [])):
-                left, right = (with_scalar_replaced(each, call, new) for each in sides(own))
+                left, right = (with_scalar_replaced(each, call, new) for each in sides_of(own))
                 weaker = Proposition(left, own.sign, right)
                 if own.sign != "==" and (found := search.prove(weaker, 2)):
                     search.learn(found)

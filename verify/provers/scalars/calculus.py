@@ -12,14 +12,14 @@ from lemmalab.theory.algebra.scalars import Function
 from lemmalab.theory.algebra.signs import POSITIVE
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core import functions as fn
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Number, Symbol, Term
 from lemmalab.theory.core.traversal import mentioned
 from lemmalab.theory.deduction.derivatives import check_growth, moved, smoothness
 from lemmalab.theory.deduction.indices import POINT, is_local, own_latex
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import all_proved, sides
+from lemmalab.verify.provers.prover import all_proved
 from lemmalab.verify.provers.scalars.bounds import known_bounds
 from lemmalab.verify.provers.scalars.elimination import OBVIOUS, case_split, root_in
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO
@@ -113,7 +113,7 @@ def _factorisations(search: ScalarSearch, p: Function, letter: Term) -> Iterator
 
 def by_derivative(search: ScalarSearch, p: Function, sign: str) -> Iterator[Move]:
     """Compares p with its value at a bound on an unknown or at a critical point, by cases on the side if need be."""
-    taken = {x.name for side in sides(*search.prover.known) for x in mentioned(side) if is_local(x, POINT)}
+    taken = {x.name for side in sides_of(*search.prover.known) for x in mentioned(side) if is_local(x, POINT)}
     taken |= {x.name for x in mentioned(search.algebra.term(p)) if is_local(x, POINT)}
     if len(taken) >= _MOST_DERIVATIVES:
         return

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import all_proved, is_integrality, sides
+from lemmalab.verify.provers.prover import all_proved, is_integrality
 from lemmalab.verify.provers.scalars.bounds import MONOTONE, known_bounds
 from lemmalab.verify.provers.scalars.elimination import by_contradiction, is_choice, opposite, with_scalar_replaced
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, quotient
@@ -70,12 +70,14 @@ def congruent(search: ScalarSearch, a: Term, b: Term, depth: int) -> Inference |
 
 def _bounds(search: ScalarSearch, goal: Proposition, depth: float) -> Iterator[tuple[Term, Term]]:
     """Parts of the goal, each with a bound that a fact states. Numbers, and solved facts, come at greater depths."""
-    parts = {each for each in scalar_parts(*sides(goal)) if not isinstance(each, Number)}
+    parts = {each for each in scalar_parts(*sides_of(goal)) if not isinstance(each, Number)}
     stated = [x for x in search.known if not is_integrality(x)]
     pairs = [pair for x in stated for pair in ((x.left, x.right), (x.right, x.left)) if pair[0] in parts]
     pairs = [pair for pair in pairs if depth > 1 or pair[0].operands or not isinstance(pair[1], Number)]
     yield from sorted(pairs, key=lambda pair: (not pair[0].operands, isinstance(pair[1], Number)))
-    yield from ((letter, end) for letter in unknowns(*sides(goal)) if depth > 2 for end in known_bounds(search, letter))
+    yield from (
+        (letter, end) for letter in unknowns(*sides_of(goal)) if depth > 2 for end in known_bounds(search, letter)
+    )
 
 
 def by_substitution(search: ScalarSearch, goal: Proposition, depth: int) -> Inference | None:
@@ -108,7 +110,7 @@ def by_substitution(search: ScalarSearch, goal: Proposition, depth: int) -> Infe
 
 def by_contraposition(search: ScalarSearch, goal: Proposition, depth: int) -> Inference | None:
     """Refutes a hypothesis that is not linear in its unknowns, from the others and the opposite of the goal."""
-    wanted, contrary = set(unknowns(*sides(goal))), opposite(goal)
+    wanted, contrary = set(unknowns(*sides_of(goal))), opposite(goal)
     for fact in [each for each in search.facts if each.sign != "==" and wanted & set(unknowns(each.term))]:
         linear = max(fact.value.top.degrees().values(), default=0) < 2 and all(
             map(is_rational, scalar_parts(fact.term))

@@ -5,14 +5,14 @@ from functools import partial
 from itertools import permutations, product
 
 from lemmalab.theory.algebra.scalars import Function
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.logic import ABSURD
 from lemmalab.theory.deduction.scalars import branches, is_whole, presupposed
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import all_proved, sides
+from lemmalab.verify.provers.prover import all_proved
 from lemmalab.verify.provers.scalars.polynomials import ZERO, length
 from lemmalab.verify.provers.scalars.samples import is_elementary, scalar_parts, unknowns
 from lemmalab.verify.provers.scalars.search import Evidence, Fact, Move, ScalarSearch, is_rational
@@ -168,7 +168,9 @@ def in_case(search: ScalarSearch, case: Sequence[Proposition], goal: Proposition
     if case[0].sign != "==":
         return inner.prove(goal, depth)
     simpler = Proposition(
-        with_scalar_replaced(goal.left, *sides(case[0])), goal.sign, with_scalar_replaced(goal.right, *sides(case[0]))
+        with_scalar_replaced(goal.left, *sides_of(case[0])),
+        goal.sign,
+        with_scalar_replaced(goal.right, *sides_of(case[0])),
     )
     found = inner.prove(simpler, depth)
     if not found or simpler == goal:

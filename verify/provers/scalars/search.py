@@ -17,7 +17,7 @@ from lemmalab.theory.algebra.scalars import Function
 from lemmalab.theory.algebra.signs import NONNEGATIVE, NONZERO, POSITIVE
 from lemmalab.theory.checkers.theorem import Rejected
 from lemmalab.theory.core.constants import constant
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference, in_order
@@ -26,7 +26,7 @@ from lemmalab.theory.deduction.replay import undefined
 from lemmalab.theory.deduction.scalars import follows_by_algebra, is_whole
 from lemmalab.theory.deduction.squares import slack
 from lemmalab.theory.rules.table import rules
-from lemmalab.verify.provers.prover import Prover, all_proved, is_integrality, sides
+from lemmalab.verify.provers.prover import Prover, all_proved, is_integrality
 from lemmalab.verify.provers.scalars.polynomials import ONE, ZERO, Polynomials, quotient
 from lemmalab.verify.provers.scalars.samples import ScalarSamples, is_elementary, scalar_parts, unknowns
 from lemmalab.verify.provers.squares.polynomials import product, total
@@ -79,7 +79,7 @@ class ScalarSearch:
         self, prover: Prover, known: Sequence[Inference], terms: Sequence[Term], moves: Sequence[Moves]
     ) -> None:
         self.prover, self.known, self._terms, self._moves = prover, {x.conclusion: x for x in known}, terms, moves
-        self.samples = ScalarSamples(list(self.known), unknowns(*terms, *sides(*self.known)), prover.budget)
+        self.samples = ScalarSamples(list(self.known), unknowns(*terms, *sides_of(*self.known)), prover.budget)
         self.algebra, self.facts = Polynomials(self.samples, prover.budget), list[Fact]()
         self._statements, self._proved = dict[Function, Proposition](), dict[Proposition, Inference]()
         self.signs, self._examined, self._nesting = list[Inference](), set[Function](), 0
@@ -89,10 +89,10 @@ class ScalarSearch:
         self.calls = dict[Term, Function]()  # the roots, logarithms and so on, as the goal and the facts spell them
         self.read, self.oriented = cache(self._read), cache(self.algebra.oriented)
         self.assuming, self.by_rule = cache(self._assuming), cache(self._by_rule)
-        for each in sorted(known, key=lambda x: sum(not is_rational(y) for y in scalar_parts(*sides(x.conclusion)))):
+        for each in sorted(known, key=lambda x: sum(not is_rational(y) for y in scalar_parts(*sides_of(x.conclusion)))):
             self.learn(each)
         stated = [each for each in self.known if not is_integrality(each)]
-        self.calls = {x: self.read(x) for x in scalar_parts(*terms, *sides(*stated)) if not is_rational(x)}
+        self.calls = {x: self.read(x) for x in scalar_parts(*terms, *sides_of(*stated)) if not is_rational(x)}
 
     def _assuming(self, *assumptions: Proposition, without: Inference | None = None) -> ScalarSearch:
         """The search under further assumptions, which the caller must discharge."""
@@ -116,7 +116,7 @@ class ScalarSearch:
         self._offered.clear()
         if own.sign == "<" and value.bottom == 1:
             scaled = self.algebra.comparison(value * lcm(*(int(number.q) for _, number in value.terms())), "<")
-            whole = next((x for x in (own, scaled) if all(is_whole(side, self.known) for side in sides(x))), None)
+            whole = next((x for x in (own, scaled) if all(is_whole(side, self.known) for side in sides_of(x))), None)
             if whole and (strict := self.prove(whole, 1)):
                 goal = Proposition(Call("add", whole.left, 1), "<=", whole.right)
                 if tighter := self._about_integers(goal, strict):
@@ -175,12 +175,12 @@ class ScalarSearch:
         return evidence and self.step(goal, evidence)
 
     def _about_integers(self, goal: Proposition, *premises: Inference) -> Inference | None:
-        kinds = (self.known.get(Proposition(Call("ceil", each), "==", each)) for each in unknowns(*sides(goal)))
+        kinds = (self.known.get(Proposition(Call("ceil", each), "==", each)) for each in unknowns(*sides_of(goal)))
         return self.defined(Inference("integers", goal, (*premises, *filter(None, kinds))))
 
     def step(self, goal: Proposition, evidence: Evidence) -> Inference | None:
         """Turns evidence into an inference, with as few of the known signs as the checker needs."""
-        premises, letters = tuple(dict.fromkeys(evidence.premises)), set(unknowns(*sides(goal), evidence.total))
+        premises, letters = tuple(dict.fromkeys(evidence.premises)), set(unknowns(*sides_of(goal), evidence.total))
         if same := next((each for each in premises if each.conclusion == goal), None):
             return self._proved.setdefault(goal, same)
         signs = [x for x in self.signs if letters.issuperset(unknowns(x.conclusion.right)) and x.conclusion != goal]

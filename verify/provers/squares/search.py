@@ -9,13 +9,13 @@ from lemmalab.theory.algebra.rational_functions import RationalFunction
 from lemmalab.theory.algebra.words import ONE
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Number, Size, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, mentioned, subterms
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal, wholeness
 from lemmalab.theory.deduction.squares import is_zero, slack
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, Prover
 from lemmalab.verify.provers.squares import gram
 from lemmalab.verify.provers.squares.basis import Basis, Constraint, Constraints, Limits, Root, Weights
 from lemmalab.verify.provers.squares.polynomials import UNIT, Poly, Ring, add_to, exponents, packed, product, total
@@ -51,7 +51,7 @@ class SquaresSearch:
         ]
         if not capped:
             usable = [each for each in usable if not _caps_an_integer(prover, each.conclusion)]
-        terms = sides(goal, *(each.conclusion for each in usable))
+        terms = sides_of(goal, *(each.conclusion for each in usable))
         equations = equations_among(prover, usable, terms)
         self._relations = [each for each in equations if each.conclusion.left.shape]
         self._positive = [x for x in usable if x.conclusion.sign == "<" and x.conclusion.left == Number(0)]
@@ -72,7 +72,7 @@ class SquaresSearch:
             if fact and all(abs(x) < _LARGEST_COEFFICIENT for x in fact.poly.values()):
                 (found.matrices if sign == "<<" else found.equations if sign == "==" else found.scalars).append(fact)
         self._facts = self._relevant(found)
-        own = sides(goal, *(each.conclusion for each in usable if each.method != "rule" or _is_stability(each)))
+        own = sides_of(goal, *(each.conclusion for each in usable if each.method != "rule" or _is_stability(each)))
         parts = [
             x
             for x in evaluated_parts(*own)

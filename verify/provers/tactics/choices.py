@@ -1,14 +1,14 @@
 """Clipping and scaling: a choice inside a vector or a norm, and the norm of a multiple of one vector."""
 
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.scalars import branches, presupposed
 from lemmalab.theory.deduction.sequent import evaluated_parts
 from lemmalab.theory.deduction.squares import is_zero
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
 from lemmalab.verify.provers.squares.polynomials import Ring
 from lemmalab.verify.provers.tactics.form import with_part_replaced
@@ -26,8 +26,8 @@ def _without_absolute_value(prover: Prover, goal: Proposition, effort: int) -> I
 
 def _by_branches(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Takes cases on a conditional, a minimum or a maximum inside an array, where the scalar search cannot see it."""
-    seen = set(scalar_parts(*sides(goal))) if not goal.left.shape else set()
-    choice = next((x for x in evaluated_parts(*sides(goal)) if x not in seen and branches(x)), None)
+    seen = set(scalar_parts(*sides_of(goal))) if not goal.left.shape else set()
+    choice = next((x for x in evaluated_parts(*sides_of(goal)) if x not in seen and branches(x)), None)
     if choice is None:
         return None
     proofs = []
@@ -58,7 +58,7 @@ def _scaled(prover: Prover, norm: Term) -> Inference | None:
 
 
 def _by_scaling(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    norms = (x for x in unknowns(*sides(goal)) if is_call(x, "norm", "norm_one", "norm_infinity"))
+    norms = (x for x in unknowns(*sides_of(goal)) if is_call(x, "norm", "norm_one", "norm_infinity"))
     bounds = [
         found
         for x in norms
@@ -66,7 +66,7 @@ def _by_scaling(prover: Prover, goal: Proposition, effort: int) -> Inference | N
     ]
     if goal.left.shape or not bounds:
         return None
-    facts = prover.facts(*sides(goal, *(each.conclusion for each in bounds)))
+    facts = prover.facts(*sides_of(goal, *(each.conclusion for each in bounds)))
     return from_facts(prover, goal, [*bounds, *facts], effort)
 
 

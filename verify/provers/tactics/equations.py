@@ -6,7 +6,7 @@ from itertools import product
 
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.generators import unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.indices import INDEX, collected, is_local
@@ -16,7 +16,7 @@ from lemmalab.theory.deduction.sequent import evaluated_parts
 from lemmalab.verify.provers.elimination.entries import ONE_ENTRY, is_only_entry, of_entries
 from lemmalab.verify.provers.elimination.system import System, is_equation, learn_instances
 from lemmalab.verify.provers.passes import parts_of
-from lemmalab.verify.provers.prover import CHEAP, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, Prover, Tactic
 from lemmalab.verify.provers.ranges import in_range
 
 _ROUNDS = 3  # each but the first eliminates one more member from the sums
@@ -30,7 +30,7 @@ def _under_loops(fact: Proposition) -> Proposition:
 def _rank(fact: Proposition) -> int:
     """Ranks an equation: 0 if it compares scalars made of arrays, 1 if it has vectors, and 2 otherwise. A goal is
     proved only from equations of at least its own rank."""
-    parts = parts_of(*sides(fact))
+    parts = parts_of(*sides_of(fact))
     if not fact.left.shape and any(x.shape for x in parts):
         return 0
     return 1 if any(len(x.shape) == 1 for x in parts) else 2
@@ -40,11 +40,11 @@ def _from_equations(prover: Prover, goal: Proposition, effort: int) -> Inference
     if not is_equation(goal) or prover.is_inside("elimination") or prover.depth > 2:
         return None
     equations = [x for x in map(_under_loops, prover.sequent.hypotheses) if is_equation(x)]
-    parts = parts_of(*sides(*equations))
+    parts = parts_of(*sides_of(*equations))
     if not any(x.left.shape for x in equations) and not any(is_only_entry(x) for x in parts):
         return None
-    is_thin = any(is_only_entry(x) for x in (*parts, *parts_of(*sides(goal))))
-    is_thin |= {x.shape for x in parts_of(*sides(goal)) if x.shape} <= set(ONE_ENTRY)
+    is_thin = any(is_only_entry(x) for x in (*parts, *parts_of(*sides_of(goal))))
+    is_thin |= {x.shape for x in parts_of(*sides_of(goal)) if x.shape} <= set(ONE_ENTRY)
     with prover.inside("elimination"):
         found = _by_elimination(prover.assuming(), goal, by_entries=False)
         return found or (_by_elimination(prover.assuming(), goal, by_entries=True) if is_thin else None)
@@ -64,7 +64,7 @@ def _undecided_indices(prover: Prover, goal: Proposition) -> Iterator[tuple[Term
     is a player who may be the leader, 0, where an equation holds for the followers 1..N."""
     loops = (x for fact in prover.known if is_equation(_under_loops(fact)) for x in parts_under("all", fact))
     starts = dict.fromkeys(collected(x.range[0] - 1) for x in loops if is_call(x, "for"))
-    for index, first in product((x for x in parts_of(*sides(goal)) if is_local(x, INDEX)), starts):
+    for index, first in product((x for x in parts_of(*sides_of(goal)) if is_local(x, INDEX)), starts):
         if Proposition(first, "<=", index) in prover.known and not any(
             in_range(prover, each) for each in (Proposition(first, "<", index), Proposition(index, "<=", first))
         ):
@@ -75,12 +75,12 @@ def _by_elimination(prover: Prover, goal: Proposition, *, by_entries: bool) -> I
     attempt = partial(_by_elimination, goal=goal, by_entries=by_entries)
     for index, first in _undecided_indices(prover, goal):
         return _by_cases(prover, goal, first, index, attempt)
-    system = System(prover, sides(goal, *prover.known), by_entries=by_entries)
-    system.cover(*sides(goal))
-    learn_instances(prover, [*map(system.rewritten, sides(goal)), *sides(*filter(is_equation, prover.known))])
+    system = System(prover, sides_of(goal, *prover.known), by_entries=by_entries)
+    system.cover(*sides_of(goal))
+    learn_instances(prover, [*map(system.rewritten, sides_of(goal)), *sides_of(*filter(is_equation, prover.known))])
     least = 0 if by_entries else _rank(goal)
     equations = [x for x in prover.known.values() if is_equation(x.conclusion) and _rank(x.conclusion) >= least]
-    terms = sides(goal, *(x.conclusion for x in equations))
+    terms = sides_of(goal, *(x.conclusion for x in equations))
     system.cover(*terms)
     for choice in (x for x in evaluated_parts(*map(system.rewritten, terms)) if is_call(x, "when")):
         condition = choice.operands[0]
@@ -95,7 +95,7 @@ def _by_elimination(prover: Prover, goal: Proposition, *, by_entries: bool) -> I
         known = [*system.further, *equations]
         if by_entries:
             known = of_entries(prover, known, list(map(system.rewritten, terms)) + terms)
-            system.cover(*sides(*(x.conclusion for x in known)))
+            system.cover(*sides_of(*(x.conclusion for x in known)))
         if found := (system.by_substitution if by_entries else system.identity)(goal, known):
             return found
         divisors = [] if count else list(filter(None, _divisors(prover, terms)))
@@ -112,7 +112,7 @@ def _by_cases(
 
     def case(inner: Prover) -> Inference | None:
         for index in (
-            x for x in parts_of(*sides(goal)) if is_local(x, INDEX) and x != a and (x == b or not is_local(a))
+            x for x in parts_of(*sides_of(goal)) if is_local(x, INDEX) and x != a and (x == b or not is_local(a))
         ):
             if equal := in_range(inner, Proposition(index, "==", a)):
                 inner.learn(equal)

@@ -8,7 +8,7 @@ from operator import matmul
 from lemmalab.theory.algebra.signs import NONNEGATIVE
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Bind, Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, is_lazy, rebuilt, subterms
 from lemmalab.theory.deduction.gradients import gradient_identity
@@ -18,16 +18,7 @@ from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.theory.deduction.squares import EvidentSigns, is_zero, slack
 from lemmalab.theory.proof.identities import identity_proof
 from lemmalab.verify.provers import matching
-from lemmalab.verify.provers.prover import (
-    ANY_EFFORT,
-    CHEAP,
-    EVIDENT,
-    FROM_CHEAP,
-    SEARCH,
-    Prover,
-    Tactic,
-    sides,
-)
+from lemmalab.verify.provers.prover import ANY_EFFORT, CHEAP, EVIDENT, FROM_CHEAP, SEARCH, Prover, Tactic
 from lemmalab.verify.provers.squares.search import equations_among
 
 
@@ -35,13 +26,13 @@ def _equation(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
     """Proves an equation by multiplying out; with more effort from known equations, and then as two inequalities."""
     if goal.sign != "==":
         return None
-    if effort == EVIDENT and any(is_call(side, "gradient") for side in sides(goal)):
+    if effort == EVIDENT and any(is_call(side, "gradient") for side in sides_of(goal)):
         data = identity_proof(gradient_identity(goal), prover.budget)
         return None if data is None else prover.infer(Inference("gradient", goal, data=data))
     if effort == EVIDENT:
         return prover.identity(goal.left, goal.right)
     if effort == CHEAP:
-        equations = equations_among(prover, prover.facts(goal.left, goal.right), sides(goal))
+        equations = equations_among(prover, prover.facts(goal.left, goal.right), sides_of(goal))
         return _with_fewest(prover, goal, equations) if equations else None
     if goal.left.shape:
         return None
@@ -193,9 +184,9 @@ def _factor_of(prover: Prover, a: Term, nonzero: Inference) -> Inference | None:
 def _by_formula(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Puts in what is known to equal a part that algebra does not look into, such as a gradient."""
     equations = [each for each in prover.known.values() if each.conclusion.sign == "=="]
-    parts = set(evaluated_parts(*sides(goal))) if equations else set()
+    parts = set(evaluated_parts(*sides_of(goal))) if equations else set()
     for fact in equations:
-        for old, new in permutations(sides(fact.conclusion)):
+        for old, new in permutations(sides_of(fact.conclusion)):
             opaque = isinstance(old, Bind) or (isinstance(old, Symbol) and effort > CHEAP)
             if opaque and old in parts and old not in subterms(new) and not prover.is_inside(mark := f"without {old}"):
                 changed = with_part_replaced(goal, old, new)

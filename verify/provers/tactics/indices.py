@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.chance import is_draw
 from lemmalab.theory.core.generators import bound_by
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Size, Term, Zero
 from lemmalab.theory.core.traversal import is_call
@@ -15,15 +15,7 @@ from lemmalab.theory.deduction.quantifiers import claimed, parts_under
 from lemmalab.theory.deduction.sequent import evaluated_parts, wholeness
 from lemmalab.verify.provers.averages import Rounds, support_of
 from lemmalab.verify.provers.passes import any_pass, instances, parts_of
-from lemmalab.verify.provers.prover import (
-    ANY_EFFORT,
-    CHEAP,
-    EVIDENT,
-    FROM_CHEAP,
-    Prover,
-    Tactic,
-    sides,
-)
+from lemmalab.verify.provers.prover import ANY_EFFORT, CHEAP, EVIDENT, FROM_CHEAP, Prover, Tactic
 from lemmalab.verify.provers.ranges import in_range
 from lemmalab.verify.provers.unfolding import Unfolder, recursion_of
 
@@ -61,7 +53,7 @@ def _has_count(prover: Prover, part: Term) -> bool:
 
 def is_indexed(prover: Prover, goal: Proposition) -> bool:
     """Whether the goal has a part that may be unfolded, or of which a "for all" may speak."""
-    parts = parts_of(*sides(goal))
+    parts = parts_of(*sides_of(goal))
     return any(
         getattr(x, "operation", "") in _UNFOLDABLE or is_local(x) or is_draw(x) or _has_count(prover, x) for x in parts
     )
@@ -92,11 +84,11 @@ def _prepared(
     its rounds and the new goal; or None if nothing changed."""
     plain = [x for x in prover.known.values() if thorough and not parts_under("all", x.conclusion)]
     facts = {x.conclusion: x for x in (*(each for each in plain if is_indexed(prover, each.conclusion)), *more)}
-    facts |= {x.conclusion: x for x in instances(prover, sides(goal, *facts))}
-    unfolder = Unfolder(prover, sides(goal, *facts), in_sums=in_sums)
+    facts |= {x.conclusion: x for x in instances(prover, sides_of(goal, *facts))}
+    unfolder = Unfolder(prover, sides_of(goal, *facts), in_sums=in_sums)
     rounds, new = unfolder.chain(goal)
     rewritten = [unfolder.fact(each) for each in facts.values()]
-    terms = sides(new, *(each.conclusion for each in rewritten))
+    terms = sides_of(new, *(each.conclusion for each in rewritten))
     if thorough or rounds:
         rewritten += [unfolder.fact(x) for x in instances(prover, terms) if x.conclusion not in facts]
     if thorough:
@@ -122,7 +114,7 @@ def by_unfolding(
 ) -> Inference | None:
     """Proves the goal from what is known and `more` facts, after rewriting them all into the same terms."""
     # In a step of an induction, the terms of a sum may themselves have changed with the time.
-    bodies = (part.body for part in parts_of(*sides(goal)) if is_call(part, "for") and effort > EVIDENT)
+    bodies = (part.body for part in parts_of(*sides_of(goal)) if is_call(part, "for") and effort > EVIDENT)
     in_sums |= not prover.is_inside("unfolding") and any(is_local(x) for each in bodies for x in free_symbols(each))
     thorough = effort > EVIDENT and (bool(more) or in_sums or not prover.is_inside("unfolding"))
     key = ("unfolded", goal, len(prover.known), thorough, in_sums, *(each.conclusion for each in more))

@@ -5,7 +5,7 @@ from itertools import product
 
 from lemmalab.theory.core.budget import SECOND, Budget
 from lemmalab.theory.core.generators import Clause, Loop, defined_family, unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rebuilt
@@ -17,7 +17,7 @@ from lemmalab.theory.deduction.sequences import greatest, time_of
 from lemmalab.theory.deduction.sequent import stated
 from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.verify.provers.passes import INDEXED, indices_in, is_closed, local_like, parts_of, replaced, specialised
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, FROM_CHEAP, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, FROM_CHEAP, SEARCH, Prover, Tactic
 from lemmalab.verify.provers.tactics.indices import by_unfolding, is_indexed
 from lemmalab.verify.provers.unfolding import recursion_of
 
@@ -27,7 +27,7 @@ _TIME = Symbol("#time", "t", "")
 def by_induction(prover: Prover, goal: Proposition, direction: int, effort: int) -> Inference | None:
     """Proves a "for all" over one range by induction, upward if the direction is 1 and downward if it is -1."""
     if (key := ("induction", goal, direction, len(prover.known))) not in prover.notes:
-        k = local_like(_TIME, whole=True, taken=sides(goal, *prover.known))
+        k = local_like(_TIME, whole=True, taken=sides_of(goal, *prover.known))
         with prover.inside("induction"):
             cases = induction_cases(goal, k, direction, prover.sequent)
             prover.notes[key] = k, [(prover.assuming(*assumed), case) for assumed, case in cases]
@@ -81,7 +81,7 @@ def _at_time(term: Term, horizon: Term, *, indices_only: bool) -> Term:
 def _potential(bound: Term, goal: Proposition, horizon: Term, count: Term) -> tuple[Term, Term]:
     """Splits a bound into a potential, which is its terms in initial members taken `count` steps later, and a rest
     that has no member."""
-    given = {value: x for value, x in _given_members(sides(goal)) if constant_value(x.operands[-1]) is not None}
+    given = {value: x for value, x in _given_members(sides_of(goal)) if constant_value(x.operands[-1]) is not None}
 
     def advanced(part: Term) -> Term | None:
         member = given.get(part, part)
@@ -116,8 +116,8 @@ def _invariants(prover: Prover, goal: Proposition, horizon: Term) -> Iterator[tu
     |x[t] - z|^2 to the partial sum. The rest of the bound is spread evenly over the times.
     """
     lows = [x.left.value for x in prover.known if x.right == horizon and x.sign == "<=" and isinstance(x.left, Number)]
-    final = {value: x for value, x in _given_members(sides(goal)) if horizon in affine(x.operands[-1])}
-    left, right = (replaced(side, lambda x: x if is_call(x, "sum_of") else final.get(x)) for side in sides(goal))
+    final = {value: x for value, x in _given_members(sides_of(goal)) if horizon in affine(x.operands[-1])}
+    left, right = (replaced(side, lambda x: x if is_call(x, "sum_of") else final.get(x)) for side in sides_of(goal))
     a, b = (_at_time(side, horizon, indices_only=True) for side in (left, right))
     ranges = [x.range for x in parts_of(left) if is_call(x, "for") and affine(x.range[1]).get(horizon) == 1]
     for low, high in ranges[:1] if goal.sign in ("<=", "<<") else ():
@@ -143,7 +143,7 @@ def _up_to_horizon(prover: Prover, goal: Proposition, effort: int) -> Inference 
     """A claim about the time T, from one about each time up to T."""
     if prover.is_inside("induction") or prover.is_inside("unfolding") or is_call(goal.left, "holds"):
         return None
-    indices = [each for _, each in indices_in(sides(goal))] if is_indexed(prover, goal) else []
+    indices = [each for _, each in indices_in(sides_of(goal))] if is_indexed(prover, goal) else []
     horizons = [x for each in indices if not each.shape for x in affine(each) if x != ONE and is_closed(x)]
     for horizon in filter(prover.sequent.is_whole, dict.fromkeys(horizons)):
         for loop, each in dict.fromkeys(_invariants(prover, goal, horizon)):

@@ -5,7 +5,7 @@ from itertools import islice, product
 
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.generators import unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Number, Size, Term, Zero
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
@@ -21,7 +21,6 @@ from lemmalab.verify.provers.prover import (
     Tactic,
     all_proved,
     compares_scalars,
-    sides,
 )
 from lemmalab.verify.provers.ranges import prove_conditions
 from lemmalab.verify.provers.tactics.indices import by_unfolding
@@ -73,7 +72,7 @@ def examples(prover: Prover, loops: Term) -> Iterator[tuple[Term, ...]]:
                     found.append(Call("lyap", known.left.operands[0].T, Identity(shape[0])))
             found.append(Identity(shape[0]))
         if loop.kind == "for_in":
-            unknowns = evaluated_parts(element, *sides(*prover.known))
+            unknowns = evaluated_parts(element, *sides_of(*prover.known))
             found += [
                 *(x for x in (*parts_of(element), *unknowns) if x.shape == shape and not x.operands),
                 Zero(*shape),
@@ -114,10 +113,12 @@ def _from_connectives(prover: Prover, goal: Proposition, effort: int) -> Inferen
 
 def _on_condition(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """By cases on the condition of an `a if c else b` that stands in a loop or a clause."""
-    for choice in (x for x in evaluated_parts(*sides(goal)) if is_call(x, "when") and x not in prover.sequent.defined):
+    for choice in (
+        x for x in evaluated_parts(*sides_of(goal)) if is_call(x, "when") and x not in prover.sequent.defined
+    ):
         true, false = (branch(choice, taken=each)[0] for each in (True, False))
         if {true.sign, false.sign} == {"<", "<="} and prover.known.keys().isdisjoint((true, false)):
-            a, b = sides(true if true.sign == "<=" else false)
+            a, b = sides_of(true if true.sign == "<=" else false)
             return prover.by_cases(
                 goal, a, b, lambda inner: by_unfolding(inner, goal, effort, list(inner.known.values())[-1:])
             )
@@ -142,7 +143,7 @@ def _each_value(prover: Prover, goal: Proposition, integer: Term, values: range,
 def _by_enumeration(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     if prover.depth > 1 or prover.is_inside("unfolding") or prover.is_inside("induction"):
         return None
-    parts = set(parts_of(*sides(goal)))
+    parts = set(parts_of(*sides_of(goal)))
     for upper in [x for x in prover.known if x.sign == "<=" and x.left in parts and isinstance(x.right, Number)]:
         lows = [x.left.value for x in prover.known if x.right == upper.left and isinstance(x.left, Number)]
         if lows and prover.sequent.is_whole(upper.left) and not isinstance(upper.left, Number):

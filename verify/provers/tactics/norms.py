@@ -9,7 +9,7 @@ import numpy as np
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Number, Symbol, Term
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.inference import Inference
@@ -18,7 +18,7 @@ from lemmalab.verify.provers.chains.bounds import Bound, bounds_by_parts, summan
 from lemmalab.verify.provers.chains.combinations import is_bilinear, multipliers
 from lemmalab.verify.provers.chains.norms import Norms, is_scalar_abs, measures
 from lemmalab.verify.provers.chains.products import Chain
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic
 from lemmalab.verify.provers.squares.polynomials import Ring, total
 from lemmalab.verify.provers.tactics.scalars import from_facts
 from lemmalab.verify.provers.tactics.squares import combine, is_ordered
@@ -96,7 +96,7 @@ def _among_others(prover: Prover, norms: Norms, norm: Term, targets: list[Term],
 
 def _chain(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Bounds one norm that the goal needs to be small, or else all such norms together."""
-    candidates = [each for each in measures(*sides(goal)) if not is_scalar_abs(each)]
+    candidates = [each for each in measures(*sides_of(goal)) if not is_scalar_abs(each)]
     if not is_ordered(goal) or goal.left.shape or not candidates or prover.is_inside("chain"):
         return None
     if is_zero(goal.left) and not is_call(goal.right, "add"):
@@ -122,7 +122,7 @@ def _by_absolute_value(prover: Prover, goal: Proposition, effort: int) -> Infere
     """Bounds the dot products and traces on the goal's smaller side by their absolute value."""
     if not is_ordered(goal) or goal.left.shape or prover.is_inside("chain"):
         return None
-    terms = sides(goal, *prover.known)
+    terms = sides_of(goal, *prover.known)
     if not measures(*terms) and not any(is_call(each, "kl") for each in subterms(*terms)):
         return None
     terms = [*summands(goal.left), *summands(goal.right, negated=True)]
@@ -140,7 +140,7 @@ def _by_absolute_value(prover: Prover, goal: Proposition, effort: int) -> Infere
 def _order_from_norm(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Writes the slack, less some known inequalities, as c I - X. That is PSD if X is symmetric and |X| <= c."""
     bounded = [x for known in prover.known if not is_zero(known.left) for x in measures(known.left)]
-    if goal.sign != "<<" or prover.is_inside("chain") or not (bounded or measures(*multipliers(*sides(goal)))):
+    if goal.sign != "<<" or prover.is_inside("chain") or not (bounded or measures(*multipliers(*sides_of(goal)))):
         return None
     known = [x for fact, x in prover.known.items() if fact.sign == "<<" and fact.left.shape == goal.left.shape]
     known = [each for each in known if not isinstance(slack(each.conclusion), Symbol)]

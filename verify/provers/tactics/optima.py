@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.generators import Loop, bound_by, unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call
@@ -15,7 +15,7 @@ from lemmalab.theory.deduction.relations import for_all, is_over, word_of
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal, stated
 from lemmalab.verify.provers.averages import termwise
 from lemmalab.verify.provers.passes import any_pass, parts_of, replaced, specialised
-from lemmalab.verify.provers.prover import CHEAP, FROM_CHEAP, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, FROM_CHEAP, SEARCH, Prover, Tactic
 from lemmalab.verify.provers.ranges import prove_conditions
 from lemmalab.verify.provers.squares.polynomials import Ring, exponents, packed, total
 from lemmalab.verify.provers.tactics.induction import by_induction
@@ -54,8 +54,8 @@ def _with_equation(prover: Prover, goal: Proposition, equation: Inference | None
     """The goal, with the equation's right side put for its left."""
     if equation is None or equation.conclusion == goal:
         return equation
-    old, new = sides(equation.conclusion)
-    left, right = (replaced(side, {old: new}.get) for side in sides(goal))
+    old, new = sides_of(equation.conclusion)
+    left, right = (replaced(side, {old: new}.get) for side in sides_of(goal))
     changed = Proposition(left, goal.sign, right)
     found = prover.prove(changed, effort) if changed == stated(changed) and changed != goal else None
     return found and prover.by_substitution(goal, found, equation)
@@ -86,7 +86,7 @@ def _attained(prover: Prover, optimum: Term, point: Term, weight: Term | None, e
 
 def _by_solving(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """An optimum over one variable is attained where the goal says, or where a quadratic is stationary."""
-    for optimum in (x for x in evaluated_parts(*sides(goal)) if is_over(x, "min", "max", "argmin", "argmax")):
+    for optimum in (x for x in evaluated_parts(*sides_of(goal)) if is_over(x, "min", "max", "argmin", "argmax")):
         loops, element = unpacked(optimum.operands[0])
         if (
             len(variables := bound_by(loops)) > 1
@@ -96,7 +96,7 @@ def _by_solving(prover: Prover, goal: Proposition, effort: int) -> Inference | N
         ):
             continue
         unique, sign = word_of(optimum).startswith("arg"), 1 if word_of(optimum).endswith("min") else -1
-        points = [x for x in sides(goal) if unique and optimum in sides(goal) and x != optimum]
+        points = [x for x in sides_of(goal) if unique and optimum in sides_of(goal) and x != optimum]
         weight, b = _quadratic(prover, element if sign > 0 else -element, variables[0]) or (None, None)
         if weight is not None and b is not None:
             points.append(normal(-(fn.inverse(weight) @ b if b.shape else b / weight)))
@@ -170,14 +170,16 @@ def _closed_forms(
     _, plain = Unfolder(inner, [element]).chain(Proposition(element, "==", element))
     for state, A, x in _flows(prover, inner, loops, plain.left) if not element.shape else ():
         if (form := _quadratic(prover, plain.left, state)) and t not in free_symbols(M := form[0]):
-            stated_forms = [_quadratic(prover, side, x) for side in sides(goal)]
+            stated_forms = [_quadratic(prover, side, x) for side in sides_of(goal)]
             for X in (*(each[0] for each in stated_forms if each), Call("dlyap" if discrete else "lyap", A.T, M)):
                 yield from prover.apply(f"quadratic-{'series' if discrete else 'integral'}", CHEAP, A=A, M=M, X=X, x=x)
 
 
 def _by_closed_form(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    for whole in (x for x in evaluated_parts(*sides(goal)) if is_call(x, "sum_to_infinity") or is_over(x, "integral")):
-        inner, loops, element = any_pass(prover, whole.operands[0], *sides(goal))
+    for whole in (
+        x for x in evaluated_parts(*sides_of(goal)) if is_call(x, "sum_to_infinity") or is_over(x, "integral")
+    ):
+        inner, loops, element = any_pass(prover, whole.operands[0], *sides_of(goal))
         for fact in _closed_forms(prover, inner, loops, element, goal) if len(loops) == 1 else ():
             known = fact.conclusion.left.operands[0]
             each = inner.prove(

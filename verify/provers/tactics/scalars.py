@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Number, Term
 from lemmalab.theory.core.traversal import is_call
 from lemmalab.theory.deduction.inference import Inference
@@ -21,7 +21,6 @@ from lemmalab.verify.provers.prover import (
     Tactic,
     compares_scalars,
     is_integrality,
-    sides,
 )
 from lemmalab.verify.provers.scalars import bounds, calculus, congruence, elimination
 from lemmalab.verify.provers.scalars.samples import scalar_parts, unknowns
@@ -37,7 +36,7 @@ _PLANS = {CHEAP: (_RULES, 2), SEARCH: (_ALL_MOVES, 6), EXHAUSTIVE: (_ALL_MOVES, 
 
 
 def _is_rational_goal(goal: Proposition) -> bool:
-    return all(map(is_rational, scalar_parts(*sides(goal))))
+    return all(map(is_rational, scalar_parts(*sides_of(goal))))
 
 
 def _relevant(goal: Proposition, facts: Iterable[Inference]) -> list[Inference]:
@@ -45,7 +44,7 @@ def _relevant(goal: Proposition, facts: Iterable[Inference]) -> list[Inference]:
     usable = [
         x for x in facts if compares_scalars(x.conclusion) and not (x.method == "rule" and x.data == "square-root")
     ]
-    letters, reached = {x: set(unknowns(*sides(x.conclusion))) for x in usable}, set(unknowns(*sides(goal)))
+    letters, reached = {x: set(unknowns(*sides_of(x.conclusion))) for x in usable}, set(unknowns(*sides_of(goal)))
     while more := {x for own in letters.values() if own & reached for x in own} - reached:
         reached |= more
     return [each for each in usable if letters[each] & reached]
@@ -61,9 +60,9 @@ def _operand_bounds(prover: Prover, terms: list[Term]) -> Iterator[Inference | N
 def from_facts(prover: Prover, goal: Proposition, facts: Iterable[Inference], effort: int = SEARCH) -> Inference | None:
     """A comparison of scalars from these facts alone, which must include the signs of its unknowns."""
     known, (moves, depth) = _relevant(goal, facts), _PLANS[effort]
-    known += filter(None, _operand_bounds(prover, sides(goal, *(each.conclusion for each in known))))
+    known += filter(None, _operand_bounds(prover, sides_of(goal, *(each.conclusion for each in known))))
     with np.errstate(all="ignore"):
-        search = ScalarSearch(prover, known, sides(goal), moves)
+        search = ScalarSearch(prover, known, sides_of(goal), moves)
         if not search.may_hold(goal):
             return None
         bounds.learn_consequences(search, [each.conclusion for each in known if each.method not in ("rule", "operand")])
@@ -82,16 +81,18 @@ def from_facts(prover: Prover, goal: Proposition, facts: Iterable[Inference], ef
 
 def _by_search(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     with prover.within(_RATIONAL_WORK[effort] if _is_rational_goal(goal) else _WORK[effort]):
-        return from_facts(prover, goal, prover.facts(*sides(goal)), effort)
+        return from_facts(prover, goal, prover.facts(*sides_of(goal)), effort)
     return None
 
 
 def _on_box(prover: Prover, goal: Proposition) -> Inference | None:
     """Subdivides a box, first with only the bounds on the goal's unknowns, and then with all facts about them."""
-    letters = set(unknowns(*sides(goal)))
-    facts = [x for x in _relevant(goal, prover.facts(*sides(goal))) if letters >= set(unknowns(*sides(x.conclusion)))]
-    plain = [x for x in facts if not all(map(unknowns, sides(x.conclusion))) or is_integrality(x.conclusion)]
-    plain = [x for x in plain if not letters.isdisjoint(sides(x.conclusion))]
+    letters = set(unknowns(*sides_of(goal)))
+    facts = [
+        x for x in _relevant(goal, prover.facts(*sides_of(goal))) if letters >= set(unknowns(*sides_of(x.conclusion)))
+    ]
+    plain = [x for x in facts if not all(map(unknowns, sides_of(x.conclusion))) or is_integrality(x.conclusion)]
+    plain = [x for x in plain if not letters.isdisjoint(sides_of(x.conclusion))]
     for premises in dict.fromkeys(((*plain,), (*facts,))):
         for position, own in enumerate(on_boxes(goal, [each.conclusion for each in premises])):
             if (proof := box_proof(own, prover.budget)) is not None:
@@ -102,7 +103,7 @@ def _on_box(prover: Prover, goal: Proposition) -> Inference | None:
 def _by_boxes(prover: Prover, goal: Proposition) -> Inference | None:
     """Proves the goal by subdivision. The range of a single unknown may be unbounded: it is cut, and the far part
     goes to the search."""
-    if (found := _on_box(prover, goal)) or len(letters := unknowns(*sides(goal))) != 1:
+    if (found := _on_box(prover, goal)) or len(letters := unknowns(*sides_of(goal))) != 1:
         return found
     (x,) = letters
     for way in (1, -1):
@@ -126,7 +127,7 @@ def _scalars(prover: Prover, goal: Proposition, effort: int, *, early: bool) -> 
     if not compares_scalars(goal):
         return None
     rational = _is_rational_goal(goal)
-    if early != (not rational and not any(each.operands for each in unknowns(*sides(goal)))):
+    if early != (not rational and not any(each.operands for each in unknowns(*sides_of(goal)))):
         return None
     has_boxes = goal.sign != "==" and effort == (EXHAUSTIVE if rational else SEARCH)
     return _by_search(prover, goal, effort) or (_by_boxes(prover, goal) if has_boxes else None)

@@ -7,13 +7,13 @@ from operator import matmul
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core import functions as fn
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Number, Symbol, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, FROM_CHEAP, SEARCH, Prover, Tactic, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, FROM_CHEAP, SEARCH, Prover, Tactic
 from lemmalab.verify.provers.squares.polynomials import Ring, exponents, packed, total
 from lemmalab.verify.provers.tactics.form import matrix_factors
 from lemmalab.verify.provers.tactics.squares import combine, has_root, is_ordered, squared
@@ -68,7 +68,7 @@ def _equation_measure(solution: Term) -> str:
 
 
 def _lyapunov_candidates(prover: Prover, goal: Proposition, A: Term) -> list[Term]:
-    parts = evaluated_parts(*sides(goal, *prover.known))
+    parts = evaluated_parts(*sides_of(goal, *prover.known))
     named = (x for x in parts if x.shape == A.shape and (isinstance(x, Symbol) or (x.operands and x.record.equation)))
     return [*(x for x in named if prover.prove(Proposition(Zero(*A.shape), "<<", x))), Identity(A.shape[0])]
 
@@ -116,7 +116,7 @@ def _signed_summands(term: Term, sign: int = 1) -> Iterator[tuple[int, Term]]:
 
 def _by_roots(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Z << Y follows from Z Z << Y Y."""
-    if goal.sign != "<<" or prover.is_inside("root") or not any(is_call(x, "sqrtm") for x in subterms(*sides(goal))):
+    if goal.sign != "<<" or prover.is_inside("root") or not any(is_call(x, "sqrtm") for x in subterms(*sides_of(goal))):
         return None
     parts = list(_signed_summands(slack(goal)))
     Y, Z = (total([x for sign, x in parts if sign == own], goal.left) for own in (1, -1))
@@ -157,7 +157,7 @@ def _below(prover: Prover, S: Term, effort: int) -> Iterator[Term]:
             word, scalar = words.pop(), ring.coefficient(poly)
             yield Call("times", scalar, ring.word_term(word) if word else Identity(S.shape[0]))
     if effort > CHEAP:
-        yield from (x for x in subterms(*sides(*prover.known)) if isinstance(x, Symbol) and x.shape == S.shape)
+        yield from (x for x in subterms(*sides_of(*prover.known)) if isinstance(x, Symbol) and x.shape == S.shape)
 
 
 def _weight_in(term: Term, against: Term) -> Term | None:
@@ -184,11 +184,13 @@ def _weight_in(term: Term, against: Term) -> Term | None:
 
 def _by_matrices(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """x'A x <= x'B x, or tr(A W) <= tr(B W) for a semidefinite W, follows from A << B."""
-    solved = (x for x in subterms(*sides(goal)) if is_call(x, "inverse") or (isinstance(x, Call) and x.record.equation))
+    solved = (
+        x for x in subterms(*sides_of(goal)) if is_call(x, "inverse") or (isinstance(x, Call) and x.record.equation)
+    )
     if goal.sign != "<=" or not is_ordered(goal) or not any(solved):
         return None
     for against in symbols(goal.left, goal.right):
-        A, B = (_weight_in(side, against) if against.shape else None for side in sides(goal))
+        A, B = (_weight_in(side, against) if against.shape else None for side in sides_of(goal))
         if not A or not B:
             continue
         signs = prover.prove_all([Proposition(Zero(*A.shape), "<<", against)] if len(against.shape) == 2 else [])
@@ -246,7 +248,7 @@ def _by_isolating(prover: Prover, goal: Proposition, effort: int) -> Inference |
         return None
     for part in evaluated_parts(goal.left, goal.right):
         upper = is_call(part, *_ABOVE) and len(part.operands[0].shape) == 2
-        if (upper or is_call(part, "lambda_min")) and {part, part**2}.isdisjoint(sides(goal)):
+        if (upper or is_call(part, "lambda_min")) and {part, part**2}.isdisjoint(sides_of(goal)):
             bound = isolated(prover, goal, part, -1 if upper else 1)
             if bound and (bound.left if upper else bound.right) in (part, part**2):
                 with prover.inside("isolating"), prover.within(SECOND * effort):

@@ -6,13 +6,13 @@ from itertools import combinations
 
 from lemmalab.theory.algebra.implicit import algebraic
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Identity, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call, subterms, symbols
 from lemmalab.theory.deduction.inference import Inference
 from lemmalab.theory.deduction.sequent import evaluated_parts
 from lemmalab.theory.deduction.squares import slack
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, compares_scalars, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, EXHAUSTIVE, SEARCH, Prover, Tactic, compares_scalars
 from lemmalab.verify.provers.squares.basis import Limits
 from lemmalab.verify.provers.squares.search import SquaresSearch
 
@@ -69,7 +69,7 @@ def _norm_equations(prover: Prover, terms: Sequence[Term]) -> list[Inference]:
 def combine(prover: Prover, goal: Proposition, facts: Iterable[Inference], effort: int = CHEAP) -> Inference | None:
     """Proves the goal as a sum of squares, weighted only by these facts and by the signs of scalars."""
     facts = list(facts)
-    facts += _norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
+    facts += _norm_equations(prover, sides_of(goal, *(each.conclusion for each in facts)))
     search = SquaresSearch(prover, goal, facts)
     limits = [Limits(3, 0, 1, 400)] if effort == CHEAP else [Limits(3, 0, 1, 400), *_LIMITS[effort]]
     return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in limits)), None)
@@ -78,7 +78,7 @@ def combine(prover: Prover, goal: Proposition, facts: Iterable[Inference], effor
 def _multipliers(prover: Prover, goal: Proposition, effort: int) -> list[Inference]:
     """Returns the facts that may weight a square: those about the goal's parts, and that certain matrices are PSD."""
     facts = prover.facts(goal.left, goal.right)
-    parts = list(evaluated_parts(*sides(goal, *prover.known)))
+    parts = list(evaluated_parts(*sides_of(goal, *prover.known)))
     wanted = [Proposition(Zero(*x.shape), "<<", x.operands[0]) for x in parts if is_call(x, "inverse")]
     for part in parts if effort > CHEAP else ():
         if is_call(part, "dare"):
@@ -101,7 +101,7 @@ def _commuting(prover: Prover, goal: Proposition, facts: Sequence[Inference]) ->
     if len(matrices) != 1 or not next(iter(matrices)).symmetric:
         return []
     own = [x for x in facts if x.conclusion.sign == "<<"]
-    own = [x for x in own if {each for each in symbols(*sides(x.conclusion)) if each.shape} == matrices]
+    own = [x for x in own if {each for each in symbols(*sides_of(x.conclusion)) if each.shape} == matrices]
     slacks = ((x, slack(x.conclusion)) for x in own)
     own = list(filter(None, (prover.by_squares(Proposition(Zero(*S.shape), "<<", S), S, [x]) for x, S in slacks)))
     inverses = [x for x in own if is_call(x.conclusion.right, "inverse")]
@@ -127,9 +127,9 @@ def _with_squared_bounds(prover: Prover, goal: Proposition, facts: Sequence[Infe
             wanted = Proposition(squared(a), "<=", squared(b))
             if found := prover.remembered(wanted, partial(_squared_bound, prover, fact, wanted)):
                 squares[fact] = found
-    others = sides(goal, *(each.conclusion for each in facts if each not in squares))
+    others = sides_of(goal, *(each.conclusion for each in facts if each not in squares))
     elsewhere = {each for each in subterms(*map(algebraic, others)) if has_root(each) and each.operation in _ROOTS}
-    kept = [x for x in facts if x not in squares or elsewhere & set(subterms(*map(algebraic, sides(x.conclusion))))]
+    kept = [x for x in facts if x not in squares or elsewhere & set(subterms(*map(algebraic, sides_of(x.conclusion))))]
     return [*kept, *squares.values()]
 
 
@@ -148,7 +148,7 @@ def _squares(prover: Prover, goal: Proposition, effort: int) -> Inference | None
     if same := next((each for each in facts if each.conclusion == goal), None):
         return same
     facts = _with_squared_bounds(prover, goal, facts)
-    facts += _norm_equations(prover, sides(goal, *(each.conclusion for each in facts)))
+    facts += _norm_equations(prover, sides_of(goal, *(each.conclusion for each in facts)))
     search = SquaresSearch(prover, goal, facts, capped=effort == EXHAUSTIVE)
     return next(filter(None, (search.run(each, semidefinite=effort > CHEAP) for each in _LIMITS[effort])), None)
 

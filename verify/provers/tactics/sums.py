@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lemmalab.theory.core.budget import SECOND
 from lemmalab.theory.core.chance import expectation
 from lemmalab.theory.core.generators import bound_by, generator, unpacked
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.scope import free_symbols
 from lemmalab.theory.core.terms import Call, Number, Term, Zero
 from lemmalab.theory.core.traversal import is_call
@@ -19,15 +19,7 @@ from lemmalab.theory.deduction.squares import is_zero
 from lemmalab.theory.deduction.sums import by_linearity
 from lemmalab.verify.provers.averages import termwise
 from lemmalab.verify.provers.passes import any_pass, instances
-from lemmalab.verify.provers.prover import (
-    ANY_EFFORT,
-    CHEAP,
-    EVIDENT,
-    FROM_CHEAP,
-    Prover,
-    Tactic,
-    sides,
-)
+from lemmalab.verify.provers.prover import ANY_EFFORT, CHEAP, EVIDENT, FROM_CHEAP, Prover, Tactic
 from lemmalab.verify.provers.tactics.indices import by_unfolding
 from lemmalab.verify.provers.tactics.spectra import isolated
 from lemmalab.verify.provers.tactics.squares import combine
@@ -58,15 +50,15 @@ def _under(term: Term, inside: dict[Term, Term], *, constants: bool) -> Term | N
 
 def _term_by_term(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Compares sums over one range by comparing their terms."""
-    sums = _calls_of("sum_of", *sides(goal))
+    sums = _calls_of("sum_of", *sides_of(goal))
     if not sums or goal.sign == "<" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right == sums[0])):
         return None
-    if not all(is_zero(side) or _calls_of("sum_of", side) for side in sides(goal)):
+    if not all(is_zero(side) or _calls_of("sum_of", side) for side in sides_of(goal)):
         return None
     sums = [each for each in sums if _range(each) == _range(sums[0])]
-    inner, loops, _ = any_pass(prover, _range(sums[0]), *sides(goal))
+    inner, loops, _ = any_pass(prover, _range(sums[0]), *sides_of(goal))
     inside = {each: _element(each, [*bound_by(loops)]) for each in sums}
-    left, right = (_under(side, inside, constants=False) for side in sides(goal))
+    left, right = (_under(side, inside, constants=False) for side in sides_of(goal))
     if left is None or right is None or not (each := inner.prove(Proposition(left, goal.sign, right), effort)):
         return None
     found = termwise(prover, loops, each, linear=(goal.left not in sums, goal.right not in sums))
@@ -82,16 +74,16 @@ def _square(value: Term) -> Proposition:
 
 def _squared_parts(operation: str, goal: Proposition) -> list[Term]:
     """The scalar or vector sums, or expectations, that stand in a square or a norm."""
-    outer = (each for name in ("power", "norm", "dot", "abs") for each in _calls_of(name, *sides(goal)))
+    outer = (each for name in ("power", "norm", "dot", "abs") for each in _calls_of(name, *sides_of(goal)))
     return [x for x in _calls_of(operation, *outer) if len(x.shape) < 2]
 
 
 def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | None]:
     """Yields the sums of what is known of each term, the sign of variances, and the values of geometric sums."""
-    wholes = [x for x in evaluated_parts(*sides(goal, *prover.known)) if x.shape or x.operands]
+    wholes = [x for x in evaluated_parts(*sides_of(goal, *prover.known)) if x.shape or x.operands]
     wholes = [x for x in wholes if is_over(x, "sum", "min", "max") and x.operation.endswith("_of")]
     for passes in dict.fromkeys(map(_range, wholes)):
-        inner, loops, _ = any_pass(prover, passes, *sides(goal))
+        inner, loops, _ = any_pass(prover, passes, *sides_of(goal))
         variables: list[Term] = [*bound_by(loops)]
         own = {each: _element(each, variables) for each in wholes if _range(each) == passes}
         facts = [x for x in instances(inner, [*own, *own.values()]) if x.conclusion.sign != "<"]
@@ -112,7 +104,7 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
                     c = collected(exponent - slope * variables[0])
                     yield from prover.apply("reversed-geometric-sum", EVIDENT, q=q, **ends, c=c)
         for fact in facts:
-            left, right = sides(fact.conclusion)
+            left, right = sides_of(fact.conclusion)
             plain = is_call(left, "holds", "ceil") or (is_zero(left) and is_call(right, "member"))
             if not plain and not (free_symbols(left) | free_symbols(right)).isdisjoint(variables):
                 yield termwise(prover, loops, fact, linear=(True, True))
@@ -120,7 +112,7 @@ def _summed_facts(prover: Prover, goal: Proposition) -> Iterator[Inference | Non
 
 def _by_summing(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """Adds up the facts about the terms, and expands the sums by linearity and telescoping."""
-    ranged = [x for name in ("sum_of", "min_of", "max_of") for x in _calls_of(name, *sides(goal))]
+    ranged = [x for name in ("sum_of", "min_of", "max_of") for x in _calls_of(name, *sides_of(goal))]
     if not ranged or any(map(prover.is_inside, ("summing", "induction"))):
         return None
     with prover.inside("summing"):
@@ -146,7 +138,7 @@ def _averaged(prover: Prover, each: Inference | None, goal: Proposition) -> Infe
     if each is None:
         return None
     new = []
-    for side, own in zip(sides(each.conclusion), sides(goal), strict=True):
+    for side, own in zip(sides_of(each.conclusion), sides_of(goal), strict=True):
         if not moments.has_moments(side) and expectation(side) not in prover.sequent.defined:
             return None
         plain = own == expectation(side) or not moments.has_moments(side)
@@ -159,10 +151,10 @@ def _at_each_outcome(prover: Prover, goal: Proposition, effort: int) -> Inferenc
     if is_call(surely := as_relation(goal), "almost_surely"):
         found = prover.prove(claimed(surely.body), effort)
         return found and Inference("almost surely", goal, (found,))
-    inside = {each: each.body for each in _calls_of("expectation", *sides(goal))}
+    inside = {each: each.body for each in _calls_of("expectation", *sides_of(goal))}
     if not inside or goal.sign == "==" or (effort == EVIDENT and not (is_zero(goal.left) and goal.right in inside)):
         return None
-    left, right = (_under(side, inside, constants=True) for side in sides(goal))
+    left, right = (_under(side, inside, constants=True) for side in sides_of(goal))
     if left is None or right is None or (effort > EVIDENT and any(map(prover.is_inside, ("induction", "unfolding")))):
         return None
     with prover.inside("induction"):
@@ -173,15 +165,15 @@ def _at_each_outcome(prover: Prover, goal: Proposition, effort: int) -> Inferenc
 def _bounds_at_each_outcome(prover: Prover, goal: Proposition) -> Iterator[Inference | None]:
     """That a squared deviation is not negative, and what the rules give about the value of an unknown function."""
     yield from (prover.prove(_square(Call("add", x.body, -x))) for x in _squared_parts("expectation", goal))
-    for value in _calls_of("value", *(each.body for each in _calls_of("expectation", *sides(goal)))):
-        for fact in prover.facts(value, *sides(goal)) if moments.is_random(value) else ():
-            about = fact.conclusion.sign == "<=" and value in evaluated_parts(*sides(fact.conclusion))
+    for value in _calls_of("value", *(each.body for each in _calls_of("expectation", *sides_of(goal)))):
+        for fact in prover.facts(value, *sides_of(goal)) if moments.is_random(value) else ():
+            about = fact.conclusion.sign == "<=" and value in evaluated_parts(*sides_of(fact.conclusion))
             if about and (bound := isolated(prover, fact.conclusion, value)):
                 yield (fact if bound == fact.conclusion else combine(prover, stated(bound), [fact]))
 
 
 def _by_averaging(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
-    if not _calls_of("expectation", *sides(goal)) or prover.is_inside("averaging"):
+    if not _calls_of("expectation", *sides_of(goal)) or prover.is_inside("averaging"):
         return None
     with prover.inside("averaging"):
         facts = [x for each in _bounds_at_each_outcome(prover, goal) if (x := _averaged(prover, each, goal))]

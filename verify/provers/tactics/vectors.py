@@ -8,7 +8,7 @@ from operator import matmul
 
 from lemmalab.theory.algebra.words import Word
 from lemmalab.theory.core.budget import SECOND
-from lemmalab.theory.core.propositions import Proposition
+from lemmalab.theory.core.propositions import Proposition, sides_of
 from lemmalab.theory.core.terms import Call, Number, Size, Term, Zero
 from lemmalab.theory.core.traversal import is_call, rewriter, subterms
 from lemmalab.theory.deduction.inference import Inference, in_order
@@ -16,7 +16,7 @@ from lemmalab.theory.deduction.sequent import evaluated_parts, normal
 from lemmalab.theory.deduction.squares import is_zero, slack
 from lemmalab.verify.provers.chains.combinations import Combinations, Product, is_bilinear, multipliers
 from lemmalab.verify.provers.chains.entries import resolvents, saturated, softmaxes
-from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, compares_scalars, sides
+from lemmalab.verify.provers.prover import CHEAP, EVIDENT, SEARCH, Prover, Tactic, compares_scalars
 from lemmalab.verify.provers.squares.polynomials import Ring, total
 from lemmalab.verify.provers.tactics.scalars import from_facts
 from lemmalab.verify.provers.tactics.squares import combine
@@ -69,10 +69,10 @@ def _by_entries(prover: Prover, goal: Proposition, effort: int) -> Inference | N
     if goal.sign == "==" and not _is_about_entries(prover, goal):
         return None
     with prover.inside(f"entries at {effort}"):
-        facts = saturated(prover, sides(goal), 2 * effort - 1) if effort else list(prover.known.values())
+        facts = saturated(prover, sides_of(goal), 2 * effort - 1) if effort else list(prover.known.values())
     if found := next((each for each in facts if each.conclusion == goal), None):
         return found
-    parts = list(evaluated_parts(*sides(goal, *(x.conclusion for x in facts if x.conclusion.left.shape))))
+    parts = list(evaluated_parts(*sides_of(goal, *(x.conclusion for x in facts if x.conclusion.left.shape))))
     equations = [x for x in facts if x.conclusion.sign == "==" and x.conclusion.left.shape]
     factors = multipliers(*(each for each in parts if each.shape))
     signs = _nonnegative(prover, [*factors, *(x for x in parts if is_call(x, "entrywise_power"))])
@@ -109,7 +109,7 @@ def _resolvent(prover: Prover, goal: Proposition, effort: int) -> Inference | No
 
 
 def _is_about_entries(prover: Prover, goal: Proposition) -> bool:
-    parts = [each for each in subterms(*sides(goal)) if isinstance(each, Call)]
+    parts = [each for each in subterms(*sides_of(goal)) if isinstance(each, Call)]
     if any(each.operation in _ABOUT_ENTRIES or each.operation.startswith("entrywise_") for each in parts):
         return not is_call(goal.right, "abs") and not (is_zero(goal.left) and is_call(goal.right, "det"))
     has_signs = any(each.sign in ("<", "<=") and each.left.shape for each in prover.known)
@@ -133,7 +133,7 @@ class _DotProducts:
         ]
         self._weights = {reduce(matmul, each): each for each in (*plain, *_times_matrices(plain, list(self._matrices)))}
         maps = [
-            x for x in evaluated_parts(*sides(goal)) if isinstance(x, Call) and x.operation.startswith("entrywise_")
+            x for x in evaluated_parts(*sides_of(goal)) if isinstance(x, Call) and x.operation.startswith("entrywise_")
         ]
         self._vectors |= _nonnegative(prover, maps)
         self._ring = Ring.settled_for([*self._scalars, *self._zeros, *self._vectors], prover.budget)
@@ -168,7 +168,7 @@ class _DotProducts:
 
 def _by_softmax(prover: Prover, goal: Proposition, effort: int) -> Inference | None:
     """The goal with each softmax that is written out replaced by its name."""
-    parts = [x for x in evaluated_parts(*sides(goal)) if is_call(x, "divide") and len(x.shape) == 1]
+    parts = [x for x in evaluated_parts(*sides_of(goal)) if is_call(x, "divide") and len(x.shape) == 1]
     equations = {each.conclusion.left: each for each in softmaxes(prover, parts)} if parts else {}
     named = rewriter(lambda part: equations[part].conclusion.right if part in equations else part)
     found = equations and prover.prove(Proposition(named(goal.left), goal.sign, named(goal.right)), effort)
@@ -192,9 +192,9 @@ def _by_means(prover: Prover, goal: Proposition, effort: int) -> Inference | Non
         return None
     with prover.inside("means"):
         for rounds, own in _PLANS[effort]:
-            facts = saturated(prover, sides(goal), rounds)
+            facts = saturated(prover, sides_of(goal), rounds)
             usable = [each for each in facts if not each.conclusion.left.shape or each.conclusion.sign == "<<"]
-            if own == SEARCH and not any(isinstance(part, Size) for part in subterms(*sides(goal))):
+            if own == SEARCH and not any(isinstance(part, Size) for part in subterms(*sides_of(goal))):
                 usable = [each for each in usable if each.data != "count-of-entries"]  # it would bring in the sizes
             means = list(_DotProducts(prover, goal, facts).relevant())
             if goal.sign == "==":

@@ -18,7 +18,7 @@ def readable(term: Term, *, renames_identity: bool) -> Term:
             return Defined(Symbol("Id", r"\mathrm{Id}", "identity matrix"), (), (), part)
         if isinstance(part, Defined) or is_unit(part) or not part.operands:
             return part
-        if (is_call(part, "vector") or is_call(part, "rows")) and DISPLAYED(part).width > _WIDEST:
+        if is_call(part, "vector", "rows") and DISPLAYED(part).width > _WIDEST:
             rows = (_listed("row", x.operands, x) if is_call(x, "vector") else visit(x) for x in part.operands)
             return _listed("col", list(rows), part)
         return _with_indicator(rebuilt(part, list(map(visit, part.operands))))

@@ -134,8 +134,10 @@ class Solved:
         for key, value in self.members(role, time).items():
             is_member = key and self.names.model.control.is_family
             symbol = symbols[key[0] - 1 if key and not is_member else 0]
-            if isinstance(value, Matrix) and len(symbol.shape) < 2:
-                value = entries.column(entries.of(value)) if symbol.shape else entries.of(value)[0]
+            if isinstance(value, Matrix) and not symbol.shape:
+                value = entries.of(value)[0]
+            elif isinstance(value, Matrix) and len(symbol.shape) == 1 and value.shape[1] > 1:  # a real control's gain
+                value = value.T
             yield Member(symbol, key) if is_member else symbol, value
 
 
